@@ -1,0 +1,44 @@
+# Builds Lamina into $(BUILD), which works in place. The other targets are in make/*.mk.
+
+VERSION := 0.1.0
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PYTHON ?= python3
+PKG_CONFIG ?= pkg-config
+
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SECONDARY:
+.SECONDEXPANSION:
+MAKEFLAGS += --no-builtin-rules
+
+# `make V=1` shows each command in full.
+say = $(if $(V),,@printf '  %-4s %s\n' $(1) $@;) mkdir -p $(@D);
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
+
+PACKAGES := libevent_core libsodium
+LAM_CPPFLAGS := -I. -I$(BUILD)/gen -I$(BUILD)/include -D_GNU_SOURCE -DLAM_VERSION='"$(VERSION)"' \
+    $(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null)
+LAM_CFLAGS := -std=c11 -Wall -Wextra -pthread -fPIC -fvisibility=hidden
+LAM_LIBS := -pthread -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null)
+COMPILE = $(CC) $(LAM_CPPFLAGS) $(CPPFLAGS) $(LAM_CFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+LIBLAM := $(BUILD)/obj/liblam.a
+
+$(BUILD)/obj/%.o: %.c
+	$(call say,CC) $(COMPILE)
+
+$(LIBLAM): $(call objects,liblam/*.c liblam/*/*.c)
+	$(call say,AR) rm -f $@ && $(AR) rcs $@ $^
+
+.PHONY: all clean
+all: $(LIBLAM)
+
+# The commands link the library's modules, so its rules come first.
+-include make/library.mk
+include $(filter-out make/library.mk,$(sort $(wildcard make/*.mk)))
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

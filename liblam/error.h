@@ -1,0 +1,22 @@
+/* Error text that is handed up to whoever can report it. */
+#ifndef LAM_ERROR_H
+#define LAM_ERROR_H
+
+#define LAM_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+
+struct lam_error {
+    char text[1024];
+};
+
+/* Each of these returns -1, so that `return lam_error_set(...)` reports a failure. */
+
+/* Replaces the text. */
+int lam_error_set(struct lam_error *error, const char *format, ...) LAM_PRINTF(2, 3);
+
+/* Replaces the text, and appends ": " and what errno means. Leaves errno as it was. */
+int lam_error_errno(struct lam_error *error, const char *format, ...) LAM_PRINTF(2, 3);
+
+/* Puts context and ": " in front of the text. */
+int lam_error_prefix(struct lam_error *error, const char *format, ...) LAM_PRINTF(2, 3);
+
+#endif

@@ -1,0 +1,87 @@
+/* All that a rank needs from whatever launched it. Any thread may make these calls. */
+#ifndef LAM_RUNTIME_H
+#define LAM_RUNTIME_H
+
+#include "liblam/error.h"
+#include "liblam/record.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/socket.h>
+
+/* A process. Job ids count up from a random start, so they differ between universes too. */
+struct lam_name {
+    uint64_t job;
+    int32_t rank;
+};
+
+struct lam_identity {
+    struct lam_name name;
+    int size;                   /* Ranks in the job. */
+    int appnum;                 /* Which of the job's programs this is. */
+    int universe_size;          /* CPUs in the universe. */
+    int node_count;             /* Nodes that hold ranks of this job. */
+    int local_rank, local_size; /* Among the job's ranks on this node, in rank order. */
+    int node;                   /* The K of nK. */
+    const char *host;           /* This node's name. */
+    bool crowded; /* The node's ranks outnumber the cores that affinity and quota leave them. */
+    struct lam_record *record; /* Zeroed. Private memory in a singleton. */
+};
+
+/* Joins the job that started this process, or else makes it a singleton with no daemon. Fails if
+ * a launcher that we cannot talk to started it. The identity lasts as long as the process. */
+const struct lam_identity *lam_runtime_join(struct lam_error *error);
+
+/* The node that holds a rank of this job, and its local rank there. No message is exchanged. */
+int lam_runtime_node_of(int rank);
+int lam_runtime_local_rank_of(int rank);
+
+/* The job's System V segment and semaphore set on this node. The daemon makes them for the first
+ * rank that asks, and removes them when the job ends. The segment starts as zeros, and its pages
+ * cost nothing until touched. Every rank asks for the same size. With `semaphores` NULL no set is
+ * needed; otherwise it receives the id of a set with one zeroed semaphore per local rank.
+ * Returns the attached segment, or NULL with an error that names the limit in the way. */
+void *lam_runtime_share(size_t bytes, int *semaphores, struct lam_error *error);
+
+/* Opens a nonblocking TCP listener within the user's interface and port settings, and gives the
+ * address at which the other nodes reach it: loopback if the universe has just this node. */
+int lam_runtime_listen(struct sockaddr_storage *address, struct lam_error *error);
+
+enum { LAM_RUNTIME_VALUE_MAX = 1024 };
+
+/* Publishes a value under this rank's name. It does not wait for the daemon. */
+int lam_runtime_put(const char *key, const void *value, size_t bytes, struct lam_error *error);
+
+/* Waits until `owner`, of any job in the universe, has published `key`, and returns the value's
+ * length. Fails if the owner has ended without doing so. */
+long lam_runtime_get(struct lam_name owner, const char *key, void *value, size_t room,
+                     struct lam_error *error);
+
+/* Enters a barrier over the whole job, and returns at once. `fence_done` follows. */
+int lam_runtime_fence(struct lam_error *error);
+
+/* Says whether this process has MPI open, so that leaving now would be leaving early. It is true
+ * after lam_runtime_join(). It does not wait for the daemon. */
+void lam_runtime_set_active(bool active);
+
+/* Ends the job with `status`. mpirun prints the first such reason after the rank's name, and a
+ * singleton prints its own. Works before lam_runtime_join() too. */
+_Noreturn void lam_runtime_abort(int status, const char *reason);
+
+/* What the daemon tells or asks a rank. All run inside lam_runtime_serve(). */
+struct lam_runtime_events {
+    void (*fence_done)(void);
+    /* Returns at most `limit` unmatched messages, oldest first, for the caller to free(). */
+    struct lam_record_message *(*list_messages)(size_t limit, size_t *count);
+};
+
+/* The rank's helper thread calls lam_runtime_serve() whenever this descriptor is readable. It is -1
+ * in a singleton, whose fence is then the caller's to skip. The calls above that wait for an answer
+ * do not depend on the helper, which may not exist yet or may be waiting for their caller. */
+int lam_runtime_descriptor(void);
+
+/* Handles what has arrived, without waiting for more. If the daemon is gone, ends the process. */
+void lam_runtime_serve(const struct lam_runtime_events *events);
+
+#endif

@@ -1,0 +1,55 @@
+/* SSI: modules that compete by priority, and the parameters that tune them.
+ *
+ * A setting reaches a process as LAM_MPI_SSI_<name> in its environment (`-ssi NAME VALUE` puts it
+ * there) or from a parameter file. */
+#ifndef LAM_SSI_H
+#define LAM_SSI_H
+
+#include "liblam/error.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum lam_ssi_kind { LAM_SSI_BOOT, LAM_SSI_RPI, LAM_SSI_COLL, LAM_SSI_KINDS };
+
+/* A parameter is a number (`value`) or a text (`text`). Its full name is KIND_MODULE_NAME, and
+ * KIND_NAME for a module with no name. A table of parameters ends with {0}. */
+struct lam_ssi_param {
+    const char *name;
+    long *value;
+    long initial, min, max;
+    const char **text;
+    const char *initial_text;
+    const char *help;
+};
+
+struct lam_ssi_module {
+    enum lam_ssi_kind kind;
+    const char *name; /* NULL holds the parameters of the whole kind, and is never selected. */
+    const struct lam_ssi_param *params;
+    long priority; /* The default of KIND_MODULE_priority, which every named module has. */
+    /* Whether the module can serve `subject`, whose type each kind defines. NULL means always. */
+    bool (*query)(const void *subject, struct lam_error *why_not);
+    const void *ops;
+};
+
+/* Makes a module known to every program that links its object file. */
+#define LAM_SSI_REGISTER(module)                                  \
+    static const struct lam_ssi_module *const module##_registered \
+        __attribute__((used, section("lam_ssi_modules"))) = &module
+
+/* Gives every registered parameter its value. Fails on a bad value, and on an unknown name of a
+ * kind that this program has modules of, or of no kind at all. Calling it again does nothing. */
+int lam_ssi_load(struct lam_error *error);
+
+/* Stores the modules that accept `subject` in `ranked`, best first, and returns how many there
+ * are (at most `room`). The module that the setting KIND names comes first. If that one declines,
+ * or all do, `why_not` says why; lam_ssi_select() makes an error of that. */
+size_t lam_ssi_rank(enum lam_ssi_kind kind, const void *subject,
+                    const struct lam_ssi_module **ranked, size_t room, struct lam_error *why_not);
+
+/* The module that the setting KIND names, or else the best one. NULL if it declines. */
+const struct lam_ssi_module *lam_ssi_select(enum lam_ssi_kind kind, const void *subject,
+                                            struct lam_error *error);
+
+#endif
