@@ -1,7 +1,9 @@
 /* SSI: modules that compete by priority, and the parameters that tune them.
  *
  * A setting reaches a process as LAM_MPI_SSI_<name> in its environment (`-ssi NAME VALUE` puts it
- * there) or from a parameter file. */
+ * there) or, failing that, from a parameter file of `NAME = VALUE` lines: the one that
+ * LAM_MPI_PARAM_FILE names, or else ~/.config/lamina/params.conf, and then the installation's
+ * etc/lam-params.conf. A number may end in k, m or g, which multiply by 1024 each. */
 #ifndef LAM_SSI_H
 #define LAM_SSI_H
 
@@ -51,5 +53,32 @@ size_t lam_ssi_rank(enum lam_ssi_kind kind, const void *subject,
 /* The module that the setting KIND names, or else the best one. NULL if it declines. */
 const struct lam_ssi_module *lam_ssi_select(enum lam_ssi_kind kind, const void *subject,
                                             struct lam_error *error);
+
+/* Sets a parameter for this process and its children, as `-ssi NAME VALUE` does, under the name
+ * that Lamina has for it. Call it before lam_ssi_load(), which checks the name and the value. */
+int lam_ssi_set(const char *name, const char *value, struct lam_error *error);
+
+/* For a command, after lam_ssi_load(): gives `warn` a sentence for each setting that LAM knew and
+ * that has no effect here. Ranks do not call it, so a job warns once. */
+void lam_ssi_warn(void (*warn)(const char *sentence));
+
+/* For mpirun, after lam_ssi_load(): puts the parameter files' settings into the environment, so
+ * that ranks on every node get the same values, and tells the ranks to read no file. */
+void lam_ssi_export(void);
+
+/* The rest describes what is registered, after lam_ssi_load(). */
+
+const char *lam_ssi_kind_name(enum lam_ssi_kind kind);
+
+/* A parameter as users see it. The list includes KIND and each KIND_MODULE_priority. */
+struct lam_ssi_entry {
+    const struct lam_ssi_module *module; /* NULL for the setting KIND. */
+    enum lam_ssi_kind kind;
+    char name[64];
+    struct lam_ssi_param param;
+    const char *source; /* "default", "environment" or a file's path. */
+};
+
+const struct lam_ssi_entry *lam_ssi_entries(size_t *count);
 
 #endif

@@ -1,0 +1,19 @@
+/* Keeps users' text from acting as anything but text. Each result is for the caller to free(). */
+#ifndef LAM_ESCAPE_H
+#define LAM_ESCAPE_H
+
+/* `text` for a terminal or a line-based report. Control characters (newline and tab too), marks
+ * that reorder or hide text, and bytes that are not UTF-8 become \xNN. Escaping twice changes
+ * nothing more. */
+char *lam_escape(const char *text);
+
+/* The same, but newlines stay: for a whole message of several lines. */
+char *lam_escape_lines(const char *text);
+
+/* `word` as one word of a shell's command line, in single quotes unless it needs none. */
+char *lam_escape_shell(const char *word);
+
+/* The words of a NULL-terminated list, each quoted so, with spaces between them. */
+char *lam_escape_command(const char *const *words);
+
+#endif

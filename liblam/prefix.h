@@ -1,0 +1,15 @@
+/* Where this installation is. No path is compiled in, so the tree can be moved. */
+#ifndef LAM_PREFIX_H
+#define LAM_PREFIX_H
+
+#include "liblam/error.h"
+
+/* The absolute directory that holds bin/, lib/, include/ and etc/: the parent of the directory of
+ * the running command or, inside the MPI library, of that library. Symbolic links are followed.
+ * The caller frees it. NULL on failure. */
+char *lam_prefix(struct lam_error *error);
+
+/* The same, with "/" and `relative` appended: lam_prefix_path("bin/lamd", error). */
+char *lam_prefix_path(const char *relative, struct lam_error *error);
+
+#endif
