@@ -20,7 +20,7 @@ PACKAGES := libevent_core libsodium
 LAM_CPPFLAGS := -I. -I$(BUILD)/gen -I$(BUILD)/include -D_GNU_SOURCE -DLAM_VERSION='"$(VERSION)"' \
     $(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null)
 LAM_CFLAGS := -std=c11 -Wall -Wextra -pthread -fPIC -fvisibility=hidden
-LAM_LIBS := -pthread -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null)
+LAM_LIBS := -pthread -Wl,--as-needed -ldl $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null)
 COMPILE = $(CC) $(LAM_CPPFLAGS) $(CPPFLAGS) $(LAM_CFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
 LIBLAM := $(BUILD)/obj/liblam.a

@@ -1,0 +1,34 @@
+/* What the user has set, from the environment and the parameter files, before anything is known
+ * about the modules. Private to ssi.c. */
+#ifndef LAM_SSI_SETTINGS_H
+#define LAM_SSI_SETTINGS_H
+
+#include "liblam/error.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct lam_ssi_setting {
+    char *name, *value; /* In Lamina's words. */
+    char *written;      /* The name as the user wrote it. */
+    char *file;         /* NULL if it came from the environment. */
+};
+
+/* Each name occurs once, with the value that wins. */
+struct lam_ssi_settings {
+    struct lam_ssi_setting *items;
+    size_t count;
+};
+
+/* Fills `settings`, which starts as {0}. */
+int lam_ssi_settings_gather(struct lam_ssi_settings *settings, struct lam_error *error);
+
+/* Serves lam_ssi_export(). */
+void lam_ssi_settings_export(const struct lam_ssi_settings *settings);
+
+enum lam_ssi_legacy { LAM_SSI_NOT_LEGACY, LAM_SSI_LEGACY_WARN, LAM_SSI_LEGACY_QUIET };
+
+/* For a setting that no parameter or module answers to: whether LAM knew it. */
+enum lam_ssi_legacy lam_ssi_setting_legacy(const struct lam_ssi_setting *setting);
+
+#endif
