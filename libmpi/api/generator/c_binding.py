@@ -1,0 +1,86 @@
+"""Writes the C binding of a function: its prototype, and the boundary between it and its operation."""
+
+from __future__ import annotations
+
+from table import Chapter, Function, Parameter
+
+WIDTHS = {
+    False: {"count": "int", "displacement": "int", "address": "MPI_Aint", "large": "false"},
+    True: {"count": "MPI_Count", "displacement": "MPI_Aint", "address": "MPI_Count",
+           "large": "true"},
+}
+
+
+def part(function: Function, parameter: Parameter, field: str) -> str:
+    """One field of the parameter's kind, with the names filled in."""
+    fields = parameter.kind.fields
+    if field == "c" and function.large and "large" in fields:
+        field = "large"
+    local = f"{parameter.names[0]}_" if parameter.names else ""
+    return fields.get(field, "").format(*parameter.names, _=local, **WIDTHS[function.large])
+
+
+def parts(function: Function, field: str) -> list[str]:
+    return [text for text in (part(function, each, field) for each in function.parameters) if text]
+
+
+def local_type(function: Function, parameter: Parameter) -> str:
+    """The type of the variable in which the parameter's internal form is built, if it needs one."""
+    if "{_}" not in "".join(parameter.kind.fields.values()):
+        return ""
+    return part(function, parameter, "local") or part(function, parameter, "type")
+
+
+def argument(function: Function, parameter: Parameter) -> str:
+    name = parameter.names[0] if parameter.names else ""
+    return part(function, parameter, "pass") or name + "_" * bool(local_type(function, parameter))
+
+
+def prototype(function: Function, prefix: str = "") -> str:
+    return f"{function.returns} {prefix}{function.name}({', '.join(parts(function, 'c')) or 'void'})"
+
+
+def operation_prototype(function: Function) -> str:
+    return f"{function.returns} {function.operation}({', '.join(parts(function, 'type')) or 'void'});"
+
+
+def body(function: Function) -> list[str]:
+    passed = [each for each in function.parameters if "type" in each.kind.fields]
+    call = f"{function.operation}({', '.join(argument(function, each) for each in passed)})"
+    if function.bare:
+        return [f"return {call};"]
+    # Other checks need the objects that have error handlers, so those are looked up first.
+    ordered = sorted(function.parameters, key=lambda each: "owner" not in each.kind.fields)
+    steps = [part(function, each, "check") for each in ordered] + [call]
+    done = parts(function, "done")
+    owner = (parts(function, "owner") + ["NULL"])[0]
+    return [
+        *(f"{local_type(function, each)} {each.names[0]}_ = {{0}};"
+          for each in function.parameters if local_type(function, each)),
+        "struct lam_call call;",
+        f'lam_call_enter(&call, "{function.name}", __builtin_return_address(0));',
+        "int rc = MPI_SUCCESS;",
+        *(f"if (LAM_LIKELY(rc == MPI_SUCCESS)) rc = {step};" for step in steps if step),
+        *(f"if (LAM_LIKELY(rc == MPI_SUCCESS)) {step};" for step in done),
+        *([f"if (LAM_UNLIKELY(rc != MPI_SUCCESS)) rc = lam_raise((struct lam_object *){owner}, rc);"]
+          if function.raises else []),
+        "lam_call_leave(&call);",
+        "return rc;",
+    ]
+
+
+def boundary(chapter: Chapter) -> str:
+    lines = [f'#include "api/{chapter.name}.h"']
+    for function in chapter.functions:
+        lines += ["", f"LAM_EXPORT {prototype(function, 'P')}", "{",
+                  *(f"    {line}" for line in body(function)), "}",
+                  f'LAM_EXPORT {prototype(function)} __attribute__((weak, alias("P{function.name}")));']
+    return "\n".join(lines) + "\n"
+
+
+def operations(chapter: Chapter) -> str:
+    """The header that the hand-written operations of a chapter are compiled against."""
+    includes = ["libmpi/api/arguments.h", *chapter.includes]
+    declarations = dict.fromkeys(map(operation_prototype, chapter.functions))
+    return "\n".join(["#pragma once", *(f'#include "{path}"' for path in includes), "",
+                      *declarations]) + "\n"

@@ -1,0 +1,70 @@
+"""usage: generate.py BUILD
+
+Writes BUILD/include/mpi.h and, in BUILD/gen/api, the boundary and the header of each chapter.
+"""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+
+import c_binding
+from table import Chapter, TableError, read_table
+
+LIBMPI = Path(__file__).resolve().parents[2]
+NOTICE = "/* Generated from libmpi/api/table. */\n"
+
+
+def constants(path: Path) -> str:
+    lines = []
+    c_type = "int"
+    for line in path.read_text().splitlines():
+        if line.startswith("["):
+            c_type = line.strip("[]")
+            lines.append("")
+        elif not line.startswith("#"):
+            for name, _, value in (word.partition("=") for word in line.split()):
+                if c_type != "int":
+                    value = f"(({c_type}){value})"
+                elif value.startswith("-"):
+                    value = f"({value})"
+                lines.append(f"#define MPI_{name} {value}")
+    return "\n".join(lines) + "\n"
+
+
+def definitions() -> str:
+    return "\n".join([(LIBMPI / "abi/standard.h").read_text(),
+                      (LIBMPI / "api/callbacks.h").read_text(),
+                      constants(LIBMPI / "abi/standard.txt")])
+
+
+def public_header(chapters: list[Chapter]) -> str:
+    functions = sorted((each for chapter in chapters for each in chapter.functions),
+                       key=lambda each: each.name)
+    prototypes = "".join(f"{c_binding.prototype(each, prefix)};\n"
+                         for prefix in ("", "P") for each in functions)
+    frame = (LIBMPI / "api/mpi.h.in").read_text()
+    return frame.replace("@DEFINITIONS@\n", definitions()).replace("@PROTOTYPES@\n", prototypes)
+
+
+def update(path: Path, text: str) -> None:
+    """Leaves an unchanged file alone, so that make does not rebuild what depends on it."""
+    if not path.exists() or path.read_text() != text:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+
+
+def main(build: Path) -> None:
+    chapters = read_table(LIBMPI / "api/table")
+    update(build / "include/mpi.h", public_header(chapters))
+    update(build / "gen/api/definitions.h", NOTICE + "#pragma once\n" + definitions())
+    for chapter in chapters:
+        update(build / f"gen/api/{chapter.name}.h", NOTICE + c_binding.operations(chapter))
+        update(build / f"gen/api/{chapter.name}.c", NOTICE + c_binding.boundary(chapter))
+
+
+if __name__ == "__main__":
+    try:
+        main(Path(sys.argv[1]))
+    except TableError as error:
+        sys.exit(str(error))

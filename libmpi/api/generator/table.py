@@ -1,0 +1,147 @@
+"""Reads the API table, libmpi/api/table/*.api. Its format is described in base.api."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Iterator
+
+FIELDS = {"c", "large", "type", "local", "check", "pass", "done", "owner"}
+PARAMETER = re.compile(r'\s*(?:"(?P<raw>[^"]+)"|(?P<kind>[\w?]+)(?:\((?P<names>[^)]*)\))?)')
+
+
+class TableError(Exception):
+    """A mistake in the table."""
+
+
+@dataclass(frozen=True)
+class Kind:
+    names: list[str]
+    fields: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Parameter:
+    kind: Kind
+    names: list[str]
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    operation: str
+    parameters: list[Parameter]
+    returns: str = "int"
+    bare: bool = False
+    raises: bool = True
+    large: bool = False
+
+
+@dataclass
+class Chapter:
+    name: str
+    includes: list[str] = field(default_factory=list)
+    functions: list[Function] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A line of the table, and the indented lines below it."""
+
+    place: str
+    head: str
+    body: list[str]
+
+
+def entries(path: Path) -> Iterator[Entry]:
+    found: list[Entry] = []
+    for number, line in enumerate(path.read_text().splitlines(), 1):
+        if not line.strip() or line.lstrip().startswith("#"):
+            continue
+        if line[0].isspace():
+            found[-1].body.append(line.strip())
+        else:
+            found.append(Entry(f"{path}:{number}", line, []))
+    yield from found
+
+
+def split_names(text: str | None) -> list[str]:
+    return [name.strip() for name in text.split(",")] if text else []
+
+
+def read_kinds(entry: Entry, objects: list[list[str]]) -> Iterator[tuple[str, Kind]]:
+    """A kind whose name holds $object stands for one kind per sort of object."""
+    head = re.fullmatch(r"kind ([\w?$]+)(?:\((.*)\))?", entry.head)
+    fields = dict(line.partition(": ")[::2] for line in entry.body)
+    if not head or not FIELDS.issuperset(fields):
+        raise TableError(f"{entry.place}: expected 'kind NAME(NAMES)' and fields among {FIELDS}")
+    for name, handle, null, error in objects if "$object" in head[1] else [[""] * 4]:
+        words = {"$object": name, "$OBJECT": name.upper(), "$Handle": handle, "$NULL": null,
+                 "$ERROR": error}
+
+        def fill(text: str, words: dict[str, str] = words) -> str:
+            return re.sub("|".join(map(re.escape, words)), lambda word: words[word[0]], text)
+
+        yield fill(head[1]), Kind(split_names(fill(head[2] or "")),
+                                  {key: fill(value) for key, value in fields.items()})
+
+
+def read_parameters(place: str, text: str, kinds: dict[str, Kind]) -> list[Parameter]:
+    parameters = []
+    at = 0
+    while text[at:].strip():
+        match = PARAMETER.match(text, at)
+        if not match or not (match["raw"] or match["kind"] in kinds):
+            raise TableError(f"{place}: no such kind: {text[at:].split()[0]}")
+        at = match.end()
+        if match["raw"]:
+            c_type, name = re.findall(r"(.*?) ?(\w+)$", match["raw"])[0]
+            parameters.append(Parameter(Kind([], {"c": match["raw"], "type": c_type}), [name]))
+            continue
+        kind = kinds[match["kind"]]
+        names = split_names(match["names"])
+        parameters.append(Parameter(kind, names + kind.names[len(names):]))
+    return parameters
+
+
+def read_functions(entry: Entry, kinds: dict[str, Kind]) -> Iterator[Function]:
+    head, _, text = " ".join([entry.head, *entry.body]).partition(":")
+    name, *options = head.split()
+    values = {option[0]: option[1:] for option in options if option[0] in "=>"}
+    unknown = {option for option in options if option[0] not in "=>"}
+    unknown -= {"+c", "+forms", "+bare", "+quiet"}
+    if unknown:
+        raise TableError(f"{entry.place}: no such option: {unknown.pop()}")
+    forms = {name: ""}
+    if "+forms" in options:
+        forms = {name: "blocking", f"I{name.lower()}": "nonblocking", f"{name}_init": "persistent"}
+    for form, extra in forms.items():
+        function = Function(f"MPI_{form}", "lam_" + values.get("=", name.lower()),
+                            read_parameters(entry.place, f"{text} {extra}", kinds),
+                            values.get(">", "int"), "+bare" in options, "+quiet" not in options)
+        yield function
+        if "+c" in options:
+            yield replace(function, name=f"{function.name}_c", large=True)
+
+
+def read_table(folder: Path) -> list[Chapter]:
+    files = {path.stem: list(entries(path)) for path in sorted(folder.glob("*.api"))}
+    everything = [entry for found in files.values() for entry in found]
+    objects = [entry.head.split()[1:] for entry in everything if entry.head.startswith("object ")]
+    kinds: dict[str, Kind] = {}
+    for entry in everything:
+        for name, kind in read_kinds(entry, objects) if entry.head.startswith("kind ") else []:
+            if name in kinds:
+                raise TableError(f"{entry.place}: the kind {name} exists already")
+            kinds[name] = kind
+    chapters = []
+    for name, found in files.items():
+        chapter = Chapter(name)
+        for entry in found:
+            if entry.head.startswith("include "):
+                chapter.includes.append(entry.head.split()[1])
+            elif entry.head[0].isupper():
+                chapter.functions += read_functions(entry, kinds)
+        chapters.append(chapter)
+    return chapters

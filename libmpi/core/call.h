@@ -1,0 +1,41 @@
+/* The MPI call that a thread is in. One lock, the engine's, covers the whole library. It is held
+ * from a thread's outermost call to its return, except while that thread waits. A user's callback
+ * runs with the lock held, and may call MPI. */
+#ifndef LAM_CALL_H
+#define LAM_CALL_H
+
+#include "libmpi/core/object.h"
+#include "rpi/base/lock.h"
+
+struct lam_about;
+
+struct lam_call {
+    const char *name;
+    const void *caller;
+    struct lam_call *outer;        /* The call whose callback made this one. */
+    const struct lam_about *about; /* If set, what mpitask shows for any wait within the call. */
+};
+
+extern LAM_THREAD_LOCAL struct lam_call *lam_call;
+
+/* Makes the predefined objects that exist before MPI_Init. Only the first call does anything. */
+void lam_library_prepare(void);
+
+static inline void lam_call_enter(struct lam_call *call, const char *name, const void *caller)
+{
+    *call = (struct lam_call){.name = name, .caller = caller, .outer = lam_call};
+    lam_call = call;
+    if (LAM_LIKELY(!call->outer) && LAM_UNLIKELY(!lam_engine_enter_biased())) {
+        lam_engine_enter();
+        lam_library_prepare();
+    }
+}
+
+static inline void lam_call_leave(const struct lam_call *call)
+{
+    lam_call = call->outer;
+    if (LAM_LIKELY(!call->outer))
+        lam_engine_leave();
+}
+
+#endif

@@ -1,0 +1,11 @@
+/* Starting and stopping the library. MPI_Init and each MPI session open it once. */
+#ifndef LAM_LIFETIME_H
+#define LAM_LIFETIME_H
+
+/* The first opening joins the job and starts the engine. It waits for no other process. */
+int lam_library_open(void);
+
+/* The last closing finishes this process's sends. The library can be opened again. */
+int lam_library_close(void);
+
+#endif

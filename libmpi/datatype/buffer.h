@@ -1,0 +1,56 @@
+/* Typed memory: the (address, count, datatype) of the standard. */
+#ifndef LAM_BUFFER_H
+#define LAM_BUFFER_H
+
+#include "libmpi/api/arguments.h"
+#include "libmpi/datatype/type.h"
+
+struct lam_buffer {
+    void *base;
+    int64_t count;
+    struct lam_type *type;
+};
+
+static inline int64_t lam_buffer_bytes(struct lam_buffer buffer)
+{
+    return buffer.count * buffer.type->size;
+}
+
+static inline struct lam_buffer lam_buffer_of_bytes(void *base, int64_t bytes)
+{
+    return (struct lam_buffer){base, bytes, lam_type_of(MPI_BYTE)};
+}
+
+/* The buffer as the RPI sees it. */
+static inline struct lam_data lam_buffer_data(struct lam_buffer buffer)
+{
+    const struct lam_type *type = buffer.type;
+    uint64_t bytes = (uint64_t)lam_buffer_bytes(buffer);
+    if (LAM_LIKELY(type->dense))
+        return (struct lam_data){(char *)buffer.base + type->true_lb, bytes, NULL};
+    return (struct lam_data){buffer.base, bytes, &type->layout};
+}
+
+/* Allocates a copy of the data, as packed bytes, for lam_buffer_destroy() to free. */
+int lam_buffer_create_packed(struct lam_buffer data, struct lam_buffer *copy);
+void lam_buffer_destroy(struct lam_buffer *buffer);
+
+/* Checks whatever lam_arg_buffer() does not accept at a glance. */
+int lam_arg_unusual_buffer(const void *base, int64_t count, MPI_Datatype type,
+                           const char *base_name, const char *count_name, const char *type_name)
+    __attribute__((cold));
+
+static inline int lam_arg_buffer(const void *base, int64_t count, MPI_Datatype handle,
+                                 const char *base_name, const char *count_name,
+                                 const char *type_name, struct lam_buffer *buffer)
+{
+    struct lam_type *type = lam_object_find(LAM_INDEX(handle), LAM_KIND_TYPE);
+    *buffer = (struct lam_buffer){(void *)base, count, type};
+    int64_t bytes;
+    if (LAM_LIKELY(type && type->committed && count >= 0 && (base || count == 0) &&
+                   base != MPI_IN_PLACE && !__builtin_mul_overflow(count, type->size, &bytes)))
+        return MPI_SUCCESS;
+    return lam_arg_unusual_buffer(base, count, handle, base_name, count_name, type_name);
+}
+
+#endif

@@ -1,0 +1,73 @@
+/* Messages on a communicator, for the point-to-point calls and for everything built on them. */
+#ifndef LAM_P2P_H
+#define LAM_P2P_H
+
+#include "libmpi/comm/comm.h"
+#include "libmpi/datatype/buffer.h"
+#include "rpi/base/transfer.h"
+
+/* A rank of comm->remote, and a tag that is not negative. Either may be a wildcard in a receive,
+ * and the rank may be MPI_PROC_NULL. */
+struct lam_route {
+    int rank, tag;
+};
+
+/* Each of these starts a transfer, which may be done at once. The caller keeps the transfer, the
+ * data, the datatype and the communicator alive until it is done. */
+
+static inline void lam_p2p_send(struct lam_transfer *transfer, struct lam_buffer data,
+                                struct lam_route to, const struct lam_comm *comm,
+                                enum lam_lane lane, bool synchronous)
+{
+    transfer->data = lam_buffer_data(data);
+    transfer->envelope = (struct lam_envelope){.context = comm->context,
+                                               .tag = to.tag,
+                                               .rank = comm->rank,
+                                               .lane = (uint8_t)lane,
+                                               .type = data.type->basic};
+    if (LAM_UNLIKELY(to.rank == MPI_PROC_NULL))
+        *transfer = (struct lam_transfer){.outcome = LAM_SUCCEEDED};
+    else
+        lam_rpi_send(transfer, comm->remote->processes[to.rank], synchronous);
+}
+
+/* The envelope that a receive or a probe looks for. */
+static inline struct lam_envelope lam_p2p_wanted(struct lam_route from, const struct lam_comm *comm,
+                                                 enum lam_lane lane)
+{
+    return (struct lam_envelope){.context = comm->context,
+                                 .tag = from.tag == MPI_ANY_TAG ? LAM_ANY : from.tag,
+                                 .rank = from.rank == MPI_ANY_SOURCE ? LAM_ANY : from.rank,
+                                 .lane = (uint8_t)lane};
+}
+
+static inline void lam_p2p_receive(struct lam_transfer *transfer, struct lam_buffer room,
+                                   struct lam_route from, const struct lam_comm *comm,
+                                   enum lam_lane lane)
+{
+    if (LAM_UNLIKELY(from.rank == MPI_PROC_NULL)) {
+        *transfer = (struct lam_transfer){.outcome = LAM_SUCCEEDED,
+                                          .receiving = true,
+                                          .envelope = {.rank = MPI_PROC_NULL, .tag = MPI_ANY_TAG}};
+        return;
+    }
+    transfer->data = lam_buffer_data(room);
+    transfer->envelope = lam_p2p_wanted(from, comm, lane);
+    lam_rpi_receive(transfer,
+                    from.rank == MPI_ANY_SOURCE ? LAM_ANY : comm->remote->processes[from.rank]);
+}
+
+int lam_p2p_unusual_result(const struct lam_transfer *transfer, MPI_Status *status)
+    __attribute__((cold));
+
+/* The error class of a transfer that is done. Also fills in `status`, unless that is NULL. */
+static inline int lam_p2p_result(const struct lam_transfer *transfer, MPI_Status *status)
+{
+    if (LAM_UNLIKELY(transfer->outcome != LAM_SUCCEEDED))
+        return lam_p2p_unusual_result(transfer, status);
+    const struct lam_envelope *envelope = &transfer->envelope;
+    lam_status_store(status, envelope->rank, envelope->tag, (int64_t)envelope->length);
+    return MPI_SUCCESS;
+}
+
+#endif

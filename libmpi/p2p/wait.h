@@ -1,0 +1,29 @@
+/* Waiting, in a way that mpitask can describe. Other threads run while this one waits. */
+#ifndef LAM_MPI_WAIT_H
+#define LAM_MPI_WAIT_H
+
+#include "libmpi/p2p/p2p.h"
+
+/* What a wait is for. */
+struct lam_about {
+    const struct lam_comm *comm; /* May be NULL. */
+    struct lam_route route;      /* The root, in a collective. MPI_UNDEFINED where there is none. */
+    int64_t count;
+    const struct lam_type *type; /* May be NULL. */
+    bool collective;
+};
+
+/* Makes progress until ready(subject) holds. That may turn true through a transfer, or through
+ * another process's store to lent memory followed by lam_rpi_wake(). `about` may be NULL, and
+ * lam_call->about overrides it, so that a collective shows as itself and not as its messages. */
+void lam_wait_until(bool (*ready)(void *subject), void *subject, const struct lam_about *about);
+
+void lam_wait_for_pending(struct lam_transfer *transfer, const struct lam_about *about);
+
+static inline void lam_wait_for(struct lam_transfer *transfer, const struct lam_about *about)
+{
+    if (!lam_transfer_done(transfer))
+        lam_wait_for_pending(transfer, about);
+}
+
+#endif

@@ -1,0 +1,30 @@
+# The MPI library, and the code that the API table generates.
+
+API_TABLE := $(wildcard libmpi/api/table/*.api)
+API_SOURCES := $(API_TABLE:libmpi/api/table/%.api=$(BUILD)/gen/api/%.c)
+API_STAMP := $(BUILD)/gen/api/stamp
+MPI_HEADER := $(BUILD)/include/mpi.h
+LIBMPI := $(BUILD)/lib/libmpi_abi.so.1
+LIBMPI_OBJECTS := $(call objects,rpi/*/*.c libmpi/*/*.c libmpi/*/*/*.c)
+API_OBJECTS := $(API_SOURCES:$(BUILD)/gen/%.c=$(BUILD)/obj/gen/%.o)
+
+$(API_STAMP): $(API_TABLE) $(wildcard libmpi/api/generator/*.py libmpi/abi/standard.*) \
+        libmpi/api/callbacks.h libmpi/api/mpi.h.in
+	$(call say,GEN) $(PYTHON) -B libmpi/api/generator/generate.py $(BUILD) && touch $@
+
+# The generator rewrites only the files that change.
+$(MPI_HEADER) $(API_SOURCES) $(API_SOURCES:.c=.h) $(BUILD)/gen/api/definitions.h: $(API_STAMP) ;
+
+$(LIBMPI_OBJECTS) $(API_OBJECTS): | $(API_STAMP)
+
+$(BUILD)/obj/gen/%.o: $(BUILD)/gen/%.c
+	$(call say,CC) $(COMPILE)
+
+$(LIBMPI): $(API_OBJECTS) $(LIBMPI_OBJECTS) $(LIBLAM)
+	$(call say,LD) $(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F) -Wl,-z,nodelete \
+	    $^ $(LAM_LIBS) -o $@
+
+$(BUILD)/lib/libmpi_abi.so: $(LIBMPI)
+	$(call say,LN) ln -sf $(<F) $@
+
+all: $(MPI_HEADER) $(BUILD)/lib/libmpi_abi.so

@@ -1,0 +1,75 @@
+/* Sending and receiving messages. Every call here needs the engine's lock. */
+#ifndef LAM_TRANSFER_H
+#define LAM_TRANSFER_H
+
+#include "rpi/base/queue.h"
+#include "rpi/rpi.h"
+
+/* Traffic in one lane never matches a receive in another. */
+enum lam_lane { LAM_LANE_P2P, LAM_LANE_COLLECTIVE, LAM_LANE_CREATION, LAM_LANE_PARTITIONED };
+
+enum lam_outcome {
+    LAM_PENDING,
+    LAM_SUCCEEDED,
+    LAM_TRUNCATED, /* The message was longer than the room, which holds its start. */
+    LAM_CANCELLED,
+    LAM_PEER_FAILED,
+};
+
+struct lam_unexpected;
+
+/* One send or receive. Its owner keeps it, and its data, in place until it is done. */
+struct lam_transfer {
+    enum lam_outcome outcome;
+    uint8_t stage; /* Private. */
+    bool receiving;
+    /* The owner may set this while the transfer is pending. It then runs once, after the transfer
+     * is done, from lam_rpi_progress() and so never in the helper thread. It may start transfers
+     * and free this one, but must not wait. */
+    void (*on_done)(struct lam_transfer *transfer);
+    /* Once a receive has matched, this is the message's, with its full length. */
+    struct lam_envelope envelope;
+    struct lam_data data;
+
+    /* The rest is private. */
+    struct lam_peer *peer;
+    uint64_t moved, to_move; /* Bytes. */
+    uint32_t id, peer_id;    /* What each side calls it, in the long protocol. */
+    struct lam_transfer *next;
+    struct lam_queue_entry posted;
+};
+
+static inline bool lam_transfer_done(const struct lam_transfer *transfer)
+{
+    return transfer->outcome != LAM_PENDING;
+}
+
+/* Starts a send. The caller has set `data`, and the envelope's context, lane, rank (its own), tag
+ * and type. A synchronous send is done only when a receive has matched it. */
+void lam_rpi_send(struct lam_transfer *transfer, int process, bool synchronous);
+
+/* Starts a receive. The caller has set `data`, and the envelope's context, lane, rank and tag, of
+ * which the last two may be LAM_ANY. `process` is the source, or LAM_ANY. */
+void lam_rpi_receive(struct lam_transfer *transfer, int process);
+
+/* The oldest unmatched message that a receive with this envelope would take, or NULL. */
+struct lam_unexpected *lam_rpi_probe(const struct lam_envelope *wanted);
+
+const struct lam_envelope *lam_unexpected_envelope(const struct lam_unexpected *message);
+
+/* Hides a probed message from matching. Only lam_rpi_receive_claimed() can then receive it. */
+void lam_rpi_claim(struct lam_unexpected *message);
+void lam_rpi_receive_claimed(struct lam_transfer *transfer, struct lam_unexpected *message);
+
+/* Tries to withdraw a pending transfer, which ends as cancelled or as it would have. */
+void lam_rpi_cancel(struct lam_transfer *transfer);
+
+/* Marks a transfer as done. Upper layers use this for work that only borrows `outcome` and
+ * `on_done`, so that waiting threads notice. */
+void lam_transfer_finish(struct lam_transfer *transfer, enum lam_outcome outcome);
+
+/* Moves what can be moved without waiting, and runs the `on_done` calls that are due. Returns
+ * whether anything happened. */
+bool lam_rpi_progress(void);
+
+#endif

@@ -1,0 +1,65 @@
+/* The data of a message, as a stream of bytes that can be read or written from any offset. */
+#ifndef LAM_DATA_H
+#define LAM_DATA_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+/* Memory that is not one span. Its owner embeds this, and the RPI never looks further. Both
+ * functions move the bytes [offset, offset + bytes) of the stream, which may cut through items. */
+struct lam_layout {
+    void (*pack)(const struct lam_layout *layout, const void *base, uint64_t offset, void *to,
+                 size_t bytes);
+    void (*unpack)(const struct lam_layout *layout, void *base, uint64_t offset, const void *from,
+                   size_t bytes);
+};
+
+struct lam_data {
+    void *base;
+    uint64_t bytes;
+    const struct lam_layout *layout; /* NULL for one span. */
+};
+
+/* memcpy(), without the call for the few bytes of a tiny message. */
+static inline void lam_copy(void *to, const void *from, size_t bytes)
+{
+    char *out = to;
+    const char *in = from;
+    if (bytes > 16) {
+        memcpy(out, in, bytes);
+    } else if (bytes >= 8) {
+        memcpy(out, in, 8);
+        memcpy(out + bytes - 8, in + bytes - 8, 8);
+    } else if (bytes >= 4) {
+        memcpy(out, in, 4);
+        memcpy(out + bytes - 4, in + bytes - 4, 4);
+    } else if (bytes > 0) {
+        out[0] = in[0];
+        out[bytes / 2] = in[bytes / 2];
+        out[bytes - 1] = in[bytes - 1];
+    }
+}
+
+static inline void lam_data_read(const struct lam_data *data, uint64_t offset, void *to,
+                                 size_t bytes)
+{
+    if (data->layout && bytes > 0)
+        data->layout->pack(data->layout, data->base, offset, to, bytes);
+    else
+        lam_copy(to, (const char *)data->base + offset, bytes);
+}
+
+static inline void lam_data_write(const struct lam_data *data, uint64_t offset, const void *from,
+                                  size_t bytes)
+{
+    if (data->layout && bytes > 0)
+        data->layout->unpack(data->layout, data->base, offset, from, bytes);
+    else
+        lam_copy((char *)data->base + offset, from, bytes);
+}
+
+/* Copies the first `bytes` of one stream to another, whatever their layouts. */
+void lam_data_copy(const struct lam_data *to, const struct lam_data *from, uint64_t bytes);
+
+#endif
