@@ -12,7 +12,8 @@ struct lam_comm {
     int rank, size;   /* In the local group. */
     struct lam_group *group;
     struct lam_group *remote; /* Whom a rank argument names: `group`, in an intracommunicator. */
-    struct lam_bsend_pool *bsend; /* See libmpi/p2p/bsend.h. */
+    struct lam_bsend_pool *bsend;          /* See libmpi/p2p/bsend.h. */
+    struct lam_bsend_pool **session_bsend; /* Where its session keeps one; NULL with no session. */
     char name[MPI_MAX_OBJECT_NAME];
 };
 

@@ -5,6 +5,9 @@
 /* The first opening joins the job and starts the engine. It waits for no other process. */
 int lam_library_open(void);
 
+/* Keeps the engine running until every rank of the job has made this call, as MPI_Finalize does. */
+int lam_library_fence(void);
+
 /* The last closing finishes this process's sends. The library can be opened again. */
 int lam_library_close(void);
 
