@@ -1,10 +1,19 @@
-/* Communicators. */
+/* Communicators.
+ *
+ * A communicator's context id is a hash of its parent's id and of how many children the parent has
+ * had. Every member can work that out alone, so most constructors send no message. There is no
+ * table of ids to exhaust, and a message for an id that is not yet known waits as unexpected. */
 #ifndef LAM_COMM_H
 #define LAM_COMM_H
 
+#include "libmpi/attr/attr.h"
 #include "libmpi/comm/group.h"
 
 struct lam_bsend_pool;
+struct lam_coll_state;
+struct lam_errhandler;
+struct lam_info;
+struct lam_topo;
 
 struct lam_comm {
     struct lam_object object;
@@ -12,10 +21,51 @@ struct lam_comm {
     int rank, size;   /* In the local group. */
     struct lam_group *group;
     struct lam_group *remote; /* Whom a rank argument names: `group`, in an intracommunicator. */
+    struct lam_comm *local;   /* The intracommunicator of `group`; NULL in an intracommunicator. */
+    struct lam_coll_state *coll;           /* NULL until libmpi/coll needs one. */
     struct lam_bsend_pool *bsend;          /* See libmpi/p2p/bsend.h. */
     struct lam_bsend_pool **session_bsend; /* Where its session keeps one; NULL with no session. */
+    struct lam_errhandler *errhandler;
+    struct lam_topo *topo;  /* May be NULL. */
+    struct lam_info *hints; /* May be NULL. */
+    struct lam_attributes attributes;
+    uint64_t children;
+    bool freed;      /* The program has let go of it, though operations may still hold it. */
+    char number[12]; /* See lam_comm_label(). */
     char name[MPI_MAX_OBJECT_NAME];
 };
+
+/* MPI_COMM_WORLD and MPI_COMM_SELF. NULL except between MPI_Init and MPI_Finalize. */
+extern struct lam_comm *lam_comm_world, *lam_comm_self;
+
+/* An id made from another and a number. Each bit of the result depends on every bit of both. */
+static inline uint64_t lam_context_mix(uint64_t context, uint64_t number)
+{
+    uint64_t bits = context + (number + 1) * 0x9e3779b97f4a7c15U;
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9U;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111ebU;
+    return bits ^ bits >> 31;
+}
+
+/* The id of the parent's next child. Every member of the parent must draw it. */
+static inline uint64_t lam_comm_draw_context(struct lam_comm *parent)
+{
+    return lam_context_mix(parent->context, parent->children++);
+}
+
+/* Makes a communicator, with one hold, and sends no message. This process is in `group`. `remote`
+ * is `group` again, unless this is an intercommunicator. It takes its own holds on the rest. */
+struct lam_comm *lam_comm_assemble(uint64_t context, struct lam_group *group,
+                                   struct lam_group *remote, struct lam_errhandler *errhandler);
+
+/* What the library makes a communicator of its own for. */
+enum lam_comm_purpose { LAM_COMM_LOCAL, LAM_COMM_NODE, LAM_COMM_LEADERS };
+
+/* Makes an internal intracommunicator of these ranks of the parent's local group, which include
+ * this process's. Only they call it, at any time, and once for each parent and purpose. No message
+ * is sent, and the parent is not held. */
+struct lam_comm *lam_comm_subset(const struct lam_comm *parent, enum lam_comm_purpose purpose,
+                                 const int *ranks, int count);
 
 void lam_comm_destroy(struct lam_comm *comm);
 
@@ -34,5 +84,12 @@ static inline void lam_comm_release(struct lam_comm *comm)
 /* For messages: the communicator's name or, if it has none, "#" and a number. The text lasts until
  * the communicator is renamed or destroyed. */
 const char *lam_comm_label(const struct lam_comm *comm);
+
+/* The communicator with this id, or NULL. It searches every object, so it is for reports. */
+struct lam_comm *lam_comm_of_context(uint64_t context);
+
+/* Checks for the API table, which give MPI_ERR_COMM for the other sort of communicator. */
+int lam_arg_intracomm(const struct lam_comm *comm, const char *name);
+int lam_arg_intercomm(const struct lam_comm *comm, const char *name);
 
 #endif

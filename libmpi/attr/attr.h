@@ -1,0 +1,26 @@
+/* Attributes: values that the program caches on an object, under keys that carry callbacks. */
+#ifndef LAM_ATTR_H
+#define LAM_ATTR_H
+
+#include "libmpi/core/object.h"
+
+struct lam_attribute;
+
+/* An object's attributes. It starts as {0}. */
+struct lam_attributes {
+    struct lam_attribute *newest;
+};
+
+/* For a dup call: runs the copy callbacks of the attributes of `owner`, oldest first, and adds what
+ * they give to `to`. After a failure the caller still has to delete those. */
+int lam_attributes_copy(struct lam_object *owner, const struct lam_attributes *from,
+                        struct lam_attributes *to);
+
+/* Runs the delete callbacks, newest first, while the owner's handle is still valid. It stops at one
+ * that fails, whose attribute stays. */
+int lam_attributes_delete(struct lam_object *owner, struct lam_attributes *attributes);
+
+/* The same for an owner that must go whatever the callbacks say. Returns the first failure. */
+int lam_attributes_discard(struct lam_object *owner, struct lam_attributes *attributes);
+
+#endif

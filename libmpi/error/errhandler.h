@@ -1,0 +1,43 @@
+/* Error handlers. */
+#ifndef LAM_ERRHANDLER_H
+#define LAM_ERRHANDLER_H
+
+#include "libmpi/core/object.h"
+
+struct lam_errhandler {
+    struct lam_object object;
+    enum lam_kind serves; /* LAM_KIND_NONE for the predefined ones, which serve every kind. */
+    union {
+        MPI_Comm_errhandler_function *comm;
+        MPI_Session_errhandler_function *session;
+    } function;
+};
+
+/* Makes the predefined handlers. */
+void lam_errhandler_prepare(void);
+
+/* The object of a predefined handle. */
+static inline struct lam_errhandler *lam_errhandler_of(MPI_Errhandler handle)
+{
+    return lam_object_find(LAM_INDEX(handle), LAM_KIND_ERRHANDLER);
+}
+
+static inline struct lam_errhandler *lam_errhandler_hold(struct lam_errhandler *errhandler)
+{
+    errhandler->object.holds++;
+    return errhandler;
+}
+
+void lam_errhandler_release(struct lam_errhandler *errhandler);
+
+/* Fails unless the handler was made for objects of this kind. */
+int lam_errhandler_check(const struct lam_errhandler *errhandler, enum lam_kind kind);
+
+/* Checks the handler, and makes it the one that `slot`, in an object of this kind, holds. */
+int lam_errhandler_install(struct lam_errhandler **slot, struct lam_errhandler *errhandler,
+                           enum lam_kind kind);
+
+/* Like lam_blame(), for a call that is given the handler of the object that it fails to make. */
+void lam_blame_errhandler(struct lam_errhandler *errhandler) __attribute__((cold));
+
+#endif

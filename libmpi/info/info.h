@@ -1,0 +1,37 @@
+/* Info objects: keys with values, in the order in which they were first set. */
+#ifndef LAM_INFO_H
+#define LAM_INFO_H
+
+#include "libmpi/core/object.h"
+
+struct lam_info_entry {
+    char *key, *value;
+};
+
+struct lam_info {
+    struct lam_object object;
+    int count;
+    struct lam_info_entry *entries;
+};
+
+/* Makes MPI_INFO_ENV. */
+void lam_info_prepare(void);
+
+/* A new object with the entries of `model`, or with none if that is NULL. */
+struct lam_info *lam_info_copy(const struct lam_info *model);
+
+/* `info` may be NULL. */
+void lam_info_destroy(struct lam_info *info);
+
+/* Adds or replaces an entry, with copies of both strings. */
+void lam_info_store(struct lam_info *info, const char *key, const char *value);
+void lam_info_store_number(struct lam_info *info, const char *key, long long value);
+
+/* The key's value, or NULL if it has none or `info` is NULL. It lasts until the key changes. */
+const char *lam_info_find(const struct lam_info *info, const char *key);
+
+/* Returns text as MPI_Info_get_string() does: `*length` is the room in `buffer`, which may be 0,
+ * and becomes the room that the whole text needs, with its NUL. */
+void lam_text_give(const char *text, char *buffer, int *length);
+
+#endif
