@@ -1,0 +1,8 @@
+# mpicc answers to the C++ wrapper's names too.
+
+CXX_WRAPPERS := $(addprefix $(BUILD)/bin/,mpicxx mpic++ mpiCC)
+
+$(CXX_WRAPPERS): $(BUILD)/bin/mpicc
+	$(call say,LN) ln -sf mpicc $@
+
+all: $(if $(TOOLS),$(CXX_WRAPPERS))

@@ -1,0 +1,260 @@
+/* laminfo: describes this installation, its modules and their parameters. */
+#include "liblam/escape.h"
+#include "liblam/memory.h"
+#include "liblam/prefix.h"
+#include "liblam/ssi.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+static const char usage[] =
+    "Usage: laminfo [FLAGS]\n"
+    "Describes this installation. With no flags: the version, the prefix and the modules.\n"
+    "\n"
+    "  -param KIND MODULE   parameters with their values; KIND and MODULE may be 'all'\n"
+    "  -path WHICH          prefix, bindir, libdir, incdir, sysconfdir or all\n"
+    "  -version lam SCOPE   the version: full, major, minor or release\n"
+    "  -config              how Lamina was built\n"
+    "  -all                 everything\n"
+    "  -parsable            lines of fields with colons between them, for scripts\n"
+    "  -ssi NAME VALUE      set a parameter first, as mpirun would\n";
+
+static bool parsable;
+static const struct lam_ssi_entry *entries, *entries_end;
+
+static bool equal(const char *a, const char *b)
+{
+    return strcmp(a, b) == 0;
+}
+
+static bool selects(const char *wanted, const char *name)
+{
+    return equal(wanted, "all") || equal(wanted, name);
+}
+
+/* Prints one fact, under `key` for scripts and under `label` for people. */
+static void show(const char *key, const char *label, const char *value)
+{
+    char *safe = lam_escape(value);
+    if (parsable)
+        printf("%s:%s\n", key, safe);
+    else
+        printf("%20s: %s\n", label, safe);
+    free(safe);
+}
+
+/* Each flag's action takes the words that follow the flag. */
+
+static int show_version(char **words, struct lam_error *error)
+{
+    static const char *const scopes[] = {"major", "minor", "release"};
+    char version[] = LAM_VERSION;
+    char *rest = version;
+    const char *value = equal(words[1], "full") ? LAM_VERSION : NULL;
+    for (size_t i = 0; i < LAM_LENGTH(scopes); i++) {
+        const char *part = strsep(&rest, ".");
+        value = equal(words[1], scopes[i]) ? part : value;
+    }
+    if (!value || !selects(words[0], "lam"))
+        return lam_error_set(error, "-version takes lam, and then full, major, minor or release");
+    show("version:lam", "Lamina", value);
+    return 0;
+}
+
+static int show_path(char **words, struct lam_error *error)
+{
+    static const struct {
+        const char *name, *label, *below;
+    } paths[] = {
+        {"prefix", "Prefix", ""},
+        {"bindir", "Bindir", "/bin"},
+        {"libdir", "Libdir", "/lib"},
+        {"incdir", "Incdir", "/include"},
+        {"sysconfdir", "Sysconfdir", "/etc"},
+    };
+    char *prefix = lam_prefix(error);
+    if (!prefix)
+        return -1;
+    bool found = false;
+    for (size_t i = 0; i < LAM_LENGTH(paths); i++) {
+        if (!selects(words[0], paths[i].name))
+            continue;
+        char *key = lam_format("path:%s", paths[i].name);
+        char *path = lam_format("%s%s", prefix, paths[i].below);
+        show(key, paths[i].label, path);
+        free(path);
+        free(key);
+        found = true;
+    }
+    free(prefix);
+    if (!found)
+        return lam_error_set(error,
+                             "there is no path '%s'; the choices are prefix, bindir, libdir, "
+                             "incdir, sysconfdir and all",
+                             words[0]);
+    return 0;
+}
+
+static int show_config(char **words, struct lam_error *error)
+{
+    (void)words;
+    struct utsname system;
+    if (uname(&system) < 0)
+        return lam_error_errno(error, "uname");
+    show("config:arch", "Architecture", system.machine);
+    show("compiler:c:version", "Built by compiler", __VERSION__);
+    show("config:abi", "MPI ABI", "standard (libmpi_abi.so.1)");
+    return 0;
+}
+
+/* As in LAM, "base" stands for the parameters of a whole kind. */
+static const char *module_name(const struct lam_ssi_entry *entry)
+{
+    return entry->module && entry->module->name ? entry->module->name : "base";
+}
+
+static void show_modules(void)
+{
+    for (const struct lam_ssi_entry *entry = entries; entry < entries_end; entry++) {
+        if (!entry->module || !equal(entry->param.name, "priority"))
+            continue;
+        const char *kind = lam_ssi_kind_name(entry->kind);
+        if (parsable)
+            printf("ssi:%s:%s:version:module:%s\n", kind, module_name(entry), LAM_VERSION);
+        else
+            printf("%*s %s: %s (priority %ld)\n", 19 - (int)strlen(kind), "SSI", kind,
+                   module_name(entry), *entry->param.value);
+    }
+}
+
+static void show_parameter(const struct lam_ssi_entry *entry)
+{
+    const struct lam_ssi_param *param = &entry->param;
+    char *value = param->value ? lam_format("%ld", *param->value)
+                               : lam_escape(*param->text ? *param->text : "");
+    char *source = lam_escape(entry->source);
+    if (parsable)
+        printf("ssi:%s:%s:param:%s:%s\n", lam_ssi_kind_name(entry->kind), module_name(entry),
+               entry->name, value);
+    else if (param->value)
+        printf("%s = %s (%s)\n    %s\n    From %ld to %ld; default %ld\n", entry->name, value,
+               source, param->help, param->min, param->max, param->initial);
+    else
+        printf("%s = \"%s\" (%s)\n    %s\n", entry->name, value, source, param->help);
+    free(source);
+    free(value);
+}
+
+static int show_parameters(char **words, struct lam_error *error)
+{
+    bool found = false;
+    for (const struct lam_ssi_entry *entry = entries; entry < entries_end; entry++) {
+        if (selects(words[0], lam_ssi_kind_name(entry->kind)) &&
+            selects(words[1], module_name(entry))) {
+            show_parameter(entry);
+            found = true;
+        }
+    }
+    if (!found)
+        return lam_error_set(error, "no module matches '%s %s'; laminfo with no flags lists them",
+                             words[0], words[1]);
+    return 0;
+}
+
+static int show_summary(char *paths, struct lam_error *error)
+{
+    if (show_version((char *[]){"lam", "full"}, error) < 0 || show_path(&paths, error) < 0 ||
+        show_config(NULL, error) < 0)
+        return -1;
+    show_modules();
+    return 0;
+}
+
+static int show_all(char **words, struct lam_error *error)
+{
+    (void)words;
+    if (show_summary("all", error) < 0)
+        return -1;
+    return show_parameters((char *[]){"all", "all"}, error);
+}
+
+static int set_parameter(char **words, struct lam_error *error)
+{
+    return lam_ssi_set(words[0], words[1], error);
+}
+
+static int set_parsable(char **words, struct lam_error *error)
+{
+    (void)words;
+    (void)error;
+    parsable = true;
+    return 0;
+}
+
+static const struct flag {
+    const char *name;
+    int word_count;
+    bool is_setting; /* It takes effect before anything is shown. */
+    int (*act)(char **words, struct lam_error *error);
+} flags[] = {
+    {"-all", 0, false, show_all},          {"-config", 0, false, show_config},
+    {"-param", 2, false, show_parameters}, {"-parsable", 0, true, set_parsable},
+    {"-parseable", 0, true, set_parsable}, {"-path", 1, false, show_path},
+    {"-ssi", 2, true, set_parameter},      {"-version", 2, false, show_version},
+};
+
+/* Acts on the settings, or else on the other flags. Returns how many there were. */
+static int act_on(int argc, char **argv, bool settings, struct lam_error *error)
+{
+    int count = 0;
+    for (int i = 1; i < argc; i++) {
+        const char *name = argv[i] + (strncmp(argv[i], "--", 2) == 0);
+        const struct flag *flag = flags;
+        while (flag < flags + LAM_LENGTH(flags) && !equal(flag->name, name))
+            flag++;
+        if (flag == flags + LAM_LENGTH(flags))
+            return lam_error_set(error, "unknown flag '%s'; see laminfo --help", argv[i]);
+        if (i + flag->word_count >= argc)
+            return lam_error_set(error, "%s needs more words; see laminfo --help", name);
+        if (flag->is_setting == settings && flag->act(argv + i + 1, error) < 0)
+            return -1;
+        count += flag->is_setting == settings;
+        i += flag->word_count;
+    }
+    return count;
+}
+
+static int describe(int argc, char **argv, struct lam_error *error)
+{
+    if (act_on(argc, argv, true, error) < 0 || lam_ssi_load(error) < 0)
+        return -1;
+    size_t count;
+    entries = lam_ssi_entries(&count);
+    entries_end = entries + count;
+    int shown = act_on(argc, argv, false, error);
+    return shown == 0 ? show_summary("prefix", error) : shown;
+}
+
+static void warn(const char *sentence)
+{
+    char *safe = lam_escape(sentence);
+    fprintf(stderr, "laminfo: %s\n", safe);
+    free(safe);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc == 2 && (equal(argv[1], "-h") || equal(argv[1], "-help") || equal(argv[1], "--help")))
+        return fputs(usage, stdout) < 0;
+    if (argc == 2 && (equal(argv[1], "-version") || equal(argv[1], "--version")))
+        return puts("laminfo (Lamina) " LAM_VERSION) < 0;
+    struct lam_error error;
+    if (describe(argc, argv, &error) < 0) {
+        warn(error.text);
+        return 1;
+    }
+    lam_ssi_warn(warn);
+    return 0;
+}
