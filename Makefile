@@ -15,6 +15,8 @@ MAKEFLAGS += --no-builtin-rules
 # `make V=1` shows each command in full.
 say = $(if $(V),,@printf '  %-4s %s\n' $(1) $@;) mkdir -p $(@D);
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
+CORES := $(shell nproc)
+IN_PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(CORES))
 
 PACKAGES := libevent_core libsodium
 LAM_CPPFLAGS := -I. -I$(BUILD)/gen -I$(BUILD)/include -D_GNU_SOURCE -DLAM_VERSION='"$(VERSION)"' \
@@ -22,6 +24,15 @@ LAM_CPPFLAGS := -I. -I$(BUILD)/gen -I$(BUILD)/include -D_GNU_SOURCE -DLAM_VERSIO
 LAM_CFLAGS := -std=c11 -Wall -Wextra -pthread -fPIC -fvisibility=hidden
 LAM_LIBS := -pthread -Wl,--as-needed -ldl $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null)
 COMPILE = $(CC) $(LAM_CPPFLAGS) $(CPPFLAGS) $(LAM_CFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+# These goals install what is missing, or need no library.
+ifneq ($(filter-out check clean demo format fuzz lint,$(or $(MAKECMDGOALS),all)),)
+MISSING := $(shell for name in $(PACKAGES); do $(PKG_CONFIG) --exists $$name || echo $$name; done)
+ifneq ($(MISSING),)
+$(error $(PKG_CONFIG) cannot find $(MISSING). On Debian or Ubuntu, make/install-packages build \
+    installs what Lamina needs. For libraries in a prefix of your own, set PKG_CONFIG_PATH)
+endif
+endif
 
 LIBLAM := $(BUILD)/obj/liblam.a
 
@@ -41,4 +52,4 @@ include $(filter-out make/library.mk,$(sort $(wildcard make/*.mk)))
 clean:
 	rm -rf $(BUILD)
 
--include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+-include $(shell find $(addprefix $(BUILD)/,obj tests examples bench) -name '*.d' 2>/dev/null)

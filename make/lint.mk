@@ -1,0 +1,45 @@
+# Linters and type checks. A stamp per C file keeps a second run short.
+
+SOURCE_FOLDERS := $(filter-out $(BUILD)/ build/,$(wildcard */)) .ci/
+SOURCE_FILES = $(shell find $(SOURCE_FOLDERS) -type f ! -path '*/__pycache__/*')
+C_FILES = $(filter %.c %.h,$(SOURCE_FILES))
+scripts_for = $(shell grep -lE '^.!.*[/ ]$(1)$$' $(SOURCE_FILES))
+SHELL_FILES = $(call scripts_for,(ba)?sh)
+PYTHON_FILES = $(sort $(filter %.py,$(SOURCE_FILES)) $(call scripts_for,python3))
+
+LINT_PARTS := lint-format lint-includes lint-shell lint-python lint-types lint-warnings lint-tidy
+.PHONY: lint format $(LINT_PARTS)
+
+# The -Werror build has a directory of its own, and its dependency files tell clang-tidy's stamps
+# when a header has changed.
+lint:
+	@make/install-packages build lint
+	@$(MAKE) $(IN_PARALLEL) --keep-going --output-sync --no-print-directory \
+	    BUILD='$(BUILD)/lint' CFLAGS='$(CFLAGS) -g0 -Werror' $(LINT_PARTS)
+
+format:
+	@clang-format -i $(C_FILES)
+
+lint-format:
+	@clang-format --dry-run -Werror $(C_FILES)
+
+lint-includes:
+	@$(PYTHON) make/check_includes.py $(C_FILES)
+
+lint-shell:
+	@shellcheck $(SHELL_FILES)
+
+lint-python:
+	@flake8 --max-line-length 100 $(PYTHON_FILES)
+
+lint-types:
+	@MYPYPATH=tests mypy --strict --scripts-are-modules --cache-dir $(BUILD)/mypy --no-error-summary \
+	    $(filter-out tests/%,$(PYTHON_FILES))
+
+lint-warnings: test-programs
+
+lint-tidy: $$(patsubst %.c,$(BUILD)/tidy/%.ok,$$(filter %.c,$$(C_FILES)))
+
+$(BUILD)/tidy/%.ok: %.c .clang-tidy $$(or $$(filter $(BUILD)/$$*,$$(MPI_PROGRAMS)),$(BUILD)/obj/$$*.o)
+	$(call say,TIDY) clang-tidy --quiet $< -- $(LAM_CPPFLAGS) -Itests/mpi -std=c11 \
+	    $(PROGRAM_FLAGS) -fno-caret-diagnostics && touch $@

@@ -1,0 +1,34 @@
+"""The fixtures that every test can ask for."""
+import pytest
+
+from harness import Sandbox, leftovers
+
+DEFAULT_SECONDS = 60
+
+
+def pytest_report_header():
+    if not leftovers.isolate_ipc():
+        return "No privilege for IPC namespaces: leftover segments and semaphores go unnoticed."
+    return None
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_call(item):
+    """A test that passes must also leave nothing behind."""
+    body = item.runtest
+
+    def body_then_check():
+        body()
+        if "lam" in item.funcargs:
+            item.funcargs["lam"].check_clean()
+
+    item.runtest = body_then_check
+    yield
+
+
+@pytest.fixture
+def lam(request):
+    marker = request.node.get_closest_marker("deadline")
+    sandbox = Sandbox(marker.args[0] if marker else DEFAULT_SECONDS)
+    yield sandbox
+    sandbox.destroy()

@@ -1,0 +1,32 @@
+"""Finds what a test has left behind, without mistaking another test's things for it."""
+import ctypes
+import os
+from pathlib import Path
+
+CLONE_NEWIPC = 0x08000000
+
+
+def isolate_ipc():
+    """Give this thread and its children empty System V tables. Return whether that is allowed."""
+    return ctypes.CDLL(None).unshare(CLONE_NEWIPC) == 0
+
+
+def ipc_objects():
+    """Describe each segment and semaphore set in this IPC namespace."""
+    tables = {"segment": "shm", "semaphore set": "sem"}
+    return [f"{what} {row.split()[1]}" for what, table in tables.items()
+            for row in Path("/proc/sysvipc", table).read_text().splitlines()[1:]]
+
+
+def processes(directory):
+    """Map pid to command line for each live process whose environment names `directory`."""
+    found = {}
+    mark = os.fsencode(directory)
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        try:
+            if mark in Path("/proc", pid, "environ").read_bytes():
+                words = Path("/proc", pid, "cmdline").read_bytes().split(b"\0")
+                found[int(pid)] = os.fsdecode(b" ".join(words)).strip()
+        except OSError:
+            pass  # It has ended, or it is another user's.
+    return found

@@ -1,0 +1,35 @@
+"""Runs each program of tests/mpi in every way that its first comment asks for (see check.h)."""
+import itertools
+import re
+
+import pytest
+
+from harness import ROOT, RPIS, program
+
+
+def read_directives(source):
+    first_comment = source.read_text().partition("*/")[0]
+    found = re.findall(r"^[/* ]*(ranks|rpi|ssi):(.*)$", first_comment, re.MULTILINE)
+    return {"ranks": "2", "rpi": "usysv", "ssi": "", **dict(found)}
+
+
+def runs():
+    for source in sorted((ROOT / "tests/mpi").rglob("*.c")):
+        name = source.relative_to(ROOT / "tests/mpi").with_suffix("")
+        directives = read_directives(source)
+        rpis = RPIS if directives["rpi"].strip() == "all" else directives["rpi"].split()
+        setting_sets = [settings.split() for settings in directives["ssi"].split("|")]
+        for ranks, rpi, settings in itertools.product(directives["ranks"].split(), rpis,
+                                                      setting_sets):
+            yield pytest.param(name, int(ranks), [f"rpi={rpi}", *settings],
+                               id="-".join([str(name), ranks, rpi, *settings]))
+
+
+@pytest.mark.deadline(120)
+@pytest.mark.parametrize("name, ranks, settings", runs())
+def test_program(lam, name, ranks, settings):
+    flags = [word for setting in settings for word in ["-ssi", *setting.split("=", 1)]]
+    lam.boot()  # So that mpitask can explain a hang.
+    result = lam.run("mpirun", "-np", ranks, *flags, program(f"tests/mpi/{name}"))
+    if "run_cases" in (ROOT / f"tests/mpi/{name}.c").read_text():
+        assert re.search(r"^\d+ cases passed$", result.out, re.MULTILINE)

@@ -1,0 +1,83 @@
+/* Escaping, quoting, words and numbers. */
+#include "liblam/escape.h"
+#include "liblam/memory.h"
+#include "liblam/number.h"
+#include "liblam/words.h"
+#include "tests/unit/unit.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+static struct lam_error error;
+
+static void assert_made(char *actual, const char *expected)
+{
+    assert_string_equal(actual, expected);
+    free(actual);
+}
+
+UNIT_TEST(only_visible_text_reaches_a_terminal)
+{
+    static const char *const cases[][2] = {
+        {"naïve 日本 a\\b", "naïve 日本 a\\b"},
+        {"a\033[2J\r\n\t\x7f", "a\\x1b[2J\\x0d\\x0a\\x09\\x7f"},
+        {"\xc2\x9b", "\\xc2\\x9b"},
+        {"\xe2\x80\x8f", "\\xe2\\x80\\x8f"},
+        {"caf\xe9", "caf\\xe9"},
+    };
+    for (size_t i = 0; i < LAM_LENGTH(cases); i++)
+        assert_made(lam_escape(cases[i][0]), cases[i][1]);
+    assert_made(lam_escape_lines("a\r\nb"), "a\\x0d\nb");
+}
+
+UNIT_TEST(a_shell_sees_each_word_as_it_was)
+{
+    const char *words[] = {"A=1", "-DA=1", "/a/b.c", "", "a b", "it's", "$HOME", "~", "*", NULL};
+    assert_made(lam_escape_command(words),
+                "'A=1' -DA=1 /a/b.c '' 'a b' 'it'\\''s' '$HOME' '~' '*'");
+}
+
+UNIT_TEST(words_are_split_and_never_expanded)
+{
+    static const char *const cases[][2] = {
+        {"  a\tb  ", "a b"},
+        {"a b c", "a b c"},
+        {"\"a b\"c '' d\\ e", "'a bc' '' 'd e'"},
+        {"a#b '#' # it's a note", "'a#b' '#'"},
+        {"\"\\\"\\n\" $HOME", "'\"\\n' '$HOME'"},
+    };
+    for (size_t i = 0; i < LAM_LENGTH(cases); i++) {
+        char **words = lam_words_split(cases[i][0], LAM_WORDS_AT_WORD_START, &error);
+        assert_made(lam_escape_command((const char *const *)words), cases[i][1]);
+        free(words);
+    }
+    assert_null(lam_words_split("a 'b", LAM_WORDS_AT_WORD_START, &error));
+}
+
+UNIT_TEST(sizes_take_units)
+{
+    static const struct {
+        const char *text;
+        long value;
+    } cases[] = {{"0", 0}, {"-1", -1}, {"64k", 65536}, {"2MiB", 2 << 20}, {"8GB", 8L << 30}};
+    static const char *const refused[] = {"", "k", "1.5m", "1kk", " 1", "-2", "9999999999999g"};
+    long value;
+    for (size_t i = 0; i < LAM_LENGTH(cases); i++) {
+        assert_int_equal(lam_number_parse_size(cases[i].text, -1, LONG_MAX, &value, &error), 0);
+        assert_int_equal(value, cases[i].value);
+    }
+    for (size_t i = 0; i < LAM_LENGTH(refused); i++)
+        assert_int_equal(lam_number_parse_size(refused[i], -1, LONG_MAX, &value, &error), -1);
+    assert_int_equal(lam_number_parse("1k", 0, LONG_MAX, &value, &error), -1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(only_visible_text_reaches_a_terminal),
+        cmocka_unit_test(a_shell_sees_each_word_as_it_was),
+        cmocka_unit_test(words_are_split_and_never_expanded),
+        cmocka_unit_test(sizes_take_units),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

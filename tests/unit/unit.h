@@ -1,0 +1,21 @@
+/* cmocka, with the headers that it needs before it, and what the unit tests share. */
+#ifndef UNIT_H
+#define UNIT_H
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#define UNIT_TEST(name) static void name(void **state __attribute__((unused)))
+
+static inline void assert_contains(const char *text, const char *words)
+{
+    if (!strstr(text, words))
+        fail_msg("\"%s\" does not contain \"%s\"", text, words);
+}
+
+#endif
