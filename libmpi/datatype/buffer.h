@@ -26,7 +26,7 @@ static inline struct lam_data lam_buffer_data(struct lam_buffer buffer)
 {
     const struct lam_type *type = buffer.type;
     uint64_t bytes = (uint64_t)lam_buffer_bytes(buffer);
-    if (LAM_LIKELY(type->dense))
+    if (LAM_LIKELY(type->dense) || (type->one_span && buffer.count == 1))
         return (struct lam_data){(char *)buffer.base + type->true_lb, bytes, NULL};
     return (struct lam_data){buffer.base, bytes, &type->layout};
 }
@@ -34,6 +34,9 @@ static inline struct lam_data lam_buffer_data(struct lam_buffer buffer)
 /* Allocates a copy of the data, as packed bytes, for lam_buffer_destroy() to free. */
 int lam_buffer_create_packed(struct lam_buffer data, struct lam_buffer *copy);
 void lam_buffer_destroy(struct lam_buffer *buffer);
+
+/* Multiplies a count by the size of an item, unless that overflows. */
+int lam_arg_total(int64_t count, int64_t item_bytes, const char *count_name, int64_t *bytes);
 
 /* Checks whatever lam_arg_buffer() does not accept at a glance. */
 int lam_arg_unusual_buffer(const void *base, int64_t count, MPI_Datatype type,

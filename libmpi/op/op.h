@@ -23,14 +23,16 @@ enum lam_op_code {
     LAM_OP_USER,
 };
 
+typedef void lam_any_function(void);
+
 struct lam_op {
     struct lam_object object;
     enum lam_op_code code;
     bool commutative;
     const char *name;
-    /* A user's operation has one of these. */
-    MPI_User_function *function;
-    MPI_User_function_c *large_function;
+    lam_any_function *function; /* A user's MPI_User_function, or with `large` its _c twin. */
+    bool large;
+    bool freed; /* The program has let go of it. */
 };
 
 /* Makes the predefined operations. */

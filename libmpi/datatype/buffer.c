@@ -1,0 +1,51 @@
+/* Checks and copies typed memory. */
+#include "libmpi/datatype/buffer.h"
+
+#include <stdlib.h>
+
+int lam_buffer_create_packed(struct lam_buffer data, struct lam_buffer *copy)
+{
+    struct lam_data from = lam_buffer_data(data);
+    void *packed = malloc(LAM_MAX(from.bytes, 1));
+    if (!packed)
+        return lam_fail(MPI_ERR_NO_MEM, "no memory for a copy of %llu bytes",
+                        (unsigned long long)from.bytes);
+    lam_data_read(&from, 0, packed, from.bytes);
+    *copy = lam_buffer_of_bytes(packed, (int64_t)from.bytes);
+    return MPI_SUCCESS;
+}
+
+void lam_buffer_destroy(struct lam_buffer *buffer)
+{
+    free(buffer->base);
+    buffer->base = NULL;
+}
+
+int lam_arg_total(int64_t count, int64_t item_bytes, const char *count_name, int64_t *bytes)
+{
+    if (!__builtin_mul_overflow(count, item_bytes, bytes))
+        return MPI_SUCCESS;
+    return lam_fail(MPI_ERR_COUNT, "%s is %lld, and so many items of %lld bytes pass 2^63 bytes",
+                    count_name, (long long)count, (long long)item_bytes);
+}
+
+int lam_arg_unusual_buffer(const void *base, int64_t count, MPI_Datatype handle,
+                           const char *base_name, const char *count_name, const char *type_name)
+{
+    if (count < 0)
+        return lam_arg_natural(count, MPI_ERR_COUNT, count_name);
+    const struct lam_type *type = lam_object_find(LAM_INDEX(handle), LAM_KIND_TYPE);
+    if (!type)
+        return lam_arg_bad_handle(LAM_INDEX(handle), LAM_KIND_TYPE, MPI_ERR_TYPE, type_name);
+    if (!type->committed)
+        return lam_fail(MPI_ERR_TYPE, "%s (%s) is not committed; call MPI_Type_commit first",
+                        type_name, lam_type_label(type));
+    if (base == MPI_IN_PLACE)
+        return lam_fail(MPI_ERR_BUFFER, "%s is MPI_IN_PLACE, which is not allowed here", base_name);
+    /* MPI_BOTTOM is NULL too, but goes with a type whose displacements are addresses. */
+    if (!base && count > 0 && type->size > 0 && type->true_lb == 0)
+        return lam_fail(MPI_ERR_BUFFER, "%s is NULL, but %s is %lld", base_name, count_name,
+                        (long long)count);
+    int64_t bytes;
+    return lam_arg_total(count, type->size, count_name, &bytes);
+}

@@ -1,0 +1,208 @@
+/* Compiles a type's tree to its program. Spans that touch are joined, and loops are made of equal
+ * steps at equal distances, so that the way in which a type was built hardly affects its speed. */
+#include "libmpi/datatype/program.h"
+
+#include <stdlib.h>
+
+enum {
+    INLINED_STEPS = 8, /* A body of at most this many steps that runs once is copied, not called. */
+    SHORTEST_LOOP = 4, /* Fewer spans than this are faster as separate steps. */
+};
+
+struct list {
+    struct lam_step *steps;
+    size_t length, room;
+};
+
+struct compiler {
+    struct list program;
+    /* A type can occur many times in a tree. Its `memo` is its place here, plus one. */
+    struct memo {
+        struct lam_type *type;
+        struct lam_step step;
+    } * memos;
+    size_t memo_count, memo_room;
+};
+
+static void push(struct list *list, struct lam_step step)
+{
+    if (list->length == list->room) {
+        list->room = 2 * list->room + 4;
+        list->steps = lam_reallocate(list->steps, list->room, sizeof step);
+    }
+    list->steps[list->length++] = step;
+}
+
+static bool is_span(const struct lam_step *step)
+{
+    return step->count == 1 && step->children == 0;
+}
+
+/* Puts the steps into the program, and returns a step that runs them once. */
+static struct lam_step emit(struct compiler *compiler, const struct lam_step *steps, size_t length)
+{
+    struct lam_step body = {
+        .count = 1, .first = (uint32_t)compiler->program.length, .children = (uint32_t)length};
+    for (size_t i = 0; i < length; i++) {
+        struct lam_step step = steps[i];
+        step.start = body.bytes;
+        body.bytes += step.count * step.bytes;
+        push(&compiler->program, step);
+    }
+    return body;
+}
+
+/* Whether a second run of the step, `stride` further on, would just go on with its loop. */
+static bool continues(const struct lam_step *step, int64_t stride)
+{
+    int64_t next;
+    return !__builtin_mul_overflow(step->count, step->stride, &next) && next == stride;
+}
+
+static struct lam_step repeat(struct compiler *compiler, struct lam_step step, int64_t count,
+                              int64_t stride)
+{
+    if (count == 1)
+        return step;
+    if (is_span(&step) && stride == step.bytes) {
+        step.bytes *= count;
+    } else if (step.count > 1 && continues(&step, stride)) {
+        step.count *= count;
+    } else {
+        if (step.count > 1)
+            step = emit(compiler, &step, 1);
+        step.count = count;
+        step.stride = stride;
+    }
+    return step;
+}
+
+static void append(struct list *list, struct lam_step step)
+{
+    struct lam_step *last = list->length > 0 ? &list->steps[list->length - 1] : NULL;
+    if (last && is_span(last) && is_span(&step) && last->offset + last->bytes == step.offset)
+        last->bytes += step.bytes;
+    else
+        push(list, step);
+}
+
+static void append_inlined(const struct compiler *compiler, struct list *list, struct lam_step step)
+{
+    if (step.count > 1 || step.children == 0 || step.children > INLINED_STEPS) {
+        append(list, step);
+        return;
+    }
+    for (uint32_t i = 0; i < step.children; i++) {
+        struct lam_step child = compiler->program.steps[step.first + i];
+        child.offset += step.offset;
+        append(list, child);
+    }
+}
+
+static bool alike(const struct lam_step *a, const struct lam_step *b)
+{
+    return a->count == b->count && a->stride == b->stride && a->bytes == b->bytes &&
+           a->first == b->first && a->children == b->children;
+}
+
+/* How many of the steps, from the first on, are alike and evenly spaced. */
+static size_t regular_length(const struct lam_step *steps, size_t length)
+{
+    size_t n = 1;
+    while (n < length && alike(&steps[0], &steps[n]) &&
+           steps[n].offset - steps[n - 1].offset == steps[1].offset - steps[0].offset)
+        n++;
+    return n;
+}
+
+static void make_loops(struct compiler *compiler, struct list *list)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < list->length;) {
+        const struct lam_step *steps = &list->steps[i];
+        size_t n = regular_length(steps, list->length - i);
+        if (n < SHORTEST_LOOP)
+            n = 1;
+        int64_t stride = n > 1 ? steps[1].offset - steps[0].offset : 0;
+        list->steps[kept++] = repeat(compiler, steps[0], (int64_t)n, stride);
+        i += n;
+    }
+    list->length = kept;
+}
+
+static struct lam_step compile(struct compiler *compiler, struct lam_type *type);
+
+static struct lam_step compile_shape(struct compiler *compiler, const struct lam_shape *shape)
+{
+    struct list list = {0};
+    for (int64_t i = 0; i < shape->block_count; i++) {
+        const struct lam_block *block = &shape->blocks[i];
+        if (block->length == 0 || block->type->size == 0)
+            continue;
+        struct lam_step step = compile(compiler, block->type);
+        step = repeat(compiler, step, block->length, block->type->extent);
+        step.offset += block->displacement;
+        append_inlined(compiler, &list, step);
+    }
+    make_loops(compiler, &list);
+    struct lam_step body =
+        list.length == 1 ? list.steps[0] : emit(compiler, list.steps, list.length);
+    free(list.steps);
+    return repeat(compiler, body, shape->repeats, shape->stride);
+}
+
+/* The step that visits one item of the type. */
+static struct lam_step compile(struct compiler *compiler, struct lam_type *type)
+{
+    if (!type->shape.blocks || type->one_span || type->size == 0)
+        return (struct lam_step){.offset = type->true_lb, .count = 1, .bytes = type->size};
+    if (type->memo == 0) {
+        struct memo memo = {type, compile_shape(compiler, &type->shape)};
+        if (compiler->memo_count == compiler->memo_room) {
+            compiler->memo_room = 2 * compiler->memo_room + 4;
+            compiler->memos = lam_reallocate(compiler->memos, compiler->memo_room, sizeof memo);
+        }
+        compiler->memos[compiler->memo_count++] = memo;
+        type->memo = compiler->memo_count;
+    }
+    return compiler->memos[type->memo - 1].step;
+}
+
+static struct lam_step repeat_endlessly(struct compiler *compiler, struct lam_step item,
+                                        int64_t extent)
+{
+    if (item.count > 1 && !continues(&item, extent))
+        item = emit(compiler, &item, 1);
+    if (item.count == 1)
+        item.stride = extent;
+    item.start = 0;
+    item.count = INT64_MAX;
+    return item;
+}
+
+static void compile_program(struct lam_type *type)
+{
+    struct compiler compiler = {0};
+    push(&compiler.program, (struct lam_step){0});
+    struct lam_step item = compile(&compiler, type);
+    struct lam_step root = repeat_endlessly(&compiler, item, type->extent);
+    compiler.program.steps[0] = root;
+    type->one_span = is_span(&item);
+    type->dense = type->size == 0 || (type->one_span && type->extent == type->size);
+
+    size_t bytes = compiler.program.length * sizeof root;
+    type->program = lam_allocate(1, sizeof *type->program + bytes);
+    type->program->length = compiler.program.length;
+    memcpy(type->program->steps, compiler.program.steps, bytes);
+    for (size_t i = 0; i < compiler.memo_count; i++)
+        compiler.memos[i].type->memo = 0;
+    free(compiler.memos);
+    free(compiler.program.steps);
+}
+
+const struct lam_program *lam_type_program(const struct lam_type *type)
+{
+    if (LAM_UNLIKELY(!type->program))
+        compile_program((struct lam_type *)type);
+    return type->program;
+}

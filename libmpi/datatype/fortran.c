@@ -1,0 +1,118 @@
+/* The types that stand for Fortran's kinds of number, as gfortran has them. */
+#include "api/datatype.h"
+#include "libmpi/datatype/recipe.h"
+
+#include <float.h>
+
+static const struct integer_kind {
+    int range;
+    MPI_Datatype type;
+} integer_kinds[] = {
+    {2, MPI_INTEGER1},  {4, MPI_INTEGER2},   {9, MPI_INTEGER4},
+    {18, MPI_INTEGER8}, {38, MPI_INTEGER16},
+};
+
+static const struct real_kind {
+    int precision, range;
+    MPI_Datatype real, complex;
+} real_kinds[] = {
+    {6, 37, MPI_REAL4, MPI_COMPLEX8},
+    {15, 307, MPI_REAL8, MPI_COMPLEX16},
+#if LDBL_MANT_DIG == 64
+    {18, 4931, MPI_LONG_DOUBLE, MPI_C_LONG_DOUBLE_COMPLEX},
+#endif
+    {33, 4931, MPI_REAL16, MPI_COMPLEX32},
+};
+
+/* The same arguments must give the same handle, and the program never frees it. */
+static struct made {
+    int combiner, precision, range;
+    struct lam_type *type;
+} * made;
+static size_t made_count;
+
+static int find_or_make(struct made wanted, MPI_Datatype base, struct lam_type **type)
+{
+    for (size_t i = 0; i < made_count; i++) {
+        if (made[i].combiner == wanted.combiner && made[i].precision == wanted.precision &&
+            made[i].range == wanted.range) {
+            *type = made[i].type;
+            return MPI_SUCCESS;
+        }
+    }
+    int rc = lam_type_create_regular(1, 0, (struct lam_block){0, 1, lam_type_of(base)}, type);
+    if (rc != MPI_SUCCESS)
+        return rc;
+    struct lam_construction construction = {.combiner = wanted.combiner};
+    if (wanted.combiner != MPI_COMBINER_F90_INTEGER)
+        construction.arguments[0] = LAM_ARGUMENT(LAM_AS_INTEGER, wanted.precision);
+    construction.arguments[1] = LAM_ARGUMENT(LAM_AS_INTEGER, wanted.range);
+    lam_recipe_attach(*type, construction);
+    (*type)->permanent = true;
+    wanted.type = *type;
+    made = lam_reallocate(made, made_count + 1, sizeof *made);
+    made[made_count++] = wanted;
+    return lam_type_commit(*type);
+}
+
+int lam_type_create_f90_integer(int range, struct lam_type **type)
+{
+    if (range == MPI_UNDEFINED)
+        return lam_fail(MPI_ERR_ARG, "r must not be MPI_UNDEFINED");
+    for (size_t i = 0; i < LAM_LENGTH(integer_kinds); i++) {
+        if (range <= integer_kinds[i].range)
+            return find_or_make((struct made){MPI_COMBINER_F90_INTEGER, 0, range, NULL},
+                                integer_kinds[i].type, type);
+    }
+    return lam_fail(MPI_ERR_ARG, "r is %d, but no kind of integer has that range", range);
+}
+
+static int create_floating(int combiner, int precision, int range, struct lam_type **type)
+{
+    if (precision == MPI_UNDEFINED && range == MPI_UNDEFINED)
+        return lam_fail(MPI_ERR_ARG, "p and r must not both be MPI_UNDEFINED");
+    for (size_t i = 0; i < LAM_LENGTH(real_kinds); i++) {
+        const struct real_kind *kind = &real_kinds[i];
+        if ((precision == MPI_UNDEFINED || precision <= kind->precision) &&
+            (range == MPI_UNDEFINED || range <= kind->range))
+            return find_or_make((struct made){combiner, precision, range, NULL},
+                                combiner == MPI_COMBINER_F90_REAL ? kind->real : kind->complex,
+                                type);
+    }
+    return lam_fail(MPI_ERR_ARG, "p is %d and r is %d, but no kind of real has both", precision,
+                    range);
+}
+
+int lam_type_create_f90_real(int precision, int range, struct lam_type **type)
+{
+    return create_floating(MPI_COMBINER_F90_REAL, precision, range, type);
+}
+
+int lam_type_create_f90_complex(int precision, int range, struct lam_type **type)
+{
+    return create_floating(MPI_COMBINER_F90_COMPLEX, precision, range, type);
+}
+
+int lam_type_match_size(int typeclass, int size, struct lam_type **type)
+{
+    static const struct {
+        int typeclass;
+        MPI_Datatype types[5];
+    } classes[] = {
+        {MPI_TYPECLASS_INTEGER,
+         {MPI_INTEGER1, MPI_INTEGER2, MPI_INTEGER4, MPI_INTEGER8, MPI_INTEGER16}},
+        {MPI_TYPECLASS_REAL, {MPI_REAL2, MPI_REAL4, MPI_REAL8, MPI_REAL16}},
+        {MPI_TYPECLASS_COMPLEX, {MPI_COMPLEX4, MPI_COMPLEX8, MPI_COMPLEX16, MPI_COMPLEX32}},
+    };
+    for (size_t i = 0; i < LAM_LENGTH(classes); i++) {
+        if (classes[i].typeclass != typeclass)
+            continue;
+        for (size_t k = 0; k < LAM_LENGTH(classes[i].types) && classes[i].types[k]; k++) {
+            *type = lam_type_of(classes[i].types[k]);
+            if ((*type)->size == size)
+                return MPI_SUCCESS;
+        }
+        return lam_fail(MPI_ERR_ARG, "size is %d, but no type of that class has it", size);
+    }
+    return lam_fail(MPI_ERR_ARG, "typeclass is %d, which is no MPI_TYPECLASS_ constant", typeclass);
+}
