@@ -183,6 +183,12 @@ int lam_type_dup(struct lam_type *old, struct lam_type **result)
     lam_recipe_attach(type, (struct lam_construction){.combiner = MPI_COMBINER_DUP, .old = old});
     if (old->committed)
         lam_type_commit(type);
+    rc = lam_attributes_copy(&old->object, &old->attributes, &type->attributes);
+    if (rc != MPI_SUCCESS) {
+        lam_attributes_discard(&type->object, &type->attributes);
+        lam_type_release(type);
+        return rc;
+    }
     *result = type;
     return MPI_SUCCESS;
 }
@@ -194,6 +200,11 @@ int lam_type_free(struct lam_type *type)
                         lam_type_label(type));
     if (type->handles == 0)
         return lam_fail(MPI_ERR_TYPE, "the datatype has been freed already");
+    if (type->handles == 1) {
+        int rc = lam_attributes_delete(&type->object, &type->attributes);
+        if (rc != MPI_SUCCESS)
+            return rc;
+    }
     type->handles--;
     lam_type_release(type);
     return MPI_SUCCESS;

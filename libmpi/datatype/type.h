@@ -6,6 +6,7 @@
 #ifndef LAM_TYPE_H
 #define LAM_TYPE_H
 
+#include "libmpi/attr/attr.h"
 #include "libmpi/core/object.h"
 #include "rpi/data.h"
 
@@ -79,6 +80,7 @@ struct lam_type {
     struct lam_recipe *recipe;   /* What decoding gives; NULL for a named type. */
     struct lam_program *program; /* Read it through lam_type_program(). */
     size_t memo;                 /* For the compiler; zero outside it. */
+    struct lam_attributes attributes;
     char name[MPI_MAX_OBJECT_NAME];
 };
 

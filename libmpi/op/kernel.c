@@ -94,7 +94,7 @@ struct operands {
 /* Only the members are touched: the padding after the last pair need not exist. */
 #define LOCATE(Value, Index)                                                         \
     do {                                                                             \
-        struct pair {                                                                \
+        struct __attribute__((may_alias)) pair {                                     \
             Value value;                                                             \
             Index index;                                                             \
         };                                                                           \
