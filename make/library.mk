@@ -20,7 +20,8 @@ $(LIBMPI_OBJECTS) $(API_OBJECTS): | $(API_STAMP)
 $(BUILD)/obj/gen/%.o: $(BUILD)/gen/%.c
 	$(call say,CC) $(COMPILE)
 
-$(LIBMPI): $(API_OBJECTS) $(LIBMPI_OBJECTS) $(LIBLAM)
+# The boundary takes the engine's lock, and cannot be linked without it.
+$(LIBMPI): $(if $(wildcard rpi/base/lock.c),$(API_OBJECTS)) $(LIBMPI_OBJECTS) $(LIBLAM)
 	$(call say,LD) $(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F) -Wl,-z,nodelete \
 	    $^ $(LAM_LIBS) -o $@
 
