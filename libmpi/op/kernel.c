@@ -25,8 +25,6 @@ struct operands {
     int64_t count;
 };
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types. */
-
 #define ARRAYS(Type)                                           \
     typedef Type item __attribute__((aligned(1), may_alias));  \
     const item *left = operands.left, *right = operands.right; \
@@ -107,8 +105,6 @@ struct operands {
             out[i].index = left_wins ? j : k;                                        \
         }                                                                            \
     } while (0)
-
-/* NOLINTEND(bugprone-macro-parentheses) */
 
 INTEGER_KERNEL(run_int8, int8_t, uint8_t)
 INTEGER_KERNEL(run_int16, int16_t, uint16_t)
