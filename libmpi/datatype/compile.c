@@ -7,6 +7,9 @@
 enum {
     INLINED_STEPS = 8, /* A body of at most this many steps that runs once is copied, not called. */
     SHORTEST_LOOP = 4, /* Fewer spans than this are faster as separate steps. */
+    SHORTEST_TABLE = 16,
+    /* A step that is no loop costs as much as this many pieces of a table. */
+    PIECES_PER_STEP = 4,
 };
 
 struct list {
@@ -35,7 +38,7 @@ static void push(struct list *list, struct lam_step step)
 
 static bool is_span(const struct lam_step *step)
 {
-    return step->count == 1 && step->children == 0;
+    return step->count == 1 && lam_step_has_span(step);
 }
 
 /* Puts the steps into the program, and returns a step that runs them once. */
@@ -130,6 +133,57 @@ static void make_loops(struct compiler *compiler, struct list *list)
     list->length = kept;
 }
 
+static int64_t common_divisor(int64_t a, int64_t b)
+{
+    return b == 0 ? a : common_divisor(b, a % b);
+}
+
+/* The size of the pieces in a table of the steps, or 0 if they are better left as they are. */
+static int64_t table_piece_bytes(const struct list *list)
+{
+    int64_t piece_bytes = 0, bytes = 0;
+    for (const struct lam_step *step = list->steps; step < list->steps + list->length; step++) {
+        if (!lam_step_has_span(step))
+            return 0;
+        piece_bytes = common_divisor(step->bytes, piece_bytes);
+        bytes += step->count * step->bytes;
+    }
+    bool pays = list->length >= SHORTEST_TABLE &&
+                bytes / piece_bytes <= PIECES_PER_STEP * (int64_t)list->length;
+    return pays ? piece_bytes : 0;
+}
+
+static struct lam_step emit_table(struct compiler *compiler, const struct list *list,
+                                  int64_t piece_bytes)
+{
+    struct lam_step body = {.count = 1, .first = (uint32_t)compiler->program.length};
+    for (size_t i = 0; i < list->length; i++)
+        body.bytes += list->steps[i].count * list->steps[i].bytes;
+    size_t room = sizeof(struct lam_table) + (size_t)(body.bytes / piece_bytes) * sizeof(int64_t);
+    for (size_t made = 0; made < room; made += sizeof body)
+        push(&compiler->program, (struct lam_step){0});
+    struct lam_table *table = (void *)&compiler->program.steps[body.first];
+    table->piece_bytes = piece_bytes;
+    int64_t *next = table->offsets;
+    for (const struct lam_step *step = list->steps; step < list->steps + list->length; step++) {
+        for (int64_t i = 0; i < step->count; i++) {
+            for (int64_t at = 0; at < step->bytes; at += piece_bytes)
+                *next++ = step->offset + i * step->stride + at;
+        }
+    }
+    return body;
+}
+
+/* One step that does what the list does. */
+static struct lam_step enclose(struct compiler *compiler, const struct list *list)
+{
+    if (list->length == 1)
+        return list->steps[0];
+    int64_t piece_bytes = table_piece_bytes(list);
+    return piece_bytes > 0 ? emit_table(compiler, list, piece_bytes)
+                           : emit(compiler, list->steps, list->length);
+}
+
 static struct lam_step compile(struct compiler *compiler, struct lam_type *type);
 
 static struct lam_step compile_shape(struct compiler *compiler, const struct lam_shape *shape)
@@ -145,8 +199,7 @@ static struct lam_step compile_shape(struct compiler *compiler, const struct lam
         append_inlined(compiler, &list, step);
     }
     make_loops(compiler, &list);
-    struct lam_step body =
-        list.length == 1 ? list.steps[0] : emit(compiler, list.steps, list.length);
+    struct lam_step body = enclose(compiler, &list);
     free(list.steps);
     return repeat(compiler, body, shape->repeats, shape->stride);
 }

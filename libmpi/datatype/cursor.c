@@ -63,6 +63,18 @@ static void advance(struct lam_cursor *cursor)
     lam_cursor_seek(cursor, cursor->program, cursor->position);
 }
 
+/* The span that starts at byte `taken` of a table and ends at a gap, or at byte `end`. */
+static struct lam_span table_span(const struct lam_table *table, int64_t taken, int64_t end)
+{
+    const int64_t *offset = &table->offsets[taken / table->piece_bytes];
+    int64_t skip = taken % table->piece_bytes;
+    struct lam_span span = {*offset + skip, table->piece_bytes - skip};
+    while (taken + span.bytes < end && *++offset == span.offset + span.bytes)
+        span.bytes += table->piece_bytes;
+    span.bytes = LAM_MIN(span.bytes, end - taken);
+    return span;
+}
+
 struct lam_span lam_cursor_next(struct lam_cursor *cursor, int64_t limit)
 {
     if (cursor->taken == cursor->levels[cursor->depth - 1].step->bytes)
@@ -71,7 +83,11 @@ struct lam_span lam_cursor_next(struct lam_cursor *cursor, int64_t limit)
     const struct lam_step *step = level->step;
     struct lam_span span = {level->place + cursor->taken,
                             LAM_MIN(limit, step->bytes - cursor->taken)};
-    if (step->count > 1 && step->stride == step->bytes) {
+    const struct lam_table *table = lam_step_table(cursor->program, step);
+    if (table) {
+        span = table_span(table, cursor->taken, cursor->taken + span.bytes);
+        span.offset += level->place;
+    } else if (step->count > 1 && step->stride == step->bytes) {
         /* Only the endless step of a dense type has repetitions that touch. */
         lam_cursor_seek(cursor, cursor->program, cursor->position + limit);
         return (struct lam_span){span.offset, limit};

@@ -12,11 +12,22 @@ struct move {
     bool packing;
 };
 
-/* One side of a copy of many equal pieces. */
+/* One side of a copy of many equal pieces. They are a stride apart, unless they have offsets. */
 struct side {
     char *at;
     int64_t stride;
+    const int64_t *offsets;
 };
+
+static ALWAYS_INLINE struct side strided(char *at, int64_t stride)
+{
+    return (struct side){at, stride, NULL};
+}
+
+static ALWAYS_INLINE char *piece(struct side side, int64_t i)
+{
+    return side.at + (side.offsets ? side.offsets[i] : i * side.stride);
+}
 
 /* `width` is a constant, and at least half of `bytes`. Two moves that overlap cover a piece. */
 static ALWAYS_INLINE void copy_covering(struct side to, struct side from, int64_t count,
@@ -24,21 +35,23 @@ static ALWAYS_INLINE void copy_covering(struct side to, struct side from, int64_
 {
     if (bytes == width) {
 #pragma GCC unroll 4
-        for (; count > 0; count--, to.at += to.stride, from.at += from.stride)
-            memcpy(to.at, from.at, width);
+        for (int64_t i = 0; i < count; i++)
+            memcpy(piece(to, i), piece(from, i), width);
         return;
     }
-    for (; count > 0; count--, to.at += to.stride, from.at += from.stride) {
-        memcpy(to.at, from.at, width);
-        memcpy(to.at + bytes - width, from.at + bytes - width, width);
+    for (int64_t i = 0; i < count; i++) {
+        char *out = piece(to, i), *in = piece(from, i);
+        memcpy(out, in, width);
+        memcpy(out + bytes - width, in + bytes - width, width);
     }
 }
 
-static void copy_strided(struct side to, struct side from, int64_t count, size_t bytes)
+/* Each caller gets loops of its own, for the sort of sides that it has. */
+static ALWAYS_INLINE void copy_pieces(struct side to, struct side from, int64_t count, size_t bytes)
 {
     if (bytes > 128) {
-        for (; count > 0; count--, to.at += to.stride, from.at += from.stride)
-            memcpy(to.at, from.at, bytes);
+        for (int64_t i = 0; i < count; i++)
+            memcpy(piece(to, i), piece(from, i), bytes);
     } else if (bytes >= 64) {
         copy_covering(to, from, count, bytes, 64);
     } else if (bytes >= 32) {
@@ -59,15 +72,41 @@ static void copy_strided(struct side to, struct side from, int64_t count, size_t
 static void move_strided(struct move move, struct side memory, struct side stream, int64_t count,
                          int64_t bytes)
 {
+    struct side to = move.packing ? stream : memory, from = move.packing ? memory : stream;
+    copy_pieces(strided(to.at, to.stride), strided(from.at, from.stride), count, (size_t)bytes);
+}
+
+static __attribute__((nonnull(3))) void move_listed(struct move move, char *memory,
+                                                    const int64_t *offsets, char *stream,
+                                                    int64_t count, int64_t bytes)
+{
+    struct side listed = {memory, 0, offsets};
     if (move.packing)
-        copy_strided(stream, memory, count, (size_t)bytes);
+        copy_pieces(strided(stream, bytes), listed, count, (size_t)bytes);
     else
-        copy_strided(memory, stream, count, (size_t)bytes);
+        copy_pieces(listed, strided(stream, bytes), count, (size_t)bytes);
 }
 
 static ALWAYS_INLINE void move_span(struct move move, char *memory, char *stream, int64_t bytes)
 {
     lam_copy(move.packing ? stream : memory, move.packing ? memory : stream, (size_t)bytes);
+}
+
+static void move_part_of_table(struct move move, const struct lam_table *table, char *memory,
+                               int64_t skip, char *stream, int64_t bytes)
+{
+    const int64_t *offset = &table->offsets[skip / table->piece_bytes];
+    skip %= table->piece_bytes;
+    if (skip > 0) {
+        int64_t head = LAM_MIN(bytes, table->piece_bytes - skip);
+        move_span(move, memory + *offset++ + skip, stream, head);
+        stream += head;
+        bytes -= head;
+    }
+    int64_t count = bytes / table->piece_bytes, tail = bytes % table->piece_bytes;
+    move_listed(move, memory, offset, stream, count, table->piece_bytes);
+    if (tail > 0)
+        move_span(move, memory + offset[count], stream + bytes - tail, tail);
 }
 
 static void move_repetitions(struct move move, const struct lam_step *step, char *memory,
@@ -78,7 +117,7 @@ static void move_steps(struct move move, const struct lam_step *step, const stru
                        char *memory, char *stream)
 {
     for (; step < end; stream += step->count * step->bytes, step++) {
-        if (step->count == 1 && step->children == 0)
+        if (step->count == 1 && lam_step_has_span(step))
             move_span(move, memory + step->offset, stream, step->bytes);
         else
             move_repetitions(move, step, memory + step->offset, stream, step->count);
@@ -93,11 +132,10 @@ static void move_by_columns(struct move move, const struct lam_step *step, char 
     const struct lam_step *body = &move.program->steps[step->first];
     for (const struct lam_step *child = body; child < body + step->children; child++) {
         char *place = memory + child->offset, *start = stream + child->start;
-        if (child->children == 0 && child->count < count) {
+        if (lam_step_has_span(child) && child->count < count) {
             for (int64_t i = 0; i < child->count; i++)
-                move_strided(move, (struct side){place + i * child->stride, step->stride},
-                             (struct side){start + i * child->bytes, step->bytes}, count,
-                             child->bytes);
+                move_strided(move, strided(place + i * child->stride, step->stride),
+                             strided(start + i * child->bytes, step->bytes), count, child->bytes);
         } else {
             for (int64_t i = 0; i < count; i++)
                 move_repetitions(move, child, place + i * step->stride, start + i * step->bytes,
@@ -110,9 +148,15 @@ static void move_by_columns(struct move move, const struct lam_step *step, char 
 static void move_repetitions(struct move move, const struct lam_step *step, char *memory,
                              char *stream, int64_t count)
 {
-    if (step->children == 0) {
-        move_strided(move, (struct side){memory, step->stride}, (struct side){stream, step->bytes},
-                     count, step->bytes);
+    const struct lam_table *table = lam_step_table(move.program, step);
+    if (lam_step_has_span(step)) {
+        move_strided(move, strided(memory, step->stride), strided(stream, step->bytes), count,
+                     step->bytes);
+    } else if (table) {
+        int64_t pieces = step->bytes / table->piece_bytes;
+        for (int64_t i = 0; i < count; i++)
+            move_listed(move, memory + i * step->stride, table->offsets, stream + i * step->bytes,
+                        pieces, table->piece_bytes);
     } else if (count >= SHORTEST_BATCH && step->bytes <= BATCH_BYTES / SHORTEST_BATCH) {
         int64_t batch = BATCH_BYTES / step->bytes;
         for (int64_t i = 0; i < count; i += batch)
@@ -133,8 +177,13 @@ static void move_part(struct move move, const struct lam_step *step, char *memor
 static void move_part_of_body(struct move move, const struct lam_step *step, char *memory,
                               int64_t skip, char *stream, int64_t bytes)
 {
-    if (step->children == 0) {
+    if (lam_step_has_span(step)) {
         move_span(move, memory + skip, stream, bytes);
+        return;
+    }
+    const struct lam_table *table = lam_step_table(move.program, step);
+    if (table) {
+        move_part_of_table(move, table, memory, skip, stream, bytes);
         return;
     }
     const struct lam_step *first = lam_program_find(move.program, step, skip);
@@ -177,7 +226,7 @@ static void move_stream(struct move move, char *base, int64_t position, char *st
     const struct lam_step *root = move.program->steps;
     if (bytes == 0)
         return;
-    if (root->children == 0 && root->stride == root->bytes)
+    if (lam_step_has_span(root) && root->stride == root->bytes)
         move_span(move, base + root->offset + position, stream, bytes);
     else
         move_part(move, root, base, position, stream, bytes);

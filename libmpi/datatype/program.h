@@ -1,7 +1,7 @@
 /* A datatype compiled for moving data.
  *
- * A program is an array of steps. A step repeats its body at a stride, and the body is either a
- * span of bytes or a list of other steps. Two planes of three doubles, and then an int:
+ * A program is an array of steps. A step repeats its body at a stride. The body is a span of bytes,
+ * a list of other steps, or a table of equal pieces. Two planes of three doubles, and then an int:
  *
  *     steps[0]  endless, one extent apart, 52 bytes each: steps 2 and 3
  *     steps[1]  3 times, 16 apart, 8 bytes each
@@ -22,7 +22,13 @@ struct lam_step {
     int64_t start;  /* In the stream, from the start of that body. */
     int64_t count, stride;
     int64_t bytes;            /* In the stream, for one repetition. Zero only for an empty type. */
-    uint32_t first, children; /* The body's steps; no children for a span. */
+    uint32_t first, children; /* The body's steps. A span has neither, a table only `first`. */
+};
+
+/* Many small pieces at irregular places. A table takes the room of some steps in the array. */
+struct __attribute__((may_alias)) lam_table {
+    int64_t piece_bytes;
+    int64_t offsets[];
 };
 
 struct lam_program {
@@ -33,6 +39,19 @@ struct lam_program {
 static inline size_t lam_program_bytes(const struct lam_program *program)
 {
     return sizeof *program + program->length * sizeof *program->steps;
+}
+
+static inline bool lam_step_has_span(const struct lam_step *step)
+{
+    return step->first == 0;
+}
+
+/* The table that is the step's body, or NULL. */
+static inline const struct lam_table *lam_step_table(const struct lam_program *program,
+                                                     const struct lam_step *step)
+{
+    return step->first > 0 && step->children == 0 ? (const void *)&program->steps[step->first]
+                                                  : NULL;
 }
 
 /* The type's program, which it owns. The first call compiles it. */

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 /* The walks of a tree recurse, and this keeps them within a thread's stack. */
-enum { DEEPEST_TREE = 10000 };
+enum { DEEPEST_TREE = 4096 };
 
 /* Arithmetic that remembers an overflow, so that one test at the end is enough. */
 static int64_t add(int64_t a, int64_t b, bool *overflow)

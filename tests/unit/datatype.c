@@ -29,6 +29,8 @@ static struct lam_type *create_random(int depth)
     if (inner->lb + inner->extent > ROOM / 256)
         return inner;
     struct lam_shape shape = {.repeats = pick(1, 2), .block_count = pick(1, depth > 3 ? 2 : 5)};
+    if (depth == 1 && pick(0, 1))
+        shape.block_count = pick(20, 60);
     shape.blocks = lam_allocate((size_t)shape.block_count, sizeof *shape.blocks);
     for (int64_t i = 0; i < shape.block_count; i++) {
         struct lam_type *part = i == 0 || pick(0, 2) == 0 ? inner : lam_type_of(MPI_CHAR);
@@ -132,6 +134,18 @@ UNIT_TEST(evenly_spaced_blocks_become_one_loop)
     lam_type_release(type);
 }
 
+UNIT_TEST(small_irregular_blocks_become_a_table)
+{
+    struct lam_shape shape = {1, 0, 100, lam_allocate(100, sizeof(struct lam_block))};
+    for (int64_t i = 0; i < shape.block_count; i++)
+        shape.blocks[i] = (struct lam_block){i * (i + 9), 3 + i % 2 * 3, lam_type_of(MPI_CHAR)};
+    struct lam_type *type;
+    lam_type_create(shape, &type);
+    const struct lam_program *program = lam_type_program(type);
+    assert_int_equal(lam_step_table(program, program->steps)->piece_bytes, 3);
+    check_type(type);
+}
+
 /* The type has an int, then a hole of the same size. */
 static void subtract(void *in, void *inout, int *count, MPI_Datatype *type)
 {
@@ -184,6 +198,7 @@ int main(void)
         cmocka_unit_test(any_part_of_a_stream_matches_a_plain_walk),
         cmocka_unit_test(the_cursor_finds_the_levels_that_it_forgot),
         cmocka_unit_test(evenly_spaced_blocks_become_one_loop),
+        cmocka_unit_test(small_irregular_blocks_become_a_table),
         cmocka_unit_test(a_result_may_replace_either_operand_or_neither),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-enum { MOST_ENTRIES = 3000, MOST_BLOCKS = 12 };
+enum { MOST_ENTRIES = 3000, MOST_BLOCKS = 60 };
 
 struct entry {
     enum { DATA, LB, UB } sort;
@@ -146,7 +146,8 @@ static inline void make_vector(struct model *model, const struct model *old)
 /* Blocks may be adjacent, evenly spaced, irregular, out of order or repeated. */
 static inline void make_indexed(struct model *model, const struct model *old)
 {
-    int count = pick(0, MOST_BLOCKS), lengths[MOST_BLOCKS] = {0}, starts[MOST_BLOCKS] = {0};
+    int count = pick(0, pick(0, 2) ? 12 : MOST_BLOCKS);
+    int lengths[MOST_BLOCKS] = {0}, starts[MOST_BLOCKS] = {0};
     MPI_Aint bytes[MOST_BLOCKS] = {0};
     int length = pick(1, 3), gap = pick(0, 2), next = pick(-3, 3);
     bool one_length = pick(0, 1), regular = pick(0, 1), wild = pick(0, 4) == 0;
