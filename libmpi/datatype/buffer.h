@@ -39,7 +39,7 @@ void lam_buffer_destroy(struct lam_buffer *buffer);
 int lam_arg_total(int64_t count, int64_t item_bytes, const char *count_name, int64_t *bytes);
 
 /* Checks whatever lam_arg_buffer() does not accept at a glance. */
-int lam_arg_unusual_buffer(const void *base, int64_t count, MPI_Datatype type,
+int lam_arg_unusual_buffer(const void *base, int64_t count, MPI_Datatype handle,
                            const char *base_name, const char *count_name, const char *type_name)
     __attribute__((cold));
 

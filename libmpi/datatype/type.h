@@ -98,7 +98,7 @@ static inline struct lam_type *lam_type_of(MPI_Datatype handle)
 
 /* Makes an uncommitted type, with one hold. It takes over shape.blocks, which came from malloc(),
  * even if it fails because a size or a bound does not fit in 64 bits. */
-int lam_type_create(struct lam_shape shape, struct lam_type **type);
+int lam_type_create(struct lam_shape shape, struct lam_type **result);
 
 /* The same for a shape of one block. */
 int lam_type_create_regular(int64_t repeats, int64_t stride, struct lam_block block,
