@@ -1,0 +1,30 @@
+/* Questions that a client puts to some nodes. Each node answers once, now or later. A node that
+ * goes down first is answered for, so no question waits for ever on a dead node. */
+#ifndef LAMD_ASK_H
+#define LAMD_ASK_H
+
+#include "lamd/route.h"
+#include "liblam/error.h"
+
+struct lam_client;
+
+/* Where an answer goes. It may be kept for any time. */
+struct lam_asker {
+    int slot;
+    int64_t serial;
+};
+
+typedef void lam_service_handler(struct lam_asker asker, struct lam_wire *question);
+
+/* Destroys the answer. NULL is an empty one. */
+void lam_answer(struct lam_asker asker, struct lam_wire *answer);
+void lam_answer_error(struct lam_asker asker, const char *format, ...) LAM_PRINTF(2, 3);
+
+/* Takes a client's LAM_ASK. */
+void lam_asks_start(struct lam_client *client, struct lam_wire *message);
+
+lam_route_handler lam_asks_on_answer;
+void lam_asks_lose_node(int slot);
+void lam_asks_lose_client(struct lam_client *client);
+
+#endif

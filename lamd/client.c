@@ -1,0 +1,162 @@
+/* Clients and their requests. */
+#include "lamd/client.h"
+
+#include "lamd/ask.h"
+#include "lamd/daemon.h"
+#include "lamd/parcel.h"
+#include "lamd/rank.h"
+#include "lamd/run.h"
+#include "lamd/store.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+static struct lam_list clients = {&clients, &clients};
+static struct lam_client *owner; /* Whoever started the daemon, until it releases it. */
+
+static void describe(struct lam_client *client, struct lam_wire *request)
+{
+    (void)request;
+    struct lam_wire reply = {0};
+    lam_universe_code(&reply, &lamd.universe);
+    lam_link_send(client->link, LAM_REPLY, &reply);
+}
+
+static void recall_order(struct lam_client *client, struct lam_wire *request)
+{
+    (void)request;
+    struct lam_order order = lamd.order;
+    order.universe = lamd.universe;
+    order.logins = lam_allocate(order.universe.count, sizeof *order.logins);
+    struct lam_wire reply = {0};
+    lam_order_code(&reply, &order);
+    lam_link_send(client->link, LAM_REPLY, &reply);
+    free(order.logins);
+}
+
+static void halt(struct lam_client *client, struct lam_wire *request)
+{
+    (void)client;
+    bool whole = lam_wire_get_number(request);
+    lam_daemon_halt(whole,
+                    whole ? "the universe was halted" : "this node was removed from the universe");
+}
+
+static void release(struct lam_client *client, struct lam_wire *request)
+{
+    (void)request;
+    if (client == owner)
+        owner = NULL;
+    lam_link_send(client->link, LAM_REPLY, NULL);
+}
+
+/* What a client must be to make a request. */
+enum role { ANYONE, NEWCOMER, MPIRUN, RANK };
+
+static const struct {
+    void (*take)(struct lam_client *client, struct lam_wire *request);
+    enum role role;
+} requests[LAM_MESSAGES] = {
+    [LAM_DESCRIBE] = {describe, ANYONE},
+    [LAM_RECALL_ORDER] = {recall_order, ANYONE},
+    [LAM_ASK] = {lam_asks_start, ANYONE},
+    [LAM_HALT] = {halt, ANYONE},
+    [LAM_RELEASE] = {release, ANYONE},
+    [LAM_CLAIM_PARCEL] = {lam_parcels_claim, ANYONE},
+    [LAM_RUN] = {lam_run_start, NEWCOMER},
+    [LAM_INPUT] = {lam_run_take_input, MPIRUN},
+    [LAM_SIGNAL] = {lam_run_take_signal, MPIRUN},
+    [LAM_STOP] = {lam_run_take_stop, MPIRUN},
+    [LAM_JOIN] = {lam_rank_join, NEWCOMER},
+    [LAM_SHARE] = {lam_rank_share, RANK},
+    [LAM_PUT] = {lam_store_put, RANK},
+    [LAM_FENCE] = {lam_rank_fence, RANK},
+    [LAM_ABORT] = {lam_rank_abort, ANYONE},
+};
+
+static void on_message(void *context, uint32_t type, struct lam_wire *request)
+{
+    struct lam_client *client = context;
+    if (type >= LAM_MESSAGES || !requests[type].take) {
+        lam_link_refuse(client->link, "the daemon does not know this request");
+        return;
+    }
+    enum role needed = requests[type].role;
+    enum role role = client->run ? MPIRUN : client->rank ? RANK : NEWCOMER;
+    if (needed == ANYONE || needed == role)
+        requests[type].take(client, request);
+    else if (needed != MPIRUN) /* What mpirun sends may cross the end of its run. */
+        lam_link_refuse(client->link, "the job has ended");
+}
+
+static void on_drained(void *context)
+{
+    struct lam_client *client = context;
+    if (client->run)
+        lam_run_drained(client->run);
+}
+
+static void on_closed(void *context, const char *why)
+{
+    (void)why;
+    struct lam_client *client = context;
+    if (client->run)
+        lam_run_lose_client(client->run);
+    if (client->rank)
+        lam_rank_lose_client(client->rank);
+    lam_asks_lose_client(client);
+    lam_parcels_release(client->parcel);
+    if (client == owner) {
+        owner = NULL;
+        lam_daemon_orphan();
+    }
+    lam_list_remove(&client->link_in_list);
+    lam_link_destroy(client->link);
+    free(client);
+}
+
+/* The session directory keeps other users out; this also holds if its mode has been changed. */
+static struct lam_client *admit(int socket, enum lam_link_kind kind)
+{
+    static const struct lam_link_events events = {
+        .message = on_message, .drained = on_drained, .closed = on_closed};
+    struct ucred peer;
+    socklen_t length = sizeof peer;
+    if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &length) < 0 || peer.uid != geteuid()) {
+        close(socket);
+        return NULL;
+    }
+    struct lam_client *client = lam_allocate(1, sizeof *client);
+    client->pid = peer.pid;
+    client->link = lam_link_create(socket, kind, &events, client);
+    lam_list_append(&clients, &client->link_in_list);
+    return client;
+}
+
+static void on_accepted(int socket)
+{
+    admit(socket, LAM_LINK_CLIENT);
+}
+
+void lam_clients_start(int listener, int owner_socket)
+{
+    lam_link_accept(listener, on_accepted);
+    evutil_make_socket_nonblocking(owner_socket);
+    owner = admit(owner_socket, LAM_LINK_PLAIN);
+    if (!owner)
+        lam_daemon_orphan();
+}
+
+void lam_clients_ready(const char *failure)
+{
+    if (owner && failure)
+        lam_link_refuse(owner->link, failure);
+    else if (owner)
+        lam_link_send(owner->link, LAM_REPLY, NULL);
+}
+
+void lam_clients_flush(void)
+{
+    LAM_LIST_EACH(client, &clients, struct lam_client, link_in_list)
+        lam_link_flush(client->link);
+}

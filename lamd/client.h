@@ -1,0 +1,27 @@
+/* The commands and ranks that connect to the session's socket. */
+#ifndef LAMD_CLIENT_H
+#define LAMD_CLIENT_H
+
+#include "lamd/link.h"
+#include "liblam/list.h"
+
+#include <sys/types.h>
+
+struct lam_client {
+    struct lam_list link_in_list;
+    struct lam_link *link;
+    pid_t pid;
+    struct lam_run *run;   /* If it is an mpirun. */
+    struct lam_rank *rank; /* If it is a rank that has joined. */
+    uint64_t parcel;       /* What it has shipped, or 0. */
+};
+
+void lam_clients_start(int listener, int owner);
+
+/* Tells the daemon's owner that it is ready, or with `failure` not NULL, why it never will be. */
+void lam_clients_ready(const char *failure);
+
+/* Writes what is queued, as far as the sockets take it. */
+void lam_clients_flush(void);
+
+#endif

@@ -1,0 +1,234 @@
+/* A crew's life. */
+#include "lamd/crew.h"
+
+#include "lamd/daemon.h"
+#include "lamd/home.h"
+#include "lamd/launch.h"
+#include "lamd/names.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    LAUNCH_BATCH = 8, /* Ranks per turn of the loop, so that a large job holds up no other. */
+    /* What a rank left in its process group has been killed, but may be a stranger's to reap. */
+    STRAGGLER_MS = 2000,
+};
+
+struct lam_list lam_crews = {&lam_crews, &lam_crews};
+
+bool lam_crews_idle(void)
+{
+    return lam_list_empty(&lam_crews);
+}
+
+struct lam_crew *lam_crews_find(uint64_t job)
+{
+    LAM_LIST_EACH(crew, &lam_crews, struct lam_crew, link)
+        if (crew->id == job)
+            return crew;
+    return NULL;
+}
+
+struct lam_rank *lam_crews_find_rank(uint64_t job, int rank)
+{
+    struct lam_crew *crew = lam_crews_find(job);
+    if (!crew || !crew->board || rank < 0 || rank >= crew->job.size ||
+        crew->job.nodes[rank] != lam_node_self()->id)
+        return NULL;
+    return &crew->ranks[lam_board_places(crew->board)[rank].local_rank];
+}
+
+void lam_crew_report(struct lam_crew *crew, enum lam_route_message type, struct lam_wire *rest)
+{
+    struct lam_wire message = lam_home_message(crew->id);
+    if (rest) {
+        lam_wire_put_rest(&message, rest);
+        lam_wire_destroy(rest);
+    }
+    lam_route_send(crew->home, type, &message);
+}
+
+void lam_crew_blame(struct lam_rank *rank, enum lam_route_message type, int status,
+                    const char *reason)
+{
+    char *whole = lam_format("rank %d on %s: %s", rank->number,
+                             lam_node_label(lamd.universe.self).text, reason);
+    struct lam_wire message = {0};
+    lam_wire_put_number(&message, status);
+    lam_wire_put_text(&message, whole);
+    lam_crew_report(rank->crew, type, &message);
+    free(whole);
+}
+
+static void destroy(struct lam_crew *crew)
+{
+    for (int i = 0; i < crew->size; i++)
+        lam_rank_clear(&crew->ranks[i]);
+    lam_input_close(&crew->input);
+    lam_share_clear(&crew->share);
+    lam_placement_clear(&crew->placement);
+    lam_names_withdraw(crew->id);
+    if (crew->board)
+        munmap(crew->board, lam_board_bytes(crew->job.size, crew->size));
+    if (crew->board_file >= 0)
+        close(crew->board_file);
+    /* Another node must not take ranks that a halt has killed for ranks that ended well. */
+    if (!lamd.halting || crew->home == lamd.universe.self)
+        lam_crew_report(crew, LAM_ROUTE_DONE, NULL);
+    event_free(crew->launcher);
+    event_free(crew->deadline);
+    lam_list_remove(&crew->link);
+    lam_wire_destroy(&crew->stored);
+    free(crew->ranks);
+    free(crew);
+    lam_daemon_review();
+}
+
+static void on_deadline(evutil_socket_t unused, short what, void *crew)
+{
+    (void)unused, (void)what;
+    destroy(crew);
+}
+
+/* When the last rank has ended, ends what the ranks left behind, and then the crew. */
+static void review(struct lam_crew *crew)
+{
+    bool over = crew->running == 0 && (crew->killed || crew->launched == crew->size);
+    bool stragglers = false;
+    for (int i = 0; i < crew->launched; i++)
+        if (!crew->ranks[i].running)
+            stragglers |= lam_rank_signal(&crew->ranks[i], over ? SIGKILL : 0);
+    if (over && !stragglers)
+        destroy(crew);
+    else if (over && !evtimer_pending(crew->deadline, NULL))
+        lam_timer_start(crew->deadline, STRAGGLER_MS);
+}
+
+static void note_end(struct lam_rank *rank, int wait_status)
+{
+    struct lam_crew *crew = rank->crew;
+    struct lam_rank_end end = {rank->number, lam_node_self()->id, rank->pid, wait_status,
+                               (int32_t)lam_rank_phase(rank)};
+    rank->running = false;
+    crew->running--;
+    lam_rank_ended(rank);
+    /* In a halt the home names the cause, which is not that we killed the rank. */
+    if (lamd.halting)
+        return;
+    struct lam_wire message = {0};
+    lam_wire_put_raw(&message, &end, sizeof end);
+    lam_crew_report(crew, LAM_ROUTE_RANK_ENDED, &message);
+}
+
+void lam_crew_end_rank(struct lam_rank *rank, int wait_status)
+{
+    note_end(rank, wait_status);
+    review(rank->crew);
+}
+
+static struct lam_rank *find_child(pid_t pid)
+{
+    LAM_LIST_EACH(crew, &lam_crews, struct lam_crew, link)
+        for (int i = 0; i < crew->launched; i++)
+            if (crew->ranks[i].running && crew->ranks[i].pid == pid)
+                return &crew->ranks[i];
+    return NULL;
+}
+
+void lam_crews_reap(void)
+{
+    int wait_status;
+    for (pid_t pid; (pid = waitpid(-1, &wait_status, WNOHANG)) > 0;) {
+        struct lam_rank *rank = find_child(pid);
+        if (rank)
+            note_end(rank, wait_status);
+    }
+    LAM_LIST_EACH(crew, &lam_crews, struct lam_crew, link)
+        review(crew);
+}
+
+static void signal_ranks(struct lam_crew *crew, int signal)
+{
+    for (int i = 0; i < crew->launched; i++)
+        lam_rank_signal(&crew->ranks[i], signal);
+    if (signal == SIGKILL) {
+        crew->killed = true;
+        event_del(crew->launcher);
+        review(crew);
+    }
+}
+
+static void launch_some(evutil_socket_t unused, short what, void *context)
+{
+    (void)unused, (void)what;
+    struct lam_crew *crew = context;
+    if (lam_launch_ranks(crew, LAM_MIN(LAUNCH_BATCH, crew->size - crew->launched)) < 0)
+        signal_ranks(crew, SIGKILL);
+    else if (crew->launched < crew->size)
+        lam_timer_start(crew->launcher, 0);
+    else
+        lam_crew_report(crew, LAM_ROUTE_STARTED, NULL);
+}
+
+static void create(uint64_t id, int home, struct lam_wire *message)
+{
+    struct lam_crew *crew = lam_allocate(1, sizeof *crew);
+    crew->id = id;
+    crew->home = home;
+    crew->board_file = -1;
+    crew->launcher = evtimer_new(lamd.base, launch_some, crew);
+    crew->deadline = evtimer_new(lamd.base, on_deadline, crew);
+    lam_list_append(&lam_crews, &crew->link);
+    lam_wire_get_raw(message, &crew->cpus, sizeof crew->cpus);
+    if (home != lamd.universe.self || CPU_COUNT(&crew->cpus) == 0)
+        sched_getaffinity(0, sizeof crew->cpus, &crew->cpus);
+    crew->stored = lam_wire_copy(message);
+    lam_job_code(&crew->stored, &crew->job);
+
+    for (int rank = 0; rank < crew->job.size; rank++)
+        crew->size += crew->job.nodes[rank] == lam_node_self()->id;
+    crew->ranks = lam_allocate(crew->size, sizeof *crew->ranks);
+    for (int rank = 0, local = 0; rank < crew->job.size; rank++)
+        if (crew->job.nodes[rank] == lam_node_self()->id)
+            lam_rank_init(&crew->ranks[local++], crew, rank);
+    if (lam_launch_prepare(crew) < 0)
+        destroy(crew);
+    else
+        launch_some(-1, 0, crew);
+}
+
+void lam_crews_on_message(int source, enum lam_route_message type, struct lam_wire *message)
+{
+    uint64_t id = lam_wire_get_number(message);
+    struct lam_crew *crew = lam_crews_find(id);
+    if (type == LAM_ROUTE_LAUNCH && !crew && !lamd.halting)
+        create(id, source, message);
+    if (!crew)
+        return;
+    if (type == LAM_ROUTE_SIGNAL)
+        signal_ranks(crew, lam_wire_get_int(message));
+    if (type == LAM_ROUTE_INPUT)
+        lam_input_take(&crew->input, message);
+    if (type == LAM_ROUTE_CREDIT)
+        lam_output_credit(crew, (size_t)lam_wire_get_number(message));
+    for (int i = 0; type == LAM_ROUTE_FENCE_DONE && i < crew->size; i++)
+        if (crew->ranks[i].events)
+            lam_link_send(crew->ranks[i].events, LAM_FENCE_DONE, NULL);
+}
+
+void lam_crews_lose_node(int slot)
+{
+    LAM_LIST_EACH(crew, &lam_crews, struct lam_crew, link)
+        if (crew->home == slot)
+            signal_ranks(crew, SIGKILL);
+}
+
+void lam_crews_kill(void)
+{
+    LAM_LIST_EACH(crew, &lam_crews, struct lam_crew, link)
+        signal_ranks(crew, SIGKILL);
+}

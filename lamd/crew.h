@@ -1,0 +1,61 @@
+/* A crew: the ranks of one job on this node, and what they share. It does as the job's home says,
+ * and reports there. It lasts until every process, pipe, segment and semaphore is gone. */
+#ifndef LAMD_CREW_H
+#define LAMD_CREW_H
+
+#include "lamd/placement.h"
+#include "lamd/rank.h"
+#include "lamd/route.h"
+#include "lamd/share.h"
+#include "liblam/job.h"
+
+struct lam_crew {
+    struct lam_list link;
+    uint64_t id;
+    int home;               /* A slot. */
+    struct lam_wire stored; /* Holds `job`. */
+    struct lam_job job;
+    cpu_set_t cpus; /* What the ranks may run on. */
+
+    int size;
+    struct lam_rank *ranks;
+    int launched, running, fenced; /* Counts of ranks. */
+    bool uses_mpi, killed;
+    struct event *launcher, *deadline;
+
+    struct lam_board *board;
+    int board_file;
+    struct lam_share share;
+    struct lam_placement placement;
+    struct lam_input input;
+    size_t uncredited_bytes; /* Output on its way to mpirun. */
+};
+
+extern struct lam_list lam_crews;
+
+struct lam_crew *lam_crews_find(uint64_t job);
+
+/* The rank if it is on this node, or NULL. */
+struct lam_rank *lam_crews_find_rank(uint64_t job, int rank);
+
+/* Sends the home a message of the job's id and `rest`, which it destroys and which may be NULL. */
+void lam_crew_report(struct lam_crew *crew, enum lam_route_message type, struct lam_wire *rest);
+
+/* Reports LAM_ROUTE_FAILED or LAM_ROUTE_NOT_STARTED, with the rank's name before `reason`. */
+void lam_crew_blame(struct lam_rank *rank, enum lam_route_message type, int status,
+                    const char *reason);
+
+/* Notes that a rank has ended. This may destroy the crew. */
+void lam_crew_end_rank(struct lam_rank *rank, int wait_status);
+
+/* Takes a message from a job's home. */
+void lam_crews_on_message(int source, enum lam_route_message type, struct lam_wire *message);
+
+/* Collects the children that have ended. */
+void lam_crews_reap(void);
+
+void lam_crews_lose_node(int slot);
+void lam_crews_kill(void);
+bool lam_crews_idle(void);
+
+#endif

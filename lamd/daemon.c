@@ -1,0 +1,116 @@
+/* The daemon's life: start, signals, halt. */
+#include "lamd/daemon.h"
+
+#include "lamd/client.h"
+#include "lamd/crew.h"
+#include "lamd/mesh.h"
+#include "lamd/route.h"
+#include "lamd/run.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+/* A halt waits no longer for a rank that the kernel cannot kill, or for a stopped daemon. */
+enum { HALT_PATIENCE_MS = 8000 };
+
+struct lam_daemon lamd;
+
+static struct event *review_event;
+static bool orphaned;
+
+void lam_timer_start(struct event *timer, int delay_ms)
+{
+    event_add(timer, &(struct timeval){delay_ms / 1000, delay_ms % 1000 * 1000L});
+}
+
+struct lam_node_label lam_node_label(int slot)
+{
+    struct lam_node_label label;
+    const struct lam_node *node = &lamd.universe.nodes[slot];
+    snprintf(label.text, sizeof label.text, "n%d (%s)", node->id, node->host);
+    return label;
+}
+
+void lam_daemon_halt(bool whole, const char *reason)
+{
+    if (lamd.halting)
+        return;
+    lamd.halting = true;
+    lam_runs_stop(reason);
+    lam_crews_kill();
+    if (whole)
+        lam_mesh_halt();
+    event_base_loopexit(lamd.base, &(struct timeval){.tv_sec = HALT_PATIENCE_MS / 1000});
+    lam_daemon_review();
+}
+
+void lam_daemon_orphan(void)
+{
+    orphaned = true;
+    lam_daemon_review();
+}
+
+void lam_daemon_review(void)
+{
+    event_active(review_event, EV_TIMEOUT, 0);
+}
+
+static void review(evutil_socket_t unused, short what, void *context)
+{
+    (void)unused, (void)what, (void)context;
+    /* A node that failed to join takes only itself away. */
+    if (orphaned && lam_runs_idle())
+        lam_daemon_halt(lamd.universe.self == 0, "the universe's owner has left");
+    if (lamd.halting && lam_crews_idle() && lam_mesh_halted() && lam_route_idle())
+        event_base_loopbreak(lamd.base);
+}
+
+static void take_signals(evutil_socket_t descriptor, short what, void *context)
+{
+    (void)what, (void)context;
+    struct signalfd_siginfo signal;
+    while (read(descriptor, &signal, sizeof signal) == sizeof signal)
+        if (signal.ssi_signo != SIGCHLD)
+            lam_daemon_halt(false, "the daemon of this node was told to end, by a signal");
+    lam_crews_reap();
+}
+
+/* All signals are blocked and none has a handler, which makes vfork() safe. */
+static void watch_signals(void)
+{
+    sigset_t watched;
+    sigemptyset(&watched);
+    sigaddset(&watched, SIGCHLD);
+    sigaddset(&watched, SIGTERM);
+    sigaddset(&watched, SIGINT);
+    int descriptor = signalfd(-1, &watched, SFD_NONBLOCK | SFD_CLOEXEC);
+    event_add(event_new(lamd.base, descriptor, EV_READ | EV_PERSIST, take_signals, NULL), NULL);
+}
+
+void lam_daemon_serve(int listener, int owner)
+{
+    /* Each rank costs four descriptors. */
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    /* What a rank leaves behind becomes our child, so that we learn of its end. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+
+    lamd.base = event_base_new();
+    if (!lamd.base)
+        return;
+    review_event = event_new(lamd.base, -1, 0, review, NULL);
+    watch_signals();
+    lam_route_start();
+    lam_clients_start(listener, owner);
+    lam_mesh_start();
+    event_base_dispatch(lamd.base);
+    lam_runs_abandon();
+    lam_clients_flush();
+}

@@ -1,0 +1,81 @@
+/* Which part of the daemon takes each message from a daemon, and answers each question. */
+#include "lamd/ask.h"
+#include "lamd/crew.h"
+#include "lamd/daemon.h"
+#include "lamd/inspect.h"
+#include "lamd/members.h"
+#include "lamd/mesh.h"
+#include "lamd/names.h"
+#include "lamd/parcel.h"
+#include "lamd/run.h"
+#include "lamd/store.h"
+
+static void serve_ping(struct lam_asker asker, struct lam_wire *question)
+{
+    struct lam_wire echo = lam_wire_copy(question);
+    lam_answer(asker, &echo);
+}
+
+static void serve_listen(struct lam_asker asker, struct lam_wire *question)
+{
+    (void)question;
+    struct lam_error error;
+    const struct lam_contact *contact = lam_mesh_listen(&error);
+    if (!contact) {
+        lam_answer_error(asker, "%s", error.text);
+        return;
+    }
+    struct lam_wire answer = {0};
+    lam_wire_put_raw(&answer, contact, sizeof *contact);
+    lam_answer(asker, &answer);
+}
+
+static void serve_commit(struct lam_asker asker, struct lam_wire *question)
+{
+    (void)question;
+    lamd.committed = true;
+    lam_answer(asker, NULL);
+}
+
+static lam_service_handler *const services[LAM_SERVICES] = {
+    [LAM_SERVICE_PING] = serve_ping,
+    [LAM_SERVICE_JOBS] = lam_runs_serve_jobs,
+    [LAM_SERVICE_TASKS] = lam_inspect_serve_tasks,
+    [LAM_SERVICE_MESSAGES] = lam_inspect_serve_messages,
+    [LAM_SERVICE_CLEAN] = lam_runs_serve_clean,
+    [LAM_SERVICE_LISTEN] = serve_listen,
+    [LAM_SERVICE_COMMIT] = serve_commit,
+    [LAM_SERVICE_LEAVE] = lam_members_serve_leave,
+    [LAM_SERVICE_GET] = lam_store_serve_get,
+    [LAM_SERVICE_SPAWN] = lam_runs_serve_spawn,
+    [LAM_SERVICE_PUBLISH] = lam_names_serve_publish,
+    [LAM_SERVICE_UNPUBLISH] = lam_names_serve_unpublish,
+    [LAM_SERVICE_LOOKUP] = lam_names_serve_lookup,
+    [LAM_SERVICE_FETCH] = lam_parcels_serve_fetch,
+    [LAM_SERVICE_STORE] = lam_parcels_serve_store,
+    [LAM_SERVICE_DISCARD] = lam_parcels_serve_discard,
+};
+
+static void on_question(int source, struct lam_wire *message)
+{
+    struct lam_asker asker = {source, lam_wire_get_number(message)};
+    int service = lam_wire_get_int(message);
+    if (service >= 0 && service < LAM_SERVICES)
+        services[service](asker, message);
+    else
+        lam_answer_error(asker, "the daemon has no service %d", service);
+}
+
+void lam_dispatch(int source, enum lam_route_message type, struct lam_wire *message)
+{
+    if (type == LAM_ROUTE_QUESTION)
+        on_question(source, message);
+    else if (type == LAM_ROUTE_ANSWER)
+        lam_asks_on_answer(source, message);
+    else if (type == LAM_ROUTE_LEAVE)
+        lam_members_on_leave(source, message);
+    else if (type < LAM_ROUTE_STARTED)
+        lam_crews_on_message(source, type, message);
+    else
+        lam_runs_on_message(source, type, message);
+}

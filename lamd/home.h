@@ -1,0 +1,75 @@
+/* A job at its home: the nodes that it runs on, and how far each has come. */
+#ifndef LAMD_HOME_H
+#define LAMD_HOME_H
+
+#include "lamd/run.h"
+#include "liblam/job.h"
+
+#include <sched.h>
+
+struct lam_run {
+    struct lam_list link;
+    struct lam_client *client; /* NULL once mpirun has left. */
+    struct lam_list jobs;      /* The first is mpirun's own, as long as that one lasts. */
+    cpu_set_t cpus;            /* mpirun's affinity. */
+    char *interfaces;
+    uint64_t parcel;
+    bool detached;
+    bool interrupted; /* A signal is ending the ranks, which get time for their handlers. */
+    bool killed;
+    int status; /* Of the first failure. */
+    char *reason;
+};
+
+struct lam_home_part {
+    bool done;
+    size_t owed_bytes; /* Output that the crew has not yet been credited for. */
+};
+
+struct lam_home_job {
+    struct lam_list link;
+    struct lam_run *run;
+    uint64_t id;
+    struct lam_wire stored; /* Holds `job`. */
+    struct lam_job job;
+    int node_count, started, fenced, done; /* Counts of nodes. */
+    int *slots;
+    struct lam_home_part *parts;
+    bool uses_mpi;
+    bool has_truant; /* A rank has ended without MPI_Init, which is a fault if `uses_mpi`. */
+    struct lam_rank_end truant;
+    bool spawned, stillborn; /* A spawn that could not start fails without harming the run. */
+    struct lam_asker spawner;
+};
+
+/* Reads a job's description. The job is in no run yet. */
+struct lam_home_job *lam_home_create(struct lam_wire *description, struct lam_error *error);
+void lam_home_destroy(struct lam_home_job *job);
+
+/* Adds the job to `run` and sends it to its nodes. On failure nothing has changed. */
+int lam_home_launch(struct lam_home_job *job, struct lam_run *run, struct lam_error *error);
+
+/* The start of each message between a job's home and its crews. */
+struct lam_wire lam_home_message(uint64_t job);
+
+void lam_home_signal(struct lam_home_job *job, int signal);
+
+/* Gives credit for output, if mpirun is keeping up. */
+void lam_home_credit(struct lam_home_job *job, int part);
+
+void lam_home_on_message(struct lam_home_job *job, int part, enum lam_route_message type,
+                         struct lam_wire *message);
+
+/* Notes that nothing of the job is left on a node. This may destroy the job and its run. */
+void lam_home_finish_part(struct lam_home_job *job, int part);
+
+/* Records a failure unless there has been one, and if `fatal`, kills all the run's jobs. */
+void lam_run_fail(struct lam_run *run, int status, const char *reason, bool fatal);
+
+/* Ends the run if it has no job left. */
+void lam_run_review(struct lam_run *run);
+
+/* Chooses nodes for a spawned job's ranks, given the runs that live here. */
+int lam_spawn_place(struct lam_job *job, const struct lam_list *runs, struct lam_error *error);
+
+#endif

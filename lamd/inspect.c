@@ -1,0 +1,165 @@
+/* Looking at ranks. */
+#include "lamd/inspect.h"
+
+#include "lamd/crew.h"
+#include "lamd/daemon.h"
+#include "lamd/process.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { READ_TRIES = 100, SURVEY_MS = 3000 };
+
+/* One mpimsg's question, while ranks are still to answer. */
+struct survey {
+    struct lam_list link;
+    int64_t serial;
+    struct lam_asker asker;
+    struct lam_wire answer;
+    struct event *deadline;
+    int count;
+    struct lam_rank **awaited;
+};
+
+static struct lam_list surveys = {&surveys, &surveys};
+
+static pid_t program_pid(const struct lam_rank *rank)
+{
+    return rank->client ? rank->client->pid : rank->pid;
+}
+
+static bool is_stopped(const struct lam_rank *rank)
+{
+    char state = lam_process_examine(program_pid(rank)).state;
+    return state == 'T' || state == 't';
+}
+
+static void copy_record(struct lam_record *copy, struct lam_record *shared)
+{
+    for (int try = 0; try < READ_TRIES; try++) {
+        /* Pairs with the rank's release of an even version. */
+        uint32_t version = atomic_load_explicit(&shared->version, memory_order_acquire);
+        memcpy(copy, shared, sizeof *copy);
+        atomic_thread_fence(memory_order_acquire);
+        if (version % 2 == 0 &&
+            version == atomic_load_explicit(&shared->version, memory_order_relaxed))
+            return;
+    }
+    /* A rank whose record keeps changing is not stuck in any one call. */
+    if (copy->state == LAM_RECORD_WAITING)
+        copy->state = LAM_RECORD_RUNNING;
+}
+
+static void put_task(struct lam_wire *answer, struct lam_rank *rank)
+{
+    const struct lam_job *job = &rank->crew->job;
+    struct lam_task task;
+    memset(&task, 0, sizeof task);
+    task.job = rank->crew->id;
+    task.rank = rank->number;
+    task.size = job->size;
+    task.node = lam_node_self()->id;
+    task.pid = program_pid(rank);
+    task.phase = (int32_t)lam_rank_phase(rank);
+    task.stopped = is_stopped(rank);
+    snprintf(task.program, sizeof task.program, "%s",
+             basename(job->programs[lam_job_program_of(job, rank->number)].arguments[0]));
+    copy_record(&task.record, &lam_rank_seat(rank)->record);
+    lam_wire_put_raw(answer, &task, sizeof task);
+}
+
+void lam_inspect_serve_tasks(struct lam_asker asker, struct lam_wire *question)
+{
+    (void)question;
+    struct lam_wire answer = {0};
+    LAM_LIST_EACH(crew, &lam_crews, struct lam_crew, link)
+        for (int i = 0; i < crew->size; i++)
+            if (crew->ranks[i].running)
+                put_task(&answer, &crew->ranks[i]);
+    lam_answer(asker, &answer);
+}
+
+/* `list` holds the rank's bytes, or is NULL if the rank has not answered. */
+static void put_list(struct survey *survey, const struct lam_rank *rank,
+                     const struct lam_wire *list)
+{
+    lam_wire_put_number(&survey->answer, (int64_t)rank->crew->id);
+    lam_wire_put_number(&survey->answer, rank->number);
+    lam_wire_put_number(&survey->answer, list != NULL);
+    if (list)
+        lam_wire_put_rest(&survey->answer, list);
+    else
+        lam_wire_put_bytes(&survey->answer, NULL, 0);
+}
+
+static void finish(evutil_socket_t unused, short what, void *context)
+{
+    (void)unused, (void)what;
+    struct survey *survey = context;
+    for (int i = 0; i < survey->count; i++)
+        put_list(survey, survey->awaited[i], NULL);
+    lam_answer(survey->asker, &survey->answer);
+    lam_list_remove(&survey->link);
+    event_free(survey->deadline);
+    free(survey->awaited);
+    free(survey);
+}
+
+static void ask_rank(struct survey *survey, struct lam_rank *rank, int64_t limit)
+{
+    if (!rank->events || lam_rank_phase(rank) != LAM_PHASE_ACTIVE || rank->crew->job.adopted)
+        return;
+    if (is_stopped(rank) || lam_link_backlog(rank->events) > 0) {
+        put_list(survey, rank, NULL);
+        return;
+    }
+    struct lam_wire request = {0};
+    lam_wire_put_number(&request, survey->serial);
+    lam_wire_put_number(&request, limit);
+    lam_link_send(rank->events, LAM_LIST_MESSAGES, &request);
+    survey->awaited = lam_reallocate(survey->awaited, survey->count + 1, sizeof(void *));
+    survey->awaited[survey->count++] = rank;
+}
+
+void lam_inspect_serve_messages(struct lam_asker asker, struct lam_wire *question)
+{
+    static int64_t last_serial;
+    struct survey *survey = lam_allocate(1, sizeof *survey);
+    survey->serial = ++last_serial;
+    survey->asker = asker;
+    survey->deadline = evtimer_new(lamd.base, finish, survey);
+    lam_list_append(&surveys, &survey->link);
+    int64_t limit = lam_wire_get_number(question);
+    LAM_LIST_EACH(crew, &lam_crews, struct lam_crew, link)
+        for (int i = 0; i < crew->size; i++)
+            ask_rank(survey, &crew->ranks[i], limit);
+    lam_timer_start(survey->deadline, survey->count > 0 ? SURVEY_MS : 0);
+}
+
+/* Returns whether the survey was waiting for the rank. */
+static bool cross_off(struct survey *survey, const struct lam_rank *rank)
+{
+    for (int i = 0; i < survey->count; i++)
+        if (survey->awaited[i] == rank) {
+            survey->awaited[i] = survey->awaited[--survey->count];
+            if (survey->count == 0)
+                lam_timer_start(survey->deadline, 0);
+            return true;
+        }
+    return false;
+}
+
+void lam_inspect_take_messages(struct lam_rank *rank, struct lam_wire *message)
+{
+    int64_t serial = lam_wire_get_number(message);
+    LAM_LIST_EACH(survey, &surveys, struct survey, link)
+        if (survey->serial == serial && cross_off(survey, rank))
+            put_list(survey, rank, message);
+}
+
+void lam_inspect_lose_rank(struct lam_rank *rank)
+{
+    LAM_LIST_EACH(survey, &surveys, struct survey, link)
+        cross_off(survey, rank);
+}

@@ -1,0 +1,17 @@
+/* What mpitask and mpimsg ask. Status records are read from the board, at no cost to the ranks.
+ * Unmatched messages are in a rank's private memory, so its helper thread is asked for them. */
+#ifndef LAMD_INSPECT_H
+#define LAMD_INSPECT_H
+
+#include "lamd/ask.h"
+#include "lamd/rank.h"
+
+lam_service_handler lam_inspect_serve_tasks, lam_inspect_serve_messages;
+
+/* Takes a rank's LAM_MESSAGE_LIST. */
+void lam_inspect_take_messages(struct lam_rank *rank, struct lam_wire *message);
+
+/* The rank will answer no more. */
+void lam_inspect_lose_rank(struct lam_rank *rank);
+
+#endif

@@ -1,0 +1,62 @@
+/* The keeper. */
+#include "lamd/keeper.h"
+
+#include "lamd/daemon.h"
+#include "lamd/process.h"
+#include "liblam/session.h"
+
+#include <dirent.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Returns how many it killed. A child's pid cannot pass to another until we have reaped it. */
+static int kill_children(void)
+{
+    int killed = 0;
+    DIR *processes = opendir("/proc");
+    for (struct dirent *entry; processes && (entry = readdir(processes));) {
+        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (pid > 0 && lam_process_examine(pid).parent == getpid() && kill(pid, SIGKILL) == 0)
+            killed++;
+    }
+    if (processes)
+        closedir(processes);
+    return killed;
+}
+
+/* Each death hands us the next generation. */
+static void end_descendants(void)
+{
+    for (;;) {
+        pid_t reaped;
+        while ((reaped = waitpid(-1, NULL, WNOHANG)) > 0)
+            continue;
+        int killed = reaped < 0 ? 0 : kill_children();
+        if (killed == 0)
+            return;
+        while (killed-- > 0)
+            wait(NULL);
+    }
+}
+
+int lam_keeper_start(int lock, int listener, int owner, struct lam_error *error)
+{
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    pid_t daemon = fork();
+    if (daemon <= 0)
+        return daemon < 0 ? lam_error_errno(error, "cannot start the daemon") : 0;
+
+    prctl(PR_SET_NAME, "lam-keeper");
+    close(listener);
+    close(owner);
+    waitpid(daemon, NULL, 0);
+    end_descendants();
+    struct stat status;
+    if (fstat(lock, &status) == 0 && status.st_nlink > 0)
+        lam_session_remove(lamd.session);
+    _exit(EXIT_SUCCESS);
+}

@@ -1,0 +1,148 @@
+/* Starting a crew's ranks. */
+#include "lamd/launch.h"
+
+#include "lamd/daemon.h"
+#include "lamd/process.h"
+#include "liblam/system.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { FILES_PER_RANK = 4, SPARE_FILES = 64 };
+
+static int count_ranks_here(void)
+{
+    int count = 0;
+    LAM_LIST_EACH(crew, &lam_crews, struct lam_crew, link)
+        count += crew->size;
+    return count;
+}
+
+/* A daemon that ran out later could not even accept the connection on which to say so. */
+static int check_file_limit(struct lam_error *error)
+{
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    long needed = (long)count_ranks_here() * FILES_PER_RANK + SPARE_FILES;
+    if ((rlim_t)needed <= files.rlim_cur)
+        return 0;
+    return lam_error_set(error,
+                         "%d ranks on this node need %ld open files in its daemon, but the hard "
+                         "limit is %ld. Raise it (ulimit -Hn), or use fewer ranks per node",
+                         count_ranks_here(), needed, (long)files.rlim_cur);
+}
+
+static int choose_address(const struct lam_job *job, union lam_address *address,
+                          struct lam_error *error)
+{
+    *address = lam_node_self()->address;
+    const char *interfaces = *job->interfaces ? job->interfaces : lamd.order.interfaces;
+    struct lam_contact allowed;
+    if (*interfaces && lam_network_addresses(interfaces, &allowed, error) < 0)
+        return -1;
+    if (*interfaces && !lam_contact_has(&allowed, address))
+        *address = allowed.addresses[0];
+    if (address->any.sa_family == AF_UNSPEC)
+        lam_address_parse("127.0.0.1", address);
+    return 0;
+}
+
+static void fill_places(struct lam_board *board, const struct lam_job *job)
+{
+    int *counts = lam_allocate(lamd.universe.count + 1, sizeof *counts), *count = NULL;
+    struct lam_place *places = lam_board_places(board);
+    for (int rank = 0; rank < job->size; rank++) {
+        int node = job->nodes[rank];
+        if (rank == 0 || node != job->nodes[rank - 1])
+            count = &counts[lam_universe_find(&lamd.universe, node) + 1];
+        board->node_count += *count == 0;
+        places[rank] = (struct lam_place){node, (*count)++};
+    }
+    free(counts);
+}
+
+static int make_board(struct lam_crew *crew, struct lam_error *error)
+{
+    const struct lam_job *job = &crew->job;
+    size_t bytes = lam_board_bytes(job->size, crew->size);
+    struct lam_board *board = MAP_FAILED;
+    crew->board_file = memfd_create("lamina-board", MFD_CLOEXEC);
+    if (crew->board_file >= 0 && ftruncate(crew->board_file, (off_t)bytes) == 0)
+        board = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, crew->board_file, 0);
+    if (board == MAP_FAILED)
+        return lam_error_errno(error, "cannot make the job's status records");
+    crew->board = board;
+    board->size = job->size;
+    board->local_size = crew->size;
+    board->home = lamd.universe.nodes[crew->home].id;
+    board->crowded = count_ranks_here() > lam_cpus_usable(&crew->cpus);
+    board->ports = job->ports.first ? job->ports : lamd.order.ports;
+    snprintf(board->host, sizeof board->host, "%s", lam_node_self()->host);
+    snprintf(board->parent_port, sizeof board->parent_port, "%s", job->parent_port);
+    for (int slot = 0; slot < lamd.universe.count; slot++) {
+        const struct lam_node *node = &lamd.universe.nodes[slot];
+        if (node->state == LAM_NODE_UP && node->schedule)
+            board->universe_size += node->cpus;
+    }
+    fill_places(board, job);
+    return choose_address(job, &board->address, error);
+}
+
+int lam_launch_prepare(struct lam_crew *crew)
+{
+    struct lam_error error;
+    if (check_file_limit(&error) == 0 && make_board(crew, &error) == 0 &&
+        lam_placement_choose(crew, &error) == 0)
+        return 0;
+    lam_crew_blame(&crew->ranks[0], LAM_ROUTE_NOT_STARTED, EXIT_FAILURE, error.text);
+    return -1;
+}
+
+/* Returns 0, or the status that mpirun should end with. */
+static int launch_rank(struct lam_rank *rank, struct lam_recipe *recipe, struct lam_error *error)
+{
+    struct lam_crew *crew = rank->crew;
+    int stdio[3] = {-1, -1, -1};
+    int status = EXIT_FAILURE;
+    if (lam_stdio_open(rank, stdio, error) == 0) {
+        lam_placement_report(rank);
+        status = lam_process_start(recipe, rank->number, stdio,
+                                   lam_placement_of(crew, rank - crew->ranks), &rank->pid, error);
+    }
+    for (size_t i = 0; i < LAM_LENGTH(stdio); i++)
+        if (stdio[i] >= 0)
+            close(stdio[i]);
+    rank->has_group = status == 0;
+    return status;
+}
+
+int lam_launch_ranks(struct lam_crew *crew, int count)
+{
+    struct lam_error error;
+    struct lam_recipe recipe = {0};
+    int status = 0;
+    for (; count > 0 && status == 0; count--) {
+        struct lam_rank *rank = &crew->ranks[crew->launched];
+        const struct lam_program *program =
+            &crew->job.programs[lam_job_program_of(&crew->job, rank->number)];
+        if (crew->job.adopted) {
+            lam_rank_await_singleton(rank);
+        } else {
+            if (recipe.program != program)
+                status = lam_recipe_prepare(&recipe, crew, program, &error);
+            if (status == 0)
+                status = launch_rank(rank, &recipe, &error);
+        }
+        if (status != 0) {
+            lam_crew_blame(rank, LAM_ROUTE_NOT_STARTED, status, error.text);
+        } else {
+            rank->running = true;
+            crew->launched++;
+            crew->running++;
+        }
+    }
+    lam_recipe_clear(&recipe);
+    return status == 0 ? 0 : -1;
+}

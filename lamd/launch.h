@@ -1,0 +1,13 @@
+/* Starting a crew's ranks. Each function reports its own failure to the job's home. */
+#ifndef LAMD_LAUNCH_H
+#define LAMD_LAUNCH_H
+
+#include "lamd/crew.h"
+
+/* Makes the board and places the ranks. */
+int lam_launch_prepare(struct lam_crew *crew);
+
+/* Starts the next `count` ranks. */
+int lam_launch_ranks(struct lam_crew *crew, int count);
+
+#endif

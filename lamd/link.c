@@ -1,0 +1,277 @@
+/* Framing, sealing and queueing on a socket. */
+#include "lamd/link.h"
+
+#include "lamd/daemon.h"
+#include "liblam/memory.h"
+
+#include <errno.h>
+#include <event2/buffer.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    UNPROVED_MAX = 1024,    /* The longest message from an end that has not yet proved the key. */
+    ENVELOPE_MAX = 2 << 20, /* What routing may add to a client's message. */
+    READ_BYTES = 128 << 10,
+    ACCEPT_PAUSE_MS = 100,
+};
+
+struct lam_link {
+    int socket;
+    struct event *readable, *writable;
+    struct evbuffer *input, *output;
+    const struct lam_link_events *events;
+    void *owner;
+    bool sealed, greeted, proved;
+    bool reading, destroyed; /* A link that is being read is freed afterwards. */
+    struct lam_seal seal;
+    struct lam_error why_closed;
+};
+
+static void release(struct lam_link *link)
+{
+    event_free(link->readable);
+    event_free(link->writable);
+    evbuffer_free(link->input);
+    evbuffer_free(link->output);
+    close(link->socket);
+    free(link);
+}
+
+void lam_link_destroy(struct lam_link *link)
+{
+    link->destroyed = true;
+    if (!link->reading)
+        release(link);
+}
+
+/* Each take_ function returns 1 if it took something, 0 if more must arrive, -1 to close. */
+static int take_greeting(struct lam_link *link)
+{
+    struct lam_greeting greeting;
+    unsigned char nonce[LAM_SEAL_NONCE_BYTES];
+    if (evbuffer_copyout(link->input, &greeting, sizeof greeting) < (int)sizeof greeting)
+        return 0;
+    if (lam_greeting_check(&greeting, &link->why_closed) < 0) {
+        if (!link->sealed)
+            lam_link_refuse(link, link->why_closed.text);
+        lam_link_flush(link);
+        return -1;
+    }
+    if (link->sealed && evbuffer_get_length(link->input) < sizeof greeting + sizeof nonce)
+        return 0;
+    evbuffer_drain(link->input, sizeof greeting);
+    if (link->sealed) {
+        evbuffer_remove(link->input, nonce, sizeof nonce);
+        lam_seal_agree(&link->seal, lamd.order.key, nonce);
+    }
+    link->greeted = true;
+    if (link->events->greeted)
+        link->events->greeted(link->owner);
+    return 1;
+}
+
+static int take_message(struct lam_link *link)
+{
+    struct lam_wire_header header;
+    if (evbuffer_copyout(link->input, &header, sizeof header) < (int)sizeof header)
+        return 0;
+    uint32_t limit = !link->sealed  ? LAM_WIRE_MAX
+                     : link->proved ? LAM_WIRE_MAX + ENVELOPE_MAX
+                                    : UNPROVED_MAX;
+    if (header.length > limit)
+        return lam_error_set(&link->why_closed, "it sent a message past the size limit");
+    size_t total = sizeof header + header.length + (link->sealed ? LAM_SEAL_TAG_BYTES : 0);
+    if (evbuffer_get_length(link->input) < total)
+        return 0;
+    unsigned char *bytes = evbuffer_pullup(link->input, (ev_ssize_t)total) + sizeof header;
+    if (link->sealed && !lam_seal_open(&link->seal, header.type, bytes, header.length))
+        return lam_error_set(&link->why_closed, "it does not hold this universe's key");
+    link->proved = true;
+    struct lam_wire message = lam_wire_borrow(bytes, header.length);
+    link->events->message(link->owner, header.type, &message);
+    lam_wire_destroy(&message);
+    evbuffer_drain(link->input, total);
+    return 1;
+}
+
+static int take_arrivals(struct lam_link *link)
+{
+    static char arrived[READ_BYTES];
+    ssize_t length = recv(link->socket, arrived, sizeof arrived, MSG_DONTWAIT);
+    if (length < 0 && errno == EAGAIN)
+        return 0;
+    if (length <= 0)
+        return lam_error_set(&link->why_closed, "%s",
+                             length < 0 ? strerror(errno) : "the connection was closed");
+    evbuffer_add(link->input, arrived, length);
+    int rc = 1;
+    while (rc > 0 && !link->destroyed)
+        rc = link->greeted ? take_message(link) : take_greeting(link);
+    return rc;
+}
+
+static void on_readable(evutil_socket_t socket, short what, void *context)
+{
+    (void)socket, (void)what;
+    struct lam_link *link = context;
+    link->reading = true;
+    if (take_arrivals(link) < 0)
+        link->events->closed(link->owner, link->why_closed.text);
+    link->reading = false;
+    if (link->destroyed)
+        release(link);
+    else if (!link->sealed && lam_link_backlog(link) > LAM_WIRE_MAX)
+        event_del(link->readable); /* A client that does not read its answers asks no more. */
+}
+
+void lam_link_flush(struct lam_link *link)
+{
+    /* After an error the reading side finds the connection closed. */
+    if (lam_link_backlog(link) > 0 && evbuffer_write(link->output, link->socket) < 0 &&
+        errno != EAGAIN)
+        evbuffer_drain(link->output, lam_link_backlog(link));
+}
+
+static void on_writable(evutil_socket_t socket, short what, void *context)
+{
+    (void)socket, (void)what;
+    struct lam_link *link = context;
+    lam_link_flush(link);
+    if (lam_link_backlog(link) > 0) {
+        event_add(link->writable, NULL);
+        return;
+    }
+    event_add(link->readable, NULL);
+    if (link->events->drained)
+        link->events->drained(link->owner);
+}
+
+struct lam_link *lam_link_create(int socket, enum lam_link_kind kind,
+                                 const struct lam_link_events *events, void *owner)
+{
+    struct lam_link *link = lam_allocate(1, sizeof *link);
+    link->socket = socket;
+    link->readable = event_new(lamd.base, socket, EV_READ | EV_PERSIST, on_readable, link);
+    link->writable = event_new(lamd.base, socket, EV_WRITE, on_writable, link);
+    link->input = evbuffer_new();
+    link->output = evbuffer_new();
+    lam_link_hand_over(link, events, owner);
+    link->greeted = kind == LAM_LINK_PLAIN;
+    link->sealed = kind == LAM_LINK_ACCEPTED || kind == LAM_LINK_DIALLED;
+    event_add(link->readable, NULL);
+    if (link->sealed) {
+        struct lam_greeting greeting = lam_greeting_ours();
+        lam_seal_begin(&link->seal, kind == LAM_LINK_DIALLED);
+        evbuffer_add(link->output, &greeting, sizeof greeting);
+        evbuffer_add(link->output, link->seal.nonce, sizeof link->seal.nonce);
+        event_add(link->writable, NULL);
+    }
+    return link;
+}
+
+void lam_link_hand_over(struct lam_link *link, const struct lam_link_events *events, void *owner)
+{
+    link->events = events;
+    link->owner = owner;
+}
+
+void lam_link_copy(struct lam_link *link, uint32_t type, const struct lam_wire *message)
+{
+    struct lam_wire_header header = {message ? message->length - message->at : 0, type};
+    size_t total = sizeof header + header.length + (link->sealed ? LAM_SEAL_TAG_BYTES : 0);
+    /* Messages leave together, at the end of this turn of the loop. */
+    if (lam_link_backlog(link) == 0)
+        event_active(link->writable, EV_WRITE, 0);
+
+    struct evbuffer_iovec room;
+    if (evbuffer_reserve_space(link->output, (ev_ssize_t)total, &room, 1) != 1)
+        abort();
+    unsigned char *bytes = mempcpy(room.iov_base, &header, sizeof header);
+    if (header.length > 0)
+        memcpy(bytes, message->bytes + message->at, header.length);
+    if (link->sealed)
+        lam_seal_close(&link->seal, type, bytes, header.length);
+    room.iov_len = total;
+    evbuffer_commit_space(link->output, &room, 1);
+}
+
+void lam_link_send(struct lam_link *link, uint32_t type, struct lam_wire *message)
+{
+    lam_link_copy(link, type, message);
+    if (message)
+        lam_wire_destroy(message);
+}
+
+void lam_link_refuse(struct lam_link *link, const char *why)
+{
+    struct lam_wire message = {0};
+    lam_wire_put_text(&message, why);
+    lam_link_send(link, LAM_REFUSAL, &message);
+}
+
+void lam_link_pass(struct lam_link *link, int64_t number, const int passed[LAM_CHANNEL_PASSED])
+{
+    struct lam_wire_header header = {sizeof number, LAM_REPLY};
+    struct iovec parts[] = {{&header, sizeof header}, {&number, sizeof number}};
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(LAM_CHANNEL_PASSED * sizeof(int))] = {0};
+    struct msghdr message = {.msg_iov = parts,
+                             .msg_iovlen = LAM_LENGTH(parts),
+                             .msg_control = control,
+                             .msg_controllen = sizeof control};
+    struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
+    rights->cmsg_level = SOL_SOCKET;
+    rights->cmsg_type = SCM_RIGHTS;
+    rights->cmsg_len = CMSG_LEN(LAM_CHANNEL_PASSED * sizeof(int));
+    memcpy(CMSG_DATA(rights), passed, LAM_CHANNEL_PASSED * sizeof(int));
+    if (sendmsg(link->socket, &message, MSG_NOSIGNAL) < 0) {
+        struct lam_error error;
+        lam_error_errno(&error, "the daemon cannot pass descriptors to the rank");
+        lam_link_refuse(link, error.text);
+    }
+}
+
+size_t lam_link_backlog(const struct lam_link *link)
+{
+    return evbuffer_get_length(link->output);
+}
+
+int lam_link_socket(const struct lam_link *link)
+{
+    return link->socket;
+}
+
+struct acceptor {
+    struct event *readable, *pause;
+    void (*accepted)(int socket);
+};
+
+static void resume_accepting(evutil_socket_t unused, short what, void *acceptor)
+{
+    (void)unused, (void)what;
+    event_add(((struct acceptor *)acceptor)->readable, NULL);
+}
+
+static void on_connection(evutil_socket_t listener, short what, void *context)
+{
+    (void)what;
+    struct acceptor *acceptor = context;
+    int socket = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (socket >= 0) {
+        acceptor->accepted(socket);
+    } else if (errno == EMFILE || errno == ENFILE) {
+        event_del(acceptor->readable);
+        lam_timer_start(acceptor->pause, ACCEPT_PAUSE_MS);
+    }
+}
+
+void lam_link_accept(int listener, void (*accepted)(int socket))
+{
+    struct acceptor *acceptor = lam_allocate(1, sizeof *acceptor);
+    acceptor->accepted = accepted;
+    acceptor->readable =
+        event_new(lamd.base, listener, EV_READ | EV_PERSIST, on_connection, acceptor);
+    acceptor->pause = evtimer_new(lamd.base, resume_accepting, acceptor);
+    event_add(acceptor->readable, NULL);
+}

@@ -1,0 +1,52 @@
+/* A nonblocking connection that carries messages. */
+#ifndef LAMD_LINK_H
+#define LAMD_LINK_H
+
+#include "liblam/channel.h"
+
+struct lam_link;
+
+/* Any of these may destroy the link. */
+struct lam_link_events {
+    void (*greeted)(void *owner); /* Optional. A sealed link can send from now on. */
+    void (*message)(void *owner, uint32_t type, struct lam_wire *message);
+    void (*drained)(void *owner); /* Optional. All that was queued has left. */
+    /* The other end has closed, or broken the protocol. The owner must destroy the link. */
+    void (*closed)(void *owner, const char *why);
+};
+
+enum lam_link_kind {
+    LAM_LINK_PLAIN,    /* Local, and needs no greeting. */
+    LAM_LINK_CLIENT,   /* Local. The other end greets first. */
+    LAM_LINK_ACCEPTED, /* From another daemon, sealed. */
+    LAM_LINK_DIALLED,  /* To another daemon, sealed. It may still be connecting. */
+};
+
+/* Takes over the socket. */
+struct lam_link *lam_link_create(int socket, enum lam_link_kind kind,
+                                 const struct lam_link_events *events, void *owner);
+void lam_link_destroy(struct lam_link *link);
+
+void lam_link_hand_over(struct lam_link *link, const struct lam_link_events *events, void *owner);
+
+/* Queues a copy of what `message` has not yet read. NULL is an empty message. */
+void lam_link_copy(struct lam_link *link, uint32_t type, const struct lam_wire *message);
+
+/* The same, and destroys the message. */
+void lam_link_send(struct lam_link *link, uint32_t type, struct lam_wire *message);
+
+void lam_link_refuse(struct lam_link *link, const char *why);
+
+/* Sends a reply of one number with descriptors, which stay the caller's. Nothing may be queued. */
+void lam_link_pass(struct lam_link *link, int64_t number, const int passed[LAM_CHANNEL_PASSED]);
+
+/* Writes now what the socket will take. */
+void lam_link_flush(struct lam_link *link);
+
+size_t lam_link_backlog(const struct lam_link *link);
+int lam_link_socket(const struct lam_link *link);
+
+/* Calls `accepted` with each new connection, which is nonblocking. */
+void lam_link_accept(int listener, void (*accepted)(int socket));
+
+#endif

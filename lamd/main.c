@@ -1,0 +1,80 @@
+/* lamd: the daemon of one node, and the command that a remote shell runs to start it. */
+#include "lamd/daemon.h"
+#include "lamd/keeper.h"
+#include "liblam/memory.h"
+#include "liblam/session.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char usage[] =
+    "Usage: lamd --boot | --daemon\n"
+    "Lamina's daemon. lamboot and mpirun start it, and give it its order on standard input.\n"
+    "To start a universe, run lamboot.\n";
+
+/* Ranks inherit what is ignored here, so nothing may be. */
+static void leave_starter(void)
+{
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    setsid();
+    closefrom(STDERR_FILENO + 1);
+}
+
+static int refuse(int owner, const struct lam_error *error)
+{
+    struct lam_channel channel = {.socket = owner};
+    struct lam_wire message = {0};
+    struct lam_error ignored;
+    lam_wire_put_text(&message, error->text);
+    lam_channel_send(&channel, LAM_REFUSAL, &message, &ignored);
+    return EXIT_FAILURE;
+}
+
+static int run_daemon(void)
+{
+    leave_starter();
+    int owner = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+    dup2(STDOUT_FILENO, STDIN_FILENO);
+
+    static struct lam_wire message;
+    struct lam_error error;
+    if (lam_order_read(owner, &message, &lamd.order, &error) < 0)
+        return refuse(owner, &error);
+    struct lam_universe *universe = &lamd.universe;
+    *universe = lamd.order.universe;
+    universe->nodes = lam_duplicate(universe->nodes, universe->count, sizeof *universe->nodes);
+    lamd.session = lam_session_path(universe->temporary ? universe->id : 0);
+
+    int lock = lam_session_create(lamd.session, &error);
+    if (lock < 0)
+        return refuse(owner, &error);
+    int listener = lam_session_listen(lamd.session, &error);
+    if (listener < 0 || chdir("/") < 0 || lam_keeper_start(lock, listener, owner, &error) < 0) {
+        lam_session_remove(lamd.session);
+        return refuse(owner, &error);
+    }
+    dprintf(lock, "%d\n", getpid());
+    lam_daemon_serve(listener, owner);
+    lam_session_remove(lamd.session);
+    return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+    const char *mode = argc == 2 ? argv[1] : "";
+    if (strcmp(mode, "--daemon") == 0)
+        return run_daemon();
+    if (strcmp(mode, "--version") == 0)
+        return puts("lamd (Lamina) " LAM_VERSION) < 0;
+    bool help = strcmp(mode, "--help") == 0 || strcmp(mode, "-h") == 0;
+    fputs(usage, help ? stdout : stderr);
+    return help ? EXIT_SUCCESS : 2;
+}

@@ -1,0 +1,44 @@
+/* The links of the tree: to this daemon's parent and children.
+ *
+ *     child                                   parent
+ *       KNOCK (both slots, whether new)  ->            at each of the parent's addresses
+ *                                        <-  WELCOME   or a refusal
+ *       NODES (its table)                ->            on the first link that was welcomed
+ *                                        <-  NODES     now both count the link as attached
+ *
+ * An attached link that breaks means that the other node is down. The kernel's keepalive finds a
+ * silent host, so an idle daemon never wakes and a slow one is never taken for dead. */
+#ifndef LAMD_MESH_H
+#define LAMD_MESH_H
+
+#include "lamd/link.h"
+#include "liblam/network.h"
+
+enum lam_mesh_message {
+    LAM_MESH_KNOCK = LAM_MESSAGES,
+    LAM_MESH_WELCOME,
+    LAM_MESH_NODES,  /* slot, struct lam_node for each */
+    LAM_MESH_ROUTED, /* see lamd/route.h */
+    LAM_MESH_HALT,
+};
+
+/* Attaches to the parent if there is one, then tells the daemon's owner how that went. */
+void lam_mesh_start(void);
+
+/* Opens the listeners unless they are open. A universe of one node has none. */
+const struct lam_contact *lam_mesh_listen(struct lam_error *error);
+
+/* The attached link to a neighbour, or NULL. */
+struct lam_link *lam_mesh_link(int slot);
+
+/* Sends a message to every neighbour but `except`, and destroys it. */
+void lam_mesh_flood(enum lam_mesh_message type, struct lam_wire *message, int except);
+
+/* After nodes went down: drops their links, finds a new parent, expects new children. */
+void lam_mesh_repair(void);
+
+/* Tells the neighbours to halt. They have when lam_mesh_halted() says so. */
+void lam_mesh_halt(void);
+bool lam_mesh_halted(void);
+
+#endif

@@ -1,0 +1,138 @@
+/* Shipped programs. */
+#include "lamd/parcel.h"
+
+#include "lamd/client.h"
+#include "lamd/daemon.h"
+#include "liblam/system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { FETCH_BYTES = 1 << 20 };
+
+struct parcel {
+    struct lam_list link;
+    uint64_t id;
+    int sender; /* A slot. */
+};
+
+static struct lam_list parcels = {&parcels, &parcels};
+
+static char *folder_of(uint64_t parcel)
+{
+    return lam_format("%s/parcel-%" PRIx64, lamd.session, parcel);
+}
+
+/* The whole name counts, so that programs of one name from different folders do not meet. */
+char *lam_parcel_path(uint64_t parcel, const char *name)
+{
+    char *folder = folder_of(parcel);
+    char *path = lam_format("%s/%s", folder, name);
+    for (char *c = path + strlen(folder) + 1; (c = strchr(c, '/'));)
+        *c = '%';
+    free(folder);
+    return path;
+}
+
+static void destroy(struct parcel *parcel)
+{
+    char *folder = folder_of(parcel->id);
+    lam_path_remove(folder);
+    free(folder);
+    lam_list_remove(&parcel->link);
+    free(parcel);
+}
+
+static void discard(uint64_t id)
+{
+    LAM_LIST_EACH(parcel, &parcels, struct parcel, link)
+        if (parcel->id == id)
+            destroy(parcel);
+}
+
+void lam_parcels_claim(struct lam_client *client, struct lam_wire *request)
+{
+    (void)request;
+    if (!client->parcel)
+        client->parcel = lam_random() | 1;
+    struct lam_wire reply = {0};
+    lam_wire_put_number(&reply, (int64_t)client->parcel);
+    lam_link_send(client->link, LAM_REPLY, &reply);
+}
+
+void lam_parcels_release(uint64_t parcel)
+{
+    if (!parcel)
+        return;
+    discard(parcel);
+    int *slots = lam_allocate(lamd.universe.count, sizeof *slots);
+    for (int slot = 0; slot < lamd.universe.count; slot++)
+        slots[slot] = slot;
+    /* No question has serial 0, so the answers are dropped. */
+    struct lam_wire question = {0};
+    lam_wire_put_number(&question, 0);
+    lam_wire_put_number(&question, LAM_SERVICE_DISCARD);
+    lam_wire_put_number(&question, (int64_t)parcel);
+    lam_route_multicast(slots, lamd.universe.count, LAM_ROUTE_QUESTION, &question);
+    free(slots);
+}
+
+void lam_parcels_serve_discard(struct lam_asker asker, struct lam_wire *question)
+{
+    discard(lam_wire_get_number(question));
+    lam_answer(asker, NULL);
+}
+
+void lam_parcels_lose_node(int slot)
+{
+    LAM_LIST_EACH(parcel, &parcels, struct parcel, link)
+        if (parcel->sender == slot)
+            destroy(parcel);
+}
+
+void lam_parcels_serve_fetch(struct lam_asker asker, struct lam_wire *question)
+{
+    const char *path = lam_wire_get_text(question);
+    char *bytes = lam_allocate(FETCH_BYTES, 1);
+    int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    ssize_t length = file < 0 ? -1 : pread(file, bytes, FETCH_BYTES, lam_wire_get_number(question));
+    if (length < 0) {
+        lam_answer_error(asker, "cannot read %s on %s: %s", path,
+                         lam_node_label(lamd.universe.self).text, strerror(errno));
+    } else {
+        struct lam_wire answer = {0};
+        lam_wire_put_bytes(&answer, bytes, length);
+        lam_answer(asker, &answer);
+    }
+    if (file >= 0)
+        close(file);
+    free(bytes);
+}
+
+void lam_parcels_serve_store(struct lam_asker asker, struct lam_wire *question)
+{
+    uint64_t id = lam_wire_get_number(question);
+    char *folder = folder_of(id), *path = lam_parcel_path(id, lam_wire_get_text(question));
+    if (mkdir(folder, S_IRWXU) == 0) {
+        struct parcel *parcel = lam_allocate(1, sizeof *parcel);
+        *parcel = (struct parcel){.id = id, .sender = asker.slot};
+        lam_list_append(&parcels, &parcel->link);
+    }
+    size_t length;
+    const void *bytes = lam_wire_get_bytes(question, &length);
+    int file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, S_IRWXU);
+    if (file < 0 || lam_write_all(file, bytes, length) < 0)
+        lam_answer_error(asker, "cannot write %s on %s: %s", path,
+                         lam_node_label(lamd.universe.self).text, strerror(errno));
+    else
+        lam_answer(asker, NULL);
+    if (file >= 0)
+        close(file);
+    free(path);
+    free(folder);
+}

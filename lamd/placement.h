@@ -1,0 +1,28 @@
+/* Which CPUs each rank of a crew runs on. */
+#ifndef LAMD_PLACEMENT_H
+#define LAMD_PLACEMENT_H
+
+#include "liblam/error.h"
+
+#include <sched.h>
+#include <stddef.h>
+
+struct lam_crew;
+struct lam_rank;
+
+/* Starts from {0}, which binds no rank. */
+struct lam_placement {
+    cpu_set_t *sets; /* By local rank. */
+    int *claims;     /* Descriptors that keep other jobs off these CPUs. */
+    int claim_count;
+};
+
+int lam_placement_choose(struct lam_crew *crew, struct lam_error *error);
+const cpu_set_t *lam_placement_of(const struct lam_crew *crew, ptrdiff_t local_rank);
+
+/* Tells mpirun where the rank runs, if the job asks for that. */
+void lam_placement_report(struct lam_rank *rank);
+
+void lam_placement_clear(struct lam_placement *placement);
+
+#endif

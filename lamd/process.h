@@ -1,0 +1,35 @@
+/* Making a rank's process. Functions that can fail return 0, or the status that a shell would give:
+ * 127 for a program that is missing, 126 for one that cannot run, and otherwise 1. */
+#ifndef LAMD_PROCESS_H
+#define LAMD_PROCESS_H
+
+#include "lamd/crew.h"
+
+/* What the ranks of one program have in common. Start from {0}. */
+struct lam_recipe {
+    const struct lam_job *job;
+    const struct lam_program *program;
+    char *path, *directory;
+    const char **environment; /* Ends with NULL, and points to the job's texts and to these: */
+    size_t variable_count;
+    char rank[32], size[32], id[48], *session, *pwd;
+};
+
+/* Finds the directory and the program, and builds the environment. */
+int lam_recipe_prepare(struct lam_recipe *recipe, const struct lam_crew *crew,
+                       const struct lam_program *program, struct lam_error *error);
+void lam_recipe_clear(struct lam_recipe *recipe);
+
+/* Starts a process that leads its own group and dies with the daemon. A descriptor of -1 in `stdio`
+ * means /dev/null. */
+int lam_process_start(struct lam_recipe *recipe, int rank, const int stdio[3],
+                      const cpu_set_t *cpus, pid_t *pid, struct lam_error *error);
+
+struct lam_process_state {
+    char state; /* As ps shows it; 0 if the process is gone. */
+    pid_t parent;
+};
+
+struct lam_process_state lam_process_examine(pid_t pid);
+
+#endif

@@ -1,0 +1,196 @@
+/* A rank's dealings with its daemon. */
+#include "lamd/rank.h"
+
+#include "lamd/crew.h"
+#include "lamd/daemon.h"
+#include "lamd/inspect.h"
+#include "lamd/store.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { WRAPPER_GRACE_MS = 1000, SINGLETON_GRACE_MS = 30000 };
+
+struct lam_seat *lam_rank_seat(const struct lam_rank *rank)
+{
+    return &rank->crew->board->seats[rank - rank->crew->ranks];
+}
+
+enum lam_phase lam_rank_phase(const struct lam_rank *rank)
+{
+    enum lam_phase phase = atomic_load(&lam_rank_seat(rank)->phase);
+    return phase == LAM_PHASE_OUTSIDE && rank->joined ? LAM_PHASE_ACTIVE : phase;
+}
+
+static void on_grace_over(evutil_socket_t unused, short what, void *context)
+{
+    (void)unused, (void)what;
+    struct lam_rank *rank = context;
+    if (rank->crew->job.adopted)
+        lam_crew_end_rank(rank, 0);
+    else
+        lam_crew_blame(rank, LAM_ROUTE_FAILED, EXIT_FAILURE,
+                       "the MPI program ended without calling MPI_Finalize, though the command "
+                       "that started it is still running");
+}
+
+void lam_rank_init(struct lam_rank *rank, struct lam_crew *crew, int number)
+{
+    rank->crew = crew;
+    rank->number = number;
+    rank->grace = evtimer_new(lamd.base, on_grace_over, rank);
+    lam_list_init(&rank->values);
+    lam_list_init(&rank->waiters);
+}
+
+static void close_events(void *context, const char *why)
+{
+    (void)why;
+    struct lam_rank *rank = context;
+    if (rank->events)
+        lam_link_destroy(rank->events);
+    rank->events = NULL;
+    lam_inspect_lose_rank(rank);
+}
+
+void lam_rank_clear(struct lam_rank *rank)
+{
+    for (size_t i = 0; i < LAM_LENGTH(rank->outputs); i++)
+        lam_output_finish(&rank->outputs[i]);
+    if (rank->client)
+        rank->client->rank = NULL;
+    close_events(rank, NULL);
+    lam_store_clear(rank);
+    event_free(rank->grace);
+}
+
+bool lam_rank_signal(struct lam_rank *rank, int signal)
+{
+    /* A debugger moves its program to another group, and a singleton's group is not ours. */
+    if (rank->client && signal != 0 &&
+        getpgid(rank->client->pid) != (rank->has_group ? rank->pid : 0))
+        kill(rank->client->pid, signal);
+    /* Once the group is empty its id may pass to a stranger, so it is never signalled again. */
+    if (rank->has_group && kill(-rank->pid, signal) < 0)
+        rank->has_group = false;
+    return rank->has_group;
+}
+
+void lam_rank_await_singleton(struct lam_rank *rank)
+{
+    lam_timer_start(rank->grace, SINGLETON_GRACE_MS);
+}
+
+void lam_rank_ended(struct lam_rank *rank)
+{
+    event_del(rank->grace);
+    if (!rank->client)
+        lam_store_close(rank);
+}
+
+void lam_rank_lose_client(struct lam_rank *rank)
+{
+    rank->client = NULL;
+    lam_store_close(rank);
+    if (rank->running && rank->crew->job.adopted)
+        lam_timer_start(rank->grace, 0);
+    else if (rank->running && rank->wrapped && lam_rank_phase(rank) == LAM_PHASE_ACTIVE)
+        lam_timer_start(rank->grace, WRAPPER_GRACE_MS);
+}
+
+static void on_event_reply(void *rank, uint32_t type, struct lam_wire *message)
+{
+    if (type == LAM_MESSAGE_LIST)
+        lam_inspect_take_messages(rank, message);
+}
+
+static void seat(struct lam_rank *rank, struct lam_client *client, const int event_sockets[2])
+{
+    static const struct lam_link_events events = {.message = on_event_reply,
+                                                  .closed = close_events};
+    struct lam_crew *crew = rank->crew;
+    evutil_make_socket_nonblocking(event_sockets[0]);
+    rank->events = lam_link_create(event_sockets[0], LAM_LINK_PLAIN, &events, rank);
+    lam_link_pass(client->link, lam_job_program_of(&crew->job, rank->number),
+                  (int[]){crew->board_file, event_sockets[1]});
+    close(event_sockets[1]);
+    if (crew->job.adopted)
+        rank->pid = client->pid;
+    event_del(rank->grace);
+    rank->joined = true;
+    rank->wrapped = client->pid != rank->pid;
+    rank->client = client;
+    client->rank = rank;
+    if (!crew->uses_mpi)
+        lam_crew_report(crew, LAM_ROUTE_JOINED, NULL);
+    crew->uses_mpi = true;
+}
+
+static struct lam_rank *find_named(struct lam_wire *request)
+{
+    uint64_t job = lam_wire_get_number(request);
+    return lam_crews_find_rank(job, lam_wire_get_int(request));
+}
+
+void lam_rank_join(struct lam_client *client, struct lam_wire *request)
+{
+    struct lam_error error;
+    struct lam_rank *rank = find_named(request);
+    int event_sockets[2];
+    if (!rank) {
+        lam_link_refuse(client->link, "the job that started this process has ended");
+    } else if (rank->client && lam_rank_phase(rank) == LAM_PHASE_ACTIVE) {
+        struct lam_wire taken = {0};
+        lam_wire_put_number(&taken, -1);
+        lam_link_send(client->link, LAM_REPLY, &taken);
+    } else if (rank->joined) {
+        lam_link_refuse(client->link, "this rank has already run an MPI program. Give each "
+                                      "program its own mpirun");
+    } else if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, event_sockets) < 0) {
+        lam_error_errno(&error, "the daemon cannot make a socket");
+        lam_link_refuse(client->link, error.text);
+    } else {
+        seat(rank, client, event_sockets);
+    }
+}
+
+void lam_rank_share(struct lam_client *client, struct lam_wire *request)
+{
+    struct lam_error error;
+    struct lam_crew *crew = client->rank->crew;
+    size_t bytes = (size_t)lam_wire_get_number(request);
+    int semaphores = lam_wire_get_number(request) ? crew->size : 0;
+    if (lam_share_provide(&crew->share, bytes, semaphores, &error) < 0) {
+        lam_link_refuse(client->link, error.text);
+        return;
+    }
+    struct lam_wire reply = {0};
+    lam_wire_put_number(&reply, crew->share.segment);
+    lam_wire_put_number(&reply, crew->share.semaphores);
+    lam_link_send(client->link, LAM_REPLY, &reply);
+}
+
+void lam_rank_fence(struct lam_client *client, struct lam_wire *request)
+{
+    (void)request;
+    struct lam_crew *crew = client->rank->crew;
+    if (++crew->fenced < crew->size)
+        return;
+    crew->fenced = 0;
+    lam_crew_report(crew, LAM_ROUTE_FENCED, NULL);
+}
+
+void lam_rank_abort(struct lam_client *client, struct lam_wire *request)
+{
+    /* If a peer's death is what this rank complains of, that death should be reported first. */
+    lam_crews_reap();
+    struct lam_rank *rank = find_named(request);
+    int status = lam_wire_get_int(request);
+    if (!rank) {
+        lam_link_refuse(client->link, "the job has ended");
+        return;
+    }
+    lam_crew_blame(rank, LAM_ROUTE_FAILED, status, lam_wire_get_text(request));
+    lam_link_send(client->link, LAM_REPLY, NULL);
+}

@@ -1,0 +1,48 @@
+/* A rank on this node. The process that the daemon started may be a script or a debugger; the one
+ * that joins is the MPI program. */
+#ifndef LAMD_RANK_H
+#define LAMD_RANK_H
+
+#include "lamd/client.h"
+#include "lamd/stdio.h"
+#include "liblam/board.h"
+
+struct lam_rank {
+    struct lam_crew *crew;
+    int number;
+    pid_t pid;
+    bool running;
+    bool has_group; /* The process group `pid` had members when we last looked. */
+    bool joined;
+    bool wrapped;              /* The process that joined is not `pid`. */
+    struct lam_client *client; /* While the MPI program is connected. */
+    struct lam_link *events;
+    struct event *grace; /* For a wrapper to end after its MPI program, or a singleton to join. */
+    struct lam_output outputs[2];
+    struct lam_list values, waiters; /* See lamd/store.h. */
+};
+
+void lam_rank_init(struct lam_rank *rank, struct lam_crew *crew, int number);
+
+/* Sends the last output, and releases everything. */
+void lam_rank_clear(struct lam_rank *rank);
+
+enum lam_phase lam_rank_phase(const struct lam_rank *rank);
+struct lam_seat *lam_rank_seat(const struct lam_rank *rank);
+
+/* Signals the rank's process group, and returns whether that has a member. */
+bool lam_rank_signal(struct lam_rank *rank, int signal);
+
+/* The rank is a process that runs already, and will join. */
+void lam_rank_await_singleton(struct lam_rank *rank);
+
+void lam_rank_ended(struct lam_rank *rank);
+void lam_rank_lose_client(struct lam_rank *rank);
+
+/* Requests. */
+void lam_rank_join(struct lam_client *client, struct lam_wire *request);
+void lam_rank_share(struct lam_client *client, struct lam_wire *request);
+void lam_rank_fence(struct lam_client *client, struct lam_wire *request);
+void lam_rank_abort(struct lam_client *client, struct lam_wire *request);
+
+#endif

@@ -1,0 +1,199 @@
+/* A rank's directory, program and environment. */
+#include "lamd/daemon.h"
+#include "lamd/parcel.h"
+#include "lamd/process.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { NOT_FOUND = 127 };
+
+/* These describe a host or a login, so on another node the daemon's values stand. */
+static const char *const host_variables[] = {
+    "HOSTNAME=",
+    "HOST=",
+    "USER=",
+    "LOGNAME=",
+    "HOME=",
+    "TMPDIR=",
+    "DISPLAY=",
+    "XAUTHORITY=",
+    "SSH_",
+    "KRB5CCNAME=",
+    "XDG_SESSION_",
+    "XDG_RUNTIME_DIR=",
+    "DBUS_SESSION_BUS_ADDRESS=",
+    "SLURMD_NODENAME=",
+    "SLURM_NODEID=",
+};
+
+static bool is_host_specific(const char *setting)
+{
+    for (size_t i = 0; i < LAM_LENGTH(host_variables); i++)
+        if (strncmp(setting, host_variables[i], strlen(host_variables[i])) == 0)
+            return true;
+    return false;
+}
+
+static void append(struct lam_recipe *recipe, const char *setting)
+{
+    size_t count = recipe->variable_count++;
+    recipe->environment = lam_reallocate(recipe->environment, count + 2, sizeof(char *));
+    recipe->environment[count] = setting;
+    recipe->environment[count + 1] = NULL;
+}
+
+/* The place of the variable that `setting` names, or NULL. */
+static const char **find(const struct lam_recipe *recipe, const char *setting)
+{
+    size_t length = strcspn(setting, "=") + 1;
+    for (size_t i = 0; i < recipe->variable_count; i++)
+        if (strncmp(recipe->environment[i], setting, length) == 0)
+            return &recipe->environment[i];
+    return NULL;
+}
+
+static void set(struct lam_recipe *recipe, const char *setting)
+{
+    const char **place = find(recipe, setting);
+    if (place)
+        *place = setting;
+    else
+        append(recipe, setting);
+}
+
+static const char *value_of(const struct lam_recipe *recipe, const char *name_and_equals,
+                            const char *otherwise)
+{
+    const char **place = find(recipe, name_and_equals);
+    return place ? *place + strlen(name_and_equals) : otherwise;
+}
+
+static void build_environment(struct lam_recipe *recipe, const struct lam_crew *crew)
+{
+    const struct lam_job *job = &crew->job;
+    bool away = crew->home != lamd.universe.self;
+    for (char **own = environ; *own; own++)
+        if (job->own_environment || (away && is_host_specific(*own)))
+            append(recipe, *own);
+    for (const char **given = job->environment; !job->own_environment && *given; given++)
+        if (!away || !is_host_specific(*given))
+            append(recipe, *given);
+    for (const char **given = recipe->program->exports; *given; given++)
+        set(recipe, *given);
+
+    snprintf(recipe->rank, sizeof recipe->rank, LAM_ENV_RANK "=");
+    snprintf(recipe->size, sizeof recipe->size, LAM_ENV_SIZE "=%d", job->size);
+    snprintf(recipe->id, sizeof recipe->id, LAM_ENV_JOB "=%" PRIu64, crew->id);
+    recipe->session = lam_format(LAM_ENV_SESSION "=%s", lamd.session);
+    set(recipe, recipe->rank);
+    set(recipe, recipe->size);
+    set(recipe, recipe->id);
+    set(recipe, recipe->session);
+}
+
+static bool is_directory(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) < 0)
+        return false;
+    errno = ENOTDIR;
+    return S_ISDIR(status.st_mode) && access(path, X_OK) == 0;
+}
+
+static char *resolve(const char *directory, const char *path)
+{
+    return path[0] == '/' ? lam_format("%s", path) : lam_format("%s/%s", directory, path);
+}
+
+static bool is_program(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+}
+
+static char *search_path(const struct lam_recipe *recipe, const char *name)
+{
+    const char *entry = value_of(recipe, "PATH=", "/usr/local/bin:/usr/bin:/bin");
+    for (const char *end = entry; *end; entry = end + 1) {
+        end = strchrnul(entry, ':');
+        char *relative =
+            lam_format("%.*s%s%s", (int)(end - entry), entry, end > entry ? "/" : "", name);
+        char *path = resolve(recipe->directory, relative);
+        free(relative);
+        if (is_program(path))
+            return path;
+        free(path);
+    }
+    return NULL;
+}
+
+/* Looks in PATH if the name has no slash, then where the rank runs, then where mpirun does. */
+static int find_program(struct lam_recipe *recipe, const char *start, struct lam_error *error)
+{
+    const char *name = recipe->program->arguments[0];
+    if (recipe->program->parcel) {
+        recipe->path = lam_parcel_path(recipe->program->parcel, name);
+        return 0;
+    }
+    if (!strchr(name, '/') && (recipe->path = search_path(recipe, name)))
+        return 0;
+    const char *const places[] = {recipe->directory, start};
+    for (size_t i = 0; i < LAM_LENGTH(places); i++) {
+        free(recipe->path);
+        recipe->path = resolve(places[i], name);
+        if (access(recipe->path, F_OK) == 0)
+            return 0;
+    }
+    if (name[0] == '/')
+        lam_error_errno(error, "cannot run %s", name);
+    else
+        lam_error_set(error, "cannot run %s: there is no such program in %s%s", name,
+                      strchr(name, '/') ? "" : "PATH or in ", recipe->directory);
+    return NOT_FOUND;
+}
+
+int lam_recipe_prepare(struct lam_recipe *recipe, const struct lam_crew *crew,
+                       const struct lam_program *program, struct lam_error *error)
+{
+    lam_recipe_clear(recipe);
+    recipe->job = &crew->job;
+    recipe->program = program;
+    build_environment(recipe, crew);
+
+    const char *start = crew->job.directory;
+    if (!is_directory(start))
+        start = value_of(recipe, "HOME=", "/");
+    if (!is_directory(start))
+        start = "/";
+    recipe->directory =
+        *program->directory ? resolve(start, program->directory) : resolve("", start);
+    if (!is_directory(recipe->directory)) {
+        lam_error_errno(error, "cannot use %s as the working directory", recipe->directory);
+        return EXIT_FAILURE;
+    }
+    int status = find_program(recipe, start, error);
+    if (status == 0 && program->in_own_directory) {
+        free(recipe->directory);
+        int length = (int)(strrchr(recipe->path, '/') - recipe->path);
+        recipe->directory = lam_format("%.*s", LAM_MAX(length, 1), recipe->path);
+    }
+    if (crew->job.own_environment || strcmp(recipe->directory, crew->job.directory) != 0)
+        set(recipe, recipe->pwd = lam_format("PWD=%s", recipe->directory));
+    return status;
+}
+
+void lam_recipe_clear(struct lam_recipe *recipe)
+{
+    free(recipe->path);
+    free(recipe->directory);
+    free(recipe->environment);
+    free(recipe->session);
+    free(recipe->pwd);
+    *recipe = (struct lam_recipe){0};
+}

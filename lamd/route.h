@@ -1,0 +1,64 @@
+/* Messages from one daemon to any others, over the tree.
+ *
+ *     | source | hops | count | (slot, sequence) * count | type | message |
+ *
+ * Each hop splits the destinations among its links, so a message crosses a link once however many
+ * nodes it is for. Between two live daemons messages arrive once and in order, even if a daemon on
+ * the way dies: the source keeps each until it is acknowledged, and sends it again if need be. */
+#ifndef LAMD_ROUTE_H
+#define LAMD_ROUTE_H
+
+#include "liblam/wire.h"
+
+enum lam_route_message {
+    LAM_ROUTE_ACK,      /* the last sequence number taken */
+    LAM_ROUTE_QUESTION, /* serial, service, question */
+    LAM_ROUTE_ANSWER,   /* serial, success, answer or text */
+    LAM_ROUTE_LEAVE,    /* (nothing) */
+
+    /* From a job's home to its crews. Each starts with the job. */
+    LAM_ROUTE_LAUNCH, /* mpirun's CPUs, struct lam_job */
+    LAM_ROUTE_SIGNAL, /* signal */
+    LAM_ROUTE_INPUT,  /* bytes */
+    LAM_ROUTE_CREDIT, /* how many bytes of output mpirun has taken */
+    LAM_ROUTE_FENCE_DONE,
+
+    /* From a crew to its job's home. Each starts with the job. */
+    LAM_ROUTE_STARTED,
+    LAM_ROUTE_NOT_STARTED, /* status, reason */
+    LAM_ROUTE_FAILED,      /* status, reason */
+    LAM_ROUTE_JOINED,      /* A first rank has called MPI_Init. */
+    LAM_ROUTE_FENCED,
+    LAM_ROUTE_INPUT_WANTED,
+    LAM_ROUTE_OUTPUT,     /* rank, descriptor, bytes */
+    LAM_ROUTE_RANK_ENDED, /* struct lam_rank_end */
+    LAM_ROUTE_DONE,       /* Nothing of the job is left on the node. */
+
+    LAM_ROUTE_MESSAGES
+};
+
+typedef void lam_route_handler(int source, struct lam_wire *message);
+
+void lam_route_start(void);
+
+/* These destroy the message. It is never delivered before they return, even to this node. */
+void lam_route_send(int slot, enum lam_route_message type, struct lam_wire *message);
+void lam_route_multicast(const int *slots, int count, enum lam_route_message type,
+                         struct lam_wire *message);
+
+/* Takes a LAM_MESH_ROUTED message from a neighbour. */
+void lam_route_receive(struct lam_wire *envelope);
+
+/* The tree has changed, so messages may have been lost. */
+void lam_route_retry(void);
+
+/* The node is down. */
+void lam_route_forget(int slot);
+
+/* Whether nothing waits to be delivered to this node itself. */
+bool lam_route_idle(void);
+
+/* Hands a message that has arrived to the part of the daemon that it is for. */
+void lam_dispatch(int source, enum lam_route_message type, struct lam_wire *message);
+
+#endif

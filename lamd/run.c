@@ -1,0 +1,255 @@
+/* Runs. */
+#include "lamd/daemon.h"
+#include "lamd/home.h"
+#include "lamd/parcel.h"
+#include "liblam/escape.h"
+
+#include <signal.h>
+#include <stdlib.h>
+
+/* Someone who waits for the killed runs to be gone. */
+struct cleaner {
+    struct lam_list link;
+    struct lam_asker asker;
+};
+
+static struct lam_list runs = {&runs, &runs}, cleaners = {&cleaners, &cleaners};
+
+bool lam_runs_idle(void)
+{
+    return lam_list_empty(&runs);
+}
+
+static void signal_jobs(struct lam_run *run, int signal)
+{
+    LAM_LIST_EACH(job, &run->jobs, struct lam_home_job, link)
+        lam_home_signal(job, signal);
+}
+
+void lam_run_fail(struct lam_run *run, int status, const char *reason, bool fatal)
+{
+    if (!run->reason) {
+        run->status = status;
+        run->reason = lam_format("%s", reason);
+    }
+    if (fatal && !run->killed) {
+        run->killed = true;
+        signal_jobs(run, SIGKILL);
+    }
+}
+
+static void answer_cleaners(void)
+{
+    LAM_LIST_EACH(run, &runs, struct lam_run, link)
+        if (run->killed)
+            return;
+    LAM_LIST_EACH(cleaner, &cleaners, struct cleaner, link) {
+        lam_answer(cleaner->asker, NULL);
+        lam_list_remove(&cleaner->link);
+        free(cleaner);
+    }
+}
+
+static void report_end(struct lam_run *run)
+{
+    if (!run->client)
+        return;
+    struct lam_wire message = {0};
+    lam_wire_put_number(&message, run->status);
+    lam_wire_put_text(&message, run->reason);
+    lam_link_send(run->client->link, LAM_ENDED, &message);
+    run->client->run = NULL;
+    run->client = NULL;
+}
+
+void lam_run_review(struct lam_run *run)
+{
+    if (!lam_list_empty(&run->jobs))
+        return;
+    lam_parcels_release(run->parcel);
+    report_end(run);
+    lam_list_remove(&run->link);
+    free(run->interfaces);
+    free(run->reason);
+    free(run);
+    answer_cleaners();
+    lam_daemon_review();
+}
+
+void lam_run_start(struct lam_client *client, struct lam_wire *request)
+{
+    struct lam_error error;
+    struct lam_run *run = lam_allocate(1, sizeof *run);
+    lam_list_init(&run->jobs);
+    sched_getaffinity(client->pid, sizeof run->cpus, &run->cpus);
+    struct lam_home_job *job = lam_home_create(request, &error);
+    if (!job || lam_home_launch(job, run, &error) < 0) {
+        lam_link_refuse(client->link, error.text);
+        if (job)
+            lam_home_destroy(job);
+        free(run);
+        return;
+    }
+    run->detached = job->job.detached;
+    run->interfaces = lam_format("%s", job->job.interfaces);
+    run->parcel = client->parcel;
+    run->client = client;
+    client->parcel = 0;
+    client->run = run;
+    lam_list_append(&runs, &run->link);
+}
+
+void lam_run_take_input(struct lam_client *client, struct lam_wire *request)
+{
+    struct lam_home_job *job = LAM_CONTAINER(client->run->jobs.next, struct lam_home_job, link);
+    struct lam_wire message = lam_home_message(job->id);
+    lam_wire_put_rest(&message, request);
+    lam_route_send(job->slots[0], LAM_ROUTE_INPUT, &message);
+}
+
+void lam_run_take_signal(struct lam_client *client, struct lam_wire *request)
+{
+    signal_jobs(client->run, lam_wire_get_int(request));
+    client->run->interrupted |= lam_wire_get_number(request) != 0;
+}
+
+void lam_run_take_stop(struct lam_client *client, struct lam_wire *request)
+{
+    int status = lam_wire_get_int(request);
+    lam_run_fail(client->run, status, lam_wire_get_text(request), true);
+}
+
+void lam_run_drained(struct lam_run *run)
+{
+    LAM_LIST_EACH(job, &run->jobs, struct lam_home_job, link)
+        for (int part = 0; part < job->node_count; part++)
+            lam_home_credit(job, part);
+}
+
+void lam_run_lose_client(struct lam_run *run)
+{
+    run->client = NULL;
+    if (!run->detached)
+        lam_run_fail(run, EXIT_FAILURE, "mpirun is gone", true);
+    lam_run_drained(run);
+}
+
+static struct lam_home_job *find_job(uint64_t id)
+{
+    LAM_LIST_EACH(run, &runs, struct lam_run, link)
+        LAM_LIST_EACH(job, &run->jobs, struct lam_home_job, link)
+            if (job->id == id)
+                return job;
+    return NULL;
+}
+
+/* The index of the job's unfinished part on a node, or -1. */
+static int find_part(const struct lam_home_job *job, int slot)
+{
+    for (int part = 0; part < job->node_count; part++)
+        if (job->slots[part] == slot && !job->parts[part].done)
+            return part;
+    return -1;
+}
+
+void lam_runs_on_message(int source, enum lam_route_message type, struct lam_wire *message)
+{
+    struct lam_home_job *job = find_job(lam_wire_get_number(message));
+    int part = job ? find_part(job, source) : -1;
+    if (part >= 0)
+        lam_home_on_message(job, part, type, message);
+}
+
+/* Returns whether it found a job to act on, after which the lists may have changed. */
+static bool lose_one_part(int slot, const char *reason)
+{
+    LAM_LIST_EACH(run, &runs, struct lam_run, link)
+        LAM_LIST_EACH(job, &run->jobs, struct lam_home_job, link) {
+            int part = find_part(job, slot);
+            if (part < 0)
+                continue;
+            lam_run_fail(run, EXIT_FAILURE, reason, true);
+            lam_home_finish_part(job, part);
+            return true;
+        }
+    return false;
+}
+
+void lam_runs_lose_node(int slot)
+{
+    struct lam_error error;
+    lam_error_set(&error,
+                  "node %s was lost with its ranks: its daemon ended, or the host stopped "
+                  "answering. lamnodes lists the nodes that remain",
+                  lam_node_label(slot).text);
+    while (lose_one_part(slot, error.text))
+        continue;
+}
+
+void lam_runs_stop(const char *reason)
+{
+    LAM_LIST_EACH(run, &runs, struct lam_run, link)
+        lam_run_fail(run, EXIT_FAILURE, reason, true);
+}
+
+void lam_runs_abandon(void)
+{
+    LAM_LIST_EACH(run, &runs, struct lam_run, link)
+        report_end(run);
+}
+
+void lam_runs_serve_jobs(struct lam_asker asker, struct lam_wire *question)
+{
+    (void)question;
+    struct lam_wire answer = {0};
+    LAM_LIST_EACH(run, &runs, struct lam_run, link)
+        LAM_LIST_EACH(job, &run->jobs, struct lam_home_job, link) {
+            char *command = lam_escape_command(job->job.programs[0].arguments);
+            lam_wire_put_number(&answer, (int64_t)job->id);
+            lam_wire_put_number(&answer, job->job.size);
+            lam_wire_put_text(&answer, command);
+            free(command);
+        }
+    lam_answer(asker, &answer);
+}
+
+void lam_runs_serve_clean(struct lam_asker asker, struct lam_wire *question)
+{
+    (void)question;
+    struct cleaner *cleaner = lam_allocate(1, sizeof *cleaner);
+    cleaner->asker = asker;
+    lam_list_append(&cleaners, &cleaner->link);
+    lam_runs_stop("the job was ended by lamclean");
+    answer_cleaners();
+}
+
+/* What concerns the run as a whole is the parent's to say. */
+static int adopt_child(struct lam_home_job *child, const struct lam_home_job *parent,
+                       struct lam_error *error)
+{
+    if (!parent || parent->run->killed)
+        return lam_error_set(error, "the parent job is ending");
+    child->job.quiet = parent->job.quiet;
+    child->job.terminal = parent->job.terminal;
+    child->job.ports = parent->job.ports;
+    child->job.binding = LAM_BIND_NONE;
+    child->job.interfaces = parent->run->interfaces;
+    if (lam_spawn_place(&child->job, &runs, error) < 0)
+        return -1;
+    return lam_home_launch(child, parent->run, error);
+}
+
+void lam_runs_serve_spawn(struct lam_asker asker, struct lam_wire *question)
+{
+    struct lam_error error;
+    struct lam_home_job *parent = find_job(lam_wire_get_number(question));
+    struct lam_home_job *child = lam_home_create(question, &error);
+    if (child && adopt_child(child, parent, &error) == 0) {
+        child->spawned = true;
+        child->spawner = asker;
+        return;
+    }
+    lam_answer_error(asker, "%s", error.text);
+    if (child)
+        lam_home_destroy(child);
+}

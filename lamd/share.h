@@ -1,0 +1,21 @@
+/* The System V segment and semaphore set of one crew. Start from {0}. */
+#ifndef LAMD_SHARE_H
+#define LAMD_SHARE_H
+
+#include "liblam/error.h"
+
+#include <stddef.h>
+
+struct lam_share {
+    void *memory; /* Attached, so that the segment lasts, and never touched. */
+    size_t bytes;
+    int segment;
+    int semaphore_key, semaphores; /* The key is 0 while there is no set. */
+};
+
+/* Makes what does not exist yet. `semaphores` is how many the set needs, or 0. */
+int lam_share_provide(struct lam_share *share, size_t bytes, int semaphores,
+                      struct lam_error *error);
+void lam_share_clear(struct lam_share *share);
+
+#endif

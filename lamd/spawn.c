@@ -1,0 +1,67 @@
+/* Where the ranks of a spawned job go: each to the node with the most room. */
+#include "lamd/daemon.h"
+#include "lamd/home.h"
+#include "liblam/system.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+static bool is_called(int slot, const char *name)
+{
+    const struct lam_node *node = &lamd.universe.nodes[slot];
+    char id[16];
+    snprintf(id, sizeof id, "n%d", node->id);
+    return strcasecmp(name, node->host) == 0 || strcmp(name, id) == 0 ||
+           (slot == lamd.universe.self &&
+            (strcasecmp(name, "localhost") == 0 || strcasecmp(name, lam_host_name()) == 0));
+}
+
+/* The first node whose CPUs have been filled the fewest times over, or -1. */
+static int choose(const char *host, const int *loads)
+{
+    const struct lam_node *nodes = lamd.universe.nodes;
+    int best = -1;
+    for (int slot = 0; slot < lamd.universe.count; slot++) {
+        if (nodes[slot].state != LAM_NODE_UP ||
+            !(*host ? is_called(slot, host) : nodes[slot].schedule))
+            continue;
+        if (best < 0 ||
+            loads[slot] / LAM_MAX(nodes[slot].cpus, 1) < loads[best] / LAM_MAX(nodes[best].cpus, 1))
+            best = slot;
+    }
+    return best;
+}
+
+static int *count_ranks(const struct lam_list *runs)
+{
+    int *loads = lam_allocate(lamd.universe.count, sizeof *loads);
+    LAM_LIST_EACH(run, runs, struct lam_run, link)
+        LAM_LIST_EACH(job, &run->jobs, struct lam_home_job, link)
+            for (int rank = 0; rank < job->job.size; rank++) {
+                int slot = lam_universe_find(&lamd.universe, job->job.nodes[rank]);
+                if (slot >= 0)
+                    loads[slot]++;
+            }
+    return loads;
+}
+
+int lam_spawn_place(struct lam_job *job, const struct lam_list *runs, struct lam_error *error)
+{
+    int *loads = count_ranks(runs), rc = 0;
+    for (int rank = 0; rank < job->size && rc == 0; rank++) {
+        const char *host = job->programs[lam_job_program_of(job, rank)].host;
+        int slot = choose(host, loads);
+        if (slot >= 0) {
+            job->nodes[rank] = lamd.universe.nodes[slot].id;
+            loads[slot]++;
+        } else if (*host) {
+            rc = lam_error_set(error, "the universe has no node %s. lamgrow can add it", host);
+        } else {
+            rc = lam_error_set(error, "every node has schedule=no, so a host must be named");
+        }
+    }
+    free(loads);
+    return rc;
+}

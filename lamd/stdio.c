@@ -1,0 +1,209 @@
+/* The standard streams of ranks. */
+#include "lamd/stdio.h"
+
+#include "lamd/crew.h"
+#include "lamd/daemon.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <termios.h>
+#include <unistd.h>
+
+enum {
+    READ_BYTES = 64 << 10,
+    LINE_MAX_BYTES = 1 << 20, /* A longer line is sent in pieces. */
+    PROMPT_PAUSE_MS = 50,
+    STDIO_BLOCK = 4096,
+    LAST_READS = 32, /* More than a pipe holds; a process that escaped us may write for ever. */
+};
+
+void lam_output_send(struct lam_rank *rank, int number, const char *bytes, size_t length)
+{
+    struct lam_wire message = {0};
+    lam_wire_put_number(&message, rank->number);
+    lam_wire_put_number(&message, number);
+    lam_wire_put_bytes(&message, bytes, length);
+    rank->crew->uncredited_bytes += message.length;
+    lam_crew_report(rank->crew, LAM_ROUTE_OUTPUT, &message);
+}
+
+static void send_line(struct lam_output *output)
+{
+    if (output->line.length > 0)
+        lam_output_send(output->rank, output->number, output->line.bytes, output->line.length);
+    lam_wire_destroy(&output->line);
+}
+
+static void close_stream(struct event **event)
+{
+    int descriptor = event_get_fd(*event);
+    event_free(*event);
+    close(descriptor);
+    *event = NULL;
+}
+
+/* Returns how many bytes it read: 0 if none are waiting, -1 at the end. */
+static ssize_t read_some(struct lam_output *output)
+{
+    static char bytes[READ_BYTES];
+    ssize_t length = read(event_get_fd(output->readable), bytes, sizeof bytes);
+    if (length <= 0)
+        return length < 0 && errno == EAGAIN ? 0 : -1;
+    const char *newline = memrchr(bytes, '\n', length);
+    size_t whole = newline ? newline + 1 - bytes : 0;
+    lam_wire_put_raw(&output->line, bytes, whole);
+    if (whole > 0 || output->line.length >= LINE_MAX_BYTES)
+        send_line(output);
+    lam_wire_put_raw(&output->line, bytes + whole, length - whole);
+    return length;
+}
+
+/* An unfinished line may be a prompt if a person is watching, or if its rank can be answered. It is
+ * none if the C library wrote it because a buffer was full. */
+static bool may_be_prompt(const struct lam_output *output, ssize_t length)
+{
+    const struct lam_job *job = &output->rank->crew->job;
+    return output->line.length > 0 && length % STDIO_BLOCK != 0 &&
+           (job->terminal || (job->input && output->rank->number == 0));
+}
+
+static void on_readable(evutil_socket_t unused, short what, void *context)
+{
+    (void)unused;
+    struct lam_output *output = context;
+    output->paused = output->rank->crew->uncredited_bytes >= LAM_OUTPUT_WINDOW;
+    if (output->paused) {
+        event_del(output->readable);
+        return;
+    }
+    ssize_t length = read_some(output);
+    if (length < 0 || (length == 0 && (what & EV_TIMEOUT)))
+        send_line(output);
+    if (length < 0)
+        close_stream(&output->readable);
+    else if (may_be_prompt(output, length))
+        lam_timer_start(output->readable, PROMPT_PAUSE_MS);
+    else
+        event_remove_timer(output->readable);
+}
+
+void lam_output_credit(struct lam_crew *crew, size_t bytes)
+{
+    crew->uncredited_bytes -= bytes;
+    for (int i = 0; i < crew->size; i++)
+        for (size_t j = 0; j < LAM_LENGTH(crew->ranks[i].outputs); j++) {
+            struct lam_output *output = &crew->ranks[i].outputs[j];
+            if (!output->paused)
+                continue;
+            /* With a timeout, in case a prompt was waiting for its pause to end. */
+            output->paused = false;
+            event_add(output->readable, NULL);
+            if (may_be_prompt(output, 1))
+                lam_timer_start(output->readable, PROMPT_PAUSE_MS);
+        }
+}
+
+void lam_output_finish(struct lam_output *output)
+{
+    if (!output->readable)
+        return;
+    for (int reads = 0; reads < LAST_READS && read_some(output) > 0; reads++)
+        continue;
+    send_line(output);
+    close_stream(&output->readable);
+}
+
+/* A terminal makes the C library flush each line. It passes bytes unchanged. */
+static int open_terminal(int ends[2])
+{
+    ends[0] = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
+    if (ends[0] < 0)
+        return -1;
+    unlockpt(ends[0]);
+    ends[1] = ioctl(ends[0], TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC);
+    struct termios settings;
+    if (ends[1] < 0 || tcgetattr(ends[1], &settings) < 0) {
+        close(ends[0]);
+        return -1;
+    }
+    cfmakeraw(&settings);
+    tcsetattr(ends[1], TCSANOW, &settings);
+    return 0;
+}
+
+static int open_output(struct lam_rank *rank, int number)
+{
+    int ends[2];
+    /* A machine has only so many terminals; past those, ranks get pipes. */
+    bool terminal = number == STDOUT_FILENO && rank->crew->job.terminal && open_terminal(ends) == 0;
+    if (!terminal && pipe2(ends, O_CLOEXEC) < 0)
+        return -1;
+    fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    struct lam_output *output = &rank->outputs[number - 1];
+    output->rank = rank;
+    output->number = number;
+    output->readable = event_new(lamd.base, ends[0], EV_READ | EV_PERSIST, on_readable, output);
+    event_add(output->readable, NULL);
+    return ends[1];
+}
+
+void lam_input_close(struct lam_input *input)
+{
+    if (input->writable)
+        close_stream(&input->writable);
+    lam_wire_destroy(&input->piece);
+}
+
+static void on_writable(evutil_socket_t pipe, short what, void *context)
+{
+    (void)what;
+    struct lam_input *input = context;
+    struct lam_wire *piece = &input->piece;
+    ssize_t written = write(pipe, piece->bytes + piece->at, piece->length - piece->at);
+    if (written < 0 && errno != EAGAIN) {
+        lam_input_close(input);
+    } else if ((piece->at += LAM_MAX(written, 0)) < piece->length) {
+        event_add(input->writable, NULL);
+    } else {
+        lam_wire_destroy(piece);
+        lam_crew_report(input->crew, LAM_ROUTE_INPUT_WANTED, NULL);
+    }
+}
+
+void lam_input_take(struct lam_input *input, struct lam_wire *message)
+{
+    size_t length;
+    const void *bytes = lam_wire_get_bytes(message, &length);
+    if (length == 0 || !input->writable) {
+        lam_input_close(input);
+        return;
+    }
+    lam_wire_put_raw(&input->piece, bytes, length);
+    on_writable(event_get_fd(input->writable), EV_WRITE, input);
+}
+
+static int open_input(struct lam_crew *crew)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return -1;
+    fcntl(ends[1], F_SETFL, O_NONBLOCK);
+    crew->input.crew = crew;
+    crew->input.writable = event_new(lamd.base, ends[1], EV_WRITE, on_writable, &crew->input);
+    lam_crew_report(crew, LAM_ROUTE_INPUT_WANTED, NULL);
+    return ends[0];
+}
+
+int lam_stdio_open(struct lam_rank *rank, int stdio[3], struct lam_error *error)
+{
+    const struct lam_job *job = &rank->crew->job;
+    if (job->input && rank->number == 0 && (stdio[STDIN_FILENO] = open_input(rank->crew)) < 0)
+        return lam_error_errno(error, "cannot make a pipe for standard input");
+    for (int number = STDOUT_FILENO; !job->quiet && number <= STDERR_FILENO; number++)
+        if ((stdio[number] = open_output(rank, number)) < 0)
+            return lam_error_errno(error, "cannot make a pipe for output");
+    return 0;
+}

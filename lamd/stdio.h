@@ -1,0 +1,46 @@
+/* The standard streams of ranks.
+ *
+ * Output leaves in whole lines. A crew may have LAM_OUTPUT_WINDOW bytes on their way to mpirun;
+ * past that its pipes are not read, so a slow reader slows the ranks and fills no memory. Input
+ * comes one piece at a time, each asked for when rank 0 has room for it. */
+#ifndef LAMD_STDIO_H
+#define LAMD_STDIO_H
+
+#include "liblam/error.h"
+#include "liblam/wire.h"
+
+enum { LAM_OUTPUT_WINDOW = 256 << 10 };
+
+struct lam_crew;
+struct lam_rank;
+
+/* Both start from {0}, which is closed. */
+struct lam_output {
+    struct lam_rank *rank;
+    int number; /* 1 or 2 */
+    struct event *readable;
+    struct lam_wire line; /* What has come of an unfinished line. */
+    bool paused;
+};
+
+struct lam_input {
+    struct lam_crew *crew;
+    struct event *writable;
+    struct lam_wire piece;
+};
+
+/* Stores the rank's ends in `stdio`, for the caller to close. Leaves -1 for /dev/null. */
+int lam_stdio_open(struct lam_rank *rank, int stdio[3], struct lam_error *error);
+
+/* Sends mpirun bytes, as if the rank had written them to descriptor `number`. */
+void lam_output_send(struct lam_rank *rank, int number, const char *bytes, size_t length);
+
+void lam_output_credit(struct lam_crew *crew, size_t bytes);
+
+/* Sends what is left in the pipe, and closes it. */
+void lam_output_finish(struct lam_output *output);
+
+void lam_input_take(struct lam_input *input, struct lam_wire *message);
+void lam_input_close(struct lam_input *input);
+
+#endif

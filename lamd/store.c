@@ -1,0 +1,94 @@
+/* Published values. */
+#include "lamd/store.h"
+
+#include "lamd/crew.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A value, or someone who waits for one. */
+struct entry {
+    struct lam_list link;
+    char *key;
+    struct lam_wire value;
+    struct lam_asker asker;
+};
+
+static struct entry *add(struct lam_list *list, const char *key)
+{
+    struct entry *entry = lam_allocate(1, sizeof *entry);
+    entry->key = lam_format("%s", key);
+    lam_list_append(list, &entry->link);
+    return entry;
+}
+
+static void destroy(struct entry *entry)
+{
+    lam_list_remove(&entry->link);
+    lam_wire_destroy(&entry->value);
+    free(entry->key);
+    free(entry);
+}
+
+static struct entry *find(struct lam_rank *rank, const char *key)
+{
+    LAM_LIST_EACH(entry, &rank->values, struct entry, link)
+        if (strcmp(entry->key, key) == 0)
+            return entry;
+    return NULL;
+}
+
+static void answer_with(struct lam_asker asker, const struct entry *entry)
+{
+    struct lam_wire answer = lam_wire_copy(&entry->value);
+    lam_answer(asker, &answer);
+}
+
+void lam_store_put(struct lam_client *client, struct lam_wire *request)
+{
+    struct lam_rank *rank = client->rank;
+    const char *key = lam_wire_get_text(request);
+    struct entry *entry = find(rank, key);
+    if (entry)
+        destroy(entry);
+    entry = add(&rank->values, key);
+    entry->value = lam_wire_copy(request);
+    LAM_LIST_EACH(waiter, &rank->waiters, struct entry, link)
+        if (strcmp(waiter->key, key) == 0) {
+            answer_with(waiter->asker, entry);
+            destroy(waiter);
+        }
+}
+
+void lam_store_serve_get(struct lam_asker asker, struct lam_wire *question)
+{
+    uint64_t job = lam_wire_get_number(question);
+    struct lam_rank *rank = lam_crews_find_rank(job, lam_wire_get_int(question));
+    const char *key = lam_wire_get_text(question);
+    const struct entry *entry = rank ? find(rank, key) : NULL;
+    if (entry) {
+        answer_with(asker, entry);
+    } else if (!rank) {
+        lam_answer(asker, NULL);
+    } else {
+        add(&rank->waiters, key)->asker = asker;
+        bool launched = rank - rank->crew->ranks < rank->crew->launched;
+        if (launched && !rank->client && (rank->joined || !rank->running))
+            lam_store_close(rank);
+    }
+}
+
+void lam_store_close(struct lam_rank *rank)
+{
+    LAM_LIST_EACH(waiter, &rank->waiters, struct entry, link) {
+        lam_answer_error(waiter->asker, "rank %d has ended", rank->number);
+        destroy(waiter);
+    }
+}
+
+void lam_store_clear(struct lam_rank *rank)
+{
+    lam_store_close(rank);
+    LAM_LIST_EACH(entry, &rank->values, struct entry, link)
+        destroy(entry);
+}

@@ -1,0 +1,16 @@
+/* The values that ranks publish. Each stays with its owner's daemon until the owner's crew ends,
+ * and is fetched by whoever needs it, so nothing is sent to all. */
+#ifndef LAMD_STORE_H
+#define LAMD_STORE_H
+
+#include "lamd/ask.h"
+#include "lamd/rank.h"
+
+void lam_store_put(struct lam_client *client, struct lam_wire *request);
+lam_service_handler lam_store_serve_get;
+
+/* The rank will publish no more, so those who wait for it get an error. */
+void lam_store_close(struct lam_rank *rank);
+void lam_store_clear(struct lam_rank *rank);
+
+#endif

@@ -1,0 +1,47 @@
+/* The board: the memory that a daemon shares with the ranks of one job on its node.
+ *
+ *   | struct lam_board | a seat per local rank | a place per rank of the job |
+ *
+ * The daemon fills in all but the seats before any rank starts. So joining takes one message,
+ * whatever the job's size, and the node holds one copy of the job's layout. */
+#ifndef LAM_BOARD_H
+#define LAM_BOARD_H
+
+#include "liblam/record.h"
+#include "liblam/universe.h"
+
+enum { LAM_PORT_BYTES = 256 };
+
+/* Only its rank writes to a seat. */
+struct lam_seat {
+    struct lam_record record;
+    _Atomic uint32_t phase; /* enum lam_phase */
+};
+
+struct lam_place {
+    int32_t node, local_rank;
+};
+
+struct lam_board {
+    int32_t size, local_size, node_count, universe_size;
+    int32_t home; /* The id of mpirun's node. */
+    int32_t crowded;
+    union lam_address address; /* Where ranks listen. */
+    struct lam_ports ports;
+    char host[LAM_HOST_BYTES];
+    char parent_port[LAM_PORT_BYTES];
+    struct lam_seat seats[];
+};
+
+static inline size_t lam_board_bytes(int size, int local_size)
+{
+    return sizeof(struct lam_board) + local_size * sizeof(struct lam_seat) +
+           size * sizeof(struct lam_place);
+}
+
+static inline struct lam_place *lam_board_places(struct lam_board *board)
+{
+    return (struct lam_place *)&board->seats[board->local_size];
+}
+
+#endif

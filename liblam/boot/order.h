@@ -1,0 +1,39 @@
+/* The order that starts a daemon. It holds the key, so it travels only on standard input. */
+#ifndef LAM_BOOT_ORDER_H
+#define LAM_BOOT_ORDER_H
+
+#include "liblam/seal.h"
+#include "liblam/universe.h"
+
+enum lam_order_action {
+    LAM_ORDER_BOOT,  /* Start a daemon, then those of the nodes below it. */
+    LAM_ORDER_CHECK, /* See that a daemon could start. */
+    LAM_ORDER_WIPE,  /* End the session's daemon, and remove what it left. */
+};
+
+/* How to reach a node. Empty texts mean the defaults. */
+struct lam_login {
+    const char *user, *prefix;
+};
+
+struct lam_order {
+    int action; /* enum lam_order_action */
+    unsigned char key[LAM_SEAL_KEY_BYTES];
+    struct lam_universe universe;
+    struct lam_login *logins;  /* By slot. */
+    struct lam_contact parent; /* Empty at the origin. The likeliest address is first. */
+    const char *interfaces;
+    struct lam_ports ports;
+    const char **environment; /* The session's name and the boot settings, as NAME=VALUE. */
+};
+
+void lam_order_code(struct lam_wire *wire, struct lam_order *order);
+
+/* Reads a greeting and an order from a pipe or a socket. `order` points into `message`. */
+int lam_order_read(int descriptor, struct lam_wire *message, struct lam_order *order,
+                   struct lam_error *error);
+
+/* The bytes that lam_order_read() expects. */
+struct lam_wire lam_order_frame(const struct lam_order *order);
+
+#endif

@@ -1,0 +1,145 @@
+/* Plans for a boot. */
+#include "liblam/boot/plan.h"
+
+#include "liblam/boot/module.h"
+#include "liblam/memory.h"
+#include "liblam/session.h"
+#include "liblam/system.h"
+
+#include <netdb.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+static bool is_own_address(const union lam_address *address)
+{
+    static struct lam_contact own;
+    struct lam_error ignored;
+    if (lam_address_is_loopback(address))
+        return true;
+    if (own.count == 0)
+        lam_network_addresses("", &own, &ignored);
+    return lam_contact_has(&own, address);
+}
+
+static bool resolves_to_us(const char *name)
+{
+    struct addrinfo *found;
+    if (getaddrinfo(name, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found) != 0)
+        return false;
+    union lam_address address = {.v6 = {0}};
+    memcpy(&address, found->ai_addr, LAM_MIN(found->ai_addrlen, sizeof address));
+    freeaddrinfo(found);
+    return is_own_address(&address);
+}
+
+static bool hosts_file_names_us(const char *name)
+{
+    FILE *hosts = fopen("/etc/hosts", "re");
+    bool found = false;
+    char *line = NULL;
+    for (size_t room; hosts && !found && getline(&line, &room, hosts) > 0;) {
+        *strchrnul(line, '#') = '\0';
+        char *rest, *number = strtok_r(line, " \t\n", &rest);
+        union lam_address address;
+        for (const char *alias; number && !found && (alias = strtok_r(NULL, " \t\n", &rest));)
+            found = strcasecmp(alias, name) == 0 && lam_address_parse(number, &address) &&
+                    is_own_address(&address);
+    }
+    free(line);
+    if (hosts)
+        fclose(hosts);
+    return found;
+}
+
+bool lam_plan_is_local(const char *name)
+{
+    const char *own = lam_host_name();
+    union lam_address address;
+    if (strcasecmp(name, "localhost") == 0 || strcasecmp(name, own) == 0)
+        return true;
+    if (lam_address_parse(name, &address))
+        return is_own_address(&address);
+    size_t label = strcspn(own, ".");
+    bool starts_alike = strcspn(name, ".") == label && strncasecmp(name, own, label) == 0;
+    return hosts_file_names_us(name) || (starts_alike && (!name[label] || resolves_to_us(name)));
+}
+
+const char **lam_plan_environment(void)
+{
+    static const char *const passed[] = {"LAM_MPI_SESSION_PREFIX=", "LAM_MPI_SSI_boot", "LAMRSH="};
+    static char suffix[512];
+    snprintf(suffix, sizeof suffix, "LAM_MPI_SESSION_SUFFIX=%s", lam_session_suffix());
+    size_t count = 0;
+    while (environ[count])
+        count++;
+    const char **settings = lam_allocate(count + 2, sizeof *settings), **next = settings;
+    *next++ = suffix;
+    for (char **setting = environ; *setting; setting++)
+        for (size_t i = 0; i < LAM_LENGTH(passed); i++)
+            if (strncmp(*setting, passed[i], strlen(passed[i])) == 0)
+                *next++ = *setting;
+    return settings;
+}
+
+static int count_usable_cpus(void)
+{
+    cpu_set_t cpus;
+    return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? lam_cpus_usable(&cpus) : 1;
+}
+
+static void add_hosts(struct lam_order *order, const struct lam_hostfile *hostfile,
+                      const char *prefix)
+{
+    struct lam_universe *universe = &order->universe;
+    struct lam_node *origin = &universe->nodes[0];
+    int next_id = 0;
+    origin->id = -1;
+    for (size_t i = 0; i < hostfile->count; i++) {
+        const struct lam_host *host = &hostfile->hosts[i];
+        bool local = lam_plan_is_local(host->name);
+        if (local && origin->id >= 0) {
+            origin->cpus += host->cpus;
+            continue;
+        }
+        int slot = local ? 0 : universe->count++;
+        struct lam_node *node = &universe->nodes[slot];
+        *node = (struct lam_node){.id = next_id++, .cpus = host->cpus, .schedule = host->schedule};
+        snprintf(node->host, sizeof node->host, "%s", host->name);
+        order->logins[slot] = (struct lam_login){host->user, host->prefix ? host->prefix : prefix};
+    }
+    if (origin->id < 0)
+        origin->id = next_id;
+}
+
+int lam_plan_create(struct lam_order *order, const struct lam_hostfile *hostfile,
+                    const char *prefix, struct lam_error *error)
+{
+    size_t room = 1 + (hostfile ? hostfile->count : 0);
+    *order = (struct lam_order){
+        .universe = {.id = lam_random() | 1,
+                     .fanout = (int)lam_boot_settings.fanout,
+                     .count = 1,
+                     .nodes = lam_allocate(room, sizeof(struct lam_node))},
+        .logins = lam_allocate(room, sizeof *order->logins),
+        .interfaces = lam_boot_settings.interfaces,
+        .environment = lam_plan_environment(),
+    };
+    for (size_t i = 0; i < sizeof order->key; i += sizeof(uint64_t))
+        memcpy(order->key + i, &(uint64_t){lam_random()}, sizeof(uint64_t));
+    struct lam_node *origin = order->universe.nodes;
+    *origin = (struct lam_node){.cpus = hostfile ? 1 : count_usable_cpus(), .schedule = !hostfile};
+    snprintf(origin->host, sizeof origin->host, "%s", lam_host_name());
+    if (hostfile)
+        add_hosts(order, hostfile, prefix);
+    return lam_ports_parse(lam_boot_settings.ports, &order->ports, error);
+}
+
+void lam_plan_destroy(struct lam_order *order)
+{
+    free(order->universe.nodes);
+    free(order->logins);
+    free(order->environment);
+}

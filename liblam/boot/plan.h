@@ -1,0 +1,22 @@
+/* From a hostfile to the order that boots it. Call lam_ssi_load() first. */
+#ifndef LAM_BOOT_PLAN_H
+#define LAM_BOOT_PLAN_H
+
+#include "liblam/boot/order.h"
+#include "liblam/hostfile.h"
+
+/* Puts this machine in slot 0, with schedule=no if the hostfile does not list it; ids follow the
+ * file's order. With `hostfile` NULL the universe is this machine, with the CPUs that we may use.
+ * `prefix` is the installation on hosts that name none; NULL means the same path as here.
+ * The order points into `hostfile` and `prefix`. */
+int lam_plan_create(struct lam_order *order, const struct lam_hostfile *hostfile,
+                    const char *prefix, struct lam_error *error);
+void lam_plan_destroy(struct lam_order *order);
+
+/* The variables that carry the session's name and the boot settings to other nodes. */
+const char **lam_plan_environment(void);
+
+/* Whether `name` means this machine. DNS is asked only about a name that starts like our own. */
+bool lam_plan_is_local(const char *name);
+
+#endif

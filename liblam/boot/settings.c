@@ -1,0 +1,33 @@
+/* The settings that all boot modules share. */
+#include "liblam/boot/module.h"
+#include "liblam/ssi.h"
+#include "liblam/universe.h"
+
+struct lam_boot_settings lam_boot_settings;
+
+static const struct lam_ssi_param params[] = {
+    {.name = "interfaces",
+     .text = &lam_boot_settings.interfaces,
+     .initial_text = "",
+     .help = "The interfaces or subnets that daemons and ranks use, such as eth1,10.2.0.0/16"},
+    {.name = "ports",
+     .text = &lam_boot_settings.ports,
+     .initial_text = "",
+     .help = "The TCP ports that daemons and ranks listen on, such as 50000-50099"},
+    {.name = "fanout",
+     .value = &lam_boot_settings.fanout,
+     .initial = 16,
+     .min = 1,
+     .max = LAM_UNIVERSE_NODES,
+     .help = "How many nodes each node boots, and keeps links to"},
+    {.name = "timeout",
+     .value = &lam_boot_settings.timeout_s,
+     .initial = 60,
+     .min = 1,
+     .max = 86400,
+     .help = "Seconds that a host may take to log in and start its daemon"},
+    {0},
+};
+
+static const struct lam_ssi_module shared = {.kind = LAM_SSI_BOOT, .params = params};
+LAM_SSI_REGISTER(shared);

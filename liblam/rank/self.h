@@ -1,0 +1,37 @@
+/* What the files of liblam/rank/ share: this process's place in the runtime. */
+#ifndef LAM_RANK_SELF_H
+#define LAM_RANK_SELF_H
+
+#include "liblam/board.h"
+#include "liblam/channel.h"
+#include "liblam/list.h"
+#include "liblam/runtime.h"
+
+#include <pthread.h>
+
+struct lam_self {
+    pthread_mutex_t lock; /* Guards all below, and is held from a request to its reply. */
+    struct lam_identity identity;
+    struct lam_board *board;     /* NULL before joining. Private memory in a singleton. */
+    struct lam_channel requests; /* Closed in a singleton, until it gets a daemon. */
+    struct lam_channel events;   /* The helper's alone. Closed in a singleton. */
+    char *session;               /* NULL while there is no daemon. */
+    struct lam_list values;      /* What a singleton has put. */
+};
+
+struct lam_self_value {
+    struct lam_list link;
+    struct lam_wire message; /* A LAM_PUT. */
+};
+
+extern struct lam_self lam_self;
+
+/* Connects to the daemon of `session` and takes the rank's place. Returns the appnum, with the
+ * board and the event socket in `requests.passed`; LAM_SELF_TAKEN if another process has it. */
+enum { LAM_SELF_TAKEN = -2 };
+int lam_self_connect(const char *session, struct lam_name name, struct lam_error *error);
+
+/* Fails if some launcher other than ours started several copies of this process. */
+int lam_launcher_check(struct lam_error *error);
+
+#endif

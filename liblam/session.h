@@ -1,0 +1,55 @@
+/* Session directories: where a universe keeps its things on one node.
+ *
+ *   PREFIX/lamina-UID@HOST/        mode 0700; removed with the last session
+ *       universe-SUFFIX/           a universe that lamboot started
+ *       temporary-SUFFIX.RANDOM/   one that lasts as long as its mpirun
+ *           lock                   locked while the daemon lives, and holds its pid
+ *           socket
+ *           semaphores-KEY         one for each semaphore set
+ *
+ * PREFIX is LAM_MPI_SESSION_PREFIX, TMPDIR or /tmp. SUFFIX is LAM_MPI_SESSION_SUFFIX or the batch
+ * job's id, with unusual bytes written as %XX. Paths that are returned are the caller's to free. */
+#ifndef LAM_SESSION_H
+#define LAM_SESSION_H
+
+#include "liblam/error.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The suffix in force, or "". */
+const char *lam_session_suffix(void);
+
+/* The directory of the booted universe, or with `temporary` not 0, of that temporary one. */
+char *lam_session_path(uint64_t temporary);
+
+/* The sessions of this suffix that exist, ended by NULL. Free with lam_session_list_destroy(). */
+char **lam_session_list(void);
+void lam_session_list_destroy(char **sessions);
+
+/* Makes the directory and returns its held lock. Fails if a daemon lives there. */
+int lam_session_create(const char *session, struct lam_error *error);
+
+/* Removes the directory and the semaphore sets that it records. The caller holds the lock. */
+void lam_session_remove(const char *session);
+
+/* Removes the session if its daemon is gone, first waiting for that if `wait` is set. */
+void lam_session_sweep(const char *session, bool wait);
+
+/* Removes each of this user's sessions, of any suffix, whose daemon is gone. */
+void lam_session_sweep_all(void);
+
+/* The pid of the session's daemon, or 0 if none lives. */
+int lam_session_daemon(const char *session);
+
+/* Each returns a socket. The listener does not block. When no daemon listens, connecting fails with
+ * errno ENOENT or ECONNREFUSED. */
+int lam_session_listen(const char *session, struct lam_error *error);
+int lam_session_connect(const char *session, struct lam_error *error);
+
+/* Makes a semaphore set, recorded before it exists so that no death can leak it. Returns its id and
+ * stores its key, or fails with errno set. */
+int lam_session_create_semaphores(const char *session, int count, int *key);
+void lam_session_remove_semaphores(const char *session, int key);
+
+#endif

@@ -1,0 +1,110 @@
+/* Small things that the runtime asks of the operating system. */
+#include "liblam/system.h"
+
+#include "liblam/memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/utsname.h>
+#include <time.h>
+#include <unistd.h>
+
+uint64_t lam_random(void)
+{
+    uint64_t bits;
+    if (TEMP_FAILURE_RETRY(getrandom(&bits, sizeof bits, 0)) != sizeof bits)
+        abort();
+    return bits;
+}
+
+int64_t lam_clock_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+const char *lam_host_name(void)
+{
+    static struct utsname names;
+    if (!names.nodename[0])
+        uname(&names);
+    return names.nodename;
+}
+
+char *lam_path_absolute(const char *path)
+{
+    char here[PATH_MAX];
+    if (path[0] == '/' || !getcwd(here, sizeof here))
+        return lam_format("%s", path);
+    return lam_format("%s/%s", here, path);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
+{
+    (void)status, (void)kind, (void)walk;
+    remove(path);
+    return 0;
+}
+
+void lam_path_remove(const char *path)
+{
+    if (unlink(path) < 0)
+        nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+}
+
+long lam_file_read(const char *path, char *text, size_t room)
+{
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    long length = file < 0 ? -1 : read(file, text, room - 1);
+    if (file >= 0)
+        close(file);
+    text[LAM_MAX(length, 0)] = '\0';
+    return length;
+}
+
+int lam_write_all(int descriptor, const void *bytes, size_t length)
+{
+    for (size_t done = 0; done < length;) {
+        ssize_t written =
+            TEMP_FAILURE_RETRY(write(descriptor, (const char *)bytes + done, length - done));
+        if (written < 0)
+            return -1;
+        done += written;
+    }
+    return 0;
+}
+
+/* The whole CPUs that one cgroup allows. Its cpu.max holds "QUOTA PERIOD" or "max PERIOD". */
+static long quota_of(const char *group)
+{
+    char *path = lam_format("/sys/fs/cgroup%s/cpu.max", group);
+    char text[64], *end;
+    lam_file_read(path, text, sizeof text);
+    free(path);
+    long quota = strtol(text, &end, 10), period = strtol(end, NULL, 10);
+    return quota > 0 && period > 0 ? (quota + period - 1) / period : LONG_MAX;
+}
+
+int lam_cpus_usable(const cpu_set_t *cpus)
+{
+    long usable = CPU_COUNT(cpus);
+    char text[PATH_MAX];
+    lam_file_read("/proc/self/cgroup", text, sizeof text);
+    char *line = strstr(text, "0::/");
+    if (!line)
+        return (int)usable;
+    char *group = line + strlen("0::");
+    for (char *end = strchrnul(group, '\n'); end; end = strrchr(group, '/')) {
+        *end = '\0';
+        long quota = quota_of(group);
+        usable = LAM_MIN(usable, quota);
+    }
+    return (int)usable;
+}

@@ -1,0 +1,33 @@
+/* Small things that the runtime asks of the operating system. */
+#ifndef LAM_SYSTEM_H
+#define LAM_SYSTEM_H
+
+#include <sched.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* 64 unpredictable bits. */
+uint64_t lam_random(void);
+
+/* A monotonic clock. */
+int64_t lam_clock_ms(void);
+
+/* What this machine calls itself. No resolver is asked. */
+const char *lam_host_name(void);
+
+/* `path`, relative to the current directory, as a new string that starts with a slash. */
+char *lam_path_absolute(const char *path);
+
+/* Removes a file, or a directory with all in it. */
+void lam_path_remove(const char *path);
+
+/* Reads a small file as a text, cut to fit. Returns its length, or -1 with errno set. */
+long lam_file_read(const char *path, char *text, size_t room);
+
+/* Writes all of `bytes`, or fails with errno set. */
+int lam_write_all(int descriptor, const void *bytes, size_t length);
+
+/* How many of `cpus` this process can keep busy under its cgroup's quota. */
+int lam_cpus_usable(const cpu_set_t *cpus);
+
+#endif

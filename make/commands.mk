@@ -1,0 +1,34 @@
+# lamd, and one command for each folder of tools/. For a command NAME, NAME_OBJECTS adds objects
+# and NAME_LIBS adds libraries.
+
+TOOLS := $(filter-out common,$(notdir $(patsubst %/,%,$(sort $(dir $(wildcard tools/*/*.c))))))
+LIBTOOLS := $(BUILD)/obj/libtools.a
+LINK_COMMAND = $(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ $(LAM_LIBS) $($(@F)_LIBS)
+
+# Nothing refers to a module by name, so no archive would supply it.
+BOOT_MODULES := $(call objects,liblam/boot/settings.c liblam/boot/ssh.c)
+
+# These two know every parameter: mpirun refuses a misspelt one before it launches anything.
+mpirun_OBJECTS += $(LIBMPI_OBJECTS) $(BOOT_MODULES)
+laminfo_OBJECTS += $(LIBMPI_OBJECTS) $(BOOT_MODULES)
+$(foreach name,lamd lamboot lamgrow lamwipe recon,$(eval $(name)_OBJECTS += $(BOOT_MODULES)))
+
+ifeq ($(shell $(PKG_CONFIG) --atleast-version=2.1 hwloc 2>/dev/null && echo yes),yes)
+LAM_CPPFLAGS += -DLAM_HAVE_HWLOC $(shell $(PKG_CONFIG) --cflags hwloc)
+lamd_LIBS += $(shell $(PKG_CONFIG) --libs hwloc)
+endif
+
+$(LIBTOOLS): $(call objects,tools/common/*.c)
+	$(call say,AR) rm -f $@ && $(AR) rcs $@ $^
+
+$(TOOLS:%=$(BUILD)/bin/%): $(BUILD)/bin/%: $$(call objects,tools/$$*/*.c) $$($$*_OBJECTS) \
+    $(LIBTOOLS) $(LIBLAM)
+	$(call say,LD) $(LINK_COMMAND)
+
+$(BUILD)/bin/lamd: $(call objects,lamd/*.c) $(lamd_OBJECTS) $(LIBLAM)
+	$(call say,LD) $(LINK_COMMAND)
+
+$(BUILD)/bin/mpiexec: $(BUILD)/bin/mpirun
+	$(call say,LN) ln -sf mpirun $@
+
+all: $(addprefix $(BUILD)/bin/,lamd mpiexec $(TOOLS))

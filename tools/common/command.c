@@ -1,0 +1,139 @@
+/* What every command does alike. */
+#include "tools/common/command.h"
+
+#include "liblam/escape.h"
+#include "liblam/number.h"
+#include "liblam/ssi.h"
+#include "liblam/system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static void say(const char *format, va_list values)
+{
+    char *text;
+    if (vasprintf(&text, format, values) < 0)
+        return;
+    char *safe = lam_escape_lines(text);
+    fflush(stdout);
+    fprintf(stderr, "%s: %s\n", program_invocation_short_name, safe);
+    free(safe);
+    free(text);
+}
+
+void lam_command_say(const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    say(format, values);
+    va_end(values);
+}
+
+_Noreturn void lam_command_fail(const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    say(format, values);
+    va_end(values);
+    exit(EXIT_FAILURE);
+}
+
+_Noreturn void lam_command_misuse(const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    say(format, values);
+    va_end(values);
+    fprintf(stderr, "See %s --help.\n", program_invocation_short_name);
+    exit(LAM_EXIT_USAGE);
+}
+
+struct lam_arguments lam_arguments_begin(char **argv, const char *usage)
+{
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0)
+            open("/dev/null", O_RDWR);
+    return (struct lam_arguments){.next = argv + (argv[0] != NULL), .usage = usage};
+}
+
+bool lam_arguments_is(const struct lam_arguments *arguments, const char *flag)
+{
+    const char *word = arguments->word;
+    return strcmp(word, flag) == 0 || (word[0] == '-' && strcmp(word + 1, flag) == 0);
+}
+
+bool lam_arguments_next(struct lam_arguments *arguments)
+{
+    if (!*arguments->next)
+        return false;
+    arguments->word = *arguments->next++;
+    if (lam_arguments_is(arguments, "-h") || lam_arguments_is(arguments, "-help"))
+        fputs(arguments->usage, stdout);
+    else if (lam_arguments_is(arguments, "-V") || lam_arguments_is(arguments, "-version"))
+        printf("%s (Lamina) " LAM_VERSION "\n", program_invocation_short_name);
+    else
+        return true;
+    exit(EXIT_SUCCESS);
+}
+
+const char *lam_arguments_value(struct lam_arguments *arguments)
+{
+    if (!*arguments->next)
+        lam_command_misuse("%s needs a value after it", arguments->word);
+    return *arguments->next++;
+}
+
+int lam_arguments_number(struct lam_arguments *arguments, long min, long max)
+{
+    struct lam_error error;
+    long number;
+    if (lam_number_parse(lam_arguments_value(arguments), min, max, &number, &error) < 0)
+        lam_command_misuse("%s: %s", arguments->word, error.text);
+    return (int)number;
+}
+
+bool lam_arguments_take_setting(struct lam_arguments *arguments)
+{
+    struct lam_error error;
+    if (lam_arguments_is(arguments, "-ssi")) {
+        const char *name = lam_arguments_value(arguments);
+        if (lam_ssi_set(name, lam_arguments_value(arguments), &error) < 0)
+            lam_command_misuse("%s", error.text);
+    } else if (lam_arguments_is(arguments, "-sessionprefix") ||
+               lam_arguments_is(arguments, "-session-prefix")) {
+        char *prefix = lam_path_absolute(lam_arguments_value(arguments));
+        setenv("LAM_MPI_SESSION_PREFIX", prefix, 1);
+        free(prefix);
+    } else if (lam_arguments_is(arguments, "-sessionsuffix") ||
+               lam_arguments_is(arguments, "-session-suffix")) {
+        setenv("LAM_MPI_SESSION_SUFFIX", lam_arguments_value(arguments), 1);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+_Noreturn void lam_arguments_refuse(const struct lam_arguments *arguments)
+{
+    lam_command_misuse(arguments->word[0] == '-' ? "there is no flag %s" : "did not expect \"%s\"",
+                       arguments->word);
+}
+
+static void warn(const char *sentence)
+{
+    lam_command_say("%s", sentence);
+}
+
+void lam_command_load_settings(void)
+{
+    struct lam_error error;
+    if (lam_ssi_load(&error) < 0)
+        lam_command_fail("%s", error.text);
+    lam_ssi_warn(warn);
+    lam_ssi_export();
+}

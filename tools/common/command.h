@@ -1,0 +1,48 @@
+/* What every command does alike: its messages, --help, --version and reading its arguments. */
+#ifndef LAM_TOOLS_COMMAND_H
+#define LAM_TOOLS_COMMAND_H
+
+#include "liblam/error.h"
+
+#include <stdbool.h>
+
+enum { LAM_EXIT_USAGE = 2 };
+
+/* Each prints "COMMAND: text" on standard error, with control characters made harmless. */
+void lam_command_say(const char *format, ...) LAM_PRINTF(1, 2);
+_Noreturn void lam_command_fail(const char *format, ...) LAM_PRINTF(1, 2);
+
+/* Also points to --help, and exits with LAM_EXIT_USAGE. */
+_Noreturn void lam_command_misuse(const char *format, ...) LAM_PRINTF(1, 2);
+
+/* Walks over a command line. */
+struct lam_arguments {
+    char **next;       /* What has not been read. */
+    const char *word;  /* What was read last. */
+    const char *usage; /* The text of --help. */
+};
+
+/* Also opens /dev/null in place of any standard descriptor that is closed. */
+struct lam_arguments lam_arguments_begin(char **argv, const char *usage);
+
+/* Reads a word, and returns false at the end. Answers -h, --help and --version, and exits. */
+bool lam_arguments_next(struct lam_arguments *arguments);
+
+/* Whether the word is this flag, which is written with one dash and accepted with two as well. */
+bool lam_arguments_is(const struct lam_arguments *arguments, const char *flag);
+
+/* These read what follows the flag, and exit if it is missing or bad. */
+const char *lam_arguments_value(struct lam_arguments *arguments);
+int lam_arguments_number(struct lam_arguments *arguments, long min, long max);
+
+/* If the word is -ssi, -sessionprefix or -sessionsuffix, applies it and returns true. */
+bool lam_arguments_take_setting(struct lam_arguments *arguments);
+
+/* Exits, saying that the word is not understood. */
+_Noreturn void lam_arguments_refuse(const struct lam_arguments *arguments);
+
+/* Loads the SSI parameters and prints their warnings, or exits. They go into the environment, so
+ * that other nodes get the same values. */
+void lam_command_load_settings(void);
+
+#endif

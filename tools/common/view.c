@@ -1,0 +1,85 @@
+/* A command's connection to a universe. */
+#include "tools/common/view.h"
+
+#include "liblam/memory.h"
+#include "liblam/session.h"
+#include "liblam/system.h"
+#include "tools/common/command.h"
+
+#include <stdlib.h>
+
+static int by_id(const void *a, const void *b)
+{
+    return ((const struct lam_location_node *)a)->id - ((const struct lam_location_node *)b)->id;
+}
+
+int lam_view_describe(struct lam_view *view, struct lam_error *error)
+{
+    const struct lam_universe *universe = &view->universe;
+    if (lam_universe_describe(&view->local.channel, &view->universe, error) < 0)
+        return -1;
+    struct lam_location_node *nodes = lam_allocate(universe->count, sizeof *nodes);
+    size_t count = 0;
+    for (const struct lam_node *node = universe->nodes; node < universe->nodes + universe->count;
+         node++)
+        if (node->state == LAM_NODE_UP)
+            nodes[count++] = (struct lam_location_node){node->id, node->cpus, node->schedule};
+    qsort(nodes, count, sizeof *nodes, by_id);
+    view->map = (struct lam_location_map){nodes, count, universe->nodes[universe->self].id,
+                                          universe->nodes[0].id};
+    return 0;
+}
+
+bool lam_view_open_session(struct lam_view *view, const char *session)
+{
+    struct lam_error error;
+    *view = (struct lam_view){0};
+    int rc = lam_local_open(&view->local, session, &error);
+    if (rc > 0 && lam_view_describe(view, &error) < 0) {
+        rc = view->local.channel.lost ? 0 : -1;
+        lam_local_close(&view->local);
+    }
+    if (rc < 0)
+        lam_command_fail("%s", error.text);
+    return rc > 0;
+}
+
+bool lam_view_open(struct lam_view *view)
+{
+    lam_session_sweep_all();
+    char *session = lam_session_path(0);
+    bool found = lam_view_open_session(view, session);
+    free(session);
+    return found;
+}
+
+void lam_view_require(struct lam_view *view)
+{
+    const char *suffix = lam_session_suffix();
+    if (!lam_view_open(view))
+        lam_command_fail("no universe is running on %s%s%s. Start one with lamboot",
+                         lam_host_name(), *suffix ? " under the session suffix " : "", suffix);
+}
+
+void lam_view_close(struct lam_view *view)
+{
+    lam_local_close(&view->local);
+    free(view->universe.nodes);
+    free((void *)view->map.nodes);
+}
+
+const struct lam_node *lam_view_node(const struct lam_view *view, int id)
+{
+    return &view->universe.nodes[lam_universe_find(&view->universe, id)];
+}
+
+int lam_view_locate(const struct lam_view *view, const char *const *words, const char *otherwise,
+                    struct lam_location_list *list, struct lam_error *error)
+{
+    if (!words || !*words)
+        return lam_location_append(list, otherwise, &view->map, error);
+    for (; *words; words++)
+        if (lam_location_append(list, *words, &view->map, error) < 0)
+            return -1;
+    return 0;
+}

@@ -1,0 +1,36 @@
+/* A command's connection to a universe, with that universe's nodes. */
+#ifndef LAM_TOOLS_VIEW_H
+#define LAM_TOOLS_VIEW_H
+
+#include "liblam/boot/local.h"
+#include "liblam/location.h"
+
+struct lam_view {
+    struct lam_local local;
+    struct lam_universe universe;
+    struct lam_location_map map; /* The nodes that are up, by rising id. */
+};
+
+/* Connects to the booted universe, first clearing up after dead ones. Returns false if none is up.
+ */
+bool lam_view_open(struct lam_view *view);
+
+/* The same, but exits with advice if none is up. */
+void lam_view_require(struct lam_view *view);
+
+/* The same for any session, such as those of lam_session_list(). */
+bool lam_view_open_session(struct lam_view *view, const char *session);
+
+/* Fills in the rest of a view whose `local` is connected. */
+int lam_view_describe(struct lam_view *view, struct lam_error *error);
+
+void lam_view_close(struct lam_view *view);
+
+/* The node with an id that the map holds. */
+const struct lam_node *lam_view_node(const struct lam_view *view, int id);
+
+/* The entries of a NULL-terminated list of location words, or of `otherwise` if it is empty. */
+int lam_view_locate(const struct lam_view *view, const char *const *words, const char *otherwise,
+                    struct lam_location_list *list, struct lam_error *error);
+
+#endif

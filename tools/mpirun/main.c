@@ -1,0 +1,60 @@
+/* mpirun and mpiexec: run a job in the booted universe, or else in a temporary one. */
+#include "liblam/boot/module.h"
+#include "liblam/boot/plan.h"
+#include "tools/common/command.h"
+#include "tools/mpirun/options.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+static void boot_temporary(struct lam_view *view)
+{
+    struct lam_error error;
+    struct lam_order order;
+    if (lam_plan_create(&order, NULL, NULL, &error) < 0)
+        lam_command_fail("%s", error.text);
+    order.universe.temporary = true;
+    if (lam_local_start(&view->local, &order, &error) < 0 || lam_view_describe(view, &error) < 0)
+        lam_command_fail("%s", error.text);
+    lam_plan_destroy(&order);
+}
+
+static int run(struct lam_options *options, struct lam_view *view)
+{
+    struct lam_error error;
+    struct lam_job *job = &options->job;
+    lam_job_inherit(job);
+    job->terminal = isatty(STDOUT_FILENO);
+    job->interfaces = lam_boot_settings.interfaces;
+    if (lam_ports_parse(lam_boot_settings.ports, &job->ports, &error) < 0 ||
+        lam_options_map(options, view, &error) < 0) {
+        lam_command_say("%s", error.text);
+        return EXIT_FAILURE;
+    }
+    int status = lam_watch_job(&view->local.channel, job, &options->watch);
+    if (status != LAM_WATCH_LOST)
+        return status;
+    const struct lam_node *here = lam_view_node(view, view->map.here);
+    lam_command_say("node n%d (%s) was lost with the job: its daemon ended", here->id, here->host);
+    return EXIT_FAILURE;
+}
+
+int main(int argc, char **argv)
+{
+    (void)argc;
+    static struct lam_options options;
+    lam_options_parse(&options, argv);
+    lam_command_load_settings();
+    struct lam_view view;
+    if (!lam_view_open(&view))
+        boot_temporary(&view);
+    int status = run(&options, &view);
+
+    /* A temporary universe that holds a detached job halts by itself, after that job. */
+    bool left_running = options.job.detached && status == 0;
+    struct lam_error ignored;
+    if (view.local.channel.lost || (view.universe.temporary && !left_running))
+        lam_local_halt(&view.local, true, true, &ignored);
+    lam_view_close(&view);
+    return status;
+}

@@ -1,0 +1,226 @@
+/* Attending to a job. mpirun blocks while its reader is slow, which is what slows the ranks, so
+ * signals have handlers that interrupt a write. */
+#include "tools/mpirun/watch.h"
+
+#include "liblam/memory.h"
+#include "liblam/system.h"
+#include "tools/common/command.h"
+#include "tools/mpirun/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    GRACE_S = 2, /* For the ranks' own handlers of a signal that ends the job. */
+    INPUT_BYTES = 64 << 10,
+    FOREGROUND_CHECK_MS = 500,
+    TIMED_OUT = 124,
+    GOING_ON = -1,
+};
+
+static const int caught_signals[] = {SIGINT,  SIGTERM, SIGHUP,  SIGQUIT, SIGUSR1,
+                                     SIGUSR2, SIGTSTP, SIGCONT, SIGALRM};
+
+static struct {
+    struct lam_channel *channel;
+    const struct lam_job *job;
+    const struct lam_watch_options *options;
+    int signals[2]; /* A pipe, with a byte for each signal that has come. */
+    int ending_signal;
+    bool input_wanted, stopped;
+} watch;
+
+static void tell(enum lam_message type, struct lam_wire *message)
+{
+    /* If the daemon is gone, the next read finds that out. */
+    struct lam_error ignored;
+    lam_channel_send(watch.channel, type, message, &ignored);
+}
+
+static void stop_job(int status, const char *reason)
+{
+    struct lam_wire message = {0};
+    lam_wire_put_number(&message, status);
+    lam_wire_put_text(&message, reason);
+    tell(LAM_STOP, &message);
+    watch.stopped = true;
+}
+
+static void signal_job(int signal, bool ending)
+{
+    struct lam_wire message = {0};
+    lam_wire_put_number(&message, signal);
+    lam_wire_put_number(&message, ending);
+    tell(LAM_SIGNAL, &message);
+}
+
+static void note_signal(int signal)
+{
+    int saved = errno;
+    (void)!write(watch.signals[1], &(char){(char)signal}, 1);
+    errno = saved;
+}
+
+static void catch_signals(void)
+{
+    if (pipe2(watch.signals, O_NONBLOCK | O_CLOEXEC) < 0)
+        lam_command_fail("cannot make a pipe: %s", strerror(errno));
+    for (size_t i = 0; i < LAM_LENGTH(caught_signals); i++) {
+        /* Under nohup a hangup stays ignored. */
+        struct sigaction old;
+        sigaction(caught_signals[i], NULL, &old);
+        if (old.sa_handler != SIG_IGN || caught_signals[i] != SIGHUP)
+            sigaction(caught_signals[i], &(struct sigaction){.sa_handler = note_signal}, NULL);
+    }
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGTTIN, SIG_IGN);
+}
+
+static void take_signal(int signal)
+{
+    struct lam_error reason;
+    if (watch.stopped)
+        return;
+    if (signal == SIGUSR1 || signal == SIGUSR2 || signal == SIGCONT) {
+        signal_job(signal, false);
+    } else if (signal == SIGTSTP) {
+        signal_job(SIGSTOP, false);
+        raise(SIGSTOP);
+    } else if (watch.ending_signal) {
+        stop_job(128 + watch.ending_signal, "");
+    } else if (signal == SIGALRM) {
+        lam_error_set(&reason, "the job was ended at its time limit of %d s",
+                      watch.options->timeout_s);
+        stop_job(TIMED_OUT, reason.text);
+    } else {
+        watch.ending_signal = signal;
+        signal_job(signal, true);
+        alarm(GRACE_S);
+    }
+}
+
+/* Returns whether we have killed the job, so that its output is no longer worth waiting for. */
+static bool take_signals(void)
+{
+    for (char signal; read(watch.signals[0], &signal, 1) == 1;)
+        take_signal(signal);
+    if (watch.stopped)
+        ualarm(1000, 1000); /* Breaks the later writes, too. */
+    return watch.stopped;
+}
+
+static void forward_input(void)
+{
+    static char bytes[INPUT_BYTES];
+    ssize_t length = read(STDIN_FILENO, bytes, sizeof bytes);
+    if (length < 0 && (errno == EINTR || errno == EAGAIN))
+        return;
+    struct lam_wire message = {0};
+    lam_wire_put_bytes(&message, bytes, LAM_MAX(length, 0));
+    tell(LAM_INPUT, &message);
+    watch.input_wanted = false;
+}
+
+static void write_output(struct lam_wire *message)
+{
+    if (lam_output_write(message, watch.options->label, take_signals) == 0 || watch.stopped)
+        return;
+    /* A reader that has had enough, as head does, is no news to anyone. */
+    struct lam_error reason;
+    lam_error_errno(&reason, "cannot write the job's output");
+    stop_job(errno == EPIPE ? 128 + SIGPIPE : EXIT_FAILURE, errno == EPIPE ? "" : reason.text);
+}
+
+static int conclude(int status, const char *reason)
+{
+    ualarm(0, 0);
+    if (status != 0 && (*reason || watch.ending_signal))
+        lam_output_end_line();
+    if (status != 0 && watch.ending_signal)
+        lam_command_say("the job was ended by signal %d (%s)", watch.ending_signal,
+                        strsignal(watch.ending_signal));
+    else if (*reason)
+        lam_command_say("%s", reason);
+    return status;
+}
+
+/* Returns the exit status, or GOING_ON. */
+static int take_message(int type, struct lam_wire *message)
+{
+    if (type == LAM_OUTPUT) {
+        write_output(message);
+    } else if (type == LAM_INPUT_WANTED) {
+        watch.input_wanted = true;
+    } else if (type == LAM_RANK_ENDED && watch.options->rank_ended) {
+        struct lam_rank_end end;
+        lam_wire_get_number(message);
+        lam_wire_get_raw(message, &end, sizeof end);
+        watch.options->rank_ended(&end);
+    } else if (type == LAM_STARTED) {
+        if (watch.options->started)
+            watch.options->started();
+        return watch.job->detached ? 0 : GOING_ON;
+    } else if (type == LAM_ENDED) {
+        int status = lam_wire_get_int(message);
+        return conclude(status, lam_wire_get_text(message));
+    }
+    return GOING_ON;
+}
+
+static int receive(void)
+{
+    struct lam_wire message;
+    struct lam_error error;
+    int type = lam_channel_receive(watch.channel, &message, &error);
+    if (type < 0)
+        return watch.channel->lost ? LAM_WATCH_LOST : conclude(EXIT_FAILURE, error.text);
+    int status = take_message(type, &message);
+    lam_wire_destroy(&message);
+    return status;
+}
+
+/* What is typed while we are in the background is meant for someone else. */
+static bool in_background(void)
+{
+    pid_t foreground = tcgetpgrp(STDIN_FILENO);
+    return foreground > 0 && foreground != getpgrp();
+}
+
+int lam_watch_job(struct lam_channel *channel, struct lam_job *job,
+                  const struct lam_watch_options *options)
+{
+    watch.channel = channel;
+    watch.job = job;
+    watch.options = options;
+    catch_signals();
+    alarm(options->timeout_s);
+    struct lam_wire description = {0};
+    struct lam_error error;
+    lam_job_code(&description, job);
+    if (lam_channel_send(channel, LAM_RUN, &description, &error) < 0 && !channel->lost)
+        return conclude(EXIT_FAILURE, error.text);
+
+    int status = GOING_ON;
+    while (status == GOING_ON) {
+        bool held_back = watch.input_wanted && in_background();
+        struct pollfd ready[] = {
+            {.fd = watch.signals[0], .events = POLLIN},
+            {.fd = watch.input_wanted && !held_back ? STDIN_FILENO : -1, .events = POLLIN},
+            {.fd = channel->socket, .events = POLLIN},
+        };
+        poll(ready, LAM_LENGTH(ready), held_back ? FOREGROUND_CHECK_MS : -1);
+        if (ready[0].revents)
+            take_signals();
+        if (ready[1].revents && !in_background())
+            forward_input();
+        if (ready[2].revents)
+            status = receive();
+    }
+    ualarm(0, 0);
+    return status;
+}

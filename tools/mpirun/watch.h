@@ -1,0 +1,24 @@
+/* Runs a job and attends to it: its input, its output, and the signals that mpirun gets. */
+#ifndef LAM_MPIRUN_WATCH_H
+#define LAM_MPIRUN_WATCH_H
+
+#include "liblam/channel.h"
+#include "liblam/job.h"
+
+struct lam_watch_options {
+    bool label;    /* Start each line with "[RANK] ". */
+    int timeout_s; /* End the job after so long, with status 124. 0 is never. */
+    /* Optional. The first is called when all ranks run, the second if the job has `report_ends`. */
+    void (*started)(void);
+    void (*rank_ended)(const struct lam_rank_end *end);
+};
+
+enum { LAM_WATCH_LOST = -2 };
+
+/* Returns mpirun's exit status when nothing of the job is left, having said why if it is not 0.
+ * For a detached job it returns once all ranks run. If the daemon is gone, returns LAM_WATCH_LOST.
+ */
+int lam_watch_job(struct lam_channel *channel, struct lam_job *job,
+                  const struct lam_watch_options *options);
+
+#endif
