@@ -9,8 +9,11 @@ LINK_COMMAND = $(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ $(LAM_LIBS) $($(@F)_LIBS)
 BOOT_MODULES := $(call objects,liblam/boot/settings.c liblam/boot/ssh.c)
 
 # These two know every parameter: mpirun refuses a misspelt one before it launches anything.
-mpirun_OBJECTS += $(LIBMPI_OBJECTS) $(BOOT_MODULES)
-laminfo_OBJECTS += $(LIBMPI_OBJECTS) $(BOOT_MODULES)
+LIBMPI_MODULES := $(call objects,$(shell grep -l LAM_SSI_REGISTER /dev/null \
+    $(LIBMPI_OBJECTS:$(BUILD)/obj/%.o=%.c)))
+LIBMPI_ARCHIVE := $(BUILD)/obj/libmpi.a
+mpirun_OBJECTS += $(BOOT_MODULES) $(LIBMPI_MODULES) $(LIBMPI_ARCHIVE)
+laminfo_OBJECTS += $(BOOT_MODULES) $(LIBMPI_MODULES) $(LIBMPI_ARCHIVE)
 $(foreach name,lamd lamboot lamgrow lamwipe recon,$(eval $(name)_OBJECTS += $(BOOT_MODULES)))
 
 ifeq ($(shell $(PKG_CONFIG) --atleast-version=2.1 hwloc 2>/dev/null && echo yes),yes)
@@ -19,6 +22,9 @@ lamd_LIBS += $(shell $(PKG_CONFIG) --libs hwloc)
 endif
 
 $(LIBTOOLS): $(call objects,tools/common/*.c)
+	$(call say,AR) rm -f $@ && $(AR) rcs $@ $^
+
+$(LIBMPI_ARCHIVE): $(LIBMPI_OBJECTS)
 	$(call say,AR) rm -f $@ && $(AR) rcs $@ $^
 
 $(TOOLS:%=$(BUILD)/bin/%): $(BUILD)/bin/%: $$(call objects,tools/$$*/*.c) $$($$*_OBJECTS) \
