@@ -1,0 +1,166 @@
+/* Running a collective: at once, or behind a request. */
+#include "libmpi/coll/collective.h"
+
+#include "libmpi/p2p/request.h"
+
+#include <stdlib.h>
+
+/* Each call has a tag of its own. A persistent one keeps its tag for life, so those are counted
+ * apart. The calls of an intercommunicator also send on its local intracommunicator, which has
+ * calls of its own, so they are marked too. */
+enum { TAG_PERSISTENT = 1 << 29, TAG_INTER = 1 << 30 };
+
+static int draw_tag(struct lam_comm *comm, bool persistent)
+{
+    struct lam_coll_state *state = lam_coll_state(comm);
+    uint32_t number = persistent ? state->persistent_calls++ : state->calls++;
+    return (int)(number % TAG_PERSISTENT) | (persistent ? TAG_PERSISTENT : 0) |
+           (comm->local ? TAG_INTER : 0);
+}
+
+static void resolve_in_place(struct lam_collective *call)
+{
+    int rank = call->comm->rank;
+    call->in_place = true;
+    switch (call->kind) {
+    case LAM_SCATTER:
+    case LAM_SCATTERV:
+        call->receive.first = lam_block(call->send, rank);
+        break;
+    case LAM_GATHER:
+    case LAM_GATHERV:
+    case LAM_ALLGATHER:
+    case LAM_ALLGATHERV:
+        call->send.first = lam_block(call->receive, rank);
+        break;
+    case LAM_REDUCE_SCATTER:
+        call->send.first.base = call->receive.first.base;
+        break;
+    default:
+        call->send = call->receive;
+    }
+}
+
+/* What mpitask shows. */
+static struct lam_about describe(const struct lam_collective *call)
+{
+    struct lam_about about = {
+        .comm = call->comm, .route = {MPI_UNDEFINED, MPI_UNDEFINED}, .collective = true};
+    bool rooted =
+        (call->kind >= LAM_BCAST && call->kind <= LAM_SCATTERV) || call->kind == LAM_REDUCE;
+    if (rooted && call->root != MPI_ROOT && call->root != MPI_PROC_NULL)
+        about.route.rank = call->root;
+    const struct lam_blocks *side = call->send.first.count > 0 ? &call->send : &call->receive;
+    if (!side->shape) {
+        about.count = side->first.count;
+        about.type = side->first.type;
+    }
+    return about;
+}
+
+/* A gather or the like often works when it is given more room than it needs, and programs rely on
+ * that. A broadcast or a reduction would pass on bytes that nobody sent. */
+static bool needs_exact_lengths(const struct lam_collective *call)
+{
+    return call->op || call->kind == LAM_BCAST;
+}
+
+static int run_blocking(const struct lam_collective *call)
+{
+    struct lam_about about = describe(call);
+    const struct lam_about *outer = lam_call->about;
+    if (!outer)
+        lam_call->about = &about;
+    struct lam_steps steps;
+    lam_steps_create(&steps, draw_tag(call->comm, false), false, needs_exact_lengths(call));
+    lam_coll_perform(&steps, call);
+    lam_call->about = outer;
+    return lam_steps_finish(&steps);
+}
+
+struct schedule {
+    struct lam_steps steps;
+    struct lam_request *request;
+};
+
+static void finish_request(struct lam_steps *steps)
+{
+    lam_request_finish(LAM_CONTAINER(steps, struct schedule, steps)->request);
+}
+
+static int start(struct lam_request *request)
+{
+    struct schedule *schedule = request->state;
+    lam_steps_replay(&schedule->steps, finish_request);
+    return MPI_SUCCESS;
+}
+
+static int result(struct lam_request *request, MPI_Status *status)
+{
+    const struct schedule *schedule = request->state;
+    lam_status_store(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0);
+    return lam_steps_result(&schedule->steps);
+}
+
+static int destroy(struct lam_request *request)
+{
+    struct schedule *schedule = request->state;
+    lam_steps_destroy(&schedule->steps);
+    free(schedule);
+    return MPI_SUCCESS;
+}
+
+static const struct lam_request_ops request_ops = {
+    .start = start, .result = result, .destroy = destroy};
+
+static int run_later(const struct lam_collective *call, struct lam_coll_form form)
+{
+    struct schedule *schedule = lam_reallocate(NULL, 1, sizeof *schedule);
+    struct lam_steps *steps = &schedule->steps;
+    lam_steps_create(steps, draw_tag(call->comm, form.persistent), true, needs_exact_lengths(call));
+    lam_coll_perform(steps, call);
+    int rc = lam_steps_result(steps);
+    if (rc != MPI_SUCCESS) {
+        lam_steps_destroy(steps);
+        free(schedule);
+        return rc;
+    }
+    *form.request = schedule->request =
+        lam_request_create(&request_ops, describe(call), form.persistent);
+    schedule->request->state = schedule;
+    return form.persistent ? MPI_SUCCESS : start(schedule->request);
+}
+
+int lam_coll_run(struct lam_collective *call, struct lam_coll_form form)
+{
+    if (call->send.first.base == MPI_IN_PLACE || call->receive.first.base == MPI_IN_PLACE)
+        resolve_in_place(call);
+    return form.request ? run_later(call, form) : run_blocking(call);
+}
+
+void lam_perform_barrier(struct lam_steps *steps, struct lam_comm *comm)
+{
+    lam_coll_perform(steps, &(struct lam_collective){LAM_BARRIER, .comm = comm});
+}
+
+void lam_perform_bcast(struct lam_steps *steps, struct lam_buffer buffer, int root,
+                       struct lam_comm *comm)
+{
+    lam_coll_perform(steps,
+                     &(struct lam_collective){LAM_BCAST, root, comm, .receive.first = buffer});
+}
+
+void lam_perform_reduce(struct lam_steps *steps, struct lam_buffer data, struct lam_buffer result,
+                        struct lam_op *op, int root, struct lam_comm *comm)
+{
+    lam_coll_perform(steps, &(struct lam_collective){LAM_REDUCE, root, comm, .send.first = data,
+                                                     .receive.first = result, .op = op});
+}
+
+void lam_perform_allreduce(struct lam_steps *steps, struct lam_buffer data,
+                           struct lam_buffer result, struct lam_op *op, struct lam_comm *comm)
+{
+    lam_coll_perform(steps,
+                     &(struct lam_collective){LAM_ALLREDUCE, .comm = comm, .send.first = data,
+                                              .receive.first = result, .op = op});
+}

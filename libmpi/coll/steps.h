@@ -1,0 +1,131 @@
+/* The steps that collective algorithms are written in.
+ *
+ * A blocking call performs each step as the algorithm names it. A nonblocking or persistent call
+ * records the steps and performs them later, so an algorithm never reads the data and never
+ * branches on it. Sends and receives are pending until the next wait, and a last wait is implied.
+ * Copies and combinations take effect in order, at once. Between two ranks, the nth send of a
+ * collective meets the nth receive. A step returns no error: the first one is kept for the end. */
+#ifndef LAM_COLL_STEPS_H
+#define LAM_COLL_STEPS_H
+
+#include "libmpi/coll/blocks.h"
+#include "libmpi/op/op.h"
+#include "libmpi/p2p/p2p.h"
+
+enum { LAM_STEPS_NEAR_MESSAGES = 4, LAM_STEPS_NEAR_BYTES = 256 };
+
+struct lam_step;
+struct lam_scratch;
+
+struct lam_step_message {
+    struct lam_transfer transfer;
+    struct lam_step_message *next;
+    struct lam_steps *steps;
+};
+
+struct lam_steps {
+    int tag;
+    bool recording;
+    bool exact;   /* A message that is too short is an error, like one that is too long. */
+    bool stopped; /* Memory ran out, so the remaining steps do nothing. */
+
+    /* The first error. Its message is made when the program learns of it. */
+    struct lam_steps_failure {
+        enum { LAM_STEPS_OK, LAM_STEPS_LENGTH, LAM_STEPS_MEMORY, LAM_STEPS_TRANSFER } kind;
+        int64_t bytes, expected_bytes;
+        struct lam_transfer *transfer;
+    } failure;
+
+    struct lam_step_message *pending;
+    struct lam_scratch *scratch;
+    size_t pending_count, near_bytes_used;
+
+    /* A recording. */
+    struct lam_step *recorded;
+    size_t length, room, next;
+    void (*finished)(struct lam_steps *steps);
+
+    /* These spare a small collective every allocation. */
+    struct lam_step_message near_messages[LAM_STEPS_NEAR_MESSAGES];
+    _Alignas(max_align_t) char near_bytes[LAM_STEPS_NEAR_BYTES];
+};
+
+/* For algorithms. A rank is one of comm->remote. */
+
+void lam_steps_send(struct lam_steps *steps, struct lam_buffer data, int rank,
+                    const struct lam_comm *comm);
+void lam_steps_receive(struct lam_steps *steps, struct lam_buffer room, int rank,
+                       const struct lam_comm *comm);
+void lam_steps_wait(struct lam_steps *steps);
+
+/* A receive, a send and a wait. */
+void lam_steps_exchange(struct lam_steps *steps, struct lam_buffer data, int to,
+                        struct lam_buffer room, int from, const struct lam_comm *comm);
+
+/* The types may differ. Copying a buffer onto itself costs nothing. */
+void lam_steps_copy(struct lam_steps *steps, struct lam_buffer to, struct lam_buffer from);
+
+/* out = left OP right, all laid out as `out` is. `out` may be either operand, best the right. */
+void lam_steps_combine(struct lam_steps *steps, struct lam_op *op, const void *left,
+                       const void *right, struct lam_buffer out);
+
+/* Room for `count` items of a type, which lasts as long as the steps. */
+struct lam_buffer lam_steps_scratch(struct lam_steps *steps, int64_t count, struct lam_type *type);
+
+static inline struct lam_buffer lam_steps_scratch_like(struct lam_steps *steps,
+                                                       struct lam_buffer model)
+{
+    return lam_steps_scratch(steps, model.count, model.type);
+}
+
+static inline struct lam_buffer lam_steps_scratch_bytes(struct lam_steps *steps, int64_t bytes)
+{
+    return lam_steps_scratch(steps, bytes, lam_type_of(MPI_BYTE));
+}
+
+/* A buffer of bytes, which every rank can cut at the same places whatever its datatype. It is the
+ * buffer's own memory if that is one span, and scratch otherwise: copy to it or from it. */
+struct lam_buffer lam_steps_as_bytes(struct lam_steps *steps, struct lam_buffer buffer);
+
+/* Notes that another rank's data has the wrong length. A negative `bytes` is an unknown length. */
+void lam_steps_fail_length(struct lam_steps *steps, int64_t bytes, int64_t expected_bytes);
+
+/* For whoever runs an algorithm. */
+
+static inline void lam_steps_create(struct lam_steps *steps, int tag, bool recording, bool exact)
+{
+    steps->tag = tag;
+    steps->recording = recording;
+    steps->exact = exact;
+    steps->stopped = false;
+    steps->failure.kind = LAM_STEPS_OK;
+    steps->pending = NULL;
+    steps->scratch = NULL;
+    steps->pending_count = steps->near_bytes_used = 0;
+    steps->recorded = NULL;
+    steps->length = steps->room = 0;
+}
+
+/* Performs a recording from its start, without waiting, and calls `finished` at its end. That may
+ * happen at once, or later from lam_rpi_progress(). The last recorded step must be a wait. */
+void lam_steps_replay(struct lam_steps *steps, void (*finished)(struct lam_steps *steps));
+
+/* The error class of the steps performed so far. */
+int lam_steps_result(const struct lam_steps *steps);
+
+/* Nothing may be pending. */
+void lam_steps_destroy(struct lam_steps *steps);
+
+/* Makes a blocking call's last wait, destroys the steps and gives their result. */
+static inline int lam_steps_finish(struct lam_steps *steps)
+{
+    if (steps->pending)
+        lam_steps_wait(steps);
+    if (!steps->scratch && steps->failure.kind == LAM_STEPS_OK)
+        return MPI_SUCCESS;
+    int rc = lam_steps_result(steps);
+    lam_steps_destroy(steps);
+    return rc;
+}
+
+#endif
