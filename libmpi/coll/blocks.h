@@ -73,4 +73,12 @@ static inline int64_t lam_blocks_bytes(struct lam_blocks blocks, int peers)
     return bytes;
 }
 
+static inline int64_t lam_blocks_most_bytes(struct lam_blocks blocks, int peers)
+{
+    int64_t most = 0;
+    for (int peer = 0; peer < (blocks.shape ? peers : 1); peer++)
+        most = LAM_MAX(most, lam_buffer_bytes(lam_block(blocks, peer)));
+    return most;
+}
+
 #endif

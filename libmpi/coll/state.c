@@ -1,6 +1,8 @@
 /* What the collectives keep for a communicator, and the choice of its modules. */
 #include "libmpi/coll/basic/basic.h"
 #include "libmpi/coll/coll.h"
+#include "libmpi/coll/shm/shm.h"
+#include "libmpi/coll/smp/layout.h"
 
 #include <stdlib.h>
 
@@ -53,6 +55,8 @@ void lam_coll_state_destroy(struct lam_comm *comm)
 {
     if (!comm->coll)
         return;
+    lam_shm_team_destroy(comm->coll->shm);
+    lam_smp_layout_destroy(comm->coll->smp);
     free(comm->coll);
     comm->coll = NULL;
 }

@@ -65,6 +65,15 @@ void lam_steps_exchange(struct lam_steps *steps, struct lam_buffer data, int to,
 /* The types may differ. Copying a buffer onto itself costs nothing. */
 void lam_steps_copy(struct lam_steps *steps, struct lam_buffer to, struct lam_buffer from);
 
+/* Fills `to` from the start of some packed bytes, and moves that start on. */
+static inline void lam_steps_unpack_next(struct lam_steps *steps, struct lam_buffer to,
+                                         struct lam_buffer *packed)
+{
+    int64_t bytes = lam_buffer_bytes(to);
+    lam_steps_copy(steps, to, lam_buffer_part(*packed, 0, bytes));
+    *packed = lam_buffer_part(*packed, bytes, packed->count - bytes);
+}
+
 /* out = left OP right, all laid out as `out` is. `out` may be either operand, best the right. */
 void lam_steps_combine(struct lam_steps *steps, struct lam_op *op, const void *left,
                        const void *right, struct lam_buffer out);

@@ -83,9 +83,7 @@ void lam_basic_exchange(struct lam_steps *steps, const struct lam_collective *ca
 void lam_basic_alltoall_in_place(struct lam_steps *steps, const struct lam_collective *call)
 {
     const struct lam_comm *comm = call->comm;
-    int64_t largest = 0;
-    for (int rank = 0; rank < comm->size; rank++)
-        largest = LAM_MAX(largest, lam_buffer_bytes(lam_block(call->receive, rank)));
+    int64_t largest = lam_blocks_most_bytes(call->receive, comm->size);
     struct lam_buffer spare = lam_steps_scratch_bytes(steps, largest);
     for (int turn = 0; turn < comm->size; turn++) {
         int partner = (turn - comm->rank + comm->size) % comm->size;

@@ -1,0 +1,150 @@
+/* Reductions in shared memory. */
+#include "libmpi/coll/fold.h"
+#include "libmpi/coll/shm/shm.h"
+
+/* The fewest bytes per rank for which saving a copy is worth a meeting per rank. */
+enum { RELAY_SLICE_BYTES = 16 << 10 };
+
+static struct lam_buffer moved_to(void *base, struct lam_buffer buffer)
+{
+    return (struct lam_buffer){base, buffer.count, buffer.type};
+}
+
+static void copy(void *to, struct lam_buffer from)
+{
+    lam_copy(to, from.base, (size_t)lam_buffer_bytes(from));
+}
+
+static void fold_posts(struct lam_steps *steps, const struct lam_collective *call, void *out)
+{
+    struct lam_shm_team *team = call->comm->coll->shm;
+    int size = call->comm->size;
+    for (int rank = 0; rank < size; rank++)
+        team->operands[rank] = lam_shm_area(team, team->turn, rank, 0);
+    struct lam_fold fold = lam_fold_create(steps, call->op, team->operands, size, call->send.first);
+    lam_fold(steps, &fold, moved_to(out, call->send.first));
+}
+
+static void fold_for_all(struct lam_steps *steps, const struct lam_collective *call)
+{
+    fold_posts(steps, call, lam_shm_board(call->comm->coll->shm, 0)->outcome.data);
+}
+
+/* A few ranks each work out the result. Of many, the last to arrive does it for all. */
+void lam_shm_allreduce_short(struct lam_steps *steps, const struct lam_collective *call)
+{
+    struct lam_buffer data = call->send.first;
+    void *result = call->receive.first.base;
+    struct lam_shm_team *team = lam_shm_begin(call, lam_buffer_bytes(data));
+    copy(lam_shm_area(team, ++team->turn, call->comm->rank, 0), data);
+    if (call->comm->size <= LAM_SHM_FEW_RANKS) {
+        if (lam_shm_meet(team, steps))
+            fold_posts(steps, call, result);
+    } else if (lam_shm_meet_and(team, steps, fold_for_all, call)) {
+        copy(result, moved_to(lam_shm_board(team, 0)->outcome.data, data));
+    }
+}
+
+/* Longer data goes by one window after another. Each rank owns a slice of the window. Both ways of
+ * reducing a window leave each slice's result at the start of its owner's area of the last turn. */
+struct reduction {
+    const struct lam_collective *call;
+    struct lam_shm_team *team;
+    int64_t area_bytes;
+    struct lam_fold fold;
+};
+
+static char *area_of(const struct reduction *reduction, int rank)
+{
+    return lam_shm_area(reduction->team, reduction->team->turn, rank, reduction->area_bytes);
+}
+
+/* Every rank shows its window, and combines its own slice of all the windows. */
+static bool share_out(struct lam_steps *steps, struct reduction *reduction,
+                      struct lam_buffer window)
+{
+    struct lam_shm_team *team = reduction->team;
+    const struct lam_comm *comm = team->comm;
+    struct lam_buffer own = lam_buffer_slice(window, comm->rank, comm->size);
+    int64_t start = (char *)own.base - (char *)window.base, end = start + lam_buffer_bytes(own);
+    team->turn++;
+    char *shown = area_of(reduction, comm->rank);
+    memcpy(shown, window.base, (size_t)start);
+    memcpy(shown + end, (char *)window.base + end, (size_t)(lam_buffer_bytes(window) - end));
+    if (!lam_shm_meet(team, steps))
+        return false;
+    for (int rank = 0; rank < comm->size; rank++)
+        team->operands[rank] = rank == comm->rank ? own.base : area_of(reduction, rank) + start;
+    team->turn++;
+    lam_fold(steps, &reduction->fold, moved_to(area_of(reduction, comm->rank), own));
+    return lam_shm_meet(team, steps);
+}
+
+/* The ranks take the slices in rotation, and add to each straight from their own buffers. */
+static bool relay(struct lam_steps *steps, struct reduction *reduction, struct lam_buffer window)
+{
+    const struct lam_comm *comm = reduction->team->comm;
+    reduction->team->turn++;
+    for (int round = 1; round <= comm->size; round++) {
+        int owner = (comm->rank + round) % comm->size;
+        struct lam_buffer slice = lam_buffer_slice(window, owner, comm->size);
+        char *sum = area_of(reduction, owner);
+        if (round == 1)
+            copy(sum, slice);
+        else
+            lam_steps_combine(steps, reduction->call->op, slice.base, sum, moved_to(sum, slice));
+        if (!lam_shm_meet(reduction->team, steps))
+            return false;
+    }
+    return true;
+}
+
+/* The part of the data whose result this rank is to get. */
+static struct lam_buffer wanted_part(const struct lam_collective *call)
+{
+    if (call->kind == LAM_REDUCE_SCATTER)
+        return lam_block(call->send, call->comm->rank);
+    return call->kind == LAM_ALLREDUCE || call->comm->rank == call->root ? call->send.first
+                                                                         : lam_buffer_empty();
+}
+
+static void collect(const struct reduction *reduction, struct lam_buffer window)
+{
+    const struct lam_collective *call = reduction->call;
+    struct lam_buffer wanted = wanted_part(call);
+    const char *first = wanted.base, *last = first + lam_buffer_bytes(wanted);
+    for (int i = 0; i < call->comm->size && wanted.count > 0; i++) {
+        /* This rank's own slice is still in its cache. */
+        int owner = (call->comm->rank + i) % call->comm->size;
+        struct lam_buffer slice = lam_buffer_slice(window, owner, call->comm->size);
+        const char *start = slice.base;
+        const char *from = LAM_MAX(first, start),
+                   *to = LAM_MIN(last, start + lam_buffer_bytes(slice));
+        if (from < to)
+            memcpy((char *)call->receive.first.base + (from - first),
+                   area_of(reduction, owner) + (from - start), (size_t)(to - from));
+    }
+}
+
+void lam_shm_reduce(struct lam_steps *steps, const struct lam_collective *call)
+{
+    int size = call->comm->size;
+    struct lam_buffer data =
+        lam_blocks_whole(call->send, call->kind == LAM_REDUCE_SCATTER ? size : 1);
+    int64_t bytes = lam_buffer_bytes(data);
+    struct lam_shm_team *team = lam_shm_begin(call, bytes);
+    struct reduction reduction = {call, team,
+                                  .area_bytes = LAM_MIN(bytes, lam_shm_piece_bytes(team))};
+    bool relays = call->op->commutative && bytes >= (int64_t)size * RELAY_SLICE_BYTES;
+    int64_t window_count = reduction.area_bytes / data.type->size * (relays ? size : 1);
+    if (!relays)
+        reduction.fold = lam_fold_create(steps, call->op, team->operands, size,
+                                         lam_buffer_part(data, 0, window_count / size + 1));
+    for (int64_t at = 0; at < data.count; at += window_count) {
+        struct lam_buffer window =
+            lam_buffer_part(data, at, LAM_MIN(window_count, data.count - at));
+        if (!(relays ? relay : share_out)(steps, &reduction, window))
+            return;
+        collect(&reduction, window);
+    }
+}

@@ -1,0 +1,19 @@
+/* The `shm` module: blocking collectives that work directly in a node's shared memory. */
+#ifndef LAM_COLL_SHM_H
+#define LAM_COLL_SHM_H
+
+#include "libmpi/coll/shm/team.h"
+
+lam_algorithm lam_shm_barrier, lam_shm_bcast, lam_shm_allgather, lam_shm_alltoall;
+
+/* The reductions need a predefined datatype with no gaps. The first is for an allreduce that fits
+ * in a post. The second serves allreduce, reduce and reduce-scatter. */
+lam_algorithm lam_shm_allreduce_short, lam_shm_reduce;
+
+/* The most that a rank should write in one turn. */
+int64_t lam_shm_piece_bytes(const struct lam_shm_team *team);
+
+/* Accepts NULL. */
+void lam_shm_team_destroy(struct lam_shm_team *team);
+
+#endif

@@ -1,0 +1,81 @@
+/* Meetings in shared memory. */
+#include "libmpi/coll/shm/team.h"
+
+#include "libmpi/p2p/wait.h"
+#include "rpi/base/lend.h"
+
+static void wake_others(const struct lam_comm *comm)
+{
+    for (int rank = 0; rank < comm->size; rank++)
+        if (rank != comm->rank)
+            lam_rpi_wake(comm->group->processes[rank]);
+}
+
+static void announce(const struct lam_shm_team *team, struct lam_shm_post *post, uint32_t signature)
+{
+    atomic_store_explicit(&post->signature, signature, memory_order_relaxed);
+    /* Pairs with the acquire in has_come(): whoever sees the number sees the writer's areas. */
+    atomic_store_explicit(&post->meeting, team->meeting, memory_order_release);
+    wake_others(team->comm);
+}
+
+struct awaited {
+    const struct lam_shm_post *post;
+    uint64_t meeting;
+};
+
+static bool has_come(void *subject)
+{
+    const struct awaited *awaited = subject;
+    return atomic_load_explicit(&awaited->post->meeting, memory_order_acquire) >= awaited->meeting;
+}
+
+/* Returns whether the post has this rank's signature. */
+static bool await(const struct lam_shm_team *team, const struct lam_shm_post *post)
+{
+    struct awaited awaited = {post, team->meeting};
+    if (!has_come(&awaited))
+        lam_wait_until(has_come, &awaited, NULL);
+    return atomic_load_explicit(&post->signature, memory_order_relaxed) == team->signature;
+}
+
+static bool conclude(const struct lam_shm_team *team, struct lam_steps *steps, bool agreed)
+{
+    if (LAM_UNLIKELY(!agreed))
+        lam_steps_fail_length(steps, -1, team->call_bytes);
+    return agreed;
+}
+
+bool lam_shm_meet_and(struct lam_shm_team *team, struct lam_steps *steps, lam_algorithm *sum_up,
+                      const struct lam_collective *call)
+{
+    struct lam_shm_board *board = lam_shm_board(team, 0);
+    uint32_t size = (uint32_t)team->comm->size;
+    uint64_t arrival = (uint64_t)team->signature << 32 | 1;
+    team->meeting++;
+    /* Each arrival releases its rank's areas to the later ones, and the last to everyone. */
+    uint64_t all =
+        atomic_fetch_add_explicit(&board->arrivals, arrival, memory_order_acq_rel) + arrival;
+    if ((uint32_t)all < size)
+        return conclude(team, steps, await(team, &board->outcome));
+    bool agreed = all == arrival * size;
+    atomic_store_explicit(&board->arrivals, 0, memory_order_relaxed);
+    if (agreed && sum_up)
+        sum_up(steps, call);
+    announce(team, &board->outcome, agreed ? team->signature : ~team->signature);
+    return conclude(team, steps, agreed);
+}
+
+bool lam_shm_meet(struct lam_shm_team *team, struct lam_steps *steps)
+{
+    const struct lam_comm *comm = team->comm;
+    if (comm->size > LAM_SHM_FEW_RANKS)
+        return lam_shm_meet_and(team, steps, NULL, NULL);
+    team->meeting++;
+    announce(team, &lam_shm_board(team, comm->rank)->posts[team->turn % 2], team->signature);
+    bool agreed = true;
+    for (int rank = 0; rank < comm->size; rank++)
+        if (rank != comm->rank)
+            agreed &= await(team, &lam_shm_board(team, rank)->posts[team->turn % 2]);
+    return conclude(team, steps, agreed);
+}

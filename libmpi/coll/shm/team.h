@@ -1,0 +1,83 @@
+/* How the ranks of a communicator work together in shared memory.
+ *
+ * They go in step through numbered turns. In a turn each rank writes to its own area, all meet,
+ * and each reads what it wants from the others' areas:
+ *
+ *     turn 1   write side 1 ─ meet ─ read side 1
+ *     turn 2                         write side 0 ─ meet ─ read side 0
+ *     turn 3                                               write side 1 ─ meet ─ ...
+ *
+ * Turns alternate between two sides. A rank writes in turn 3 only after the meeting of turn 2, by
+ * which all have finished with turn 1, so nobody ever waits to learn that an area is free. A rank
+ * waits once per turn, which is what counts when ranks outnumber cores.
+ *
+ * Short data goes in a post, right behind the flag that announces it. Longer data goes on a stage,
+ * which is borrowed only when a call needs it. */
+#ifndef LAM_COLL_SHM_TEAM_H
+#define LAM_COLL_SHM_TEAM_H
+
+#include "libmpi/coll/shm/region.h"
+
+enum {
+    LAM_SHM_POST_BYTES = 4096 - 16,
+    /* Up to this many ranks watch each other's posts. More count their arrivals. */
+    LAM_SHM_FEW_RANKS = 4,
+};
+
+struct lam_shm_post {
+    _Alignas(128) _Atomic uint64_t meeting; /* The latest that its writer has come to. */
+    _Atomic uint32_t signature;
+    _Alignas(16) char data[LAM_SHM_POST_BYTES];
+};
+
+struct lam_shm_board {
+    struct lam_shm_post posts[2];
+    /* Only rank 0's are used, and only by many ranks. */
+    _Alignas(128) _Atomic uint64_t arrivals; /* A count, below the sum of their signatures. */
+    struct lam_shm_post outcome;             /* The last to arrive writes this. */
+};
+
+struct lam_shm_team {
+    const struct lam_comm *comm;
+    struct lam_region boards, stages;
+    int64_t stage_bytes; /* Of each side. */
+    uint64_t turn, meeting;
+    uint32_t signature; /* Of the current call. */
+    int64_t call_bytes;
+    long calls_declined;
+    const void *operands[]; /* Room for a pointer per rank. */
+};
+
+static inline struct lam_shm_board *lam_shm_board(const struct lam_shm_team *team, int rank)
+{
+    return (struct lam_shm_board *)team->boards.blocks[rank];
+}
+
+/* Starts a call. Its meetings fail unless all ranks have the same kind and `bytes`. */
+static inline struct lam_shm_team *lam_shm_begin(const struct lam_collective *call, int64_t bytes)
+{
+    struct lam_shm_team *team = call->comm->coll->shm;
+    team->call_bytes = bytes;
+    team->signature = (uint32_t)lam_context_mix((uint64_t)bytes, call->kind);
+    return team;
+}
+
+/* A rank's area in a turn for which each rank needs room for `bytes`. */
+static inline char *lam_shm_area(const struct lam_shm_team *team, uint64_t turn, int rank,
+                                 int64_t bytes)
+{
+    if (bytes <= LAM_SHM_POST_BYTES)
+        return lam_shm_board(team, rank)->posts[turn % 2].data;
+    return team->stages.blocks[rank] + (int64_t)(turn % 2) * team->stage_bytes;
+}
+
+/* Waits until all ranks have come this far. If they disagree about the call, it notes an error and
+ * returns false on all of them. A turn may have several meetings. */
+bool lam_shm_meet(struct lam_shm_team *team, struct lam_steps *steps);
+
+/* The same, for many ranks. The last to arrive calls `sum_up` before anyone leaves, and what that
+ * writes to `outcome.data` of rank 0 lasts until the next meeting. */
+bool lam_shm_meet_and(struct lam_shm_team *team, struct lam_steps *steps, lam_algorithm *sum_up,
+                      const struct lam_collective *call);
+
+#endif

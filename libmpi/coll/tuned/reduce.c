@@ -1,0 +1,175 @@
+/* Reductions in few rounds. They keep the ranks in order, so any operation will do. */
+#include "libmpi/coll/fold.h"
+#include "libmpi/coll/tuned/tuned.h"
+
+#include <stdlib.h>
+
+void lam_tuned_allreduce_star(struct lam_steps *steps, const struct lam_collective *call)
+{
+    const struct lam_comm *comm = call->comm;
+    struct lam_buffer data = call->send.first;
+    if (comm->rank > 0) {
+        lam_steps_send(steps, data, 0, comm);
+        lam_steps_wait(steps);
+    } else {
+        struct lam_buffer all = lam_steps_scratch(steps, data.count * comm->size, data.type);
+        const void **operands = lam_allocate((size_t)comm->size, sizeof *operands);
+        for (int rank = 0; rank < comm->size; rank++) {
+            struct lam_buffer operand = lam_buffer_part(all, rank * data.count, data.count);
+            operands[rank] = operand.base;
+            if (rank == 0)
+                lam_steps_copy(steps, operand, data);
+            else
+                lam_steps_receive(steps, operand, rank, comm);
+        }
+        lam_steps_wait(steps);
+        struct lam_fold fold = lam_fold_create(steps, call->op, operands, comm->size, data);
+        lam_fold(steps, &fold, call->receive.first);
+        free((void *)operands);
+    }
+    lam_basic_bcast_linear(
+        steps, &(struct lam_collective){LAM_BCAST, 0, call->comm, .receive = call->receive});
+}
+
+/* An allreduce among the leaves of the tree in fold.h. */
+struct butterfly {
+    const struct lam_collective *call;
+    struct lam_fold_shape shape;
+    int leaf;
+    struct lam_buffer spare; /* Allocated at first need. */
+};
+
+/* Receives a partner's operand and combines it with `own` into `out`. Meanwhile it sends
+ * `reply`, unless that is NULL. */
+static void absorb(struct lam_steps *steps, struct butterfly *butterfly, int partner,
+                   struct lam_buffer own, struct lam_buffer out, const struct lam_buffer *reply)
+{
+    const struct lam_comm *comm = butterfly->call->comm;
+    struct lam_buffer incoming = out;
+    if (own.base == out.base) {
+        if (butterfly->spare.count < out.count)
+            butterfly->spare = lam_steps_scratch_like(steps, out);
+        incoming.base = butterfly->spare.base;
+    }
+    lam_steps_receive(steps, incoming, partner, comm);
+    if (reply)
+        lam_steps_send(steps, *reply, partner, comm);
+    lam_steps_wait(steps);
+    bool lower = partner < comm->rank;
+    lam_steps_combine(steps, butterfly->call->op, lower ? incoming.base : own.base,
+                      lower ? own.base : incoming.base, out);
+}
+
+/* Recursive doubling: partners at ever greater distances swap and combine all that they have. */
+static void doubling(struct lam_steps *steps, struct butterfly *butterfly, int distance,
+                     struct lam_buffer own, struct lam_buffer out)
+{
+    for (; distance < butterfly->shape.leaves; distance *= 2) {
+        int partner = lam_fold_rank_of(butterfly->shape, butterfly->leaf ^ distance);
+        absorb(steps, butterfly, partner, own, out, &own);
+        own = out;
+    }
+}
+
+/* Reduce-scatter plus allgather: partners take a half each, finish it, and swap the results. */
+static void halving(struct lam_steps *steps, struct butterfly *butterfly, int distance,
+                    struct lam_buffer own, struct lam_buffer out)
+{
+    if (distance == butterfly->shape.leaves)
+        return;
+    int partner = lam_fold_rank_of(butterfly->shape, butterfly->leaf ^ distance);
+    int half = (butterfly->leaf & distance) != 0;
+    struct lam_buffer kept = lam_buffer_slice(out, half, 2),
+                      given = lam_buffer_slice(own, !half, 2);
+    absorb(steps, butterfly, partner, lam_buffer_slice(own, half, 2), kept, &given);
+    halving(steps, butterfly, 2 * distance, kept, kept);
+    lam_steps_exchange(steps, kept, partner, lam_buffer_slice(out, !half, 2), partner,
+                       butterfly->call->comm);
+}
+
+typedef void among_leaves(struct lam_steps *steps, struct butterfly *butterfly, int distance,
+                          struct lam_buffer own, struct lam_buffer out);
+
+/* The lower rank of a pair hands its data to the higher, and gets the result back. */
+static void allreduce(struct lam_steps *steps, const struct lam_collective *call,
+                      among_leaves *algorithm)
+{
+    const struct lam_comm *comm = call->comm;
+    struct lam_buffer data = call->send.first, result = call->receive.first;
+    struct butterfly butterfly = {.call = call, .shape = lam_fold_shape_of(comm->size)};
+    if (comm->rank >= 2 * butterfly.shape.extra) {
+        butterfly.leaf = comm->rank - butterfly.shape.extra;
+        algorithm(steps, &butterfly, 1, data, result);
+    } else if (comm->rank % 2) {
+        butterfly.leaf = comm->rank / 2;
+        absorb(steps, &butterfly, comm->rank - 1, data, result, NULL);
+        algorithm(steps, &butterfly, 1, result, result);
+        lam_steps_send(steps, result, comm->rank - 1, comm);
+    } else {
+        lam_steps_send(steps, data, comm->rank + 1, comm);
+        lam_steps_wait(steps);
+        lam_steps_receive(steps, result, comm->rank + 1, comm);
+    }
+}
+
+void lam_tuned_allreduce_doubling(struct lam_steps *steps, const struct lam_collective *call)
+{
+    allreduce(steps, call, doubling);
+}
+
+void lam_tuned_allreduce_halving(struct lam_steps *steps, const struct lam_collective *call)
+{
+    allreduce(steps, call, halving);
+}
+
+/* For short data it costs no more to give everyone the whole result. */
+void lam_tuned_reduce_scatter_whole(struct lam_steps *steps, const struct lam_collective *call)
+{
+    struct lam_buffer data = lam_blocks_whole(call->send, call->comm->size);
+    struct lam_buffer whole = lam_steps_scratch_like(steps, data);
+    lam_perform_allreduce(steps, data, whole, call->op, call->comm);
+    struct lam_blocks results = call->send;
+    results.first.base = whole.base;
+    lam_steps_copy(steps, call->receive.first, lam_block(results, call->comm->rank));
+}
+
+/* Turns each result into the reduction of those from rank `first` to its own. */
+static void scan_from(struct lam_steps *steps, const struct lam_collective *call, int first)
+{
+    const struct lam_comm *comm = call->comm;
+    struct lam_buffer result = call->receive.first, below = lam_steps_scratch_like(steps, result);
+    for (int distance = 1; distance < comm->size - first; distance *= 2) {
+        bool has_below = comm->rank - distance >= first;
+        if (has_below)
+            lam_steps_receive(steps, below, comm->rank - distance, comm);
+        if (comm->rank + distance < comm->size)
+            lam_steps_send(steps, result, comm->rank + distance, comm);
+        lam_steps_wait(steps);
+        if (has_below)
+            lam_steps_combine(steps, call->op, below.base, result.base, result);
+    }
+}
+
+void lam_tuned_scan_doubling(struct lam_steps *steps, const struct lam_collective *call)
+{
+    lam_steps_copy(steps, call->receive.first, call->send.first);
+    scan_from(steps, call, 0);
+}
+
+/* An exclusive scan is a scan of the data moved up by one rank. */
+void lam_tuned_exscan_doubling(struct lam_steps *steps, const struct lam_collective *call)
+{
+    const struct lam_comm *comm = call->comm;
+    struct lam_buffer data = call->send.first;
+    if (call->in_place) {
+        data = lam_steps_scratch_like(steps, data);
+        lam_steps_copy(steps, data, call->send.first);
+    }
+    if (comm->rank + 1 < comm->size)
+        lam_steps_send(steps, data, comm->rank + 1, comm);
+    if (comm->rank > 0) {
+        lam_steps_receive(steps, call->receive.first, comm->rank - 1, comm);
+        lam_steps_wait(steps);
+        scan_from(steps, call, 1);
+    }
+}

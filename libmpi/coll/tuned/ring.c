@@ -1,0 +1,106 @@
+/* Rings: in each round every rank passes one block to the next rank up. */
+#include "libmpi/coll/tuned/tuned.h"
+
+#include <stdlib.h>
+
+/* Each rank starts with its own block and ends with all. The rank `full` has all already. */
+static void circulate(struct lam_steps *steps, struct lam_blocks blocks, int full,
+                      const struct lam_comm *comm)
+{
+    int next = lam_rank_at(comm, 1), previous = lam_rank_at(comm, -1);
+    for (int round = 0; round < comm->size - 1; round++) {
+        if (comm->rank != full)
+            lam_steps_receive(steps, lam_block(blocks, lam_rank_at(comm, -round - 1)), previous,
+                              comm);
+        if (next != full)
+            lam_steps_send(steps, lam_block(blocks, lam_rank_at(comm, -round)), next, comm);
+        lam_steps_wait(steps);
+    }
+}
+
+/* Each block goes once round the ring, taking in every rank's part, and ends at its owner. Returns
+ * the scratch that holds this rank's block, or `out` if that is given. */
+static struct lam_buffer accumulate(struct lam_steps *steps, const struct lam_collective *call,
+                                    struct lam_blocks data, const struct lam_buffer *out)
+{
+    const struct lam_comm *comm = call->comm;
+    int64_t most = 0;
+    for (int rank = 0; rank < comm->size; rank++)
+        most = LAM_MAX(most, lam_block(data, rank).count);
+    struct lam_buffer spares = lam_steps_scratch(steps, 2 * most, data.first.type);
+    struct lam_buffer partial = lam_block(data, lam_rank_at(comm, -1));
+    for (int round = 2; round <= comm->size; round++) {
+        struct lam_buffer own = lam_block(data, lam_rank_at(comm, -round));
+        struct lam_buffer incoming = lam_buffer_part(spares, round % 2 * most, own.count);
+        lam_steps_exchange(steps, partial, lam_rank_at(comm, 1), incoming, lam_rank_at(comm, -1),
+                           comm);
+        partial = round == comm->size && out ? *out : incoming;
+        lam_steps_combine(steps, call->op, own.base, incoming.base, partial);
+    }
+    return partial;
+}
+
+/* Cuts buffers like `model` into a block per rank. The caller frees what this returns. */
+static int64_t *cut(struct lam_buffer model, int ranks, struct lam_block_shape *shape)
+{
+    int64_t *counts = lam_allocate(2 * (size_t)ranks, sizeof *counts), *starts = counts + ranks;
+    for (int rank = 0; rank < ranks; rank++) {
+        counts[rank] = lam_buffer_slice(model, rank, ranks).count;
+        starts[rank] = rank == 0 ? 0 : starts[rank - 1] + counts[rank - 1];
+    }
+    *shape = (struct lam_block_shape){LAM_NUMBERS(counts), LAM_NUMBERS(starts), NULL};
+    return counts;
+}
+
+void lam_tuned_allgather_ring(struct lam_steps *steps, const struct lam_collective *call)
+{
+    lam_steps_copy(steps, lam_block(call->receive, call->comm->rank), call->send.first);
+    circulate(steps, call->receive, MPI_PROC_NULL, call->comm);
+}
+
+void lam_tuned_bcast_ring(struct lam_steps *steps, const struct lam_collective *call)
+{
+    struct lam_comm *comm = call->comm;
+    struct lam_block_shape shape;
+    struct lam_blocks blocks = {lam_steps_as_bytes(steps, call->receive.first), &shape};
+    int64_t *numbers = cut(blocks.first, comm->size, &shape);
+    if (comm->rank == call->root)
+        lam_steps_copy(steps, blocks.first, call->receive.first);
+    lam_coll_perform(steps,
+                     &(struct lam_collective){LAM_SCATTERV, call->root, comm, blocks,
+                                              .receive.first = lam_block(blocks, comm->rank)});
+    circulate(steps, blocks, call->root, comm);
+    if (comm->rank != call->root)
+        lam_steps_copy(steps, call->receive.first, blocks.first);
+    free(numbers);
+}
+
+void lam_tuned_reduce_scatter_ring(struct lam_steps *steps, const struct lam_collective *call)
+{
+    /* In place, the result may overlap a part of this rank's own block. */
+    const struct lam_buffer *out = call->in_place ? NULL : &call->receive.first;
+    lam_steps_copy(steps, call->receive.first, accumulate(steps, call, call->send, out));
+}
+
+void lam_tuned_reduce_ring(struct lam_steps *steps, const struct lam_collective *call)
+{
+    struct lam_block_shape shape;
+    int64_t *numbers = cut(call->send.first, call->comm->size, &shape);
+    struct lam_buffer own =
+        accumulate(steps, call, (struct lam_blocks){call->send.first, &shape}, NULL);
+    lam_coll_perform(steps, &(struct lam_collective){LAM_GATHERV, call->root, call->comm,
+                                                     .send.first = own,
+                                                     .receive = {call->receive.first, &shape}});
+    free(numbers);
+}
+
+void lam_tuned_allreduce_ring(struct lam_steps *steps, const struct lam_collective *call)
+{
+    struct lam_block_shape shape;
+    int64_t *numbers = cut(call->send.first, call->comm->size, &shape);
+    struct lam_blocks results = {call->receive.first, &shape};
+    struct lam_buffer own = lam_block(results, call->comm->rank);
+    accumulate(steps, call, (struct lam_blocks){call->send.first, &shape}, &own);
+    circulate(steps, results, MPI_PROC_NULL, call->comm);
+    free(numbers);
+}

@@ -1,0 +1,26 @@
+/* The algorithms of the `tuned` module. All need two ranks or more. */
+#ifndef LAM_COLL_TUNED_H
+#define LAM_COLL_TUNED_H
+
+#include "libmpi/coll/basic/basic.h"
+
+/* The parameter coll_tuned_segment. */
+extern long lam_tuned_segment_bytes;
+
+/* In a star, every rank waits once, for rank 0. */
+lam_algorithm lam_tuned_allreduce_star, lam_tuned_allgather_star;
+
+/* These take log2(size) rounds. */
+lam_algorithm lam_tuned_barrier_dissemination;
+lam_algorithm lam_tuned_allreduce_doubling, lam_tuned_allreduce_halving;
+lam_algorithm lam_tuned_scan_doubling, lam_tuned_exscan_doubling;
+lam_algorithm lam_tuned_allgather_bruck, lam_tuned_alltoall_bruck;
+lam_algorithm lam_tuned_gather_tree, lam_tuned_scatter_tree;
+lam_algorithm lam_tuned_bcast_pipeline;
+lam_algorithm lam_tuned_reduce_scatter_whole;
+
+/* A ring takes a round per rank, and moves the fewest bytes. Its operation must commute. */
+lam_algorithm lam_tuned_allgather_ring, lam_tuned_bcast_ring;
+lam_algorithm lam_tuned_reduce_scatter_ring, lam_tuned_reduce_ring, lam_tuned_allreduce_ring;
+
+#endif
