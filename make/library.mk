@@ -6,6 +6,9 @@ API_STAMP := $(BUILD)/gen/api/stamp
 MPI_HEADER := $(BUILD)/include/mpi.h
 LIBMPI := $(BUILD)/lib/libmpi_abi.so.1
 LIBMPI_OBJECTS := $(call objects,rpi/*/*.c libmpi/*/*.c libmpi/*/*/*.c)
+ifeq ($(wildcard rpi/base/lock.c),) # The collectives cannot be linked without the engine.
+LIBMPI_OBJECTS := $(filter-out $(BUILD)/obj/libmpi/coll/%,$(LIBMPI_OBJECTS))
+endif
 API_OBJECTS := $(API_SOURCES:$(BUILD)/gen/%.c=$(BUILD)/obj/gen/%.o)
 
 $(API_STAMP): $(API_TABLE) $(wildcard libmpi/api/generator/*.py libmpi/abi/standard.*) \
