@@ -1,6 +1,7 @@
 /* lamd: the daemon of one node, and the command that a remote shell runs to start it. */
 #include "lamd/daemon.h"
 #include "lamd/keeper.h"
+#include "liblam/boot/boot.h"
 #include "liblam/memory.h"
 #include "liblam/session.h"
 
@@ -72,6 +73,8 @@ int main(int argc, char **argv)
     const char *mode = argc == 2 ? argv[1] : "";
     if (strcmp(mode, "--daemon") == 0)
         return run_daemon();
+    if (strcmp(mode, "--boot") == 0)
+        return lam_boot_obey();
     if (strcmp(mode, "--version") == 0)
         return puts("lamd (Lamina) " LAM_VERSION) < 0;
     bool help = strcmp(mode, "--help") == 0 || strcmp(mode, "-h") == 0;

@@ -27,6 +27,9 @@ long lam_file_read(const char *path, char *text, size_t room);
 /* Writes all of `bytes`, or fails with errno set. */
 int lam_write_all(int descriptor, const void *bytes, size_t length);
 
+/* A descriptor that becomes readable when the process has ended; -1 before Linux 5.3. */
+int lam_process_watch(pid_t pid);
+
 /* How many of `cpus` this process can keep busy under its cgroup's quota. */
 int lam_cpus_usable(const cpu_set_t *cpus);
 

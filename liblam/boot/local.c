@@ -14,7 +14,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -90,7 +89,7 @@ static int watch_keeper(const struct lam_local *local)
     socklen_t length = sizeof peer;
     if (local->keeper || getsockopt(local->channel.socket, SOL_SOCKET, SO_PEERCRED, &peer, &length))
         return -1;
-    return (int)syscall(SYS_pidfd_open, peer.pid, 0);
+    return lam_process_watch(peer.pid);
 }
 
 int lam_local_halt(struct lam_local *local, bool whole, bool wait, struct lam_error *error)
@@ -136,14 +135,17 @@ static void list_jobs(void *context, int node, struct lam_wire *answer)
     }
 }
 
-static int check_replaceable(struct lam_channel *channel, uint64_t id, struct lam_error *error)
+static int check_replaceable(struct lam_channel *channel, const struct lam_universe *universe,
+                             struct lam_error *error)
 {
     struct lam_universe old;
     if (lam_universe_describe(channel, &old, error) < 0)
         return channel->lost ? 0 : lam_error_prefix(error, "a daemon is in the way; run lamwipe");
     struct lam_node same = old.nodes[old.self];
     free(old.nodes);
-    if (old.id == id)
+    /* A daemon that was cut off from this very universe is replaced like any other. */
+    if (old.id == universe->id && old.self < universe->count &&
+        universe->nodes[old.self].state != LAM_NODE_DOWN)
         return lam_error_set(error, "it is the same machine as n%d (%s). List it under one name",
                              same.id, same.host);
     struct lam_error jobs = {""}, ignored;
@@ -157,7 +159,7 @@ static int check_replaceable(struct lam_channel *channel, uint64_t id, struct la
                          jobs.text);
 }
 
-int lam_local_make_way(uint64_t id, struct lam_error *error)
+int lam_local_make_way(const struct lam_universe *universe, struct lam_error *error)
 {
     struct lam_local old;
     char *session = lam_session_path(0);
@@ -165,7 +167,7 @@ int lam_local_make_way(uint64_t id, struct lam_error *error)
     free(session);
     if (rc <= 0)
         return rc;
-    if (check_replaceable(&old.channel, id, error) == 0)
+    if (check_replaceable(&old.channel, universe, error) == 0)
         return lam_local_halt(&old, true, true, error);
     lam_local_close(&old);
     return -1;

@@ -29,8 +29,8 @@ int lam_local_halt(struct lam_local *local, bool whole, bool wait, struct lam_er
 /* Ends a session's daemon without its help, and removes what it leaves. */
 void lam_local_wipe(const char *session);
 
-/* Makes way for universe `id`: halts the booted universe of this session if it is idle, and fails
+/* Makes way for a new universe: halts the booted universe of this session if it is idle, and fails
  * with a list of its jobs if it is not. */
-int lam_local_make_way(uint64_t id, struct lam_error *error);
+int lam_local_make_way(const struct lam_universe *universe, struct lam_error *error);
 
 #endif

@@ -53,12 +53,17 @@ bool lam_view_open(struct lam_view *view)
     return found;
 }
 
-void lam_view_require(struct lam_view *view)
+_Noreturn void lam_view_fail_absent(void)
 {
     const char *suffix = lam_session_suffix();
+    lam_command_fail("no universe is running on %s%s%s. Start one with lamboot", lam_host_name(),
+                     *suffix ? " under the session suffix " : "", suffix);
+}
+
+void lam_view_require(struct lam_view *view)
+{
     if (!lam_view_open(view))
-        lam_command_fail("no universe is running on %s%s%s. Start one with lamboot",
-                         lam_host_name(), *suffix ? " under the session suffix " : "", suffix);
+        lam_view_fail_absent();
 }
 
 void lam_view_close(struct lam_view *view)

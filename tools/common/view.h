@@ -3,6 +3,7 @@
 #define LAM_TOOLS_VIEW_H
 
 #include "liblam/boot/local.h"
+#include "liblam/hostfile.h"
 #include "liblam/location.h"
 
 struct lam_view {
@@ -17,9 +18,15 @@ bool lam_view_open(struct lam_view *view);
 
 /* The same, but exits with advice if none is up. */
 void lam_view_require(struct lam_view *view);
+_Noreturn void lam_view_fail_absent(void);
 
 /* The same for any session, such as those of lam_session_list(). */
 bool lam_view_open_session(struct lam_view *view, const char *session);
+
+/* Boots a temporary universe on the hosts, or with NULL on this machine, or exits. It halts when
+ * the view is closed and its jobs have ended. `verbosity` is as for lam_progress_begin(). */
+void lam_view_boot_temporary(struct lam_view *view, const struct lam_hostfile *hostfile,
+                             int verbosity);
 
 /* Fills in the rest of a view whose `local` is connected. */
 int lam_view_describe(struct lam_view *view, struct lam_error *error);

@@ -1,23 +1,10 @@
 /* mpirun and mpiexec: run a job in the booted universe, or else in a temporary one. */
 #include "liblam/boot/module.h"
-#include "liblam/boot/plan.h"
 #include "tools/common/command.h"
 #include "tools/mpirun/options.h"
 
 #include <stdlib.h>
 #include <unistd.h>
-
-static void boot_temporary(struct lam_view *view)
-{
-    struct lam_error error;
-    struct lam_order order;
-    if (lam_plan_create(&order, NULL, NULL, &error) < 0)
-        lam_command_fail("%s", error.text);
-    order.universe.temporary = true;
-    if (lam_local_start(&view->local, &order, &error) < 0 || lam_view_describe(view, &error) < 0)
-        lam_command_fail("%s", error.text);
-    lam_plan_destroy(&order);
-}
 
 static int run(struct lam_options *options, struct lam_view *view)
 {
@@ -47,7 +34,7 @@ int main(int argc, char **argv)
     lam_command_load_settings();
     struct lam_view view;
     if (!lam_view_open(&view))
-        boot_temporary(&view);
+        lam_view_boot_temporary(&view, NULL, 0);
     int status = run(&options, &view);
 
     /* A temporary universe that holds a detached job halts by itself, after that job. */

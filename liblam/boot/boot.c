@@ -1,0 +1,186 @@
+/* Booting, as the origin and as a visited host. */
+#include "liblam/boot/boot.h"
+
+#include "liblam/memory.h"
+#include "liblam/session.h"
+#include "liblam/ssi.h"
+#include "liblam/system.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static int boot_children(struct lam_local *local, const struct lam_order *order,
+                         const struct lam_progress *progress, struct lam_error *error)
+{
+    const struct lam_universe *universe = &order->universe;
+    int64_t first = (int64_t)universe->self * universe->fanout + 1;
+    if (first >= universe->count)
+        return 0;
+    struct lam_order theirs = *order;
+    struct lam_wire answer = {0};
+    int rc = lam_channel_ask_node(&local->channel, universe->nodes[universe->self].id,
+                                  LAM_SERVICE_LISTEN, &answer, error);
+    lam_wire_get_raw(&answer, &theirs.parent, sizeof theirs.parent);
+    lam_wire_destroy(&answer);
+    if (rc < 0)
+        return lam_visit_blame(order, universe->self, error);
+    return lam_visit(&theirs, (int)first, (int)LAM_MIN(first + universe->fanout, universe->count),
+                     progress, error);
+}
+
+static int start_here(struct lam_local *local, const struct lam_order *order,
+                      struct lam_error *error)
+{
+    lam_session_sweep_all();
+    if (!order->universe.temporary && lam_local_make_way(&order->universe, error) < 0)
+        return -1;
+    return lam_local_start(local, order, error);
+}
+
+static int release(struct lam_local *local, struct lam_error *error)
+{
+    struct lam_wire message = {0};
+    int rc = lam_channel_call(&local->channel, LAM_RELEASE, &message, error);
+    lam_wire_destroy(&message);
+    return rc;
+}
+
+/* Each answer travels behind the news of its node's arrival, so afterwards our table is whole. */
+static int commit(struct lam_local *local, const struct lam_universe *universe,
+                  struct lam_error *error)
+{
+    int *ids = lam_allocate(universe->count, sizeof *ids);
+    for (int slot = 0; slot < universe->count; slot++)
+        ids[slot] = universe->nodes[slot].id;
+    struct lam_question question = {LAM_SERVICE_COMMIT, .nodes = ids,
+                                    .node_count = universe->count};
+    int rc = lam_channel_ask(&local->channel, &question, error);
+    free(ids);
+    return rc;
+}
+
+int lam_boot(struct lam_local *local, const struct lam_order *order,
+             const struct lam_progress *progress, struct lam_error *error)
+{
+    if (start_here(local, order, error) < 0)
+        return -1;
+    if (progress->finished)
+        progress->finished(&order->universe.nodes[0]);
+    if (boot_children(local, order, progress, error) == 0 &&
+        commit(local, &order->universe, error) == 0 &&
+        (order->universe.temporary || release(local, error) == 0))
+        return 0;
+    struct lam_error ignored;
+    lam_local_halt(local, true, true, &ignored);
+    return -1;
+}
+
+static int check_here(const struct lam_order *order, struct lam_error *error)
+{
+    char *session = lam_session_path(lam_random() | 1);
+    int lock = lam_session_create(session, error);
+    if (lock >= 0) {
+        lam_session_remove(session);
+        close(lock);
+    }
+    free(session);
+    struct lam_contact addresses;
+    return lock < 0 ? -1 : lam_network_addresses(order->interfaces, &addresses, error);
+}
+
+static int survey_here(const struct lam_order *order, struct lam_error *error)
+{
+    if (order->action == LAM_ORDER_CHECK)
+        return check_here(order, error);
+    char **sessions = lam_session_list();
+    for (char **session = sessions; *session; session++)
+        lam_local_wipe(*session);
+    lam_session_list_destroy(sessions);
+    return 0;
+}
+
+int lam_boot_survey(const struct lam_order *order, const struct lam_progress *progress,
+                    struct lam_error *error)
+{
+    int rc = survey_here(order, error);
+    if (rc < 0) {
+        lam_visit_blame(order, 0, error);
+        if (!progress->failed)
+            return -1;
+        progress->failed(error->text);
+    } else if (progress->finished) {
+        progress->finished(&order->universe.nodes[0]);
+    }
+    return lam_visit(order, 1, order->universe.count, progress, error) < 0 ? -1 : rc;
+}
+
+/* An address that we have too, such as a container bridge's, would lead to ourselves; unless all
+ * do, and so the parent is on this machine. The address that ssh came from goes first. */
+static void rank_addresses(struct lam_contact *parent)
+{
+    struct lam_contact own, foreign = {0};
+    struct lam_error ignored;
+    lam_network_addresses("", &own, &ignored);
+    for (int i = 0; i < parent->count; i++)
+        if (!lam_contact_has(&own, &parent->addresses[i]))
+            foreign.addresses[foreign.count++] = parent->addresses[i];
+    if (foreign.count > 0)
+        *parent = foreign;
+
+    const char *connection = getenv("SSH_CONNECTION");
+    char *text = lam_format("%.*s", connection ? (int)strcspn(connection, " ") : 0,
+                            connection ? connection : "");
+    union lam_address client;
+    for (int i = 1; i < parent->count && lam_address_parse(text, &client); i++)
+        if (lam_address_same_host(&parent->addresses[i], &client)) {
+            client = parent->addresses[i];
+            parent->addresses[i] = parent->addresses[0];
+            parent->addresses[0] = client;
+        }
+    free(text);
+}
+
+static const struct lam_node *ordered_nodes;
+
+static void report_up(const struct lam_node *node)
+{
+    char slot[24];
+    snprintf(slot, sizeof slot, "%td", node - ordered_nodes);
+    lam_visit_report("up", slot);
+}
+
+static int obey(struct lam_order *order, struct lam_error *error)
+{
+    for (const char **setting = order->environment; *setting; setting++)
+        putenv((char *)*setting);
+    if (lam_ssi_load(error) < 0)
+        return -1;
+    ordered_nodes = order->universe.nodes;
+    struct lam_local local;
+    rank_addresses(&order->parent);
+    bool booting = order->action == LAM_ORDER_BOOT;
+    if ((booting ? start_here(&local, order, error) : survey_here(order, error)) < 0)
+        return -1;
+    report_up(&ordered_nodes[order->universe.self]);
+    const struct lam_progress relay = {.finished = report_up, .watch_input = true};
+    if (!booting ||
+        (boot_children(&local, order, &relay, error) == 0 && release(&local, error) == 0))
+        return 0;
+    struct lam_error ignored;
+    lam_local_halt(&local, false, true, &ignored);
+    return -1;
+}
+
+int lam_boot_obey(void)
+{
+    struct lam_wire message = {0};
+    struct lam_order order;
+    struct lam_error error;
+    bool obeyed =
+        lam_order_read(STDIN_FILENO, &message, &order, &error) == 0 && obey(&order, &error) == 0;
+    lam_visit_report(obeyed ? "done" : "failed", obeyed ? NULL : error.text);
+    return obeyed ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,33 @@
+/* Booting a universe, and adding a node to one. Call lam_ssi_load() first.
+ *
+ * Each node starts its own daemon and then visits its children in the tree, which do the same. A
+ * daemon halts if it loses its parent before the origin has committed the boot, so a boot that
+ * fails or is interrupted leaves nothing running. */
+#ifndef LAM_BOOT_H
+#define LAM_BOOT_H
+
+#include "liblam/boot/local.h"
+#include "liblam/boot/visit.h"
+#include "liblam/hostfile.h"
+
+/* Boots all nodes of a plan, replacing an idle universe unless the new one is temporary. A
+ * temporary universe halts when `local` is closed and its jobs have ended. */
+int lam_boot(struct lam_local *local, const struct lam_order *order,
+             const struct lam_progress *progress, struct lam_error *error);
+
+/* Adds a host, as node `id` or, if that is -1, after the highest. Returns the id. */
+int lam_boot_grow(struct lam_local *local, const struct lam_host *host, int id,
+                  const struct lam_progress *progress, struct lam_error *error);
+
+/* Removes a node, ending the jobs that have ranks there, and returns when it has left. The last
+ * node is refused. If it is this node, `local` is closed. */
+int lam_boot_shrink(struct lam_local *local, int id, struct lam_error *error);
+
+/* Carries out an order whose action is to check or to wipe: here, then on every other node. */
+int lam_boot_survey(const struct lam_order *order, const struct lam_progress *progress,
+                    struct lam_error *error);
+
+/* `lamd --boot`: obeys the order on standard input, and returns the exit status. */
+int lam_boot_obey(void);
+
+#endif

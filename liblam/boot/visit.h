@@ -1,0 +1,31 @@
+/* Runs `lamd --boot` on other hosts, several at once, and gives each an order. What it prints for
+ * us are lines of the form "@lamina WORD ...", so that a chatty login does no harm:
+ *
+ *     up SLOT        a node is done with: this one, or one that it booted
+ *     done           so are all below it
+ *     failed TEXT    with each newline of the text as the byte 0x1f */
+#ifndef LAM_BOOT_VISIT_H
+#define LAM_BOOT_VISIT_H
+
+#include "liblam/boot/order.h"
+
+/* Any of the functions may be NULL. */
+struct lam_progress {
+    void (*running)(const struct lam_node *node, const char *command);
+    void (*finished)(const struct lam_node *node);
+    /* If this is set, a failure is passed to it, and the other hosts are still visited. */
+    void (*failed)(const char *why);
+    bool watch_input; /* Give up when standard input closes. */
+};
+
+/* Visits slots `first` up to, but not including, `end`. Fails if any of them did. */
+int lam_visit(const struct lam_order *order, int first, int end,
+              const struct lam_progress *progress, struct lam_error *error);
+
+/* The visited side's lines. `text` may be NULL. */
+void lam_visit_report(const char *word, const char *text);
+
+/* Puts "cannot boot n1 (oak): " or the like in front of the error, and returns -1. */
+int lam_visit_blame(const struct lam_order *order, int slot, struct lam_error *error);
+
+#endif

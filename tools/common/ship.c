@@ -1,0 +1,77 @@
+/* Shipping programs, a piece at a time, so that no daemon holds much of one. */
+#include "tools/common/ship.h"
+
+#include "liblam/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool same_copy(const struct lam_program *a, const struct lam_program *b)
+{
+    return a->parcel == b->parcel && strcmp(a->arguments[0], b->arguments[0]) == 0;
+}
+
+static bool contains(const int *nodes, int count, int node)
+{
+    while (count > 0)
+        if (nodes[--count] == node)
+            return true;
+    return false;
+}
+
+/* Lists the program's nodes, except those to which another program has brought the same file. */
+static int list_nodes(const struct lam_job *job, int index, int *nodes)
+{
+    int count = 0, served = 0;
+    for (int pass = 0; pass < 2; pass++) {
+        served = count;
+        for (int rank = 0; rank < job->size; rank++) {
+            int program = lam_job_program_of(job, rank);
+            bool wanted = pass == 1 ? program == index
+                                    : program != index &&
+                                          same_copy(&job->programs[program], &job->programs[index]);
+            if (wanted && !contains(nodes, count, job->nodes[rank]))
+                nodes[count++] = job->nodes[rank];
+        }
+    }
+    memmove(nodes, nodes + served, (count - served) * sizeof *nodes);
+    return count - served;
+}
+
+/* Returns the piece's length. */
+static int64_t copy_piece(struct lam_channel *channel, const struct lam_program *program,
+                          struct lam_question store, int source, const char *path, int64_t offset,
+                          struct lam_error *error)
+{
+    struct lam_wire piece = {0};
+    lam_wire_put_text(&piece, path);
+    lam_wire_put_number(&piece, offset);
+    if (lam_channel_ask_node(channel, source, LAM_SERVICE_FETCH, &piece, error) < 0)
+        return -1;
+    lam_wire_put_number(&store.message, (int64_t)program->parcel);
+    lam_wire_put_text(&store.message, program->arguments[0]);
+    lam_wire_put_rest(&store.message, &piece);
+    int64_t length = lam_wire_get_number(&piece);
+    lam_wire_destroy(&piece);
+    return lam_channel_ask(channel, &store, error) < 0 ? -1 : length;
+}
+
+int lam_ship_program(struct lam_channel *channel, struct lam_job *job, int index, int source,
+                     const char *path, struct lam_error *error)
+{
+    struct lam_program *program = &job->programs[index];
+    struct lam_wire reply = {0};
+    if (lam_channel_call(channel, LAM_CLAIM_PARCEL, &reply, error) < 0)
+        return -1;
+    program->parcel = lam_wire_get_number(&reply);
+    lam_wire_destroy(&reply);
+
+    int *nodes = lam_allocate(job->size, sizeof *nodes);
+    struct lam_question store = {LAM_SERVICE_STORE, .nodes = nodes,
+                                 .node_count = list_nodes(job, index, nodes)};
+    int64_t length = store.node_count > 0;
+    for (int64_t offset = 0; length > 0; offset += length)
+        length = copy_piece(channel, program, store, source, path, offset, error);
+    free(nodes);
+    return length < 0 ? lam_error_prefix(error, "cannot ship %s", program->arguments[0]) : 0;
+}

@@ -1,0 +1,14 @@
+/* Shipping a job's programs to its nodes. */
+#ifndef LAM_TOOLS_SHIP_H
+#define LAM_TOOLS_SHIP_H
+
+#include "liblam/channel.h"
+#include "liblam/job.h"
+
+/* Copies the file `path`, which is absolute, from node `source` to each node that runs the job's
+ * program number `index`, and makes that program run the copy. The job must be mapped. The copies
+ * go when the job that this channel starts next has ended, or else when the channel closes. */
+int lam_ship_program(struct lam_channel *channel, struct lam_job *job, int index, int source,
+                     const char *path, struct lam_error *error);
+
+#endif

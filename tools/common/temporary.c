@@ -1,0 +1,22 @@
+/* Temporary universes. This is apart from view.c, which must link without the boot modules. */
+#include "liblam/boot/boot.h"
+#include "liblam/boot/plan.h"
+#include "tools/common/command.h"
+#include "tools/common/progress.h"
+#include "tools/common/view.h"
+
+void lam_view_boot_temporary(struct lam_view *view, const struct lam_hostfile *hostfile,
+                             int verbosity)
+{
+    struct lam_error error;
+    struct lam_order order;
+    if (lam_plan_create(&order, hostfile, NULL, &error) < 0)
+        lam_command_fail("%s", error.text);
+    order.universe.temporary = true;
+    struct lam_progress progress = lam_progress_begin(verbosity, order.universe.count, "is up");
+    int rc = lam_boot(&view->local, &order, &progress, &error);
+    lam_progress_end();
+    if (rc < 0 || lam_view_describe(view, &error) < 0)
+        lam_command_fail("%s", error.text);
+    lam_plan_destroy(&order);
+}

@@ -1,0 +1,104 @@
+/* lamboot: starts a universe. */
+#include "liblam/boot/boot.h"
+#include "liblam/boot/plan.h"
+#include "liblam/memory.h"
+#include "liblam/system.h"
+#include "tools/common/command.h"
+#include "tools/common/progress.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static const char usage[] =
+    "Usage: lamboot [FLAGS] [HOSTFILE]\n"
+    "Starts a daemon on each host, and replaces a universe that is idle. With no HOSTFILE it "
+    "reads\n"
+    "$LAMBHOST, or else lam-bhost.def. A line is: HOST [cpu=N] [user=NAME] [schedule=no] "
+    "[prefix=DIR]\n"
+    "\n"
+    "  -v                   name each node as it comes up\n"
+    "  -d                   also show each command\n"
+    "  -H                   print no summary\n"
+    "  -prefix DIR          where Lamina is installed on the other hosts\n"
+    "  -ssi NAME VALUE      set a parameter, such as boot_interfaces or boot_ports\n"
+    "  -sessionprefix DIR   where the session directory goes\n"
+    "  -sessionsuffix NAME  the universe's name\n"
+    "  -h, --help           show this text\n"
+    "  --version            show the version\n"
+    "\n"
+    "LAMRSH names the remote shell, with its options. The default is ssh -x -T.\n";
+
+struct options {
+    const char *hostfile, *prefix;
+    int verbosity;
+    bool silent;
+};
+
+/* These tuned LAM's remote shell and daemons. */
+static bool is_obsolete(const struct lam_arguments *arguments)
+{
+    static const char *const flags[] = {"-b", "-nn", "-np", "-s", "-x", "-l"};
+    for (size_t i = 0; i < LAM_LENGTH(flags); i++)
+        if (lam_arguments_is(arguments, flags[i]))
+            return true;
+    return false;
+}
+
+static struct options parse(char **argv)
+{
+    struct options options = {0};
+    struct lam_arguments arguments = lam_arguments_begin(argv, usage);
+    while (lam_arguments_next(&arguments)) {
+        if (lam_arguments_is(&arguments, "-v"))
+            options.verbosity = LAM_MAX(options.verbosity, 1);
+        else if (lam_arguments_is(&arguments, "-d"))
+            options.verbosity = 2;
+        else if (lam_arguments_is(&arguments, "-H"))
+            options.silent = true;
+        else if (lam_arguments_is(&arguments, "-prefix"))
+            options.prefix = lam_path_absolute(lam_arguments_value(&arguments));
+        else if (arguments.word[0] != '-' && !options.hostfile)
+            options.hostfile = arguments.word;
+        else if (!is_obsolete(&arguments) && !lam_arguments_take_setting(&arguments))
+            lam_arguments_refuse(&arguments);
+    }
+    return options;
+}
+
+static void summarize(const struct lam_universe *universe)
+{
+    int cpus = 0;
+    for (int slot = 0; slot < universe->count; slot++)
+        cpus += universe->nodes[slot].schedule ? universe->nodes[slot].cpus : 0;
+    printf("Lamina " LAM_VERSION " is up on %d node%s, with %d CPU%s.\n", universe->count,
+           universe->count == 1 ? "" : "s", cpus, cpus == 1 ? "" : "s");
+}
+
+int main(int argc, char **argv)
+{
+    (void)argc;
+    struct options options = parse(argv);
+    lam_command_load_settings();
+    struct lam_error error;
+    struct lam_hostfile hostfile = {0};
+    struct lam_order order;
+    char *path = lam_hostfile_find(options.hostfile, &error);
+    if (!path || lam_hostfile_read(&hostfile, path, &error) < 0 ||
+        lam_plan_create(&order, &hostfile, options.prefix, &error) < 0)
+        lam_command_fail("%s", error.text);
+
+    struct lam_local local;
+    struct lam_progress progress =
+        lam_progress_begin(options.verbosity, order.universe.count, "is up");
+    int rc = lam_boot(&local, &order, &progress, &error);
+    lam_progress_end();
+    if (rc < 0)
+        lam_command_fail("%s", error.text);
+    if (!options.silent)
+        summarize(&order.universe);
+    lam_local_close(&local);
+    lam_plan_destroy(&order);
+    lam_hostfile_destroy(&hostfile);
+    free(path);
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,73 @@
+/* lamnodes: lists the nodes of the universe. */
+#include "tools/common/command.h"
+#include "tools/common/texts.h"
+#include "tools/common/view.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static const char usage[] = "Usage: lamnodes [FLAGS] [WHERE]\n"
+                            "Prints ID, HOST:CPUS:FLAGS for each node, or for each entry of WHERE "
+                            "(N, C, n0-3, c0,0, h, o).\n"
+                            "\n"
+                            "  -n          leave out the id\n"
+                            "  -c          leave out the count and the flags\n"
+                            "  -i          show addresses in place of names\n"
+                            "  -h, --help  show this text\n"
+                            "  --version   show the version\n";
+
+static bool no_id, no_count, numeric;
+
+static void print_node(const struct lam_view *view, int id)
+{
+    const struct lam_node *node = lam_view_node(view, id);
+    if (!no_id)
+        printf("n%d\t", id);
+    if (!numeric)
+        fputs(node->host, stdout);
+    else if (node->address.any.sa_family == AF_UNSPEC)
+        fputs("127.0.0.1", stdout);
+    else
+        fputs(lam_address_format(&node->address).text, stdout);
+    if (!no_count) {
+        const char *flags[] = {node->schedule ? NULL : "no_schedule",
+                               node == &view->universe.nodes[0] ? "origin" : NULL,
+                               id == view->map.here ? "this_node" : NULL};
+        printf(":%d:", node->cpus);
+        for (size_t i = 0, printed = 0; i < LAM_LENGTH(flags); i++)
+            if (flags[i])
+                printf("%s%s", printed++ ? "," : "", flags[i]);
+    }
+    putchar('\n');
+}
+
+int main(int argc, char **argv)
+{
+    (void)argc;
+    const char **locations = NULL;
+    struct lam_arguments arguments = lam_arguments_begin(argv, usage);
+    while (lam_arguments_next(&arguments)) {
+        if (lam_arguments_is(&arguments, "-n"))
+            no_id = true;
+        else if (lam_arguments_is(&arguments, "-c"))
+            no_count = true;
+        else if (lam_arguments_is(&arguments, "-i"))
+            numeric = true;
+        else if (lam_location_is_word(arguments.word))
+            lam_texts_append(&locations, arguments.word);
+        else if (!lam_arguments_take_setting(&arguments))
+            lam_arguments_refuse(&arguments);
+    }
+    struct lam_view view;
+    struct lam_error error;
+    struct lam_location_list list = {0};
+    lam_view_require(&view);
+    if (locations && lam_view_locate(&view, locations, NULL, &list, &error) < 0)
+        lam_command_fail("%s", error.text);
+    for (size_t i = 0; i < (locations ? list.count : view.map.count); i++)
+        print_node(&view, locations ? list.nodes[i] : view.map.nodes[i].id);
+    free(list.nodes);
+    free(locations);
+    lam_view_close(&view);
+    return EXIT_SUCCESS;
+}
