@@ -11,10 +11,7 @@ $(MPI_PROGRAMS): $(BUILD)/%: %.c $(BUILD)/include/mpi.h | $(BUILD)/bin/mpicc $(B
 	    -Wall -Wextra -pthread $(PROGRAM_FLAGS) $(CFLAGS) -MMD -MP -MF $@.d $< -o $@ $(LDFLAGS) -lm
 
 # From an archive, a unit test takes only the parts of the library that it calls.
-$(BUILD)/obj/libmpi.a: $(LIBMPI_OBJECTS)
-	$(call say,AR) rm -f $@ && $(AR) rcs $@ $^
-
-$(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/obj/libmpi.a $(LIBLAM)
+$(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(LIBMPI_ARCHIVE) $(LIBLAM)
 	$(call say,LD) $(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ $(LAM_LIBS) -lm \
 	    $(shell $(PKG_CONFIG) --libs cmocka)
 
