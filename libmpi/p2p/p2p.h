@@ -13,22 +13,24 @@ struct lam_route {
 };
 
 /* Each of these starts a transfer, which may be done at once. The caller keeps the transfer, the
- * data, the datatype and the communicator alive until it is done. */
+ * data, the datatype and the communicator alive until it is done. A send's flags are 0 or
+ * those of lam_rpi_send(). */
 
 static inline void lam_p2p_send(struct lam_transfer *transfer, struct lam_buffer data,
                                 struct lam_route to, const struct lam_comm *comm,
-                                enum lam_lane lane, bool synchronous)
+                                enum lam_lane lane, uint8_t flags)
 {
     transfer->data = lam_buffer_data(data);
     transfer->envelope = (struct lam_envelope){.context = comm->context,
                                                .tag = to.tag,
                                                .rank = comm->rank,
                                                .lane = (uint8_t)lane,
-                                               .type = data.type->basic};
+                                               .type = data.type->basic,
+                                               .flags = flags};
     if (LAM_UNLIKELY(to.rank == MPI_PROC_NULL))
         *transfer = (struct lam_transfer){.outcome = LAM_SUCCEEDED};
     else
-        lam_rpi_send(transfer, comm->remote->processes[to.rank], synchronous);
+        lam_rpi_send(transfer, comm->remote->processes[to.rank]);
 }
 
 /* The envelope that a receive or a probe looks for. */
@@ -56,6 +58,9 @@ static inline void lam_p2p_receive(struct lam_transfer *transfer, struct lam_buf
     lam_rpi_receive(transfer,
                     from.rank == MPI_ANY_SOURCE ? LAM_ANY : comm->remote->processes[from.rank]);
 }
+
+/* Makes the predefined message. */
+void lam_message_prepare(void);
 
 int lam_p2p_unusual_result(const struct lam_transfer *transfer, MPI_Status *status)
     __attribute__((cold));

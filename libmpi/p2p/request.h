@@ -31,12 +31,77 @@ struct lam_request {
     struct lam_transfer transfer;
 };
 
+/* An array of the program's handles, each of which is valid or null. */
+struct lam_requests {
+    MPI_Request *handles;
+    int count;
+    bool keep; /* A request that is done stays as it is. */
+};
+
+int lam_arg_bad_requests(int count, const MPI_Request *handles, const char *count_name,
+                         const char *name) __attribute__((cold));
+
+static inline int lam_arg_requests(int count, const MPI_Request *handles, bool keep,
+                                   const char *count_name, const char *name,
+                                   struct lam_requests *requests)
+{
+    *requests = (struct lam_requests){(MPI_Request *)handles, count, keep};
+    bool valid = count == 0 || (count > 0 && handles);
+    for (int i = 0; valid && i < count; i++)
+        valid = lam_object_find(LAM_INDEX(handles[i]), LAM_KIND_REQUEST) ||
+                handles[i] == MPI_REQUEST_NULL;
+    return LAM_LIKELY(valid) ? MPI_SUCCESS : lam_arg_bad_requests(count, handles, count_name, name);
+}
+
+/* Destroyed requests, linked by `state`. They keep their index, but are of no kind. */
+extern struct lam_request *lam_spare_requests __attribute__((visibility("hidden")));
+struct lam_request *lam_request_allocate(void);
+
 /* Makes a request that is active and pending or, if persistent, inactive. */
-struct lam_request *lam_request_create(const struct lam_request_ops *ops, struct lam_about about,
-                                       bool persistent);
+static inline struct lam_request *lam_request_create(const struct lam_request_ops *ops,
+                                                     struct lam_about about, bool persistent)
+{
+    struct lam_request *request = lam_spare_requests;
+    if (LAM_UNLIKELY(!request))
+        request = lam_request_allocate();
+    lam_spare_requests = request->state;
+    request->object.kind = LAM_KIND_REQUEST;
+    request->ops = ops;
+    request->persistent = persistent;
+    request->active = !persistent;
+    request->about = about;
+    request->state = NULL;
+    request->transfer.outcome = persistent ? LAM_SUCCEEDED : LAM_PENDING;
+    request->transfer.on_done = NULL;
+    if (about.comm)
+        lam_comm_hold((struct lam_comm *)about.comm);
+    if (about.type)
+        lam_type_hold((struct lam_type *)about.type);
+    return request;
+}
 
 /* For a request that is not pending. Returns what ops->destroy did. */
-int lam_request_destroy(struct lam_request *request);
+static inline int lam_request_destroy(struct lam_request *request)
+{
+    int rc = request->ops->destroy ? request->ops->destroy(request) : MPI_SUCCESS;
+    if (request->about.comm)
+        lam_comm_release((struct lam_comm *)request->about.comm);
+    if (request->about.type)
+        lam_type_release((struct lam_type *)request->about.type);
+    request->object.kind = LAM_KIND_NONE;
+    request->state = lam_spare_requests;
+    lam_spare_requests = request;
+    return rc;
+}
+
+/* Waits for a request that is not persistent, and destroys it, as MPI_Wait does. */
+int lam_request_wait(struct lam_request *request, MPI_Status *status);
+
+/* Returns `rc`. If that is an error, it will be raised on the request's communicator. */
+int lam_request_blame(const struct lam_request *request, int rc);
+
+/* The operations of a request that is one receive. */
+extern const struct lam_request_ops lam_receive_ops;
 
 /* Marks an active request as done. */
 static inline void lam_request_finish(struct lam_request *request)

@@ -3,6 +3,7 @@
 #define LAM_MPI_WAIT_H
 
 #include "libmpi/p2p/p2p.h"
+#include "rpi/base/engine.h"
 
 /* What a wait is for. */
 struct lam_about {
@@ -12,6 +13,14 @@ struct lam_about {
     const struct lam_type *type; /* May be NULL. */
     bool collective;
 };
+
+#define LAM_ABOUT_NOTHING ((struct lam_about){.route = {MPI_UNDEFINED, MPI_UNDEFINED}})
+
+static inline struct lam_about lam_about_message(struct lam_buffer buffer, struct lam_route route,
+                                                 const struct lam_comm *comm)
+{
+    return (struct lam_about){comm, route, buffer.count, buffer.type, false};
+}
 
 /* Makes progress until ready(subject) holds. That may turn true through a transfer, or through
  * another process's store to lent memory followed by lam_rpi_wake(). `about` may be NULL, and

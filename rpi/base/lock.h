@@ -22,6 +22,8 @@ extern struct lam_engine_flags {
     /* Under the lock: leaving takes more than clearing `inside`, because the mutex is held or the
      * helper must be told of unfinished work. */
     bool leave_slowly;
+    bool news;             /* Under the lock: something happened that a sleeping thread must see. */
+    atomic_int contenders; /* Threads that are waiting for the lock. */
 } lam_engine __attribute__((visibility("hidden")));
 
 extern LAM_THREAD_LOCAL bool lam_engine_owner;
@@ -41,6 +43,12 @@ static inline bool lam_engine_enter_biased(void)
 void lam_engine_enter(void);
 void lam_engine_leave_slowly(void);
 
+static inline void lam_engine_reenter(void)
+{
+    if (!lam_engine_enter_biased())
+        lam_engine_enter();
+}
+
 static inline void lam_engine_leave(void)
 {
     if (LAM_UNLIKELY(lam_engine.leave_slowly))
@@ -48,5 +56,16 @@ static inline void lam_engine_leave(void)
     else /* Pairs with the acquire in wait_for_owner(). */
         atomic_store_explicit(&lam_engine.inside, false, memory_order_release);
 }
+
+/* For a thread that waits: lets the contenders, if any, have their turn. */
+void lam_engine_share(void);
+
+/* Gives up the lock until lam_engine_broadcast(). Only a second user thread needs this. */
+void lam_engine_await_broadcast(void);
+void lam_engine_broadcast(void);
+
+/* The helper thread's way in. Unless it insists, it fails when the lock is taken. */
+bool lam_engine_begin_visit(bool insist);
+void lam_engine_end_visit(void);
 
 #endif

@@ -16,6 +16,9 @@ struct lam_name lam_process_name(int process);
 /* The number of the named process, which is given one if it is new. */
 int lam_process_named(struct lam_name name);
 
+/* Why the process cannot be reached any more, or NULL if it can. */
+const char *lam_process_failure(int process);
+
 /* Whether the process is this one or a rank of this job on this node, with shared memory between
  * the ranks there. Both ends give the same answer. */
 bool lam_process_shares_memory(int process);

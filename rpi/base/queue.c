@@ -16,12 +16,6 @@ void lam_queues_create(struct lam_queues *queues)
     queues->buckets = create_buckets(queues->shift);
 }
 
-void lam_queues_destroy(struct lam_queues *queues)
-{
-    free(queues->buckets);
-    *queues = (struct lam_queues){0};
-}
-
 void lam_queues_grow(struct lam_queues *queues)
 {
     struct lam_queue_entry **old = queues->buckets;
@@ -48,4 +42,18 @@ void lam_queues_remove(struct lam_queues *queues, struct lam_queue_entry *entry)
         lam_list_remove(&entry->fifo);
         queues->entries--;
     }
+}
+
+struct lam_queue_entry **lam_queues_list(const struct lam_queues *queues, size_t *count)
+{
+    struct lam_queue_entry **all = lam_allocate(queues->entries, sizeof(struct lam_queue_entry *));
+    *count = 0;
+    for (size_t i = 0; i <= UINT64_MAX >> queues->shift; i++) {
+        for (struct lam_queue_entry *oldest = queues->buckets[i]; oldest; oldest = oldest->chain) {
+            all[(*count)++] = oldest;
+            LAM_LIST_EACH(later, &oldest->fifo, struct lam_queue_entry, fifo)
+                all[(*count)++] = later;
+        }
+    }
+    return all;
 }

@@ -35,7 +35,6 @@ struct lam_queues {
 };
 
 void lam_queues_create(struct lam_queues *queues);
-void lam_queues_destroy(struct lam_queues *queues);
 void lam_queues_grow(struct lam_queues *queues);
 
 /* The link that points to the oldest entry with this key; it holds NULL if there is none. */
@@ -84,6 +83,9 @@ static inline struct lam_queue_entry *lam_queues_take(struct lam_queues *queues,
     }
     return oldest;
 }
+
+/* Returns every entry, in no order, in an array for the caller to free(). */
+struct lam_queue_entry **lam_queues_list(const struct lam_queues *queues, size_t *count);
 
 /* Removes any entry. */
 void lam_queues_remove(struct lam_queues *queues, struct lam_queue_entry *entry);

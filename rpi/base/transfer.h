@@ -34,9 +34,8 @@ struct lam_transfer {
     /* The rest is private. */
     struct lam_peer *peer;
     uint64_t moved, to_move; /* Bytes. */
-    uint32_t id, peer_id;    /* What each side calls it, in the long protocol. */
     struct lam_transfer *next;
-    struct lam_queue_entry posted;
+    struct lam_queue_entry entry;
 };
 
 static inline bool lam_transfer_done(const struct lam_transfer *transfer)
@@ -45,8 +44,8 @@ static inline bool lam_transfer_done(const struct lam_transfer *transfer)
 }
 
 /* Starts a send. The caller has set `data`, and the envelope's context, lane, rank (its own), tag
- * and type. A synchronous send is done only when a receive has matched it. */
-void lam_rpi_send(struct lam_transfer *transfer, int process, bool synchronous);
+ * and type. Its flags may hold LAM_FRAME_SYNCHRONOUS and LAM_FRAME_MAY_WAIT. */
+void lam_rpi_send(struct lam_transfer *transfer, int process);
 
 /* Starts a receive. The caller has set `data`, and the envelope's context, lane, rank and tag, of
  * which the last two may be LAM_ANY. `process` is the source, or LAM_ANY. */
@@ -57,12 +56,20 @@ struct lam_unexpected *lam_rpi_probe(const struct lam_envelope *wanted);
 
 const struct lam_envelope *lam_unexpected_envelope(const struct lam_unexpected *message);
 
+/* Calls `visit` for each unmatched message, oldest first, until it returns false. */
+void lam_rpi_each_unexpected(bool (*visit)(const struct lam_envelope *envelope, int process,
+                                           uint64_t sequence, void *argument),
+                             void *argument);
+
 /* Hides a probed message from matching. Only lam_rpi_receive_claimed() can then receive it. */
 void lam_rpi_claim(struct lam_unexpected *message);
 void lam_rpi_receive_claimed(struct lam_transfer *transfer, struct lam_unexpected *message);
 
 /* Tries to withdraw a pending transfer, which ends as cancelled or as it would have. */
 void lam_rpi_cancel(struct lam_transfer *transfer);
+
+/* Why a transfer ended with LAM_PEER_FAILED. */
+const char *lam_transfer_failure(const struct lam_transfer *transfer);
 
 /* Marks a transfer as done. Upper layers use this for work that only borrows `outcome` and
  * `on_done`, so that waiting threads notice. */

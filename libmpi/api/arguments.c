@@ -1,0 +1,38 @@
+/* The messages of the common argument checks. */
+#include "libmpi/api/arguments.h"
+
+int lam_arg_null(const char *name)
+{
+    return lam_fail(MPI_ERR_ARG, "%s is NULL", name);
+}
+
+int lam_arg_bad_handle(uintptr_t index, enum lam_kind kind, int class, const char *name)
+{
+#define SORT(noun, null)             \
+    {                                \
+        noun, #null, LAM_INDEX(null) \
+    }
+    const struct {
+        const char *noun, *null_name;
+        uintptr_t null;
+    } sorts[] = {
+        [LAM_KIND_COMM] = SORT("a communicator", MPI_COMM_NULL),
+        [LAM_KIND_ERRHANDLER] = SORT("an error handler", MPI_ERRHANDLER_NULL),
+        [LAM_KIND_GROUP] = SORT("a group", MPI_GROUP_NULL),
+        [LAM_KIND_INFO] = SORT("an info object", MPI_INFO_NULL),
+        [LAM_KIND_KEYVAL] = SORT("an attribute key", MPI_KEYVAL_INVALID),
+        [LAM_KIND_MESSAGE] = SORT("a message", MPI_MESSAGE_NULL),
+        [LAM_KIND_OP] = SORT("an operation", MPI_OP_NULL),
+        [LAM_KIND_REQUEST] = SORT("a request", MPI_REQUEST_NULL),
+        [LAM_KIND_SESSION] = SORT("a session", MPI_SESSION_NULL),
+        [LAM_KIND_TYPE] = SORT("a datatype", MPI_DATATYPE_NULL),
+    };
+    if (index == sorts[kind].null)
+        return lam_fail(class, "%s is %s", name, sorts[kind].null_name);
+    bool world = index == LAM_INDEX(MPI_COMM_WORLD);
+    if (kind == LAM_KIND_COMM && (world || index == LAM_INDEX(MPI_COMM_SELF)))
+        return lam_fail(class, "%s is %s, which exists only between MPI_Init and MPI_Finalize",
+                        name, world ? "MPI_COMM_WORLD" : "MPI_COMM_SELF");
+    return lam_fail(class, "%s is 0x%jx, which is not %s: it was freed, or never set", name,
+                    (uintmax_t)index, sorts[kind].noun);
+}

@@ -1,0 +1,101 @@
+/* Starts and stops the library. */
+#include "libmpi/core/lifetime.h"
+
+#include "libmpi/error/errhandler.h"
+#include "libmpi/info/info.h"
+#include "libmpi/op/op.h"
+#include "libmpi/p2p/inspect.h"
+#include "libmpi/p2p/wait.h"
+#include "rpi/base/helper.h"
+#include "rpi/base/wait.h"
+
+static int openings;
+
+static atomic_bool fence_passed;
+
+void lam_library_prepare(void)
+{
+    static bool prepared;
+    if (prepared)
+        return;
+    prepared = true;
+    lam_type_prepare();
+    lam_op_prepare();
+    lam_group_prepare();
+    lam_errhandler_prepare();
+    lam_info_prepare();
+    lam_message_prepare();
+}
+
+static void fence_done(void)
+{
+    atomic_store(&fence_passed, true);
+    lam_wait_interrupt();
+}
+
+static const struct lam_runtime_events events = {.fence_done = fence_done,
+                                                 .list_messages = lam_inspect_messages};
+
+static int start(struct lam_error *error)
+{
+    if (lam_self) {
+        lam_runtime_set_active(true);
+    } else {
+        const struct lam_identity *self = lam_runtime_join(error);
+        if (!self || lam_ssi_load(error) < 0 || lam_rpi_start(self, error) < 0)
+            return -1;
+    }
+    atomic_store(&lam_self->record->state, LAM_RECORD_RUNNING);
+    atomic_store(&fence_passed, false);
+    return lam_wait_start(error) < 0 ? -1 : lam_helper_start(&events, error);
+}
+
+int lam_library_open(void)
+{
+    struct lam_error error;
+    if (openings == 0 && start(&error) < 0)
+        return lam_fail(MPI_ERR_OTHER, "%s", error.text);
+    openings++;
+    return MPI_SUCCESS;
+}
+
+static bool has_passed(void *unused)
+{
+    (void)unused;
+    return atomic_load(&fence_passed);
+}
+
+int lam_library_fence(void)
+{
+    struct lam_error error;
+    if (lam_self->size == 1)
+        return MPI_SUCCESS;
+    if (lam_runtime_fence(&error) < 0)
+        return lam_fail(MPI_ERR_OTHER, "%s", error.text);
+    lam_rpi_wait(
+        &(struct lam_wait){.ready = has_passed, .describe = lam_inspect_wait, .on_daemon = true});
+    /* A session that stays open may send more. */
+    atomic_store(&fence_passed, openings == 1);
+    return MPI_SUCCESS;
+}
+
+static bool has_sent_all(void *unused)
+{
+    (void)unused;
+    return lam_rpi_sent_all();
+}
+
+int lam_library_close(void)
+{
+    if (--openings > 0)
+        return MPI_SUCCESS;
+    /* Past the fence, every rank of the job has all the messages that it will ever ask for. */
+    if (!has_passed(NULL) || lam_process_count() > lam_self->size) {
+        lam_wait_until(has_sent_all, NULL, NULL);
+        lam_rpi_drain();
+    }
+    lam_helper_stop();
+    atomic_store(&lam_self->record->state, LAM_RECORD_FINALIZED);
+    lam_runtime_set_active(false);
+    return MPI_SUCCESS;
+}

@@ -1,0 +1,192 @@
+/* Buffered sends. The attached buffer only sets the limit: the copies come from the heap, so the
+ * space never fragments, and a message needs no overhead. */
+#include "api/p2p.h"
+
+#include <stdlib.h>
+
+struct lam_bsend_pool {
+    void *memory;
+    int64_t bytes, used;
+    struct lam_list entries; /* Oldest first. */
+};
+
+/* A message on its way, or a flush that waits for all the entries before it. */
+struct entry {
+    struct lam_list link;
+    struct lam_bsend_pool *pool;
+    struct lam_request *flush;
+    struct lam_transfer send;
+    char data[];
+};
+
+struct lam_bsend_pool *lam_bsend_process_pool;
+
+int lam_bsend_attach(struct lam_bsend_pool **pool, void *memory, int64_t bytes)
+{
+    bool automatic = memory == MPI_BUFFER_AUTOMATIC;
+    if (*pool)
+        return lam_fail(MPI_ERR_BUFFER, "a buffer is attached already: detach it first");
+    if (!automatic && bytes < 0)
+        return lam_arg_natural(bytes, MPI_ERR_ARG, "size");
+    if (!memory && bytes > 0)
+        return lam_fail(MPI_ERR_BUFFER, "buffer is NULL, but size is %lld", (long long)bytes);
+    *pool = lam_allocate(1, sizeof **pool);
+    (*pool)->memory = memory;
+    (*pool)->bytes = automatic ? 0 : bytes;
+    lam_list_init(&(*pool)->entries);
+    return MPI_SUCCESS;
+}
+
+static void finish_flushes(struct lam_bsend_pool *pool)
+{
+    LAM_LIST_EACH(entry, &pool->entries, struct entry, link) {
+        if (!entry->flush)
+            return;
+        lam_request_finish(entry->flush);
+        lam_list_remove(&entry->link);
+        free(entry);
+    }
+}
+
+static void sent(struct lam_transfer *send)
+{
+    struct entry *entry = LAM_CONTAINER(send, struct entry, send);
+    struct lam_bsend_pool *pool = entry->pool;
+    pool->used -= (int64_t)send->data.bytes;
+    lam_list_remove(&entry->link);
+    free(entry);
+    finish_flushes(pool);
+}
+
+int lam_bsend_iflush(struct lam_bsend_pool *pool, struct lam_request **request)
+{
+    static const struct lam_request_ops ops = {0};
+    *request = lam_request_create(&ops, LAM_ABOUT_NOTHING, false);
+    if (!pool) {
+        lam_request_finish(*request);
+        return MPI_SUCCESS;
+    }
+    struct entry *entry = lam_allocate(1, sizeof *entry);
+    entry->flush = *request;
+    lam_list_append(&pool->entries, &entry->link);
+    finish_flushes(pool);
+    return MPI_SUCCESS;
+}
+
+int lam_bsend_flush(struct lam_bsend_pool *pool)
+{
+    struct lam_request *request;
+    lam_bsend_iflush(pool, &request);
+    return lam_request_wait(request, NULL);
+}
+
+int lam_bsend_detach(struct lam_bsend_pool **pool, void **memory, int64_t *bytes)
+{
+    *memory = *pool ? (*pool)->memory : NULL;
+    *bytes = *pool ? (*pool)->bytes : 0;
+    lam_bsend_drop(pool);
+    return MPI_SUCCESS;
+}
+
+void lam_bsend_drop(struct lam_bsend_pool **pool)
+{
+    struct lam_bsend_pool *dropped = *pool;
+    if (!dropped)
+        return;
+    *pool = NULL;
+    lam_bsend_flush(dropped);
+    free(dropped);
+}
+
+static struct lam_bsend_pool *pool_for(const struct lam_comm *comm)
+{
+    if (comm->bsend)
+        return comm->bsend;
+    if (comm->session_bsend && *comm->session_bsend)
+        return *comm->session_bsend;
+    return lam_bsend_process_pool;
+}
+
+static bool has_room(const struct lam_bsend_pool *pool, int64_t bytes)
+{
+    return pool->memory == MPI_BUFFER_AUTOMATIC || bytes <= pool->bytes - pool->used;
+}
+
+int lam_bsend(struct lam_buffer data, struct lam_route to, struct lam_comm *comm)
+{
+    if (to.rank == MPI_PROC_NULL)
+        return MPI_SUCCESS;
+    struct lam_bsend_pool *pool = pool_for(comm);
+    int64_t bytes = lam_buffer_bytes(data);
+    if (!pool)
+        return lam_fail(MPI_ERR_BUFFER, "no buffer is attached: call MPI_Buffer_attach first");
+    while (!has_room(pool, bytes)) {
+        if (!lam_rpi_progress())
+            return lam_fail(MPI_ERR_BUFFER,
+                            "the message has %lld bytes, but only %lld of the attached buffer's "
+                            "%lld are free",
+                            (long long)bytes, (long long)(pool->bytes - pool->used),
+                            (long long)pool->bytes);
+    }
+    struct entry *entry = malloc(sizeof *entry + (size_t)bytes);
+    if (!entry)
+        return lam_fail(MPI_ERR_NO_MEM, "no memory to copy %lld bytes", (long long)bytes);
+    struct lam_data source = lam_buffer_data(data);
+    lam_data_read(&source, 0, entry->data, (size_t)bytes);
+    entry->pool = pool;
+    entry->flush = NULL;
+    lam_list_append(&pool->entries, &entry->link);
+    pool->used += bytes;
+
+    /* The copy goes as the basic type, so that mpimsg describes it as the program would. */
+    struct lam_type *basic = lam_type_of_basic(data.type->basic);
+    struct lam_buffer copy = lam_buffer_of_bytes(entry->data, bytes);
+    if (basic->dense && basic->size > 0 && bytes % basic->size == 0)
+        copy = (struct lam_buffer){entry->data, bytes / basic->size, basic};
+    lam_p2p_send(&entry->send, copy, to, comm, LAM_LANE_P2P, 0);
+    if (lam_transfer_done(&entry->send))
+        sent(&entry->send);
+    else
+        entry->send.on_done = sent;
+    return MPI_SUCCESS;
+}
+
+int lam_buffer_attach(void *memory, int64_t bytes)
+{
+    return lam_bsend_attach(&lam_bsend_process_pool, memory, bytes);
+}
+
+int lam_buffer_detach(void **memory, int64_t *bytes)
+{
+    return lam_bsend_detach(&lam_bsend_process_pool, memory, bytes);
+}
+
+int lam_buffer_flush(void)
+{
+    return lam_bsend_flush(lam_bsend_process_pool);
+}
+
+int lam_buffer_iflush(struct lam_request **request)
+{
+    return lam_bsend_iflush(lam_bsend_process_pool, request);
+}
+
+int lam_comm_attach_buffer(struct lam_comm *comm, void *memory, int64_t bytes)
+{
+    return lam_bsend_attach(&comm->bsend, memory, bytes);
+}
+
+int lam_comm_detach_buffer(struct lam_comm *comm, void **memory, int64_t *bytes)
+{
+    return lam_bsend_detach(&comm->bsend, memory, bytes);
+}
+
+int lam_comm_flush_buffer(struct lam_comm *comm)
+{
+    return lam_bsend_flush(comm->bsend);
+}
+
+int lam_comm_iflush_buffer(struct lam_comm *comm, struct lam_request **request)
+{
+    return lam_bsend_iflush(comm->bsend, request);
+}

@@ -1,0 +1,221 @@
+/* The wait and test families. A wait is its test, once that is sure to succeed. */
+#include "api/request.h"
+#include "rpi/base/wait.h"
+
+/* The request at `i`, if it is active. */
+static inline struct lam_request *active_at(const struct lam_requests *requests, int i)
+{
+    struct lam_request *request =
+        lam_object_find(LAM_INDEX(requests->handles[i]), LAM_KIND_REQUEST);
+    return request && request->active ? request : NULL;
+}
+
+static void store_empty(MPI_Status *status)
+{
+    lam_status_store(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0);
+    if (status)
+        status->MPI_ERROR = MPI_SUCCESS;
+}
+
+static inline int result_of(struct lam_request *request, MPI_Status *status)
+{
+    if (!request->ops->result) {
+        lam_status_store(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0);
+        return MPI_SUCCESS;
+    }
+    int rc = request->ops->result(request, status);
+    return LAM_LIKELY(rc == MPI_SUCCESS) ? rc : lam_request_blame(request, rc);
+}
+
+/* Completes the request at `i`, which is done or not active. */
+static inline int complete(const struct lam_requests *requests, int i, MPI_Status *status)
+{
+    struct lam_request *request = active_at(requests, i);
+    if (!request) {
+        store_empty(status);
+        return MPI_SUCCESS;
+    }
+    int rc = result_of(request, status);
+    if (requests->keep)
+        return rc;
+    request->active = false;
+    if (request->persistent)
+        return rc;
+    requests->handles[i] = MPI_REQUEST_NULL;
+    int destroyed = lam_request_destroy(request);
+    return rc != MPI_SUCCESS ? rc : destroyed;
+}
+
+/* The results of a call that completes many requests. The statuses' error fields may be written
+ * only if some request has failed. */
+struct results {
+    MPI_Status *statuses;
+    int count;
+    int rc;
+};
+
+static __attribute__((cold)) void note_failure(struct results *results, int i, int rc)
+{
+    if (results->rc != MPI_SUCCESS)
+        return;
+    results->rc = lam_fail(MPI_ERR_IN_STATUS, "request %d failed: %s", i, lam_error_detail(rc));
+    for (int k = 0; results->statuses && k < results->count; k++)
+        results->statuses[k].MPI_ERROR = MPI_SUCCESS;
+}
+
+static inline void complete_into(struct results *results, const struct lam_requests *requests,
+                                 int i)
+{
+    MPI_Status *status = results->statuses ? &results->statuses[results->count] : NULL;
+    int rc = complete(requests, i, status);
+    if (LAM_UNLIKELY(rc != MPI_SUCCESS))
+        note_failure(results, i, rc);
+    if (LAM_UNLIKELY(results->rc != MPI_SUCCESS) && status)
+        status->MPI_ERROR = rc;
+    results->count++;
+}
+
+static inline void wait_at(const struct lam_requests *requests, int i)
+{
+    struct lam_request *request = active_at(requests, i);
+    if (request)
+        lam_wait_for(&request->transfer, &request->about);
+}
+
+int lam_wait(struct lam_requests requests, MPI_Status *status)
+{
+    lam_rpi_flush();
+    wait_at(&requests, 0);
+    return complete(&requests, 0, status);
+}
+
+int lam_request_wait(struct lam_request *request, MPI_Status *status)
+{
+    MPI_Request handle = LAM_HANDLE(MPI_Request, request);
+    return lam_wait((struct lam_requests){&handle, 1, false}, status);
+}
+
+int lam_waitall(struct lam_requests requests, MPI_Status *statuses)
+{
+    struct results results = {statuses, 0, MPI_SUCCESS};
+    lam_rpi_flush();
+    for (int i = 0; i < requests.count; i++) {
+        wait_at(&requests, i);
+        complete_into(&results, &requests, i);
+    }
+    return results.rc;
+}
+
+struct scan {
+    const struct lam_requests *requests;
+    int at;
+    struct lam_request *first_active;
+};
+
+/* Leaves `at` on the first request that is pending. */
+static bool all_done(void *subject)
+{
+    struct scan *scan = subject;
+    for (; scan->at < scan->requests->count; scan->at++) {
+        const struct lam_request *request = active_at(scan->requests, scan->at);
+        if (request && !lam_transfer_done(&request->transfer))
+            return false;
+    }
+    return true;
+}
+
+/* Leaves `at` on the first request that is done, or MPI_UNDEFINED. True if none is active, too. */
+static bool any_done(void *subject)
+{
+    struct scan *scan = subject;
+    scan->first_active = NULL;
+    for (scan->at = 0; scan->at < scan->requests->count; scan->at++) {
+        struct lam_request *request = active_at(scan->requests, scan->at);
+        if (request && lam_transfer_done(&request->transfer))
+            return true;
+        if (!scan->first_active)
+            scan->first_active = request;
+    }
+    scan->at = MPI_UNDEFINED;
+    return !scan->first_active;
+}
+
+static void wait_for_any(struct scan *scan)
+{
+    lam_rpi_flush();
+    if (!any_done(scan))
+        lam_wait_until(any_done, scan, &scan->first_active->about);
+}
+
+int lam_test(struct lam_requests requests, bool *flag, MPI_Status *status)
+{
+    *flag = lam_rpi_test(all_done, &(struct scan){.requests = &requests});
+    return *flag ? complete(&requests, 0, status) : MPI_SUCCESS;
+}
+
+int lam_testall(struct lam_requests requests, bool *flag, MPI_Status *statuses)
+{
+    *flag = lam_rpi_test(all_done, &(struct scan){.requests = &requests});
+    return *flag ? lam_waitall(requests, statuses) : MPI_SUCCESS;
+}
+
+static int complete_any(const struct scan *scan, int *index, MPI_Status *status)
+{
+    *index = scan->at;
+    if (scan->at != MPI_UNDEFINED)
+        return complete(scan->requests, scan->at, status);
+    store_empty(status);
+    return MPI_SUCCESS;
+}
+
+int lam_waitany(struct lam_requests requests, int *index, MPI_Status *status)
+{
+    struct scan scan = {.requests = &requests};
+    wait_for_any(&scan);
+    return complete_any(&scan, index, status);
+}
+
+int lam_testany(struct lam_requests requests, int *index, bool *flag, MPI_Status *status)
+{
+    struct scan scan = {.requests = &requests};
+    *index = MPI_UNDEFINED;
+    *flag = lam_rpi_test(any_done, &scan);
+    return *flag ? complete_any(&scan, index, status) : MPI_SUCCESS;
+}
+
+static int complete_some(const struct scan *scan, int *count, int *indices, MPI_Status *statuses)
+{
+    *count = MPI_UNDEFINED;
+    if (scan->at == MPI_UNDEFINED)
+        return MPI_SUCCESS;
+    struct results results = {statuses, 0, MPI_SUCCESS};
+    for (int i = scan->at; i < scan->requests->count; i++) {
+        const struct lam_request *request = active_at(scan->requests, i);
+        if (request && lam_transfer_done(&request->transfer)) {
+            indices[results.count] = i;
+            complete_into(&results, scan->requests, i);
+        }
+    }
+    *count = results.count;
+    return results.rc;
+}
+
+/* These two poll even if a request is done, so that a busy peer does not starve the others. */
+
+int lam_waitsome(struct lam_requests requests, int *count, int *indices, MPI_Status *statuses)
+{
+    struct scan scan = {.requests = &requests};
+    lam_rpi_progress();
+    wait_for_any(&scan);
+    return complete_some(&scan, count, indices, statuses);
+}
+
+int lam_testsome(struct lam_requests requests, int *count, int *indices, MPI_Status *statuses)
+{
+    struct scan scan = {.requests = &requests};
+    *count = 0;
+    lam_rpi_progress();
+    if (!any_done(&scan) && !lam_rpi_test(any_done, &scan))
+        return MPI_SUCCESS;
+    return complete_some(&scan, count, indices, statuses);
+}

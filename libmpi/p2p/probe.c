@@ -1,0 +1,116 @@
+/* Probes, and the receives of probed messages. */
+#include "api/p2p.h"
+#include "rpi/base/wait.h"
+
+#include <stdlib.h>
+
+struct lam_message {
+    struct lam_object object;
+    struct lam_unexpected *claimed;
+    struct lam_comm *comm; /* Held. */
+};
+
+struct search {
+    struct lam_envelope wanted;
+    int process; /* Or LAM_ANY. */
+    struct lam_unexpected *found;
+};
+
+static struct lam_message no_process;
+
+void lam_message_prepare(void)
+{
+    lam_object_predefine(&no_process.object, LAM_KIND_MESSAGE, LAM_INDEX(MPI_MESSAGE_NO_PROC));
+}
+
+static bool search_is_over(void *subject)
+{
+    struct search *search = subject;
+    search->found = lam_rpi_probe(&search->wanted);
+    return search->found || (search->process != LAM_ANY && lam_process_failure(search->process));
+}
+
+static struct lam_message *claim(struct lam_unexpected *found, struct lam_comm *comm)
+{
+    struct lam_message *message = lam_allocate(1, sizeof *message);
+    lam_object_add(&message->object, LAM_KIND_MESSAGE);
+    message->claimed = found;
+    message->comm = lam_comm_hold(comm);
+    lam_rpi_claim(found);
+    return message;
+}
+
+/* With `flag` NULL it waits, and with `message` it claims what it finds. */
+static int probe(struct lam_route from, struct lam_comm *comm, bool *flag,
+                 struct lam_message **message, MPI_Status *status)
+{
+    if (flag)
+        *flag = true;
+    if (from.rank == MPI_PROC_NULL) {
+        lam_status_store(status, MPI_PROC_NULL, MPI_ANY_TAG, 0);
+        if (message)
+            *message = &no_process;
+        return MPI_SUCCESS;
+    }
+    struct search search = {
+        .wanted = lam_p2p_wanted(from, comm, LAM_LANE_P2P),
+        .process = from.rank == MPI_ANY_SOURCE ? LAM_ANY : comm->remote->processes[from.rank]};
+    if (!flag)
+        lam_wait_until(search_is_over, &search, &(struct lam_about){.comm = comm, .route = from});
+    else if (!(*flag = lam_rpi_test(search_is_over, &search)))
+        return MPI_SUCCESS;
+    if (!search.found)
+        return lam_fail(MPI_ERR_PROC_ABORTED, "%s", lam_process_failure(search.process));
+    const struct lam_envelope *envelope = lam_unexpected_envelope(search.found);
+    lam_status_store(status, envelope->rank, envelope->tag, (int64_t)envelope->length);
+    if (message)
+        *message = claim(search.found, comm);
+    return MPI_SUCCESS;
+}
+
+int lam_probe(struct lam_route from, struct lam_comm *comm, MPI_Status *status)
+{
+    return probe(from, comm, NULL, NULL, status);
+}
+
+int lam_iprobe(struct lam_route from, struct lam_comm *comm, bool *flag, MPI_Status *status)
+{
+    return probe(from, comm, flag, NULL, status);
+}
+
+int lam_mprobe(struct lam_route from, struct lam_comm *comm, struct lam_message **message,
+               MPI_Status *status)
+{
+    return probe(from, comm, NULL, message, status);
+}
+
+int lam_improbe(struct lam_route from, struct lam_comm *comm, bool *flag,
+                struct lam_message **message, MPI_Status *status)
+{
+    return probe(from, comm, flag, message, status);
+}
+
+int lam_imrecv(struct lam_buffer room, MPI_Message *handle, struct lam_request **request)
+{
+    struct lam_message *message = lam_object_find(LAM_INDEX(*handle), LAM_KIND_MESSAGE);
+    *handle = MPI_MESSAGE_NULL;
+    if (message == &no_process)
+        return lam_irecv(room, (struct lam_route){MPI_PROC_NULL, MPI_ANY_TAG}, NULL, request);
+    const struct lam_envelope *envelope = lam_unexpected_envelope(message->claimed);
+    struct lam_route from = {envelope->rank, envelope->tag};
+    *request =
+        lam_request_create(&lam_receive_ops, lam_about_message(room, from, message->comm), false);
+    (*request)->transfer.data = lam_buffer_data(room);
+    lam_rpi_receive_claimed(&(*request)->transfer, message->claimed);
+    lam_comm_release(message->comm);
+    lam_object_remove(&message->object);
+    free(message);
+    return MPI_SUCCESS;
+}
+
+int lam_mrecv(struct lam_buffer room, MPI_Message *handle, MPI_Status *status)
+{
+    struct lam_request *request;
+    lam_imrecv(room, handle, &request);
+    return lam_request_wait(request, status);
+}

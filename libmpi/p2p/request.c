@@ -1,0 +1,96 @@
+/* The life of a request, apart from its completion. */
+#include "api/request.h"
+
+#include <stdio.h>
+
+enum { REQUESTS_PER_BLOCK = 32 };
+
+struct lam_request *lam_spare_requests;
+
+struct lam_request *lam_request_allocate(void)
+{
+    struct lam_request *block = lam_allocate(REQUESTS_PER_BLOCK, sizeof *block);
+    for (int i = 0; i < REQUESTS_PER_BLOCK; i++) {
+        lam_object_add(&block[i].object, LAM_KIND_NONE);
+        block[i].state = i + 1 < REQUESTS_PER_BLOCK ? &block[i + 1] : NULL;
+    }
+    return block;
+}
+
+int lam_arg_bad_requests(int count, const MPI_Request *handles, const char *count_name,
+                         const char *name)
+{
+    if (count < 0)
+        return lam_arg_natural(count, MPI_ERR_COUNT, count_name);
+    if (!handles)
+        return lam_arg_null(name);
+    int i = 0;
+    while (handles[i] == MPI_REQUEST_NULL ||
+           lam_object_find(LAM_INDEX(handles[i]), LAM_KIND_REQUEST))
+        i++;
+    char item[64];
+    snprintf(item, sizeof item, "%s[%d]", name, i);
+    return lam_arg_bad_handle(LAM_INDEX(handles[i]), LAM_KIND_REQUEST, MPI_ERR_REQUEST,
+                              *count_name ? item : name);
+}
+
+int lam_request_blame(const struct lam_request *request, int rc)
+{
+    if (rc != MPI_SUCCESS && request->about.comm)
+        lam_blame((struct lam_comm *)request->about.comm);
+    return rc;
+}
+
+static int start(struct lam_request *request)
+{
+    if (!request->persistent)
+        return lam_fail(MPI_ERR_REQUEST, "the request is not a persistent one");
+    if (request->active)
+        return lam_fail(MPI_ERR_REQUEST, "the request is active: complete it before starting it");
+    request->active = true;
+    request->transfer.outcome = LAM_PENDING;
+    request->transfer.on_done = NULL;
+    int rc = request->ops->start(request);
+    request->active = rc == MPI_SUCCESS;
+    return rc;
+}
+
+int lam_startall(struct lam_requests requests)
+{
+    for (int i = 0; i < requests.count; i++) {
+        struct lam_request *request =
+            lam_object_find(LAM_INDEX(requests.handles[i]), LAM_KIND_REQUEST);
+        if (!request)
+            return lam_fail(MPI_ERR_REQUEST, "request %d is MPI_REQUEST_NULL", i);
+        int rc = start(request);
+        if (rc != MPI_SUCCESS)
+            return lam_request_blame(request, rc);
+    }
+    return MPI_SUCCESS;
+}
+
+int lam_cancel(struct lam_request *request)
+{
+    if (!request->ops->cancel)
+        return lam_request_blame(
+            request, lam_fail(MPI_ERR_REQUEST, "this sort of request cannot be cancelled"));
+    return request->active ? lam_request_blame(request, request->ops->cancel(request))
+                           : MPI_SUCCESS;
+}
+
+static void destroy_orphan(struct lam_transfer *transfer)
+{
+    lam_request_destroy(LAM_CONTAINER(transfer, struct lam_request, transfer));
+}
+
+int lam_request_free(struct lam_request *request)
+{
+    if (request->active && request->about.collective)
+        return lam_request_blame(
+            request,
+            lam_fail(MPI_ERR_REQUEST, "an active collective must be completed, not freed"));
+    if (!request->active || lam_transfer_done(&request->transfer))
+        return lam_request_destroy(request);
+    request->transfer.on_done = destroy_orphan;
+    return MPI_SUCCESS;
+}

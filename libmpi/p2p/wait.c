@@ -1,0 +1,21 @@
+/* Joins the engine's waiting loop to the description that mpitask shows. */
+#include "libmpi/p2p/wait.h"
+
+#include "libmpi/p2p/inspect.h"
+#include "rpi/base/wait.h"
+
+void lam_wait_until(bool (*ready)(void *subject), void *subject, const struct lam_about *about)
+{
+    lam_rpi_wait(&(struct lam_wait){
+        .ready = ready, .subject = subject, .describe = lam_inspect_wait, .about = about});
+}
+
+static bool is_done(void *transfer)
+{
+    return lam_transfer_done(transfer);
+}
+
+void lam_wait_for_pending(struct lam_transfer *transfer, const struct lam_about *about)
+{
+    lam_wait_until(is_done, transfer, about);
+}

@@ -1,0 +1,183 @@
+/* Selects and starts the modules, and polls them. */
+#include "rpi/base/engine.h"
+
+#include "rpi/base/helper.h"
+#include "rpi/base/lock.h"
+#include "rpi/base/match.h"
+
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+/* A poll of the sockets is a system call, which takes as long as a message in shared memory. */
+enum { BRISK_TURNS_PER_FAR_POLL = 16 };
+
+struct lam_modules lam_modules;
+const struct lam_identity *lam_self;
+
+static const struct lam_ssi_module *far_module;
+
+/* Transfers that are done, and whose `on_done` has yet to run. */
+static struct lam_transfers finished;
+
+static long verbose;
+static const struct lam_ssi_param params[] = {
+    {.name = "verbose",
+     .value = &verbose,
+     .min = -1,
+     .max = 1000,
+     .help = "Above 0, each rank says which RPI it has selected"},
+    {0},
+};
+static const struct lam_ssi_module base = {.kind = LAM_SSI_RPI, .params = params};
+LAM_SSI_REGISTER(base);
+
+static void set_name(char name[8], const char *text)
+{
+    snprintf(name, 8, "%.7s", text);
+}
+
+static const struct lam_ssi_module *best_far_module(struct lam_error *error)
+{
+    const struct lam_ssi_module *ranked[8];
+    size_t count = lam_ssi_rank(LAM_SSI_RPI, lam_self, ranked, LAM_LENGTH(ranked), error);
+    for (size_t i = 0; i < count; i++)
+        if (!((const struct lam_rpi_ops *)ranked[i]->ops)->shared)
+            return ranked[i];
+    lam_error_set(error, "no RPI reaches other nodes");
+    return NULL;
+}
+
+int lam_rpi_start_far(struct lam_error *error)
+{
+    if (lam_modules.far)
+        return 0;
+    if (!far_module && !(far_module = best_far_module(error)))
+        return -1;
+    const struct lam_rpi_ops *ops = far_module->ops;
+    if (ops->start(lam_self, error) < 0)
+        return lam_error_prefix(error, "the %s RPI", far_module->name);
+    set_name(lam_self->record->traffic[LAM_FAR].name, far_module->name);
+    lam_modules.far = ops;
+    return 0;
+}
+
+static int start_modules(struct lam_error *error)
+{
+    const struct lam_ssi_module *module = lam_ssi_select(LAM_SSI_RPI, lam_self, error);
+    if (!module)
+        return -1;
+    const struct lam_rpi_ops *ops = module->ops;
+    set_name(lam_self->record->rpi, module->name);
+    set_name(lam_self->record->traffic[LAM_SELF].name, "self");
+    if (verbose > 0)
+        fprintf(stderr, "rank %d selected the %s RPI\n", lam_self->name.rank, module->name);
+    lam_modules.selected = ops;
+    if (!ops->shared) {
+        far_module = module;
+    } else if (lam_self->local_size > 1) {
+        if (ops->start(lam_self, error) < 0)
+            return lam_error_prefix(error, "the %s RPI", module->name);
+        set_name(lam_self->record->traffic[LAM_NEAR].name, module->name);
+        lam_modules.near = ops;
+    }
+    int within_reach = lam_modules.near ? lam_self->local_size : 1;
+    return lam_self->size > within_reach ? lam_rpi_start_far(error) : 0;
+}
+
+int lam_rpi_start(const struct lam_identity *self, struct lam_error *error)
+{
+    lam_self = self;
+    if (start_modules(error) < 0) {
+        lam_self = NULL;
+        return -1;
+    }
+    lam_peers_start();
+    lam_send_start();
+    lam_match_start();
+    return 0;
+}
+
+void lam_transfer_finish(struct lam_transfer *transfer, enum lam_outcome outcome)
+{
+    transfer->outcome = outcome;
+    lam_engine.news = true;
+    if (transfer->on_done)
+        lam_transfers_push(&finished, transfer);
+}
+
+static inline bool poll_modules(bool far_too)
+{
+    bool moved = lam_modules.near && lam_modules.near->poll();
+    if (lam_modules.far && far_too) {
+        moved |= lam_modules.far->poll();
+        moved |= lam_peers_expire();
+    }
+    if (LAM_UNLIKELY(lam_backlog))
+        moved |= lam_send_backlog();
+    lam_engine.news |= moved;
+    return moved;
+}
+
+static inline bool run_finished(void)
+{
+    if (LAM_LIKELY(!finished.first))
+        return false;
+    while (finished.first) {
+        struct lam_transfer *transfer = lam_transfers_pop(&finished);
+        transfer->on_done(transfer);
+    }
+    lam_engine.news = true;
+    return true;
+}
+
+bool lam_rpi_poll(void)
+{
+    return poll_modules(true);
+}
+
+bool lam_rpi_progress(void)
+{
+    bool moved = poll_modules(true);
+    return run_finished() || moved;
+}
+
+bool lam_rpi_progress_briskly(void)
+{
+    static unsigned turn;
+    bool moved = poll_modules(!lam_modules.near || ++turn % BRISK_TURNS_PER_FAR_POLL == 0);
+    return run_finished() || moved;
+}
+
+void lam_rpi_holding(void)
+{
+    lam_helper_expect_work();
+}
+
+bool lam_rpi_unfinished(void)
+{
+    return lam_backlog || lam_sends_unanswered() || lam_long_receives > 0 ||
+           (lam_modules.far && lam_modules.far->holding());
+}
+
+bool lam_rpi_sent_all(void)
+{
+    return !lam_backlog && !lam_sends_unanswered();
+}
+
+void lam_rpi_drain(void)
+{
+    /* No descriptor tells of a peer's acknowledgement, so this has to look again and again. */
+    for (unsigned pause_us = 20; lam_modules.far && !lam_modules.far->drained();
+         pause_us = LAM_MIN(2 * pause_us, 5000)) {
+        if (!lam_rpi_progress())
+            usleep(pause_us);
+    }
+}
+
+int64_t lam_clock_us(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}

@@ -1,0 +1,163 @@
+/* The helper thread's loop.
+ *
+ * Alerting it costs the owner a system call, so once alerted it stays attentive, and looks in every
+ * few milliseconds, until it has found nothing to do for a while. At other times it looks in once a
+ * second, so that a peer's cancel or a full ring never waits for a long computation to end. */
+#include "rpi/base/helper.h"
+
+#include "rpi/base/engine.h"
+#include "rpi/base/process.h"
+#include "rpi/base/wait.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+enum {
+    BUSY_INTERVAL_MS = 1,
+    ATTENTIVE_INTERVAL_MS = 8,
+    IDLE_INTERVAL_MS = 1000,
+    IDLE_VISITS = 8, /* In a row, after which the helper stops being attentive. */
+    LINGER_US = 100, /* How long a visit that has moved something waits for more. */
+};
+
+enum source { ALERT, DAEMON, SOCKETS };
+
+atomic_bool lam_helper_attentive;
+
+static pthread_t thread;
+static int watcher = -1, alerts = -1;
+static atomic_bool stopping;
+static const struct lam_runtime_events *handlers;
+
+static int watch(int operation, int descriptor, uint32_t events, enum source source)
+{
+    return epoll_ctl(watcher, operation, descriptor,
+                     &(struct epoll_event){.events = events, .data.u32 = source});
+}
+
+void lam_helper_watch(int descriptor)
+{
+    if (watch(EPOLL_CTL_MOD, descriptor, EPOLLIN | EPOLLONESHOT, SOCKETS) < 0)
+        watch(EPOLL_CTL_ADD, descriptor, EPOLLIN | EPOLLONESHOT, SOCKETS);
+}
+
+void lam_helper_take_over(void)
+{
+    if (alerts < 0 || atomic_load_explicit(&lam_helper_attentive, memory_order_relaxed) ||
+        !lam_rpi_unfinished())
+        return;
+    if (lam_wait_sleeping()) {
+        lam_engine.leave_slowly = true; /* Ask again when the sleeper leaves for good. */
+        return;
+    }
+    atomic_store_explicit(&lam_helper_attentive, true, memory_order_relaxed);
+    eventfd_write(alerts, 1);
+}
+
+/* Polls until nothing moves any more or the program is back. Returns whether anything moved. */
+static bool work(void)
+{
+    if (!lam_rpi_poll())
+        return false;
+    int64_t deadline = lam_clock_us() + LINGER_US;
+    while (lam_rpi_unfinished() &&
+           atomic_load_explicit(&lam_engine.contenders, memory_order_relaxed) == 0) {
+        if (lam_rpi_poll())
+            deadline = lam_clock_us() + LINGER_US;
+        else if (lam_clock_us() > deadline)
+            break;
+    }
+    return true;
+}
+
+/* Returns how long to wait before the next visit. */
+static int visit(int interval_ms)
+{
+    static int idle_visits;
+    bool sleeper = lam_wait_sleeping(), moved = false;
+    if (lam_engine_begin_visit(false)) {
+        moved = !sleeper && work();
+        idle_visits = lam_rpi_unfinished() && !sleeper ? 0 : idle_visits + 1;
+        if (idle_visits >= IDLE_VISITS) {
+            atomic_store_explicit(&lam_helper_attentive, false, memory_order_relaxed);
+            lam_helper_expect_work();
+        }
+        lam_engine_end_visit();
+    }
+    if (!atomic_load_explicit(&lam_helper_attentive, memory_order_relaxed))
+        return IDLE_INTERVAL_MS;
+    return moved ? BUSY_INTERVAL_MS : LAM_MIN(2 * interval_ms, ATTENTIVE_INTERVAL_MS);
+}
+
+static void *run(void *unused)
+{
+    int interval_ms = IDLE_INTERVAL_MS, daemon = -1;
+    while (!atomic_load(&stopping)) {
+        /* A singleton gets its daemon late, if at all. */
+        if (daemon < 0 && (daemon = lam_runtime_descriptor()) >= 0)
+            watch(EPOLL_CTL_ADD, daemon, EPOLLIN, DAEMON);
+        struct epoll_event event;
+        eventfd_t count;
+        if (epoll_wait(watcher, &event, 1, interval_ms) <= 0) {
+            interval_ms = visit(interval_ms);
+        } else if (event.data.u32 == DAEMON) {
+            lam_runtime_serve(handlers);
+        } else if (event.data.u32 == SOCKETS) {
+            lam_wait_interrupt();
+        } else {
+            eventfd_read(alerts, &count);
+            interval_ms = BUSY_INTERVAL_MS;
+        }
+    }
+    return unused;
+}
+
+static void close_descriptors(void)
+{
+    close(watcher);
+    close(alerts);
+    watcher = alerts = -1;
+}
+
+static int create_thread(void)
+{
+    /* The new thread inherits the mask, so the program's signals never reach it. */
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int failure = pthread_create(&thread, NULL, run, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    errno = failure;
+    return failure ? -1 : 0;
+}
+
+int lam_helper_start(const struct lam_runtime_events *events, struct lam_error *error)
+{
+    handlers = events;
+    atomic_store(&stopping, false);
+    atomic_store(&lam_helper_attentive, false);
+    watcher = epoll_create1(EPOLL_CLOEXEC);
+    alerts = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (watcher >= 0 && alerts >= 0 && watch(EPOLL_CTL_ADD, alerts, EPOLLIN, ALERT) == 0 &&
+        create_thread() == 0)
+        return 0;
+    lam_error_errno(error, "cannot start the helper thread");
+    close_descriptors();
+    return -1;
+}
+
+void lam_helper_stop(void)
+{
+    atomic_store(&stopping, true);
+    eventfd_write(alerts, 1);
+    /* The helper may be waiting for the engine, to answer mpimsg. */
+    lam_engine_leave();
+    pthread_join(thread, NULL);
+    lam_engine_reenter();
+    close_descriptors();
+}

@@ -1,0 +1,28 @@
+/* The helper thread. It holds the link to the daemon, rings the doorbell for the sockets, and moves
+ * long messages along while the program computes. It never runs a user's callback. */
+#ifndef LAM_HELPER_H
+#define LAM_HELPER_H
+
+#include "liblam/runtime.h"
+#include "rpi/base/lock.h"
+
+/* The helper will visit the engine soon. */
+extern atomic_bool lam_helper_attentive __attribute__((visibility("hidden")));
+
+int lam_helper_start(const struct lam_runtime_events *events, struct lam_error *error);
+void lam_helper_stop(void);
+
+/* Notes that work may be unfinished when this thread leaves the engine. */
+static inline void lam_helper_expect_work(void)
+{
+    if (!atomic_load_explicit(&lam_helper_attentive, memory_order_relaxed))
+        lam_engine.leave_slowly = true;
+}
+
+/* Alerts the helper if work is unfinished and nobody attends to it. */
+void lam_helper_take_over(void);
+
+/* Has the helper interrupt the sleeping thread, once, when `descriptor` is readable. */
+void lam_helper_watch(int descriptor);
+
+#endif

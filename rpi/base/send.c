@@ -1,0 +1,248 @@
+/* The sender's side of the protocols. */
+#include "rpi/base/helper.h"
+#include "rpi/base/lock.h"
+#include "rpi/base/protocol.h"
+
+#include <stdlib.h>
+
+/* A frame without data that found no room. */
+struct reply {
+    struct lam_list link;
+    struct lam_envelope envelope;
+};
+
+struct lam_peer *lam_backlog;
+
+/* The sends in LAM_UNANSWERED, by peer and id. */
+static struct lam_queues unanswered;
+
+static const struct lam_data no_data = {.base = ""};
+
+void lam_send_start(void)
+{
+    lam_queues_create(&unanswered);
+}
+
+bool lam_sends_unanswered(void)
+{
+    return unanswered.entries > 0;
+}
+
+static struct lam_key key_of(const struct lam_peer *peer, uint32_t id)
+{
+    return (struct lam_key){0, (uint64_t)peer->process << 32 | id};
+}
+
+static void join_backlog(struct lam_peer *peer)
+{
+    if (peer->in_backlog)
+        return;
+    peer->in_backlog = true;
+    peer->next_in_backlog = lam_backlog;
+    lam_backlog = peer;
+    lam_engine.news = true;
+    lam_helper_expect_work();
+}
+
+/* Sends as much as there is room for. Returns whether that was all. */
+static inline bool push(struct lam_transfer *send)
+{
+    struct lam_peer *peer = send->peer;
+    for (;;) {
+        long taken = peer->ops->send(&peer->link, &send->envelope, &send->data, send->moved,
+                                     send->to_move - send->moved);
+        if (LAM_UNLIKELY(taken == LAM_RPI_FULL))
+            return false;
+        send->moved += (uint64_t)taken;
+        if (LAM_LIKELY(send->moved == send->to_move))
+            return true;
+        send->envelope.flags |= LAM_FRAME_CONTINUED;
+    }
+}
+
+static bool needs_answer(const struct lam_transfer *send)
+{
+    return send->envelope.kind == LAM_FRAME_OFFER || send->envelope.flags & LAM_FRAME_SYNCHRONOUS;
+}
+
+static void await_answer(struct lam_transfer *send)
+{
+    if (send->stage == LAM_QUEUED_CANCELLING)
+        lam_send_reply(send->peer, LAM_FRAME_CANCEL, send->envelope.id, 0);
+    send->stage = LAM_UNANSWERED;
+    lam_queues_add(&unanswered, &send->entry, key_of(send->peer, send->envelope.id));
+    lam_helper_expect_work();
+}
+
+void lam_rpi_send(struct lam_transfer *transfer, int process)
+{
+    struct lam_peer *peer = lam_peer_of(process);
+    uint64_t bytes = transfer->data.bytes;
+    transfer->outcome = LAM_PENDING;
+    transfer->stage = LAM_QUEUED;
+    transfer->receiving = false;
+    transfer->on_done = NULL;
+    transfer->peer = peer;
+    transfer->moved = 0;
+    transfer->envelope.length = bytes;
+    transfer->envelope.id = ++peer->last_id;
+    if (LAM_LIKELY(bytes <= peer->short_bytes &&
+                   (int64_t)bytes + LAM_MESSAGE_OVERHEAD <= peer->credit)) {
+        peer->credit -= (int64_t)bytes + LAM_MESSAGE_OVERHEAD;
+        transfer->envelope.kind = LAM_FRAME_MESSAGE;
+        transfer->to_move = bytes;
+    } else {
+        transfer->envelope.kind = LAM_FRAME_OFFER;
+        transfer->to_move = 0;
+    }
+
+    if (LAM_UNLIKELY(peer->failed)) {
+        transfer->outcome = LAM_PEER_FAILED;
+    } else if (LAM_UNLIKELY(!peer->ops)) {
+        lam_receive_own(transfer);
+    } else if (LAM_UNLIKELY(peer->envelopes.first || !push(transfer))) {
+        lam_transfers_push(&peer->envelopes, transfer);
+        join_backlog(peer);
+    } else if (LAM_UNLIKELY(needs_answer(transfer))) {
+        await_answer(transfer);
+    } else {
+        transfer->outcome = LAM_SUCCEEDED;
+    }
+    lam_count(&peer->traffic->sent_messages, 1);
+    lam_count(&peer->traffic->sent_bytes, bytes);
+}
+
+static bool push_reply(struct lam_peer *peer, const struct lam_envelope *envelope)
+{
+    return peer->ops->send(&peer->link, envelope, &no_data, 0, 0) != LAM_RPI_FULL;
+}
+
+void lam_send_reply(struct lam_peer *peer, enum lam_frame_kind kind, uint32_t id, uint64_t length)
+{
+    struct lam_envelope envelope = {.kind = (uint8_t)kind, .id = id, .length = length};
+    if (peer->failed || (lam_list_empty(&peer->replies) && push_reply(peer, &envelope)))
+        return;
+    struct reply *reply = lam_allocate(1, sizeof *reply);
+    reply->envelope = envelope;
+    lam_list_append(&peer->replies, &reply->link);
+    join_backlog(peer);
+}
+
+void lam_send_answered(struct lam_peer *peer, const struct lam_envelope *answer)
+{
+    struct lam_queue_entry **link = lam_queues_find(&unanswered, key_of(peer, answer->id));
+    if (!*link)
+        return;
+    struct lam_transfer *send =
+        LAM_CONTAINER(lam_queues_take(&unanswered, link), struct lam_transfer, entry);
+    if (answer->kind == LAM_FRAME_CANCELLED) {
+        lam_transfer_finish(send, LAM_CANCELLED);
+    } else if (send->envelope.kind == LAM_FRAME_MESSAGE || answer->length == 0) {
+        lam_transfer_finish(send, LAM_SUCCEEDED);
+    } else {
+        send->stage = LAM_MOVING;
+        send->envelope.kind = LAM_FRAME_DATA;
+        send->envelope.flags = 0;
+        send->to_move = LAM_MIN(answer->length, send->data.bytes);
+        lam_transfers_push(&peer->streams, send);
+        join_backlog(peer);
+    }
+}
+
+/* Returns whether anything moved. */
+static bool push_queue(struct lam_transfers *queue)
+{
+    bool moved = false;
+    while (queue->first) {
+        struct lam_transfer *send = queue->first;
+        uint64_t before = send->moved;
+        if (!push(send))
+            return moved || send->moved != before;
+        moved = true;
+        lam_transfers_pop(queue);
+        if (needs_answer(send))
+            await_answer(send);
+        else
+            lam_transfer_finish(send, LAM_SUCCEEDED);
+    }
+    return moved;
+}
+
+static bool push_backlog_of(struct lam_peer *peer)
+{
+    bool moved = false;
+    LAM_LIST_EACH(reply, &peer->replies, struct reply, link) {
+        if (!peer->failed && !push_reply(peer, &reply->envelope))
+            return moved;
+        lam_list_remove(&reply->link);
+        free(reply);
+        moved = true;
+    }
+    moved |= push_queue(&peer->envelopes);
+    moved |= push_queue(&peer->streams);
+    return moved;
+}
+
+bool lam_send_backlog(void)
+{
+    bool moved = false;
+    for (struct lam_peer **link = &lam_backlog; *link;) {
+        struct lam_peer *peer = *link;
+        moved |= push_backlog_of(peer);
+        if (peer->envelopes.first || peer->streams.first || !lam_list_empty(&peer->replies)) {
+            link = &peer->next_in_backlog;
+        } else {
+            *link = peer->next_in_backlog;
+            peer->in_backlog = false;
+        }
+    }
+    return moved;
+}
+
+static void cancel_queued(struct lam_transfer *send)
+{
+    struct lam_peer *peer = send->peer;
+    struct lam_transfers before = peer->envelopes;
+    peer->envelopes.first = NULL;
+    while (before.first) {
+        struct lam_transfer *other = lam_transfers_pop(&before);
+        if (other != send)
+            lam_transfers_push(&peer->envelopes, other);
+    }
+    if (send->envelope.kind == LAM_FRAME_MESSAGE)
+        peer->credit += (int64_t)send->data.bytes + LAM_MESSAGE_OVERHEAD;
+    lam_transfer_finish(send, LAM_CANCELLED);
+}
+
+void lam_send_cancel(struct lam_transfer *send)
+{
+    struct lam_peer *peer = send->peer;
+    if (!peer->ops) {
+        if (lam_receive_withdraw(peer, send->envelope.id))
+            lam_transfer_finish(send, LAM_CANCELLED);
+    } else if (send->stage == LAM_UNANSWERED) {
+        lam_send_reply(peer, LAM_FRAME_CANCEL, send->envelope.id, 0);
+    } else if (send->stage == LAM_QUEUED && send->moved == 0) {
+        cancel_queued(send);
+    } else if (send->stage == LAM_QUEUED) {
+        send->stage = LAM_QUEUED_CANCELLING;
+    }
+}
+
+void lam_sends_fail(struct lam_peer *peer)
+{
+    while (peer->envelopes.first)
+        lam_transfer_finish(lam_transfers_pop(&peer->envelopes), LAM_PEER_FAILED);
+    while (peer->streams.first)
+        lam_transfer_finish(lam_transfers_pop(&peer->streams), LAM_PEER_FAILED);
+    size_t count;
+    struct lam_queue_entry **entries = lam_queues_list(&unanswered, &count);
+    for (size_t i = 0; i < count; i++) {
+        struct lam_transfer *send = LAM_CONTAINER(entries[i], struct lam_transfer, entry);
+        if (send->peer == peer) {
+            lam_queues_remove(&unanswered, entries[i]);
+            lam_transfer_finish(send, LAM_PEER_FAILED);
+        }
+    }
+    free(entries);
+}

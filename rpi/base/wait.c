@@ -1,0 +1,208 @@
+/* The waiting loop. One thread at a time sleeps on the doorbell or the sockets; any others sleep
+ * until that one wakes. */
+#include "rpi/base/wait.h"
+
+#include "rpi/base/engine.h"
+#include "rpi/base/helper.h"
+#include "rpi/base/lock.h"
+#include "rpi/base/protocol.h"
+
+#include <poll.h>
+#include <sched.h>
+#include <sys/eventfd.h>
+
+/* A sender looks at the doorbell without a fence, since the fence would make it wait for each cache
+ * line that it writes. So a frame that is sent just as the bell is armed may not ring it. The first
+ * sleep after arming is short, to find such a frame; any later one has seen the armed bell. */
+enum { FIRST_SLEEP_US = 1000, LATER_SLEEP_US = 250000 };
+
+enum { SPINS_BEFORE_DESCRIBING = 4, SPINS_PER_CLOCK_READING = 64 };
+
+static atomic_bool sleeping;
+static bool settled;           /* The bell has stayed armed through a whole sleep. */
+static int interruptions = -1; /* An eventfd, where there is no doorbell. */
+
+int lam_wait_start(struct lam_error *error)
+{
+    if (lam_modules.near || interruptions >= 0)
+        return 0;
+    interruptions = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    return interruptions < 0 ? lam_error_errno(error, "eventfd") : 0;
+}
+
+bool lam_wait_sleeping(void)
+{
+    return atomic_load_explicit(&sleeping, memory_order_relaxed);
+}
+
+void lam_wait_interrupt(void)
+{
+    /* Pairs with the fence in arming: the sleeper sees what the caller did, or is rung. */
+    atomic_thread_fence(memory_order_seq_cst);
+    if (lam_modules.near)
+        lam_modules.near->shared->wake(lam_self->local_rank);
+    else
+        eventfd_write(interruptions, 1);
+}
+
+void lam_wait_pass_news(void)
+{
+    if (lam_engine.news && lam_wait_sleeping())
+        lam_wait_interrupt();
+    lam_engine.news = false;
+}
+
+static void describe(const struct lam_wait *wait)
+{
+    struct lam_record *record = lam_self->record;
+    uint32_t version = atomic_load_explicit(&record->version, memory_order_relaxed);
+    atomic_store_explicit(&record->version, version + 1, memory_order_relaxed);
+    atomic_thread_fence(memory_order_release);
+    wait->describe(wait->about, &record->wait);
+    /* Pairs with the daemon's acquire, as the fence above does with its fence. */
+    atomic_store_explicit(&record->version, version + 2, memory_order_release);
+    atomic_store_explicit(&record->state, LAM_RECORD_WAITING, memory_order_release);
+}
+
+static inline void relax(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("isb");
+#endif
+}
+
+/* Returns whether the time ran out. */
+static bool sleep_on_sockets(int sockets, long timeout_us)
+{
+    struct pollfd watched[] = {{.fd = interruptions, .events = POLLIN},
+                               {.fd = sockets, .events = POLLIN}};
+    int ready = poll(watched, LAM_LENGTH(watched), (int)(timeout_us / 1000));
+    eventfd_t count;
+    if (watched[0].revents)
+        eventfd_read(interruptions, &count);
+    return ready == 0;
+}
+
+static void sleep_once(const struct lam_wait *wait)
+{
+    const struct lam_rpi_shared_ops *bell = lam_modules.near ? lam_modules.near->shared : NULL;
+    if (bell && bell->arm(lam_backlog != NULL))
+        settled = false;
+    if (lam_rpi_progress() || wait->ready(wait->subject)) {
+        settled = false;
+        return;
+    }
+    int sockets = lam_modules.far ? lam_modules.far->descriptor() : -1;
+    if (bell && sockets >= 0)
+        lam_helper_watch(sockets);
+    long timeout_us = settled ? LATER_SLEEP_US : FIRST_SLEEP_US;
+
+    lam_engine.news = false;
+    atomic_store_explicit(&sleeping, true, memory_order_relaxed);
+    lam_engine_leave();
+    bool timed_out = bell ? bell->sleep(timeout_us) : sleep_on_sockets(sockets, timeout_us);
+    lam_engine_reenter();
+    atomic_store_explicit(&sleeping, false, memory_order_relaxed);
+    settled = timed_out;
+    lam_engine_broadcast();
+}
+
+static void stop_sleeping(void)
+{
+    if (lam_wait_sleeping())
+        return;
+    settled = false;
+    if (lam_modules.near)
+        lam_modules.near->shared->disarm();
+}
+
+/* Each phase of a wait returns as soon as anything moves, or the wait is over, or its time is up.
+ * It returns false for the last. */
+
+static inline bool spin(const struct lam_wait *wait, bool *described)
+{
+    int64_t deadline = 0;
+    for (unsigned turn = 1;; turn++) {
+        if (lam_rpi_progress_briskly() || wait->ready(wait->subject))
+            return true;
+        if (turn == SPINS_BEFORE_DESCRIBING && !*described) {
+            describe(wait);
+            *described = true;
+        }
+        if (turn % SPINS_PER_CLOCK_READING == 0) {
+            int64_t now = lam_clock_us();
+            if (deadline == 0)
+                deadline = now + *lam_modules.selected->spin_us;
+            if (now >= deadline)
+                return false;
+            lam_engine_share();
+        }
+        relax();
+    }
+}
+
+static void yield(void)
+{
+    lam_engine_leave();
+    sched_yield();
+    lam_engine_reenter();
+}
+
+static bool take_turns(const struct lam_wait *wait, bool *described)
+{
+    int64_t deadline = 0;
+    for (unsigned turn = 0;; turn++) {
+        if (lam_rpi_progress() || wait->ready(wait->subject))
+            return true;
+        if (!*described)
+            describe(wait);
+        *described = true;
+        if (turn == 1)
+            deadline = lam_clock_us() + *lam_modules.selected->yield_us;
+        if (wait->on_daemon || (turn > 1 && lam_clock_us() >= deadline))
+            return false;
+        yield();
+    }
+}
+
+static void doze(const struct lam_wait *wait)
+{
+    do {
+        describe(wait); /* Another thread may have written the record meanwhile. */
+        if (lam_wait_sleeping())
+            lam_engine_await_broadcast();
+        else
+            sleep_once(wait);
+    } while (!wait->ready(wait->subject) && settled);
+    stop_sleeping();
+}
+
+void lam_rpi_wait(const struct lam_wait *wait)
+{
+    bool described = false, spins = !lam_self->crowded && !wait->on_daemon;
+    lam_rpi_flush();
+    while (!wait->ready(wait->subject)) {
+        if (LAM_LIKELY(spins && spin(wait, &described)))
+            continue;
+        if (!take_turns(wait, &described))
+            doze(wait);
+    }
+    if (described)
+        atomic_store_explicit(&lam_self->record->state, LAM_RECORD_RUNNING, memory_order_relaxed);
+}
+
+bool lam_rpi_test(bool (*ready)(void *subject), void *subject)
+{
+    lam_rpi_flush();
+    if (ready(subject))
+        return true;
+    if (lam_rpi_progress())
+        return ready(subject);
+    if (lam_self && lam_self->crowded)
+        yield();
+    else
+        lam_engine_share();
+    return false;
+}

@@ -1,0 +1,37 @@
+/* Waiting. A rank spins, then yields, then sleeps; with more ranks than cores it does not spin. */
+#ifndef LAM_WAIT_H
+#define LAM_WAIT_H
+
+#include "liblam/error.h"
+#include "liblam/record.h"
+
+#include <stdbool.h>
+
+struct lam_wait {
+    bool (*ready)(void *subject);
+    void *subject;
+    /* Fills in the status record, once it is clear that the wait is a real one. */
+    void (*describe)(const void *about, struct lam_record_wait *record);
+    const void *about;
+    bool on_daemon; /* The daemon needs the core that spinning would take. */
+};
+
+int lam_wait_start(struct lam_error *error);
+
+/* Makes progress until the wait is over. Other threads may use the engine meanwhile. */
+void lam_rpi_wait(const struct lam_wait *wait);
+
+/* Makes progress once, unless ready(subject) holds already, and returns whether it does. If nothing
+ * moved, lets others have the core or the engine, should they be short of it. */
+bool lam_rpi_test(bool (*ready)(void *subject), void *subject);
+
+/* Wakes the thread that sleeps in a wait, if there is one. It needs no lock. */
+void lam_wait_interrupt(void);
+
+/* Wakes it if there is news. Whoever gives up the mutex calls this. */
+void lam_wait_pass_news(void);
+
+/* Whether a thread sleeps in a wait, and so attends to the engine. It needs no lock. */
+bool lam_wait_sleeping(void);
+
+#endif

@@ -1,0 +1,78 @@
+/* Sizes the segment. */
+#include "rpi/shm/segment.h"
+
+#include "liblam/memory.h"
+
+#include <sys/shm.h>
+
+enum {
+    PAGE_BYTES = 4096,
+    /* Rings get shorter as ranks multiply, to keep all of them near this size. */
+    ALL_RINGS_BYTES = 16 << 20,
+    MOST_SLOTS = 256,
+    FEWEST_SLOTS = 16,
+    ARENA_BYTES = 8 << 20,
+    SMALLEST_POOL_BYTES = 128 << 10,
+};
+
+static size_t round_up(size_t bytes, size_t unit)
+{
+    return (bytes + unit - 1) / unit * unit;
+}
+
+static void lay_out(struct lam_segment *segment)
+{
+    size_t ranks = (size_t)segment->ranks;
+    segment->mailbox_bytes =
+        round_up(offsetof(struct lam_mailbox, contacts) + round_up(ranks, 64) / 8, LAM_APART);
+    segment->ring_bytes = sizeof(struct lam_ring) + segment->ring_slots * sizeof(struct lam_slot);
+    segment->rings_at = ranks * segment->mailbox_bytes;
+    segment->pools_at =
+        round_up(segment->rings_at + ranks * ranks * segment->ring_bytes, PAGE_BYTES);
+    segment->arenas_at = segment->pools_at + ranks * segment->pool_bytes;
+    segment->bytes = segment->arenas_at + ranks * segment->arena_bytes;
+}
+
+/* Gives up what is missed least. Returns false if nothing is left to give up. */
+static bool shrink(struct lam_segment *segment)
+{
+    if (segment->arena_bytes > segment->pool_bytes / 2)
+        segment->arena_bytes /= 2;
+    else if (segment->pool_bytes > SMALLEST_POOL_BYTES)
+        segment->pool_bytes = round_up(segment->pool_bytes / 2, PAGE_BYTES);
+    else if (segment->ring_slots > 4)
+        segment->ring_slots /= 2;
+    else
+        return false;
+    return true;
+}
+
+int lam_segment_plan(struct lam_segment *segment, int ranks, size_t pool_bytes,
+                     struct lam_error *error)
+{
+    struct shminfo limits;
+    if (shmctl(0, IPC_INFO, (struct shmid_ds *)&limits) < 0)
+        return lam_error_errno(error, "System V shared memory is not available");
+    *segment = (struct lam_segment){
+        .ranks = ranks,
+        .ring_slots = MOST_SLOTS,
+        .pool_bytes = round_up(LAM_MAX(pool_bytes, (size_t)SMALLEST_POOL_BYTES), PAGE_BYTES),
+        .arena_bytes = ARENA_BYTES};
+    size_t pairs = (size_t)ranks * (size_t)ranks;
+    while (segment->ring_slots > FEWEST_SLOTS &&
+           pairs * segment->ring_slots * sizeof(struct lam_slot) > ALL_RINGS_BYTES)
+        segment->ring_slots /= 2;
+
+    /* kernel.shmall counts pages, of all users, so this job takes no more than a part. */
+    size_t limit = limits.shmmax;
+    if (limits.shmall / 2 < limit / PAGE_BYTES)
+        limit = limits.shmall / 2 * PAGE_BYTES;
+    for (lay_out(segment); segment->bytes > limit; lay_out(segment)) {
+        if (!shrink(segment))
+            return lam_error_set(error,
+                                 "%d ranks need a System V segment of %zu KiB, but kernel.shmmax "
+                                 "and kernel.shmall allow %zu KiB",
+                                 ranks, segment->bytes >> 10, limit >> 10);
+    }
+    return 0;
+}

@@ -1,0 +1,73 @@
+/* The job's System V segment on one node. It holds no pointers, since each rank maps it elsewhere.
+ *
+ *     mailboxes   one per rank: its doorbell, and a bit for each rank that has written to it
+ *     rings       one per ordered pair, grouped by reader
+ *     pools       one per rank: the cells that its short and long messages travel in
+ *     arenas      one per rank: memory lent to upper layers
+ *
+ * Only the pages that are touched cost memory, so a pair that never talks costs none. */
+#ifndef LAM_SEGMENT_H
+#define LAM_SEGMENT_H
+
+#include "rpi/rpi.h"
+
+/* Processors fetch cache lines in pairs, so what has different writers is this far apart. */
+enum { LAM_APART = 128 };
+
+enum { LAM_TINY_BYTES = 88 };
+
+/* A frame. With up to 24 bytes of data it is one cache line, flag and all. */
+struct lam_slot {
+    _Alignas(
+        LAM_APART) _Atomic uint16_t turn; /* How many frames the ring has had, with this one. */
+    uint16_t bytes;
+    uint32_t cell; /* Where the data is in the writer's pool, plus 1; or 0 for `data`. */
+    struct lam_envelope envelope;
+    char data[LAM_TINY_BYTES];
+};
+
+struct lam_ring {
+    _Alignas(LAM_APART) _Atomic uint32_t consumed; /* Frames that the reader is done with. */
+    struct lam_slot slots[];
+};
+
+enum lam_bell_state { LAM_AWAKE, LAM_WANTS_FRAMES, LAM_WANTS_ROOM_TOO };
+
+struct lam_mailbox {
+    _Alignas(LAM_APART) _Atomic uint32_t bell; /* enum lam_bell_state */
+    int32_t rank;                              /* In the job. */
+    _Alignas(LAM_APART) _Atomic uint32_t contact_count;
+    _Atomic uint64_t contacts[];
+};
+
+struct lam_segment {
+    char *base;
+    int ranks;
+    uint32_t ring_slots; /* A power of two. */
+    size_t mailbox_bytes, ring_bytes, pool_bytes, arena_bytes;
+    size_t rings_at, pools_at, arenas_at, bytes;
+};
+
+/* Lays out a segment that fits kernel.shmmax, with pools no larger than asked. Every rank of the
+ * node arrives at the same layout. */
+int lam_segment_plan(struct lam_segment *segment, int ranks, size_t pool_bytes,
+                     struct lam_error *error);
+
+static inline struct lam_mailbox *lam_segment_mailbox(const struct lam_segment *segment, int rank)
+{
+    return (struct lam_mailbox *)(segment->base + (size_t)rank * segment->mailbox_bytes);
+}
+
+static inline struct lam_ring *lam_segment_ring(const struct lam_segment *segment, int writer,
+                                                int reader)
+{
+    size_t index = (size_t)reader * (size_t)segment->ranks + (size_t)writer;
+    return (struct lam_ring *)(segment->base + segment->rings_at + index * segment->ring_bytes);
+}
+
+static inline char *lam_segment_pool(const struct lam_segment *segment, int rank)
+{
+    return segment->base + segment->pools_at + (size_t)rank * segment->pool_bytes;
+}
+
+#endif

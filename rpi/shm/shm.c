@@ -1,0 +1,293 @@
+/* Moves frames through shared memory.
+ *
+ * Each ordered pair of ranks has a ring of slots. The reader polls the next slot itself, and counts
+ * what it has consumed on a line of its own. The writer looks at that count only when it runs short
+ * of slots or cells, and takes back the cells of the frames that the count has passed. */
+#include "rpi/shm/shm.h"
+
+#include "liblam/memory.h"
+#include "rpi/shm/pool.h"
+
+enum {
+    /* A message up to this length goes in medium cells, so that the reader starts early. */
+    PIPELINED_BYTES = 128 << 10,
+    /* More than this in flight to one peer only pushes the cells out of the cache. */
+    WINDOW_BYTES = 256 << 10,
+    /* Looking at the reader's count costs a cache miss, so it is done once in so many cells. */
+    CELLS_PER_RECLAIM = 8,
+    FRAMES_PER_POLL = 64,
+};
+
+struct channel {
+    struct lam_link *link;
+    int local_rank;
+    struct lam_mailbox *mailbox; /* The peer's. */
+
+    struct lam_ring *in;
+    const char *peer_pool;
+    uint32_t received;
+
+    struct lam_ring *out; /* NULL until the first frame. */
+    uint32_t sent, reclaimed;
+    uint32_t *cells; /* The cell of each slot in `out`. */
+    uint32_t cells_taken, bytes_in_cells;
+    struct channel *next_writer;
+};
+
+static const struct lam_identity *me;
+static struct lam_segment segment;
+static struct lam_mailbox *mailbox;
+static struct lam_pool pool;
+static char *pool_memory;
+static lam_shm_ringer *ring_bell;
+
+/* The channels that have been written to, and those that have been written from. */
+static struct channel *writers, **readers;
+static uint32_t reader_count;
+static uint64_t *known_contacts;
+
+bool lam_shm_usable(const struct lam_identity *self, const struct lam_shm_settings *settings,
+                    struct lam_error *why_not)
+{
+    struct lam_segment plan;
+    return !self || self->local_size == 1 ||
+           lam_segment_plan(&plan, self->local_size, (size_t)settings->pool_bytes, why_not) == 0;
+}
+
+int lam_shm_start(const struct lam_identity *self, struct lam_shm_settings *settings,
+                  lam_shm_ringer *ring, int *semaphores, struct lam_error *error)
+{
+    if (lam_segment_plan(&segment, self->local_size, (size_t)settings->pool_bytes, error) < 0 ||
+        !(segment.base = lam_runtime_share(segment.bytes, semaphores, error)))
+        return -1;
+    if (!settings->poll_yield)
+        settings->yield_us = 0;
+    me = self;
+    ring_bell = ring;
+    mailbox = lam_segment_mailbox(&segment, self->local_rank);
+    mailbox->rank = self->name.rank;
+    pool_memory = lam_segment_pool(&segment, self->local_rank);
+    lam_pool_create(&pool, segment.pool_bytes);
+    readers = lam_allocate((size_t)self->local_size, sizeof(struct channel *));
+    known_contacts = lam_allocate((size_t)self->local_size / 64 + 1, sizeof *known_contacts);
+    return 0;
+}
+
+char *lam_shm_memory(uint64_t *offset, size_t *bytes)
+{
+    *offset = segment.arenas_at + (size_t)me->local_rank * segment.arena_bytes;
+    *bytes = segment.arena_bytes;
+    return segment.base;
+}
+
+_Atomic uint32_t *lam_shm_bell(void)
+{
+    return &mailbox->bell;
+}
+
+bool lam_shm_arm(bool for_room)
+{
+    uint32_t wanted = for_room ? LAM_WANTS_ROOM_TOO : LAM_WANTS_FRAMES;
+    bool changed = atomic_exchange(&mailbox->bell, wanted) != wanted;
+    /* Orders the bell before the caller's last poll. Writers have no such fence; see wait.c. */
+    atomic_thread_fence(memory_order_seq_cst);
+    return changed;
+}
+
+void lam_shm_disarm(void)
+{
+    atomic_store_explicit(&mailbox->bell, LAM_AWAKE, memory_order_relaxed);
+}
+
+static inline void wake(struct lam_mailbox *sleeper, int local_rank, enum lam_bell_state from)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    if (LAM_UNLIKELY(atomic_load_explicit(&sleeper->bell, memory_order_relaxed) >= from) &&
+        atomic_exchange(&sleeper->bell, LAM_AWAKE) != LAM_AWAKE)
+        ring_bell(local_rank, &sleeper->bell);
+}
+
+void lam_shm_wake(int local_rank)
+{
+    wake(lam_segment_mailbox(&segment, local_rank), local_rank, LAM_WANTS_FRAMES);
+}
+
+static struct channel *channel_of(struct lam_link *link)
+{
+    if (link->state)
+        return link->state;
+    int peer = lam_runtime_local_rank_of(link->name.rank);
+    struct channel *channel = lam_allocate(1, sizeof *channel);
+    *channel = (struct channel){.link = link,
+                                .local_rank = peer,
+                                .mailbox = lam_segment_mailbox(&segment, peer),
+                                .in = lam_segment_ring(&segment, peer, me->local_rank),
+                                .peer_pool = lam_segment_pool(&segment, peer)};
+    return link->state = channel;
+}
+
+static __attribute__((noinline)) struct channel *make_contact(struct lam_link *link)
+{
+    struct channel *channel = channel_of(link);
+    channel->out = lam_segment_ring(&segment, me->local_rank, channel->local_rank);
+    channel->cells = lam_allocate(segment.ring_slots, sizeof *channel->cells);
+    channel->next_writer = writers;
+    writers = channel;
+    /* Both pair with the acquires in meet_contacts(), which then sees our mailbox's rank. */
+    atomic_fetch_or(&channel->mailbox->contacts[me->local_rank / 64], 1ULL << me->local_rank % 64);
+    atomic_fetch_add(&channel->mailbox->contact_count, 1);
+    return channel;
+}
+
+static void reclaim(struct channel *channel)
+{
+    /* Pairs with the release in read_ring(): the reader is done with those slots and cells. */
+    uint32_t consumed = atomic_load_explicit(&channel->out->consumed, memory_order_acquire);
+    for (; channel->bytes_in_cells > 0 && channel->reclaimed != consumed; channel->reclaimed++) {
+        uint32_t *cell = &channel->cells[channel->reclaimed & (segment.ring_slots - 1)];
+        if (*cell)
+            channel->bytes_in_cells -= lam_cell_bytes[lam_pool_give(&pool, *cell)];
+        *cell = 0;
+    }
+    channel->reclaimed = consumed;
+}
+
+static enum lam_cell_size size_for(const struct lam_envelope *envelope, uint64_t bytes)
+{
+    if (bytes <= lam_cell_bytes[LAM_SMALL_CELL])
+        return LAM_SMALL_CELL;
+    if (bytes <= lam_cell_bytes[LAM_MEDIUM_CELL] ||
+        (envelope->length <= PIPELINED_BYTES && !me->crowded))
+        return LAM_MEDIUM_CELL;
+    return LAM_LARGE_CELL;
+}
+
+/* Takes a cell of the size asked for, or else a larger or a smaller one. */
+static uint32_t take_any_cell(enum lam_cell_size *size)
+{
+    for (struct channel *channel = writers; channel; channel = channel->next_writer)
+        if (channel->bytes_in_cells > 0)
+            reclaim(channel);
+    uint32_t cell = 0;
+    for (int tried = 0, first = (int)*size; tried < LAM_CELL_SIZES && !cell; tried++) {
+        *size = first + tried < LAM_CELL_SIZES ? first + tried : LAM_CELL_SIZES - 1 - tried;
+        cell = lam_pool_take(&pool, *size);
+    }
+    return cell;
+}
+
+static inline void publish(struct channel *channel, struct lam_slot *slot,
+                           const struct lam_envelope *envelope, uint32_t cell, uint64_t bytes)
+{
+    slot->envelope = *envelope;
+    slot->bytes = (uint16_t)bytes;
+    slot->cell = cell;
+    /* Pairs with the acquire in read_ring(): a reader that sees this turn sees the whole frame. */
+    atomic_store_explicit(&slot->turn, (uint16_t)++channel->sent, memory_order_release);
+    wake(channel->mailbox, channel->local_rank, LAM_WANTS_FRAMES);
+}
+
+/* Returns 0 if other peers hold all the cells. */
+static __attribute__((noinline)) long send_in_cell(struct channel *channel, uint32_t index,
+                                                   const struct lam_envelope *envelope,
+                                                   const struct lam_data *data, uint64_t offset,
+                                                   uint64_t bytes)
+{
+    if (channel->bytes_in_cells >= WINDOW_BYTES) {
+        reclaim(channel);
+        if (channel->bytes_in_cells >= WINDOW_BYTES)
+            return LAM_RPI_FULL;
+    }
+    enum lam_cell_size size = size_for(envelope, bytes);
+    uint32_t cell = lam_pool_take(&pool, size);
+    if (!cell && !(cell = take_any_cell(&size)))
+        return channel->bytes_in_cells > 0 ? LAM_RPI_FULL : 0;
+    bytes = LAM_MIN(bytes, lam_cell_bytes[size]);
+    lam_data_read(data, offset, pool_memory + cell - 1, bytes);
+    publish(channel, &channel->out->slots[index], envelope, cell, bytes);
+    channel->cells[index] = cell;
+    channel->bytes_in_cells += lam_cell_bytes[size];
+    if (++channel->cells_taken % CELLS_PER_RECLAIM == 0)
+        reclaim(channel);
+    return (long)bytes;
+}
+
+long lam_shm_send(struct lam_link *link, const struct lam_envelope *envelope,
+                  const struct lam_data *data, uint64_t offset, uint64_t bytes)
+{
+    struct channel *channel = link->state;
+    if (LAM_UNLIKELY(!channel || !channel->out))
+        channel = make_contact(link);
+    if (LAM_UNLIKELY(channel->sent - channel->reclaimed == segment.ring_slots)) {
+        reclaim(channel);
+        if (channel->sent - channel->reclaimed == segment.ring_slots)
+            return LAM_RPI_FULL;
+    }
+    uint32_t index = channel->sent & (segment.ring_slots - 1);
+    if (bytes > LAM_TINY_BYTES) {
+        long taken = send_in_cell(channel, index, envelope, data, offset, bytes);
+        if (LAM_LIKELY(taken != 0))
+            return taken;
+        bytes = LAM_TINY_BYTES; /* Slowly, but a third rank cannot hold it up. */
+    }
+    struct lam_slot *slot = &channel->out->slots[index];
+    lam_data_read(data, offset, slot->data, bytes);
+    publish(channel, slot, envelope, 0, bytes);
+    return (long)bytes;
+}
+
+static __attribute__((noinline)) void meet_contacts(void)
+{
+    for (int word = 0; word * 64 < me->local_size; word++) {
+        uint64_t fresh = atomic_load(&mailbox->contacts[word]) & ~known_contacts[word];
+        known_contacts[word] |= fresh;
+        for (; fresh; fresh &= fresh - 1) {
+            int rank = lam_segment_mailbox(&segment, word * 64 + __builtin_ctzll(fresh))->rank;
+            readers[reader_count++] =
+                channel_of(lam_link_named((struct lam_name){me->name.job, rank}));
+        }
+    }
+}
+
+static inline const struct lam_slot *peek(const struct channel *channel)
+{
+    const struct lam_slot *slot = &channel->in->slots[channel->received & (segment.ring_slots - 1)];
+    uint16_t turn = atomic_load_explicit(&slot->turn, memory_order_acquire);
+    return turn == (uint16_t)(channel->received + 1) ? slot : NULL;
+}
+
+/* Returns whether to go on polling. */
+static bool read_ring(struct channel *channel, const struct lam_slot *slot)
+{
+    bool go_on;
+    int frames = 0;
+    do {
+        const char *data = slot->cell ? channel->peer_pool + slot->cell - 1 : slot->data;
+        go_on = lam_link_deliver(channel->link, &slot->envelope, data, slot->bytes);
+        /* Pairs with the acquire in reclaim(). */
+        atomic_store_explicit(&channel->in->consumed, ++channel->received, memory_order_release);
+    } while (go_on && ++frames < FRAMES_PER_POLL && (slot = peek(channel)));
+    wake(channel->mailbox, channel->local_rank, LAM_WANTS_ROOM_TOO);
+    return go_on;
+}
+
+bool lam_shm_poll(void)
+{
+    /* Each poll starts where the last one stopped, so that no writer starves the others. */
+    static uint32_t next;
+    if (LAM_UNLIKELY(atomic_load_explicit(&mailbox->contact_count, memory_order_acquire) >
+                     reader_count))
+        meet_contacts();
+    bool moved = false;
+    for (uint32_t left = reader_count; left > 0; left--) {
+        struct channel *channel = readers[next];
+        next = next + 1 == reader_count ? 0 : next + 1;
+        const struct lam_slot *slot = peek(channel);
+        if (!slot)
+            continue;
+        moved = true;
+        if (!read_ring(channel, slot))
+            break;
+    }
+    return moved;
+}

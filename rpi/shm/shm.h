@@ -1,0 +1,47 @@
+/* What the sysv and usysv modules share: everything but the way that a rank sleeps. */
+#ifndef LAM_SHM_H
+#define LAM_SHM_H
+
+#include "rpi/shm/segment.h"
+
+struct lam_shm_settings {
+    long short_bytes, pool_bytes, spin_us, yield_us, poll_yield;
+};
+
+/* clang-format off */
+#define LAM_SHM_PARAMS(settings, initial_spin_us, initial_yield_us)                               \
+    {.name = "short", .value = &(settings).short_bytes, .initial = 64 << 10, .max = 16 << 20,     \
+     .help = "Bytes in the longest message that is sent before its receive is posted"},           \
+    {.name = "poolsize", .value = &(settings).pool_bytes, .initial = 1280 << 10, .max = 1 << 30,  \
+     .help = "Bytes of shared memory that hold one rank's messages on their way"},                \
+    {.name = "spin_us", .value = &(settings).spin_us, .initial = (initial_spin_us),               \
+     .max = 1000000000, .help = "Microseconds that a waiting rank polls before it yields"},       \
+    {.name = "yield_us", .value = &(settings).yield_us, .initial = (initial_yield_us),            \
+     .max = 1000000000, .help = "Microseconds that it then polls and yields before it sleeps"},   \
+    {.name = "pollyield", .value = &(settings).poll_yield, .initial = 1, .max = 1,                \
+     .help = "0 makes a waiting rank sleep as soon as it has spun, without yielding"}
+/* clang-format on */
+
+/* Wakes a local rank whose bell has just been set to LAM_AWAKE. */
+typedef void lam_shm_ringer(int local_rank, _Atomic uint32_t *bell);
+
+bool lam_shm_usable(const struct lam_identity *self, const struct lam_shm_settings *settings,
+                    struct lam_error *why_not);
+
+/* `semaphores` is as for lam_runtime_share(). */
+int lam_shm_start(const struct lam_identity *self, struct lam_shm_settings *settings,
+                  lam_shm_ringer *ring, int *semaphores, struct lam_error *error);
+
+/* This rank's bell. */
+_Atomic uint32_t *lam_shm_bell(void);
+
+/* The rest are the operations of rpi.h. */
+long lam_shm_send(struct lam_link *link, const struct lam_envelope *envelope,
+                  const struct lam_data *data, uint64_t offset, uint64_t bytes);
+bool lam_shm_poll(void);
+bool lam_shm_arm(bool for_room);
+void lam_shm_disarm(void);
+void lam_shm_wake(int local_rank);
+char *lam_shm_memory(uint64_t *offset, size_t *bytes);
+
+#endif

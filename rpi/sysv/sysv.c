@@ -1,0 +1,64 @@
+/* The sysv module: shared memory, with a short spin and a System V semaphore to sleep on. */
+#include "rpi/shm/shm.h"
+
+#include <errno.h>
+#include <sys/sem.h>
+#include <time.h>
+
+static struct lam_shm_settings settings;
+static const struct lam_ssi_param params[] = {LAM_SHM_PARAMS(settings, 10, 200), {0}};
+
+static int semaphores;
+static unsigned short mine;
+
+/* A ring that comes after the sleeper has woken by itself makes its next sleep end early, which
+ * costs it one more poll. */
+static void ring(int local_rank, _Atomic uint32_t *bell)
+{
+    (void)bell;
+    semop(semaphores, &(struct sembuf){.sem_num = (unsigned short)local_rank, .sem_op = 1}, 1);
+}
+
+static bool sleep_on_semaphore(long timeout_us)
+{
+    struct timespec timeout = {timeout_us / 1000000, timeout_us % 1000000 * 1000};
+    struct sembuf take = {.sem_num = mine, .sem_op = -1};
+    return semtimedop(semaphores, &take, 1, &timeout) < 0 && errno == EAGAIN;
+}
+
+static bool query(const void *self, struct lam_error *why_not)
+{
+    return lam_shm_usable(self, &settings, why_not);
+}
+
+static int start(const struct lam_identity *self, struct lam_error *error)
+{
+    mine = (unsigned short)self->local_rank;
+    return lam_shm_start(self, &settings, ring, &semaphores, error);
+}
+
+static const struct lam_rpi_shared_ops shared_ops = {
+    .arm = lam_shm_arm,
+    .disarm = lam_shm_disarm,
+    .sleep = sleep_on_semaphore,
+    .wake = lam_shm_wake,
+    .memory = lam_shm_memory,
+};
+
+static const struct lam_rpi_ops ops = {
+    .start = start,
+    .send = lam_shm_send,
+    .poll = lam_shm_poll,
+    .short_bytes = &settings.short_bytes,
+    .spin_us = &settings.spin_us,
+    .yield_us = &settings.yield_us,
+    .shared = &shared_ops,
+};
+
+static const struct lam_ssi_module sysv = {.kind = LAM_SSI_RPI,
+                                           .name = "sysv",
+                                           .params = params,
+                                           .priority = 30,
+                                           .query = query,
+                                           .ops = &ops};
+LAM_SSI_REGISTER(sysv);
