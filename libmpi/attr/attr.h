@@ -5,6 +5,7 @@
 #include "libmpi/core/object.h"
 
 struct lam_attribute;
+struct lam_keyval;
 
 /* An object's attributes. It starts as {0}. */
 struct lam_attributes {
@@ -22,5 +23,8 @@ int lam_attributes_delete(struct lam_object *owner, struct lam_attributes *attri
 
 /* The same for an owner that must go whatever the callbacks say. Returns the first failure. */
 int lam_attributes_discard(struct lam_object *owner, struct lam_attributes *attributes);
+
+/* Finds a key that the program has made for this kind of object. */
+int lam_arg_keyval(int number, enum lam_kind kind, const char *name, struct lam_keyval **keyval);
 
 #endif

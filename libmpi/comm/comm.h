@@ -38,6 +38,9 @@ struct lam_comm {
 /* MPI_COMM_WORLD and MPI_COMM_SELF. NULL except between MPI_Init and MPI_Finalize. */
 extern struct lam_comm *lam_comm_world, *lam_comm_self;
 
+void lam_comm_create_predefined(void);
+void lam_comm_destroy_predefined(void);
+
 /* An id made from another and a number. Each bit of the result depends on every bit of both. */
 static inline uint64_t lam_context_mix(uint64_t context, uint64_t number)
 {
@@ -46,6 +49,13 @@ static inline uint64_t lam_context_mix(uint64_t context, uint64_t number)
     bits = (bits ^ bits >> 27) * 0x94d049bb133111ebU;
     return bits ^ bits >> 31;
 }
+
+/* The same with a process, which is hashed by its name, since its number is only ours. */
+uint64_t lam_context_mix_process(uint64_t context, int process);
+uint64_t lam_context_mix_text(uint64_t context, const char *text);
+
+/* An id that no other call gives, in any process. */
+uint64_t lam_context_fresh(void);
 
 /* The id of the parent's next child. Every member of the parent must draw it. */
 static inline uint64_t lam_comm_draw_context(struct lam_comm *parent)
@@ -66,6 +76,16 @@ enum lam_comm_purpose { LAM_COMM_LOCAL, LAM_COMM_NODE, LAM_COMM_LEADERS };
  * is sent, and the parent is not held. */
 struct lam_comm *lam_comm_subset(const struct lam_comm *parent, enum lam_comm_purpose purpose,
                                  const int *ranks, int count);
+
+/* The parent's next child, of its first `count` ranks; NULL in the other ranks. It is collective,
+ * but sends no message. */
+struct lam_comm *lam_comm_of_first_ranks(struct lam_comm *parent, int count);
+
+/* Takes over the hints of `info`, which may be NULL, that mean something for a communicator. */
+void lam_comm_take_hints(struct lam_comm *comm, const struct lam_info *info);
+
+/* Deletes the attributes, waits for the buffered sends, and releases the program's hold. */
+int lam_comm_free(struct lam_comm *comm);
 
 void lam_comm_destroy(struct lam_comm *comm);
 

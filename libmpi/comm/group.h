@@ -28,6 +28,9 @@ struct lam_group *lam_group_of_ranks(const struct lam_group *group, const int *r
 /* The same, of the ranks of this job from `first` on. */
 struct lam_group *lam_group_of_job(struct lam_session *session, int first, int count);
 
+/* The same, of the members of `first` and then the other members of `second`. */
+struct lam_group *lam_group_joined(const struct lam_group *first, const struct lam_group *second);
+
 static inline struct lam_group *lam_group_hold(struct lam_group *group)
 {
     group->object.holds++;
@@ -38,6 +41,8 @@ void lam_group_release(struct lam_group *group);
 
 /* For each process number, its rank in the group or MPI_UNDEFINED. The caller frees the array. */
 int *lam_group_ranks_by_process(const struct lam_group *group);
+
+int lam_group_count_common(const struct lam_group *one, const struct lam_group *other);
 
 /* MPI_IDENT, MPI_SIMILAR or MPI_UNEQUAL. */
 int lam_group_likeness(const struct lam_group *one, const struct lam_group *other);

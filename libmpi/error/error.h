@@ -19,4 +19,7 @@ void lam_blame(struct lam_comm *comm) __attribute__((cold));
  * handler, MPI_COMM_SELF stands in. Returns `code`, unless the handler ends the job. */
 int lam_raise(struct lam_object *owner, int code) __attribute__((cold));
 
+/* For a call that takes no lock, and so has no boundary: raises that an argument is NULL. */
+int lam_raise_null(const char *call_name, const char *argument) __attribute__((cold));
+
 #endif

@@ -1,0 +1,39 @@
+/* The attributes that describe the job. */
+#include "libmpi/attr/predefined.h"
+
+#include "libmpi/core/object.h"
+#include "libmpi/error/code.h"
+#include "rpi/base/process.h"
+
+#include <limits.h>
+
+static int tag_ub = INT_MAX, io = MPI_ANY_SOURCE, host = MPI_PROC_NULL;
+static int wtime_is_global, appnum, universe_size;
+
+bool lam_predefined_attribute(int key, int **value)
+{
+    if (lam_self && universe_size == 0) {
+        wtime_is_global = lam_self->node_count == 1;
+        appnum = lam_self->appnum;
+        universe_size =
+            lam_self->universe_size > lam_self->size ? lam_self->universe_size : lam_self->size;
+    }
+    static const struct {
+        int key, *value;
+    } attributes[] = {
+        {MPI_TAG_UB, &tag_ub},
+        {MPI_IO, &io},
+        {MPI_HOST, &host},
+        {MPI_WTIME_IS_GLOBAL, &wtime_is_global},
+        {MPI_APPNUM, &appnum},
+        {MPI_UNIVERSE_SIZE, &universe_size},
+        {MPI_LASTUSEDCODE, &lam_last_used_code},
+    };
+    for (size_t i = 0; i < LAM_LENGTH(attributes); i++) {
+        if (attributes[i].key == key) {
+            *value = attributes[i].value;
+            return true;
+        }
+    }
+    return false;
+}

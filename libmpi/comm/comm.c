@@ -1,0 +1,245 @@
+/* A communicator's life, and the inquiries about it. */
+#include "libmpi/comm/comm.h"
+
+#include "api/comm.h"
+#include "libmpi/coll/coll.h"
+#include "libmpi/env/session.h"
+#include "libmpi/error/errhandler.h"
+#include "libmpi/info/info.h"
+#include "libmpi/p2p/bsend.h"
+#include "libmpi/topo/topo.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+struct lam_comm *lam_comm_world, *lam_comm_self;
+
+/* Numbers that derive ids other than those of children, which count up from 0. */
+#define WORLD_SALT (UINT64_C(1) << 60)
+#define SELF_SALT (UINT64_C(2) << 60)
+#define FRESH_SALT (UINT64_C(3) << 60)
+#define PURPOSE_SALT (UINT64_C(4) << 60)
+
+uint64_t lam_context_mix_process(uint64_t context, int process)
+{
+    struct lam_name name = lam_process_name(process);
+    return lam_context_mix(lam_context_mix(context, name.job), (uint64_t)name.rank);
+}
+
+uint64_t lam_context_mix_text(uint64_t context, const char *text)
+{
+    for (; *text; text++)
+        context = lam_context_mix(context, (unsigned char)*text);
+    return context;
+}
+
+uint64_t lam_context_fresh(void)
+{
+    static uint64_t drawn;
+    return lam_context_mix(lam_context_mix_process(FRESH_SALT, lam_self->name.rank), drawn++);
+}
+
+static struct lam_comm *assemble_alone(uint64_t context, struct lam_group *group,
+                                       struct lam_group *remote, struct lam_errhandler *errhandler)
+{
+    struct lam_comm *comm = lam_reallocate(NULL, 1, sizeof *comm);
+    *comm = (struct lam_comm){.context = context,
+                              .rank = group->rank,
+                              .size = group->size,
+                              .group = lam_group_hold(group),
+                              .remote = lam_group_hold(remote),
+                              .session_bsend = group->session ? &group->session->bsend : NULL,
+                              .errhandler = lam_errhandler_hold(errhandler)};
+    lam_object_add(&comm->object, LAM_KIND_COMM);
+    return comm;
+}
+
+static struct lam_comm *assemble_internal(const struct lam_comm *parent,
+                                          enum lam_comm_purpose purpose, struct lam_group *group)
+{
+    uint64_t context = lam_context_mix(parent->context, PURPOSE_SALT + purpose);
+    return assemble_alone(lam_context_mix_process(context, group->processes[0]), group, group,
+                          lam_errhandler_of(MPI_ERRORS_RETURN));
+}
+
+struct lam_comm *lam_comm_assemble(uint64_t context, struct lam_group *group,
+                                   struct lam_group *remote, struct lam_errhandler *errhandler)
+{
+    struct lam_comm *comm = assemble_alone(context, group, remote, errhandler);
+    if (remote != group)
+        comm->local = assemble_internal(comm, LAM_COMM_LOCAL, group);
+    return comm;
+}
+
+struct lam_comm *lam_comm_subset(const struct lam_comm *parent, enum lam_comm_purpose purpose,
+                                 const int *ranks, int count)
+{
+    struct lam_group *group = lam_group_of_ranks(parent->group, ranks, count);
+    struct lam_comm *comm = assemble_internal(parent, purpose, group);
+    lam_group_release(group);
+    return comm;
+}
+
+void lam_comm_destroy(struct lam_comm *comm)
+{
+    lam_coll_state_destroy(comm);
+    if (comm->local)
+        lam_comm_release(comm->local);
+    lam_topo_release(comm->topo);
+    lam_info_destroy(comm->hints);
+    lam_errhandler_release(comm->errhandler);
+    lam_group_release(comm->remote);
+    lam_group_release(comm->group);
+    lam_object_remove(&comm->object);
+    free(comm);
+}
+
+int lam_comm_free(struct lam_comm *comm)
+{
+    if (lam_object_is_predefined(&comm->object))
+        return lam_fail(MPI_ERR_COMM, "%s is predefined, and cannot be freed",
+                        lam_comm_label(comm));
+    if (comm->freed)
+        return lam_fail(MPI_ERR_COMM, "%s has been freed already", lam_comm_label(comm));
+    int rc = lam_attributes_delete(&comm->object, &comm->attributes);
+    if (rc != MPI_SUCCESS)
+        return rc;
+    lam_bsend_drop(&comm->bsend);
+    comm->freed = true;
+    lam_comm_release(comm);
+    return MPI_SUCCESS;
+}
+
+static struct lam_comm *predefine(MPI_Comm handle, const char *name, uint64_t salt, int first,
+                                  int size)
+{
+    struct lam_group *group = lam_group_of_job(NULL, first, size);
+    struct lam_comm *comm = lam_comm_assemble(lam_context_mix_process(salt, first), group, group,
+                                              lam_errhandler_of(MPI_ERRORS_ARE_FATAL));
+    lam_group_release(group);
+    lam_object_remove(&comm->object);
+    lam_object_predefine(&comm->object, LAM_KIND_COMM, LAM_INDEX(handle));
+    lam_comm_set_name(comm, name);
+    return comm;
+}
+
+void lam_comm_create_predefined(void)
+{
+    lam_comm_world = predefine(MPI_COMM_WORLD, "MPI_COMM_WORLD", WORLD_SALT, 0, lam_self->size);
+    lam_comm_self = predefine(MPI_COMM_SELF, "MPI_COMM_SELF", SELF_SALT, lam_self->name.rank, 1);
+}
+
+/* The handle goes at once, even if a forgotten request still holds the object. */
+static void withdraw(struct lam_comm **comm)
+{
+    lam_object_remove(&(*comm)->object);
+    lam_comm_release(*comm);
+    *comm = NULL;
+}
+
+void lam_comm_destroy_predefined(void)
+{
+    withdraw(&lam_comm_self);
+    withdraw(&lam_comm_world);
+}
+
+const char *lam_comm_label(const struct lam_comm *comm)
+{
+    if (comm->name[0])
+        return comm->name;
+    /* The text is made on first use, since printing it costs more than a whole MPI_Comm_dup. */
+    char *number = (char *)comm->number;
+    if (!number[0])
+        snprintf(number, sizeof comm->number, "#%u", comm->object.index - LAM_FIRST_INDEX);
+    return number;
+}
+
+struct lam_comm *lam_comm_of_context(uint64_t context)
+{
+    for (uintptr_t index = 0; index < lam_objects.length; index++) {
+        struct lam_comm *comm = lam_object_find(index, LAM_KIND_COMM);
+        if (comm && comm->context == context)
+            return comm;
+    }
+    return NULL;
+}
+
+int lam_arg_intracomm(const struct lam_comm *comm, const char *name)
+{
+    if (!comm->local)
+        return MPI_SUCCESS;
+    return lam_fail(MPI_ERR_COMM, "%s is an intercommunicator, which this call does not take",
+                    name);
+}
+
+int lam_arg_intercomm(const struct lam_comm *comm, const char *name)
+{
+    if (comm->local)
+        return MPI_SUCCESS;
+    return lam_fail(MPI_ERR_COMM, "%s is %s, which is not an intercommunicator", name,
+                    lam_comm_label(comm));
+}
+
+int lam_comm_rank(struct lam_comm *comm, int *rank)
+{
+    *rank = comm->rank;
+    return MPI_SUCCESS;
+}
+
+int lam_comm_size(struct lam_comm *comm, int *size)
+{
+    *size = comm->size;
+    return MPI_SUCCESS;
+}
+
+int lam_comm_group(struct lam_comm *comm, struct lam_group **group)
+{
+    *group = lam_group_hold(comm->group);
+    return MPI_SUCCESS;
+}
+
+int lam_comm_test_inter(struct lam_comm *comm, bool *is_inter)
+{
+    *is_inter = comm->local;
+    return MPI_SUCCESS;
+}
+
+int lam_comm_remote_size(struct lam_comm *comm, int *size)
+{
+    *size = comm->remote->size;
+    return MPI_SUCCESS;
+}
+
+int lam_comm_remote_group(struct lam_comm *comm, struct lam_group **group)
+{
+    *group = lam_group_hold(comm->remote);
+    return MPI_SUCCESS;
+}
+
+int lam_comm_compare(struct lam_comm *one, struct lam_comm *other, int *result)
+{
+    int local = lam_group_likeness(one->group, other->group);
+    int remote = lam_group_likeness(one->remote, other->remote);
+    if (one == other)
+        *result = MPI_IDENT;
+    else if (local == MPI_UNEQUAL || remote == MPI_UNEQUAL)
+        *result = MPI_UNEQUAL;
+    else
+        *result = local == MPI_IDENT && remote == MPI_IDENT ? MPI_CONGRUENT : MPI_SIMILAR;
+    return MPI_SUCCESS;
+}
+
+int lam_comm_set_name(struct lam_comm *comm, const char *name)
+{
+    size_t length = strnlen(name, sizeof comm->name - 1);
+    while (length > 0 && name[length - 1] == ' ') /* The standard ignores trailing spaces. */
+        length--;
+    snprintf(comm->name, length + 1, "%s", name);
+    return MPI_SUCCESS;
+}
+
+int lam_comm_get_name(struct lam_comm *comm, char *name, int *length)
+{
+    *length = snprintf(name, MPI_MAX_OBJECT_NAME, "%s", comm->name);
+    return MPI_SUCCESS;
+}

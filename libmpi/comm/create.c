@@ -1,0 +1,169 @@
+/* Duplicating a communicator, and making one from a group. */
+#include "libmpi/comm/create.h"
+
+#include "api/comm.h"
+#include "libmpi/error/errhandler.h"
+#include "libmpi/p2p/request.h"
+#include "libmpi/topo/topo.h"
+
+int lam_comm_dup_with_info(struct lam_comm *comm, struct lam_info *info, struct lam_comm **result)
+{
+    struct lam_comm *copy =
+        lam_comm_assemble(lam_comm_draw_context(comm), comm->group, comm->remote, comm->errhandler);
+    copy->topo = lam_topo_hold(comm->topo);
+    lam_comm_take_hints(copy, info);
+    int rc = lam_attributes_copy(&comm->object, &comm->attributes, &copy->attributes);
+    if (rc != MPI_SUCCESS) {
+        lam_attributes_discard(&copy->object, &copy->attributes);
+        lam_comm_release(copy);
+        return rc;
+    }
+    *result = copy;
+    return MPI_SUCCESS;
+}
+
+int lam_comm_idup_with_info(struct lam_comm *comm, struct lam_info *info, struct lam_comm **result,
+                            struct lam_request **request)
+{
+    static const struct lam_request_ops done_already = {0};
+    int rc = lam_comm_dup_with_info(comm, info, result);
+    if (rc != MPI_SUCCESS)
+        return rc;
+    struct lam_about about = {
+        .comm = comm, .route = {MPI_UNDEFINED, MPI_UNDEFINED}, .collective = true};
+    *request = lam_request_create(&done_already, about, false);
+    lam_request_finish(*request);
+    return MPI_SUCCESS;
+}
+
+struct lam_comm *lam_comm_of_first_ranks(struct lam_comm *parent, int count)
+{
+    uint64_t context = lam_comm_draw_context(parent);
+    if (parent->rank >= count)
+        return NULL;
+    struct lam_group *group =
+        lam_group_of_processes(parent->group->session, parent->group->processes, count);
+    struct lam_comm *comm = lam_comm_assemble(context, group, group, parent->errhandler);
+    lam_group_release(group);
+    return comm;
+}
+
+static int check_subgroup(const struct lam_comm *comm, const struct lam_group *group)
+{
+    int strangers = group->size - lam_group_count_common(group, comm->group);
+    if (strangers == 0)
+        return MPI_SUCCESS;
+    return lam_fail(MPI_ERR_GROUP, "%d of the %d processes of group are not in %s", strangers,
+                    group->size, lam_comm_label(comm));
+}
+
+int lam_comm_create(struct lam_comm *comm, struct lam_group *group, struct lam_comm **result)
+{
+    int rc = check_subgroup(comm, group);
+    if (rc != MPI_SUCCESS)
+        return rc;
+    bool member = group->rank != MPI_UNDEFINED;
+    if (comm->local)
+        return lam_comm_split_by(comm, member ? 0 : -1, group->rank, result);
+    /* The ranks may give several disjoint groups, which their first members tell apart. */
+    uint64_t context = lam_comm_draw_context(comm);
+    if (member)
+        *result = lam_comm_assemble(lam_context_mix_process(context, group->processes[0]), group,
+                                    group, comm->errhandler);
+    return MPI_SUCCESS;
+}
+
+static int finish(struct lam_transfer *transfer, struct lam_route peer, struct lam_comm *comm)
+{
+    lam_wait_for(transfer, &(struct lam_about){.comm = comm, .route = peer});
+    return lam_p2p_result(transfer, NULL);
+}
+
+static int send_bytes(void *data, size_t bytes, struct lam_route to, struct lam_comm *comm)
+{
+    struct lam_transfer transfer;
+    lam_p2p_send(&transfer, lam_buffer_of_bytes(data, (int64_t)bytes), to, comm, LAM_LANE_CREATION,
+                 false);
+    return finish(&transfer, to, comm);
+}
+
+int lam_creation_swap(void *data, size_t bytes, void *room, size_t room_bytes,
+                      struct lam_route peer, struct lam_comm *comm)
+{
+    struct lam_transfer transfer;
+    lam_p2p_receive(&transfer, lam_buffer_of_bytes(room, (int64_t)room_bytes), peer, comm,
+                    LAM_LANE_CREATION);
+    int sent = data ? send_bytes(data, bytes, peer, comm) : MPI_SUCCESS;
+    int received = finish(&transfer, peer, comm);
+    return sent != MPI_SUCCESS ? sent : received;
+}
+
+/* Passes rank 0's id down a binary tree. The collectives cannot serve yet, since they may keep
+ * state under the communicator's id, which is about to change. */
+static int spread(uint64_t *context, struct lam_comm *comm)
+{
+    int rc = MPI_SUCCESS;
+    if (comm->rank > 0)
+        rc = lam_creation_swap(NULL, 0, context, sizeof *context,
+                               (struct lam_route){.rank = (comm->rank - 1) / 2}, comm);
+    for (int child = 2 * comm->rank + 1; child <= 2 * comm->rank + 2; child++)
+        if (rc == MPI_SUCCESS && child < comm->size)
+            rc = send_bytes(context, sizeof *context, (struct lam_route){.rank = child}, comm);
+    return rc;
+}
+
+/* Only the group's members call this, with one `seed`, which keeps overlapping calls apart. The
+ * same group and seed may come again, so their hash serves only to agree on a fresh id. */
+static int create_among(struct lam_group *group, uint64_t seed, struct lam_errhandler *errhandler,
+                        struct lam_comm **result)
+{
+    for (int rank = 0; rank < group->size; rank++)
+        seed = lam_context_mix_process(seed, group->processes[rank]);
+    struct lam_comm *comm = lam_comm_assemble(seed, group, group, errhandler);
+    uint64_t context = lam_context_fresh();
+    int rc = spread(&context, comm);
+    if (rc != MPI_SUCCESS) {
+        lam_comm_release(comm);
+        return rc;
+    }
+    comm->context = context;
+    *result = comm;
+    return MPI_SUCCESS;
+}
+
+int lam_comm_create_group(struct lam_comm *comm, struct lam_group *group, int tag,
+                          struct lam_comm **result)
+{
+    int rc = lam_arg_natural(tag, MPI_ERR_TAG, "tag");
+    if (rc == MPI_SUCCESS)
+        rc = check_subgroup(comm, group);
+    if (rc != MPI_SUCCESS || group->rank == MPI_UNDEFINED)
+        return rc;
+    uint64_t seed = lam_context_mix(~comm->context, (uint64_t)tag);
+    return create_among(group, seed, comm->errhandler, result);
+}
+
+int lam_comm_of_tagged_group(struct lam_group *group, const char *tag,
+                             struct lam_errhandler *errhandler, struct lam_comm **result)
+{
+    if (strlen(tag) > MPI_MAX_STRINGTAG_LEN)
+        return lam_fail(MPI_ERR_ARG, "stringtag has %zu characters, but at most %d are allowed",
+                        strlen(tag), MPI_MAX_STRINGTAG_LEN);
+    if (group->rank == MPI_UNDEFINED)
+        return lam_fail(MPI_ERR_GROUP, "this process is not in the group");
+    return create_among(group, lam_context_mix_text(0, tag), errhandler, result);
+}
+
+int lam_comm_create_from_group(struct lam_group *group, const char *tag, struct lam_info *info,
+                               struct lam_errhandler *errhandler, struct lam_comm **result)
+{
+    int rc = lam_errhandler_check(errhandler, LAM_KIND_COMM);
+    if (rc != MPI_SUCCESS || group->size == 0)
+        return rc;
+    rc = lam_comm_of_tagged_group(group, tag, errhandler, result);
+    if (rc == MPI_SUCCESS)
+        lam_comm_take_hints(*result, info);
+    else
+        lam_blame_errhandler(errhandler);
+    return rc;
+}

@@ -1,0 +1,19 @@
+/* What the constructors of communicators share. */
+#ifndef LAM_COMM_CREATE_H
+#define LAM_COMM_CREATE_H
+
+#include "libmpi/p2p/p2p.h"
+
+/* Sends `data`, unless that is NULL, and receives from the same peer, in the lane that is kept for
+ * making communicators. */
+int lam_creation_swap(void *data, size_t bytes, void *room, size_t room_bytes,
+                      struct lam_route peer, struct lam_comm *comm);
+
+/* Checks the group and the string tag, and makes a communicator of the group. */
+int lam_comm_of_tagged_group(struct lam_group *group, const char *tag,
+                             struct lam_errhandler *errhandler, struct lam_comm **comm);
+
+/* MPI_Comm_split with a wider colour. A negative one takes part in no communicator. */
+int lam_comm_split_by(struct lam_comm *comm, int64_t color, int key, struct lam_comm **part);
+
+#endif

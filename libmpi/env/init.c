@@ -1,0 +1,153 @@
+/* MPI_Init, MPI_Finalize and MPI_Abort, and the inquiries about them. */
+#include "libmpi/env/init.h"
+
+#include "api/env.h"
+#include "libmpi/comm/comm.h"
+#include "libmpi/core/lifetime.h"
+#include "libmpi/info/info.h"
+#include "libmpi/p2p/bsend.h"
+
+#include <stdio.h>
+
+enum stage { NOT_STARTED, RUNNING, FINALIZED };
+
+/* Threads read these without the lock. */
+static _Atomic enum stage stage;
+static atomic_int thread_level = MPI_THREAD_MULTIPLE;
+
+static LAM_THREAD_LOCAL bool is_main_thread;
+
+static const struct {
+    int level;
+    const char *name;
+} levels[] = {
+    {MPI_THREAD_SINGLE, "MPI_THREAD_SINGLE"},
+    {MPI_THREAD_FUNNELED, "MPI_THREAD_FUNNELED"},
+    {MPI_THREAD_SERIALIZED, "MPI_THREAD_SERIALIZED"},
+    {MPI_THREAD_MULTIPLE, "MPI_THREAD_MULTIPLE"},
+};
+
+static size_t level_index(int required)
+{
+    size_t i = 0;
+    while (i + 1 < LAM_LENGTH(levels) && levels[i].level < required)
+        i++;
+    return i;
+}
+
+int lam_thread_level_for(int required)
+{
+    return levels[level_index(required)].level;
+}
+
+const char *lam_thread_level_name(int level)
+{
+    return levels[level_index(level)].name;
+}
+
+int lam_thread_level_parse(const char *name, int *level)
+{
+    for (size_t i = 0; i < LAM_LENGTH(levels); i++) {
+        if (strcmp(name, levels[i].name) == 0) {
+            *level = levels[i].level;
+            return 0;
+        }
+    }
+    return -1;
+}
+
+int lam_init_thread(int *argc, char ***argv, int required, int *provided)
+{
+    (void)argc, (void)argv; /* mpirun adds no arguments, so there are none to remove. */
+    if (stage == RUNNING)
+        return lam_fail(MPI_ERR_OTHER, "MPI is initialized already");
+    if (stage == FINALIZED)
+        return lam_fail(MPI_ERR_OTHER, "MPI cannot be initialized again after MPI_Finalize");
+    int rc = lam_library_open();
+    if (rc != MPI_SUCCESS)
+        return rc;
+    lam_comm_create_predefined();
+    thread_level = *provided = lam_thread_level_for(required);
+    lam_info_describe_world(lam_thread_level_name(*provided));
+    is_main_thread = true;
+    stage = RUNNING;
+    return MPI_SUCCESS;
+}
+
+int lam_init(int *argc, char ***argv)
+{
+    int provided;
+    return lam_init_thread(argc, argv, MPI_THREAD_SINGLE, &provided);
+}
+
+/* MPI_Finalize goes on after an error, so it raises each while the handlers still exist. */
+static void raise_first(int *first, struct lam_comm *comm, int rc)
+{
+    if (rc != MPI_SUCCESS && *first == MPI_SUCCESS)
+        *first = lam_raise((struct lam_object *)comm, rc);
+}
+
+int lam_finalize(void)
+{
+    if (stage != RUNNING)
+        return lam_raise(NULL, lam_fail(MPI_ERR_OTHER, stage == FINALIZED
+                                                           ? "MPI is finalized already"
+                                                           : "MPI_Init has not been called"));
+    int rc = MPI_SUCCESS;
+    struct lam_comm *predefined[] = {lam_comm_self, lam_comm_world};
+    for (size_t i = 0; i < LAM_LENGTH(predefined); i++) {
+        struct lam_comm *comm = predefined[i];
+        raise_first(&rc, comm, lam_attributes_discard(&comm->object, &comm->attributes));
+    }
+    lam_bsend_drop(&lam_comm_self->bsend);
+    lam_bsend_drop(&lam_comm_world->bsend);
+    lam_bsend_drop(&lam_bsend_process_pool);
+    raise_first(&rc, lam_comm_world, lam_library_fence());
+    lam_comm_destroy_predefined();
+    raise_first(&rc, NULL, lam_library_close());
+    stage = FINALIZED;
+    return rc;
+}
+
+static int answer(const char *call, const char *name, int *result, int value)
+{
+    if (!result)
+        return lam_raise_null(call, name);
+    *result = value;
+    return MPI_SUCCESS;
+}
+
+int lam_initialized(int *flag)
+{
+    return answer("MPI_Initialized", "flag", flag, stage != NOT_STARTED);
+}
+
+int lam_finalized(int *flag)
+{
+    return answer("MPI_Finalized", "flag", flag, stage == FINALIZED);
+}
+
+int lam_query_thread(int *provided)
+{
+    return answer("MPI_Query_thread", "provided", provided, thread_level);
+}
+
+int lam_is_thread_main(int *flag)
+{
+    return answer("MPI_Is_thread_main", "flag", flag, is_main_thread);
+}
+
+void lam_abort_job(int code, const char *reason)
+{
+    fflush(NULL);
+    /* An exit status has eight bits, and a failure must not turn into 0. */
+    int status = code & 0xff;
+    lam_runtime_abort(status == 0 && code != 0 ? 1 : status, reason);
+}
+
+/* The whole job ends whatever the communicator, as the standard allows. */
+int lam_abort(MPI_Comm comm, int code)
+{
+    (void)comm;
+    lam_abort_job(code, lam_format("MPI_Abort was called with error code %d", code));
+}

@@ -1,0 +1,31 @@
+/* MPI_Alloc_mem and MPI_Free_mem. */
+#include "api/env.h"
+#include "liblam/number.h"
+#include "libmpi/info/info.h"
+
+#include <stdlib.h>
+
+enum { CACHE_LINE_BYTES = 64 };
+
+int lam_alloc_mem(MPI_Aint bytes, struct lam_info *info, void **base)
+{
+    int rc = lam_arg_natural(bytes, MPI_ERR_ARG, "size");
+    if (rc != MPI_SUCCESS)
+        return rc;
+    long alignment = CACHE_LINE_BYTES;
+    const char *hint = lam_info_find(info, "mpi_minimum_memory_alignment");
+    struct lam_error error;
+    if (hint && (lam_number_parse(hint, 1, LONG_MAX, &alignment, &error) < 0 ||
+                 (alignment & (alignment - 1)) != 0))
+        return lam_fail(MPI_ERR_INFO_VALUE,
+                        "mpi_minimum_memory_alignment is \"%s\", but must be a power of two", hint);
+    if (posix_memalign(base, (size_t)LAM_MAX(alignment, CACHE_LINE_BYTES), (size_t)bytes) != 0)
+        return lam_fail(MPI_ERR_NO_MEM, "there is no memory for %lld bytes", (long long)bytes);
+    return MPI_SUCCESS;
+}
+
+int lam_free_mem(void *base)
+{
+    free(base);
+    return MPI_SUCCESS;
+}

@@ -1,0 +1,22 @@
+/* MPI sessions. */
+#ifndef LAM_SESSION_OBJECT_H
+#define LAM_SESSION_OBJECT_H
+
+#include "libmpi/core/object.h"
+
+/* The groups that derive from a session hold it, so it may outlast its handle. */
+struct lam_session {
+    struct lam_object object;
+    struct lam_errhandler *errhandler;
+    struct lam_bsend_pool *bsend;
+    int thread_level;
+};
+
+/* Both accept NULL. */
+struct lam_session *lam_session_hold(struct lam_session *session);
+void lam_session_release(struct lam_session *session);
+
+/* A new group of the process set with this name, or NULL if there is none. */
+struct lam_group *lam_pset_group(struct lam_session *session, const char *name);
+
+#endif

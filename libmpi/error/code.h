@@ -1,0 +1,19 @@
+/* Error codes. A predefined error's code is its class; the program may add classes and codes. */
+#ifndef LAM_ERROR_CODE_H
+#define LAM_ERROR_CODE_H
+
+#include <stdbool.h>
+
+bool lam_error_code_exists(int code);
+int lam_arg_error_code(int code, const char *name);
+
+/* The error of a call in which the program's callback returned `code`, which may be any number. */
+int lam_fail_in_callback(int code, const char *callback);
+
+/* Ends the job, with the code's message and the name of its class. */
+_Noreturn void lam_error_abort(int code);
+
+/* The value of the attribute MPI_LASTUSEDCODE. */
+extern int lam_last_used_code;
+
+#endif

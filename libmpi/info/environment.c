@@ -1,0 +1,77 @@
+/* MPI_INFO_ENV and MPI_Info_create_env: how this process was started. */
+#include "api/info.h"
+#include "rpi/base/process.h"
+
+#include <argz.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+static struct lam_info environment;
+
+void lam_info_prepare(void)
+{
+    lam_object_predefine(&environment.object, LAM_KIND_INFO, LAM_INDEX(MPI_INFO_ENV));
+}
+
+/* `words` holds strings one after another, each with its NUL. */
+static void describe_command(struct lam_info *info, char *words, size_t bytes)
+{
+    if (bytes == 0)
+        return;
+    lam_info_store(info, "command", words);
+    size_t first = strlen(words) + 1;
+    if (first >= bytes)
+        return;
+    argz_stringify(words + first, bytes - first, ' ');
+    lam_info_store(info, "argv", words + first);
+}
+
+static void describe_own_command(struct lam_info *info)
+{
+    char words[PATH_MAX + MPI_MAX_INFO_VAL] = "";
+    int file = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return;
+    ssize_t bytes = read(file, words, sizeof words - 1);
+    close(file);
+    describe_command(info, words, (size_t)LAM_MAX(bytes, 0));
+}
+
+static void describe_place(struct lam_info *info)
+{
+    struct utsname system;
+    uname(&system);
+    if (lam_self)
+        lam_info_store_number(info, "maxprocs", lam_self->size);
+    lam_info_store(info, "host", lam_self ? lam_self->host : system.nodename);
+    lam_info_store(info, "arch", system.machine);
+    char directory[PATH_MAX];
+    if (getcwd(directory, sizeof directory))
+        lam_info_store(info, "wdir", directory);
+}
+
+void lam_info_describe_world(const char *thread_level)
+{
+    describe_own_command(&environment);
+    describe_place(&environment);
+    lam_info_store(&environment, "thread_level", thread_level);
+}
+
+int lam_info_create_env(int argc, char **argv, struct lam_info **result)
+{
+    struct lam_info *info = *result = lam_info_copy(&environment);
+    if (argc > 0 && argv) {
+        char *words = NULL;
+        size_t bytes = 0;
+        for (int i = 0; i < argc && argv[i]; i++)
+            argz_add(&words, &bytes, argv[i]);
+        describe_command(info, words, bytes);
+        free(words);
+    } else {
+        describe_own_command(info);
+    }
+    describe_place(info);
+    return MPI_SUCCESS;
+}
