@@ -6,9 +6,6 @@ API_STAMP := $(BUILD)/gen/api/stamp
 MPI_HEADER := $(BUILD)/include/mpi.h
 LIBMPI := $(BUILD)/lib/libmpi_abi.so.1
 LIBMPI_OBJECTS := $(call objects,rpi/*/*.c libmpi/*/*.c libmpi/*/*/*.c)
-ifeq ($(wildcard rpi/base/lock.c),) # The collectives cannot be linked without the engine.
-LIBMPI_OBJECTS := $(filter-out $(BUILD)/obj/libmpi/coll/%,$(LIBMPI_OBJECTS))
-endif
 API_OBJECTS := $(API_SOURCES:$(BUILD)/gen/%.c=$(BUILD)/obj/gen/%.o)
 
 $(API_STAMP): $(API_TABLE) $(wildcard libmpi/api/generator/*.py libmpi/abi/standard.*) \
@@ -23,8 +20,7 @@ $(LIBMPI_OBJECTS) $(API_OBJECTS): | $(API_STAMP)
 $(BUILD)/obj/gen/%.o: $(BUILD)/gen/%.c
 	$(call say,CC) $(COMPILE)
 
-# The boundary takes the engine's lock, and cannot be linked without it.
-$(LIBMPI): $(if $(wildcard rpi/base/lock.c),$(API_OBJECTS)) $(LIBMPI_OBJECTS) $(LIBLAM)
+$(LIBMPI): $(API_OBJECTS) $(LIBMPI_OBJECTS) $(LIBLAM)
 	$(call say,LD) $(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F) -Wl,-z,nodelete \
 	    $^ $(LAM_LIBS) -o $@
 

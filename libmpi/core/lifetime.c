@@ -9,6 +9,8 @@
 #include "rpi/base/helper.h"
 #include "rpi/base/wait.h"
 
+LAM_THREAD_LOCAL struct lam_call *lam_call;
+
 static int openings;
 
 static atomic_bool fence_passed;

@@ -160,8 +160,7 @@ int lam_error_class(int code, int *class)
     return MPI_SUCCESS;
 }
 
-/* The code exists. */
-static const char *text_of(int code)
+const char *lam_error_text(int code)
 {
     const struct predefined *entry = find_predefined(code);
     if (entry)
@@ -172,7 +171,7 @@ static const char *text_of(int code)
 
 int lam_error_string(int code, char *string, int *length)
 {
-    snprintf(string, MPI_MAX_ERROR_STRING, "%s", text_of(code));
+    snprintf(string, MPI_MAX_ERROR_STRING, "%s", lam_error_text(code));
     *length = (int)strlen(string);
     return MPI_SUCCESS;
 }
@@ -181,8 +180,8 @@ void lam_error_abort(int code)
 {
     const struct predefined *entry = find_predefined(code);
     if (entry)
-        lam_abort_job(code, lam_format("%s (%s)", text_of(code), entry->name));
-    const char *text = find_added(code) ? text_of(code) : "";
+        lam_abort_job(code, lam_format("%s (%s)", lam_error_text(code), entry->name));
+    const char *text = find_added(code) ? lam_error_text(code) : "";
     lam_abort_job(
         code, lam_format("%s: error code %d%s%s", lam_call->name, code, *text ? ": " : "", text));
 }

@@ -7,6 +7,9 @@
 bool lam_error_code_exists(int code);
 int lam_arg_error_code(int code, const char *name);
 
+/* What MPI_Error_string() gives for a code that exists. */
+const char *lam_error_text(int code);
+
 /* The error of a call in which the program's callback returned `code`, which may be any number. */
 int lam_fail_in_callback(int code, const char *callback);
 

@@ -1,5 +1,6 @@
 /* The wait and test families. A wait is its test, once that is sure to succeed. */
 #include "api/request.h"
+#include "libmpi/error/code.h"
 #include "rpi/base/wait.h"
 
 /* The request at `i`, if it is active. */
@@ -58,7 +59,7 @@ static __attribute__((cold)) void note_failure(struct results *results, int i, i
 {
     if (results->rc != MPI_SUCCESS)
         return;
-    results->rc = lam_fail(MPI_ERR_IN_STATUS, "request %d failed: %s", i, lam_error_detail(rc));
+    results->rc = lam_fail(MPI_ERR_IN_STATUS, "request %d failed: %s", i, lam_error_text(rc));
     for (int k = 0; results->statuses && k < results->count; k++)
         results->statuses[k].MPI_ERROR = MPI_SUCCESS;
 }

@@ -1,5 +1,6 @@
 /* Generalised requests, whose work the program does itself. */
 #include "api/request.h"
+#include "libmpi/error/code.h"
 
 #include <stdlib.h>
 
@@ -12,7 +13,7 @@ struct callbacks {
 
 static int checked(int rc, const char *name)
 {
-    return rc == MPI_SUCCESS ? rc : lam_fail(rc, "the request's %s returned %d", name, rc);
+    return rc == MPI_SUCCESS ? rc : lam_fail_in_callback(rc, name);
 }
 
 static int result(struct lam_request *request, MPI_Status *status)

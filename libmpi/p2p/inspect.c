@@ -18,8 +18,9 @@ static int32_t shown(int value, int wildcard)
 void lam_inspect_wait(const void *subject, struct lam_record_wait *record)
 {
     const struct lam_about *about = lam_call->about ? lam_call->about : subject;
+    const struct lam_about nothing = LAM_ABOUT_NOTHING;
     if (!about)
-        about = &LAM_ABOUT_NOTHING;
+        about = &nothing;
     const struct lam_comm *comm = about->comm;
     set_name(record->call, lam_call->name);
     set_name(record->comm, comm ? lam_comm_label(comm) : "");
