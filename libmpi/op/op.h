@@ -41,6 +41,12 @@ void lam_op_prepare(void);
 /* The predefined operation with this code, or NULL. */
 struct lam_op *lam_op_of_code(unsigned code);
 
+/* The object of a handle that is known to be valid, such as MPI_SUM. */
+static inline struct lam_op *lam_op_of(MPI_Op handle)
+{
+    return (struct lam_op *)lam_objects.slots[LAM_INDEX(handle)];
+}
+
 void lam_op_destroy(struct lam_op *op);
 
 static inline struct lam_op *lam_op_hold(struct lam_op *op)

@@ -13,8 +13,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-#define LAM_THREAD_LOCAL \
-    _Thread_local __attribute__((tls_model("initial-exec"), visibility("hidden")))
+#define LAM_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 
 extern struct lam_engine_flags {
     atomic_bool inside; /* The owner holds the lock by its bias. */
