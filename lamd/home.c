@@ -7,7 +7,6 @@
 
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/wait.h>
 
 struct lam_wire lam_home_message(uint64_t job)
@@ -17,7 +16,8 @@ struct lam_wire lam_home_message(uint64_t job)
     return message;
 }
 
-struct lam_home_job *lam_home_create(struct lam_wire *description, struct lam_error *error)
+struct lam_home_job *lam_home_create(struct lam_wire *description, int source_slot,
+                                     struct lam_error *error)
 {
     static uint64_t last_id;
     if (last_id == 0)
@@ -26,6 +26,7 @@ struct lam_home_job *lam_home_create(struct lam_wire *description, struct lam_er
     lam_list_init(&job->link);
     job->stored = lam_wire_copy(description);
     lam_job_code(&job->stored, &job->job);
+    job->job.source = lamd.universe.nodes[source_slot].id;
     job->id = job->job.adopted ? job->job.adopted : ++last_id;
     if (!job->stored.failed)
         return job;
@@ -138,10 +139,14 @@ static void judge(struct lam_home_job *job, int part, const struct lam_rank_end 
 {
     struct lam_error deed;
     int status = WEXITSTATUS(end->wait_status);
-    if (WIFSIGNALED(end->wait_status)) {
+    if (job->job.adopted) {
+        /* A singleton speaks for itself. Its children only have to end with it. */
+        if (end->phase != LAM_PHASE_FINALIZED)
+            lam_run_fail(job->run, EXIT_FAILURE, "", true);
+    } else if (WIFSIGNALED(end->wait_status)) {
         int signal = WTERMSIG(end->wait_status);
-        lam_error_set(&deed, "was killed by signal %d (%s%s)%s", signal, strsignal(signal),
-                      WCOREDUMP(end->wait_status) ? ", core dumped" : "",
+        lam_error_set(&deed, "was killed by %s%s%s", lam_signal_describe(signal).text,
+                      WCOREDUMP(end->wait_status) ? " and dumped core" : "",
                       signal == SIGKILL ? ". If you did not send it, memory may have run out" : "");
         blame(job, part, end, deed.text, 128 + signal, true);
     } else if (status != 0 || end->phase == LAM_PHASE_ACTIVE) {

@@ -43,7 +43,8 @@ struct lam_home_job {
 };
 
 /* Reads a job's description. The job is in no run yet. */
-struct lam_home_job *lam_home_create(struct lam_wire *description, struct lam_error *error);
+struct lam_home_job *lam_home_create(struct lam_wire *description, int source_slot,
+                                     struct lam_error *error);
 void lam_home_destroy(struct lam_home_job *job);
 
 /* Adds the job to `run` and sends it to its nodes. On failure nothing has changed. */

@@ -6,8 +6,10 @@
 #include "liblam/session.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -43,6 +45,13 @@ static void end_descendants(void)
     }
 }
 
+/* So that ps shows one lamd, and whoever kills that leaves us to clear up. */
+static void rename_self(const char *name)
+{
+    prctl(PR_SET_NAME, name);
+    strncpy(program_invocation_name, name, strlen(program_invocation_name));
+}
+
 int lam_keeper_start(int lock, int listener, int owner, struct lam_error *error)
 {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -50,7 +59,7 @@ int lam_keeper_start(int lock, int listener, int owner, struct lam_error *error)
     if (daemon <= 0)
         return daemon < 0 ? lam_error_errno(error, "cannot start the daemon") : 0;
 
-    prctl(PR_SET_NAME, "lam-keeper");
+    rename_self("lam-keeper");
     close(listener);
     close(owner);
     waitpid(daemon, NULL, 0);

@@ -4,6 +4,7 @@
 #include "liblam/boot/boot.h"
 #include "liblam/memory.h"
 #include "liblam/session.h"
+#include "liblam/system.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -26,7 +27,7 @@ static void leave_starter(void)
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
     setsid();
-    closefrom(STDERR_FILENO + 1);
+    lam_descriptors_close_from(STDERR_FILENO + 1);
 }
 
 static int refuse(int owner, const struct lam_error *error)

@@ -88,7 +88,8 @@ void lam_names_serve_unpublish(struct lam_asker asker, struct lam_wire *question
         forget_path(path);
     free(path);
     struct lam_wire answer = {0};
-    lam_wire_put_number(&answer, removed);
+    if (removed)
+        lam_wire_put_number(&answer, true);
     lam_answer(asker, &answer);
 }
 

@@ -77,7 +77,7 @@ static const char *value_of(const struct lam_recipe *recipe, const char *name_an
 static void build_environment(struct lam_recipe *recipe, const struct lam_crew *crew)
 {
     const struct lam_job *job = &crew->job;
-    bool away = crew->home != lamd.universe.self;
+    bool away = job->source != lam_node_self()->id;
     for (char **own = environ; *own; own++)
         if (job->own_environment || (away && is_host_specific(*own)))
             append(recipe, *own);

@@ -82,7 +82,7 @@ void lam_run_start(struct lam_client *client, struct lam_wire *request)
     struct lam_run *run = lam_allocate(1, sizeof *run);
     lam_list_init(&run->jobs);
     sched_getaffinity(client->pid, sizeof run->cpus, &run->cpus);
-    struct lam_home_job *job = lam_home_create(request, &error);
+    struct lam_home_job *job = lam_home_create(request, lamd.universe.self, &error);
     if (!job || lam_home_launch(job, run, &error) < 0) {
         lam_link_refuse(client->link, error.text);
         if (job)
@@ -243,7 +243,7 @@ void lam_runs_serve_spawn(struct lam_asker asker, struct lam_wire *question)
 {
     struct lam_error error;
     struct lam_home_job *parent = find_job(lam_wire_get_number(question));
-    struct lam_home_job *child = lam_home_create(question, &error);
+    struct lam_home_job *child = lam_home_create(question, asker.slot, &error);
     if (child && adopt_child(child, parent, &error) == 0) {
         child->spawned = true;
         child->spawner = asker;

@@ -7,10 +7,9 @@
 #ifndef LAM_BOARD_H
 #define LAM_BOARD_H
 
+#include "liblam/dynamic.h"
 #include "liblam/record.h"
 #include "liblam/universe.h"
-
-enum { LAM_PORT_BYTES = 256 };
 
 /* Only its rank writes to a seat. */
 struct lam_seat {

@@ -42,6 +42,8 @@ struct lam_job {
     int umask;
     rlim_t limits[RLIM_NLIMITS];
 
+    int source; /* The id of the node that they come from. The daemon fills it in. */
+
     bool own_environment; /* Start from each daemon's environment instead. */
     bool input;           /* Rank 0 reads mpirun's standard input, and not /dev/null. */
     bool quiet;           /* Output goes to /dev/null. */

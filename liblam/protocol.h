@@ -78,7 +78,7 @@ enum lam_service {
     LAM_SERVICE_GET,       /* job, rank, key -> bytes; empty if the rank is elsewhere */
     LAM_SERVICE_SPAWN,     /* parent job, struct lam_job -> job */
     LAM_SERVICE_PUBLISH,   /* job, name, port -> empty */
-    LAM_SERVICE_UNPUBLISH, /* name, port -> whether it was published here */
+    LAM_SERVICE_UNPUBLISH, /* name, port -> 1; empty if it was not published here */
     LAM_SERVICE_LOOKUP,    /* name -> port; empty if it is not published here */
     LAM_SERVICE_FETCH,     /* path, offset -> bytes; none at the end of the file */
     LAM_SERVICE_STORE,     /* parcel, name, bytes -> empty. Appends to a shipped program. */

@@ -3,10 +3,12 @@
 
 #include "liblam/memory.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -85,6 +87,34 @@ int lam_write_all(int descriptor, const void *bytes, size_t length)
 int lam_process_watch(pid_t pid)
 {
     return (int)syscall(SYS_pidfd_open, pid, 0);
+}
+
+void lam_descriptors_close_from(int first)
+{
+    DIR *open_ones = opendir("/proc/self/fd");
+    for (struct dirent *entry; open_ones && (entry = readdir(open_ones));) {
+        int descriptor = (int)strtol(entry->d_name, NULL, 10);
+        if (descriptor >= first && descriptor != dirfd(open_ones))
+            close(descriptor);
+    }
+    if (open_ones)
+        closedir(open_ones);
+}
+
+struct lam_signal_text lam_signal_describe(int signal)
+{
+    static const char *const names[NSIG] = {
+        [SIGHUP] = "SIGHUP, ",   [SIGINT] = "SIGINT, ",   [SIGQUIT] = "SIGQUIT, ",
+        [SIGILL] = "SIGILL, ",   [SIGTRAP] = "SIGTRAP, ", [SIGABRT] = "SIGABRT, ",
+        [SIGBUS] = "SIGBUS, ",   [SIGFPE] = "SIGFPE, ",   [SIGKILL] = "SIGKILL, ",
+        [SIGUSR1] = "SIGUSR1, ", [SIGSEGV] = "SIGSEGV, ", [SIGUSR2] = "SIGUSR2, ",
+        [SIGPIPE] = "SIGPIPE, ", [SIGALRM] = "SIGALRM, ", [SIGTERM] = "SIGTERM, ",
+        [SIGXCPU] = "SIGXCPU, ", [SIGXFSZ] = "SIGXFSZ, ", [SIGSYS] = "SIGSYS, ",
+    };
+    struct lam_signal_text result;
+    snprintf(result.text, sizeof result.text, "signal %d (%s%s)", signal,
+             signal < NSIG && names[signal] ? names[signal] : "", strsignal(signal));
+    return result;
 }
 
 /* The whole CPUs that one cgroup allows. Its cpu.max holds "QUOTA PERIOD" or "max PERIOD". */

@@ -30,6 +30,15 @@ int lam_write_all(int descriptor, const void *bytes, size_t length);
 /* A descriptor that becomes readable when the process has ended; -1 before Linux 5.3. */
 int lam_process_watch(pid_t pid);
 
+/* Closes every descriptor from `first` on. */
+void lam_descriptors_close_from(int first);
+
+/* "signal 11 (SIGSEGV, Segmentation fault)". */
+struct lam_signal_text {
+    char text[96];
+};
+struct lam_signal_text lam_signal_describe(int signal);
+
 /* How many of `cpus` this process can keep busy under its cgroup's quota. */
 int lam_cpus_usable(const cpu_set_t *cpus);
 

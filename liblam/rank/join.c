@@ -45,7 +45,7 @@ int lam_self_connect(const char *session, struct lam_name name, struct lam_error
     return appnum;
 }
 
-static struct lam_board *map_board(int descriptor, struct lam_error *error)
+struct lam_board *lam_self_map_board(int descriptor, struct lam_error *error)
 {
     struct stat status;
     void *board = MAP_FAILED;
@@ -93,7 +93,7 @@ static struct lam_board *join(struct lam_error *error)
         identity->appnum = appnum;
         lam_self.events.socket = lam_self.requests.passed[1];
         trust_daemon();
-        return map_board(lam_self.requests.passed[0], error);
+        return lam_self.shared = lam_self_map_board(lam_self.requests.passed[0], error);
     }
     /* A program that a rank starts inherits the rank's variables, but is a singleton. */
     if (appnum != LAM_SELF_TAKEN || (!session && lam_launcher_check(error) < 0))
@@ -138,8 +138,9 @@ int lam_runtime_local_rank_of(int rank)
 
 void lam_runtime_set_active(bool active)
 {
-    if (lam_self.board)
-        atomic_store(&lam_self.board->seats[lam_self.identity.local_rank].phase,
+    struct lam_board *board = lam_self.shared;
+    if (board)
+        atomic_store(&board->seats[lam_self.identity.local_rank].phase,
                      active ? LAM_PHASE_ACTIVE : LAM_PHASE_FINALIZED);
 }
 
@@ -147,7 +148,8 @@ void lam_runtime_set_active(bool active)
 static int report_abort(int status, const char *reason)
 {
     struct lam_name name = lam_self.identity.name;
-    const char *session = lam_self.board ? lam_self.session : launched_as(&name);
+    bool singleton = lam_self.board && lam_self.events.socket < 0;
+    const char *session = singleton ? NULL : lam_self.board ? lam_self.session : launched_as(&name);
     struct lam_channel channel;
     struct lam_error ignored;
     if (!session || lam_channel_open(&channel, session, &ignored) < 0)

@@ -12,7 +12,9 @@
 struct lam_self {
     pthread_mutex_t lock; /* Guards all below, and is held from a request to its reply. */
     struct lam_identity identity;
-    struct lam_board *board;     /* NULL before joining. Private memory in a singleton. */
+    struct lam_board *board; /* NULL before joining. Private memory in a singleton. */
+    struct lam_board
+        *_Atomic shared;         /* The daemon's board: `board`, or what a singleton got later. */
     struct lam_channel requests; /* Closed in a singleton, until it gets a daemon. */
     struct lam_channel events;   /* The helper's alone. Closed in a singleton. */
     char *session;               /* NULL while there is no daemon. */
@@ -30,6 +32,12 @@ extern struct lam_self lam_self;
  * board and the event socket in `requests.passed`; LAM_SELF_TAKEN if another process has it. */
 enum { LAM_SELF_TAKEN = -2 };
 int lam_self_connect(const char *session, struct lam_name name, struct lam_error *error);
+
+/* Maps the board, and closes its descriptor. */
+struct lam_board *lam_self_map_board(int descriptor, struct lam_error *error);
+
+/* Makes a singleton a job of one rank under a daemon. The caller holds the lock. */
+int lam_singleton_attach(struct lam_error *error);
 
 /* Fails if some launcher other than ours started several copies of this process. */
 int lam_launcher_check(struct lam_error *error);

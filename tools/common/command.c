@@ -14,14 +14,18 @@
 #include <string.h>
 #include <unistd.h>
 
-static void say(const char *format, va_list values)
+static void say(const char *format, va_list values, bool point_to_help)
 {
     char *text;
     if (vasprintf(&text, format, values) < 0)
         return;
     char *safe = lam_escape_lines(text);
     fflush(stdout);
-    fprintf(stderr, "%s: %s\n", program_invocation_short_name, safe);
+    const char *name = program_invocation_short_name;
+    if (point_to_help)
+        fprintf(stderr, "%s: %s. See %s --help\n", name, safe, name);
+    else
+        fprintf(stderr, "%s: %s\n", name, safe);
     free(safe);
     free(text);
 }
@@ -30,7 +34,7 @@ void lam_command_say(const char *format, ...)
 {
     va_list values;
     va_start(values, format);
-    say(format, values);
+    say(format, values, false);
     va_end(values);
 }
 
@@ -38,7 +42,7 @@ _Noreturn void lam_command_fail(const char *format, ...)
 {
     va_list values;
     va_start(values, format);
-    say(format, values);
+    say(format, values, false);
     va_end(values);
     exit(EXIT_FAILURE);
 }
@@ -47,9 +51,8 @@ _Noreturn void lam_command_misuse(const char *format, ...)
 {
     va_list values;
     va_start(values, format);
-    say(format, values);
+    say(format, values, true);
     va_end(values);
-    fprintf(stderr, "See %s --help.\n", program_invocation_short_name);
     exit(LAM_EXIT_USAGE);
 }
 

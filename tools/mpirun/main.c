@@ -1,6 +1,7 @@
 /* mpirun and mpiexec: run a job in the booted universe, or else in a temporary one. */
 #include "liblam/boot/module.h"
 #include "tools/common/command.h"
+#include "tools/mpirun/adopt.h"
 #include "tools/mpirun/options.h"
 
 #include <stdlib.h>
@@ -28,7 +29,7 @@ static int run(struct lam_options *options, struct lam_view *view)
 
 int main(int argc, char **argv)
 {
-    (void)argc;
+    lam_adopt_if_asked(argc, argv);
     static struct lam_options options;
     lam_options_parse(&options, argv);
     lam_command_load_settings();

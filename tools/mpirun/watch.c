@@ -142,8 +142,7 @@ static int conclude(int status, const char *reason)
     if (status != 0 && (*reason || watch.ending_signal))
         lam_output_end_line();
     if (status != 0 && watch.ending_signal)
-        lam_command_say("the job was ended by signal %d (%s)", watch.ending_signal,
-                        strsignal(watch.ending_signal));
+        lam_command_say("the job was ended by %s", lam_signal_describe(watch.ending_signal).text);
     else if (*reason)
         lam_command_say("%s", reason);
     return status;
