@@ -38,3 +38,10 @@ $(BUILD)/bin/mpiexec: $(BUILD)/bin/mpirun
 	$(call say,LN) ln -sf mpirun $@
 
 all: $(addprefix $(BUILD)/bin/,lamd mpiexec $(TOOLS))
+
+# A rank that calls the runtime with no MPI above it. It lies one folder deep, as commands do.
+$(BUILD)/tests/probe: $(BUILD)/obj/tests/probe.o $(LIBLAM)
+	$(call say,LD) $(LINK_COMMAND)
+
+test-programs: $(BUILD)/tests/probe
+$(BUILD)/tests/unit/shares: $(BUILD)/obj/lamd/shares.o

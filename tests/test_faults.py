@@ -1,0 +1,121 @@
+"""Daemons and hosts that fail, and the universe that goes on without them."""
+import os
+import signal
+import time
+
+import pytest
+
+from harness.daemons import daemon_pid, node_ids, probe, start_waiting
+
+
+def boot_tree(lam, count):
+    """n0 has the children n1 and n2, n1 has n3 and n4, n2 has n5 and n6."""
+    hosts = lam.hosts(count)
+    lam.boot(hosts.schema(), "-ssi", "boot_fanout", 2)
+    return hosts
+
+
+def kill_daemon(host):
+    os.kill(daemon_pid(host.tmp), signal.SIGKILL)
+
+
+def runs_everywhere(lam, ids, **options):
+    lam.until(lambda: node_ids(lam, **options) == ids, f"the nodes {ids}")
+    return len(lam.run("mpirun", "N", probe(), "meet", **options).lines) == len(ids)
+
+
+def test_a_killed_daemon_ends_its_jobs_and_no_others(lam):
+    hosts = boot_tree(lam, 5)
+    doomed = start_waiting(lam, ["n0", "n1", "n3"])
+    beyond = start_waiting(lam, ["n3", "n2", "n4"], "meet")
+    kill_daemon(hosts[1])
+    assert "n1 (node1) was lost" in doomed.finish(1).err
+    assert len(beyond.finish(input="\n").lines) == 3
+    lam.until(lambda: not list(hosts[1].tmp.iterdir()), "the lost node's clean-up")
+    assert runs_everywhere(lam, ["n0", "n2", "n3", "n4"])
+
+
+def test_no_output_is_lost_when_a_daemon_on_its_way_dies(lam):
+    hosts = boot_tree(lam, 4)
+    job = lam.start("mpirun", "n3", "seq", 1000000)
+    job.read_until("\n1000\n")
+    os.kill(daemon_pid(hosts[1].tmp), signal.SIGSTOP)
+    job.read_until("\n2000\n")
+    kill_daemon(hosts[1])
+    assert job.finish().lines == [str(number) for number in range(2001, 1000001)]
+
+
+def test_the_universe_outlives_its_origin(lam):
+    hosts = boot_tree(lam, 4)
+    job = start_waiting(lam, ["n2", "n3"])
+    kill_daemon(hosts[0])
+    assert "n0 (node0) was lost" in job.finish(1).err
+    lam.until(lambda: not lam.processes("probe"), "the ranks' end")
+    assert runs_everywhere(lam, ["n1", "n2", "n3"], on=hosts[2])
+    lam.boot(hosts.schema())
+    assert runs_everywhere(lam, ["n0", "n1", "n2", "n3"])
+
+
+def test_a_node_that_dies_together_with_its_parent_is_noticed(lam):
+    hosts = boot_tree(lam, 5)
+    job = start_waiting(lam, ["n0", "n3"])
+    os.kill(daemon_pid(hosts[1].tmp), signal.SIGSTOP)
+    kill_daemon(hosts[3])
+    kill_daemon(hosts[1])
+    assert "n3 (node3) was lost" in job.finish(1).err
+    assert runs_everywhere(lam, ["n0", "n2", "n4"])
+
+
+def test_a_silent_partition_is_noticed_on_both_sides(lam):
+    hosts = boot_tree(lam, 4)
+    job = start_waiting(lam, ["n0", "n1", "n3"])
+    hosts.partition(hosts[1])
+    job.child.wait(lam.seconds_left())
+    assert "n1 (node1) was lost" in job.finish(1).err
+    lam.until(lambda: not lam.processes("probe"), "the ranks' end")
+    assert runs_everywhere(lam, ["n0", "n2", "n3"])
+    hosts.heal()
+    lam.boot(hosts.schema())
+    assert runs_everywhere(lam, ["n0", "n1", "n2", "n3"])
+
+
+def test_a_stopped_rank_or_daemon_is_not_taken_for_dead(lam):
+    hosts = boot_tree(lam, 2)
+    job = start_waiting(lam, ["n0", "n1"], "meet")
+    stopped = [*lam.processes("probe"), daemon_pid(hosts[1].tmp)]
+    for pid in stopped:
+        os.kill(pid, signal.SIGSTOP)
+    time.sleep(7)  # The pause is the test: longer than a silent host is given.
+    for pid in stopped:
+        os.kill(pid, signal.SIGCONT)
+    assert len(job.finish(input="\n").lines) == 2
+
+
+@pytest.mark.parametrize("node", ["n0", "n1"])
+def test_a_reader_that_stalls_slows_the_ranks_and_fills_no_daemon(lam, node):
+    hosts = boot_tree(lam, 2)
+    job = lam.start("mpirun", node, "head", "-c", "200M", "/dev/zero")
+    [rank] = lam.until(lambda: lam.processes("head"))
+
+    def is_stuck():
+        with open(f"/proc/{rank}/io") as before:
+            written = before.read()
+        lam.run("mpirun", "N", "true")
+        with open(f"/proc/{rank}/io") as after:
+            return after.read() == written
+
+    lam.until(is_stuck)
+    for host in hosts.hosts:
+        with open(f"/proc/{daemon_pid(host.tmp)}/status") as status:
+            [peak_kib] = [int(line.split()[1]) for line in status if line.startswith("VmHWM")]
+        assert peak_kib < 32 << 10
+    job.send_signal(signal.SIGTERM)
+    job.child.wait(lam.seconds_left())
+    assert job.child.returncode == 128 + signal.SIGTERM
+
+
+def test_lamhalt_tells_a_job_on_other_nodes_why_it_ends(lam):
+    hosts = boot_tree(lam, 3)
+    job = start_waiting(lam, ["n0", "n2"], on=hosts[1])
+    lam.run("lamhalt", on=hosts[2])
+    assert "halted" in job.finish(1).err
