@@ -1,56 +1,66 @@
-/* Messages of 2 GiB and more.
+/* Messages of 2 GiB and more, from rank 0 to rank 1.
  * rpi: all */
 #include "check.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
+/* Touching new memory is what takes long, so the sender's buffer maps one pattern over and over.
+ * Its period divides no power of two, which makes an offset that wraps show. */
+enum { PERIOD = 31 << 16 };
 static const MPI_Count BYTES = (1LL << 31) + 4096;
+static char *pattern, *buffer;
 
-/* Both cases use the same memory, because touching it for the first time is what takes long. */
-static uint32_t *words;
-
-static void fill(MPI_Count bytes, uint32_t salt)
+static void map_buffer(void)
 {
-    for (uint32_t i = 0; i < bytes / 4; i++)
-        words[i] = i ^ salt;
+    const int access = PROT_READ | PROT_WRITE;
+    int file = memfd_create("pattern", 0);
+    CHECK(ftruncate(file, PERIOD) == 0);
+    pattern = mmap(NULL, PERIOD, access, MAP_SHARED, file, 0);
+    buffer = mmap(NULL, (size_t)BYTES + PERIOD, access, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(pattern != MAP_FAILED && buffer != MAP_FAILED);
+    madvise(buffer, (size_t)BYTES, MADV_HUGEPAGE);
+    uint64_t seed = 1;
+    for (int i = 0; i < PERIOD; i++)
+        pattern[i] = (char)(1 + random_below(&seed, 100));
+    for (MPI_Count at = 0; rank == 0 && at < BYTES; at += PERIOD)
+        CHECK(mmap(buffer + at, PERIOD, access, MAP_SHARED | MAP_FIXED | MAP_POPULATE, file, 0) !=
+              MAP_FAILED);
+    close(file);
 }
 
-static void verify(MPI_Count bytes, uint32_t salt)
+static void verify(const char *data, MPI_Count bytes)
 {
-    uint32_t wrong = 0;
-    for (uint32_t i = 0; i < bytes / 4; i++)
-        wrong |= words[i] ^ i ^ salt;
-    CHECK_EQ(wrong, 0);
+    for (MPI_Count at = 0; at < bytes; at += PERIOD)
+        CHECK(memcmp(data + at, pattern, (size_t)(bytes - at < PERIOD ? bytes - at : PERIOD)) == 0);
+    CHECK_EQ(data[bytes], 0);
 }
 
 static void a_broadcast_of_exactly_2_gib_is_exact(void)
 {
-    if (rank == 0)
-        fill(BYTES, 0x55555555);
-    MPI_Bcast(words, 1 << 29, MPI_INT, 0, WORLD);
-    if (rank == 0)
-        return;
-    verify(1LL << 31, 0x55555555);
-    CHECK_EQ(words[1 << 29], 0);
+    if (!buffer)
+        map_buffer();
+    MPI_Bcast(buffer, 1 << 29, MPI_INT, 0, WORLD);
+    if (rank == 1)
+        verify(buffer, 1LL << 31);
 }
 
-/* The receiver's type is cut in two, and puts the second part first. */
+/* The receiver's type puts the last byte first. */
 static void more_elements_than_an_int_can_count_arrive_and_are_counted(void)
 {
+    if (!buffer)
+        map_buffer();
     if (rank == 0) {
-        fill(BYTES, 0x33333333);
-        MPI_Send_c(words, BYTES, MPI_CHAR, 1, 0, WORLD);
+        MPI_Send_c(buffer, BYTES, MPI_CHAR, 1, 0, WORLD);
         return;
     }
     MPI_Datatype rotated;
-    MPI_Type_indexed_c(2, (MPI_Count[]){BYTES - 4, 4}, (MPI_Count[]){4, 0}, MPI_CHAR, &rotated);
+    MPI_Type_indexed_c(2, (MPI_Count[]){BYTES - 1, 1}, (MPI_Count[]){1, 0}, MPI_CHAR, &rotated);
     MPI_Type_commit(&rotated);
     MPI_Status status;
-    MPI_Recv(words, 1, rotated, 0, 0, WORLD, &status);
-    CHECK_EQ(words[0], (BYTES / 4 - 1) ^ 0x33333333);
-    words++;
-    verify(BYTES - 4, 0x33333333);
-    words--;
+    MPI_Recv(buffer, 1, rotated, 0, 0, WORLD, &status);
+    CHECK_EQ(buffer[0], pattern[(BYTES - 1) % PERIOD]);
+    verify(buffer + 1, BYTES - 1);
     MPI_Count wide;
     int narrow;
     MPI_Get_count_c(&status, MPI_CHAR, &wide);
@@ -67,8 +77,5 @@ int main(int argc, char **argv)
         CASE(a_broadcast_of_exactly_2_gib_is_exact),
         CASE(more_elements_than_an_int_can_count_arrive_and_are_counted),
     };
-    words = mmap(NULL, (size_t)BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    CHECK(words != MAP_FAILED);
-    madvise(words, (size_t)BYTES, MADV_HUGEPAGE);
     return run_cases(argc, argv, cases, LENGTH(cases));
 }

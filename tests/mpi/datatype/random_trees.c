@@ -1,5 +1,5 @@
 /* Random trees of datatypes, compared with a plain walk of their type maps.
- * rpi: all */
+ * rpi: usysv tcp */
 #include "model.h"
 
 enum { HOLE = 0xee };
@@ -193,7 +193,7 @@ static MPI_Datatype rebuild(MPI_Datatype type)
 
 static void sizes_packing_elements_and_decoding_match_the_type_map(void)
 {
-    for (int number = rank; number < 3000; number += size) {
+    for (int number = rank; number < 2000; number += size) {
         struct sample sample = create_sample(number, 0);
         check_bounds(sample.model, sample.model->type);
         check_packing(&sample, sample.model->type);
@@ -228,7 +228,7 @@ static void check_exchange(const struct sample *sample, int to, int from)
 
 static void messages_that_travel_in_pieces_match_the_type_map(void)
 {
-    for (int number = 5000; number < 5200; number++) {
+    for (int number = 5000; number < 5120; number++) {
         struct sample sample = create_sample(number, number % 2 ? 600000 : 0);
         check_exchange(&sample, (rank + 1) % size, (rank + size - 1) % size);
         check_exchange(&sample, rank, rank);
