@@ -217,6 +217,18 @@ const struct lam_ssi_entry *lam_ssi_entries(size_t *count)
     return entries;
 }
 
+int lam_ssi_change(size_t index, const char *value, const char *source, struct lam_error *error)
+{
+    struct lam_ssi_entry *entry = &entries[index];
+    struct lam_ssi_setting setting = {.written = entry->name, .value = lam_format("%s", value)};
+    int rc = assign(entry, &setting, error);
+    if (rc < 0 || entry->param.value)
+        free(setting.value);
+    if (rc == 0)
+        entry->source = source;
+    return rc;
+}
+
 static bool is_requested(const struct lam_ssi_module *module)
 {
     return strcmp(requested[module->kind], module->name) == 0;

@@ -81,4 +81,8 @@ struct lam_ssi_entry {
 
 const struct lam_ssi_entry *lam_ssi_entries(size_t *count);
 
+/* Checks a value, and gives it to the entry at `index`, in this process only. `source` must last.
+ */
+int lam_ssi_change(size_t index, const char *value, const char *source, struct lam_error *error);
+
 #endif

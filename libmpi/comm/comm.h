@@ -77,8 +77,11 @@ enum lam_comm_purpose { LAM_COMM_LOCAL, LAM_COMM_NODE, LAM_COMM_LEADERS };
 struct lam_comm *lam_comm_subset(const struct lam_comm *parent, enum lam_comm_purpose purpose,
                                  const int *ranks, int count);
 
-/* The parent's next child, of its first `count` ranks; NULL in the other ranks. It is collective,
- * but sends no message. */
+/* The next child of an intracommunicator, or NULL if this process is not in `group`. Ranks may give
+ * different groups, if those are disjoint. It is collective, but sends no message. */
+struct lam_comm *lam_comm_of_part(struct lam_comm *parent, struct lam_group *group);
+
+/* The same, of the parent's first `count` ranks. */
 struct lam_comm *lam_comm_of_first_ranks(struct lam_comm *parent, int count);
 
 /* Takes over the hints of `info`, which may be NULL, that mean something for a communicator. */

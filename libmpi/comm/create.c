@@ -36,14 +36,20 @@ int lam_comm_idup_with_info(struct lam_comm *comm, struct lam_info *info, struct
     return MPI_SUCCESS;
 }
 
-struct lam_comm *lam_comm_of_first_ranks(struct lam_comm *parent, int count)
+struct lam_comm *lam_comm_of_part(struct lam_comm *parent, struct lam_group *group)
 {
     uint64_t context = lam_comm_draw_context(parent);
-    if (parent->rank >= count)
+    if (group->rank == MPI_UNDEFINED)
         return NULL;
+    return lam_comm_assemble(lam_context_mix_process(context, group->processes[0]), group, group,
+                             parent->errhandler);
+}
+
+struct lam_comm *lam_comm_of_first_ranks(struct lam_comm *parent, int count)
+{
     struct lam_group *group =
         lam_group_of_processes(parent->group->session, parent->group->processes, count);
-    struct lam_comm *comm = lam_comm_assemble(context, group, group, parent->errhandler);
+    struct lam_comm *comm = lam_comm_of_part(parent, group);
     lam_group_release(group);
     return comm;
 }
@@ -62,14 +68,9 @@ int lam_comm_create(struct lam_comm *comm, struct lam_group *group, struct lam_c
     int rc = check_subgroup(comm, group);
     if (rc != MPI_SUCCESS)
         return rc;
-    bool member = group->rank != MPI_UNDEFINED;
     if (comm->local)
-        return lam_comm_split_by(comm, member ? 0 : -1, group->rank, result);
-    /* The ranks may give several disjoint groups, which their first members tell apart. */
-    uint64_t context = lam_comm_draw_context(comm);
-    if (member)
-        *result = lam_comm_assemble(lam_context_mix_process(context, group->processes[0]), group,
-                                    group, comm->errhandler);
+        return lam_comm_split_by(comm, group->rank == MPI_UNDEFINED ? -1 : 0, group->rank, result);
+    *result = lam_comm_of_part(comm, group);
     return MPI_SUCCESS;
 }
 

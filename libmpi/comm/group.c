@@ -127,6 +127,13 @@ int lam_group_compare(struct lam_group *one, struct lam_group *other, int *resul
     return MPI_SUCCESS;
 }
 
+int lam_arg_member(int rank, const struct lam_group *group, int class, const char *name)
+{
+    if (rank >= 0 && rank < group->size)
+        return MPI_SUCCESS;
+    return lam_fail(class, "%s is %d, but must be from 0 to %d", name, rank, group->size - 1);
+}
+
 static int check_rank(const struct lam_group *group, int rank, const char *array, int i)
 {
     if (rank >= 0 && rank < group->size)

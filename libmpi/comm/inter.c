@@ -2,20 +2,14 @@
 #include "libmpi/comm/inter.h"
 
 #include "api/comm.h"
-#include "api/error.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/comm/create.h"
+#include "libmpi/error/code.h"
 #include "libmpi/error/errhandler.h"
 #include "libmpi/op/op.h"
 
+#include <stdio.h>
 #include <stdlib.h>
-
-int lam_arg_member(int rank, const struct lam_group *group, int class, const char *name)
-{
-    if (rank >= 0 && rank < group->size)
-        return MPI_SUCCESS;
-    return lam_fail(class, "%s is %d, but must be from 0 to %d", name, rank, group->size - 1);
-}
 
 struct lam_comm *lam_bridge_create(uint64_t context, int process)
 {
@@ -50,9 +44,8 @@ int lam_meeting_hold(struct lam_meeting *meeting, const struct lam_group *group,
 static int share_error(int error, struct lam_comm *local, int leader)
 {
     char text[MPI_MAX_ERROR_STRING] = "";
-    int length;
     if (local->rank == leader)
-        lam_error_string(error, text, &length);
+        snprintf(text, sizeof text, "%s", lam_error_text(error));
     int rc = lam_coll_bcast(lam_buffer_of_bytes(text, sizeof text), leader, local);
     if (rc != MPI_SUCCESS || local->rank == leader)
         return error;

@@ -25,7 +25,4 @@ int lam_meeting_conclude(struct lam_meeting *meeting, struct lam_comm *local, in
 /* A bridge from this process to one other, which is rank 0 of its remote group. */
 struct lam_comm *lam_bridge_create(uint64_t context, int process);
 
-/* Fails with `class` unless `rank` is in the group. */
-int lam_arg_member(int rank, const struct lam_group *group, int class, const char *name);
-
 #endif

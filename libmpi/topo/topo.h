@@ -32,4 +32,13 @@ struct lam_topo *lam_topo_create(int kind);
 struct lam_topo *lam_topo_hold(struct lam_topo *topo);
 void lam_topo_release(struct lam_topo *topo);
 
+/* Fails unless the communicator has a topology of this kind. */
+int lam_arg_topo(const struct lam_comm *comm, int kind);
+
+/* Fails unless each of the array's items is a rank below `size`. */
+int lam_arg_ranks(const int *ranks, int64_t count, int size, const char *name);
+
+/* Returns as many of `count` items as the program has made room for. */
+void lam_ints_give(int *room, int room_count, const int *items, int count);
+
 #endif

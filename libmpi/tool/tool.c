@@ -1,0 +1,177 @@
+/* Opening the tool interface, and its categories and clock. */
+#include "libmpi/tool/tool.h"
+
+#include "api/tool.h"
+#include "libmpi/env/init.h"
+#include "libmpi/info/info.h"
+
+#include <time.h>
+
+enum { NANOSECONDS = 1000000000 };
+
+static int openings;
+
+int lam_t_init_thread(int required, int *provided)
+{
+    if (!lam_cvars) {
+        struct lam_error error;
+        if (lam_ssi_load(&error) < 0)
+            return lam_fail(MPI_T_ERR_CANNOT_INIT, "%s", error.text);
+        size_t count;
+        lam_cvars = lam_ssi_entries(&count);
+        lam_cvar_count = (int)count;
+        lam_pvars_prepare();
+    }
+    openings++;
+    *provided = lam_thread_level_for(required);
+    return MPI_SUCCESS;
+}
+
+int lam_t_finalize(void)
+{
+    if (--openings == 0)
+        lam_pvar_sessions_destroy();
+    return MPI_SUCCESS;
+}
+
+int lam_tool_check_open(void)
+{
+    return openings > 0 ? MPI_SUCCESS : MPI_T_ERR_NOT_INITIALIZED;
+}
+
+void lam_tool_give_text(struct lam_tool_text room, const char *text)
+{
+    if (room.length)
+        lam_text_give(text, room.buffer, room.length);
+}
+
+int lam_t_category_get_num(int *count)
+{
+    *count = LAM_SSI_KINDS;
+    return MPI_SUCCESS;
+}
+
+int lam_t_category_changed(int *update)
+{
+    *update = 0;
+    return MPI_SUCCESS;
+}
+
+int lam_t_category_get_index(const char *name, int *category)
+{
+    for (enum lam_ssi_kind kind = 0; kind < LAM_SSI_KINDS; kind++) {
+        if (strcmp(name, lam_ssi_kind_name(kind)) == 0) {
+            *category = (int)kind;
+            return MPI_SUCCESS;
+        }
+    }
+    return MPI_T_ERR_INVALID_NAME;
+}
+
+/* Stores the first `room` of a category's control variables, and returns how many it has. */
+static int list_cvars(int category, int room, int *indices)
+{
+    int count = 0;
+    for (int i = 0; i < lam_cvar_count; i++)
+        if ((int)lam_cvars[i].kind == category && count++ < room)
+            indices[count - 1] = i;
+    return count;
+}
+
+static int count_pvars(int category)
+{
+    return category == LAM_SSI_RPI ? lam_pvar_count : 0;
+}
+
+int lam_t_category_get_info(int category, struct lam_tool_text name,
+                            struct lam_tool_text description, int *cvars, int *pvars,
+                            int *categories)
+{
+    lam_tool_give_text(name, lam_ssi_kind_name((enum lam_ssi_kind)category));
+    lam_tool_give_text(description, "The variables of the SSI modules of this kind");
+    LAM_TOOL_GIVE(cvars, list_cvars(category, 0, NULL));
+    LAM_TOOL_GIVE(pvars, count_pvars(category));
+    LAM_TOOL_GIVE(categories, 0);
+    return MPI_SUCCESS;
+}
+
+int lam_t_category_get_cvars(int category, int room, int *indices)
+{
+    if (room > 0 && !indices)
+        return MPI_T_ERR_INVALID;
+    list_cvars(category, room, indices);
+    return MPI_SUCCESS;
+}
+
+int lam_t_category_get_pvars(int category, int room, int *indices)
+{
+    if (room > 0 && !indices)
+        return MPI_T_ERR_INVALID;
+    for (int i = 0; i < room && i < count_pvars(category); i++)
+        indices[i] = i;
+    return MPI_SUCCESS;
+}
+
+int lam_t_source_get_num(int *count)
+{
+    *count = LAM_TOOL_SOURCES;
+    return MPI_SUCCESS;
+}
+
+int lam_t_source_get_info(int source, struct lam_tool_text name, struct lam_tool_text description,
+                          MPI_T_source_order *ordering, MPI_Count *ticks_per_second,
+                          MPI_Count *max_ticks, MPI_Info *info)
+{
+    (void)source;
+    lam_tool_give_text(name, "wtime");
+    lam_tool_give_text(description, "The clock of MPI_Wtime, in nanoseconds");
+    LAM_TOOL_GIVE(ordering, MPI_T_SOURCE_ORDERED);
+    LAM_TOOL_GIVE(ticks_per_second, NANOSECONDS);
+    LAM_TOOL_GIVE(max_ticks, INT64_MAX);
+    LAM_TOOL_GIVE(info, LAM_HANDLE(MPI_Info, lam_info_copy(NULL)));
+    return MPI_SUCCESS;
+}
+
+int lam_t_source_get_timestamp(int source, MPI_Count *timestamp)
+{
+    (void)source;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    *timestamp = (MPI_Count)now.tv_sec * NANOSECONDS + now.tv_nsec;
+    return MPI_SUCCESS;
+}
+
+/* The rest answers for what the library has none of; see tool.api. */
+
+int lam_t_event_get_num(int *count)
+{
+    *count = 0;
+    return MPI_SUCCESS;
+}
+
+int lam_t_category_get_num_events(int category, int *count)
+{
+    (void)category;
+    return lam_t_event_get_num(count);
+}
+
+int lam_t_category_list_none(int category)
+{
+    (void)category;
+    return MPI_SUCCESS;
+}
+
+int lam_t_no_such_handle(void)
+{
+    return MPI_T_ERR_INVALID_HANDLE;
+}
+
+int lam_t_no_such_index(void)
+{
+    return MPI_T_ERR_INVALID_INDEX;
+}
+
+int lam_t_no_such_name(void)
+{
+    return MPI_T_ERR_INVALID_NAME;
+}

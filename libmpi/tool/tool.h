@@ -1,0 +1,37 @@
+/* The tool information interface. Each SSI parameter is a control variable, each counter of the
+ * status record a performance variable, and each SSI kind a category. The lists are made by the
+ * first MPI_T_init_thread, and never change. */
+#ifndef LAM_TOOL_H
+#define LAM_TOOL_H
+
+#include "liblam/ssi.h"
+#include "libmpi/abi/abi.h"
+
+enum { LAM_TOOL_SOURCES = 1 };
+
+/* A control variable's index is that of its entry. */
+extern const struct lam_ssi_entry *lam_cvars;
+extern int lam_cvar_count, lam_pvar_count;
+
+/* Lists the performance variables, once the control variables are known. */
+void lam_pvars_prepare(void);
+
+/* The session with this handle, or NULL. */
+struct lam_pvar_session *lam_pvar_session_find(MPI_T_pvar_session handle);
+
+void lam_pvar_sessions_destroy(void);
+
+int lam_tool_check_open(void);
+
+/* Where the program wants a text. Either pointer may be NULL. */
+struct lam_tool_text {
+    char *buffer;
+    int *length;
+};
+
+void lam_tool_give_text(struct lam_tool_text room, const char *text);
+
+/* Stores a result that the program may have declined with NULL. */
+#define LAM_TOOL_GIVE(pointer, value) ((pointer) ? (void)(*(pointer) = (value)) : (void)0)
+
+#endif
