@@ -5,12 +5,11 @@
 #include "lamd/mesh.h"
 
 #include <errno.h>
-#include <netinet/tcp.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { HEAD_START_MS = 250, FIRST_DIAL_MS = 10000, REDIAL_MS = 3000, SILENCE_MS = 5000 };
+enum { HEAD_START_MS = 250, FIRST_DIAL_MS = 10000, REDIAL_MS = 3000 };
 
 struct attempt {
     struct lam_link *link; /* NULL before and after. */
@@ -27,15 +26,6 @@ static struct {
     enum lam_dial_failure failure;
     struct event *others, *deadline;
 } dial;
-
-void lam_dial_keep_alive(int socket)
-{
-    setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    setsockopt(socket, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
-    setsockopt(socket, IPPROTO_TCP, TCP_KEEPIDLE, &(int){1}, sizeof(int));
-    setsockopt(socket, IPPROTO_TCP, TCP_KEEPINTVL, &(int){1}, sizeof(int));
-    setsockopt(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){SILENCE_MS}, sizeof(int));
-}
 
 void lam_dial_cancel(void)
 {
@@ -117,7 +107,6 @@ static void start_next(void)
     int end = socket(address->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (end >= 0 &&
         (connect(end, &address->any, lam_address_length(address)) == 0 || errno == EINPROGRESS)) {
-        lam_dial_keep_alive(end);
         attempt->link = lam_link_create(end, LAM_LINK_DIALLED, &events, attempt);
         return;
     }

@@ -19,7 +19,4 @@ typedef void lam_dial_done(struct lam_link *link, enum lam_dial_failure failure,
 void lam_dial(int slot, const struct lam_contact *contact, bool newcomer, lam_dial_done *done);
 void lam_dial_cancel(void);
 
-/* Makes the kernel break the connection when the other host has been silent for 5 s. */
-void lam_dial_keep_alive(int socket);
-
 #endif

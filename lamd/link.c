@@ -2,10 +2,12 @@
 #include "lamd/link.h"
 
 #include "lamd/daemon.h"
+#include "lamd/silence.h"
 #include "liblam/memory.h"
 
 #include <errno.h>
 #include <event2/buffer.h>
+#include <netinet/tcp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -20,6 +22,7 @@ enum {
 struct lam_link {
     int socket;
     struct event *readable, *writable;
+    struct event *listening; /* While a sealed link waits for the other host to acknowledge. */
     struct evbuffer *input, *output;
     const struct lam_link_events *events;
     void *owner;
@@ -33,6 +36,7 @@ static void release(struct lam_link *link)
 {
     event_free(link->readable);
     event_free(link->writable);
+    event_free(link->listening);
     evbuffer_free(link->input);
     evbuffer_free(link->output);
     close(link->socket);
@@ -134,11 +138,24 @@ void lam_link_flush(struct lam_link *link)
         evbuffer_drain(link->output, lam_link_backlog(link));
 }
 
+static void check_silence(evutil_socket_t unused, short what, void *context)
+{
+    (void)unused, (void)what;
+    struct lam_link *link = context;
+    enum lam_silence silence = lam_silence_check(link->socket);
+    if (silence == LAM_SILENCE_WAITING)
+        lam_timer_start(link->listening, LAM_SILENCE_CHECK_MS);
+    if (silence == LAM_SILENCE_TOO_LONG)
+        link->events->closed(link->owner, "the host does not answer");
+}
+
 static void on_writable(evutil_socket_t socket, short what, void *context)
 {
     (void)socket, (void)what;
     struct lam_link *link = context;
     lam_link_flush(link);
+    if (link->sealed && !evtimer_pending(link->listening, NULL))
+        lam_timer_start(link->listening, LAM_SILENCE_CHECK_MS);
     if (lam_link_backlog(link) > 0) {
         event_add(link->writable, NULL);
         return;
@@ -155,6 +172,7 @@ struct lam_link *lam_link_create(int socket, enum lam_link_kind kind,
     link->socket = socket;
     link->readable = event_new(lamd.base, socket, EV_READ | EV_PERSIST, on_readable, link);
     link->writable = event_new(lamd.base, socket, EV_WRITE, on_writable, link);
+    link->listening = evtimer_new(lamd.base, check_silence, link);
     link->input = evbuffer_new();
     link->output = evbuffer_new();
     lam_link_hand_over(link, events, owner);
@@ -162,6 +180,8 @@ struct lam_link *lam_link_create(int socket, enum lam_link_kind kind,
     link->sealed = kind == LAM_LINK_ACCEPTED || kind == LAM_LINK_DIALLED;
     event_add(link->readable, NULL);
     if (link->sealed) {
+        setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+        lam_silence_watch(socket);
         struct lam_greeting greeting = lam_greeting_ours();
         lam_seal_begin(&link->seal, kind == LAM_LINK_DIALLED);
         evbuffer_add(link->output, &greeting, sizeof greeting);

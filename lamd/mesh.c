@@ -94,7 +94,6 @@ static struct peer *add_stranger(void)
 
 static void on_accepted(int socket)
 {
-    lam_dial_keep_alive(socket);
     struct peer *peer = add_stranger();
     peer->link = lam_link_create(socket, LAM_LINK_ACCEPTED, &peer_events, peer);
 }

@@ -6,8 +6,8 @@
  *       NODES (its table)                ->            on the first link that was welcomed
  *                                        <-  NODES     now both count the link as attached
  *
- * An attached link that breaks means that the other node is down. The kernel's keepalive finds a
- * silent host, so an idle daemon never wakes and a slow one is never taken for dead. */
+ * An attached link that breaks means that the other node is down. So does a silent host: see
+ * lamd/silence.h. An idle daemon never wakes, and a slow one is never taken for dead. */
 #ifndef LAMD_MESH_H
 #define LAMD_MESH_H
 

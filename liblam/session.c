@@ -39,13 +39,17 @@ const char *lam_session_suffix(void)
     return first_set(names, "");
 }
 
-/* The host's name keeps nodes apart where they share the prefix. */
-static char *user_directory(void)
+/* The host's name keeps nodes apart where they share the prefix. The path is found once, because
+ * the prefix may be relative, and a daemon leaves its directory. */
+static const char *user_directory(void)
 {
     static const char *const names[] = {"LAM_MPI_SESSION_PREFIX", "TMPDIR", NULL};
-    char *prefix = lam_path_absolute(first_set(names, "/tmp"));
-    char *path = lam_format("%s/lamina-%u@%s", prefix, geteuid(), lam_host_name());
-    free(prefix);
+    static char *path;
+    if (!path) {
+        char *prefix = lam_path_absolute(first_set(names, "/tmp"));
+        path = lam_format("%s/lamina-%u@%s", prefix, geteuid(), lam_host_name());
+        free(prefix);
+    }
     return path;
 }
 
@@ -65,9 +69,8 @@ char *lam_session_path(uint64_t temporary)
     char ending[24];
     snprintf(ending, sizeof ending, ".%016" PRIx64, temporary);
     char *name = temporary ? session_name("temporary-", ending) : session_name("universe-", "");
-    char *directory = user_directory();
+    const char *directory = user_directory();
     char *path = lam_format("%s/%s", directory, name);
-    free(directory);
     free(name);
     return path;
 }
@@ -95,7 +98,7 @@ static char *parent_of(const char *session)
 
 static char **list(bool any_suffix)
 {
-    char *directory = user_directory();
+    const char *directory = user_directory();
     char *booted = session_name("universe-", ""), *temporary = session_name("temporary-", ".");
     char **sessions = lam_allocate(1, sizeof *sessions);
     struct lam_error ignored;
@@ -114,7 +117,6 @@ static char **list(bool any_suffix)
         closedir(entries);
     free(temporary);
     free(booted);
-    free(directory);
     return sessions;
 }
 
@@ -243,12 +245,11 @@ void lam_session_sweep_all(void)
 static int try_create(const char *session, const char *parent, bool *again, struct lam_error *error)
 {
     *again = false;
-    if (mkdir(parent, 0700) < 0 && errno != EEXIST) {
-        lam_error_errno(error, "cannot make the session directory %s", parent);
-        return lam_error_set(
-            error, "%s. Set TMPDIR to a directory that you can write to",
-            (struct lam_error[]) { *error } -> text);
-    }
+    if (mkdir(parent, 0700) < 0 && errno != EEXIST)
+        return lam_error_set(error,
+                             "cannot make the session directory %s: %s. Set TMPDIR to a directory "
+                             "that you can write to",
+                             parent, strerror(errno));
     int lock = -1;
     if (check_private(parent, error) == 0) {
         if (mkdir(session, 0700) == 0 || errno == EEXIST)

@@ -194,8 +194,9 @@ static const char *advice_for(const struct lam_order *order, int status)
 static int explain_silence(struct tour *tour, struct visit *visit, bool late,
                            struct lam_error *error)
 {
-    keep_words(visit, (visit->line[visit->line_length] = '\0', visit->line));
-    size_t length = strlen(visit->words) - (visit->line_length ? 0 : strlen("\n  "));
+    visit->line[visit->line_length] = '\0';
+    if (*visit->line)
+        keep_words(visit, visit->line);
     char *command = lam_format("%s", visit->command), outcome[64];
     int status = end_visit(visit, late ? 0 : PARTING_MS);
     status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
@@ -204,8 +205,8 @@ static int explain_silence(struct tour *tour, struct visit *visit, bool late,
                  lam_boot_settings.timeout_s);
     else
         snprintf(outcome, sizeof outcome, "ended with status %d", status);
-    lam_error_set(error, "this command, run on %s, %s:\n  %.300s%s%.*s%s", lam_host_name(), outcome,
-                  command, length ? "\nIt said:" : "", (int)length, visit->words,
+    lam_error_set(error, "this command, run on %s, %s:\n  %.300s%s%s%s", lam_host_name(), outcome,
+                  command, *visit->words ? "\nIt said:" : "", visit->words,
                   advice_for(tour->order, status));
     free(command);
     return lam_visit_blame(tour->order, visit->slot, error);

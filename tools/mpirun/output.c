@@ -7,16 +7,17 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Who has left a line unfinished on each descriptor. */
+/* For each descriptor, whether a line is unfinished, and who wrote last. */
 static struct {
     bool open;
+    bool abandoned; /* We wait for its reader no more. */
     int64_t job;
     int rank;
 } lines[STDERR_FILENO + 1];
 
 static int write_out(int descriptor, const char *bytes, size_t length, bool (*interrupted)(void))
 {
-    while (length > 0) {
+    while (length > 0 && !lines[descriptor].abandoned) {
         ssize_t written = write(descriptor, bytes, length);
         if (written < 0 && errno == EAGAIN)
             poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, -1);
@@ -26,8 +27,7 @@ static int write_out(int descriptor, const char *bytes, size_t length, bool (*in
             bytes += written;
             length -= written;
         }
-        if (length > 0 && interrupted())
-            break;
+        lines[descriptor].abandoned = length > 0 && interrupted();
     }
     return 0;
 }

@@ -32,7 +32,9 @@ static struct {
     const struct lam_watch_options *options;
     int signals[2]; /* A pipe, with a byte for each signal that has come. */
     int ending_signal;
-    bool input_wanted, stopped;
+    bool input_wanted;
+    bool impatient;    /* The grace after `ending_signal` is over. */
+    int write_failure; /* An errno. */
 } watch;
 
 static void tell(enum lam_message type, struct lam_wire *message)
@@ -48,7 +50,6 @@ static void stop_job(int status, const char *reason)
     lam_wire_put_number(&message, status);
     lam_wire_put_text(&message, reason);
     tell(LAM_STOP, &message);
-    watch.stopped = true;
 }
 
 static void signal_job(int signal, bool ending)
@@ -84,8 +85,6 @@ static void catch_signals(void)
 static void take_signal(int signal)
 {
     struct lam_error reason;
-    if (watch.stopped)
-        return;
     if (signal == SIGUSR1 || signal == SIGUSR2 || signal == SIGCONT) {
         signal_job(signal, false);
     } else if (signal == SIGTSTP) {
@@ -93,6 +92,8 @@ static void take_signal(int signal)
         raise(SIGSTOP);
     } else if (watch.ending_signal) {
         stop_job(128 + watch.ending_signal, "");
+        watch.impatient = true;
+        alarm(1); /* Breaks a later write that blocks. */
     } else if (signal == SIGALRM) {
         lam_error_set(&reason, "the job was ended at its time limit of %d s",
                       watch.options->timeout_s);
@@ -104,14 +105,12 @@ static void take_signal(int signal)
     }
 }
 
-/* Returns whether we have killed the job, so that its output is no longer worth waiting for. */
+/* Returns whether the user wants us gone, rather than waiting for whoever reads the output. */
 static bool take_signals(void)
 {
     for (char signal; read(watch.signals[0], &signal, 1) == 1;)
         take_signal(signal);
-    if (watch.stopped)
-        ualarm(1000, 1000); /* Breaks the later writes, too. */
-    return watch.stopped;
+    return watch.impatient;
 }
 
 static void forward_input(void)
@@ -128,17 +127,22 @@ static void forward_input(void)
 
 static void write_output(struct lam_wire *message)
 {
-    if (lam_output_write(message, watch.options->label, take_signals) == 0 || watch.stopped)
+    if (lam_output_write(message, watch.options->label, take_signals) == 0 || watch.write_failure)
         return;
-    /* A reader that has had enough, as head does, is no news to anyone. */
-    struct lam_error reason;
-    lam_error_errno(&reason, "cannot write the job's output");
-    stop_job(errno == EPIPE ? 128 + SIGPIPE : EXIT_FAILURE, errno == EPIPE ? "" : reason.text);
+    watch.write_failure = errno;
+    stop_job(EXIT_FAILURE, "");
 }
 
 static int conclude(int status, const char *reason)
 {
-    ualarm(0, 0);
+    /* The job may have ended well before it heard of this. */
+    if (watch.write_failure && !*reason) {
+        /* A reader that has had enough, as head does, is no news to anyone. */
+        if (watch.write_failure == EPIPE)
+            return 128 + SIGPIPE;
+        lam_command_say("cannot write the job's output: %s", strerror(watch.write_failure));
+        return EXIT_FAILURE;
+    }
     if (status != 0 && (*reason || watch.ending_signal))
         lam_output_end_line();
     if (status != 0 && watch.ending_signal)
@@ -220,6 +224,6 @@ int lam_watch_job(struct lam_channel *channel, struct lam_job *job,
         if (ready[2].revents)
             status = receive();
     }
-    ualarm(0, 0);
+    alarm(0);
     return status;
 }

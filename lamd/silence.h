@@ -1,0 +1,20 @@
+/* Tells a silent host from a slow daemon. A live host's kernel acknowledges what it is sent,
+ * however long its daemon takes to read it, so only missing acknowledgements count. */
+#ifndef LAMD_SILENCE_H
+#define LAMD_SILENCE_H
+
+enum { LAM_SILENCE_CHECK_MS = 500 };
+
+/* Has the kernel probe the connection while it is idle, and break it after 5 s of silence. */
+void lam_silence_watch(int socket);
+
+enum lam_silence {
+    LAM_SILENCE_IDLE,    /* All was acknowledged, so the kernel is watching. */
+    LAM_SILENCE_WAITING, /* Check again. */
+    LAM_SILENCE_TOO_LONG,
+};
+
+/* The kernel does not probe while data is on its way, so after sending, the caller checks. */
+enum lam_silence lam_silence_check(int socket);
+
+#endif
