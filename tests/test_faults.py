@@ -37,12 +37,19 @@ def test_a_killed_daemon_ends_its_jobs_and_no_others(lam):
 
 def test_no_output_is_lost_when_a_daemon_on_its_way_dies(lam):
     hosts = boot_tree(lam, 4)
-    job = lam.start("mpirun", "n3", "seq", 1000000)
-    job.read_until("\n1000\n")
+    os.mkfifo(lam.work / "go")
+    job = lam.start("mpirun", "n3", "sh", "-c", "echo ready; cat go; seq 200000")
+    job.read_until("ready\n")
     os.kill(daemon_pid(hosts[1].tmp), signal.SIGSTOP)
-    job.read_until("\n2000\n")
+    (lam.work / "go").write_text("0\n")
+
+    def unread_bytes():
+        rows = hosts[1].space.shell("ss -Htn state established").splitlines()
+        return sum(int(row.split()[0]) for row in rows)
+
+    lam.until(lambda: unread_bytes() > 10000, "output to reach the stopped daemon")
     kill_daemon(hosts[1])
-    assert job.finish().lines == [str(number) for number in range(2001, 1000001)]
+    assert job.finish().lines == [str(number) for number in range(200001)]
 
 
 def test_the_universe_outlives_its_origin(lam):
