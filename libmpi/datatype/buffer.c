@@ -34,6 +34,9 @@ int lam_arg_unusual_buffer(const void *base, int64_t count, MPI_Datatype handle,
 {
     if (count < 0)
         return lam_arg_natural(count, MPI_ERR_COUNT, count_name);
+    /* The standard does not allow this, but MPICH does, and programs use it. */
+    if (count == 0 && handle == MPI_DATATYPE_NULL)
+        handle = MPI_BYTE;
     const struct lam_type *type = lam_object_find(LAM_INDEX(handle), LAM_KIND_TYPE);
     if (!type)
         return lam_arg_bad_handle(LAM_INDEX(handle), LAM_KIND_TYPE, MPI_ERR_TYPE, type_name);

@@ -53,6 +53,8 @@ static inline int lam_arg_buffer(const void *base, int64_t count, MPI_Datatype h
     if (LAM_LIKELY(type && type->committed && count >= 0 && (base || count == 0) &&
                    base != MPI_IN_PLACE && !__builtin_mul_overflow(count, type->size, &bytes)))
         return MPI_SUCCESS;
+    if (!type)
+        buffer->type = lam_type_of(MPI_BYTE); /* For an empty buffer that names no type. */
     return lam_arg_unusual_buffer(base, count, handle, base_name, count_name, type_name);
 }
 

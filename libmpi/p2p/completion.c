@@ -148,13 +148,13 @@ static void wait_for_any(struct scan *scan)
         lam_wait_until(any_done, scan, &scan->first_active->about);
 }
 
-int lam_test(struct lam_requests requests, bool *flag, MPI_Status *status)
+int lam_test(struct lam_requests requests, int *flag, MPI_Status *status)
 {
     *flag = lam_rpi_test(all_done, &(struct scan){.requests = &requests});
     return *flag ? complete(&requests, 0, status) : MPI_SUCCESS;
 }
 
-int lam_testall(struct lam_requests requests, bool *flag, MPI_Status *statuses)
+int lam_testall(struct lam_requests requests, int *flag, MPI_Status *statuses)
 {
     *flag = lam_rpi_test(all_done, &(struct scan){.requests = &requests});
     return *flag ? lam_waitall(requests, statuses) : MPI_SUCCESS;
@@ -176,7 +176,7 @@ int lam_waitany(struct lam_requests requests, int *index, MPI_Status *status)
     return complete_any(&scan, index, status);
 }
 
-int lam_testany(struct lam_requests requests, int *index, bool *flag, MPI_Status *status)
+int lam_testany(struct lam_requests requests, int *index, int *flag, MPI_Status *status)
 {
     struct scan scan = {.requests = &requests};
     *index = MPI_UNDEFINED;

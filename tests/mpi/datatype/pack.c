@@ -82,6 +82,14 @@ static void external32_follows_a_derived_type_and_leaves_its_holes(void)
     MPI_Type_free(&ends);
 }
 
+static void an_empty_buffer_needs_no_type(void)
+{
+    MPI_Status status;
+    MPI_Sendrecv(NULL, 0, MPI_DATATYPE_NULL, 0, 5, NULL, 0, MPI_DATATYPE_NULL, 0, MPI_ANY_TAG,
+                 MPI_COMM_SELF, &status);
+    CHECK_EQ(status.MPI_TAG, 5);
+}
+
 /* The type has 2^50 pieces. */
 static void a_type_costs_what_its_description_does(void)
 {
@@ -111,6 +119,7 @@ int main(int argc, char **argv)
         CASE(packs_follow_one_another_and_may_start_from_the_bottom),
         CASE(external32_has_the_bytes_that_the_standard_gives),
         CASE(external32_follows_a_derived_type_and_leaves_its_holes),
+        CASE(an_empty_buffer_needs_no_type),
         CASE(a_type_costs_what_its_description_does),
     };
     return run_cases(argc, argv, cases, LENGTH(cases));

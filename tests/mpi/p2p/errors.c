@@ -81,12 +81,33 @@ static void a_failed_request_is_raised_on_its_own_communicator(void)
     CHECK_ERROR(statuses[1].MPI_ERROR, MPI_ERR_TRUNCATE, "with tag 1");
 }
 
+static void a_test_that_returns_an_error_still_sets_its_flag(void)
+{
+    expect_errors();
+    for (int form = 0; form < 4; form++) {
+        int out[2] = {1, 2}, in, index, flag = 0, rc = MPI_SUCCESS;
+        MPI_Request request;
+        MPI_Irecv(&in, 1, MPI_INT, 1 - rank, 0, WORLD, &request);
+        MPI_Send(out, 2, MPI_INT, 1 - rank, 0, WORLD);
+        while (rc == MPI_SUCCESS && !flag) {
+            rc = form == 0   ? MPI_Test(&request, &flag, MPI_STATUS_IGNORE)
+                 : form == 1 ? MPI_Testany(1, &request, &index, &flag, MPI_STATUS_IGNORE)
+                 : form == 2 ? MPI_Testall(1, &request, &flag, MPI_STATUSES_IGNORE)
+                             : MPI_Request_get_status(request, &flag, MPI_STATUS_IGNORE);
+        }
+        CHECK_ERROR(rc, form == 2 ? MPI_ERR_IN_STATUS : MPI_ERR_TRUNCATE, "has 8 bytes");
+        CHECK_EQ(flag, 1);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+}
+
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
         CASE(bad_ranks_and_tags_are_named),
         CASE(bad_buffers_and_handles_are_named),
         CASE(misused_requests_are_refused),
+        CASE(a_test_that_returns_an_error_still_sets_its_flag),
         CASE(a_failed_request_is_raised_on_its_own_communicator),
     };
     return run_cases(argc, argv, cases, LENGTH(cases));
