@@ -1,4 +1,4 @@
-/* The wait and test families. A wait is its test, once that is sure to succeed. */
+/* The wait and test families. A test is its wait, once that is sure to return at once. */
 #include "api/request.h"
 #include "libmpi/error/code.h"
 #include "rpi/base/wait.h"
@@ -28,14 +28,16 @@ static inline int result_of(struct lam_request *request, MPI_Status *status)
     return LAM_LIKELY(rc == MPI_SUCCESS) ? rc : lam_request_blame(request, rc);
 }
 
-/* Completes the request at `i`, which is done or not active. */
-static inline int complete(const struct lam_requests *requests, int i, MPI_Status *status)
+/* Completes the request at `i`, waiting for it if need be. */
+static inline __attribute__((always_inline)) int complete(const struct lam_requests *requests,
+                                                          int i, MPI_Status *status)
 {
     struct lam_request *request = active_at(requests, i);
     if (!request) {
         store_empty(status);
         return MPI_SUCCESS;
     }
+    lam_wait_for(&request->transfer, &request->about);
     int rc = result_of(request, status);
     if (requests->keep)
         return rc;
@@ -76,17 +78,9 @@ static inline void complete_into(struct results *results, const struct lam_reque
     results->count++;
 }
 
-static inline void wait_at(const struct lam_requests *requests, int i)
-{
-    struct lam_request *request = active_at(requests, i);
-    if (request)
-        lam_wait_for(&request->transfer, &request->about);
-}
-
 int lam_wait(struct lam_requests requests, MPI_Status *status)
 {
     lam_rpi_flush();
-    wait_at(&requests, 0);
     return complete(&requests, 0, status);
 }
 
@@ -100,10 +94,8 @@ int lam_waitall(struct lam_requests requests, MPI_Status *statuses)
 {
     struct results results = {statuses, 0, MPI_SUCCESS};
     lam_rpi_flush();
-    for (int i = 0; i < requests.count; i++) {
-        wait_at(&requests, i);
+    for (int i = 0; i < requests.count; i++)
         complete_into(&results, &requests, i);
-    }
     return results.rc;
 }
 

@@ -12,6 +12,27 @@ struct lam_route {
     int rank, tag;
 };
 
+/* The fields are set one by one: a compound literal is built on the stack and then copied in wide
+ * loads, which stall on the narrow stores before them. That was a fifth of an MPI_Irecv. */
+static inline void lam_p2p_address(struct lam_envelope *envelope, int rank, int tag,
+                                   const struct lam_comm *comm, enum lam_lane lane)
+{
+    envelope->context = comm->context;
+    envelope->tag = tag;
+    envelope->rank = rank;
+    envelope->lane = (uint8_t)lane;
+}
+
+/* Makes the envelope that a receive or a probe looks for. Returns the source's process. */
+static inline int lam_p2p_want(struct lam_envelope *wanted, struct lam_route from,
+                               const struct lam_comm *comm, enum lam_lane lane)
+{
+    bool any_source = from.rank == MPI_ANY_SOURCE;
+    lam_p2p_address(wanted, any_source ? LAM_ANY : from.rank,
+                    from.tag == MPI_ANY_TAG ? LAM_ANY : from.tag, comm, lane);
+    return any_source ? LAM_ANY : comm->remote->processes[from.rank];
+}
+
 /* Each of these starts a transfer, which may be done at once. The caller keeps the transfer, the
  * data, the datatype and the communicator alive until it is done. A send's flags are 0 or
  * those of lam_rpi_send(). */
@@ -20,27 +41,15 @@ static inline void lam_p2p_send(struct lam_transfer *transfer, struct lam_buffer
                                 struct lam_route to, const struct lam_comm *comm,
                                 enum lam_lane lane, uint8_t flags)
 {
-    transfer->data = lam_buffer_data(data);
-    transfer->envelope = (struct lam_envelope){.context = comm->context,
-                                               .tag = to.tag,
-                                               .rank = comm->rank,
-                                               .lane = (uint8_t)lane,
-                                               .type = data.type->basic,
-                                               .flags = flags};
-    if (LAM_UNLIKELY(to.rank == MPI_PROC_NULL))
+    if (LAM_UNLIKELY(to.rank == MPI_PROC_NULL)) {
         *transfer = (struct lam_transfer){.outcome = LAM_SUCCEEDED};
-    else
-        lam_rpi_send(transfer, comm->remote->processes[to.rank]);
-}
-
-/* The envelope that a receive or a probe looks for. */
-static inline struct lam_envelope lam_p2p_wanted(struct lam_route from, const struct lam_comm *comm,
-                                                 enum lam_lane lane)
-{
-    return (struct lam_envelope){.context = comm->context,
-                                 .tag = from.tag == MPI_ANY_TAG ? LAM_ANY : from.tag,
-                                 .rank = from.rank == MPI_ANY_SOURCE ? LAM_ANY : from.rank,
-                                 .lane = (uint8_t)lane};
+        return;
+    }
+    transfer->data = lam_buffer_data(data);
+    lam_p2p_address(&transfer->envelope, comm->rank, to.tag, comm, lane);
+    transfer->envelope.type = data.type->basic;
+    transfer->envelope.flags = flags;
+    lam_rpi_send(transfer, comm->remote->processes[to.rank]);
 }
 
 static inline void lam_p2p_receive(struct lam_transfer *transfer, struct lam_buffer room,
@@ -54,9 +63,7 @@ static inline void lam_p2p_receive(struct lam_transfer *transfer, struct lam_buf
         return;
     }
     transfer->data = lam_buffer_data(room);
-    transfer->envelope = lam_p2p_wanted(from, comm, lane);
-    lam_rpi_receive(transfer,
-                    from.rank == MPI_ANY_SOURCE ? LAM_ANY : comm->remote->processes[from.rank]);
+    lam_rpi_receive(transfer, lam_p2p_want(&transfer->envelope, from, comm, lane));
 }
 
 /* Makes the predefined message. */

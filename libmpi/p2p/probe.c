@@ -52,9 +52,8 @@ static int probe(struct lam_route from, struct lam_comm *comm, bool *flag,
             *message = &no_process;
         return MPI_SUCCESS;
     }
-    struct search search = {
-        .wanted = lam_p2p_wanted(from, comm, LAM_LANE_P2P),
-        .process = from.rank == MPI_ANY_SOURCE ? LAM_ANY : comm->remote->processes[from.rank]};
+    struct search search = {0};
+    search.process = lam_p2p_want(&search.wanted, from, comm, LAM_LANE_P2P);
     if (!flag)
         lam_wait_until(search_is_over, &search, &(struct lam_about){.comm = comm, .route = from});
     else if (!(*flag = lam_rpi_test(search_is_over, &search)))
