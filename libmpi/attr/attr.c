@@ -60,8 +60,9 @@ static void release_keyval(struct lam_keyval *keyval)
 
 int lam_keyval_free(struct lam_keyval *keyval)
 {
+    /* Libraries free a key from its delete callback, which runs once for each attribute. */
     if (keyval->freed)
-        return lam_fail(MPI_ERR_KEYVAL, "the key %u has been freed already", keyval->object.index);
+        return MPI_SUCCESS;
     keyval->freed = true;
     release_keyval(keyval);
     return MPI_SUCCESS;

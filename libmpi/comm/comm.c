@@ -12,7 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-struct lam_comm *lam_comm_world, *lam_comm_self;
+struct lam_comm *lam_comm_world, *lam_comm_self, *lam_comm_parent;
 
 /* Numbers that derive ids other than those of children, which count up from 0. */
 #define WORLD_SALT (UINT64_C(1) << 60)
@@ -94,7 +94,7 @@ void lam_comm_destroy(struct lam_comm *comm)
     free(comm);
 }
 
-int lam_comm_free(struct lam_comm *comm)
+int lam_comm_retire(struct lam_comm *comm)
 {
     if (lam_object_is_predefined(&comm->object))
         return lam_fail(MPI_ERR_COMM, "%s is predefined, and cannot be freed",
@@ -106,8 +106,17 @@ int lam_comm_free(struct lam_comm *comm)
         return rc;
     lam_bsend_drop(&comm->bsend);
     comm->freed = true;
-    lam_comm_release(comm);
+    if (comm == lam_comm_parent)
+        lam_comm_parent = NULL;
     return MPI_SUCCESS;
+}
+
+int lam_comm_free(struct lam_comm *comm)
+{
+    int rc = lam_comm_retire(comm);
+    if (rc == MPI_SUCCESS)
+        lam_comm_release(comm);
+    return rc;
 }
 
 static struct lam_comm *predefine(MPI_Comm handle, const char *name, uint64_t salt, int first,
@@ -240,6 +249,6 @@ int lam_comm_set_name(struct lam_comm *comm, const char *name)
 
 int lam_comm_get_name(struct lam_comm *comm, char *name, int *length)
 {
-    *length = snprintf(name, MPI_MAX_OBJECT_NAME, "%s", comm->name);
+    *length = snprintf(name, MPI_MAX_OBJECT_NAME, "%s", comm ? comm->name : "MPI_COMM_NULL");
     return MPI_SUCCESS;
 }

@@ -38,6 +38,9 @@ struct lam_comm {
 /* MPI_COMM_WORLD and MPI_COMM_SELF. NULL except between MPI_Init and MPI_Finalize. */
 extern struct lam_comm *lam_comm_world, *lam_comm_self;
 
+/* The intercommunicator to those who spawned this job, until it is freed; or NULL. */
+extern struct lam_comm *lam_comm_parent;
+
 void lam_comm_create_predefined(void);
 void lam_comm_destroy_predefined(void);
 
@@ -87,8 +90,9 @@ struct lam_comm *lam_comm_of_first_ranks(struct lam_comm *parent, int count);
 /* Takes over the hints of `info`, which may be NULL, that mean something for a communicator. */
 void lam_comm_take_hints(struct lam_comm *comm, const struct lam_info *info);
 
-/* Deletes the attributes, waits for the buffered sends, and releases the program's hold. */
-int lam_comm_free(struct lam_comm *comm);
+/* What freeing does before it releases the program's hold: deletes the attributes, and waits for
+ * the buffered sends. */
+int lam_comm_retire(struct lam_comm *comm);
 
 void lam_comm_destroy(struct lam_comm *comm);
 

@@ -1,28 +1,23 @@
-/* Joining two groups into an intercommunicator. Their leaders meet, in a way that depends on the
- * call, and then each tells its own group what it has learnt. */
+/* Joining two groups into an intercommunicator. Their leaders find each other, in a way that
+ * depends on the call, and then each speaks for its own group. */
 #ifndef LAM_INTER_H
 #define LAM_INTER_H
 
-#include "libmpi/comm/roster.h"
 #include "libmpi/p2p/p2p.h"
 
-/* What a leader learns. It starts as {0}. */
-struct lam_meeting {
-    int error; /* The class of whatever went wrong at the leader. */
-    uint64_t context;
-    struct lam_roster remote;
+/* A leader's way to the other leader. It starts as {0}. */
+struct lam_bridge {
+    struct lam_comm *comm; /* Held. */
+    struct lam_route peer;
+    int error; /* The class of the reason why there is none. */
 };
 
-/* For a leader: meets the other leader, who is `peer` in `bridge`. */
-int lam_meeting_hold(struct lam_meeting *meeting, const struct lam_group *group,
-                     struct lam_route peer, struct lam_comm *bridge);
+/* A bridge to a process with which this one shares no communicator. Both give the same id. */
+struct lam_bridge lam_bridge_to(int process, uint64_t context);
 
 /* Collective over `local`: makes the intercommunicator, or fails in every rank with the leader's
- * error. It frees what the meeting holds. */
-int lam_meeting_conclude(struct lam_meeting *meeting, struct lam_comm *local, int leader,
-                         struct lam_comm **intercomm);
-
-/* A bridge from this process to one other, which is rank 0 of its remote group. */
-struct lam_comm *lam_bridge_create(uint64_t context, int process);
+ * error. The bridge counts only at the leader, and is used up. */
+int lam_groups_join(struct lam_comm *local, int leader, struct lam_bridge bridge,
+                    struct lam_comm **intercomm);
 
 #endif

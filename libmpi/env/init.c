@@ -4,6 +4,7 @@
 #include "api/env.h"
 #include "libmpi/comm/comm.h"
 #include "libmpi/core/lifetime.h"
+#include "libmpi/dynamic/spawn.h"
 #include "libmpi/info/info.h"
 #include "libmpi/p2p/bsend.h"
 
@@ -71,7 +72,7 @@ int lam_init_thread(int *argc, char ***argv, int required, int *provided)
     lam_info_describe_world(lam_thread_level_name(*provided));
     is_main_thread = true;
     stage = RUNNING;
-    return MPI_SUCCESS;
+    return lam_parents_join();
 }
 
 int lam_init(int *argc, char ***argv)

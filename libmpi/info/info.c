@@ -95,6 +95,14 @@ int lam_arg_info_key(const char *key)
     return MPI_SUCCESS;
 }
 
+int lam_arg_optional_info(MPI_Info handle, const char *name, struct lam_info **info)
+{
+    *info = NULL;
+    if (handle == MPI_INFO_NULL)
+        return MPI_SUCCESS;
+    return LAM_ARG_OBJECT(handle, LAM_KIND_INFO, MPI_ERR_INFO, name, *info);
+}
+
 int lam_info_create(struct lam_info **info)
 {
     return lam_info_dup(NULL, info);

@@ -45,4 +45,7 @@ int lam_arg_text_room(const char *buffer, int length, const char *name, const ch
 
 int lam_arg_info_key(const char *key);
 
+/* For a handle that counts only at a root. MPI_INFO_NULL gives NULL, as a bad handle does. */
+int lam_arg_optional_info(MPI_Info handle, const char *name, struct lam_info **info);
+
 #endif

@@ -33,8 +33,16 @@ static bool can_reach(int largest, int count, int product)
     return reach >= product;
 }
 
-/* Tries the factors from position `at` on, which must multiply to `rest`. Small ones come first,
- * so of two equally good answers the more even one stays. */
+/* Whether an answer that goes on with this factor may beat the best. Of two with the same spread,
+ * the one with the larger smallest factor wins, and then the first found, which is more even. */
+static bool may_improve(const struct search *search, int factor)
+{
+    int spread = search->factors[0] - factor;
+    return spread < search->best_spread ||
+           (spread == search->best_spread && search->factors[0] > search->best[0]);
+}
+
+/* Tries the factors from position `at` on, which must multiply to `rest`. */
 /* NOLINTNEXTLINE(misc-no-recursion): it goes at most MOST_FACTORS deep. */
 static void extend(struct search *search, int at, int rest)
 {
@@ -46,7 +54,7 @@ static void extend(struct search *search, int at, int rest)
     int limit = at == 0 ? rest : LAM_MIN(rest, search->factors[at - 1]);
     for (int i = 0; i < search->divisor_count && search->divisors[i] <= limit; i++) {
         int factor = search->factors[at] = search->divisors[i];
-        if (rest % factor == 0 && search->factors[0] - factor < search->best_spread &&
+        if (rest % factor == 0 && may_improve(search, factor) &&
             can_reach(factor, search->length - at, rest))
             extend(search, at + 1, rest / factor);
     }

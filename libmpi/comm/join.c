@@ -1,0 +1,128 @@
+/* Joins two groups, as inter.h describes. The leaders swap a summary of their groups, and then a
+ * roster: each member's name and, if more than one job is involved, how to reach it. */
+#include "libmpi/comm/inter.h"
+
+#include "libmpi/coll/coll.h"
+#include "libmpi/comm/create.h"
+#include "libmpi/error/code.h"
+#include "libmpi/error/errhandler.h"
+#include "rpi/base/contact.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+struct summary {
+    uint64_t context; /* The sum of both groups' is the intercommunicator's. */
+    uint64_t job;     /* The leader's. */
+    int32_t size;
+    int32_t spans_jobs;
+};
+
+struct lam_bridge lam_bridge_to(int process, uint64_t context)
+{
+    struct lam_group *self = lam_group_of_job(NULL, lam_self->name.rank, 1);
+    struct lam_group *other = lam_group_of_processes(NULL, &process, 1);
+    struct lam_comm *comm =
+        lam_comm_assemble(context, self, other, lam_errhandler_of(MPI_ERRORS_RETURN));
+    lam_group_release(other);
+    lam_group_release(self);
+    return (struct lam_bridge){.comm = comm};
+}
+
+/* Gives every rank the leader's data or, if `error` is one there, that error. */
+static int announce(int error, void *data, size_t bytes, int leader, struct lam_comm *local)
+{
+    char text[MPI_MAX_ERROR_STRING] = "";
+    if (local->rank == leader && error != MPI_SUCCESS)
+        snprintf(text, sizeof text, "%s", lam_error_text(error));
+    int rc = lam_coll_bcast(lam_buffer_of_bytes(&error, sizeof error), leader, local);
+    if (rc != MPI_SUCCESS)
+        return rc;
+    if (error == MPI_SUCCESS)
+        return lam_coll_bcast(lam_buffer_of_bytes(data, (int64_t)bytes), leader, local);
+    lam_coll_bcast(lam_buffer_of_bytes(text, sizeof text), leader, local);
+    return local->rank == leader ? error : lam_fail(error, "rank %d reports: %s", leader, text);
+}
+
+/* For a leader: describes the other group, and what both have agreed on. */
+static int swap_summaries(const struct lam_group *group, struct lam_bridge bridge,
+                          struct summary *theirs)
+{
+    struct summary ours = {lam_context_fresh(), lam_self->name.job, group->size, false};
+    for (int rank = 0; rank < group->size; rank++)
+        ours.spans_jobs |= lam_process_name(group->processes[rank]).job != ours.job;
+    int rc =
+        lam_creation_swap(&ours, sizeof ours, theirs, sizeof *theirs, bridge.peer, bridge.comm);
+    theirs->context += ours.context;
+    theirs->spans_jobs |= ours.spans_jobs || theirs->job != ours.job;
+    return rc;
+}
+
+static int write_roster(struct lam_comm *local, bool with_addresses, struct lam_contact *roster)
+{
+    if (!with_addresses) {
+        for (int rank = 0; rank < local->size; rank++)
+            roster[rank].name = lam_process_name(local->group->processes[rank]);
+        return MPI_SUCCESS;
+    }
+    struct lam_contact mine;
+    struct lam_error error;
+    /* The other group is waiting already, and could not be told. */
+    if (lam_contact_mine(&mine, &error) < 0)
+        lam_runtime_abort(1, error.text);
+    return lam_coll_allgather(lam_buffer_of_bytes(&mine, sizeof mine),
+                              lam_buffer_of_bytes(roster, sizeof mine), local);
+}
+
+static int assemble(struct lam_comm *local, struct summary summary,
+                    const struct lam_contact *roster, struct lam_comm **intercomm)
+{
+    int *processes = lam_allocate((size_t)summary.size, sizeof *processes);
+    for (int rank = 0; rank < summary.size; rank++)
+        processes[rank] = summary.spans_jobs ? lam_contact_introduce(&roster[rank])
+                                             : lam_process_named(roster[rank].name);
+    struct lam_group *remote =
+        lam_group_of_processes(local->group->session, processes, summary.size);
+    free(processes);
+    int common = lam_group_count_common(local->group, remote);
+    if (common == 0)
+        *intercomm = lam_comm_assemble(summary.context, local->group, remote, local->errhandler);
+    lam_group_release(remote);
+    if (common == 0)
+        return MPI_SUCCESS;
+    return lam_fail(MPI_ERR_COMM, "the two groups must be disjoint, but share %d processes",
+                    common);
+}
+
+static int swap_rosters(struct lam_comm *local, int leader, struct lam_bridge bridge,
+                        struct summary summary, struct lam_comm **intercomm)
+{
+    struct lam_contact *ours = lam_allocate((size_t)local->size, sizeof *ours);
+    struct lam_contact *theirs = lam_allocate((size_t)summary.size, sizeof *theirs);
+    size_t their_bytes = (size_t)summary.size * sizeof *theirs;
+    int rc = write_roster(local, summary.spans_jobs, ours);
+    if (rc == MPI_SUCCESS && local->rank == leader)
+        rc = lam_creation_swap(ours, (size_t)local->size * sizeof *ours, theirs, their_bytes,
+                               bridge.peer, bridge.comm);
+    rc = announce(rc, theirs, their_bytes, leader, local);
+    if (rc == MPI_SUCCESS)
+        rc = assemble(local, summary, theirs, intercomm);
+    free(theirs);
+    free(ours);
+    return rc;
+}
+
+int lam_groups_join(struct lam_comm *local, int leader, struct lam_bridge bridge,
+                    struct lam_comm **intercomm)
+{
+    struct summary summary = {0};
+    int rc = bridge.error;
+    if (rc == MPI_SUCCESS && local->rank == leader)
+        rc = swap_summaries(local->group, bridge, &summary);
+    rc = announce(rc, &summary, sizeof summary, leader, local);
+    if (rc == MPI_SUCCESS)
+        rc = swap_rosters(local, leader, bridge, summary, intercomm);
+    if (bridge.comm)
+        lam_comm_release(bridge.comm);
+    return rc;
+}

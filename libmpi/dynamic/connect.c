@@ -1,0 +1,181 @@
+/* Connecting jobs that run already, and parting them again. */
+#include "api/dynamic.h"
+#include "liblam/number.h"
+#include "libmpi/coll/coll.h"
+#include "libmpi/dynamic/port.h"
+#include "libmpi/dynamic/settings.h"
+#include "libmpi/error/errhandler.h"
+#include "libmpi/info/info.h"
+#include "libmpi/p2p/request.h"
+#include "rpi/base/contact.h"
+
+#include <errno.h>
+#include <poll.h>
+
+static int check_started(void)
+{
+    return lam_self ? MPI_SUCCESS : lam_fail(MPI_ERR_OTHER, "MPI has not been initialized");
+}
+
+int lam_open_port(struct lam_info *info, char *name)
+{
+    (void)info;
+    int rc = check_started();
+    return rc != MPI_SUCCESS ? rc : lam_port_open(name);
+}
+
+int lam_close_port(const char *name)
+{
+    return lam_port_close(name);
+}
+
+static int read_timeout(MPI_Info handle, long *seconds)
+{
+    struct lam_info *info;
+    int rc = lam_arg_optional_info(handle, "info", &info);
+    const char *text = lam_info_find(info, "timeout");
+    struct lam_error error;
+    if (text && lam_number_parse(text, 0, INT_MAX, seconds, &error) < 0)
+        return lam_fail(MPI_ERR_INFO_VALUE, "timeout: %s", error.text);
+    return rc;
+}
+
+static int meet(int (*approach)(const char *, long, struct lam_bridge *), long seconds,
+                const char *port, MPI_Info info, int root, struct lam_comm *comm,
+                struct lam_comm **intercomm)
+{
+    struct lam_bridge bridge = {0};
+    if (comm->rank == root) {
+        int rc = read_timeout(info, &seconds);
+        if (rc == MPI_SUCCESS)
+            rc = approach(port, seconds, &bridge);
+        bridge.error = rc;
+    }
+    return lam_groups_join(comm, root, bridge, intercomm);
+}
+
+int lam_comm_accept(const char *port, MPI_Info info, int root, struct lam_comm *comm,
+                    struct lam_comm **intercomm)
+{
+    return meet(lam_port_accept, 0, port, info, root, comm, intercomm);
+}
+
+int lam_comm_connect(const char *port, MPI_Info info, int root, struct lam_comm *comm,
+                     struct lam_comm **intercomm)
+{
+    return meet(lam_port_connect, lam_connect_timeout_s, port, info, root, comm, intercomm);
+}
+
+/* What both ends of MPI_Comm_join write to the program's socket. */
+struct greeting {
+    char protocol[8];
+    uint64_t context;
+    struct lam_contact contact;
+};
+
+/* The socket may be a nonblocking one. */
+static int swap_greetings(int socket, const struct greeting *ours, struct greeting *theirs,
+                          struct lam_error *error)
+{
+    if (send(socket, ours, sizeof *ours, MSG_NOSIGNAL) != sizeof *ours)
+        return lam_error_errno(error, "cannot write to fd %d", socket);
+    for (size_t got = 0; got < sizeof *theirs;) {
+        poll(&(struct pollfd){.fd = socket, .events = POLLIN}, 1, -1);
+        ssize_t bytes = recv(socket, (char *)theirs + got, sizeof *theirs - got, 0);
+        if (bytes == 0)
+            return lam_error_set(error, "the other end has closed fd %d", socket);
+        if (bytes < 0 && errno != EINTR && errno != EAGAIN)
+            return lam_error_errno(error, "cannot read from fd %d", socket);
+        got += (size_t)LAM_MAX(bytes, 0);
+    }
+    if (memcmp(theirs->protocol, ours->protocol, sizeof ours->protocol) != 0)
+        return lam_error_set(error, "the other end of fd %d is not in MPI_Comm_join", socket);
+    return 0;
+}
+
+int lam_comm_join(int socket, struct lam_comm **intercomm)
+{
+    int rc = check_started();
+    if (rc != MPI_SUCCESS)
+        return rc;
+    struct greeting ours = {.protocol = "lamina1", .context = lam_context_fresh()}, theirs;
+    struct lam_error error;
+    rc = lam_contact_mine(&ours.contact, &error);
+    if (rc == 0) {
+        lam_engine_leave();
+        rc = swap_greetings(socket, &ours, &theirs, &error);
+        lam_engine_reenter();
+    }
+    if (rc < 0)
+        return lam_fail(MPI_ERR_OTHER, "%s", error.text);
+    *intercomm =
+        lam_bridge_to(lam_contact_introduce(&theirs.contact), ours.context + theirs.context).comm;
+    return lam_errhandler_install(&(*intercomm)->errhandler,
+                                  lam_comm_self ? lam_comm_self->errhandler
+                                                : lam_errhandler_of(MPI_ERRORS_ARE_FATAL),
+                                  LAM_KIND_COMM);
+}
+
+/* The table has the requests that the program has freed, too. */
+static bool has_no_pending_request(void *subject)
+{
+    const struct lam_comm *comm = subject;
+    for (uintptr_t index = 0; comm->object.holds > 1 && index < lam_objects.length; index++) {
+        const struct lam_request *request = lam_object_find(index, LAM_KIND_REQUEST);
+        if (request && request->about.comm == comm && request->active &&
+            !lam_transfer_done(&request->transfer))
+            return false;
+    }
+    return true;
+}
+
+static void drop_contacts(const struct lam_group *group)
+{
+    for (int rank = 0; rank < group->size; rank++)
+        lam_contact_drop(group->processes[rank]);
+}
+
+int lam_comm_disconnect(struct lam_comm *comm)
+{
+    int rc = lam_comm_retire(comm);
+    if (rc != MPI_SUCCESS)
+        return rc;
+    lam_wait_until(has_no_pending_request, comm, NULL);
+    /* Whatever it returns, the others are done with us: a peer that fails it has gone. */
+    lam_coll_barrier(comm);
+    /* A process that another communicator still needs is dialled again by its next message. */
+    drop_contacts(comm->group);
+    drop_contacts(comm->remote);
+    lam_comm_release(comm);
+    return MPI_SUCCESS;
+}
+
+int lam_publish_name(const char *service, struct lam_info *info, const char *port)
+{
+    (void)info;
+    struct lam_error error;
+    int rc = check_started();
+    if (rc == MPI_SUCCESS && lam_runtime_publish(service, port, &error) < 0)
+        return lam_fail(MPI_ERR_SERVICE, "%s", error.text);
+    return rc;
+}
+
+int lam_unpublish_name(const char *service, struct lam_info *info, const char *port)
+{
+    (void)info;
+    struct lam_error error;
+    int rc = check_started();
+    if (rc == MPI_SUCCESS && lam_runtime_unpublish(service, port, &error) < 0)
+        return lam_fail(MPI_ERR_SERVICE, "%s", error.text);
+    return rc;
+}
+
+int lam_lookup_name(const char *service, struct lam_info *info, char *port)
+{
+    (void)info;
+    struct lam_error error;
+    int rc = check_started();
+    if (rc == MPI_SUCCESS && lam_runtime_lookup(service, port, &error) < 0)
+        return lam_fail(MPI_ERR_NAME, "%s", error.text);
+    return rc;
+}

@@ -1,0 +1,291 @@
+/* The protocol that port.h describes. */
+#include "libmpi/dynamic/port.h"
+
+#include "liblam/list.h"
+#include "libmpi/comm/create.h"
+#include "libmpi/p2p/wait.h"
+#include "rpi/base/contact.h"
+
+#include <sodium.h>
+#include <stdlib.h>
+
+#define NAME_PREFIX "lamina-1:"
+#define BASE64 sodium_base64_VARIANT_URLSAFE_NO_PADDING
+#define DOOR_CONTEXT UINT64_C(0x6c616d696e612d31) /* Any number that every process knows. */
+
+/* What a port's name encodes. */
+struct address {
+    struct lam_contact owner;
+    uint64_t port;
+    uint64_t check; /* So that a damaged name leads nowhere. */
+};
+
+_Static_assert(sizeof NAME_PREFIX + sodium_base64_ENCODED_LEN(sizeof(struct address), BASE64) <=
+                   LAM_PORT_BYTES,
+               "a port's name fits every ABI");
+
+struct knock {
+    struct lam_contact client;
+    uint64_t port, context;
+};
+
+struct client {
+    struct lam_list link;
+    struct knock knock;
+    struct lam_transfer refusal;
+};
+
+struct port {
+    struct lam_list link, clients;
+    uint64_t number;
+};
+
+static struct lam_list ports = {&ports, &ports};
+
+/* From the first port on, a receive is always posted at the door, so that even a knock for a closed
+ * port gets its answer. */
+static struct lam_transfer door;
+static struct knock arriving;
+static bool door_is_open;
+
+static uint64_t checksum(const struct address *address)
+{
+    uint64_t sum = 0;
+    for (size_t i = 0; i < offsetof(struct address, check); i++)
+        sum = lam_context_mix(sum, ((const unsigned char *)address)[i]);
+    return sum;
+}
+
+static int parse_name(const char *name, struct address *address)
+{
+    if (!name)
+        return lam_fail(MPI_ERR_PORT, "port_name is NULL");
+    size_t prefix = strlen(NAME_PREFIX), bytes = 0;
+    /* A name that was read from a file may end with its line. */
+    if (strncmp(name, NAME_PREFIX, prefix) == 0 &&
+        sodium_base642bin((unsigned char *)address, sizeof *address, name + prefix,
+                          strlen(name + prefix), " \r\n", &bytes, NULL, BASE64) == 0 &&
+        bytes == sizeof *address && address->check == checksum(address))
+        return MPI_SUCCESS;
+    /* The rest of a nearly right name would give away the secret. */
+    lam_fail(MPI_ERR_PORT, "the port name that starts \"%.24s\" is not from MPI_Open_port", name);
+    return MPI_ERR_PORT;
+}
+
+static struct port *find_port(uint64_t number)
+{
+    LAM_LIST_EACH(port, &ports, struct port, link)
+        if (port->number == number)
+            return port;
+    return NULL;
+}
+
+static int find_named_port(const char *name, struct port **port)
+{
+    struct address address;
+    int rc = parse_name(name, &address);
+    if (rc != MPI_SUCCESS)
+        return rc;
+    *port = find_port(address.port);
+    if (*port)
+        return MPI_SUCCESS;
+    lam_fail(MPI_ERR_PORT, "the port is closed, or belongs to another process");
+    return MPI_ERR_PORT;
+}
+
+/* Prepares a transfer with the envelope that a bridge with this id would give it. */
+static struct lam_transfer *addressed(struct lam_transfer *transfer, uint64_t context, void *data,
+                                      size_t bytes)
+{
+    transfer->data = (struct lam_data){.base = data, .bytes = bytes};
+    transfer->envelope = (struct lam_envelope){.context = context, .lane = LAM_LANE_CREATION};
+    return transfer;
+}
+
+static void forget_client(struct lam_transfer *refusal)
+{
+    free(LAM_CONTAINER(refusal, struct client, refusal));
+}
+
+/* It may not wait, since it runs within the engine. */
+static void refuse(struct client *client)
+{
+    static bool admitted = false;
+    lam_rpi_send(addressed(&client->refusal, client->knock.context, &admitted, sizeof admitted),
+                 lam_contact_introduce(&client->knock.client));
+    if (lam_transfer_done(&client->refusal))
+        free(client);
+    else
+        client->refusal.on_done = forget_client;
+}
+
+static void take_knock(void)
+{
+    struct client *client = lam_allocate(1, sizeof *client);
+    client->knock = arriving;
+    struct port *port = find_port(arriving.port);
+    if (port)
+        lam_list_append(&port->clients, &client->link);
+    else
+        refuse(client);
+}
+
+static void attend_door(struct lam_transfer *transfer)
+{
+    do {
+        if (transfer->outcome == LAM_SUCCEEDED && transfer->envelope.length == sizeof arriving)
+            take_knock();
+        lam_rpi_receive(addressed(transfer, DOOR_CONTEXT, &arriving, sizeof arriving), LAM_ANY);
+    } while (lam_transfer_done(transfer));
+    transfer->on_done = attend_door;
+}
+
+static int own_contact(struct lam_contact *contact)
+{
+    struct lam_error error;
+    if (lam_contact_mine(contact, &error) < 0)
+        return lam_fail(MPI_ERR_PORT, "%s", error.text);
+    return MPI_SUCCESS;
+}
+
+int lam_port_open(char name[LAM_PORT_BYTES])
+{
+    struct address address = {.port = lam_context_fresh()};
+    int rc = own_contact(&address.owner);
+    if (rc != MPI_SUCCESS)
+        return rc;
+    address.check = checksum(&address);
+    size_t prefix = strlen(NAME_PREFIX);
+    memcpy(name, NAME_PREFIX, sizeof NAME_PREFIX);
+    sodium_bin2base64(name + prefix, LAM_PORT_BYTES - prefix, (const unsigned char *)&address,
+                      sizeof address, BASE64);
+
+    struct port *port = lam_allocate(1, sizeof *port);
+    port->number = address.port;
+    lam_list_init(&port->clients);
+    lam_list_append(&ports, &port->link);
+    if (!door_is_open)
+        attend_door(&door);
+    door_is_open = true;
+    return MPI_SUCCESS;
+}
+
+int lam_port_close(const char *name)
+{
+    struct port *port;
+    int rc = find_named_port(name, &port);
+    if (rc != MPI_SUCCESS)
+        return rc;
+    LAM_LIST_EACH(client, &port->clients, struct client, link)
+        refuse(client);
+    lam_list_remove(&port->link);
+    free(port);
+    return MPI_SUCCESS;
+}
+
+/* A wait for a client at a port, or for a transfer. A sleeping rank looks at the clock a few times
+ * a second. */
+struct timed_wait {
+    int64_t deadline_us;
+    uint64_t port;
+    struct lam_transfer *transfer;
+};
+
+static int64_t deadline_after(long seconds)
+{
+    return seconds > 0 ? lam_clock_us() + (int64_t)seconds * 1000000 : INT64_MAX;
+}
+
+static bool is_over(void *subject)
+{
+    const struct timed_wait *wait = subject;
+    if (lam_clock_us() >= wait->deadline_us)
+        return true;
+    if (wait->transfer)
+        return lam_transfer_done(wait->transfer);
+    const struct port *port = find_port(wait->port);
+    return !port || !lam_list_empty(&port->clients);
+}
+
+/* Returns whether the client is still there. If so, the bridge is made. */
+static bool admit(struct client *client, struct lam_bridge *result)
+{
+    struct lam_bridge bridge =
+        lam_bridge_to(lam_contact_introduce(&client->knock.client), client->knock.context);
+    free(client);
+    bool admitted = true, stays = false;
+    lam_creation_swap(&admitted, sizeof admitted, &stays, sizeof stays, bridge.peer, bridge.comm);
+    if (stays)
+        *result = bridge;
+    else
+        lam_comm_release(bridge.comm);
+    return stays;
+}
+
+int lam_port_accept(const char *name, long seconds, struct lam_bridge *bridge)
+{
+    struct port *port;
+    int rc = find_named_port(name, &port);
+    if (rc != MPI_SUCCESS)
+        return rc;
+    struct timed_wait wait = {.deadline_us = deadline_after(seconds), .port = port->number};
+    for (;;) {
+        lam_wait_until(is_over, &wait, NULL);
+        port = find_port(wait.port);
+        if (!port)
+            return lam_fail(MPI_ERR_PORT, "another thread has closed the port");
+        if (lam_list_empty(&port->clients))
+            return lam_fail(MPI_ERR_PORT, "no client connected within %ld s", seconds);
+        struct client *client = LAM_CONTAINER(port->clients.next, struct client, link);
+        lam_list_remove(&client->link);
+        if (admit(client, bridge))
+            return MPI_SUCCESS;
+    }
+}
+
+static int await_admission(int server, uint64_t context, long seconds)
+{
+    bool admitted = false;
+    struct lam_transfer answer;
+    lam_rpi_receive(addressed(&answer, context, &admitted, sizeof admitted), server);
+    lam_wait_until(
+        is_over, &(struct timed_wait){.deadline_us = deadline_after(seconds), .transfer = &answer},
+        NULL);
+    lam_rpi_cancel(&answer);
+    lam_wait_for(&answer, NULL);
+    if (answer.outcome == LAM_PEER_FAILED)
+        return lam_fail(MPI_ERR_PORT, "the port's owner does not answer: %s",
+                        lam_process_failure(server));
+    if (answer.outcome == LAM_SUCCEEDED && !admitted)
+        return lam_fail(MPI_ERR_PORT, "the port is closed");
+
+    struct lam_transfer reply;
+    lam_rpi_send(addressed(&reply, context, &admitted, sizeof admitted), server);
+    lam_wait_for(&reply, NULL);
+    if (admitted)
+        return MPI_SUCCESS;
+    return lam_fail(MPI_ERR_PORT,
+                    "the port's owner did not accept within %ld s; the info key \"timeout\" or "
+                    "-ssi rpi_connect_timeout gives it longer",
+                    seconds);
+}
+
+int lam_port_connect(const char *name, long seconds, struct lam_bridge *bridge)
+{
+    struct address address;
+    struct knock knock = {.context = lam_context_fresh()};
+    int rc = parse_name(name, &address);
+    if (rc == MPI_SUCCESS)
+        rc = own_contact(&knock.client);
+    if (rc != MPI_SUCCESS)
+        return rc;
+    knock.port = address.port;
+    int server = lam_contact_introduce(&address.owner);
+    struct lam_transfer transfer;
+    lam_rpi_send(addressed(&transfer, DOOR_CONTEXT, &knock, sizeof knock), server);
+    lam_wait_for(&transfer, NULL);
+    rc = await_admission(server, knock.context, seconds);
+    if (rc == MPI_SUCCESS)
+        *bridge = lam_bridge_to(server, knock.context);
+    return rc;
+}

@@ -1,0 +1,26 @@
+/* Ports. A port's name holds its owner's contact, secret included, and a number of its own, so a
+ * client needs no daemon to reach it.
+ *
+ *     client                                server
+ *       knock: contact, port, bridge id  -->  waits in the port's queue for an accept
+ *       <--  admitted, or no such port
+ *       stays, or has given up           -->  if it has given up, the next knock is taken
+ *
+ * Only the knock goes to the server's door. The rest crosses the bridge that it names. */
+#ifndef LAM_PORT_H
+#define LAM_PORT_H
+
+#include "liblam/dynamic.h"
+#include "libmpi/comm/inter.h"
+
+int lam_port_open(char name[LAM_PORT_BYTES]);
+
+/* Turns away the clients that are waiting. */
+int lam_port_close(const char *name);
+
+/* Both wait for the other side, and then make the bridge to it. With `seconds` 0 they wait for as
+ * long as it takes. */
+int lam_port_accept(const char *name, long seconds, struct lam_bridge *bridge);
+int lam_port_connect(const char *name, long seconds, struct lam_bridge *bridge);
+
+#endif

@@ -1,0 +1,192 @@
+/* MPI_Comm_spawn and its kin, on both sides. */
+#include "libmpi/dynamic/spawn.h"
+
+#include "api/comm.h"
+#include "api/dynamic.h"
+#include "libmpi/coll/coll.h"
+#include "libmpi/dynamic/port.h"
+#include "libmpi/info/info.h"
+
+#include <stdlib.h>
+
+/* The children's rank 0 publishes this key in MPI_Init. */
+#define STARTED_KEY "mpi-init"
+
+/* The arguments that count only at the root. */
+struct request {
+    int count;
+    const char *const *commands;
+    char ***arguments;
+    const int *ranks;
+    const MPI_Info *infos;
+};
+
+static const char *const *command_line(const char *command, char **arguments)
+{
+    size_t count = 0;
+    while (arguments != MPI_ARGV_NULL && arguments[count])
+        count++;
+    const char **words = lam_allocate(count + 2, sizeof *words);
+    words[0] = command;
+    for (size_t i = 0; i < count; i++)
+        words[i + 1] = arguments[i];
+    return words;
+}
+
+/* The list owns its texts. The key "env" holds lines of NAME=VALUE, as in Open MPI. */
+static const char *const *exports_of(const struct lam_info *info)
+{
+    const char *path = lam_info_find(info, "path"), *lines = lam_info_find(info, "env");
+    const char **exports = lam_allocate((lines ? strlen(lines) : 0) + 2, sizeof *exports);
+    size_t count = 0;
+    while (lines && *(lines += strspn(lines, "\n"))) {
+        size_t length = strcspn(lines, "\n");
+        exports[count++] = lam_format("%.*s", (int)length, lines);
+        lines += length;
+    }
+    const char *inherited = getenv("PATH");
+    if (path)
+        exports[count] =
+            inherited ? lam_format("PATH=%s:%s", path, inherited) : lam_format("PATH=%s", path);
+    return exports;
+}
+
+static void free_program(struct lam_spawn_program *program)
+{
+    for (size_t i = 0; program->exports && program->exports[i]; i++)
+        free((void *)program->exports[i]);
+    free((void *)program->exports);
+    free((void *)program->arguments);
+}
+
+static int describe_program(const struct request *request, int i, struct lam_spawn_program *program)
+{
+    if (!request->commands[i])
+        return lam_arg_null("command");
+    if (request->ranks[i] < 1)
+        return lam_fail(MPI_ERR_ARG, "maxprocs is %d, but must be positive", request->ranks[i]);
+    struct lam_info *info;
+    int rc = lam_arg_optional_info(request->infos[i], "info", &info);
+    char **arguments = request->arguments == MPI_ARGVS_NULL ? MPI_ARGV_NULL : request->arguments[i];
+    *program =
+        (struct lam_spawn_program){.arguments = command_line(request->commands[i], arguments),
+                                   .count = request->ranks[i],
+                                   .directory = lam_info_find(info, "wdir"),
+                                   .host = lam_info_find(info, "host"),
+                                   .exports = exports_of(info)};
+    return rc;
+}
+
+/* Returns once the children are in MPI_Init. Other threads may use MPI until then. */
+static int start(const struct lam_spawn_program *programs, int count, const char *port)
+{
+    struct lam_error error;
+    uint64_t job;
+    if (lam_runtime_spawn(programs, count, port, &job, &error) < 0)
+        return lam_fail(MPI_ERR_SPAWN, "%s", error.text);
+    char value;
+    lam_engine_leave();
+    long found = lam_runtime_get((struct lam_name){job, 0}, STARTED_KEY, &value, 1, &error);
+    lam_engine_reenter();
+    if (found < 0)
+        return lam_fail(MPI_ERR_SPAWN, "%s ended without calling MPI_Init",
+                        programs[0].arguments[0]);
+    return MPI_SUCCESS;
+}
+
+static int launch(const struct request *request, const char *port)
+{
+    struct lam_spawn_program *programs = lam_allocate((size_t)request->count, sizeof *programs);
+    int rc = MPI_SUCCESS;
+    for (int i = 0; rc == MPI_SUCCESS && i < request->count; i++)
+        rc = describe_program(request, i, &programs[i]);
+    if (rc == MPI_SUCCESS)
+        rc = start(programs, request->count, port);
+    for (int i = 0; i < request->count; i++)
+        free_program(&programs[i]);
+    free(programs);
+    return rc;
+}
+
+static int spawn_at_root(const struct request *request, int64_t *children,
+                         struct lam_bridge *bridge)
+{
+    if (request->count < 1)
+        return lam_fail(MPI_ERR_ARG, "count is %d, but must be positive", request->count);
+    if (!request->commands || !request->ranks)
+        return lam_arg_null(request->commands ? "array_of_maxprocs" : "array_of_commands");
+    if (!request->infos)
+        return lam_arg_null("array_of_info");
+    for (int i = 0; i < request->count; i++)
+        *children += LAM_MAX(request->ranks[i], 0);
+    char port[LAM_PORT_BYTES];
+    int rc = lam_port_open(port);
+    if (rc != MPI_SUCCESS)
+        return rc;
+    rc = launch(request, port);
+    if (rc == MPI_SUCCESS)
+        rc = lam_port_accept(port, 0, bridge);
+    lam_port_close(port);
+    return rc;
+}
+
+static int spawn(const struct request *request, int root, struct lam_comm *comm,
+                 struct lam_comm **intercomm, int *codes)
+{
+    struct lam_bridge bridge = {0};
+    int64_t children = 0;
+    int rc = comm->rank == root ? spawn_at_root(request, &children, &bridge) : MPI_SUCCESS;
+    bridge.error = rc;
+    rc = lam_groups_join(comm, root, bridge, intercomm);
+    if (rc == MPI_SUCCESS)
+        children = (*intercomm)->remote->size;
+    else
+        lam_coll_bcast(lam_buffer_of_bytes(&children, sizeof children), root, comm);
+    for (int64_t i = 0; codes != MPI_ERRCODES_IGNORE && i < children; i++)
+        codes[i] = rc;
+    return rc;
+}
+
+int lam_comm_spawn(const char *command, char **arguments, int ranks, MPI_Info info, int root,
+                   struct lam_comm *comm, struct lam_comm **intercomm, int *codes)
+{
+    return spawn(&(struct request){1, &command, &arguments, &ranks, &info}, root, comm, intercomm,
+                 codes);
+}
+
+int lam_comm_spawn_multiple(int count, char **commands, char ***arguments, const int *ranks,
+                            const MPI_Info *infos, int root, struct lam_comm *comm,
+                            struct lam_comm **intercomm, int *codes)
+{
+    return spawn(&(struct request){count, (const char *const *)commands, arguments, ranks, infos},
+                 root, comm, intercomm, codes);
+}
+
+static int reach_parents(const char *port, struct lam_bridge *bridge)
+{
+    struct lam_error error;
+    if (lam_runtime_put(STARTED_KEY, "", 1, &error) < 0)
+        return lam_fail(MPI_ERR_SPAWN, "%s", error.text);
+    return lam_port_connect(port, 0, bridge);
+}
+
+int lam_parents_join(void)
+{
+    const char *port = lam_runtime_parent_port();
+    if (!port)
+        return MPI_SUCCESS;
+    struct lam_bridge bridge = {0};
+    int rc = lam_comm_world->rank == 0 ? reach_parents(port, &bridge) : MPI_SUCCESS;
+    bridge.error = rc;
+    rc = lam_groups_join(lam_comm_world, 0, bridge, &lam_comm_parent);
+    if (rc == MPI_SUCCESS)
+        lam_comm_set_name(lam_comm_parent, "MPI_COMM_PARENT");
+    return rc;
+}
+
+/* Every call gives the same handle, which the program frees at most once. */
+int lam_comm_get_parent(struct lam_comm **parent)
+{
+    *parent = lam_comm_parent;
+    return MPI_SUCCESS;
+}
