@@ -1,6 +1,7 @@
 /* The machine's CPUs. */
 #include "lamd/topology.h"
 
+#include "lamd/topology_cache.h"
 #include "liblam/memory.h"
 
 #include <stdbool.h>
@@ -70,11 +71,15 @@ int lam_topology_list(const cpu_set_t *allowed, struct lam_cpu *cpus)
 {
     static struct lam_cpu *machine;
     static int machine_count;
-    if (!machine && !(machine = survey(&machine_count)))
+    if (!machine)
+        machine = lam_topology_cache_load(&machine_count);
+    if (!machine && (machine = survey(&machine_count)))
+        lam_topology_cache_save(machine, machine_count);
+    if (!machine)
         return lam_topology_list_flat(allowed, cpus);
     int count = 0;
-    for (int i = 0; i < machine_count; i++)
-        if (machine[i].number < CPU_SETSIZE && CPU_ISSET(machine[i].number, allowed))
+    for (int i = 0; i < machine_count && count < CPU_SETSIZE; i++)
+        if (CPU_ISSET(machine[i].number, allowed))
             cpus[count++] = machine[i];
     return count;
 }

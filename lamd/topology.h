@@ -11,8 +11,8 @@ struct lam_cpu {
     int core, numa, socket;
 };
 
-/* Lists the CPUs of `allowed` in `cpus`, which has room for all, and returns their count. The first
- * call asks hwloc. Without hwloc each CPU counts as a core, in the kernel's order. */
+/* Lists the CPUs of `allowed` in `cpus`, which has room for CPU_SETSIZE, and returns their count.
+ * The first call asks hwloc. Without hwloc each CPU counts as a core, in the kernel's order. */
 int lam_topology_list(const cpu_set_t *allowed, struct lam_cpu *cpus);
 
 /* The same without asking hwloc, for when the shape makes no difference. */
