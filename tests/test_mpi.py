@@ -10,7 +10,8 @@ from harness import ROOT, RPIS, program
 def read_directives(source):
     first_comment = source.read_text().partition("*/")[0]
     found = re.findall(r"^[/* ]*(ranks|rpi|ssi):(.*)$", first_comment, re.MULTILINE)
-    return {"ranks": "2", "rpi": "usysv", "ssi": "", **dict(found)}
+    settings = "|".join(text for name, text in found if name == "ssi")
+    return {"ranks": "2", "rpi": "usysv", **dict(found), "ssi": settings}
 
 
 def runs():

@@ -23,6 +23,13 @@ static inline struct lam_buffer lam_buffer_part(struct lam_buffer buffer, int64_
                                buffer.type};
 }
 
+/* The same, but cut short where the buffer ends. */
+static inline struct lam_buffer lam_buffer_window(struct lam_buffer buffer, int64_t first,
+                                                  int64_t most)
+{
+    return lam_buffer_part(buffer, first, LAM_MAX(0, LAM_MIN(most, buffer.count - first)));
+}
+
 /* One of `slices` nearly equal parts. */
 static inline struct lam_buffer lam_buffer_slice(struct lam_buffer buffer, int slice, int slices)
 {

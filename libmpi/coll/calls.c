@@ -203,7 +203,8 @@ int lam_scan(const struct lam_given_operands *given, struct lam_op *op, struct l
 int lam_exscan(const struct lam_given_operands *given, struct lam_op *op, struct lam_comm *comm,
                struct lam_coll_form form)
 {
-    bool needs_room = comm->rank > 0 || given->data == MPI_IN_PLACE;
+    /* Rank 0 gets no result, but must refuse one buffer given twice as the other ranks do. */
+    bool needs_room = comm->rank > 0 || given->data == MPI_IN_PLACE || given->data == given->result;
     return scan((struct lam_collective){LAM_EXSCAN, .comm = comm, .op = op}, given,
                 needs_room ? LAM_NEEDED : LAM_IGNORED, form);
 }

@@ -5,7 +5,7 @@
  *
  *     ranks: 1 2 5                the rank counts (default: 2)
  *     rpi: usysv tcp              the RPIs (default: usysv; "all" is usysv, sysv and tcp)
- *     ssi: coll=basic | a=1 b=2   sets of SSI settings (default: none)
+ *     ssi: coll=basic | a=1 b=2   sets of SSI settings, in one line or more (default: none)
  *
  * With arguments, a program runs only the cases that they name. */
 #ifndef CHECK_H

@@ -141,8 +141,7 @@ void lam_shm_reduce(struct lam_steps *steps, const struct lam_collective *call)
         reduction.fold = lam_fold_create(steps, call->op, team->operands, size,
                                          lam_buffer_part(data, 0, window_count / size + 1));
     for (int64_t at = 0; at < data.count; at += window_count) {
-        struct lam_buffer window =
-            lam_buffer_part(data, at, LAM_MIN(window_count, data.count - at));
+        struct lam_buffer window = lam_buffer_window(data, at, window_count);
         if (!(relays ? relay : share_out)(steps, &reduction, window))
             return;
         collect(&reduction, window);

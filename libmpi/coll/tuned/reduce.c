@@ -61,10 +61,10 @@ static void absorb(struct lam_steps *steps, struct butterfly *butterfly, int par
 }
 
 /* Recursive doubling: partners at ever greater distances swap and combine all that they have. */
-static void doubling(struct lam_steps *steps, struct butterfly *butterfly, int distance,
-                     struct lam_buffer own, struct lam_buffer out)
+static void doubling(struct lam_steps *steps, struct butterfly *butterfly, struct lam_buffer own,
+                     struct lam_buffer out)
 {
-    for (; distance < butterfly->shape.leaves; distance *= 2) {
+    for (int distance = 1; distance < butterfly->shape.leaves; distance *= 2) {
         int partner = lam_fold_rank_of(butterfly->shape, butterfly->leaf ^ distance);
         absorb(steps, butterfly, partner, own, out, &own);
         own = out;
@@ -72,8 +72,8 @@ static void doubling(struct lam_steps *steps, struct butterfly *butterfly, int d
 }
 
 /* Reduce-scatter plus allgather: partners take a half each, finish it, and swap the results. */
-static void halving(struct lam_steps *steps, struct butterfly *butterfly, int distance,
-                    struct lam_buffer own, struct lam_buffer out)
+static void halve(struct lam_steps *steps, struct butterfly *butterfly, int distance,
+                  struct lam_buffer own, struct lam_buffer out)
 {
     if (distance == butterfly->shape.leaves)
         return;
@@ -82,28 +82,30 @@ static void halving(struct lam_steps *steps, struct butterfly *butterfly, int di
     struct lam_buffer kept = lam_buffer_slice(out, half, 2),
                       given = lam_buffer_slice(own, !half, 2);
     absorb(steps, butterfly, partner, lam_buffer_slice(own, half, 2), kept, &given);
-    halving(steps, butterfly, 2 * distance, kept, kept);
+    halve(steps, butterfly, 2 * distance, kept, kept);
     lam_steps_exchange(steps, kept, partner, lam_buffer_slice(out, !half, 2), partner,
                        butterfly->call->comm);
 }
 
-typedef void among_leaves(struct lam_steps *steps, struct butterfly *butterfly, int distance,
+static void halving(struct lam_steps *steps, struct butterfly *butterfly, struct lam_buffer own,
+                    struct lam_buffer out)
+{
+    halve(steps, butterfly, 1, own, out);
+}
+
+typedef void among_leaves(struct lam_steps *steps, struct butterfly *butterfly,
                           struct lam_buffer own, struct lam_buffer out);
 
 /* The lower rank of a pair hands its data to the higher, and gets the result back. */
-static void allreduce(struct lam_steps *steps, const struct lam_collective *call,
-                      among_leaves *algorithm)
+static void allreduce(struct lam_steps *steps, struct butterfly *butterfly, among_leaves *algorithm,
+                      struct lam_buffer data, struct lam_buffer result)
 {
-    const struct lam_comm *comm = call->comm;
-    struct lam_buffer data = call->send.first, result = call->receive.first;
-    struct butterfly butterfly = {.call = call, .shape = lam_fold_shape_of(comm->size)};
-    if (comm->rank >= 2 * butterfly.shape.extra) {
-        butterfly.leaf = comm->rank - butterfly.shape.extra;
-        algorithm(steps, &butterfly, 1, data, result);
+    const struct lam_comm *comm = butterfly->call->comm;
+    if (comm->rank >= 2 * butterfly->shape.extra) {
+        algorithm(steps, butterfly, data, result);
     } else if (comm->rank % 2) {
-        butterfly.leaf = comm->rank / 2;
-        absorb(steps, &butterfly, comm->rank - 1, data, result, NULL);
-        algorithm(steps, &butterfly, 1, result, result);
+        absorb(steps, butterfly, comm->rank - 1, data, result, NULL);
+        algorithm(steps, butterfly, result, result);
         lam_steps_send(steps, result, comm->rank - 1, comm);
     } else {
         lam_steps_send(steps, data, comm->rank + 1, comm);
@@ -112,14 +114,28 @@ static void allreduce(struct lam_steps *steps, const struct lam_collective *call
     }
 }
 
+static struct butterfly butterfly_of(const struct lam_collective *call)
+{
+    struct lam_fold_shape shape = lam_fold_shape_of(call->comm->size);
+    int rank = call->comm->rank;
+    return (struct butterfly){call, shape,
+                              .leaf = rank < 2 * shape.extra ? rank / 2 : rank - shape.extra};
+}
+
 void lam_tuned_allreduce_doubling(struct lam_steps *steps, const struct lam_collective *call)
 {
-    allreduce(steps, call, doubling);
+    struct butterfly butterfly = butterfly_of(call);
+    allreduce(steps, &butterfly, doubling, call->send.first, call->receive.first);
 }
 
 void lam_tuned_allreduce_halving(struct lam_steps *steps, const struct lam_collective *call)
 {
-    allreduce(steps, call, halving);
+    struct butterfly butterfly = butterfly_of(call);
+    struct lam_buffer data = call->send.first;
+    int64_t window = lam_tuned_window_count(data.type) * butterfly.shape.leaves / 2;
+    for (int64_t at = 0; at < data.count; at += window)
+        allreduce(steps, &butterfly, halving, lam_buffer_window(data, at, window),
+                  lam_buffer_window(call->receive.first, at, window));
 }
 
 /* For short data it costs no more to give everyone the whole result. */

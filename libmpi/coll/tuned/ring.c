@@ -18,26 +18,28 @@ static void circulate(struct lam_steps *steps, struct lam_blocks blocks, int ful
     }
 }
 
-/* Each block goes once round the ring, taking in every rank's part, and ends at its owner. Returns
- * the scratch that holds this rank's block, or `out` if that is given. */
-static struct lam_buffer accumulate(struct lam_steps *steps, const struct lam_collective *call,
-                                    struct lam_blocks data, const struct lam_buffer *out)
+/* Each block goes once round the ring, taking in every rank's part, and ends in its owner's `out`.
+ */
+static void accumulate(struct lam_steps *steps, const struct lam_collective *call,
+                       struct lam_blocks data, struct lam_buffer out)
 {
     const struct lam_comm *comm = call->comm;
-    int64_t most = 0;
-    for (int rank = 0; rank < comm->size; rank++)
-        most = LAM_MAX(most, lam_block(data, rank).count);
-    struct lam_buffer spares = lam_steps_scratch(steps, 2 * most, data.first.type);
-    struct lam_buffer partial = lam_block(data, lam_rank_at(comm, -1));
-    for (int round = 2; round <= comm->size; round++) {
-        struct lam_buffer own = lam_block(data, lam_rank_at(comm, -round));
-        struct lam_buffer incoming = lam_buffer_part(spares, round % 2 * most, own.count);
-        lam_steps_exchange(steps, partial, lam_rank_at(comm, 1), incoming, lam_rank_at(comm, -1),
-                           comm);
-        partial = round == comm->size && out ? *out : incoming;
-        lam_steps_combine(steps, call->op, own.base, incoming.base, partial);
+    int64_t most = lam_blocks_most_bytes(data, comm->size) / data.first.type->size;
+    int64_t window = LAM_MIN(most, lam_tuned_window_count(data.first.type));
+    struct lam_buffer spares = lam_steps_scratch(steps, 2 * window, data.first.type);
+    for (int64_t at = 0; at < most; at += window) {
+        struct lam_buffer partial =
+            lam_buffer_window(lam_block(data, lam_rank_at(comm, -1)), at, window);
+        for (int round = 2; round <= comm->size; round++) {
+            struct lam_buffer own =
+                lam_buffer_window(lam_block(data, lam_rank_at(comm, -round)), at, window);
+            struct lam_buffer incoming = lam_buffer_part(spares, round % 2 * window, own.count);
+            lam_steps_exchange(steps, partial, lam_rank_at(comm, 1), incoming,
+                               lam_rank_at(comm, -1), comm);
+            partial = round == comm->size ? lam_buffer_window(out, at, window) : incoming;
+            lam_steps_combine(steps, call->op, own.base, incoming.base, partial);
+        }
     }
-    return partial;
 }
 
 /* Cuts buffers like `model` into a block per rank. The caller frees what this returns. */
@@ -77,17 +79,20 @@ void lam_tuned_bcast_ring(struct lam_steps *steps, const struct lam_collective *
 
 void lam_tuned_reduce_scatter_ring(struct lam_steps *steps, const struct lam_collective *call)
 {
-    /* In place, the result may overlap a part of this rank's own block. */
-    const struct lam_buffer *out = call->in_place ? NULL : &call->receive.first;
-    lam_steps_copy(steps, call->receive.first, accumulate(steps, call, call->send, out));
+    /* In place, the result may overlap blocks that are still to be sent. */
+    struct lam_buffer result = call->receive.first;
+    struct lam_buffer out = call->in_place ? lam_steps_scratch_like(steps, result) : result;
+    accumulate(steps, call, call->send, out);
+    lam_steps_copy(steps, result, out);
 }
 
 void lam_tuned_reduce_ring(struct lam_steps *steps, const struct lam_collective *call)
 {
     struct lam_block_shape shape;
     int64_t *numbers = cut(call->send.first, call->comm->size, &shape);
-    struct lam_buffer own =
-        accumulate(steps, call, (struct lam_blocks){call->send.first, &shape}, NULL);
+    struct lam_blocks data = {call->send.first, &shape};
+    struct lam_buffer own = lam_steps_scratch_like(steps, lam_block(data, call->comm->rank));
+    accumulate(steps, call, data, own);
     lam_coll_perform(steps, &(struct lam_collective){LAM_GATHERV, call->root, call->comm,
                                                      .send.first = own,
                                                      .receive = {call->receive.first, &shape}});
@@ -100,7 +105,7 @@ void lam_tuned_allreduce_ring(struct lam_steps *steps, const struct lam_collecti
     int64_t *numbers = cut(call->send.first, call->comm->size, &shape);
     struct lam_blocks results = {call->receive.first, &shape};
     struct lam_buffer own = lam_block(results, call->comm->rank);
-    accumulate(steps, call, (struct lam_blocks){call->send.first, &shape}, &own);
+    accumulate(steps, call, (struct lam_blocks){call->send.first, &shape}, own);
     circulate(steps, results, MPI_PROC_NULL, call->comm);
     free(numbers);
 }

@@ -7,6 +7,13 @@
 /* The parameter coll_tuned_segment. */
 extern long lam_tuned_segment_bytes;
 
+/* The items that a long reduction takes at a time, which bounds its scratch memory. */
+static inline int64_t lam_tuned_window_count(const struct lam_type *type)
+{
+    enum { SEGMENTS_PER_WINDOW = 16 };
+    return LAM_MAX(1, SEGMENTS_PER_WINDOW * lam_tuned_segment_bytes / type->size);
+}
+
 /* In a star, every rank waits once, for rank 0. */
 lam_algorithm lam_tuned_allreduce_star, lam_tuned_allgather_star;
 
