@@ -34,6 +34,7 @@ static struct lam_contact contact;
 static int parent = -1; /* The slot that we are attached to, or dialling. */
 static int silent_dials;
 static bool joined; /* It has been attached once. */
+static bool halting_all;
 static struct event *adoption_deadline;
 
 static const struct lam_link_events peer_events;
@@ -102,8 +103,6 @@ static const char *objection_to(int from, int to, bool newcomer)
 {
     if (to != lamd.universe.self || from <= to || from >= LAM_UNIVERSE_NODES)
         return "another node's daemon answered";
-    if (lamd.halting)
-        return "the universe is halting";
     int state = from < lamd.universe.count ? lamd.universe.nodes[from].state : LAM_NODE_EXPECTED;
     if (newcomer && state != LAM_NODE_EXPECTED)
         return "another node was added at the same moment. Try again";
@@ -114,10 +113,9 @@ static void on_knock(struct peer *peer, struct lam_wire *message)
 {
     int from = lam_wire_get_int(message), to = lam_wire_get_int(message);
     const char *objection = objection_to(from, to, lam_wire_get_number(message));
-    if (objection) {
-        lam_link_refuse(peer->link, objection);
-        return;
-    }
+    /* An orphan that was between parents when the halt went round must halt too. */
+if (!objection && halting_all) { lam_link_send(peer->link, LAM_MESH_HALT, NULL); return; }
+if (objection) { lam_link_refuse(peer->link, objection); return; }
     peer->slot = from;
     lam_link_send(peer->link, LAM_MESH_WELCOME, NULL);
 }
@@ -192,7 +190,9 @@ static void on_dialled(struct lam_link *link, enum lam_dial_failure failure, con
         introduce_ourselves(peer);
     } else if (!joined) {
         fail_to_join(why);
-    } else if (failure == LAM_DIAL_REJECTED ||
+    } else if (failure == LAM_DIAL_HALTING) {
+lam_daemon_halt(true, "the universe was halted");
+} else if (failure == LAM_DIAL_REJECTED ||
                (failure == LAM_DIAL_SILENT && ++silent_dials == CUT_OFF_DIALS)) {
         lam_daemon_halt(false, "this node was cut off from the rest of the universe");
     } else {
@@ -295,6 +295,7 @@ void lam_mesh_repair(void)
 
 void lam_mesh_halt(void)
 {
+halting_all = true;
     LAM_LIST_EACH(peer, &neighbours, struct peer, link_in_list) {
         peer->awaited = !peer->halts;
         if (peer->awaited)

@@ -245,7 +245,7 @@ void lam_runs_serve_spawn(struct lam_asker asker, struct lam_wire *question)
     struct lam_home_job *parent = find_job(lam_wire_get_number(question));
     struct lam_home_job *child = lam_home_create(question, asker.slot, &error);
     if (child && adopt_child(child, parent, &error) == 0) {
-        child->spawned = true;
+        child->spawned = child->uses_mpi = true;
         child->spawner = asker;
         return;
     }

@@ -34,6 +34,10 @@ def test_a_child_that_fails_ends_its_parent(lam, parent):
     assert result.status != 0 and "spawned rank 0" in result.err
 
 
+def test_a_child_that_is_no_mpi_program_does_not_leave_its_parent_waiting(lam):
+    assert "MPI_Init" in lam.refuse("mpirun", "-np", 1, probe(), "spawn", "", 1, "true", "hang")
+
+
 def test_children_end_with_a_singleton_that_is_killed(lam):
     stays = lam.write("stays", f"#!/bin/sh\nexec {probe()} child hang\n", 0o755)
     singleton = lam.start(probe(), "spawn", "", 1, stays, "hang")
