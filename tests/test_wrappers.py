@@ -1,8 +1,8 @@
 """Ranks that are not simply the process that the daemon started, and jobs that are suspended."""
 import signal
+from pathlib import Path
 
 from harness.daemons import probe, start_waiting
-from harness.jobs import table
 
 
 def test_a_program_that_dies_under_a_script_that_goes_on_ends_the_job(lam):
@@ -27,7 +27,7 @@ def test_ctrl_z_stops_the_ranks_until_mpirun_goes_on(lam):
     job = start_waiting(lam, ["n0", "n0"])
     for number, state in (signal.SIGTSTP, "<stopped>"), (signal.SIGCONT, "<running>"):
         job.send_signal(number)
-        lam.until(lambda: [row[2] for row in table(lam, "mpitask")] == [state] * 2)
+        lam.until(lambda: lam.run("mpitask").out.count(state) == 2)
         if number == signal.SIGTSTP:
-            lam.until(lambda: ") T " in open(f"/proc/{job.pid}/stat").read())
+            lam.until(lambda: ") T " in Path(f"/proc/{job.pid}/stat").read_text())
     job.finish(input="\n")
