@@ -88,8 +88,8 @@ static void on_message(void *context, uint32_t type, struct lam_wire *message)
     struct attempt *attempt = context;
     if (type != LAM_MESH_WELCOME) {
         bool halting = type == LAM_MESH_HALT;
-dial.failure = halting ? LAM_DIAL_HALTING : LAM_DIAL_REJECTED;
-on_closed(attempt, halting ? "the universe is halting" : lam_wire_get_text(message));
+        dial.failure = halting ? LAM_DIAL_HALTING : LAM_DIAL_REJECTED;
+        on_closed(attempt, halting ? "the universe is halting" : lam_wire_get_text(message));
         return;
     }
     struct lam_link *link = attempt->link;

@@ -10,7 +10,7 @@ enum lam_dial_failure {
     LAM_DIAL_SILENT,   /* No host answered. */
     LAM_DIAL_CLOSED,   /* The host answered, but no daemon did. */
     LAM_DIAL_REJECTED, /* The daemon will not have us. */
-LAM_DIAL_HALTING, /* The whole universe is halting. */
+    LAM_DIAL_HALTING,  /* The whole universe is halting. */
 };
 
 /* Gets a welcomed link, which it must take over; or NULL and the reason. */

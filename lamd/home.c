@@ -131,7 +131,9 @@ static void judge_truant(struct lam_home_job *job)
     int part = 0;
     while (lamd.universe.nodes[job->slots[part]].id != job->truant.node)
         part++;
-    blame(job, part, &job->truant, job->spawned ? "exited without calling MPI_Init, which its parent waits for" : "exited without calling MPI_Init, which other ranks called",
+    blame(job, part, &job->truant,
+          job->spawned ? "exited without calling MPI_Init, which its parent waits for"
+                       : "exited without calling MPI_Init, which other ranks called",
           EXIT_FAILURE, true);
 }
 

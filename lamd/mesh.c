@@ -114,8 +114,14 @@ static void on_knock(struct peer *peer, struct lam_wire *message)
     int from = lam_wire_get_int(message), to = lam_wire_get_int(message);
     const char *objection = objection_to(from, to, lam_wire_get_number(message));
     /* An orphan that was between parents when the halt went round must halt too. */
-if (!objection && halting_all) { lam_link_send(peer->link, LAM_MESH_HALT, NULL); return; }
-if (objection) { lam_link_refuse(peer->link, objection); return; }
+    if (!objection && halting_all) {
+        lam_link_send(peer->link, LAM_MESH_HALT, NULL);
+        return;
+    }
+    if (objection) {
+        lam_link_refuse(peer->link, objection);
+        return;
+    }
     peer->slot = from;
     lam_link_send(peer->link, LAM_MESH_WELCOME, NULL);
 }
@@ -191,8 +197,8 @@ static void on_dialled(struct lam_link *link, enum lam_dial_failure failure, con
     } else if (!joined) {
         fail_to_join(why);
     } else if (failure == LAM_DIAL_HALTING) {
-lam_daemon_halt(true, "the universe was halted");
-} else if (failure == LAM_DIAL_REJECTED ||
+        lam_daemon_halt(true, "the universe was halted");
+    } else if (failure == LAM_DIAL_REJECTED ||
                (failure == LAM_DIAL_SILENT && ++silent_dials == CUT_OFF_DIALS)) {
         lam_daemon_halt(false, "this node was cut off from the rest of the universe");
     } else {
@@ -295,7 +301,7 @@ void lam_mesh_repair(void)
 
 void lam_mesh_halt(void)
 {
-halting_all = true;
+    halting_all = true;
     LAM_LIST_EACH(peer, &neighbours, struct peer, link_in_list) {
         peer->awaited = !peer->halts;
         if (peer->awaited)

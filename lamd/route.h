@@ -47,7 +47,7 @@ void lam_route_multicast(const int *slots, int count, enum lam_route_message typ
                          struct lam_wire *message);
 
 /* Takes a LAM_MESH_ROUTED message from a neighbour. */
-void lam_route_receive(struct lam_wire *envelope);
+void lam_route_receive(struct lam_wire *message);
 
 /* The tree has changed, so messages may have been lost. */
 void lam_route_retry(void);

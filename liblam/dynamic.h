@@ -27,7 +27,7 @@ struct lam_spawn_program {
  * The children belong to the caller's mpirun: it prints their output and waits for them, and a
  * failure of either job ends both. */
 int lam_runtime_spawn(const struct lam_spawn_program *programs, int program_count, const char *port,
-                      uint64_t *job, struct lam_error *error);
+                      uint64_t *id, struct lam_error *error);
 
 /* The `port` with which this job was spawned, or NULL if it was not. Needs no daemon. */
 const char *lam_runtime_parent_port(void);

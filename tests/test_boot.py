@@ -118,7 +118,8 @@ def test_listeners_keep_to_the_chosen_subnet_and_ports(lam):
     for index, host in enumerate(hosts.hosts):
         [listener] = listeners(host)
         assert listener.startswith(f"10.77.0.{index + 1}:5000")
-    assert all(address.startswith("10.77.") and 50000 <= port <= 50002 for address, port in met(lam))
+    for address, port in met(lam):
+        assert address.startswith("10.77.") and 50000 <= port <= 50002
     assert addresses(lam, "-ssi", "boot_interfaces", "fd09::/64") == ["fd09::1", "fd09::2"]
     message = lam.refuse("mpirun", "n1", "-np", 3, probe(), "meet")
     assert "50000-50002" in message and "needs 3" in message

@@ -93,7 +93,9 @@ static struct lam_board *join(struct lam_error *error)
         identity->appnum = appnum;
         lam_self.events.socket = lam_self.requests.passed[1];
         trust_daemon();
-        return lam_self.shared = lam_self_map_board(lam_self.requests.passed[0], error);
+        struct lam_board *board = lam_self_map_board(lam_self.requests.passed[0], error);
+        lam_self.shared = board;
+        return board;
     }
     /* A program that a rank starts inherits the rank's variables, but is a singleton. */
     if (appnum != LAM_SELF_TAKEN || (!session && lam_launcher_check(error) < 0))
