@@ -6,7 +6,6 @@
 #include "lamd/launch.h"
 #include "lamd/names.h"
 
-#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -17,7 +16,6 @@ enum {
     LAUNCH_BATCH = 8, /* Ranks per turn of the loop, so that a large job holds up no other. */
     /* What a rank left in its process group has been killed, but may be a stranger's to reap. */
     STRAGGLER_MS = 2000,
-    LARGE_CREW = 128, /* Its memory is worth handing back to the system. */
 };
 
 struct lam_list lam_crews = {&lam_crews, &lam_crews};
@@ -85,11 +83,8 @@ static void destroy(struct lam_crew *crew)
     event_free(crew->deadline);
     lam_list_remove(&crew->link);
     lam_wire_destroy(&crew->stored);
-    bool large = crew->size >= LARGE_CREW;
     free(crew->ranks);
     free(crew);
-    if (large)
-        malloc_trim(0);
     lam_daemon_review();
 }
 

@@ -29,7 +29,6 @@ struct lam_link {
     bool sealed, greeted, proved;
     bool reading, destroyed; /* A link that is being read is freed afterwards. */
     struct lam_seal seal;
-    struct lam_error why_closed;
 };
 
 static void release(struct lam_link *link)
@@ -51,15 +50,15 @@ void lam_link_destroy(struct lam_link *link)
 }
 
 /* Each take_ function returns 1 if it took something, 0 if more must arrive, -1 to close. */
-static int take_greeting(struct lam_link *link)
+static int take_greeting(struct lam_link *link, struct lam_error *why)
 {
     struct lam_greeting greeting;
     unsigned char nonce[LAM_SEAL_NONCE_BYTES];
     if (evbuffer_copyout(link->input, &greeting, sizeof greeting) < (int)sizeof greeting)
         return 0;
-    if (lam_greeting_check(&greeting, &link->why_closed) < 0) {
+    if (lam_greeting_check(&greeting, why) < 0) {
         if (!link->sealed)
-            lam_link_refuse(link, link->why_closed.text);
+            lam_link_refuse(link, why->text);
         lam_link_flush(link);
         return -1;
     }
@@ -76,7 +75,7 @@ static int take_greeting(struct lam_link *link)
     return 1;
 }
 
-static int take_message(struct lam_link *link)
+static int take_message(struct lam_link *link, struct lam_error *why)
 {
     struct lam_wire_header header;
     if (evbuffer_copyout(link->input, &header, sizeof header) < (int)sizeof header)
@@ -85,13 +84,13 @@ static int take_message(struct lam_link *link)
                      : link->proved ? LAM_WIRE_MAX + ENVELOPE_MAX
                                     : UNPROVED_MAX;
     if (header.length > limit)
-        return lam_error_set(&link->why_closed, "it sent a message past the size limit");
+        return lam_error_set(why, "it sent a message past the size limit");
     size_t total = sizeof header + header.length + (link->sealed ? LAM_SEAL_TAG_BYTES : 0);
     if (evbuffer_get_length(link->input) < total)
         return 0;
     unsigned char *bytes = evbuffer_pullup(link->input, (ev_ssize_t)total) + sizeof header;
     if (link->sealed && !lam_seal_open(&link->seal, header.type, bytes, header.length))
-        return lam_error_set(&link->why_closed, "it does not hold this universe's key");
+        return lam_error_set(why, "it does not hold this universe's key");
     link->proved = true;
     struct lam_wire message = lam_wire_borrow(bytes, header.length);
     link->events->message(link->owner, header.type, &message);
@@ -100,19 +99,18 @@ static int take_message(struct lam_link *link)
     return 1;
 }
 
-static int take_arrivals(struct lam_link *link)
+static int take_arrivals(struct lam_link *link, struct lam_error *why)
 {
     static char arrived[READ_BYTES];
     ssize_t length = recv(link->socket, arrived, sizeof arrived, MSG_DONTWAIT);
     if (length < 0 && errno == EAGAIN)
         return 0;
     if (length <= 0)
-        return lam_error_set(&link->why_closed, "%s",
-                             length < 0 ? strerror(errno) : "the connection was closed");
+        return lam_error_set(why, "%s", length < 0 ? strerror(errno) : "the connection was closed");
     evbuffer_add(link->input, arrived, length);
     int rc = 1;
     while (rc > 0 && !link->destroyed)
-        rc = link->greeted ? take_message(link) : take_greeting(link);
+        rc = link->greeted ? take_message(link, why) : take_greeting(link, why);
     return rc;
 }
 
@@ -120,9 +118,10 @@ static void on_readable(evutil_socket_t socket, short what, void *context)
 {
     (void)socket, (void)what;
     struct lam_link *link = context;
+    struct lam_error why;
     link->reading = true;
-    if (take_arrivals(link) < 0)
-        link->events->closed(link->owner, link->why_closed.text);
+    if (take_arrivals(link, &why) < 0)
+        link->events->closed(link->owner, why.text);
     link->reading = false;
     if (link->destroyed)
         release(link);
