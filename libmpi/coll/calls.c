@@ -29,9 +29,24 @@ static enum lam_use use_everywhere(const struct lam_comm *comm)
     return comm->local ? LAM_NEEDED : LAM_NEEDED_OR_IN_PLACE;
 }
 
+/* For the quickest calls. It leaves the buffers unset, since zeroing the whole struct is slow. */
+static inline void begin(struct lam_collective *call, enum lam_coll_kind kind, int root,
+                         struct lam_op *op, struct lam_comm *comm)
+{
+    call->kind = kind;
+    call->root = root;
+    call->comm = comm;
+    call->op = op;
+    call->in_place = false;
+    call->send.shape = call->receive.shape = NULL;
+}
+
 int lam_barrier(struct lam_comm *comm, struct lam_coll_form form)
 {
-    return lam_coll_run(&(struct lam_collective){LAM_BARRIER, .comm = comm}, form);
+    struct lam_collective call;
+    begin(&call, LAM_BARRIER, 0, NULL, comm);
+    call.send.first = call.receive.first = (struct lam_buffer){0};
+    return lam_coll_run(&call, form);
 }
 
 int lam_bcast(const struct lam_given *buffer, int root, struct lam_comm *comm,
@@ -180,7 +195,8 @@ int lam_reduce(const struct lam_given_operands *given, struct lam_op *op, int ro
 int lam_allreduce(const struct lam_given_operands *given, struct lam_op *op, struct lam_comm *comm,
                   struct lam_coll_form form)
 {
-    struct lam_collective call = {LAM_ALLREDUCE, .comm = comm, .op = op};
+    struct lam_collective call;
+    begin(&call, LAM_ALLREDUCE, 0, op, comm);
     int rc = check_operands(&call, given, use_everywhere(comm), LAM_NEEDED);
     return rc == MPI_SUCCESS ? lam_coll_run(&call, form) : rc;
 }

@@ -1,27 +1,44 @@
 /* Combining the operands of all ranks in one place. */
 #include "libmpi/coll/fold.h"
 
-/* Returns where the value of `leaves` leaves is: in `out`, unless it is just one operand. */
-static const void *subtree(struct lam_steps *steps, const struct lam_fold *fold, int first,
-                           int leaves, struct lam_buffer out, struct lam_buffer spare)
+static void combine(struct lam_steps *steps, const struct lam_fold *fold, const void *left,
+                    const void *right, void *out)
 {
-    const void *left, *right;
-    if (leaves == 1) {
-        int rank = lam_fold_rank_of(fold->shape, first);
-        right = fold->operands[rank];
-        if (first >= fold->shape.extra)
-            return right;
-        left = fold->operands[rank - 1];
-    } else {
-        right = subtree(steps, fold, first + leaves / 2, leaves / 2, out, spare);
-        left = subtree(steps, fold, first, leaves / 2, spare,
-                       lam_buffer_part(spare, out.count, out.count));
-    }
-    lam_steps_combine(steps, fold->op, left, right, out);
-    return out.base;
+    lam_steps_combine(steps, fold->op, left, right,
+                      (struct lam_buffer){out, fold->count, fold->type});
 }
 
-void lam_fold(struct lam_steps *steps, const struct lam_fold *fold, struct lam_buffer out)
+static inline const void *leaf(struct lam_steps *steps, const struct lam_fold *fold, int number,
+                               void *out)
 {
-    subtree(steps, fold, 0, fold->shape.leaves, out, lam_buffer_part(fold->spare, 0, out.count));
+    struct lam_fold_shape shape = lam_fold_shape_of(fold->ranks);
+    const void **operand = &fold->operands[lam_fold_rank_of(shape, number)];
+    if (number >= shape.extra)
+        return *operand;
+    combine(steps, fold, operand[-1], operand[0], out);
+    return out;
+}
+
+/* Combines two or more leaves into `out`. */
+static void subtree(struct lam_steps *steps, const struct lam_fold *fold, int first, int leaves,
+                    void *out, char *spare)
+{
+    const void *left = spare, *right = out;
+    if (leaves == 2) {
+        right = leaf(steps, fold, first + 1, out);
+        left = leaf(steps, fold, first, spare);
+    } else {
+        subtree(steps, fold, first + leaves / 2, leaves / 2, out, spare);
+        subtree(steps, fold, first, leaves / 2, spare, spare + fold->count * fold->type->extent);
+    }
+    combine(steps, fold, left, right, out);
+}
+
+void lam_fold(struct lam_steps *steps, const struct lam_fold *fold, void *out)
+{
+    int64_t spare_count = lam_fold_spare_count(fold->ranks, fold->count);
+    void *spare = fold->spare;
+    if (!spare && spare_count > 0)
+        spare = lam_steps_scratch(steps, spare_count, fold->type).base;
+    subtree(steps, fold, 0, lam_fold_shape_of(fold->ranks).leaves, out, spare);
 }

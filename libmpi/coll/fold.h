@@ -24,26 +24,23 @@ static inline int lam_fold_rank_of(struct lam_fold_shape shape, int leaf)
     return leaf < shape.extra ? 2 * leaf + 1 : leaf + shape.extra;
 }
 
+/* The items of scratch that lam_fold() needs for operands of `count` items. */
+static inline int64_t lam_fold_spare_count(int ranks, int64_t count)
+{
+    return ranks > 2 ? count * lam_fold_shape_of(ranks).levels : 0;
+}
+
 /* One rank's work of combining the operands of two or more ranks. */
 struct lam_fold {
     struct lam_op *op;
-    struct lam_fold_shape shape;
+    struct lam_type *type;
+    int64_t count;
+    int ranks;
     const void **operands; /* By rank. They are only read. */
-    struct lam_buffer spare;
+    void *spare;
 };
 
-/* Prepares for operands no longer than `model`. */
-static inline struct lam_fold lam_fold_create(struct lam_steps *steps, struct lam_op *op,
-                                              const void **operands, int ranks,
-                                              struct lam_buffer model)
-{
-    struct lam_fold_shape shape = lam_fold_shape_of(ranks);
-    int64_t spare_count = ranks > 2 ? model.count * shape.levels : 0;
-    return (struct lam_fold){op, shape, operands,
-                             lam_steps_scratch(steps, spare_count, model.type)};
-}
-
-/* `out` is not one of the operands. */
-void lam_fold(struct lam_steps *steps, const struct lam_fold *fold, struct lam_buffer out);
+/* `out` is not one of the operands. If `spare` is NULL, this takes the scratch itself. */
+void lam_fold(struct lam_steps *steps, const struct lam_fold *fold, void *out);
 
 #endif

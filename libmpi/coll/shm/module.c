@@ -29,6 +29,8 @@ static const struct lam_ssi_param params[] = {
 enum {
     /* Setting up pays within one call of this size. */
     LONG_BYTES = 32 << 10,
+    /* Up to this, a chain of messages needs no rank to wait for those above it. */
+    LONG_SCAN_BYTES = 128 << 10,
     /* Below this, one rank combines all operands sooner than all ranks can meet a second time. */
     SHORT_REDUCTION_BYTES = 1 << 10,
     FEWEST_BYTES_PER_PEER = 1 << 10,
@@ -99,6 +101,9 @@ static lam_algorithm *choose_reduction(struct lam_steps *steps, const struct lam
     if (call->kind == LAM_REDUCE_SCATTER)
         data = lam_blocks_whole(call->send, comm->size);
     int64_t bytes = lam_buffer_bytes(data);
+    if (call->kind == LAM_SCAN || call->kind == LAM_EXSCAN)
+        return bytes >= LONG_SCAN_BYTES && comm->size > 2 ? offer(lam_shm_scan, bytes, steps, comm)
+                                                          : NULL;
     if (call->kind != LAM_ALLREDUCE)
         return bytes >= LONG_BYTES ? offer(lam_shm_reduce, bytes, steps, comm) : NULL;
     bool is_short = bytes <= SHORT_REDUCTION_BYTES ||
@@ -140,6 +145,8 @@ static lam_algorithm *choose(struct lam_steps *steps, const struct lam_collectiv
     case LAM_REDUCE:
     case LAM_ALLREDUCE:
     case LAM_REDUCE_SCATTER:
+    case LAM_SCAN:
+    case LAM_EXSCAN:
         return choose_reduction(steps, call);
     default:
         return NULL;

@@ -3,7 +3,7 @@
 #include "libmpi/coll/shm/shm.h"
 
 /* The fewest bytes per rank for which saving a copy is worth a meeting per rank. */
-enum { RELAY_SLICE_BYTES = 16 << 10 };
+enum { RELAY_SLICE_BYTES = 16 << 10, CROWDED_RELAY_SLICE_BYTES = 64 << 10 };
 
 static struct lam_buffer moved_to(void *base, struct lam_buffer buffer)
 {
@@ -21,8 +21,10 @@ static void fold_posts(struct lam_steps *steps, const struct lam_collective *cal
     int size = call->comm->size;
     for (int rank = 0; rank < size; rank++)
         team->operands[rank] = lam_shm_area(team, team->turn, rank, 0);
-    struct lam_fold fold = lam_fold_create(steps, call->op, team->operands, size, call->send.first);
-    lam_fold(steps, &fold, moved_to(out, call->send.first));
+    const struct lam_buffer *data = &call->send.first;
+    lam_fold(steps,
+             &(struct lam_fold){call->op, data->type, data->count, size, team->operands, NULL},
+             out);
 }
 
 static void fold_for_all(struct lam_steps *steps, const struct lam_collective *call)
@@ -51,7 +53,7 @@ struct reduction {
     const struct lam_collective *call;
     struct lam_shm_team *team;
     int64_t area_bytes;
-    struct lam_fold fold;
+    void *spare; /* For lam_fold(). */
 };
 
 static char *area_of(const struct reduction *reduction, int rank)
@@ -76,7 +78,9 @@ static bool share_out(struct lam_steps *steps, struct reduction *reduction,
     for (int rank = 0; rank < comm->size; rank++)
         team->operands[rank] = rank == comm->rank ? own.base : area_of(reduction, rank) + start;
     team->turn++;
-    lam_fold(steps, &reduction->fold, moved_to(area_of(reduction, comm->rank), own));
+    struct lam_fold fold = {reduction->call->op, own.type,       own.count,
+                            comm->size,          team->operands, reduction->spare};
+    lam_fold(steps, &fold, area_of(reduction, comm->rank));
     return lam_shm_meet(team, steps);
 }
 
@@ -135,15 +139,45 @@ void lam_shm_reduce(struct lam_steps *steps, const struct lam_collective *call)
     struct lam_shm_team *team = lam_shm_begin(call, bytes);
     struct reduction reduction = {call, team,
                                   .area_bytes = LAM_MIN(bytes, lam_shm_piece_bytes(team))};
-    bool relays = call->op->commutative && bytes >= (int64_t)size * RELAY_SLICE_BYTES;
+    int64_t least_slice = call->comm->coll->crowded ? CROWDED_RELAY_SLICE_BYTES : RELAY_SLICE_BYTES;
+    bool relays = call->op->commutative && bytes >= size * least_slice;
     int64_t window_count = reduction.area_bytes / data.type->size * (relays ? size : 1);
-    if (!relays)
-        reduction.fold = lam_fold_create(steps, call->op, team->operands, size,
-                                         lam_buffer_part(data, 0, window_count / size + 1));
+    int64_t spare_count = relays ? 0 : lam_fold_spare_count(size, window_count / size + 1);
+    reduction.spare = lam_steps_scratch(steps, spare_count, data.type).base;
     for (int64_t at = 0; at < data.count; at += window_count) {
         struct lam_buffer window = lam_buffer_window(data, at, window_count);
         if (!(relays ? relay : share_out)(steps, &reduction, window))
             return;
         collect(&reduction, window);
+    }
+}
+
+/* Every rank shows its window, and turns its own slice of all the windows into running totals. */
+void lam_shm_scan(struct lam_steps *steps, const struct lam_collective *call)
+{
+    const struct lam_comm *comm = call->comm;
+    struct lam_buffer data = call->send.first;
+    struct lam_shm_team *team = lam_shm_begin(call, lam_buffer_bytes(data));
+    struct reduction reduction = {
+        call, team, .area_bytes = LAM_MIN(lam_buffer_bytes(data), lam_shm_piece_bytes(team))};
+    int64_t window_count = reduction.area_bytes / data.type->size;
+    int last_operand = call->kind == LAM_SCAN ? comm->rank : comm->rank - 1;
+    for (int64_t at = 0; at < data.count; at += window_count) {
+        struct lam_buffer window = lam_buffer_window(data, at, window_count);
+        team->turn++;
+        copy(area_of(&reduction, comm->rank), window);
+        if (!lam_shm_meet(team, steps))
+            return;
+        struct lam_buffer below =
+            lam_buffer_slice(moved_to(area_of(&reduction, 0), window), comm->rank, comm->size);
+        for (int rank = 1; rank < comm->size; rank++) {
+            struct lam_buffer total = lam_buffer_slice(moved_to(area_of(&reduction, rank), window),
+                                                       comm->rank, comm->size);
+            lam_steps_combine(steps, call->op, below.base, total.base, total);
+            below = total;
+        }
+        if (lam_shm_meet(team, steps) && last_operand >= 0)
+            copy(lam_buffer_part(call->receive.first, at, 0).base,
+                 moved_to(area_of(&reduction, last_operand), window));
     }
 }

@@ -50,7 +50,7 @@ void lam_region_open(struct lam_region *region, size_t bytes, struct lam_steps *
     int lenders = 0;
     while (lenders < comm->size && offsets[lenders] != 0)
         lenders++;
-    if (lenders == comm->size && steps->failure.kind == LAM_STEPS_OK) {
+    if (lenders == comm->size) {
         region->status = LAM_REGION_OPEN;
         region->loan = lam_duplicate(&loan, 1, sizeof loan);
         region->blocks = lam_allocate((size_t)comm->size, sizeof *region->blocks);

@@ -79,6 +79,17 @@ static lam_algorithm *choose_reduce_scatter(const struct lam_collective *call)
     return call->op->commutative ? lam_tuned_reduce_scatter_ring : NULL;
 }
 
+static lam_algorithm *choose_scan(int64_t bytes, const struct lam_collective *call)
+{
+    const struct lam_comm *comm = call->comm;
+    /* Ranks that take turns gain nothing from working at the same time. */
+    if (comm->coll->crowded)
+        return NULL;
+    if (bytes >= lam_tuned_segment_bytes * comm->size)
+        return lam_tuned_scan_pipeline;
+    return call->kind == LAM_SCAN ? lam_tuned_scan_doubling : lam_tuned_exscan_doubling;
+}
+
 static lam_algorithm *choose_allgather(const struct lam_collective *call)
 {
     const struct lam_comm *comm = call->comm;
@@ -128,9 +139,8 @@ static lam_algorithm *choose(struct lam_steps *steps, const struct lam_collectiv
     case LAM_REDUCE_SCATTER:
         return choose_reduce_scatter(call);
     case LAM_SCAN:
-        return comm->coll->crowded ? NULL : lam_tuned_scan_doubling;
     case LAM_EXSCAN:
-        return comm->coll->crowded ? NULL : lam_tuned_exscan_doubling;
+        return choose_scan(lam_buffer_bytes(data), call);
     default:
         return NULL;
     }

@@ -23,8 +23,8 @@ void lam_tuned_allreduce_star(struct lam_steps *steps, const struct lam_collecti
                 lam_steps_receive(steps, operand, rank, comm);
         }
         lam_steps_wait(steps);
-        struct lam_fold fold = lam_fold_create(steps, call->op, operands, comm->size, data);
-        lam_fold(steps, &fold, call->receive.first);
+        struct lam_fold fold = {call->op, data.type, data.count, comm->size, operands, NULL};
+        lam_fold(steps, &fold, call->receive.first.base);
         free((void *)operands);
     }
     lam_basic_bcast_linear(
@@ -147,45 +147,4 @@ void lam_tuned_reduce_scatter_whole(struct lam_steps *steps, const struct lam_co
     struct lam_blocks results = call->send;
     results.first.base = whole.base;
     lam_steps_copy(steps, call->receive.first, lam_block(results, call->comm->rank));
-}
-
-/* Turns each result into the reduction of those from rank `first` to its own. */
-static void scan_from(struct lam_steps *steps, const struct lam_collective *call, int first)
-{
-    const struct lam_comm *comm = call->comm;
-    struct lam_buffer result = call->receive.first, below = lam_steps_scratch_like(steps, result);
-    for (int distance = 1; distance < comm->size - first; distance *= 2) {
-        bool has_below = comm->rank - distance >= first;
-        if (has_below)
-            lam_steps_receive(steps, below, comm->rank - distance, comm);
-        if (comm->rank + distance < comm->size)
-            lam_steps_send(steps, result, comm->rank + distance, comm);
-        lam_steps_wait(steps);
-        if (has_below)
-            lam_steps_combine(steps, call->op, below.base, result.base, result);
-    }
-}
-
-void lam_tuned_scan_doubling(struct lam_steps *steps, const struct lam_collective *call)
-{
-    lam_steps_copy(steps, call->receive.first, call->send.first);
-    scan_from(steps, call, 0);
-}
-
-/* An exclusive scan is a scan of the data moved up by one rank. */
-void lam_tuned_exscan_doubling(struct lam_steps *steps, const struct lam_collective *call)
-{
-    const struct lam_comm *comm = call->comm;
-    struct lam_buffer data = call->send.first;
-    if (call->in_place) {
-        data = lam_steps_scratch_like(steps, data);
-        lam_steps_copy(steps, data, call->send.first);
-    }
-    if (comm->rank + 1 < comm->size)
-        lam_steps_send(steps, data, comm->rank + 1, comm);
-    if (comm->rank > 0) {
-        lam_steps_receive(steps, call->receive.first, comm->rank - 1, comm);
-        lam_steps_wait(steps);
-        scan_from(steps, call, 1);
-    }
 }

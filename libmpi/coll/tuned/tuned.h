@@ -23,8 +23,10 @@ lam_algorithm lam_tuned_allreduce_doubling, lam_tuned_allreduce_halving;
 lam_algorithm lam_tuned_scan_doubling, lam_tuned_exscan_doubling;
 lam_algorithm lam_tuned_allgather_bruck, lam_tuned_alltoall_bruck;
 lam_algorithm lam_tuned_gather_tree, lam_tuned_scatter_tree;
-lam_algorithm lam_tuned_bcast_pipeline;
 lam_algorithm lam_tuned_reduce_scatter_whole;
+
+/* These cut long data into segments that follow each other. */
+lam_algorithm lam_tuned_bcast_pipeline, lam_tuned_scan_pipeline;
 
 /* A ring takes a round per rank, and moves the fewest bytes. Its operation must commute. */
 lam_algorithm lam_tuned_allgather_ring, lam_tuned_bcast_ring;
