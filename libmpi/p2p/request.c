@@ -85,7 +85,7 @@ static void destroy_orphan(struct lam_transfer *transfer)
 
 int lam_request_free(struct lam_request *request)
 {
-    if (request->active && request->about.collective)
+    if (request->active && request->about.collective && !lam_transfer_done(&request->transfer))
         return lam_request_blame(
             request,
             lam_fail(MPI_ERR_REQUEST, "an active collective must be completed, not freed"));

@@ -97,6 +97,17 @@ static void persistent_calls_may_start_in_another_order_on_each_rank(void)
     MPI_Request_free(&requests[1]);
 }
 
+static void request_may_be_freed_once_it_is_seen_to_be_done(void)
+{
+    int sum = 1, done = 0;
+    MPI_Request request;
+    MPI_Iallreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, WORLD, &request);
+    while (!done)
+        MPI_Request_get_status(request, &done, MPI_STATUS_IGNORE);
+    MPI_Request_free(&request);
+    CHECK(sum == size && request == MPI_REQUEST_NULL);
+}
+
 static void add_pairs(void *in, void *inout, int *count, MPI_Datatype *type)
 {
     (void)type;
@@ -191,6 +202,7 @@ int main(int argc, char **argv)
         CASE(many_calls_overlap_and_end_in_any_order),
         CASE(nonblocking_call_advances_while_a_rank_waits_for_something_else),
         CASE(persistent_calls_may_start_in_another_order_on_each_rank),
+        CASE(request_may_be_freed_once_it_is_seen_to_be_done),
         CASE(pending_call_outlives_its_communicator_type_and_operation),
         CASE(wildcard_receive_never_takes_a_collectives_message),
         CASE(communicators_keep_working_when_shared_memory_runs_out),
