@@ -158,13 +158,10 @@ int lam_comm_of_tagged_group(struct lam_group *group, const char *tag,
 int lam_comm_create_from_group(struct lam_group *group, const char *tag, struct lam_info *info,
                                struct lam_errhandler *errhandler, struct lam_comm **result)
 {
-    int rc = lam_errhandler_check(errhandler, LAM_KIND_COMM);
-    if (rc != MPI_SUCCESS || group->size == 0)
-        return rc;
-    rc = lam_comm_of_tagged_group(group, tag, errhandler, result);
+    if (group->size == 0)
+        return MPI_SUCCESS;
+    int rc = lam_comm_of_tagged_group(group, tag, errhandler, result);
     if (rc == MPI_SUCCESS)
         lam_comm_take_hints(*result, info);
-    else
-        lam_blame_errhandler(errhandler);
     return rc;
 }

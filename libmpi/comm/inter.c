@@ -4,7 +4,6 @@
 #include "api/comm.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/comm/create.h"
-#include "libmpi/error/errhandler.h"
 #include "libmpi/op/op.h"
 
 static int bridge_by_comm(const struct lam_group *group, MPI_Comm handle, struct lam_route peer,
@@ -62,11 +61,10 @@ int lam_intercomm_create_from_groups(struct lam_group *group, int leader, MPI_Gr
                                      int remote_leader, const char *tag, struct lam_info *info,
                                      struct lam_errhandler *errhandler, struct lam_comm **intercomm)
 {
-    int rc = lam_errhandler_check(errhandler, LAM_KIND_COMM);
-    if (rc != MPI_SUCCESS || group->size == 0 || remote == MPI_GROUP_EMPTY)
-        return rc;
+    if (group->size == 0 || remote == MPI_GROUP_EMPTY)
+        return MPI_SUCCESS;
     struct lam_comm *local = NULL;
-    rc = lam_arg_member(leader, group, MPI_ERR_RANK, "local_leader");
+    int rc = lam_arg_member(leader, group, MPI_ERR_RANK, "local_leader");
     if (rc == MPI_SUCCESS)
         rc = lam_comm_of_tagged_group(group, tag, errhandler, &local);
     if (rc == MPI_SUCCESS) {
@@ -79,8 +77,6 @@ int lam_intercomm_create_from_groups(struct lam_group *group, int leader, MPI_Gr
     }
     if (rc == MPI_SUCCESS)
         lam_comm_take_hints(*intercomm, info);
-    else
-        lam_blame_errhandler(errhandler);
     return rc;
 }
 

@@ -14,28 +14,18 @@
 enum { PSET_WORLD, PSET_SELF, PSET_COUNT };
 static const char *const psets[PSET_COUNT] = {"mpi://WORLD", "mpi://SELF"};
 
-static int start(const struct lam_info *info, int *thread_level)
-{
-    const char *wanted = lam_info_find(info, "thread_level");
-    if (wanted && lam_thread_level_parse(wanted, thread_level) < 0)
-        return lam_fail(MPI_ERR_INFO_VALUE,
-                        "thread_level is \"%s\", but must be a name such as MPI_THREAD_MULTIPLE",
-                        wanted);
-    return lam_library_open();
-}
-
 int lam_session_init(struct lam_info *info, struct lam_errhandler *errhandler,
                      struct lam_session **result)
 {
-    int rc = lam_errhandler_check(errhandler, LAM_KIND_SESSION);
+    int thread_level = MPI_THREAD_MULTIPLE;
+    const char *wanted = lam_info_find(info, "thread_level");
+    if (wanted && lam_thread_level_parse(wanted, &thread_level) < 0)
+        return lam_fail(MPI_ERR_INFO_VALUE,
+                        "thread_level is \"%s\", but must be a name such as MPI_THREAD_MULTIPLE",
+                        wanted);
+    int rc = lam_library_open();
     if (rc != MPI_SUCCESS)
         return rc;
-    int thread_level = MPI_THREAD_MULTIPLE;
-    rc = start(info, &thread_level);
-    if (rc != MPI_SUCCESS) {
-        lam_blame_errhandler(errhandler);
-        return rc;
-    }
     struct lam_session *session = *result = lam_allocate(1, sizeof *session);
     lam_object_add(&session->object, LAM_KIND_SESSION);
     session->errhandler = lam_errhandler_hold(errhandler);

@@ -11,9 +11,8 @@ static struct lam_errhandler are_fatal, aborts, returns;
 
 static bool self_has_chosen; /* The program has set the handler of MPI_COMM_SELF. */
 
-/* Where the current call's error goes instead of to its owner. Both are held. */
+/* Where the current call's error goes instead of to its owner. It is held. */
 static LAM_THREAD_LOCAL struct lam_comm *blamed_comm;
-static LAM_THREAD_LOCAL struct lam_errhandler *blamed_errhandler;
 
 void lam_errhandler_prepare(void)
 {
@@ -43,17 +42,29 @@ int lam_errhandler_free(struct lam_errhandler *errhandler)
     return MPI_SUCCESS;
 }
 
-int lam_errhandler_check(const struct lam_errhandler *errhandler, enum lam_kind kind)
+static int check_kind(const struct lam_errhandler *errhandler, enum lam_kind kind)
 {
     if (errhandler->serves == LAM_KIND_NONE || errhandler->serves == kind)
         return MPI_SUCCESS;
     return lam_fail(MPI_ERR_ERRHANDLER, "errhandler was made for another kind of object");
 }
 
+int lam_arg_errhandler(MPI_Errhandler handle, enum lam_kind kind,
+                       struct lam_errhandler **errhandler)
+{
+    struct lam_errhandler *found;
+    int rc = LAM_ARG_OBJECT(handle, LAM_KIND_ERRHANDLER, MPI_ERR_ERRHANDLER, "errhandler", found);
+    if (rc == MPI_SUCCESS)
+        rc = check_kind(found, kind);
+    if (rc == MPI_SUCCESS)
+        *errhandler = found;
+    return rc;
+}
+
 int lam_errhandler_install(struct lam_errhandler **slot, struct lam_errhandler *errhandler,
                            enum lam_kind kind)
 {
-    int rc = lam_errhandler_check(errhandler, kind);
+    int rc = check_kind(errhandler, kind);
     if (rc != MPI_SUCCESS)
         return rc;
     lam_errhandler_hold(errhandler);
@@ -104,25 +115,16 @@ void lam_blame(struct lam_comm *comm)
     blamed_comm = comm;
 }
 
-void lam_blame_errhandler(struct lam_errhandler *errhandler)
-{
-    blamed_errhandler = lam_errhandler_hold(errhandler);
-}
-
 int lam_raise(struct lam_object *owner, int code)
 {
     /* The handler may call MPI, and so raise errors of its own. */
     struct lam_comm *comm = blamed_comm;
-    struct lam_errhandler *errhandler = blamed_errhandler;
     blamed_comm = NULL;
-    blamed_errhandler = NULL;
-
-    if (errhandler) {
-        invoke(errhandler, NULL, code);
-        lam_errhandler_release(errhandler);
+    if (comm)
+        owner = &comm->object;
+    if (owner && owner->kind == LAM_KIND_ERRHANDLER) {
+        invoke((struct lam_errhandler *)owner, NULL, code);
     } else {
-        if (comm)
-            owner = &comm->object;
         if (!errhandler_of(owner))
             owner = stand_in();
         invoke(owner ? errhandler_of(owner) : &are_fatal, owner, code);

@@ -30,14 +30,12 @@ static inline struct lam_errhandler *lam_errhandler_hold(struct lam_errhandler *
 
 void lam_errhandler_release(struct lam_errhandler *errhandler);
 
-/* Fails unless the handler was made for objects of this kind. */
-int lam_errhandler_check(const struct lam_errhandler *errhandler, enum lam_kind kind);
+/* Finds a handler that was made for objects of this kind, or else leaves `errhandler` alone. */
+int lam_arg_errhandler(MPI_Errhandler handle, enum lam_kind kind,
+                       struct lam_errhandler **errhandler);
 
 /* Checks the handler, and makes it the one that `slot`, in an object of this kind, holds. */
 int lam_errhandler_install(struct lam_errhandler **slot, struct lam_errhandler *errhandler,
                            enum lam_kind kind);
-
-/* Like lam_blame(), for a call that is given the handler of the object that it fails to make. */
-void lam_blame_errhandler(struct lam_errhandler *errhandler) __attribute__((cold));
 
 #endif

@@ -16,7 +16,8 @@ int lam_fail(int class, const char *format, ...) LAM_PRINTF(2, 3) __attribute__(
 void lam_blame(struct lam_comm *comm) __attribute__((cold));
 
 /* Calls the error handler of the blamed communicator, or else of `owner`. If that is NULL or has no
- * handler, MPI_COMM_SELF stands in. Returns `code`, unless the handler ends the job. */
+ * handler, MPI_COMM_SELF stands in. An owner that is itself a handler is called with a null
+ * handle. Returns `code`, unless the handler ends the job. */
 int lam_raise(struct lam_object *owner, int code) __attribute__((cold));
 
 /* For a call that takes no lock, and so has no boundary: raises that an argument is NULL. */

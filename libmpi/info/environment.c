@@ -43,9 +43,7 @@ static void describe_place(struct lam_info *info)
 {
     struct utsname system;
     uname(&system);
-    if (lam_self)
-        lam_info_store_number(info, "maxprocs", lam_self->size);
-    lam_info_store(info, "host", lam_self ? lam_self->host : system.nodename);
+    lam_info_store(info, "host", system.nodename);
     lam_info_store(info, "arch", system.machine);
     char directory[PATH_MAX];
     if (getcwd(directory, sizeof directory))
@@ -56,12 +54,14 @@ void lam_info_describe_world(const char *thread_level)
 {
     describe_own_command(&environment);
     describe_place(&environment);
+    lam_info_store_number(&environment, "maxprocs", lam_self->size);
     lam_info_store(&environment, "thread_level", thread_level);
 }
 
+/* The answer must be the same before MPI_Init as after, so it leaves out what that learns. */
 int lam_info_create_env(int argc, char **argv, struct lam_info **result)
 {
-    struct lam_info *info = *result = lam_info_copy(&environment);
+    struct lam_info *info = *result = lam_info_copy(NULL);
     if (argc > 0 && argv) {
         char *words = NULL;
         size_t bytes = 0;

@@ -10,6 +10,20 @@ enum { TEXT_BYTES = 1024 }; /* The room that a tool must make for a text, with i
 const struct lam_ssi_entry *lam_cvars;
 int lam_cvar_count;
 
+static int common_scope;
+
+int lam_cvars_prepare(void)
+{
+    struct lam_error error;
+    if (lam_ssi_load(&error) < 0)
+        return lam_fail(MPI_T_ERR_CANNOT_INIT, "%s", error.text);
+    size_t count;
+    lam_cvars = lam_ssi_entries(&count);
+    lam_cvar_count = (int)count;
+    common_scope = lam_self ? MPI_T_SCOPE_READONLY : MPI_T_SCOPE_ALL_EQ;
+    return MPI_SUCCESS;
+}
+
 /* No variable is bound to an object, so a handle is just the index, counted from 1. */
 static size_t index_of(MPI_T_cvar_handle handle)
 {
@@ -58,7 +72,7 @@ int lam_t_cvar_get_info(int index, struct lam_tool_text name, int *verbosity, MP
     LAM_TOOL_GIVE(type, type_of(&entry->param));
     LAM_TOOL_GIVE(enumeration, MPI_T_ENUM_NULL);
     LAM_TOOL_GIVE(bind, MPI_T_BIND_NO_OBJECT);
-    LAM_TOOL_GIVE(scope, MPI_T_SCOPE_ALL_EQ);
+    LAM_TOOL_GIVE(scope, common_scope);
     return MPI_SUCCESS;
 }
 

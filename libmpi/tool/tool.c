@@ -14,12 +14,9 @@ static int openings;
 int lam_t_init_thread(int required, int *provided)
 {
     if (!lam_cvars) {
-        struct lam_error error;
-        if (lam_ssi_load(&error) < 0)
-            return lam_fail(MPI_T_ERR_CANNOT_INIT, "%s", error.text);
-        size_t count;
-        lam_cvars = lam_ssi_entries(&count);
-        lam_cvar_count = (int)count;
+        int rc = lam_cvars_prepare();
+        if (rc != MPI_SUCCESS)
+            return rc;
         lam_pvars_prepare();
     }
     openings++;

@@ -13,7 +13,8 @@ enum { LAM_TOOL_SOURCES = 1 };
 extern const struct lam_ssi_entry *lam_cvars;
 extern int lam_cvar_count, lam_pvar_count;
 
-/* Lists the performance variables, once the control variables are known. */
+/* These make the lists, in this order. */
+int lam_cvars_prepare(void);
 void lam_pvars_prepare(void);
 
 /* The session with this handle, or NULL. */

@@ -33,13 +33,16 @@ static bool can_reach(int largest, int count, int product)
     return reach >= product;
 }
 
-/* Whether an answer that goes on with this factor may beat the best. Of two with the same spread,
- * the one with the larger smallest factor wins, and then the first found, which is more even. */
-static bool may_improve(const struct search *search, int factor)
+/* Of two answers with the same spread, the one whose small factors are larger wins. */
+static void consider(struct search *search)
 {
-    int spread = search->factors[0] - factor;
-    return spread < search->best_spread ||
-           (spread == search->best_spread && search->factors[0] > search->best[0]);
+    int at = search->length - 1, spread = search->factors[0] - search->factors[at];
+    while (at > 0 && search->factors[at] == search->best[at])
+        at--;
+    if (spread == search->best_spread && search->factors[at] < search->best[at])
+        return;
+    search->best_spread = spread;
+    memcpy(search->best, search->factors, sizeof search->best);
 }
 
 /* Tries the factors from position `at` on, which must multiply to `rest`. */
@@ -47,14 +50,13 @@ static bool may_improve(const struct search *search, int factor)
 static void extend(struct search *search, int at, int rest)
 {
     if (at == search->length) {
-        search->best_spread = search->factors[0] - search->factors[at - 1];
-        memcpy(search->best, search->factors, sizeof search->best);
+        consider(search);
         return;
     }
     int limit = at == 0 ? rest : LAM_MIN(rest, search->factors[at - 1]);
     for (int i = 0; i < search->divisor_count && search->divisors[i] <= limit; i++) {
         int factor = search->factors[at] = search->divisors[i];
-        if (rest % factor == 0 && may_improve(search, factor) &&
+        if (rest % factor == 0 && search->factors[0] - factor <= search->best_spread &&
             can_reach(factor, search->length - at, rest))
             extend(search, at + 1, rest / factor);
     }

@@ -1,0 +1,109 @@
+/* Jobs that meet, for tests/test_dynamic.py. The first argument is the role. */
+#include "check.h"
+
+#include <dirent.h>
+#include <errno.h>
+
+/* Both sides learn the other's size by a collective, and part. */
+static int count_and_part(MPI_Comm inter)
+{
+    int others;
+    MPI_Allreduce(&(int){1}, &others, 1, MPI_INT, MPI_SUM, inter);
+    MPI_Comm_disconnect(&inter);
+    return others;
+}
+
+static int open_descriptors(void)
+{
+    DIR *directory = opendir("/proc/self/fd");
+    CHECK(directory);
+    int count = 0;
+    while (readdir(directory))
+        count++;
+    closedir(directory);
+    return count;
+}
+
+static void spawn_rounds(int rounds, int children, const char *host)
+{
+    MPI_Info info;
+    MPI_Info_create(&info);
+    if (host)
+        MPI_Info_set(info, "host", host);
+    int at_first = 0;
+    for (int round = 0; round < rounds; round++) {
+        MPI_Comm inter;
+        MPI_Comm_spawn(program_invocation_name, (char *[]){"child", NULL}, children, info, 0, WORLD,
+                       &inter, MPI_ERRCODES_IGNORE);
+        if (rank == 0) {
+            char name[MPI_MAX_PROCESSOR_NAME];
+            MPI_Recv(name, sizeof name, MPI_CHAR, 0, 0, inter, MPI_STATUS_IGNORE);
+            CHECK(!host || strcmp(name, host) == 0);
+        }
+        CHECK_EQ(count_and_part(inter), children);
+        if (round == 0)
+            at_first = open_descriptors();
+    }
+    /* The last few connections may still be closing. */
+    CHECK(open_descriptors() <= at_first + 8);
+    MPI_Info_free(&info);
+    if (rank == 0)
+        printf("%d rounds\n", rounds);
+}
+
+static void be_child(void)
+{
+    MPI_Comm parent;
+    char name[MPI_MAX_PROCESSOR_NAME] = "";
+    MPI_Comm_get_parent(&parent);
+    MPI_Get_processor_name(name, &(int){0});
+    if (rank == 0)
+        MPI_Send(name, sizeof name, MPI_CHAR, 0, 0, parent);
+    count_and_part(parent);
+}
+
+/* Prints its port. Without `accepts` it ends without closing it. */
+static void serve(int accepts)
+{
+    char port[MPI_MAX_PORT_NAME];
+    if (rank == 0) {
+        MPI_Open_port(MPI_INFO_NULL, port);
+        MPI_Publish_name("service", MPI_INFO_NULL, port);
+        printf("%s\n", port);
+        fflush(stdout);
+    }
+    if (!accepts)
+        return;
+    MPI_Comm inter;
+    MPI_Comm_accept(port, MPI_INFO_NULL, 0, WORLD, &inter);
+    int clients = count_and_part(inter);
+    if (rank == 0)
+        printf("served %d\n", clients);
+}
+
+static void visit(const char *given_port)
+{
+    char port[MPI_MAX_PORT_NAME];
+    if (!given_port)
+        MPI_Lookup_name("service", MPI_INFO_NULL, port);
+    MPI_Comm inter;
+    MPI_Comm_connect(given_port ? given_port : port, MPI_INFO_NULL, 0, WORLD, &inter);
+    int servers = count_and_part(inter);
+    if (rank == 0)
+        printf("met %d\n", servers);
+}
+
+int main(int argc, char **argv)
+{
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(WORLD, &rank);
+    if (strcmp(argv[1], "spawn") == 0)
+        spawn_rounds((int)strtol(argv[2], NULL, 10), (int)strtol(argv[3], NULL, 10), argv[4]);
+    else if (strcmp(argv[1], "child") == 0)
+        be_child();
+    else if (strcmp(argv[1], "client") == 0)
+        visit(argv[2]);
+    else
+        serve(strcmp(argv[1], "server") == 0);
+    return MPI_Finalize();
+}

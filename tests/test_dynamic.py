@@ -1,0 +1,55 @@
+"""Dynamic processes between separate jobs, singletons and hosts."""
+import pytest
+
+from harness import program
+
+
+@pytest.fixture
+def dynamic():
+    return program("dynamic")
+
+
+@pytest.mark.deadline(120)
+def test_a_thousand_spawns_leave_no_descriptors_or_processes(lam, dynamic):
+    result = lam.run("prlimit", "--nofile=1024", "mpirun", "-np", 1, dynamic, "spawn", 1000, 1)
+    assert result.lines == ["1000 rounds"]
+
+
+@pytest.mark.parametrize("booted", [False, True])
+def test_a_singleton_spawns(lam, dynamic, booted):
+    if booted:
+        lam.boot()
+    assert lam.run(dynamic, "spawn", 3, 2).lines == ["3 rounds"]
+
+
+@pytest.mark.parametrize("launcher", [["mpirun", "-np", 2], []], ids=["mpirun", "singleton"])
+@pytest.mark.parametrize("by_name", [False, True], ids=["port", "name"])
+def test_separate_jobs_meet_with_no_service_started(lam, dynamic, launcher, by_name):
+    server = lam.start(*launcher, dynamic, "server")
+    port = server.read_line()
+    client = lam.run("mpirun", "-np", 3, "-ssi", "rpi", "tcp", dynamic, "client",
+                     *([] if by_name else [port]))
+    assert client.lines == ["met 2" if launcher else "met 1"]
+    assert server.finish().lines[-1] == "served 3"
+
+
+def test_the_port_of_a_job_that_has_ended_is_refused(lam, dynamic):
+    port = lam.run("mpirun", "-np", 1, dynamic, "quitter").lines[0]
+    message = lam.refuse("mpirun", "-np", 2, dynamic, "client", port)
+    assert "the port's owner does not answer" in message and "MPI_ERR_PORT" in message
+
+
+@pytest.mark.parametrize("launcher", [["mpirun", "N"], []], ids=["mpirun", "singleton"])
+def test_children_on_another_host_reach_their_parents(lam, dynamic, launcher):
+    hosts = lam.hosts(2)
+    lam.boot(hosts.schema(cpus=2))
+    assert lam.run(*launcher, dynamic, "spawn", 2, 2, hosts[1].name).lines == ["2 rounds"]
+
+
+def test_jobs_on_two_hosts_of_a_universe_meet_by_name(lam, dynamic):
+    hosts = lam.hosts(2)
+    lam.boot(hosts.schema(cpus=2))
+    server = lam.start("mpirun", "n1", dynamic, "server")
+    server.read_line()
+    assert lam.run("mpirun", "n0", dynamic, "client").lines == ["met 1"]
+    assert server.finish().lines[-1] == "served 1"
