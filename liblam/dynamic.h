@@ -11,6 +11,9 @@
 
 enum { LAM_PORT_BYTES = 256 }; /* Room for a port string, with its NUL. */
 
+/* Gets a singleton its daemon now, so that it listens where the universe's nodes can reach it. */
+int lam_runtime_attach(struct lam_error *error);
+
 /* The last three may be NULL. */
 struct lam_spawn_program {
     const char *const *arguments; /* The program, its arguments, and NULL. */

@@ -53,3 +53,13 @@ def test_jobs_on_two_hosts_of_a_universe_meet_by_name(lam, dynamic):
     server.read_line()
     assert lam.run("mpirun", "n0", dynamic, "client").lines == ["met 1"]
     assert server.finish().lines[-1] == "served 1"
+
+
+def test_separate_universes_on_two_hosts_meet_once_given_a_network(lam, dynamic):
+    hosts = lam.hosts(2)
+    launcher = ["mpirun", "-np", 2, "-ssi", "boot_interfaces"]
+    server = lam.start(*launcher, f"{hosts[1].address}/32", dynamic, "server", on=hosts[1])
+    port = server.read_line()
+    client = lam.run(*launcher, f"{hosts[0].address}/32", dynamic, "client", port)
+    assert client.lines == ["met 2"]
+    assert server.finish().lines[-1] == "served 2"

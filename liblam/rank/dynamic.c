@@ -9,6 +9,14 @@
 
 enum { ALL_NODES = -1, HOME_NODE = -2, THIS_NODE = -3 };
 
+int lam_runtime_attach(struct lam_error *error)
+{
+    pthread_mutex_lock(&lam_self.lock);
+    int rc = lam_self.session ? 0 : lam_singleton_attach(error);
+    pthread_mutex_unlock(&lam_self.lock);
+    return rc;
+}
+
 static void keep_if_said(void *kept, int node, struct lam_wire *answer)
 {
     (void)node;
@@ -25,8 +33,8 @@ static int ask(int whom, enum lam_service service, struct lam_wire *message,
     struct lam_question question = {service, *message, .answered = keep_if_said,
                                     .context = message};
     *message = (struct lam_wire){0};
+    int rc = lam_runtime_attach(error);
     pthread_mutex_lock(&lam_self.lock);
-    int rc = lam_self.session ? 0 : lam_singleton_attach(error);
     if (rc == 0) {
         int node = whom == HOME_NODE
                        ? lam_self.shared->home

@@ -40,7 +40,7 @@ void *lam_runtime_share(size_t bytes, int *semaphores, struct lam_error *error)
 
 int lam_runtime_listen(struct sockaddr_storage *address, struct lam_error *error)
 {
-    const struct lam_board *board = lam_self.board;
+    const struct lam_board *board = lam_self.shared ? lam_self.shared : lam_self.board;
     union lam_address own = board->address;
     int listener = lam_network_listen(&own, board->ports, error);
     if (listener < 0 && errno == EADDRINUSE && board->ports.first) {

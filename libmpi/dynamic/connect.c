@@ -12,16 +12,10 @@
 #include <errno.h>
 #include <poll.h>
 
-static int check_started(void)
-{
-    return lam_self ? MPI_SUCCESS : lam_fail(MPI_ERR_OTHER, "MPI has not been initialized");
-}
-
 int lam_open_port(struct lam_info *info, char *name)
 {
     (void)info;
-    int rc = check_started();
-    return rc != MPI_SUCCESS ? rc : lam_port_open(name);
+    return lam_port_open(name);
 }
 
 int lam_close_port(const char *name)
@@ -95,17 +89,15 @@ static int swap_greetings(int socket, const struct greeting *ours, struct greeti
 
 int lam_comm_join(int socket, struct lam_comm **intercomm)
 {
-    int rc = check_started();
+    struct greeting ours = {.protocol = "lamina1"}, theirs;
+    int rc = lam_port_contact(&ours.contact);
     if (rc != MPI_SUCCESS)
         return rc;
-    struct greeting ours = {.protocol = "lamina1", .context = lam_context_fresh()}, theirs;
+    ours.context = lam_context_fresh();
     struct lam_error error;
-    rc = lam_contact_mine(&ours.contact, &error);
-    if (rc == 0) {
-        lam_engine_leave();
-        rc = swap_greetings(socket, &ours, &theirs, &error);
-        lam_engine_reenter();
-    }
+    lam_engine_leave();
+    rc = swap_greetings(socket, &ours, &theirs, &error);
+    lam_engine_reenter();
     if (rc < 0)
         return lam_fail(MPI_ERR_OTHER, "%s", error.text);
     *intercomm =
@@ -148,34 +140,4 @@ int lam_comm_disconnect(struct lam_comm *comm)
     drop_contacts(comm->remote);
     lam_comm_release(comm);
     return MPI_SUCCESS;
-}
-
-int lam_publish_name(const char *service, struct lam_info *info, const char *port)
-{
-    (void)info;
-    struct lam_error error;
-    int rc = check_started();
-    if (rc == MPI_SUCCESS && lam_runtime_publish(service, port, &error) < 0)
-        return lam_fail(MPI_ERR_SERVICE, "%s", error.text);
-    return rc;
-}
-
-int lam_unpublish_name(const char *service, struct lam_info *info, const char *port)
-{
-    (void)info;
-    struct lam_error error;
-    int rc = check_started();
-    if (rc == MPI_SUCCESS && lam_runtime_unpublish(service, port, &error) < 0)
-        return lam_fail(MPI_ERR_SERVICE, "%s", error.text);
-    return rc;
-}
-
-int lam_lookup_name(const char *service, struct lam_info *info, char *port)
-{
-    (void)info;
-    struct lam_error error;
-    int rc = check_started();
-    if (rc == MPI_SUCCESS && lam_runtime_lookup(service, port, &error) < 0)
-        return lam_fail(MPI_ERR_NAME, "%s", error.text);
-    return rc;
 }

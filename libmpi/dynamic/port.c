@@ -140,10 +140,12 @@ static void attend_door(struct lam_transfer *transfer)
     transfer->on_done = attend_door;
 }
 
-static int own_contact(struct lam_contact *contact)
+int lam_port_contact(struct lam_contact *contact)
 {
+    if (!lam_self)
+        return lam_fail(MPI_ERR_OTHER, "MPI has not been initialized");
     struct lam_error error;
-    if (lam_contact_mine(contact, &error) < 0)
+    if (lam_runtime_attach(&error) < 0 || lam_contact_mine(contact, &error) < 0)
         return lam_fail(MPI_ERR_PORT, "%s", error.text);
     return MPI_SUCCESS;
 }
@@ -151,7 +153,7 @@ static int own_contact(struct lam_contact *contact)
 int lam_port_open(char name[LAM_PORT_BYTES])
 {
     struct address address = {.port = lam_context_fresh()};
-    int rc = own_contact(&address.owner);
+    int rc = lam_port_contact(&address.owner);
     if (rc != MPI_SUCCESS)
         return rc;
     address.check = checksum(&address);
@@ -276,7 +278,7 @@ int lam_port_connect(const char *name, long seconds, struct lam_bridge *bridge)
     struct knock knock = {.context = lam_context_fresh()};
     int rc = parse_name(name, &address);
     if (rc == MPI_SUCCESS)
-        rc = own_contact(&knock.client);
+        rc = lam_port_contact(&knock.client);
     if (rc != MPI_SUCCESS)
         return rc;
     knock.port = address.port;

@@ -13,6 +13,9 @@
 #include "liblam/dynamic.h"
 #include "libmpi/comm/inter.h"
 
+/* Makes this process reachable by other jobs, and says how. */
+int lam_port_contact(struct lam_contact *contact);
+
 int lam_port_open(char name[LAM_PORT_BYTES]);
 
 /* Turns away the clients that are waiting. */

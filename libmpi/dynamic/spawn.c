@@ -9,9 +9,6 @@
 
 #include <stdlib.h>
 
-/* The children's rank 0 publishes this key in MPI_Init. */
-#define STARTED_KEY "mpi-init"
-
 /* The arguments that count only at the root. */
 struct request {
     int count;
@@ -77,31 +74,16 @@ static int describe_program(const struct request *request, int i, struct lam_spa
     return rc;
 }
 
-/* Returns once the children are in MPI_Init. Other threads may use MPI until then. */
-static int start(const struct lam_spawn_program *programs, int count, const char *port)
-{
-    struct lam_error error;
-    uint64_t job;
-    if (lam_runtime_spawn(programs, count, port, &job, &error) < 0)
-        return lam_fail(MPI_ERR_SPAWN, "%s", error.text);
-    char value;
-    lam_engine_leave();
-    long found = lam_runtime_get((struct lam_name){job, 0}, STARTED_KEY, &value, 1, &error);
-    lam_engine_reenter();
-    if (found < 0)
-        return lam_fail(MPI_ERR_SPAWN, "%s ended without calling MPI_Init",
-                        programs[0].arguments[0]);
-    return MPI_SUCCESS;
-}
-
 static int launch(const struct request *request, const char *port)
 {
     struct lam_spawn_program *programs = lam_allocate((size_t)request->count, sizeof *programs);
     int rc = MPI_SUCCESS;
     for (int i = 0; rc == MPI_SUCCESS && i < request->count; i++)
         rc = describe_program(request, i, &programs[i]);
-    if (rc == MPI_SUCCESS)
-        rc = start(programs, request->count, port);
+    struct lam_error error;
+    uint64_t job;
+    if (rc == MPI_SUCCESS && lam_runtime_spawn(programs, request->count, port, &job, &error) < 0)
+        rc = lam_fail(MPI_ERR_SPAWN, "%s", error.text);
     for (int i = 0; i < request->count; i++)
         free_program(&programs[i]);
     free(programs);
@@ -162,21 +144,13 @@ int lam_comm_spawn_multiple(int count, char **commands, char ***arguments, const
                  root, comm, intercomm, codes);
 }
 
-static int reach_parents(const char *port, struct lam_bridge *bridge)
-{
-    struct lam_error error;
-    if (lam_runtime_put(STARTED_KEY, "", 1, &error) < 0)
-        return lam_fail(MPI_ERR_SPAWN, "%s", error.text);
-    return lam_port_connect(port, 0, bridge);
-}
-
 int lam_parents_join(void)
 {
     const char *port = lam_runtime_parent_port();
     if (!port)
         return MPI_SUCCESS;
     struct lam_bridge bridge = {0};
-    int rc = lam_comm_world->rank == 0 ? reach_parents(port, &bridge) : MPI_SUCCESS;
+    int rc = lam_comm_world->rank == 0 ? lam_port_connect(port, 0, &bridge) : MPI_SUCCESS;
     bridge.error = rc;
     rc = lam_groups_join(lam_comm_world, 0, bridge, &lam_comm_parent);
     if (rc == MPI_SUCCESS)

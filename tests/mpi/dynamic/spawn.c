@@ -163,8 +163,6 @@ static void a_failed_spawn_is_an_error_in_every_parent(void)
         MPI_ERR_SPAWN, "absent");
     CHECK(children == MPI_COMM_NULL && codes[0] == MPI_ERR_SPAWN && codes[1] == MPI_ERR_SPAWN &&
           codes[2] == 0);
-    CHECK_ERROR(MPI_Comm_spawn("true", MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, WORLD, &children, codes),
-                MPI_ERR_SPAWN, "true ended without calling MPI_Init");
     CHECK_ERROR(MPI_Comm_spawn("true", MPI_ARGV_NULL, 0, MPI_INFO_NULL, 0, WORLD, &children, codes),
                 MPI_ERR_ARG, "maxprocs is 0");
     CHECK_ERROR(
