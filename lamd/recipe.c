@@ -79,9 +79,9 @@ static void build_environment(struct lam_recipe *recipe, const struct lam_crew *
     const struct lam_job *job = &crew->job;
     bool away = job->source != lam_node_self()->id;
     for (char **own = environ; *own; own++)
-        if (job->own_environment || (away && is_host_specific(*own)))
+        if (away && is_host_specific(*own))
             append(recipe, *own);
-    for (const char **given = job->environment; !job->own_environment && *given; given++)
+    for (const char **given = job->environment; *given; given++)
         if (!away || !is_host_specific(*given))
             append(recipe, *given);
     for (const char **given = recipe->program->exports; *given; given++)
@@ -183,7 +183,7 @@ int lam_recipe_prepare(struct lam_recipe *recipe, const struct lam_crew *crew,
         int length = (int)(strrchr(recipe->path, '/') - recipe->path);
         recipe->directory = lam_format("%.*s", LAM_MAX(length, 1), recipe->path);
     }
-    if (crew->job.own_environment || strcmp(recipe->directory, crew->job.directory) != 0)
+    if (strcmp(recipe->directory, crew->job.directory) != 0)
         set(recipe, recipe->pwd = lam_format("PWD=%s", recipe->directory));
     return status;
 }

@@ -208,8 +208,8 @@ static struct lam_host *entry_for(struct lam_hostfile *hostfile, const char *nam
     return entry;
 }
 
-static int add_host(struct lam_hostfile *hostfile, const struct lam_host *host,
-                    struct lam_error *error)
+int lam_hostfile_add(struct lam_hostfile *hostfile, const struct lam_host *host,
+                     struct lam_error *error)
 {
     if (host->cpus > LAM_HOSTFILE_MAX_CPUS - hostfile->cpus)
         return lam_error_set(error, "more than the limit of %d CPUs", LAM_HOSTFILE_MAX_CPUS);
@@ -234,9 +234,9 @@ static int add_line(char *line, void *hostfile, struct lam_error *error)
     if (!words)
         return -1;
     struct lam_host host;
-    bool failed = words[0] &&
-                  (parse_host(&host, words[0], error) < 0 ||
-                   parse_keys(&host, words + 1, error) < 0 || add_host(hostfile, &host, error) < 0);
+    bool failed = words[0] && (parse_host(&host, words[0], error) < 0 ||
+                               parse_keys(&host, words + 1, error) < 0 ||
+                               lam_hostfile_add(hostfile, &host, error) < 0);
     free(words);
     return failed ? -1 : 0;
 }
@@ -270,7 +270,7 @@ int lam_hostfile_add_list(struct lam_hostfile *hostfile, const char *list, struc
         struct lam_host host;
         rest += strspn(rest, " ");
         if (parse_host(&host, strsep(&rest, ","), error) < 0 ||
-            add_host(hostfile, &host, error) < 0)
+            lam_hostfile_add(hostfile, &host, error) < 0)
             rc = -1;
     }
     free(copy);

@@ -70,7 +70,6 @@ void lam_job_code(struct lam_wire *wire, struct lam_job *job)
     lam_wire_code_raw(wire, job->limits, sizeof job->limits);
 
     lam_wire_code_int(wire, &job->source);
-    lam_wire_code_bool(wire, &job->own_environment);
     lam_wire_code_bool(wire, &job->input);
     lam_wire_code_bool(wire, &job->quiet);
     lam_wire_code_bool(wire, &job->terminal);

@@ -44,12 +44,11 @@ struct lam_job {
 
     int source; /* The id of the node that they come from. The daemon fills it in. */
 
-    bool own_environment; /* Start from each daemon's environment instead. */
-    bool input;           /* Rank 0 reads mpirun's standard input, and not /dev/null. */
-    bool quiet;           /* Output goes to /dev/null. */
-    bool terminal;        /* Standard output is a terminal. */
-    bool detached;        /* The job goes on when mpirun has left. */
-    bool report_ends;     /* mpirun gets LAM_RANK_ENDED for each rank. */
+    bool input;       /* Rank 0 reads mpirun's standard input, and not /dev/null. */
+    bool quiet;       /* Output goes to /dev/null. */
+    bool terminal;    /* Standard output is a terminal. */
+    bool detached;    /* The job goes on when mpirun has left. */
+    bool report_ends; /* mpirun gets LAM_RANK_ENDED for each rank. */
 
     int binding;       /* enum lam_binding */
     int cpus_per_rank; /* 0 if not given. */

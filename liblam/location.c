@@ -42,7 +42,7 @@ bool lam_location_is_word(const char *word)
     return true;
 }
 
-static int add(struct lam_location_list *list, int node, long times, struct lam_error *error)
+int lam_location_add(struct lam_location_list *list, int node, long times, struct lam_error *error)
 {
     if (times > LAM_LOCATION_MAX - (long)list->count)
         return lam_error_set(error, "the locations have more than %d entries", LAM_LOCATION_MAX);
@@ -61,7 +61,7 @@ static int add_nodes(struct lam_location_list *list, struct range range,
             i++;
         if (i == map->count)
             return lam_error_set(error, "there is no node n%ld; lamnodes lists the nodes", id);
-        if (add(list, map->nodes[i].id, 1, error) < 0)
+        if (lam_location_add(list, map->nodes[i].id, 1, error) < 0)
             return -1;
     }
     return 0;
@@ -74,7 +74,7 @@ static int add_cpus(struct lam_location_list *list, struct range range,
     for (size_t i = 0; i < map->count; i++) {
         long end = start + map->nodes[i].cpus;
         long wanted = LAM_MIN(range.last, end - 1) - LAM_MAX(range.first, start) + 1;
-        if (wanted > 0 && add(list, map->nodes[i].id, wanted, error) < 0)
+        if (wanted > 0 && lam_location_add(list, map->nodes[i].id, wanted, error) < 0)
             return -1;
         start = end;
     }
@@ -103,7 +103,7 @@ static int add_scheduled(struct lam_location_list *list, bool per_cpu,
 {
     size_t before = list->count;
     for (const struct lam_location_node *node = map->nodes; node < map->nodes + map->count; node++)
-        if (node->schedule && add(list, node->id, per_cpu ? node->cpus : 1, error) < 0)
+        if (node->schedule && lam_location_add(list, node->id, per_cpu ? node->cpus : 1, error) < 0)
             return -1;
     if (list->count == before)
         return lam_error_set(error, "every node has schedule=no; name the nodes, as in n0");
@@ -121,7 +121,7 @@ int lam_location_append(struct lam_location_list *list, const char *word,
     if (word[0] == 'N' || word[0] == 'C')
         rc = add_scheduled(list, word[0] == 'C', map, error);
     else if (word[0] == 'h' || word[0] == 'o')
-        rc = add(list, word[0] == 'h' ? map->here : map->origin, 1, error);
+        rc = lam_location_add(list, word[0] == 'h' ? map->here : map->origin, 1, error);
     else
         rc = add_ranges(list, word, map, error);
     if (rc < 0)

@@ -41,4 +41,7 @@ bool lam_location_is_word(const char *word);
 int lam_location_append(struct lam_location_list *list, const char *word,
                         const struct lam_location_map *map, struct lam_error *error);
 
+/* Appends one node, `times` times. Fails if the list would pass its limit. */
+int lam_location_add(struct lam_location_list *list, int node, long times, struct lam_error *error);
+
 #endif

@@ -11,9 +11,9 @@
 #include <string.h>
 
 /* The linker marks the ends of the section that LAM_SSI_REGISTER fills, if there is one. */
-#define SECTION_MARK(symbol) __asm__(symbol) __attribute__((weak, visibility("hidden")))
-extern const struct lam_ssi_module *const registered[] SECTION_MARK("__start_lam_ssi_modules");
-extern const struct lam_ssi_module *const registered_end[] SECTION_MARK("__stop_lam_ssi_modules");
+#define SECTION_MARK __attribute__((weak, visibility("hidden")))
+extern const struct lam_ssi_module *const __start_lam_ssi_modules[] SECTION_MARK;
+extern const struct lam_ssi_module *const __stop_lam_ssi_modules[] SECTION_MARK;
 
 enum { MAX_PRIORITY = 1000 };
 
@@ -93,10 +93,10 @@ static void add_entries(struct candidate *candidate)
 
 static void list_registered(void)
 {
-    candidate_count = (size_t)(registered_end - registered);
+    candidate_count = (size_t)(__stop_lam_ssi_modules - __start_lam_ssi_modules);
     candidates = lam_allocate(candidate_count, sizeof *candidates);
     for (size_t i = 0; i < candidate_count; i++)
-        candidates[i].module = registered[i];
+        candidates[i].module = __start_lam_ssi_modules[i];
     qsort(candidates, candidate_count, sizeof *candidates, compare_candidates);
     for (size_t i = 0; i < candidate_count; i++)
         add_entries(&candidates[i]);

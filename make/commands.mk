@@ -34,10 +34,10 @@ $(TOOLS:%=$(BUILD)/bin/%): $(BUILD)/bin/%: $$(call objects,tools/$$*/*.c) $$($$*
 $(BUILD)/bin/lamd: $(call objects,lamd/*.c) $(lamd_OBJECTS) $(LIBLAM)
 	$(call say,LD) $(LINK_COMMAND)
 
-$(BUILD)/bin/mpiexec: $(BUILD)/bin/mpirun
+$(BUILD)/bin/mpiexec $(BUILD)/bin/lamexec: $(BUILD)/bin/mpirun
 	$(call say,LN) ln -sf mpirun $@
 
-all: $(addprefix $(BUILD)/bin/,lamd mpiexec $(TOOLS))
+all: $(addprefix $(BUILD)/bin/,lamd lamexec mpiexec $(TOOLS))
 
 # A rank that calls the runtime with no MPI above it. It lies one folder deep, as commands do.
 $(BUILD)/tests/probe: $(BUILD)/obj/tests/probe.o $(LIBLAM)

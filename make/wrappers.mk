@@ -5,4 +5,4 @@ CXX_WRAPPERS := $(addprefix $(BUILD)/bin/,mpicxx mpic++ mpiCC)
 $(CXX_WRAPPERS): $(BUILD)/bin/mpicc
 	$(call say,LN) ln -sf mpicc $@
 
-all: $(if $(TOOLS),$(CXX_WRAPPERS))
+all: $(CXX_WRAPPERS)

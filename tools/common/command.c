@@ -2,6 +2,7 @@
 #include "tools/common/command.h"
 
 #include "liblam/escape.h"
+#include "liblam/memory.h"
 #include "liblam/number.h"
 #include "liblam/ssi.h"
 #include "liblam/system.h"
@@ -70,6 +71,16 @@ bool lam_arguments_is(const struct lam_arguments *arguments, const char *flag)
     return strcmp(word, flag) == 0 || (word[0] == '-' && strcmp(word + 1, flag) == 0);
 }
 
+bool lam_arguments_is_any(const struct lam_arguments *arguments, const char *flags)
+{
+    char *list = lam_format("%s", flags);
+    bool found = false;
+    for (char *rest = list; rest && !found;)
+        found = lam_arguments_is(arguments, strsep(&rest, " "));
+    free(list);
+    return found;
+}
+
 bool lam_arguments_next(struct lam_arguments *arguments)
 {
     if (!*arguments->next)
@@ -119,6 +130,13 @@ bool lam_arguments_take_setting(struct lam_arguments *arguments)
         return false;
     }
     return true;
+}
+
+bool lam_arguments_take_verbosity(const struct lam_arguments *arguments, int *verbosity)
+{
+    int wanted = lam_arguments_is(arguments, "-d") ? 2 : lam_arguments_is(arguments, "-v");
+    *verbosity = LAM_MAX(*verbosity, wanted);
+    return wanted > 0;
 }
 
 _Noreturn void lam_arguments_refuse(const struct lam_arguments *arguments)

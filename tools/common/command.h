@@ -31,12 +31,18 @@ bool lam_arguments_next(struct lam_arguments *arguments);
 /* Whether the word is this flag, which is written with one dash and accepted with two as well. */
 bool lam_arguments_is(const struct lam_arguments *arguments, const char *flag);
 
+/* The same for a list of flags with spaces between them. */
+bool lam_arguments_is_any(const struct lam_arguments *arguments, const char *flags);
+
 /* These read what follows the flag, and exit if it is missing or bad. */
 const char *lam_arguments_value(struct lam_arguments *arguments);
 int lam_arguments_number(struct lam_arguments *arguments, long min, long max);
 
 /* If the word is -ssi, -sessionprefix or -sessionsuffix, applies it and returns true. */
 bool lam_arguments_take_setting(struct lam_arguments *arguments);
+
+/* If the word is -v or -d, raises `verbosity` to 1 or 2 and returns true. */
+bool lam_arguments_take_verbosity(const struct lam_arguments *arguments, int *verbosity);
 
 /* Exits, saying that the word is not understood. */
 _Noreturn void lam_arguments_refuse(const struct lam_arguments *arguments);

@@ -6,11 +6,11 @@
 #include "tools/common/view.h"
 
 void lam_view_boot_temporary(struct lam_view *view, const struct lam_hostfile *hostfile,
-                             int verbosity)
+                             const char *prefix, int verbosity)
 {
     struct lam_error error;
     struct lam_order order;
-    if (lam_plan_create(&order, hostfile, NULL, &error) < 0)
+    if (lam_plan_create(&order, hostfile, prefix, &error) < 0)
         lam_command_fail("%s", error.text);
     order.universe.temporary = true;
     struct lam_progress progress = lam_progress_begin(verbosity, order.universe.count, "is up");

@@ -24,9 +24,10 @@ _Noreturn void lam_view_fail_absent(void);
 bool lam_view_open_session(struct lam_view *view, const char *session);
 
 /* Boots a temporary universe on the hosts, or with NULL on this machine, or exits. It halts when
- * the view is closed and its jobs have ended. `verbosity` is as for lam_progress_begin(). */
+ * the view is closed and its jobs have ended. `prefix` is as for lam_plan_create(), and
+ * `verbosity` as for lam_progress_begin(). */
 void lam_view_boot_temporary(struct lam_view *view, const struct lam_hostfile *hostfile,
-                             int verbosity);
+                             const char *prefix, int verbosity);
 
 /* Fills in the rest of a view whose `local` is connected. */
 int lam_view_describe(struct lam_view *view, struct lam_error *error);

@@ -35,31 +35,22 @@ struct options {
 };
 
 /* These tuned LAM's remote shell and daemons. */
-static bool is_obsolete(const struct lam_arguments *arguments)
-{
-    static const char *const flags[] = {"-b", "-nn", "-np", "-s", "-x", "-l"};
-    for (size_t i = 0; i < LAM_LENGTH(flags); i++)
-        if (lam_arguments_is(arguments, flags[i]))
-            return true;
-    return false;
-}
+static const char obsolete_flags[] = "-b -nn -np -s -x -l";
 
 static struct options parse(char **argv)
 {
     struct options options = {0};
     struct lam_arguments arguments = lam_arguments_begin(argv, usage);
     while (lam_arguments_next(&arguments)) {
-        if (lam_arguments_is(&arguments, "-v"))
-            options.verbosity = LAM_MAX(options.verbosity, 1);
-        else if (lam_arguments_is(&arguments, "-d"))
-            options.verbosity = 2;
-        else if (lam_arguments_is(&arguments, "-H"))
+        if (lam_arguments_is(&arguments, "-H"))
             options.silent = true;
         else if (lam_arguments_is(&arguments, "-prefix"))
             options.prefix = lam_path_absolute(lam_arguments_value(&arguments));
         else if (arguments.word[0] != '-' && !options.hostfile)
             options.hostfile = arguments.word;
-        else if (!is_obsolete(&arguments) && !lam_arguments_take_setting(&arguments))
+        else if (!lam_arguments_take_verbosity(&arguments, &options.verbosity) &&
+                 !lam_arguments_is_any(&arguments, obsolete_flags) &&
+                 !lam_arguments_take_setting(&arguments))
             lam_arguments_refuse(&arguments);
     }
     return options;

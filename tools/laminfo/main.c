@@ -3,6 +3,7 @@
 #include "liblam/memory.h"
 #include "liblam/prefix.h"
 #include "liblam/ssi.h"
+#include "tools/common/command.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -106,6 +107,11 @@ static int show_config(char **words, struct lam_error *error)
     show("config:arch", "Architecture", system.machine);
     show("compiler:c:version", "Built by compiler", __VERSION__);
     show("config:abi", "MPI ABI", "standard (libmpi_abi.so.1)");
+#ifdef LAM_HAVE_HWLOC
+    show("option:hwloc", "hwloc", "yes");
+#else
+    show("option:hwloc", "hwloc", "missing, so binding knows no cores, sockets or NUMA nodes");
+#endif
     return 0;
 }
 
@@ -239,9 +245,7 @@ static int describe(int argc, char **argv, struct lam_error *error)
 
 static void warn(const char *sentence)
 {
-    char *safe = lam_escape(sentence);
-    fprintf(stderr, "laminfo: %s\n", safe);
-    free(safe);
+    lam_command_say("%s", sentence);
 }
 
 int main(int argc, char **argv)
@@ -251,10 +255,8 @@ int main(int argc, char **argv)
     if (argc == 2 && (equal(argv[1], "-version") || equal(argv[1], "--version")))
         return puts("laminfo (Lamina) " LAM_VERSION) < 0;
     struct lam_error error;
-    if (describe(argc, argv, &error) < 0) {
-        warn(error.text);
-        return 1;
-    }
+    if (describe(argc, argv, &error) < 0)
+        lam_command_fail("%s", error.text);
     lam_ssi_warn(warn);
     return 0;
 }

@@ -46,7 +46,7 @@ void lam_adopt_if_asked(int argc, char **argv)
     step_aside();
     lam_command_load_settings();
     if (!lam_view_open(&view))
-        lam_view_boot_temporary(&view, NULL, 0);
+        lam_view_boot_temporary(&view, NULL, NULL, 0);
 
     struct lam_program program = {.arguments = (const char *[]){name, NULL}, .count = 1};
     struct lam_job job = {

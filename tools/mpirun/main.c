@@ -1,25 +1,140 @@
-/* mpirun and mpiexec: run a job in the booted universe, or else in a temporary one. */
+/* mpirun, mpiexec and lamexec: run a job in the booted universe, or else in a temporary one. */
 #include "liblam/boot/module.h"
+#include "liblam/memory.h"
+#include "liblam/system.h"
 #include "tools/common/command.h"
+#include "tools/common/ship.h"
+#include "tools/common/texts.h"
 #include "tools/mpirun/adopt.h"
-#include "tools/mpirun/options.h"
+#include "tools/mpirun/lookup.h"
+#include "tools/mpirun/map.h"
+#include "tools/mpirun/statuses.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
+
+/* The hosts of a temporary universe: the hostfile's, or else those that -host names, if any. */
+static int choose_hosts(const struct lam_options *options, struct lam_hostfile *hosts,
+                        struct lam_error *error)
+{
+    if (options->own_universe) {
+        char *path = lam_hostfile_find(options->hostfile, error);
+        int rc = path ? lam_hostfile_read(hosts, path, error) : -1;
+        free(path);
+        return rc;
+    }
+    for (int i = 0; i < options->group_count; i++)
+        for (size_t k = 0; k < options->groups[i].hosts.count; k++)
+            if (lam_hostfile_add(hosts, &options->groups[i].hosts.hosts[k], error) < 0)
+                return -1;
+    return 0;
+}
+
+static void enter_universe(const struct lam_options *options, struct lam_view *view)
+{
+    if (!options->own_universe && lam_view_open(view)) {
+        if (lam_map_has_hosts(options, view))
+            return;
+        lam_view_close(view);
+    }
+    struct lam_error error;
+    struct lam_hostfile hosts = {0};
+    if (choose_hosts(options, &hosts, &error) < 0)
+        lam_command_fail("%s", error.text);
+    *view = (struct lam_view){0};
+    lam_view_boot_temporary(view, hosts.count ? &hosts : NULL, options->prefix, options->verbose);
+    lam_hostfile_destroy(&hosts);
+}
+
+/* For -nx: what a rank needs to find its program, its files and its settings. */
+static const char **bare_environment(struct lam_options *options)
+{
+    static const char *const kept[] = {
+        "LAM_MPI_", "PATH=", "HOME=", "USER=", "LOGNAME=", "TMPDIR="};
+    const char **environment = NULL;
+    for (char **variable = environ; *variable; variable++)
+        for (size_t i = 0; i < LAM_LENGTH(kept); i++)
+            if (strncmp(*variable, kept[i], strlen(kept[i])) == 0)
+                lam_texts_append(&environment, *variable);
+    return lam_options_keep(options, environment);
+}
+
+/* On another node, where we cannot search, the file has the path that it would have here. */
+static char *path_at_source(const struct lam_program *program, bool is_here)
+{
+    const char *name = program->arguments[0];
+    char *path = is_here ? lam_lookup_program(name, program->directory) : NULL;
+    if (!path)
+        path = program->directory && name[0] != '/' ? lam_format("%s/%s", program->directory, name)
+                                                    : lam_format("%s", name);
+    char *absolute = lam_path_absolute(path);
+    free(path);
+    return absolute;
+}
+
+static int ship(struct lam_options *options, int index, struct lam_view *view,
+                struct lam_error *error)
+{
+    struct lam_location_list source = {0};
+    int rc = lam_location_append(&source, options->groups[index].source, &view->map, error);
+    if (rc == 0) {
+        char *path =
+            path_at_source(&options->job.programs[index], source.nodes[0] == view->map.here);
+        rc = lam_ship_program(&view->local.channel, &options->job, index, source.nodes[0], path,
+                              error);
+        free(path);
+    }
+    free(source.nodes);
+    return rc;
+}
+
+static void announce(const struct lam_job *job, const struct lam_view *view)
+{
+    for (int first = 0, next; first < job->size; first = next) {
+        int program = lam_job_program_of(job, first), node = job->nodes[first];
+        next = first + 1;
+        while (next < job->size && job->nodes[next] == node &&
+               lam_job_program_of(job, next) == program)
+            next++;
+        char *ranks = next == first + 1 ? lam_format("rank %d", first)
+                                        : lam_format("ranks %d-%d", first, next - 1);
+        lam_command_say("starting %s on n%d (%s) as %s", job->programs[program].arguments[0], node,
+                        lam_view_node(view, node)->host, ranks);
+        free(ranks);
+    }
+}
+
+static int prepare(struct lam_options *options, struct lam_view *view, struct lam_error *error)
+{
+    struct lam_job *job = &options->job;
+    lam_job_inherit(job);
+    if (options->bare_environment)
+        job->environment = bare_environment(options);
+    job->terminal = isatty(STDOUT_FILENO);
+    job->interfaces = lam_boot_settings.interfaces;
+    if (lam_ports_parse(lam_boot_settings.ports, &job->ports, error) < 0 ||
+        lam_map_job(options, view, error) < 0)
+        return -1;
+    for (int i = 0; i < options->group_count; i++)
+        if (options->groups[i].source && ship(options, i, view, error) < 0)
+            return -1;
+    return 0;
+}
 
 static int run(struct lam_options *options, struct lam_view *view)
 {
     struct lam_error error;
-    struct lam_job *job = &options->job;
-    lam_job_inherit(job);
-    job->terminal = isatty(STDOUT_FILENO);
-    job->interfaces = lam_boot_settings.interfaces;
-    if (lam_ports_parse(lam_boot_settings.ports, &job->ports, &error) < 0 ||
-        lam_options_map(options, view, &error) < 0) {
+    if (prepare(options, view, &error) < 0) {
         lam_command_say("%s", error.text);
         return EXIT_FAILURE;
     }
-    int status = lam_watch_job(&view->local.channel, job, &options->watch);
+    if (options->verbose)
+        announce(&options->job, view);
+    options->watch.rank_ended = lam_statuses_note;
+    int status = lam_watch_job(&view->local.channel, &options->job, &options->watch);
+    if (options->statuses_always || (options->statuses_on_failure && status != 0))
+        lam_statuses_print(options->status_prefix ? options->status_prefix : "mpirun:");
     if (status != LAM_WATCH_LOST)
         return status;
     const struct lam_node *here = lam_view_node(view, view->map.here);
@@ -34,8 +149,7 @@ int main(int argc, char **argv)
     lam_options_parse(&options, argv);
     lam_command_load_settings();
     struct lam_view view;
-    if (!lam_view_open(&view))
-        lam_view_boot_temporary(&view, NULL, 0);
+    enter_universe(&options, &view);
     int status = run(&options, &view);
 
     /* A temporary universe that holds a detached job halts by itself, after that job. */

@@ -1,100 +1,201 @@
-/* mpirun's command line. */
+/* Reads mpirun's command line, and application schemas, into groups. */
 #include "tools/mpirun/options.h"
 
-#include "tools/common/command.h"
+#include "liblam/lines.h"
+#include "liblam/location.h"
+#include "liblam/words.h"
 #include "tools/common/texts.h"
+#include "tools/mpirun/flags.h"
+#include "tools/mpirun/lookup.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-static const char usage[] =
-    "Usage: mpirun [FLAGS] [WHERE] PROGRAM [ARGS] [: [FLAGS] [WHERE] PROGRAM [ARGS]]...\n"
-    "Runs a job in the booted universe, or else in a temporary one on this machine.\n"
-    "\n"
-    "  WHERE            N (each node), C (each CPU, the default), n0-3,8 or c0,0\n"
-    "  -np K, -n K      start K ranks, going round WHERE\n"
-    "  -ssi NAME VALUE  set a parameter, such as -ssi rpi tcp; laminfo lists them\n"
-    "  -x A,B=1         export variables, even those that describe this host\n"
-    "  -wd DIR          run in DIR\n"
-    "  -h, --help       show this text\n"
-    "  --version        show the version\n";
+struct lam_kept {
+    struct lam_kept *next;
+    void *memory;
+};
 
-/* Whether the text after a comma starts another variable, and is not more of a value. */
-static bool starts_variable(const char *text)
+void *lam_options_keep(struct lam_options *options, void *memory)
 {
-    size_t length = strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_");
-    char *name = lam_format("%.*s", (int)length, text);
-    bool alone = !text[length] || text[length] == ',';
-    bool starts = length > 0 && (text[length] == '=' || (alone && getenv(name)));
-    free(name);
-    return starts;
+    struct lam_kept kept = {options->kept, memory};
+    options->kept = lam_duplicate(&kept, 1, sizeof kept);
+    return memory;
 }
 
-static void add_exports(const char ***exports, const char *list)
+static void destroy_group(struct lam_group *group)
 {
-    while (*list) {
-        const char *end = list + strcspn(list, ",=");
-        bool has_value = *end == '=';
-        while (has_value && *end && !(*end == ',' && starts_variable(end + 1)))
-            end++;
-        char *item = lam_format("%.*s", (int)(end - list), list);
-        if (has_value)
-            lam_texts_append(exports, item);
-        else if (getenv(item))
-            lam_texts_append(exports, lam_format("%s=%s", item, getenv(item)));
-        list = end + (*end == ',');
+    free(group->program.arguments);
+    free(group->program.exports);
+    free(group->locations);
+    lam_hostfile_destroy(&group->hosts);
+}
+
+void lam_options_destroy(struct lam_options *options)
+{
+    for (int i = 0; i < options->group_count; i++)
+        destroy_group(&options->groups[i]);
+    destroy_group(&options->defaults);
+    free(options->groups);
+    for (struct lam_kept *kept = options->kept, *next; kept; kept = next) {
+        next = kept->next;
+        free(kept->memory);
+        free(kept);
     }
 }
 
-/* Reads up to the program's name. */
-static void parse_flags(struct lam_arguments *arguments, struct lam_group *group)
+static bool is_next(const struct lam_parse *parse, const char *word)
 {
-    while (lam_arguments_next(arguments)) {
-        if (lam_arguments_is(arguments, "-np") || lam_arguments_is(arguments, "-n") ||
-            lam_arguments_is(arguments, "-c"))
-            group->program.count = lam_arguments_number(arguments, 1, LAM_JOB_RANKS);
-        else if (lam_arguments_is(arguments, "-x"))
-            add_exports(&group->program.exports, lam_arguments_value(arguments));
-        else if (lam_arguments_is(arguments, "-wd") || lam_arguments_is(arguments, "-wdir"))
-            group->program.directory = lam_arguments_value(arguments);
-        else if (lam_location_is_word(arguments->word))
-            lam_texts_append(&group->locations, arguments->word);
-        else if (arguments->word[0] != '-' && strcmp(arguments->word, ":") != 0)
-            return;
-        else if (!lam_arguments_take_setting(arguments))
-            lam_arguments_refuse(arguments);
-    }
-    lam_command_misuse("no program was named");
+    return *parse->arguments.next && strcmp(*parse->arguments.next, word) == 0;
 }
 
-/* Returns whether another group follows. */
-static bool parse_group(struct lam_arguments *arguments, struct lam_group *group)
+/* Reads flags and locations, up to the program's name. */
+static int parse_flags(struct lam_parse *parse)
 {
-    parse_flags(arguments, group);
-    lam_texts_append(&group->program.arguments, arguments->word);
-    bool literal = *arguments->next && strcmp(*arguments->next, "--") == 0;
-    arguments->next += literal;
-    while (*arguments->next) {
-        const char *word = *arguments->next++;
-        if (!literal && strcmp(word, ":") == 0)
-            return true;
-        lam_texts_append(&group->program.arguments, word);
+    struct lam_arguments *arguments = &parse->arguments;
+    for (const char *word; (word = *arguments->next);) {
+        if (word[0] != '-' && !lam_location_is_word(word))
+            break;
+        /* Only the command line can ask for --help. */
+        if (parse->in_schema)
+            arguments->word = *arguments->next++;
+        else
+            lam_arguments_next(arguments);
+        if (strcmp(word, "--") == 0)
+            break;
+        if (word[0] != '-')
+            lam_texts_append(&parse->group->locations, word);
+        else if (lam_flag_apply(parse) < 0)
+            return -1;
     }
-    return false;
+    return 0;
+}
+
+/* Reads the program and its arguments. After `PROGRAM --` a colon is an argument too. */
+static int parse_command(struct lam_parse *parse)
+{
+    if (!*parse->arguments.next || is_next(parse, ":"))
+        return lam_error_set(parse->error, "no program was named");
+    const char *name = *parse->arguments.next++;
+    bool literal = is_next(parse, "--");
+    char **first = parse->arguments.next += literal;
+    while (*parse->arguments.next && (literal || !is_next(parse, ":")))
+        parse->arguments.next++;
+    size_t count = (size_t)(parse->arguments.next - first);
+    const char **words = parse->group->program.arguments = lam_allocate(count + 2, sizeof *words);
+    words[0] = name;
+    memcpy(words + 1, first, count * sizeof *words);
+    return 0;
+}
+
+static int parse_groups(struct lam_parse *parse)
+{
+    struct lam_options *options = parse->options;
+    for (;;) {
+        options->groups =
+            lam_reallocate(options->groups, options->group_count + 1, sizeof *options->groups);
+        parse->group = &options->groups[options->group_count++];
+        *parse->group = (struct lam_group){0};
+        if (parse_flags(parse) < 0)
+            return -1;
+        if (options->schema && !parse->in_schema)
+            return 0;
+        if (parse_command(parse) < 0)
+            return -1;
+        if (!is_next(parse, ":"))
+            return 0;
+        parse->arguments.next++;
+    }
+}
+
+int lam_options_add_line(char *line, void *options, struct lam_error *error)
+{
+    char **words = lam_words_split(line, LAM_WORDS_AT_WORD_START, error);
+    if (!words)
+        return -1;
+    struct lam_parse parse = {.arguments.next = lam_options_keep(options, words),
+                              .options = options,
+                              .in_schema = true,
+                              .error = error};
+    return words[0] ? parse_groups(&parse) : 0;
+}
+
+/* A schema is in the current directory, or else in LAMAPPLDIR. */
+static const char *locate_schema(struct lam_options *options, const char *name)
+{
+    const char *directory = getenv("LAMAPPLDIR");
+    if (!directory || name[0] == '/' || access(name, F_OK) == 0)
+        return name;
+    char *path = lam_options_keep(options, lam_format("%s/%s", directory, name));
+    return access(path, F_OK) == 0 ? path : name;
+}
+
+static bool has_own_flags(const struct lam_group *group)
+{
+    return group->program.count || group->locations || group->hosts.count ||
+           group->program.exports || group->program.directory;
+}
+
+/* A text file is a schema where the command line gives it neither a place nor arguments. */
+static bool names_schema(struct lam_options *options)
+{
+    const struct lam_group *group = options->groups;
+    return options->group_count == 1 && !has_own_flags(group) && !group->program.arguments[1] &&
+           lam_lookup_is_text(locate_schema(options, group->program.arguments[0]));
+}
+
+/* Replaces the command line's one group with those of the schema. */
+static void read_schema(struct lam_options *options, const char *name)
+{
+    struct lam_error error;
+    const char *path = locate_schema(options, name);
+    destroy_group(&options->groups[--options->group_count]);
+    if (lam_lines_read(path, lam_options_add_line, options, &error) < 0)
+        lam_command_fail("%s", error.text);
+    if (options->group_count == 0)
+        lam_command_fail("the application schema %s names no program", path);
+}
+
+static void apply_defaults(struct lam_group *group, const struct lam_group *defaults)
+{
+    struct lam_program *program = &group->program;
+    const char **exports = NULL; /* The later of two wins. */
+    for (const char **each = defaults->program.exports; each && *each; each++)
+        lam_texts_append(&exports, *each);
+    for (const char **each = program->exports; each && *each; each++)
+        lam_texts_append(&exports, *each);
+    free(program->exports);
+    program->exports = exports;
+    if (!program->directory && !program->in_own_directory) {
+        program->directory = defaults->program.directory;
+        program->in_own_directory = defaults->program.in_own_directory;
+    }
+    if (!group->ranks_per_node)
+        group->ranks_per_node = defaults->ranks_per_node;
+    if (!group->source)
+        group->source = defaults->source;
 }
 
 void lam_options_parse(struct lam_options *options, char **argv)
 {
-    struct lam_arguments arguments = lam_arguments_begin(argv, usage);
-    options->job.input = true;
-    for (bool more = true; more;) {
-        options->groups =
-            lam_reallocate(options->groups, options->group_count + 1, sizeof *options->groups);
-        struct lam_group *group = &options->groups[options->group_count++];
-        *group = (struct lam_group){0};
-        /* The first group's exports hold for all. */
-        for (const char **export = options->groups->program.exports; export && *export; export ++)
-            lam_texts_append(&group->program.exports, *export);
-        more = parse_group(&arguments, group);
-    }
+    struct lam_error error;
+    struct lam_parse parse = {lam_arguments_begin(argv, lam_mpirun_usage), options,
+                              .error = &error};
+    if (parse_groups(&parse) < 0)
+        lam_command_misuse("%s", error.text);
+    if (options->schema &&
+        (*parse.arguments.next || options->group_count > 1 || has_own_flags(options->groups)))
+        lam_command_misuse("with %s, the programs and their own flags belong in that file",
+                           options->schema);
+    if (options->schema || names_schema(options))
+        read_schema(options,
+                    options->schema ? options->schema : options->groups->program.arguments[0]);
+    for (int i = 0; i < options->group_count; i++)
+        apply_defaults(&options->groups[i], &options->defaults);
+
+    struct lam_job *job = &options->job;
+    job->quiet = job->quiet || job->detached;
+    job->input = !job->quiet;
+    job->report_ends = options->statuses_always || options->statuses_on_failure;
 }

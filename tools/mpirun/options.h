@@ -1,29 +1,51 @@
-/* What mpirun's command line asks for. All of it lasts until mpirun exits. */
+/* What mpirun's command line, and any application schema that it names, ask for. */
 #ifndef LAM_MPIRUN_OPTIONS_H
 #define LAM_MPIRUN_OPTIONS_H
 
+#include "liblam/hostfile.h"
 #include "liblam/job.h"
-#include "tools/common/view.h"
 #include "tools/mpirun/watch.h"
 
 /* One program of the job, and where it should run. */
 struct lam_group {
     struct lam_program program; /* Its count is 0 if none was given. */
     const char **locations;
+    struct lam_hostfile hosts; /* From -host. They follow the locations. */
+    int ranks_per_node;        /* 0 if not given. */
+    const char *source;        /* The location to ship the program from, or NULL. */
 };
 
+/* Start from {0}. */
 struct lam_options {
     int group_count;
     struct lam_group *groups;
+    struct lam_group defaults; /* What the flags before the first program set for all programs. */
+    const char *schema;        /* From -configfile. */
+
     struct lam_job job; /* The flags alone. */
     struct lam_watch_options watch;
+    bool by_node;          /* Deal ranks to the nodes in turn, instead of filling each. */
+    bool bare_environment; /* -nx */
+    bool verbose;
+    bool statuses_always, statuses_on_failure;
+    const char *status_prefix;
+
+    bool own_universe;    /* Boot a temporary universe even if one is up. */
+    const char *hostfile; /* For that universe. NULL is the default file. */
+    const char *prefix;
+
+    struct lam_kept *kept; /* Owns the texts that do not come from the command line. */
 };
 
 /* Exits after --help, or with a message after a mistake. */
 void lam_options_parse(struct lam_options *options, char **argv);
 
-/* Completes `options->job` with its programs and the node of each rank. */
-int lam_options_map(struct lam_options *options, const struct lam_view *view,
-                    struct lam_error *error);
+/* A lam_line_handler that adds the groups of one line of an application schema. */
+int lam_options_add_line(char *line, void *options, struct lam_error *error);
+
+/* Returns `memory`, which is freed with the options. */
+void *lam_options_keep(struct lam_options *options, void *memory);
+
+void lam_options_destroy(struct lam_options *options);
 
 #endif

@@ -1,0 +1,62 @@
+/* Checking or wiping the hosts of a hostfile. */
+#include "tools/common/survey.h"
+
+#include "liblam/boot/boot.h"
+#include "liblam/boot/plan.h"
+#include "liblam/memory.h"
+#include "liblam/system.h"
+#include "tools/common/progress.h"
+
+#include <stdlib.h>
+
+void lam_survey_take_argument(struct lam_survey *survey, struct lam_arguments *arguments)
+{
+    if (lam_arguments_is(arguments, "-prefix"))
+        survey->prefix = lam_path_absolute(lam_arguments_value(arguments));
+    else if (arguments->word[0] != '-' && !survey->hostfile)
+        survey->hostfile = arguments->word;
+    else if (!lam_arguments_take_verbosity(arguments, &survey->verbosity) &&
+             !lam_arguments_take_setting(arguments) &&
+             !lam_arguments_is_any(arguments, "-b -nn -np -H"))
+        lam_arguments_refuse(arguments);
+}
+
+static int failures;
+
+static void note_failure(const char *reason)
+{
+    lam_progress_end();
+    lam_command_say("%s", reason);
+    failures++;
+}
+
+int lam_survey_run(const struct lam_survey *survey)
+{
+    lam_command_load_settings();
+    struct lam_error error;
+    struct lam_hostfile hostfile = {0};
+    char *path = lam_hostfile_find(survey->hostfile, &error);
+    if (!path || lam_hostfile_read(&hostfile, path, &error) < 0)
+        lam_command_fail("%s", error.text);
+    struct lam_hostfile chosen = hostfile;
+    if (survey->first_hosts)
+        chosen.count = LAM_MIN(chosen.count, (size_t)survey->first_hosts);
+    struct lam_order order;
+    if (lam_plan_create(&order, &chosen, survey->prefix, &error) < 0)
+        lam_command_fail("%s", error.text);
+    order.action = survey->action;
+
+    int count = order.universe.count;
+    struct lam_progress progress = lam_progress_begin(survey->verbosity, count, survey->outcome);
+    progress.failed = survey->go_on ? note_failure : NULL;
+    int rc = lam_boot_survey(&order, &progress, &error);
+    lam_progress_end();
+    if (failures > 0)
+        lam_command_fail("%d of %d nodes failed", failures, count);
+    if (rc < 0)
+        lam_command_fail("%s", error.text);
+    lam_plan_destroy(&order);
+    lam_hostfile_destroy(&hostfile);
+    free(path);
+    return count;
+}

@@ -1,0 +1,23 @@
+/* What recon and lamwipe share: a visit to each host of a hostfile, which starts no daemon. */
+#ifndef LAM_TOOLS_SURVEY_H
+#define LAM_TOOLS_SURVEY_H
+
+#include "liblam/boot/order.h"
+#include "tools/common/command.h"
+
+struct lam_survey {
+    enum lam_order_action action;
+    const char *outcome; /* How -v ends a node's line. */
+    const char *hostfile, *prefix;
+    int verbosity;
+    int first_hosts; /* Visit only so many; 0 is all. */
+    bool go_on;      /* After a host has failed. */
+};
+
+/* Takes the word that was read last, if both commands know it, or else exits. */
+void lam_survey_take_argument(struct lam_survey *survey, struct lam_arguments *arguments);
+
+/* Returns the number of nodes visited. Exits if any failed, having said why. */
+int lam_survey_run(const struct lam_survey *survey);
+
+#endif

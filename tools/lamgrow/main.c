@@ -1,0 +1,78 @@
+/* lamgrow: adds a node to the universe. */
+#include "liblam/boot/boot.h"
+#include "liblam/system.h"
+#include "tools/common/command.h"
+#include "tools/common/progress.h"
+#include "tools/common/view.h"
+
+#include <stdlib.h>
+
+static const char usage[] = "Usage: lamgrow [FLAGS] [USER@]HOST[:CPUS]\n"
+                            "Starts a daemon on the host, and adds it to the universe.\n"
+                            "\n"
+                            "  -cpu K           its CPUs (default: 1)\n"
+                            "  -no-schedule     leave it out of N and C\n"
+                            "  -n ID            its number (default: one more than the highest)\n"
+                            "  -prefix DIR      where Lamina is installed there\n"
+                            "  -v               name the new node\n"
+                            "  -d               also show the command\n"
+                            "  -ssi NAME VALUE  set a parameter, as for lamboot\n"
+                            "  -h, --help       show this text\n"
+                            "  --version        show the version\n";
+
+struct options {
+    const char *host;
+    char *prefix;
+    int cpus, id, verbosity;
+    bool no_schedule;
+};
+
+static struct options parse(char **argv)
+{
+    struct options options = {.id = -1};
+    struct lam_arguments arguments = lam_arguments_begin(argv, usage);
+    while (lam_arguments_next(&arguments)) {
+        if (lam_arguments_is(&arguments, "-cpu"))
+            options.cpus = lam_arguments_number(&arguments, 1, LAM_HOSTFILE_MAX_CPUS);
+        else if (lam_arguments_is(&arguments, "-n"))
+            options.id = lam_arguments_number(&arguments, 0, LAM_UNIVERSE_NODES - 1);
+        else if (lam_arguments_is(&arguments, "-no-schedule"))
+            options.no_schedule = true;
+        else if (lam_arguments_is(&arguments, "-prefix"))
+            options.prefix = lam_path_absolute(lam_arguments_value(&arguments));
+        else if (arguments.word[0] != '-' && !options.host)
+            options.host = arguments.word;
+        else if (!lam_arguments_take_verbosity(&arguments, &options.verbosity) &&
+                 !lam_arguments_take_setting(&arguments))
+            lam_arguments_refuse(&arguments);
+    }
+    if (!options.host)
+        lam_command_misuse("no host was named");
+    return options;
+}
+
+int main(int argc, char **argv)
+{
+    (void)argc;
+    struct options options = parse(argv);
+    lam_command_load_settings();
+    struct lam_error error;
+    struct lam_hostfile named = {0};
+    if (lam_hostfile_add_list(&named, options.host, &error) < 0)
+        lam_command_misuse("%s", error.text);
+    if (named.count > 1)
+        lam_command_misuse("name one host at a time");
+    struct lam_host *host = named.hosts;
+    host->cpus = options.cpus ? options.cpus : host->cpus;
+    host->schedule = !options.no_schedule;
+    host->prefix = options.prefix;
+
+    struct lam_view view;
+    lam_view_require(&view);
+    struct lam_progress progress = lam_progress_begin(options.verbosity, 1, "is up");
+    if (lam_boot_grow(&view.local, host, options.id, &progress, &error) < 0)
+        lam_command_fail("%s", error.text);
+    lam_view_close(&view);
+    lam_hostfile_destroy(&named);
+    return EXIT_SUCCESS;
+}

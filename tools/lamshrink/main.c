@@ -1,0 +1,61 @@
+/* lamshrink: removes a node from the universe. */
+#include "liblam/boot/boot.h"
+#include "tools/common/command.h"
+#include "tools/common/view.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static const char usage[] =
+    "Usage: lamshrink [FLAGS] nK\n"
+    "Removes a node, ending the jobs that have ranks there. The other nodes keep their ids.\n"
+    "\n"
+    "  -w SECONDS  wait first\n"
+    "  -v          name the node once it has left\n"
+    "  -h, --help  show this text\n"
+    "  --version   show the version\n";
+
+static int locate_one(const struct lam_view *view, const char *word)
+{
+    struct lam_error error;
+    struct lam_location_list list = {0};
+    if (lam_location_append(&list, word, &view->map, &error) < 0)
+        lam_command_fail("%s", error.text);
+    if (list.count > 1)
+        lam_command_misuse("name one node at a time");
+    int id = list.nodes[0];
+    free(list.nodes);
+    return id;
+}
+
+int main(int argc, char **argv)
+{
+    (void)argc;
+    const char *word = NULL;
+    int wait_s = 0, verbosity = 0;
+    struct lam_arguments arguments = lam_arguments_begin(argv, usage);
+    while (lam_arguments_next(&arguments)) {
+        if (lam_arguments_is(&arguments, "-w"))
+            wait_s = lam_arguments_number(&arguments, 0, INT_MAX);
+        else if (arguments.word[0] != '-' && !word)
+            word = arguments.word;
+        else if (!lam_arguments_take_verbosity(&arguments, &verbosity) &&
+                 !lam_arguments_take_setting(&arguments))
+            lam_arguments_refuse(&arguments);
+    }
+    if (!word)
+        lam_command_misuse("no node was named");
+
+    struct lam_view view;
+    struct lam_error error;
+    lam_view_require(&view);
+    int id = locate_one(&view, word);
+    sleep(wait_s);
+    if (lam_boot_shrink(&view.local, id, &error) < 0)
+        lam_command_fail("%s", error.text);
+    if (verbosity > 0)
+        lam_command_say("n%d (%s) has left", id, lam_view_node(&view, id)->host);
+    lam_view_close(&view);
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,49 @@
+/* Finding programs on this machine. */
+#include "tools/mpirun/lookup.h"
+
+#include "liblam/memory.h"
+#include "liblam/system.h"
+
+#include <elf.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool lam_lookup_is_text(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) < 0)
+        return false;
+    if (!S_ISREG(status.st_mode))
+        return S_ISFIFO(status.st_mode); /* A look into a pipe would use it up. */
+    char start[SELFMAG + 1];
+    return lam_file_read(path, start, sizeof start) >= 0 && strcmp(start, ELFMAG) != 0 &&
+           strncmp(start, "#!", 2) != 0;
+}
+
+static char *file_in(const char *directory, const char *name, int permission)
+{
+    char *path = name[0] == '/' || !directory || !*directory ? lam_format("%s", name)
+                                                             : lam_format("%s/%s", directory, name);
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, permission) == 0)
+        return path;
+    free(path);
+    return NULL;
+}
+
+char *lam_lookup_program(const char *name, const char *directory)
+{
+    char *found = NULL;
+    const char *search = getenv("PATH");
+    if (search && !strchr(name, '/')) {
+        char *entries = lam_format("%s", search);
+        for (char *rest = entries; rest && !found;)
+            found = file_in(strsep(&rest, ":"), name, X_OK);
+        free(entries);
+    }
+    if (!found)
+        found = file_in(directory, name, F_OK);
+    return found ? found : file_in(NULL, name, F_OK);
+}

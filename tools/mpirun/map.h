@@ -1,0 +1,14 @@
+/* Decides which node each rank runs on. */
+#ifndef LAM_MPIRUN_MAP_H
+#define LAM_MPIRUN_MAP_H
+
+#include "tools/common/view.h"
+#include "tools/mpirun/options.h"
+
+/* Whether the universe holds every host that -host names. */
+bool lam_map_has_hosts(const struct lam_options *options, const struct lam_view *view);
+
+/* Completes `options->job` with a program for each group, and the node of each rank. */
+int lam_map_job(struct lam_options *options, const struct lam_view *view, struct lam_error *error);
+
+#endif

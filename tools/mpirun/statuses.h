@@ -1,0 +1,12 @@
+/* mpirun -sa and -sf: a line for each rank that has ended. */
+#ifndef LAM_MPIRUN_STATUSES_H
+#define LAM_MPIRUN_STATUSES_H
+
+#include "liblam/protocol.h"
+
+void lam_statuses_note(const struct lam_rank_end *end);
+
+/* Prints "PREFIX nK PID KILLED STATUS" in rank order. KILLED is 1 if STATUS is a signal. */
+void lam_statuses_print(const char *prefix);
+
+#endif

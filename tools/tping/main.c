@@ -1,0 +1,140 @@
+/* tping: times echoes through the daemons. */
+#include "liblam/memory.h"
+#include "tools/common/command.h"
+#include "tools/common/texts.h"
+#include "tools/common/view.h"
+
+#include <limits.h>
+#include <math.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+static const char usage[] =
+    "Usage: tping [FLAGS] WHERE\n"
+    "Times an echo from each node of WHERE (N, n0-3, h, o) until Ctrl-C, and then sums up.\n"
+    "\n"
+    "  -c COUNT    stop after so many rounds\n"
+    "  -d SECONDS  wait so long between rounds (default: 1)\n"
+    "  -l BYTES    the length of an echo (default: 1)\n"
+    "  -v          print only the summary\n"
+    "  -h, --help  show this text\n"
+    "  --version   show the version\n";
+
+enum { LONGEST_ECHO = 1 << 20 };
+
+static const char **locations;
+static int rounds, delay_s = 1, bytes = 1;
+static bool quiet;
+
+static struct {
+    long count;
+    double least_ms, most_ms, sum_ms;
+} times = {.least_ms = INFINITY};
+
+static void parse(char **argv)
+{
+    struct lam_arguments arguments = lam_arguments_begin(argv, usage);
+    while (lam_arguments_next(&arguments)) {
+        if (lam_arguments_is(&arguments, "-c"))
+            rounds = lam_arguments_number(&arguments, 1, INT_MAX);
+        else if (lam_arguments_is(&arguments, "-d"))
+            delay_s = lam_arguments_number(&arguments, 0, INT_MAX);
+        else if (lam_arguments_is(&arguments, "-l"))
+            bytes = lam_arguments_number(&arguments, 0, LONGEST_ECHO);
+        else if (lam_arguments_is(&arguments, "-v"))
+            quiet = true;
+        else if (lam_location_is_word(arguments.word))
+            lam_texts_append(&locations, arguments.word);
+        else if (!lam_arguments_take_setting(&arguments))
+            lam_arguments_refuse(&arguments);
+    }
+    if (!locations)
+        lam_command_misuse("no node was named; N names them all");
+}
+
+static double now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
+static void echo(struct lam_view *view, int node, const char *payload)
+{
+    struct lam_error error;
+    struct lam_wire message = {0};
+    lam_wire_put_bytes(&message, payload, bytes);
+    double start_ms = now_ms();
+    if (lam_channel_ask_node(&view->local.channel, node, LAM_SERVICE_PING, &message, &error) < 0)
+        lam_command_fail("%s", error.text);
+    double ms = now_ms() - start_ms;
+    size_t length;
+    const void *answer = lam_wire_get_bytes(&message, &length);
+    if (length != (size_t)bytes || memcmp(answer, payload, length) != 0)
+        lam_command_fail("the echo from n%d differs from what was sent", node);
+    lam_wire_destroy(&message);
+
+    times.count++;
+    times.sum_ms += ms;
+    times.least_ms = LAM_MIN(times.least_ms, ms);
+    times.most_ms = LAM_MAX(times.most_ms, ms);
+    if (!quiet)
+        printf("%d byte%s from n%d (%s): %.3f ms\n", bytes, bytes == 1 ? "" : "s", node,
+               lam_view_node(view, node)->host, ms);
+    fflush(stdout);
+}
+
+static volatile sig_atomic_t interrupted;
+
+static void note_interrupt(int signal)
+{
+    (void)signal;
+    interrupted = 1;
+}
+
+/* Blocking the signal round the test closes the gap in which it could arrive unseen. */
+static void pause_between_rounds(void)
+{
+    sigset_t interrupt;
+    sigemptyset(&interrupt);
+    sigaddset(&interrupt, SIGINT);
+    sigprocmask(SIG_BLOCK, &interrupt, NULL);
+    if (!interrupted && sigtimedwait(&interrupt, NULL, &(struct timespec){delay_s, 0}) == SIGINT)
+        interrupted = 1;
+    sigprocmask(SIG_UNBLOCK, &interrupt, NULL);
+}
+
+int main(int argc, char **argv)
+{
+    (void)argc;
+    parse(argv);
+    struct lam_view view;
+    struct lam_error error;
+    struct lam_location_list list = {0};
+    lam_view_require(&view);
+    if (lam_view_locate(&view, locations, NULL, &list, &error) < 0)
+        lam_command_fail("%s", error.text);
+
+    /* A second Ctrl-C ends the wait for a node that does not answer. */
+    sigaction(SIGINT, &(struct sigaction){.sa_handler = note_interrupt, .sa_flags = SA_RESETHAND},
+              NULL);
+    char *payload = memset(lam_allocate(bytes, 1), 'e', bytes);
+    for (long round = 1; !interrupted; round++) {
+        for (size_t i = 0; i < list.count; i++)
+            echo(&view, list.nodes[i], payload);
+        if (round == rounds)
+            break;
+        pause_between_rounds();
+    }
+    if (times.count > 0)
+        printf("%ld echo%s; round trip min/avg/max: %.3f/%.3f/%.3f ms\n", times.count,
+               times.count == 1 ? "" : "es", times.least_ms, times.sum_ms / (double)times.count,
+               times.most_ms);
+    free(payload);
+    free(list.nodes);
+    lam_view_close(&view);
+    return EXIT_SUCCESS;
+}
