@@ -1,0 +1,63 @@
+"""The compiler wrappers."""
+import shlex
+import shutil
+
+import pytest
+
+from harness import BUILD, ROOT
+
+HELLO = ROOT / "examples/hello.c"
+COMPILE = [f"-I{BUILD}/include"]
+LINK = [f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib", "-lmpi_abi"]
+
+
+def test_a_program_finds_the_library_by_itself(lam):
+    lam.run("mpicc", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-std=c99", "-c", HELLO)
+    lam.run("mpicc", "hello.o", "-o", "hello")
+    assert "rank 0 of 1" in lam.run("./hello", env={"PATH": "/absent"}).out
+
+
+@pytest.mark.parametrize("wrapper", ["mpicxx", "mpic++", "mpiCC"])
+def test_cxx_has_three_names(lam, wrapper):
+    lam.write("main.cpp", "#include <mpi.h>\nint main() { int *n = new int(1); "
+                          "MPI_Initialized(n); return *n; }")
+    lam.run(wrapper, "-Wall", "-Wpedantic", "-Werror", "main.cpp")
+    lam.run("./a.out")
+
+
+@pytest.mark.parametrize("words, expected", [
+    (["-show"], ["cc", *COMPILE, *LINK]),
+    (["a.c", "-showme", "-lm"], ["cc", *COMPILE, "a.c", "-lm", *LINK]),
+    (["--showme", "-c", "it's $a.c"], ["cc", *COMPILE, "-c", "it's $a.c"]),
+    (["-showme:compile"], COMPILE),
+    (["--showme:link"], LINK),
+])
+def test_show_prints_one_line_for_a_shell(lam, words, expected):
+    [line] = lam.run("mpicc", *words).lines
+    assert shlex.split(line) == expected
+
+
+def test_the_environment_names_the_compiler(lam):
+    shown = lam.run("mpicxx", "-show", env={"LAMMPICXX": "'my c++' -m64", "LAMMPICC": "no"}).out
+    assert shown.startswith("'my c++' -m64 -I")
+    assert "LAMMPICC" in lam.refuse("mpicc", HELLO, env={"LAMMPICC": "absent"})
+    lam.run("mpicc", HELLO, env={"LAMMPICC": "mpicc"})
+
+
+def test_the_compilers_own_answers_come_through(lam):
+    assert "version" in lam.run("mpicc", "-v").err
+    assert "absent.c" in lam.refuse("mpicc", "absent.c")
+
+
+@pytest.mark.skipif(not shutil.which("cmake"), reason="cmake is not installed")
+def test_cmake_finds_lamina(lam):
+    lam.write("CMakeLists.txt", f"""
+cmake_minimum_required(VERSION 3.10)
+project(hello C)
+find_package(MPI 5.0 REQUIRED)
+add_executable(hello "{HELLO}")
+target_link_libraries(hello MPI::MPI_C)
+""")
+    assert "libmpi_abi.so" in lam.run("cmake", "-B", "out", ".").out
+    lam.run("cmake", "--build", "out")
+    assert len(lam.run("mpiexec", "-n", 2, "out/hello").lines) == 2
