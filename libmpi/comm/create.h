@@ -11,7 +11,7 @@ int lam_creation_swap(void *data, size_t bytes, void *room, size_t room_bytes,
 
 /* Checks the group and the string tag, and makes a communicator of the group. */
 int lam_comm_of_tagged_group(struct lam_group *group, const char *tag,
-                             struct lam_errhandler *errhandler, struct lam_comm **comm);
+                             struct lam_errhandler *errhandler, struct lam_comm **result);
 
 /* MPI_Comm_split with a wider colour. A negative one takes part in no communicator. */
 int lam_comm_split_by(struct lam_comm *comm, int64_t color, int key, struct lam_comm **part);

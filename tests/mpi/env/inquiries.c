@@ -6,10 +6,10 @@
 
 static int intercepted;
 
-int MPI_Comm_size(MPI_Comm comm, int *members)
+int MPI_Comm_size(MPI_Comm comm, int *size)
 {
     intercepted++;
-    return PMPI_Comm_size(comm, members);
+    return PMPI_Comm_size(comm, size);
 }
 
 static void a_profiler_sees_the_programs_calls_and_no_others(void)
