@@ -136,7 +136,7 @@ class Cluster:
             ip link set eth0 up""")
 
     def start_sshd(self, host: Host) -> None:
-        env = {**self.env, "HOME": host.home, "TMPDIR": host.tmp}
+        env = {**self.env, "HOME": str(host.home), "TMPDIR": str(host.tmp)}
         config = host.directory / "sshd_config"
         config.write_text(
             f'{SSH_OPTIONS}HostKey "{self.directory}/key"\n'
