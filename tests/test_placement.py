@@ -3,6 +3,8 @@ import os
 
 import pytest
 
+from harness import BUILD
+
 CPUS = sorted(os.sched_getaffinity(0))[:2]
 SHOW = ["sh", "-c", "echo $LAMRANK $(grep Cpus_allowed_list /proc/self/status); read line; true"]
 pytestmark = pytest.mark.skipif(len(CPUS) < 2, reason="it takes two CPUs")
@@ -40,3 +42,25 @@ def test_a_second_job_is_not_piled_onto_the_firsts_cpus(lam, alone):
     assert placed == [CPUS[:1], CPUS[1:]]
     second.finish()
     third.finish()
+
+
+def test_the_survey_is_saved_and_a_damaged_copy_is_made_anew(lam, alone):
+    def bound_cpus():
+        lam.boot()
+        report = lam.run("taskset", "-c", f"{CPUS[0]},{CPUS[1]}", "mpirun", "-np", 2,
+                         "--bind-to", "hwthread", "--report-bindings", "true").err
+        return sorted(int(line.partition("is bound to CPUs ")[2]) for line in report.splitlines())
+
+    assert bound_cpus() == CPUS
+    if b"libhwloc" not in (BUILD / "bin/lamd").read_bytes():
+        pytest.skip("lamd was built without hwloc")
+    saved = lam.cluster[0].home / ".cache/lamina/cpus-node0"
+    whole, written = saved.read_bytes(), saved.stat().st_mtime_ns
+    assert bound_cpus() == CPUS and saved.stat().st_mtime_ns == written
+    for damaged in whole[:-1], b"\xff" + whole[1:], b"":
+        saved.write_bytes(damaged)
+        assert bound_cpus() == CPUS and saved.read_bytes() == whole
+
+
+def test_more_cpus_per_rank_than_there_are_is_refused(lam):
+    assert "do not fit" in lam.refuse("mpirun", "-np", 2, "--cpus-per-rank", 1000, "true")
