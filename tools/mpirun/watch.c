@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 enum {
-    GRACE_S = 2, /* For the ranks' own handlers of a signal that ends the job. */
+    GRACE_MS = 2000, /* For the ranks' own handlers of a signal that ends the job. */
     INPUT_BYTES = 64 << 10,
     FOREGROUND_CHECK_MS = 500,
     TIMED_OUT = 124,
@@ -32,6 +32,7 @@ static struct {
     const struct lam_watch_options *options;
     int signals[2]; /* A pipe, with a byte for each signal that has come. */
     int ending_signal;
+    int64_t deadline_ms; /* Of the time limit, or of the grace after `ending_signal`; or 0. */
     bool input_wanted;
     bool impatient;    /* The grace after `ending_signal` is over. */
     int write_failure; /* An errno. */
@@ -60,10 +61,12 @@ static void signal_job(int signal, bool ending)
     tell(LAM_SIGNAL, &message);
 }
 
+/* A write that starts just after this may block, so the alarm goes on until the byte is read. */
 static void note_signal(int signal)
 {
     int saved = errno;
     (void)!write(watch.signals[1], &(char){(char)signal}, 1);
+    alarm(1);
     errno = saved;
 }
 
@@ -82,33 +85,55 @@ static void catch_signals(void)
     signal(SIGTTIN, SIG_IGN);
 }
 
+static void insist(void)
+{
+    stop_job(128 + watch.ending_signal, "");
+    watch.impatient = true;
+}
+
+static void check_deadline(void)
+{
+    if (!watch.deadline_ms || lam_clock_ms() < watch.deadline_ms)
+        return;
+    watch.deadline_ms = 0;
+    struct lam_error reason;
+    lam_error_set(&reason, "the job was ended at its time limit of %d s", watch.options->timeout_s);
+    if (watch.ending_signal)
+        insist();
+    else
+        stop_job(TIMED_OUT, reason.text);
+}
+
 static void take_signal(int signal)
 {
-    struct lam_error reason;
-    if (signal == SIGUSR1 || signal == SIGUSR2 || signal == SIGCONT) {
+    if (signal == SIGALRM) {
+        check_deadline();
+    } else if (signal == SIGUSR1 || signal == SIGUSR2 || signal == SIGCONT) {
         signal_job(signal, false);
     } else if (signal == SIGTSTP) {
         signal_job(SIGSTOP, false);
         raise(SIGSTOP);
     } else if (watch.ending_signal) {
-        stop_job(128 + watch.ending_signal, "");
-        watch.impatient = true;
-        alarm(1); /* Breaks a later write that blocks. */
-    } else if (signal == SIGALRM) {
-        lam_error_set(&reason, "the job was ended at its time limit of %d s",
-                      watch.options->timeout_s);
-        stop_job(TIMED_OUT, reason.text);
+        insist();
     } else {
         watch.ending_signal = signal;
+        watch.deadline_ms = lam_clock_ms() + GRACE_MS;
         signal_job(signal, true);
-        alarm(GRACE_S);
     }
+}
+
+/* An impatient mpirun keeps an alarm, to break any later write that blocks. */
+static void set_alarm(void)
+{
+    int64_t left_ms = LAM_MAX(watch.deadline_ms - lam_clock_ms(), 1);
+    alarm(watch.impatient ? 1 : watch.deadline_ms ? (left_ms + 999) / 1000 : 0);
 }
 
 /* Returns whether the user wants us gone, rather than waiting for whoever reads the output. */
 static bool take_signals(void)
 {
-    for (char signal; read(watch.signals[0], &signal, 1) == 1;)
+    /* The pipe is read after each setting, so no handler's alarm is cancelled unanswered. */
+    for (char signal; set_alarm(), read(watch.signals[0], &signal, 1) == 1;)
         take_signal(signal);
     return watch.impatient;
 }
@@ -201,7 +226,9 @@ int lam_watch_job(struct lam_channel *channel, struct lam_job *job,
     watch.job = job;
     watch.options = options;
     catch_signals();
-    alarm(options->timeout_s);
+    if (options->timeout_s)
+        watch.deadline_ms = lam_clock_ms() + 1000 * (int64_t)options->timeout_s;
+    take_signals();
     struct lam_wire description = {0};
     struct lam_error error;
     lam_job_code(&description, job);
@@ -224,6 +251,5 @@ int lam_watch_job(struct lam_channel *channel, struct lam_job *job,
         if (ready[2].revents)
             status = receive();
     }
-    alarm(0);
     return status;
 }
