@@ -26,6 +26,7 @@ int lam_arg_bad_handle(uintptr_t index, enum lam_kind kind, int class, const cha
         [LAM_KIND_REQUEST] = SORT("a request", MPI_REQUEST_NULL),
         [LAM_KIND_SESSION] = SORT("a session", MPI_SESSION_NULL),
         [LAM_KIND_TYPE] = SORT("a datatype", MPI_DATATYPE_NULL),
+        [LAM_KIND_WIN] = SORT("a window", MPI_WIN_NULL),
     };
     if (index == sorts[kind].null)
         return lam_fail(class, "%s is %s", name, sorts[kind].null_name);

@@ -19,6 +19,7 @@ struct lam_op;
 struct lam_request;
 struct lam_session;
 struct lam_type;
+struct lam_win;
 
 int lam_arg_null(const char *name) __attribute__((cold));
 int lam_arg_bad_handle(uintptr_t index, enum lam_kind kind, int class, const char *name)

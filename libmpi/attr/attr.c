@@ -9,6 +9,7 @@
 #include "libmpi/comm/comm.h"
 #include "libmpi/datatype/type.h"
 #include "libmpi/error/code.h"
+#include "libmpi/rma/window.h"
 
 #include <stdlib.h>
 
@@ -26,6 +27,7 @@ struct lam_keyval {
     union {
         MPI_Comm_delete_attr_function *comm;
         MPI_Type_delete_attr_function *type;
+        MPI_Win_delete_attr_function *win;
     } delete;
     void *state;
 };
@@ -103,6 +105,8 @@ static int call_delete(struct lam_object *owner, const struct lam_keyval *keyval
         return MPI_SUCCESS;
     if (keyval->serves == LAM_KIND_COMM)
         return keyval->delete.comm(LAM_HANDLE(MPI_Comm, owner), number, value, keyval->state);
+    if (keyval->serves == LAM_KIND_WIN)
+        return keyval->delete.win(LAM_HANDLE(MPI_Win, owner), number, value, keyval->state);
     return keyval->delete.type(LAM_HANDLE(MPI_Datatype, owner), number, value, keyval->state);
 }
 
@@ -282,4 +286,35 @@ int lam_type_get_attr(struct lam_type *type, struct lam_keyval *keyval, void **v
 int lam_type_delete_attr(struct lam_type *type, struct lam_keyval *keyval)
 {
     return delete_one(&type->object, &type->attributes, keyval);
+}
+
+int lam_win_create_keyval(MPI_Win_copy_attr_function *copy, MPI_Win_delete_attr_function *delete,
+                          int *number, void *state)
+{
+    (void)copy; /* No call duplicates a window. */
+    struct lam_keyval keyval = {.serves = LAM_KIND_WIN,
+                                .has_delete_callback = delete != MPI_WIN_NULL_DELETE_FN,
+                                .delete.win = delete,
+                                .state = state};
+    return create_keyval(keyval, number);
+}
+
+int lam_win_set_attr(struct lam_win *win, struct lam_keyval *keyval, void *value)
+{
+    return set(&win->object, &win->attributes, keyval, value);
+}
+
+int lam_win_get_attr(struct lam_win *win, int number, void **value, bool *found)
+{
+    *found = lam_win_predefined_attribute(win, number, value);
+    if (*found)
+        return MPI_SUCCESS;
+    struct lam_keyval *keyval;
+    int rc = lam_arg_keyval(number, LAM_KIND_WIN, "win_keyval", &keyval);
+    return rc != MPI_SUCCESS ? rc : get(&win->attributes, keyval, value, found);
+}
+
+int lam_win_delete_attr(struct lam_win *win, struct lam_keyval *keyval)
+{
+    return delete_one(&win->object, &win->attributes, keyval);
 }

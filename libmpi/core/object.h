@@ -17,6 +17,7 @@ enum lam_kind {
     LAM_KIND_REQUEST,
     LAM_KIND_SESSION,
     LAM_KIND_TYPE,
+    LAM_KIND_WIN,
 };
 
 struct lam_object {

@@ -21,6 +21,7 @@ CONVERSIONS(op, MPI_Op)
 CONVERSIONS(request, MPI_Request)
 CONVERSIONS(session, MPI_Session)
 CONVERSIONS(type, MPI_Datatype)
+CONVERSIONS(win, MPI_Win)
 
 int lam_abi_get_version(int *major, int *minor)
 {

@@ -4,6 +4,7 @@
 #include "api/error.h"
 #include "libmpi/comm/comm.h"
 #include "libmpi/env/session.h"
+#include "libmpi/rma/window.h"
 
 #include <stdlib.h>
 
@@ -82,6 +83,9 @@ static void invoke(const struct lam_errhandler *errhandler, struct lam_object *o
     } else if (errhandler->serves == LAM_KIND_SESSION) {
         MPI_Session session = owner ? LAM_HANDLE(MPI_Session, owner) : MPI_SESSION_NULL;
         errhandler->function.session(&session, &code);
+    } else if (errhandler->serves == LAM_KIND_WIN) {
+        MPI_Win win = owner ? LAM_HANDLE(MPI_Win, owner) : MPI_WIN_NULL;
+        errhandler->function.win(&win, &code);
     } else if (errhandler != &returns) {
         lam_error_abort(code);
     }
@@ -94,6 +98,8 @@ static struct lam_errhandler *errhandler_of(const struct lam_object *owner)
         return ((const struct lam_comm *)owner)->errhandler;
     case LAM_KIND_SESSION:
         return ((const struct lam_session *)owner)->errhandler;
+    case LAM_KIND_WIN:
+        return ((const struct lam_win *)owner)->errhandler;
     default:
         return NULL;
     }
@@ -193,5 +199,35 @@ int lam_session_get_errhandler(struct lam_session *session, struct lam_errhandle
 int lam_session_call_errhandler(struct lam_session *session, int code)
 {
     invoke(session->errhandler, &session->object, code);
+    return MPI_SUCCESS;
+}
+
+int lam_win_create_errhandler(MPI_Win_errhandler_function *function,
+                              struct lam_errhandler **errhandler)
+{
+    *errhandler = create((struct lam_errhandler){.serves = LAM_KIND_WIN, .function.win = function});
+    return MPI_SUCCESS;
+}
+
+int lam_win_set_errhandler(struct lam_win *win, struct lam_errhandler *errhandler)
+{
+    int rc = lam_errhandler_install(&win->errhandler, errhandler, LAM_KIND_WIN);
+    if (rc != MPI_SUCCESS)
+        return rc;
+    /* A request's error goes to the window's private communicator. The program's function must not
+     * see that, and hears of the error from the call that ends the epoch. */
+    return lam_comm_set_errhandler(win->comm,
+                                   errhandler->serves == LAM_KIND_WIN ? &returns : errhandler);
+}
+
+int lam_win_get_errhandler(struct lam_win *win, struct lam_errhandler **errhandler)
+{
+    *errhandler = lam_errhandler_hold(win->errhandler);
+    return MPI_SUCCESS;
+}
+
+int lam_win_call_errhandler(struct lam_win *win, int code)
+{
+    invoke(win->errhandler, &win->object, code);
     return MPI_SUCCESS;
 }

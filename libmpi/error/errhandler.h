@@ -10,6 +10,7 @@ struct lam_errhandler {
     union {
         MPI_Comm_errhandler_function *comm;
         MPI_Session_errhandler_function *session;
+        MPI_Win_errhandler_function *win;
     } function;
 };
 

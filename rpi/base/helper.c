@@ -5,12 +5,12 @@
  * second, so that a peer's cancel or a full ring never waits for a long computation to end. */
 #include "rpi/base/helper.h"
 
+#include "rpi/base/attendant.h"
 #include "rpi/base/engine.h"
 #include "rpi/base/process.h"
 #include "rpi/base/wait.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/epoll.h>
@@ -124,13 +124,13 @@ static void close_descriptors(void)
     watcher = alerts = -1;
 }
 
-static int create_thread(void)
+int lam_thread_create(pthread_t *created, void *(*body)(void *))
 {
     /* The new thread inherits the mask, so the program's signals never reach it. */
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int failure = pthread_create(&thread, NULL, run, NULL);
+    int failure = pthread_create(created, NULL, body, NULL);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     errno = failure;
     return failure ? -1 : 0;
@@ -144,7 +144,7 @@ int lam_helper_start(const struct lam_runtime_events *events, struct lam_error *
     watcher = epoll_create1(EPOLL_CLOEXEC);
     alerts = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (watcher >= 0 && alerts >= 0 && watch(EPOLL_CTL_ADD, alerts, EPOLLIN, ALERT) == 0 &&
-        create_thread() == 0)
+        lam_thread_create(&thread, run) == 0)
         return 0;
     lam_error_errno(error, "cannot start the helper thread");
     close_descriptors();
@@ -153,6 +153,7 @@ int lam_helper_start(const struct lam_runtime_events *events, struct lam_error *
 
 void lam_helper_stop(void)
 {
+    lam_attendant_stop();
     atomic_store(&stopping, true);
     eventfd_write(alerts, 1);
     /* The helper may be waiting for the engine, to answer mpimsg. */

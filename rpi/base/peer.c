@@ -166,6 +166,7 @@ bool lam_peers_expire(void)
         loss->peer->failed = any = true;
         lam_sends_fail(loss->peer);
         lam_receives_fail(loss->peer);
+        lam_frames_fail(loss->peer);
     }
     return any;
 }

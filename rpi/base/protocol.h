@@ -19,8 +19,8 @@
 #ifndef LAM_PROTOCOL_H
 #define LAM_PROTOCOL_H
 
+#include "rpi/base/frame.h"
 #include "rpi/base/process.h"
-#include "rpi/base/transfer.h"
 
 enum lam_frame_kind {
     LAM_FRAME_MESSAGE,
@@ -30,11 +30,13 @@ enum lam_frame_kind {
     LAM_FRAME_CREDIT, /* `length` is the amount. */
     LAM_FRAME_CANCEL,
     LAM_FRAME_CANCELLED,
+    LAM_FRAME_UPPER, /* Plus an enum lam_layer; see frame.h. */
 };
 
 enum lam_stage {
     LAM_QUEUED,            /* A send whose envelope has not left in full. */
     LAM_QUEUED_CANCELLING, /* The same, and a CANCEL is to follow it. */
+    LAM_QUEUED_GIVEN,      /* An upper layer's frame, to be freed once it has left. */
     LAM_UNANSWERED,        /* A send that waits for its ACK. */
     LAM_POSTED,            /* A receive that has not matched. */
     LAM_MOVING,
@@ -81,6 +83,7 @@ struct lam_peer {
     struct lam_transfer *filling;
     struct lam_unexpected *storing;
     struct lam_transfers accepted; /* Receives that wait for DATA. */
+    uint64_t frame_offset;         /* How much has come of an upper layer's frame. */
 
     struct lam_loss *loss;
 };
@@ -110,6 +113,13 @@ void lam_receive_own(struct lam_transfer *send);
 /* Drops the peer's unmatched message with this id. Returns whether it was there. */
 bool lam_receive_withdraw(struct lam_peer *peer, uint32_t id);
 void lam_receives_fail(struct lam_peer *peer);
+
+/* frame.c */
+extern uint64_t lam_pieces_taken;
+void lam_frame_deliver(struct lam_peer *peer, const struct lam_envelope *envelope,
+                       const void *bytes, size_t count);
+void *lam_frame_place(const struct lam_peer *peer, const struct lam_envelope *envelope);
+void lam_frames_fail(const struct lam_peer *peer);
 
 #pragma GCC visibility pop
 

@@ -229,8 +229,12 @@ static bool deliver_other(struct lam_peer *peer, const struct lam_envelope *enve
         if (lam_receive_withdraw(peer, envelope->id))
             lam_send_reply(peer, LAM_FRAME_CANCELLED, envelope->id, 0);
         return false;
-    default:
+    case LAM_FRAME_ACK:
+    case LAM_FRAME_CANCELLED:
         lam_send_answered(peer, envelope);
+        return false;
+    default:
+        lam_frame_deliver(peer, envelope, bytes, count);
         return false;
     }
 }
@@ -257,6 +261,8 @@ bool lam_link_deliver(struct lam_link *link, const struct lam_envelope *envelope
 void *lam_link_place(struct lam_link *link, const struct lam_envelope *envelope, size_t count)
 {
     struct lam_peer *peer = LAM_CONTAINER(link, struct lam_peer, link);
+    if (envelope->kind >= LAM_FRAME_UPPER)
+        return lam_frame_place(peer, envelope);
     bool is_data = envelope->kind == LAM_FRAME_DATA;
     if (!is_data && peer->storing)
         return peer->storing->data + peer->storing->arrived;

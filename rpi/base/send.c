@@ -112,6 +112,68 @@ void lam_rpi_send(struct lam_transfer *transfer, int process)
     lam_count(&peer->traffic->sent_bytes, bytes);
 }
 
+/* Sends what it can of an upper layer's frame. Returns whether the frame is done with. */
+static inline bool start_frame(struct lam_transfer *frame, enum lam_layer layer, int process)
+{
+    struct lam_peer *peer = lam_peer_of(process);
+    frame->receiving = false;
+    frame->on_done = NULL;
+    frame->peer = peer;
+    frame->moved = 0;
+    frame->to_move = frame->envelope.length = frame->data.bytes;
+    frame->envelope.kind = (uint8_t)(LAM_FRAME_UPPER + layer);
+    lam_count(&peer->traffic->sent_messages, 1);
+    lam_count(&peer->traffic->sent_bytes, frame->to_move);
+    return peer->failed || (!peer->envelopes.first && push(frame));
+}
+
+static void queue_frame(struct lam_transfer *frame, enum lam_stage stage)
+{
+    frame->outcome = LAM_PENDING;
+    frame->stage = (uint8_t)stage;
+    lam_transfers_push(&frame->peer->envelopes, frame);
+    join_backlog(frame->peer);
+}
+
+void lam_frame_send(struct lam_transfer *frame, enum lam_layer layer, int process)
+{
+    if (start_frame(frame, layer, process))
+        frame->outcome = frame->peer->failed ? LAM_PEER_FAILED : LAM_SUCCEEDED;
+    else
+        queue_frame(frame, LAM_QUEUED);
+}
+
+void lam_frame_give(struct lam_transfer *frame, enum lam_layer layer, int process)
+{
+    if (start_frame(frame, layer, process))
+        free(frame);
+    else
+        queue_frame(frame, LAM_QUEUED_GIVEN);
+}
+
+void lam_frame_post(const struct lam_envelope *envelope, const void *bytes, size_t count,
+                    enum lam_layer layer, int process)
+{
+    struct lam_transfer frame;
+    frame.envelope = *envelope;
+    frame.data = (struct lam_data){(void *)bytes, count, NULL};
+    if (LAM_LIKELY(start_frame(&frame, layer, process)))
+        return;
+    struct lam_transfer *copy = lam_reallocate(NULL, 1, sizeof *copy + count);
+    *copy = frame;
+    copy->data.base = copy + 1;
+    lam_copy(copy->data.base, bytes, count);
+    queue_frame(copy, LAM_QUEUED_GIVEN);
+}
+
+static void end_queued(struct lam_transfer *send, enum lam_outcome outcome)
+{
+    if (send->stage == LAM_QUEUED_GIVEN)
+        free(send);
+    else
+        lam_transfer_finish(send, outcome);
+}
+
 static bool push_reply(struct lam_peer *peer, const struct lam_envelope *envelope)
 {
     return peer->ops->send(&peer->link, envelope, &no_data, 0, 0) != LAM_RPI_FULL;
@@ -163,7 +225,7 @@ static bool push_queue(struct lam_transfers *queue)
         if (needs_answer(send))
             await_answer(send);
         else
-            lam_transfer_finish(send, LAM_SUCCEEDED);
+            end_queued(send, LAM_SUCCEEDED);
     }
     return moved;
 }
@@ -232,7 +294,7 @@ void lam_send_cancel(struct lam_transfer *send)
 void lam_sends_fail(struct lam_peer *peer)
 {
     while (peer->envelopes.first)
-        lam_transfer_finish(lam_transfers_pop(&peer->envelopes), LAM_PEER_FAILED);
+        end_queued(lam_transfers_pop(&peer->envelopes), LAM_PEER_FAILED);
     while (peer->streams.first)
         lam_transfer_finish(lam_transfers_pop(&peer->streams), LAM_PEER_FAILED);
     size_t count;

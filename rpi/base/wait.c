@@ -2,6 +2,7 @@
  * until that one wakes. */
 #include "rpi/base/wait.h"
 
+#include "rpi/base/attendant.h"
 #include "rpi/base/engine.h"
 #include "rpi/base/helper.h"
 #include "rpi/base/lock.h"
@@ -88,6 +89,11 @@ static bool sleep_on_sockets(int sockets, long timeout_us)
 static void sleep_once(const struct lam_wait *wait)
 {
     const struct lam_rpi_shared_ops *bell = lam_modules.near ? lam_modules.near->shared : NULL;
+    if (bell && !lam_attendant_cede_bell()) {
+        settled = false;
+        sched_yield();
+        return;
+    }
     if (bell && bell->arm(lam_backlog != NULL))
         settled = false;
     if (lam_rpi_progress() || wait->ready(wait->subject)) {

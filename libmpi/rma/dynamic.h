@@ -1,0 +1,18 @@
+/* The memory of a dynamic window. */
+#ifndef LAM_RMA_DYNAMIC_H
+#define LAM_RMA_DYNAMIC_H
+
+#include "libmpi/datatype/program.h"
+#include "libmpi/rma/window.h"
+
+/* The memory that an operation touches, from its displacement on: the first `bytes` of a program's
+ * stream, which lie in [low, high). */
+struct lam_footprint {
+    int64_t bytes, low, high;
+};
+
+/* Whether all of it is attached. `program` is NULL if it is one span. */
+bool lam_win_has_attached(const struct lam_win *win, int64_t address,
+                          const struct lam_footprint *footprint, const struct lam_program *program);
+
+#endif

@@ -1,0 +1,69 @@
+/* Which epochs a window is in, and whether an operation belongs to one. */
+#include "libmpi/rma/epoch.h"
+
+static unsigned open_epochs(const struct lam_win *win)
+{
+    return win->fence_used * LAM_EPOCH_FENCE | win->access.active * LAM_EPOCH_START |
+           win->exposure.active * LAM_EPOCH_POST | (win->lock_count > 0) * LAM_EPOCH_LOCK |
+           win->locked_all * LAM_EPOCH_LOCK_ALL;
+}
+
+int lam_epoch_check_none(const struct lam_win *win, unsigned sorts)
+{
+    /* In the order of the bits. */
+    static const struct {
+        const char *opener, *closer;
+    } calls[] = {
+        {"MPI_Win_fence", "MPI_Win_fence"},         {"MPI_Win_start", "MPI_Win_complete"},
+        {"MPI_Win_post", "MPI_Win_wait"},           {"MPI_Win_lock", "MPI_Win_unlock"},
+        {"MPI_Win_lock_all", "MPI_Win_unlock_all"},
+    };
+    unsigned clashing = open_epochs(win) & sorts;
+    if (LAM_LIKELY(clashing == 0))
+        return MPI_SUCCESS;
+    int first = __builtin_ctz(clashing);
+    return lam_fail(MPI_ERR_RMA_SYNC, "%s is still in an epoch that %s opened; call %s first",
+                    win->comm->name, calls[first].opener, calls[first].closer);
+}
+
+int lam_epoch_enter(struct lam_win *win, struct lam_target *target)
+{
+    if (win->fenced) {
+        win->fence_used = true;
+        return MPI_SUCCESS;
+    }
+    if (target->started)
+        return lam_epoch_await_post(win, target);
+    if (win->locked_all)
+        return lam_epoch_acquire(win, target, LAM_LOCKED_SHARED);
+    return lam_fail(MPI_ERR_RMA_SYNC,
+                    "no epoch gives access to rank %d of %s; open one with MPI_Win_fence, "
+                    "MPI_Win_start, MPI_Win_lock or MPI_Win_lock_all",
+                    target->rank, win->comm->name);
+}
+
+int lam_target_check_alive(const struct lam_target *target)
+{
+    const char *failure = lam_process_failure(target->process);
+    return failure ? lam_fail(MPI_ERR_PROC_ABORTED, "%s", failure) : MPI_SUCCESS;
+}
+
+struct condition {
+    bool (*ready)(void *subject);
+    void *subject;
+    int process;
+};
+
+static bool is_settled(void *subject)
+{
+    const struct condition *condition = subject;
+    return condition->ready(condition->subject) || lam_process_failure(condition->process);
+}
+
+int lam_win_wait_for(const struct lam_win *win, const struct lam_target *target,
+                     bool (*ready)(void *subject), void *subject)
+{
+    struct lam_about about = lam_win_about(win, target->rank);
+    lam_wait_until(is_settled, &(struct condition){ready, subject, target->process}, &about);
+    return ready(subject) ? MPI_SUCCESS : lam_target_check_alive(target);
+}

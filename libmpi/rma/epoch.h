@@ -1,0 +1,45 @@
+/* What the ways of synchronising a window share. */
+#ifndef LAM_RMA_EPOCH_H
+#define LAM_RMA_EPOCH_H
+
+#include "libmpi/p2p/wait.h"
+#include "libmpi/rma/window.h"
+
+enum lam_epoch {
+    LAM_EPOCH_FENCE = 1,
+    LAM_EPOCH_START = 2,
+    LAM_EPOCH_POST = 4,
+    LAM_EPOCH_LOCK = 8,
+    LAM_EPOCH_LOCK_ALL = 16,
+    LAM_EPOCH_ANY = 31,
+    LAM_EPOCH_ACCESS = LAM_EPOCH_ANY - LAM_EPOCH_POST,
+};
+
+/* Fails with MPI_ERR_RMA_SYNC if an epoch of one of these sorts is open. */
+int lam_epoch_check_none(const struct lam_win *win, unsigned sorts);
+
+/* For an operation on a target that is not open. Waits until it may go ahead, or fails. */
+int lam_epoch_enter(struct lam_win *win, struct lam_target *target);
+
+/* Its two waits, which leave the target open. */
+int lam_epoch_await_post(struct lam_win *win, struct lam_target *target);
+int lam_epoch_acquire(struct lam_win *win, struct lam_target *target, enum lam_hold hold);
+
+/* Waits until ready(subject) holds, or fails because the target has. */
+int lam_win_wait_for(const struct lam_win *win, const struct lam_target *target,
+                     bool (*ready)(void *subject), void *subject);
+
+int lam_target_check_alive(const struct lam_target *target);
+
+static inline struct lam_about lam_win_about(const struct lam_win *win, int rank)
+{
+    return (struct lam_about){.comm = win->comm, .route = {rank, MPI_UNDEFINED}};
+}
+
+/* For a call that goes on after an error, so as to end its epoch. */
+static inline int lam_first_error(int earlier, int later)
+{
+    return earlier != MPI_SUCCESS ? earlier : later;
+}
+
+#endif

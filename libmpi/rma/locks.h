@@ -1,0 +1,48 @@
+/* The two locks on one rank's part of a window. They start as zeros, and work in shared memory. */
+#ifndef LAM_RMA_LOCKS_H
+#define LAM_RMA_LOCKS_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The lock of MPI_Win_lock serves in the order of asking, so neither sort starves the other. Both
+ * of its counters count exclusive locks in their low half and shared ones in their high half. A
+ * ticket is the count of those who asked earlier. An exclusive lock waits for all of them to be
+ * done, and a shared one for the exclusive ones. */
+struct lam_locks {
+    _Alignas(128) _Atomic uint64_t asked, done;
+    atomic_int waiters; /* Ranks that may be asleep. */
+    /* Held for an instant around each accumulate: 0, or one more than the holder's rank. */
+    _Alignas(128) atomic_int updater;
+};
+
+struct lam_ticket {
+    uint64_t earlier;
+    bool exclusive;
+};
+
+static inline uint64_t lam_ticket_step(bool exclusive)
+{
+    return exclusive ? 1 : UINT64_C(1) << 32;
+}
+
+static inline struct lam_ticket lam_ticket_draw(struct lam_locks *locks, bool exclusive)
+{
+    return (struct lam_ticket){atomic_fetch_add(&locks->asked, lam_ticket_step(exclusive)),
+                               exclusive};
+}
+
+static inline bool lam_ticket_is_up(struct lam_locks *locks, struct lam_ticket ticket)
+{
+    /* Pairs with lam_ticket_return(): the new holder sees what the earlier ones did. */
+    uint64_t done = atomic_load(&locks->done);
+    return ticket.exclusive ? done == ticket.earlier : (uint32_t)done == (uint32_t)ticket.earlier;
+}
+
+static inline void lam_ticket_return(struct lam_locks *locks, bool exclusive)
+{
+    atomic_fetch_add(&locks->done, lam_ticket_step(exclusive));
+}
+
+#endif

@@ -1,0 +1,12 @@
+/* The frames that open and close epochs; see wire.h. A rank may send one to itself. */
+#ifndef LAM_RMA_NOTICE_H
+#define LAM_RMA_NOTICE_H
+
+#include "libmpi/rma/wire.h"
+
+void lam_notice_send(struct lam_win *win, struct lam_target *to, enum lam_action action,
+                     bool exclusive);
+void lam_notice_take(struct lam_win *win, struct lam_target *from, enum lam_action action,
+                     bool exclusive);
+
+#endif

@@ -1,0 +1,257 @@
+/* Sends operations to a target, and takes its answers. An operation is *pending* until its frame
+ * has left and its answer, if it gets one, has come. */
+#include "libmpi/rma/origin.h"
+
+#include "libmpi/rma/epoch.h"
+#include "libmpi/rma/update.h"
+
+/* Bounds the memory that a fast origin takes, here and for the answers in its target. */
+enum { MOST_PENDING = 1024 };
+
+struct lam_operation {
+    struct lam_transfer frame;
+    struct lam_list pending;
+    struct lam_operation *next; /* Among the target's unanswered ones, or the spare ones. */
+    struct lam_target *target;
+    uint64_t ordinal;
+    struct lam_data room;
+    struct lam_type *operand_type, *result_type; /* Held, or NULL. */
+    struct lam_request *request;
+    char pair[LAM_ELEMENT_BYTES];
+};
+
+static struct lam_operation *spare;
+
+static const struct lam_data no_data = {.base = ""};
+
+int lam_refusal_explain(const struct lam_win *win, const struct lam_target *target,
+                        struct lam_refusal refusal)
+{
+    if (refusal.fault == LAM_FAULT_NO_MEMORY)
+        return lam_fail(MPI_ERR_NO_MEM, "rank %d of %s had no memory to carry out an operation",
+                        target->rank, win->comm->name);
+    return lam_fail(MPI_ERR_RMA_RANGE,
+                    "an operation at address 0x%llx reaches memory that rank %d has not attached "
+                    "to %s",
+                    (long long)refusal.offset, target->rank, win->comm->name);
+}
+
+/* A request's outcome is LAM_TRUNCATED if the target refused to answer it. */
+static int result_of(struct lam_request *request, MPI_Status *status)
+{
+    lam_status_store(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0);
+    if (request->transfer.outcome == LAM_SUCCEEDED)
+        return MPI_SUCCESS;
+    const struct lam_comm *comm = request->about.comm;
+    int rank = request->about.route.rank;
+    if (request->transfer.outcome == LAM_PEER_FAILED)
+        return lam_fail(MPI_ERR_PROC_ABORTED, "%s",
+                        lam_process_failure(comm->group->processes[rank]));
+    return lam_fail(MPI_ERR_RMA_RANGE, "rank %d of %s has not attached the memory, or ran out",
+                    rank, comm->name);
+}
+
+struct lam_request *lam_origin_request(const struct lam_win *win, int rank)
+{
+    static const struct lam_request_ops ops = {.result = result_of};
+    return lam_request_create(&ops, lam_win_about(win, rank), false);
+}
+
+static struct lam_operation *create(struct lam_target *target)
+{
+    struct lam_operation *operation = spare ? spare : lam_allocate(1, sizeof *operation);
+    spare = operation->next;
+    operation->next = NULL;
+    operation->target = target;
+    operation->ordinal = ++target->issued;
+    operation->frame.data = operation->room = no_data;
+    operation->operand_type = operation->result_type = NULL;
+    operation->request = NULL;
+    lam_list_append(&target->pending, &operation->pending);
+    target->pending_count++;
+    return operation;
+}
+
+/* Releasing a datatype may call the program, so this runs as an `on_done`, in the program's thread.
+ */
+static void retire(struct lam_transfer *frame)
+{
+    struct lam_operation *operation = LAM_CONTAINER(frame, struct lam_operation, frame);
+    lam_list_remove(&operation->pending);
+    operation->target->pending_count--;
+    if (operation->request)
+        lam_transfer_finish(&operation->request->transfer, frame->outcome);
+    if (operation->operand_type)
+        lam_type_release(operation->operand_type);
+    if (operation->result_type)
+        lam_type_release(operation->result_type);
+    operation->next = spare;
+    spare = operation;
+}
+
+static void launch(struct lam_operation *operation, bool gets_answer)
+{
+    struct lam_target *target = operation->target;
+    lam_frame_send(&operation->frame, LAM_LAYER_WINDOWS, target->process);
+    target->unconfirmed = !gets_answer;
+    if (gets_answer && operation->frame.outcome != LAM_PEER_FAILED) {
+        *(target->unanswered ? &target->last_unanswered->next : &target->unanswered) = operation;
+        target->last_unanswered = operation;
+    } else if (lam_transfer_done(&operation->frame)) {
+        retire(&operation->frame);
+    } else {
+        operation->frame.on_done = retire;
+    }
+}
+
+static void send_shape(const struct lam_win *win, const struct lam_access *access)
+{
+    /* A span that is too long for an envelope goes as bytes. */
+    const struct lam_program *program =
+        lam_type_program(access->shape ? access->shape : lam_type_of(MPI_BYTE));
+    struct lam_footprint footprint = access->footprint;
+    if (!access->shape)
+        footprint = (struct lam_footprint){footprint.bytes, 0, footprint.bytes};
+    size_t bytes = sizeof footprint + lam_program_bytes(program);
+    struct lam_transfer *frame = lam_reallocate(NULL, 1, sizeof *frame + bytes);
+    char *data = (char *)(frame + 1);
+    memcpy(data, &footprint, sizeof footprint);
+    memcpy(data + sizeof footprint, program, lam_program_bytes(program));
+    frame->data = (struct lam_data){data, bytes, NULL};
+    lam_wire_address(&frame->envelope, win, access->target, LAM_ACTION_SHAPE, 0);
+    frame->envelope.flags = LAM_FRAME_MAY_WAIT;
+    lam_frame_give(frame, LAM_LAYER_WINDOWS, access->target->process);
+}
+
+static void address(struct lam_envelope *envelope, const struct lam_win *win,
+                    const struct lam_access *access)
+{
+    lam_wire_address(envelope, win, access->target, access->action, access->op);
+    envelope->context = (uint64_t)(access->offset + (access->shape ? 0 : access->footprint.low));
+    envelope->type = access->element ? access->element->basic : 0;
+    if (access->shape || access->footprint.bytes > UINT32_MAX)
+        send_shape(win, access);
+    else
+        envelope->id = (uint32_t)access->footprint.bytes;
+    /* A lone question is probably waited for next. The others join a batch, as their answers do. */
+    if (!access->result.type || access->target->unanswered)
+        envelope->flags = LAM_FRAME_MAY_WAIT;
+}
+
+static bool has_room(void *target)
+{
+    return ((struct lam_target *)target)->pending_count <= MOST_PENDING / 2;
+}
+
+int lam_origin_issue(struct lam_win *win, const struct lam_access *access,
+                     struct lam_request **request)
+{
+    struct lam_target *target = access->target;
+    if (LAM_UNLIKELY(target->pending_count >= MOST_PENDING)) {
+        int rc = lam_win_wait_for(win, target, has_room, target);
+        if (rc != MPI_SUCCESS)
+            return rc;
+    }
+    struct lam_operation *operation = create(target);
+    struct lam_data *data = &operation->frame.data;
+    if (access->operand.type) {
+        operation->operand_type = lam_type_hold(access->operand.type);
+        *data = lam_buffer_data(access->operand);
+    }
+    if (access->action == LAM_ACTION_SWAP)
+        data->base = memcpy(operation->pair, data->base, data->bytes);
+    if (access->result.type) {
+        operation->result_type = lam_type_hold(access->result.type);
+        operation->room = lam_buffer_data(access->result);
+    }
+    if (request)
+        *request = operation->request = lam_origin_request(win, target->rank);
+    address(&operation->frame.envelope, win, access);
+    launch(operation, access->result.type);
+    return MPI_SUCCESS;
+}
+
+void lam_origin_confirm(struct lam_win *win, struct lam_target *target)
+{
+    if (!target->unconfirmed)
+        return;
+    struct lam_operation *operation = create(target);
+    lam_wire_address(&operation->frame.envelope, win, target, LAM_ACTION_FLUSH, 0);
+    launch(operation, true);
+}
+
+/* Other threads may go on issuing operations, which this one does not wait for. */
+struct milestone {
+    const struct lam_target *target;
+    uint64_t ordinal;
+};
+
+static bool is_reached(void *subject)
+{
+    const struct milestone *milestone = subject;
+    const struct lam_list *pending = &milestone->target->pending;
+    return lam_list_empty(pending) ||
+           LAM_CONTAINER(pending->next, struct lam_operation, pending)->ordinal >
+               milestone->ordinal;
+}
+
+int lam_origin_await(struct lam_win *win, struct lam_target *target)
+{
+    /* If the target fails, its operations end too. */
+    if (target->pending_count > 0) {
+        struct lam_about about = lam_win_about(win, target->rank);
+        lam_wait_until(is_reached, &(struct milestone){target, target->issued}, &about);
+    }
+    struct lam_refusal refusal = target->refusal;
+    target->refusal.fault = LAM_FAULT_NONE;
+    if (LAM_UNLIKELY(refusal.fault != LAM_FAULT_NONE))
+        return lam_refusal_explain(win, target, refusal);
+    return target->issued > 0 ? lam_target_check_alive(target) : MPI_SUCCESS;
+}
+
+int lam_origin_flush_all(struct lam_win *win)
+{
+    int rc = MPI_SUCCESS;
+    for (int rank = 0; rank < win->comm->size; rank++)
+        lam_origin_confirm(win, &win->targets[rank]);
+    for (int rank = 0; rank < win->comm->size; rank++)
+        rc = lam_first_error(rc, lam_origin_await(win, &win->targets[rank]));
+    return rc;
+}
+
+static void end_oldest_question(struct lam_target *target, enum lam_outcome outcome)
+{
+    struct lam_operation *operation = target->unanswered;
+    target->unanswered = operation->next;
+    operation->frame.on_done = retire;
+    lam_transfer_finish(&operation->frame, outcome);
+}
+
+void *lam_origin_place(const struct lam_target *target, uint64_t offset)
+{
+    const struct lam_operation *operation = target->unanswered;
+    return !operation || operation->room.layout ? NULL : (char *)operation->room.base + offset;
+}
+
+void lam_origin_take(struct lam_target *target, const struct lam_envelope *envelope,
+                     uint64_t offset, const void *bytes, size_t count)
+{
+    const struct lam_operation *operation = target->unanswered;
+    if (!operation)
+        return;
+    if (bytes != lam_origin_place(target, offset))
+        lam_data_write(&operation->room, offset, bytes, count);
+    if (offset + count < envelope->length)
+        return;
+    if (lam_wire_detail(envelope) != LAM_FAULT_NONE && target->refusal.fault == LAM_FAULT_NONE)
+        target->refusal =
+            (struct lam_refusal){lam_wire_detail(envelope), (int64_t)envelope->context};
+    bool refused = operation->result_type && envelope->length == 0;
+    end_oldest_question(target, refused ? LAM_TRUNCATED : LAM_SUCCEEDED);
+}
+
+void lam_origin_lose(struct lam_target *target)
+{
+    while (target->unanswered)
+        end_oldest_question(target, LAM_PEER_FAILED);
+}

@@ -1,0 +1,33 @@
+/* Applies an accumulate to a window's memory. The caller keeps other accumulates away meanwhile. */
+#ifndef LAM_RMA_UPDATE_H
+#define LAM_RMA_UPDATE_H
+
+#include "libmpi/datatype/program.h"
+#include "libmpi/op/op.h"
+
+/* The size of the largest predefined type, and of two operands of a compare-and-swap. */
+enum { LAM_ELEMENT_BYTES = 32 };
+
+struct lam_update {
+    struct lam_data place;
+    const struct lam_program *program; /* That of the place's layout, if it has one. */
+    const struct lam_type *element;
+    enum lam_op_code op;
+};
+
+/* Combines packed elements with the bytes [position, position + bytes) of the place's stream. */
+void lam_update_apply(const struct lam_update *update, uint64_t position, const void *operand,
+                      size_t bytes);
+
+/* `old` may be either of the other operands. */
+static inline void lam_update_swap(void *place, const void *value, const void *expected, void *old,
+                                   size_t bytes)
+{
+    char before[LAM_ELEMENT_BYTES];
+    lam_copy(before, place, bytes);
+    if (memcmp(before, expected, bytes) == 0)
+        lam_copy(place, value, bytes);
+    lam_copy(old, before, bytes);
+}
+
+#endif

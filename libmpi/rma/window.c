@@ -1,0 +1,171 @@
+/* Making and freeing windows. */
+#include "api/rma.h"
+#include "libmpi/coll/coll.h"
+#include "libmpi/env/memory.h"
+#include "libmpi/error/errhandler.h"
+#include "libmpi/info/info.h"
+#include "libmpi/rma/epoch.h"
+#include "libmpi/rma/memory.h"
+#include "libmpi/rma/serve.h"
+#include "rpi/base/attendant.h"
+
+#include <stdlib.h>
+
+static bool can_be_direct(const struct lam_win *win)
+{
+    for (int rank = 0; rank < win->comm->size; rank++)
+        if (rank != win->comm->rank &&
+            !(lam_win_allocates(win) && lam_process_shares_memory(win->targets[rank].process)))
+            return false;
+    return true;
+}
+
+static struct lam_win *assemble(int flavor, void *base, const struct lam_part *part,
+                                struct lam_comm *comm)
+{
+    static int made;
+    struct lam_errhandler *fatal = lam_errhandler_of(MPI_ERRORS_ARE_FATAL);
+    struct lam_win *win = lam_allocate(1, sizeof *win);
+    *win = (struct lam_win){
+        .comm = lam_comm_assemble(lam_comm_draw_context(comm), comm->group, comm->group, fatal),
+        .targets = lam_allocate((size_t)comm->size, sizeof *win->targets),
+        .base = base,
+        .bytes = part->bytes,
+        .unit = part->unit <= INT_MAX ? (int)part->unit : MPI_UNDEFINED,
+        .flavor = flavor,
+        .model = MPI_WIN_UNIFIED,
+        .errhandler = lam_errhandler_hold(fatal),
+        .number = ++made};
+    lam_object_add(&win->object, LAM_KIND_WIN);
+    lam_list_init(&win->lock_queue);
+    lam_win_label(win);
+    for (int rank = 0; rank < comm->size; rank++) {
+        win->targets[rank].rank = rank;
+        win->targets[rank].process = comm->group->processes[rank];
+        lam_list_init(&win->targets[rank].pending);
+    }
+    win->self = &win->targets[comm->rank];
+    win->direct = can_be_direct(win);
+    return win;
+}
+
+static void destroy(struct lam_win *win)
+{
+    if (win->attended)
+        lam_attendant_release();
+    lam_serve_end(win);
+    lam_win_unfurnish(win);
+    lam_object_remove(&win->object);
+    lam_errhandler_release(win->errhandler);
+    lam_info_destroy(win->hints);
+    lam_comm_release(win->comm);
+    free(win->attachments.items);
+    free(win->access.ranks);
+    free(win->exposure.ranks);
+    free(win->ranks_by_process);
+    free(win->targets);
+    free(win);
+}
+
+static int check_one_node(const struct lam_part *parts, const struct lam_comm *comm)
+{
+    for (int rank = 1; rank < comm->size; rank++)
+        if (parts[rank].node != parts[0].node)
+            return lam_fail(MPI_ERR_RMA_SHARED,
+                            "rank %d of %s is on another node than rank 0. Make a communicator "
+                            "with MPI_Comm_split_type and MPI_COMM_TYPE_SHARED",
+                            rank, lam_comm_label(comm));
+    return MPI_SUCCESS;
+}
+
+/* The collective steps use the parent communicator, whose collectives are likely to be set up. */
+static int join(struct lam_win *win, struct lam_part *part, struct lam_comm *comm)
+{
+    struct lam_error failure = {0};
+    lam_serve_begin();
+    win->attended = !win->direct && lam_attendant_hold(&failure) == 0;
+    part->node = lam_context_mix_text((uint64_t)lam_self->node, lam_self->host);
+    part->index = win->object.index;
+    part->apart =
+        win->flavor != MPI_WIN_FLAVOR_SHARED || lam_win_hinted(win, "alloc_shared_noncontig");
+    struct lam_part *parts = lam_allocate((size_t)comm->size, sizeof *parts);
+    int rc = lam_coll_allgather(lam_buffer_of_bytes(part, sizeof *part),
+                                lam_buffer_of_bytes(parts, sizeof *part), comm);
+    for (int rank = 0; rank < comm->size; rank++) {
+        win->targets[rank].bytes = parts[rank].bytes;
+        win->targets[rank].unit = parts[rank].unit;
+        win->targets[rank].index = parts[rank].index;
+    }
+    if (rc == MPI_SUCCESS && win->flavor == MPI_WIN_FLAVOR_SHARED)
+        rc = check_one_node(parts, comm);
+    if (rc == MPI_SUCCESS)
+        rc = lam_win_furnish(win, comm, parts, &failure);
+    free(parts);
+    return rc;
+}
+
+static int create(int flavor, void *base, struct lam_part part, const struct lam_info *info,
+                  struct lam_comm *comm, struct lam_win **result)
+{
+    struct lam_win *win = assemble(flavor, base, &part, comm);
+    lam_win_take_hints(win, info);
+    int rc = join(win, &part, comm);
+    if (rc == MPI_SUCCESS)
+        *result = win;
+    else
+        destroy(win);
+    return rc;
+}
+
+int lam_win_create(void *base, int64_t bytes, int64_t unit, struct lam_info *info,
+                   struct lam_comm *comm, struct lam_win **win)
+{
+    if (!base && bytes > 0)
+        return lam_fail(MPI_ERR_BASE, "base is NULL, but size is %lld", (long long)bytes);
+    return create(MPI_WIN_FLAVOR_CREATE, base, (struct lam_part){.bytes = bytes, .unit = unit},
+                  info, comm, win);
+}
+
+int lam_win_create_dynamic(struct lam_info *info, struct lam_comm *comm, struct lam_win **win)
+{
+    return create(MPI_WIN_FLAVOR_DYNAMIC, MPI_BOTTOM, (struct lam_part){.unit = 1}, info, comm,
+                  win);
+}
+
+static int allocate(int flavor, struct lam_part part, const struct lam_info *info,
+                    struct lam_comm *comm, void **base, struct lam_win **win)
+{
+    int rc = lam_alignment_hinted(info, &part.alignment);
+    if (rc == MPI_SUCCESS)
+        rc = create(flavor, NULL, part, info, comm, win);
+    if (rc == MPI_SUCCESS)
+        *base = (*win)->base;
+    return rc;
+}
+
+int lam_win_allocate(int64_t bytes, int64_t unit, struct lam_info *info, struct lam_comm *comm,
+                     void **base, struct lam_win **win)
+{
+    return allocate(MPI_WIN_FLAVOR_ALLOCATE, (struct lam_part){.bytes = bytes, .unit = unit}, info,
+                    comm, base, win);
+}
+
+int lam_win_allocate_shared(int64_t bytes, int64_t unit, struct lam_info *info,
+                            struct lam_comm *comm, void **base, struct lam_win **win)
+{
+    return allocate(MPI_WIN_FLAVOR_SHARED, (struct lam_part){.bytes = bytes, .unit = unit}, info,
+                    comm, base, win);
+}
+
+int lam_win_free(struct lam_win *win)
+{
+    int rc = lam_epoch_check_none(win, LAM_EPOCH_ANY);
+    if (rc == MPI_SUCCESS)
+        rc = lam_attributes_delete(&win->object, &win->attributes);
+    /* Until every rank is here, one may still lock this rank's memory. */
+    if (rc == MPI_SUCCESS)
+        rc = lam_coll_barrier(win->comm);
+    if (rc == MPI_SUCCESS)
+        destroy(win);
+    return rc;
+}

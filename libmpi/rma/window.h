@@ -1,0 +1,113 @@
+/* Windows.
+ *
+ * A window is *direct* if the library allocated its memory and all its ranks share memory. Every
+ * operation is then a load or a store by the origin, and the locks lie beside the data.
+ *
+ * In any other window the target's engine keeps the lock and applies every accumulate, at the
+ * origin's request (wire.h). Puts and gets are still plain copies where the target is *mapped*,
+ * as this rank always is, and as its node's ranks are in an allocated window. */
+#ifndef LAM_WINDOW_H
+#define LAM_WINDOW_H
+
+#include "liblam/list.h"
+#include "libmpi/comm/comm.h"
+#include "libmpi/rma/locks.h"
+
+enum lam_hold { LAM_UNLOCKED, LAM_LOCKED_SHARED, LAM_LOCKED_EXCLUSIVE, LAM_LOCKED_UNCHECKED };
+
+/* Why a target did not carry out an operation. These go on the wire. */
+enum lam_fault { LAM_FAULT_NONE, LAM_FAULT_UNATTACHED, LAM_FAULT_NO_MEMORY };
+
+struct lam_refusal {
+    enum lam_fault fault;
+    int64_t offset;
+};
+
+/* What this rank knows of one rank of the window. */
+struct lam_target {
+    char *base; /* In this process, if it is mapped. */
+    int64_t bytes, unit;
+    struct lam_locks *locks; /* NULL if only its engine can reach them. */
+    int rank, process;
+    uint32_t index; /* Of the window, in its process. */
+    bool mapped;
+
+    /* Epochs. */
+    bool open;    /* It has granted our lock, or has posted for our start. */
+    bool started; /* It is in the group of our MPI_Win_start. */
+    enum lam_hold hold;
+    unsigned posts, completes; /* Its notices that we have not used yet. */
+
+    /* Our operations on it; see origin.c. */
+    bool unconfirmed; /* No answer is due that would show that it has applied them all. */
+    int pending_count;
+    uint64_t issued;
+    struct lam_list pending;
+    struct lam_operation *unanswered, *last_unanswered;
+    struct lam_refusal refusal; /* The first that the program has not been told of. */
+
+    /* What it asks of us. */
+    struct lam_inbound *inbound; /* See serve.c. NULL before its first operation. */
+    struct lam_list queued;      /* In our lock queue, */
+    struct lam_ticket ticket;    /* with this. */
+};
+
+/* The group of MPI_Win_start or of MPI_Win_post, as ranks of the window. */
+struct lam_party {
+    bool active;
+    int count;
+    int *ranks;
+};
+
+/* The memory that is attached to a dynamic window, in order of address. */
+struct lam_attachments {
+    size_t count, room;
+    struct lam_attachment {
+        int64_t start, end;
+    } * items;
+};
+
+struct lam_win {
+    struct lam_object object;
+    struct lam_comm *comm; /* Private. Its name is what reports call the window. */
+    struct lam_target *targets, *self;
+    bool direct;
+    bool attended; /* It holds the attendant. */
+
+    /* The predefined attributes. */
+    void *base;
+    MPI_Aint bytes;
+    int unit, flavor, model;
+
+    void *memory; /* What the library allocated, with the locks at its start. */
+    bool in_segment;
+    struct lam_attachments attachments;
+
+    bool fenced;     /* The last fence may have opened an epoch, */
+    bool fence_used; /* and an operation has shown that it did. */
+    bool locked_all, locked_null;
+    int lock_count; /* Of MPI_Win_lock. */
+    struct lam_party access, exposure;
+    int *ranks_by_process, process_count; /* Made for the first party. */
+    struct lam_list lock_queue; /* The ranks that wait for our engine to grant the lock. */
+
+    struct lam_errhandler *errhandler;
+    struct lam_info *hints;
+    struct lam_attributes attributes;
+    int number; /* Counts the windows that this process has made, from 1. */
+    char name[MPI_MAX_OBJECT_NAME];
+};
+
+/* Whether `key` is one of a window's predefined attributes. If so, stores its value. */
+bool lam_win_predefined_attribute(struct lam_win *win, int key, void **value);
+
+/* Names the window's communicator after it. */
+void lam_win_label(struct lam_win *win);
+
+/* Gives a new window its hints: the defaults, and those of `info`, which may be NULL. */
+void lam_win_take_hints(struct lam_win *win, const struct lam_info *info);
+
+/* Whether the hint is "true". */
+bool lam_win_hinted(const struct lam_win *win, const char *key);
+
+#endif
