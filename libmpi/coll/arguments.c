@@ -12,8 +12,9 @@ static int check_block(const struct lam_given *given, int peer)
         return MPI_SUCCESS;
     MPI_Datatype handle = shape->types ? shape->types[peer] : given->type;
     /* With MPI_BOTTOM, the displacement may be what gives the address. */
-    const char *base =
-        (const char *)given->base + lam_number(shape->displacements, peer) * !!shape->types;
+    const void *base = given->base;
+    if (shape->types)
+        base = lam_address_plus(base, lam_number(shape->displacements, peer));
     const struct lam_type *type = lam_object_find(LAM_INDEX(handle), LAM_KIND_TYPE);
     int64_t bytes;
     if (type && type->committed && count > 0 && base &&

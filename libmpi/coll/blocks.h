@@ -15,11 +15,17 @@ struct lam_blocks {
     const struct lam_block_shape *shape; /* NULL if equal blocks follow each other. */
 };
 
+/* A base may be MPI_BOTTOM, or NULL where a buffer is ignored, and C adds nothing to those. */
+static inline void *lam_address_plus(const void *base, int64_t bytes)
+{
+    return (void *)((uintptr_t)base + (uintptr_t)bytes);
+}
+
 /* `count` items of a buffer, from item `first` on. */
 static inline struct lam_buffer lam_buffer_part(struct lam_buffer buffer, int64_t first,
                                                 int64_t count)
 {
-    return (struct lam_buffer){(char *)buffer.base + first * buffer.type->extent, count,
+    return (struct lam_buffer){lam_address_plus(buffer.base, first * buffer.type->extent), count,
                                buffer.type};
 }
 
@@ -55,7 +61,7 @@ static inline struct lam_buffer lam_block(struct lam_blocks blocks, int peer)
     int64_t displacement = lam_number(shape->displacements, peer);
     if (!shape->types)
         return lam_buffer_part(first, displacement, count);
-    return (struct lam_buffer){(char *)first.base + displacement, count,
+    return (struct lam_buffer){lam_address_plus(first.base, displacement), count,
                                lam_type_of(shape->types[peer])};
 }
 

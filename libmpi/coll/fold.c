@@ -21,7 +21,7 @@ static inline const void *leaf(struct lam_steps *steps, const struct lam_fold *f
 
 /* Combines two or more leaves into `out`. */
 static void subtree(struct lam_steps *steps, const struct lam_fold *fold, int first, int leaves,
-                    void *out, char *spare)
+                    void *out, void *spare)
 {
     const void *left = spare, *right = out;
     if (leaves == 2) {
@@ -29,7 +29,8 @@ static void subtree(struct lam_steps *steps, const struct lam_fold *fold, int fi
         left = leaf(steps, fold, first, spare);
     } else {
         subtree(steps, fold, first + leaves / 2, leaves / 2, out, spare);
-        subtree(steps, fold, first, leaves / 2, spare, spare + fold->count * fold->type->extent);
+        subtree(steps, fold, first, leaves / 2, spare,
+                lam_address_plus(spare, fold->count * fold->type->extent));
     }
     combine(steps, fold, left, right, out);
 }

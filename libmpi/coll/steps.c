@@ -105,7 +105,8 @@ struct lam_buffer lam_steps_scratch(struct lam_steps *steps, int64_t count, stru
     int64_t low = type->true_lb + LAM_MIN(last, 0);
     int64_t high = type->true_lb + LAM_MAX(last, 0) + LAM_MAX(type->true_extent, type->extent);
     low &= -SCRATCH_ALIGNMENT;
-    return (struct lam_buffer){allocate(steps, (size_t)(high - low)) - low, count, type};
+    return (struct lam_buffer){lam_address_plus(allocate(steps, (size_t)(high - low)), -low), count,
+                               type};
 }
 
 struct lam_buffer lam_steps_as_bytes(struct lam_steps *steps, struct lam_buffer buffer)
