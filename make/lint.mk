@@ -42,4 +42,4 @@ lint-tidy: $$(patsubst %.c,$(BUILD)/tidy/%.ok,$$(filter %.c,$$(C_FILES)))
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy $$(or $$(filter $(BUILD)/$$*,$$(MPI_PROGRAMS)),$(BUILD)/obj/$$*.o)
 	$(call say,TIDY) clang-tidy --quiet $< -- $(LAM_CPPFLAGS) -Itests/mpi -std=c11 \
-	    $(PROGRAM_FLAGS) -fno-caret-diagnostics && touch $@
+	    -fno-caret-diagnostics && touch $@

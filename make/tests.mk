@@ -8,7 +8,7 @@ UNIT_TESTS := $(call programs_of,tests/unit/*.c)
 # These are built as users build theirs. The library is shared, so a new one needs no new link.
 $(MPI_PROGRAMS): $(BUILD)/%: %.c $(BUILD)/include/mpi.h | $(BUILD)/bin/mpicc $(BUILD)/lib/libmpi_abi.so
 	$(call say,MPI) LAMMPICC='$(CC)' $(BUILD)/bin/mpicc -I. -Itests/mpi -D_GNU_SOURCE -std=c11 \
-	    -Wall -Wextra -pthread $(PROGRAM_FLAGS) $(CFLAGS) -MMD -MP -MF $@.d $< -o $@ $(LDFLAGS) -lm
+	    -Wall -Wextra -pthread $(CFLAGS) -MMD -MP -MF $@.d $< -o $@ $(LDFLAGS) -lm
 
 # From an archive, a unit test takes only the parts of the library that it calls.
 $(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(LIBMPI_ARCHIVE) $(LIBLAM)

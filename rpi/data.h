@@ -59,6 +59,16 @@ static inline void lam_data_write(const struct lam_data *data, uint64_t offset, 
         lam_copy((char *)data->base + offset, from, bytes);
 }
 
+struct lam_excerpt {
+    struct lam_layout layout;
+    uint64_t offset;
+};
+
+/* A part of a stream, as a stream of its own. `whole` and `part` must last as long as it is used.
+ */
+struct lam_data lam_data_part(const struct lam_data *whole, uint64_t offset, uint64_t bytes,
+                              struct lam_excerpt *part);
+
 /* Copies the first `bytes` of one stream to another, whatever their layouts. */
 void lam_data_copy(const struct lam_data *to, const struct lam_data *from, uint64_t bytes);
 

@@ -18,6 +18,7 @@ int lam_arg_bad_handle(uintptr_t index, enum lam_kind kind, int class, const cha
     } sorts[] = {
         [LAM_KIND_COMM] = SORT("a communicator", MPI_COMM_NULL),
         [LAM_KIND_ERRHANDLER] = SORT("an error handler", MPI_ERRHANDLER_NULL),
+        [LAM_KIND_FILE] = SORT("an open file", MPI_FILE_NULL),
         [LAM_KIND_GROUP] = SORT("a group", MPI_GROUP_NULL),
         [LAM_KIND_INFO] = SORT("an info object", MPI_INFO_NULL),
         [LAM_KIND_KEYVAL] = SORT("an attribute key", MPI_KEYVAL_INVALID),

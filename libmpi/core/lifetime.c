@@ -3,6 +3,8 @@
 
 #include "libmpi/error/errhandler.h"
 #include "libmpi/info/info.h"
+#include "libmpi/io/file.h"
+#include "libmpi/io/worker.h"
 #include "libmpi/op/op.h"
 #include "libmpi/p2p/inspect.h"
 #include "libmpi/p2p/wait.h"
@@ -27,6 +29,7 @@ void lam_library_prepare(void)
     lam_errhandler_prepare();
     lam_info_prepare();
     lam_message_prepare();
+    lam_file_prepare();
 }
 
 static void fence_done(void)
@@ -96,6 +99,7 @@ int lam_library_close(void)
         lam_wait_until(has_sent_all, NULL, NULL);
         lam_rpi_drain();
     }
+    lam_worker_stop();
     lam_helper_stop();
     atomic_store(&lam_self->record->state, LAM_RECORD_FINALIZED);
     lam_runtime_set_active(false);

@@ -9,6 +9,7 @@ enum lam_kind {
     LAM_KIND_NONE,
     LAM_KIND_COMM,
     LAM_KIND_ERRHANDLER,
+    LAM_KIND_FILE,
     LAM_KIND_GROUP,
     LAM_KIND_INFO,
     LAM_KIND_KEYVAL,

@@ -87,9 +87,7 @@ static int check_room(const char *what, const void *array, int64_t room, int64_t
 /* The program gets the type itself, and must free it unless it is predefined. */
 static MPI_Datatype hand_out(struct lam_type *type)
 {
-    if (!type->permanent)
-        lam_type_hold(type)->handles++;
-    return LAM_HANDLE(MPI_Datatype, type);
+    return LAM_HANDLE(MPI_Datatype, lam_type_hand_out(type));
 }
 
 int lam_type_get_contents(struct lam_type *type, int64_t max_integers, int64_t max_addresses,

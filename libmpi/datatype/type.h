@@ -131,6 +131,14 @@ static inline struct lam_type *lam_type_hold(struct lam_type *type)
     return type;
 }
 
+/* Takes a hold for a new handle of the program's, unless the type is one that it never frees. */
+static inline struct lam_type *lam_type_hand_out(struct lam_type *type)
+{
+    if (!type->permanent)
+        lam_type_hold(type)->handles++;
+    return type;
+}
+
 static inline void lam_type_release(struct lam_type *type)
 {
     if (--type->object.holds == 0)

@@ -14,6 +14,7 @@
 
 CONVERSIONS(comm, MPI_Comm)
 CONVERSIONS(errhandler, MPI_Errhandler)
+CONVERSIONS(file, MPI_File)
 CONVERSIONS(group, MPI_Group)
 CONVERSIONS(info, MPI_Info)
 CONVERSIONS(message, MPI_Message)

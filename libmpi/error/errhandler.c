@@ -15,6 +15,12 @@ static bool self_has_chosen; /* The program has set the handler of MPI_COMM_SELF
 /* Where the current call's error goes instead of to its owner. It is held. */
 static LAM_THREAD_LOCAL struct lam_comm *blamed_comm;
 
+/* The same for an object that may be gone by then: its handler, held, and what makes its handle. */
+static LAM_THREAD_LOCAL struct blamed_object {
+    struct lam_errhandler *errhandler;
+    struct lam_object object;
+} blamed_object;
+
 void lam_errhandler_prepare(void)
 {
     lam_object_predefine(&are_fatal.object, LAM_KIND_ERRHANDLER, LAM_INDEX(MPI_ERRORS_ARE_FATAL));
@@ -86,6 +92,9 @@ static void invoke(const struct lam_errhandler *errhandler, struct lam_object *o
     } else if (errhandler->serves == LAM_KIND_WIN) {
         MPI_Win win = owner ? LAM_HANDLE(MPI_Win, owner) : MPI_WIN_NULL;
         errhandler->function.win(&win, &code);
+    } else if (errhandler->serves == LAM_KIND_FILE) {
+        MPI_File file = owner ? LAM_HANDLE(MPI_File, owner) : MPI_FILE_NULL;
+        errhandler->function.file(&file, &code);
     } else if (errhandler != &returns) {
         lam_error_abort(code);
     }
@@ -98,6 +107,8 @@ static struct lam_errhandler *errhandler_of(const struct lam_object *owner)
         return ((const struct lam_comm *)owner)->errhandler;
     case LAM_KIND_SESSION:
         return ((const struct lam_session *)owner)->errhandler;
+    case LAM_KIND_FILE:
+        return ((const struct lam_file *)owner)->errhandler;
     case LAM_KIND_WIN:
         return ((const struct lam_win *)owner)->errhandler;
     default:
@@ -121,14 +132,26 @@ void lam_blame(struct lam_comm *comm)
     blamed_comm = comm;
 }
 
+void lam_blame_object(const struct lam_object *owner)
+{
+    if (blamed_object.errhandler)
+        lam_errhandler_release(blamed_object.errhandler);
+    blamed_object = (struct blamed_object){lam_errhandler_hold(errhandler_of(owner)), *owner};
+}
+
 int lam_raise(struct lam_object *owner, int code)
 {
     /* The handler may call MPI, and so raise errors of its own. */
     struct lam_comm *comm = blamed_comm;
+    struct blamed_object other = blamed_object;
     blamed_comm = NULL;
+    blamed_object.errhandler = NULL;
     if (comm)
         owner = &comm->object;
-    if (owner && owner->kind == LAM_KIND_ERRHANDLER) {
+    if (other.errhandler) {
+        invoke(other.errhandler, &other.object, code);
+        lam_errhandler_release(other.errhandler);
+    } else if (owner && owner->kind == LAM_KIND_ERRHANDLER) {
         invoke((struct lam_errhandler *)owner, NULL, code);
     } else {
         if (!errhandler_of(owner))
@@ -229,5 +252,30 @@ int lam_win_get_errhandler(struct lam_win *win, struct lam_errhandler **errhandl
 int lam_win_call_errhandler(struct lam_win *win, int code)
 {
     invoke(win->errhandler, &win->object, code);
+    return MPI_SUCCESS;
+}
+
+int lam_file_create_errhandler(MPI_File_errhandler_function *function,
+                               struct lam_errhandler **errhandler)
+{
+    *errhandler =
+        create((struct lam_errhandler){.serves = LAM_KIND_FILE, .function.file = function});
+    return MPI_SUCCESS;
+}
+
+int lam_file_set_errhandler(struct lam_file *file, struct lam_errhandler *errhandler)
+{
+    return lam_errhandler_install(&file->errhandler, errhandler, LAM_KIND_FILE);
+}
+
+int lam_file_get_errhandler(struct lam_file *file, struct lam_errhandler **errhandler)
+{
+    *errhandler = lam_errhandler_hold(file->errhandler);
+    return MPI_SUCCESS;
+}
+
+int lam_file_call_errhandler(struct lam_file *file, int code)
+{
+    invoke(file->errhandler, &file->object, code);
     return MPI_SUCCESS;
 }

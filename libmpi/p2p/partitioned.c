@@ -23,9 +23,7 @@ struct part {
     struct lam_transfer transfer;
     struct lam_request *request;
     bool started;
-    /* The partition's bytes within the whole buffer's stream, for one that is not a span. */
-    struct lam_layout layout;
-    uint64_t offset;
+    struct lam_excerpt data;
 };
 
 struct partitioned {
@@ -39,20 +37,6 @@ struct partitioned {
     const struct lam_transfer *failed;
     struct lam_transfer failed_plan;
 };
-
-static void pack_part(const struct lam_layout *layout, const void *base, uint64_t offset, void *to,
-                      size_t bytes)
-{
-    const struct part *part = LAM_CONTAINER(layout, struct part, layout);
-    lam_data_read(base, part->offset + offset, to, bytes);
-}
-
-static void unpack_part(const struct lam_layout *layout, void *base, uint64_t offset,
-                        const void *from, size_t bytes)
-{
-    const struct part *part = LAM_CONTAINER(layout, struct part, layout);
-    lam_data_write(base, part->offset + offset, from, bytes);
-}
 
 static void part_done(struct lam_transfer *transfer)
 {
@@ -72,13 +56,9 @@ static void start_part(struct lam_request *request, int index)
     struct part *part = &state->parts[index];
     uint64_t offset = LAM_MIN((uint64_t)index * state->plan.partition_bytes, state->whole.bytes);
     uint64_t bytes = LAM_MIN(state->plan.partition_bytes, state->whole.bytes - offset);
-    *part = (struct part){
-        .request = request, .started = true, .layout = {pack_part, unpack_part}, .offset = offset};
+    *part = (struct part){.request = request, .started = true};
     struct lam_transfer *transfer = &part->transfer;
-    if (state->whole.layout)
-        transfer->data = (struct lam_data){&state->whole, bytes, &part->layout};
-    else
-        transfer->data = (struct lam_data){(char *)state->whole.base + offset, bytes, NULL};
+    transfer->data = lam_data_part(&state->whole, offset, bytes, &part->data);
     transfer->envelope = (struct lam_envelope){.context = state->plan.context,
                                                .lane = LAM_LANE_PARTITIONED,
                                                .rank = state->sending ? comm->rank : peer,

@@ -27,6 +27,7 @@ struct lam_request {
     /* The request holds the communicator and the datatype that this names. */
     struct lam_about about;
     void *state;
+    void *waiter; /* For the `on_done` of whoever in the library made the request for itself. */
     /* A request that is no single transfer uses only lam_request_finish() on this. */
     struct lam_transfer transfer;
 };

@@ -10,6 +10,12 @@ void lam_wait_until(bool (*ready)(void *subject), void *subject, const struct la
         .ready = ready, .subject = subject, .describe = lam_inspect_wait, .about = about});
 }
 
+void lam_work_aside(void (*work)(void *subject), void *subject, const struct lam_about *about)
+{
+    lam_rpi_work_aside(
+        work, &(struct lam_wait){.subject = subject, .describe = lam_inspect_wait, .about = about});
+}
+
 static bool is_done(void *transfer)
 {
     return lam_transfer_done(transfer);

@@ -27,6 +27,10 @@ static inline struct lam_about lam_about_message(struct lam_buffer buffer, struc
  * lam_call->about overrides it, so that a collective shows as itself and not as its messages. */
 void lam_wait_until(bool (*ready)(void *subject), void *subject, const struct lam_about *about);
 
+/* Runs something slow that needs no engine, such as a system call, while other threads may use it.
+ */
+void lam_work_aside(void (*work)(void *subject), void *subject, const struct lam_about *about);
+
 void lam_wait_for_pending(struct lam_transfer *transfer, const struct lam_about *about);
 
 static inline void lam_wait_for(struct lam_transfer *transfer, const struct lam_about *about)

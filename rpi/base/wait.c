@@ -212,3 +212,12 @@ bool lam_rpi_test(bool (*ready)(void *subject), void *subject)
         lam_engine_share();
     return false;
 }
+
+void lam_rpi_work_aside(void (*work)(void *subject), const struct lam_wait *wait)
+{
+    describe(wait);
+    lam_engine_leave();
+    work(wait->subject);
+    lam_engine_reenter();
+    atomic_store_explicit(&lam_self->record->state, LAM_RECORD_RUNNING, memory_order_relaxed);
+}

@@ -21,6 +21,9 @@ int lam_wait_start(struct lam_error *error);
 /* Makes progress until the wait is over. Other threads may use the engine meanwhile. */
 void lam_rpi_wait(const struct lam_wait *wait);
 
+/* Runs work(subject) without the lock, while the status record shows the wait. */
+void lam_rpi_work_aside(void (*work)(void *subject), const struct lam_wait *wait);
+
 /* Makes progress once, unless ready(subject) holds already, and returns whether it does. If nothing
  * moved, lets others have the core or the engine, should they be short of it. */
 bool lam_rpi_test(bool (*ready)(void *subject), void *subject);

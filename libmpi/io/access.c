@@ -1,0 +1,315 @@
+/* Reads and writes: their checks, file pointers, conversion and results. */
+#include "api/io.h"
+#include "libmpi/error/errhandler.h"
+#include "libmpi/io/disk.h"
+#include "libmpi/io/pointer.h"
+
+#include <stdlib.h>
+
+static bool writes(enum lam_way way)
+{
+    return way == LAM_WRITE_ALONE || way == LAM_WRITE_ALL;
+}
+
+static bool is_collective(enum lam_way way)
+{
+    return way == LAM_READ_ALL || way == LAM_WRITE_ALL;
+}
+
+int lam_file_check_way(const struct lam_file *file, enum lam_way way)
+{
+    if (writes(way) && file->amode & MPI_MODE_RDONLY)
+        return lam_fail(MPI_ERR_READ_ONLY, "%s was opened with MPI_MODE_RDONLY", file->name);
+    if (!writes(way) && file->amode & MPI_MODE_WRONLY)
+        return lam_fail(MPI_ERR_ACCESS, "%s was opened with MPI_MODE_WRONLY", file->name);
+    return MPI_SUCCESS;
+}
+
+int lam_file_find_position(const struct lam_file *file, int64_t offset, int64_t bytes,
+                           int64_t *position)
+{
+    const struct lam_file_view *view = &file->view;
+    int64_t end;
+    if (!__builtin_mul_overflow(offset, view->etype_bytes, position) &&
+        !__builtin_add_overflow(*position, bytes, &end) &&
+        !__builtin_mul_overflow(end / LAM_MAX(view->tile->size, 1), view->tile->extent, &end) &&
+        !__builtin_add_overflow(end, view->displacement, &end) &&
+        !__builtin_add_overflow(end, view->tile->true_lb + view->tile->true_extent, &end))
+        return MPI_SUCCESS;
+    return lam_fail(MPI_ERR_ARG, "the offset %lld is beyond the largest file", (long long)offset);
+}
+
+/* Replaces the access's buffer with one in the file's representation. */
+static int convert(struct lam_io *access, const struct lam_datarep *datarep)
+{
+    struct lam_type *in_file;
+    int64_t bytes;
+    int rc = lam_datarep_layout(datarep, access->user.type, &in_file);
+    if (rc != MPI_SUCCESS)
+        return rc;
+    rc = lam_arg_total(access->user.count, in_file->size, "count", &bytes);
+    lam_type_release(in_file);
+    if (rc != MPI_SUCCESS || bytes == 0)
+        return rc;
+    if (!(access->converted = malloc((size_t)bytes)))
+        return lam_fail(MPI_ERR_NO_MEM, "no memory to convert %lld bytes", (long long)bytes);
+    access->buffer = lam_buffer_of_bytes(access->converted, bytes);
+    access->datarep = datarep;
+    return access->writing ? lam_datarep_encode(datarep, access->user, access->converted)
+                           : MPI_SUCCESS;
+}
+
+/* Finds where the access begins, and moves the file pointer past it. */
+static int place(struct lam_io *access, struct lam_start start, bool collective)
+{
+    struct lam_file *file = access->file;
+    int64_t bytes = lam_buffer_bytes(access->buffer), etypes = bytes / file->view.etype_bytes;
+    if (bytes % file->view.etype_bytes != 0)
+        return lam_fail(MPI_ERR_TYPE,
+                        "the data has %lld bytes, which is no whole number of etypes "
+                        "of %lld",
+                        (long long)bytes, (long long)file->view.etype_bytes);
+    int rc = start.at == LAM_AT_SHARED ? MPI_SUCCESS : lam_file_check_seekable(file);
+    if (start.at == LAM_AT_OWN)
+        start.offset = file->pointer;
+    else if (start.at == LAM_AT_SHARED && collective)
+        rc = lam_shared_pointer_advance_in_order(file, etypes, &start.offset);
+    else if (start.at == LAM_AT_SHARED)
+        rc = lam_shared_pointer_advance(file, etypes, &start.offset);
+    if (rc == MPI_SUCCESS)
+        rc = lam_file_find_position(file, start.offset, bytes, &access->position);
+    if (rc == MPI_SUCCESS && start.at == LAM_AT_OWN)
+        file->pointer += etypes;
+    return rc;
+}
+
+static int prepare(struct lam_io *access, struct lam_file *file, struct lam_start start,
+                   struct lam_buffer buffer, enum lam_way way)
+{
+    *access =
+        (struct lam_io){.file = file, .writing = writes(way), .buffer = buffer, .user = buffer};
+    int rc = lam_file_check_way(file, way);
+    if (rc == MPI_SUCCESS && file->view.tile->size == 0 && lam_buffer_bytes(buffer) > 0) {
+        /* An empty view is at its end from the start. */
+        access->buffer.count = access->user.count = 0;
+        if (access->writing)
+            rc = lam_fail(MPI_ERR_IO, "the view of %s is empty, so data has no place in it",
+                          file->name);
+    }
+    if (rc == MPI_SUCCESS && !lam_datarep_is_native(file->view.datarep))
+        rc = convert(access, file->view.datarep);
+    if (rc == MPI_SUCCESS)
+        rc = place(access, start, is_collective(way));
+    if (rc != MPI_SUCCESS)
+        free(access->converted);
+    else /* It is compiled now, since the disk is served without the lock. */
+        lam_type_program(access->buffer.type);
+    return rc;
+}
+
+/* Converts the elements of an item that the end of the file has cut. */
+static int decode_cut_item(struct lam_io *access, char *packed, int64_t item_bytes)
+{
+    struct lam_type *type = access->user.type, *element = type->uniform;
+    if (!element || !element->dense)
+        return MPI_SUCCESS;
+    int64_t count = access->moved % item_bytes / (item_bytes / (type->size / element->size));
+    if (count == 0)
+        return MPI_SUCCESS;
+    struct lam_buffer part = {lam_allocate((size_t)count, (size_t)element->size), count, element};
+    int rc = lam_datarep_decode(access->datarep, packed, part);
+    struct lam_data user = lam_buffer_data(access->user);
+    lam_data_write(&user, (uint64_t)access->user_bytes, part.base, (size_t)lam_buffer_bytes(part));
+    access->user_bytes += lam_buffer_bytes(part);
+    free(part.base);
+    return rc;
+}
+
+static int convert_back(struct lam_io *access)
+{
+    int64_t item_bytes = lam_buffer_bytes(access->buffer) / access->user.count;
+    struct lam_buffer whole = {access->user.base, access->moved / item_bytes, access->user.type};
+    access->user_bytes = lam_buffer_bytes(whole);
+    if (access->writing)
+        return MPI_SUCCESS;
+    int rc = whole.count > 0 ? lam_datarep_decode(access->datarep, access->converted, whole)
+                             : MPI_SUCCESS;
+    if (rc != MPI_SUCCESS)
+        return rc;
+    return decode_cut_item(access, (char *)access->converted + whole.count * item_bytes,
+                           item_bytes);
+}
+
+/* For an access that is done. It may be asked many times. */
+static int conclude(struct lam_io *access, MPI_Status *status)
+{
+    if (access->datarep)
+        access->rc = convert_back(access);
+    else if (!access->converted)
+        access->user_bytes = access->moved;
+    access->datarep = NULL;
+    lam_status_store(status, MPI_ANY_SOURCE, MPI_ANY_TAG, access->user_bytes);
+    if (access->failure)
+        return lam_file_fail(access->failure, access->writing ? "write to" : "read from",
+                             access->file->name);
+    return access->lost_rc != MPI_SUCCESS ? access->lost_rc : access->rc;
+}
+
+static int result(struct lam_request *request, MPI_Status *status)
+{
+    struct lam_io *access = request->state;
+    int rc = conclude(access, status);
+    if (rc != MPI_SUCCESS)
+        lam_blame_object(&access->file->object);
+    return rc;
+}
+
+/* An access that has begun goes on, which the standard allows. */
+static int cancel(struct lam_request *request)
+{
+    (void)request;
+    return MPI_SUCCESS;
+}
+
+static int destroy(struct lam_request *request)
+{
+    struct lam_io *access = request->state;
+    if (access->datarep)
+        convert_back(access);
+    lam_file_release(access->file);
+    free(access->converted);
+    free(access);
+    return MPI_SUCCESS;
+}
+
+static const struct lam_request_ops ops = {.result = result, .cancel = cancel, .destroy = destroy};
+
+void lam_io_finish(struct lam_io *access)
+{
+    access->file->pending--;
+    lam_request_finish(access->request);
+}
+
+static void work_alone(struct lam_chore *chore)
+{
+    lam_disk_access(LAM_CONTAINER(chore, struct lam_io, chore));
+}
+
+static void worked_alone(struct lam_transfer *done)
+{
+    lam_io_finish(LAM_CONTAINER(done, struct lam_io, chore.done));
+}
+
+void lam_io_start_alone(struct lam_io *access)
+{
+    access->chore.work = work_alone;
+    access->chore.done.on_done = worked_alone;
+    lam_worker_submit(&access->chore);
+}
+
+/* Atomic mode needs one lock around each rank's access, which aggregators could not keep. */
+static bool uses_module(const struct lam_file *file, struct lam_start start, enum lam_way way)
+{
+    const struct lam_fcoll_ops *module = file->fcoll->ops;
+    return is_collective(way) && start.at != LAM_AT_SHARED && !file->atomic &&
+           module->start != lam_io_start_alone;
+}
+
+static struct lam_about about(const struct lam_io *access)
+{
+    struct lam_about description = LAM_ABOUT_FILE(access->file);
+    description.count = access->user.count;
+    description.type = access->user.type;
+    return description;
+}
+
+static struct lam_request *launch(const struct lam_io *prepared, bool by_module)
+{
+    struct lam_io *access = lam_duplicate(prepared, 1, sizeof *prepared);
+    struct lam_file *file = access->file;
+    access->request = lam_request_create(&ops, about(access), false);
+    access->request->state = access;
+    file->object.holds++;
+    file->pending++;
+    if (by_module)
+        ((const struct lam_fcoll_ops *)file->fcoll->ops)->start(access);
+    else
+        lam_io_start_alone(access);
+    return access->request;
+}
+
+int lam_file_start(struct lam_file *file, struct lam_start start, struct lam_buffer buffer,
+                   enum lam_way way, struct lam_request **request)
+{
+    struct lam_io access;
+    int rc = prepare(&access, file, start, buffer, way);
+    if (rc == MPI_SUCCESS)
+        *request = launch(&access, uses_module(file, start, way));
+    return rc;
+}
+
+static bool is_done(void *request)
+{
+    return lam_transfer_done(&((const struct lam_request *)request)->transfer);
+}
+
+static void access_disk(void *access)
+{
+    lam_disk_access(access);
+}
+
+int lam_file_access(struct lam_file *file, struct lam_start start, struct lam_buffer buffer,
+                    enum lam_way way, MPI_Status *status)
+{
+    struct lam_io here, *access = &here;
+    struct lam_request *request = NULL;
+    int rc = prepare(access, file, start, buffer, way);
+    if (rc != MPI_SUCCESS)
+        return rc;
+    if (uses_module(file, start, way)) {
+        request = launch(access, true);
+        lam_wait_until(is_done, request, &request->about);
+        access = request->state;
+    } else {
+        struct lam_about description = about(access);
+        lam_work_aside(access_disk, access, &description);
+    }
+    /* The pointer stops at the end of the file, as it does in POSIX. */
+    if (start.at == LAM_AT_OWN)
+        file->pointer -=
+            (lam_buffer_bytes(access->buffer) - access->moved) / file->view.etype_bytes;
+    rc = conclude(access, status);
+    if (request)
+        lam_request_destroy(request);
+    else
+        free(access->converted);
+    return rc;
+}
+
+int lam_file_begin(struct lam_file *file, struct lam_start start, struct lam_buffer buffer,
+                   enum lam_way way)
+{
+    if (file->split)
+        return lam_fail(MPI_ERR_IO, "%s has a split collective that has not ended", file->name);
+    file->split_writes = writes(way);
+    return lam_file_start(file, start, buffer, way, &file->split);
+}
+
+int lam_file_end(struct lam_file *file, enum lam_way way, MPI_Status *status)
+{
+    struct lam_request *request = file->split;
+    if (!request || file->split_writes != writes(way))
+        return lam_fail(MPI_ERR_IO, "no such split collective has begun on %s", file->name);
+    file->split = NULL;
+    return lam_request_wait(request, status);
+}
+
+static bool is_settled(void *file)
+{
+    return ((const struct lam_file *)file)->pending == 0;
+}
+
+void lam_file_settle(struct lam_file *file)
+{
+    lam_wait_until(is_settled, file, &LAM_ABOUT_FILE(file));
+}

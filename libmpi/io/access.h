@@ -1,0 +1,58 @@
+/* One read or write, from the call that starts it to its status. */
+#ifndef LAM_IO_ACCESS_H
+#define LAM_IO_ACCESS_H
+
+#include "libmpi/io/file.h"
+#include "libmpi/io/worker.h"
+#include "libmpi/p2p/request.h"
+
+enum lam_way { LAM_READ_ALONE, LAM_READ_ALL, LAM_WRITE_ALONE, LAM_WRITE_ALL };
+
+struct lam_start {
+    enum { LAM_AT_OFFSET, LAM_AT_OWN, LAM_AT_SHARED } at;
+    int64_t offset;
+};
+
+#define LAM_START(at, offset) ((struct lam_start){at, offset})
+
+#define LAM_ABOUT_FILE(file) \
+    ((struct lam_about){.comm = (file)->comm, .route = {MPI_UNDEFINED, MPI_UNDEFINED}})
+
+struct lam_io {
+    struct lam_file *file;
+    bool writing;
+    struct lam_buffer buffer; /* What the file gets or gives: the user's, or a converted copy. */
+    int64_t position;         /* In the view's stream. */
+    int64_t moved;            /* Bytes. A read moves fewer than asked at the end of the file. */
+    int failure;              /* An errno, or 0. */
+    int lost_rc;              /* The error of a message between the ranks, or MPI_SUCCESS. */
+
+    /* The rest is private. */
+    struct lam_request *request;
+    struct lam_chore chore;
+    struct lam_buffer user;
+    const struct lam_datarep *datarep; /* NULL if nothing is left to convert. */
+    void *converted;
+    int64_t user_bytes;
+    int rc;
+};
+
+/* The face of an fcoll module, which serves the collective reads and writes. */
+struct lam_fcoll_ops {
+    /* Starts an access and returns at once. lam_io_finish() follows, perhaps from here. */
+    void (*start)(struct lam_io *access);
+};
+
+void lam_io_finish(struct lam_io *access);
+
+/* Starts an access that this rank does by itself, on the worker thread. */
+void lam_io_start_alone(struct lam_io *access);
+
+/* Fails unless the file was opened for this. */
+int lam_file_check_way(const struct lam_file *file, enum lam_way way);
+
+/* The place in the stream of an offset in etypes. Fails if `bytes` from there overflow. */
+int lam_file_find_position(const struct lam_file *file, int64_t offset, int64_t bytes,
+                           int64_t *position);
+
+#endif

@@ -1,0 +1,160 @@
+/* A file's size, hints and modes. */
+#include "api/io.h"
+#include "libmpi/coll/coll.h"
+#include "libmpi/info/info.h"
+#include "libmpi/io/disk.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { DEFAULT_BUFFER_BYTES = 4 << 20, SMALLEST_BUFFER_BYTES = 1 << 10 };
+
+int lam_file_check_seekable(const struct lam_file *file)
+{
+    if (!(file->amode & MPI_MODE_SEQUENTIAL))
+        return MPI_SUCCESS;
+    return lam_fail(MPI_ERR_UNSUPPORTED_OPERATION, "%s was opened with MPI_MODE_SEQUENTIAL",
+                    file->name);
+}
+
+static int resize(struct lam_file *file, int64_t size, bool exactly)
+{
+    int rc = lam_file_check_seekable(file);
+    if (rc == MPI_SUCCESS)
+        rc = lam_file_check_way(file, LAM_WRITE_ALL);
+    if (rc != MPI_SUCCESS)
+        return rc;
+    lam_file_settle(file);
+    /* This also keeps rank 0 back until every rank's earlier writes are done. */
+    if ((rc = lam_file_check_same(file->comm, size, "size")) != MPI_SUCCESS)
+        return rc;
+    int cause = 0;
+    while (file->comm->rank == 0 && (exactly || size > 0)) {
+        if (exactly)
+            cause = ftruncate(file->descriptor, size) < 0 ? errno : 0;
+        else
+            cause = posix_fallocate(file->descriptor, 0, size);
+        if (cause != EINTR)
+            break;
+    }
+    return lam_file_agree(file, cause, exactly ? "resize" : "reserve space for");
+}
+
+int lam_file_set_size(struct lam_file *file, int64_t size)
+{
+    return resize(file, size, true);
+}
+
+int lam_file_preallocate(struct lam_file *file, int64_t size)
+{
+    return resize(file, size, false);
+}
+
+int lam_file_get_size(struct lam_file *file, int64_t *size)
+{
+    struct stat status;
+    if (fstat(file->descriptor, &status) < 0)
+        return lam_file_fail(errno, "get the size of", file->name);
+    *size = status.st_size;
+    return MPI_SUCCESS;
+}
+
+struct flush {
+    int descriptor, cause;
+};
+
+static void flush_to_disk(void *subject)
+{
+    struct flush *flush = subject;
+    /* EINVAL is what a file that cannot be synchronised gives, such as /dev/null. */
+    if (TEMP_FAILURE_RETRY(fsync(flush->descriptor)) < 0 && errno != EINVAL)
+        flush->cause = errno;
+    /* On NFS, cached pages would hide what other nodes write before their own sync. */
+    if (lam_self->node_count > 1)
+        posix_fadvise(flush->descriptor, 0, 0, POSIX_FADV_DONTNEED);
+}
+
+int lam_file_sync(struct lam_file *file)
+{
+    struct flush flush = {file->descriptor, 0};
+    lam_file_settle(file);
+    lam_work_aside(flush_to_disk, &flush, &LAM_ABOUT_FILE(file));
+    return lam_file_agree(file, flush.cause, "synchronise");
+}
+
+int lam_file_set_atomicity(struct lam_file *file, bool atomic)
+{
+    lam_file_settle(file);
+    int rc = lam_file_check_same(file->comm, atomic, "flag");
+    if (rc == MPI_SUCCESS)
+        file->atomic = atomic;
+    return rc;
+}
+
+int lam_file_get_atomicity(struct lam_file *file, bool *atomic)
+{
+    *atomic = file->atomic;
+    return MPI_SUCCESS;
+}
+
+int lam_file_get_amode(struct lam_file *file, int *amode)
+{
+    *amode = file->amode;
+    return MPI_SUCCESS;
+}
+
+int lam_file_get_group(struct lam_file *file, struct lam_group **group)
+{
+    *group = lam_group_hold(file->comm->group);
+    return MPI_SUCCESS;
+}
+
+/* A hint that makes no sense is ignored, as the standard allows. */
+static void take_number(const struct lam_info *info, const char *key, int64_t low, int64_t high,
+                        int64_t *hint)
+{
+    const char *text = lam_info_find(info, key);
+    char *end;
+    long long value = text ? strtoll(text, &end, 10) : 0;
+    if (value > 0 && !*end)
+        *hint = LAM_MAX(low, LAM_MIN(value, high));
+}
+
+int lam_file_take_hints(struct lam_file *file, const struct lam_info *info)
+{
+    struct lam_file_hints *hints = &file->hints;
+    int ranks = file->comm->size;
+    /* One aggregator for each node, and two on a single one: a second hides the first's copying,
+     * and more only queue for the file's lock. */
+    if (hints->aggregators == 0)
+        *hints = (struct lam_file_hints){DEFAULT_BUFFER_BYTES,
+                                         LAM_MIN(ranks, LAM_MAX(2, lam_self->node_count)), -1};
+    take_number(info, "cb_buffer_size", SMALLEST_BUFFER_BYTES, INT_MAX, &hints->buffer_bytes);
+    take_number(info, "cb_nodes", 1, ranks, &hints->aggregators);
+    const char *buffering = lam_info_find(info, "collective_buffering");
+    if (buffering && (strcmp(buffering, "true") == 0 || strcmp(buffering, "false") == 0))
+        hints->buffering = *buffering == 't';
+    return lam_coll_bcast(lam_buffer_of_bytes(hints, sizeof *hints), 0, file->comm);
+}
+
+int lam_file_set_info(struct lam_file *file, struct lam_info *info)
+{
+    return lam_file_take_hints(file, info);
+}
+
+int lam_file_get_info(struct lam_file *file, struct lam_info **info)
+{
+    *info = lam_info_copy(NULL);
+    lam_info_store_number(*info, "cb_buffer_size", file->hints.buffer_bytes);
+    lam_info_store_number(*info, "cb_nodes", file->hints.aggregators);
+    if (file->hints.buffering >= 0)
+        lam_info_store(*info, "collective_buffering", file->hints.buffering ? "true" : "false");
+    if (strlen(file->name) < MPI_MAX_INFO_VAL)
+        lam_info_store(*info, "filename", file->name);
+    lam_info_store(*info, "lam_fcoll", file->fcoll->name);
+    lam_info_store_memory_kinds(*info);
+    return MPI_SUCCESS;
+}

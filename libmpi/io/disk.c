@@ -1,0 +1,186 @@
+/* One rank's own reads and writes.
+ *
+ * A write touches only the view's bytes, with a call for each piece of the file, so it needs no
+ * lock and cannot undo another rank's. A read of small pieces takes the holes along, and drops them
+ * (sieving). Memory in large pieces is passed as a vector, and in small ones is packed first. */
+#include "libmpi/io/disk.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+enum {
+    STAGE_BYTES = 256 << 10,
+    /* Copying this much takes about as long as a system call. */
+    SIEVED_BYTES = 8 << 10,
+    VECTOR_PARTS = 256,
+    VECTORED_BYTES = 1 << 10,
+};
+
+static int64_t move_vector(int descriptor, bool writing, struct iovec *parts, int count,
+                           int64_t offset, int *failure)
+{
+    int64_t moved = 0;
+    while (count > 0) {
+        ssize_t done = writing ? pwritev(descriptor, parts, count, offset + moved)
+                               : preadv(descriptor, parts, count, offset + moved);
+        if (done < 0 && errno == EINTR)
+            continue;
+        if (done < 0 || (done == 0 && writing))
+            *failure = done < 0 ? errno : EIO;
+        if (done <= 0)
+            break;
+        moved += done;
+        for (; count > 0 && (size_t)done >= parts->iov_len; parts++, count--)
+            done -= (ssize_t)parts->iov_len;
+        if (count > 0)
+            *parts = (struct iovec){(char *)parts->iov_base + done, parts->iov_len - (size_t)done};
+    }
+    return moved;
+}
+
+int64_t lam_disk_move(int descriptor, bool writing, void *memory, struct lam_span span,
+                      int *failure)
+{
+    struct iovec whole = {memory, (size_t)span.bytes};
+    return move_vector(descriptor, writing, &whole, span.bytes > 0, span.offset, failure);
+}
+
+struct mover {
+    struct lam_io *access;
+    struct lam_data data;
+    struct lam_walk walk;
+    char *stage; /* NULL until it is needed. */
+};
+
+static char *stage_of(struct mover *mover)
+{
+    if (!mover->stage)
+        mover->stage = lam_reallocate(NULL, STAGE_BYTES, 1);
+    return mover->stage;
+}
+
+/* Lists the memory of the next bytes, up to `*bytes`, and leaves there how many it has listed. */
+static int list_memory(const struct mover *mover, struct iovec *parts, int64_t *bytes)
+{
+    const struct lam_io *access = mover->access;
+    if (!mover->data.layout) {
+        parts[0] = (struct iovec){(char *)mover->data.base + access->moved, (size_t)*bytes};
+        return 1;
+    }
+    struct lam_cursor cursor;
+    lam_cursor_seek(&cursor, lam_type_program(access->buffer.type), access->moved);
+    int64_t listed = 0;
+    int count = 0;
+    for (; count < VECTOR_PARTS && listed < *bytes; count++) {
+        struct lam_span span = lam_cursor_next(&cursor, *bytes - listed);
+        parts[count] =
+            (struct iovec){(char *)access->buffer.base + span.offset, (size_t)span.bytes};
+        listed += span.bytes;
+    }
+    *bytes = listed;
+    return count;
+}
+
+/* Each of these two moves some data, and returns false if the access ends there. */
+
+static bool move_piece(struct mover *mover)
+{
+    struct lam_io *access = mover->access;
+    int descriptor = access->file->descriptor;
+    struct lam_span span = mover->walk.piece;
+    struct iovec parts[VECTOR_PARTS];
+    int count = list_memory(mover, parts, &span.bytes);
+    int64_t moved;
+    if (count == 1 || span.bytes / count >= VECTORED_BYTES) {
+        moved =
+            move_vector(descriptor, access->writing, parts, count, span.offset, &access->failure);
+    } else {
+        char *stage = stage_of(mover);
+        span.bytes = LAM_MIN(mover->walk.piece.bytes, STAGE_BYTES);
+        if (access->writing)
+            lam_data_read(&mover->data, (uint64_t)access->moved, stage, (size_t)span.bytes);
+        moved = lam_disk_move(descriptor, access->writing, stage, span, &access->failure);
+        if (!access->writing)
+            lam_data_write(&mover->data, (uint64_t)access->moved, stage, (size_t)moved);
+    }
+    access->moved += moved;
+    lam_walk_advance(&mover->walk, moved);
+    return moved == span.bytes;
+}
+
+static bool joins_sieve(struct lam_span sieve, struct lam_span piece)
+{
+    int64_t hole = piece.offset - (sieve.offset + sieve.bytes);
+    return piece.bytes > 0 && piece.bytes <= SIEVED_BYTES && hole >= 0 && hole <= SIEVED_BYTES &&
+           sieve.bytes + hole + piece.bytes <= STAGE_BYTES;
+}
+
+static bool read_through_sieve(struct mover *mover)
+{
+    struct lam_io *access = mover->access;
+    struct lam_walk scout = mover->walk;
+    struct lam_span sieve = {scout.piece.offset, 0};
+    int pieces = 0;
+    for (; joins_sieve(sieve, scout.piece); pieces++) {
+        sieve.bytes = scout.piece.offset + scout.piece.bytes - sieve.offset;
+        lam_walk_advance(&scout, scout.piece.bytes);
+    }
+    char *stage = stage_of(mover);
+    int64_t got = lam_disk_move(access->file->descriptor, false, stage, sieve, &access->failure);
+
+    /* The pieces close up within the stage, and then go to the user in one unpacking. */
+    int64_t kept = 0;
+    for (; pieces > 0 && mover->walk.piece.offset - sieve.offset < got; pieces--) {
+        int64_t at = mover->walk.piece.offset - sieve.offset;
+        int64_t bytes = LAM_MIN(mover->walk.piece.bytes, got - at);
+        memmove(stage + kept, stage + at, (size_t)bytes);
+        kept += bytes;
+        lam_walk_advance(&mover->walk, bytes);
+    }
+    lam_data_write(&mover->data, (uint64_t)access->moved, stage, (size_t)kept);
+    access->moved += kept;
+    return got == sieve.bytes;
+}
+
+static void move_all(struct lam_io *access)
+{
+    struct mover mover = {.access = access, .data = lam_buffer_data(access->buffer)};
+    struct lam_walk *walk = &mover.walk;
+    lam_walk_start(walk, &access->file->view, access->position, (int64_t)mover.data.bytes);
+    for (bool goes_on = true; goes_on && walk->piece.bytes > 0;) {
+        bool sieves = !access->writing && walk->piece.bytes <= SIEVED_BYTES &&
+                      joins_sieve(walk->piece, walk->ahead);
+        goes_on = sieves ? read_through_sieve(&mover) : move_piece(&mover);
+    }
+    free(mover.stage);
+}
+
+static int lock(int descriptor, short type, struct lam_span span)
+{
+    struct flock range = {.l_type = type, .l_start = span.offset, .l_len = span.bytes};
+    return TEMP_FAILURE_RETRY(fcntl(descriptor, F_OFD_SETLKW, &range)) < 0 ? errno : 0;
+}
+
+void lam_disk_access(struct lam_io *access)
+{
+    /* The threads of a process share a descriptor's locks, so they need one of their own. */
+    static pthread_mutex_t atomic_access = PTHREAD_MUTEX_INITIALIZER;
+    const struct lam_file *file = access->file;
+    int64_t bytes = lam_buffer_bytes(access->buffer);
+    if (!file->atomic || bytes == 0) {
+        move_all(access);
+        return;
+    }
+    struct lam_span cover = lam_file_view_cover(&file->view, access->position, bytes);
+    pthread_mutex_lock(&atomic_access);
+    access->failure = lock(file->descriptor, access->writing ? F_WRLCK : F_RDLCK, cover);
+    if (!access->failure) {
+        move_all(access);
+        lock(file->descriptor, F_UNLCK, cover);
+    }
+    pthread_mutex_unlock(&atomic_access);
+}

@@ -1,0 +1,68 @@
+/* Turns what the system says into MPI's errors, and shares errors between ranks. */
+#include "libmpi/coll/coll.h"
+#include "libmpi/io/file.h"
+#include "libmpi/op/op.h"
+
+#include <errno.h>
+
+static int class_of(int cause)
+{
+    switch (cause) {
+    case ENOENT:
+        return MPI_ERR_NO_SUCH_FILE;
+    case EEXIST:
+        return MPI_ERR_FILE_EXISTS;
+    case EACCES:
+    case EPERM:
+        return MPI_ERR_ACCESS;
+    case EROFS:
+        return MPI_ERR_READ_ONLY;
+    case ENOSPC:
+        return MPI_ERR_NO_SPACE;
+    case EDQUOT:
+        return MPI_ERR_QUOTA;
+    case ENAMETOOLONG:
+    case ENOTDIR:
+    case EISDIR:
+    case ELOOP:
+        return MPI_ERR_BAD_FILE;
+    case EBUSY:
+    case ETXTBSY:
+        return MPI_ERR_FILE_IN_USE;
+    case ENOMEM:
+        return MPI_ERR_NO_MEM;
+    default:
+        return MPI_ERR_IO;
+    }
+}
+
+int lam_file_fail(int cause, const char *verb, const char *name)
+{
+    /* A long name must not push the cause out of the message. */
+    return lam_fail(class_of(cause), "cannot %s %.300s: %s", verb, name, strerror(cause));
+}
+
+static int find_greatest(struct lam_comm *comm, int64_t *values, int count)
+{
+    struct lam_buffer in_place = {MPI_IN_PLACE, count, lam_type_of(MPI_INT64_T)};
+    return lam_coll_allreduce(in_place, values, lam_op_of(MPI_MAX), comm);
+}
+
+int lam_file_agree(struct lam_file *file, int cause, const char *verb)
+{
+    int64_t anyones = cause;
+    int rc = find_greatest(file->comm, &anyones, 1);
+    if (rc != MPI_SUCCESS || anyones == 0)
+        return rc;
+    return lam_file_fail(cause ? cause : (int)anyones, verb, file->name);
+}
+
+int lam_file_check_same(struct lam_comm *comm, int64_t value, const char *name)
+{
+    int64_t extremes[] = {value, ~value};
+    int rc = find_greatest(comm, extremes, 2);
+    if (rc != MPI_SUCCESS || extremes[0] == ~extremes[1])
+        return rc;
+    return lam_fail(MPI_ERR_NOT_SAME, "%s must be the same on every rank, but is %lld and %lld",
+                    name, (long long)~extremes[1], (long long)extremes[0]);
+}

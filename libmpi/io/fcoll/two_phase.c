@@ -1,0 +1,229 @@
+/* The `two_phase` module, and `auto`, which uses it only for the accesses that gain by it.
+ *
+ * An access has three stages: the ranks share a summary of what they touch, then exchange the data,
+ * and then share their failures, so that an aggregator's reaches the ranks whose data it held. */
+#include "api/coll.h"
+#include "libmpi/io/disk.h"
+#include "libmpi/io/fcoll/exchange.h"
+#include "libmpi/op/op.h"
+
+#include <stdlib.h>
+
+enum {
+    SAMPLED_PIECES = 64,
+    /* With larger pieces, a rank's own system calls cost less than the exchange's copies. */
+    SMALL_PIECE_BYTES = 16 << 10,
+    /* If the ranks together want less of their range than one part in this many, it is mostly
+     * holes, and aggregators have nothing to join. */
+    SPARSEST = 4,
+};
+
+static void hop_done(struct lam_transfer *transfer)
+{
+    struct lam_hop *hop = LAM_CONTAINER(transfer, struct lam_hop, transfer);
+    struct lam_io *access = hop->exchange->access;
+    bool was_busy = hop->busy;
+    hop->busy = false;
+    if (access->lost_rc == MPI_SUCCESS)
+        access->lost_rc = lam_p2p_result(transfer, NULL);
+    if (was_busy)
+        lam_exchange_advance(hop->exchange);
+}
+
+static void follow(struct lam_exchange *exchange, struct lam_hop *hop)
+{
+    hop->exchange = exchange;
+    hop->busy = !lam_transfer_done(&hop->transfer);
+    if (hop->busy)
+        hop->transfer.on_done = hop_done;
+    else
+        hop_done(&hop->transfer);
+}
+
+void lam_exchange_send(struct lam_exchange *exchange, struct lam_hop *hop, int rank, int tag)
+{
+    const struct lam_comm *comm = exchange->comm;
+    hop->transfer.envelope = (struct lam_envelope){.type = lam_type_of(MPI_BYTE)->basic};
+    lam_p2p_address(&hop->transfer.envelope, comm->rank, tag, comm, LAM_LANE_P2P);
+    lam_rpi_send(&hop->transfer, comm->group->processes[rank]);
+    follow(exchange, hop);
+}
+
+void lam_exchange_receive(struct lam_exchange *exchange, struct lam_hop *hop, int rank, int tag)
+{
+    const struct lam_comm *comm = exchange->comm;
+    lam_p2p_address(&hop->transfer.envelope, rank, tag, comm, LAM_LANE_P2P);
+    lam_rpi_receive(&hop->transfer, rank == LAM_ANY ? LAM_ANY : comm->group->processes[rank]);
+    follow(exchange, hop);
+}
+
+static void destroy(struct lam_exchange *exchange)
+{
+    lam_aggregator_destroy(&exchange->aggregator);
+    lam_comm_release(exchange->comm);
+    free(exchange->all);
+    free(exchange);
+}
+
+static void finish(struct lam_exchange *exchange)
+{
+    struct lam_io *access = exchange->access;
+    access->failure = (int)exchange->failure;
+    if (access->failure || access->lost_rc != MPI_SUCCESS)
+        access->moved = 0;
+    destroy(exchange);
+    lam_io_finish(access);
+}
+
+static void collective_done(struct lam_transfer *transfer)
+{
+    struct lam_request *request = LAM_CONTAINER(transfer, struct lam_request, transfer);
+    struct lam_exchange *exchange = request->waiter;
+    int rc = request->ops->result ? request->ops->result(request, NULL) : MPI_SUCCESS;
+    lam_request_destroy(request);
+    if (rc == MPI_SUCCESS) {
+        exchange->next_stage(exchange);
+    } else {
+        exchange->access->lost_rc = rc;
+        finish(exchange);
+    }
+}
+
+/* Goes on to `next_stage` once the collective is done, which was started with the result `rc`. */
+static void after(int rc, struct lam_request *request, struct lam_exchange *exchange,
+                  void (*next_stage)(struct lam_exchange *exchange))
+{
+    if (rc != MPI_SUCCESS) {
+        exchange->access->lost_rc = rc;
+        finish(exchange);
+        return;
+    }
+    exchange->next_stage = next_stage;
+    request->waiter = exchange;
+    if (lam_transfer_done(&request->transfer))
+        collective_done(&request->transfer);
+    else
+        request->transfer.on_done = collective_done;
+}
+
+void lam_exchange_advance(struct lam_exchange *exchange)
+{
+    bool client_done = lam_client_advance(exchange);
+    if (!lam_aggregator_advance(exchange) || !client_done)
+        return;
+    struct lam_request *request = NULL;
+    struct lam_given_operands failures = {MPI_IN_PLACE, &exchange->failure, 1, MPI_INT64_T,
+                                          "count"};
+    int rc = lam_allreduce(&failures, lam_op_of(MPI_MAX), exchange->comm,
+                           (struct lam_coll_form){&request, false});
+    after(rc, request, exchange, finish);
+}
+
+/* Also finds the range that the ranks touch. */
+static bool is_worthwhile(struct lam_exchange *exchange)
+{
+    double bytes = 0, pieces = 0, reach = 0;
+    bool ascending = true;
+    exchange->low = INT64_MAX;
+    for (int rank = 0; rank < exchange->comm->size; rank++) {
+        const struct lam_summary *summary = &exchange->all[rank];
+        if (summary->bytes == 0)
+            continue;
+        exchange->low = LAM_MIN(exchange->low, summary->low);
+        exchange->high = LAM_MAX(exchange->high, summary->high);
+        ascending &= summary->ascending;
+        bytes += (double)summary->bytes;
+        pieces += (double)summary->bytes / (double)summary->piece_bytes;
+        reach += (double)(summary->high - summary->low);
+    }
+    if (bytes == 0 || !ascending || !exchange->chooses)
+        return bytes > 0 && ascending;
+    /* Sieving reads all of a rank's reach, which costs less than an exchange until three overlap.
+     */
+    double range = (double)(exchange->high - exchange->low);
+    return bytes / pieces < SMALL_PIECE_BYTES && bytes * SPARSEST >= range &&
+           reach >= range * (exchange->access->writing ? 1.5 : 2.5);
+}
+
+static void exchange_or_not(struct lam_exchange *exchange)
+{
+    struct lam_io *access = exchange->access;
+    if (!is_worthwhile(exchange)) {
+        destroy(exchange);
+        lam_io_start_alone(access);
+        return;
+    }
+    lam_client_start(exchange);
+    lam_aggregator_start(exchange);
+    lam_exchange_advance(exchange);
+}
+
+static struct lam_summary summarise(const struct lam_io *access)
+{
+    const struct lam_file_view *view = &access->file->view;
+    int64_t bytes = lam_buffer_bytes(access->buffer), sampled = 0, pieces = 0;
+    if (bytes == 0)
+        return (struct lam_summary){0};
+    struct lam_walk walk;
+    for (lam_walk_start(&walk, view, access->position, bytes);
+         walk.piece.bytes > 0 && pieces < SAMPLED_PIECES; pieces++) {
+        sampled += walk.piece.bytes;
+        lam_walk_advance(&walk, walk.piece.bytes);
+    }
+    struct lam_span cover = lam_file_view_cover(view, access->position, bytes);
+    return (struct lam_summary){cover.offset, cover.offset + cover.bytes, bytes,
+                                sampled / LAM_MAX(pieces, 1), view->ascending};
+}
+
+/* The largest power of two of which two windows, with their bits, fit in the buffer. */
+static int64_t window_bytes_for(int64_t buffer_bytes)
+{
+    int64_t bytes = 64;
+    while (2 * (2 * bytes + 2 * bytes / 8) <= buffer_bytes)
+        bytes *= 2;
+    return bytes;
+}
+
+static void start(struct lam_io *access, bool chooses)
+{
+    struct lam_file *file = access->file;
+    if (file->hints.buffering == 0 || (chooses && file->comm->size == 1)) {
+        lam_io_start_alone(access);
+        return;
+    }
+    struct lam_exchange *exchange = lam_allocate(1, sizeof *exchange);
+    exchange->access = access;
+    exchange->comm = lam_comm_of_part(file->comm, file->comm->group);
+    memcpy(exchange->comm->name, file->comm->name, sizeof file->comm->name);
+    exchange->chooses = chooses && file->hints.buffering != 1;
+    exchange->window_bytes = window_bytes_for(file->hints.buffer_bytes);
+    exchange->aggregators = (int)file->hints.aggregators;
+    exchange->mine = summarise(access);
+    exchange->all = lam_allocate((size_t)file->comm->size, sizeof *exchange->all);
+
+    struct lam_request *request = NULL;
+    int rc = lam_allgather(LAM_GIVEN(&exchange->mine, sizeof exchange->mine, MPI_BYTE),
+                           LAM_GIVEN(exchange->all, sizeof exchange->mine, MPI_BYTE),
+                           exchange->comm, (struct lam_coll_form){&request, false});
+    after(rc, request, exchange, exchange_or_not);
+}
+
+static void start_always(struct lam_io *access)
+{
+    start(access, false);
+}
+
+static void start_by_pattern(struct lam_io *access)
+{
+    start(access, true);
+}
+
+static const struct lam_fcoll_ops two_phase_ops = {.start = start_always};
+static const struct lam_ssi_module two_phase = {
+    .kind = LAM_SSI_FCOLL, .name = "two_phase", .priority = 20, .ops = &two_phase_ops};
+LAM_SSI_REGISTER(two_phase);
+
+static const struct lam_fcoll_ops automatic_ops = {.start = start_by_pattern};
+static const struct lam_ssi_module automatic = {
+    .kind = LAM_SSI_FCOLL, .name = "auto", .priority = 30, .ops = &automatic_ops};
+LAM_SSI_REGISTER(automatic);

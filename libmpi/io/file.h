@@ -1,0 +1,65 @@
+/* Open files. */
+#ifndef LAM_FILE_H
+#define LAM_FILE_H
+
+#include "libmpi/comm/comm.h"
+#include "libmpi/io/view.h"
+
+struct lam_fcoll_ops;
+struct lam_shared_pointer;
+
+/* The same on every rank. */
+struct lam_file_hints {
+    int64_t buffer_bytes; /* cb_buffer_size */
+    int64_t aggregators;  /* cb_nodes */
+    int64_t buffering;    /* collective_buffering: 0 or 1, or -1 if it is left to the module */
+};
+
+struct lam_file {
+    struct lam_object object;
+    struct lam_errhandler *errhandler;
+    struct lam_comm *comm; /* Its own, and named after it, for mpitask. */
+    char *name;            /* As the program gave it. */
+    char *doomed_path;     /* Absolute, on the rank that deletes the file at its close. */
+    int descriptor, amode;
+    bool atomic;
+    struct lam_file_view view;
+    int64_t pointer; /* In etypes, as is the shared one. */
+    struct lam_shared_pointer *shared;
+    struct lam_file_hints hints;
+    const struct lam_ssi_module *fcoll;
+    struct lam_request *split; /* The split collective that has begun, or NULL. */
+    bool split_writes;
+    int pending; /* Nonblocking accesses that are not done. */
+};
+
+/* Stands for MPI_FILE_NULL, and has only an error handler. */
+extern struct lam_file lam_no_file;
+
+void lam_file_prepare(void);
+
+/* On failure `*file` is &lam_no_file, as it is for MPI_FILE_NULL where that is allowed. */
+int lam_arg_file(MPI_File handle, bool may_be_null, const char *name, struct lam_file **file);
+
+/* The error for an errno, as in "cannot write to NAME: No space left on device". */
+int lam_file_fail(int cause, const char *verb, const char *name);
+
+/* Collective. Gives every rank the error, if any rank had one; `cause` is an errno or 0. */
+int lam_file_agree(struct lam_file *file, int cause, const char *verb);
+
+/* Collective. Fails on every rank unless they all give the same value. */
+int lam_file_check_same(struct lam_comm *comm, int64_t value, const char *name);
+
+/* Collective. Takes the hints that rank 0 gives. `info` may be NULL. */
+int lam_file_take_hints(struct lam_file *file, const struct lam_info *info);
+
+/* Fails if the file is sequential, where only the shared pointer has a meaning. */
+int lam_file_check_seekable(const struct lam_file *file);
+
+/* Waits until the file's nonblocking accesses are done. */
+void lam_file_settle(struct lam_file *file);
+
+/* A closed file lives on while requests hold it, for its name and its error handler. */
+void lam_file_release(struct lam_file *file);
+
+#endif

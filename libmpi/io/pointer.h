@@ -1,0 +1,21 @@
+/* The shared file pointer, which counts etypes. It is a window on rank 0's memory, so it needs no
+ * file beside the user's, and no lock. */
+#ifndef LAM_POINTER_H
+#define LAM_POINTER_H
+
+#include "libmpi/io/file.h"
+
+/* These two are collective. The pointer starts where rank 0's own does. */
+int lam_shared_pointer_create(struct lam_file *file);
+void lam_shared_pointer_destroy(struct lam_file *file);
+
+/* Adds to the pointer, and gives its value before. */
+int lam_shared_pointer_advance(struct lam_file *file, int64_t etypes, int64_t *before);
+
+/* The same for all ranks together, as if they did it one after the other. */
+int lam_shared_pointer_advance_in_order(struct lam_file *file, int64_t etypes, int64_t *before);
+
+/* Collective. Sets the pointer to 0, and gives every rank its last value. */
+int lam_shared_pointer_reset(struct lam_file *file, int64_t *before);
+
+#endif

@@ -1,0 +1,69 @@
+/* The file worker. */
+#include "libmpi/io/worker.h"
+
+#include "rpi/base/helper.h"
+
+#include <pthread.h>
+
+/* Under the engine's lock. */
+static pthread_t thread;
+static bool running;
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+static struct lam_chore *first, *last;
+static bool stopping;
+
+static struct lam_chore *take(void)
+{
+    pthread_mutex_lock(&mutex);
+    while (!first && !stopping)
+        pthread_cond_wait(&changed, &mutex);
+    struct lam_chore *chore = first;
+    if (chore)
+        first = chore->next;
+    pthread_mutex_unlock(&mutex);
+    return chore;
+}
+
+static void *run(void *unused)
+{
+    for (struct lam_chore *chore; (chore = take());) {
+        chore->work(chore);
+        lam_engine_begin_visit(true);
+        lam_transfer_finish(&chore->done, LAM_SUCCEEDED);
+        lam_engine_end_visit();
+    }
+    return unused;
+}
+
+void lam_worker_submit(struct lam_chore *chore)
+{
+    chore->done.outcome = LAM_PENDING;
+    chore->next = NULL;
+    /* Where no thread can be had, the work is still done, only not in the background. */
+    if (!running && !(running = lam_thread_create(&thread, run) == 0)) {
+        chore->work(chore);
+        lam_transfer_finish(&chore->done, LAM_SUCCEEDED);
+        return;
+    }
+    pthread_mutex_lock(&mutex);
+    *(first ? &last->next : &first) = chore;
+    last = chore;
+    pthread_mutex_unlock(&mutex);
+    pthread_cond_signal(&changed);
+}
+
+void lam_worker_stop(void)
+{
+    if (!running)
+        return;
+    pthread_mutex_lock(&mutex);
+    stopping = true;
+    pthread_mutex_unlock(&mutex);
+    pthread_cond_signal(&changed);
+    lam_engine_leave();
+    pthread_join(thread, NULL);
+    lam_engine_reenter();
+    running = stopping = false;
+}

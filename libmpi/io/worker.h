@@ -1,0 +1,19 @@
+/* A thread that does file work in the background. It starts at the first chore. */
+#ifndef LAM_WORKER_H
+#define LAM_WORKER_H
+
+#include "rpi/base/transfer.h"
+
+struct lam_chore {
+    void (*work)(struct lam_chore *chore); /* It runs without the engine's lock. */
+    struct lam_transfer done;              /* Its `on_done` follows. */
+    struct lam_chore *next;
+};
+
+/* Chores run one at a time, in order. */
+void lam_worker_submit(struct lam_chore *chore);
+
+/* Ends the thread, if there is one, once its chores are done. */
+void lam_worker_stop(void);
+
+#endif
