@@ -47,9 +47,30 @@ static void check(void (*copy)(struct lam_wire *, struct lam_wire *), const void
     lam_wire_destroy(&in);
 }
 
+/* Random bytes seldom get far into a job, so they also serve as changes to a sound one: two bytes
+ * of position, then a byte to put there. */
+static void check_damaged_job(const uint8_t *data, size_t size)
+{
+    const char *words[] = {"A=1", "b", NULL};
+    struct lam_program programs[] = {{.arguments = words, .count = 1},
+                                     {.arguments = words, .exports = words, .count = 2}};
+    struct lam_job job = {.program_count = 2,
+                          .programs = programs,
+                          .size = 3,
+                          .nodes = (int[]){0, 1, 1},
+                          .environment = words};
+    struct lam_wire sound = {0};
+    lam_job_code(&sound, &job);
+    for (; size >= 3; data += 3, size -= 3)
+        sound.bytes[(data[0] << 8 | data[1]) % sound.length] = (char)data[2];
+    check(copy_job, sound.bytes, sound.length);
+    lam_wire_destroy(&sound);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     check(copy_job, data, size);
     check(copy_universe, data, size);
+    check_damaged_job(data, size % 32);
     return 0;
 }
