@@ -1,7 +1,8 @@
 /* Transfers that MPI has not finished with yet.
  *
- * A batch is a number that transfers share if they are waited for together. They have no order
- * among themselves. A handle holds only that number, so it can be copied and needs no freeing. */
+ * A batch is a number that transfers share if they are waited for together. Its writes have no
+ * order among themselves. A handle holds only that number, so it can be copied and needs no
+ * freeing. */
 #ifndef LAM_ARMCI_PENDING_H
 #define LAM_ARMCI_PENDING_H
 

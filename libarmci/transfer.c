@@ -40,7 +40,8 @@ static void follow_writes(const struct lam_armci_operation *operation, const str
 {
     const struct lam_armci_writes *writes = &target->slice->writes;
     bool ordered_by_mpi = operation->action == LAM_ARMCI_ACCUMULATE && !writes->has_put;
-    bool same_batch = operation->batch != 0 && operation->batch == writes->batch;
+    bool same_batch = operation->action != LAM_ARMCI_GET && operation->batch != 0 &&
+                      operation->batch == writes->batch;
     if (lam_armci_ranges_meet(writes->range, target->range) && !ordered_by_mpi && !same_batch)
         flush(target->region, target->slice);
 }
