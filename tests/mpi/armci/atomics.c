@@ -91,11 +91,10 @@ static void waiters_are_served_in_order(void)
     int *memory[MAX_RANKS], turn;
     allocate(memory, sizeof(int));
     ARMCI_Create_mutexes(1);
-    if (rank == 0) {
+    if (rank == 0)
         ARMCI_Lock(0, 0);
-        MPI_Send(NULL, 0, MPI_BYTE, previous, 0, WORLD);
-    }
-    MPI_Recv(NULL, 0, MPI_BYTE, next, 0, WORLD, MPI_STATUS_IGNORE);
+    PMPI_Sendrecv(NULL, 0, MPI_BYTE, rank == 0 ? previous : MPI_PROC_NULL, 0, NULL, 0, MPI_BYTE,
+                  next, 0, WORLD, MPI_STATUS_IGNORE);
     if (rank == 0)
         ARMCI_Unlock(0, 0);
     else
