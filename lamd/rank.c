@@ -5,6 +5,7 @@
 #include "lamd/daemon.h"
 #include "lamd/inspect.h"
 #include "lamd/store.h"
+#include "liblam/segment.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -62,6 +63,8 @@ void lam_rank_clear(struct lam_rank *rank)
         rank->client->rank = NULL;
     close_events(rank, NULL);
     lam_store_clear(rank);
+    if (rank->crew->board)
+        lam_segment_remove_noted(lam_rank_seat(rank)->segment_key);
     event_free(rank->grace);
 }
 

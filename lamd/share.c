@@ -13,7 +13,7 @@ int lam_share_provide(struct lam_share *share, size_t bytes, int semaphores,
                       struct lam_error *error)
 {
     if (!share->memory) {
-        share->memory = lam_segment_create(bytes, &share->segment, error);
+        share->memory = lam_segment_create(bytes, &share->segment, NULL, error);
         share->bytes = bytes;
     }
     if (!share->memory)

@@ -14,7 +14,8 @@
 /* Only its rank writes to a seat. */
 struct lam_seat {
     struct lam_record record;
-    _Atomic uint32_t phase; /* enum lam_phase */
+    _Atomic uint32_t phase;  /* enum lam_phase */
+    _Atomic int segment_key; /* See lam_segment_create(). */
 };
 
 struct lam_place {

@@ -44,6 +44,10 @@ int lam_runtime_local_rank_of(int rank);
  * Returns the attached segment, or NULL with an error that names the limit in the way. */
 void *lam_runtime_share(size_t bytes, int *semaphores, struct lam_error *error);
 
+/* A segment of this rank's own, as from lam_segment_create(). If the rank is killed while it makes
+ * one, the daemon removes it. */
+void *lam_runtime_create_segment(size_t bytes, int *id, struct lam_error *error);
+
 /* Opens a nonblocking TCP listener within the user's interface and port settings, and gives the
  * address at which the other nodes reach it: loopback if the universe has just this node. */
 int lam_runtime_listen(struct sockaddr_storage *address, struct lam_error *error);

@@ -4,6 +4,7 @@
 #include "liblam/system.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/shm.h>
 #include <unistd.h>
@@ -42,14 +43,36 @@ void *lam_segment_attach(int id, struct lam_error *error)
     return NULL;
 }
 
-void *lam_segment_create(size_t bytes, int *id, struct lam_error *error)
+static int create(size_t bytes, _Atomic int *note)
 {
-    *id = shmget(IPC_PRIVATE, bytes, IPC_CREAT | SHM_NORESERVE | 0600);
+    for (;;) {
+        int key = IPC_PRIVATE;
+        if (note)
+            *note = key = (int)(lam_random() % INT_MAX) + 1;
+        int id = shmget(key, bytes, IPC_CREAT | IPC_EXCL | SHM_NORESERVE | 0600);
+        if (id >= 0 || errno != EEXIST)
+            return id;
+    }
+}
+
+void *lam_segment_create(size_t bytes, int *id, _Atomic int *note, struct lam_error *error)
+{
+    void *memory = NULL;
+    *id = create(bytes, note);
     if (*id < 0) {
         explain(bytes, error);
-        return NULL;
+    } else {
+        memory = lam_segment_attach(*id, error);
+        shmctl(*id, IPC_RMID, NULL);
     }
-    void *memory = lam_segment_attach(*id, error);
-    shmctl(*id, IPC_RMID, NULL);
+    if (note)
+        *note = IPC_PRIVATE;
     return memory;
+}
+
+void lam_segment_remove_noted(int key)
+{
+    int id = key == IPC_PRIVATE ? -1 : shmget(key, 0, 0);
+    if (id >= 0)
+        shmctl(id, IPC_RMID, NULL);
 }

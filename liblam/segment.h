@@ -7,8 +7,14 @@
 #include <stddef.h>
 
 /* Makes a zeroed segment, attaches it and marks it for removal, so that it lasts until the last
- * process detaches. Stores its id. Returns NULL with an error that names the limit in the way. */
-void *lam_segment_create(size_t bytes, int *id, struct lam_error *error);
+ * process detaches. Stores its id. Returns NULL with an error that names the limit in the way.
+ *
+ * A process that is killed before the marking leaves the segment behind. So `note`, unless it is
+ * NULL, holds the segment's key until then, for a survivor to give to lam_segment_remove_noted().
+ */
+void *lam_segment_create(size_t bytes, int *id, _Atomic int *note, struct lam_error *error);
+
+void lam_segment_remove_noted(int key);
 
 void *lam_segment_attach(int id, struct lam_error *error);
 

@@ -4,7 +4,6 @@ import shutil
 import socket
 import struct
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -53,12 +52,7 @@ def test_a_library_that_meets_another_releases_daemon_stops_with_the_versions(la
     ("sysv", "sem", "1 1 32 1", "kernel.sem"),
 ])
 def test_a_system_v_limit_is_worked_round_or_named(lam, rpi, limit, value, name):
-    if not lam.owns_ipc:
-        pytest.skip("the limits can be lowered only in an IPC namespace of the test's own")
-    try:
-        Path("/proc/sys/kernel", limit).write_text(value)
-    except OSError as error:
-        pytest.skip(f"cannot lower {name}: {error}")
+    lam.limit_ipc(limit, value)
     heat = [program("examples/heat"), 32, 10]
     assert lam.run("mpirun", "-np", 4, *heat).out == lam.run(*heat).out
     assert name in lam.refuse("mpirun", "-np", 4, "-ssi", "rpi", rpi, *heat)

@@ -33,7 +33,17 @@ void *lam_runtime_share(size_t bytes, int *semaphores, struct lam_error *error)
     else if (semaphores)
         lam_error_set(error, "System V semaphores need a daemon to remove them. Use mpirun");
     else
-        memory = lam_segment_create(bytes, &segment, error);
+        memory = lam_segment_create(bytes, &segment, NULL, error);
+    pthread_mutex_unlock(&lam_self.lock);
+    return memory;
+}
+
+void *lam_runtime_create_segment(size_t bytes, int *id, struct lam_error *error)
+{
+    pthread_mutex_lock(&lam_self.lock);
+    struct lam_board *board = lam_self.shared;
+    void *memory = lam_segment_create(
+        bytes, id, board ? &board->seats[lam_self.identity.local_rank].segment_key : NULL, error);
     pthread_mutex_unlock(&lam_self.lock);
     return memory;
 }

@@ -23,7 +23,7 @@ int lam_epoch_enter(struct lam_win *win, struct lam_target *target);
 
 /* Its two waits, which leave the target open. */
 int lam_epoch_await_post(struct lam_win *win, struct lam_target *target);
-int lam_epoch_acquire(struct lam_win *win, struct lam_target *target, enum lam_hold hold);
+int lam_epoch_acquire(struct lam_win *win, struct lam_target *target, enum lam_lock_mode mode);
 
 /* Waits until ready(subject) holds, or fails because the target has. */
 int lam_win_wait_for(const struct lam_win *win, const struct lam_target *target,

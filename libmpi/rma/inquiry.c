@@ -92,7 +92,7 @@ int lam_win_set_name(struct lam_win *win, const char *name)
 
 int lam_win_get_name(struct lam_win *win, char *name, int *length)
 {
-    *length = snprintf(name, MPI_MAX_OBJECT_NAME, "%s", win->name);
+    *length = snprintf(name, MPI_MAX_OBJECT_NAME, "%s", win ? win->name : "MPI_WIN_NULL");
     return MPI_SUCCESS;
 }
 

@@ -102,7 +102,7 @@ static int obtain(struct lam_win *win, struct lam_comm *comm, const struct plan 
     if (!win->in_segment)
         allocate_privately(win, plan->bytes, failure);
     else if (comm->rank == plan->first)
-        win->memory = lam_segment_create((size_t)plan->bytes, &id, failure);
+        win->memory = lam_runtime_create_segment((size_t)plan->bytes, &id, failure);
     if (!lam_win_allocates(win))
         return MPI_SUCCESS;
     int rc = compare_notes(comm, id, failure, numbers);

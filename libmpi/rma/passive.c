@@ -71,38 +71,38 @@ static bool is_open(void *target)
     return ((const struct lam_target *)target)->open;
 }
 
-int lam_epoch_acquire(struct lam_win *win, struct lam_target *target, enum lam_hold hold)
+int lam_epoch_acquire(struct lam_win *win, struct lam_target *target, enum lam_lock_mode mode)
 {
     /* Under MPI_Win_lock_all, another thread may have asked already. */
-    if (target->hold != LAM_UNLOCKED)
+    if (target->lock != LAM_UNLOCKED)
         return lam_win_wait_for(win, target, is_open, target);
-    target->hold = hold;
-    if (hold == LAM_LOCKED_UNCHECKED) {
+    target->lock = mode;
+    if (mode == LAM_LOCKED_UNCHECKED) {
         target->open = true;
         return MPI_SUCCESS;
     }
     if (win->direct)
-        return acquire_directly(win, target, hold == LAM_LOCKED_EXCLUSIVE);
-    lam_notice_send(win, target, LAM_ACTION_LOCK, hold == LAM_LOCKED_EXCLUSIVE);
+        return acquire_directly(win, target, mode == LAM_LOCKED_EXCLUSIVE);
+    lam_notice_send(win, target, LAM_ACTION_LOCK, mode == LAM_LOCKED_EXCLUSIVE);
     return lam_win_wait_for(win, target, is_open, target);
 }
 
 /* Gives up the lock behind the operations, which are complete after lam_origin_await(). */
 static int release(struct lam_win *win, struct lam_target *target)
 {
-    enum lam_hold hold = target->hold;
-    bool checked = hold == LAM_LOCKED_SHARED || hold == LAM_LOCKED_EXCLUSIVE;
+    enum lam_lock_mode mode = target->lock;
+    bool checked = mode == LAM_LOCKED_SHARED || mode == LAM_LOCKED_EXCLUSIVE;
     /* The target reads the data of a get as it sends it, and must still be locked then. */
     int rc = target->unanswered ? lam_origin_await(win, target) : MPI_SUCCESS;
     lam_origin_confirm(win, target);
-    target->hold = LAM_UNLOCKED;
+    target->lock = LAM_UNLOCKED;
     target->open = false;
     if (!checked)
         publish_stores();
     else if (win->direct)
-        release_directly(win, target, hold == LAM_LOCKED_EXCLUSIVE);
+        release_directly(win, target, mode == LAM_LOCKED_EXCLUSIVE);
     else
-        lam_notice_send(win, target, LAM_ACTION_UNLOCK, hold == LAM_LOCKED_EXCLUSIVE);
+        lam_notice_send(win, target, LAM_ACTION_UNLOCK, mode == LAM_LOCKED_EXCLUSIVE);
     return rc;
 }
 
@@ -118,14 +118,14 @@ int lam_win_lock(int type, int rank, int assertions, struct lam_win *win)
     if (rank == MPI_PROC_NULL)
         return MPI_SUCCESS;
     struct lam_target *target = &win->targets[rank];
-    if (target->hold != LAM_UNLOCKED)
+    if (target->lock != LAM_UNLOCKED)
         return lam_fail(MPI_ERR_RMA_SYNC, "this process has locked rank %d of %s already", rank,
                         win->comm->name);
     win->fenced = false;
     win->lock_count++;
-    enum lam_hold hold = type == MPI_LOCK_SHARED ? LAM_LOCKED_SHARED : LAM_LOCKED_EXCLUSIVE;
+    enum lam_lock_mode mode = type == MPI_LOCK_SHARED ? LAM_LOCKED_SHARED : LAM_LOCKED_EXCLUSIVE;
     return lam_epoch_acquire(win, target,
-                             assertions & MPI_MODE_NOCHECK ? LAM_LOCKED_UNCHECKED : hold);
+                             assertions & MPI_MODE_NOCHECK ? LAM_LOCKED_UNCHECKED : mode);
 }
 
 static __attribute__((cold)) int not_locked(const struct lam_win *win, int rank)
@@ -140,7 +140,7 @@ int lam_win_unlock(int rank, struct lam_win *win)
     if (rank == MPI_PROC_NULL)
         return MPI_SUCCESS;
     struct lam_target *target = &win->targets[rank];
-    if (target->hold == LAM_UNLOCKED || win->locked_all)
+    if (target->lock == LAM_UNLOCKED || win->locked_all)
         return not_locked(win, rank);
     int rc = release(win, target);
     win->lock_count--;
@@ -158,10 +158,11 @@ int lam_win_lock_all(int assertions, struct lam_win *win)
         return rc;
     win->fenced = false;
     win->locked_all = true;
-    enum lam_hold hold = assertions & MPI_MODE_NOCHECK ? LAM_LOCKED_UNCHECKED : LAM_LOCKED_SHARED;
+    enum lam_lock_mode mode =
+        assertions & MPI_MODE_NOCHECK ? LAM_LOCKED_UNCHECKED : LAM_LOCKED_SHARED;
     for (int rank = 0; rank < win->comm->size; rank++)
-        if (win->targets[rank].mapped || hold == LAM_LOCKED_UNCHECKED)
-            rc = lam_first_error(rc, lam_epoch_acquire(win, &win->targets[rank], hold));
+        if (win->targets[rank].mapped || mode == LAM_LOCKED_UNCHECKED)
+            rc = lam_first_error(rc, lam_epoch_acquire(win, &win->targets[rank], mode));
     return rc;
 }
 
@@ -172,7 +173,7 @@ int lam_win_unlock_all(struct lam_win *win)
                         win->comm->name);
     int rc = MPI_SUCCESS;
     for (int rank = 0; rank < win->comm->size; rank++)
-        if (win->targets[rank].hold != LAM_UNLOCKED)
+        if (win->targets[rank].lock != LAM_UNLOCKED)
             rc = lam_first_error(rc, release(win, &win->targets[rank]));
     win->locked_all = false;
     keep_moving(win);
@@ -184,7 +185,7 @@ static inline int flush(struct lam_win *win, int rank, bool at_target)
     if (LAM_UNLIKELY(rank == MPI_PROC_NULL))
         return MPI_SUCCESS;
     struct lam_target *target = &win->targets[rank];
-    if (LAM_UNLIKELY(target->hold == LAM_UNLOCKED && !win->locked_all))
+    if (LAM_UNLIKELY(target->lock == LAM_UNLOCKED && !win->locked_all))
         return not_locked(win, rank);
     if (at_target && target->mapped)
         publish_stores();

@@ -13,7 +13,7 @@
 #include "libmpi/comm/comm.h"
 #include "libmpi/rma/locks.h"
 
-enum lam_hold { LAM_UNLOCKED, LAM_LOCKED_SHARED, LAM_LOCKED_EXCLUSIVE, LAM_LOCKED_UNCHECKED };
+enum lam_lock_mode { LAM_UNLOCKED, LAM_LOCKED_SHARED, LAM_LOCKED_EXCLUSIVE, LAM_LOCKED_UNCHECKED };
 
 /* Why a target did not carry out an operation. These go on the wire. */
 enum lam_fault { LAM_FAULT_NONE, LAM_FAULT_UNATTACHED, LAM_FAULT_NO_MEMORY };
@@ -35,7 +35,7 @@ struct lam_target {
     /* Epochs. */
     bool open;    /* It has granted our lock, or has posted for our start. */
     bool started; /* It is in the group of our MPI_Win_start. */
-    enum lam_hold hold;
+    enum lam_lock_mode lock;
     unsigned posts, completes; /* Its notices that we have not used yet. */
 
     /* Our operations on it; see origin.c. */

@@ -114,6 +114,15 @@ class Sandbox:
         return {pid: command for pid, command in leftovers.processes(self.root).items()
                 if name is None or os.path.basename(command.partition(" ")[0]) == name}
 
+    def limit_ipc(self, limit, value):
+        """Set a System V limit, such as shmmax, for this test alone."""
+        if not self.owns_ipc:
+            pytest.skip("the limits can be lowered only in an IPC namespace of the test's own")
+        try:
+            Path("/proc/sys/kernel", limit).write_text(str(value))
+        except OSError as error:
+            pytest.skip(f"cannot lower kernel.{limit}: {error}")
+
     def ipc_objects(self):
         return leftovers.ipc_objects() if self.owns_ipc else []
 

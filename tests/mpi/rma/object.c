@@ -92,6 +92,14 @@ static void errors_go_to_the_windows_handler_and_give_its_name(void)
     close_window(&window);
 }
 
+static void the_null_window_has_a_name(void)
+{
+    char name[MPI_MAX_OBJECT_NAME];
+    int length;
+    MPI_Win_get_name(MPI_WIN_NULL, name, &length);
+    CHECK(length == 12 && strcmp(name, "MPI_WIN_NULL") == 0);
+}
+
 static MPI_Info info_with(const char *key, const char *value)
 {
     MPI_Info info;
@@ -199,6 +207,7 @@ int main(int argc, char **argv)
         CASE(a_window_describes_itself),
         CASE(attributes_are_deleted_while_the_window_works),
         CASE(errors_go_to_the_windows_handler_and_give_its_name),
+        CASE(the_null_window_has_a_name),
         CASE(valid_hints_can_be_read_back),
         CASE(a_shared_window_is_contiguous_unless_told_otherwise),
         CASE(a_created_window_shares_no_memory),

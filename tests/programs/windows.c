@@ -1,0 +1,43 @@
+/* Does with windows what its first argument says. */
+#include "rma/windows.h"
+
+#include <signal.h>
+#include <sys/shm.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static int dies_in_shmat;
+
+/* The library's call lands here, between making a segment and marking it for removal. */
+void *shmat(int id, const void *address, int flags)
+{
+    if (dies_in_shmat)
+        raise(SIGKILL);
+    return (void *)syscall(SYS_shmat, id, address, flags); /* NOLINT(performance-no-int-to-ptr) */
+}
+
+/* Makes shared windows of so many bytes for each rank, and writes all of them. */
+static void fill(const char *bytes, const char *count)
+{
+    for (long left = strtol(count, NULL, 10); left > 0; left--)
+        open_window(SHARED, strtol(bytes, NULL, 10));
+}
+
+int main(int argc, char **argv)
+{
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(WORLD, &rank);
+    MPI_Comm_size(WORLD, &size);
+    if (strcmp(argv[1], "fill") == 0) {
+        fill(argv[2], argv[3]);
+    } else if (strcmp(argv[1], "die-making") == 0) {
+        dies_in_shmat = 1;
+        open_window(ALLOCATED, 4096);
+    } else if (strcmp(argv[1], "die-using") == 0) {
+        open_window(ALLOCATED, 4096);
+        if (rank == 0)
+            raise(SIGKILL);
+    }
+    MPI_Finalize();
+    return 0;
+}
