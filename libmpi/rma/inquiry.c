@@ -68,9 +68,10 @@ int lam_win_get_info(struct lam_win *win, struct lam_info **info)
     return MPI_SUCCESS;
 }
 
-bool lam_win_hinted(const struct lam_win *win, const char *key)
+bool lam_win_is_contiguous(const struct lam_win *win)
 {
-    return strcmp(lam_info_find(win->hints, key), "true") == 0;
+    return win->flavor == MPI_WIN_FLAVOR_SHARED &&
+           strcmp(lam_info_find(win->hints, "alloc_shared_noncontig"), "true") != 0;
 }
 
 void lam_win_label(struct lam_win *win)
@@ -136,6 +137,7 @@ int lam_win_shared_query(struct lam_win *win, int rank, MPI_Aint *bytes, int64_t
         rank == MPI_PROC_NULL ? first_with_memory(win) : &win->targets[rank];
     *bytes = target->mapped ? target->bytes : 0;
     *unit = target->unit;
-    *base = target->base;
+    /* In contiguous memory even an empty part has a place, from which the others can be found. */
+    *base = *bytes > 0 || lam_win_is_contiguous(win) ? target->base : NULL;
     return MPI_SUCCESS;
 }

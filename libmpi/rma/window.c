@@ -86,8 +86,7 @@ static int join(struct lam_win *win, struct lam_part *part, struct lam_comm *com
     win->attended = !win->direct && lam_attendant_hold(&failure) == 0;
     part->node = lam_context_mix_text((uint64_t)lam_self->node, lam_self->host);
     part->index = win->object.index;
-    part->apart =
-        win->flavor != MPI_WIN_FLAVOR_SHARED || lam_win_hinted(win, "alloc_shared_noncontig");
+    part->apart = !lam_win_is_contiguous(win);
     struct lam_part *parts = lam_allocate((size_t)comm->size, sizeof *parts);
     int rc = lam_coll_allgather(lam_buffer_of_bytes(part, sizeof *part),
                                 lam_buffer_of_bytes(parts, sizeof *part), comm);

@@ -107,7 +107,7 @@ void lam_win_label(struct lam_win *win);
 /* Gives a new window its hints: the defaults, and those of `info`, which may be NULL. */
 void lam_win_take_hints(struct lam_win *win, const struct lam_info *info);
 
-/* Whether the hint is "true". */
-bool lam_win_hinted(const struct lam_win *win, const char *key);
+/* Whether each rank's part must follow that of the rank before. */
+bool lam_win_is_contiguous(const struct lam_win *win);
 
 #endif

@@ -153,7 +153,7 @@ static void share(MPI_Info info, int contiguous)
     MPI_Win win;
     char *mine;
     MPI_Win_allocate_shared(3L * rank, 1, info, WORLD, &mine, &win);
-    CHECK(part_of(win, rank, 3L * rank) == mine);
+    CHECK(part_of(win, rank, 3L * rank) == (rank > 0 || contiguous ? mine : NULL));
     CHECK(part_of(win, MPI_PROC_NULL, 3) == part_of(win, 1, 3));
     CHECK_EQ(part_of(win, 2, 6) == part_of(win, 1, 3) + 3, contiguous);
     memset(mine, 'a' + rank, 3UL * rank);
