@@ -6,8 +6,8 @@
 
 #include <stddef.h>
 
-/* Describes the current call. `about` is a struct lam_about, or NULL. */
-void lam_inspect_wait(const void *about, struct lam_record_wait *record);
+/* Describes the current call. `subject` is a struct lam_about, or NULL. */
+void lam_inspect_wait(const void *subject, struct lam_record_wait *record);
 
 /* The list_messages of struct lam_runtime_events. It runs in the helper thread. */
 struct lam_record_message *lam_inspect_messages(size_t limit, size_t *count);
