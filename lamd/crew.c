@@ -5,6 +5,7 @@
 #include "lamd/home.h"
 #include "lamd/launch.h"
 #include "lamd/names.h"
+#include "lamd/strays.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -102,6 +103,7 @@ static void review(struct lam_crew *crew)
     for (int i = 0; i < crew->launched; i++)
         if (!crew->ranks[i].running)
             stragglers |= lam_rank_signal(&crew->ranks[i], over ? SIGKILL : 0);
+    stragglers |= over && lam_strays_kill(crew);
     if (over && !stragglers)
         destroy(crew);
     else if (over && !evtimer_pending(crew->deadline, NULL))
@@ -130,7 +132,7 @@ void lam_crew_end_rank(struct lam_rank *rank, int wait_status)
     review(rank->crew);
 }
 
-static struct lam_rank *find_child(pid_t pid)
+struct lam_rank *lam_crews_find_child(pid_t pid)
 {
     LAM_LIST_EACH(crew, &lam_crews, struct lam_crew, link)
         for (int i = 0; i < crew->launched; i++)
@@ -143,7 +145,7 @@ void lam_crews_reap(void)
 {
     int wait_status;
     for (pid_t pid; (pid = waitpid(-1, &wait_status, WNOHANG)) > 0;) {
-        struct lam_rank *rank = find_child(pid);
+        struct lam_rank *rank = lam_crews_find_child(pid);
         if (rank)
             note_end(rank, wait_status);
     }

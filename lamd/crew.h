@@ -38,6 +38,9 @@ struct lam_crew *lam_crews_find(uint64_t job);
 /* The rank if it is on this node, or NULL. */
 struct lam_rank *lam_crews_find_rank(uint64_t job, int rank);
 
+/* The running rank that was started as this process, or NULL. */
+struct lam_rank *lam_crews_find_child(pid_t pid);
+
 /* Sends the home a message of the job's id and `rest`, which it destroys and which may be NULL. */
 void lam_crew_report(struct lam_crew *crew, enum lam_route_message type, struct lam_wire *rest);
 

@@ -111,6 +111,19 @@ def test_a_ranks_children_end_with_the_job(lam):
     assert lam.leftovers() == []
 
 
+@pytest.mark.parametrize("leaver", ["timeout 999", "setsid"])
+def test_children_that_leave_the_ranks_group_end_with_their_own_job(lam, leaver):
+    lam.boot()
+    script = f"({leaver} sh -c 'echo $$; exec sleep 999' &); cat"
+    jobs = [lam.start("mpirun", "-np", 1, "sh", "-c", script) for _ in range(2)]
+    first, second = (int(job.read_line()) for job in jobs)
+    jobs[0].finish()
+    lam.until(lambda: first not in lam.processes(), "the first job's child to end")
+    assert second in lam.processes()
+    jobs[1].finish()
+    assert second not in lam.processes()
+
+
 def test_ranks_under_a_script_do_not_outlive_their_daemon(lam):
     lam.boot()
     script = lam.write("wrapper", '#!/bin/sh\nsleep 999 &\n"$@"\necho done\n', 0o755)

@@ -1,0 +1,12 @@
+/* Strays: processes that a rank started and that left its process group, as `timeout`, a debugger's
+ * program and a shell's jobs do. Each becomes the daemon's child when its own parent ends. */
+#ifndef LAMD_STRAYS_H
+#define LAMD_STRAYS_H
+
+#include "lamd/crew.h"
+
+/* Kills the strays of a crew whose ranks have ended, and returns whether it found any. Their deaths
+ * may hand us more. The node's last crew also takes those whose job cannot be told. */
+bool lam_strays_kill(const struct lam_crew *crew);
+
+#endif
