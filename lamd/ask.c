@@ -8,10 +8,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* Long enough for a silent host to be given up, and for its orphans to attach elsewhere. */
+enum { PATIENCE_MS = 10000 };
+
 struct ask {
     struct lam_list link;
     int64_t serial;
     struct lam_client *client;
+    struct event *deadline;
     int count;
     int slots[]; /* Those that have yet to answer. */
 };
@@ -57,7 +61,59 @@ void lam_answer_error(struct lam_asker asker, const char *format, ...)
 static void destroy(struct ask *ask)
 {
     lam_list_remove(&ask->link);
+    event_free(ask->deadline);
     free(ask);
+}
+
+/* Passes on a node's answer if it is awaited. Returns true if it was, and more answers are. */
+static bool pass_on(struct ask *ask, int slot, const struct lam_wire *answer)
+{
+    int index = 0;
+    while (index < ask->count && ask->slots[index] != slot)
+        index++;
+    if (index == ask->count)
+        return false;
+    struct lam_wire message = {0};
+    lam_wire_put_number(&message, lamd.universe.nodes[slot].id);
+    lam_wire_put_rest(&message, answer);
+    lam_link_send(ask->client->link, LAM_ANSWER, &message);
+    ask->slots[index] = ask->slots[--ask->count];
+    if (ask->count > 0)
+        return true;
+    lam_link_send(ask->client->link, LAM_REPLY, NULL);
+    destroy(ask);
+    return false;
+}
+
+static bool answer_for(struct ask *ask, int slot, const char *excuse)
+{
+    struct lam_error error;
+    lam_error_set(&error, "node %s %s", lam_node_label(slot).text, excuse);
+    struct lam_wire answer = {0};
+    lam_wire_put_number(&answer, false);
+    lam_wire_put_text(&answer, error.text);
+    bool more = pass_on(ask, slot, &answer);
+    lam_wire_destroy(&answer);
+    return more;
+}
+
+/* Those nearest the root go first, since a stopped daemon also holds up the nodes below it. */
+static void on_deadline(evutil_socket_t unused, short what, void *context)
+{
+    (void)unused, (void)what;
+    struct ask *ask = context;
+    int lowest;
+    do {
+        lowest = ask->slots[0];
+        for (int i = 1; i < ask->count; i++)
+            lowest = LAM_MIN(lowest, ask->slots[i]);
+    } while (answer_for(ask, lowest, "does not answer, so its daemon may be stopped or stuck"));
+}
+
+static bool needs_no_waiting(int service)
+{
+    return service == LAM_SERVICE_PING || service == LAM_SERVICE_JOBS ||
+           service == LAM_SERVICE_TASKS;
 }
 
 static int find_slots(struct ask *ask, int wanted, struct lam_wire *ids, struct lam_error *error)
@@ -92,6 +148,7 @@ void lam_asks_start(struct lam_client *client, struct lam_wire *message)
     struct ask *ask = lam_allocate(1, sizeof *ask + room * sizeof *ask->slots);
     ask->serial = ++last_serial;
     ask->client = client;
+    ask->deadline = evtimer_new(lamd.base, on_deadline, ask);
     lam_list_append(&asks, &ask->link);
     struct lam_error error;
     if (find_slots(ask, wanted, message, &error) < 0) {
@@ -99,31 +156,13 @@ void lam_asks_start(struct lam_client *client, struct lam_wire *message)
         destroy(ask);
         return;
     }
+    if (needs_no_waiting(service))
+        lam_timer_start(ask->deadline, PATIENCE_MS);
     struct lam_wire question = {0};
     lam_wire_put_number(&question, ask->serial);
     lam_wire_put_number(&question, service);
     lam_wire_put_rest(&question, message);
     lam_route_multicast(ask->slots, ask->count, LAM_ROUTE_QUESTION, &question);
-}
-
-/* Passes on a node's answer if it is awaited. Returns true if it was, and more answers are. */
-static bool pass_on(struct ask *ask, int slot, const struct lam_wire *answer)
-{
-    int index = 0;
-    while (index < ask->count && ask->slots[index] != slot)
-        index++;
-    if (index == ask->count)
-        return false;
-    struct lam_wire message = {0};
-    lam_wire_put_number(&message, lamd.universe.nodes[slot].id);
-    lam_wire_put_rest(&message, answer);
-    lam_link_send(ask->client->link, LAM_ANSWER, &message);
-    ask->slots[index] = ask->slots[--ask->count];
-    if (ask->count > 0)
-        return true;
-    lam_link_send(ask->client->link, LAM_REPLY, NULL);
-    destroy(ask);
-    return false;
 }
 
 void lam_asks_on_answer(int source, struct lam_wire *message)
@@ -138,15 +177,9 @@ void lam_asks_on_answer(int source, struct lam_wire *message)
 
 void lam_asks_lose_node(int slot)
 {
-    struct lam_error error;
-    lam_error_set(&error, "node %s was lost", lam_node_label(slot).text);
-    struct lam_wire answer = {0};
-    lam_wire_put_number(&answer, false);
-    lam_wire_put_text(&answer, error.text);
     LAM_LIST_EACH(ask, &asks, struct ask, link)
-        while (pass_on(ask, slot, &answer))
+        while (answer_for(ask, slot, "was lost"))
             continue;
-    lam_wire_destroy(&answer);
 }
 
 void lam_asks_lose_client(struct lam_client *client)

@@ -1,5 +1,6 @@
 /* Questions that a client puts to some nodes. Each node answers once, now or later. A node that
- * goes down first is answered for, so no question waits for ever on a dead node. */
+ * goes down first is answered for, so no question waits for ever on a dead node. So is one that
+ * takes too long over a question that needs no waiting, since its daemon may be stopped. */
 #ifndef LAMD_ASK_H
 #define LAMD_ASK_H
 

@@ -3,7 +3,7 @@
 
 #include "lamd/crew.h"
 #include "lamd/daemon.h"
-#include "lamd/process.h"
+#include "liblam/system.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 #include "lamd/keeper.h"
 
 #include "lamd/daemon.h"
-#include "lamd/process.h"
 #include "liblam/session.h"
+#include "liblam/system.h"
 
 #include <dirent.h>
 #include <errno.h>

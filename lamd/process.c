@@ -1,4 +1,4 @@
-/* Making and examining processes. */
+/* Making processes. */
 #include "lamd/process.h"
 
 #include "liblam/system.h"
@@ -88,16 +88,4 @@ int lam_process_start(struct lam_recipe *recipe, int rank, const int stdio[3],
     lam_error_set(error, "cannot run %s: %s%s", recipe->program->arguments[0],
                   strerror(child.failure), advice_for(child.failure));
     return CANNOT_RUN;
-}
-
-struct lam_process_state lam_process_examine(pid_t pid)
-{
-    char path[32], text[256];
-    snprintf(path, sizeof path, "/proc/%d/stat", pid);
-    lam_file_read(path, text, sizeof text);
-    /* "PID (NAME) STATE PARENT ...", where the name may hold anything. */
-    const char *end = strrchr(text, ')');
-    if (!end || strlen(end) < 4)
-        return (struct lam_process_state){0};
-    return (struct lam_process_state){end[2], (pid_t)strtol(end + 3, NULL, 10)};
 }

@@ -25,11 +25,4 @@ void lam_recipe_clear(struct lam_recipe *recipe);
 int lam_process_start(struct lam_recipe *recipe, int rank, const int stdio[3],
                       const cpu_set_t *cpus, pid_t *pid, struct lam_error *error);
 
-struct lam_process_state {
-    char state; /* As ps shows it; 0 if the process is gone. */
-    pid_t parent;
-};
-
-struct lam_process_state lam_process_examine(pid_t pid);
-
 #endif

@@ -89,6 +89,18 @@ int lam_process_watch(pid_t pid)
     return (int)syscall(SYS_pidfd_open, pid, 0);
 }
 
+struct lam_process_state lam_process_examine(pid_t pid)
+{
+    char path[32], text[256];
+    snprintf(path, sizeof path, "/proc/%d/stat", pid);
+    lam_file_read(path, text, sizeof text);
+    /* "PID (NAME) STATE PARENT ...", where the name may hold anything. */
+    const char *end = strrchr(text, ')');
+    if (!end || strlen(end) < 4)
+        return (struct lam_process_state){0};
+    return (struct lam_process_state){end[2], (pid_t)strtol(end + 3, NULL, 10)};
+}
+
 void lam_descriptors_close_from(int first)
 {
     DIR *open_ones = opendir("/proc/self/fd");

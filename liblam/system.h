@@ -30,6 +30,13 @@ int lam_write_all(int descriptor, const void *bytes, size_t length);
 /* A descriptor that becomes readable when the process has ended; -1 before Linux 5.3. */
 int lam_process_watch(pid_t pid);
 
+struct lam_process_state {
+    char state; /* As ps shows it; 0 if the process is gone. */
+    pid_t parent;
+};
+
+struct lam_process_state lam_process_examine(pid_t pid);
+
 /* Closes every descriptor from `first` on. */
 void lam_descriptors_close_from(int first);
 

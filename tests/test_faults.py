@@ -2,6 +2,7 @@
 import os
 import signal
 import time
+from pathlib import Path
 
 import pytest
 
@@ -17,6 +18,11 @@ def boot_tree(lam, count):
 
 def kill_daemon(host):
     os.kill(daemon_pid(host.tmp), signal.SIGKILL)
+
+
+def stop(lam, pid):
+    os.kill(pid, signal.SIGSTOP)
+    lam.until(lambda: "T (stopped)" in Path(f"/proc/{pid}/status").read_text())
 
 
 def runs_everywhere(lam, ids, **options):
@@ -126,3 +132,23 @@ def test_lamhalt_tells_a_job_on_other_nodes_why_it_ends(lam):
     job = start_waiting(lam, ["n0", "n2"], on=hosts[1])
     lam.run("lamhalt", on=hosts[2])
     assert "halted" in job.finish(1).err
+
+
+def test_commands_name_a_stopped_daemon_of_this_node(lam):
+    lam.boot()
+    daemon = daemon_pid(lam.tmp)
+    stop(lam, daemon)
+    for command in ["mpitask"], ["lamhalt"], ["lamboot"], ["mpirun", "true"]:
+        assert f"kill -CONT {daemon}" in lam.refuse(*command)
+    os.kill(daemon, signal.SIGCONT)
+    assert node_ids(lam) == ["n0"]
+
+
+def test_mpitask_shows_what_it_can_and_names_a_stopped_daemon(lam):
+    hosts = boot_tree(lam, 4)
+    job = start_waiting(lam, ["n0", "n3"])
+    stop(lam, daemon_pid(hosts[1].tmp))
+    result = lam.run("mpitask", status=1)
+    assert "n1 (node1) does not answer" in result.err and "0/0 probe" in result.out
+    os.kill(daemon_pid(hosts[1].tmp), signal.SIGCONT)
+    job.finish(input="\n")

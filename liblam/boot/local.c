@@ -62,12 +62,27 @@ int lam_local_start(struct lam_local *local, const struct lam_order *order, stru
     return -1;
 }
 
+/* The kernel accepts connections for a stopped daemon, so a command would wait for ever. */
+static int check_running(const char *session, struct lam_error *error)
+{
+    int daemon = lam_session_daemon(session);
+    if (daemon <= 0 || lam_process_examine(daemon).state != 'T')
+        return 0;
+    return lam_error_set(
+        error,
+        "the daemon on %s is stopped. Continue it with kill -CONT %d, or end it with lamwipe",
+        lam_host_name(), daemon);
+}
+
 int lam_local_open(struct lam_local *local, const char *session, struct lam_error *error)
 {
     *local = (struct lam_local){.channel.socket = -1};
     if (lam_channel_open(&local->channel, session, error) == 0) {
         local->session = lam_format("%s", session);
-        return 1;
+        if (check_running(session, error) == 0)
+            return 1;
+        lam_local_close(local);
+        return -1;
     }
     if (errno != ENOENT && errno != ECONNREFUSED && !local->channel.lost)
         return -1;

@@ -17,7 +17,7 @@ int lam_local_start(struct lam_local *local, const struct lam_order *order,
                     struct lam_error *error);
 
 /* Connects to the daemon of a session. Returns 1, or 0 if none lives there, having removed what a
- * dead one left. */
+ * dead one left. A stopped daemon is an error. */
 int lam_local_open(struct lam_local *local, const char *session, struct lam_error *error);
 
 void lam_local_close(struct lam_local *local);
