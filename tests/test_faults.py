@@ -152,3 +152,12 @@ def test_mpitask_shows_what_it_can_and_names_a_stopped_daemon(lam):
     assert "n1 (node1) does not answer" in result.err and "0/0 probe" in result.out
     os.kill(daemon_pid(hosts[1].tmp), signal.SIGCONT)
     job.finish(input="\n")
+
+
+def test_lamhalt_reaches_the_nodes_beyond_one_that_has_just_gone_silent(lam):
+    hosts = boot_tree(lam, 4)
+    hosts.partition(hosts[1])
+    result = lam.run("lamhalt", status=None)
+    lam.until(lambda: not list(hosts[3].tmp.iterdir()), "n3 to halt")
+    assert result.status == 1 and "n1 (node1) was lost" in result.err
+    lam.run("lamwipe", lam.write("hosts", "node1\n"), on=hosts[1])

@@ -29,8 +29,17 @@ int main(int argc, char **argv)
     struct lam_view view;
     struct lam_error error;
     lam_view_require(&view);
+    /* A halt travels along the tree, and would miss all beyond a node that has just gone silent.
+     * Once each node has answered or been given up, the tree is whole. */
+    struct lam_error absence;
+    struct lam_question roll_call = {.service = LAM_SERVICE_PING};
+    bool all_present = !wait || lam_channel_ask(&view.local.channel, &roll_call, &absence) == 0 ||
+                       view.local.channel.lost;
     if (lam_local_halt(&view.local, true, wait, &error) < 0)
         lam_command_fail("%s", error.text);
+    if (!all_present)
+        lam_command_fail("%s. The nodes that answered have halted; lamwipe ends what is left",
+                         absence.text);
     if (verbose)
         lam_command_say("%s %zu node%s", wait ? "halted" : "halting", view.map.count,
                         view.map.count == 1 ? "" : "s");
