@@ -161,3 +161,13 @@ def test_lamhalt_reaches_the_nodes_beyond_one_that_has_just_gone_silent(lam):
     lam.until(lambda: not list(hosts[3].tmp.iterdir()), "n3 to halt")
     assert result.status == 1 and "n1 (node1) was lost" in result.err
     lam.run("lamwipe", lam.write("hosts", "node1\n"), on=hosts[1])
+
+
+def test_repeated_signals_end_an_mpirun_whose_daemon_does_not_answer(lam):
+    lam.boot()
+    job = start_waiting(lam, ["n0"])
+    stop(lam, daemon_pid(lam.tmp))
+    lam.until(lambda: job.send_signal(signal.SIGINT) or job.child.poll(), "mpirun's end")
+    assert "may still be there" in job.finish(130).err
+    os.kill(daemon_pid(lam.tmp), signal.SIGCONT)
+    lam.until(lambda: not lam.processes("probe"), "the rank's end")

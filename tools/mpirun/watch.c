@@ -91,6 +91,13 @@ static void insist(void)
     watch.impatient = true;
 }
 
+/* A stopped daemon, or a rank that the kernel cannot kill, must not hold the user's terminal. */
+static _Noreturn void leave(void)
+{
+    lam_command_say("the job is being killed, but some of its ranks may still be there");
+    exit(128 + watch.ending_signal);
+}
+
 static void check_deadline(void)
 {
     if (!watch.deadline_ms || lam_clock_ms() < watch.deadline_ms)
@@ -113,6 +120,8 @@ static void take_signal(int signal)
     } else if (signal == SIGTSTP) {
         signal_job(SIGSTOP, false);
         raise(SIGSTOP);
+    } else if (watch.impatient) {
+        leave();
     } else if (watch.ending_signal) {
         insist();
     } else {
