@@ -18,6 +18,10 @@ def addresses(lam, *flags, **options):
     return [address for address, _ in met(lam, *flags, **options)]
 
 
+def count_links(hosts):
+    return [host.space.shell("ss -Htnp state established").count('"lamd"') for host in hosts.hosts]
+
+
 def test_a_chatty_login_and_a_path_with_spaces_need_no_setup(lam):
     hosts = lam.hosts(2)
     (hosts[1].home / ".bashrc").write_text("printf 'Welcome!'; echo mail >&2; PATH=/nowhere\n")
@@ -63,10 +67,18 @@ def test_nodes_boot_each_other_and_keep_links_only_along_the_tree(lam):
     hosts = lam.hosts(7)
     assert lam.boot(hosts.schema(), "-v", "-ssi", "boot_fanout", 2).err.count("is up") == 7
     assert addresses(lam, on=hosts[6]) == [host.address for host in hosts.hosts]
-    links = [host.space.shell("ss -Htnp state established").count('"lamd"') for host in hosts.hosts]
-    assert links == [2, 3, 3, 1, 1, 1, 1]
+    assert count_links(hosts) == [2, 3, 3, 1, 1, 1, 1]
     lam.run("lamhalt", on=hosts[4])
     assert [each for each in lam.leftovers() if "lam-keeper" not in each] == []
+
+
+def test_nodes_that_cannot_log_in_to_each_other_still_form_the_tree(lam):
+    hosts = lam.hosts(6)
+    agent = lam.write("agent", f'#!/bin/sh\n[ $(hostname) = node0 ] && exec {hosts.agent} "$@"\n',
+                      0o755)
+    lam.boot(hosts.schema(), "-ssi", "boot_fanout", 2, env={"LAMRSH": agent})
+    assert addresses(lam, on=hosts[3]) == [host.address for host in hosts.hosts]
+    assert count_links(hosts) == [2, 3, 2, 1, 1, 1]
 
 
 def test_the_booting_host_may_be_anywhere_in_the_file_or_absent(lam):

@@ -12,23 +12,39 @@
 #include <string.h>
 #include <unistd.h>
 
-static int boot_children(struct lam_local *local, const struct lam_order *order,
+/* Boots the children of a node that is up. They boot theirs, as far as the order lists them. */
+static int boot_children(struct lam_local *local, const struct lam_order *order, int parent,
                          const struct lam_progress *progress, struct lam_error *error)
 {
     const struct lam_universe *universe = &order->universe;
-    int64_t first = (int64_t)universe->self * universe->fanout + 1;
+    int64_t first = (int64_t)parent * universe->fanout + 1;
     if (first >= universe->count)
         return 0;
     struct lam_order theirs = *order;
     struct lam_wire answer = {0};
-    int rc = lam_channel_ask_node(&local->channel, universe->nodes[universe->self].id,
-                                  LAM_SERVICE_LISTEN, &answer, error);
+    int rc = lam_channel_ask_node(&local->channel, universe->nodes[parent].id, LAM_SERVICE_LISTEN,
+                                  &answer, error);
     lam_wire_get_raw(&answer, &theirs.parent, sizeof theirs.parent);
     lam_wire_destroy(&answer);
     if (rc < 0)
-        return lam_visit_blame(order, universe->self, error);
+        return lam_visit_blame(order, parent, error);
     return lam_visit(&theirs, (int)first, (int)LAM_MIN(first + universe->fanout, universe->count),
                      progress, error);
+}
+
+/* Builds the same tree, but makes every login from here. */
+static int boot_all(struct lam_local *local, const struct lam_order *order,
+                    const struct lam_progress *progress, struct lam_error *error)
+{
+    struct lam_order part = *order;
+    part.universe.count = 1;
+    for (int parent = 0; part.universe.count < order->universe.count; parent++) {
+        part.universe.count =
+            LAM_MIN(part.universe.count + order->universe.fanout, order->universe.count);
+        if (boot_children(local, &part, parent, progress, error) < 0)
+            return -1;
+    }
+    return 0;
 }
 
 static int start_here(struct lam_local *local, const struct lam_order *order,
@@ -62,20 +78,35 @@ static int commit(struct lam_local *local, const struct lam_universe *universe,
     return rc;
 }
 
-int lam_boot(struct lam_local *local, const struct lam_order *order,
-             const struct lam_progress *progress, struct lam_error *error)
+static int try_boot(struct lam_local *local, const struct lam_order *order, bool all_from_here,
+                    const struct lam_progress *progress, struct lam_error *error)
 {
     if (start_here(local, order, error) < 0)
         return -1;
     if (progress->finished)
         progress->finished(&order->universe.nodes[0]);
-    if (boot_children(local, order, progress, error) == 0 &&
-        commit(local, &order->universe, error) == 0 &&
+    int rc = all_from_here ? boot_all(local, order, progress, error)
+                           : boot_children(local, order, 0, progress, error);
+    if (rc == 0 && commit(local, &order->universe, error) == 0 &&
         (order->universe.temporary || release(local, error) == 0))
         return 0;
     struct lam_error ignored;
     lam_local_halt(local, true, true, &ignored);
-    return -1;
+    return rc < 0 ? rc : -1;
+}
+
+int lam_boot(struct lam_local *local, const struct lam_order *order,
+             const struct lam_progress *progress, struct lam_error *error)
+{
+    int rc = try_boot(local, order, false, progress, error);
+    if (rc != LAM_VISIT_FAILED_BELOW)
+        return rc;
+    /* On many clusters only the node that the user logged in to can log in to the others. */
+    if (progress->restarted)
+        progress->restarted(error->text);
+    struct lam_order again = *order;
+    again.universe.id = lam_random() | 1;
+    return try_boot(local, &again, true, progress, error) < 0 ? -1 : 0;
 }
 
 static int check_here(const struct lam_order *order, struct lam_error *error)
@@ -166,8 +197,8 @@ static int obey(struct lam_order *order, struct lam_error *error)
         return -1;
     report_up(&ordered_nodes[order->universe.self]);
     const struct lam_progress relay = {.finished = report_up, .watch_input = true};
-    if (!booting ||
-        (boot_children(&local, order, &relay, error) == 0 && release(&local, error) == 0))
+    if (!booting || (boot_children(&local, order, order->universe.self, &relay, error) == 0 &&
+                     release(&local, error) == 0))
         return 0;
     struct lam_error ignored;
     lam_local_halt(&local, false, true, &ignored);

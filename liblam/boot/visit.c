@@ -24,7 +24,7 @@
 enum { AT_ONCE = 32, NEWLINE = 0x1f, NOT_FOUND = 127, PARTING_MS = 1000 };
 
 /* Each function that takes a visit returns one of these. */
-enum { FAILED = -1, GOING_ON, DONE };
+enum { FAILED_BELOW = LAM_VISIT_FAILED_BELOW, FAILED, GOING_ON, DONE };
 
 struct visit {
     pid_t pid; /* 0 if this place is free. */
@@ -168,7 +168,7 @@ static int take_line(struct tour *tour, struct visit *visit, struct lam_error *e
             *c = '\n';
         lam_error_set(error, "%s", line + strlen(MARK "failed "));
         /* A host that is up has named the one below it that failed. */
-        return visit->deadline_ms ? lam_visit_blame(tour->order, visit->slot, error) : FAILED;
+        return visit->deadline_ms ? lam_visit_blame(tour->order, visit->slot, error) : FAILED_BELOW;
     }
     if (strncmp(line, MARK "up ", strlen(MARK "up ")) == 0) {
         long slot = strtol(line + strlen(MARK "up "), NULL, 10);
@@ -181,13 +181,10 @@ static int take_line(struct tour *tour, struct visit *visit, struct lam_error *e
     return GOING_ON;
 }
 
-static const char *advice_for(const struct lam_order *order, int status)
+static const char *advice_for(int status)
 {
     if (status == NOT_FOUND)
         return "\nInstall Lamina at the same path there, or give its prefix= in the hostfile";
-    if (order->universe.self > 0)
-        return "\nIn a large universe nodes boot each other. If they cannot log in to each other, "
-               "set -ssi boot_fanout to the number of hosts";
     return "\nThe command must work by hand, with no password";
 }
 
@@ -206,8 +203,7 @@ static int explain_silence(struct tour *tour, struct visit *visit, bool late,
     else
         snprintf(outcome, sizeof outcome, "ended with status %d", status);
     lam_error_set(error, "this command, run on %s, %s:\n  %.300s%s%s%s", lam_host_name(), outcome,
-                  command, *visit->words ? "\nIt said:" : "", visit->words,
-                  advice_for(tour->order, status));
+                  command, *visit->words ? "\nIt said:" : "", visit->words, advice_for(status));
     free(command);
     return lam_visit_blame(tour->order, visit->slot, error);
 }
@@ -284,10 +280,10 @@ int lam_visit(const struct lam_order *order, int first, int end,
             if (outcome == GOING_ON && !visit->pid && next < end)
                 outcome = begin(tour, visit, next++, error);
             left -= outcome != GOING_ON;
-            if (outcome == FAILED && progress->failed)
+            if (outcome < 0 && progress->failed)
                 progress->failed(error->text);
-            rc = outcome == FAILED ? -1 : rc;
-            going_on = rc == 0 || progress->failed;
+            rc = outcome < 0 && rc != FAILED ? outcome : rc;
+            going_on = rc != FAILED || progress->failed;
         }
         memset(ready, 0, sizeof ready);
         bool room = end - next > 0 && left - (end - next) < AT_ONCE;

@@ -15,10 +15,14 @@ struct lam_progress {
     void (*finished)(const struct lam_node *node);
     /* If this is set, a failure is passed to it, and the other hosts are still visited. */
     void (*failed)(const char *why);
+    /* The boot starts again, and each node will finish anew. */
+    void (*restarted)(const char *why);
     bool watch_input; /* Give up when standard input closes. */
 };
 
-/* Visits slots `first` up to, but not including, `end`. Fails if any of them did. */
+/* Visits slots `first` up to, but not including, `end`. Fails if any of them did. If only hosts
+ * below them failed, every visit runs to its end, so that none can get in a second try's way. */
+enum { LAM_VISIT_FAILED_BELOW = -2 };
 int lam_visit(const struct lam_order *order, int first, int end,
               const struct lam_progress *progress, struct lam_error *error);
 

@@ -30,6 +30,17 @@ static void count_finished(const struct lam_node *node)
     fprintf(stderr, CLEAR_LINE "%d of %d nodes ", ++shown.finished, shown.total);
 }
 
+static void say_restarted(const char *why)
+{
+    lam_command_say("%s\nStarting again, with every login made from this node", why);
+}
+
+static void count_restarted(const char *why)
+{
+    (void)why;
+    shown.finished = 0;
+}
+
 struct lam_progress lam_progress_begin(int verbosity, int total, const char *outcome)
 {
     shown.total = total;
@@ -38,6 +49,7 @@ struct lam_progress lam_progress_begin(int verbosity, int total, const char *out
     shown.counting = verbosity == 0 && total > 1 && isatty(STDERR_FILENO);
     return (struct lam_progress){
         .running = verbosity > 1 ? say_running : NULL,
+        .restarted = verbosity > 0 ? say_restarted : count_restarted,
         .finished = verbosity > 0    ? say_finished
                     : shown.counting ? count_finished
                                      : NULL,
