@@ -167,6 +167,10 @@ int lam_recipe_prepare(struct lam_recipe *recipe, const struct lam_crew *crew,
     build_environment(recipe, crew);
 
     const char *start = crew->job.directory;
+    /* Other nodes may know the directory only by the path that the user typed, as where a home is a
+     * link to a local disk on one node and a mount on the rest. */
+    if (!is_directory(start))
+        start = value_of(recipe, "PWD=", "");
     if (!is_directory(start))
         start = value_of(recipe, "HOME=", "/");
     if (!is_directory(start))

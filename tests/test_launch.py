@@ -111,3 +111,12 @@ def test_many_jobs_start_and_end_at_once(lam, booted):
     loop = f"for i in $(seq 30); do mpirun -np 2 {program(HELLO)}; done"
     for worker in [lam.start("sh", "-ec", loop) for _ in range(10)]:
         assert len(worker.finish().lines) == 60
+
+
+def test_other_nodes_get_the_directory_as_the_user_typed_it(lam):
+    hosts = lam.hosts(2)
+    hosts[0].space.shell("mkdir /run/disk; ln -s disk /run/project")
+    hosts[1].space.shell("mkdir /run/project")
+    lam.boot(hosts.schema())
+    result = lam.run("sh", "-c", "cd /run/project; mpirun N pwd -P")
+    assert sorted(result.lines) == ["/run/disk", "/run/project"]

@@ -105,9 +105,19 @@ static void announce(const struct lam_job *job, const struct lam_view *view)
     }
 }
 
+/* A program that changed directory before it ran us may have left a stale PWD. */
+static void refresh_pwd(void)
+{
+    char *directory = get_current_dir_name();
+    if (directory)
+        setenv("PWD", directory, 1);
+    free(directory);
+}
+
 static int prepare(struct lam_options *options, struct lam_view *view, struct lam_error *error)
 {
     struct lam_job *job = &options->job;
+    refresh_pwd();
     lam_job_inherit(job);
     if (options->bare_environment)
         job->environment = bare_environment(options);
