@@ -13,7 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { CANNOT_RUN = 126, CHILD_STACK_BYTES = 64 << 10 };
+enum { CHILD_STACK_BYTES = 64 << 10 };
 
 struct child {
     const struct lam_recipe *recipe;
@@ -53,7 +53,7 @@ static int become_rank(void *context)
     if (chdir(recipe->directory) == 0)
         execve(recipe->path, (char **)recipe->program->arguments, (char **)recipe->environment);
     child->failure = errno;
-    _exit(CANNOT_RUN);
+    _exit(LAM_CANNOT_RUN);
 }
 
 static const char *advice_for(int failure)
@@ -87,5 +87,5 @@ int lam_process_start(struct lam_recipe *recipe, int rank, const int stdio[3],
     waitpid(*pid, NULL, 0);
     lam_error_set(error, "cannot run %s: %s%s", recipe->program->arguments[0],
                   strerror(child.failure), advice_for(child.failure));
-    return CANNOT_RUN;
+    return LAM_CANNOT_RUN;
 }

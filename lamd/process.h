@@ -5,6 +5,8 @@
 
 #include "lamd/crew.h"
 
+enum { LAM_CANNOT_RUN = 126, LAM_NOT_FOUND = 127 };
+
 /* What the ranks of one program have in common. Start from {0}. */
 struct lam_recipe {
     const struct lam_job *job;

@@ -11,8 +11,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { NOT_FOUND = 127 };
-
 /* These describe a host or a login, so on another node the daemon's values stand. */
 static const char *const host_variables[] = {
     "HOSTNAME=",
@@ -133,6 +131,12 @@ static char *search_path(const struct lam_recipe *recipe, const char *name)
     return NULL;
 }
 
+static int refuse_directory(const char *name, struct lam_error *error)
+{
+    lam_error_set(error, "cannot run %s: it is a directory", name);
+    return LAM_CANNOT_RUN;
+}
+
 /* Looks in PATH if the name has no slash, then where the rank runs, then where mpirun does. */
 static int find_program(struct lam_recipe *recipe, const char *start, struct lam_error *error)
 {
@@ -148,14 +152,14 @@ static int find_program(struct lam_recipe *recipe, const char *start, struct lam
         free(recipe->path);
         recipe->path = resolve(places[i], name);
         if (access(recipe->path, F_OK) == 0)
-            return 0;
+            return is_directory(recipe->path) ? refuse_directory(name, error) : 0;
     }
     if (name[0] == '/')
         lam_error_errno(error, "cannot run %s", name);
     else
         lam_error_set(error, "cannot run %s: there is no such program in %s%s", name,
                       strchr(name, '/') ? "" : "PATH or in ", recipe->directory);
-    return NOT_FOUND;
+    return LAM_NOT_FOUND;
 }
 
 int lam_recipe_prepare(struct lam_recipe *recipe, const struct lam_crew *crew,

@@ -86,11 +86,16 @@ def test_a_rank_may_start_through_another_program(lam, wrapper):
     ("-np 1 -bogus true", "-bogus"),
     ("-np 1", "program"),
     ("-np", "-np"),
+    ("--use-hwthread-cpus -np 1 /usr", "/usr: it is a directory"),
 ])
 def test_a_launch_that_cannot_work_names_the_cause_once(lam, words, cause):
     lam.boot()
     message, *rest = lam.refuse("mpirun", *words.split()).splitlines()
     assert cause in message and rest in ([], ["See mpirun --help."])
+
+
+def test_an_empty_word_is_no_program(lam):
+    assert "no program was named" in lam.run("mpirun", "-np", 1, "", status=2).err
 
 
 def test_a_setting_with_no_counterpart_warns_once(lam):

@@ -378,8 +378,8 @@ static const struct flag {
     {"-mca -gmca", JOB, ignore_mca, .has_value = true},
     /* What these ask for, Lamina does anyway or has no need of. */
     {"-O -c2c -lamd -nger -pty -npty -sigs -nsigs", PROGRAM, .apply = ignore},
-    {"-oversubscribe -allow-run-as-root -byslot -genvall -envall -q -quiet", PROGRAM,
-     .apply = ignore},
+    {"-oversubscribe -allow-run-as-root -use-hwthread-cpus -byslot -genvall -envall -q -quiet",
+     PROGRAM, .apply = ignore},
     {"-t -ton -toff -tv -ger -arch -client -server -soft -file", PROGRAM, .apply = refuse},
 };
 

@@ -75,7 +75,7 @@ static int parse_flags(struct lam_parse *parse)
 /* Reads the program and its arguments. After `PROGRAM --` a colon is an argument too. */
 static int parse_command(struct lam_parse *parse)
 {
-    if (!*parse->arguments.next || is_next(parse, ":"))
+    if (!*parse->arguments.next || is_next(parse, ":") || is_next(parse, ""))
         return lam_error_set(parse->error, "no program was named");
     const char *name = *parse->arguments.next++;
     bool literal = is_next(parse, "--");
