@@ -1,9 +1,9 @@
 /* Booting a universe, and adding a node to one. Call lam_ssi_load() first.
  *
  * Each node starts its own daemon and then visits its children in the tree, which do the same. If
- * one of those fails to, the origin starts again and visits every host itself. A
- * daemon halts if it loses its parent before the origin has committed the boot, so a boot that
- * fails or is interrupted leaves nothing running. */
+ * one of those fails to, the origin starts again and visits every host itself. A daemon halts if it
+ * loses its parent before the origin has committed the boot, so a boot that fails or is interrupted
+ * leaves nothing running. */
 #ifndef LAM_BOOT_H
 #define LAM_BOOT_H
 
