@@ -55,8 +55,9 @@ static ALWAYS_INLINE bool fits(const struct lam_win *win, const struct lam_acces
     if (LAM_LIKELY(win->flavor != MPI_WIN_FLAVOR_DYNAMIC))
         return start >= 0 && end <= access->target->bytes;
     /* Only the target knows what it has attached. */
+    struct lam_footprint footprint = access->footprint;
     return access->target != win->self ||
-           lam_win_has_attached(win, access->offset, &access->footprint,
+           lam_win_has_attached(win, access->offset, &footprint,
                                 access->shape ? lam_type_program(access->shape) : NULL);
 }
 
@@ -75,7 +76,8 @@ static ALWAYS_INLINE int locate(struct lam_win *win, const struct lam_remote *re
     if (LAM_LIKELY(measure(remote, access) && fits(win, access)))
         return MPI_SUCCESS;
     access->target = NULL;
-    return out_of_range(win, remote);
+    struct lam_remote refused = *remote;
+    return out_of_range(win, &refused);
 }
 
 static ALWAYS_INLINE struct lam_data place_of(const struct lam_access *access)
@@ -110,12 +112,25 @@ static ALWAYS_INLINE int64_t bytes_of(const struct lam_remote *remote)
     return remote->count * remote->type->size;
 }
 
+static __attribute__((noinline)) void copy_scattered(struct lam_data to, struct lam_data from)
+{
+    lam_data_copy(&to, &from, from.bytes);
+}
+
 static ALWAYS_INLINE void copy(struct lam_data to, struct lam_data from)
 {
     if (LAM_LIKELY(!to.layout && !from.layout))
         lam_copy(to.base, from.base, from.bytes);
     else
-        lam_data_copy(&to, &from, from.bytes);
+        copy_scattered(to, from);
+}
+
+/* The way to a mapped target keeps its access in registers, as long as no address of it is passed
+ * on. Clearing it in memory would cost more than all the rest. */
+static ALWAYS_INLINE int issue(struct lam_win *win, struct lam_access access,
+                               struct lam_request **request)
+{
+    return lam_origin_issue(win, &access, request);
 }
 
 int lam_put(struct lam_buffer data, const struct lam_remote *remote, struct lam_win *win,
@@ -126,9 +141,11 @@ int lam_put(struct lam_buffer data, const struct lam_remote *remote, struct lam_
     if (rc == MPI_SUCCESS)
         rc = locate(win, remote, &access);
     if (access.target && !access.target->mapped)
-        return lam_origin_issue(win, &access, request);
-    if (access.target)
+        return issue(win, access, request);
+    if (access.target) {
         copy(place_of(&access), lam_buffer_data(data));
+        win->has_put = true;
+    }
     return done_at_once(win, request, rc);
 }
 
@@ -140,7 +157,7 @@ int lam_get(struct lam_buffer room, const struct lam_remote *remote, struct lam_
     if (rc == MPI_SUCCESS)
         rc = locate(win, remote, &access);
     if (access.target && !access.target->mapped)
-        return lam_origin_issue(win, &access, request);
+        return issue(win, access, request);
     if (access.target)
         copy(lam_buffer_data(room), place_of(&access));
     return done_at_once(win, request, rc);
@@ -178,20 +195,30 @@ static ALWAYS_INLINE void end_update(const struct lam_target *target)
     atomic_store_explicit(&target->locks->updater, 0, memory_order_release);
 }
 
+static void apply_scattered(const struct lam_update *update, uint64_t at, struct lam_buffer operand,
+                            size_t bytes)
+{
+    char packed[TURN_BYTES];
+    const struct lam_program *program = lam_type_program(operand.type);
+    size_t done = lam_update_apply_rows(update, at, operand.base, program, bytes);
+    lam_program_pack(program, operand.base, (int64_t)(at + done), packed, (int64_t)(bytes - done));
+    lam_update_apply(update, at + done, packed, bytes - done);
+}
+
 /* Does the bytes [at, at + bytes) of an accumulate, which are whole elements. */
 static void take_turn(const struct lam_win *win, const struct lam_access *access,
                       const struct lam_update *update, uint64_t at, size_t bytes)
 {
-    char packed[TURN_BYTES], old[TURN_BYTES];
+    char old[TURN_BYTES];
     struct lam_data operand = lam_buffer_data(access->operand);
     size_t changed = at < operand.bytes ? LAM_MIN(bytes, operand.bytes - at) : 0;
-    if (operand.layout)
-        lam_data_read(&operand, at, packed, changed);
     begin_update(win, access->target);
     if (access->result.type)
         lam_data_read(&update->place, at, old, bytes);
-    if (changed > 0)
-        lam_update_apply(update, at, operand.layout ? packed : (char *)operand.base + at, changed);
+    if (changed > 0 && operand.layout)
+        apply_scattered(update, at, access->operand, changed);
+    else if (changed > 0)
+        lam_update_apply(update, at, (char *)operand.base + at, changed);
     end_update(access->target);
     if (access->result.type) {
         struct lam_data result = lam_buffer_data(access->result);
@@ -270,6 +297,34 @@ static __attribute__((cold)) int null_buffer(const char *name)
     return lam_fail(MPI_ERR_BUFFER, "%s is NULL", name);
 }
 
+/* Counters are what most fetches are for, so they are spared the kernel's dispatch. */
+static ALWAYS_INLINE bool is_integer_sum(enum lam_op_code op, const struct lam_type *type)
+{
+    return op == LAM_OP_SUM && (type->size == 8 || type->size == 4) &&
+           (type->class == LAM_CLASS_SIGNED || type->class == LAM_CLASS_UNSIGNED);
+}
+
+#define FETCH_AND_ADD(Integer, place, operand, result) \
+    do {                                               \
+        Integer before, sum;                           \
+        memcpy(&before, place, sizeof before);         \
+        memcpy(&sum, operand, sizeof sum);             \
+        sum += before;                                 \
+        memcpy(place, &sum, sizeof sum);               \
+        memcpy(result, &before, sizeof before);        \
+    } while (0)
+
+static ALWAYS_INLINE void add_one(const struct lam_win *win, const struct lam_access *access)
+{
+    void *place = place_of(access).base;
+    begin_update(win, access->target);
+    if (access->element->size == 8)
+        FETCH_AND_ADD(uint64_t, place, access->operand.base, access->result.base);
+    else
+        FETCH_AND_ADD(uint32_t, place, access->operand.base, access->result.base);
+    end_update(access->target);
+}
+
 static ALWAYS_INLINE void fetch_one(const struct lam_win *win, const struct lam_access *access)
 {
     const struct lam_type *type = access->element;
@@ -299,17 +354,22 @@ int lam_fetch_and_op(const void *operand, void *result, struct lam_type *type, i
                                 .element = type,
                                 .operand = {(void *)operand, reads_operand, type},
                                 .result = {result, 1, type}};
-    int rc = lam_op_check_accumulate(op, type);
+    bool counts = is_integer_sum(op->code, type);
+    int rc = counts ? MPI_SUCCESS : lam_op_check_accumulate(op, type);
     if (LAM_LIKELY(rc == MPI_SUCCESS))
         rc = locate(win, &(struct lam_remote){rank, displacement, 1, type}, &access);
     if (LAM_UNLIKELY(!access.target))
         return rc;
     if (!updates_itself(win, access.target))
-        return lam_origin_issue(win, &access, NULL);
-    if (LAM_LIKELY(type->dense))
+        return issue(win, access, NULL);
+    if (LAM_LIKELY(counts)) {
+        add_one(win, &access);
+    } else if (type->dense) {
         fetch_one(win, &access);
-    else
-        update_mapped(win, &access);
+    } else {
+        struct lam_access padded = access;
+        update_mapped(win, &padded);
+    }
     return MPI_SUCCESS;
 }
 
@@ -343,7 +403,7 @@ int lam_compare_and_swap(const void *value, const void *expected, void *result,
         memcpy(pair, value, bytes);
         memcpy(pair + bytes, expected, bytes);
         access.operand = (struct lam_buffer){pair, 2, type};
-        return lam_origin_issue(win, &access, NULL);
+        return issue(win, access, NULL);
     }
     begin_update(win, access.target);
     lam_update_swap(place_of(&access).base, value, expected, result, bytes);

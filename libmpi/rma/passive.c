@@ -31,6 +31,17 @@ static inline void publish_stores(void)
     atomic_thread_fence(memory_order_seq_cst);
 }
 
+/* Only a put needs the costly fence. Whatever may read an accumulate's result starts with one. In a
+ * shared window, programs expect a flush to cover their own stores too. */
+static inline void complete_mapped(struct lam_win *win)
+{
+    if (win->has_put || win->flavor == MPI_WIN_FLAVOR_SHARED)
+        publish_stores();
+    else
+        atomic_thread_fence(memory_order_acq_rel);
+    win->has_put = false;
+}
+
 struct turn {
     struct lam_locks *locks;
     struct lam_ticket ticket;
@@ -188,7 +199,7 @@ static inline int flush(struct lam_win *win, int rank, bool at_target)
     if (LAM_UNLIKELY(target->lock == LAM_UNLOCKED && !win->locked_all))
         return not_locked(win, rank);
     if (at_target && target->mapped)
-        publish_stores();
+        complete_mapped(win);
     if (at_target && target->unconfirmed)
         lam_origin_confirm(win, target);
     if (target->mapped)

@@ -37,7 +37,7 @@ static void combine(const struct lam_update *update, const char *operand, char *
         combine_padded(update, operand, values, bytes);
 }
 
-/* Each of these two does the start of the work, and returns how many bytes that was. */
+/* Each of the next four does the start of the work, and returns how many bytes that was. */
 
 static size_t apply_gathered(const struct lam_update *update, uint64_t position,
                              const char *operand, size_t bytes)
@@ -50,19 +50,54 @@ static size_t apply_gathered(const struct lam_update *update, uint64_t position,
     return bytes;
 }
 
+/* Stops at the first short span that the target's layout cuts off. */
+static size_t apply_along(const struct lam_update *update, struct lam_cursor *cursor,
+                          const char *operand, size_t bytes)
+{
+    size_t done = 0;
+    while (done < bytes) {
+        struct lam_span span = lam_cursor_next(cursor, (int64_t)(bytes - done));
+        char *values = (char *)update->place.base + span.offset;
+        size_t length = (size_t)span.bytes;
+        if (length < LONG_SPAN_BYTES && done + length < bytes)
+            break;
+        if (update->op == LAM_OP_REPLACE)
+            memcpy(values, operand + done, length);
+        else
+            combine(update, operand + done, values, length);
+        done += length;
+    }
+    return done;
+}
+
 static size_t apply_to_long_spans(const struct lam_update *update, uint64_t position,
                                   const char *operand, size_t bytes)
 {
+    if (!update->element->dense)
+        return 0;
     struct lam_cursor cursor;
     lam_cursor_seek(&cursor, update->program, (int64_t)position);
+    return apply_along(update, &cursor, operand, bytes);
+}
+
+size_t lam_update_apply_rows(const struct lam_update *update, uint64_t position,
+                             const void *operand, const struct lam_program *program, size_t bytes)
+{
+    if (!update->program || !update->element->dense)
+        return 0;
+    struct lam_cursor from, to;
+    lam_cursor_seek(&from, program, (int64_t)position);
+    lam_cursor_seek(&to, update->program, (int64_t)position);
     size_t done = 0;
     while (done < bytes) {
-        struct lam_span span = lam_cursor_next(&cursor, (int64_t)(bytes - done));
-        if (span.bytes < LONG_SPAN_BYTES || !update->element->dense)
+        struct lam_span row = lam_cursor_next(&from, (int64_t)(bytes - done));
+        if (row.bytes < LONG_SPAN_BYTES)
             break;
-        combine(update, operand + done, (char *)update->place.base + span.offset,
-                (size_t)span.bytes);
-        done += (size_t)span.bytes;
+        size_t applied =
+            apply_along(update, &to, (const char *)operand + row.offset, (size_t)row.bytes);
+        done += applied;
+        if (applied < (size_t)row.bytes)
+            break;
     }
     return done;
 }

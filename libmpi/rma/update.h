@@ -19,6 +19,11 @@ struct lam_update {
 void lam_update_apply(const struct lam_update *update, uint64_t position, const void *operand,
                       size_t bytes);
 
+/* The same from an operand that `program` lays out, for as long as both sides have long spans.
+ * Returns how many bytes that was; the rest are best packed first. */
+size_t lam_update_apply_rows(const struct lam_update *update, uint64_t position,
+                             const void *operand, const struct lam_program *program, size_t bytes);
+
 /* `old` may be either of the other operands. */
 static inline void lam_update_swap(void *place, const void *value, const void *expected, void *old,
                                    size_t bytes)

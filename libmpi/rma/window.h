@@ -83,6 +83,7 @@ struct lam_win {
     bool in_segment;
     struct lam_attachments attachments;
 
+    bool has_put;    /* To a mapped target, since the last flush. */
     bool fenced;     /* The last fence may have opened an epoch, */
     bool fence_used; /* and an operation has shown that it did. */
     bool locked_all, locked_null;

@@ -76,6 +76,31 @@ static void strided_accumulates_return_the_old_values(void)
     on_each_flavour(sizeof(double[CELLS]), fetch_short_and_long_rows);
 }
 
+static void add_unlike_rows(const struct window *window)
+{
+    enum { COUNT = 6000, OUR_ROW = 100, THEIR_ROW = 75 };
+    static double out[CELLS];
+    for (int i = 0; i < COUNT; i++)
+        out[i + i / OUR_ROW] = i;
+    MPI_Datatype ours, theirs;
+    MPI_Type_vector(COUNT / OUR_ROW, OUR_ROW, OUR_ROW + 1, MPI_DOUBLE, &ours);
+    MPI_Type_vector(COUNT / THEIR_ROW, THEIR_ROW, THEIR_ROW + 1, MPI_DOUBLE, &theirs);
+    MPI_Win_fence(0, window->win);
+    for (int i = 0; i < 3; i++)
+        MPI_Accumulate(out, 1, committed(&ours), next_rank(), window->starts[next_rank()], 1,
+                       committed(&theirs), i == 1 ? MPI_REPLACE : MPI_SUM, window->win);
+    MPI_Win_fence(0, window->win);
+    for (int i = 0; i < COUNT; i++)
+        CHECK_EQ(((double *)window->base)[i + i / THEIR_ROW], 2 * i);
+    MPI_Type_free(&ours);
+    MPI_Type_free(&theirs);
+}
+
+static void rows_of_different_lengths_meet(void)
+{
+    on_each_flavour(sizeof(double[CELLS]), add_unlike_rows);
+}
+
 enum { PAIRS = 7001 };
 
 struct pair {
@@ -130,6 +155,30 @@ static void one_origins_accumulates_keep_their_order(void)
     on_each_flavour(sizeof(int[2]), apply_in_order);
 }
 
+static void fetch_singly(const struct window *window)
+{
+    static const int minus_three = -3;
+    static const double half = 0.5, two = 2;
+    int to = next_rank(), ints[2];
+    double doubles[3];
+    MPI_Aint at = window->starts[to];
+    MPI_Win_fence(0, window->win);
+    for (int i = 0; i < 2; i++)
+        MPI_Fetch_and_op(&minus_three, &ints[i], MPI_INT, to, at + 8, MPI_SUM, window->win);
+    MPI_Fetch_and_op(&half, &doubles[0], MPI_DOUBLE, to, at, MPI_REPLACE, window->win);
+    MPI_Fetch_and_op(&two, &doubles[1], MPI_DOUBLE, to, at, MPI_SUM, window->win);
+    MPI_Fetch_and_op(NULL, &doubles[2], MPI_DOUBLE, to, at, MPI_NO_OP, window->win);
+    MPI_Win_fence(0, window->win);
+    CHECK(ints[0] == 0 && ints[1] == -3);
+    CHECK(doubles[0] == 0 && doubles[1] == 0.5 && doubles[2] == 2.5);
+    CHECK(memcmp((int *)window->base + 2, (int[]){-6, 0}, sizeof ints) == 0);
+}
+
+static void a_single_fetch_changes_only_its_element(void)
+{
+    on_each_flavour(16, fetch_singly);
+}
+
 enum { INCREMENTS = 50 };
 
 static void count_by_swapping(const struct window *window)
@@ -161,6 +210,8 @@ int main(int argc, char **argv)
         CASE(pairs_with_padding_are_combined_whole),
         CASE(one_origins_accumulates_keep_their_order),
         CASE(only_one_swap_of_a_value_succeeds),
+        CASE(a_single_fetch_changes_only_its_element),
+        CASE(rows_of_different_lengths_meet),
     };
     return run_cases(argc, argv, cases, LENGTH(cases));
 }
