@@ -11,9 +11,9 @@ enum { ALL_NODES = -1, HOME_NODE = -2, THIS_NODE = -3 };
 
 int lam_runtime_attach(struct lam_error *error)
 {
-    pthread_mutex_lock(&lam_self.lock);
-    int rc = lam_self.session ? 0 : lam_singleton_attach(error);
-    pthread_mutex_unlock(&lam_self.lock);
+    pthread_mutex_lock(&lam_rank_state.lock);
+    int rc = lam_rank_state.session ? 0 : lam_singleton_attach(error);
+    pthread_mutex_unlock(&lam_rank_state.lock);
     return rc;
 }
 
@@ -34,16 +34,17 @@ static int ask(int whom, enum lam_service service, struct lam_wire *message,
                                     .context = message};
     *message = (struct lam_wire){0};
     int rc = lam_runtime_attach(error);
-    pthread_mutex_lock(&lam_self.lock);
+    pthread_mutex_lock(&lam_rank_state.lock);
     if (rc == 0) {
-        int node = whom == HOME_NODE
-                       ? lam_self.shared->home
-                       : lam_board_places(lam_self.shared)[lam_self.identity.name.rank].node;
+        int node =
+            whom == HOME_NODE
+                ? lam_rank_state.shared->home
+                : lam_board_places(lam_rank_state.shared)[lam_rank_state.identity.name.rank].node;
         question.nodes = &node;
         question.node_count = whom != ALL_NODES;
-        rc = lam_channel_ask(&lam_self.requests, &question, error);
+        rc = lam_channel_ask(&lam_rank_state.requests, &question, error);
     }
-    pthread_mutex_unlock(&lam_self.lock);
+    pthread_mutex_unlock(&lam_rank_state.lock);
     lam_wire_destroy(&question.message);
     return rc;
 }
@@ -85,7 +86,7 @@ int lam_runtime_spawn(const struct lam_spawn_program *programs, int program_coun
     struct lam_wire message = {0};
     int rc = check_port(port, error) < 0 ? -1 : describe(&job, programs, program_count, error);
     if (rc == 0) {
-        lam_wire_put_number(&message, (int64_t)lam_self.identity.name.job);
+        lam_wire_put_number(&message, (int64_t)lam_rank_state.identity.name.job);
         lam_job_code(&message, &job);
         rc = ask(HOME_NODE, LAM_SERVICE_SPAWN, &message, error);
         *id = lam_wire_get_number(&message);
@@ -98,7 +99,7 @@ int lam_runtime_spawn(const struct lam_spawn_program *programs, int program_coun
 
 const char *lam_runtime_parent_port(void)
 {
-    return *lam_self.board->parent_port ? lam_self.board->parent_port : NULL;
+    return *lam_rank_state.board->parent_port ? lam_rank_state.board->parent_port : NULL;
 }
 
 /* Returns 1 if the name is published. */
@@ -131,7 +132,7 @@ int lam_runtime_publish(const char *name, const char *port, struct lam_error *er
     if (rc != 0)
         return rc < 0 ? -1 : lam_error_set(error, "the name \"%s\" is published already", name);
     struct lam_wire message = {0};
-    lam_wire_put_number(&message, (int64_t)lam_self.identity.name.job);
+    lam_wire_put_number(&message, (int64_t)lam_rank_state.identity.name.job);
     lam_wire_put_text(&message, name);
     lam_wire_put_text(&message, port);
     return ask(THIS_NODE, LAM_SERVICE_PUBLISH, &message, error);

@@ -10,11 +10,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-struct lam_self lam_self = {
+struct lam_rank_state lam_rank_state = {
     .lock = PTHREAD_MUTEX_INITIALIZER,
     .requests.socket = -1,
     .events.socket = -1,
-    .values = {&lam_self.values, &lam_self.values},
+    .values = {&lam_rank_state.values, &lam_rank_state.values},
 };
 
 /* The session of the daemon that started this process, and the name that it gave; or NULL. */
@@ -29,19 +29,19 @@ static const char *launched_as(struct lam_name *name)
 
 int lam_self_connect(const char *session, struct lam_name name, struct lam_error *error)
 {
-    if (lam_channel_open(&lam_self.requests, session, error) < 0)
+    if (lam_channel_open(&lam_rank_state.requests, session, error) < 0)
         return -1;
     struct lam_wire message = {0};
     lam_wire_put_number(&message, (int64_t)name.job);
     lam_wire_put_number(&message, name.rank);
-    int appnum = lam_channel_call(&lam_self.requests, LAM_JOIN, &message, error);
+    int appnum = lam_channel_call(&lam_rank_state.requests, LAM_JOIN, &message, error);
     if (appnum == 0 && (appnum = lam_wire_get_int(&message)) < 0)
         appnum = LAM_SELF_TAKEN;
     lam_wire_destroy(&message);
     if (appnum >= 0)
-        lam_self.session = lam_format("%s", session);
+        lam_rank_state.session = lam_format("%s", session);
     else
-        lam_channel_close(&lam_self.requests);
+        lam_channel_close(&lam_rank_state.requests);
     return appnum;
 }
 
@@ -80,21 +80,21 @@ static void trust_daemon(void)
 {
     struct ucred daemon;
     socklen_t length = sizeof daemon;
-    if (getsockopt(lam_self.requests.socket, SOL_SOCKET, SO_PEERCRED, &daemon, &length) == 0)
+    if (getsockopt(lam_rank_state.requests.socket, SOL_SOCKET, SO_PEERCRED, &daemon, &length) == 0)
         prctl(PR_SET_PTRACER, daemon.pid);
 }
 
 static struct lam_board *join(struct lam_error *error)
 {
-    struct lam_identity *identity = &lam_self.identity;
+    struct lam_identity *identity = &lam_rank_state.identity;
     const char *session = launched_as(&identity->name);
     int appnum = session ? lam_self_connect(session, identity->name, error) : LAM_SELF_TAKEN;
     if (appnum >= 0) {
         identity->appnum = appnum;
-        lam_self.events.socket = lam_self.requests.passed[1];
+        lam_rank_state.events.socket = lam_rank_state.requests.passed[1];
         trust_daemon();
-        struct lam_board *board = lam_self_map_board(lam_self.requests.passed[0], error);
-        lam_self.shared = board;
+        struct lam_board *board = lam_self_map_board(lam_rank_state.requests.passed[0], error);
+        lam_rank_state.shared = board;
         return board;
     }
     /* A program that a rank starts inherits the rank's variables, but is a singleton. */
@@ -120,38 +120,40 @@ static void fill_identity(struct lam_identity *identity, struct lam_board *board
 
 const struct lam_identity *lam_runtime_join(struct lam_error *error)
 {
-    pthread_mutex_lock(&lam_self.lock);
-    if (!lam_self.board && (lam_self.board = join(error)))
-        fill_identity(&lam_self.identity, lam_self.board);
-    pthread_mutex_unlock(&lam_self.lock);
+    pthread_mutex_lock(&lam_rank_state.lock);
+    if (!lam_rank_state.board && (lam_rank_state.board = join(error)))
+        fill_identity(&lam_rank_state.identity, lam_rank_state.board);
+    pthread_mutex_unlock(&lam_rank_state.lock);
     lam_runtime_set_active(true);
-    return lam_self.board ? &lam_self.identity : NULL;
+    return lam_rank_state.board ? &lam_rank_state.identity : NULL;
 }
 
 int lam_runtime_node_of(int rank)
 {
-    return lam_board_places(lam_self.board)[rank].node;
+    return lam_board_places(lam_rank_state.board)[rank].node;
 }
 
 int lam_runtime_local_rank_of(int rank)
 {
-    return lam_board_places(lam_self.board)[rank].local_rank;
+    return lam_board_places(lam_rank_state.board)[rank].local_rank;
 }
 
 void lam_runtime_set_active(bool active)
 {
-    struct lam_board *board = lam_self.shared;
+    struct lam_board *board = lam_rank_state.shared;
     if (board)
-        atomic_store(&board->seats[lam_self.identity.local_rank].phase,
+        atomic_store(&board->seats[lam_rank_state.identity.local_rank].phase,
                      active ? LAM_PHASE_ACTIVE : LAM_PHASE_FINALIZED);
 }
 
 /* Uses a connection of its own, since another thread may be waiting on the usual one. */
 static int report_abort(int status, const char *reason)
 {
-    struct lam_name name = lam_self.identity.name;
-    bool singleton = lam_self.board && lam_self.events.socket < 0;
-    const char *session = singleton ? NULL : lam_self.board ? lam_self.session : launched_as(&name);
+    struct lam_name name = lam_rank_state.identity.name;
+    bool singleton = lam_rank_state.board && lam_rank_state.events.socket < 0;
+    const char *session = singleton              ? NULL
+                          : lam_rank_state.board ? lam_rank_state.session
+                                                 : launched_as(&name);
     struct lam_channel channel;
     struct lam_error ignored;
     if (!session || lam_channel_open(&channel, session, &ignored) < 0)

@@ -14,7 +14,7 @@ static void *share_with_node(size_t bytes, int *semaphores, struct lam_error *er
     struct lam_wire message = {0};
     lam_wire_put_number(&message, (int64_t)bytes);
     lam_wire_put_number(&message, semaphores != NULL);
-    if (lam_channel_call(&lam_self.requests, LAM_SHARE, &message, error) < 0)
+    if (lam_channel_call(&lam_rank_state.requests, LAM_SHARE, &message, error) < 0)
         return NULL;
     int segment = lam_wire_get_int(&message), set = lam_wire_get_int(&message);
     lam_wire_destroy(&message);
@@ -27,30 +27,32 @@ void *lam_runtime_share(size_t bytes, int *semaphores, struct lam_error *error)
 {
     void *memory = NULL;
     int segment;
-    pthread_mutex_lock(&lam_self.lock);
-    if (lam_self.session)
+    pthread_mutex_lock(&lam_rank_state.lock);
+    if (lam_rank_state.session)
         memory = share_with_node(bytes, semaphores, error);
     else if (semaphores)
         lam_error_set(error, "System V semaphores need a daemon to remove them. Use mpirun");
     else
         memory = lam_segment_create(bytes, &segment, NULL, error);
-    pthread_mutex_unlock(&lam_self.lock);
+    pthread_mutex_unlock(&lam_rank_state.lock);
     return memory;
 }
 
 void *lam_runtime_create_segment(size_t bytes, int *id, struct lam_error *error)
 {
-    pthread_mutex_lock(&lam_self.lock);
-    struct lam_board *board = lam_self.shared;
+    pthread_mutex_lock(&lam_rank_state.lock);
+    struct lam_board *board = lam_rank_state.shared;
     void *memory = lam_segment_create(
-        bytes, id, board ? &board->seats[lam_self.identity.local_rank].segment_key : NULL, error);
-    pthread_mutex_unlock(&lam_self.lock);
+        bytes, id, board ? &board->seats[lam_rank_state.identity.local_rank].segment_key : NULL,
+        error);
+    pthread_mutex_unlock(&lam_rank_state.lock);
     return memory;
 }
 
 int lam_runtime_listen(struct sockaddr_storage *address, struct lam_error *error)
 {
-    const struct lam_board *board = lam_self.shared ? lam_self.shared : lam_self.board;
+    const struct lam_board *board =
+        lam_rank_state.shared ? lam_rank_state.shared : lam_rank_state.board;
     union lam_address own = board->address;
     int listener = lam_network_listen(&own, board->ports, error);
     if (listener < 0 && errno == EADDRINUSE && board->ports.first) {
@@ -74,15 +76,15 @@ int lam_runtime_put(const char *key, const void *value, size_t bytes, struct lam
     lam_wire_put_text(&message, key);
     lam_wire_put_bytes(&message, value, bytes);
     int rc = 0;
-    pthread_mutex_lock(&lam_self.lock);
-    if (lam_self.session) {
-        rc = lam_channel_send(&lam_self.requests, LAM_PUT, &message, error);
+    pthread_mutex_lock(&lam_rank_state.lock);
+    if (lam_rank_state.session) {
+        rc = lam_channel_send(&lam_rank_state.requests, LAM_PUT, &message, error);
     } else {
         struct lam_self_value *kept = lam_allocate(1, sizeof *kept);
         kept->message = message;
-        lam_list_append(&lam_self.values, &kept->link);
+        lam_list_append(&lam_rank_state.values, &kept->link);
     }
-    pthread_mutex_unlock(&lam_self.lock);
+    pthread_mutex_unlock(&lam_rank_state.lock);
     return rc;
 }
 
@@ -106,7 +108,7 @@ static void take_value(void *context, int node, struct lam_wire *answer)
 
 static void get_kept(const char *key, struct wanted *wanted)
 {
-    LAM_LIST_EACH(kept, &lam_self.values, struct lam_self_value, link) {
+    LAM_LIST_EACH(kept, &lam_rank_state.values, struct lam_self_value, link) {
         struct lam_wire reader = lam_wire_borrow(kept->message.bytes, kept->message.length);
         if (strcmp(lam_wire_get_text(&reader), key) == 0)
             take_value(wanted, 0, &reader);
@@ -119,7 +121,7 @@ static int get_published(struct lam_name owner, const char *key, struct wanted *
     struct lam_question question = {LAM_SERVICE_GET, .answered = take_value, .context = wanted};
     /* We know where our own ranks are. For another job's, every node is asked. */
     int node;
-    if (owner.job == lam_self.identity.name.job && lam_self.events.socket >= 0) {
+    if (owner.job == lam_rank_state.identity.name.job && lam_rank_state.events.socket >= 0) {
         node = lam_runtime_node_of(owner.rank);
         question.nodes = &node;
         question.node_count = 1;
@@ -127,7 +129,7 @@ static int get_published(struct lam_name owner, const char *key, struct wanted *
     lam_wire_put_number(&question.message, (int64_t)owner.job);
     lam_wire_put_number(&question.message, owner.rank);
     lam_wire_put_text(&question.message, key);
-    return lam_channel_ask(&lam_self.requests, &question, error);
+    return lam_channel_ask(&lam_rank_state.requests, &question, error);
 }
 
 long lam_runtime_get(struct lam_name owner, const char *key, void *value, size_t room,
@@ -135,12 +137,12 @@ long lam_runtime_get(struct lam_name owner, const char *key, void *value, size_t
 {
     struct wanted wanted = {value, room, -1};
     int rc = 0;
-    pthread_mutex_lock(&lam_self.lock);
-    if (lam_self.session)
+    pthread_mutex_lock(&lam_rank_state.lock);
+    if (lam_rank_state.session)
         rc = get_published(owner, key, &wanted, error);
-    else if (owner.job == lam_self.identity.name.job)
+    else if (owner.job == lam_rank_state.identity.name.job)
         get_kept(key, &wanted);
-    pthread_mutex_unlock(&lam_self.lock);
+    pthread_mutex_unlock(&lam_rank_state.lock);
     if (wanted.length > (long)room)
         return lam_error_set(error, "the value of %s has %ld bytes, but there is room for %zu", key,
                              wanted.length, room);
@@ -151,17 +153,17 @@ long lam_runtime_get(struct lam_name owner, const char *key, void *value, size_t
 
 int lam_runtime_fence(struct lam_error *error)
 {
-    if (lam_self.events.socket < 0)
+    if (lam_rank_state.events.socket < 0)
         return 0;
-    pthread_mutex_lock(&lam_self.lock);
-    int rc = lam_channel_send(&lam_self.requests, LAM_FENCE, NULL, error);
-    pthread_mutex_unlock(&lam_self.lock);
+    pthread_mutex_lock(&lam_rank_state.lock);
+    int rc = lam_channel_send(&lam_rank_state.requests, LAM_FENCE, NULL, error);
+    pthread_mutex_unlock(&lam_rank_state.lock);
     return rc;
 }
 
 int lam_runtime_descriptor(void)
 {
-    return lam_self.events.socket;
+    return lam_rank_state.events.socket;
 }
 
 static void list_messages(const struct lam_runtime_events *events, struct lam_wire *request)
@@ -174,16 +176,16 @@ static void list_messages(const struct lam_runtime_events *events, struct lam_wi
     lam_wire_put_bytes(&reply, messages, count * sizeof *messages);
     free(messages);
     struct lam_error ignored;
-    lam_channel_send(&lam_self.events, LAM_MESSAGE_LIST, &reply, &ignored);
+    lam_channel_send(&lam_rank_state.events, LAM_MESSAGE_LIST, &reply, &ignored);
 }
 
 void lam_runtime_serve(const struct lam_runtime_events *events)
 {
-    struct pollfd readable = {.fd = lam_self.events.socket, .events = POLLIN};
+    struct pollfd readable = {.fd = lam_rank_state.events.socket, .events = POLLIN};
     while (poll(&readable, 1, 0) > 0) {
         struct lam_wire message;
         struct lam_error ignored;
-        int type = lam_channel_receive(&lam_self.events, &message, &ignored);
+        int type = lam_channel_receive(&lam_rank_state.events, &message, &ignored);
         if (type < 0)
             kill(getpid(), SIGKILL);
         if (type == LAM_FENCE_DONE)

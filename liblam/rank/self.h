@@ -9,7 +9,7 @@
 
 #include <pthread.h>
 
-struct lam_self {
+struct lam_rank_state {
     pthread_mutex_t lock; /* Guards all below, and is held from a request to its reply. */
     struct lam_identity identity;
     struct lam_board *board; /* NULL before joining. Private memory in a singleton. */
@@ -26,7 +26,7 @@ struct lam_self_value {
     struct lam_wire message; /* A LAM_PUT. */
 };
 
-extern struct lam_self lam_self;
+extern struct lam_rank_state lam_rank_state;
 
 /* Connects to the daemon of `session` and takes the rank's place. Returns the appnum, with the
  * board and the event socket in `requests.passed`; LAM_SELF_TAKEN if another process has it. */

@@ -17,7 +17,7 @@ static int start_mpirun(int input, struct lam_error *error)
     char *path = lam_prefix_path("bin/mpirun", error), job[24];
     if (!path)
         return -1;
-    snprintf(job, sizeof job, "%" PRIu64, lam_self.identity.name.job);
+    snprintf(job, sizeof job, "%" PRIu64, lam_rank_state.identity.name.job);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
@@ -36,20 +36,20 @@ static int start_mpirun(int input, struct lam_error *error)
 
 static int enter(const char *session, struct lam_error *error)
 {
-    if (lam_self_connect(session, lam_self.identity.name, error) < 0)
+    if (lam_self_connect(session, lam_rank_state.identity.name, error) < 0)
         return -1;
-    close(lam_self.requests.passed[1]);
-    struct lam_board *board = lam_self_map_board(lam_self.requests.passed[0], error);
+    close(lam_rank_state.requests.passed[1]);
+    struct lam_board *board = lam_self_map_board(lam_rank_state.requests.passed[0], error);
     if (!board) {
-        lam_channel_close(&lam_self.requests);
-        free(lam_self.session);
-        lam_self.session = NULL;
+        lam_channel_close(&lam_rank_state.requests);
+        free(lam_rank_state.session);
+        lam_rank_state.session = NULL;
         return -1;
     }
-    lam_self.shared = board;
+    lam_rank_state.shared = board;
     int rc = 0;
-    LAM_LIST_EACH(kept, &lam_self.values, struct lam_self_value, link) {
-        rc |= lam_channel_send(&lam_self.requests, LAM_PUT, &kept->message, error);
+    LAM_LIST_EACH(kept, &lam_rank_state.values, struct lam_self_value, link) {
+        rc |= lam_channel_send(&lam_rank_state.requests, LAM_PUT, &kept->message, error);
         lam_list_remove(&kept->link);
         free(kept);
     }

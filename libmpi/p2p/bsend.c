@@ -112,8 +112,10 @@ static bool has_room(const struct lam_bsend_pool *pool, int64_t bytes)
     return pool->memory == MPI_BUFFER_AUTOMATIC || bytes <= pool->bytes - pool->used;
 }
 
-int lam_bsend(struct lam_buffer data, struct lam_route to, struct lam_comm *comm)
+int lam_bsend_start(struct lam_buffer data, struct lam_route to, const struct lam_comm *comm,
+                    struct lam_transfer *receipt)
 {
+    *receipt = (struct lam_transfer){.outcome = LAM_SUCCEEDED};
     if (to.rank == MPI_PROC_NULL)
         return MPI_SUCCESS;
     struct lam_bsend_pool *pool = pool_for(comm);
@@ -144,11 +146,19 @@ int lam_bsend(struct lam_buffer data, struct lam_route to, struct lam_comm *comm
     if (basic->dense && basic->size > 0 && bytes % basic->size == 0)
         copy = (struct lam_buffer){entry->data, bytes / basic->size, basic};
     lam_p2p_send(&entry->send, copy, to, comm, LAM_LANE_P2P, 0);
+    *receipt = entry->send;
+    receipt->outcome = LAM_SUCCEEDED;
     if (lam_transfer_done(&entry->send))
         sent(&entry->send);
     else
         entry->send.on_done = sent;
     return MPI_SUCCESS;
+}
+
+int lam_bsend(struct lam_buffer data, struct lam_route to, struct lam_comm *comm)
+{
+    struct lam_transfer receipt;
+    return lam_bsend_start(data, to, comm, &receipt);
 }
 
 int lam_buffer_attach(void *memory, int64_t bytes)

@@ -19,8 +19,10 @@ void lam_bsend_drop(struct lam_bsend_pool **pool);
 int lam_bsend_flush(struct lam_bsend_pool *pool);
 int lam_bsend_iflush(struct lam_bsend_pool *pool, struct lam_request **request);
 
-/* Copies the data into the pool of the communicator, its session or the process, and sends it. */
-int lam_bsend(struct lam_buffer data, struct lam_route to, struct lam_comm *comm);
+/* Copies the data into the pool of the communicator, its session or the process, and sends it.
+ * `receipt` becomes a transfer that has succeeded, by which the message can be cancelled. */
+int lam_bsend_start(struct lam_buffer data, struct lam_route to, const struct lam_comm *comm,
+                    struct lam_transfer *receipt);
 
 /* The process's own pool. */
 extern struct lam_bsend_pool *lam_bsend_process_pool;

@@ -49,8 +49,8 @@ static inline __attribute__((always_inline)) int complete(const struct lam_reque
     return rc != MPI_SUCCESS ? rc : destroyed;
 }
 
-/* The results of a call that completes many requests. The statuses' error fields may be written
- * only if some request has failed. */
+/* The results of a call that completes many requests. The standard asks for the statuses' error
+ * fields only after a failure, but programs that were written for MPICH read them always. */
 struct results {
     MPI_Status *statuses;
     int count;
@@ -62,8 +62,6 @@ static __attribute__((cold)) void note_failure(struct results *results, int i, i
     if (results->rc != MPI_SUCCESS)
         return;
     results->rc = lam_fail(MPI_ERR_IN_STATUS, "request %d failed: %s", i, lam_error_text(rc));
-    for (int k = 0; results->statuses && k < results->count; k++)
-        results->statuses[k].MPI_ERROR = MPI_SUCCESS;
 }
 
 static inline void complete_into(struct results *results, const struct lam_requests *requests,
@@ -73,7 +71,7 @@ static inline void complete_into(struct results *results, const struct lam_reque
     int rc = complete(requests, i, status);
     if (LAM_UNLIKELY(rc != MPI_SUCCESS))
         note_failure(results, i, rc);
-    if (LAM_UNLIKELY(results->rc != MPI_SUCCESS) && status)
+    if (status)
         status->MPI_ERROR = rc;
     results->count++;
 }

@@ -27,9 +27,8 @@ static int start_synchronous(struct lam_request *request)
 
 static int start_buffered(struct lam_request *request)
 {
-    request->transfer.outcome = LAM_SUCCEEDED;
-    return lam_bsend(buffer_of(request), request->about.route,
-                     (struct lam_comm *)request->about.comm);
+    return lam_bsend_start(buffer_of(request), request->about.route, request->about.comm,
+                           &request->transfer);
 }
 
 static inline int start_receive(struct lam_request *request)
@@ -53,7 +52,7 @@ static int cancel(struct lam_request *request)
 static const struct lam_request_ops send_ops[] = {
     [LAM_SEND_STANDARD] = {.start = start_standard, .result = result, .cancel = cancel},
     [LAM_SEND_SYNCHRONOUS] = {.start = start_synchronous, .result = result, .cancel = cancel},
-    [LAM_SEND_BUFFERED] = {.start = start_buffered, .cancel = cancel},
+    [LAM_SEND_BUFFERED] = {.start = start_buffered, .result = result, .cancel = cancel},
 };
 
 const struct lam_request_ops lam_receive_ops = {

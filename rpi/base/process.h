@@ -6,8 +6,7 @@
 #include "liblam/runtime.h"
 
 /* This process. NULL until the engine has started. */
-extern const struct lam_identity *lam_self __asm__("lam_engine_self")
-    __attribute__((visibility("hidden")));
+extern const struct lam_identity *lam_self __attribute__((visibility("hidden")));
 
 /* One more than the highest number. */
 int lam_process_count(void);

@@ -14,8 +14,9 @@
  * messages are matched. A sender with too little uses the long protocol. So a receiver can always
  * drain its channels, and holds a bounded amount of data for each peer.
  *
- * CANCEL asks the receiver to drop an unmatched message. It answers CANCELLED, or else its ACK is
- * already on the way. */
+ * CANCEL asks the receiver to drop an unmatched message, and is answered by CANCELLED or KEPT. A
+ * send that was done already, because its data was buffered, is pending again until then: a recall.
+ */
 #ifndef LAM_PROTOCOL_H
 #define LAM_PROTOCOL_H
 
@@ -30,6 +31,7 @@ enum lam_frame_kind {
     LAM_FRAME_CREDIT, /* `length` is the amount. */
     LAM_FRAME_CANCEL,
     LAM_FRAME_CANCELLED,
+    LAM_FRAME_KEPT,
     LAM_FRAME_UPPER, /* Plus an enum lam_layer; see frame.h. */
 };
 

@@ -190,6 +190,8 @@ bool lam_receive_withdraw(struct lam_peer *peer, uint32_t id)
             continue;
         if (message->envelope.kind == LAM_FRAME_MESSAGE)
             return_credit(peer, &message->envelope);
+        if (message->own_send)
+            lam_transfer_finish(message->own_send, LAM_CANCELLED);
         lam_rpi_claim(message);
         discard(message);
         return true;
@@ -226,11 +228,13 @@ static bool deliver_other(struct lam_peer *peer, const struct lam_envelope *enve
         peer->credit += (int64_t)envelope->length;
         return false;
     case LAM_FRAME_CANCEL:
-        if (lam_receive_withdraw(peer, envelope->id))
-            lam_send_reply(peer, LAM_FRAME_CANCELLED, envelope->id, 0);
+        lam_send_reply(
+            peer, lam_receive_withdraw(peer, envelope->id) ? LAM_FRAME_CANCELLED : LAM_FRAME_KEPT,
+            envelope->id, 0);
         return false;
     case LAM_FRAME_ACK:
     case LAM_FRAME_CANCELLED:
+    case LAM_FRAME_KEPT:
         lam_send_answered(peer, envelope);
         return false;
     default:
@@ -274,11 +278,11 @@ void *lam_link_place(struct lam_link *link, const struct lam_envelope *envelope,
 
 void lam_rpi_cancel(struct lam_transfer *transfer)
 {
-    if (lam_transfer_done(transfer))
+    if (!transfer->peer ? !transfer->receiving : transfer->peer->failed)
         return;
-    if (!transfer->receiving) {
+    if (!transfer->receiving && transfer->outcome != LAM_CANCELLED) {
         lam_send_cancel(transfer);
-    } else if (transfer->stage == LAM_POSTED) {
+    } else if (!lam_transfer_done(transfer) && transfer->stage == LAM_POSTED) {
         lam_match_unpost(transfer);
         end_receive(transfer, LAM_CANCELLED);
     }

@@ -13,7 +13,7 @@ struct reply {
 
 struct lam_peer *lam_backlog;
 
-/* The sends in LAM_UNANSWERED, by peer and id. */
+/* The sends in LAM_UNANSWERED, by peer and id. A buffered send and its recall may both be here. */
 static struct lam_queues unanswered;
 
 static const struct lam_data no_data = {.base = ""};
@@ -28,9 +28,9 @@ bool lam_sends_unanswered(void)
     return unanswered.entries > 0;
 }
 
-static struct lam_key key_of(const struct lam_peer *peer, uint32_t id)
+static struct lam_key key_of(const struct lam_peer *peer, uint32_t id, bool recall)
 {
-    return (struct lam_key){0, (uint64_t)peer->process << 32 | id};
+    return (struct lam_key){recall, (uint64_t)peer->process << 32 | id};
 }
 
 static void join_backlog(struct lam_peer *peer)
@@ -65,12 +65,12 @@ static bool needs_answer(const struct lam_transfer *send)
     return send->envelope.kind == LAM_FRAME_OFFER || send->envelope.flags & LAM_FRAME_SYNCHRONOUS;
 }
 
-static void await_answer(struct lam_transfer *send)
+static void await_answer(struct lam_transfer *send, bool recall)
 {
-    if (send->stage == LAM_QUEUED_CANCELLING)
+    if (send->stage == LAM_QUEUED_CANCELLING || recall)
         lam_send_reply(send->peer, LAM_FRAME_CANCEL, send->envelope.id, 0);
     send->stage = LAM_UNANSWERED;
-    lam_queues_add(&unanswered, &send->entry, key_of(send->peer, send->envelope.id));
+    lam_queues_add(&unanswered, &send->entry, key_of(send->peer, send->envelope.id, recall));
     lam_helper_expect_work();
 }
 
@@ -104,7 +104,7 @@ void lam_rpi_send(struct lam_transfer *transfer, int process)
         lam_transfers_push(&peer->envelopes, transfer);
         join_backlog(peer);
     } else if (LAM_UNLIKELY(needs_answer(transfer))) {
-        await_answer(transfer);
+        await_answer(transfer, false);
     } else {
         transfer->outcome = LAM_SUCCEEDED;
     }
@@ -190,13 +190,21 @@ void lam_send_reply(struct lam_peer *peer, enum lam_frame_kind kind, uint32_t id
     join_backlog(peer);
 }
 
+static struct lam_transfer *take_unanswered(const struct lam_peer *peer, uint32_t id, bool recall)
+{
+    struct lam_queue_entry **link = lam_queues_find(&unanswered, key_of(peer, id, recall));
+    return *link ? LAM_CONTAINER(lam_queues_take(&unanswered, link), struct lam_transfer, entry)
+                 : NULL;
+}
+
 void lam_send_answered(struct lam_peer *peer, const struct lam_envelope *answer)
 {
-    struct lam_queue_entry **link = lam_queues_find(&unanswered, key_of(peer, answer->id));
-    if (!*link)
-        return;
     struct lam_transfer *send =
-        LAM_CONTAINER(lam_queues_take(&unanswered, link), struct lam_transfer, entry);
+        answer->kind == LAM_FRAME_ACK ? NULL : take_unanswered(peer, answer->id, true);
+    if (send)
+        lam_transfer_finish(send, answer->kind == LAM_FRAME_KEPT ? LAM_SUCCEEDED : LAM_CANCELLED);
+    if (answer->kind == LAM_FRAME_KEPT || !(send = take_unanswered(peer, answer->id, false)))
+        return;
     if (answer->kind == LAM_FRAME_CANCELLED) {
         lam_transfer_finish(send, LAM_CANCELLED);
     } else if (send->envelope.kind == LAM_FRAME_MESSAGE || answer->length == 0) {
@@ -222,8 +230,8 @@ static bool push_queue(struct lam_transfers *queue)
             return moved || send->moved != before;
         moved = true;
         lam_transfers_pop(queue);
-        if (needs_answer(send))
-            await_answer(send);
+        if (needs_answer(send) || send->stage == LAM_QUEUED_CANCELLING)
+            await_answer(send, !needs_answer(send));
         else
             end_queued(send, LAM_SUCCEEDED);
     }
@@ -281,7 +289,10 @@ void lam_send_cancel(struct lam_transfer *send)
     struct lam_peer *peer = send->peer;
     if (!peer->ops) {
         if (lam_receive_withdraw(peer, send->envelope.id))
-            lam_transfer_finish(send, LAM_CANCELLED);
+            send->outcome = LAM_CANCELLED;
+    } else if (lam_transfer_done(send)) {
+        send->outcome = LAM_PENDING;
+        await_answer(send, true);
     } else if (send->stage == LAM_UNANSWERED) {
         lam_send_reply(peer, LAM_FRAME_CANCEL, send->envelope.id, 0);
     } else if (send->stage == LAM_QUEUED && send->moved == 0) {

@@ -65,7 +65,9 @@ void lam_rpi_each_unexpected(bool (*visit)(const struct lam_envelope *envelope, 
 void lam_rpi_claim(struct lam_unexpected *message);
 void lam_rpi_receive_claimed(struct lam_transfer *transfer, struct lam_unexpected *message);
 
-/* Tries to withdraw a pending transfer, which ends as cancelled or as it would have. */
+/* Tries to withdraw a transfer that has not been matched. It ends as cancelled, or as it would
+ * have. A send that is done may become pending again, until its receiver has answered. That works
+ * on a copy of a send too, once the copy has been marked as succeeded. */
 void lam_rpi_cancel(struct lam_transfer *transfer);
 
 /* Why a transfer ended with LAM_PEER_FAILED. */

@@ -166,6 +166,14 @@ static void unmatched_requests_can_be_cancelled(void)
     CHECK(cancel(&request));
     MPI_Issend(data, 60000, MPI_BYTE, peer(), 3, WORLD, &request);
     CHECK(cancel(&request));
+    MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
+    for (int bytes = 1; bytes <= (int)sizeof data; bytes *= 32) {
+        MPI_Isend(data, bytes, MPI_BYTE, peer(), 3, WORLD, &request);
+        CHECK(cancel(&request));
+        MPI_Ibsend(data, bytes, MPI_BYTE, peer(), 3, WORLD, &request);
+        CHECK(cancel(&request));
+    }
+    MPI_Buffer_detach(&(void *){NULL}, &found);
     MPI_Barrier(WORLD);
     MPI_Iprobe(peer(), 3, WORLD, &found, MPI_STATUS_IGNORE);
     CHECK(!found);
@@ -183,6 +191,10 @@ static void a_matched_request_is_not_cancelled(void)
     hear(peer());
     CHECK(!cancel(&receive));
     CHECK_EQ(value, peer());
+    MPI_Isend(&rank, 1, MPI_INT, peer(), 4, WORLD, &send);
+    MPI_Recv(&value, 1, MPI_INT, peer(), 4, WORLD, MPI_STATUS_IGNORE);
+    MPI_Barrier(WORLD);
+    CHECK(!cancel(&send));
 }
 
 static void the_null_process_answers_at_once(void)
