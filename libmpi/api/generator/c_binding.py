@@ -1,4 +1,4 @@
-"""Writes the C binding of a function: its prototype, and the boundary between it and its operation."""
+"""Writes a function's C binding: its prototype, and the boundary between it and its operation."""
 
 from __future__ import annotations
 
@@ -36,12 +36,16 @@ def argument(function: Function, parameter: Parameter) -> str:
     return part(function, parameter, "pass") or name + "_" * bool(local_type(function, parameter))
 
 
+def listed(function: Function, field: str) -> str:
+    return ", ".join(parts(function, field)) or "void"
+
+
 def prototype(function: Function, prefix: str = "") -> str:
-    return f"{function.returns} {prefix}{function.name}({', '.join(parts(function, 'c')) or 'void'})"
+    return f"{function.returns} {prefix}{function.name}({listed(function, 'c')})"
 
 
 def operation_prototype(function: Function) -> str:
-    return f"{function.returns} {function.operation}({', '.join(parts(function, 'type')) or 'void'});"
+    return f"{function.returns} {function.operation}({listed(function, 'type')});"
 
 
 def body(function: Function) -> list[str]:
@@ -54,6 +58,7 @@ def body(function: Function) -> list[str]:
     steps = [part(function, each, "check") for each in ordered] + [call]
     done = parts(function, "done")
     owner = (parts(function, "owner") + ["NULL"])[0]
+    raised = f"lam_raise((struct lam_object *){owner}, rc)"
     return [
         *(f"{local_type(function, each)} {each.names[0]}_ = {{0}};"
           for each in function.parameters if local_type(function, each)),
@@ -62,8 +67,7 @@ def body(function: Function) -> list[str]:
         "int rc = MPI_SUCCESS;",
         *(f"if (LAM_LIKELY(rc == MPI_SUCCESS)) rc = {step};" for step in steps if step),
         *(f"if (LAM_LIKELY(rc == MPI_SUCCESS)) {step};" for step in done),
-        *([f"if (LAM_UNLIKELY(rc != MPI_SUCCESS)) rc = lam_raise((struct lam_object *){owner}, rc);"]
-          if function.raises else []),
+        *([f"if (LAM_UNLIKELY(rc != MPI_SUCCESS)) rc = {raised};"] if function.raises else []),
         "lam_call_leave(&call);",
         "return rc;",
     ]
@@ -74,7 +78,8 @@ def boundary(chapter: Chapter) -> str:
     for function in chapter.functions:
         lines += ["", f"LAM_EXPORT {prototype(function, 'P')}", "{",
                   *(f"    {line}" for line in body(function)), "}",
-                  f'LAM_EXPORT {prototype(function)} __attribute__((weak, alias("P{function.name}")));']
+                  f"LAM_EXPORT {prototype(function)} "
+                  f'__attribute__((weak, alias("P{function.name}")));']
     return "\n".join(lines) + "\n"
 
 
