@@ -57,8 +57,18 @@ _Noreturn void lam_command_misuse(const char *format, ...)
     exit(LAM_EXIT_USAGE);
 }
 
+/* A reader that has had enough, as head does, is no news to anyone. */
+void lam_command_check_output(void)
+{
+    if (fflush(stdout) == 0 || errno == EPIPE)
+        return;
+    lam_command_say("cannot write the output: %s", strerror(errno));
+    _exit(EXIT_FAILURE);
+}
+
 struct lam_arguments lam_arguments_begin(char **argv, const char *usage)
 {
+    atexit(lam_command_check_output);
     for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
         if (fcntl(descriptor, F_GETFD) < 0)
             open("/dev/null", O_RDWR);

@@ -51,4 +51,7 @@ _Noreturn void lam_arguments_refuse(const struct lam_arguments *arguments);
  * that other nodes get the same values. */
 void lam_command_load_settings(void);
 
+/* Fails if standard output cannot be written. After lam_arguments_begin() this runs at exit. */
+void lam_command_check_output(void);
+
 #endif

@@ -257,6 +257,7 @@ int main(int argc, char **argv)
     struct lam_error error;
     if (describe(argc, argv, &error) < 0)
         lam_command_fail("%s", error.text);
+    lam_command_check_output();
     lam_ssi_warn(warn);
     return 0;
 }
