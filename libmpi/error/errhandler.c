@@ -80,8 +80,8 @@ int lam_errhandler_install(struct lam_errhandler **slot, struct lam_errhandler *
     return MPI_SUCCESS;
 }
 
-/* `owner` is NULL if the call failed to make it. */
-static void invoke(const struct lam_errhandler *errhandler, struct lam_object *owner, int code)
+/* `owner` is NULL if the call failed to make it. Returns the code as the handler leaves it. */
+static int invoke(const struct lam_errhandler *errhandler, struct lam_object *owner, int code)
 {
     if (errhandler->serves == LAM_KIND_COMM) {
         MPI_Comm comm = owner ? LAM_HANDLE(MPI_Comm, owner) : MPI_COMM_NULL;
@@ -98,6 +98,7 @@ static void invoke(const struct lam_errhandler *errhandler, struct lam_object *o
     } else if (errhandler != &returns) {
         lam_error_abort(code);
     }
+    return code;
 }
 
 static struct lam_errhandler *errhandler_of(const struct lam_object *owner)
@@ -149,14 +150,14 @@ int lam_raise(struct lam_object *owner, int code)
     if (comm)
         owner = &comm->object;
     if (other.errhandler) {
-        invoke(other.errhandler, &other.object, code);
+        code = invoke(other.errhandler, &other.object, code);
         lam_errhandler_release(other.errhandler);
     } else if (owner && owner->kind == LAM_KIND_ERRHANDLER) {
-        invoke((struct lam_errhandler *)owner, NULL, code);
+        code = invoke((struct lam_errhandler *)owner, NULL, code);
     } else {
         if (!errhandler_of(owner))
             owner = stand_in();
-        invoke(owner ? errhandler_of(owner) : &are_fatal, owner, code);
+        code = invoke(owner ? errhandler_of(owner) : &are_fatal, owner, code);
     }
     if (comm)
         lam_comm_release(comm);

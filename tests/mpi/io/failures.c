@@ -111,6 +111,7 @@ static void note_error(MPI_File *file, int *code, ...)
 {
     blamed = *file;
     raised = *code;
+    *code = MPI_SUCCESS;
 }
 
 static void errors_go_to_the_files_handler(void)
@@ -119,7 +120,7 @@ static void errors_go_to_the_files_handler(void)
     MPI_Request request;
     MPI_File_create_errhandler(note_error, &handler);
     MPI_File_set_errhandler(MPI_FILE_NULL, handler);
-    MPI_File_delete("absent", MPI_INFO_NULL);
+    OK(MPI_File_delete("absent", MPI_INFO_NULL));
     CHECK(blamed == MPI_FILE_NULL && raised == MPI_ERR_NO_SUCH_FILE);
     MPI_File file = open_file(SCRATCH, MPI_INFO_NULL);
     MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_RETURN);
