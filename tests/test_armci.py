@@ -1,7 +1,9 @@
 """ARMCI as a user builds and runs it, and how it ends a job. tests/mpi/armci has the calls."""
+import re
+
 import pytest
 
-from harness import ROOT, program
+from harness import BUILD, ROOT, program
 
 MISTAKES = {
     "unstarted": "ARMCI_Barrier: ARMCI is not running; call ARMCI_Init first",
@@ -55,6 +57,14 @@ def test_each_header_stands_alone_in_old_c(lam, header):
     lam.write("use.c", f"#include <{header}>\nint main(void) {{ return PARMCI_Initialized(); }}\n")
     lam.run("mpicc", "-std=c99", "-pedantic", "-Wall", "-Werror", "use.c", "-larmci")
     lam.run("./a.out")
+
+
+def test_each_profiling_name_is_its_function_and_nothing_private_is_exported(lam):
+    symbols = lam.run("nm", "-D", "--defined-only", BUILD / "lib/libarmci.so").lines
+    address_of = {line.split()[2]: line.split()[0] for line in symbols}
+    twins = re.findall(r"TWIN\((.), (\w+)\)", (BUILD / "include/parmci.h").read_text())
+    assert twins and all(address_of[prefix + name] == address_of[name] for prefix, name in twins)
+    assert all(re.match("p?armcix?_", name, re.IGNORECASE) for name in address_of)
 
 
 def test_ranks_dealt_out_over_two_hosts(lam):
