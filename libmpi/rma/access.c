@@ -182,16 +182,21 @@ static __attribute__((noinline)) void contend(const struct lam_win *win, atomic_
     }
 }
 
-static ALWAYS_INLINE void begin_update(const struct lam_win *win, const struct lam_target *target)
+static ALWAYS_INLINE bool try_update(const struct lam_win *win, const struct lam_target *target)
 {
     int vacant = 0;
-    if (!atomic_compare_exchange_strong(&target->locks->updater, &vacant, win->self->rank + 1))
+    return atomic_compare_exchange_strong(&target->locks->updater, &vacant, win->self->rank + 1);
+}
+
+static ALWAYS_INLINE void begin_update(const struct lam_win *win, const struct lam_target *target)
+{
+    if (!try_update(win, target))
         contend(win, &target->locks->updater);
 }
 
 static ALWAYS_INLINE void end_update(const struct lam_target *target)
 {
-    /* Pairs with the exchange in begin_update(). */
+    /* Pairs with the exchange in try_update(). */
     atomic_store_explicit(&target->locks->updater, 0, memory_order_release);
 }
 
@@ -297,34 +302,6 @@ static __attribute__((cold)) int null_buffer(const char *name)
     return lam_fail(MPI_ERR_BUFFER, "%s is NULL", name);
 }
 
-/* Counters are what most fetches are for, so they are spared the kernel's dispatch. */
-static ALWAYS_INLINE bool is_integer_sum(enum lam_op_code op, const struct lam_type *type)
-{
-    return op == LAM_OP_SUM && (type->size == 8 || type->size == 4) &&
-           (type->class == LAM_CLASS_SIGNED || type->class == LAM_CLASS_UNSIGNED);
-}
-
-#define FETCH_AND_ADD(Integer, place, operand, result) \
-    do {                                               \
-        Integer before, sum;                           \
-        memcpy(&before, place, sizeof before);         \
-        memcpy(&sum, operand, sizeof sum);             \
-        sum += before;                                 \
-        memcpy(place, &sum, sizeof sum);               \
-        memcpy(result, &before, sizeof before);        \
-    } while (0)
-
-static ALWAYS_INLINE void add_one(const struct lam_win *win, const struct lam_access *access)
-{
-    void *place = place_of(access).base;
-    begin_update(win, access->target);
-    if (access->element->size == 8)
-        FETCH_AND_ADD(uint64_t, place, access->operand.base, access->result.base);
-    else
-        FETCH_AND_ADD(uint32_t, place, access->operand.base, access->result.base);
-    end_update(access->target);
-}
-
 static ALWAYS_INLINE void fetch_one(const struct lam_win *win, const struct lam_access *access)
 {
     const struct lam_type *type = access->element;
@@ -340,8 +317,10 @@ static ALWAYS_INLINE void fetch_one(const struct lam_win *win, const struct lam_
     lam_copy(access->result.base, old, bytes);
 }
 
-int lam_fetch_and_op(const void *operand, void *result, struct lam_type *type, int rank,
-                     MPI_Aint displacement, struct lam_op *op, struct lam_win *win)
+static __attribute__((noinline)) int fetch_and_op(const void *operand, void *result,
+                                                  struct lam_type *type, int rank,
+                                                  MPI_Aint displacement, struct lam_op *op,
+                                                  struct lam_win *win)
 {
     if (LAM_UNLIKELY(!type->permanent))
         return lam_fail(MPI_ERR_TYPE, "datatype is %s, but must be predefined",
@@ -354,23 +333,60 @@ int lam_fetch_and_op(const void *operand, void *result, struct lam_type *type, i
                                 .element = type,
                                 .operand = {(void *)operand, reads_operand, type},
                                 .result = {result, 1, type}};
-    bool counts = is_integer_sum(op->code, type);
-    int rc = counts ? MPI_SUCCESS : lam_op_check_accumulate(op, type);
+    int rc = lam_op_check_accumulate(op, type);
     if (LAM_LIKELY(rc == MPI_SUCCESS))
         rc = locate(win, &(struct lam_remote){rank, displacement, 1, type}, &access);
     if (LAM_UNLIKELY(!access.target))
         return rc;
     if (!updates_itself(win, access.target))
         return issue(win, access, NULL);
-    if (LAM_LIKELY(counts)) {
-        add_one(win, &access);
-    } else if (type->dense) {
+    if (type->dense) {
         fetch_one(win, &access);
     } else {
         struct lam_access padded = access;
         update_mapped(win, &padded);
     }
     return MPI_SUCCESS;
+}
+
+#define FETCH_AND_ADD(Integer, place, operand, result) \
+    do {                                               \
+        Integer before, sum;                           \
+        memcpy(&before, place, sizeof before);         \
+        memcpy(&sum, operand, sizeof sum);             \
+        sum += before;                                 \
+        memcpy(place, &sum, sizeof sum);               \
+        memcpy(result, &before, sizeof before);        \
+    } while (0)
+
+/* Most fetches count up a counter. This does those that are plainly valid and meet no other
+ * accumulate, with no call, and returns false for any other. */
+static ALWAYS_INLINE bool count_up(const void *operand, void *result, const struct lam_type *type,
+                                   const struct lam_win *win, int rank, int64_t displacement)
+{
+    const struct lam_target *target = &win->targets[rank];
+    int64_t offset, bytes = type->size;
+    bool is_integer = type->class == LAM_CLASS_SIGNED || type->class == LAM_CLASS_UNSIGNED;
+    if (LAM_UNLIKELY(!is_integer || !type->permanent || (bytes != 8 && bytes != 4) || !operand ||
+                     !result || !target->open ||
+                     __builtin_mul_overflow(displacement, target->unit, &offset) || offset < 0 ||
+                     offset > target->bytes - bytes || !try_update(win, target)))
+        return false;
+    if (bytes == 8)
+        FETCH_AND_ADD(uint64_t, target->base + offset, operand, result);
+    else
+        FETCH_AND_ADD(uint32_t, target->base + offset, operand, result);
+    end_update(target);
+    return true;
+}
+
+int lam_fetch_and_op(const void *operand, void *result, struct lam_type *type, int rank,
+                     MPI_Aint displacement, struct lam_op *op, struct lam_win *win)
+{
+    if (LAM_LIKELY(win->direct && op->code == LAM_OP_SUM && rank != MPI_PROC_NULL &&
+                   count_up(operand, result, type, win, rank, displacement)))
+        return MPI_SUCCESS;
+    return fetch_and_op(operand, result, type, rank, displacement, op, win);
 }
 
 static bool can_be_compared(const struct lam_type *type)

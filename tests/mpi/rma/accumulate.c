@@ -162,13 +162,14 @@ static void fetch_singly(const struct window *window)
     int to = next_rank(), ints[2];
     double doubles[3];
     MPI_Aint at = window->starts[to];
-    MPI_Win_fence(0, window->win);
+    MPI_Win_lock_all(0, window->win);
     for (int i = 0; i < 2; i++)
         MPI_Fetch_and_op(&minus_three, &ints[i], MPI_INT, to, at + 8, MPI_SUM, window->win);
     MPI_Fetch_and_op(&half, &doubles[0], MPI_DOUBLE, to, at, MPI_REPLACE, window->win);
     MPI_Fetch_and_op(&two, &doubles[1], MPI_DOUBLE, to, at, MPI_SUM, window->win);
     MPI_Fetch_and_op(NULL, &doubles[2], MPI_DOUBLE, to, at, MPI_NO_OP, window->win);
-    MPI_Win_fence(0, window->win);
+    settle(window);
+    MPI_Win_unlock_all(window->win);
     CHECK(ints[0] == 0 && ints[1] == -3);
     CHECK(doubles[0] == 0 && doubles[1] == 0.5 && doubles[2] == 2.5);
     CHECK(memcmp((int *)window->base + 2, (int[]){-6, 0}, sizeof ints) == 0);
