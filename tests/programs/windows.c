@@ -9,11 +9,12 @@
 static int dies_in_shmat;
 
 /* The library's call lands here, between making a segment and marking it for removal. */
-void *shmat(int id, const void *address, int flags)
+void *shmat(int shmid, const void *shmaddr, int shmflg)
 {
     if (dies_in_shmat)
         raise(SIGKILL);
-    return (void *)syscall(SYS_shmat, id, address, flags); /* NOLINT(performance-no-int-to-ptr) */
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    return (void *)syscall(SYS_shmat, shmid, shmaddr, shmflg);
 }
 
 /* Makes shared windows of so many bytes for each rank, and writes all of them. */
