@@ -1,5 +1,6 @@
 /* Reads and writes: their checks, file pointers, conversion and results. */
 #include "api/io.h"
+#include "api/request.h"
 #include "libmpi/error/errhandler.h"
 #include "libmpi/io/disk.h"
 #include "libmpi/io/pointer.h"
@@ -59,16 +60,21 @@ static int convert(struct lam_io *access, const struct lam_datarep *datarep)
                            : MPI_SUCCESS;
 }
 
+static int check_whole_etypes(const struct lam_io *access)
+{
+    int64_t bytes = lam_buffer_bytes(access->buffer), etype_bytes = access->file->view.etype_bytes;
+    if (bytes % etype_bytes == 0)
+        return MPI_SUCCESS;
+    return lam_fail(MPI_ERR_TYPE,
+                    "the data has %lld bytes, which is no whole number of etypes of %lld",
+                    (long long)bytes, (long long)etype_bytes);
+}
+
 /* Finds where the access begins, and moves the file pointer past it. */
 static int place(struct lam_io *access, struct lam_start start, bool collective)
 {
     struct lam_file *file = access->file;
     int64_t bytes = lam_buffer_bytes(access->buffer), etypes = bytes / file->view.etype_bytes;
-    if (bytes % file->view.etype_bytes != 0)
-        return lam_fail(MPI_ERR_TYPE,
-                        "the data has %lld bytes, which is no whole number of etypes "
-                        "of %lld",
-                        (long long)bytes, (long long)file->view.etype_bytes);
     int rc = start.at == LAM_AT_SHARED ? MPI_SUCCESS : lam_file_check_seekable(file);
     if (start.at == LAM_AT_OWN)
         start.offset = file->pointer;
@@ -99,7 +105,11 @@ static int prepare(struct lam_io *access, struct lam_file *file, struct lam_star
     if (rc == MPI_SUCCESS && !lam_datarep_is_native(file->view.datarep))
         rc = convert(access, file->view.datarep);
     if (rc == MPI_SUCCESS)
+        rc = check_whole_etypes(access);
+    if (rc == MPI_SUCCESS)
         rc = place(access, start, is_collective(way));
+    else if (start.at == LAM_AT_SHARED && is_collective(way)) /* The others wait for this rank. */
+        lam_shared_pointer_advance_in_order(file, 0, &start.offset);
     if (rc != MPI_SUCCESS)
         free(access->converted);
     else /* It is compiled now, since the disk is served without the lock. */
@@ -238,14 +248,27 @@ static struct lam_request *launch(const struct lam_io *prepared, bool by_module)
     return access->request;
 }
 
+/* A rank whose access is refused still takes part, with no data, since the others wait for it and
+ * it may be their aggregator. That goes on in the background, so that its error is not delayed. */
+static int refuse(int rc, struct lam_file *file, struct lam_start start, enum lam_way way)
+{
+    struct lam_buffer nothing = lam_buffer_of_bytes(NULL, 0);
+    struct lam_io empty = {
+        .file = file, .writing = writes(way), .buffer = nothing, .user = nothing};
+    if (uses_module(file, start, way))
+        lam_request_free(launch(&empty, true));
+    return rc;
+}
+
 int lam_file_start(struct lam_file *file, struct lam_start start, struct lam_buffer buffer,
                    enum lam_way way, struct lam_request **request)
 {
     struct lam_io access;
     int rc = prepare(&access, file, start, buffer, way);
-    if (rc == MPI_SUCCESS)
-        *request = launch(&access, uses_module(file, start, way));
-    return rc;
+    if (rc != MPI_SUCCESS)
+        return refuse(rc, file, start, way);
+    *request = launch(&access, uses_module(file, start, way));
+    return MPI_SUCCESS;
 }
 
 static bool is_done(void *request)
@@ -265,7 +288,7 @@ int lam_file_access(struct lam_file *file, struct lam_start start, struct lam_bu
     struct lam_request *request = NULL;
     int rc = prepare(access, file, start, buffer, way);
     if (rc != MPI_SUCCESS)
-        return rc;
+        return refuse(rc, file, start, way);
     if (uses_module(file, start, way)) {
         request = launch(access, true);
         lam_wait_until(is_done, request, &request->about);

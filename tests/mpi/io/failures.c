@@ -94,6 +94,22 @@ static void an_aggregators_failure_reaches_every_rank(void)
     OK(MPI_File_close(&file));
 }
 
+static void a_refused_rank_does_not_hold_up_the_others(void)
+{
+    MPI_File file = open_file(SCRATCH, MPI_INFO_NULL);
+    MPI_Status *none = MPI_STATUS_IGNORE;
+    int bytes = rank == 0 ? 3 : (int)sizeof rank;
+    int class = rank == 0 ? MPI_ERR_TYPE : MPI_SUCCESS;
+    OK(MPI_File_set_view(file, 0, MPI_INT, MPI_INT, "native", MPI_INFO_NULL));
+    CHECK_ERROR(MPI_File_write_ordered(file, &rank, bytes, MPI_BYTE, none), class, "");
+    CHECK_ERROR(MPI_File_write_at_all(file, 1 + rank, &rank, bytes, MPI_BYTE, none), class, "");
+    CHECK_ERROR(MPI_File_write_at_all_begin(file, 3 + rank, &rank, bytes, MPI_BYTE), class, "");
+    if (rank != 0)
+        OK(MPI_File_write_at_all_end(file, &rank, none));
+    check_contents((int[]){1, 2, 1, 2, 1, 2}, 6 * sizeof(int));
+    OK(MPI_File_close(&file));
+}
+
 static void a_full_disk_is_reported(void)
 {
     MPI_File file;
@@ -225,6 +241,7 @@ int main(int argc, char **argv)
         CASE(opening_names_the_file_and_the_cause),
         CASE(misuse_is_refused),
         CASE(an_aggregators_failure_reaches_every_rank),
+        CASE(a_refused_rank_does_not_hold_up_the_others),
         CASE(a_full_disk_is_reported),
         CASE(errors_go_to_the_files_handler),
         CASE(nonblocking_calls_return_while_the_disk_is_busy),
