@@ -11,9 +11,12 @@
 #include "rpi/base/helper.h"
 #include "rpi/base/wait.h"
 
+#include <unistd.h>
+
 LAM_THREAD_LOCAL struct lam_call *lam_call;
 
 static int openings;
+static bool stopping; /* The last closing has let go of the lock, to wait for its threads. */
 
 static atomic_bool fence_passed;
 
@@ -57,6 +60,11 @@ static int start(struct lam_error *error)
 
 int lam_library_open(void)
 {
+    while (stopping) {
+        lam_engine_leave();
+        usleep(100);
+        lam_engine_reenter();
+    }
     struct lam_error error;
     if (openings == 0 && start(&error) < 0)
         return lam_fail(MPI_ERR_OTHER, "%s", error.text);
@@ -92,15 +100,18 @@ static bool has_sent_all(void *unused)
 
 int lam_library_close(void)
 {
-    if (--openings > 0)
-        return MPI_SUCCESS;
     /* Past the fence, every rank of the job has all the messages that it will ever ask for. */
-    if (!has_passed(NULL) || lam_process_count() > lam_self->size) {
+    if (openings == 1 && (!has_passed(NULL) || lam_process_count() > lam_self->size)) {
         lam_wait_until(has_sent_all, NULL, NULL);
         lam_rpi_drain();
     }
+    /* Another thread may have opened a session during that wait. */
+    if (--openings > 0)
+        return MPI_SUCCESS;
+    stopping = true;
     lam_worker_stop();
     lam_helper_stop();
+    stopping = false;
     atomic_store(&lam_self->record->state, LAM_RECORD_FINALIZED);
     lam_runtime_set_active(false);
     return MPI_SUCCESS;
