@@ -151,6 +151,8 @@ bool lam_rpi_progress_briskly(void)
 
 void lam_rpi_holding(void)
 {
+    /* The helper leaves the work to a thread that sleeps in a wait, so that one must wake. */
+    lam_engine.news = true;
     lam_helper_expect_work();
 }
 
