@@ -1,7 +1,7 @@
 /* A program with a common mistake: the sender and the receiver disagree about a tag, so it hangs.
- * While it does, mpitask shows what each rank waits for, and mpimsg the message that nobody took.
+ * mpirun reports that. mpitask shows what each rank waits for, and mpimsg the unmatched message.
  *
- *     mpicc stuck.c -o stuck && lamboot && mpirun -np 3 ./stuck &
+ *     mpicc -g stuck.c -o stuck && lamboot && mpirun -np 3 ./stuck &
  *     mpitask; mpimsg; lamhalt */
 #include <mpi.h>
 #include <stdio.h>

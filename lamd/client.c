@@ -71,6 +71,7 @@ static const struct {
     [LAM_SHARE] = {lam_rank_share, RANK},
     [LAM_PUT] = {lam_store_put, RANK},
     [LAM_FENCE] = {lam_rank_fence, RANK},
+    [LAM_NOTE] = {lam_rank_note, RANK},
     [LAM_ABORT] = {lam_rank_abort, ANYONE},
 };
 

@@ -123,6 +123,7 @@ static void note_end(struct lam_rank *rank, int wait_status)
         return;
     struct lam_wire message = {0};
     lam_wire_put_raw(&message, &end, sizeof end);
+    lam_wire_put_text(&message, rank->stack);
     lam_crew_report(crew, LAM_ROUTE_RANK_ENDED, &message);
 }
 

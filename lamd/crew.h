@@ -20,7 +20,7 @@ struct lam_crew {
     int size;
     struct lam_rank *ranks;
     int launched, running, fenced; /* Counts of ranks. */
-    bool uses_mpi, killed;
+    bool uses_mpi, killed, crashed;
     struct event *launcher, *deadline;
 
     struct lam_board *board;

@@ -9,6 +9,7 @@
 #include "lamd/parcel.h"
 #include "lamd/run.h"
 #include "lamd/store.h"
+#include "lamd/trace.h"
 
 static void serve_ping(struct lam_asker asker, struct lam_wire *question)
 {
@@ -41,7 +42,7 @@ static lam_service_handler *const services[LAM_SERVICES] = {
     [LAM_SERVICE_PING] = serve_ping,
     [LAM_SERVICE_JOBS] = lam_runs_serve_jobs,
     [LAM_SERVICE_TASKS] = lam_inspect_serve_tasks,
-    [LAM_SERVICE_MESSAGES] = lam_inspect_serve_messages,
+    [LAM_SERVICE_TRACE] = lam_trace_serve,
     [LAM_SERVICE_CLEAN] = lam_runs_serve_clean,
     [LAM_SERVICE_LISTEN] = serve_listen,
     [LAM_SERVICE_COMMIT] = serve_commit,
@@ -54,6 +55,7 @@ static lam_service_handler *const services[LAM_SERVICES] = {
     [LAM_SERVICE_FETCH] = lam_parcels_serve_fetch,
     [LAM_SERVICE_STORE] = lam_parcels_serve_store,
     [LAM_SERVICE_DISCARD] = lam_parcels_serve_discard,
+    [LAM_SERVICE_SIGNAL] = lam_runs_serve_signal,
 };
 
 static void on_question(int source, struct lam_wire *message)

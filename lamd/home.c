@@ -3,10 +3,12 @@
 
 #include "lamd/daemon.h"
 #include "lamd/stdio.h"
+#include "liblam/note.h"
 #include "liblam/system.h"
 
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 
 struct lam_wire lam_home_message(uint64_t job)
@@ -137,7 +139,8 @@ static void judge_truant(struct lam_home_job *job)
           EXIT_FAILURE, true);
 }
 
-static void judge(struct lam_home_job *job, int part, const struct lam_rank_end *end)
+static void judge(struct lam_home_job *job, int part, const struct lam_rank_end *end,
+                  const char *stack)
 {
     struct lam_error deed;
     int status = WEXITSTATUS(end->wait_status);
@@ -150,7 +153,10 @@ static void judge(struct lam_home_job *job, int part, const struct lam_rank_end 
         lam_error_set(&deed, "was killed by %s%s%s", lam_signal_describe(signal).text,
                       WCOREDUMP(end->wait_status) ? " and dumped core" : "",
                       signal == SIGKILL ? ". If you did not send it, memory may have run out" : "");
-        blame(job, part, end, deed.text, 128 + signal, true);
+        char *whole =
+            lam_format("%s%s%.*s", deed.text, *stack ? "\n" : "", (int)strlen(stack) - 1, stack);
+        blame(job, part, end, whole, 128 + signal, true);
+        free(whole);
     } else if (status != 0 || end->phase == LAM_PHASE_ACTIVE) {
         lam_error_set(&deed, "exited with status %d%s", status,
                       end->phase == LAM_PHASE_ACTIVE ? " without calling MPI_Finalize" : "");
@@ -171,7 +177,7 @@ static void on_rank_ended(struct lam_home_job *job, int part, struct lam_wire *m
     struct lam_rank_end end;
     lam_wire_get_raw(message, &end, sizeof end);
     if (!job->stillborn)
-        judge(job, part, &end);
+        judge(job, part, &end, lam_wire_get_text(message));
 }
 
 static void on_started(struct lam_home_job *job)
@@ -179,10 +185,13 @@ static void on_started(struct lam_home_job *job)
     if (++job->started < job->node_count || job->stillborn)
         return;
     struct lam_wire id = lam_home_message(job->id);
-    if (job->spawned)
+    struct lam_wire note = {0};
+    if (job->spawned) {
         lam_answer(job->spawner, &id);
-    else
-        relay(job, LAM_STARTED, &(struct lam_wire){0});
+        lam_wire_put_number(&note, LAM_NOTE_SPAWNED);
+    }
+    relay(job, job->spawned ? LAM_NOTE : LAM_STARTED, &note);
+    lam_wire_destroy(&note);
     lam_wire_destroy(&id);
 }
 
@@ -247,6 +256,9 @@ void lam_home_on_message(struct lam_home_job *job, int part, enum lam_route_mess
         job->parts[part].owed_bytes += message->length - message->at;
         relay(job, LAM_OUTPUT, message);
         lam_home_credit(job, part);
+        break;
+    case LAM_ROUTE_NOTE:
+        relay(job, LAM_NOTE, message);
         break;
     case LAM_ROUTE_RANK_ENDED:
         on_rank_ended(job, part, message);

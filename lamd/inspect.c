@@ -3,6 +3,7 @@
 
 #include "lamd/crew.h"
 #include "lamd/daemon.h"
+#include "liblam/snapshot.h"
 #include "liblam/system.h"
 
 #include <stdio.h>
@@ -11,11 +12,12 @@
 
 enum { READ_TRIES = 100, SURVEY_MS = 3000 };
 
-/* One mpimsg's question, while ranks are still to answer. */
+/* One query, while ranks are still to answer. */
 struct survey {
     struct lam_list link;
     int64_t serial;
     struct lam_asker asker;
+    struct lam_query query;
     struct lam_wire answer;
     struct event *deadline;
     int count;
@@ -51,7 +53,9 @@ static void copy_record(struct lam_record *copy, struct lam_record *shared)
         copy->state = LAM_RECORD_RUNNING;
 }
 
-static void put_task(struct lam_wire *answer, struct lam_rank *rank)
+/* `snapshot` is NULL if the rank has given none. */
+static void put_task(struct survey *survey, struct lam_rank *rank, bool asked,
+                     const struct lam_wire *snapshot)
 {
     const struct lam_job *job = &rank->crew->job;
     struct lam_task task;
@@ -62,35 +66,16 @@ static void put_task(struct lam_wire *answer, struct lam_rank *rank)
     task.node = lam_node_self()->id;
     task.pid = program_pid(rank);
     task.phase = (int32_t)lam_rank_phase(rank);
-    task.stopped = is_stopped(rank);
+    /* The search for deadlocks comes every second, and needs no more than the lack of an answer. */
+    task.stopped = !survey->query.least_ms && is_stopped(rank);
+    task.asked = asked;
     snprintf(task.program, sizeof task.program, "%s",
              basename(job->programs[lam_job_program_of(job, rank->number)].arguments[0]));
     copy_record(&task.record, &lam_rank_seat(rank)->record);
-    lam_wire_put_raw(answer, &task, sizeof task);
-}
-
-void lam_inspect_serve_tasks(struct lam_asker asker, struct lam_wire *question)
-{
-    (void)question;
-    struct lam_wire answer = {0};
-    LAM_LIST_EACH(crew, &lam_crews, struct lam_crew, link)
-        for (int i = 0; i < crew->size; i++)
-            if (crew->ranks[i].running)
-                put_task(&answer, &crew->ranks[i]);
-    lam_answer(asker, &answer);
-}
-
-/* `list` holds the rank's bytes, or is NULL if the rank has not answered. */
-static void put_list(struct survey *survey, const struct lam_rank *rank,
-                     const struct lam_wire *list)
-{
-    lam_wire_put_number(&survey->answer, (int64_t)rank->crew->id);
-    lam_wire_put_number(&survey->answer, rank->number);
-    lam_wire_put_number(&survey->answer, list != NULL);
-    if (list)
-        lam_wire_put_rest(&survey->answer, list);
-    else
-        lam_wire_put_bytes(&survey->answer, NULL, 0);
+    task.now_ns = lam_clock_ns();
+    lam_wire_put_raw(&survey->answer, &task, sizeof task);
+    lam_wire_put_bytes(&survey->answer, snapshot ? snapshot->bytes + snapshot->at : NULL,
+                       snapshot ? snapshot->length - snapshot->at : 0);
 }
 
 static void finish(evutil_socket_t unused, short what, void *context)
@@ -98,7 +83,7 @@ static void finish(evutil_socket_t unused, short what, void *context)
     (void)unused, (void)what;
     struct survey *survey = context;
     for (int i = 0; i < survey->count; i++)
-        put_list(survey, survey->awaited[i], NULL);
+        put_task(survey, survey->awaited[i], true, NULL);
     lam_answer(survey->asker, &survey->answer);
     lam_list_remove(&survey->link);
     event_free(survey->deadline);
@@ -106,23 +91,31 @@ static void finish(evutil_socket_t unused, short what, void *context)
     free(survey);
 }
 
-static void ask_rank(struct survey *survey, struct lam_rank *rank, int64_t limit)
+static bool is_asked(const struct lam_query *query, const struct lam_rank *rank)
 {
-    if (!rank->events || lam_rank_phase(rank) != LAM_PHASE_ACTIVE || rank->crew->job.adopted)
-        return;
-    if (is_stopped(rank) || lam_link_backlog(rank->events) > 0) {
-        put_list(survey, rank, NULL);
+    if (!query->parts || !rank->events || lam_rank_phase(rank) != LAM_PHASE_ACTIVE ||
+        rank->crew->job.adopted)
+        return false;
+    int64_t since_ms = lam_rank_seat(rank)->record.waiting_since_ms;
+    return !query->least_ms || (since_ms && lam_clock_ms() - since_ms >= query->least_ms);
+}
+
+static void survey_rank(struct survey *survey, struct lam_rank *rank)
+{
+    bool asked = is_asked(&survey->query, rank);
+    if (!asked || is_stopped(rank) || lam_link_backlog(rank->events) > 0) {
+        put_task(survey, rank, asked, NULL);
         return;
     }
     struct lam_wire request = {0};
     lam_wire_put_number(&request, survey->serial);
-    lam_wire_put_number(&request, limit);
-    lam_link_send(rank->events, LAM_LIST_MESSAGES, &request);
+    lam_wire_put_raw(&request, &survey->query, sizeof survey->query);
+    lam_link_send(rank->events, LAM_EXAMINE, &request);
     survey->awaited = lam_reallocate(survey->awaited, survey->count + 1, sizeof(void *));
     survey->awaited[survey->count++] = rank;
 }
 
-void lam_inspect_serve_messages(struct lam_asker asker, struct lam_wire *question)
+void lam_inspect_serve_tasks(struct lam_asker asker, struct lam_wire *question)
 {
     static int64_t last_serial;
     struct survey *survey = lam_allocate(1, sizeof *survey);
@@ -130,10 +123,14 @@ void lam_inspect_serve_messages(struct lam_asker asker, struct lam_wire *questio
     survey->asker = asker;
     survey->deadline = evtimer_new(lamd.base, finish, survey);
     lam_list_append(&surveys, &survey->link);
-    int64_t limit = lam_wire_get_number(question);
-    LAM_LIST_EACH(crew, &lam_crews, struct lam_crew, link)
-        for (int i = 0; i < crew->size; i++)
-            ask_rank(survey, &crew->ranks[i], limit);
+    lam_wire_get_raw(question, &survey->query, sizeof survey->query);
+    LAM_LIST_EACH(crew, &lam_crews, struct lam_crew, link) {
+        bool wanted = !survey->query.job || survey->query.job == crew->id;
+        /* A rank that is left out is taken to have ended, so those still to start are listed. */
+        for (int i = 0; wanted && i < crew->size; i++)
+            if (crew->ranks[i].running || i >= crew->launched)
+                survey_rank(survey, &crew->ranks[i]);
+    }
     lam_timer_start(survey->deadline, survey->count > 0 ? SURVEY_MS : 0);
 }
 
@@ -150,16 +147,17 @@ static bool cross_off(struct survey *survey, const struct lam_rank *rank)
     return false;
 }
 
-void lam_inspect_take_messages(struct lam_rank *rank, struct lam_wire *message)
+void lam_inspect_take_snapshot(struct lam_rank *rank, struct lam_wire *message)
 {
     int64_t serial = lam_wire_get_number(message);
     LAM_LIST_EACH(survey, &surveys, struct survey, link)
         if (survey->serial == serial && cross_off(survey, rank))
-            put_list(survey, rank, message);
+            put_task(survey, rank, true, message);
 }
 
 void lam_inspect_lose_rank(struct lam_rank *rank)
 {
     LAM_LIST_EACH(survey, &surveys, struct survey, link)
-        cross_off(survey, rank);
+        if (cross_off(survey, rank))
+            put_task(survey, rank, false, NULL);
 }

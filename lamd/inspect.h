@@ -1,15 +1,15 @@
-/* What mpitask and mpimsg ask. Status records are read from the board, at no cost to the ranks.
- * Unmatched messages are in a rank's private memory, so its helper thread is asked for them. */
+/* What mpitask, mpimsg and mpirun ask. Status records are read from the board, at no cost to the
+ * ranks. The rest is in a rank's private memory, so its helper thread is asked for a snapshot. */
 #ifndef LAMD_INSPECT_H
 #define LAMD_INSPECT_H
 
 #include "lamd/ask.h"
 #include "lamd/rank.h"
 
-lam_service_handler lam_inspect_serve_tasks, lam_inspect_serve_messages;
+lam_service_handler lam_inspect_serve_tasks;
 
-/* Takes a rank's LAM_MESSAGE_LIST. */
-void lam_inspect_take_messages(struct lam_rank *rank, struct lam_wire *message);
+/* Takes a rank's LAM_SNAPSHOT. */
+void lam_inspect_take_snapshot(struct lam_rank *rank, struct lam_wire *message);
 
 /* The rank will answer no more. */
 void lam_inspect_lose_rank(struct lam_rank *rank);

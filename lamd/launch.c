@@ -77,6 +77,8 @@ static int make_board(struct lam_crew *crew, struct lam_error *error)
     board->size = job->size;
     board->local_size = crew->size;
     board->home = lamd.universe.nodes[crew->home].id;
+    board->checked = crew->job.checked;
+    board->profiled = crew->job.profiled;
     board->crowded = count_ranks_here() > lam_cpus_usable(&crew->cpus);
     board->ports = job->ports.first ? job->ports : lamd.order.ports;
     snprintf(board->host, sizeof board->host, "%s", lam_node_self()->host);

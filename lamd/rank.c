@@ -5,6 +5,7 @@
 #include "lamd/daemon.h"
 #include "lamd/inspect.h"
 #include "lamd/store.h"
+#include "lamd/trace.h"
 #include "liblam/segment.h"
 
 #include <signal.h>
@@ -66,6 +67,7 @@ void lam_rank_clear(struct lam_rank *rank)
     if (rank->crew->board)
         lam_segment_remove_noted(lam_rank_seat(rank)->segment_key);
     event_free(rank->grace);
+    free(rank->stack);
 }
 
 bool lam_rank_signal(struct lam_rank *rank, int signal)
@@ -104,8 +106,10 @@ void lam_rank_lose_client(struct lam_rank *rank)
 
 static void on_event_reply(void *rank, uint32_t type, struct lam_wire *message)
 {
-    if (type == LAM_MESSAGE_LIST)
-        lam_inspect_take_messages(rank, message);
+    if (type == LAM_SNAPSHOT)
+        lam_inspect_take_snapshot(rank, message);
+    if (type == LAM_CRASHED)
+        lam_trace_crash(rank, message);
 }
 
 static void seat(struct lam_rank *rank, struct lam_client *client, const int event_sockets[2])
@@ -182,6 +186,13 @@ void lam_rank_fence(struct lam_client *client, struct lam_wire *request)
         return;
     crew->fenced = 0;
     lam_crew_report(crew, LAM_ROUTE_FENCED, NULL);
+}
+
+void lam_rank_note(struct lam_client *client, struct lam_wire *request)
+{
+    struct lam_wire note = lam_wire_copy(request);
+    lam_crew_report(client->rank->crew, LAM_ROUTE_NOTE, &note);
+    lam_link_send(client->link, LAM_REPLY, NULL);
 }
 
 void lam_rank_abort(struct lam_client *client, struct lam_wire *request)

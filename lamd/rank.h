@@ -18,6 +18,7 @@ struct lam_rank {
     struct lam_client *client; /* While the MPI program is connected. */
     struct lam_link *events;
     struct event *grace; /* For a wrapper to end after its MPI program, or a singleton to join. */
+    char *stack;         /* Of a crash, a frame per line; or NULL. */
     struct lam_output outputs[2];
     struct lam_list values, waiters; /* See lamd/store.h. */
 };
@@ -43,6 +44,7 @@ void lam_rank_lose_client(struct lam_rank *rank);
 void lam_rank_join(struct lam_client *client, struct lam_wire *request);
 void lam_rank_share(struct lam_client *client, struct lam_wire *request);
 void lam_rank_fence(struct lam_client *client, struct lam_wire *request);
+void lam_rank_note(struct lam_client *client, struct lam_wire *request);
 void lam_rank_abort(struct lam_client *client, struct lam_wire *request);
 
 #endif

@@ -31,7 +31,8 @@ enum lam_route_message {
     LAM_ROUTE_FENCED,
     LAM_ROUTE_INPUT_WANTED,
     LAM_ROUTE_OUTPUT,     /* rank, descriptor, bytes */
-    LAM_ROUTE_RANK_ENDED, /* struct lam_rank_end */
+    LAM_ROUTE_NOTE,       /* a note for mpirun */
+    LAM_ROUTE_RANK_ENDED, /* struct lam_rank_end, its stack if it crashed */
     LAM_ROUTE_DONE,       /* Nothing of the job is left on the node. */
 
     LAM_ROUTE_MESSAGES

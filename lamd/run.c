@@ -223,6 +223,17 @@ void lam_runs_serve_clean(struct lam_asker asker, struct lam_wire *question)
     answer_cleaners();
 }
 
+void lam_runs_serve_signal(struct lam_asker asker, struct lam_wire *question)
+{
+    struct lam_home_job *job = find_job(lam_wire_get_number(question));
+    int signal = lam_wire_get_int(question);
+    if (job && signal == SIGKILL)
+        lam_run_fail(job->run, 128 + SIGKILL, "the job was killed from lamsh", true);
+    else if (job)
+        lam_home_signal(job, signal);
+    lam_answer(asker, NULL);
+}
+
 /* What concerns the run as a whole is the parent's to say. */
 static int adopt_child(struct lam_home_job *child, const struct lam_home_job *parent,
                        struct lam_error *error)
@@ -230,6 +241,7 @@ static int adopt_child(struct lam_home_job *child, const struct lam_home_job *pa
     if (!parent || parent->run->killed)
         return lam_error_set(error, "the parent job is ending");
     child->job.quiet = parent->job.quiet;
+    child->job.checked = parent->job.checked;
     child->job.terminal = parent->job.terminal;
     child->job.ports = parent->job.ports;
     child->job.binding = LAM_BIND_NONE;

@@ -20,7 +20,8 @@ void lam_run_lose_client(struct lam_run *run);
 /* Takes a message from a crew. */
 void lam_runs_on_message(int source, enum lam_route_message type, struct lam_wire *message);
 
-lam_service_handler lam_runs_serve_jobs, lam_runs_serve_clean, lam_runs_serve_spawn;
+lam_service_handler lam_runs_serve_jobs, lam_runs_serve_clean, lam_runs_serve_spawn,
+    lam_runs_serve_signal;
 
 void lam_runs_lose_node(int slot);
 

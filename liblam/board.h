@@ -11,11 +11,12 @@
 #include "liblam/record.h"
 #include "liblam/universe.h"
 
-/* Only its rank writes to a seat. */
+/* Only its rank writes to a seat, `may_die` aside. */
 struct lam_seat {
-    struct lam_record record;
+    _Alignas(128) struct lam_record record;
     _Atomic uint32_t phase;  /* enum lam_phase */
     _Atomic int segment_key; /* See lam_segment_create(). */
+    atomic_bool may_die;     /* The daemon has read the stack of a rank that has crashed. */
 };
 
 struct lam_place {
@@ -25,7 +26,7 @@ struct lam_place {
 struct lam_board {
     int32_t size, local_size, node_count, universe_size;
     int32_t home; /* The id of mpirun's node. */
-    int32_t crowded;
+    int32_t crowded, checked, profiled;
     union lam_address address; /* Where ranks listen. */
     struct lam_ports ports;
     char host[LAM_HOST_BYTES];

@@ -48,6 +48,8 @@ struct lam_job {
     bool quiet;       /* Output goes to /dev/null. */
     bool terminal;    /* Standard output is a terminal. */
     bool detached;    /* The job goes on when mpirun has left. */
+    bool checked;     /* mpirun --check */
+    bool profiled;    /* mpirun --profile */
     bool report_ends; /* mpirun gets LAM_RANK_ENDED for each rank. */
 
     int binding;       /* enum lam_binding */
@@ -76,6 +78,8 @@ struct lam_task {
     int32_t rank, size, node, pid;
     int32_t phase;   /* enum lam_phase */
     int32_t stopped; /* 1 if a signal or a debugger has stopped it. */
+    int32_t asked;   /* 1 if the query was one for the rank itself to answer. */
+    int64_t now_ns;  /* The node's clock, against which to read the record's times. */
     char program[64];
     struct lam_record record;
 };

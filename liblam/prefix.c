@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <link.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static int find_own_file(char path[PATH_MAX], struct lam_error *error)
@@ -44,4 +45,15 @@ char *lam_prefix_path(const char *relative, struct lam_error *error)
     char *path = lam_format("%s/%s", prefix, relative);
     free(prefix);
     return path;
+}
+
+bool lam_prefix_is_library(const char *path)
+{
+    static const char *const names[] = {"libmpi.so",  "libmpi_abi.so", "libmpich.so",
+                                        "libmpifort", "libmpichfort",  "libarmci"};
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    for (size_t i = 0; i < LAM_LENGTH(names); i++)
+        if (strncmp(name, names[i], strlen(names[i])) == 0)
+            return true;
+    return false;
 }

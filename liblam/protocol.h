@@ -56,11 +56,14 @@ enum lam_message {
 
     /* On a rank's event socket. */
     LAM_FENCE_DONE,
-    LAM_LIST_MESSAGES, /* serial, limit -> LAM_MESSAGE_LIST */
-    LAM_MESSAGE_LIST,  /* serial, bytes (struct lam_record_message each) */
+    LAM_EXAMINE,  /* serial, struct lam_query -> LAM_SNAPSHOT */
+    LAM_SNAPSHOT, /* serial, struct lam_snapshot */
 
     /* To a daemon that is starting, on its standard input. */
     LAM_ORDER, /* struct lam_order -> empty, once it has joined its parent */
+
+    LAM_CRASHED, /* On a rank's event socket: the thread that got a fatal signal. */
+    LAM_NOTE,    /* From a rank: a note -> empty. To mpirun: job, note. */
 
     LAM_MESSAGES
 };
@@ -69,8 +72,8 @@ enum lam_message {
 enum lam_service {
     LAM_SERVICE_PING,      /* anything -> the same */
     LAM_SERVICE_JOBS,      /* -> job, size, command for each job whose mpirun is on the node */
-    LAM_SERVICE_TASKS,     /* -> struct lam_task for each rank */
-    LAM_SERVICE_MESSAGES,  /* limit -> job, rank, whether it answered, bytes for each rank */
+    LAM_SERVICE_TASKS,     /* struct lam_query -> struct lam_task, bytes (a snapshot) per rank */
+    LAM_SERVICE_TRACE,     /* the command line of lamtrace -> what it prints */
     LAM_SERVICE_CLEAN,     /* -> empty, once the jobs whose mpirun is on the node are gone */
     LAM_SERVICE_LISTEN,    /* -> struct lam_contact */
     LAM_SERVICE_COMMIT,    /* -> empty. The boot has succeeded. */
@@ -83,6 +86,7 @@ enum lam_service {
     LAM_SERVICE_FETCH,     /* path, offset -> bytes; none at the end of the file */
     LAM_SERVICE_STORE,     /* parcel, name, bytes -> empty. Appends to a shipped program. */
     LAM_SERVICE_DISCARD,   /* parcel -> empty */
+    LAM_SERVICE_SIGNAL,    /* job, signal -> empty. Only the node of the job's mpirun acts. */
     LAM_SERVICES
 };
 

@@ -22,7 +22,7 @@ struct lam_record_wait {
     char call[LAM_RECORD_NAME];     /* "MPI_Recv" */
     char comm[LAM_RECORD_NAME];     /* "MPI_COMM_WORLD", the user's name, "#7", or empty */
     char datatype[LAM_RECORD_NAME]; /* "MPI_INT", the user's name, "derived", or empty */
-    int64_t count;                  /* Meaningful if `datatype` is not empty. */
+    int64_t count, bytes;           /* Meaningful if `datatype` is not empty. */
     int32_t comm_rank, comm_size;   /* The waiting rank's place in the communicator. */
     int32_t peer, peer_world_rank;  /* The root, in a collective. */
     int32_t tag;
@@ -43,12 +43,23 @@ enum { LAM_RECORD_TRANSPORTS = 3 };
  * while `wait` changes: a reader copies `wait` between two equal, even readings, and gives up after
  * a few tries, since the rank may be stopped. */
 struct lam_record {
-    _Alignas(128) _Atomic uint32_t version;
+    _Atomic uint32_t version;
     _Atomic uint32_t state; /* enum lam_record_state */
     struct lam_record_wait wait;
     char rpi[8]; /* The selected module. */
     struct lam_record_traffic traffic[LAM_RECORD_TRANSPORTS];
+    _Atomic uint64_t meeting; /* Changes with each collective in shared memory. */
+
+    /* Times are those of the node's monotonic clock. No call that is brief reads it. */
+    _Atomic int64_t waiting_since_ms; /* 0 unless a wait has come to sleep. */
+    _Atomic int64_t moved_ms;         /* When the helper last saw the traffic change. */
+    /* While calls are timed: the time in those that have returned, and the start of the one that
+     * has not, or 0. */
+    _Atomic int64_t timed_ns, entered_ns;
 };
+
+/* How to read the items of a message. Their size is its bytes over its count. */
+enum lam_notation { LAM_AS_BYTES, LAM_AS_SIGNED, LAM_AS_UNSIGNED, LAM_AS_REAL, LAM_AS_TEXT };
 
 /* A message that has reached a rank and that no receive has matched. */
 struct lam_record_message {
@@ -56,11 +67,14 @@ struct lam_record_message {
     char datatype[LAM_RECORD_NAME]; /* The basic type, or "MPI_BYTE" for a mixture. */
     int64_t count;                  /* Of `datatype`. */
     uint64_t bytes;
+    uint64_t context;
+    int64_t age_s;     /* To within a second or so. */
     uint64_t sequence; /* Counts the receiver's unexpected messages, from 0. */
     int32_t source, source_world_rank;
     int32_t dest; /* The receiver's rank in the communicator; NONE if it has not made that yet. */
     int32_t tag;  /* NONE in a collective. */
     int32_t collective;
+    int32_t notation; /* enum lam_notation */
 };
 
 #endif

@@ -10,6 +10,10 @@
 #include <stdint.h>
 #include <sys/socket.h>
 
+struct lam_query;
+struct lam_snapshot;
+struct lam_wire;
+
 /* A process. Job ids count up from a random start, so they differ between universes too. */
 struct lam_name {
     uint64_t job;
@@ -26,6 +30,7 @@ struct lam_identity {
     int node;                   /* The K of nK. */
     const char *host;           /* This node's name. */
     bool crowded; /* The node's ranks outnumber the cores that affinity and quota leave them. */
+    bool checked, profiled;    /* mpirun's --check and --profile. */
     struct lam_record *record; /* Zeroed. Private memory in a singleton. */
 };
 
@@ -73,11 +78,17 @@ void lam_runtime_set_active(bool active);
  * singleton prints its own. Works before lam_runtime_join() too. */
 _Noreturn void lam_runtime_abort(int status, const char *reason);
 
+/* Gives mpirun a note (liblam/note.h), and destroys it. It arrives before the rank's end does. */
+void lam_runtime_note(struct lam_wire *note);
+
+/* For the handler of a fatal signal: waits while the daemon reads the calling thread's stack. */
+void lam_runtime_report_crash(void);
+
 /* What the daemon tells or asks a rank. All run inside lam_runtime_serve(). */
 struct lam_runtime_events {
     void (*fence_done)(void);
-    /* Returns at most `limit` unmatched messages, oldest first, for the caller to free(). */
-    struct lam_record_message *(*list_messages)(size_t limit, size_t *count);
+    /* Fills in a zeroed snapshot, for the caller to destroy. */
+    void (*examine)(const struct lam_query *query, struct lam_snapshot *snapshot);
 };
 
 /* The rank's helper thread calls lam_runtime_serve() whenever this descriptor is readable. It is -1

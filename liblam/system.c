@@ -26,11 +26,16 @@ uint64_t lam_random(void)
     return bits;
 }
 
-int64_t lam_clock_ms(void)
+int64_t lam_clock_ns(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+int64_t lam_clock_ms(void)
+{
+    return lam_clock_ns() / 1000000;
 }
 
 const char *lam_host_name(void)

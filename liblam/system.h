@@ -11,6 +11,7 @@ uint64_t lam_random(void);
 
 /* A monotonic clock. */
 int64_t lam_clock_ms(void);
+int64_t lam_clock_ns(void);
 
 /* What this machine calls itself. No resolver is asked. */
 const char *lam_host_name(void);

@@ -2,6 +2,16 @@
 # and NAME_LIBS adds libraries.
 
 TOOLS := $(filter-out common,$(notdir $(patsubst %/,%,$(sort $(dir $(wildcard tools/*/*.c))))))
+ifeq ($(shell $(PKG_CONFIG) --exists libdw && echo yes),yes)
+LAM_CPPFLAGS += -DLAM_HAVE_LIBDW $(shell $(PKG_CONFIG) --cflags libdw)
+lamtrace_LIBS += $(shell $(PKG_CONFIG) --libs libdw)
+else
+TOOLS := $(filter-out lamtrace,$(TOOLS))
+endif
+mpitask_LIBS += $(shell $(PKG_CONFIG) --libs jansson 2>/dev/null)
+mpimsg_LIBS += $(mpitask_LIBS)
+lamsh_LIBS += $(shell $(PKG_CONFIG) --libs readline 2>/dev/null)
+
 LIBTOOLS := $(BUILD)/obj/libtools.a
 LINK_COMMAND = $(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ $(LAM_LIBS) $($(@F)_LIBS)
 
@@ -45,3 +55,4 @@ $(BUILD)/tests/probe: $(BUILD)/obj/tests/probe.o $(LIBLAM)
 
 test-programs: $(BUILD)/tests/probe
 $(BUILD)/tests/unit/shares: $(BUILD)/obj/lamd/shares.o
+$(BUILD)/tests/unit/deadlock: $(addprefix $(BUILD)/obj/tools/common/,deadlock.o fold.o hints.o report.o)

@@ -12,7 +12,7 @@ $(MPI_PROGRAMS): $(BUILD)/%: %.c $(BUILD)/include/mpi.h | $(BUILD)/bin/mpicc $(B
 
 # From an archive, a unit test takes only the parts of the library that it calls.
 $(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(LIBMPI_ARCHIVE) $(LIBLAM)
-	$(call say,LD) $(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ $(LAM_LIBS) -lm \
+	$(call say,LD) $(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(filter %.a,$^) -o $@ $(LAM_LIBS) -lm \
 	    $(shell $(PKG_CONFIG) --libs cmocka)
 
 # The python3 on PATH may be one that cannot see the system's packages.
@@ -34,3 +34,7 @@ demo:
 	@make/install-packages build
 	@$(MAKE) $(IN_PARALLEL) all
 	@examples/demo '$(BUILD)'
+
+# Their tests read source lines from reports, and a call that is compiled as a jump leaves none.
+$(addprefix $(BUILD)/tests/programs/,deadlocks mistakes ring): private override CFLAGS += -g \
+    -fno-optimize-sibling-calls

@@ -28,7 +28,7 @@ def test_one_message_names_the_rank_and_the_cause(lam, rpi, how, code, status, c
     result = lam.run("mpirun", "-np", 4, "-ssi", "rpi", rpi, program("misbehave"), how, 2, code,
                      status=status)
     assert lam.leftovers() == []
-    [message] = result.err.splitlines()
+    [message] = [line for line in result.err.splitlines() if not line.startswith("  ")]  # No stack.
     assert "rank 2" in message and cause in message
     if how in ("abort", "signal", "exit"):
         assert result.out == "last words of rank 2\n"

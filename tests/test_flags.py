@@ -92,7 +92,8 @@ def test_a_rank_can_be_bound_to_one_cpu(lam, flags):
 
 
 def test_timeout_ends_a_stuck_job(lam):
-    result = lam.run("mpirun", "--timeout", 1, "-np", 2, program("examples/stuck"), status=124)
+    result = lam.run("mpirun", "--deadlock=off", "--timeout", 1, "-np", 2,
+                     program("examples/stuck"), status=124)
     assert "time limit" in result.err
 
 

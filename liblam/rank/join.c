@@ -115,6 +115,8 @@ static void fill_identity(struct lam_identity *identity, struct lam_board *board
     identity->node = place.node;
     identity->host = board->host;
     identity->crowded = board->crowded;
+    identity->checked = board->checked;
+    identity->profiled = board->profiled;
     identity->record = &board->seats[place.local_rank].record;
 }
 

@@ -1,12 +1,14 @@
 /* What a rank asks of its daemon, and what it answers. A singleton serves itself. */
 #include "liblam/rank/self.h"
 #include "liblam/segment.h"
+#include "liblam/snapshot.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static void *share_with_node(size_t bytes, int *semaphores, struct lam_error *error)
@@ -166,17 +168,45 @@ int lam_runtime_descriptor(void)
     return lam_rank_state.events.socket;
 }
 
-static void list_messages(const struct lam_runtime_events *events, struct lam_wire *request)
+void lam_runtime_note(struct lam_wire *note)
+{
+    struct lam_error ignored;
+    pthread_mutex_lock(&lam_rank_state.lock);
+    if (lam_rank_state.session)
+        lam_channel_call(&lam_rank_state.requests, LAM_NOTE, note, &ignored);
+    pthread_mutex_unlock(&lam_rank_state.lock);
+    lam_wire_destroy(note);
+}
+
+/* The heap may be ruined and any lock held, so this makes only system calls. */
+void lam_runtime_report_crash(void)
+{
+    enum { PAUSE_MS = 2, LIMIT_MS = 5000 };
+    struct {
+        struct lam_wire_header header;
+        int64_t thread;
+    } message = {{sizeof message.thread, LAM_CRASHED}, syscall(SYS_gettid)};
+    if (send(lam_rank_state.events.socket, &message, sizeof message, MSG_NOSIGNAL | MSG_DONTWAIT) <
+        0)
+        return;
+    const struct lam_seat *seat = &lam_rank_state.board->seats[lam_rank_state.identity.local_rank];
+    for (int waited_ms = 0; waited_ms < LIMIT_MS && !seat->may_die; waited_ms += PAUSE_MS)
+        poll(NULL, 0, PAUSE_MS);
+}
+
+static void examine(const struct lam_runtime_events *events, struct lam_wire *request)
 {
     struct lam_wire reply = {0};
+    struct lam_query query;
+    struct lam_snapshot snapshot;
+    memset(&snapshot, 0, sizeof snapshot);
     lam_wire_put_number(&reply, lam_wire_get_number(request));
-    size_t count = 0;
-    struct lam_record_message *messages =
-        events->list_messages((size_t)lam_wire_get_number(request), &count);
-    lam_wire_put_bytes(&reply, messages, count * sizeof *messages);
-    free(messages);
+    lam_wire_get_raw(request, &query, sizeof query);
+    events->examine(&query, &snapshot);
+    lam_snapshot_code(&reply, &snapshot);
+    lam_snapshot_destroy(&snapshot);
     struct lam_error ignored;
-    lam_channel_send(&lam_rank_state.events, LAM_MESSAGE_LIST, &reply, &ignored);
+    lam_channel_send(&lam_rank_state.events, LAM_SNAPSHOT, &reply, &ignored);
 }
 
 void lam_runtime_serve(const struct lam_runtime_events *events)
@@ -190,8 +220,8 @@ void lam_runtime_serve(const struct lam_runtime_events *events)
             kill(getpid(), SIGKILL);
         if (type == LAM_FENCE_DONE)
             events->fence_done();
-        if (type == LAM_LIST_MESSAGES)
-            list_messages(events, &message);
+        if (type == LAM_EXAMINE)
+            examine(events, &message);
         lam_wire_destroy(&message);
     }
 }

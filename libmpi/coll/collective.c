@@ -1,6 +1,7 @@
 /* Running a collective: at once, or behind a request. */
 #include "libmpi/coll/collective.h"
 
+#include "libmpi/inspect/check.h"
 #include "libmpi/p2p/request.h"
 
 #include <stdlib.h>
@@ -73,6 +74,8 @@ static int run_blocking(const struct lam_collective *call)
         lam_call->about = &about;
     struct lam_steps steps;
     lam_steps_create(&steps, draw_tag(call->comm, false), false, needs_exact_lengths(call));
+    if (LAM_UNLIKELY(lam_checking))
+        lam_check_collective(call, steps.tag, true);
     lam_coll_perform(&steps, call);
     lam_call->about = outer;
     return lam_steps_finish(&steps);
@@ -111,13 +114,15 @@ static int destroy(struct lam_request *request)
 }
 
 static const struct lam_request_ops request_ops = {
-    .start = start, .result = result, .destroy = destroy};
+    .start = start, .result = result, .destroy = destroy, .made_of_transfers = true};
 
 static int run_later(const struct lam_collective *call, struct lam_coll_form form)
 {
     struct schedule *schedule = lam_reallocate(NULL, 1, sizeof *schedule);
     struct lam_steps *steps = &schedule->steps;
     lam_steps_create(steps, draw_tag(call->comm, form.persistent), true, needs_exact_lengths(call));
+    if (lam_checking)
+        lam_check_collective(call, steps->tag, false);
     lam_coll_perform(steps, call);
     int rc = lam_steps_result(steps);
     if (rc != MPI_SUCCESS) {

@@ -21,20 +21,26 @@ extern LAM_THREAD_LOCAL struct lam_call *lam_call;
 /* Makes the predefined objects that exist before MPI_Init. Only the first call does anything. */
 void lam_library_prepare(void);
 
+/* Every call takes these ways while the lock is diverted. */
+void lam_call_enter_slowly(void);
+void lam_call_leave_slowly(const struct lam_call *call);
+
 static inline void lam_call_enter(struct lam_call *call, const char *name, const void *caller)
 {
     *call = (struct lam_call){.name = name, .caller = caller, .outer = lam_call};
     lam_call = call;
-    if (LAM_LIKELY(!call->outer) && LAM_UNLIKELY(!lam_engine_enter_biased())) {
-        lam_engine_enter();
-        lam_library_prepare();
-    }
+    if (LAM_LIKELY(!call->outer) && LAM_UNLIKELY(!lam_engine_enter_biased()))
+        lam_call_enter_slowly();
 }
 
 static inline void lam_call_leave(const struct lam_call *call)
 {
     lam_call = call->outer;
-    if (LAM_LIKELY(!call->outer))
+    if (LAM_UNLIKELY(call->outer))
+        return;
+    if (LAM_UNLIKELY(lam_engine.leave_slowly))
+        lam_call_leave_slowly(call);
+    else
         lam_engine_leave();
 }
 

@@ -3,10 +3,14 @@
 
 #include "libmpi/error/errhandler.h"
 #include "libmpi/info/info.h"
+#include "libmpi/inspect/check.h"
+#include "libmpi/inspect/crash.h"
+#include "libmpi/inspect/examine.h"
+#include "libmpi/inspect/needs.h"
+#include "libmpi/inspect/timing.h"
 #include "libmpi/io/file.h"
 #include "libmpi/io/worker.h"
 #include "libmpi/op/op.h"
-#include "libmpi/p2p/inspect.h"
 #include "libmpi/p2p/wait.h"
 #include "rpi/base/helper.h"
 #include "rpi/base/wait.h"
@@ -17,6 +21,7 @@ LAM_THREAD_LOCAL struct lam_call *lam_call;
 
 static int openings;
 static bool stopping; /* The last closing has let go of the lock, to wait for its threads. */
+static unsigned fences;
 
 static atomic_bool fence_passed;
 
@@ -35,6 +40,23 @@ void lam_library_prepare(void)
     lam_file_prepare();
 }
 
+void lam_call_enter_slowly(void)
+{
+    lam_engine_enter();
+    lam_library_prepare();
+    if (lam_checking)
+        lam_check_enter();
+    lam_timing_enter();
+}
+
+void lam_call_leave_slowly(const struct lam_call *call)
+{
+    lam_timing_leave(call->name);
+    if (lam_checking)
+        lam_check_leave(call);
+    lam_engine_leave_slowly();
+}
+
 static void fence_done(void)
 {
     atomic_store(&fence_passed, true);
@@ -42,7 +64,7 @@ static void fence_done(void)
 }
 
 static const struct lam_runtime_events events = {.fence_done = fence_done,
-                                                 .list_messages = lam_inspect_messages};
+                                                 .examine = lam_inspect_examine};
 
 static int start(struct lam_error *error)
 {
@@ -55,6 +77,9 @@ static int start(struct lam_error *error)
     }
     atomic_store(&lam_self->record->state, LAM_RECORD_RUNNING);
     atomic_store(&fence_passed, false);
+    lam_crash_catch();
+    lam_check_open();
+    lam_timing_open();
     return lam_wait_start(error) < 0 ? -1 : lam_helper_start(&events, error);
 }
 
@@ -78,6 +103,17 @@ static bool has_passed(void *unused)
     return atomic_load(&fence_passed);
 }
 
+unsigned lam_library_fences(void)
+{
+    return fences;
+}
+
+static void explain_fence(void *unused, struct lam_needs *needs)
+{
+    (void)unused;
+    lam_needs_add_fence(needs);
+}
+
 int lam_library_fence(void)
 {
     struct lam_error error;
@@ -85,8 +121,11 @@ int lam_library_fence(void)
         return MPI_SUCCESS;
     if (lam_runtime_fence(&error) < 0)
         return lam_fail(MPI_ERR_OTHER, "%s", error.text);
-    lam_rpi_wait(
-        &(struct lam_wait){.ready = has_passed, .describe = lam_inspect_wait, .on_daemon = true});
+    fences++;
+    lam_rpi_wait(&(struct lam_wait){.ready = has_passed,
+                                    .describe = lam_inspect_wait,
+                                    .explain = explain_fence,
+                                    .on_daemon = true});
     /* A session that stays open may send more. */
     atomic_store(&fence_passed, openings == 1);
     return MPI_SUCCESS;
@@ -100,6 +139,8 @@ static bool has_sent_all(void *unused)
 
 int lam_library_close(void)
 {
+    if (openings == 1 && lam_checking)
+        lam_check_leftovers();
     /* Past the fence, every rank of the job has all the messages that it will ever ask for. */
     if (openings == 1 && (!has_passed(NULL) || lam_process_count() > lam_self->size)) {
         lam_wait_until(has_sent_all, NULL, NULL);
@@ -112,6 +153,7 @@ int lam_library_close(void)
     lam_worker_stop();
     lam_helper_stop();
     stopping = false;
+    lam_timing_close();
     atomic_store(&lam_self->record->state, LAM_RECORD_FINALIZED);
     lam_runtime_set_active(false);
     return MPI_SUCCESS;

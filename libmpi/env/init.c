@@ -6,6 +6,7 @@
 #include "libmpi/core/lifetime.h"
 #include "libmpi/dynamic/spawn.h"
 #include "libmpi/info/info.h"
+#include "libmpi/inspect/needs.h"
 #include "libmpi/p2p/bsend.h"
 
 #include <stdio.h>
@@ -69,6 +70,8 @@ int lam_init_thread(int *argc, char ***argv, int required, int *provided)
         return rc;
     lam_comm_create_predefined();
     thread_level = *provided = lam_thread_level_for(required);
+    if (*provided == MPI_THREAD_MULTIPLE)
+        lam_needs_allow_threads();
     lam_info_describe_world(lam_thread_level_name(*provided));
     is_main_thread = true;
     stage = RUNNING;

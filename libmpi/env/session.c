@@ -6,6 +6,7 @@
 #include "libmpi/env/init.h"
 #include "libmpi/error/errhandler.h"
 #include "libmpi/info/info.h"
+#include "libmpi/inspect/needs.h"
 #include "libmpi/p2p/bsend.h"
 
 #include <stdlib.h>
@@ -30,6 +31,8 @@ int lam_session_init(struct lam_info *info, struct lam_errhandler *errhandler,
     lam_object_add(&session->object, LAM_KIND_SESSION);
     session->errhandler = lam_errhandler_hold(errhandler);
     session->thread_level = thread_level;
+    if (thread_level == MPI_THREAD_MULTIPLE)
+        lam_needs_allow_threads();
     return MPI_SUCCESS;
 }
 

@@ -1,5 +1,6 @@
 /* Blocking sends and receives. Their transfers live on the stack. */
 #include "api/p2p.h"
+#include "libmpi/inspect/check.h"
 
 int lam_p2p_unusual_result(const struct lam_transfer *transfer, MPI_Status *status)
 {
@@ -37,7 +38,7 @@ static inline int send_with(struct lam_buffer data, struct lam_route to, struct 
                             uint8_t flags)
 {
     struct lam_transfer send;
-    lam_p2p_send(&send, data, to, comm, LAM_LANE_P2P, flags);
+    lam_p2p_send(&send, data, to, comm, LAM_LANE_P2P, lam_check_flags(data, to, comm, flags));
     wait_for(&send, data, to, comm);
     return lam_p2p_result(&send, NULL);
 }
@@ -58,6 +59,8 @@ int lam_recv(struct lam_buffer room, struct lam_route from, struct lam_comm *com
     struct lam_transfer receive;
     lam_p2p_receive(&receive, room, from, comm, LAM_LANE_P2P);
     wait_for(&receive, room, from, comm);
+    if (LAM_UNLIKELY(lam_checking))
+        lam_check_receive(&receive, room.type, comm, NULL);
     return lam_p2p_result(&receive, status);
 }
 
@@ -67,10 +70,12 @@ int lam_sendrecv(struct lam_buffer data, struct lam_route to, struct lam_buffer 
     /* The send goes first, since the peer may be waiting. Nothing is polled in between, so its
      * message cannot come unexpected. */
     struct lam_transfer send, receive;
-    lam_p2p_send(&send, data, to, comm, LAM_LANE_P2P, 0);
+    lam_p2p_send(&send, data, to, comm, LAM_LANE_P2P, lam_check_flags(data, to, comm, 0));
     lam_p2p_receive(&receive, room, from, comm, LAM_LANE_P2P);
     wait_for(&receive, room, from, comm);
     wait_for(&send, data, to, comm);
+    if (LAM_UNLIKELY(lam_checking))
+        lam_check_receive(&receive, room.type, comm, NULL);
     int rc = lam_p2p_result(&receive, status);
     return rc != MPI_SUCCESS ? rc : lam_p2p_result(&send, NULL);
 }

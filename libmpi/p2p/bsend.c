@@ -1,6 +1,7 @@
 /* Buffered sends. The attached buffer only sets the limit: the copies come from the heap, so the
  * space never fragments, and a message needs no overhead. */
 #include "api/p2p.h"
+#include "libmpi/inspect/check.h"
 
 #include <stdlib.h>
 
@@ -60,7 +61,7 @@ static void sent(struct lam_transfer *send)
 
 int lam_bsend_iflush(struct lam_bsend_pool *pool, struct lam_request **request)
 {
-    static const struct lam_request_ops ops = {0};
+    static const struct lam_request_ops ops = {.made_of_transfers = true};
     *request = lam_request_create(&ops, LAM_ABOUT_NOTHING, false);
     if (!pool) {
         lam_request_finish(*request);
@@ -145,6 +146,8 @@ int lam_bsend_start(struct lam_buffer data, struct lam_route to, const struct la
     struct lam_buffer copy = lam_buffer_of_bytes(entry->data, bytes);
     if (basic->dense && basic->size > 0 && bytes % basic->size == 0)
         copy = (struct lam_buffer){entry->data, bytes / basic->size, basic};
+    if (lam_checking)
+        lam_check_send(data.count, data.type, to, comm);
     lam_p2p_send(&entry->send, copy, to, comm, LAM_LANE_P2P, 0);
     *receipt = entry->send;
     receipt->outcome = LAM_SUCCEEDED;

@@ -1,6 +1,7 @@
 /* The wait and test families. A test is its wait, once that is sure to return at once. */
 #include "api/request.h"
 #include "libmpi/error/code.h"
+#include "libmpi/inspect/needs.h"
 #include "rpi/base/wait.h"
 
 /* The request at `i`, if it is active. */
@@ -28,6 +29,39 @@ static inline int result_of(struct lam_request *request, MPI_Status *status)
     return LAM_LIKELY(rc == MPI_SUCCESS) ? rc : lam_request_blame(request, rc);
 }
 
+struct scan {
+    const struct lam_requests *requests;
+    int at;
+    struct lam_request *first_active;
+};
+
+static void explain_any(void *subject, struct lam_needs *needs)
+{
+    const struct lam_requests *requests = ((const struct scan *)subject)->requests;
+    for (int i = 0; i < requests->count; i++)
+        if (active_at(requests, i))
+            lam_needs_add_request(needs, active_at(requests, i));
+}
+
+static void explain_all(void *subject, struct lam_needs *needs)
+{
+    lam_needs_require_all(needs);
+    explain_any(subject, needs);
+}
+
+static bool first_is_done(void *subject)
+{
+    return lam_transfer_done(&((const struct scan *)subject)->first_active->transfer);
+}
+
+/* Waits for one request, on the way to waiting for all. */
+static __attribute__((noinline)) void wait_for(struct lam_request *request, MPI_Request *handles,
+                                               int count)
+{
+    struct scan scan = {&(struct lam_requests){handles, count, false}, .first_active = request};
+    lam_wait_explained(first_is_done, &scan, &request->about, explain_all);
+}
+
 /* Completes the request at `i`, waiting for it if need be. */
 static inline __attribute__((always_inline)) int complete(const struct lam_requests *requests,
                                                           int i, MPI_Status *status)
@@ -37,7 +71,8 @@ static inline __attribute__((always_inline)) int complete(const struct lam_reque
         store_empty(status);
         return MPI_SUCCESS;
     }
-    lam_wait_for(&request->transfer, &request->about);
+    if (!lam_transfer_done(&request->transfer))
+        wait_for(request, requests->handles, requests->count);
     int rc = result_of(request, status);
     if (requests->keep)
         return rc;
@@ -97,12 +132,6 @@ int lam_waitall(struct lam_requests requests, MPI_Status *statuses)
     return results.rc;
 }
 
-struct scan {
-    const struct lam_requests *requests;
-    int at;
-    struct lam_request *first_active;
-};
-
 /* Leaves `at` on the first request that is pending. */
 static bool all_done(void *subject)
 {
@@ -135,7 +164,7 @@ static void wait_for_any(struct scan *scan)
 {
     lam_rpi_flush();
     if (!any_done(scan))
-        lam_wait_until(any_done, scan, &scan->first_active->about);
+        lam_wait_explained(any_done, scan, &scan->first_active->about, explain_any);
 }
 
 int lam_test(struct lam_requests requests, int *flag, MPI_Status *status)

@@ -1,5 +1,6 @@
 /* A send and a receive under one request. */
 #include "api/p2p.h"
+#include "libmpi/inspect/check.h"
 
 #include <stdlib.h>
 
@@ -35,6 +36,9 @@ static void follow(struct half *half, struct lam_request *request)
 static int result(struct lam_request *request, MPI_Status *status)
 {
     struct exchange *exchange = request->state;
+    if (lam_checking)
+        lam_check_receive(&exchange->receive.transfer, request->about.type, request->about.comm,
+                          request);
     int rc = lam_p2p_result(&exchange->receive.transfer, status);
     return rc != MPI_SUCCESS ? rc : lam_p2p_result(&exchange->send.transfer, NULL);
 }
@@ -49,7 +53,8 @@ static int destroy(struct lam_request *request)
     return MPI_SUCCESS;
 }
 
-static const struct lam_request_ops ops = {.result = result, .destroy = destroy};
+static const struct lam_request_ops ops = {
+    .result = result, .destroy = destroy, .made_of_transfers = true};
 
 int lam_isendrecv(struct lam_buffer data, struct lam_route to, struct lam_buffer room,
                   struct lam_route from, struct lam_comm *comm, struct lam_request **request)
@@ -60,7 +65,8 @@ int lam_isendrecv(struct lam_buffer data, struct lam_route to, struct lam_buffer
     exchange->pending = 2;
     exchange->data = data;
     lam_type_hold(data.type);
-    lam_p2p_send(&exchange->send.transfer, data, to, comm, LAM_LANE_P2P, 0);
+    lam_p2p_send(&exchange->send.transfer, data, to, comm, LAM_LANE_P2P,
+                 lam_check_flags(data, to, comm, 0));
     follow(&exchange->send, *request);
     lam_p2p_receive(&exchange->receive.transfer, room, from, comm, LAM_LANE_P2P);
     follow(&exchange->receive, *request);

@@ -1,6 +1,7 @@
 /* Nonblocking and persistent sends and receives. A request's `state` is its buffer's address, and
  * `about` holds the rest of its arguments. */
 #include "api/p2p.h"
+#include "libmpi/inspect/check.h"
 
 static struct lam_buffer buffer_of(const struct lam_request *request)
 {
@@ -10,6 +11,7 @@ static struct lam_buffer buffer_of(const struct lam_request *request)
 
 static inline int start_send(struct lam_request *request, uint8_t flags)
 {
+    flags = lam_check_flags(buffer_of(request), request->about.route, request->about.comm, flags);
     lam_p2p_send(&request->transfer, buffer_of(request), request->about.route, request->about.comm,
                  LAM_LANE_P2P, flags);
     return MPI_SUCCESS;
@@ -43,6 +45,20 @@ static int result(struct lam_request *request, MPI_Status *status)
     return lam_p2p_result(&request->transfer, status);
 }
 
+static __attribute__((cold, noinline)) int checked_result(struct lam_request *request,
+                                                          MPI_Status *status)
+{
+    lam_check_receive(&request->transfer, request->about.type, request->about.comm, request);
+    return result(request, status);
+}
+
+static int receive_result(struct lam_request *request, MPI_Status *status)
+{
+    if (LAM_UNLIKELY(lam_checking))
+        return checked_result(request, status);
+    return lam_p2p_result(&request->transfer, status);
+}
+
 static int cancel(struct lam_request *request)
 {
     lam_rpi_cancel(&request->transfer);
@@ -56,7 +72,12 @@ static const struct lam_request_ops send_ops[] = {
 };
 
 const struct lam_request_ops lam_receive_ops = {
-    .start = start_receive, .result = result, .cancel = cancel};
+    .start = start_receive, .result = receive_result, .cancel = cancel};
+
+bool lam_request_is_send(const struct lam_request *request)
+{
+    return request->ops->cancel == cancel && request->ops != &lam_receive_ops;
+}
 
 static inline struct lam_request *create(const struct lam_request_ops *ops,
                                          struct lam_buffer buffer, struct lam_route route,

@@ -136,7 +136,8 @@ static int destroy(struct lam_request *request)
     return MPI_SUCCESS;
 }
 
-static const struct lam_request_ops ops = {.start = start, .result = result, .destroy = destroy};
+static const struct lam_request_ops ops = {
+    .start = start, .result = result, .destroy = destroy, .made_of_transfers = true};
 
 static struct lam_request *create(struct lam_partitioned_buffer buffer, struct lam_route route,
                                   struct lam_comm *comm, bool sending)

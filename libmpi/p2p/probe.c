@@ -1,5 +1,6 @@
 /* Probes, and the receives of probed messages. */
 #include "api/p2p.h"
+#include "libmpi/inspect/needs.h"
 #include "rpi/base/wait.h"
 
 #include <stdlib.h>
@@ -30,6 +31,12 @@ static bool search_is_over(void *subject)
     return search->found || (search->process != LAM_ANY && lam_process_failure(search->process));
 }
 
+static void explain(void *subject, struct lam_needs *needs)
+{
+    const struct search *search = subject;
+    lam_needs_add_message(needs, &search->wanted, search->process);
+}
+
 static struct lam_message *claim(struct lam_unexpected *found, struct lam_comm *comm)
 {
     struct lam_message *message = lam_allocate(1, sizeof *message);
@@ -55,7 +62,8 @@ static int probe(struct lam_route from, struct lam_comm *comm, bool *flag,
     struct search search = {0};
     search.process = lam_p2p_want(&search.wanted, from, comm, LAM_LANE_P2P);
     if (!flag)
-        lam_wait_until(search_is_over, &search, &(struct lam_about){.comm = comm, .route = from});
+        lam_wait_explained(search_is_over, &search,
+                           &(struct lam_about){.comm = comm, .route = from}, explain);
     else if (!(*flag = lam_rpi_test(search_is_over, &search)))
         return MPI_SUCCESS;
     if (!search.found)

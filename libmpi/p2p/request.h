@@ -17,6 +17,9 @@ struct lam_request_ops {
     int (*cancel)(struct lam_request *request);
     /* Frees `state`, once the request is no longer pending and the program has let go of it. */
     int (*destroy)(struct lam_request *request);
+    /* Nothing finishes the request but the `on_done` of transfers, so a wait for it can be proved
+     * to be stuck. */
+    bool made_of_transfers;
 };
 
 struct lam_request {
@@ -103,6 +106,8 @@ int lam_request_blame(const struct lam_request *request, int rc);
 
 /* The operations of a request that is one receive. */
 extern const struct lam_request_ops lam_receive_ops;
+
+bool lam_request_is_send(const struct lam_request *request);
 
 /* Marks an active request as done. */
 static inline void lam_request_finish(struct lam_request *request)

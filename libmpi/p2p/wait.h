@@ -31,6 +31,14 @@ void lam_wait_until(bool (*ready)(void *subject), void *subject, const struct la
  */
 void lam_work_aside(void (*work)(void *subject), void *subject, const struct lam_about *about);
 
+struct lam_needs;
+
+/* The same, for a wait that can say what it needs (libmpi/inspect/needs.h). No other is ever
+ * taken for part of a deadlock. */
+void lam_wait_explained(bool (*ready)(void *subject), void *subject, const struct lam_about *about,
+                        void (*explain)(void *subject, struct lam_needs *needs));
+
+/* It is explained as needing the transfer's peer. */
 void lam_wait_for_pending(struct lam_transfer *transfer, const struct lam_about *about);
 
 static inline void lam_wait_for(struct lam_transfer *transfer, const struct lam_about *about)

@@ -139,6 +139,11 @@ bool lam_attendant_cede_bell(void)
     return false;
 }
 
+bool lam_attendant_exists(void)
+{
+    return alerts >= 0;
+}
+
 void lam_attendant_stop(void)
 {
     if (alerts < 0)

@@ -15,6 +15,8 @@ void lam_attendant_release(void);
  * not, the attendant is told to leave it. */
 bool lam_attendant_cede_bell(void);
 
+bool lam_attendant_exists(void);
+
 /* Ends the thread, if there is one. */
 void lam_attendant_stop(void);
 

@@ -162,6 +162,11 @@ bool lam_rpi_unfinished(void)
            (lam_modules.far && lam_modules.far->holding());
 }
 
+bool lam_rpi_calls_due(void)
+{
+    return finished.first;
+}
+
 bool lam_rpi_sent_all(void)
 {
     return !lam_backlog && !lam_sends_unanswered();

@@ -25,6 +25,9 @@ bool lam_rpi_progress_briskly(void);
 /* Whether a peer may be waiting for this process to poll. */
 bool lam_rpi_unfinished(void);
 
+/* Whether an `on_done` has yet to run. */
+bool lam_rpi_calls_due(void);
+
 /* Whether every send to another process is done. */
 bool lam_rpi_sent_all(void);
 

@@ -28,6 +28,7 @@ enum {
 enum source { ALERT, DAEMON, SOCKETS };
 
 atomic_bool lam_helper_attentive;
+_Atomic uint32_t lam_helper_clock_s;
 
 static pthread_t thread;
 static int watcher = -1, alerts = -1;
@@ -94,6 +95,21 @@ static int visit(int interval_ms)
     return moved ? BUSY_INTERVAL_MS : LAM_MIN(2 * interval_ms, ATTENTIVE_INTERVAL_MS);
 }
 
+/* Keeps the times that the fast path cannot afford to. */
+static void keep_time(void)
+{
+    static uint64_t messages_before;
+    struct lam_record *record = lam_self->record;
+    int64_t now_ms = lam_clock_us() / 1000;
+    uint64_t messages = record->meeting;
+    for (int i = 0; i < LAM_RECORD_TRANSPORTS; i++)
+        messages += record->traffic[i].sent_messages + record->traffic[i].received_messages;
+    if (messages != messages_before || !record->moved_ms)
+        record->moved_ms = now_ms;
+    messages_before = messages;
+    atomic_store_explicit(&lam_helper_clock_s, (uint32_t)(now_ms / 1000), memory_order_relaxed);
+}
+
 static void *run(void *unused)
 {
     int interval_ms = IDLE_INTERVAL_MS, daemon = -1;
@@ -103,7 +119,9 @@ static void *run(void *unused)
             watch(EPOLL_CTL_ADD, daemon, EPOLLIN, DAEMON);
         struct epoll_event event;
         eventfd_t count;
-        if (epoll_wait(watcher, &event, 1, interval_ms) <= 0) {
+        int ready = epoll_wait(watcher, &event, 1, interval_ms);
+        keep_time();
+        if (ready <= 0) {
             interval_ms = visit(interval_ms);
         } else if (event.data.u32 == DAEMON) {
             lam_runtime_serve(handlers);
@@ -139,6 +157,7 @@ int lam_thread_create(pthread_t *created, void *(*body)(void *))
 int lam_helper_start(const struct lam_runtime_events *events, struct lam_error *error)
 {
     handlers = events;
+    keep_time();
     atomic_store(&stopping, false);
     atomic_store(&lam_helper_attentive, false);
     watcher = epoll_create1(EPOLL_CLOEXEC);

@@ -11,6 +11,9 @@
 /* The helper will visit the engine soon. */
 extern atomic_bool lam_helper_attentive __attribute__((visibility("hidden")));
 
+/* The monotonic clock, as the helper last read it. It does so at least once a second. */
+extern _Atomic uint32_t lam_helper_clock_s __attribute__((visibility("hidden")));
+
 int lam_helper_start(const struct lam_runtime_events *events, struct lam_error *error);
 void lam_helper_stop(void);
 

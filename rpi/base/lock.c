@@ -18,6 +18,7 @@ static pthread_cond_t broadcast = PTHREAD_COND_INITIALIZER;
 
 /* Under the mutex. */
 static enum { UNOWNED, BIASED, PLAIN } mode;
+static atomic_bool diverted;
 
 static _Thread_local bool holds_mutex;
 
@@ -129,7 +130,7 @@ bool lam_engine_begin_visit(bool insist)
         return false;
     if (mode != BIASED || shut_owner_out())
         return true;
-    atomic_store_explicit(&lam_engine.wanted, false, memory_order_release);
+    atomic_store_explicit(&lam_engine.wanted, diverted, memory_order_release);
     pthread_mutex_unlock(&mutex);
     return false;
 }
@@ -139,6 +140,14 @@ void lam_engine_end_visit(void)
     lam_wait_pass_news();
     /* Pairs with the acquire in lam_engine_enter_biased(). */
     if (mode == BIASED)
-        atomic_store_explicit(&lam_engine.wanted, false, memory_order_release);
+        atomic_store_explicit(&lam_engine.wanted, diverted, memory_order_release);
     pthread_mutex_unlock(&mutex);
+}
+
+void lam_engine_divert(bool on)
+{
+    diverted = on;
+    /* Only a holder of the mutex may lower the flag, and a visitor does so as it leaves. */
+    if (on || (holds_mutex && mode == BIASED))
+        atomic_store_explicit(&lam_engine.wanted, on, memory_order_release);
 }

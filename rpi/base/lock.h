@@ -67,4 +67,8 @@ void lam_engine_broadcast(void);
 bool lam_engine_begin_visit(bool insist);
 void lam_engine_end_visit(void);
 
+/* Sends the owner through the mutex too, or stops that, so that every call enters and leaves by
+ * the slow paths, where it can be watched. The caller holds the lock. */
+void lam_engine_divert(bool on);
+
 #endif

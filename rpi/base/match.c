@@ -71,12 +71,3 @@ const struct lam_envelope *lam_unexpected_envelope(const struct lam_unexpected *
 {
     return &message->envelope;
 }
-
-void lam_rpi_each_unexpected(bool (*visit)(const struct lam_envelope *envelope, int process,
-                                           uint64_t sequence, void *argument),
-                             void *argument)
-{
-    LAM_LIST_EACH(message, &lam_matching.arrivals, struct lam_unexpected, arrival)
-        if (!visit(&message->envelope, message->peer->process, message->entry.sequence, argument))
-            return;
-}

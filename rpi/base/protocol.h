@@ -61,7 +61,8 @@ struct lam_unexpected {
     struct lam_peer *peer;
     struct lam_transfer *own_send; /* Of an OFFER from this process. */
     uint64_t arrived;              /* Bytes of `data` so far. */
-    char data[];
+    uint32_t arrived_s;            /* lam_helper_clock_s when it came. */
+    _Alignas(8) char data[];
 };
 
 struct lam_peer {
@@ -88,6 +89,12 @@ struct lam_peer {
     uint64_t frame_offset;         /* How much has come of an upper layer's frame. */
 
     struct lam_loss *loss;
+
+    /* Nothing is on its way to the peer if last_id + sent_beside_ids is the peer's `arrived`. Each
+     * message counts once, and so does each reply. No wait that is explained depends on an upper
+     * layer's frames. */
+    uint32_t sent_beside_ids, arrived;
+    uint64_t sent_bytes;
 };
 
 #pragma GCC visibility push(hidden)
@@ -104,6 +111,7 @@ extern struct lam_peer *lam_backlog;
 void lam_send_start(void);
 bool lam_send_backlog(void);
 bool lam_sends_unanswered(void);
+const struct lam_queues *lam_sends_unanswered_queues(void);
 void lam_send_reply(struct lam_peer *peer, enum lam_frame_kind kind, uint32_t id, uint64_t length);
 void lam_send_answered(struct lam_peer *peer, const struct lam_envelope *answer);
 void lam_send_cancel(struct lam_transfer *send);

@@ -106,6 +106,7 @@ static struct lam_unexpected *keep(struct lam_peer *peer, const struct lam_envel
     message->peer = peer;
     message->own_send = NULL;
     message->arrived = 0;
+    message->arrived_s = atomic_load_explicit(&lam_helper_clock_s, memory_order_relaxed);
     lam_match_add_unexpected(message);
     return message;
 }
@@ -225,9 +226,11 @@ static bool deliver_other(struct lam_peer *peer, const struct lam_envelope *enve
         complete(lam_transfers_pop(&peer->accepted));
         return true;
     case LAM_FRAME_CREDIT:
+        peer->arrived++;
         peer->credit += (int64_t)envelope->length;
         return false;
     case LAM_FRAME_CANCEL:
+        peer->arrived++;
         lam_send_reply(
             peer, lam_receive_withdraw(peer, envelope->id) ? LAM_FRAME_CANCELLED : LAM_FRAME_KEPT,
             envelope->id, 0);
@@ -235,6 +238,7 @@ static bool deliver_other(struct lam_peer *peer, const struct lam_envelope *enve
     case LAM_FRAME_ACK:
     case LAM_FRAME_CANCELLED:
     case LAM_FRAME_KEPT:
+        peer->arrived++;
         lam_send_answered(peer, envelope);
         return false;
     default:
@@ -250,6 +254,7 @@ bool lam_link_deliver(struct lam_link *link, const struct lam_envelope *envelope
     if (LAM_UNLIKELY(envelope->kind > LAM_FRAME_OFFER || envelope->flags & LAM_FRAME_CONTINUED))
         return !deliver_other(peer, envelope, bytes, count) || lam_matching.posted.entries > 0;
 
+    peer->arrived++;
     struct lam_transfer *receive = lam_match_take_posted(envelope);
     if (LAM_LIKELY(receive)) {
         pair(receive, peer, envelope);

@@ -28,6 +28,11 @@ bool lam_sends_unanswered(void)
     return unanswered.entries > 0;
 }
 
+const struct lam_queues *lam_sends_unanswered_queues(void)
+{
+    return &unanswered;
+}
+
 static struct lam_key key_of(const struct lam_peer *peer, uint32_t id, bool recall)
 {
     return (struct lam_key){recall, (uint64_t)peer->process << 32 | id};
@@ -110,6 +115,7 @@ void lam_rpi_send(struct lam_transfer *transfer, int process)
     }
     lam_count(&peer->traffic->sent_messages, 1);
     lam_count(&peer->traffic->sent_bytes, bytes);
+    peer->sent_bytes += bytes;
 }
 
 /* Sends what it can of an upper layer's frame. Returns whether the frame is done with. */
@@ -124,6 +130,7 @@ static inline bool start_frame(struct lam_transfer *frame, enum lam_layer layer,
     frame->envelope.kind = (uint8_t)(LAM_FRAME_UPPER + layer);
     lam_count(&peer->traffic->sent_messages, 1);
     lam_count(&peer->traffic->sent_bytes, frame->to_move);
+    peer->sent_bytes += frame->to_move;
     return peer->failed || (!peer->envelopes.first && push(frame));
 }
 
@@ -182,6 +189,7 @@ static bool push_reply(struct lam_peer *peer, const struct lam_envelope *envelop
 void lam_send_reply(struct lam_peer *peer, enum lam_frame_kind kind, uint32_t id, uint64_t length)
 {
     struct lam_envelope envelope = {.kind = (uint8_t)kind, .id = id, .length = length};
+    peer->sent_beside_ids++;
     if (peer->failed || (lam_list_empty(&peer->replies) && push_reply(peer, &envelope)))
         return;
     struct reply *reply = lam_allocate(1, sizeof *reply);
@@ -274,6 +282,7 @@ static void cancel_queued(struct lam_transfer *send)
     struct lam_peer *peer = send->peer;
     struct lam_transfers before = peer->envelopes;
     peer->envelopes.first = NULL;
+    peer->sent_beside_ids--;
     while (before.first) {
         struct lam_transfer *other = lam_transfers_pop(&before);
         if (other != send)

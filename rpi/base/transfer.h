@@ -6,7 +6,13 @@
 #include "rpi/rpi.h"
 
 /* Traffic in one lane never matches a receive in another. */
-enum lam_lane { LAM_LANE_P2P, LAM_LANE_COLLECTIVE, LAM_LANE_CREATION, LAM_LANE_PARTITIONED };
+enum lam_lane {
+    LAM_LANE_P2P,
+    LAM_LANE_COLLECTIVE,
+    LAM_LANE_CREATION,
+    LAM_LANE_PARTITIONED,
+    LAM_LANE_CHECK,
+};
 
 enum lam_outcome {
     LAM_PENDING,
@@ -55,11 +61,6 @@ void lam_rpi_receive(struct lam_transfer *transfer, int process);
 struct lam_unexpected *lam_rpi_probe(const struct lam_envelope *wanted);
 
 const struct lam_envelope *lam_unexpected_envelope(const struct lam_unexpected *message);
-
-/* Calls `visit` for each unmatched message, oldest first, until it returns false. */
-void lam_rpi_each_unexpected(bool (*visit)(const struct lam_envelope *envelope, int process,
-                                           uint64_t sequence, void *argument),
-                             void *argument);
 
 /* Hides a probed message from matching. Only lam_rpi_receive_claimed() can then receive it. */
 void lam_rpi_claim(struct lam_unexpected *message);

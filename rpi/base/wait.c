@@ -23,6 +23,14 @@ static atomic_bool sleeping;
 static bool settled;           /* The bell has stayed armed through a whole sleep. */
 static int interruptions = -1; /* An eventfd, where there is no doorbell. */
 
+struct long_wait {
+    struct lam_list link;
+    const struct lam_wait *wait; /* NULL until the wait has come to sleep. */
+};
+
+static struct lam_list long_waits = {&long_waits, &long_waits};
+static uint64_t long_waits_begun;
+
 int lam_wait_start(struct lam_error *error)
 {
     if (lam_modules.near || interruptions >= 0)
@@ -185,18 +193,50 @@ static void doze(const struct lam_wait *wait)
     stop_sleeping();
 }
 
+static void begin_long(struct long_wait *entry, const struct lam_wait *wait)
+{
+    entry->wait = wait;
+    long_waits_begun++;
+    if (lam_list_empty(&long_waits))
+        lam_self->record->waiting_since_ms = lam_clock_us() / 1000;
+    lam_list_append(&long_waits, &entry->link);
+}
+
+static void end_long(struct long_wait *entry)
+{
+    lam_list_remove(&entry->link);
+    if (lam_list_empty(&long_waits))
+        lam_self->record->waiting_since_ms = 0;
+}
+
+const struct lam_wait *lam_wait_long(uint64_t *serial)
+{
+    *serial = long_waits_begun;
+    if (lam_list_empty(&long_waits) || long_waits.next->next != &long_waits)
+        return NULL;
+    return LAM_CONTAINER(long_waits.next, struct long_wait, link)->wait;
+}
+
 void lam_rpi_wait(const struct lam_wait *wait)
 {
+    struct long_wait entry;
+    entry.wait = NULL;
     bool described = false, spins = !lam_self->crowded && !wait->on_daemon;
     lam_rpi_flush();
     while (!wait->ready(wait->subject)) {
         if (LAM_LIKELY(spins && spin(wait, &described)))
             continue;
-        if (!take_turns(wait, &described))
-            doze(wait);
+        if (take_turns(wait, &described))
+            continue;
+        if (!entry.wait)
+            begin_long(&entry, wait);
+        doze(wait);
     }
-    if (described)
-        atomic_store_explicit(&lam_self->record->state, LAM_RECORD_RUNNING, memory_order_relaxed);
+    if (!described)
+        return;
+    atomic_store_explicit(&lam_self->record->state, LAM_RECORD_RUNNING, memory_order_relaxed);
+    if (LAM_UNLIKELY(entry.wait))
+        end_long(&entry);
 }
 
 bool lam_rpi_test(bool (*ready)(void *subject), void *subject)

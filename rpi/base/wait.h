@@ -7,12 +7,17 @@
 
 #include <stdbool.h>
 
+struct lam_needs;
+
 struct lam_wait {
     bool (*ready)(void *subject);
     void *subject;
     /* Fills in the status record, once it is clear that the wait is a real one. */
     void (*describe)(const void *about, struct lam_record_wait *record);
     const void *about;
+    /* Says what could end the wait (libmpi/inspect/needs.h). NULL means that anything might. It
+     * runs in the helper thread, as `ready` then does too. */
+    void (*explain)(void *subject, struct lam_needs *needs);
     bool on_daemon; /* The daemon needs the core that spinning would take. */
 };
 
@@ -27,6 +32,10 @@ void lam_rpi_work_aside(void (*work)(void *subject), const struct lam_wait *wait
 /* Makes progress once, unless ready(subject) holds already, and returns whether it does. If nothing
  * moved, lets others have the core or the engine, should they be short of it. */
 bool lam_rpi_test(bool (*ready)(void *subject), void *subject);
+
+/* The wait that has come to sleep and is not over, or NULL unless there is exactly one. `serial`
+ * counts such waits. */
+const struct lam_wait *lam_wait_long(uint64_t *serial);
 
 /* Wakes the thread that sleeps in a wait, if there is one. It needs no lock. */
 void lam_wait_interrupt(void);

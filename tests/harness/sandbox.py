@@ -47,6 +47,7 @@ class Sandbox:
         self.env.update(PATH=f"{BUILD}/bin:{os.environ['PATH']}", HOME=str(self.home),
                         TMPDIR=str(self.tmp), LAM_MPI_SESSION_SUFFIX=self.root.name[-8:],
                         LAMINA_TEST=str(self.root),
+                        LAM_MPI_DEADLOCK="abort",  # Any false alarm fails its test.
                         LAMRSH="false")  # No test reaches a host that it has not made.
 
     def seconds_left(self):

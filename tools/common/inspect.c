@@ -2,66 +2,177 @@
 #include "tools/common/inspect.h"
 
 #include "liblam/escape.h"
+#include "liblam/number.h"
 #include "liblam/session.h"
-#include "tools/common/command.h"
+#include "tools/common/texts.h"
 #include "tools/common/view.h"
 
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-static int by_value(const void *a, const void *b)
+struct lam_inspected {
+    struct lam_view view;
+    struct lam_nodes nodes;
+};
+
+static void take_ranks(struct lam_inspection *inspection, const char *list)
 {
-    return *(const int *)a - *(const int *)b;
+    char *copy = lam_format("%s", list);
+    for (char *rest = copy; rest;) {
+        struct lam_error error;
+        char *to = strsep(&rest, ","), *from = strsep(&to, "-");
+        long first, last;
+        if (lam_number_parse(from, 0, LAM_JOB_RANKS, &first, &error) < 0 ||
+            lam_number_parse(to ? to : from, first, LAM_JOB_RANKS, &last, &error) < 0)
+            lam_command_misuse("--rank %s: %s", list, error.text);
+        inspection->spans = lam_reallocate(inspection->spans, inspection->span_count + 1,
+                                           sizeof(struct lam_rank_span));
+        inspection->spans[inspection->span_count++] = (struct lam_rank_span){(int)first, (int)last};
+    }
+    free(copy);
 }
 
-static int remove_repeats(int *nodes, size_t count)
+static bool is_pid(const char *word)
 {
-    int kept = 0;
-    if (count > 0)
-        qsort(nodes, count, sizeof *nodes, by_value);
-    for (size_t i = 0; i < count; i++)
-        if (kept == 0 || nodes[i] != nodes[kept - 1])
-            nodes[kept++] = nodes[i];
-    return kept;
+    return word[0] == 'p' && word[1] && !word[1 + strspn(word + 1, "0123456789")];
 }
 
-static bool ask_universe(struct lam_view *view, struct lam_question question,
-                         const char *const *locations)
+void lam_inspection_take_argument(struct lam_inspection *inspection,
+                                  struct lam_arguments *arguments)
+{
+    if (lam_arguments_is(arguments, "-job"))
+        inspection->job_number = lam_arguments_number(arguments, 1, INT_MAX);
+    else if (lam_arguments_is(arguments, "-rank"))
+        take_ranks(inspection, lam_arguments_value(arguments));
+    else if (lam_arguments_is(arguments, "-json"))
+        inspection->json = true;
+    else if (is_pid(arguments->word))
+        inspection->pid = strtol(arguments->word + 1, NULL, 10);
+    else if (lam_location_is_word(arguments->word))
+        lam_texts_append(&inspection->locations, arguments->word);
+    else if (!lam_arguments_take_setting(arguments))
+        lam_arguments_refuse(arguments);
+}
+
+static void admit(struct lam_inspection *inspection, struct lam_view *view)
 {
     struct lam_error error;
     struct lam_location_list list = {0};
-    int rc = locations ? lam_view_locate(view, locations, NULL, &list, &error) : 0;
-    if (rc == 0) {
-        question.message = lam_wire_copy(&question.message);
-        question.nodes = list.nodes;
-        question.node_count = remove_repeats(list.nodes, list.count);
-        rc = lam_channel_ask(&view->local.channel, &question, &error);
+    if (inspection->locations &&
+        lam_view_locate(view, inspection->locations, NULL, &list, &error) < 0) {
+        lam_command_say("%s", error.text);
+        inspection->incomplete = true;
+        lam_view_close(view);
+    } else {
+        inspection->universes = lam_reallocate(
+            inspection->universes, inspection->universe_count + 1, sizeof *inspection->universes);
+        inspection->universes[inspection->universe_count++] =
+            (struct lam_inspected){*view, lam_nodes_create(list.nodes, list.count)};
     }
     free(list.nodes);
-    /* A temporary universe may end at any moment, and then has nothing to show. */
-    if (rc == 0 || (view->universe.temporary && view->local.channel.lost))
-        return true;
-    lam_command_say("%s", error.text);
-    return false;
 }
 
-bool lam_inspect_ask(const struct lam_question *question, const char *const *locations)
+bool lam_inspection_open(struct lam_inspection *inspection)
 {
-    struct lam_view view;
-    bool found = false, whole = true;
+    bool found = false;
     char **sessions = lam_session_list();
-    for (char **session = sessions; *session; session++)
+    for (char **session = sessions; *session; session++) {
+        struct lam_view view;
         if (lam_view_open_session(&view, *session)) {
             found = true;
-            whole &= ask_universe(&view, *question, locations);
-            lam_view_close(&view);
+            admit(inspection, &view);
         }
+    }
     lam_session_list_destroy(sessions);
-    if (!found)
+    return found;
+}
+
+void lam_inspection_close(struct lam_inspection *inspection)
+{
+    for (size_t i = 0; i < inspection->universe_count; i++) {
+        lam_view_close(&inspection->universes[i].view);
+        free(inspection->universes[i].nodes.ids);
+    }
+    free(inspection->universes);
+    inspection->universes = NULL;
+    inspection->universe_count = 0;
+}
+
+/* `everywhere` looks beyond the chosen nodes. */
+static struct lam_sweep sweep_all(struct lam_inspection *inspection, const struct lam_query *query,
+                                  bool everywhere)
+{
+    struct lam_sweep sweep = {0};
+    for (size_t i = 0; i < inspection->universe_count; i++) {
+        struct lam_error error;
+        struct lam_view *view = &inspection->universes[i].view;
+        struct lam_nodes nodes =
+            everywhere ? (struct lam_nodes){0} : inspection->universes[i].nodes;
+        /* A temporary universe may end at any moment, and then has nothing to show. */
+        if (lam_sweep_take(&sweep, &view->local.channel, nodes, query, &error) == 0 ||
+            (view->universe.temporary && view->local.channel.lost))
+            continue;
+        lam_command_say("%s", error.text);
+        inspection->incomplete = true;
+    }
+    return sweep;
+}
+
+/* The id of the job that was named, or 0. */
+static uint64_t find_job(struct lam_inspection *inspection)
+{
+    uint64_t job = 0;
+    struct lam_sweep sweep = sweep_all(inspection, &(struct lam_query){0}, true);
+    for (size_t i = 0; i < sweep.count; i++)
+        if (lam_job_number(sweep.ranks[i].task.job) == inspection->job_number)
+            job = sweep.ranks[i].task.job;
+    lam_sweep_destroy(&sweep);
+    return job;
+}
+
+void lam_inspection_require(struct lam_inspection *inspection)
+{
+    if (!lam_inspection_open(inspection))
         lam_view_fail_absent();
-    return whole;
+    if (inspection->job_number && !find_job(inspection))
+        lam_command_fail("job %d is not running. mpitask --jobs lists those that are",
+                         inspection->job_number);
+}
+
+static bool is_chosen(const struct lam_inspection *inspection, const struct lam_task *task)
+{
+    bool chosen = inspection->span_count == 0;
+    for (int i = 0; i < inspection->span_count; i++)
+        chosen |=
+            task->rank >= inspection->spans[i].first && task->rank <= inspection->spans[i].last;
+    return chosen && (!inspection->pid || inspection->pid == task->pid);
+}
+
+struct lam_sweep lam_inspection_sweep(struct lam_inspection *inspection, struct lam_query query)
+{
+    if (inspection->job_number && !(query.job = find_job(inspection)))
+        return (struct lam_sweep){0};
+    struct lam_sweep sweep = sweep_all(inspection, &query, false);
+    size_t kept = 0;
+    for (size_t i = 0; i < sweep.count; i++) {
+        if (is_chosen(inspection, &sweep.ranks[i].task))
+            sweep.ranks[kept++] = sweep.ranks[i];
+        else
+            lam_wire_destroy(&sweep.ranks[i].stored);
+    }
+    sweep.count = kept;
+    return sweep;
+}
+
+void lam_inspection_name_silent(const struct lam_sweep *sweep, const char *missing)
+{
+    for (const struct lam_sighting *rank = sweep->ranks; rank < sweep->ranks + sweep->count; rank++)
+        if (rank->task.asked && !rank->answered)
+            lam_command_say("rank %d on n%d is stopped or does not answer, so its %s are not shown",
+                            rank->task.rank, rank->task.node, missing);
 }
 
 void lam_inspect_print_row(const int *widths, const char *const *cells)

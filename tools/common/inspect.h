@@ -1,13 +1,49 @@
-/* What mpitask and mpimsg share: asking every universe of the session, and printing a table. */
+/* What mpitask, mpimsg and lamsh share: choosing ranks in every universe of the session, and
+ * printing a table. */
 #ifndef LAM_TOOLS_INSPECT_H
 #define LAM_TOOLS_INSPECT_H
 
-#include "liblam/channel.h"
-#include "liblam/record.h"
+#include "tools/common/command.h"
+#include "tools/common/sweep.h"
 
-/* Puts the question to the nodes at `locations` (all if NULL) in the booted universe and in the
- * temporary ones. Exits if there is none. Returns false, having said why, if a node failed. */
-bool lam_inspect_ask(const struct lam_question *question, const char *const *locations);
+/* The lines of --help for the flags below. */
+#define LAM_INSPECTION_USAGE                                     \
+    "  --job JOB     only this job; mpitask --jobs lists them\n" \
+    "  --rank 0-3,8  only these ranks\n"                         \
+    "  --json        print one JSON document\n"                  \
+    "  -h, --help    show this text\n"                           \
+    "  --version     show the version\n"
+
+/* Start from {0}, which chooses every rank. */
+struct lam_inspection {
+    const char **locations;
+    int job_number;
+    struct lam_rank_span *spans;
+    int span_count;
+    long pid;
+    bool json;
+    bool incomplete; /* A node has failed, which has been said. */
+
+    struct lam_inspected *universes; /* While it is open. */
+    size_t universe_count;
+};
+
+/* Takes --job, --rank, --json, pPID, a location or a setting, and exits at any other word. */
+void lam_inspection_take_argument(struct lam_inspection *inspection,
+                                  struct lam_arguments *arguments);
+
+/* Connects to the booted universe and the temporary ones. Returns false if there is none. */
+bool lam_inspection_open(struct lam_inspection *inspection);
+void lam_inspection_close(struct lam_inspection *inspection);
+
+/* The same, but exits if there is none, or if the job that was named is not running. */
+void lam_inspection_require(struct lam_inspection *inspection);
+
+/* The chosen ranks. The query's job is filled in. */
+struct lam_sweep lam_inspection_sweep(struct lam_inspection *inspection, struct lam_query query);
+
+/* Says which ranks were asked for something and did not answer. */
+void lam_inspection_name_silent(const struct lam_sweep *sweep, const char *missing);
 
 /* Prints cells, escaped, in columns of the given widths. A width of 0 ends the list. */
 void lam_inspect_print_row(const int *widths, const char *const *cells);

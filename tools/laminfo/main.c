@@ -107,6 +107,11 @@ static int show_config(char **words, struct lam_error *error)
     show("config:arch", "Architecture", system.machine);
     show("compiler:c:version", "Built by compiler", __VERSION__);
     show("config:abi", "MPI ABI", "standard (libmpi_abi.so.1)");
+#ifdef LAM_HAVE_LIBDW
+    show("option:libdw", "libdw", "yes");
+#else
+    show("option:libdw", "libdw", "missing, so reports have no source lines and no stacks");
+#endif
 #ifdef LAM_HAVE_HWLOC
     show("option:hwloc", "hwloc", "yes");
 #else

@@ -1,119 +1,139 @@
 /* mpimsg: shows the messages that no receive has matched. */
-#include "liblam/location.h"
-#include "tools/common/command.h"
 #include "tools/common/inspect.h"
-#include "tools/common/texts.h"
+#include "tools/mpimsg/contents.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 
-enum { DEFAULT_LIMIT = 1000, MAX_LIMIT = 100000 };
+enum { DEFAULT_LIMIT = 1000, MAX_LIMIT = 100000, DEFAULT_ITEMS = 64 };
 
 static const char usage[] =
     "Usage: mpimsg [FLAGS] [NODES]\n"
-    "Shows each message that has reached a rank, and that no receive has matched. G/L is the rank "
-    "in\n"
-    "MPI_COMM_WORLD, then the rank in the communicator. A star marks a collective's message.\n"
+    "Shows each message that has reached a rank, and that no receive has matched. G/L is the rank\n"
+    "in MPI_COMM_WORLD, then the rank in the communicator. A star marks a collective's message.\n"
     "\n"
-    "  -B K        show K messages at most (1000)\n"
-    "  -gps        add the receiver's node to its name\n"
-    "  -h, --help  show this text\n"
-    "  --version   show the version\n";
+    "  -v            add each message's job, size and age\n"
+    "  -B K          show K messages at most (1000)\n"
+    "  -gps          add the receiver's node to its name\n"
+    "  -m SEQ        show the contents of the message whose MSG ends in #SEQ\n"
+    "  -e COUNT      with -m: show COUNT items at most (64)\n"
+    "\n"
+    "These choose among the receivers, as NODES does:\n" LAM_INSPECTION_USAGE;
 
-static const int widths[] = {15, 15, 8, 9, 9, 12, 3, 0};
+static struct lam_inspection inspection;
 
-struct row {
-    uint64_t job;
-    int rank, node;
-    struct lam_record_message message;
-};
+static struct {
+    bool verbose, gps;
+    int limit, sequence, items;
+} options = {.limit = DEFAULT_LIMIT, .sequence = -1, .items = DEFAULT_ITEMS};
 
-static struct row *rows;
-static size_t row_count;
-
-static void collect(void *context, int node, struct lam_wire *answer)
+static void print_cells(const char *const *cells)
 {
-    (void)context;
-    while (answer->at < answer->length && !answer->failed) {
-        struct row row = {.job = lam_wire_get_number(answer), .node = node};
-        row.rank = lam_wire_get_int(answer);
-        if (!lam_wire_get_number(answer))
-            lam_command_say(
-                "rank %d on n%d is stopped or does not answer, so its messages are not shown",
-                row.rank, node);
-        size_t length;
-        const void *bytes = lam_wire_get_bytes(answer, &length);
-        struct lam_wire list = lam_wire_borrow(bytes, length);
-        rows = lam_reallocate(rows, row_count + length / sizeof row.message + 1, sizeof *rows);
-        for (size_t i = 0; i < length / sizeof row.message; i++) {
-            lam_wire_get_raw(&list, &row.message, sizeof row.message);
-            rows[row_count++] = row;
+    lam_inspect_print_row(options.verbose ? (const int[]){15, 15, 8, 9, 9, 12, 10, 7, 11, 5, 0}
+                                          : (const int[]){15, 15, 8, 9, 9, 12, 3, 0},
+                          cells);
+}
+
+static void print_message(const struct lam_sighting *rank, const struct lam_record_message *message)
+{
+    const struct lam_task *task = &rank->task;
+    struct lam_cell dest =
+        lam_cell_format("%s%d/%s", options.gps ? lam_cell_format("n%d,", task->node).text : "",
+                        task->rank, message->dest < 0 ? "?" : lam_cell_number(message->dest).text);
+    print_cells((const char *[]){
+        lam_cell_ranks(message->source_world_rank, message->source).text,
+        dest.text,
+        lam_cell_number(message->tag).text,
+        lam_cell_comm(message->comm, message->collective).text,
+        lam_cell_format("%" PRId64, message->count).text,
+        lam_cell_name(message->datatype).text,
+        lam_cell_format("n%d,#%" PRIu64, task->node, message->sequence).text,
+        lam_cell_number(lam_job_number(task->job)).text,
+        lam_cell_format("%" PRIu64, message->bytes).text,
+        lam_cell_format("%" PRId64, message->age_s).text,
+    });
+    if (options.sequence >= 0)
+        lam_contents_print(&rank->snapshot, options.items);
+}
+
+static json_t *describe(const struct lam_sighting *rank, const struct lam_record_message *message)
+{
+    const struct lam_task *task = &rank->task;
+    json_t *item = json_pack(
+        "{si si sI si si so si so so sb sI so sI sI}", "job", lam_job_number(task->job), "node",
+        task->node, "sequence", (json_int_t)message->sequence, "source", message->source,
+        "source_world_rank", message->source_world_rank, "dest", lam_json_number(message->dest),
+        "dest_world_rank", task->rank, "tag", lam_json_number(message->tag), "comm",
+        lam_json_text(message->comm, sizeof message->comm), "collective", message->collective,
+        "count", (json_int_t)message->count, "datatype",
+        lam_json_text(message->datatype, sizeof message->datatype), "bytes",
+        (json_int_t)message->bytes, "age_seconds", (json_int_t)message->age_s);
+    if (options.sequence >= 0)
+        json_object_set_new(item, "contents", lam_contents_list(&rank->snapshot, options.items));
+    return item;
+}
+
+/* Returns how many there are, which may be past the limit. */
+static int print_messages(const struct lam_sweep *sweep)
+{
+    json_t *list = inspection.json ? json_array() : NULL;
+    if (!list)
+        print_cells((const char *[]){"SRC (G/L)", "DEST (G/L)", "TAG", "COMM", "COUNT", "DATATYPE",
+                                     "MSG", "JOB", "BYTES", "AGE s"});
+    int count = 0;
+    for (size_t i = 0; i < sweep->count; i++) {
+        const struct lam_sighting *rank = &sweep->ranks[i];
+        for (int k = 0; k < rank->snapshot.message_count && count++ < options.limit; k++) {
+            if (list)
+                json_array_append_new(list, describe(rank, &rank->snapshot.messages[k]));
+            else
+                print_message(rank, &rank->snapshot.messages[k]);
         }
     }
+    if (list)
+        lam_json_print("messages", list);
+    return count;
 }
 
-static int compare(uint64_t a, uint64_t b)
+static void parse(char **argv)
 {
-    return (a > b) - (a < b);
-}
-
-static int by_receiver_and_age(const void *left, const void *right)
-{
-    const struct row *a = left, *b = right;
-    if (a->job != b->job)
-        return compare(a->job, b->job);
-    return a->rank != b->rank ? a->rank - b->rank
-                              : compare(a->message.sequence, b->message.sequence);
-}
-
-static void print_row(const struct row *row, bool gps)
-{
-    const struct lam_record_message *message = &row->message;
-    struct lam_cell dest =
-        lam_cell_format("%s%d/%s", gps ? lam_cell_format("n%d,", row->node).text : "", row->rank,
-                        message->dest < 0 ? "?" : lam_cell_number(message->dest).text);
-    lam_inspect_print_row(widths,
-                          (const char *[]){
-                              lam_cell_ranks(message->source_world_rank, message->source).text,
-                              dest.text,
-                              lam_cell_number(message->tag).text,
-                              lam_cell_comm(message->comm, message->collective).text,
-                              lam_cell_format("%" PRId64, message->count).text,
-                              lam_cell_name(message->datatype).text,
-                              lam_cell_format("n%d,#%" PRIu64, row->node, message->sequence).text,
-                          });
+    struct lam_arguments arguments = lam_arguments_begin(argv, usage);
+    while (lam_arguments_next(&arguments)) {
+        if (lam_arguments_is(&arguments, "-v"))
+            options.verbose = true;
+        else if (lam_arguments_is(&arguments, "-B"))
+            options.limit = lam_arguments_number(&arguments, 1, MAX_LIMIT);
+        else if (lam_arguments_is(&arguments, "-gps"))
+            options.gps = true;
+        else if (lam_arguments_is(&arguments, "-m"))
+            options.sequence = lam_arguments_number(&arguments, 0, INT_MAX);
+        else if (lam_arguments_is(&arguments, "-e"))
+            options.items = lam_arguments_number(&arguments, 1, MAX_LIMIT);
+        else
+            lam_inspection_take_argument(&inspection, &arguments);
+    }
 }
 
 int main(int argc, char **argv)
 {
     (void)argc;
-    const char **locations = NULL;
-    size_t limit = DEFAULT_LIMIT;
-    bool gps = false;
-    struct lam_arguments arguments = lam_arguments_begin(argv, usage);
-    while (lam_arguments_next(&arguments)) {
-        if (lam_arguments_is(&arguments, "-B"))
-            limit = lam_arguments_number(&arguments, 1, MAX_LIMIT);
-        else if (lam_arguments_is(&arguments, "-gps"))
-            gps = true;
-        else if (lam_location_is_word(arguments.word))
-            lam_texts_append(&locations, arguments.word);
-        else if (!lam_arguments_take_setting(&arguments))
-            lam_arguments_refuse(&arguments);
-    }
-    /* One more than the limit tells whether any were left out. */
-    struct lam_question question = {LAM_SERVICE_MESSAGES, .answered = collect};
-    lam_wire_put_number(&question.message, (int64_t)limit + 1);
-    bool whole = lam_inspect_ask(&question, locations);
-    if (rows)
-        qsort(rows, row_count, sizeof *rows, by_receiver_and_age);
-    lam_inspect_print_row(widths, (const char *[]){"SRC (G/L)", "DEST (G/L)", "TAG", "COMM",
-                                                   "COUNT", "DATATYPE", "MSG"});
-    for (size_t i = 0; i < LAM_MIN(row_count, limit); i++)
-        print_row(&rows[i], gps);
-    if (row_count > limit)
-        lam_command_say("more than %zu messages are waiting. -B raises the limit", limit);
-    lam_wire_destroy(&question.message);
-    free(locations);
-    return whole ? EXIT_SUCCESS : EXIT_FAILURE;
+    parse(argv);
+    lam_inspection_require(&inspection);
+    struct lam_query query = {
+        .parts = options.sequence < 0 ? LAM_QUERY_MESSAGES : LAM_QUERY_CONTENTS,
+        .limit = options.limit + 1, /* One more tells whether any were left out. */
+        .sequence = options.sequence,
+        .content_bytes = (int64_t)options.items * LAM_ITEM_BYTES,
+    };
+    struct lam_sweep sweep = lam_inspection_sweep(&inspection, query);
+    lam_inspection_name_silent(&sweep, "messages");
+    int count = print_messages(&sweep);
+    if (count > options.limit)
+        lam_command_say("more than %d messages are waiting. -B raises the limit", options.limit);
+    if (count == 0 && options.sequence >= 0)
+        lam_command_fail("no message #%d is waiting", options.sequence);
+    lam_sweep_destroy(&sweep);
+    lam_inspection_close(&inspection);
+    return inspection.incomplete ? EXIT_FAILURE : EXIT_SUCCESS;
 }

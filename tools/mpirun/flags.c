@@ -288,6 +288,24 @@ static int set_timeout(struct use *use)
     return 0;
 }
 
+int lam_flag_set_deadlock(struct lam_options *options, const char *value, struct lam_error *error)
+{
+    static const char *const names[] = {
+        [LAM_DEADLOCK_WARN] = "warn", [LAM_DEADLOCK_ABORT] = "abort", [LAM_DEADLOCK_OFF] = "off"};
+    for (size_t i = 0; i < LAM_LENGTH(names); i++) {
+        if (strcmp(value, names[i]) == 0) {
+            options->watch.on_deadlock = (enum lam_on_deadlock)i;
+            return 0;
+        }
+    }
+    return lam_error_set(error, "\"%s\" is not one of warn, abort and off", value);
+}
+
+static int set_deadlock(struct use *use)
+{
+    return lam_flag_set_deadlock(use->options, use->value, use->error);
+}
+
 static int set_waiting(struct use *use)
 {
     use->options->job.detached = false;
@@ -368,6 +386,9 @@ static const struct flag {
     {"-nx -genvnone", SWITCH(bare_environment)},
     {"-l -tag-output -prepend-rank", SWITCH(watch.label)},
     {"-timeout", JOB, set_timeout, .has_value = true},
+    {"-deadlock", JOB, set_deadlock, .has_value = true},
+    {"-check", SWITCH(job.checked)},
+    {"-profile", SWITCH(job.profiled)},
     {"-nw", SWITCH(job.detached)},
     {"-w", JOB, .apply = set_waiting},
     {"-sa", SWITCH(statuses_always)},

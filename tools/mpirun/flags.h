@@ -18,4 +18,7 @@ struct lam_parse {
 /* Applies the flag that was read last, and reads its values. */
 int lam_flag_apply(struct lam_parse *parse);
 
+/* Applies a value of --deadlock. */
+int lam_flag_set_deadlock(struct lam_options *options, const char *value, struct lam_error *error);
+
 #endif

@@ -6,8 +6,10 @@
 #include "tools/common/ship.h"
 #include "tools/common/texts.h"
 #include "tools/mpirun/adopt.h"
+#include "tools/mpirun/findings.h"
 #include "tools/mpirun/lookup.h"
 #include "tools/mpirun/map.h"
+#include "tools/mpirun/profile.h"
 #include "tools/mpirun/statuses.h"
 
 #include <stdlib.h>
@@ -141,10 +143,18 @@ static int run(struct lam_options *options, struct lam_view *view)
     }
     if (options->verbose)
         announce(&options->job, view);
+    options->watch.session = view->local.session;
     options->watch.rank_ended = lam_statuses_note;
     int status = lam_watch_job(&view->local.channel, &options->job, &options->watch);
     if (options->statuses_always || (options->statuses_on_failure && status != 0))
         lam_statuses_print(options->status_prefix ? options->status_prefix : "mpirun:");
+    if (options->job.profiled && !options->job.detached)
+        lam_profile_print(options->job.size);
+    if (status == 0 && lam_findings_count() > 0) {
+        lam_command_say("--check found %d mistake%s", lam_findings_count(),
+                        lam_findings_count() == 1 ? "" : "s");
+        return EXIT_FAILURE;
+    }
     if (status != LAM_WATCH_LOST)
         return status;
     const struct lam_node *here = lam_view_node(view, view->map.here);

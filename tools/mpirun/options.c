@@ -177,8 +177,17 @@ static void apply_defaults(struct lam_group *group, const struct lam_group *defa
         group->source = defaults->source;
 }
 
+static void read_environment(struct lam_options *options)
+{
+    struct lam_error error;
+    const char *value = getenv("LAM_MPI_DEADLOCK");
+    if (value && *value && lam_flag_set_deadlock(options, value, &error) < 0)
+        lam_command_fail("LAM_MPI_DEADLOCK: %s", error.text);
+}
+
 void lam_options_parse(struct lam_options *options, char **argv)
 {
+    read_environment(options);
     struct lam_error error;
     struct lam_parse parse = {lam_arguments_begin(argv, lam_mpirun_usage), options,
                               .error = &error};

@@ -3,9 +3,13 @@
 #include "tools/mpirun/watch.h"
 
 #include "liblam/memory.h"
+#include "liblam/note.h"
 #include "liblam/system.h"
 #include "tools/common/command.h"
+#include "tools/mpirun/findings.h"
+#include "tools/mpirun/guard.h"
 #include "tools/mpirun/output.h"
+#include "tools/mpirun/profile.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,6 +24,7 @@ enum {
     INPUT_BYTES = 64 << 10,
     FOREGROUND_CHECK_MS = 500,
     TIMED_OUT = 124,
+    DEADLOCKED = 125,
     GOING_ON = -1,
 };
 
@@ -186,6 +191,38 @@ static int conclude(int status, const char *reason)
     return status;
 }
 
+static void guard(uint64_t job, const struct lam_job *description)
+{
+    if (watch.options->on_deadlock != LAM_DEADLOCK_OFF)
+        lam_guard_add(job, description);
+}
+
+static void take_deadlock(void)
+{
+    char *report = lam_guard_take_report();
+    if (!report)
+        return;
+    lam_output_end_line();
+    lam_command_say("%s", report);
+    free(report);
+    if (watch.options->on_deadlock == LAM_DEADLOCK_ABORT)
+        stop_job(DEADLOCKED, "the job was ended because of the deadlock");
+    else
+        lam_command_say("the job is left as it is, for mpitask or a debugger. Ctrl-C ends it");
+}
+
+static void take_note(struct lam_wire *note)
+{
+    uint64_t job = lam_wire_get_number(note);
+    int kind = lam_wire_get_int(note);
+    if (kind == LAM_NOTE_SPAWNED)
+        guard(job, NULL);
+    else if (kind == LAM_NOTE_FINDING)
+        lam_findings_take(note, watch.options->session);
+    else if (kind == LAM_NOTE_PROFILE)
+        lam_profile_take(note, watch.job->size);
+}
+
 /* Returns the exit status, or GOING_ON. */
 static int take_message(int type, struct lam_wire *message)
 {
@@ -198,7 +235,10 @@ static int take_message(int type, struct lam_wire *message)
         lam_wire_get_number(message);
         lam_wire_get_raw(message, &end, sizeof end);
         watch.options->rank_ended(&end);
+    } else if (type == LAM_NOTE) {
+        take_note(message);
     } else if (type == LAM_STARTED) {
+        guard(lam_wire_get_number(message), watch.job);
         if (watch.options->started)
             watch.options->started();
         return watch.job->detached ? 0 : GOING_ON;
@@ -247,16 +287,20 @@ int lam_watch_job(struct lam_channel *channel, struct lam_job *job,
     int status = GOING_ON;
     while (status == GOING_ON) {
         bool held_back = watch.input_wanted && in_background();
+        int timeout_ms = lam_guard_tend(options->session);
         struct pollfd ready[] = {
             {.fd = watch.signals[0], .events = POLLIN},
             {.fd = watch.input_wanted && !held_back ? STDIN_FILENO : -1, .events = POLLIN},
             {.fd = channel->socket, .events = POLLIN},
+            {.fd = lam_guard_descriptor(), .events = POLLIN},
         };
-        poll(ready, LAM_LENGTH(ready), held_back ? FOREGROUND_CHECK_MS : -1);
+        poll(ready, LAM_LENGTH(ready), held_back ? FOREGROUND_CHECK_MS : timeout_ms);
         if (ready[0].revents)
             take_signals();
         if (ready[1].revents && !in_background())
             forward_input();
+        if (ready[3].revents)
+            take_deadlock();
         if (ready[2].revents)
             status = receive();
     }

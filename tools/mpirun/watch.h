@@ -5,7 +5,11 @@
 #include "liblam/channel.h"
 #include "liblam/job.h"
 
+enum lam_on_deadlock { LAM_DEADLOCK_WARN, LAM_DEADLOCK_ABORT, LAM_DEADLOCK_OFF };
+
 struct lam_watch_options {
+    const char *session; /* The daemon's, for further connections. */
+    enum lam_on_deadlock on_deadlock;
     bool label;    /* Start each line with "[RANK] ". */
     int timeout_s; /* End the job after so long, with status 124. 0 is never. */
     /* Optional. The first is called when all ranks run, the second if the job has `report_ends`. */

@@ -1,8 +1,9 @@
 /* Meetings in shared memory. */
 #include "libmpi/coll/shm/team.h"
 
-#include "libmpi/p2p/wait.h"
+#include "libmpi/inspect/needs.h"
 #include "rpi/base/lend.h"
+#include "rpi/base/process.h"
 
 static void wake_others(const struct lam_comm *comm)
 {
@@ -22,6 +23,7 @@ static void announce(const struct lam_shm_team *team, struct lam_shm_post *post,
 struct awaited {
     const struct lam_shm_post *post;
     uint64_t meeting;
+    const struct lam_comm *comm;
 };
 
 static bool has_come(void *subject)
@@ -30,17 +32,24 @@ static bool has_come(void *subject)
     return atomic_load_explicit(&awaited->post->meeting, memory_order_acquire) >= awaited->meeting;
 }
 
+static void explain(void *subject, struct lam_needs *needs)
+{
+    const struct awaited *awaited = subject;
+    lam_needs_add_meeting(needs, awaited->comm, awaited->meeting);
+}
+
 /* Returns whether the post has this rank's signature. */
 static bool await(const struct lam_shm_team *team, const struct lam_shm_post *post)
 {
-    struct awaited awaited = {post, team->meeting};
+    struct awaited awaited = {post, team->meeting, team->comm};
     if (!has_come(&awaited))
-        lam_wait_until(has_come, &awaited, NULL);
+        lam_wait_explained(has_come, &awaited, NULL, explain);
     return atomic_load_explicit(&post->signature, memory_order_relaxed) == team->signature;
 }
 
 static bool conclude(const struct lam_shm_team *team, struct lam_steps *steps, bool agreed)
 {
+    atomic_store_explicit(&lam_self->record->meeting, team->meeting, memory_order_relaxed);
     if (LAM_UNLIKELY(!agreed))
         lam_steps_fail_length(steps, -1, team->call_bytes);
     return agreed;

@@ -1,0 +1,190 @@
+/* Describes waits, messages and requests, in words and numbers that need no ABI to read. */
+#include "libmpi/inspect/examine.h"
+
+#include "libmpi/coll/collective.h"
+#include "libmpi/inspect/needs.h"
+#include "libmpi/inspect/site.h"
+#include "libmpi/inspect/timing.h"
+#include "rpi/base/survey.h"
+
+enum {
+    MOST_POLLS = 1000,
+    MOST_TALLIES = 256,
+    CALLER_AFTER_MS = 100, /* A wait this long can afford to look for the program's own frame. */
+};
+
+static void set_name(char name[LAM_RECORD_NAME], const char *text)
+{
+    size_t length = strnlen(text, LAM_RECORD_NAME - 1);
+    memcpy(name, text, length);
+    name[length] = '\0';
+}
+
+static int32_t shown(int value, int wildcard)
+{
+    return value >= 0 ? value : value == wildcard ? LAM_RECORD_ANY : LAM_RECORD_NONE;
+}
+
+static void describe(const struct lam_about *about, struct lam_record_wait *record)
+{
+    const struct lam_comm *comm = about->comm;
+    set_name(record->comm, comm ? lam_comm_label(comm) : "");
+    set_name(record->datatype, !about->type           ? ""
+                               : about->type->name[0] ? about->type->name
+                                                      : "derived");
+    record->count = about->count;
+    record->bytes = about->type ? about->count * about->type->size : 0;
+    record->comm_rank = comm ? comm->rank : LAM_RECORD_NONE;
+    record->comm_size = comm ? comm->size : 0;
+    record->context = comm ? comm->context : 0;
+    record->peer = comm ? shown(about->route.rank, MPI_ANY_SOURCE) : LAM_RECORD_NONE;
+    record->peer_world_rank = comm && record->peer >= 0
+                                  ? lam_process_name(comm->remote->processes[record->peer]).rank
+                                  : record->peer;
+    record->tag =
+        comm && !about->collective ? shown(about->route.tag, MPI_ANY_TAG) : LAM_RECORD_NONE;
+    record->collective = about->collective;
+}
+
+void lam_inspect_wait(const void *subject, struct lam_record_wait *record)
+{
+    const struct lam_about *about = lam_call->about ? lam_call->about : subject;
+    describe(about ? about : &LAM_ABOUT_NOTHING, record);
+    set_name(record->call, lam_call->name);
+    int64_t since_ms = lam_self->record->waiting_since_ms;
+    bool is_long = since_ms && lam_clock_us() / 1000 - since_ms >= CALLER_AFTER_MS;
+    record->caller = (uintptr_t)(is_long ? lam_site_caller(lam_call) : lam_call->caller);
+}
+
+/* Makes room for one more item, which is zeroed. */
+static void *append(void *address, int *count, size_t item_bytes)
+{
+    char **items = address;
+    if ((*count & (*count - 1)) == 0)
+        *items = lam_reallocate(*items, 2 * *count + 1, item_bytes);
+    return memset(*items + (*count)++ * item_bytes, 0, item_bytes);
+}
+
+struct listing {
+    const struct lam_query *query;
+    struct lam_snapshot *snapshot;
+    uint64_t context; /* Of the last message, since looking one up is slow. */
+    const struct lam_comm *comm;
+};
+
+static enum lam_notation notation_of(const struct lam_type *type)
+{
+    if (type == lam_type_of(MPI_CHAR) || type == lam_type_of(MPI_CHARACTER))
+        return LAM_AS_TEXT;
+    if (type->class == LAM_CLASS_REAL)
+        return type->form == LAM_FORM_FLOAT || type->form == LAM_FORM_DOUBLE ? LAM_AS_REAL
+                                                                             : LAM_AS_BYTES;
+    if (type->size > 8)
+        return LAM_AS_BYTES;
+    if (type->class == LAM_CLASS_SIGNED || type->class == LAM_CLASS_LOGICAL)
+        return LAM_AS_SIGNED;
+    return type->class == LAM_CLASS_UNSIGNED ? LAM_AS_UNSIGNED : LAM_AS_BYTES;
+}
+
+static void describe_message(const struct lam_unmatched *unmatched, const struct lam_comm *comm,
+                             struct lam_record_message *message)
+{
+    const struct lam_envelope *envelope = unmatched->envelope;
+    const struct lam_type *type = lam_type_of_basic(envelope->type);
+    if (type->size == 0 || envelope->length % (uint64_t)type->size != 0)
+        type = lam_type_of(MPI_BYTE);
+    bool collective = envelope->lane == LAM_LANE_COLLECTIVE || envelope->lane == LAM_LANE_CREATION;
+    set_name(message->comm, comm ? lam_comm_label(comm) : "?");
+    set_name(message->datatype, type->name);
+    message->count = (int64_t)envelope->length / type->size;
+    message->bytes = envelope->length;
+    message->context = envelope->context;
+    message->age_s = unmatched->age_s;
+    message->sequence = unmatched->sequence;
+    message->source = envelope->rank;
+    message->source_world_rank = lam_process_name(unmatched->process).rank;
+    message->dest = comm ? comm->rank : LAM_RECORD_NONE;
+    message->tag = collective ? LAM_RECORD_NONE : envelope->tag;
+    message->collective = collective;
+    message->notation = notation_of(type);
+}
+
+static bool list_message(const struct lam_unmatched *message, void *subject)
+{
+    struct listing *listing = subject;
+    struct lam_snapshot *snapshot = listing->snapshot;
+    const struct lam_query *query = listing->query;
+    bool one = query->parts & LAM_QUERY_CONTENTS;
+    if (message->envelope->lane == LAM_LANE_CHECK ||
+        (one && message->sequence != (uint64_t)query->sequence))
+        return true;
+    if (snapshot->message_count == 0 || listing->context != message->envelope->context)
+        listing->comm = lam_comm_of_context(listing->context = message->envelope->context);
+    describe_message(
+        message, listing->comm,
+        append(&snapshot->messages, &snapshot->message_count, sizeof *snapshot->messages));
+    if (one) {
+        snapshot->content_bytes = LAM_MIN(message->data_bytes, (uint64_t)query->content_bytes);
+        snapshot->contents = lam_duplicate(message->data, snapshot->content_bytes, 1);
+    }
+    return snapshot->message_count < query->limit;
+}
+
+static enum lam_request_sort sort_of(const struct lam_request *request)
+{
+    if (request->about.collective)
+        return LAM_SORT_COLLECTIVE;
+    if (request->ops == &lam_receive_ops)
+        return LAM_SORT_RECEIVE;
+    return lam_request_is_send(request) ? LAM_SORT_SEND : LAM_SORT_OTHER;
+}
+
+static void list_requests(struct lam_snapshot *snapshot, int64_t limit)
+{
+    for (uintptr_t index = 0; index < lam_objects.length && snapshot->request_count < limit;
+         index++) {
+        const struct lam_request *request = lam_object_find(index, LAM_KIND_REQUEST);
+        if (!request || !request->active)
+            continue;
+        struct lam_open_request *open =
+            append(&snapshot->requests, &snapshot->request_count, sizeof *open);
+        describe(&request->about, &open->about);
+        open->sort = sort_of(request);
+        open->done = lam_transfer_done(&request->transfer);
+    }
+}
+
+static void list_counters(struct lam_snapshot *snapshot)
+{
+    struct lam_flow flow;
+    for (int rank = 0; rank < lam_self->size; rank++)
+        if (lam_process_flow(rank, &flow))
+            *(struct lam_flow *)append(&snapshot->flows, &snapshot->flow_count, sizeof flow) = flow;
+    for (uintptr_t index = 0; index < lam_objects.length && snapshot->tally_count < MOST_TALLIES;
+         index++) {
+        const struct lam_comm *comm = lam_object_find(index, LAM_KIND_COMM);
+        if (!comm)
+            continue;
+        struct lam_tally *tally = append(&snapshot->tallies, &snapshot->tally_count, sizeof *tally);
+        *tally = (struct lam_tally){comm->context, comm->coll ? comm->coll->calls : 0};
+    }
+}
+
+void lam_inspect_examine(const struct lam_query *query, struct lam_snapshot *snapshot)
+{
+    lam_engine_begin_visit(true);
+    /* While the program computes, its messages are still in the channels. */
+    for (int polls = 0; polls < MOST_POLLS && lam_rpi_poll(); polls++)
+        continue;
+    if (query->parts & LAM_QUERY_NEEDS)
+        lam_needs_collect(snapshot);
+    if (query->parts & LAM_QUERY_COUNTERS)
+        list_counters(snapshot);
+    if (query->parts & (LAM_QUERY_MESSAGES | LAM_QUERY_CONTENTS))
+        lam_rpi_each_unmatched(list_message, &(struct listing){query, .snapshot = snapshot});
+    if (query->parts & LAM_QUERY_REQUESTS)
+        list_requests(snapshot, query->limit);
+    if (query->parts & LAM_QUERY_TIMING)
+        lam_timing_extend(query->timing_ms);
+    lam_engine_end_visit();
+}

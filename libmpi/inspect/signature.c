@@ -1,0 +1,55 @@
+/* A sequence is hashed as the digits of a number, so that sequences can be joined and repeated
+ * without being spelt out. */
+#include "libmpi/inspect/signature.h"
+
+struct sequence {
+    uint64_t value, scale; /* The scale is the base to the power of the length. */
+};
+
+static const uint64_t base = 0x9e3779b97f4a7c15U;
+static const struct sequence empty = {0, 1};
+
+static struct sequence join(struct sequence a, struct sequence b)
+{
+    return (struct sequence){a.value * b.scale + b.value, a.scale * b.scale};
+}
+
+static struct sequence repeat(struct sequence part, int64_t times)
+{
+    struct sequence whole = empty;
+    for (; times > 0; times /= 2, part = join(part, part))
+        if (times % 2)
+            whole = join(whole, part);
+    return whole;
+}
+
+static struct sequence of_items(const struct lam_type *type, int64_t bytes);
+
+static struct sequence of_blocks(const struct lam_shape *shape, int64_t bytes)
+{
+    struct sequence whole = empty;
+    for (const struct lam_block *block = shape->blocks; bytes > 0; block++) {
+        int64_t taken = LAM_MIN(bytes, block->length * block->type->size);
+        whole = join(whole, of_items(block->type, taken));
+        bytes -= taken;
+    }
+    return whole;
+}
+
+static struct sequence of_items(const struct lam_type *type, int64_t bytes)
+{
+    if (bytes == 0 || type->size == 0)
+        return empty;
+    if (!type->shape.blocks)
+        return repeat((struct sequence){type->basic + 1U, base}, (bytes - 1) / type->size + 1);
+    int64_t round_bytes = type->size / type->shape.repeats, rounds = bytes / round_bytes;
+    struct sequence round = rounds > 0 ? of_blocks(&type->shape, round_bytes) : empty;
+    return join(repeat(round, rounds), of_blocks(&type->shape, bytes % round_bytes));
+}
+
+uint64_t lam_signature_hash(const struct lam_type *type, int64_t bytes)
+{
+    if (type->uniform == lam_type_of(MPI_BYTE) || type->uniform == lam_type_of(MPI_PACKED))
+        return 0;
+    return of_items(type, bytes).value;
+}

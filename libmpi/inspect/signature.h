@@ -1,0 +1,16 @@
+/* Type signatures: the sequence of basic types in some data, whatever its layout. */
+#ifndef LAM_INSPECT_SIGNATURE_H
+#define LAM_INSPECT_SIGNATURE_H
+
+#include "libmpi/datatype/type.h"
+
+/* A hash of the signature of the first `bytes` of any number of items. It is the same in every
+ * process. It is 0 for MPI_BYTE, MPI_PACKED and no data at all, which match anything. */
+uint64_t lam_signature_hash(const struct lam_type *type, int64_t bytes);
+
+static inline bool lam_signatures_differ(uint64_t a, uint64_t b)
+{
+    return a && b && a != b;
+}
+
+#endif

@@ -1,0 +1,76 @@
+/* Finds the file that an address lies in. Its source line is lamtrace's to find. */
+#include "libmpi/inspect/site.h"
+
+#include "liblam/prefix.h"
+#include "libmpi/core/call.h"
+#include "rpi/base/process.h"
+
+#include <execinfo.h>
+#include <link.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MOST_FRAMES = 64 };
+
+struct search {
+    uintptr_t address, base;
+    const char *path; /* Empty for the program itself, and NULL if nothing is found. */
+};
+
+static int try_object(struct dl_phdr_info *object, size_t size, void *argument)
+{
+    (void)size;
+    struct search *search = argument;
+    for (int i = 0; i < object->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
+        if (segment->p_type == PT_LOAD &&
+            search->address - object->dlpi_addr - segment->p_vaddr < segment->p_memsz) {
+            search->base = object->dlpi_addr;
+            search->path = object->dlpi_name;
+            return 1;
+        }
+    }
+    return 0;
+}
+
+static struct search find(const void *address)
+{
+    struct search search = {.address = (uintptr_t)address};
+    dl_iterate_phdr(try_object, &search);
+    return search;
+}
+
+static bool is_ours(const void *address)
+{
+    const char *path = find(address).path;
+    return path && lam_prefix_is_library(path);
+}
+
+const void *lam_site_caller(const struct lam_call *call)
+{
+    if (!is_ours(call->caller))
+        return call->caller;
+    void *frames[MOST_FRAMES];
+    int count = backtrace(frames, MOST_FRAMES), at = 0;
+    while (at < count && frames[at] != call->caller)
+        at++;
+    while (at < count && is_ours(frames[at]))
+        at++;
+    return at < count ? frames[at] : call->caller;
+}
+
+void lam_site_describe(struct lam_site *site, const char *call, const void *caller)
+{
+    static char program[sizeof site->path];
+    if (!*program)
+        (void)!readlink("/proc/self/exe", program, sizeof program - 1);
+    struct search search = find(caller);
+    memset(site, 0, sizeof *site);
+    snprintf(site->call, sizeof site->call, "%s", call);
+    site->rank = lam_self->name.rank;
+    site->node = lam_self->node;
+    site->offset = search.address - search.base;
+    if (search.path)
+        snprintf(site->path, sizeof site->path, "%s", *search.path ? search.path : program);
+}

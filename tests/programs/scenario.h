@@ -1,0 +1,42 @@
+/* For a program whose argument names the one scenario that it plays. */
+#ifndef SCENARIO_H
+#define SCENARIO_H
+
+#include "check.h"
+
+#include <stdbool.h>
+
+enum { LONG_COUNT = 1 << 20 };
+
+static int numbers[LONG_COUNT];
+
+#define SEND(count, to, tag) MPI_Send(numbers, count, MPI_INT, to, tag, WORLD)
+#define RECEIVE(count, from, tag) \
+    MPI_Recv(numbers, count, MPI_INT, from, tag, WORLD, MPI_STATUS_IGNORE)
+
+/* Computes, as far as MPI can tell, until the test closes standard input. Only rank 0 has it. */
+static inline void await_test(void)
+{
+    while (getchar() != EOF)
+        continue;
+}
+
+/* A name that ends in a thread level asks for it. With `together` all ranks begin at once. */
+static inline int play(char **argv, const struct test_case *cases, int count, bool together)
+{
+    int level = strstr(argv[1], "_multiple") ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED;
+    MPI_Init_thread(NULL, NULL, level, &level);
+    MPI_Comm_rank(WORLD, &rank);
+    MPI_Comm_size(WORLD, &size);
+    int at = 0;
+    while (at < count && strcmp(cases[at].name, argv[1]) != 0)
+        at++;
+    CHECK(at < count && numbers[0] == 0);
+    if (together)
+        MPI_Barrier(WORLD);
+    cases[at].run();
+    MPI_Finalize();
+    return 0;
+}
+
+#endif

@@ -1,0 +1,90 @@
+"""mpirun --check and --profile, and the stack of a crash."""
+import re
+import signal
+
+import pytest
+
+from harness import RPIS, program
+from harness.reports import check_source_lines
+
+# The scenario of tests/programs/mistakes.c, the finding, and the calls that it places.
+MISTAKES = [
+    ("other_type", "the datatypes differ: rank 0 sent 25 MPI_INT with tag 7 on MPI_COMM_WORLD, "
+     "but rank 1 received them as 25 MPI_FLOAT", ["MPI_Send", "MPI_Recv"]),
+    ("other_struct", "rank 0 sent 16 bytes of a derived type", ["MPI_Isend", "MPI_Irecv"]),
+    ("other_root", "the roots of MPI_Bcast on MPI_COMM_WORLD differ: 0 on rank 0, but 1 on rank 1",
+     ["MPI_Bcast"] * 2),
+    ("other_operation", "MPI_SUM on rank 0, but MPI_MAX on rank 1", ["MPI_Iallreduce"] * 2),
+    ("other_size", "3 MPI_INT on rank 0, but 2 MPI_INT on rank 1", ["MPI_Gather"] * 2),
+    ("other_collective", "rank 0 calls MPI_Bcast, but rank 1 calls MPI_Scatter",
+     ["MPI_Bcast", "MPI_Scatter"]),
+    ("request_left", "a request of rank 1 was neither completed nor freed", ["MPI_Irecv"]),
+    ("message_left",
+     "never received: rank 0 sent 25 MPI_INT with tag 7 on MPI_COMM_WORLD to rank 1",
+     ["MPI_Bsend"]),
+]
+
+
+def start(lam, scenario, *flags):
+    return lam.start("mpirun", *flags, "-np", 2, program("mistakes"), scenario)
+
+
+@pytest.mark.parametrize("rpi, hosts", [*((rpi, 1) for rpi in RPIS), ("usysv", 2)])
+def test_each_mistake_is_reported_once_with_its_lines(lam, rpi, hosts):
+    lam.boot(lam.hosts(2).schema() if hosts == 2 else "localhost")
+    flags = ["--check", "-ssi", "rpi", rpi]
+    jobs = [start(lam, name, *flags) for name, *_ in MISTAKES]
+    for job, (name, finding, calls) in zip(jobs, MISTAKES):
+        report = job.finish(1).err
+        assert finding in report and report.endswith("--check found 1 mistake\n"), name
+        assert re.findall(r"^  rank \d: (\w+) at", report, re.MULTILINE) == calls
+        check_source_lines(report)
+    assert start(lam, "correct", *flags).finish().err == ""
+
+
+def test_a_program_that_needs_buffering_deadlocks_only_under_check(lam):
+    assert start(lam, "needs_buffering").finish().err == ""
+    assert start(lam, "other_type").finish().err == ""
+    report = start(lam, "needs_buffering", "--check").finish(125).err
+    assert "waits for its receive, as every send does under --check" in report
+
+
+@pytest.mark.parametrize("name", ["heat", "hello"])
+def test_correct_examples_pass_the_check(lam, name):
+    assert lam.run("mpirun", "--check", "-np", 3, program(f"examples/{name}")).err == ""
+
+
+@pytest.mark.parametrize("rpi", ["usysv", "tcp"])
+def test_the_profile_has_each_call_and_each_pair(lam, rpi):
+    rows = [line.split() for line in
+            start(lam, "traffic", "--profile", "-ssi", "rpi", rpi).finish().err.splitlines()]
+    calls = {row[0]: row[1:] for row in rows if row[0].startswith("MPI_")}
+    assert calls["MPI_Send"][0] == calls["MPI_Recv"][0] == "100"
+    assert calls["MPI_Barrier"][0] == calls["MPI_Finalize"][0] == "2"
+    assert all(0 < float(row[1]) <= float(row[3]) for row in
+               (calls["MPI_Send"], calls["MPI_Barrier"]))
+    assert rows[-2][:3] == ["0", "0", "100k"] and rows[-1][2] == "0"
+
+
+def test_a_large_jobs_traffic_table_stays_small(lam):
+    report = lam.run("mpirun", "--profile", "-np", 20, program("examples/hello")).err
+    assert "profile of 20 ranks" in report and "Each stands for 2 ranks" in report
+    assert report.splitlines()[-1].split()[0] == "18"
+
+
+def test_a_job_with_no_mpi_has_no_profile(lam):
+    assert "there is no profile" in lam.run("mpirun", "--profile", "true").err
+
+
+def test_a_crash_comes_with_its_stack(lam):
+    lines = start(lam, "crash").finish(128 + signal.SIGSEGV).err.splitlines()
+    assert "rank 1" in lines[0] and "SIGSEGV" in lines[0]
+    assert re.match(r"  descend\S* at mistakes.c:\d+$", lines[1])
+    assert lines[2].startswith("  crash at mistakes.c:") and lines[-1].startswith("  main at ")
+
+
+def test_so_does_a_stack_overflow(lam):
+    job = lam.start("sh", "-c", 'ulimit -s 1024; exec "$@"', "sh", "mpirun", "-np", 2,
+                    program("mistakes"), "overflow")
+    lines = job.finish(128 + signal.SIGSEGV).err.splitlines()
+    assert lines[1].startswith("  descend") and lines[-1] == "  ..."

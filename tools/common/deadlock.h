@@ -1,0 +1,29 @@
+/* Proves deadlocks from snapshots. It does no input or output.
+ *
+ * A rank is free unless its snapshot shows a wait. A waiting rank is free too if free ranks could
+ * meet its needs, or if anything is on its way to it. That is repeated until nothing changes, and
+ * the ranks that remain can never proceed.
+ *
+ * Ranks are not seen at one instant, so there are two sweeps, one after the other. A rank that is
+ * in the same wait in both, with the same counters, was so at the instant between them. */
+#ifndef LAM_TOOLS_DEADLOCK_H
+#define LAM_TOOLS_DEADLOCK_H
+
+#include "liblam/snapshot.h"
+
+enum lam_fate { LAM_FREE, LAM_STUCK, LAM_GONE };
+
+struct lam_suspect {
+    const struct lam_snapshot *before, *now; /* NULL where the rank gave none. */
+    enum lam_fate fate;
+    int waits_for; /* Of a stuck rank: one that keeps it so, or -1. */
+};
+
+/* On entry a fate is LAM_GONE if the rank has ended, LAM_FREE if it is to be taken as free, and
+ * otherwise LAM_STUCK. Returns how many ranks are still stuck on return. */
+int lam_deadlock_find(struct lam_suspect *ranks, int size);
+
+/* Afterwards: whether the free ranks could meet a need of a stuck one. */
+bool lam_need_may_be_met(const struct lam_suspect *ranks, int rank, const struct lam_need *need);
+
+#endif

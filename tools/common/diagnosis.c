@@ -1,0 +1,89 @@
+/* A first, cheap sweep leaves out the counters, and so can only raise a suspicion. Two full sweeps
+ * then settle it. */
+#include "tools/common/diagnosis.h"
+
+#include "liblam/memory.h"
+#include "tools/common/places.h"
+#include "tools/common/report.h"
+
+#include <poll.h>
+#include <stdlib.h>
+
+enum { PAUSE_MS = 250, MOST_MESSAGES = 16 };
+
+static bool take(struct lam_sweep *sweep, struct lam_patient *patient, struct lam_channel *channel,
+                 int64_t parts)
+{
+    struct lam_error ignored;
+    /* Once there is a suspect, ranks that have only just begun to wait belong in the report too. */
+    int64_t least_ms = parts == LAM_QUERY_NEEDS ? patient->least_ms : LAM_MIN(patient->least_ms, 1);
+    struct lam_query query = {patient->job, parts, least_ms, .limit = MOST_MESSAGES};
+    if (lam_sweep_take(sweep, channel, patient->nodes, &query, &ignored) < 0)
+        return false;
+    patient->ended = sweep->count == 0;
+    return !patient->ended;
+}
+
+/* Returns the ranks, for the caller to free(), if any is stuck. */
+static struct lam_suspect *judge(const struct lam_patient *patient, const struct lam_sweep *before,
+                                 const struct lam_sweep *now)
+{
+    int size = before->ranks->task.size;
+    struct lam_suspect *ranks = lam_allocate(size, sizeof *ranks);
+    for (int rank = 0; rank < size; rank++)
+        ranks[rank].fate = LAM_GONE;
+    /* Only a rank that had ended before the first sweep can have sent nothing since. */
+    for (size_t i = 0; i < before->count; i++) {
+        const struct lam_sighting *first = &before->ranks[i], *second = lam_sweep_find(now, first);
+        int rank = first->task.rank;
+        bool reported = patient->reported && patient->reported[rank];
+        ranks[rank] = (struct lam_suspect){first->answered ? &first->snapshot : NULL,
+                                           second && second->answered ? &second->snapshot : NULL,
+                                           .fate = reported ? LAM_FREE : LAM_STUCK};
+    }
+    if (lam_deadlock_find(ranks, size) > 0)
+        return ranks;
+    free(ranks);
+    return NULL;
+}
+
+static bool is_suspect(struct lam_patient *patient, struct lam_channel *channel)
+{
+    struct lam_sweep sweep = {0};
+    struct lam_suspect *ranks =
+        take(&sweep, patient, channel, LAM_QUERY_NEEDS) ? judge(patient, &sweep, &sweep) : NULL;
+    bool suspect = ranks != NULL;
+    free(ranks);
+    lam_sweep_destroy(&sweep);
+    return suspect;
+}
+
+static char *report(struct lam_patient *patient, struct lam_channel *channel,
+                    const struct lam_suspect *ranks, int size)
+{
+    if (!patient->reported)
+        patient->reported = lam_allocate(size, sizeof *patient->reported);
+    for (int rank = 0; rank < size; rank++)
+        patient->reported[rank] |= ranks[rank].fate == LAM_STUCK;
+    struct lam_places places = {.channel = channel};
+    char *text = lam_report(&(struct lam_case){ranks, size, lam_places_find, &places});
+    lam_places_destroy(&places);
+    return text;
+}
+
+char *lam_diagnose(struct lam_patient *patient, struct lam_channel *channel)
+{
+    enum { PARTS = LAM_QUERY_NEEDS | LAM_QUERY_COUNTERS };
+    struct lam_sweep before = {0}, now = {0};
+    struct lam_suspect *ranks = NULL;
+    if (is_suspect(patient, channel) && take(&before, patient, channel, PARTS)) {
+        poll(NULL, 0, PAUSE_MS);
+        if (take(&now, patient, channel, PARTS | LAM_QUERY_MESSAGES))
+            ranks = judge(patient, &before, &now);
+    }
+    char *text = ranks ? report(patient, channel, ranks, now.ranks->task.size) : NULL;
+    free(ranks);
+    lam_sweep_destroy(&before);
+    lam_sweep_destroy(&now);
+    return text;
+}

@@ -1,0 +1,19 @@
+/* Looks for a deadlock in a running job. */
+#ifndef LAM_TOOLS_DIAGNOSIS_H
+#define LAM_TOOLS_DIAGNOSIS_H
+
+#include "tools/common/sweep.h"
+
+struct lam_patient {
+    uint64_t job;
+    struct lam_nodes nodes; /* All that hold its ranks. */
+    int64_t least_ms;       /* Ranks that have waited for less are not disturbed. */
+    bool *reported;         /* By rank: those found stuck so far. NULL at first; free() it. */
+    bool ended;
+};
+
+/* Returns the report of a deadlock that has not been reported before, for the caller to free(), or
+ * NULL. It takes a moment only where the first look finds a suspect. */
+char *lam_diagnose(struct lam_patient *patient, struct lam_channel *channel);
+
+#endif

@@ -1,0 +1,28 @@
+/* Saying one thing for many ranks. */
+#ifndef LAM_TOOLS_FOLD_H
+#define LAM_TOOLS_FOLD_H
+
+#include <stdbool.h>
+
+/* Ranks that have the same text. */
+struct lam_fold {
+    const char *text;
+    int count;
+    int *ranks; /* Rising. */
+};
+
+/* Groups the ranks whose text is not NULL, in the order of their lowest ranks. The list ends with
+ * a count of 0, and one free() releases it. */
+struct lam_fold *lam_fold_ranks(char *const *texts, int size);
+
+/* Frees each text, and the array. */
+void lam_fold_free_texts(char **texts, int size);
+
+struct lam_ranks_text {
+    char text[96];
+};
+
+/* "rank 3", "ranks 0-2,7" or "ranks 0,2,4,6,8,10,... (500 in all)". */
+struct lam_ranks_text lam_ranks_describe(const int *ranks, int count);
+
+#endif

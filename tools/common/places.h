@@ -1,0 +1,25 @@
+/* Source lines and stacks, which lamtrace finds on the node that has the program. */
+#ifndef LAM_TOOLS_PLACES_H
+#define LAM_TOOLS_PLACES_H
+
+#include "liblam/channel.h"
+#include "liblam/snapshot.h"
+
+/* Remembers what it has found. Start from the channel and zeros. */
+struct lam_places {
+    struct lam_channel *channel;
+    struct lam_known_place *known;
+    size_t count;
+};
+
+/* "heat.c:42", else "solve+0x5c", else "heat+0x11a9". The text is safe to print, and lasts as long
+ * as `context`, which is a struct lam_places. */
+const char *lam_places_find(void *context, const struct lam_site *site);
+
+void lam_places_destroy(struct lam_places *places);
+
+/* Runs a lamtrace command line on a node, and returns its output for the caller to free(). */
+char *lam_places_trace(struct lam_channel *channel, int node, const char **arguments,
+                       struct lam_error *error);
+
+#endif

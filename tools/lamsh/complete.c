@@ -1,0 +1,71 @@
+/* Asks the universe for its nodes and jobs each time that Tab is pressed. */
+#include "tools/lamsh/complete.h"
+
+#include "tools/common/inspect.h"
+#include "tools/common/texts.h"
+#include "tools/common/view.h"
+#include "tools/lamsh/commands.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <readline/readline.h>
+
+static const char **choices; /* Each is owned, until readline takes it. */
+
+static void offer_jobs(void)
+{
+    struct lam_inspection inspection = {0};
+    lam_inspection_open(&inspection);
+    struct lam_sweep sweep = lam_inspection_sweep(&inspection, (struct lam_query){0});
+    LAM_SWEEP_EACH_JOB(job, &sweep)
+        lam_texts_append(&choices, lam_format("%d", lam_job_number(job.ranks->task.job)));
+    lam_sweep_destroy(&sweep);
+    lam_inspection_close(&inspection);
+}
+
+static void offer_nodes(void)
+{
+    struct lam_view view;
+    if (!lam_view_open(&view))
+        return;
+    for (size_t i = 0; i < view.map.count; i++)
+        lam_texts_append(&choices, lam_format("n%d", view.map.nodes[i].id));
+    lam_view_close(&view);
+}
+
+static char *next_match(const char *word, int calls_before)
+{
+    static size_t at;
+    if (calls_before == 0)
+        at = 0;
+    while (choices && choices[at]) {
+        char *choice = (char *)choices[at++];
+        if (strncmp(choice, word, strlen(word)) == 0)
+            return choice;
+        free(choice);
+    }
+    free(choices);
+    choices = NULL;
+    return NULL;
+}
+
+char **lam_complete(const char *word, int start, int end)
+{
+    (void)end;
+    const char *first = rl_line_buffer + strspn(rl_line_buffer, " \t");
+    char *name = lam_format("%.*s", (int)strcspn(first, " \t"), first);
+    bool wants_command = rl_line_buffer + start <= first || strcmp(name, "help") == 0;
+    const struct lam_console_command *command = wants_command ? NULL : lam_console_find(name);
+    int takes = command ? command->takes : LAM_TAKES_NOTHING;
+    free(name);
+    for (command = lam_console_commands; wants_command && command->name; command++)
+        lam_texts_append(&choices, lam_format("%s", command->name));
+    if (takes & LAM_TAKES_JOB)
+        offer_jobs();
+    if (takes & LAM_TAKES_NODE)
+        offer_nodes();
+    rl_attempted_completion_over = !(takes & LAM_TAKES_FILE);
+    return rl_completion_matches(word, next_match);
+}

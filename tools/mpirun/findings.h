@@ -1,0 +1,12 @@
+/* What --check finds. */
+#ifndef LAM_MPIRUN_FINDINGS_H
+#define LAM_MPIRUN_FINDINGS_H
+
+#include "liblam/wire.h"
+
+/* Prints a LAM_NOTE_FINDING, unless one of its sort has been printed for the same places. */
+void lam_findings_take(struct lam_wire *note, const char *session);
+
+int lam_findings_count(void);
+
+#endif

@@ -1,0 +1,102 @@
+/* The thread that looks for deadlocks. It ends with the process. */
+#include "tools/mpirun/guard.h"
+
+#include "liblam/memory.h"
+#include "liblam/system.h"
+#include "tools/common/command.h"
+#include "tools/common/diagnosis.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { INTERVAL_MS = 1000, LEAST_WAIT_MS = 500 };
+
+struct ward {
+    struct lam_patient patient;
+    bool spawned;
+    struct ward *next;
+};
+
+static struct ward *_Atomic wards; /* Only the main thread adds to it, at the front. */
+static int64_t due_ms;             /* 0 before the first job, and -1 once the time has come. */
+static int reports[2] = {-1, -1};  /* A pipe that carries pointers. */
+static struct lam_channel channel;
+
+void lam_guard_add(uint64_t job, const struct lam_job *description)
+{
+    struct ward *ward = lam_allocate(1, sizeof *ward);
+    ward->patient = (struct lam_patient){.job = job, .least_ms = LEAST_WAIT_MS};
+    if (description)
+        ward->patient.nodes = lam_nodes_create(description->nodes, description->size);
+    ward->spawned = !description;
+    ward->next = wards;
+    wards = ward;
+    if (due_ms == 0)
+        due_ms = lam_clock_ms() + INTERVAL_MS;
+}
+
+static void visit(struct ward *ward)
+{
+    char *found = lam_diagnose(&ward->patient, &channel);
+    if (!found)
+        return;
+    char *report = lam_format("deadlock%s: %s", ward->spawned ? " in a spawned job" : "", found);
+    free(found);
+    lam_write_all(reports[1], &report, sizeof report);
+}
+
+static void *run(void *unused)
+{
+    for (; !channel.lost; poll(NULL, 0, INTERVAL_MS))
+        for (struct ward *ward = wards; ward; ward = ward->next)
+            if (!ward->patient.ended)
+                visit(ward);
+    return unused;
+}
+
+static int start(const char *session, struct lam_error *error)
+{
+    /* If the daemon is gone, the job's own connection is about to say so. */
+    if (lam_channel_open(&channel, session, error) < 0)
+        return 0;
+    if (pipe2(reports, O_CLOEXEC) < 0)
+        return lam_error_errno(error, "cannot make a pipe");
+    sigset_t all, before;
+    pthread_t thread;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int failure = pthread_create(&thread, NULL, run, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (failure)
+        return lam_error_set(error, "cannot start a thread");
+    return pthread_detach(thread);
+}
+
+int lam_guard_tend(const char *session)
+{
+    if (due_ms <= 0)
+        return -1;
+    int64_t left_ms = due_ms - lam_clock_ms();
+    if (left_ms > 0)
+        return (int)left_ms;
+    due_ms = -1;
+    struct lam_error error;
+    if (start(session, &error) < 0)
+        lam_command_say("deadlocks will go unnoticed: %s", error.text);
+    return -1;
+}
+
+int lam_guard_descriptor(void)
+{
+    return reports[0];
+}
+
+char *lam_guard_take_report(void)
+{
+    char *report;
+    return read(reports[0], &report, sizeof report) == sizeof report ? report : NULL;
+}

@@ -1,0 +1,13 @@
+/* What --profile prints. */
+#ifndef LAM_MPIRUN_PROFILE_H
+#define LAM_MPIRUN_PROFILE_H
+
+#include "liblam/wire.h"
+
+/* Adds a rank's LAM_NOTE_PROFILE. `size` is the job's. */
+void lam_profile_take(struct lam_wire *note, int size);
+
+/* Prints on standard error. */
+void lam_profile_print(int size);
+
+#endif

@@ -1,0 +1,54 @@
+/* What a rank's record means. */
+#include "liblam/memory.h"
+#include "tools/mpitask/mpitask.h"
+
+/* A rank's helper looks at its counters once a second. */
+enum { LEAST_QUIET_MS = 2000 };
+
+bool lam_task_is_waiting(const struct lam_task *task)
+{
+    return !task->stopped && task->record.state == LAM_RECORD_WAITING;
+}
+
+int lam_tasks_waiting(const struct lam_sweep *ranks)
+{
+    int count = 0;
+    for (size_t i = 0; i < ranks->count; i++)
+        count += lam_task_is_waiting(&ranks->ranks[i].task);
+    return count;
+}
+
+const char *lam_task_state(const struct lam_task *task)
+{
+    if (task->stopped)
+        return "stopped";
+    if (lam_task_is_waiting(task))
+        return "waiting";
+    return task->phase == LAM_PHASE_FINALIZED ? "finalized" : "running";
+}
+
+double lam_task_waited_s(const struct lam_task *task)
+{
+    int64_t since_ms = task->record.waiting_since_ms, now_ms = task->now_ns / 1000000;
+    return since_ms ? (double)(now_ms - since_ms) / 1000 : 0;
+}
+
+double lam_tasks_quiet_s(const struct lam_sweep *ranks)
+{
+    int64_t quiet_ms = INT64_MAX;
+    for (size_t i = 0; i < ranks->count; i++) {
+        const struct lam_task *task = &ranks->ranks[i].task;
+        if (task->record.moved_ms)
+            quiet_ms = LAM_MIN(quiet_ms, task->now_ns / 1000000 - task->record.moved_ms);
+    }
+    return quiet_ms >= LEAST_QUIET_MS && quiet_ms < INT64_MAX ? (double)quiet_ms / 1000 : 0;
+}
+
+const char *lam_request_sort_name(const struct lam_open_request *request)
+{
+    static const char *const names[] = {[LAM_SORT_SEND] = "send",
+                                        [LAM_SORT_RECEIVE] = "receive",
+                                        [LAM_SORT_COLLECTIVE] = "collective",
+                                        [LAM_SORT_OTHER] = "other"};
+    return names[request->sort];
+}

@@ -1,0 +1,57 @@
+/* mpitask --why: the deadlock of a job, or else why none can be proved. */
+#include "liblam/memory.h"
+#include "tools/common/diagnosis.h"
+#include "tools/common/fold.h"
+#include "tools/common/report.h"
+#include "tools/mpitask/mpitask.h"
+
+#include <stdlib.h>
+
+static char *explain(const struct lam_sighting *rank)
+{
+    const struct lam_task *task = &rank->task;
+    if (task->stopped || task->phase == LAM_PHASE_FINALIZED)
+        return lam_format("%s", lam_task_state(task));
+    if (!lam_task_is_waiting(task))
+        return lam_format("running, or polling with MPI_Test or the like");
+    const struct lam_snapshot *snapshot = &rank->snapshot;
+    const char *reason = "for what may yet come";
+    if (snapshot->standing.excuse == LAM_EXCUSE_THREADS)
+        reason = "but another thread may call MPI";
+    else if (snapshot->standing.excuse == LAM_EXCUSE_MOVING)
+        reason = "while data moves";
+    return lam_format("waiting in %s, %s", lam_name_escape(task->record.wait.call).text, reason);
+}
+
+static void explain_job(const struct lam_sweep *job)
+{
+    printf("no deadlock can be proved");
+    if (lam_tasks_quiet_s(job) > 0)
+        printf(", but no message has moved for %.0f s", lam_tasks_quiet_s(job));
+    putchar('\n');
+    char **texts = lam_allocate(job->count, sizeof *texts);
+    for (size_t i = 0; i < job->count; i++)
+        texts[i] = explain(&job->ranks[i]);
+    lam_print_folded(job, texts, "  ", " ");
+    lam_fold_free_texts(texts, (int)job->count);
+}
+
+void lam_print_why(struct lam_inspection *inspection)
+{
+    struct lam_sweep sweep =
+        lam_inspection_sweep(inspection, (struct lam_query){.parts = LAM_QUERY_NEEDS});
+    if (sweep.count == 0)
+        puts("no job is running");
+    LAM_SWEEP_EACH_JOB(job, &sweep) {
+        struct lam_patient patient = {.job = job.ranks->task.job};
+        char *report = lam_diagnose(&patient, job.ranks->channel);
+        printf("job %d: ", lam_job_number(patient.job));
+        if (report)
+            printf("deadlock: %s\n", report);
+        else
+            explain_job(&job);
+        free(report);
+        free(patient.reported);
+    }
+    lam_sweep_destroy(&sweep);
+}
