@@ -24,6 +24,7 @@ void lam_snapshot_code(struct lam_wire *wire, struct lam_snapshot *snapshot)
     CODE(members, member_count);
     CODE(messages, message_count);
     CODE(requests, request_count);
+    CODE(epochs, epoch_count);
     if (wire->reading)
         snapshot->contents = (char *)lam_wire_get_bytes(wire, &snapshot->content_bytes);
     else
@@ -39,5 +40,6 @@ void lam_snapshot_destroy(struct lam_snapshot *snapshot)
     free(snapshot->members);
     free(snapshot->messages);
     free(snapshot->requests);
+    free(snapshot->epochs);
     free(snapshot->contents);
 }

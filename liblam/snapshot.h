@@ -10,9 +10,9 @@ enum lam_query_part {
     LAM_QUERY_NEEDS = 1,    /* The long wait, and what could end it. */
     LAM_QUERY_COUNTERS = 2, /* Flows and communicators. */
     LAM_QUERY_MESSAGES = 4,
-    LAM_QUERY_CONTENTS = 8, /* Of the message with the query's `sequence`. */
-    LAM_QUERY_REQUESTS = 16,
-    LAM_QUERY_TIMING = 32, /* Has the rank time its calls for the query's `timing_ms`. */
+    LAM_QUERY_CONTENTS = 8,  /* Of the message with the query's `sequence`. */
+    LAM_QUERY_REQUESTS = 16, /* And epochs, which also come with the needs. */
+    LAM_QUERY_TIMING = 32,   /* Has the rank time its calls for the query's `timing_ms`. */
 };
 
 /* With no part, no rank is asked, and the daemons only copy the status records. */
@@ -44,6 +44,9 @@ enum lam_need_kind {
     LAM_NEED_MEETING, /* Each of the ranks must come to the meeting `number` of `context`. */
     LAM_NEED_FENCE,   /* Each of the ranks must enter its fence `number`. */
     LAM_NEED_PARTS,   /* Only the needs in the background can meet it. */
+    LAM_NEED_POST,    /* The rank must call MPI_Win_post. */
+    LAM_NEED_COMPLETE,
+    LAM_NEED_LOCK, /* Whoever holds the lock on the rank's part of the window must give it up. */
 };
 
 /* Why a send waits for its receive. */
@@ -56,6 +59,7 @@ struct lam_need {
     int32_t first_span, span_count; /* The ranks. */
     int32_t tag;                    /* NONE unless the program chose it. */
     int32_t hold;                   /* enum lam_send_hold */
+    int32_t exclusive, direct;      /* Of a lock. A direct one needs no answer from the rank. */
     uint64_t context, number;
     uint64_t bytes; /* Of a send. */
     char comm[LAM_RECORD_NAME];
@@ -81,6 +85,23 @@ struct lam_open_request {
     int32_t done;
 };
 
+enum lam_epoch_sort {
+    LAM_OPEN_FENCE,
+    LAM_OPEN_ACCESS,
+    LAM_OPEN_EXPOSURE,
+    LAM_OPEN_UNCHECKED_LOCK,
+    LAM_OPEN_SHARED_LOCK,
+    LAM_OPEN_EXCLUSIVE_LOCK,
+};
+
+/* An epoch of a window, as far as it concerns some ranks. A lock is listed once it is granted. */
+struct lam_open_epoch {
+    uint64_t context;
+    struct lam_rank_span ranks;
+    int32_t sort; /* enum lam_epoch_sort */
+    char window[LAM_RECORD_NAME];
+};
+
 /* Why a rank may proceed, whatever it needs. */
 enum lam_excuse {
     LAM_EXCUSE_NONE,
@@ -93,8 +114,9 @@ struct lam_snapshot {
     struct lam_standing {
         int32_t excuse;    /* enum lam_excuse */
         int32_t needs_all; /* The wait needs all of its needs, and not just one. */
-        uint64_t wait;     /* Counts the rank's long waits. */
-        uint64_t fences;   /* That it has entered. */
+        int64_t job_size;
+        uint64_t wait;   /* Counts the rank's long waits. */
+        uint64_t fences; /* That it has entered. */
         struct lam_record_wait about;
         struct lam_site site;
     } standing;
@@ -105,8 +127,10 @@ struct lam_snapshot {
     struct lam_rank_span *members; /* Of the communicator of a collective. */
     struct lam_record_message *messages;
     struct lam_open_request *requests;
+    struct lam_open_epoch *epochs;
     char *contents;
     int need_count, span_count, flow_count, tally_count, member_count, message_count, request_count;
+    int epoch_count;
     size_t content_bytes;
 };
 

@@ -1,4 +1,7 @@
 """Windows across hosts, and what becomes of their segments."""
+import json
+import re
+
 import pytest
 
 from harness import program
@@ -34,3 +37,18 @@ def test_a_killed_rank_leaves_no_segment(lam, when):
     lam.boot()
     assert "SIGKILL" in lam.refuse("mpirun", "-np", 2, program("windows"), when)
     lam.until(lambda: not lam.ipc_objects(), "the segments to go")
+
+
+def test_mpitask_shows_locks_and_epochs(lam):
+    lam.boot()
+    job = lam.start("mpirun", "-np", 2, program("windows"), "hold")
+    lam.until(lambda: "Win_lock " in lam.run("mpitask").out, "rank 1 to ask for the lock")
+    table = lam.run("mpitask", "--requests").out
+    assert re.search(r"Win_lock +0\S* +window grid", table)
+    assert re.search(r"epoch +shared lock +0-1 +window grid", table)
+    assert re.search(r"epoch +exposure +1 +window #2", table)
+    waiter = json.loads(lam.run("mpitask", "--requests", "--json").out)["tasks"][1]
+    assert waiter["epochs"] == [
+        {"kind": "access", "window": "window #2", "first_rank": 0, "last_rank": 0}]
+    assert "no deadlock can be proved" in lam.run("mpitask", "--why").out
+    assert job.finish().err == ""

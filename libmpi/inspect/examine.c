@@ -2,6 +2,7 @@
 #include "libmpi/inspect/examine.h"
 
 #include "libmpi/coll/collective.h"
+#include "libmpi/inspect/epochs.h"
 #include "libmpi/inspect/needs.h"
 #include "libmpi/inspect/site.h"
 #include "libmpi/inspect/timing.h"
@@ -184,6 +185,8 @@ void lam_inspect_examine(const struct lam_query *query, struct lam_snapshot *sna
         lam_rpi_each_unmatched(list_message, &(struct listing){query, .snapshot = snapshot});
     if (query->parts & LAM_QUERY_REQUESTS)
         list_requests(snapshot, query->limit);
+    if (query->parts & (LAM_QUERY_NEEDS | LAM_QUERY_REQUESTS))
+        lam_inspect_epochs(snapshot);
     if (query->parts & LAM_QUERY_TIMING)
         lam_timing_extend(query->timing_ms);
     lam_engine_end_visit();

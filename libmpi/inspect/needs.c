@@ -170,6 +170,11 @@ void lam_needs_add_meeting(struct lam_needs *needs, const struct lam_comm *comm,
         LAM_ANY);
 }
 
+void lam_needs_add_epoch(struct lam_needs *needs, const struct lam_need *need, int process)
+{
+    add(needs, *need, process);
+}
+
 void lam_needs_add_fence(struct lam_needs *needs)
 {
     add(needs, (struct lam_need){.kind = LAM_NEED_FENCE, .number = lam_library_fences()}, LAM_ANY);
@@ -232,6 +237,7 @@ void lam_needs_collect(struct lam_snapshot *snapshot)
     struct lam_standing *standing = &snapshot->standing;
     const struct lam_wait *wait = lam_wait_long(&standing->wait);
     standing->excuse = find_excuse(snapshot, wait);
+    standing->job_size = lam_self->size;
     standing->fences = lam_library_fences();
     if (!wait)
         return;

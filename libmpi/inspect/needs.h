@@ -24,6 +24,9 @@ void lam_needs_add_message(struct lam_needs *needs, const struct lam_envelope *w
 /* A meeting that nobody leaves until every member of `comm` has come to it. */
 void lam_needs_add_meeting(struct lam_needs *needs, const struct lam_comm *comm, uint64_t number);
 
+/* Something of a window, whose kind and context `need` gives. */
+void lam_needs_add_epoch(struct lam_needs *needs, const struct lam_need *need, int process);
+
 /* The job's fence. */
 void lam_needs_add_fence(struct lam_needs *needs);
 

@@ -73,7 +73,7 @@ static bool has_posted(void *subject)
 
 int lam_epoch_await_post(struct lam_win *win, struct lam_target *target)
 {
-    int rc = lam_win_wait_for(win, target, has_posted, target);
+    int rc = lam_win_wait_for(win, target, LAM_NEED_POST, has_posted, target);
     /* Another thread may have waited for the same post. */
     if (rc == MPI_SUCCESS && !target->open) {
         target->posts--;
@@ -144,7 +144,8 @@ int lam_win_wait(struct lam_win *win)
         return rc;
     for (int i = 0; i < party->count; i++) {
         struct lam_target *origin = member(win, party, i);
-        rc = lam_first_error(rc, lam_win_wait_for(win, origin, has_completed, origin));
+        rc = lam_first_error(
+            rc, lam_win_wait_for(win, origin, LAM_NEED_COMPLETE, has_completed, origin));
         origin->completes -= has_completed(origin);
     }
     party->active = false;

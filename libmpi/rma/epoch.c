@@ -1,6 +1,8 @@
 /* Which epochs a window is in, and whether an operation belongs to one. */
 #include "libmpi/rma/epoch.h"
 
+#include "libmpi/inspect/needs.h"
+
 static unsigned open_epochs(const struct lam_win *win)
 {
     return win->fence_used * LAM_EPOCH_FENCE | win->access.active * LAM_EPOCH_START |
@@ -49,21 +51,35 @@ int lam_target_check_alive(const struct lam_target *target)
 }
 
 struct condition {
+    const struct lam_win *win;
+    const struct lam_target *target;
+    enum lam_need_kind need;
     bool (*ready)(void *subject);
     void *subject;
-    int process;
 };
 
 static bool is_settled(void *subject)
 {
     const struct condition *condition = subject;
-    return condition->ready(condition->subject) || lam_process_failure(condition->process);
+    return condition->ready(condition->subject) || lam_process_failure(condition->target->process);
+}
+
+static void explain(void *subject, struct lam_needs *needs)
+{
+    const struct condition *condition = subject;
+    struct lam_need need = {.kind = condition->need,
+                            .tag = LAM_RECORD_NONE,
+                            .exclusive = condition->target->lock == LAM_LOCKED_EXCLUSIVE,
+                            .direct = condition->win->direct,
+                            .context = condition->win->comm->context};
+    lam_needs_add_epoch(needs, &need, condition->target->process);
 }
 
 int lam_win_wait_for(const struct lam_win *win, const struct lam_target *target,
-                     bool (*ready)(void *subject), void *subject)
+                     enum lam_need_kind need, bool (*ready)(void *subject), void *subject)
 {
     struct lam_about about = lam_win_about(win, target->rank);
-    lam_wait_until(is_settled, &(struct condition){ready, subject, target->process}, &about);
+    lam_wait_explained(is_settled, &(struct condition){win, target, need, ready, subject}, &about,
+                       explain);
     return ready(subject) ? MPI_SUCCESS : lam_target_check_alive(target);
 }

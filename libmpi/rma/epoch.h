@@ -2,6 +2,7 @@
 #ifndef LAM_RMA_EPOCH_H
 #define LAM_RMA_EPOCH_H
 
+#include "liblam/snapshot.h"
 #include "libmpi/p2p/wait.h"
 #include "libmpi/rma/window.h"
 
@@ -25,9 +26,10 @@ int lam_epoch_enter(struct lam_win *win, struct lam_target *target);
 int lam_epoch_await_post(struct lam_win *win, struct lam_target *target);
 int lam_epoch_acquire(struct lam_win *win, struct lam_target *target, enum lam_lock_mode mode);
 
-/* Waits until ready(subject) holds, or fails because the target has. */
+/* Waits until ready(subject) holds, or fails because the target has. `need` is what the wait is
+ * for, or LAM_NEED_UNKNOWN if no program has to do anything to end it. */
 int lam_win_wait_for(const struct lam_win *win, const struct lam_target *target,
-                     bool (*ready)(void *subject), void *subject);
+                     enum lam_need_kind need, bool (*ready)(void *subject), void *subject);
 
 int lam_target_check_alive(const struct lam_target *target);
 

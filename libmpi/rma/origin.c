@@ -148,7 +148,7 @@ int lam_origin_issue(struct lam_win *win, const struct lam_access *access,
 {
     struct lam_target *target = access->target;
     if (LAM_UNLIKELY(target->pending_count >= MOST_PENDING)) {
-        int rc = lam_win_wait_for(win, target, has_room, target);
+        int rc = lam_win_wait_for(win, target, LAM_NEED_UNKNOWN, has_room, target);
         if (rc != MPI_SUCCESS)
             return rc;
     }

@@ -60,7 +60,7 @@ static int acquire_directly(struct lam_win *win, struct lam_target *target, bool
     if (!has_come(&turn)) {
         /* Either release_directly() sees this, or the wait sees the returned ticket. */
         atomic_fetch_add(&turn.locks->waiters, 1);
-        rc = lam_win_wait_for(win, target, has_come, &turn);
+        rc = lam_win_wait_for(win, target, LAM_NEED_LOCK, has_come, &turn);
         atomic_fetch_sub(&turn.locks->waiters, 1);
     }
     target->open = rc == MPI_SUCCESS;
@@ -86,7 +86,7 @@ int lam_epoch_acquire(struct lam_win *win, struct lam_target *target, enum lam_l
 {
     /* Under MPI_Win_lock_all, another thread may have asked already. */
     if (target->lock != LAM_UNLOCKED)
-        return lam_win_wait_for(win, target, is_open, target);
+        return lam_win_wait_for(win, target, LAM_NEED_LOCK, is_open, target);
     target->lock = mode;
     if (mode == LAM_LOCKED_UNCHECKED) {
         target->open = true;
@@ -95,7 +95,7 @@ int lam_epoch_acquire(struct lam_win *win, struct lam_target *target, enum lam_l
     if (win->direct)
         return acquire_directly(win, target, mode == LAM_LOCKED_EXCLUSIVE);
     lam_notice_send(win, target, LAM_ACTION_LOCK, mode == LAM_LOCKED_EXCLUSIVE);
-    return lam_win_wait_for(win, target, is_open, target);
+    return lam_win_wait_for(win, target, LAM_NEED_LOCK, is_open, target);
 }
 
 /* Gives up the lock behind the operations, which are complete after lam_origin_await(). */

@@ -26,6 +26,7 @@ void lam_frame_deliver(struct lam_peer *peer, const struct lam_envelope *envelop
     if (handler)
         handler->take(envelope, offset, bytes, count);
     if (offset + count == envelope->length) {
+        peer->arrived++;
         lam_count(&peer->traffic->received_messages, 1);
         lam_count(&peer->traffic->received_bytes, envelope->length);
     }

@@ -131,6 +131,7 @@ static inline bool start_frame(struct lam_transfer *frame, enum lam_layer layer,
     lam_count(&peer->traffic->sent_messages, 1);
     lam_count(&peer->traffic->sent_bytes, frame->to_move);
     peer->sent_bytes += frame->to_move;
+    peer->sent_beside_ids++;
     return peer->failed || (!peer->envelopes.first && push(frame));
 }
 

@@ -1,4 +1,5 @@
 /* Every scenario deadlocks. tests/test_deadlock.py has the rank counts, and what must be said. */
+#include "rma/windows.h"
 #include "tests/programs/scenario.h"
 
 #include <pthread.h>
@@ -203,6 +204,47 @@ static void intercomm(void)
     MPI_Recv(numbers, 1, MPI_INT, MPI_ANY_SOURCE, 3, inter, MPI_STATUS_IGNORE);
 }
 
+static void crossed_locks(void)
+{
+    MPI_Win win = open_window(ALLOCATED, 8).win;
+    MPI_Win_set_name(win, "grid");
+    MPI_Win_lock(MPI_LOCK_EXCLUSIVE, rank, 0, win);
+    MPI_Barrier(WORLD);
+    MPI_Win_lock(MPI_LOCK_SHARED, 1 - rank, 0, win);
+}
+
+/* The target is in no wait, and has no part in it. */
+static void lock_held_in_receive(void)
+{
+    MPI_Win win = open_window(CREATED, 8).win;
+    if (rank == 1)
+        MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, win);
+    MPI_Barrier(WORLD);
+    if (rank == 0)
+        pause();
+    else if (rank == 1)
+        RECEIVE(1, 2, 3);
+    else
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, win);
+}
+
+/* Ranks 0 and 1 wait before they complete, and nobody posts for rank 2. */
+static void unmatched_epochs(void)
+{
+    MPI_Win win = open_window(CREATED, 8).win;
+    MPI_Win_post(rank < 2 ? group_of(1 - rank) : MPI_GROUP_EMPTY, 0, win);
+    MPI_Win_start(group_of(rank < 2 ? 1 - rank : 0), 0, win);
+    MPI_Put(numbers, 1, MPI_INT, rank < 2 ? 1 - rank : 0, 0, 1, MPI_INT, win);
+    MPI_Win_wait(win);
+}
+
+static void skipped_fence(void)
+{
+    MPI_Win win = open_window(CREATED, 8).win;
+    if (rank == 0)
+        MPI_Win_fence(0, win);
+}
+
 static void while_another_computes(void)
 {
     if (rank == 0)
@@ -282,6 +324,10 @@ int main(int argc, char **argv)
         CASE(different_roots),
         CASE(crossed_collectives),
         CASE(intercomm),
+        CASE(crossed_locks),
+        CASE(lock_held_in_receive),
+        CASE(unmatched_epochs),
+        CASE(skipped_fence),
         CASE(while_another_computes),
         CASE(with_workers),
         CASE(one_thread_multiple),

@@ -24,6 +24,30 @@ static void fill(const char *bytes, const char *count)
         open_window(SHARED, strtol(bytes, NULL, 10));
 }
 
+/* Rank 0 stays in its epochs until its input ends. Rank 1 waits for one of the locks. */
+static void hold_epochs(void)
+{
+    MPI_Win locked = open_window(CREATED, 8).win, posted = open_window(ALLOCATED, 8).win;
+    MPI_Win_set_name(locked, "grid");
+    if (rank == 0) {
+        MPI_Win_lock_all(0, locked);
+        MPI_Put(&rank, 1, MPI_INT, 1, 0, 1, MPI_INT, locked);
+        MPI_Win_post(group_of(1), 0, posted);
+    }
+    MPI_Barrier(WORLD);
+    if (rank == 0) {
+        while (getchar() != EOF)
+            continue;
+        MPI_Win_unlock_all(locked);
+        MPI_Win_wait(posted);
+    } else {
+        MPI_Win_start(group_of(0), 0, posted);
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, locked);
+        MPI_Win_unlock(0, locked);
+        MPI_Win_complete(posted);
+    }
+}
+
 int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
@@ -31,6 +55,8 @@ int main(int argc, char **argv)
     MPI_Comm_size(WORLD, &size);
     if (strcmp(argv[1], "fill") == 0) {
         fill(argv[2], argv[3]);
+    } else if (strcmp(argv[1], "hold") == 0) {
+        hold_epochs();
     } else if (strcmp(argv[1], "die-making") == 0) {
         dies_in_shmat = 1;
         open_window(ALLOCATED, 4096);

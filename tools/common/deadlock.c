@@ -55,12 +55,43 @@ static bool has_come(const struct lam_suspect *member, const struct lam_need *ne
     return false;
 }
 
+const struct lam_open_epoch *lam_lock_held(const struct lam_snapshot *snapshot, uint64_t context,
+                                           int target)
+{
+    for (int i = 0; i < snapshot->epoch_count; i++) {
+        const struct lam_open_epoch *epoch = &snapshot->epochs[i];
+        if (epoch->context == context && epoch->sort >= LAM_OPEN_SHARED_LOCK &&
+            epoch->ranks.first <= target && target <= epoch->ranks.last)
+            return epoch;
+    }
+    return NULL;
+}
+
+/* A shared lock stands in the way of another if an exclusive one was asked for in between. That
+ * must be so if the second is waiting, and neither its request nor its grant can be on the way. */
+static int find_holder(const struct lam_suspect *ranks, int rank, const struct lam_need *need)
+{
+    const struct lam_snapshot *waiter = ranks[rank].now;
+    int target = waiter->spans[need->first_span].first;
+    bool any_lock = need->exclusive || need->direct || ranks[target].fate == LAM_STUCK;
+    for (int other = 0; other < waiter->standing.job_size; other++) {
+        const struct lam_open_epoch *lock =
+            ranks[other].fate == LAM_STUCK ? lam_lock_held(ranks[other].now, need->context, target)
+                                           : NULL;
+        if (lock && (any_lock || lock->sort == LAM_OPEN_EXCLUSIVE_LOCK))
+            return other;
+    }
+    return MAY_BE_MET;
+}
+
 /* A rank that stands in the way of a need, NOBODY if it cannot be met all the same, or MAY_BE_MET.
  */
 static int find_obstacle(const struct lam_suspect *ranks, int rank, const struct lam_need *need)
 {
     if (need->kind == LAM_NEED_UNKNOWN)
         return MAY_BE_MET;
+    if (need->kind == LAM_NEED_LOCK)
+        return find_holder(ranks, rank, need);
     bool needs_each = need->kind == LAM_NEED_MEETING || need->kind == LAM_NEED_FENCE;
     int obstacle = NOBODY;
     const struct lam_rank_span *spans = ranks[rank].now->spans + need->first_span;

@@ -26,4 +26,8 @@ int lam_deadlock_find(struct lam_suspect *ranks, int size);
 /* Afterwards: whether the free ranks could meet a need of a stuck one. */
 bool lam_need_may_be_met(const struct lam_suspect *ranks, int rank, const struct lam_need *need);
 
+/* The rank's shared or exclusive lock on a target's part of a window, or NULL. */
+const struct lam_open_epoch *lam_lock_held(const struct lam_snapshot *snapshot, uint64_t context,
+                                           int target);
+
 #endif

@@ -29,6 +29,12 @@ static void LAM_PRINTF(2, 3) hint(struct hints *hints, const char *format, ...)
     va_end(values);
 }
 
+static void sum_up(const struct hints *hints)
+{
+    if (hints->count > MOST_OF_A_SORT)
+        fprintf(hints->out, " (and %d more like this)", hints->count - MOST_OF_A_SORT);
+}
+
 static const struct lam_snapshot *stuck_at(const struct lam_case *found, int rank)
 {
     return rank >= 0 && found->ranks[rank].fate == LAM_STUCK ? found->ranks[rank].now : NULL;
@@ -170,6 +176,33 @@ static void hint_collective(struct hints *hints, int rank, bool *covered)
     lam_fold_free_texts(deeds, found->size);
 }
 
+static void hint_window(struct hints *hints, int rank)
+{
+    const struct lam_snapshot *snapshot = stuck_at(hints->found, rank);
+    const struct lam_need *need = snapshot->needs;
+    int obstacle = hints->found->ranks[rank].waits_for, peer = lam_need_peer(snapshot, need);
+    struct lam_name_text window = lam_name_escape(need->comm);
+    if (need->kind == LAM_NEED_POST || need->kind == LAM_NEED_COMPLETE)
+        hint(hints, "rank %d has not called %s for rank %d on %s", peer,
+             need->kind == LAM_NEED_POST ? "MPI_Win_post" : "MPI_Win_complete", rank, window.text);
+    if (need->kind != LAM_NEED_LOCK || !stuck_at(hints->found, obstacle))
+        return;
+    const struct lam_open_epoch *lock =
+        lam_lock_held(stuck_at(hints->found, obstacle), need->context, peer);
+    if (lock)
+        hint(hints, "rank %d holds %s lock on rank %d of %s, and rank %d waits for %s one",
+             obstacle, lock->sort == LAM_OPEN_EXCLUSIVE_LOCK ? "an exclusive" : "a shared", peer,
+             window.text, rank, need->exclusive ? "an exclusive" : "a shared");
+}
+
+static void hint_windows(struct hints hints)
+{
+    for (int rank = 0; rank < hints.found->size; rank++)
+        if (stuck_at(hints.found, rank))
+            hint_window(&hints, rank);
+    sum_up(&hints);
+}
+
 static bool is_finalizing(const struct lam_snapshot *snapshot)
 {
     return snapshot && snapshot->needs[0].kind == LAM_NEED_FENCE;
@@ -183,12 +216,6 @@ static void hint_finalized(struct hints *hints)
         if (stuck_at(found, rank) && is_finalizing(stuck_at(found, peer)))
             hint(hints, "rank %d waits for rank %d, which has called MPI_Finalize", rank, peer);
     }
-}
-
-static void sum_up(const struct hints *hints)
-{
-    if (hints->count > MOST_OF_A_SORT)
-        fprintf(hints->out, " (and %d more like this)", hints->count - MOST_OF_A_SORT);
 }
 
 void lam_report_hints(FILE *out, const struct lam_case *found)
@@ -207,6 +234,7 @@ void lam_report_hints(FILE *out, const struct lam_case *found)
     fputs(strays, out);
     free(strays);
     hint_holds(&holds);
+    hint_windows(none);
 
     bool *covered = lam_allocate(found->size, sizeof *covered);
     for (int rank = 0; rank < found->size; rank++)

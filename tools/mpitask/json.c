@@ -66,6 +66,21 @@ static json_t *describe_requests(const struct lam_sighting *rank)
     return list;
 }
 
+static json_t *describe_epochs(const struct lam_sighting *rank)
+{
+    if (rank->task.asked && !rank->answered)
+        return json_null();
+    json_t *list = json_array();
+    for (int i = 0; i < rank->snapshot.epoch_count; i++) {
+        const struct lam_open_epoch *epoch = &rank->snapshot.epochs[i];
+        json_array_append_new(
+            list, json_pack("{ss so si si}", "kind", lam_epoch_sort_name(epoch), "window",
+                            lam_json_text(epoch->window, sizeof epoch->window), "first_rank",
+                            epoch->ranks.first, "last_rank", epoch->ranks.last));
+    }
+    return list;
+}
+
 static json_t *describe_stack(const char *stack)
 {
     if (!stack)
@@ -93,8 +108,10 @@ void lam_print_tasks_json(const struct lam_sweep *sweep, char *const *stacks, bo
                       lam_task_state(task), "wait", describe_wait(task), "quiet_seconds",
                       lam_tasks_quiet_s(&(struct lam_sweep){rank, 1}), "traffic",
                       describe_traffic(&task->record));
-        if (requests)
+        if (requests) {
             json_object_set_new(item, "requests", describe_requests(rank));
+            json_object_set_new(item, "epochs", describe_epochs(rank));
+        }
         if (stacks)
             json_object_set_new(item, "stack", describe_stack(stacks[i]));
         json_array_append_new(list, item);

@@ -17,7 +17,7 @@ static const char usage[] =
     "  -gps          add each rank's node to its name\n"
     "  -c            describe the communicator of each call\n"
     "  -d            describe the data of each call\n"
-    "  --requests    add each rank's first 100 pending requests\n"
+    "  --requests    add each rank's first 100 pending requests, and its windows' epochs\n"
     "\n"
     "In place of that table:\n"
     "  --jobs        list the jobs\n"

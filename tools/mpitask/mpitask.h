@@ -22,6 +22,7 @@ double lam_task_waited_s(const struct lam_task *task);
 double lam_tasks_quiet_s(const struct lam_sweep *ranks);
 
 const char *lam_request_sort_name(const struct lam_open_request *request);
+const char *lam_epoch_sort_name(const struct lam_open_epoch *epoch);
 
 /* table.c */
 void lam_print_tasks(const struct lam_sweep *sweep, const struct lam_details *details);

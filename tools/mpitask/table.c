@@ -27,6 +27,17 @@ static void print_call(const char *name, const char *call, const struct lam_reco
                           });
 }
 
+static void print_epoch(const struct lam_open_epoch *epoch)
+{
+    struct lam_rank_span ranks = epoch->ranks;
+    struct lam_cell peers = ranks.first == ranks.last
+                                ? lam_cell_number(ranks.first)
+                                : lam_cell_format("%d-%d", ranks.first, ranks.last);
+    lam_inspect_print_row(widths,
+                          (const char *[]){"    epoch", lam_epoch_sort_name(epoch), peers.text, "",
+                                           lam_cell_name(epoch->window).text, "", ""});
+}
+
 static void print_detail(const char *label, struct lam_cell value)
 {
     lam_inspect_print_row((const int[]){4, 14, 1, 0}, (const char *[]){"", label, value.text});
@@ -67,6 +78,8 @@ static void print_task(const struct lam_sighting *rank, const struct lam_details
         print_call(request->done ? "    request, done" : "    request",
                    lam_request_sort_name(request), &request->about);
     }
+    for (int i = 0; i < rank->snapshot.epoch_count; i++)
+        print_epoch(&rank->snapshot.epochs[i]);
     if (details->comm && waiting && *wait->comm)
         print_detail("communicator",
                      lam_cell_format("%.32s, rank %d of %d, context %" PRIx64, wait->comm,

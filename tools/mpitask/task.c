@@ -52,3 +52,14 @@ const char *lam_request_sort_name(const struct lam_open_request *request)
                                         [LAM_SORT_OTHER] = "other"};
     return names[request->sort];
 }
+
+const char *lam_epoch_sort_name(const struct lam_open_epoch *epoch)
+{
+    static const char *const names[] = {[LAM_OPEN_FENCE] = "fence",
+                                        [LAM_OPEN_ACCESS] = "access",
+                                        [LAM_OPEN_EXPOSURE] = "exposure",
+                                        [LAM_OPEN_UNCHECKED_LOCK] = "unchecked lock",
+                                        [LAM_OPEN_SHARED_LOCK] = "shared lock",
+                                        [LAM_OPEN_EXCLUSIVE_LOCK] = "exclusive lock"};
+    return names[epoch->sort];
+}

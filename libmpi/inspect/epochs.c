@@ -1,0 +1,60 @@
+/* Puts the epochs of windows into a snapshot. Leaving one out can only hide a deadlock. */
+#include "libmpi/inspect/epochs.h"
+
+#include "libmpi/rma/window.h"
+
+#include <stdio.h>
+
+enum { MOST_EPOCHS = 256 };
+
+static void add(struct lam_snapshot *snapshot, const struct lam_win *win, enum lam_epoch_sort sort,
+                int rank)
+{
+    int process = win->targets[rank].process, count = snapshot->epoch_count;
+    struct lam_open_epoch *last = count > 0 ? &snapshot->epochs[count - 1] : NULL;
+    if (process >= lam_self->size)
+        return;
+    if (last && last->context == win->comm->context && last->sort == (int32_t)sort &&
+        last->ranks.last == process - 1) {
+        last->ranks.last = process;
+    } else if (count < MOST_EPOCHS) {
+        snapshot->epochs = lam_reallocate(snapshot->epochs, count + 1, sizeof *last);
+        last = memset(&snapshot->epochs[snapshot->epoch_count++], 0, sizeof *last);
+        last->context = win->comm->context;
+        last->ranks = (struct lam_rank_span){process, process};
+        last->sort = sort;
+        snprintf(last->window, sizeof last->window, "%.31s", win->comm->name);
+    }
+}
+
+static void add_party(struct lam_snapshot *snapshot, const struct lam_win *win,
+                      enum lam_epoch_sort sort, const struct lam_party *party)
+{
+    for (int i = 0; party->active && i < party->count; i++)
+        add(snapshot, win, sort, party->ranks[i]);
+}
+
+static void add_window(struct lam_snapshot *snapshot, const struct lam_win *win)
+{
+    static const enum lam_epoch_sort locks[] = {[LAM_LOCKED_SHARED] = LAM_OPEN_SHARED_LOCK,
+                                                [LAM_LOCKED_EXCLUSIVE] = LAM_OPEN_EXCLUSIVE_LOCK,
+                                                [LAM_LOCKED_UNCHECKED] = LAM_OPEN_UNCHECKED_LOCK};
+    for (int rank = 0; rank < win->comm->size; rank++) {
+        const struct lam_target *target = &win->targets[rank];
+        if (win->fence_used)
+            add(snapshot, win, LAM_OPEN_FENCE, rank);
+        else if (target->open && target->lock != LAM_UNLOCKED)
+            add(snapshot, win, locks[target->lock], rank);
+    }
+    add_party(snapshot, win, LAM_OPEN_ACCESS, &win->access);
+    add_party(snapshot, win, LAM_OPEN_EXPOSURE, &win->exposure);
+}
+
+void lam_inspect_epochs(struct lam_snapshot *snapshot)
+{
+    for (uintptr_t index = 0; index < lam_objects.length; index++) {
+        const struct lam_win *win = lam_object_find(index, LAM_KIND_WIN);
+        if (win)
+            add_window(snapshot, win);
+    }
+}

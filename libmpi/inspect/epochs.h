@@ -1,0 +1,10 @@
+/* The open epochs of this rank's windows. */
+#ifndef LAM_INSPECT_EPOCHS_H
+#define LAM_INSPECT_EPOCHS_H
+
+#include "liblam/snapshot.h"
+
+/* Lists them, up to a bound. The caller visits the engine. */
+void lam_inspect_epochs(struct lam_snapshot *snapshot);
+
+#endif
