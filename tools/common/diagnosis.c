@@ -1,5 +1,6 @@
 /* A first, cheap sweep leaves out the counters, and so can only raise a suspicion. Two full sweeps
- * then settle it. */
+ * then settle it. While some ranks are free, the sweeps go on until no more of them get stuck, so
+ * that a rank which is a little late is in the same report as the others. */
 #include "tools/common/diagnosis.h"
 
 #include "liblam/memory.h"
@@ -71,15 +72,30 @@ static char *report(struct lam_patient *patient, struct lam_channel *channel,
     return text;
 }
 
+static int count_fate(const struct lam_suspect *ranks, int size, enum lam_fate fate)
+{
+    int count = 0;
+    for (int rank = 0; rank < size; rank++)
+        count += ranks[rank].fate == fate;
+    return count;
+}
+
 char *lam_diagnose(struct lam_patient *patient, struct lam_channel *channel)
 {
-    enum { PARTS = LAM_QUERY_NEEDS | LAM_QUERY_COUNTERS };
+    enum { PARTS = LAM_QUERY_NEEDS | LAM_QUERY_COUNTERS | LAM_QUERY_MESSAGES };
     struct lam_sweep before = {0}, now = {0};
     struct lam_suspect *ranks = NULL;
-    if (is_suspect(patient, channel) && take(&before, patient, channel, PARTS)) {
+    bool growing = is_suspect(patient, channel) && take(&now, patient, channel, PARTS);
+    for (int stuck = 0; growing;) {
+        free(ranks);
+        lam_sweep_destroy(&before);
+        before = now;
+        now = (struct lam_sweep){0};
         poll(NULL, 0, PAUSE_MS);
-        if (take(&now, patient, channel, PARTS | LAM_QUERY_MESSAGES))
-            ranks = judge(patient, &before, &now);
+        ranks = take(&now, patient, channel, PARTS) ? judge(patient, &before, &now) : NULL;
+        int size = ranks ? now.ranks->task.size : 0, earlier = stuck;
+        stuck = count_fate(ranks, size, LAM_STUCK);
+        growing = stuck > earlier && count_fate(ranks, size, LAM_FREE) > 0;
     }
     char *text = ranks ? report(patient, channel, ranks, now.ranks->task.size) : NULL;
     free(ranks);
