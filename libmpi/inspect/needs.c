@@ -189,6 +189,14 @@ static void keep_stalled(const struct lam_transfer *transfer, int process, void 
     needs->stalled[count] = (struct stalled){transfer, process};
 }
 
+/* Whether the end of a transfer may start something that a provable wait depends on. The answer to
+ * a knock at a port goes to a rank that connects, which counts as able to proceed anyway. */
+static bool works_in_background(const struct lam_transfer *transfer)
+{
+    return transfer->on_done && transfer->envelope.lane != LAM_LANE_CHECK &&
+           transfer->envelope.lane != LAM_LANE_CREATION;
+}
+
 /* Returns whether they all found room. */
 static bool list_needs(struct lam_snapshot *snapshot, const struct lam_wait *wait)
 {
@@ -196,11 +204,9 @@ static bool list_needs(struct lam_snapshot *snapshot, const struct lam_wait *wai
     lam_rpi_each_stalled(keep_stalled, &needs);
     qsort(needs.stalled, needs.stalled_count, sizeof *needs.stalled, by_address);
     wait->explain(wait->subject, &needs);
-    for (size_t i = 0; i < needs.stalled_count; i++) {
-        const struct lam_transfer *transfer = needs.stalled[i].transfer;
-        if (transfer->on_done && transfer->envelope.lane != LAM_LANE_CHECK)
+    for (size_t i = 0; i < needs.stalled_count; i++)
+        if (works_in_background(needs.stalled[i].transfer))
             add_stalled(&needs, &needs.stalled[i], true);
-    }
     free(needs.stalled);
     return !needs.overflowed;
 }

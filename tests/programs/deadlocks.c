@@ -270,6 +270,15 @@ static void one_thread_multiple(void)
     both_receive();
 }
 
+/* A spawn opens and closes a port too. */
+static void after_a_port(void)
+{
+    char port[MPI_MAX_PORT_NAME];
+    MPI_Open_port(MPI_INFO_NULL, port);
+    MPI_Close_port(port);
+    both_receive();
+}
+
 static void spawned(void)
 {
     MPI_Comm children;
@@ -331,6 +340,7 @@ int main(int argc, char **argv)
         CASE(while_another_computes),
         CASE(with_workers),
         CASE(one_thread_multiple),
+        CASE(after_a_port),
         CASE(spawned),
     };
     (void)argc;
