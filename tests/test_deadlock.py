@@ -59,6 +59,7 @@ KINDS = [
     ("while_another_computes", 3, "2 of 3 ranks", "cycle: rank 1 -> 2 -> 1"),
     ("with_workers", 2, PAIR),
     ("one_thread_multiple", 2, PAIR),
+    ("after_file_work_multiple", 2, PAIR),
     ("after_a_port", 2, PAIR),
     ("spawned", 1, "deadlock in a spawned job", PAIR),
 ]

@@ -4,6 +4,7 @@
 #include "libmpi/core/lifetime.h"
 #include "libmpi/inspect/check.h"
 #include "libmpi/inspect/site.h"
+#include "libmpi/io/worker.h"
 #include "rpi/base/attendant.h"
 #include "rpi/base/survey.h"
 #include "rpi/base/wait.h"
@@ -211,7 +212,7 @@ static bool list_needs(struct lam_snapshot *snapshot, const struct lam_wait *wai
     return !needs.overflowed;
 }
 
-/* Whether there is a thread beside the one that waits, the helper and the attendant. */
+/* Whether there is a thread beside the one that waits and the library's own. */
 static bool has_other_threads(void)
 {
     DIR *tasks = opendir("/proc/self/task");
@@ -221,7 +222,7 @@ static bool has_other_threads(void)
     for (const struct dirent *task; (task = readdir(tasks));)
         count += task->d_name[0] != '.';
     closedir(tasks);
-    return count != 2 + lam_attendant_exists();
+    return count != 2 + lam_attendant_exists() + lam_worker_exists();
 }
 
 static enum lam_excuse find_excuse(struct lam_snapshot *snapshot, const struct lam_wait *wait)

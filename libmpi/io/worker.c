@@ -54,6 +54,11 @@ void lam_worker_submit(struct lam_chore *chore)
     pthread_cond_signal(&changed);
 }
 
+bool lam_worker_exists(void)
+{
+    return running;
+}
+
 void lam_worker_stop(void)
 {
     if (!running)

@@ -13,6 +13,9 @@ struct lam_chore {
 /* Chores run one at a time, in order. */
 void lam_worker_submit(struct lam_chore *chore);
 
+/* Whether the thread has been started. The caller holds the engine. */
+bool lam_worker_exists(void);
+
 /* Ends the thread, if there is one, once its chores are done. */
 void lam_worker_stop(void);
 

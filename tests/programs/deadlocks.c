@@ -270,6 +270,16 @@ static void one_thread_multiple(void)
     both_receive();
 }
 
+static void after_file_work_multiple(void)
+{
+    MPI_File file;
+    MPI_Request request;
+    MPI_File_open(MPI_COMM_SELF, program, MPI_MODE_RDONLY, MPI_INFO_NULL, &file);
+    CHECK(MPI_File_iread(file, numbers, 1, MPI_INT, &request) == MPI_SUCCESS);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    both_receive();
+}
+
 /* A spawn opens and closes a port too. */
 static void after_a_port(void)
 {
@@ -340,6 +350,7 @@ int main(int argc, char **argv)
         CASE(while_another_computes),
         CASE(with_workers),
         CASE(one_thread_multiple),
+        CASE(after_file_work_multiple),
         CASE(after_a_port),
         CASE(spawned),
     };
