@@ -42,6 +42,10 @@ def test_each_mistake_is_reported_once_with_its_lines(lam, rpi, hosts):
     assert start(lam, "correct", *flags).finish().err == ""
 
 
+def test_a_message_that_comes_before_its_communicator_is_not_left_over(lam):
+    assert start(lam, "early_message", "--check").finish().err == ""
+
+
 def test_a_program_that_needs_buffering_deadlocks_only_under_check(lam):
     assert start(lam, "needs_buffering").finish().err == ""
     assert start(lam, "other_type").finish().err == ""

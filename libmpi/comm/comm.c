@@ -6,6 +6,7 @@
 #include "libmpi/env/session.h"
 #include "libmpi/error/errhandler.h"
 #include "libmpi/info/info.h"
+#include "libmpi/inspect/check.h"
 #include "libmpi/p2p/bsend.h"
 #include "libmpi/topo/topo.h"
 
@@ -66,6 +67,8 @@ struct lam_comm *lam_comm_assemble(uint64_t context, struct lam_group *group,
                                    struct lam_group *remote, struct lam_errhandler *errhandler)
 {
     struct lam_comm *comm = assemble_alone(context, group, remote, errhandler);
+    if (lam_checking)
+        lam_check_context(context);
     if (remote != group)
         comm->local = assemble_internal(comm, LAM_COMM_LOCAL, group);
     return comm;

@@ -3,6 +3,7 @@
 
 #include "api/comm.h"
 #include "libmpi/error/errhandler.h"
+#include "libmpi/inspect/check.h"
 #include "libmpi/p2p/request.h"
 #include "libmpi/topo/topo.h"
 
@@ -128,6 +129,8 @@ static int create_among(struct lam_group *group, uint64_t seed, struct lam_errha
         return rc;
     }
     comm->context = context;
+    if (lam_checking)
+        lam_check_context(context);
     *result = comm;
     return MPI_SUCCESS;
 }

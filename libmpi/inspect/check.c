@@ -25,6 +25,10 @@ static size_t origin_count;
 static const struct lam_request *candidate;
 static const struct lam_call *latest_call;
 
+/* Of every communicator that this rank has had. */
+static uint64_t *contexts;
+static size_t context_count;
+
 void lam_check_open(void)
 {
     lam_checking = lam_self->checked;
@@ -116,6 +120,22 @@ static void judge_unreceived(const struct lam_claim *sent, const struct lam_clai
                        sent->site.rank, sent->data, sent->tag, sent->comm, ours->site.rank);
 }
 
+void lam_check_context(uint64_t context)
+{
+    if ((context_count & (context_count - 1)) == 0)
+        contexts = lam_reallocate(contexts, 2 * context_count + 1, sizeof *contexts);
+    contexts[context_count++] = context;
+}
+
+/* A message may be for a communicator that a later session, or MPI_Init, has yet to make. */
+static bool is_early(const struct lam_envelope *message)
+{
+    for (size_t i = 0; i < context_count; i++)
+        if (contexts[i] == message->context)
+            return false;
+    return true;
+}
+
 struct leftovers {
     int count;
     struct lam_envelope messages[MOST_LEFTOVERS];
@@ -124,7 +144,7 @@ struct leftovers {
 static bool keep_leftover(const struct lam_unmatched *message, void *argument)
 {
     struct leftovers *left = argument;
-    if (message->envelope->lane == LAM_LANE_P2P)
+    if (message->envelope->lane == LAM_LANE_P2P && !is_early(message->envelope))
         left->messages[left->count++] = *message->envelope;
     return left->count < MOST_LEFTOVERS;
 }

@@ -19,6 +19,9 @@ void lam_check_open(void);
 void lam_check_enter(void);
 void lam_check_leave(const struct lam_call *call);
 
+/* Comes when a communicator gets its context. */
+void lam_check_context(uint64_t context) __attribute__((cold));
+
 /* Comes right before the message is sent. */
 void lam_check_send(int64_t count, const struct lam_type *type, struct lam_route to,
                     const struct lam_comm *comm) __attribute__((cold));

@@ -147,6 +147,33 @@ static void crash(void)
         numbers[0] = descend(numbers[0] ? numbers : NULL, 0);
 }
 
+/* No mistake: rank 1 closes its session with a message that it receives after MPI_Init. */
+static int early_message(void)
+{
+    MPI_Session session;
+    MPI_Group group;
+    MPI_Comm comm;
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
+    MPI_Comm_create_from_group(group, "all", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+    MPI_Comm_rank(comm, &rank);
+    if (rank == 0) {
+        MPI_Init(NULL, NULL);
+        MPI_Isend(numbers, 1, MPI_INT, 1, 7, WORLD, &request);
+    }
+    MPI_Barrier(comm);
+    MPI_Comm_free(&comm);
+    MPI_Group_free(&group);
+    MPI_Session_finalize(&session);
+    if (rank == 1) {
+        MPI_Init(NULL, NULL);
+        RECEIVE(1, 0, 7);
+    }
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    return MPI_Finalize();
+}
+
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
@@ -156,5 +183,7 @@ int main(int argc, char **argv)
         CASE(overflow),     CASE(crash),
     };
     (void)argc;
+    if (strcmp(argv[1], "early_message") == 0)
+        return early_message();
     return play(argv, cases, LENGTH(cases), false);
 }
