@@ -1,6 +1,7 @@
 /* Scenarios for --check, --profile and the inspection commands, on 2 ranks. */
 #include "tests/programs/scenario.h"
 
+#include <signal.h>
 #include <unistd.h>
 
 static MPI_Datatype pair_of(MPI_Datatype first, MPI_Datatype second)
@@ -120,6 +121,14 @@ static void on_show(void)
     RECEIVE(5, 0, 9);
 }
 
+static void outlives_a_signal(void)
+{
+    if (rank == 0)
+        pause();
+    signal(SIGTERM, SIG_IGN);
+    RECEIVE(1, 0, 7);
+}
+
 static void traffic(void)
 {
     for (int i = 0; i < 100; i++)
@@ -177,10 +186,10 @@ static int early_message(void)
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
-        CASE(correct),      CASE(needs_buffering), CASE(other_type), CASE(other_struct),
-        CASE(other_root),   CASE(other_operation), CASE(other_size), CASE(other_collective),
-        CASE(request_left), CASE(message_left),    CASE(on_show),    CASE(traffic),
-        CASE(overflow),     CASE(crash),
+        CASE(correct),      CASE(needs_buffering), CASE(other_type),        CASE(other_struct),
+        CASE(other_root),   CASE(other_operation), CASE(other_size),        CASE(other_collective),
+        CASE(request_left), CASE(message_left),    CASE(on_show),           CASE(traffic),
+        CASE(overflow),     CASE(crash),           CASE(outlives_a_signal),
     };
     (void)argc;
     if (strcmp(argv[1], "early_message") == 0)

@@ -200,8 +200,11 @@ static void guard(uint64_t job, const struct lam_job *description)
 static void take_deadlock(void)
 {
     char *report = lam_guard_take_report();
-    if (!report)
+    /* A rank that outlives an ending signal may well wait for one that did not. */
+    if (!report || watch.ending_signal) {
+        free(report);
         return;
+    }
     lam_output_end_line();
     lam_command_say("%s", report);
     free(report);
