@@ -15,9 +15,6 @@ enum {
     WINDOW_BYTES = 256 << 10,
     /* Looking at the reader's count costs a cache miss, so it is done once in so many cells. */
     CELLS_PER_RECLAIM = 8,
-    /* In a stream of frames, each side fetches the slot this far ahead of its own. That
-     * nearly doubles the rate of tiny messages. */
-    SLOTS_AHEAD = 4,
     FRAMES_PER_POLL = 64,
 };
 
@@ -179,15 +176,6 @@ static uint32_t take_any_cell(enum lam_cell_size *size)
     return cell;
 }
 
-static inline void prefetch_to_write(const void *line)
-{
-#if defined(__x86_64__)
-    __asm__("prefetchw %0" : : "m"(*(const char *)line)); /* The builtin needs a flag for this. */
-#else
-    __builtin_prefetch(line, 1);
-#endif
-}
-
 static inline void publish(struct channel *channel, struct lam_slot *slot,
                            const struct lam_envelope *envelope, uint32_t cell, uint64_t bytes)
 {
@@ -245,9 +233,6 @@ long lam_shm_send(struct lam_link *link, const struct lam_envelope *envelope,
     struct lam_slot *slot = &channel->out->slots[index];
     lam_data_read(data, offset, slot->data, bytes);
     publish(channel, slot, envelope, 0, bytes);
-    if (channel->sent + SLOTS_AHEAD - channel->reclaimed < segment.ring_slots)
-        prefetch_to_write(
-            &channel->out->slots[(channel->sent + SLOTS_AHEAD) & (segment.ring_slots - 1)]);
     return (long)bytes;
 }
 
@@ -277,9 +262,6 @@ static bool read_ring(struct channel *channel, const struct lam_slot *slot)
     bool go_on;
     int frames = 0;
     do {
-        if (frames > 0)
-            __builtin_prefetch(
-                &channel->in->slots[(channel->received + SLOTS_AHEAD) & (segment.ring_slots - 1)]);
         const char *data = slot->cell ? channel->peer_pool + slot->cell - 1 : slot->data;
         go_on = lam_link_deliver(channel->link, &slot->envelope, data, slot->bytes);
         /* Pairs with the acquire in reclaim(). */
