@@ -56,6 +56,7 @@ KINDS = [
     ("unmatched_epochs", 3, PAIR, "rank 1 has not called MPI_Win_complete for rank 0 on window #1",
      "rank 0 has not called MPI_Win_post for rank 2"),
     ("skipped_fence", 2, "rank 1 did not enter the MPI_Win_fence on window #1"),
+    ("skipped_file_write", 2, PAIR, "rank 0: MPI_File_write_all", "on results.bin"),
     ("while_another_computes", 3, "2 of 3 ranks", "cycle: rank 1 -> 2 -> 1"),
     ("with_workers", 2, PAIR),
     ("one_thread_multiple", 2, PAIR),
@@ -112,6 +113,15 @@ def test_waiting_for_a_rank_that_has_ended_is_a_deadlock(lam):
     """Over TCP the call fails instead, once its connection has ended."""
     result = lam.run("mpirun", "-np", 2, program("deadlocks"), "peer_has_ended", status=DEADLOCKED)
     assert "rank 1 waits for rank 0, which has ended" in result.err
+
+
+def test_mpitask_shows_the_file_that_a_rank_works_on(lam):
+    job = lam.start("mpirun", "--deadlock=off", "-np", 2, program("deadlocks"),
+                    "skipped_file_write")
+    lam.until(lambda: re.search(r"File_write_all +results\.bin +1 +INT",
+                                lam.run("mpitask", status=None).out))
+    job.send_signal(signal.SIGINT)
+    job.finish(None)
 
 
 def test_by_default_a_deadlock_is_reported_once_and_the_job_stays(lam):

@@ -2,6 +2,7 @@
 #include "api/io.h"
 #include "api/request.h"
 #include "libmpi/error/errhandler.h"
+#include "libmpi/inspect/needs.h"
 #include "libmpi/io/disk.h"
 #include "libmpi/io/pointer.h"
 
@@ -276,6 +277,17 @@ static bool is_done(void *request)
     return lam_transfer_done(&((const struct lam_request *)request)->transfer);
 }
 
+static bool have_met(void *access)
+{
+    return !((const struct lam_io *)access)->meeting;
+}
+
+static void explain_meeting(void *access, struct lam_needs *needs)
+{
+    if (!have_met(access))
+        lam_needs_add_request(needs, ((const struct lam_io *)access)->meeting);
+}
+
 static void access_disk(void *access)
 {
     lam_disk_access(access);
@@ -291,8 +303,10 @@ int lam_file_access(struct lam_file *file, struct lam_start start, struct lam_bu
         return refuse(rc, file, start, way);
     if (uses_module(file, start, way)) {
         request = launch(access, true);
-        lam_wait_until(is_done, request, &request->about);
         access = request->state;
+        /* Only the first wait can be a deadlock: once all have come, nothing holds them. */
+        lam_wait_explained(have_met, access, &request->about, explain_meeting);
+        lam_wait_until(is_done, request, &request->about);
     } else {
         struct lam_about description = about(access);
         lam_work_aside(access_disk, access, &description);

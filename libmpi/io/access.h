@@ -26,6 +26,8 @@ struct lam_io {
     int64_t moved;            /* Bytes. A read moves fewer than asked at the end of the file. */
     int failure;              /* An errno, or 0. */
     int lost_rc;              /* The error of a message between the ranks, or MPI_SUCCESS. */
+    /* While the access can do nothing until the other ranks have joined it, the request of that. */
+    const struct lam_request *meeting;
 
     /* The rest is private. */
     struct lam_request *request;

@@ -245,6 +245,15 @@ static void skipped_fence(void)
         MPI_Win_fence(0, win);
 }
 
+static void skipped_file_write(void)
+{
+    MPI_File file;
+    MPI_File_open(WORLD, "results.bin", MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL, &file);
+    if (rank == 0)
+        MPI_File_write_all(file, &rank, 1, MPI_INT, MPI_STATUS_IGNORE);
+    MPI_File_close(&file);
+}
+
 static void while_another_computes(void)
 {
     if (rank == 0)
@@ -347,6 +356,7 @@ int main(int argc, char **argv)
         CASE(lock_held_in_receive),
         CASE(unmatched_epochs),
         CASE(skipped_fence),
+        CASE(skipped_file_write),
         CASE(while_another_computes),
         CASE(with_workers),
         CASE(one_thread_multiple),

@@ -80,6 +80,7 @@ static void collective_done(struct lam_transfer *transfer)
     struct lam_request *request = LAM_CONTAINER(transfer, struct lam_request, transfer);
     struct lam_exchange *exchange = request->waiter;
     int rc = request->ops->result ? request->ops->result(request, NULL) : MPI_SUCCESS;
+    exchange->access->meeting = NULL;
     lam_request_destroy(request);
     if (rc == MPI_SUCCESS) {
         exchange->next_stage(exchange);
@@ -205,6 +206,7 @@ static void start(struct lam_io *access, bool chooses)
     int rc = lam_allgather(LAM_GIVEN(&exchange->mine, sizeof exchange->mine, MPI_BYTE),
                            LAM_GIVEN(exchange->all, sizeof exchange->mine, MPI_BYTE),
                            exchange->comm, (struct lam_coll_form){&request, false});
+    access->meeting = rc == MPI_SUCCESS ? request : NULL;
     after(rc, request, exchange, exchange_or_not);
 }
 
