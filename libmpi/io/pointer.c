@@ -21,8 +21,11 @@ int lam_shared_pointer_create(struct lam_file *file)
     if (file->comm->size > 1)
         rc = lam_win_create(&shared->value, file->comm->rank == 0 ? sizeof shared->value : 0,
                             sizeof shared->value, NULL, file->comm, &shared->window);
-    if (rc == MPI_SUCCESS && shared->window)
+    if (rc == MPI_SUCCESS && shared->window) {
+        /* Reports must name the file, since the program knows of no window. */
+        memcpy(shared->window->comm->name, file->comm->name, sizeof file->comm->name);
         rc = lam_win_lock_all(MPI_MODE_NOCHECK, shared->window);
+    }
     if (rc == MPI_SUCCESS)
         file->shared = shared;
     else
