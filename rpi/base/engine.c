@@ -1,12 +1,12 @@
 /* Selects and starts the modules, and polls them. */
 #include "rpi/base/engine.h"
 
+#include "liblam/system.h"
 #include "rpi/base/helper.h"
 #include "rpi/base/lock.h"
 #include "rpi/base/match.h"
 
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
 /* A poll of the sockets is a system call, which takes as long as a message in shared memory. */
@@ -184,7 +184,5 @@ void lam_rpi_drain(void)
 
 int64_t lam_clock_us(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+    return lam_clock_ns() / 1000;
 }
