@@ -28,7 +28,8 @@ def constants(path: Path) -> str:
                     value = f"(({c_type}){value})"
                 elif value.startswith("-"):
                     value = f"({value})"
-                lines.append(f"#define MPI_{name} {value}")
+                prefix = "" if name.startswith("MPIX_") else "MPI_"
+                lines.append(f"#define {prefix}{name} {value}")
     return "\n".join(lines) + "\n"
 
 

@@ -110,14 +110,15 @@ def read_functions(entry: Entry, kinds: dict[str, Kind]) -> Iterator[Function]:
     name, *options = head.split()
     values = {option[0]: option[1:] for option in options if option[0] in "=>"}
     unknown = {option for option in options if option[0] not in "=>"}
-    unknown -= {"+c", "+forms", "+bare", "+quiet"}
+    unknown -= {"+c", "+forms", "+bare", "+quiet", "+x"}
     if unknown:
         raise TableError(f"{entry.place}: no such option: {unknown.pop()}")
     forms = {name: ""}
     if "+forms" in options:
         forms = {name: "blocking", f"I{name.lower()}": "nonblocking", f"{name}_init": "persistent"}
+    prefix = "MPIX_" if "+x" in options else "MPI_"
     for form, extra in forms.items():
-        function = Function(f"MPI_{form}", "lam_" + values.get("=", name.lower()),
+        function = Function(prefix + form, "lam_" + values.get("=", name.lower()),
                             read_parameters(entry.place, f"{text} {extra}", kinds),
                             values.get(">", "int"), "+bare" in options, "+quiet" not in options)
         yield function
