@@ -9,7 +9,7 @@ LIBMPI_OBJECTS := $(call objects,rpi/*/*.c libmpi/*/*.c libmpi/*/*/*.c)
 API_OBJECTS := $(API_SOURCES:$(BUILD)/gen/%.c=$(BUILD)/obj/gen/%.o)
 
 $(API_STAMP): $(API_TABLE) $(wildcard libmpi/api/generator/*.py libmpi/abi/standard.*) \
-        libmpi/api/callbacks.h libmpi/api/mpi.h.in
+        libmpi/api/callbacks.h libmpi/api/fortran_types.h libmpi/api/mpi.h.in
 	$(call say,GEN) $(PYTHON) -B libmpi/api/generator/generate.py $(BUILD) && touch $@
 
 # The generator rewrites only the files that change.

@@ -29,10 +29,14 @@ def declared_functions():
     return set(re.findall(r"^(?!typedef)\w+ (P?MPIX?_\w+)\(", HEADER.read_text(), re.MULTILINE))
 
 
+def declared_variables():
+    return set(re.findall(r"^extern [\w *]*?(MPI_\w+);", HEADER.read_text(), re.MULTILINE))
+
+
 def test_the_library_exports_what_the_header_declares_and_no_more(lam):
     symbols = lam.run("readelf", "--wide", "--dyn-syms", BUILD / "lib/libmpi_abi.so.1").out
     exported = r"(?:GLOBAL|WEAK) +(?:DEFAULT|PROTECTED) +\d+ (\w+)"
-    assert set(re.findall(exported, symbols)) == declared_functions()
+    assert set(re.findall(exported, symbols)) == declared_functions() | declared_variables()
 
 
 @pytest.mark.skipif(not REFERENCE, reason="REFERENCE_MPI_ABI_H is not set")

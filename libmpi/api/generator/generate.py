@@ -36,6 +36,7 @@ def constants(path: Path) -> str:
 def definitions() -> str:
     return "\n".join([(LIBMPI / "abi/standard.h").read_text(),
                       (LIBMPI / "api/callbacks.h").read_text(),
+                      (LIBMPI / "api/fortran_types.h").read_text(),
                       constants(LIBMPI / "abi/standard.txt")])
 
 
