@@ -4,10 +4,11 @@ SOURCE_FOLDERS := $(filter-out $(BUILD)/ build/,$(wildcard */)) .ci/
 SOURCE_FILES = $(shell find $(SOURCE_FOLDERS) -type f ! -path '*/__pycache__/*')
 C_FILES = $(filter %.c %.h,$(SOURCE_FILES))
 scripts_for = $(shell grep -lE '^.!.*[/ ]$(1)$$' $(SOURCE_FILES))
-SHELL_FILES = $(call scripts_for,(ba)?sh)
+SHELL_FILES = $(call scripts_for,(ba)?sh) $(filter %.bash,$(SOURCE_FILES))
 PYTHON_FILES = $(sort $(filter %.py,$(SOURCE_FILES)) $(call scripts_for,python3))
 
-LINT_PARTS := lint-format lint-includes lint-shell lint-python lint-types lint-warnings lint-tidy
+LINT_PARTS := lint-format lint-includes lint-shell lint-python lint-types lint-warnings lint-tidy \
+    lint-calls
 .PHONY: lint format $(LINT_PARTS)
 
 # The -Werror build has a directory of its own, and its dependency files tell clang-tidy's stamps
@@ -37,6 +38,9 @@ lint-types:
 	    $(filter-out tests/%,$(PYTHON_FILES))
 
 lint-warnings: test-programs
+
+lint-calls: test-programs
+	@make/list-uncalled $(LIBMPI) $(filter $(BUILD)/tests/%,$(MPI_PROGRAMS))
 
 lint-tidy: $$(patsubst %.c,$(BUILD)/tidy/%.ok,$$(filter %.c,$$(C_FILES)))
 
