@@ -1,4 +1,5 @@
-# The shipped text files, and installation. No path is compiled in, so installing is copying.
+# The shipped text files, installation and packages. No path is compiled in, so installing is
+# copying.
 
 PREFIX ?= /usr/local
 SHIPPED := $(BUILD)/etc/lam-bhost.def $(BUILD)/etc/hostfile.example
@@ -6,10 +7,31 @@ SHIPPED := $(BUILD)/etc/lam-bhost.def $(BUILD)/etc/hostfile.example
 $(SHIPPED): $(BUILD)/etc/%: share/%
 	$(call say,CP) cp $< $@
 
-all: $(SHIPPED)
+$(BUILD)/lib/pkgconfig/%.pc: share/%.pc.in Makefile
+	$(call say,GEN) sed 's/@VERSION@/$(VERSION)/' $< >$@
+
+# These are the names by which Debian's users ask for whichever MPI there is.
+PKG_CONFIG_NAMES := $(patsubst %,$(BUILD)/lib/pkgconfig/%.pc,mpi mpi-c mpi-cxx)
+
+$(PKG_CONFIG_NAMES): $(BUILD)/lib/pkgconfig/lamina.pc
+	$(call say,LN) ln -sf $(<F) $@
+
+MANUAL := $(patsubst %,$(BUILD)/share/doc/lamina/%,README.md $(wildcard docs/*.* examples/*.*))
+
+$(MANUAL): $(BUILD)/share/doc/lamina/%: %
+	@mkdir -p $(@D) && cp $< $@
+
+all: $(SHIPPED) $(PKG_CONFIG_NAMES) $(MANUAL)
 
 # Through the environment, the shell sees the destination as one word whatever it holds.
-.PHONY: install
+.PHONY: install dist deb
 install: export DESTINATION = $(DESTDIR)$(PREFIX)
 install: all
 	@make/install-tree '$(BUILD)' "$$DESTINATION"
+
+dist:
+	@mkdir -p $(BUILD)
+	git archive --prefix=lamina-$(VERSION)/ --output=$(BUILD)/lamina-$(VERSION).tar.gz HEAD
+
+deb: all
+	@make/build-deb '$(BUILD)' $(VERSION)

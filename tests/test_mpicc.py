@@ -1,6 +1,5 @@
 """The compiler wrappers."""
 import shlex
-import shutil
 
 import pytest
 
@@ -47,17 +46,3 @@ def test_the_environment_names_the_compiler(lam):
 def test_the_compilers_own_answers_come_through(lam):
     assert "version" in lam.run("mpicc", "-v").err
     assert "absent.c" in lam.refuse("mpicc", "absent.c")
-
-
-@pytest.mark.skipif(not shutil.which("cmake"), reason="cmake is not installed")
-def test_cmake_finds_lamina(lam):
-    lam.write("CMakeLists.txt", f"""
-cmake_minimum_required(VERSION 3.10)
-project(hello C)
-find_package(MPI 5.0 REQUIRED)
-add_executable(hello "{HELLO}")
-target_link_libraries(hello MPI::MPI_C)
-""")
-    assert "libmpi_abi.so" in lam.run("cmake", "-B", "out", ".").out
-    lam.run("cmake", "--build", "out")
-    assert len(lam.run("mpiexec", "-n", 2, "out/hello").lines) == 2

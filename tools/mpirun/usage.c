@@ -3,7 +3,7 @@
 
 const char lam_mpirun_usage[] =
     "Usage: mpirun [FLAGS] [WHERE] PROGRAM [ARGS] [: [FLAGS] [WHERE] PROGRAM [ARGS]]...\n"
-    "       mpirun [FLAGS] SCHEMA\n"
+    "   or: mpirun [FLAGS] SCHEMA\n"
     "Runs a job in the booted universe, or else in a temporary one. mpiexec and lamexec are the\n"
     "same command. SCHEMA is a text file with a line of [FLAGS] [WHERE] PROGRAM [ARGS] for each.\n"
     "\n"
