@@ -34,7 +34,7 @@ lint-python:
 	@flake8 --max-line-length 100 $(PYTHON_FILES)
 
 lint-types:
-	@MYPYPATH=tests mypy --strict --scripts-are-modules --cache-dir $(BUILD)/mypy --no-error-summary \
+	@MYPYPATH=tests:bench mypy --strict --scripts-are-modules --cache-dir $(BUILD)/mypy --no-error-summary \
 	    $(filter-out tests/%,$(PYTHON_FILES))
 
 lint-warnings: test-programs

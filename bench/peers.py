@@ -1,0 +1,137 @@
+"""The MPIs that the benchmarks compare: how to build a program for each, and how to run it."""
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Iterator, Sequence
+
+HERE = Path(__file__).resolve().parent
+PEERS = Path(os.environ.get("PEERS", HERE.parent / "build/peers")).resolve()
+LOOPBACK = {"UCX_NET_DEVICES": "lo", "FI_TCP_IFACE": "lo", "FI_PROVIDER": "tcp"}
+NOBODY = 65534  # LAM refuses to run as root, so PEERS must be open to this user.
+
+
+@dataclass
+class Mpi:
+    """One way to build and start a program. A peer is judged by the best of its tunings."""
+
+    name: str
+    compile: list[str]
+    launchers: dict[str, list[list[str]]]
+    env: dict[str, str] = field(default_factory=dict)
+    user: int | None = None
+    boot: list[str] | None = None
+    halt: list[str] | None = None
+
+
+def ours(prefix: Path, work: Path) -> Mpi:
+    run = [f"{prefix}/bin/mpirun"]
+    cold = ["env", f"LAM_MPI_SESSION_SUFFIX={work.name}-cold", *run]
+    return Mpi("ours", [f"{prefix}/bin/mpicc"],
+               {"shm": [run], "cold": [cold], "tcp": [[*run, "-ssi", "rpi", "tcp"]]},
+               {"LAM_MPI_SESSION_SUFFIX": work.name},
+               boot=[f"{prefix}/bin/lamboot", f"{work}/hosts"], halt=[f"{prefix}/bin/lamhalt"])
+
+
+def conda_compile(root: Path) -> list[str]:
+    return ["cc", f"-I{root}/include", f"-L{root}/lib", f"-Wl,-rpath,{root}/lib",
+            "-Wl,--allow-shlib-undefined", "-Wl,--no-as-needed", "-lmpi"]
+
+
+def mpich() -> Mpi:
+    run = [f"{PEERS}/mpich/bin/mpiexec"]
+    tunings = [run, [*run, "-bind-to", "core"]]
+    tcp = [*run, "-bind-to", "core", "-genv", "MPIR_CVAR_NOLOCAL", "1",
+           "-genv", "UCX_TLS", "tcp,self"]
+    return Mpi("mpich", conda_compile(PEERS / "mpich"),
+               {"shm": tunings, "cold": [run], "tcp": [tcp]}, LOOPBACK)
+
+
+def openmpi() -> Mpi:
+    run = [f"{PEERS}/openmpi/bin/mpirun", "--allow-run-as-root", "--oversubscribe",
+           "--mca", "pml", "ob1"]
+    shm = [*run, "--mca", "btl", "self,sm"]
+    tcp = [*run, "--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", "lo"]
+    return Mpi("openmpi", conda_compile(PEERS / "openmpi"),
+               {"shm": [shm], "cold": [shm], "tcp": [tcp]}, LOOPBACK)
+
+
+def lam(work: Path) -> Mpi:
+    usr, lib = PEERS / "lam/usr", PEERS / "lam/usr/lib/x86_64-linux-gnu"
+    (work / "etc").symlink_to(PEERS / "lam/etc/lam")
+    run = [f"{usr}/bin/mpirun.lam", "-ssi", "rpi"]
+    # LAM's MPI_Init gives writev an unset pointer. With lazy binding it is often an invalid one,
+    # and the job dies.
+    env = {"PATH": f"{usr}/bin:/usr/bin:/bin", "LD_LIBRARY_PATH": str(lib), "LAMHOME": str(work),
+           "HOME": str(work), "LAM_MPI_SESSION_SUFFIX": work.name, "LD_BIND_NOW": "1"}
+    compiler = ["cc", f"-I{usr}/include/lam", f"-L{lib}", f"-Wl,-rpath-link,{lib}",
+                "-Wl,--no-as-needed", "-llamio", "-llam"]
+    return Mpi("lam", compiler,
+               {"shm": [[*run, "usysv"], [*run, "sysv"]], "tcp": [[*run, "tcp"]]}, env,
+               NOBODY if os.geteuid() == 0 else None,
+               [f"{usr}/bin/lamboot", f"{work}/hosts"], [f"{usr}/bin/lamhalt"])
+
+
+def execute(mpi: Mpi, command: list[str], work: Path, limit: float) -> tuple[str | None, float]:
+    """Return the output (None on failure or time-out) and the seconds taken."""
+    with tempfile.TemporaryFile("w+") as output:
+        start = time.perf_counter()
+        child = subprocess.Popen(command, cwd=work, env={**os.environ, **mpi.env}, user=mpi.user,
+                                 group=mpi.user, stdin=subprocess.DEVNULL, stdout=output,
+                                 stderr=output, start_new_session=True)
+        # A blocking wait under a timer: wait(timeout) polls, which would blur short start-ups.
+        signals = iter([signal.SIGTERM, signal.SIGTERM])
+        signal.signal(signal.SIGALRM,
+                      lambda *_: os.killpg(child.pid, next(signals, signal.SIGKILL)))
+        signal.setitimer(signal.ITIMER_REAL, limit, 2)
+        status = child.wait()
+        seconds = time.perf_counter() - start
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        output.seek(0)
+        text = output.read()
+    if status != 0 and mpi.name == "ours":
+        print(f"{' '.join(command)}: exit {status}\n{text}", file=sys.stderr)
+    elif status != 0 and seconds < limit:
+        print(f"warning: {mpi.name} failed (exit {status}), so the next row may lack it",
+              file=sys.stderr)
+    return (text if status == 0 else None), seconds
+
+
+@contextlib.contextmanager
+def ready(mpi: Mpi, work: Path, source: Path, flags: Sequence[str]) -> Iterator[None]:
+    subprocess.run([*mpi.compile, "-O2", *flags, source, "-o", work / mpi.name], check=True)
+    if mpi.boot and execute(mpi, mpi.boot, work, 20)[0] is None:
+        sys.exit(f"{mpi.name}: could not boot")
+    try:
+        yield
+    finally:
+        if mpi.halt:
+            execute(mpi, mpi.halt, work, 20)
+
+
+@contextlib.contextmanager
+def contest(prefix: Path | None, source: Path,
+            flags: Sequence[str] = ()) -> Iterator[tuple[list[Mpi], Path]]:
+    """Give the peers, after the Lamina in `prefix` if there is one, and a working directory that
+    holds `source` as built for each, under the MPI's name."""
+    if prefix and not (prefix / "bin/mpicc").exists():
+        sys.exit(f"{prefix}/bin/mpicc is missing: build the project first")
+    subprocess.run([HERE / "install-peers", PEERS], check=True)
+    with contextlib.ExitStack() as stack:
+        work = Path(tempfile.mkdtemp(prefix="lamina-bench-"))
+        stack.callback(shutil.rmtree, work)
+        work.chmod(0o1777)
+        (work / "hosts").write_text(f"localhost cpu={len(os.sched_getaffinity(0))}\n")
+        mpis = [ours(prefix.resolve(), work)] if prefix else []
+        mpis += [mpich(), openmpi(), lam(work)]
+        for mpi in mpis:
+            stack.enter_context(ready(mpi, work, source, flags))
+        yield mpis, work
