@@ -15,6 +15,9 @@ enum lam_frame_flag {
     LAM_FRAME_MAY_WAIT = 2,
     /* A module may deliver a frame in pieces. It sets this on all but the first. */
     LAM_FRAME_CONTINUED = 4,
+    /* Another frame for the same peer follows at once, so the module may keep this one for it. */
+    LAM_FRAME_LEADS = 8,
+    LAM_FRAME_MARKED = 16, /* It means what the layer above the engine likes. */
 };
 
 /* The header of every frame. Modules read only its flags and, as a hint, its length. */

@@ -26,6 +26,9 @@ struct lam_comm {
     struct lam_bsend_pool *bsend;          /* See libmpi/p2p/bsend.h. */
     struct lam_bsend_pool **session_bsend; /* Where its session keeps one; NULL with no session. */
     struct lam_errhandler *errhandler;
+    /* A window's private communicator raises its errors in the window's name. It keeps a copy of
+     * this, since a request may outlive the window. The kind is LAM_KIND_NONE in any other. */
+    struct lam_object window;
     struct lam_topo *topo;  /* May be NULL. */
     struct lam_info *hints; /* May be NULL. */
     struct lam_attributes attributes;

@@ -111,7 +111,7 @@ static struct lam_errhandler *errhandler_of(const struct lam_object *owner)
     case LAM_KIND_FILE:
         return ((const struct lam_file *)owner)->errhandler;
     case LAM_KIND_WIN:
-        return ((const struct lam_win *)owner)->errhandler;
+        return ((const struct lam_win *)owner)->comm->errhandler;
     default:
         return NULL;
     }
@@ -147,11 +147,12 @@ int lam_raise(struct lam_object *owner, int code)
     struct blamed_object other = blamed_object;
     blamed_comm = NULL;
     blamed_object.errhandler = NULL;
-    if (comm)
-        owner = &comm->object;
     if (other.errhandler) {
         code = invoke(other.errhandler, &other.object, code);
         lam_errhandler_release(other.errhandler);
+    } else if (comm) {
+        bool in_window = comm->window.kind == LAM_KIND_WIN;
+        code = invoke(comm->errhandler, in_window ? &comm->window : &comm->object, code);
     } else if (owner && owner->kind == LAM_KIND_ERRHANDLER) {
         code = invoke((struct lam_errhandler *)owner, NULL, code);
     } else {
@@ -235,24 +236,18 @@ int lam_win_create_errhandler(MPI_Win_errhandler_function *function,
 
 int lam_win_set_errhandler(struct lam_win *win, struct lam_errhandler *errhandler)
 {
-    int rc = lam_errhandler_install(&win->errhandler, errhandler, LAM_KIND_WIN);
-    if (rc != MPI_SUCCESS)
-        return rc;
-    /* A request's error goes to the window's private communicator. The program's function must not
-     * see that, and hears of the error from the call that ends the epoch. */
-    return lam_comm_set_errhandler(win->comm,
-                                   errhandler->serves == LAM_KIND_WIN ? &returns : errhandler);
+    return lam_errhandler_install(&win->comm->errhandler, errhandler, LAM_KIND_WIN);
 }
 
 int lam_win_get_errhandler(struct lam_win *win, struct lam_errhandler **errhandler)
 {
-    *errhandler = lam_errhandler_hold(win->errhandler);
+    *errhandler = lam_errhandler_hold(win->comm->errhandler);
     return MPI_SUCCESS;
 }
 
 int lam_win_call_errhandler(struct lam_win *win, int code)
 {
-    invoke(win->errhandler, &win->object, code);
+    invoke(win->comm->errhandler, &win->object, code);
     return MPI_SUCCESS;
 }
 

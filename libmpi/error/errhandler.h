@@ -40,8 +40,7 @@ int lam_arg_errhandler(MPI_Errhandler handle, enum lam_kind kind,
 int lam_errhandler_install(struct lam_errhandler **slot, struct lam_errhandler *errhandler,
                            enum lam_kind kind);
 
-/* Like lam_blame(), for a window or a file. Its handler is given the handle even if that is freed.
- */
+/* Like lam_blame(), for a file. Its handler is given the handle even if that is freed. */
 void lam_blame_object(const struct lam_object *owner) __attribute__((cold));
 
 #endif

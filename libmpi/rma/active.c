@@ -107,7 +107,8 @@ static int complete_one(struct lam_win *win, struct lam_target *target)
     rc = lam_first_error(rc, lam_origin_await(win, target));
     lam_notice_send(win, target, LAM_ACTION_COMPLETE, false);
     /* The notice follows the operations, and the target's wait completes them. */
-    target->started = target->open = target->unconfirmed = false;
+    target->unconfirmed = 0;
+    target->started = target->open = false;
     return rc;
 }
 

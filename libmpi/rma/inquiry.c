@@ -1,7 +1,8 @@
 /* What a program may ask of a window, and its name and hints. */
 #include "api/comm.h"
 #include "api/rma.h"
-#include "libmpi/info/info.h"
+#include "libmpi/env/memory.h"
+#include "libmpi/rma/memory.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -49,6 +50,9 @@ void lam_win_take_hints(struct lam_win *win, const struct lam_info *info)
         lam_info_store(win->hints, hint->key,
                        value && is_valid(hint, value) ? value : hint->initial);
     }
+    const char *alignment = lam_info_find(info, LAM_ALIGNMENT_HINT);
+    if (alignment && lam_win_allocates(win) && !lam_win_is_contiguous(win))
+        lam_info_store(win->hints, LAM_ALIGNMENT_HINT, alignment);
     lam_info_store_memory_kinds(win->hints);
 }
 

@@ -1,5 +1,8 @@
 /* Sends operations to a target, and takes its answers. An operation is *pending* until its frame
- * has left and its answer, if it gets one, has come. */
+ * has left and its answer, if it gets one, has come.
+ *
+ * Many programs flush each put or accumulate. Once one has, the next asks for a *receipt*, which
+ * saves its flush a frame, and on TCP a system call at each end. */
 #include "libmpi/rma/origin.h"
 
 #include "libmpi/rma/epoch.h"
@@ -89,19 +92,26 @@ static void retire(struct lam_transfer *frame)
     spare = operation;
 }
 
+static void expect_answer(struct lam_operation *operation)
+{
+    struct lam_target *target = operation->target;
+    *(target->unanswered ? &target->last_unanswered->next : &target->unanswered) = operation;
+    target->last_unanswered = operation;
+}
+
 static void launch(struct lam_operation *operation, bool gets_answer)
 {
     struct lam_target *target = operation->target;
     lam_frame_send(&operation->frame, LAM_LAYER_WINDOWS, target->process);
-    target->unconfirmed = !gets_answer;
-    if (gets_answer && operation->frame.outcome != LAM_PEER_FAILED) {
-        *(target->unanswered ? &target->last_unanswered->next : &target->unanswered) = operation;
-        target->last_unanswered = operation;
-    } else if (lam_transfer_done(&operation->frame)) {
+    target->unconfirmed = gets_answer ? 0 : target->unconfirmed + 1;
+    bool failed = operation->frame.outcome == LAM_PEER_FAILED;
+    target->receipt_due &= !failed;
+    if (gets_answer && !failed)
+        expect_answer(operation);
+    else if (lam_transfer_done(&operation->frame))
         retire(&operation->frame);
-    } else {
+    else
         operation->frame.on_done = retire;
-    }
 }
 
 static void send_shape(const struct lam_win *win, const struct lam_access *access)
@@ -119,7 +129,7 @@ static void send_shape(const struct lam_win *win, const struct lam_access *acces
     memcpy(data + sizeof footprint, program, lam_program_bytes(program));
     frame->data = (struct lam_data){data, bytes, NULL};
     lam_wire_address(&frame->envelope, win, access->target, LAM_ACTION_SHAPE, 0);
-    frame->envelope.flags = LAM_FRAME_MAY_WAIT;
+    frame->envelope.flags = LAM_FRAME_LEADS;
     lam_frame_give(frame, LAM_LAYER_WINDOWS, access->target->process);
 }
 
@@ -136,6 +146,18 @@ static void address(struct lam_envelope *envelope, const struct lam_win *win,
     /* A lone question is probably waited for next. The others join a batch, as their answers do. */
     if (!access->result.type || access->target->unanswered)
         envelope->flags = LAM_FRAME_MAY_WAIT;
+}
+
+/* MPI_Win_complete waits for no answer, so a receipt in its epoch might outlive the window. */
+static void consider_receipt(struct lam_operation *operation)
+{
+    struct lam_target *target = operation->target;
+    if (!target->flushes_each || target->started || target->unanswered || target->receipt_due)
+        return;
+    target->flushes_each = false;
+    target->receipt_due = true;
+    target->receipted = operation->ordinal;
+    operation->frame.envelope.flags = LAM_FRAME_MARKED;
 }
 
 static bool has_room(void *target)
@@ -167,6 +189,8 @@ int lam_origin_issue(struct lam_win *win, const struct lam_access *access,
     if (request)
         *request = operation->request = lam_origin_request(win, target->rank);
     address(&operation->frame.envelope, win, access);
+    if (!access->result.type)
+        consider_receipt(operation);
     launch(operation, access->result.type);
     return MPI_SUCCESS;
 }
@@ -175,9 +199,16 @@ void lam_origin_confirm(struct lam_win *win, struct lam_target *target)
 {
     if (!target->unconfirmed)
         return;
-    struct lam_operation *operation = create(target);
-    lam_wire_address(&operation->frame.envelope, win, target, LAM_ACTION_FLUSH, 0);
-    launch(operation, true);
+    target->flushes_each = target->unconfirmed == 1;
+    target->unconfirmed = 0;
+    if (target->receipted != target->issued) {
+        struct lam_operation *operation = create(target);
+        lam_wire_address(&operation->frame.envelope, win, target, LAM_ACTION_FLUSH, 0);
+        launch(operation, true);
+    } else if (target->receipt_due) {
+        target->receipt_due = false;
+        expect_answer(create(target));
+    }
 }
 
 /* Other threads may go on issuing operations, which this one does not wait for. */
@@ -236,22 +267,24 @@ void *lam_origin_place(const struct lam_target *target, uint64_t offset)
 void lam_origin_take(struct lam_target *target, const struct lam_envelope *envelope,
                      uint64_t offset, const void *bytes, size_t count)
 {
-    const struct lam_operation *operation = target->unanswered;
+    if (lam_wire_detail(envelope) != LAM_FAULT_NONE && target->refusal.fault == LAM_FAULT_NONE)
+        target->refusal =
+            (struct lam_refusal){lam_wire_detail(envelope), (int64_t)envelope->context};
+    const struct lam_operation *operation = target->receipt_due ? NULL : target->unanswered;
+    target->receipt_due = false;
     if (!operation)
         return;
     if (bytes != lam_origin_place(target, offset))
         lam_data_write(&operation->room, offset, bytes, count);
     if (offset + count < envelope->length)
         return;
-    if (lam_wire_detail(envelope) != LAM_FAULT_NONE && target->refusal.fault == LAM_FAULT_NONE)
-        target->refusal =
-            (struct lam_refusal){lam_wire_detail(envelope), (int64_t)envelope->context};
     bool refused = operation->result_type && envelope->length == 0;
     end_oldest_question(target, refused ? LAM_TRUNCATED : LAM_SUCCEEDED);
 }
 
 void lam_origin_lose(struct lam_target *target)
 {
+    target->receipt_due = false;
     while (target->unanswered)
         end_oldest_question(target, LAM_PEER_FAILED);
 }

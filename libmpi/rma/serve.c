@@ -209,10 +209,10 @@ static void take_operation(const struct lam_win *win, const struct lam_target *o
         take_data(inbound, action, offset, bytes, count);
     if (offset + count < envelope->length)
         return;
-    if (action >= LAM_ACTION_GET && inbound->refused)
-        answer_nothing(win, origin, envelope);
-    else if (action >= LAM_ACTION_GET)
+    if (action >= LAM_ACTION_GET && !inbound->refused)
         end_question(win, origin, envelope);
+    else if (action >= LAM_ACTION_GET || envelope->flags & LAM_FRAME_MARKED)
+        answer_nothing(win, origin, envelope);
     if (inbound->shape)
         free(inbound->shape);
     inbound->shape = NULL;

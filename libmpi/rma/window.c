@@ -34,9 +34,9 @@ static struct lam_win *assemble(int flavor, void *base, const struct lam_part *p
         .unit = part->unit <= INT_MAX ? (int)part->unit : MPI_UNDEFINED,
         .flavor = flavor,
         .model = MPI_WIN_UNIFIED,
-        .errhandler = lam_errhandler_hold(fatal),
         .number = ++made};
     lam_object_add(&win->object, LAM_KIND_WIN);
+    win->comm->window = win->object;
     lam_list_init(&win->lock_queue);
     lam_win_label(win);
     for (int rank = 0; rank < comm->size; rank++) {
@@ -56,7 +56,6 @@ static void destroy(struct lam_win *win)
     lam_serve_end(win);
     lam_win_unfurnish(win);
     lam_object_remove(&win->object);
-    lam_errhandler_release(win->errhandler);
     lam_info_destroy(win->hints);
     lam_comm_release(win->comm);
     free(win->attachments.items);

@@ -39,7 +39,10 @@ struct lam_target {
     unsigned posts, completes; /* Its notices that we have not used yet. */
 
     /* Our operations on it; see origin.c. */
-    bool unconfirmed; /* No answer is due that would show that it has applied them all. */
+    int64_t unconfirmed; /* The latest ones, for which no flush or fetch has been sent. */
+    bool flushes_each;   /* The last flush was for a single one, so the next asks for a receipt. */
+    bool receipt_due;    /* The next answer is that, and no operation waits for it. */
+    uint64_t receipted;  /* The ordinal of the last that asked. */
     int pending_count;
     uint64_t issued;
     struct lam_list pending;
@@ -69,7 +72,7 @@ struct lam_attachments {
 
 struct lam_win {
     struct lam_object object;
-    struct lam_comm *comm; /* Private. Its name is what reports call the window. */
+    struct lam_comm *comm; /* Private. It has the error handler, and the name for reports. */
     struct lam_target *targets, *self;
     bool direct;
     bool attended; /* It holds the attendant. */
@@ -92,7 +95,6 @@ struct lam_win {
     int *ranks_by_process, process_count; /* Made for the first party. */
     struct lam_list lock_queue; /* The ranks that wait for our engine to grant the lock. */
 
-    struct lam_errhandler *errhandler;
     struct lam_info *hints;
     struct lam_attributes attributes;
     int number; /* Counts the windows that this process has made, from 1. */

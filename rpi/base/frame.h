@@ -2,8 +2,9 @@
  * takes it as it arrives, so the layer must bound what it keeps. A process's frames and messages
  * reach a peer in the order in which they were sent.
  *
- * The engine sets an envelope's `kind` and `length`, and `flags` is 0 or LAM_FRAME_MAY_WAIT. The
- * other fields mean what the layer likes. A process sends no frame to itself. */
+ * The engine sets an envelope's `kind` and `length`. Its `flags` may hold LAM_FRAME_MAY_WAIT or
+ * LAM_FRAME_LEADS. LAM_FRAME_MARKED and the other fields mean what the layer likes. A process
+ * sends no frame to itself. */
 #ifndef LAM_FRAME_H
 #define LAM_FRAME_H
 

@@ -83,6 +83,8 @@ void lam_writer_flush(struct lam_writer *writer, int socket)
 
 static bool joins_batch(struct lam_writer *writer, const struct lam_envelope *envelope)
 {
+    if (envelope->flags & LAM_FRAME_LEADS)
+        return writer->end < BATCH_BYTES;
     if (!(envelope->flags & LAM_FRAME_MAY_WAIT) || envelope->length > SMALL_BYTES) {
         writer->burst = 0;
         return false;

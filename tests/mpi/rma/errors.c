@@ -81,6 +81,34 @@ static void every_end_of_an_epoch_reports_detached_memory(void)
     close_window(&window);
 }
 
+/* Each way to end a lone put, after a flush has made the library expect another flush. */
+static void a_lone_put_is_confirmed_whatever_follows_it(void)
+{
+    struct window window = open_window(DYNAMIC, sizeof(int[CELLS]));
+    MPI_Win win = window.win;
+    int to = next_rank();
+    MPI_Aint at = window.starts[to], outside = at + (MPI_Aint)sizeof(int[CELLS]);
+    MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN);
+    MPI_Win_lock_all(0, win);
+    enum { NOTHING, BARRIER, PUT, GET, SEQUELS };
+    for (int round = 0; round < 2 * SEQUELS; round++) {
+        int sequel = round / 2, misses = round % 2;
+        MPI_Put(&round, 1, MPI_INT, to, at, 1, MPI_INT, win);
+        CHECK_EQ(MPI_Win_flush(to, win), MPI_SUCCESS);
+        MPI_Put(data, 1, MPI_INT, to, misses ? outside : at + 4, 1, MPI_INT, win);
+        if (sequel == BARRIER)
+            MPI_Barrier(WORLD);
+        else if (sequel == PUT)
+            MPI_Put(data, 1, MPI_INT, to, at + 8, 1, MPI_INT, win);
+        else if (sequel == GET)
+            MPI_Get(room, 1, MPI_INT, to, at, 1, MPI_INT, win);
+        CHECK_EQ(MPI_Win_flush(to, win), misses ? MPI_ERR_RMA_RANGE : MPI_SUCCESS);
+        CHECK(sequel != GET || room[0] == round);
+    }
+    CHECK_EQ(MPI_Win_unlock_all(win), MPI_SUCCESS);
+    close_window(&window);
+}
+
 #define CHECK_SYNC(call, words) CHECK_ERROR(call, MPI_ERR_RMA_SYNC, words)
 
 static void call_outside_epochs(const struct window *window)
@@ -177,6 +205,7 @@ int main(int argc, char **argv)
     static const struct test_case cases[] = {
         CASE(an_access_outside_the_window_is_refused),
         CASE(every_end_of_an_epoch_reports_detached_memory),
+        CASE(a_lone_put_is_confirmed_whatever_follows_it),
         CASE(a_call_outside_its_epoch_is_refused),
         CASE(bad_arguments_of_operations_are_named),
         CASE(a_window_that_cannot_be_made_is_an_error),

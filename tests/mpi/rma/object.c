@@ -92,6 +92,34 @@ static void errors_go_to_the_windows_handler_and_give_its_name(void)
     close_window(&window);
 }
 
+static void a_requests_error_goes_to_the_windows_handler(void)
+{
+    MPI_Win win, original;
+    MPI_Errhandler handler;
+    MPI_Request requests[3];
+    int room[LENGTH(requests)];
+    MPI_Win_create_dynamic(MPI_INFO_NULL, WORLD, &win);
+    original = win;
+    MPI_Win_create_errhandler(note_error, &handler);
+    MPI_Win_set_errhandler(win, handler);
+    MPI_Errhandler_free(&handler);
+    MPI_Win_lock_all(0, win);
+    for (int i = 0; i < LENGTH(requests); i++)
+        MPI_Rget(&room[i], 1, MPI_INT, next_rank(), 4096, 1, MPI_INT, win, &requests[i]);
+    handled_win = MPI_WIN_NULL;
+    MPI_Cancel(&requests[0]);
+    CHECK(handled_win == win && handled_code == MPI_ERR_REQUEST);
+    MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+    CHECK_ERROR(handled_code, MPI_ERR_RMA_RANGE, "has not attached");
+    MPI_Waitall(1, &requests[1], (MPI_Status[1]){0});
+    CHECK(handled_code == MPI_ERR_IN_STATUS);
+    MPI_Win_unlock_all(win);
+    MPI_Win_free(&win);
+    handled_win = MPI_WIN_NULL;
+    CHECK_ERROR(MPI_Wait(&requests[2], MPI_STATUS_IGNORE), MPI_ERR_RMA_RANGE, "has not attached");
+    CHECK(handled_win == original);
+}
+
 static void the_null_window_has_a_name(void)
 {
     char name[MPI_MAX_OBJECT_NAME];
@@ -193,6 +221,7 @@ static void allocated_memory_has_the_alignment_asked_for(void)
     int *mine;
     MPI_Win_allocate(sizeof(int), 1, info, WORLD, &mine, &win);
     CHECK_EQ((uintptr_t)mine % 65536, 0);
+    check_hint(win, "mpi_minimum_memory_alignment", "65536");
     MPI_Win_fence(0, win);
     MPI_Put(&rank, 1, MPI_INT, next_rank(), 0, 1, MPI_INT, win);
     MPI_Win_fence(0, win);
@@ -207,6 +236,7 @@ int main(int argc, char **argv)
         CASE(a_window_describes_itself),
         CASE(attributes_are_deleted_while_the_window_works),
         CASE(errors_go_to_the_windows_handler_and_give_its_name),
+        CASE(a_requests_error_goes_to_the_windows_handler),
         CASE(the_null_window_has_a_name),
         CASE(valid_hints_can_be_read_back),
         CASE(a_shared_window_is_contiguous_unless_told_otherwise),
