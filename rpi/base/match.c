@@ -1,12 +1,30 @@
 /* Wildcards and unexpected messages. */
 #include "rpi/base/match.h"
 
+#include <stdlib.h>
+
+/* A message has a key for each form of receive: bit 0 is any source, and bit 1 any tag. */
+enum { FORMS = 4, OLDEST_TRIED = 16 };
+
+struct lam_alias {
+    struct lam_queue_entry entry;
+    struct lam_unexpected *message;
+};
+
 struct lam_matching lam_matching;
+static struct lam_queues aliases;
+
+static struct lam_key key_in_form(const struct lam_envelope *message, int form)
+{
+    return lam_match_key(message, form & 1 ? LAM_ANY : message->rank,
+                         form & 2 ? LAM_ANY : message->tag);
+}
 
 void lam_match_start(void)
 {
     lam_queues_create(&lam_matching.posted);
     lam_queues_create(&lam_matching.unexpected);
+    lam_queues_create(&aliases);
     lam_list_init(&lam_matching.arrivals);
 }
 
@@ -19,10 +37,9 @@ void lam_match_unpost(struct lam_transfer *receive)
 struct lam_transfer *lam_match_take_posted_wild(const struct lam_envelope *message)
 {
     struct lam_queue_entry *oldest = NULL;
-    for (int wild = 0; wild < 4; wild++) {
-        struct lam_key key = lam_match_key(message, wild & 1 ? LAM_ANY : message->rank,
-                                           wild & 2 ? LAM_ANY : message->tag);
-        struct lam_queue_entry *entry = *lam_queues_find(&lam_matching.posted, key);
+    for (int form = 0; form < FORMS; form++) {
+        struct lam_queue_entry *entry =
+            *lam_queues_find(&lam_matching.posted, key_in_form(message, form));
         if (entry && (!oldest || entry->sequence < oldest->sequence))
             oldest = entry;
     }
@@ -35,9 +52,8 @@ struct lam_transfer *lam_match_take_posted_wild(const struct lam_envelope *messa
 
 void lam_match_add_unexpected(struct lam_unexpected *message)
 {
-    const struct lam_envelope *envelope = &message->envelope;
-    lam_queues_add(&lam_matching.unexpected, &message->entry,
-                   lam_match_key(envelope, envelope->rank, envelope->tag));
+    message->aliases = NULL;
+    lam_queues_add(&lam_matching.unexpected, &message->entry, key_in_form(&message->envelope, 0));
     lam_list_append(&lam_matching.arrivals, &message->arrival);
 }
 
@@ -48,16 +64,49 @@ static bool accepts(const struct lam_envelope *wanted, const struct lam_envelope
            (wanted->tag == LAM_ANY || wanted->tag == message->tag);
 }
 
+static struct lam_unexpected *arrival_at(struct lam_list *link)
+{
+    return link == &lam_matching.arrivals ? NULL
+                                          : LAM_CONTAINER(link, struct lam_unexpected, arrival);
+}
+
+/* The messages that lack aliases are the newest ones. */
+static void complete_aliases(void)
+{
+    struct lam_list *link = lam_matching.arrivals.previous;
+    while (arrival_at(link) && !arrival_at(link)->aliases)
+        link = link->previous;
+    for (struct lam_unexpected *message; (message = arrival_at(link = link->next));) {
+        message->aliases = lam_reallocate(NULL, FORMS - 1, sizeof *message->aliases);
+        for (int form = 1; form < FORMS; form++) {
+            struct lam_alias *alias = &message->aliases[form - 1];
+            alias->message = message;
+            lam_queues_add(&aliases, &alias->entry, key_in_form(&message->envelope, form));
+        }
+    }
+}
+
+static struct lam_unexpected *probe_aliases(const struct lam_envelope *wanted)
+{
+    complete_aliases();
+    struct lam_queue_entry *entry = *lam_queues_find(&aliases, key_in_form(wanted, 0));
+    return entry ? LAM_CONTAINER(entry, struct lam_alias, entry)->message : NULL;
+}
+
 struct lam_unexpected *lam_rpi_probe(const struct lam_envelope *wanted)
 {
     if (!lam_match_is_wild(wanted)) {
-        struct lam_queue_entry *entry = *lam_queues_find(
-            &lam_matching.unexpected, lam_match_key(wanted, wanted->rank, wanted->tag));
+        struct lam_queue_entry *entry =
+            *lam_queues_find(&lam_matching.unexpected, key_in_form(wanted, 0));
         return entry ? LAM_CONTAINER(entry, struct lam_unexpected, entry) : NULL;
     }
-    LAM_LIST_EACH(message, &lam_matching.arrivals, struct lam_unexpected, arrival)
+    int tried = 0;
+    LAM_LIST_EACH(message, &lam_matching.arrivals, struct lam_unexpected, arrival) {
         if (accepts(wanted, &message->envelope))
             return message;
+        if (++tried == OLDEST_TRIED)
+            return probe_aliases(wanted);
+    }
     return NULL;
 }
 
@@ -65,6 +114,11 @@ void lam_rpi_claim(struct lam_unexpected *message)
 {
     lam_queues_remove(&lam_matching.unexpected, &message->entry);
     lam_list_remove(&message->arrival);
+    if (LAM_LIKELY(!message->aliases))
+        return;
+    for (int form = 1; form < FORMS; form++)
+        lam_queues_remove(&aliases, &message->aliases[form - 1].entry);
+    free(message->aliases);
 }
 
 const struct lam_envelope *lam_unexpected_envelope(const struct lam_unexpected *message)

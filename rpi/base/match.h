@@ -2,7 +2,8 @@
  *
  * A receive with a wildcard is hashed with LAM_ANY in its key, so while there are any, a message
  * looks under up to four keys and takes the oldest receive. In the other direction, a wildcard
- * walks the unexpected messages in order of arrival. */
+ * tries the few oldest messages. Only if there are more are they all hashed under the three keys
+ * with wildcards too, so that programs with short queues never pay for that. */
 #ifndef LAM_MATCH_H
 #define LAM_MATCH_H
 

@@ -187,11 +187,34 @@ static void posted_receives_match_in_order(void)
     with_communicators(a_message_takes_the_oldest_receive);
 }
 
+/* The queue is long enough to be hashed for wildcards, and grows and shrinks between receives. */
+static void wildcards_search_a_long_queue_that_changes(void)
+{
+    enum { CLUTTER = 100, CLUTTER_TAG = 1, TAG = 2 };
+    int value;
+    for (int i = 0; i < CLUTTER; i++)
+        MPI_Send(&i, 1, MPI_INT, 0, CLUTTER_TAG, MPI_COMM_SELF);
+    for (int next = 0, expected = 0; expected < CLUTTER; expected++) {
+        for (int i = 0; i < 2; i++, next++)
+            MPI_Send(&next, 1, MPI_INT, rank, TAG, WORLD);
+        MPI_Recv(&value, 1, MPI_INT, expected & 1 ? MPI_ANY_SOURCE : rank,
+                 expected & 2 ? MPI_ANY_TAG : TAG, WORLD, MPI_STATUS_IGNORE);
+        CHECK_EQ(value, expected);
+    }
+    for (int i = 0; i < CLUTTER; i++) {
+        MPI_Recv(&value, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, MPI_STATUS_IGNORE);
+        CHECK_EQ(value, CLUTTER + i);
+        MPI_Recv(&value, 1, MPI_INT, 0, MPI_ANY_TAG, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+        CHECK_EQ(value, i);
+    }
+}
+
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
         CASE(unexpected_messages_match_in_order),
         CASE(posted_receives_match_in_order),
+        CASE(wildcards_search_a_long_queue_that_changes),
     };
     return run_cases(argc, argv, cases, LENGTH(cases));
 }
