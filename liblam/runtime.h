@@ -1,4 +1,5 @@
-/* All that a rank needs from whatever launched it. Any thread may make these calls. */
+/* All that a rank needs from whatever launched it. Any thread may make these calls.
+ * liblam/rank/launcher.h is the interface behind them. */
 #ifndef LAM_RUNTIME_H
 #define LAM_RUNTIME_H
 
@@ -37,6 +38,10 @@ struct lam_identity {
 /* Joins the job that started this process, or else makes it a singleton with no daemon. Fails if
  * a launcher that we cannot talk to started it. The identity lasts as long as the process. */
 const struct lam_identity *lam_runtime_join(struct lam_error *error);
+
+/* Fails, with a text that names `feature`, if another launcher than ours started the job. A
+ * singleton passes, since it can get a daemon (liblam/dynamic.h). */
+int lam_runtime_require_lamd(const char *feature, struct lam_error *error);
 
 /* The node that holds a rank of this job, and its local rank there. No message is exchanged. */
 int lam_runtime_node_of(int rank);

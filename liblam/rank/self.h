@@ -2,28 +2,24 @@
 #ifndef LAM_RANK_SELF_H
 #define LAM_RANK_SELF_H
 
-#include "liblam/board.h"
 #include "liblam/channel.h"
 #include "liblam/list.h"
-#include "liblam/runtime.h"
+#include "liblam/rank/launcher.h"
 
 #include <pthread.h>
 
 struct lam_rank_state {
     pthread_mutex_t lock; /* Guards all below, and is held from a request to its reply. */
+    const struct lam_launcher *_Atomic launcher; /* NULL before joining. */
     struct lam_identity identity;
-    struct lam_board *board; /* NULL before joining. Private memory in a singleton. */
-    struct lam_board
-        *_Atomic shared;         /* The daemon's board: `board`, or what a singleton got later. */
-    struct lam_channel requests; /* Closed in a singleton, until it gets a daemon. */
-    struct lam_channel events;   /* The helper's alone. Closed in a singleton. */
-    char *session;               /* NULL while there is no daemon. */
-    struct lam_list values;      /* What a singleton has put. */
-};
+    struct lam_board *board; /* Private memory, unless lamd started this process. */
+    int descriptor;          /* For lam_runtime_descriptor(). */
 
-struct lam_self_value {
-    struct lam_list link;
-    struct lam_wire message; /* A LAM_PUT. */
+    /* The rest is for lamd alone. */
+    struct lam_board *_Atomic shared; /* Its board: `board`, or what a singleton got later. */
+    struct lam_channel requests;      /* Closed in a singleton, until it gets a daemon. */
+    struct lam_channel events;        /* The helper's alone. Closed in a singleton. */
+    char *session;                    /* NULL while there is no daemon. */
 };
 
 extern struct lam_rank_state lam_rank_state;
@@ -38,8 +34,5 @@ struct lam_board *lam_self_map_board(int descriptor, struct lam_error *error);
 
 /* Makes a singleton a job of one rank under a daemon. The caller holds the lock. */
 int lam_singleton_attach(struct lam_error *error);
-
-/* Fails if some launcher other than ours started several copies of this process. */
-int lam_launcher_check(struct lam_error *error);
 
 #endif

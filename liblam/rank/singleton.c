@@ -1,16 +1,82 @@
-/* Gives a singleton a daemon. It starts `mpirun --adopt JOB`, which makes a job of it, boots a
- * universe if need be, and prints what its children write. So the library holds no code for those.
- */
+/* A process that no launcher started is a job of one rank, and serves itself.
+ *
+ * When it needs a daemon it starts `mpirun --adopt JOB`, which makes a job of it, boots a universe
+ * if need be, and prints what its children write. So the library holds no code for those. */
 #include "liblam/prefix.h"
 #include "liblam/rank/self.h"
+#include "liblam/segment.h"
+#include "liblam/system.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+struct value {
+    struct lam_list link;
+    char *key;
+    void *bytes;
+    size_t length;
+};
+
+static struct lam_list values = {&values, &values};
+
+static int join(struct lam_error *error)
+{
+    if (lam_launcher_check(error) < 0)
+        return -1;
+    struct lam_board *board = lam_board_create_private(1, 1, error);
+    if (!board)
+        return -1;
+    cpu_set_t cpus;
+    board->node_count = 1;
+    board->universe_size = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+    lam_rank_state.board = board;
+    lam_rank_state.identity.name = (struct lam_name){.job = lam_random() | 1};
+    return 0;
+}
+
+static void *share(size_t bytes, int *semaphores, struct lam_error *error)
+{
+    int segment;
+    if (!semaphores)
+        return lam_segment_create(bytes, &segment, NULL, error);
+    lam_error_set(error, "System V semaphores need a daemon to remove them. Use mpirun");
+    return NULL;
+}
+
+static int put(const char *key, const void *value, size_t bytes, struct lam_error *error)
+{
+    (void)error;
+    struct value *kept = lam_allocate(1, sizeof *kept);
+    kept->key = lam_format("%s", key);
+    kept->bytes = lam_duplicate(value, bytes, 1);
+    kept->length = bytes;
+    lam_list_append(&values, &kept->link);
+    return 0;
+}
+
+static long get(struct lam_name owner, const char *key, void *value, size_t room,
+                struct lam_error *error)
+{
+    const struct value *latest = NULL;
+    LAM_LIST_EACH(kept, &values, struct value, link) {
+        if (strcmp(kept->key, key) == 0)
+            latest = kept;
+    }
+    if (!latest || owner.job != lam_rank_state.identity.name.job)
+        return lam_error_set(error, "rank %d of that job is not running in this universe",
+                             owner.rank);
+    memcpy(value, latest->bytes, LAM_MIN(latest->length, room));
+    return (long)latest->length;
+}
+
+const struct lam_launcher lam_launcher_singleton = {
+    .join = join, .share = share, .put = put, .get = get};
 
 static int start_mpirun(int input, struct lam_error *error)
 {
@@ -47,10 +113,13 @@ static int enter(const char *session, struct lam_error *error)
         return -1;
     }
     lam_rank_state.shared = board;
+    lam_rank_state.launcher = &lam_launcher_lamd;
     int rc = 0;
-    LAM_LIST_EACH(kept, &lam_rank_state.values, struct lam_self_value, link) {
-        rc |= lam_channel_send(&lam_rank_state.requests, LAM_PUT, &kept->message, error);
+    LAM_LIST_EACH(kept, &values, struct value, link) {
+        rc |= lam_launcher_lamd.put(kept->key, kept->bytes, kept->length, error);
         lam_list_remove(&kept->link);
+        free(kept->key);
+        free(kept->bytes);
         free(kept);
     }
     return rc;

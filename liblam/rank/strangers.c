@@ -14,6 +14,9 @@ static const struct {
 
 int lam_launcher_check(struct lam_error *error)
 {
+    /* What a rank of ours starts is a singleton, whoever started its daemon or mpirun. */
+    if (getenv(LAM_ENV_SESSION))
+        return 0;
     for (size_t i = 0; i < LAM_LENGTH(launchers); i++) {
         const char *size = getenv(launchers[i].size_variable);
         if (size && strtol(size, NULL, 10) > 1)

@@ -1,0 +1,237 @@
+/* A rank under lamd: what it asks of its daemon, and what it answers. */
+#include "liblam/rank/self.h"
+#include "liblam/segment.h"
+#include "liblam/snapshot.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* The session of the daemon that started this process, and the name that it gave; or NULL. */
+static const char *launched_as(struct lam_name *name)
+{
+    const char *job = getenv(LAM_ENV_JOB), *rank = getenv(LAM_ENV_RANK);
+    if (!job || !rank)
+        return NULL;
+    *name = (struct lam_name){strtoull(job, NULL, 10), (int32_t)strtol(rank, NULL, 10)};
+    return getenv(LAM_ENV_SESSION);
+}
+
+int lam_self_connect(const char *session, struct lam_name name, struct lam_error *error)
+{
+    if (lam_channel_open(&lam_rank_state.requests, session, error) < 0)
+        return -1;
+    struct lam_wire message = {0};
+    lam_wire_put_number(&message, (int64_t)name.job);
+    lam_wire_put_number(&message, name.rank);
+    int appnum = lam_channel_call(&lam_rank_state.requests, LAM_JOIN, &message, error);
+    if (appnum == 0 && (appnum = lam_wire_get_int(&message)) < 0)
+        appnum = LAM_SELF_TAKEN;
+    lam_wire_destroy(&message);
+    if (appnum >= 0)
+        lam_rank_state.session = lam_format("%s", session);
+    else
+        lam_channel_close(&lam_rank_state.requests);
+    return appnum;
+}
+
+struct lam_board *lam_self_map_board(int descriptor, struct lam_error *error)
+{
+    struct stat status;
+    void *board = MAP_FAILED;
+    if (descriptor < 0)
+        errno = EMFILE;
+    else if (fstat(descriptor, &status) == 0)
+        board = mmap(NULL, status.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    if (board == MAP_FAILED)
+        lam_error_errno(error, "cannot map the job's status records");
+    close(descriptor);
+    return board == MAP_FAILED ? NULL : board;
+}
+
+/* Under Yama, ranks may read each other's memory only if they name a common ancestor. */
+static void trust_daemon(void)
+{
+    struct ucred daemon;
+    socklen_t length = sizeof daemon;
+    if (getsockopt(lam_rank_state.requests.socket, SOL_SOCKET, SO_PEERCRED, &daemon, &length) == 0)
+        prctl(PR_SET_PTRACER, daemon.pid);
+}
+
+static int join(struct lam_error *error)
+{
+    struct lam_identity *identity = &lam_rank_state.identity;
+    const char *session = launched_as(&identity->name);
+    if (!session)
+        return LAM_LAUNCHER_ABSENT;
+    int appnum = lam_self_connect(session, identity->name, error);
+    /* A program that a rank starts inherits the rank's variables, but is no rank. */
+    if (appnum < 0)
+        return appnum == LAM_SELF_TAKEN ? LAM_LAUNCHER_ABSENT : -1;
+    identity->appnum = appnum;
+    lam_rank_state.descriptor = lam_rank_state.events.socket = lam_rank_state.requests.passed[1];
+    trust_daemon();
+    lam_rank_state.board = lam_self_map_board(lam_rank_state.requests.passed[0], error);
+    lam_rank_state.shared = lam_rank_state.board;
+    return lam_rank_state.board ? 0 : -1;
+}
+
+static void *share(size_t bytes, int *semaphores, struct lam_error *error)
+{
+    struct lam_wire message = {0};
+    lam_wire_put_number(&message, (int64_t)bytes);
+    lam_wire_put_number(&message, semaphores != NULL);
+    if (lam_channel_call(&lam_rank_state.requests, LAM_SHARE, &message, error) < 0)
+        return NULL;
+    int segment = lam_wire_get_int(&message), set = lam_wire_get_int(&message);
+    lam_wire_destroy(&message);
+    if (semaphores)
+        *semaphores = set;
+    return lam_segment_attach(segment, error);
+}
+
+static int put(const char *key, const void *value, size_t bytes, struct lam_error *error)
+{
+    struct lam_wire message = {0};
+    lam_wire_put_text(&message, key);
+    lam_wire_put_bytes(&message, value, bytes);
+    return lam_channel_send(&lam_rank_state.requests, LAM_PUT, &message, error);
+}
+
+struct wanted {
+    void *value;
+    size_t room;
+    long length; /* -1 until the value is found. */
+};
+
+static void take_value(void *context, int node, struct lam_wire *answer)
+{
+    (void)node;
+    struct wanted *wanted = context;
+    size_t length;
+    const void *value = lam_wire_get_bytes(answer, &length);
+    if (answer->failed)
+        return;
+    wanted->length = (long)length;
+    memcpy(wanted->value, value, LAM_MIN(length, wanted->room));
+}
+
+static long get(struct lam_name owner, const char *key, void *value, size_t room,
+                struct lam_error *error)
+{
+    struct wanted wanted = {value, room, -1};
+    struct lam_question question = {LAM_SERVICE_GET, .answered = take_value, .context = &wanted};
+    /* We know where our own ranks are. For another job's, every node is asked. */
+    int node;
+    if (owner.job == lam_rank_state.identity.name.job && lam_rank_state.events.socket >= 0) {
+        node = lam_runtime_node_of(owner.rank);
+        question.nodes = &node;
+        question.node_count = 1;
+    }
+    lam_wire_put_number(&question.message, (int64_t)owner.job);
+    lam_wire_put_number(&question.message, owner.rank);
+    lam_wire_put_text(&question.message, key);
+    if (lam_channel_ask(&lam_rank_state.requests, &question, error) == 0 && wanted.length < 0)
+        lam_error_set(error, "rank %d of that job is not running in this universe", owner.rank);
+    return wanted.length;
+}
+
+static int fence(struct lam_error *error)
+{
+    return lam_channel_send(&lam_rank_state.requests, LAM_FENCE, NULL, error);
+}
+
+static void examine(const struct lam_runtime_events *events, struct lam_wire *request)
+{
+    struct lam_wire reply = {0};
+    struct lam_query query;
+    struct lam_snapshot snapshot;
+    memset(&snapshot, 0, sizeof snapshot);
+    lam_wire_put_number(&reply, lam_wire_get_number(request));
+    lam_wire_get_raw(request, &query, sizeof query);
+    events->examine(&query, &snapshot);
+    lam_snapshot_code(&reply, &snapshot);
+    lam_snapshot_destroy(&snapshot);
+    struct lam_error ignored;
+    lam_channel_send(&lam_rank_state.events, LAM_SNAPSHOT, &reply, &ignored);
+}
+
+static void serve(const struct lam_runtime_events *events)
+{
+    struct pollfd readable = {.fd = lam_rank_state.events.socket, .events = POLLIN};
+    while (poll(&readable, 1, 0) > 0) {
+        struct lam_wire message;
+        struct lam_error ignored;
+        int type = lam_channel_receive(&lam_rank_state.events, &message, &ignored);
+        if (type < 0)
+            kill(getpid(), SIGKILL);
+        if (type == LAM_FENCE_DONE)
+            events->fence_done();
+        if (type == LAM_EXAMINE)
+            examine(events, &message);
+        lam_wire_destroy(&message);
+    }
+}
+
+/* Uses a connection of its own, since another thread may be waiting on the usual one. */
+static int report_abort(int status, const char *reason)
+{
+    struct lam_name name = lam_rank_state.identity.name;
+    bool singleton = lam_rank_state.board && lam_rank_state.events.socket < 0;
+    const char *session = singleton              ? NULL
+                          : lam_rank_state.board ? lam_rank_state.session
+                                                 : launched_as(&name);
+    struct lam_channel channel;
+    struct lam_error ignored;
+    if (!session || lam_channel_open(&channel, session, &ignored) < 0)
+        return -1;
+    struct lam_wire message = {0};
+    lam_wire_put_number(&message, (int64_t)name.job);
+    lam_wire_put_number(&message, name.rank);
+    lam_wire_put_number(&message, status);
+    lam_wire_put_text(&message, reason);
+    return lam_channel_call(&channel, LAM_ABORT, &message, &ignored);
+}
+
+const struct lam_launcher lam_launcher_lamd = {
+    .join = join,
+    .share = share,
+    .put = put,
+    .get = get,
+    .fence = fence,
+    .serve = serve,
+    .abort = report_abort,
+};
+
+void lam_runtime_note(struct lam_wire *note)
+{
+    struct lam_error ignored;
+    pthread_mutex_lock(&lam_rank_state.lock);
+    if (lam_rank_state.session)
+        lam_channel_call(&lam_rank_state.requests, LAM_NOTE, note, &ignored);
+    pthread_mutex_unlock(&lam_rank_state.lock);
+    lam_wire_destroy(note);
+}
+
+/* The heap may be ruined and any lock held, so this makes only system calls. */
+void lam_runtime_report_crash(void)
+{
+    enum { PAUSE_MS = 2, LIMIT_MS = 5000 };
+    struct {
+        struct lam_wire_header header;
+        int64_t thread;
+    } message = {{sizeof message.thread, LAM_CRASHED}, syscall(SYS_gettid)};
+    if (send(lam_rank_state.events.socket, &message, sizeof message, MSG_NOSIGNAL | MSG_DONTWAIT) <
+        0)
+        return;
+    const struct lam_seat *seat = &lam_rank_state.board->seats[lam_rank_state.identity.local_rank];
+    for (int waited_ms = 0; waited_ms < LIMIT_MS && !seat->may_die; waited_ms += PAUSE_MS)
+        poll(NULL, 0, PAUSE_MS);
+}

@@ -1,0 +1,197 @@
+/* A rank's side of the runtime, as far as it is the same under every launcher. */
+#include "liblam/rank/self.h"
+#include "liblam/segment.h"
+#include "liblam/system.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+struct lam_rank_state lam_rank_state = {
+    .lock = PTHREAD_MUTEX_INITIALIZER,
+    .descriptor = -1,
+    .requests.socket = -1,
+    .events.socket = -1,
+};
+
+/* The first that claims the process has it. */
+static const struct lam_launcher *const launchers[] = {&lam_launcher_lamd, &lam_launcher_singleton};
+
+struct lam_board *lam_board_create_private(int size, int local_size, struct lam_error *error)
+{
+    struct lam_board *board = mmap(NULL, lam_board_bytes(size, local_size), PROT_READ | PROT_WRITE,
+                                   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (board == MAP_FAILED) {
+        lam_error_errno(error, "cannot map a status record");
+        return NULL;
+    }
+    board->size = size;
+    board->local_size = local_size;
+    lam_address_parse("127.0.0.1", &board->address);
+    snprintf(board->host, sizeof board->host, "%s", lam_host_name());
+    return board;
+}
+
+static void fill_identity(struct lam_identity *identity, struct lam_board *board)
+{
+    struct lam_place place = lam_board_places(board)[identity->name.rank];
+    identity->size = board->size;
+    identity->universe_size = board->universe_size;
+    identity->node_count = board->node_count;
+    identity->local_rank = place.local_rank;
+    identity->local_size = board->local_size;
+    identity->node = place.node;
+    identity->host = board->host;
+    identity->crowded = board->crowded;
+    identity->checked = board->checked;
+    identity->profiled = board->profiled;
+    identity->record = &board->seats[place.local_rank].record;
+}
+
+static void join(struct lam_error *error)
+{
+    const struct lam_launcher *const *launcher = launchers;
+    int rc;
+    while ((rc = (*launcher)->join(error)) == LAM_LAUNCHER_ABSENT)
+        launcher++;
+    if (rc < 0)
+        return;
+    fill_identity(&lam_rank_state.identity, lam_rank_state.board);
+    lam_rank_state.launcher = *launcher;
+}
+
+const struct lam_identity *lam_runtime_join(struct lam_error *error)
+{
+    pthread_mutex_lock(&lam_rank_state.lock);
+    if (!lam_rank_state.launcher)
+        join(error);
+    pthread_mutex_unlock(&lam_rank_state.lock);
+    lam_runtime_set_active(true);
+    return lam_rank_state.launcher ? &lam_rank_state.identity : NULL;
+}
+
+int lam_runtime_node_of(int rank)
+{
+    return lam_board_places(lam_rank_state.board)[rank].node;
+}
+
+int lam_runtime_local_rank_of(int rank)
+{
+    return lam_board_places(lam_rank_state.board)[rank].local_rank;
+}
+
+void lam_runtime_set_active(bool active)
+{
+    struct lam_board *board = lam_rank_state.shared;
+    if (board)
+        atomic_store(&board->seats[lam_rank_state.identity.local_rank].phase,
+                     active ? LAM_PHASE_ACTIVE : LAM_PHASE_FINALIZED);
+}
+
+int lam_runtime_require_lamd(const char *feature, struct lam_error *error)
+{
+    const char *other = lam_rank_state.launcher->foreign_name;
+    if (!other)
+        return 0;
+    return lam_error_set(error,
+                         "%s needs Lamina's daemons, but this job was started through %s. Start "
+                         "it with Lamina's mpirun",
+                         feature, other);
+}
+
+void *lam_runtime_share(size_t bytes, int *semaphores, struct lam_error *error)
+{
+    pthread_mutex_lock(&lam_rank_state.lock);
+    void *memory = lam_rank_state.launcher->share(bytes, semaphores, error);
+    pthread_mutex_unlock(&lam_rank_state.lock);
+    return memory;
+}
+
+void *lam_runtime_create_segment(size_t bytes, int *id, struct lam_error *error)
+{
+    pthread_mutex_lock(&lam_rank_state.lock);
+    struct lam_board *board = lam_rank_state.shared;
+    void *memory = lam_segment_create(
+        bytes, id, board ? &board->seats[lam_rank_state.identity.local_rank].segment_key : NULL,
+        error);
+    pthread_mutex_unlock(&lam_rank_state.lock);
+    return memory;
+}
+
+int lam_runtime_listen(struct sockaddr_storage *address, struct lam_error *error)
+{
+    const struct lam_board *board =
+        lam_rank_state.shared ? lam_rank_state.shared : lam_rank_state.board;
+    union lam_address own = board->address;
+    int listener = lam_network_listen(&own, board->ports, error);
+    if (listener < 0 && errno == EADDRINUSE && board->ports.first) {
+        struct lam_error cause = *error;
+        return lam_error_set(error,
+                             "%s. This job needs %d there, one for each rank, beside the daemon's. "
+                             "Widen the range",
+                             cause.text, board->local_size);
+    }
+    memset(address, 0, sizeof *address);
+    memcpy(address, &own, sizeof own);
+    return listener;
+}
+
+int lam_runtime_put(const char *key, const void *value, size_t bytes, struct lam_error *error)
+{
+    if (bytes > LAM_RUNTIME_VALUE_MAX)
+        return lam_error_set(error, "the value of %s has %zu bytes, but the limit is %d", key,
+                             bytes, LAM_RUNTIME_VALUE_MAX);
+    pthread_mutex_lock(&lam_rank_state.lock);
+    int rc = lam_rank_state.launcher->put(key, value, bytes, error);
+    pthread_mutex_unlock(&lam_rank_state.lock);
+    return rc;
+}
+
+long lam_runtime_get(struct lam_name owner, const char *key, void *value, size_t room,
+                     struct lam_error *error)
+{
+    pthread_mutex_lock(&lam_rank_state.lock);
+    long length = lam_rank_state.launcher->get(owner, key, value, room, error);
+    pthread_mutex_unlock(&lam_rank_state.lock);
+    if (length > (long)room)
+        return lam_error_set(error, "the value of %s has %ld bytes, but there is room for %zu", key,
+                             length, room);
+    return length;
+}
+
+int lam_runtime_fence(struct lam_error *error)
+{
+    if (lam_rank_state.descriptor < 0)
+        return 0;
+    pthread_mutex_lock(&lam_rank_state.lock);
+    int rc = lam_rank_state.launcher->fence(error);
+    pthread_mutex_unlock(&lam_rank_state.lock);
+    return rc;
+}
+
+int lam_runtime_descriptor(void)
+{
+    return lam_rank_state.descriptor;
+}
+
+void lam_runtime_serve(const struct lam_runtime_events *events)
+{
+    if (lam_rank_state.descriptor >= 0)
+        lam_rank_state.launcher->serve(events);
+}
+
+_Noreturn void lam_runtime_abort(int status, const char *reason)
+{
+    status = status & 0xff ? status & 0xff : EXIT_FAILURE;
+    fflush(stdout);
+    fflush(stderr);
+    /* Only lamd can be told by a rank that has not joined. */
+    const struct lam_launcher *launcher =
+        lam_rank_state.launcher ? lam_rank_state.launcher : &lam_launcher_lamd;
+    if (!launcher->abort || launcher->abort(status, reason) < 0)
+        dprintf(STDERR_FILENO, "%s: %s\n", program_invocation_short_name, reason);
+    _exit(status);
+}
