@@ -96,3 +96,17 @@ struct lam_span lam_cursor_next(struct lam_cursor *cursor, int64_t limit)
     cursor->position += span.bytes;
     return span;
 }
+
+struct lam_rows lam_program_rows(const struct lam_program *program, int64_t position, int64_t limit)
+{
+    if (!program)
+        return (struct lam_rows){position, limit, 1, 0};
+    struct lam_cursor cursor;
+    lam_cursor_seek(&cursor, program, position);
+    struct lam_cursor_level level = cursor.levels[cursor.depth - 1];
+    struct lam_span span = lam_cursor_next(&cursor, limit);
+    int64_t count = 1;
+    if (lam_step_has_span(level.step) && span.bytes == level.step->bytes)
+        count = LAM_MIN(level.step->count - level.repetition, limit / span.bytes);
+    return (struct lam_rows){span.offset, span.bytes, count, level.step->stride};
+}

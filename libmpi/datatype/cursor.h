@@ -30,4 +30,14 @@ void lam_cursor_seek(struct lam_cursor *cursor, const struct lam_program *progra
 /* Takes the next span, or its first `limit` bytes. The one after it may happen to be adjacent. */
 struct lam_span lam_cursor_next(struct lam_cursor *cursor, int64_t limit);
 
+/* `count` spans of `bytes` each, the first at `offset`. */
+struct lam_rows {
+    int64_t offset, bytes, count, stride;
+};
+
+/* The span at a place in the stream, with the equal ones that follow it at a fixed stride, up to
+ * `limit` bytes in all. A NULL program stands for plain bytes. */
+struct lam_rows lam_program_rows(const struct lam_program *program, int64_t position,
+                                 int64_t limit);
+
 #endif

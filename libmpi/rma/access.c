@@ -13,8 +13,6 @@ enum {
     SPINS_BEFORE_YIELDING = 200,
 };
 
-#define ALWAYS_INLINE inline __attribute__((always_inline))
-
 static __attribute__((cold)) int out_of_range(const struct lam_win *win,
                                               const struct lam_remote *remote)
 {
@@ -33,7 +31,7 @@ static __attribute__((cold)) int out_of_range(const struct lam_win *win,
 }
 
 /* Returns false if a number overflows. */
-static ALWAYS_INLINE bool measure(const struct lam_remote *remote, struct lam_access *access)
+static inline bool measure(const struct lam_remote *remote, struct lam_access *access)
 {
     const struct lam_type *type = remote->type;
     int64_t last;
@@ -46,7 +44,7 @@ static ALWAYS_INLINE bool measure(const struct lam_remote *remote, struct lam_ac
                                    &access->footprint.high);
 }
 
-static ALWAYS_INLINE bool fits(const struct lam_win *win, const struct lam_access *access)
+static inline bool fits(const struct lam_win *win, const struct lam_access *access)
 {
     int64_t start, end;
     if (__builtin_add_overflow(access->offset, access->footprint.low, &start) ||
@@ -62,8 +60,8 @@ static ALWAYS_INLINE bool fits(const struct lam_win *win, const struct lam_acces
 }
 
 /* Checks the epoch and the range. Leaves the target NULL if there is nothing to do. */
-static ALWAYS_INLINE int locate(struct lam_win *win, const struct lam_remote *remote,
-                                struct lam_access *access)
+static inline int locate(struct lam_win *win, const struct lam_remote *remote,
+                         struct lam_access *access)
 {
     access->target = NULL;
     if (LAM_UNLIKELY(remote->rank == MPI_PROC_NULL))
@@ -76,11 +74,10 @@ static ALWAYS_INLINE int locate(struct lam_win *win, const struct lam_remote *re
     if (LAM_LIKELY(measure(remote, access) && fits(win, access)))
         return MPI_SUCCESS;
     access->target = NULL;
-    struct lam_remote refused = *remote;
-    return out_of_range(win, &refused);
+    return out_of_range(win, remote);
 }
 
-static ALWAYS_INLINE struct lam_data place_of(const struct lam_access *access)
+static inline struct lam_data place_of(const struct lam_access *access)
 {
     char *start = access->target->base + access->offset;
     uint64_t bytes = (uint64_t)access->footprint.bytes;
@@ -88,8 +85,7 @@ static ALWAYS_INLINE struct lam_data place_of(const struct lam_access *access)
                          : (struct lam_data){start + access->footprint.low, bytes, NULL};
 }
 
-static ALWAYS_INLINE int done_at_once(const struct lam_win *win, struct lam_request **request,
-                                      int rc)
+static inline int done_at_once(const struct lam_win *win, struct lam_request **request, int rc)
 {
     if (request && rc == MPI_SUCCESS) {
         *request = lam_origin_request(win, MPI_PROC_NULL);
@@ -98,8 +94,8 @@ static ALWAYS_INLINE int done_at_once(const struct lam_win *win, struct lam_requ
     return rc;
 }
 
-static ALWAYS_INLINE int check_room(const struct lam_remote *remote, int64_t bytes,
-                                    const char *from, int64_t room_bytes, const char *to)
+static inline int check_room(const struct lam_remote *remote, int64_t bytes, const char *from,
+                             int64_t room_bytes, const char *to)
 {
     if (LAM_LIKELY(bytes <= room_bytes) || remote->rank == MPI_PROC_NULL)
         return MPI_SUCCESS;
@@ -107,41 +103,28 @@ static ALWAYS_INLINE int check_room(const struct lam_remote *remote, int64_t byt
                     from, (long long)bytes, to, (long long)room_bytes);
 }
 
-static ALWAYS_INLINE int64_t bytes_of(const struct lam_remote *remote)
+static inline int64_t bytes_of(const struct lam_remote *remote)
 {
     return remote->count * remote->type->size;
 }
 
-static __attribute__((noinline)) void copy_scattered(struct lam_data to, struct lam_data from)
-{
-    lam_data_copy(&to, &from, from.bytes);
-}
-
-static ALWAYS_INLINE void copy(struct lam_data to, struct lam_data from)
+static inline void copy(struct lam_data to, struct lam_data from)
 {
     if (LAM_LIKELY(!to.layout && !from.layout))
         lam_copy(to.base, from.base, from.bytes);
     else
-        copy_scattered(to, from);
+        lam_data_copy(&to, &from, from.bytes);
 }
 
-/* The way to a mapped target keeps its access in registers, as long as no address of it is passed
- * on. Clearing it in memory would cost more than all the rest. */
-static ALWAYS_INLINE int issue(struct lam_win *win, struct lam_access access,
-                               struct lam_request **request)
-{
-    return lam_origin_issue(win, &access, request);
-}
-
-int lam_put(struct lam_buffer data, const struct lam_remote *remote, struct lam_win *win,
-            struct lam_request **request)
+int lam_put_in_full(struct lam_buffer data, const struct lam_remote *remote, struct lam_win *win,
+                    struct lam_request **request)
 {
     struct lam_access access = {.action = LAM_ACTION_PUT, .operand = data};
     int rc = check_room(remote, lam_buffer_bytes(data), "origin", bytes_of(remote), "target");
     if (rc == MPI_SUCCESS)
         rc = locate(win, remote, &access);
     if (access.target && !access.target->mapped)
-        return issue(win, access, request);
+        return lam_origin_issue(win, &access, request);
     if (access.target) {
         copy(place_of(&access), lam_buffer_data(data));
         win->has_put = true;
@@ -149,15 +132,15 @@ int lam_put(struct lam_buffer data, const struct lam_remote *remote, struct lam_
     return done_at_once(win, request, rc);
 }
 
-int lam_get(struct lam_buffer room, const struct lam_remote *remote, struct lam_win *win,
-            struct lam_request **request)
+int lam_get_in_full(struct lam_buffer room, const struct lam_remote *remote, struct lam_win *win,
+                    struct lam_request **request)
 {
     struct lam_access access = {.action = LAM_ACTION_GET, .result = room};
     int rc = check_room(remote, bytes_of(remote), "target", lam_buffer_bytes(room), "origin");
     if (rc == MPI_SUCCESS)
         rc = locate(win, remote, &access);
     if (access.target && !access.target->mapped)
-        return issue(win, access, request);
+        return lam_origin_issue(win, &access, request);
     if (access.target)
         copy(lam_buffer_data(room), place_of(&access));
     return done_at_once(win, request, rc);
@@ -165,7 +148,7 @@ int lam_get(struct lam_buffer room, const struct lam_remote *remote, struct lam_
 
 /* Whether this rank applies its accumulates itself. On its own memory, the engine's lock keeps
  * those of the others away. */
-static ALWAYS_INLINE bool updates_itself(const struct lam_win *win, const struct lam_target *target)
+static inline bool updates_itself(const struct lam_win *win, const struct lam_target *target)
 {
     return win->direct || target == win->self;
 }
@@ -182,22 +165,10 @@ static __attribute__((noinline)) void contend(const struct lam_win *win, atomic_
     }
 }
 
-static ALWAYS_INLINE bool try_update(const struct lam_win *win, const struct lam_target *target)
+static inline void begin_update(const struct lam_win *win, const struct lam_target *target)
 {
-    int vacant = 0;
-    return atomic_compare_exchange_strong(&target->locks->updater, &vacant, win->self->rank + 1);
-}
-
-static ALWAYS_INLINE void begin_update(const struct lam_win *win, const struct lam_target *target)
-{
-    if (!try_update(win, target))
+    if (!lam_updater_try(target->locks, win->self->rank))
         contend(win, &target->locks->updater);
-}
-
-static ALWAYS_INLINE void end_update(const struct lam_target *target)
-{
-    /* Pairs with the exchange in try_update(). */
-    atomic_store_explicit(&target->locks->updater, 0, memory_order_release);
 }
 
 static void apply_scattered(const struct lam_update *update, uint64_t at, struct lam_buffer operand,
@@ -224,7 +195,7 @@ static void take_turn(const struct lam_win *win, const struct lam_access *access
         apply_scattered(update, at, access->operand, changed);
     else if (changed > 0)
         lam_update_apply(update, at, (char *)operand.base + at, changed);
-    end_update(access->target);
+    lam_updater_leave(access->target->locks);
     if (access->result.type) {
         struct lam_data result = lam_buffer_data(access->result);
         lam_data_write(&result, at, old, bytes);
@@ -302,7 +273,7 @@ static __attribute__((cold)) int null_buffer(const char *name)
     return lam_fail(MPI_ERR_BUFFER, "%s is NULL", name);
 }
 
-static ALWAYS_INLINE void fetch_one(const struct lam_win *win, const struct lam_access *access)
+static inline void fetch_one(const struct lam_win *win, const struct lam_access *access)
 {
     const struct lam_type *type = access->element;
     char old[LAM_ELEMENT_BYTES], *place = place_of(access).base;
@@ -313,14 +284,12 @@ static ALWAYS_INLINE void fetch_one(const struct lam_win *win, const struct lam_
         lam_copy(place, access->operand.base, bytes);
     else if (access->op != LAM_OP_NO_OP)
         lam_kernel_run(access->op, type, access->operand.base, place, place, 1);
-    end_update(access->target);
+    lam_updater_leave(access->target->locks);
     lam_copy(access->result.base, old, bytes);
 }
 
-static __attribute__((noinline)) int fetch_and_op(const void *operand, void *result,
-                                                  struct lam_type *type, int rank,
-                                                  MPI_Aint displacement, struct lam_op *op,
-                                                  struct lam_win *win)
+int lam_fetch_and_op_in_full(const void *operand, void *result, struct lam_type *type, int rank,
+                             MPI_Aint displacement, struct lam_op *op, struct lam_win *win)
 {
     if (LAM_UNLIKELY(!type->permanent))
         return lam_fail(MPI_ERR_TYPE, "datatype is %s, but must be predefined",
@@ -339,54 +308,12 @@ static __attribute__((noinline)) int fetch_and_op(const void *operand, void *res
     if (LAM_UNLIKELY(!access.target))
         return rc;
     if (!updates_itself(win, access.target))
-        return issue(win, access, NULL);
-    if (type->dense) {
+        return lam_origin_issue(win, &access, NULL);
+    if (type->dense)
         fetch_one(win, &access);
-    } else {
-        struct lam_access padded = access;
-        update_mapped(win, &padded);
-    }
-    return MPI_SUCCESS;
-}
-
-#define FETCH_AND_ADD(Integer, place, operand, result) \
-    do {                                               \
-        Integer before, sum;                           \
-        memcpy(&before, place, sizeof before);         \
-        memcpy(&sum, operand, sizeof sum);             \
-        sum += before;                                 \
-        memcpy(place, &sum, sizeof sum);               \
-        memcpy(result, &before, sizeof before);        \
-    } while (0)
-
-/* Most fetches count up a counter. This does those that are plainly valid and meet no other
- * accumulate, with no call, and returns false for any other. */
-static ALWAYS_INLINE bool count_up(const void *operand, void *result, const struct lam_type *type,
-                                   const struct lam_win *win, int rank, int64_t displacement)
-{
-    const struct lam_target *target = &win->targets[rank];
-    int64_t offset, bytes = type->size;
-    bool is_integer = type->class == LAM_CLASS_SIGNED || type->class == LAM_CLASS_UNSIGNED;
-    if (LAM_UNLIKELY(!is_integer || !type->permanent || (bytes != 8 && bytes != 4) || !operand ||
-                     !result || !target->open ||
-                     __builtin_mul_overflow(displacement, target->unit, &offset) || offset < 0 ||
-                     offset > target->bytes - bytes || !try_update(win, target)))
-        return false;
-    if (bytes == 8)
-        FETCH_AND_ADD(uint64_t, target->base + offset, operand, result);
     else
-        FETCH_AND_ADD(uint32_t, target->base + offset, operand, result);
-    end_update(target);
-    return true;
-}
-
-int lam_fetch_and_op(const void *operand, void *result, struct lam_type *type, int rank,
-                     MPI_Aint displacement, struct lam_op *op, struct lam_win *win)
-{
-    if (LAM_LIKELY(win->direct && op->code == LAM_OP_SUM && rank != MPI_PROC_NULL &&
-                   count_up(operand, result, type, win, rank, displacement)))
-        return MPI_SUCCESS;
-    return fetch_and_op(operand, result, type, rank, displacement, op, win);
+        update_mapped(win, &access);
+    return MPI_SUCCESS;
 }
 
 static bool can_be_compared(const struct lam_type *type)
@@ -419,10 +346,10 @@ int lam_compare_and_swap(const void *value, const void *expected, void *result,
         memcpy(pair, value, bytes);
         memcpy(pair + bytes, expected, bytes);
         access.operand = (struct lam_buffer){pair, 2, type};
-        return issue(win, access, NULL);
+        return lam_origin_issue(win, &access, NULL);
     }
     begin_update(win, access.target);
     lam_update_swap(place_of(&access).base, value, expected, result, bytes);
-    end_update(access.target);
+    lam_updater_leave(access.target->locks);
     return MPI_SUCCESS;
 }

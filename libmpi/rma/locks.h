@@ -45,4 +45,16 @@ static inline void lam_ticket_return(struct lam_locks *locks, bool exclusive)
     atomic_fetch_add(&locks->done, lam_ticket_step(exclusive));
 }
 
+static inline bool lam_updater_try(struct lam_locks *locks, int rank)
+{
+    int vacant = 0;
+    return atomic_compare_exchange_strong(&locks->updater, &vacant, rank + 1);
+}
+
+static inline void lam_updater_leave(struct lam_locks *locks)
+{
+    /* Pairs with the exchange in lam_updater_try(). */
+    atomic_store_explicit(&locks->updater, 0, memory_order_release);
+}
+
 #endif

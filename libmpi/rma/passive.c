@@ -16,30 +16,20 @@ static bool never(void *unused)
 
 /* A program may wait for another rank by calling these in a loop. So even a call with nothing to
  * wait for makes progress, and now and then gives up a core that others are short of. */
-static inline void keep_moving(const struct lam_win *win)
+static inline void keep_moving(struct lam_win *win)
 {
-    static unsigned calls;
-    if (LAM_UNLIKELY(++calls % CALLS_PER_PAUSE == 0))
+    if (LAM_UNLIKELY(win->calls_before_pause-- == 0)) {
+        win->calls_before_pause = CALLS_PER_PAUSE;
         lam_rpi_test(never, NULL);
-    else if (!win->direct)
+    } else if (!win->direct) {
         lam_rpi_progress_briskly();
+    }
 }
 
 /* Makes this rank's stores visible before any of its later loads. */
 static inline void publish_stores(void)
 {
     atomic_thread_fence(memory_order_seq_cst);
-}
-
-/* Only a put needs the costly fence. Whatever may read an accumulate's result starts with one. In a
- * shared window, programs expect a flush to cover their own stores too. */
-static inline void complete_mapped(struct lam_win *win)
-{
-    if (win->has_put || win->flavor == MPI_WIN_FLAVOR_SHARED)
-        publish_stores();
-    else
-        atomic_thread_fence(memory_order_acq_rel);
-    win->has_put = false;
 }
 
 struct turn {
@@ -199,7 +189,7 @@ static inline int flush(struct lam_win *win, int rank, bool at_target)
     if (LAM_UNLIKELY(target->lock == LAM_UNLOCKED && !win->locked_all))
         return not_locked(win, rank);
     if (at_target && target->mapped)
-        complete_mapped(win);
+        lam_win_complete_mapped(win);
     if (at_target && target->unconfirmed)
         lam_origin_confirm(win, target);
     if (target->mapped)
@@ -207,7 +197,7 @@ static inline int flush(struct lam_win *win, int rank, bool at_target)
     return win->direct ? MPI_SUCCESS : lam_origin_await(win, target);
 }
 
-int lam_win_flush(int rank, struct lam_win *win)
+int lam_win_flush_in_full(int rank, struct lam_win *win)
 {
     return flush(win, rank, true);
 }

@@ -50,54 +50,41 @@ static size_t apply_gathered(const struct lam_update *update, uint64_t position,
     return bytes;
 }
 
-/* Stops at the first short span that the target's layout cuts off. */
-static size_t apply_along(const struct lam_update *update, struct lam_cursor *cursor,
-                          const char *operand, size_t bytes)
+/* Cuts a span that is longer than `bytes` into rows of that length. */
+static struct lam_rows cut(struct lam_rows rows, int64_t bytes)
 {
-    size_t done = 0;
-    while (done < bytes) {
-        struct lam_span span = lam_cursor_next(cursor, (int64_t)(bytes - done));
-        char *values = (char *)update->place.base + span.offset;
-        size_t length = (size_t)span.bytes;
-        if (length < LONG_SPAN_BYTES && done + length < bytes)
-            break;
-        if (update->op == LAM_OP_REPLACE)
-            memcpy(values, operand + done, length);
-        else
-            combine(update, operand + done, values, length);
-        done += length;
-    }
-    return done;
+    return rows.bytes == bytes ? rows
+                               : (struct lam_rows){rows.offset, bytes, rows.bytes / bytes, bytes};
 }
 
-static size_t apply_to_long_spans(const struct lam_update *update, uint64_t position,
-                                  const char *operand, size_t bytes)
+/* Both sides have rows of one length. */
+static size_t apply_matched(const struct lam_update *update, struct lam_rows to,
+                            const char *operand, struct lam_rows from)
 {
-    if (!update->element->dense)
-        return 0;
-    struct lam_cursor cursor;
-    lam_cursor_seek(&cursor, update->program, (int64_t)position);
-    return apply_along(update, &cursor, operand, bytes);
+    int64_t count = LAM_MIN(to.count, from.count), elements = to.bytes / update->element->size;
+    for (int64_t row = 0; row < count; row++) {
+        const char *in = operand + from.offset + row * from.stride;
+        char *values = (char *)update->place.base + to.offset + row * to.stride;
+        if (update->op == LAM_OP_REPLACE)
+            memcpy(values, in, (size_t)to.bytes);
+        else
+            lam_kernel_run(update->op, update->element, in, values, values, elements);
+    }
+    return (size_t)(count * to.bytes);
 }
 
 size_t lam_update_apply_rows(const struct lam_update *update, uint64_t position,
                              const void *operand, const struct lam_program *program, size_t bytes)
 {
-    if (!update->program || !update->element->dense)
-        return 0;
-    struct lam_cursor from, to;
-    lam_cursor_seek(&from, program, (int64_t)position);
-    lam_cursor_seek(&to, update->program, (int64_t)position);
     size_t done = 0;
-    while (done < bytes) {
-        struct lam_span row = lam_cursor_next(&from, (int64_t)(bytes - done));
-        if (row.bytes < LONG_SPAN_BYTES)
+    while (done < bytes && update->element->dense) {
+        int64_t at = (int64_t)(position + done), left = (int64_t)(bytes - done);
+        struct lam_rows to = lam_program_rows(update->program, at, left);
+        struct lam_rows from = lam_program_rows(program, program ? at : (int64_t)done, left);
+        int64_t row_bytes = LAM_MIN(to.bytes, from.bytes);
+        if (row_bytes < LAM_MIN(LONG_SPAN_BYTES, left))
             break;
-        size_t applied =
-            apply_along(update, &to, (const char *)operand + row.offset, (size_t)row.bytes);
-        done += applied;
-        if (applied < (size_t)row.bytes)
-            break;
+        done += apply_matched(update, cut(to, row_bytes), operand, cut(from, row_bytes));
     }
     return done;
 }
@@ -112,7 +99,7 @@ void lam_update_apply(const struct lam_update *update, uint64_t position, const 
     } else {
         const char *from = operand;
         for (size_t done = 0; done < bytes;) {
-            done += apply_to_long_spans(update, position + done, from + done, bytes - done);
+            done += lam_update_apply_rows(update, position + done, from + done, NULL, bytes - done);
             done += apply_gathered(update, position + done, from + done, bytes - done);
         }
     }

@@ -19,8 +19,9 @@ struct lam_update {
 void lam_update_apply(const struct lam_update *update, uint64_t position, const void *operand,
                       size_t bytes);
 
-/* The same from an operand that `program` lays out, for as long as both sides have long spans.
- * Returns how many bytes that was; the rest are best packed first. */
+/* The same for as long as both sides have long spans, from packed elements or, unless `program` is
+ * NULL, from that place in its stream. Returns how many bytes that was; the rest are best packed.
+ */
 size_t lam_update_apply_rows(const struct lam_update *update, uint64_t position,
                              const void *operand, const struct lam_program *program, size_t bytes);
 

@@ -86,9 +86,10 @@ struct lam_win {
     bool in_segment;
     struct lam_attachments attachments;
 
-    bool has_put;    /* To a mapped target, since the last flush. */
-    bool fenced;     /* The last fence may have opened an epoch, */
-    bool fence_used; /* and an operation has shown that it did. */
+    int calls_before_pause; /* See keep_moving() in passive.c. */
+    bool has_put;           /* To a mapped target, since the last flush. */
+    bool fenced;            /* The last fence may have opened an epoch, */
+    bool fence_used;        /* and an operation has shown that it did. */
     bool locked_all, locked_null;
     int lock_count; /* Of MPI_Win_lock. */
     struct lam_party access, exposure;
