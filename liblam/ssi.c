@@ -3,6 +3,7 @@
 
 #include "liblam/memory.h"
 #include "liblam/number.h"
+#include "liblam/ssi_files.h"
 #include "liblam/ssi_settings.h"
 #include "liblam/suggest.h"
 
@@ -33,6 +34,8 @@ static struct lam_ssi_entry *entries;
 static size_t entry_count;
 static struct lam_ssi_settings settings;
 static const char *requested[LAM_SSI_KINDS]; /* The settings KIND; empty if there is none. */
+static struct lam_ssi_files files[LAM_SSI_KINDS];
+static bool open_all;
 static char **warnings;
 static size_t warning_count;
 
@@ -99,9 +102,19 @@ static void list_registered(void)
     candidates = lam_allocate(candidate_count, sizeof *candidates);
     for (size_t i = 0; i < candidate_count; i++)
         candidates[i].module = __start_lam_ssi_modules[i];
+}
+
+static void list_entries(void)
+{
     qsort(candidates, candidate_count, sizeof *candidates, compare_candidates);
     for (size_t i = 0; i < candidate_count; i++)
         add_entries(&candidates[i]);
+}
+
+static void add_warning(char *sentence)
+{
+    warnings = lam_reallocate(warnings, warning_count + 1, sizeof *warnings);
+    warnings[warning_count++] = sentence;
 }
 
 static bool is_named(const struct lam_ssi_module *module, enum lam_ssi_kind kind)
@@ -109,18 +122,99 @@ static bool is_named(const struct lam_ssi_module *module, enum lam_ssi_kind kind
     return module->kind == kind && module->name;
 }
 
+static bool has_module(enum lam_ssi_kind kind, const char *name)
+{
+    for (size_t i = 0; i < candidate_count; i++)
+        if (is_named(candidates[i].module, kind) && strcmp(candidates[i].module->name, name) == 0)
+            return true;
+    return false;
+}
+
+/* The NAME in a setting KIND=NAME or KIND_NAME_..., or NULL. The caller frees it. */
+static char *module_named_by(const struct lam_ssi_setting *setting, enum lam_ssi_kind kind)
+{
+    size_t length = strlen(kind_names[kind]);
+    if (strncmp(setting->name, kind_names[kind], length) != 0)
+        return NULL;
+    const char *rest = setting->name + length;
+    if (rest[0] == '\0')
+        return lam_format("%s", setting->value);
+    return rest[0] == '_' ? lam_format("%.*s", (int)strcspn(rest + 1, "_"), rest + 1) : NULL;
+}
+
+/* Whether a setting names this module or, for NULL, any that is not there yet. */
+static bool is_wanted(enum lam_ssi_kind kind, const char *name)
+{
+    bool wanted = false;
+    for (size_t i = 0; i < settings.count && !wanted; i++) {
+        char *named = module_named_by(&settings.items[i], kind);
+        wanted = named && (name ? strcmp(named, name) == 0 : !has_module(kind, named));
+        free(named);
+    }
+    return wanted;
+}
+
+static const char *path_of(enum lam_ssi_kind kind)
+{
+    char name[64];
+    snprintf(name, sizeof name, "%s_path", kind_names[kind]);
+    for (size_t i = 0; i < settings.count; i++)
+        if (strcmp(settings.items[i].name, name) == 0)
+            return settings.items[i].value;
+    return "";
+}
+
+static int open_file(const struct lam_ssi_module *base, const struct lam_ssi_file *file,
+                     struct lam_error *error)
+{
+    bool wanted = is_wanted(base->kind, file->name);
+    if (has_module(base->kind, file->name) || !(wanted || open_all))
+        return 0;
+    const struct lam_ssi_module *module = base->open(file->name, file->path, error);
+    if (module) {
+        candidates = lam_reallocate(candidates, candidate_count + 1, sizeof *candidates);
+        candidates[candidate_count++].module = module;
+        return 0;
+    }
+    lam_error_prefix(error, "cannot load the %s module %s", kind_names[base->kind], file->name);
+    if (wanted)
+        return -1;
+    add_warning(lam_format("%s", error->text));
+    return 0;
+}
+
+static int open_files(struct lam_error *error)
+{
+    for (size_t i = 0; i < candidate_count; i++) {
+        const struct lam_ssi_module *base = candidates[i].module;
+        if (!base->open || !(open_all || is_wanted(base->kind, NULL)))
+            continue;
+        struct lam_ssi_files *found = &files[base->kind];
+        *found = lam_ssi_files_find(kind_names[base->kind], path_of(base->kind));
+        for (size_t j = 0; j < found->count; j++)
+            if (open_file(base, &found->items[j], error) < 0)
+                return -1;
+    }
+    return 0;
+}
+
+static void add_choice(char *choices, size_t room, const char *name)
+{
+    size_t used = strlen(choices);
+    snprintf(choices + used, room - used, "%s%s", used ? ", " : "", name);
+}
+
 static int check_module_name(enum lam_ssi_kind kind, const char *name, struct lam_error *error)
 {
+    if (name[0] == '\0' || has_module(kind, name))
+        return 0;
     char choices[256] = "";
-    for (size_t i = 0; i < candidate_count; i++) {
-        const struct lam_ssi_module *module = candidates[i].module;
-        if (!is_named(module, kind))
-            continue;
-        if (name[0] == '\0' || strcmp(name, module->name) == 0)
-            return 0;
-        size_t used = strlen(choices);
-        snprintf(choices + used, sizeof choices - used, "%s%s", used ? ", " : "", module->name);
-    }
+    for (size_t i = 0; i < candidate_count; i++)
+        if (is_named(candidates[i].module, kind))
+            add_choice(choices, sizeof choices, candidates[i].module->name);
+    for (size_t i = 0; i < files[kind].count; i++)
+        if (!has_module(kind, files[kind].items[i].name))
+            add_choice(choices, sizeof choices, files[kind].items[i].name);
     return lam_error_set(error, "there is no %s module '%.64s'; the choices are %s",
                          kind_names[kind], name, choices);
 }
@@ -165,12 +259,9 @@ static int refuse_unknown(const struct lam_ssi_setting *setting, struct lam_erro
 static bool excuse(const struct lam_ssi_setting *setting)
 {
     enum lam_ssi_legacy legacy = lam_ssi_setting_legacy(setting);
-    if (legacy == LAM_SSI_LEGACY_WARN) {
-        warnings = lam_reallocate(warnings, warning_count + 1, sizeof *warnings);
-        warnings[warning_count++] =
-            lam_format("LAM's setting %s=%s has no counterpart in Lamina, and is ignored",
-                       setting->written, setting->value);
-    }
+    if (legacy == LAM_SSI_LEGACY_WARN)
+        add_warning(lam_format("LAM's setting %s=%s has no counterpart in Lamina, and is ignored",
+                               setting->written, setting->value));
     return legacy != LAM_SSI_NOT_LEGACY;
 }
 
@@ -193,13 +284,20 @@ int lam_ssi_load(struct lam_error *error)
     static int rc;
     if (!candidates) {
         list_registered();
-        rc = lam_ssi_settings_gather(&settings, &failure);
+        rc = lam_ssi_settings_gather(&settings, &failure) < 0 ? -1 : open_files(&failure);
+        list_entries();
         for (size_t i = 0; i < settings.count && rc == 0; i++)
             rc = apply(&settings.items[i], &failure);
     }
     if (rc < 0)
         *error = failure;
     return rc;
+}
+
+int lam_ssi_load_all(struct lam_error *error)
+{
+    open_all = true;
+    return lam_ssi_load(error);
 }
 
 void lam_ssi_warn(void (*warn)(const char *sentence))

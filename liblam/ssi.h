@@ -33,6 +33,10 @@ struct lam_ssi_module {
     /* Whether the module can serve `subject`, whose type each kind defines. NULL means always. */
     bool (*query)(const void *subject, struct lam_error *why_not);
     const void *ops;
+    /* In a module with no name, this lets the kind have modules in files (ssi_files.h), which the
+     * setting KIND_path may locate. A file is opened only if a setting names its module. */
+    const struct lam_ssi_module *(*open)(const char *name, const char *file,
+                                         struct lam_error *error);
 };
 
 /* Makes a module known to every program that links its object file. */
@@ -43,6 +47,9 @@ struct lam_ssi_module {
 /* Gives every registered parameter its value. Fails on a bad value, and on an unknown name of a
  * kind that this program has modules of, or of no kind at all. Calling it again does nothing. */
 int lam_ssi_load(struct lam_error *error);
+
+/* The same, and it opens every module's file. One that fails and is not needed gets a warning. */
+int lam_ssi_load_all(struct lam_error *error);
 
 /* Stores the modules that accept `subject` in `ranked`, best first, and returns how many there
  * are (at most `room`). The module that the setting KIND names comes first. If that one declines,
@@ -59,7 +66,7 @@ const struct lam_ssi_module *lam_ssi_select(enum lam_ssi_kind kind, const void *
 int lam_ssi_set(const char *name, const char *value, struct lam_error *error);
 
 /* For a command, after lam_ssi_load(): gives `warn` a sentence for each setting that LAM knew and
- * that has no effect here. Ranks do not call it, so a job warns once. */
+ * that has no effect here, and each faulty file. Ranks do not call it, so a job warns once. */
 void lam_ssi_warn(void (*warn)(const char *sentence));
 
 /* For mpirun, after lam_ssi_load(): puts the parameter files' settings into the environment, so

@@ -11,6 +11,8 @@ MAY_USE: dict[str, list[str]] = {
     "rpi/base/": ["rpi/rpi.h", "rpi/data.h", "liblam/"],
     "rpi/sysv/": ["rpi/rpi.h", "rpi/data.h", "rpi/shm/", "liblam/"],
     "rpi/usysv/": ["rpi/rpi.h", "rpi/data.h", "rpi/shm/", "liblam/"],
+    "rpi/include/": [],
+    "rpi/ofi/": ["rpi/include/", "liblam/list.h", "liblam/memory.h"],
     "rpi/*/": ["rpi/rpi.h", "rpi/data.h", "liblam/"],
     "rpi/": ["liblam/"],
     "libmpi/": ["api/", "mpi.h", "rpi/base/", "rpi/rpi.h", "rpi/data.h", "liblam/"],

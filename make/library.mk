@@ -5,7 +5,8 @@ API_SOURCES := $(API_TABLE:libmpi/api/table/%.api=$(BUILD)/gen/api/%.c)
 API_STAMP := $(BUILD)/gen/api/stamp
 MPI_HEADER := $(BUILD)/include/mpi.h
 LIBMPI := $(BUILD)/lib/libmpi_abi.so.1
-LIBMPI_OBJECTS := $(call objects,rpi/*/*.c libmpi/*/*.c libmpi/*/*/*.c)
+LIBMPI_OBJECTS := $(filter-out $(BUILD)/obj/rpi/ofi/%, \
+    $(call objects,rpi/*/*.c libmpi/*/*.c libmpi/*/*/*.c))
 API_OBJECTS := $(API_SOURCES:$(BUILD)/gen/%.c=$(BUILD)/obj/gen/%.o)
 
 $(API_STAMP): $(API_TABLE) $(wildcard libmpi/api/generator/*.py libmpi/abi/standard.*) \

@@ -1,5 +1,7 @@
-/* The interface of an RPI module. A module moves frames to a peer, in order, and nothing more: the
- * protocols are in rpi/base. A frame is an envelope and any number of bytes.
+/* The interface of a built-in RPI module. A module moves frames to a peer, in order, and nothing
+ * more: the protocols are in rpi/base. A frame is an envelope and any number of bytes. This file
+ * may change freely; rpi/include/rpi.h, for modules in files of their own, is the one that is
+ * installed.
  *
  * The engine's lock is held in every call, in both directions, except where one says otherwise. */
 #ifndef LAM_RPI_H
@@ -8,6 +10,7 @@
 #include "liblam/runtime.h"
 #include "liblam/ssi.h"
 #include "rpi/data.h"
+#include "rpi/include/rpi.h"
 
 enum lam_frame_flag {
     LAM_FRAME_SYNCHRONOUS = 1, /* The sender wants to hear when a receive has the message. */
@@ -47,6 +50,17 @@ struct lam_contact {
 
 enum { LAM_RPI_FULL = -1 };
 
+/* The parameters that every module has. */
+/* clang-format off */
+#define LAM_RPI_PARAMS(short_bytes, spin_us, initial_spin_us, yield_us, initial_yield_us)         \
+    {.name = "short", .value = &(short_bytes), .initial = 64 << 10, .max = 16 << 20,              \
+     .help = "Bytes in the longest message that is sent before its receive is posted"},           \
+    {.name = "spin_us", .value = &(spin_us), .initial = (initial_spin_us), .max = 1000000000,     \
+     .help = "Microseconds that a waiting rank polls before it yields"},                          \
+    {.name = "yield_us", .value = &(yield_us), .initial = (initial_yield_us), .max = 1000000000,  \
+     .help = "Microseconds that it then polls and yields before it sleeps"}
+/* clang-format on */
+
 /* What a module for ranks on one node adds: a doorbell to sleep on, and memory to lend. */
 struct lam_rpi_shared_ops {
     /* Asks to be rung by the next frame and, with `for_room`, by a peer that makes room. The caller
@@ -81,13 +95,32 @@ struct lam_rpi_ops {
     const struct lam_rpi_shared_ops *shared;
 
     /* or all of these, and reaches any process. */
-    int (*descriptor)(void); /* Readable when a poll would do something. */
-    bool (*holding)(void);   /* Whether frames that it took still need a poll to leave. */
-    bool (*drained)(void);   /* Whether they would all arrive if this process ended now. */
+    /* Returns a descriptor that is readable when a poll would do something, or -1. It runs before
+     * each sleep, and may shorten it. */
+    int (*prepare_sleep)(long *timeout_us);
+    bool (*holding)(void); /* Whether frames that it took still need a poll to leave. */
+    bool (*drained)(void); /* Whether they would all arrive if this process ended now. */
     void (*contact)(struct lam_contact *mine);
     void (*introduce)(struct lam_link *link, const struct lam_contact *contact);
     /* Frees what the link holds, once its frames have left. A later frame opens it again. */
     void (*close)(struct lam_link *link);
+
+    /* The rest are optional. */
+
+    /* The peer has failed, so frames for it may be dropped. */
+    void (*forget)(struct lam_link *link);
+
+    /* With these three, a long message is read from the sender's memory; see rpi/base/pull.h. The
+     * module must deliver a frame that holds a region in one piece. expose() and get() may decline.
+     * A get() that accepts leads to one lam_link_got(), which may come before it returns. */
+    bool (*expose)(struct lam_link *link, const void *base, uint64_t bytes,
+                   struct lam_rpi_region *region);
+    void (*conceal)(const struct lam_rpi_region *region);
+    bool (*get)(struct lam_link *link, const struct lam_rpi_region *region, void *to,
+                uint64_t bytes, struct lam_rpi_get *get);
+
+    /* Only in a loaded module: whether it leaves the ranks of this node to shared memory. */
+    const long *shared_memory;
 };
 
 /* What the engine offers to modules. */
@@ -102,6 +135,9 @@ bool lam_link_deliver(struct lam_link *link, const struct lam_envelope *envelope
 /* Where the next `count` bytes of a frame that has been delivered in part will go, or NULL. The
  * module may put them there itself, and deliver them at that address. */
 void *lam_link_place(struct lam_link *link, const struct lam_envelope *envelope, size_t count);
+
+/* Ends a get(). If it failed, the data comes in frames instead. */
+void lam_link_got(struct lam_rpi_get *get, bool succeeded);
 
 /* Microseconds on a clock that never goes back. */
 int64_t lam_clock_us(void);

@@ -11,6 +11,7 @@
 #include "rpi/base/protocol.h"
 #include "rpi/base/wait.h"
 
+#include <limits.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -58,9 +59,9 @@ static bool work(void)
 }
 
 /* Arranges for the next frame to end the sleep. */
-static enum bed watch(void)
+static enum bed watch(long *timeout_us)
 {
-    sockets = lam_modules.far ? lam_modules.far->descriptor() : -1;
+    sockets = lam_modules.far ? lam_modules.far->prepare_sleep(timeout_us) : -1;
     if (!lam_modules.near)
         return SOCKETS;
     do
@@ -72,17 +73,20 @@ static enum bed watch(void)
     return BELL;
 }
 
-static void sleep_in(enum bed bed, int timeout_ms)
+/* A negative timeout is none. */
+static void sleep_in(enum bed bed, long timeout_us)
 {
     if (bed == BELL) {
-        lam_modules.near->shared->sleep(timeout_ms * 1000L);
+        lam_modules.near->shared->sleep(timeout_us);
         atomic_store(&on_bell, false);
         return;
     }
     struct pollfd watched[] = {{.fd = alerts, .events = POLLIN},
                                {.fd = bed == SOCKETS ? sockets : -1, .events = POLLIN}};
     eventfd_t count;
-    if (poll(watched, LAM_LENGTH(watched), timeout_ms) > 0 && watched[0].revents)
+    struct timespec timeout = {timeout_us / 1000000, timeout_us % 1000000 * 1000};
+    if (ppoll(watched, LAM_LENGTH(watched), timeout_us < 0 ? NULL : &timeout, NULL) > 0 &&
+        watched[0].revents)
         eventfd_read(alerts, &count);
 }
 
@@ -91,16 +95,19 @@ static void *run(void *unused)
     int interval_ms = IDLE_INTERVAL_MS;
     while (!atomic_load(&stopping)) {
         enum bed bed = TIMER;
+        long limit_us = LONG_MAX;
         interval_ms = LAM_MIN(2 * interval_ms, IDLE_INTERVAL_MS);
         if (!lam_wait_sleeping() && lam_engine_begin_visit(false)) {
             /* A thread that sleeps in a wait attends to the engine itself. */
             if (!lam_wait_sleeping() && work() && lam_clock_us() < watch_until_us)
                 interval_ms = BUSY_INTERVAL_MS;
             if (!lam_wait_sleeping() && !program_is_back() && lam_clock_us() < watch_until_us)
-                bed = watch();
+                bed = watch(&limit_us);
             lam_engine_end_visit();
         }
-        sleep_in(bed, bed == BELL || atomic_load(&holds) > 0 ? interval_ms : -1);
+        sleep_in(bed, bed == BELL || atomic_load(&holds) > 0
+                          ? LAM_MIN(limit_us, interval_ms * 1000L)
+                          : -1);
     }
     return unused;
 }

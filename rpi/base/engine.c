@@ -3,6 +3,7 @@
 
 #include "liblam/system.h"
 #include "rpi/base/helper.h"
+#include "rpi/base/loaded.h"
 #include "rpi/base/lock.h"
 #include "rpi/base/match.h"
 
@@ -15,21 +16,25 @@ enum { BRISK_TURNS_PER_FAR_POLL = 16 };
 struct lam_modules lam_modules;
 const struct lam_identity *lam_self;
 
-static const struct lam_ssi_module *far_module;
-
 /* Transfers that are done, and whose `on_done` has yet to run. */
 static struct lam_transfers finished;
 
 static long verbose;
+static const char *path;
 static const struct lam_ssi_param params[] = {
     {.name = "verbose",
      .value = &verbose,
      .min = -1,
      .max = 1000,
      .help = "Above 0, each rank says which RPI it has selected"},
+    {.name = "path",
+     .text = &path,
+     .initial_text = "",
+     .help = "Directories, with colons between them, that hold modules named rpi_NAME.so"},
     {0},
 };
-static const struct lam_ssi_module base = {.kind = LAM_SSI_RPI, .params = params};
+static const struct lam_ssi_module base = {
+    .kind = LAM_SSI_RPI, .params = params, .open = lam_loaded_open};
 LAM_SSI_REGISTER(base);
 
 static void set_name(char name[8], const char *text)
@@ -37,29 +42,46 @@ static void set_name(char name[8], const char *text)
     snprintf(name, 8, "%.7s", text);
 }
 
-static const struct lam_ssi_module *best_far_module(struct lam_error *error)
+static bool serves(const struct lam_rpi_ops *ops, enum lam_rpi_use use)
+{
+    if (ops->shared)
+        return use == LAM_FOR_THIS_NODE;
+    return use == LAM_FOR_OTHER_NODES || (use == LAM_FOR_OTHER_JOBS && !ops->shared_memory);
+}
+
+const struct lam_ssi_module *lam_rpi_best(enum lam_rpi_use use, struct lam_error *error)
 {
     const struct lam_ssi_module *ranked[8];
     size_t count = lam_ssi_rank(LAM_SSI_RPI, lam_self, ranked, LAM_LENGTH(ranked), error);
     for (size_t i = 0; i < count; i++)
-        if (!((const struct lam_rpi_ops *)ranked[i]->ops)->shared)
+        if (serves(ranked[i]->ops, use))
             return ranked[i];
-    lam_error_set(error, "no RPI reaches other nodes");
+    lam_error_set(error, "no RPI reaches other %s", use == LAM_FOR_OTHER_JOBS ? "jobs" : "nodes");
     return NULL;
+}
+
+static int start_module(const struct lam_ssi_module *module, enum lam_reach reach,
+                        struct lam_error *error)
+{
+    const struct lam_rpi_ops **slot = reach == LAM_NEAR ? &lam_modules.near : &lam_modules.far;
+    *slot = module->ops; /* A loaded module's start() finds itself there. */
+    if ((*slot)->start(lam_self, error) < 0) {
+        *slot = NULL;
+        return lam_error_prefix(error, "the %s RPI", module->name);
+    }
+    set_name(lam_self->record->traffic[reach].name, module->name);
+    return 0;
+}
+
+static int start_far_for(enum lam_rpi_use use, struct lam_error *error)
+{
+    const struct lam_ssi_module *module = lam_rpi_best(use, error);
+    return module ? start_module(module, LAM_FAR, error) : -1;
 }
 
 int lam_rpi_start_far(struct lam_error *error)
 {
-    if (lam_modules.far)
-        return 0;
-    if (!far_module && !(far_module = best_far_module(error)))
-        return -1;
-    const struct lam_rpi_ops *ops = far_module->ops;
-    if (ops->start(lam_self, error) < 0)
-        return lam_error_prefix(error, "the %s RPI", far_module->name);
-    set_name(lam_self->record->traffic[LAM_FAR].name, far_module->name);
-    lam_modules.far = ops;
-    return 0;
+    return lam_modules.far ? 0 : start_far_for(LAM_FOR_OTHER_JOBS, error);
 }
 
 static int start_modules(struct lam_error *error)
@@ -73,16 +95,13 @@ static int start_modules(struct lam_error *error)
     if (verbose > 0)
         fprintf(stderr, "rank %d selected the %s RPI\n", lam_self->name.rank, module->name);
     lam_modules.selected = ops;
-    if (!ops->shared) {
-        far_module = module;
-    } else if (lam_self->local_size > 1) {
-        if (ops->start(lam_self, error) < 0)
-            return lam_error_prefix(error, "the %s RPI", module->name);
-        set_name(lam_self->record->traffic[LAM_NEAR].name, module->name);
-        lam_modules.near = ops;
-    }
+    const struct lam_ssi_module *near = ops->shared ? module : NULL;
+    if (ops->shared_memory && *ops->shared_memory)
+        near = lam_rpi_best(LAM_FOR_THIS_NODE, error);
+    if (near && lam_self->local_size > 1 && start_module(near, LAM_NEAR, error) < 0)
+        return -1;
     int within_reach = lam_modules.near ? lam_self->local_size : 1;
-    return lam_self->size > within_reach ? lam_rpi_start_far(error) : 0;
+    return lam_self->size > within_reach ? start_far_for(LAM_FOR_OTHER_NODES, error) : 0;
 }
 
 int lam_rpi_start(const struct lam_identity *self, struct lam_error *error)

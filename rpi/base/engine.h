@@ -13,6 +13,11 @@ extern struct lam_modules {
 /* Selects a module and starts it. The engine then lasts as long as the process. */
 int lam_rpi_start(const struct lam_identity *self, struct lam_error *error);
 
+enum lam_rpi_use { LAM_FOR_THIS_NODE, LAM_FOR_OTHER_NODES, LAM_FOR_OTHER_JOBS };
+
+/* The best module for a use, or NULL. */
+const struct lam_ssi_module *lam_rpi_best(enum lam_rpi_use use, struct lam_error *error);
+
 /* Does nothing if `far` is running. */
 int lam_rpi_start_far(struct lam_error *error);
 

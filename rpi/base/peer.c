@@ -1,7 +1,7 @@
 /* The table of processes, and what this one keeps for each that it talks to. */
 #include "rpi/base/contact.h"
 #include "rpi/base/engine.h"
-#include "rpi/base/protocol.h"
+#include "rpi/base/pull.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -164,6 +164,9 @@ bool lam_peers_expire(void)
             lam_runtime_abort(1, loss->why);
         lam_list_remove(&loss->pending);
         loss->peer->failed = any = true;
+        if (loss->peer->ops->forget)
+            loss->peer->ops->forget(&loss->peer->link);
+        lam_pulls_fail(loss->peer);
         lam_sends_fail(loss->peer);
         lam_receives_fail(loss->peer);
         lam_frames_fail(loss->peer);

@@ -7,6 +7,8 @@
  *                           ◀─ ACK, once it is matched ───
  *                           ── DATA, DATA, ... ─────────▶
  *
+ * pull.h has a second long protocol, for modules that can read a peer's memory.
+ *
  * A module makes a message tiny or short by where it puts the data. DATA frames name no receive:
  * the sender answers a peer's ACKs in order, so the data belongs to the oldest one.
  *
@@ -122,6 +124,8 @@ extern long lam_long_receives; /* Pending receives that may use the long protoco
 void lam_receive_own(struct lam_transfer *send);
 /* Drops the peer's unmatched message with this id. Returns whether it was there. */
 bool lam_receive_withdraw(struct lam_peer *peer, uint32_t id);
+/* Answers the OFFER that a receive has matched, and asks for its `to_move` bytes. */
+void lam_receive_accept(struct lam_transfer *receive);
 void lam_receives_fail(struct lam_peer *peer);
 
 /* frame.c */

@@ -2,6 +2,7 @@
 #include "rpi/base/helper.h"
 #include "rpi/base/lock.h"
 #include "rpi/base/match.h"
+#include "rpi/base/pull.h"
 
 #include <stdlib.h>
 
@@ -63,7 +64,7 @@ static inline void pair(struct lam_transfer *receive, struct lam_peer *peer,
         return_credit(peer, envelope);
 }
 
-static void accept_offer(struct lam_transfer *receive)
+void lam_receive_accept(struct lam_transfer *receive)
 {
     struct lam_peer *peer = receive->peer;
     receive->envelope.flags = 0;
@@ -75,6 +76,12 @@ static void accept_offer(struct lam_transfer *receive)
         end_receive(receive, LAM_PEER_FAILED);
     else
         lam_transfers_push(&peer->accepted, receive);
+}
+
+static void take_offer(struct lam_transfer *receive, const void *region, size_t count)
+{
+    if (count != sizeof(struct lam_rpi_region) || !lam_pull_start(receive, region))
+        lam_receive_accept(receive);
 }
 
 static void copy_own(struct lam_transfer *receive, struct lam_transfer *send)
@@ -89,7 +96,7 @@ static void copy_own(struct lam_transfer *receive, struct lam_transfer *send)
 static inline void begin(struct lam_transfer *receive, const void *bytes, size_t count)
 {
     if (LAM_UNLIKELY(receive->envelope.kind == LAM_FRAME_OFFER))
-        accept_offer(receive);
+        take_offer(receive, bytes, count);
     else if (LAM_LIKELY(fill(receive, bytes, count)))
         complete(receive);
     else if (receive->peer->failed)
@@ -100,7 +107,8 @@ static inline void begin(struct lam_transfer *receive, const void *bytes, size_t
 
 static struct lam_unexpected *keep(struct lam_peer *peer, const struct lam_envelope *envelope)
 {
-    size_t bytes = envelope->kind == LAM_FRAME_MESSAGE ? envelope->length : 0;
+    size_t bytes =
+        envelope->kind == LAM_FRAME_MESSAGE ? envelope->length : sizeof(struct lam_rpi_region);
     struct lam_unexpected *message = lam_reallocate(NULL, 1, sizeof *message + bytes);
     message->envelope = *envelope;
     message->peer = peer;
@@ -264,6 +272,8 @@ bool lam_link_deliver(struct lam_link *link, const struct lam_envelope *envelope
     struct lam_unexpected *message = keep(peer, envelope);
     if (envelope->kind == LAM_FRAME_MESSAGE)
         store(message, bytes, count);
+    else if (count == sizeof(struct lam_rpi_region))
+        memcpy(message->data, bytes, message->arrived = count);
     return true;
 }
 

@@ -1,7 +1,7 @@
 /* The sender's side of the protocols. */
 #include "rpi/base/helper.h"
 #include "rpi/base/lock.h"
-#include "rpi/base/protocol.h"
+#include "rpi/base/pull.h"
 
 #include <stdlib.h>
 
@@ -53,6 +53,8 @@ static void join_backlog(struct lam_peer *peer)
 static inline bool push(struct lam_transfer *send)
 {
     struct lam_peer *peer = send->peer;
+    if (LAM_UNLIKELY(send->envelope.kind == LAM_FRAME_OFFER) && peer->ops->get)
+        return lam_pull_offer(send);
     for (;;) {
         long taken = peer->ops->send(&peer->link, &send->envelope, &send->data, send->moved,
                                      send->to_move - send->moved);
@@ -214,6 +216,7 @@ void lam_send_answered(struct lam_peer *peer, const struct lam_envelope *answer)
         lam_transfer_finish(send, answer->kind == LAM_FRAME_KEPT ? LAM_SUCCEEDED : LAM_CANCELLED);
     if (answer->kind == LAM_FRAME_KEPT || !(send = take_unanswered(peer, answer->id, false)))
         return;
+    lam_pull_conceal(peer, answer->id);
     if (answer->kind == LAM_FRAME_CANCELLED) {
         lam_transfer_finish(send, LAM_CANCELLED);
     } else if (send->envelope.kind == LAM_FRAME_MESSAGE || answer->length == 0) {
@@ -284,6 +287,7 @@ static void cancel_queued(struct lam_transfer *send)
     struct lam_transfers before = peer->envelopes;
     peer->envelopes.first = NULL;
     peer->sent_beside_ids--;
+    lam_pull_conceal(peer, send->envelope.id);
     while (before.first) {
         struct lam_transfer *other = lam_transfers_pop(&before);
         if (other != send)

@@ -87,7 +87,8 @@ static bool sleep_on_sockets(int sockets, long timeout_us)
 {
     struct pollfd watched[] = {{.fd = interruptions, .events = POLLIN},
                                {.fd = sockets, .events = POLLIN}};
-    int ready = poll(watched, LAM_LENGTH(watched), (int)(timeout_us / 1000));
+    struct timespec timeout = {timeout_us / 1000000, timeout_us % 1000000 * 1000};
+    int ready = ppoll(watched, LAM_LENGTH(watched), &timeout, NULL);
     eventfd_t count;
     if (watched[0].revents)
         eventfd_read(interruptions, &count);
@@ -108,10 +109,10 @@ static void sleep_once(const struct lam_wait *wait)
         settled = false;
         return;
     }
-    int sockets = lam_modules.far ? lam_modules.far->descriptor() : -1;
+    long timeout_us = settled ? LATER_SLEEP_US : FIRST_SLEEP_US;
+    int sockets = lam_modules.far ? lam_modules.far->prepare_sleep(&timeout_us) : -1;
     if (bell && sockets >= 0)
         lam_helper_watch(sockets);
-    long timeout_us = settled ? LATER_SLEEP_US : FIRST_SLEEP_US;
 
     lam_engine.news = false;
     atomic_store_explicit(&sleeping, true, memory_order_relaxed);

@@ -10,16 +10,21 @@ struct lam_shm_settings {
 
 /* clang-format off */
 #define LAM_SHM_PARAMS(settings, initial_spin_us, initial_yield_us)                               \
-    {.name = "short", .value = &(settings).short_bytes, .initial = 64 << 10, .max = 16 << 20,     \
-     .help = "Bytes in the longest message that is sent before its receive is posted"},           \
+    LAM_RPI_PARAMS((settings).short_bytes, (settings).spin_us, initial_spin_us,                   \
+                   (settings).yield_us, initial_yield_us),                                        \
     {.name = "poolsize", .value = &(settings).pool_bytes, .initial = 1280 << 10, .max = 1 << 30,  \
      .help = "Bytes of shared memory that hold one rank's messages on their way"},                \
-    {.name = "spin_us", .value = &(settings).spin_us, .initial = (initial_spin_us),               \
-     .max = 1000000000, .help = "Microseconds that a waiting rank polls before it yields"},       \
-    {.name = "yield_us", .value = &(settings).yield_us, .initial = (initial_yield_us),            \
-     .max = 1000000000, .help = "Microseconds that it then polls and yields before it sleeps"},   \
     {.name = "pollyield", .value = &(settings).poll_yield, .initial = 1, .max = 1,                \
      .help = "0 makes a waiting rank sleep as soon as it has spun, without yielding"}
+
+/* A module's operations, given the two in which the modules differ. */
+#define LAM_SHM_OPS(settings, start_module, sleep_on_bell) {                                      \
+    .start = (start_module), .send = lam_shm_send, .poll = lam_shm_poll,                          \
+    .short_bytes = &(settings).short_bytes,                                                       \
+    .spin_us = &(settings).spin_us, .yield_us = &(settings).yield_us,                             \
+    .shared = &(const struct lam_rpi_shared_ops){                                                 \
+        .arm = lam_shm_arm, .disarm = lam_shm_disarm, .sleep = (sleep_on_bell),                   \
+        .wake = lam_shm_wake, .memory = lam_shm_memory}}
 /* clang-format on */
 
 /* Wakes a local rank whose bell has just been set to LAM_AWAKE. */

@@ -37,23 +37,7 @@ static int start(const struct lam_identity *self, struct lam_error *error)
     return lam_shm_start(self, &settings, ring, &semaphores, error);
 }
 
-static const struct lam_rpi_shared_ops shared_ops = {
-    .arm = lam_shm_arm,
-    .disarm = lam_shm_disarm,
-    .sleep = sleep_on_semaphore,
-    .wake = lam_shm_wake,
-    .memory = lam_shm_memory,
-};
-
-static const struct lam_rpi_ops ops = {
-    .start = start,
-    .send = lam_shm_send,
-    .poll = lam_shm_poll,
-    .short_bytes = &settings.short_bytes,
-    .spin_us = &settings.spin_us,
-    .yield_us = &settings.yield_us,
-    .shared = &shared_ops,
-};
+static const struct lam_rpi_ops ops = LAM_SHM_OPS(settings, start, sleep_on_semaphore);
 
 static const struct lam_ssi_module sysv = {.kind = LAM_SSI_RPI,
                                            .name = "sysv",

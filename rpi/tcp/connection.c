@@ -399,8 +399,9 @@ bool lam_tcp_poll(void)
     return moved || count > 0;
 }
 
-int lam_tcp_descriptor(void)
+int lam_tcp_prepare_sleep(long *timeout_us)
 {
+    (void)timeout_us;
     return watcher;
 }
 

@@ -23,7 +23,7 @@ int lam_tcp_listen(const struct lam_identity *self, int socket_bytes,
 long lam_tcp_send(struct lam_link *link, const struct lam_envelope *envelope,
                   const struct lam_data *data, uint64_t offset, uint64_t bytes);
 bool lam_tcp_poll(void);
-int lam_tcp_descriptor(void);
+int lam_tcp_prepare_sleep(long *timeout_us);
 bool lam_tcp_holding(void);
 bool lam_tcp_drained(void);
 void lam_tcp_introduce(struct lam_link *link, const struct lam_contact *contact);

@@ -5,26 +5,12 @@
 
 static long short_bytes, socket_bytes, spin_us, yield_us;
 static const struct lam_ssi_param params[] = {
-    {.name = "short",
-     .value = &short_bytes,
-     .initial = 64 << 10,
-     .max = 16 << 20,
-     .help = "Bytes in the longest message that is sent before its receive is posted"},
+    LAM_RPI_PARAMS(short_bytes, spin_us, 50, yield_us, 2000),
     {.name = "sockbuf",
      .value = &socket_bytes,
      .min = -1,
      .max = INT_MAX,
      .help = "Bytes in each socket's buffers; 0 or -1 lets the kernel adjust them"},
-    {.name = "spin_us",
-     .value = &spin_us,
-     .initial = 50,
-     .max = 1000000000,
-     .help = "Microseconds that a waiting rank polls before it yields"},
-    {.name = "yield_us",
-     .value = &yield_us,
-     .initial = 2000,
-     .max = 1000000000,
-     .help = "Microseconds that it then polls and yields before it sleeps"},
     {0},
 };
 
@@ -52,7 +38,7 @@ static const struct lam_rpi_ops ops = {
     .short_bytes = &short_bytes,
     .spin_us = &spin_us,
     .yield_us = &yield_us,
-    .descriptor = lam_tcp_descriptor,
+    .prepare_sleep = lam_tcp_prepare_sleep,
     .holding = lam_tcp_holding,
     .drained = lam_tcp_drained,
     .contact = contact,

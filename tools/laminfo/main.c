@@ -239,7 +239,7 @@ static int act_on(int argc, char **argv, bool settings, struct lam_error *error)
 
 static int describe(int argc, char **argv, struct lam_error *error)
 {
-    if (act_on(argc, argv, true, error) < 0 || lam_ssi_load(error) < 0)
+    if (act_on(argc, argv, true, error) < 0 || lam_ssi_load_all(error) < 0)
         return -1;
     size_t count;
     entries = lam_ssi_entries(&count);

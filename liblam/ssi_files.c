@@ -1,0 +1,54 @@
+/* Lists the modules' files, and opens none. */
+#include "liblam/ssi_files.h"
+
+#include "liblam/memory.h"
+#include "liblam/prefix.h"
+
+#include <dirent.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void add(struct lam_ssi_files *files, const char *directory, const char *file)
+{
+    const char *start = strchr(file, '_') + 1;
+    char *name = lam_format("%.*s", (int)strcspn(start, "."), start);
+    for (size_t i = 0; i < files->count; i++) {
+        if (strcmp(files->items[i].name, name) == 0) {
+            free(name);
+            return;
+        }
+    }
+    files->items = lam_reallocate(files->items, files->count + 1, sizeof *files->items);
+    files->items[files->count++] =
+        (struct lam_ssi_file){name, lam_format("%s/%s", directory, file)};
+}
+
+static void search(struct lam_ssi_files *files, const char *kind, const char *directory)
+{
+    char *pattern = lam_format("%s_+([[:alnum:]]).so", kind);
+    struct dirent **entries = NULL;
+    int count = scandir(directory, &entries, NULL, alphasort);
+    for (int i = 0; i < count; i++) {
+        if (fnmatch(pattern, entries[i]->d_name, FNM_EXTMATCH) == 0)
+            add(files, directory, entries[i]->d_name);
+        free(entries[i]);
+    }
+    free(entries);
+    free(pattern);
+}
+
+struct lam_ssi_files lam_ssi_files_find(const char *kind, const char *directories)
+{
+    struct lam_ssi_files files = {0};
+    char *list = lam_format("%s", directories);
+    for (char *rest = list; rest;)
+        search(&files, kind, strsep(&rest, ":"));
+    free(list);
+    struct lam_error ignored; /* Without an installation, there are no installed modules. */
+    char *installed = lam_prefix_path("lib/lamina", &ignored);
+    if (installed)
+        search(&files, kind, installed);
+    free(installed);
+    return files;
+}

@@ -1,0 +1,22 @@
+/* An RPI module from a file. rpi/include/rpi.h is its interface, which releases must keep, and so
+ * it shows none of the engine's structures. adapter.c stands between the two. */
+#ifndef LAM_LOADED_H
+#define LAM_LOADED_H
+
+#include "rpi/rpi.h"
+
+struct lam_loaded {
+    const struct lam_rpi_module *face;
+    struct lam_ssi_module module;
+    struct lam_rpi_ops ops;
+    long short_bytes, spin_us, yield_us, shared_memory;
+};
+
+/* Loads a module, for the life of the process, and checks its version. */
+const struct lam_ssi_module *lam_loaded_open(const char *name, const char *file,
+                                             struct lam_error *error);
+
+/* The operations that stand for a loaded module's. */
+void lam_loaded_adapt(struct lam_loaded *loaded);
+
+#endif

@@ -1,0 +1,144 @@
+/* The interface of an RPI module that Lamina loads from a file, rpi_NAME.so. It needs no other
+ * header of Lamina's, and no library.
+ *
+ * A module moves frames between the ranks of one job, reliably and in order for each pair. A frame
+ * is a header, which only the engine understands, and any number of bytes. Matching, protocols,
+ * datatypes, flow control and waiting are the engine's business.
+ *
+ * The engine calls a module from several threads, but from one at a time. The module may call the
+ * engine only from within those calls.
+ *
+ * A later version only adds members at the ends of these structures, and Lamina loads the modules
+ * of every version up to its own. */
+#ifndef LAMINA_RPI_H
+#define LAMINA_RPI_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/socket.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define LAM_RPI_VERSION 1
+
+/* What send() returns when there is no room. */
+#define LAM_RPI_NO_ROOM (-1)
+
+struct lam_rpi_header {
+    uint64_t opaque[4];
+};
+
+struct lam_rpi_frame {
+    const struct lam_rpi_header *header;
+    uint64_t bytes;
+    const void *span; /* The bytes; NULL if they are scattered, so that pack() must fetch them. */
+};
+
+/* Tells a peer how to read some of this rank's memory. Its meaning is the module's business. */
+struct lam_rpi_region {
+    uint64_t words[4];
+};
+
+/* A get() that is under way. */
+struct lam_rpi_get;
+
+/* What the engine offers. It lasts as long as the process. */
+struct lam_rpi_engine {
+    int rank, size; /* In the job. */
+    int node_count; /* Nodes that hold ranks of the job. */
+
+    /* Notes the cause of a failure, for start() or lose(), and returns -1. The next three functions
+     * note their own causes, and return -1 too. */
+    int (*fail)(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+    /* Tells the job how to reach this rank, in up to 1024 bytes. Call it once, in start(). */
+    int (*publish)(const void *address, size_t bytes);
+    /* Waits until a rank has published its address, and returns the length. */
+    long (*look_up)(int rank, void *address, size_t room);
+    /* Returns a nonblocking TCP listener within the user's interface and port settings, and gives
+     * the address at which the other nodes reach it: loopback if there are none. */
+    int (*listen)(struct sockaddr_storage *address);
+
+    /* Within send(): copies the first `bytes` of the frame, wherever they are. */
+    void (*pack)(const struct lam_rpi_frame *frame, void *to, size_t bytes);
+    /* Within poll(): hands over all that one send() of a peer took. The engine may call send(),
+     * conceal() and get() from here. Returns false if it is best to stop polling for now. */
+    bool (*deliver)(int rank, const struct lam_rpi_header *header, const void *bytes, size_t count);
+    /* Within poll(): ends a get(). If it failed, the data comes in frames instead. */
+    void (*got)(struct lam_rpi_get *get, bool succeeded);
+
+    /* Says that holding() has become true. */
+    void (*hold)(void);
+    /* Gives up on a rank, for the cause that was noted last. `unreachable` means that it was never
+     * there, as against gone. */
+    void (*lose)(int rank, bool unreachable);
+};
+
+/* A setting, rpi_MODULE_NAME: a number (`value`) or a text (`text`). It has its value by start().
+ * Every module also has short, spin_us, yield_us, shared_memory and priority. */
+struct lam_rpi_param {
+    const char *name;
+    long *value;
+    long initial, min, max;
+    const char **text;
+    const char *initial_text;
+    const char *help;
+};
+
+struct lam_rpi_module {
+    int version;                        /* LAM_RPI_VERSION. */
+    const struct lam_rpi_param *params; /* Ends with {0}. May be NULL. */
+
+    /* Runs once, in a rank that needs the module, and returns 0 or fail(). mpirun and laminfo load
+     * the file too, to read `params`, so whatever is slow belongs here. */
+    int (*start)(const struct lam_rpi_engine *engine);
+
+    /* Sends the header and the first bytes of a frame to another rank, and returns how many bytes
+     * it took: all if there are up to 64, and else at least 64. The rest comes in later calls.
+     * Returns LAM_RPI_NO_ROOM if it can take nothing now. It neither waits nor delivers. */
+    long (*send)(int rank, const struct lam_rpi_frame *frame);
+
+    /* Delivers some of what has arrived, without waiting. Returns whether anything moved. */
+    bool (*poll)(void);
+
+    /* The rest may be NULL. */
+
+    /* Runs before each sleep. Returns a descriptor that becomes readable when poll() has something
+     * to do or send() has room again, always the same one, or -1. It may lower `*timeout_us`.
+     * Without a descriptor, a waiting rank wakes every few milliseconds to poll. */
+    int (*prepare_sleep)(long *timeout_us);
+
+    /* Whether something that the module took on still needs polls. A thread of the library then
+     * polls while the program computes. */
+    bool (*holding)(void);
+
+    /* Runs between polls when the program closes MPI, until it returns true: every frame would
+     * arrive even if this process ended now. The program may open MPI again afterwards. */
+    bool (*drain)(void);
+
+    /* Runs last, when a process that has closed MPI exits. */
+    void (*stop)(void);
+
+    /* A rank has died. Its frames may be dropped, and send() is not called for it again. */
+    void (*forget)(int rank);
+
+    /* With these three, the receiver of a long message reads it from the sender's memory. expose()
+     * and get() may decline by returning false, and the data then comes in frames. */
+    bool (*expose)(const void *base, uint64_t bytes, struct lam_rpi_region *region);
+    void (*conceal)(const struct lam_rpi_region *region);
+    /* Starts to read the first `bytes` of a region, and leads to one call of got(). */
+    bool (*get)(int rank, const struct lam_rpi_region *region, void *to, uint64_t bytes,
+                struct lam_rpi_get *get);
+};
+
+/* The one symbol that a module defines. */
+extern __attribute__((visibility("default"))) const struct lam_rpi_module lam_rpi_module;
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
