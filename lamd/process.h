@@ -14,13 +14,21 @@ struct lam_recipe {
     char *path, *directory;
     const char **environment; /* Ends with NULL, and points to the job's texts and to these: */
     size_t variable_count;
-    char rank[32], size[32], id[48], *session, *pwd;
+    char rank[32], size[32], id[48];
+    char **owned;
+    size_t owned_count;
 };
 
 /* Finds the directory and the program, and builds the environment. */
 int lam_recipe_prepare(struct lam_recipe *recipe, const struct lam_crew *crew,
                        const struct lam_program *program, struct lam_error *error);
 void lam_recipe_clear(struct lam_recipe *recipe);
+
+const char *lam_recipe_value(const struct lam_recipe *recipe, const char *name_and_equals,
+                             const char *otherwise);
+
+/* Sets NAME=VALUE in the environment. The text becomes the recipe's. */
+void lam_recipe_export(struct lam_recipe *recipe, char *setting);
 
 /* Starts a process that leads its own group and dies with the daemon. A descriptor of -1 in `stdio`
  * means /dev/null. */

@@ -1,4 +1,5 @@
 /* A rank's directory, program and environment. */
+#include "lamd/abi.h"
 #include "lamd/daemon.h"
 #include "lamd/parcel.h"
 #include "lamd/process.h"
@@ -65,8 +66,15 @@ static void set(struct lam_recipe *recipe, const char *setting)
         append(recipe, setting);
 }
 
-static const char *value_of(const struct lam_recipe *recipe, const char *name_and_equals,
-                            const char *otherwise)
+void lam_recipe_export(struct lam_recipe *recipe, char *setting)
+{
+    recipe->owned = lam_reallocate(recipe->owned, recipe->owned_count + 1, sizeof(char *));
+    recipe->owned[recipe->owned_count++] = setting;
+    set(recipe, setting);
+}
+
+const char *lam_recipe_value(const struct lam_recipe *recipe, const char *name_and_equals,
+                             const char *otherwise)
 {
     const char **place = find(recipe, name_and_equals);
     return place ? *place + strlen(name_and_equals) : otherwise;
@@ -88,11 +96,10 @@ static void build_environment(struct lam_recipe *recipe, const struct lam_crew *
     snprintf(recipe->rank, sizeof recipe->rank, LAM_ENV_RANK "=");
     snprintf(recipe->size, sizeof recipe->size, LAM_ENV_SIZE "=%d", job->size);
     snprintf(recipe->id, sizeof recipe->id, LAM_ENV_JOB "=%" PRIu64, crew->id);
-    recipe->session = lam_format(LAM_ENV_SESSION "=%s", lamd.session);
     set(recipe, recipe->rank);
     set(recipe, recipe->size);
     set(recipe, recipe->id);
-    set(recipe, recipe->session);
+    lam_recipe_export(recipe, lam_format(LAM_ENV_SESSION "=%s", lamd.session));
 }
 
 static bool is_directory(const char *path)
@@ -117,7 +124,7 @@ static bool is_program(const char *path)
 
 static char *search_path(const struct lam_recipe *recipe, const char *name)
 {
-    const char *entry = value_of(recipe, "PATH=", "/usr/local/bin:/usr/bin:/bin");
+    const char *entry = lam_recipe_value(recipe, "PATH=", "/usr/local/bin:/usr/bin:/bin");
     for (const char *end = entry; *end; entry = end + 1) {
         end = strchrnul(entry, ':');
         char *relative =
@@ -174,9 +181,9 @@ int lam_recipe_prepare(struct lam_recipe *recipe, const struct lam_crew *crew,
     /* Other nodes may know the directory only by the path that the user typed, as where a home is a
      * link to a local disk on one node and a mount on the rest. */
     if (!is_directory(start))
-        start = value_of(recipe, "PWD=", "");
+        start = lam_recipe_value(recipe, "PWD=", "");
     if (!is_directory(start))
-        start = value_of(recipe, "HOME=", "/");
+        start = lam_recipe_value(recipe, "HOME=", "/");
     if (!is_directory(start))
         start = "/";
     recipe->directory =
@@ -192,8 +199,8 @@ int lam_recipe_prepare(struct lam_recipe *recipe, const struct lam_crew *crew,
         recipe->directory = lam_format("%.*s", LAM_MAX(length, 1), recipe->path);
     }
     if (strcmp(recipe->directory, crew->job.directory) != 0)
-        set(recipe, recipe->pwd = lam_format("PWD=%s", recipe->directory));
-    return status;
+        lam_recipe_export(recipe, lam_format("PWD=%s", recipe->directory));
+    return status != 0 ? status : lam_abi_arrange(recipe, error);
 }
 
 void lam_recipe_clear(struct lam_recipe *recipe)
@@ -201,7 +208,8 @@ void lam_recipe_clear(struct lam_recipe *recipe)
     free(recipe->path);
     free(recipe->directory);
     free(recipe->environment);
-    free(recipe->session);
-    free(recipe->pwd);
+    for (size_t i = 0; i < recipe->owned_count; i++)
+        free(recipe->owned[i]);
+    free(recipe->owned);
     *recipe = (struct lam_recipe){0};
 }

@@ -34,7 +34,10 @@ char *lam_prefix(struct lam_error *error)
     char path[PATH_MAX];
     if (find_own_file(path, error) < 0)
         return NULL;
-    return lam_format("%s", dirname(dirname(path)));
+    char *folder = dirname(path);
+    if (strcmp(strrchr(folder, '/') + 1, LAM_MPICH_FOLDER) == 0)
+        folder = dirname(folder);
+    return lam_format("%s", dirname(folder));
 }
 
 char *lam_prefix_path(const char *relative, struct lam_error *error)

@@ -105,4 +105,7 @@ struct lam_rank_end {
 #define LAM_ENV_RANK "LAMRANK"
 #define LAM_ENV_SIZE "LAMWORLD"
 
+/* What `mpirun --abi` tells the daemons. As a variable it reaches spawned programs too. */
+#define LAM_ENV_ABI "LAM_MPI_ABI"
+
 #endif

@@ -16,7 +16,7 @@ LINT_PARTS := lint-format lint-includes lint-shell lint-python lint-types lint-w
 lint:
 	@make/install-packages build lint
 	@$(MAKE) $(IN_PARALLEL) --keep-going --output-sync --no-print-directory \
-	    BUILD='$(BUILD)/lint' CFLAGS='$(CFLAGS) -g0 -Werror' $(LINT_PARTS)
+	    MPICH_ABI=no BUILD='$(BUILD)/lint' CFLAGS='$(CFLAGS) -g0 -Werror' $(LINT_PARTS)
 
 format:
 	@clang-format -i $(C_FILES)

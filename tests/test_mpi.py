@@ -1,5 +1,6 @@
 """Runs each program of tests/mpi in every way that its first comment asks for (see check.h)."""
 import itertools
+import os
 import re
 
 import pytest
@@ -26,11 +27,30 @@ def runs():
                                id="-".join([str(name), ranks, rpi, *settings]))
 
 
+def one_run_of_each():
+    """The first with several ranks, if there is one. ARMCI exists only for the standard ABI."""
+    chosen = {}
+    for each in sorted(runs(), key=lambda each: each.values[1] == 1):
+        chosen.setdefault(each.values[0], each)
+    return [each for name, each in chosen.items() if name.parts[0] != "armci"]
+
+
+def run_program(lam, folder, name, ranks, settings):
+    flags = [word for setting in settings for word in ["-ssi", *setting.split("=", 1)]]
+    lam.boot()  # So that mpitask can explain a hang.
+    result = lam.run("mpirun", "-np", ranks, *flags, program(f"{folder}/{name}"))
+    if "run_cases" in (ROOT / f"tests/mpi/{name}.c").read_text():
+        assert re.search(r"^\d+ cases passed$", result.out, re.MULTILINE)
+
+
 @pytest.mark.deadline(120)
 @pytest.mark.parametrize("name, ranks, settings", runs())
 def test_program(lam, name, ranks, settings):
-    flags = [word for setting in settings for word in ["-ssi", *setting.split("=", 1)]]
-    lam.boot()  # So that mpitask can explain a hang.
-    result = lam.run("mpirun", "-np", ranks, *flags, program(f"tests/mpi/{name}"))
-    if "run_cases" in (ROOT / f"tests/mpi/{name}.c").read_text():
-        assert re.search(r"^\d+ cases passed$", result.out, re.MULTILINE)
+    run_program(lam, "tests/mpi", name, ranks, settings)
+
+
+@pytest.mark.deadline(120)
+@pytest.mark.parametrize("name, ranks, settings",
+                         runs() if os.environ.get("MPICH_RUNS") == "all" else one_run_of_each())
+def test_program_on_the_mpich_abi(lam, name, ranks, settings):
+    run_program(lam, "mpich/tests/mpi", name, ranks, settings)

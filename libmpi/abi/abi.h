@@ -1,41 +1,43 @@
 /* The only code that knows how the ABI lays out a handle or a status. The rest of the library uses
- * the MPI_ constants by name, assumes nothing of their values, and puts none on the wire. */
+ * the MPI_ constants by name, assumes nothing of their values, and puts none on the wire.
+ *
+ * An ABI is NAME.txt (constants), NAME.h (types) and NAME_layout.h, which gives:
+ *
+ *     LAM_ABI_NAME             what MPI_Get_library_version adds for it
+ *     LAM_FIRST_INDEX          predefined objects have indices below this
+ *     LAM_INDEX(handle)        the index of a handle's object; garbage leads to none
+ *     LAM_HANDLE_BITS(index)   the way back
+ *     lam_status_bytes(), lam_status_cancelled() and lam_status_store_hidden() */
 #ifndef LAM_ABI_H
 #define LAM_ABI_H
 
 #include "api/definitions.h"
 
-#include <stdbool.h>
+#ifdef LAMINA_MPICH_ABI
+#include "libmpi/abi/mpich_layout.h"
+#else
+#include "libmpi/abi/standard_layout.h"
+#endif
+
 #include <stddef.h>
 #include <string.h>
 
-/* In the standard ABI a handle is its object's index, and the predefined ones are below this. */
-enum { LAM_FIRST_INDEX = 4096 };
-
-#define LAM_INDEX(handle) ((uintptr_t)(handle))
 /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-#define LAM_HANDLE_AT(Handle, index) ((Handle)(uintptr_t)(index))
+#define LAM_HANDLE_AT(Handle, index) ((Handle)LAM_HANDLE_BITS(index))
 
-static inline int64_t lam_status_bytes(const MPI_Status *status)
-{
-    int64_t bytes;
-    memcpy(&bytes, &status->MPI_internal[1], sizeof bytes);
-    return bytes;
-}
+/* In both ABIs a handle's integer, which is also Fortran's handle, has the handle's bits. */
+#define LAM_HANDLE_TO_INT(handle) ((int)(intptr_t)(handle))
+/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+#define LAM_HANDLE_FROM_INT(Handle, number) ((Handle)(uintptr_t)(unsigned)(number))
 
 static inline void lam_status_store_bytes(MPI_Status *status, int64_t bytes)
 {
-    memcpy(&status->MPI_internal[1], &bytes, sizeof bytes);
-}
-
-static inline bool lam_status_cancelled(const MPI_Status *status)
-{
-    return status->MPI_internal[0] != 0;
+    lam_status_store_hidden(status, bytes, lam_status_cancelled(status));
 }
 
 static inline void lam_status_store_cancelled(MPI_Status *status, bool cancelled)
 {
-    status->MPI_internal[0] = cancelled;
+    lam_status_store_hidden(status, lam_status_bytes(status), cancelled);
 }
 
 /* Sets all but the error field, which most calls must leave alone. `status` may be NULL. */
@@ -45,8 +47,7 @@ static inline void lam_status_store(MPI_Status *status, int source, int tag, int
         return;
     status->MPI_SOURCE = source;
     status->MPI_TAG = tag;
-    lam_status_store_cancelled(status, false);
-    lam_status_store_bytes(status, bytes);
+    lam_status_store_hidden(status, bytes, false);
 }
 
 #endif

@@ -36,5 +36,5 @@ int lam_arg_bad_handle(uintptr_t index, enum lam_kind kind, int class, const cha
         return lam_fail(class, "%s is %s, which exists only between MPI_Init and MPI_Finalize",
                         name, world ? "MPI_COMM_WORLD" : "MPI_COMM_SELF");
     return lam_fail(class, "%s is 0x%jx, which is not %s: it was freed, or never set", name,
-                    (uintmax_t)index, sorts[kind].noun);
+                    (uintmax_t)LAM_HANDLE_BITS(index), sorts[kind].noun);
 }

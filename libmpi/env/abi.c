@@ -2,14 +2,14 @@
 #include "api/env.h"
 #include "libmpi/info/info.h"
 
-#define CONVERSIONS(object, Handle)                       \
-    int lam_##object##_toint(Handle handle)               \
-    {                                                     \
-        return (int)LAM_INDEX(handle);                    \
-    }                                                     \
-    Handle lam_##object##_fromint(int number)             \
-    {                                                     \
-        return LAM_HANDLE_AT(Handle, (unsigned)(number)); \
+#define CONVERSIONS(object, Handle)                 \
+    int lam_##object##_toint(Handle handle)         \
+    {                                               \
+        return LAM_HANDLE_TO_INT(handle);           \
+    }                                               \
+    Handle lam_##object##_fromint(int number)       \
+    {                                               \
+        return LAM_HANDLE_FROM_INT(Handle, number); \
     }
 
 CONVERSIONS(comm, MPI_Comm)

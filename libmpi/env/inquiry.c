@@ -19,8 +19,8 @@ int lam_get_library_version(char *version, int *length)
 {
     if (!version || !length)
         return lam_raise_null("MPI_Get_library_version", version ? "resultlen" : "version");
-    *length = snprintf(version, MPI_MAX_LIBRARY_VERSION_STRING, "Lamina %s (MPI %d.%d)",
-                       LAM_VERSION, MPI_VERSION, MPI_SUBVERSION);
+    *length = snprintf(version, MPI_MAX_LIBRARY_VERSION_STRING, "Lamina %s (MPI %d.%d%s)",
+                       LAM_VERSION, MPI_VERSION, MPI_SUBVERSION, LAM_ABI_NAME);
     return MPI_SUCCESS;
 }
 

@@ -196,6 +196,15 @@ static int extend_path(struct use *use)
     return add_export(use, "PATH", lam_options_keep(use->options, path));
 }
 
+static int set_abi(struct use *use)
+{
+    static const char *const names[] = {"mpich", "standard", "none"};
+    for (size_t i = 0; i < LAM_LENGTH(names); i++)
+        if (strcmp(use->value, names[i]) == 0)
+            return add_export(use, LAM_ENV_ABI, use->value);
+    return lam_error_set(use->error, "\"%s\" is not one of mpich, standard and none", use->value);
+}
+
 static int set_directory(struct use *use)
 {
     use->group->program.directory = use->value;
@@ -365,6 +374,7 @@ static const struct flag {
     {"-ppn -N -npernode -perhost", DEFAULT, set_ranks_per_node, .has_value = true},
     {"-pernode", DEFAULT, .apply = set_one_per_node},
     {"-x", DEFAULT, export_list, .has_value = true},
+    {"-abi", DEFAULT, set_abi, .has_value = true},
     {"-wd", DEFAULT, set_directory, .has_value = true},
     {"-D", DEFAULT, .apply = set_own_directory},
     {"-s -preload-binary", DEFAULT, .apply = set_source},

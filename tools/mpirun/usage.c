@@ -18,6 +18,8 @@ const char lam_mpirun_usage[] =
     "  -ppn K, -N K        put K ranks on each node\n"
     "  -x A,B=1            export variables, even those that describe this host\n"
     "  -wd DIR, -D         run in DIR, or in the program's own directory\n"
+    "  --abi WHICH         mpich or standard: the MPI that a script or an interpreter will load\n"
+    "                      none: leave the program the MPI that it was built for\n"
     "  -s [NODE]           ship the program from NODE (default: this one)\n"
     "\n"
     "For the job:\n"

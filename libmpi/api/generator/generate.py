@@ -1,10 +1,12 @@
 """usage: generate.py BUILD
 
 Writes BUILD/include/mpi.h and, in BUILD/gen/api, the boundary and the header of each chapter.
+The two files that differ in the MPICH ABI are written again under BUILD/mpich.
 """
 
 from __future__ import annotations
 
+import re
 import sys
 from pathlib import Path
 
@@ -33,20 +35,28 @@ def constants(path: Path) -> str:
     return "\n".join(lines) + "\n"
 
 
-def definitions() -> str:
-    return "\n".join([(LIBMPI / "abi/standard.h").read_text(),
+def definitions(abi: str) -> str:
+    return "\n".join([(LIBMPI / f"abi/{abi}.h").read_text(),
                       (LIBMPI / "api/callbacks.h").read_text(),
                       (LIBMPI / "api/fortran_types.h").read_text(),
-                      constants(LIBMPI / "abi/standard.txt")])
+                      constants(LIBMPI / f"abi/{abi}.txt")])
 
 
-def public_header(chapters: list[Chapter]) -> str:
+def mpich_handles() -> str:
+    """A list of the predefined handles, from which mpich.c makes its table."""
+    values = re.findall(r"\(\(MPI_\w+\)(0x\w+)\)", constants(LIBMPI / "abi/mpich.txt"))
+    calls = "".join(f" \\\n    DO({value}U)" for value in sorted(set(values)))
+    return f"#define LAM_EACH_MPICH_HANDLE(DO){calls}\n"
+
+
+def public_header(chapters: list[Chapter], abi: str) -> str:
     functions = sorted((each for chapter in chapters for each in chapter.functions),
                        key=lambda each: each.name)
     prototypes = "".join(f"{c_binding.prototype(each, prefix)};\n"
                          for prefix in ("", "P") for each in functions)
     frame = (LIBMPI / "api/mpi.h.in").read_text()
-    return frame.replace("@DEFINITIONS@\n", definitions()).replace("@PROTOTYPES@\n", prototypes)
+    frame = frame.replace("@DEFINITIONS@\n", definitions(abi))
+    return frame.replace("@PROTOTYPES@\n", prototypes)
 
 
 def update(path: Path, text: str) -> None:
@@ -58,8 +68,10 @@ def update(path: Path, text: str) -> None:
 
 def main(build: Path) -> None:
     chapters = read_table(LIBMPI / "api/table")
-    update(build / "include/mpi.h", public_header(chapters))
-    update(build / "gen/api/definitions.h", NOTICE + "#pragma once\n" + definitions())
+    for abi, folder, extra in ("standard", build, ""), ("mpich", build / "mpich", mpich_handles()):
+        update(folder / "include/mpi.h", public_header(chapters, abi))
+        update(folder / "gen/api/definitions.h",
+               NOTICE + "#pragma once\n" + definitions(abi) + extra)
     for chapter in chapters:
         update(build / f"gen/api/{chapter.name}.h", NOTICE + c_binding.operations(chapter))
         update(build / f"gen/api/{chapter.name}.c", NOTICE + c_binding.boundary(chapter))

@@ -1,0 +1,189 @@
+/* Chooses a program's ABI, on the node where it runs.
+ *
+ * The MPICH ABI's folder goes first in LD_LIBRARY_PATH. An RPATH beats that, and only a preloaded
+ * library of the same soname beats an RPATH. A preload reaches every child process, and sanitizers
+ * refuse it, so it is used only where the loader would choose wrongly or cannot be asked. */
+#include "lamd/abi.h"
+
+#include "lamd/linkage.h"
+#include "liblam/memory.h"
+#include "liblam/prefix.h"
+#include "liblam/protocol.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define STANDARD_LIBRARY "libmpi_abi.so.1"
+#define MPICH_LIBRARY "libmpi.so.12"
+
+/* The first that a program needs decides. */
+static const struct library {
+    const char *soname;
+    enum { STANDARD, MPICH, FOREIGN } abi;
+    const char *maker;
+} libraries[] = {
+    {STANDARD_LIBRARY, STANDARD, NULL},    {MPICH_LIBRARY, MPICH, NULL},
+    {"libmpich.so.12", MPICH, NULL},       {"libmpifort.so.12", MPICH, NULL},
+    {"libmpichfort.so.12", MPICH, NULL},   {"libmpi.so.40", FOREIGN, "Open MPI"},
+    {"libmpi.so.20", FOREIGN, "Open MPI"}, {"libmpi.so.0", FOREIGN, "LAM/MPI"},
+};
+
+/* Another MPI that a script or an interpreter loads would make each rank a world of its own. These
+ * make its MPI_Init fail instead, and print the value. */
+static const char *const tripwires[] = {
+    "MPIR_CVAR_DEFAULT_THREAD_LEVEL=(Lamina's mpirun started a program that uses MPICH: "
+    "add --abi mpich)",
+    "OMPI_MCA_pml=(Lamina's mpirun started a program that was built for Open MPI: rebuild it)",
+};
+
+/* This installation's folder for each ABI that it has. */
+static char *folders[FOREIGN];
+
+static int find_folders(struct lam_error *error)
+{
+    if (!folders[STANDARD] && (folders[STANDARD] = lam_prefix_path("lib", error)))
+        folders[MPICH] = lam_format("%s/" LAM_MPICH_FOLDER, folders[STANDARD]);
+    return folders[STANDARD] ? 0 : EXIT_FAILURE;
+}
+
+static const char *separator_before(const char *list)
+{
+    return *list ? ":" : "";
+}
+
+static void prepend(struct lam_recipe *recipe, const char *name_and_equals, const char *item)
+{
+    const char *old = lam_recipe_value(recipe, name_and_equals, "");
+    if (strncmp(old, item, strlen(item)) != 0)
+        lam_recipe_export(
+            recipe, lam_format("%s%s%s%s", name_and_equals, item, separator_before(old), old));
+}
+
+/* A spawned program inherits what its parent was given, but may be of the other ABI. */
+static void forget_preloads(struct lam_recipe *recipe)
+{
+    const char *list = lam_recipe_value(recipe, "LD_PRELOAD=", ""), *rest = list;
+    while (*rest) {
+        char *first = lam_format("%.*s", (int)strcspn(rest, ":"), rest);
+        bool is_ours = lam_prefix_is_library(first) &&
+                       strncmp(first, folders[STANDARD], strlen(folders[STANDARD])) == 0;
+        rest += is_ours ? strlen(first) + (rest[strlen(first)] == ':') : 0;
+        free(first);
+        if (!is_ours)
+            break;
+    }
+    if (rest != list)
+        lam_recipe_export(recipe, lam_format("LD_PRELOAD=%s", rest));
+}
+
+/* `found` is the file that the loader would take for the library, or "". */
+static int provide(struct lam_recipe *recipe, const struct library *library, const char *found,
+                   struct lam_error *error)
+{
+    char *path = lam_format("%s/%s", folders[library->abi], library->soname);
+    struct stat ours, theirs;
+    int status = 0;
+    if (stat(path, &ours) < 0) {
+        lam_error_set(error, "cannot run %s: it needs %s, and this Lamina was built without %s",
+                      recipe->program->arguments[0], library->soname, path);
+        status = LAM_CANNOT_RUN;
+    } else if (stat(found, &theirs) < 0 || theirs.st_ino != ours.st_ino ||
+               theirs.st_dev != ours.st_dev) {
+        /* LD_PRELOAD has no way to quote these. */
+        if (!strpbrk(path, " :"))
+            prepend(recipe, "LD_PRELOAD=", path);
+    }
+    if (library->abi == MPICH)
+        prepend(recipe, "LD_LIBRARY_PATH=", folders[MPICH]);
+    free(path);
+    return status;
+}
+
+static int refuse(const struct lam_recipe *recipe, const char *what, struct lam_error *error)
+{
+    lam_error_set(error,
+                  "cannot run %s: it was built for %s, whose ABI Lamina does not have. Rebuild it "
+                  "with Lamina's mpicc or mpifort",
+                  recipe->program->arguments[0], what);
+    return LAM_CANNOT_RUN;
+}
+
+static char *list_libraries(const struct lam_recipe *recipe, const struct lam_linkage *linkage)
+{
+    if (linkage->library_count <= lam_linkage_mentions(linkage, "libc.so.6"))
+        return lam_format("%s", "");
+    const char *given = lam_recipe_value(recipe, "LD_LIBRARY_PATH=", "");
+    char *search = lam_format("%s%s%s", folders[MPICH], separator_before(given), given);
+    char *listing = lam_linkage_list(recipe->path, recipe->directory, search);
+    free(search);
+    return listing;
+}
+
+/* Leaves `chosen` NULL if the executable shows no MPI. */
+static int follow_executable(struct lam_recipe *recipe, const struct lam_linkage *linkage,
+                             const struct library **chosen, struct lam_error *error)
+{
+    char *listing = list_libraries(recipe, linkage);
+    int status = 0;
+    for (size_t i = 0; status == 0 && i < LAM_LENGTH(libraries); i++) {
+        const struct library *library = &libraries[i];
+        char *found = lam_linkage_find(listing, library->soname);
+        if (found && (!*chosen || (*chosen)->abi == library->abi)) {
+            *chosen = library;
+            if (library->abi == FOREIGN)
+                status = refuse(recipe, library->maker, error);
+            else if (library->abi == MPICH && (lam_linkage_mentions(linkage, "__mpi_f08") ||
+                                               lam_linkage_mentions(linkage, "mpi_init_f08_")))
+                status = refuse(recipe, "MPICH's mpi_f08 module", error);
+            else
+                status = provide(recipe, library, found, error);
+        }
+        free(found);
+    }
+    free(listing);
+    return status;
+}
+
+static int follow_request(struct lam_recipe *recipe, const char *request, struct lam_error *error)
+{
+    if (strcmp(request, "standard") == 0)
+        return provide(recipe, &libraries[0], "", error);
+    if (strcmp(request, "mpich") == 0)
+        return provide(recipe, &libraries[1], "", error);
+    if (!*request)
+        return 0;
+    lam_error_set(error, LAM_ENV_ABI " is \"%s\", which is not one of mpich, standard and none",
+                  request);
+    return EXIT_FAILURE;
+}
+
+static int arrange_for_other(struct lam_recipe *recipe, const struct lam_linkage *linkage,
+                             const char *request, struct lam_error *error)
+{
+    const struct library *chosen = NULL;
+    int status = follow_executable(recipe, linkage, &chosen, error);
+    if (status == 0 && !chosen)
+        status = follow_request(recipe, request, error);
+    for (size_t i = 0; recipe->job->size > 1 && i < LAM_LENGTH(tripwires); i++)
+        lam_recipe_export(recipe, lam_format("%s", tripwires[i]));
+    return status;
+}
+
+int lam_abi_arrange(struct lam_recipe *recipe, struct lam_error *error)
+{
+    const char *request = lam_recipe_value(recipe, LAM_ENV_ABI "=", "");
+    if (strcmp(request, "none") == 0)
+        return 0;
+    int status = find_folders(error);
+    if (status != 0)
+        return status;
+    forget_preloads(recipe);
+    struct lam_linkage linkage = lam_linkage_read(recipe->path);
+    /* What our own wrappers have linked starts without a question to the loader. */
+    if (!lam_linkage_mentions(&linkage, STANDARD_LIBRARY) ||
+        !lam_linkage_mentions(&linkage, folders[STANDARD]))
+        status = arrange_for_other(recipe, &linkage, request, error);
+    free(linkage.names);
+    return status;
+}

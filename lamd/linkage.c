@@ -1,0 +1,135 @@
+/* Reads an executable's dynamic section, and asks the loader for the rest. */
+#include "lamd/linkage.h"
+
+#include "liblam/memory.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <link.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { MOST_SEGMENTS = 64, MOST_ENTRIES = 1024, MOST_NAMES_BYTES = 64 << 20 };
+
+/* Returns how many whole items it has read. */
+static size_t read_items(int file, void *items, size_t count, size_t size, uint64_t offset)
+{
+    ssize_t bytes = pread(file, items, count * size, (off_t)offset);
+    return bytes < 0 ? 0 : (size_t)bytes / size;
+}
+
+static size_t read_segments(int file, Elf64_Phdr segments[MOST_SEGMENTS])
+{
+    Elf64_Ehdr header;
+    if (read_items(file, &header, 1, sizeof header, 0) != 1 ||
+        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64)
+        return 0;
+    return read_items(file, segments, LAM_MIN(header.e_phnum, MOST_SEGMENTS), sizeof *segments,
+                      header.e_phoff);
+}
+
+/* Counts the libraries, and returns the address that the names have in memory. */
+static uint64_t read_entries(int file, uint64_t offset, struct lam_linkage *linkage)
+{
+    Elf64_Dyn entries[MOST_ENTRIES];
+    size_t count = read_items(file, entries, MOST_ENTRIES, sizeof *entries, offset);
+    uint64_t address = 0;
+    for (size_t i = 0; i < count && entries[i].d_tag != DT_NULL; i++) {
+        if (entries[i].d_tag == DT_NEEDED)
+            linkage->library_count++;
+        else if (entries[i].d_tag == DT_STRTAB)
+            address = entries[i].d_un.d_ptr;
+        else if (entries[i].d_tag == DT_STRSZ)
+            linkage->names_bytes = LAM_MIN(entries[i].d_un.d_val, MOST_NAMES_BYTES);
+    }
+    return address;
+}
+
+struct lam_linkage lam_linkage_read(const char *path)
+{
+    struct lam_linkage linkage = {0};
+    int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    Elf64_Phdr segments[MOST_SEGMENTS];
+    size_t count = file < 0 ? 0 : read_segments(file, segments);
+    uint64_t address = 0;
+    for (size_t i = 0; i < count; i++)
+        if (segments[i].p_type == PT_DYNAMIC)
+            address = read_entries(file, segments[i].p_offset, &linkage);
+    linkage.names = lam_allocate(linkage.names_bytes + 1, 1);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t within = address - segments[i].p_vaddr;
+        if (segments[i].p_type == PT_LOAD && within < segments[i].p_filesz)
+            read_items(file, linkage.names, linkage.names_bytes, 1, segments[i].p_offset + within);
+    }
+    if (file >= 0)
+        close(file);
+    return linkage;
+}
+
+bool lam_linkage_mentions(const struct lam_linkage *linkage, const char *text)
+{
+    return memmem(linkage->names, linkage->names_bytes, text, strlen(text));
+}
+
+static pid_t start_loader(const char *path, const char *directory, const char *library_path,
+                          int output)
+{
+    Dl_info loader;
+    char real_path[PATH_MAX]; /* What $ORIGIN rests on. */
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    if (!dladdr((void *)getauxval(AT_BASE), &loader) || !realpath(path, real_path))
+        return -1;
+    const char *arguments[] = {loader.dli_fname, "--library-path", library_path, real_path, NULL};
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    posix_spawn_file_actions_addchdir_np(&actions, directory);
+    pid_t pid;
+    int failure = posix_spawn(&pid, arguments[0], &actions, NULL, (char **)arguments,
+                              (char *[]){"LD_TRACE_LOADED_OBJECTS=1", NULL});
+    posix_spawn_file_actions_destroy(&actions);
+    return failure ? -1 : pid;
+}
+
+char *lam_linkage_list(const char *path, const char *directory, const char *library_path)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return lam_format("%s", "");
+    pid_t pid = start_loader(path, directory, library_path, ends[1]);
+    close(ends[1]);
+    char *listing = NULL;
+    size_t length = 0;
+    for (ssize_t got = 1; got > 0; length += (size_t)LAM_MAX(got, 0)) {
+        listing = lam_reallocate(listing, length + BUFSIZ + 1, 1);
+        got = TEMP_FAILURE_RETRY(read(ends[0], listing + length, BUFSIZ));
+    }
+    listing[length] = '\0';
+    close(ends[0]);
+    if (pid > 0)
+        waitpid(pid, NULL, 0);
+    return listing;
+}
+
+/* A line is "\tSONAME => PATH (0xADDRESS)" or "\tSONAME => not found". */
+char *lam_linkage_find(const char *listing, const char *soname)
+{
+    char *start = lam_format("\t%s => ", soname), *path = NULL;
+    const char *line = strstr(listing, start);
+    if (line) {
+        line += strlen(start);
+        path = lam_format("%.*s", (int)strcspn(line, "\n"), line);
+        char *address = strrchr(path, '(');
+        if (address && address > path)
+            address[-1] = '\0';
+    }
+    free(start);
+    return path;
+}

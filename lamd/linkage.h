@@ -1,0 +1,27 @@
+/* Which shared libraries and symbols an executable needs. */
+#ifndef LAMD_LINKAGE_H
+#define LAMD_LINKAGE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct lam_linkage {
+    char *names; /* Its libraries, their search path and its symbols, each ended by a zero. */
+    size_t names_bytes;
+    int library_count; /* Those that it names itself. */
+};
+
+/* The caller frees `names`. Anything but a dynamic executable for this machine needs nothing. */
+struct lam_linkage lam_linkage_read(const char *path);
+
+bool lam_linkage_mentions(const struct lam_linkage *linkage, const char *text);
+
+/* Asks the dynamic loader which libraries the program would get, also through other libraries. That
+ * runs none of their code. The caller frees the listing. */
+char *lam_linkage_list(const char *path, const char *directory, const char *library_path);
+
+/* Where a listing finds the library, as a new text, which is "not found" if it is missing. NULL if
+ * the program does not need it. */
+char *lam_linkage_find(const char *listing, const char *soname);
+
+#endif

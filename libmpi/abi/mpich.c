@@ -1,0 +1,20 @@
+/* The symbols that only the MPICH ABI has. */
+#include "libmpi/api/arguments.h"
+
+#define AT_ITS_INDEX(handle) [LAM_MPICH_FOLD(handle)] = (handle),
+const uint32_t lam_mpich_handles[LAM_FIRST_INDEX] = {LAM_EACH_MPICH_HANDLE(AT_ITS_INDEX)};
+
+/* Only their addresses matter. */
+static int markers[3];
+LAM_EXPORT int *const MPI_UNWEIGHTED = &markers[0];
+LAM_EXPORT int *const MPI_WEIGHTS_EMPTY = &markers[1];
+LAM_EXPORT struct MPI_T_pvar_handle_t *const MPI_T_PVAR_ALL_HANDLES = (void *)&markers[2];
+
+LAM_EXPORT int MPIR_Dup_fn(int handle, int keyval, void *state, void *value, void *copy,
+                           int *copied)
+{
+    (void)handle, (void)keyval, (void)state;
+    *(void **)copy = value;
+    *copied = 1;
+    return MPI_SUCCESS;
+}

@@ -1,0 +1,55 @@
+/* Handles and statuses in the MPICH ABI, for abi.h.
+ *
+ * Programs know only the predefined handles, which differ in their top six and low seven bits.
+ * Those bits together are the index. The handle of any other object is its index, as it stands. */
+#ifndef LAM_MPICH_LAYOUT_H
+#define LAM_MPICH_LAYOUT_H
+
+#include "api/definitions.h"
+
+#include <stdbool.h>
+
+#define LAM_ABI_NAME ", MPICH ABI"
+
+enum { LAM_FIRST_INDEX = 1 << 13 };
+
+#define LAM_MPICH_FOLD(bits) ((bits) >> 26 << 7 | ((bits)&0x7f))
+
+/* The predefined handle at each index, or 0. */
+extern const uint32_t lam_mpich_handles[LAM_FIRST_INDEX] __attribute__((visibility("hidden")));
+
+static inline uintptr_t lam_mpich_index(uint32_t bits)
+{
+    uint32_t folded = LAM_MPICH_FOLD(bits);
+    if (lam_mpich_handles[folded] == bits)
+        return folded;
+    /* A small number is garbage. It must lead to no object, yet keep its bits for the message. */
+    return bits >= LAM_FIRST_INDEX ? bits : (uintptr_t)1 << 32 | bits;
+}
+
+static inline uint32_t lam_mpich_bits(uintptr_t index)
+{
+    return index < LAM_FIRST_INDEX ? lam_mpich_handles[index] : (uint32_t)index;
+}
+
+#define LAM_INDEX(handle) lam_mpich_index((uint32_t)(uintptr_t)(handle))
+#define LAM_HANDLE_BITS(index) ((uintptr_t)lam_mpich_bits(index))
+
+/* The first word is the low half of the size. The second is the high half, and then the flag. */
+static inline int64_t lam_status_bytes(const MPI_Status *status)
+{
+    return (int64_t)(status->MPI_internal[1] >> 1) << 32 | status->MPI_internal[0];
+}
+
+static inline bool lam_status_cancelled(const MPI_Status *status)
+{
+    return status->MPI_internal[1] & 1;
+}
+
+static inline void lam_status_store_hidden(MPI_Status *status, int64_t bytes, bool cancelled)
+{
+    status->MPI_internal[0] = (unsigned)bytes;
+    status->MPI_internal[1] = (unsigned)(bytes >> 32) << 1 | cancelled;
+}
+
+#endif

@@ -1,0 +1,35 @@
+/* Handles and statuses in the standard ABI, for abi.h. A handle is its object's index. */
+#ifndef LAM_STANDARD_LAYOUT_H
+#define LAM_STANDARD_LAYOUT_H
+
+#include "api/definitions.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+#define LAM_ABI_NAME ""
+
+enum { LAM_FIRST_INDEX = 4096 };
+
+#define LAM_INDEX(handle) ((uintptr_t)(handle))
+#define LAM_HANDLE_BITS(index) ((uintptr_t)(index))
+
+static inline int64_t lam_status_bytes(const MPI_Status *status)
+{
+    int64_t bytes;
+    memcpy(&bytes, &status->MPI_internal[1], sizeof bytes);
+    return bytes;
+}
+
+static inline bool lam_status_cancelled(const MPI_Status *status)
+{
+    return status->MPI_internal[0] != 0;
+}
+
+static inline void lam_status_store_hidden(MPI_Status *status, int64_t bytes, bool cancelled)
+{
+    status->MPI_internal[0] = cancelled;
+    memcpy(&status->MPI_internal[1], &bytes, sizeof bytes);
+}
+
+#endif
