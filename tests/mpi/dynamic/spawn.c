@@ -19,7 +19,7 @@ static MPI_Comm spawn_as(char *role, int count, MPI_Info info, MPI_Comm comm)
         MPI_Comm_spawn(program_invocation_name, (char *[]){role, NULL}, count, info, mine, comm,
                        &children, codes);
     else
-        MPI_Comm_spawn(NULL, NULL, -1, (MPI_Info)NULL, members - 1, comm, &children, codes);
+        MPI_Comm_spawn(NULL, NULL, -1, (MPI_Info)0, members - 1, comm, &children, codes);
     for (int i = 0; i < LENGTH(codes); i++)
         CHECK_EQ(codes[i], i < count ? MPI_SUCCESS : -1);
     return children;

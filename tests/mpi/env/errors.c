@@ -95,6 +95,10 @@ static void every_predefined_class_has_a_text(void)
 {
     char text[MPI_MAX_ERROR_STRING];
     for (int code = MPI_SUCCESS, class, length; code <= MPI_ERR_ABI; code++) {
+#ifdef LAMINA_MPICH_ABI
+        if (code == MPI_ERR_ASSERT + 1) /* Its classes have this one gap. */
+            continue;
+#endif
         MPI_Error_class(code, &class);
         MPI_Error_string(code, text, &length);
         CHECK(class == code && length > 0 && length == (int)strlen(text));

@@ -62,7 +62,7 @@ static void bad_keys_and_values_are_refused(void)
     char text[MPI_MAX_INFO_VAL + 2] = "";
     memset(text, 'x', sizeof text - 1);
     expect_errors();
-    CHECK_ERROR(MPI_Info_set(info, text, ""), MPI_ERR_INFO_KEY, "at most 255");
+    CHECK_ERROR(MPI_Info_set(info, text, ""), MPI_ERR_INFO_KEY, "key has 1025 characters");
     CHECK_ERROR(MPI_Info_set(info, "", ""), MPI_ERR_INFO_KEY, "empty");
     CHECK_ERROR(MPI_Info_set(info, "key", text), MPI_ERR_INFO_VALUE, "1025 characters");
     CHECK(info_says(info, "key", "value"));
