@@ -8,7 +8,7 @@ import re
 
 import pytest
 
-from harness import BUILD
+from harness import BUILD, ROOT
 
 REFERENCE = os.environ.get("REFERENCE_MPI_ABI_H")
 HEADER = BUILD / "include/mpi.h"
@@ -36,7 +36,9 @@ def declared_variables():
 def test_the_library_exports_what_the_header_declares_and_no_more(lam):
     symbols = lam.run("readelf", "--wide", "--dyn-syms", BUILD / "lib/libmpi_abi.so.1").out
     exported = r"(?:GLOBAL|WEAK) +(?:DEFAULT|PROTECTED) +\d+ (\w+)"
-    assert set(re.findall(exported, symbols)) == declared_functions() | declared_variables()
+    for_fortran = re.findall(r"(lam_binding_\w+)\(", (ROOT / "libmpi/binding/binding.h").read_text())
+    assert set(re.findall(exported, symbols)) == {*declared_functions(), *declared_variables(),
+                                                  *for_fortran}
 
 
 @pytest.mark.skipif(not REFERENCE, reason="REFERENCE_MPI_ABI_H is not set")

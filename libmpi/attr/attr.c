@@ -6,6 +6,7 @@
 
 #include "api/attr.h"
 #include "libmpi/attr/predefined.h"
+#include "libmpi/binding/hooks.h"
 #include "libmpi/comm/comm.h"
 #include "libmpi/datatype/type.h"
 #include "libmpi/error/code.h"
@@ -57,6 +58,8 @@ static void release_keyval(struct lam_keyval *keyval)
     if (--keyval->object.holds > 0)
         return;
     lam_object_remove(&keyval->object);
+    if (lam_binding)
+        lam_binding->release(keyval->state);
     free(keyval);
 }
 
@@ -114,6 +117,8 @@ static void add(struct lam_attributes *attributes, struct lam_keyval *keyval, vo
 {
     struct lam_attribute attribute = {attributes->newest, hold_keyval(keyval), value};
     attributes->newest = lam_duplicate(&attribute, 1, sizeof attribute);
+    if (lam_binding)
+        lam_binding->hold(value);
 }
 
 static int get(const struct lam_attributes *attributes, const struct lam_keyval *keyval,
@@ -138,6 +143,8 @@ static void drop(struct lam_attributes *attributes, struct lam_keyval *keyval)
     if (!attribute)
         return;
     *link = attribute->older;
+    if (lam_binding)
+        lam_binding->release(attribute->value);
     free(attribute);
     release_keyval(keyval);
 }

@@ -2,6 +2,7 @@
 #include "libmpi/env/init.h"
 
 #include "api/env.h"
+#include "libmpi/binding/hooks.h"
 #include "libmpi/comm/comm.h"
 #include "libmpi/core/lifetime.h"
 #include "libmpi/dynamic/spawn.h"
@@ -144,6 +145,8 @@ int lam_is_thread_main(int *flag)
 void lam_abort_job(int code, const char *reason)
 {
     fflush(NULL);
+    if (lam_binding)
+        lam_binding->flush();
     /* An exit status has eight bits, and a failure must not turn into 0. */
     int status = code & 0xff;
     lam_runtime_abort(status == 0 && code != 0 ? 1 : status, reason);

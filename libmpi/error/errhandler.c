@@ -1,6 +1,7 @@
 /* Error handlers, and the choice of which one an error goes to. */
 #include "libmpi/error/errhandler.h"
 
+#include "api/env.h"
 #include "api/error.h"
 #include "libmpi/comm/comm.h"
 #include "libmpi/env/session.h"
@@ -85,16 +86,20 @@ static int invoke(const struct lam_errhandler *errhandler, struct lam_object *ow
 {
     if (errhandler->serves == LAM_KIND_COMM) {
         MPI_Comm comm = owner ? LAM_HANDLE(MPI_Comm, owner) : MPI_COMM_NULL;
-        errhandler->function.comm(&comm, &code);
+        MPI_Fint number = lam_comm_toint(comm);
+        errhandler->function.comm(errhandler->fortran ? (void *)&number : &comm, &code);
     } else if (errhandler->serves == LAM_KIND_SESSION) {
         MPI_Session session = owner ? LAM_HANDLE(MPI_Session, owner) : MPI_SESSION_NULL;
-        errhandler->function.session(&session, &code);
+        MPI_Fint number = lam_session_toint(session);
+        errhandler->function.session(errhandler->fortran ? (void *)&number : &session, &code);
     } else if (errhandler->serves == LAM_KIND_WIN) {
         MPI_Win win = owner ? LAM_HANDLE(MPI_Win, owner) : MPI_WIN_NULL;
-        errhandler->function.win(&win, &code);
+        MPI_Fint number = lam_win_toint(win);
+        errhandler->function.win(errhandler->fortran ? (void *)&number : &win, &code);
     } else if (errhandler->serves == LAM_KIND_FILE) {
         MPI_File file = owner ? LAM_HANDLE(MPI_File, owner) : MPI_FILE_NULL;
-        errhandler->function.file(&file, &code);
+        MPI_Fint number = lam_file_toint(file);
+        errhandler->function.file(errhandler->fortran ? (void *)&number : &file, &code);
     } else if (errhandler != &returns) {
         lam_error_abort(code);
     }

@@ -7,6 +7,7 @@
 struct lam_errhandler {
     struct lam_object object;
     enum lam_kind serves; /* LAM_KIND_NONE for the predefined ones, which serve every kind. */
+    bool fortran;         /* The function takes Fortran's handle. */
     union {
         MPI_Comm_errhandler_function *comm;
         MPI_File_errhandler_function *file;

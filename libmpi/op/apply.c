@@ -1,4 +1,5 @@
 /* Applies an operation to buffers of any datatype. */
+#include "api/env.h"
 #include "api/op.h"
 #include "libmpi/datatype/cursor.h"
 #include "libmpi/op/kernel.h"
@@ -25,13 +26,15 @@ static void call_user(const struct lam_op *op, const char *in, char *inout, int6
     for (int64_t done = 0; done < count; done += most) {
         /* The function gets these by address, and might change them. */
         MPI_Datatype handle = LAM_HANDLE(MPI_Datatype, type);
+        MPI_Fint number = lam_type_toint(handle);
+        void *datatype = op->fortran ? (void *)&number : &handle;
         MPI_Count length = LAM_MIN(most, count - done);
         int short_length = (int)length;
         char *left = (char *)in + done * type->extent, *right = inout + done * type->extent;
         if (op->large)
-            ((MPI_User_function_c *)op->function)(left, right, &length, &handle);
+            ((MPI_User_function_c *)op->function)(left, right, &length, datatype);
         else
-            ((MPI_User_function *)op->function)(left, right, &short_length, &handle);
+            ((MPI_User_function *)op->function)(left, right, &short_length, datatype);
     }
 }
 

@@ -32,7 +32,8 @@ struct lam_op {
     const char *name;
     lam_any_function *function; /* A user's MPI_User_function, or with `large` its _c twin. */
     bool large;
-    bool freed; /* The program has let go of it. */
+    bool fortran; /* The function takes Fortran's handle of the datatype. */
+    bool freed;   /* The program has let go of it. */
 };
 
 /* Makes the predefined operations. */

@@ -19,7 +19,7 @@ static int check_graph(const struct lam_comm *comm, int nodes, const int *index,
                         lam_comm_label(comm), comm->size);
     for (int node = 0; node < nodes; node++)
         if (index[node] < first_edge(index, node))
-            return lam_fail(MPI_ERR_ARG, "indx[%d] is %d, but must be at least %d", node,
+            return lam_fail(MPI_ERR_ARG, "index[%d] is %d, but must be at least %d", node,
                             index[node], first_edge(index, node));
     return lam_arg_ranks(edges, first_edge(index, nodes), nodes, "edges");
 }

@@ -107,6 +107,11 @@ static int show_config(char **words, struct lam_error *error)
     show("config:arch", "Architecture", system.machine);
     show("compiler:c:version", "Built by compiler", __VERSION__);
     show("config:abi", "MPI ABI", "standard (libmpi_abi.so.1)");
+#ifdef LAM_HAVE_FORTRAN
+    show("option:fortran", "Fortran", "mpif.h, use mpi and use mpi_f08, for " LAM_FC);
+#else
+    show("option:fortran", "Fortran", "missing, as the build found no gfortran 10 or later");
+#endif
 #ifdef LAM_HAVE_LIBDW
     show("option:libdw", "libdw", "yes");
 #else

@@ -1,4 +1,5 @@
-/* mpicc, and mpicxx under its three names: runs a compiler with the flags for this installation. */
+/* mpicc, and its twins for C++ and Fortran: runs a compiler with the flags for this installation.
+ */
 #include "liblam/escape.h"
 #include "liblam/memory.h"
 #include "liblam/prefix.h"
@@ -15,6 +16,7 @@
 static const char usage[] =
     "Usage: mpicc [COMPILER ARGUMENTS]      compiles and links MPI programs in C\n"
     "       mpicxx, mpic++ or mpiCC ...     does the same for C++\n"
+    "       mpifort, mpif90 or mpif77 ...   does the same for Fortran\n"
     "\n"
     "  -show, -showme     print the command instead of running it\n"
     "  -showme:compile    print only the flags for compiling\n"
@@ -22,10 +24,12 @@ static const char usage[] =
     "  -showme:WHAT       print the command, incdirs, libdirs, libs or version\n"
     "  --version          print the compiler's version, and then Lamina's\n"
     "\n"
-    "LAMMPICC and LAMMPICXX name the compiler, with any options (default: cc and c++).\n"
+    "LAMMPICC, LAMMPICXX and LAMMPIF77 name the compiler, with any options (default: cc, c++ and\n"
+    "the gfortran that built the modules).\n"
     "Programs find the library by themselves, with no LD_LIBRARY_PATH.\n";
 
 #define LIBRARY "mpi_abi"
+#define FORTRAN_LIBRARY "mpifort"
 #define VERSION_LINE "Lamina " LAM_VERSION
 
 enum { STATUS_NO_COMPILER = 127 };
@@ -65,9 +69,14 @@ static bool is_cxx(void)
     return IS_ONE_OF(program_invocation_short_name, "mpicxx", "mpic++", "mpiCC");
 }
 
+static bool is_fortran(void)
+{
+    return IS_ONE_OF(program_invocation_short_name, "mpifort", "mpif90", "mpif77");
+}
+
 static const char *compiler_variable(void)
 {
-    return is_cxx() ? "LAMMPICXX" : "LAMMPICC";
+    return is_fortran() ? "LAMMPIF77" : is_cxx() ? "LAMMPICXX" : "LAMMPICC";
 }
 
 static void add_compiler(struct command *command)
@@ -81,7 +90,7 @@ static void add_compiler(struct command *command)
     }
     /* A makefile that sets LAMMPICC=$(CC) under CC=mpicc would have us run ourselves for ever. */
     if (!words[0] || IS_ONE_OF(basename(words[0]), program_invocation_short_name)) {
-        add(command, is_cxx() ? "c++" : "cc");
+        add(command, is_fortran() ? LAM_FC : is_cxx() ? "c++" : "cc");
         words += words[0] != NULL;
     }
     while (*words)
@@ -91,6 +100,10 @@ static void add_compiler(struct command *command)
 static void add_compile_flags(struct command *command)
 {
     add(command, lam_format("-I%s", include_directory));
+    /* With mpif.h a program passes buffers of several types to one procedure, which gfortran has
+     * refused since version 10. */
+    if (is_fortran())
+        add(command, "-fallow-argument-mismatch");
 }
 
 static void add_link_flags(struct command *command)
@@ -102,6 +115,8 @@ static void add_link_flags(struct command *command)
     } else {
         add(command, lam_format("-Wl,-rpath,%s", library_directory));
     }
+    if (is_fortran())
+        add(command, "-l" FORTRAN_LIBRARY);
     add(command, "-l" LIBRARY);
 }
 
@@ -135,6 +150,8 @@ static int show_part(const char *part)
     } else if (IS_ONE_OF(part, "incdirs", "libdirs")) {
         add(&command, part[0] == 'i' ? include_directory : library_directory);
     } else if (IS_ONE_OF(part, "libs")) {
+        if (is_fortran())
+            add(&command, FORTRAN_LIBRARY);
         add(&command, LIBRARY);
     } else if (IS_ONE_OF(part, "version")) {
         return puts(VERSION_LINE) < 0;

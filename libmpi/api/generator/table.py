@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Iterator
 
-FIELDS = {"c", "large", "type", "local", "check", "pass", "done", "owner"}
+FIELDS = {"c", "large", "type", "local", "check", "pass", "done", "owner", "fortran"}
 PARAMETER = re.compile(r'\s*(?:"(?P<raw>[^"]+)"|(?P<kind>[\w?]+)(?:\((?P<names>[^)]*)\))?)')
 
 
@@ -36,6 +36,7 @@ class Function:
     bare: bool = False
     raises: bool = True
     large: bool = False
+    fortran: str = "all"
 
 
 @dataclass
@@ -139,10 +140,14 @@ def read_table(folder: Path) -> list[Chapter]:
     chapters = []
     for name, found in files.items():
         chapter = Chapter(name)
+        fortran = "all"
         for entry in found:
             if entry.head.startswith("include "):
                 chapter.includes.append(entry.head.split()[1])
+            elif entry.head.startswith("fortran "):
+                fortran = entry.head.split()[1]
             elif entry.head[0].isupper():
-                chapter.functions += read_functions(entry, kinds)
+                chapter.functions += (replace(function, fortran=fortran)
+                                      for function in read_functions(entry, kinds))
         chapters.append(chapter)
     return chapters

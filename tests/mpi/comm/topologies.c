@@ -185,7 +185,7 @@ static void bad_topologies_are_refused(void)
     CHECK_ERROR(MPI_Graph_create(WORLD, 2, (int[]){1, 2}, (int[]){1, 2}, 0, &comm), MPI_ERR_RANK,
                 "edges[1] is 2");
     CHECK_ERROR(MPI_Graph_create(WORLD, 2, (int[]){2, 1}, zero, 0, &comm), MPI_ERR_ARG,
-                "indx[1] is 1");
+                "index[1] is 1");
     CHECK_ERROR(MPI_Dist_graph_create(WORLD, 1, zero, (int[]){1}, zero, (int[]){-1}, MPI_INFO_NULL,
                                       0, &comm),
                 MPI_ERR_ARG, "weights[0] is -1");

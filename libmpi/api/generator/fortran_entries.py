@@ -1,0 +1,63 @@
+"""Writes the C functions that Fortran programs call. They serve every ABI."""
+
+from __future__ import annotations
+
+from fortran_forms import Procedure
+
+
+def parameters(procedure: Procedure) -> str:
+    listed = [f"{each['c']} *{each['name']}" for each in procedure.dummies]
+    listed += ["MPI_Fint *ierror"] * procedure.has_ierror
+    listed += [f"size_t {each['name']}_length" for each in procedure.dummies
+               if each["declare"].startswith("CHARACTER")]
+    return ", ".join(listed) or "void"
+
+
+def body(procedure: Procedure) -> list[str]:
+    call = f"P{procedure.function.name}({', '.join(procedure.parts('pass'))})"
+    if not procedure.has_ierror:
+        return [f"return {call};" if not procedure.is_subroutine else f"{call};"]
+    before, after = procedure.parts("before"), procedure.parts("after")
+    if "&call" in "".join([call, *before]):
+        before = ["struct lam_fortran_call call;",
+                  f'lam_fortran_begin(&call, "{procedure.function.name}");', *before]
+        if "(..)" in "".join(procedure.parts("declare")):
+            call = f"call.error != MPI_SUCCESS ? call.error : {call}"
+            after += [f"if (call.copies && rc == MPI_SUCCESS) lam_fortran_keep(&call, {request});"
+                      for request in procedure.parts("keeper")]
+        after.append("lam_fortran_end(&call);")
+    return [*before, f"int rc = {call};", *after, "if (ierror) *ierror = rc;"]
+
+
+def symbols(procedure: Procedure) -> list[str]:
+    """Without the P. Old makefiles ask gfortran for a second underscore."""
+    name = procedure.name.lower()
+    if procedure.f08:
+        return [f"{name}_"]
+    return [f"{name}_", f"{name}__"] + [f"{name}_cptr_"] * bool(procedure.parts("overload"))
+
+
+def definition(procedure: Procedure, others: list[Procedure]) -> str:
+    """The function, with the names of those other procedures that it serves as well."""
+    returns = "void" if procedure.is_subroutine else procedure.function.returns
+    names = [prefix + symbol for each in [procedure, *others] for symbol in symbols(each)
+             for prefix in ("p", "")]
+    return "\n".join([f"LAM_FORTRAN_EXPORT {returns} {names[0]}({parameters(procedure)})", "{",
+                      *(f"    {line}" for line in body(procedure)), "}",
+                      *(f"LAM_FORTRAN_ALIAS({name}, {names[0]});" for name in names[1:]), ""])
+
+
+def sources(old: list[Procedure], f08: list[Procedure]) -> tuple[str, str]:
+    """The file for mpif.h and `use mpi`, and one for the procedures that only mpi_f08 has.
+
+    A handle or a status of mpi_f08 is passed just as the integers in it are, so most of its
+    procedures are only further names.
+    """
+    own = {each.function.name: each for each in f08}
+    shared = ['#include "libmpifort/entries.h"\n']
+    for procedure in old:
+        twin = own.get(procedure.function.name)
+        same = twin is not None and body(twin) == body(procedure)
+        shared.append(definition(procedure, [own.pop(procedure.function.name)] if same else []))
+    includes = '#include "libmpifort/entries.h"\n#include "libmpifort/f08/section.h"\n'
+    return "\n".join(shared), "\n".join([includes, *(definition(each, []) for each in own.values())])

@@ -1,0 +1,111 @@
+"""Writes the Fortran that programs see: constants, handle types and interfaces."""
+
+from __future__ import annotations
+
+import re
+import struct
+from dataclasses import replace
+
+from fortran_forms import HANDLES, NUMBERS, Procedure
+
+CONSTANT = re.compile(r"^#define (MPIX?_\w+) \(*(?:(MPI_\w+)\))?(-?(?:0x)?[0-9a-f]+)\)?$", re.M)
+
+
+def constants(header: str) -> list[tuple[str, str, int]]:
+    """The name, C type and Fortran value of each constant that Fortran shares with mpi.h."""
+    found = {name: (c_type or "int", int(value, 0))
+             for name, c_type, value in CONSTANT.findall(header)}
+    result = [("MPI_ADDRESS_KIND", "int", struct.calcsize("P")), ("MPI_OFFSET_KIND", "int", 8),
+              ("MPI_COUNT_KIND", "int", 8), ("MPI_INTEGER_KIND", "int", 4),
+              ("MPI_STATUS_SIZE", "int", found["MPI_F_STATUS_SIZE"][1])]
+    result += [(f"MPI_{field}", "int", found[f"MPI_F_{field}"][1] + 1)
+               for field in ("SOURCE", "TAG", "ERROR")]
+    for name, (c_type, value) in found.items():
+        if not name.startswith(("MPI_T_", "MPI_F_")):
+            # The lengths of Fortran's strings count no terminator.
+            result.append((name, c_type, value - bool(re.match("MPIX?_MAX_", name))))
+    return result
+
+
+def old_constants(header: str) -> str:
+    """These lines are valid in both source forms."""
+    return "".join(f"      {NUMBERS.get(c_type, 'INTEGER')} {name}\n"
+                   f"      PARAMETER ({name}={value})\n"
+                   for name, c_type, value in constants(header))
+
+
+def f08_constants(header: str) -> str:
+    return "".join(f"TYPE({c_type}), PARAMETER :: {name} = {c_type}({value})\n" if c_type in HANDLES
+                   else f"{NUMBERS[c_type]}, PARAMETER :: {name} = {value}\n"
+                   for name, c_type, value in constants(header))
+
+
+def status_components(header: str) -> str:
+    values = {name: value for name, _, value in constants(header)}
+    public = {values[name]: name for name in ("MPI_SOURCE", "MPI_TAG", "MPI_ERROR")}
+    return "".join(f"INTEGER(C_INT) :: {public.get(place, f'MPI_internal_{place}')}\n"
+                   for place in range(1, values["MPI_STATUS_SIZE"] + 1))
+
+
+def for_each_handle(text: str) -> str:
+    """Repeats each passage between @EACH@ and @END@, with @HANDLE@ as the handle's type."""
+    return re.sub(r" *@EACH@\n(.*?) *@END@\n",
+                  lambda passage: "".join(passage[1].replace("@HANDLE@", name) for name in HANDLES),
+                  text, flags=re.S)
+
+
+def external_functions(procedures: list[Procedure]) -> str:
+    return "".join(f"      {NUMBERS[each.function.returns]} {prefix}{each.name}\n"
+                   f"      EXTERNAL {prefix}{each.name}\n"
+                   for each in procedures if not each.is_subroutine for prefix in ("", "P"))
+
+
+def interface_body(procedure: Procedure, name: str) -> str:
+    dummies = [each["name"] for each in procedure.dummies] + ["ierror"] * procedure.has_ierror
+    lines = procedure.parts("declare")
+    lines += ["INTEGER, OPTIONAL, INTENT(OUT) :: ierror"] * procedure.has_ierror
+    if not procedure.f08:
+        lines = [re.sub(r", (INTENT\(\w+\)|OPTIONAL)", "", line) for line in lines]
+        lines += [f"!GCC$ ATTRIBUTES NO_ARG_CHECK :: {each['name']}" for each in procedure.dummies
+                  if each["declare"].startswith("TYPE(*)")]
+    sort = "SUBROUTINE" if procedure.is_subroutine else "FUNCTION"
+    if not procedure.is_subroutine:
+        lines.append(f"{NUMBERS[procedure.function.returns]} :: {name}")
+    # To import everything would make gfortran look through the whole module for each interface.
+    imports = sorted(set(re.findall(r"[(=]((?:MPI|C)_\w+)", " ".join(lines))))
+    lines = [f"IMPORT :: {', '.join(imports)}"] * bool(imports) + lines
+    return "\n    ".join([f"  {sort} {name}({', '.join(dummies)})", *lines]) + f"\n  END {sort}\n"
+
+
+def old_interfaces(procedures: list[Procedure]) -> str:
+    """Few are generic, because a generic interface refuses an array of another rank."""
+    text = ""
+    for procedure in procedures:
+        for name in (procedure.name, "P" + procedure.name):
+            bodies, generic = interface_body(procedure, name), ""
+            if procedure.parts("overload"):
+                arguments = [{**each, "declare": each["overload"]} if "overload" in each else each
+                             for each in procedure.arguments]
+                bodies += interface_body(replace(procedure, arguments=arguments), name + "_cptr")
+                generic = name
+            text += f"INTERFACE {generic}\n{bodies}END INTERFACE\n"
+    return text
+
+
+def signature(procedure: Procedure) -> str:
+    """What can tell two procedures of a generic interface apart, on every machine."""
+    return re.sub(r"PROCEDURE\(\w+\)|MPI_(ADDRESS|COUNT)_KIND", "", str(procedure.parts("declare")))
+
+
+def f08_interfaces(procedures: list[Procedure]) -> str:
+    generics: dict[str, list[Procedure]] = {}
+    for procedure in procedures:
+        name = procedure.function.name
+        original = generics.get(name.removesuffix("_c"))
+        if original and signature(original[0]) != signature(procedure):
+            original.append(procedure)
+        else:
+            generics[name] = [procedure]
+    return "".join(f"INTERFACE {prefix}{name}\n"
+                   + "".join(interface_body(each, prefix + each.name) for each in members)
+                   + "END INTERFACE\n" for name, members in generics.items() for prefix in ("", "P"))

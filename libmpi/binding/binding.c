@@ -1,0 +1,96 @@
+/* The services of the Fortran library that mpi.h cannot give. */
+#include "api/env.h"
+#include "libmpi/binding/hooks.h"
+#include "libmpi/error/errhandler.h"
+#include "libmpi/op/op.h"
+#include "libmpi/p2p/request.h"
+
+#include <stdlib.h>
+
+const struct lam_binding_hooks *lam_binding;
+
+void lam_binding_attach(const struct lam_binding_hooks *hooks)
+{
+    lam_binding = hooks;
+}
+
+void lam_binding_adopt_op(int op)
+{
+    struct lam_call call;
+    lam_call_enter(&call, "MPI_Op_create", NULL);
+    lam_op_of(lam_op_fromint(op))->fortran = true;
+    lam_call_leave(&call);
+}
+
+void lam_binding_adopt_errhandler(int errhandler)
+{
+    struct lam_call call;
+    lam_call_enter(&call, "MPI_Errhandler_create", NULL);
+    lam_errhandler_of(lam_errhandler_fromint(errhandler))->fortran = true;
+    lam_call_leave(&call);
+}
+
+void lam_binding_raise(const char *call_name, int class, const char *message)
+{
+    struct lam_call call;
+    lam_call_enter(&call, call_name, __builtin_return_address(0));
+    lam_raise(NULL, lam_fail(class, "%s", message));
+    lam_call_leave(&call);
+}
+
+/* A watched request has operations of its own, so that the others pay nothing. */
+struct watch {
+    struct lam_request_ops ops;
+    const struct lam_request_ops *inner;
+    const struct lam_binding_watcher *watcher;
+    void *subject;
+};
+
+static struct watch *watch_of(const struct lam_request *request)
+{
+    return LAM_CONTAINER(request->ops, struct watch, ops);
+}
+
+static int start(struct lam_request *request)
+{
+    const struct watch *watch = watch_of(request);
+    watch->watcher->start(watch->subject);
+    return watch->inner->start(request);
+}
+
+static int result(struct lam_request *request, MPI_Status *status)
+{
+    const struct watch *watch = watch_of(request);
+    int rc = MPI_SUCCESS;
+    if (watch->inner->result)
+        rc = watch->inner->result(request, status);
+    else
+        lam_status_store(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0);
+    watch->watcher->finish(watch->subject);
+    return rc;
+}
+
+static int destroy(struct lam_request *request)
+{
+    struct watch *watch = watch_of(request);
+    request->ops = watch->inner;
+    int rc = request->ops->destroy ? request->ops->destroy(request) : MPI_SUCCESS;
+    watch->watcher->destroy(watch->subject);
+    free(watch);
+    return rc;
+}
+
+void lam_binding_watch_request(int number, const struct lam_binding_watcher *watcher, void *subject)
+{
+    struct lam_call call;
+    lam_call_enter(&call, "MPI_Request_f2c", NULL);
+    struct lam_request *request =
+        lam_object_find(LAM_INDEX(lam_request_fromint(number)), LAM_KIND_REQUEST);
+    struct watch *watch = lam_allocate(1, sizeof *watch);
+    *watch = (struct watch){*request->ops, request->ops, watcher, subject};
+    watch->ops.start = start;
+    watch->ops.result = result;
+    watch->ops.destroy = destroy;
+    request->ops = &watch->ops;
+    lam_call_leave(&call);
+}

@@ -1,0 +1,39 @@
+/* All that the Fortran library needs beyond mpi.h. It is not installed, and may change in any
+ * release. Handles are Fortran's. */
+#ifndef LAM_BINDING_H
+#define LAM_BINDING_H
+
+#pragma GCC visibility push(default)
+
+struct lam_binding_hooks {
+    /* An attribute has taken this value, or has let go of it. A key that dies lets go of its state.
+     * They are told of C's values too. */
+    void (*hold)(void *value);
+    void (*release)(void *value);
+    /* The process is about to abort. */
+    void (*flush)(void);
+};
+
+/* A request is about to start again, is done (which may be said many times), or dies. */
+struct lam_binding_watcher {
+    void (*start)(void *subject);
+    void (*finish)(void *subject);
+    void (*destroy)(void *subject);
+};
+
+/* The hooks must last as long as the process. */
+void lam_binding_attach(const struct lam_binding_hooks *hooks);
+
+/* Each of these takes an object that has just been made. The first two mark its function as one
+ * that is given Fortran's handles. */
+void lam_binding_adopt_op(int op);
+void lam_binding_adopt_errhandler(int errhandler);
+void lam_binding_watch_request(int request, const struct lam_binding_watcher *watcher,
+                               void *subject);
+
+/* Raises an error that the binding found in a call. */
+void lam_binding_raise(const char *call_name, int class, const char *message);
+
+#pragma GCC visibility pop
+
+#endif

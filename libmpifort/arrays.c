@@ -1,0 +1,72 @@
+/* Converts arrays, and finds their lengths. */
+#include "libmpifort/arrays.h"
+
+#define CONVERSION(name, Item, convert)                                                          \
+    __typeof__(Item) *name(struct lam_fortran_call *call, const MPI_Fint *from, MPI_Count count) \
+    {                                                                                            \
+        __typeof__(Item) *items = lam_fortran_borrow(call, count, sizeof(Item), NULL);           \
+        for (MPI_Count i = 0; i < count; i++)                                                    \
+            items[i] = convert(from[i]);                                                         \
+        return items;                                                                            \
+    }
+
+CONVERSION(lam_fortran_types, MPI_Datatype, PMPI_Type_fromint)
+CONVERSION(lam_fortran_infos, MPI_Info, PMPI_Info_fromint)
+CONVERSION(lam_fortran_requests, MPI_Request, PMPI_Request_fromint)
+CONVERSION(lam_fortran_addresses, MPI_Aint, (MPI_Aint))
+
+void lam_fortran_return_requests(MPI_Fint *handles, const MPI_Request *requests, int count)
+{
+    for (int i = 0; i < count; i++)
+        lam_fortran_update(&handles[i], PMPI_Request_toint(requests[i]));
+}
+
+MPI_Datatype *lam_fortran_null_types(struct lam_fortran_call *call, MPI_Count count)
+{
+    MPI_Datatype *types = lam_fortran_borrow(call, count, sizeof(MPI_Datatype), NULL);
+    for (MPI_Count i = 0; i < count; i++)
+        types[i] = MPI_DATATYPE_NULL;
+    return types;
+}
+
+void lam_fortran_return_types(MPI_Fint *handles, const MPI_Datatype *types, MPI_Count count)
+{
+    for (MPI_Count i = 0; i < count && types[i] != MPI_DATATYPE_NULL; i++)
+        handles[i] = PMPI_Type_toint(types[i]);
+}
+
+struct lam_fortran_neighbors lam_fortran_neighbors(MPI_Fint handle)
+{
+    MPI_Comm comm = PMPI_Comm_fromint(handle);
+    struct lam_fortran_neighbors found = {0};
+    int topology = MPI_UNDEFINED, rank, weighted;
+    if (comm != MPI_COMM_NULL)
+        PMPI_Topo_test(comm, &topology);
+    if (topology == MPI_CART) {
+        PMPI_Cartdim_get(comm, &found.sources);
+        found.destinations = found.sources *= 2;
+    } else if (topology == MPI_GRAPH) {
+        PMPI_Comm_rank(comm, &rank);
+        PMPI_Graph_neighbors_count(comm, rank, &found.sources);
+        found.destinations = found.sources;
+    } else if (topology == MPI_DIST_GRAPH) {
+        PMPI_Dist_graph_neighbors_count(comm, &found.sources, &found.destinations, &weighted);
+    }
+    return found;
+}
+
+int lam_fortran_peers(MPI_Fint handle)
+{
+    MPI_Comm comm = PMPI_Comm_fromint(handle);
+    int is_inter, size = 0;
+    if (comm != MPI_COMM_NULL && PMPI_Comm_test_inter(comm, &is_inter) == MPI_SUCCESS)
+        (is_inter ? PMPI_Comm_remote_size : PMPI_Comm_size)(comm, &size);
+    return size;
+}
+
+bool lam_fortran_is_root(int root, MPI_Fint handle)
+{
+    MPI_Comm comm = PMPI_Comm_fromint(handle);
+    int rank;
+    return comm != MPI_COMM_NULL && PMPI_Comm_rank(comm, &rank) == MPI_SUCCESS && rank == root;
+}

@@ -1,0 +1,90 @@
+/* Copies array sections, and writes back what MPI has changed.
+ *
+ * While a request is pending, the program or another request may use the elements that this one
+ * does not. So a copy that MPI may write keeps what it started with, and only the bytes that differ
+ * from that go back. */
+#include "libmpifort/f08/copy.h"
+
+#include "libmpi/binding/binding.h"
+#include "libmpifort/f08/section.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct lam_fortran_copy {
+    struct lam_fortran_copy *next;
+    struct lam_fortran_layout layout;
+    char *original; /* It follows the data. NULL if MPI only reads. */
+    _Alignas(max_align_t) char data[];
+};
+
+static void fill(struct lam_fortran_copy *copy)
+{
+    const struct lam_fortran_layout *layout = &copy->layout;
+    struct lam_fortran_walk walk = {.at = layout->base};
+    char *end = copy->data;
+    for (MPI_Count i = 0; i < layout->elements; i++, lam_fortran_step(layout, &walk))
+        end = mempcpy(end, walk.at, (size_t)layout->element_bytes);
+    if (copy->original)
+        memcpy(copy->original, copy->data, (size_t)(end - copy->data));
+}
+
+static void write_back(struct lam_fortran_copy *copy)
+{
+    const struct lam_fortran_layout *layout = &copy->layout;
+    struct lam_fortran_walk walk = {.at = layout->base};
+    const char *now = copy->data;
+    char *before = copy->original;
+    for (MPI_Count i = 0; before && i < layout->elements; i++, lam_fortran_step(layout, &walk))
+        for (MPI_Count byte = 0; byte < layout->element_bytes; byte++, now++, before++)
+            if (*now != *before)
+                walk.at[byte] = *before = *now;
+}
+
+static void fill_all(void *copies)
+{
+    for (struct lam_fortran_copy *copy = copies; copy; copy = copy->next)
+        fill(copy);
+}
+
+static void write_all_back(void *copies)
+{
+    for (struct lam_fortran_copy *copy = copies; copy; copy = copy->next)
+        write_back(copy);
+}
+
+static void destroy_all(void *copies)
+{
+    write_all_back(copies);
+    for (struct lam_fortran_copy *copy = copies, *next; copy; copy = next) {
+        next = copy->next;
+        free(copy);
+    }
+}
+
+static void end_call(void *room)
+{
+    destroy_all((*(struct lam_fortran_call **)room)->copies);
+}
+
+void *lam_fortran_copy(struct lam_fortran_call *call, const struct lam_fortran_layout *layout,
+                       bool written)
+{
+    size_t bytes = (size_t)(layout->elements * layout->element_bytes);
+    struct lam_fortran_copy *copy = malloc(sizeof *copy + (written ? 2 * bytes : bytes));
+    if (!copy)
+        return NULL;
+    if (!call->copies)
+        *(void **)lam_fortran_borrow(call, 1, sizeof(void *), end_call) = call;
+    *copy = (struct lam_fortran_copy){call->copies, *layout, written ? copy->data + bytes : NULL};
+    call->copies = copy;
+    fill(copy);
+    return copy->data;
+}
+
+void lam_fortran_keep(struct lam_fortran_call *call, MPI_Fint request)
+{
+    static const struct lam_binding_watcher watcher = {fill_all, write_all_back, destroy_all};
+    lam_binding_watch_request(request, &watcher, call->copies);
+    call->copies = NULL;
+}

@@ -1,0 +1,43 @@
+/* Where the elements of a buffer of mpi_f08 lie. */
+#ifndef LAM_FORTRAN_LAYOUT_H
+#define LAM_FORTRAN_LAYOUT_H
+
+#include "libmpifort/call.h"
+
+enum { LAM_FORTRAN_MOST_RANK = 15 };
+
+struct lam_fortran_layout {
+    char *base;
+    MPI_Count element_bytes, elements; /* The second means nothing if they are contiguous. */
+    bool contiguous;
+    int rank;
+    struct lam_fortran_dimension {
+        MPI_Count extent, stride_bytes;
+    } dimensions[LAM_FORTRAN_MOST_RANK];
+};
+
+/* Reads a descriptor as the Fortran compiler passes it. It is in describe.f90. */
+__attribute__((visibility("hidden"))) void lam_fortran_describe_(void *descriptor,
+                                                                 struct lam_fortran_layout *layout);
+
+/* Steps through the elements in order. It starts as {.at = layout->base}. */
+struct lam_fortran_walk {
+    char *at;
+    MPI_Count places[LAM_FORTRAN_MOST_RANK];
+};
+
+static inline void lam_fortran_step(const struct lam_fortran_layout *layout,
+                                    struct lam_fortran_walk *walk)
+{
+    for (int i = 0; i < layout->rank; i++) {
+        struct lam_fortran_dimension dimension = layout->dimensions[i];
+        if (++walk->places[i] < dimension.extent) {
+            walk->at += dimension.stride_bytes;
+            return;
+        }
+        walk->places[i] = 0;
+        walk->at -= (dimension.extent - 1) * dimension.stride_bytes;
+    }
+}
+
+#endif

@@ -1,0 +1,62 @@
+# The Fortran bindings: mpif.h, the modules, libmpifort and the wrappers. They need gfortran 10.
+
+ifeq ($(origin FC),default)
+FC := gfortran
+endif
+FFLAGS ?= -O2 -g
+HAVE_FORTRAN := $(shell $(FC) -fallow-argument-mismatch -fsyntax-only -x f95 /dev/null \
+    2>/dev/null && echo yes)
+
+FORTRAN_GEN := $(BUILD)/gen/fortran
+FORTRAN_STAMP := $(FORTRAN_GEN)/stamp
+FORTRAN_MODULES := $(addprefix $(BUILD)/obj/gen/fortran/,lamina_types.o mpi.o mpi_f08.o)
+FORTRAN_ENTRIES := $(addprefix $(BUILD)/obj/gen/fortran/,entries.o f08_entries.o)
+FORTRAN_OBJECTS := $(FORTRAN_ENTRIES) $(call objects,libmpifort/*.c libmpifort/f08/*.c)
+FORTRAN_WRAPPERS := $(addprefix $(BUILD)/bin/,mpifort mpif90 mpif77)
+LIBMPIFORT := $(BUILD)/lib/libmpifort.so.1
+COMPILE_FORTRAN = $(FC) -Wall -fPIC -ffree-line-length-none $(FFLAGS) $(filter -Werror,$(CFLAGS)) \
+    -J$(BUILD)/include -c $< -o $@
+
+LAM_CPPFLAGS += -DLAM_FC='"$(FC)"'
+
+$(FORTRAN_STAMP): $(API_STAMP) libmpifort/forms.txt $(wildcard libmpifort/modules/*)
+	$(call say,GEN) $(PYTHON) -B libmpi/api/generator/fortran.py $(BUILD) && touch $@
+
+$(addprefix $(FORTRAN_GEN)/,entries.c f08_entries.c mpif.h lamina_types.f90 mpi.f90 mpi_f08.f90): \
+    $(FORTRAN_STAMP) ;
+
+$(FORTRAN_OBJECTS): | $(API_STAMP)
+
+# These only pass arguments on, so more optimisation would cost time and gain nothing.
+%/gen/fortran/entries.o %/gen/fortran/f08_entries.o: override CFLAGS += -O1 -g1
+
+$(FORTRAN_MODULES): $(BUILD)/obj/gen/fortran/%.o: $(FORTRAN_GEN)/%.f90
+	$(call say,FC) $(COMPILE_FORTRAN)
+
+$(filter-out %/lamina_types.o,$(FORTRAN_MODULES)): $(BUILD)/obj/gen/fortran/lamina_types.o
+
+$(BUILD)/obj/libmpifort/f08/describe.o: libmpifort/f08/describe.f90 | $(API_STAMP)
+	$(call say,FC) $(COMPILE_FORTRAN)
+
+$(BUILD)/include/mpif.h: $(FORTRAN_GEN)/mpif.h
+	$(call say,CP) cp $< $@
+
+$(LIBMPIFORT): $(FORTRAN_OBJECTS) $(FORTRAN_MODULES) $(BUILD)/obj/libmpifort/f08/describe.o \
+        | $(LIBMPI)
+	$(call say,LD) $(FC) $(filter -fsanitize%,$(CFLAGS)) $(LDFLAGS) -shared -pthread \
+	    -Wl,-soname,$(@F) -Wl,-z,nodelete -Wl,-rpath,'$$ORIGIN' -Wl,--as-needed $^ $(LIBMPI) -o $@
+
+$(BUILD)/lib/libmpifort.so: $(LIBMPIFORT)
+	$(call say,LN) ln -sf $(<F) $@
+
+$(FORTRAN_WRAPPERS): $(BUILD)/bin/mpicc
+	$(call say,LN) ln -sf mpicc $@
+
+ifeq ($(HAVE_FORTRAN),yes)
+# ISO_Fortran_binding.h comes with the Fortran compiler.
+LAM_CPPFLAGS += -DLAM_HAVE_FORTRAN
+%/libmpifort/f08/layout.o %/libmpifort/f08/layout.ok: LAM_CPPFLAGS += \
+    -idirafter $(shell $(FC) -print-file-name=include)
+
+all: $(BUILD)/include/mpif.h $(BUILD)/lib/libmpifort.so $(FORTRAN_WRAPPERS)
+endif
