@@ -26,7 +26,17 @@ struct lam_slot {
     char data[LAM_TINY_BYTES];
 };
 
+/* A message that the ring's reader has the kernel copy, and with which its writer may help. */
+struct lam_shared_copy {
+    _Alignas(LAM_APART) _Atomic int32_t unclaimed; /* Pieces. */
+    _Atomic uint32_t helped;
+    bool help_failed;
+    uint64_t from, bytes;
+    struct lam_rpi_region to;
+};
+
 struct lam_ring {
+    struct lam_shared_copy copy;
     _Alignas(LAM_APART) _Atomic uint32_t consumed; /* Frames that the reader is done with. */
     struct lam_slot slots[];
 };

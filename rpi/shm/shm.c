@@ -6,6 +6,7 @@
 #include "rpi/shm/shm.h"
 
 #include "liblam/memory.h"
+#include "liblam/system.h"
 #include "rpi/shm/pool.h"
 
 enum {
@@ -15,6 +16,7 @@ enum {
     WINDOW_BYTES = 256 << 10,
     /* Looking at the reader's count costs a cache miss, so it is done once in so many cells. */
     CELLS_PER_RECLAIM = 8,
+    CELLS_PER_TIMING = 3,
     FRAMES_PER_POLL = 64,
 };
 
@@ -46,6 +48,8 @@ static struct channel *writers, **readers;
 static uint32_t reader_count;
 static uint64_t *known_contacts;
 
+static size_t exposed_regions;
+
 bool lam_shm_usable(const struct lam_identity *self, const struct lam_shm_settings *settings,
                     struct lam_error *why_not)
 {
@@ -62,6 +66,7 @@ int lam_shm_start(const struct lam_identity *self, struct lam_shm_settings *sett
         return -1;
     if (!settings->poll_yield)
         settings->yield_us = 0;
+    lam_direct_start((enum lam_direct_use)settings->direct, self->crowded);
     me = self;
     ring_bell = ring;
     mailbox = lam_segment_mailbox(&segment, self->local_rank);
@@ -236,6 +241,38 @@ long lam_shm_send(struct lam_link *link, const struct lam_envelope *envelope,
     return (long)bytes;
 }
 
+bool lam_shm_expose(struct lam_link *link, const void *base, uint64_t bytes,
+                    struct lam_rpi_region *region)
+{
+    (void)link, (void)bytes;
+    bool exposed = lam_direct_describe(base, region);
+    exposed_regions += exposed;
+    return exposed;
+}
+
+void lam_shm_conceal(const struct lam_rpi_region *region)
+{
+    (void)region;
+    exposed_regions--;
+}
+
+bool lam_shm_get(struct lam_link *link, const struct lam_rpi_region *region, void *to,
+                 uint64_t bytes, struct lam_rpi_get *get)
+{
+    if (!lam_direct_read(&channel_of(link)->in->copy, region, to, bytes))
+        return false;
+    lam_link_got(get, true);
+    return true;
+}
+
+static __attribute__((noinline)) bool help_readers(void)
+{
+    for (struct channel *channel = writers; channel; channel = channel->next_writer)
+        if (lam_direct_help(&channel->out->copy))
+            return true;
+    return false;
+}
+
 static __attribute__((noinline)) void meet_contacts(void)
 {
     for (int word = 0; word * 64 < me->local_size; word++) {
@@ -256,6 +293,15 @@ static inline const struct lam_slot *peek(const struct channel *channel)
     return turn == (uint16_t)(channel->received + 1) ? slot : NULL;
 }
 
+static __attribute__((noinline)) bool deliver_timed(const struct channel *channel,
+                                                    const struct lam_slot *slot, const char *data)
+{
+    int64_t start_ns = lam_clock_ns();
+    bool go_on = lam_link_deliver(channel->link, &slot->envelope, data, slot->bytes);
+    lam_direct_note_cell(slot->envelope.length, slot->bytes, lam_clock_ns() - start_ns);
+    return go_on;
+}
+
 /* Returns whether to go on polling. */
 static bool read_ring(struct channel *channel, const struct lam_slot *slot)
 {
@@ -263,7 +309,11 @@ static bool read_ring(struct channel *channel, const struct lam_slot *slot)
     int frames = 0;
     do {
         const char *data = slot->cell ? channel->peer_pool + slot->cell - 1 : slot->data;
-        go_on = lam_link_deliver(channel->link, &slot->envelope, data, slot->bytes);
+        if (LAM_UNLIKELY(slot->bytes >= lam_cell_bytes[LAM_MEDIUM_CELL]) &&
+            channel->received % CELLS_PER_TIMING == 0)
+            go_on = deliver_timed(channel, slot, data);
+        else
+            go_on = lam_link_deliver(channel->link, &slot->envelope, data, slot->bytes);
         /* Pairs with the acquire in reclaim(). */
         atomic_store_explicit(&channel->in->consumed, ++channel->received, memory_order_release);
     } while (go_on && ++frames < FRAMES_PER_POLL && (slot = peek(channel)));
@@ -289,5 +339,5 @@ bool lam_shm_poll(void)
         if (!read_ring(channel, slot))
             break;
     }
-    return moved;
+    return moved || (LAM_UNLIKELY(exposed_regions > 0) && !me->crowded && help_readers());
 }

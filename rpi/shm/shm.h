@@ -2,10 +2,10 @@
 #ifndef LAM_SHM_H
 #define LAM_SHM_H
 
-#include "rpi/shm/segment.h"
+#include "rpi/shm/direct.h"
 
 struct lam_shm_settings {
-    long short_bytes, pool_bytes, spin_us, yield_us, poll_yield;
+    long short_bytes, pool_bytes, spin_us, yield_us, poll_yield, direct;
 };
 
 /* clang-format off */
@@ -14,12 +14,16 @@ struct lam_shm_settings {
                    (settings).yield_us, initial_yield_us),                                        \
     {.name = "poolsize", .value = &(settings).pool_bytes, .initial = 1280 << 10, .max = 1 << 30,  \
      .help = "Bytes of shared memory that hold one rank's messages on their way"},                \
+    {.name = "direct", .value = &(settings).direct, .initial = LAM_DIRECT_IF_FASTER,              \
+     .max = LAM_DIRECT_ALWAYS,                                                                    \
+     .help = "The kernel copies long messages: never (0), if that is faster (1), always (2)"},    \
     {.name = "pollyield", .value = &(settings).poll_yield, .initial = 1, .max = 1,                \
      .help = "0 makes a waiting rank sleep as soon as it has spun, without yielding"}
 
 /* A module's operations, given the two in which the modules differ. */
 #define LAM_SHM_OPS(settings, start_module, sleep_on_bell) {                                      \
     .start = (start_module), .send = lam_shm_send, .poll = lam_shm_poll,                          \
+    .expose = lam_shm_expose, .conceal = lam_shm_conceal, .get = lam_shm_get,                     \
     .short_bytes = &(settings).short_bytes,                                                       \
     .spin_us = &(settings).spin_us, .yield_us = &(settings).yield_us,                             \
     .shared = &(const struct lam_rpi_shared_ops){                                                 \
@@ -44,6 +48,11 @@ _Atomic uint32_t *lam_shm_bell(void);
 long lam_shm_send(struct lam_link *link, const struct lam_envelope *envelope,
                   const struct lam_data *data, uint64_t offset, uint64_t bytes);
 bool lam_shm_poll(void);
+bool lam_shm_expose(struct lam_link *link, const void *base, uint64_t bytes,
+                    struct lam_rpi_region *region);
+void lam_shm_conceal(const struct lam_rpi_region *region);
+bool lam_shm_get(struct lam_link *link, const struct lam_rpi_region *region, void *to,
+                 uint64_t bytes, struct lam_rpi_get *get);
 bool lam_shm_arm(bool for_room);
 void lam_shm_disarm(void);
 void lam_shm_wake(int local_rank);

@@ -1,0 +1,179 @@
+/* The kernel copy, and the choice between it and cells. */
+#include "rpi/shm/direct.h"
+
+#include "liblam/memory.h"
+#include "liblam/system.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+enum {
+    /* The kernel moves less than 2 GiB in a call, and the wait for a last piece must be short. */
+    LARGEST_PIECE_BYTES = 512 << 10,
+    /* The first messages of a size take turns, and later one in so many goes the dearer way. */
+    FIRST_TRIALS = 6,
+    MESSAGES_PER_TRIAL = 64,
+};
+
+/* A region's words. A pid may be another namespace's, or have passed to a new process, so each use
+ * of one checks that the process holds the region's mark. */
+enum { PID, ADDRESS, MARK_ADDRESS, MARK };
+
+/* For messages within a power of two: the nanoseconds of one core that a byte takes. */
+struct prices {
+    float direct, cell;
+    uint32_t messages;
+};
+
+static enum lam_direct_use policy;
+static bool takes_help;
+static uint64_t own_pid, own_mark;
+static struct prices prices[64];
+
+void lam_direct_start(enum lam_direct_use use, bool crowded)
+{
+    /* Valgrind takes what another process has written for uninitialised. */
+    const char *preloaded = getenv("LD_PRELOAD");
+    takes_help = !crowded && !(preloaded && strstr(preloaded, "vgpreload"));
+    policy = use;
+    own_pid = (uint64_t)getpid();
+    own_mark = (uint64_t)lam_clock_ns() << 22 ^ own_pid;
+}
+
+bool lam_direct_describe(const void *base, struct lam_rpi_region *region)
+{
+    *region = (struct lam_rpi_region){{[PID] = own_pid,
+                                       [ADDRESS] = (uintptr_t)base,
+                                       [MARK_ADDRESS] = (uintptr_t)&own_mark,
+                                       [MARK] = own_mark}};
+    return policy != LAM_DIRECT_NEVER;
+}
+
+static struct prices *prices_for(uint64_t length)
+{
+    return &prices[63 - __builtin_clzll((length - 1) | 1)];
+}
+
+/* A copy is often slow by accident, through page faults or an interrupt, but is never fast so. */
+static void update(float *price, uint64_t bytes, int64_t took_ns, float weight)
+{
+    float now = (float)took_ns / (float)bytes;
+    if (*price == 0 || now < *price / 2)
+        *price = now;
+    else
+        *price += weight * (LAM_MIN(now, 1.5F * *price) - *price);
+}
+
+void lam_direct_note_cell(uint64_t length, uint64_t bytes, int64_t took_ns)
+{
+    update(&prices_for(length)->cell, bytes, took_ns, 0.125F);
+}
+
+static bool is_worth_it(struct prices *known)
+{
+    uint32_t seen = known->messages++;
+    if (policy != LAM_DIRECT_IF_FASTER)
+        return policy == LAM_DIRECT_ALWAYS;
+    if (seen < FIRST_TRIALS)
+        return seen >= FIRST_TRIALS / 2;
+    /* Filling a cell costs the sender about what emptying it costs here. A trial is two messages,
+     * since the first finds the caches as the other way left them. */
+    return (known->direct < 2 * known->cell) != (seen % MESSAGES_PER_TRIAL < 2);
+}
+
+static struct iovec span(uint64_t address, uint64_t bytes)
+{
+    return (struct iovec){(void *)(uintptr_t)address,
+                          bytes}; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+/* Reads some of a region, and the mark with it. With no bytes, it tells whether the owner lives. */
+static bool read_marked(const struct lam_rpi_region *region, uint64_t at, char *to, uint64_t bytes)
+{
+    uint64_t mark = 0;
+    struct iovec here[] = {{&mark, sizeof mark}, {to, bytes}},
+                 there[] = {span(region->words[MARK_ADDRESS], sizeof mark),
+                            span(region->words[ADDRESS] + at, bytes)};
+    return process_vm_readv((pid_t)region->words[PID], here, 2, there, 2, 0) ==
+               (ssize_t)(sizeof mark + bytes) &&
+           mark == region->words[MARK];
+}
+
+static uint64_t piece_bytes(uint64_t bytes)
+{
+    return LAM_MIN((bytes / 2 + 4096) / 4096 * 4096, (uint64_t)LARGEST_PIECE_BYTES);
+}
+
+/* The reader takes pieces from the front and its helper from the back, so that a program which
+ * sends the same buffer again finds each half in the same core's cache. */
+static bool take_piece(struct lam_shared_copy *copy)
+{
+    /* Pairs with the release in lam_direct_read(): whoever has a piece sees the rest of `copy`. */
+    return atomic_load_explicit(&copy->unclaimed, memory_order_relaxed) > 0 &&
+           atomic_fetch_sub_explicit(&copy->unclaimed, 1, memory_order_acquire) > 0;
+}
+
+bool lam_direct_help(struct lam_shared_copy *copy)
+{
+    if (!take_piece(copy))
+        return false;
+    uint64_t piece = piece_bytes(copy->bytes);
+    uint32_t helped = atomic_load_explicit(&copy->helped, memory_order_relaxed);
+    uint64_t at = ((copy->bytes - 1) / piece - helped) * piece;
+    struct iovec here = span(copy->from + at, LAM_MIN(piece, copy->bytes - at)),
+                 there = span(copy->to.words[ADDRESS] + at, here.iov_len);
+    if (!read_marked(&copy->to, 0, NULL, 0) ||
+        process_vm_writev((pid_t)copy->to.words[PID], &here, 1, &there, 1, 0) !=
+            (ssize_t)here.iov_len)
+        copy->help_failed = true;
+    /* Pairs with the acquire in await_help(). */
+    atomic_store_explicit(&copy->helped, helped + 1, memory_order_release);
+    return true;
+}
+
+/* Until the helper has finished or died, it may write to the receiver's buffer. */
+static bool await_help(struct lam_shared_copy *copy, const struct lam_rpi_region *helper,
+                       uint32_t pieces)
+{
+    for (unsigned turn = 1; atomic_load_explicit(&copy->helped, memory_order_acquire) < pieces;
+         turn++) {
+        if (turn < 2000)
+            sched_yield();
+        else if (usleep(1000), !read_marked(helper, 0, NULL, 0))
+            return false;
+    }
+    takes_help &= !copy->help_failed;
+    return !copy->help_failed;
+}
+
+bool lam_direct_read(struct lam_shared_copy *copy, const struct lam_rpi_region *region, void *to,
+                     uint64_t bytes)
+{
+    struct prices *known = prices_for(bytes);
+    if (!is_worth_it(known))
+        return false;
+    uint64_t piece = takes_help ? piece_bytes(bytes) : LARGEST_PIECE_BYTES, at = 0;
+    uint32_t left = (uint32_t)((bytes - 1) / piece + 1);
+    bool shared = takes_help && left > 1, sound = true;
+    if (shared) {
+        lam_direct_describe(to, &copy->to);
+        copy->from = region->words[ADDRESS];
+        copy->bytes = bytes;
+        atomic_store_explicit(&copy->helped, 0, memory_order_relaxed);
+        atomic_store_explicit(&copy->unclaimed, (int32_t)left - 1, memory_order_release);
+    }
+    int64_t start_ns = lam_clock_ns();
+    do {
+        uint64_t count = LAM_MIN(piece, bytes - at);
+        sound = sound && read_marked(region, at, (char *)to + at, count);
+        at += count;
+    } while (--left > 0 && (!shared || take_piece(copy)));
+    /* A refusal is as good as a very high price, and a later trial may find it lifted. */
+    if (sound)
+        update(&known->direct, at, lam_clock_ns() - start_ns, 0.5F);
+    else
+        known->direct = 1e9F;
+    return (left == 0 || await_help(copy, region, left)) && sound;
+}
