@@ -170,6 +170,15 @@ static int arrange_for_other(struct lam_recipe *recipe, const struct lam_linkage
     return status;
 }
 
+/* Such a program starts without a question to the loader. */
+static bool is_from_our_wrappers(const struct lam_linkage *linkage)
+{
+    bool is_fortran = lam_linkage_mentions(linkage, "libmpifort.so.1") &&
+                      !lam_linkage_mentions(linkage, "libmpifort.so.12");
+    return (is_fortran || lam_linkage_mentions(linkage, STANDARD_LIBRARY)) &&
+           lam_linkage_mentions(linkage, folders[STANDARD]);
+}
+
 int lam_abi_arrange(struct lam_recipe *recipe, struct lam_error *error)
 {
     const char *request = lam_recipe_value(recipe, LAM_ENV_ABI "=", "");
@@ -180,9 +189,7 @@ int lam_abi_arrange(struct lam_recipe *recipe, struct lam_error *error)
         return status;
     forget_preloads(recipe);
     struct lam_linkage linkage = lam_linkage_read(recipe->path);
-    /* What our own wrappers have linked starts without a question to the loader. */
-    if (!lam_linkage_mentions(&linkage, STANDARD_LIBRARY) ||
-        !lam_linkage_mentions(&linkage, folders[STANDARD]))
+    if (!is_from_our_wrappers(&linkage))
         status = arrange_for_other(recipe, &linkage, request, error);
     free(linkage.names);
     return status;

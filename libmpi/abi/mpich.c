@@ -18,3 +18,20 @@ LAM_EXPORT int MPIR_Dup_fn(int handle, int keyval, void *state, void *value, voi
     *copied = 1;
     return MPI_SUCCESS;
 }
+
+/* Programs that can use a GPU ask whether MPI takes pointers into its memory. */
+static int no_support(void)
+{
+    return 0;
+}
+
+LAM_EXPORT int MPIX_Query_cuda_support(void) __attribute__((alias("no_support")));
+LAM_EXPORT int MPIX_Query_hip_support(void) __attribute__((alias("no_support")));
+LAM_EXPORT int MPIX_Query_ze_support(void) __attribute__((alias("no_support")));
+
+LAM_EXPORT int MPIX_GPU_query_support(int gpu_type, int *is_supported)
+{
+    (void)gpu_type;
+    *is_supported = 0;
+    return MPI_SUCCESS;
+}

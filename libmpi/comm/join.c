@@ -35,9 +35,11 @@ static int announce(int error, void *data, size_t bytes, int leader, struct lam_
     char text[MPI_MAX_ERROR_STRING] = "";
     if (local->rank == leader && error != MPI_SUCCESS)
         snprintf(text, sizeof text, "%s", lam_error_text(error));
-    int rc = lam_coll_bcast(lam_buffer_of_bytes(&error, sizeof error), leader, local);
+    int number = lam_error_to_wire(error);
+    int rc = lam_coll_bcast(lam_buffer_of_bytes(&number, sizeof number), leader, local);
     if (rc != MPI_SUCCESS)
         return rc;
+    error = lam_error_from_wire(number);
     if (error == MPI_SUCCESS)
         return lam_coll_bcast(lam_buffer_of_bytes(data, (int64_t)bytes), leader, local);
     lam_coll_bcast(lam_buffer_of_bytes(text, sizeof text), leader, local);

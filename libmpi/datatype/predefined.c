@@ -97,6 +97,7 @@ static const struct basic_row basic_rows[] = {
     BASIC(COMPLEX32, COMPLEX, QUAD, 32),
     BASIC(LB, OTHER, INT8, 0),
     BASIC(UB, OTHER, INT8, 0),
+    {MPIX_C_FLOAT16, "MPIX_C_FLOAT16", LAM_CLASS_REAL, LAM_FORM_HALF, 2},
 };
 
 /* Their numbers follow those of the basic types. */

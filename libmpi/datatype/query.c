@@ -53,7 +53,7 @@ int lam_type_set_name(struct lam_type *type, const char *name)
 
 int lam_type_get_name(struct lam_type *type, char *name, int *length)
 {
-    *length = snprintf(name, sizeof type->name, "%s", type->name);
+    *length = snprintf(name, MPI_MAX_OBJECT_NAME, "%s", type ? type->name : "MPI_DATATYPE_NULL");
     return MPI_SUCCESS;
 }
 

@@ -127,6 +127,17 @@ static const struct predefined *find_predefined(int code)
     return NULL;
 }
 
+int lam_error_to_wire(int class)
+{
+    const struct predefined *entry = find_predefined(class);
+    return (int)((entry ? entry : find_predefined(MPI_ERR_OTHER)) - predefined);
+}
+
+int lam_error_from_wire(int number)
+{
+    return (size_t)number < LAM_LENGTH(predefined) ? predefined[number].class : MPI_ERR_OTHER;
+}
+
 static struct added *find_added(int code)
 {
     if (code < FIRST_ADDED || code - FIRST_ADDED >= added_count)

@@ -7,6 +7,10 @@
 bool lam_error_code_exists(int code);
 int lam_arg_error_code(int code, const char *name);
 
+/* A predefined class as a number that all ABIs share, for the wire; and the way back. */
+int lam_error_to_wire(int class);
+int lam_error_from_wire(int number);
+
 /* What MPI_Error_string() gives for a code that exists. */
 const char *lam_error_text(int code);
 

@@ -41,12 +41,24 @@ static const char *path_of(const char *name)
     return name;
 }
 
+static const int modes[] = {MPI_MODE_APPEND,     MPI_MODE_CREATE,      MPI_MODE_DELETE_ON_CLOSE,
+                            MPI_MODE_EXCL,       MPI_MODE_RDONLY,      MPI_MODE_RDWR,
+                            MPI_MODE_SEQUENTIAL, MPI_MODE_UNIQUE_OPEN, MPI_MODE_WRONLY};
+
+/* The ranks may be of different ABIs, so each known bit goes to the place of its row above. */
+static int amode_to_wire(int amode)
+{
+    int moved = 0;
+    for (size_t i = 0; i < LAM_LENGTH(modes); i++) {
+        moved |= amode & modes[i] ? 1 << i : 0;
+        amode &= ~modes[i];
+    }
+    return moved | amode;
+}
+
 static const char *fault_in(int amode)
 {
-    int known = MPI_MODE_RDONLY | MPI_MODE_RDWR | MPI_MODE_WRONLY | MPI_MODE_CREATE |
-                MPI_MODE_EXCL | MPI_MODE_DELETE_ON_CLOSE | MPI_MODE_UNIQUE_OPEN |
-                MPI_MODE_SEQUENTIAL | MPI_MODE_APPEND;
-    if (amode & ~known)
+    if (amode_to_wire(amode) >> LAM_LENGTH(modes))
         return "holds a bit that is no file mode";
     if (__builtin_popcount(amode & (MPI_MODE_RDONLY | MPI_MODE_RDWR | MPI_MODE_WRONLY)) != 1)
         return "must hold just one of MPI_MODE_RDONLY, MPI_MODE_RDWR and MPI_MODE_WRONLY";
@@ -140,7 +152,7 @@ int lam_file_open(struct lam_comm *comm, const char *name, int amode, struct lam
     if (rc != MPI_SUCCESS)
         return rc;
     struct lam_file *file = create(comm, name, amode);
-    rc = lam_file_check_same(file->comm, amode, "amode");
+    rc = lam_file_check_same(file->comm, amode_to_wire(amode), "amode");
     if (rc == MPI_SUCCESS && fault_in(amode))
         rc = lam_fail(MPI_ERR_AMODE, "amode is %d, which %s", amode, fault_in(amode));
     if (rc == MPI_SUCCESS)

@@ -114,5 +114,8 @@ int lam_op_check_accumulate(const struct lam_op *op, const struct lam_type *type
 {
     if (op->code == LAM_OP_USER)
         return lam_fail(MPI_ERR_OP, "an accumulate takes only predefined operations");
+    /* Other MPIs let an accumulate treat bytes as unsigned numbers, and programs rely on it. */
+    if (type->uniform && type->uniform->class == LAM_CLASS_BYTE)
+        type = lam_type_of(MPI_UNSIGNED_CHAR);
     return check_type(op, type);
 }

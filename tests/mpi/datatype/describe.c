@@ -53,6 +53,7 @@ static const struct named {
     BASIC(MPI_LOGICAL1, 1), BASIC(MPI_LOGICAL2, 2), BASIC(MPI_LOGICAL4, 4), BASIC(MPI_LOGICAL8, 8),
     BASIC(MPI_LOGICAL16, 16), BASIC(MPI_REAL, 4), BASIC(MPI_DOUBLE_PRECISION, 8),
     BASIC(MPI_REAL2, 2), BASIC(MPI_REAL4, 4), BASIC(MPI_REAL8, 8), BASIC(MPI_REAL16, 16),
+    BASIC(MPIX_C_FLOAT16, 2),
     BASIC(MPI_COMPLEX, 8), BASIC(MPI_DOUBLE_COMPLEX, 16), BASIC(MPI_COMPLEX4, 4),
     BASIC(MPI_COMPLEX8, 8), BASIC(MPI_COMPLEX16, 16), BASIC(MPI_COMPLEX32, 32), BASIC(MPI_LB, 0),
     BASIC(MPI_UB, 0), PAIR(MPI_SHORT_INT, short, int), PAIR(MPI_2INT, int, int),
@@ -91,6 +92,7 @@ static void a_name_is_trimmed_and_not_inherited(void)
     MPI_Type_free(&type);
     MPI_Type_free(&copy);
     CHECK(type == MPI_DATATYPE_NULL);
+    check_name(type, "MPI_DATATYPE_NULL");
 }
 
 static void a_struct_is_padded_like_its_c_counterpart(void)

@@ -203,6 +203,24 @@ static void only_one_swap_of_a_value_succeeds(void)
     on_each_flavour(sizeof(long), count_by_swapping);
 }
 
+static void add_bytes(const struct window *window)
+{
+    unsigned char operand = 200, before;
+    MPI_Win_lock_all(0, window->win);
+    MPI_Accumulate(&operand, 1, MPI_BYTE, 0, window->starts[0], 1, MPI_BYTE, MPI_MAX, window->win);
+    settle(window);
+    MPI_Fetch_and_op(&operand, &before, MPI_BYTE, 0, window->starts[0], MPI_SUM, window->win);
+    settle(window);
+    if (rank == 0)
+        CHECK_EQ(*(unsigned char *)window->base, operand * (size + 1) % 256);
+    MPI_Win_unlock_all(window->win);
+}
+
+static void bytes_count_as_unsigned_numbers(void)
+{
+    on_each_flavour(1, add_bytes);
+}
+
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
@@ -213,6 +231,7 @@ int main(int argc, char **argv)
         CASE(only_one_swap_of_a_value_succeeds),
         CASE(a_single_fetch_changes_only_its_element),
         CASE(rows_of_different_lengths_meet),
+        CASE(bytes_count_as_unsigned_numbers),
     };
     return run_cases(argc, argv, cases, LENGTH(cases));
 }
