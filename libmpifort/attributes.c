@@ -6,8 +6,10 @@
 #include <stdlib.h>
 
 /* In MPICH's ABI, Fortran's number for a predefined key is one more than C's. */
-#ifndef LAM_FORTRAN_KEYVAL_SHIFT
-#define LAM_FORTRAN_KEYVAL_SHIFT 0
+#ifdef LAMINA_MPICH_ABI
+enum { KEYVAL_SHIFT = 1 };
+#else
+enum { KEYVAL_SHIFT = 0 };
 #endif
 
 struct shared {
@@ -89,7 +91,7 @@ static bool points_to_int(int key)
 
 int lam_fortran_keyval(MPI_Fint keyval)
 {
-    int key = (int)((unsigned)keyval - LAM_FORTRAN_KEYVAL_SHIFT);
+    int key = (int)((unsigned)keyval - KEYVAL_SHIFT);
     return points_to_int(key) || key == MPI_WIN_BASE || key == MPI_WIN_SIZE ? key : keyval;
 }
 

@@ -2,7 +2,8 @@
 #ifndef LAM_FORTRAN_CALL_H
 #define LAM_FORTRAN_CALL_H
 
-#include <mpi.h>
+#include "mpi.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 

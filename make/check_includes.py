@@ -16,7 +16,7 @@ MAY_USE: dict[str, list[str]] = {
     "rpi/*/": ["rpi/rpi.h", "rpi/data.h", "liblam/"],
     "rpi/": ["liblam/"],
     "libmpi/": ["api/", "mpi.h", "rpi/base/", "rpi/rpi.h", "rpi/data.h", "liblam/"],
-    "libmpifort/": ["libmpi/binding/binding.h"],
+    "libmpifort/": ["mpi.h", "libmpi/binding/binding.h"],
     "libarmci/include/": ["armci.h", "message.h", "parmci.h"],
     "libarmci/": [],
     "tools/*/": ["tools/common/", "liblam/"],

@@ -16,6 +16,8 @@ FORTRAN_WRAPPERS := $(addprefix $(BUILD)/bin/,mpifort mpif90 mpif77)
 LIBMPIFORT := $(BUILD)/lib/libmpifort.so.1
 COMPILE_FORTRAN = $(FC) -Wall -fPIC -ffree-line-length-none $(FFLAGS) $(filter -Werror,$(CFLAGS)) \
     -J$(BUILD)/include -c $< -o $@
+LINK_LIBMPIFORT = $(LDFLAGS) -shared -pthread -Wl,-soname,$(@F) -Wl,-z,nodelete \
+    -Wl,-rpath,'$$ORIGIN' -Wl,--as-needed $^ -o $@
 
 LAM_CPPFLAGS += -DLAM_FC='"$(FC)"'
 
@@ -43,14 +45,36 @@ $(BUILD)/include/mpif.h: $(FORTRAN_GEN)/mpif.h
 
 $(LIBMPIFORT): $(FORTRAN_OBJECTS) $(FORTRAN_MODULES) $(BUILD)/obj/libmpifort/f08/describe.o \
         | $(LIBMPI)
-	$(call say,LD) $(FC) $(filter -fsanitize%,$(CFLAGS)) $(LDFLAGS) -shared -pthread \
-	    -Wl,-soname,$(@F) -Wl,-z,nodelete -Wl,-rpath,'$$ORIGIN' -Wl,--as-needed $^ $(LIBMPI) -o $@
+	$(call say,LD) $(FC) $(filter -fsanitize%,$(CFLAGS)) $(LINK_LIBMPIFORT) $(LIBMPI)
 
 $(BUILD)/lib/libmpifort.so: $(LIBMPIFORT)
 	$(call say,LN) ln -sf $(<F) $@
 
 $(FORTRAN_WRAPPERS): $(BUILD)/bin/mpicc
 	$(call say,LN) ln -sf mpicc $@
+
+# Each tests/fortran/NAME.F90 becomes three programs, one for each binding. See checks.inc there.
+FORTRAN_TESTS := $(BUILD)/tests/fortran
+FORTRAN_SINGLES := $(addprefix $(BUILD)/,$(basename $(wildcard examples/*.f90 tests/fortran/*.f90 \
+    tests/fortran/*.f)))
+FORTRAN_TRIPLES := $(foreach binding,mpifh mpi mpi_f08, \
+    $(patsubst tests/fortran/%.F90,$(FORTRAN_TESTS)/$(binding)/%,$(wildcard tests/fortran/*.F90)))
+BUILD_FORTRAN_PROGRAM = mkdir -p $@.modules && $(BUILD)/bin/mpifort -J$@.modules -Itests/fortran \
+    -g -cpp -ffree-line-length-none $(filter -fsanitize%,$(CFLAGS)) \
+    $(filter %.f %.f90 %.F90 %/c_side.o,$^) -o $@
+
+$(FORTRAN_SINGLES) $(FORTRAN_TRIPLES): $(FORTRAN_MODULES) $(BUILD)/include/mpif.h \
+    $(wildcard tests/fortran/*.inc) | $(BUILD)/bin/mpifort $(BUILD)/lib/libmpifort.so \
+    $(BUILD)/lib/libmpi_abi.so
+
+$(BUILD)/obj/tests/fortran/c_side.o: $(MPI_HEADER)
+
+$(FORTRAN_TRIPLES): $(FORTRAN_TESTS)/%: tests/fortran/$$(notdir $$*).F90 \
+        $(BUILD)/obj/tests/fortran/c_side.o
+	$(call say,MPI) $(BUILD_FORTRAN_PROGRAM) -DBINDING_$(notdir $(@D)) $(if $(filter mpifh/%,$*),-w)
+
+$(FORTRAN_SINGLES): $(BUILD)/%: $$(wildcard $$*.f90 $$*.f)
+	$(call say,MPI) $(BUILD_FORTRAN_PROGRAM) $(if $(filter %.f,$^),-w)
 
 ifeq ($(HAVE_FORTRAN),yes)
 # ISO_Fortran_binding.h comes with the Fortran compiler.
@@ -59,4 +83,5 @@ LAM_CPPFLAGS += -DLAM_HAVE_FORTRAN
     -idirafter $(shell $(FC) -print-file-name=include)
 
 all: $(BUILD)/include/mpif.h $(BUILD)/lib/libmpifort.so $(FORTRAN_WRAPPERS)
+test-programs: $(FORTRAN_SINGLES) $(FORTRAN_TRIPLES)
 endif

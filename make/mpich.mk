@@ -4,7 +4,7 @@
 MPICH_ABI ?= yes
 MPICH_FOLDER := $(BUILD)/lib/lamina-mpich
 LIBMPICH := $(MPICH_FOLDER)/libmpich.so.12
-MPICH_FLAGS := -iquote $(BUILD)/mpich/gen
+MPICH_FLAGS := -iquote $(BUILD)/mpich/gen -iquote $(BUILD)/mpich/include
 MPICH_SYMBOLS := $(BUILD)/obj/libmpi/abi/mpich.o
 MPICH_OBJECTS := $(patsubst $(BUILD)/obj/%,$(BUILD)/obj/mpich/%,$(API_OBJECTS) \
     $(filter $(BUILD)/obj/libmpi/%,$(LIBMPI_OBJECTS)))
@@ -20,6 +20,16 @@ $(BUILD)/obj/mpich/gen/%.o: $(BUILD)/gen/%.c
 
 $(LIBMPICH): $(MPICH_OBJECTS) $(MPICH_SYMBOLS) $(filter $(BUILD)/obj/rpi/%,$(LIBMPI_OBJECTS)) $(LIBLAM)
 	$(call say,LD) $(LINK_LIBMPI)
+
+# The functions of mpif.h and `use mpi` are C, and so need no Fortran compiler.
+MPICH_FORTRAN_OBJECTS := $(patsubst $(BUILD)/obj/%,$(BUILD)/obj/mpich/%, \
+    $(BUILD)/obj/gen/fortran/entries.o $(call objects,libmpifort/*.c))
+MPICH_MODULES := $(call objects,libmpifort/mpich/*.c)
+
+$(MPICH_FORTRAN_OBJECTS) $(MPICH_MODULES): | $(API_STAMP)
+
+$(MPICH_FOLDER)/libmpichfort.so.12: $(MPICH_FORTRAN_OBJECTS) $(MPICH_MODULES) | $(LIBMPICH)
+	$(call say,LD) $(CC) $(CFLAGS) $(LINK_LIBMPIFORT) $(LIBMPICH)
 
 # MPICH's own names for Debian's libmpich*. Each is an empty library that needs the real one, so
 # that a process which asks for both names still has one MPI.
@@ -39,7 +49,7 @@ $(MPICH_PROGRAMS): $(BUILD)/mpich/%: %.c $(MPICH_HEADER) | $(LIBMPICH)
 	    $(LIBMPICH) -lm
 
 ifeq ($(MPICH_ABI),yes)
-all: $(MPICH_FOLDER)/libmpi.so.12
+all: $(MPICH_FOLDER)/libmpi.so.12 $(MPICH_FOLDER)/libmpifort.so.12
 test-programs: $(MPICH_PROGRAMS)
 endif
 

@@ -88,10 +88,11 @@ static MPI_Datatype type_of_section(struct lam_fortran_call *call,
     MPI_Count lengths[MOST], places[MOST], spans[MOST];
     int first = MOST;
     for (int i = 0;; i++) {
-        MPI_Count digit = count > dimension.extent ? count % dimension.extent : count;
+        bool is_highest = count < dimension.extent || i == layout->rank;
+        MPI_Count digit = is_highest ? count : count % dimension.extent;
         parts[--first] = repeat(call, whole, digit, dimension.stride_bytes);
         spans[first] = digit * dimension.stride_bytes;
-        if (count <= dimension.extent)
+        if (is_highest)
             break;
         count /= dimension.extent;
         whole = repeat(call, whole, dimension.extent, dimension.stride_bytes);

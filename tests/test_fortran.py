@@ -1,0 +1,80 @@
+"""The Fortran bindings, and the programs of tests/fortran."""
+import re
+import shutil
+
+import pytest
+
+from harness import BUILD, ROOT, program
+
+SOURCES = ROOT / "tests/fortran"
+MPICH_LIBRARIES = BUILD / "lib/lamina-mpich"
+
+pytestmark = pytest.mark.skipif(not (BUILD / "bin/mpifort").exists(), reason="no gfortran")
+
+
+def passes(lam, path):
+    assert re.fullmatch(r"\d+ checks passed\n", lam.run("mpirun", "-np", 2, path).out)
+
+
+@pytest.mark.parametrize("binding", ["mpifh", "mpi", "mpi_f08"])
+@pytest.mark.parametrize("name", ["arguments", "callbacks"])
+def test_program(lam, binding, name):
+    passes(lam, program(f"tests/fortran/{binding}/{name}"))
+
+
+def test_array_sections_and_large_counts(lam):
+    passes(lam, program("tests/fortran/sections"))
+
+
+def test_an_old_program_with_its_own_profiling_layer(lam):
+    assert lam.run("mpirun", "-np", 2, program("tests/fortran/old_style")).out == "3.5 116   1\n"
+
+
+def test_the_example(lam):
+    result = lam.run("mpirun", "-np", 3, program("examples/integrate"))
+    assert result.out == "pi is 3.1415926536 on 3 ranks\n"
+
+
+@pytest.mark.parametrize("ending", ["abort", "abort_in_print", "error"])
+def test_buffered_output_survives_an_abort(lam, ending):
+    result = lam.run("mpirun", "-np", 1, program("tests/fortran/endings"), ending, status=None)
+    assert result.status != 0 and result.out == "MPI_Init was intercepted\n"
+    assert (lam.work / "log.txt").read_text() == "last words\n"
+
+
+def test_a_deadlock_names_its_line(lam):
+    lines = (SOURCES / "endings.f90").read_text().splitlines()
+    number = next(at for at, line in enumerate(lines, 1) if line.endswith("! stuck"))
+    report = lam.refuse("mpirun", "-np", 2, program("tests/fortran/endings"), "deadlock")
+    assert f"endings.f90:{number}" in report
+
+
+def test_every_function_has_its_procedures(lam):
+    header = (BUILD / "include/mpi.h").read_text()
+    names = {name.lower() for name in re.findall(r"^\w+ (P?MPIX?_\w+)\(", header, re.MULTILINE)
+             if not re.search(r"MPI_T_|_(to|from)int$|_c2f|2c$", name)}
+    listing = lam.run("nm", "-D", "--defined-only", BUILD / "lib/libmpifort.so").lines
+    symbols = {line.split()[2] for line in listing}
+    assert not {name for name in names if not name.endswith("_c") and f"{name}_" not in symbols}
+    without_f08 = {name for name in names if not {f"{name}_f08_", f"{name}_f08ts_"} & symbols}
+    assert {name.partition("_")[2] for name in without_f08} == set("""
+        address attr_delete attr_get attr_put errhandler_create errhandler_get errhandler_set
+        keyval_create keyval_free type_extent type_hindexed type_hvector type_lb type_struct
+        type_ub""".split())
+    assert all(re.match("p?mpi|__(lamina_types|mpi|mpi_f08)_MOD", name) for name in symbols)
+
+
+def test_the_module_refuses_a_call_with_no_ierror(lam):
+    lam.write("wrong.f90", "use mpi\ncall MPI_Barrier(MPI_COMM_WORLD)\nend\n")
+    assert "ierror" in lam.refuse("mpif90", "-c", "wrong.f90")
+
+
+@pytest.mark.skipif(not shutil.which("mpif90.mpich") or not MPICH_LIBRARIES.exists(),
+                    reason="no MPICH, or a build without its ABI")
+@pytest.mark.parametrize("binding, name", [("mpifh", "arguments"), ("mpi", "arguments"),
+                                           ("mpifh", "callbacks")])
+def test_a_program_built_for_mpich(lam, binding, name):
+    lam.run("mpicc.mpich", "-c", SOURCES / "c_side.c")
+    lam.run("mpif90.mpich", "-w", "-fallow-argument-mismatch", "-ffree-line-length-none",
+            f"-DBINDING_{binding}", "-DFOR_MPICH", SOURCES / f"{name}.F90", "c_side.o", "-o", name)
+    passes(lam, lam.work / name)
