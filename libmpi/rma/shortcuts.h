@@ -24,9 +24,9 @@ LAM_SHORTCUT bool lam_shortcut_reaches(const struct lam_win *win, int rank, int6
         return false;
     const struct lam_target *target = &win->targets[rank];
     int64_t offset;
-    if (!target->open || !target->mapped ||
-        __builtin_mul_overflow(displacement, target->unit, &offset) || offset < 0 ||
-        offset > target->bytes - bytes)
+    if (LAM_UNLIKELY(!target->open || !target->mapped) ||
+        LAM_UNLIKELY(__builtin_mul_overflow(displacement, target->unit, &offset)) ||
+        LAM_UNLIKELY(offset < 0 || offset > target->bytes - bytes))
         return false;
     *place = target->base + offset;
     return true;
@@ -65,13 +65,13 @@ LAM_SHORTCUT int lam_get(struct lam_buffer room, const struct lam_remote *remote
 }
 
 #define LAM_FETCH_AND_ADD(Integer, place, operand, result) \
-    do {                                               \
-        Integer before, sum;                           \
-        memcpy(&before, place, sizeof before);         \
-        memcpy(&sum, operand, sizeof sum);             \
-        sum += before;                                 \
-        memcpy(place, &sum, sizeof sum);               \
-        memcpy(result, &before, sizeof before);        \
+    do {                                                   \
+        Integer before, sum;                               \
+        memcpy(&before, place, sizeof before);             \
+        memcpy(&sum, operand, sizeof sum);                 \
+        sum += before;                                     \
+        memcpy(place, &sum, sizeof sum);                   \
+        memcpy(result, &before, sizeof before);            \
     } while (0)
 
 /* Most fetches count up a counter, and meet no other accumulate. */
@@ -82,16 +82,17 @@ LAM_SHORTCUT int lam_fetch_and_op(const void *operand, void *result, struct lam_
     int64_t bytes = type->size;
     bool is_integer = type->class == LAM_CLASS_SIGNED || type->class == LAM_CLASS_UNSIGNED;
     char *place;
-    if (LAM_UNLIKELY(!win->direct || op->code != LAM_OP_SUM || !is_integer || !type->permanent ||
-                     (bytes != 8 && bytes != 4) || !operand || !result ||
-                     !lam_shortcut_reaches(win, rank, displacement, bytes, &place) ||
-                     !lam_updater_try(win->targets[rank].locks, win->comm->rank)))
+    bool plain = op->code == LAM_OP_SUM && is_integer && type->permanent &&
+                 (bytes == 8 || bytes == 4) && LAM_LIKELY(operand) && LAM_LIKELY(result) &&
+                 win->direct && lam_shortcut_reaches(win, rank, displacement, bytes, &place);
+    struct lam_locks *locks = LAM_LIKELY(plain) ? win->targets[rank].locks : NULL;
+    if (LAM_UNLIKELY(!plain || !lam_updater_try(locks, win->comm->rank)))
         return lam_fetch_and_op_in_full(operand, result, type, rank, displacement, op, win);
-    if (bytes == 8)
+    if (LAM_LIKELY(bytes == 8))
         LAM_FETCH_AND_ADD(uint64_t, place, operand, result);
     else
         LAM_FETCH_AND_ADD(uint32_t, place, operand, result);
-    lam_updater_leave(win->targets[rank].locks);
+    lam_updater_leave(locks);
     return MPI_SUCCESS;
 }
 
@@ -99,7 +100,7 @@ LAM_SHORTCUT int lam_fetch_and_op(const void *operand, void *result, struct lam_
  * shared window, programs expect a flush to cover their own stores too. */
 LAM_SHORTCUT void lam_win_complete_mapped(struct lam_win *win)
 {
-    if (win->has_put || win->flavor == MPI_WIN_FLAVOR_SHARED)
+    if (LAM_UNLIKELY(win->has_put || win->flavor == MPI_WIN_FLAVOR_SHARED))
         atomic_thread_fence(memory_order_seq_cst);
     else
         atomic_thread_fence(memory_order_acq_rel);
