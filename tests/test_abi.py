@@ -36,7 +36,8 @@ def declared_variables():
 def test_the_library_exports_what_the_header_declares_and_no_more(lam):
     symbols = lam.run("readelf", "--wide", "--dyn-syms", BUILD / "lib/libmpi_abi.so.1").out
     exported = r"(?:GLOBAL|WEAK) +(?:DEFAULT|PROTECTED) +\d+ (\w+)"
-    for_fortran = re.findall(r"(lam_binding_\w+)\(", (ROOT / "libmpi/binding/binding.h").read_text())
+    binding = (ROOT / "libmpi/binding/binding.h").read_text()
+    for_fortran = re.findall(r"(lam_binding_\w+)\(", binding)
     assert set(re.findall(exported, symbols)) == {*declared_functions(), *declared_variables(),
                                                   *for_fortran}
 

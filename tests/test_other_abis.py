@@ -66,10 +66,11 @@ def test_the_constants_and_layouts_are_mpichs(lam):
 
 def test_both_abis_have_the_same_constants_and_functions(lam):
     def names(table):
-        return set(re.findall(r"(\w+)=[-\w]", re.sub("#.*", "", table.read_text())))
+        text = (ROOT / "libmpi/abi" / table).read_text()
+        return set(re.findall(r"(\w+)=[-\w]", re.sub("#.*", "", text)))
 
     variables = {"UNWEIGHTED", "WEIGHTS_EMPTY", "T_PVAR_ALL_HANDLES"}
-    assert names(ROOT / "libmpi/abi/standard.txt") == names(ROOT / "libmpi/abi/mpich.txt") | variables
+    assert names("standard.txt") == names("mpich.txt") | variables
     assert exports(lam, MPICH_FOLDER / "libmpich.so.12") >= exports(
         lam, BUILD / "lib/libmpi_abi.so.1") | {f"MPI_{name}" for name in variables}
 

@@ -126,7 +126,7 @@ bool lam_win_predefined_attribute(struct lam_win *win, int key, void **value)
 static const struct lam_target *first_with_memory(const struct lam_win *win)
 {
     for (int rank = 0; rank < win->comm->size; rank++)
-        if (win->targets[rank].mapped && win->targets[rank].bytes > 0)
+        if (win->targets[rank].bytes > 0)
             return &win->targets[rank];
     return win->targets;
 }

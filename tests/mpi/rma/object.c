@@ -211,6 +211,8 @@ static void a_created_window_shares_no_memory(void)
 {
     struct window window = open_window(CREATED, 8);
     CHECK(part_of(window.win, next_rank(), 0) == NULL);
+    /* This means rank 0's memory, even where only the caller's own can be reached. */
+    CHECK(part_of(window.win, MPI_PROC_NULL, rank == 0 ? 8 : 0) == (rank ? NULL : window.base));
     close_window(&window);
 }
 
