@@ -53,6 +53,9 @@ $(BUILD)/lib/libmpifort.so: $(LIBMPIFORT)
 $(FORTRAN_WRAPPERS): $(BUILD)/bin/mpicc
 	$(call say,LN) ln -sf mpicc $@
 
+$(BUILD)/lib/pkgconfig/mpi-fort.pc: $(BUILD)/lib/pkgconfig/lamina-fort.pc
+	$(call say,LN) ln -sf $(<F) $@
+
 # Each tests/fortran/NAME.F90 becomes three programs, one for each binding. See checks.inc there.
 FORTRAN_TESTS := $(BUILD)/tests/fortran
 FORTRAN_SINGLES := $(addprefix $(BUILD)/,$(basename $(wildcard examples/*.f90 tests/fortran/*.f90 \
@@ -71,10 +74,11 @@ $(BUILD)/obj/tests/fortran/c_side.o: $(MPI_HEADER)
 
 $(FORTRAN_TRIPLES): $(FORTRAN_TESTS)/%: tests/fortran/$$(notdir $$*).F90 \
         $(BUILD)/obj/tests/fortran/c_side.o
-	$(call say,MPI) $(BUILD_FORTRAN_PROGRAM) -DBINDING_$(notdir $(@D)) $(if $(filter mpifh/%,$*),-w)
+	$(call say,MPI) $(BUILD_FORTRAN_PROGRAM) -DBINDING_$(notdir $(@D)) \
+	    $(if $(filter mpifh/%,$*),-w)
 
 $(FORTRAN_SINGLES): $(BUILD)/%: $$(wildcard $$*.f90 $$*.f)
-	$(call say,MPI) $(BUILD_FORTRAN_PROGRAM) $(if $(filter %.f,$^),-w)
+	$(call say,MPI) $(BUILD_FORTRAN_PROGRAM) $(if $(filter %.f,$^),-w -fsecond-underscore)
 
 ifeq ($(HAVE_FORTRAN),yes)
 # ISO_Fortran_binding.h comes with the Fortran compiler.
@@ -82,6 +86,7 @@ LAM_CPPFLAGS += -DLAM_HAVE_FORTRAN
 %/libmpifort/f08/layout.o %/libmpifort/f08/layout.ok: LAM_CPPFLAGS += \
     -idirafter $(shell $(FC) -print-file-name=include)
 
-all: $(BUILD)/include/mpif.h $(BUILD)/lib/libmpifort.so $(FORTRAN_WRAPPERS)
+all: $(BUILD)/include/mpif.h $(BUILD)/lib/libmpifort.so $(FORTRAN_WRAPPERS) \
+    $(BUILD)/lib/pkgconfig/mpi-fort.pc
 test-programs: $(FORTRAN_SINGLES) $(FORTRAN_TRIPLES)
 endif

@@ -7,13 +7,14 @@ import pytest
 from harness import BUILD, ROOT, program
 
 SOURCES = ROOT / "tests/fortran"
+EXAMPLE = ROOT / "examples/integrate.f90"
 MPICH_LIBRARIES = BUILD / "lib/lamina-mpich"
 
 pytestmark = pytest.mark.skipif(not (BUILD / "bin/mpifort").exists(), reason="no gfortran")
 
 
-def passes(lam, path):
-    assert re.fullmatch(r"\d+ checks passed\n", lam.run("mpirun", "-np", 2, path).out)
+def passes(lam, *command):
+    assert re.fullmatch(r"\d+ checks passed\n", lam.run("mpirun", "-np", 2, *command).out)
 
 
 @pytest.mark.parametrize("binding", ["mpifh", "mpi", "mpi_f08"])
@@ -22,8 +23,9 @@ def test_program(lam, binding, name):
     passes(lam, program(f"tests/fortran/{binding}/{name}"))
 
 
-def test_array_sections_and_large_counts(lam):
-    passes(lam, program("tests/fortran/sections"))
+@pytest.mark.parametrize("flags", [[], ["-ssi", "rpi", "tcp"], ["--check"]], ids=" ".join)
+def test_array_sections_and_large_counts(lam, flags):
+    passes(lam, *flags, program("tests/fortran/sections"))
 
 
 def test_an_old_program_with_its_own_profiling_layer(lam):
@@ -67,6 +69,34 @@ def test_every_function_has_its_procedures(lam):
 def test_the_module_refuses_a_call_with_no_ierror(lam):
     lam.write("wrong.f90", "use mpi\ncall MPI_Barrier(MPI_COMM_WORLD)\nend\n")
     assert "ierror" in lam.refuse("mpif90", "-c", "wrong.f90")
+
+
+def test_the_header_is_clean_in_both_source_forms(lam):
+    for name in "main.f", "main.f90":
+        lam.write(name, "      include 'mpif.h'\n      end\n")
+        lam.run("mpif77", "-std=f2008", "-Wall", "-Werror", "-fsyntax-only", name)
+
+
+def test_pkg_config(lam):
+    lam.run("sh", "-c", '$(mpifort -showme:command) "$0" $(pkg-config --cflags --libs mpi-fort)',
+            EXAMPLE, env={"PKG_CONFIG_PATH": BUILD / "lib/pkgconfig"})
+    assert "on 1 ranks" in lam.run("./a.out").out
+
+
+@pytest.mark.skipif(not shutil.which("cmake"), reason="no cmake")
+def test_cmake_finds_all_three_bindings(lam):
+    lam.write("CMakeLists.txt", f"""
+cmake_minimum_required(VERSION 3.10)
+project(integrate Fortran)
+find_package(MPI 5.0 REQUIRED)
+if(MPI_Fortran_HAVE_F77_HEADER AND MPI_Fortran_HAVE_F90_MODULE AND MPI_Fortran_HAVE_F08_MODULE)
+  add_executable(integrate "{EXAMPLE}")
+endif()
+target_link_libraries(integrate MPI::MPI_Fortran)
+""")
+    lam.run("cmake", "-B", "out", ".")
+    lam.run("cmake", "--build", "out")
+    assert "on 2 ranks" in lam.run("mpiexec", "-n", 2, "out/integrate").out
 
 
 @pytest.mark.skipif(not shutil.which("mpif90.mpich") or not MPICH_LIBRARIES.exists(),

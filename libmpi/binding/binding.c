@@ -14,20 +14,32 @@ void lam_binding_attach(const struct lam_binding_hooks *hooks)
     lam_binding = hooks;
 }
 
+/* These services are no calls of the program's, so profiles must not count them. Within a callback
+ * the lock is held already. */
+static void lock(void)
+{
+    if (!lam_call)
+        lam_engine_reenter();
+}
+
+static void unlock(void)
+{
+    if (!lam_call)
+        lam_engine_leave();
+}
+
 void lam_binding_adopt_op(int op)
 {
-    struct lam_call call;
-    lam_call_enter(&call, "MPI_Op_create", NULL);
+    lock();
     lam_op_of(lam_op_fromint(op))->fortran = true;
-    lam_call_leave(&call);
+    unlock();
 }
 
 void lam_binding_adopt_errhandler(int errhandler)
 {
-    struct lam_call call;
-    lam_call_enter(&call, "MPI_Errhandler_create", NULL);
+    lock();
     lam_errhandler_of(lam_errhandler_fromint(errhandler))->fortran = true;
-    lam_call_leave(&call);
+    unlock();
 }
 
 void lam_binding_raise(const char *call_name, int class, const char *message)
@@ -70,6 +82,12 @@ static int result(struct lam_request *request, MPI_Status *status)
     return rc;
 }
 
+/* lam_request_is_send() goes by this operation, and would take a watched receive for a send. */
+static int cancel(struct lam_request *request)
+{
+    return watch_of(request)->inner->cancel(request);
+}
+
 static int destroy(struct lam_request *request)
 {
     struct watch *watch = watch_of(request);
@@ -82,15 +100,15 @@ static int destroy(struct lam_request *request)
 
 void lam_binding_watch_request(int number, const struct lam_binding_watcher *watcher, void *subject)
 {
-    struct lam_call call;
-    lam_call_enter(&call, "MPI_Request_f2c", NULL);
+    lock();
     struct lam_request *request =
         lam_object_find(LAM_INDEX(lam_request_fromint(number)), LAM_KIND_REQUEST);
     struct watch *watch = lam_allocate(1, sizeof *watch);
     *watch = (struct watch){*request->ops, request->ops, watcher, subject};
     watch->ops.start = start;
     watch->ops.result = result;
+    watch->ops.cancel = watch->inner->cancel ? cancel : NULL;
     watch->ops.destroy = destroy;
     request->ops = &watch->ops;
-    lam_call_leave(&call);
+    unlock();
 }

@@ -30,5 +30,6 @@ LAM_FORTRAN_EXPORT void pmpi_sizeof_(void *descriptor, MPI_Fint *size, MPI_Fint 
         *ierror = MPI_SUCCESS;
 }
 LAM_FORTRAN_ALIAS(mpi_sizeof_, pmpi_sizeof_);
+LAM_FORTRAN_ALIAS(mpi_sizeof__, pmpi_sizeof_);
 LAM_FORTRAN_ALIAS(mpi_sizeof_f08ts_, pmpi_sizeof_);
 LAM_FORTRAN_ALIAS(pmpi_sizeof_f08ts_, pmpi_sizeof_);

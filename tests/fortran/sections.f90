@@ -68,6 +68,10 @@ contains
     call MPI_Isend(numbered(1, :, 1), 1, alternate, 1 - rank, 0, MPI_COMM_WORLD, requests(2))
     call MPI_Waitall(2, requests, MPI_STATUSES_IGNORE)
     CHECK(all(line(:41:10) == [1, -1, 9, 0, 17]) .and. sum(line) == 26)
+    call MPI_Irecv(line(::10), 1, alternate, 0, 0, MPI_COMM_SELF, request)
+    call MPI_Cancel(request)
+    call MPI_Wait(request, MPI_STATUS_IGNORE)
+    CHECK(sum(line) == 26)
     call MPI_Type_free(alternate)
   end subroutine
 

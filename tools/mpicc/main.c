@@ -79,22 +79,32 @@ static const char *compiler_variable(void)
     return is_fortran() ? "LAMMPIF77" : is_cxx() ? "LAMMPICXX" : "LAMMPICC";
 }
 
-static void add_compiler(struct command *command)
+static char **split(const char *text)
 {
     struct lam_error error;
-    const char *setting = getenv(compiler_variable());
-    char **words = lam_words_split(setting ? setting : "", LAM_WORDS_AT_WORD_START, &error);
+    char **words = lam_words_split(text ? text : "", LAM_WORDS_AT_WORD_START, &error);
     if (!words) {
         lam_error_prefix(&error, "%s", compiler_variable());
         fail(1, &error);
     }
-    /* A makefile that sets LAMMPICC=$(CC) under CC=mpicc would have us run ourselves for ever. */
-    if (!words[0] || IS_ONE_OF(basename(words[0]), program_invocation_short_name)) {
-        add(command, is_fortran() ? LAM_FC : is_cxx() ? "c++" : "cc");
-        words += words[0] != NULL;
-    }
+    return words;
+}
+
+static void add_all(struct command *command, char **words)
+{
     while (*words)
         add(command, *words++);
+}
+
+static void add_compiler(struct command *command)
+{
+    char **words = split(getenv(compiler_variable()));
+    /* A makefile that sets LAMMPICC=$(CC) under CC=mpicc would have us run ourselves for ever. */
+    if (!words[0] || IS_ONE_OF(basename(words[0]), program_invocation_short_name)) {
+        add_all(command, split(is_fortran() ? LAM_FC : is_cxx() ? "c++" : "cc"));
+        words += words[0] != NULL;
+    }
+    add_all(command, words);
 }
 
 static void add_compile_flags(struct command *command)

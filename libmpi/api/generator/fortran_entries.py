@@ -34,7 +34,8 @@ def symbols(procedure: Procedure) -> list[str]:
     name = procedure.name.lower()
     if procedure.f08:
         return [f"{name}_"]
-    return [f"{name}_", f"{name}__"] + [f"{name}_cptr_"] * bool(procedure.parts("overload"))
+    names = [name] + [f"{name}_cptr"] * bool(procedure.parts("overload"))
+    return [each + ending for each in names for ending in ("_", "__")]
 
 
 def definition(procedure: Procedure, others: list[Procedure]) -> str:
