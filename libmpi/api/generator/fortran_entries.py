@@ -21,7 +21,7 @@ def body(procedure: Procedure) -> list[str]:
     if "&call" in "".join([call, *before]):
         before = ["struct lam_fortran_call call;",
                   f'lam_fortran_begin(&call, "{procedure.function.name}");', *before]
-        if "(..)" in "".join(procedure.parts("declare")):
+        if procedure.takes_descriptors:
             call = f"call.error != MPI_SUCCESS ? call.error : {call}"
             after += [f"if (call.copies && rc == MPI_SUCCESS) lam_fortran_keep(&call, {request});"
                       for request in procedure.parts("keeper")]
@@ -60,5 +60,6 @@ def sources(old: list[Procedure], f08: list[Procedure]) -> tuple[str, str]:
         twin = own.get(procedure.function.name)
         same = twin is not None and body(twin) == body(procedure)
         shared.append(definition(procedure, [own.pop(procedure.function.name)] if same else []))
-    includes = '#include "libmpifort/entries.h"\n#include "libmpifort/f08/section.h"\n'
-    return "\n".join(shared), "\n".join([includes, *(definition(each, []) for each in own.values())])
+    rest = ['#include "libmpifort/entries.h"\n#include "libmpifort/f08/section.h"\n']
+    rest += [definition(each, []) for each in own.values()]
+    return "\n".join(shared), "\n".join(rest)

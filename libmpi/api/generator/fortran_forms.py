@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Dict
 
 import c_binding
 from table import Function, TableError, entries
@@ -20,9 +21,10 @@ NUMBERS = {
 HANDLES = {f"MPI_{name}": name for name in
            "Comm Errhandler File Group Info Message Op Request Session Win".split()}
 HANDLES["MPI_Datatype"] = "Type"
-DECLARATION = re.compile(r"(?P<const>const )?(?P<type>[\w.]+) ?(?P<stars>\**)(?P<name>\w*)(?P<array>.*)")
+DECLARATION = re.compile(
+    r"(?P<const>const )?(?P<type>[\w.]+) ?(?P<stars>\**)(?P<name>\w*)(?P<array>.*)")
 
-Fields = dict[str, str]
+Fields = Dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -49,11 +51,15 @@ class Procedure:
         return self.is_subroutine and "..." not in self.parts("type")
 
     @property
+    def takes_descriptors(self) -> bool:
+        return "DIMENSION(..)" in "".join(self.parts("declare"))
+
+    @property
     def name(self) -> str:
         """The standard's specific procedure name."""
         if not self.f08:
             return self.function.name
-        return self.function.name + ("_f08ts" if "(..)" in "".join(self.parts("declare")) else "_f08")
+        return self.function.name + ("_f08ts" if self.takes_descriptors else "_f08")
 
 
 def keys_of(declaration: re.Match[str]) -> list[str]:
@@ -105,13 +111,12 @@ class Forms:
         choices = [choice.split() for text in c_binding.parts(function, "fortran")
                    for choice in text.split(", ")]
         chosen = {name: form for name, *form in choices}
-        texts = [text.strip() for part in c_binding.parts(function, "c") for text in part.split(",")]
-        arguments = [self.argument("nothing", chosen["-"], f08)] if "-" in chosen else []
-        for text in texts:
+        arguments = [self.argument("void", chosen["-"], f08)] if "-" in chosen else []
+        for text in re.findall(r"[^,\s][^,]*", ",".join(c_binding.parts(function, "c"))):
             name = re.findall(r"(\w*)(?:\[.*)?$", text)[0]
             try:
                 arguments.append(self.argument(text, chosen.get(name, []), f08))
             except LookupError:
-                raise TableError(f"{function.name}: give \"{text}\" a form of libmpifort/forms.txt, "
+                raise TableError(f"{function.name}: give '{text}' a form of libmpifort/forms.txt, "
                                  "with that form's arguments") from None
         return Procedure(function, f08, arguments)

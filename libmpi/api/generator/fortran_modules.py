@@ -101,11 +101,12 @@ def f08_interfaces(procedures: list[Procedure]) -> str:
     generics: dict[str, list[Procedure]] = {}
     for procedure in procedures:
         name = procedure.function.name
-        original = generics.get(name.removesuffix("_c"))
+        original = generics.get(re.sub("_c$", "", name))
         if original and signature(original[0]) != signature(procedure):
             original.append(procedure)
         else:
             generics[name] = [procedure]
     return "".join(f"INTERFACE {prefix}{name}\n"
                    + "".join(interface_body(each, prefix + each.name) for each in members)
-                   + "END INTERFACE\n" for name, members in generics.items() for prefix in ("", "P"))
+                   + "END INTERFACE\n"
+                   for name, members in generics.items() for prefix in ("", "P"))
