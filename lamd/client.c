@@ -3,6 +3,7 @@
 
 #include "lamd/ask.h"
 #include "lamd/daemon.h"
+#include "lamd/notice.h"
 #include "lamd/parcel.h"
 #include "lamd/rank.h"
 #include "lamd/run.h"
@@ -72,6 +73,7 @@ static const struct {
     [LAM_PUT] = {lam_store_put, RANK},
     [LAM_FENCE] = {lam_rank_fence, RANK},
     [LAM_NOTE] = {lam_rank_note, RANK},
+    [LAM_NOTICE] = {lam_notice_forward, RANK},
     [LAM_ABORT] = {lam_rank_abort, ANYONE},
 };
 

@@ -5,6 +5,7 @@
 #include "lamd/home.h"
 #include "lamd/launch.h"
 #include "lamd/names.h"
+#include "lamd/notice.h"
 #include "lamd/strays.h"
 
 #include <signal.h>
@@ -110,6 +111,20 @@ static void review(struct lam_crew *crew)
         lam_timer_start(crew->deadline, STRAGGLER_MS);
 }
 
+void lam_crew_review_fence(struct lam_crew *crew)
+{
+    bool entered = false;
+    for (const struct lam_rank *rank = crew->ranks; rank < crew->ranks + crew->size; rank++) {
+        if (!rank->fenced && !(rank->ended && crew->job.tolerant))
+            return;
+        entered |= rank->fenced;
+    }
+    for (int i = 0; i < crew->size; i++)
+        crew->ranks[i].fenced = false;
+    if (entered)
+        lam_crew_report(crew, LAM_ROUTE_FENCED, NULL);
+}
+
 static void note_end(struct lam_rank *rank, int wait_status)
 {
     struct lam_crew *crew = rank->crew;
@@ -125,6 +140,7 @@ static void note_end(struct lam_rank *rank, int wait_status)
     lam_wire_put_raw(&message, &end, sizeof end);
     lam_wire_put_text(&message, rank->stack);
     lam_crew_report(crew, LAM_ROUTE_RANK_ENDED, &message);
+    lam_crew_review_fence(crew);
 }
 
 void lam_crew_end_rank(struct lam_rank *rank, int wait_status)
@@ -216,6 +232,8 @@ void lam_crews_on_message(int source, enum lam_route_message type, struct lam_wi
         signal_ranks(crew, lam_wire_get_int(message));
     if (type == LAM_ROUTE_INPUT)
         lam_input_take(&crew->input, message);
+    if (type == LAM_ROUTE_NOTICE)
+        lam_notice_deliver(crew, message);
     if (type == LAM_ROUTE_CREDIT)
         lam_output_credit(crew, (size_t)lam_wire_get_number(message));
     for (int i = 0; type == LAM_ROUTE_FENCE_DONE && i < crew->size; i++)

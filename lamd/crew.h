@@ -19,7 +19,7 @@ struct lam_crew {
 
     int size;
     struct lam_rank *ranks;
-    int launched, running, fenced; /* Counts of ranks. */
+    int launched, running; /* Counts of ranks. */
     bool uses_mpi, killed, crashed;
     struct event *launcher, *deadline;
 
@@ -47,6 +47,9 @@ void lam_crew_report(struct lam_crew *crew, enum lam_route_message type, struct 
 /* Reports LAM_ROUTE_FAILED or LAM_ROUTE_NOT_STARTED, with the rank's name before `reason`. */
 void lam_crew_blame(struct lam_rank *rank, enum lam_route_message type, int status,
                     const char *reason);
+
+/* Tells the home if all ranks have entered the fence or, under --ft, have ended. */
+void lam_crew_review_fence(struct lam_crew *crew);
 
 /* Notes that a rank has ended. This may destroy the crew. */
 void lam_crew_end_rank(struct lam_rank *rank, int wait_status);

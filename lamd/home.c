@@ -2,6 +2,8 @@
 #include "lamd/home.h"
 
 #include "lamd/daemon.h"
+#include "lamd/deaths.h"
+#include "lamd/notice.h"
 #include "lamd/stdio.h"
 #include "liblam/note.h"
 #include "liblam/system.h"
@@ -44,6 +46,7 @@ void lam_home_destroy(struct lam_home_job *job)
     lam_wire_destroy(&job->stored);
     free(job->slots);
     free(job->parts);
+    free(job->ended);
     free(job);
 }
 
@@ -76,7 +79,10 @@ int lam_home_launch(struct lam_home_job *job, struct lam_run *run, struct lam_er
     if (find_slots(job, error) < 0)
         return -1;
     job->parts = lam_allocate(job->node_count, sizeof *job->parts);
+    job->ended = lam_allocate(job->job.size, sizeof *job->ended);
     job->run = run;
+    run->launched = lam_reallocate(run->launched, run->launched_count + 1, sizeof *run->launched);
+    run->launched[run->launched_count++] = job->id;
     lam_list_append(&run->jobs, &job->link);
     struct lam_wire message = lam_home_message(job->id);
     lam_wire_put_raw(&message, &run->cpus, sizeof run->cpus);
@@ -105,8 +111,7 @@ void lam_home_credit(struct lam_home_job *job, int part)
     *owed_bytes = 0;
 }
 
-/* Sends mpirun the job's id and what `message` has not yet read. */
-static void relay(struct lam_home_job *job, enum lam_message type, const struct lam_wire *message)
+void lam_home_relay(struct lam_home_job *job, enum lam_message type, const struct lam_wire *message)
 {
     if (!job->run->client)
         return;
@@ -122,7 +127,10 @@ static void blame(struct lam_home_job *job, int part, const struct lam_rank_end 
     char *reason =
         lam_format("%srank %d on %s: %s (pid %d) %s", job->spawned ? "spawned " : "", end->rank,
                    lam_node_label(job->slots[part]).text, program, end->pid, deed);
-    lam_run_fail(job->run, status, reason, fatal && !job->run->interrupted);
+    if (fatal && lam_deaths_tolerated(job))
+        lam_deaths_report(job, status, reason);
+    else
+        lam_run_fail(job->run, status, reason, fatal && !job->run->interrupted);
     free(reason);
 }
 
@@ -137,6 +145,7 @@ static void judge_truant(struct lam_home_job *job)
           job->spawned ? "exited without calling MPI_Init, which its parent waits for"
                        : "exited without calling MPI_Init, which other ranks called",
           EXIT_FAILURE, true);
+    job->has_truant = false;
 }
 
 static void judge(struct lam_home_job *job, int part, const struct lam_rank_end *end,
@@ -168,20 +177,25 @@ static void judge(struct lam_home_job *job, int part, const struct lam_rank_end 
         job->truant = *end;
         judge_truant(job);
     }
+    job->run->has_survivor |=
+        end->wait_status == 0 &&
+        end->phase == (job->uses_mpi ? LAM_PHASE_FINALIZED : LAM_PHASE_OUTSIDE);
 }
 
 static void on_rank_ended(struct lam_home_job *job, int part, struct lam_wire *message)
 {
     if (job->job.report_ends)
-        relay(job, LAM_RANK_ENDED, message);
+        lam_home_relay(job, LAM_RANK_ENDED, message);
     struct lam_rank_end end;
     lam_wire_get_raw(message, &end, sizeof end);
-    if (!job->stillborn)
+    if (!job->stillborn && !job->dismissed)
         judge(job, part, &end, lam_wire_get_text(message));
+    lam_deaths_note_end(job, end.rank, end.phase == LAM_PHASE_FINALIZED);
 }
 
-static void on_started(struct lam_home_job *job)
+static void on_started(struct lam_home_job *job, int part)
 {
+    job->parts[part].started = true;
     if (++job->started < job->node_count || job->stillborn)
         return;
     struct lam_wire id = lam_home_message(job->id);
@@ -190,7 +204,7 @@ static void on_started(struct lam_home_job *job)
         lam_answer(job->spawner, &id);
         lam_wire_put_number(&note, LAM_NOTE_SPAWNED);
     }
-    relay(job, job->spawned ? LAM_NOTE : LAM_STARTED, &note);
+    lam_home_relay(job, job->spawned ? LAM_NOTE : LAM_STARTED, &note);
     lam_wire_destroy(&note);
     lam_wire_destroy(&id);
 }
@@ -212,10 +226,15 @@ static void on_failed(struct lam_home_job *job, bool at_start, struct lam_wire *
     free(whole);
 }
 
-static void on_fenced(struct lam_home_job *job)
+static void review_fence(struct lam_home_job *job)
 {
-    if (++job->fenced < job->node_count)
+    if (job->fenced == 0)
         return;
+    for (int part = 0; part < job->node_count; part++)
+        if (!job->parts[part].fenced && !(job->parts[part].done && job->job.tolerant))
+            return;
+    for (int part = 0; part < job->node_count; part++)
+        job->parts[part].fenced = false;
     job->fenced = 0;
     struct lam_wire message = lam_home_message(job->id);
     lam_route_multicast(job->slots, job->node_count, LAM_ROUTE_FENCE_DONE, &message);
@@ -224,6 +243,10 @@ static void on_fenced(struct lam_home_job *job)
 void lam_home_finish_part(struct lam_home_job *job, int part)
 {
     job->parts[part].done = true;
+    lam_deaths_lose_part(job, part);
+    if (!job->parts[part].started && lam_deaths_tolerated(job))
+        on_started(job, part);
+    review_fence(job);
     if (++job->done < job->node_count)
         return;
     struct lam_run *run = job->run;
@@ -236,7 +259,7 @@ void lam_home_on_message(struct lam_home_job *job, int part, enum lam_route_mess
 {
     switch (type) {
     case LAM_ROUTE_STARTED:
-        on_started(job);
+        on_started(job, part);
         break;
     case LAM_ROUTE_NOT_STARTED:
     case LAM_ROUTE_FAILED:
@@ -247,18 +270,23 @@ void lam_home_on_message(struct lam_home_job *job, int part, enum lam_route_mess
         judge_truant(job);
         break;
     case LAM_ROUTE_FENCED:
-        on_fenced(job);
+        job->parts[part].fenced = true;
+        job->fenced++;
+        review_fence(job);
         break;
     case LAM_ROUTE_INPUT_WANTED:
-        relay(job, LAM_INPUT_WANTED, message);
+        lam_home_relay(job, LAM_INPUT_WANTED, message);
         break;
     case LAM_ROUTE_OUTPUT:
         job->parts[part].owed_bytes += message->length - message->at;
-        relay(job, LAM_OUTPUT, message);
+        lam_home_relay(job, LAM_OUTPUT, message);
         lam_home_credit(job, part);
         break;
     case LAM_ROUTE_NOTE:
-        relay(job, LAM_NOTE, message);
+        lam_home_relay(job, LAM_NOTE, message);
+        break;
+    case LAM_ROUTE_NOTIFIED:
+        lam_notice_take(job->run, message);
         break;
     case LAM_ROUTE_RANK_ENDED:
         on_rank_ended(job, part, message);

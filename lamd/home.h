@@ -19,10 +19,17 @@ struct lam_run {
     bool killed;
     int status; /* Of the first failure. */
     char *reason;
+
+    uint64_t *launched; /* The ids of all the jobs that it has had. */
+    size_t launched_count;
+    struct lam_list agreements;
+    uint64_t last_revoked;
+    int death_status; /* Of the first death that it has outlived, or 0. */
+    bool has_survivor;
 };
 
 struct lam_home_part {
-    bool done;
+    bool started, fenced, done;
     size_t owed_bytes; /* Output that the crew has not yet been credited for. */
 };
 
@@ -35,10 +42,12 @@ struct lam_home_job {
     int node_count, started, fenced, done; /* Counts of nodes. */
     int *slots;
     struct lam_home_part *parts;
+    bool *ended; /* By rank. */
     bool uses_mpi;
     bool has_truant; /* A rank has ended without MPI_Init, which is a fault if `uses_mpi`. */
     struct lam_rank_end truant;
     bool spawned, stillborn; /* A spawn that could not start fails without harming the run. */
+    bool dismissed;          /* Its parents could not join it, and have had it killed. */
     struct lam_asker spawner;
 };
 
@@ -53,6 +62,10 @@ int lam_home_launch(struct lam_home_job *job, struct lam_run *run, struct lam_er
 /* The start of each message between a job's home and its crews. */
 struct lam_wire lam_home_message(uint64_t job);
 
+/* Sends mpirun the job's id and what `message` has not yet read. */
+void lam_home_relay(struct lam_home_job *job, enum lam_message type,
+                    const struct lam_wire *message);
+
 void lam_home_signal(struct lam_home_job *job, int signal);
 
 /* Gives credit for output, if mpirun is keeping up. */
@@ -66,6 +79,9 @@ void lam_home_finish_part(struct lam_home_job *job, int part);
 
 /* Records a failure unless there has been one, and if `fatal`, kills all the run's jobs. */
 void lam_run_fail(struct lam_run *run, int status, const char *reason, bool fatal);
+
+/* One of the run's jobs that has not ended, or NULL. */
+struct lam_home_job *lam_run_find_job(const struct lam_run *run, uint64_t id);
 
 /* Ends the run if it has no job left. */
 void lam_run_review(struct lam_run *run);

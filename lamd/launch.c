@@ -79,6 +79,7 @@ static int make_board(struct lam_crew *crew, struct lam_error *error)
     board->home = lamd.universe.nodes[crew->home].id;
     board->checked = crew->job.checked;
     board->profiled = crew->job.profiled;
+    board->tolerant = crew->job.tolerant;
     board->crowded = count_ranks_here() > lam_cpus_usable(&crew->cpus);
     board->ports = job->ports.first ? job->ports : lamd.order.ports;
     snprintf(board->host, sizeof board->host, "%s", lam_node_self()->host);

@@ -4,6 +4,7 @@
 #include "lamd/crew.h"
 #include "lamd/daemon.h"
 #include "lamd/inspect.h"
+#include "lamd/notice.h"
 #include "lamd/store.h"
 #include "lamd/trace.h"
 #include "liblam/segment.h"
@@ -31,6 +32,8 @@ static void on_grace_over(evutil_socket_t unused, short what, void *context)
     struct lam_rank *rank = context;
     if (rank->crew->job.adopted)
         lam_crew_end_rank(rank, 0);
+    else if (rank->crew->job.tolerant)
+        lam_rank_signal(rank, SIGKILL);
     else
         lam_crew_blame(rank, LAM_ROUTE_FAILED, EXIT_FAILURE,
                        "the MPI program ended without calling MPI_Finalize, though the command "
@@ -67,6 +70,7 @@ void lam_rank_clear(struct lam_rank *rank)
     if (rank->crew->board)
         lam_segment_remove_noted(lam_rank_seat(rank)->segment_key);
     event_free(rank->grace);
+    lam_wire_destroy(&rank->notices);
     free(rank->stack);
 }
 
@@ -89,7 +93,11 @@ void lam_rank_await_singleton(struct lam_rank *rank)
 
 void lam_rank_ended(struct lam_rank *rank)
 {
+    rank->ended = true;
     event_del(rank->grace);
+    /* The others will take the rank for dead, so no program may live on behind a dead wrapper. */
+    if (rank->crew->job.tolerant && lam_rank_phase(rank) != LAM_PHASE_FINALIZED)
+        lam_rank_signal(rank, SIGKILL);
     if (!rank->client)
         lam_store_close(rank);
 }
@@ -129,6 +137,7 @@ static void seat(struct lam_rank *rank, struct lam_client *client, const int eve
     rank->wrapped = client->pid != rank->pid;
     rank->client = client;
     client->rank = rank;
+    lam_notice_catch_up(rank);
     if (!crew->uses_mpi)
         lam_crew_report(crew, LAM_ROUTE_JOINED, NULL);
     crew->uses_mpi = true;
@@ -181,11 +190,8 @@ void lam_rank_share(struct lam_client *client, struct lam_wire *request)
 void lam_rank_fence(struct lam_client *client, struct lam_wire *request)
 {
     (void)request;
-    struct lam_crew *crew = client->rank->crew;
-    if (++crew->fenced < crew->size)
-        return;
-    crew->fenced = 0;
-    lam_crew_report(crew, LAM_ROUTE_FENCED, NULL);
+    client->rank->fenced = true;
+    lam_crew_review_fence(client->rank->crew);
 }
 
 void lam_rank_note(struct lam_client *client, struct lam_wire *request)

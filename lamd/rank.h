@@ -11,7 +11,8 @@ struct lam_rank {
     struct lam_crew *crew;
     int number;
     pid_t pid;
-    bool running;
+    bool running, ended;
+    bool fenced;    /* It waits in the job's fence. */
     bool has_group; /* The process group `pid` had members when we last looked. */
     bool joined;
     bool wrapped;              /* The process that joined is not `pid`. */
@@ -19,6 +20,7 @@ struct lam_rank {
     struct lam_link *events;
     struct event *grace; /* For a wrapper to end after its MPI program, or a singleton to join. */
     char *stack;         /* Of a crash, a frame per line; or NULL. */
+    struct lam_wire notices; /* Those that came before it joined. */
     struct lam_output outputs[2];
     struct lam_list values, waiters; /* See lamd/store.h. */
 };

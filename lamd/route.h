@@ -22,6 +22,7 @@ enum lam_route_message {
     LAM_ROUTE_INPUT,  /* bytes */
     LAM_ROUTE_CREDIT, /* how many bytes of output mpirun has taken */
     LAM_ROUTE_FENCE_DONE,
+    LAM_ROUTE_NOTICE, /* struct lam_notice, the members that it is for */
 
     /* From a crew to its job's home. Each starts with the job. */
     LAM_ROUTE_STARTED,
@@ -32,6 +33,7 @@ enum lam_route_message {
     LAM_ROUTE_INPUT_WANTED,
     LAM_ROUTE_OUTPUT,     /* rank, descriptor, bytes */
     LAM_ROUTE_NOTE,       /* a note for mpirun */
+    LAM_ROUTE_NOTIFIED,   /* a rank's struct lam_notice, its members */
     LAM_ROUTE_RANK_ENDED, /* struct lam_rank_end, its stack if it crashed */
     LAM_ROUTE_DONE,       /* Nothing of the job is left on the node. */
 

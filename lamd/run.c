@@ -1,6 +1,6 @@
 /* Runs. */
 #include "lamd/daemon.h"
-#include "lamd/home.h"
+#include "lamd/deaths.h"
 #include "lamd/parcel.h"
 #include "liblam/escape.h"
 
@@ -67,9 +67,12 @@ void lam_run_review(struct lam_run *run)
     if (!lam_list_empty(&run->jobs))
         return;
     lam_parcels_release(run->parcel);
+    if (run->death_status && !run->has_survivor)
+        lam_run_fail(run, run->death_status, "no rank survived", false);
     report_end(run);
     lam_list_remove(&run->link);
     free(run->interfaces);
+    free(run->launched);
     free(run->reason);
     free(run);
     answer_cleaners();
@@ -81,6 +84,7 @@ void lam_run_start(struct lam_client *client, struct lam_wire *request)
     struct lam_error error;
     struct lam_run *run = lam_allocate(1, sizeof *run);
     lam_list_init(&run->jobs);
+    lam_list_init(&run->agreements);
     sched_getaffinity(client->pid, sizeof run->cpus, &run->cpus);
     struct lam_home_job *job = lam_home_create(request, lamd.universe.self, &error);
     if (!job || lam_home_launch(job, run, &error) < 0) {
@@ -134,12 +138,21 @@ void lam_run_lose_client(struct lam_run *run)
     lam_run_drained(run);
 }
 
+struct lam_home_job *lam_run_find_job(const struct lam_run *run, uint64_t id)
+{
+    LAM_LIST_EACH(job, &run->jobs, struct lam_home_job, link)
+        if (job->id == id)
+            return job;
+    return NULL;
+}
+
 static struct lam_home_job *find_job(uint64_t id)
 {
-    LAM_LIST_EACH(run, &runs, struct lam_run, link)
-        LAM_LIST_EACH(job, &run->jobs, struct lam_home_job, link)
-            if (job->id == id)
-                return job;
+    LAM_LIST_EACH(run, &runs, struct lam_run, link) {
+        struct lam_home_job *job = lam_run_find_job(run, id);
+        if (job)
+            return job;
+    }
     return NULL;
 }
 
@@ -168,7 +181,8 @@ static bool lose_one_part(int slot, const char *reason)
             int part = find_part(job, slot);
             if (part < 0)
                 continue;
-            lam_run_fail(run, EXIT_FAILURE, reason, true);
+            if (!lam_deaths_tolerated(job))
+                lam_run_fail(run, EXIT_FAILURE, reason, true);
             lam_home_finish_part(job, part);
             return true;
         }
@@ -242,6 +256,7 @@ static int adopt_child(struct lam_home_job *child, const struct lam_home_job *pa
         return lam_error_set(error, "the parent job is ending");
     child->job.quiet = parent->job.quiet;
     child->job.checked = parent->job.checked;
+    child->job.tolerant = parent->job.tolerant;
     child->job.terminal = parent->job.terminal;
     child->job.ports = parent->job.ports;
     child->job.binding = LAM_BIND_NONE;

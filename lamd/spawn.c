@@ -41,7 +41,7 @@ static int *count_ranks(const struct lam_list *runs)
         LAM_LIST_EACH(job, &run->jobs, struct lam_home_job, link)
             for (int rank = 0; rank < job->job.size; rank++) {
                 int slot = lam_universe_find(&lamd.universe, job->job.nodes[rank]);
-                if (slot >= 0)
+                if (slot >= 0 && !job->ended[rank])
                     loads[slot]++;
             }
     return loads;

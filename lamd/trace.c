@@ -114,8 +114,8 @@ static void keep_stack(const struct trace *trace, const char *output)
 
 void lam_trace_crash(struct lam_rank *rank, struct lam_wire *message)
 {
-    /* The first crash ends the job, so ranks that crash with it wait to be killed. */
-    if (rank->crew->crashed)
+    /* The first crash ends a job without --ft, so ranks that crash with it wait to be killed. */
+    if (rank->crew->crashed && !rank->crew->job.tolerant)
         return;
     rank->crew->crashed = true;
     char thread[24];

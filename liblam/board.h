@@ -26,7 +26,7 @@ struct lam_place {
 struct lam_board {
     int32_t size, local_size, node_count, universe_size;
     int32_t home; /* The id of mpirun's node. */
-    int32_t crowded, checked, profiled;
+    int32_t crowded, checked, profiled, tolerant;
     union lam_address address; /* Where ranks listen. */
     struct lam_ports ports;
     char host[LAM_HOST_BYTES];

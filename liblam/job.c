@@ -80,6 +80,7 @@ void lam_job_code(struct lam_wire *wire, struct lam_job *job)
     lam_wire_code_bool(wire, &job->report_bindings);
     lam_wire_code_bool(wire, &job->checked);
     lam_wire_code_bool(wire, &job->profiled);
+    lam_wire_code_bool(wire, &job->tolerant);
     lam_wire_code_text(wire, &job->interfaces);
     lam_wire_code_raw(wire, &job->ports, sizeof job->ports);
     lam_wire_code_text(wire, &job->parent_port);

@@ -50,6 +50,7 @@ struct lam_job {
     bool detached;    /* The job goes on when mpirun has left. */
     bool checked;     /* mpirun --check */
     bool profiled;    /* mpirun --profile */
+    bool tolerant;    /* mpirun --ft */
     bool report_ends; /* mpirun gets LAM_RANK_ENDED for each rank. */
 
     int binding;       /* enum lam_binding */

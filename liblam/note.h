@@ -1,4 +1,4 @@
-/* What mpirun is told for --deadlock, --check and --profile. A note starts with its kind. */
+/* What mpirun is told for --deadlock, --check, --profile and --ft. A note starts with its kind. */
 #ifndef LAM_NOTE_H
 #define LAM_NOTE_H
 
@@ -10,6 +10,7 @@ enum lam_note {
     /* rank, nanoseconds with MPI open, bytes (struct lam_call_time each), bytes (struct lam_sent
      * each) */
     LAM_NOTE_PROFILE,
+    LAM_NOTE_DEATH, /* From the daemon: a text that names a rank, and how it died. */
 };
 
 struct lam_call_time {

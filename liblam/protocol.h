@@ -7,7 +7,7 @@
 
 #include <stdint.h>
 
-enum { LAM_PROTOCOL_VERSION = 1 };
+enum { LAM_PROTOCOL_VERSION = 2 };
 
 /* The first bytes on every connection. Their layout is the same in all versions. */
 struct lam_greeting {
@@ -64,6 +64,8 @@ enum lam_message {
 
     LAM_CRASHED, /* On a rank's event socket: the thread that got a fatal signal. */
     LAM_NOTE,    /* From a rank: a note -> empty. To mpirun: job, note. */
+    /* From a rank: struct lam_notice, its members -> empty. On its event socket: the notice. */
+    LAM_NOTICE,
 
     LAM_MESSAGES
 };

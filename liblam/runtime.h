@@ -11,6 +11,7 @@
 #include <stdint.h>
 #include <sys/socket.h>
 
+struct lam_notice;
 struct lam_query;
 struct lam_snapshot;
 struct lam_wire;
@@ -32,6 +33,7 @@ struct lam_identity {
     const char *host;           /* This node's name. */
     bool crowded; /* The node's ranks outnumber the cores that affinity and quota leave them. */
     bool checked, profiled;    /* mpirun's --check and --profile. */
+    bool tolerant;             /* mpirun --ft: the job outlives its ranks. */
     struct lam_record *record; /* Zeroed. Private memory in a singleton. */
 };
 
@@ -94,6 +96,7 @@ struct lam_runtime_events {
     void (*fence_done)(void);
     /* Fills in a zeroed snapshot, for the caller to destroy. */
     void (*examine)(const struct lam_query *query, struct lam_snapshot *snapshot);
+    void (*notice)(const struct lam_notice *notice); /* See liblam/survival.h. */
 };
 
 /* The rank's helper thread calls lam_runtime_serve() whenever this descriptor is readable. It is -1

@@ -107,7 +107,7 @@ struct lam_rpi_ops {
 
     /* The rest are optional. */
 
-    /* The peer has failed, so frames for it may be dropped. */
+    /* The peer has failed, so frames for it may be dropped, and what it was lent taken back. */
     void (*forget)(struct lam_link *link);
 
     /* With these three, a long message is read from the sender's memory; see rpi/base/pull.h. The

@@ -2,6 +2,7 @@
 #include "liblam/rank/self.h"
 #include "liblam/segment.h"
 #include "liblam/snapshot.h"
+#include "liblam/survival.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -176,6 +177,11 @@ static void serve(const struct lam_runtime_events *events)
             events->fence_done();
         if (type == LAM_EXAMINE)
             examine(events, &message);
+        if (type == LAM_NOTICE) {
+            struct lam_notice notice;
+            lam_wire_get_raw(&message, &notice, sizeof notice);
+            events->notice(&notice);
+        }
         lam_wire_destroy(&message);
     }
 }

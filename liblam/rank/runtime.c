@@ -48,6 +48,7 @@ static void fill_identity(struct lam_identity *identity, struct lam_board *board
     identity->crowded = board->crowded;
     identity->checked = board->checked;
     identity->profiled = board->profiled;
+    identity->tolerant = board->tolerant;
     identity->record = &board->seats[place.local_rank].record;
 }
 

@@ -68,6 +68,8 @@ static bool needs_exact_lengths(const struct lam_collective *call)
 
 static int run_blocking(const struct lam_collective *call)
 {
+    if (lam_lane_is_closed(&call->comm->health, LAM_LANE_COLLECTIVE))
+        return lam_fail_comm(call->comm);
     struct lam_about about = describe(call);
     const struct lam_about *outer = lam_call->about;
     if (!outer)

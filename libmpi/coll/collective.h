@@ -76,6 +76,8 @@ static inline struct lam_coll_state *lam_coll_state(struct lam_comm *comm)
  * their parts, on the same communicator or on one that it holds. */
 static inline void lam_coll_perform(struct lam_steps *steps, const struct lam_collective *call)
 {
+    if (LAM_UNLIKELY(steps->stopped))
+        return;
     const struct lam_coll_ops **module = lam_coll_state(call->comm)->modules;
     lam_algorithm *algorithm;
     while (!(algorithm = (*module)->choose(steps, call)))

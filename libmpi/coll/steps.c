@@ -44,7 +44,14 @@ static void forget_failure(struct lam_steps *steps)
 
 void lam_steps_fail_length(struct lam_steps *steps, int64_t bytes, int64_t expected_bytes)
 {
-    fail(steps, (struct lam_steps_failure){LAM_STEPS_LENGTH, bytes, expected_bytes, NULL});
+    fail(steps, (struct lam_steps_failure){LAM_STEPS_LENGTH, .bytes = bytes,
+                                           .expected_bytes = expected_bytes});
+}
+
+void lam_steps_fail_comm(struct lam_steps *steps, const struct lam_comm *comm)
+{
+    fail(steps, (struct lam_steps_failure){LAM_STEPS_COMM, .comm = comm});
+    steps->stopped |= lam_health_abandon((struct lam_comm *)comm);
 }
 
 static int length_error(long long bytes, long long expected)
@@ -71,6 +78,8 @@ int lam_steps_result(const struct lam_steps *steps)
                         (long long)failure->bytes);
     case LAM_STEPS_TRANSFER:
         return lam_p2p_result(failure->transfer, NULL);
+    case LAM_STEPS_COMM:
+        return lam_fail_comm(failure->comm);
     default:
         return MPI_SUCCESS;
     }
@@ -119,8 +128,9 @@ struct lam_buffer lam_steps_as_bytes(struct lam_steps *steps, struct lam_buffer 
 
 /* Messages */
 
-static void check_transfer(struct lam_steps *steps, const struct lam_transfer *transfer)
+static void check_transfer(struct lam_steps *steps, const struct lam_step_message *message)
 {
+    const struct lam_transfer *transfer = &message->transfer;
     int64_t bytes = (int64_t)transfer->envelope.length, room = (int64_t)transfer->data.bytes;
     if (LAM_LIKELY(transfer->outcome == LAM_SUCCEEDED)) {
         if (steps->exact && transfer->receiving && bytes != room)
@@ -131,6 +141,7 @@ static void check_transfer(struct lam_steps *steps, const struct lam_transfer *t
         fail(steps,
              (struct lam_steps_failure){.kind = LAM_STEPS_TRANSFER,
                                         .transfer = lam_duplicate(transfer, 1, sizeof *transfer)});
+        lam_steps_fail_comm(steps, message->comm);
     }
 }
 
@@ -141,7 +152,7 @@ static struct lam_transfer *settle(struct lam_steps *steps)
         struct lam_step_message *message = steps->pending;
         if (!lam_transfer_done(&message->transfer))
             return &message->transfer;
-        check_transfer(steps, &message->transfer);
+        check_transfer(steps, message);
         steps->pending = message->next;
         /* The list is a stack, so the near messages are at its bottom. */
         if (--steps->pending_count >= LAM_STEPS_NEAR_MESSAGES)
@@ -158,6 +169,7 @@ static void start_message(struct lam_steps *steps, enum step_kind kind, struct l
                                            ? &steps->near_messages[depth]
                                            : lam_reallocate(NULL, 1, sizeof *message);
     message->steps = steps;
+    message->comm = comm;
     message->next = steps->pending;
     steps->pending = message;
     struct lam_route route = {rank, steps->tag};
@@ -274,6 +286,8 @@ static void advance(struct lam_steps *steps)
         const struct lam_step *step = &steps->recorded[steps->next];
         struct lam_buffer buffer = step->buffer;
         struct lam_transfer *unfinished;
+        if (LAM_UNLIKELY(steps->stopped) && step->kind != WAIT)
+            continue;
         if (step->kind == COPY) {
             copy(steps, buffer, step->from);
         } else if (step->kind == COMBINE) {
@@ -292,6 +306,7 @@ static void advance(struct lam_steps *steps)
 void lam_steps_replay(struct lam_steps *steps, void (*finished)(struct lam_steps *steps))
 {
     forget_failure(steps);
+    steps->stopped = false;
     steps->next = 0;
     steps->finished = finished;
     advance(steps);

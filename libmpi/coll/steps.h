@@ -21,19 +21,27 @@ struct lam_step_message {
     struct lam_transfer transfer;
     struct lam_step_message *next;
     struct lam_steps *steps;
+    const struct lam_comm *comm;
 };
 
 struct lam_steps {
     int tag;
     bool recording;
     bool exact;   /* A message that is too short is an error, like one that is too long. */
-    bool stopped; /* Memory ran out, so the remaining steps do nothing. */
+    bool stopped; /* Memory ran out or a rank died, so the remaining steps do nothing. */
 
     /* The first error. Its message is made when the program learns of it. */
     struct lam_steps_failure {
-        enum { LAM_STEPS_OK, LAM_STEPS_LENGTH, LAM_STEPS_MEMORY, LAM_STEPS_TRANSFER } kind;
+        enum {
+            LAM_STEPS_OK,
+            LAM_STEPS_LENGTH,
+            LAM_STEPS_MEMORY,
+            LAM_STEPS_TRANSFER,
+            LAM_STEPS_COMM
+        } kind;
         int64_t bytes, expected_bytes;
         struct lam_transfer *transfer;
+        const struct lam_comm *comm;
     } failure;
 
     struct lam_step_message *pending;
@@ -98,6 +106,9 @@ struct lam_buffer lam_steps_as_bytes(struct lam_steps *steps, struct lam_buffer 
 
 /* Notes that another rank's data has the wrong length. A negative `bytes` is an unknown length. */
 void lam_steps_fail_length(struct lam_steps *steps, int64_t bytes, int64_t expected_bytes);
+
+/* Stops the steps, because a member of `comm` has died or the communicator has been revoked. */
+void lam_steps_fail_comm(struct lam_steps *steps, const struct lam_comm *comm);
 
 /* For whoever runs an algorithm. */
 

@@ -9,6 +9,7 @@
 #include "libmpi/inspect/check.h"
 #include "libmpi/p2p/bsend.h"
 #include "libmpi/topo/topo.h"
+#include "rpi/base/failure.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -59,8 +60,12 @@ static struct lam_comm *assemble_internal(const struct lam_comm *parent,
                                           enum lam_comm_purpose purpose, struct lam_group *group)
 {
     uint64_t context = lam_context_mix(parent->context, PURPOSE_SALT + purpose);
-    return assemble_alone(lam_context_mix_process(context, group->processes[0]), group, group,
-                          lam_errhandler_of(MPI_ERRORS_RETURN));
+    struct lam_comm *comm = assemble_alone(lam_context_mix_process(context, group->processes[0]),
+                                           group, group, lam_errhandler_of(MPI_ERRORS_RETURN));
+    comm->health.owner = (struct lam_comm *)parent;
+    if (lam_troubled)
+        lam_health_review(comm);
+    return comm;
 }
 
 struct lam_comm *lam_comm_assemble(uint64_t context, struct lam_group *group,
@@ -71,6 +76,8 @@ struct lam_comm *lam_comm_assemble(uint64_t context, struct lam_group *group,
         lam_check_context(context);
     if (remote != group)
         comm->local = assemble_internal(comm, LAM_COMM_LOCAL, group);
+    if (LAM_UNLIKELY(lam_troubled))
+        lam_health_review(comm);
     return comm;
 }
 
@@ -85,6 +92,8 @@ struct lam_comm *lam_comm_subset(const struct lam_comm *parent, enum lam_comm_pu
 
 void lam_comm_destroy(struct lam_comm *comm)
 {
+    if (LAM_UNLIKELY(comm->health.closed))
+        lam_rpi_withdraw(comm->context, comm->health.closed);
     lam_coll_state_destroy(comm);
     if (comm->local)
         lam_comm_release(comm->local);

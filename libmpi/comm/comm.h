@@ -8,6 +8,7 @@
 
 #include "libmpi/attr/attr.h"
 #include "libmpi/comm/group.h"
+#include "libmpi/ft/health.h"
 
 struct lam_bsend_pool;
 struct lam_coll_state;
@@ -22,6 +23,7 @@ struct lam_comm {
     struct lam_group *group;
     struct lam_group *remote; /* Whom a rank argument names: `group`, in an intracommunicator. */
     struct lam_comm *local;   /* The intracommunicator of `group`; NULL in an intracommunicator. */
+    struct lam_health health;
     struct lam_coll_state *coll;           /* NULL until libmpi/coll needs one. */
     struct lam_bsend_pool *bsend;          /* See libmpi/p2p/bsend.h. */
     struct lam_bsend_pool **session_bsend; /* Where its session keeps one; NULL with no session. */

@@ -9,6 +9,8 @@
 
 int lam_comm_dup_with_info(struct lam_comm *comm, struct lam_info *info, struct lam_comm **result)
 {
+    if (LAM_UNLIKELY(comm->health.revoked))
+        return lam_fail_comm(comm);
     struct lam_comm *copy =
         lam_comm_assemble(lam_comm_draw_context(comm), comm->group, comm->remote, comm->errhandler);
     copy->topo = lam_topo_hold(comm->topo);
@@ -66,7 +68,7 @@ static int check_subgroup(const struct lam_comm *comm, const struct lam_group *g
 
 int lam_comm_create(struct lam_comm *comm, struct lam_group *group, struct lam_comm **result)
 {
-    int rc = check_subgroup(comm, group);
+    int rc = comm->health.revoked ? lam_fail_comm(comm) : check_subgroup(comm, group);
     if (rc != MPI_SUCCESS)
         return rc;
     if (comm->local)
@@ -115,13 +117,15 @@ static int spread(uint64_t *context, struct lam_comm *comm)
 }
 
 /* Only the group's members call this, with one `seed`, which keeps overlapping calls apart. The
- * same group and seed may come again, so their hash serves only to agree on a fresh id. */
-static int create_among(struct lam_group *group, uint64_t seed, struct lam_errhandler *errhandler,
-                        struct lam_comm **result)
+ * same group and seed may come again, so their hash serves only to agree on a fresh id. There
+ * may be no `parent`. */
+static int create_among(struct lam_group *group, uint64_t seed, struct lam_comm *parent,
+                        struct lam_errhandler *errhandler, struct lam_comm **result)
 {
     for (int rank = 0; rank < group->size; rank++)
         seed = lam_context_mix_process(seed, group->processes[rank]);
     struct lam_comm *comm = lam_comm_assemble(seed, group, group, errhandler);
+    lam_health_dedicate(comm, true, parent);
     uint64_t context = lam_context_fresh();
     int rc = spread(&context, comm);
     if (rc != MPI_SUCCESS) {
@@ -129,6 +133,7 @@ static int create_among(struct lam_group *group, uint64_t seed, struct lam_errha
         return rc;
     }
     comm->context = context;
+    lam_health_dedicate(comm, false, NULL);
     if (lam_checking)
         lam_check_context(context);
     *result = comm;
@@ -144,7 +149,7 @@ int lam_comm_create_group(struct lam_comm *comm, struct lam_group *group, int ta
     if (rc != MPI_SUCCESS || group->rank == MPI_UNDEFINED)
         return rc;
     uint64_t seed = lam_context_mix(~comm->context, (uint64_t)tag);
-    return create_among(group, seed, comm->errhandler, result);
+    return create_among(group, seed, comm, comm->errhandler, result);
 }
 
 int lam_comm_of_tagged_group(struct lam_group *group, const char *tag,
@@ -155,7 +160,7 @@ int lam_comm_of_tagged_group(struct lam_group *group, const char *tag,
                         strlen(tag), MPI_MAX_STRINGTAG_LEN);
     if (group->rank == MPI_UNDEFINED)
         return lam_fail(MPI_ERR_GROUP, "this process is not in the group");
-    return create_among(group, lam_context_mix_text(0, tag), errhandler, result);
+    return create_among(group, lam_context_mix_text(0, tag), NULL, errhandler, result);
 }
 
 int lam_comm_create_from_group(struct lam_group *group, const char *tag, struct lam_info *info,

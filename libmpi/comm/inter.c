@@ -80,8 +80,7 @@ int lam_intercomm_create_from_groups(struct lam_group *group, int leader, MPI_Gr
     return rc;
 }
 
-/* An order of two disjoint groups on which both agree. */
-static bool comes_first(const struct lam_group *one, const struct lam_group *other)
+bool lam_group_comes_first(const struct lam_group *one, const struct lam_group *other)
 {
     struct lam_name a = lam_process_name(one->processes[0]);
     struct lam_name b = lam_process_name(other->processes[0]);
@@ -96,7 +95,8 @@ int lam_intercomm_merge(struct lam_comm *comm, bool high, struct lam_comm **merg
                                 &remote_high, lam_op_of(MPI_LOR), comm);
     if (rc != MPI_SUCCESS)
         return rc;
-    bool first = high == remote_high ? comes_first(comm->group, comm->remote) : remote_high;
+    bool first =
+        high == remote_high ? lam_group_comes_first(comm->group, comm->remote) : remote_high;
     struct lam_group *group = first ? lam_group_joined(comm->group, comm->remote)
                                     : lam_group_joined(comm->remote, comm->group);
     *merged = lam_comm_assemble(context, group, group, comm->errhandler);

@@ -9,8 +9,12 @@
 struct lam_bridge {
     struct lam_comm *comm; /* Held. */
     struct lam_route peer;
-    int error; /* The class of the reason why there is none. */
+    int error;     /* The class of the reason why there is none. */
+    uint64_t *job; /* May be NULL. In any rank: gets the other leader's job, once that is known. */
 };
+
+/* An order of two disjoint groups on which both agree. */
+bool lam_group_comes_first(const struct lam_group *one, const struct lam_group *other);
 
 /* A bridge to a process with which this one shares no communicator. Both give the same id. */
 struct lam_bridge lam_bridge_to(int process, uint64_t context);

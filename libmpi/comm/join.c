@@ -11,6 +11,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+enum { NO_ROSTER = -1 };
+
 struct summary {
     uint64_t context; /* The sum of both groups' is the intercommunicator's. */
     uint64_t job;     /* The leader's. */
@@ -96,16 +98,32 @@ static int assemble(struct lam_comm *local, struct summary summary,
                     common);
 }
 
-static int swap_rosters(struct lam_comm *local, int leader, struct lam_bridge bridge,
+/* For a leader. The other one waits for this even if our group has failed, which `rc` tells. */
+static int swap_with_leader(int rc, struct lam_contact *ours, size_t our_bytes,
+                            struct lam_contact *theirs, size_t their_bytes,
+                            struct lam_bridge bridge)
+{
+    if (rc != MPI_SUCCESS)
+        ours->name.rank = NO_ROSTER;
+    int swapped = lam_creation_swap(ours, our_bytes, theirs, their_bytes, bridge.peer, bridge.comm);
+    if (rc != MPI_SUCCESS || swapped != MPI_SUCCESS)
+        return rc != MPI_SUCCESS ? rc : swapped;
+    return theirs->name.rank == NO_ROSTER ? lam_fail_peer("the other group has lost a member")
+                                          : MPI_SUCCESS;
+}
+
+/* `rc` is the result of announcing the summary. */
+static int swap_rosters(int rc, struct lam_comm *local, int leader, struct lam_bridge bridge,
                         struct summary summary, struct lam_comm **intercomm)
 {
     struct lam_contact *ours = lam_allocate((size_t)local->size, sizeof *ours);
     struct lam_contact *theirs = lam_allocate((size_t)summary.size, sizeof *theirs);
     size_t their_bytes = (size_t)summary.size * sizeof *theirs;
-    int rc = write_roster(local, summary.spans_jobs, ours);
-    if (rc == MPI_SUCCESS && local->rank == leader)
-        rc = lam_creation_swap(ours, (size_t)local->size * sizeof *ours, theirs, their_bytes,
-                               bridge.peer, bridge.comm);
+    if (rc == MPI_SUCCESS)
+        rc = write_roster(local, summary.spans_jobs, ours);
+    if (local->rank == leader)
+        rc = swap_with_leader(rc, ours, (size_t)local->size * sizeof *ours, theirs, their_bytes,
+                              bridge);
     rc = announce(rc, theirs, their_bytes, leader, local);
     if (rc == MPI_SUCCESS)
         rc = assemble(local, summary, theirs, intercomm);
@@ -121,9 +139,12 @@ int lam_groups_join(struct lam_comm *local, int leader, struct lam_bridge bridge
     int rc = bridge.error;
     if (rc == MPI_SUCCESS && local->rank == leader)
         rc = swap_summaries(local->group, bridge, &summary);
+    bool owes_roster = rc == MPI_SUCCESS && local->rank == leader;
     rc = announce(rc, &summary, sizeof summary, leader, local);
-    if (rc == MPI_SUCCESS)
-        rc = swap_rosters(local, leader, bridge, summary, intercomm);
+    if (rc == MPI_SUCCESS && bridge.job)
+        *bridge.job = summary.job;
+    if (rc == MPI_SUCCESS || owes_roster)
+        rc = swap_rosters(rc, local, leader, bridge, summary, intercomm);
     if (bridge.comm)
         lam_comm_release(bridge.comm);
     return rc;

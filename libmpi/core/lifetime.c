@@ -63,8 +63,8 @@ static void fence_done(void)
     lam_wait_interrupt();
 }
 
-static const struct lam_runtime_events events = {.fence_done = fence_done,
-                                                 .examine = lam_inspect_examine};
+static const struct lam_runtime_events events = {
+    .fence_done = fence_done, .examine = lam_inspect_examine, .notice = lam_health_take_notice};
 
 static int start(struct lam_error *error)
 {

@@ -190,12 +190,18 @@ int lam_port_close(const char *name)
 struct timed_wait {
     int64_t deadline_us;
     uint64_t port;
+    int client; /* The process that is expected, or LAM_ANY. */
     struct lam_transfer *transfer;
 };
 
 static int64_t deadline_after(long seconds)
 {
     return seconds > 0 ? lam_clock_us() + (int64_t)seconds * 1000000 : INT64_MAX;
+}
+
+static const char *failure_of_client(const struct timed_wait *wait)
+{
+    return wait->client == LAM_ANY ? NULL : lam_process_failure(wait->client);
 }
 
 static bool is_over(void *subject)
@@ -206,7 +212,7 @@ static bool is_over(void *subject)
     if (wait->transfer)
         return lam_transfer_done(wait->transfer);
     const struct port *port = find_port(wait->port);
-    return !port || !lam_list_empty(&port->clients);
+    return !port || !lam_list_empty(&port->clients) || failure_of_client(wait);
 }
 
 /* Returns whether the client is still there. If so, the bridge is made. */
@@ -224,18 +230,21 @@ static bool admit(struct client *client, struct lam_bridge *result)
     return stays;
 }
 
-int lam_port_accept(const char *name, long seconds, struct lam_bridge *bridge)
+static int accept_client(const char *name, long seconds, int expected, struct lam_bridge *bridge)
 {
     struct port *port;
     int rc = find_named_port(name, &port);
     if (rc != MPI_SUCCESS)
         return rc;
-    struct timed_wait wait = {.deadline_us = deadline_after(seconds), .port = port->number};
+    struct timed_wait wait = {
+        .deadline_us = deadline_after(seconds), .port = port->number, .client = expected};
     for (;;) {
         lam_wait_until(is_over, &wait, NULL);
         port = find_port(wait.port);
         if (!port)
             return lam_fail(MPI_ERR_PORT, "another thread has closed the port");
+        if (failure_of_client(&wait))
+            return lam_fail_peer(failure_of_client(&wait));
         if (lam_list_empty(&port->clients))
             return lam_fail(MPI_ERR_PORT, "no client connected within %ld s", seconds);
         struct client *client = LAM_CONTAINER(port->clients.next, struct client, link);
@@ -243,6 +252,16 @@ int lam_port_accept(const char *name, long seconds, struct lam_bridge *bridge)
         if (admit(client, bridge))
             return MPI_SUCCESS;
     }
+}
+
+int lam_port_accept(const char *name, long seconds, struct lam_bridge *bridge)
+{
+    return accept_client(name, seconds, LAM_ANY, bridge);
+}
+
+int lam_port_accept_from(const char *name, struct lam_name client, struct lam_bridge *bridge)
+{
+    return accept_client(name, 0, lam_process_named(client), bridge);
 }
 
 static int await_admission(int server, uint64_t context, long seconds)

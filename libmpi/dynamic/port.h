@@ -26,4 +26,7 @@ int lam_port_close(const char *name);
 int lam_port_accept(const char *name, long seconds, struct lam_bridge *bridge);
 int lam_port_connect(const char *name, long seconds, struct lam_bridge *bridge);
 
+/* Accepts the one client that is expected, and fails if that dies first. */
+int lam_port_accept_from(const char *name, struct lam_name client, struct lam_bridge *bridge);
+
 #endif

@@ -3,11 +3,15 @@
 
 #include "api/comm.h"
 #include "api/dynamic.h"
+#include "liblam/survival.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/dynamic/port.h"
+#include "libmpi/error/code.h"
 #include "libmpi/info/info.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 /* The arguments that count only at the root. */
 struct request {
@@ -74,15 +78,14 @@ static int describe_program(const struct request *request, int i, struct lam_spa
     return rc;
 }
 
-static int launch(const struct request *request, const char *port)
+static int launch(const struct request *request, const char *port, uint64_t *job)
 {
     struct lam_spawn_program *programs = lam_allocate((size_t)request->count, sizeof *programs);
     int rc = MPI_SUCCESS;
     for (int i = 0; rc == MPI_SUCCESS && i < request->count; i++)
         rc = describe_program(request, i, &programs[i]);
     struct lam_error error;
-    uint64_t job;
-    if (rc == MPI_SUCCESS && lam_runtime_spawn(programs, request->count, port, &job, &error) < 0)
+    if (rc == MPI_SUCCESS && lam_runtime_spawn(programs, request->count, port, job, &error) < 0)
         rc = lam_fail(MPI_ERR_SPAWN, "%s", error.text);
     for (int i = 0; i < request->count; i++)
         free_program(&programs[i]);
@@ -90,7 +93,7 @@ static int launch(const struct request *request, const char *port)
     return rc;
 }
 
-static int spawn_at_root(const struct request *request, int64_t *children,
+static int spawn_at_root(const struct request *request, int64_t *children, uint64_t *job,
                          struct lam_bridge *bridge)
 {
     if (request->count < 1)
@@ -105,11 +108,20 @@ static int spawn_at_root(const struct request *request, int64_t *children,
     int rc = lam_port_open(port);
     if (rc != MPI_SUCCESS)
         return rc;
-    rc = launch(request, port);
+    rc = launch(request, port, job);
     if (rc == MPI_SUCCESS)
-        rc = lam_port_accept(port, 0, bridge);
+        rc = lam_port_accept_from(port, (struct lam_name){*job, 0}, bridge);
     lam_port_close(port);
     return rc;
+}
+
+/* Children that have joined would wait for ever for a parent that has not. */
+static void dismiss(uint64_t job)
+{
+    struct lam_error ignored;
+    if (job && lam_self->tolerant)
+        lam_runtime_notify(&(struct lam_notice){job, .kind = LAM_NOTICE_DISMISSAL}, NULL, 0,
+                           &ignored);
 }
 
 static int spawn(const struct request *request, int root, struct lam_comm *comm,
@@ -117,13 +129,17 @@ static int spawn(const struct request *request, int root, struct lam_comm *comm,
 {
     struct lam_bridge bridge = {0};
     int64_t children = 0;
-    int rc = comm->rank == root ? spawn_at_root(request, &children, &bridge) : MPI_SUCCESS;
+    uint64_t job = 0;
+    int rc = comm->rank == root ? spawn_at_root(request, &children, &job, &bridge) : MPI_SUCCESS;
     bridge.error = rc;
+    bridge.job = &job;
     rc = lam_groups_join(comm, root, bridge, intercomm);
-    if (rc == MPI_SUCCESS)
+    if (rc == MPI_SUCCESS) {
         children = (*intercomm)->remote->size;
-    else
+    } else {
+        dismiss(job);
         lam_coll_bcast(lam_buffer_of_bytes(&children, sizeof children), root, comm);
+    }
     for (int64_t i = 0; codes != MPI_ERRCODES_IGNORE && i < children; i++)
         codes[i] = rc;
     return rc;
@@ -155,6 +171,11 @@ int lam_parents_join(void)
     rc = lam_groups_join(lam_comm_world, 0, bridge, &lam_comm_parent);
     if (rc == MPI_SUCCESS)
         lam_comm_set_name(lam_comm_parent, "MPI_COMM_PARENT");
+    /* No handler can be set yet, and the fatal one would end the parents too. */
+    if (rc != MPI_SUCCESS && lam_self->tolerant) {
+        fprintf(stderr, "%s\n", lam_error_text(rc));
+        _exit(EXIT_FAILURE);
+    }
     return rc;
 }
 

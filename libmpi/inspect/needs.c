@@ -235,7 +235,8 @@ static enum lam_excuse find_excuse(struct lam_snapshot *snapshot, const struct l
         add(&(struct lam_needs){.snapshot = snapshot}, (struct lam_need){0}, LAM_ANY);
         return LAM_EXCUSE_NONE;
     }
-    bool stalled = !wait->ready(wait->subject) && !lam_rpi_moving() && list_needs(snapshot, wait);
+    bool stalled = !wait->ready(wait->subject) && !lam_rpi_moving() && !lam_health_in_grace() &&
+                   list_needs(snapshot, wait);
     return stalled ? LAM_EXCUSE_NONE : LAM_EXCUSE_MOVING;
 }
 

@@ -152,6 +152,7 @@ int lam_file_open(struct lam_comm *comm, const char *name, int amode, struct lam
     if (rc != MPI_SUCCESS)
         return rc;
     struct lam_file *file = create(comm, name, amode);
+    lam_health_dedicate(file->comm, true, comm);
     rc = lam_file_check_same(file->comm, amode_to_wire(amode), "amode");
     if (rc == MPI_SUCCESS && fault_in(amode))
         rc = lam_fail(MPI_ERR_AMODE, "amode is %d, which %s", amode, fault_in(amode));
@@ -163,6 +164,7 @@ int lam_file_open(struct lam_comm *comm, const char *name, int amode, struct lam
         rc = open_everywhere(file, info);
     if (rc == MPI_SUCCESS)
         rc = lam_shared_pointer_create(file);
+    lam_health_dedicate(file->comm, false, NULL);
     if (rc == MPI_SUCCESS) {
         *result = file;
         return rc;

@@ -2,6 +2,12 @@
 #include "api/p2p.h"
 #include "libmpi/inspect/check.h"
 
+void lam_p2p_refuse(struct lam_transfer *transfer, const struct lam_comm *comm, enum lam_lane lane)
+{
+    *transfer = (struct lam_transfer){.outcome = LAM_CANCELLED};
+    lam_p2p_address(&transfer->envelope, 0, 0, comm, lane);
+}
+
 int lam_p2p_unusual_result(const struct lam_transfer *transfer, MPI_Status *status)
 {
     const struct lam_envelope *envelope = &transfer->envelope;
@@ -19,7 +25,10 @@ int lam_p2p_unusual_result(const struct lam_transfer *transfer, MPI_Status *stat
     }
     lam_status_store(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0);
     if (transfer->outcome == LAM_PEER_FAILED)
-        return lam_fail(MPI_ERR_PROC_ABORTED, "%s", lam_transfer_failure(transfer));
+        return lam_fail_peer(lam_transfer_failure(transfer));
+    const struct lam_comm *closer = lam_health_find_closer(transfer);
+    if (closer)
+        return lam_fail_comm(closer);
     if (status)
         lam_status_store_cancelled(status, true);
     return MPI_SUCCESS;
@@ -30,7 +39,10 @@ static inline void wait_for(struct lam_transfer *transfer, struct lam_buffer buf
 {
     if (!lam_transfer_done(transfer)) {
         struct lam_about about = lam_about_message(buffer, route, comm);
-        lam_wait_for_pending(transfer, &about);
+        if (route.rank == MPI_ANY_SOURCE)
+            lam_wait_for_anyone(transfer, &about);
+        else
+            lam_wait_for_pending(transfer, &about);
     }
 }
 

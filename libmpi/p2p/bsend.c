@@ -150,7 +150,8 @@ int lam_bsend_start(struct lam_buffer data, struct lam_route to, const struct la
         lam_check_send(data.count, data.type, to, comm);
     lam_p2p_send(&entry->send, copy, to, comm, LAM_LANE_P2P, 0);
     *receipt = entry->send;
-    receipt->outcome = LAM_SUCCEEDED;
+    if (!lam_transfer_done(receipt))
+        receipt->outcome = LAM_SUCCEEDED;
     if (lam_transfer_done(&entry->send))
         sent(&entry->send);
     else
@@ -161,7 +162,8 @@ int lam_bsend_start(struct lam_buffer data, struct lam_route to, const struct la
 int lam_bsend(struct lam_buffer data, struct lam_route to, struct lam_comm *comm)
 {
     struct lam_transfer receipt;
-    return lam_bsend_start(data, to, comm, &receipt);
+    int rc = lam_bsend_start(data, to, comm, &receipt);
+    return rc != MPI_SUCCESS ? rc : lam_p2p_result(&receipt, NULL);
 }
 
 int lam_buffer_attach(void *memory, int64_t bytes)

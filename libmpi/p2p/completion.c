@@ -2,6 +2,7 @@
 #include "api/request.h"
 #include "libmpi/error/code.h"
 #include "libmpi/inspect/needs.h"
+#include "rpi/base/failure.h"
 #include "rpi/base/wait.h"
 
 /* The request at `i`, if it is active. */
@@ -10,6 +11,20 @@ static inline struct lam_request *active_at(const struct lam_requests *requests,
     struct lam_request *request =
         lam_object_find(LAM_INDEX(requests->handles[i]), LAM_KIND_REQUEST);
     return request && request->active ? request : NULL;
+}
+
+/* Whether a pending request is a wildcard receive, one of whose sources has died. */
+static __attribute__((cold)) bool is_interrupted(const struct lam_request *request)
+{
+    return lam_health_interrupts(request->about.comm, request->about.route.rank) &&
+           (request->ops != &lam_receive_ops || lam_receive_is_posted(&request->transfer));
+}
+
+/* Whether a wait for the request would return. */
+static inline bool is_ripe(const struct lam_request *request)
+{
+    return lam_transfer_done(&request->transfer) ||
+           (LAM_UNLIKELY(lam_troubled) && is_interrupted(request));
 }
 
 static void store_empty(MPI_Status *status)
@@ -49,17 +64,49 @@ static void explain_all(void *subject, struct lam_needs *needs)
     explain_any(subject, needs);
 }
 
-static bool first_is_done(void *subject)
+/* The rank that hears of a death may be the one that all others wait for, so it must not go on
+ * waiting for its other requests. */
+static __attribute__((cold)) bool any_has_met_death(const struct lam_requests *requests)
 {
-    return lam_transfer_done(&((const struct scan *)subject)->first_active->transfer);
+    for (int i = 0; i < requests->count; i++) {
+        const struct lam_request *request = active_at(requests, i);
+        if (request &&
+            (lam_transfer_done(&request->transfer) ? request->transfer.outcome == LAM_PEER_FAILED
+                                                   : is_interrupted(request)))
+            return true;
+    }
+    return false;
 }
 
-/* Waits for one request, on the way to waiting for all. */
-static __attribute__((noinline)) void wait_for(struct lam_request *request, MPI_Request *handles,
+static bool first_is_done(void *subject)
+{
+    const struct scan *scan = subject;
+    return lam_transfer_done(&scan->first_active->transfer) ||
+           (LAM_UNLIKELY(lam_troubled) && any_has_met_death(scan->requests));
+}
+
+/* The error of a request that a death leaves pending. */
+static __attribute__((cold)) int fail_as_pending(const struct lam_request *request)
+{
+    if (!is_interrupted(request))
+        return MPI_ERR_PENDING;
+    return lam_request_blame(
+        request, lam_fail(MPIX_ERR_PROC_FAILED_PENDING,
+                          "a possible source in %s has died; MPIX_Comm_ack_failed lets the "
+                          "receive go on",
+                          lam_comm_label(request->about.comm)));
+}
+
+/* Waits for one request, on the way to waiting for all. Returns whether it is done. */
+static __attribute__((noinline)) bool wait_for(struct lam_request *request, MPI_Request *handles,
                                                int count)
 {
     struct scan scan = {&(struct lam_requests){handles, count, false}, .first_active = request};
+    /* A message that has come already still counts. */
+    if (LAM_UNLIKELY(lam_troubled))
+        lam_rpi_progress();
     lam_wait_explained(first_is_done, &scan, &request->about, explain_all);
+    return lam_transfer_done(&request->transfer);
 }
 
 /* Completes the request at `i`, waiting for it if need be. */
@@ -71,8 +118,9 @@ static inline __attribute__((always_inline)) int complete(const struct lam_reque
         store_empty(status);
         return MPI_SUCCESS;
     }
-    if (!lam_transfer_done(&request->transfer))
-        wait_for(request, requests->handles, requests->count);
+    if (!lam_transfer_done(&request->transfer) &&
+        !wait_for(request, requests->handles, requests->count))
+        return fail_as_pending(request);
     int rc = result_of(request, status);
     if (requests->keep)
         return rc;
@@ -90,11 +138,13 @@ struct results {
     MPI_Status *statuses;
     int count;
     int rc;
+    bool met_death;
 };
 
 static __attribute__((cold)) void note_failure(struct results *results, int i, int rc)
 {
-    if (results->rc != MPI_SUCCESS)
+    results->met_death |= rc == MPIX_ERR_PROC_FAILED || rc == MPIX_ERR_PROC_FAILED_PENDING;
+    if (results->rc != MPI_SUCCESS || rc == MPI_ERR_PENDING)
         return;
     results->rc = lam_fail(MPI_ERR_IN_STATUS, "request %d failed: %s", i, lam_error_text(rc));
 }
@@ -103,7 +153,10 @@ static inline void complete_into(struct results *results, const struct lam_reque
                                  int i)
 {
     MPI_Status *status = results->statuses ? &results->statuses[results->count] : NULL;
-    int rc = complete(requests, i, status);
+    const struct lam_request *left =
+        LAM_UNLIKELY(results->met_death) ? active_at(requests, i) : NULL;
+    int rc = left && !lam_transfer_done(&left->transfer) ? fail_as_pending(left)
+                                                         : complete(requests, i, status);
     if (LAM_UNLIKELY(rc != MPI_SUCCESS))
         note_failure(results, i, rc);
     if (status)
@@ -125,7 +178,7 @@ int lam_request_wait(struct lam_request *request, MPI_Status *status)
 
 int lam_waitall(struct lam_requests requests, MPI_Status *statuses)
 {
-    struct results results = {statuses, 0, MPI_SUCCESS};
+    struct results results = {.statuses = statuses, .rc = MPI_SUCCESS};
     lam_rpi_flush();
     for (int i = 0; i < requests.count; i++)
         complete_into(&results, &requests, i);
@@ -139,7 +192,7 @@ static bool all_done(void *subject)
     for (; scan->at < scan->requests->count; scan->at++) {
         const struct lam_request *request = active_at(scan->requests, scan->at);
         if (request && !lam_transfer_done(&request->transfer))
-            return false;
+            return LAM_UNLIKELY(lam_troubled) && any_has_met_death(scan->requests);
     }
     return true;
 }
@@ -151,7 +204,7 @@ static bool any_done(void *subject)
     scan->first_active = NULL;
     for (scan->at = 0; scan->at < scan->requests->count; scan->at++) {
         struct lam_request *request = active_at(scan->requests, scan->at);
-        if (request && lam_transfer_done(&request->transfer))
+        if (request && is_ripe(request))
             return true;
         if (!scan->first_active)
             scan->first_active = request;
@@ -167,16 +220,25 @@ static void wait_for_any(struct scan *scan)
         lam_wait_explained(any_done, scan, &scan->first_active->about, explain_any);
 }
 
+/* Lowers a test's flag if its error has left a request pending. */
+static int conclude_test(int rc, const struct lam_requests *requests, int *flag)
+{
+    for (int i = 0; LAM_UNLIKELY(rc != MPI_SUCCESS) && i < requests->count; i++)
+        if (active_at(requests, i) && !lam_transfer_done(&active_at(requests, i)->transfer))
+            *flag = false;
+    return rc;
+}
+
 int lam_test(struct lam_requests requests, int *flag, MPI_Status *status)
 {
     *flag = lam_rpi_test(all_done, &(struct scan){.requests = &requests});
-    return *flag ? complete(&requests, 0, status) : MPI_SUCCESS;
+    return *flag ? conclude_test(complete(&requests, 0, status), &requests, flag) : MPI_SUCCESS;
 }
 
 int lam_testall(struct lam_requests requests, int *flag, MPI_Status *statuses)
 {
     *flag = lam_rpi_test(all_done, &(struct scan){.requests = &requests});
-    return *flag ? lam_waitall(requests, statuses) : MPI_SUCCESS;
+    return *flag ? conclude_test(lam_waitall(requests, statuses), &requests, flag) : MPI_SUCCESS;
 }
 
 static int complete_any(const struct scan *scan, int *index, MPI_Status *status)
@@ -200,7 +262,9 @@ int lam_testany(struct lam_requests requests, int *index, int *flag, MPI_Status 
     struct scan scan = {.requests = &requests};
     *index = MPI_UNDEFINED;
     *flag = lam_rpi_test(any_done, &scan);
-    return *flag ? complete_any(&scan, index, status) : MPI_SUCCESS;
+    int rc = *flag ? complete_any(&scan, index, status) : MPI_SUCCESS;
+    *flag &= rc != MPIX_ERR_PROC_FAILED_PENDING;
+    return rc;
 }
 
 static int complete_some(const struct scan *scan, int *count, int *indices, MPI_Status *statuses)
@@ -208,10 +272,10 @@ static int complete_some(const struct scan *scan, int *count, int *indices, MPI_
     *count = MPI_UNDEFINED;
     if (scan->at == MPI_UNDEFINED)
         return MPI_SUCCESS;
-    struct results results = {statuses, 0, MPI_SUCCESS};
+    struct results results = {.statuses = statuses, .rc = MPI_SUCCESS};
     for (int i = scan->at; i < scan->requests->count; i++) {
         const struct lam_request *request = active_at(scan->requests, i);
-        if (request && lam_transfer_done(&request->transfer)) {
+        if (request && is_ripe(request)) {
             indices[results.count] = i;
             complete_into(&results, scan->requests, i);
         }

@@ -33,6 +33,10 @@ static inline int lam_p2p_want(struct lam_envelope *wanted, struct lam_route fro
     return any_source ? LAM_ANY : comm->remote->processes[from.rank];
 }
 
+/* Ends a transfer in a closed lane before it has started. */
+void lam_p2p_refuse(struct lam_transfer *transfer, const struct lam_comm *comm, enum lam_lane lane)
+    __attribute__((cold));
+
 /* Each of these starts a transfer, which may be done at once. The caller keeps the transfer, the
  * data, the datatype and the communicator alive until it is done. A send's flags are 0 or
  * those of lam_rpi_send(). */
@@ -41,6 +45,10 @@ static inline void lam_p2p_send(struct lam_transfer *transfer, struct lam_buffer
                                 struct lam_route to, const struct lam_comm *comm,
                                 enum lam_lane lane, uint8_t flags)
 {
+    if (lam_lane_is_closed(&comm->health, lane)) {
+        lam_p2p_refuse(transfer, comm, lane);
+        return;
+    }
     if (LAM_UNLIKELY(to.rank == MPI_PROC_NULL)) {
         *transfer = (struct lam_transfer){.outcome = LAM_SUCCEEDED};
         return;
@@ -62,9 +70,16 @@ static inline void lam_p2p_receive(struct lam_transfer *transfer, struct lam_buf
                                           .envelope = {.rank = MPI_PROC_NULL, .tag = MPI_ANY_TAG}};
         return;
     }
+    if (lam_lane_is_closed(&comm->health, lane)) {
+        lam_p2p_refuse(transfer, comm, lane);
+        return;
+    }
     transfer->data = lam_buffer_data(room);
     lam_rpi_receive(transfer, lam_p2p_want(&transfer->envelope, from, comm, lane));
 }
+
+/* Cancels the partitions that are on their way in a communicator. */
+void lam_partitioned_withdraw(const struct lam_comm *comm);
 
 /* Makes the predefined message. */
 void lam_message_prepare(void);

@@ -4,6 +4,7 @@
  * those calls. The plan names a context of its own. Each partition of the sender then travels there
  * as one message, tagged with its number, as soon as it is ready. */
 #include "api/p2p.h"
+#include "rpi/base/failure.h"
 #include "rpi/base/wait.h"
 
 #include <stdlib.h>
@@ -66,6 +67,8 @@ static void start_part(struct lam_request *request, int index)
                                                .type = request->about.type->basic};
     if (peer == MPI_PROC_NULL)
         transfer->outcome = LAM_SUCCEEDED;
+    else if (comm->health.revoked)
+        lam_p2p_refuse(transfer, comm, LAM_LANE_PARTITIONED);
     else if (state->sending)
         lam_rpi_send(transfer, comm->remote->processes[peer]);
     else
@@ -118,6 +121,8 @@ static void plan_delivered(struct lam_transfer *transfer)
 static int result(struct lam_request *request, MPI_Status *status)
 {
     const struct partitioned *state = request->state;
+    if (state->failed && state->failed->outcome == LAM_CANCELLED)
+        return lam_fail_comm(request->about.comm);
     if (state->failed)
         return lam_p2p_result(state->failed, status);
     struct lam_route route = request->about.route;
@@ -138,6 +143,16 @@ static int destroy(struct lam_request *request)
 
 static const struct lam_request_ops ops = {
     .start = start, .result = result, .destroy = destroy, .made_of_transfers = true};
+
+void lam_partitioned_withdraw(const struct lam_comm *comm)
+{
+    for (uintptr_t index = 0; index < lam_objects.length; index++) {
+        const struct lam_request *request = lam_object_find(index, LAM_KIND_REQUEST);
+        if (request && request->ops == &ops && request->about.comm == comm)
+            lam_rpi_withdraw(((const struct partitioned *)request->state)->plan.context,
+                             1U << LAM_LANE_PARTITIONED);
+    }
+}
 
 static struct lam_request *create(struct lam_partitioned_buffer buffer, struct lam_route route,
                                   struct lam_comm *comm, bool sending)

@@ -14,6 +14,7 @@ struct lam_message {
 struct search {
     struct lam_envelope wanted;
     int process; /* Or LAM_ANY. */
+    const struct lam_health *health;
     struct lam_unexpected *found;
 };
 
@@ -27,8 +28,13 @@ void lam_message_prepare(void)
 static bool search_is_over(void *subject)
 {
     struct search *search = subject;
+    if (search->health->revoked)
+        return true;
     search->found = lam_rpi_probe(&search->wanted);
-    return search->found || (search->process != LAM_ANY && lam_process_failure(search->process));
+    if (search->found)
+        return true;
+    return search->process == LAM_ANY ? search->health->sender_failed
+                                      : lam_process_failure(search->process) != NULL;
 }
 
 static void explain(void *subject, struct lam_needs *needs)
@@ -59,15 +65,19 @@ static int probe(struct lam_route from, struct lam_comm *comm, bool *flag,
             *message = &no_process;
         return MPI_SUCCESS;
     }
-    struct search search = {0};
+    struct search search = {.health = &comm->health};
     search.process = lam_p2p_want(&search.wanted, from, comm, LAM_LANE_P2P);
+    if (LAM_UNLIKELY(comm->health.sender_failed))
+        lam_rpi_progress();
     if (!flag)
         lam_wait_explained(search_is_over, &search,
                            &(struct lam_about){.comm = comm, .route = from}, explain);
     else if (!(*flag = lam_rpi_test(search_is_over, &search)))
         return MPI_SUCCESS;
     if (!search.found)
-        return lam_fail(MPI_ERR_PROC_ABORTED, "%s", lam_process_failure(search.process));
+        return search.process == LAM_ANY || comm->health.revoked
+                   ? lam_fail_comm(comm)
+                   : lam_fail_peer(lam_process_failure(search.process));
     const struct lam_envelope *envelope = lam_unexpected_envelope(search.found);
     lam_status_store(status, envelope->rank, envelope->tag, (int64_t)envelope->length);
     if (message)

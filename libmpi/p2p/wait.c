@@ -3,7 +3,10 @@
 
 #include "libmpi/inspect/examine.h"
 #include "libmpi/inspect/needs.h"
+#include "rpi/base/failure.h"
 #include "rpi/base/wait.h"
+
+#include <stdlib.h>
 
 void lam_wait_explained(bool (*ready)(void *subject), void *subject, const struct lam_about *about,
                         void (*explain)(void *subject, struct lam_needs *needs))
@@ -39,4 +42,35 @@ static void explain_transfer(void *transfer, struct lam_needs *needs)
 void lam_wait_for_pending(struct lam_transfer *transfer, const struct lam_about *about)
 {
     lam_wait_explained(is_done, transfer, about, explain_transfer);
+}
+
+struct wildcard {
+    struct lam_transfer *receive;
+    const struct lam_comm *comm;
+};
+
+static bool is_done_or_interrupted(void *subject)
+{
+    const struct wildcard *wildcard = subject;
+    return lam_transfer_done(wildcard->receive) ||
+           (wildcard->comm->health.sender_failed && lam_receive_is_posted(wildcard->receive));
+}
+
+static void explain_wildcard(void *subject, struct lam_needs *needs)
+{
+    lam_needs_add_transfer(needs, ((const struct wildcard *)subject)->receive);
+}
+
+void lam_wait_for_anyone(struct lam_transfer *receive, const struct lam_about *about)
+{
+    /* A message that has come already still counts. */
+    if (LAM_UNLIKELY(about->comm->health.sender_failed))
+        lam_rpi_progress();
+    lam_wait_explained(is_done_or_interrupted, &(struct wildcard){receive, about->comm}, about,
+                       explain_wildcard);
+    if (LAM_LIKELY(lam_transfer_done(receive)))
+        return;
+    int *dead, count = lam_health_list_dead(about->comm, &dead);
+    lam_receive_give_up(receive, dead[count - 1]);
+    free(dead);
 }

@@ -41,6 +41,9 @@ void lam_wait_explained(bool (*ready)(void *subject), void *subject, const struc
 /* It is explained as needing the transfer's peer. */
 void lam_wait_for_pending(struct lam_transfer *transfer, const struct lam_about *about);
 
+/* The same for a receive from MPI_ANY_SOURCE, which also fails if one of the sources has died. */
+void lam_wait_for_anyone(struct lam_transfer *receive, const struct lam_about *about);
+
 static inline void lam_wait_for(struct lam_transfer *transfer, const struct lam_about *about)
 {
     if (!lam_transfer_done(transfer))

@@ -23,7 +23,7 @@ void lam_frame_deliver(struct lam_peer *peer, const struct lam_envelope *envelop
     uint64_t offset = lam_piece_is_first(envelope) ? 0 : peer->frame_offset;
     peer->frame_offset = offset + count;
     lam_pieces_taken++;
-    if (handler)
+    if (handler && !peer->failed)
         handler->take(envelope, offset, bytes, count);
     if (offset + count == envelope->length) {
         peer->arrived++;
@@ -35,7 +35,8 @@ void lam_frame_deliver(struct lam_peer *peer, const struct lam_envelope *envelop
 void *lam_frame_place(const struct lam_peer *peer, const struct lam_envelope *envelope)
 {
     const struct lam_frame_handler *handler = handler_of(envelope);
-    return handler && handler->place ? handler->place(envelope, peer->frame_offset) : NULL;
+    return handler && handler->place && !peer->failed ? handler->place(envelope, peer->frame_offset)
+                                                      : NULL;
 }
 
 void lam_frames_fail(const struct lam_peer *peer)

@@ -34,6 +34,8 @@ static pthread_t thread;
 static int watcher = -1, alerts = -1;
 static atomic_bool stopping;
 static const struct lam_runtime_events *handlers;
+static void (*reminder)(void);
+static int64_t reminder_due_us;
 
 static int watch(int operation, int descriptor, uint32_t events, enum source source)
 {
@@ -110,6 +112,26 @@ static void keep_time(void)
     atomic_store_explicit(&lam_helper_clock_s, (uint32_t)(now_ms / 1000), memory_order_relaxed);
 }
 
+void lam_helper_remind(int64_t due_us, void (*remind)(void))
+{
+    reminder = remind;
+    reminder_due_us = due_us;
+}
+
+/* Gives a reminder that is due. Returns how long the helper may sleep, at most `interval_ms`. */
+static int heed_reminder(int interval_ms)
+{
+    void (*remind)(void) = reminder;
+    if (remind && lam_clock_us() >= reminder_due_us) {
+        reminder = NULL;
+        remind();
+    }
+    if (!reminder)
+        return interval_ms;
+    int64_t left_ms = (reminder_due_us - lam_clock_us()) / 1000 + 1;
+    return (int)LAM_MIN(interval_ms, LAM_MAX(left_ms, 0));
+}
+
 static void *run(void *unused)
 {
     int interval_ms = IDLE_INTERVAL_MS, daemon = -1;
@@ -119,7 +141,7 @@ static void *run(void *unused)
             watch(EPOLL_CTL_ADD, daemon, EPOLLIN, DAEMON);
         struct epoll_event event;
         eventfd_t count;
-        int ready = epoll_wait(watcher, &event, 1, interval_ms);
+        int ready = epoll_wait(watcher, &event, 1, heed_reminder(interval_ms));
         keep_time();
         if (ready <= 0) {
             interval_ms = visit(interval_ms);

@@ -30,6 +30,10 @@ static inline void lam_helper_expect_work(void)
 /* Alerts the helper if work is unfinished and nobody attends to it. */
 void lam_helper_take_over(void);
 
+/* For the helper itself: has it call `remind` once lam_clock_us() reaches `due_us`. This replaces
+ * any earlier reminder. */
+void lam_helper_remind(int64_t due_us, void (*remind)(void));
+
 /* Has the helper interrupt the sleeping thread, once, when `descriptor` is readable. */
 void lam_helper_watch(int descriptor);
 

@@ -1,6 +1,7 @@
 /* The table of processes, and what this one keeps for each that it talks to. */
 #include "rpi/base/contact.h"
 #include "rpi/base/engine.h"
+#include "rpi/base/failure.h"
 #include "rpi/base/pull.h"
 
 #include <search.h>
@@ -12,6 +13,12 @@ enum { CREDIT_IN_ALL = 64 << 20, CREDIT_MIN = 64 << 10, CREDIT_MAX = 16 << 20 };
 /* When a rank dies its daemon ends the job, and names the true cause. Its peers see their
  * connections break a little sooner, and keep quiet for this long so as not to be blamed. */
 enum { LOSS_GRACE_US = 2000000 };
+
+/* Under --ft the daemons say who has died. They take up to five seconds to give up on a host. */
+enum { TOLERANT_LOSS_GRACE_US = 8000000 };
+
+/* More than it takes to empty a dead peer's channel. Live peers may never stop sending. */
+enum { LAST_POLLS = 4096 };
 
 struct lam_loss {
     struct lam_list pending;
@@ -137,6 +144,13 @@ void lam_contact_drop(int process)
         lam_modules.far->close(&lam_peers[process]->link);
 }
 
+static int64_t grace_us(bool ours)
+{
+    if (lam_self->tolerant)
+        return ours ? TOLERANT_LOSS_GRACE_US : LOSS_GRACE_US;
+    return ours ? LOSS_GRACE_US : 0;
+}
+
 void lam_link_lose(struct lam_link *link, bool unreachable, const struct lam_error *why)
 {
     struct lam_peer *peer = LAM_CONTAINER(link, struct lam_peer, link);
@@ -147,11 +161,37 @@ void lam_link_lose(struct lam_link *link, bool unreachable, const struct lam_err
     /* Sends to an unreachable rank have been reported as done, so no call is left to fail. */
     *peer->loss = (struct lam_loss){
         .peer = peer,
-        .due_us = ours ? lam_clock_us() + LOSS_GRACE_US : 0,
+        .due_us = lam_clock_us() + grace_us(ours),
         .fatal = ours && unreachable,
         .why = lam_format("rank %d%s %s: %s", link->name.rank, ours ? "" : " of another job",
                           unreachable ? "cannot be reached" : "is gone", why->text)};
     lam_list_append(&losses, &peer->loss->pending);
+}
+
+static void fail(struct lam_peer *peer)
+{
+    lam_list_remove(&peer->loss->pending);
+    peer->failed = true;
+    if (peer->ops && peer->ops->forget)
+        peer->ops->forget(&peer->link);
+    lam_pulls_fail(peer);
+    lam_sends_fail(peer);
+    lam_receives_fail(peer);
+    lam_frames_fail(peer);
+}
+
+void lam_process_bury(int process)
+{
+    struct lam_peer *peer = lam_peer_of(process);
+    for (int polls = 0; polls < LAST_POLLS && lam_rpi_poll(); polls++)
+        continue;
+    if (peer->failed)
+        return;
+    lam_link_lose(&peer->link, false, &(struct lam_error){0});
+    free(peer->loss->why);
+    peer->loss->why = lam_format("rank %d%s has died", peer->link.name.rank,
+                                 in_job(process) ? "" : " of another job");
+    fail(peer);
 }
 
 bool lam_peers_expire(void)
@@ -162,14 +202,8 @@ bool lam_peers_expire(void)
             continue;
         if (loss->fatal)
             lam_runtime_abort(1, loss->why);
-        lam_list_remove(&loss->pending);
-        loss->peer->failed = any = true;
-        if (loss->peer->ops->forget)
-            loss->peer->ops->forget(&loss->peer->link);
-        lam_pulls_fail(loss->peer);
-        lam_sends_fail(loss->peer);
-        lam_receives_fail(loss->peer);
-        lam_frames_fail(loss->peer);
+        fail(loss->peer);
+        any = true;
     }
     return any;
 }

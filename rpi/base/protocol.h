@@ -126,6 +126,7 @@ void lam_receive_own(struct lam_transfer *send);
 bool lam_receive_withdraw(struct lam_peer *peer, uint32_t id);
 /* Answers the OFFER that a receive has matched, and asks for its `to_move` bytes. */
 void lam_receive_accept(struct lam_transfer *receive);
+void lam_receive_drop(struct lam_unexpected *message);
 void lam_receives_fail(struct lam_peer *peer);
 
 /* frame.c */

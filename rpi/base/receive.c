@@ -1,4 +1,5 @@
 /* The receiver's side of the protocols. */
+#include "rpi/base/failure.h"
 #include "rpi/base/helper.h"
 #include "rpi/base/lock.h"
 #include "rpi/base/match.h"
@@ -192,18 +193,23 @@ void lam_receive_own(struct lam_transfer *send)
     }
 }
 
+void lam_receive_drop(struct lam_unexpected *message)
+{
+    if (message->envelope.kind == LAM_FRAME_MESSAGE)
+        return_credit(message->peer, &message->envelope);
+    if (message->own_send)
+        lam_transfer_finish(message->own_send, LAM_CANCELLED);
+    lam_rpi_claim(message);
+    discard(message);
+}
+
 bool lam_receive_withdraw(struct lam_peer *peer, uint32_t id)
 {
     LAM_LIST_EACH(message, &lam_matching.arrivals, struct lam_unexpected, arrival) {
-        if (message->peer != peer || message->envelope.id != id)
-            continue;
-        if (message->envelope.kind == LAM_FRAME_MESSAGE)
-            return_credit(peer, &message->envelope);
-        if (message->own_send)
-            lam_transfer_finish(message->own_send, LAM_CANCELLED);
-        lam_rpi_claim(message);
-        discard(message);
-        return true;
+        if (message->peer == peer && message->envelope.id == id) {
+            lam_receive_drop(message);
+            return true;
+        }
     }
     return false;
 }
@@ -303,6 +309,18 @@ void lam_rpi_cancel(struct lam_transfer *transfer)
     }
 }
 
+bool lam_receive_is_posted(const struct lam_transfer *receive)
+{
+    return receive->stage == LAM_POSTED;
+}
+
+void lam_receive_give_up(struct lam_transfer *receive, int process)
+{
+    lam_match_unpost(receive);
+    receive->peer = lam_peers[process];
+    end_receive(receive, LAM_PEER_FAILED);
+}
+
 void lam_receives_fail(struct lam_peer *peer)
 {
     if (peer->filling)
@@ -314,10 +332,8 @@ void lam_receives_fail(struct lam_peer *peer)
     struct lam_queue_entry **entries = lam_queues_list(&lam_matching.posted, &count);
     for (size_t i = 0; i < count; i++) {
         struct lam_transfer *receive = LAM_CONTAINER(entries[i], struct lam_transfer, entry);
-        if (receive->peer == peer) {
-            lam_match_unpost(receive);
-            end_receive(receive, LAM_PEER_FAILED);
-        }
+        if (receive->peer == peer)
+            lam_receive_give_up(receive, peer->process);
     }
     free(entries);
 }

@@ -47,6 +47,9 @@ static lam_shm_ringer *ring_bell;
 static struct channel *writers, **readers;
 static uint32_t reader_count;
 static uint64_t *known_contacts;
+/* The mailbox's count when we last looked. A writer may die between setting its bit and counting
+ * itself, so this can be less than `reader_count`. */
+static uint32_t contacts_counted;
 
 static size_t exposed_regions;
 
@@ -144,10 +147,8 @@ static __attribute__((noinline)) struct channel *make_contact(struct lam_link *l
     return channel;
 }
 
-static void reclaim(struct channel *channel)
+static inline void reclaim_until(struct channel *channel, uint32_t consumed)
 {
-    /* Pairs with the release in read_ring(): the reader is done with those slots and cells. */
-    uint32_t consumed = atomic_load_explicit(&channel->out->consumed, memory_order_acquire);
     for (; channel->bytes_in_cells > 0 && channel->reclaimed != consumed; channel->reclaimed++) {
         uint32_t *cell = &channel->cells[channel->reclaimed & (segment.ring_slots - 1)];
         if (*cell)
@@ -155,6 +156,18 @@ static void reclaim(struct channel *channel)
         *cell = 0;
     }
     channel->reclaimed = consumed;
+}
+
+static void reclaim(struct channel *channel)
+{
+    /* Pairs with the release in read_ring(): the reader is done with those slots and cells. */
+    reclaim_until(channel, atomic_load_explicit(&channel->out->consumed, memory_order_acquire));
+}
+
+void lam_shm_forget(struct lam_link *link)
+{
+    struct channel *channel = channel_of(link);
+    reclaim_until(channel, channel->sent);
 }
 
 static enum lam_cell_size size_for(const struct lam_envelope *envelope, uint64_t bytes)
@@ -275,6 +288,7 @@ static __attribute__((noinline)) bool help_readers(void)
 
 static __attribute__((noinline)) void meet_contacts(void)
 {
+    contacts_counted = atomic_load(&mailbox->contact_count);
     for (int word = 0; word * 64 < me->local_size; word++) {
         uint64_t fresh = atomic_load(&mailbox->contacts[word]) & ~known_contacts[word];
         known_contacts[word] |= fresh;
@@ -326,7 +340,7 @@ bool lam_shm_poll(void)
     /* Each poll starts where the last one stopped, so that no writer starves the others. */
     static uint32_t next;
     if (LAM_UNLIKELY(atomic_load_explicit(&mailbox->contact_count, memory_order_acquire) >
-                     reader_count))
+                     contacts_counted))
         meet_contacts();
     bool moved = false;
     for (uint32_t left = reader_count; left > 0; left--) {

@@ -24,7 +24,7 @@ struct lam_shm_settings {
 #define LAM_SHM_OPS(settings, start_module, sleep_on_bell) {                                      \
     .start = (start_module), .send = lam_shm_send, .poll = lam_shm_poll,                          \
     .expose = lam_shm_expose, .conceal = lam_shm_conceal, .get = lam_shm_get,                     \
-    .short_bytes = &(settings).short_bytes,                                                       \
+    .forget = lam_shm_forget, .short_bytes = &(settings).short_bytes,                             \
     .spin_us = &(settings).spin_us, .yield_us = &(settings).yield_us,                             \
     .shared = &(const struct lam_rpi_shared_ops){                                                 \
         .arm = lam_shm_arm, .disarm = lam_shm_disarm, .sleep = (sleep_on_bell),                   \
@@ -53,6 +53,7 @@ bool lam_shm_expose(struct lam_link *link, const void *base, uint64_t bytes,
 void lam_shm_conceal(const struct lam_rpi_region *region);
 bool lam_shm_get(struct lam_link *link, const struct lam_rpi_region *region, void *to,
                  uint64_t bytes, struct lam_rpi_get *get);
+void lam_shm_forget(struct lam_link *link);
 bool lam_shm_arm(bool for_room);
 void lam_shm_disarm(void);
 void lam_shm_wake(int local_rank);

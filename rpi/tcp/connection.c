@@ -430,6 +430,13 @@ void lam_tcp_introduce(struct lam_link *link, const struct lam_contact *contact)
     channel->has_address = true;
 }
 
+void lam_tcp_forget(struct lam_link *link)
+{
+    LAM_LIST_EACH(connection, &known, struct connection, member)
+        if (connection->channel->link == link)
+            break_off(connection, 0);
+}
+
 void lam_tcp_close(struct lam_link *link)
 {
     struct channel *channel = channel_of(link);

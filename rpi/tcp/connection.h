@@ -27,6 +27,7 @@ int lam_tcp_prepare_sleep(long *timeout_us);
 bool lam_tcp_holding(void);
 bool lam_tcp_drained(void);
 void lam_tcp_introduce(struct lam_link *link, const struct lam_contact *contact);
+void lam_tcp_forget(struct lam_link *link);
 void lam_tcp_close(struct lam_link *link);
 
 #endif

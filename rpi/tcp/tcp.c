@@ -35,6 +35,7 @@ static const struct lam_rpi_ops ops = {
     .start = start,
     .send = lam_tcp_send,
     .poll = lam_tcp_poll,
+    .forget = lam_tcp_forget,
     .short_bytes = &short_bytes,
     .spin_us = &spin_us,
     .yield_us = &yield_us,

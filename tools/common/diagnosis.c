@@ -19,8 +19,11 @@ static bool take(struct lam_sweep *sweep, struct lam_patient *patient, struct la
     /* Once there is a suspect, ranks that have only just begun to wait belong in the report too. */
     int64_t least_ms = parts == LAM_QUERY_NEEDS ? patient->least_ms : LAM_MIN(patient->least_ms, 1);
     struct lam_query query = {patient->job, parts, least_ms, .limit = MOST_MESSAGES};
-    if (lam_sweep_take(sweep, channel, patient->nodes, &query, &ignored) < 0)
+    if (lam_sweep_take(sweep, channel, patient->nodes, &query, &ignored) < 0) {
+        /* The job may have outlived one of its nodes, so from now on all that remain are asked. */
+        patient->nodes.count = 0;
         return false;
+    }
     patient->ended = sweep->count == 0;
     return !patient->ended;
 }

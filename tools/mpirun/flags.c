@@ -398,6 +398,7 @@ static const struct flag {
     {"-timeout", JOB, set_timeout, .has_value = true},
     {"-deadlock", JOB, set_deadlock, .has_value = true},
     {"-check", SWITCH(job.checked)},
+    {"-ft -disable-auto-cleanup", SWITCH(job.tolerant)},
     {"-profile", SWITCH(job.profiled)},
     {"-nw", SWITCH(job.detached)},
     {"-w", JOB, .apply = set_waiting},

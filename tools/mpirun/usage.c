@@ -35,6 +35,7 @@ const char lam_mpirun_usage[] =
     "  --timeout SECONDS   end the job after so long, with status 124\n"
     "  --deadlock=WHAT     on a deadlock: warn (the default), abort with status 125, or off\n"
     "  --check             make sends synchronous, and report mismatches and what is left over\n"
+    "  --ft                let the job go on when a rank or a node dies\n"
     "  --profile           at the end, print the time in each call and the traffic between ranks\n"
     "  -nw                 return once the job has started, and drop its output\n"
     "  -sa, -sf            print each rank's status: always, or after a failure\n"

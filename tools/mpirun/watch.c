@@ -214,6 +214,12 @@ static void take_deadlock(void)
         lam_command_say("the job is left as it is, for mpitask or a debugger. Ctrl-C ends it");
 }
 
+static void report_death(const char *text)
+{
+    lam_output_end_line();
+    lam_command_say("%s", text);
+}
+
 static void take_note(struct lam_wire *note)
 {
     uint64_t job = lam_wire_get_number(note);
@@ -222,6 +228,8 @@ static void take_note(struct lam_wire *note)
         guard(job, NULL);
     else if (kind == LAM_NOTE_FINDING)
         lam_findings_take(note, watch.options->session);
+    else if (kind == LAM_NOTE_DEATH)
+        report_death(lam_wire_get_text(note));
     else if (kind == LAM_NOTE_PROFILE)
         lam_profile_take(note, watch.job->size);
 }

@@ -79,7 +79,7 @@ static bool try_to_open(struct lam_steps *steps, struct lam_comm *comm, int64_t 
     if (team->boards.status == LAM_REGION_OPEN && bytes > LAM_SHM_POST_BYTES &&
         team->stages.status == LAM_REGION_UNTRIED)
         lam_region_open(&team->stages, 2 * (size_t)team->stage_bytes, steps, comm);
-    return is_open(team, bytes);
+    return !steps->stopped && is_open(team, bytes);
 }
 
 /* Returns the algorithm, if there is room for a call in which a rank passes so many bytes. */

@@ -176,7 +176,9 @@ void lam_shm_scan(struct lam_steps *steps, const struct lam_collective *call)
             lam_steps_combine(steps, call->op, below.base, total.base, total);
             below = total;
         }
-        if (lam_shm_meet(team, steps) && last_operand >= 0)
+        if (!lam_shm_meet(team, steps))
+            return;
+        if (last_operand >= 0)
             copy(lam_buffer_part(call->receive.first, at, 0).base,
                  moved_to(area_of(&reduction, last_operand), window));
     }

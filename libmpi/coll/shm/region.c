@@ -6,31 +6,42 @@
 
 #include <stdlib.h>
 
-/* What comes before each rank's block. */
-struct header {
-    _Alignas(128) atomic_int closed; /* By how many ranks. */
-};
-
-/* This rank's block. */
+/* This rank's block. Before it, each rank has a flag that it raises when it has closed. */
 struct lam_loan {
     struct lam_list link;
     uint64_t offset;
     size_t bytes;
-    int users;
+    int rank, size;
+    int *users; /* Processes, by rank. */
 };
 
 /* Loans that this rank has closed, while others may still be reading. */
 static struct lam_list closing = {&closing, &closing};
 
+static size_t header_bytes(int users)
+{
+    return ((size_t)users * sizeof(atomic_bool) + 127) / 128 * 128;
+}
+
+static bool is_in_use(const struct lam_loan *loan)
+{
+    atomic_bool *closed = lam_rpi_address(loan->offset);
+    for (int rank = 0; rank < loan->size; rank++)
+        /* Pairs with the release in lam_region_close(). */
+        if (!atomic_load_explicit(&closed[rank], memory_order_acquire) &&
+            !lam_process_failure(loan->users[rank]))
+            return true;
+    return false;
+}
+
 static void give_back_unused(void)
 {
     LAM_LIST_EACH(loan, &closing, struct lam_loan, link) {
-        struct header *header = lam_rpi_address(loan->offset);
-        /* Pairs with the release in lam_region_close(). */
-        if (atomic_load_explicit(&header->closed, memory_order_acquire) < loan->users)
+        if (is_in_use(loan))
             continue;
         lam_rpi_give_back(loan->offset, loan->bytes);
         lam_list_remove(&loan->link);
+        free(loan->users);
         free(loan);
     }
 }
@@ -40,7 +51,8 @@ void lam_region_open(struct lam_region *region, size_t bytes, struct lam_steps *
 {
     give_back_unused();
     region->status = LAM_REGION_UNUSABLE;
-    struct lam_loan loan = {.bytes = sizeof(struct header) + bytes, .users = comm->size};
+    struct lam_loan loan = {
+        .bytes = header_bytes(comm->size) + bytes, .rank = comm->rank, .size = comm->size};
     loan.offset = lam_rpi_borrow(loan.bytes);
     uint64_t *offsets = lam_allocate((size_t)comm->size, sizeof *offsets);
     lam_coll_perform(steps, &(struct lam_collective){
@@ -50,12 +62,14 @@ void lam_region_open(struct lam_region *region, size_t bytes, struct lam_steps *
     int lenders = 0;
     while (lenders < comm->size && offsets[lenders] != 0)
         lenders++;
-    if (lenders == comm->size) {
+    if (lenders == comm->size && !steps->stopped) {
         region->status = LAM_REGION_OPEN;
+        loan.users = lam_duplicate(comm->group->processes, (size_t)comm->size, sizeof *loan.users);
         region->loan = lam_duplicate(&loan, 1, sizeof loan);
         region->blocks = lam_allocate((size_t)comm->size, sizeof *region->blocks);
         for (int rank = 0; rank < comm->size; rank++)
-            region->blocks[rank] = (char *)lam_rpi_address(offsets[rank]) + sizeof(struct header);
+            region->blocks[rank] =
+                (char *)lam_rpi_address(offsets[rank]) + header_bytes(comm->size);
     } else if (loan.offset != 0 && steps->failure.kind == LAM_STEPS_OK) {
         /* After a failure the block stays borrowed, since another rank may go on to use it. */
         lam_rpi_give_back(loan.offset, loan.bytes);
@@ -67,9 +81,10 @@ void lam_region_close(struct lam_region *region)
 {
     if (region->status != LAM_REGION_OPEN)
         return;
-    for (int rank = 0; rank < region->loan->users; rank++) {
-        struct header *header = (struct header *)region->blocks[rank] - 1;
-        atomic_fetch_add_explicit(&header->closed, 1, memory_order_release);
+    const struct lam_loan *loan = region->loan;
+    for (int rank = 0; rank < loan->size; rank++) {
+        atomic_bool *closed = (atomic_bool *)(region->blocks[rank] - header_bytes(loan->size));
+        atomic_store_explicit(&closed[loan->rank], true, memory_order_release);
     }
     lam_list_append(&closing, &region->loan->link);
     free((void *)region->blocks);

@@ -15,7 +15,7 @@ struct lam_region {
 void lam_region_open(struct lam_region *region, size_t bytes, struct lam_steps *steps,
                      struct lam_comm *comm);
 
-/* Local, whatever the status. The memory returns to the RPI once every rank has closed. */
+/* Local, whatever the status. The memory returns to the RPI once every rank has closed or died. */
 void lam_region_close(struct lam_region *region);
 
 #endif

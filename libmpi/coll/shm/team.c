@@ -32,6 +32,13 @@ static bool has_come(void *subject)
     return atomic_load_explicit(&awaited->post->meeting, memory_order_acquire) >= awaited->meeting;
 }
 
+/* Nobody leaves a meeting before it is complete, so a member that is dead by then never came. */
+static bool has_come_or_never_will(void *subject)
+{
+    const struct lam_health *health = &((const struct awaited *)subject)->comm->health;
+    return has_come(subject) || LAM_UNLIKELY(health->failed || health->closed);
+}
+
 static void explain(void *subject, struct lam_needs *needs)
 {
     const struct awaited *awaited = subject;
@@ -39,11 +46,17 @@ static void explain(void *subject, struct lam_needs *needs)
 }
 
 /* Returns whether the post has this rank's signature. */
-static bool await(const struct lam_shm_team *team, const struct lam_shm_post *post)
+static bool await(const struct lam_shm_team *team, struct lam_steps *steps,
+                  const struct lam_shm_post *post)
 {
     struct awaited awaited = {post, team->meeting, team->comm};
-    if (!has_come(&awaited))
-        lam_wait_explained(has_come, &awaited, NULL, explain);
+    if (!has_come(&awaited)) {
+        lam_wait_explained(has_come_or_never_will, &awaited, NULL, explain);
+        if (LAM_UNLIKELY(!has_come(&awaited))) {
+            lam_steps_fail_comm(steps, team->comm);
+            return false;
+        }
+    }
     return atomic_load_explicit(&post->signature, memory_order_relaxed) == team->signature;
 }
 
@@ -66,7 +79,7 @@ bool lam_shm_meet_and(struct lam_shm_team *team, struct lam_steps *steps, lam_al
     uint64_t all =
         atomic_fetch_add_explicit(&board->arrivals, arrival, memory_order_acq_rel) + arrival;
     if ((uint32_t)all < size)
-        return conclude(team, steps, await(team, &board->outcome));
+        return conclude(team, steps, await(team, steps, &board->outcome));
     bool agreed = all == arrival * size;
     atomic_store_explicit(&board->arrivals, 0, memory_order_relaxed);
     if (agreed && sum_up)
@@ -85,6 +98,6 @@ bool lam_shm_meet(struct lam_shm_team *team, struct lam_steps *steps)
     bool agreed = true;
     for (int rank = 0; rank < comm->size; rank++)
         if (rank != comm->rank)
-            agreed &= await(team, &lam_shm_board(team, rank)->posts[team->turn % 2]);
+            agreed &= await(team, steps, &lam_shm_board(team, rank)->posts[team->turn % 2]);
     return conclude(team, steps, agreed);
 }

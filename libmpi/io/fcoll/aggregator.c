@@ -167,7 +167,9 @@ static bool serve(struct lam_exchange *exchange, struct lam_file_window *window)
         struct lam_parcel *parcel = aggregator->incoming;
         if (parcel && parcel->plan_hop.busy)
             return false;
-        if (parcel)
+        if (exchange->access->lost_rc != MPI_SUCCESS)
+            window->clients = 0;
+        else if (parcel)
             follow_plan(exchange, window, parcel);
         parcel = aggregator->incoming = window->clients > 0 ? find_parcel(aggregator, false) : NULL;
         if (!parcel)
@@ -192,7 +194,10 @@ bool lam_aggregator_advance(struct lam_exchange *exchange)
             return windows[0].state == LAM_VACANT && windows[1].state == LAM_VACANT;
         aggregator->turn = !aggregator->turn;
         window->state = LAM_VACANT;
-        if (exchange->access->writing)
+        /* After a loss the window may be marked where no data came. */
+        if (exchange->access->lost_rc != MPI_SUCCESS)
+            aggregator->next_window = INT64_MAX;
+        else if (exchange->access->writing)
             hand_to_disk(window, write_window);
     }
 }

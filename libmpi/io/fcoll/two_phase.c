@@ -26,6 +26,8 @@ static void hop_done(struct lam_transfer *transfer)
     hop->busy = false;
     if (access->lost_rc == MPI_SUCCESS)
         access->lost_rc = lam_p2p_result(transfer, NULL);
+    if (access->lost_rc != MPI_SUCCESS)
+        lam_health_abandon(hop->exchange->comm);
     if (was_busy)
         lam_exchange_advance(hop->exchange);
 }
@@ -45,7 +47,10 @@ void lam_exchange_send(struct lam_exchange *exchange, struct lam_hop *hop, int r
     const struct lam_comm *comm = exchange->comm;
     hop->transfer.envelope = (struct lam_envelope){.type = lam_type_of(MPI_BYTE)->basic};
     lam_p2p_address(&hop->transfer.envelope, comm->rank, tag, comm, LAM_LANE_P2P);
-    lam_rpi_send(&hop->transfer, comm->group->processes[rank]);
+    if (lam_lane_is_closed(&comm->health, LAM_LANE_P2P))
+        lam_p2p_refuse(&hop->transfer, comm, LAM_LANE_P2P);
+    else
+        lam_rpi_send(&hop->transfer, comm->group->processes[rank]);
     follow(exchange, hop);
 }
 
@@ -53,7 +58,10 @@ void lam_exchange_receive(struct lam_exchange *exchange, struct lam_hop *hop, in
 {
     const struct lam_comm *comm = exchange->comm;
     lam_p2p_address(&hop->transfer.envelope, rank, tag, comm, LAM_LANE_P2P);
-    lam_rpi_receive(&hop->transfer, rank == LAM_ANY ? LAM_ANY : comm->group->processes[rank]);
+    if (lam_lane_is_closed(&comm->health, LAM_LANE_P2P))
+        lam_p2p_refuse(&hop->transfer, comm, LAM_LANE_P2P);
+    else
+        lam_rpi_receive(&hop->transfer, rank == LAM_ANY ? LAM_ANY : comm->group->processes[rank]);
     follow(exchange, hop);
 }
 
@@ -195,6 +203,7 @@ static void start(struct lam_io *access, bool chooses)
     struct lam_exchange *exchange = lam_allocate(1, sizeof *exchange);
     exchange->access = access;
     exchange->comm = lam_comm_of_part(file->comm, file->comm->group);
+    lam_health_dedicate(exchange->comm, true, NULL);
     memcpy(exchange->comm->name, file->comm->name, sizeof file->comm->name);
     exchange->chooses = chooses && file->hints.buffering != 1;
     exchange->window_bytes = window_bytes_for(file->hints.buffer_bytes);

@@ -1,0 +1,100 @@
+/* Counts votes. Every member votes or ends, so no agreement outlasts its run. */
+#include "lamd/agreement.h"
+
+#include <stdlib.h>
+
+struct agreement {
+    struct lam_list link;
+    struct lam_notice decision;
+    struct lam_audience members;
+    long missing;
+    bool awaited[]; /* By place among the members. */
+};
+
+static void stop_awaiting(struct lam_run *run, struct agreement *agreement, struct lam_name process)
+{
+    long place = lam_audience_find(agreement->members, process);
+    if (place >= 0 && agreement->awaited[place]) {
+        agreement->awaited[place] = false;
+        agreement->missing--;
+    }
+    if (agreement->missing > 0)
+        return;
+    lam_notice_spread(run, &agreement->decision, agreement->members);
+    lam_list_remove(&agreement->link);
+    free(agreement->members.spans);
+    free(agreement);
+}
+
+void lam_agreements_excuse(struct lam_run *run, struct lam_name process)
+{
+    LAM_LIST_EACH(agreement, &run->agreements, struct agreement, link)
+        stop_awaiting(run, agreement, process);
+}
+
+static struct agreement *create(struct lam_run *run, uint64_t id, struct lam_audience members)
+{
+    size_t size = 0, place = 0;
+    for (size_t i = 0; i < members.count; i++)
+        size += (size_t)members.spans[i].count;
+    struct agreement *agreement = lam_allocate(1, sizeof *agreement + size * sizeof(bool));
+    agreement->decision = (struct lam_notice){id, .kind = LAM_NOTICE_DECISION, .flags = {~0, ~0},
+                                              .acknowledged = INT32_MAX};
+    agreement->members = (struct lam_audience){
+        lam_duplicate(members.spans, members.count, sizeof *members.spans), members.count};
+    for (const struct lam_members *span = members.spans; place < size; span++) {
+        const struct lam_home_job *job = lam_run_find_job(run, span->job);
+        for (int rank = span->first; rank < span->first + span->count; rank++)
+            agreement->missing += agreement->awaited[place++] = job && !job->ended[rank];
+    }
+    lam_list_append(&run->agreements, &agreement->link);
+    return agreement;
+}
+
+static struct agreement *find(struct lam_run *run, uint64_t id)
+{
+    LAM_LIST_EACH(agreement, &run->agreements, struct agreement, link)
+        if (agreement->decision.id == id)
+            return agreement;
+    return NULL;
+}
+
+static bool has_launched(const struct lam_run *run, uint64_t job)
+{
+    for (size_t i = 0; i < run->launched_count; i++)
+        if (run->launched[i] == job)
+            return true;
+    return false;
+}
+
+static bool has_strangers(const struct lam_run *run, struct lam_audience members)
+{
+    for (size_t i = 0; i < members.count; i++) {
+        const struct lam_home_job *job = lam_run_find_job(run, members.spans[i].job);
+        if (job ? job->job.adopted != 0 : !has_launched(run, members.spans[i].job))
+            return true;
+    }
+    return false;
+}
+
+void lam_agreement_vote(struct lam_run *run, const struct lam_notice *vote,
+                        struct lam_audience members)
+{
+    if (has_strangers(run, members)) {
+        struct lam_members voter = {vote->process.job, vote->process.rank, 1};
+        lam_notice_spread(run, &(struct lam_notice){vote->id, .kind = LAM_NOTICE_REFUSAL},
+                          (struct lam_audience){&voter, 1});
+        return;
+    }
+    /* A rank's last words may follow the news of its end, and the decision that did without it. */
+    if (lam_run_find_job(run, vote->process.job)->ended[vote->process.rank])
+        return;
+    struct agreement *agreement = find(run, vote->id);
+    if (!agreement)
+        agreement = create(run, vote->id, members);
+    struct lam_notice *decision = &agreement->decision;
+    decision->flags[0] &= vote->flags[0];
+    decision->flags[1] &= vote->flags[1];
+    decision->acknowledged = LAM_MIN(decision->acknowledged, vote->acknowledged);
+    stop_awaiting(run, agreement, vote->process);
+}

@@ -1,0 +1,14 @@
+/* Agreements, which a run's home decides once each member has voted or ended. The home is the one
+ * node that a run cannot lose, so there is no protocol among the ranks to survive anything. */
+#ifndef LAMD_AGREEMENT_H
+#define LAMD_AGREEMENT_H
+
+#include "lamd/notice.h"
+
+void lam_agreement_vote(struct lam_run *run, const struct lam_notice *vote,
+                        struct lam_audience members);
+
+/* Waits no more for a process that has ended. Any notice of its death must have been sent. */
+void lam_agreements_excuse(struct lam_run *run, struct lam_name process);
+
+#endif

@@ -1,0 +1,32 @@
+/* The notices of liblam/survival.h, on their way between ranks and their home. */
+#ifndef LAMD_NOTICE_H
+#define LAMD_NOTICE_H
+
+#include "lamd/crew.h"
+#include "lamd/home.h"
+#include "liblam/survival.h"
+
+/* The processes that a notice is for or about. With no spans, it is for all. */
+struct lam_audience {
+    struct lam_members *spans;
+    size_t count;
+};
+
+/* The process's place among all the members, or -1. */
+long lam_audience_find(struct lam_audience audience, struct lam_name process);
+
+/* At the home: sends a notice to those of the run's ranks that it is for. */
+void lam_notice_spread(struct lam_run *run, const struct lam_notice *notice,
+                       struct lam_audience audience);
+
+/* At the home: acts on a rank's notice. */
+void lam_notice_take(struct lam_run *run, struct lam_wire *message);
+
+/* In a crew: passes on a rank's notice, and one from the home. */
+void lam_notice_forward(struct lam_client *client, struct lam_wire *request);
+void lam_notice_deliver(struct lam_crew *crew, struct lam_wire *message);
+
+/* Gives a rank that has just joined the notices that came before. */
+void lam_notice_catch_up(struct lam_rank *rank);
+
+#endif

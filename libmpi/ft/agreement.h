@@ -1,0 +1,10 @@
+/* The calls that go through the daemon of mpirun's node: agreeing, shrinking and revoking. */
+#ifndef LAM_AGREEMENT_H
+#define LAM_AGREEMENT_H
+
+#include "liblam/survival.h"
+
+/* Ends the agreement that a decision or a refusal is about. */
+void lam_agreement_conclude(const struct lam_notice *notice);
+
+#endif

@@ -1,0 +1,202 @@
+/* Keeps the deaths and the revocations, and applies them to communicators. */
+#include "libmpi/ft/health.h"
+
+#include "libmpi/error/error.h"
+#include "libmpi/ft/agreement.h"
+#include "libmpi/p2p/p2p.h"
+#include "rpi/base/failure.h"
+#include "rpi/base/helper.h"
+
+#include <search.h>
+#include <stdlib.h>
+
+enum {
+    GRACE_US = 250000,
+    COLLECTIVE_LANES = 1 << LAM_LANE_COLLECTIVE | 1 << LAM_LANE_CHECK,
+    ALL_LANES = UINT8_MAX,
+};
+
+bool lam_troubled;
+
+static struct death {
+    int process;
+    int64_t due_us;
+} * deaths;
+static int death_count, overdue_count; /* The grace of the first `overdue_count` is over. */
+
+static void *revoked_contexts; /* A search tree. */
+
+static int compare_contexts(const void *left, const void *right)
+{
+    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}
+
+static bool is_in(const struct lam_group *group, int process)
+{
+    for (int rank = 0; rank < group->size; rank++)
+        if (group->processes[rank] == process)
+            return true;
+    return false;
+}
+
+static bool is_member(const struct lam_comm *comm, int process)
+{
+    return is_in(comm->remote, process) ||
+           (comm->group != comm->remote && is_in(comm->group, process));
+}
+
+int lam_health_list_dead(const struct lam_comm *comm, int **processes)
+{
+    int count = 0;
+    *processes = lam_allocate((size_t)death_count, sizeof **processes);
+    for (int i = 0; i < death_count; i++)
+        if (is_member(comm, deaths[i].process))
+            (*processes)[count++] = deaths[i].process;
+    return count;
+}
+
+/* Returns whether the grace of one of them is over. */
+static bool count_dead(struct lam_comm *comm)
+{
+    struct lam_health *health = &comm->health;
+    bool overdue = false;
+    health->failed = 0;
+    health->sender_failed = false;
+    for (int i = 0; i < death_count; i++) {
+        if (!is_member(comm, deaths[i].process))
+            continue;
+        overdue |= i < overdue_count;
+        if (++health->failed > health->acknowledged)
+            health->sender_failed |= is_in(comm->remote, deaths[i].process);
+    }
+    return overdue;
+}
+
+void lam_health_review(struct lam_comm *comm)
+{
+    struct lam_health *health = &comm->health;
+    bool broken = count_dead(comm) || health->abandoned;
+    health->revoked = tfind(&comm->context, &revoked_contexts, compare_contexts);
+    if (health->owner) {
+        lam_health_review(health->owner);
+        health->revoked |= health->owner->health.revoked;
+        broken |= health->owner->health.closed && !health->dedicated;
+    }
+    unsigned before = health->closed;
+    health->closed = broken ? COLLECTIVE_LANES : 0;
+    if (health->revoked || (broken && health->dedicated))
+        health->closed = ALL_LANES;
+    unsigned newly_closed = health->closed & ~before;
+    if (newly_closed)
+        lam_rpi_withdraw(comm->context, newly_closed);
+    if (newly_closed >> LAM_LANE_PARTITIONED & 1)
+        lam_partitioned_withdraw(comm);
+    lam_engine.news = true;
+}
+
+void lam_health_dedicate(struct lam_comm *comm, bool dedicated, struct lam_comm *owner)
+{
+    comm->health.dedicated = dedicated;
+    comm->health.owner = owner;
+    if (lam_troubled)
+        lam_health_review(comm);
+}
+
+bool lam_health_interrupts(const struct lam_comm *comm, int rank)
+{
+    return comm && rank == MPI_ANY_SOURCE && comm->health.sender_failed;
+}
+
+static void review_all(void)
+{
+    lam_troubled = true;
+    for (uintptr_t index = 0; index < lam_objects.length; index++) {
+        struct lam_comm *comm = lam_object_find(index, LAM_KIND_COMM);
+        if (comm)
+            lam_health_review(comm);
+    }
+}
+
+void lam_health_revoke(uint64_t context)
+{
+    if (tfind(&context, &revoked_contexts, compare_contexts))
+        return;
+    if (!tsearch(lam_duplicate(&context, 1, sizeof context), &revoked_contexts, compare_contexts))
+        lam_runtime_abort(1, "out of memory");
+    review_all();
+}
+
+bool lam_health_abandon(struct lam_comm *comm)
+{
+    if (!lam_self->tolerant && !comm->health.closed)
+        return false;
+    while (comm->health.owner)
+        comm = comm->health.owner;
+    if (!comm->health.closed) {
+        comm->health.abandoned = true;
+        review_all();
+    }
+    return true;
+}
+
+bool lam_health_in_grace(void)
+{
+    return overdue_count < death_count;
+}
+
+static void end_graces(void)
+{
+    lam_engine_begin_visit(true);
+    while (lam_health_in_grace() && deaths[overdue_count].due_us <= lam_clock_us())
+        overdue_count++;
+    review_all();
+    if (lam_health_in_grace())
+        lam_helper_remind(deaths[overdue_count].due_us, end_graces);
+    lam_engine_end_visit();
+}
+
+static void note_death(int process)
+{
+    deaths = lam_reallocate(deaths, (size_t)death_count + 1, sizeof *deaths);
+    lam_process_bury(process);
+    deaths[death_count++] = (struct death){process, lam_clock_us() + GRACE_US};
+    lam_helper_remind(deaths[overdue_count].due_us, end_graces);
+    review_all();
+}
+
+void lam_health_take_notice(const struct lam_notice *notice)
+{
+    lam_engine_begin_visit(true);
+    if (notice->kind == LAM_NOTICE_DEATH)
+        note_death(lam_process_named(notice->process));
+    else if (notice->kind == LAM_NOTICE_REVOCATION)
+        lam_health_revoke(notice->id);
+    else
+        lam_agreement_conclude(notice);
+    lam_engine_end_visit();
+}
+
+int lam_fail_peer(const char *why)
+{
+    return lam_fail(lam_self->tolerant ? MPIX_ERR_PROC_FAILED : MPI_ERR_PROC_ABORTED, "%s", why);
+}
+
+int lam_fail_comm(const struct lam_comm *comm)
+{
+    while (comm->health.owner && (comm->health.revoked || !comm->health.failed))
+        comm = comm->health.owner;
+    if (comm->health.revoked)
+        return lam_fail(MPIX_ERR_REVOKED, "%s has been revoked", lam_comm_label(comm));
+    int *dead, count = lam_health_list_dead(comm, &dead);
+    int rc = lam_fail_peer(count > 0 ? lam_process_failure(dead[count - 1])
+                                     : "a member of the communicator cannot be reached");
+    free(dead);
+    return rc;
+}
+
+struct lam_comm *lam_health_find_closer(const struct lam_transfer *transfer)
+{
+    struct lam_comm *comm = lam_troubled ? lam_comm_of_context(transfer->envelope.context) : NULL;
+    return comm && lam_lane_is_closed(&comm->health, transfer->envelope.lane) ? comm : NULL;
+}

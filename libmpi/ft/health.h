@@ -1,0 +1,75 @@
+/* What deaths and revocations do to communicators.
+ *
+ * A transfer with a dead process fails in the engine. That leaves the waits for live processes that
+ * will never act, and those end when the communicator closes the lane that they are in: pending
+ * transfers are cancelled, and new ones are born cancelled.
+ *
+ *     a revocation                       closes every lane, at once
+ *     a collective that fails here       closes the lanes of collectives, at once
+ *     a member's death                   closes the lanes of collectives, after a short grace
+ *
+ * The grace lets a collective finish in which the dead rank had done its part. */
+#ifndef LAM_HEALTH_H
+#define LAM_HEALTH_H
+
+#include "rpi/base/transfer.h"
+
+struct lam_comm;
+struct lam_notice;
+
+struct lam_health {
+    uint8_t closed; /* A bit for each lane. */
+    bool revoked;
+    bool abandoned;           /* A collective has failed in this process. */
+    bool dedicated;           /* All its lanes count as those of collectives. */
+    bool sender_failed;       /* A wildcard could match a dead rank that is not acknowledged. */
+    int failed, acknowledged; /* Counts of members, in the order of their deaths. */
+    uint64_t agreements;
+    struct lam_comm *owner; /* Of an internal communicator: the one that it serves. */
+};
+
+/* Whether any process has died, or any communicator has been revoked. */
+extern bool lam_troubled __attribute__((visibility("hidden")));
+
+static inline bool lam_lane_is_closed(const struct lam_health *health, enum lam_lane lane)
+{
+    return LAM_UNLIKELY(health->closed & 1U << lane);
+}
+
+/* The helper thread calls this with each notice from the daemon. */
+void lam_health_take_notice(const struct lam_notice *notice);
+
+/* Whether lanes are about to close, with nobody's doing. */
+bool lam_health_in_grace(void);
+
+/* Brings a communicator up to date with the deaths and revocations so far. */
+void lam_health_review(struct lam_comm *comm);
+
+/* Says whether the communicator serves just one collective call, which a revocation of `owner`
+ * also ends. That may be NULL. */
+void lam_health_dedicate(struct lam_comm *comm, bool dedicated, struct lam_comm *owner);
+
+/* Revokes a context in this process, even if it has no communicator yet. */
+void lam_health_revoke(uint64_t context);
+
+/* For a collective that has failed, and must not pass on data that it never got. Closes the lanes
+ * of collectives, and returns true, unless the job is one without fault tolerance. */
+bool lam_health_abandon(struct lam_comm *comm);
+
+/* Stores the communicator's dead processes, in the order of their deaths, and returns how many.
+ * The caller frees the array. */
+int lam_health_list_dead(const struct lam_comm *comm, int **processes);
+
+/* The error of a call that needs a process that has failed. */
+int lam_fail_peer(const char *why) __attribute__((cold));
+
+/* The error of a call that a revocation or a member's death has ended. */
+int lam_fail_comm(const struct lam_comm *comm) __attribute__((cold));
+
+/* The communicator whose closed lane has cancelled a transfer, or NULL. */
+struct lam_comm *lam_health_find_closer(const struct lam_transfer *transfer);
+
+/* Whether a receive from this rank has to stop waiting, for a death that is not acknowledged. */
+bool lam_health_interrupts(const struct lam_comm *comm, int rank);
+
+#endif

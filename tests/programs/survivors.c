@@ -1,0 +1,633 @@
+/* Jobs that lose a rank under mpirun --ft. A failed check is a death too, so each rank that reaches
+ * the end says so. The victim is the last rank, unless a second argument names another. */
+#include "scenario.h"
+
+#include <mpi-ext.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define FAILS(call) CHECK_ERROR(call, MPIX_ERR_PROC_FAILED, "")
+#define REVOKED(call) CHECK_ERROR(call, MPIX_ERR_REVOKED, "has been revoked")
+#define WORKS(call) CHECK_ERROR(call, MPI_SUCCESS, "")
+#define IGNORE MPI_STATUS_IGNORE
+
+static int victim, others[LONG_COUNT];
+static char *program;
+
+static void die_if(bool doomed)
+{
+    if (doomed)
+        raise(SIGKILL);
+}
+
+/* The victim dies once all others have come this far. */
+static void kill_victim(void)
+{
+    if (rank != victim)
+        SEND(0, victim, 99);
+    for (int i = 1; rank == victim && i < size; i++)
+        RECEIVE(0, MPI_ANY_SOURCE, 99);
+    die_if(rank == victim);
+}
+
+static void await_death(void)
+{
+    kill_victim();
+    FAILS(RECEIVE(1, victim, 98));
+}
+
+static int size_of(MPI_Comm comm)
+{
+    int count;
+    MPI_Comm_size(comm, &count);
+    return count;
+}
+
+static void check_usable(MPI_Comm comm, int expected_size)
+{
+    int one = 1, sum = 0;
+    CHECK_EQ(size_of(comm), expected_size);
+    for (int i = 0; i < 10; i++)
+        WORKS(MPI_Allreduce(&one, &sum, 1, MPI_INT, MPI_SUM, comm));
+    CHECK_EQ(sum, expected_size);
+}
+
+static MPI_Comm shrunk(MPI_Comm comm)
+{
+    MPI_Comm rest;
+    WORKS(MPIX_Comm_shrink(comm, &rest));
+    return rest;
+}
+
+static MPI_Comm duplicate(void)
+{
+    MPI_Comm comm;
+    WORKS(MPI_Comm_dup(WORLD, &comm));
+    return comm;
+}
+
+/* Point-to-point */
+
+static void pending_transfers_fail(void)
+{
+    MPI_Request requests[6];
+    void *buffer;
+    int bytes, peer = rank == victim ? MPI_PROC_NULL : victim;
+    MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
+    MPI_Irecv(others, 1, MPI_INT, peer, 0, WORLD, &requests[0]);
+    MPI_Isend(numbers, LONG_COUNT, MPI_INT, peer, 0, WORLD, &requests[1]);
+    MPI_Issend(numbers, 1, MPI_INT, peer, 0, WORLD, &requests[2]);
+    MPI_Precv_init(others + 8, 2, 4, MPI_INT, peer, 0, WORLD, MPI_INFO_NULL, &requests[3]);
+    MPI_Psend_init(numbers, 1, LONG_COUNT, MPI_INT, peer, 0, WORLD, MPI_INFO_NULL, &requests[4]);
+    MPI_Startall(2, &requests[3]);
+    MPI_Pready(0, requests[4]);
+    MPI_Isendrecv(numbers, 1, MPI_INT, peer, 0, others + 1, 1, MPI_INT, peer, 0, WORLD,
+                  &requests[5]);
+    WORKS(MPI_Bsend(numbers, LONG_COUNT, MPI_INT, peer, 0, WORLD));
+    kill_victim();
+    FAILS(MPI_Probe(victim, 0, WORLD, IGNORE));
+    for (int i = 0; i < LENGTH(requests); i++)
+        CHECK_ERROR(MPI_Wait(&requests[i], IGNORE), MPIX_ERR_PROC_FAILED, "has died");
+    WORKS(MPI_Buffer_detach(&buffer, &bytes));
+}
+
+static void later_transfers_fail(void)
+{
+    int flag;
+    MPI_Message message;
+    MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
+    await_death();
+    FAILS(SEND(1, victim, 0));
+    FAILS(SEND(LONG_COUNT, victim, 0));
+    FAILS(MPI_Ssend(numbers, 1, MPI_INT, victim, 0, WORLD));
+    FAILS(MPI_Bsend(numbers, 1, MPI_INT, victim, 0, WORLD));
+    FAILS(MPI_Iprobe(victim, 0, WORLD, &flag, IGNORE));
+    FAILS(MPI_Mprobe(victim, 0, WORLD, &message, IGNORE));
+    int next = (rank + 1) % victim, previous = (rank + victim - 1) % victim;
+    numbers[0] = rank;
+    WORKS(MPI_Sendrecv_replace(numbers, LONG_COUNT, MPI_INT, next, 0, previous, 0, WORLD, IGNORE));
+    CHECK_EQ(numbers[0], previous);
+}
+
+static void last_words_arrive(void)
+{
+    for (int i = 0; rank == victim && i < 10; i++)
+        MPI_Send(&i, 1, MPI_INT, 0, 0, WORLD);
+    await_death();
+    for (int i = 0; rank == 0 && i < 10; i++) {
+        WORKS(RECEIVE(1, victim, 0));
+        CHECK_EQ(numbers[0], i);
+    }
+}
+
+/* The victim's buffer ends in a page that it cannot read, so it dies while it copies. */
+static void a_torn_message_fails(void)
+{
+    enum { BYTES = 60 << 10 };
+    if (rank == victim) {
+        char *torn = mmap(NULL, BYTES, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        MPI_Datatype strided;
+        MPI_Type_vector(BYTES / 64, 63, 64, MPI_BYTE, &strided);
+        MPI_Type_commit(&strided);
+        mprotect(torn + BYTES - 4096, 4096, PROT_NONE);
+        signal(SIGSEGV, SIG_DFL);
+        MPI_Send(torn, 1, strided, 0, 0, WORLD);
+    } else if (rank == 0) {
+        FAILS(MPI_Recv(numbers, BYTES, MPI_BYTE, victim, 0, WORLD, IGNORE));
+    }
+    check_usable(shrunk(WORLD), size - 1);
+}
+
+/* With the pool at its smallest, one stopped reader holds all its cells. Without them a message
+ * goes 88 bytes at a time, and cannot have left by the time that MPI_Isend returns. */
+static void cells_come_back(void)
+{
+    int pid = getpid(), done;
+    MPI_Request requests[16];
+    MPI_Bcast(&pid, 1, MPI_INT, victim, WORLD);
+    if (rank == victim)
+        raise(SIGSTOP);
+    if (rank == 0) {
+        kill(pid, SIGSTOP);
+        for (int i = 0; i < LENGTH(requests); i++)
+            MPI_Isend(numbers, 8 << 10, MPI_INT, victim, 0, WORLD, &requests[i]);
+        kill(pid, SIGKILL);
+        FAILS(RECEIVE(1, victim, 0));
+        MPI_Waitall(LENGTH(requests), requests, MPI_STATUSES_IGNORE);
+        MPI_Recv(&pid, 1, MPI_INT, 1, 0, WORLD, IGNORE);
+        kill(pid, SIGSTOP);
+        MPI_Isend(numbers, 15 << 10, MPI_INT, 1, 0, WORLD, requests);
+        MPI_Test(requests, &done, IGNORE);
+        kill(pid, SIGCONT);
+        CHECK(done);
+    } else if (rank == 1) {
+        pid = getpid();
+        MPI_Send(&pid, 1, MPI_INT, 0, 0, WORLD);
+        WORKS(RECEIVE(15 << 10, 0, 0));
+    }
+}
+
+static void wildcards_wait_for_acknowledgement(void)
+{
+    MPI_Request request;
+    int flag, index, count;
+    if (rank == 0)
+        MPI_Irecv(others, 1, MPI_INT, MPI_ANY_SOURCE, 0, WORLD, &request);
+    kill_victim();
+    if (rank == 1) {
+        RECEIVE(0, 0, 1);
+        MPI_Send(&size, 1, MPI_INT, 0, 0, WORLD);
+    }
+    if (rank != 0)
+        return;
+    CHECK_ERROR(MPI_Wait(&request, IGNORE), MPIX_ERR_PROC_FAILED_PENDING, "MPIX_Comm_ack_failed");
+    CHECK_ERROR(MPI_Test(&request, &flag, IGNORE), MPIX_ERR_PROC_FAILED_PENDING, "");
+    CHECK(!flag);
+    CHECK_ERROR(MPI_Waitany(1, &request, &index, IGNORE), MPIX_ERR_PROC_FAILED_PENDING, "");
+    MPI_Status status;
+    CHECK_ERROR(MPI_Waitsome(1, &request, &count, &index, &status), MPI_ERR_IN_STATUS, "");
+    CHECK_EQ(status.MPI_ERROR, MPIX_ERR_PROC_FAILED_PENDING);
+    FAILS(RECEIVE(1, MPI_ANY_SOURCE, 2));
+    FAILS(MPI_Probe(MPI_ANY_SOURCE, 2, WORLD, IGNORE));
+    WORKS(MPIX_Comm_failure_ack(WORLD));
+    WORKS(MPI_Test(&request, &flag, IGNORE));
+    CHECK(!flag);
+    SEND(0, 1, 1);
+    WORKS(MPI_Wait(&request, &status));
+    CHECK(others[0] == size && status.MPI_SOURCE == 1);
+}
+
+static void waitall_leaves_the_rest_pending(void)
+{
+    MPI_Request requests[3];
+    MPI_Status statuses[3];
+    kill_victim();
+    for (int i = 0; i < 3; i++)
+        MPI_Irecv(&others[i], 1, MPI_INT, i == 1 ? victim : rank, 0, WORLD, &requests[i]);
+    CHECK_ERROR(MPI_Waitall(3, requests, statuses), MPI_ERR_IN_STATUS, "request 1 failed");
+    for (int i = 0; i < 3; i++)
+        CHECK_EQ(statuses[i].MPI_ERROR, i == 1 ? MPIX_ERR_PROC_FAILED : MPI_ERR_PENDING);
+    SEND(1, rank, 0);
+    SEND(1, rank, 0);
+    WORKS(MPI_Waitall(3, requests, statuses));
+}
+
+/* Collectives */
+
+enum { COLLECTIVES = 9 };
+
+/* Every rank's result depends on the victim. */
+static int collective(int which, int count, MPI_Comm comm)
+{
+    MPI_Request request;
+    switch (which) {
+    case 0:
+        return MPI_Barrier(comm);
+    case 1:
+        return MPI_Allreduce(numbers, others, count, MPI_INT, MPI_SUM, comm);
+    case 2:
+        return MPI_Bcast(numbers, count, MPI_INT, victim, comm);
+    case 3:
+        return MPI_Allgather(numbers, count, MPI_INT, others, count, MPI_INT, comm);
+    case 4:
+        return MPI_Alltoall(numbers, count, MPI_INT, others, count, MPI_INT, comm);
+    case 5:
+        return MPI_Reduce_scatter_block(numbers, others, count, MPI_INT, MPI_SUM, comm);
+    case 6:
+        return MPI_Scatter(numbers, count, MPI_INT, others, count, MPI_INT, victim, comm);
+    case 7:
+        MPI_Iallreduce(numbers, others, count, MPI_INT, MPI_SUM, comm, &request);
+        return MPI_Wait(&request, IGNORE);
+    default:
+        MPI_Barrier_init(comm, MPI_INFO_NULL, &request);
+        MPI_Start(&request);
+        int rc = MPI_Wait(&request, IGNORE);
+        MPI_Request_free(&request);
+        return rc;
+    }
+}
+
+static void collectives_fail_everywhere(void)
+{
+    MPI_Comm comms[2 * COLLECTIVES];
+    for (int i = 0; i < LENGTH(comms); i++)
+        WORKS(collective(i / 2, i % 2 ? 20000 : 1, comms[i] = duplicate()));
+    kill_victim();
+    /* Ranks start at different places, so they also wait for live ranks that are elsewhere. */
+    for (int i = 0; i < LENGTH(comms); i++) {
+        int at = (i + rank / 2 * 5) % LENGTH(comms);
+        FAILS(collective(at / 2, at % 2 ? 20000 : 1, comms[at]));
+        FAILS(MPI_Barrier(comms[at]));
+        WORKS(MPI_Comm_free(&comms[at]));
+    }
+    check_usable(shrunk(WORLD), size - 1);
+}
+
+static void other_communicators_work(void)
+{
+    MPI_Comm half, inter, rest;
+    MPI_Group world, alive;
+    MPI_Comm_split(WORLD, rank == victim ? 2 : rank % 2, 0, &half);
+    await_death();
+    check_usable(half, (size - rank % 2) / 2);
+    WORKS(MPI_Intercomm_create(half, 0, WORLD, !(rank % 2), 0, &inter));
+    WORKS(MPI_Barrier(inter));
+    MPI_Comm_group(WORLD, &world);
+    MPI_Group_excl(world, 1, &victim, &alive);
+    WORKS(MPI_Comm_create_group(WORLD, alive, 0, &rest));
+    check_usable(rest, size - 1);
+}
+
+static void constructors_fail(void)
+{
+    MPI_Comm half, inter, made;
+    MPI_Group world;
+    MPI_Comm_group(WORLD, &world);
+    MPI_Comm_split(WORLD, rank % 2, 0, &half);
+    MPI_Intercomm_create(half, 0, WORLD, !(rank % 2), 0, &inter);
+    kill_victim();
+    FAILS(MPI_Intercomm_create(half, 0, WORLD, !(rank % 2), 0, &made));
+    FAILS(MPI_Intercomm_merge(inter, 0, &made));
+    FAILS(MPI_Comm_split(WORLD, 0, 0, &made));
+    FAILS(MPI_Comm_create_group(WORLD, world, 0, &made));
+    FAILS(MPI_Comm_spawn(program, (char *[]){"join_parents", NULL}, 1, MPI_INFO_NULL, 0, WORLD,
+                         &made, MPI_ERRCODES_IGNORE));
+    CHECK(made == MPI_COMM_NULL);
+}
+
+/* The ULFM calls */
+
+static void revoking_ends_every_wait(void)
+{
+    MPI_Comm comm = duplicate(), made;
+    MPI_Request requests[5];
+    int flag, next = (rank + 1) % size;
+    check_usable(comm, size);
+    MPI_Irecv(others, 1, MPI_INT, MPI_ANY_SOURCE, 1, comm, &requests[0]);
+    MPI_Isend(numbers, LONG_COUNT, MPI_INT, next, 2, comm, &requests[1]);
+    MPI_Issend(numbers, 1, MPI_INT, rank, 2, comm, &requests[2]);
+    MPI_Precv_init(others + 8, 1, 1, MPI_INT, (rank + size - 1) % size, 0, comm, MPI_INFO_NULL,
+                   &requests[3]);
+    MPI_Psend_init(numbers, 1, 1, MPI_INT, next, 0, comm, MPI_INFO_NULL, &requests[4]);
+    MPI_Startall(2, &requests[3]);
+    MPIX_Comm_is_revoked(comm, &flag);
+    CHECK(!flag);
+    MPI_Barrier(WORLD);
+    if (rank == 0)
+        WORKS(MPIX_Comm_revoke(comm));
+    REVOKED(rank == 1 ? MPI_Probe(0, 3, comm, IGNORE) : MPI_Barrier(comm));
+    MPI_Pready(0, requests[4]);
+    for (int i = 0; i < LENGTH(requests); i++)
+        REVOKED(MPI_Wait(&requests[i], IGNORE));
+    MPIX_Comm_is_revoked(comm, &flag);
+    CHECK(flag);
+    REVOKED(MPI_Send(NULL, 0, MPI_INT, next, 0, comm));
+    REVOKED(MPI_Comm_dup(comm, &made));
+    WORKS(MPIX_Comm_agree(comm, &flag));
+    check_usable(shrunk(comm), size);
+    check_usable(WORLD, size);
+}
+
+static void revoking_reaches_a_communicator_not_yet_made(void)
+{
+    MPI_Comm comm = rank == 0 ? duplicate() : MPI_COMM_NULL;
+    int flag = 0;
+    if (rank == 0)
+        MPIX_Comm_revoke(comm);
+    MPIX_Comm_agree(WORLD, &flag);
+    REVOKED(MPI_Barrier(rank == 0 ? comm : duplicate()));
+}
+
+static void check_group(MPI_Group group, int count, const int *ranks)
+{
+    MPI_Group world, expected;
+    int likeness;
+    MPI_Comm_group(WORLD, &world);
+    MPI_Group_incl(world, count, ranks, &expected);
+    MPI_Group_compare(group, expected, &likeness);
+    CHECK_EQ(likeness, MPI_IDENT);
+}
+
+static void agreement_needs_acknowledgement_by_all(void)
+{
+    int dead[] = {victim, 0}, flag = ~(1 << rank), count;
+    MPI_Group group;
+    MPI_Request request;
+    WORKS(MPIX_Comm_agree(WORLD, &flag));
+    CHECK_EQ(flag, -(1 << size));
+    for (int i = 0; i < 2; i++) {
+        die_if(rank == dead[i]);
+        flag = rank == 1 ? 6 : 3;
+        FAILS(MPIX_Comm_agree(WORLD, &flag));
+        CHECK_EQ(flag, 2);
+        MPIX_Comm_get_failed(WORLD, &group);
+        check_group(group, i + 1, dead);
+        MPIX_Comm_failure_get_acked(WORLD, &group);
+        check_group(group, i, dead);
+        MPIX_Comm_ack_failed(WORLD, rank == 1 ? 0 : size, &count);
+        CHECK_EQ(count, rank == 1 ? i : i + 1);
+        FAILS(MPIX_Comm_agree(WORLD, &flag));
+        MPIX_Comm_failure_ack(WORLD);
+        WORKS(MPIX_Comm_iagree(WORLD, &flag, &request));
+        WORKS(MPI_Wait(&request, IGNORE));
+    }
+    WORKS(MPIX_Comm_agree(MPI_COMM_SELF, &flag));
+    CHECK_EQ(flag, 2);
+}
+
+static void an_intercommunicator_agrees_and_shrinks(void)
+{
+    MPI_Comm half, inter;
+    int flag = 1 << rank % 2, remote_size;
+    MPI_Comm_split(WORLD, rank % 2, 0, &half);
+    MPI_Intercomm_create(half, 0, WORLD, !(rank % 2), 0, &inter);
+    kill_victim();
+    FAILS(MPIX_Comm_agree(inter, &flag));
+    CHECK_EQ(flag, 1 << !(rank % 2));
+    inter = shrunk(inter);
+    MPI_Comm_remote_size(inter, &remote_size);
+    CHECK_EQ(size_of(inter) + remote_size, size - 1);
+    WORKS(MPI_Barrier(inter));
+}
+
+/* Spawning */
+
+static MPI_Comm replace_the_dead(MPI_Comm broken)
+{
+    MPI_Comm children, whole;
+    FAILS(MPI_Barrier(broken));
+    WORKS(MPI_Comm_spawn(program, (char *[]){"join_parents", NULL}, 1, MPI_INFO_NULL, 0,
+                         shrunk(broken), &children, MPI_ERRCODES_IGNORE));
+    WORKS(MPI_Intercomm_merge(children, 0, &whole));
+    return whole;
+}
+
+/* Four ranks lose their third, twice. */
+static void go_on_with(MPI_Comm whole, int generation)
+{
+    for (; WORKS(MPI_Bcast(&generation, 1, MPI_INT, 0, whole)), generation < 2; generation++) {
+        int own, flag = 0;
+        MPI_Comm_rank(whole, &own);
+        check_usable(whole, 4);
+        MPIX_Comm_agree(whole, &flag);
+        die_if(own == 2);
+        whole = replace_the_dead(whole);
+    }
+    check_usable(whole, 4);
+}
+
+static void join_parents(void)
+{
+    MPI_Comm parents, whole;
+    MPI_Comm_get_parent(&parents);
+    MPI_Comm_set_errhandler(parents, MPI_ERRORS_RETURN);
+    WORKS(MPI_Intercomm_merge(parents, 1, &whole));
+    go_on_with(whole, 0);
+}
+
+static void a_second_recovery_is_like_the_first(void)
+{
+    go_on_with(WORLD, 0);
+}
+
+static void children_that_die_at_once_fail_the_spawn(void)
+{
+    MPI_Comm children;
+    char *commands[] = {program, "false", program}, *words[] = {"join_parents", NULL};
+    for (int first = 0; first < 2; first++)
+        FAILS(MPI_Comm_spawn_multiple(2, commands + first, (char **[]){words, words},
+                                      (int[]){1, 1}, (MPI_Info[]){MPI_INFO_NULL, MPI_INFO_NULL}, 0,
+                                      WORLD, &children, MPI_ERRCODES_IGNORE));
+    check_usable(WORLD, size);
+}
+
+/* Windows and files */
+
+static MPI_Win window(bool allocated)
+{
+    MPI_Win win;
+    int *base;
+    if (allocated)
+        MPI_Win_allocate(sizeof(int), sizeof(int), MPI_INFO_NULL, WORLD, &base, &win);
+    else
+        MPI_Win_create(others, sizeof(int), sizeof(int), MPI_INFO_NULL, WORLD, &win);
+    MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN);
+    return win;
+}
+
+static void a_lock_breaks_at_its_holders_death(void)
+{
+    MPI_Win wins[4];
+    for (int i = 0; i < LENGTH(wins); i++) {
+        wins[i] = window(i % 2);
+        if (rank != victim)
+            continue;
+        MPI_Win_lock(i / 2 ? MPI_LOCK_SHARED : MPI_LOCK_EXCLUSIVE, 0, 0, wins[i]);
+        MPI_Put(&size, 1, MPI_INT, 0, 0, 1, MPI_INT, wins[i]);
+        MPI_Win_flush(0, wins[i]);
+    }
+    MPI_Barrier(WORLD);
+    kill_victim();
+    for (int i = 0; i < LENGTH(wins); i++) {
+        int value = 0;
+        WORKS(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, wins[i]));
+        WORKS(MPI_Get(&value, 1, MPI_INT, 0, 0, 1, MPI_INT, wins[i]));
+        WORKS(MPI_Win_unlock(0, wins[i]));
+        CHECK_EQ(value, size);
+    }
+    check_usable(shrunk(WORLD), size - 1);
+}
+
+/* The first error of an epoch that reads from the victim. */
+static int read_from_victim(MPI_Win win)
+{
+    int value, rc = MPI_Win_lock(MPI_LOCK_SHARED, victim, 0, win);
+    if (rc != MPI_SUCCESS)
+        return rc;
+    rc = MPI_Get(&value, 1, MPI_INT, victim, 0, 1, MPI_INT, win);
+    int unlocked = MPI_Win_unlock(victim, win);
+    return rc != MPI_SUCCESS ? rc : unlocked;
+}
+
+static void epochs_that_need_the_dead_fail(void)
+{
+    MPI_Win wins[] = {window(false), window(true)}, late;
+    MPI_Group world, dead;
+    MPI_Comm_group(WORLD, &world);
+    MPI_Group_incl(world, 1, &victim, &dead);
+    kill_victim();
+    for (int i = 0; i < LENGTH(wins); i++) {
+        MPI_Win_post(dead, 0, wins[i]);
+        FAILS(MPI_Win_wait(wins[i]));
+        FAILS(read_from_victim(wins[i]));
+        FAILS(MPI_Win_fence(MPI_MODE_NOSUCCEED, wins[i]));
+        FAILS(MPI_Win_free(&wins[i]));
+        CHECK(wins[i] == MPI_WIN_NULL);
+    }
+    FAILS(MPI_Win_create(others, 1, 1, MPI_INFO_NULL, WORLD, &late));
+}
+
+static void collective_file_calls_fail(void)
+{
+    MPI_File file, late;
+    int mode = MPI_MODE_CREATE | MPI_MODE_RDWR;
+    WORKS(MPI_File_open(WORLD, "file", mode, MPI_INFO_NULL, &file));
+    kill_victim();
+    FAILS(MPI_File_write_at_all(file, rank * 4L, &rank, 1, MPI_INT, IGNORE));
+    FAILS(MPI_File_write_ordered(file, &rank, 1, MPI_INT, IGNORE));
+    if (victim == 0)
+        FAILS(MPI_File_write_shared(file, &rank, 1, MPI_INT, IGNORE));
+    WORKS(MPI_File_write_at(file, rank * 4L, &size, 1, MPI_INT, IGNORE));
+    WORKS(MPI_File_read_at(file, rank * 4L, others, 1, MPI_INT, IGNORE));
+    CHECK_EQ(others[0], size);
+    FAILS(MPI_File_close(&file));
+    FAILS(MPI_File_open(WORLD, "file", mode, MPI_INFO_NULL, &late));
+}
+
+static void revoking_ends_the_making_of_windows_and_files(void)
+{
+    MPI_Comm comm = duplicate();
+    MPI_Win win;
+    MPI_File file;
+    if (rank == 0)
+        MPIX_Comm_revoke(comm);
+    else if (rank % 2)
+        REVOKED(MPI_Win_create(others, 1, 1, MPI_INFO_NULL, comm, &win));
+    else
+        REVOKED(MPI_File_open(comm, "file", MPI_MODE_RDONLY, MPI_INFO_NULL, &file));
+}
+
+/* How a job ends */
+
+static void finalize_with_fatal_errors(void)
+{
+    kill_victim();
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_ARE_FATAL);
+    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_ARE_FATAL);
+}
+
+static void receive_with_fatal_errors(void)
+{
+    finalize_with_fatal_errors();
+    RECEIVE(1, victim, 0);
+}
+
+static void abort_after_a_death(void)
+{
+    await_death();
+    MPI_Abort(WORLD, 7);
+}
+
+static void all_exit(void)
+{
+    exit(3);
+}
+
+static void deadlock_after_a_death(void)
+{
+    await_death();
+    RECEIVE(1, (rank + 1) % victim, 0);
+}
+
+/* The test ends a rank or a node, once rank 0 has said so. */
+static void outlive_the_test(void)
+{
+    MPI_Barrier(WORLD);
+    if (rank == 0)
+        printf("ready\n");
+    fflush(stdout);
+    int rc;
+    while ((rc = MPI_Alltoall(numbers, 20000, MPI_INT, others, 20000, MPI_INT, WORLD)) == 0)
+        continue;
+    FAILS(rc);
+    MPI_Comm rest = shrunk(WORLD);
+    check_usable(rest, size_of(rest));
+}
+
+static const struct test_case cases[] = {
+    CASE(pending_transfers_fail),
+    CASE(later_transfers_fail),
+    CASE(last_words_arrive),
+    CASE(a_torn_message_fails),
+    CASE(cells_come_back),
+    CASE(wildcards_wait_for_acknowledgement),
+    CASE(waitall_leaves_the_rest_pending),
+    CASE(collectives_fail_everywhere),
+    CASE(other_communicators_work),
+    CASE(constructors_fail),
+    CASE(revoking_ends_every_wait),
+    CASE(revoking_reaches_a_communicator_not_yet_made),
+    CASE(agreement_needs_acknowledgement_by_all),
+    CASE(an_intercommunicator_agrees_and_shrinks),
+    CASE(join_parents),
+    CASE(a_second_recovery_is_like_the_first),
+    CASE(children_that_die_at_once_fail_the_spawn),
+    CASE(a_lock_breaks_at_its_holders_death),
+    CASE(epochs_that_need_the_dead_fail),
+    CASE(collective_file_calls_fail),
+    CASE(revoking_ends_the_making_of_windows_and_files),
+    CASE(finalize_with_fatal_errors),
+    CASE(receive_with_fatal_errors),
+    CASE(abort_after_a_death),
+    CASE(all_exit),
+    CASE(deadlock_after_a_death),
+    CASE(outlive_the_test),
+};
+
+int main(int argc, char **argv)
+{
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(WORLD, &rank);
+    MPI_Comm_size(WORLD, &size);
+    expect_errors();
+    program = argv[0];
+    current_case = argv[1];
+    victim = argc > 2 ? (int)strtol(argv[2], NULL, 10) : size - 1;
+    for (int i = 0; i < LENGTH(cases); i++)
+        if (strcmp(cases[i].name, current_case) == 0)
+            cases[i].run();
+    WORKS(MPI_Finalize());
+    printf("survived\n");
+    return 0;
+}
