@@ -1,0 +1,1 @@
+"""The soak's rounds, and the workloads that they run. tests/test_soak.py drives them."""

@@ -1,0 +1,43 @@
+"""Kills ranks and daemons at random moments, and looks for hangs, wrong answers and leftovers.
+
+`make soak` runs many rounds. SOAK_ROUNDS and SOAK_SEED say how many and from which seed. A failure
+names its round's seed, and with SOAK_ROUNDS=1 that seed makes the same choices again.
+"""
+import os
+import time
+
+import pytest
+
+from soak import survival
+from soak.rounds import Round
+
+# A workload is a function of a Round. It starts a job, harms it, and checks how it ends.
+WORKLOADS = [survival.run]
+
+FIRST = int(os.environ.get("SOAK_SEED", 0))
+SEEDS = range(FIRST, FIRST + int(os.environ.get("SOAK_ROUNDS", 24)))
+BATCH = 50
+ROUND_SECONDS = 60
+
+
+def batches():
+    """Odd seeds run over three hosts, and even ones on a node with no universe."""
+    for over_hosts in 0, 1:
+        seeds = [seed for seed in SEEDS if seed % 2 == over_hosts]
+        for at in range(0, len(seeds), BATCH):
+            yield pytest.param(seeds[at:at + BATCH],
+                               id=f"{'hosts' if over_hosts else 'node'}-{seeds[at]}")
+
+
+@pytest.mark.parametrize("seeds", batches())
+def test_rounds(lam, seeds):
+    hosts = lam.hosts(3) if seeds[0] % 2 else None
+    if hosts:
+        lam.boot(hosts.schema(cpus=2))
+    for seed in seeds:
+        workload = WORKLOADS[seed // 2 % len(WORKLOADS)]
+        this = Round(lam, hosts, seed)
+        print(f"SOAK_SEED={seed}: {workload.__module__} on {this.rpi}")
+        lam.deadline = time.monotonic() + ROUND_SECONDS
+        workload(this)
+        this.end()
