@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Iterator, Sequence
 
@@ -39,6 +39,12 @@ def ours(prefix: Path, work: Path) -> Mpi:
                {"shm": [run], "cold": [cold], "tcp": [[*run, "-ssi", "rpi", "tcp"]]},
                {"LAM_MPI_SESSION_SUFFIX": work.name},
                boot=[f"{prefix}/bin/lamboot", f"{work}/hosts"], halt=[f"{prefix}/bin/lamhalt"])
+
+
+def tolerant(plain: Mpi) -> Mpi:
+    """The same under mpirun --ft, in the universe that `plain` boots."""
+    launchers = {name: [[*run, "--ft"] for run in runs] for name, runs in plain.launchers.items()}
+    return replace(plain, name="ours-ft", launchers=launchers, boot=None, halt=None)
 
 
 def conda_compile(root: Path) -> list[str]:
@@ -97,7 +103,7 @@ def execute(mpi: Mpi, command: list[str], work: Path, limit: float) -> tuple[str
         signal.setitimer(signal.ITIMER_REAL, 0)
         output.seek(0)
         text = output.read()
-    if status != 0 and mpi.name == "ours":
+    if status != 0 and mpi.name.startswith("ours"):
         print(f"{' '.join(command)}: exit {status}\n{text}", file=sys.stderr)
     elif status != 0 and seconds < limit:
         print(f"warning: {mpi.name} failed (exit {status}), so the next row may lack it",
@@ -119,19 +125,21 @@ def ready(mpi: Mpi, work: Path, source: Path, flags: Sequence[str]) -> Iterator[
 
 @contextlib.contextmanager
 def contest(prefix: Path | None, source: Path,
-            flags: Sequence[str] = ()) -> Iterator[tuple[list[Mpi], Path]]:
+            flags: Sequence[str] = (), ft: bool = False) -> Iterator[tuple[list[Mpi], Path]]:
     """Give the peers, after the Lamina in `prefix` if there is one, and a working directory that
-    holds `source` as built for each, under the MPI's name."""
+    holds `source` as built for each, under the MPI's name. With `ft` the one peer is that Lamina
+    under --ft."""
     if prefix and not (prefix / "bin/mpicc").exists():
         sys.exit(f"{prefix}/bin/mpicc is missing: build the project first")
-    subprocess.run([HERE / "install-peers", PEERS], check=True)
+    if not ft:
+        subprocess.run([HERE / "install-peers", PEERS], check=True)
     with contextlib.ExitStack() as stack:
         work = Path(tempfile.mkdtemp(prefix="lamina-bench-"))
         stack.callback(shutil.rmtree, work)
         work.chmod(0o1777)
         (work / "hosts").write_text(f"localhost cpu={len(os.sched_getaffinity(0))}\n")
         mpis = [ours(prefix.resolve(), work)] if prefix else []
-        mpis += [mpich(), openmpi(), lam(work)]
+        mpis += [tolerant(mpis[0])] if ft else [mpich(), openmpi(), lam(work)]
         for mpi in mpis:
             stack.enter_context(ready(mpi, work, source, flags))
         yield mpis, work

@@ -37,7 +37,7 @@ void lam_shared_pointer_destroy(struct lam_file *file)
 {
     if (file->shared->window) {
         lam_win_unlock_all(file->shared->window);
-        lam_win_free(file->shared->window);
+        lam_win_free(file->shared->window, &(MPI_Win){MPI_WIN_NULL});
     }
     free(file->shared);
     file->shared = NULL;

@@ -160,8 +160,11 @@ static __attribute__((noinline)) void contend(const struct lam_win *win, atomic_
         bool vacant = holder == 0 || lam_process_failure(win->targets[holder - 1].process);
         if (vacant && atomic_compare_exchange_weak(updater, &holder, win->self->rank + 1))
             return;
-        if (turn >= SPINS_BEFORE_YIELDING)
-            sched_yield();
+        if (turn < SPINS_BEFORE_YIELDING)
+            continue;
+        sched_yield();
+        if (lam_self->tolerant)
+            lam_engine_share(); /* The helper may have news of the holder's death. */
     }
 }
 

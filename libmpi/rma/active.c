@@ -156,7 +156,7 @@ int lam_win_wait(struct lam_win *win)
 static bool exposure_is_over(void *subject)
 {
     const struct lam_win *win = subject;
-    for (int i = 0; i < win->exposure.count; i++) {
+    for (int i = 0; i < win->exposure.count && !win->comm->health.closed; i++) {
         struct lam_target *origin = member(win, &win->exposure, i);
         if (!has_completed(origin) && !lam_process_failure(origin->process))
             return false;

@@ -47,7 +47,7 @@ int lam_epoch_enter(struct lam_win *win, struct lam_target *target)
 int lam_target_check_alive(const struct lam_target *target)
 {
     const char *failure = lam_process_failure(target->process);
-    return failure ? lam_fail(MPI_ERR_PROC_ABORTED, "%s", failure) : MPI_SUCCESS;
+    return failure ? lam_fail_peer(failure) : MPI_SUCCESS;
 }
 
 struct condition {
@@ -61,7 +61,11 @@ struct condition {
 static bool is_settled(void *subject)
 {
     const struct condition *condition = subject;
-    return condition->ready(condition->subject) || lam_process_failure(condition->target->process);
+    /* After a death, a live rank may have given up on its epoch. */
+    bool needs_epoch = condition->need == LAM_NEED_POST || condition->need == LAM_NEED_COMPLETE;
+    return condition->ready(condition->subject) ||
+           lam_process_failure(condition->target->process) ||
+           (needs_epoch && condition->win->comm->health.closed);
 }
 
 static void explain(void *subject, struct lam_needs *needs)
@@ -81,5 +85,8 @@ int lam_win_wait_for(const struct lam_win *win, const struct lam_target *target,
     struct lam_about about = lam_win_about(win, target->rank);
     lam_wait_explained(is_settled, &(struct condition){win, target, need, ready, subject}, &about,
                        explain);
-    return ready(subject) ? MPI_SUCCESS : lam_target_check_alive(target);
+    if (ready(subject))
+        return MPI_SUCCESS;
+    return lam_process_failure(target->process) ? lam_target_check_alive(target)
+                                                : lam_fail_comm(win->comm);
 }

@@ -43,6 +43,13 @@ static int64_t slack_for(const struct lam_part *part)
     return part->apart && part->alignment > PAGE_BYTES ? part->alignment : 0;
 }
 
+/* The claims of bakery.h lie behind the locks. */
+static int64_t claims_per_lock(const struct lam_win *win)
+{
+    return lam_self->tolerant && win->direct && win->comm->size > 1 ? round_up(win->comm->size, 16)
+                                                                    : 0;
+}
+
 static struct plan make_plan(struct lam_win *win, const struct lam_part *parts)
 {
     struct plan plan = {0};
@@ -52,7 +59,8 @@ static struct plan make_plan(struct lam_win *win, const struct lam_part *parts)
         if (target->mapped)
             plan = (struct plan){.first = rank, .count = plan.count + 1};
     }
-    plan.bytes = plan.count * (int64_t)sizeof(struct lam_locks);
+    plan.bytes = plan.count * ((int64_t)sizeof(struct lam_locks) +
+                               claims_per_lock(win) * (int64_t)sizeof(uint64_t));
     for (int rank = 0; rank < win->comm->size && lam_win_allocates(win); rank++) {
         if (!win->targets[rank].mapped)
             continue;
@@ -118,6 +126,10 @@ static void find_locks(struct lam_win *win)
         struct lam_target *target = &win->targets[rank];
         if (target == win->self || (target->mapped && win->direct))
             target->locks = locks;
+        if (claims_per_lock(win) > 0)
+            target->claims =
+                (_Atomic uint64_t *)((struct lam_locks *)win->memory + win->comm->size) +
+                rank * claims_per_lock(win);
         locks += target->mapped;
     }
 }

@@ -30,6 +30,8 @@ static const struct lam_data no_data = {.base = ""};
 int lam_refusal_explain(const struct lam_win *win, const struct lam_target *target,
                         struct lam_refusal refusal)
 {
+    if (refusal.fault == LAM_FAULT_DESERTED)
+        return lam_fail_peer("the target has freed the window, after the death of another rank");
     if (refusal.fault == LAM_FAULT_NO_MEMORY)
         return lam_fail(MPI_ERR_NO_MEM, "rank %d of %s had no memory to carry out an operation",
                         target->rank, win->comm->name);
@@ -48,8 +50,9 @@ static int result_of(struct lam_request *request, MPI_Status *status)
     const struct lam_comm *comm = request->about.comm;
     int rank = request->about.route.rank;
     if (request->transfer.outcome == LAM_PEER_FAILED)
-        return lam_fail(MPI_ERR_PROC_ABORTED, "%s",
-                        lam_process_failure(comm->group->processes[rank]));
+        return lam_fail_peer(lam_process_failure(comm->group->processes[rank]));
+    if (comm->health.failed)
+        return lam_fail_comm(comm);
     return lam_fail(MPI_ERR_RMA_RANGE, "rank %d of %s has not attached the memory, or ran out",
                     rank, comm->name);
 }

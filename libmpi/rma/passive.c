@@ -1,5 +1,6 @@
 /* Synchronisation in which the target takes no part: locks and flushes. */
 #include "api/rma.h"
+#include "libmpi/rma/bakery.h"
 #include "libmpi/rma/epoch.h"
 #include "libmpi/rma/notice.h"
 #include "libmpi/rma/origin.h"
@@ -19,7 +20,8 @@ static bool never(void *unused)
 static inline void keep_moving(struct lam_win *win)
 {
     if (LAM_UNLIKELY(win->calls_before_pause-- == 0)) {
-        win->calls_before_pause = CALLS_PER_PAUSE;
+        /* After a death no flush takes the shortcut, which would not notice it. */
+        win->calls_before_pause = win->comm->health.failed ? 0 : CALLS_PER_PAUSE;
         lam_rpi_test(never, NULL);
     } else if (!win->direct) {
         lam_rpi_progress_briskly();
@@ -33,25 +35,42 @@ static inline void publish_stores(void)
 }
 
 struct turn {
-    struct lam_locks *locks;
+    const struct lam_win *win;
+    const struct lam_target *target;
     struct lam_ticket ticket;
 };
 
 static bool has_come(void *subject)
 {
     const struct turn *turn = subject;
-    return lam_ticket_is_up(turn->locks, turn->ticket);
+    return turn->target->claims ? lam_bakery_is_first(turn->win, turn->target)
+                                : lam_ticket_is_up(turn->target->locks, turn->ticket);
+}
+
+static inline void wake_waiters(const struct lam_win *win, const struct lam_target *target)
+{
+    if (LAM_LIKELY(atomic_load(&target->locks->waiters) == 0))
+        return;
+    for (int rank = 0; rank < win->comm->size; rank++)
+        if (rank != win->comm->rank)
+            lam_rpi_wake(win->targets[rank].process);
 }
 
 static int acquire_directly(struct lam_win *win, struct lam_target *target, bool exclusive)
 {
-    struct turn turn = {target->locks, lam_ticket_draw(target->locks, exclusive)};
+    struct turn turn = {.win = win, .target = target};
+    if (target->claims) {
+        lam_bakery_enter(win, target);
+        wake_waiters(win, target);
+    } else {
+        turn.ticket = lam_ticket_draw(target->locks, exclusive);
+    }
     int rc = MPI_SUCCESS;
     if (!has_come(&turn)) {
         /* Either release_directly() sees this, or the wait sees the returned ticket. */
-        atomic_fetch_add(&turn.locks->waiters, 1);
+        atomic_fetch_add(&target->locks->waiters, 1);
         rc = lam_win_wait_for(win, target, LAM_NEED_LOCK, has_come, &turn);
-        atomic_fetch_sub(&turn.locks->waiters, 1);
+        atomic_fetch_sub(&target->locks->waiters, 1);
     }
     target->open = rc == MPI_SUCCESS;
     return rc;
@@ -59,12 +78,11 @@ static int acquire_directly(struct lam_win *win, struct lam_target *target, bool
 
 static void release_directly(const struct lam_win *win, struct lam_target *target, bool exclusive)
 {
-    lam_ticket_return(target->locks, exclusive);
-    if (LAM_LIKELY(atomic_load(&target->locks->waiters) == 0))
-        return;
-    for (int rank = 0; rank < win->comm->size; rank++)
-        if (rank != win->comm->rank)
-            lam_rpi_wake(win->targets[rank].process);
+    if (target->claims)
+        lam_bakery_leave(win, target);
+    else
+        lam_ticket_return(target->locks, exclusive);
+    wake_waiters(win, target);
 }
 
 static bool is_open(void *target)
@@ -78,6 +96,8 @@ int lam_epoch_acquire(struct lam_win *win, struct lam_target *target, enum lam_l
     if (target->lock != LAM_UNLOCKED)
         return lam_win_wait_for(win, target, LAM_NEED_LOCK, is_open, target);
     target->lock = mode;
+    if (LAM_UNLIKELY(lam_troubled) && lam_process_failure(target->process))
+        return lam_target_check_alive(target);
     if (mode == LAM_LOCKED_UNCHECKED) {
         target->open = true;
         return MPI_SUCCESS;
@@ -123,10 +143,16 @@ int lam_win_lock(int type, int rank, int assertions, struct lam_win *win)
         return lam_fail(MPI_ERR_RMA_SYNC, "this process has locked rank %d of %s already", rank,
                         win->comm->name);
     win->fenced = false;
-    win->lock_count++;
     enum lam_lock_mode mode = type == MPI_LOCK_SHARED ? LAM_LOCKED_SHARED : LAM_LOCKED_EXCLUSIVE;
-    return lam_epoch_acquire(win, target,
-                             assertions & MPI_MODE_NOCHECK ? LAM_LOCKED_UNCHECKED : mode);
+    win->lock_count++;
+    rc =
+        lam_epoch_acquire(win, target, assertions & MPI_MODE_NOCHECK ? LAM_LOCKED_UNCHECKED : mode);
+    /* The target has failed, so its queue no longer matters. */
+    if (LAM_UNLIKELY(rc != MPI_SUCCESS)) {
+        target->lock = LAM_UNLOCKED;
+        win->lock_count--;
+    }
+    return rc;
 }
 
 static __attribute__((cold)) int not_locked(const struct lam_win *win, int rank)
@@ -151,7 +177,7 @@ int lam_win_unlock(int rank, struct lam_win *win)
 }
 
 /* A target that the program cannot reach by itself is locked by the first operation on it, so that
- * ranks that never meet exchange no frames. */
+ * ranks that never meet exchange no frames. A dead one fails the operations on it. */
 int lam_win_lock_all(int assertions, struct lam_win *win)
 {
     int rc = lam_epoch_check_none(win, LAM_EPOCH_ACCESS);
@@ -163,8 +189,8 @@ int lam_win_lock_all(int assertions, struct lam_win *win)
         assertions & MPI_MODE_NOCHECK ? LAM_LOCKED_UNCHECKED : LAM_LOCKED_SHARED;
     for (int rank = 0; rank < win->comm->size; rank++)
         if (win->targets[rank].mapped || mode == LAM_LOCKED_UNCHECKED)
-            rc = lam_first_error(rc, lam_epoch_acquire(win, &win->targets[rank], mode));
-    return rc;
+            lam_epoch_acquire(win, &win->targets[rank], mode);
+    return MPI_SUCCESS;
 }
 
 int lam_win_unlock_all(struct lam_win *win)
@@ -194,7 +220,7 @@ static inline int flush(struct lam_win *win, int rank, bool at_target)
         lam_origin_confirm(win, target);
     if (target->mapped)
         keep_moving(win);
-    return win->direct ? MPI_SUCCESS : lam_origin_await(win, target);
+    return win->direct ? lam_target_check_alive(target) : lam_origin_await(win, target);
 }
 
 int lam_win_flush_in_full(int rank, struct lam_win *win)

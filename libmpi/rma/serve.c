@@ -1,6 +1,7 @@
 /* Takes the frames of windows, and carries out operations piece by piece as they arrive. */
 #include "libmpi/rma/serve.h"
 
+#include "libmpi/p2p/wait.h"
 #include "libmpi/rma/notice.h"
 #include "libmpi/rma/origin.h"
 #include "libmpi/rma/update.h"
@@ -96,7 +97,7 @@ static void begin(const struct lam_win *win, struct lam_inbound *inbound,
 {
     inbound->old = NULL;
     inbound->carried = 0;
-    enum lam_fault fault = find_place(win, inbound, envelope);
+    enum lam_fault fault = win->deserted ? LAM_FAULT_DESERTED : find_place(win, inbound, envelope);
     if (fault == LAM_FAULT_NONE && lam_wire_action(envelope) >= LAM_ACTION_FETCH)
         fault = find_room_for_old_values(inbound);
     inbound->refused = fault != LAM_FAULT_NONE;
@@ -261,9 +262,13 @@ static void lose(int process)
 {
     for (uintptr_t index = 0; index < lam_objects.length; index++) {
         struct lam_win *win = lam_object_find(index, LAM_KIND_WIN);
-        for (int rank = 0; win && rank < win->comm->size; rank++)
-            if (win->targets[rank].process == process)
-                lam_origin_lose(&win->targets[rank]);
+        for (int rank = 0; win && rank < win->comm->size; rank++) {
+            if (win->targets[rank].process != process)
+                continue;
+            lam_origin_lose(&win->targets[rank]);
+            lam_notice_review_lock(win, &win->targets[rank]);
+            win->calls_before_pause = 0;
+        }
     }
 }
 
@@ -271,6 +276,27 @@ void lam_serve_begin(void)
 {
     static const struct lam_frame_handler handler = {take, place, lose};
     lam_frames_handle(LAM_LAYER_WINDOWS, &handler);
+}
+
+static bool has_no_backlog(void *unused)
+{
+    (void)unused;
+    return !lam_rpi_backlogged();
+}
+
+void lam_serve_desert(struct lam_win *win)
+{
+    win->deserted = true;
+    for (int rank = 0; rank < win->comm->size; rank++) {
+        struct lam_inbound *inbound = win->targets[rank].inbound;
+        if (inbound) {
+            inbound->refused = true;
+            inbound->refusal.fault = LAM_FAULT_DESERTED;
+        }
+    }
+    lam_notice_review_lock(win, NULL);
+    /* The answer to a get reads the memory as it leaves. */
+    lam_wait_until(has_no_backlog, NULL, NULL);
 }
 
 void lam_serve_end(struct lam_win *win)

@@ -49,12 +49,22 @@ static struct lam_win *assemble(int flavor, void *base, const struct lam_part *p
     return win;
 }
 
-static void destroy(struct lam_win *win)
+static bool tells_of_death(int rc)
 {
+    return rc == MPIX_ERR_PROC_FAILED || rc == MPIX_ERR_REVOKED;
+}
+
+/* `rc` is the result of the last collective step, which the other ranks may not have shared. */
+static void destroy(struct lam_win *win, int rc)
+{
+    if (tells_of_death(rc))
+        lam_serve_desert(win);
     if (win->attended)
         lam_attendant_release();
-    lam_serve_end(win);
     lam_win_unfurnish(win);
+    if (win->deserted)
+        return;
+    lam_serve_end(win);
     lam_object_remove(&win->object);
     lam_info_destroy(win->hints);
     lam_comm_release(win->comm);
@@ -111,7 +121,7 @@ static int create(int flavor, void *base, struct lam_part part, const struct lam
     if (rc == MPI_SUCCESS)
         *result = win;
     else
-        destroy(win);
+        destroy(win, rc);
     return rc;
 }
 
@@ -155,7 +165,7 @@ int lam_win_allocate_shared(int64_t bytes, int64_t unit, struct lam_info *info,
                     comm, base, win);
 }
 
-int lam_win_free(struct lam_win *win)
+int lam_win_free(struct lam_win *win, MPI_Win *handle)
 {
     int rc = lam_epoch_check_none(win, LAM_EPOCH_ANY);
     if (rc == MPI_SUCCESS)
@@ -163,7 +173,9 @@ int lam_win_free(struct lam_win *win)
     /* Until every rank is here, one may still lock this rank's memory. */
     if (rc == MPI_SUCCESS)
         rc = lam_coll_barrier(win->comm);
-    if (rc == MPI_SUCCESS)
-        destroy(win);
+    if (rc != MPI_SUCCESS && !tells_of_death(rc))
+        return rc;
+    destroy(win, rc);
+    *handle = MPI_WIN_NULL;
     return rc;
 }

@@ -16,7 +16,7 @@
 enum lam_lock_mode { LAM_UNLOCKED, LAM_LOCKED_SHARED, LAM_LOCKED_EXCLUSIVE, LAM_LOCKED_UNCHECKED };
 
 /* Why a target did not carry out an operation. These go on the wire. */
-enum lam_fault { LAM_FAULT_NONE, LAM_FAULT_UNATTACHED, LAM_FAULT_NO_MEMORY };
+enum lam_fault { LAM_FAULT_NONE, LAM_FAULT_UNATTACHED, LAM_FAULT_NO_MEMORY, LAM_FAULT_DESERTED };
 
 struct lam_refusal {
     enum lam_fault fault;
@@ -27,7 +27,8 @@ struct lam_refusal {
 struct lam_target {
     char *base; /* In this process, if it is mapped. */
     int64_t bytes, unit;
-    struct lam_locks *locks; /* NULL if only its engine can reach them. */
+    struct lam_locks *locks;  /* NULL if only its engine can reach them. */
+    _Atomic uint64_t *claims; /* By rank; see bakery.h. NULL where tickets are enough. */
     int rank, process;
     uint32_t index; /* Of the window, in its process. */
     bool mapped;
@@ -53,6 +54,7 @@ struct lam_target {
     struct lam_inbound *inbound; /* See serve.c. NULL before its first operation. */
     struct lam_list queued;      /* In our lock queue, */
     struct lam_ticket ticket;    /* with this. */
+    bool holds;                  /* It has been granted our lock. */
 };
 
 /* The group of MPI_Win_start or of MPI_Win_post, as ranks of the window. */
@@ -75,6 +77,9 @@ struct lam_win {
     struct lam_comm *comm; /* Private. It has the error handler, and the name for reports. */
     struct lam_target *targets, *self;
     bool direct;
+    /* This rank has left it after a death, while others may still be using it. It stays for good,
+     * to grant their locks and refuse their operations. */
+    bool deserted;
     bool attended; /* It holds the attendant. */
 
     /* The predefined attributes. */

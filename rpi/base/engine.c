@@ -186,6 +186,11 @@ bool lam_rpi_calls_due(void)
     return finished.first;
 }
 
+bool lam_rpi_backlogged(void)
+{
+    return lam_backlog;
+}
+
 bool lam_rpi_sent_all(void)
 {
     return !lam_backlog && !lam_sends_unanswered();

@@ -33,6 +33,9 @@ bool lam_rpi_unfinished(void);
 /* Whether an `on_done` has yet to run. */
 bool lam_rpi_calls_due(void);
 
+/* Whether any frame waits for room. */
+bool lam_rpi_backlogged(void);
+
 /* Whether every send to another process is done. */
 bool lam_rpi_sent_all(void);
 

@@ -161,7 +161,8 @@ static bool interleave(MPI_File file)
 static bool file(void)
 {
     MPI_File handle;
-    if (!works(MPI_File_open(comm, "data", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &handle)))
+    if (!works(
+            MPI_File_open(comm, "data", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &handle)))
         return false;
     bool worked = interleave(handle);
     return works(MPI_File_close(&handle)) && worked;
@@ -169,9 +170,9 @@ static bool file(void)
 
 static bool take_step(uint64_t *state)
 {
-    static bool (*const steps[])(void) = {ring,      ring,      wildcards,  allreduce,
-                                          allreduce, bcast,     iallreduce, allgather,
-                                          alltoall,  split,     window,     file};
+    static bool (*const steps[])(void) = {ring,      ring,  wildcards,  allreduce,
+                                          allreduce, bcast, iallreduce, allgather,
+                                          alltoall,  split, window,     file};
     static const int counts[] = {1, 1, 20, 300, 5000, MOST_COUNT};
     count = counts[random_below(state, LENGTH(counts))];
     salt = (int)random_below(state, 30000);

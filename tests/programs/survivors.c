@@ -436,9 +436,9 @@ static void children_that_die_at_once_fail_the_spawn(void)
     MPI_Comm children;
     char *commands[] = {program, "false", program}, *words[] = {"join_parents", NULL};
     for (int first = 0; first < 2; first++)
-        FAILS(MPI_Comm_spawn_multiple(2, commands + first, (char **[]){words, words},
-                                      (int[]){1, 1}, (MPI_Info[]){MPI_INFO_NULL, MPI_INFO_NULL}, 0,
-                                      WORLD, &children, MPI_ERRCODES_IGNORE));
+        FAILS(MPI_Comm_spawn_multiple(2, commands + first, (char **[]){words, words}, (int[]){1, 1},
+                                      (MPI_Info[]){MPI_INFO_NULL, MPI_INFO_NULL}, 0, WORLD,
+                                      &children, MPI_ERRCODES_IGNORE));
     check_usable(WORLD, size);
 }
 
