@@ -136,9 +136,25 @@ static void added_codes_are_removed_in_the_reverse_order(void)
     CHECK_ERROR(MPI_Error_class(code, &class), MPI_ERR_ARG, "no error code");
 }
 
+static void a_reductions_error_goes_to_its_communicator(void)
+{
+    MPI_Comm comm;
+    int in = 0, out, counts[] = {-1};
+    MPI_Comm_dup(MPI_COMM_SELF, &comm);
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    CHECK_ERROR(MPI_Allreduce(&in, &out, 1, MPI_INT, MPI_OP_NULL, comm), MPI_ERR_OP, "");
+    CHECK_ERROR(MPI_Allreduce(&in, &out, -1, MPI_INT, MPI_SUM, comm), MPI_ERR_COUNT, "");
+    CHECK_ERROR(MPI_Scan(&in, &out, -1, MPI_INT, MPI_SUM, comm), MPI_ERR_COUNT, "");
+    CHECK_ERROR(MPI_Exscan(&in, &out, -1, MPI_INT, MPI_SUM, comm), MPI_ERR_COUNT, "");
+    CHECK_ERROR(MPI_Reduce_scatter(&in, &out, counts, MPI_INT, MPI_SUM, comm), MPI_ERR_COUNT, "");
+    CHECK_ERROR(MPI_Reduce_scatter_block(&in, &out, -1, MPI_INT, MPI_SUM, comm), MPI_ERR_COUNT, "");
+    MPI_Comm_free(&comm);
+}
+
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
+        CASE(a_reductions_error_goes_to_its_communicator),
         CASE(the_world_stands_in_until_self_is_given_a_handler),
         CASE(a_new_communicator_inherits_its_parents_handler),
         CASE(a_requests_error_goes_to_its_communicator),
