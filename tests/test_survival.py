@@ -90,7 +90,7 @@ def test_revoking_and_agreeing_need_no_flag(lam):
 
 def test_mpichs_flag_works_and_each_death_is_reported(lam):
     result = lam.run(*command("agreement_needs_acknowledgement_by_all", "-disable-auto-cleanup"))
-    report = r"^mpirun: rank (\d) on n0 .*survivors \(pid \d+\) was killed by SIGKILL"
+    report = r"^mpirun: rank (\d) on n0 .*survivors \(pid \d+\) was killed by signal 9"
     assert re.findall(report, result.err, re.MULTILINE) == ["4", "0"]
 
 

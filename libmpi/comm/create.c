@@ -2,6 +2,7 @@
 #include "libmpi/comm/create.h"
 
 #include "api/comm.h"
+#include "libmpi/coll/coll.h"
 #include "libmpi/error/errhandler.h"
 #include "libmpi/inspect/check.h"
 #include "libmpi/p2p/request.h"
@@ -128,11 +129,14 @@ static int create_among(struct lam_group *group, uint64_t seed, struct lam_comm 
     lam_health_dedicate(comm, true, parent);
     uint64_t context = lam_context_fresh();
     int rc = spread(&context, comm);
+    comm->context = context;
+    /* The ranks above a dead one in the tree would not have noticed it. */
+    if (rc == MPI_SUCCESS && lam_self->tolerant)
+        rc = lam_coll_barrier(comm);
     if (rc != MPI_SUCCESS) {
         lam_comm_release(comm);
         return rc;
     }
-    comm->context = context;
     lam_health_dedicate(comm, false, NULL);
     if (lam_checking)
         lam_check_context(context);

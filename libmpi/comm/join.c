@@ -67,7 +67,8 @@ static int write_roster(struct lam_comm *local, bool with_addresses, struct lam_
     if (!with_addresses) {
         for (int rank = 0; rank < local->size; rank++)
             roster[rank].name = lam_process_name(local->group->processes[rank]);
-        return MPI_SUCCESS;
+        /* Nothing else in this call would notice a member that is dead already. */
+        return lam_self->tolerant ? lam_coll_barrier(local) : MPI_SUCCESS;
     }
     struct lam_contact mine;
     struct lam_error error;

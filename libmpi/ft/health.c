@@ -131,7 +131,7 @@ bool lam_health_abandon(struct lam_comm *comm)
 {
     if (!lam_self->tolerant && !comm->health.closed)
         return false;
-    while (comm->health.owner)
+    while (comm->health.owner && !comm->health.dedicated)
         comm = comm->health.owner;
     if (!comm->health.closed) {
         comm->health.abandoned = true;

@@ -45,7 +45,7 @@ def run(this):
     result = job.finish()
     assert "failed:" not in result.err and "deadlock" not in result.err, result.err
     # A rank that crashed would pass for one that was killed.
-    assert result.err.count("killed by") == result.err.count("killed by SIGKILL"), result.err
+    assert result.err.count("killed by") == result.err.count("killed by signal 9"), result.err
     sizes = {int(line.split()[2]) for line in result.lines if line.startswith("finished")}
     assert len(sizes) == 1, result.out
     assert mode == "shrink" or sizes == {ranks}, result.out

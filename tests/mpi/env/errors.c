@@ -154,9 +154,9 @@ static void a_reductions_error_goes_to_its_communicator(void)
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
-        CASE(a_reductions_error_goes_to_its_communicator),
         CASE(the_world_stands_in_until_self_is_given_a_handler),
         CASE(a_new_communicator_inherits_its_parents_handler),
+        CASE(a_reductions_error_goes_to_its_communicator),
         CASE(a_requests_error_goes_to_its_communicator),
         CASE(a_call_that_is_given_a_handler_raises_its_errors_there),
         CASE(the_removed_calls_are_the_same),
