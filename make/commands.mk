@@ -47,6 +47,9 @@ $(BUILD)/bin/lamd: $(call objects,lamd/*.c) $(lamd_OBJECTS) $(LIBLAM)
 $(BUILD)/bin/mpiexec $(BUILD)/bin/lamexec: $(BUILD)/bin/mpirun
 	$(call say,LN) ln -sf mpirun $@
 
+# Other names of mpicc. fortran.mk adds its own.
+WRAPPER_NAMES := mpicxx mpic++ mpiCC
+
 all: $(addprefix $(BUILD)/bin/,lamd lamexec mpiexec $(TOOLS))
 
 # A rank that calls the runtime with no MPI above it. It lies one folder deep, as commands do.

@@ -12,7 +12,6 @@ FORTRAN_STAMP := $(FORTRAN_GEN)/stamp
 FORTRAN_MODULES := $(addprefix $(BUILD)/obj/gen/fortran/,lamina_types.o mpi.o mpi_f08.o)
 FORTRAN_ENTRIES := $(addprefix $(BUILD)/obj/gen/fortran/,entries.o f08_entries.o)
 FORTRAN_OBJECTS := $(FORTRAN_ENTRIES) $(call objects,libmpifort/*.c libmpifort/f08/*.c)
-FORTRAN_WRAPPERS := $(addprefix $(BUILD)/bin/,mpifort mpif90 mpif77)
 LIBMPIFORT := $(BUILD)/lib/libmpifort.so.1
 COMPILE_FORTRAN = $(FC) -Wall -fPIC -ffree-line-length-none $(FFLAGS) $(filter -Werror,$(CFLAGS)) \
     -J$(BUILD)/include -c $< -o $@
@@ -50,9 +49,6 @@ $(LIBMPIFORT): $(FORTRAN_OBJECTS) $(FORTRAN_MODULES) $(BUILD)/obj/libmpifort/f08
 $(BUILD)/lib/libmpifort.so: $(LIBMPIFORT)
 	$(call say,LN) ln -sf $(<F) $@
 
-$(FORTRAN_WRAPPERS): $(BUILD)/bin/mpicc
-	$(call say,LN) ln -sf mpicc $@
-
 $(BUILD)/lib/pkgconfig/mpi-fort.pc: $(BUILD)/lib/pkgconfig/lamina-fort.pc
 	$(call say,LN) ln -sf $(<F) $@
 
@@ -86,7 +82,7 @@ LAM_CPPFLAGS += -DLAM_HAVE_FORTRAN
 %/libmpifort/f08/layout.o %/libmpifort/f08/layout.ok: LAM_CPPFLAGS += \
     -idirafter $(shell $(FC) -print-file-name=include)
 
-all: $(BUILD)/include/mpif.h $(BUILD)/lib/libmpifort.so $(FORTRAN_WRAPPERS) \
-    $(BUILD)/lib/pkgconfig/mpi-fort.pc
+WRAPPER_NAMES += mpifort mpif90 mpif77
+all: $(BUILD)/include/mpif.h $(BUILD)/lib/libmpifort.so $(BUILD)/lib/pkgconfig/mpi-fort.pc
 test-programs: $(FORTRAN_SINGLES) $(FORTRAN_TRIPLES)
 endif

@@ -2,7 +2,6 @@
 # place where flags are listed. A page takes its summary from the first line of the command's
 # main.c, and further sections from share/man.
 
-WRAPPER_NAMES := mpicxx mpic++ mpiCC $(if $(HAVE_FORTRAN),$(notdir $(FORTRAN_WRAPPERS)))
 PAGES := $(BUILD)/share/man/man1
 COMPLETIONS := $(BUILD)/share/bash-completion/completions
 main_of = $(wildcard tools/$(1)/main.c $(1)/main.c)

@@ -1,8 +1,6 @@
-# mpicc answers to the C++ wrapper's names too.
+# The other names of mpicc.
 
-CXX_WRAPPERS := $(addprefix $(BUILD)/bin/,mpicxx mpic++ mpiCC)
-
-$(CXX_WRAPPERS): $(BUILD)/bin/mpicc
+$(WRAPPER_NAMES:%=$(BUILD)/bin/%): $(BUILD)/bin/mpicc
 	$(call say,LN) ln -sf mpicc $@
 
-all: $(CXX_WRAPPERS)
+all: $(WRAPPER_NAMES:%=$(BUILD)/bin/%)

@@ -6,6 +6,15 @@ import pytest
 from harness import BUILD, ROOT
 
 HELLO = ROOT / "examples/hello.c"
+FORTRAN_HELLO = """program hello
+  use mpi_f08
+  integer :: size
+  call MPI_Init()
+  call MPI_Comm_size(MPI_COMM_WORLD, size)
+  print '(a, i0)', 'one of ', size
+  call MPI_Finalize()
+end program
+"""
 
 
 def needs(*tools):
@@ -14,7 +23,7 @@ def needs(*tools):
 
 
 def check_runs_on_lamina(lam, program):
-    assert "libmpi_abi.so.1" in lam.run("readelf", "--dynamic", program).out
+    assert f"libmpi_abi.so.1 => {BUILD}/lib" in lam.run("ldd", program).out
     lines = lam.run("mpiexec", "-n", 2, program).lines
     assert len(lines) == 2 and all("of 2" in line for line in lines)
 
@@ -87,3 +96,31 @@ def test_pkg_config(lam, name):
     lam.run("sh", "-c", 'cc "$0" $(pkg-config --cflags --libs "$1")', HELLO, name,
             env={"PKG_CONFIG_PATH": BUILD / "lib/pkgconfig"})
     check_runs_on_lamina(lam, "./a.out")
+
+
+@needs("cmake", "meson", "ninja", BUILD / "bin/mpifort")
+@pytest.mark.parametrize("commands", [
+    "cmake -B out . && cmake --build out",
+    "meson setup out && ninja -C out",
+    "mkdir out && gfortran hello.f90 -o out/hello $(pkg-config --cflags --libs mpi-fort)",
+], ids=["cmake", "meson", "pkg-config"])
+def test_fortran(lam, commands):
+    lam.write("hello.f90", FORTRAN_HELLO)
+    lam.write("CMakeLists.txt", """
+cmake_minimum_required(VERSION 3.10)
+project(hello Fortran)
+find_package(MPI 5.0 REQUIRED)
+if(NOT (MPI_Fortran_HAVE_F77_HEADER AND MPI_Fortran_HAVE_F90_MODULE AND
+        MPI_Fortran_HAVE_F08_MODULE))
+  message(FATAL_ERROR "a binding is missing")
+endif()
+add_executable(hello hello.f90)
+target_link_libraries(hello MPI::MPI_Fortran)
+""")
+    lam.write("meson.build", """
+project('hello', 'fortran')
+mpi = dependency('mpi', language: 'fortran', method: 'config-tool')
+executable('hello', 'hello.f90', dependencies: mpi)
+""")
+    lam.run("sh", "-c", commands, env={"PKG_CONFIG_PATH": BUILD / "lib/pkgconfig"})
+    check_runs_on_lamina(lam, "out/hello")

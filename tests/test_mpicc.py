@@ -46,3 +46,8 @@ def test_the_environment_names_the_compiler(lam):
 def test_the_compilers_own_answers_come_through(lam):
     assert "version" in lam.run("mpicc", "-v").err
     assert "absent.c" in lam.refuse("mpicc", "absent.c")
+
+
+def test_a_packages_suffix_leaves_the_language_as_it_is(lam):
+    (lam.work / "mpicxx.lamina").symlink_to(BUILD / "bin/mpicxx")
+    assert lam.run("./mpicxx.lamina", "-show").out.startswith("c++ ")

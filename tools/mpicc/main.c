@@ -1,5 +1,4 @@
-/* mpicc, and its twins for C++ and Fortran: runs a compiler with the flags for this installation.
- */
+/* mpicc and its twins: run a C, C++ or Fortran compiler with the flags for this installation. */
 #include "liblam/escape.h"
 #include "liblam/memory.h"
 #include "liblam/prefix.h"
@@ -14,9 +13,10 @@
 #include <unistd.h>
 
 static const char usage[] =
-    "Usage: mpicc [COMPILER ARGUMENTS]      compiles and links MPI programs in C\n"
-    "       mpicxx, mpic++ or mpiCC ...     does the same for C++\n"
-    "       mpifort, mpif90 or mpif77 ...   does the same for Fortran\n"
+    "Usage: mpicc [COMPILER ARGUMENTS]\n"
+    "   or: mpicxx, mpic++ or mpiCC [COMPILER ARGUMENTS]\n"
+    "   or: mpifort, mpif90 or mpif77 [COMPILER ARGUMENTS]\n"
+    "These compile and link MPI programs in C, C++ and Fortran.\n"
     "\n"
     "  -show, -showme     print the command instead of running it\n"
     "  -showme:compile    print only the flags for compiling\n"
@@ -40,6 +40,8 @@ struct command {
     size_t count;
 };
 
+/* The name that this command was run by, without the suffix that a package gives it. */
+static char *own_name;
 static const char *include_directory, *library_directory;
 
 static _Noreturn void fail(int status, const struct lam_error *error)
@@ -66,12 +68,12 @@ static bool is_one_of(const char *word, const char *const *choices)
 
 static bool is_cxx(void)
 {
-    return IS_ONE_OF(program_invocation_short_name, "mpicxx", "mpic++", "mpiCC");
+    return IS_ONE_OF(own_name, "mpicxx", "mpic++", "mpiCC");
 }
 
 static bool is_fortran(void)
 {
-    return IS_ONE_OF(program_invocation_short_name, "mpifort", "mpif90", "mpif77");
+    return IS_ONE_OF(own_name, "mpifort", "mpif90", "mpif77");
 }
 
 static const char *compiler_variable(void)
@@ -100,7 +102,7 @@ static void add_compiler(struct command *command)
 {
     char **words = split(getenv(compiler_variable()));
     /* A makefile that sets LAMMPICC=$(CC) under CC=mpicc would have us run ourselves for ever. */
-    if (!words[0] || IS_ONE_OF(basename(words[0]), program_invocation_short_name)) {
+    if (!words[0] || IS_ONE_OF(basename(words[0]), own_name, program_invocation_short_name)) {
         add_all(command, split(is_fortran() ? LAM_FC : is_cxx() ? "c++" : "cc"));
         words += words[0] != NULL;
     }
@@ -199,6 +201,8 @@ int main(int argc, char **argv)
 {
     if (argc == 2 && IS_ONE_OF(argv[1], "-h", "-help", "--help"))
         return fputs(usage, stdout) < 0;
+    own_name = lam_format("%.*s", (int)strcspn(program_invocation_short_name, "."),
+                          program_invocation_short_name);
     struct lam_error error;
     include_directory = lam_prefix_path("include", &error);
     library_directory = lam_prefix_path("lib", &error);
