@@ -1,4 +1,5 @@
-/* Put, get and the accumulates: their checks, and the way to a target that is mapped. */
+/* Put, get and the accumulates: their checks, and the way to a target that is mapped. The commonest
+ * cases never come here; see shortcuts.h. */
 #include "api/rma.h"
 #include "libmpi/op/kernel.h"
 #include "libmpi/rma/epoch.h"

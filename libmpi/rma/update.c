@@ -37,8 +37,7 @@ static void combine(const struct lam_update *update, const char *operand, char *
         combine_padded(update, operand, values, bytes);
 }
 
-/* Each of the next four does the start of the work, and returns how many bytes that was. */
-
+/* Does the start of the work, and returns how many bytes that was. */
 static size_t apply_gathered(const struct lam_update *update, uint64_t position,
                              const char *operand, size_t bytes)
 {
@@ -57,7 +56,7 @@ static struct lam_rows cut(struct lam_rows rows, int64_t bytes)
                                : (struct lam_rows){rows.offset, bytes, rows.bytes / bytes, bytes};
 }
 
-/* Both sides have rows of one length. */
+/* Both sides have rows of one length. Returns how many bytes they have in common. */
 static size_t apply_matched(const struct lam_update *update, struct lam_rows to,
                             const char *operand, struct lam_rows from)
 {
