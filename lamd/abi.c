@@ -14,19 +14,28 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#define STANDARD_LIBRARY "libmpi_abi.so.1"
-#define MPICH_LIBRARY "libmpi.so.12"
+enum abi { STANDARD, MPICH, FOREIGN };
+
+struct library {
+    const char *soname;
+    enum abi abi;
+    const char *maker;
+};
+
+static const struct library standard_c = {"libmpi_abi.so.1", STANDARD, NULL};
+static const struct library mpich_c = {"libmpi.so.12", MPICH, NULL};
+static const struct library mpich_fortran = {"libmpifort.so.12", MPICH, NULL};
 
 /* The first that a program needs decides. */
-static const struct library {
-    const char *soname;
-    enum { STANDARD, MPICH, FOREIGN } abi;
-    const char *maker;
-} libraries[] = {
-    {STANDARD_LIBRARY, STANDARD, NULL},    {MPICH_LIBRARY, MPICH, NULL},
-    {"libmpich.so.12", MPICH, NULL},       {"libmpifort.so.12", MPICH, NULL},
-    {"libmpichfort.so.12", MPICH, NULL},   {"libmpi.so.40", FOREIGN, "Open MPI"},
-    {"libmpi.so.20", FOREIGN, "Open MPI"}, {"libmpi.so.0", FOREIGN, "LAM/MPI"},
+static const struct library *const libraries[] = {
+    &standard_c,
+    &mpich_c,
+    &mpich_fortran,
+    &(const struct library){"libmpich.so.12", MPICH, NULL},
+    &(const struct library){"libmpichfort.so.12", MPICH, NULL},
+    &(const struct library){"libmpi.so.40", FOREIGN, "Open MPI"},
+    &(const struct library){"libmpi.so.20", FOREIGN, "Open MPI"},
+    &(const struct library){"libmpi.so.0", FOREIGN, "LAM/MPI"},
 };
 
 /* Another MPI that a script or an interpreter loads would make each rank a world of its own. These
@@ -127,7 +136,7 @@ static int follow_executable(struct lam_recipe *recipe, const struct lam_linkage
     char *listing = list_libraries(recipe, linkage);
     int status = 0;
     for (size_t i = 0; status == 0 && i < LAM_LENGTH(libraries); i++) {
-        const struct library *library = &libraries[i];
+        const struct library *library = libraries[i];
         char *found = lam_linkage_find(listing, library->soname);
         if (found && (!*chosen || (*chosen)->abi == library->abi)) {
             *chosen = library;
@@ -148,9 +157,12 @@ static int follow_executable(struct lam_recipe *recipe, const struct lam_linkage
 static int follow_request(struct lam_recipe *recipe, const char *request, struct lam_error *error)
 {
     if (strcmp(request, "standard") == 0)
-        return provide(recipe, &libraries[0], "", error);
-    if (strcmp(request, "mpich") == 0)
-        return provide(recipe, &libraries[1], "", error);
+        return provide(recipe, &standard_c, "", error);
+    if (strcmp(request, "mpich") == 0) {
+        struct lam_error without_fortran;
+        provide(recipe, &mpich_fortran, "", &without_fortran);
+        return provide(recipe, &mpich_c, "", error);
+    }
     if (!*request)
         return 0;
     lam_error_set(error, LAM_ENV_ABI " is \"%s\", which is not one of mpich, standard and none",
@@ -174,8 +186,8 @@ static int arrange_for_other(struct lam_recipe *recipe, const struct lam_linkage
 static bool is_from_our_wrappers(const struct lam_linkage *linkage)
 {
     bool is_fortran = lam_linkage_mentions(linkage, "libmpifort.so.1") &&
-                      !lam_linkage_mentions(linkage, "libmpifort.so.12");
-    return (is_fortran || lam_linkage_mentions(linkage, STANDARD_LIBRARY)) &&
+                      !lam_linkage_mentions(linkage, mpich_fortran.soname);
+    return (is_fortran || lam_linkage_mentions(linkage, standard_c.soname)) &&
            lam_linkage_mentions(linkage, folders[STANDARD]);
 }
 

@@ -112,7 +112,8 @@ def test_a_script_is_told_to_add_the_flag_and_then_works(lam):
 def test_the_users_own_search_path_and_preloads_stay(lam):
     result = lam.run("mpirun", "--abi=mpich", "-np", 1, "printenv", "LD_LIBRARY_PATH", "LD_PRELOAD",
                      env={"LD_LIBRARY_PATH": "/mine", "LD_PRELOAD": "libm.so.6"})
-    assert result.lines == [f"{MPICH_FOLDER}:/mine", f"{MPICH_FOLDER}/libmpi.so.12:libm.so.6"]
+    ours = ":".join(map(str, sorted(MPICH_FOLDER.glob("libmpi[.f]*"))))
+    assert result.lines == [f"{MPICH_FOLDER}:/mine", f"{ours}:libm.so.6"]
 
 
 @pytest.mark.parametrize("mpich_first", [True, False])

@@ -6,16 +6,19 @@
 
 #include <stdlib.h>
 
-/* Each call has a tag of its own. A persistent one keeps its tag for life, so those are counted
- * apart. The calls of an intercommunicator also send on its local intracommunicator, which has
- * calls of its own, so they are marked too. */
-enum { TAG_PERSISTENT = 1 << 29, TAG_INTER = 1 << 30 };
+/* Each call has a tag of its own, and each form is counted apart. A persistent call keeps its tag
+ * for life. A nonblocking one may then cross a blocking one, which the standard forbids but other
+ * MPIs allow; --check counts those two together, and so reports it. The calls of an
+ * intercommunicator also send on its local intracommunicator, which has calls of its own, so they
+ * are marked too. */
+enum { TAGS_PER_FORM = 1 << 28, TAG_INTER = 1 << 30 };
 
-static int draw_tag(struct lam_comm *comm, bool persistent)
+static int draw_tag(struct lam_comm *comm, enum lam_coll_count form)
 {
     struct lam_coll_state *state = lam_coll_state(comm);
-    uint32_t number = persistent ? state->persistent_calls++ : state->calls++;
-    return (int)(number % TAG_PERSISTENT) | (persistent ? TAG_PERSISTENT : 0) |
+    if (form == LAM_CALLS_NONBLOCKING && lam_checking && state->one_job)
+        form = LAM_CALLS_BLOCKING;
+    return (int)(state->calls[form]++ % TAGS_PER_FORM + form * TAGS_PER_FORM) |
            (comm->local ? TAG_INTER : 0);
 }
 
@@ -75,7 +78,8 @@ static int run_blocking(const struct lam_collective *call)
     if (!outer)
         lam_call->about = &about;
     struct lam_steps steps;
-    lam_steps_create(&steps, draw_tag(call->comm, false), false, needs_exact_lengths(call));
+    lam_steps_create(&steps, draw_tag(call->comm, LAM_CALLS_BLOCKING), false,
+                     needs_exact_lengths(call));
     if (LAM_UNLIKELY(lam_checking))
         lam_check_collective(call, steps.tag, true);
     lam_coll_perform(&steps, call);
@@ -122,7 +126,8 @@ static int run_later(const struct lam_collective *call, struct lam_coll_form for
 {
     struct schedule *schedule = lam_reallocate(NULL, 1, sizeof *schedule);
     struct lam_steps *steps = &schedule->steps;
-    lam_steps_create(steps, draw_tag(call->comm, form.persistent), true, needs_exact_lengths(call));
+    int tag = draw_tag(call->comm, form.persistent ? LAM_CALLS_PERSISTENT : LAM_CALLS_NONBLOCKING);
+    lam_steps_create(steps, tag, true, needs_exact_lengths(call));
     if (lam_checking)
         lam_check_collective(call, steps->tag, false);
     lam_coll_perform(steps, call);

@@ -54,9 +54,11 @@ enum { LAM_COLL_MODULES = 4 };
 struct lam_shm_team;
 struct lam_smp_layout;
 
+enum lam_coll_count { LAM_CALLS_BLOCKING, LAM_CALLS_NONBLOCKING, LAM_CALLS_PERSISTENT };
+
 /* What a communicator has from its first collective on. Making it sends no message. */
 struct lam_coll_state {
-    uint32_t calls, persistent_calls;
+    uint32_t calls[LAM_CALLS_PERSISTENT + 1];
     bool one_job;  /* Only then is it known where the ranks are. */
     bool one_node; /* Implies one_job. */
     bool crowded;  /* On one node, with more ranks there than cores. */

@@ -167,7 +167,9 @@ static void list_counters(struct lam_snapshot *snapshot)
         if (!comm)
             continue;
         struct lam_tally *tally = append(&snapshot->tallies, &snapshot->tally_count, sizeof *tally);
-        *tally = (struct lam_tally){comm->context, comm->coll ? comm->coll->calls : 0};
+        const uint32_t *calls = comm->coll ? comm->coll->calls : NULL;
+        *tally = (struct lam_tally){
+            comm->context, calls ? calls[LAM_CALLS_BLOCKING] + calls[LAM_CALLS_NONBLOCKING] : 0};
     }
 }
 

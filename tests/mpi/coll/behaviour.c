@@ -194,9 +194,23 @@ static void pairs_with_padding_reduce(void)
         CHECK(pairs[i].value == 1 && pairs[i].rank == i % size);
 }
 
+static void a_nonblocking_call_may_cross_a_blocking_one(void)
+{
+    int sum = 1, greatest = rank;
+    MPI_Request request;
+    if (rank == 0)
+        MPI_Iallreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, WORLD, &request);
+    MPI_Allreduce(MPI_IN_PLACE, &greatest, 1, MPI_INT, MPI_MAX, WORLD);
+    if (rank != 0)
+        MPI_Iallreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    CHECK(sum == size && greatest == size - 1);
+}
+
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
+        CASE(a_nonblocking_call_may_cross_a_blocking_one),
         CASE(barrier_holds_everyone_until_the_last_arrives),
         CASE(allreduce_gives_the_same_bits_on_every_rank_and_in_every_call),
         CASE(many_calls_overlap_and_end_in_any_order),
