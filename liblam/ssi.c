@@ -130,45 +130,10 @@ static bool has_module(enum lam_ssi_kind kind, const char *name)
     return false;
 }
 
-/* The NAME in a setting KIND=NAME or KIND_NAME_..., or NULL. The caller frees it. */
-static char *module_named_by(const struct lam_ssi_setting *setting, enum lam_ssi_kind kind)
-{
-    size_t length = strlen(kind_names[kind]);
-    if (strncmp(setting->name, kind_names[kind], length) != 0)
-        return NULL;
-    const char *rest = setting->name + length;
-    if (rest[0] == '\0')
-        return lam_format("%s", setting->value);
-    return rest[0] == '_' ? lam_format("%.*s", (int)strcspn(rest + 1, "_"), rest + 1) : NULL;
-}
-
-/* Whether a setting names this module or, for NULL, any that is not there yet. */
-static bool is_wanted(enum lam_ssi_kind kind, const char *name)
-{
-    bool wanted = false;
-    for (size_t i = 0; i < settings.count && !wanted; i++) {
-        char *named = module_named_by(&settings.items[i], kind);
-        wanted = named && (name ? strcmp(named, name) == 0 : !has_module(kind, named));
-        free(named);
-    }
-    return wanted;
-}
-
-static const char *path_of(enum lam_ssi_kind kind)
-{
-    char name[64];
-    snprintf(name, sizeof name, "%s_path", kind_names[kind]);
-    for (size_t i = 0; i < settings.count; i++)
-        if (strcmp(settings.items[i].name, name) == 0)
-            return settings.items[i].value;
-    return "";
-}
-
 static int open_file(const struct lam_ssi_module *base, const struct lam_ssi_file *file,
                      struct lam_error *error)
 {
-    bool wanted = is_wanted(base->kind, file->name);
-    if (has_module(base->kind, file->name) || !(wanted || open_all))
+    if (has_module(base->kind, file->name) || !(file->wanted || open_all))
         return 0;
     const struct lam_ssi_module *module = base->open(file->name, file->path, error);
     if (module) {
@@ -177,7 +142,7 @@ static int open_file(const struct lam_ssi_module *base, const struct lam_ssi_fil
         return 0;
     }
     lam_error_prefix(error, "cannot load the %s module %s", kind_names[base->kind], file->name);
-    if (wanted)
+    if (file->wanted)
         return -1;
     add_warning(lam_format("%s", error->text));
     return 0;
@@ -187,10 +152,11 @@ static int open_files(struct lam_error *error)
 {
     for (size_t i = 0; i < candidate_count; i++) {
         const struct lam_ssi_module *base = candidates[i].module;
-        if (!base->open || !(open_all || is_wanted(base->kind, NULL)))
+        if (!base->open ||
+            !(open_all || lam_ssi_files_may_be_wanted(kind_names[base->kind], &settings)))
             continue;
         struct lam_ssi_files *found = &files[base->kind];
-        *found = lam_ssi_files_find(kind_names[base->kind], path_of(base->kind));
+        *found = lam_ssi_files_find(kind_names[base->kind], &settings);
         for (size_t j = 0; j < found->count; j++)
             if (open_file(base, &found->items[j], error) < 0)
                 return -1;

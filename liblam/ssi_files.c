@@ -21,7 +21,7 @@ static void add(struct lam_ssi_files *files, const char *directory, const char *
     }
     files->items = lam_reallocate(files->items, files->count + 1, sizeof *files->items);
     files->items[files->count++] =
-        (struct lam_ssi_file){name, lam_format("%s/%s", directory, file)};
+        (struct lam_ssi_file){.name = name, .path = lam_format("%s/%s", directory, file)};
 }
 
 static void search(struct lam_ssi_files *files, const char *kind, const char *directory)
@@ -38,10 +38,34 @@ static void search(struct lam_ssi_files *files, const char *kind, const char *di
     free(pattern);
 }
 
-struct lam_ssi_files lam_ssi_files_find(const char *kind, const char *directories)
+/* The value of the first setting whose name fits a pattern, or NULL. It frees the pattern. */
+static const char *value_of(const struct lam_ssi_settings *settings, char *pattern)
+{
+    const char *value = NULL;
+    for (size_t i = 0; i < settings->count && !value; i++)
+        if (fnmatch(pattern, settings->items[i].name, 0) == 0)
+            value = settings->items[i].value;
+    free(pattern);
+    return value;
+}
+
+static bool is_wanted(const char *kind, const char *name, const struct lam_ssi_settings *settings)
+{
+    const char *selected = value_of(settings, lam_format("%s", kind));
+    return (selected && strcmp(selected, name) == 0) ||
+           value_of(settings, lam_format("%s_%s_*", kind, name));
+}
+
+bool lam_ssi_files_may_be_wanted(const char *kind, const struct lam_ssi_settings *settings)
+{
+    return value_of(settings, lam_format("%s*", kind));
+}
+
+struct lam_ssi_files lam_ssi_files_find(const char *kind, const struct lam_ssi_settings *settings)
 {
     struct lam_ssi_files files = {0};
-    char *list = lam_format("%s", directories);
+    const char *directories = value_of(settings, lam_format("%s_path", kind));
+    char *list = lam_format("%s", directories ? directories : "");
     for (char *rest = list; rest;)
         search(&files, kind, strsep(&rest, ":"));
     free(list);
@@ -50,5 +74,7 @@ struct lam_ssi_files lam_ssi_files_find(const char *kind, const char *directorie
     if (installed)
         search(&files, kind, installed);
     free(installed);
+    for (size_t i = 0; i < files.count; i++)
+        files.items[i].wanted = is_wanted(kind, files.items[i].name, settings);
     return files;
 }

@@ -2,10 +2,11 @@
 #ifndef LAM_SSI_FILES_H
 #define LAM_SSI_FILES_H
 
-#include <stddef.h>
+#include "liblam/ssi_settings.h"
 
 struct lam_ssi_file {
     char *name, *path;
+    bool wanted; /* A setting names the module, as KIND=NAME or KIND_NAME_... */
 };
 
 struct lam_ssi_files {
@@ -13,8 +14,11 @@ struct lam_ssi_files {
     size_t count;
 };
 
-/* Looks in `directories`, which has colons between them, and then in the installation's lib/lamina.
- * The first file of each name counts. The list lasts as long as the process. */
-struct lam_ssi_files lam_ssi_files_find(const char *kind, const char *directories);
+/* Whether any setting is of this kind. If none is, no file is wanted. */
+bool lam_ssi_files_may_be_wanted(const char *kind, const struct lam_ssi_settings *settings);
+
+/* Looks in the directories of the setting KIND_path, and then in the installation's lib/lamina. The
+ * first file of each name counts. The list lasts as long as the process. */
+struct lam_ssi_files lam_ssi_files_find(const char *kind, const struct lam_ssi_settings *settings);
 
 #endif

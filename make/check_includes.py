@@ -12,7 +12,7 @@ MAY_USE: dict[str, list[str]] = {
     "rpi/sysv/": ["rpi/rpi.h", "rpi/data.h", "rpi/shm/", "liblam/"],
     "rpi/usysv/": ["rpi/rpi.h", "rpi/data.h", "rpi/shm/", "liblam/"],
     "rpi/include/": [],
-    "rpi/ofi/": ["rpi/include/", "liblam/list.h", "liblam/memory.h"],
+    "rpi/ofi/": ["rpi/include/", "liblam/"],
     "rpi/*/": ["rpi/rpi.h", "rpi/data.h", "liblam/"],
     "rpi/": ["liblam/"],
     "libmpi/": ["api/", "mpi.h", "rpi/base/", "rpi/rpi.h", "rpi/data.h", "liblam/"],

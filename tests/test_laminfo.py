@@ -59,7 +59,7 @@ def test_a_name_with_no_counterpart_is_ignored(lam, name, value, warnings):
     ("-ssi rpi_tpc_short 1", "did you mean rpi_tcp_short?"),
     ("-ssi RPI tcp", "did you mean rpi?"),
     ("-ssi nothing_like_it 1", "laminfo -param all all"),
-    ("-ssi rpi udp", "the choices are sysv, tcp, usysv"),
+    ("-ssi rpi udp", "sysv, tcp, usysv"),
     ("-ssi rpi_tcp_short big", "rpi_tcp_short: 'big' is not a whole number"),
     ("-ssi rpi_tcp_short -5", "outside the range"),
     ("-param rpi udp", "udp"),

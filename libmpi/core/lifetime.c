@@ -142,10 +142,11 @@ int lam_library_close(void)
     if (openings == 1 && lam_checking)
         lam_check_leftovers();
     /* Past the fence, every rank of the job has all the messages that it will ever ask for. */
-    if (openings == 1 && (!has_passed(NULL) || lam_process_count() > lam_self->size)) {
+    bool awaited = openings == 1 && (!has_passed(NULL) || lam_process_count() > lam_self->size);
+    if (awaited)
         lam_wait_until(has_sent_all, NULL, NULL);
+    if (awaited || (openings == 1 && lam_rpi_always_drains()))
         lam_rpi_drain();
-    }
     /* Another thread may have opened a session during that wait. */
     if (--openings > 0)
         return MPI_SUCCESS;

@@ -42,6 +42,12 @@ bool lam_rpi_sent_all(void);
 /* Waits until every frame that the modules took would reach its peer if this process ended. */
 void lam_rpi_drain(void);
 
+/* A loaded module is drained even if no peer needs its frames: peers may await its goodbye. */
+static inline bool lam_rpi_always_drains(void)
+{
+    return lam_modules.far && lam_modules.far->shared_memory;
+}
+
 /* Sends the frames that were allowed to wait. */
 static inline void lam_rpi_flush(void)
 {

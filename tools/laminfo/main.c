@@ -5,6 +5,7 @@
 #include "liblam/ssi.h"
 #include "tools/common/command.h"
 
+#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -98,6 +99,32 @@ static int show_path(char **words, struct lam_error *error)
     return 0;
 }
 
+/* Linux lists InfiniBand, RoCE, EFA and Omni-Path devices in one class, and Slingshot's in another.
+ */
+static void show_fabric(void)
+{
+#ifdef LAM_HAVE_LIBFABRIC
+    const char *advice = "-ssi rpi ofi uses it";
+    show("option:libfabric", "libfabric", "yes");
+#else
+    const char *advice = "-ssi rpi ofi would use it, if Lamina were built with libfabric";
+    show("option:libfabric", "libfabric", "missing, so there is no ofi RPI");
+#endif
+    glob_t devices;
+    if (glob("/sys/class/{infiniband,cxi}/*", GLOB_BRACE, NULL, &devices) != 0)
+        return;
+    char *text = lam_format("%s", advice);
+    for (size_t i = devices.gl_pathc; i > 0; i--) {
+        char *rest = text;
+        text = lam_format("%s%s %s", basename(devices.gl_pathv[i - 1]),
+                          i < devices.gl_pathc ? "," : ";", rest);
+        free(rest);
+    }
+    show("config:fabric", "Fabric hardware", text);
+    free(text);
+    globfree(&devices);
+}
+
 static int show_config(char **words, struct lam_error *error)
 {
     (void)words;
@@ -122,6 +149,7 @@ static int show_config(char **words, struct lam_error *error)
 #else
     show("option:hwloc", "hwloc", "missing, so binding knows no cores, sockets or NUMA nodes");
 #endif
+    show_fabric();
     return 0;
 }
 

@@ -1,0 +1,127 @@
+/* The ofi module, on libfabric's reliable endpoints. It is a file of its own, rpi_ofi.so. */
+#include "liblam/memory.h"
+#include "rpi/ofi/packet.h"
+#include "rpi/ofi/read.h"
+
+enum { COMPLETIONS_PER_POLL = 16 };
+
+/* No event says when a provider will take what it has refused. */
+enum { RETRY_US = 1000 };
+
+static const struct lam_rpi_param params[] = {
+    {.name = "provider",
+     .text = &lam_ofi.settings.provider,
+     .help = "The libfabric provider, such as verbs or cxi; if empty, the first that it offers"},
+    {.name = "domain",
+     .text = &lam_ofi.settings.domain,
+     .help = "The provider's device or interface, such as mlx5_0; if empty, the first that fits"},
+    {.name = "frame",
+     .value = &lam_ofi.settings.frame_bytes,
+     .initial = 16 << 10,
+     .min = 128,
+     .max = 1 << 20,
+     .help = "Bytes in each buffer; every rank must have the same"},
+    {.name = "buffers",
+     .value = &lam_ofi.settings.buffers,
+     .initial = 128,
+     .min = 4,
+     .max = 4096,
+     .help = "How many buffers a rank has for sending, and as many for receiving"},
+    {.name = "read",
+     .value = &lam_ofi.settings.read,
+     .initial = 1,
+     .max = 1,
+     .help = "0 moves long messages through the buffers, and not by RMA read"},
+    {.name = "timeout",
+     .value = &lam_ofi.settings.timeout_s,
+     .initial = 60,
+     .max = 1000000,
+     .help = "Seconds to wait for a peer to connect, or to answer a goodbye; 0 is for ever"},
+    {.name = "verbose",
+     .value = &lam_ofi.settings.verbose,
+     .max = 1,
+     .help = "1 makes each rank name its provider and its domain"},
+    {0},
+};
+
+static int start(const struct lam_rpi_engine *engine)
+{
+    lam_ofi.engine = engine;
+    return lam_ofi_open() < 0 ? -1 : lam_ofi_packets_start();
+}
+
+static void stop(void)
+{
+    lam_ofi_close(lam_ofi_packets_region());
+}
+
+static bool take_error(void)
+{
+    struct fi_cq_err_entry entry = {0};
+    if (fi_cq_readerr(lam_ofi.completions, &entry, 0) <= 0)
+        return false;
+    struct lam_ofi_operation *operation = entry.op_context; /* An injected packet has none. */
+    if (operation)
+        operation->done(operation, 0, entry.err ? entry.err : FI_EOTHER);
+    return true;
+}
+
+static bool refused(void)
+{
+    return lam_ofi_packets_refused() || lam_ofi_reads_refused();
+}
+
+static bool poll_completions(void)
+{
+    struct fi_cq_msg_entry entries[COMPLETIONS_PER_POLL];
+    ssize_t count = fi_cq_read(lam_ofi.completions, entries, LAM_LENGTH(entries));
+    for (ssize_t i = 0; i < count; i++) {
+        struct lam_ofi_operation *operation = entries[i].op_context;
+        operation->done(operation, entries[i].len, 0);
+    }
+    return count > 0 || (count == -FI_EAVAIL && take_error());
+}
+
+static bool poll_fabric(void)
+{
+    bool moved = false;
+    if (refused()) {
+        moved |= lam_ofi_packets_retry();
+        moved |= lam_ofi_reads_retry();
+    }
+    return poll_completions() || moved;
+}
+
+static int prepare_sleep(long *timeout_us)
+{
+    if (lam_ofi.descriptor < 0)
+        return -1;
+    struct fid *queue = &lam_ofi.completions->fid;
+    int result = fi_trywait(lam_ofi.fabric, &queue, 1);
+    if (result == -FI_EAGAIN)
+        *timeout_us = 0;
+    else if (refused())
+        *timeout_us = LAM_MIN(*timeout_us, RETRY_US);
+    return result == 0 || result == -FI_EAGAIN ? lam_ofi.descriptor : -1;
+}
+
+static bool holding(void)
+{
+    return lam_ofi_packets_holding() || lam_ofi_reads_holding();
+}
+
+const struct lam_rpi_module lam_rpi_module = {
+    .version = LAM_RPI_VERSION,
+    .params = params,
+    .start = start,
+    .send = lam_ofi_send,
+    .poll = poll_fabric,
+    .prepare_sleep = prepare_sleep,
+    .holding = holding,
+    .drain = lam_ofi_drain,
+    .stop = stop,
+    .forget = lam_ofi_forget,
+    .expose = lam_ofi_expose,
+    .conceal = lam_ofi_conceal,
+    .get = lam_ofi_get,
+};

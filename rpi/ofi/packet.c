@@ -1,0 +1,420 @@
+/* The protocol that packet.h describes. */
+#include "rpi/ofi/packet.h"
+
+#include "liblam/list.h"
+#include "liblam/system.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A peer gets another buffer only if this many are spare for each that it holds, so that peers that
+ * take nothing leave some for the rest. */
+enum { SPARE_PER_HELD = 3 };
+
+enum { CACHE_LINE_BYTES = 64, PAGE_BYTES = 4096 };
+
+enum kind { FRAME, GOODBYE, FAREWELL };
+
+struct label {
+    int32_t rank; /* The sender. */
+    uint16_t number;
+    uint16_t kind;
+};
+
+/* Only a FRAME has more than its label. */
+struct packet {
+    struct label label;
+    struct lam_rpi_header header;
+    char data[];
+};
+
+struct buffer {
+    struct lam_ofi_operation operation;
+    struct lam_list link;
+    struct peer *peer;
+    struct packet *packet;
+    size_t bytes;
+};
+
+struct early {
+    struct lam_list link;
+    size_t bytes;
+    _Alignas(struct packet) char packet[];
+};
+
+struct peer {
+    int rank;
+    fi_addr_t address;
+    bool resolved, reached, lost;
+    enum { SILENT, TALKING, LEAVING, PARTED } state;
+    struct lam_list member; /* Of `peers`. */
+
+    uint16_t sent;
+    int buffers, buffers_with_data;
+    struct lam_list refused; /* Buffers, in order. */
+    enum kind word_due;      /* To follow those. FRAME for none. */
+    bool stalled;
+    struct lam_list stall; /* Of `stalls`. */
+    int64_t stalled_ns;
+
+    uint16_t received;
+    struct lam_list early;
+};
+
+static struct peer **by_rank;
+static struct lam_list peers = {&peers, &peers}, stalls = {&stalls, &stalls};
+static struct lam_list spare = {&spare, &spare}, unposted = {&unposted, &unposted};
+static struct fid_mr *region;
+static void *descriptor;
+static size_t packet_room, inject_room;
+static int spare_count, sends_under_way;
+
+static struct peer *peer_of(int rank)
+{
+    if (LAM_LIKELY(by_rank[rank]))
+        return by_rank[rank];
+    struct peer *peer = lam_allocate(1, sizeof *peer);
+    peer->rank = rank;
+    lam_list_init(&peer->refused);
+    lam_list_init(&peer->early);
+    lam_list_append(&peers, &peer->member);
+    return by_rank[rank] = peer;
+}
+
+static bool has_timed_out(int64_t since_ns)
+{
+    long seconds = lam_ofi.settings.timeout_s;
+    return seconds > 0 && (lam_clock_ns() - since_ns) / 1000000000 >= seconds;
+}
+
+/* The cause has been noted. */
+static void lose(struct peer *peer, bool unreachable)
+{
+    peer->lost = true;
+    lam_ofi.engine->lose(peer->rank, unreachable);
+}
+
+void lam_ofi_forget(int rank)
+{
+    peer_of(rank)->lost = true;
+}
+
+static bool resolve(struct peer *peer)
+{
+    if (LAM_UNLIKELY(!peer->resolved && !peer->lost)) {
+        peer->resolved = lam_ofi_resolve(peer->rank, &peer->address) == 0;
+        if (!peer->resolved)
+            lose(peer, true);
+    }
+    return !peer->lost;
+}
+
+bool lam_ofi_address_of(int rank, fi_addr_t *address)
+{
+    struct peer *peer = peer_of(rank);
+    bool usable = resolve(peer);
+    *address = peer->address;
+    return usable;
+}
+
+/* After a goodbye, frames without data are late answers, which nobody waits for. */
+static void note_frame(struct peer *peer, size_t data_bytes)
+{
+    if (peer->state == SILENT || data_bytes > 0)
+        peer->state = TALKING;
+}
+
+/* Sending. */
+
+static void release(struct buffer *buffer)
+{
+    spare_count++;
+    buffer->peer->buffers--;
+    buffer->peer->buffers_with_data -= buffer->bytes > sizeof(struct packet);
+    lam_list_append(&spare, &buffer->link);
+}
+
+static void fail_send(struct peer *peer, long error)
+{
+    lam_ofi_check(error, "fi_send");
+    if (peer->state != PARTED)
+        lose(peer, !peer->reached);
+}
+
+static void sent(struct lam_ofi_operation *operation, size_t bytes, int error)
+{
+    (void)bytes;
+    struct buffer *buffer = LAM_CONTAINER(operation, struct buffer, operation);
+    if (error)
+        fail_send(buffer->peer, -error);
+    sends_under_way--;
+    release(buffer);
+}
+
+/* Returns whether a send that had this result is done with, for good or ill. */
+static bool is_taken(struct peer *peer, ssize_t result)
+{
+    if (LAM_LIKELY(result == 0))
+        peer->reached = true;
+    else if (result != -FI_EAGAIN)
+        fail_send(peer, result);
+    return result != -FI_EAGAIN;
+}
+
+/* Returns false if the provider refuses the buffer for now. */
+static bool post_send(struct buffer *buffer)
+{
+    struct peer *peer = buffer->peer;
+    bool injects = buffer->bytes <= inject_room;
+    ssize_t result = injects
+                         ? fi_inject(lam_ofi.endpoint, buffer->packet, buffer->bytes, peer->address)
+                         : fi_send(lam_ofi.endpoint, buffer->packet, buffer->bytes, descriptor,
+                                   peer->address, &buffer->operation);
+    if (!is_taken(peer, result))
+        return false;
+    if (injects || result < 0)
+        release(buffer);
+    else if (sends_under_way++ == 0)
+        lam_ofi.engine->hold();
+    return true;
+}
+
+static void stall(struct peer *peer)
+{
+    if (peer->stalled)
+        return;
+    peer->stalled = true;
+    peer->stalled_ns = lam_clock_ns();
+    lam_list_append(&stalls, &peer->stall);
+    lam_ofi.engine->hold();
+}
+
+long lam_ofi_send(int rank, const struct lam_rpi_frame *frame)
+{
+    struct peer *peer = peer_of(rank);
+    /* Data must wait to hear of the loss. An answer to a peer that is gone is not missed. */
+    if (!resolve(peer))
+        return frame->bytes > 0 ? LAM_RPI_NO_ROOM : 0;
+    if (spare_count <= SPARE_PER_HELD * peer->buffers)
+        return LAM_RPI_NO_ROOM;
+    /* The buffer that was used last is the likeliest to be in the cache. */
+    struct buffer *buffer = LAM_CONTAINER(spare.previous, struct buffer, link);
+    lam_list_remove(&buffer->link);
+    size_t taken = LAM_MIN(frame->bytes, packet_room - sizeof(struct packet));
+    buffer->peer = peer;
+    buffer->bytes = sizeof(struct packet) + taken;
+    buffer->packet->label = (struct label){lam_ofi.engine->rank, peer->sent++, FRAME};
+    buffer->packet->header = *frame->header;
+    lam_ofi.engine->pack(frame, buffer->packet->data, taken);
+    spare_count--;
+    peer->buffers++;
+    peer->buffers_with_data += taken > 0;
+    note_frame(peer, taken);
+    if (LAM_UNLIKELY(peer->stalled || !post_send(buffer))) {
+        lam_list_append(&peer->refused, &buffer->link);
+        stall(peer);
+    }
+    return (long)taken;
+}
+
+static void say(struct peer *peer, enum kind word)
+{
+    peer->word_due = word;
+    stall(peer);
+}
+
+static bool post_word(struct peer *peer)
+{
+    struct label label = {lam_ofi.engine->rank, peer->sent, (uint16_t)peer->word_due};
+    if (!is_taken(peer, fi_inject(lam_ofi.endpoint, &label, sizeof label, peer->address)))
+        return false;
+    peer->sent++;
+    return true;
+}
+
+/* Returns whether anything has left the peer's queue. */
+static bool retry_sends(struct peer *peer)
+{
+    /* A provider that cannot connect only says to try again. */
+    if (!peer->reached && !peer->lost && has_timed_out(peer->stalled_ns)) {
+        lam_ofi.engine->fail("the %s provider made no connection within %ld s (rpi_ofi_timeout)",
+                             lam_ofi.info->fabric_attr->prov_name, lam_ofi.settings.timeout_s);
+        lose(peer, true);
+    }
+    bool moved = false;
+    LAM_LIST_EACH(buffer, &peer->refused, struct buffer, link) {
+        lam_list_remove(&buffer->link);
+        if (peer->lost) {
+            release(buffer);
+        } else if (!post_send(buffer)) {
+            lam_list_append(peer->refused.next, &buffer->link); /* Back to the front. */
+            return moved;
+        }
+        moved = true;
+    }
+    if (peer->word_due != FRAME && resolve(peer) && !post_word(peer))
+        return moved;
+    peer->word_due = FRAME;
+    peer->stalled = false;
+    lam_list_remove(&peer->stall);
+    return true;
+}
+
+/* Receiving. */
+
+static void take(struct peer *peer, const struct packet *packet, size_t bytes)
+{
+    peer->received++;
+    if (LAM_LIKELY(packet->label.kind == FRAME)) {
+        if (peer->state != LEAVING)
+            note_frame(peer, bytes - sizeof *packet);
+        lam_ofi.engine->deliver(peer->rank, &packet->header, packet->data, bytes - sizeof *packet);
+    } else if (peer->state == LEAVING) {
+        peer->state = PARTED;
+    } else if (packet->label.kind == GOODBYE) {
+        peer->state = PARTED;
+        say(peer, FAREWELL);
+    }
+}
+
+static struct early *find_next(const struct peer *peer)
+{
+    LAM_LIST_EACH(early, &peer->early, struct early, link)
+        if (((const struct packet *)early->packet)->label.number == peer->received)
+            return early;
+    return NULL;
+}
+
+static void take_in_order(const struct packet *packet, size_t bytes)
+{
+    struct peer *peer = peer_of(packet->label.rank);
+    struct early *early;
+    if (LAM_UNLIKELY(packet->label.number != peer->received)) {
+        early = lam_reallocate(NULL, 1, sizeof *early + bytes);
+        early->bytes = bytes;
+        memcpy(early->packet, packet, bytes);
+        lam_list_append(&peer->early, &early->link);
+        return;
+    }
+    take(peer, packet, bytes);
+    while ((early = find_next(peer))) {
+        lam_list_remove(&early->link);
+        take(peer, (const struct packet *)early->packet, early->bytes);
+        free(early);
+    }
+}
+
+static bool is_well_formed(const struct packet *packet, size_t bytes)
+{
+    const struct label *label = &packet->label;
+    return bytes >= sizeof *label && (label->kind != FRAME || bytes >= sizeof *packet) &&
+           label->rank >= 0 && label->rank < lam_ofi.engine->size &&
+           label->rank != lam_ofi.engine->rank;
+}
+
+/* A receive that fails does not say whose packet it was. Its sender hears of it, or has died. */
+static void received(struct lam_ofi_operation *operation, size_t bytes, int error)
+{
+    struct buffer *buffer = LAM_CONTAINER(operation, struct buffer, operation);
+    if (LAM_LIKELY(!error && is_well_formed(buffer->packet, bytes)))
+        take_in_order(buffer->packet, bytes);
+    /* The next poll posts it again, when the program has had its chance to answer. */
+    lam_list_append(&unposted, &buffer->link);
+}
+
+static ssize_t post_receives(void)
+{
+    LAM_LIST_EACH(buffer, &unposted, struct buffer, link) {
+        ssize_t result = fi_recv(lam_ofi.endpoint, buffer->packet, packet_room, descriptor,
+                                 FI_ADDR_UNSPEC, &buffer->operation);
+        if (result < 0)
+            return result;
+        lam_list_remove(&buffer->link);
+    }
+    return 0;
+}
+
+/* Both. */
+
+int lam_ofi_packets_start(void)
+{
+    const struct fi_info *info = lam_ofi.info;
+    packet_room = LAM_MIN((size_t)lam_ofi.settings.frame_bytes, info->ep_attr->max_msg_size);
+    inject_room = info->tx_attr->inject_size;
+    if (inject_room < sizeof(struct label))
+        return lam_ofi.engine->fail("the %s provider cannot inject %zu bytes",
+                                    info->fabric_attr->prov_name, sizeof(struct label));
+    size_t sends = (size_t)lam_ofi.settings.buffers;
+    size_t count = sends + LAM_MIN(sends, info->rx_attr->size);
+    /* The odd line keeps the buffers' starts from competing for one set of the cache. */
+    size_t stride =
+        ((packet_room + CACHE_LINE_BYTES - 1) / CACHE_LINE_BYTES | 1) * CACHE_LINE_BYTES;
+    /* Whole pages, since a forked child may lack those that are registered. */
+    size_t bytes = (count * stride / PAGE_BYTES + 1) * PAGE_BYTES;
+    char *memory = aligned_alloc(PAGE_BYTES, bytes);
+    if (!memory)
+        return lam_ofi.engine->fail("no memory for %zu bytes of buffers", bytes);
+    if (lam_ofi_register(memory, bytes, FI_SEND | FI_RECV, &region) < 0) {
+        free(memory);
+        return -1;
+    }
+    descriptor = lam_ofi_descriptor_of(region);
+    spare_count = (int)sends;
+    by_rank = lam_allocate((size_t)lam_ofi.engine->size, sizeof(struct peer *));
+    struct buffer *buffers = lam_allocate(count, sizeof *buffers);
+    for (size_t i = 0; i < count; i++) {
+        buffers[i].packet = (struct packet *)(memory + i * stride);
+        buffers[i].operation.done = i < sends ? sent : received;
+        lam_list_append(i < sends ? &spare : &unposted, &buffers[i].link);
+    }
+    ssize_t result = post_receives();
+    return result == -FI_EAGAIN ? 0 : lam_ofi_check(result, "fi_recv");
+}
+
+struct fid_mr *lam_ofi_packets_region(void)
+{
+    return region;
+}
+
+bool lam_ofi_packets_retry(void)
+{
+    post_receives();
+    bool moved = false;
+    LAM_LIST_EACH(peer, &stalls, struct peer, stall)
+        moved |= retry_sends(peer);
+    return moved;
+}
+
+bool lam_ofi_packets_refused(void)
+{
+    return !lam_list_empty(&stalls) || !lam_list_empty(&unposted);
+}
+
+bool lam_ofi_packets_holding(void)
+{
+    return sends_under_way > 0 || !lam_list_empty(&stalls);
+}
+
+static bool has_parted(const struct peer *peer)
+{
+    return peer->lost || peer->state == SILENT ||
+           (peer->state == PARTED && peer->word_due == FRAME && peer->buffers_with_data == 0);
+}
+
+bool lam_ofi_drain(void)
+{
+    static int64_t since_ns;
+    since_ns = since_ns ? since_ns : lam_clock_ns();
+    bool all = true;
+    LAM_LIST_EACH(peer, &peers, struct peer, member) {
+        if (peer->state == TALKING && !peer->lost) {
+            peer->state = LEAVING;
+            say(peer, GOODBYE);
+        }
+        all &= has_parted(peer);
+    }
+    if (!all && !has_timed_out(since_ns))
+        return false;
+    since_ns = 0;
+    return true;
+}

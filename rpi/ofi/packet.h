@@ -1,0 +1,36 @@
+/* Frames as libfabric messages, through two fixed sets of registered buffers.
+ *
+ * A provider matches a peer's messages in order, but may complete them in any. So each packet has a
+ * number, and one that comes early is set aside. A packet that the provider refuses for now waits
+ * in its peer's queue, so that a peer that is slow to connect holds up nobody else.
+ *
+ * No completion says that a packet has reached the program at the other end, and with manual
+ * progress a packet may need both processes in order to move. So a rank that closes MPI sends
+ * GOODBYE to each peer that it has talked with. It waits for FAREWELL, which says that all has
+ * arrived, or for the peer's own GOODBYE, which says that no more is wanted. */
+#ifndef LAM_OFI_PACKET_H
+#define LAM_OFI_PACKET_H
+
+#include "rpi/ofi/endpoint.h"
+
+int lam_ofi_packets_start(void);
+
+/* The registration of the buffers, or NULL. */
+struct fid_mr *lam_ofi_packets_region(void);
+
+/* Tries again what the provider has refused. Returns whether it took anything. */
+bool lam_ofi_packets_retry(void);
+
+/* Whether there is something to try again, and whether anything at all has yet to leave. */
+bool lam_ofi_packets_refused(void);
+bool lam_ofi_packets_holding(void);
+
+/* Gives a rank's address. Returns false if the rank is lost. */
+bool lam_ofi_address_of(int rank, fi_addr_t *address);
+
+/* These are operations of rpi.h. */
+long lam_ofi_send(int rank, const struct lam_rpi_frame *frame);
+bool lam_ofi_drain(void);
+void lam_ofi_forget(int rank);
+
+#endif

@@ -1,0 +1,20 @@
+/* Long messages, by RMA read from the sender's memory. */
+#ifndef LAM_OFI_READ_H
+#define LAM_OFI_READ_H
+
+#include "rpi/ofi/endpoint.h"
+
+/* Tries again what the provider has refused. Returns whether it took anything. */
+bool lam_ofi_reads_retry(void);
+
+/* Whether there is something to try again, and whether any read at all is unfinished. */
+bool lam_ofi_reads_refused(void);
+bool lam_ofi_reads_holding(void);
+
+/* These are operations of rpi.h. */
+bool lam_ofi_expose(const void *base, uint64_t bytes, struct lam_rpi_region *region);
+void lam_ofi_conceal(const struct lam_rpi_region *region);
+bool lam_ofi_get(int rank, const struct lam_rpi_region *region, void *to, uint64_t bytes,
+                 struct lam_rpi_get *get);
+
+#endif

@@ -1,0 +1,144 @@
+"""The ofi RPI, on libfabric's tcp and shm providers and on the strict one in tests/ofi.
+
+`make check-ofi` sets OFI_TESTS=all, which adds every point-to-point, collective and one-sided
+program. FI_PROVIDER hides all other providers, and tcp keeps to loopback or the tests' own hosts.
+"""
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import cluster
+from harness import BUILD, ROOT, program
+from test_mpi import read_directives
+
+pytestmark = pytest.mark.skipif(not (BUILD / "lib/lamina/rpi_ofi.so").exists(),
+                                reason="Lamina was built without libfabric")
+
+ALL = os.environ.get("OFI_TESTS") == "all"
+SAMPLE = [("tcp", "p2p/protocols", 2), ("tcp", "rma/epochs", 3), ("shm", "p2p/protocols", 2),
+          ("shm", "coll/behaviour", 2), ("strict", "rma/moving", 3)]
+
+
+def select(lam, provider, /, interface="lo", **settings):
+    """Make the test's jobs use ofi, even within a node."""
+    name, _, options = provider.partition(":")
+    lam.env = {key: value for key, value in lam.env.items() if not key.startswith("FI_")}
+    lam.env.update(FI_PROVIDER="shm" if name == "shm" else "tcp", FI_TCP_IFACE=interface,
+                   LAM_MPI_SSI_rpi="ofi")
+    for key, value in {"shared_memory": 0, **settings}.items():
+        lam.env[f"LAM_MPI_SSI_rpi_ofi_{key}"] = value
+    if name == "strict":
+        real = subprocess.check_output(["pkg-config", "--variable=libdir", "libfabric"], text=True)
+        lam.env.update(LD_LIBRARY_PATH=BUILD / "tests/ofi", STRICT_FABRIC=options,
+                       REAL_LIBFABRIC=f"{real.strip()}/libfabric.so.1")
+
+
+def passes(lam, name, ranks, *cases):
+    result = lam.run("mpirun", "-np", ranks, program(f"tests/mpi/{name}"), *cases)
+    if "run_cases" in (ROOT / f"tests/mpi/{name}.c").read_text():
+        assert re.search(r"^[1-9]\d* cases passed$", result.out, re.MULTILINE)
+    return result
+
+
+def every_run():
+    for chapter in "p2p", "coll", "rma":
+        for source in sorted((ROOT / "tests/mpi" / chapter).glob("*.c")):
+            counts = [int(count) for count in read_directives(source)["ranks"].split()]
+            for provider in "tcp", "shm", "strict":
+                for ranks in [count for count in counts if count > 1][:3]:
+                    yield provider, f"{chapter}/{source.stem}", ranks
+
+
+@pytest.mark.deadline(300)
+@pytest.mark.parametrize("provider, name, ranks", every_run() if ALL else SAMPLE)
+def test_program(lam, provider, name, ranks):
+    select(lam, provider)
+    lam.boot()  # So that mpitask can explain a hang.
+    passes(lam, name, ranks)
+
+
+@pytest.mark.parametrize("options, used, unused", [
+    ("", ["reads"], ["failures"]),
+    ("no-rma,no-wait", [], ["reads"]),
+    ("no-memory", ["failures"], ["reads"]),
+    ("bad-reads", ["reads", "failures"], []),
+])
+def test_a_strict_provider_is_obeyed_and_closed(lam, options, used, unused):
+    select(lam, f"strict:{options}", frame=4096)
+    log = passes(lam, "p2p/protocols", 2, "unexpected_messages_arrive_whole").err
+    assert log.count("strict fabric: closed") == 2
+
+    def total(counter):
+        return sum(map(int, re.findall(rf"{counter}=(\d+)", log)))
+
+    assert all(map(total, ["refusals", "reorderings", *used])) and not any(map(total, unused)), log
+
+
+@pytest.mark.parametrize("provider", ["tcp", "shm"])
+def test_a_waiting_rank_sleeps(lam, provider):
+    select(lam, provider)
+    assert float(lam.run("mpirun", "-np", 2, program("bench/footprint"), "idle").out) < 5
+
+
+def test_ranks_that_close_sessions_without_a_fence_part_cleanly(lam):
+    select(lam, "strict", timeout=0)
+    assert passes(lam, "env/sessions", 3).err.count("strict fabric: closed") == 3
+
+
+@pytest.mark.skipif(not ALL, reason="each child loads libfabric; make check-ofi runs this")
+def test_other_jobs_are_reached(lam):
+    select(lam, "tcp")
+    lam.boot()
+    passes(lam, "dynamic/spawn", 3)
+
+
+def test_the_shm_provider_leaves_no_file(lam):
+    select(lam, "shm")
+    script = f"echo $$; exec '{program('bench/cases')}' >/dev/null"
+    pids = lam.run("mpirun", "-np", 2, "sh", "-c", script).lines
+    assert not [path for pid in pids for path in Path("/dev/shm").glob(f"{pid}:*")]
+
+
+def test_a_node_shares_memory_and_the_fabric_joins_nodes(lam):
+    lam.boot(lam.hosts(2).schema(cpus=2))
+    select(lam, "tcp", "eth0", shared_memory=1, verbose=1)
+    exported = ["-x", "FI_PROVIDER,FI_TCP_IFACE"]
+    result = lam.run("mpirun", "-np", 3, *exported, program("tests/mpi/rma/epochs"))
+    assert result.err.count("uses the tcp;ofi_rxm provider on eth0, with RMA reads") == 3
+    job = lam.start("mpirun", "-np", 3, *exported, program("bench/footprint"), "idle")
+    lam.until(lambda: {"ofi", "usysv"} <= set(re.findall(r"\w+", lam.run("mpitask", "--json").out)))
+    job.finish()
+
+
+def test_only_a_rank_that_needs_libfabric_loads_it(lam):
+    def loaded(*command):
+        return lam.run(*command, env={"LD_DEBUG": "files"}).err
+
+    job = ["mpirun", "-np", 2, program("examples/hello")]
+    assert "rpi_ofi.so" not in loaded(*job)
+    select(lam, "tcp", shared_memory=1)
+    assert "rpi_ofi.so" in loaded(*job) and "libfabric" not in loaded(*job) + loaded("laminfo")
+
+
+@pytest.mark.parametrize("provider, settings, message", [
+    ("tcp", {"provider": "none"}, "that fits rpi_ofi_provider 'none'"),
+    ("strict:unreachable", {"timeout": 1}, "no connection within 1 s (rpi_ofi_timeout)"),
+])
+def test_a_fabric_that_does_not_work_is_explained(lam, provider, settings, message):
+    select(lam, provider, **settings)
+    assert message in lam.refuse("mpirun", "-np", 2, program("bench/cases"))
+
+
+def test_laminfo_points_out_fabric_hardware(lam):
+    if reason := cluster.why_unavailable():
+        pytest.skip(reason)
+
+    def laminfo(*devices):
+        script = 'mount -t tmpfs none /sys/class && cd /sys/class && mkdir -p net "$@" && laminfo'
+        return lam.run("unshare", "--mount", "sh", "-c", script, "sh", *devices).out
+
+    assert "SSI rpi: ofi" in laminfo() and "-ssi rpi ofi" not in laminfo()
+    assert re.search("mlx5_0.*cxi0.*-ssi rpi ofi", laminfo("infiniband/mlx5_0", "cxi/cxi0"))
