@@ -201,8 +201,11 @@ void lam_rpi_drain(void)
     /* No descriptor tells of a peer's acknowledgement, so this has to look again and again. */
     for (unsigned pause_us = 20; lam_modules.far && !lam_modules.far->drained();
          pause_us = LAM_MIN(2 * pause_us, 5000)) {
-        if (!lam_rpi_progress())
-            usleep(pause_us);
+        if (lam_rpi_progress())
+            continue;
+        lam_engine_leave(); /* The helper may have to say that a peer has died. */
+        usleep(pause_us);
+        lam_engine_reenter();
     }
 }
 
