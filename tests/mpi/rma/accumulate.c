@@ -221,6 +221,46 @@ static void bytes_count_as_unsigned_numbers(void)
     on_each_flavour(1, add_bytes);
 }
 
+/* Adds planes of rows, last row first, to plain memory, and then plain memory to such planes. */
+static void add_planes(const struct window *window)
+{
+    enum {
+        ROW = 40,
+        ROWS = 7,
+        PLANES = 9,
+        COUNT = ROW * ROWS * PLANES,
+        FIRST = 2 * ROW * (ROWS - 1)
+    };
+    static double out[2 * COUNT], expected[2 * COUNT];
+    MPI_Datatype rows, planes;
+    MPI_Type_vector(ROWS, ROW, -2 * ROW, MPI_DOUBLE, &rows);
+    MPI_Type_create_hvector(PLANES, 1, sizeof(double[2 * ROW * ROWS]), rows, &planes);
+    memset(expected, 0, sizeof expected);
+    for (int i = 0; i < 2 * COUNT; i++)
+        out[i] = i;
+    for (int i = 0; i < COUNT; i++) {
+        int place = FIRST + 2 * ROW * (i / (ROW * ROWS) * ROWS - i / ROW % ROWS) + i % ROW;
+        expected[i] += place;
+        expected[place] += i;
+    }
+    int to = next_rank();
+    MPI_Win_fence(0, window->win);
+    MPI_Accumulate(out + FIRST, 1, committed(&planes), to, window->starts[to], COUNT, MPI_DOUBLE,
+                   MPI_SUM, window->win);
+    MPI_Accumulate(out, COUNT, MPI_DOUBLE, to, window->starts[to] + (MPI_Aint)sizeof(double[FIRST]),
+                   1, planes, MPI_SUM, window->win);
+    MPI_Win_fence(0, window->win);
+    for (int i = 0; i < 2 * COUNT; i++)
+        CHECK_EQ(((double *)window->base)[i], expected[i]);
+    MPI_Type_free(&rows);
+    MPI_Type_free(&planes);
+}
+
+static void rows_that_run_backwards_meet_plain_memory(void)
+{
+    on_each_flavour(sizeof(double[CELLS]), add_planes);
+}
+
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
@@ -231,6 +271,7 @@ int main(int argc, char **argv)
         CASE(only_one_swap_of_a_value_succeeds),
         CASE(a_single_fetch_changes_only_its_element),
         CASE(rows_of_different_lengths_meet),
+        CASE(rows_that_run_backwards_meet_plain_memory),
         CASE(bytes_count_as_unsigned_numbers),
     };
     return run_cases(argc, argv, cases, LENGTH(cases));
