@@ -190,7 +190,8 @@ static void on_rank_ended(struct lam_home_job *job, int part, struct lam_wire *m
     lam_wire_get_raw(message, &end, sizeof end);
     if (!job->stillborn && !job->dismissed)
         judge(job, part, &end, lam_wire_get_text(message));
-    lam_deaths_note_end(job, end.rank, end.phase == LAM_PHASE_FINALIZED);
+    lam_deaths_note_end(job, end.rank,
+                        end.phase == LAM_PHASE_FINALIZED && !WIFSIGNALED(end.wait_status));
 }
 
 static void on_started(struct lam_home_job *job, int part)

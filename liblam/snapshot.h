@@ -114,6 +114,7 @@ struct lam_snapshot {
     struct lam_standing {
         int32_t excuse;    /* enum lam_excuse */
         int32_t needs_all; /* The wait needs all of its needs, and not just one. */
+        int64_t tolerant;  /* The job runs under mpirun --ft. */
         int64_t job_size;
         uint64_t wait;   /* Counts the rank's long waits. */
         uint64_t fences; /* That it has entered. */

@@ -98,11 +98,20 @@ def test_mpichs_flag_works_and_each_death_is_reported(lam):
     ("receive_with_fatal_errors", 101, "MPI_Recv: rank 4 has died (MPIX_ERR_PROC_FAILED)"),
     ("abort_after_a_death", 7, "MPI_Abort was called"),
     ("all_exit", 3, "no rank survived"),
-    ("deadlock_after_a_death", 125, "deadlock"),
+    ("deadlock_after_a_death", 125, "deadlock: 4 of 5 ranks"),
+    ("shrink_without_revoking", 125, "MPIX_Comm_shrink"),
 ])
 def test_what_still_ends_the_job(lam, scenario, status, words):
     result = lam.run(*command(scenario, "--ft"), status=status)
     assert words in result.err and "survived" not in result.out
+
+
+def test_ranks_that_a_revocation_may_free_are_in_no_deadlock(lam):
+    lam.boot()
+    job = lam.start(*command("revoke_late", "--ft"))
+    lam.until(lambda: len(re.findall(r" Recv +\S+ +0 ", lam.run("mpitask").out)) == 3)
+    assert "never proceed" not in lam.run("mpitask", "--why", status=None).out
+    check_survivors(job.finish(), 4)
 
 
 @pytest.mark.parametrize("script, status", [
@@ -132,7 +141,17 @@ def test_a_job_outlives_a_node(lam, fault):
     check_survivors(result, 4)
     assert re.findall(r"rank (\d) was lost with node n1", result.err) == ["2", "3"]
     if fault == "network":
-        lam.run("lamhalt", on=hosts[1], status=None)
+        lam.until(lambda: not lam.processes("survivors"), "the ranks that were cut off to end")
+        os.kill(daemon_pid(hosts[1].tmp), signal.SIGKILL)
+
+
+def test_a_deadlock_is_found_after_the_loss_of_a_node(lam):
+    hosts = lam.hosts(2)
+    lam.boot(hosts.schema(cpus=2))
+    job = lam.start(*command("outlive_the_test_and_deadlock", "--ft", ranks=4))
+    job.read_until("ready\n")
+    os.kill(daemon_pid(hosts[1].tmp), signal.SIGKILL)
+    assert "deadlock: 2 of 4 ranks" in job.finish(125).err
 
 
 def test_a_job_does_not_outlive_the_node_of_mpirun(lam):

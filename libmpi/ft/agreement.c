@@ -4,6 +4,9 @@
 
 #include "api/ft.h"
 #include "libmpi/comm/inter.h"
+#include "libmpi/inspect/examine.h"
+#include "libmpi/inspect/needs.h"
+#include "rpi/base/wait.h"
 
 #include <stdlib.h>
 
@@ -15,7 +18,7 @@ struct agreement {
     uint64_t id;
     int *flag;
     int side; /* Which of the decision's flags is this process's. */
-    bool refused;
+    bool blocking, refused;
     int failed, acknowledged; /* When it was decided; the second by all who voted. */
 };
 
@@ -128,10 +131,47 @@ int lam_comm_iagree(struct lam_comm *comm, int *flag, struct lam_request **reque
     return MPI_SUCCESS;
 }
 
+bool lam_agreement_in_background(void)
+{
+    LAM_LIST_EACH(agreement, &undecided, struct agreement, link)
+        if (!agreement->blocking)
+            return true;
+    return false;
+}
+
+static bool is_decided(void *agreement)
+{
+    return lam_transfer_done(&((const struct agreement *)agreement)->request->transfer);
+}
+
+static void explain(void *subject, struct lam_needs *needs)
+{
+    const struct agreement *agreement = subject;
+    lam_needs_add_meeting(needs, agreement->request->about.comm, agreement->id);
+}
+
+/* Votes, and waits for the decision. */
+static int decide(struct lam_comm *comm, int *flag, struct lam_request **request)
+{
+    int rc = lam_comm_iagree(comm, flag, request);
+    if (rc != MPI_SUCCESS)
+        return rc;
+    struct agreement *agreement = (*request)->state;
+    agreement->blocking = true;
+    /* Only under --ft does a proof know that a rank which has ended is not waited for. */
+    lam_rpi_wait(&(struct lam_wait){.ready = is_decided,
+                                    .subject = agreement,
+                                    .describe = lam_inspect_wait,
+                                    .about = &(*request)->about,
+                                    .explain = lam_self->tolerant ? explain : NULL,
+                                    .on_daemon = true});
+    return MPI_SUCCESS;
+}
+
 int lam_comm_agree(struct lam_comm *comm, int *flag)
 {
     struct lam_request *request;
-    int rc = lam_comm_iagree(comm, flag, &request);
+    int rc = decide(comm, flag, &request);
     return rc != MPI_SUCCESS ? rc : lam_request_wait(request, NULL);
 }
 
@@ -172,10 +212,9 @@ static int assemble_survivors(struct lam_comm *comm, const struct agreement *agr
 int lam_comm_shrink(struct lam_comm *comm, struct lam_comm **shrunk)
 {
     struct lam_request *request;
-    int flag = 0, rc = lam_comm_iagree(comm, &flag, &request);
+    int flag = 0, rc = decide(comm, &flag, &request);
     if (rc != MPI_SUCCESS)
         return rc;
-    lam_wait_for(&request->transfer, &request->about);
     const struct agreement *agreement = request->state;
     rc = agreement->refused ? fail_as_refused(comm) : assemble_survivors(comm, agreement, shrunk);
     lam_request_destroy(request);

@@ -2,6 +2,7 @@
 #include "libmpi/inspect/needs.h"
 
 #include "libmpi/core/lifetime.h"
+#include "libmpi/ft/agreement.h"
 #include "libmpi/inspect/check.h"
 #include "libmpi/inspect/site.h"
 #include "libmpi/io/worker.h"
@@ -225,6 +226,13 @@ static bool has_other_threads(void)
     return count != 2 + lam_attendant_exists() + lam_worker_exists();
 }
 
+/* Whether fault tolerance may end the wait, with no call by a rank of this job. */
+static bool may_hear_news(void)
+{
+    bool others_may_revoke = lam_self->tolerant && lam_process_count() > lam_self->size;
+    return others_may_revoke || lam_health_in_grace() || lam_agreement_in_background();
+}
+
 static enum lam_excuse find_excuse(struct lam_snapshot *snapshot, const struct lam_wait *wait)
 {
     if (threads_allowed && has_other_threads())
@@ -235,7 +243,7 @@ static enum lam_excuse find_excuse(struct lam_snapshot *snapshot, const struct l
         add(&(struct lam_needs){.snapshot = snapshot}, (struct lam_need){0}, LAM_ANY);
         return LAM_EXCUSE_NONE;
     }
-    bool stalled = !wait->ready(wait->subject) && !lam_rpi_moving() && !lam_health_in_grace() &&
+    bool stalled = !wait->ready(wait->subject) && !lam_rpi_moving() && !may_hear_news() &&
                    list_needs(snapshot, wait);
     return stalled ? LAM_EXCUSE_NONE : LAM_EXCUSE_MOVING;
 }
@@ -245,6 +253,7 @@ void lam_needs_collect(struct lam_snapshot *snapshot)
     struct lam_standing *standing = &snapshot->standing;
     const struct lam_wait *wait = lam_wait_long(&standing->wait);
     standing->excuse = find_excuse(snapshot, wait);
+    standing->tolerant = lam_self->tolerant;
     standing->job_size = lam_self->size;
     standing->fences = lam_library_fences();
     if (!wait)

@@ -89,7 +89,7 @@ static bool first_is_done(void *subject)
 static __attribute__((cold)) int fail_as_pending(const struct lam_request *request)
 {
     if (!is_interrupted(request))
-        return MPI_ERR_PENDING;
+        return lam_request_blame(request, MPI_ERR_PENDING);
     return lam_request_blame(
         request, lam_fail(MPIX_ERR_PROC_FAILED_PENDING,
                           "a possible source in %s has died; MPIX_Comm_ack_failed lets the "
@@ -138,14 +138,16 @@ struct results {
     MPI_Status *statuses;
     int count;
     int rc;
+    bool has_cause; /* The message names a request that has failed, not one left pending. */
     bool met_death;
 };
 
 static __attribute__((cold)) void note_failure(struct results *results, int i, int rc)
 {
     results->met_death |= rc == MPIX_ERR_PROC_FAILED || rc == MPIX_ERR_PROC_FAILED_PENDING;
-    if (results->rc != MPI_SUCCESS || rc == MPI_ERR_PENDING)
+    if (results->has_cause)
         return;
+    results->has_cause = rc != MPI_ERR_PENDING;
     results->rc = lam_fail(MPI_ERR_IN_STATUS, "request %d failed: %s", i, lam_error_text(rc));
 }
 

@@ -570,6 +570,26 @@ static void deadlock_after_a_death(void)
     RECEIVE(1, (rank + 1) % victim, 0);
 }
 
+static void shrink_without_revoking(void)
+{
+    await_death();
+    if (rank == 0)
+        RECEIVE(1, 1, 0);
+    shrunk(WORLD);
+}
+
+/* The others wait for each other, but rank 0 frees them when the test says so. */
+static void revoke_late(void)
+{
+    await_death();
+    if (rank == 0) {
+        await_test();
+        MPIX_Comm_revoke(WORLD);
+    } else {
+        REVOKED(RECEIVE(1, rank % (victim - 1) + 1, 0));
+    }
+}
+
 /* The test ends a rank or a node, once rank 0 has said so. */
 static void outlive_the_test(void)
 {
@@ -583,6 +603,12 @@ static void outlive_the_test(void)
     FAILS(rc);
     MPI_Comm rest = shrunk(WORLD);
     check_usable(rest, size_of(rest));
+}
+
+static void outlive_the_test_and_deadlock(void)
+{
+    outlive_the_test();
+    RECEIVE(1, !rank, 0);
 }
 
 static const struct test_case cases[] = {
@@ -612,7 +638,10 @@ static const struct test_case cases[] = {
     CASE(abort_after_a_death),
     CASE(all_exit),
     CASE(deadlock_after_a_death),
+    CASE(shrink_without_revoking),
+    CASE(revoke_late),
     CASE(outlive_the_test),
+    CASE(outlive_the_test_and_deadlock),
 };
 
 int main(int argc, char **argv)

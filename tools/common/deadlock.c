@@ -41,11 +41,13 @@ static void free_receivers(struct lam_suspect *ranks, int sender)
     }
 }
 
-static bool has_come(const struct lam_suspect *member, const struct lam_need *need)
+static bool has_come(const struct lam_suspect *member, const struct lam_need *need, bool tolerant)
 {
     /* A rank that has ended may have passed the fence, while the news is still to reach us. */
     if (need->kind == LAM_NEED_FENCE)
         return member->fate == LAM_GONE || member->now->standing.fences >= need->number;
+    if (member->fate == LAM_GONE)
+        return tolerant;
     for (int i = 0; member->fate == LAM_STUCK && i < member->now->need_count; i++) {
         const struct lam_need *own = &member->now->needs[i];
         if (own->kind == LAM_NEED_MEETING && own->context == need->context &&
@@ -98,7 +100,8 @@ static int find_obstacle(const struct lam_suspect *ranks, int rank, const struct
     for (const struct lam_rank_span *span = spans; span < spans + need->span_count; span++) {
         for (int other = span->first; other <= span->last; other++) {
             bool is_free = ranks[other].fate == LAM_FREE;
-            if (needs_each && !is_free && !has_come(&ranks[other], need))
+            if (needs_each && !is_free &&
+                !has_come(&ranks[other], need, ranks[rank].now->standing.tolerant))
                 return other;
             if (!needs_each && is_free)
                 return MAY_BE_MET;
@@ -131,6 +134,22 @@ static bool may_proceed(struct lam_suspect *ranks, int rank)
     return !blocked;
 }
 
+/* Under --ft, a rank that is free may yet revoke the communicators that the others wait in. */
+static int allow_for_revocation(struct lam_suspect *ranks, int size, int stuck)
+{
+    bool tolerant = false, any_free = false;
+    for (int rank = 0; rank < size; rank++) {
+        tolerant |= ranks[rank].fate == LAM_STUCK && ranks[rank].now->standing.tolerant;
+        any_free |= ranks[rank].fate == LAM_FREE;
+    }
+    if (!tolerant || !any_free)
+        return stuck;
+    for (int rank = 0; rank < size; rank++)
+        if (ranks[rank].fate == LAM_STUCK)
+            ranks[rank].fate = LAM_FREE;
+    return 0;
+}
+
 int lam_deadlock_find(struct lam_suspect *ranks, int size)
 {
     for (int rank = 0; rank < size; rank++)
@@ -152,6 +171,6 @@ int lam_deadlock_find(struct lam_suspect *ranks, int size)
             stuck += ranks[rank].fate == LAM_STUCK;
         }
         if (freed == 0)
-            return stuck;
+            return allow_for_revocation(ranks, size, stuck);
     }
 }
