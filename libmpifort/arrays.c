@@ -1,24 +1,32 @@
 /* Converts arrays, and finds their lengths. */
 #include "libmpifort/arrays.h"
 
-#define CONVERSION(name, Item, convert)                                                          \
-    __typeof__(Item) *name(struct lam_fortran_call *call, const MPI_Fint *from, MPI_Count count) \
-    {                                                                                            \
-        __typeof__(Item) *items = lam_fortran_borrow(call, count, sizeof(Item), NULL);           \
-        for (MPI_Count i = 0; i < count; i++)                                                    \
-            items[i] = convert(from[i]);                                                         \
-        return items;                                                                            \
+#define CONVERSION(name, Handle)                                                          \
+    Handle *name(struct lam_fortran_call *call, const MPI_Fint *handles, MPI_Count count) \
+    {                                                                                     \
+        Handle *items = lam_fortran_borrow(call, count, sizeof(Handle), NULL);            \
+        for (MPI_Count i = 0; i < count; i++)                                             \
+            items[i] = LAM_HANDLE_FROM_INT(Handle, handles[i]);                           \
+        return items;                                                                     \
     }
 
-CONVERSION(lam_fortran_types, MPI_Datatype, PMPI_Type_fromint)
-CONVERSION(lam_fortran_infos, MPI_Info, PMPI_Info_fromint)
-CONVERSION(lam_fortran_requests, MPI_Request, PMPI_Request_fromint)
-CONVERSION(lam_fortran_addresses, MPI_Aint, (MPI_Aint))
+CONVERSION(lam_fortran_types, MPI_Datatype)
+CONVERSION(lam_fortran_infos, MPI_Info)
+CONVERSION(lam_fortran_requests, MPI_Request)
+
+MPI_Aint *lam_fortran_addresses(struct lam_fortran_call *call, const MPI_Fint *addresses,
+                                MPI_Count count)
+{
+    MPI_Aint *wide = lam_fortran_borrow(call, count, sizeof *wide, NULL);
+    for (MPI_Count i = 0; i < count; i++)
+        wide[i] = addresses[i];
+    return wide;
+}
 
 void lam_fortran_return_requests(MPI_Fint *handles, const MPI_Request *requests, int count)
 {
     for (int i = 0; i < count; i++)
-        lam_fortran_update(&handles[i], PMPI_Request_toint(requests[i]));
+        lam_fortran_update(&handles[i], LAM_HANDLE_TO_INT(requests[i]));
 }
 
 MPI_Datatype *lam_fortran_null_types(struct lam_fortran_call *call, MPI_Count count)
@@ -32,12 +40,12 @@ MPI_Datatype *lam_fortran_null_types(struct lam_fortran_call *call, MPI_Count co
 void lam_fortran_return_types(MPI_Fint *handles, const MPI_Datatype *types, MPI_Count count)
 {
     for (MPI_Count i = 0; i < count && types[i] != MPI_DATATYPE_NULL; i++)
-        handles[i] = PMPI_Type_toint(types[i]);
+        handles[i] = LAM_HANDLE_TO_INT(types[i]);
 }
 
-struct lam_fortran_neighbors lam_fortran_neighbors(MPI_Fint handle)
+struct lam_fortran_neighbors lam_fortran_neighbors(MPI_Fint comm_number)
 {
-    MPI_Comm comm = PMPI_Comm_fromint(handle);
+    MPI_Comm comm = LAM_HANDLE_FROM_INT(MPI_Comm, comm_number);
     struct lam_fortran_neighbors found = {0};
     int topology = MPI_UNDEFINED, rank, weighted;
     if (comm != MPI_COMM_NULL)
@@ -55,18 +63,18 @@ struct lam_fortran_neighbors lam_fortran_neighbors(MPI_Fint handle)
     return found;
 }
 
-int lam_fortran_peers(MPI_Fint handle)
+int lam_fortran_peers(MPI_Fint comm_number)
 {
-    MPI_Comm comm = PMPI_Comm_fromint(handle);
+    MPI_Comm comm = LAM_HANDLE_FROM_INT(MPI_Comm, comm_number);
     int is_inter, size = 0;
     if (comm != MPI_COMM_NULL && PMPI_Comm_test_inter(comm, &is_inter) == MPI_SUCCESS)
         (is_inter ? PMPI_Comm_remote_size : PMPI_Comm_size)(comm, &size);
     return size;
 }
 
-bool lam_fortran_is_root(int root, MPI_Fint handle)
+bool lam_fortran_is_root(int root, MPI_Fint comm_number)
 {
-    MPI_Comm comm = PMPI_Comm_fromint(handle);
+    MPI_Comm comm = LAM_HANDLE_FROM_INT(MPI_Comm, comm_number);
     int rank;
     return comm != MPI_COMM_NULL && PMPI_Comm_rank(comm, &rank) == MPI_SUCCESS && rank == root;
 }

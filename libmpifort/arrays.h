@@ -32,8 +32,8 @@ struct lam_fortran_neighbors {
     int sources, destinations;
 };
 
-struct lam_fortran_neighbors lam_fortran_neighbors(MPI_Fint comm);
-int lam_fortran_peers(MPI_Fint comm);
-bool lam_fortran_is_root(int root, MPI_Fint comm);
+struct lam_fortran_neighbors lam_fortran_neighbors(MPI_Fint comm_number);
+int lam_fortran_peers(MPI_Fint comm_number);
+bool lam_fortran_is_root(int root, MPI_Fint comm_number);
 
 #endif

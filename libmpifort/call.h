@@ -2,6 +2,7 @@
 #ifndef LAM_FORTRAN_CALL_H
 #define LAM_FORTRAN_CALL_H
 
+#include "libmpi/binding/binding.h"
 #include "mpi.h"
 
 #include <stdbool.h>

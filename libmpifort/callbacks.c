@@ -63,23 +63,22 @@ static int delete_attribute(MPI_Fint owner, int keyval, void *value, const struc
     return rc;
 }
 
-#define ATTRIBUTE_CALLBACKS(copy_name, delete_name, Handle, toint, narrow)                     \
+#define ATTRIBUTE_CALLBACKS(copy_name, delete_name, Handle, narrow)                            \
     int copy_name(Handle owner, int keyval, void *state, void *value, void *copy, int *copied) \
     {                                                                                          \
-        return copy_attribute(toint(owner), keyval, state, value, copy, copied, narrow);       \
+        return copy_attribute(LAM_HANDLE_TO_INT(owner), keyval, state, value, copy, copied,    \
+                              narrow);                                                         \
     }                                                                                          \
     int delete_name(Handle owner, int keyval, void *value, void *state)                        \
     {                                                                                          \
-        return delete_attribute(toint(owner), keyval, value, state, narrow);                   \
+        return delete_attribute(LAM_HANDLE_TO_INT(owner), keyval, value, state, narrow);       \
     }
 
-ATTRIBUTE_CALLBACKS(lam_fortran_copy_fn, lam_fortran_delete_fn, MPI_Comm, PMPI_Comm_toint, true)
-ATTRIBUTE_CALLBACKS(lam_fortran_comm_copy_attr_fn, lam_fortran_comm_delete_attr_fn, MPI_Comm,
-                    PMPI_Comm_toint, false)
+ATTRIBUTE_CALLBACKS(lam_fortran_copy_fn, lam_fortran_delete_fn, MPI_Comm, true)
+ATTRIBUTE_CALLBACKS(lam_fortran_comm_copy_attr_fn, lam_fortran_comm_delete_attr_fn, MPI_Comm, false)
 ATTRIBUTE_CALLBACKS(lam_fortran_type_copy_attr_fn, lam_fortran_type_delete_attr_fn, MPI_Datatype,
-                    PMPI_Type_toint, false)
-ATTRIBUTE_CALLBACKS(lam_fortran_win_copy_attr_fn, lam_fortran_win_delete_attr_fn, MPI_Win,
-                    PMPI_Win_toint, false)
+                    false)
+ATTRIBUTE_CALLBACKS(lam_fortran_win_copy_attr_fn, lam_fortran_win_delete_attr_fn, MPI_Win, false)
 
 int lam_fortran_query_fn(void *shared, MPI_Status *status)
 {
@@ -111,7 +110,7 @@ int lam_fortran_cancel_fn(void *shared, int complete)
              MPI_Offset position, void *shared)                                            \
     {                                                                                      \
         const struct state *state = shared;                                                \
-        int type = PMPI_Type_toint(datatype), rc = MPI_SUCCESS;                            \
+        int type = LAM_HANDLE_TO_INT(datatype), rc = MPI_SUCCESS;                          \
         ((takes_7 *)state->procedures[place])(memory, &type, &count, file_data, &position, \
                                               state->extra, &rc);                          \
         return rc;                                                                         \
@@ -125,7 +124,7 @@ CONVERSION_CALLBACK(lam_fortran_write_conversion_fn_c, WRITE, MPI_Count)
 int lam_fortran_dtype_file_extent_fn(MPI_Datatype datatype, MPI_Aint *extent, void *shared)
 {
     const struct state *state = shared;
-    int type = PMPI_Type_toint(datatype), rc = MPI_SUCCESS;
+    int type = LAM_HANDLE_TO_INT(datatype), rc = MPI_SUCCESS;
     ((takes_4 *)state->procedures[EXTENT])(&type, extent, state->extra, &rc);
     return rc;
 }

@@ -2,7 +2,6 @@
 #ifndef LAM_FORTRAN_ENTRIES_H
 #define LAM_FORTRAN_ENTRIES_H
 
-#include "libmpi/binding/binding.h"
 #include "libmpifort/arrays.h"
 #include "libmpifort/attributes.h"
 #include "libmpifort/callbacks.h"

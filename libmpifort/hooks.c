@@ -1,5 +1,4 @@
 /* What libmpi calls in this library. */
-#include "libmpi/binding/binding.h"
 #include "libmpifort/attributes.h"
 
 #include <pthread.h>

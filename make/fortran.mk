@@ -29,7 +29,7 @@ $(addprefix $(FORTRAN_GEN)/,entries.c f08_entries.c mpif.h lamina_types.f90 mpi.
 $(FORTRAN_OBJECTS): | $(API_STAMP)
 
 # These only pass arguments on, so more optimisation would cost time and gain nothing.
-%/gen/fortran/entries.o %/gen/fortran/f08_entries.o: override CFLAGS += -O1 -g1
+%/gen/fortran/entries.o %/gen/fortran/f08_entries.o: override CFLAGS += -O1 -g1 -fno-plt
 
 $(FORTRAN_MODULES): $(BUILD)/obj/gen/fortran/%.o: $(FORTRAN_GEN)/%.f90
 	$(call say,FC) $(COMPILE_FORTRAN)

@@ -12,6 +12,7 @@
 #define LAM_ABI_H
 
 #include "api/definitions.h"
+#include "libmpi/abi/integer.h"
 
 #ifdef LAMINA_MPICH_ABI
 #include "libmpi/abi/mpich_layout.h"
@@ -24,11 +25,6 @@
 
 /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
 #define LAM_HANDLE_AT(Handle, index) ((Handle)LAM_HANDLE_BITS(index))
-
-/* In both ABIs a handle's integer, which is also Fortran's handle, has the handle's bits. */
-#define LAM_HANDLE_TO_INT(handle) ((int)(intptr_t)(handle))
-/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-#define LAM_HANDLE_FROM_INT(Handle, number) ((Handle)(uintptr_t)(unsigned)(number))
 
 static inline void lam_status_store_bytes(MPI_Status *status, int64_t bytes)
 {

@@ -1,5 +1,4 @@
 /* The services of the Fortran library that mpi.h cannot give. */
-#include "api/env.h"
 #include "libmpi/binding/hooks.h"
 #include "libmpi/error/errhandler.h"
 #include "libmpi/op/op.h"
@@ -31,14 +30,14 @@ static void unlock(void)
 void lam_binding_adopt_op(int op)
 {
     lock();
-    lam_op_of(lam_op_fromint(op))->fortran = true;
+    lam_op_of(LAM_HANDLE_FROM_INT(MPI_Op, op))->fortran = true;
     unlock();
 }
 
 void lam_binding_adopt_errhandler(int errhandler)
 {
     lock();
-    lam_errhandler_of(lam_errhandler_fromint(errhandler))->fortran = true;
+    lam_errhandler_of(LAM_HANDLE_FROM_INT(MPI_Errhandler, errhandler))->fortran = true;
     unlock();
 }
 
@@ -102,7 +101,7 @@ void lam_binding_watch_request(int number, const struct lam_binding_watcher *wat
 {
     lock();
     struct lam_request *request =
-        lam_object_find(LAM_INDEX(lam_request_fromint(number)), LAM_KIND_REQUEST);
+        lam_object_find(LAM_INDEX(LAM_HANDLE_FROM_INT(MPI_Request, number)), LAM_KIND_REQUEST);
     struct watch *watch = lam_allocate(1, sizeof *watch);
     *watch = (struct watch){*request->ops, request->ops, watcher, subject};
     watch->ops.start = start;

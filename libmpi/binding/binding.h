@@ -3,6 +3,9 @@
 #ifndef LAM_BINDING_H
 #define LAM_BINDING_H
 
+/* Handles are converted inline, which saves a call for each. */
+#include "libmpi/abi/integer.h"
+
 #pragma GCC visibility push(default)
 
 struct lam_binding_hooks {

@@ -1,7 +1,6 @@
 /* Error handlers, and the choice of which one an error goes to. */
 #include "libmpi/error/errhandler.h"
 
-#include "api/env.h"
 #include "api/error.h"
 #include "libmpi/comm/comm.h"
 #include "libmpi/env/session.h"
@@ -86,19 +85,19 @@ static int invoke(const struct lam_errhandler *errhandler, struct lam_object *ow
 {
     if (errhandler->serves == LAM_KIND_COMM) {
         MPI_Comm comm = owner ? LAM_HANDLE(MPI_Comm, owner) : MPI_COMM_NULL;
-        MPI_Fint number = lam_comm_toint(comm);
+        MPI_Fint number = LAM_HANDLE_TO_INT(comm);
         errhandler->function.comm(errhandler->fortran ? (void *)&number : &comm, &code);
     } else if (errhandler->serves == LAM_KIND_SESSION) {
         MPI_Session session = owner ? LAM_HANDLE(MPI_Session, owner) : MPI_SESSION_NULL;
-        MPI_Fint number = lam_session_toint(session);
+        MPI_Fint number = LAM_HANDLE_TO_INT(session);
         errhandler->function.session(errhandler->fortran ? (void *)&number : &session, &code);
     } else if (errhandler->serves == LAM_KIND_WIN) {
         MPI_Win win = owner ? LAM_HANDLE(MPI_Win, owner) : MPI_WIN_NULL;
-        MPI_Fint number = lam_win_toint(win);
+        MPI_Fint number = LAM_HANDLE_TO_INT(win);
         errhandler->function.win(errhandler->fortran ? (void *)&number : &win, &code);
     } else if (errhandler->serves == LAM_KIND_FILE) {
         MPI_File file = owner ? LAM_HANDLE(MPI_File, owner) : MPI_FILE_NULL;
-        MPI_Fint number = lam_file_toint(file);
+        MPI_Fint number = LAM_HANDLE_TO_INT(file);
         errhandler->function.file(errhandler->fortran ? (void *)&number : &file, &code);
     } else if (errhandler != &returns) {
         lam_error_abort(code);

@@ -1,5 +1,4 @@
 /* Applies an operation to buffers of any datatype. */
-#include "api/env.h"
 #include "api/op.h"
 #include "libmpi/datatype/cursor.h"
 #include "libmpi/op/kernel.h"
@@ -26,7 +25,7 @@ static void call_user(const struct lam_op *op, const char *in, char *inout, int6
     for (int64_t done = 0; done < count; done += most) {
         /* The function gets these by address, and might change them. */
         MPI_Datatype handle = LAM_HANDLE(MPI_Datatype, type);
-        MPI_Fint number = lam_type_toint(handle);
+        MPI_Fint number = LAM_HANDLE_TO_INT(handle);
         void *datatype = op->fortran ? (void *)&number : &handle;
         MPI_Count length = LAM_MIN(most, count - done);
         int short_length = (int)length;

@@ -5,7 +5,6 @@
  * from that go back. */
 #include "libmpifort/f08/copy.h"
 
-#include "libmpi/binding/binding.h"
 #include "libmpifort/f08/section.h"
 
 #include <stdlib.h>

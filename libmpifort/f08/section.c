@@ -1,7 +1,6 @@
 /* Chooses how an array section reaches C, and makes the datatypes for that. */
 #include "libmpifort/f08/section.h"
 
-#include "libmpi/binding/binding.h"
 #include "libmpifort/f08/copy.h"
 #include "libmpifort/sentinels.h"
 
@@ -138,7 +137,7 @@ struct lam_fortran_data lam_fortran_data(struct lam_fortran_call *call, void *de
     struct lam_fortran_layout layout;
     lam_fortran_describe_(descriptor, &layout);
     struct lam_fortran_data data = {lam_fortran_buffer(layout.base), count,
-                                    PMPI_Type_fromint(datatype)};
+                                    LAM_HANDLE_FROM_INT(MPI_Datatype, datatype)};
     if (!layout.contiguous && count > 0 && data.type != MPI_DATATYPE_NULL)
         convert(call, &layout, &data, written);
     return data;

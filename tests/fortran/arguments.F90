@@ -22,6 +22,9 @@ program arguments
   call files()
   call spawning()
   call errors()
+#ifndef FOR_MPICH
+  call extensions()
+#endif
   call finish()
 
 contains
@@ -328,8 +331,6 @@ contains
     call MPI_Waitall(-1, requests, MPI_STATUSES_IGNORE, code)
     CHECK(code /= MPI_SUCCESS)
 #ifndef FOR_MPICH
-    call MPI_Error_string(MPIX_ERR_REVOKED, message, length, ierror)
-    CHECK(index(message, 'revoked') > 0)
     block
       logical :: true, false, is_set
       call MPI_Abi_get_fortran_booleans(storage_size(true) / 8, true, false, is_set, ierror)
@@ -337,4 +338,22 @@ contains
     end block
 #endif
   end subroutine
+
+#ifndef FOR_MPICH
+  subroutine extensions()
+    HANDLE(MPI_Comm) :: comm
+    HANDLE(MPI_Request) :: request
+    integer, volatile :: bits
+    logical :: revoked
+    call MPI_Comm_dup(MPI_COMM_WORLD, comm, ierror)
+    bits = 6 - 3 * rank
+    call MPIX_Comm_iagree(comm, bits, request, ierror)
+    call MPI_Wait(request, MPI_STATUS_IGNORE, ierror)
+    call MPIX_Comm_revoke(comm, ierror)
+    call MPIX_Comm_is_revoked(comm, revoked, ierror)
+    call MPI_Barrier(comm, ierror)
+    CHECK(bits == 2 .and. revoked .and. ierror == MPIX_ERR_REVOKED)
+    call MPI_Comm_free(comm, ierror)
+  end subroutine
+#endif
 end program

@@ -18,9 +18,9 @@ NUMBERS = {
     "MPI_Offset": "INTEGER(KIND=MPI_OFFSET_KIND)",
 }
 # The C type of each handle, and the word for it in the names of functions.
-HANDLES = {f"MPI_{name}": name for name in
+HANDLES = {f"MPI_{name}": name.lower() for name in
            "Comm Errhandler File Group Info Message Op Request Session Win".split()}
-HANDLES["MPI_Datatype"] = "Type"
+HANDLES["MPI_Datatype"] = "type"
 DECLARATION = re.compile(
     r"(?P<const>const )?(?P<type>[\w.]+) ?(?P<stars>\**)(?P<name>\w*)(?P<array>.*)")
 
@@ -76,9 +76,8 @@ def keys_of(declaration: re.Match[str]) -> list[str]:
 def words_of(declaration: re.Match[str], f08: bool) -> Fields:
     c_type, const = declaration["type"], declaration["const"]
     handle = f"TYPE({c_type})" if f08 else "INTEGER"
-    word = HANDLES.get(c_type, "")
     return {"_": declaration["name"] + "_", "type": c_type, "Type": NUMBERS.get(c_type, handle),
-            "Object": word, "object": word.lower(), "null": f"{c_type.upper()}_NULL",
+            "object": HANDLES.get(c_type, ""), "null": f"{c_type.upper()}_NULL",
             "writes": "false" if const else "true", "intent": ", INTENT(IN)" if const else ""}
 
 
