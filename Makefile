@@ -18,7 +18,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 CORES := $(shell nproc)
 IN_PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(CORES))
 
-PACKAGES := libevent_core libsodium
+PACKAGES := libevent_core libsodium libxxhash
 TOOL_PACKAGES := jansson readline
 LAM_CPPFLAGS := -I. -I$(BUILD)/gen -I$(BUILD)/include -D_GNU_SOURCE -DLAM_VERSION='"$(VERSION)"' \
     $(filter -I%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) $(TOOL_PACKAGES) 2>/dev/null))

@@ -10,10 +10,16 @@
  *       w # # # e      n, s, w, e  the halo
  *       . s s s .
  *
- * The result is the same, to the last digit, for any number of ranks. */
+ * The result is the same, to the last digit, for any number of ranks, and however often the job is
+ * restarted from a checkpoint:
+ *
+ *     mpirun -np 4 --checkpoint-dir saved --checkpoint-every 1 --restarts 3 ./heat 2000 5000 */
+#include <mpi-ext.h>
 #include <mpi.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum side { NORTH, SOUTH, WEST, EAST, SIDES };
 enum { MAX_CELLS_PER_SIDE = 20000, MAX_STEPS = 1000000000 };
@@ -134,20 +140,51 @@ static long long sum_microdegrees(const struct tile *tile)
     return sum;
 }
 
+/* A fingerprint of the plate, which any bit of any cell changes. */
+static uint64_t sum_bits(const struct tile *tile)
+{
+    uint64_t sum = 0, bits;
+    for (int row = 1; row <= tile->rows; row++)
+        for (int column = 1; column <= tile->columns; column++) {
+            memcpy(&bits, &tile->now[at(tile, row, column)], sizeof bits);
+            sum += bits;
+        }
+    return sum;
+}
+
+/* The two arrays change places in each step, so this is called again after each. */
+static void protect_tile(const struct tile *tile)
+{
+    size_t bytes = at(tile, tile->rows + 2, 0) * sizeof(double);
+    MPIX_Checkpoint_protect("temperatures", tile->now, (MPI_Aint)bytes);
+}
+
 static void simulate(int cells, int steps, int rank, int ranks)
 {
     struct tile tile = create_tile(cells, rank, ranks);
     double own_rise = 0, rise;
-    for (int i = 0; i < steps; i++) {
+    int done = 0, restored;
+    MPIX_Checkpoint_protect("steps done", &done, sizeof done);
+    protect_tile(&tile);
+    MPIX_Checkpoint_restore(&restored);
+    if (restored && rank == 0)
+        fprintf(stderr, "heat: resuming after step %d\n", done);
+    for (; done < steps; done++) {
+        MPIX_Checkpoint();
         exchange_halo(&tile);
         own_rise = step(&tile);
+        protect_tile(&tile);
     }
     long long own_sum = sum_microdegrees(&tile), sum;
+    uint64_t own_bits = sum_bits(&tile), bits;
+    MPI_Reduce(&own_bits, &bits, 1, MPI_UINT64_T, MPI_SUM, 0, MPI_COMM_WORLD);
     MPI_Reduce(&own_sum, &sum, 1, MPI_LONG_LONG, MPI_SUM, 0, MPI_COMM_WORLD);
     MPI_Reduce(&own_rise, &rise, 1, MPI_DOUBLE, MPI_MAX, 0, MPI_COMM_WORLD);
     if (rank == 0)
-        printf("%d x %d cells after %d steps: mean %.6f degrees, largest last rise %.6f\n", cells,
-               cells, steps, (double)sum / 1e6 / cells / cells, rise);
+        printf("%d x %d cells after %d steps: mean %.6f degrees, largest last rise %.6f, "
+               "bits %016llx\n",
+               cells, cells, steps, (double)sum / 1e6 / cells / cells, rise,
+               (unsigned long long)bits);
     destroy_tile(&tile);
 }
 

@@ -2,6 +2,7 @@
 #include "lamd/client.h"
 
 #include "lamd/ask.h"
+#include "lamd/checkpoint.h"
 #include "lamd/daemon.h"
 #include "lamd/notice.h"
 #include "lamd/parcel.h"
@@ -74,6 +75,7 @@ static const struct {
     [LAM_FENCE] = {lam_rank_fence, RANK},
     [LAM_NOTE] = {lam_rank_note, RANK},
     [LAM_NOTICE] = {lam_notice_forward, RANK},
+    [LAM_CHECKPOINTED] = {lam_checkpoints_take_outcome, ANYONE},
     [LAM_ABORT] = {lam_rank_abort, ANYONE},
 };
 

@@ -1,5 +1,6 @@
 /* Which part of the daemon takes each message from a daemon, and answers each question. */
 #include "lamd/ask.h"
+#include "lamd/checkpoint.h"
 #include "lamd/crew.h"
 #include "lamd/daemon.h"
 #include "lamd/inspect.h"
@@ -56,6 +57,7 @@ static lam_service_handler *const services[LAM_SERVICES] = {
     [LAM_SERVICE_STORE] = lam_parcels_serve_store,
     [LAM_SERVICE_DISCARD] = lam_parcels_serve_discard,
     [LAM_SERVICE_SIGNAL] = lam_runs_serve_signal,
+    [LAM_SERVICE_CHECKPOINT] = lam_checkpoints_serve,
 };
 
 static void on_question(int source, struct lam_wire *message)

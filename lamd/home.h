@@ -17,7 +17,8 @@ struct lam_run {
     bool detached;
     bool interrupted; /* A signal is ending the ranks, which get time for their handlers. */
     bool killed;
-    int status; /* Of the first failure. */
+    bool stopped; /* On purpose, so that it is not to be restarted. */
+    int status;   /* Of the first failure. */
     char *reason;
 
     uint64_t *launched; /* The ids of all the jobs that it has had. */
@@ -82,6 +83,12 @@ void lam_run_fail(struct lam_run *run, int status, const char *reason, bool fata
 
 /* One of the run's jobs that has not ended, or NULL. */
 struct lam_home_job *lam_run_find_job(const struct lam_run *run, uint64_t id);
+
+/* Kills the run on purpose. */
+void lam_run_stop(struct lam_run *run, int status, const char *reason);
+
+/* The job if this is its home, or NULL. */
+struct lam_home_job *lam_runs_find_job(uint64_t id);
 
 /* Ends the run if it has no job left. */
 void lam_run_review(struct lam_run *run);

@@ -1,4 +1,5 @@
 /* Runs. */
+#include "lamd/checkpoint.h"
 #include "lamd/daemon.h"
 #include "lamd/deaths.h"
 #include "lamd/parcel.h"
@@ -38,6 +39,12 @@ void lam_run_fail(struct lam_run *run, int status, const char *reason, bool fata
     }
 }
 
+void lam_run_stop(struct lam_run *run, int status, const char *reason)
+{
+    run->stopped = true;
+    lam_run_fail(run, status, reason, true);
+}
+
 static void answer_cleaners(void)
 {
     LAM_LIST_EACH(run, &runs, struct lam_run, link)
@@ -57,6 +64,7 @@ static void report_end(struct lam_run *run)
     struct lam_wire message = {0};
     lam_wire_put_number(&message, run->status);
     lam_wire_put_text(&message, run->reason);
+    lam_wire_put_number(&message, run->stopped);
     lam_link_send(run->client->link, LAM_ENDED, &message);
     run->client->run = NULL;
     run->client = NULL;
@@ -69,6 +77,7 @@ void lam_run_review(struct lam_run *run)
     lam_parcels_release(run->parcel);
     if (run->death_status && !run->has_survivor)
         lam_run_fail(run, run->death_status, "no rank survived", false);
+    lam_checkpoints_lose_run(run);
     report_end(run);
     lam_list_remove(&run->link);
     free(run->interfaces);
@@ -120,7 +129,7 @@ void lam_run_take_signal(struct lam_client *client, struct lam_wire *request)
 void lam_run_take_stop(struct lam_client *client, struct lam_wire *request)
 {
     int status = lam_wire_get_int(request);
-    lam_run_fail(client->run, status, lam_wire_get_text(request), true);
+    lam_run_stop(client->run, status, lam_wire_get_text(request));
 }
 
 void lam_run_drained(struct lam_run *run)
@@ -146,7 +155,7 @@ struct lam_home_job *lam_run_find_job(const struct lam_run *run, uint64_t id)
     return NULL;
 }
 
-static struct lam_home_job *find_job(uint64_t id)
+struct lam_home_job *lam_runs_find_job(uint64_t id)
 {
     LAM_LIST_EACH(run, &runs, struct lam_run, link) {
         struct lam_home_job *job = lam_run_find_job(run, id);
@@ -167,7 +176,7 @@ static int find_part(const struct lam_home_job *job, int slot)
 
 void lam_runs_on_message(int source, enum lam_route_message type, struct lam_wire *message)
 {
-    struct lam_home_job *job = find_job(lam_wire_get_number(message));
+    struct lam_home_job *job = lam_runs_find_job(lam_wire_get_number(message));
     int part = job ? find_part(job, source) : -1;
     if (part >= 0)
         lam_home_on_message(job, part, type, message);
@@ -203,7 +212,7 @@ void lam_runs_lose_node(int slot)
 void lam_runs_stop(const char *reason)
 {
     LAM_LIST_EACH(run, &runs, struct lam_run, link)
-        lam_run_fail(run, EXIT_FAILURE, reason, true);
+        lam_run_stop(run, EXIT_FAILURE, reason);
 }
 
 void lam_runs_abandon(void)
@@ -239,10 +248,10 @@ void lam_runs_serve_clean(struct lam_asker asker, struct lam_wire *question)
 
 void lam_runs_serve_signal(struct lam_asker asker, struct lam_wire *question)
 {
-    struct lam_home_job *job = find_job(lam_wire_get_number(question));
+    struct lam_home_job *job = lam_runs_find_job(lam_wire_get_number(question));
     int signal = lam_wire_get_int(question);
     if (job && signal == SIGKILL)
-        lam_run_fail(job->run, 128 + SIGKILL, "the job was killed from lamsh", true);
+        lam_run_stop(job->run, 128 + SIGKILL, "the job was killed from lamsh");
     else if (job)
         lam_home_signal(job, signal);
     lam_answer(asker, NULL);
@@ -269,7 +278,7 @@ static int adopt_child(struct lam_home_job *child, const struct lam_home_job *pa
 void lam_runs_serve_spawn(struct lam_asker asker, struct lam_wire *question)
 {
     struct lam_error error;
-    struct lam_home_job *parent = find_job(lam_wire_get_number(question));
+    struct lam_home_job *parent = lam_runs_find_job(lam_wire_get_number(question));
     struct lam_home_job *child = lam_home_create(question, asker.slot, &error);
     if (child && adopt_child(child, parent, &error) == 0) {
         child->spawned = child->uses_mpi = true;

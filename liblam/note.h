@@ -1,4 +1,4 @@
-/* What mpirun is told for --deadlock, --check, --profile and --ft. A note starts with its kind. */
+/* What mpirun is told of its job, beside output and its end. A note starts with its kind. */
 #ifndef LAM_NOTE_H
 #define LAM_NOTE_H
 
@@ -10,7 +10,9 @@ enum lam_note {
     /* rank, nanoseconds with MPI open, bytes (struct lam_call_time each), bytes (struct lam_sent
      * each) */
     LAM_NOTE_PROFILE,
-    LAM_NOTE_DEATH, /* From the daemon: a text that names a rank, and how it died. */
+    LAM_NOTE_DEATH,      /* From the daemon: a text that names a rank, and how it died. */
+    LAM_NOTE_CHECKPOINT, /* From the daemon, for lamcheckpoint: a ticket */
+    LAM_NOTE_REJECTION,  /* The job is about to end, because its checkpoint is no good. */
 };
 
 struct lam_call_time {

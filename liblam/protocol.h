@@ -45,7 +45,8 @@ enum lam_message {
     LAM_INPUT_WANTED, /* (nothing) */
     LAM_OUTPUT,       /* job, rank, descriptor (1 or 2), bytes */
     LAM_RANK_ENDED,   /* job, struct lam_rank_end */
-    LAM_ENDED,        /* status, reason (empty on success): nothing of the run is left */
+    LAM_ENDED, /* status, reason (empty on success), whether on purpose: nothing of the run is left
+                */
 
     /* From a rank. */
     LAM_JOIN,  /* job, rank -> appnum, or -1 if taken; passes the board and the event socket */
@@ -67,28 +68,31 @@ enum lam_message {
     /* From a rank: struct lam_notice, its members -> empty. On its event socket: the notice. */
     LAM_NOTICE,
 
+    LAM_CHECKPOINTED, /* From mpirun: the ticket of a note, success, the path or else the reason */
+
     LAM_MESSAGES
 };
 
 /* What LAM_ASK can ask of each node. */
 enum lam_service {
-    LAM_SERVICE_PING,      /* anything -> the same */
-    LAM_SERVICE_JOBS,      /* -> job, size, command for each job whose mpirun is on the node */
-    LAM_SERVICE_TASKS,     /* struct lam_query -> struct lam_task, bytes (a snapshot) per rank */
-    LAM_SERVICE_TRACE,     /* the command line of lamtrace -> what it prints */
-    LAM_SERVICE_CLEAN,     /* -> empty, once the jobs whose mpirun is on the node are gone */
-    LAM_SERVICE_LISTEN,    /* -> struct lam_contact */
-    LAM_SERVICE_COMMIT,    /* -> empty. The boot has succeeded. */
-    LAM_SERVICE_LEAVE,     /* node -> empty, once that node's daemon has left the universe */
-    LAM_SERVICE_GET,       /* job, rank, key -> bytes; empty if the rank is elsewhere */
-    LAM_SERVICE_SPAWN,     /* parent job, struct lam_job -> job */
-    LAM_SERVICE_PUBLISH,   /* job, name, port -> empty */
-    LAM_SERVICE_UNPUBLISH, /* name, port -> 1; empty if it was not published here */
-    LAM_SERVICE_LOOKUP,    /* name -> port; empty if it is not published here */
-    LAM_SERVICE_FETCH,     /* path, offset -> bytes; none at the end of the file */
-    LAM_SERVICE_STORE,     /* parcel, name, bytes -> empty. Appends to a shipped program. */
-    LAM_SERVICE_DISCARD,   /* parcel -> empty */
-    LAM_SERVICE_SIGNAL,    /* job, signal -> empty. Only the node of the job's mpirun acts. */
+    LAM_SERVICE_PING,       /* anything -> the same */
+    LAM_SERVICE_JOBS,       /* -> job, size, command for each job whose mpirun is on the node */
+    LAM_SERVICE_TASKS,      /* struct lam_query -> struct lam_task, bytes (a snapshot) per rank */
+    LAM_SERVICE_TRACE,      /* the command line of lamtrace -> what it prints */
+    LAM_SERVICE_CLEAN,      /* -> empty, once the jobs whose mpirun is on the node are gone */
+    LAM_SERVICE_LISTEN,     /* -> struct lam_contact */
+    LAM_SERVICE_COMMIT,     /* -> empty. The boot has succeeded. */
+    LAM_SERVICE_LEAVE,      /* node -> empty, once that node's daemon has left the universe */
+    LAM_SERVICE_GET,        /* job, rank, key -> bytes; empty if the rank is elsewhere */
+    LAM_SERVICE_SPAWN,      /* parent job, struct lam_job -> job */
+    LAM_SERVICE_PUBLISH,    /* job, name, port -> empty */
+    LAM_SERVICE_UNPUBLISH,  /* name, port -> 1; empty if it was not published here */
+    LAM_SERVICE_LOOKUP,     /* name -> port; empty if it is not published here */
+    LAM_SERVICE_FETCH,      /* path, offset -> bytes; none at the end of the file */
+    LAM_SERVICE_STORE,      /* parcel, name, bytes -> empty. Appends to a shipped program. */
+    LAM_SERVICE_DISCARD,    /* parcel -> empty */
+    LAM_SERVICE_SIGNAL,     /* job, signal -> empty. Only the node of the job's mpirun acts. */
+    LAM_SERVICE_CHECKPOINT, /* job, whether to stop it -> path; empty but from the job's home */
     LAM_SERVICES
 };
 

@@ -3,6 +3,7 @@
 #ifndef LAM_SNAPSHOT_H
 #define LAM_SNAPSHOT_H
 
+#include "liblam/checkpoint.h"
 #include "liblam/record.h"
 #include "liblam/wire.h"
 
@@ -13,6 +14,7 @@ enum lam_query_part {
     LAM_QUERY_CONTENTS = 8,  /* Of the message with the query's `sequence`. */
     LAM_QUERY_REQUESTS = 16, /* And epochs, which also come with the needs. */
     LAM_QUERY_TIMING = 32,   /* Has the rank time its calls for the query's `timing_ms`. */
+    LAM_QUERY_ORDER = 64,    /* Has it obey `order`, and report in the snapshot's contents. */
 };
 
 /* With no part, no rank is asked, and the daemons only copy the status records. */
@@ -23,6 +25,7 @@ struct lam_query {
     int64_t limit;    /* On messages and on requests. */
     int64_t sequence, content_bytes;
     int64_t timing_ms;
+    struct lam_cr_order order;
 };
 
 /* A place in a program, in a form that outlives the process. */

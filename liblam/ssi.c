@@ -26,7 +26,8 @@ struct candidate {
 static const char *const kind_names[LAM_SSI_KINDS] = {[LAM_SSI_BOOT] = "boot",
                                                       [LAM_SSI_RPI] = "rpi",
                                                       [LAM_SSI_COLL] = "coll",
-                                                      [LAM_SSI_FCOLL] = "fcoll"};
+                                                      [LAM_SSI_FCOLL] = "fcoll",
+                                                      [LAM_SSI_CR] = "cr"};
 
 static struct candidate *candidates; /* Every module, by kind and then by name. */
 static size_t candidate_count;

@@ -12,7 +12,14 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum lam_ssi_kind { LAM_SSI_BOOT, LAM_SSI_RPI, LAM_SSI_COLL, LAM_SSI_FCOLL, LAM_SSI_KINDS };
+enum lam_ssi_kind {
+    LAM_SSI_BOOT,
+    LAM_SSI_RPI,
+    LAM_SSI_COLL,
+    LAM_SSI_FCOLL,
+    LAM_SSI_CR,
+    LAM_SSI_KINDS
+};
 
 /* A parameter is a number (`value`) or a text (`text`). Its full name is KIND_MODULE_NAME, and
  * KIND_NAME for a module with no name. A table of parameters ends with {0}. */

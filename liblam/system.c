@@ -161,3 +161,15 @@ int lam_cpus_usable(const cpu_set_t *cpus)
     }
     return (int)usable;
 }
+
+int lam_thread_create(pthread_t *created, void *(*body)(void *))
+{
+    /* The new thread inherits the mask, so the program's signals never reach it. */
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int failure = pthread_create(created, NULL, body, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    errno = failure;
+    return failure ? -1 : 0;
+}

@@ -2,6 +2,7 @@
 #ifndef LAM_SYSTEM_H
 #define LAM_SYSTEM_H
 
+#include <pthread.h>
 #include <sched.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -37,6 +38,9 @@ struct lam_process_state {
 };
 
 struct lam_process_state lam_process_examine(pid_t pid);
+
+/* Starts a thread that no signal reaches, or fails with errno set. */
+int lam_thread_create(pthread_t *created, void *(*body)(void *));
 
 /* Closes every descriptor from `first` on. */
 void lam_descriptors_close_from(int first);

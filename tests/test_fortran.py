@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from harness import BUILD, ROOT, program
+from harness.checkpoints import stop
 
 SOURCES = ROOT / "tests/fortran"
 EXAMPLE = ROOT / "examples/integrate.f90"
@@ -30,6 +31,15 @@ def test_array_sections_and_large_counts(lam, flags):
 
 def test_an_old_program_with_its_own_profiling_layer(lam):
     assert lam.run("mpirun", "-np", 2, program("tests/fortran/old_style")).out == "3.5 116   1\n"
+
+
+@pytest.mark.parametrize("binding", ["mpifh", "mpi", "mpi_f08"])
+def test_a_checkpoint(lam, binding):
+    job = lam.start("mpirun", "-np", 2, "--checkpoint-dir", "saved",
+                    program(f"tests/fortran/{binding}/restarted"))
+    job.read_until("counting")
+    stop(lam, job)
+    assert lam.run("lamrestart", "saved").out == "2 checks passed\n"
 
 
 def test_the_example(lam):

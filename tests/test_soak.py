@@ -8,11 +8,11 @@ import time
 
 import pytest
 
-from soak import survival
+from soak import restarts, survival
 from soak.rounds import Round
 
 # A workload is a function of a Round. It starts a job, harms it, and checks how it ends.
-WORKLOADS = [survival.run]
+WORKLOADS = [survival.run, restarts.run]
 
 FIRST = int(os.environ.get("SOAK_SEED", 0))
 SEEDS = range(FIRST, FIRST + int(os.environ.get("SOAK_ROUNDS", 24)))

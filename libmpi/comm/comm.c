@@ -3,6 +3,7 @@
 
 #include "api/comm.h"
 #include "libmpi/coll/coll.h"
+#include "libmpi/cr/cr.h"
 #include "libmpi/env/session.h"
 #include "libmpi/error/errhandler.h"
 #include "libmpi/info/info.h"
@@ -103,6 +104,7 @@ void lam_comm_destroy(struct lam_comm *comm)
     lam_group_release(comm->remote);
     lam_group_release(comm->group);
     lam_object_remove(&comm->object);
+    free(comm->lineage);
     free(comm);
 }
 
@@ -148,6 +150,8 @@ void lam_comm_create_predefined(void)
 {
     lam_comm_world = predefine(MPI_COMM_WORLD, "MPI_COMM_WORLD", WORLD_SALT, 0, lam_self->size);
     lam_comm_self = predefine(MPI_COMM_SELF, "MPI_COMM_SELF", SELF_SALT, lam_self->name.rank, 1);
+    lam_cr_adopt(lam_comm_world, NULL);
+    lam_cr_adopt(lam_comm_self, NULL);
 }
 
 /* The handle goes at once, even if a forgotten request still holds the object. */

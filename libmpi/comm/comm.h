@@ -35,8 +35,10 @@ struct lam_comm {
     struct lam_info *hints; /* May be NULL. */
     struct lam_attributes attributes;
     uint64_t children;
-    bool freed;      /* The program has let go of it, though operations may still hold it. */
-    char number[12]; /* See lam_comm_label(). */
+    char *lineage;      /* Its name in a checkpoint, or NULL. See lam_cr_adopt(). */
+    uint64_t offspring; /* The children that have been named after it. */
+    bool freed;         /* The program has let go of it, though operations may still hold it. */
+    char number[12];    /* See lam_comm_label(). */
     char name[MPI_MAX_OBJECT_NAME];
 };
 

@@ -22,7 +22,7 @@ int lam_comm_dup_with_info(struct lam_comm *comm, struct lam_info *info, struct 
         lam_comm_release(copy);
         return rc;
     }
-    *result = copy;
+    *result = lam_cr_adopt(copy, comm);
     return MPI_SUCCESS;
 }
 
@@ -45,8 +45,8 @@ struct lam_comm *lam_comm_of_part(struct lam_comm *parent, struct lam_group *gro
     uint64_t context = lam_comm_draw_context(parent);
     if (group->rank == MPI_UNDEFINED)
         return NULL;
-    return lam_comm_assemble(lam_context_mix_process(context, group->processes[0]), group, group,
-                             parent->errhandler);
+    context = lam_context_mix_process(context, group->processes[0]);
+    return lam_cr_adopt(lam_comm_assemble(context, group, group, parent->errhandler), parent);
 }
 
 struct lam_comm *lam_comm_of_first_ranks(struct lam_comm *parent, int count)
@@ -153,7 +153,9 @@ int lam_comm_create_group(struct lam_comm *comm, struct lam_group *group, int ta
     if (rc != MPI_SUCCESS || group->rank == MPI_UNDEFINED)
         return rc;
     uint64_t seed = lam_context_mix(~comm->context, (uint64_t)tag);
-    return create_among(group, seed, comm, comm->errhandler, result);
+    rc = create_among(group, seed, comm, comm->errhandler, result);
+    lam_cr_adopt(*result, comm);
+    return rc;
 }
 
 int lam_comm_of_tagged_group(struct lam_group *group, const char *tag,
@@ -174,6 +176,6 @@ int lam_comm_create_from_group(struct lam_group *group, const char *tag, struct 
         return MPI_SUCCESS;
     int rc = lam_comm_of_tagged_group(group, tag, errhandler, result);
     if (rc == MPI_SUCCESS)
-        lam_comm_take_hints(*result, info);
+        lam_comm_take_hints(lam_cr_adopt(*result, NULL), info);
     return rc;
 }

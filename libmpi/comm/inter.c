@@ -99,7 +99,7 @@ int lam_intercomm_merge(struct lam_comm *comm, bool high, struct lam_comm **merg
         high == remote_high ? lam_group_comes_first(comm->group, comm->remote) : remote_high;
     struct lam_group *group = first ? lam_group_joined(comm->group, comm->remote)
                                     : lam_group_joined(comm->remote, comm->group);
-    *merged = lam_comm_assemble(context, group, group, comm->errhandler);
+    *merged = lam_cr_adopt(lam_comm_assemble(context, group, group, comm->errhandler), comm);
     lam_group_release(group);
     return MPI_SUCCESS;
 }

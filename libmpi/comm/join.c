@@ -91,7 +91,9 @@ static int assemble(struct lam_comm *local, struct summary summary,
     free(processes);
     int common = lam_group_count_common(local->group, remote);
     if (common == 0)
-        *intercomm = lam_comm_assemble(summary.context, local->group, remote, local->errhandler);
+        *intercomm = lam_cr_adopt(
+            lam_comm_assemble(summary.context, local->group, remote, local->errhandler),
+            local->lineage ? local : NULL);
     lam_group_release(remote);
     if (common == 0)
         return MPI_SUCCESS;

@@ -56,7 +56,7 @@ int lam_comm_split_by(struct lam_comm *comm, int64_t color, int key, struct lam_
     else
         group = lam_group_hold(remote);
     *part = rc == MPI_SUCCESS && remote->size > 0
-                ? lam_comm_assemble(context, group, remote, comm->errhandler)
+                ? lam_cr_adopt(lam_comm_assemble(context, group, remote, comm->errhandler), comm)
                 : NULL;
     lam_group_release(group);
     lam_group_release(remote);
@@ -121,6 +121,7 @@ static int split_unguided(struct lam_comm *comm, int key, struct lam_info *info,
                 lam_info_store(info, "mpi_hw_resource_type", lam_resource_name(kind));
             return MPI_SUCCESS;
         }
+        comm->offspring -= (*part)->lineage != NULL; /* The program never sees this one. */
         lam_comm_release(*part);
     }
     *part = NULL;

@@ -1,6 +1,7 @@
 /* Starts and stops the library. */
 #include "libmpi/core/lifetime.h"
 
+#include "libmpi/cr/cr.h"
 #include "libmpi/error/errhandler.h"
 #include "libmpi/info/info.h"
 #include "libmpi/inspect/check.h"
@@ -77,6 +78,8 @@ static int start(struct lam_error *error)
     }
     atomic_store(&lam_self->record->state, LAM_RECORD_RUNNING);
     atomic_store(&fence_passed, false);
+    if (lam_cr_open(error) < 0)
+        return -1;
     lam_crash_catch();
     lam_check_open();
     lam_timing_open();
@@ -117,6 +120,7 @@ static void explain_fence(void *unused, struct lam_needs *needs)
 int lam_library_fence(void)
 {
     struct lam_error error;
+    lam_cr_finish();
     if (lam_self->size == 1)
         return MPI_SUCCESS;
     if (lam_runtime_fence(&error) < 0)
@@ -139,6 +143,8 @@ static bool has_sent_all(void *unused)
 
 int lam_library_close(void)
 {
+    if (openings == 1)
+        lam_cr_finish();
     if (openings == 1 && lam_checking)
         lam_check_leftovers();
     /* Past the fence, every rank of the job has all the messages that it will ever ask for. */

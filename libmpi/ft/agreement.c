@@ -200,7 +200,8 @@ static int assemble_survivors(struct lam_comm *comm, const struct agreement *agr
         comm->local ? without(comm->remote, dead, agreement->failed) : lam_group_hold(group);
     int rc = MPI_SUCCESS;
     if (remote->size > 0)
-        *shrunk = lam_comm_assemble(agreement->id, group, remote, comm->errhandler);
+        *shrunk =
+            lam_cr_adopt(lam_comm_assemble(agreement->id, group, remote, comm->errhandler), comm);
     else
         rc = lam_fail_peer("the whole remote group has failed");
     lam_group_release(remote);

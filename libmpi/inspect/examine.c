@@ -2,6 +2,7 @@
 #include "libmpi/inspect/examine.h"
 
 #include "libmpi/coll/collective.h"
+#include "libmpi/cr/cr.h"
 #include "libmpi/inspect/epochs.h"
 #include "libmpi/inspect/needs.h"
 #include "libmpi/inspect/site.h"
@@ -191,5 +192,7 @@ void lam_inspect_examine(const struct lam_query *query, struct lam_snapshot *sna
         lam_inspect_epochs(snapshot);
     if (query->parts & LAM_QUERY_TIMING)
         lam_timing_extend(query->timing_ms);
+    if (query->parts & LAM_QUERY_ORDER)
+        lam_cr_obey(&query->order, snapshot);
     lam_engine_end_visit();
 }

@@ -116,7 +116,8 @@ static struct lam_file *create(struct lam_comm *comm, const char *name, int amod
     struct lam_file *file = lam_allocate(1, sizeof *file);
     lam_object_add(&file->object, LAM_KIND_FILE);
     file->errhandler = lam_errhandler_hold(lam_no_file.errhandler);
-    file->comm = lam_comm_of_part(comm, comm->group);
+    file->comm =
+        lam_comm_assemble(lam_comm_draw_context(comm), comm->group, comm->group, comm->errhandler);
     snprintf(file->comm->name, sizeof file->comm->name, "%s", basename(path_of(name)));
     file->name = lam_format("%s", name);
     file->descriptor = -1;

@@ -3,6 +3,7 @@
 #define LAM_P2P_H
 
 #include "libmpi/comm/comm.h"
+#include "libmpi/cr/cr.h"
 #include "libmpi/datatype/buffer.h"
 #include "rpi/base/transfer.h"
 
@@ -75,7 +76,12 @@ static inline void lam_p2p_receive(struct lam_transfer *transfer, struct lam_buf
         return;
     }
     transfer->data = lam_buffer_data(room);
-    lam_rpi_receive(transfer, lam_p2p_want(&transfer->envelope, from, comm, lane));
+    int process = lam_p2p_want(&transfer->envelope, from, comm, lane);
+    if (from.rank == MPI_ANY_SOURCE && LAM_UNLIKELY(lam_tap)) {
+        process = lam_cr_steer(&transfer->envelope, comm);
+        lam_cr_follow(&transfer->envelope, transfer->envelope.tag, false);
+    }
+    lam_rpi_receive(transfer, process);
 }
 
 /* Cancels the partitions that are on their way in a communicator. */

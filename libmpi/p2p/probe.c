@@ -69,6 +69,8 @@ static int probe(struct lam_route from, struct lam_comm *comm, bool *flag,
     search.process = lam_p2p_want(&search.wanted, from, comm, LAM_LANE_P2P);
     if (LAM_UNLIKELY(comm->health.sender_failed))
         lam_rpi_progress();
+    if (from.rank == MPI_ANY_SOURCE && lam_tap)
+        search.process = lam_cr_steer(&search.wanted, comm);
     if (!flag)
         lam_wait_explained(search_is_over, &search,
                            &(struct lam_about){.comm = comm, .route = from}, explain);
@@ -79,6 +81,8 @@ static int probe(struct lam_route from, struct lam_comm *comm, bool *flag,
                    ? lam_fail_comm(comm)
                    : lam_fail_peer(lam_process_failure(search.process));
     const struct lam_envelope *envelope = lam_unexpected_envelope(search.found);
+    if (from.rank == MPI_ANY_SOURCE && lam_tap)
+        lam_cr_follow(envelope, search.wanted.tag, true);
     lam_status_store(status, envelope->rank, envelope->tag, (int64_t)envelope->length);
     if (message)
         *message = claim(search.found, comm);

@@ -10,16 +10,23 @@ static unsigned open_epochs(const struct lam_win *win)
            win->locked_all * LAM_EPOCH_LOCK_ALL;
 }
 
+/* In the order of the bits. */
+static const struct {
+    const char *opener, *closer;
+} calls[] = {
+    {"MPI_Win_fence", "MPI_Win_fence"},         {"MPI_Win_start", "MPI_Win_complete"},
+    {"MPI_Win_post", "MPI_Win_wait"},           {"MPI_Win_lock", "MPI_Win_unlock"},
+    {"MPI_Win_lock_all", "MPI_Win_unlock_all"},
+};
+
+const char *lam_epoch_opener(const struct lam_win *win)
+{
+    unsigned open = open_epochs(win);
+    return open ? calls[__builtin_ctz(open)].opener : NULL;
+}
+
 int lam_epoch_check_none(const struct lam_win *win, unsigned sorts)
 {
-    /* In the order of the bits. */
-    static const struct {
-        const char *opener, *closer;
-    } calls[] = {
-        {"MPI_Win_fence", "MPI_Win_fence"},         {"MPI_Win_start", "MPI_Win_complete"},
-        {"MPI_Win_post", "MPI_Win_wait"},           {"MPI_Win_lock", "MPI_Win_unlock"},
-        {"MPI_Win_lock_all", "MPI_Win_unlock_all"},
-    };
     unsigned clashing = open_epochs(win) & sorts;
     if (LAM_LIKELY(clashing == 0))
         return MPI_SUCCESS;
@@ -32,6 +39,7 @@ int lam_epoch_enter(struct lam_win *win, struct lam_target *target)
 {
     if (win->fenced) {
         win->fence_used = true;
+        lam_epoch_mind_cut(win, target);
         return MPI_SUCCESS;
     }
     if (target->started)

@@ -19,6 +19,16 @@ enum lam_epoch {
 /* Fails with MPI_ERR_RMA_SYNC if an epoch of one of these sorts is open. */
 int lam_epoch_check_none(const struct lam_win *win, unsigned sorts);
 
+/* The call that opened an epoch which is still open, or NULL. */
+const char *lam_epoch_opener(const struct lam_win *win);
+
+/* Tells a checkpoint that is under way that this rank may now reach the target's memory. */
+static inline void lam_epoch_mind_cut(const struct lam_win *win, const struct lam_target *target)
+{
+    if (LAM_UNLIKELY(lam_tap))
+        lam_cr_mind_access(win->comm, target->process);
+}
+
 /* For an operation on a target that is not open. Waits until it may go ahead, or fails. */
 int lam_epoch_enter(struct lam_win *win, struct lam_target *target);
 

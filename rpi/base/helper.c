@@ -12,7 +12,6 @@
 
 #include <errno.h>
 #include <sched.h>
-#include <signal.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -162,18 +161,6 @@ static void close_descriptors(void)
     close(watcher);
     close(alerts);
     watcher = alerts = -1;
-}
-
-int lam_thread_create(pthread_t *created, void *(*body)(void *))
-{
-    /* The new thread inherits the mask, so the program's signals never reach it. */
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int failure = pthread_create(created, NULL, body, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    errno = failure;
-    return failure ? -1 : 0;
 }
 
 int lam_helper_start(const struct lam_runtime_events *events, struct lam_error *error)

@@ -4,9 +4,8 @@
 #define LAM_HELPER_H
 
 #include "liblam/runtime.h"
+#include "liblam/system.h"
 #include "rpi/base/lock.h"
-
-#include <pthread.h>
 
 /* The helper will visit the engine soon. */
 extern atomic_bool lam_helper_attentive __attribute__((visibility("hidden")));
@@ -16,9 +15,6 @@ extern _Atomic uint32_t lam_helper_clock_s __attribute__((visibility("hidden")))
 
 int lam_helper_start(const struct lam_runtime_events *events, struct lam_error *error);
 void lam_helper_stop(void);
-
-/* Starts a thread that no signal reaches, or fails with errno set. */
-int lam_thread_create(pthread_t *created, void *(*body)(void *));
 
 /* Notes that work may be unfinished when this thread leaves the engine. */
 static inline void lam_helper_expect_work(void)

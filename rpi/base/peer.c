@@ -3,6 +3,7 @@
 #include "rpi/base/engine.h"
 #include "rpi/base/failure.h"
 #include "rpi/base/pull.h"
+#include "rpi/base/tap.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -84,7 +85,11 @@ static struct lam_peer *create(int process, struct lam_name name)
 
 struct lam_peer *lam_peer_create(int process)
 {
-    return create(process, lam_process_name(process));
+    struct lam_peer *peer = create(process, lam_process_name(process));
+    struct lam_envelope first;
+    if (lam_tap && peer->ops && lam_tap->opened(&first))
+        lam_send_first(peer, &first, LAM_LAYER_CHECKPOINTS);
+    return peer;
 }
 
 static int compare_links(const void *left, const void *right)

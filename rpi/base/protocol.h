@@ -115,6 +115,8 @@ bool lam_send_backlog(void);
 bool lam_sends_unanswered(void);
 const struct lam_queues *lam_sends_unanswered_queues(void);
 void lam_send_reply(struct lam_peer *peer, enum lam_frame_kind kind, uint32_t id, uint64_t length);
+/* Only queues the frame, since a module may be in the middle of opening the link. */
+void lam_send_first(struct lam_peer *peer, const struct lam_envelope *frame, enum lam_layer layer);
 void lam_send_answered(struct lam_peer *peer, const struct lam_envelope *answer);
 void lam_send_cancel(struct lam_transfer *send);
 void lam_sends_fail(struct lam_peer *peer);

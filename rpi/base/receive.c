@@ -4,6 +4,7 @@
 #include "rpi/base/lock.h"
 #include "rpi/base/match.h"
 #include "rpi/base/pull.h"
+#include "rpi/base/tap.h"
 
 #include <stdlib.h>
 
@@ -14,6 +15,8 @@ long lam_long_receives;
 
 static inline void end_receive(struct lam_transfer *receive, enum lam_outcome outcome)
 {
+    if (LAM_UNLIKELY(lam_tap))
+        lam_tap->ended(receive, receive->peer ? receive->peer->process : LAM_ANY, outcome);
     lam_long_receives -= receive->data.bytes > LONG_ROOM_BYTES;
     lam_transfer_finish(receive, outcome);
 }
@@ -81,6 +84,8 @@ void lam_receive_accept(struct lam_transfer *receive)
 
 static void take_offer(struct lam_transfer *receive, const void *region, size_t count)
 {
+    if (LAM_UNLIKELY(lam_tap))
+        lam_tap->accepted(receive, receive->peer->process);
     if (count != sizeof(struct lam_rpi_region) || !lam_pull_start(receive, region))
         lam_receive_accept(receive);
 }

@@ -176,6 +176,14 @@ void lam_frame_post(const struct lam_envelope *envelope, const void *bytes, size
     queue_frame(copy, LAM_QUEUED_GIVEN);
 }
 
+void lam_send_first(struct lam_peer *peer, const struct lam_envelope *frame, enum lam_layer layer)
+{
+    struct lam_transfer first = {.envelope = *frame, .data = no_data, .peer = peer};
+    first.envelope.kind = (uint8_t)(LAM_FRAME_UPPER + layer);
+    peer->sent_beside_ids++;
+    queue_frame(lam_duplicate(&first, 1, sizeof first), LAM_QUEUED_GIVEN);
+}
+
 static void end_queued(struct lam_transfer *send, enum lam_outcome outcome)
 {
     if (send->stage == LAM_QUEUED_GIVEN)

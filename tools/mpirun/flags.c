@@ -315,6 +315,32 @@ static int set_deadlock(struct use *use)
     return lam_flag_set_deadlock(use->options, use->value, use->error);
 }
 
+static int set_checkpoint_directory(struct use *use)
+{
+    use->options->watch.checkpoints.directory = use->value;
+    return *use->value ? 0 : lam_error_set(use->error, "the directory's name is empty");
+}
+
+static int set_checkpoint_interval(struct use *use)
+{
+    char *end;
+    double seconds = strtod(use->value, &end);
+    if (*end || !(seconds >= 0.001 && seconds <= 1e9))
+        return lam_error_set(use->error, "'%s' is not a number of seconds from 0.001 to 1e9",
+                             use->value);
+    use->options->watch.checkpoints.every_ms = (int64_t)(seconds * 1000);
+    return 0;
+}
+
+static int set_restarts(struct use *use)
+{
+    long count;
+    if (lam_number_parse(use->value, 0, INT_MAX, &count, use->error) < 0)
+        return -1;
+    use->options->watch.checkpoints.restarts = (int)count;
+    return 0;
+}
+
 static int set_waiting(struct use *use)
 {
     use->options->job.detached = false;
@@ -400,6 +426,9 @@ static const struct flag {
     {"-check", SWITCH(job.checked)},
     {"-ft -disable-auto-cleanup", SWITCH(job.tolerant)},
     {"-profile", SWITCH(job.profiled)},
+    {"-checkpoint-dir", JOB, set_checkpoint_directory, .has_value = true},
+    {"-checkpoint-every", JOB, set_checkpoint_interval, .has_value = true},
+    {"-restarts", JOB, set_restarts, .has_value = true},
     {"-nw", SWITCH(job.detached)},
     {"-w", JOB, .apply = set_waiting},
     {"-sa", SWITCH(statuses_always)},

@@ -9,7 +9,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -65,14 +64,9 @@ static int start(const char *session, struct lam_error *error)
         return 0;
     if (pipe2(reports, O_CLOEXEC) < 0)
         return lam_error_errno(error, "cannot make a pipe");
-    sigset_t all, before;
     pthread_t thread;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int failure = pthread_create(&thread, NULL, run, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (failure)
-        return lam_error_set(error, "cannot start a thread");
+    if (lam_thread_create(&thread, run) < 0)
+        return lam_error_errno(error, "cannot start a thread");
     return pthread_detach(thread);
 }
 

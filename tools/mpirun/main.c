@@ -1,5 +1,6 @@
 /* mpirun, mpiexec and lamexec: run a job in the booted universe, or else in a temporary one. */
 #include "liblam/boot/module.h"
+#include "liblam/checkpoint.h"
 #include "liblam/memory.h"
 #include "liblam/system.h"
 #include "tools/common/command.h"
@@ -10,6 +11,7 @@
 #include "tools/mpirun/lookup.h"
 #include "tools/mpirun/map.h"
 #include "tools/mpirun/profile.h"
+#include "tools/mpirun/restart.h"
 #include "tools/mpirun/statuses.h"
 
 #include <stdlib.h>
@@ -33,13 +35,8 @@ static int choose_hosts(const struct lam_options *options, struct lam_hostfile *
     return 0;
 }
 
-static void enter_universe(const struct lam_options *options, struct lam_view *view)
+static void boot_temporary(const struct lam_options *options, struct lam_view *view)
 {
-    if (!options->own_universe && lam_view_open(view)) {
-        if (lam_map_has_hosts(options, view))
-            return;
-        lam_view_close(view);
-    }
     struct lam_error error;
     struct lam_hostfile hosts = {0};
     if (choose_hosts(options, &hosts, &error) < 0)
@@ -49,11 +46,22 @@ static void enter_universe(const struct lam_options *options, struct lam_view *v
     lam_hostfile_destroy(&hosts);
 }
 
+static void enter_universe(const struct lam_options *options, struct lam_view *view)
+{
+    if ((!options->own_universe || options->places_are_wishes) && lam_view_open(view)) {
+        if (options->places_are_wishes || lam_map_has_hosts(options, view))
+            return;
+        lam_view_close(view);
+    }
+    boot_temporary(options, view);
+}
+
 /* For -nx: what a rank needs to find its program, its files and its settings. */
 static const char **bare_environment(struct lam_options *options)
 {
     static const char *const kept[] = {
-        "LAM_MPI_", "PATH=", "HOME=", "USER=", "LOGNAME=", "TMPDIR="};
+        "LAM_MPI_", LAM_ENV_CHECKPOINTS, LAM_ENV_RESTART, "PATH=", "HOME=",
+        "USER=",    "LOGNAME=",          "TMPDIR="};
     const char **environment = NULL;
     for (char **variable = environ; *variable; variable++)
         for (size_t i = 0; i < LAM_LENGTH(kept); i++)
@@ -128,6 +136,7 @@ static int prepare(struct lam_options *options, struct lam_view *view, struct la
     if (lam_ports_parse(lam_boot_settings.ports, &job->ports, error) < 0 ||
         lam_map_job(options, view, error) < 0)
         return -1;
+    lam_restart_note_job(options);
     for (int i = 0; i < options->group_count; i++)
         if (options->groups[i].source && ship(options, i, view, error) < 0)
             return -1;
@@ -162,15 +171,42 @@ static int run(struct lam_options *options, struct lam_view *view)
     return EXIT_FAILURE;
 }
 
+/* Returns whether to run the job again, having learnt which nodes are left for it. */
+static bool prepare_restart(struct lam_options *options, struct lam_view *view)
+{
+    enum lam_ending ending = lam_watch_ending();
+    struct lam_error error;
+    /* A booted universe that has lost this node is out of reach. */
+    if (ending == LAM_ENDING_FINAL || (view->local.channel.lost && !view->universe.temporary) ||
+        !lam_restart_is_due(options, ending))
+        return false;
+    struct lam_view fresh = {.local = view->local};
+    if (!view->local.channel.lost && lam_view_describe(&fresh, &error) == 0) {
+        free(view->universe.nodes);
+        free((void *)view->map.nodes);
+        *view = fresh;
+        return true;
+    }
+    if (!view->universe.temporary)
+        lam_command_fail("%s", error.text);
+    lam_local_halt(&view->local, true, true, &error);
+    lam_view_close(view);
+    boot_temporary(options, view);
+    return true;
+}
+
 int main(int argc, char **argv)
 {
     lam_adopt_if_asked(argc, argv);
     static struct lam_options options;
-    lam_options_parse(&options, argv);
+    lam_restart_parse(&options, argv);
     lam_command_load_settings();
     struct lam_view view;
     enter_universe(&options, &view);
-    int status = run(&options, &view);
+    int status;
+    do
+        status = run(&options, &view);
+    while (prepare_restart(&options, &view));
 
     /* A temporary universe that holds a detached job halts by itself, after that job. */
     bool left_running = options.job.detached && status == 0;

@@ -4,6 +4,7 @@
 
 #include "liblam/boot/plan.h"
 #include "liblam/memory.h"
+#include "tools/common/command.h"
 
 #include <stdlib.h>
 #include <strings.h>
@@ -120,12 +121,20 @@ static int add_ranks(struct lam_job *job, const struct lam_group *group,
 
 int lam_map_job(struct lam_options *options, const struct lam_view *view, struct lam_error *error)
 {
+    free(options->job.programs);
+    options->job.size = options->job.program_count = 0;
     options->job.programs = lam_allocate(options->group_count, sizeof(struct lam_program));
     int rc = 0;
     for (int i = 0; i < options->group_count && rc == 0; i++) {
         const struct lam_group *group = &options->groups[i];
         struct lam_location_list list = {0};
         rc = list_nodes(group, view, &list, error);
+        if (rc < 0 && options->places_are_wishes) {
+            lam_command_say("%s runs on the nodes that there are: %s", group->program.arguments[0],
+                            error->text);
+            list.count = 0;
+            rc = lam_view_locate(view, NULL, "C", &list, error);
+        }
         if (rc == 0 && (group->ranks_per_node || options->by_node))
             rc = deal(&list, view, group->ranks_per_node, options->by_node, error);
         if (rc == 0)

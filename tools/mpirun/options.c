@@ -185,6 +185,14 @@ static void read_environment(struct lam_options *options)
         lam_command_fail("LAM_MPI_DEADLOCK: %s", error.text);
 }
 
+static void finish_job(struct lam_options *options)
+{
+    struct lam_job *job = &options->job;
+    job->quiet = job->quiet || job->detached;
+    job->input = !job->quiet;
+    job->report_ends = options->statuses_always || options->statuses_on_failure;
+}
+
 void lam_options_parse(struct lam_options *options, char **argv)
 {
     read_environment(options);
@@ -202,9 +210,70 @@ void lam_options_parse(struct lam_options *options, char **argv)
                     options->schema ? options->schema : options->groups->program.arguments[0]);
     for (int i = 0; i < options->group_count; i++)
         apply_defaults(&options->groups[i], &options->defaults);
+    finish_job(options);
+}
 
-    struct lam_job *job = &options->job;
-    job->quiet = job->quiet || job->detached;
-    job->input = !job->quiet;
-    job->report_ends = options->statuses_always || options->statuses_on_failure;
+static void replace_places(struct lam_group *group, const struct lam_group *given)
+{
+    struct lam_error error;
+    free(group->locations);
+    group->locations = NULL;
+    lam_hostfile_destroy(&group->hosts);
+    group->hosts = (struct lam_hostfile){0};
+    for (const char **each = given->locations; each && *each; each++)
+        lam_texts_append(&group->locations, *each);
+    for (size_t i = 0; i < given->hosts.count; i++)
+        if (lam_hostfile_add(&group->hosts, &given->hosts.hosts[i], &error) < 0)
+            lam_command_fail("%s", error.text);
+}
+
+static void override(struct lam_group *group, const struct lam_group *given)
+{
+    for (const char **each = given->program.exports; each && *each; each++)
+        lam_texts_append(&group->program.exports, *each);
+    if (given->program.directory || given->program.in_own_directory) {
+        group->program.directory = given->program.directory;
+        group->program.in_own_directory = given->program.in_own_directory;
+    }
+    if (given->ranks_per_node)
+        group->ranks_per_node = given->ranks_per_node;
+    if (given->source)
+        group->source = given->source;
+}
+
+void lam_options_amend(struct lam_options *options, char **words, const char *directory)
+{
+    struct lam_error error;
+    struct lam_group given = {0};
+    struct lam_options before = *options;
+    options->own_universe = false;
+    options->hostfile = NULL;
+    destroy_group(&options->defaults);
+    options->defaults = given;
+    struct lam_parse parse = {{words, .usage = ""}, options, &given, .error = &error};
+    if (parse_flags(&parse) < 0)
+        lam_command_misuse("%s", error.text);
+    if (*parse.arguments.next)
+        lam_command_misuse("did not expect \"%s\"", *parse.arguments.next);
+    if (given.program.count || options->schema != before.schema ||
+        options->watch.checkpoints.directory != before.watch.checkpoints.directory)
+        lam_command_misuse("a restart keeps its programs, its ranks and its checkpoint directory");
+
+    options->places_are_wishes = !options->own_universe && !given.locations && !given.hosts.count;
+    if (options->places_are_wishes) {
+        options->own_universe = before.own_universe;
+        options->hostfile = before.hostfile;
+    } else if (options->hostfile && options->hostfile[0] != '/' && directory) {
+        options->hostfile =
+            lam_options_keep(options, lam_format("%s/%s", directory, options->hostfile));
+    }
+    for (struct lam_group *group = options->groups; group < options->groups + options->group_count;
+         group++) {
+        if (!options->places_are_wishes)
+            replace_places(group, &given);
+        override(group, &options->defaults);
+        override(group, &given);
+    }
+    destroy_group(&given);
+    finish_job(options);
 }

@@ -41,6 +41,8 @@ static struct {
     bool input_wanted;
     bool impatient;    /* The grace after `ending_signal` is over. */
     int write_failure; /* An errno. */
+    bool has_started;  /* In any run so far. */
+    bool failed, stopped, rejected;
 } watch;
 
 static void tell(enum lam_message type, struct lam_wire *message)
@@ -232,6 +234,10 @@ static void take_note(struct lam_wire *note)
         report_death(lam_wire_get_text(note));
     else if (kind == LAM_NOTE_PROFILE)
         lam_profile_take(note, watch.job->size);
+    else if (kind == LAM_NOTE_CHECKPOINT)
+        lam_checkpoints_take_request(&watch.options->checkpoints, watch.channel, note);
+    else if (kind == LAM_NOTE_REJECTION)
+        watch.rejected = true;
 }
 
 /* Returns the exit status, or GOING_ON. */
@@ -249,13 +255,18 @@ static int take_message(int type, struct lam_wire *message)
     } else if (type == LAM_NOTE) {
         take_note(message);
     } else if (type == LAM_STARTED) {
-        guard(lam_wire_get_number(message), watch.job);
+        uint64_t job = lam_wire_get_number(message);
+        watch.has_started = true;
+        guard(job, watch.job);
+        lam_checkpoints_begin(&watch.options->checkpoints, watch.options->session, job, watch.job);
         if (watch.options->started)
             watch.options->started();
         return watch.job->detached ? 0 : GOING_ON;
     } else if (type == LAM_ENDED) {
         int status = lam_wire_get_int(message);
-        return conclude(status, lam_wire_get_text(message));
+        const char *reason = lam_wire_get_text(message);
+        watch.stopped = lam_wire_get_number(message);
+        return conclude(status, reason);
     }
     return GOING_ON;
 }
@@ -282,11 +293,13 @@ static bool in_background(void)
 int lam_watch_job(struct lam_channel *channel, struct lam_job *job,
                   const struct lam_watch_options *options)
 {
+    if (!watch.options)
+        catch_signals();
     watch.channel = channel;
     watch.job = job;
     watch.options = options;
-    catch_signals();
-    if (options->timeout_s)
+    watch.input_wanted = watch.failed = watch.rejected = false;
+    if (options->timeout_s && !watch.deadline_ms)
         watch.deadline_ms = lam_clock_ms() + 1000 * (int64_t)options->timeout_s;
     take_signals();
     struct lam_wire description = {0};
@@ -315,5 +328,17 @@ int lam_watch_job(struct lam_channel *channel, struct lam_job *job,
         if (ready[2].revents)
             status = receive();
     }
+    lam_checkpoints_end();
+    watch.failed = status != 0;
     return status;
+}
+
+enum lam_ending lam_watch_ending(void)
+{
+    bool failed = watch.failed && watch.has_started;
+    watch.failed = false;
+    if (!failed || watch.stopped || watch.ending_signal || watch.write_failure ||
+        (watch.options->timeout_s && !watch.deadline_ms))
+        return LAM_ENDING_FINAL;
+    return watch.rejected ? LAM_ENDING_REJECTED : LAM_ENDING_FAILED;
 }

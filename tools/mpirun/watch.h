@@ -4,6 +4,7 @@
 
 #include "liblam/channel.h"
 #include "liblam/job.h"
+#include "tools/mpirun/checkpoints.h"
 
 enum lam_on_deadlock { LAM_DEADLOCK_WARN, LAM_DEADLOCK_ABORT, LAM_DEADLOCK_OFF };
 
@@ -12,6 +13,7 @@ struct lam_watch_options {
     enum lam_on_deadlock on_deadlock;
     bool label;    /* Start each line with "[RANK] ". */
     int timeout_s; /* End the job after so long, with status 124. 0 is never. */
+    struct lam_checkpoint_options checkpoints;
     /* Optional. The first is called when all ranks run, the second if the job has `report_ends`. */
     void (*started)(void);
     void (*rank_ended)(const struct lam_rank_end *end);
@@ -24,5 +26,14 @@ enum { LAM_WATCH_LOST = -2 };
  */
 int lam_watch_job(struct lam_channel *channel, struct lam_job *job,
                   const struct lam_watch_options *options);
+
+enum lam_ending {
+    LAM_ENDING_FINAL, /* It succeeded, was ended on purpose, or has never got started. */
+    LAM_ENDING_FAILED,
+    LAM_ENDING_REJECTED, /* A rank refused the checkpoint that it was to restore. */
+};
+
+/* How the last job ended. lam_watch_job() may be called again, within the same time limit. */
+enum lam_ending lam_watch_ending(void);
 
 #endif

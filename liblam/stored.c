@@ -1,0 +1,240 @@
+/* Writes and reads the files of a checkpoint. */
+#include "liblam/stored.h"
+
+#include "liblam/checksum.h"
+#include "liblam/memory.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    CHUNK_BYTES = 256 << 10, /* Stays in the cache between the checksum and the system call. */
+    BATCH_BYTES = 8 << 20,   /* The disk starts on so much while the next is being written. */
+};
+
+static const char magic[8] = "LAMINACR";
+
+struct lam_stored {
+    char *path;
+    FILE *stream;
+    bool writing, failed;
+    bool broken; /* Its checksum cannot be checked. */
+    uint64_t at;
+    uint64_t end;     /* Of the fields that there are to read. */
+    uint64_t started; /* How much the disk has been told to write. */
+    XXH64_state_t sum;
+    struct lam_error failure;
+};
+
+void lam_stored_fail(struct lam_stored *file, const char *format, ...)
+{
+    if (file->failed)
+        return;
+    file->failed = true;
+    va_list values;
+    va_start(values, format);
+    vsnprintf(file->failure.text, sizeof file->failure.text, format, values);
+    va_end(values);
+}
+
+const char *lam_stored_failure(const struct lam_stored *file)
+{
+    return file->failed ? file->failure.text : NULL;
+}
+
+static void fail_system(struct lam_stored *file)
+{
+    lam_stored_fail(file, "cannot %s %s: %s", file->writing ? "write" : "read", file->path,
+                    strerror(errno));
+    file->broken = true;
+}
+
+static void fail_malformed(struct lam_stored *file)
+{
+    lam_stored_fail(file, "%s is malformed at byte %ju", file->path, (uintmax_t)file->at);
+}
+
+static struct lam_stored *begin(const char *path, bool writing)
+{
+    struct lam_stored *file = lam_allocate(1, sizeof *file);
+    file->path = lam_format("%s", path);
+    file->writing = writing;
+    XXH64_reset(&file->sum, 0);
+    if (!(file->stream = fopen(path, writing ? "we" : "re")))
+        fail_system(file);
+    return file;
+}
+
+struct lam_stored *lam_stored_create(const char *path)
+{
+    struct lam_stored *file = begin(path, true);
+    lam_stored_put_bytes(file, magic, sizeof magic);
+    lam_stored_put_number(file, LAM_STORED_VERSION);
+    return file;
+}
+
+void lam_stored_put_bytes(struct lam_stored *file, const void *bytes, uint64_t length)
+{
+    for (uint64_t done = 0, count; done < length && !file->failed; done += count) {
+        count = LAM_MIN(length - done, CHUNK_BYTES - file->at % CHUNK_BYTES);
+        XXH64_update(&file->sum, (const char *)bytes + done, count);
+        if (fwrite((const char *)bytes + done, 1, count, file->stream) != count)
+            fail_system(file);
+        file->at += count;
+        if (file->at - file->started < BATCH_BYTES)
+            continue;
+        sync_file_range(fileno(file->stream), (off_t)file->started, BATCH_BYTES,
+                        SYNC_FILE_RANGE_WRITE);
+        file->started += BATCH_BYTES;
+    }
+}
+
+void lam_stored_put_number(struct lam_stored *file, uint64_t number)
+{
+    number = htole64(number);
+    lam_stored_put_bytes(file, &number, sizeof number);
+}
+
+void lam_stored_put_text(struct lam_stored *file, const char *text)
+{
+    lam_stored_put_number(file, strlen(text));
+    lam_stored_put_bytes(file, text, strlen(text));
+}
+
+struct lam_stored *lam_stored_open(const char *path)
+{
+    struct lam_stored *file = begin(path, false);
+    struct stat status;
+    if (file->failed || fstat(fileno(file->stream), &status) < 0) {
+        fail_system(file);
+        return file;
+    }
+    char start[sizeof magic] = "";
+    if (status.st_size < (off_t)(sizeof magic + 2 * sizeof(uint64_t)))
+        lam_stored_fail(file, "%s is truncated: it has %jd bytes", path, (intmax_t)status.st_size);
+    file->end = (uint64_t)status.st_size - sizeof(uint64_t);
+    lam_stored_get_bytes(file, start, sizeof start);
+    if (memcmp(start, magic, sizeof magic) != 0)
+        lam_stored_fail(file, "%s is damaged: it does not start as a checkpoint's files do", path);
+    uint64_t version = lam_stored_get_number(file, UINT64_MAX);
+    if (version != LAM_STORED_VERSION)
+        lam_stored_fail(file, "%s has format version %ju, but this release reads version %d", path,
+                        (uintmax_t)version, LAM_STORED_VERSION);
+    file->broken = file->failed;
+    return file;
+}
+
+static void read_raw(struct lam_stored *file, void *bytes, size_t count)
+{
+    errno = ENODATA;
+    if (!file->broken && fread(bytes, 1, count, file->stream) != count)
+        fail_system(file);
+}
+
+static void read_on(struct lam_stored *file, char *bytes, uint64_t length)
+{
+    char *scratch = bytes ? NULL : lam_reallocate(NULL, 1, CHUNK_BYTES);
+    for (uint64_t done = 0, count; done < length && !file->broken; done += count) {
+        count = LAM_MIN(length - done, CHUNK_BYTES);
+        char *chunk = bytes ? bytes + done : scratch;
+        read_raw(file, chunk, count);
+        XXH64_update(&file->sum, chunk, count);
+        file->at += count;
+    }
+    free(scratch);
+}
+
+void lam_stored_get_bytes(struct lam_stored *file, void *bytes, uint64_t length)
+{
+    if (length > file->end - file->at)
+        fail_malformed(file);
+    if (!file->failed)
+        read_on(file, bytes, length);
+}
+
+uint64_t lam_stored_get_number(struct lam_stored *file, uint64_t max)
+{
+    uint64_t number = 0;
+    lam_stored_get_bytes(file, &number, sizeof number);
+    if (le64toh(number) > max)
+        fail_malformed(file);
+    return file->failed ? 0 : le64toh(number);
+}
+
+uint64_t lam_stored_get_count(struct lam_stored *file)
+{
+    return lam_stored_get_number(file, file->end - file->at);
+}
+
+char *lam_stored_get_text(struct lam_stored *file)
+{
+    enum { LONGEST_TEXT = 16 << 20 };
+    uint64_t length = lam_stored_get_number(file, LONGEST_TEXT);
+    char *text = lam_allocate(length + 1, 1);
+    lam_stored_get_bytes(file, text, length);
+    return text;
+}
+
+static void end_writing(struct lam_stored *file, uint64_t checksum)
+{
+    lam_stored_put_number(file, checksum);
+    if (!file->failed && (fflush(file->stream) != 0 || fsync(fileno(file->stream)) < 0))
+        fail_system(file);
+}
+
+static void end_reading(struct lam_stored *file)
+{
+    if (file->at != file->end)
+        fail_malformed(file);
+    read_on(file, NULL, file->end - file->at);
+    uint64_t checksum = 0;
+    read_raw(file, &checksum, sizeof checksum);
+    if (file->broken || le64toh(checksum) == XXH64_digest(&file->sum))
+        return;
+    file->failed = false;
+    lam_stored_fail(file, "%s is damaged or truncated: its checksum is wrong", file->path);
+}
+
+int lam_stored_close(struct lam_stored *file, struct lam_stored_seal *seal, struct lam_error *error)
+{
+    uint64_t checksum = XXH64_digest(&file->sum);
+    if (file->writing)
+        end_writing(file, checksum);
+    else
+        end_reading(file);
+    if (file->stream && fclose(file->stream) != 0)
+        fail_system(file);
+    if (seal)
+        *seal = (struct lam_stored_seal){file->at, checksum};
+    int rc = file->failed ? lam_error_set(error, "%s", file->failure.text) : 0;
+    free(file->path);
+    free(file);
+    return rc;
+}
+
+int lam_stored_check_seal(const char *path, struct lam_stored_seal seal, struct lam_error *error)
+{
+    int rc = 0, descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    uint64_t checksum;
+    if (descriptor < 0 || fstat(descriptor, &status) < 0)
+        rc = lam_error_errno(error, "cannot read %s", path);
+    else if ((uint64_t)status.st_size != seal.bytes)
+        rc = lam_error_set(error, "%s is %s: it has %jd bytes, and should have %ju", path,
+                           (uint64_t)status.st_size < seal.bytes ? "truncated" : "too long",
+                           (intmax_t)status.st_size, (uintmax_t)seal.bytes);
+    else if (pread(descriptor, &checksum, sizeof checksum,
+                   status.st_size - (off_t)sizeof checksum) != sizeof checksum ||
+             le64toh(checksum) != seal.checksum)
+        rc = lam_error_set(error, "%s is damaged, or belongs to another checkpoint", path);
+    if (descriptor >= 0)
+        close(descriptor);
+    return rc;
+}

@@ -1,0 +1,280 @@
+/* The log: what crosses this rank's cut, kept in memory until the checkpoint is sealed. */
+#include "liblam/checksum.h"
+#include "libmpi/cr/attempt.h"
+#include "libmpi/cr/entry.h"
+#include "rpi/base/process.h"
+#include "rpi/base/survey.h"
+
+#include <stdlib.h>
+
+struct item {
+    struct lam_entry entry; /* It has no lineage until the log is complete, and never owns one. */
+    uint64_t context;
+    uint32_t id;
+    size_t place;                       /* In the log. */
+    const struct lam_envelope *awaited; /* Of a wildcard's receive that is not done. */
+};
+
+static struct {
+    struct item *items;
+    size_t count;
+    size_t first_awaited; /* No item before it is awaited. */
+    long incomplete;      /* Late messages whose data is on its way. */
+    bool has_unmatched, complete;
+} the;
+
+static struct item *append(enum lam_entry_kind kind, const struct lam_envelope *envelope,
+                           int process)
+{
+    if ((the.count & (the.count - 1)) == 0)
+        the.items = lam_reallocate(the.items, 2 * the.count + 1, sizeof *the.items);
+    the.items[the.count] = (struct item){.entry = {.kind = kind,
+                                                   .process = process,
+                                                   .rank = envelope->rank,
+                                                   .tag = envelope->tag,
+                                                   .length = envelope->length},
+                                         .context = envelope->context,
+                                         .id = envelope->id,
+                                         .place = the.count};
+    return &the.items[the.count++];
+}
+
+static struct item *append_late(const struct lam_envelope *envelope, int process)
+{
+    char *data = calloc(envelope->length + 1, 1);
+    if (!data) {
+        lam_attempt_refuse("has no memory to log a message of %ju bytes",
+                           (uintmax_t)envelope->length);
+        return NULL;
+    }
+    struct item *item = append(LAM_ENTRY_LATE, envelope, process);
+    item->entry.data = data;
+    return item;
+}
+
+static void refuse_crossing(const struct lam_envelope *envelope, int process)
+{
+    static const char *const what[] = {[LAM_LANE_P2P] = "an operation",
+                                       [LAM_LANE_COLLECTIVE] = "a collective",
+                                       [LAM_LANE_CREATION] = "the making of a communicator",
+                                       [LAM_LANE_PARTITIONED] = "a partitioned message"};
+    const struct lam_comm *comm = lam_comm_of_context(envelope->context);
+    lam_attempt_refuse("and rank %d are on different sides of the safe point in %s%s%s", process,
+                       envelope->lane < LAM_LENGTH(what) ? what[envelope->lane] : what[0],
+                       comm ? " on " : "", comm ? lam_comm_label(comm) : "");
+}
+
+/* Whether a message goes into the log. What --check says about messages need not. */
+static bool crosses(const struct lam_envelope *envelope, int process)
+{
+    if (!lam_attempt_is_between(LAM_CR_WATCHING, LAM_CR_ENDED) || the.complete ||
+        process >= lam_self->size || envelope->lane == LAM_LANE_CHECK ||
+        lam_marker_precedes(process, envelope->id) == (lam_attempt.stage >= LAM_CR_CUT))
+        return false;
+    if (envelope->lane != LAM_LANE_P2P)
+        refuse_crossing(envelope, process);
+    return envelope->lane == LAM_LANE_P2P;
+}
+
+void lam_log_accept(const struct lam_transfer *receive, int process)
+{
+    the.incomplete += lam_attempt.stage >= LAM_CR_CUT && crosses(&receive->envelope, process);
+}
+
+static uint64_t sum_up(const struct lam_data *data, uint64_t bytes)
+{
+    XXH64_state_t sum;
+    XXH64_reset(&sum, 0);
+    char piece[4096];
+    for (uint64_t at = 0, count; at < bytes; at += count) {
+        count = LAM_MIN(bytes - at, sizeof piece);
+        lam_data_read(data, at, piece, count);
+        XXH64_update(&sum, piece, count);
+    }
+    return XXH64_digest(&sum);
+}
+
+static void settle(struct item *wildcard)
+{
+    wildcard->entry.rank = wildcard->awaited->rank;
+    wildcard->awaited = NULL;
+}
+
+static void settle_wildcard_of(const struct lam_transfer *receive)
+{
+    while (the.first_awaited < the.count && !the.items[the.first_awaited].awaited)
+        the.first_awaited++;
+    for (size_t i = the.first_awaited; i < the.count; i++)
+        if (the.items[i].awaited == &receive->envelope) {
+            settle(&the.items[i]);
+            return;
+        }
+}
+
+void lam_log_receive(const struct lam_transfer *receive, int process, enum lam_outcome outcome)
+{
+    const struct lam_envelope *envelope = &receive->envelope;
+    if (lam_attempt_is_between(LAM_CR_CUT, LAM_CR_FLUSHED))
+        settle_wildcard_of(receive);
+    if (outcome != LAM_SUCCEEDED && outcome != LAM_TRUNCATED) {
+        if (outcome != LAM_CANCELLED)
+            lam_attempt_refuse("had a receive fail");
+        return;
+    }
+    if (!crosses(envelope, process))
+        return;
+    uint64_t taken = LAM_MIN(envelope->length, receive->data.bytes);
+    if (lam_attempt.stage < LAM_CR_CUT) {
+        struct lam_entry *entry = &append(LAM_ENTRY_EARLY, envelope, process)->entry;
+        entry->taken = taken;
+        entry->checksum = sum_up(&receive->data, taken);
+        return;
+    }
+    the.incomplete -= lam_envelope_is_long(envelope) && process != lam_self->name.rank;
+    /* Once the unmatched ones have been logged, a short one is there already. */
+    struct item *item = the.has_unmatched && !lam_envelope_is_long(envelope)
+                            ? NULL
+                            : append_late(envelope, process);
+    if (item)
+        lam_data_read(&receive->data, 0, item->entry.data, taken);
+}
+
+void lam_log_wildcard(const struct lam_envelope *matched, int tag, bool done)
+{
+    if (!lam_attempt_is_between(LAM_CR_CUT, LAM_CR_FLUSHED))
+        return;
+    struct item *item = append(LAM_ENTRY_WILDCARD, matched, LAM_ANY);
+    item->entry.tag = tag;
+    item->awaited = done ? NULL : matched;
+}
+
+void lam_log_end_wildcards(void)
+{
+    for (size_t i = the.first_awaited; i < the.count; i++)
+        if (the.items[i].awaited)
+            settle(&the.items[i]);
+}
+
+void lam_log_take_copy(int ticket, uint64_t length, uint64_t offset, const void *bytes,
+                       size_t count)
+{
+    struct lam_entry *entry = &the.items[ticket].entry;
+    if (length == entry->length)
+        lam_copy(entry->data + offset, bytes, count);
+    else
+        entry->kind = LAM_ENTRY_END;
+    the.incomplete -= offset + count == length;
+}
+
+static bool log_unmatched(const struct lam_unmatched *message, void *unused)
+{
+    (void)unused;
+    const struct lam_envelope *envelope = message->envelope;
+    /* Nobody can ever receive a message on a communicator that all its members have freed. */
+    bool stray = envelope->lane != LAM_LANE_PARTITIONED && envelope->lane != LAM_LANE_CREATION &&
+                 !lam_census_find(envelope->context);
+    struct item *item = !stray && crosses(envelope, message->process)
+                            ? append_late(envelope, message->process)
+                            : NULL;
+    if (item && !lam_envelope_is_long(envelope)) {
+        lam_copy(item->entry.data, message->data, envelope->length);
+    } else if (item && envelope->length > 0) {
+        the.incomplete++;
+        lam_marker_fetch(message->process, envelope->id, (int)item->place);
+    }
+    return true;
+}
+
+static int compare(int64_t a, int64_t b)
+{
+    return (a > b) - (a < b);
+}
+
+static int by_place(const void *one, const void *other)
+{
+    return compare((int64_t)((const struct item *)one)->place,
+                   (int64_t)((const struct item *)other)->place);
+}
+
+static int by_sender_and_place(const void *one, const void *other)
+{
+    const struct item *a = one, *b = other;
+    int order = compare(a->entry.process, b->entry.process);
+    return order ? order : by_place(a, b);
+}
+
+static int by_sender_and_id(const void *one, const void *other)
+{
+    const struct item *a = one, *b = other;
+    int process = a->entry.process;
+    int order = process != b->entry.process || process == LAM_ANY
+                    ? 0
+                    : compare(lam_marker_offset(process, a->id), lam_marker_offset(process, b->id));
+    return order ? order : by_sender_and_place(a, b);
+}
+
+/* Messages were logged as they were received. Those of each sender now change places among
+ * themselves, so as to stand in the order in which they were sent. */
+static void put_in_order(void)
+{
+    size_t *places = lam_allocate(the.count, sizeof *places);
+    qsort(the.items, the.count, sizeof *the.items, by_sender_and_place);
+    for (size_t i = 0; i < the.count; i++)
+        places[i] = the.items[i].place;
+    qsort(the.items, the.count, sizeof *the.items, by_sender_and_id);
+    const struct item *last = NULL;
+    for (struct item *item = the.items; item < the.items + the.count; item++) {
+        item->place = places[item - the.items];
+        if (item->entry.kind != LAM_ENTRY_LATE)
+            continue;
+        /* A long message may have been both fetched and received. */
+        if (last && last->entry.process == item->entry.process && last->id == item->id)
+            item->entry.kind = LAM_ENTRY_END;
+        last = item;
+    }
+    qsort(the.items, the.count, sizeof *the.items, by_place);
+    free(places);
+}
+
+static void find_lineage(struct item *item)
+{
+    const struct lam_census_entry *comm = lam_census_find(item->context);
+    item->entry.lineage = comm ? comm->lineage : NULL;
+    if (item->entry.lineage)
+        return;
+    if (item->entry.kind == LAM_ENTRY_LATE || item->entry.kind == LAM_ENTRY_EARLY)
+        refuse_crossing(&(struct lam_envelope){.context = item->context}, item->entry.process);
+    item->entry.kind = LAM_ENTRY_END;
+}
+
+bool lam_log_complete(void)
+{
+    /* A message that MPI_Mprobe has taken is out of sight until it is received. */
+    if (!the.has_unmatched && !lam_census_has_probed()) {
+        lam_rpi_each_unmatched(log_unmatched, NULL);
+        the.has_unmatched = true;
+    }
+    if (!the.has_unmatched || the.incomplete > 0)
+        return false;
+    if (the.count > 0)
+        put_in_order();
+    for (size_t i = 0; i < the.count; i++)
+        find_lineage(&the.items[i]);
+    return the.complete = true;
+}
+
+void lam_log_write(struct lam_stored *file)
+{
+    for (size_t i = 0; i < the.count; i++)
+        if (the.items[i].entry.kind != LAM_ENTRY_END)
+            lam_entry_put(file, &the.items[i].entry);
+    lam_stored_put_number(file, LAM_ENTRY_END);
+}
+
+void lam_log_forget(void)
+{
+    for (size_t i = 0; i < the.count; i++)
+        free(the.items[i].entry.data);
+    free(the.items);
+    memset(&the, 0, sizeof the);
+}

@@ -1,0 +1,316 @@
+/* A restart. The log's late messages become unmatched ones, ahead of any that are new. For each
+ * early message a receive is posted, ahead of any of the program's, which checks it and drops it.
+ */
+#include "liblam/checksum.h"
+#include "liblam/ssi.h"
+#include "libmpi/coll/coll.h"
+#include "libmpi/cr/attempt.h"
+#include "libmpi/cr/entry.h"
+#include "libmpi/cr/module.h"
+#include "libmpi/error/errhandler.h"
+#include "libmpi/op/op.h"
+#include "libmpi/p2p/wait.h"
+#include "rpi/base/survey.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static long verify;
+static const struct lam_ssi_param params[] = {
+    {.name = "verify",
+     .value = &verify,
+     .initial = 1,
+     .max = 1,
+     .help = "Refuse a checkpoint if a message that was received before it is sent again with "
+             "other contents: 1 yes, 0 no"},
+    {0},
+};
+static const struct lam_ssi_module all_modules = {.kind = LAM_SSI_CR, .params = params};
+LAM_SSI_REGISTER(all_modules);
+
+struct item {
+    struct lam_list link;
+    struct lam_entry entry;
+    uint32_t id;      /* Of a late message. */
+    uint64_t context; /* Once its communicator has been made. */
+};
+
+/* The receive of an early message. It keeps a checksum in place of the data. */
+struct sink {
+    struct lam_list link;
+    struct item *item;
+    struct lam_transfer receive;
+    struct lam_layout layout;
+    XXH64_state_t sum;
+};
+
+/* Items whose communicator is yet to be made, and wildcards that are yet to be repeated. */
+static struct lam_list unclaimed = {&unclaimed, &unclaimed}, wildcards = {&wildcards, &wildcards};
+static struct lam_list sinks = {&sinks, &sinks};
+static long sinks_pending;
+static bool started;
+static char *unclaimed_memory;
+
+static _Noreturn void reject(const char *what, const struct lam_entry *entry, const char *why)
+{
+    lam_runtime_reject_checkpoint(
+        lam_format("%s from rank %d with tag %d on the communicator %s %s", what, entry->rank,
+                   entry->tag, entry->lineage, why));
+}
+
+static void destroy(struct item *item)
+{
+    lam_list_remove(&item->link);
+    free(item->entry.lineage);
+    free(item->entry.data);
+    free(item);
+}
+
+static void absorb(const struct lam_layout *layout, void *sink, uint64_t offset, const void *from,
+                   size_t bytes)
+{
+    (void)layout, (void)offset;
+    XXH64_update(&((struct sink *)sink)->sum, from, bytes);
+}
+
+static void post_sink(struct item *item, const struct lam_envelope *envelope)
+{
+    struct sink *sink = lam_allocate(1, sizeof *sink);
+    lam_list_append(&sinks, &sink->link);
+    lam_list_init(&item->link);
+    sink->item = item;
+    sink->layout.unpack = absorb;
+    sink->receive.envelope = *envelope;
+    sink->receive.data = (struct lam_data){sink, item->entry.taken, &sink->layout};
+    XXH64_reset(&sink->sum, 0);
+    sinks_pending++;
+    lam_attempt_set_tap();
+    lam_rpi_receive(&sink->receive, item->entry.process);
+}
+
+void lam_replay_receive(const struct lam_transfer *receive, enum lam_outcome outcome)
+{
+    if (!receive->data.layout || receive->data.layout->unpack != absorb)
+        return;
+    const struct sink *sink = receive->data.base;
+    const struct lam_entry *entry = &sink->item->entry;
+    sinks_pending--;
+    bool same =
+        receive->envelope.length == entry->length && XXH64_digest(&sink->sum) == entry->checksum;
+    if (verify && !same && (outcome == LAM_SUCCEEDED || outcome == LAM_TRUNCATED))
+        reject("a message", entry,
+               "was received before the checkpoint, and has now been sent again with other "
+               "contents. If that does no harm, use -ssi cr_verify 0");
+}
+
+static void replay(struct item *item, const struct lam_comm *comm)
+{
+    const struct lam_entry *entry = &item->entry;
+    lam_list_remove(&item->link);
+    item->context = comm->context;
+    if (entry->kind == LAM_ENTRY_WILDCARD) {
+        lam_list_append(&wildcards, &item->link);
+        lam_attempt_set_tap();
+        return;
+    }
+    if (entry->rank >= comm->remote->size || comm->remote->processes[entry->rank] != entry->process)
+        reject("a saved message", entry, "does not fit, because that now has other members");
+    struct lam_envelope envelope = {
+        .length = entry->length, .id = item->id, .type = lam_type_of(MPI_BYTE)->basic};
+    lam_p2p_address(&envelope, entry->rank, entry->tag, comm, LAM_LANE_P2P);
+    if (entry->kind == LAM_ENTRY_EARLY) {
+        post_sink(item, &envelope);
+        return;
+    }
+    lam_rpi_inject(&envelope, entry->data, entry->process);
+    lam_list_init(&item->link);
+    destroy(item);
+}
+
+static void replay_kind(const struct lam_comm *comm, enum lam_entry_kind kind)
+{
+    LAM_LIST_EACH(item, &unclaimed, struct item, link)
+        if (item->entry.kind == kind && strcmp(item->entry.lineage, comm->lineage) == 0)
+            replay(item, comm);
+}
+
+void lam_replay_on(const struct lam_comm *comm)
+{
+    if (lam_list_empty(&unclaimed))
+        return;
+    /* If it was made after MPIX_Checkpoint_restore, other ranks may have used it already. */
+    replay_kind(comm, LAM_ENTRY_EARLY);
+    struct lam_list newer;
+    lam_rpi_withhold(comm->context, &newer);
+    replay_kind(comm, LAM_ENTRY_LATE);
+    lam_rpi_release(&newer);
+    replay_kind(comm, LAM_ENTRY_WILDCARD);
+}
+
+static struct item *next_wildcard(uint64_t context, int tag)
+{
+    LAM_LIST_EACH(item, &wildcards, struct item, link)
+        if (item->context == context && item->entry.tag == tag)
+            return item;
+    return NULL;
+}
+
+int lam_cr_steer(struct lam_envelope *wanted, const struct lam_comm *comm)
+{
+    const struct item *item = next_wildcard(wanted->context, wanted->tag);
+    if (!item || item->entry.rank == LAM_ANY || item->entry.rank >= comm->remote->size)
+        return LAM_ANY;
+    wanted->rank = item->entry.rank;
+    return comm->remote->processes[wanted->rank];
+}
+
+void lam_replay_pass_wildcard(uint64_t context, int tag)
+{
+    struct item *item = next_wildcard(context, tag);
+    if (item)
+        destroy(item);
+}
+
+/* Returns how many early messages the log has. */
+static int64_t read_file(const char *checkpoint, struct lam_list *items)
+{
+    char *path = lam_format(LAM_CR_RANK_PATH, checkpoint, lam_self->name.rank);
+    struct lam_stored *file = lam_stored_open(path);
+    free(unclaimed_memory);
+    unclaimed_memory = lam_cr_module->restore(file);
+    int64_t early = 0;
+    /* The ids put these messages before all new ones, should a checkpoint log them again. */
+    uint32_t id = -(UINT32_C(1) << 28);
+    for (struct item item = {0}; lam_entry_get(file, &item.entry);) {
+        item.id = id++;
+        early += item.entry.kind == LAM_ENTRY_EARLY;
+        lam_list_append(items, &((struct item *)lam_duplicate(&item, 1, sizeof item))->link);
+    }
+    struct lam_error error;
+    if (lam_stored_close(file, NULL, &error) < 0)
+        lam_runtime_reject_checkpoint(error.text);
+    free(path);
+    return early;
+}
+
+static bool find_stale(const struct lam_unmatched *message, void *stale)
+{
+    *(struct lam_unmatched *)stale = *message;
+    return message->envelope->lane != LAM_LANE_P2P;
+}
+
+/* What was sent before MPIX_Checkpoint_restore, and is still unmatched, was sent in the first run
+ * too. It has been received since, or else it is in the log. */
+static void drop_stale(void)
+{
+    for (;;) {
+        struct lam_unmatched stale = {0};
+        lam_rpi_each_unmatched(find_stale, &stale);
+        if (!stale.envelope || stale.envelope->lane != LAM_LANE_P2P)
+            return;
+        struct lam_transfer receive = {.envelope = *stale.envelope, .data.base = &stale};
+        lam_rpi_receive(&receive, stale.process);
+        lam_wait_for(&receive, NULL);
+    }
+}
+
+static void replay_all(struct lam_list *items, bool with_wildcards)
+{
+    LAM_LIST_EACH(item, items, struct item, link) {
+        if (item->entry.kind == LAM_ENTRY_WILDCARD && !with_wildcards) {
+            destroy(item);
+            continue;
+        }
+        lam_list_remove(&item->link);
+        lam_list_append(&unclaimed, &item->link);
+    }
+    for (uintptr_t index = 0; index < lam_objects.length; index++) {
+        const struct lam_comm *comm = lam_object_find(index, LAM_KIND_COMM);
+        if (comm && comm->lineage)
+            lam_replay_on(comm);
+    }
+}
+
+/* No rank goes on until all have found their files sound, and are ready for its messages. */
+static int replay_together(struct lam_list *items, int64_t early)
+{
+    struct lam_group *job = lam_group_of_job(NULL, 0, lam_self->size);
+    struct lam_comm *comm = lam_comm_assemble(lam_context_mix_text(lam_self->name.job, "restart"),
+                                              job, job, lam_errhandler_of(MPI_ERRORS_RETURN));
+    lam_group_release(job);
+    snprintf(comm->name, sizeof comm->name, "all ranks");
+    lam_markers_flush();
+    int64_t early_in_all;
+    int rc = lam_coll_allreduce((struct lam_buffer){&early, 1, lam_type_of(MPI_INT64_T)},
+                                &early_in_all, lam_op_of(MPI_SUM), comm);
+    if (rc == MPI_SUCCESS) {
+        drop_stale();
+        replay_all(items, early_in_all > 0);
+        rc = lam_coll_barrier(comm);
+    }
+    lam_comm_release(comm);
+    return rc;
+}
+
+int lam_replay_start(const char *checkpoint)
+{
+    char *unfinished = started ? NULL : lam_census_unfinished();
+    if (unfinished) {
+        int rc = lam_fail(MPI_ERR_REQUEST, "this rank has %s. Start it afterwards", unfinished);
+        free(unfinished);
+        return rc;
+    }
+    struct lam_list items;
+    lam_list_init(&items);
+    int64_t early = read_file(checkpoint, &items);
+    int rc = started ? MPI_SUCCESS : replay_together(&items, early);
+    started = true;
+    LAM_LIST_EACH(item, &items, struct item, link)
+        destroy(item);
+    return rc;
+}
+
+void lam_replay_check_claimed(void)
+{
+    if (unclaimed_memory)
+        lam_runtime_reject_checkpoint(lam_format(
+            "the region \"%s\" was saved, but the program has not restored it", unclaimed_memory));
+    LAM_LIST_EACH(item, &unclaimed, struct item, link) {
+        if (item->entry.kind != LAM_ENTRY_WILDCARD)
+            reject("a saved message", &item->entry,
+                   "has nowhere to go, because the program has not made that communicator again");
+        destroy(item);
+    }
+}
+
+bool lam_replay_is_unfinished(void)
+{
+    return sinks_pending > 0 || unclaimed_memory || !lam_list_empty(&unclaimed);
+}
+
+void lam_replay_wait_for_early(void)
+{
+    LAM_LIST_EACH(sink, &sinks, struct sink, link) {
+        const struct item *item = sink->item;
+        if (!lam_transfer_done(&sink->receive))
+            lam_wait_for(&sink->receive,
+                         &(struct lam_about){.comm = lam_comm_of_context(item->context),
+                                             .route = {item->entry.rank, item->entry.tag}});
+    }
+}
+
+bool lam_replay_is_on(void)
+{
+    return sinks_pending > 0 || !lam_list_empty(&wildcards);
+}
+
+void lam_replay_end(void)
+{
+    LAM_LIST_EACH(item, &wildcards, struct item, link)
+        destroy(item);
+    LAM_LIST_EACH(sink, &sinks, struct sink, link) {
+        destroy(sink->item);
+        free(sink);
+    }
+    lam_list_init(&sinks);
+}

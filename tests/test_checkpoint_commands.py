@@ -1,0 +1,153 @@
+"""mpirun's flags for checkpoints, lamcheckpoint and lamrestart."""
+import os
+import signal
+import struct
+
+import pytest
+
+from harness import RPIS, program
+from harness.checkpoints import STOPPED, listing, read_pids, resume, start, stop
+from harness.daemons import daemon_pid
+from harness.jobs import start_ring, table
+
+KILLED = 128 + signal.SIGKILL
+
+
+def await_checkpoint(lam, number=1):
+    lam.until(lambda: any(int(path.name[11:]) >= number
+                          for path in lam.work.glob("saved/checkpoint-*")), "a checkpoint")
+
+
+def steps_done(checkpoint):
+    """Read heat's first region, as docs/checkpoints.md describes the format."""
+    *head, steps = struct.unpack_from("<8sQQQ10sQi", (checkpoint / "rank-0").read_bytes())
+    assert head == [b"LAMINACR", 1, 2, 10, b"steps done", 4]
+    return steps
+
+
+@pytest.mark.parametrize("rpi", RPIS)
+def test_heat_gives_the_same_bits_after_a_kill(lam, rpi):
+    heat = ["sh", "-c", 'exec "$0" 200 "$STEPS"', program("examples/heat")]
+    job = lam.start("mpirun", "-np", 4, "-ssi", "rpi", rpi, "--checkpoint-dir", "saved",
+                    "--checkpoint-every", 0.02, *heat, env={"STEPS": 10 ** 9})
+    await_checkpoint(lam, 2)
+    job.send_signal(signal.SIGKILL)
+    job.finish(None)
+    lam.until(lambda: not lam.processes(), "the end of the job")
+    done = max(map(steps_done, lam.work.glob("saved/checkpoint-*")))
+    result = lam.run("lamrestart", "saved", env={"STEPS": done + 100})
+    assert done > 0 and f"resuming after step {done}\n" in result.err
+    assert result.out == lam.run(*heat, env={"STEPS": done + 100}).out
+
+
+def test_mpirun_restarts_as_often_as_it_is_told(lam):
+    job = start(lam, "sizes", "--restarts", 2, "-nx", "-x", "ENDLESS=1")
+    os.kill(job.pids[0], signal.SIGKILL)
+    pids = read_pids(job, 2)
+    lam.run("lamcheckpoint")
+    os.kill(pids[1], signal.SIGKILL)
+    os.kill(read_pids(job, 2, "restored")[0], signal.SIGKILL)
+    said = job.finish(KILLED).err
+    assert said.count("restarting from") == 2 and "from the beginning" in said
+
+
+def test_mpirun_restarts_its_own_universe(lam):
+    job = start(lam, "sizes", "--restarts", 1, "--checkpoint-every", 0.01)
+    await_checkpoint(lam)
+    os.kill(daemon_pid(lam.tmp), signal.SIGKILL)
+    assert job.finish().lines[-1] == "done"
+
+
+@pytest.mark.parametrize("end, status", [
+    (lambda lam, job: job.send_signal(signal.SIGTERM), 128 + signal.SIGTERM),
+    (lambda lam, job: lam.run("lamclean"), 1),
+    (lambda lam, job: lam.run("lamcheckpoint", "--stop"), STOPPED),
+], ids=["signal", "lamclean", "stop"])
+def test_a_job_that_is_ended_on_purpose_stays_so(lam, end, status):
+    lam.boot()
+    job = start(lam, "sizes", "--restarts", 5)
+    end(lam, job)
+    assert "restarting" not in job.finish(status).err
+
+
+def test_a_job_restarts_on_the_nodes_that_are_left(lam):
+    hosts = lam.hosts(3)
+    lam.boot(hosts.schema())
+    job = start(lam, "wildcards", "--restarts", 1, "n0-2", ranks=4)
+    lam.run("lamcheckpoint", on=hosts[1])
+    os.kill(daemon_pid(hosts[2].tmp), signal.SIGKILL)
+    result = job.finish()
+    assert "n2 (node2) was lost" in result.err and "on the nodes that there are" in result.err
+    assert result.lines[-1] == "done"
+
+
+def test_a_job_restarts_on_other_nodes_or_is_refused_at_once(lam):
+    hosts = lam.hosts(3)
+    stop(lam, start(lam, "communicators", "-host", "node0:2,node1:2", ranks=4))
+    lam.write("elsewhere/hosts", "node2\nnode1\n")
+    job = lam.start("lamrestart", "../saved", "-hostfile", "hosts", cwd=lam.work / "elsewhere",
+                    env={"ENDLESS": 1}, on=hosts[2])
+    pids = read_pids(job, 4, "restored")
+    assert not set(pids) & set(hosts.pids(hosts[0].space))
+    job.send_signal(signal.SIGTERM)
+    job.finish(None)
+    resume(lam, "-host", "node0")
+    hosts[1].space.shell(f"mount -t tmpfs tmpfs {lam.work}/saved")
+    assert "rank-2: No such file or directory" in lam.refuse("lamrestart", "saved")
+
+
+def test_the_directory_must_be_shared(lam):
+    hosts = lam.hosts(2)
+    (lam.work / "saved").mkdir()
+    hosts[1].space.shell(f"mount -t tmpfs tmpfs {lam.work}/saved")
+    job = start(lam, "unsaved", "-host", "node0,node1")
+    assert "saved is not shared with node1" in lam.refuse("lamcheckpoint")
+    lam.write("stop", "")
+    job.finish()
+
+
+def test_the_stored_command_line_stays_text(lam):
+    text = "a b 'c' \"d\" $(touch x) `touch x` ; \n\x1b[2J \udcff"
+    script = 'printf %s "$1" > argument; exec "$0" sizes'
+    directory = lam.work / "new" / text
+    job = lam.start("mpirun", "-np", 1, "--checkpoint-dir", directory, "sh", "-c", script,
+                    program("safe_points"), text)
+    read_pids(job, 1)
+    said = lam.run("lamcheckpoint", "--stop").out + job.finish(STOPPED).err
+    (lam.work / "argument").unlink()
+    said += lam.run("lamrestart", directory, cwd="/").err
+    assert (lam.work / "argument").read_bytes() == os.fsencode(text)
+    assert "\x1b" not in said and not (lam.work / "x").exists()
+
+
+def test_lamcheckpoint_needs_one_job_with_a_directory(lam):
+    lam.boot()
+    assert "no job is running" in lam.refuse("lamcheckpoint")
+    ring, _ = start_ring(lam, 1)
+    assert "without --checkpoint-dir" in lam.refuse("lamcheckpoint")
+    job = start(lam, "sizes")
+    assert "Choose one with --job" in lam.refuse("lamcheckpoint")
+    assert "another job is using" in lam.refuse("lamrestart", "saved")
+    [number] = [row[0] for row in table(lam, "mpitask", "--jobs") if "safe_p" in str(row)]
+    lam.run("lamcheckpoint", "--job", number, "--stop")
+    job.finish(STOPPED)
+    ring.finish(input="\n")
+    assert "holds the checkpoints of an earlier job" in \
+        lam.refuse("mpirun", "--checkpoint-dir", "saved", "true")
+    assert "keeps its programs, its ranks" in lam.refuse("lamrestart", "-np", 3, "saved")
+    assert listing(lam) == ["checkpoint-1"]
+
+
+@pytest.mark.parametrize("words, message", [
+    ("mpirun --checkpoint-every 5 true", "needs --checkpoint-dir"),
+    ("mpirun --checkpoint-dir d --checkpoint-every 0 true", "'0' is not a number of seconds"),
+    ("mpirun --checkpoint-dir d --checkpoint-every nan true", "'nan' is not a number of seconds"),
+    ("mpirun --checkpoint-dir /dev/null/d true", "cannot make the directory /dev/null/d"),
+    ("mpirun --checkpoint-dir d -nw true", "-nw leaves no mpirun"),
+    ("mpirun --restarts -1 true", "--restarts"),
+    ("lamrestart", "no checkpoint directory was named"),
+    ("lamrestart absent", "cannot open the checkpoint directory absent"),
+    ("lamrestart .", "there is no checkpoint in"),
+])
+def test_mistakes_are_named(lam, words, message):
+    assert message in lam.refuse(*words.split())

@@ -1,0 +1,112 @@
+"""A checkpoint is complete or absent, and a bad one is refused with the reason."""
+import os
+import resource
+import shutil
+import signal
+
+import pytest
+
+from harness import ROOT, program
+from harness.checkpoints import listing, read_pids, resume, start, stop
+
+
+@pytest.fixture
+def saved(lam):
+    """Checkpoints 2 and 3 of a job that has been stopped."""
+    job = start(lam, "sizes")
+    lam.run("lamcheckpoint")
+    lam.run("lamcheckpoint")
+    stop(lam, job)
+    assert listing(lam) == ["checkpoint-2", "checkpoint-3"]
+    return lam.work / "saved"
+
+
+def flip(path, offset):
+    data = bytearray(path.read_bytes())
+    data[offset] ^= 2
+    path.write_bytes(data)
+
+
+def test_a_bad_checkpoint_gives_way_to_the_one_before(lam, saved):
+    latest, intact = saved / "checkpoint-3", lam.work / "intact"
+    shutil.copytree(latest, intact)
+    for name, damage, reason in [
+        ("rank-0", lambda path: flip(path, 5000), "is damaged or truncated: its checksum is wrong"),
+        ("rank-1", lambda path: flip(path, 32), "is damaged or truncated: its checksum is wrong"),
+        ("rank-1", lambda path: flip(path, 23), "is damaged or truncated: its checksum is wrong"),
+        ("rank-0", lambda path: flip(path, 0), "is damaged: it does not start as"),
+        ("rank-0", lambda path: os.truncate(path, 100), "is truncated: it has 100 bytes"),
+        ("rank-1", os.unlink, ": No such file"),
+        ("rank-1", lambda path: shutil.copy(saved / "checkpoint-2/rank-1", path),
+         "is damaged, or belongs to another checkpoint"),
+        ("manifest", lambda path: flip(path, 8), "has format version 3"),
+        ("manifest", lambda path: flip(path, 40), "is damaged or truncated"),
+        ("manifest", lambda path: os.truncate(path, 90), "is damaged or truncated"),
+        ("manifest", lambda path: os.truncate(path, 0), "is truncated"),
+    ]:
+        damage(latest / name)
+        said = resume(lam)
+        assert f"{latest / name}{reason if reason[0] == ':' else ' ' + reason}" in said
+        assert said.endswith(f"restarting from {saved}/checkpoint-2\n")
+        shutil.copy(intact / name, latest)
+
+
+def test_the_last_good_checkpoint_is_the_one_that_is_kept(lam, saved):
+    (saved / "checkpoint-3/manifest").unlink()
+    lam.write("saved/partial-9/rank-0", "what a killed mpirun has left")
+    job = lam.start("lamrestart", "saved", env={"ENDLESS": 1})
+    read_pids(job, 2, "restored")
+    stop(lam, job)
+    assert listing(lam) == ["checkpoint-2", "checkpoint-4"]
+
+
+def test_a_program_with_other_regions_is_refused(lam, saved):
+    for change, reason in [("longer", '"extra" has 2 bytes, but 1 were saved'),
+                           ("more", 'no region "rank" was saved'),
+                           ("fewer", '"extra" was saved, but the program has not restored it')]:
+        said = lam.refuse("lamrestart", "saved", env={"REGIONS": change})
+        assert said.count(reason) == 2 and "there is no good checkpoint" in said
+    resume(lam)
+
+
+def start_growing(lam, **options):
+    job = lam.start("mpirun", "-np", 1, "--checkpoint-dir", "saved", program("growing"), **options)
+    return job, read_pids(job, 1)[0]
+
+
+def test_a_region_may_be_restored_once_its_length_has_been(lam):
+    stop(lam, start_growing(lam)[0])
+    resume(lam)
+
+
+def test_a_limit_on_files_fails_the_checkpoint_and_not_the_job(lam):
+    job, pid = start_growing(lam)
+    lam.run("lamcheckpoint")
+    limits = resource.prlimit(pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, (1 << 20, limits[1]))
+    assert "File too large" in lam.refuse("lamcheckpoint", "--stop")
+    assert listing(lam) == ["checkpoint-1"]
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, limits)
+    stop(lam, job)
+    resume(lam)
+
+
+def test_a_full_disk_fails_the_checkpoint_and_not_the_job(lam):
+    [host] = lam.hosts(1).hosts
+    (lam.work / "saved").mkdir()
+    host.space.shell(f"mount -t tmpfs -o size=8m tmpfs {lam.work}/saved")
+    job, pid = start_growing(lam)
+    lam.run("lamcheckpoint")
+    assert "No space left on device" in lam.refuse("lamcheckpoint")
+    assert lam.run("ls", lam.work / "saved").lines == ["checkpoint-1"]
+    os.kill(pid, signal.SIGKILL)
+    assert "no checkpoint was taken, and the job goes on" in job.finish(128 + signal.SIGKILL).err
+    resume(lam)
+
+
+@pytest.mark.parametrize("sample", sorted(path.name for path in (ROOT / "tests/stored").iterdir()))
+def test_what_an_earlier_release_has_stored_still_opens(lam, sample):
+    """Never make a sample again: a new version of the format gets one of its own."""
+    shutil.copytree(ROOT / "tests/stored" / sample, lam.work / "saved")
+    shutil.copy(program("stored_sample"), lam.work)
+    resume(lam)

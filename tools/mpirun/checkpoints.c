@@ -1,0 +1,137 @@
+/* The thread that takes checkpoints. */
+#include "tools/mpirun/checkpoints.h"
+
+#include "liblam/memory.h"
+#include "liblam/system.h"
+#include "tools/common/command.h"
+#include "tools/mpirun/coordinator.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct tickets {
+    int64_t *items;
+    size_t count;
+};
+
+static const struct lam_checkpoint_options *settings;
+static struct lam_coordinator coordinator;
+static pthread_t thread;
+static bool running;
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+static struct tickets waiting; /* The requests that the next checkpoint will answer. */
+static bool job_is_over;
+
+/* Waits for a time, unless that is 0, and with `taken` also for requests. Returns false if the job
+ * is over. */
+static bool await(int64_t ms, struct tickets *taken)
+{
+    int64_t end_ns = lam_clock_ns() + ms * 1000000;
+    struct timespec end = {end_ns / 1000000000, end_ns % 1000000000};
+    pthread_mutex_lock(&mutex);
+    for (int late = 0; !late && !job_is_over && !(taken && waiting.count > 0);)
+        late = ms ? pthread_cond_clockwait(&changed, &mutex, CLOCK_MONOTONIC, &end)
+                  : pthread_cond_wait(&changed, &mutex);
+    bool going_on = !job_is_over;
+    if (taken && going_on) {
+        *taken = waiting;
+        waiting = (struct tickets){0};
+    }
+    pthread_mutex_unlock(&mutex);
+    return going_on;
+}
+
+static bool pause_for(int ms)
+{
+    return await(ms, NULL);
+}
+
+static void answer(struct lam_channel *channel, int64_t ticket, bool taken, const char *text)
+{
+    struct lam_error ignored;
+    struct lam_wire message = {0};
+    lam_wire_put_number(&message, ticket);
+    lam_wire_put_number(&message, taken);
+    lam_wire_put_text(&message, text);
+    lam_channel_send(channel, LAM_CHECKPOINTED, &message, &ignored);
+}
+
+static void take_checkpoint(struct tickets tickets)
+{
+    static struct lam_error last_failure;
+    struct lam_error error = {""};
+    int rc = lam_coordinator_run(&coordinator, &error);
+    char *path = lam_shelf_path(settings->shelf);
+    if (rc == 0 && settings->verbose)
+        lam_command_say("saved %s", path);
+    if (rc == -1 && strcmp(error.text, last_failure.text) != 0)
+        lam_command_say("no checkpoint was taken, and the job goes on: %s", error.text);
+    last_failure = rc == -1 ? error : (struct lam_error){""};
+    for (size_t i = 0; i < tickets.count; i++)
+        answer(&coordinator.channel, tickets.items[i], rc == 0, rc == 0 ? path : error.text);
+    free(tickets.items);
+    free(path);
+}
+
+static void *run(void *unused)
+{
+    for (struct tickets tickets; await(settings->every_ms, &tickets);)
+        take_checkpoint(tickets);
+    return unused;
+}
+
+void lam_checkpoints_begin(const struct lam_checkpoint_options *options, const char *session,
+                           uint64_t job, const struct lam_job *description)
+{
+    if (!options->directory)
+        return;
+    settings = options;
+    /* Attempts go on counting, since a rank of the last job may not have died yet. */
+    coordinator = (struct lam_coordinator){
+        .job = job,
+        .nodes = lam_nodes_create(description->nodes, (size_t)description->size),
+        .shelf = options->shelf,
+        .manifest = options->manifest,
+        .pause = pause_for,
+        .attempt = coordinator.attempt};
+    struct lam_error error;
+    /* If the daemon is gone, the job's own connection is about to say so. */
+    if (lam_channel_open(&coordinator.channel, session, &error) < 0)
+        return;
+    if (lam_thread_create(&thread, run) < 0)
+        lam_command_fail("cannot start the thread that takes checkpoints: %s", strerror(errno));
+    running = true;
+}
+
+void lam_checkpoints_take_request(const struct lam_checkpoint_options *options,
+                                  struct lam_channel *channel, struct lam_wire *note)
+{
+    int64_t ticket = lam_wire_get_number(note);
+    if (!options->directory) {
+        answer(channel, ticket, false, "the job was started without --checkpoint-dir");
+        return;
+    }
+    pthread_mutex_lock(&mutex);
+    waiting.items = lam_reallocate(waiting.items, waiting.count + 1, sizeof ticket);
+    waiting.items[waiting.count++] = ticket;
+    pthread_mutex_unlock(&mutex);
+    pthread_cond_signal(&changed);
+}
+
+void lam_checkpoints_end(void)
+{
+    if (!running)
+        return;
+    pthread_mutex_lock(&mutex);
+    job_is_over = true;
+    waiting.count = 0;
+    pthread_mutex_unlock(&mutex);
+    pthread_cond_signal(&changed);
+    pthread_join(thread, NULL);
+    lam_channel_close(&coordinator.channel);
+    free(coordinator.nodes.ids);
+    running = job_is_over = false;
+}

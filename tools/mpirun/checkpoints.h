@@ -1,0 +1,32 @@
+/* Takes checkpoints while a job runs: by the clock, and when lamcheckpoint asks. That is done by a
+ * thread with its own connection, since the main one may be waiting for a reader. */
+#ifndef LAM_MPIRUN_CHECKPOINTS_H
+#define LAM_MPIRUN_CHECKPOINTS_H
+
+#include "liblam/channel.h"
+#include "liblam/job.h"
+#include "tools/mpirun/shelf.h"
+
+struct lam_checkpoint_options {
+    const char *directory; /* NULL if the job takes no checkpoints. */
+    int64_t every_ms;      /* 0 is only on request. */
+    int restarts;          /* That are left. */
+    bool verbose;
+
+    /* Open, and filled in but for its seals, by the time that the job starts. */
+    struct lam_shelf *shelf;
+    struct lam_manifest *manifest;
+};
+
+/* Comes when all ranks run. It does nothing for a job that takes no checkpoints. */
+void lam_checkpoints_begin(const struct lam_checkpoint_options *options, const char *session,
+                           uint64_t job, const struct lam_job *description);
+
+/* Takes a LAM_NOTE_CHECKPOINT that came on `channel`. */
+void lam_checkpoints_take_request(const struct lam_checkpoint_options *options,
+                                  struct lam_channel *channel, struct lam_wire *note);
+
+/* Comes when the job has ended. Returns once the thread has. */
+void lam_checkpoints_end(void);
+
+#endif

@@ -1,0 +1,215 @@
+/* Lists, reads, commits and removes checkpoints. */
+#include "tools/mpirun/shelf.h"
+
+#include "liblam/checkpoint.h"
+#include "liblam/job.h"
+#include "liblam/memory.h"
+#include "liblam/number.h"
+#include "liblam/system.h"
+
+#include <dirent.h>
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#define CHECKPOINT_PATH "%s/checkpoint-%ld"
+
+enum { LITTLE_ENDIAN_MEMORY = __BYTE_ORDER == __LITTLE_ENDIAN };
+
+/* The highest N below `limit` of the entries that are named PREFIX-N, or 0. */
+static long find_highest(const struct lam_shelf *shelf, const char *prefix, long limit)
+{
+    long highest = 0, number;
+    struct lam_error ignored;
+    DIR *entries = opendir(shelf->path);
+    for (const struct dirent *entry; entries && (entry = readdir(entries));)
+        if (strncmp(entry->d_name, prefix, strlen(prefix)) == 0 &&
+            lam_number_parse(entry->d_name + strlen(prefix), 1, limit - 1, &number, &ignored) == 0)
+            highest = LAM_MAX(highest, number);
+    if (entries)
+        closedir(entries);
+    return highest;
+}
+
+static void remove_attempts(const struct lam_shelf *shelf)
+{
+    for (long number = LONG_MAX; (number = find_highest(shelf, "partial-", number));) {
+        char *path = lam_format(LAM_CR_ATTEMPT_PATH, shelf->path, (uintmax_t)number);
+        lam_path_remove(path);
+        free(path);
+    }
+}
+
+/* The mpirun of a job that has just ended may need a moment to leave. A file system that has no
+ * locks is used without one. */
+static bool lock(int descriptor)
+{
+    enum { PAUSE_MS = 10, PATIENCE_MS = 2000 };
+    for (int waited_ms = 0; waited_ms < PATIENCE_MS; waited_ms += PAUSE_MS) {
+        if (flock(descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+            return true;
+        poll(NULL, 0, PAUSE_MS);
+    }
+    return false;
+}
+
+int lam_shelf_open(struct lam_shelf *shelf, const char *path, struct lam_error *error)
+{
+    shelf->path = realpath(path, NULL);
+    shelf->descriptor = shelf->path ? open(shelf->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (shelf->descriptor < 0)
+        return lam_error_errno(error, "cannot open the checkpoint directory %s", path);
+    if (!lock(shelf->descriptor))
+        return lam_error_set(error, "another job is using the checkpoint directory %s", path);
+    remove_attempts(shelf);
+    shelf->highest = shelf->good = find_highest(shelf, "checkpoint-", LONG_MAX);
+    return 0;
+}
+
+char *lam_shelf_path(const struct lam_shelf *shelf)
+{
+    return lam_format(CHECKPOINT_PATH, shelf->path, shelf->good);
+}
+
+void lam_shelf_step_back(struct lam_shelf *shelf)
+{
+    shelf->good = find_highest(shelf, "checkpoint-", shelf->good);
+}
+
+static struct lam_stored *with_manifest(const char *checkpoint,
+                                        struct lam_stored *(*start)(const char *path))
+{
+    char *path = lam_format("%s/manifest", checkpoint);
+    struct lam_stored *file = start(path);
+    free(path);
+    return file;
+}
+
+static int write_manifest(const char *checkpoint, const struct lam_manifest *manifest,
+                          struct lam_error *error)
+{
+    struct lam_stored *file = with_manifest(checkpoint, lam_stored_create);
+    lam_stored_put_number(file, LITTLE_ENDIAN_MEMORY);
+    lam_stored_put_text(file, manifest->directory);
+    uint64_t count = 0;
+    while (manifest->arguments[count + 1])
+        count++;
+    lam_stored_put_number(file, count);
+    for (uint64_t i = 1; i <= count; i++)
+        lam_stored_put_text(file, manifest->arguments[i]);
+    lam_stored_put_number(file, (uint64_t)manifest->program_count);
+    for (int i = 0; i < manifest->program_count; i++)
+        lam_stored_put_number(file, (uint64_t)manifest->counts[i]);
+    for (int rank = 0; rank < manifest->size; rank++) {
+        lam_stored_put_number(file, manifest->seals[rank].bytes);
+        lam_stored_put_number(file, manifest->seals[rank].checksum);
+    }
+    return lam_stored_close(file, NULL, error);
+}
+
+static int read_manifest(const char *checkpoint, struct lam_manifest *manifest,
+                         struct lam_error *error)
+{
+    struct lam_stored *file = with_manifest(checkpoint, lam_stored_open);
+    if (lam_stored_get_number(file, 1) != LITTLE_ENDIAN_MEMORY)
+        lam_stored_fail(file, "it holds the memory of a machine with another byte order");
+    manifest->directory = lam_stored_get_text(file);
+    uint64_t count = lam_stored_get_count(file);
+    manifest->arguments = lam_allocate(count + 2, sizeof *manifest->arguments);
+    manifest->arguments[0] = lam_format("mpirun");
+    for (uint64_t i = 1; i <= count; i++)
+        manifest->arguments[i] = lam_stored_get_text(file);
+    manifest->program_count = (int)lam_stored_get_number(file, LAM_JOB_RANKS);
+    manifest->counts = lam_allocate((size_t)manifest->program_count, sizeof *manifest->counts);
+    for (int i = 0; i < manifest->program_count; i++)
+        manifest->size += manifest->counts[i] =
+            (int)lam_stored_get_number(file, (uint64_t)(LAM_JOB_RANKS - manifest->size));
+    manifest->seals = lam_allocate((size_t)manifest->size, sizeof *manifest->seals);
+    for (int rank = 0; rank < manifest->size; rank++) {
+        manifest->seals[rank].bytes = lam_stored_get_number(file, INT64_MAX);
+        manifest->seals[rank].checksum = lam_stored_get_number(file, UINT64_MAX);
+    }
+    return lam_stored_close(file, NULL, error);
+}
+
+void lam_manifest_destroy(struct lam_manifest *manifest)
+{
+    for (char **word = manifest->arguments; word && *word; word++)
+        free(*word);
+    free(manifest->arguments);
+    free(manifest->directory);
+    free(manifest->counts);
+    free(manifest->seals);
+    *manifest = (struct lam_manifest){0};
+}
+
+static int check_seals(const char *checkpoint, const struct lam_manifest *manifest,
+                       struct lam_error *error)
+{
+    int rc = 0;
+    for (int rank = 0; rank < manifest->size && rc == 0; rank++) {
+        char *path = lam_format(LAM_CR_RANK_PATH, checkpoint, rank);
+        rc = lam_stored_check_seal(path, manifest->seals[rank], error);
+        free(path);
+    }
+    return rc;
+}
+
+int lam_shelf_read(const struct lam_shelf *shelf, struct lam_manifest *manifest,
+                   struct lam_error *error)
+{
+    *manifest = (struct lam_manifest){0};
+    char *path = lam_shelf_path(shelf);
+    int rc = read_manifest(path, manifest, error) < 0 ? -1 : check_seals(path, manifest, error);
+    if (rc < 0)
+        lam_manifest_destroy(manifest);
+    free(path);
+    return rc;
+}
+
+static int sync_directory(const char *path, struct lam_error *error)
+{
+    int descriptor = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    /* Some file systems cannot sync a directory, and need not. */
+    int rc = descriptor < 0 || (fsync(descriptor) < 0 && errno != EINVAL)
+                 ? lam_error_errno(error, "cannot sync %s", path)
+                 : 0;
+    if (descriptor >= 0)
+        close(descriptor);
+    return rc;
+}
+
+/* Each is renamed first, so that no half of one is ever left under a checkpoint's name. */
+static void remove_older(const struct lam_shelf *shelf, const char *scratch)
+{
+    for (long number = shelf->highest; (number = find_highest(shelf, "checkpoint-", number));) {
+        char *path = lam_format(CHECKPOINT_PATH, shelf->path, number);
+        if (number != shelf->good && rename(path, scratch) == 0)
+            lam_path_remove(scratch);
+        free(path);
+    }
+}
+
+int lam_shelf_commit(struct lam_shelf *shelf, const char *attempt,
+                     const struct lam_manifest *manifest, struct lam_error *error)
+{
+    if (check_seals(attempt, manifest, error) < 0 || write_manifest(attempt, manifest, error) < 0 ||
+        sync_directory(attempt, error) < 0)
+        return -1;
+    char *path = lam_format(CHECKPOINT_PATH, shelf->path, ++shelf->highest);
+    int rc = rename(attempt, path) < 0 ? lam_error_errno(error, "cannot make %s", path)
+                                       : sync_directory(shelf->path, error);
+    free(path);
+    if (rc < 0)
+        return -1;
+    remove_older(shelf, attempt);
+    shelf->good = shelf->highest;
+    return 0;
+}
