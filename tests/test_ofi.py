@@ -13,6 +13,7 @@ import pytest
 import cluster
 from harness import BUILD, ROOT, program
 from test_mpi import read_directives
+from test_survival import survive
 
 pytestmark = pytest.mark.skipif(not (BUILD / "lib/lamina/rpi_ofi.so").exists(),
                                 reason="Lamina was built without libfabric")
@@ -46,6 +47,8 @@ def passes(lam, name, ranks, *cases):
 def every_run():
     for chapter in "p2p", "coll", "rma":
         for source in sorted((ROOT / "tests/mpi" / chapter).glob("*.c")):
+            if source.match("coll/errors.c"):
+                continue  # It expects the reports of collectives in shared memory.
             counts = [int(count) for count in read_directives(source)["ranks"].split()]
             for provider in "tcp", "shm", "strict":
                 for ranks in [count for count in counts if count > 1][:3]:
@@ -93,6 +96,13 @@ def test_other_jobs_are_reached(lam):
     select(lam, "tcp")
     lam.boot()
     passes(lam, "dynamic/spawn", 3)
+
+
+@pytest.mark.skipif(not ALL, reason="five ranks load libfabric; make check-ofi runs this")
+@pytest.mark.parametrize("scenario", ["pending_transfers_fail", "epochs_that_need_the_dead_fail"])
+def test_survivors_of_a_death_finish(lam, scenario):
+    select(lam, "tcp", timeout=0)
+    survive(lam, scenario, 4)
 
 
 def test_the_shm_provider_leaves_no_file(lam):

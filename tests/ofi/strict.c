@@ -285,14 +285,14 @@ EXPORTED int fi_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric, 
 }
 
 EXPORTED int fi_getinfo(uint32_t version, const char *node, const char *service, uint64_t flags,
-                        const struct fi_info *hints, struct fi_info **offers)
+                        const struct fi_info *hints, struct fi_info **info)
 {
     REQUIRE(hints->domain_attr->resource_mgmt == FI_RM_ENABLED);
     if (!(hints->mode & FI_CONTEXT2) || (hints->domain_attr->mr_mode & MR_MODES) != MR_MODES ||
         (hints->caps & FI_RMA && has("no-rma")))
         return -FI_ENODATA;
-    int rc = REAL(fi_getinfo)(version, node, service, flags, relaxed(hints), offers);
-    for (struct fi_info *offer = rc == 0 ? *offers : NULL; offer; offer = offer->next) {
+    int rc = REAL(fi_getinfo)(version, node, service, flags, relaxed(hints), info);
+    for (struct fi_info *offer = rc == 0 ? *info : NULL; offer; offer = offer->next) {
         offer->mode = FI_CONTEXT2;
         offer->domain_attr->mr_mode = MR_MODES;
         offer->ep_attr->max_msg_size = MESSAGE_MAX;
@@ -312,7 +312,7 @@ EXPORTED void fi_freeinfo(struct fi_info *info)
     REAL(fi_freeinfo)(info);
 }
 
-EXPORTED const char *fi_strerror(int error)
+EXPORTED const char *fi_strerror(int errnum)
 {
-    return REAL(fi_strerror)(error);
+    return REAL(fi_strerror)(errnum);
 }
