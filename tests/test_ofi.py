@@ -86,6 +86,11 @@ def test_a_waiting_rank_sleeps(lam, provider):
     assert float(lam.run("mpirun", "-np", 2, program("bench/footprint"), "idle").out) < 5
 
 
+def test_the_wait_object_can_be_declined(lam):
+    select(lam, "tcp", wait_object=0, verbose=1)
+    assert lam.run("mpirun", "-np", 2, program("bench/cases")).err.count("wakes to poll") == 2
+
+
 def test_ranks_that_close_sessions_without_a_fence_part_cleanly(lam):
     select(lam, "strict", timeout=0)
     assert passes(lam, "env/sessions", 3).err.count("strict fabric: closed") == 3

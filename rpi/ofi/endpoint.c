@@ -134,7 +134,8 @@ static int open_completions(void)
     struct fi_cq_attr wanted = {.size = 2 * (size_t)lam_ofi.settings.buffers + READ_COMPLETIONS,
                                 .format = FI_CQ_FORMAT_MSG,
                                 .wait_obj = FI_WAIT_FD};
-    if (fi_cq_open(lam_ofi.domain, &wanted, &lam_ofi.completions, NULL) == 0) {
+    if (lam_ofi.settings.wait_object &&
+        fi_cq_open(lam_ofi.domain, &wanted, &lam_ofi.completions, NULL) == 0) {
         if (fi_control(&lam_ofi.completions->fid, FI_GETWAIT, &lam_ofi.descriptor) == 0)
             return 0;
         fi_close(&lam_ofi.completions->fid);

@@ -11,7 +11,7 @@
 /* Each has a setting in ofi.c. */
 struct lam_ofi_settings {
     const char *provider, *domain;
-    long frame_bytes, buffers, read, timeout_s, verbose;
+    long frame_bytes, buffers, read, wait_object, timeout_s, verbose;
 };
 
 struct lam_ofi {
