@@ -8,9 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Long enough for a silent host to be given up, and for its orphans to attach elsewhere. */
-enum { PATIENCE_MS = 10000 };
-
 struct ask {
     struct lam_list link;
     int64_t serial;
@@ -97,7 +94,8 @@ static bool answer_for(struct ask *ask, int slot, const char *excuse)
     return more;
 }
 
-/* Those nearest the root go first, since a stopped daemon also holds up the nodes below it. */
+/* Those nearest the root go first, since a stopped daemon also holds up the nodes below it.
+ * We go last, since we can only be waiting for one of them. */
 static void on_deadline(evutil_socket_t unused, short what, void *context)
 {
     (void)unused, (void)what;
@@ -106,14 +104,16 @@ static void on_deadline(evutil_socket_t unused, short what, void *context)
     do {
         lowest = ask->slots[0];
         for (int i = 1; i < ask->count; i++)
-            lowest = LAM_MIN(lowest, ask->slots[i]);
+            if (lowest == lamd.universe.self ||
+                (ask->slots[i] < lowest && ask->slots[i] != lamd.universe.self))
+                lowest = ask->slots[i];
     } while (answer_for(ask, lowest, "does not answer, so its daemon may be stopped or stuck"));
 }
 
 static bool needs_no_waiting(int service)
 {
     return service == LAM_SERVICE_PING || service == LAM_SERVICE_JOBS ||
-           service == LAM_SERVICE_TASKS;
+           service == LAM_SERVICE_CLEAN || service == LAM_SERVICE_TASKS;
 }
 
 static int find_slots(struct ask *ask, int wanted, struct lam_wire *ids, struct lam_error *error)
@@ -157,7 +157,7 @@ void lam_asks_start(struct lam_client *client, struct lam_wire *message)
         return;
     }
     if (needs_no_waiting(service))
-        lam_timer_start(ask->deadline, PATIENCE_MS);
+        lam_timer_start(ask->deadline, LAM_ASK_PATIENCE_MS);
     struct lam_wire question = {0};
     lam_wire_put_number(&question, ask->serial);
     lam_wire_put_number(&question, service);

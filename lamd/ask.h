@@ -7,6 +7,9 @@
 #include "lamd/route.h"
 #include "liblam/error.h"
 
+/* Long enough for a silent host to be given up, and for its orphans to attach elsewhere. */
+enum { LAM_ASK_PATIENCE_MS = 10000 };
+
 struct lam_client;
 
 /* Where an answer goes. It may be kept for any time. */

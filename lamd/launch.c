@@ -49,6 +49,16 @@ static int choose_address(const struct lam_job *job, union lam_address *address,
     return 0;
 }
 
+void lam_launch_readdress(void)
+{
+    LAM_LIST_EACH(crew, &lam_crews, struct lam_crew, link) {
+        union lam_address address;
+        struct lam_error ignored;
+        if (crew->board && choose_address(&crew->job, &address, &ignored) == 0)
+            crew->board->address = address;
+    }
+}
+
 static void fill_places(struct lam_board *board, const struct lam_job *job)
 {
     int *counts = lam_allocate(lamd.universe.count + 1, sizeof *counts), *count = NULL;

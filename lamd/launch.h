@@ -10,4 +10,7 @@ int lam_launch_prepare(struct lam_crew *crew);
 /* Starts the next `count` ranks. */
 int lam_launch_ranks(struct lam_crew *crew, int count);
 
+/* After a lone node has got an address: ranks that do not listen yet will do so there. */
+void lam_launch_readdress(void);
+
 #endif

@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 static const char usage[] =
-    "Usage: lamd --boot | --daemon\n"
+    "Usage: lamd --boot | --step | --tether | --daemon\n"
     "Lamina's daemon. lamboot and mpirun start it, and give it its order on standard input.\n"
     "To start a universe, run lamboot.\n";
 
@@ -76,6 +76,10 @@ int main(int argc, char **argv)
         return run_daemon();
     if (strcmp(mode, "--boot") == 0)
         return lam_boot_obey();
+    if (strcmp(mode, "--step") == 0)
+        return lam_boot_obey_in_step();
+    if (strcmp(mode, "--tether") == 0)
+        return lam_boot_hold_tether();
     if (strcmp(mode, "--version") == 0)
         return puts("lamd (Lamina) " LAM_VERSION) < 0;
     bool help = strcmp(mode, "--help") == 0 || strcmp(mode, "-h") == 0;

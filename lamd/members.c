@@ -3,6 +3,7 @@
 
 #include "lamd/crew.h"
 #include "lamd/daemon.h"
+#include "lamd/launch.h"
 #include "lamd/mesh.h"
 #include "lamd/parcel.h"
 #include "lamd/run.h"
@@ -16,6 +17,7 @@ struct farewell {
     struct lam_list link;
     struct lam_asker asker;
     int slot;
+    struct event *deadline;
 };
 
 static struct lam_list farewells = {&farewells, &farewells};
@@ -40,7 +42,15 @@ void lam_members_arrive(const union lam_address *address)
         return;
     self->address = *address;
     self->state = LAM_NODE_UP;
+    lam_launch_readdress();
     announce(lamd.universe.self, -1);
+}
+
+static void forget(struct farewell *farewell)
+{
+    lam_list_remove(&farewell->link);
+    event_free(farewell->deadline);
+    free(farewell);
 }
 
 static void mourn(int slot)
@@ -58,8 +68,7 @@ static void mourn(int slot)
     LAM_LIST_EACH(farewell, &farewells, struct farewell, link)
         if (farewell->slot == slot) {
             lam_answer(farewell->asker, NULL);
-            lam_list_remove(&farewell->link);
-            free(farewell);
+            forget(farewell);
         }
 }
 
@@ -118,6 +127,19 @@ void lam_members_merge(struct lam_wire *message, int from_slot)
     }
 }
 
+static void cut_off(evutil_socket_t unused, short what, void *context)
+{
+    (void)unused, (void)what;
+    struct farewell *farewell = context;
+    int slot = farewell->slot;
+    lam_answer_error(farewell->asker,
+                     "node %s does not answer, so it was cut off. If its daemon is stopped, "
+                     "continue it, and it will halt; or run lamwipe there",
+                     lam_node_label(slot).text);
+    forget(farewell);
+    lam_members_lose(slot);
+}
+
 void lam_members_serve_leave(struct lam_asker asker, struct lam_wire *question)
 {
     int id = lam_wire_get_int(question), slot = lam_universe_find(&lamd.universe, id);
@@ -127,6 +149,8 @@ void lam_members_serve_leave(struct lam_asker asker, struct lam_wire *question)
     }
     struct farewell *farewell = lam_allocate(1, sizeof *farewell);
     *farewell = (struct farewell){.asker = asker, .slot = slot};
+    farewell->deadline = evtimer_new(lamd.base, cut_off, farewell);
+    lam_timer_start(farewell->deadline, LAM_ASK_PATIENCE_MS);
     lam_list_append(&farewells, &farewell->link);
     lam_route_send(slot, LAM_ROUTE_LEAVE, &(struct lam_wire){0});
 }

@@ -16,13 +16,8 @@ int lam_share_provide(struct lam_share *share, size_t bytes, int semaphores,
         share->memory = lam_segment_create(bytes, &share->segment, NULL, error);
         share->bytes = bytes;
     }
-    if (!share->memory)
+    if (!share->memory || lam_segment_check_size(bytes, share->bytes, error) < 0)
         return -1;
-    if (bytes != share->bytes)
-        return lam_error_set(error,
-                             "this rank needs %zu bytes of shared memory, but another asked for "
-                             "%zu. Give all ranks the same rpi settings",
-                             bytes, share->bytes);
     if (semaphores == 0 || share->semaphore_key)
         return 0;
     int key;

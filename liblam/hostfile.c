@@ -228,6 +228,15 @@ int lam_hostfile_add(struct lam_hostfile *hostfile, const struct lam_host *host,
     return 0;
 }
 
+int lam_hostfile_add_name(struct lam_hostfile *hostfile, const char *name, int cpus,
+                          struct lam_error *error)
+{
+    if (check_name("host name", name, NAME_CHARACTERS, error) < 0)
+        return -1;
+    struct lam_host host = {.name = (char *)name, .cpus = cpus, .counted = true, .schedule = true};
+    return lam_hostfile_add(hostfile, &host, error);
+}
+
 static int add_line(char *line, void *hostfile, struct lam_error *error)
 {
     char **words = lam_words_split(line, LAM_WORDS_ANYWHERE, error);

@@ -51,6 +51,10 @@ int lam_hostfile_parse(struct lam_hostfile *hostfile, const char *origin, const 
 /* Adds the hosts of a command line's list, such as "oak,elm:4,ann@ash". */
 int lam_hostfile_add_list(struct lam_hostfile *hostfile, const char *list, struct lam_error *error);
 
+/* Adds `cpus` to a host, whose name is checked. */
+int lam_hostfile_add_name(struct lam_hostfile *hostfile, const char *name, int cpus,
+                          struct lam_error *error);
+
 /* Adds a copy of a host of another hostfile. */
 int lam_hostfile_add(struct lam_hostfile *hostfile, const struct lam_host *host,
                      struct lam_error *error);

@@ -102,6 +102,39 @@ bool lam_contact_has(const struct lam_contact *contact, const union lam_address 
     return false;
 }
 
+/* All zeros if there is no route. */
+static union lam_address source_for(union lam_address target)
+{
+    union lam_address source = {.v6 = {0}};
+    int probe = socket(target.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    lam_address_set_port(&target, 1);
+    if (probe >= 0 && connect(probe, &target.any, lam_address_length(&target)) == 0)
+        source = lam_address_of(probe);
+    close(probe);
+    lam_address_set_port(&source, 0);
+    return source;
+}
+
+union lam_address lam_contact_choose(const struct lam_contact *ours,
+                                     const struct lam_contact *theirs)
+{
+    for (int i = 0; i < theirs->count; i++) {
+        if (lam_contact_has(ours, &theirs->addresses[i]))
+            continue;
+        union lam_address source = source_for(theirs->addresses[i]);
+        if (lam_contact_has(ours, &source) && !lam_contact_has(theirs, &source))
+            return source;
+    }
+    for (int i = 0; i < ours->count; i++)
+        if (!lam_contact_has(theirs, &ours->addresses[i]))
+            return ours->addresses[i];
+    /* The other machine is this one. A third may not be. */
+    for (int i = 0; i < ours->count; i++)
+        if (!lam_address_is_loopback(&ours->addresses[i]))
+            return ours->addresses[i];
+    return ours->addresses[0];
+}
+
 int lam_ports_parse(const char *text, struct lam_ports *ports, struct lam_error *error)
 {
     char *end;

@@ -46,6 +46,12 @@ union lam_address lam_address_of(int socket);
 /* Whether the contact lists the address, at any port. */
 bool lam_contact_has(const struct lam_contact *contact, const union lam_address *address);
 
+/* The address of ours that another machine is likeliest to reach: the one that the kernel would
+ * send from to one of `theirs`. Those that both have, such as a container bridge's, do not count.
+ * Nothing is sent. */
+union lam_address lam_contact_choose(const struct lam_contact *ours,
+                                     const struct lam_contact *theirs);
+
 /* Reads "FIRST-LAST", one port, or "" for any. */
 int lam_ports_parse(const char *text, struct lam_ports *ports, struct lam_error *error);
 

@@ -52,7 +52,8 @@ int lam_runtime_local_rank_of(int rank);
 /* The job's System V segment and semaphore set on this node. The daemon makes them for the first
  * rank that asks, and removes them when the job ends. The segment starts as zeros, and its pages
  * cost nothing until touched. Every rank asks for the same size. With `semaphores` NULL no set is
- * needed; otherwise it receives the id of a set with one zeroed semaphore per local rank.
+ * needed; otherwise it receives the id of a set with one zeroed semaphore per local rank, or
+ * -1 where there is no daemon to remove one.
  * Returns the attached segment, or NULL with an error that names the limit in the way. */
 void *lam_runtime_share(size_t bytes, int *semaphores, struct lam_error *error);
 
@@ -68,6 +69,11 @@ enum { LAM_RUNTIME_VALUE_MAX = 1024 };
 
 /* Publishes a value under this rank's name. It does not wait for the daemon. */
 int lam_runtime_put(const char *key, const void *value, size_t bytes, struct lam_error *error);
+
+/* Every rank calls this once, after its modules have started and before any of them calls
+ * lam_runtime_get(). Under another launcher it waits for all ranks, settles `crowded`, and is the
+ * last moment at which a put reaches the others. */
+int lam_runtime_commit(struct lam_error *error);
 
 /* Waits until `owner`, of any job in the universe, has published `key`, and returns the value's
  * length. Fails if the owner has ended without doing so. */

@@ -34,6 +34,16 @@ static void explain(size_t bytes, struct lam_error *error)
                       read_limit("/proc/sys/kernel/shmmni"));
 }
 
+int lam_segment_check_size(size_t needed, size_t made, struct lam_error *error)
+{
+    if (needed == made)
+        return 0;
+    return lam_error_set(error,
+                         "this rank needs %zu bytes of shared memory, but another asked for %zu. "
+                         "Give all ranks the same rpi settings",
+                         needed, made);
+}
+
 void *lam_segment_attach(int id, struct lam_error *error)
 {
     void *memory = shmat(id, NULL, 0);

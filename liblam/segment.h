@@ -16,6 +16,9 @@ void *lam_segment_create(size_t bytes, int *id, _Atomic int *note, struct lam_er
 
 void lam_segment_remove_noted(int key);
 
+/* Fails if a rank needs another size than the one that its node's segment was made with. */
+int lam_segment_check_size(size_t needed, size_t made, struct lam_error *error);
+
 void *lam_segment_attach(int id, struct lam_error *error);
 
 #endif

@@ -40,8 +40,7 @@ static const struct {
     bool quiet;
 } legacy_settings[] = {
     {"boot_ssh_@(ignore_stderr|no_n|no_profile|fast)=*", true},
-    {"boot=slurm", false},
-    {"boot_@(verbose|base_promisc|slurm_priority|tm_priority)=*", false},
+    {"boot_@(verbose|base_promisc|tm_priority)=*", false},
     {"coll_?(base_)@(associative|reduce_crossover)=*", false},
     {"coll_verbose=*", false},
     {"cr=!(self)", false},

@@ -16,7 +16,7 @@ LIBTOOLS := $(BUILD)/obj/libtools.a
 LINK_COMMAND = $(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ $(LAM_LIBS) $($(@F)_LIBS)
 
 # Nothing refers to a module by name, so no archive would supply it.
-BOOT_MODULES := $(call objects,liblam/boot/settings.c liblam/boot/ssh.c)
+BOOT_MODULES := $(call objects,liblam/boot/settings.c liblam/boot/slurm.c liblam/boot/ssh.c)
 
 # These two know every parameter: mpirun refuses a misspelt one before it launches anything.
 LIBMPI_MODULES := $(call objects,$(shell grep -l LAM_SSI_REGISTER /dev/null \

@@ -6,6 +6,7 @@
  *   spawn HOST K PROGRAM starts K ranks of PROGRAM and one more probe, all with the step "child"
  *   child                prints what a spawned rank knows, and answers its parent
  *   publish, unpublish NAME PORT; lookup NAME; exit STATUS; hang
+ *   crowded, address     prints whether the node is crowded, or where this rank listens
  *
  * A step that fails prints "failed: " and the reason, and the next one follows. */
 #include "liblam/dynamic.h"
@@ -135,15 +136,38 @@ static int hang(char **words)
     return pause();
 }
 
+static int print_crowding(char **words)
+{
+    (void)words;
+    return printf("%d\n", self->crowded);
+}
+
+static int print_address(char **words)
+{
+    (void)words;
+    struct sockaddr_storage own;
+    if (lam_runtime_listen(&own, &error) < 0)
+        return -1;
+    return puts(lam_address_format((union lam_address *)&own).text);
+}
+
 static const struct step {
     const char *name;
     int word_count;
     int (*take)(char **words);
 } steps[] = {
-    {"meet", 0, meet},           {"say", 1, say},       {"wait", 0, wait_for_input},
-    {"spawn", 3, spawn},         {"child", 0, child},   {"publish", 2, publish},
-    {"unpublish", 2, unpublish}, {"lookup", 1, lookup}, {"exit", 1, leave},
+    {"meet", 0, meet},
+    {"say", 1, say},
+    {"wait", 0, wait_for_input},
+    {"spawn", 3, spawn},
+    {"child", 0, child},
+    {"publish", 2, publish},
+    {"unpublish", 2, unpublish},
+    {"lookup", 1, lookup},
+    {"exit", 1, leave},
     {"hang", 0, hang},
+    {"crowded", 0, print_crowding},
+    {"address", 0, print_address},
 };
 
 int main(int argc, char **argv)
@@ -151,7 +175,8 @@ int main(int argc, char **argv)
     setlinebuf(stdout);
     own_path = argv[0];
     if (!(self = lam_runtime_join(&error)) ||
-        lam_runtime_put("greeting", "hello", sizeof "hello", &error) < 0)
+        lam_runtime_put("greeting", "hello", sizeof "hello", &error) < 0 ||
+        lam_runtime_commit(&error) < 0)
         lam_runtime_abort(1, error.text);
     for (int next = 1; next < argc;) {
         const struct step *step = steps;

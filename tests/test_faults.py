@@ -154,6 +154,29 @@ def test_mpitask_shows_what_it_can_and_names_a_stopped_daemon(lam):
     job.finish(input="\n")
 
 
+def test_a_stopped_daemon_holds_up_neither_lamclean_nor_lamshrink(lam):
+    hosts = boot_tree(lam, 3)
+    job = start_waiting(lam, ["n0", "n1"])
+    daemon = daemon_pid(hosts[1].tmp)
+    stop(lam, daemon)
+    clean = lam.start("lamclean")
+    lam.until(lambda: len(lam.processes("probe")) == 1, "lamclean to reach n0")
+    assert "n1 (node1) does not answer, so it was cut off" in lam.refuse("lamshrink", "n1")
+    assert "n1 (node1) does not answer" in clean.finish(1).err
+    assert job.finish(None).status != 0
+    assert runs_everywhere(lam, ["n0", "n2"])
+    os.kill(daemon, signal.SIGCONT)
+
+
+def test_a_job_from_before_lamgrow_listens_where_the_new_node_can_reach_it(lam):
+    hosts = lam.hosts(2)
+    lam.boot("node0\n")
+    job = lam.start("mpirun", "n0", probe(), "say", "up", "wait", "address")
+    job.read_line()
+    lam.run("lamgrow", "node1")
+    assert job.finish(input="\n").lines[-1] in (hosts[0].address, hosts[0].address6)
+
+
 def test_lamhalt_reaches_the_nodes_beyond_one_that_has_just_gone_silent(lam):
     hosts = boot_tree(lam, 4)
     hosts.partition(hosts[1])

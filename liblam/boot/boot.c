@@ -1,6 +1,8 @@
 /* Booting, as the origin and as a visited host. */
 #include "liblam/boot/boot.h"
 
+#include "liblam/boot/module.h"
+#include "liblam/boot/plan.h"
 #include "liblam/memory.h"
 #include "liblam/session.h"
 #include "liblam/ssi.h"
@@ -10,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 /* Boots the children of a node that is up. They boot theirs, as far as the order lists them. */
@@ -78,6 +81,22 @@ static int commit(struct lam_local *local, const struct lam_universe *universe,
     return rc;
 }
 
+static bool has_steps(const struct lam_order *order)
+{
+    struct lam_error ignored;
+    const struct lam_boot_ops *ops = lam_boot_module(order, &ignored);
+    return ops && lam_boot_has_steps(ops);
+}
+
+/* Lets a universe outlast the command that booted it, but not a scheduler's job. The daemon here is
+ * in no step, and may not even be on one of the job's hosts, so a step becomes its owner. */
+static int let_go(struct lam_local *local, const struct lam_order *order,
+                  const struct lam_progress *progress, struct lam_error *error)
+{
+    return has_steps(order) ? lam_visit_tether(order, local->channel.socket, progress, error)
+                            : release(local, error);
+}
+
 static int try_boot(struct lam_local *local, const struct lam_order *order, bool all_from_here,
                     const struct lam_progress *progress, struct lam_error *error)
 {
@@ -88,7 +107,7 @@ static int try_boot(struct lam_local *local, const struct lam_order *order, bool
     int rc = all_from_here ? boot_all(local, order, progress, error)
                            : boot_children(local, order, 0, progress, error);
     if (rc == 0 && commit(local, &order->universe, error) == 0 &&
-        (order->universe.temporary || release(local, error) == 0))
+        (order->universe.temporary || let_go(local, order, progress, error) == 0))
         return 0;
     struct lam_error ignored;
     lam_local_halt(local, true, true, &ignored);
@@ -98,7 +117,7 @@ static int try_boot(struct lam_local *local, const struct lam_order *order, bool
 int lam_boot(struct lam_local *local, const struct lam_order *order,
              const struct lam_progress *progress, struct lam_error *error)
 {
-    int rc = try_boot(local, order, false, progress, error);
+    int rc = try_boot(local, order, order->universe.count > 1 && has_steps(order), progress, error);
     if (rc != LAM_VISIT_FAILED_BELOW)
         return rc;
     /* On many clusters only the node that the user logged in to can log in to the others. */
@@ -183,35 +202,88 @@ static void report_up(const struct lam_node *node)
     lam_visit_report("up", slot);
 }
 
-static int obey(struct lam_order *order, struct lam_error *error)
+static int obey(struct lam_order *order, struct lam_local *local, struct lam_error *error)
 {
     for (const char **setting = order->environment; *setting; setting++)
         putenv((char *)*setting);
     if (lam_ssi_load(error) < 0)
         return -1;
     ordered_nodes = order->universe.nodes;
-    struct lam_local local;
     rank_addresses(&order->parent);
     bool booting = order->action == LAM_ORDER_BOOT;
-    if ((booting ? start_here(&local, order, error) : survey_here(order, error)) < 0)
+    if ((booting ? start_here(local, order, error) : survey_here(order, error)) < 0)
         return -1;
     report_up(&ordered_nodes[order->universe.self]);
     const struct lam_progress relay = {.finished = report_up, .watch_input = true};
-    if (!booting || (boot_children(&local, order, order->universe.self, &relay, error) == 0 &&
-                     release(&local, error) == 0))
+    if (!booting || (boot_children(local, order, order->universe.self, &relay, error) == 0 &&
+                     release(local, error) == 0))
         return 0;
     struct lam_error ignored;
-    lam_local_halt(&local, false, true, &ignored);
+    lam_local_halt(local, false, true, &ignored);
     return -1;
+}
+
+static int report(int rc, const struct lam_error *error)
+{
+    lam_visit_report(rc == 0 ? "done" : "failed", rc == 0 ? NULL : error->text);
+    return rc == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 int lam_boot_obey(void)
 {
     struct lam_wire message = {0};
     struct lam_order order;
+    struct lam_local local;
     struct lam_error error;
-    bool obeyed =
-        lam_order_read(STDIN_FILENO, &message, &order, &error) == 0 && obey(&order, &error) == 0;
-    lam_visit_report(obeyed ? "done" : "failed", obeyed ? NULL : error.text);
-    return obeyed ? EXIT_SUCCESS : EXIT_FAILURE;
+    int rc = lam_order_read(STDIN_FILENO, &message, &order, &error);
+    return report(rc < 0 ? rc : obey(&order, &local, &error), &error);
+}
+
+/* All hosts of a step get one order, which has the first one's slot. */
+static int obey_in_step(struct lam_order *order, struct lam_local *local, struct lam_error *error)
+{
+    struct lam_universe *universe = &order->universe;
+    const char *name = lam_plan_node_name();
+    while (universe->self < universe->count &&
+           strcmp(universe->nodes[universe->self].host, name) != 0)
+        universe->self++;
+    if (universe->self == universe->count)
+        return lam_error_set(error, "a daemon was started on %s, which was not asked for", name);
+    return obey(order, local, error) < 0 ? lam_visit_blame(order, universe->self, error) : 0;
+}
+
+int lam_boot_obey_in_step(void)
+{
+    /* When we end, the scheduler kills what is left. So its warning goes to the daemon, and we stay
+     * until that has cleared up. */
+    sigset_t signals;
+    sigfillset(&signals);
+    sigprocmask(SIG_SETMASK, &signals, NULL);
+    struct lam_wire message = {0};
+    struct lam_order order;
+    struct lam_local local = {0};
+    struct lam_error error;
+    int rc = lam_order_read(STDIN_FILENO, &message, &order, &error);
+    if (report(rc < 0 ? rc : obey_in_step(&order, &local, &error), &error) != EXIT_SUCCESS)
+        return EXIT_FAILURE;
+    while (waitpid(local.keeper, NULL, WNOHANG) == 0) {
+        bool warned = sigwaitinfo(&signals, NULL) == SIGTERM;
+        int daemon = warned ? lam_session_daemon(local.session) : 0;
+        if (daemon > 0)
+            kill(daemon, SIGTERM);
+    }
+    return EXIT_SUCCESS;
+}
+
+int lam_boot_hold_tether(void)
+{
+    /* Users signal a job's steps to warn their programs. Only the job's end may end this one. */
+    sigset_t signals;
+    sigfillset(&signals);
+    sigdelset(&signals, SIGTERM);
+    sigprocmask(SIG_SETMASK, &signals, NULL);
+    lam_visit_report("done", NULL);
+    while (getchar() != EOF)
+        continue;
+    return EXIT_SUCCESS;
 }

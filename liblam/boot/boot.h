@@ -12,7 +12,8 @@
 #include "liblam/hostfile.h"
 
 /* Boots all nodes of a plan, replacing an idle universe unless the new one is temporary. A
- * temporary universe halts when `local` is closed and its jobs have ended. */
+ * temporary universe halts when `local` is closed and its jobs have ended. Otherwise `local` is
+ * good only for closing. */
 int lam_boot(struct lam_local *local, const struct lam_order *order,
              const struct lam_progress *progress, struct lam_error *error);
 
@@ -30,5 +31,11 @@ int lam_boot_survey(const struct lam_order *order, const struct lam_progress *pr
 
 /* `lamd --boot`: obeys the order on standard input, and returns the exit status. */
 int lam_boot_obey(void);
+
+/* `lamd --step`: the same as a task of a scheduler's step. It stays until its daemon has ended. */
+int lam_boot_obey_in_step(void);
+
+/* `lamd --tether`: the far end of lam_visit_tether(). */
+int lam_boot_hold_tether(void);
 
 #endif

@@ -1,16 +1,41 @@
-/* The boot kind of SSI module, and the settings that all its modules share. */
+/* The boot kind of SSI module, and the settings that all its modules share. A module's query is
+ * given the struct lam_order. */
 #ifndef LAM_BOOT_MODULE_H
 #define LAM_BOOT_MODULE_H
 
-#include "liblam/error.h"
+#include "liblam/boot/order.h"
+
+/* What a local command is to run, and where. */
+struct lam_boot_errand {
+    const struct lam_node *nodes;
+    int count;        /* 1, unless the module has steps. Then 0 means any one of its hosts. */
+    const char *user; /* May be empty. */
+    const char *program, *argument;
+};
 
 struct lam_boot_ops {
-    /* The words of a local command that runs `program --boot` on `host`, with its standard streams
-     * connected. `user` may be empty. The list ends with NULL, and the caller frees it and each
-     * word. */
-    char **(*command)(const char *host, const char *user, const char *program,
-                      struct lam_error *error);
+    /* The words of the command, which connects its standard streams to those of each copy of the
+     * program. The list ends with NULL, and the caller frees it and each word. */
+    char **(*command)(const struct lam_boot_errand *errand, struct lam_error *error);
+    const char *agent_setting; /* Where users name another command, for messages. */
+    const char *advice;        /* What to try when the command fails. */
+
+    /* A scheduler's command runs a step: on several hosts at once, and for as long as their daemons
+     * live, so that the scheduler can end them. These two are NULL for a remote shell. */
+    const char *death_notice;            /* A glob for its line about a copy that has died. */
+    const char *const *harmful_settings; /* Starts of variables that it must not inherit. */
 };
+
+static inline bool lam_boot_has_steps(const struct lam_boot_ops *ops)
+{
+    return ops->death_notice != NULL;
+}
+
+/* The module that reaches the hosts of an order, or NULL. */
+const struct lam_boot_ops *lam_boot_module(const struct lam_order *order, struct lam_error *error);
+
+/* For a module: splits the user's `line`, and returns its words with room for `more` and a NULL. */
+char **lam_boot_split_agent(const char *line, size_t more, size_t *count, struct lam_error *error);
 
 /* Valid after lam_ssi_load(). */
 extern struct lam_boot_settings {

@@ -54,11 +54,18 @@ static bool hosts_file_names_us(const char *name)
     return found;
 }
 
+const char *lam_plan_node_name(void)
+{
+    const char *name = getenv("SLURMD_NODENAME");
+    return name ? name : lam_host_name();
+}
+
 bool lam_plan_is_local(const char *name)
 {
     const char *own = lam_host_name();
     union lam_address address;
-    if (strcasecmp(name, "localhost") == 0 || strcasecmp(name, own) == 0)
+    if (strcasecmp(name, "localhost") == 0 || strcasecmp(name, own) == 0 ||
+        strcmp(name, lam_plan_node_name()) == 0)
         return true;
     if (lam_address_parse(name, &address))
         return is_own_address(&address);

@@ -16,6 +16,9 @@ void lam_plan_destroy(struct lam_order *order);
 /* The variables that carry the session's name and the boot settings to other nodes. */
 const char **lam_plan_environment(void);
 
+/* What the scheduler calls this machine, or else what it calls itself. */
+const char *lam_plan_node_name(void);
+
 /* Whether `name` means this machine. DNS is asked only about a name that starts like our own. */
 bool lam_plan_is_local(const char *name);
 

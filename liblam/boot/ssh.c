@@ -4,7 +4,6 @@
 #include "liblam/hostfile.h"
 #include "liblam/memory.h"
 #include "liblam/ssi.h"
-#include "liblam/words.h"
 
 #include <stdlib.h>
 
@@ -24,36 +23,30 @@ static const struct lam_ssi_param params[] = {
     {0},
 };
 
-static char **command(const char *host, const char *user, const char *program,
-                      struct lam_error *error)
+static char **command(const struct lam_boot_errand *errand, struct lam_error *error)
 {
+    const char *user = errand->user;
     if (!*user && *(user = username) && lam_hostfile_check_user(user, error) < 0)
         return NULL;
     const char *line = *agent ? agent : getenv("LAMRSH");
-    char **given =
-        lam_words_split(line && *line ? line : "ssh -x -T", LAM_WORDS_AT_WORD_START, error);
-    if (!given || !given[0]) {
-        free(given);
-        lam_error_set(error, "the remote shell \"%s\" is empty, or has an open quote", line);
+    size_t count;
+    char **words = lam_boot_split_agent(line && *line ? line : "ssh -x -T", 4, &count, error);
+    if (!words)
         return NULL;
-    }
-    size_t count = 0;
-    while (given[count])
-        count++;
-    char **words = lam_allocate(count + 5, sizeof *words);
-    for (size_t i = 0; i < count; i++)
-        words[i] = lam_format("%s", given[i]);
     if (*user) {
         words[count++] = lam_format("-l");
         words[count++] = lam_format("%s", user);
     }
-    words[count++] = lam_format("%s", host);
-    words[count] = lam_escape_command((const char *[]){program, "--boot", NULL});
-    free(given);
+    words[count++] = lam_format("%s", errand->nodes->host);
+    words[count] = lam_escape_command((const char *[]){errand->program, errand->argument, NULL});
     return words;
 }
 
-static const struct lam_boot_ops ops = {.command = command};
+static const struct lam_boot_ops ops = {
+    .command = command,
+    .agent_setting = "LAMRSH",
+    .advice = "The command must work by hand, with no password",
+};
 
 static const struct lam_ssi_module ssh = {
     .kind = LAM_SSI_BOOT, .name = "ssh", .params = params, .priority = SSH_PRIORITY, .ops = &ops};

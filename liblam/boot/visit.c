@@ -1,18 +1,14 @@
 /* Visits to other hosts. */
 #include "liblam/boot/visit.h"
 
-#include "liblam/boot/module.h"
-#include "liblam/escape.h"
+#include "liblam/boot/agent.h"
 #include "liblam/memory.h"
 #include "liblam/prefix.h"
-#include "liblam/ssi.h"
 #include "liblam/system.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <fnmatch.h>
 #include <poll.h>
-#include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,12 +23,11 @@ enum { AT_ONCE = 32, NEWLINE = 0x1f, NOT_FOUND = 127, PARTING_MS = 1000 };
 enum { FAILED_BELOW = LAM_VISIT_FAILED_BELOW, FAILED, GOING_ON, DONE };
 
 struct visit {
-    pid_t pid; /* 0 if this place is free. */
-    int slot;
-    int input, output;
+    struct lam_agent agent; /* None runs if this place is free. */
+    int slot, width;        /* It goes to `width` hosts, from `slot` on. */
+    int done;               /* How many of them have said so. */
     struct lam_wire unsent;
-    char *command;
-    int64_t deadline_ms; /* 0 once the host is up: those below it have their own. */
+    int64_t deadline_ms; /* 0 once a shell's host is up: those below it have their own. */
     char line[sizeof(struct lam_error) + 64];
     size_t line_length;
     char words[400]; /* The last of what else it printed. */
@@ -41,6 +36,9 @@ struct visit {
 struct tour {
     const struct lam_order *order;
     const struct lam_progress *progress;
+    const struct lam_boot_ops *ops;
+    bool in_step; /* One visit goes to all hosts, and its agent stays with their daemons. */
+    int lifeline; /* What lam_visit_tether() was given; otherwise -1. */
     struct visit visits[AT_ONCE];
 };
 
@@ -61,89 +59,62 @@ int lam_visit_blame(const struct lam_order *order, int slot, struct lam_error *e
                             node->host);
 }
 
-static char **build_command(const struct lam_order *order, int slot, struct lam_error *error)
+static int blame(const struct tour *tour, const struct visit *visit, struct lam_error *error)
 {
-    const struct lam_ssi_module *module = lam_ssi_select(LAM_SSI_BOOT, NULL, error);
-    const struct lam_login *login = &order->logins[slot];
+    if (visit->width == 1)
+        return lam_visit_blame(tour->order, visit->slot, error);
+    const struct lam_node *first = &tour->order->universe.nodes[visit->slot];
+    const struct lam_node *last = first + visit->width - 1;
+    return lam_error_prefix(error, "cannot boot n%d (%s) to n%d (%s)", first->id, first->host,
+                            last->id, last->host);
+}
+
+static int start_agent(const struct tour *tour, struct visit *visit, struct lam_error *error)
+{
+    const struct lam_login *login = &tour->order->logins[visit->slot];
     char *program = login->prefix && *login->prefix ? lam_format("%s/bin/lamd", login->prefix)
                                                     : lam_prefix_path("bin/lamd", error);
-    char **words = NULL;
-    if (module && program)
-        words = ((const struct lam_boot_ops *)module->ops)
-                    ->command(order->universe.nodes[slot].host, login->user ? login->user : "",
-                              program, error);
+    bool tether = tour->lifeline >= 0;
+    struct lam_boot_errand errand = {
+        .nodes = &tour->order->universe.nodes[visit->slot],
+        .count = tether ? 0 : visit->width,
+        .user = login->user ? login->user : "",
+        .program = program,
+        .argument = tether          ? "--tether"
+                    : tour->in_step ? "--step"
+                                    : "--boot",
+    };
+    int rc =
+        program ? lam_agent_start(&visit->agent, tour->ops, &errand, tour->lifeline, error) : -1;
     free(program);
-    return words;
+    return rc;
 }
 
-static int spawn(struct visit *visit, char **words, struct lam_error *error)
+static int begin(struct tour *tour, struct visit *visit, int slot, int width,
+                 struct lam_error *error)
 {
-    /* A socket, because writing to one can be kept from raising SIGPIPE. */
-    int input[2], output[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, input) < 0)
-        return lam_error_errno(error, "cannot make a socket");
-    if (pipe2(output, O_CLOEXEC) < 0)
-        output[0] = output[1] = -1;
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, input[1], STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, output[1], STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, output[1], STDERR_FILENO);
-    int failure =
-        output[0] < 0 ? errno : posix_spawnp(&visit->pid, words[0], &actions, NULL, words, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    close(input[1]);
-    close(output[1]);
-    visit->input = input[0];
-    visit->output = output[0];
-    if (failure == 0)
-        return 0;
-    close(visit->input);
-    close(visit->output);
-    visit->pid = 0;
-    return lam_error_set(error,
-                         "cannot run %s: %s. Install it, or name another remote shell in LAMRSH",
-                         words[0], strerror(failure));
-}
-
-static int begin(struct tour *tour, struct visit *visit, int slot, struct lam_error *error)
-{
-    *visit = (struct visit){.slot = slot};
-    char **words = build_command(tour->order, slot, error);
-    if (words && spawn(visit, words, error) == 0)
-        visit->command = lam_escape_command((const char *const *)words);
-    for (char **word = words; word && *word; word++)
-        free(*word);
-    free(words);
-    if (!visit->pid)
-        return lam_visit_blame(tour->order, slot, error);
+    *visit = (struct visit){.slot = slot, .width = width};
+    if (start_agent(tour, visit, error) < 0)
+        return blame(tour, visit, error);
     struct lam_order order = *tour->order;
     order.universe.self = slot;
-    visit->unsent = lam_order_frame(&order);
+    if (tour->lifeline < 0)
+        visit->unsent = lam_order_frame(&order);
     visit->deadline_ms = lam_clock_ms() + 1000 * lam_boot_settings.timeout_s;
     if (tour->progress->running)
-        tour->progress->running(&order.universe.nodes[slot], visit->command);
+        tour->progress->running(&order.universe.nodes[slot], visit->agent.command);
     return GOING_ON;
 }
 
-/* Closing its input tells the other side to undo what it has begun. It gets `patience_ms` to end.
- * Returns the wait status. */
-static int end_visit(struct visit *visit, int patience_ms)
+/* Closing its input tells a shell's other side to undo what it has begun. A step ends with its
+ * daemons, which would have no time to clear up if it were killed. */
+static void end_visit(const struct tour *tour, struct visit *visit, int patience_ms)
 {
-    close(visit->input);
-    int status = 0;
-    struct pollfd ended = {.fd = lam_process_watch(visit->pid), .events = POLLIN};
-    if (ended.fd < 0)
-        ended = (struct pollfd){.fd = dup(visit->output)};
-    if (poll(&ended, 1, patience_ms) <= 0)
-        kill(visit->pid, SIGKILL);
-    TEMP_FAILURE_RETRY(waitpid(visit->pid, &status, 0));
-    close(ended.fd);
-    close(visit->output);
+    if (tour->in_step)
+        lam_agent_leave(&visit->agent);
+    else
+        lam_agent_end(&visit->agent, patience_ms);
     lam_wire_destroy(&visit->unsent);
-    free(visit->command);
-    visit->pid = 0;
-    return status;
 }
 
 static void keep_words(struct visit *visit, const char *line)
@@ -155,6 +126,18 @@ static void keep_words(struct visit *visit, const char *line)
     free(all);
 }
 
+static int explain(const struct tour *tour, const struct visit *visit, const char *outcome,
+                   int status, struct lam_error *error)
+{
+    const char *advice =
+        status == NOT_FOUND
+            ? "Install Lamina at the same path there, or give its prefix= in the hostfile"
+            : tour->ops->advice;
+    lam_error_set(error, "this command, run on %s, %s:\n  %.350s%s%s\n%s", lam_host_name(), outcome,
+                  visit->agent.command, *visit->words ? "\nIt said:" : "", visit->words, advice);
+    return blame(tour, visit, error);
+}
+
 static int take_line(struct tour *tour, struct visit *visit, struct lam_error *error)
 {
     char *line = visit->line;
@@ -162,30 +145,27 @@ static int take_line(struct tour *tour, struct visit *visit, struct lam_error *e
     *strchrnul(line, '\r') = '\0';
     visit->line_length = 0;
     if (strcmp(line, MARK "done ") == 0)
-        return DONE;
+        return ++visit->done == visit->width ? DONE : GOING_ON;
     if (strncmp(line, MARK "failed ", strlen(MARK "failed ")) == 0) {
         for (char *c = line; (c = strchr(c, NEWLINE));)
             *c = '\n';
         lam_error_set(error, "%s", line + strlen(MARK "failed "));
-        /* A host that is up has named the one below it that failed. */
+        /* A step's host has named itself, and a host that is up the one below it that failed. */
+        if (tour->in_step)
+            return FAILED;
         return visit->deadline_ms ? lam_visit_blame(tour->order, visit->slot, error) : FAILED_BELOW;
     }
     if (strncmp(line, MARK "up ", strlen(MARK "up ")) == 0) {
         long slot = strtol(line + strlen(MARK "up "), NULL, 10);
-        visit->deadline_ms = 0;
+        visit->deadline_ms = tour->in_step ? visit->deadline_ms : 0;
         if (tour->progress->finished && slot >= 0 && slot < tour->order->universe.count)
             tour->progress->finished(&tour->order->universe.nodes[slot]);
     } else if (*line) {
         keep_words(visit, line);
     }
+    if (tour->in_step && fnmatch(tour->ops->death_notice, line, 0) == 0)
+        return explain(tour, visit, "could not start a daemon", NOT_FOUND, error);
     return GOING_ON;
-}
-
-static const char *advice_for(int status)
-{
-    if (status == NOT_FOUND)
-        return "\nInstall Lamina at the same path there, or give its prefix= in the hostfile";
-    return "\nThe command must work by hand, with no password";
 }
 
 static int explain_silence(struct tour *tour, struct visit *visit, bool late,
@@ -194,24 +174,26 @@ static int explain_silence(struct tour *tour, struct visit *visit, bool late,
     visit->line[visit->line_length] = '\0';
     if (*visit->line)
         keep_words(visit, visit->line);
-    char *command = lam_format("%s", visit->command), outcome[64];
-    int status = end_visit(visit, late ? 0 : PARTING_MS);
+    struct visit ended = *visit;
+    ended.agent.command = lam_format("%s", visit->agent.command);
+    int status = lam_agent_end(&visit->agent, late ? 0 : PARTING_MS);
+    lam_wire_destroy(&visit->unsent);
     status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    char outcome[64];
     if (late)
         snprintf(outcome, sizeof outcome, "gave no answer in %ld s (boot_timeout)",
                  lam_boot_settings.timeout_s);
     else
         snprintf(outcome, sizeof outcome, "ended with status %d", status);
-    lam_error_set(error, "this command, run on %s, %s:\n  %.300s%s%s%s", lam_host_name(), outcome,
-                  command, *visit->words ? "\nIt said:" : "", visit->words, advice_for(status));
-    free(command);
-    return lam_visit_blame(tour->order, visit->slot, error);
+    explain(tour, &ended, outcome, status, error);
+    free(ended.agent.command);
+    return FAILED;
 }
 
 static int take_output(struct tour *tour, struct visit *visit, struct lam_error *error)
 {
     char bytes[4096];
-    ssize_t length = TEMP_FAILURE_RETRY(read(visit->output, bytes, sizeof bytes));
+    ssize_t length = TEMP_FAILURE_RETRY(read(visit->agent.output, bytes, sizeof bytes));
     if (length <= 0)
         return explain_silence(tour, visit, false, error);
     int outcome = GOING_ON;
@@ -221,14 +203,14 @@ static int take_output(struct tour *tour, struct visit *visit, struct lam_error 
         else if (visit->line_length + 1 < sizeof visit->line)
             visit->line[visit->line_length++] = bytes[i];
     if (outcome != GOING_ON)
-        end_visit(visit, PARTING_MS);
+        end_visit(tour, visit, PARTING_MS);
     return outcome;
 }
 
 static void send_some(struct visit *visit)
 {
     struct lam_wire *unsent = &visit->unsent;
-    ssize_t sent = send(visit->input, unsent->bytes + unsent->at, unsent->length - unsent->at,
+    ssize_t sent = send(visit->agent.input, unsent->bytes + unsent->at, unsent->length - unsent->at,
                         MSG_NOSIGNAL | MSG_DONTWAIT);
     if (sent >= 0 || errno != EAGAIN)
         unsent->at = sent < 0 ? unsent->length : unsent->at + sent;
@@ -240,11 +222,12 @@ static void wait_for_visits(const struct tour *tour, struct pollfd ready[2 * AT_
 {
     int64_t now_ms = lam_clock_ms(), wait_ms = INT32_MAX;
     for (const struct visit *visit = tour->visits; visit < tour->visits + AT_ONCE; visit++) {
-        bool sending = visit->pid && visit->unsent.at < visit->unsent.length;
+        bool sending = visit->agent.pid && visit->unsent.at < visit->unsent.length;
         struct pollfd *pair = &ready[2 * (visit - tour->visits)];
-        pair[0] = (struct pollfd){.fd = visit->pid ? visit->output : -1, .events = POLLIN};
-        pair[1] = (struct pollfd){.fd = sending ? visit->input : -1, .events = POLLOUT};
-        if (visit->pid && visit->deadline_ms)
+        pair[0] =
+            (struct pollfd){.fd = visit->agent.pid ? visit->agent.output : -1, .events = POLLIN};
+        pair[1] = (struct pollfd){.fd = sending ? visit->agent.input : -1, .events = POLLOUT};
+        if (visit->agent.pid && visit->deadline_ms)
             wait_ms = LAM_MIN(wait_ms, LAM_MAX(visit->deadline_ms - now_ms, 0));
     }
     ready[2 * AT_ONCE] =
@@ -264,22 +247,23 @@ static int attend(struct tour *tour, struct visit *visit, const struct pollfd pa
     return GOING_ON;
 }
 
-int lam_visit(const struct lam_order *order, int first, int end,
-              const struct lam_progress *progress, struct lam_error *error)
+static int travel(struct tour *tour, int first, int end, struct lam_error *error)
 {
-    struct tour *tour = lam_allocate(1, sizeof *tour);
-    tour->order = order;
-    tour->progress = progress;
+    const struct lam_progress *progress = tour->progress;
+    int width = tour->in_step ? end - first : 1;
     struct pollfd ready[2 * AT_ONCE + 1] = {0};
     int next = first, left = end - first, rc = 0;
     bool going_on = true;
     while (going_on && left > 0) {
         for (int i = 0; i < AT_ONCE && going_on; i++) {
             struct visit *visit = &tour->visits[i];
-            int outcome = visit->pid ? attend(tour, visit, &ready[2 * (size_t)i], error) : GOING_ON;
-            if (outcome == GOING_ON && !visit->pid && next < end)
-                outcome = begin(tour, visit, next++, error);
-            left -= outcome != GOING_ON;
+            int outcome =
+                visit->agent.pid ? attend(tour, visit, &ready[2 * (size_t)i], error) : GOING_ON;
+            if (outcome == GOING_ON && !visit->agent.pid && next < end) {
+                outcome = begin(tour, visit, next, width, error);
+                next += width;
+            }
+            left -= outcome != GOING_ON ? width : 0;
             if (outcome < 0 && progress->failed)
                 progress->failed(error->text);
             rc = outcome < 0 && rc != FAILED ? outcome : rc;
@@ -295,8 +279,37 @@ int lam_visit(const struct lam_order *order, int first, int end,
         }
     }
     for (struct visit *visit = tour->visits; visit < tour->visits + AT_ONCE; visit++)
-        if (visit->pid)
-            end_visit(visit, visit->deadline_ms ? 0 : PARTING_MS);
+        if (visit->agent.pid)
+            end_visit(tour, visit, visit->deadline_ms ? 0 : PARTING_MS);
+    return rc;
+}
+
+static int make_tour(const struct lam_order *order, int first, int end, int lifeline,
+                     const struct lam_progress *progress, struct lam_error *error)
+{
+    const struct lam_boot_ops *ops = lam_boot_module(order, error);
+    if (!ops)
+        return -1;
+    struct tour *tour = lam_allocate(1, sizeof *tour);
+    tour->order = order;
+    tour->progress = progress;
+    tour->ops = ops;
+    tour->in_step = lam_boot_has_steps(ops) && order->action == LAM_ORDER_BOOT;
+    tour->lifeline = lifeline;
+    int rc = travel(tour, first, end, error);
     free(tour);
     return rc;
+}
+
+int lam_visit(const struct lam_order *order, int first, int end,
+              const struct lam_progress *progress, struct lam_error *error)
+{
+    return make_tour(order, first, end, -1, progress, error);
+}
+
+int lam_visit_tether(const struct lam_order *order, int lifeline,
+                     const struct lam_progress *progress, struct lam_error *error)
+{
+    int slot = order->universe.count > 1; /* One whose prefix holds on the scheduler's hosts. */
+    return make_tour(order, slot, slot + 1, lifeline, progress, error);
 }

@@ -26,6 +26,11 @@ enum { LAM_VISIT_FAILED_BELOW = -2 };
 int lam_visit(const struct lam_order *order, int first, int end,
               const struct lam_progress *progress, struct lam_error *error);
 
+/* Starts a step that holds the socket `lifeline`, and does nothing else. So the other end learns
+ * when the scheduler's job ends, and closing that end ends the step. */
+int lam_visit_tether(const struct lam_order *order, int lifeline,
+                     const struct lam_progress *progress, struct lam_error *error);
+
 /* The visited side's lines. `text` may be NULL. */
 void lam_visit_report(const char *word, const char *text);
 

@@ -12,7 +12,7 @@ enum { ALL_NODES = -1, HOME_NODE = -2, THIS_NODE = -3 };
 int lam_runtime_attach(struct lam_error *error)
 {
     pthread_mutex_lock(&lam_rank_state.lock);
-    int rc = lam_rank_state.session ? 0 : lam_singleton_attach(error);
+    int rc = lam_rank_state.launcher == &lam_launcher_singleton ? lam_singleton_attach(error) : 0;
     pthread_mutex_unlock(&lam_rank_state.lock);
     return rc;
 }
@@ -33,7 +33,8 @@ static int ask(int whom, enum lam_service service, struct lam_wire *message,
     struct lam_question question = {service, *message, .answered = keep_if_said,
                                     .context = message};
     *message = (struct lam_wire){0};
-    int rc = lam_runtime_attach(error);
+    const char *feature = service == LAM_SERVICE_SPAWN ? "spawning" : "the name service";
+    int rc = lam_runtime_require_lamd(feature, error) < 0 ? -1 : lam_runtime_attach(error);
     pthread_mutex_lock(&lam_rank_state.lock);
     if (rc == 0) {
         int node =

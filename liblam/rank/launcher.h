@@ -10,12 +10,12 @@
 enum { LAM_LAUNCHER_ABSENT = 1 };
 
 struct lam_launcher {
-    const char *foreign_name; /* For messages. NULL if its ranks have a lamd, or can get one. */
     /* Sets the name and appnum of the identity, the board and the descriptor in lam_rank_state.
      * Returns LAM_LAUNCHER_ABSENT if this process is not one of the launcher's ranks. */
     int (*join)(struct lam_error *error);
     void *(*share)(size_t bytes, int *semaphores, struct lam_error *error);
     int (*put)(const char *key, const void *value, size_t bytes, struct lam_error *error);
+    int (*commit)(struct lam_error *error); /* NULL if a put needs none. */
     /* Returns the value's whole length, even if only a part fits. */
     long (*get)(struct lam_name owner, const char *key, void *value, size_t room,
                 struct lam_error *error);
@@ -26,12 +26,9 @@ struct lam_launcher {
     int (*abort)(int status, const char *reason);
 };
 
-extern const struct lam_launcher lam_launcher_lamd, lam_launcher_singleton;
+extern const struct lam_launcher lam_launcher_lamd, lam_launcher_foreign, lam_launcher_singleton;
 
 /* A board in private memory, on this host and its loopback address, with no places filled in. */
 struct lam_board *lam_board_create_private(int size, int local_size, struct lam_error *error);
-
-/* Fails if some launcher that we cannot talk to started several copies of this process. */
-int lam_launcher_check(struct lam_error *error);
 
 #endif

@@ -18,7 +18,8 @@ struct lam_rank_state lam_rank_state = {
 };
 
 /* The first that claims the process has it. */
-static const struct lam_launcher *const launchers[] = {&lam_launcher_lamd, &lam_launcher_singleton};
+static const struct lam_launcher *const launchers[] = {&lam_launcher_lamd, &lam_launcher_foreign,
+                                                       &lam_launcher_singleton};
 
 struct lam_board *lam_board_create_private(int size, int local_size, struct lam_error *error)
 {
@@ -86,7 +87,7 @@ int lam_runtime_local_rank_of(int rank)
 
 void lam_runtime_set_active(bool active)
 {
-    struct lam_board *board = lam_rank_state.shared;
+    struct lam_board *board = lam_rank_state.shared ? lam_rank_state.shared : lam_rank_state.board;
     if (board)
         atomic_store(&board->seats[lam_rank_state.identity.local_rank].phase,
                      active ? LAM_PHASE_ACTIVE : LAM_PHASE_FINALIZED);
@@ -94,13 +95,12 @@ void lam_runtime_set_active(bool active)
 
 int lam_runtime_require_lamd(const char *feature, struct lam_error *error)
 {
-    const char *other = lam_rank_state.launcher->foreign_name;
-    if (!other)
+    if (lam_rank_state.launcher != &lam_launcher_foreign)
         return 0;
     return lam_error_set(error,
-                         "%s needs Lamina's daemons, but this job was started through %s. Start "
+                         "%s needs Lamina's daemons, but another launcher started this job. Start "
                          "it with Lamina's mpirun",
-                         feature, other);
+                         feature);
 }
 
 void *lam_runtime_share(size_t bytes, int *semaphores, struct lam_error *error)
@@ -147,6 +147,14 @@ int lam_runtime_put(const char *key, const void *value, size_t bytes, struct lam
                              bytes, LAM_RUNTIME_VALUE_MAX);
     pthread_mutex_lock(&lam_rank_state.lock);
     int rc = lam_rank_state.launcher->put(key, value, bytes, error);
+    pthread_mutex_unlock(&lam_rank_state.lock);
+    return rc;
+}
+
+int lam_runtime_commit(struct lam_error *error)
+{
+    pthread_mutex_lock(&lam_rank_state.lock);
+    int rc = lam_rank_state.launcher->commit ? lam_rank_state.launcher->commit(error) : 0;
     pthread_mutex_unlock(&lam_rank_state.lock);
     return rc;
 }

@@ -27,8 +27,6 @@ static struct lam_list values = {&values, &values};
 
 static int join(struct lam_error *error)
 {
-    if (lam_launcher_check(error) < 0)
-        return -1;
     struct lam_board *board = lam_board_create_private(1, 1, error);
     if (!board)
         return -1;
@@ -43,10 +41,9 @@ static int join(struct lam_error *error)
 static void *share(size_t bytes, int *semaphores, struct lam_error *error)
 {
     int segment;
-    if (!semaphores)
-        return lam_segment_create(bytes, &segment, NULL, error);
-    lam_error_set(error, "System V semaphores need a daemon to remove them. Use mpirun");
-    return NULL;
+    if (semaphores)
+        *semaphores = -1;
+    return lam_segment_create(bytes, &segment, NULL, error);
 }
 
 static int put(const char *key, const void *value, size_t bytes, struct lam_error *error)

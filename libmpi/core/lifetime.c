@@ -73,7 +73,8 @@ static int start(struct lam_error *error)
         lam_runtime_set_active(true);
     } else {
         const struct lam_identity *self = lam_runtime_join(error);
-        if (!self || lam_ssi_load(error) < 0 || lam_rpi_start(self, error) < 0)
+        if (!self || lam_ssi_load(error) < 0 || lam_rpi_start(self, error) < 0 ||
+            lam_runtime_commit(error) < 0)
             return -1;
     }
     atomic_store(&lam_self->record->state, LAM_RECORD_RUNNING);

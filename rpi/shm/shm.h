@@ -44,6 +44,10 @@ int lam_shm_start(const struct lam_identity *self, struct lam_shm_settings *sett
 /* This rank's bell. */
 _Atomic uint32_t *lam_shm_bell(void);
 
+/* A ringer and a `sleep` that need no System V object. */
+void lam_shm_ring_futex(int local_rank, _Atomic uint32_t *bell);
+bool lam_shm_sleep_on_futex(long timeout_us);
+
 /* The rest are the operations of rpi.h. */
 long lam_shm_send(struct lam_link *link, const struct lam_envelope *envelope,
                   const struct lam_data *data, uint64_t offset, uint64_t bytes);

@@ -8,19 +8,23 @@
 static struct lam_shm_settings settings;
 static const struct lam_ssi_param params[] = {LAM_SHM_PARAMS(settings, 10, 200), {0}};
 
-static int semaphores;
+static int semaphores; /* -1 under another launcher, where a futex stands in. */
 static unsigned short mine;
 
 /* A ring that comes after the sleeper has woken by itself makes its next sleep end early, which
  * costs it one more poll. */
 static void ring(int local_rank, _Atomic uint32_t *bell)
 {
-    (void)bell;
-    semop(semaphores, &(struct sembuf){.sem_num = (unsigned short)local_rank, .sem_op = 1}, 1);
+    if (semaphores < 0)
+        lam_shm_ring_futex(local_rank, bell);
+    else
+        semop(semaphores, &(struct sembuf){.sem_num = (unsigned short)local_rank, .sem_op = 1}, 1);
 }
 
 static bool sleep_on_semaphore(long timeout_us)
 {
+    if (semaphores < 0)
+        return lam_shm_sleep_on_futex(timeout_us);
     struct timespec timeout = {timeout_us / 1000000, timeout_us % 1000000 * 1000};
     struct sembuf take = {.sem_num = mine, .sem_op = -1};
     return semtimedop(semaphores, &take, 1, &timeout) < 0 && errno == EAGAIN;

@@ -11,12 +11,13 @@ int main(int argc, char **argv)
     int rank, code = argc > 3 ? atoi(argv[3]) : 0;
     const char *how = argv[1];
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
-    int is_culprit = strcmp(argv[2], "all") == 0 || strcmp(argv[2], getenv("LAMRANK")) == 0;
-    if (is_culprit && strcmp(how, "before-init") == 0)
+    int is_all = strcmp(argv[2], "all") == 0;
+    if (strcmp(how, "before-init") == 0 && (is_all || strcmp(argv[2], getenv("LAMRANK")) == 0))
         return code;
 
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    int is_culprit = is_all || atoi(argv[2]) == rank;
     MPI_Barrier(MPI_COMM_WORLD);
     if (strcmp(how, "after-finalize") == 0) {
         MPI_Finalize();

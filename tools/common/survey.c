@@ -1,6 +1,7 @@
 /* Checking or wiping the hosts of a hostfile. */
 #include "tools/common/survey.h"
 
+#include "liblam/boot/allocation.h"
 #include "liblam/boot/boot.h"
 #include "liblam/boot/plan.h"
 #include "liblam/memory.h"
@@ -35,8 +36,7 @@ int lam_survey_run(const struct lam_survey *survey)
     lam_command_load_settings();
     struct lam_error error;
     struct lam_hostfile hostfile = {0};
-    char *path = lam_hostfile_find(survey->hostfile, &error);
-    if (!path || lam_hostfile_read(&hostfile, path, &error) < 0)
+    if (lam_allocation_or_hostfile(&hostfile, survey->hostfile, &error) < 0)
         lam_command_fail("%s", error.text);
     struct lam_hostfile chosen = hostfile;
     if (survey->first_hosts)
@@ -57,6 +57,5 @@ int lam_survey_run(const struct lam_survey *survey)
         lam_command_fail("%s", error.text);
     lam_plan_destroy(&order);
     lam_hostfile_destroy(&hostfile);
-    free(path);
     return count;
 }

@@ -1,4 +1,5 @@
 /* lamboot: starts a universe. */
+#include "liblam/boot/allocation.h"
 #include "liblam/boot/boot.h"
 #include "liblam/boot/plan.h"
 #include "liblam/memory.h"
@@ -11,10 +12,9 @@
 
 static const char usage[] =
     "Usage: lamboot [FLAGS] [HOSTFILE]\n"
-    "Starts a daemon on each host, and replaces a universe that is idle. With no HOSTFILE it "
-    "reads\n"
-    "$LAMBHOST, or else lam-bhost.def. A line is: HOST [cpu=N] [user=NAME] [schedule=no] "
-    "[prefix=DIR]\n"
+    "Starts a daemon on each host, and replaces a universe that is idle. With no HOSTFILE it\n"
+    "takes $LAMBHOST, or else the hosts of the batch job, or else lam-bhost.def. A line is:\n"
+    "HOST [cpu=N] [user=NAME] [schedule=no] [prefix=DIR]\n"
     "\n"
     "  -v                   name each node as it comes up\n"
     "  -d                   also show each command\n"
@@ -73,8 +73,7 @@ int main(int argc, char **argv)
     struct lam_error error;
     struct lam_hostfile hostfile = {0};
     struct lam_order order;
-    char *path = lam_hostfile_find(options.hostfile, &error);
-    if (!path || lam_hostfile_read(&hostfile, path, &error) < 0 ||
+    if (lam_allocation_or_hostfile(&hostfile, options.hostfile, &error) < 0 ||
         lam_plan_create(&order, &hostfile, options.prefix, &error) < 0)
         lam_command_fail("%s", error.text);
 
@@ -90,6 +89,5 @@ int main(int argc, char **argv)
     lam_local_close(&local);
     lam_plan_destroy(&order);
     lam_hostfile_destroy(&hostfile);
-    free(path);
     return EXIT_SUCCESS;
 }

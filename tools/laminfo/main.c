@@ -144,6 +144,11 @@ static int show_config(char **words, struct lam_error *error)
 #else
     show("option:libdw", "libdw", "missing, so reports have no source lines and no stacks");
 #endif
+#ifdef LAM_HAVE_PMIX
+    show("option:pmix", "libpmix", "yes");
+#else
+    show("option:pmix", "libpmix", "missing, so srun --mpi=pmix cannot start a job");
+#endif
 #ifdef LAM_HAVE_HWLOC
     show("option:hwloc", "hwloc", "yes");
 #else

@@ -1,4 +1,5 @@
 /* mpirun, mpiexec and lamexec: run a job in the booted universe, or else in a temporary one. */
+#include "liblam/boot/allocation.h"
 #include "liblam/boot/module.h"
 #include "liblam/checkpoint.h"
 #include "liblam/memory.h"
@@ -18,21 +19,18 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The hosts of a temporary universe: the hostfile's, or else those that -host names, if any. */
+/* The hosts of a temporary universe: the hostfile's, or else those that -host names, or else the
+ * batch job's, if any. */
 static int choose_hosts(const struct lam_options *options, struct lam_hostfile *hosts,
                         struct lam_error *error)
 {
-    if (options->own_universe) {
-        char *path = lam_hostfile_find(options->hostfile, error);
-        int rc = path ? lam_hostfile_read(hosts, path, error) : -1;
-        free(path);
-        return rc;
-    }
+    if (options->own_universe)
+        return lam_allocation_or_hostfile(hosts, options->hostfile, error);
     for (int i = 0; i < options->group_count; i++)
         for (size_t k = 0; k < options->groups[i].hosts.count; k++)
             if (lam_hostfile_add(hosts, &options->groups[i].hosts.hosts[k], error) < 0)
                 return -1;
-    return 0;
+    return hosts->count > 0 ? 0 : lam_allocation_read(hosts, error);
 }
 
 static void boot_temporary(const struct lam_options *options, struct lam_view *view)

@@ -1,0 +1,99 @@
+/* Reads what batch systems tell their jobs. */
+#include "liblam/boot/allocation.h"
+
+#include "liblam/boot/compressed.h"
+#include "liblam/lines.h"
+#include "liblam/memory.h"
+#include "liblam/number.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char *setting(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+/* Inside a job step, the list of tasks covers only the step's nodes. */
+static int count_slurm_tasks(struct lam_hostfile *hosts, struct lam_error *error)
+{
+    static const char *const lists[] = {"SLURM_TASKS_PER_NODE", "SLURM_JOB_CPUS_PER_NODE"};
+    int *counts = lam_allocate(hosts->count, sizeof *counts);
+    long found = 0;
+    for (size_t i = 0; i < LAM_LENGTH(lists) && found >= 0 && found != (long)hosts->count; i++)
+        if (setting(lists[i]) &&
+            (found = lam_compressed_counts(setting(lists[i]), counts, hosts->count, error)) < 0)
+            lam_error_prefix(error, "%s", lists[i]);
+    int rc = found == (long)hosts->count ? 0 : -1;
+    if (rc < 0 && found >= 0)
+        lam_error_set(error, "neither %s nor %s has a count for each of the job's %zu nodes",
+                      lists[0], lists[1], hosts->count);
+    /* Each host has had one CPU so far. */
+    for (size_t i = 0; i < hosts->count && rc == 0; i++)
+        rc = lam_hostfile_add_name(hosts, hosts->hosts[i].name, counts[i] - 1, error);
+    free(counts);
+    return rc;
+}
+
+int lam_allocation_read_slurm(struct lam_hostfile *hosts, struct lam_error *error)
+{
+    const char *nodes = setting("SLURM_JOB_NODELIST");
+    if (!nodes || !setting("SLURM_JOB_ID"))
+        return 0;
+    if (lam_compressed_hosts(nodes, hosts, error) < 0)
+        return lam_error_prefix(error, "SLURM_JOB_NODELIST");
+    return count_slurm_tasks(hosts, error);
+}
+
+/* A line is "HOST SLOTS QUEUE PROCESSORS". */
+static int add_grid_engine_line(char *line, void *hosts, struct lam_error *error)
+{
+    char *rest, *name = strtok_r(line, " \t", &rest);
+    if (!name)
+        return 0;
+    const char *slots = strtok_r(NULL, " \t", &rest);
+    long cpus;
+    if (lam_number_parse(slots ? slots : "", 1, LAM_HOSTFILE_MAX_CPUS, &cpus, error) < 0)
+        return lam_error_prefix(error, "the slots of %.64s", name);
+    return lam_hostfile_add_name(hosts, name, (int)cpus, error);
+}
+
+static int read_grid_engine(struct lam_hostfile *hosts, const char *path, struct lam_error *error)
+{
+    if (lam_lines_read(path, add_grid_engine_line, hosts, error) < 0)
+        return -1;
+    return hosts->count > 0 ? 0 : lam_error_set(error, "%s names no host", path);
+}
+
+int lam_allocation_read(struct lam_hostfile *hosts, struct lam_error *error)
+{
+    static const struct {
+        const char *variable;
+        int (*read)(struct lam_hostfile *hosts, const char *path, struct lam_error *error);
+    } files[] = {
+        {"PBS_NODEFILE", lam_hostfile_read},
+        {"LSB_DJOB_HOSTFILE", lam_hostfile_read},
+        {"PE_HOSTFILE", read_grid_engine},
+    };
+    if (lam_allocation_read_slurm(hosts, error) < 0)
+        return -1;
+    for (size_t i = 0; i < LAM_LENGTH(files) && hosts->count == 0; i++)
+        if (setting(files[i].variable) &&
+            files[i].read(hosts, setting(files[i].variable), error) < 0)
+            return lam_error_prefix(error, "%s", files[i].variable);
+    return 0;
+}
+
+int lam_allocation_or_hostfile(struct lam_hostfile *hosts, const char *argument,
+                               struct lam_error *error)
+{
+    if (!argument && !setting("LAMBHOST") && lam_allocation_read(hosts, error) < 0)
+        return -1;
+    if (hosts->count > 0)
+        return 0;
+    char *path = lam_hostfile_find(argument, error);
+    int rc = path ? lam_hostfile_read(hosts, path, error) : -1;
+    free(path);
+    return rc;
+}

@@ -1,0 +1,19 @@
+/* The hosts that a batch system has given to the job that we run in. */
+#ifndef LAM_BOOT_ALLOCATION_H
+#define LAM_BOOT_ALLOCATION_H
+
+#include "liblam/hostfile.h"
+
+/* Adds the hosts of the batch job, or none outside one. Slurm, PBS, LSF and Grid Engine are known.
+ */
+int lam_allocation_read(struct lam_hostfile *hosts, struct lam_error *error);
+
+/* The same for Slurm alone. */
+int lam_allocation_read_slurm(struct lam_hostfile *hosts, struct lam_error *error);
+
+/* Adds the hosts that a command means: those of the file that `argument` or $LAMBHOST names, or
+ * else those of the batch job, or else those of lam-bhost.def. */
+int lam_allocation_or_hostfile(struct lam_hostfile *hosts, const char *argument,
+                               struct lam_error *error);
+
+#endif

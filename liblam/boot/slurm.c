@@ -1,0 +1,122 @@
+/* The boot module that reaches the nodes of a Slurm job through srun. */
+#include "liblam/boot/allocation.h"
+#include "liblam/boot/module.h"
+#include "liblam/memory.h"
+#include "liblam/ssi.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { SLURM_PRIORITY = 50 };
+
+static const char *agent;
+
+static const struct lam_ssi_param params[] = {
+    {.name = "agent",
+     .text = &agent,
+     .initial_text = "srun",
+     .help = "The command that starts a job step, with any options that the site needs"},
+    {0},
+};
+
+static bool is_given(const char *text)
+{
+    return text && *text;
+}
+
+static bool can_reach(const struct lam_hostfile *job, const struct lam_order *order, int slot,
+                      struct lam_error *why_not)
+{
+    const struct lam_node *node = &order->universe.nodes[slot];
+    const char *prefix = order->logins[slot].prefix, *first = order->logins[1].prefix;
+    bool listed = false;
+    for (size_t i = 0; i < job->count && !listed; i++)
+        listed = strcmp(job->hosts[i].name, node->host) == 0;
+    if (!listed)
+        lam_error_set(why_not, "%s is not a node of this Slurm job", node->host);
+    else if (is_given(order->logins[slot].user) ||
+             strcmp(prefix ? prefix : "", first ? first : "") != 0)
+        lam_error_set(why_not, "%s has a user or a prefix of its own", node->host);
+    else
+        return true;
+    return false;
+}
+
+static bool query(const void *subject, struct lam_error *why_not)
+{
+    const struct lam_order *order = subject;
+    struct lam_hostfile job = {0};
+    lam_error_set(why_not, "this is no Slurm job; run sbatch or salloc");
+    bool usable = lam_allocation_read_slurm(&job, why_not) == 0 && job.count > 0;
+    for (int slot = 1; order && slot < order->universe.count && usable; slot++)
+        usable = can_reach(&job, order, slot, why_not);
+    lam_hostfile_destroy(&job);
+    return usable;
+}
+
+static char *list_nodes(const struct lam_boot_errand *errand)
+{
+    char *option = lam_allocate(errand->count + 1, LAM_HOST_BYTES), *end = option;
+    for (int i = 0; i < errand->count; i++)
+        end = stpcpy(stpcpy(end, i ? "," : "--nodelist="), errand->nodes[i].host);
+    return option;
+}
+
+static char **command(const struct lam_boot_errand *errand, struct lam_error *error)
+{
+    /* A daemon may use all that the job has on its node, and keeps none of it from other steps. The
+     * loss of one daemon or node is the universe's affair, and must not end the step. */
+    static const char *const options[] = {
+        "--job-name=lamd",
+        "--ntasks-per-node=1",
+        "--overlap",
+        "--whole",
+        "--cpu-bind=none",
+        "--mpi=none",
+        "--kill-on-bad-exit=0",
+        "--no-kill",
+        "--wait=0",
+        "--export=ALL",
+        "--input=all",
+        "--chdir=/",
+    };
+    size_t count;
+    char **words = lam_boot_split_agent(agent, LAM_LENGTH(options) + 5, &count, error);
+    if (!words)
+        return NULL;
+    for (size_t i = 0; i < LAM_LENGTH(options); i++)
+        words[count++] = lam_format("%s", options[i]);
+    words[count++] = lam_format("--nodes=%d", LAM_MAX(errand->count, 1));
+    words[count++] = lam_format("--ntasks=%d", LAM_MAX(errand->count, 1));
+    if (errand->count > 0)
+        words[count++] = list_nodes(errand);
+    words[count++] = lam_format("%s", errand->program);
+    words[count] = lam_format("%s", errand->argument);
+    return words;
+}
+
+/* srun takes these for options, which are meant for the user's tasks. */
+static const char *const harmful_settings[] = {
+    "SLURM_CPUS_PER_",      "SRUN_CPUS_PER_",      "SLURM_NTASKS_PER_",
+    "SLURM_GPUS_PER_TASK=", "SLURM_TRES_PER_",     "SLURM_EXACT=",
+    "SLURM_EXCLUSIVE=",     "SLURM_DISTRIBUTION=", "SLURM_HOSTFILE=",
+    "SLURM_LABELIO=",       "SLURM_STDOUTMODE=",   "SLURM_STDERRMODE=",
+    "SLURM_UNBUFFERED",     "SLURM_CPU_BIND",      NULL,
+};
+
+static const struct lam_boot_ops ops = {
+    .command = command,
+    .agent_setting = "boot_slurm_agent",
+    .advice = "The command must work by hand in this job. Give it options in boot_slurm_agent, or "
+              "use -ssi boot ssh",
+    .death_notice = "srun: error: *: task*",
+    .harmful_settings = harmful_settings,
+};
+
+static const struct lam_ssi_module slurm = {.kind = LAM_SSI_BOOT,
+                                            .name = "slurm",
+                                            .params = params,
+                                            .priority = SLURM_PRIORITY,
+                                            .query = query,
+                                            .ops = &ops};
+LAM_SSI_REGISTER(slurm);

@@ -1,0 +1,277 @@
+/* A rank that another launcher started. The ranks settle among themselves what lamd would have told
+ * them, and each node's lowest rank, its leader, acts for the node. That takes three fences:
+ *
+ *   before the    each rank puts             a leader puts
+ *   first         its CPUs                   its node's addresses
+ *   second                                   whether its node is crowded, and the node's segment
+ *   third         its modules' addresses
+ *
+ * The third also keeps a leader, and with it the segment, until the others have attached. */
+#include "liblam/rank/pmi.h"
+#include "liblam/rank/self.h"
+#include "liblam/segment.h"
+#include "liblam/ssi_settings.h"
+#include "liblam/system.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sodium.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { FENCES_TO_START = 3 };
+
+static const struct lam_pmi *pmi;
+static struct lam_pmi_job job;
+static int leader, fences_passed;
+static pid_t joined_pid;
+static int exit_status;
+
+static long get(struct lam_name owner, const char *key, void *value, size_t room,
+                struct lam_error *error)
+{
+    if (owner.job != lam_rank_state.identity.name.job)
+        return lam_runtime_require_lamd("finding a rank of another job", error);
+    return pmi->get(owner.rank, key, value, room, error);
+}
+
+static int put(const char *key, const void *value, size_t bytes, struct lam_error *error)
+{
+    return pmi->put(key, value, bytes, error);
+}
+
+static int fence(struct lam_error *error)
+{
+    return pmi->fence(error);
+}
+
+static int wait_for_all(struct lam_error *error)
+{
+    int rc = pmi->fence(error);
+    while (rc == 0 && (rc = pmi->passed(error)) == 0)
+        poll(&(struct pollfd){.fd = job.descriptor, .events = POLLIN}, 1, -1);
+    fences_passed += rc > 0;
+    return rc < 0 ? -1 : 0;
+}
+
+/* Also finds our leader, and returns that of some other node, or -1. */
+static int place_ranks(struct lam_board *board)
+{
+    int highest = 0, stranger = -1;
+    for (int rank = 0; rank < job.size; rank++)
+        highest = LAM_MAX(highest, job.nodes[rank]);
+    int *counts = lam_allocate((size_t)highest + 1, sizeof *counts);
+    for (int rank = 0; rank < job.size; rank++) {
+        int node = job.nodes[rank], local_rank = counts[node]++;
+        lam_board_places(board)[rank] = (struct lam_place){node, local_rank};
+        board->node_count += local_rank == 0;
+        if (local_rank == 0 && node == job.nodes[job.rank])
+            leader = rank;
+        else if (local_rank == 0 && stranger < 0)
+            stranger = rank;
+    }
+    free(counts);
+    return stranger;
+}
+
+/* The library has no boot modules, so lam_ssi_load() passes over their settings. */
+static const char *boot_setting(const struct lam_ssi_settings *settings, const char *name)
+{
+    for (size_t i = 0; i < settings->count; i++)
+        if (strcmp(settings->items[i].name, name) == 0)
+            return settings->items[i].value;
+    return "";
+}
+
+/* On one node, ranks stay on loopback unless the user has named an interface. */
+static int list_addresses(struct lam_board *board, struct lam_contact *allowed,
+                          struct lam_error *error)
+{
+    static struct lam_ssi_settings settings;
+    if (lam_ssi_settings_gather(&settings, error) < 0 ||
+        lam_ports_parse(boot_setting(&settings, "boot_ports"), &board->ports, error) < 0)
+        return -1;
+    const char *interfaces = boot_setting(&settings, "boot_interfaces");
+    *allowed = (struct lam_contact){1, {board->address}};
+    return *interfaces || board->node_count > 1 ? lam_network_addresses(interfaces, allowed, error)
+                                                : 0;
+}
+
+/* The launcher may have bound each rank to CPUs of its own, so theirs are taken together. */
+static int judge_crowding(struct lam_board *board, struct lam_error *error)
+{
+    cpu_set_t all, one;
+    CPU_ZERO(&all);
+    for (int rank = leader; rank < job.size; rank++) {
+        if (job.nodes[rank] != job.nodes[leader])
+            continue;
+        if (pmi->get(rank, "cpus", &one, sizeof one, error) < 0)
+            return -1;
+        CPU_OR(&all, &all, &one);
+    }
+    board->crowded = board->local_size > lam_cpus_usable(&all);
+    return pmi->put("crowded", &board->crowded, sizeof board->crowded, error);
+}
+
+static int meet(struct lam_board *board, struct lam_error *error)
+{
+    int stranger = place_ranks(board);
+    struct lam_contact ours, theirs = {0};
+    cpu_set_t cpus;
+    if (sched_getaffinity(0, sizeof cpus, &cpus) < 0)
+        memset(&cpus, 0xff, sizeof cpus); /* The machine has more than the set can hold. */
+    if (list_addresses(board, &ours, error) < 0 ||
+        pmi->put("cpus", &cpus, sizeof cpus, error) < 0 ||
+        (job.rank == leader && stranger >= 0 &&
+         pmi->put("node", ours.addresses, ours.count * sizeof *ours.addresses, error) < 0) ||
+        wait_for_all(error) < 0)
+        return -1;
+    long bytes = stranger < 0
+                     ? 0
+                     : pmi->get(stranger, "node", theirs.addresses, sizeof theirs.addresses, error);
+    if (bytes < 0)
+        return -1;
+    theirs.count = (int)LAM_MIN(bytes / sizeof *theirs.addresses, LAM_NETWORK_ADDRESSES);
+    board->address = lam_contact_choose(&ours, &theirs);
+    return job.rank == leader ? judge_crowding(board, error) : 0;
+}
+
+static void note_exit(int status, void *unused)
+{
+    (void)unused;
+    exit_status = status;
+}
+
+static int enter(struct lam_error *error)
+{
+    if (pmi->open(&job, error) < 0)
+        return -1;
+    int local_size = 0;
+    for (int rank = 0; rank < job.size; rank++)
+        local_size += job.nodes[rank] == job.nodes[job.rank];
+    lam_rank_state.board = lam_board_create_private(job.size, local_size, error);
+    return lam_rank_state.board ? meet(lam_rank_state.board, error) : -1;
+}
+
+static int join(struct lam_error *error)
+{
+    if (lam_pmi_detect(&pmi, error) < 0)
+        return -1;
+    if (!pmi)
+        return LAM_LAUNCHER_ABSENT;
+    if (enter(error) < 0)
+        return lam_error_prefix(error, "cannot join the job that was started through %s",
+                                pmi->name);
+    lam_pmi_hide();
+    struct lam_identity *identity = &lam_rank_state.identity;
+    uint64_t hash[2];
+    crypto_generichash((unsigned char *)hash, sizeof hash, (unsigned char *)job.name,
+                       strlen(job.name), NULL, 0);
+    identity->name = (struct lam_name){hash[0] | 1, job.rank};
+    identity->appnum = LAM_MAX(job.appnum, 0);
+    lam_rank_state.board->universe_size = job.size;
+    lam_rank_state.descriptor = job.descriptor;
+    joined_pid = getpid();
+    on_exit(note_exit, NULL);
+    return 0;
+}
+
+/* A set of semaphores would outlast a job that is killed whole, so there is none. */
+static void *share(size_t bytes, int *semaphores, struct lam_error *error)
+{
+    struct {
+        int64_t segment, bytes;
+    } offer = {0, (int64_t)bytes};
+    if (semaphores)
+        *semaphores = -1;
+    if (job.rank == leader) {
+        int segment;
+        void *memory = lam_segment_create(bytes, &segment, NULL, error);
+        offer.segment = segment;
+        bool offered = memory && pmi->put("segment", &offer, sizeof offer, error) == 0;
+        return offered && wait_for_all(error) == 0 ? memory : NULL;
+    }
+    if (wait_for_all(error) < 0 || pmi->get(leader, "segment", &offer, sizeof offer, error) < 0) {
+        lam_error_prefix(error, "rank %d has offered no shared memory", leader);
+        return NULL;
+    }
+    if (lam_segment_check_size(bytes, (size_t)offer.bytes, error) < 0)
+        return NULL;
+    return lam_segment_attach((int)offer.segment, error);
+}
+
+static int commit(struct lam_error *error)
+{
+    while (fences_passed < FENCES_TO_START)
+        if (wait_for_all(error) < 0)
+            return -1;
+    int32_t *crowded = &lam_rank_state.board->crowded;
+    if (pmi->get(leader, "crowded", crowded, sizeof *crowded, error) < 0)
+        return -1;
+    lam_rank_state.identity.crowded = *crowded;
+    return 0;
+}
+
+static void serve(const struct lam_runtime_events *events)
+{
+    struct lam_error error;
+    pthread_mutex_lock(&lam_rank_state.lock);
+    int passed = pmi->passed(&error);
+    pthread_mutex_unlock(&lam_rank_state.lock);
+    if (passed < 0)
+        kill(getpid(), SIGKILL);
+    if (passed > 0)
+        events->fence_done();
+}
+
+/* A launcher that is told to abort drops the output that it has not yet read. */
+static void await_reader(int stream)
+{
+    enum { LIMIT_MS = 2000 };
+    struct stat status;
+    if (fstat(stream, &status) < 0 || !S_ISFIFO(status.st_mode))
+        return;
+    int64_t deadline_ms = lam_clock_ms() + LIMIT_MS;
+    for (int unread;
+         ioctl(stream, FIONREAD, &unread) == 0 && unread > 0 && lam_clock_ms() < deadline_ms;)
+        poll(NULL, 0, 1);
+}
+
+static int abort_job(int status, const char *reason)
+{
+    dprintf(STDERR_FILENO, "%s: rank %d on %s: %s\n", program_invocation_short_name, job.rank,
+            lam_host_name(), reason);
+    await_reader(STDOUT_FILENO);
+    await_reader(STDERR_FILENO);
+    pmi->abort(status, reason);
+    return 0;
+}
+
+/* A session may be opened after the last was closed, so the launcher is kept until the process
+ * ends. This runs after the program's exit handlers, which may finalize. */
+static __attribute__((destructor)) void leave(void)
+{
+    if (!joined_pid || getpid() != joined_pid)
+        return;
+    if (lam_rank_state.board->seats[lam_rank_state.identity.local_rank].phase == LAM_PHASE_ACTIVE) {
+        fflush(NULL);
+        lam_runtime_abort(exit_status, "it exited without calling MPI_Finalize");
+    }
+    pmi->close();
+}
+
+const struct lam_launcher lam_launcher_foreign = {
+    .join = join,
+    .share = share,
+    .put = put,
+    .commit = commit,
+    .get = get,
+    .fence = fence,
+    .serve = serve,
+    .abort = abort_job,
+};

@@ -1,0 +1,88 @@
+"""Booting inside batch jobs. Slurm's srun is a stand-in here; tests/slurm/ has the real one."""
+import json
+import os
+import signal
+
+import pytest
+
+from harness import ROOT, program
+from harness.launchers import census_of, held_pids
+
+
+@pytest.fixture
+def steps(lam):
+    """A Slurm job on the nodes c08 to c10. Call it for the srun commands so far."""
+    hosts = lam.hosts("oak", "elm", "ash").hosts
+    log = lam.write("srun.log", "")
+    nodes = {name: host.space.enter() for name, host in zip(["c08", "c09", "c10"], hosts)}
+    lam.env.update(PATH=f"{ROOT}/tests/slurm:{lam.env['PATH']}", NODES=json.dumps(nodes),
+                   SRUN_LOG=str(log), SLURM_JOB_ID="7", SLURM_JOB_NODELIST="c[08-10]",
+                   SLURM_TASKS_PER_NODE="1(x2),2", SLURMD_NODENAME="c08", LAMRSH="false")
+    return lambda: [json.loads(line) for line in log.read_text().splitlines()]
+
+
+def test_mpirun_starts_the_jobs_nodes_in_one_step(lam, steps):
+    result = lam.run("mpirun", program("launched"), "census", env={"SLURM_LABELIO": 1})
+    assert sorted(result.lines) == census_of(["c08", "c09", "c10", "c10"])
+    [step] = steps()
+    assert "--nodelist=c09,c10" in step["words"]
+    assert "SLURM_LABELIO" not in step["env"]
+
+
+def test_the_key_is_in_no_argument_and_no_variable(lam, steps):
+    for _ in range(2):
+        lam.run("lamexec", "N", "true")
+    first, second = ((step["words"], step["env"]) for step in steps())
+    assert first == second  # Though each universe has a random key.
+
+
+def test_a_tree_takes_a_step_for_each_parent(lam, steps):
+    assert len(lam.run("lamexec", "-ssi", "boot_fanout", 1, "N", "hostname").lines) == 3
+    assert [step["words"][-3] for step in steps()] == ["--nodelist=c09", "--nodelist=c10"]
+
+
+def test_cancelling_the_job_ends_its_universe(lam, steps):
+    assert "3 nodes, with 4 CPUs" in lam.run("lamboot").out
+    job = lam.start("mpirun", "-ssi", "rpi", "sysv", program("launched"), "hold")
+    held_pids(job, 4)
+    for step in steps():
+        os.kill(step["pid"], signal.SIGTERM)
+    assert job.finish(None).status != 0
+
+
+def test_a_universe_grows_by_a_step_and_lamhalt_ends_them_all(lam, steps):
+    lam.boot("c08\nc09\n")
+    lam.run("lamgrow", "c10")
+    assert sorted(lam.run("lamexec", "N", "hostname").lines) == ["ash", "elm", "oak"]
+
+
+def test_a_node_that_lacks_the_daemon_fails_the_boot_at_once(lam, steps):
+    nodes = json.loads(lam.env["NODES"])
+    nodes["c10"] = ["sh", "-c", "echo no such program >&2; exit 2"]
+    said = lam.refuse("lamboot", env={"NODES": json.dumps(nodes)})
+    assert "c10: task 1" in said and "no such program" in said
+
+
+def test_hosts_outside_the_job_are_left_to_ssh(lam, steps):
+    assert lam.run("lamexec", "-host", "elm", "hostname", env={"LAMRSH": lam.cluster.agent}).out \
+        == "elm\n"
+    assert "elm is not a node of this Slurm job" in lam.refuse(
+        "lamexec", "-ssi", "boot", "slurm", "-host", "elm", "hostname")
+    assert steps() == []
+
+
+def test_a_job_of_one_node_needs_no_srun(lam):
+    job = {"SLURM_JOB_ID": 7, "SLURM_JOB_NODELIST": "localhost", "SLURM_TASKS_PER_NODE": 3,
+           "LAM_MPI_SSI_boot_slurm_agent": "false"}
+    assert lam.run("lamexec", "echo", "x", env=job).out == "x\n" * 3
+
+
+def test_a_node_file_is_the_default_hostfile(lam):
+    lam.hosts("oak", "elm")
+    pbs = {"PBS_NODEFILE": lam.write("pbs", "oak\nelm\nelm\n")}
+    assert sorted(lam.run("lamexec", "hostname", env=pbs).lines) == ["elm", "elm", "oak"]
+    grid = {"PE_HOSTFILE": lam.write("grid", "oak 2 all.q@oak UNDEFINED\nelm 3 all.q@elm <NULL>\n")}
+    lam.booted = True
+    assert "2 nodes, with 5 CPUs" in lam.run("lamboot", env=grid).out
+    named = {**grid, "LAMBHOST": lam.write("mine", "oak\n")}
+    assert "1 node, with 1 CPU" in lam.run("lamboot", env=named).out

@@ -1,0 +1,117 @@
+"""Jobs that other MPIs' launchers start: MPICH's speaks PMI, and Open MPI's speaks PMIx."""
+import os
+import shutil
+import signal
+import socket
+
+import pytest
+
+from harness import RPIS, program
+from harness.launchers import census_of, held_pids
+
+HOST = socket.gethostname()
+
+
+def installed(command):
+    return shutil.which(command) or pytest.skip(f"{command} is not installed")
+
+
+def hydra(*words):
+    return [installed("mpiexec.mpich"), "-launcher", "fork", "-hosts", "127.0.0.1", *words]
+
+
+def launched(ranks, *words):
+    return hydra("-n", ranks, program("launched"), *words)
+
+
+@pytest.mark.parametrize("rpi", RPIS)
+def test_ranks_form_one_job(lam, rpi):
+    result = lam.run(*launched(3, "census"), env={"LAM_MPI_SSI_rpi": rpi})
+    assert sorted(result.lines) == census_of([HOST] * 3)
+
+
+def test_each_program_has_its_appnum(lam):
+    result = lam.run(*launched(1, "census"), ":", "-n", 2, program("launched"), "census")
+    assert sorted(result.lines) == census_of([HOST] * 3, appnums=[0, 1, 1])
+
+
+def test_a_session_may_follow_another(lam):
+    assert sorted(lam.run(*launched(2, "sessions")).lines) == sorted(2 * census_of([HOST] * 2))
+
+
+def test_ports_need_no_daemon(lam):
+    assert lam.run(*launched(3, "port")).lines == ["connected"] * 3
+
+
+def test_what_needs_a_daemon_says_so(lam):
+    lines = lam.run(*launched(2, "daemons")).lines
+    assert ["needs Lamina's daemons" in line for line in lines] == [True] * 3
+
+
+def test_what_a_rank_starts_is_a_singleton(lam):
+    result = lam.run(*launched(2, "run", f"{program('launched')} census"))
+    assert result.lines == census_of([HOST])
+
+
+@pytest.mark.parametrize("how, code, status, words", [
+    ("abort", 7, 7, "MPI_Abort"), ("exit", 5, 5, "without calling MPI_Finalize"),
+    ("exit", 0, 1, "without calling MPI_Finalize"), ("after-finalize", 3, 3, ""),
+])
+def test_a_job_ends_with_its_culprits_status(lam, how, code, status, words):
+    result = lam.run(*hydra("-n", 3, program("misbehave"), how, 1, code), status=status)
+    assert words in result.err
+
+
+@pytest.mark.parametrize("victims", ["launched", "hydra_pmi_proxy"])
+def test_kill_leaves_nothing(lam, victims):
+    job = lam.start(*launched(3, "hold"), env={"LAM_MPI_SSI_rpi": "sysv"})
+    held_pids(job, 3)
+    assert lam.ipc_objects() or not lam.owns_ipc
+    os.kill(min(lam.processes(victims)), signal.SIGKILL)
+    assert job.finish(None).status != 0
+
+
+def test_crowding_counts_the_cpus_of_all_the_nodes_ranks(lam):
+    cpus = sorted(os.sched_getaffinity(0))
+    if len(cpus) < 2:
+        pytest.skip("it takes two CPUs")
+
+    def crowded(first, second):
+        return lam.run(*hydra("-n", 1, "taskset", "-c", first, program("tests/probe"), "crowded", ":",
+                              "-n", 1, "taskset", "-c", second, program("tests/probe"), "crowded"))
+
+    assert crowded(cpus[0], cpus[1]).lines == ["0", "0"]
+    assert crowded(cpus[0], cpus[0]).lines == ["1", "1"]
+
+
+def test_nodes_find_the_network_that_they_share(lam):
+    hosts = lam.hosts("oak", "elm")
+    for host in hosts.hosts:
+        # The address moves to a new interface, behind a container's bridge that both hosts have.
+        host.space.shell("ip link add docker0 type bridge; ip address add 172.17.0.1/16 dev docker0;"
+                         "ip link set docker0 up; ip link add lan type bridge; ip link set lan up;"
+                         "ip address flush dev eth0; ip link set eth0 master lan;"
+                         f"ip address add {host.address}/16 dev lan")
+    shell = lam.write("remote", f'#!/bin/sh\nexec {hosts.agent} "$@"\n', mode=0o755)
+    result = lam.run(installed("mpiexec.mpich"), "-launcher", "ssh", "-launcher-exec", shell,
+                     "-hosts", "oak:2,elm", "-n", 5, program("launched"), "census")
+    assert sorted(result.lines) == census_of(["oak", "oak", "elm", "oak", "oak"])
+
+
+def test_pmix_forms_one_job(lam):
+    if "missing" in lam.run("laminfo", "-parsable").out.partition("option:pmix")[2].split("\n")[0]:
+        pytest.skip("Lamina was built without libpmix")
+    lam.hosts("oak")  # That launcher listens on every address.
+    mpirun = [installed("mpirun.openmpi"), "--allow-run-as-root", "--oversubscribe", "-n", 3]
+    assert sorted(lam.run(*mpirun, program("launched"), "census").lines) == census_of(["oak"] * 3)
+    lam.run(*mpirun, program("misbehave"), "abort", 1, 7, status=7)
+
+
+@pytest.mark.parametrize("variables, words", [
+    ({"SLURM_STEP_NUM_TASKS": 2}, "srun --mpi=pmi2"),
+    ({"PMI_SIZE": 2, "PMI_RANK": 0, "PMI_FD": 99}, "PMI_FD=99 is not an open socket"),
+    ({"PMI_SIZE": 2, "PMI_RANK": 2, "PMI_FD": 99}, "PMI_RANK"),
+    ({"PMIX_NAMESPACE": "absent", "PMIX_RANK": 0}, "started through PMIx"),
+])
+def test_a_launcher_that_does_not_answer_is_explained(lam, variables, words):
+    assert words in lam.refuse(program("launched"), "census", env=variables)
