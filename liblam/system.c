@@ -106,18 +106,6 @@ struct lam_process_state lam_process_examine(pid_t pid)
     return (struct lam_process_state){end[2], (pid_t)strtol(end + 3, NULL, 10)};
 }
 
-int lam_thread_create(pthread_t *created, void *(*body)(void *))
-{
-    /* The new thread inherits the mask, so the program's signals never reach it. */
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int failure = pthread_create(created, NULL, body, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    errno = failure;
-    return failure ? -1 : 0;
-}
-
 void lam_descriptors_close_from(int first)
 {
     DIR *open_ones = opendir("/proc/self/fd");

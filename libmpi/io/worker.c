@@ -1,7 +1,6 @@
 /* The file worker. */
 #include "libmpi/io/worker.h"
 
-#include "liblam/system.h"
 #include "rpi/base/helper.h"
 
 #include <pthread.h>

@@ -6,7 +6,6 @@
  * helper, because no thread can wait for both the doorbell and a descriptor. */
 #include "rpi/base/attendant.h"
 
-#include "liblam/system.h"
 #include "rpi/base/engine.h"
 #include "rpi/base/helper.h"
 #include "rpi/base/protocol.h"

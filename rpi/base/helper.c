@@ -5,7 +5,6 @@
  * second, so that a peer's cancel or a full ring never waits for a long computation to end. */
 #include "rpi/base/helper.h"
 
-#include "liblam/system.h"
 #include "rpi/base/attendant.h"
 #include "rpi/base/engine.h"
 #include "rpi/base/process.h"
