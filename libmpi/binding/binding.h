@@ -31,7 +31,7 @@ void lam_binding_attach(const struct lam_binding_hooks *hooks);
  * that is given Fortran's handles. */
 void lam_binding_adopt_op(int op);
 void lam_binding_adopt_errhandler(int errhandler);
-void lam_binding_watch_request(int request, const struct lam_binding_watcher *watcher,
+void lam_binding_watch_request(int number, const struct lam_binding_watcher *watcher,
                                void *subject);
 
 /* Raises an error that the binding found in a call. */

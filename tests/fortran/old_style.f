@@ -1,7 +1,9 @@
 C     Fixed form, buffers of several types in one file, calls that MPI 3.0
 C     removed, and a profiling layer, on 2 ranks.
       PROGRAM OLD
+      IMPLICIT NONE
       INCLUDE 'mpif.h'
+      INTEGER NI, NA, ND, KIND
       INTEGER ME, IERR, NEW, LENGTH, PLACES(2), TYPES(2), LENS(2), CALLS
       REAL X(4)
       COMMON /COUNTS/ CALLS
@@ -22,6 +24,9 @@ C     removed, and a profiling layer, on 2 ranks.
       CALL MPI_TYPE_STRUCT(2, LENS, PLACES, TYPES, NEW, IERR)
       CALL MPI_TYPE_HVECTOR(2, 1, 100, NEW, TYPES(1), IERR)
       CALL MPI_TYPE_EXTENT(TYPES(1), LENGTH, IERR)
+      CALL MPI_TYPE_GET_ENVELOPE(NEW, NI, NA, ND, KIND, IERR)
+      IF (KIND .NE. MPI_COMBINER_STRUCT .AND.
+     &    KIND .NE. MPI_COMBINER_STRUCT_INTEGER) STOP 1
       IF (ME .EQ. 0) PRINT '(F3.1, 2I4)', X(1), LENGTH, CALLS
       CALL MPI_FINALIZE(IERR)
       END
