@@ -3,6 +3,7 @@ import pytest
 
 from harness import RPIS, program
 from harness.checkpoints import SAVED_SCENARIOS, STOPPED, listing, read_pids, resume, start, stop
+from harness.jobs import table
 
 
 @pytest.mark.parametrize("rpi", RPIS)
@@ -66,11 +67,14 @@ def test_a_job_may_end_before_the_cut(lam):
     ("duplicate", "usysv", "the making of a communicator from MPI_COMM_WORLD"),
     ("partitioned", "usysv", "a partitioned message"),
     ("locks", "usysv", "through window counter while the two were on different sides"),
+    ("posts", "usysv", "through window counter while the two were on different sides"),
+    ("spawn", "usysv", "is connected to another job through children"),
     ("locks", "tcp", "through window counter while the two were on different sides"),
 ])
 def test_what_cannot_be_saved_is_refused_by_name(lam, scenario, rpi, reason):
     job = start(lam, scenario, "-ssi", "rpi", rpi)
-    assert reason in lam.refuse("lamcheckpoint", "--stop")
+    [number] = [row[0] for row in table(lam, "mpitask", "--jobs") if row[1] == "2"]
+    assert reason in lam.refuse("lamcheckpoint", "--job", number, "--stop")
     lam.write("stop", "")
     result = job.finish()
     assert reason in result.err and result.lines == ["done"] and listing(lam) == []

@@ -6,6 +6,7 @@
  * STEPS goes on until it is killed or, if it is never to be saved, until a file "stop" appears. */
 #include "check.h"
 
+#include <errno.h>
 #include <mpi-ext.h>
 #include <stdbool.h>
 #include <unistd.h>
@@ -264,13 +265,37 @@ static void locks(int64_t step)
     CHECK_EQ(in[0], step);
 }
 
+static MPI_Group group_of(int member)
+{
+    MPI_Group all, one;
+    MPI_Comm_group(WORLD, &all);
+    MPI_Group_incl(all, 1, &member, &one);
+    MPI_Group_free(&all);
+    return one;
+}
+
+static void posts(int64_t step)
+{
+    MPI_Group origin = group_of(previous), target = group_of(next);
+    MPI_Win_post(origin, 0, window);
+    MPI_Win_start(target, 0, window);
+    count_up();
+    MPI_Win_complete(window);
+    MPI_Win_wait(window);
+    MPI_Group_free(&origin);
+    MPI_Group_free(&target);
+    CHECK_EQ(in[0], step);
+}
+
 static void windows(int64_t step)
 {
     MPI_Win_fence(0, window);
     count_up();
     MPI_Win_fence(MPI_MODE_NOSUCCEED, window);
-    CHECK_EQ(in[0], 2 * step);
-    locks(2 * step + 1);
+    CHECK_EQ(in[0], 3 * step);
+    posts(3 * step + 1);
+    MPI_Barrier(WORLD);
+    locks(3 * step + 2);
     MPI_Barrier(WORLD);
 }
 
@@ -296,6 +321,13 @@ static void leave_probed(void)
     MPI_Message message;
     MPI_Send(out, 1, MPI_INT64_T, rank, 0, WORLD);
     MPI_Mprobe(rank, 0, WORLD, &message, MPI_STATUS_IGNORE);
+}
+
+static void spawn(void)
+{
+    MPI_Comm_spawn(program_invocation_name, MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, WORLD, &comms[0],
+                   MPI_ERRCODES_IGNORE);
+    MPI_Comm_set_name(comms[0], "children");
 }
 
 static void make_partitioned(void)
@@ -342,6 +374,8 @@ static const struct scenario {
     {"duplicate", duplicate, .never_saved = true},
     {"partitioned", partitioned, make_partitioned, .never_saved = true},
     {"locks", locks, make_window, .never_saved = true},
+    {"posts", posts, make_window, .never_saved = true},
+    {"spawn", idle, spawn, .never_saved = true},
     {"unsaved", sizes, .never_saved = true},
 };
 
@@ -389,6 +423,8 @@ static void protect(void)
 int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
+    if (argc == 1) /* It has been spawned. */
+        return MPI_Finalize();
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &size);
     next = (rank + 1) % size;
