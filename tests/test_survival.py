@@ -88,6 +88,14 @@ def test_revoking_and_agreeing_need_no_flag(lam):
     check_survivors(lam.run(*command("revoking_ends_every_wait")), 5)
 
 
+def test_an_accumulate_goes_on_after_one_was_torn(lam):
+    survive(lam, "an_accumulate_goes_on_after_one_was_torn", 2, ranks=3)
+
+
+def test_agreeing_needs_one_mpirun(lam):
+    check_survivors(lam.run(program("survivors"), "agreeing_needs_one_mpirun"), 2)
+
+
 def test_mpichs_flag_works_and_each_death_is_reported(lam):
     result = lam.run(*command("agreement_needs_acknowledgement_by_all", "-disable-auto-cleanup"))
     report = r"^mpirun: rank (\d) on n0 .*survivors \(pid \d+\) was killed by signal 9"

@@ -121,18 +121,23 @@ static void last_words_arrive(void)
     }
 }
 
-/* The victim's buffer ends in a page that it cannot read, so it dies while it copies. */
+/* A buffer that ends in a page which cannot be read, so that a rank dies while it copies. */
+static char *torn_buffer(size_t bytes)
+{
+    char *torn = mmap(NULL, bytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    mprotect(torn + bytes - 4096, 4096, PROT_NONE);
+    signal(SIGSEGV, SIG_DFL);
+    return torn;
+}
+
 static void a_torn_message_fails(void)
 {
     enum { BYTES = 60 << 10 };
     if (rank == victim) {
-        char *torn = mmap(NULL, BYTES, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         MPI_Datatype strided;
         MPI_Type_vector(BYTES / 64, 63, 64, MPI_BYTE, &strided);
         MPI_Type_commit(&strided);
-        mprotect(torn + BYTES - 4096, 4096, PROT_NONE);
-        signal(SIGSEGV, SIG_DFL);
-        MPI_Send(torn, 1, strided, 0, 0, WORLD);
+        MPI_Send(torn_buffer(BYTES), 1, strided, 0, 0, WORLD);
     } else if (rank == 0) {
         FAILS(MPI_Recv(numbers, BYTES, MPI_BYTE, victim, 0, WORLD, IGNORE));
     }
@@ -442,6 +447,23 @@ static void children_that_die_at_once_fail_the_spawn(void)
     check_usable(WORLD, size);
 }
 
+/* For a program that was started without mpirun, and its child. */
+static void agreeing_needs_one_mpirun(void)
+{
+    MPI_Comm inter;
+    int flag = 1;
+    MPI_Comm_get_parent(&inter);
+    bool is_child = inter != MPI_COMM_NULL;
+    if (!is_child)
+        MPI_Comm_spawn(program, (char *[]){"agreeing_needs_one_mpirun", NULL}, 1, MPI_INFO_NULL, 0,
+                       WORLD, &inter, MPI_ERRCODES_IGNORE);
+    MPI_Comm_set_errhandler(inter, MPI_ERRORS_RETURN);
+    CHECK_ERROR(MPIX_Comm_agree(inter, &flag), MPI_ERR_UNSUPPORTED_OPERATION,
+                is_child ? "do not all belong to one mpirun" : "start the job with mpirun");
+    check_usable(shrunk(WORLD), 1);
+    MPI_Comm_disconnect(&inter);
+}
+
 /* Windows and files */
 
 static MPI_Win window(bool allocated)
@@ -477,6 +499,33 @@ static void a_lock_breaks_at_its_holders_death(void)
         CHECK_EQ(value, size);
     }
     check_usable(shrunk(WORLD), size - 1);
+}
+
+static void an_accumulate_goes_on_after_one_was_torn(void)
+{
+    enum { BYTES = 8 << 10 };
+    MPI_Win win;
+    int *base, one = 1, sum = 0;
+    MPI_Win_allocate(BYTES, sizeof(int), MPI_INFO_NULL, WORLD, &base, &win);
+    base[0] = 0;
+    MPI_Win_lock_all(0, win);
+    MPI_Barrier(WORLD);
+    if (rank == victim) {
+        int count = BYTES / sizeof(int);
+        MPI_Accumulate(torn_buffer(BYTES), count, MPI_INT, 0, 0, count, MPI_INT, MPI_SUM, win);
+        MPI_Win_flush(0, win);
+        raise(SIGKILL);
+    }
+    /* The lock around accumulates is left taken while these are under way. */
+    int adds = 0;
+    for (int dead = 0; !dead || adds < 100; adds++) {
+        MPI_Fetch_and_op(&one, &sum, MPI_INT, 0, 0, MPI_SUM, win);
+        MPI_Win_flush(0, win);
+        MPIX_Comm_ack_failed(WORLD, 1, &dead);
+    }
+    MPI_Win_unlock_all(win);
+    WORKS(MPI_Allreduce(&adds, &sum, 1, MPI_INT, MPI_SUM, shrunk(WORLD)));
+    CHECK(rank != 0 || base[0] == sum);
 }
 
 /* The first error of an epoch that reads from the victim. */
@@ -629,6 +678,8 @@ static const struct test_case cases[] = {
     CASE(join_parents),
     CASE(a_second_recovery_is_like_the_first),
     CASE(children_that_die_at_once_fail_the_spawn),
+    CASE(agreeing_needs_one_mpirun),
+    CASE(an_accumulate_goes_on_after_one_was_torn),
     CASE(a_lock_breaks_at_its_holders_death),
     CASE(epochs_that_need_the_dead_fail),
     CASE(collective_file_calls_fail),
