@@ -49,7 +49,7 @@ def test_what_needs_a_daemon_says_so(lam):
 
 
 def test_what_a_rank_starts_is_a_singleton(lam):
-    result = lam.run(*launched(2, "run", f"{program('launched')} census"))
+    result = lam.run(*launched(2, "run", program("launched"), "census"))
     assert result.lines == census_of([HOST])
 
 
@@ -77,8 +77,9 @@ def test_crowding_counts_the_cpus_of_all_the_nodes_ranks(lam):
         pytest.skip("it takes two CPUs")
 
     def crowded(first, second):
-        return lam.run(*hydra("-n", 1, "taskset", "-c", first, program("tests/probe"), "crowded", ":",
-                              "-n", 1, "taskset", "-c", second, program("tests/probe"), "crowded"))
+        probe = [program("tests/probe"), "crowded"]
+        return lam.run(*hydra("-n", 1, "taskset", "-c", first, *probe, ":",
+                              "-n", 1, "taskset", "-c", second, *probe))
 
     assert crowded(cpus[0], cpus[1]).lines == ["0", "0"]
     assert crowded(cpus[0], cpus[0]).lines == ["1", "1"]
@@ -88,7 +89,8 @@ def test_nodes_find_the_network_that_they_share(lam):
     hosts = lam.hosts("oak", "elm")
     for host in hosts.hosts:
         # The address moves to a new interface, behind a container's bridge that both hosts have.
-        host.space.shell("ip link add docker0 type bridge; ip address add 172.17.0.1/16 dev docker0;"
+        host.space.shell("ip link add docker0 type bridge;"
+                         "ip address add 172.17.0.1/16 dev docker0;"
                          "ip link set docker0 up; ip link add lan type bridge; ip link set lan up;"
                          "ip address flush dev eth0; ip link set eth0 master lan;"
                          f"ip address add {host.address}/16 dev lan")

@@ -3,7 +3,8 @@
 
 def census_of(hosts, appnums=None):
     """The sorted lines of a job whose ranks are on these hosts."""
-    return sorted(f"{rank} {len(hosts)} {host} {hosts.count(host)} {appnums[rank] if appnums else 0}"
+    appnums = appnums or [0] * len(hosts)
+    return sorted(f"{rank} {len(hosts)} {host} {hosts.count(host)} {appnums[rank]}"
                   for rank, host in enumerate(hosts))
 
 

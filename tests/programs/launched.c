@@ -1,16 +1,18 @@
-/* launched WHAT [ARGUMENT]: what a job can do, whoever launched it.
+/* launched WHAT [WORDS]: what a job can do, whoever launched it.
  *
  *   census     each rank reaches every other, and prints "RANK SIZE HOST NODE_SIZE APPNUM"
  *   hold       a census; then each rank prints "pid PID", and all wait for ever
  *   sessions   a census in each of two sessions, one after the other, with no MPI_Init
- *   run        rank 0 runs ARGUMENT as a command
+ *   run        rank 0 runs WORDS as a command
  *   daemons    rank 0 prints what spawning and publishing a name return
  *   port       two halves of the job connect through a port
  */
 #include <mpi.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static void require(int condition)
@@ -114,6 +116,14 @@ static void connect_halves(int rank)
     printf("connected\n");
 }
 
+static void run(char **words)
+{
+    pid_t child;
+    int status;
+    require(posix_spawn(&child, words[0], NULL, NULL, words, environ) == 0 &&
+            waitpid(child, &status, 0) == child && status == 0);
+}
+
 int main(int argc, char **argv)
 {
     const char *what = argv[1];
@@ -135,7 +145,7 @@ int main(int argc, char **argv)
             pause();
     }
     if (strcmp(what, "run") == 0 && rank == 0)
-        require(system(argv[2]) == 0);
+        run(argv + 2);
     if (strcmp(what, "daemons") == 0 && rank == 0)
         use_daemons();
     if (strcmp(what, "port") == 0)

@@ -44,7 +44,8 @@ def test_options_for_the_users_tasks_do_not_reach_the_daemons(slurm):
 
 
 def test_a_booted_universe_leaves_the_cpus_to_srun_and_ends_with_the_job(slurm):
-    job = slurm.submit("recon >/dev/null; lamboot -H; lamexec N hostname; srun hostname", *TWO_NODES)
+    job = slurm.submit("recon >/dev/null; lamboot -H; lamexec N hostname; srun hostname",
+                       *TWO_NODES)
     assert sorted(slurm.finish(job)) == ["elm"] * 3 + ["oak"] * 3
 
 
