@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import cluster
-from harness import BUILD, ROOT, program
+from harness import BUILD, ROOT, checkpoints, program
 from test_mpi import read_directives
 from test_survival import survive
 
@@ -160,3 +160,9 @@ def test_laminfo_points_out_fabric_hardware(lam):
 
     assert "SSI rpi: ofi" in laminfo() and "-ssi rpi ofi" not in laminfo()
     assert re.search("mlx5_0.*cxi0.*-ssi rpi ofi", laminfo("infiniband/mlx5_0", "cxi/cxi0"))
+
+
+def test_a_checkpoint(lam):
+    select(lam, "tcp")
+    checkpoints.stop(lam, checkpoints.start(lam, "buffered"))
+    checkpoints.resume(lam)
