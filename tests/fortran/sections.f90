@@ -14,6 +14,8 @@ program sections
   CHECK(MPI_SUBARRAYS_SUPPORTED)
   call every_count()
   call other_elements()
+  call vector_subscripts()
+  call components()
   call derived_datatype()
   call collectives()
   call persistent_requests()
@@ -55,6 +57,37 @@ contains
     call MPI_Send('onetwo', 6, MPI_CHARACTER, 0, 0, MPI_COMM_SELF)
     call MPI_Wait(request, MPI_STATUS_IGNORE)
     CHECK(all(words == ['one', '---', '---', 'two']))
+  end subroutine
+
+  subroutine vector_subscripts()
+    integer :: chosen(2)
+    chosen = [4, 2]
+    call MPI_Allreduce(numbered(chosen, 1, 1), line, 2, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD)
+    call MPI_Sendrecv(numbered(1, chosen, 1), 2, MPI_INTEGER, 0, 0, line(3:), 2, MPI_INTEGER, 0, 0, &
+                      MPI_COMM_SELF, MPI_STATUS_IGNORE)
+    CHECK(all(line(:4) == [8, 4, 13, 5]))
+  end subroutine
+
+  ! gfortran passes a copy of points%y, but not of a pointer that another procedure aimed there.
+  subroutine components()
+    type point
+      integer :: x, y
+    end type
+    type(point), target, asynchronous :: points(3)
+    integer, pointer, asynchronous :: heights(:)
+    points = point(7, 0)
+    heights => points%y
+    call receive_into(heights)
+    CHECK(all(points%x == 7) .and. all(points%y == [1, 2, 3]))
+    call MPI_Allreduce(MPI_IN_PLACE, points%y, 3, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD)
+    CHECK(all(points%x == 7) .and. all(points%y == [2, 4, 6]))
+  end subroutine
+
+  subroutine receive_into(values)
+    integer, pointer, asynchronous :: values(:)
+    call MPI_Irecv(values, 3, MPI_INTEGER, 0, 0, MPI_COMM_SELF, request)
+    call MPI_Send(numbered, 3, MPI_INTEGER, 0, 0, MPI_COMM_SELF)
+    call MPI_Wait(request, MPI_STATUS_IGNORE)
   end subroutine
 
   ! The datatype applies to the section as if that had no gaps.

@@ -118,4 +118,7 @@ class Forms:
             except LookupError:
                 raise TableError(f"{function.name}: give '{text}' a form of libmpifort/forms.txt, "
                                  "with that form's arguments") from None
+        if not any("keeper" in each or "lasts" in each for each in arguments):
+            arguments = [{**each, "declare": each["blocking"]} if "blocking" in each else each
+                         for each in arguments]
         return Procedure(function, f08, arguments)
