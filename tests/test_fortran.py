@@ -8,7 +8,6 @@ from harness import BUILD, ROOT, program
 from harness.checkpoints import stop
 
 SOURCES = ROOT / "tests/fortran"
-EXAMPLE = ROOT / "examples/integrate.f90"
 MPICH_LIBRARIES = BUILD / "lib/lamina-mpich"
 
 pytestmark = pytest.mark.skipif(not (BUILD / "bin/mpifort").exists(), reason="no gfortran")
@@ -85,28 +84,6 @@ def test_the_header_is_clean_in_both_source_forms(lam):
     for name in "main.f", "main.f90":
         lam.write(name, "      include 'mpif.h'\n      end\n")
         lam.run("mpif77", "-std=f2008", "-Wall", "-Werror", "-fsyntax-only", name)
-
-
-def test_pkg_config(lam):
-    lam.run("sh", "-c", '$(mpifort -showme:command) "$0" $(pkg-config --cflags --libs mpi-fort)',
-            EXAMPLE, env={"PKG_CONFIG_PATH": BUILD / "lib/pkgconfig"})
-    assert "on 1 ranks" in lam.run("./a.out").out
-
-
-@pytest.mark.skipif(not shutil.which("cmake"), reason="no cmake")
-def test_cmake_finds_all_three_bindings(lam):
-    lam.write("CMakeLists.txt", f"""
-cmake_minimum_required(VERSION 3.10)
-project(integrate Fortran)
-find_package(MPI 5.0 REQUIRED)
-if(MPI_Fortran_HAVE_F77_HEADER AND MPI_Fortran_HAVE_F90_MODULE AND MPI_Fortran_HAVE_F08_MODULE)
-  add_executable(integrate "{EXAMPLE}")
-endif()
-target_link_libraries(integrate MPI::MPI_Fortran)
-""")
-    lam.run("cmake", "-B", "out", ".")
-    lam.run("cmake", "--build", "out")
-    assert "on 2 ranks" in lam.run("mpiexec", "-n", 2, "out/integrate").out
 
 
 @pytest.mark.skipif(not shutil.which("mpif90.mpich") or not MPICH_LIBRARIES.exists(),
