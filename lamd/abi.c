@@ -14,6 +14,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#define SEARCH_PATH "LD_LIBRARY_PATH="
+#define PRELOADS "LD_PRELOAD="
+
 enum abi { STANDARD, MPICH, FOREIGN };
 
 struct library {
@@ -56,34 +59,49 @@ static int find_folders(struct lam_error *error)
     return folders[STANDARD] ? 0 : EXIT_FAILURE;
 }
 
-static const char *separator_before(const char *list)
+static char *join(const char *first, const char *second)
 {
-    return *list ? ":" : "";
+    return lam_format("%s%s%s", first, *first && *second ? ":" : "", second);
 }
 
-static void prepend(struct lam_recipe *recipe, const char *name_and_equals, const char *item)
+static void export_list(struct lam_recipe *recipe, const char *name_and_equals, char *list)
 {
-    const char *old = lam_recipe_value(recipe, name_and_equals, "");
-    if (strncmp(old, item, strlen(item)) != 0)
-        lam_recipe_export(
-            recipe, lam_format("%s%s%s%s", name_and_equals, item, separator_before(old), old));
+    lam_recipe_export(recipe, lam_format("%s%s", name_and_equals, list));
+    free(list);
 }
 
-/* A spawned program inherits what its parent was given, but may be of the other ABI. */
+static void search_first(struct lam_recipe *recipe, const char *folder)
+{
+    const char *old = lam_recipe_value(recipe, SEARCH_PATH, "");
+    if (strncmp(old, folder, strlen(folder)) != 0)
+        export_list(recipe, SEARCH_PATH, join(folder, old));
+}
+
+/* The user's own preloads stay in front: a profiling layer or a sanitizer works only there. */
+static void preload_last(struct lam_recipe *recipe, const char *path)
+{
+    export_list(recipe, PRELOADS, join(lam_recipe_value(recipe, PRELOADS, ""), path));
+}
+
+static bool is_our_library(const char *path)
+{
+    for (size_t i = 0; i < LAM_LENGTH(libraries); i++)
+        if (strcmp(basename(path), libraries[i]->soname) == 0)
+            return strstr(path, folders[STANDARD]) == path;
+    return false;
+}
+
 static void forget_preloads(struct lam_recipe *recipe)
 {
-    const char *list = lam_recipe_value(recipe, "LD_PRELOAD=", ""), *rest = list;
-    while (*rest) {
-        char *first = lam_format("%.*s", (int)strcspn(rest, ":"), rest);
-        bool is_ours = lam_prefix_is_library(first) &&
-                       strncmp(first, folders[STANDARD], strlen(folders[STANDARD])) == 0;
-        rest += is_ours ? strlen(first) + (rest[strlen(first)] == ':') : 0;
-        free(first);
-        if (!is_ours)
-            break;
-    }
-    if (rest != list)
-        lam_recipe_export(recipe, lam_format("LD_PRELOAD=%s", rest));
+    const char *old = lam_recipe_value(recipe, PRELOADS, "");
+    if (!strstr(old, folders[STANDARD]))
+        return;
+    char *paths = lam_format("%s", old), *rest = paths;
+    export_list(recipe, PRELOADS, lam_format("%s", ""));
+    for (char *path; (path = strsep(&rest, ": "));)
+        if (!is_our_library(path))
+            preload_last(recipe, path);
+    free(paths);
 }
 
 /* `found` is the file that the loader would take for the library, or "". */
@@ -101,10 +119,10 @@ static int provide(struct lam_recipe *recipe, const struct library *library, con
                theirs.st_dev != ours.st_dev) {
         /* LD_PRELOAD has no way to quote these. */
         if (!strpbrk(path, " :"))
-            prepend(recipe, "LD_PRELOAD=", path);
+            preload_last(recipe, path);
     }
     if (library->abi == MPICH)
-        prepend(recipe, "LD_LIBRARY_PATH=", folders[MPICH]);
+        search_first(recipe, folders[MPICH]);
     free(path);
     return status;
 }
@@ -113,7 +131,7 @@ static int refuse(const struct lam_recipe *recipe, const char *what, struct lam_
 {
     lam_error_set(error,
                   "cannot run %s: it was built for %s, whose ABI Lamina does not have. Rebuild it "
-                  "with Lamina's mpicc or mpifort",
+                  "with Lamina's mpicc or mpifort. If it is a serial tool, add --abi none",
                   recipe->program->arguments[0], what);
     return LAM_CANNOT_RUN;
 }
@@ -122,11 +140,16 @@ static char *list_libraries(const struct lam_recipe *recipe, const struct lam_li
 {
     if (linkage->library_count <= lam_linkage_mentions(linkage, "libc.so.6"))
         return lam_format("%s", "");
-    const char *given = lam_recipe_value(recipe, "LD_LIBRARY_PATH=", "");
-    char *search = lam_format("%s%s%s", folders[MPICH], separator_before(given), given);
+    char *search = join(folders[MPICH], lam_recipe_value(recipe, SEARCH_PATH, ""));
     char *listing = lam_linkage_list(recipe->path, recipe->directory, search);
     free(search);
     return listing;
+}
+
+/* A serial tool may have an MPI among its libraries, through HDF5 for example, and never use it. */
+static bool starts_mpi(const struct lam_linkage *linkage)
+{
+    return lam_linkage_mentions(linkage, "MPI_Init") || lam_linkage_mentions(linkage, "mpi_init_");
 }
 
 /* Leaves `chosen` NULL if the executable shows no MPI. */
@@ -141,7 +164,7 @@ static int follow_executable(struct lam_recipe *recipe, const struct lam_linkage
         if (found && (!*chosen || (*chosen)->abi == library->abi)) {
             *chosen = library;
             if (library->abi == FOREIGN)
-                status = refuse(recipe, library->maker, error);
+                status = starts_mpi(linkage) ? refuse(recipe, library->maker, error) : 0;
             else if (library->abi == MPICH && (lam_linkage_mentions(linkage, "__mpi_f08") ||
                                                lam_linkage_mentions(linkage, "mpi_init_f08_")))
                 status = refuse(recipe, "MPICH's mpi_f08 module", error);
@@ -199,8 +222,10 @@ int lam_abi_arrange(struct lam_recipe *recipe, struct lam_error *error)
     int status = find_folders(error);
     if (status != 0)
         return status;
-    forget_preloads(recipe);
     struct lam_linkage linkage = lam_linkage_read(recipe->path);
+    /* What a program inherits may be of the other ABI. An interpreter keeps the user's choice. */
+    if (*recipe->job->parent_port || lam_linkage_mentions(&linkage, "libmpi"))
+        forget_preloads(recipe);
     if (!is_from_our_wrappers(&linkage))
         status = arrange_for_other(recipe, &linkage, request, error);
     free(linkage.names);

@@ -112,8 +112,19 @@ def test_a_script_is_told_to_add_the_flag_and_then_works(lam):
 def test_the_users_own_search_path_and_preloads_stay(lam):
     result = lam.run("mpirun", "--abi=mpich", "-np", 1, "printenv", "LD_LIBRARY_PATH", "LD_PRELOAD",
                      env={"LD_LIBRARY_PATH": "/mine", "LD_PRELOAD": "libm.so.6"})
-    ours = ":".join(map(str, sorted(MPICH_FOLDER.glob("libmpi[.f]*"))))
-    assert result.lines == [f"{MPICH_FOLDER}:/mine", f"{ours}:libm.so.6"]
+    ours = f"{MPICH_FOLDER}/libmpifort.so.12:{MPICH_FOLDER}/libmpi.so.12"
+    assert result.lines == [f"{MPICH_FOLDER}:/mine", f"libm.so.6:{ours}"]
+    chosen = BUILD / "lib/libmpi_abi.so.1"
+    result = lam.run("mpirun", "-x", f"LD_PRELOAD={chosen}", "-np", 1, "printenv", "LD_PRELOAD")
+    assert result.lines == [str(chosen)]
+
+
+def test_a_preloaded_profiling_layer_sees_the_calls(lam):
+    tied = for_a_library_in_its_rpath(lam, "libmpi_abi.so.1", BUILD / "include/mpi.h")
+    lam.write("layer.c", "int PMPI_Finalize(void);\n"
+                         "int MPI_Finalize(void) { return PMPI_Finalize() + 42; }")
+    lam.run("cc", "-shared", "-fPIC", "layer.c", "-o", "layer.so")
+    lam.run("mpirun", "-x", "LD_PRELOAD=./layer.so", "-np", 1, tied, status=42)
 
 
 @pytest.mark.parametrize("mpich_first", [True, False])
@@ -152,6 +163,14 @@ def test_a_program_for_open_mpi_is_refused_unless_it_is_left_alone(lam):
     for flags in [], ["--abi", "mpich"], ["-x", "LD_LIBRARY_PATH=."]:
         assert "built for Open MPI" in lam.run("mpirun", *flags, "-np", 2, "./open", status=126).err
     lam.run("mpirun", "--abi", "none", "-x", "LD_LIBRARY_PATH=.", "-np", 2, "./open")
+
+
+def test_a_serial_tool_that_only_links_open_mpi_runs(lam):
+    lam.write("theirs.c", "int version(void) { return 5; }")
+    lam.write("main.c", "int version(void); int main(void) { return version() != 5; }")
+    lam.run("cc", "-shared", "-fPIC", "-Wl,-soname,libmpi.so.40", "theirs.c", "-o", "libmpi.so.40")
+    lam.run("cc", "main.c", "libmpi.so.40", "-Wl,-rpath,$ORIGIN", "-o", "tool")
+    lam.run("lamexec", "-np", 2, "./tool")
 
 
 @pytest.mark.skipif(not shutil.which("gfortran"), reason="gfortran is not installed")
