@@ -41,12 +41,17 @@ static const struct library *const libraries[] = {
     &(const struct library){"libmpi.so.0", FOREIGN, "LAM/MPI"},
 };
 
+#define MPICH_ADVICE "(Lamina's mpirun started a program that uses MPICH: add --abi mpich)"
+
 /* Another MPI that a script or an interpreter loads would make each rank a world of its own. These
- * make its MPI_Init fail instead, and print the value. */
+ * bad values make it fail at its start instead, and all but the last are printed. */
 static const char *const tripwires[] = {
-    "MPIR_CVAR_DEFAULT_THREAD_LEVEL=(Lamina's mpirun started a program that uses MPICH: "
-    "add --abi mpich)",
     "OMPI_MCA_pml=(Lamina's mpirun started a program that was built for Open MPI: rebuild it)",
+    /* MPICH reads this in MPI_Init alone. */
+    "MPIR_CVAR_DEFAULT_THREAD_LEVEL=" MPICH_ADVICE,
+    /* For MPI_Init_thread. MPICH 4.0 would crash on the first, but stops at the second before. */
+    "MPIR_CVAR_COLL_SELECTION_TUNING_JSON_FILE=" MPICH_ADVICE,
+    "MPIR_CVAR_MAX_SMP_BCAST_MSG_SIZE=" MPICH_ADVICE,
 };
 
 /* This installation's folder for each ABI that it has. */

@@ -109,6 +109,13 @@ def test_a_script_is_told_to_add_the_flag_and_then_works(lam):
     assert abis(lam.run("mpirun", "--abi", "mpich", *command)) == ["0/2 mpich", "1/2 mpich"]
 
 
+def test_a_threaded_program_under_a_script_does_not_run_as_many_worlds(lam):
+    lam.write("threaded.c", "#include <mpi.h>\nint main(void) { int level;\n"
+                            "MPI_Init_thread(0, 0, 0, &level); return MPI_Finalize(); }")
+    lam.run("mpicc.mpich", "threaded.c")
+    assert "MPIR_CVAR_" in lam.refuse("mpirun", "-np", 2, "env", "./a.out")
+
+
 def test_the_users_own_search_path_and_preloads_stay(lam):
     result = lam.run("mpirun", "--abi=mpich", "-np", 1, "printenv", "LD_LIBRARY_PATH", "LD_PRELOAD",
                      env={"LD_LIBRARY_PATH": "/mine", "LD_PRELOAD": "libm.so.6"})

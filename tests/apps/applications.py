@@ -55,6 +55,11 @@ def test_mpi4py_passes_a_ring_and_feeds_a_pool_of_spawned_workers(mpirun):
 
 
 @needs_python
+def test_mpi4py_without_the_flag_is_told_to_add_it(lam):
+    assert "add --abi mpich" in lam.refuse("mpirun", "-np", 2, PYTHON, "-c", "import mpi4py.MPI")
+
+
+@needs_python
 def test_parallel_h5py_reads_what_it_wrote(mpirun):
     result = mpirun("-np", 4, "--abi", "mpich", PYTHON, HERE / "slabs.py")
     assert result.lines == ["0 wrong cells among 4 ranks"] * 4
