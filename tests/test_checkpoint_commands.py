@@ -1,5 +1,6 @@
 """mpirun's flags for checkpoints, lamcheckpoint and lamrestart."""
 import os
+import re
 import signal
 import struct
 
@@ -93,7 +94,8 @@ def test_a_job_restarts_on_other_nodes_or_is_refused_at_once(lam):
     job.finish(None)
     resume(lam, "-host", "node0")
     hosts[1].space.shell(f"mount -t tmpfs tmpfs {lam.work}/saved")
-    assert "rank-2: No such file or directory" in lam.refuse("lamrestart", "saved")
+    said = lam.refuse("lamrestart", "saved")
+    assert re.search(r"\(node1\): cannot read .*/rank-[23]: No such file", said)
 
 
 def test_the_directory_must_be_shared(lam):
