@@ -60,6 +60,7 @@ contains
     CHECK(sum == 2)
     call MPI_Comm_size(size=sum, ierror=ierror, comm=MPI_COMM_SELF)
     CHECK(sum == 1)
+    CHECK(MPI_Comm(3) == MPI_Comm(3) .and. MPI_Win(3) /= MPI_Win(4))
 #endif
   end subroutine
 
@@ -335,6 +336,8 @@ contains
       logical :: true, false, is_set
       call MPI_Abi_get_fortran_booleans(storage_size(true) / 8, true, false, is_set, ierror)
       CHECK(is_set .and. transfer(true, 0) == transfer(.true., 0) .and. .not. false)
+      call MPI_Abi_set_fortran_booleans(storage_size(true) / 8, .true., .false., code)
+      CHECK(code == MPI_ERR_ABI)
     end block
 #endif
   end subroutine
@@ -344,7 +347,7 @@ contains
     HANDLE(MPI_Comm) :: comm
     HANDLE(MPI_Request) :: request
     integer, volatile :: bits
-    logical :: revoked
+    logical :: revoked, restored
     call MPI_Comm_dup(MPI_COMM_WORLD, comm, ierror)
     bits = 6 - 3 * rank
     call MPIX_Comm_iagree(comm, bits, request, ierror)
@@ -354,6 +357,10 @@ contains
     call MPI_Barrier(comm, ierror)
     CHECK(bits == 2 .and. revoked .and. ierror == MPIX_ERR_REVOKED)
     call MPI_Comm_free(comm, ierror)
+    call MPIX_Checkpoint_protect('checks passed', passed, 4_AINT, ierror)
+    CHECK(ierror == MPI_SUCCESS)
+    call MPIX_Checkpoint_restore(restored, ierror)
+    CHECK(ierror == MPI_SUCCESS .and. .not. restored)
   end subroutine
 #endif
 end program

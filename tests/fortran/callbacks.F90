@@ -126,6 +126,21 @@ contains
     code = merge(MPI_SUCCESS, MPI_ERR_ARG, datatype == MPI_INTEGER .and. count == 1 .and. position == 0)
   end subroutine
 
+#ifdef BINDING_mpi_f08
+  subroutine read_count(memory, datatype, count, file_data, position, state, code)
+    type(c_ptr), value :: memory, file_data
+    type(MPI_Datatype) :: datatype
+    integer(MPI_COUNT_KIND) :: count
+    integer(MPI_OFFSET_KIND) :: position
+    integer(AINT) :: state
+    integer :: code
+    integer, pointer :: to
+    call c_f_pointer(memory, to)
+    to = merge(-1, 0, count == 1)
+    code = MPI_SUCCESS
+  end subroutine
+#endif
+
   subroutine four_bytes(datatype, extent, state, code)
     HANDLE(MPI_Datatype) :: datatype
     integer(AINT) :: extent, state
@@ -284,6 +299,12 @@ contains
     call MPI_File_write_at(file, ZERO + rank, rank, 1, MPI_INTEGER, MPI_STATUS_IGNORE, ierror)
     call MPI_File_read_at(file, ZERO + rank, value, 1, MPI_INTEGER, MPI_STATUS_IGNORE, ierror)
     CHECK(value == 1000 + rank)
+#ifdef BINDING_mpi_f08
+    call MPI_Register_datarep_c('counted', read_count, MPI_CONVERSION_FN_NULL_C, four_bytes, 0_AINT)
+    call MPI_File_set_view(file, ZERO, MPI_INTEGER, MPI_INTEGER, 'counted', MPI_INFO_NULL)
+    call MPI_File_read_at(file, ZERO + rank, value, 1, MPI_INTEGER, MPI_STATUS_IGNORE)
+    CHECK(value == -1)
+#endif
     call MPI_File_close(file, ierror)
   end subroutine
 end program
