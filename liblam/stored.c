@@ -3,6 +3,7 @@
 
 #include "liblam/checksum.h"
 #include "liblam/memory.h"
+#include "liblam/system.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -217,6 +218,16 @@ int lam_stored_close(struct lam_stored *file, struct lam_stored_seal *seal, stru
     free(file->path);
     free(file);
     return rc;
+}
+
+bool lam_stored_recognize(const char *path)
+{
+    struct stat status;
+    if (lstat(path, &status) < 0 || !S_ISREG(status.st_mode))
+        return false;
+    char start[sizeof magic + 1];
+    long length = lam_file_read(path, start, sizeof start);
+    return length >= 0 && memcmp(start, magic, (size_t)length) == 0;
 }
 
 int lam_stored_check_seal(const char *path, struct lam_stored_seal seal, struct lam_error *error)

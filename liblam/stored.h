@@ -53,6 +53,9 @@ uint64_t lam_stored_get_count(struct lam_stored *file);
 /* For the caller to free(). */
 char *lam_stored_get_text(struct lam_stored *file);
 
+/* Whether it is a regular file that starts, as far as it goes, as those of a checkpoint do. */
+bool lam_stored_recognize(const char *path);
+
 /* Fails unless the file has this size and ends with this checksum. It reads no more than that. */
 int lam_stored_check_seal(const char *path, struct lam_stored_seal seal, struct lam_error *error);
 

@@ -53,11 +53,27 @@ def test_a_bad_checkpoint_gives_way_to_the_one_before(lam, saved):
 
 def test_the_last_good_checkpoint_is_the_one_that_is_kept(lam, saved):
     (saved / "checkpoint-3/manifest").unlink()
-    lam.write("saved/partial-9/rank-0", "what a killed mpirun has left")
+    lam.write("saved/partial-9/rank-0", "LAMINACR, as a killed job has left it")
+    lam.write("saved/partial-9/rank-1", "")
     job = lam.start("lamrestart", "saved", env={"ENDLESS": 1})
     read_pids(job, 2, "restored")
     stop(lam, job)
     assert listing(lam) == ["checkpoint-2", "checkpoint-4"]
+
+
+def test_what_the_user_keeps_in_the_directory_is_never_removed(lam):
+    files = [lam.write(f"saved/{name}", "mine") for name in ["partial-1", "partial-2/rank-0"]]
+    lam.refuse("lamrestart", "saved")
+    job = start(lam, "sizes")
+    lam.run("lamcheckpoint")
+    files += [lam.write(f"saved/{name}", "mine")
+              for name in ["checkpoint-1/notes", "checkpoint-2/weights"]]
+    lam.run("lamcheckpoint")
+    lam.run("lamcheckpoint")
+    stop(lam, job)
+    assert all(path.read_text() == "mine" for path in files)
+    assert listing(lam) == [*(f"checkpoint-{n}" for n in [1, 2, 4, 5]), "partial-1", "partial-2"]
+    resume(lam)
 
 
 def test_a_program_with_other_regions_is_refused(lam, saved):

@@ -4,6 +4,7 @@
 #include "liblam/memory.h"
 #include "liblam/system.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -183,7 +184,13 @@ static int try_once(struct lam_coordinator *coordinator, struct lam_error *error
     struct attempt attempt = {coordinator, {.attempt = ++coordinator->attempt}, .error = error};
     char *path =
         lam_format(LAM_CR_ATTEMPT_PATH, coordinator->shelf->path, (uintmax_t)coordinator->attempt);
-    int rc = mkdir(path, 0700) < 0 ? lam_error_errno(error, "cannot make %s", path) : cut(&attempt);
+    if (mkdir(path, 0700) < 0) {
+        /* What has this name is the user's. */
+        int rc = errno == EEXIST ? AGAIN : lam_error_errno(error, "cannot make %s", path);
+        free(path);
+        return rc;
+    }
+    int rc = cut(&attempt);
     if (rc == 0)
         rc = drive(&attempt, LAM_CR_SEAL, LAM_CR_SEALED);
     if (rc == 0)

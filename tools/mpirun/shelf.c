@@ -23,26 +23,62 @@
 
 enum { LITTLE_ENDIAN_MEMORY = __BYTE_ORDER == __LITTLE_ENDIAN };
 
+/* The N of a name PREFIX-N, or -1. */
+static long number_after(const char *prefix, const char *name)
+{
+    long number;
+    struct lam_error ignored;
+    bool fits = strncmp(name, prefix, strlen(prefix)) == 0 &&
+                lam_number_parse(name + strlen(prefix), 0, LONG_MAX, &number, &ignored) == 0;
+    return fits ? number : -1;
+}
+
 /* The highest N below `limit` of the entries that are named PREFIX-N, or 0. */
 static long find_highest(const struct lam_shelf *shelf, const char *prefix, long limit)
 {
-    long highest = 0, number;
-    struct lam_error ignored;
+    long highest = 0;
     DIR *entries = opendir(shelf->path);
-    for (const struct dirent *entry; entries && (entry = readdir(entries));)
-        if (strncmp(entry->d_name, prefix, strlen(prefix)) == 0 &&
-            lam_number_parse(entry->d_name + strlen(prefix), 1, limit - 1, &number, &ignored) == 0)
+    for (const struct dirent *entry; entries && (entry = readdir(entries));) {
+        long number = number_after(prefix, entry->d_name);
+        if (number < limit)
             highest = LAM_MAX(highest, number);
+    }
     if (entries)
         closedir(entries);
     return highest;
+}
+
+static bool is_our_entry(const char *directory, const char *name)
+{
+    if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
+        return true;
+    char *path = lam_format("%s/%s", directory, name);
+    bool ours = (strcmp(name, "manifest") == 0 || number_after("rank-", name) >= 0) &&
+                lam_stored_recognize(path);
+    free(path);
+    return ours;
+}
+
+/* Whether it is a directory with nothing but files of a checkpoint. Only those are ever removed,
+ * since users and their programs give such names to things of their own too. */
+static bool is_ours(const char *path)
+{
+    int descriptor = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    DIR *entries = descriptor < 0 ? NULL : fdopendir(descriptor);
+    bool ours = entries;
+    for (const struct dirent *entry; ours && (entry = readdir(entries));)
+        ours = is_our_entry(path, entry->d_name);
+    if (entries)
+        closedir(entries);
+    return ours;
 }
 
 static void remove_attempts(const struct lam_shelf *shelf)
 {
     for (long number = LONG_MAX; (number = find_highest(shelf, "partial-", number));) {
         char *path = lam_format(LAM_CR_ATTEMPT_PATH, shelf->path, (uintmax_t)number);
-        lam_path_remove(path);
+        if (is_ours(path))
+            lam_path_remove(path);
         free(path);
     }
 }
@@ -191,7 +227,7 @@ static void remove_older(const struct lam_shelf *shelf, const char *scratch)
 {
     for (long number = shelf->highest; (number = find_highest(shelf, "checkpoint-", number));) {
         char *path = lam_format(CHECKPOINT_PATH, shelf->path, number);
-        if (number != shelf->good && rename(path, scratch) == 0)
+        if (number != shelf->good && is_ours(path) && rename(path, scratch) == 0)
             lam_path_remove(scratch);
         free(path);
     }
@@ -203,13 +239,16 @@ int lam_shelf_commit(struct lam_shelf *shelf, const char *attempt,
     if (check_seals(attempt, manifest, error) < 0 || write_manifest(attempt, manifest, error) < 0 ||
         sync_directory(attempt, error) < 0)
         return -1;
-    char *path = lam_format(CHECKPOINT_PATH, shelf->path, ++shelf->highest);
+    long latest = find_highest(shelf, "checkpoint-", LONG_MAX);
+    long number = LAM_MAX(shelf->highest, latest) + 1;
+    char *path = lam_format(CHECKPOINT_PATH, shelf->path, number);
     int rc = rename(attempt, path) < 0 ? lam_error_errno(error, "cannot make %s", path)
                                        : sync_directory(shelf->path, error);
     free(path);
     if (rc < 0)
         return -1;
+    shelf->highest = number;
     remove_older(shelf, attempt);
-    shelf->good = shelf->highest;
+    shelf->good = number;
     return 0;
 }

@@ -40,7 +40,7 @@ int lam_shelf_read(const struct lam_shelf *shelf, struct lam_manifest *manifest,
 void lam_manifest_destroy(struct lam_manifest *manifest);
 
 /* Makes the next checkpoint of an attempt's directory, and removes all others but the last good
- * one. */
+ * one and those that hold something of the user's. */
 int lam_shelf_commit(struct lam_shelf *shelf, const char *attempt,
                      const struct lam_manifest *manifest, struct lam_error *error);
 
