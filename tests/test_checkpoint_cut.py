@@ -13,7 +13,7 @@ def test_each_message_arrives_once_after_a_restart_on_another_rpi(lam, scenario,
     resume(lam, "-ssi", "rpi", RPIS[RPIS.index(rpi) - 1])
 
 
-@pytest.mark.parametrize("scenario", ["buffered", "wildcards"])
+@pytest.mark.parametrize("scenario", ["buffered", "wildcards", "own"])
 def test_a_restarted_job_is_saved_again(lam, scenario):
     stop(lam, start(lam, scenario, ranks=3))
     job = lam.start("lamrestart", "saved", "--checkpoint-every", 0.001, env={"ENDLESS": 1})

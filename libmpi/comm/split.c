@@ -45,7 +45,7 @@ static int gather_group(struct lam_comm *comm, struct choice mine, struct lam_gr
     return rc;
 }
 
-int lam_comm_split_by(struct lam_comm *comm, int64_t color, int key, struct lam_comm **part)
+static int make_part(struct lam_comm *comm, int64_t color, int key, struct lam_comm **part)
 {
     uint64_t context = lam_context_mix(lam_comm_draw_context(comm), (uint64_t)color);
     struct choice mine = {color, key, comm->rank};
@@ -56,10 +56,17 @@ int lam_comm_split_by(struct lam_comm *comm, int64_t color, int key, struct lam_
     else
         group = lam_group_hold(remote);
     *part = rc == MPI_SUCCESS && remote->size > 0
-                ? lam_cr_adopt(lam_comm_assemble(context, group, remote, comm->errhandler), comm)
+                ? lam_comm_assemble(context, group, remote, comm->errhandler)
                 : NULL;
     lam_group_release(group);
     lam_group_release(remote);
+    return rc;
+}
+
+int lam_comm_split_by(struct lam_comm *comm, int64_t color, int key, struct lam_comm **part)
+{
+    int rc = make_part(comm, color, key, part);
+    lam_cr_adopt(*part, comm);
     return rc;
 }
 
@@ -113,15 +120,15 @@ static int split_unguided(struct lam_comm *comm, int key, struct lam_info *info,
                           struct lam_comm **part)
 {
     for (int kind = 0; kind < LAM_RESOURCE_KINDS; kind++) {
-        int rc = lam_comm_split_by(comm, color_of_resource(kind), key, part);
+        int rc = make_part(comm, color_of_resource(kind), key, part);
         if (!*part)
             return rc;
         if ((*part)->size < comm->size || (*part)->remote->size < comm->remote->size) {
             if (info)
                 lam_info_store(info, "mpi_hw_resource_type", lam_resource_name(kind));
+            lam_cr_adopt(*part, comm);
             return MPI_SUCCESS;
         }
-        comm->offspring -= (*part)->lineage != NULL; /* The program never sees this one. */
         lam_comm_release(*part);
     }
     *part = NULL;

@@ -176,7 +176,8 @@ static bool log_unmatched(const struct lam_unmatched *message, void *unused)
     struct item *item = !stray && crosses(envelope, message->process)
                             ? append_late(envelope, message->process)
                             : NULL;
-    if (item && !lam_envelope_is_long(envelope)) {
+    /* A short one is with its sender too, if a rank has sent it to itself synchronously. */
+    if (item && !lam_envelope_is_long(envelope) && message->data_bytes == envelope->length) {
         lam_copy(item->entry.data, message->data, envelope->length);
     } else if (item && envelope->length > 0) {
         the.incomplete++;

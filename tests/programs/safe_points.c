@@ -187,6 +187,27 @@ static void communicators(int64_t step)
     }
 }
 
+/* The split tries communicators that the program never gets. */
+static void make_own_communicator(void)
+{
+    MPI_Comm_split_type(MPI_COMM_SELF, MPI_COMM_TYPE_HW_UNGUIDED, 0, MPI_INFO_NULL, &comms[0]);
+    CHECK(comms[0] == MPI_COMM_NULL);
+    MPI_Comm_dup(MPI_COMM_SELF, &comms[0]);
+}
+
+/* A rank's synchronous message to itself stays unmatched until the end. */
+static void own(int64_t step)
+{
+    if (step == 0) {
+        MPI_Issend(fill(-1, 1), 1, MPI_INT64_T, 0, 0, comms[0], &request);
+        MPI_Request_free(&request);
+    }
+    if (step < last_step - 1)
+        return;
+    MPI_Recv(in, 1, MPI_INT64_T, 0, 0, comms[0], MPI_STATUS_IGNORE);
+    verify(-1, 1, 1, rank);
+}
+
 /* This comes before MPIX_Checkpoint_restore, so a restart sends it again. */
 static void prime(void)
 {
@@ -360,6 +381,7 @@ static const struct scenario {
     {"buffered", .step = buffered},
     {"wildcards", .step = wildcards},
     {"communicators", communicators, make_communicators, .after_restore = make_last_communicator},
+    {"own", own, .after_restore = make_own_communicator},
     {"primed", primed, .before_restore = prime},
     {"fickle", .step = fickle},
     {"collectives", collectives, make_persistent, .together = true},
