@@ -32,6 +32,17 @@ def test_a_cut_is_found_among_very_frequent_safe_points(lam):
     resume(lam)
 
 
+def test_streams_are_flushed_before_the_job_can_be_stopped(lam):
+    job = lam.start("mpirun", "-np", 1, "--checkpoint-dir", "saved", program("flushed"))
+    read_pids(job, 1)
+    assert stop(lam, job).lines[-1] == "flushed before the cut"
+
+
+def test_a_request_that_would_fail_a_restart_fails_the_first_run(lam):
+    assert "an active request, a receive from rank 0 with tag 3" in \
+        lam.refuse("mpirun", "-np", 1, "--checkpoint-dir", "saved", program("flushed"), "active")
+
+
 def start_far_ahead(lam, *arguments):
     job = lam.start("mpirun", "-np", 2, "--checkpoint-dir", "saved", program("far_ahead"),
                     *arguments)

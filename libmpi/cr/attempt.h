@@ -93,7 +93,8 @@ void lam_log_forget(void);
 
 /* replay.c: a restart. */
 
-/* Restores the rank from a checkpoint's directory, or rejects that. Only the first call replays. */
+/* Restores the rank from a checkpoint's directory, or rejects that. Only the first call replays,
+ * and the rank must have nothing unfinished then. */
 int lam_replay_start(const char *checkpoint);
 
 /* At the first safe point: rejects the checkpoint if the program has not claimed all of it. */

@@ -127,6 +127,11 @@ static void flush_streams(void *unused)
     fflush(NULL);
 }
 
+static bool is_at_cut(void)
+{
+    return lam_attempt.stage == LAM_CR_DUE && safe_points == lam_attempt.cut;
+}
+
 static __attribute__((cold, noinline)) int attend(void)
 {
     if (safe_points == 1 && checkpoint && !restore_called)
@@ -135,11 +140,12 @@ static __attribute__((cold, noinline)) int attend(void)
     if (safe_points == 1)
         lam_replay_check_claimed();
     due = lam_attempt.cut;
-    if (lam_attempt.stage != LAM_CR_DUE || safe_points != due)
-        return MPI_SUCCESS;
-    cut();
-    /* A restart will not print again what the program has printed so far. */
-    lam_work_aside(flush_streams, NULL, NULL);
+    /* A restart will not print again what the program has printed so far, and the job may be
+     * stopped as soon as this rank has cut. The attempt may be given up during the flush. */
+    if (is_at_cut())
+        lam_work_aside(flush_streams, NULL, NULL);
+    if (is_at_cut())
+        cut();
     return MPI_SUCCESS;
 }
 
@@ -154,6 +160,13 @@ int lam_checkpoint_restore(bool *restored)
         return lam_fail(MPI_ERR_OTHER, "MPI has not been initialized");
     if (safe_points > 0)
         return lam_fail(MPI_ERR_OTHER, "it must come before the first MPIX_Checkpoint");
+    /* A fresh run fails too, or the mistake would come to light only when a restart is needed. */
+    char *unfinished = lam_cr_module && !restore_called ? lam_census_unfinished() : NULL;
+    if (unfinished) {
+        int rc = lam_fail(MPI_ERR_REQUEST, "this rank has %s. Start it afterwards", unfinished);
+        free(unfinished);
+        return rc;
+    }
     *restored = checkpoint;
     int rc = checkpoint ? lam_replay_start(checkpoint) : MPI_SUCCESS;
     restore_called |= rc == MPI_SUCCESS;

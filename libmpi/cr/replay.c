@@ -254,12 +254,6 @@ static int replay_together(struct lam_list *items, int64_t early)
 
 int lam_replay_start(const char *checkpoint)
 {
-    char *unfinished = started ? NULL : lam_census_unfinished();
-    if (unfinished) {
-        int rc = lam_fail(MPI_ERR_REQUEST, "this rank has %s. Start it afterwards", unfinished);
-        free(unfinished);
-        return rc;
-    }
     struct lam_list items;
     lam_list_init(&items);
     int64_t early = read_file(checkpoint, &items);
