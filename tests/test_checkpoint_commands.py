@@ -52,6 +52,14 @@ def test_mpirun_restarts_as_often_as_it_is_told(lam):
     assert said.count("restarting from") == 2 and "from the beginning" in said
 
 
+def test_a_restarted_job_reads_its_input_again_or_is_told_that_it_cannot(lam):
+    command = ["mpirun", "-np", 1, "--restarts", 1, "sh", "-c", "cat; exit 3"]
+    lam.write("deck", "title\nsteps\n")
+    result = lam.run("sh", "-c", 'exec < deck; read title; exec "$@"', "sh", *command, status=3)
+    assert result.lines == ["steps", "steps"] and "standard input" not in result.err
+    assert "lacks 6 bytes of its standard input" in lam.run(*command, input="steps\n", status=3).err
+
+
 def test_mpirun_restarts_its_own_universe(lam):
     job = start(lam, "sizes", "--restarts", 1, "--checkpoint-every", 0.01)
     await_checkpoint(lam)
@@ -137,6 +145,7 @@ def test_lamcheckpoint_needs_one_job_with_a_directory(lam):
     assert "holds the checkpoints of an earlier job" in \
         lam.refuse("mpirun", "--checkpoint-dir", "saved", "true")
     assert "keeps its programs, its ranks" in lam.refuse("lamrestart", "-np", 3, "saved")
+    assert "Name the directory that holds it" in lam.refuse("lamrestart", "saved/checkpoint-1")
     assert listing(lam) == ["checkpoint-1"]
 
 

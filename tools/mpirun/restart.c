@@ -7,6 +7,7 @@
 #include "tools/common/command.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -91,6 +92,8 @@ static void resume(struct lam_options *options, char **words)
         open_shelf(options, words[count - 1]);
         words[count - 1] = NULL;
     }
+    if (!shelf.highest && faccessat(shelf.descriptor, "manifest", F_OK, 0) == 0)
+        lam_command_fail("%s is a single checkpoint. Name the directory that holds it", shelf.path);
     if (!choose_checkpoint())
         exit(EXIT_FAILURE);
     char *here = lam_options_keep(options, get_current_dir_name());

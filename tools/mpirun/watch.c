@@ -39,6 +39,7 @@ static struct {
     int ending_signal;
     int64_t deadline_ms; /* Of the time limit, or of the grace after `ending_signal`; or 0. */
     bool input_wanted;
+    off_t input_bytes; /* That this run has taken. */
     bool impatient;    /* The grace after `ending_signal` is over. */
     int write_failure; /* An errno. */
     bool has_started;  /* In any run so far. */
@@ -164,6 +165,17 @@ static void forward_input(void)
     lam_wire_put_bytes(&message, bytes, LAM_MAX(length, 0));
     tell(LAM_INPUT, &message);
     watch.input_wanted = false;
+    watch.input_bytes += LAM_MAX(length, 0);
+}
+
+/* A restarted program runs from its beginning, and so reads its input again. */
+static void rewind_input(void)
+{
+    if (watch.input_bytes > 0 && lseek(STDIN_FILENO, -watch.input_bytes, SEEK_CUR) < 0)
+        lam_command_say("the restarted job lacks %jd bytes of its standard input, since only a "
+                        "file can be read again",
+                        (intmax_t)watch.input_bytes);
+    watch.input_bytes = 0;
 }
 
 static void write_output(struct lam_wire *message)
@@ -299,6 +311,7 @@ int lam_watch_job(struct lam_channel *channel, struct lam_job *job,
     watch.job = job;
     watch.options = options;
     watch.input_wanted = watch.failed = watch.rejected = false;
+    rewind_input();
     if (options->timeout_s && !watch.deadline_ms)
         watch.deadline_ms = lam_clock_ms() + 1000 * (int64_t)options->timeout_s;
     take_signals();
