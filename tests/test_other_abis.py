@@ -153,6 +153,18 @@ def test_a_singleton_finds_its_installation_when_it_spawns(lam):
     assert abis(result) == ["0/1 mpich", "0/1 mpich"]
 
 
+def test_the_manuals_way_to_start_without_mpirun_works(lam):
+    settings = re.findall(r"^    export .*\n", (ROOT / "docs/abi.md").read_text(), re.MULTILINE)
+    tied = for_a_library_in_its_rpath(lam, "libmpi.so.12", MPICH_HEADER)
+    assert abis(lam.run("bash", "-c", "".join(settings) + tied)) == ["0/1 mpich"]
+
+
+def test_laminfo_says_whether_the_mpich_abi_is_there(lam):
+    assert "MPICH ABI: yes" in lam.run("laminfo").out
+    (lam.work / "bin").mkdir()
+    assert "MPICH ABI: missing" in lam.run(shutil.copy(BUILD / "bin/laminfo", lam.work / "bin")).out
+
+
 def test_each_host_looks_at_its_own_copy(lam):
     hosts = lam.hosts(2)
     lam.boot(hosts.schema(cpus=1))

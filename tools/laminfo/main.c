@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 static const char usage[] =
     "Usage: laminfo [FLAGS]\n"
@@ -134,6 +135,10 @@ static int show_config(char **words, struct lam_error *error)
     show("config:arch", "Architecture", system.machine);
     show("compiler:c:version", "Built by compiler", __VERSION__);
     show("config:abi", "MPI ABI", "standard (libmpi_abi.so.1)");
+    char *mpich = lam_prefix_path("lib/" LAM_MPICH_FOLDER "/libmpi.so.12", error);
+    show("option:mpich_abi", "MPICH ABI",
+         mpich && access(mpich, F_OK) == 0 ? "yes" : "missing, so binaries for MPICH do not run");
+    free(mpich);
 #ifdef LAM_HAVE_FORTRAN
     show("option:fortran", "Fortran", "mpif.h, use mpi and use mpi_f08, for " LAM_FC);
 #else
