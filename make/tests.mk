@@ -7,8 +7,8 @@ UNIT_TESTS := $(call programs_of,tests/unit/*.c)
 
 # These are built as users build theirs. The library is shared, so a new one needs no new link.
 $(MPI_PROGRAMS): $(BUILD)/%: %.c $(BUILD)/include/mpi.h | $(BUILD)/bin/mpicc $(BUILD)/lib/libmpi_abi.so
-	$(call say,MPI) LAMMPICC='$(CC)' $(BUILD)/bin/mpicc -I. -Itests/mpi -D_GNU_SOURCE -std=c11 \
-	    -Wall -Wextra -pthread $(CFLAGS) -MMD -MP -MF $@.d $< -o $@ $(LDFLAGS) -lm
+	$(call say,MPI) LAMMPICC='$(CC)' $(EMULATOR) $(BUILD)/bin/mpicc -I. -Itests/mpi -D_GNU_SOURCE \
+	    -std=c11 -Wall -Wextra -pthread $(CFLAGS) -MMD -MP -MF $@.d $< -o $@ $(LDFLAGS) -lm
 
 # From an archive, a unit test takes only the parts of the library that it calls.
 $(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(LIBMPI_ARCHIVE) $(LIBLAM)
@@ -19,8 +19,9 @@ $(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(LIBMPI_ARCHIVE) $(LIBLAM)
 TEST_PYTHON ?= $(or $(shell for python in $(PYTHON) /usr/bin/python3; do \
     $$python -c 'import pytest, xdist' 2>/dev/null && echo $$python && break; done),$(PYTHON))
 
-.PHONY: check test test-programs demo
-test-programs: all $(MPI_PROGRAMS) $(UNIT_TESTS)
+.PHONY: check test test-programs mpi-programs demo
+mpi-programs: $(MPI_PROGRAMS)
+test-programs: all mpi-programs $(UNIT_TESTS)
 
 test: test-programs
 	LAMINA_BUILD='$(abspath $(BUILD))' $(TEST_PYTHON) -m pytest -n $(CORES) $(TESTS)

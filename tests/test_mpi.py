@@ -2,10 +2,15 @@
 import itertools
 import os
 import re
+import shlex
 
 import pytest
 
 from harness import ROOT, RPIS, program
+
+# make/emulated.mk sets these: what each rank runs under, and another build's programs.
+EMULATOR = shlex.split(os.environ.get("LAMINA_EMULATOR", ""))
+PROGRAMS = os.environ.get("LAMINA_PROGRAMS", "tests/mpi")
 
 
 def read_directives(source):
@@ -38,15 +43,15 @@ def one_run_of_each():
 def run_program(lam, folder, name, ranks, settings):
     flags = [word for setting in settings for word in ["-ssi", *setting.split("=", 1)]]
     lam.boot()  # So that mpitask can explain a hang.
-    result = lam.run("mpirun", "-np", ranks, *flags, program(f"{folder}/{name}"))
+    result = lam.run("mpirun", "-np", ranks, *flags, *EMULATOR, program(f"{folder}/{name}"))
     if "run_cases" in (ROOT / f"tests/mpi/{name}.c").read_text():
         assert re.search(r"^\d+ cases passed$", result.out, re.MULTILINE)
 
 
-@pytest.mark.deadline(120)
+@pytest.mark.deadline(1200 if EMULATOR else 120)
 @pytest.mark.parametrize("name, ranks, settings", runs())
 def test_program(lam, name, ranks, settings):
-    run_program(lam, "tests/mpi", name, ranks, settings)
+    run_program(lam, PROGRAMS, name, ranks, settings)
 
 
 @pytest.mark.deadline(120)
