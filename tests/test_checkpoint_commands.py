@@ -7,16 +7,11 @@ import struct
 import pytest
 
 from harness import RPIS, program
-from harness.checkpoints import STOPPED, listing, read_pids, resume, start, stop
+from harness.checkpoints import STOPPED, await_checkpoint, listing, read_pids, resume, start, stop
 from harness.daemons import daemon_pid
 from harness.jobs import start_ring, table
 
 KILLED = 128 + signal.SIGKILL
-
-
-def await_checkpoint(lam, number=1):
-    lam.until(lambda: any(int(path.name[11:]) >= number
-                          for path in lam.work.glob("saved/checkpoint-*")), "a checkpoint")
 
 
 def steps_done(checkpoint):

@@ -2,7 +2,8 @@
 import pytest
 
 from harness import RPIS, program
-from harness.checkpoints import SAVED_SCENARIOS, STOPPED, listing, read_pids, resume, start, stop
+from harness.checkpoints import (SAVED_SCENARIOS, STOPPED, await_checkpoint, listing, read_pids,
+                                 resume, start, stop)
 from harness.jobs import table
 
 
@@ -30,6 +31,12 @@ def test_a_job_is_saved_under_check(lam):
 def test_a_cut_is_found_among_very_frequent_safe_points(lam):
     stop(lam, start(lam, "silent"))
     resume(lam)
+
+
+def test_a_cut_that_some_ranks_miss_is_no_refusal(lam):
+    job = start(lam, "collectives", "-ssi", "rpi", "tcp", "--checkpoint-every", 0.001, ranks=4)
+    await_checkpoint(lam, 100)
+    assert "no checkpoint" not in stop(lam, job).err
 
 
 def test_streams_are_flushed_before_the_job_can_be_stopped(lam):

@@ -199,6 +199,9 @@ static void watch(uint64_t number)
 
 static void aim(uint64_t safe_point)
 {
+    /* If this rank has passed the cut unawares, what it has refused did not really cross it. */
+    if (lam_attempt.stage == LAM_CR_REFUSED && !lam_attempt.cut && safe_points >= safe_point)
+        lam_attempt.stage = LAM_CR_MISSED;
     if (lam_attempt.stage == LAM_CR_WATCHING) {
         lam_replay_end();
         lam_attempt.cut = safe_point;

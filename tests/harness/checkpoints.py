@@ -21,6 +21,11 @@ def start(lam, scenario, *flags, ranks=2, **options):
     return job
 
 
+def await_checkpoint(lam, number=1):
+    lam.until(lambda: any(int(path.name[11:]) >= number
+                          for path in lam.work.glob("saved/checkpoint-*")), "a checkpoint")
+
+
 def stop(lam, job, **options):
     lam.run("lamcheckpoint", "--stop", **options)
     return job.finish(STOPPED)

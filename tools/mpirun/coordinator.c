@@ -52,22 +52,29 @@ static int poll_ranks(struct attempt *attempt)
         return coordinator->channel.lost ? too_late(attempt) : -1;
     attempt->least = LAM_CR_SEALED;
     attempt->most = LAM_CR_RESTING;
-    bool ending = sweep->count < (size_t)coordinator->manifest->size;
+    bool ending = sweep->count < (size_t)coordinator->manifest->size, refused = false;
     for (const struct lam_sighting *rank = sweep->ranks; rank < sweep->ranks + sweep->count;
          rank++) {
         struct lam_cr_report report;
         struct lam_wire rest = read_report(rank, &report);
         enum lam_cr_stage stage = (enum lam_cr_stage)report.stage;
+        if (stage == LAM_CR_REFUSED && !refused)
+            lam_error_set(attempt->error, "rank %d %s", rank->task.rank, lam_wire_get_text(&rest));
+        refused |= stage == LAM_CR_REFUSED;
         if (stage == LAM_CR_REFUSED)
-            return lam_error_set(attempt->error, "rank %d %s", rank->task.rank,
-                                 lam_wire_get_text(&rest));
+            continue;
         ending |= stage == LAM_CR_FINISHED || rank->task.phase == LAM_PHASE_FINALIZED;
         attempt->least = LAM_MIN(attempt->least, stage);
         attempt->most = LAM_MAX(attempt->most, stage);
         attempt->furthest = LAM_MAX(attempt->furthest, report.safe_points);
     }
+    /* All that a rank does after missing the cut seems to cross it. So a refusal counts only once
+     * every rank has said that it has not missed it. */
     if (attempt->most == LAM_CR_MISSED && !ending)
         return AGAIN;
+    bool all_aimed = attempt->order.command != LAM_CR_CUT_AT || attempt->least >= LAM_CR_DUE;
+    if (refused && all_aimed)
+        return -1;
     return ending ? too_late(attempt) : 0;
 }
 
