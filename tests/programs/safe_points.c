@@ -388,9 +388,9 @@ static const struct scenario {
     {"windows", windows, make_window, .together = true},
     {"silent", .step = idle},
 
-    {"request", idle, leave_request, .never_saved = true},
+    {"request", idle, .after_restore = leave_request, .never_saved = true},
     {"epoch", idle, leave_epoch, .never_saved = true},
-    {"probed", idle, leave_probed, .never_saved = true},
+    {"probed", idle, .after_restore = leave_probed, .never_saved = true},
     {"allreduce", allreduce, .never_saved = true},
     {"persistent", persistent, make_persistent, .never_saved = true},
     {"duplicate", duplicate, .never_saved = true},
