@@ -79,7 +79,8 @@ void lam_rpi_each_unmatched(bool (*visit)(const struct lam_unmatched *message, v
             .sequence = message->entry.sequence,
             .age_s = now_s - message->arrived_s,
             .data = message->data,
-            .data_bytes = message->arrived,
+            /* What has come with an OFFER says where the data is. */
+            .data_bytes = message->envelope.kind == LAM_FRAME_MESSAGE ? message->arrived : 0,
         };
         if (!visit(&shown, argument))
             return;
