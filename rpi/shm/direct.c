@@ -142,7 +142,9 @@ static bool await_help(struct lam_shared_copy *copy, const struct lam_rpi_region
         if (turn < 2000)
             sched_yield();
         else if (usleep(1000), !read_marked(helper, 0, NULL, 0))
-            return false;
+            /* It may only be out of our reach, and still at work, so `copy` cannot be used again.
+             * Its cells come after that work, and the receive lasts until they do. */
+            return takes_help = false;
     }
     takes_help &= !copy->help_failed;
     return !copy->help_failed;
