@@ -20,6 +20,15 @@ static __attribute__((cold)) bool is_interrupted(const struct lam_request *reque
            (request->ops != &lam_receive_ops || lam_receive_is_posted(&request->transfer));
 }
 
+/* A message that has come already still counts for such a receive. A call reads those first and no
+ * later, so that the requests which it has found ripe stay so. */
+static inline void begin_call(void)
+{
+    lam_rpi_flush();
+    if (LAM_UNLIKELY(lam_troubled))
+        lam_rpi_progress();
+}
+
 /* Whether a wait for the request would return. */
 static inline bool is_ripe(const struct lam_request *request)
 {
@@ -102,9 +111,6 @@ static __attribute__((noinline)) bool wait_for(struct lam_request *request, MPI_
                                                int count)
 {
     struct scan scan = {&(struct lam_requests){handles, count, false}, .first_active = request};
-    /* A message that has come already still counts. */
-    if (LAM_UNLIKELY(lam_troubled))
-        lam_rpi_progress();
     lam_wait_explained(first_is_done, &scan, &request->about, explain_all);
     return lam_transfer_done(&request->transfer);
 }
@@ -168,7 +174,7 @@ static inline void complete_into(struct results *results, const struct lam_reque
 
 int lam_wait(struct lam_requests requests, MPI_Status *status)
 {
-    lam_rpi_flush();
+    begin_call();
     return complete(&requests, 0, status);
 }
 
@@ -178,13 +184,18 @@ int lam_request_wait(struct lam_request *request, MPI_Status *status)
     return lam_wait((struct lam_requests){&handle, 1, false}, status);
 }
 
-int lam_waitall(struct lam_requests requests, MPI_Status *statuses)
+static int complete_all(struct lam_requests requests, MPI_Status *statuses)
 {
     struct results results = {.statuses = statuses, .rc = MPI_SUCCESS};
-    lam_rpi_flush();
     for (int i = 0; i < requests.count; i++)
         complete_into(&results, &requests, i);
     return results.rc;
+}
+
+int lam_waitall(struct lam_requests requests, MPI_Status *statuses)
+{
+    begin_call();
+    return complete_all(requests, statuses);
 }
 
 /* Leaves `at` on the first request that is pending. */
@@ -217,9 +228,15 @@ static bool any_done(void *subject)
 
 static void wait_for_any(struct scan *scan)
 {
-    lam_rpi_flush();
+    begin_call();
     if (!any_done(scan))
         lam_wait_explained(any_done, scan, &scan->first_active->about, explain_any);
+}
+
+static bool test(bool (*ready)(void *scan), struct scan *scan)
+{
+    begin_call();
+    return lam_rpi_test(ready, scan);
 }
 
 /* Lowers a test's flag if its error has left a request pending. */
@@ -233,14 +250,14 @@ static int conclude_test(int rc, const struct lam_requests *requests, int *flag)
 
 int lam_test(struct lam_requests requests, int *flag, MPI_Status *status)
 {
-    *flag = lam_rpi_test(all_done, &(struct scan){.requests = &requests});
+    *flag = test(all_done, &(struct scan){.requests = &requests});
     return *flag ? conclude_test(complete(&requests, 0, status), &requests, flag) : MPI_SUCCESS;
 }
 
 int lam_testall(struct lam_requests requests, int *flag, MPI_Status *statuses)
 {
-    *flag = lam_rpi_test(all_done, &(struct scan){.requests = &requests});
-    return *flag ? conclude_test(lam_waitall(requests, statuses), &requests, flag) : MPI_SUCCESS;
+    *flag = test(all_done, &(struct scan){.requests = &requests});
+    return *flag ? conclude_test(complete_all(requests, statuses), &requests, flag) : MPI_SUCCESS;
 }
 
 static int complete_any(const struct scan *scan, int *index, MPI_Status *status)
@@ -263,7 +280,7 @@ int lam_testany(struct lam_requests requests, int *index, int *flag, MPI_Status 
 {
     struct scan scan = {.requests = &requests};
     *index = MPI_UNDEFINED;
-    *flag = lam_rpi_test(any_done, &scan);
+    *flag = test(any_done, &scan);
     int rc = *flag ? complete_any(&scan, index, status) : MPI_SUCCESS;
     *flag &= rc != MPIX_ERR_PROC_FAILED_PENDING;
     return rc;
