@@ -28,9 +28,12 @@ void lam_deaths_note_end(struct lam_home_job *job, int rank, bool finalized)
 {
     struct lam_name name = {job->id, rank};
     job->ended[rank] = true;
-    if (!finalized && lam_deaths_tolerated(job))
-        lam_notice_spread(job->run, &(struct lam_notice){.process = name, .kind = LAM_NOTICE_DEATH},
-                          (struct lam_audience){0});
+    struct lam_notice notice = {.process = name,
+                                .kind = finalized ? LAM_NOTICE_DEPARTURE : LAM_NOTICE_DEATH};
+    /* In a troubled run a rank may end its session while another waits to cancel a send to it. */
+    bool troubled = job->run->death_status || job->run->last_revoked;
+    if (finalized ? troubled && !job->has_fenced : lam_deaths_tolerated(job))
+        lam_notice_spread(job->run, &notice, (struct lam_audience){0});
     lam_agreements_excuse(job->run, name);
 }
 

@@ -10,7 +10,7 @@ bool lam_deaths_tolerated(const struct lam_home_job *job);
 /* Has mpirun report a death. If nobody survives, the first one's status is the run's. */
 void lam_deaths_report(struct lam_home_job *job, int status, const char *reason);
 
-/* Notes the end of a rank and, unless it finalized and exited, tells the run's other ranks. */
+/* Notes the end of a rank and tells the run's other ranks, if they may be waiting for it. */
 void lam_deaths_note_end(struct lam_home_job *job, int rank, bool finalized);
 
 /* Does all that for the ranks that a node leaves unaccounted for, as it does if it is lost. */

@@ -237,6 +237,7 @@ static void review_fence(struct lam_home_job *job)
     for (int part = 0; part < job->node_count; part++)
         job->parts[part].fenced = false;
     job->fenced = 0;
+    job->has_fenced = true;
     struct lam_wire message = lam_home_message(job->id);
     lam_route_multicast(job->slots, job->node_count, LAM_ROUTE_FENCE_DONE, &message);
 }

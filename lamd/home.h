@@ -45,6 +45,7 @@ struct lam_home_job {
     struct lam_home_part *parts;
     bool *ended; /* By rank. */
     bool uses_mpi;
+    bool has_fenced; /* All its ranks have met, as they do in MPI_Finalize. */
     bool has_truant; /* A rank has ended without MPI_Init, which is a fault if `uses_mpi`. */
     struct lam_rank_end truant;
     bool spawned, stillborn; /* A spawn that could not start fails without harming the run. */

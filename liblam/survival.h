@@ -9,12 +9,15 @@
 #include "liblam/runtime.h"
 
 enum lam_notice_kind {
-    LAM_NOTICE_DEATH,      /* From the home: `process` has died. */
-    LAM_NOTICE_REVOCATION, /* Passed on to the members: the context `id` is revoked. */
-    LAM_NOTICE_VOTE,       /* To the home: `process` takes part in the agreement `id`. */
-    LAM_NOTICE_DECISION,   /* From the home: each member has voted in `id`, or has ended. */
-    LAM_NOTICE_REFUSAL,    /* From the home: some members of `id` belong to another mpirun. */
-    LAM_NOTICE_DISMISSAL,  /* To the home: kill the spawned job `id`. */
+    LAM_NOTICE_DEATH,       /* From the home: `process` has died. */
+    LAM_NOTICE_REVOCATION,  /* Passed on to the members: the context `id` is revoked. */
+    LAM_NOTICE_VOTE,        /* To the home: `process` takes part in the agreement `id`. */
+    LAM_NOTICE_DECISION,    /* From the home: each member has voted in `id`, or has ended. */
+    LAM_NOTICE_REFUSAL,     /* From the home: some members of `id` belong to another mpirun. */
+    LAM_NOTICE_DISMISSAL,   /* To the home: kill the spawned job `id`. */
+    LAM_NOTICE_ABANDONMENT, /* Passed on to the members: a collective has failed in context `id`. */
+    LAM_NOTICE_DEPARTURE,   /* From the home: `process` has ended well, after a death or revocation.
+                             */
 };
 
 struct lam_notice {

@@ -16,10 +16,17 @@ SCENARIOS = {
     "a_torn_message_fails": 4,
     "wildcards_wait_for_acknowledgement": 4,
     "waitall_leaves_the_rest_pending": 4,
+    "testall_never_waits": 4,
     "collectives_fail_everywhere": 4,
     "other_communicators_work": 4,
     "constructors_fail": 4,
+    "a_death_in_one_group_fails_the_other": 4,
+    "a_death_ends_the_wait_at_a_port": 4,
     "revoking_ends_every_wait": 5,
+    "revoking_frees_the_sender_of_a_probed_message": 5,
+    "revoking_ends_a_buffered_send_whose_communicator_is_gone": 5,
+    "a_new_communicator_may_be_revoked_at_once": 5,
+    "a_session_ends_before_a_send_to_it": 5,
     "revoking_reaches_a_communicator_not_yet_made": 5,
     "agreement_needs_acknowledgement_by_all": 3,
     "an_intercommunicator_agrees_and_shrinks": 4,
@@ -28,6 +35,7 @@ SCENARIOS = {
     "epochs_that_need_the_dead_fail": 4,
     "collective_file_calls_fail": 4,
     "revoking_ends_the_making_of_windows_and_files": 5,
+    "what_only_some_ranks_have_made_is_revoked": 5,
     "finalize_with_fatal_errors": 4,
 }
 
@@ -75,6 +83,12 @@ def test_the_shared_file_pointer_dies_with_its_keeper(lam):
     survive(lam, "collective_file_calls_fail 0", 4)
 
 
+@pytest.mark.parametrize("victim", [0, 1])
+def test_a_rank_dies_while_the_kernel_copies(lam, victim):
+    survive(lam, f"a_death_in_the_midst_of_long_messages {victim}", 1,
+            "-ssi", "rpi_usysv_direct", 2, ranks=2)
+
+
 def test_cells_that_were_lent_to_the_dead_come_back(lam):
     survive(lam, "cells_come_back", 4, "-ssi", "rpi_usysv_poolsize", 0)
 
@@ -82,6 +96,12 @@ def test_cells_that_were_lent_to_the_dead_come_back(lam):
 @pytest.mark.parametrize("rpi", RPIS)
 def test_a_second_recovery_is_like_the_first(lam, rpi):
     survive(lam, "a_second_recovery_is_like_the_first", 4, "-ssi", "rpi", rpi, ranks=4)
+
+
+def test_a_server_outlives_a_client_that_ran_without_the_flag(lam):
+    server = lam.start(*command("outlive_a_client", "--ft", ranks=3))
+    lam.run(*command("connect_and_die", ranks=1), input=server.read_line().strip(), status=137)
+    check_survivors(server.finish(), 3)
 
 
 def test_revoking_and_agreeing_need_no_flag(lam):

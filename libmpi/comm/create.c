@@ -103,17 +103,23 @@ int lam_creation_swap(void *data, size_t bytes, void *room, size_t room_bytes,
     return sent != MPI_SUCCESS ? sent : received;
 }
 
-/* Passes rank 0's id down a binary tree. The collectives cannot serve yet, since they may keep
- * state under the communicator's id, which is about to change. */
-static int spread(uint64_t *context, struct lam_comm *comm)
+/* Rank 0 decides for all, since the members may belong to several mpiruns. */
+struct decision {
+    uint64_t context;
+    uint64_t with_barrier;
+};
+
+/* Passes rank 0's decision down a binary tree. The collectives cannot serve yet, since they may
+ * keep state under the communicator's id, which is about to change. */
+static int spread(struct decision *decision, struct lam_comm *comm)
 {
     int rc = MPI_SUCCESS;
     if (comm->rank > 0)
-        rc = lam_creation_swap(NULL, 0, context, sizeof *context,
+        rc = lam_creation_swap(NULL, 0, decision, sizeof *decision,
                                (struct lam_route){.rank = (comm->rank - 1) / 2}, comm);
     for (int child = 2 * comm->rank + 1; child <= 2 * comm->rank + 2; child++)
         if (rc == MPI_SUCCESS && child < comm->size)
-            rc = send_bytes(context, sizeof *context, (struct lam_route){.rank = child}, comm);
+            rc = send_bytes(decision, sizeof *decision, (struct lam_route){.rank = child}, comm);
     return rc;
 }
 
@@ -127,21 +133,18 @@ static int create_among(struct lam_group *group, uint64_t seed, struct lam_comm 
         seed = lam_context_mix_process(seed, group->processes[rank]);
     struct lam_comm *comm = lam_comm_assemble(seed, group, group, errhandler);
     lam_health_dedicate(comm, true, parent);
-    uint64_t context = lam_context_fresh();
-    int rc = spread(&context, comm);
-    comm->context = context;
-    /* The ranks above a dead one in the tree would not have noticed it. */
-    if (rc == MPI_SUCCESS && lam_self->tolerant)
+    struct decision decision = {lam_context_fresh(), lam_self->tolerant};
+    int rc = spread(&decision, comm);
+    /* The ranks above a dead one in the tree would not have noticed it. The barrier has an id of
+     * its own, since a rank that is past it may revoke the result. */
+    if (rc == MPI_SUCCESS && decision.with_barrier) {
+        comm->context = ~decision.context;
         rc = lam_coll_barrier(comm);
-    if (rc != MPI_SUCCESS) {
-        lam_comm_release(comm);
-        return rc;
     }
-    lam_health_dedicate(comm, false, NULL);
-    if (lam_checking)
-        lam_check_context(context);
-    *result = comm;
-    return MPI_SUCCESS;
+    lam_comm_release(comm);
+    if (rc == MPI_SUCCESS)
+        *result = lam_comm_assemble(decision.context, group, group, errhandler);
+    return rc;
 }
 
 int lam_comm_create_group(struct lam_comm *comm, struct lam_group *group, int tag,

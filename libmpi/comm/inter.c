@@ -67,8 +67,11 @@ int lam_intercomm_create_from_groups(struct lam_group *group, int leader, MPI_Gr
     int rc = lam_arg_member(leader, group, MPI_ERR_RANK, "local_leader");
     if (rc == MPI_SUCCESS)
         rc = lam_comm_of_tagged_group(group, tag, errhandler, &local);
+    struct lam_bridge bridge = {0};
+    if (rc == MPIX_ERR_PROC_FAILED && group->rank == leader &&
+        bridge_by_group(group, remote, remote_leader, tag, &bridge) == MPI_SUCCESS)
+        lam_bridge_decline(bridge);
     if (rc == MPI_SUCCESS) {
-        struct lam_bridge bridge = {0};
         if (local->rank == leader)
             rc = bridge_by_group(group, remote, remote_leader, tag, &bridge);
         bridge.error = rc;

@@ -19,6 +19,9 @@ bool lam_group_comes_first(const struct lam_group *one, const struct lam_group *
 /* A bridge to a process with which this one shares no communicator. Both give the same id. */
 struct lam_bridge lam_bridge_to(int process, uint64_t context);
 
+/* For a leader whose group cannot join, after a death. Tells the other, and uses up the bridge. */
+void lam_bridge_decline(struct lam_bridge bridge);
+
 /* Collective over `local`: makes the intercommunicator, or fails in every rank with the leader's
  * error. The bridge counts only at the leader, and is used up. */
 int lam_groups_join(struct lam_comm *local, int leader, struct lam_bridge bridge,

@@ -48,6 +48,11 @@ static int announce(int error, void *data, size_t bytes, int leader, struct lam_
     return local->rank == leader ? error : lam_fail(error, "rank %d reports: %s", leader, text);
 }
 
+static int fail_for_other_group(void)
+{
+    return lam_fail_peer("the other group has lost a member");
+}
+
 /* For a leader: describes the other group, and what both have agreed on. */
 static int swap_summaries(const struct lam_group *group, struct lam_bridge bridge,
                           struct summary *theirs)
@@ -59,7 +64,14 @@ static int swap_summaries(const struct lam_group *group, struct lam_bridge bridg
         lam_creation_swap(&ours, sizeof ours, theirs, sizeof *theirs, bridge.peer, bridge.comm);
     theirs->context += ours.context;
     theirs->spans_jobs |= ours.spans_jobs || theirs->job != ours.job;
-    return rc;
+    return rc == MPI_SUCCESS && theirs->size == NO_ROSTER ? fail_for_other_group() : rc;
+}
+
+void lam_bridge_decline(struct lam_bridge bridge)
+{
+    struct summary ours = {.size = NO_ROSTER}, theirs;
+    lam_creation_swap(&ours, sizeof ours, &theirs, sizeof theirs, bridge.peer, bridge.comm);
+    lam_comm_release(bridge.comm);
 }
 
 static int write_roster(struct lam_comm *local, bool with_addresses, struct lam_contact *roster)
@@ -111,8 +123,7 @@ static int swap_with_leader(int rc, struct lam_contact *ours, size_t our_bytes,
     int swapped = lam_creation_swap(ours, our_bytes, theirs, their_bytes, bridge.peer, bridge.comm);
     if (rc != MPI_SUCCESS || swapped != MPI_SUCCESS)
         return rc != MPI_SUCCESS ? rc : swapped;
-    return theirs->name.rank == NO_ROSTER ? lam_fail_peer("the other group has lost a member")
-                                          : MPI_SUCCESS;
+    return theirs->name.rank == NO_ROSTER ? fail_for_other_group() : MPI_SUCCESS;
 }
 
 /* `rc` is the result of announcing the summary. */

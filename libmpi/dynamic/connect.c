@@ -34,15 +34,15 @@ static int read_timeout(MPI_Info handle, long *seconds)
     return rc;
 }
 
-static int meet(int (*approach)(const char *, long, struct lam_bridge *), long seconds,
-                const char *port, MPI_Info info, int root, struct lam_comm *comm,
+static int meet(int (*approach)(const char *, long, const struct lam_comm *, struct lam_bridge *),
+                long seconds, const char *port, MPI_Info info, int root, struct lam_comm *comm,
                 struct lam_comm **intercomm)
 {
     struct lam_bridge bridge = {0};
     if (comm->rank == root) {
         int rc = read_timeout(info, &seconds);
         if (rc == MPI_SUCCESS)
-            rc = approach(port, seconds, &bridge);
+            rc = approach(port, seconds, comm, &bridge);
         bridge.error = rc;
     }
     return lam_groups_join(comm, root, bridge, intercomm);

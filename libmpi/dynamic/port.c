@@ -192,6 +192,7 @@ struct timed_wait {
     uint64_t port;
     int client; /* The process that is expected, or LAM_ANY. */
     struct lam_transfer *transfer;
+    const struct lam_comm *comm; /* Of the collective call. May be NULL. */
 };
 
 static int64_t deadline_after(long seconds)
@@ -204,10 +205,15 @@ static const char *failure_of_client(const struct timed_wait *wait)
     return wait->client == LAM_ANY ? NULL : lam_process_failure(wait->client);
 }
 
+static bool is_broken(const struct lam_comm *comm)
+{
+    return comm && lam_lane_is_closed(&comm->health, LAM_LANE_COLLECTIVE);
+}
+
 static bool is_over(void *subject)
 {
     const struct timed_wait *wait = subject;
-    if (lam_clock_us() >= wait->deadline_us)
+    if (lam_clock_us() >= wait->deadline_us || is_broken(wait->comm))
         return true;
     if (wait->transfer)
         return lam_transfer_done(wait->transfer);
@@ -230,19 +236,24 @@ static bool admit(struct client *client, struct lam_bridge *result)
     return stays;
 }
 
-static int accept_client(const char *name, long seconds, int expected, struct lam_bridge *bridge)
+static int accept_client(const char *name, long seconds, int expected, const struct lam_comm *comm,
+                         struct lam_bridge *bridge)
 {
     struct port *port;
     int rc = find_named_port(name, &port);
     if (rc != MPI_SUCCESS)
         return rc;
-    struct timed_wait wait = {
-        .deadline_us = deadline_after(seconds), .port = port->number, .client = expected};
+    struct timed_wait wait = {.deadline_us = deadline_after(seconds),
+                              .port = port->number,
+                              .client = expected,
+                              .comm = comm};
     for (;;) {
         lam_wait_until(is_over, &wait, NULL);
         port = find_port(wait.port);
         if (!port)
             return lam_fail(MPI_ERR_PORT, "another thread has closed the port");
+        if (is_broken(comm))
+            return lam_fail_comm(comm);
         if (failure_of_client(&wait))
             return lam_fail_peer(failure_of_client(&wait));
         if (lam_list_empty(&port->clients))
@@ -254,24 +265,26 @@ static int accept_client(const char *name, long seconds, int expected, struct la
     }
 }
 
-int lam_port_accept(const char *name, long seconds, struct lam_bridge *bridge)
+int lam_port_accept(const char *name, long seconds, const struct lam_comm *comm,
+                    struct lam_bridge *bridge)
 {
-    return accept_client(name, seconds, LAM_ANY, bridge);
+    return accept_client(name, seconds, LAM_ANY, comm, bridge);
 }
 
 int lam_port_accept_from(const char *name, struct lam_name client, struct lam_bridge *bridge)
 {
-    return accept_client(name, 0, lam_process_named(client), bridge);
+    return accept_client(name, 0, lam_process_named(client), NULL, bridge);
 }
 
-static int await_admission(int server, uint64_t context, long seconds)
+static int await_admission(int server, uint64_t context, long seconds, const struct lam_comm *comm)
 {
     bool admitted = false;
     struct lam_transfer answer;
     lam_rpi_receive(addressed(&answer, context, &admitted, sizeof admitted), server);
-    lam_wait_until(
-        is_over, &(struct timed_wait){.deadline_us = deadline_after(seconds), .transfer = &answer},
-        NULL);
+    lam_wait_until(is_over,
+                   &(struct timed_wait){
+                       .deadline_us = deadline_after(seconds), .transfer = &answer, .comm = comm},
+                   NULL);
     lam_rpi_cancel(&answer);
     lam_wait_for(&answer, NULL);
     if (answer.outcome == LAM_PEER_FAILED)
@@ -285,13 +298,16 @@ static int await_admission(int server, uint64_t context, long seconds)
     lam_wait_for(&reply, NULL);
     if (admitted)
         return MPI_SUCCESS;
+    if (is_broken(comm))
+        return lam_fail_comm(comm);
     return lam_fail(MPI_ERR_PORT,
                     "the port's owner did not accept within %ld s; the info key \"timeout\" or "
                     "-ssi rpi_connect_timeout gives it longer",
                     seconds);
 }
 
-int lam_port_connect(const char *name, long seconds, struct lam_bridge *bridge)
+int lam_port_connect(const char *name, long seconds, const struct lam_comm *comm,
+                     struct lam_bridge *bridge)
 {
     struct address address;
     struct knock knock = {.context = lam_context_fresh()};
@@ -305,7 +321,7 @@ int lam_port_connect(const char *name, long seconds, struct lam_bridge *bridge)
     struct lam_transfer transfer;
     lam_rpi_send(addressed(&transfer, DOOR_CONTEXT, &knock, sizeof knock), server);
     lam_wait_for(&transfer, NULL);
-    rc = await_admission(server, knock.context, seconds);
+    rc = await_admission(server, knock.context, seconds, comm);
     if (rc == MPI_SUCCESS)
         *bridge = lam_bridge_to(server, knock.context);
     return rc;

@@ -22,9 +22,11 @@ int lam_port_open(char name[LAM_PORT_BYTES]);
 int lam_port_close(const char *name);
 
 /* Both wait for the other side, and then make the bridge to it. With `seconds` 0 they wait for as
- * long as it takes. */
-int lam_port_accept(const char *name, long seconds, struct lam_bridge *bridge);
-int lam_port_connect(const char *name, long seconds, struct lam_bridge *bridge);
+ * long as it takes, or until a death or a revocation ends the collectives of `comm`. */
+int lam_port_accept(const char *name, long seconds, const struct lam_comm *comm,
+                    struct lam_bridge *bridge);
+int lam_port_connect(const char *name, long seconds, const struct lam_comm *comm,
+                     struct lam_bridge *bridge);
 
 /* Accepts the one client that is expected, and fails if that dies first. */
 int lam_port_accept_from(const char *name, struct lam_name client, struct lam_bridge *bridge);

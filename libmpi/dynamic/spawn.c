@@ -166,7 +166,7 @@ int lam_parents_join(void)
     if (!port)
         return MPI_SUCCESS;
     struct lam_bridge bridge = {0};
-    int rc = lam_comm_world->rank == 0 ? lam_port_connect(port, 0, &bridge) : MPI_SUCCESS;
+    int rc = lam_comm_world->rank == 0 ? lam_port_connect(port, 0, NULL, &bridge) : MPI_SUCCESS;
     bridge.error = rc;
     rc = lam_groups_join(lam_comm_world, 0, bridge, &lam_comm_parent);
     if (rc == MPI_SUCCESS)

@@ -41,7 +41,7 @@ static bool is_alone(const struct lam_comm *comm)
     return comm->size == 1 && !comm->local;
 }
 
-static int notify(const struct lam_comm *comm, const struct lam_notice *notice)
+int lam_comm_notify(const struct lam_comm *comm, const struct lam_notice *notice)
 {
     size_t count = 0;
     struct lam_members *spans =
@@ -60,7 +60,7 @@ int lam_comm_revoke(struct lam_comm *comm)
     if (comm->health.revoked)
         return MPI_SUCCESS;
     struct lam_notice notice = {comm->context, .kind = LAM_NOTICE_REVOCATION};
-    int rc = is_alone(comm) ? MPI_SUCCESS : notify(comm, &notice);
+    int rc = is_alone(comm) ? MPI_SUCCESS : lam_comm_notify(comm, &notice);
     if (rc == MPI_SUCCESS)
         lam_health_revoke(comm->context);
     return rc;
@@ -117,7 +117,7 @@ int lam_comm_iagree(struct lam_comm *comm, int *flag, struct lam_request **reque
     /* In an intercommunicator each group gets the other's flags. */
     int side = comm->local && lam_group_comes_first(comm->group, comm->remote);
     vote.flags[comm->local ? !side : side] = *flag;
-    int rc = is_alone(comm) ? MPI_SUCCESS : notify(comm, &vote);
+    int rc = is_alone(comm) ? MPI_SUCCESS : lam_comm_notify(comm, &vote);
     if (rc != MPI_SUCCESS)
         return rc;
     struct lam_about about = {

@@ -4,6 +4,11 @@
 
 #include "liblam/survival.h"
 
+struct lam_comm;
+
+/* Sends the home a notice that is for, or about, the communicator's members. */
+int lam_comm_notify(const struct lam_comm *comm, const struct lam_notice *notice);
+
 /* Ends the agreement that a decision or a refusal is about. */
 void lam_agreement_conclude(const struct lam_notice *notice);
 

@@ -24,7 +24,7 @@ static struct death {
 } * deaths;
 static int death_count, overdue_count; /* The grace of the first `overdue_count` is over. */
 
-static void *revoked_contexts; /* A search tree. */
+static void *revoked_contexts, *abandoned_contexts; /* Search trees. */
 
 static int compare_contexts(const void *left, const void *right)
 {
@@ -76,7 +76,7 @@ static bool count_dead(struct lam_comm *comm)
 void lam_health_review(struct lam_comm *comm)
 {
     struct lam_health *health = &comm->health;
-    bool broken = count_dead(comm) || health->abandoned;
+    bool broken = count_dead(comm) || tfind(&comm->context, &abandoned_contexts, compare_contexts);
     health->revoked = tfind(&comm->context, &revoked_contexts, compare_contexts);
     if (health->owner) {
         lam_health_review(health->owner);
@@ -90,6 +90,8 @@ void lam_health_review(struct lam_comm *comm)
     unsigned newly_closed = health->closed & ~before;
     if (newly_closed)
         lam_rpi_withdraw(comm->context, newly_closed);
+    if (newly_closed >> LAM_LANE_P2P & 1)
+        lam_messages_withdraw(comm);
     if (newly_closed >> LAM_LANE_PARTITIONED & 1)
         lam_partitioned_withdraw(comm);
     lam_engine.news = true;
@@ -118,13 +120,21 @@ static void review_all(void)
     }
 }
 
-void lam_health_revoke(uint64_t context)
+static void add_context(void **tree, uint64_t context)
 {
-    if (tfind(&context, &revoked_contexts, compare_contexts))
+    if (tfind(&context, tree, compare_contexts))
         return;
-    if (!tsearch(lam_duplicate(&context, 1, sizeof context), &revoked_contexts, compare_contexts))
+    if (!tsearch(lam_duplicate(&context, 1, sizeof context), tree, compare_contexts))
         lam_runtime_abort(1, "out of memory");
     review_all();
+}
+
+void lam_health_revoke(uint64_t context)
+{
+    add_context(&revoked_contexts, context);
+    /* A buffered send may outlive its communicator. */
+    if (!lam_comm_of_context(context))
+        lam_rpi_withdraw(context, ALL_LANES);
 }
 
 bool lam_health_abandon(struct lam_comm *comm)
@@ -133,10 +143,12 @@ bool lam_health_abandon(struct lam_comm *comm)
         return false;
     while (comm->health.owner && !comm->health.dedicated)
         comm = comm->health.owner;
-    if (!comm->health.closed) {
-        comm->health.abandoned = true;
-        review_all();
-    }
+    if (comm->health.closed)
+        return true;
+    add_context(&abandoned_contexts, comm->context);
+    /* No news of a death will free the members that wait for this one. */
+    if (!comm->health.failed)
+        lam_comm_notify(comm, &(struct lam_notice){comm->context, .kind = LAM_NOTICE_ABANDONMENT});
     return true;
 }
 
@@ -159,7 +171,7 @@ static void end_graces(void)
 static void note_death(int process)
 {
     deaths = lam_reallocate(deaths, (size_t)death_count + 1, sizeof *deaths);
-    lam_process_bury(process);
+    lam_process_bury(process, "has died");
     deaths[death_count++] = (struct death){process, lam_clock_us() + GRACE_US};
     lam_helper_remind(deaths[overdue_count].due_us, end_graces);
     review_all();
@@ -170,8 +182,12 @@ void lam_health_take_notice(const struct lam_notice *notice)
     lam_engine_begin_visit(true);
     if (notice->kind == LAM_NOTICE_DEATH)
         note_death(lam_process_named(notice->process));
+    else if (notice->kind == LAM_NOTICE_DEPARTURE)
+        lam_process_bury(lam_process_named(notice->process), "has finalized and exited");
     else if (notice->kind == LAM_NOTICE_REVOCATION)
         lam_health_revoke(notice->id);
+    else if (notice->kind == LAM_NOTICE_ABANDONMENT)
+        add_context(&abandoned_contexts, notice->id);
     else
         lam_agreement_conclude(notice);
     lam_engine_end_visit();

@@ -5,7 +5,7 @@
  * transfers are cancelled, and new ones are born cancelled.
  *
  *     a revocation                       closes every lane, at once
- *     a collective that fails here       closes the lanes of collectives, at once
+ *     a collective that fails            closes the lanes of collectives, at once
  *     a member's death                   closes the lanes of collectives, after a short grace
  *
  * The grace lets a collective finish in which the dead rank had done its part. */
@@ -20,7 +20,6 @@ struct lam_notice;
 struct lam_health {
     uint8_t closed; /* A bit for each lane. */
     bool revoked;
-    bool abandoned;           /* A collective has failed in this process. */
     bool dedicated;           /* All its lanes count as those of collectives. */
     bool sender_failed;       /* A wildcard could match a dead rank that is not acknowledged. */
     int failed, acknowledged; /* Counts of members, in the order of their deaths. */
@@ -53,7 +52,8 @@ void lam_health_dedicate(struct lam_comm *comm, bool dedicated, struct lam_comm 
 void lam_health_revoke(uint64_t context);
 
 /* For a collective that has failed, and must not pass on data that it never got. Closes the lanes
- * of collectives, and returns true, unless the job is one without fault tolerance. */
+ * of collectives, in the other members too if they will hear of no death, and returns true, unless
+ * the job is one without fault tolerance. */
 bool lam_health_abandon(struct lam_comm *comm);
 
 /* Stores the communicator's dead processes, in the order of their deaths, and returns how many.

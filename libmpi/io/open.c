@@ -1,4 +1,5 @@
 /* Opening, closing and deleting files. */
+#include "api/ft.h"
 #include "api/io.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/error/errhandler.h"
@@ -170,6 +171,9 @@ int lam_file_open(struct lam_comm *comm, const char *name, int amode, struct lam
         *result = file;
         return rc;
     }
+    /* The ranks that did open the file would wait for this one, and cannot revoke it. */
+    if (rc == MPIX_ERR_REVOKED)
+        lam_comm_revoke(file->comm);
     if (file->descriptor >= 0)
         close(file->descriptor);
     lam_file_release(file);

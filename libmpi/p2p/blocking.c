@@ -24,9 +24,9 @@ int lam_p2p_unusual_result(const struct lam_transfer *transfer, MPI_Status *stat
                         (uintmax_t)transfer->data.bytes);
     }
     lam_status_store(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0);
-    if (transfer->outcome == LAM_PEER_FAILED)
-        return lam_fail_peer(lam_transfer_failure(transfer));
     const struct lam_comm *closer = lam_health_find_closer(transfer);
+    if (transfer->outcome == LAM_PEER_FAILED && !(closer && closer->health.revoked))
+        return lam_fail_peer(lam_transfer_failure(transfer));
     if (closer)
         return lam_fail_comm(closer);
     if (status)

@@ -87,6 +87,9 @@ static inline void lam_p2p_receive(struct lam_transfer *transfer, struct lam_buf
 /* Cancels the partitions that are on their way in a communicator. */
 void lam_partitioned_withdraw(const struct lam_comm *comm);
 
+/* Drops the messages that MPI_Mprobe has claimed in a communicator, whose senders may wait. */
+void lam_messages_withdraw(const struct lam_comm *comm);
+
 /* Makes the predefined message. */
 void lam_message_prepare(void);
 

@@ -1,6 +1,7 @@
 /* Probes, and the receives of probed messages. */
 #include "api/p2p.h"
 #include "libmpi/inspect/needs.h"
+#include "rpi/base/failure.h"
 #include "rpi/base/wait.h"
 
 #include <stdlib.h>
@@ -51,6 +52,17 @@ static struct lam_message *claim(struct lam_unexpected *found, struct lam_comm *
     message->comm = lam_comm_hold(comm);
     lam_rpi_claim(found);
     return message;
+}
+
+void lam_messages_withdraw(const struct lam_comm *comm)
+{
+    for (uintptr_t index = 0; index < lam_objects.length; index++) {
+        struct lam_message *message = lam_object_find(index, LAM_KIND_MESSAGE);
+        if (message && message->comm == comm && message->claimed) {
+            lam_rpi_discard_claimed(message->claimed);
+            message->claimed = NULL;
+        }
+    }
 }
 
 /* With `flag` NULL it waits, and with `message` it claims what it finds. */
@@ -111,18 +123,27 @@ int lam_improbe(struct lam_route from, struct lam_comm *comm, bool *flag,
     return probe(from, comm, flag, message, status);
 }
 
-int lam_imrecv(struct lam_buffer room, MPI_Message *handle, struct lam_request **request)
+static void receive_claimed(struct lam_buffer room, const struct lam_message *message,
+                            struct lam_request **request)
 {
-    struct lam_message *message = lam_object_find(LAM_INDEX(*handle), LAM_KIND_MESSAGE);
-    *handle = MPI_MESSAGE_NULL;
-    if (message == &no_process)
-        return lam_irecv(room, (struct lam_route){MPI_PROC_NULL, MPI_ANY_TAG}, NULL, request);
     const struct lam_envelope *envelope = lam_unexpected_envelope(message->claimed);
     struct lam_route from = {envelope->rank, envelope->tag};
     *request =
         lam_request_create(&lam_receive_ops, lam_about_message(room, from, message->comm), false);
     (*request)->transfer.data = lam_buffer_data(room);
     lam_rpi_receive_claimed(&(*request)->transfer, message->claimed);
+}
+
+int lam_imrecv(struct lam_buffer room, MPI_Message *handle, struct lam_request **request)
+{
+    struct lam_message *message = lam_object_find(LAM_INDEX(*handle), LAM_KIND_MESSAGE);
+    *handle = MPI_MESSAGE_NULL;
+    if (message == &no_process)
+        return lam_irecv(room, (struct lam_route){MPI_PROC_NULL, MPI_ANY_TAG}, NULL, request);
+    if (message->claimed)
+        receive_claimed(room, message, request);
+    else /* It has been withdrawn, so any receive on the communicator fails. */
+        lam_irecv(room, (struct lam_route){MPI_ANY_SOURCE, MPI_ANY_TAG}, message->comm, request);
     lam_comm_release(message->comm);
     lam_object_remove(&message->object);
     free(message);

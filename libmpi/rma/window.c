@@ -1,4 +1,5 @@
 /* Making and freeing windows. */
+#include "api/ft.h"
 #include "api/rma.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/env/memory.h"
@@ -57,6 +58,9 @@ static bool tells_of_death(int rc)
 /* `rc` is the result of the last collective step, which the other ranks may not have shared. */
 static void destroy(struct lam_win *win, int rc)
 {
+    /* The ranks that did make the window would wait for this one, and cannot revoke it. */
+    if (rc == MPIX_ERR_REVOKED)
+        lam_comm_revoke(win->comm);
     if (tells_of_death(rc))
         lam_serve_desert(win);
     if (win->attended)
@@ -118,6 +122,9 @@ static int create(int flavor, void *base, struct lam_part part, const struct lam
     struct lam_win *win = assemble(flavor, base, &part, comm);
     lam_win_take_hints(win, info);
     int rc = join(win, &part, comm);
+    /* This is the last step of MPI_File_open too, whose communicator is of no use once closed. */
+    if (rc == MPI_SUCCESS && comm->health.revoked)
+        rc = lam_fail_comm(comm);
     if (rc == MPI_SUCCESS)
         *result = win;
     else

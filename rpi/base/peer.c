@@ -185,7 +185,7 @@ static void fail(struct lam_peer *peer)
     lam_frames_fail(peer);
 }
 
-void lam_process_bury(int process)
+void lam_process_bury(int process, const char *fate)
 {
     struct lam_peer *peer = lam_peer_of(process);
     for (int polls = 0; polls < LAST_POLLS && lam_rpi_poll(); polls++)
@@ -194,8 +194,8 @@ void lam_process_bury(int process)
         return;
     lam_link_lose(&peer->link, false, &(struct lam_error){0});
     free(peer->loss->why);
-    peer->loss->why = lam_format("rank %d%s has died", peer->link.name.rank,
-                                 in_job(process) ? "" : " of another job");
+    peer->loss->why = lam_format("rank %d%s %s", peer->link.name.rank,
+                                 in_job(process) ? "" : " of another job", fate);
     fail(peer);
 }
 

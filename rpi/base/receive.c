@@ -198,14 +198,28 @@ void lam_receive_own(struct lam_transfer *send)
     }
 }
 
-void lam_receive_drop(struct lam_unexpected *message)
+static void drop_claimed(struct lam_unexpected *message)
 {
     if (message->envelope.kind == LAM_FRAME_MESSAGE)
         return_credit(message->peer, &message->envelope);
     if (message->own_send)
         lam_transfer_finish(message->own_send, LAM_CANCELLED);
-    lam_rpi_claim(message);
     discard(message);
+}
+
+void lam_receive_drop(struct lam_unexpected *message)
+{
+    lam_rpi_claim(message);
+    drop_claimed(message);
+}
+
+void lam_rpi_discard_claimed(struct lam_unexpected *message)
+{
+    const struct lam_envelope *envelope = &message->envelope;
+    if (!message->own_send &&
+        (envelope->kind == LAM_FRAME_OFFER || envelope->flags & LAM_FRAME_SYNCHRONOUS))
+        lam_send_reply(message->peer, LAM_FRAME_ACK, envelope->id, 0);
+    drop_claimed(message);
 }
 
 bool lam_receive_withdraw(struct lam_peer *peer, uint32_t id)

@@ -21,6 +21,16 @@ static inline void await_test(void)
         continue;
 }
 
+static inline const struct test_case *case_named(const char *name, const struct test_case *cases,
+                                                 int count)
+{
+    int at = 0;
+    while (at < count && strcmp(cases[at].name, name) != 0)
+        at++;
+    CHECK(at < count && numbers[0] == 0);
+    return &cases[at];
+}
+
 /* A name that ends in a thread level asks for it. With `together` all ranks begin at once. */
 static inline int play(char **argv, const struct test_case *cases, int count, bool together)
 {
@@ -28,13 +38,9 @@ static inline int play(char **argv, const struct test_case *cases, int count, bo
     MPI_Init_thread(NULL, NULL, level, &level);
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &size);
-    int at = 0;
-    while (at < count && strcmp(cases[at].name, argv[1]) != 0)
-        at++;
-    CHECK(at < count && numbers[0] == 0);
     if (together)
         MPI_Barrier(WORLD);
-    cases[at].run();
+    case_named(argv[1], cases, count)->run();
     MPI_Finalize();
     return 0;
 }

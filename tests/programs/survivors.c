@@ -144,6 +144,24 @@ static void a_torn_message_fails(void)
     check_usable(shrunk(WORLD), size - 1);
 }
 
+/* Rank 0 sends until an alarm kills the victim, most likely while both ranks copy. */
+static void a_death_in_the_midst_of_long_messages(void)
+{
+    for (int round = 1;; round++) {
+        for (int i = 0; rank == 0 && i < LONG_COUNT; i += 1024)
+            numbers[i] = round;
+        int rc = rank == 0 ? SEND(LONG_COUNT, 1, 0) : RECEIVE(LONG_COUNT, 0, 0);
+        if (rc != MPI_SUCCESS) {
+            FAILS(rc);
+            return;
+        }
+        for (int i = 0; i < LONG_COUNT; i += 1024)
+            CHECK_EQ(numbers[i], round);
+        if (rank == victim && round == 1)
+            ualarm(5000, 0);
+    }
+}
+
 /* With the pool at its smallest, one stopped reader holds all its cells. Without them a message
  * goes 88 bytes at a time, and cannot have left by the time that MPI_Isend returns. */
 static void cells_come_back(void)
@@ -216,6 +234,31 @@ static void waitall_leaves_the_rest_pending(void)
     SEND(1, rank, 0);
     SEND(1, rank, 0);
     WORKS(MPI_Waitall(3, requests, statuses));
+}
+
+/* A message for the wildcard is there, but has yet to be read. The other request stays pending. */
+static void testall_never_waits(void)
+{
+    MPI_Request requests[2];
+    int flag;
+    await_death();
+    if (rank == 1) {
+        RECEIVE(0, 0, 1);
+        SEND(1, 0, 0);
+        fclose(fopen("sent", "w"));
+    }
+    if (rank != 0)
+        return;
+    MPI_Irecv(&others[0], 1, MPI_INT, 0, 2, WORLD, &requests[0]);
+    MPI_Irecv(&others[1], 1, MPI_INT, MPI_ANY_SOURCE, 0, WORLD, &requests[1]);
+    SEND(0, 1, 1);
+    while (unlink("sent") < 0)
+        usleep(100);
+    while (MPI_Testall(2, requests, &flag, MPI_STATUSES_IGNORE) != MPI_SUCCESS)
+        CHECK(!flag);
+    CHECK(!flag);
+    SEND(1, 0, 2);
+    WORKS(MPI_Waitall(2, requests, MPI_STATUSES_IGNORE));
 }
 
 /* Collectives */
@@ -301,6 +344,29 @@ static void constructors_fail(void)
     CHECK(made == MPI_COMM_NULL);
 }
 
+static void a_death_in_one_group_fails_the_other(void)
+{
+    MPI_Comm half, made;
+    MPI_Group world, own, other;
+    MPI_Comm_split(WORLD, rank % 2, 0, &half);
+    MPI_Comm_group(WORLD, &world);
+    MPI_Comm_group(half, &own);
+    MPI_Group_difference(world, own, &other);
+    kill_victim();
+    FAILS(MPI_Intercomm_create_from_groups(own, 0, other, 0, "tag", MPI_INFO_NULL,
+                                           MPI_ERRORS_RETURN, &made));
+}
+
+static void a_death_ends_the_wait_at_a_port(void)
+{
+    char port[MPI_MAX_PORT_NAME];
+    MPI_Comm made;
+    MPI_Open_port(MPI_INFO_NULL, port);
+    kill_victim();
+    FAILS(MPI_Comm_accept(port, MPI_INFO_NULL, 0, WORLD, &made));
+    FAILS(MPI_Comm_connect(port, MPI_INFO_NULL, 0, WORLD, &made));
+}
+
 /* The ULFM calls */
 
 static void revoking_ends_every_wait(void)
@@ -342,6 +408,70 @@ static void revoking_reaches_a_communicator_not_yet_made(void)
         MPIX_Comm_revoke(comm);
     MPIX_Comm_agree(WORLD, &flag);
     REVOKED(MPI_Barrier(rank == 0 ? comm : duplicate()));
+}
+
+static void revoking_frees_the_sender_of_a_probed_message(void)
+{
+    MPI_Comm comm = duplicate();
+    MPI_Message message;
+    if (rank == 0) {
+        MPI_Mprobe(1, 0, comm, &message, IGNORE);
+        MPIX_Comm_revoke(comm);
+    } else if (rank == 1) {
+        MPI_Send(numbers, LONG_COUNT, MPI_INT, 0, 0, comm);
+    }
+    check_usable(shrunk(comm), size);
+    if (rank == 0)
+        REVOKED(MPI_Mrecv(numbers, LONG_COUNT, MPI_INT, &message, IGNORE));
+}
+
+static void revoking_ends_a_buffered_send_whose_communicator_is_gone(void)
+{
+    MPI_Comm comm = duplicate();
+    MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
+    if (rank == 1) {
+        WORKS(MPI_Bsend(numbers, LONG_COUNT, MPI_INT, 0, 0, comm));
+        MPI_Comm_free(&comm);
+    }
+    MPI_Barrier(WORLD);
+    if (rank == 0)
+        MPIX_Comm_revoke(comm);
+    WORKS(MPI_Buffer_flush());
+}
+
+static void a_new_communicator_may_be_revoked_at_once(void)
+{
+    MPI_Group world;
+    MPI_Comm_group(WORLD, &world);
+    for (int round = 0, flag = 0; round < 20; round++) {
+        MPI_Comm comm;
+        WORKS(MPI_Comm_create_group(WORLD, world, 0, &comm));
+        MPIX_Comm_revoke(comm);
+        WORKS(MPIX_Comm_agree(comm, &flag));
+    }
+}
+
+/* No fence keeps rank 0 there to answer the send that the revocation cancels. */
+static void a_session_ends_before_a_send_to_it(void)
+{
+    MPI_Session session;
+    MPI_Group group;
+    MPI_Comm comm;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session);
+    MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
+    MPI_Comm_create_from_group(group, "tag", MPI_INFO_NULL, MPI_ERRORS_RETURN, &comm);
+    MPI_Comm_rank(comm, &rank);
+    if (rank == 0) {
+        MPI_Probe(1, 0, comm, IGNORE);
+        MPIX_Comm_revoke(comm);
+    } else if (rank == 1) {
+        REVOKED(MPI_Send(numbers, LONG_COUNT, MPI_INT, 0, 0, comm));
+    } else {
+        MPI_Probe(0, 0, comm, IGNORE);
+    }
+    MPI_Comm_free(&comm);
+    MPI_Group_free(&group);
+    WORKS(MPI_Session_finalize(&session));
 }
 
 static void check_group(MPI_Group group, int count, const int *ranks)
@@ -462,6 +592,48 @@ static void agreeing_needs_one_mpirun(void)
                 is_child ? "do not all belong to one mpirun" : "start the job with mpirun");
     check_usable(shrunk(WORLD), 1);
     MPI_Comm_disconnect(&inter);
+}
+
+/* Another mpirun's job */
+
+static MPI_Comm merged_and_remade(MPI_Comm inter, bool high)
+{
+    MPI_Comm merged, remade;
+    MPI_Group group;
+    WORKS(MPI_Intercomm_merge(inter, high, &merged));
+    MPI_Comm_group(merged, &group);
+    WORKS(MPI_Comm_create_group(merged, group, 0, &remade));
+    check_usable(remade, size_of(merged));
+    return remade;
+}
+
+/* Only the root has a call that needs the client. The others wait for the root. */
+static void outlive_a_client(void)
+{
+    char port[MPI_MAX_PORT_NAME];
+    MPI_Comm inter;
+    MPI_Open_port(MPI_INFO_NULL, port);
+    if (rank == 0)
+        printf("%s\n", port);
+    fflush(stdout);
+    WORKS(MPI_Comm_accept(port, MPI_INFO_NULL, 0, WORLD, &inter));
+    check_usable(merged_and_remade(inter, false), size + 1);
+    MPI_Barrier(WORLD);
+    if (rank == 0)
+        MPI_Send(NULL, 0, MPI_INT, 0, 0, inter);
+    FAILS(MPI_Bcast(numbers, 1, MPI_INT, 0, inter));
+}
+
+static void connect_and_die(void)
+{
+    char port[MPI_MAX_PORT_NAME] = "";
+    MPI_Comm inter;
+    CHECK(fread(port, 1, sizeof port - 1, stdin) > 0);
+    WORKS(MPI_Comm_connect(port, MPI_INFO_NULL, 0, WORLD, &inter));
+    MPI_Comm whole = merged_and_remade(inter, true);
+    check_usable(whole, size_of(whole));
+    MPI_Recv(NULL, 0, MPI_INT, 0, 0, inter, IGNORE);
+    die_if(true);
 }
 
 /* Windows and files */
@@ -587,6 +759,28 @@ static void revoking_ends_the_making_of_windows_and_files(void)
         REVOKED(MPI_File_open(comm, "file", MPI_MODE_RDONLY, MPI_INFO_NULL, &file));
 }
 
+/* The first rank to have the window or the file revokes, so the making may fail in the others. */
+static void what_only_some_ranks_have_made_is_revoked(void)
+{
+    for (int round = 0; round < 30; round++) {
+        MPI_Comm comm = duplicate();
+        MPI_Win win;
+        MPI_File file;
+        int made =
+            MPI_SUCCESS ==
+            (round % 2 ? MPI_Win_create(others, 1, 1, MPI_INFO_NULL, comm, &win)
+                       : MPI_File_open(comm, "/dev/null", MPI_MODE_RDONLY, MPI_INFO_NULL, &file));
+        MPIX_Comm_revoke(comm);
+        int by_all = made, expected;
+        MPIX_Comm_agree(comm, &by_all);
+        expected = by_all ? MPI_SUCCESS : MPIX_ERR_REVOKED;
+        if (made && round % 2)
+            MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN);
+        if (made)
+            CHECK_ERROR(round % 2 ? MPI_Win_free(&win) : MPI_File_close(&file), expected, "");
+    }
+}
+
 /* How a job ends */
 
 static void finalize_with_fatal_errors(void)
@@ -665,13 +859,21 @@ static const struct test_case cases[] = {
     CASE(later_transfers_fail),
     CASE(last_words_arrive),
     CASE(a_torn_message_fails),
+    CASE(a_death_in_the_midst_of_long_messages),
     CASE(cells_come_back),
     CASE(wildcards_wait_for_acknowledgement),
     CASE(waitall_leaves_the_rest_pending),
+    CASE(testall_never_waits),
     CASE(collectives_fail_everywhere),
     CASE(other_communicators_work),
     CASE(constructors_fail),
+    CASE(a_death_in_one_group_fails_the_other),
+    CASE(a_death_ends_the_wait_at_a_port),
     CASE(revoking_ends_every_wait),
+    CASE(revoking_frees_the_sender_of_a_probed_message),
+    CASE(revoking_ends_a_buffered_send_whose_communicator_is_gone),
+    CASE(a_new_communicator_may_be_revoked_at_once),
+    CASE(a_session_ends_before_a_send_to_it),
     CASE(revoking_reaches_a_communicator_not_yet_made),
     CASE(agreement_needs_acknowledgement_by_all),
     CASE(an_intercommunicator_agrees_and_shrinks),
@@ -680,10 +882,13 @@ static const struct test_case cases[] = {
     CASE(children_that_die_at_once_fail_the_spawn),
     CASE(agreeing_needs_one_mpirun),
     CASE(an_accumulate_goes_on_after_one_was_torn),
+    CASE(outlive_a_client),
+    CASE(connect_and_die),
     CASE(a_lock_breaks_at_its_holders_death),
     CASE(epochs_that_need_the_dead_fail),
     CASE(collective_file_calls_fail),
     CASE(revoking_ends_the_making_of_windows_and_files),
+    CASE(what_only_some_ranks_have_made_is_revoked),
     CASE(finalize_with_fatal_errors),
     CASE(receive_with_fatal_errors),
     CASE(abort_after_a_death),
@@ -695,19 +900,26 @@ static const struct test_case cases[] = {
     CASE(outlive_the_test_and_deadlock),
 };
 
-int main(int argc, char **argv)
+static void run_in_world(void (*run)(void), int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &size);
     expect_errors();
+    victim = argc > 2 ? (int)strtol(argv[2], NULL, 10) : size - 1;
+    run();
+    WORKS(MPI_Finalize());
+}
+
+int main(int argc, char **argv)
+{
     program = argv[0];
     current_case = argv[1];
-    victim = argc > 2 ? (int)strtol(argv[2], NULL, 10) : size - 1;
-    for (int i = 0; i < LENGTH(cases); i++)
-        if (strcmp(cases[i].name, current_case) == 0)
-            cases[i].run();
-    WORKS(MPI_Finalize());
+    void (*run)(void) = case_named(current_case, cases, LENGTH(cases))->run;
+    if (run == a_session_ends_before_a_send_to_it)
+        run();
+    else
+        run_in_world(run, argc, argv);
     printf("survived\n");
     return 0;
 }
