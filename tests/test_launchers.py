@@ -1,19 +1,14 @@
 """Jobs that other MPIs' launchers start: MPICH's speaks PMI, and Open MPI's speaks PMIx."""
 import os
-import shutil
 import signal
 import socket
 
 import pytest
 
 from harness import RPIS, program
-from harness.launchers import census_of, held_pids
+from harness.launchers import census_of, held_pids, installed, open_mpirun
 
 HOST = socket.gethostname()
-
-
-def installed(command):
-    return shutil.which(command) or pytest.skip(f"{command} is not installed")
 
 
 def hydra(*words):
@@ -101,19 +96,34 @@ def test_nodes_find_the_network_that_they_share(lam):
 
 
 def test_pmix_forms_one_job(lam):
-    if "missing" in lam.run("laminfo", "-parsable").out.partition("option:pmix")[2].split("\n")[0]:
-        pytest.skip("Lamina was built without libpmix")
-    lam.hosts("oak")  # That launcher listens on every address.
-    mpirun = [installed("mpirun.openmpi"), "--allow-run-as-root", "--oversubscribe", "-n", 3]
+    mpirun = open_mpirun(lam, 3)
     assert sorted(lam.run(*mpirun, program("launched"), "census").lines) == census_of(["oak"] * 3)
     lam.run(*mpirun, program("misbehave"), "abort", 1, 7, status=7)
 
 
 @pytest.mark.parametrize("variables, words", [
     ({"SLURM_STEP_NUM_TASKS": 2}, "srun --mpi=pmi2"),
+    # The launcher runs inside another's job of one task.
+    ({"SLURM_STEP_NUM_TASKS": 2, "PMI_SIZE": 1, "PMI_FD": 99}, "srun --mpi=pmi2"),
+    ({"SLURM_STEP_NUM_TASKS": 1, "PMIX_NAMESPACE": "absent"}, "started through PMIx"),
+    ({"PMI_SIZE": 1, "PMI_FD": 99, "PMIX_NAMESPACE": "absent"}, "started through PMIx"),
     ({"PMI_SIZE": 2, "PMI_RANK": 0, "PMI_FD": 99}, "PMI_FD=99 is not an open socket"),
     ({"PMI_SIZE": 2, "PMI_RANK": 2, "PMI_FD": 99}, "PMI_RANK"),
     ({"PMIX_NAMESPACE": "absent", "PMIX_RANK": 0}, "started through PMIx"),
 ])
 def test_a_launcher_that_does_not_answer_is_explained(lam, variables, words):
     assert words in lam.refuse(program("launched"), "census", env=variables)
+
+
+def test_ranks_that_are_offered_only_a_port_are_no_singletons(lam):
+    lam.hosts("oak")  # That launcher listens on every address.
+    assert "PMI_PORT" in lam.refuse(*hydra("-pmi-port", "-n", 2, program("launched"), "census"))
+
+
+@pytest.mark.parametrize("variables", [
+    {"PMI_SIZE": 1, "PMI_FD": 99},
+    {"SLURM_STEP_NUM_TASKS": 1, "PMIX_NAMESPACE": "slurm.pmix.7.0"},
+    {"OMPI_COMM_WORLD_SIZE": 1, "PMIX_NAMESPACE": "absent", "SLURM_STEP_NUM_TASKS": 2},
+])
+def test_a_launchers_only_rank_is_a_singleton(lam, variables):
+    assert lam.run(program("launched"), "census", env=variables).lines == census_of([HOST])

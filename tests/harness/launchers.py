@@ -1,4 +1,19 @@
-"""Reads what tests/programs/launched.c prints."""
+"""Finds other MPIs' launchers, and reads what tests/programs/launched.c prints."""
+import shutil
+
+import pytest
+
+
+def installed(command):
+    return shutil.which(command) or pytest.skip(f"{command} is not installed")
+
+
+def open_mpirun(lam, ranks):
+    """The words that start a PMIx job on a new host, oak."""
+    if "missing" in lam.run("laminfo", "-parsable").out.partition("option:pmix")[2].split("\n")[0]:
+        pytest.skip("Lamina was built without libpmix")
+    lam.hosts("oak")  # That launcher listens on every address.
+    return [installed("mpirun.openmpi"), "--allow-run-as-root", "--oversubscribe", "-n", ranks]
 
 
 def census_of(hosts, appnums=None):
