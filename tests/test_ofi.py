@@ -12,6 +12,7 @@ import pytest
 
 import cluster
 from harness import BUILD, ROOT, checkpoints, program
+from harness.launchers import census_of, installed, open_mpirun
 from test_mpi import read_directives
 from test_survival import survive
 
@@ -129,6 +130,23 @@ def test_a_node_shares_memory_and_the_fabric_joins_nodes(lam):
     job = lam.start("mpirun", "-np", 3, *exported, program("bench/footprint"), "idle")
     lam.until(lambda: {"ofi", "usysv"} <= set(re.findall(r"\w+", lam.run("mpitask", "--json").out)))
     job.finish()
+
+
+def test_a_pmi_launchers_nodes_meet_on_the_fabric(lam):
+    hosts = lam.hosts("oak", "elm")
+    select(lam, "tcp", "eth0", shared_memory=1, verbose=1)
+    shell = lam.write("remote", f'#!/bin/sh\nexec {hosts.agent} "$@"\n', mode=0o755)
+    result = lam.run(installed("mpiexec.mpich"), "-launcher", "ssh", "-launcher-exec", shell,
+                     "-hosts", "oak:2,elm", "-n", 3, program("launched"), "sessions")
+    assert sorted(result.lines) == sorted(2 * census_of(["oak", "oak", "elm"]))
+    assert result.err.count("provider on eth0") == 3
+
+
+def test_a_pmix_launchers_ranks_use_the_fabric_and_ports(lam):
+    mpirun = open_mpirun(lam, 2)
+    select(lam, "strict")
+    result = lam.run(*mpirun, program("launched"), "port")
+    assert result.lines == ["connected"] * 2 and result.err.count("strict fabric: closed") == 2
 
 
 def test_only_a_rank_that_needs_libfabric_loads_it(lam):

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import program
+from harness import BUILD, program
 from harness.launchers import census_of, held_pids
 from slurm.bed import Slurm
+from test_ofi import select
 
 pytestmark = pytest.mark.deadline(120)
 PLUGINS = ["pmi2", "pmix"]
@@ -114,6 +115,15 @@ def test_srun_forms_one_job(lam, slurm, plugin):
     assert run("census", "--distribution=cyclic") == census_of(["oak", "elm", "oak", "elm"])
     assert run("sessions") == sorted(2 * census_of(BLOCKS))
     assert ["needs Lamina's daemons" in line for line in run("daemons")] == [True] * 3
+
+
+@pytest.mark.skipif(not (BUILD / "lib/lamina/rpi_ofi.so").exists(), reason="no libfabric")
+@pytest.mark.parametrize("plugin", PLUGINS)
+def test_srun_runs_a_job_on_a_fabric(lam, slurm, plugin):
+    select(lam, "tcp", "eth0", shared_memory=1, verbose=1)
+    result = lam.run("srun", f"--mpi={plugin}", *TWO_NODES, program("launched"), "census")
+    assert sorted(result.lines) == census_of(BLOCKS)
+    assert result.err.count("provider on eth0") == 4
 
 
 # PMI-1 gives srun no status, and it reports a task that it killed before one that exited.
