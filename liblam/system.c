@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <time.h>
@@ -52,6 +53,23 @@ char *lam_path_absolute(const char *path)
     if (path[0] == '/' || !getcwd(here, sizeof here))
         return lam_format("%s", path);
     return lam_format("%s/%s", here, path);
+}
+
+char *lam_path_search(const char *name)
+{
+    const char *search = getenv("PATH");
+    char *entries = search ? lam_format("%s", search) : NULL, *found = NULL;
+    for (char *rest = entries; rest && !found;) {
+        const char *directory = strsep(&rest, ":");
+        char *path = lam_format("%s%s%s", directory, *directory ? "/" : "", name);
+        struct stat status;
+        if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0)
+            found = path;
+        else
+            free(path);
+    }
+    free(entries);
+    return found;
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)

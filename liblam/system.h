@@ -20,6 +20,9 @@ const char *lam_host_name(void);
 /* `path`, relative to the current directory, as a new string that starts with a slash. */
 char *lam_path_absolute(const char *path);
 
+/* The first executable file called `name` in the directories of PATH, as a new string, or NULL. */
+char *lam_path_search(const char *name);
+
 /* Removes a file, or a directory with all in it. */
 void lam_path_remove(const char *path);
 

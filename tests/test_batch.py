@@ -1,6 +1,8 @@
 """Booting inside batch jobs. Slurm's srun is a stand-in here; tests/slurm/ has the real one."""
 import json
 import os
+import shlex
+import shutil
 import signal
 
 import pytest
@@ -75,6 +77,20 @@ def test_a_job_of_one_node_needs_no_srun(lam):
     job = {"SLURM_JOB_ID": 7, "SLURM_JOB_NODELIST": "localhost", "SLURM_TASKS_PER_NODE": 3,
            "LAM_MPI_SSI_boot_slurm_agent": "false"}
     assert lam.run("lamexec", "echo", "x", env=job).out == "x\n" * 3
+
+
+def test_a_job_without_srun_boots_through_ssh(lam):
+    lam.hosts("oak", "elm")
+    lam.env.update(SLURM_JOB_ID="7", SLURM_JOB_NODELIST="oak,elm", SLURM_TASKS_PER_NODE="1(x2)",
+                   LAMRSH=f"env PATH={shlex.quote(lam.env['PATH'])} {lam.cluster.agent}")
+    tools = lam.work / "tools"
+    tools.mkdir()
+    (tools / "env").symlink_to(shutil.which("env"))
+    lamboot = ["env", f"PATH={tools}", program("bin/lamboot")]
+    lam.booted = True
+    assert "1 node" in lam.run(*lamboot, lam.write("one", "oak\n")).out
+    assert "2 nodes" in lam.run(*lamboot).out
+    assert "srun is not in PATH" in lam.refuse(*lamboot, "-ssi", "boot", "slurm")
 
 
 def test_a_node_file_is_the_default_hostfile(lam):

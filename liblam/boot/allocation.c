@@ -6,8 +6,10 @@
 #include "liblam/memory.h"
 #include "liblam/number.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char *setting(const char *name)
 {
@@ -66,6 +68,13 @@ static int read_grid_engine(struct lam_hostfile *hosts, const char *path, struct
     return hosts->count > 0 ? 0 : lam_error_set(error, "%s names no host", path);
 }
 
+/* The variable also reaches containers, and the job's other hosts, where the file is not. */
+static const char *node_file(const char *variable)
+{
+    const char *path = setting(variable);
+    return path && (access(path, F_OK) == 0 || errno != ENOENT) ? path : NULL;
+}
+
 int lam_allocation_read(struct lam_hostfile *hosts, struct lam_error *error)
 {
     static const struct {
@@ -78,10 +87,11 @@ int lam_allocation_read(struct lam_hostfile *hosts, struct lam_error *error)
     };
     if (lam_allocation_read_slurm(hosts, error) < 0)
         return -1;
-    for (size_t i = 0; i < LAM_LENGTH(files) && hosts->count == 0; i++)
-        if (setting(files[i].variable) &&
-            files[i].read(hosts, setting(files[i].variable), error) < 0)
+    for (size_t i = 0; i < LAM_LENGTH(files) && hosts->count == 0; i++) {
+        const char *path = node_file(files[i].variable);
+        if (path && files[i].read(hosts, path, error) < 0)
             return lam_error_prefix(error, "%s", files[i].variable);
+    }
     return 0;
 }
 

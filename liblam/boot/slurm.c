@@ -3,9 +3,12 @@
 #include "liblam/boot/module.h"
 #include "liblam/memory.h"
 #include "liblam/ssi.h"
+#include "liblam/system.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+#define DEFAULT_AGENT "srun"
 
 enum { SLURM_PRIORITY = 50 };
 
@@ -14,7 +17,7 @@ static const char *agent;
 static const struct lam_ssi_param params[] = {
     {.name = "agent",
      .text = &agent,
-     .initial_text = "srun",
+     .initial_text = DEFAULT_AGENT,
      .help = "The command that starts a job step, with any options that the site needs"},
     {0},
 };
@@ -42,12 +45,26 @@ static bool can_reach(const struct lam_hostfile *job, const struct lam_order *or
     return false;
 }
 
+/* A container inherits a job's variables, but seldom has Slurm's commands. */
+static bool has_agent(struct lam_error *why_not)
+{
+    if (strcmp(agent, DEFAULT_AGENT) != 0)
+        return true;
+    char *path = lam_path_search(agent);
+    bool found = path;
+    free(path);
+    if (!found)
+        lam_error_set(why_not, "%s is not in PATH", agent);
+    return found;
+}
+
 static bool query(const void *subject, struct lam_error *why_not)
 {
     const struct lam_order *order = subject;
     struct lam_hostfile job = {0};
     lam_error_set(why_not, "this is no Slurm job; run sbatch or salloc");
-    bool usable = lam_allocation_read_slurm(&job, why_not) == 0 && job.count > 0;
+    bool usable =
+        lam_allocation_read_slurm(&job, why_not) == 0 && job.count > 0 && has_agent(why_not);
     for (int slot = 1; order && slot < order->universe.count && usable; slot++)
         usable = can_reach(&job, order, slot, why_not);
     lam_hostfile_destroy(&job);

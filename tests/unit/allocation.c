@@ -86,6 +86,8 @@ UNIT_TEST(node_files_are_read)
         setenv(cases[i][0], path, 1);
         assert_allocation(cases[i][2]);
         close(file);
+        assert_allocation(""); /* There is no such file now. */
+        setenv(cases[i][0], "/", 1);
         assert_allocation(cases[i][0]);
         free(path);
     }

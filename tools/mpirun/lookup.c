@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 bool lam_lookup_is_text(const char *path)
 {
@@ -22,12 +21,12 @@ bool lam_lookup_is_text(const char *path)
            strncmp(start, "#!", 2) != 0;
 }
 
-static char *file_in(const char *directory, const char *name, int permission)
+static char *file_in(const char *directory, const char *name)
 {
     char *path = name[0] == '/' || !directory || !*directory ? lam_format("%s", name)
                                                              : lam_format("%s/%s", directory, name);
     struct stat status;
-    if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, permission) == 0)
+    if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
         return path;
     free(path);
     return NULL;
@@ -35,15 +34,8 @@ static char *file_in(const char *directory, const char *name, int permission)
 
 char *lam_lookup_program(const char *name, const char *directory)
 {
-    char *found = NULL;
-    const char *search = getenv("PATH");
-    if (search && !strchr(name, '/')) {
-        char *entries = lam_format("%s", search);
-        for (char *rest = entries; rest && !found;)
-            found = file_in(strsep(&rest, ":"), name, X_OK);
-        free(entries);
-    }
+    char *found = strchr(name, '/') ? NULL : lam_path_search(name);
     if (!found)
-        found = file_in(directory, name, F_OK);
-    return found ? found : file_in(NULL, name, F_OK);
+        found = file_in(directory, name);
+    return found ? found : file_in(NULL, name);
 }
