@@ -16,7 +16,8 @@ PKG_CONFIG_NAMES := $(patsubst %,$(BUILD)/lib/pkgconfig/%.pc,mpi mpi-c mpi-cxx)
 $(PKG_CONFIG_NAMES): $(BUILD)/lib/pkgconfig/lamina.pc
 	$(call say,LN) ln -sf $(<F) $@
 
-MANUAL := $(patsubst %,$(BUILD)/share/doc/lamina/%,README.md $(wildcard docs/*.* examples/*.*))
+MANUAL := $(patsubst %,$(BUILD)/share/doc/lamina/%,README.md $(wildcard docs/*.* examples/*.* \
+    examples/rpi/*.*))
 
 $(MANUAL): $(BUILD)/share/doc/lamina/%: %
 	@mkdir -p $(@D) && cp $< $@
