@@ -162,6 +162,7 @@ def test_only_a_rank_that_needs_libfabric_loads_it(lam):
 @pytest.mark.parametrize("provider, settings, message", [
     ("tcp", {"provider": "none"}, "that fits rpi_ofi_provider 'none'"),
     ("strict:unreachable", {"timeout": 1}, "no connection within 1 s (rpi_ofi_timeout)"),
+    ("strict:cut-off", {}, "cannot be reached: fi_send: "),
 ])
 def test_a_fabric_that_does_not_work_is_explained(lam, provider, settings, message):
     select(lam, provider, **settings)

@@ -45,7 +45,8 @@ struct early {
 struct peer {
     int rank;
     fi_addr_t address;
-    bool resolved, reached, lost;
+    bool resolved, lost;
+    bool reached; /* A send to it has completed. */
     enum { SILENT, TALKING, LEAVING, PARTED } state;
     struct lam_list member; /* Of `peers`. */
 
@@ -147,6 +148,8 @@ static void sent(struct lam_ofi_operation *operation, size_t bytes, int error)
     struct buffer *buffer = LAM_CONTAINER(operation, struct buffer, operation);
     if (error)
         fail_send(buffer->peer, -error);
+    else
+        buffer->peer->reached = true;
     sends_under_way--;
     release(buffer);
 }
@@ -154,9 +157,7 @@ static void sent(struct lam_ofi_operation *operation, size_t bytes, int error)
 /* Returns whether a send that had this result is done with, for good or ill. */
 static bool is_taken(struct peer *peer, ssize_t result)
 {
-    if (LAM_LIKELY(result == 0))
-        peer->reached = true;
-    else if (result != -FI_EAGAIN)
+    if (LAM_UNLIKELY(result < 0 && result != -FI_EAGAIN))
         fail_send(peer, result);
     return result != -FI_EAGAIN;
 }
@@ -165,7 +166,9 @@ static bool is_taken(struct peer *peer, ssize_t result)
 static bool post_send(struct buffer *buffer)
 {
     struct peer *peer = buffer->peer;
-    bool injects = buffer->bytes <= inject_room;
+    /* A provider without connections takes a packet for any address, and reports later that it is
+     * lost. For an injected packet, that report names no peer. */
+    bool injects = peer->reached && buffer->bytes <= inject_room;
     ssize_t result = injects
                          ? fi_inject(lam_ofi.endpoint, buffer->packet, buffer->bytes, peer->address)
                          : fi_send(lam_ofi.endpoint, buffer->packet, buffer->bytes, descriptor,
@@ -235,7 +238,7 @@ static bool post_word(struct peer *peer)
 /* Returns whether anything has left the peer's queue. */
 static bool retry_sends(struct peer *peer)
 {
-    /* A provider that cannot connect only says to try again. */
+    /* A provider with connections that cannot make one only says to try again. */
     if (!peer->reached && !peer->lost && has_timed_out(peer->stalled_ns)) {
         lam_ofi.engine->fail("the %s provider made no connection within %ld s (rpi_ofi_timeout)",
                              lam_ofi.info->fabric_attr->prov_name, lam_ofi.settings.timeout_s);

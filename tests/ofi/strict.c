@@ -8,7 +8,8 @@
  *     no-wait       it has no wait object
  *     no-memory     it registers the buffers and nothing more
  *     bad-reads     every other read fails
- *     unreachable   it never takes a send */
+ *     unreachable   it never takes a send
+ *     cut-off       it takes sends, and they fail */
 #include <dlfcn.h>
 #include <rdma/fi_domain.h>
 #include <rdma/fi_endpoint.h>
@@ -47,7 +48,7 @@ static struct fi_ops_msg real_msg, our_msg;
 static struct fi_ops_rma real_rma, our_rma;
 
 static struct fid_domain *the_domain;
-static void *failed_read;
+static void *failed; /* The context of an operation whose error has yet to be read. */
 static int regions, receives;
 static long refusals, reorderings, reads, failures;
 
@@ -140,8 +141,12 @@ static bool admit(const char *buffer, size_t bytes, const struct region *region,
 static ssize_t post_send(struct fid_ep *endpoint, const void *buffer, size_t bytes, void *region,
                          fi_addr_t peer, void *context)
 {
-    if (!admit(buffer, bytes, region, FI_SEND, context) || has("unreachable"))
+    if (!admit(buffer, bytes, region, FI_SEND, context) || has("unreachable") || failed)
         return -FI_EAGAIN;
+    if (has("cut-off")) {
+        failed = context;
+        return 0;
+    }
     return real_msg.send(endpoint, buffer, bytes, NULL, peer, context);
 }
 
@@ -150,7 +155,7 @@ static ssize_t inject(struct fid_ep *endpoint, const void *buffer, size_t bytes,
     REQUIRE(bytes <= INJECT_MAX);
     if (refuses() || has("unreachable"))
         return -FI_EAGAIN;
-    return real_msg.inject(endpoint, buffer, bytes, peer);
+    return has("cut-off") ? 0 : real_msg.inject(endpoint, buffer, bytes, peer);
 }
 
 static ssize_t post_receive(struct fid_ep *endpoint, void *buffer, size_t bytes, void *region,
@@ -168,11 +173,11 @@ static ssize_t post_read(struct fid_ep *endpoint, void *buffer, size_t bytes, vo
                          fi_addr_t peer, uint64_t address, uint64_t key, void *context)
 {
     REQUIRE(!has("no-rma") && key != FI_KEY_NOTAVAIL && address >= key >> KEY_BITS);
-    if (!admit(buffer, bytes, region, FI_READ, context) || failed_read)
+    if (!admit(buffer, bytes, region, FI_READ, context) || failed)
         return -FI_EAGAIN;
     if (++reads % 2 == 0 && has("bad-reads")) {
         failures++;
-        failed_read = context;
+        failed = context;
         return 0;
     }
     return real_rma.read(endpoint, buffer, bytes, NULL, peer, address - (key >> KEY_BITS), key,
@@ -184,7 +189,7 @@ static ssize_t post_read(struct fid_ep *endpoint, void *buffer, size_t bytes, vo
 static ssize_t read_completions(struct fid_cq *queue, void *room, size_t count)
 {
     struct fi_cq_msg_entry *entries = room;
-    ssize_t got = failed_read ? -FI_EAVAIL : real_cq.read(queue, entries, count);
+    ssize_t got = failed ? -FI_EAVAIL : real_cq.read(queue, entries, count);
     for (ssize_t i = 0; i < got; i++) {
         for (size_t at = 0; at < sizeof(struct fi_context2); at++)
             REQUIRE(((unsigned char *)entries[i].op_context)[at] == SCRIBBLE);
@@ -201,17 +206,17 @@ static ssize_t read_completions(struct fid_cq *queue, void *room, size_t count)
 
 static ssize_t read_error(struct fid_cq *queue, struct fi_cq_err_entry *entry, uint64_t flags)
 {
-    if (!failed_read)
+    if (!failed)
         return real_cq.readerr(queue, entry, flags);
-    *entry = (struct fi_cq_err_entry){.op_context = failed_read, .err = FI_EACCES};
-    failed_read = NULL;
+    *entry = (struct fi_cq_err_entry){.op_context = failed, .err = FI_EACCES};
+    failed = NULL;
     return 1;
 }
 
 static int try_wait(struct fid_fabric *fabric, struct fid **queues, int count)
 {
     REQUIRE(!has("no-wait"));
-    return failed_read ? -FI_EAGAIN : real_fabric.trywait(fabric, queues, count);
+    return failed ? -FI_EAGAIN : real_fabric.trywait(fabric, queues, count);
 }
 
 /* Objects. */
