@@ -9,7 +9,7 @@ import pytest
 from harness import BUILD
 from harness.daemons import daemon_pid, node_ids, probe, start_waiting
 
-VERSION = 1
+VERSION = 2
 LITTLE_ENDIAN = sys.byteorder == "little"
 
 

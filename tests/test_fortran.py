@@ -38,6 +38,7 @@ def test_a_checkpoint(lam, binding):
                     program(f"tests/fortran/{binding}/restarted"))
     job.read_until("counting")
     stop(lam, job)
+    assert (lam.work / "notes").read_text() == "begun\n"
     assert lam.run("lamrestart", "saved").out == "2 checks passed\n"
 
 

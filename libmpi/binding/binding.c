@@ -6,6 +6,8 @@
 
 #include <stdlib.h>
 
+#include <stdio.h>
+
 const struct lam_binding_hooks *lam_binding;
 
 void lam_binding_attach(const struct lam_binding_hooks *hooks)
@@ -110,4 +112,11 @@ void lam_binding_watch_request(int number, const struct lam_binding_watcher *wat
     watch->ops.destroy = destroy;
     request->ops = &watch->ops;
     unlock();
+}
+
+void lam_flush_streams(void)
+{
+    fflush(NULL);
+    if (lam_binding)
+        lam_binding->flush();
 }

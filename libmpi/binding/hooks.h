@@ -7,4 +7,7 @@
 /* NULL in a program with no Fortran. */
 extern const struct lam_binding_hooks *lam_binding;
 
+/* Writes out what the program's streams hold, in C and in Fortran. */
+void lam_flush_streams(void);
+
 #endif

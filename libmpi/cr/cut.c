@@ -1,6 +1,7 @@
 /* Safe points, and the course of an attempt on one rank. */
 #include "api/cr.h"
 #include "liblam/ssi.h"
+#include "libmpi/binding/hooks.h"
 #include "libmpi/cr/attempt.h"
 #include "libmpi/cr/module.h"
 #include "libmpi/io/worker.h"
@@ -124,7 +125,7 @@ static void cut(void)
 static void flush_streams(void *unused)
 {
     (void)unused;
-    fflush(NULL);
+    lam_flush_streams();
 }
 
 static bool is_at_cut(void)

@@ -13,6 +13,10 @@ program restarted
   call MPIX_Checkpoint_protect('step   ', step, int(storage_size(step) / 8, AINT), ierror)
   call MPIX_Checkpoint_protect('sums', sums, int(8 * size(sums), AINT), ierror)
   call MPIX_Checkpoint_restore(restored, ierror)
+  if (.not. restored) then
+    open (10, file='notes')
+    write (10, '(a)') 'begun'
+  end if
   do while (.not. restored)
     step = step + 1
     sums = sums + [(i, i = 1, size(sums))]
