@@ -4,9 +4,8 @@
 #include "libmpi/op/op.h"
 #include "libmpi/p2p/request.h"
 
-#include <stdlib.h>
-
 #include <stdio.h>
+#include <stdlib.h>
 
 const struct lam_binding_hooks *lam_binding;
 
