@@ -6,7 +6,7 @@
  * The figures are for one item, on the rank that does most. They stay flat if growth is linear, but
  * for the caches that the larger size no longer fits. Memory is what the heap grew by at its peak.
  */
-#include "timing.h"
+#include "bench/timing.h"
 
 #include <malloc.h>
 #include <string.h>

@@ -113,7 +113,8 @@ def execute(mpi: Mpi, command: list[str], work: Path, limit: float) -> tuple[str
 
 @contextlib.contextmanager
 def ready(mpi: Mpi, work: Path, source: Path, flags: Sequence[str]) -> Iterator[None]:
-    subprocess.run([*mpi.compile, "-O2", *flags, source, "-o", work / mpi.name], check=True)
+    subprocess.run([*mpi.compile, "-O2", f"-I{HERE.parent}", *flags, source, "-o", work / mpi.name],
+                   check=True)
     if mpi.boot and execute(mpi, mpi.boot, work, 20)[0] is None:
         sys.exit(f"{mpi.name}: could not boot")
     try:

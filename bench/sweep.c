@@ -8,7 +8,7 @@
  *     written   the same memory, which the sender fills and the receiver reads each time
  *     cold      other memory each time, out of more than the caches hold
  */
-#include "timing.h"
+#include "bench/timing.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 SOURCE_FOLDERS := $(filter-out $(BUILD)/ build/,$(wildcard */)) .ci/
 SOURCE_FILES = $(shell find $(SOURCE_FOLDERS) -type f ! -path '*/__pycache__/*')
 C_FILES = $(filter %.c %.h,$(SOURCE_FILES))
-scripts_for = $(shell grep -lE '^.!.*[/ ]$(1)$$' $(SOURCE_FILES))
+scripts_for = $(shell awk '/^.!.*[\/ ]$(1)$$/ { print FILENAME } { nextfile }' $(SOURCE_FILES))
 SHELL_FILES = $(call scripts_for,(ba)?sh) $(filter %.bash,$(SOURCE_FILES))
 PYTHON_FILES = $(sort $(filter %.py,$(SOURCE_FILES)) $(call scripts_for,python3))
 

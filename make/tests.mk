@@ -6,7 +6,8 @@ MPI_PROGRAMS := $(call programs_of,tests/mpi/*.c tests/mpi/*/*.c tests/programs/
 UNIT_TESTS := $(call programs_of,tests/unit/*.c)
 
 # These are built as users build theirs. The library is shared, so a new one needs no new link.
-$(MPI_PROGRAMS): $(BUILD)/%: %.c $(BUILD)/include/mpi.h | $(BUILD)/bin/mpicc $(BUILD)/lib/libmpi_abi.so
+$(MPI_PROGRAMS): $(BUILD)/%: %.c $(BUILD)/include/mpi.h $(BUILD)/include/mpi-ext.h \
+    | $(BUILD)/bin/mpicc $(BUILD)/lib/libmpi_abi.so
 	$(call say,MPI) LAMMPICC='$(CC)' $(EMULATOR) $(BUILD)/bin/mpicc -I. -Itests/mpi -D_GNU_SOURCE \
 	    -std=c11 -Wall -Wextra -pthread $(CFLAGS) -MMD -MP -MF $@.d $< -o $@ $(LDFLAGS) -lm
 
