@@ -9,6 +9,7 @@
 #include <ftw.h>
 #include <limits.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -72,17 +73,24 @@ char *lam_path_search(const char *name)
     return found;
 }
 
+static _Thread_local bool removed_any;
+
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
 {
     (void)status, (void)kind, (void)walk;
-    remove(path);
+    removed_any |= remove(path) == 0;
     return 0;
 }
 
 void lam_path_remove(const char *path)
 {
-    if (unlink(path) < 0)
+    if (unlink(path) == 0)
+        return;
+    /* A process that is about to die may add a file while the directory is being emptied. */
+    for (removed_any = true; rmdir(path) < 0 && removed_any;) {
+        removed_any = false;
         nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    }
 }
 
 long lam_file_read(const char *path, char *text, size_t room)

@@ -51,4 +51,4 @@ def run(this):
     # A rank that crashed would pass for one that was killed.
     assert said.count("killed by") == said.count("killed by signal 9"), said
     assert len(list(this.directory.glob("saved/*"))) <= 3
-    assert not list(this.directory.glob("saved/partial-*"))
+    assert not list(this.directory.glob("saved/partial-*")), list(this.directory.glob("saved/*/*"))
