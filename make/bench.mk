@@ -1,5 +1,18 @@
-# `make bench` compares Lamina with other MPIs. BENCH holds the arguments of bench/compare.
+# The benchmarks of docs/performance.md. Each part goes on if one before it has missed a bar. BENCH
+# holds the arguments of bench/compare, and runs it alone. SWEEP holds those of bench/sweep.
 
-.PHONY: bench
+.PHONY: bench bench-rows bench-sweep bench-growth
 bench: all
+	@status=0; for part in rows $(if $(BENCH),,sweep growth); do \
+	    $(MAKE) --no-print-directory bench-$$part || status=1; done; exit $$status
+
+bench-rows: all
 	$(PYTHON) bench/compare --prefix $(BUILD) $(BENCH)
+
+bench-sweep: all
+	@make/install-packages plots
+	$(PYTHON) bench/sweep --prefix $(BUILD) --json $(BUILD)/sweep.json $(SWEEP); \
+	    status=$$?; bench/plot $(BUILD)/sweep.json $(BUILD) && exit $$status
+
+bench-growth: all $(BUILD)/bench/growth
+	$(BUILD)/bin/mpirun -np 2 $(BUILD)/bench/growth
