@@ -5,7 +5,6 @@
 #include "lamd/daemon.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 struct ask {
@@ -48,7 +47,7 @@ void lam_answer_error(struct lam_asker asker, const char *format, ...)
     struct lam_error error;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(error.text, sizeof error.text, format, arguments);
+    lam_error_vset(&error, format, arguments);
     va_end(arguments);
     struct lam_wire answer = {0};
     lam_wire_put_text(&answer, error.text);

@@ -2,6 +2,8 @@
 #ifndef LAM_ERROR_H
 #define LAM_ERROR_H
 
+#include <stdarg.h>
+
 #define LAM_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
 struct lam_error {
@@ -12,6 +14,10 @@ struct lam_error {
 
 /* Replaces the text. */
 int lam_error_set(struct lam_error *error, const char *format, ...) LAM_PRINTF(2, 3);
+int lam_error_vset(struct lam_error *error, const char *format, va_list values) LAM_PRINTF(2, 0);
+
+/* Adds to the end of the text, as far as there is room. */
+int lam_error_append(struct lam_error *error, const char *format, ...) LAM_PRINTF(2, 3);
 
 /* Replaces the text, and appends ": " and what errno means. Leaves errno as it was. */
 int lam_error_errno(struct lam_error *error, const char *format, ...) LAM_PRINTF(2, 3);

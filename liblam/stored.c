@@ -41,7 +41,7 @@ void lam_stored_fail(struct lam_stored *file, const char *format, ...)
     file->failed = true;
     va_list values;
     va_start(values, format);
-    vsnprintf(file->failure.text, sizeof file->failure.text, format, values);
+    lam_error_vset(&file->failure, format, values);
     va_end(values);
 }
 

@@ -9,7 +9,6 @@
 
 #include <errno.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -58,7 +57,7 @@ void lam_attempt_refuse(const char *format, ...)
         return;
     va_list values;
     va_start(values, format);
-    vsnprintf(lam_attempt.refusal.text, sizeof lam_attempt.refusal.text, format, values);
+    lam_error_vset(&lam_attempt.refusal, format, values);
     va_end(values);
     lam_attempt.stage = LAM_CR_REFUSED;
 }

@@ -96,7 +96,7 @@ void lam_finding_report(const struct lam_site *first, const struct lam_site *sec
     struct lam_error text;
     va_list values;
     va_start(values, format);
-    vsnprintf(text.text, sizeof text.text, format, values);
+    lam_error_vset(&text, format, values);
     va_end(values);
     struct lam_wire note = {0};
     lam_wire_put_number(&note, LAM_NOTE_FINDING);

@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <unistd.h>
@@ -36,12 +35,10 @@ static pid_t starter;
 
 static LAM_PRINTF(1, 2) int fail(const char *format, ...)
 {
-    struct lam_error made; /* An argument may be the old text. */
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(made.text, sizeof made.text, format, arguments);
+    lam_error_vset(&cause, format, arguments);
     va_end(arguments);
-    cause = made;
     return -1;
 }
 
