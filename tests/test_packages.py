@@ -17,9 +17,9 @@ lamhalt$0
 """
 
 
-def make(lam, *words):
+def make(lam, *words, **options):
     return lam.run("make", "-C", ROOT, "--no-print-directory", "--old-file=all", f"BUILD={BUILD}",
-                   *words)
+                   *words, **options)
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is not a clone")
@@ -30,6 +30,13 @@ def test_the_archive_holds_the_source_in_one_folder(lam):
         top = archive.name.removesuffix(".tar.gz")
         assert {name.split("/")[0] for name in files.getnames()} == {top}
         assert files.getmember(f"{top}/make/install-tree").mode & 0o111
+
+
+@pytest.mark.skipif(not shutil.which("dpkg-deb"), reason="this is not Debian")
+def test_no_package_is_made_if_its_dependencies_are_unknown(lam):
+    lam.write("broken/dpkg-shlibdeps", "#!/bin/sh\nexit 1\n", 0o755)
+    result = make(lam, "deb", status=2, env={"PATH": f"{lam.work}/broken:{lam.env['PATH']}"})
+    assert "dpkg-dev" in result.err and "Built" not in result.out
 
 
 def in_a_scratch_system(lam, script, *arguments):
