@@ -1,4 +1,5 @@
-/* Makes a program that was built for another MPI load Lamina, or refuses it. See docs/abi.md. */
+/* Makes a program that was built for another MPI load Lamina, or refuses it.
+ * See docs/migrating.md. */
 #ifndef LAMD_ABI_H
 #define LAMD_ABI_H
 

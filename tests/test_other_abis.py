@@ -154,7 +154,8 @@ def test_a_singleton_finds_its_installation_when_it_spawns(lam):
 
 
 def test_the_manuals_way_to_start_without_mpirun_works(lam):
-    settings = re.findall(r"^    export .*\n", (ROOT / "docs/abi.md").read_text(), re.MULTILINE)
+    page = (ROOT / "docs/migrating.md").read_text()
+    settings = re.findall(r"^    export .*\n", page, re.MULTILINE)
     tied = for_a_library_in_its_rpath(lam, "libmpi.so.12", MPICH_HEADER)
     assert abis(lam.run("bash", "-c", "".join(settings) + tied)) == ["0/1 mpich"]
 
