@@ -8,8 +8,7 @@ from harness import BUILD, ROOT
 
 PAGES = {path: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
 MANUAL = "\n".join(PAGES.values())
-FOLDERS = "|".join(path.name for path in ROOT.iterdir()
-                   if path.is_dir() and path.name.isalpha() and path.name != "build")
+FOLDERS = "bench|examples|lamd|lib(?:armci|lam|mpi|mpifort)|make|rpi|share|tests|tools"
 FLAG = r"(?<![\w-])--?([A-Za-z][\w-]*)"
 
 
