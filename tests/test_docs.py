@@ -9,6 +9,7 @@ from harness import BUILD, ROOT
 PAGES = {path: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
 MANUAL = "\n".join(PAGES.values())
 FOLDERS = "bench|examples|lamd|lib(?:armci|lam|mpi|mpifort)|make|rpi|share|tests|tools"
+SCRIPT = r"(?s)```sh\n(.*?)```"
 FLAG = r"(?<![\w-])--?([A-Za-z][\w-]*)"
 
 
@@ -47,8 +48,9 @@ def test_files_exist():
 
 def test_make_has_the_targets(lam):
     rules = lam.run("make", "-C", ROOT, "--dry-run", "--print-data-base", "clean").out
-    targets = set(re.findall(r"(?:^|`)make ([a-z][a-z0-9-]*)(?![\w/-])", "\n".join(
-        re.findall(r"```sh.*?```|`[^`]+`", MANUAL, re.DOTALL)), re.MULTILINE))
+    scripts = "".join(re.findall(SCRIPT, MANUAL))
+    target = r"make ([a-z][a-z0-9-]*)(?![\w/-])"
+    targets = {*re.findall(f"`{target}", MANUAL), *re.findall(f"(?m)^{target}", scripts)}
     assert "check" in targets and not [name for name in targets if f"\n{name}:" not in rules]
 
 
@@ -86,7 +88,7 @@ def test_the_quick_start_runs(lam):
     for folder in "examples", "share":
         (lam.work / folder).symlink_to(ROOT / folder)
     lam.booted = True
-    script = "".join(re.findall(r"```sh\n(.*?)```", section, re.DOTALL))
+    script = "".join(re.findall(SCRIPT, section))
     assert lam.run("sh", "-ec", script).out.count("Hello from rank 3 of 4") == 3
 
 
