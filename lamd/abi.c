@@ -9,6 +9,7 @@
 #include "liblam/memory.h"
 #include "liblam/prefix.h"
 #include "liblam/protocol.h"
+#include "liblam/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -101,8 +102,8 @@ static void forget_preloads(struct lam_recipe *recipe)
     const char *old = lam_recipe_value(recipe, PRELOADS, "");
     if (!strstr(old, folders[STANDARD]))
         return;
-    char *paths = lam_format("%s", old), *rest = paths;
-    export_list(recipe, PRELOADS, lam_format("%s", ""));
+    char *paths = lam_text_copy(old), *rest = paths;
+    export_list(recipe, PRELOADS, lam_text_copy(""));
     for (char *path; (path = strsep(&rest, ": "));)
         if (!is_our_library(path))
             preload_last(recipe, path);
@@ -144,7 +145,7 @@ static int refuse(const struct lam_recipe *recipe, const char *what, struct lam_
 static char *list_libraries(const struct lam_recipe *recipe, const struct lam_linkage *linkage)
 {
     if (linkage->library_count <= lam_linkage_mentions(linkage, "libc.so.6"))
-        return lam_format("%s", "");
+        return lam_text_copy("");
     char *search = join(folders[MPICH], lam_recipe_value(recipe, SEARCH_PATH, ""));
     char *listing = lam_linkage_list(recipe->path, recipe->directory, search);
     free(search);
@@ -206,7 +207,7 @@ static int arrange_for_other(struct lam_recipe *recipe, const struct lam_linkage
     if (status == 0 && !chosen)
         status = follow_request(recipe, request, error);
     for (size_t i = 0; recipe->job->size > 1 && i < LAM_LENGTH(tripwires); i++)
-        lam_recipe_export(recipe, lam_format("%s", tripwires[i]));
+        lam_recipe_export(recipe, lam_text_copy(tripwires[i]));
     return status;
 }
 

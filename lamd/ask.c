@@ -20,14 +20,9 @@ static struct lam_list asks = {&asks, &asks};
 
 static void send_answer(struct lam_asker asker, bool success, struct lam_wire *answer)
 {
-    struct lam_wire message = {0};
-    lam_wire_put_number(&message, asker.serial);
-    lam_wire_put_number(&message, success);
-    if (answer) {
-        lam_wire_put_rest(&message, answer);
-        lam_wire_destroy(answer);
-    }
-    lam_route_send(asker.slot, LAM_ROUTE_ANSWER, &message);
+    lam_route_send(asker.slot, LAM_ROUTE_ANSWER,
+                   LAM_WIRE(LAM_NUMBER(asker.serial), LAM_NUMBER(success), LAM_REST(answer)));
+    lam_wire_destroy(answer);
 }
 
 void lam_answer(struct lam_asker asker, struct lam_wire *answer)
@@ -49,9 +44,7 @@ void lam_answer_error(struct lam_asker asker, const char *format, ...)
     va_start(arguments, format);
     lam_error_vset(&error, format, arguments);
     va_end(arguments);
-    struct lam_wire answer = {0};
-    lam_wire_put_text(&answer, error.text);
-    send_answer(asker, false, &answer);
+    send_answer(asker, false, LAM_WIRE(LAM_TEXT(error.text)));
 }
 
 static void destroy(struct ask *ask)
@@ -69,10 +62,8 @@ static bool pass_on(struct ask *ask, int slot, const struct lam_wire *answer)
         index++;
     if (index == ask->count)
         return false;
-    struct lam_wire message = {0};
-    lam_wire_put_number(&message, lamd.universe.nodes[slot].id);
-    lam_wire_put_rest(&message, answer);
-    lam_link_send(ask->client->link, LAM_ANSWER, &message);
+    int node = lamd.universe.nodes[slot].id;
+    lam_link_send(ask->client->link, LAM_ANSWER, LAM_WIRE(LAM_NUMBER(node), LAM_REST(answer)));
     ask->slots[index] = ask->slots[--ask->count];
     if (ask->count > 0)
         return true;
@@ -85,9 +76,7 @@ static bool answer_for(struct ask *ask, int slot, const char *excuse)
 {
     struct lam_error error;
     lam_error_set(&error, "node %s %s", lam_node_label(slot).text, excuse);
-    struct lam_wire answer = {0};
-    lam_wire_put_number(&answer, false);
-    lam_wire_put_text(&answer, error.text);
+    struct lam_wire answer = *LAM_WIRE(LAM_NUMBER(false), LAM_TEXT(error.text));
     bool more = pass_on(ask, slot, &answer);
     lam_wire_destroy(&answer);
     return more;
@@ -157,11 +146,8 @@ void lam_asks_start(struct lam_client *client, struct lam_wire *message)
     }
     if (needs_no_waiting(service))
         lam_timer_start(ask->deadline, LAM_ASK_PATIENCE_MS);
-    struct lam_wire question = {0};
-    lam_wire_put_number(&question, ask->serial);
-    lam_wire_put_number(&question, service);
-    lam_wire_put_rest(&question, message);
-    lam_route_multicast(ask->slots, ask->count, LAM_ROUTE_QUESTION, &question);
+    lam_route_multicast(ask->slots, ask->count, LAM_ROUTE_QUESTION,
+                        LAM_WIRE(LAM_NUMBER(ask->serial), LAM_NUMBER(service), LAM_REST(message)));
 }
 
 void lam_asks_on_answer(int source, struct lam_wire *message)

@@ -3,6 +3,7 @@
 
 #include "lamd/home.h"
 #include "liblam/note.h"
+#include "liblam/text.h"
 
 #include <stdlib.h>
 #include <sysexits.h>
@@ -36,21 +37,15 @@ void lam_checkpoints_serve(struct lam_asker asker, struct lam_wire *question)
                                 .run = job->run,
                                 .stop = lam_wire_get_number(question)};
     lam_list_append(&requests, &request->link);
-    struct lam_wire note = lam_home_message(job->id);
-    lam_wire_put_number(&note, LAM_NOTE_CHECKPOINT);
-    lam_wire_put_number(&note, request->ticket);
-    lam_link_send(job->run->client->link, LAM_NOTE, &note);
+    lam_home_note(job, LAM_WIRE(LAM_NUMBER(LAM_NOTE_CHECKPOINT), LAM_NUMBER(request->ticket)));
 }
 
 static void answer(struct request *request, const char *failure)
 {
-    if (request->path) {
-        struct lam_wire path = {0};
-        lam_wire_put_text(&path, request->path);
-        lam_answer(request->asker, &path);
-    } else {
+    if (request->path)
+        lam_answer(request->asker, LAM_WIRE(LAM_TEXT(request->path)));
+    else
         lam_answer_error(request->asker, "%s", failure);
-    }
     lam_list_remove(&request->link);
     free(request->path);
     free(request);
@@ -58,7 +53,7 @@ static void answer(struct request *request, const char *failure)
 
 static void conclude(struct request *request, bool taken, const char *text)
 {
-    request->path = taken ? lam_format("%s", text) : NULL;
+    request->path = taken ? lam_text_copy(text) : NULL;
     if (!taken || !request->stop) {
         answer(request, text);
         return;

@@ -9,6 +9,7 @@
 #include "lamd/rank.h"
 #include "lamd/run.h"
 #include "lamd/store.h"
+#include "liblam/process.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -56,7 +57,7 @@ static void release(struct lam_client *client, struct lam_wire *request)
 enum role { ANYONE, NEWCOMER, MPIRUN, RANK };
 
 static const struct {
-    void (*take)(struct lam_client *client, struct lam_wire *request);
+    lam_request_handler *take;
     enum role role;
 } requests[LAM_MESSAGES] = {
     [LAM_DESCRIBE] = {describe, ANYONE},
@@ -125,14 +126,13 @@ static struct lam_client *admit(int socket, enum lam_link_kind kind)
 {
     static const struct lam_link_events events = {
         .message = on_message, .drained = on_drained, .closed = on_closed};
-    struct ucred peer;
-    socklen_t length = sizeof peer;
-    if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &length) < 0 || peer.uid != geteuid()) {
+    pid_t pid = lam_process_peer(socket);
+    if (pid < 0) {
         close(socket);
         return NULL;
     }
     struct lam_client *client = lam_allocate(1, sizeof *client);
-    client->pid = peer.pid;
+    client->pid = pid;
     client->link = lam_link_create(socket, kind, &events, client);
     lam_list_append(&clients, &client->link_in_list);
     return client;

@@ -16,6 +16,8 @@ struct lam_client {
     uint64_t parcel;       /* What it has shipped, or 0. */
 };
 
+typedef void lam_request_handler(struct lam_client *client, struct lam_wire *request);
+
 void lam_clients_start(int listener, int owner);
 
 /* Tells the daemon's owner that it is ready, or with `failure` not NULL, why it never will be. */

@@ -2,7 +2,6 @@
 #include "lamd/crew.h"
 
 #include "lamd/daemon.h"
-#include "lamd/home.h"
 #include "lamd/launch.h"
 #include "lamd/names.h"
 #include "lamd/notice.h"
@@ -21,11 +20,6 @@ enum {
 };
 
 struct lam_list lam_crews = {&lam_crews, &lam_crews};
-
-bool lam_crews_idle(void)
-{
-    return lam_list_empty(&lam_crews);
-}
 
 struct lam_crew *lam_crews_find(uint64_t job)
 {
@@ -46,12 +40,8 @@ struct lam_rank *lam_crews_find_rank(uint64_t job, int rank)
 
 void lam_crew_report(struct lam_crew *crew, enum lam_route_message type, struct lam_wire *rest)
 {
-    struct lam_wire message = lam_home_message(crew->id);
-    if (rest) {
-        lam_wire_put_rest(&message, rest);
-        lam_wire_destroy(rest);
-    }
-    lam_route_send(crew->home, type, &message);
+    lam_route_send(crew->home, type, LAM_WIRE(LAM_NUMBER(crew->id), LAM_REST(rest)));
+    lam_wire_destroy(rest);
 }
 
 void lam_crew_blame(struct lam_rank *rank, enum lam_route_message type, int status,
@@ -59,10 +49,7 @@ void lam_crew_blame(struct lam_rank *rank, enum lam_route_message type, int stat
 {
     char *whole = lam_format("rank %d on %s: %s", rank->number,
                              lam_node_label(lamd.universe.self).text, reason);
-    struct lam_wire message = {0};
-    lam_wire_put_number(&message, status);
-    lam_wire_put_text(&message, whole);
-    lam_crew_report(rank->crew, type, &message);
+    lam_crew_report(rank->crew, type, LAM_WIRE(LAM_NUMBER(status), LAM_TEXT(whole)));
     free(whole);
 }
 
@@ -71,7 +58,7 @@ static void destroy(struct lam_crew *crew)
     for (int i = 0; i < crew->size; i++)
         lam_rank_clear(&crew->ranks[i]);
     lam_input_close(&crew->input);
-    lam_share_clear(&crew->share);
+    lam_ipc_clear(&crew->ipc);
     lam_placement_clear(&crew->placement);
     lam_names_withdraw(crew->id);
     if (crew->board)
@@ -136,10 +123,7 @@ static void note_end(struct lam_rank *rank, int wait_status)
     /* In a halt the home names the cause, which is not that we killed the rank. */
     if (lamd.halting)
         return;
-    struct lam_wire message = {0};
-    lam_wire_put_raw(&message, &end, sizeof end);
-    lam_wire_put_text(&message, rank->stack);
-    lam_crew_report(crew, LAM_ROUTE_RANK_ENDED, &message);
+    lam_crew_report(crew, LAM_ROUTE_RANK_ENDED, LAM_WIRE(LAM_RAW(end), LAM_TEXT(rank->stack)));
     lam_crew_review_fence(crew);
 }
 

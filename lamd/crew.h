@@ -3,10 +3,10 @@
 #ifndef LAMD_CREW_H
 #define LAMD_CREW_H
 
+#include "lamd/ipc.h"
 #include "lamd/placement.h"
 #include "lamd/rank.h"
 #include "lamd/route.h"
-#include "lamd/share.h"
 #include "liblam/job.h"
 
 struct lam_crew {
@@ -25,7 +25,7 @@ struct lam_crew {
 
     struct lam_board *board;
     int board_file;
-    struct lam_share share;
+    struct lam_ipc ipc;
     struct lam_placement placement;
     struct lam_input input;
     size_t uncredited_bytes; /* Output on its way to mpirun. */
@@ -62,6 +62,5 @@ void lam_crews_reap(void);
 
 void lam_crews_lose_node(int slot);
 void lam_crews_kill(void);
-bool lam_crews_idle(void);
 
 #endif

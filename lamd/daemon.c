@@ -64,9 +64,9 @@ static void review(evutil_socket_t unused, short what, void *context)
 {
     (void)unused, (void)what, (void)context;
     /* A node that failed to join takes only itself away. */
-    if (orphaned && (!lamd.universe.temporary || lam_runs_idle()))
+    if (orphaned && (!lamd.universe.temporary || lam_list_empty(&lam_runs)))
         lam_daemon_halt(lamd.universe.self == 0, "the universe's owner has left");
-    if (lamd.halting && lam_crews_idle() && lam_mesh_halted() && lam_route_idle())
+    if (lamd.halting && lam_list_empty(&lam_crews) && lam_mesh_halted() && lam_route_idle())
         event_base_loopbreak(lamd.base);
 }
 

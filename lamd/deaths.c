@@ -1,30 +1,30 @@
-/* Deaths that a job survives. */
+/* Judges the end of each rank, and tells mpirun and the other ranks of deaths. */
 #include "lamd/deaths.h"
 
 #include "lamd/agreement.h"
 #include "lamd/daemon.h"
 #include "liblam/note.h"
+#include "liblam/process.h"
 
+#include <signal.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
 
 bool lam_deaths_tolerated(const struct lam_home_job *job)
 {
     return job->job.tolerant && !job->run->killed && !job->run->interrupted;
 }
 
-void lam_deaths_report(struct lam_home_job *job, int status, const char *reason)
+/* If nobody survives, the first death's status is the run's. */
+static void report(struct lam_home_job *job, int status, const char *reason)
 {
-    struct lam_run *run = job->run;
-    if (!run->death_status)
-        run->death_status = status;
-    struct lam_wire note = {0};
-    lam_wire_put_number(&note, LAM_NOTE_DEATH);
-    lam_wire_put_text(&note, reason);
-    lam_home_relay(job, LAM_NOTE, &note);
-    lam_wire_destroy(&note);
+    if (!job->run->death_status)
+        job->run->death_status = status;
+    lam_home_note(job, LAM_WIRE(LAM_NUMBER(LAM_NOTE_DEATH), LAM_TEXT(reason)));
 }
 
-void lam_deaths_note_end(struct lam_home_job *job, int rank, bool finalized)
+static void note_end(struct lam_home_job *job, int rank, bool finalized)
 {
     struct lam_name name = {job->id, rank};
     job->ended[rank] = true;
@@ -48,9 +48,82 @@ void lam_deaths_lose_part(struct lam_home_job *job, int part)
                 lam_format("%srank %d was lost with node %s: its daemon ended, or the "
                            "host stopped answering",
                            job->spawned ? "spawned " : "", rank, lam_node_label(slot).text);
-            lam_deaths_report(job, EXIT_FAILURE, reason);
+            report(job, EXIT_FAILURE, reason);
             free(reason);
         }
-        lam_deaths_note_end(job, rank, false);
+        note_end(job, rank, false);
     }
+}
+
+static void blame(struct lam_home_job *job, int part, const struct lam_rank_end *end,
+                  const char *deed, int status, bool fatal)
+{
+    const char *program = job->job.programs[lam_job_program_of(&job->job, end->rank)].arguments[0];
+    char *reason =
+        lam_format("%srank %d on %s: %s (pid %d) %s", job->spawned ? "spawned " : "", end->rank,
+                   lam_node_label(job->slots[part]).text, program, end->pid, deed);
+    if (fatal && lam_deaths_tolerated(job))
+        report(job, status, reason);
+    else
+        lam_run_fail(job->run, status, reason, fatal && !job->run->interrupted);
+    free(reason);
+}
+
+void lam_deaths_judge_truant(struct lam_home_job *job)
+{
+    if (!job->uses_mpi || !job->has_truant)
+        return;
+    int part = 0;
+    while (lamd.universe.nodes[job->slots[part]].id != job->truant.node)
+        part++;
+    blame(job, part, &job->truant,
+          job->spawned ? "exited without calling MPI_Init, which its parent waits for"
+                       : "exited without calling MPI_Init, which other ranks called",
+          EXIT_FAILURE, true);
+    job->has_truant = false;
+}
+
+static void judge(struct lam_home_job *job, int part, const struct lam_rank_end *end,
+                  const char *stack)
+{
+    struct lam_error deed;
+    int status = WEXITSTATUS(end->wait_status);
+    if (job->job.adopted) {
+        /* A singleton speaks for itself. Its children only have to end with it. */
+        if (end->phase != LAM_PHASE_FINALIZED)
+            lam_run_fail(job->run, EXIT_FAILURE, "", true);
+    } else if (WIFSIGNALED(end->wait_status)) {
+        int signal = WTERMSIG(end->wait_status);
+        lam_error_set(&deed, "was killed by %s%s%s", lam_signal_describe(signal).text,
+                      WCOREDUMP(end->wait_status) ? " and dumped core" : "",
+                      signal == SIGKILL ? ". If you did not send it, memory may have run out" : "");
+        char *whole =
+            lam_format("%s%s%.*s", deed.text, *stack ? "\n" : "", (int)strlen(stack) - 1, stack);
+        blame(job, part, end, whole, 128 + signal, true);
+        free(whole);
+    } else if (status != 0 || end->phase == LAM_PHASE_ACTIVE) {
+        lam_error_set(&deed, "exited with status %d%s", status,
+                      end->phase == LAM_PHASE_ACTIVE ? " without calling MPI_Finalize" : "");
+        /* No one waits for a rank that has finalized, so the others may finish their work. */
+        blame(job, part, end, deed.text, status ? status : EXIT_FAILURE,
+              end->phase != LAM_PHASE_FINALIZED);
+    } else if (end->phase == LAM_PHASE_OUTSIDE && !job->has_truant) {
+        job->has_truant = true;
+        job->truant = *end;
+        lam_deaths_judge_truant(job);
+    }
+    job->run->has_survivor |=
+        end->wait_status == 0 &&
+        end->phase == (job->uses_mpi ? LAM_PHASE_FINALIZED : LAM_PHASE_OUTSIDE);
+}
+
+void lam_deaths_take_end(struct lam_home_job *job, int part, struct lam_wire *message)
+{
+    if (job->job.report_ends)
+        lam_home_relay(job, LAM_RANK_ENDED, message);
+    struct lam_rank_end end;
+    lam_wire_get_raw(message, &end, sizeof end);
+    if (!job->stillborn && !job->dismissed)
+        judge(job, part, &end, lam_wire_get_text(message));
+    note_end(job, end.rank, end.phase == LAM_PHASE_FINALIZED && !WIFSIGNALED(end.wait_status));
 }

@@ -1,4 +1,4 @@
-/* What a job's home does about ranks that end, so that under mpirun --ft the others can go on. */
+/* What a job's home does about ranks that end. Under mpirun --ft the others can go on. */
 #ifndef LAMD_DEATHS_H
 #define LAMD_DEATHS_H
 
@@ -7,13 +7,14 @@
 /* Whether the job outlives its ranks. It does not once something else is ending it. */
 bool lam_deaths_tolerated(const struct lam_home_job *job);
 
-/* Has mpirun report a death. If nobody survives, the first one's status is the run's. */
-void lam_deaths_report(struct lam_home_job *job, int status, const char *reason);
+/* Takes a crew's LAM_ROUTE_RANK_ENDED. If the rank did not end well, that fails the run or is
+ * reported as a death. The run's other ranks are told, if they may be waiting for it. */
+void lam_deaths_take_end(struct lam_home_job *job, int part, struct lam_wire *message);
 
-/* Notes the end of a rank and tells the run's other ranks, if they may be waiting for it. */
-void lam_deaths_note_end(struct lam_home_job *job, int rank, bool finalized);
+/* Blames a rank that ended without MPI_Init, once another is known to have called that. */
+void lam_deaths_judge_truant(struct lam_home_job *job);
 
-/* Does all that for the ranks that a node leaves unaccounted for, as it does if it is lost. */
+/* Takes the ranks that a node leaves unaccounted for, as it does if it is lost, for dead. */
 void lam_deaths_lose_part(struct lam_home_job *job, int part);
 
 #endif

@@ -45,17 +45,13 @@ static void give_up(evutil_socket_t unused, short what, void *context)
     struct lam_error why = {"no address worked:"};
     for (int i = 0; i < dial.started; i++) {
         const union lam_address *address = &dial.contact.addresses[i];
-        size_t used = strlen(why.text);
-        snprintf(why.text + used, sizeof why.text - used, "\n  %s port %d: %s",
-                 lam_address_format(address).text, lam_address_port(address),
-                 *dial.attempts[i].outcome ? dial.attempts[i].outcome : "no answer");
+        lam_error_append(&why, "\n  %s port %d: %s", lam_address_format(address).text,
+                         lam_address_port(address),
+                         *dial.attempts[i].outcome ? dial.attempts[i].outcome : "no answer");
     }
-    if (dial.failure == LAM_DIAL_SILENT) {
-        size_t used = strlen(why.text);
-        snprintf(why.text + used, sizeof why.text - used,
-                 "\nIf a firewall is in the way, name ports that it allows: "
-                 "-ssi boot_ports FIRST-LAST");
-    }
+    if (dial.failure == LAM_DIAL_SILENT)
+        lam_error_append(&why, "\nIf a firewall is in the way, name ports that it allows: "
+                               "-ssi boot_ports FIRST-LAST");
     lam_dial_done *done = dial.done;
     enum lam_dial_failure failure = dial.failure;
     lam_dial_cancel();
@@ -76,11 +72,10 @@ static void on_closed(void *context, const char *why)
 
 static void on_greeted(void *context)
 {
-    struct lam_wire knock = {0};
-    lam_wire_put_number(&knock, lamd.universe.self);
-    lam_wire_put_number(&knock, dial.slot);
-    lam_wire_put_number(&knock, dial.newcomer);
-    lam_link_send(((struct attempt *)context)->link, LAM_MESH_KNOCK, &knock);
+    const struct attempt *attempt = context;
+    lam_link_send(
+        attempt->link, LAM_MESH_KNOCK,
+        LAM_WIRE(LAM_NUMBER(lamd.universe.self), LAM_NUMBER(dial.slot), LAM_NUMBER(dial.newcomer)));
 }
 
 static void on_message(void *context, uint32_t type, struct lam_wire *message)

@@ -9,13 +9,13 @@
 #include "lamd/names.h"
 #include "lamd/parcel.h"
 #include "lamd/run.h"
+#include "lamd/spawn.h"
 #include "lamd/store.h"
 #include "lamd/trace.h"
 
 static void serve_ping(struct lam_asker asker, struct lam_wire *question)
 {
-    struct lam_wire echo = lam_wire_copy(question);
-    lam_answer(asker, &echo);
+    lam_answer(asker, LAM_WIRE(LAM_REST(question)));
 }
 
 static void serve_listen(struct lam_asker asker, struct lam_wire *question)
@@ -23,13 +23,10 @@ static void serve_listen(struct lam_asker asker, struct lam_wire *question)
     (void)question;
     struct lam_error error;
     const struct lam_contact *contact = lam_mesh_listen(&error);
-    if (!contact) {
+    if (contact)
+        lam_answer(asker, LAM_WIRE(LAM_RAW(*contact)));
+    else
         lam_answer_error(asker, "%s", error.text);
-        return;
-    }
-    struct lam_wire answer = {0};
-    lam_wire_put_raw(&answer, contact, sizeof *contact);
-    lam_answer(asker, &answer);
 }
 
 static void serve_commit(struct lam_asker asker, struct lam_wire *question)
@@ -49,7 +46,7 @@ static lam_service_handler *const services[LAM_SERVICES] = {
     [LAM_SERVICE_COMMIT] = serve_commit,
     [LAM_SERVICE_LEAVE] = lam_members_serve_leave,
     [LAM_SERVICE_GET] = lam_store_serve_get,
-    [LAM_SERVICE_SPAWN] = lam_runs_serve_spawn,
+    [LAM_SERVICE_SPAWN] = lam_spawn_serve,
     [LAM_SERVICE_PUBLISH] = lam_names_serve_publish,
     [LAM_SERVICE_UNPUBLISH] = lam_names_serve_unpublish,
     [LAM_SERVICE_LOOKUP] = lam_names_serve_lookup,

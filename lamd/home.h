@@ -7,28 +7,6 @@
 
 #include <sched.h>
 
-struct lam_run {
-    struct lam_list link;
-    struct lam_client *client; /* NULL once mpirun has left. */
-    struct lam_list jobs;      /* The first is mpirun's own, as long as that one lasts. */
-    cpu_set_t cpus;            /* mpirun's affinity. */
-    char *interfaces;
-    uint64_t parcel;
-    bool detached;
-    bool interrupted; /* A signal is ending the ranks, which get time for their handlers. */
-    bool killed;
-    bool stopped; /* On purpose, so that it is not to be restarted. */
-    int status;   /* Of the first failure. */
-    char *reason;
-
-    uint64_t *launched; /* The ids of all the jobs that it has had. */
-    size_t launched_count;
-    struct lam_list agreements;
-    uint64_t last_revoked;
-    int death_status; /* Of the first death that it has outlived, or 0. */
-    bool has_survivor;
-};
-
 struct lam_home_part {
     bool started, fenced, done;
     size_t owed_bytes; /* Output that the crew has not yet been credited for. */
@@ -61,13 +39,16 @@ void lam_home_destroy(struct lam_home_job *job);
 /* Adds the job to `run` and sends it to its nodes. On failure nothing has changed. */
 int lam_home_launch(struct lam_home_job *job, struct lam_run *run, struct lam_error *error);
 
-/* The start of each message between a job's home and its crews. */
-struct lam_wire lam_home_message(uint64_t job);
-
 /* Sends mpirun the job's id and what `message` has not yet read. */
-void lam_home_relay(struct lam_home_job *job, enum lam_message type,
+void lam_home_relay(const struct lam_home_job *job, enum lam_message type,
                     const struct lam_wire *message);
 
+/* Sends mpirun a note (liblam/note.h), and destroys it. */
+void lam_home_note(const struct lam_home_job *job, struct lam_wire *note);
+
+/* Sends the job's id and `rest`, which it destroys and which may be NULL, to each of its crews. */
+void lam_home_spread(const struct lam_home_job *job, enum lam_route_message type,
+                     struct lam_wire *rest);
 void lam_home_signal(struct lam_home_job *job, int signal);
 
 /* Gives credit for output, if mpirun is keeping up. */
@@ -78,23 +59,5 @@ void lam_home_on_message(struct lam_home_job *job, int part, enum lam_route_mess
 
 /* Notes that nothing of the job is left on a node. This may destroy the job and its run. */
 void lam_home_finish_part(struct lam_home_job *job, int part);
-
-/* Records a failure unless there has been one, and if `fatal`, kills all the run's jobs. */
-void lam_run_fail(struct lam_run *run, int status, const char *reason, bool fatal);
-
-/* One of the run's jobs that has not ended, or NULL. */
-struct lam_home_job *lam_run_find_job(const struct lam_run *run, uint64_t id);
-
-/* Kills the run on purpose. */
-void lam_run_stop(struct lam_run *run, int status, const char *reason);
-
-/* The job if this is its home, or NULL. */
-struct lam_home_job *lam_runs_find_job(uint64_t id);
-
-/* Ends the run if it has no job left. */
-void lam_run_review(struct lam_run *run);
-
-/* Chooses nodes for a spawned job's ranks, given the runs that live here. */
-int lam_spawn_place(struct lam_job *job, const struct lam_list *runs, struct lam_error *error);
 
 #endif

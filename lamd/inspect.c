@@ -3,6 +3,7 @@
 
 #include "lamd/crew.h"
 #include "lamd/daemon.h"
+#include "liblam/process.h"
 #include "liblam/snapshot.h"
 #include "liblam/system.h"
 
@@ -107,10 +108,8 @@ static void survey_rank(struct survey *survey, struct lam_rank *rank)
         put_task(survey, rank, asked, NULL);
         return;
     }
-    struct lam_wire request = {0};
-    lam_wire_put_number(&request, survey->serial);
-    lam_wire_put_raw(&request, &survey->query, sizeof survey->query);
-    lam_link_send(rank->events, LAM_EXAMINE, &request);
+    lam_link_send(rank->events, LAM_EXAMINE,
+                  LAM_WIRE(LAM_NUMBER(survey->serial), LAM_RAW(survey->query)));
     survey->awaited = lam_reallocate(survey->awaited, survey->count + 1, sizeof(void *));
     survey->awaited[survey->count++] = rank;
 }

@@ -219,15 +219,12 @@ void lam_link_copy(struct lam_link *link, uint32_t type, const struct lam_wire *
 void lam_link_send(struct lam_link *link, uint32_t type, struct lam_wire *message)
 {
     lam_link_copy(link, type, message);
-    if (message)
-        lam_wire_destroy(message);
+    lam_wire_destroy(message);
 }
 
 void lam_link_refuse(struct lam_link *link, const char *why)
 {
-    struct lam_wire message = {0};
-    lam_wire_put_text(&message, why);
-    lam_link_send(link, LAM_REFUSAL, &message);
+    lam_link_send(link, LAM_REFUSAL, LAM_WIRE(LAM_TEXT(why)));
 }
 
 void lam_link_pass(struct lam_link *link, int64_t number, const int passed[LAM_CHANNEL_PASSED])

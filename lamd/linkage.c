@@ -2,6 +2,7 @@
 #include "lamd/linkage.h"
 
 #include "liblam/memory.h"
+#include "liblam/text.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -102,7 +103,7 @@ char *lam_linkage_list(const char *path, const char *directory, const char *libr
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
-        return lam_format("%s", "");
+        return lam_text_copy("");
     pid_t pid = start_loader(path, directory, library_path, ends[1]);
     close(ends[1]);
     char *listing = NULL;

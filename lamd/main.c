@@ -33,10 +33,8 @@ static void leave_starter(void)
 static int refuse(int owner, const struct lam_error *error)
 {
     struct lam_channel channel = {.socket = owner};
-    struct lam_wire message = {0};
     struct lam_error ignored;
-    lam_wire_put_text(&message, error->text);
-    lam_channel_send(&channel, LAM_REFUSAL, &message, &ignored);
+    lam_channel_send(&channel, LAM_REFUSAL, LAM_WIRE(LAM_TEXT(error->text)), &ignored);
     return EXIT_FAILURE;
 }
 

@@ -113,7 +113,7 @@ static bool merge_node(int slot, const struct lam_node *theirs)
 
 void lam_members_merge(struct lam_wire *message, int from_slot)
 {
-    while (message->at < message->length) {
+    while (lam_wire_has_more(message)) {
         struct lam_node node = {0};
         int slot = lam_wire_get_int(message);
         lam_node_code(message, &node);

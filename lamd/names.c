@@ -5,7 +5,9 @@
 #include "lamd/crew.h"
 #include "lamd/daemon.h"
 #include "liblam/session.h"
+#include "liblam/text.h"
 
+#include <errno.h>
 #include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,8 +34,9 @@ static char *path_of(const char *session, const char *name)
 /* The path of the name's file in any live session, with its port; or NULL. */
 static char *find(const char *name, char port[LAM_PORT_BYTES])
 {
-    char **sessions = lam_session_list(), *found = NULL;
-    for (char **session = sessions; *session && !found; session++) {
+    const char **sessions = lam_session_list();
+    char *found = NULL;
+    for (const char **session = sessions; *session && !found; session++) {
         char *path = path_of(*session, name);
         ssize_t length = readlink(path, port, LAM_PORT_BYTES - 1);
         port[LAM_MAX(length, 0)] = '\0';
@@ -42,7 +45,7 @@ static char *find(const char *name, char port[LAM_PORT_BYTES])
         else
             free(path);
     }
-    lam_session_list_destroy(sessions);
+    lam_texts_destroy(sessions);
     return found;
 }
 
@@ -66,9 +69,7 @@ void lam_names_serve_publish(struct lam_asker asker, struct lam_wire *question)
     const char *name = lam_wire_get_text(question), *port = lam_wire_get_text(question);
     char *path = path_of(lamd.session, name);
     if (!lam_crews_find(job) || symlink(port, path) < 0) {
-        struct lam_error error;
-        lam_error_errno(&error, "cannot publish the name \"%s\"", name);
-        lam_answer_error(asker, "%s", error.text);
+        lam_answer_error(asker, "cannot publish the name \"%s\": %s", name, strerror(errno));
         free(path);
         return;
     }
@@ -87,21 +88,15 @@ void lam_names_serve_unpublish(struct lam_asker asker, struct lam_wire *question
     if (removed)
         forget_path(path);
     free(path);
-    struct lam_wire answer = {0};
-    if (removed)
-        lam_wire_put_number(&answer, true);
-    lam_answer(asker, &answer);
+    lam_answer(asker, removed ? LAM_WIRE(LAM_NUMBER(true)) : NULL);
 }
 
 void lam_names_serve_lookup(struct lam_asker asker, struct lam_wire *question)
 {
     char port[LAM_PORT_BYTES];
     char *path = find(lam_wire_get_text(question), port);
-    struct lam_wire answer = {0};
-    if (path)
-        lam_wire_put_text(&answer, port);
+    lam_answer(asker, path ? LAM_WIRE(LAM_TEXT(port)) : NULL);
     free(path);
-    lam_answer(asker, &answer);
 }
 
 void lam_names_withdraw(uint64_t job)

@@ -32,12 +32,10 @@ static struct lam_audience read_notice(struct lam_wire *message, struct lam_noti
 void lam_notice_spread(struct lam_run *run, const struct lam_notice *notice,
                        struct lam_audience audience)
 {
-    LAM_LIST_EACH(job, &run->jobs, struct lam_home_job, link) {
-        struct lam_wire message = lam_home_message(job->id);
-        lam_wire_put_raw(&message, notice, sizeof *notice);
-        lam_wire_put_bytes(&message, audience.spans, audience.count * sizeof *audience.spans);
-        lam_route_multicast(job->slots, job->node_count, LAM_ROUTE_NOTICE, &message);
-    }
+    size_t bytes = audience.count * sizeof *audience.spans;
+    LAM_LIST_EACH(job, &run->jobs, struct lam_home_job, link)
+        lam_home_spread(job, LAM_ROUTE_NOTICE,
+                        LAM_WIRE(LAM_RAW(*notice), LAM_BYTES(audience.spans, bytes)));
 }
 
 void lam_notice_take(struct lam_run *run, struct lam_wire *message)
@@ -62,17 +60,16 @@ void lam_notice_take(struct lam_run *run, struct lam_wire *message)
 
 void lam_notice_forward(struct lam_client *client, struct lam_wire *request)
 {
-    struct lam_wire notice = lam_wire_copy(request);
-    lam_crew_report(client->rank->crew, LAM_ROUTE_NOTIFIED, &notice);
+    lam_crew_report(client->rank->crew, LAM_ROUTE_NOTIFIED, LAM_WIRE(LAM_REST(request)));
     lam_link_send(client->link, LAM_REPLY, NULL);
 }
 
 void lam_notice_catch_up(struct lam_rank *rank)
 {
-    for (size_t at = 0; at < rank->notices.length; at += sizeof(struct lam_notice)) {
-        struct lam_wire message = {0};
-        lam_wire_put_raw(&message, rank->notices.bytes + at, sizeof(struct lam_notice));
-        lam_link_send(rank->events, LAM_NOTICE, &message);
+    while (lam_wire_has_more(&rank->notices)) {
+        struct lam_notice notice;
+        lam_wire_get_raw(&rank->notices, &notice, sizeof notice);
+        lam_link_send(rank->events, LAM_NOTICE, LAM_WIRE(LAM_RAW(notice)));
     }
     lam_wire_destroy(&rank->notices);
 }

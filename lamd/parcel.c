@@ -3,6 +3,7 @@
 
 #include "lamd/client.h"
 #include "lamd/daemon.h"
+#include "liblam/path.h"
 #include "liblam/system.h"
 
 #include <errno.h>
@@ -60,9 +61,7 @@ void lam_parcels_claim(struct lam_client *client, struct lam_wire *request)
     (void)request;
     if (!client->parcel)
         client->parcel = lam_random() | 1;
-    struct lam_wire reply = {0};
-    lam_wire_put_number(&reply, (int64_t)client->parcel);
-    lam_link_send(client->link, LAM_REPLY, &reply);
+    lam_link_send(client->link, LAM_REPLY, LAM_WIRE(LAM_NUMBER(client->parcel)));
 }
 
 void lam_parcels_release(uint64_t parcel)
@@ -74,11 +73,9 @@ void lam_parcels_release(uint64_t parcel)
     for (int slot = 0; slot < lamd.universe.count; slot++)
         slots[slot] = slot;
     /* No question has serial 0, so the answers are dropped. */
-    struct lam_wire question = {0};
-    lam_wire_put_number(&question, 0);
-    lam_wire_put_number(&question, LAM_SERVICE_DISCARD);
-    lam_wire_put_number(&question, (int64_t)parcel);
-    lam_route_multicast(slots, lamd.universe.count, LAM_ROUTE_QUESTION, &question);
+    lam_route_multicast(
+        slots, lamd.universe.count, LAM_ROUTE_QUESTION,
+        LAM_WIRE(LAM_NUMBER(0), LAM_NUMBER(LAM_SERVICE_DISCARD), LAM_NUMBER(parcel)));
     free(slots);
 }
 
@@ -101,14 +98,11 @@ void lam_parcels_serve_fetch(struct lam_asker asker, struct lam_wire *question)
     char *bytes = lam_allocate(FETCH_BYTES, 1);
     int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     ssize_t length = file < 0 ? -1 : pread(file, bytes, FETCH_BYTES, lam_wire_get_number(question));
-    if (length < 0) {
+    if (length < 0)
         lam_answer_error(asker, "cannot read %s on %s: %s", path,
                          lam_node_label(lamd.universe.self).text, strerror(errno));
-    } else {
-        struct lam_wire answer = {0};
-        lam_wire_put_bytes(&answer, bytes, length);
-        lam_answer(asker, &answer);
-    }
+    else
+        lam_answer(asker, LAM_WIRE(LAM_BYTES(bytes, length)));
     if (file >= 0)
         close(file);
     free(bytes);

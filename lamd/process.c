@@ -1,8 +1,6 @@
 /* Making processes. */
 #include "lamd/process.h"
 
-#include "liblam/system.h"
-
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>

@@ -13,10 +13,8 @@ struct lam_recipe {
     const struct lam_program *program;
     char *path, *directory;
     const char **environment; /* Ends with NULL, and points to the job's texts and to these: */
-    size_t variable_count;
     char rank[32], size[32], id[48];
-    char **owned;
-    size_t owned_count;
+    const char **owned;
 };
 
 /* Finds the directory and the program, and builds the environment. */

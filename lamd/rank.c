@@ -157,9 +157,7 @@ void lam_rank_join(struct lam_client *client, struct lam_wire *request)
     if (!rank) {
         lam_link_refuse(client->link, "the job that started this process has ended");
     } else if (rank->client && lam_rank_phase(rank) == LAM_PHASE_ACTIVE) {
-        struct lam_wire taken = {0};
-        lam_wire_put_number(&taken, -1);
-        lam_link_send(client->link, LAM_REPLY, &taken);
+        lam_link_send(client->link, LAM_REPLY, LAM_WIRE(LAM_NUMBER(-1)));
     } else if (rank->joined) {
         lam_link_refuse(client->link, "this rank has already run an MPI program. Give each "
                                       "program its own mpirun");
@@ -177,14 +175,11 @@ void lam_rank_share(struct lam_client *client, struct lam_wire *request)
     struct lam_crew *crew = client->rank->crew;
     size_t bytes = (size_t)lam_wire_get_number(request);
     int semaphores = lam_wire_get_number(request) ? crew->size : 0;
-    if (lam_share_provide(&crew->share, bytes, semaphores, &error) < 0) {
+    if (lam_ipc_provide(&crew->ipc, bytes, semaphores, &error) < 0)
         lam_link_refuse(client->link, error.text);
-        return;
-    }
-    struct lam_wire reply = {0};
-    lam_wire_put_number(&reply, crew->share.segment);
-    lam_wire_put_number(&reply, crew->share.semaphores);
-    lam_link_send(client->link, LAM_REPLY, &reply);
+    else
+        lam_link_send(client->link, LAM_REPLY,
+                      LAM_WIRE(LAM_NUMBER(crew->ipc.segment), LAM_NUMBER(crew->ipc.semaphores)));
 }
 
 void lam_rank_fence(struct lam_client *client, struct lam_wire *request)
@@ -196,8 +191,7 @@ void lam_rank_fence(struct lam_client *client, struct lam_wire *request)
 
 void lam_rank_note(struct lam_client *client, struct lam_wire *request)
 {
-    struct lam_wire note = lam_wire_copy(request);
-    lam_crew_report(client->rank->crew, LAM_ROUTE_NOTE, &note);
+    lam_crew_report(client->rank->crew, LAM_ROUTE_NOTE, LAM_WIRE(LAM_REST(request)));
     lam_link_send(client->link, LAM_REPLY, NULL);
 }
 

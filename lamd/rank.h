@@ -42,11 +42,6 @@ void lam_rank_await_singleton(struct lam_rank *rank);
 void lam_rank_ended(struct lam_rank *rank);
 void lam_rank_lose_client(struct lam_rank *rank);
 
-/* Requests. */
-void lam_rank_join(struct lam_client *client, struct lam_wire *request);
-void lam_rank_share(struct lam_client *client, struct lam_wire *request);
-void lam_rank_fence(struct lam_client *client, struct lam_wire *request);
-void lam_rank_note(struct lam_client *client, struct lam_wire *request);
-void lam_rank_abort(struct lam_client *client, struct lam_wire *request);
+lam_request_handler lam_rank_join, lam_rank_share, lam_rank_fence, lam_rank_note, lam_rank_abort;
 
 #endif

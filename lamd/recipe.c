@@ -3,13 +3,13 @@
 #include "lamd/daemon.h"
 #include "lamd/parcel.h"
 #include "lamd/process.h"
+#include "liblam/path.h"
+#include "liblam/text.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* These describe a host or a login, so on another node the daemon's values stand. */
@@ -29,31 +29,16 @@ static const char *const host_variables[] = {
     "DBUS_SESSION_BUS_ADDRESS=",
     "SLURMD_NODENAME=",
     "SLURM_NODEID=",
+    NULL,
 };
-
-static bool is_host_specific(const char *setting)
-{
-    for (size_t i = 0; i < LAM_LENGTH(host_variables); i++)
-        if (strncmp(setting, host_variables[i], strlen(host_variables[i])) == 0)
-            return true;
-    return false;
-}
-
-static void append(struct lam_recipe *recipe, const char *setting)
-{
-    size_t count = recipe->variable_count++;
-    recipe->environment = lam_reallocate(recipe->environment, count + 2, sizeof(char *));
-    recipe->environment[count] = setting;
-    recipe->environment[count + 1] = NULL;
-}
 
 /* The place of the variable that `setting` names, or NULL. */
 static const char **find(const struct lam_recipe *recipe, const char *setting)
 {
     size_t length = strcspn(setting, "=") + 1;
-    for (size_t i = 0; i < recipe->variable_count; i++)
-        if (strncmp(recipe->environment[i], setting, length) == 0)
-            return &recipe->environment[i];
+    for (const char **place = recipe->environment; place && *place; place++)
+        if (strncmp(*place, setting, length) == 0)
+            return place;
     return NULL;
 }
 
@@ -63,13 +48,12 @@ static void set(struct lam_recipe *recipe, const char *setting)
     if (place)
         *place = setting;
     else
-        append(recipe, setting);
+        lam_texts_append(&recipe->environment, setting);
 }
 
 void lam_recipe_export(struct lam_recipe *recipe, char *setting)
 {
-    recipe->owned = lam_reallocate(recipe->owned, recipe->owned_count + 1, sizeof(char *));
-    recipe->owned[recipe->owned_count++] = setting;
+    lam_texts_append(&recipe->owned, setting);
     set(recipe, setting);
 }
 
@@ -85,11 +69,11 @@ static void build_environment(struct lam_recipe *recipe, const struct lam_crew *
     const struct lam_job *job = &crew->job;
     bool away = job->source != lam_node_self()->id;
     for (char **own = environ; *own; own++)
-        if (away && is_host_specific(*own))
-            append(recipe, *own);
+        if (away && lam_text_starts_any(*own, host_variables))
+            lam_texts_append(&recipe->environment, *own);
     for (const char **given = job->environment; *given; given++)
-        if (!away || !is_host_specific(*given))
-            append(recipe, *given);
+        if (!away || !lam_text_starts_any(*given, host_variables))
+            lam_texts_append(&recipe->environment, *given);
     for (const char **given = recipe->program->exports; *given; given++)
         set(recipe, *given);
 
@@ -100,42 +84,6 @@ static void build_environment(struct lam_recipe *recipe, const struct lam_crew *
     set(recipe, recipe->size);
     set(recipe, recipe->id);
     lam_recipe_export(recipe, lam_format(LAM_ENV_SESSION "=%s", lamd.session));
-}
-
-static bool is_directory(const char *path)
-{
-    struct stat status;
-    if (stat(path, &status) < 0)
-        return false;
-    errno = ENOTDIR;
-    return S_ISDIR(status.st_mode) && access(path, X_OK) == 0;
-}
-
-static char *resolve(const char *directory, const char *path)
-{
-    return path[0] == '/' ? lam_format("%s", path) : lam_format("%s/%s", directory, path);
-}
-
-static bool is_program(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
-}
-
-static char *search_path(const struct lam_recipe *recipe, const char *name)
-{
-    const char *entry = lam_recipe_value(recipe, "PATH=", "/usr/local/bin:/usr/bin:/bin");
-    for (const char *end = entry; *end; entry = end + 1) {
-        end = strchrnul(entry, ':');
-        char *relative =
-            lam_format("%.*s%s%s", (int)(end - entry), entry, end > entry ? "/" : "", name);
-        char *path = resolve(recipe->directory, relative);
-        free(relative);
-        if (is_program(path))
-            return path;
-        free(path);
-    }
-    return NULL;
 }
 
 static int refuse_directory(const char *name, struct lam_error *error)
@@ -152,14 +100,15 @@ static int find_program(struct lam_recipe *recipe, const char *start, struct lam
         recipe->path = lam_parcel_path(recipe->program->parcel, name);
         return 0;
     }
-    if (!strchr(name, '/') && (recipe->path = search_path(recipe, name)))
+    const char *search = lam_recipe_value(recipe, "PATH=", "/usr/local/bin:/usr/bin:/bin");
+    if (!strchr(name, '/') && (recipe->path = lam_path_search(name, search, recipe->directory)))
         return 0;
     const char *const places[] = {recipe->directory, start};
     for (size_t i = 0; i < LAM_LENGTH(places); i++) {
         free(recipe->path);
-        recipe->path = resolve(places[i], name);
+        recipe->path = lam_path_join(places[i], name);
         if (access(recipe->path, F_OK) == 0)
-            return is_directory(recipe->path) ? refuse_directory(name, error) : 0;
+            return lam_path_is_directory(recipe->path) ? refuse_directory(name, error) : 0;
     }
     if (name[0] == '/')
         lam_error_errno(error, "cannot run %s", name);
@@ -180,15 +129,15 @@ int lam_recipe_prepare(struct lam_recipe *recipe, const struct lam_crew *crew,
     const char *start = crew->job.directory;
     /* Other nodes may know the directory only by the path that the user typed, as where a home is a
      * link to a local disk on one node and a mount on the rest. */
-    if (!is_directory(start))
+    if (!lam_path_is_directory(start))
         start = lam_recipe_value(recipe, "PWD=", "");
-    if (!is_directory(start))
+    if (!lam_path_is_directory(start))
         start = lam_recipe_value(recipe, "HOME=", "/");
-    if (!is_directory(start))
+    if (!lam_path_is_directory(start))
         start = "/";
     recipe->directory =
-        *program->directory ? resolve(start, program->directory) : resolve("", start);
-    if (!is_directory(recipe->directory)) {
+        *program->directory ? lam_path_join(start, program->directory) : lam_text_copy(start);
+    if (!lam_path_is_directory(recipe->directory)) {
         lam_error_errno(error, "cannot use %s as the working directory", recipe->directory);
         return EXIT_FAILURE;
     }
@@ -208,8 +157,6 @@ void lam_recipe_clear(struct lam_recipe *recipe)
     free(recipe->path);
     free(recipe->directory);
     free(recipe->environment);
-    for (size_t i = 0; i < recipe->owned_count; i++)
-        free(recipe->owned[i]);
-    free(recipe->owned);
+    lam_texts_destroy(recipe->owned);
     *recipe = (struct lam_recipe){0};
 }

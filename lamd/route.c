@@ -112,19 +112,17 @@ static void forward(const struct envelope *envelope)
         struct lam_link *link = hop < 0 ? NULL : lam_mesh_link(hop);
         if (!link)
             continue;
-        struct lam_wire group = {0}, frame = {0};
+        struct lam_wire group = {0};
         for (int i = first; i < count; i++)
             if (hops[i] == hop) {
                 lam_wire_put_raw(&group, &envelope->destinations[i], sizeof(struct destination));
                 hops[i] = -1;
             }
-        lam_wire_put_number(&frame, envelope->source);
-        lam_wire_put_number(&frame, envelope->hops + 1);
-        lam_wire_put_number(&frame, (int64_t)(group.length / sizeof(struct destination)));
-        lam_wire_put_rest(&frame, &group);
-        lam_wire_put_number(&frame, envelope->type);
-        lam_wire_put_rest(&frame, envelope->message);
-        lam_link_send(link, LAM_MESH_ROUTED, &frame);
+        lam_link_send(link, LAM_MESH_ROUTED,
+                      LAM_WIRE(LAM_NUMBER(envelope->source), LAM_NUMBER(envelope->hops + 1),
+                               LAM_NUMBER(group.length / sizeof(struct destination)),
+                               LAM_REST(&group), LAM_NUMBER(envelope->type),
+                               LAM_REST(envelope->message)));
         lam_wire_destroy(&group);
     }
     free(hops);
@@ -198,8 +196,7 @@ bool lam_route_idle(void)
 
 static void acknowledge(int slot)
 {
-    struct lam_wire message = {0};
-    lam_wire_put_number(&message, correspondents[slot]->taken);
+    struct lam_wire message = *LAM_WIRE(LAM_NUMBER(correspondents[slot]->taken));
     forward_one(slot, 0, LAM_ROUTE_ACK, &message);
     lam_wire_destroy(&message);
     correspondents[slot]->owed_bytes = 0;

@@ -4,6 +4,7 @@
 #include "lamd/deaths.h"
 #include "lamd/parcel.h"
 #include "liblam/escape.h"
+#include "liblam/text.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -14,12 +15,8 @@ struct cleaner {
     struct lam_asker asker;
 };
 
-static struct lam_list runs = {&runs, &runs}, cleaners = {&cleaners, &cleaners};
-
-bool lam_runs_idle(void)
-{
-    return lam_list_empty(&runs);
-}
+struct lam_list lam_runs = {&lam_runs, &lam_runs};
+static struct lam_list cleaners = {&cleaners, &cleaners};
 
 static void signal_jobs(struct lam_run *run, int signal)
 {
@@ -31,7 +28,7 @@ void lam_run_fail(struct lam_run *run, int status, const char *reason, bool fata
 {
     if (!run->reason) {
         run->status = status;
-        run->reason = lam_format("%s", reason);
+        run->reason = lam_text_copy(reason);
     }
     if (fatal && !run->killed) {
         run->killed = true;
@@ -47,7 +44,7 @@ void lam_run_stop(struct lam_run *run, int status, const char *reason)
 
 static void answer_cleaners(void)
 {
-    LAM_LIST_EACH(run, &runs, struct lam_run, link)
+    LAM_LIST_EACH(run, &lam_runs, struct lam_run, link)
         if (run->killed)
             return;
     LAM_LIST_EACH(cleaner, &cleaners, struct cleaner, link) {
@@ -61,11 +58,9 @@ static void report_end(struct lam_run *run)
 {
     if (!run->client)
         return;
-    struct lam_wire message = {0};
-    lam_wire_put_number(&message, run->status);
-    lam_wire_put_text(&message, run->reason);
-    lam_wire_put_number(&message, run->stopped);
-    lam_link_send(run->client->link, LAM_ENDED, &message);
+    lam_link_send(
+        run->client->link, LAM_ENDED,
+        LAM_WIRE(LAM_NUMBER(run->status), LAM_TEXT(run->reason), LAM_NUMBER(run->stopped)));
     run->client->run = NULL;
     run->client = NULL;
 }
@@ -104,20 +99,19 @@ void lam_run_start(struct lam_client *client, struct lam_wire *request)
         return;
     }
     run->detached = job->job.detached;
-    run->interfaces = lam_format("%s", job->job.interfaces);
+    run->interfaces = lam_text_copy(job->job.interfaces);
     run->parcel = client->parcel;
     run->client = client;
     client->parcel = 0;
     client->run = run;
-    lam_list_append(&runs, &run->link);
+    lam_list_append(&lam_runs, &run->link);
 }
 
 void lam_run_take_input(struct lam_client *client, struct lam_wire *request)
 {
     struct lam_home_job *job = LAM_CONTAINER(client->run->jobs.next, struct lam_home_job, link);
-    struct lam_wire message = lam_home_message(job->id);
-    lam_wire_put_rest(&message, request);
-    lam_route_send(job->slots[0], LAM_ROUTE_INPUT, &message);
+    lam_route_send(job->slots[0], LAM_ROUTE_INPUT,
+                   LAM_WIRE(LAM_NUMBER(job->id), LAM_REST(request)));
 }
 
 void lam_run_take_signal(struct lam_client *client, struct lam_wire *request)
@@ -157,7 +151,7 @@ struct lam_home_job *lam_run_find_job(const struct lam_run *run, uint64_t id)
 
 struct lam_home_job *lam_runs_find_job(uint64_t id)
 {
-    LAM_LIST_EACH(run, &runs, struct lam_run, link) {
+    LAM_LIST_EACH(run, &lam_runs, struct lam_run, link) {
         struct lam_home_job *job = lam_run_find_job(run, id);
         if (job)
             return job;
@@ -185,7 +179,7 @@ void lam_runs_on_message(int source, enum lam_route_message type, struct lam_wir
 /* Returns whether it found a job to act on, after which the lists may have changed. */
 static bool lose_one_part(int slot, const char *reason)
 {
-    LAM_LIST_EACH(run, &runs, struct lam_run, link)
+    LAM_LIST_EACH(run, &lam_runs, struct lam_run, link)
         LAM_LIST_EACH(job, &run->jobs, struct lam_home_job, link) {
             int part = find_part(job, slot);
             if (part < 0)
@@ -211,13 +205,13 @@ void lam_runs_lose_node(int slot)
 
 void lam_runs_stop(const char *reason)
 {
-    LAM_LIST_EACH(run, &runs, struct lam_run, link)
+    LAM_LIST_EACH(run, &lam_runs, struct lam_run, link)
         lam_run_stop(run, EXIT_FAILURE, reason);
 }
 
 void lam_runs_abandon(void)
 {
-    LAM_LIST_EACH(run, &runs, struct lam_run, link)
+    LAM_LIST_EACH(run, &lam_runs, struct lam_run, link)
         report_end(run);
 }
 
@@ -225,7 +219,7 @@ void lam_runs_serve_jobs(struct lam_asker asker, struct lam_wire *question)
 {
     (void)question;
     struct lam_wire answer = {0};
-    LAM_LIST_EACH(run, &runs, struct lam_run, link)
+    LAM_LIST_EACH(run, &lam_runs, struct lam_run, link)
         LAM_LIST_EACH(job, &run->jobs, struct lam_home_job, link) {
             char *command = lam_escape_command(job->job.programs[0].arguments);
             lam_wire_put_number(&answer, (int64_t)job->id);
@@ -255,37 +249,4 @@ void lam_runs_serve_signal(struct lam_asker asker, struct lam_wire *question)
     else if (job)
         lam_home_signal(job, signal);
     lam_answer(asker, NULL);
-}
-
-/* What concerns the run as a whole is the parent's to say. */
-static int adopt_child(struct lam_home_job *child, const struct lam_home_job *parent,
-                       struct lam_error *error)
-{
-    if (!parent || parent->run->killed)
-        return lam_error_set(error, "the parent job is ending");
-    child->job.quiet = parent->job.quiet;
-    child->job.checked = parent->job.checked;
-    child->job.tolerant = parent->job.tolerant;
-    child->job.terminal = parent->job.terminal;
-    child->job.ports = parent->job.ports;
-    child->job.binding = LAM_BIND_NONE;
-    child->job.interfaces = parent->run->interfaces;
-    if (lam_spawn_place(&child->job, &runs, error) < 0)
-        return -1;
-    return lam_home_launch(child, parent->run, error);
-}
-
-void lam_runs_serve_spawn(struct lam_asker asker, struct lam_wire *question)
-{
-    struct lam_error error;
-    struct lam_home_job *parent = lam_runs_find_job(lam_wire_get_number(question));
-    struct lam_home_job *child = lam_home_create(question, asker.slot, &error);
-    if (child && adopt_child(child, parent, &error) == 0) {
-        child->spawned = child->uses_mpi = true;
-        child->spawner = asker;
-        return;
-    }
-    lam_answer_error(asker, "%s", error.text);
-    if (child)
-        lam_home_destroy(child);
 }

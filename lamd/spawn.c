@@ -1,4 +1,6 @@
-/* Where the ranks of a spawned job go: each to the node with the most room. */
+/* Chooses nodes for a spawned job, and launches it. */
+#include "lamd/spawn.h"
+
 #include "lamd/daemon.h"
 #include "lamd/home.h"
 #include "liblam/system.h"
@@ -34,10 +36,10 @@ static int choose(const char *host, const int *loads)
     return best;
 }
 
-static int *count_ranks(const struct lam_list *runs)
+static int *count_ranks(void)
 {
     int *loads = lam_allocate(lamd.universe.count, sizeof *loads);
-    LAM_LIST_EACH(run, runs, struct lam_run, link)
+    LAM_LIST_EACH(run, &lam_runs, struct lam_run, link)
         LAM_LIST_EACH(job, &run->jobs, struct lam_home_job, link)
             for (int rank = 0; rank < job->job.size; rank++) {
                 int slot = lam_universe_find(&lamd.universe, job->job.nodes[rank]);
@@ -47,9 +49,9 @@ static int *count_ranks(const struct lam_list *runs)
     return loads;
 }
 
-int lam_spawn_place(struct lam_job *job, const struct lam_list *runs, struct lam_error *error)
+static int place(struct lam_job *job, struct lam_error *error)
 {
-    int *loads = count_ranks(runs), rc = 0;
+    int *loads = count_ranks(), rc = 0;
     for (int rank = 0; rank < job->size && rc == 0; rank++) {
         const char *host = job->programs[lam_job_program_of(job, rank)].host;
         int slot = choose(host, loads);
@@ -64,4 +66,37 @@ int lam_spawn_place(struct lam_job *job, const struct lam_list *runs, struct lam
     }
     free(loads);
     return rc;
+}
+
+/* What concerns the run as a whole is the parent's to say. */
+static int adopt_child(struct lam_home_job *child, const struct lam_home_job *parent,
+                       struct lam_error *error)
+{
+    if (!parent || parent->run->killed)
+        return lam_error_set(error, "the parent job is ending");
+    child->job.quiet = parent->job.quiet;
+    child->job.checked = parent->job.checked;
+    child->job.tolerant = parent->job.tolerant;
+    child->job.terminal = parent->job.terminal;
+    child->job.ports = parent->job.ports;
+    child->job.binding = LAM_BIND_NONE;
+    child->job.interfaces = parent->run->interfaces;
+    if (place(&child->job, error) < 0)
+        return -1;
+    return lam_home_launch(child, parent->run, error);
+}
+
+void lam_spawn_serve(struct lam_asker asker, struct lam_wire *question)
+{
+    struct lam_error error;
+    struct lam_home_job *parent = lam_runs_find_job(lam_wire_get_number(question));
+    struct lam_home_job *child = lam_home_create(question, asker.slot, &error);
+    if (child && adopt_child(child, parent, &error) == 0) {
+        child->spawned = child->uses_mpi = true;
+        child->spawner = asker;
+        return;
+    }
+    lam_answer_error(asker, "%s", error.text);
+    if (child)
+        lam_home_destroy(child);
 }

@@ -22,10 +22,8 @@ enum {
 
 void lam_output_send(struct lam_rank *rank, int number, const char *bytes, size_t length)
 {
-    struct lam_wire message = {0};
-    lam_wire_put_number(&message, rank->number);
-    lam_wire_put_number(&message, number);
-    lam_wire_put_bytes(&message, bytes, length);
+    struct lam_wire message =
+        *LAM_WIRE(LAM_NUMBER(rank->number), LAM_NUMBER(number), LAM_BYTES(bytes, length));
     rank->crew->uncredited_bytes += message.length;
     lam_crew_report(rank->crew, LAM_ROUTE_OUTPUT, &message);
 }

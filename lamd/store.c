@@ -2,6 +2,7 @@
 #include "lamd/store.h"
 
 #include "lamd/crew.h"
+#include "liblam/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -17,7 +18,7 @@ struct entry {
 static struct entry *add(struct lam_list *list, const char *key)
 {
     struct entry *entry = lam_allocate(1, sizeof *entry);
-    entry->key = lam_format("%s", key);
+    entry->key = lam_text_copy(key);
     lam_list_append(list, &entry->link);
     return entry;
 }
@@ -38,12 +39,6 @@ static struct entry *find(struct lam_rank *rank, const char *key)
     return NULL;
 }
 
-static void answer_with(struct lam_asker asker, const struct entry *entry)
-{
-    struct lam_wire answer = lam_wire_copy(&entry->value);
-    lam_answer(asker, &answer);
-}
-
 void lam_store_put(struct lam_client *client, struct lam_wire *request)
 {
     struct lam_rank *rank = client->rank;
@@ -55,7 +50,7 @@ void lam_store_put(struct lam_client *client, struct lam_wire *request)
     entry->value = lam_wire_copy(request);
     LAM_LIST_EACH(waiter, &rank->waiters, struct entry, link)
         if (strcmp(waiter->key, key) == 0) {
-            answer_with(waiter->asker, entry);
+            lam_answer(waiter->asker, LAM_WIRE(LAM_REST(&entry->value)));
             destroy(waiter);
         }
 }
@@ -67,7 +62,7 @@ void lam_store_serve_get(struct lam_asker asker, struct lam_wire *question)
     const char *key = lam_wire_get_text(question);
     const struct entry *entry = rank ? find(rank, key) : NULL;
     if (entry) {
-        answer_with(asker, entry);
+        lam_answer(asker, LAM_WIRE(LAM_REST(&entry->value)));
     } else if (!rank) {
         lam_answer(asker, NULL);
     } else {

@@ -3,6 +3,7 @@
 
 #include "liblam/memory.h"
 #include "liblam/system.h"
+#include "liblam/text.h"
 #include "liblam/wire.h"
 
 #include <fcntl.h>
@@ -17,7 +18,7 @@ enum { FORMAT = 1, MAX_BYTES = 256 << 10 };
 static char *cache_path(void)
 {
     for (char **setting = environ; *setting; setting++)
-        if (strncmp(*setting, "HWLOC_", strlen("HWLOC_")) == 0)
+        if (lam_text_after(*setting, "HWLOC_"))
             return NULL;
     const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
     if (cache && *cache == '/')

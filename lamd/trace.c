@@ -4,6 +4,7 @@
 #include "lamd/crew.h"
 #include "lamd/daemon.h"
 #include "liblam/prefix.h"
+#include "liblam/text.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -81,9 +82,7 @@ static int start(struct trace trace, const char **arguments, struct lam_error *e
 
 static void answer(const struct trace *trace, const char *output)
 {
-    struct lam_wire message = {0};
-    lam_wire_put_text(&message, output);
-    lam_answer(trace->asker, &message);
+    lam_answer(trace->asker, LAM_WIRE(LAM_TEXT(output)));
 }
 
 void lam_trace_serve(struct lam_asker asker, struct lam_wire *question)
@@ -108,7 +107,7 @@ static void keep_stack(const struct trace *trace, const char *output)
     struct lam_rank *rank = lam_crews_find_rank(trace->job, trace->rank);
     if (!rank)
         return;
-    rank->stack = lam_format("%s", output);
+    rank->stack = lam_text_copy(output);
     let_die(rank);
 }
 

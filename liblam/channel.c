@@ -80,19 +80,15 @@ void lam_channel_close(struct lam_channel *channel)
 int lam_channel_send(struct lam_channel *channel, enum lam_message type, struct lam_wire *message,
                      struct lam_error *error)
 {
-    size_t length = message ? message->length : 0;
+    size_t length = message ? message->length - message->at : 0;
     struct lam_wire_header header = {.length = length, .type = type};
-    struct lam_wire frame = {0};
-    lam_wire_put_raw(&frame, &header, sizeof header);
-    if (message) {
-        lam_wire_put_raw(&frame, message->bytes, length);
-        lam_wire_destroy(message);
-    }
+    struct lam_wire *frame = LAM_WIRE(LAM_RAW(header), LAM_REST(message));
+    lam_wire_destroy(message);
     int rc = length > LAM_WIRE_MAX
                  ? lam_error_set(error, "a request of %zu bytes is past the daemon's limit of %d",
                                  length, LAM_WIRE_MAX)
-                 : send_all(channel, frame.bytes, frame.length, error);
-    lam_wire_destroy(&frame);
+                 : send_all(channel, frame->bytes, frame->length, error);
+    lam_wire_destroy(frame);
     return rc;
 }
 
@@ -125,15 +121,17 @@ int lam_channel_call(struct lam_channel *channel, enum lam_message type, struct 
     /* A daemon that has closed may have said why. */
     if (lam_channel_send(channel, type, message, error) < 0 && !channel->lost)
         return -1;
-    return lam_channel_receive(channel, message, error) < 0 ? -1 : 0;
+    struct lam_wire dropped = {0};
+    int reply = lam_channel_receive(channel, message ? message : &dropped, error);
+    lam_wire_destroy(&dropped);
+    return reply < 0 ? -1 : 0;
 }
 
 int lam_channel_ask(struct lam_channel *channel, struct lam_question *question,
                     struct lam_error *error)
 {
-    struct lam_wire message = {0};
-    lam_wire_put_number(&message, question->service);
-    lam_wire_put_number(&message, question->node_count);
+    struct lam_wire message =
+        *LAM_WIRE(LAM_NUMBER(question->service), LAM_NUMBER(question->node_count));
     for (int i = 0; i < question->node_count; i++)
         lam_wire_put_number(&message, question->nodes[i]);
     lam_wire_put_rest(&message, &question->message);
@@ -158,13 +156,17 @@ int lam_channel_ask(struct lam_channel *channel, struct lam_question *question,
 static void keep_answer(void *kept, int node, struct lam_wire *answer)
 {
     (void)node;
+    if (!kept || !lam_wire_has_more(answer))
+        return;
+    lam_wire_destroy(kept);
     *(struct lam_wire *)kept = lam_wire_copy(answer);
 }
 
 int lam_channel_ask_node(struct lam_channel *channel, int node, enum lam_service service,
                          struct lam_wire *message, struct lam_error *error)
 {
-    struct lam_question question = {service, *message, &node, 1, keep_answer, message};
-    *message = (struct lam_wire){0};
+    struct lam_question question = {
+        service, *LAM_WIRE(LAM_REST(message)), &node, node != LAM_ALL_NODES, keep_answer, message};
+    lam_wire_destroy(message);
     return lam_channel_ask(channel, &question, error);
 }

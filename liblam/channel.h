@@ -32,7 +32,7 @@ int lam_channel_send(struct lam_channel *channel, enum lam_message type, struct 
 int lam_channel_receive(struct lam_channel *channel, struct lam_wire *message,
                         struct lam_error *error);
 
-/* Sends `message` and replaces it with the reply. */
+/* Sends `message` and replaces it with the reply. NULL is an empty message, and drops the reply. */
 int lam_channel_call(struct lam_channel *channel, enum lam_message type, struct lam_wire *message,
                      struct lam_error *error);
 
@@ -51,7 +51,9 @@ struct lam_question {
 int lam_channel_ask(struct lam_channel *channel, struct lam_question *question,
                     struct lam_error *error);
 
-/* Asks one node, and replaces `message` with its answer. */
+/* Asks one node or all, and replaces `message` with an answer that is not empty, if there is one.
+ * NULL is an empty question, and drops the answer. */
+enum { LAM_ALL_NODES = -1 };
 int lam_channel_ask_node(struct lam_channel *channel, int node, enum lam_service service,
                          struct lam_wire *message, struct lam_error *error);
 

@@ -5,6 +5,8 @@
 #include "liblam/memory.h"
 #include "liblam/number.h"
 #include "liblam/prefix.h"
+#include "liblam/system.h"
+#include "liblam/text.h"
 #include "liblam/words.h"
 
 #include <arpa/inet.h>
@@ -202,7 +204,7 @@ static struct lam_host *entry_for(struct lam_hostfile *hostfile, const char *nam
         hostfile->hosts =
             lam_reallocate(hostfile->hosts, 2 * hostfile->count, sizeof *hostfile->hosts);
     struct lam_host *entry = &hostfile->hosts[hostfile->count++];
-    *entry = (struct lam_host){.name = lam_format("%s", name), .schedule = true};
+    *entry = (struct lam_host){.name = lam_text_copy(name), .schedule = true};
     key.name = entry->name;
     tsearch(lam_duplicate(&key, 1, sizeof key), &hostfile->index, compare_names);
     return entry;
@@ -217,10 +219,10 @@ int lam_hostfile_add(struct lam_hostfile *hostfile, const struct lam_host *host,
     if (!entry || check_agreement(entry, "user", entry->user, host->user, error) < 0 ||
         check_agreement(entry, "prefix", entry->prefix, host->prefix, error) < 0)
         return -1;
-    if (host->user && !entry->user)
-        entry->user = lam_format("%s", host->user);
-    if (host->prefix && !entry->prefix)
-        entry->prefix = lam_format("%s", host->prefix);
+    if (!entry->user)
+        entry->user = lam_text_copy(host->user);
+    if (!entry->prefix)
+        entry->prefix = lam_text_copy(host->prefix);
     entry->counted = host->counted || entry->cpus > 0;
     entry->schedule = entry->schedule && host->schedule;
     entry->cpus += host->cpus;
@@ -273,7 +275,7 @@ int lam_hostfile_parse(struct lam_hostfile *hostfile, const char *origin, const 
 
 int lam_hostfile_add_list(struct lam_hostfile *hostfile, const char *list, struct lam_error *error)
 {
-    char *copy = lam_format("%s", list);
+    char *copy = lam_text_copy(list);
     int rc = 0;
     for (char *rest = copy; rest && rc == 0;) {
         struct lam_host host;
@@ -300,11 +302,11 @@ void lam_hostfile_destroy(struct lam_hostfile *hostfile)
 
 char *lam_hostfile_find(const char *argument, struct lam_error *error)
 {
-    const char *name = argument ? argument : getenv("LAMBHOST");
-    if (!name || (!argument && name[0] == '\0'))
+    const char *name = argument ? argument : lam_getenv("LAMBHOST");
+    if (!name)
         name = "lam-bhost.def";
     if (access(name, F_OK) == 0)
-        return lam_format("%s", name);
+        return lam_text_copy(name);
     if (strchr(name, '/') || name[0] == '\0') {
         lam_error_errno(error, "cannot open the hostfile '%s'", name);
         return NULL;

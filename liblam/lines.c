@@ -2,6 +2,7 @@
 #include "liblam/lines.h"
 
 #include "liblam/memory.h"
+#include "liblam/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,7 +24,7 @@ int lam_lines_parse(const char *origin, const char *text, size_t bytes, lam_line
     char *line = copy;
     for (int number = 1; *line && rc == 0; number++) {
         /* Files that were joined together have a mark at the start of each part. */
-        if (strncmp(line, byte_order_mark, strlen(byte_order_mark)) == 0)
+        if (lam_text_after(line, byte_order_mark))
             line += strlen(byte_order_mark);
         char *end = line + strcspn(line, "\r\n");
         char *next = end + (*end == '\r');

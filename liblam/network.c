@@ -1,8 +1,8 @@
 /* Addresses and listeners. */
 #include "liblam/network.h"
 
-#include "liblam/memory.h"
 #include "liblam/system.h"
+#include "liblam/text.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -149,7 +149,7 @@ int lam_ports_parse(const char *text, struct lam_ports *ports, struct lam_error 
 
 static bool is_allowed(const char *interfaces, const char *name, const union lam_address *address)
 {
-    char *list = lam_format("%s", interfaces), *rest = list;
+    char *list = lam_text_copy(interfaces), *rest = list;
     bool allowed = !*interfaces;
     for (char *bits; !allowed && (bits = strsep(&rest, ", "));) {
         const char *word = strsep(&bits, "/");

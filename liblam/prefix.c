@@ -2,6 +2,7 @@
 #include "liblam/prefix.h"
 
 #include "liblam/memory.h"
+#include "liblam/text.h"
 
 #include <dlfcn.h>
 #include <libgen.h>
@@ -37,7 +38,7 @@ char *lam_prefix(struct lam_error *error)
     char *folder = dirname(path);
     if (strcmp(strrchr(folder, '/') + 1, LAM_MPICH_FOLDER) == 0)
         folder = dirname(folder);
-    return lam_format("%s", dirname(folder));
+    return lam_text_copy(dirname(folder));
 }
 
 char *lam_prefix_path(const char *relative, struct lam_error *error)
@@ -53,10 +54,8 @@ char *lam_prefix_path(const char *relative, struct lam_error *error)
 bool lam_prefix_is_library(const char *path)
 {
     static const char *const names[] = {"libmpi.so",  "libmpi_abi.so", "libmpich.so",
-                                        "libmpifort", "libmpichfort",  "libarmci"};
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-    for (size_t i = 0; i < LAM_LENGTH(names); i++)
-        if (strncmp(name, names[i], strlen(names[i])) == 0)
-            return true;
-    return false;
+                                        "libmpifort", "libmpichfort",  "libarmci",
+                                        NULL};
+    const char *slash = strrchr(path, '/');
+    return lam_text_starts_any(slash ? slash + 1 : path, names);
 }

@@ -2,7 +2,9 @@
 #include "liblam/session.h"
 
 #include "liblam/memory.h"
+#include "liblam/path.h"
 #include "liblam/system.h"
+#include "liblam/text.h"
 
 #include <ctype.h>
 #include <dirent.h>
@@ -24,12 +26,9 @@
 
 static const char *first_set(const char *const *names, const char *otherwise)
 {
-    for (; *names; names++) {
-        const char *value = getenv(*names);
-        if (value && *value)
-            return value;
-    }
-    return otherwise;
+    while (*names && !lam_getenv(*names))
+        names++;
+    return *names ? getenv(*names) : otherwise;
 }
 
 const char *lam_session_suffix(void)
@@ -96,22 +95,18 @@ static char *parent_of(const char *session)
     return lam_format("%.*s", slash ? (int)(slash - session) : 0, session);
 }
 
-static char **list(bool any_suffix)
+static const char **list(bool any_suffix)
 {
     const char *directory = user_directory();
     char *booted = session_name("universe-", ""), *temporary = session_name("temporary-", ".");
-    char **sessions = lam_allocate(1, sizeof *sessions);
+    const char **sessions = lam_allocate(1, sizeof *sessions);
     struct lam_error ignored;
     DIR *entries = check_private(directory, &ignored) == 0 ? opendir(directory) : NULL;
-    size_t count = 0;
     for (struct dirent *entry; entries && (entry = readdir(entries));) {
         const char *name = entry->d_name;
-        bool ours = strcmp(name, booted) == 0 || strncmp(name, temporary, strlen(temporary)) == 0;
-        if (name[0] == '.' || !(ours || any_suffix))
-            continue;
-        sessions = lam_reallocate(sessions, count + 2, sizeof *sessions);
-        sessions[count++] = lam_format("%s/%s", directory, name);
-        sessions[count] = NULL;
+        bool ours = strcmp(name, booted) == 0 || lam_text_after(name, temporary);
+        if (name[0] != '.' && (ours || any_suffix))
+            lam_texts_append(&sessions, lam_path_join(directory, name));
     }
     if (entries)
         closedir(entries);
@@ -120,16 +115,9 @@ static char **list(bool any_suffix)
     return sessions;
 }
 
-char **lam_session_list(void)
+const char **lam_session_list(void)
 {
     return list(false);
-}
-
-void lam_session_list_destroy(char **sessions)
-{
-    for (char **session = sessions; *session; session++)
-        free(*session);
-    free(sessions);
 }
 
 static int open_lock(const char *session, int flags)
@@ -199,9 +187,9 @@ static void remove_all_but_lock(const char *session)
 {
     DIR *entries = opendir(session);
     for (struct dirent *entry; entries && (entry = readdir(entries));) {
-        const char *name = entry->d_name;
-        if (strncmp(name, SEMAPHORES, strlen(SEMAPHORES)) == 0) {
-            lam_session_remove_semaphores(session, (int)strtol(name + strlen(SEMAPHORES), 0, 10));
+        const char *name = entry->d_name, *key = lam_text_after(name, SEMAPHORES);
+        if (key) {
+            lam_session_remove_semaphores(session, (int)strtol(key, NULL, 10));
         } else if (name[0] != '.' && strcmp(name, "lock") != 0) {
             char *path = lam_format("%s/%s", session, name);
             lam_path_remove(path);
@@ -235,10 +223,10 @@ void lam_session_sweep(const char *session, bool wait)
 
 void lam_session_sweep_all(void)
 {
-    char **sessions = list(true);
-    for (char **session = sessions; *session; session++)
+    const char **sessions = list(true);
+    for (const char **session = sessions; *session; session++)
         lam_session_sweep(*session, false);
-    lam_session_list_destroy(sessions);
+    lam_texts_destroy(sessions);
 }
 
 /* Sets `again` if another command, sweeping at the same moment, got in the way. */

@@ -23,9 +23,8 @@ const char *lam_session_suffix(void);
 /* The directory of the booted universe, or with `temporary` not 0, of that temporary one. */
 char *lam_session_path(uint64_t temporary);
 
-/* The sessions of this suffix that exist, ended by NULL. Free with lam_session_list_destroy(). */
-char **lam_session_list(void);
-void lam_session_list_destroy(char **sessions);
+/* The sessions of this suffix that exist, ended by NULL. Free with lam_texts_destroy(). */
+const char **lam_session_list(void);
 
 /* Makes the directory and returns its held lock. Fails if a daemon lives there. */
 int lam_session_create(const char *session, struct lam_error *error);

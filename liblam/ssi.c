@@ -6,6 +6,7 @@
 #include "liblam/ssi_files.h"
 #include "liblam/ssi_settings.h"
 #include "liblam/suggest.h"
+#include "liblam/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -37,8 +38,7 @@ static struct lam_ssi_settings settings;
 static const char *requested[LAM_SSI_KINDS]; /* The settings KIND; empty if there is none. */
 static struct lam_ssi_files files[LAM_SSI_KINDS];
 static bool open_all;
-static char **warnings;
-static size_t warning_count;
+static const char **warnings;
 
 const char *lam_ssi_kind_name(enum lam_ssi_kind kind)
 {
@@ -112,12 +112,6 @@ static void list_entries(void)
         add_entries(&candidates[i]);
 }
 
-static void add_warning(char *sentence)
-{
-    warnings = lam_reallocate(warnings, warning_count + 1, sizeof *warnings);
-    warnings[warning_count++] = sentence;
-}
-
 static bool is_named(const struct lam_ssi_module *module, enum lam_ssi_kind kind)
 {
     return module->kind == kind && module->name;
@@ -145,7 +139,7 @@ static int open_file(const struct lam_ssi_module *base, const struct lam_ssi_fil
     lam_error_prefix(error, "cannot load the %s module %s", kind_names[base->kind], file->name);
     if (file->wanted)
         return -1;
-    add_warning(lam_format("%s", error->text));
+    lam_texts_append(&warnings, lam_text_copy(error->text));
     return 0;
 }
 
@@ -165,25 +159,19 @@ static int open_files(struct lam_error *error)
     return 0;
 }
 
-static void add_choice(char *choices, size_t room, const char *name)
-{
-    size_t used = strlen(choices);
-    snprintf(choices + used, room - used, "%s%s", used ? ", " : "", name);
-}
-
 static int check_module_name(enum lam_ssi_kind kind, const char *name, struct lam_error *error)
 {
     if (name[0] == '\0' || has_module(kind, name))
         return 0;
-    char choices[256] = "";
+    struct lam_error choices = {""};
     for (size_t i = 0; i < candidate_count; i++)
         if (is_named(candidates[i].module, kind))
-            add_choice(choices, sizeof choices, candidates[i].module->name);
+            lam_error_append(&choices, ", %s", candidates[i].module->name);
     for (size_t i = 0; i < files[kind].count; i++)
         if (!has_module(kind, files[kind].items[i].name))
-            add_choice(choices, sizeof choices, files[kind].items[i].name);
-    return lam_error_set(error, "there is no %s module '%.64s'; the choices are %s",
-                         kind_names[kind], name, choices);
+            lam_error_append(&choices, ", %s", files[kind].items[i].name);
+    return lam_error_set(error, "there is no %s module '%.64s'; the choices are%s",
+                         kind_names[kind], name, choices.text + strspn(choices.text, ","));
 }
 
 static int assign(struct lam_ssi_entry *entry, const struct lam_ssi_setting *setting,
@@ -227,8 +215,10 @@ static bool excuse(const struct lam_ssi_setting *setting)
 {
     enum lam_ssi_legacy legacy = lam_ssi_setting_legacy(setting);
     if (legacy == LAM_SSI_LEGACY_WARN)
-        add_warning(lam_format("LAM's setting %s=%s has no counterpart in Lamina, and is ignored",
-                               setting->written, setting->value));
+        lam_texts_append(
+            &warnings,
+            lam_format("LAM's setting %s=%s has no counterpart in Lamina, and is ignored",
+                       setting->written, setting->value));
     return legacy != LAM_SSI_NOT_LEGACY;
 }
 
@@ -269,8 +259,8 @@ int lam_ssi_load_all(struct lam_error *error)
 
 void lam_ssi_warn(void (*warn)(const char *sentence))
 {
-    for (size_t i = 0; i < warning_count; i++)
-        warn(warnings[i]);
+    for (const char **sentence = warnings; sentence && *sentence; sentence++)
+        warn(*sentence);
 }
 
 void lam_ssi_export(void)
@@ -287,7 +277,7 @@ const struct lam_ssi_entry *lam_ssi_entries(size_t *count)
 int lam_ssi_change(size_t index, const char *value, const char *source, struct lam_error *error)
 {
     struct lam_ssi_entry *entry = &entries[index];
-    struct lam_ssi_setting setting = {.written = entry->name, .value = lam_format("%s", value)};
+    struct lam_ssi_setting setting = {.written = entry->name, .value = lam_text_copy(value)};
     int rc = assign(entry, &setting, error);
     if (rc < 0 || entry->param.value)
         free(setting.value);

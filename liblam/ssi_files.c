@@ -3,6 +3,7 @@
 
 #include "liblam/memory.h"
 #include "liblam/prefix.h"
+#include "liblam/text.h"
 
 #include <dirent.h>
 #include <fnmatch.h>
@@ -51,7 +52,7 @@ static const char *value_of(const struct lam_ssi_settings *settings, char *patte
 
 static bool is_wanted(const char *kind, const char *name, const struct lam_ssi_settings *settings)
 {
-    const char *selected = value_of(settings, lam_format("%s", kind));
+    const char *selected = value_of(settings, lam_text_copy(kind));
     return (selected && strcmp(selected, name) == 0) ||
            value_of(settings, lam_format("%s_%s_*", kind, name));
 }
@@ -65,7 +66,7 @@ struct lam_ssi_files lam_ssi_files_find(const char *kind, const struct lam_ssi_s
 {
     struct lam_ssi_files files = {0};
     const char *directories = value_of(settings, lam_format("%s_path", kind));
-    char *list = lam_format("%s", directories ? directories : "");
+    char *list = lam_text_copy(directories ? directories : "");
     for (char *rest = list; rest;)
         search(&files, kind, strsep(&rest, ":"));
     free(list);

@@ -5,6 +5,7 @@
 #include "liblam/memory.h"
 #include "liblam/prefix.h"
 #include "liblam/ssi.h"
+#include "liblam/text.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -51,18 +52,13 @@ static const struct {
     {"rpi_usysv_@(read|write)lockpoll=*", false},
 };
 
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 static char *our_name(const char *name)
 {
     for (size_t i = 0; i < LAM_LENGTH(renamed_parameters); i++)
-        if (starts_with(name, renamed_parameters[i].lam))
+        if (lam_text_after(name, renamed_parameters[i].lam))
             return lam_format("%s%s", renamed_parameters[i].ours,
                               name + strlen(renamed_parameters[i].lam));
-    return lam_format("%s", name);
+    return lam_text_copy(name);
 }
 
 static const char *our_value(const char *name, const char *value)
@@ -104,9 +100,9 @@ static void put(struct lam_ssi_settings *settings, const char *written, const ch
     }
     settings->items[i] = (struct lam_ssi_setting){
         .name = name,
-        .value = lam_format("%s", our_value(name, value)),
-        .written = lam_format("%s", written),
-        .file = file ? lam_format("%s", file) : NULL,
+        .value = lam_text_copy(our_value(name, value)),
+        .written = lam_text_copy(written),
+        .file = lam_text_copy(file),
     };
 }
 
@@ -172,9 +168,9 @@ static int put_files(struct lam_ssi_settings *settings, struct lam_error *error)
 static void put_variables(struct lam_ssi_settings *settings, bool renamed)
 {
     for (char **variable = environ; variable && *variable; variable++) {
-        if (!starts_with(*variable, VARIABLE_PREFIX))
+        char *value = lam_text_copy(lam_text_after(*variable, VARIABLE_PREFIX));
+        if (!value)
             continue;
-        char *value = lam_format("%s", *variable + strlen(VARIABLE_PREFIX));
         char *written = strsep(&value, "=");
         char *name = our_name(written);
         if (value && renamed == (strcmp(name, written) != 0))

@@ -4,6 +4,7 @@
 #include "liblam/checksum.h"
 #include "liblam/memory.h"
 #include "liblam/system.h"
+#include "liblam/text.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -65,7 +66,7 @@ static void fail_malformed(struct lam_stored *file)
 static struct lam_stored *begin(const char *path, bool writing)
 {
     struct lam_stored *file = lam_allocate(1, sizeof *file);
-    file->path = lam_format("%s", path);
+    file->path = lam_text_copy(path);
     file->writing = writing;
     XXH64_reset(&file->sum, 0);
     if (!(file->stream = fopen(path, writing ? "we" : "re")))

@@ -6,16 +6,12 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdbool.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
@@ -48,49 +44,10 @@ const char *lam_host_name(void)
     return names.nodename;
 }
 
-char *lam_path_absolute(const char *path)
+const char *lam_getenv(const char *name)
 {
-    char here[PATH_MAX];
-    if (path[0] == '/' || !getcwd(here, sizeof here))
-        return lam_format("%s", path);
-    return lam_format("%s/%s", here, path);
-}
-
-char *lam_path_search(const char *name)
-{
-    const char *search = getenv("PATH");
-    char *entries = search ? lam_format("%s", search) : NULL, *found = NULL;
-    for (char *rest = entries; rest && !found;) {
-        const char *directory = strsep(&rest, ":");
-        char *path = lam_format("%s%s%s", directory, *directory ? "/" : "", name);
-        struct stat status;
-        if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0)
-            found = path;
-        else
-            free(path);
-    }
-    free(entries);
-    return found;
-}
-
-static _Thread_local bool removed_any;
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
-{
-    (void)status, (void)kind, (void)walk;
-    removed_any |= remove(path) == 0;
-    return 0;
-}
-
-void lam_path_remove(const char *path)
-{
-    if (unlink(path) == 0)
-        return;
-    /* A process that is about to die may add a file while the directory is being emptied. */
-    for (removed_any = true; rmdir(path) < 0 && removed_any;) {
-        removed_any = false;
-        nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
-    }
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
 }
 
 long lam_file_read(const char *path, char *text, size_t room)
@@ -115,23 +72,6 @@ int lam_write_all(int descriptor, const void *bytes, size_t length)
     return 0;
 }
 
-int lam_process_watch(pid_t pid)
-{
-    return (int)syscall(SYS_pidfd_open, pid, 0);
-}
-
-struct lam_process_state lam_process_examine(pid_t pid)
-{
-    char path[32], text[256];
-    snprintf(path, sizeof path, "/proc/%d/stat", pid);
-    lam_file_read(path, text, sizeof text);
-    /* "PID (NAME) STATE PARENT ...", where the name may hold anything. */
-    const char *end = strrchr(text, ')');
-    if (!end || strlen(end) < 4)
-        return (struct lam_process_state){0};
-    return (struct lam_process_state){end[2], (pid_t)strtol(end + 3, NULL, 10)};
-}
-
 void lam_descriptors_close_from(int first)
 {
     DIR *open_ones = opendir("/proc/self/fd");
@@ -142,22 +82,6 @@ void lam_descriptors_close_from(int first)
     }
     if (open_ones)
         closedir(open_ones);
-}
-
-struct lam_signal_text lam_signal_describe(int signal)
-{
-    static const char *const names[NSIG] = {
-        [SIGHUP] = "SIGHUP, ",   [SIGINT] = "SIGINT, ",   [SIGQUIT] = "SIGQUIT, ",
-        [SIGILL] = "SIGILL, ",   [SIGTRAP] = "SIGTRAP, ", [SIGABRT] = "SIGABRT, ",
-        [SIGBUS] = "SIGBUS, ",   [SIGFPE] = "SIGFPE, ",   [SIGKILL] = "SIGKILL, ",
-        [SIGUSR1] = "SIGUSR1, ", [SIGSEGV] = "SIGSEGV, ", [SIGUSR2] = "SIGUSR2, ",
-        [SIGPIPE] = "SIGPIPE, ", [SIGALRM] = "SIGALRM, ", [SIGTERM] = "SIGTERM, ",
-        [SIGXCPU] = "SIGXCPU, ", [SIGXFSZ] = "SIGXFSZ, ", [SIGSYS] = "SIGSYS, ",
-    };
-    struct lam_signal_text result;
-    snprintf(result.text, sizeof result.text, "signal %d (%s%s)", signal,
-             signal < NSIG && names[signal] ? names[signal] : "", strsignal(signal));
-    return result;
 }
 
 /* The whole CPUs that one cgroup allows. Its cpu.max holds "QUOTA PERIOD" or "max PERIOD". */

@@ -2,6 +2,7 @@
 #include "liblam/wire.h"
 
 #include "liblam/memory.h"
+#include "liblam/text.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -29,6 +30,8 @@ struct lam_wire lam_wire_copy(const struct lam_wire *wire)
 
 void lam_wire_destroy(struct lam_wire *wire)
 {
+    if (!wire)
+        return;
     while (wire->blocks) {
         struct lam_wire_block *block = wire->blocks;
         wire->blocks = block->next;
@@ -71,8 +74,30 @@ void lam_wire_put_text(struct lam_wire *wire, const char *text)
 
 void lam_wire_put_rest(struct lam_wire *wire, const struct lam_wire *other)
 {
-    if (other->at < other->length)
+    if (other && other->at < other->length)
         lam_wire_put_raw(wire, other->bytes + other->at, other->length - other->at);
+}
+
+struct lam_wire *lam_wire_put_fields(struct lam_wire *wire, const struct lam_field *fields)
+{
+    for (const struct lam_field *field = fields; field->kind; field++) {
+        if (field->kind == LAM_FIELD_RAW)
+            lam_wire_put_raw(wire, field->data, (size_t)field->number);
+        else if (field->kind == LAM_FIELD_NUMBER)
+            lam_wire_put_number(wire, field->number);
+        else if (field->kind == LAM_FIELD_BYTES)
+            lam_wire_put_bytes(wire, field->data, (size_t)field->number);
+        else if (field->kind == LAM_FIELD_TEXT)
+            lam_wire_put_text(wire, field->data);
+        else
+            lam_wire_put_rest(wire, field->data);
+    }
+    return wire;
+}
+
+bool lam_wire_has_more(const struct lam_wire *wire)
+{
+    return wire->at < wire->length && !wire->failed;
 }
 
 /* The next `length` bytes, or NULL if the message has fewer. */
@@ -129,6 +154,13 @@ const char *lam_wire_get_text(struct lam_wire *wire)
     return "";
 }
 
+struct lam_wire lam_wire_get_reader(struct lam_wire *wire)
+{
+    size_t length;
+    const void *bytes = lam_wire_get_bytes(wire, &length);
+    return lam_wire_borrow(bytes, length);
+}
+
 void lam_wire_code_raw(struct lam_wire *wire, void *bytes, size_t length)
 {
     if (wire->reading)
@@ -163,9 +195,7 @@ void lam_wire_code_text(struct lam_wire *wire, const char **text)
 
 void lam_wire_code_texts(struct lam_wire *wire, const char ***texts)
 {
-    int count = 0;
-    while (!wire->reading && *texts && (*texts)[count])
-        count++;
+    int count = wire->reading ? 0 : (int)lam_texts_count(*texts);
     *texts = lam_wire_code_array(wire, *texts, &count, sizeof **texts);
     for (int i = 0; i < count; i++)
         lam_wire_code_text(wire, &(*texts)[i]);

@@ -3,7 +3,8 @@
 
 #include "liblam/escape.h"
 #include "liblam/memory.h"
-#include "liblam/system.h"
+#include "liblam/process.h"
+#include "liblam/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,78 +13,49 @@
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-static bool starts_with_any(const char *text, const char *const *starts)
+/* Returns the pid, or -1 with errno set. */
+static pid_t spawn(const struct lam_boot_ops *ops, const char **words, int input, int output)
 {
-    for (; starts && *starts; starts++)
-        if (strncmp(text, *starts, strlen(*starts)) == 0)
-            return true;
-    return false;
-}
-
-static char **environment_without(const char *const *starts)
-{
-    size_t count = 0;
-    while (environ[count])
-        count++;
-    char **kept = lam_allocate(count + 1, sizeof *kept), **next = kept;
+    const char **environment = lam_allocate(1, sizeof *environment);
     for (char **variable = environ; *variable; variable++)
-        if (!starts_with_any(*variable, starts))
-            *next++ = *variable;
-    return kept;
-}
-
-/* Returns an error number. */
-static int spawn(pid_t *pid, const struct lam_boot_ops *ops, char **words, int input, int output)
-{
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
+        if (!lam_text_starts_any(*variable, ops->harmful_settings))
+            lam_texts_append(&environment, *variable);
     /* A step outlasts the boot, so the terminal's signals are not for it. ssh may ask questions. */
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, lam_boot_has_steps(ops) ? POSIX_SPAWN_SETSID : 0);
-    char **environment = environment_without(ops->harmful_settings);
-    int failure = posix_spawnp(pid, words[0], &actions, &attributes, words, environment);
+    short flags = lam_boot_has_steps(ops) ? POSIX_SPAWN_SETSID : 0;
+    pid_t pid = lam_child_start(words, (struct lam_child){input, output, flags, environment});
     free(environment);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    return failure;
+    return pid;
 }
 
-static int run(struct lam_agent *agent, const struct lam_boot_ops *ops, char **words, int input,
-               struct lam_error *error)
+static int run(struct lam_agent *agent, const struct lam_boot_ops *ops, const char **words,
+               int input, struct lam_error *error)
 {
     /* A socket, because writing to one can be kept from raising SIGPIPE. */
     int in[2] = {-1, -1}, out[2] = {-1, -1};
     bool ready = (input >= 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, in) == 0) &&
                  pipe2(out, O_CLOEXEC) == 0;
-    *agent = (struct lam_agent){.input = in[0], .output = out[0]};
-    int failure =
-        ready ? spawn(&agent->pid, ops, words, input >= 0 ? input : in[1], out[1]) : errno;
+    pid_t pid = ready ? spawn(ops, words, input >= 0 ? input : in[1], out[1]) : -1;
+    int failure = errno;
+    *agent = (struct lam_agent){.pid = pid, .input = in[0], .output = out[0]};
     close(in[1]);
     close(out[1]);
-    if (failure) {
+    if (pid < 0) {
         lam_agent_leave(agent);
         return lam_error_set(error, "cannot run %s: %s. Install it, or name another in %s",
                              words[0], strerror(failure), ops->agent_setting);
     }
-    agent->command = lam_escape_command((const char *const *)words);
+    agent->command = lam_escape_command(words);
     return 0;
 }
 
 int lam_agent_start(struct lam_agent *agent, const struct lam_boot_ops *ops,
                     const struct lam_boot_errand *errand, int input, struct lam_error *error)
 {
-    char **words = ops->command(errand, error);
+    const char **words = ops->command(errand, error);
     int rc = words ? run(agent, ops, words, input, error) : -1;
-    for (char **word = words; word && *word; word++)
-        free(*word);
-    free(words);
+    lam_texts_destroy(words);
     return rc;
 }
 
@@ -91,13 +63,12 @@ int lam_agent_end(struct lam_agent *agent, int patience_ms)
 {
     close(agent->input);
     agent->input = -1;
-    int status = 0;
     struct pollfd ended = {.fd = lam_process_watch(agent->pid), .events = POLLIN};
     if (ended.fd < 0)
         ended = (struct pollfd){.fd = dup(agent->output)};
     if (poll(&ended, 1, patience_ms) <= 0)
         kill(agent->pid, SIGKILL);
-    TEMP_FAILURE_RETRY(waitpid(agent->pid, &status, 0));
+    int status = lam_child_wait(agent->pid);
     close(ended.fd);
     lam_agent_leave(agent);
     return status;

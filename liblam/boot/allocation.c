@@ -5,17 +5,12 @@
 #include "liblam/lines.h"
 #include "liblam/memory.h"
 #include "liblam/number.h"
+#include "liblam/system.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-static const char *setting(const char *name)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
 
 /* Inside a job step, the list of tasks covers only the step's nodes. */
 static int count_slurm_tasks(struct lam_hostfile *hosts, struct lam_error *error)
@@ -24,8 +19,8 @@ static int count_slurm_tasks(struct lam_hostfile *hosts, struct lam_error *error
     int *counts = lam_allocate(hosts->count, sizeof *counts);
     long found = 0;
     for (size_t i = 0; i < LAM_LENGTH(lists) && found >= 0 && found != (long)hosts->count; i++)
-        if (setting(lists[i]) &&
-            (found = lam_compressed_counts(setting(lists[i]), counts, hosts->count, error)) < 0)
+        if (lam_getenv(lists[i]) &&
+            (found = lam_compressed_counts(lam_getenv(lists[i]), counts, hosts->count, error)) < 0)
             lam_error_prefix(error, "%s", lists[i]);
     int rc = found == (long)hosts->count ? 0 : -1;
     if (rc < 0 && found >= 0)
@@ -40,8 +35,8 @@ static int count_slurm_tasks(struct lam_hostfile *hosts, struct lam_error *error
 
 int lam_allocation_read_slurm(struct lam_hostfile *hosts, struct lam_error *error)
 {
-    const char *nodes = setting("SLURM_JOB_NODELIST");
-    if (!nodes || !setting("SLURM_JOB_ID"))
+    const char *nodes = lam_getenv("SLURM_JOB_NODELIST");
+    if (!nodes || !lam_getenv("SLURM_JOB_ID"))
         return 0;
     if (lam_compressed_hosts(nodes, hosts, error) < 0)
         return lam_error_prefix(error, "SLURM_JOB_NODELIST");
@@ -71,7 +66,7 @@ static int read_grid_engine(struct lam_hostfile *hosts, const char *path, struct
 /* The variable also reaches containers, and the job's other hosts, where the file is not. */
 static const char *node_file(const char *variable)
 {
-    const char *path = setting(variable);
+    const char *path = lam_getenv(variable);
     return path && (access(path, F_OK) == 0 || errno != ENOENT) ? path : NULL;
 }
 
@@ -98,7 +93,7 @@ int lam_allocation_read(struct lam_hostfile *hosts, struct lam_error *error)
 int lam_allocation_or_hostfile(struct lam_hostfile *hosts, const char *argument,
                                struct lam_error *error)
 {
-    if (!argument && !setting("LAMBHOST") && lam_allocation_read(hosts, error) < 0)
+    if (!argument && !lam_getenv("LAMBHOST") && lam_allocation_read(hosts, error) < 0)
         return -1;
     if (hosts->count > 0)
         return 0;

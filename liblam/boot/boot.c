@@ -7,6 +7,7 @@
 #include "liblam/session.h"
 #include "liblam/ssi.h"
 #include "liblam/system.h"
+#include "liblam/text.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -24,12 +25,7 @@ static int boot_children(struct lam_local *local, const struct lam_order *order,
     if (first >= universe->count)
         return 0;
     struct lam_order theirs = *order;
-    struct lam_wire answer = {0};
-    int rc = lam_channel_ask_node(&local->channel, universe->nodes[parent].id, LAM_SERVICE_LISTEN,
-                                  &answer, error);
-    lam_wire_get_raw(&answer, &theirs.parent, sizeof theirs.parent);
-    lam_wire_destroy(&answer);
-    if (rc < 0)
+    if (lam_order_locate_parent(&theirs, &local->channel, universe->nodes[parent].id, error) < 0)
         return lam_visit_blame(order, parent, error);
     return lam_visit(&theirs, (int)first, (int)LAM_MIN(first + universe->fanout, universe->count),
                      progress, error);
@@ -59,14 +55,6 @@ static int start_here(struct lam_local *local, const struct lam_order *order,
     return lam_local_start(local, order, error);
 }
 
-static int release(struct lam_local *local, struct lam_error *error)
-{
-    struct lam_wire message = {0};
-    int rc = lam_channel_call(&local->channel, LAM_RELEASE, &message, error);
-    lam_wire_destroy(&message);
-    return rc;
-}
-
 /* Each answer travels behind the news of its node's arrival, so afterwards our table is whole. */
 static int commit(struct lam_local *local, const struct lam_universe *universe,
                   struct lam_error *error)
@@ -94,7 +82,7 @@ static int let_go(struct lam_local *local, const struct lam_order *order,
                   const struct lam_progress *progress, struct lam_error *error)
 {
     return has_steps(order) ? lam_visit_tether(order, local->channel.socket, progress, error)
-                            : release(local, error);
+                            : lam_channel_call(&local->channel, LAM_RELEASE, NULL, error);
 }
 
 static int try_boot(struct lam_local *local, const struct lam_order *order, bool all_from_here,
@@ -145,10 +133,10 @@ static int survey_here(const struct lam_order *order, struct lam_error *error)
 {
     if (order->action == LAM_ORDER_CHECK)
         return check_here(order, error);
-    char **sessions = lam_session_list();
-    for (char **session = sessions; *session; session++)
+    const char **sessions = lam_session_list();
+    for (const char **session = sessions; *session; session++)
         lam_local_wipe(*session);
-    lam_session_list_destroy(sessions);
+    lam_texts_destroy(sessions);
     return 0;
 }
 
@@ -216,7 +204,7 @@ static int obey(struct lam_order *order, struct lam_local *local, struct lam_err
     report_up(&ordered_nodes[order->universe.self]);
     const struct lam_progress relay = {.finished = report_up, .watch_input = true};
     if (!booting || (boot_children(local, order, order->universe.self, &relay, error) == 0 &&
-                     release(local, error) == 0))
+                     lam_channel_call(&local->channel, LAM_RELEASE, NULL, error) == 0))
         return 0;
     struct lam_error ignored;
     lam_local_halt(local, false, true, &ignored);

@@ -2,6 +2,7 @@
 #include "liblam/boot/compressed.h"
 
 #include "liblam/memory.h"
+#include "liblam/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -20,9 +21,9 @@ static long take_number(const char **text)
 
 static bool take(const char **text, const char *expected)
 {
-    bool found = strncmp(*text, expected, strlen(expected)) == 0;
-    *text += found ? strlen(expected) : 0;
-    return found;
+    const char *rest = lam_text_after(*text, expected);
+    *text = rest ? rest : *text;
+    return rest;
 }
 
 static int expand(const char *start, const char *pattern, struct lam_hostfile *hosts,

@@ -1,38 +1,16 @@
 /* The daemon of this machine. */
 #include "liblam/boot/local.h"
 
-#include "liblam/memory.h"
-#include "liblam/prefix.h"
+#include "liblam/process.h"
 #include "liblam/session.h"
 #include "liblam/system.h"
+#include "liblam/text.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
-
-static int spawn_daemon(int input, pid_t *pid, struct lam_error *error)
-{
-    char *path = lam_prefix_path("bin/lamd", error);
-    if (!path)
-        return -1;
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_RDWR, 0);
-    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-    errno = posix_spawn(pid, path, &actions, NULL, (char *[]){path, "--daemon", NULL}, environ);
-    int rc = errno ? lam_error_errno(error, "cannot start %s", path) : 0;
-    posix_spawn_file_actions_destroy(&actions);
-    free(path);
-    return rc;
-}
 
 int lam_local_start(struct lam_local *local, const struct lam_order *order, struct lam_error *error)
 {
@@ -42,8 +20,10 @@ int lam_local_start(struct lam_local *local, const struct lam_order *order, stru
     *local = (struct lam_local){
         .session = lam_session_path(order->universe.temporary ? order->universe.id : 0)};
     int rc = lam_channel_greet(&local->channel, ends[0], error);
-    if (rc == 0)
-        rc = spawn_daemon(ends[1], &local->keeper, error);
+    struct lam_child child = {.input = ends[1], .output = LAM_CHILD_NULL};
+    if (rc == 0 && (local->keeper = lam_child_start_ours((const char *[]){"lamd", "--daemon", NULL},
+                                                         child, error)) < 0)
+        rc = -1;
     close(ends[1]);
     if (rc == 0) {
         struct lam_order copy = *order;
@@ -58,7 +38,7 @@ int lam_local_start(struct lam_local *local, const struct lam_order *order, stru
         lam_error_set(error, "lamd ended as it started. Run `lamd --version` to see why");
     lam_local_close(local);
     if (local->keeper > 0)
-        waitpid(local->keeper, NULL, 0);
+        lam_child_wait(local->keeper);
     return -1;
 }
 
@@ -78,7 +58,7 @@ int lam_local_open(struct lam_local *local, const char *session, struct lam_erro
 {
     *local = (struct lam_local){.channel.socket = -1};
     if (lam_channel_open(&local->channel, session, error) == 0) {
-        local->session = lam_format("%s", session);
+        local->session = lam_text_copy(session);
         if (check_running(session, error) == 0)
             return 1;
         lam_local_close(local);
@@ -97,27 +77,18 @@ void lam_local_close(struct lam_local *local)
     local->session = NULL;
 }
 
-/* A descriptor that becomes readable when the keeper, which made the socket, has ended; or -1. */
-static int watch_keeper(const struct lam_local *local)
-{
-    struct ucred peer;
-    socklen_t length = sizeof peer;
-    if (local->keeper || getsockopt(local->channel.socket, SOL_SOCKET, SO_PEERCRED, &peer, &length))
-        return -1;
-    return lam_process_watch(peer.pid);
-}
-
 int lam_local_halt(struct lam_local *local, bool whole, bool wait, struct lam_error *error)
 {
-    struct pollfd keeper = {.fd = watch_keeper(local), .events = POLLIN};
-    struct lam_wire message = {0};
-    lam_wire_put_number(&message, whole);
-    lam_channel_send(&local->channel, LAM_HALT, &message, error);
+    /* It was the keeper that made the socket. */
+    int watched = local->keeper ? -1 : lam_process_watch(lam_process_peer(local->channel.socket));
+    struct pollfd keeper = {.fd = watched, .events = POLLIN};
+    struct lam_wire message;
+    lam_channel_send(&local->channel, LAM_HALT, LAM_WIRE(LAM_NUMBER(whole)), error);
     while (wait && lam_channel_receive(&local->channel, &message, error) >= 0)
         lam_wire_destroy(&message);
     bool gone = wait && local->channel.lost;
     if (gone && local->keeper)
-        TEMP_FAILURE_RETRY(waitpid(local->keeper, NULL, 0));
+        lam_child_wait(local->keeper);
     if (gone && keeper.fd >= 0)
         TEMP_FAILURE_RETRY(poll(&keeper, 1, -1));
     /* If the keeper was killed too, clearing up falls to us. */
@@ -140,13 +111,11 @@ void lam_local_wipe(const char *session)
 static void list_jobs(void *context, int node, struct lam_wire *answer)
 {
     struct lam_error *list = context;
-    while (answer->at < answer->length && !answer->failed) {
+    while (lam_wire_has_more(answer)) {
         lam_wire_get_number(answer);
         int size = lam_wire_get_int(answer);
-        size_t used = strlen(list->text);
-        snprintf(list->text + used, sizeof list->text / 2 - LAM_MIN(used, sizeof list->text / 2),
-                 "\n  %s (%d rank%s, started on n%d)", lam_wire_get_text(answer), size,
-                 size == 1 ? "" : "s", node);
+        lam_error_append(list, "\n  %s (%d rank%s, started on n%d)", lam_wire_get_text(answer),
+                         size, lam_plural(size), node);
     }
 }
 
@@ -169,7 +138,7 @@ static int check_replaceable(struct lam_channel *channel, const struct lam_unive
     if (!*jobs.text)
         return 0;
     return lam_error_set(error,
-                         "a universe is already up, with these jobs running:%s\nEnd it with "
+                         "a universe is already up, with these jobs running:%.512s\nEnd it with "
                          "lamhalt, or boot a second one under another LAM_MPI_SESSION_SUFFIX",
                          jobs.text);
 }

@@ -1,8 +1,8 @@
 /* What boot modules, and those who use them, have in common. */
 #include "liblam/boot/module.h"
 
-#include "liblam/memory.h"
 #include "liblam/ssi.h"
+#include "liblam/text.h"
 #include "liblam/words.h"
 
 #include <stdlib.h>
@@ -13,19 +13,14 @@ const struct lam_boot_ops *lam_boot_module(const struct lam_order *order, struct
     return module ? module->ops : NULL;
 }
 
-char **lam_boot_split_agent(const char *line, size_t more, size_t *count, struct lam_error *error)
+const char **lam_boot_split_agent(const char *line, struct lam_error *error)
 {
     char **given = lam_words_split(line, LAM_WORDS_AT_WORD_START, error);
-    if (!given || !given[0]) {
-        free(given);
-        lam_error_set(error, "the remote shell \"%s\" is empty, or has an open quote", line);
-        return NULL;
-    }
-    for (*count = 0; given[*count];)
-        ++*count;
-    char **words = lam_allocate(*count + more + 1, sizeof *words);
-    for (size_t i = 0; i < *count; i++)
-        words[i] = lam_format("%s", given[i]);
+    const char **words = NULL;
+    for (char **word = given; word && *word; word++)
+        lam_texts_append(&words, lam_text_copy(*word));
     free(given);
+    if (!words)
+        lam_error_set(error, "the remote shell \"%s\" is empty, or has an open quote", line);
     return words;
 }

@@ -15,8 +15,8 @@ struct lam_boot_errand {
 
 struct lam_boot_ops {
     /* The words of the command, which connects its standard streams to those of each copy of the
-     * program. The list ends with NULL, and the caller frees it and each word. */
-    char **(*command)(const struct lam_boot_errand *errand, struct lam_error *error);
+     * program. The caller gives the list to lam_texts_destroy(). */
+    const char **(*command)(const struct lam_boot_errand *errand, struct lam_error *error);
     const char *agent_setting; /* Where users name another command, for messages. */
     const char *advice;        /* What to try when the command fails. */
 
@@ -34,8 +34,8 @@ static inline bool lam_boot_has_steps(const struct lam_boot_ops *ops)
 /* The module that reaches the hosts of an order, or NULL. */
 const struct lam_boot_ops *lam_boot_module(const struct lam_order *order, struct lam_error *error);
 
-/* For a module: splits the user's `line`, and returns its words with room for `more` and a NULL. */
-char **lam_boot_split_agent(const char *line, size_t more, size_t *count, struct lam_error *error);
+/* For a module: the words of the user's `line`, as the start of such a list. */
+const char **lam_boot_split_agent(const char *line, struct lam_error *error);
 
 /* Valid after lam_ssi_load(). */
 extern struct lam_boot_settings {

@@ -30,13 +30,11 @@ void lam_order_code(struct lam_wire *wire, struct lam_order *order)
 struct lam_wire lam_order_frame(const struct lam_order *order)
 {
     struct lam_order copy = *order;
-    struct lam_wire body = {0}, frame = {0};
+    struct lam_wire body = {0};
     lam_order_code(&body, &copy);
     struct lam_greeting greeting = lam_greeting_ours();
     struct lam_wire_header header = {.length = body.length, .type = LAM_ORDER};
-    lam_wire_put_raw(&frame, &greeting, sizeof greeting);
-    lam_wire_put_raw(&frame, &header, sizeof header);
-    lam_wire_put_rest(&frame, &body);
+    struct lam_wire frame = *LAM_WIRE(LAM_RAW(greeting), LAM_RAW(header), LAM_REST(&body));
     lam_wire_destroy(&body);
     return frame;
 }
@@ -71,4 +69,14 @@ int lam_order_read(int descriptor, struct lam_wire *message, struct lam_order *o
     memset(order, 0, sizeof *order);
     lam_order_code(message, order);
     return message->failed ? lam_error_set(error, "the order to start is malformed") : 0;
+}
+
+int lam_order_locate_parent(struct lam_order *order, struct lam_channel *channel, int id,
+                            struct lam_error *error)
+{
+    struct lam_wire answer = {0};
+    int rc = lam_channel_ask_node(channel, id, LAM_SERVICE_LISTEN, &answer, error);
+    lam_wire_get_raw(&answer, &order->parent, sizeof order->parent);
+    lam_wire_destroy(&answer);
+    return rc;
 }

@@ -33,6 +33,10 @@ void lam_order_code(struct lam_wire *wire, struct lam_order *order);
 int lam_order_read(int descriptor, struct lam_wire *message, struct lam_order *order,
                    struct lam_error *error);
 
+/* Has the node `id` listen for children, and makes it the order's parent. */
+int lam_order_locate_parent(struct lam_order *order, struct lam_channel *channel, int id,
+                            struct lam_error *error);
+
 /* The bytes that lam_order_read() expects. */
 struct lam_wire lam_order_frame(const struct lam_order *order);
 

@@ -5,6 +5,7 @@
 #include "liblam/memory.h"
 #include "liblam/session.h"
 #include "liblam/system.h"
+#include "liblam/text.h"
 
 #include <netdb.h>
 #include <stdio.h>
@@ -74,20 +75,16 @@ bool lam_plan_is_local(const char *name)
     return hosts_file_names_us(name) || (starts_alike && (!name[label] || resolves_to_us(name)));
 }
 
-const char **lam_plan_environment(void)
+/* The variables that carry the session's name and the boot settings to other nodes. */
+static const char **list_settings(void)
 {
-    static const char *const passed[] = {"LAM_MPI_SESSION_PREFIX=", "LAM_MPI_SSI_boot", "LAMRSH="};
-    static char suffix[512];
-    snprintf(suffix, sizeof suffix, "LAM_MPI_SESSION_SUFFIX=%s", lam_session_suffix());
-    size_t count = 0;
-    while (environ[count])
-        count++;
-    const char **settings = lam_allocate(count + 2, sizeof *settings), **next = settings;
-    *next++ = suffix;
+    static const char *const passed[] = {"LAM_MPI_SESSION_PREFIX=", "LAM_MPI_SSI_boot",
+                                         "LAMRSH=", NULL};
+    const char **settings = NULL;
+    lam_texts_append(&settings, lam_format("LAM_MPI_SESSION_SUFFIX=%s", lam_session_suffix()));
     for (char **setting = environ; *setting; setting++)
-        for (size_t i = 0; i < LAM_LENGTH(passed); i++)
-            if (strncmp(*setting, passed[i], strlen(passed[i])) == 0)
-                *next++ = *setting;
+        if (lam_text_starts_any(*setting, passed))
+            lam_texts_append(&settings, lam_text_copy(*setting));
     return settings;
 }
 
@@ -132,7 +129,7 @@ int lam_plan_create(struct lam_order *order, const struct lam_hostfile *hostfile
                      .nodes = lam_allocate(room, sizeof(struct lam_node))},
         .logins = lam_allocate(room, sizeof *order->logins),
         .interfaces = lam_boot_settings.interfaces,
-        .environment = lam_plan_environment(),
+        .environment = list_settings(),
     };
     for (size_t i = 0; i < sizeof order->key; i += sizeof(uint64_t))
         memcpy(order->key + i, &(uint64_t){lam_random()}, sizeof(uint64_t));
@@ -148,5 +145,5 @@ void lam_plan_destroy(struct lam_order *order)
 {
     free(order->universe.nodes);
     free(order->logins);
-    free(order->environment);
+    lam_texts_destroy(order->environment);
 }

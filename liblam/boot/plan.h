@@ -13,9 +13,6 @@ int lam_plan_create(struct lam_order *order, const struct lam_hostfile *hostfile
                     const char *prefix, struct lam_error *error);
 void lam_plan_destroy(struct lam_order *order);
 
-/* The variables that carry the session's name and the boot settings to other nodes. */
-const char **lam_plan_environment(void);
-
 /* What the scheduler calls this machine, or else what it calls itself. */
 const char *lam_plan_node_name(void);
 

@@ -34,17 +34,13 @@ static int bring_in(struct lam_channel *channel, struct lam_order *order,
     const struct lam_universe *universe = &order->universe;
     int slot = universe->count - 1,
         parent = universe->nodes[lam_universe_parent(universe, slot)].id;
-    struct lam_wire message = {0};
-    int rc = lam_channel_ask_node(channel, parent, LAM_SERVICE_LISTEN, &message, error);
-    lam_wire_get_raw(&message, &order->parent, sizeof order->parent);
-    lam_wire_destroy(&message);
-    if (rc < 0 || lam_visit(order, slot, slot + 1, progress, error) < 0)
+    if (lam_order_locate_parent(order, channel, parent, error) < 0 ||
+        lam_visit(order, slot, slot + 1, progress, error) < 0)
         return -1;
     /* The parent's answer travels behind its news of the newcomer, whom we can then ask. */
-    if (lam_channel_ask_node(channel, parent, LAM_SERVICE_PING, &message, error) < 0)
+    if (lam_channel_ask_node(channel, parent, LAM_SERVICE_PING, NULL, error) < 0)
         return -1;
-    return lam_channel_ask_node(channel, universe->nodes[slot].id, LAM_SERVICE_COMMIT, &message,
-                                error);
+    return lam_channel_ask_node(channel, universe->nodes[slot].id, LAM_SERVICE_COMMIT, NULL, error);
 }
 
 int lam_boot_grow(struct lam_local *local, const struct lam_host *host, int id,
@@ -85,7 +81,6 @@ int lam_boot_shrink(struct lam_local *local, int id, struct lam_error *error)
         return lam_error_set(error, "n%d is the last node. To end the universe, run lamhalt", id);
     if (id == here)
         return lam_local_halt(local, false, true, error);
-    struct lam_wire message = {0};
-    lam_wire_put_number(&message, id);
-    return lam_channel_ask_node(&local->channel, here, LAM_SERVICE_LEAVE, &message, error);
+    return lam_channel_ask_node(&local->channel, here, LAM_SERVICE_LEAVE, LAM_WIRE(LAM_NUMBER(id)),
+                                error);
 }

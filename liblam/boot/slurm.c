@@ -2,8 +2,9 @@
 #include "liblam/boot/allocation.h"
 #include "liblam/boot/module.h"
 #include "liblam/memory.h"
+#include "liblam/path.h"
 #include "liblam/ssi.h"
-#include "liblam/system.h"
+#include "liblam/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -50,7 +51,7 @@ static bool has_agent(struct lam_error *why_not)
 {
     if (strcmp(agent, DEFAULT_AGENT) != 0)
         return true;
-    char *path = lam_path_search(agent);
+    char *path = lam_path_search(agent, getenv("PATH"), NULL);
     bool found = path;
     free(path);
     if (!found)
@@ -79,7 +80,7 @@ static char *list_nodes(const struct lam_boot_errand *errand)
     return option;
 }
 
-static char **command(const struct lam_boot_errand *errand, struct lam_error *error)
+static const char **command(const struct lam_boot_errand *errand, struct lam_error *error)
 {
     /* A daemon may use all that the job has on its node, and keeps none of it from other steps. The
      * loss of one daemon or node is the universe's affair, and must not end the step. */
@@ -97,18 +98,17 @@ static char **command(const struct lam_boot_errand *errand, struct lam_error *er
         "--input=all",
         "--chdir=/",
     };
-    size_t count;
-    char **words = lam_boot_split_agent(agent, LAM_LENGTH(options) + 5, &count, error);
+    const char **words = lam_boot_split_agent(agent, error);
     if (!words)
         return NULL;
     for (size_t i = 0; i < LAM_LENGTH(options); i++)
-        words[count++] = lam_format("%s", options[i]);
-    words[count++] = lam_format("--nodes=%d", LAM_MAX(errand->count, 1));
-    words[count++] = lam_format("--ntasks=%d", LAM_MAX(errand->count, 1));
+        lam_texts_append(&words, lam_text_copy(options[i]));
+    lam_texts_append(&words, lam_format("--nodes=%d", LAM_MAX(errand->count, 1)));
+    lam_texts_append(&words, lam_format("--ntasks=%d", LAM_MAX(errand->count, 1)));
     if (errand->count > 0)
-        words[count++] = list_nodes(errand);
-    words[count++] = lam_format("%s", errand->program);
-    words[count] = lam_format("%s", errand->argument);
+        lam_texts_append(&words, list_nodes(errand));
+    lam_texts_append(&words, lam_text_copy(errand->program));
+    lam_texts_append(&words, lam_text_copy(errand->argument));
     return words;
 }
 

@@ -2,10 +2,9 @@
 #include "liblam/boot/module.h"
 #include "liblam/escape.h"
 #include "liblam/hostfile.h"
-#include "liblam/memory.h"
 #include "liblam/ssi.h"
-
-#include <stdlib.h>
+#include "liblam/system.h"
+#include "liblam/text.h"
 
 enum { SSH_PRIORITY = 10 };
 
@@ -23,22 +22,20 @@ static const struct lam_ssi_param params[] = {
     {0},
 };
 
-static char **command(const struct lam_boot_errand *errand, struct lam_error *error)
+static const char **command(const struct lam_boot_errand *errand, struct lam_error *error)
 {
     const char *user = errand->user;
     if (!*user && *(user = username) && lam_hostfile_check_user(user, error) < 0)
         return NULL;
-    const char *line = *agent ? agent : getenv("LAMRSH");
-    size_t count;
-    char **words = lam_boot_split_agent(line && *line ? line : "ssh -x -T", 4, &count, error);
+    const char *line = *agent ? agent : lam_getenv("LAMRSH");
+    const char **words = lam_boot_split_agent(line ? line : "ssh -x -T", error);
     if (!words)
         return NULL;
-    if (*user) {
-        words[count++] = lam_format("-l");
-        words[count++] = lam_format("%s", user);
-    }
-    words[count++] = lam_format("%s", errand->nodes->host);
-    words[count] = lam_escape_command((const char *[]){errand->program, errand->argument, NULL});
+    if (*user)
+        lam_texts_extend(&words, (const char *[]){lam_text_copy("-l"), lam_text_copy(user), NULL});
+    lam_texts_append(&words, lam_text_copy(errand->nodes->host));
+    lam_texts_append(&words,
+                     lam_escape_command((const char *[]){errand->program, errand->argument, NULL}));
     return words;
 }
 

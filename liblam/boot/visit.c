@@ -5,6 +5,7 @@
 #include "liblam/memory.h"
 #include "liblam/prefix.h"
 #include "liblam/system.h"
+#include "liblam/text.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -12,7 +13,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define MARK "@lamina "
@@ -44,7 +44,7 @@ struct tour {
 
 void lam_visit_report(const char *word, const char *text)
 {
-    char *flat = lam_format("%s", text ? text : "");
+    char *flat = lam_text_copy(text ? text : "");
     for (char *c = flat; (c = strchr(c, '\n'));)
         *c = NEWLINE;
     dprintf(STDOUT_FILENO, "\n" MARK "%s %s\n", word, flat);
@@ -141,22 +141,23 @@ static int explain(const struct tour *tour, const struct visit *visit, const cha
 static int take_line(struct tour *tour, struct visit *visit, struct lam_error *error)
 {
     char *line = visit->line;
+    const char *rest;
     line[visit->line_length] = '\0';
     *strchrnul(line, '\r') = '\0';
     visit->line_length = 0;
     if (strcmp(line, MARK "done ") == 0)
         return ++visit->done == visit->width ? DONE : GOING_ON;
-    if (strncmp(line, MARK "failed ", strlen(MARK "failed ")) == 0) {
+    if ((rest = lam_text_after(line, MARK "failed "))) {
         for (char *c = line; (c = strchr(c, NEWLINE));)
             *c = '\n';
-        lam_error_set(error, "%s", line + strlen(MARK "failed "));
+        lam_error_set(error, "%s", rest);
         /* A step's host has named itself, and a host that is up the one below it that failed. */
         if (tour->in_step)
             return FAILED;
         return visit->deadline_ms ? lam_visit_blame(tour->order, visit->slot, error) : FAILED_BELOW;
     }
-    if (strncmp(line, MARK "up ", strlen(MARK "up ")) == 0) {
-        long slot = strtol(line + strlen(MARK "up "), NULL, 10);
+    if ((rest = lam_text_after(line, MARK "up "))) {
+        long slot = strtol(rest, NULL, 10);
         visit->deadline_ms = tour->in_step ? visit->deadline_ms : 0;
         if (tour->progress->finished && slot >= 0 && slot < tour->order->universe.count)
             tour->progress->finished(&tour->order->universe.nodes[slot]);
@@ -175,10 +176,9 @@ static int explain_silence(struct tour *tour, struct visit *visit, bool late,
     if (*visit->line)
         keep_words(visit, visit->line);
     struct visit ended = *visit;
-    ended.agent.command = lam_format("%s", visit->agent.command);
+    ended.agent.command = lam_text_copy(visit->agent.command);
     int status = lam_agent_end(&visit->agent, late ? 0 : PARTING_MS);
     lam_wire_destroy(&visit->unsent);
-    status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
     char outcome[64];
     if (late)
         snprintf(outcome, sizeof outcome, "gave no answer in %ld s (boot_timeout)",

@@ -15,8 +15,6 @@ const char *lam_runtime_checkpoint_path(const char *variable)
 
 _Noreturn void lam_runtime_reject_checkpoint(const char *reason)
 {
-    struct lam_wire note = {0};
-    lam_wire_put_number(&note, LAM_NOTE_REJECTION);
-    lam_runtime_note(&note);
+    lam_runtime_note(LAM_WIRE(LAM_NUMBER(LAM_NOTE_REJECTION)));
     lam_runtime_abort(EXIT_FAILURE, reason);
 }

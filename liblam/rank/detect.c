@@ -2,9 +2,9 @@
 #include "liblam/memory.h"
 #include "liblam/rank/pmi.h"
 #include "liblam/rank/self.h"
+#include "liblam/text.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* Set for the programs that a rank starts, which inherit its variables but are singletons. */
 #define JOINED "LAM_MPI_JOINED"
@@ -34,13 +34,12 @@ static bool says_one(const char *size_variable)
  * that came with it. */
 static bool serves_several(const struct lam_pmi *interface)
 {
-    static const char slurms[] = "slurm.";
     const char *value = getenv(interface->variable);
     if (!value)
         return false;
     if (interface == &lam_pmi_1)
         return !says_one("PMI_SIZE");
-    bool from_slurm = strncmp(value, slurms, strlen(slurms)) == 0;
+    bool from_slurm = lam_text_after(value, "slurm.");
     return !says_one(from_slurm ? "SLURM_STEP_NUM_TASKS" : "OMPI_COMM_WORLD_SIZE");
 }
 

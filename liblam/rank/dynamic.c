@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ALL_NODES = -1, HOME_NODE = -2, THIS_NODE = -3 };
+enum whom { ALL_NODES, HOME_NODE, THIS_NODE };
 
 int lam_runtime_attach(struct lam_error *error)
 {
@@ -17,36 +17,24 @@ int lam_runtime_attach(struct lam_error *error)
     return rc;
 }
 
-static void keep_if_said(void *kept, int node, struct lam_wire *answer)
-{
-    (void)node;
-    if (answer->at == answer->length)
-        return;
-    lam_wire_destroy(kept);
-    *(struct lam_wire *)kept = lam_wire_copy(answer);
-}
-
 /* Replaces `message` with an answer that is not empty, if any node gave one. */
-static int ask(int whom, enum lam_service service, struct lam_wire *message,
+static int ask(enum whom whom, enum lam_service service, struct lam_wire *message,
                struct lam_error *error)
 {
-    struct lam_question question = {service, *message, .answered = keep_if_said,
-                                    .context = message};
-    *message = (struct lam_wire){0};
     const char *feature = service == LAM_SERVICE_SPAWN ? "spawning" : "the name service";
-    int rc = lam_runtime_require_lamd(feature, error) < 0 ? -1 : lam_runtime_attach(error);
-    pthread_mutex_lock(&lam_rank_state.lock);
-    if (rc == 0) {
-        int node =
-            whom == HOME_NODE
-                ? lam_rank_state.shared->home
-                : lam_board_places(lam_rank_state.shared)[lam_rank_state.identity.name.rank].node;
-        question.nodes = &node;
-        question.node_count = whom != ALL_NODES;
-        rc = lam_channel_ask(&lam_rank_state.requests, &question, error);
+    if (lam_runtime_require_lamd(feature, error) < 0 || lam_runtime_attach(error) < 0) {
+        lam_wire_destroy(message);
+        return -1;
     }
+    pthread_mutex_lock(&lam_rank_state.lock);
+    struct lam_board *board = lam_rank_state.shared;
+    const int nodes[] = {
+        [ALL_NODES] = LAM_ALL_NODES,
+        [HOME_NODE] = board->home,
+        [THIS_NODE] = lam_board_places(board)[lam_rank_state.identity.name.rank].node,
+    };
+    int rc = lam_channel_ask_node(&lam_rank_state.requests, nodes[whom], service, message, error);
     pthread_mutex_unlock(&lam_rank_state.lock);
-    lam_wire_destroy(&question.message);
     return rc;
 }
 
@@ -106,8 +94,7 @@ const char *lam_runtime_parent_port(void)
 /* Returns 1 if the name is published. */
 static int find(const char *name, char port[LAM_PORT_BYTES], struct lam_error *error)
 {
-    struct lam_wire message = {0};
-    lam_wire_put_text(&message, name);
+    struct lam_wire message = *LAM_WIRE(LAM_TEXT(name));
     int rc = ask(ALL_NODES, LAM_SERVICE_LOOKUP, &message, error);
     const char *found = lam_wire_get_text(&message);
     if (*found && strlen(found) < LAM_PORT_BYTES) {
@@ -132,18 +119,14 @@ int lam_runtime_publish(const char *name, const char *port, struct lam_error *er
     int rc = check_port(port, error) < 0 ? -1 : find(name, other, error);
     if (rc != 0)
         return rc < 0 ? -1 : lam_error_set(error, "the name \"%s\" is published already", name);
-    struct lam_wire message = {0};
-    lam_wire_put_number(&message, (int64_t)lam_rank_state.identity.name.job);
-    lam_wire_put_text(&message, name);
-    lam_wire_put_text(&message, port);
-    return ask(THIS_NODE, LAM_SERVICE_PUBLISH, &message, error);
+    uint64_t job = lam_rank_state.identity.name.job;
+    return ask(THIS_NODE, LAM_SERVICE_PUBLISH,
+               LAM_WIRE(LAM_NUMBER(job), LAM_TEXT(name), LAM_TEXT(port)), error);
 }
 
 int lam_runtime_unpublish(const char *name, const char *port, struct lam_error *error)
 {
-    struct lam_wire message = {0};
-    lam_wire_put_text(&message, name);
-    lam_wire_put_text(&message, port);
+    struct lam_wire message = *LAM_WIRE(LAM_TEXT(name), LAM_TEXT(port));
     int rc = ask(ALL_NODES, LAM_SERVICE_UNPUBLISH, &message, error);
     bool removed = lam_wire_get_number(&message);
     lam_wire_destroy(&message);

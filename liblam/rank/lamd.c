@@ -1,8 +1,10 @@
 /* A rank under lamd: what it asks of its daemon, and what it answers. */
+#include "liblam/process.h"
 #include "liblam/rank/self.h"
 #include "liblam/segment.h"
 #include "liblam/snapshot.h"
 #include "liblam/survival.h"
+#include "liblam/text.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -29,15 +31,13 @@ int lam_self_connect(const char *session, struct lam_name name, struct lam_error
 {
     if (lam_channel_open(&lam_rank_state.requests, session, error) < 0)
         return -1;
-    struct lam_wire message = {0};
-    lam_wire_put_number(&message, (int64_t)name.job);
-    lam_wire_put_number(&message, name.rank);
+    struct lam_wire message = *LAM_WIRE(LAM_NUMBER(name.job), LAM_NUMBER(name.rank));
     int appnum = lam_channel_call(&lam_rank_state.requests, LAM_JOIN, &message, error);
     if (appnum == 0 && (appnum = lam_wire_get_int(&message)) < 0)
         appnum = LAM_SELF_TAKEN;
     lam_wire_destroy(&message);
     if (appnum >= 0)
-        lam_rank_state.session = lam_format("%s", session);
+        lam_rank_state.session = lam_text_copy(session);
     else
         lam_channel_close(&lam_rank_state.requests);
     return appnum;
@@ -57,15 +57,6 @@ struct lam_board *lam_self_map_board(int descriptor, struct lam_error *error)
     return board == MAP_FAILED ? NULL : board;
 }
 
-/* Under Yama, ranks may read each other's memory only if they name a common ancestor. */
-static void trust_daemon(void)
-{
-    struct ucred daemon;
-    socklen_t length = sizeof daemon;
-    if (getsockopt(lam_rank_state.requests.socket, SOL_SOCKET, SO_PEERCRED, &daemon, &length) == 0)
-        prctl(PR_SET_PTRACER, daemon.pid);
-}
-
 static int join(struct lam_error *error)
 {
     struct lam_identity *identity = &lam_rank_state.identity;
@@ -78,7 +69,10 @@ static int join(struct lam_error *error)
         return appnum == LAM_SELF_TAKEN ? LAM_LAUNCHER_ABSENT : -1;
     identity->appnum = appnum;
     lam_rank_state.descriptor = lam_rank_state.events.socket = lam_rank_state.requests.passed[1];
-    trust_daemon();
+    /* Under Yama, ranks may read each other's memory only if they name a common ancestor. */
+    pid_t daemon = lam_process_peer(lam_rank_state.requests.socket);
+    if (daemon > 0)
+        prctl(PR_SET_PTRACER, daemon);
     lam_rank_state.board = lam_self_map_board(lam_rank_state.requests.passed[0], error);
     lam_rank_state.shared = lam_rank_state.board;
     return lam_rank_state.board ? 0 : -1;
@@ -86,9 +80,7 @@ static int join(struct lam_error *error)
 
 static void *share(size_t bytes, int *semaphores, struct lam_error *error)
 {
-    struct lam_wire message = {0};
-    lam_wire_put_number(&message, (int64_t)bytes);
-    lam_wire_put_number(&message, semaphores != NULL);
+    struct lam_wire message = *LAM_WIRE(LAM_NUMBER(bytes), LAM_NUMBER(semaphores != NULL));
     if (lam_channel_call(&lam_rank_state.requests, LAM_SHARE, &message, error) < 0)
         return NULL;
     int segment = lam_wire_get_int(&message), set = lam_wire_get_int(&message);
@@ -100,48 +92,27 @@ static void *share(size_t bytes, int *semaphores, struct lam_error *error)
 
 static int put(const char *key, const void *value, size_t bytes, struct lam_error *error)
 {
-    struct lam_wire message = {0};
-    lam_wire_put_text(&message, key);
-    lam_wire_put_bytes(&message, value, bytes);
-    return lam_channel_send(&lam_rank_state.requests, LAM_PUT, &message, error);
-}
-
-struct wanted {
-    void *value;
-    size_t room;
-    long length; /* -1 until the value is found. */
-};
-
-static void take_value(void *context, int node, struct lam_wire *answer)
-{
-    (void)node;
-    struct wanted *wanted = context;
-    size_t length;
-    const void *value = lam_wire_get_bytes(answer, &length);
-    if (answer->failed)
-        return;
-    wanted->length = (long)length;
-    memcpy(wanted->value, value, LAM_MIN(length, wanted->room));
+    return lam_channel_send(&lam_rank_state.requests, LAM_PUT,
+                            LAM_WIRE(LAM_TEXT(key), LAM_BYTES(value, bytes)), error);
 }
 
 static long get(struct lam_name owner, const char *key, void *value, size_t room,
                 struct lam_error *error)
 {
-    struct wanted wanted = {value, room, -1};
-    struct lam_question question = {LAM_SERVICE_GET, .answered = take_value, .context = &wanted};
     /* We know where our own ranks are. For another job's, every node is asked. */
-    int node;
-    if (owner.job == lam_rank_state.identity.name.job && lam_rank_state.events.socket >= 0) {
-        node = lam_runtime_node_of(owner.rank);
-        question.nodes = &node;
-        question.node_count = 1;
-    }
-    lam_wire_put_number(&question.message, (int64_t)owner.job);
-    lam_wire_put_number(&question.message, owner.rank);
-    lam_wire_put_text(&question.message, key);
-    if (lam_channel_ask(&lam_rank_state.requests, &question, error) == 0 && wanted.length < 0)
+    bool ours = owner.job == lam_rank_state.identity.name.job && lam_rank_state.events.socket >= 0;
+    int node = ours ? lam_runtime_node_of(owner.rank) : LAM_ALL_NODES;
+    struct lam_wire message =
+        *LAM_WIRE(LAM_NUMBER(owner.job), LAM_NUMBER(owner.rank), LAM_TEXT(key));
+    int rc = lam_channel_ask_node(&lam_rank_state.requests, node, LAM_SERVICE_GET, &message, error);
+    size_t length;
+    const void *bytes = lam_wire_get_bytes(&message, &length);
+    memcpy(value, bytes, LAM_MIN(length, room));
+    bool found = !message.failed;
+    lam_wire_destroy(&message);
+    if (!found && rc == 0)
         lam_error_set(error, "rank %d of that job is not running in this universe", owner.rank);
-    return wanted.length;
+    return found ? (long)length : -1;
 }
 
 static int fence(struct lam_error *error)
@@ -198,12 +169,9 @@ static int report_abort(int status, const char *reason)
     struct lam_error ignored;
     if (!session || lam_channel_open(&channel, session, &ignored) < 0)
         return -1;
-    struct lam_wire message = {0};
-    lam_wire_put_number(&message, (int64_t)name.job);
-    lam_wire_put_number(&message, name.rank);
-    lam_wire_put_number(&message, status);
-    lam_wire_put_text(&message, reason);
-    return lam_channel_call(&channel, LAM_ABORT, &message, &ignored);
+    struct lam_wire *message =
+        LAM_WIRE(LAM_NUMBER(name.job), LAM_NUMBER(name.rank), LAM_NUMBER(status), LAM_TEXT(reason));
+    return lam_channel_call(&channel, LAM_ABORT, message, &ignored);
 }
 
 const struct lam_launcher lam_launcher_lamd = {

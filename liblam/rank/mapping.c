@@ -1,5 +1,6 @@
 /* Reads the layout of a job as PMI states it. */
 #include "liblam/rank/pmi.h"
+#include "liblam/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -9,9 +10,8 @@ enum { FIRST_NODE, NODES, RANKS_PER_NODE, FIELDS, LARGEST = 1 << 20 };
 /* Reads ",(A,B,C)". Returns what follows it, or NULL. */
 static const char *read_block(const char *text, long block[FIELDS])
 {
-    if (strncmp(text, ",(", 2) != 0)
+    if (!(text = lam_text_after(text, ",(")))
         return NULL;
-    text += 2;
     for (int field = 0; field < FIELDS; field++) {
         char *end;
         block[field] = strtol(text, &end, 10);
@@ -25,8 +25,7 @@ static const char *read_block(const char *text, long block[FIELDS])
 
 int lam_pmi_parse_mapping(const char *text, int size, int *nodes, struct lam_error *error)
 {
-    static const char opening[] = "(vector";
-    const char *rest = strncmp(text, opening, strlen(opening)) ? NULL : text + strlen(opening);
+    const char *rest = lam_text_after(text, "(vector");
     int placed = 0;
     long block[FIELDS];
     while (rest && strcmp(rest, ")") != 0 && (rest = read_block(rest, block)))

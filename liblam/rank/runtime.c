@@ -128,13 +128,11 @@ int lam_runtime_listen(struct sockaddr_storage *address, struct lam_error *error
         lam_rank_state.shared ? lam_rank_state.shared : lam_rank_state.board;
     union lam_address own = board->address;
     int listener = lam_network_listen(&own, board->ports, error);
-    if (listener < 0 && errno == EADDRINUSE && board->ports.first) {
-        struct lam_error cause = *error;
-        return lam_error_set(error,
-                             "%s. This job needs %d there, one for each rank, beside the daemon's. "
-                             "Widen the range",
-                             cause.text, board->local_size);
-    }
+    if (listener < 0 && errno == EADDRINUSE && board->ports.first)
+        return lam_error_append(
+            error,
+            ". This job needs %d there, one for each rank, beside the daemon's. Widen the range",
+            board->local_size);
     memset(address, 0, sizeof *address);
     memcpy(address, &own, sizeof own);
     return listener;

@@ -2,18 +2,16 @@
  *
  * When it needs a daemon it starts `mpirun --adopt JOB`, which makes a job of it, boots a universe
  * if need be, and prints what its children write. So the library holds no code for those. */
-#include "liblam/prefix.h"
+#include "liblam/process.h"
 #include "liblam/rank/self.h"
 #include "liblam/segment.h"
 #include "liblam/system.h"
+#include "liblam/text.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 struct value {
@@ -50,7 +48,7 @@ static int put(const char *key, const void *value, size_t bytes, struct lam_erro
 {
     (void)error;
     struct value *kept = lam_allocate(1, sizeof *kept);
-    kept->key = lam_format("%s", key);
+    kept->key = lam_text_copy(key);
     kept->bytes = lam_duplicate(value, bytes, 1);
     kept->length = bytes;
     lam_list_append(&values, &kept->link);
@@ -77,24 +75,15 @@ const struct lam_launcher lam_launcher_singleton = {
 
 static int start_mpirun(int input, struct lam_error *error)
 {
-    char *path = lam_prefix_path("bin/mpirun", error), job[24];
-    if (!path)
-        return -1;
+    char job[24];
     snprintf(job, sizeof job, "%" PRIu64, lam_rank_state.identity.name.job);
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-    pid_t pid;
-    errno =
-        posix_spawn(&pid, path, &actions, NULL, (char *[]){path, "--adopt", job, NULL}, environ);
-    int rc = errno ? lam_error_errno(error, "cannot start %s", path) : 0;
-    /* It forks and ends at once, so that the program is left with no child that it does not know.
-     */
-    if (rc == 0)
-        TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
-    posix_spawn_file_actions_destroy(&actions);
-    free(path);
-    return rc;
+    pid_t pid = lam_child_start_ours((const char *[]){"mpirun", "--adopt", job, NULL},
+                                     (struct lam_child){.input = input}, error);
+    if (pid < 0)
+        return -1;
+    /* It forks and ends at once, so the program is left with no child that it does not know. */
+    lam_child_wait(pid);
+    return 0;
 }
 
 static int enter(const char *session, struct lam_error *error)

@@ -2,10 +2,12 @@
 #include "tools/common/command.h"
 
 #include "liblam/escape.h"
+#include "liblam/location.h"
 #include "liblam/memory.h"
 #include "liblam/number.h"
+#include "liblam/path.h"
 #include "liblam/ssi.h"
-#include "liblam/system.h"
+#include "liblam/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -75,20 +77,11 @@ struct lam_arguments lam_arguments_begin(char **argv, const char *usage)
     return (struct lam_arguments){.next = argv + (argv[0] != NULL), .usage = usage};
 }
 
-bool lam_arguments_is(const struct lam_arguments *arguments, const char *flag)
+bool lam_arguments_is(const struct lam_arguments *arguments, const char *flags)
 {
     const char *word = arguments->word;
-    return strcmp(word, flag) == 0 || (word[0] == '-' && strcmp(word + 1, flag) == 0);
-}
-
-bool lam_arguments_is_any(const struct lam_arguments *arguments, const char *flags)
-{
-    char *list = lam_format("%s", flags);
-    bool found = false;
-    for (char *rest = list; rest && !found;)
-        found = lam_arguments_is(arguments, strsep(&rest, " "));
-    free(list);
-    return found;
+    return lam_text_is_one_of(word, flags) ||
+           (word[0] == '-' && lam_text_is_one_of(word + 1, flags));
 }
 
 bool lam_arguments_next(struct lam_arguments *arguments)
@@ -96,9 +89,9 @@ bool lam_arguments_next(struct lam_arguments *arguments)
     if (!*arguments->next)
         return false;
     arguments->word = *arguments->next++;
-    if (lam_arguments_is(arguments, "-h") || lam_arguments_is(arguments, "-help"))
+    if (lam_arguments_is(arguments, "-h -help"))
         fputs(arguments->usage, stdout);
-    else if (lam_arguments_is(arguments, "-V") || lam_arguments_is(arguments, "-version"))
+    else if (lam_arguments_is(arguments, "-V -version"))
         printf("%s (Lamina) " LAM_VERSION "\n", program_invocation_short_name);
     else
         return true;
@@ -128,13 +121,11 @@ bool lam_arguments_take_setting(struct lam_arguments *arguments)
         const char *name = lam_arguments_value(arguments);
         if (lam_ssi_set(name, lam_arguments_value(arguments), &error) < 0)
             lam_command_misuse("%s", error.text);
-    } else if (lam_arguments_is(arguments, "-sessionprefix") ||
-               lam_arguments_is(arguments, "-session-prefix")) {
+    } else if (lam_arguments_is(arguments, "-sessionprefix -session-prefix")) {
         char *prefix = lam_path_absolute(lam_arguments_value(arguments));
         setenv("LAM_MPI_SESSION_PREFIX", prefix, 1);
         free(prefix);
-    } else if (lam_arguments_is(arguments, "-sessionsuffix") ||
-               lam_arguments_is(arguments, "-session-suffix")) {
+    } else if (lam_arguments_is(arguments, "-sessionsuffix -session-suffix")) {
         setenv("LAM_MPI_SESSION_SUFFIX", lam_arguments_value(arguments), 1);
     } else {
         return false;
@@ -142,17 +133,50 @@ bool lam_arguments_take_setting(struct lam_arguments *arguments)
     return true;
 }
 
-bool lam_arguments_take_verbosity(const struct lam_arguments *arguments, int *verbosity)
-{
-    int wanted = lam_arguments_is(arguments, "-d") ? 2 : lam_arguments_is(arguments, "-v");
-    *verbosity = LAM_MAX(*verbosity, wanted);
-    return wanted > 0;
-}
-
 _Noreturn void lam_arguments_refuse(const struct lam_arguments *arguments)
 {
     lam_command_misuse(arguments->word[0] == '-' ? "there is no flag %s" : "did not expect \"%s\"",
                        arguments->word);
+}
+
+static void take_flag(const struct lam_flag *flag, struct lam_arguments *arguments)
+{
+    if (flag->on)
+        *flag->on = true;
+    else if (flag->verbosity)
+        *flag->verbosity = LAM_MAX(*flag->verbosity, lam_arguments_is(arguments, "-d") ? 2 : 1);
+    else if (flag->number)
+        *flag->number = lam_arguments_number(arguments, flag->min, flag->max);
+    else if (flag->path)
+        *flag->path = lam_path_absolute(lam_arguments_value(arguments));
+}
+
+static bool take_word(const struct lam_flag *flag, struct lam_arguments *arguments)
+{
+    const char *word = arguments->word;
+    if (flag->take)
+        return flag->take(flag->context, arguments);
+    if (flag->operand && !*flag->operand && word[0] != '-')
+        *flag->operand = word;
+    else if (flag->locations && lam_location_is_word(word))
+        lam_texts_append(flag->locations, word);
+    else if (flag->names[0] == '-' && lam_arguments_is(arguments, flag->names))
+        take_flag(flag, arguments);
+    else
+        return false;
+    return true;
+}
+
+void lam_command_parse(char **argv, const char *usage, const struct lam_flag *flags)
+{
+    struct lam_arguments arguments = lam_arguments_begin(argv, usage);
+    while (lam_arguments_next(&arguments)) {
+        const struct lam_flag *flag = flags;
+        while (flag->names && !take_word(flag, &arguments))
+            flag++;
+        if (!flag->names && !lam_arguments_take_setting(&arguments))
+            lam_arguments_refuse(&arguments);
+    }
 }
 
 static void warn(const char *sentence)

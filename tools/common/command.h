@@ -28,11 +28,9 @@ struct lam_arguments lam_arguments_begin(char **argv, const char *usage);
 /* Reads a word, and returns false at the end. Answers -h, --help and --version, and exits. */
 bool lam_arguments_next(struct lam_arguments *arguments);
 
-/* Whether the word is this flag, which is written with one dash and accepted with two as well. */
-bool lam_arguments_is(const struct lam_arguments *arguments, const char *flag);
-
-/* The same for a list of flags with spaces between them. */
-bool lam_arguments_is_any(const struct lam_arguments *arguments, const char *flags);
+/* Whether the word is one of these flags, which have a space between them. Each is written with one
+ * dash, and accepted with two as well. */
+bool lam_arguments_is(const struct lam_arguments *arguments, const char *flags);
 
 /* These read what follows the flag, and exit if it is missing or bad. */
 const char *lam_arguments_value(struct lam_arguments *arguments);
@@ -41,11 +39,30 @@ int lam_arguments_number(struct lam_arguments *arguments, long min, long max);
 /* If the word is -ssi, -sessionprefix or -sessionsuffix, applies it and returns true. */
 bool lam_arguments_take_setting(struct lam_arguments *arguments);
 
-/* If the word is -v or -d, raises `verbosity` to 1 or 2 and returns true. */
-bool lam_arguments_take_verbosity(const struct lam_arguments *arguments, int *verbosity);
-
 /* Exits, saying that the word is not understood. */
 _Noreturn void lam_arguments_refuse(const struct lam_arguments *arguments);
+
+/* A flag, or other word, that a command takes. Of the pointers at most one is set, and with none
+ * the flag is ignored. A table of these ends with {0}. */
+struct lam_flag {
+    const char
+        *names; /* As for lam_arguments_is(); or, for the reader, what --help calls the word. */
+    bool *on;
+    int *verbosity; /* The flag -d raises it to 2, and any other to 1. */
+    int *number;    /* The next word, from `min` to `max`. */
+    long min, max;
+    const char **path; /* The next word, made absolute. */
+
+    const char **operand;    /* Takes the first word that is no flag. */
+    const char ***locations; /* A list, which takes each word such as N or n0-3. */
+    bool (*take)(void *context,
+                 struct lam_arguments *arguments); /* Says whether it took the word. */
+    void *context;
+};
+
+/* Reads a whole command line: each word by the first row that takes it, or else as a setting. Exits
+ * if there is another. */
+void lam_command_parse(char **argv, const char *usage, const struct lam_flag *flags);
 
 /* Loads the SSI parameters and prints their warnings, or exits. They go into the environment, so
  * that other nodes get the same values. */

@@ -1,15 +1,13 @@
-/* Asking the universes, and printing tables. */
+/* Sweeps each universe of the session, and keeps the ranks that the command line chooses. */
 #include "tools/common/inspect.h"
 
-#include "liblam/escape.h"
+#include "liblam/memory.h"
 #include "liblam/number.h"
 #include "liblam/session.h"
-#include "tools/common/texts.h"
+#include "liblam/text.h"
 #include "tools/common/view.h"
 
 #include <limits.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,7 +18,7 @@ struct lam_inspected {
 
 static void take_ranks(struct lam_inspection *inspection, const char *list)
 {
-    char *copy = lam_format("%s", list);
+    char *copy = lam_text_copy(list);
     for (char *rest = copy; rest;) {
         struct lam_error error;
         char *to = strsep(&rest, ","), *from = strsep(&to, "-");
@@ -40,9 +38,9 @@ static bool is_pid(const char *word)
     return word[0] == 'p' && word[1] && !word[1 + strspn(word + 1, "0123456789")];
 }
 
-void lam_inspection_take_argument(struct lam_inspection *inspection,
-                                  struct lam_arguments *arguments)
+bool lam_inspection_take_argument(void *context, struct lam_arguments *arguments)
 {
+    struct lam_inspection *inspection = context;
     if (lam_arguments_is(arguments, "-job"))
         inspection->job_number = lam_arguments_number(arguments, 1, INT_MAX);
     else if (lam_arguments_is(arguments, "-rank"))
@@ -53,8 +51,9 @@ void lam_inspection_take_argument(struct lam_inspection *inspection,
         inspection->pid = strtol(arguments->word + 1, NULL, 10);
     else if (lam_location_is_word(arguments->word))
         lam_texts_append(&inspection->locations, arguments->word);
-    else if (!lam_arguments_take_setting(arguments))
-        lam_arguments_refuse(arguments);
+    else
+        return false;
+    return true;
 }
 
 static void admit(struct lam_inspection *inspection, struct lam_view *view)
@@ -78,15 +77,15 @@ static void admit(struct lam_inspection *inspection, struct lam_view *view)
 bool lam_inspection_open(struct lam_inspection *inspection)
 {
     bool found = false;
-    char **sessions = lam_session_list();
-    for (char **session = sessions; *session; session++) {
+    const char **sessions = lam_session_list();
+    for (const char **session = sessions; *session; session++) {
         struct lam_view view;
         if (lam_view_open_session(&view, *session)) {
             found = true;
             admit(inspection, &view);
         }
     }
-    lam_session_list_destroy(sessions);
+    lam_texts_destroy(sessions);
     return found;
 }
 
@@ -173,54 +172,4 @@ void lam_inspection_name_silent(const struct lam_sweep *sweep, const char *missi
         if (rank->task.asked && !rank->answered)
             lam_command_say("rank %d on n%d is stopped or does not answer, so its %s are not shown",
                             rank->task.rank, rank->task.node, missing);
-}
-
-void lam_inspect_print_row(const int *widths, const char *const *cells)
-{
-    /* Padding is owed until a cell follows it, so no line ends in spaces. */
-    for (int column = 0, due = 0; *widths; due += *widths++, cells++) {
-        if (!**cells)
-            continue;
-        char *safe = lam_escape(*cells);
-        column += printf("%*s%s", due > column ? due - column : column > 0, "", safe);
-        free(safe);
-    }
-    putchar('\n');
-}
-
-struct lam_cell lam_cell_format(const char *format, ...)
-{
-    struct lam_cell cell;
-    va_list values;
-    va_start(values, format);
-    vsnprintf(cell.text, sizeof cell.text, format, values);
-    va_end(values);
-    return cell;
-}
-
-struct lam_cell lam_cell_name(const char name[LAM_RECORD_NAME])
-{
-    int skipped = strncmp(name, "MPI_COMM_", strlen("MPI_COMM_")) == 0 ? strlen("MPI_COMM_")
-                  : strncmp(name, "MPI_", strlen("MPI_")) == 0         ? strlen("MPI_")
-                                                                       : 0;
-    return lam_cell_format("%.*s", LAM_RECORD_NAME - skipped, name + skipped);
-}
-
-struct lam_cell lam_cell_comm(const char name[LAM_RECORD_NAME], bool collective)
-{
-    return lam_cell_format("%s%s", lam_cell_name(name).text, collective && *name ? "*" : "");
-}
-
-struct lam_cell lam_cell_number(int number)
-{
-    if (number >= 0)
-        return lam_cell_format("%d", number);
-    return lam_cell_format("%s", number == LAM_RECORD_ANY ? "ANY" : "");
-}
-
-struct lam_cell lam_cell_ranks(int world_rank, int rank)
-{
-    if (rank < 0)
-        return lam_cell_number(rank);
-    return lam_cell_format("%s/%d", world_rank < 0 ? "?" : lam_cell_number(world_rank).text, rank);
 }

@@ -1,5 +1,4 @@
-/* What mpitask, mpimsg and lamsh share: choosing ranks in every universe of the session, and
- * printing a table. */
+/* Chooses ranks in every universe of the session, for mpitask, mpimsg, lamcheckpoint and lamsh. */
 #ifndef LAM_TOOLS_INSPECT_H
 #define LAM_TOOLS_INSPECT_H
 
@@ -28,9 +27,8 @@ struct lam_inspection {
     size_t universe_count;
 };
 
-/* Takes --job, --rank, --json, pPID, a location or a setting, and exits at any other word. */
-void lam_inspection_take_argument(struct lam_inspection *inspection,
-                                  struct lam_arguments *arguments);
+/* For a struct lam_flag: takes --job, --rank, --json, pPID or a location into an inspection. */
+bool lam_inspection_take_argument(void *inspection, struct lam_arguments *arguments);
 
 /* Connects to the booted universe and the temporary ones. Returns false if there is none. */
 bool lam_inspection_open(struct lam_inspection *inspection);
@@ -44,26 +42,5 @@ struct lam_sweep lam_inspection_sweep(struct lam_inspection *inspection, struct 
 
 /* Says which ranks were asked for something and did not answer. */
 void lam_inspection_name_silent(const struct lam_sweep *sweep, const char *missing);
-
-/* Prints cells, escaped, in columns of the given widths. A width of 0 ends the list. */
-void lam_inspect_print_row(const int *widths, const char *const *cells);
-
-struct lam_cell {
-    char text[2 * LAM_RECORD_NAME + 32];
-};
-
-struct lam_cell lam_cell_format(const char *format, ...) LAM_PRINTF(1, 2);
-
-/* A name from a record, without "MPI_" or "MPI_COMM_". A rank may have left it unterminated. */
-struct lam_cell lam_cell_name(const char name[LAM_RECORD_NAME]);
-
-/* The same, with a star for a collective. */
-struct lam_cell lam_cell_comm(const char name[LAM_RECORD_NAME], bool collective);
-
-/* A tag or a rank: a number, "ANY" or nothing. */
-struct lam_cell lam_cell_number(int number);
-
-/* "WORLD RANK/RANK", "ANY" or nothing. */
-struct lam_cell lam_cell_ranks(int world_rank, int rank);
 
 #endif

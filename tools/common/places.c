@@ -3,6 +3,7 @@
 
 #include "liblam/escape.h"
 #include "liblam/memory.h"
+#include "liblam/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -20,7 +21,7 @@ char *lam_places_trace(struct lam_channel *channel, int node, const char **argum
     lam_wire_code_texts(&message, &arguments);
     char *output = NULL;
     if (lam_channel_ask_node(channel, node, LAM_SERVICE_TRACE, &message, error) == 0)
-        output = lam_format("%s", lam_wire_get_text(&message));
+        output = lam_text_copy(lam_wire_get_text(&message));
     lam_wire_destroy(&message);
     return output;
 }

@@ -3,6 +3,7 @@
 
 #include "liblam/escape.h"
 #include "liblam/memory.h"
+#include "liblam/text.h"
 #include "tools/common/fold.h"
 
 #include <inttypes.h>
@@ -138,7 +139,7 @@ static void word_lines(const struct lam_case *found, char **lines, enum wording 
     struct lam_fold *folds = lam_fold_ranks(texts, found->size);
     for (const struct lam_fold *fold = folds; fold->count; fold++)
         for (int i = 0; i < fold->count && fold->count >= fewest; i++)
-            lines[fold->ranks[i]] = lam_format("%s", fold->text);
+            lines[fold->ranks[i]] = lam_text_copy(fold->text);
     free(folds);
     lam_fold_free_texts(texts, found->size);
 }
@@ -209,8 +210,7 @@ char *lam_report(const struct lam_case *found)
     char *text;
     size_t length;
     FILE *out = open_memstream(&text, &length);
-    fprintf(out, "%d of %d rank%s can never proceed", stuck, found->size,
-            found->size == 1 ? "" : "s");
+    fprintf(out, "%d of %d rank%s can never proceed", stuck, found->size, lam_plural(found->size));
     put_cycle(out, found, first);
     put_lines(out, found);
     lam_report_hints(out, found);

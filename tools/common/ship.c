@@ -43,14 +43,11 @@ static int64_t copy_piece(struct lam_channel *channel, const struct lam_program 
                           struct lam_question store, int source, const char *path, int64_t offset,
                           struct lam_error *error)
 {
-    struct lam_wire piece = {0};
-    lam_wire_put_text(&piece, path);
-    lam_wire_put_number(&piece, offset);
+    struct lam_wire piece = *LAM_WIRE(LAM_TEXT(path), LAM_NUMBER(offset));
     if (lam_channel_ask_node(channel, source, LAM_SERVICE_FETCH, &piece, error) < 0)
         return -1;
-    lam_wire_put_number(&store.message, (int64_t)program->parcel);
-    lam_wire_put_text(&store.message, program->arguments[0]);
-    lam_wire_put_rest(&store.message, &piece);
+    store.message =
+        *LAM_WIRE(LAM_NUMBER(program->parcel), LAM_TEXT(program->arguments[0]), LAM_REST(&piece));
     int64_t length = lam_wire_get_number(&piece);
     lam_wire_destroy(&piece);
     return lam_channel_ask(channel, &store, error) < 0 ? -1 : length;

@@ -5,22 +5,9 @@
 #include "liblam/boot/boot.h"
 #include "liblam/boot/plan.h"
 #include "liblam/memory.h"
-#include "liblam/system.h"
 #include "tools/common/progress.h"
 
 #include <stdlib.h>
-
-void lam_survey_take_argument(struct lam_survey *survey, struct lam_arguments *arguments)
-{
-    if (lam_arguments_is(arguments, "-prefix"))
-        survey->prefix = lam_path_absolute(lam_arguments_value(arguments));
-    else if (arguments->word[0] != '-' && !survey->hostfile)
-        survey->hostfile = arguments->word;
-    else if (!lam_arguments_take_verbosity(arguments, &survey->verbosity) &&
-             !lam_arguments_take_setting(arguments) &&
-             !lam_arguments_is_any(arguments, "-b -nn -np -H"))
-        lam_arguments_refuse(arguments);
-}
 
 static int failures;
 

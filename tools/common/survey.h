@@ -14,9 +14,6 @@ struct lam_survey {
     bool go_on;      /* After a host has failed. */
 };
 
-/* Takes the word that was read last, if both commands know it, or else exits. */
-void lam_survey_take_argument(struct lam_survey *survey, struct lam_arguments *arguments);
-
 /* Returns the number of nodes visited. Exits if any failed, having said why. */
 int lam_survey_run(const struct lam_survey *survey);
 

@@ -32,14 +32,12 @@ static void collect(void *context, int node, struct lam_wire *answer)
     (void)node;
     const struct collection *collection = context;
     struct lam_sweep *sweep = collection->sweep;
-    while (answer->at < answer->length && !answer->failed) {
+    while (lam_wire_has_more(answer)) {
         struct lam_sighting rank = {.channel = collection->channel};
         lam_wire_get_raw(answer, &rank.task, sizeof rank.task);
-        size_t length;
-        const void *bytes = lam_wire_get_bytes(answer, &length);
-        if (length > 0) {
-            struct lam_wire borrowed = lam_wire_borrow(bytes, length);
-            rank.stored = lam_wire_copy(&borrowed);
+        struct lam_wire snapshot = lam_wire_get_reader(answer);
+        if (snapshot.length > 0) {
+            rank.stored = lam_wire_copy(&snapshot);
             lam_snapshot_code(&rank.stored, &rank.snapshot);
             rank.answered = !rank.stored.failed;
         }

@@ -3,7 +3,7 @@
 #include "liblam/boot/boot.h"
 #include "liblam/boot/plan.h"
 #include "liblam/memory.h"
-#include "liblam/system.h"
+#include "liblam/text.h"
 #include "tools/common/command.h"
 #include "tools/common/progress.h"
 
@@ -28,33 +28,20 @@ static const char usage[] =
     "\n"
     "LAMRSH names the remote shell, with its options. The default is ssh -x -T.\n";
 
-struct options {
+static struct {
     const char *hostfile, *prefix;
     int verbosity;
     bool silent;
+} options;
+
+static const struct lam_flag flags[] = {
+    {"HOSTFILE", .operand = &options.hostfile},
+    {"-v -d", .verbosity = &options.verbosity},
+    {"-H", .on = &options.silent},
+    {"-prefix", .path = &options.prefix},
+    {.names = "-b -nn -np -s -x -l"}, /* These tuned LAM's remote shell and daemons. */
+    {0},
 };
-
-/* These tuned LAM's remote shell and daemons. */
-static const char obsolete_flags[] = "-b -nn -np -s -x -l";
-
-static struct options parse(char **argv)
-{
-    struct options options = {0};
-    struct lam_arguments arguments = lam_arguments_begin(argv, usage);
-    while (lam_arguments_next(&arguments)) {
-        if (lam_arguments_is(&arguments, "-H"))
-            options.silent = true;
-        else if (lam_arguments_is(&arguments, "-prefix"))
-            options.prefix = lam_path_absolute(lam_arguments_value(&arguments));
-        else if (arguments.word[0] != '-' && !options.hostfile)
-            options.hostfile = arguments.word;
-        else if (!lam_arguments_take_verbosity(&arguments, &options.verbosity) &&
-                 !lam_arguments_is_any(&arguments, obsolete_flags) &&
-                 !lam_arguments_take_setting(&arguments))
-            lam_arguments_refuse(&arguments);
-    }
-    return options;
-}
 
 static void summarize(const struct lam_universe *universe)
 {
@@ -62,13 +49,13 @@ static void summarize(const struct lam_universe *universe)
     for (int slot = 0; slot < universe->count; slot++)
         cpus += universe->nodes[slot].schedule ? universe->nodes[slot].cpus : 0;
     printf("Lamina " LAM_VERSION " is up on %d node%s, with %d CPU%s.\n", universe->count,
-           universe->count == 1 ? "" : "s", cpus, cpus == 1 ? "" : "s");
+           lam_plural(universe->count), cpus, lam_plural(cpus));
 }
 
 int main(int argc, char **argv)
 {
     (void)argc;
-    struct options options = parse(argv);
+    lam_command_parse(argv, usage, flags);
     lam_command_load_settings();
     struct lam_error error;
     struct lam_hostfile hostfile = {0};

@@ -17,46 +17,35 @@ static const char usage[] =
     "  -h, --help  show this text\n"
     "  --version   show the version\n";
 
-static void print_path(void *printed, int node, struct lam_wire *answer)
-{
-    (void)node;
-    const char *path = lam_wire_get_text(answer);
-    if (answer->failed)
-        return;
-    char *safe = lam_escape(path);
-    puts(safe);
-    free(safe);
-    *(bool *)printed = true;
-}
+static struct lam_inspection inspection;
+static bool stop;
 
-static void request(const struct lam_sighting *rank, bool stop)
+static const struct lam_flag flags[] = {
+    {"-stop", .on = &stop},
+    {"-job", .number = &inspection.job_number, 1, INT_MAX},
+    {0},
+};
+
+static void request(const struct lam_sighting *rank)
 {
-    bool printed = false;
     struct lam_error error;
-    struct lam_question question = {LAM_SERVICE_CHECKPOINT, .answered = print_path,
-                                    .context = &printed};
-    lam_wire_put_number(&question.message, (int64_t)rank->task.job);
-    lam_wire_put_number(&question.message, stop);
-    bool has_reason = lam_channel_ask(rank->channel, &question, &error) < 0 && !rank->channel->lost;
-    if (!printed)
+    struct lam_wire message = *LAM_WIRE(LAM_NUMBER(rank->task.job), LAM_NUMBER(stop));
+    int rc = lam_channel_ask_node(rank->channel, LAM_ALL_NODES, LAM_SERVICE_CHECKPOINT, &message,
+                                  &error);
+    char *path = lam_escape(lam_wire_get_text(&message));
+    if (message.failed)
         lam_command_fail("no checkpoint was taken: %s",
-                         has_reason ? error.text : "the job ended before the checkpoint");
+                         rc < 0 && !rank->channel->lost ? error.text
+                                                        : "the job ended before the checkpoint");
+    puts(path);
+    free(path);
+    lam_wire_destroy(&message);
 }
 
 int main(int argc, char **argv)
 {
     (void)argc;
-    bool stop = false;
-    struct lam_inspection inspection = {0};
-    struct lam_arguments arguments = lam_arguments_begin(argv, usage);
-    while (lam_arguments_next(&arguments)) {
-        if (lam_arguments_is(&arguments, "-stop"))
-            stop = true;
-        else if (lam_arguments_is(&arguments, "-job"))
-            inspection.job_number = lam_arguments_number(&arguments, 1, INT_MAX);
-        else if (!lam_arguments_take_setting(&arguments))
-            lam_arguments_refuse(&arguments);
-    }
+    lam_command_parse(argv, usage, flags);
     lam_inspection_require(&inspection);
     struct lam_sweep sweep = lam_inspection_sweep(&inspection, (struct lam_query){0});
     if (sweep.count == 0)
@@ -64,7 +53,7 @@ int main(int argc, char **argv)
     if (sweep.ranks[0].task.job != sweep.ranks[sweep.count - 1].task.job)
         lam_command_fail(
             "several jobs are running. Choose one with --job; mpitask --jobs lists them");
-    request(sweep.ranks, stop);
+    request(sweep.ranks);
     lam_sweep_destroy(&sweep);
     lam_inspection_close(&inspection);
     return EXIT_SUCCESS;

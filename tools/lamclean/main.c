@@ -1,4 +1,5 @@
 /* lamclean: ends every job, and keeps the universe. */
+#include "liblam/text.h"
 #include "tools/common/command.h"
 #include "tools/common/view.h"
 
@@ -15,21 +16,17 @@ static const char usage[] =
 int main(int argc, char **argv)
 {
     (void)argc;
-    int verbosity = 0;
-    struct lam_arguments arguments = lam_arguments_begin(argv, usage);
-    while (lam_arguments_next(&arguments))
-        if (!lam_arguments_take_verbosity(&arguments, &verbosity) &&
-            !lam_arguments_take_setting(&arguments))
-            lam_arguments_refuse(&arguments);
+    bool verbose = false;
+    lam_command_parse(argv, usage, (const struct lam_flag[]){{"-v -d", .on = &verbose}, {0}});
 
     struct lam_view view;
     struct lam_error error;
-    struct lam_question question = {.service = LAM_SERVICE_CLEAN};
     lam_view_require(&view);
-    if (lam_channel_ask(&view.local.channel, &question, &error) < 0)
+    if (lam_channel_ask_node(&view.local.channel, LAM_ALL_NODES, LAM_SERVICE_CLEAN, NULL, &error) <
+        0)
         lam_command_fail("%s", error.text);
-    if (verbosity > 0)
-        lam_command_say("cleaned %zu node%s", view.map.count, view.map.count == 1 ? "" : "s");
+    if (verbose)
+        lam_command_say("cleaned %zu node%s", view.map.count, lam_plural(view.map.count));
     lam_view_close(&view);
     return EXIT_SUCCESS;
 }

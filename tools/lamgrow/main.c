@@ -1,6 +1,6 @@
 /* lamgrow: adds a node to the universe. */
 #include "liblam/boot/boot.h"
-#include "liblam/system.h"
+#include "liblam/text.h"
 #include "tools/common/command.h"
 #include "tools/common/progress.h"
 #include "tools/common/view.h"
@@ -20,41 +20,28 @@ static const char usage[] = "Usage: lamgrow [FLAGS] [USER@]HOST[:CPUS]\n"
                             "  -h, --help       show this text\n"
                             "  --version        show the version\n";
 
-struct options {
-    const char *host;
-    char *prefix;
+static struct {
+    const char *host, *prefix;
     int cpus, id, verbosity;
     bool no_schedule;
-};
+} options = {.id = -1};
 
-static struct options parse(char **argv)
-{
-    struct options options = {.id = -1};
-    struct lam_arguments arguments = lam_arguments_begin(argv, usage);
-    while (lam_arguments_next(&arguments)) {
-        if (lam_arguments_is(&arguments, "-cpu"))
-            options.cpus = lam_arguments_number(&arguments, 1, LAM_HOSTFILE_MAX_CPUS);
-        else if (lam_arguments_is(&arguments, "-n"))
-            options.id = lam_arguments_number(&arguments, 0, LAM_UNIVERSE_NODES - 1);
-        else if (lam_arguments_is(&arguments, "-no-schedule"))
-            options.no_schedule = true;
-        else if (lam_arguments_is(&arguments, "-prefix"))
-            options.prefix = lam_path_absolute(lam_arguments_value(&arguments));
-        else if (arguments.word[0] != '-' && !options.host)
-            options.host = arguments.word;
-        else if (!lam_arguments_take_verbosity(&arguments, &options.verbosity) &&
-                 !lam_arguments_take_setting(&arguments))
-            lam_arguments_refuse(&arguments);
-    }
-    if (!options.host)
-        lam_command_misuse("no host was named");
-    return options;
-}
+static const struct lam_flag flags[] = {
+    {"HOST", .operand = &options.host},
+    {"-cpu", .number = &options.cpus, 1, LAM_HOSTFILE_MAX_CPUS},
+    {"-no-schedule", .on = &options.no_schedule},
+    {"-n", .number = &options.id, 0, LAM_UNIVERSE_NODES - 1},
+    {"-prefix", .path = &options.prefix},
+    {"-v -d", .verbosity = &options.verbosity},
+    {0},
+};
 
 int main(int argc, char **argv)
 {
     (void)argc;
-    struct options options = parse(argv);
+    lam_command_parse(argv, usage, flags);
+    if (!options.host)
+        lam_command_misuse("no host was named");
     lam_command_load_settings();
     struct lam_error error;
     struct lam_hostfile named = {0};
@@ -65,7 +52,7 @@ int main(int argc, char **argv)
     struct lam_host *host = named.hosts;
     host->cpus = options.cpus ? options.cpus : host->cpus;
     host->schedule = !options.no_schedule;
-    host->prefix = options.prefix;
+    host->prefix = lam_text_copy(options.prefix);
 
     struct lam_view view;
     lam_view_require(&view);

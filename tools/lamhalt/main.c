@@ -1,4 +1,5 @@
 /* lamhalt: ends a universe. */
+#include "liblam/text.h"
 #include "tools/common/command.h"
 #include "tools/common/view.h"
 
@@ -13,19 +14,19 @@ static const char usage[] =
     "  -h, --help  show this text\n"
     "  --version   show the version\n";
 
+static bool at_once, verbose;
+
+static const struct lam_flag flags[] = {
+    {"-i", .on = &at_once},
+    {"-v -d", .on = &verbose},
+    {.names = "-H"},
+    {0},
+};
+
 int main(int argc, char **argv)
 {
     (void)argc;
-    bool wait = true, verbose = false;
-    struct lam_arguments arguments = lam_arguments_begin(argv, usage);
-    while (lam_arguments_next(&arguments)) {
-        if (lam_arguments_is(&arguments, "-i"))
-            wait = false;
-        else if (lam_arguments_is(&arguments, "-v") || lam_arguments_is(&arguments, "-d"))
-            verbose = true;
-        else if (!lam_arguments_is(&arguments, "-H") && !lam_arguments_take_setting(&arguments))
-            lam_arguments_refuse(&arguments);
-    }
+    lam_command_parse(argv, usage, flags);
     struct lam_view view;
     struct lam_error error;
     lam_view_require(&view);
@@ -33,16 +34,16 @@ int main(int argc, char **argv)
      * Once each node has answered or been given up, the tree is whole. */
     struct lam_error absence;
     struct lam_question roll_call = {.service = LAM_SERVICE_PING};
-    bool all_present = !wait || lam_channel_ask(&view.local.channel, &roll_call, &absence) == 0 ||
+    bool all_present = at_once || lam_channel_ask(&view.local.channel, &roll_call, &absence) == 0 ||
                        view.local.channel.lost;
-    if (lam_local_halt(&view.local, true, wait, &error) < 0)
+    if (lam_local_halt(&view.local, true, !at_once, &error) < 0)
         lam_command_fail("%s", error.text);
     if (!all_present)
         lam_command_fail("%s. The nodes that answered have halted; lamwipe ends what is left",
                          absence.text);
     if (verbose)
-        lam_command_say("%s %zu node%s", wait ? "halted" : "halting", view.map.count,
-                        view.map.count == 1 ? "" : "s");
+        lam_command_say("%s %zu node%s", at_once ? "halting" : "halted", view.map.count,
+                        lam_plural(view.map.count));
     lam_view_close(&view);
     return EXIT_SUCCESS;
 }

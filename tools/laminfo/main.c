@@ -3,6 +3,7 @@
 #include "liblam/memory.h"
 #include "liblam/prefix.h"
 #include "liblam/ssi.h"
+#include "liblam/text.h"
 #include "tools/common/command.h"
 
 #include <glob.h>
@@ -114,15 +115,11 @@ static void show_fabric(void)
     glob_t devices;
     if (glob("/sys/class/{infiniband,cxi}/*", GLOB_BRACE, NULL, &devices) != 0)
         return;
-    char *text = lam_format("%s", advice);
-    for (size_t i = devices.gl_pathc; i > 0; i--) {
-        char *rest = text;
-        text = lam_format("%s%s %s", basename(devices.gl_pathv[i - 1]),
-                          i < devices.gl_pathc ? "," : ";", rest);
-        free(rest);
-    }
-    show("config:fabric", "Fabric hardware", text);
-    free(text);
+    struct lam_error list = {""};
+    for (size_t i = 0; i < devices.gl_pathc; i++)
+        lam_error_append(&list, "%s%s", i > 0 ? ", " : "", basename(devices.gl_pathv[i]));
+    lam_error_append(&list, "; %s", advice);
+    show("config:fabric", "Fabric hardware", list.text);
     globfree(&devices);
 }
 
@@ -298,9 +295,9 @@ static void warn(const char *sentence)
 
 int main(int argc, char **argv)
 {
-    if (argc == 2 && (equal(argv[1], "-h") || equal(argv[1], "-help") || equal(argv[1], "--help")))
+    if (argc == 2 && lam_text_is_one_of(argv[1], "-h -help --help"))
         return fputs(usage, stdout) < 0;
-    if (argc == 2 && (equal(argv[1], "-version") || equal(argv[1], "--version")))
+    if (argc == 2 && lam_text_is_one_of(argv[1], "-version --version"))
         return puts("laminfo (Lamina) " LAM_VERSION) < 0;
     struct lam_error error;
     if (describe(argc, argv, &error) < 0)

@@ -1,6 +1,6 @@
 /* lamnodes: lists the nodes of the universe. */
+#include "liblam/memory.h"
 #include "tools/common/command.h"
-#include "tools/common/texts.h"
 #include "tools/common/view.h"
 
 #include <stdio.h>
@@ -16,7 +16,16 @@ static const char usage[] = "Usage: lamnodes [FLAGS] [WHERE]\n"
                             "  -h, --help  show this text\n"
                             "  --version   show the version\n";
 
+static const char **locations;
 static bool no_id, no_count, numeric;
+
+static const struct lam_flag flags[] = {
+    {"WHERE", .locations = &locations},
+    {"-n", .on = &no_id},
+    {"-c", .on = &no_count},
+    {"-i", .on = &numeric},
+    {0},
+};
 
 static void print_node(const struct lam_view *view, int id)
 {
@@ -30,13 +39,13 @@ static void print_node(const struct lam_view *view, int id)
     else
         fputs(lam_address_format(&node->address).text, stdout);
     if (!no_count) {
-        const char *flags[] = {node->schedule ? NULL : "no_schedule",
+        const char *marks[] = {node->schedule ? NULL : "no_schedule",
                                node == &view->universe.nodes[0] ? "origin" : NULL,
                                id == view->map.here ? "this_node" : NULL};
         printf(":%d:", node->cpus);
-        for (size_t i = 0, printed = 0; i < LAM_LENGTH(flags); i++)
-            if (flags[i])
-                printf("%s%s", printed++ ? "," : "", flags[i]);
+        for (size_t i = 0, printed = 0; i < LAM_LENGTH(marks); i++)
+            if (marks[i])
+                printf("%s%s", printed++ ? "," : "", marks[i]);
     }
     putchar('\n');
 }
@@ -44,20 +53,7 @@ static void print_node(const struct lam_view *view, int id)
 int main(int argc, char **argv)
 {
     (void)argc;
-    const char **locations = NULL;
-    struct lam_arguments arguments = lam_arguments_begin(argv, usage);
-    while (lam_arguments_next(&arguments)) {
-        if (lam_arguments_is(&arguments, "-n"))
-            no_id = true;
-        else if (lam_arguments_is(&arguments, "-c"))
-            no_count = true;
-        else if (lam_arguments_is(&arguments, "-i"))
-            numeric = true;
-        else if (lam_location_is_word(arguments.word))
-            lam_texts_append(&locations, arguments.word);
-        else if (!lam_arguments_take_setting(&arguments))
-            lam_arguments_refuse(&arguments);
-    }
+    lam_command_parse(argv, usage, flags);
     struct lam_view view;
     struct lam_error error;
     struct lam_location_list list = {0};

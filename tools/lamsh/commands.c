@@ -2,23 +2,19 @@
 #include "tools/lamsh/commands.h"
 
 #include "liblam/number.h"
-#include "liblam/prefix.h"
+#include "liblam/process.h"
 #include "liblam/suggest.h"
+#include "liblam/text.h"
 #include "liblam/words.h"
 #include "tools/common/inspect.h"
-#include "tools/common/texts.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 struct lam_console lam_console;
 
@@ -30,38 +26,6 @@ static int misuse(const struct lam_console_command *command)
     return LAM_EXIT_USAGE;
 }
 
-static int start(const char **arguments, pid_t *pid, struct lam_error *error)
-{
-    char *relative = lam_format("bin/%s", arguments[0]), *path = lam_prefix_path(relative, error);
-    free(relative);
-    if (!path)
-        return -1;
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawnattr_init(&attributes);
-    /* The rest of a script is ours to read, and Ctrl-C is not for what runs in the background. */
-    if (in_background || !lam_console.interactive)
-        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    if (in_background)
-        posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-    fflush(stdout);
-    errno = posix_spawn(pid, path, &actions, &attributes, (char **)arguments, environ);
-    int rc = errno ? lam_error_errno(error, "cannot run %s", path) : 0;
-    posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
-    free(path);
-    return rc;
-}
-
-static int await(pid_t pid)
-{
-    int status = 0;
-    while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
-        continue;
-    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-}
-
 static bool is_number(const char *word)
 {
     return *word && !word[strspn(word, "0123456789")];
@@ -71,21 +35,23 @@ static int run_program(const struct lam_console_command *command, char **operand
 {
     const char **arguments = NULL;
     lam_texts_append(&arguments, command->program);
-    if (command->flag)
-        lam_texts_append(&arguments, command->flag);
+    lam_texts_extend(&arguments, (const char *[]){command->flag, NULL});
     if (command->takes & LAM_TAKES_JOB && *operands && is_number(*operands))
         lam_texts_append(&arguments, "--job");
-    for (; *operands; operands++)
-        lam_texts_append(&arguments, *operands);
+    lam_texts_extend(&arguments, (const char **)operands);
+    /* The rest of a script is ours to read, and Ctrl-C is not for what runs in the background. */
+    struct lam_child child = {.input =
+                                  in_background || !lam_console.interactive ? LAM_CHILD_NULL : 0,
+                              .flags = in_background ? POSIX_SPAWN_SETPGROUP : 0};
     struct lam_error error;
-    pid_t pid;
-    int rc = start(arguments, &pid, &error);
+    fflush(stdout);
+    pid_t pid = lam_child_start_ours(arguments, child, &error);
     free(arguments);
-    if (rc < 0) {
+    if (pid < 0) {
         lam_command_say("%s", error.text);
         return EXIT_FAILURE;
     }
-    return in_background ? 0 : await(pid);
+    return in_background ? 0 : lam_child_wait(pid);
 }
 
 static int send_signal(const char *job, int signal)
@@ -100,12 +66,10 @@ static int send_signal(const char *job, int signal)
     lam_inspection_open(&inspection);
     struct lam_sweep sweep = lam_inspection_sweep(&inspection, (struct lam_query){0});
     int rc = lam_error_set(&error, "job %ld is not running. `jobs` lists those that are", number);
-    if (sweep.count > 0) {
-        struct lam_question question = {.service = LAM_SERVICE_SIGNAL};
-        lam_wire_put_number(&question.message, (int64_t)sweep.ranks->task.job);
-        lam_wire_put_number(&question.message, signal);
-        rc = lam_channel_ask(sweep.ranks->channel, &question, &error);
-    }
+    if (sweep.count > 0)
+        rc = lam_channel_ask_node(sweep.ranks->channel, LAM_ALL_NODES, LAM_SERVICE_SIGNAL,
+                                  LAM_WIRE(LAM_NUMBER(sweep.ranks->task.job), LAM_NUMBER(signal)),
+                                  &error);
     if (rc < 0)
         lam_command_say("%s", error.text);
     lam_sweep_destroy(&sweep);
@@ -113,30 +77,13 @@ static int send_signal(const char *job, int signal)
     return rc < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-/* 0 if the word names none. */
-static int signal_named(const char *word)
-{
-    static const struct {
-        const char *name;
-        int number;
-    } signals[] = {{"HUP", SIGHUP},   {"INT", SIGINT},   {"QUIT", SIGQUIT}, {"ABRT", SIGABRT},
-                   {"KILL", SIGKILL}, {"USR1", SIGUSR1}, {"USR2", SIGUSR2}, {"ALRM", SIGALRM},
-                   {"TERM", SIGTERM}, {"CONT", SIGCONT}, {"STOP", SIGSTOP}};
-    const char *name = strncasecmp(word, "SIG", strlen("SIG")) == 0 ? word + strlen("SIG") : word;
-    for (size_t i = 0; i < LAM_LENGTH(signals); i++)
-        if (strcasecmp(name, signals[i].name) == 0)
-            return signals[i].number;
-    struct lam_error ignored;
-    long number;
-    return lam_number_parse(word, 1, SIGRTMAX, &number, &ignored) == 0 ? (int)number : 0;
-}
-
 static int signal_job(const struct lam_console_command *command, char **operands)
 {
     if (!operands[0] || !operands[1] || operands[2])
         return misuse(command);
-    if (signal_named(operands[1]))
-        return send_signal(operands[0], signal_named(operands[1]));
+    int signal = lam_signal_named(operands[1]);
+    if (signal)
+        return send_signal(operands[0], signal);
     lam_command_say("%s is no signal. Give a number, or a name such as TERM, STOP or USR1",
                     operands[1]);
     return LAM_EXIT_USAGE;

@@ -1,8 +1,9 @@
 /* Asks the universe for its nodes and jobs each time that Tab is pressed. */
 #include "tools/lamsh/complete.h"
 
+#include "liblam/memory.h"
+#include "liblam/text.h"
 #include "tools/common/inspect.h"
-#include "tools/common/texts.h"
 #include "tools/common/view.h"
 #include "tools/lamsh/commands.h"
 
@@ -42,7 +43,7 @@ static char *next_match(const char *word, int calls_before)
         at = 0;
     while (choices && choices[at]) {
         char *choice = (char *)choices[at++];
-        if (strncmp(choice, word, strlen(word)) == 0)
+        if (lam_text_after(choice, word))
             return choice;
         free(choice);
     }
@@ -61,7 +62,7 @@ char **lam_complete(const char *word, int start, int end)
     int takes = command ? command->takes : LAM_TAKES_NOTHING;
     free(name);
     for (command = lam_console_commands; wants_command && command->name; command++)
-        lam_texts_append(&choices, lam_format("%s", command->name));
+        lam_texts_append(&choices, lam_text_copy(command->name));
     if (takes & LAM_TAKES_JOB)
         offer_jobs();
     if (takes & LAM_TAKES_NODE)

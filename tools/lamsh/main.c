@@ -84,10 +84,7 @@ static int run_script(void)
 int main(int argc, char **argv)
 {
     (void)argc;
-    struct lam_arguments arguments = lam_arguments_begin(argv, usage);
-    while (lam_arguments_next(&arguments))
-        if (!lam_arguments_take_setting(&arguments))
-            lam_arguments_refuse(&arguments);
+    lam_command_parse(argv, usage, &(struct lam_flag){0});
     lam_console.interactive = isatty(STDIN_FILENO);
     return lam_console.interactive ? converse() : run_script();
 }

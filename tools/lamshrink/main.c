@@ -16,7 +16,18 @@ static const char usage[] =
     "  -h, --help  show this text\n"
     "  --version   show the version\n";
 
-static int locate_one(const struct lam_view *view, const char *word)
+static const char *word;
+static int wait_s;
+static bool verbose;
+
+static const struct lam_flag flags[] = {
+    {"nK", .operand = &word},
+    {"-w", .number = &wait_s, 0, INT_MAX},
+    {"-v -d", .on = &verbose},
+    {0},
+};
+
+static int locate_one(const struct lam_view *view)
 {
     struct lam_error error;
     struct lam_location_list list = {0};
@@ -32,29 +43,18 @@ static int locate_one(const struct lam_view *view, const char *word)
 int main(int argc, char **argv)
 {
     (void)argc;
-    const char *word = NULL;
-    int wait_s = 0, verbosity = 0;
-    struct lam_arguments arguments = lam_arguments_begin(argv, usage);
-    while (lam_arguments_next(&arguments)) {
-        if (lam_arguments_is(&arguments, "-w"))
-            wait_s = lam_arguments_number(&arguments, 0, INT_MAX);
-        else if (arguments.word[0] != '-' && !word)
-            word = arguments.word;
-        else if (!lam_arguments_take_verbosity(&arguments, &verbosity) &&
-                 !lam_arguments_take_setting(&arguments))
-            lam_arguments_refuse(&arguments);
-    }
+    lam_command_parse(argv, usage, flags);
     if (!word)
         lam_command_misuse("no node was named");
 
     struct lam_view view;
     struct lam_error error;
     lam_view_require(&view);
-    int id = locate_one(&view, word);
+    int id = locate_one(&view);
     sleep(wait_s);
     if (lam_boot_shrink(&view.local, id, &error) < 0)
         lam_command_fail("%s", error.text);
-    if (verbosity > 0)
+    if (verbose)
         lam_command_say("n%d (%s) has left", id, lam_view_node(&view, id)->host);
     lam_view_close(&view);
     return EXIT_SUCCESS;

@@ -2,6 +2,7 @@
 #include "liblam/escape.h"
 #include "liblam/memory.h"
 #include "liblam/prefix.h"
+#include "liblam/text.h"
 #include "tools/common/command.h"
 
 #include <elfutils/libdwfl.h>
@@ -86,7 +87,7 @@ static bool is_ours(const struct stack *stack, int frame)
 static bool is_system(const struct stack *stack, int frame)
 {
     const char *file = file_at(stack->dwfl, stack->addresses[frame], NULL);
-    return strncmp(file, "libc.", strlen("libc.")) == 0 || file[0] == '[';
+    return lam_text_after(file, "libc.") || file[0] == '[';
 }
 
 /* Returns false after main(). */
@@ -99,7 +100,7 @@ static bool print_frame(const struct stack *stack, int frame)
     const char *file = file_at(stack->dwfl, address, &start);
     char *line = function ? source_line(module, address) : NULL;
     if (function && is_ours(stack, frame))
-        print_line("  ", lam_format("%s", function + (strncmp(function, "PMPI_", 5) == 0)));
+        print_line("  ", lam_text_copy(function + (strncmp(function, "PMPI_", 5) == 0)));
     else if (line)
         print_line("  ", lam_format("%s at %s", function, line));
     else if (function)

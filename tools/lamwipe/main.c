@@ -18,17 +18,21 @@ static const char usage[] =
     "  -h, --help           show this text\n"
     "  --version            show the version\n";
 
+static struct lam_survey survey = {.action = LAM_ORDER_WIPE, .outcome = "is clean", .go_on = true};
+
+static const struct lam_flag flags[] = {
+    {"HOSTFILE", .operand = &survey.hostfile},
+    {"-n", .number = &survey.first_hosts, 1, LAM_UNIVERSE_NODES},
+    {"-v -d", .verbosity = &survey.verbosity},
+    {"-prefix", .path = &survey.prefix},
+    {.names = "-b -nn -np -H"},
+    {0},
+};
+
 int main(int argc, char **argv)
 {
     (void)argc;
-    struct lam_survey survey = {.action = LAM_ORDER_WIPE, .outcome = "is clean", .go_on = true};
-    struct lam_arguments arguments = lam_arguments_begin(argv, usage);
-    while (lam_arguments_next(&arguments)) {
-        if (lam_arguments_is(&arguments, "-n"))
-            survey.first_hosts = lam_arguments_number(&arguments, 1, LAM_UNIVERSE_NODES);
-        else
-            lam_survey_take_argument(&survey, &arguments);
-    }
+    lam_command_parse(argv, usage, flags);
     lam_survey_run(&survey);
     return EXIT_SUCCESS;
 }

@@ -2,6 +2,7 @@
 #include "liblam/escape.h"
 #include "liblam/memory.h"
 #include "liblam/prefix.h"
+#include "liblam/text.h"
 #include "liblam/words.h"
 
 #include <errno.h>
@@ -34,11 +35,8 @@ static const char usage[] =
 
 enum { STATUS_NO_COMPILER = 127 };
 
-/* A NULL-terminated list of words, which lasts until the process ends. */
-struct command {
-    const char **words;
-    size_t count;
-};
+/* The words of the command that is being put together. */
+static const char **command;
 
 /* The name that this command was run by, without the suffix that a package gives it. */
 static char *own_name;
@@ -50,30 +48,19 @@ static _Noreturn void fail(int status, const struct lam_error *error)
     exit(status);
 }
 
-static void add(struct command *command, const char *word)
+static void add(const char *word)
 {
-    command->words = lam_reallocate(command->words, command->count + 2, sizeof *command->words);
-    command->words[command->count++] = word;
-    command->words[command->count] = NULL;
+    lam_texts_append(&command, word);
 }
-
-static bool is_one_of(const char *word, const char *const *choices)
-{
-    while (*choices && strcmp(word, *choices) != 0)
-        choices++;
-    return *choices;
-}
-
-#define IS_ONE_OF(word, ...) is_one_of(word, (const char *const[]){__VA_ARGS__, NULL})
 
 static bool is_cxx(void)
 {
-    return IS_ONE_OF(own_name, "mpicxx", "mpic++", "mpiCC");
+    return lam_text_is_one_of(own_name, "mpicxx mpic++ mpiCC");
 }
 
 static bool is_fortran(void)
 {
-    return IS_ONE_OF(own_name, "mpifort", "mpif90", "mpif77");
+    return lam_text_is_one_of(own_name, "mpifort mpif90 mpif77");
 }
 
 static const char *compiler_variable(void)
@@ -81,7 +68,7 @@ static const char *compiler_variable(void)
     return is_fortran() ? "LAMMPIF77" : is_cxx() ? "LAMMPICXX" : "LAMMPICC";
 }
 
-static char **split(const char *text)
+static const char **split(const char *text)
 {
     struct lam_error error;
     char **words = lam_words_split(text ? text : "", LAM_WORDS_AT_WORD_START, &error);
@@ -89,47 +76,42 @@ static char **split(const char *text)
         lam_error_prefix(&error, "%s", compiler_variable());
         fail(1, &error);
     }
-    return words;
+    return (const char **)words;
 }
 
-static void add_all(struct command *command, char **words)
+static void add_compiler(void)
 {
-    while (*words)
-        add(command, *words++);
-}
-
-static void add_compiler(struct command *command)
-{
-    char **words = split(getenv(compiler_variable()));
+    const char **words = split(getenv(compiler_variable()));
     /* A makefile that sets LAMMPICC=$(CC) under CC=mpicc would have us run ourselves for ever. */
-    if (!words[0] || IS_ONE_OF(basename(words[0]), own_name, program_invocation_short_name)) {
-        add_all(command, split(is_fortran() ? LAM_FC : is_cxx() ? "c++" : "cc"));
+    if (!words[0] || strcmp(basename(words[0]), own_name) == 0 ||
+        strcmp(basename(words[0]), program_invocation_short_name) == 0) {
+        lam_texts_extend(&command, split(is_fortran() ? LAM_FC : is_cxx() ? "c++" : "cc"));
         words += words[0] != NULL;
     }
-    add_all(command, words);
+    lam_texts_extend(&command, words);
 }
 
-static void add_compile_flags(struct command *command)
+static void add_compile_flags(void)
 {
-    add(command, lam_format("-I%s", include_directory));
+    add(lam_format("-I%s", include_directory));
     /* With mpif.h a program passes buffers of several types to one procedure, which gfortran has
      * refused since version 10. */
     if (is_fortran())
-        add(command, "-fallow-argument-mismatch");
+        add("-fallow-argument-mismatch");
 }
 
-static void add_link_flags(struct command *command)
+static void add_link_flags(void)
 {
-    add(command, lam_format("-L%s", library_directory));
+    add(lam_format("-L%s", library_directory));
     if (strchr(library_directory, ',')) { /* -Wl would split the path there. */
-        add(command, "-Xlinker");
-        add(command, lam_format("-rpath=%s", library_directory));
+        add("-Xlinker");
+        add(lam_format("-rpath=%s", library_directory));
     } else {
-        add(command, lam_format("-Wl,-rpath,%s", library_directory));
+        add(lam_format("-Wl,-rpath,%s", library_directory));
     }
     if (is_fortran())
-        add(command, "-l" FORTRAN_LIBRARY);
-    add(command, "-l" LIBRARY);
+        add("-l" FORTRAN_LIBRARY);
+    add("-l" LIBRARY);
 }
 
 /* Whether the compiler will link. With no file, as in `mpicc -v`, a library would make it try. */
@@ -137,60 +119,60 @@ static bool will_link(char **arguments, bool showing)
 {
     bool has_file = false;
     for (; *arguments; arguments++) {
-        if (IS_ONE_OF(*arguments, "-c", "-E", "-S", "-M", "-MM", "-fsyntax-only"))
+        if (lam_text_is_one_of(*arguments, "-c -E -S -M -MM -fsyntax-only"))
             return false;
-        has_file = has_file || (*arguments)[0] != '-' || IS_ONE_OF(*arguments, "-");
+        has_file = has_file || (*arguments)[0] != '-' || strcmp(*arguments, "-") == 0;
     }
     return has_file || showing;
 }
 
-static int print(const struct command *command)
+static int print(void)
 {
-    puts(lam_escape_command(command->words));
+    puts(lam_escape_command(command));
     return fflush(stdout) == 0 ? 0 : 1;
 }
 
 static int show_part(const char *part)
 {
-    struct command command = {0};
-    if (IS_ONE_OF(part, "compile")) {
-        add_compile_flags(&command);
-    } else if (IS_ONE_OF(part, "link")) {
-        add_link_flags(&command);
-    } else if (IS_ONE_OF(part, "command")) {
-        add_compiler(&command);
-    } else if (IS_ONE_OF(part, "incdirs", "libdirs")) {
-        add(&command, part[0] == 'i' ? include_directory : library_directory);
-    } else if (IS_ONE_OF(part, "libs")) {
+    command[0] = NULL; /* A part stands alone. */
+    if (strcmp(part, "compile") == 0) {
+        add_compile_flags();
+    } else if (strcmp(part, "link") == 0) {
+        add_link_flags();
+    } else if (strcmp(part, "command") == 0) {
+        add_compiler();
+    } else if (lam_text_is_one_of(part, "incdirs libdirs")) {
+        add(part[0] == 'i' ? include_directory : library_directory);
+    } else if (strcmp(part, "libs") == 0) {
         if (is_fortran())
-            add(&command, FORTRAN_LIBRARY);
-        add(&command, LIBRARY);
-    } else if (IS_ONE_OF(part, "version")) {
+            add(FORTRAN_LIBRARY);
+        add(LIBRARY);
+    } else if (strcmp(part, "version") == 0) {
         return puts(VERSION_LINE) < 0;
     } else {
         struct lam_error error;
         lam_error_set(&error, "there is no -showme:%s; see --help", part);
         fail(1, &error);
     }
-    return print(&command);
+    return print();
 }
 
-static _Noreturn void run(const struct command *command)
+static _Noreturn void run(void)
 {
     struct lam_error error;
-    execvp(command->words[0], (char *const *)command->words);
+    execvp(command[0], (char *const *)command);
     lam_error_set(&error, "cannot run the compiler %s: %s. Install it, or name another in %s",
-                  command->words[0], strerror(errno), compiler_variable());
+                  command[0], strerror(errno), compiler_variable());
     fail(STATUS_NO_COMPILER, &error);
 }
 
 /* Build systems take the first lines of --version for the compiler's, so ours comes last. */
-static int show_version(const struct command *command)
+static int show_version(void)
 {
     int status = 1;
     pid_t compiler = fork();
     if (compiler == 0)
-        run(command);
+        run();
     if (compiler > 0)
         waitpid(compiler, &status, 0);
     printf("%s (Lamina) %s\n", program_invocation_short_name, LAM_VERSION);
@@ -199,7 +181,7 @@ static int show_version(const struct command *command)
 
 int main(int argc, char **argv)
 {
-    if (argc == 2 && IS_ONE_OF(argv[1], "-h", "-help", "--help"))
+    if (argc == 2 && lam_text_is_one_of(argv[1], "-h -help --help"))
         return fputs(usage, stdout) < 0;
     own_name = lam_format("%.*s", (int)strcspn(program_invocation_short_name, "."),
                           program_invocation_short_name);
@@ -209,26 +191,26 @@ int main(int argc, char **argv)
     if (!include_directory || !library_directory)
         fail(1, &error);
 
-    struct command command = {0};
     bool showing = false;
-    add_compiler(&command);
-    add_compile_flags(&command); /* First, so that another MPI's mpi.h cannot come before ours. */
+    add_compiler();
+    add_compile_flags(); /* First, so that another MPI's mpi.h cannot come before ours. */
     for (int i = 1; i < argc; i++) {
         const char *flag = argv[i] + (strncmp(argv[i], "--", 2) == 0);
-        if (strncmp(flag, "-showme:", strlen("-showme:")) == 0)
-            return show_part(flag + strlen("-showme:"));
-        if (IS_ONE_OF(flag, "-show", "-showme", "-compile-info", "-compile_info", "-link-info",
-                      "-link_info"))
+        const char *part = lam_text_after(flag, "-showme:");
+        if (part)
+            return show_part(part);
+        if (lam_text_is_one_of(flag,
+                               "-show -showme -compile-info -compile_info -link-info -link_info"))
             showing = true;
         else
-            add(&command, argv[i]);
+            add(argv[i]);
     }
     if (will_link(argv + 1, showing))
-        add_link_flags(&command);
+        add_link_flags();
 
     if (showing)
-        return print(&command);
-    if (argc == 2 && IS_ONE_OF(argv[1], "--version"))
-        return show_version(&command);
-    run(&command);
+        return print();
+    if (argc == 2 && strcmp(argv[1], "--version") == 0)
+        return show_version();
+    run();
 }

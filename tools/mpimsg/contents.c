@@ -2,7 +2,7 @@
 #include "tools/mpimsg/contents.h"
 
 #include "liblam/memory.h"
-#include "tools/common/inspect.h"
+#include "tools/common/table.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,5 +1,6 @@
 /* mpimsg: shows the messages that no receive has matched. */
 #include "tools/common/inspect.h"
+#include "tools/common/table.h"
 #include "tools/mpimsg/contents.h"
 
 #include <inttypes.h>
@@ -28,11 +29,21 @@ static struct {
     int limit, sequence, items;
 } options = {.limit = DEFAULT_LIMIT, .sequence = -1, .items = DEFAULT_ITEMS};
 
+static const struct lam_flag flags[] = {
+    {"-v", .on = &options.verbose},
+    {"-B", .number = &options.limit, 1, MAX_LIMIT},
+    {"-gps", .on = &options.gps},
+    {"-m", .number = &options.sequence, 0, INT_MAX},
+    {"-e", .number = &options.items, 1, MAX_LIMIT},
+    {"NODES", .take = lam_inspection_take_argument, &inspection},
+    {0},
+};
+
 static void print_cells(const char *const *cells)
 {
-    lam_inspect_print_row(options.verbose ? (const int[]){15, 15, 8, 9, 9, 12, 10, 7, 11, 5, 0}
-                                          : (const int[]){15, 15, 8, 9, 9, 12, 3, 0},
-                          cells);
+    lam_table_print_row(options.verbose ? (const int[]){15, 15, 8, 9, 9, 12, 10, 7, 11, 5, 0}
+                                        : (const int[]){15, 15, 8, 9, 9, 12, 3, 0},
+                        cells);
 }
 
 static void print_message(const struct lam_sighting *rank, const struct lam_record_message *message)
@@ -96,29 +107,10 @@ static int print_messages(const struct lam_sweep *sweep)
     return count;
 }
 
-static void parse(char **argv)
-{
-    struct lam_arguments arguments = lam_arguments_begin(argv, usage);
-    while (lam_arguments_next(&arguments)) {
-        if (lam_arguments_is(&arguments, "-v"))
-            options.verbose = true;
-        else if (lam_arguments_is(&arguments, "-B"))
-            options.limit = lam_arguments_number(&arguments, 1, MAX_LIMIT);
-        else if (lam_arguments_is(&arguments, "-gps"))
-            options.gps = true;
-        else if (lam_arguments_is(&arguments, "-m"))
-            options.sequence = lam_arguments_number(&arguments, 0, INT_MAX);
-        else if (lam_arguments_is(&arguments, "-e"))
-            options.items = lam_arguments_number(&arguments, 1, MAX_LIMIT);
-        else
-            lam_inspection_take_argument(&inspection, &arguments);
-    }
-}
-
 int main(int argc, char **argv)
 {
     (void)argc;
-    parse(argv);
+    lam_command_parse(argv, usage, flags);
     lam_inspection_require(&inspection);
     struct lam_query query = {
         .parts = options.sequence < 0 ? LAM_QUERY_MESSAGES : LAM_QUERY_CONTENTS,

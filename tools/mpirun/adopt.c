@@ -16,10 +16,9 @@ static struct lam_view view;
 
 static void tell_singleton(void)
 {
-    struct lam_wire message = {0};
     struct lam_error ignored;
-    lam_wire_put_text(&message, view.local.session);
-    lam_channel_send(&(struct lam_channel){.socket = STDIN_FILENO}, LAM_REPLY, &message, &ignored);
+    lam_channel_send(&(struct lam_channel){.socket = STDIN_FILENO}, LAM_REPLY,
+                     LAM_WIRE(LAM_TEXT(view.local.session)), &ignored);
 }
 
 /* What the terminal signals is the singleton's affair, and its files are not ours to hold open. */

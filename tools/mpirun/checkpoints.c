@@ -52,11 +52,8 @@ static bool pause_for(int ms)
 static void answer(struct lam_channel *channel, int64_t ticket, bool taken, const char *text)
 {
     struct lam_error ignored;
-    struct lam_wire message = {0};
-    lam_wire_put_number(&message, ticket);
-    lam_wire_put_number(&message, taken);
-    lam_wire_put_text(&message, text);
-    lam_channel_send(channel, LAM_CHECKPOINTED, &message, &ignored);
+    lam_channel_send(channel, LAM_CHECKPOINTED,
+                     LAM_WIRE(LAM_NUMBER(ticket), LAM_NUMBER(taken), LAM_TEXT(text)), &ignored);
 }
 
 static void take_checkpoint(struct tickets tickets)

@@ -2,6 +2,7 @@
 #include "tools/mpirun/coordinator.h"
 
 #include "liblam/memory.h"
+#include "liblam/path.h"
 #include "liblam/system.h"
 
 #include <errno.h>

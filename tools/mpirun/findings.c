@@ -3,6 +3,7 @@
 
 #include "liblam/escape.h"
 #include "liblam/memory.h"
+#include "liblam/text.h"
 #include "tools/common/command.h"
 #include "tools/common/places.h"
 #include "tools/common/report.h"
@@ -11,26 +12,24 @@
 #include <stdlib.h>
 #include <string.h>
 
-static char **keys;
-static int count;
+static const char **keys; /* One for each finding that has been printed. */
 
 static bool is_new(char *key)
 {
-    for (int i = 0; i < count; i++) {
-        if (strcmp(keys[i], key) == 0) {
+    for (const char **known = keys; known && *known; known++) {
+        if (strcmp(*known, key) == 0) {
             free(key);
             return false;
         }
     }
-    keys = lam_reallocate(keys, count + 1, sizeof *keys);
-    keys[count++] = key;
+    lam_texts_append(&keys, key);
     return true;
 }
 
 static char *describe(struct lam_places *places, const struct lam_site *site)
 {
     if (!*site->call)
-        return lam_format("%s", "");
+        return lam_text_copy("");
     return lam_format("\n  rank %d: %s at %s", site->rank, lam_name_escape(site->call).text,
                       lam_places_find(places, site));
 }
@@ -39,7 +38,7 @@ void lam_findings_take(struct lam_wire *note, const char *session)
 {
     const char *sort = lam_wire_get_text(note), *text = lam_wire_get_text(note);
     struct lam_site sites[2] = {0};
-    for (size_t i = 0; i < LAM_LENGTH(sites) && note->at < note->length; i++)
+    for (size_t i = 0; i < LAM_LENGTH(sites) && lam_wire_has_more(note); i++)
         lam_wire_get_raw(note, &sites[i], sizeof *sites);
     if (!is_new(lam_format("%s %s %ju %s %ju", sort, sites[0].path, (uintmax_t)sites[0].offset,
                            sites[1].path, (uintmax_t)sites[1].offset)))
@@ -60,5 +59,5 @@ void lam_findings_take(struct lam_wire *note, const char *session)
 
 int lam_findings_count(void)
 {
-    return count;
+    return (int)lam_texts_count(keys);
 }

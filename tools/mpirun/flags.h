@@ -21,4 +21,31 @@ int lam_flag_apply(struct lam_parse *parse);
 /* Applies a value of --deadlock. */
 int lam_flag_set_deadlock(struct lam_options *options, const char *value, struct lam_error *error);
 
+/* The rest is for the files that carry flags out. */
+
+/* One use of a flag. */
+struct lam_use {
+    struct lam_parse *parse;
+    struct lam_options *options;
+    struct lam_group *group; /* The one that the flag applies to. */
+    void *field;             /* The member of that group, or of the options, that its row names. */
+    const char *value;
+    struct lam_error *error;
+};
+
+typedef int lam_flag_action(struct lam_use *use);
+
+/* Reads the next word into `use->value`. */
+int lam_use_take_value(struct lam_use *use);
+
+/* A copy of the value to cut up, which lasts as long as the options. */
+char *lam_use_copy_value(const struct lam_use *use);
+
+/* Reads a count of ranks or CPUs. */
+int lam_flag_parse_count(const char *text, int *count, struct lam_error *error);
+
+lam_flag_action lam_layout_set_binding, lam_layout_set_mapping;
+lam_flag_action lam_exports_add_list, lam_exports_add_one, lam_exports_extend_path,
+    lam_exports_set_abi;
+
 #endif

@@ -1,7 +1,7 @@
 /* Finding programs on this machine. */
 #include "tools/mpirun/lookup.h"
 
-#include "liblam/memory.h"
+#include "liblam/path.h"
 #include "liblam/system.h"
 
 #include <elf.h>
@@ -23,8 +23,7 @@ bool lam_lookup_is_text(const char *path)
 
 static char *file_in(const char *directory, const char *name)
 {
-    char *path = name[0] == '/' || !directory || !*directory ? lam_format("%s", name)
-                                                             : lam_format("%s/%s", directory, name);
+    char *path = lam_path_join(directory, name);
     struct stat status;
     if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
         return path;
@@ -34,7 +33,7 @@ static char *file_in(const char *directory, const char *name)
 
 char *lam_lookup_program(const char *name, const char *directory)
 {
-    char *found = strchr(name, '/') ? NULL : lam_path_search(name);
+    char *found = strchr(name, '/') ? NULL : lam_path_search(name, getenv("PATH"), NULL);
     if (!found)
         found = file_in(directory, name);
     return found ? found : file_in(NULL, name);

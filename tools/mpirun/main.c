@@ -3,10 +3,10 @@
 #include "liblam/boot/module.h"
 #include "liblam/checkpoint.h"
 #include "liblam/memory.h"
-#include "liblam/system.h"
+#include "liblam/path.h"
+#include "liblam/text.h"
 #include "tools/common/command.h"
 #include "tools/common/ship.h"
-#include "tools/common/texts.h"
 #include "tools/mpirun/adopt.h"
 #include "tools/mpirun/findings.h"
 #include "tools/mpirun/lookup.h"
@@ -16,7 +16,6 @@
 #include "tools/mpirun/statuses.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 /* The hosts of a temporary universe: the hostfile's, or else those that -host names, or else the
@@ -59,12 +58,11 @@ static const char **bare_environment(struct lam_options *options)
 {
     static const char *const kept[] = {
         "LAM_MPI_", LAM_ENV_CHECKPOINTS, LAM_ENV_RESTART, "PATH=", "HOME=",
-        "USER=",    "LOGNAME=",          "TMPDIR="};
+        "USER=",    "LOGNAME=",          "TMPDIR=",       NULL};
     const char **environment = NULL;
     for (char **variable = environ; *variable; variable++)
-        for (size_t i = 0; i < LAM_LENGTH(kept); i++)
-            if (strncmp(*variable, kept[i], strlen(kept[i])) == 0)
-                lam_texts_append(&environment, *variable);
+        if (lam_text_starts_any(*variable, kept))
+            lam_texts_append(&environment, *variable);
     return lam_options_keep(options, environment);
 }
 
@@ -74,8 +72,7 @@ static char *path_at_source(const struct lam_program *program, bool is_here)
     const char *name = program->arguments[0];
     char *path = is_here ? lam_lookup_program(name, program->directory) : NULL;
     if (!path)
-        path = program->directory && name[0] != '/' ? lam_format("%s/%s", program->directory, name)
-                                                    : lam_format("%s", name);
+        path = lam_path_join(program->directory, name);
     char *absolute = lam_path_absolute(path);
     free(path);
     return absolute;
@@ -159,7 +156,7 @@ static int run(struct lam_options *options, struct lam_view *view)
         lam_profile_print(options->job.size);
     if (status == 0 && lam_findings_count() > 0) {
         lam_command_say("--check found %d mistake%s", lam_findings_count(),
-                        lam_findings_count() == 1 ? "" : "s");
+                        lam_plural(lam_findings_count()));
         return EXIT_FAILURE;
     }
     if (status != LAM_WATCH_LOST)

@@ -3,8 +3,11 @@
 
 #include "liblam/lines.h"
 #include "liblam/location.h"
+#include "liblam/memory.h"
+#include "liblam/path.h"
+#include "liblam/system.h"
+#include "liblam/text.h"
 #include "liblam/words.h"
-#include "tools/common/texts.h"
 #include "tools/mpirun/flags.h"
 #include "tools/mpirun/lookup.h"
 
@@ -124,10 +127,9 @@ int lam_options_add_line(char *line, void *options, struct lam_error *error)
 /* A schema is in the current directory, or else in LAMAPPLDIR. */
 static const char *locate_schema(struct lam_options *options, const char *name)
 {
-    const char *directory = getenv("LAMAPPLDIR");
-    if (!directory || name[0] == '/' || access(name, F_OK) == 0)
+    if (access(name, F_OK) == 0)
         return name;
-    char *path = lam_options_keep(options, lam_format("%s/%s", directory, name));
+    char *path = lam_options_keep(options, lam_path_join(getenv("LAMAPPLDIR"), name));
     return access(path, F_OK) == 0 ? path : name;
 }
 
@@ -161,10 +163,8 @@ static void apply_defaults(struct lam_group *group, const struct lam_group *defa
 {
     struct lam_program *program = &group->program;
     const char **exports = NULL; /* The later of two wins. */
-    for (const char **each = defaults->program.exports; each && *each; each++)
-        lam_texts_append(&exports, *each);
-    for (const char **each = program->exports; each && *each; each++)
-        lam_texts_append(&exports, *each);
+    lam_texts_extend(&exports, defaults->program.exports);
+    lam_texts_extend(&exports, program->exports);
     free(program->exports);
     program->exports = exports;
     if (!program->directory && !program->in_own_directory) {
@@ -180,8 +180,8 @@ static void apply_defaults(struct lam_group *group, const struct lam_group *defa
 static void read_environment(struct lam_options *options)
 {
     struct lam_error error;
-    const char *value = getenv("LAM_MPI_DEADLOCK");
-    if (value && *value && lam_flag_set_deadlock(options, value, &error) < 0)
+    const char *value = lam_getenv("LAM_MPI_DEADLOCK");
+    if (value && lam_flag_set_deadlock(options, value, &error) < 0)
         lam_command_fail("LAM_MPI_DEADLOCK: %s", error.text);
 }
 
@@ -219,9 +219,7 @@ static void replace_places(struct lam_group *group, const struct lam_group *give
     free(group->locations);
     group->locations = NULL;
     lam_hostfile_destroy(&group->hosts);
-    group->hosts = (struct lam_hostfile){0};
-    for (const char **each = given->locations; each && *each; each++)
-        lam_texts_append(&group->locations, *each);
+    lam_texts_extend(&group->locations, given->locations);
     for (size_t i = 0; i < given->hosts.count; i++)
         if (lam_hostfile_add(&group->hosts, &given->hosts.hosts[i], &error) < 0)
             lam_command_fail("%s", error.text);
@@ -229,8 +227,7 @@ static void replace_places(struct lam_group *group, const struct lam_group *give
 
 static void override(struct lam_group *group, const struct lam_group *given)
 {
-    for (const char **each = given->program.exports; each && *each; each++)
-        lam_texts_append(&group->program.exports, *each);
+    lam_texts_extend(&group->program.exports, given->program.exports);
     if (given->program.directory || given->program.in_own_directory) {
         group->program.directory = given->program.directory;
         group->program.in_own_directory = given->program.in_own_directory;
@@ -263,9 +260,8 @@ void lam_options_amend(struct lam_options *options, char **words, const char *di
     if (options->places_are_wishes) {
         options->own_universe = before.own_universe;
         options->hostfile = before.hostfile;
-    } else if (options->hostfile && options->hostfile[0] != '/' && directory) {
-        options->hostfile =
-            lam_options_keep(options, lam_format("%s/%s", directory, options->hostfile));
+    } else if (options->hostfile) {
+        options->hostfile = lam_options_keep(options, lam_path_join(directory, options->hostfile));
     }
     for (struct lam_group *group = options->groups; group < options->groups + options->group_count;
          group++) {

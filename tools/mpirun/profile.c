@@ -3,9 +3,10 @@
 
 #include "liblam/memory.h"
 #include "liblam/note.h"
-#include "tools/common/amount.h"
+#include "liblam/text.h"
 #include "tools/common/command.h"
 #include "tools/common/report.h"
+#include "tools/common/table.h"
 #include "tools/mpirun/output.h"
 
 #include <inttypes.h>
@@ -50,24 +51,17 @@ static void add_time(const struct lam_call_time *time, int rank)
     }
 }
 
-static struct lam_wire get_list(struct lam_wire *note)
-{
-    size_t length;
-    const void *bytes = lam_wire_get_bytes(note, &length);
-    return lam_wire_borrow(bytes, length);
-}
-
 void lam_profile_take(struct lam_wire *note, int size)
 {
     int rank = lam_wire_get_int(note), each = ranks_per_row(size);
     rank_count++;
     open_ns += lam_wire_get_number(note);
-    for (struct lam_wire list = get_list(note); list.at < list.length && !list.failed;) {
+    for (struct lam_wire list = lam_wire_get_reader(note); lam_wire_has_more(&list);) {
         struct lam_call_time time;
         lam_wire_get_raw(&list, &time, sizeof time);
         add_time(&time, rank);
     }
-    for (struct lam_wire list = get_list(note); list.at < list.length && !list.failed;) {
+    for (struct lam_wire list = lam_wire_get_reader(note); lam_wire_has_more(&list);) {
         struct lam_sent sent;
         lam_wire_get_raw(&list, &sent, sizeof sent);
         sent_bytes[rank / each][sent.rank / each] += sent.bytes;
@@ -105,7 +99,7 @@ static void print_traffic(int size)
     for (int row = 0; row < rows; row++) {
         fprintf(stderr, "\n  %5d", row * each);
         for (int column = 0; column < rows; column++)
-            fprintf(stderr, " %5s", lam_amount((double)sent_bytes[row][column]).text);
+            fprintf(stderr, " %5s", lam_cell_amount((double)sent_bytes[row][column]).text);
     }
     fputc('\n', stderr);
 }
@@ -119,7 +113,7 @@ void lam_profile_print(int size)
     }
     lam_command_say(
         "profile of %d rank%s: %.3f s from MPI_Init to MPI_Finalize, %.1f%% of it in MPI",
-        rank_count, rank_count == 1 ? "" : "s", open_ns / 1e9 / rank_count,
+        rank_count, lam_plural(rank_count), open_ns / 1e9 / rank_count,
         100.0 * in_mpi_ns / open_ns);
     print_calls();
     print_traffic(size);

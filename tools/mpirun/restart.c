@@ -4,6 +4,8 @@
 
 #include "liblam/checkpoint.h"
 #include "liblam/memory.h"
+#include "liblam/path.h"
+#include "liblam/text.h"
 #include "tools/common/command.h"
 
 #include <errno.h>
@@ -72,21 +74,13 @@ static void keep_counts(struct lam_options *options)
         options->groups[i].program.count = manifest.counts[i];
 }
 
-static bool is_directory(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-}
-
 /* `words` are lamrestart's arguments. The directory is the last of them, or else the first. */
 static void resume(struct lam_options *options, char **words)
 {
-    size_t count = 0;
-    while (words[count])
-        count++;
-    if (count == 0 || (!is_directory(words[0]) && words[count - 1][0] == '-'))
+    size_t count = lam_texts_count((const char **)words);
+    if (count == 0 || (!lam_path_is_directory(words[0]) && words[count - 1][0] == '-'))
         lam_command_misuse("no checkpoint directory was named");
-    if (is_directory(words[0])) {
+    if (lam_path_is_directory(words[0])) {
         open_shelf(options, *words++);
     } else {
         open_shelf(options, words[count - 1]);

@@ -5,7 +5,8 @@
 #include "liblam/job.h"
 #include "liblam/memory.h"
 #include "liblam/number.h"
-#include "liblam/system.h"
+#include "liblam/path.h"
+#include "liblam/text.h"
 
 #include <dirent.h>
 #include <endian.h>
@@ -28,9 +29,8 @@ static long number_after(const char *prefix, const char *name)
 {
     long number;
     struct lam_error ignored;
-    bool fits = strncmp(name, prefix, strlen(prefix)) == 0 &&
-                lam_number_parse(name + strlen(prefix), 0, LONG_MAX, &number, &ignored) == 0;
-    return fits ? number : -1;
+    const char *digits = lam_text_after(name, prefix);
+    return digits && lam_number_parse(digits, 0, LONG_MAX, &number, &ignored) == 0 ? number : -1;
 }
 
 /* The highest N below `limit` of the entries that are named PREFIX-N, or 0. */
@@ -134,9 +134,7 @@ static int write_manifest(const char *checkpoint, const struct lam_manifest *man
     struct lam_stored *file = with_manifest(checkpoint, lam_stored_create);
     lam_stored_put_number(file, LITTLE_ENDIAN_MEMORY);
     lam_stored_put_text(file, manifest->directory);
-    uint64_t count = 0;
-    while (manifest->arguments[count + 1])
-        count++;
+    uint64_t count = lam_texts_count((const char **)manifest->arguments + 1);
     lam_stored_put_number(file, count);
     for (uint64_t i = 1; i <= count; i++)
         lam_stored_put_text(file, manifest->arguments[i]);
@@ -177,9 +175,7 @@ static int read_manifest(const char *checkpoint, struct lam_manifest *manifest,
 
 void lam_manifest_destroy(struct lam_manifest *manifest)
 {
-    for (char **word = manifest->arguments; word && *word; word++)
-        free(*word);
-    free(manifest->arguments);
+    lam_texts_destroy((const char **)manifest->arguments);
     free(manifest->directory);
     free(manifest->counts);
     free(manifest->seals);

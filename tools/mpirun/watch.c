@@ -4,6 +4,7 @@
 
 #include "liblam/memory.h"
 #include "liblam/note.h"
+#include "liblam/process.h"
 #include "liblam/system.h"
 #include "tools/common/command.h"
 #include "tools/mpirun/findings.h"
@@ -55,18 +56,12 @@ static void tell(enum lam_message type, struct lam_wire *message)
 
 static void stop_job(int status, const char *reason)
 {
-    struct lam_wire message = {0};
-    lam_wire_put_number(&message, status);
-    lam_wire_put_text(&message, reason);
-    tell(LAM_STOP, &message);
+    tell(LAM_STOP, LAM_WIRE(LAM_NUMBER(status), LAM_TEXT(reason)));
 }
 
 static void signal_job(int signal, bool ending)
 {
-    struct lam_wire message = {0};
-    lam_wire_put_number(&message, signal);
-    lam_wire_put_number(&message, ending);
-    tell(LAM_SIGNAL, &message);
+    tell(LAM_SIGNAL, LAM_WIRE(LAM_NUMBER(signal), LAM_NUMBER(ending)));
 }
 
 /* A write that starts just after this may block, so the alarm goes on until the byte is read. */
@@ -161,9 +156,7 @@ static void forward_input(void)
     ssize_t length = read(STDIN_FILENO, bytes, sizeof bytes);
     if (length < 0 && (errno == EINTR || errno == EAGAIN))
         return;
-    struct lam_wire message = {0};
-    lam_wire_put_bytes(&message, bytes, LAM_MAX(length, 0));
-    tell(LAM_INPUT, &message);
+    tell(LAM_INPUT, LAM_WIRE(LAM_BYTES(bytes, LAM_MAX(length, 0))));
     watch.input_wanted = false;
     watch.input_bytes += LAM_MAX(length, 0);
 }

@@ -39,8 +39,9 @@ static struct lam_details details;
 static enum view view;
 static int interval_s, frame_count;
 
-static bool take_view(const struct lam_arguments *arguments)
+static bool take_view(void *unused, struct lam_arguments *arguments)
 {
+    (void)unused;
     for (enum view named = JOBS; named < VIEWS; named++) {
         if (!lam_arguments_is(arguments, view_flags[named]))
             continue;
@@ -53,27 +54,22 @@ static bool take_view(const struct lam_arguments *arguments)
     return false;
 }
 
+static const struct lam_flag flags[] = {
+    {"-v", .on = &details.verbose},
+    {"-gps", .on = &details.gps},
+    {"-c", .on = &details.comm},
+    {"-d", .on = &details.datatype},
+    {"-requests", .on = &details.requests},
+    {"-interval", .number = &interval_s, 1, LONGEST_INTERVAL_S},
+    {"-count", .number = &frame_count, 1, INT_MAX},
+    {"VIEW", .take = take_view},
+    {"NODES", .take = lam_inspection_take_argument, &inspection},
+    {0},
+};
+
 static void parse(char **argv)
 {
-    struct lam_arguments arguments = lam_arguments_begin(argv, usage);
-    while (lam_arguments_next(&arguments)) {
-        if (lam_arguments_is(&arguments, "-v"))
-            details.verbose = true;
-        else if (lam_arguments_is(&arguments, "-gps"))
-            details.gps = true;
-        else if (lam_arguments_is(&arguments, "-c"))
-            details.comm = true;
-        else if (lam_arguments_is(&arguments, "-d"))
-            details.datatype = true;
-        else if (lam_arguments_is(&arguments, "-requests"))
-            details.requests = true;
-        else if (lam_arguments_is(&arguments, "-interval"))
-            interval_s = lam_arguments_number(&arguments, 1, LONGEST_INTERVAL_S);
-        else if (lam_arguments_is(&arguments, "-count"))
-            frame_count = lam_arguments_number(&arguments, 1, INT_MAX);
-        else if (!take_view(&arguments))
-            lam_inspection_take_argument(&inspection, &arguments);
-    }
+    lam_command_parse(argv, usage, flags);
     if (inspection.json && (view == WHY || view == WATCH))
         lam_command_misuse("-%s has no form in JSON", view_flags[view]);
     if ((interval_s || frame_count) && view != WATCH)

@@ -3,6 +3,7 @@
 #define LAM_MPITASK_H
 
 #include "tools/common/inspect.h"
+#include "tools/common/table.h"
 
 struct lam_details {
     bool verbose, gps, comm, datatype, requests;

@@ -15,16 +15,16 @@ static struct lam_cell name_of(const struct lam_task *task, int comm_rank, bool 
 
 static void print_call(const char *name, const char *call, const struct lam_record_wait *wait)
 {
-    lam_inspect_print_row(widths,
-                          (const char *[]){
-                              name,
-                              call,
-                              lam_cell_ranks(wait->peer_world_rank, wait->peer).text,
-                              wait->collective ? "" : lam_cell_number(wait->tag).text,
-                              lam_cell_comm(wait->comm, wait->collective).text,
-                              *wait->datatype ? lam_cell_format("%" PRId64, wait->count).text : "",
-                              lam_cell_name(wait->datatype).text,
-                          });
+    lam_table_print_row(widths,
+                        (const char *[]){
+                            name,
+                            call,
+                            lam_cell_ranks(wait->peer_world_rank, wait->peer).text,
+                            wait->collective ? "" : lam_cell_number(wait->tag).text,
+                            lam_cell_comm(wait->comm, wait->collective).text,
+                            *wait->datatype ? lam_cell_format("%" PRId64, wait->count).text : "",
+                            lam_cell_name(wait->datatype).text,
+                        });
 }
 
 static void print_epoch(const struct lam_open_epoch *epoch)
@@ -33,14 +33,14 @@ static void print_epoch(const struct lam_open_epoch *epoch)
     struct lam_cell peers = ranks.first == ranks.last
                                 ? lam_cell_number(ranks.first)
                                 : lam_cell_format("%d-%d", ranks.first, ranks.last);
-    lam_inspect_print_row(widths,
-                          (const char *[]){"    epoch", lam_epoch_sort_name(epoch), peers.text, "",
-                                           lam_cell_name(epoch->window).text, "", ""});
+    lam_table_print_row(widths,
+                        (const char *[]){"    epoch", lam_epoch_sort_name(epoch), peers.text, "",
+                                         lam_cell_name(epoch->window).text, "", ""});
 }
 
 static void print_detail(const char *label, struct lam_cell value)
 {
-    lam_inspect_print_row((const int[]){4, 14, 1, 0}, (const char *[]){"", label, value.text});
+    lam_table_print_row((const int[]){4, 14, 1, 0}, (const char *[]){"", label, value.text});
 }
 
 static void print_process(const struct lam_task *task)
@@ -70,7 +70,7 @@ static void print_task(const struct lam_sighting *rank, const struct lam_details
     if (waiting)
         print_call(name.text, lam_cell_name(wait->call).text, wait);
     else
-        lam_inspect_print_row(
+        lam_table_print_row(
             (const int[]){widths[0], widths[1], 0},
             (const char *[]){name.text, lam_cell_format("<%s>", lam_task_state(task)).text});
     for (int i = 0; i < rank->snapshot.request_count; i++) {
@@ -93,8 +93,8 @@ static void print_task(const struct lam_sighting *rank, const struct lam_details
 
 void lam_print_tasks(const struct lam_sweep *sweep, const struct lam_details *details)
 {
-    lam_inspect_print_row(widths, (const char *[]){"TASK (G/L)", "FUNCTION", "PEER|ROOT", "TAG",
-                                                   "COMM", "COUNT", "DATATYPE"});
+    lam_table_print_row(widths, (const char *[]){"TASK (G/L)", "FUNCTION", "PEER|ROOT", "TAG",
+                                                 "COMM", "COUNT", "DATATYPE"});
     for (size_t i = 0; i < sweep->count; i++)
         print_task(&sweep->ranks[i], details);
     /* This goes to standard error, since scripts read the table. */
@@ -107,16 +107,16 @@ void lam_print_tasks(const struct lam_sweep *sweep, const struct lam_details *de
 void lam_print_jobs(const struct lam_sweep *sweep)
 {
     static const int job_widths[] = {7, 7, 9, 9, 7, 0};
-    lam_inspect_print_row(job_widths,
-                          (const char *[]){"JOB", "RANKS", "WAITING", "QUIET s", "PROGRAM"});
+    lam_table_print_row(job_widths,
+                        (const char *[]){"JOB", "RANKS", "WAITING", "QUIET s", "PROGRAM"});
     LAM_SWEEP_EACH_JOB(job, sweep) {
         const struct lam_task *task = &job.ranks->task;
-        lam_inspect_print_row(job_widths, (const char *[]){
-                                              lam_cell_number(lam_job_number(task->job)).text,
-                                              lam_cell_number(task->size).text,
-                                              lam_cell_number(lam_tasks_waiting(&job)).text,
-                                              lam_cell_format("%.0f", lam_tasks_quiet_s(&job)).text,
-                                              task->program,
-                                          });
+        lam_table_print_row(job_widths, (const char *[]){
+                                            lam_cell_number(lam_job_number(task->job)).text,
+                                            lam_cell_number(task->size).text,
+                                            lam_cell_number(lam_tasks_waiting(&job)).text,
+                                            lam_cell_format("%.0f", lam_tasks_quiet_s(&job)).text,
+                                            task->program,
+                                        });
     }
 }

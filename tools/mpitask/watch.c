@@ -1,6 +1,5 @@
 /* mpitask --watch. Each frame shows the difference between two sweeps. */
 #include "liblam/memory.h"
-#include "tools/common/amount.h"
 #include "tools/mpitask/mpitask.h"
 
 #include <poll.h>
@@ -102,15 +101,15 @@ static void print_rank(const struct lam_sighting *rank, const struct lam_sightin
         struct totals a = totals_of(&before->task), b = totals_of(task);
         double s = (double)(task->now_ns - before->task.now_ns) / 1e9;
         printf("%5.0f %6s %6s %6s %6s  ", 100 * LAM_MAX(0, LAM_MIN(1, (b.mpi_s - a.mpi_s) / s)),
-               lam_amount((b.sent_messages - a.sent_messages) / s).text,
-               lam_amount((b.sent_bytes - a.sent_bytes) / s).text,
-               lam_amount((b.received_messages - a.received_messages) / s).text,
-               lam_amount((b.received_bytes - a.received_bytes) / s).text);
+               lam_cell_amount((b.sent_messages - a.sent_messages) / s).text,
+               lam_cell_amount((b.sent_bytes - a.sent_bytes) / s).text,
+               lam_cell_amount((b.received_messages - a.received_messages) / s).text,
+               lam_cell_amount((b.received_bytes - a.received_bytes) / s).text);
     } else {
         printf("%5s %6s %6s %6s %6s  ", "-", "-", "-", "-", "-");
     }
-    lam_inspect_print_row((const int[]){12, 1, 0},
-                          (const char *[]){task->program, activity_of(task).text});
+    lam_table_print_row((const int[]){12, 1, 0},
+                        (const char *[]){task->program, activity_of(task).text});
 }
 
 static void print_frame(const struct lam_sweep *sweep, const struct lam_sweep *before)

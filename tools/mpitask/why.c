@@ -1,5 +1,6 @@
 /* mpitask --why: the deadlock of a job, or else why none can be proved. */
 #include "liblam/memory.h"
+#include "liblam/text.h"
 #include "tools/common/diagnosis.h"
 #include "tools/common/fold.h"
 #include "tools/common/report.h"
@@ -11,7 +12,7 @@ static char *explain(const struct lam_sighting *rank)
 {
     const struct lam_task *task = &rank->task;
     if (task->stopped || task->phase == LAM_PHASE_FINALIZED)
-        return lam_format("%s", lam_task_state(task));
+        return lam_text_copy(lam_task_state(task));
     if (!lam_task_is_waiting(task))
         return lam_format("running, or polling with MPI_Test or the like");
     const struct lam_snapshot *snapshot = &rank->snapshot;

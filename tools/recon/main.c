@@ -16,17 +16,21 @@ static const char usage[] =
     "  -h, --help       show this text\n"
     "  --version        show the version\n";
 
+static struct lam_survey survey = {.action = LAM_ORDER_CHECK, .outcome = "is ready"};
+
+static const struct lam_flag flags[] = {
+    {"HOSTFILE", .operand = &survey.hostfile},
+    {"-a", .on = &survey.go_on},
+    {"-v -d", .verbosity = &survey.verbosity},
+    {"-prefix", .path = &survey.prefix},
+    {.names = "-b -nn -np -H"},
+    {0},
+};
+
 int main(int argc, char **argv)
 {
     (void)argc;
-    struct lam_survey survey = {.action = LAM_ORDER_CHECK, .outcome = "is ready"};
-    struct lam_arguments arguments = lam_arguments_begin(argv, usage);
-    while (lam_arguments_next(&arguments)) {
-        if (lam_arguments_is(&arguments, "-a"))
-            survey.go_on = true;
-        else
-            lam_survey_take_argument(&survey, &arguments);
-    }
+    lam_command_parse(argv, usage, flags);
     int count = lam_survey_run(&survey);
     printf("%d node%s ready for lamboot.\n", count, count == 1 ? " is" : "s are");
     return EXIT_SUCCESS;

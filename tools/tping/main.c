@@ -1,7 +1,8 @@
 /* tping: times echoes through the daemons. */
 #include "liblam/memory.h"
+#include "liblam/system.h"
+#include "liblam/text.h"
 #include "tools/common/command.h"
-#include "tools/common/texts.h"
 #include "tools/common/view.h"
 
 #include <limits.h>
@@ -34,43 +35,23 @@ static struct {
     double least_ms, most_ms, sum_ms;
 } times = {.least_ms = INFINITY};
 
-static void parse(char **argv)
-{
-    struct lam_arguments arguments = lam_arguments_begin(argv, usage);
-    while (lam_arguments_next(&arguments)) {
-        if (lam_arguments_is(&arguments, "-c"))
-            rounds = lam_arguments_number(&arguments, 1, INT_MAX);
-        else if (lam_arguments_is(&arguments, "-d"))
-            delay_s = lam_arguments_number(&arguments, 0, INT_MAX);
-        else if (lam_arguments_is(&arguments, "-l"))
-            bytes = lam_arguments_number(&arguments, 0, LONGEST_ECHO);
-        else if (lam_arguments_is(&arguments, "-v"))
-            quiet = true;
-        else if (lam_location_is_word(arguments.word))
-            lam_texts_append(&locations, arguments.word);
-        else if (!lam_arguments_take_setting(&arguments))
-            lam_arguments_refuse(&arguments);
-    }
-    if (!locations)
-        lam_command_misuse("no node was named; N names them all");
-}
-
-static double now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
-}
+static const struct lam_flag flags[] = {
+    {"WHERE", .locations = &locations},
+    {"-c", .number = &rounds, 1, INT_MAX},
+    {"-d", .number = &delay_s, 0, INT_MAX},
+    {"-l", .number = &bytes, 0, LONGEST_ECHO},
+    {"-v", .on = &quiet},
+    {0},
+};
 
 static void echo(struct lam_view *view, int node, const char *payload)
 {
     struct lam_error error;
-    struct lam_wire message = {0};
-    lam_wire_put_bytes(&message, payload, bytes);
-    double start_ms = now_ms();
+    struct lam_wire message = *LAM_WIRE(LAM_BYTES(payload, bytes));
+    int64_t start_ns = lam_clock_ns();
     if (lam_channel_ask_node(&view->local.channel, node, LAM_SERVICE_PING, &message, &error) < 0)
         lam_command_fail("%s", error.text);
-    double ms = now_ms() - start_ms;
+    double ms = (double)(lam_clock_ns() - start_ns) / 1e6;
     size_t length;
     const void *answer = lam_wire_get_bytes(&message, &length);
     if (length != (size_t)bytes || memcmp(answer, payload, length) != 0)
@@ -82,7 +63,7 @@ static void echo(struct lam_view *view, int node, const char *payload)
     times.least_ms = LAM_MIN(times.least_ms, ms);
     times.most_ms = LAM_MAX(times.most_ms, ms);
     if (!quiet)
-        printf("%d byte%s from n%d (%s): %.3f ms\n", bytes, bytes == 1 ? "" : "s", node,
+        printf("%d byte%s from n%d (%s): %.3f ms\n", bytes, lam_plural(bytes), node,
                lam_view_node(view, node)->host, ms);
     fflush(stdout);
 }
@@ -110,7 +91,9 @@ static void pause_between_rounds(void)
 int main(int argc, char **argv)
 {
     (void)argc;
-    parse(argv);
+    lam_command_parse(argv, usage, flags);
+    if (!locations)
+        lam_command_misuse("no node was named; N names them all");
     struct lam_view view;
     struct lam_error error;
     struct lam_location_list list = {0};

@@ -1,12 +1,12 @@
 /* The System V segment and semaphore set of one crew. Start from {0}. */
-#ifndef LAMD_SHARE_H
-#define LAMD_SHARE_H
+#ifndef LAMD_IPC_H
+#define LAMD_IPC_H
 
 #include "liblam/error.h"
 
 #include <stddef.h>
 
-struct lam_share {
+struct lam_ipc {
     void *memory; /* Attached, so that the segment lasts, and never touched. */
     size_t bytes;
     int segment;
@@ -14,8 +14,7 @@ struct lam_share {
 };
 
 /* Makes what does not exist yet. `semaphores` is how many the set needs, or 0. */
-int lam_share_provide(struct lam_share *share, size_t bytes, int semaphores,
-                      struct lam_error *error);
-void lam_share_clear(struct lam_share *share);
+int lam_ipc_provide(struct lam_ipc *ipc, size_t bytes, int semaphores, struct lam_error *error);
+void lam_ipc_clear(struct lam_ipc *ipc);
 
 #endif
