@@ -5,6 +5,7 @@
  * refuse it, so it is used only where the loader would choose wrongly or cannot be asked. */
 #include "lamd/abi.h"
 
+#include "lamd/daemon.h"
 #include "lamd/linkage.h"
 #include "liblam/memory.h"
 #include "liblam/prefix.h"
@@ -79,7 +80,7 @@ static void export_list(struct lam_recipe *recipe, const char *name_and_equals, 
 static void search_first(struct lam_recipe *recipe, const char *folder)
 {
     const char *old = lam_recipe_value(recipe, SEARCH_PATH, "");
-    if (strncmp(old, folder, strlen(folder)) != 0)
+    if (!lam_text_after(old, folder))
         export_list(recipe, SEARCH_PATH, join(folder, old));
 }
 
@@ -142,14 +143,24 @@ static int refuse(const struct lam_recipe *recipe, const char *what, struct lam_
     return LAM_CANNOT_RUN;
 }
 
-static char *list_libraries(const struct lam_recipe *recipe, const struct lam_linkage *linkage)
+static void take_listing(void *context, const char *listing)
 {
-    if (linkage->library_count <= lam_linkage_mentions(linkage, "libc.so.6"))
-        return lam_text_copy("");
+    struct lam_recipe *recipe = context;
+    recipe->loader = NULL;
+    recipe->listing = lam_text_copy(listing);
+    event_active(recipe->resume, EV_TIMEOUT, 0);
+}
+
+/* Returns whether there is an answer to wait for. */
+static bool ask_loader(struct lam_recipe *recipe, const struct lam_linkage *linkage)
+{
+    if (recipe->listing || linkage->library_count <= lam_linkage_mentions(linkage, "libc.so.6"))
+        return false;
     char *search = join(folders[MPICH], lam_recipe_value(recipe, SEARCH_PATH, ""));
-    char *listing = lam_linkage_list(recipe->path, recipe->directory, search);
+    recipe->loader =
+        lam_linkage_list(recipe->path, recipe->directory, search, take_listing, recipe);
     free(search);
-    return listing;
+    return recipe->loader;
 }
 
 /* A serial tool may have an MPI among its libraries, through HDF5 for example, and never use it. */
@@ -162,7 +173,7 @@ static bool starts_mpi(const struct lam_linkage *linkage)
 static int follow_executable(struct lam_recipe *recipe, const struct lam_linkage *linkage,
                              const struct library **chosen, struct lam_error *error)
 {
-    char *listing = list_libraries(recipe, linkage);
+    const char *listing = recipe->listing ? recipe->listing : "";
     int status = 0;
     for (size_t i = 0; status == 0 && i < LAM_LENGTH(libraries); i++) {
         const struct library *library = libraries[i];
@@ -179,7 +190,6 @@ static int follow_executable(struct lam_recipe *recipe, const struct lam_linkage
         }
         free(found);
     }
-    free(listing);
     return status;
 }
 
@@ -223,7 +233,8 @@ static bool is_from_our_wrappers(const struct lam_linkage *linkage)
 int lam_abi_arrange(struct lam_recipe *recipe, struct lam_error *error)
 {
     const char *request = lam_recipe_value(recipe, LAM_ENV_ABI "=", "");
-    if (strcmp(request, "none") == 0)
+    recipe->ready = strcmp(request, "none") == 0;
+    if (recipe->ready)
         return 0;
     int status = find_folders(error);
     if (status != 0)
@@ -232,8 +243,9 @@ int lam_abi_arrange(struct lam_recipe *recipe, struct lam_error *error)
     /* What a program inherits may be of the other ABI. An interpreter keeps the user's choice. */
     if (*recipe->job->parent_port || lam_linkage_mentions(&linkage, "libmpi"))
         forget_preloads(recipe);
-    if (!is_from_our_wrappers(&linkage))
+    if (!is_from_our_wrappers(&linkage) && !ask_loader(recipe, &linkage))
         status = arrange_for_other(recipe, &linkage, request, error);
+    recipe->ready = !recipe->loader;
     free(linkage.names);
     return status;
 }

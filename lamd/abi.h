@@ -3,9 +3,10 @@
 #ifndef LAMD_ABI_H
 #define LAMD_ABI_H
 
-#include "lamd/process.h"
+#include "lamd/recipe.h"
 
-/* Adds to the environment of a recipe whose program has been found. */
+/* Adds to the environment of a recipe whose program has been found, and makes it `ready`. If the
+ * loader must be asked first, it succeeds without that, and is to be called again at `resume`. */
 int lam_abi_arrange(struct lam_recipe *recipe, struct lam_error *error);
 
 #endif

@@ -5,6 +5,7 @@
 #include "lamd/launch.h"
 #include "lamd/names.h"
 #include "lamd/notice.h"
+#include "lamd/recipe.h"
 #include "lamd/strays.h"
 
 #include <signal.h>
@@ -161,6 +162,7 @@ static void signal_ranks(struct lam_crew *crew, int signal)
     if (signal == SIGKILL) {
         crew->killed = true;
         event_del(crew->launcher);
+        lam_recipe_clear(&crew->recipe);
         review(crew);
     }
 }
@@ -169,12 +171,14 @@ static void launch_some(evutil_socket_t unused, short what, void *context)
 {
     (void)unused, (void)what;
     struct lam_crew *crew = context;
-    if (lam_launch_ranks(crew, LAM_MIN(LAUNCH_BATCH, crew->size - crew->launched)) < 0)
+    if (lam_launch_ranks(crew, LAM_MIN(LAUNCH_BATCH, crew->size - crew->launched)) < 0) {
         signal_ranks(crew, SIGKILL);
-    else if (crew->launched < crew->size)
-        lam_timer_start(crew->launcher, 0);
-    else
+    } else if (crew->launched == crew->size) {
+        lam_recipe_clear(&crew->recipe);
         lam_crew_report(crew, LAM_ROUTE_STARTED, NULL);
+    } else if (!crew->recipe.loader) {
+        lam_timer_start(crew->launcher, 0);
+    }
 }
 
 static void create(uint64_t id, int home, struct lam_wire *message)

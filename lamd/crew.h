@@ -6,6 +6,7 @@
 #include "lamd/ipc.h"
 #include "lamd/placement.h"
 #include "lamd/rank.h"
+#include "lamd/recipe.h"
 #include "lamd/route.h"
 #include "liblam/job.h"
 
@@ -22,6 +23,7 @@ struct lam_crew {
     int launched, running; /* Counts of ranks. */
     bool uses_mpi, killed, crashed;
     struct event *launcher, *deadline;
+    struct lam_recipe recipe; /* Of the program whose ranks are being started. */
 
     struct lam_board *board;
     int board_file;

@@ -1,6 +1,7 @@
 /* Starting a crew's ranks. */
 #include "lamd/launch.h"
 
+#include "lamd/abi.h"
 #include "lamd/daemon.h"
 #include "lamd/process.h"
 #include "liblam/system.h"
@@ -113,15 +114,26 @@ int lam_launch_prepare(struct lam_crew *crew)
     return -1;
 }
 
-/* Returns 0, or the status that mpirun should end with. */
-static int launch_rank(struct lam_rank *rank, struct lam_recipe *recipe, struct lam_error *error)
+/* These two return 0, or the status that mpirun should end with. */
+
+static int prepare_recipe(const struct lam_rank *rank, struct lam_error *error)
+{
+    struct lam_crew *crew = rank->crew;
+    const struct lam_program *program =
+        &crew->job.programs[lam_job_program_of(&crew->job, rank->number)];
+    struct lam_recipe *recipe = &crew->recipe;
+    int status = recipe->program == program ? 0 : lam_recipe_prepare(recipe, crew, program, error);
+    return status != 0 || recipe->ready ? status : lam_abi_arrange(recipe, error);
+}
+
+static int launch_rank(struct lam_rank *rank, struct lam_error *error)
 {
     struct lam_crew *crew = rank->crew;
     int stdio[3] = {-1, -1, -1};
     int status = EXIT_FAILURE;
     if (lam_stdio_open(rank, stdio, error) == 0) {
         lam_placement_report(rank);
-        status = lam_process_start(recipe, rank->number, stdio,
+        status = lam_process_start(&crew->recipe, rank->number, stdio,
                                    lam_placement_of(crew, rank - crew->ranks), &rank->pid, error);
     }
     for (size_t i = 0; i < LAM_LENGTH(stdio); i++)
@@ -133,29 +145,23 @@ static int launch_rank(struct lam_rank *rank, struct lam_recipe *recipe, struct 
 
 int lam_launch_ranks(struct lam_crew *crew, int count)
 {
-    struct lam_error error;
-    struct lam_recipe recipe = {0};
-    int status = 0;
-    for (; count > 0 && status == 0; count--) {
+    for (; count > 0; count--) {
+        struct lam_error error;
         struct lam_rank *rank = &crew->ranks[crew->launched];
-        const struct lam_program *program =
-            &crew->job.programs[lam_job_program_of(&crew->job, rank->number)];
-        if (crew->job.adopted) {
+        int status = crew->job.adopted ? 0 : prepare_recipe(rank, &error);
+        if (crew->recipe.loader)
+            return 0;
+        if (crew->job.adopted)
             lam_rank_await_singleton(rank);
-        } else {
-            if (recipe.program != program)
-                status = lam_recipe_prepare(&recipe, crew, program, &error);
-            if (status == 0)
-                status = launch_rank(rank, &recipe, &error);
-        }
+        else if (status == 0)
+            status = launch_rank(rank, &error);
         if (status != 0) {
             lam_crew_blame(rank, LAM_ROUTE_NOT_STARTED, status, error.text);
-        } else {
-            rank->running = true;
-            crew->launched++;
-            crew->running++;
+            return -1;
         }
+        rank->running = true;
+        crew->launched++;
+        crew->running++;
     }
-    lam_recipe_clear(&recipe);
-    return status == 0 ? 0 : -1;
+    return 0;
 }

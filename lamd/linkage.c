@@ -1,20 +1,16 @@
 /* Reads an executable's dynamic section, and asks the loader for the rest. */
 #include "lamd/linkage.h"
 
+#include "lamd/capture.h"
 #include "liblam/memory.h"
-#include "liblam/text.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <link.h>
-#include <spawn.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum { MOST_SEGMENTS = 64, MOST_ENTRIES = 1024, MOST_NAMES_BYTES = 64 << 20 };
@@ -79,44 +75,21 @@ bool lam_linkage_mentions(const struct lam_linkage *linkage, const char *text)
     return memmem(linkage->names, linkage->names_bytes, text, strlen(text));
 }
 
-static pid_t start_loader(const char *path, const char *directory, const char *library_path,
-                          int output)
+struct lam_capture *lam_linkage_list(const char *path, const char *directory,
+                                     const char *library_path,
+                                     void (*done)(void *context, const char *listing),
+                                     void *context)
 {
     Dl_info loader;
     char real_path[PATH_MAX]; /* What $ORIGIN rests on. */
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
     if (!dladdr((void *)getauxval(AT_BASE), &loader) || !realpath(path, real_path))
-        return -1;
-    const char *arguments[] = {loader.dli_fname, "--library-path", library_path, real_path, NULL};
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    posix_spawn_file_actions_addchdir_np(&actions, directory);
-    pid_t pid;
-    int failure = posix_spawn(&pid, arguments[0], &actions, NULL, (char **)arguments,
-                              (char *[]){"LD_TRACE_LOADED_OBJECTS=1", NULL});
-    posix_spawn_file_actions_destroy(&actions);
-    return failure ? -1 : pid;
-}
-
-char *lam_linkage_list(const char *path, const char *directory, const char *library_path)
-{
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return lam_text_copy("");
-    pid_t pid = start_loader(path, directory, library_path, ends[1]);
-    close(ends[1]);
-    char *listing = NULL;
-    size_t length = 0;
-    for (ssize_t got = 1; got > 0; length += (size_t)LAM_MAX(got, 0)) {
-        listing = lam_reallocate(listing, length + BUFSIZ + 1, 1);
-        got = TEMP_FAILURE_RETRY(read(ends[0], listing + length, BUFSIZ));
-    }
-    listing[length] = '\0';
-    close(ends[0]);
-    if (pid > 0)
-        waitpid(pid, NULL, 0);
-    return listing;
+        return NULL;
+    const char *words[] = {loader.dli_fname, "--library-path", library_path, real_path, NULL};
+    char *environment[] = {"LD_TRACE_LOADED_OBJECTS=1", NULL};
+    struct lam_error ignored;
+    return lam_capture_start(
+        (struct lam_capture_request){words, environment, directory, 0, done, context}, &ignored);
 }
 
 /* A line is "\tSONAME => PATH (0xADDRESS)" or "\tSONAME => not found". */

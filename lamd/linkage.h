@@ -17,8 +17,11 @@ struct lam_linkage lam_linkage_read(const char *path);
 bool lam_linkage_mentions(const struct lam_linkage *linkage, const char *text);
 
 /* Asks the dynamic loader which libraries the program would get, also through other libraries. That
- * runs none of their code. The caller frees the listing. */
-char *lam_linkage_list(const char *path, const char *directory, const char *library_path);
+ * runs none of their code. `done` gets the listing, later. NULL if the loader cannot be asked. */
+struct lam_capture *lam_linkage_list(const char *path, const char *directory,
+                                     const char *library_path,
+                                     void (*done)(void *context, const char *listing),
+                                     void *context);
 
 /* Where a listing finds the library, as a new text, which is "not found" if it is missing. NULL if
  * the program does not need it. */

@@ -1,6 +1,9 @@
 /* Making processes. */
 #include "lamd/process.h"
 
+#include "liblam/memory.h"
+#include "liblam/protocol.h"
+
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>

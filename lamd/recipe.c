@@ -1,8 +1,10 @@
 /* A rank's directory, program and environment. */
-#include "lamd/abi.h"
+#include "lamd/recipe.h"
+
+#include "lamd/capture.h"
+#include "lamd/crew.h"
 #include "lamd/daemon.h"
 #include "lamd/parcel.h"
-#include "lamd/process.h"
 #include "liblam/path.h"
 #include "liblam/text.h"
 
@@ -78,11 +80,9 @@ static void build_environment(struct lam_recipe *recipe, const struct lam_crew *
         set(recipe, *given);
 
     snprintf(recipe->rank, sizeof recipe->rank, LAM_ENV_RANK "=");
-    snprintf(recipe->size, sizeof recipe->size, LAM_ENV_SIZE "=%d", job->size);
-    snprintf(recipe->id, sizeof recipe->id, LAM_ENV_JOB "=%" PRIu64, crew->id);
     set(recipe, recipe->rank);
-    set(recipe, recipe->size);
-    set(recipe, recipe->id);
+    lam_recipe_export(recipe, lam_format(LAM_ENV_SIZE "=%d", job->size));
+    lam_recipe_export(recipe, lam_format(LAM_ENV_JOB "=%" PRIu64, crew->id));
     lam_recipe_export(recipe, lam_format(LAM_ENV_SESSION "=%s", lamd.session));
 }
 
@@ -124,6 +124,7 @@ int lam_recipe_prepare(struct lam_recipe *recipe, const struct lam_crew *crew,
     lam_recipe_clear(recipe);
     recipe->job = &crew->job;
     recipe->program = program;
+    recipe->resume = crew->launcher;
     build_environment(recipe, crew);
 
     const char *start = crew->job.directory;
@@ -149,11 +150,14 @@ int lam_recipe_prepare(struct lam_recipe *recipe, const struct lam_crew *crew,
     }
     if (strcmp(recipe->directory, crew->job.directory) != 0)
         lam_recipe_export(recipe, lam_format("PWD=%s", recipe->directory));
-    return status != 0 ? status : lam_abi_arrange(recipe, error);
+    return status;
 }
 
 void lam_recipe_clear(struct lam_recipe *recipe)
 {
+    if (recipe->loader)
+        lam_capture_cancel(recipe->loader);
+    free(recipe->listing);
     free(recipe->path);
     free(recipe->directory);
     free(recipe->environment);

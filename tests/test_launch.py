@@ -1,5 +1,7 @@
 """What mpirun starts, where, and in what surroundings."""
+import contextlib
 import os
+import select
 import shutil
 
 import pytest
@@ -125,3 +127,27 @@ def test_other_nodes_get_the_directory_as_the_user_typed_it(lam):
     lam.boot(hosts.schema())
     result = lam.run("sh", "-c", "cd /run/project; mpirun N pwd -P")
     assert sorted(result.lines) == ["/run/disk", "/run/project"]
+
+
+def reach_reader(fifo, opened):
+    """If a process has come to read the FIFO, add a descriptor for writing to `opened`."""
+    with contextlib.suppress(OSError):
+        opened.append(os.open(fifo, os.O_WRONLY | os.O_NONBLOCK))
+    return opened
+
+
+def test_a_daemon_serves_others_while_the_loader_is_stuck_on_a_program(lam):
+    pipe = []
+    lam.write("empty.c", "int main(void) { return 0; }\n")
+    lam.run("cc", "-shared", "-fPIC", "empty.c", "-o", "libslow.so")
+    lam.run("cc", "empty.c", "-Wl,--no-as-needed", "-L.", "-lslow", f"-Wl,-rpath,{lam.work}")
+    (lam.work / "libslow.so").unlink()
+    os.mkfifo(lam.work / "libslow.so")
+    lam.boot()
+    job = lam.start("mpirun", "-np", 1, "./a.out")
+    lam.until(lambda: reach_reader(lam.work / "libslow.so", pipe), "the loader")
+    assert lam.run("mpirun", "-np", 1, "echo", "served").out == "served\n"
+    lam.run("lamclean")
+    assert "ended by lamclean" in job.finish(1).err
+    lam.until(lambda: select.select(pipe, [], [], 0)[0], "the end of the loader")
+    os.close(pipe[0])

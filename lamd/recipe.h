@@ -1,0 +1,39 @@
+/* What the ranks of one program have in common: its file, directory and environment. Here and in
+ * lamd/process.h, functions that can fail return 0, or the status that a shell would give: 127 for
+ * a program that is missing, 126 for one that cannot run, and otherwise 1. */
+#ifndef LAMD_RECIPE_H
+#define LAMD_RECIPE_H
+
+#include "liblam/job.h"
+
+enum { LAM_CANNOT_RUN = 126, LAM_NOT_FOUND = 127 };
+
+struct lam_crew;
+
+/* Start from {0}. */
+struct lam_recipe {
+    const struct lam_job *job;
+    const struct lam_program *program;
+    char *path, *directory;
+    const char **environment; /* Ends with NULL, and points to the job's texts and to these: */
+    char rank[32];
+    const char **owned;
+
+    bool ready;                 /* Its ABI has been arranged. */
+    struct lam_capture *loader; /* While the dynamic loader is being asked, */
+    char *listing;              /* and then its answer. */
+    struct event *resume;       /* Fires when that has come. */
+};
+
+/* Finds the directory and the program, and builds the environment but for the ABI's part. */
+int lam_recipe_prepare(struct lam_recipe *recipe, const struct lam_crew *crew,
+                       const struct lam_program *program, struct lam_error *error);
+void lam_recipe_clear(struct lam_recipe *recipe);
+
+const char *lam_recipe_value(const struct lam_recipe *recipe, const char *name_and_equals,
+                             const char *otherwise);
+
+/* Sets NAME=VALUE in the environment. The text becomes the recipe's. */
+void lam_recipe_export(struct lam_recipe *recipe, char *setting);
+
+#endif
