@@ -3,6 +3,7 @@ import os
 import re
 import signal
 import struct
+import subprocess
 
 import pytest
 
@@ -60,6 +61,34 @@ def test_mpirun_restarts_its_own_universe(lam):
     await_checkpoint(lam)
     os.kill(daemon_pid(lam.tmp), signal.SIGKILL)
     assert job.finish().lines[-1] == "done"
+
+
+def test_a_job_in_a_restarted_universe_is_watched_for_deadlocks(lam):
+    job = lam.start("mpirun", "-np", 2, "--restarts", 1, "--deadlock=warn", program("deadlocks"),
+                    "both_receive", stderr=subprocess.STDOUT)
+    job.read_until("deadlock: 2 of 2 ranks")
+    os.kill(daemon_pid(lam.tmp), signal.SIGKILL)
+    job.read_until("restarting from the beginning")
+    job.read_until("deadlock: 2 of 2 ranks")
+    job.send_signal(signal.SIGTERM)
+    job.finish(128 + signal.SIGTERM)
+
+
+def test_each_run_of_a_restarted_job_has_its_own_statuses_and_profile(lam):
+    result = lam.run("mpirun", "-np", 1, "--restarts", 1, "-sa", "--profile", "sh", "-c",
+                     '"$0" > /dev/null; exit 3', program("examples/hello"), status=3)
+    assert len(result.lines) == len(set(result.lines)) == 2
+    assert result.err.count("profile of 1 rank:") == 2
+
+
+def test_a_job_that_outlives_a_rank_says_once_that_its_checkpoints_have_stopped(lam):
+    job = lam.start("mpirun", "-np", 2, "--ft", "--checkpoint-dir", "saved", "--checkpoint-every",
+                    0.01, "sh", "-c", "[ $LAMRANK = 0 ] || exit 3; read line",
+                    stderr=subprocess.STDOUT)
+    job.read_until("a rank has died, so no further checkpoint can be taken")
+    assert "a rank has died" in lam.refuse("lamcheckpoint")
+    job.write("\n")
+    assert "no further checkpoint" not in job.finish().out
 
 
 @pytest.mark.parametrize("end, status", [

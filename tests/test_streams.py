@@ -83,3 +83,9 @@ def test_on_a_terminal_lines_and_prompts_show_at_once(lam, far):
     job.finish()
     os.close(user)
     os.close(terminal)
+
+
+def test_an_unfinished_line_is_ended_once_before_mpiruns_own_messages(lam):
+    result = lam.run("mpirun", "-np", 1, "--profile", "sh", "-c", "printf half >&2; exit 3",
+                     status=3)
+    assert result.err.startswith("half\nmpirun: ") and "\n\n" not in result.err

@@ -24,6 +24,7 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static struct tickets waiting; /* The requests that the next checkpoint will answer. */
 static bool job_is_over;
+static _Atomic uint64_t bereaved_job; /* The id of our job, once it has lost a rank. */
 
 /* Waits for a time, unless that is 0, and with `taken` also for requests. Returns false if the job
  * is over. */
@@ -60,7 +61,9 @@ static void take_checkpoint(struct tickets tickets)
 {
     static struct lam_error last_failure;
     struct lam_error error = {""};
-    int rc = lam_coordinator_run(&coordinator, &error);
+    int rc = bereaved_job == coordinator.job
+                 ? lam_error_set(&error, "a rank has died, so no further checkpoint can be taken")
+                 : lam_coordinator_run(&coordinator, &error);
     char *path = lam_shelf_path(settings->shelf);
     if (rc == 0 && settings->verbose)
         lam_command_say("saved %s", path);
@@ -116,6 +119,12 @@ void lam_checkpoints_take_request(const struct lam_checkpoint_options *options,
     waiting.items[waiting.count++] = ticket;
     pthread_mutex_unlock(&mutex);
     pthread_cond_signal(&changed);
+}
+
+void lam_checkpoints_note_death(uint64_t job)
+{
+    if (job == coordinator.job)
+        bereaved_job = job;
 }
 
 void lam_checkpoints_end(void)

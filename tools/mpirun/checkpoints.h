@@ -26,6 +26,9 @@ void lam_checkpoints_begin(const struct lam_checkpoint_options *options, const c
 void lam_checkpoints_take_request(const struct lam_checkpoint_options *options,
                                   struct lam_channel *channel, struct lam_wire *note);
 
+/* Comes when a rank of this job, or of one that it spawned, has died under --ft. */
+void lam_checkpoints_note_death(uint64_t job);
+
 /* Comes when the job has ended. Returns once the thread has. */
 void lam_checkpoints_end(void);
 

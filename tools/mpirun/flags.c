@@ -135,7 +135,8 @@ static int set_boot_arguments(struct lam_use *use)
     if (!words)
         return -1;
     use->options->own_universe = true;
-    struct lam_arguments arguments = {lam_options_keep(use->options, words), .usage = ""};
+    struct lam_arguments arguments = {lam_options_keep(use->options, words),
+                                      .usage = lam_mpirun_usage};
     while (lam_arguments_next(&arguments)) {
         if (arguments.word[0] != '-')
             use->options->hostfile = arguments.word;

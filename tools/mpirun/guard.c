@@ -3,6 +3,7 @@
 
 #include "liblam/memory.h"
 #include "liblam/system.h"
+#include "liblam/text.h"
 #include "tools/common/command.h"
 #include "tools/common/diagnosis.h"
 
@@ -16,6 +17,7 @@ enum { INTERVAL_MS = 1000, LEAST_WAIT_MS = 500 };
 
 struct ward {
     struct lam_patient patient;
+    char *session; /* A restart may bring a new universe. */
     bool spawned;
     struct ward *next;
 };
@@ -23,14 +25,14 @@ struct ward {
 static struct ward *_Atomic wards; /* Only the main thread adds to it, at the front. */
 static int64_t due_ms;             /* 0 before the first job, and -1 once the time has come. */
 static int reports[2] = {-1, -1};  /* A pipe that carries pointers. */
-static struct lam_channel channel;
 
-void lam_guard_add(uint64_t job, const struct lam_job *description)
+void lam_guard_add(const char *session, uint64_t job, const struct lam_job *description)
 {
     struct ward *ward = lam_allocate(1, sizeof *ward);
     ward->patient = (struct lam_patient){.job = job, .least_ms = LEAST_WAIT_MS};
     if (description)
         ward->patient.nodes = lam_nodes_create(description->nodes, description->size);
+    ward->session = lam_text_copy(session);
     ward->spawned = !description;
     ward->next = wards;
     wards = ward;
@@ -40,7 +42,13 @@ void lam_guard_add(uint64_t job, const struct lam_job *description)
 
 static void visit(struct ward *ward)
 {
+    /* If the daemon is gone, the job's own connection is about to say so. */
+    struct lam_error ignored;
+    struct lam_channel channel;
+    if (lam_channel_open(&channel, ward->session, &ignored) < 0)
+        return;
     char *found = lam_diagnose(&ward->patient, &channel);
+    lam_channel_close(&channel);
     if (!found)
         return;
     char *report = lam_format("deadlock%s: %s", ward->spawned ? " in a spawned job" : "", found);
@@ -50,18 +58,15 @@ static void visit(struct ward *ward)
 
 static void *run(void *unused)
 {
-    for (; !channel.lost; poll(NULL, 0, INTERVAL_MS))
+    for (;; poll(NULL, 0, INTERVAL_MS))
         for (struct ward *ward = wards; ward; ward = ward->next)
             if (!ward->patient.ended)
                 visit(ward);
     return unused;
 }
 
-static int start(const char *session, struct lam_error *error)
+static int start(struct lam_error *error)
 {
-    /* If the daemon is gone, the job's own connection is about to say so. */
-    if (lam_channel_open(&channel, session, error) < 0)
-        return 0;
     if (pipe2(reports, O_CLOEXEC) < 0)
         return lam_error_errno(error, "cannot make a pipe");
     pthread_t thread;
@@ -70,7 +75,7 @@ static int start(const char *session, struct lam_error *error)
     return pthread_detach(thread);
 }
 
-int lam_guard_tend(const char *session)
+int lam_guard_tend(void)
 {
     if (due_ms <= 0)
         return -1;
@@ -79,7 +84,7 @@ int lam_guard_tend(const char *session)
         return (int)left_ms;
     due_ms = -1;
     struct lam_error error;
-    if (start(session, &error) < 0)
+    if (start(&error) < 0)
         lam_command_say("deadlocks will go unnoticed: %s", error.text);
     return -1;
 }

@@ -1,4 +1,4 @@
-/* Looks for deadlocks while a job runs. That is done by a thread with its own connection, which
+/* Looks for deadlocks while a job runs. That is done by a thread with its own connections, which
  * starts only when the job has run for a second. */
 #ifndef LAM_MPIRUN_GUARD_H
 #define LAM_MPIRUN_GUARD_H
@@ -6,10 +6,10 @@
 #include "liblam/job.h"
 
 /* Adds a job whose ranks have all started. `description` is NULL for a spawned one. */
-void lam_guard_add(uint64_t job, const struct lam_job *description);
+void lam_guard_add(const char *session, uint64_t job, const struct lam_job *description);
 
 /* Starts the thread if that is due. Returns the milliseconds until it is, or -1. */
-int lam_guard_tend(const char *session);
+int lam_guard_tend(void);
 
 /* Readable when there is a report. It is -1 until the thread runs. */
 int lam_guard_descriptor(void);

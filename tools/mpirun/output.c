@@ -72,6 +72,9 @@ int lam_output_write(struct lam_wire *message, bool label, bool (*interrupted)(v
 
 void lam_output_end_line(void)
 {
-    if (lines[STDERR_FILENO].open || (lines[STDOUT_FILENO].open && isatty(STDOUT_FILENO)))
+    bool on_terminal = lines[STDOUT_FILENO].open && isatty(STDOUT_FILENO);
+    if (lines[STDERR_FILENO].open || on_terminal)
         fputc('\n', stderr);
+    lines[STDERR_FILENO].open = false;
+    lines[STDOUT_FILENO].open &= !on_terminal;
 }

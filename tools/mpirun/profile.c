@@ -117,4 +117,6 @@ void lam_profile_print(int size)
         100.0 * in_mpi_ns / open_ns);
     print_calls();
     print_traffic(size);
+    total_count = open_ns = in_mpi_ns = rank_count = 0;
+    memset(sent_bytes, 0, sizeof sent_bytes);
 }

@@ -34,4 +34,5 @@ void lam_statuses_print(const char *prefix)
                killed ? WTERMSIG(end->wait_status) : WEXITSTATUS(end->wait_status));
     }
     free(safe);
+    count = 0;
 }

@@ -6,7 +6,8 @@
 
 void lam_statuses_note(const struct lam_rank_end *end);
 
-/* Prints "PREFIX nK PID KILLED STATUS" in rank order. KILLED is 1 if STATUS is a signal. */
+/* Prints "PREFIX nK PID KILLED STATUS" in rank order, for the ends since the last call. KILLED is 1
+ * if STATUS is a signal. */
 void lam_statuses_print(const char *prefix);
 
 #endif

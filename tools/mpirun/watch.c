@@ -201,7 +201,7 @@ static int conclude(int status, const char *reason)
 static void guard(uint64_t job, const struct lam_job *description)
 {
     if (watch.options->on_deadlock != LAM_DEADLOCK_OFF)
-        lam_guard_add(job, description);
+        lam_guard_add(watch.options->session, job, description);
 }
 
 static void take_deadlock(void)
@@ -221,8 +221,9 @@ static void take_deadlock(void)
         lam_command_say("the job is left as it is, for mpitask or a debugger. Ctrl-C ends it");
 }
 
-static void report_death(const char *text)
+static void report_death(uint64_t job, const char *text)
 {
+    lam_checkpoints_note_death(job);
     lam_output_end_line();
     lam_command_say("%s", text);
 }
@@ -236,7 +237,7 @@ static void take_note(struct lam_wire *note)
     else if (kind == LAM_NOTE_FINDING)
         lam_findings_take(note, watch.options->session);
     else if (kind == LAM_NOTE_DEATH)
-        report_death(lam_wire_get_text(note));
+        report_death(job, lam_wire_get_text(note));
     else if (kind == LAM_NOTE_PROFILE)
         lam_profile_take(note, watch.job->size);
     else if (kind == LAM_NOTE_CHECKPOINT)
@@ -317,7 +318,7 @@ int lam_watch_job(struct lam_channel *channel, struct lam_job *job,
     int status = GOING_ON;
     while (status == GOING_ON) {
         bool held_back = watch.input_wanted && in_background();
-        int timeout_ms = lam_guard_tend(options->session);
+        int timeout_ms = lam_guard_tend();
         struct pollfd ready[] = {
             {.fd = watch.signals[0], .events = POLLIN},
             {.fd = watch.input_wanted && !held_back ? STDIN_FILENO : -1, .events = POLLIN},
