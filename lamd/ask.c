@@ -1,4 +1,4 @@
-/* Questions in flight. */
+/* Sends a client's question to its nodes, and passes each answer back. */
 #include "lamd/ask.h"
 
 #include "lamd/client.h"

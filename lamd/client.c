@@ -1,4 +1,4 @@
-/* Clients and their requests. */
+/* Admits clients, and hands each request to the part of the daemon that takes it. */
 #include "lamd/client.h"
 
 #include "lamd/ask.h"

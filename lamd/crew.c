@@ -1,4 +1,4 @@
-/* A crew's life. */
+/* Takes a crew from its launch to its end, as its home orders and its ranks exit. */
 #include "lamd/crew.h"
 
 #include "lamd/daemon.h"

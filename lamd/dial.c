@@ -1,4 +1,4 @@
-/* Dialling a parent. */
+/* Tries a parent's addresses, and keeps the first link that is welcomed. */
 #include "lamd/dial.h"
 
 #include "lamd/daemon.h"

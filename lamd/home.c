@@ -1,4 +1,4 @@
-/* A job at its home. */
+/* Launches a job on its nodes, and follows what their crews report. */
 #include "lamd/home.h"
 
 #include "lamd/daemon.h"

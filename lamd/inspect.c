@@ -1,4 +1,4 @@
-/* Looking at ranks. */
+/* Gathers the status records and snapshots that answer a query. */
 #include "lamd/inspect.h"
 
 #include "lamd/crew.h"

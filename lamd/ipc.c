@@ -1,4 +1,4 @@
-/* A crew's System V objects. */
+/* Makes and removes a crew's System V objects. */
 #include "lamd/ipc.h"
 
 #include "lamd/daemon.h"

@@ -1,4 +1,4 @@
-/* The keeper. */
+/* Forks the daemon, and clears up after it. */
 #include "lamd/keeper.h"
 
 #include "lamd/daemon.h"

@@ -1,7 +1,7 @@
 /* lamd: the daemon of one node, and the command that a remote shell runs to start it. */
 #include "lamd/daemon.h"
 #include "lamd/keeper.h"
-#include "liblam/boot/boot.h"
+#include "lamd/obey.h"
 #include "liblam/memory.h"
 #include "liblam/session.h"
 #include "liblam/system.h"
@@ -73,11 +73,11 @@ int main(int argc, char **argv)
     if (strcmp(mode, "--daemon") == 0)
         return run_daemon();
     if (strcmp(mode, "--boot") == 0)
-        return lam_boot_obey();
+        return lam_obey();
     if (strcmp(mode, "--step") == 0)
-        return lam_boot_obey_in_step();
+        return lam_obey_in_step();
     if (strcmp(mode, "--tether") == 0)
-        return lam_boot_hold_tether();
+        return lam_obey_as_tether();
     if (strcmp(mode, "--version") == 0)
         return puts("lamd (Lamina) " LAM_VERSION) < 0;
     bool help = strcmp(mode, "--help") == 0 || strcmp(mode, "-h") == 0;

@@ -1,4 +1,4 @@
-/* The node table. */
+/* Merges and spreads news of nodes, and acts on the loss of one. */
 #include "lamd/members.h"
 
 #include "lamd/crew.h"

@@ -1,4 +1,4 @@
-/* The links of the tree. */
+/* Attaches to a parent, admits children, and mends the tree when a node is lost. */
 #include "lamd/mesh.h"
 
 #include "lamd/client.h"

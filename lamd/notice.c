@@ -1,4 +1,4 @@
-/* Carries notices. */
+/* Carries notices from a rank to its home, and from there to the ranks that they are for. */
 #include "lamd/notice.h"
 
 #include "lamd/agreement.h"

@@ -1,4 +1,4 @@
-/* Shipped programs. */
+/* Reads, stores and removes the pieces of shipped programs. */
 #include "lamd/parcel.h"
 
 #include "lamd/client.h"

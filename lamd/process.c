@@ -1,4 +1,4 @@
-/* Making processes. */
+/* Makes a rank's process from a recipe. */
 #include "lamd/process.h"
 
 #include "liblam/memory.h"

@@ -1,4 +1,4 @@
-/* Runs. */
+/* Takes a run from mpirun's request to its end, and answers questions about runs. */
 #include "lamd/checkpoint.h"
 #include "lamd/daemon.h"
 #include "lamd/deaths.h"

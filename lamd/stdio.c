@@ -1,4 +1,4 @@
-/* The standard streams of ranks. */
+/* Reads ranks' output into lines for mpirun, and feeds its input to rank 0. */
 #include "lamd/stdio.h"
 
 #include "lamd/crew.h"

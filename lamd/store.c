@@ -1,4 +1,4 @@
-/* Published values. */
+/* Keeps the values that ranks publish, and those who wait for one. */
 #include "lamd/store.h"
 
 #include "lamd/crew.h"

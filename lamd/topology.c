@@ -1,4 +1,4 @@
-/* The machine's CPUs. */
+/* Asks hwloc which CPUs share a core, a NUMA node and a socket. */
 #include "lamd/topology.h"
 
 #include "lamd/topology_cache.h"

@@ -1,4 +1,4 @@
-/* The saved list of CPUs. */
+/* Saves the list of CPUs, and loads it while it holds true. */
 #include "lamd/topology_cache.h"
 
 #include "liblam/memory.h"

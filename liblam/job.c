@@ -1,4 +1,4 @@
-/* Job descriptions. */
+/* Fills in what a job inherits, and codes its description for the wire. */
 #include "liblam/job.h"
 
 #include "liblam/system.h"

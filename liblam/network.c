@@ -1,4 +1,4 @@
-/* Addresses and listeners. */
+/* Compares, chooses and lists addresses, and opens listeners. */
 #include "liblam/network.h"
 
 #include "liblam/system.h"

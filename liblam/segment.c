@@ -1,4 +1,4 @@
-/* System V segments. */
+/* Makes and attaches System V segments, and explains the limits that stand in the way. */
 #include "liblam/segment.h"
 
 #include "liblam/system.h"

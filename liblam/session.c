@@ -1,4 +1,4 @@
-/* Session directories. */
+/* Names, makes, locks and removes session directories, and what they hold. */
 #include "liblam/session.h"
 
 #include "liblam/memory.h"

@@ -1,4 +1,4 @@
-/* The wire codec. */
+/* Writes and reads the fields of a message. */
 #include "liblam/wire.h"
 
 #include "liblam/memory.h"

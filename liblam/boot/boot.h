@@ -29,13 +29,17 @@ int lam_boot_shrink(struct lam_local *local, int id, struct lam_error *error);
 int lam_boot_survey(const struct lam_order *order, const struct lam_progress *progress,
                     struct lam_error *error);
 
-/* `lamd --boot`: obeys the order on standard input, and returns the exit status. */
-int lam_boot_obey(void);
+/* The steps that the origin and each visited host take alike. */
 
-/* `lamd --step`: the same as a task of a scheduler's step. It stays until its daemon has ended. */
-int lam_boot_obey_in_step(void);
+/* Starts this machine's daemon, in place of an idle one unless the universe is temporary. */
+int lam_boot_start_here(struct lam_local *local, const struct lam_order *order,
+                        struct lam_error *error);
 
-/* `lamd --tether`: the far end of lam_visit_tether(). */
-int lam_boot_hold_tether(void);
+/* Boots the children of a node that is up. They boot theirs, as far as the order lists them. */
+int lam_boot_children(struct lam_local *local, const struct lam_order *order, int parent,
+                      const struct lam_progress *progress, struct lam_error *error);
+
+/* Checks or wipes this machine alone. */
+int lam_boot_survey_here(const struct lam_order *order, struct lam_error *error);
 
 #endif

@@ -1,4 +1,4 @@
-/* The daemon of this machine. */
+/* Starts, reaches, halts and replaces the daemon of this machine. */
 #include "liblam/boot/local.h"
 
 #include "liblam/process.h"

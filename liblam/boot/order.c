@@ -1,4 +1,4 @@
-/* Orders on the wire. */
+/* Codes an order, and reads one from standard input. */
 #include "liblam/boot/order.h"
 
 #include "liblam/memory.h"

@@ -1,4 +1,4 @@
-/* Plans for a boot. */
+/* Turns a hostfile into an order, and tells which of its names mean this machine. */
 #include "liblam/boot/plan.h"
 
 #include "liblam/boot/module.h"

@@ -1,4 +1,4 @@
-/* Visits to other hosts. */
+/* Runs an agent for each host, sends it the order, and reads what it reports. */
 #include "liblam/boot/visit.h"
 
 #include "liblam/boot/agent.h"

@@ -1,4 +1,4 @@
-/* A command's connection to a universe. */
+/* Connects a command to a universe, and maps its nodes for location words. */
 #include "tools/common/view.h"
 
 #include "liblam/memory.h"

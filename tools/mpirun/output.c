@@ -1,4 +1,4 @@
-/* The ranks' output. */
+/* Writes the ranks' output, with labels if asked, and remembers which lines are unfinished. */
 #include "tools/mpirun/output.h"
 
 #include <errno.h>
