@@ -42,18 +42,14 @@ static void search(struct lam_ssi_files *files, const char *kind, const char *di
 /* The value of the first setting whose name fits a pattern, or NULL. It frees the pattern. */
 static const char *value_of(const struct lam_ssi_settings *settings, char *pattern)
 {
-    const char *value = NULL;
-    for (size_t i = 0; i < settings->count && !value; i++)
-        if (fnmatch(pattern, settings->items[i].name, 0) == 0)
-            value = settings->items[i].value;
+    const char *value = lam_ssi_settings_find(settings, pattern, NULL);
     free(pattern);
     return value;
 }
 
 static bool is_wanted(const char *kind, const char *name, const struct lam_ssi_settings *settings)
 {
-    const char *selected = value_of(settings, lam_text_copy(kind));
-    return (selected && strcmp(selected, name) == 0) ||
+    return strcmp(lam_ssi_settings_find(settings, kind, ""), name) == 0 ||
            value_of(settings, lam_format("%s_%s_*", kind, name));
 }
 
@@ -65,8 +61,7 @@ bool lam_ssi_files_may_be_wanted(const char *kind, const struct lam_ssi_settings
 struct lam_ssi_files lam_ssi_files_find(const char *kind, const struct lam_ssi_settings *settings)
 {
     struct lam_ssi_files files = {0};
-    const char *directories = value_of(settings, lam_format("%s_path", kind));
-    char *list = lam_text_copy(directories ? directories : "");
+    char *list = lam_text_copy(value_of(settings, lam_format("%s_path", kind)));
     for (char *rest = list; rest;)
         search(&files, kind, strsep(&rest, ":"));
     free(list);

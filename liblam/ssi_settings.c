@@ -190,6 +190,15 @@ int lam_ssi_settings_gather(struct lam_ssi_settings *settings, struct lam_error 
     return 0;
 }
 
+const char *lam_ssi_settings_find(const struct lam_ssi_settings *settings, const char *pattern,
+                                  const char *otherwise)
+{
+    for (size_t i = 0; i < settings->count; i++)
+        if (fnmatch(pattern, settings->items[i].name, 0) == 0)
+            return settings->items[i].value;
+    return otherwise;
+}
+
 int lam_ssi_set(const char *name, const char *value, struct lam_error *error)
 {
     if (name[0] == '\0' || strchr(name, '='))

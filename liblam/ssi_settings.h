@@ -1,5 +1,5 @@
 /* What the user has set, from the environment and the parameter files, before anything is known
- * about the modules. Private to ssi.c. */
+ * about the modules. Code that has modules uses ssi.h instead. */
 #ifndef LAM_SSI_SETTINGS_H
 #define LAM_SSI_SETTINGS_H
 
@@ -22,6 +22,10 @@ struct lam_ssi_settings {
 
 /* Fills `settings`, which starts as {0}. */
 int lam_ssi_settings_gather(struct lam_ssi_settings *settings, struct lam_error *error);
+
+/* The value of the first setting whose name fits a pattern of fnmatch(), or `otherwise`. */
+const char *lam_ssi_settings_find(const struct lam_ssi_settings *settings, const char *pattern,
+                                  const char *otherwise);
 
 /* Serves lam_ssi_export(). */
 void lam_ssi_settings_export(const struct lam_ssi_settings *settings);

@@ -187,3 +187,7 @@ def test_s_ships_a_program_that_only_one_node_has(lam):
                   "-s n1 n0 /run/only1 : n0 /run/only1"):
         assert lam.run("mpirun", *words.split()).out.count(" of 2 ") == 2
     lam.until(lambda: sorted(lam.root.glob("host*/tmp/**/*")) == before, "the copies' removal")
+
+
+def test_help_among_the_boot_arguments_is_answered(lam):
+    assert lam.run("mpirun", "-boot-args", "-h", "true").out.startswith("Usage: mpirun")

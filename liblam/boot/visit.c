@@ -126,15 +126,15 @@ static void keep_words(struct visit *visit, const char *line)
     free(all);
 }
 
-static int explain(const struct tour *tour, const struct visit *visit, const char *outcome,
-                   int status, struct lam_error *error)
+static int explain(const struct tour *tour, const struct visit *visit, const char *command,
+                   const char *outcome, int status, struct lam_error *error)
 {
     const char *advice =
         status == NOT_FOUND
             ? "Install Lamina at the same path there, or give its prefix= in the hostfile"
             : tour->ops->advice;
     lam_error_set(error, "this command, run on %s, %s:\n  %.350s%s%s\n%s", lam_host_name(), outcome,
-                  visit->agent.command, *visit->words ? "\nIt said:" : "", visit->words, advice);
+                  command, *visit->words ? "\nIt said:" : "", visit->words, advice);
     return blame(tour, visit, error);
 }
 
@@ -165,7 +165,8 @@ static int take_line(struct tour *tour, struct visit *visit, struct lam_error *e
         keep_words(visit, line);
     }
     if (tour->in_step && fnmatch(tour->ops->death_notice, line, 0) == 0)
-        return explain(tour, visit, "could not start a daemon", NOT_FOUND, error);
+        return explain(tour, visit, visit->agent.command, "could not start a daemon", NOT_FOUND,
+                       error);
     return GOING_ON;
 }
 
@@ -175,8 +176,7 @@ static int explain_silence(struct tour *tour, struct visit *visit, bool late,
     visit->line[visit->line_length] = '\0';
     if (*visit->line)
         keep_words(visit, visit->line);
-    struct visit ended = *visit;
-    ended.agent.command = lam_text_copy(visit->agent.command);
+    char *command = lam_text_copy(visit->agent.command);
     int status = lam_agent_end(&visit->agent, late ? 0 : PARTING_MS);
     lam_wire_destroy(&visit->unsent);
     char outcome[64];
@@ -185,8 +185,8 @@ static int explain_silence(struct tour *tour, struct visit *visit, bool late,
                  lam_boot_settings.timeout_s);
     else
         snprintf(outcome, sizeof outcome, "ended with status %d", status);
-    explain(tour, &ended, outcome, status, error);
-    free(ended.agent.command);
+    explain(tour, visit, command, outcome, status, error);
+    free(command);
     return FAILED;
 }
 

@@ -79,24 +79,17 @@ static int place_ranks(struct lam_board *board)
     return stranger;
 }
 
-/* The library has no boot modules, so lam_ssi_load() passes over their settings. */
-static const char *boot_setting(const struct lam_ssi_settings *settings, const char *name)
-{
-    for (size_t i = 0; i < settings->count; i++)
-        if (strcmp(settings->items[i].name, name) == 0)
-            return settings->items[i].value;
-    return "";
-}
-
 /* On one node, ranks stay on loopback unless the user has named an interface. */
 static int list_addresses(struct lam_board *board, struct lam_contact *allowed,
                           struct lam_error *error)
 {
+    /* The library has no boot modules, so lam_ssi_load() passes over their settings. */
     static struct lam_ssi_settings settings;
     if (lam_ssi_settings_gather(&settings, error) < 0 ||
-        lam_ports_parse(boot_setting(&settings, "boot_ports"), &board->ports, error) < 0)
+        lam_ports_parse(lam_ssi_settings_find(&settings, "boot_ports", ""), &board->ports, error) <
+            0)
         return -1;
-    const char *interfaces = boot_setting(&settings, "boot_interfaces");
+    const char *interfaces = lam_ssi_settings_find(&settings, "boot_interfaces", "");
     *allowed = (struct lam_contact){1, {board->address}};
     return *interfaces || board->node_count > 1 ? lam_network_addresses(interfaces, allowed, error)
                                                 : 0;

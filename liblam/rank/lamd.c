@@ -14,7 +14,6 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 /* The session of the daemon that started this process, and the name that it gave; or NULL. */
@@ -183,29 +182,3 @@ const struct lam_launcher lam_launcher_lamd = {
     .serve = serve,
     .abort = report_abort,
 };
-
-void lam_runtime_note(struct lam_wire *note)
-{
-    struct lam_error ignored;
-    pthread_mutex_lock(&lam_rank_state.lock);
-    if (lam_rank_state.session)
-        lam_channel_call(&lam_rank_state.requests, LAM_NOTE, note, &ignored);
-    pthread_mutex_unlock(&lam_rank_state.lock);
-    lam_wire_destroy(note);
-}
-
-/* The heap may be ruined and any lock held, so this makes only system calls. */
-void lam_runtime_report_crash(void)
-{
-    enum { PAUSE_MS = 2, LIMIT_MS = 5000 };
-    struct {
-        struct lam_wire_header header;
-        int64_t thread;
-    } message = {{sizeof message.thread, LAM_CRASHED}, syscall(SYS_gettid)};
-    if (send(lam_rank_state.events.socket, &message, sizeof message, MSG_NOSIGNAL | MSG_DONTWAIT) <
-        0)
-        return;
-    const struct lam_seat *seat = &lam_rank_state.board->seats[lam_rank_state.identity.local_rank];
-    for (int waited_ms = 0; waited_ms < LIMIT_MS && !seat->may_die; waited_ms += PAUSE_MS)
-        poll(NULL, 0, PAUSE_MS);
-}

@@ -1,11 +1,15 @@
-/* Escaping, quoting, words and numbers. */
+/* Escaping, quoting, words, numbers, paths and the names of signals. */
+#include "liblam/text.h"
 #include "liblam/escape.h"
 #include "liblam/memory.h"
 #include "liblam/number.h"
+#include "liblam/path.h"
+#include "liblam/process.h"
 #include "liblam/words.h"
 #include "tests/unit/unit.h"
 
 #include <limits.h>
+#include <signal.h>
 #include <stdlib.h>
 
 static struct lam_error error;
@@ -71,6 +75,34 @@ UNIT_TEST(sizes_take_units)
     assert_int_equal(lam_number_parse("1k", 0, LONG_MAX, &value, &error), -1);
 }
 
+UNIT_TEST(a_word_is_one_of_a_list_only_as_a_whole)
+{
+    static const char *const listed[] = {"-n", "-np", "-c"}, *const others[] = {"", "-", "-npx",
+                                                                                "-n -np", "-c "};
+    for (size_t i = 0; i < LAM_LENGTH(listed); i++)
+        assert_true(lam_text_is_one_of(listed[i], "-n -np -c"));
+    for (size_t i = 0; i < LAM_LENGTH(others); i++)
+        assert_false(lam_text_is_one_of(others[i], "-n -np -c"));
+}
+
+UNIT_TEST(a_signal_is_named_in_any_case_or_numbered)
+{
+    static const struct {
+        const char *word;
+        int signal;
+    } cases[] = {{"TERM", SIGTERM}, {"sigstop", SIGSTOP}, {"9", SIGKILL}, {"SIG", 0}, {"0", 0}};
+    for (size_t i = 0; i < LAM_LENGTH(cases); i++)
+        assert_int_equal(lam_signal_named(cases[i].word), cases[i].signal);
+}
+
+UNIT_TEST(a_path_is_seen_from_a_directory_unless_it_is_absolute)
+{
+    static const char *const cases[][3] = {
+        {"/a", "b", "/a/b"}, {"/a", "/b", "/b"}, {"", "b", "b"}, {NULL, "b", "b"}};
+    for (size_t i = 0; i < LAM_LENGTH(cases); i++)
+        assert_made(lam_path_join(cases[i][0], cases[i][1]), cases[i][2]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -78,6 +110,9 @@ int main(void)
         cmocka_unit_test(a_shell_sees_each_word_as_it_was),
         cmocka_unit_test(words_are_split_and_never_expanded),
         cmocka_unit_test(sizes_take_units),
+        cmocka_unit_test(a_word_is_one_of_a_list_only_as_a_whole),
+        cmocka_unit_test(a_signal_is_named_in_any_case_or_numbered),
+        cmocka_unit_test(a_path_is_seen_from_a_directory_unless_it_is_absolute),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

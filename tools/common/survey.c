@@ -7,8 +7,6 @@
 #include "liblam/memory.h"
 #include "tools/common/progress.h"
 
-#include <stdlib.h>
-
 static int failures;
 
 static void note_failure(const char *reason)

@@ -10,6 +10,7 @@ void lam_view_boot_temporary(struct lam_view *view, const struct lam_hostfile *h
 {
     struct lam_error error;
     struct lam_order order;
+    *view = (struct lam_view){0};
     if (lam_plan_create(&order, hostfile, prefix, &error) < 0)
         lam_command_fail("%s", error.text);
     order.universe.temporary = true;

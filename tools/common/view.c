@@ -15,9 +15,13 @@ static int by_id(const void *a, const void *b)
 
 int lam_view_describe(struct lam_view *view, struct lam_error *error)
 {
-    const struct lam_universe *universe = &view->universe;
-    if (lam_universe_describe(&view->local.channel, &view->universe, error) < 0)
+    struct lam_universe fresh;
+    if (lam_universe_describe(&view->local.channel, &fresh, error) < 0)
         return -1;
+    free(view->universe.nodes);
+    free((void *)view->map.nodes);
+    view->universe = fresh;
+    const struct lam_universe *universe = &view->universe;
     struct lam_location_node *nodes = lam_allocate(universe->count, sizeof *nodes);
     size_t count = 0;
     for (const struct lam_node *node = universe->nodes; node < universe->nodes + universe->count;

@@ -29,7 +29,7 @@ bool lam_view_open_session(struct lam_view *view, const char *session);
 void lam_view_boot_temporary(struct lam_view *view, const struct lam_hostfile *hostfile,
                              const char *prefix, int verbosity);
 
-/* Fills in the rest of a view whose `local` is connected. */
+/* Fills in, or renews, the rest of a view whose `local` is connected. A failure changes nothing. */
 int lam_view_describe(struct lam_view *view, struct lam_error *error);
 
 void lam_view_close(struct lam_view *view);

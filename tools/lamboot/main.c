@@ -2,7 +2,6 @@
 #include "liblam/boot/allocation.h"
 #include "liblam/boot/boot.h"
 #include "liblam/boot/plan.h"
-#include "liblam/memory.h"
 #include "liblam/text.h"
 #include "tools/common/command.h"
 #include "tools/common/progress.h"

@@ -1,6 +1,5 @@
 /* lamcheckpoint: takes a checkpoint of a running job. */
 #include "liblam/escape.h"
-#include "liblam/memory.h"
 #include "tools/common/inspect.h"
 
 #include <limits.h>

@@ -38,7 +38,6 @@ static void boot_temporary(const struct lam_options *options, struct lam_view *v
     struct lam_hostfile hosts = {0};
     if (choose_hosts(options, &hosts, &error) < 0)
         lam_command_fail("%s", error.text);
-    *view = (struct lam_view){0};
     lam_view_boot_temporary(view, hosts.count ? &hosts : NULL, options->prefix, options->verbose);
     lam_hostfile_destroy(&hosts);
 }
@@ -175,13 +174,8 @@ static bool prepare_restart(struct lam_options *options, struct lam_view *view)
     if (ending == LAM_ENDING_FINAL || (view->local.channel.lost && !view->universe.temporary) ||
         !lam_restart_is_due(options, ending))
         return false;
-    struct lam_view fresh = {.local = view->local};
-    if (!view->local.channel.lost && lam_view_describe(&fresh, &error) == 0) {
-        free(view->universe.nodes);
-        free((void *)view->map.nodes);
-        *view = fresh;
+    if (!view->local.channel.lost && lam_view_describe(view, &error) == 0)
         return true;
-    }
     if (!view->universe.temporary)
         lam_command_fail("%s", error.text);
     lam_local_halt(&view->local, true, true, &error);

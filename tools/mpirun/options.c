@@ -159,22 +159,27 @@ static void read_schema(struct lam_options *options, const char *name)
         lam_command_fail("the application schema %s names no program", path);
 }
 
+/* Of two exports of one variable, the later wins. */
+static void override(struct lam_group *group, const struct lam_group *given)
+{
+    lam_texts_extend(&group->program.exports, given->program.exports);
+    if (given->program.directory || given->program.in_own_directory) {
+        group->program.directory = given->program.directory;
+        group->program.in_own_directory = given->program.in_own_directory;
+    }
+    if (given->ranks_per_node)
+        group->ranks_per_node = given->ranks_per_node;
+    if (given->source)
+        group->source = given->source;
+}
+
 static void apply_defaults(struct lam_group *group, const struct lam_group *defaults)
 {
-    struct lam_program *program = &group->program;
-    const char **exports = NULL; /* The later of two wins. */
-    lam_texts_extend(&exports, defaults->program.exports);
-    lam_texts_extend(&exports, program->exports);
-    free(program->exports);
-    program->exports = exports;
-    if (!program->directory && !program->in_own_directory) {
-        program->directory = defaults->program.directory;
-        program->in_own_directory = defaults->program.in_own_directory;
-    }
-    if (!group->ranks_per_node)
-        group->ranks_per_node = defaults->ranks_per_node;
-    if (!group->source)
-        group->source = defaults->source;
+    struct lam_group own = *group;
+    group->program.exports = NULL;
+    override(group, defaults);
+    override(group, &own);
+    free(own.program.exports);
 }
 
 static void read_environment(struct lam_options *options)
@@ -223,19 +228,6 @@ static void replace_places(struct lam_group *group, const struct lam_group *give
     for (size_t i = 0; i < given->hosts.count; i++)
         if (lam_hostfile_add(&group->hosts, &given->hosts.hosts[i], &error) < 0)
             lam_command_fail("%s", error.text);
-}
-
-static void override(struct lam_group *group, const struct lam_group *given)
-{
-    lam_texts_extend(&group->program.exports, given->program.exports);
-    if (given->program.directory || given->program.in_own_directory) {
-        group->program.directory = given->program.directory;
-        group->program.in_own_directory = given->program.in_own_directory;
-    }
-    if (given->ranks_per_node)
-        group->ranks_per_node = given->ranks_per_node;
-    if (given->source)
-        group->source = given->source;
 }
 
 void lam_options_amend(struct lam_options *options, char **words, const char *directory)

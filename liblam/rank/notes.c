@@ -1,0 +1,64 @@
+/* What only a rank under lamd can report: notes, notices, a crash and a bad checkpoint. */
+#include "liblam/checkpoint.h"
+#include "liblam/note.h"
+#include "liblam/rank/self.h"
+#include "liblam/survival.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+void lam_runtime_note(struct lam_wire *note)
+{
+    struct lam_error ignored;
+    pthread_mutex_lock(&lam_rank_state.lock);
+    if (lam_rank_state.session)
+        lam_channel_call(&lam_rank_state.requests, LAM_NOTE, note, &ignored);
+    pthread_mutex_unlock(&lam_rank_state.lock);
+    lam_wire_destroy(note);
+}
+
+/* The heap may be ruined and any lock held, so this makes only system calls. */
+void lam_runtime_report_crash(void)
+{
+    enum { PAUSE_MS = 2, LIMIT_MS = 5000 };
+    struct {
+        struct lam_wire_header header;
+        int64_t thread;
+    } message = {{sizeof message.thread, LAM_CRASHED}, syscall(SYS_gettid)};
+    if (send(lam_rank_state.events.socket, &message, sizeof message, MSG_NOSIGNAL | MSG_DONTWAIT) <
+        0)
+        return;
+    const struct lam_seat *seat = &lam_rank_state.board->seats[lam_rank_state.identity.local_rank];
+    for (int waited_ms = 0; waited_ms < LIMIT_MS && !seat->may_die; waited_ms += PAUSE_MS)
+        poll(NULL, 0, PAUSE_MS);
+}
+
+int lam_runtime_notify(const struct lam_notice *notice, const struct lam_members *members,
+                       size_t count, struct lam_error *error)
+{
+    if (lam_rank_state.events.socket < 0)
+        return lam_error_set(error, "it needs Lamina's daemons, so start the job with mpirun");
+    struct lam_wire message =
+        *LAM_WIRE(LAM_RAW(*notice), LAM_BYTES(members, count * sizeof *members));
+    pthread_mutex_lock(&lam_rank_state.lock);
+    int rc = lam_channel_call(&lam_rank_state.requests, LAM_NOTICE, &message, error);
+    pthread_mutex_unlock(&lam_rank_state.lock);
+    lam_wire_destroy(&message);
+    return rc;
+}
+
+const char *lam_runtime_checkpoint_path(const char *variable)
+{
+    /* A job that a rank spawns, or a program that it starts, inherits the rank's variables. */
+    bool applies = lam_rank_state.events.socket >= 0 && !lam_runtime_parent_port();
+    return applies ? getenv(variable) : NULL;
+}
+
+_Noreturn void lam_runtime_reject_checkpoint(const char *reason)
+{
+    lam_runtime_note(LAM_WIRE(LAM_NUMBER(LAM_NOTE_REJECTION)));
+    lam_runtime_abort(EXIT_FAILURE, reason);
+}
