@@ -1,6 +1,13 @@
 /* The messages of the common argument checks. */
 #include "libmpi/api/arguments.h"
 
+#include "rpi/base/process.h"
+
+int lam_arg_started(void)
+{
+    return lam_self ? MPI_SUCCESS : lam_fail(MPI_ERR_OTHER, "MPI has not been initialized");
+}
+
 int lam_arg_null(const char *name)
 {
     return lam_fail(MPI_ERR_ARG, "%s is NULL", name);

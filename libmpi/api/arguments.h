@@ -21,6 +21,9 @@ struct lam_session;
 struct lam_type;
 struct lam_win;
 
+/* Fails unless this process has joined its job. */
+int lam_arg_started(void);
+
 int lam_arg_null(const char *name) __attribute__((cold));
 int lam_arg_bad_handle(uintptr_t index, enum lam_kind kind, int class, const char *name)
     __attribute__((cold));

@@ -19,17 +19,9 @@ struct lam_keyval {
     struct lam_object object;
     enum lam_kind serves;
     bool freed;
-    enum { COPY_NOTHING, COPY_VALUE, COPY_BY_CALLBACK } copying;
-    bool has_delete_callback;
-    union {
-        MPI_Comm_copy_attr_function *comm;
-        MPI_Type_copy_attr_function *type;
-    } copy;
-    union {
-        MPI_Comm_delete_attr_function *comm;
-        MPI_Type_delete_attr_function *type;
-        MPI_Win_delete_attr_function *win;
-    } delete;
+    /* Of the types for what it serves. The predefined ones that do nothing are NULL in every ABI.
+     */
+    lam_any_function *copy, *delete;
     void *state;
 };
 
@@ -39,9 +31,11 @@ struct lam_attribute {
     void *value;
 };
 
-static int create_keyval(struct lam_keyval model, int *number)
+int lam_keyval_create(enum lam_kind serves, lam_any_function *copy, lam_any_function *delete,
+                      int *number, void *state)
 {
-    struct lam_keyval *keyval = lam_duplicate(&model, 1, sizeof model);
+    struct lam_keyval *keyval = lam_allocate(1, sizeof *keyval);
+    *keyval = (struct lam_keyval){.serves = serves, .copy = copy, .delete = delete, .state = state};
     lam_object_add(&keyval->object, LAM_KIND_KEYVAL);
     *number = (int)keyval->object.index;
     return MPI_SUCCESS;
@@ -78,39 +72,56 @@ int lam_arg_keyval(int number, enum lam_kind kind, const char *name, struct lam_
     *keyval = lam_object_find((unsigned)number, LAM_KIND_KEYVAL);
     if (*keyval && (*keyval)->serves == kind)
         return MPI_SUCCESS;
-    int *value;
     const char *fault = "which is no attribute key";
     if (*keyval)
         fault = "a key for another kind of object";
     else if (number == MPI_KEYVAL_INVALID)
         fault = "which is MPI_KEYVAL_INVALID";
-    else if (lam_predefined_attribute(number, &value))
+    else if (lam_job_attribute(number))
         fault = "a predefined key, which can only be read from a communicator";
     lam_fail(MPI_ERR_KEYVAL, "%s is %d, %s", name, number, fault);
     return MPI_ERR_KEYVAL;
 }
 
+/* No call duplicates a window. */
 static int call_copy(struct lam_object *owner, const struct lam_keyval *keyval, void *value,
                      void **copy, int *copied)
 {
     int number = (int)keyval->object.index;
-    if (keyval->serves == LAM_KIND_COMM)
-        return keyval->copy.comm(LAM_HANDLE(MPI_Comm, owner), number, keyval->state, value, copy,
-                                 copied);
-    return keyval->copy.type(LAM_HANDLE(MPI_Datatype, owner), number, keyval->state, value, copy,
-                             copied);
+    MPI_Comm_copy_attr_function *for_comm = (MPI_Comm_copy_attr_function *)keyval->copy;
+    MPI_Type_copy_attr_function *for_type = (MPI_Type_copy_attr_function *)keyval->copy;
+    bool is_comm = keyval->serves == LAM_KIND_COMM;
+    *copied = is_comm ? for_comm == MPI_COMM_DUP_FN : for_type == MPI_TYPE_DUP_FN;
+    if (*copied || !keyval->copy)
+        return MPI_SUCCESS;
+    return is_comm
+               ? for_comm(LAM_HANDLE(MPI_Comm, owner), number, keyval->state, value, copy, copied)
+               : for_type(LAM_HANDLE(MPI_Datatype, owner), number, keyval->state, value, copy,
+                          copied);
 }
 
 static int call_delete(struct lam_object *owner, const struct lam_keyval *keyval, void *value)
 {
     int number = (int)keyval->object.index;
-    if (!keyval->has_delete_callback)
+    if (!keyval->delete)
         return MPI_SUCCESS;
     if (keyval->serves == LAM_KIND_COMM)
-        return keyval->delete.comm(LAM_HANDLE(MPI_Comm, owner), number, value, keyval->state);
+        return ((MPI_Comm_delete_attr_function *)keyval->delete)(LAM_HANDLE(MPI_Comm, owner),
+                                                                 number, value, keyval->state);
     if (keyval->serves == LAM_KIND_WIN)
-        return keyval->delete.win(LAM_HANDLE(MPI_Win, owner), number, value, keyval->state);
-    return keyval->delete.type(LAM_HANDLE(MPI_Datatype, owner), number, value, keyval->state);
+        return ((MPI_Win_delete_attr_function *)keyval->delete)(LAM_HANDLE(MPI_Win, owner), number,
+                                                                value, keyval->state);
+    return ((MPI_Type_delete_attr_function *)keyval->delete)(LAM_HANDLE(MPI_Datatype, owner),
+                                                             number, value, keyval->state);
+}
+
+static struct lam_attributes *attributes_of(struct lam_object *owner)
+{
+    if (owner->kind == LAM_KIND_COMM)
+        return &((struct lam_comm *)owner)->attributes;
+    if (owner->kind == LAM_KIND_WIN)
+        return &((struct lam_win *)owner)->attributes;
+    return &((struct lam_type *)owner)->attributes;
 }
 
 static void add(struct lam_attributes *attributes, struct lam_keyval *keyval, void *value)
@@ -121,25 +132,20 @@ static void add(struct lam_attributes *attributes, struct lam_keyval *keyval, vo
         lam_binding->hold(value);
 }
 
-static int get(const struct lam_attributes *attributes, const struct lam_keyval *keyval,
-               void **value, bool *found)
+/* The link to the key's attribute, which is NULL if there is none. */
+static struct lam_attribute **find(struct lam_attributes *attributes,
+                                   const struct lam_keyval *keyval)
 {
-    const struct lam_attribute *attribute = attributes->newest;
-    while (attribute && attribute->keyval != keyval)
-        attribute = attribute->older;
-    *found = attribute;
-    if (attribute)
-        *value = attribute->value;
-    return MPI_SUCCESS;
+    struct lam_attribute **link = &attributes->newest;
+    while (*link && (*link)->keyval != keyval)
+        link = &(*link)->older;
+    return link;
 }
 
 /* Removes the key's attribute, if there is one, and runs no callback. */
 static void drop(struct lam_attributes *attributes, struct lam_keyval *keyval)
 {
-    struct lam_attribute **link = &attributes->newest;
-    while (*link && (*link)->keyval != keyval)
-        link = &(*link)->older;
-    struct lam_attribute *attribute = *link;
+    struct lam_attribute **link = find(attributes, keyval), *attribute = *link;
     if (!attribute)
         return;
     *link = attribute->older;
@@ -149,38 +155,50 @@ static void drop(struct lam_attributes *attributes, struct lam_keyval *keyval)
     release_keyval(keyval);
 }
 
-static int delete_one(struct lam_object *owner, struct lam_attributes *attributes,
-                      struct lam_keyval *keyval)
+int lam_attr_delete(struct lam_object *owner, struct lam_keyval *keyval)
 {
-    void *value;
-    bool found;
-    get(attributes, keyval, &value, &found);
-    if (!found)
+    const struct lam_attribute *attribute = *find(attributes_of(owner), keyval);
+    if (!attribute)
         return MPI_SUCCESS;
     hold_keyval(keyval);
-    int rc = call_delete(owner, keyval, value);
+    int rc = call_delete(owner, keyval, attribute->value);
     if (rc == MPI_SUCCESS)
-        drop(attributes, keyval);
+        drop(attributes_of(owner), keyval);
     release_keyval(keyval);
     return rc == MPI_SUCCESS ? rc : lam_fail_in_callback(rc, "delete callback of an attribute");
 }
 
-static int set(struct lam_object *owner, struct lam_attributes *attributes,
-               struct lam_keyval *keyval, void *value)
+int lam_attr_put(struct lam_object *owner, struct lam_keyval *keyval, void *value)
 {
     hold_keyval(keyval);
-    int rc = delete_one(owner, attributes, keyval);
+    int rc = lam_attr_delete(owner, keyval);
     if (rc == MPI_SUCCESS)
-        add(attributes, keyval, value);
+        add(attributes_of(owner), keyval, value);
     release_keyval(keyval);
     return rc;
+}
+
+int lam_attr_get(struct lam_object *owner, int number, const char *name, void **value, bool *found)
+{
+    *found = lam_predefined_attribute(owner, number, value);
+    if (*found)
+        return MPI_SUCCESS;
+    struct lam_keyval *keyval;
+    int rc = lam_arg_keyval(number, owner->kind, name, &keyval);
+    if (rc != MPI_SUCCESS)
+        return rc;
+    const struct lam_attribute *attribute = *find(attributes_of(owner), keyval);
+    *found = attribute;
+    if (attribute)
+        *value = attribute->value;
+    return MPI_SUCCESS;
 }
 
 int lam_attributes_delete(struct lam_object *owner, struct lam_attributes *attributes)
 {
     int rc = MPI_SUCCESS;
     while (rc == MPI_SUCCESS && attributes->newest)
-        rc = delete_one(owner, attributes, attributes->newest->keyval);
+        rc = lam_attr_delete(owner, attributes->newest->keyval);
     return rc;
 }
 
@@ -194,30 +212,23 @@ int lam_attributes_discard(struct lam_object *owner, struct lam_attributes *attr
     return first;
 }
 
-static int copy_one(struct lam_object *owner, const struct lam_attributes *from,
-                    struct lam_keyval *keyval, struct lam_attributes *to)
+static int copy_one(struct lam_object *owner, struct lam_keyval *keyval, struct lam_attributes *to)
 {
-    void *value;
-    bool found;
-    get(from, keyval, &value, &found);
-    if (!found)
+    const struct lam_attribute *attribute = *find(attributes_of(owner), keyval);
+    if (!attribute)
         return MPI_SUCCESS;
-    int copied = keyval->copying == COPY_VALUE;
-    if (keyval->copying == COPY_BY_CALLBACK) {
-        int rc = call_copy(owner, keyval, value, &value, &copied);
-        if (rc != MPI_SUCCESS)
-            return lam_fail_in_callback(rc, "copy callback of an attribute");
-    }
+    void *copy = attribute->value;
+    int copied, rc = call_copy(owner, keyval, attribute->value, &copy, &copied);
+    if (rc != MPI_SUCCESS)
+        return lam_fail_in_callback(rc, "copy callback of an attribute");
     if (copied)
-        add(to, keyval, value);
+        add(to, keyval, copy);
     return MPI_SUCCESS;
 }
 
 int lam_attributes_copy(struct lam_object *owner, const struct lam_attributes *from,
                         struct lam_attributes *to)
 {
-    if (!from->newest)
-        return MPI_SUCCESS;
     /* A list of the keys, in the reverse order, which the callbacks cannot reach. */
     struct lam_attributes pending = {0};
     for (const struct lam_attribute *each = from->newest; each; each = each->older)
@@ -225,103 +236,8 @@ int lam_attributes_copy(struct lam_object *owner, const struct lam_attributes *f
     int rc = MPI_SUCCESS;
     while (pending.newest) {
         if (rc == MPI_SUCCESS)
-            rc = copy_one(owner, from, pending.newest->keyval, to);
+            rc = copy_one(owner, pending.newest->keyval, to);
         drop(&pending, pending.newest->keyval);
     }
     return rc;
-}
-
-int lam_comm_create_keyval(MPI_Comm_copy_attr_function *copy, MPI_Comm_delete_attr_function *delete,
-                           int *number, void *state)
-{
-    struct lam_keyval keyval = {.serves = LAM_KIND_COMM,
-                                .has_delete_callback = delete != MPI_COMM_NULL_DELETE_FN,
-                                .copy.comm = copy,
-                                .delete.comm = delete,
-                                .state = state};
-    if (copy != MPI_COMM_NULL_COPY_FN)
-        keyval.copying = copy == MPI_COMM_DUP_FN ? COPY_VALUE : COPY_BY_CALLBACK;
-    return create_keyval(keyval, number);
-}
-
-int lam_comm_set_attr(struct lam_comm *comm, struct lam_keyval *keyval, void *value)
-{
-    return set(&comm->object, &comm->attributes, keyval, value);
-}
-
-int lam_comm_get_attr(struct lam_comm *comm, int number, void **value, bool *found)
-{
-    int *predefined;
-    *found = lam_predefined_attribute(number, &predefined);
-    if (*found) {
-        *value = predefined;
-        return MPI_SUCCESS;
-    }
-    struct lam_keyval *keyval;
-    int rc = lam_arg_keyval(number, LAM_KIND_COMM, "keyval", &keyval);
-    return rc != MPI_SUCCESS ? rc : get(&comm->attributes, keyval, value, found);
-}
-
-int lam_comm_delete_attr(struct lam_comm *comm, struct lam_keyval *keyval)
-{
-    return delete_one(&comm->object, &comm->attributes, keyval);
-}
-
-int lam_type_create_keyval(MPI_Type_copy_attr_function *copy, MPI_Type_delete_attr_function *delete,
-                           int *number, void *state)
-{
-    struct lam_keyval keyval = {.serves = LAM_KIND_TYPE,
-                                .has_delete_callback = delete != MPI_TYPE_NULL_DELETE_FN,
-                                .copy.type = copy,
-                                .delete.type = delete,
-                                .state = state};
-    if (copy != MPI_TYPE_NULL_COPY_FN)
-        keyval.copying = copy == MPI_TYPE_DUP_FN ? COPY_VALUE : COPY_BY_CALLBACK;
-    return create_keyval(keyval, number);
-}
-
-int lam_type_set_attr(struct lam_type *type, struct lam_keyval *keyval, void *value)
-{
-    return set(&type->object, &type->attributes, keyval, value);
-}
-
-int lam_type_get_attr(struct lam_type *type, struct lam_keyval *keyval, void **value, bool *found)
-{
-    return get(&type->attributes, keyval, value, found);
-}
-
-int lam_type_delete_attr(struct lam_type *type, struct lam_keyval *keyval)
-{
-    return delete_one(&type->object, &type->attributes, keyval);
-}
-
-int lam_win_create_keyval(MPI_Win_copy_attr_function *copy, MPI_Win_delete_attr_function *delete,
-                          int *number, void *state)
-{
-    (void)copy; /* No call duplicates a window. */
-    struct lam_keyval keyval = {.serves = LAM_KIND_WIN,
-                                .has_delete_callback = delete != MPI_WIN_NULL_DELETE_FN,
-                                .delete.win = delete,
-                                .state = state};
-    return create_keyval(keyval, number);
-}
-
-int lam_win_set_attr(struct lam_win *win, struct lam_keyval *keyval, void *value)
-{
-    return set(&win->object, &win->attributes, keyval, value);
-}
-
-int lam_win_get_attr(struct lam_win *win, int number, void **value, bool *found)
-{
-    *found = lam_win_predefined_attribute(win, number, value);
-    if (*found)
-        return MPI_SUCCESS;
-    struct lam_keyval *keyval;
-    int rc = lam_arg_keyval(number, LAM_KIND_WIN, "win_keyval", &keyval);
-    return rc != MPI_SUCCESS ? rc : get(&win->attributes, keyval, value, found);
-}
-
-int lam_win_delete_attr(struct lam_win *win, struct lam_keyval *keyval)
-{
-    return delete_one(&win->object, &win->attributes, keyval);
 }

@@ -1,10 +1,14 @@
-/* The attributes that describe the job. Every communicator answers for them. */
+/* The attributes that the library gives objects: those of the job, for which every communicator
+ * answers, and those of a window. Their values last as long as the object. */
 #ifndef LAM_PREDEFINED_ATTRIBUTES_H
 #define LAM_PREDEFINED_ATTRIBUTES_H
 
-#include <stdbool.h>
+#include "libmpi/core/object.h"
 
-/* Whether `key` is one of them. If so, stores the address of its value, which lasts. */
-bool lam_predefined_attribute(int key, int **value);
+/* The value of one of the job's, or NULL if `key` is not among them. */
+int *lam_job_attribute(int key);
+
+/* Whether `key` is one that the object has. If so, stores its value. */
+bool lam_predefined_attribute(struct lam_object *owner, int key, void **value);
 
 #endif

@@ -205,42 +205,6 @@ int lam_arg_intercomm(const struct lam_comm *comm, const char *name)
                     lam_comm_label(comm));
 }
 
-int lam_comm_rank(struct lam_comm *comm, int *rank)
-{
-    *rank = comm->rank;
-    return MPI_SUCCESS;
-}
-
-int lam_comm_size(struct lam_comm *comm, int *size)
-{
-    *size = comm->size;
-    return MPI_SUCCESS;
-}
-
-int lam_comm_group(struct lam_comm *comm, struct lam_group **group)
-{
-    *group = lam_group_hold(comm->group);
-    return MPI_SUCCESS;
-}
-
-int lam_comm_test_inter(struct lam_comm *comm, bool *is_inter)
-{
-    *is_inter = comm->local;
-    return MPI_SUCCESS;
-}
-
-int lam_comm_remote_size(struct lam_comm *comm, int *size)
-{
-    *size = comm->remote->size;
-    return MPI_SUCCESS;
-}
-
-int lam_comm_remote_group(struct lam_comm *comm, struct lam_group **group)
-{
-    *group = lam_group_hold(comm->remote);
-    return MPI_SUCCESS;
-}
-
 int lam_comm_compare(struct lam_comm *one, struct lam_comm *other, int *result)
 {
     int local = lam_group_likeness(one->group, other->group);
@@ -256,15 +220,6 @@ int lam_comm_compare(struct lam_comm *one, struct lam_comm *other, int *result)
 
 int lam_comm_set_name(struct lam_comm *comm, const char *name)
 {
-    size_t length = strnlen(name, sizeof comm->name - 1);
-    while (length > 0 && name[length - 1] == ' ') /* The standard ignores trailing spaces. */
-        length--;
-    snprintf(comm->name, length + 1, "%s", name);
-    return MPI_SUCCESS;
-}
-
-int lam_comm_get_name(struct lam_comm *comm, char *name, int *length)
-{
-    *length = snprintf(name, MPI_MAX_OBJECT_NAME, "%s", comm ? comm->name : "MPI_COMM_NULL");
+    lam_object_name_store(comm->name, name);
     return MPI_SUCCESS;
 }

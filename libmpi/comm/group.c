@@ -79,18 +79,6 @@ int lam_group_free(struct lam_group *group)
     return MPI_SUCCESS;
 }
 
-int lam_group_size(struct lam_group *group, int *size)
-{
-    *size = group->size;
-    return MPI_SUCCESS;
-}
-
-int lam_group_rank(struct lam_group *group, int *rank)
-{
-    *rank = group->rank;
-    return MPI_SUCCESS;
-}
-
 int *lam_group_ranks_by_process(const struct lam_group *group)
 {
     int count = lam_self ? lam_process_count() : 0;
@@ -175,12 +163,13 @@ static void append_filtered(struct lam_group *group, const struct lam_group *fro
     free(in_filter);
 }
 
-static struct lam_group *filtered(const struct lam_group *from, const struct lam_group *filter,
-                                  bool inside)
+int lam_group_filter(struct lam_group *from, struct lam_group *filter, struct lam_group **result,
+                     bool inside)
 {
     struct lam_group *group = begin(from->size);
     append_filtered(group, from, filter, inside);
-    return finish(group, from->session);
+    *result = finish(group, from->session);
+    return MPI_SUCCESS;
 }
 
 struct lam_group *lam_group_joined(const struct lam_group *first, const struct lam_group *second)
@@ -198,27 +187,14 @@ int lam_group_union(struct lam_group *one, struct lam_group *other, struct lam_g
     return MPI_SUCCESS;
 }
 
-int lam_group_intersection(struct lam_group *one, struct lam_group *other,
-                           struct lam_group **result)
-{
-    *result = filtered(one, other, true);
-    return MPI_SUCCESS;
-}
-
-int lam_group_difference(struct lam_group *one, struct lam_group *other, struct lam_group **result)
-{
-    *result = filtered(one, other, false);
-    return MPI_SUCCESS;
-}
-
 /* The ranks that one of the incl and excl calls names. */
 struct selection {
-    const struct lam_group *from;
+    struct lam_group *from;
     struct lam_group *chosen; /* Being built. */
     bool *taken;              /* By rank. */
 };
 
-static struct selection begin_selection(const struct lam_group *from)
+static struct selection begin_selection(struct lam_group *from)
 {
     return (struct selection){from, begin(from->size),
                               lam_allocate((size_t)from->size, sizeof(bool))};
@@ -258,7 +234,7 @@ static int finish_selection(struct selection *selection, int rc, bool include,
         return rc;
     }
     if (rc == MPI_SUCCESS)
-        *result = filtered(selection->from, selection->chosen, false);
+        lam_group_filter(selection->from, selection->chosen, result, false);
     free(selection->chosen);
     return rc;
 }

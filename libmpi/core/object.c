@@ -1,6 +1,9 @@
-/* The table of objects. */
+/* The table of objects, and their names. */
 #include "libmpi/core/object.h"
 
+#include "api/comm.h"
+
+#include <stdio.h>
 #include <stdlib.h>
 
 static struct lam_object *first_slots[2 * LAM_FIRST_INDEX];
@@ -45,4 +48,18 @@ void lam_object_remove(struct lam_object *object)
         vacant = lam_reallocate(vacant, vacant_room, sizeof *vacant);
     }
     vacant[vacant_count++] = object->index;
+}
+
+void lam_object_name_store(char name[MPI_MAX_OBJECT_NAME], const char *text)
+{
+    size_t length = strnlen(text, MPI_MAX_OBJECT_NAME - 1);
+    while (length > 0 && text[length - 1] == ' ')
+        length--;
+    snprintf(name, length + 1, "%s", text);
+}
+
+int lam_object_get_name(const char *name, char *copy, int *length)
+{
+    *length = snprintf(copy, MPI_MAX_OBJECT_NAME, "%s", name);
+    return MPI_SUCCESS;
 }

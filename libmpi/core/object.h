@@ -27,6 +27,9 @@ struct lam_object {
     int64_t holds; /* One for each of the program's handles, and for each user in the library. */
 };
 
+/* A callback of the program's is kept as this, and called as what it really is. */
+typedef void lam_any_function(void);
+
 /* The handle of any object. */
 #define LAM_HANDLE(Handle, object) \
     LAM_HANDLE_AT(Handle, ((const struct lam_object *)(object))->index)
@@ -56,5 +59,8 @@ static inline bool lam_object_is_predefined(const struct lam_object *object)
 {
     return object->index < LAM_FIRST_INDEX;
 }
+
+/* Sets an object's name. As the standard says, it loses trailing spaces and what does not fit. */
+void lam_object_name_store(char name[MPI_MAX_OBJECT_NAME], const char *text);
 
 #endif

@@ -156,8 +156,6 @@ int lam_checkpoint(void)
 
 int lam_checkpoint_restore(bool *restored)
 {
-    if (!lam_self)
-        return lam_fail(MPI_ERR_OTHER, "MPI has not been initialized");
     if (safe_points > 0)
         return lam_fail(MPI_ERR_OTHER, "it must come before the first MPIX_Checkpoint");
     /* A fresh run fails too, or the mistake would come to light only when a restart is needed. */

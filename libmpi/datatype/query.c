@@ -1,8 +1,6 @@
 /* Sizes, bounds, names and addresses. */
 #include "api/datatype.h"
 
-#include <stdio.h>
-
 int lam_type_size(struct lam_type *type, int64_t *size)
 {
     *size = type->size;
@@ -43,17 +41,7 @@ int lam_type_ub(struct lam_type *type, int64_t *ub)
 
 int lam_type_set_name(struct lam_type *type, const char *name)
 {
-    /* The standard drops trailing spaces, and whatever does not fit. */
-    size_t length = strnlen(name, sizeof type->name - 1);
-    while (length > 0 && name[length - 1] == ' ')
-        length--;
-    snprintf(type->name, sizeof type->name, "%.*s", (int)length, name);
-    return MPI_SUCCESS;
-}
-
-int lam_type_get_name(struct lam_type *type, char *name, int *length)
-{
-    *length = snprintf(name, MPI_MAX_OBJECT_NAME, "%s", type ? type->name : "MPI_DATATYPE_NULL");
+    lam_object_name_store(type->name, name);
     return MPI_SUCCESS;
 }
 

@@ -1,5 +1,6 @@
 /* Connecting jobs that run already, and parting them again. */
 #include "api/dynamic.h"
+#include "api/error.h"
 #include "liblam/number.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/dynamic/port.h"
@@ -11,17 +12,6 @@
 
 #include <errno.h>
 #include <poll.h>
-
-int lam_open_port(struct lam_info *info, char *name)
-{
-    (void)info;
-    return lam_port_open(name);
-}
-
-int lam_close_port(const char *name)
-{
-    return lam_port_close(name);
-}
 
 static int read_timeout(MPI_Info handle, long *seconds)
 {
@@ -102,10 +92,9 @@ int lam_comm_join(int socket, struct lam_comm **intercomm)
         return lam_fail(MPI_ERR_OTHER, "%s", error.text);
     *intercomm =
         lam_bridge_to(lam_contact_introduce(&theirs.contact), ours.context + theirs.context).comm;
-    return lam_errhandler_install(&(*intercomm)->errhandler,
-                                  lam_comm_self ? lam_comm_self->errhandler
-                                                : lam_errhandler_of(MPI_ERRORS_ARE_FATAL),
-                                  LAM_KIND_COMM);
+    return lam_errhandler_set(&(*intercomm)->object, lam_comm_self
+                                                         ? lam_comm_self->errhandler
+                                                         : lam_errhandler_of(MPI_ERRORS_ARE_FATAL));
 }
 
 /* The table has the requests that the program has freed, too. */

@@ -142,15 +142,15 @@ static void attend_door(struct lam_transfer *transfer)
 
 int lam_port_contact(struct lam_contact *contact)
 {
-    if (!lam_self)
-        return lam_fail(MPI_ERR_OTHER, "MPI has not been initialized");
     struct lam_error error;
-    if (lam_runtime_attach(&error) < 0 || lam_contact_mine(contact, &error) < 0)
+    int rc = lam_arg_started();
+    if (rc == MPI_SUCCESS &&
+        (lam_runtime_attach(&error) < 0 || lam_contact_mine(contact, &error) < 0))
         return lam_fail(MPI_ERR_PORT, "%s", error.text);
-    return MPI_SUCCESS;
+    return rc;
 }
 
-int lam_port_open(char name[LAM_PORT_BYTES])
+int lam_port_open(char *name)
 {
     struct address address = {.port = lam_context_fresh()};
     int rc = lam_port_contact(&address.owner);

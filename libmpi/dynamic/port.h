@@ -16,7 +16,8 @@
 /* Makes this process reachable by other jobs, and says how. */
 int lam_port_contact(struct lam_contact *contact);
 
-int lam_port_open(char name[LAM_PORT_BYTES]);
+/* `name` has room for LAM_PORT_BYTES. */
+int lam_port_open(char *name);
 
 /* Turns away the clients that are waiting. */
 int lam_port_close(const char *name);

@@ -2,28 +2,6 @@
 #include "api/env.h"
 #include "libmpi/info/info.h"
 
-#define CONVERSIONS(object, Handle)                 \
-    int lam_##object##_toint(Handle handle)         \
-    {                                               \
-        return LAM_HANDLE_TO_INT(handle);           \
-    }                                               \
-    Handle lam_##object##_fromint(int number)       \
-    {                                               \
-        return LAM_HANDLE_FROM_INT(Handle, number); \
-    }
-
-CONVERSIONS(comm, MPI_Comm)
-CONVERSIONS(errhandler, MPI_Errhandler)
-CONVERSIONS(file, MPI_File)
-CONVERSIONS(group, MPI_Group)
-CONVERSIONS(info, MPI_Info)
-CONVERSIONS(message, MPI_Message)
-CONVERSIONS(op, MPI_Op)
-CONVERSIONS(request, MPI_Request)
-CONVERSIONS(session, MPI_Session)
-CONVERSIONS(type, MPI_Datatype)
-CONVERSIONS(win, MPI_Win)
-
 int lam_abi_get_version(int *major, int *minor)
 {
     if (!major || !minor)
@@ -83,9 +61,8 @@ int lam_abi_get_fortran_info(struct lam_info **info)
     return MPI_SUCCESS;
 }
 
-int lam_abi_set_fortran_info(struct lam_info *info)
+int lam_abi_set_fortran_info(void)
 {
-    (void)info;
     return lam_fail(MPI_ERR_ABI, "the sizes of the Fortran types are set already");
 }
 

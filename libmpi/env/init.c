@@ -59,9 +59,8 @@ int lam_thread_level_parse(const char *name, int *level)
     return -1;
 }
 
-int lam_init_thread(int *argc, char ***argv, int required, int *provided)
+int lam_init_thread(int required, int *provided)
 {
-    (void)argc, (void)argv; /* mpirun adds no arguments, so there are none to remove. */
     if (stage == RUNNING)
         return lam_fail(MPI_ERR_OTHER, "MPI is initialized already");
     if (stage == FINALIZED)
@@ -79,10 +78,10 @@ int lam_init_thread(int *argc, char ***argv, int required, int *provided)
     return lam_parents_join();
 }
 
-int lam_init(int *argc, char ***argv)
+int lam_init(void)
 {
     int provided;
-    return lam_init_thread(argc, argv, MPI_THREAD_SINGLE, &provided);
+    return lam_init_thread(MPI_THREAD_SINGLE, &provided);
 }
 
 /* MPI_Finalize goes on after an error, so it raises each while the handlers still exist. */
@@ -151,8 +150,7 @@ void lam_abort_job(int code, const char *reason)
 }
 
 /* The whole job ends whatever the communicator, as the standard allows. */
-int lam_abort(MPI_Comm comm, int code)
+int lam_abort(int code)
 {
-    (void)comm;
     lam_abort_job(code, lam_format("MPI_Abort was called with error code %d", code));
 }

@@ -52,10 +52,3 @@ int lam_get_processor_name(char *name, int *length)
     *length = (int)strlen(name);
     return MPI_SUCCESS;
 }
-
-/* The standard has the library ignore this call, which is there for profilers to intercept. */
-int lam_pcontrol(int level)
-{
-    (void)level;
-    return MPI_SUCCESS;
-}

@@ -12,8 +12,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-enum { PSET_WORLD, PSET_SELF, PSET_COUNT };
-static const char *const psets[PSET_COUNT] = {"mpi://WORLD", "mpi://SELF"};
+static const char *const psets[LAM_PSET_COUNT] = {"mpi://WORLD", "mpi://SELF"};
 
 int lam_session_init(struct lam_info *info, struct lam_errhandler *errhandler,
                      struct lam_session **result)
@@ -70,19 +69,10 @@ int lam_session_get_info(struct lam_session *session, struct lam_info **info)
     return MPI_SUCCESS;
 }
 
-int lam_session_get_num_psets(struct lam_session *session, struct lam_info *info, int *count)
+int lam_session_get_nth_pset(int n, int *length, char *name)
 {
-    (void)session, (void)info;
-    *count = PSET_COUNT;
-    return MPI_SUCCESS;
-}
-
-int lam_session_get_nth_pset(struct lam_session *session, struct lam_info *info, int n, int *length,
-                             char *name)
-{
-    (void)session, (void)info;
-    if (n < 0 || n >= PSET_COUNT)
-        return lam_fail(MPI_ERR_ARG, "n is %d, but there are %d process sets", n, PSET_COUNT);
+    if (n < 0 || n >= LAM_PSET_COUNT)
+        return lam_fail(MPI_ERR_ARG, "n is %d, but there are %d process sets", n, LAM_PSET_COUNT);
     int rc = lam_arg_text_room(name, *length, "pset_name", "*pset_len");
     if (rc == MPI_SUCCESS)
         lam_text_give(psets[n], name, length);
@@ -91,9 +81,9 @@ int lam_session_get_nth_pset(struct lam_session *session, struct lam_info *info,
 
 struct lam_group *lam_pset_group(struct lam_session *session, const char *name)
 {
-    if (strcasecmp(name, psets[PSET_WORLD]) == 0)
+    if (strcasecmp(name, psets[LAM_PSET_WORLD]) == 0)
         return lam_group_of_job(session, 0, lam_self->size);
-    if (strcasecmp(name, psets[PSET_SELF]) == 0)
+    if (strcasecmp(name, psets[LAM_PSET_SELF]) == 0)
         return lam_group_of_job(session, lam_self->name.rank, 1);
     return NULL;
 }
@@ -105,7 +95,7 @@ int lam_group_from_session_pset(struct lam_session *session, const char *name,
     if (*group)
         return MPI_SUCCESS;
     return lam_fail(MPI_ERR_ARG, "pset_name is \"%s\", but the process sets are %s and %s", name,
-                    psets[PSET_WORLD], psets[PSET_SELF]);
+                    psets[LAM_PSET_WORLD], psets[LAM_PSET_SELF]);
 }
 
 int lam_session_get_pset_info(struct lam_session *session, const char *name, struct lam_info **info)
@@ -118,24 +108,4 @@ int lam_session_get_pset_info(struct lam_session *session, const char *name, str
     lam_info_store_number(*info, "mpi_size", group->size);
     lam_group_release(group);
     return MPI_SUCCESS;
-}
-
-int lam_session_attach_buffer(struct lam_session *session, void *memory, int64_t bytes)
-{
-    return lam_bsend_attach(&session->bsend, memory, bytes);
-}
-
-int lam_session_detach_buffer(struct lam_session *session, void **memory, int64_t *bytes)
-{
-    return lam_bsend_detach(&session->bsend, memory, bytes);
-}
-
-int lam_session_flush_buffer(struct lam_session *session)
-{
-    return lam_bsend_flush(session->bsend);
-}
-
-int lam_session_iflush_buffer(struct lam_session *session, struct lam_request **request)
-{
-    return lam_bsend_iflush(session->bsend, request);
 }

@@ -4,6 +4,8 @@
 
 #include "libmpi/core/object.h"
 
+enum { LAM_PSET_WORLD, LAM_PSET_SELF, LAM_PSET_COUNT };
+
 /* The groups that derive from a session hold it, so it may outlast its handle. */
 struct lam_session {
     struct lam_object object;

@@ -281,7 +281,7 @@ int lam_remove_error_string(int code)
     return MPI_SUCCESS;
 }
 
-static int remove_added(int code, bool is_class)
+int lam_remove_error(int code, bool is_class)
 {
     struct added *entry = find_added(code);
     if (!entry)
@@ -298,14 +298,4 @@ static int remove_added(int code, bool is_class)
     entry->class = MPI_SUCCESS;
     update_last_used();
     return MPI_SUCCESS;
-}
-
-int lam_remove_error_class(int class)
-{
-    return remove_added(class, true);
-}
-
-int lam_remove_error_code(int code)
-{
-    return remove_added(code, false);
 }

@@ -28,13 +28,6 @@ void lam_errhandler_prepare(void)
     lam_object_predefine(&returns.object, LAM_KIND_ERRHANDLER, LAM_INDEX(MPI_ERRORS_RETURN));
 }
 
-static struct lam_errhandler *create(struct lam_errhandler model)
-{
-    struct lam_errhandler *errhandler = lam_duplicate(&model, 1, sizeof model);
-    lam_object_add(&errhandler->object, LAM_KIND_ERRHANDLER);
-    return errhandler;
-}
-
 void lam_errhandler_release(struct lam_errhandler *errhandler)
 {
     if (lam_object_is_predefined(&errhandler->object) || --errhandler->object.holds > 0)
@@ -68,57 +61,46 @@ int lam_arg_errhandler(MPI_Errhandler handle, enum lam_kind kind,
     return rc;
 }
 
-int lam_errhandler_install(struct lam_errhandler **slot, struct lam_errhandler *errhandler,
-                           enum lam_kind kind)
+/* Where an object keeps its handler, or NULL if it has none. */
+static struct lam_errhandler **slot_of(struct lam_object *owner)
 {
-    int rc = check_kind(errhandler, kind);
-    if (rc != MPI_SUCCESS)
-        return rc;
-    lam_errhandler_hold(errhandler);
-    lam_errhandler_release(*slot);
-    *slot = errhandler;
-    return MPI_SUCCESS;
+    switch (owner ? owner->kind : LAM_KIND_NONE) {
+    case LAM_KIND_COMM:
+        return &((struct lam_comm *)owner)->errhandler;
+    case LAM_KIND_SESSION:
+        return &((struct lam_session *)owner)->errhandler;
+    case LAM_KIND_FILE:
+        return &((struct lam_file *)owner)->errhandler;
+    case LAM_KIND_WIN:
+        return &((struct lam_win *)owner)->comm->errhandler;
+    default:
+        return NULL;
+    }
 }
 
 /* `owner` is NULL if the call failed to make it. Returns the code as the handler leaves it. */
 static int invoke(const struct lam_errhandler *errhandler, struct lam_object *owner, int code)
 {
-    if (errhandler->serves == LAM_KIND_COMM) {
-        MPI_Comm comm = owner ? LAM_HANDLE(MPI_Comm, owner) : MPI_COMM_NULL;
-        MPI_Fint number = LAM_HANDLE_TO_INT(comm);
-        errhandler->function.comm(errhandler->fortran ? (void *)&number : &comm, &code);
-    } else if (errhandler->serves == LAM_KIND_SESSION) {
-        MPI_Session session = owner ? LAM_HANDLE(MPI_Session, owner) : MPI_SESSION_NULL;
-        MPI_Fint number = LAM_HANDLE_TO_INT(session);
-        errhandler->function.session(errhandler->fortran ? (void *)&number : &session, &code);
-    } else if (errhandler->serves == LAM_KIND_WIN) {
-        MPI_Win win = owner ? LAM_HANDLE(MPI_Win, owner) : MPI_WIN_NULL;
-        MPI_Fint number = LAM_HANDLE_TO_INT(win);
-        errhandler->function.win(errhandler->fortran ? (void *)&number : &win, &code);
-    } else if (errhandler->serves == LAM_KIND_FILE) {
-        MPI_File file = owner ? LAM_HANDLE(MPI_File, owner) : MPI_FILE_NULL;
-        MPI_Fint number = LAM_HANDLE_TO_INT(file);
-        errhandler->function.file(errhandler->fortran ? (void *)&number : &file, &code);
-    } else if (errhandler != &returns) {
+    if (errhandler == &returns)
+        return code;
+    if (!errhandler->function)
         lam_error_abort(code);
-    }
+    /* All four sorts of function take the address of a handle. */
+    void (*function)(void *, int *, ...) = (void (*)(void *, int *, ...))errhandler->function;
+    enum lam_kind kind = errhandler->serves;
+    uintptr_t null = kind == LAM_KIND_COMM ? LAM_INDEX(MPI_COMM_NULL) : LAM_INDEX(MPI_SESSION_NULL);
+    uintptr_t index = owner ? owner->index : null;
+    if (errhandler->fortran)
+        function(&(MPI_Fint){LAM_HANDLE_TO_INT(LAM_HANDLE_BITS(index))}, &code);
+    else if (kind == LAM_KIND_COMM)
+        function(&(MPI_Comm){LAM_HANDLE_AT(MPI_Comm, index)}, &code);
+    else if (kind == LAM_KIND_SESSION)
+        function(&(MPI_Session){LAM_HANDLE_AT(MPI_Session, index)}, &code);
+    else if (kind == LAM_KIND_WIN)
+        function(&(MPI_Win){LAM_HANDLE_AT(MPI_Win, index)}, &code);
+    else
+        function(&(MPI_File){LAM_HANDLE_AT(MPI_File, index)}, &code);
     return code;
-}
-
-static struct lam_errhandler *errhandler_of(const struct lam_object *owner)
-{
-    switch (owner ? owner->kind : LAM_KIND_NONE) {
-    case LAM_KIND_COMM:
-        return ((const struct lam_comm *)owner)->errhandler;
-    case LAM_KIND_SESSION:
-        return ((const struct lam_session *)owner)->errhandler;
-    case LAM_KIND_FILE:
-        return ((const struct lam_file *)owner)->errhandler;
-    case LAM_KIND_WIN:
-        return ((const struct lam_win *)owner)->comm->errhandler;
-    default:
-        return NULL;
-    }
 }
 
 /* Since MPI 4.0 an error with no object belongs to MPI_COMM_SELF. Older programs set only the
@@ -137,11 +119,11 @@ void lam_blame(struct lam_comm *comm)
     blamed_comm = comm;
 }
 
-void lam_blame_object(const struct lam_object *owner)
+void lam_blame_object(struct lam_object *owner)
 {
     if (blamed_object.errhandler)
         lam_errhandler_release(blamed_object.errhandler);
-    blamed_object = (struct blamed_object){lam_errhandler_hold(errhandler_of(owner)), *owner};
+    blamed_object = (struct blamed_object){lam_errhandler_hold(*slot_of(owner)), *owner};
 }
 
 int lam_raise(struct lam_object *owner, int code)
@@ -160,9 +142,9 @@ int lam_raise(struct lam_object *owner, int code)
     } else if (owner && owner->kind == LAM_KIND_ERRHANDLER) {
         code = invoke((struct lam_errhandler *)owner, NULL, code);
     } else {
-        if (!errhandler_of(owner))
+        if (!slot_of(owner))
             owner = stand_in();
-        code = invoke(owner ? errhandler_of(owner) : &are_fatal, owner, code);
+        code = invoke(owner ? *slot_of(owner) : &are_fatal, owner, code);
     }
     if (comm)
         lam_comm_release(comm);
@@ -178,104 +160,35 @@ int lam_raise_null(const char *call_name, const char *argument)
     return rc;
 }
 
-int lam_comm_create_errhandler(MPI_Comm_errhandler_function *function,
-                               struct lam_errhandler **errhandler)
+int lam_errhandler_create(lam_any_function *function, enum lam_kind serves,
+                          struct lam_errhandler **errhandler)
 {
-    *errhandler =
-        create((struct lam_errhandler){.serves = LAM_KIND_COMM, .function.comm = function});
+    *errhandler = lam_allocate(1, sizeof **errhandler);
+    **errhandler = (struct lam_errhandler){.serves = serves, .function = function};
+    lam_object_add(&(*errhandler)->object, LAM_KIND_ERRHANDLER);
     return MPI_SUCCESS;
 }
 
-int lam_comm_set_errhandler(struct lam_comm *comm, struct lam_errhandler *errhandler)
+int lam_errhandler_set(struct lam_object *owner, struct lam_errhandler *errhandler)
 {
-    int rc = lam_errhandler_install(&comm->errhandler, errhandler, LAM_KIND_COMM);
-    if (rc == MPI_SUCCESS && comm == lam_comm_self)
-        self_has_chosen = true;
-    return rc;
-}
-
-int lam_comm_get_errhandler(struct lam_comm *comm, struct lam_errhandler **errhandler)
-{
-    *errhandler = lam_errhandler_hold(comm->errhandler);
+    int rc = check_kind(errhandler, owner->kind);
+    if (rc != MPI_SUCCESS)
+        return rc;
+    lam_errhandler_hold(errhandler);
+    lam_errhandler_release(*slot_of(owner));
+    *slot_of(owner) = errhandler;
+    self_has_chosen |= owner == (struct lam_object *)lam_comm_self;
     return MPI_SUCCESS;
 }
 
-int lam_comm_call_errhandler(struct lam_comm *comm, int code)
+int lam_errhandler_get(struct lam_object *owner, struct lam_errhandler **errhandler)
 {
-    invoke(comm->errhandler, &comm->object, code);
+    *errhandler = lam_errhandler_hold(*slot_of(owner));
     return MPI_SUCCESS;
 }
 
-int lam_session_create_errhandler(MPI_Session_errhandler_function *function,
-                                  struct lam_errhandler **errhandler)
+int lam_errhandler_call(struct lam_object *owner, int code)
 {
-    *errhandler =
-        create((struct lam_errhandler){.serves = LAM_KIND_SESSION, .function.session = function});
-    return MPI_SUCCESS;
-}
-
-int lam_session_set_errhandler(struct lam_session *session, struct lam_errhandler *errhandler)
-{
-    return lam_errhandler_install(&session->errhandler, errhandler, LAM_KIND_SESSION);
-}
-
-int lam_session_get_errhandler(struct lam_session *session, struct lam_errhandler **errhandler)
-{
-    *errhandler = lam_errhandler_hold(session->errhandler);
-    return MPI_SUCCESS;
-}
-
-int lam_session_call_errhandler(struct lam_session *session, int code)
-{
-    invoke(session->errhandler, &session->object, code);
-    return MPI_SUCCESS;
-}
-
-int lam_win_create_errhandler(MPI_Win_errhandler_function *function,
-                              struct lam_errhandler **errhandler)
-{
-    *errhandler = create((struct lam_errhandler){.serves = LAM_KIND_WIN, .function.win = function});
-    return MPI_SUCCESS;
-}
-
-int lam_win_set_errhandler(struct lam_win *win, struct lam_errhandler *errhandler)
-{
-    return lam_errhandler_install(&win->comm->errhandler, errhandler, LAM_KIND_WIN);
-}
-
-int lam_win_get_errhandler(struct lam_win *win, struct lam_errhandler **errhandler)
-{
-    *errhandler = lam_errhandler_hold(win->comm->errhandler);
-    return MPI_SUCCESS;
-}
-
-int lam_win_call_errhandler(struct lam_win *win, int code)
-{
-    invoke(win->comm->errhandler, &win->object, code);
-    return MPI_SUCCESS;
-}
-
-int lam_file_create_errhandler(MPI_File_errhandler_function *function,
-                               struct lam_errhandler **errhandler)
-{
-    *errhandler =
-        create((struct lam_errhandler){.serves = LAM_KIND_FILE, .function.file = function});
-    return MPI_SUCCESS;
-}
-
-int lam_file_set_errhandler(struct lam_file *file, struct lam_errhandler *errhandler)
-{
-    return lam_errhandler_install(&file->errhandler, errhandler, LAM_KIND_FILE);
-}
-
-int lam_file_get_errhandler(struct lam_file *file, struct lam_errhandler **errhandler)
-{
-    *errhandler = lam_errhandler_hold(file->errhandler);
-    return MPI_SUCCESS;
-}
-
-int lam_file_call_errhandler(struct lam_file *file, int code)
-{
-    invoke(file->errhandler, &file->object, code);
+    invoke(*slot_of(owner), owner, code);
     return MPI_SUCCESS;
 }

@@ -8,12 +8,7 @@ struct lam_errhandler {
     struct lam_object object;
     enum lam_kind serves; /* LAM_KIND_NONE for the predefined ones, which serve every kind. */
     bool fortran;         /* The function takes Fortran's handle. */
-    union {
-        MPI_Comm_errhandler_function *comm;
-        MPI_File_errhandler_function *file;
-        MPI_Session_errhandler_function *session;
-        MPI_Win_errhandler_function *win;
-    } function;
+    lam_any_function *function;
 };
 
 /* Makes the predefined handlers. */
@@ -37,11 +32,7 @@ void lam_errhandler_release(struct lam_errhandler *errhandler);
 int lam_arg_errhandler(MPI_Errhandler handle, enum lam_kind kind,
                        struct lam_errhandler **errhandler);
 
-/* Checks the handler, and makes it the one that `slot`, in an object of this kind, holds. */
-int lam_errhandler_install(struct lam_errhandler **slot, struct lam_errhandler *errhandler,
-                           enum lam_kind kind);
-
 /* Like lam_blame(), for a file. Its handler is given the handle even if that is freed. */
-void lam_blame_object(const struct lam_object *owner) __attribute__((cold));
+void lam_blame_object(struct lam_object *owner) __attribute__((cold));
 
 #endif

@@ -3,29 +3,13 @@
 
 #include <stdlib.h>
 
-int lam_comm_is_revoked(struct lam_comm *comm, bool *flag)
-{
-    *flag = comm->health.revoked;
-    return MPI_SUCCESS;
-}
-
-static int group_of_first_dead(const struct lam_comm *comm, int count, struct lam_group **group)
+int lam_comm_first_dead(struct lam_comm *comm, int count, struct lam_group **group)
 {
     int *dead;
     lam_health_list_dead(comm, &dead);
     *group = lam_group_of_processes(comm->group->session, dead, count);
     free(dead);
     return MPI_SUCCESS;
-}
-
-int lam_comm_get_failed(struct lam_comm *comm, struct lam_group **group)
-{
-    return group_of_first_dead(comm, comm->health.failed, group);
-}
-
-int lam_comm_failure_get_acked(struct lam_comm *comm, struct lam_group **group)
-{
-    return group_of_first_dead(comm, comm->health.acknowledged, group);
 }
 
 int lam_comm_ack_failed(struct lam_comm *comm, int wanted, int *acknowledged)

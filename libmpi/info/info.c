@@ -103,11 +103,6 @@ int lam_arg_optional_info(MPI_Info handle, const char *name, struct lam_info **i
     return LAM_ARG_OBJECT(handle, LAM_KIND_INFO, MPI_ERR_INFO, name, *info);
 }
 
-int lam_info_create(struct lam_info **info)
-{
-    return lam_info_dup(NULL, info);
-}
-
 int lam_info_dup(struct lam_info *info, struct lam_info **copy)
 {
     *copy = lam_info_copy(info);
@@ -168,12 +163,6 @@ int lam_info_get_valuelen(struct lam_info *info, const char *key, int *length, b
     *found = value;
     if (value)
         *length = (int)strlen(value);
-    return MPI_SUCCESS;
-}
-
-int lam_info_get_nkeys(struct lam_info *info, int *count)
-{
-    *count = info->count;
     return MPI_SUCCESS;
 }
 

@@ -20,7 +20,7 @@ int lam_file_check_seekable(const struct lam_file *file)
                     file->name);
 }
 
-static int resize(struct lam_file *file, int64_t size, bool exactly)
+int lam_file_resize(struct lam_file *file, int64_t size, bool exactly)
 {
     int rc = lam_file_check_seekable(file);
     if (rc == MPI_SUCCESS)
@@ -41,16 +41,6 @@ static int resize(struct lam_file *file, int64_t size, bool exactly)
             break;
     }
     return lam_file_agree(file, cause, exactly ? "resize" : "reserve space for");
-}
-
-int lam_file_set_size(struct lam_file *file, int64_t size)
-{
-    return resize(file, size, true);
-}
-
-int lam_file_preallocate(struct lam_file *file, int64_t size)
-{
-    return resize(file, size, false);
 }
 
 int lam_file_get_size(struct lam_file *file, int64_t *size)
@@ -94,24 +84,6 @@ int lam_file_set_atomicity(struct lam_file *file, bool atomic)
     return rc;
 }
 
-int lam_file_get_atomicity(struct lam_file *file, bool *atomic)
-{
-    *atomic = file->atomic;
-    return MPI_SUCCESS;
-}
-
-int lam_file_get_amode(struct lam_file *file, int *amode)
-{
-    *amode = file->amode;
-    return MPI_SUCCESS;
-}
-
-int lam_file_get_group(struct lam_file *file, struct lam_group **group)
-{
-    *group = lam_group_hold(file->comm->group);
-    return MPI_SUCCESS;
-}
-
 /* A hint that makes no sense is ignored, as the standard allows. */
 static void take_number(const struct lam_info *info, const char *key, int64_t low, int64_t high,
                         int64_t *hint)
@@ -123,7 +95,7 @@ static void take_number(const struct lam_info *info, const char *key, int64_t lo
         *hint = LAM_MAX(low, LAM_MIN(value, high));
 }
 
-int lam_file_take_hints(struct lam_file *file, const struct lam_info *info)
+int lam_file_set_info(struct lam_file *file, struct lam_info *info)
 {
     struct lam_file_hints *hints = &file->hints;
     int ranks = file->comm->size;
@@ -138,11 +110,6 @@ int lam_file_take_hints(struct lam_file *file, const struct lam_info *info)
     if (buffering && (strcmp(buffering, "true") == 0 || strcmp(buffering, "false") == 0))
         hints->buffering = *buffering == 't';
     return lam_coll_bcast(lam_buffer_of_bytes(hints, sizeof *hints), 0, file->comm);
-}
-
-int lam_file_set_info(struct lam_file *file, struct lam_info *info)
-{
-    return lam_file_take_hints(file, info);
 }
 
 int lam_file_get_info(struct lam_file *file, struct lam_info **info)

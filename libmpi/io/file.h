@@ -50,9 +50,6 @@ int lam_file_agree(struct lam_file *file, int cause, const char *verb);
 /* Collective. Fails on every rank unless they all give the same value. */
 int lam_file_check_same(struct lam_comm *comm, int64_t value, const char *name);
 
-/* Collective. Takes the hints that rank 0 gives. `info` may be NULL. */
-int lam_file_take_hints(struct lam_file *file, const struct lam_info *info);
-
 /* Fails if the file is sequential, where only the shared pointer has a meaning. */
 int lam_file_check_seekable(const struct lam_file *file);
 

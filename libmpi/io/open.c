@@ -159,7 +159,7 @@ int lam_file_open(struct lam_comm *comm, const char *name, int amode, struct lam
     if (rc == MPI_SUCCESS && fault_in(amode))
         rc = lam_fail(MPI_ERR_AMODE, "amode is %d, which %s", amode, fault_in(amode));
     if (rc == MPI_SUCCESS)
-        rc = lam_file_take_hints(file, info);
+        rc = lam_file_set_info(file, info);
     if (rc == MPI_SUCCESS)
         rc = select_module(file);
     if (rc == MPI_SUCCESS)
@@ -205,8 +205,7 @@ int lam_file_close(MPI_File *handle)
     return rc;
 }
 
-int lam_file_delete(const char *name, struct lam_info *info)
+int lam_file_delete(const char *name)
 {
-    (void)info;
     return unlink(path_of(name)) < 0 ? lam_file_fail(errno, "delete", name) : MPI_SUCCESS;
 }

@@ -108,7 +108,7 @@ int lam_file_set_view(struct lam_file *file, MPI_Offset displacement, struct lam
     lam_file_settle(file);
     /* A rank with a bad type still takes part, so that the others do not wait for it. */
     int64_t reached;
-    int rc = lam_file_take_hints(file, info);
+    int rc = lam_file_set_info(file, info);
     if (rc == MPI_SUCCESS)
         rc = lam_shared_pointer_reset(file, &reached);
     if (rc != MPI_SUCCESS)

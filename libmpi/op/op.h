@@ -23,8 +23,6 @@ enum lam_op_code {
     LAM_OP_USER,
 };
 
-typedef void lam_any_function(void);
-
 struct lam_op {
     struct lam_object object;
     enum lam_op_code code;

@@ -4,7 +4,6 @@
 #include "libmpi/env/memory.h"
 #include "libmpi/rma/memory.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 /* The promises that a program may make and read back. Operations are as fast without them. */
@@ -88,39 +87,9 @@ void lam_win_label(struct lam_win *win)
 
 int lam_win_set_name(struct lam_win *win, const char *name)
 {
-    /* A communicator's name follows the same rules. */
-    lam_comm_set_name(win->comm, name);
-    memcpy(win->name, win->comm->name, sizeof win->name);
+    lam_object_name_store(win->name, name);
     lam_win_label(win);
     return MPI_SUCCESS;
-}
-
-int lam_win_get_name(struct lam_win *win, char *name, int *length)
-{
-    *length = snprintf(name, MPI_MAX_OBJECT_NAME, "%s", win ? win->name : "MPI_WIN_NULL");
-    return MPI_SUCCESS;
-}
-
-int lam_win_get_group(struct lam_win *win, struct lam_group **group)
-{
-    return lam_comm_group(win->comm, group);
-}
-
-bool lam_win_predefined_attribute(struct lam_win *win, int key, void **value)
-{
-    if (key == MPI_WIN_BASE)
-        *value = win->base;
-    else if (key == MPI_WIN_SIZE)
-        *value = &win->bytes;
-    else if (key == MPI_WIN_DISP_UNIT)
-        *value = &win->unit;
-    else if (key == MPI_WIN_CREATE_FLAVOR)
-        *value = &win->flavor;
-    else if (key == MPI_WIN_MODEL)
-        *value = &win->model;
-    else
-        return false;
-    return true;
 }
 
 static const struct lam_target *first_with_memory(const struct lam_win *win)

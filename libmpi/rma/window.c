@@ -147,29 +147,16 @@ int lam_win_create_dynamic(struct lam_info *info, struct lam_comm *comm, struct 
                   win);
 }
 
-static int allocate(int flavor, struct lam_part part, const struct lam_info *info,
-                    struct lam_comm *comm, void **base, struct lam_win **win)
+int lam_win_allocate(int64_t bytes, int64_t unit, struct lam_info *info, struct lam_comm *comm,
+                     void **base, struct lam_win **win, int flavor)
 {
+    struct lam_part part = {.bytes = bytes, .unit = unit};
     int rc = lam_alignment_hinted(info, &part.alignment);
     if (rc == MPI_SUCCESS)
         rc = create(flavor, NULL, part, info, comm, win);
     if (rc == MPI_SUCCESS)
         *base = (*win)->base;
     return rc;
-}
-
-int lam_win_allocate(int64_t bytes, int64_t unit, struct lam_info *info, struct lam_comm *comm,
-                     void **base, struct lam_win **win)
-{
-    return allocate(MPI_WIN_FLAVOR_ALLOCATE, (struct lam_part){.bytes = bytes, .unit = unit}, info,
-                    comm, base, win);
-}
-
-int lam_win_allocate_shared(int64_t bytes, int64_t unit, struct lam_info *info,
-                            struct lam_comm *comm, void **base, struct lam_win **win)
-{
-    return allocate(MPI_WIN_FLAVOR_SHARED, (struct lam_part){.bytes = bytes, .unit = unit}, info,
-                    comm, base, win);
 }
 
 int lam_win_free(struct lam_win *win, MPI_Win *handle)

@@ -107,9 +107,6 @@ struct lam_win {
     char name[MPI_MAX_OBJECT_NAME];
 };
 
-/* Whether `key` is one of a window's predefined attributes. If so, stores its value. */
-bool lam_win_predefined_attribute(struct lam_win *win, int key, void **value);
-
 /* Names the window's communicator after it. */
 void lam_win_label(struct lam_win *win);
 

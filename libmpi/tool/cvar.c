@@ -43,12 +43,6 @@ static MPI_Datatype type_of(const struct lam_ssi_param *param)
     return param->min >= INT_MIN && param->max <= INT_MAX ? MPI_INT : MPI_COUNT;
 }
 
-int lam_t_cvar_get_num(int *count)
-{
-    *count = lam_cvar_count;
-    return MPI_SUCCESS;
-}
-
 int lam_t_cvar_get_index(const char *name, int *index)
 {
     for (int i = 0; i < lam_cvar_count; i++) {

@@ -73,12 +73,6 @@ static uint64_t recorded(const struct pvar *pvar)
     return sum;
 }
 
-int lam_t_pvar_get_num(int *count)
-{
-    *count = lam_pvar_count;
-    return MPI_SUCCESS;
-}
-
 int lam_t_pvar_get_index(const char *name, int class, int *index)
 {
     for (int i = 0; class == MPI_T_PVAR_CLASS_COUNTER && i < lam_pvar_count; i++) {
@@ -189,9 +183,8 @@ int lam_t_pvar_handle_free(struct lam_pvar_session *session, MPI_T_pvar_handle *
     return MPI_SUCCESS;
 }
 
-enum action { START, STOP, RESET };
-
-static int act(struct lam_pvar_session *session, MPI_T_pvar_handle handle, enum action action)
+int lam_t_pvar_act(struct lam_pvar_session *session, MPI_T_pvar_handle handle,
+                   enum lam_pvar_action action)
 {
     bool all = handle == MPI_T_PVAR_ALL_HANDLES;
     if (!all && !find_reading(session, handle))
@@ -199,27 +192,12 @@ static int act(struct lam_pvar_session *session, MPI_T_pvar_handle handle, enum 
     LAM_LIST_EACH(reading, &session->readings, struct reading, link) {
         if (!all && (MPI_T_pvar_handle)reading != handle)
             continue;
-        if (action == RESET)
+        if (action == LAM_PVAR_RESET)
             updated(reading)->value = 0;
         else
-            updated(reading)->running = action == START;
+            updated(reading)->running = action == LAM_PVAR_START;
     }
     return MPI_SUCCESS;
-}
-
-int lam_t_pvar_start(struct lam_pvar_session *session, MPI_T_pvar_handle handle)
-{
-    return act(session, handle, START);
-}
-
-int lam_t_pvar_stop(struct lam_pvar_session *session, MPI_T_pvar_handle handle)
-{
-    return act(session, handle, STOP);
-}
-
-int lam_t_pvar_reset(struct lam_pvar_session *session, MPI_T_pvar_handle handle)
-{
-    return act(session, handle, RESET);
 }
 
 /* Gives the value to `old` and then takes it from `new`, where those are not NULL. */

@@ -2,10 +2,9 @@
 #include "libmpi/tool/tool.h"
 
 #include "api/tool.h"
+#include "liblam/system.h"
 #include "libmpi/env/init.h"
 #include "libmpi/info/info.h"
-
-#include <time.h>
 
 enum { NANOSECONDS = 1000000000 };
 
@@ -40,18 +39,6 @@ void lam_tool_give_text(struct lam_tool_text room, const char *text)
 {
     if (room.length)
         lam_text_give(text, room.buffer, room.length);
-}
-
-int lam_t_category_get_num(int *count)
-{
-    *count = LAM_SSI_KINDS;
-    return MPI_SUCCESS;
-}
-
-int lam_t_category_changed(int *update)
-{
-    *update = 0;
-    return MPI_SUCCESS;
 }
 
 int lam_t_category_get_index(const char *name, int *category)
@@ -109,17 +96,10 @@ int lam_t_category_get_pvars(int category, int room, int *indices)
     return MPI_SUCCESS;
 }
 
-int lam_t_source_get_num(int *count)
-{
-    *count = LAM_TOOL_SOURCES;
-    return MPI_SUCCESS;
-}
-
-int lam_t_source_get_info(int source, struct lam_tool_text name, struct lam_tool_text description,
+int lam_t_source_get_info(struct lam_tool_text name, struct lam_tool_text description,
                           MPI_T_source_order *ordering, MPI_Count *ticks_per_second,
                           MPI_Count *max_ticks, MPI_Info *info)
 {
-    (void)source;
     lam_tool_give_text(name, "wtime");
     lam_tool_give_text(description, "The clock of MPI_Wtime, in nanoseconds");
     LAM_TOOL_GIVE(ordering, MPI_T_SOURCE_ORDERED);
@@ -129,46 +109,8 @@ int lam_t_source_get_info(int source, struct lam_tool_text name, struct lam_tool
     return MPI_SUCCESS;
 }
 
-int lam_t_source_get_timestamp(int source, MPI_Count *timestamp)
+int lam_t_source_get_timestamp(MPI_Count *timestamp)
 {
-    (void)source;
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    *timestamp = (MPI_Count)now.tv_sec * NANOSECONDS + now.tv_nsec;
+    *timestamp = lam_clock_ns();
     return MPI_SUCCESS;
-}
-
-/* The rest answers for what the library has none of; see tool.api. */
-
-int lam_t_event_get_num(int *count)
-{
-    *count = 0;
-    return MPI_SUCCESS;
-}
-
-int lam_t_category_get_num_events(int category, int *count)
-{
-    (void)category;
-    return lam_t_event_get_num(count);
-}
-
-int lam_t_category_list_none(int category)
-{
-    (void)category;
-    return MPI_SUCCESS;
-}
-
-int lam_t_no_such_handle(void)
-{
-    return MPI_T_ERR_INVALID_HANDLE;
-}
-
-int lam_t_no_such_index(void)
-{
-    return MPI_T_ERR_INVALID_INDEX;
-}
-
-int lam_t_no_such_name(void)
-{
-    return MPI_T_ERR_INVALID_NAME;
 }

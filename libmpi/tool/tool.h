@@ -17,6 +17,8 @@ extern int lam_cvar_count, lam_pvar_count;
 int lam_cvars_prepare(void);
 void lam_pvars_prepare(void);
 
+enum lam_pvar_action { LAM_PVAR_START, LAM_PVAR_STOP, LAM_PVAR_RESET };
+
 /* The session with this handle, or NULL. */
 struct lam_pvar_session *lam_pvar_session_find(MPI_T_pvar_session handle);
 

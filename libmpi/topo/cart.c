@@ -85,19 +85,12 @@ int lam_cart_create(struct lam_comm *comm, int ndims, const int *dims, const int
     return MPI_SUCCESS;
 }
 
-int lam_cart_map(struct lam_comm *comm, int ndims, const int *dims, const int *periods, int *rank)
+int lam_cart_map(struct lam_comm *comm, int ndims, const int *dims, int *rank)
 {
-    (void)periods;
     int points;
     int rc = count_points(comm, ndims, dims, &points);
     *rank = comm->rank < points ? comm->rank : MPI_UNDEFINED;
     return rc;
-}
-
-int lam_cartdim_get(struct lam_comm *comm, int *ndims)
-{
-    *ndims = comm->topo->ndims;
-    return MPI_SUCCESS;
 }
 
 int lam_cart_coords(struct lam_comm *comm, int rank, int room, int *coords)

@@ -29,12 +29,6 @@ void lam_topo_release(struct lam_topo *topo)
     free(topo);
 }
 
-int lam_topo_test(struct lam_comm *comm, int *kind)
-{
-    *kind = comm->topo ? comm->topo->kind : MPI_UNDEFINED;
-    return MPI_SUCCESS;
-}
-
 int lam_arg_topo(const struct lam_comm *comm, int kind)
 {
     if (comm->topo && comm->topo->kind == kind)

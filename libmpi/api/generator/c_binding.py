@@ -36,30 +36,43 @@ def argument(function: Function, parameter: Parameter) -> str:
     return part(function, parameter, "pass") or name + "_" * bool(local_type(function, parameter))
 
 
-def listed(function: Function, field: str) -> str:
-    return ", ".join(parts(function, field)) or "void"
-
-
 def prototype(function: Function, prefix: str = "") -> str:
-    return f"{function.returns} {prefix}{function.name}({listed(function, 'c')})"
+    listed = ", ".join(parts(function, "c"))
+    return f"{function.returns} {prefix}{function.name}({listed or 'void'})"
+
+
+def passed(function: Function) -> list[Parameter]:
+    """The parameters that reach the operation, if there is one."""
+    if parts(function, "returns"):
+        return []
+    return [each for each in function.parameters
+            if "type" in each.kind.fields and not each.withheld]
 
 
 def operation_prototype(function: Function) -> str:
-    return f"{function.returns} {function.operation}({listed(function, 'type')});"
+    types = ", ".join(part(function, each, "type") for each in passed(function))
+    return f"{function.returns} {function.operation}({types or 'void'});"
+
+
+def result(function: Function) -> str:
+    arguments = ", ".join(argument(function, each) for each in passed(function))
+    return (parts(function, "returns") + [f"{function.operation}({arguments})"])[0]
 
 
 def body(function: Function) -> list[str]:
-    passed = [each for each in function.parameters if "type" in each.kind.fields]
-    call = f"{function.operation}({', '.join(argument(function, each) for each in passed)})"
+    unused = [f"(void){each.names[0]};" for each in function.parameters
+              if each.names and "c" in each.kind.fields and "check" not in each.kind.fields
+              and each not in passed(function)]
     if function.bare:
-        return [f"return {call};"]
+        return [*unused, f"return {result(function)};"]
     # Other checks need the objects that have error handlers, so those are looked up first.
     ordered = sorted(function.parameters, key=lambda each: "owner" not in each.kind.fields)
-    steps = [part(function, each, "check") for each in ordered] + [call]
+    steps = [part(function, each, "check") for each in ordered] + [result(function)]
     done = parts(function, "done")
     owner = (parts(function, "owner") + ["NULL"])[0]
     raised = f"lam_raise((struct lam_object *){owner}, rc)"
     return [
+        *unused,
         *(f"{local_type(function, each)} {each.names[0]}_ = {{0}};"
           for each in function.parameters if local_type(function, each)),
         "struct lam_call call;",
@@ -86,6 +99,7 @@ def boundary(chapter: Chapter) -> str:
 def operations(chapter: Chapter) -> str:
     """The header that the hand-written operations of a chapter are compiled against."""
     includes = ["libmpi/api/arguments.h", *chapter.includes]
-    declarations = dict.fromkeys(map(operation_prototype, chapter.functions))
+    declarations = dict.fromkeys(operation_prototype(function) for function in chapter.functions
+                                 if not parts(function, "returns"))
     return "\n".join(["#pragma once", *(f'#include "{path}"' for path in includes), "",
                       *declarations]) + "\n"

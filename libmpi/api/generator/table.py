@@ -7,8 +7,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Iterator
 
-FIELDS = {"c", "large", "type", "local", "check", "pass", "done", "owner", "fortran"}
-PARAMETER = re.compile(r'\s*(?:"(?P<raw>[^"]+)"|(?P<kind>[\w?]+)(?:\((?P<names>[^)]*)\))?)')
+FIELDS = {"like", "c", "large", "type", "local", "check", "pass", "done", "owner", "returns",
+          "fortran"}
+PARAMETER = re.compile(
+    r'\s*(?P<withheld>-)?(?:"(?P<raw>[^"]+)"|(?P<kind>[\w?]+)(?:\((?P<names>[^)]*)\))?)')
 
 
 class TableError(Exception):
@@ -25,6 +27,7 @@ class Kind:
 class Parameter:
     kind: Kind
     names: list[str]
+    withheld: bool
 
 
 @dataclass(frozen=True)
@@ -71,21 +74,47 @@ def split_names(text: str | None) -> list[str]:
     return [name.strip() for name in text.split(",")] if text else []
 
 
-def read_kinds(entry: Entry, objects: list[list[str]]) -> Iterator[tuple[str, Kind]]:
-    """A kind whose name holds $object stands for one kind per sort of object."""
-    head = re.fullmatch(r"kind ([\w?$]+)(?:\((.*)\))?", entry.head)
+def for_each_object(entry: Entry, objects: list[list[str]]) -> Iterator[Entry]:
+    """An entry with a $ in its head stands for one entry per sort of object."""
+    if "$" not in entry.head:
+        yield entry
+        return
+    for name, handle, null, error in objects:
+        words = {"object": name, "Object": name.title(), "OBJECT": name.upper(), "Handle": handle,
+                 "handle": handle[len("MPI_"):].lower(), "NULL": null, "ERROR": error}
+        head, *body = (re.sub(rf"\$({'|'.join(words)})", lambda word: words[word[1]], line)
+                       for line in [entry.head, *entry.body])
+        yield Entry(entry.place, head, body)
+
+
+def read_kind(entry: Entry) -> tuple[str, Kind]:
+    head = re.fullmatch(r"kind ([\w?]+)(?:\((.*)\))?", entry.head)
     fields = dict(line.partition(": ")[::2] for line in entry.body)
     if not head or not FIELDS.issuperset(fields):
         raise TableError(f"{entry.place}: expected 'kind NAME(NAMES)' and fields among {FIELDS}")
-    for name, handle, null, error in objects if "$object" in head[1] else [[""] * 4]:
-        words = {"$object": name, "$OBJECT": name.upper(), "$Handle": handle, "$NULL": null,
-                 "$ERROR": error}
+    return head[1], Kind(split_names(head[2]), fields)
 
-        def fill(text: str, words: dict[str, str] = words) -> str:
-            return re.sub("|".join(map(re.escape, words)), lambda word: words[word[0]], text)
 
-        yield fill(head[1]), Kind(split_names(fill(head[2] or "")),
-                                  {key: fill(value) for key, value in fields.items()})
+def inherit(name: str, kinds: dict[str, Kind]) -> dict[str, str]:
+    """The fields of a kind, with those that it takes from the kind that it is like."""
+    if name not in kinds:
+        raise TableError(f"a kind is like {name}, which does not exist")
+    own = kinds[name].fields
+    fields = {**inherit(own["like"], kinds), **own} if "like" in own else own
+    return {key: value for key, value in fields.items() if value != "-"}
+
+
+def read_kinds(everything: list[Entry], objects: list[list[str]]) -> dict[str, Kind]:
+    found = [entry for entry in everything if entry.head.startswith("kind ")]
+    families = dict(read_kind(each) for entry in found if "$" in entry.head
+                    for each in for_each_object(entry, objects))
+    kinds: dict[str, Kind] = {}
+    for entry in (entry for entry in found if "$" not in entry.head):
+        name, kind = read_kind(entry)
+        if kinds.setdefault(name, kind) is not kind:
+            raise TableError(f"{entry.place}: the kind {name} exists already")
+    kinds = {**families, **kinds}
+    return {name: Kind(kind.names, inherit(name, kinds)) for name, kind in kinds.items()}
 
 
 def read_parameters(place: str, text: str, kinds: dict[str, Kind]) -> list[Parameter]:
@@ -98,11 +127,11 @@ def read_parameters(place: str, text: str, kinds: dict[str, Kind]) -> list[Param
         at = match.end()
         if match["raw"]:
             c_type, name = re.findall(r"(.*?) ?(\w+)$", match["raw"])[0]
-            parameters.append(Parameter(Kind([], {"c": match["raw"], "type": c_type}), [name]))
-            continue
-        kind = kinds[match["kind"]]
+            kind = Kind([name], {"c": match["raw"], "type": c_type})
+        else:
+            kind = kinds[match["kind"]]
         names = split_names(match["names"])
-        parameters.append(Parameter(kind, names + kind.names[len(names):]))
+        parameters.append(Parameter(kind, names + kind.names[len(names):], bool(match["withheld"])))
     return parameters
 
 
@@ -131,12 +160,7 @@ def read_table(folder: Path) -> list[Chapter]:
     files = {path.stem: list(entries(path)) for path in sorted(folder.glob("*.api"))}
     everything = [entry for found in files.values() for entry in found]
     objects = [entry.head.split()[1:] for entry in everything if entry.head.startswith("object ")]
-    kinds: dict[str, Kind] = {}
-    for entry in everything:
-        for name, kind in read_kinds(entry, objects) if entry.head.startswith("kind ") else []:
-            if name in kinds:
-                raise TableError(f"{entry.place}: the kind {name} exists already")
-            kinds[name] = kind
+    kinds = read_kinds(everything, objects)
     chapters = []
     for name, found in files.items():
         chapter = Chapter(name)
@@ -146,8 +170,9 @@ def read_table(folder: Path) -> list[Chapter]:
                 chapter.includes.append(entry.head.split()[1])
             elif entry.head.startswith("fortran "):
                 fortran = entry.head.split()[1]
-            elif entry.head[0].isupper():
+            elif not entry.head[0].islower():
                 chapter.functions += (replace(function, fortran=fortran)
-                                      for function in read_functions(entry, kinds))
+                                      for each in for_each_object(entry, objects)
+                                      for function in read_functions(each, kinds))
         chapters.append(chapter)
     return chapters
