@@ -8,6 +8,14 @@ int lam_arg_started(void)
     return lam_self ? MPI_SUCCESS : lam_fail(MPI_ERR_OTHER, "MPI has not been initialized");
 }
 
+int lam_arg_length(const char *text, size_t most, int class, const char *name)
+{
+    if (strlen(text) <= most)
+        return MPI_SUCCESS;
+    return lam_fail(class, "%s has %zu characters, but at most %zu are allowed", name, strlen(text),
+                    most);
+}
+
 int lam_arg_null(const char *name)
 {
     return lam_fail(MPI_ERR_ARG, "%s is NULL", name);

@@ -24,6 +24,9 @@ struct lam_win;
 /* Fails unless this process has joined its job. */
 int lam_arg_started(void);
 
+/* Fails with `class` if the text has more than `most` characters. */
+int lam_arg_length(const char *text, size_t most, int class, const char *name);
+
 int lam_arg_null(const char *name) __attribute__((cold));
 int lam_arg_bad_handle(uintptr_t index, enum lam_kind kind, int class, const char *name)
     __attribute__((cold));

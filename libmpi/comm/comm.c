@@ -181,11 +181,9 @@ const char *lam_comm_label(const struct lam_comm *comm)
 
 struct lam_comm *lam_comm_of_context(uint64_t context)
 {
-    for (uintptr_t index = 0; index < lam_objects.length; index++) {
-        struct lam_comm *comm = lam_object_find(index, LAM_KIND_COMM);
-        if (comm && comm->context == context)
+    LAM_OBJECTS_EACH(comm, struct lam_comm, LAM_KIND_COMM)
+        if (comm->context == context)
             return comm;
-    }
     return NULL;
 }
 

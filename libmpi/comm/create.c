@@ -164,9 +164,9 @@ int lam_comm_create_group(struct lam_comm *comm, struct lam_group *group, int ta
 int lam_comm_of_tagged_group(struct lam_group *group, const char *tag,
                              struct lam_errhandler *errhandler, struct lam_comm **result)
 {
-    if (strlen(tag) > MPI_MAX_STRINGTAG_LEN)
-        return lam_fail(MPI_ERR_ARG, "stringtag has %zu characters, but at most %d are allowed",
-                        strlen(tag), MPI_MAX_STRINGTAG_LEN);
+    int rc = lam_arg_length(tag, MPI_MAX_STRINGTAG_LEN, MPI_ERR_ARG, "stringtag");
+    if (rc != MPI_SUCCESS)
+        return rc;
     if (group->rank == MPI_UNDEFINED)
         return lam_fail(MPI_ERR_GROUP, "this process is not in the group");
     return create_among(group, lam_context_mix_text(0, tag), NULL, errhandler, result);

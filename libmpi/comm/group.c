@@ -90,6 +90,22 @@ int *lam_group_ranks_by_process(const struct lam_group *group)
     return ranks;
 }
 
+bool lam_group_has(const struct lam_group *group, int process)
+{
+    for (int rank = 0; rank < group->size; rank++)
+        if (group->processes[rank] == process)
+            return true;
+    return false;
+}
+
+bool lam_group_is_within_job(const struct lam_group *group)
+{
+    for (int rank = 0; rank < group->size; rank++)
+        if (group->processes[rank] >= lam_self->size)
+            return false;
+    return true;
+}
+
 int lam_group_count_common(const struct lam_group *one, const struct lam_group *other)
 {
     int *in_other = lam_group_ranks_by_process(other);

@@ -42,6 +42,11 @@ void lam_group_release(struct lam_group *group);
 /* For each process number, its rank in the group or MPI_UNDEFINED. The caller frees the array. */
 int *lam_group_ranks_by_process(const struct lam_group *group);
 
+bool lam_group_has(const struct lam_group *group, int process);
+
+/* Whether every member belongs to this process's job. */
+bool lam_group_is_within_job(const struct lam_group *group);
+
 int lam_group_count_common(const struct lam_group *one, const struct lam_group *other);
 
 /* MPI_IDENT, MPI_SIMILAR or MPI_UNEQUAL. */

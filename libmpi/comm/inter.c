@@ -17,10 +17,9 @@ static int bridge_by_comm(const struct lam_group *group, MPI_Comm handle, struct
         rc = lam_arg_natural(peer.tag, MPI_ERR_TAG, "tag");
     if (rc != MPI_SUCCESS)
         return rc;
-    for (int rank = 0; rank < group->size; rank++)
-        if (group->processes[rank] == comm->remote->processes[peer.rank])
-            return lam_fail(MPI_ERR_RANK, "remote_leader is %d, which is a member of local_comm",
-                            peer.rank);
+    if (lam_group_has(group, comm->remote->processes[peer.rank]))
+        return lam_fail(MPI_ERR_RANK, "remote_leader is %d, which is a member of local_comm",
+                        peer.rank);
     *bridge = (struct lam_bridge){.comm = lam_comm_hold(comm), .peer = peer};
     return MPI_SUCCESS;
 }

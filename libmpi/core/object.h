@@ -55,6 +55,11 @@ static inline void *lam_object_find(uintptr_t index, enum lam_kind kind)
     return object && object->kind == kind ? object : NULL;
 }
 
+/* Visits each object of a kind. The body may make and remove objects, but cannot `break`. */
+#define LAM_OBJECTS_EACH(item, type, kind)                                              \
+    for (uintptr_t item##_index = 0; item##_index < lam_objects.length; item##_index++) \
+        for (type *item = lam_object_find(item##_index, kind); item; item = NULL)
+
 static inline bool lam_object_is_predefined(const struct lam_object *object)
 {
     return object->index < LAM_FIRST_INDEX;

@@ -34,8 +34,7 @@ struct lam_comm *lam_cr_adopt(struct lam_comm *comm, struct lam_comm *parent)
 /* A send that has been freed goes on by itself, as a buffered one does. */
 static bool is_in_the_way(const struct lam_request *request)
 {
-    return request && request->active &&
-           !(request->transfer.on_done && lam_request_is_send(request));
+    return request->active && !(request->transfer.on_done && lam_request_is_send(request));
 }
 
 static char *describe(const struct lam_request *request)
@@ -72,11 +71,9 @@ static void find_receive(const struct lam_transfer *transfer, int process, void 
 
 char *lam_census_unfinished(void)
 {
-    for (uintptr_t index = 0; index < lam_objects.length; index++) {
-        const struct lam_request *request = lam_object_find(index, LAM_KIND_REQUEST);
+    LAM_OBJECTS_EACH(request, const struct lam_request, LAM_KIND_REQUEST)
         if (is_in_the_way(request))
             return describe(request);
-    }
     if (lam_census_has_probed())
         return lam_format("a message from MPI_Mprobe that it has not received");
     bool receiving = false;
@@ -96,14 +93,6 @@ static void inspect_window(const struct lam_win *win)
             lam_process_next_id(win->targets[rank].process);
 }
 
-static bool spans_jobs(const struct lam_group *group)
-{
-    for (int rank = 0; rank < group->size; rank++)
-        if (group->processes[rank] >= lam_self->size)
-            return true;
-    return false;
-}
-
 uint64_t lam_census_collectives(const struct lam_comm *comm)
 {
     uint64_t count = comm->health.agreements;
@@ -114,7 +103,7 @@ uint64_t lam_census_collectives(const struct lam_comm *comm)
 
 static void enter(const struct lam_comm *comm)
 {
-    if (spans_jobs(comm->group) || spans_jobs(comm->remote))
+    if (!lam_group_is_within_job(comm->group) || !lam_group_is_within_job(comm->remote))
         lam_attempt_refuse("is connected to another job through %s", lam_comm_label(comm));
     struct lam_census_entry *entry = &entries[entry_count++];
     entry->lineage = comm->lineage ? lam_format("%s", comm->lineage) : NULL;
@@ -142,14 +131,10 @@ void lam_census_take(void)
         lam_attempt_refuse("has %s at the safe point", unfinished);
     free(unfinished);
     entries = lam_allocate(lam_objects.length, sizeof *entries);
-    for (uintptr_t index = 0; index < lam_objects.length; index++) {
-        const struct lam_win *win = lam_object_find(index, LAM_KIND_WIN);
-        const struct lam_comm *comm = lam_object_find(index, LAM_KIND_COMM);
-        if (win)
-            inspect_window(win);
-        if (comm)
-            enter(comm);
-    }
+    LAM_OBJECTS_EACH(win, const struct lam_win, LAM_KIND_WIN)
+        inspect_window(win);
+    LAM_OBJECTS_EACH(comm, const struct lam_comm, LAM_KIND_COMM)
+        enter(comm);
     qsort(entries, entry_count, sizeof *entries, by_context);
 }
 

@@ -1,4 +1,5 @@
 /* The log: what crosses this rank's cut, kept in memory until the checkpoint is sealed. */
+#include "liblam/array.h"
 #include "liblam/checksum.h"
 #include "libmpi/cr/attempt.h"
 #include "libmpi/cr/entry.h"
@@ -26,17 +27,16 @@ static struct {
 static struct item *append(enum lam_entry_kind kind, const struct lam_envelope *envelope,
                            int process)
 {
-    if ((the.count & (the.count - 1)) == 0)
-        the.items = lam_reallocate(the.items, 2 * the.count + 1, sizeof *the.items);
-    the.items[the.count] = (struct item){.entry = {.kind = kind,
-                                                   .process = process,
-                                                   .rank = envelope->rank,
-                                                   .tag = envelope->tag,
-                                                   .length = envelope->length},
-                                         .context = envelope->context,
-                                         .id = envelope->id,
-                                         .place = the.count};
-    return &the.items[the.count++];
+    struct item *item = LAM_ARRAY_APPEND(the.items, the.count);
+    *item = (struct item){.entry = {.kind = kind,
+                                    .process = process,
+                                    .rank = envelope->rank,
+                                    .tag = envelope->tag,
+                                    .length = envelope->length},
+                          .context = envelope->context,
+                          .id = envelope->id,
+                          .place = the.count - 1};
+    return item;
 }
 
 static struct item *append_late(const struct lam_envelope *envelope, int process)

@@ -224,11 +224,9 @@ static void replay_all(struct lam_list *items, bool with_wildcards)
         lam_list_remove(&item->link);
         lam_list_append(&unclaimed, &item->link);
     }
-    for (uintptr_t index = 0; index < lam_objects.length; index++) {
-        const struct lam_comm *comm = lam_object_find(index, LAM_KIND_COMM);
-        if (comm && comm->lineage)
+    LAM_OBJECTS_EACH(comm, const struct lam_comm, LAM_KIND_COMM)
+        if (comm->lineage)
             lam_replay_on(comm);
-    }
 }
 
 /* No rank goes on until all have found their files sound, and are ready for its messages. */

@@ -101,12 +101,12 @@ int lam_comm_join(int socket, struct lam_comm **intercomm)
 static bool has_no_pending_request(void *subject)
 {
     const struct lam_comm *comm = subject;
-    for (uintptr_t index = 0; comm->object.holds > 1 && index < lam_objects.length; index++) {
-        const struct lam_request *request = lam_object_find(index, LAM_KIND_REQUEST);
-        if (request && request->about.comm == comm && request->active &&
+    if (comm->object.holds == 1)
+        return true;
+    LAM_OBJECTS_EACH(request, const struct lam_request, LAM_KIND_REQUEST)
+        if (request->about.comm == comm && request->active &&
             !lam_transfer_done(&request->transfer))
             return false;
-    }
     return true;
 }
 

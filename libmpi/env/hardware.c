@@ -2,11 +2,11 @@
 #include "libmpi/env/hardware.h"
 
 #include "api/env.h"
+#include "liblam/system.h"
 #include "libmpi/info/info.h"
 
 #include <glob.h>
 #include <sched.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -42,13 +42,8 @@ int lam_resource_named(const char *name)
 
 static int first_number_in(const char *path)
 {
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return -1;
     char text[16];
-    int number = fgets(text, sizeof text, file) ? (int)strtol(text, NULL, 10) : -1;
-    fclose(file);
-    return number;
+    return lam_file_read(path, text, sizeof text) > 0 ? (int)strtol(text, NULL, 10) : -1;
 }
 
 /* A resource goes by the number of its first CPU. */

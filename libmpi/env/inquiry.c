@@ -1,10 +1,10 @@
 /* Versions, the clock and the processor's name. */
 #include "api/env.h"
+#include "liblam/system.h"
 #include "rpi/base/process.h"
 
 #include <stdio.h>
 #include <time.h>
-#include <unistd.h>
 
 int lam_get_version(int *version, int *subversion)
 {
@@ -45,10 +45,7 @@ double lam_wtick(void)
 
 int lam_get_processor_name(char *name, int *length)
 {
-    if (lam_self)
-        snprintf(name, MPI_MAX_PROCESSOR_NAME, "%s", lam_self->host);
-    else
-        gethostname(name, MPI_MAX_PROCESSOR_NAME);
+    snprintf(name, MPI_MAX_PROCESSOR_NAME, "%s", lam_self ? lam_self->host : lam_host_name());
     *length = (int)strlen(name);
     return MPI_SUCCESS;
 }

@@ -263,11 +263,10 @@ int lam_add_error_string(int code, const char *string)
     struct added *entry = find_added(code);
     if (!entry)
         return fail_as_predefined(code);
-    if (strlen(string) >= MPI_MAX_ERROR_STRING)
-        return lam_fail(MPI_ERR_ARG, "string has %zu characters, but at most %d are allowed",
-                        strlen(string), MPI_MAX_ERROR_STRING - 1);
-    replace_text(&entry->text, lam_format("%s", string));
-    return MPI_SUCCESS;
+    int rc = lam_arg_length(string, MPI_MAX_ERROR_STRING - 1, MPI_ERR_ARG, "string");
+    if (rc == MPI_SUCCESS)
+        replace_text(&entry->text, lam_format("%s", string));
+    return rc;
 }
 
 int lam_remove_error_string(int code)

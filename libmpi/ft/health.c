@@ -1,6 +1,7 @@
 /* Keeps the deaths and the revocations, and applies them to communicators. */
 #include "libmpi/ft/health.h"
 
+#include "liblam/array.h"
 #include "libmpi/error/error.h"
 #include "libmpi/ft/agreement.h"
 #include "libmpi/p2p/p2p.h"
@@ -32,18 +33,10 @@ static int compare_contexts(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static bool is_in(const struct lam_group *group, int process)
-{
-    for (int rank = 0; rank < group->size; rank++)
-        if (group->processes[rank] == process)
-            return true;
-    return false;
-}
-
 static bool is_member(const struct lam_comm *comm, int process)
 {
-    return is_in(comm->remote, process) ||
-           (comm->group != comm->remote && is_in(comm->group, process));
+    return lam_group_has(comm->remote, process) ||
+           (comm->group != comm->remote && lam_group_has(comm->group, process));
 }
 
 int lam_health_list_dead(const struct lam_comm *comm, int **processes)
@@ -68,7 +61,7 @@ static bool count_dead(struct lam_comm *comm)
             continue;
         overdue |= i < overdue_count;
         if (++health->failed > health->acknowledged)
-            health->sender_failed |= is_in(comm->remote, deaths[i].process);
+            health->sender_failed |= lam_group_has(comm->remote, deaths[i].process);
     }
     return overdue;
 }
@@ -113,11 +106,8 @@ bool lam_health_interrupts(const struct lam_comm *comm, int rank)
 static void review_all(void)
 {
     lam_troubled = true;
-    for (uintptr_t index = 0; index < lam_objects.length; index++) {
-        struct lam_comm *comm = lam_object_find(index, LAM_KIND_COMM);
-        if (comm)
-            lam_health_review(comm);
-    }
+    LAM_OBJECTS_EACH(comm, struct lam_comm, LAM_KIND_COMM)
+        lam_health_review(comm);
 }
 
 static void add_context(void **tree, uint64_t context)
@@ -170,9 +160,8 @@ static void end_graces(void)
 
 static void note_death(int process)
 {
-    deaths = lam_reallocate(deaths, (size_t)death_count + 1, sizeof *deaths);
     lam_process_bury(process, "has died");
-    deaths[death_count++] = (struct death){process, lam_clock_us() + GRACE_US};
+    *LAM_ARRAY_APPEND(deaths, death_count) = (struct death){process, lam_clock_us() + GRACE_US};
     lam_helper_remind(deaths[overdue_count].due_us, end_graces);
     review_all();
 }

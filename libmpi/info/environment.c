@@ -1,9 +1,9 @@
 /* MPI_INFO_ENV and MPI_Info_create_env: how this process was started. */
 #include "api/info.h"
+#include "liblam/system.h"
 #include "rpi/base/process.h"
 
 #include <argz.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -30,12 +30,8 @@ static void describe_command(struct lam_info *info, char *words, size_t bytes)
 
 static void describe_own_command(struct lam_info *info)
 {
-    char words[PATH_MAX + MPI_MAX_INFO_VAL] = "";
-    int file = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return;
-    ssize_t bytes = read(file, words, sizeof words - 1);
-    close(file);
+    char words[PATH_MAX + MPI_MAX_INFO_VAL];
+    long bytes = lam_file_read("/proc/self/cmdline", words, sizeof words);
     describe_command(info, words, (size_t)LAM_MAX(bytes, 0));
 }
 

@@ -2,6 +2,7 @@
 #include "libmpi/info/info.h"
 
 #include "api/info.h"
+#include "liblam/array.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -51,12 +52,10 @@ void lam_info_store(struct lam_info *info, const char *key, const char *value)
     struct lam_info_entry fresh = {lam_format("%s", key),
                                    lam_format("%.*s", MPI_MAX_INFO_VAL, value)};
     struct lam_info_entry *entry = find_entry(info, key);
-    if (entry) {
+    if (entry)
         free_entry(entry);
-    } else {
-        info->entries = lam_reallocate(info->entries, (size_t)info->count + 1, sizeof *entry);
-        entry = &info->entries[info->count++];
-    }
+    else
+        entry = LAM_ARRAY_APPEND(info->entries, info->count);
     *entry = fresh;
 }
 
@@ -89,10 +88,7 @@ int lam_arg_info_key(const char *key)
 {
     if (!key || !*key)
         return lam_fail(MPI_ERR_INFO_KEY, "key is %s", key ? "empty" : "NULL");
-    if (strlen(key) >= MPI_MAX_INFO_KEY)
-        return lam_fail(MPI_ERR_INFO_KEY, "key has %zu characters, but at most %d are allowed",
-                        strlen(key), MPI_MAX_INFO_KEY - 1);
-    return MPI_SUCCESS;
+    return lam_arg_length(key, MPI_MAX_INFO_KEY - 1, MPI_ERR_INFO_KEY, "key");
 }
 
 int lam_arg_optional_info(MPI_Info handle, const char *name, struct lam_info **info)
@@ -121,11 +117,10 @@ int lam_info_set(struct lam_info *info, const char *key, const char *value)
 {
     if (!value)
         return lam_fail(MPI_ERR_INFO_VALUE, "value is NULL");
-    if (strlen(value) > MPI_MAX_INFO_VAL)
-        return lam_fail(MPI_ERR_INFO_VALUE, "value has %zu characters, but at most %d are allowed",
-                        strlen(value), MPI_MAX_INFO_VAL);
-    lam_info_store(info, key, value);
-    return MPI_SUCCESS;
+    int rc = lam_arg_length(value, MPI_MAX_INFO_VAL, MPI_ERR_INFO_VALUE, "value");
+    if (rc == MPI_SUCCESS)
+        lam_info_store(info, key, value);
+    return rc;
 }
 
 int lam_info_delete(struct lam_info *info, const char *key)

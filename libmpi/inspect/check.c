@@ -2,6 +2,7 @@
  * message's envelope, so it has arrived by the time that the message has. */
 #include "libmpi/inspect/check.h"
 
+#include "liblam/array.h"
 #include "libmpi/inspect/claim.h"
 #include "libmpi/inspect/signature.h"
 #include "libmpi/inspect/site.h"
@@ -122,9 +123,7 @@ static void judge_unreceived(const struct lam_claim *sent, const struct lam_clai
 
 void lam_check_context(uint64_t context)
 {
-    if ((context_count & (context_count - 1)) == 0)
-        contexts = lam_reallocate(contexts, 2 * context_count + 1, sizeof *contexts);
-    contexts[context_count++] = context;
+    *LAM_ARRAY_APPEND(contexts, context_count) = context;
 }
 
 /* A message may be for a communicator that a later session, or MPI_Init, has yet to make. */
@@ -151,11 +150,10 @@ static bool keep_leftover(const struct lam_unmatched *message, void *argument)
 
 void lam_check_leftovers(void)
 {
-    for (uintptr_t index = 0; index < lam_objects.length; index++) {
-        const struct lam_request *request = lam_object_find(index, LAM_KIND_REQUEST);
+    LAM_OBJECTS_EACH(request, const struct lam_request, LAM_KIND_REQUEST) {
         struct lam_site site;
         /* One that has an `on_done` has been freed, which is a way to let go of it. */
-        if (request && request->active && !request->transfer.on_done && find_origin(request, &site))
+        if (request->active && !request->transfer.on_done && find_origin(request, &site))
             lam_finding_report(&site, NULL,
                                "a request of rank %d was neither completed nor freed before %s",
                                site.rank, lam_call->name);

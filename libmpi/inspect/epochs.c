@@ -1,6 +1,7 @@
 /* Puts the epochs of windows into a snapshot. Leaving one out can only hide a deadlock. */
 #include "libmpi/inspect/epochs.h"
 
+#include "liblam/array.h"
 #include "libmpi/rma/window.h"
 
 #include <stdio.h>
@@ -18,8 +19,7 @@ static void add(struct lam_snapshot *snapshot, const struct lam_win *win, enum l
         last->ranks.last == process - 1) {
         last->ranks.last = process;
     } else if (count < MOST_EPOCHS) {
-        snapshot->epochs = lam_reallocate(snapshot->epochs, count + 1, sizeof *last);
-        last = memset(&snapshot->epochs[snapshot->epoch_count++], 0, sizeof *last);
+        last = LAM_ARRAY_APPEND(snapshot->epochs, snapshot->epoch_count);
         last->context = win->comm->context;
         last->ranks = (struct lam_rank_span){process, process};
         last->sort = sort;
@@ -52,9 +52,6 @@ static void add_window(struct lam_snapshot *snapshot, const struct lam_win *win)
 
 void lam_inspect_epochs(struct lam_snapshot *snapshot)
 {
-    for (uintptr_t index = 0; index < lam_objects.length; index++) {
-        const struct lam_win *win = lam_object_find(index, LAM_KIND_WIN);
-        if (win)
-            add_window(snapshot, win);
-    }
+    LAM_OBJECTS_EACH(win, const struct lam_win, LAM_KIND_WIN)
+        add_window(snapshot, win);
 }

@@ -1,6 +1,7 @@
 /* Describes waits, messages and requests, in words and numbers that need no ABI to read. */
 #include "libmpi/inspect/examine.h"
 
+#include "liblam/array.h"
 #include "libmpi/coll/collective.h"
 #include "libmpi/cr/cr.h"
 #include "libmpi/inspect/epochs.h"
@@ -58,15 +59,6 @@ void lam_inspect_wait(const void *subject, struct lam_record_wait *record)
     record->caller = (uintptr_t)(is_long ? lam_site_caller(lam_call) : lam_call->caller);
 }
 
-/* Makes room for one more item, which is zeroed. */
-static void *append(void *address, int *count, size_t item_bytes)
-{
-    char **items = address;
-    if ((*count & (*count - 1)) == 0)
-        *items = lam_reallocate(*items, 2 * *count + 1, item_bytes);
-    return memset(*items + (*count)++ * item_bytes, 0, item_bytes);
-}
-
 struct listing {
     const struct lam_query *query;
     struct lam_snapshot *snapshot;
@@ -122,9 +114,8 @@ static bool list_message(const struct lam_unmatched *message, void *subject)
         return true;
     if (snapshot->message_count == 0 || listing->context != message->envelope->context)
         listing->comm = lam_comm_of_context(listing->context = message->envelope->context);
-    describe_message(
-        message, listing->comm,
-        append(&snapshot->messages, &snapshot->message_count, sizeof *snapshot->messages));
+    describe_message(message, listing->comm,
+                     LAM_ARRAY_APPEND(snapshot->messages, snapshot->message_count));
     if (one) {
         snapshot->content_bytes = LAM_MIN(message->data_bytes, (uint64_t)query->content_bytes);
         snapshot->contents = lam_duplicate(message->data, snapshot->content_bytes, 1);
@@ -143,13 +134,11 @@ static enum lam_request_sort sort_of(const struct lam_request *request)
 
 static void list_requests(struct lam_snapshot *snapshot, int64_t limit)
 {
-    for (uintptr_t index = 0; index < lam_objects.length && snapshot->request_count < limit;
-         index++) {
-        const struct lam_request *request = lam_object_find(index, LAM_KIND_REQUEST);
-        if (!request || !request->active)
+    LAM_OBJECTS_EACH(request, const struct lam_request, LAM_KIND_REQUEST) {
+        if (!request->active || snapshot->request_count >= limit)
             continue;
         struct lam_open_request *open =
-            append(&snapshot->requests, &snapshot->request_count, sizeof *open);
+            LAM_ARRAY_APPEND(snapshot->requests, snapshot->request_count);
         describe(&request->about, &open->about);
         open->sort = sort_of(request);
         open->done = lam_transfer_done(&request->transfer);
@@ -161,15 +150,12 @@ static void list_counters(struct lam_snapshot *snapshot)
     struct lam_flow flow;
     for (int rank = 0; rank < lam_self->size; rank++)
         if (lam_process_flow(rank, &flow))
-            *(struct lam_flow *)append(&snapshot->flows, &snapshot->flow_count, sizeof flow) = flow;
-    for (uintptr_t index = 0; index < lam_objects.length && snapshot->tally_count < MOST_TALLIES;
-         index++) {
-        const struct lam_comm *comm = lam_object_find(index, LAM_KIND_COMM);
-        if (!comm)
-            continue;
-        struct lam_tally *tally = append(&snapshot->tallies, &snapshot->tally_count, sizeof *tally);
+            *LAM_ARRAY_APPEND(snapshot->flows, snapshot->flow_count) = flow;
+    LAM_OBJECTS_EACH(comm, const struct lam_comm, LAM_KIND_COMM) {
+        if (snapshot->tally_count == MOST_TALLIES)
+            return;
         const uint32_t *calls = comm->coll ? comm->coll->calls : NULL;
-        *tally = (struct lam_tally){
+        *LAM_ARRAY_APPEND(snapshot->tallies, snapshot->tally_count) = (struct lam_tally){
             comm->context, calls ? calls[LAM_CALLS_BLOCKING] + calls[LAM_CALLS_NONBLOCKING] : 0};
     }
 }

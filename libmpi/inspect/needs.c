@@ -1,6 +1,7 @@
 /* Puts a rank's long wait into a snapshot. Whatever is in doubt becomes an unknown need. */
 #include "libmpi/inspect/needs.h"
 
+#include "liblam/array.h"
 #include "libmpi/core/lifetime.h"
 #include "libmpi/ft/agreement.h"
 #include "libmpi/inspect/check.h"
@@ -39,12 +40,10 @@ void lam_needs_allow_threads(void)
 
 static void add_rank(struct lam_rank_span **spans, int *count, int first_span, int rank)
 {
-    if (*count > first_span && (*spans)[*count - 1].last == rank - 1) {
+    if (*count > first_span && (*spans)[*count - 1].last == rank - 1)
         (*spans)[*count - 1].last = rank;
-        return;
-    }
-    *spans = lam_reallocate(*spans, *count + 1, sizeof **spans);
-    (*spans)[(*count)++] = (struct lam_rank_span){rank, rank};
+    else
+        *LAM_ARRAY_APPEND(*spans, *count) = (struct lam_rank_span){rank, rank};
 }
 
 static void add_group(struct lam_rank_span **spans, int *count, const struct lam_group *group)
@@ -52,14 +51,6 @@ static void add_group(struct lam_rank_span **spans, int *count, const struct lam
     for (int i = 0, first_span = *count; i < group->size; i++)
         if (group->processes[i] < lam_self->size)
             add_rank(spans, count, first_span, group->processes[i]);
-}
-
-static bool is_within_job(const struct lam_group *group)
-{
-    for (int i = 0; i < group->size; i++)
-        if (group->processes[i] >= lam_self->size)
-            return false;
-    return true;
 }
 
 static bool is_repeat(const struct lam_needs *needs, const struct lam_need *need, int process)
@@ -94,15 +85,14 @@ static void add(struct lam_needs *needs, struct lam_need need, int process)
         snapshot->spans[need.first_span].last = lam_self->size - 1;
     } else if (process != LAM_ANY && process < lam_self->size) {
         add_rank(&snapshot->spans, &snapshot->span_count, need.first_span, process);
-    } else if (process == LAM_ANY && comm && is_within_job(comm->remote)) {
+    } else if (process == LAM_ANY && comm && lam_group_is_within_job(comm->remote)) {
         add_group(&snapshot->spans, &snapshot->span_count, comm->remote);
     } else if (need.kind != LAM_NEED_PARTS) {
         need.kind = LAM_NEED_UNKNOWN;
     }
     need.span_count = snapshot->span_count - need.first_span;
     needs->processes[snapshot->need_count] = process;
-    snapshot->needs = lam_reallocate(snapshot->needs, snapshot->need_count + 1, sizeof need);
-    snapshot->needs[snapshot->need_count++] = need;
+    *LAM_ARRAY_APPEND(snapshot->needs, snapshot->need_count) = need;
 }
 
 static struct lam_need need_of_envelope(const struct lam_envelope *envelope)
@@ -185,10 +175,7 @@ void lam_needs_add_fence(struct lam_needs *needs)
 static void keep_stalled(const struct lam_transfer *transfer, int process, void *argument)
 {
     struct lam_needs *needs = argument;
-    size_t count = needs->stalled_count++;
-    if ((count & (count - 1)) == 0)
-        needs->stalled = lam_reallocate(needs->stalled, 2 * count + 1, sizeof *needs->stalled);
-    needs->stalled[count] = (struct stalled){transfer, process};
+    *LAM_ARRAY_APPEND(needs->stalled, needs->stalled_count) = (struct stalled){transfer, process};
 }
 
 /* Whether the end of a transfer may start something that a provable wait depends on. The answer to

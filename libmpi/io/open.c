@@ -1,6 +1,7 @@
 /* Opening, closing and deleting files. */
 #include "api/ft.h"
 #include "api/io.h"
+#include "liblam/path.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/error/errhandler.h"
 #include "libmpi/info/info.h"
@@ -91,15 +92,6 @@ static int open_here(struct lam_file *file, bool creates, const struct lam_info 
     return S_ISDIR(status.st_mode) ? EISDIR : 0;
 }
 
-/* The program may change its directory before it closes the file. */
-static char *absolute(const char *path)
-{
-    char *directory = *path == '/' ? NULL : get_current_dir_name();
-    char *result = directory ? lam_format("%s/%s", directory, path) : lam_format("%s", path);
-    free(directory);
-    return result;
-}
-
 static int open_everywhere(struct lam_file *file, const struct lam_info *info)
 {
     /* Rank 0 goes first, since it may have to create the file. */
@@ -107,8 +99,9 @@ static int open_everywhere(struct lam_file *file, const struct lam_info *info)
     int rc = lam_file_agree(file, first ? open_here(file, true, info) : 0, "open");
     if (rc == MPI_SUCCESS)
         rc = lam_file_agree(file, first ? 0 : open_here(file, false, info), "open");
+    /* The program may change its directory before it closes the file. */
     if (rc == MPI_SUCCESS && first && file->amode & MPI_MODE_DELETE_ON_CLOSE)
-        file->doomed_path = absolute(path_of(file->name));
+        file->doomed_path = lam_path_absolute(path_of(file->name));
     return rc;
 }
 

@@ -260,16 +260,14 @@ static void *place(const struct lam_envelope *envelope, uint64_t offset)
 
 static void lose(int process)
 {
-    for (uintptr_t index = 0; index < lam_objects.length; index++) {
-        struct lam_win *win = lam_object_find(index, LAM_KIND_WIN);
-        for (int rank = 0; win && rank < win->comm->size; rank++) {
+    LAM_OBJECTS_EACH(win, struct lam_win, LAM_KIND_WIN)
+        for (int rank = 0; rank < win->comm->size; rank++) {
             if (win->targets[rank].process != process)
                 continue;
             lam_origin_lose(&win->targets[rank]);
             lam_notice_review_lock(win, &win->targets[rank]);
             win->calls_before_pause = 0;
         }
-    }
 }
 
 void lam_serve_begin(void)

@@ -14,77 +14,32 @@
       TYPE(MPI_Datatype) :: datatype
     END SUBROUTINE
 
-    SUBROUTINE MPI_Comm_copy_attr_function(oldcomm, comm_keyval, extra_state, &
+    @EACH comm type win@
+    SUBROUTINE MPI_${Object}_copy_attr_function(old$object, ${object}_keyval, extra_state, &
         attribute_val_in, attribute_val_out, flag, ierror)
       IMPORT
-      TYPE(MPI_Comm) :: oldcomm
-      INTEGER :: comm_keyval, ierror
+      TYPE($Handle) :: old$object
+      INTEGER :: ${object}_keyval, ierror
       INTEGER(KIND=MPI_ADDRESS_KIND) :: extra_state, attribute_val_in, attribute_val_out
       LOGICAL :: flag
     END SUBROUTINE
 
-    SUBROUTINE MPI_Comm_delete_attr_function(comm, comm_keyval, attribute_val, extra_state, ierror)
+    SUBROUTINE MPI_${Object}_delete_attr_function($handle, ${object}_keyval, attribute_val, &
+        extra_state, ierror)
       IMPORT
-      TYPE(MPI_Comm) :: comm
-      INTEGER :: comm_keyval, ierror
+      TYPE($Handle) :: $handle
+      INTEGER :: ${object}_keyval, ierror
       INTEGER(KIND=MPI_ADDRESS_KIND) :: attribute_val, extra_state
     END SUBROUTINE
+    @END@
 
-    SUBROUTINE MPI_Type_copy_attr_function(oldtype, type_keyval, extra_state, &
-        attribute_val_in, attribute_val_out, flag, ierror)
+    @EACH comm file session win@
+    SUBROUTINE MPI_${Object}_errhandler_function($object, error_code)
       IMPORT
-      TYPE(MPI_Datatype) :: oldtype
-      INTEGER :: type_keyval, ierror
-      INTEGER(KIND=MPI_ADDRESS_KIND) :: extra_state, attribute_val_in, attribute_val_out
-      LOGICAL :: flag
-    END SUBROUTINE
-
-    SUBROUTINE MPI_Type_delete_attr_function(datatype, type_keyval, attribute_val, extra_state, ierror)
-      IMPORT
-      TYPE(MPI_Datatype) :: datatype
-      INTEGER :: type_keyval, ierror
-      INTEGER(KIND=MPI_ADDRESS_KIND) :: attribute_val, extra_state
-    END SUBROUTINE
-
-    SUBROUTINE MPI_Win_copy_attr_function(oldwin, win_keyval, extra_state, &
-        attribute_val_in, attribute_val_out, flag, ierror)
-      IMPORT
-      TYPE(MPI_Win) :: oldwin
-      INTEGER :: win_keyval, ierror
-      INTEGER(KIND=MPI_ADDRESS_KIND) :: extra_state, attribute_val_in, attribute_val_out
-      LOGICAL :: flag
-    END SUBROUTINE
-
-    SUBROUTINE MPI_Win_delete_attr_function(win, win_keyval, attribute_val, extra_state, ierror)
-      IMPORT
-      TYPE(MPI_Win) :: win
-      INTEGER :: win_keyval, ierror
-      INTEGER(KIND=MPI_ADDRESS_KIND) :: attribute_val, extra_state
-    END SUBROUTINE
-
-    SUBROUTINE MPI_Comm_errhandler_function(comm, error_code)
-      IMPORT
-      TYPE(MPI_Comm) :: comm
+      TYPE($Handle) :: $object
       INTEGER :: error_code
     END SUBROUTINE
-
-    SUBROUTINE MPI_File_errhandler_function(file, error_code)
-      IMPORT
-      TYPE(MPI_File) :: file
-      INTEGER :: error_code
-    END SUBROUTINE
-
-    SUBROUTINE MPI_Session_errhandler_function(session, error_code)
-      IMPORT
-      TYPE(MPI_Session) :: session
-      INTEGER :: error_code
-    END SUBROUTINE
-
-    SUBROUTINE MPI_Win_errhandler_function(win, error_code)
-      IMPORT
-      TYPE(MPI_Win) :: win
-      INTEGER :: error_code
-    END SUBROUTINE
+    @END@
 
     SUBROUTINE MPI_Grequest_query_function(extra_state, status, ierror)
       IMPORT
@@ -136,11 +91,9 @@
     END SUBROUTINE
   END INTERFACE
 
-  PROCEDURE(MPI_Comm_copy_attr_function) :: MPI_COMM_DUP_FN, MPI_COMM_NULL_COPY_FN
-  PROCEDURE(MPI_Comm_delete_attr_function) :: MPI_COMM_NULL_DELETE_FN
-  PROCEDURE(MPI_Type_copy_attr_function) :: MPI_TYPE_DUP_FN, MPI_TYPE_NULL_COPY_FN
-  PROCEDURE(MPI_Type_delete_attr_function) :: MPI_TYPE_NULL_DELETE_FN
-  PROCEDURE(MPI_Win_copy_attr_function) :: MPI_WIN_DUP_FN, MPI_WIN_NULL_COPY_FN
-  PROCEDURE(MPI_Win_delete_attr_function) :: MPI_WIN_NULL_DELETE_FN
+  @EACH comm type win@
+  PROCEDURE(MPI_${Object}_copy_attr_function) :: MPI_${Object}_DUP_FN, MPI_${Object}_NULL_COPY_FN
+  PROCEDURE(MPI_${Object}_delete_attr_function) :: MPI_${Object}_NULL_DELETE_FN
+  @END@
   PROCEDURE(MPI_Datarep_conversion_function) :: MPI_CONVERSION_FN_NULL
   PROCEDURE(MPI_Datarep_conversion_function_c) :: MPI_CONVERSION_FN_NULL_C

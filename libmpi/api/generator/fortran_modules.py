@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import struct
 from dataclasses import replace
+from string import Template
 
 from fortran_forms import HANDLES, NUMBERS, Procedure
 
@@ -48,10 +49,16 @@ def status_components(header: str) -> str:
 
 
 def for_each_handle(text: str) -> str:
-    """Repeats each passage between @EACH@ and @END@, with @HANDLE@ as the handle's type."""
-    return re.sub(r" *@EACH@\n(.*?) *@END@\n",
-                  lambda passage: "".join(passage[1].replace("@HANDLE@", name) for name in HANDLES),
-                  text, flags=re.S)
+    """Repeats each passage between @EACH@ and @END@ for every sort of handle, or for those that it
+    lists, as in @EACH comm win@. It may use $object, $Object, $Handle and $handle of base.api."""
+    def repeat(passage: re.Match[str]) -> str:
+        return "".join(Template(passage[2]).substitute(object=name, Object=name.title(),
+                                                       Handle=handle,
+                                                       handle=handle[len("MPI_"):].lower())
+                       for handle, name in HANDLES.items()
+                       if not passage[1] or name in passage[1].split())
+
+    return re.sub(r" *@EACH([ a-z]*)@\n(.*?) *@END@\n", repeat, text, flags=re.S)
 
 
 def external_functions(procedures: list[Procedure]) -> str:
