@@ -94,9 +94,6 @@ struct lam_comm *lam_comm_of_part(struct lam_comm *parent, struct lam_group *gro
 /* The same, of the parent's first `count` ranks. */
 struct lam_comm *lam_comm_of_first_ranks(struct lam_comm *parent, int count);
 
-/* Takes over the hints of `info`, which may be NULL, that mean something for a communicator. */
-void lam_comm_take_hints(struct lam_comm *comm, const struct lam_info *info);
-
 /* What freeing does before it releases the program's hold: deletes the attributes, and waits for
  * the buffered sends. */
 int lam_comm_retire(struct lam_comm *comm);

@@ -15,7 +15,7 @@ int lam_comm_dup_with_info(struct lam_comm *comm, struct lam_info *info, struct 
     struct lam_comm *copy =
         lam_comm_assemble(lam_comm_draw_context(comm), comm->group, comm->remote, comm->errhandler);
     copy->topo = lam_topo_hold(comm->topo);
-    lam_comm_take_hints(copy, info);
+    lam_comm_set_info(copy, info);
     int rc = lam_attributes_copy(&comm->object, &comm->attributes, &copy->attributes);
     if (rc != MPI_SUCCESS) {
         lam_attributes_discard(&copy->object, &copy->attributes);
@@ -179,6 +179,6 @@ int lam_comm_create_from_group(struct lam_group *group, const char *tag, struct 
         return MPI_SUCCESS;
     int rc = lam_comm_of_tagged_group(group, tag, errhandler, result);
     if (rc == MPI_SUCCESS)
-        lam_comm_take_hints(lam_cr_adopt(*result, NULL), info);
+        lam_comm_set_info(lam_cr_adopt(*result, NULL), info);
     return rc;
 }

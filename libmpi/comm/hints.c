@@ -1,46 +1,29 @@
 /* The info hints of a communicator. They are promises that the program may read back; matching is
  * as fast without them. */
+#include "libmpi/info/hints.h"
 #include "api/comm.h"
-#include "libmpi/info/info.h"
 
-static const char *const assertions[] = {
-    "mpi_assert_no_any_tag",
-    "mpi_assert_no_any_source",
-    "mpi_assert_exact_length",
-    "mpi_assert_allow_overtaking",
-    "mpi_assert_strict_persistent_collective_ordering",
+static const struct lam_hint hints[] = {
+    {"mpi_assert_no_any_tag", .initial = "false"},
+    {"mpi_assert_no_any_source", .initial = "false"},
+    {"mpi_assert_exact_length", .initial = "false"},
+    {"mpi_assert_allow_overtaking", .initial = "false"},
+    {"mpi_assert_strict_persistent_collective_ordering", .initial = "false"},
+    {0},
 };
-
-static void keep(struct lam_comm *comm, const char *key, const char *value)
-{
-    if (!comm->hints)
-        comm->hints = lam_info_copy(NULL);
-    lam_info_store(comm->hints, key, value);
-}
-
-void lam_comm_take_hints(struct lam_comm *comm, const struct lam_info *info)
-{
-    if (!info)
-        return;
-    for (size_t i = 0; i < LAM_LENGTH(assertions); i++) {
-        const char *value = lam_info_find(info, assertions[i]);
-        if (value && (strcmp(value, "true") == 0 || strcmp(value, "false") == 0))
-            keep(comm, assertions[i], value);
-    }
-}
 
 int lam_comm_set_info(struct lam_comm *comm, struct lam_info *info)
 {
-    lam_comm_take_hints(comm, info);
+    if (!info)
+        return MPI_SUCCESS;
+    if (!comm->hints)
+        comm->hints = lam_info_copy(NULL);
+    lam_hints_keep(comm->hints, hints, info, false);
     return MPI_SUCCESS;
 }
 
 int lam_comm_get_info(struct lam_comm *comm, struct lam_info **info)
 {
-    *info = lam_info_copy(comm->hints);
-    for (size_t i = 0; i < LAM_LENGTH(assertions); i++)
-        if (!lam_info_find(*info, assertions[i]))
-            lam_info_store(*info, assertions[i], "false");
-    lam_info_store_memory_kinds(*info);
+    *info = lam_hints_report(comm->hints, hints);
     return MPI_SUCCESS;
 }

@@ -78,7 +78,7 @@ int lam_intercomm_create_from_groups(struct lam_group *group, int leader, MPI_Gr
         lam_comm_release(local);
     }
     if (rc == MPI_SUCCESS)
-        lam_comm_take_hints(*intercomm, info);
+        lam_comm_set_info(*intercomm, info);
     return rc;
 }
 

@@ -159,6 +159,6 @@ int lam_comm_split_type(struct lam_comm *comm, int type, int key, struct lam_inf
 {
     int rc = split_by_type(comm, type, key, info, part);
     if (*part)
-        lam_comm_take_hints(*part, info);
+        lam_comm_set_info(*part, info);
     return rc;
 }

@@ -1,12 +1,11 @@
 /* Connecting jobs that run already, and parting them again. */
 #include "api/dynamic.h"
 #include "api/error.h"
-#include "liblam/number.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/dynamic/port.h"
 #include "libmpi/dynamic/settings.h"
 #include "libmpi/error/errhandler.h"
-#include "libmpi/info/info.h"
+#include "libmpi/info/hints.h"
 #include "libmpi/p2p/request.h"
 #include "rpi/base/contact.h"
 
@@ -17,9 +16,8 @@ static int read_timeout(MPI_Info handle, long *seconds)
 {
     struct lam_info *info;
     int rc = lam_arg_optional_info(handle, "info", &info);
-    const char *text = lam_info_find(info, "timeout");
     struct lam_error error;
-    if (text && lam_number_parse(text, 0, INT_MAX, seconds, &error) < 0)
+    if (lam_hint_number(info, "timeout", 0, INT_MAX, seconds, &error) < 0)
         return lam_fail(MPI_ERR_INFO_VALUE, "timeout: %s", error.text);
     return rc;
 }

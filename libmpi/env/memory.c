@@ -2,7 +2,7 @@
 #include "libmpi/env/memory.h"
 
 #include "api/env.h"
-#include "liblam/number.h"
+#include "libmpi/info/hints.h"
 
 #include <stdlib.h>
 
@@ -11,12 +11,12 @@ enum { CACHE_LINE_BYTES = 64 };
 int lam_alignment_hinted(const struct lam_info *info, int64_t *result)
 {
     long alignment = CACHE_LINE_BYTES;
-    const char *hint = lam_info_find(info, LAM_ALIGNMENT_HINT);
     struct lam_error error;
-    if (hint && (lam_number_parse(hint, 1, LONG_MAX, &alignment, &error) < 0 ||
-                 (alignment & (alignment - 1)) != 0))
+    if (lam_hint_number(info, LAM_ALIGNMENT_HINT, 1, LONG_MAX, &alignment, &error) < 0 ||
+        (alignment & (alignment - 1)) != 0)
         return lam_fail(MPI_ERR_INFO_VALUE,
-                        LAM_ALIGNMENT_HINT " is \"%s\", but must be a power of two", hint);
+                        LAM_ALIGNMENT_HINT " is \"%s\", but must be a power of two",
+                        lam_info_find(info, LAM_ALIGNMENT_HINT));
     *result = LAM_MAX(alignment, CACHE_LINE_BYTES);
     return MPI_SUCCESS;
 }

@@ -1,16 +1,11 @@
-/* A file's size, hints and modes. */
+/* A file's size and its consistency. */
 #include "api/io.h"
-#include "libmpi/coll/coll.h"
-#include "libmpi/info/info.h"
 #include "libmpi/io/disk.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-enum { DEFAULT_BUFFER_BYTES = 4 << 20, SMALLEST_BUFFER_BYTES = 1 << 10 };
 
 int lam_file_check_seekable(const struct lam_file *file)
 {
@@ -82,46 +77,4 @@ int lam_file_set_atomicity(struct lam_file *file, bool atomic)
     if (rc == MPI_SUCCESS)
         file->atomic = atomic;
     return rc;
-}
-
-/* A hint that makes no sense is ignored, as the standard allows. */
-static void take_number(const struct lam_info *info, const char *key, int64_t low, int64_t high,
-                        int64_t *hint)
-{
-    const char *text = lam_info_find(info, key);
-    char *end;
-    long long value = text ? strtoll(text, &end, 10) : 0;
-    if (value > 0 && !*end)
-        *hint = LAM_MAX(low, LAM_MIN(value, high));
-}
-
-int lam_file_set_info(struct lam_file *file, struct lam_info *info)
-{
-    struct lam_file_hints *hints = &file->hints;
-    int ranks = file->comm->size;
-    /* One aggregator for each node, and two on a single one: a second hides the first's copying,
-     * and more only queue for the file's lock. */
-    if (hints->aggregators == 0)
-        *hints = (struct lam_file_hints){DEFAULT_BUFFER_BYTES,
-                                         LAM_MIN(ranks, LAM_MAX(2, lam_self->node_count)), -1};
-    take_number(info, "cb_buffer_size", SMALLEST_BUFFER_BYTES, INT_MAX, &hints->buffer_bytes);
-    take_number(info, "cb_nodes", 1, ranks, &hints->aggregators);
-    const char *buffering = lam_info_find(info, "collective_buffering");
-    if (buffering && (strcmp(buffering, "true") == 0 || strcmp(buffering, "false") == 0))
-        hints->buffering = *buffering == 't';
-    return lam_coll_bcast(lam_buffer_of_bytes(hints, sizeof *hints), 0, file->comm);
-}
-
-int lam_file_get_info(struct lam_file *file, struct lam_info **info)
-{
-    *info = lam_info_copy(NULL);
-    lam_info_store_number(*info, "cb_buffer_size", file->hints.buffer_bytes);
-    lam_info_store_number(*info, "cb_nodes", file->hints.aggregators);
-    if (file->hints.buffering >= 0)
-        lam_info_store(*info, "collective_buffering", file->hints.buffering ? "true" : "false");
-    if (strlen(file->name) < MPI_MAX_INFO_VAL)
-        lam_info_store(*info, "filename", file->name);
-    lam_info_store(*info, "lam_fcoll", file->fcoll->name);
-    lam_info_store_memory_kinds(*info);
-    return MPI_SUCCESS;
 }

@@ -110,7 +110,7 @@ struct lam_win {
 /* Names the window's communicator after it. */
 void lam_win_label(struct lam_win *win);
 
-/* Gives a new window its hints: the defaults, and those of `info`, which may be NULL. */
+/* Gives a new window the hints of `info`, which may be NULL. */
 void lam_win_take_hints(struct lam_win *win, const struct lam_info *info);
 
 /* Whether each rank's part must follow that of the rank before. */

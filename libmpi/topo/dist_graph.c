@@ -1,4 +1,5 @@
 /* Distributed graph topologies, in which a rank knows only its own edges. */
+#include "api/comm.h"
 #include "api/topo.h"
 #include "libmpi/coll/coll.h"
 
@@ -25,11 +26,11 @@ static int check_edges(const struct lam_comm *comm, int64_t count, const int *ra
     return rc != MPI_SUCCESS ? rc : check_weights(weights, count, weights_name);
 }
 
-static struct lam_comm *create(struct lam_comm *parent, const struct lam_info *info)
+static struct lam_comm *create(struct lam_comm *parent, struct lam_info *info)
 {
     struct lam_comm *comm = lam_comm_of_part(parent, parent->group);
     comm->topo = lam_topo_create(MPI_DIST_GRAPH);
-    lam_comm_take_hints(comm, info);
+    lam_comm_set_info(comm, info);
     return comm;
 }
 

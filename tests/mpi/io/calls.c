@@ -188,8 +188,8 @@ static void a_file_tells_its_size_mode_group_and_hints(void)
     MPI_Info_set(info, "cb_nodes", "many");
     file = open_file(SCRATCH, info);
     CHECK(stat(NAME, &facts) == 0 && (facts.st_mode & 0777) == 0600);
-    MPI_Info_set(info, "cb_nodes", "1");
-    MPI_Info_set(info, "collective_buffering", "true");
+    MPI_Info_set(info, "cb_nodes", " 1 ");
+    MPI_Info_set(info, "collective_buffering", " true ");
     OK(MPI_File_set_info(file, info));
     MPI_Info_free(&info);
     check_hint("cb_nodes", "1");

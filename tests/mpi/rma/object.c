@@ -176,6 +176,23 @@ static char *part_of(MPI_Win win, int owner, MPI_Aint expected_bytes)
 }
 
 /* Rank r has 3 * r bytes, so rank 0 has none. */
+static void spaces_around_a_hint_do_not_count(void)
+{
+    MPI_Info info = info_with("accumulate_ordering", " rar , waw ");
+    MPI_Info_set(info, "same_size", " true ");
+    MPI_Info_set(info, "no_locks", "true,false");
+    MPI_Info_set(info, "mpi_minimum_memory_alignment", " 8192 ");
+    char *mine;
+    MPI_Win win;
+    MPI_Win_allocate(1, 1, info, WORLD, &mine, &win);
+    CHECK_EQ((uintptr_t)mine % 8192, 0);
+    check_hint(win, "accumulate_ordering", "rar,waw");
+    check_hint(win, "same_size", "true");
+    check_hint(win, "no_locks", "false");
+    MPI_Win_free(&win);
+    MPI_Info_free(&info);
+}
+
 static void share(MPI_Info info, int contiguous)
 {
     MPI_Win win;
@@ -241,6 +258,7 @@ int main(int argc, char **argv)
         CASE(a_requests_error_goes_to_the_windows_handler),
         CASE(the_null_window_has_a_name),
         CASE(valid_hints_can_be_read_back),
+        CASE(spaces_around_a_hint_do_not_count),
         CASE(a_shared_window_is_contiguous_unless_told_otherwise),
         CASE(a_created_window_shares_no_memory),
         CASE(allocated_memory_has_the_alignment_asked_for),
