@@ -10,8 +10,6 @@
 
 int lam_comm_dup_with_info(struct lam_comm *comm, struct lam_info *info, struct lam_comm **result)
 {
-    if (LAM_UNLIKELY(comm->health.revoked))
-        return lam_fail_comm(comm);
     struct lam_comm *copy =
         lam_comm_assemble(lam_comm_draw_context(comm), comm->group, comm->remote, comm->errhandler);
     copy->topo = lam_topo_hold(comm->topo);
@@ -69,7 +67,7 @@ static int check_subgroup(const struct lam_comm *comm, const struct lam_group *g
 
 int lam_comm_create(struct lam_comm *comm, struct lam_group *group, struct lam_comm **result)
 {
-    int rc = comm->health.revoked ? lam_fail_comm(comm) : check_subgroup(comm, group);
+    int rc = check_subgroup(comm, group);
     if (rc != MPI_SUCCESS)
         return rc;
     if (comm->local)

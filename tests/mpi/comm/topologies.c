@@ -200,6 +200,25 @@ static void bad_topologies_are_refused(void)
     MPI_Comm_free(&comm);
 }
 
+static void a_revoked_communicator_gets_no_topology(void)
+{
+    MPI_Comm grid, made = WORLD;
+    int one = 1, zero = 0;
+    expect_errors();
+    MPI_Cart_create(MPI_COMM_SELF, 1, &one, &zero, 0, &grid);
+    MPIX_Comm_revoke(grid);
+    CHECK_ERROR(MPI_Cart_create(grid, 1, &one, &zero, 0, &made), MPIX_ERR_REVOKED, "revoked");
+    CHECK(made == MPI_COMM_NULL);
+    CHECK_ERROR(MPI_Cart_sub(grid, &one, &made), MPIX_ERR_REVOKED, "revoked");
+    CHECK_ERROR(MPI_Graph_create(grid, 1, &one, &zero, 0, &made), MPIX_ERR_REVOKED, "revoked");
+    CHECK_ERROR(MPI_Dist_graph_create_adjacent(grid, 1, &zero, &one, 1, &zero, &one, MPI_INFO_NULL,
+                                               0, &made),
+                MPIX_ERR_REVOKED, "revoked");
+    CHECK_ERROR(MPI_Dist_graph_create(grid, 1, &zero, &one, &zero, &one, MPI_INFO_NULL, 0, &made),
+                MPIX_ERR_REVOKED, "revoked");
+    MPI_Comm_free(&grid);
+}
+
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
@@ -211,6 +230,7 @@ int main(int argc, char **argv)
         CASE(any_rank_may_declare_an_edge_of_a_distributed_graph),
         CASE(a_graph_without_edges_still_knows_if_it_is_weighted),
         CASE(bad_topologies_are_refused),
+        CASE(a_revoked_communicator_gets_no_topology),
     };
     return run_cases(argc, argv, cases, LENGTH(cases));
 }
