@@ -6,6 +6,7 @@
 #include "libmpi/coll/coll.h"
 #include "libmpi/op/op.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 struct lam_shared_pointer {
@@ -130,6 +131,15 @@ int lam_file_seek(struct lam_file *file, MPI_Offset offset, int whence)
     return rc;
 }
 
+/* The ranks may be of different ABIs. */
+static int whence_to_wire(int whence)
+{
+    return whence == MPI_SEEK_SET   ? SEEK_SET
+           : whence == MPI_SEEK_CUR ? SEEK_CUR
+           : whence == MPI_SEEK_END ? SEEK_END
+                                    : whence;
+}
+
 int lam_file_seek_shared(struct lam_file *file, MPI_Offset offset, int whence)
 {
     int64_t current = 0, target = 0;
@@ -137,7 +147,7 @@ int lam_file_seek_shared(struct lam_file *file, MPI_Offset offset, int whence)
     if (rc == MPI_SUCCESS)
         rc = lam_file_check_same(file->comm, offset, "offset");
     if (rc == MPI_SUCCESS)
-        rc = lam_file_check_same(file->comm, whence, "whence");
+        rc = lam_file_check_same(file->comm, whence_to_wire(whence), "whence");
     if (rc == MPI_SUCCESS)
         rc = advance_together(file, 0, &current);
     if (rc != MPI_SUCCESS)

@@ -51,6 +51,7 @@ static void share_a_file_and_an_error(void)
     require(MPI_File_open(MPI_COMM_WORLD, "shared", amode, MPI_INFO_NULL, &file) == MPI_SUCCESS,
             "file");
     file = MPI_File_f2c(MPI_File_c2f(file));
+    require(MPI_File_seek_shared(file, 0, MPI_SEEK_END) == MPI_SUCCESS, "seek");
     require(MPI_File_close(&file) == MPI_SUCCESS && file == MPI_FILE_NULL, "closed file");
 
     MPI_Comm other;
