@@ -1,4 +1,5 @@
-/* Narrow scopes are rare, so each call makes its own communicator, and groups stay cheap. */
+/* Makes the group of a scope. Narrow scopes are rare, so each call makes its own communicator, and
+ * groups stay cheap. */
 #include "libarmci/scope.h"
 
 #include "libarmci/node.h"

@@ -17,31 +17,6 @@
 
 struct lam_comm *lam_comm_world, *lam_comm_self, *lam_comm_parent;
 
-/* Numbers that derive ids other than those of children, which count up from 0. */
-#define WORLD_SALT (UINT64_C(1) << 60)
-#define SELF_SALT (UINT64_C(2) << 60)
-#define FRESH_SALT (UINT64_C(3) << 60)
-#define PURPOSE_SALT (UINT64_C(4) << 60)
-
-uint64_t lam_context_mix_process(uint64_t context, int process)
-{
-    struct lam_name name = lam_process_name(process);
-    return lam_context_mix(lam_context_mix(context, name.job), (uint64_t)name.rank);
-}
-
-uint64_t lam_context_mix_text(uint64_t context, const char *text)
-{
-    for (; *text; text++)
-        context = lam_context_mix(context, (unsigned char)*text);
-    return context;
-}
-
-uint64_t lam_context_fresh(void)
-{
-    static uint64_t drawn;
-    return lam_context_mix(lam_context_mix_process(FRESH_SALT, lam_self->name.rank), drawn++);
-}
-
 static struct lam_comm *assemble_alone(uint64_t context, struct lam_group *group,
                                        struct lam_group *remote, struct lam_errhandler *errhandler)
 {
@@ -60,7 +35,7 @@ static struct lam_comm *assemble_alone(uint64_t context, struct lam_group *group
 static struct lam_comm *assemble_internal(const struct lam_comm *parent,
                                           enum lam_comm_purpose purpose, struct lam_group *group)
 {
-    uint64_t context = lam_context_mix(parent->context, PURPOSE_SALT + purpose);
+    uint64_t context = lam_context_mix(parent->context, LAM_SALT_PURPOSE + purpose);
     struct lam_comm *comm = assemble_alone(lam_context_mix_process(context, group->processes[0]),
                                            group, group, lam_errhandler_of(MPI_ERRORS_RETURN));
     comm->health.owner = (struct lam_comm *)parent;
@@ -148,8 +123,9 @@ static struct lam_comm *predefine(MPI_Comm handle, const char *name, uint64_t sa
 
 void lam_comm_create_predefined(void)
 {
-    lam_comm_world = predefine(MPI_COMM_WORLD, "MPI_COMM_WORLD", WORLD_SALT, 0, lam_self->size);
-    lam_comm_self = predefine(MPI_COMM_SELF, "MPI_COMM_SELF", SELF_SALT, lam_self->name.rank, 1);
+    lam_comm_world = predefine(MPI_COMM_WORLD, "MPI_COMM_WORLD", LAM_SALT_WORLD, 0, lam_self->size);
+    lam_comm_self =
+        predefine(MPI_COMM_SELF, "MPI_COMM_SELF", LAM_SALT_SELF, lam_self->name.rank, 1);
     lam_cr_adopt(lam_comm_world, NULL);
     lam_cr_adopt(lam_comm_self, NULL);
 }

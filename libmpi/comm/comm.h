@@ -1,12 +1,9 @@
-/* Communicators.
- *
- * A communicator's context id is a hash of its parent's id and of how many children the parent has
- * had. Every member can work that out alone, so most constructors send no message. There is no
- * table of ids to exhaust, and a message for an id that is not yet known waits as unexpected. */
+/* Communicators. */
 #ifndef LAM_COMM_H
 #define LAM_COMM_H
 
 #include "libmpi/attr/attr.h"
+#include "libmpi/comm/context.h"
 #include "libmpi/comm/group.h"
 #include "libmpi/ft/health.h"
 
@@ -50,22 +47,6 @@ extern struct lam_comm *lam_comm_parent;
 
 void lam_comm_create_predefined(void);
 void lam_comm_destroy_predefined(void);
-
-/* An id made from another and a number. Each bit of the result depends on every bit of both. */
-static inline uint64_t lam_context_mix(uint64_t context, uint64_t number)
-{
-    uint64_t bits = context + (number + 1) * 0x9e3779b97f4a7c15U;
-    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9U;
-    bits = (bits ^ bits >> 27) * 0x94d049bb133111ebU;
-    return bits ^ bits >> 31;
-}
-
-/* The same with a process, which is hashed by its name, since its number is only ours. */
-uint64_t lam_context_mix_process(uint64_t context, int process);
-uint64_t lam_context_mix_text(uint64_t context, const char *text);
-
-/* An id that no other call gives, in any process. */
-uint64_t lam_context_fresh(void);
 
 /* The id of the parent's next child. Every member of the parent must draw it. */
 static inline uint64_t lam_comm_draw_context(struct lam_comm *parent)

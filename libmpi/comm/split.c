@@ -83,14 +83,13 @@ static int64_t color_of_hash(uint64_t hash)
     return (int64_t)(hash >> 1);
 }
 
-/* `kind` may be -1. Nodes of different universes may share a number, so the name counts too. */
+/* `kind` may be -1. */
 static int64_t color_of_resource(int kind)
 {
     int instance = kind < 0 ? -1 : lam_resource_instance(kind);
     if (instance < 0)
         return NO_COLOR;
-    uint64_t node = lam_context_mix_text((uint64_t)lam_self->node, lam_self->host);
-    return color_of_hash(lam_context_mix(node, (uint64_t)instance));
+    return color_of_hash(lam_context_mix(lam_context_of_node(), (uint64_t)instance));
 }
 
 static int64_t color_of_pset(const char *name)

@@ -18,9 +18,6 @@ struct lam_call {
 
 extern LAM_THREAD_LOCAL struct lam_call *lam_call;
 
-/* Makes the predefined objects that exist before MPI_Init. Only the first call does anything. */
-void lam_library_prepare(void);
-
 /* Every call takes these ways while the lock is diverted. */
 void lam_call_enter_slowly(void);
 void lam_call_leave_slowly(const struct lam_call *call);

@@ -2,61 +2,23 @@
 #include "libmpi/core/lifetime.h"
 
 #include "libmpi/cr/cr.h"
-#include "libmpi/error/errhandler.h"
-#include "libmpi/info/info.h"
 #include "libmpi/inspect/check.h"
 #include "libmpi/inspect/crash.h"
 #include "libmpi/inspect/examine.h"
 #include "libmpi/inspect/needs.h"
 #include "libmpi/inspect/timing.h"
-#include "libmpi/io/file.h"
 #include "libmpi/io/worker.h"
-#include "libmpi/op/op.h"
 #include "libmpi/p2p/wait.h"
 #include "rpi/base/helper.h"
 #include "rpi/base/wait.h"
 
 #include <unistd.h>
 
-LAM_THREAD_LOCAL struct lam_call *lam_call;
-
 static int openings;
 static bool stopping; /* The last closing has let go of the lock, to wait for its threads. */
 static unsigned fences;
 
 static atomic_bool fence_passed;
-
-void lam_library_prepare(void)
-{
-    static bool prepared;
-    if (prepared)
-        return;
-    prepared = true;
-    lam_type_prepare();
-    lam_op_prepare();
-    lam_group_prepare();
-    lam_errhandler_prepare();
-    lam_info_prepare();
-    lam_message_prepare();
-    lam_file_prepare();
-}
-
-void lam_call_enter_slowly(void)
-{
-    lam_engine_enter();
-    lam_library_prepare();
-    if (lam_checking)
-        lam_check_enter();
-    lam_timing_enter();
-}
-
-void lam_call_leave_slowly(const struct lam_call *call)
-{
-    lam_timing_leave(call->name);
-    if (lam_checking)
-        lam_check_leave(call);
-    lam_engine_leave_slowly();
-}
 
 static void fence_done(void)
 {

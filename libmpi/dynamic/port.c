@@ -1,4 +1,4 @@
-/* The protocol that port.h describes. */
+/* Opens ports, and connects and accepts through them, as port.h describes. */
 #include "libmpi/dynamic/port.h"
 
 #include "liblam/list.h"

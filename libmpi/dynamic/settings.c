@@ -1,4 +1,5 @@
-/* These stand alone because mpirun and laminfo link them, to know every parameter. */
+/* The parameters of dynamic processes. They stand alone because mpirun and laminfo link them, to
+ * know every parameter. */
 #include "libmpi/dynamic/settings.h"
 
 #include "liblam/ssi.h"

@@ -10,8 +10,6 @@
 #include "libmpi/inspect/needs.h"
 #include "libmpi/p2p/bsend.h"
 
-#include <stdio.h>
-
 enum stage { NOT_STARTED, RUNNING, FINALIZED };
 
 /* Threads read these without the lock. */
@@ -19,45 +17,6 @@ static _Atomic enum stage stage;
 static atomic_int thread_level = MPI_THREAD_MULTIPLE;
 
 static LAM_THREAD_LOCAL bool is_main_thread;
-
-static const struct {
-    int level;
-    const char *name;
-} levels[] = {
-    {MPI_THREAD_SINGLE, "MPI_THREAD_SINGLE"},
-    {MPI_THREAD_FUNNELED, "MPI_THREAD_FUNNELED"},
-    {MPI_THREAD_SERIALIZED, "MPI_THREAD_SERIALIZED"},
-    {MPI_THREAD_MULTIPLE, "MPI_THREAD_MULTIPLE"},
-};
-
-static size_t level_index(int required)
-{
-    size_t i = 0;
-    while (i + 1 < LAM_LENGTH(levels) && levels[i].level < required)
-        i++;
-    return i;
-}
-
-int lam_thread_level_for(int required)
-{
-    return levels[level_index(required)].level;
-}
-
-const char *lam_thread_level_name(int level)
-{
-    return levels[level_index(level)].name;
-}
-
-int lam_thread_level_parse(const char *name, int *level)
-{
-    for (size_t i = 0; i < LAM_LENGTH(levels); i++) {
-        if (strcmp(name, levels[i].name) == 0) {
-            *level = levels[i].level;
-            return 0;
-        }
-    }
-    return -1;
-}
 
 int lam_init_thread(int required, int *provided)
 {

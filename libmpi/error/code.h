@@ -2,9 +2,13 @@
 #ifndef LAM_ERROR_CODE_H
 #define LAM_ERROR_CODE_H
 
-#include <stdbool.h>
+/* The name of a predefined class, such as "MPI_ERR_ARG"; NULL for any other code. */
+const char *lam_error_class_name(int code);
 
-bool lam_error_code_exists(int code);
+/* The latest message of a predefined class or, before there is one, what the class means. */
+const char *lam_error_class_text(int class);
+
+/* Fails unless the code exists. */
 int lam_arg_error_code(int code, const char *name);
 
 /* A predefined class as a number that all ABIs share, for the wire; and the way back. */

@@ -1,5 +1,6 @@
-/* Each member sends its vote to the home, which answers all of them alike. When the answer comes,
- * every member has heard of the same deaths, so the answer need not list them. */
+/* Agreeing, shrinking and revoking. Each member sends its vote to the home, which answers all of
+ * them alike. When the answer comes, every member has heard of the same deaths, so the answer need
+ * not list them. */
 #include "libmpi/ft/agreement.h"
 
 #include "api/ft.h"
@@ -9,8 +10,6 @@
 #include "rpi/base/wait.h"
 
 #include <stdlib.h>
-
-#define AGREEMENT_SALT (UINT64_C(5) << 60)
 
 struct agreement {
     struct lam_list link;
@@ -112,8 +111,9 @@ static const struct lam_request_ops ops = {.result = result, .destroy = destroy}
 int lam_comm_iagree(struct lam_comm *comm, int *flag, struct lam_request **request)
 {
     struct lam_notice vote = {
-        lam_context_mix(comm->context, AGREEMENT_SALT + comm->health.agreements++), lam_self->name,
-        LAM_NOTICE_VOTE, .flags = {~0, ~0}, .acknowledged = comm->health.acknowledged};
+        lam_context_mix(comm->context, LAM_SALT_AGREEMENT + comm->health.agreements++),
+        lam_self->name, LAM_NOTICE_VOTE, .flags = {~0, ~0},
+        .acknowledged = comm->health.acknowledged};
     /* In an intercommunicator each group gets the other's flags. */
     int side = comm->local && lam_group_comes_first(comm->group, comm->remote);
     vote.flags[comm->local ? !side : side] = *flag;

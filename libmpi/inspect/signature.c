@@ -1,5 +1,5 @@
-/* A sequence is hashed as the digits of a number, so that sequences can be joined and repeated
- * without being spelt out. */
+/* Hashes type signatures. A sequence is hashed as the digits of a number, so that sequences can be
+ * joined and repeated without being spelt out. */
 #include "libmpi/inspect/signature.h"
 
 struct sequence {

@@ -50,6 +50,12 @@ void lam_io_finish(struct lam_io *access);
 /* Starts an access that this rank does by itself, on the worker thread. */
 void lam_io_start_alone(struct lam_io *access);
 
+/* Replaces the access's buffer with one in the file's representation. */
+int lam_io_convert(struct lam_io *access, const struct lam_datarep *datarep);
+
+/* Once such an access is done: counts the user's bytes, and gives them the data of a read. */
+int lam_io_convert_back(struct lam_io *access);
+
 /* Fails unless the file was opened for this. */
 int lam_file_check_way(const struct lam_file *file, enum lam_way way);
 

@@ -1,4 +1,5 @@
-/* A claim is 0, DRAWING, or a ticket's number above two bits that hold an enum lam_lock_mode. */
+/* Draws and compares claims. A claim is 0, DRAWING, or a ticket's number above two bits that hold
+ * an enum lam_lock_mode. */
 #include "libmpi/rma/bakery.h"
 
 enum { DRAWING = 3, MODE_BITS = 2, MODE_MASK = 3 };

@@ -1,4 +1,5 @@
-/* The ranks of a window that share a node, its *neighbours*, have one System V segment:
+/* Lays out and maps the memory of a window. The ranks that share a node, its *neighbours*, have one
+ * System V segment:
  *
  *     | locks of each neighbour | part of the first | part of the second | ...
  *

@@ -1,6 +1,6 @@
 /* The commonest operations on a mapped target, compiled into the generated functions, where their
  * arguments are still in registers. Each does only what is plainly valid, and leaves anything else
- * to its full form in access.c or passive.c. */
+ * to its full form in access.c, accumulate.c or passive.c. */
 #ifndef LAM_RMA_SHORTCUTS_H
 #define LAM_RMA_SHORTCUTS_H
 

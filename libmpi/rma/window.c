@@ -97,7 +97,7 @@ static int join(struct lam_win *win, struct lam_part *part, struct lam_comm *com
     struct lam_error failure = {0};
     lam_serve_begin();
     win->attended = !win->direct && lam_attendant_hold(&failure) == 0;
-    part->node = lam_context_mix_text((uint64_t)lam_self->node, lam_self->host);
+    part->node = lam_context_of_node();
     part->index = win->object.index;
     part->apart = !lam_win_is_contiguous(win);
     struct lam_part *parts = lam_allocate((size_t)comm->size, sizeof *parts);

@@ -1,4 +1,4 @@
-/* The protocol that packet.h describes. */
+/* Sends and receives frames as packets, as packet.h describes. */
 #include "rpi/ofi/packet.h"
 
 #include "liblam/list.h"

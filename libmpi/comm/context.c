@@ -1,0 +1,28 @@
+/* Derives context ids from processes and texts. */
+#include "libmpi/comm/context.h"
+
+#include "rpi/base/process.h"
+
+uint64_t lam_context_mix_process(uint64_t context, int process)
+{
+    struct lam_name name = lam_process_name(process);
+    return lam_context_mix(lam_context_mix(context, name.job), (uint64_t)name.rank);
+}
+
+uint64_t lam_context_mix_text(uint64_t context, const char *text)
+{
+    for (; *text; text++)
+        context = lam_context_mix(context, (unsigned char)*text);
+    return context;
+}
+
+uint64_t lam_context_fresh(void)
+{
+    static uint64_t drawn;
+    return lam_context_mix(lam_context_mix_process(LAM_SALT_FRESH, lam_self->name.rank), drawn++);
+}
+
+uint64_t lam_context_of_node(void)
+{
+    return lam_context_mix_text((uint64_t)lam_self->node, lam_self->host);
+}
