@@ -19,8 +19,7 @@ struct lam_keyval {
     struct lam_object object;
     enum lam_kind serves;
     bool freed;
-    /* Of the types for what it serves. The predefined ones that do nothing are NULL in every ABI.
-     */
+    /* Their types follow from `serves`. In every ABI, those that do nothing are NULL. */
     lam_any_function *copy, *delete;
     void *state;
 };
@@ -83,7 +82,7 @@ int lam_arg_keyval(int number, enum lam_kind kind, const char *name, struct lam_
     return MPI_ERR_KEYVAL;
 }
 
-/* No call duplicates a window. */
+/* Leaves `copy` alone if the value is kept as it is. No call duplicates a window. */
 static int call_copy(struct lam_object *owner, const struct lam_keyval *keyval, void *value,
                      void **copy, int *copied)
 {
@@ -94,10 +93,10 @@ static int call_copy(struct lam_object *owner, const struct lam_keyval *keyval, 
     *copied = is_comm ? for_comm == MPI_COMM_DUP_FN : for_type == MPI_TYPE_DUP_FN;
     if (*copied || !keyval->copy)
         return MPI_SUCCESS;
-    return is_comm
-               ? for_comm(LAM_HANDLE(MPI_Comm, owner), number, keyval->state, value, copy, copied)
-               : for_type(LAM_HANDLE(MPI_Datatype, owner), number, keyval->state, value, copy,
-                          copied);
+    void *state = keyval->state;
+    if (is_comm)
+        return for_comm(LAM_HANDLE(MPI_Comm, owner), number, state, value, copy, copied);
+    return for_type(LAM_HANDLE(MPI_Datatype, owner), number, state, value, copy, copied);
 }
 
 static int call_delete(struct lam_object *owner, const struct lam_keyval *keyval, void *value)
@@ -194,20 +193,22 @@ int lam_attr_get(struct lam_object *owner, int number, const char *name, void **
     return MPI_SUCCESS;
 }
 
-int lam_attributes_delete(struct lam_object *owner, struct lam_attributes *attributes)
+int lam_attributes_delete(struct lam_object *owner)
 {
+    const struct lam_attributes *attributes = attributes_of(owner);
     int rc = MPI_SUCCESS;
     while (rc == MPI_SUCCESS && attributes->newest)
         rc = lam_attr_delete(owner, attributes->newest->keyval);
     return rc;
 }
 
-int lam_attributes_discard(struct lam_object *owner, struct lam_attributes *attributes)
+int lam_attributes_discard(struct lam_object *owner)
 {
-    int first = lam_attributes_delete(owner, attributes);
+    struct lam_attributes *attributes = attributes_of(owner);
+    int first = lam_attributes_delete(owner);
     while (attributes->newest) {
         drop(attributes, attributes->newest->keyval);
-        lam_attributes_delete(owner, attributes);
+        lam_attributes_delete(owner);
     }
     return first;
 }
@@ -226,17 +227,16 @@ static int copy_one(struct lam_object *owner, struct lam_keyval *keyval, struct 
     return MPI_SUCCESS;
 }
 
-int lam_attributes_copy(struct lam_object *owner, const struct lam_attributes *from,
-                        struct lam_attributes *to)
+int lam_attributes_copy(struct lam_object *owner, struct lam_object *to)
 {
     /* A list of the keys, in the reverse order, which the callbacks cannot reach. */
     struct lam_attributes pending = {0};
-    for (const struct lam_attribute *each = from->newest; each; each = each->older)
+    for (const struct lam_attribute *each = attributes_of(owner)->newest; each; each = each->older)
         add(&pending, each->keyval, NULL);
     int rc = MPI_SUCCESS;
     while (pending.newest) {
         if (rc == MPI_SUCCESS)
-            rc = copy_one(owner, pending.newest->keyval, to);
+            rc = copy_one(owner, pending.newest->keyval, attributes_of(to));
         drop(&pending, pending.newest->keyval);
     }
     return rc;

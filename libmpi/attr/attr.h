@@ -14,15 +14,14 @@ struct lam_attributes {
 
 /* For a dup call: runs the copy callbacks of the attributes of `owner`, oldest first, and adds what
  * they give to `to`. After a failure the caller still has to delete those. */
-int lam_attributes_copy(struct lam_object *owner, const struct lam_attributes *from,
-                        struct lam_attributes *to);
+int lam_attributes_copy(struct lam_object *owner, struct lam_object *to);
 
 /* Runs the delete callbacks, newest first, while the owner's handle is still valid. It stops at one
  * that fails, whose attribute stays. */
-int lam_attributes_delete(struct lam_object *owner, struct lam_attributes *attributes);
+int lam_attributes_delete(struct lam_object *owner);
 
 /* The same for an owner that must go whatever the callbacks say. Returns the first failure. */
-int lam_attributes_discard(struct lam_object *owner, struct lam_attributes *attributes);
+int lam_attributes_discard(struct lam_object *owner);
 
 /* Finds a key that the program has made for this kind of object. */
 int lam_arg_keyval(int number, enum lam_kind kind, const char *name, struct lam_keyval **keyval);

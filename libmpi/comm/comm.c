@@ -90,7 +90,7 @@ int lam_comm_retire(struct lam_comm *comm)
                         lam_comm_label(comm));
     if (comm->freed)
         return lam_fail(MPI_ERR_COMM, "%s has been freed already", lam_comm_label(comm));
-    int rc = lam_attributes_delete(&comm->object, &comm->attributes);
+    int rc = lam_attributes_delete(&comm->object);
     if (rc != MPI_SUCCESS)
         return rc;
     lam_bsend_drop(&comm->bsend);

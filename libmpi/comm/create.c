@@ -14,9 +14,9 @@ int lam_comm_dup_with_info(struct lam_comm *comm, struct lam_info *info, struct 
         lam_comm_assemble(lam_comm_draw_context(comm), comm->group, comm->remote, comm->errhandler);
     copy->topo = lam_topo_hold(comm->topo);
     lam_comm_set_info(copy, info);
-    int rc = lam_attributes_copy(&comm->object, &comm->attributes, &copy->attributes);
+    int rc = lam_attributes_copy(&comm->object, &copy->object);
     if (rc != MPI_SUCCESS) {
-        lam_attributes_discard(&copy->object, &copy->attributes);
+        lam_attributes_discard(&copy->object);
         lam_comm_release(copy);
         return rc;
     }

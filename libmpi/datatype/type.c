@@ -183,9 +183,9 @@ int lam_type_dup(struct lam_type *old, struct lam_type **result)
     lam_recipe_attach(type, (struct lam_construction){.combiner = MPI_COMBINER_DUP, .old = old});
     if (old->committed)
         lam_type_commit(type);
-    rc = lam_attributes_copy(&old->object, &old->attributes, &type->attributes);
+    rc = lam_attributes_copy(&old->object, &type->object);
     if (rc != MPI_SUCCESS) {
-        lam_attributes_discard(&type->object, &type->attributes);
+        lam_attributes_discard(&type->object);
         lam_type_release(type);
         return rc;
     }
@@ -201,7 +201,7 @@ int lam_type_free(struct lam_type *type)
     if (type->handles == 0)
         return lam_fail(MPI_ERR_TYPE, "the datatype has been freed already");
     if (type->handles == 1) {
-        int rc = lam_attributes_delete(&type->object, &type->attributes);
+        int rc = lam_attributes_delete(&type->object);
         if (rc != MPI_SUCCESS)
             return rc;
     }

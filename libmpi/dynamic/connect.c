@@ -22,30 +22,20 @@ static int read_timeout(MPI_Info handle, long *seconds)
     return rc;
 }
 
-static int meet(int (*approach)(const char *, long, const struct lam_comm *, struct lam_bridge *),
-                long seconds, const char *port, MPI_Info info, int root, struct lam_comm *comm,
-                struct lam_comm **intercomm)
+/* Serves MPI_Comm_accept and MPI_Comm_connect. */
+int lam_comm_meet(const char *port, MPI_Info info, int root, struct lam_comm *comm,
+                  struct lam_comm **intercomm, bool accepting)
 {
     struct lam_bridge bridge = {0};
     if (comm->rank == root) {
+        long seconds = accepting ? 0 : lam_connect_timeout_s;
         int rc = read_timeout(info, &seconds);
         if (rc == MPI_SUCCESS)
-            rc = approach(port, seconds, comm, &bridge);
+            rc = accepting ? lam_port_accept(port, seconds, LAM_ANY, comm, &bridge)
+                           : lam_port_connect(port, seconds, comm, &bridge);
         bridge.error = rc;
     }
     return lam_groups_join(comm, root, bridge, intercomm);
-}
-
-int lam_comm_accept(const char *port, MPI_Info info, int root, struct lam_comm *comm,
-                    struct lam_comm **intercomm)
-{
-    return meet(lam_port_accept, 0, port, info, root, comm, intercomm);
-}
-
-int lam_comm_connect(const char *port, MPI_Info info, int root, struct lam_comm *comm,
-                     struct lam_comm **intercomm)
-{
-    return meet(lam_port_connect, lam_connect_timeout_s, port, info, root, comm, intercomm);
 }
 
 /* What both ends of MPI_Comm_join write to the program's socket. */

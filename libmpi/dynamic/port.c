@@ -236,8 +236,8 @@ static bool admit(struct client *client, struct lam_bridge *result)
     return stays;
 }
 
-static int accept_client(const char *name, long seconds, int expected, const struct lam_comm *comm,
-                         struct lam_bridge *bridge)
+int lam_port_accept(const char *name, long seconds, int expected, const struct lam_comm *comm,
+                    struct lam_bridge *bridge)
 {
     struct port *port;
     int rc = find_named_port(name, &port);
@@ -263,17 +263,6 @@ static int accept_client(const char *name, long seconds, int expected, const str
         if (admit(client, bridge))
             return MPI_SUCCESS;
     }
-}
-
-int lam_port_accept(const char *name, long seconds, const struct lam_comm *comm,
-                    struct lam_bridge *bridge)
-{
-    return accept_client(name, seconds, LAM_ANY, comm, bridge);
-}
-
-int lam_port_accept_from(const char *name, struct lam_name client, struct lam_bridge *bridge)
-{
-    return accept_client(name, 0, lam_process_named(client), NULL, bridge);
 }
 
 static int await_admission(int server, uint64_t context, long seconds, const struct lam_comm *comm)

@@ -23,13 +23,11 @@ int lam_port_open(char *name);
 int lam_port_close(const char *name);
 
 /* Both wait for the other side, and then make the bridge to it. With `seconds` 0 they wait for as
- * long as it takes, or until a death or a revocation ends the collectives of `comm`. */
-int lam_port_accept(const char *name, long seconds, const struct lam_comm *comm,
+ * long as it takes, or until a death or a revocation ends the collectives of `comm`, which
+ * may be NULL. An accept also fails if the `expected` process dies, unless that is LAM_ANY. */
+int lam_port_accept(const char *name, long seconds, int expected, const struct lam_comm *comm,
                     struct lam_bridge *bridge);
 int lam_port_connect(const char *name, long seconds, const struct lam_comm *comm,
                      struct lam_bridge *bridge);
-
-/* Accepts the one client that is expected, and fails if that dies first. */
-int lam_port_accept_from(const char *name, struct lam_name client, struct lam_bridge *bridge);
 
 #endif

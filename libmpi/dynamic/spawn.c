@@ -110,7 +110,7 @@ static int spawn_at_root(const struct request *request, int64_t *children, uint6
         return rc;
     rc = launch(request, port, job);
     if (rc == MPI_SUCCESS)
-        rc = lam_port_accept_from(port, (struct lam_name){*job, 0}, bridge);
+        rc = lam_port_accept(port, 0, lam_process_named((struct lam_name){*job, 0}), NULL, bridge);
     lam_port_close(port);
     return rc;
 }

@@ -60,7 +60,7 @@ int lam_finalize(void)
     struct lam_comm *predefined[] = {lam_comm_self, lam_comm_world};
     for (size_t i = 0; i < LAM_LENGTH(predefined); i++) {
         struct lam_comm *comm = predefined[i];
-        raise_first(&rc, comm, lam_attributes_discard(&comm->object, &comm->attributes));
+        raise_first(&rc, comm, lam_attributes_discard(&comm->object));
     }
     lam_bsend_drop(&lam_comm_self->bsend);
     lam_bsend_drop(&lam_comm_world->bsend);

@@ -25,8 +25,7 @@ struct lam_hint {
 void lam_hints_keep(struct lam_info *kept, const struct lam_hint *table,
                     const struct lam_info *info, bool object_is_new);
 
-/* A new info object for the program: the table's defaults, overridden by `kept`, if there is any.
- */
+/* A new info object for the program: the table's defaults, overridden by any in `kept`. */
 struct lam_info *lam_hints_report(const struct lam_info *kept, const struct lam_hint *table);
 
 #endif

@@ -163,7 +163,7 @@ int lam_win_free(struct lam_win *win, MPI_Win *handle)
 {
     int rc = lam_epoch_check_none(win, LAM_EPOCH_ANY);
     if (rc == MPI_SUCCESS)
-        rc = lam_attributes_delete(&win->object, &win->attributes);
+        rc = lam_attributes_delete(&win->object);
     /* Until every rank is here, one may still lock this rank's memory. */
     if (rc == MPI_SUCCESS)
         rc = lam_coll_barrier(win->comm);

@@ -1,6 +1,6 @@
-/* Exposes memory, and reads that of peers. It is registered for one message at a time. Providers
- * for which that is slow keep a cache of their own, and know when the program has unmapped a page.
- */
+/* Exposes memory to peers, and reads theirs. It is registered for one message at a time. Providers
+ * for which that is slow keep a cache of their own, and know when the program has unmapped a
+ * page. */
 #include "rpi/ofi/read.h"
 
 #include "liblam/list.h"
