@@ -82,8 +82,10 @@ def for_each_object(entry: Entry, objects: list[list[str]]) -> Iterator[Entry]:
     for name, handle, null, error in objects:
         words = {"object": name, "Object": name.title(), "OBJECT": name.upper(), "Handle": handle,
                  "handle": handle[len("MPI_"):].lower(), "NULL": null, "ERROR": error}
-        head, *body = (re.sub(rf"\$({'|'.join(words)})", lambda word: words[word[1]], line)
-                       for line in [entry.head, *entry.body])
+        text = "\n".join([entry.head, *entry.body])
+        for word, value in words.items():
+            text = text.replace(f"${word}", value)
+        head, *body = text.splitlines()
         yield Entry(entry.place, head, body)
 
 
