@@ -3,7 +3,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -52,21 +51,21 @@ def conda_compile(root: Path) -> list[str]:
             "-Wl,--allow-shlib-undefined", "-Wl,--no-as-needed", "-lmpi"]
 
 
-def mpich() -> Mpi:
-    run = [f"{PEERS}/mpich/bin/mpiexec"]
+def mpich(root: Path = PEERS / "mpich") -> Mpi:
+    run = [f"{root}/bin/mpiexec"]
     tunings = [run, [*run, "-bind-to", "core"]]
     tcp = [*run, "-bind-to", "core", "-genv", "MPIR_CVAR_NOLOCAL", "1",
            "-genv", "UCX_TLS", "tcp,self"]
-    return Mpi("mpich", conda_compile(PEERS / "mpich"),
+    return Mpi("mpich", conda_compile(root),
                {"shm": tunings, "cold": [run], "tcp": [tcp]}, LOOPBACK)
 
 
-def openmpi() -> Mpi:
-    run = [f"{PEERS}/openmpi/bin/mpirun", "--allow-run-as-root", "--oversubscribe",
+def openmpi(root: Path = PEERS / "openmpi") -> Mpi:
+    run = [f"{root}/bin/mpirun", "--allow-run-as-root", "--oversubscribe",
            "--mca", "pml", "ob1"]
     shm = [*run, "--mca", "btl", "self,sm"]
     tcp = [*run, "--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", "lo"]
-    return Mpi("openmpi", conda_compile(PEERS / "openmpi"),
+    return Mpi("openmpi", conda_compile(root),
                {"shm": [shm], "cold": [shm], "tcp": [tcp]}, LOOPBACK)
 
 
@@ -84,6 +83,14 @@ def lam(work: Path) -> Mpi:
                {"shm": [[*run, "usysv"], [*run, "sysv"]], "tcp": [[*run, "tcp"]]}, env,
                NOBODY if os.geteuid() == 0 else None,
                [f"{usr}/bin/lamboot", f"{work}/hosts"], [f"{usr}/bin/lamhalt"])
+
+
+def entrants(mpis: Sequence[Mpi], ranks: int) -> list[tuple[Mpi, int]]:
+    """Each MPI with the number of each of its tunings for shared memory. With more ranks than
+    cores, MPICH spins through whole time slices, and is left out."""
+    crowded = ranks > len(os.sched_getaffinity(0))
+    return [(mpi, tuning) for mpi in mpis for tuning in range(len(mpi.launchers["shm"]))
+            if not (crowded and mpi.name == "mpich")]
 
 
 def execute(mpi: Mpi, command: list[str], work: Path, limit: float) -> tuple[str | None, float]:
@@ -112,13 +119,21 @@ def execute(mpi: Mpi, command: list[str], work: Path, limit: float) -> tuple[str
 
 
 @contextlib.contextmanager
-def ready(mpi: Mpi, work: Path, source: Path, flags: Sequence[str]) -> Iterator[None]:
-    subprocess.run([*mpi.compile, "-O2", f"-I{HERE.parent}", *flags, source, "-o", work / mpi.name],
-                   check=True)
+def workplace() -> Iterator[Path]:
+    """A directory that every user may write to, with a hostfile."""
+    with tempfile.TemporaryDirectory(prefix="lamina-bench-") as name:
+        work = Path(name)
+        work.chmod(0o1777)
+        (work / "hosts").write_text(f"localhost cpu={len(os.sched_getaffinity(0))}\n")
+        yield work
+
+
+@contextlib.contextmanager
+def booted(mpi: Mpi, work: Path) -> Iterator[Mpi]:
     if mpi.boot and execute(mpi, mpi.boot, work, 20)[0] is None:
         sys.exit(f"{mpi.name}: could not boot")
     try:
-        yield
+        yield mpi
     finally:
         if mpi.halt:
             execute(mpi, mpi.halt, work, 20)
@@ -134,13 +149,11 @@ def contest(prefix: Path | None, source: Path,
         sys.exit(f"{prefix}/bin/mpicc is missing: build the project first")
     if not ft:
         subprocess.run([HERE / "install-peers", PEERS], check=True)
-    with contextlib.ExitStack() as stack:
-        work = Path(tempfile.mkdtemp(prefix="lamina-bench-"))
-        stack.callback(shutil.rmtree, work)
-        work.chmod(0o1777)
-        (work / "hosts").write_text(f"localhost cpu={len(os.sched_getaffinity(0))}\n")
+    with workplace() as work, contextlib.ExitStack() as stack:
         mpis = [ours(prefix.resolve(), work)] if prefix else []
         mpis += [tolerant(mpis[0])] if ft else [mpich(), openmpi(), lam(work)]
         for mpi in mpis:
-            stack.enter_context(ready(mpi, work, source, flags))
+            subprocess.run([*mpi.compile, "-O2", f"-I{HERE.parent}", *flags, source,
+                            "-o", work / mpi.name], check=True)
+            stack.enter_context(booted(mpi, work))
         yield mpis, work

@@ -1,9 +1,9 @@
 # The benchmarks of docs/performance.md. Each part goes on if one before it has missed a bar. BENCH
 # holds the arguments of bench/compare, and runs it alone. SWEEP holds those of bench/sweep.
 
-.PHONY: bench bench-rows bench-sweep bench-growth
+.PHONY: bench bench-rows bench-sweep bench-growth bench-apps
 bench: all
-	@status=0; for part in rows $(if $(BENCH),,sweep growth); do \
+	@status=0; for part in rows $(if $(BENCH),,sweep growth apps); do \
 	    $(MAKE) --no-print-directory bench-$$part || status=1; done; exit $$status
 
 bench-rows: all
@@ -16,3 +16,6 @@ bench-sweep: all
 
 bench-growth: all $(BUILD)/bench/growth
 	$(BUILD)/bin/mpirun -np 2 $(BUILD)/bench/growth
+
+bench-apps: all
+	$(PYTHON) bench/apps --prefix $(BUILD)
