@@ -27,7 +27,7 @@ static int check_block(const struct lam_given *given, int peer)
                                   shape->types ? type_name : given->type_name);
 }
 
-static int check_arrays(const struct lam_given *given, int peers)
+int lam_arg_block_arrays(const struct lam_given *given, int peers)
 {
     const struct lam_given_arrays *arrays = given->arrays;
     int rc = lam_arg_array(arrays->shape.counts.items, peers, given->count_name);
@@ -40,37 +40,8 @@ static int check_arrays(const struct lam_given *given, int peers)
     return rc;
 }
 
-int lam_arg_blocks(const struct lam_given *given, enum lam_use use, int peers,
-                   struct lam_blocks *blocks)
+int lam_arg_bad_root(int root, const struct lam_comm *comm)
 {
-    if (use == LAM_IGNORED || (use == LAM_NEEDED_OR_IN_PLACE && given->base == MPI_IN_PLACE)) {
-        *blocks = (struct lam_blocks){
-            lam_buffer_of_bytes(use == LAM_IGNORED ? NULL : MPI_IN_PLACE, 0), NULL};
-        return MPI_SUCCESS;
-    }
-    if (given->base == MPI_IN_PLACE)
-        return lam_fail(MPI_ERR_BUFFER, "%s is MPI_IN_PLACE, which this rank may not use here",
-                        given->base_name);
-    blocks->shape = given->arrays ? &given->arrays->shape : NULL;
-    int rc = lam_arg_buffer(given->base, given->count, given->type, given->base_name,
-                            given->count_name, given->type_name, &blocks->first);
-    return rc == MPI_SUCCESS && given->arrays ? check_arrays(given, peers) : rc;
-}
-
-int lam_arg_apart(struct lam_buffer data, struct lam_buffer room)
-{
-    if (LAM_LIKELY(data.base != room.base) || data.type != room.type ||
-        lam_buffer_bytes(data) == 0 || lam_buffer_bytes(room) == 0)
-        return MPI_SUCCESS;
-    return lam_fail(MPI_ERR_BUFFER,
-                    "sendbuf and recvbuf are the same memory (%p); use MPI_IN_PLACE", data.base);
-}
-
-int lam_arg_root(int root, const struct lam_comm *comm)
-{
-    if ((root >= 0 && root < comm->remote->size) ||
-        (comm->local && (root == MPI_ROOT || root == MPI_PROC_NULL)))
-        return MPI_SUCCESS;
     return lam_fail(MPI_ERR_ROOT, "root is %d, but %s has %sranks 0 to %d", root,
                     lam_comm_label(comm), comm->local ? "remote " : "", comm->remote->size - 1);
 }

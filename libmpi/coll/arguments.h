@@ -42,14 +42,46 @@ struct lam_given_operands {
 /* What a side means to this rank. */
 enum lam_use { LAM_IGNORED, LAM_NEEDED, LAM_NEEDED_OR_IN_PLACE };
 
+int lam_arg_block_arrays(const struct lam_given *given, int peers);
+
 /* Checks a side that has `peers` blocks. An ignored one becomes an empty buffer. */
-int lam_arg_blocks(const struct lam_given *given, enum lam_use use, int peers,
-                   struct lam_blocks *blocks);
+LAM_ALWAYS_INLINE int lam_arg_blocks(const struct lam_given *given, enum lam_use use, int peers,
+                                     struct lam_blocks *blocks)
+{
+    if (use == LAM_IGNORED || (use == LAM_NEEDED_OR_IN_PLACE && given->base == MPI_IN_PLACE)) {
+        *blocks = (struct lam_blocks){
+            lam_buffer_of_bytes(use == LAM_IGNORED ? NULL : MPI_IN_PLACE, 0), NULL};
+        return MPI_SUCCESS;
+    }
+    if (given->base == MPI_IN_PLACE)
+        return lam_fail(MPI_ERR_BUFFER, "%s is MPI_IN_PLACE, which this rank may not use here",
+                        given->base_name);
+    blocks->shape = given->arrays ? &given->arrays->shape : NULL;
+    int rc = lam_arg_buffer(given->base, given->count, given->type, given->base_name,
+                            given->count_name, given->type_name, &blocks->first);
+    return rc == MPI_SUCCESS && given->arrays ? lam_arg_block_arrays(given, peers) : rc;
+}
 
 /* Refuses a buffer that is given as both data and room, where MPI_IN_PLACE is meant. */
-int lam_arg_apart(struct lam_buffer data, struct lam_buffer room);
+static inline int lam_arg_apart(struct lam_buffer data, struct lam_buffer room)
+{
+    if (LAM_LIKELY(data.base != room.base) || data.type != room.type ||
+        lam_buffer_bytes(data) == 0 || lam_buffer_bytes(room) == 0)
+        return MPI_SUCCESS;
+    return lam_fail(MPI_ERR_BUFFER,
+                    "sendbuf and recvbuf are the same memory (%p); use MPI_IN_PLACE", data.base);
+}
 
-int lam_arg_root(int root, const struct lam_comm *comm);
+int lam_arg_bad_root(int root, const struct lam_comm *comm) __attribute__((cold));
+
+static inline int lam_arg_root(int root, const struct lam_comm *comm)
+{
+    if ((root >= 0 && root < comm->remote->size) ||
+        (comm->local && (root == MPI_ROOT || root == MPI_PROC_NULL)))
+        return MPI_SUCCESS;
+    return lam_arg_bad_root(root, comm);
+}
+
 int lam_arg_coll_info(MPI_Info info);
 
 #endif

@@ -29,7 +29,7 @@ static enum lam_use use_everywhere(const struct lam_comm *comm)
     return comm->local ? LAM_NEEDED : LAM_NEEDED_OR_IN_PLACE;
 }
 
-/* For the quickest calls. It leaves the buffers unset, since zeroing the whole struct is slow. */
+/* Sets the fields one by one, since zeroing the whole struct is slow. Both sides are empty. */
 static inline void begin(struct lam_collective *call, enum lam_coll_kind kind, int root,
                          struct lam_op *op, struct lam_comm *comm)
 {
@@ -38,21 +38,21 @@ static inline void begin(struct lam_collective *call, enum lam_coll_kind kind, i
     call->comm = comm;
     call->op = op;
     call->in_place = false;
-    call->send.shape = call->receive.shape = NULL;
+    call->send = call->receive = (struct lam_blocks){0};
 }
 
 int lam_barrier(struct lam_comm *comm, struct lam_coll_form form)
 {
     struct lam_collective call;
     begin(&call, LAM_BARRIER, 0, NULL, comm);
-    call.send.first = call.receive.first = (struct lam_buffer){0};
     return lam_coll_run(&call, form);
 }
 
 int lam_bcast(const struct lam_given *buffer, int root, struct lam_comm *comm,
               struct lam_coll_form form)
 {
-    struct lam_collective call = {LAM_BCAST, root, .comm = comm};
+    struct lam_collective call;
+    begin(&call, LAM_BCAST, root, NULL, comm);
     int rc =
         lam_arg_blocks(buffer, root == MPI_PROC_NULL ? LAM_IGNORED : LAM_NEEDED, 1, &call.receive);
     return rc == MPI_SUCCESS ? lam_coll_run(&call, form) : rc;
@@ -60,9 +60,9 @@ int lam_bcast(const struct lam_given *buffer, int root, struct lam_comm *comm,
 
 /* Calls that move data */
 
-static int check_sides(struct lam_collective *call, const struct lam_given *send,
-                       enum lam_use send_use, const struct lam_given *receive,
-                       enum lam_use receive_use)
+LAM_ALWAYS_INLINE int check_sides(struct lam_collective *call, const struct lam_given *send,
+                                  enum lam_use send_use, const struct lam_given *receive,
+                                  enum lam_use receive_use)
 {
     int peers = call->comm->remote->size;
     int rc = lam_arg_blocks(send, send_use, peers, &call->send);
@@ -70,41 +70,42 @@ static int check_sides(struct lam_collective *call, const struct lam_given *send
 }
 
 /* The block that a rank would send to itself, or receive from itself. */
-static struct lam_buffer own_block(struct lam_blocks blocks, const struct lam_comm *comm)
+static inline struct lam_buffer own_block(struct lam_blocks blocks, const struct lam_comm *comm)
 {
     return comm->local ? lam_buffer_empty() : lam_block(blocks, comm->rank);
 }
 
-static int gather(struct lam_collective call, const struct lam_given *send, enum lam_use send_use,
-                  const struct lam_given *receive, enum lam_use receive_use,
-                  struct lam_coll_form form)
+static inline int gather(enum lam_coll_kind kind, const struct lam_given *send,
+                         const struct lam_given *receive, int root, struct lam_comm *comm,
+                         struct lam_coll_form form)
 {
-    int rc = check_sides(&call, send, send_use, receive, receive_use);
+    bool rooted = kind == LAM_GATHER || kind == LAM_GATHERV;
+    struct lam_collective call;
+    begin(&call, kind, root, NULL, comm);
+    int rc = check_sides(&call, send, rooted ? use_at_leaves(root, comm) : use_everywhere(comm),
+                         receive, rooted ? use_at_root(root, comm) : LAM_NEEDED);
     if (rc == MPI_SUCCESS)
-        rc = lam_arg_apart(call.send.first, own_block(call.receive, call.comm));
+        rc = lam_arg_apart(call.send.first, own_block(call.receive, comm));
     return rc == MPI_SUCCESS ? lam_coll_run(&call, form) : rc;
 }
 
 int lam_gather(const struct lam_given *send, const struct lam_given *receive, int root,
                struct lam_comm *comm, struct lam_coll_form form)
 {
-    enum lam_coll_kind kind = receive->arrays ? LAM_GATHERV : LAM_GATHER;
-    return gather((struct lam_collective){kind, root, .comm = comm}, send,
-                  use_at_leaves(root, comm), receive, use_at_root(root, comm), form);
+    return gather(receive->arrays ? LAM_GATHERV : LAM_GATHER, send, receive, root, comm, form);
 }
 
 int lam_allgather(const struct lam_given *send, const struct lam_given *receive,
                   struct lam_comm *comm, struct lam_coll_form form)
 {
-    enum lam_coll_kind kind = receive->arrays ? LAM_ALLGATHERV : LAM_ALLGATHER;
-    return gather((struct lam_collective){kind, .comm = comm}, send, use_everywhere(comm), receive,
-                  LAM_NEEDED, form);
+    return gather(receive->arrays ? LAM_ALLGATHERV : LAM_ALLGATHER, send, receive, 0, comm, form);
 }
 
 int lam_scatter(const struct lam_given *send, const struct lam_given *receive, int root,
                 struct lam_comm *comm, struct lam_coll_form form)
 {
-    struct lam_collective call = {send->arrays ? LAM_SCATTERV : LAM_SCATTER, root, .comm = comm};
+    struct lam_collective call;
+    begin(&call, send->arrays ? LAM_SCATTERV : LAM_SCATTER, root, NULL, comm);
     int rc = check_sides(&call, send, use_at_root(root, comm), receive, use_at_leaves(root, comm));
     if (rc == MPI_SUCCESS)
         rc = lam_arg_apart(own_block(call.send, comm), call.receive.first);
@@ -114,7 +115,8 @@ int lam_scatter(const struct lam_given *send, const struct lam_given *receive, i
 int lam_alltoall(const struct lam_given *send, const struct lam_given *receive,
                  struct lam_comm *comm, struct lam_coll_form form)
 {
-    struct lam_collective call = {receive->arrays ? LAM_ALLTOALLV : LAM_ALLTOALL, .comm = comm};
+    struct lam_collective call;
+    begin(&call, receive->arrays ? LAM_ALLTOALLV : LAM_ALLTOALL, 0, NULL, comm);
     int rc = check_sides(&call, send, use_everywhere(comm), receive, LAM_NEEDED);
     if (rc == MPI_SUCCESS)
         rc = lam_arg_apart(own_block(call.send, comm), own_block(call.receive, comm));
@@ -152,8 +154,9 @@ int lam_neighbor_alltoall(const struct lam_given *send, const struct lam_given *
 /* Reductions */
 
 /* An operand that is ignored or in place still has the call's count and datatype. */
-static inline int check_operand(const void *base, const char *name, enum lam_use use,
-                                const struct lam_given_operands *given, struct lam_buffer *operand)
+LAM_ALWAYS_INLINE int check_operand(const void *base, const char *name, enum lam_use use,
+                                    const struct lam_given_operands *given,
+                                    struct lam_buffer *operand)
 {
     if (use == LAM_IGNORED || (use == LAM_NEEDED_OR_IN_PLACE && base == MPI_IN_PLACE)) {
         int rc = lam_arg_buffer(operand, given->count, given->type, name, given->count_name,
@@ -165,9 +168,9 @@ static inline int check_operand(const void *base, const char *name, enum lam_use
                           operand);
 }
 
-static inline int check_operands(struct lam_collective *call,
-                                 const struct lam_given_operands *given, enum lam_use data_use,
-                                 enum lam_use result_use)
+LAM_ALWAYS_INLINE int check_operands(struct lam_collective *call,
+                                     const struct lam_given_operands *given, enum lam_use data_use,
+                                     enum lam_use result_use)
 {
     int rc = check_operand(given->data, "sendbuf", data_use, given, &call->send.first);
     if (rc == MPI_SUCCESS)
@@ -183,7 +186,8 @@ static inline int check_operands(struct lam_collective *call,
 int lam_reduce(const struct lam_given_operands *given, struct lam_op *op, int root,
                struct lam_comm *comm, struct lam_coll_form form)
 {
-    struct lam_collective call = {LAM_REDUCE, root, comm, .op = op};
+    struct lam_collective call;
+    begin(&call, LAM_REDUCE, root, op, comm);
     if (root == MPI_PROC_NULL)
         return lam_coll_run(&call, form);
     if (!op)

@@ -13,7 +13,7 @@
  * are marked too. */
 enum { TAGS_PER_FORM = 1 << 28, TAG_INTER = 1 << 30 };
 
-static int draw_tag(struct lam_comm *comm, enum lam_coll_count form)
+static inline int draw_tag(struct lam_comm *comm, enum lam_coll_count form)
 {
     struct lam_coll_state *state = lam_coll_state(comm);
     if (form == LAM_CALLS_NONBLOCKING && lam_checking && state->one_job)
@@ -22,7 +22,7 @@ static int draw_tag(struct lam_comm *comm, enum lam_coll_count form)
            (comm->local ? TAG_INTER : 0);
 }
 
-static void resolve_in_place(struct lam_collective *call)
+static __attribute__((noinline)) void resolve_in_place(struct lam_collective *call)
 {
     int rank = call->comm->rank;
     call->in_place = true;
@@ -69,10 +69,21 @@ static bool needs_exact_lengths(const struct lam_collective *call)
     return call->op || call->kind == LAM_BCAST;
 }
 
-static int run_blocking(const struct lam_collective *call)
+static inline bool is_empty(const struct lam_blocks *side)
 {
-    if (lam_lane_is_closed(&call->comm->health, LAM_LANE_COLLECTIVE))
-        return lam_fail_comm(call->comm);
+    return !side->shape && (side->first.count == 0 || side->first.type->size == 0);
+}
+
+/* Whether the call moves no data on any rank. Each rank can tell that alone, and alike. */
+static inline bool is_void(const struct lam_collective *call)
+{
+    return is_empty(&call->receive) && is_empty(&call->send) && !call->comm->local &&
+           call->kind != LAM_BARRIER && call->kind != LAM_GATHERV && call->kind != LAM_SCATTERV &&
+           call->kind < LAM_NEIGHBOR_ALLGATHER;
+}
+
+static __attribute__((noinline)) int run_blocking(const struct lam_collective *call)
+{
     struct lam_about about = describe(call);
     const struct lam_about *outer = lam_call->about;
     if (!outer)
@@ -122,7 +133,8 @@ static int destroy(struct lam_request *request)
 static const struct lam_request_ops request_ops = {
     .start = start, .result = result, .destroy = destroy, .made_of_transfers = true};
 
-static int run_later(const struct lam_collective *call, struct lam_coll_form form)
+static __attribute__((noinline)) int run_later(const struct lam_collective *call,
+                                               struct lam_coll_form form)
 {
     struct schedule *schedule = lam_reallocate(NULL, 1, sizeof *schedule);
     struct lam_steps *steps = &schedule->steps;
@@ -147,7 +159,14 @@ int lam_coll_run(struct lam_collective *call, struct lam_coll_form form)
 {
     if (call->send.first.base == MPI_IN_PLACE || call->receive.first.base == MPI_IN_PLACE)
         resolve_in_place(call);
-    return form.request ? run_later(call, form) : run_blocking(call);
+    if (form.request)
+        return run_later(call, form);
+    if (lam_lane_is_closed(&call->comm->health, LAM_LANE_COLLECTIVE))
+        return lam_fail_comm(call->comm);
+    if (!is_void(call) || lam_checking)
+        return run_blocking(call);
+    draw_tag(call->comm, LAM_CALLS_BLOCKING);
+    return MPI_SUCCESS;
 }
 
 void lam_perform_barrier(struct lam_steps *steps, struct lam_comm *comm)

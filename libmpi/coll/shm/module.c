@@ -34,6 +34,8 @@ enum {
     /* Below this, one rank combines all operands sooner than all ranks can meet a second time. */
     SHORT_REDUCTION_BYTES = 1 << 10,
     FEWEST_BYTES_PER_PEER = 1 << 10,
+    /* From this on, a block for one rank is better sent, since the kernel can copy it in one go. */
+    SENT_BLOCK_BYTES = 256 << 10,
 };
 
 int64_t lam_shm_piece_bytes(const struct lam_shm_team *team)
@@ -115,7 +117,8 @@ static lam_algorithm *choose_alltoall(struct lam_steps *steps, const struct lam_
 {
     struct lam_comm *comm = call->comm;
     int64_t each = lam_buffer_bytes(call->receive.first);
-    if (LAM_MIN(each, FEWEST_BYTES_PER_PEER) * comm->size > LAM_MIN(stage_bytes, piece_bytes))
+    if (each >= SENT_BLOCK_BYTES ||
+        LAM_MIN(each, FEWEST_BYTES_PER_PEER) * comm->size > LAM_MIN(stage_bytes, piece_bytes))
         return NULL;
     return offer(lam_shm_alltoall, each * comm->size, steps, comm);
 }
@@ -137,9 +140,12 @@ static lam_algorithm *choose(struct lam_steps *steps, const struct lam_collectiv
                    : NULL;
     }
     case LAM_ALLGATHER:
-    case LAM_ALLGATHERV:
-        return offer(lam_shm_allgather, lam_blocks_most_bytes(call->receive, comm->size), steps,
-                     comm);
+    case LAM_ALLGATHERV: {
+        int64_t most = lam_blocks_most_bytes(call->receive, comm->size);
+        return most < SENT_BLOCK_BYTES || comm->size > 2
+                   ? offer(lam_shm_allgather, most, steps, comm)
+                   : NULL;
+    }
     case LAM_ALLTOALL:
         return choose_alltoall(steps, call);
     case LAM_REDUCE:
