@@ -13,6 +13,7 @@
 #define LAM_CONTAINER(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 #define LAM_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define LAM_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define LAM_ALWAYS_INLINE static inline __attribute__((always_inline))
 #define LAM_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define LAM_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 

@@ -24,9 +24,9 @@ $(BUILD)/obj/gen/%.o: $(BUILD)/gen/%.c
 	$(call say,CC) $(COMPILE)
 
 # Intel's Skylake family does not cache the decoding of a jump that touches a 32-byte boundary. The
-# one-sided shortcuts are mostly jumps, and are a sixth faster if the assembler keeps them off it.
+# fast paths are mostly jumps, and are a sixth faster if the assembler keeps them off it.
 ALIGN_JUMPS := -Wa,-mbranches-within-32B-boundaries
-%/gen/api/rma.o: private LAM_CFLAGS += \
+LAM_CFLAGS += \
     $(shell $(CC) $(ALIGN_JUMPS) -c -x c /dev/null -o /dev/null 2>/dev/null && echo $(ALIGN_JUMPS))
 
 LINK_LIBMPI = $(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F) -Wl,-z,nodelete $^ $(LAM_LIBS) -o $@

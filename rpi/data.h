@@ -21,12 +21,14 @@ struct lam_data {
     const struct lam_layout *layout; /* NULL for one span. */
 };
 
+enum { LAM_COPY_INLINE_BYTES = 16 };
+
 /* memcpy(), without the call for the few bytes of a tiny message. */
 static inline void lam_copy(void *to, const void *from, size_t bytes)
 {
     char *out = to;
     const char *in = from;
-    if (bytes > 16) {
+    if (bytes > LAM_COPY_INLINE_BYTES) {
         memcpy(out, in, bytes);
     } else if (bytes >= 8) {
         memcpy(out, in, 8);

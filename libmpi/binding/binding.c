@@ -82,12 +82,6 @@ static int result(struct lam_request *request, MPI_Status *status)
     return rc;
 }
 
-/* lam_request_is_send() goes by this operation, and would take a watched receive for a send. */
-static int cancel(struct lam_request *request)
-{
-    return watch_of(request)->inner->cancel(request);
-}
-
 static int destroy(struct lam_request *request)
 {
     struct watch *watch = watch_of(request);
@@ -107,7 +101,7 @@ void lam_binding_watch_request(int number, const struct lam_binding_watcher *wat
     *watch = (struct watch){*request->ops, request->ops, watcher, subject};
     watch->ops.start = start;
     watch->ops.result = result;
-    watch->ops.cancel = watch->inner->cancel ? cancel : NULL;
+    watch->ops.sort = LAM_REQUEST_OTHER;
     watch->ops.destroy = destroy;
     request->ops = &watch->ops;
     unlock();

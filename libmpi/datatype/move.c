@@ -2,8 +2,6 @@
  * cursor, so that whole loops run with their state in registers. */
 #include "libmpi/datatype/program.h"
 
-#define ALWAYS_INLINE inline __attribute__((always_inline))
-
 /* Short bodies are run a step at a time over this many bytes of stream, which stay in the cache. */
 enum { BATCH_BYTES = 2048, SHORTEST_BATCH = 8 };
 
@@ -19,19 +17,19 @@ struct side {
     const int64_t *offsets;
 };
 
-static ALWAYS_INLINE struct side strided(char *at, int64_t stride)
+LAM_ALWAYS_INLINE struct side strided(char *at, int64_t stride)
 {
     return (struct side){at, stride, NULL};
 }
 
-static ALWAYS_INLINE char *piece(struct side side, int64_t i)
+LAM_ALWAYS_INLINE char *piece(struct side side, int64_t i)
 {
     return side.at + (side.offsets ? side.offsets[i] : i * side.stride);
 }
 
 /* `width` is a constant, and at least half of `bytes`. Two moves that overlap cover a piece. */
-static ALWAYS_INLINE void copy_covering(struct side to, struct side from, int64_t count,
-                                        size_t bytes, size_t width)
+LAM_ALWAYS_INLINE void copy_covering(struct side to, struct side from, int64_t count, size_t bytes,
+                                     size_t width)
 {
     if (bytes == width) {
 #pragma GCC unroll 4
@@ -47,7 +45,7 @@ static ALWAYS_INLINE void copy_covering(struct side to, struct side from, int64_
 }
 
 /* Each caller gets loops of its own, for the sort of sides that it has. */
-static ALWAYS_INLINE void copy_pieces(struct side to, struct side from, int64_t count, size_t bytes)
+LAM_ALWAYS_INLINE void copy_pieces(struct side to, struct side from, int64_t count, size_t bytes)
 {
     if (bytes > 128) {
         for (int64_t i = 0; i < count; i++)
@@ -87,7 +85,7 @@ static __attribute__((nonnull(3))) void move_listed(struct move move, char *memo
         copy_pieces(listed, strided(stream, bytes), count, (size_t)bytes);
 }
 
-static ALWAYS_INLINE void move_span(struct move move, char *memory, char *stream, int64_t bytes)
+LAM_ALWAYS_INLINE void move_span(struct move move, char *memory, char *stream, int64_t bytes)
 {
     lam_copy(move.packing ? stream : memory, move.packing ? memory : stream, (size_t)bytes);
 }

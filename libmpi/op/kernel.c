@@ -17,8 +17,6 @@
 
 #include "libmpi/datatype/forms.h"
 
-#define ALWAYS_INLINE inline __attribute__((always_inline))
-
 struct operands {
     const void *left, *right;
     void *out;
@@ -42,41 +40,40 @@ struct operands {
     } while (0)
 
 /* Sums and products are unsigned, which gives the same bits and makes an overflow wrap. */
-#define INTEGER_KERNEL(name, Signed, Unsigned)                            \
-    static ALWAYS_INLINE void name(enum lam_op_code code, bool is_signed, \
-                                   struct operands operands)              \
-    {                                                                     \
-        if (code == LAM_OP_SUM)                                           \
-            EACH(Unsigned, a + b);                                        \
-        else if (code == LAM_OP_PROD)                                     \
-            EACH(Unsigned, 1U * a * b);                                   \
-        else if (code == LAM_OP_MIN && is_signed)                         \
-            EACH(Signed, a < b ? a : b);                                  \
-        else if (code == LAM_OP_MIN)                                      \
-            EACH(Unsigned, a < b ? a : b);                                \
-        else if (code == LAM_OP_MAX && is_signed)                         \
-            EACH(Signed, a > b ? a : b);                                  \
-        else if (code == LAM_OP_MAX)                                      \
-            EACH(Unsigned, a > b ? a : b);                                \
-        else if (code == LAM_OP_LAND)                                     \
-            EACH(Unsigned, (a != 0) & (b != 0));                          \
-        else if (code == LAM_OP_LOR)                                      \
-            EACH(Unsigned, (a | b) != 0);                                 \
-        else                                                              \
-            EACH(Unsigned, (a != 0) ^ (b != 0));                          \
+#define INTEGER_KERNEL(name, Signed, Unsigned)                                                   \
+    LAM_ALWAYS_INLINE void name(enum lam_op_code code, bool is_signed, struct operands operands) \
+    {                                                                                            \
+        if (code == LAM_OP_SUM)                                                                  \
+            EACH(Unsigned, a + b);                                                               \
+        else if (code == LAM_OP_PROD)                                                            \
+            EACH(Unsigned, 1U * a * b);                                                          \
+        else if (code == LAM_OP_MIN && is_signed)                                                \
+            EACH(Signed, a < b ? a : b);                                                         \
+        else if (code == LAM_OP_MIN)                                                             \
+            EACH(Unsigned, a < b ? a : b);                                                       \
+        else if (code == LAM_OP_MAX && is_signed)                                                \
+            EACH(Signed, a > b ? a : b);                                                         \
+        else if (code == LAM_OP_MAX)                                                             \
+            EACH(Unsigned, a > b ? a : b);                                                       \
+        else if (code == LAM_OP_LAND)                                                            \
+            EACH(Unsigned, (a != 0) & (b != 0));                                                 \
+        else if (code == LAM_OP_LOR)                                                             \
+            EACH(Unsigned, (a | b) != 0);                                                        \
+        else                                                                                     \
+            EACH(Unsigned, (a != 0) ^ (b != 0));                                                 \
     }
 
-#define REAL_KERNEL(name, Real)                                                     \
-    static ALWAYS_INLINE void name(enum lam_op_code code, struct operands operands) \
-    {                                                                               \
-        if (code == LAM_OP_SUM)                                                     \
-            EACH(Real, a + b);                                                      \
-        else if (code == LAM_OP_PROD)                                               \
-            EACH(Real, (a) * (b));                                                  \
-        else if (code == LAM_OP_MIN)                                                \
-            EACH(Real, a < b ? a : b);                                              \
-        else                                                                        \
-            EACH(Real, a > b ? a : b);                                              \
+#define REAL_KERNEL(name, Real)                                                  \
+    LAM_ALWAYS_INLINE void name(enum lam_op_code code, struct operands operands) \
+    {                                                                            \
+        if (code == LAM_OP_SUM)                                                  \
+            EACH(Real, a + b);                                                   \
+        else if (code == LAM_OP_PROD)                                            \
+            EACH(Real, (a) * (b));                                               \
+        else if (code == LAM_OP_MIN)                                             \
+            EACH(Real, a < b ? a : b);                                           \
+        else                                                                     \
+            EACH(Real, a > b ? a : b);                                           \
     }
 
 #define COMPLEX_PRODUCT(Real)                                                  \
@@ -172,7 +169,7 @@ static __attribute__((noinline)) void run_scalar(enum lam_op_code code, enum lam
 #endif
 }
 
-static ALWAYS_INLINE void run_bitwise(enum lam_op_code code, struct operands operands)
+LAM_ALWAYS_INLINE void run_bitwise(enum lam_op_code code, struct operands operands)
 {
     if (code == LAM_OP_BAND)
         EACH(uint8_t, (a) & (b));
@@ -182,8 +179,8 @@ static ALWAYS_INLINE void run_bitwise(enum lam_op_code code, struct operands ope
         EACH(uint8_t, a ^ b);
 }
 
-static ALWAYS_INLINE void run_vector(enum lam_op_code code, const struct lam_type *type,
-                                     struct operands operands)
+LAM_ALWAYS_INLINE void run_vector(enum lam_op_code code, const struct lam_type *type,
+                                  struct operands operands)
 {
     bool is_signed = type->class == LAM_CLASS_SIGNED;
     if (code == LAM_OP_BAND || code == LAM_OP_BOR || code == LAM_OP_BXOR) {

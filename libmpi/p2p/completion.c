@@ -1,6 +1,7 @@
 /* The wait and test families. A test is its wait, once that is sure to return at once. */
 #include "api/request.h"
 #include "libmpi/error/code.h"
+#include "libmpi/inspect/check.h"
 #include "libmpi/inspect/needs.h"
 #include "rpi/base/failure.h"
 #include "rpi/base/wait.h"
@@ -116,8 +117,7 @@ static __attribute__((noinline)) bool wait_for(struct lam_request *request, MPI_
 }
 
 /* Completes the request at `i`, waiting for it if need be. */
-static inline __attribute__((always_inline)) int complete(const struct lam_requests *requests,
-                                                          int i, MPI_Status *status)
+LAM_ALWAYS_INLINE int complete(const struct lam_requests *requests, int i, MPI_Status *status)
 {
     struct lam_request *request = active_at(requests, i);
     if (!request) {
@@ -157,8 +157,8 @@ static __attribute__((cold)) void note_failure(struct results *results, int i, i
     results->rc = lam_fail(MPI_ERR_IN_STATUS, "request %d failed: %s", i, lam_error_text(rc));
 }
 
-static inline void complete_into(struct results *results, const struct lam_requests *requests,
-                                 int i)
+static __attribute__((noinline)) void complete_into(struct results *results,
+                                                    const struct lam_requests *requests, int i)
 {
     MPI_Status *status = results->statuses ? &results->statuses[results->count] : NULL;
     const struct lam_request *left =
@@ -184,11 +184,32 @@ int lam_request_wait(struct lam_request *request, MPI_Status *status)
     return lam_wait((struct lam_requests){&handle, 1, false}, status);
 }
 
+/* The commonest case of complete_into(): a plain message that has succeeded. */
+static inline bool complete_plainly(MPI_Request *handle, MPI_Status *status)
+{
+    struct lam_request *request = lam_object_find(LAM_INDEX(*handle), LAM_KIND_REQUEST);
+    if (!request || request->transfer.outcome != LAM_SUCCEEDED || request->persistent ||
+        request->ops->sort == LAM_REQUEST_OTHER)
+        return false;
+    if (status)
+        status->MPI_ERROR = lam_p2p_result(&request->transfer, status);
+    *handle = MPI_REQUEST_NULL;
+    request->active = false;
+    lam_request_recycle(request);
+    return true;
+}
+
 static int complete_all(struct lam_requests requests, MPI_Status *statuses)
 {
     struct results results = {.statuses = statuses, .rc = MPI_SUCCESS};
-    for (int i = 0; i < requests.count; i++)
+    bool plain = !requests.keep && !lam_checking;
+    for (int i = 0; i < requests.count; i++) {
+        if (LAM_LIKELY(plain &&
+                       complete_plainly(&requests.handles[i], statuses ? &statuses[i] : NULL)))
+            continue;
+        results.count = i;
         complete_into(&results, &requests, i);
+    }
     return results.rc;
 }
 

@@ -42,9 +42,9 @@ void lam_p2p_refuse(struct lam_transfer *transfer, const struct lam_comm *comm, 
  * data, the datatype and the communicator alive until it is done. A send's flags are 0 or
  * those of lam_rpi_send(). */
 
-static inline void lam_p2p_send(struct lam_transfer *transfer, struct lam_buffer data,
-                                struct lam_route to, const struct lam_comm *comm,
-                                enum lam_lane lane, uint8_t flags)
+LAM_ALWAYS_INLINE void lam_p2p_send(struct lam_transfer *transfer, struct lam_buffer data,
+                                    struct lam_route to, const struct lam_comm *comm,
+                                    enum lam_lane lane, uint8_t flags)
 {
     if (lam_lane_is_closed(&comm->health, lane)) {
         lam_p2p_refuse(transfer, comm, lane);
@@ -61,9 +61,9 @@ static inline void lam_p2p_send(struct lam_transfer *transfer, struct lam_buffer
     lam_rpi_send(transfer, comm->remote->processes[to.rank]);
 }
 
-static inline void lam_p2p_receive(struct lam_transfer *transfer, struct lam_buffer room,
-                                   struct lam_route from, const struct lam_comm *comm,
-                                   enum lam_lane lane)
+LAM_ALWAYS_INLINE void lam_p2p_receive(struct lam_transfer *transfer, struct lam_buffer room,
+                                       struct lam_route from, const struct lam_comm *comm,
+                                       enum lam_lane lane)
 {
     if (LAM_UNLIKELY(from.rank == MPI_PROC_NULL)) {
         *transfer = (struct lam_transfer){.outcome = LAM_SUCCEEDED,

@@ -20,6 +20,8 @@ struct lam_request_ops {
     /* Nothing finishes the request but the `on_done` of transfers, so a wait for it can be proved
      * to be stuck. */
     bool made_of_transfers;
+    /* A plain send or receive has the result of its transfer, and no `state` to free. */
+    enum { LAM_REQUEST_OTHER, LAM_REQUEST_SEND, LAM_REQUEST_RECEIVE } sort;
 };
 
 struct lam_request {
@@ -84,10 +86,8 @@ static inline struct lam_request *lam_request_create(const struct lam_request_op
     return request;
 }
 
-/* For a request that is not pending. Returns what ops->destroy did. */
-static inline int lam_request_destroy(struct lam_request *request)
+static inline void lam_request_recycle(struct lam_request *request)
 {
-    int rc = request->ops->destroy ? request->ops->destroy(request) : MPI_SUCCESS;
     if (request->about.comm)
         lam_comm_release((struct lam_comm *)request->about.comm);
     if (request->about.type)
@@ -95,6 +95,13 @@ static inline int lam_request_destroy(struct lam_request *request)
     request->object.kind = LAM_KIND_NONE;
     request->state = lam_spare_requests;
     lam_spare_requests = request;
+}
+
+/* For a request that is not pending. Returns what ops->destroy did. */
+static inline int lam_request_destroy(struct lam_request *request)
+{
+    int rc = request->ops->destroy ? request->ops->destroy(request) : MPI_SUCCESS;
+    lam_request_recycle(request);
     return rc;
 }
 
@@ -107,7 +114,10 @@ int lam_request_blame(const struct lam_request *request, int rc);
 /* The operations of a request that is one receive. */
 extern const struct lam_request_ops lam_receive_ops;
 
-bool lam_request_is_send(const struct lam_request *request);
+static inline bool lam_request_is_send(const struct lam_request *request)
+{
+    return request->ops->sort == LAM_REQUEST_SEND;
+}
 
 /* Marks an active request as done. */
 static inline void lam_request_finish(struct lam_request *request)

@@ -6,8 +6,6 @@
 
 #include "libmpi/rma/access.h"
 
-#define LAM_SHORTCUT static inline __attribute__((always_inline))
-
 int lam_put_in_full(struct lam_buffer data, const struct lam_remote *remote, struct lam_win *win,
                     struct lam_request **request);
 int lam_get_in_full(struct lam_buffer room, const struct lam_remote *remote, struct lam_win *win,
@@ -17,8 +15,8 @@ int lam_fetch_and_op_in_full(const void *operand, void *result, struct lam_type 
 int lam_win_flush_in_full(int rank, struct lam_win *win);
 
 /* Whether this rank may touch these bytes now, which then start at `place`. */
-LAM_SHORTCUT bool lam_shortcut_reaches(const struct lam_win *win, int rank, int64_t displacement,
-                                       int64_t bytes, char **place)
+LAM_ALWAYS_INLINE bool lam_shortcut_reaches(const struct lam_win *win, int rank,
+                                            int64_t displacement, int64_t bytes, char **place)
 {
     if (rank == MPI_PROC_NULL)
         return false;
@@ -33,8 +31,8 @@ LAM_SHORTCUT bool lam_shortcut_reaches(const struct lam_win *win, int rank, int6
 }
 
 /* The same for a transfer of one span, with the same description on both sides. */
-LAM_SHORTCUT bool lam_shortcut_copies(struct lam_buffer local, const struct lam_remote *remote,
-                                      const struct lam_win *win, char **place)
+LAM_ALWAYS_INLINE bool lam_shortcut_copies(struct lam_buffer local, const struct lam_remote *remote,
+                                           const struct lam_win *win, char **place)
 {
     return local.type == remote->type && local.count == remote->count && local.type->dense &&
            local.type->true_lb == 0 &&
@@ -43,8 +41,8 @@ LAM_SHORTCUT bool lam_shortcut_copies(struct lam_buffer local, const struct lam_
 }
 
 /* The full forms get a copy of `remote`, so that the original need not be in memory. */
-LAM_SHORTCUT int lam_put(struct lam_buffer data, const struct lam_remote *remote,
-                         struct lam_win *win, struct lam_request **request)
+LAM_ALWAYS_INLINE int lam_put(struct lam_buffer data, const struct lam_remote *remote,
+                              struct lam_win *win, struct lam_request **request)
 {
     char *place;
     if (LAM_UNLIKELY(request || !lam_shortcut_copies(data, remote, win, &place)))
@@ -54,8 +52,8 @@ LAM_SHORTCUT int lam_put(struct lam_buffer data, const struct lam_remote *remote
     return MPI_SUCCESS;
 }
 
-LAM_SHORTCUT int lam_get(struct lam_buffer room, const struct lam_remote *remote,
-                         struct lam_win *win, struct lam_request **request)
+LAM_ALWAYS_INLINE int lam_get(struct lam_buffer room, const struct lam_remote *remote,
+                              struct lam_win *win, struct lam_request **request)
 {
     char *place;
     if (LAM_UNLIKELY(request || !lam_shortcut_copies(room, remote, win, &place)))
@@ -75,9 +73,9 @@ LAM_SHORTCUT int lam_get(struct lam_buffer room, const struct lam_remote *remote
     } while (0)
 
 /* Most fetches count up a counter, and meet no other accumulate. */
-LAM_SHORTCUT int lam_fetch_and_op(const void *operand, void *result, struct lam_type *type,
-                                  int rank, MPI_Aint displacement, struct lam_op *op,
-                                  struct lam_win *win)
+LAM_ALWAYS_INLINE int lam_fetch_and_op(const void *operand, void *result, struct lam_type *type,
+                                       int rank, MPI_Aint displacement, struct lam_op *op,
+                                       struct lam_win *win)
 {
     int64_t bytes = type->size;
     bool is_integer = type->class == LAM_CLASS_SIGNED || type->class == LAM_CLASS_UNSIGNED;
@@ -98,7 +96,7 @@ LAM_SHORTCUT int lam_fetch_and_op(const void *operand, void *result, struct lam_
 
 /* Only a put needs the costly fence. Whatever may read an accumulate's result starts with one. In a
  * shared window, programs expect a flush to cover their own stores too. */
-LAM_SHORTCUT void lam_win_complete_mapped(struct lam_win *win)
+LAM_ALWAYS_INLINE void lam_win_complete_mapped(struct lam_win *win)
 {
     if (LAM_UNLIKELY(win->has_put || win->flavor == MPI_WIN_FLAVOR_SHARED))
         atomic_thread_fence(memory_order_seq_cst);
@@ -107,7 +105,7 @@ LAM_SHORTCUT void lam_win_complete_mapped(struct lam_win *win)
     win->has_put = false;
 }
 
-LAM_SHORTCUT int lam_win_flush(int rank, struct lam_win *win)
+LAM_ALWAYS_INLINE int lam_win_flush(int rank, struct lam_win *win)
 {
     if (LAM_UNLIKELY(!win->direct || win->calls_before_pause == 0 || rank == MPI_PROC_NULL ||
                      win->targets[rank].lock == LAM_UNLOCKED))

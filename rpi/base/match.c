@@ -1,4 +1,4 @@
-/* Wildcards and unexpected messages. */
+/* Matching by hash, wildcards and unexpected messages. */
 #include "rpi/base/match.h"
 
 #include <stdlib.h>
@@ -16,8 +16,15 @@ static struct lam_queues aliases;
 
 static struct lam_key key_in_form(const struct lam_envelope *message, int form)
 {
-    return lam_match_key(message, form & 1 ? LAM_ANY : message->rank,
-                         form & 2 ? LAM_ANY : message->tag);
+    uint32_t rank = (uint32_t)(form & 1 ? LAM_ANY : message->rank);
+    uint32_t tag = (uint32_t)(form & 2 ? LAM_ANY : message->tag);
+    /* Context ids are well mixed, so the neighbours of one are as good as unused. */
+    return (struct lam_key){message->context + message->lane, (uint64_t)rank << 32 | tag};
+}
+
+static bool is_wild(const struct lam_envelope *wanted)
+{
+    return wanted->rank == LAM_ANY || wanted->tag == LAM_ANY;
 }
 
 void lam_match_start(void)
@@ -28,13 +35,23 @@ void lam_match_start(void)
     lam_list_init(&lam_matching.arrivals);
 }
 
-void lam_match_unpost(struct lam_transfer *receive)
+struct lam_queues *lam_match_posted(void)
 {
-    lam_matching.wildcards -= lam_match_is_wild(&receive->envelope);
-    lam_queues_remove(&lam_matching.posted, &receive->entry);
+    while (lam_matching.unhashed.first) {
+        struct lam_transfer *receive = lam_transfers_pop(&lam_matching.unhashed);
+        lam_matching.wildcards += is_wild(&receive->envelope);
+        lam_queues_add(&lam_matching.posted, &receive->entry, key_in_form(&receive->envelope, 0));
+    }
+    return &lam_matching.posted;
 }
 
-struct lam_transfer *lam_match_take_posted_wild(const struct lam_envelope *message)
+void lam_match_unpost(struct lam_transfer *receive)
+{
+    lam_queues_remove(lam_match_posted(), &receive->entry);
+    lam_matching.wildcards -= is_wild(&receive->envelope);
+}
+
+static struct lam_transfer *take_among_wildcards(const struct lam_envelope *message)
 {
     struct lam_queue_entry *oldest = NULL;
     for (int form = 0; form < FORMS; form++) {
@@ -50,18 +67,20 @@ struct lam_transfer *lam_match_take_posted_wild(const struct lam_envelope *messa
     return receive;
 }
 
+struct lam_transfer *lam_match_take_hashed(const struct lam_envelope *message)
+{
+    struct lam_queues *posted = lam_match_posted();
+    if (lam_matching.wildcards > 0)
+        return take_among_wildcards(message);
+    struct lam_queue_entry **link = lam_queues_find(posted, key_in_form(message, 0));
+    return *link ? LAM_CONTAINER(lam_queues_take(posted, link), struct lam_transfer, entry) : NULL;
+}
+
 void lam_match_add_unexpected(struct lam_unexpected *message)
 {
     message->aliases = NULL;
     lam_queues_add(&lam_matching.unexpected, &message->entry, key_in_form(&message->envelope, 0));
     lam_list_append(&lam_matching.arrivals, &message->arrival);
-}
-
-static bool accepts(const struct lam_envelope *wanted, const struct lam_envelope *message)
-{
-    return wanted->context == message->context && wanted->lane == message->lane &&
-           (wanted->rank == LAM_ANY || wanted->rank == message->rank) &&
-           (wanted->tag == LAM_ANY || wanted->tag == message->tag);
 }
 
 static struct lam_unexpected *arrival_at(struct lam_list *link)
@@ -95,14 +114,14 @@ static struct lam_unexpected *probe_aliases(const struct lam_envelope *wanted)
 
 struct lam_unexpected *lam_rpi_probe(const struct lam_envelope *wanted)
 {
-    if (!lam_match_is_wild(wanted)) {
+    if (!is_wild(wanted)) {
         struct lam_queue_entry *entry =
             *lam_queues_find(&lam_matching.unexpected, key_in_form(wanted, 0));
         return entry ? LAM_CONTAINER(entry, struct lam_unexpected, entry) : NULL;
     }
     int tried = 0;
     LAM_LIST_EACH(message, &lam_matching.arrivals, struct lam_unexpected, arrival) {
-        if (accepts(wanted, &message->envelope))
+        if (lam_match_accepts(wanted, &message->envelope))
             return message;
         if (++tried == OLDEST_TRIED)
             return probe_aliases(wanted);

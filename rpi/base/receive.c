@@ -42,11 +42,8 @@ static inline bool fill(struct lam_transfer *receive, const void *bytes, size_t 
     return receive->moved >= receive->to_move;
 }
 
-static inline void return_credit(struct lam_peer *peer, const struct lam_envelope *envelope)
+static __attribute__((noinline)) void pay_credit(struct lam_peer *peer)
 {
-    peer->credit_owed += (int64_t)envelope->length + LAM_MESSAGE_OVERHEAD;
-    if (LAM_LIKELY(peer->credit_owed < peer->credit_batch))
-        return;
     if (peer->ops)
         lam_send_reply(peer, LAM_FRAME_CREDIT, 0, (uint64_t)peer->credit_owed);
     else
@@ -54,8 +51,15 @@ static inline void return_credit(struct lam_peer *peer, const struct lam_envelop
     peer->credit_owed = 0;
 }
 
-static inline void pair(struct lam_transfer *receive, struct lam_peer *peer,
-                        const struct lam_envelope *envelope)
+static inline void return_credit(struct lam_peer *peer, const struct lam_envelope *envelope)
+{
+    peer->credit_owed += (int64_t)envelope->length + LAM_MESSAGE_OVERHEAD;
+    if (LAM_UNLIKELY(peer->credit_owed >= peer->credit_batch))
+        pay_credit(peer);
+}
+
+LAM_ALWAYS_INLINE void pair(struct lam_transfer *receive, struct lam_peer *peer,
+                            const struct lam_envelope *envelope)
 {
     receive->envelope = *envelope;
     receive->peer = peer;
@@ -162,15 +166,20 @@ void lam_rpi_receive_claimed(struct lam_transfer *transfer, struct lam_unexpecte
     discard(message);
 }
 
-void lam_rpi_receive(struct lam_transfer *transfer, int process)
+static __attribute__((noinline)) bool receive_unexpected(struct lam_transfer *transfer)
 {
-    struct lam_unexpected *message =
-        lam_matching.unexpected.entries > 0 ? lam_rpi_probe(&transfer->envelope) : NULL;
+    struct lam_unexpected *message = lam_rpi_probe(&transfer->envelope);
     if (message) {
         lam_rpi_claim(message);
         lam_rpi_receive_claimed(transfer, message);
-        return;
     }
+    return message;
+}
+
+void lam_rpi_receive(struct lam_transfer *transfer, int process)
+{
+    if (lam_matching.unexpected.entries > 0 && receive_unexpected(transfer))
+        return;
     prepare(transfer);
     transfer->stage = LAM_POSTED;
     transfer->peer = process == LAM_ANY ? NULL : lam_peer_of(process);
@@ -280,19 +289,19 @@ static bool deliver_other(struct lam_peer *peer, const struct lam_envelope *enve
     }
 }
 
-bool lam_link_deliver(struct lam_link *link, const struct lam_envelope *envelope, const void *bytes,
-                      size_t count)
+static __attribute__((noinline)) bool deliver_in_full(struct lam_peer *peer,
+                                                      const struct lam_envelope *envelope,
+                                                      const void *bytes, size_t count)
 {
-    struct lam_peer *peer = LAM_CONTAINER(link, struct lam_peer, link);
     if (LAM_UNLIKELY(envelope->kind > LAM_FRAME_OFFER || envelope->flags & LAM_FRAME_CONTINUED))
-        return !deliver_other(peer, envelope, bytes, count) || lam_matching.posted.entries > 0;
+        return !deliver_other(peer, envelope, bytes, count) || lam_match_any_posted();
 
     peer->arrived++;
     struct lam_transfer *receive = lam_match_take_posted(envelope);
     if (LAM_LIKELY(receive)) {
         pair(receive, peer, envelope);
         begin(receive, bytes, count);
-        return lam_matching.posted.entries > 0 || !lam_transfer_done(receive);
+        return lam_match_any_posted() || !lam_transfer_done(receive);
     }
     struct lam_unexpected *message = keep(peer, envelope);
     if (envelope->kind == LAM_FRAME_MESSAGE)
@@ -300,6 +309,37 @@ bool lam_link_deliver(struct lam_link *link, const struct lam_envelope *envelope
     else if (count == sizeof(struct lam_rpi_region))
         memcpy(message->data, bytes, message->arrived = count);
     return true;
+}
+
+/* Whether a frame is a whole message of a few bytes that needs no answer. */
+static inline bool is_tiny(const struct lam_envelope *envelope, size_t count)
+{
+    return count <= LAM_COPY_INLINE_BYTES && count == envelope->length &&
+           envelope->kind == LAM_FRAME_MESSAGE &&
+           !(envelope->flags & (LAM_FRAME_SYNCHRONOUS | LAM_FRAME_CONTINUED));
+}
+
+/* Whether a receive can take so many bytes, and end, without a call to anything. */
+static inline bool is_plain(const struct lam_transfer *receive, size_t count)
+{
+    return count <= receive->data.bytes && receive->data.bytes <= LONG_ROOM_BYTES &&
+           !receive->data.layout && !receive->on_done && !lam_tap;
+}
+
+bool lam_link_deliver(struct lam_link *link, const struct lam_envelope *envelope, const void *bytes,
+                      size_t count)
+{
+    struct lam_peer *peer = LAM_CONTAINER(link, struct lam_peer, link);
+    struct lam_transfer *receive = is_tiny(envelope, count) ? lam_match_in_order(envelope) : NULL;
+    if (LAM_UNLIKELY(!receive || !is_plain(receive, count)))
+        return deliver_in_full(peer, envelope, bytes, count);
+    peer->arrived++;
+    lam_transfers_pop(&lam_matching.unhashed);
+    lam_copy(receive->data.base, bytes, count);
+    receive->outcome = LAM_SUCCEEDED;
+    lam_engine.news = true;
+    pair(receive, peer, envelope);
+    return lam_matching.unhashed.first;
 }
 
 void *lam_link_place(struct lam_link *link, const struct lam_envelope *envelope, size_t count)
@@ -348,7 +388,7 @@ void lam_receives_fail(struct lam_peer *peer)
     while (peer->accepted.first)
         end_receive(lam_transfers_pop(&peer->accepted), LAM_PEER_FAILED);
     size_t count;
-    struct lam_queue_entry **entries = lam_queues_list(&lam_matching.posted, &count);
+    struct lam_queue_entry **entries = lam_queues_list(lam_match_posted(), &count);
     for (size_t i = 0; i < count; i++) {
         struct lam_transfer *receive = LAM_CONTAINER(entries[i], struct lam_transfer, entry);
         if (receive->peer == peer)

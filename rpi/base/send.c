@@ -81,43 +81,63 @@ static void await_answer(struct lam_transfer *send, bool recall)
     lam_helper_expect_work();
 }
 
+/* Goes on with a send of which `moved` bytes have left. */
+static __attribute__((noinline)) void start_in_full(struct lam_transfer *send, uint64_t moved)
+{
+    struct lam_peer *peer = send->peer;
+    send->outcome = LAM_PENDING;
+    send->moved = moved;
+    send->to_move = send->envelope.kind == LAM_FRAME_MESSAGE ? send->data.bytes : 0;
+    if (moved > 0)
+        send->envelope.flags |= LAM_FRAME_CONTINUED;
+    if (peer->failed) {
+        send->outcome = LAM_PEER_FAILED;
+    } else if (!peer->ops) {
+        lam_receive_own(send);
+    } else if (peer->envelopes.first || !push(send)) {
+        lam_transfers_push(&peer->envelopes, send);
+        join_backlog(peer);
+    } else if (needs_answer(send)) {
+        await_answer(send, false);
+    } else {
+        send->outcome = LAM_SUCCEEDED;
+    }
+}
+
+static inline void count_sent(struct lam_peer *peer, uint64_t bytes)
+{
+    lam_count(&peer->traffic->sent_messages, 1);
+    lam_count(&peer->traffic->sent_bytes, bytes);
+    peer->sent_bytes += bytes;
+}
+
 void lam_rpi_send(struct lam_transfer *transfer, int process)
 {
     struct lam_peer *peer = lam_peer_of(process);
     uint64_t bytes = transfer->data.bytes;
-    transfer->outcome = LAM_PENDING;
     transfer->stage = LAM_QUEUED;
     transfer->receiving = false;
     transfer->on_done = NULL;
     transfer->peer = peer;
-    transfer->moved = 0;
     transfer->envelope.length = bytes;
     transfer->envelope.id = ++peer->last_id;
-    if (LAM_LIKELY(bytes <= peer->short_bytes &&
-                   (int64_t)bytes + LAM_MESSAGE_OVERHEAD <= peer->credit)) {
-        peer->credit -= (int64_t)bytes + LAM_MESSAGE_OVERHEAD;
-        transfer->envelope.kind = LAM_FRAME_MESSAGE;
-        transfer->to_move = bytes;
-    } else {
+    count_sent(peer, bytes);
+    int64_t credit_left = peer->credit - (int64_t)bytes - LAM_MESSAGE_OVERHEAD;
+    if (LAM_UNLIKELY(bytes > peer->short_bytes || credit_left < 0)) {
         transfer->envelope.kind = LAM_FRAME_OFFER;
-        transfer->to_move = 0;
+        start_in_full(transfer, 0);
+        return;
     }
-
-    if (LAM_UNLIKELY(peer->failed)) {
-        transfer->outcome = LAM_PEER_FAILED;
-    } else if (LAM_UNLIKELY(!peer->ops)) {
-        lam_receive_own(transfer);
-    } else if (LAM_UNLIKELY(peer->envelopes.first || !push(transfer))) {
-        lam_transfers_push(&peer->envelopes, transfer);
-        join_backlog(peer);
-    } else if (LAM_UNLIKELY(needs_answer(transfer))) {
-        await_answer(transfer, false);
-    } else {
+    peer->credit = credit_left;
+    transfer->envelope.kind = LAM_FRAME_MESSAGE;
+    long taken = LAM_RPI_FULL;
+    if (LAM_LIKELY(peer->ops && !peer->failed && !peer->envelopes.first &&
+                   !(transfer->envelope.flags & LAM_FRAME_SYNCHRONOUS)))
+        taken = peer->ops->send(&peer->link, &transfer->envelope, &transfer->data, 0, bytes);
+    if (LAM_LIKELY(taken == (long)transfer->data.bytes))
         transfer->outcome = LAM_SUCCEEDED;
-    }
-    lam_count(&peer->traffic->sent_messages, 1);
-    lam_count(&peer->traffic->sent_bytes, bytes);
-    peer->sent_bytes += bytes;
+    else
+        start_in_full(transfer, (uint64_t)LAM_MAX(taken, 0));
 }
 
 /* Sends what it can of an upper layer's frame. Returns whether the frame is done with. */
@@ -130,9 +150,7 @@ static inline bool start_frame(struct lam_transfer *frame, enum lam_layer layer,
     frame->moved = 0;
     frame->to_move = frame->envelope.length = frame->data.bytes;
     frame->envelope.kind = (uint8_t)(LAM_FRAME_UPPER + layer);
-    lam_count(&peer->traffic->sent_messages, 1);
-    lam_count(&peer->traffic->sent_bytes, frame->to_move);
-    peer->sent_bytes += frame->to_move;
+    count_sent(peer, frame->to_move);
     peer->sent_beside_ids++;
     return peer->failed || (!peer->envelopes.first && push(frame));
 }

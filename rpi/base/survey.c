@@ -1,4 +1,4 @@
-/* Reads the engine's queues and counters, and changes nothing. */
+/* Reads the engine's queues and counters. */
 #include "rpi/base/survey.h"
 
 #include "rpi/base/engine.h"
@@ -22,7 +22,7 @@ static void visit_queues(const struct lam_queues *queues, visitor *visit, void *
 
 void lam_rpi_each_stalled(visitor *visit, void *argument)
 {
-    visit_queues(&lam_matching.posted, visit, argument);
+    visit_queues(lam_match_posted(), visit, argument);
     visit_queues(lam_sends_unanswered_queues(), visit, argument);
     LAM_LIST_EACH(message, &lam_matching.arrivals, struct lam_unexpected, arrival)
         if (message->own_send)

@@ -1,4 +1,4 @@
-/* The kernel copy, and the choice between it and cells. */
+/* The kernel copy. */
 #include "rpi/shm/direct.h"
 
 #include "liblam/memory.h"
@@ -12,25 +12,17 @@
 enum {
     /* The kernel moves less than 2 GiB in a call, and the wait for a last piece must be short. */
     LARGEST_PIECE_BYTES = 512 << 10,
-    /* The first messages of a size take turns, and later one in so many goes the dearer way. */
-    FIRST_TRIALS = 6,
-    MESSAGES_PER_TRIAL = 64,
+    /* Below this, cells are faster for a buffer that was just written, and level for others. */
+    WORTHWHILE_BYTES = 256 << 10,
 };
 
 /* A region's words. A pid may be another namespace's, or have passed to a new process, so each use
  * of one checks that the process holds the region's mark. */
 enum { PID, ADDRESS, MARK_ADDRESS, MARK };
 
-/* For messages within a power of two: the nanoseconds of one core that a byte takes. */
-struct prices {
-    float direct, cell;
-    uint32_t messages;
-};
-
 static enum lam_direct_use policy;
 static bool takes_help;
 static uint64_t own_pid, own_mark;
-static struct prices prices[64];
 
 void lam_direct_start(enum lam_direct_use use, bool crowded)
 {
@@ -42,45 +34,18 @@ void lam_direct_start(enum lam_direct_use use, bool crowded)
     own_mark = (uint64_t)lam_clock_ns() << 22 ^ own_pid;
 }
 
-bool lam_direct_describe(const void *base, struct lam_rpi_region *region)
+bool lam_direct_suits(uint64_t bytes)
+{
+    return policy == LAM_DIRECT_ALWAYS ||
+           (policy == LAM_DIRECT_IF_LONG && bytes >= WORTHWHILE_BYTES);
+}
+
+void lam_direct_describe(const void *base, struct lam_rpi_region *region)
 {
     *region = (struct lam_rpi_region){{[PID] = own_pid,
                                        [ADDRESS] = (uintptr_t)base,
                                        [MARK_ADDRESS] = (uintptr_t)&own_mark,
                                        [MARK] = own_mark}};
-    return policy != LAM_DIRECT_NEVER;
-}
-
-static struct prices *prices_for(uint64_t length)
-{
-    return &prices[63 - __builtin_clzll((length - 1) | 1)];
-}
-
-/* A copy is often slow by accident, through page faults or an interrupt, but is never fast so. */
-static void update(float *price, uint64_t bytes, int64_t took_ns, float weight)
-{
-    float now = (float)took_ns / (float)bytes;
-    if (*price == 0 || now < *price / 2)
-        *price = now;
-    else
-        *price += weight * (LAM_MIN(now, 1.5F * *price) - *price);
-}
-
-void lam_direct_note_cell(uint64_t length, uint64_t bytes, int64_t took_ns)
-{
-    update(&prices_for(length)->cell, bytes, took_ns, 0.125F);
-}
-
-static bool is_worth_it(struct prices *known)
-{
-    uint32_t seen = known->messages++;
-    if (policy != LAM_DIRECT_IF_FASTER)
-        return policy == LAM_DIRECT_ALWAYS;
-    if (seen < FIRST_TRIALS)
-        return seen >= FIRST_TRIALS / 2;
-    /* Filling a cell costs the sender about what emptying it costs here. A trial is two messages,
-     * since the first finds the caches as the other way left them. */
-    return (known->direct < 2 * known->cell) != (seen % MESSAGES_PER_TRIAL < 2);
 }
 
 static struct iovec span(uint64_t address, uint64_t bytes)
@@ -151,14 +116,14 @@ static bool await_help(struct lam_shared_copy *copy, const struct lam_rpi_region
 }
 
 bool lam_direct_read(struct lam_shared_copy *copy, const struct lam_rpi_region *region, void *to,
-                     uint64_t bytes)
+                     uint64_t bytes, bool ask_help)
 {
-    struct prices *known = prices_for(bytes);
-    if (!is_worth_it(known))
+    if (!lam_direct_suits(bytes))
         return false;
-    uint64_t piece = takes_help ? piece_bytes(bytes) : LARGEST_PIECE_BYTES, at = 0;
+    ask_help &= takes_help;
+    uint64_t piece = ask_help ? piece_bytes(bytes) : LARGEST_PIECE_BYTES, at = 0;
     uint32_t left = (uint32_t)((bytes - 1) / piece + 1);
-    bool shared = takes_help && left > 1, sound = true;
+    bool shared = ask_help && left > 1, sound = true;
     if (shared) {
         lam_direct_describe(to, &copy->to);
         copy->from = region->words[ADDRESS];
@@ -166,16 +131,10 @@ bool lam_direct_read(struct lam_shared_copy *copy, const struct lam_rpi_region *
         atomic_store_explicit(&copy->helped, 0, memory_order_relaxed);
         atomic_store_explicit(&copy->unclaimed, (int32_t)left - 1, memory_order_release);
     }
-    int64_t start_ns = lam_clock_ns();
     do {
         uint64_t count = LAM_MIN(piece, bytes - at);
         sound = sound && read_marked(region, at, (char *)to + at, count);
         at += count;
     } while (--left > 0 && (!shared || take_piece(copy)));
-    /* A refusal is as good as a very high price, and a later trial may find it lifted. */
-    if (sound)
-        update(&known->direct, at, lam_clock_ns() - start_ns, 0.5F);
-    else
-        known->direct = 1e9F;
     return (left == 0 || await_help(copy, region, left)) && sound;
 }

@@ -6,7 +6,6 @@
 #include "rpi/shm/shm.h"
 
 #include "liblam/memory.h"
-#include "liblam/system.h"
 #include "rpi/shm/pool.h"
 
 enum {
@@ -16,7 +15,6 @@ enum {
     WINDOW_BYTES = 256 << 10,
     /* Looking at the reader's count costs a cache miss, so it is done once in so many cells. */
     CELLS_PER_RECLAIM = 8,
-    CELLS_PER_TIMING = 3,
     FRAMES_PER_POLL = 64,
 };
 
@@ -31,7 +29,8 @@ struct channel {
 
     struct lam_ring *out; /* NULL until the first frame. */
     uint32_t sent, reclaimed;
-    uint32_t *cells; /* The cell of each slot in `out`. */
+    uint32_t full_at; /* The value of `sent` at which no slot is known to be free. */
+    uint32_t *cells;  /* The cell of each slot in `out`. */
     uint32_t cells_taken, bytes_in_cells;
     struct channel *next_writer;
 };
@@ -139,6 +138,7 @@ static __attribute__((noinline)) struct channel *make_contact(struct lam_link *l
     struct channel *channel = channel_of(link);
     channel->out = lam_segment_ring(&segment, me->local_rank, channel->local_rank);
     channel->cells = lam_allocate(segment.ring_slots, sizeof *channel->cells);
+    channel->full_at = segment.ring_slots;
     channel->next_writer = writers;
     writers = channel;
     /* Both pair with the acquires in meet_contacts(), which then sees our mailbox's rank. */
@@ -156,6 +156,7 @@ static inline void reclaim_until(struct channel *channel, uint32_t consumed)
         *cell = 0;
     }
     channel->reclaimed = consumed;
+    channel->full_at = channel->out ? consumed + segment.ring_slots : 0;
 }
 
 static void reclaim(struct channel *channel)
@@ -230,15 +231,17 @@ static __attribute__((noinline)) long send_in_cell(struct channel *channel, uint
     return (long)bytes;
 }
 
-long lam_shm_send(struct lam_link *link, const struct lam_envelope *envelope,
-                  const struct lam_data *data, uint64_t offset, uint64_t bytes)
+static __attribute__((noinline)) long send_in_full(struct lam_link *link,
+                                                   const struct lam_envelope *envelope,
+                                                   const struct lam_data *data, uint64_t offset,
+                                                   uint64_t bytes)
 {
     struct channel *channel = link->state;
     if (LAM_UNLIKELY(!channel || !channel->out))
         channel = make_contact(link);
-    if (LAM_UNLIKELY(channel->sent - channel->reclaimed == segment.ring_slots)) {
+    if (LAM_UNLIKELY(channel->sent == channel->full_at)) {
         reclaim(channel);
-        if (channel->sent - channel->reclaimed == segment.ring_slots)
+        if (channel->sent == channel->full_at)
             return LAM_RPI_FULL;
     }
     uint32_t index = channel->sent & (segment.ring_slots - 1);
@@ -254,13 +257,29 @@ long lam_shm_send(struct lam_link *link, const struct lam_envelope *envelope,
     return (long)bytes;
 }
 
+/* The commonest frames take a way with no call in it, and so no registers to save. */
+long lam_shm_send(struct lam_link *link, const struct lam_envelope *envelope,
+                  const struct lam_data *data, uint64_t offset, uint64_t bytes)
+{
+    struct channel *channel = link->state;
+    if (LAM_UNLIKELY(bytes > LAM_COPY_INLINE_BYTES || data->layout || !channel ||
+                     channel->sent == channel->full_at))
+        return send_in_full(link, envelope, data, offset, bytes);
+    struct lam_slot *slot = &channel->out->slots[channel->sent & (segment.ring_slots - 1)];
+    lam_copy(slot->data, (const char *)data->base + offset, bytes);
+    publish(channel, slot, envelope, 0, bytes);
+    return (long)bytes;
+}
+
 bool lam_shm_expose(struct lam_link *link, const void *base, uint64_t bytes,
                     struct lam_rpi_region *region)
 {
-    (void)link, (void)bytes;
-    bool exposed = lam_direct_describe(base, region);
-    exposed_regions += exposed;
-    return exposed;
+    (void)link;
+    if (!lam_direct_suits(bytes))
+        return false;
+    lam_direct_describe(base, region);
+    exposed_regions++;
+    return true;
 }
 
 void lam_shm_conceal(const struct lam_rpi_region *region)
@@ -272,7 +291,8 @@ void lam_shm_conceal(const struct lam_rpi_region *region)
 bool lam_shm_get(struct lam_link *link, const struct lam_rpi_region *region, void *to,
                  uint64_t bytes, struct lam_rpi_get *get)
 {
-    if (!lam_direct_read(&channel_of(link)->in->copy, region, to, bytes))
+    /* In an exchange the peer has a read of its own to make. */
+    if (!lam_direct_read(&channel_of(link)->in->copy, region, to, bytes, exposed_regions == 0))
         return false;
     lam_link_got(get, true);
     return true;
@@ -307,15 +327,6 @@ static inline const struct lam_slot *peek(const struct channel *channel)
     return turn == (uint16_t)(channel->received + 1) ? slot : NULL;
 }
 
-static __attribute__((noinline)) bool deliver_timed(const struct channel *channel,
-                                                    const struct lam_slot *slot, const char *data)
-{
-    int64_t start_ns = lam_clock_ns();
-    bool go_on = lam_link_deliver(channel->link, &slot->envelope, data, slot->bytes);
-    lam_direct_note_cell(slot->envelope.length, slot->bytes, lam_clock_ns() - start_ns);
-    return go_on;
-}
-
 /* Returns whether to go on polling. */
 static bool read_ring(struct channel *channel, const struct lam_slot *slot)
 {
@@ -323,11 +334,7 @@ static bool read_ring(struct channel *channel, const struct lam_slot *slot)
     int frames = 0;
     do {
         const char *data = slot->cell ? channel->peer_pool + slot->cell - 1 : slot->data;
-        if (LAM_UNLIKELY(slot->bytes >= lam_cell_bytes[LAM_MEDIUM_CELL]) &&
-            channel->received % CELLS_PER_TIMING == 0)
-            go_on = deliver_timed(channel, slot, data);
-        else
-            go_on = lam_link_deliver(channel->link, &slot->envelope, data, slot->bytes);
+        go_on = lam_link_deliver(channel->link, &slot->envelope, data, slot->bytes);
         /* Pairs with the acquire in reclaim(). */
         atomic_store_explicit(&channel->in->consumed, ++channel->received, memory_order_release);
     } while (go_on && ++frames < FRAMES_PER_POLL && (slot = peek(channel)));
