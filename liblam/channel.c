@@ -101,6 +101,9 @@ int lam_channel_receive(struct lam_channel *channel, struct lam_wire *message,
         return -1;
     if (header.length > LAM_WIRE_MAX || header.type >= LAM_MESSAGES)
         return lam_error_set(error, "the daemon sent a malformed message");
+    /* A thread's first malloc() maps an arena, and most ranks' helpers only hear of a fence. */
+    if (header.length == 0 && header.type != LAM_REFUSAL)
+        return (int)header.type;
     char *bytes = malloc(header.length + 1);
     if (!bytes)
         return lam_error_errno(error, "cannot hold a message of %u bytes", header.length);

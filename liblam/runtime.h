@@ -87,6 +87,9 @@ int lam_runtime_fence(struct lam_error *error);
  * after lam_runtime_join(). It does not wait for the daemon. */
 void lam_runtime_set_active(bool active);
 
+/* Whether the daemon is still starting this node's ranks: the last one has not joined. */
+bool lam_runtime_is_starting(void);
+
 /* Ends the job with `status`. mpirun prints the first such reason after the rank's name, and a
  * singleton prints its own. Works before lam_runtime_join() too. */
 _Noreturn void lam_runtime_abort(int status, const char *reason);

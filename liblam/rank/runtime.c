@@ -93,6 +93,13 @@ void lam_runtime_set_active(bool active)
                      active ? LAM_PHASE_ACTIVE : LAM_PHASE_FINALIZED);
 }
 
+bool lam_runtime_is_starting(void)
+{
+    const struct lam_board *board = lam_rank_state.board;
+    return lam_rank_state.launcher == &lam_launcher_lamd &&
+           board->seats[board->local_size - 1].phase == LAM_PHASE_OUTSIDE;
+}
+
 int lam_runtime_require_lamd(const char *feature, struct lam_error *error)
 {
     if (lam_rank_state.launcher != &lam_launcher_foreign)

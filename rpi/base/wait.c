@@ -165,6 +165,13 @@ static void yield(void)
     lam_engine_reenter();
 }
 
+/* Ranks that yield to each other use the cores that the ranks still to start need. */
+static bool holds_up_start(void)
+{
+    static bool started;
+    return lam_self->crowded && !started && !(started = !lam_runtime_is_starting());
+}
+
 static bool take_turns(const struct lam_wait *wait, bool *described)
 {
     int64_t deadline = 0;
@@ -176,7 +183,7 @@ static bool take_turns(const struct lam_wait *wait, bool *described)
         *described = true;
         if (turn == 1)
             deadline = lam_clock_us() + *lam_modules.selected->yield_us;
-        if (wait->on_daemon || (turn > 1 && lam_clock_us() >= deadline))
+        if (wait->on_daemon || (turn == 0 && holds_up_start()) || (turn > 1 && lam_clock_us() >= deadline))
             return false;
         yield();
     }
