@@ -79,20 +79,47 @@ static void yield_on_one_core(long hop)
         sched_yield();
 }
 
-static void copy_through_ring(long hop)
+/* Copies a chunk of a message to the ring or from it. */
+typedef void mover(int at, char *chunk, int sending);
+
+static void through_ring(long hop, int bytes, mover *move)
 {
     static long sent, received;
-    for (int at = 0; at < BIG; at += CHUNK) {
+    for (int at = 0; at < bytes; at += CHUNK) {
         if (hop % 2 == side) {
             await(&shared->drained[side], sent - SLOTS + 1);
-            memcpy(shared->ring[side][sent % SLOTS], buffer + at, CHUNK);
+            move(at, shared->ring[side][sent % SLOTS], 1);
             post(&shared->filled[side], ++sent);
         } else {
             await(&shared->filled[!side], received + 1);
-            memcpy(buffer + at, shared->ring[!side][received % SLOTS], CHUNK);
+            move(at, shared->ring[!side][received % SLOTS], 0);
             post(&shared->drained[!side], ++received);
         }
     }
+}
+
+static void move_span(int at, char *chunk, int sending)
+{
+    memcpy(sending ? chunk : buffer + at, sending ? buffer + at : chunk, CHUNK);
+}
+
+static void move_every_fourth(int at, char *chunk, int sending)
+{
+    char *items = buffer + 4L * at;
+    for (long i = 0; sending && i < CHUNK; i += 8)
+        memcpy(chunk + i, items + 4 * i, 8);
+    for (long i = 0; !sending && i < CHUNK; i += 8)
+        memcpy(items + 4 * i, chunk + i, 8);
+}
+
+static void copy_through_ring(long hop)
+{
+    through_ring(hop, BIG, move_span);
+}
+
+static void strided_through_ring(long hop)
+{
+    through_ring(hop, 8 * 32768, move_every_fourth);
 }
 
 static void kernel_copy(long hop)
@@ -197,6 +224,7 @@ int main(void)
     measure("one-line-each-way", line_each_way, 2000000, 2);
     measure("yield-on-one-core", yield_on_one_core, 100000, 1);
     measure("4m-through-ring", copy_through_ring, 400, 2);
+    measure("strided-32k-through-ring", strided_through_ring, 4000, 2);
     measure("4m-kernel-copy", kernel_copy, 400, 2);
     measure("4m-kernel-copy-by-both", kernel_copy_by_both, 400, 2);
     measure("tcp-8", tcp_small, 40000, 2);

@@ -2,7 +2,7 @@
  *
  *     footprint idle       percent of a core that the busiest waiter uses in a three-second wait
  *     footprint private    KiB of private memory in the largest idle rank, the program's own too
- *     footprint shared     KiB of System V memory in use after all-to-alls of several sizes */
+ *     footprint shared     KiB of System V memory in use after all-to-alls of up to 8 MiB a rank */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,7 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { WAIT_SECONDS = 3, LARGEST_BLOCK = 128 << 10 };
+enum { WAIT_SECONDS = 3, BUFFER_BYTES = 8 << 20 };
 
 static int rank, size;
 
@@ -62,8 +62,8 @@ static double segments_kib(void)
 
 static double shared_kib(double before)
 {
-    char *out = calloc((size_t)size, LARGEST_BLOCK), *in = calloc((size_t)size, LARGEST_BLOCK);
-    for (int bytes = 8; bytes <= LARGEST_BLOCK; bytes *= 4)
+    char *out = calloc(1, BUFFER_BYTES), *in = calloc(1, BUFFER_BYTES);
+    for (int bytes = 8; bytes <= BUFFER_BYTES / size; bytes *= 4)
         for (int round = 0; round < 2; round++)
             MPI_Alltoall(out, bytes, MPI_BYTE, in, bytes, MPI_BYTE, MPI_COMM_WORLD);
     free(out);

@@ -6,7 +6,8 @@ bench: all
 	@status=0; for part in rows $(if $(BENCH),,sweep growth apps); do \
 	    $(MAKE) --no-print-directory bench-$$part || status=1; done; exit $$status
 
-bench-rows: all
+bench-rows: all $(BUILD)/bench/floor
+	$(if $(BENCH),,$(BUILD)/bench/floor)
 	$(PYTHON) bench/compare --prefix $(BUILD) $(BENCH)
 
 bench-sweep: all
@@ -16,6 +17,7 @@ bench-sweep: all
 
 bench-growth: all $(BUILD)/bench/growth
 	$(BUILD)/bin/mpirun -np 2 $(BUILD)/bench/growth
+	$(PYTHON) bench/size --prefix $(BUILD) growth
 
 bench-apps: all
 	$(PYTHON) bench/apps --prefix $(BUILD)

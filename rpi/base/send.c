@@ -307,18 +307,22 @@ bool lam_send_backlog(void)
     return moved;
 }
 
+static void unqueue(struct lam_transfers *queue, const struct lam_transfer *send)
+{
+    struct lam_transfer *before = NULL;
+    for (struct lam_transfer *other = queue->first; other != send; other = other->next)
+        before = other;
+    *(before ? &before->next : &queue->first) = send->next;
+    if (queue->last == send)
+        queue->last = before;
+}
+
 static void cancel_queued(struct lam_transfer *send)
 {
     struct lam_peer *peer = send->peer;
-    struct lam_transfers before = peer->envelopes;
-    peer->envelopes.first = NULL;
+    unqueue(&peer->envelopes, send);
     peer->sent_beside_ids--;
     lam_pull_conceal(peer, send->envelope.id);
-    while (before.first) {
-        struct lam_transfer *other = lam_transfers_pop(&before);
-        if (other != send)
-            lam_transfers_push(&peer->envelopes, other);
-    }
     if (send->envelope.kind == LAM_FRAME_MESSAGE)
         peer->credit += (int64_t)send->data.bytes + LAM_MESSAGE_OVERHEAD;
     lam_transfer_finish(send, LAM_CANCELLED);

@@ -53,13 +53,15 @@ static inline struct lam_shm_board *lam_shm_board(const struct lam_shm_team *tea
     return (struct lam_shm_board *)team->boards.blocks[rank];
 }
 
-/* Starts a call. Its meetings fail unless all ranks have the same kind, root and `bytes`. */
+/* Starts a call. Its meetings fail unless all ranks have the same kind, root and `bytes`, and have
+ * made as many calls: one that a rank took for empty has had no meeting. */
 static inline struct lam_shm_team *lam_shm_begin(const struct lam_collective *call, int64_t bytes)
 {
     struct lam_shm_team *team = call->comm->coll->shm;
     team->call_bytes = bytes;
-    team->signature = (uint32_t)lam_context_mix((uint64_t)bytes,
-                                                (uint64_t)call->root * LAM_COLL_KINDS + call->kind);
+    uint64_t calls = call->comm->coll->calls[LAM_CALLS_BLOCKING];
+    uint64_t which = (calls << 32) + (uint64_t)call->root * LAM_COLL_KINDS + call->kind;
+    team->signature = (uint32_t)lam_context_mix((uint64_t)bytes, which);
     return team;
 }
 

@@ -207,12 +207,33 @@ static void a_nonblocking_call_may_cross_a_blocking_one(void)
     CHECK(sum == size && greatest == size - 1);
 }
 
+static void a_call_without_data_waits_for_nobody(void)
+{
+    int item = rank, sum;
+    MPI_Datatype hollow;
+    MPI_Type_contiguous(0, MPI_INT, &hollow);
+    MPI_Type_commit(&hollow);
+    if (rank > 0)
+        MPI_Recv(NULL, 0, MPI_INT, rank - 1, 0, WORLD, MPI_STATUS_IGNORE);
+    MPI_Bcast(&item, rank % 2, rank % 2 ? hollow : MPI_INT, size - 1, WORLD);
+    MPI_Reduce(&item, &sum, 0, MPI_INT, MPI_SUM, 0, WORLD);
+    MPI_Allreduce(MPI_IN_PLACE, &sum, 0, MPI_INT, MPI_SUM, WORLD);
+    MPI_Allgather(&item, 0, MPI_INT, &sum, 0, MPI_INT, WORLD);
+    MPI_Alltoall(&item, 0, MPI_INT, &sum, 0, MPI_INT, WORLD);
+    if (rank + 1 < size)
+        MPI_Send(NULL, 0, MPI_INT, rank + 1, 0, WORLD);
+    MPI_Allreduce(&item, &sum, 1, MPI_INT, MPI_SUM, WORLD);
+    CHECK_EQ(sum, size * (size - 1) / 2);
+    MPI_Type_free(&hollow);
+}
+
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
         CASE(a_nonblocking_call_may_cross_a_blocking_one),
         CASE(barrier_holds_everyone_until_the_last_arrives),
         CASE(allreduce_gives_the_same_bits_on_every_rank_and_in_every_call),
+        CASE(a_call_without_data_waits_for_nobody),
         CASE(many_calls_overlap_and_end_in_any_order),
         CASE(nonblocking_call_advances_while_a_rank_waits_for_something_else),
         CASE(persistent_calls_may_start_in_another_order_on_each_rank),

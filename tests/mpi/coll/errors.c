@@ -92,6 +92,18 @@ static void unequal_amounts_are_reported_and_the_next_call_works(void)
     CHECK_EQ(room[0], size);
 }
 
+static void a_call_that_one_rank_gives_no_data_does_not_meet_the_next(void)
+{
+    MPI_Comm comm;
+    expect_errors();
+    MPI_Comm_dup(WORLD, &comm);
+    MPI_Barrier(comm);
+    if (rank == 0)
+        MPI_Allreduce(data, room, 0, MPI_INT, MPI_SUM, comm);
+    CHECK_ERROR(MPI_Allreduce(data, room, 1, MPI_INT, MPI_SUM, comm), MPI_ERR_TRUNCATE, "disagree");
+    MPI_Comm_free(&comm);
+}
+
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
@@ -101,6 +113,7 @@ int main(int argc, char **argv)
         CASE(wrong_operations_and_communicators_are_refused),
         CASE(intercommunicators_take_no_scan_and_nothing_in_place),
         CASE(unequal_amounts_are_reported_and_the_next_call_works),
+        CASE(a_call_that_one_rank_gives_no_data_does_not_meet_the_next),
     };
     return run_cases(argc, argv, cases, LENGTH(cases));
 }

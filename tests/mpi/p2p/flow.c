@@ -175,6 +175,42 @@ static void a_send_is_cancelled_while_its_receiver_computes(void)
     }
 }
 
+static void sends_are_cancelled_from_any_place_in_a_backlog(void)
+{
+    enum { SENDS = 1000, EVERY = 111 }; /* The first and the last are among those cancelled. */
+    static int values[SENDS];
+    static MPI_Request requests[SENDS];
+    static MPI_Status statuses[SENDS];
+    int pids[6], value, cancelled;
+    gather_pids(pids);
+    if (rank == 0) {
+        hear(1);
+        for (int i = 0; i < SENDS; i++) {
+            values[i] = i;
+            MPI_Isend(&values[i], 1, MPI_INT, 1, 9, WORLD, &requests[i]);
+        }
+        for (int i = 0; i < SENDS; i += EVERY)
+            MPI_Cancel(&requests[i]);
+        kill(pids[1], SIGUSR1);
+        MPI_Waitall(SENDS, requests, statuses);
+        for (int i = 0; i < SENDS; i++) {
+            MPI_Test_cancelled(&statuses[i], &cancelled);
+            CHECK_EQ(cancelled, i % EVERY == 0);
+        }
+        tell(1);
+    } else if (rank == 1) {
+        tell(0);
+        stay_outside();
+        hear(0);
+        for (int i = 0; i < SENDS; i++) {
+            if (i % EVERY == 0)
+                continue;
+            MPI_Recv(&value, 1, MPI_INT, 0, 9, WORLD, MPI_STATUS_IGNORE);
+            CHECK_EQ(value, i);
+        }
+    }
+}
+
 /* It comes first, while no pair has a connection, so that the calls cross. */
 static void first_messages_that_cross_keep_their_order(void)
 {
@@ -203,6 +239,7 @@ int main(int argc, char **argv)
         CASE(a_burst_of_small_sends_leaves_while_the_sender_computes),
         CASE(absent_ranks_that_hold_the_pool_block_nobody_else),
         CASE(a_send_is_cancelled_while_its_receiver_computes),
+        CASE(sends_are_cancelled_from_any_place_in_a_backlog),
     };
     return run_cases(argc, argv, cases, LENGTH(cases));
 }
