@@ -97,7 +97,9 @@ static int find_program(struct lam_recipe *recipe, const char *start, struct lam
 {
     const char *name = recipe->program->arguments[0];
     if (recipe->program->parcel) {
-        recipe->path = lam_parcel_path(recipe->program->parcel, name);
+        char *shipped = lam_path_join(recipe->program->directory, name);
+        recipe->path = lam_parcel_path(recipe->program->parcel, shipped);
+        free(shipped);
         return 0;
     }
     const char *search = lam_recipe_value(recipe, "PATH=", "/usr/local/bin:/usr/bin:/bin");

@@ -2,13 +2,15 @@
 #include "tools/common/ship.h"
 
 #include "liblam/memory.h"
+#include "liblam/path.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 static bool same_copy(const struct lam_program *a, const struct lam_program *b)
 {
-    return a->parcel == b->parcel && strcmp(a->arguments[0], b->arguments[0]) == 0;
+    return a->parcel == b->parcel && strcmp(a->arguments[0], b->arguments[0]) == 0 &&
+           strcmp(a->directory, b->directory) == 0;
 }
 
 static bool contains(const int *nodes, int count, int node)
@@ -46,8 +48,9 @@ static int64_t copy_piece(struct lam_channel *channel, const struct lam_program 
     struct lam_wire piece = *LAM_WIRE(LAM_TEXT(path), LAM_NUMBER(offset));
     if (lam_channel_ask_node(channel, source, LAM_SERVICE_FETCH, &piece, error) < 0)
         return -1;
-    store.message =
-        *LAM_WIRE(LAM_NUMBER(program->parcel), LAM_TEXT(program->arguments[0]), LAM_REST(&piece));
+    char *name = lam_path_join(program->directory, program->arguments[0]);
+    store.message = *LAM_WIRE(LAM_NUMBER(program->parcel), LAM_TEXT(name), LAM_REST(&piece));
+    free(name);
     int64_t length = lam_wire_get_number(&piece);
     lam_wire_destroy(&piece);
     return lam_channel_ask(channel, &store, error) < 0 ? -1 : length;
