@@ -146,9 +146,8 @@ static const struct lam_request_ops ops = {
 
 void lam_partitioned_withdraw(const struct lam_comm *comm)
 {
-    for (uintptr_t index = 0; index < lam_objects.length; index++) {
-        const struct lam_request *request = lam_object_find(index, LAM_KIND_REQUEST);
-        if (request && request->ops == &ops && request->about.comm == comm)
+    LAM_OBJECTS_EACH(request, const struct lam_request, LAM_KIND_REQUEST) {
+        if (request->ops == &ops && request->about.comm == comm)
             lam_rpi_withdraw(((const struct partitioned *)request->state)->plan.context,
                              1U << LAM_LANE_PARTITIONED);
     }

@@ -56,9 +56,8 @@ static struct lam_message *claim(struct lam_unexpected *found, struct lam_comm *
 
 void lam_messages_withdraw(const struct lam_comm *comm)
 {
-    for (uintptr_t index = 0; index < lam_objects.length; index++) {
-        struct lam_message *message = lam_object_find(index, LAM_KIND_MESSAGE);
-        if (message && message->comm == comm && message->claimed) {
+    LAM_OBJECTS_EACH(message, struct lam_message, LAM_KIND_MESSAGE) {
+        if (message->comm == comm && message->claimed) {
             lam_rpi_discard_claimed(message->claimed);
             message->claimed = NULL;
         }

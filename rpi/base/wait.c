@@ -168,8 +168,9 @@ static void yield(void)
 /* Ranks that yield to each other use the cores that the ranks still to start need. */
 static bool holds_up_start(void)
 {
-    static bool started;
-    return lam_self->crowded && !started && !(started = !lam_runtime_is_starting());
+    static bool starting = true;
+    starting = starting && lam_self->crowded && lam_runtime_is_starting();
+    return starting;
 }
 
 static bool take_turns(const struct lam_wait *wait, bool *described)
@@ -183,7 +184,7 @@ static bool take_turns(const struct lam_wait *wait, bool *described)
         *described = true;
         if (turn == 1)
             deadline = lam_clock_us() + *lam_modules.selected->yield_us;
-        if (wait->on_daemon || (turn == 0 && holds_up_start()) || (turn > 1 && lam_clock_us() >= deadline))
+        if (wait->on_daemon || holds_up_start() || (turn > 1 && lam_clock_us() >= deadline))
             return false;
         yield();
     }

@@ -1,4 +1,5 @@
 /* Empties the lanes of a context that is of no more use. */
+#include "liblam/array.h"
 #include "rpi/base/failure.h"
 #include "rpi/base/match.h"
 #include "rpi/base/survey.h"
@@ -21,13 +22,9 @@ static void collect(const struct lam_transfer *transfer, int process, void *argu
 {
     (void)process;
     struct withdrawal *withdrawal = argument;
-    if (!concerns(withdrawal, &transfer->envelope))
-        return;
-    size_t count = withdrawal->count++;
-    if ((count & (count - 1)) == 0)
-        withdrawal->transfers =
-            lam_reallocate(withdrawal->transfers, 2 * count + 1, sizeof(struct lam_transfer *));
-    withdrawal->transfers[count] = (struct lam_transfer *)transfer;
+    if (concerns(withdrawal, &transfer->envelope))
+        *LAM_ARRAY_APPEND(withdrawal->transfers, withdrawal->count) =
+            (struct lam_transfer *)transfer;
 }
 
 void lam_rpi_withdraw(uint64_t context, unsigned lanes)
