@@ -7,10 +7,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+static char *name_of_copy(const struct lam_program *program)
+{
+    return lam_path_join(program->directory, program->arguments[0]);
+}
+
 static bool same_copy(const struct lam_program *a, const struct lam_program *b)
 {
-    return a->parcel == b->parcel && strcmp(a->arguments[0], b->arguments[0]) == 0 &&
-           strcmp(a->directory, b->directory) == 0;
+    char *first = name_of_copy(a), *second = name_of_copy(b);
+    bool same = a->parcel == b->parcel && strcmp(first, second) == 0;
+    free(first);
+    free(second);
+    return same;
 }
 
 static bool contains(const int *nodes, int count, int node)
@@ -48,7 +56,7 @@ static int64_t copy_piece(struct lam_channel *channel, const struct lam_program 
     struct lam_wire piece = *LAM_WIRE(LAM_TEXT(path), LAM_NUMBER(offset));
     if (lam_channel_ask_node(channel, source, LAM_SERVICE_FETCH, &piece, error) < 0)
         return -1;
-    char *name = lam_path_join(program->directory, program->arguments[0]);
+    char *name = name_of_copy(program);
     store.message = *LAM_WIRE(LAM_NUMBER(program->parcel), LAM_TEXT(name), LAM_REST(&piece));
     free(name);
     int64_t length = lam_wire_get_number(&piece);
