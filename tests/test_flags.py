@@ -97,6 +97,16 @@ def test_timeout_ends_a_stuck_job(lam):
     assert "time limit" in result.err
 
 
+def test_mpiexec_timeout_is_the_default_time_limit(lam):
+    def run(seconds, *words, status):
+        return lam.run("mpirun", "-np", 1, *words, env={"MPIEXEC_TIMEOUT": seconds}, status=status)
+
+    assert "limit of 1 s" in run("1", "sleep", 999, status=124).err
+    assert "limit of 1 s" in run("999", "--timeout", 1, "sleep", 999, status=124).err
+    assert run("-1", "echo", "free", status=0).lines == ["free"]
+    assert "MPIEXEC_TIMEOUT" in run("soon", "true", status=1).err
+
+
 @pytest.mark.parametrize("booted", [False, True])
 def test_nw_returns_while_the_job_goes_on(lam, booted):
     if booted:

@@ -18,7 +18,8 @@ BUILD = Path(os.environ.get("LAMINA_BUILD", ROOT / "build")).resolve()
 RPIS = ["usysv", "sysv", "tcp"]
 
 # Variables that would let the caller's settings, batch job or make leak into a test.
-FOREIGN = ("LAM", "SLURM_", "PBS_", "LSB_", "JOB_ID", "PMI", "OMPI_", "MAKE", "MFLAGS", "XDG_")
+FOREIGN = ("LAM", "SLURM_", "PBS_", "LSB_", "JOB_ID", "PMI", "OMPI_", "MPIEXEC_", "MAKE",
+           "MFLAGS", "XDG_")
 
 
 def program(name):

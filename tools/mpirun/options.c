@@ -4,6 +4,7 @@
 #include "liblam/lines.h"
 #include "liblam/location.h"
 #include "liblam/memory.h"
+#include "liblam/number.h"
 #include "liblam/path.h"
 #include "liblam/system.h"
 #include "liblam/text.h"
@@ -11,6 +12,7 @@
 #include "tools/mpirun/flags.h"
 #include "tools/mpirun/lookup.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -188,6 +190,11 @@ static void read_environment(struct lam_options *options)
     const char *value = lam_getenv("LAM_MPI_DEADLOCK");
     if (value && lam_flag_set_deadlock(options, value, &error) < 0)
         lam_command_fail("LAM_MPI_DEADLOCK: %s", error.text);
+    long seconds = 0; /* Scripts for MPICH write -1 for no limit. */
+    value = lam_getenv("MPIEXEC_TIMEOUT");
+    if (value && lam_number_parse(value, -1, INT_MAX, &seconds, &error) < 0)
+        lam_command_fail("MPIEXEC_TIMEOUT: %s", error.text);
+    options->watch.timeout_s = (int)LAM_MAX(seconds, 0);
 }
 
 static void finish_job(struct lam_options *options)
