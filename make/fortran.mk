@@ -60,7 +60,7 @@ FORTRAN_TRIPLES := $(foreach binding,mpifh mpi mpi_f08, \
     $(patsubst tests/fortran/%.F90,$(FORTRAN_TESTS)/$(binding)/%,$(wildcard tests/fortran/*.F90)))
 BUILD_FORTRAN_PROGRAM = mkdir -p $@.modules && $(BUILD)/bin/mpifort -J$@.modules -Itests/fortran \
     -g -cpp -ffree-line-length-none $(filter -fsanitize%,$(CFLAGS)) \
-    $(filter %.f %.f90 %.F90 %/c_side.o,$^) -o $@
+    $(filter %.f %.f90 %.F90 %/c_side.o,$^) -o $@ $(LDFLAGS)
 
 $(FORTRAN_SINGLES) $(FORTRAN_TRIPLES): $(FORTRAN_MODULES) $(BUILD)/include/mpif.h \
     $(wildcard tests/fortran/*.inc) | $(BUILD)/bin/mpifort $(BUILD)/lib/libmpifort.so \

@@ -1,8 +1,11 @@
-# `make sanitize-thread` and `make sanitize-address` run the MPI tests on a build with those
-# sanitizers. They take several times as long as `make check`, so CI leaves them out.
+# `make sanitize-address` and `make sanitize-thread` run the whole suite on a build with those
+# sanitizers, as tests/harness/sanitizers.py describes. They take several times as long as
+# `make check`, so CI leaves them out.
 
-SANITIZE_thread := -fsanitize=thread -Wno-tsan
-SANITIZE_address := -fsanitize=address,undefined -fno-sanitize-recover=all
+SANITIZE_CFLAGS_thread := -fsanitize=thread -Wno-tsan
+SANITIZE_CFLAGS_address := -fsanitize=address,undefined -fno-omit-frame-pointer
+# Beside libasan, GCC's libubsan obeys log_path only if its symbols are private.
+SANITIZE_LDFLAGS_address := -static-libubsan -Wl,--exclude-libs,libubsan.a
 
 .PHONY: sanitize sanitize-thread sanitize-address
 sanitize:
@@ -11,5 +14,5 @@ sanitize:
 
 sanitize-thread sanitize-address: sanitize-%:
 	@make/install-packages build check
-	@$(MAKE) $(IN_PARALLEL) --no-print-directory test BUILD='$(BUILD)/$*' \
-	    CFLAGS='-O1 -g $(SANITIZE_$*)' TESTS='tests/test_mpi.py $(TESTS)'
+	@LAMINA_SANITIZER=$* $(MAKE) $(IN_PARALLEL) --no-print-directory test BUILD='$(BUILD)/$*' \
+	    CFLAGS='-O1 -g $(SANITIZE_CFLAGS_$*)' LDFLAGS='$(LDFLAGS) $(SANITIZE_LDFLAGS_$*)'

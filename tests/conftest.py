@@ -1,7 +1,7 @@
 """The fixtures that every test can ask for."""
 import pytest
 
-from harness import Sandbox, leftovers
+from harness import Sandbox, leftovers, sanitizers
 
 DEFAULT_SECONDS = 60
 
@@ -14,15 +14,19 @@ def pytest_report_header():
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_call(item):
-    """A test that passes must also leave nothing behind."""
+    """A test that passes must also leave nothing behind, and give no sanitizer cause to report."""
     body = item.runtest
 
     def body_then_check():
-        body()
-        if "lam" in item.funcargs:
-            item.funcargs["lam"].check_clean()
+        lam = item.funcargs["lam"]
+        try:
+            body()
+            lam.check_clean()
+        finally:
+            sanitizers.check_silent(lam.root)
 
-    item.runtest = body_then_check
+    if "lam" in item.fixturenames:
+        item.runtest = body_then_check
     yield
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from harness import RPIS, program
 from harness.reports import check_source_lines
+from harness.sanitizers import unsanitized
 
 # The scenario of tests/programs/mistakes.c, the finding, and the calls that it places.
 MISTAKES = [
@@ -80,6 +81,7 @@ def test_a_job_with_no_mpi_has_no_profile(lam):
     assert "there is no profile" in lam.run("mpirun", "--profile", "true").err
 
 
+@unsanitized("ranks leave crashes to its handler")
 def test_a_crash_comes_with_its_stack(lam):
     lines = start(lam, "crash").finish(128 + signal.SIGSEGV).err.splitlines()
     assert "rank 1" in lines[0] and "SIGSEGV" in lines[0]
@@ -87,6 +89,7 @@ def test_a_crash_comes_with_its_stack(lam):
     assert lines[2].startswith("  crash at mistakes.c:") and lines[-1].startswith("  main at ")
 
 
+@unsanitized("ranks leave crashes to its handler")
 def test_so_does_a_stack_overflow(lam):
     job = lam.start("sh", "-c", 'ulimit -s 1024; exec "$@"', "sh", "mpirun", "-np", 2,
                     program("mistakes"), "overflow")

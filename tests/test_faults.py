@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness.daemons import daemon_pid, node_ids, probe, start_waiting
+from harness.sanitizers import unsanitized
 
 
 def boot_tree(lam, count):
@@ -104,6 +105,7 @@ def test_a_stopped_rank_or_daemon_is_not_taken_for_dead(lam):
     assert len(job.finish(input="\n").lines) == 2
 
 
+@unsanitized("it measures memory")
 @pytest.mark.parametrize("node", ["n0", "n1"])
 def test_a_reader_that_stalls_slows_the_ranks_and_fills_no_daemon(lam, node):
     hosts = boot_tree(lam, 2)

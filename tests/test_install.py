@@ -15,7 +15,7 @@ def test_an_installation_works_after_a_move(lam):
     install(lam, f"DESTDIR={lam.work}/stage d", "PREFIX=/opt/lamina")
     prefix = lam.work / "it's moved, here"
     shutil.move(lam.work / "stage d/opt/lamina", prefix)
-    lam.env["PATH"] = f"{prefix}/bin:/usr/bin:/bin"
+    lam.env["PATH"] = lam.path(prefix / "bin")
     pasted = lam.run("mpicc", "-show", ROOT / "examples/hello.c").out
     lam.run("sh", "-c", pasted)
     assert f"{prefix}/lib/libmpi_abi.so.1" in lam.run("ldd", "a.out").out
@@ -28,7 +28,7 @@ def test_an_installation_works_after_a_move(lam):
 def test_commands_work_through_symbolic_links(lam):
     for name in "mpicc", "mpirun":
         (lam.work / name).symlink_to(BUILD / "bin" / name)
-    lam.env["PATH"] = "/usr/bin:/bin"
+    lam.env["PATH"] = lam.path()
     lam.run("./mpicc", ROOT / "examples/hello.c")
     assert len(lam.run("./mpirun", "-np", 2, "a.out").lines) == 2
 

@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from harness import RPIS, program
+from harness.sanitizers import unsanitized
 
 HELLO = "examples/hello"
 
@@ -66,8 +67,10 @@ def test_x_exports_and_wd_moves(lam):
 
 @pytest.mark.parametrize("wrapper", [
     ["sh", "-c", '"$0"; true'],
-    ["valgrind", "-q", "--error-exitcode=9"],
-    ["gdb", "-batch", "-nx", "-iex", "set debuginfod enabled off", "-ex", "run"],
+    pytest.param(["valgrind", "-q", "--error-exitcode=9"],
+                 marks=unsanitized("valgrind cannot run such a program")),
+    pytest.param(["gdb", "-batch", "-nx", "-iex", "set debuginfod enabled off", "-ex", "run"],
+                 marks=unsanitized("the leak check needs ptrace for itself", only=["address"])),
 ], ids=lambda wrapper: wrapper[0])
 def test_a_rank_may_start_through_another_program(lam, wrapper):
     if not shutil.which(wrapper[0]):

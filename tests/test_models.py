@@ -5,10 +5,12 @@ import shutil
 import pytest
 
 from harness import ROOT
+from harness.sanitizers import unsanitized
 
 MODELS = ROOT / "tests/models"
 
-pytestmark = pytest.mark.skipif(not shutil.which("spin"), reason="spin is not installed")
+pytestmark = [pytest.mark.skipif(not shutil.which("spin"), reason="spin is not installed"),
+              unsanitized("the models run none of Lamina's code")]
 
 
 def errors_in(lam, model, weakened):

@@ -6,6 +6,7 @@ import tarfile
 import pytest
 
 from harness import BUILD, ROOT
+from harness.sanitizers import unsanitized
 
 # The README's first steps, by someone who is not root and cannot see the source.
 FIRST_STEPS = """set -e; cd "$HOME"
@@ -64,6 +65,7 @@ def in_a_scratch_system(lam, script, *arguments):
     return result.out
 
 
+@unsanitized("it compiles with the system's own compiler")
 def test_an_installation_needs_no_source_and_no_root(lam):
     make(lam, "install", f"PREFIX={lam.work}/prefix")
     out = in_a_scratch_system(
@@ -71,6 +73,7 @@ def test_an_installation_needs_no_source_and_no_root(lam):
     assert "is up on 1 node" in out and "after 1000 steps" in out
 
 
+@unsanitized("it compiles with the system's own compiler")
 @pytest.mark.skipif(not shutil.which("dpkg-shlibdeps"), reason="dpkg-dev is not installed")
 @pytest.mark.deadline(120)
 def test_the_package_installs_beside_another_mpi_and_leaves_again(lam):

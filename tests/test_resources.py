@@ -2,6 +2,7 @@
 import pytest
 
 from harness import RPIS, program
+from harness.sanitizers import unsanitized
 
 
 def footprint(lam, what, ranks, rpi):
@@ -14,6 +15,7 @@ def test_waiting_ranks_use_almost_no_cpu(lam):
     assert max(percent.values()) < 2, percent
 
 
+@unsanitized("it measures memory")
 @pytest.mark.parametrize("rpi", RPIS)
 def test_an_idle_rank_has_under_4_mib_of_private_memory(lam, rpi):
     assert 0 < float(footprint(lam, "private", 16, rpi).finish().out) < 4096

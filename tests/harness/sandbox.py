@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import cluster
-from harness import leftovers
+from harness import leftovers, sanitizers
 from harness.process import FAILURE, Process
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -32,7 +32,7 @@ def program(name):
 
 class Sandbox:
     def __init__(self, seconds):
-        self.deadline = time.monotonic() + seconds
+        self.deadline = time.monotonic() + seconds * sanitizers.SLOWDOWN
         self.overdue = False
         self.booted = False
         self.started = []
@@ -45,11 +45,18 @@ class Sandbox:
         self.tmpdirs = [self.tmp]
         self.env = {name: value for name, value in os.environ.items()
                     if not name.startswith(FOREIGN)}
-        self.env.update(PATH=f"{BUILD}/bin:{os.environ['PATH']}", HOME=str(self.home),
+        # What every process of the test needs, on whichever host.
+        self.marks = {"LAMINA_TEST": str(self.root), **sanitizers.environment(self.root)}
+        self.compilers = sanitizers.compilers(self.root)
+        self.env.update(self.marks, PATH=self.path(BUILD / "bin", rest=os.environ["PATH"]),
+                        HOME=str(self.home),
                         TMPDIR=str(self.tmp), LAM_MPI_SESSION_SUFFIX=self.root.name[-8:],
-                        LAMINA_TEST=str(self.root),
                         LAM_MPI_DEADLOCK="abort",  # Any false alarm fails its test.
                         LAMRSH="false")  # No test reaches a host that it has not made.
+
+    def path(self, *folders, rest="/usr/bin:/bin"):
+        """A value for PATH that begins with these folders, and whose compilers suit the build."""
+        return ":".join([*map(str, folders), *self.compilers, rest])
 
     def seconds_left(self):
         return max(self.deadline - time.monotonic(), 0.01)
@@ -60,7 +67,7 @@ class Sandbox:
             pytest.skip(reason)
         if isinstance(names[0], int):
             names = [f"node{index}" for index in range(names[0])]
-        self.cluster = cluster.Cluster(self.root, {"LAMINA_TEST": str(self.root)})
+        self.cluster = cluster.Cluster(self.root, self.marks)
         self.cluster.start(names)
         self.tmpdirs += [host.tmp for host in self.cluster.hosts]
         self.env["LAMRSH"] = self.cluster.agent

@@ -32,6 +32,7 @@ int main(int argc, char **argv)
         MPI_Send(NULL, 0, MPI_INT, code, 0, MPI_COMM_WORLD);
     if (strcmp(how, "signal") == 0) {
         fflush(stdout);
+        signal(code, SIG_DFL); /* A sanitizer would catch it. */
         raise(code);
     }
     return code;
