@@ -40,34 +40,37 @@ static void rank_addresses(struct lam_contact *parent)
     free(text);
 }
 
-static const struct lam_node *ordered_nodes;
+/* These last as long as the process, whose environment comes to point into the message. */
+static struct lam_wire message;
+static struct lam_order order;
+static struct lam_local local;
 
 static void report_up(const struct lam_node *node)
 {
     char slot[24];
-    snprintf(slot, sizeof slot, "%td", node - ordered_nodes);
+    snprintf(slot, sizeof slot, "%td", node - order.universe.nodes);
     lam_visit_report("up", slot);
 }
 
-static int obey(struct lam_order *order, struct lam_local *local, struct lam_error *error)
+static int obey(struct lam_error *error)
 {
-    for (const char **setting = order->environment; *setting; setting++)
+    for (const char **setting = order.environment; *setting; setting++)
         putenv((char *)*setting);
     if (lam_ssi_load(error) < 0)
         return -1;
-    ordered_nodes = order->universe.nodes;
-    rank_addresses(&order->parent);
-    bool booting = order->action == LAM_ORDER_BOOT;
-    if ((booting ? lam_boot_start_here(local, order, error) : lam_boot_survey_here(order, error)) <
-        0)
+    rank_addresses(&order.parent);
+    bool booting = order.action == LAM_ORDER_BOOT;
+    int rc =
+        booting ? lam_boot_start_here(&local, &order, error) : lam_boot_survey_here(&order, error);
+    if (rc < 0)
         return -1;
-    report_up(&ordered_nodes[order->universe.self]);
+    report_up(&order.universe.nodes[order.universe.self]);
     const struct lam_progress relay = {.finished = report_up, .watch_input = true};
-    if (!booting || (lam_boot_children(local, order, order->universe.self, &relay, error) == 0 &&
-                     lam_channel_call(&local->channel, LAM_RELEASE, NULL, error) == 0))
+    if (!booting || (lam_boot_children(&local, &order, order.universe.self, &relay, error) == 0 &&
+                     lam_channel_call(&local.channel, LAM_RELEASE, NULL, error) == 0))
         return 0;
     struct lam_error ignored;
-    lam_local_halt(local, false, true, &ignored);
+    lam_local_halt(&local, false, true, &ignored);
     return -1;
 }
 
@@ -79,25 +82,22 @@ static int report(int rc, const struct lam_error *error)
 
 int lam_obey(void)
 {
-    struct lam_wire message = {0};
-    struct lam_order order;
-    struct lam_local local;
     struct lam_error error;
     int rc = lam_order_read(STDIN_FILENO, &message, &order, &error);
-    return report(rc < 0 ? rc : obey(&order, &local, &error), &error);
+    return report(rc < 0 ? rc : obey(&error), &error);
 }
 
 /* All hosts of a step get one order, which has the first one's slot. */
-static int obey_in_step(struct lam_order *order, struct lam_local *local, struct lam_error *error)
+static int obey_in_step(struct lam_error *error)
 {
-    struct lam_universe *universe = &order->universe;
+    struct lam_universe *universe = &order.universe;
     const char *name = lam_plan_node_name();
     while (universe->self < universe->count &&
            strcmp(universe->nodes[universe->self].host, name) != 0)
         universe->self++;
     if (universe->self == universe->count)
         return lam_error_set(error, "a daemon was started on %s, which was not asked for", name);
-    return obey(order, local, error) < 0 ? lam_visit_blame(order, universe->self, error) : 0;
+    return obey(error) < 0 ? lam_visit_blame(&order, universe->self, error) : 0;
 }
 
 int lam_obey_in_step(void)
@@ -107,12 +107,9 @@ int lam_obey_in_step(void)
     sigset_t signals;
     sigfillset(&signals);
     sigprocmask(SIG_SETMASK, &signals, NULL);
-    struct lam_wire message = {0};
-    struct lam_order order;
-    struct lam_local local = {0};
     struct lam_error error;
     int rc = lam_order_read(STDIN_FILENO, &message, &order, &error);
-    if (report(rc < 0 ? rc : obey_in_step(&order, &local, &error), &error) != EXIT_SUCCESS)
+    if (report(rc < 0 ? rc : obey_in_step(&error), &error) != EXIT_SUCCESS)
         return EXIT_FAILURE;
     while (waitpid(local.keeper, NULL, WNOHANG) == 0) {
         bool warned = sigwaitinfo(&signals, NULL) == SIGTERM;

@@ -35,7 +35,7 @@ def declared_variables():
 
 def test_the_library_exports_what_the_header_declares_and_no_more(lam):
     symbols = lam.run("readelf", "--wide", "--dyn-syms", BUILD / "lib/libmpi_abi.so.1").out
-    exported = r"(?:GLOBAL|WEAK) +(?:DEFAULT|PROTECTED) +\d+ (\w+)"
+    exported = r"(?:GLOBAL|WEAK) +(?:DEFAULT|PROTECTED) +\d+ (?!__odr_asan)(\w+)"
     binding = (ROOT / "libmpi/binding/binding.h").read_text()
     for_fortran = re.findall(r"(lam_binding_\w+)\(", binding)
     assert set(re.findall(exported, symbols)) == {*declared_functions(), *declared_variables(),

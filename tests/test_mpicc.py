@@ -19,7 +19,7 @@ def test_a_program_finds_the_library_by_itself(lam):
 @pytest.mark.parametrize("wrapper", ["mpicxx", "mpic++", "mpiCC"])
 def test_cxx_has_three_names(lam, wrapper):
     lam.write("main.cpp", "#include <mpi.h>\nint main() { int *n = new int(1); "
-                          "MPI_Initialized(n); return *n; }")
+                          "MPI_Initialized(n); int flag = *n; delete n; return flag; }")
     lam.run(wrapper, "-Wall", "-Wpedantic", "-Werror", "main.cpp")
     lam.run("./a.out")
 

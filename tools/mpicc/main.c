@@ -44,7 +44,9 @@ static const char *include_directory, *library_directory;
 
 static _Noreturn void fail(int status, const struct lam_error *error)
 {
-    fprintf(stderr, "%s: %s\n", program_invocation_short_name, lam_escape(error->text));
+    char *safe = lam_escape(error->text);
+    fprintf(stderr, "%s: %s\n", program_invocation_short_name, safe);
+    free(safe);
     exit(status);
 }
 
@@ -79,16 +81,26 @@ static const char **split(const char *text)
     return (const char **)words;
 }
 
+static void add_copies(const char **words)
+{
+    while (*words)
+        add(lam_text_copy(*words++));
+}
+
 static void add_compiler(void)
 {
     const char **words = split(getenv(compiler_variable()));
     /* A makefile that sets LAMMPICC=$(CC) under CC=mpicc would have us run ourselves for ever. */
     if (!words[0] || strcmp(basename(words[0]), own_name) == 0 ||
         strcmp(basename(words[0]), program_invocation_short_name) == 0) {
-        lam_texts_extend(&command, split(is_fortran() ? LAM_FC : is_cxx() ? "c++" : "cc"));
-        words += words[0] != NULL;
+        const char **usual = split(is_fortran() ? LAM_FC : is_cxx() ? "c++" : "cc");
+        add_copies(usual);
+        add_copies(words + (words[0] != NULL));
+        free(usual);
+    } else {
+        add_copies(words);
     }
-    lam_texts_extend(&command, words);
+    free(words);
 }
 
 static void add_compile_flags(void)
@@ -128,13 +140,14 @@ static bool will_link(char **arguments, bool showing)
 
 static int print(void)
 {
-    puts(lam_escape_command(command));
+    char *line = lam_escape_command(command);
+    puts(line);
+    free(line);
     return fflush(stdout) == 0 ? 0 : 1;
 }
 
 static int show_part(const char *part)
 {
-    command[0] = NULL; /* A part stands alone. */
     if (strcmp(part, "compile") == 0) {
         add_compile_flags();
     } else if (strcmp(part, "link") == 0) {
@@ -179,6 +192,11 @@ static int show_version(void)
     return status != 0;
 }
 
+static const char *with_one_dash(const char *flag)
+{
+    return flag + (strncmp(flag, "--", 2) == 0);
+}
+
 int main(int argc, char **argv)
 {
     if (argc == 2 && lam_text_is_one_of(argv[1], "-h -help --help"))
@@ -191,15 +209,16 @@ int main(int argc, char **argv)
     if (!include_directory || !library_directory)
         fail(1, &error);
 
+    for (int i = 1; i < argc; i++) {
+        const char *part = lam_text_after(with_one_dash(argv[i]), "-showme:");
+        if (part)
+            return show_part(part);
+    }
     bool showing = false;
     add_compiler();
     add_compile_flags(); /* First, so that another MPI's mpi.h cannot come before ours. */
     for (int i = 1; i < argc; i++) {
-        const char *flag = argv[i] + (strncmp(argv[i], "--", 2) == 0);
-        const char *part = lam_text_after(flag, "-showme:");
-        if (part)
-            return show_part(part);
-        if (lam_text_is_one_of(flag,
+        if (lam_text_is_one_of(with_one_dash(argv[i]),
                                "-show -showme -compile-info -compile_info -link-info -link_info"))
             showing = true;
         else
