@@ -15,12 +15,6 @@ struct lam_blocks {
     const struct lam_block_shape *shape; /* NULL if equal blocks follow each other. */
 };
 
-/* A base may be MPI_BOTTOM, or NULL where a buffer is ignored, and C adds nothing to those. */
-static inline void *lam_address_plus(const void *base, int64_t bytes)
-{
-    return (void *)((uintptr_t)base + (uintptr_t)bytes);
-}
-
 /* `count` items of a buffer, from item `first` on. */
 static inline struct lam_buffer lam_buffer_part(struct lam_buffer buffer, int64_t first,
                                                 int64_t count)

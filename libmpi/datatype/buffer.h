@@ -27,7 +27,7 @@ static inline struct lam_data lam_buffer_data(struct lam_buffer buffer)
     const struct lam_type *type = buffer.type;
     uint64_t bytes = (uint64_t)lam_buffer_bytes(buffer);
     if (LAM_LIKELY(type->dense) || (type->one_span && buffer.count == 1))
-        return (struct lam_data){(char *)buffer.base + type->true_lb, bytes, NULL};
+        return (struct lam_data){lam_address_plus(buffer.base, type->true_lb), bytes, NULL};
     return (struct lam_data){buffer.base, bytes, &type->layout};
 }
 

@@ -91,11 +91,12 @@ static void convert(struct conversion *conversion, unsigned char *memory, int64_
         convert_basic(conversion, memory, count, type);
         return;
     }
-    for (int64_t item = 0; item < count; item++, memory += type->extent) {
+    for (int64_t item = 0; item < count; item++, memory = lam_address_plus(memory, type->extent)) {
         for (int64_t repeat = 0; repeat < shape->repeats; repeat++) {
             for (int64_t i = 0; i < shape->block_count; i++) {
                 const struct lam_block *block = &shape->blocks[i];
-                convert(conversion, memory + repeat * shape->stride + block->displacement,
+                convert(conversion,
+                        lam_address_plus(memory, repeat * shape->stride + block->displacement),
                         block->length, block->type);
             }
         }

@@ -24,7 +24,7 @@ LAM_ALWAYS_INLINE struct side strided(char *at, int64_t stride)
 
 LAM_ALWAYS_INLINE char *piece(struct side side, int64_t i)
 {
-    return side.at + (side.offsets ? side.offsets[i] : i * side.stride);
+    return side.offsets ? lam_address_plus(side.at, side.offsets[i]) : side.at + i * side.stride;
 }
 
 /* `width` is a constant, and at least half of `bytes`. Two moves that overlap cover a piece. */
@@ -97,14 +97,14 @@ static void move_part_of_table(struct move move, const struct lam_table *table, 
     skip %= table->piece_bytes;
     if (skip > 0) {
         int64_t head = LAM_MIN(bytes, table->piece_bytes - skip);
-        move_span(move, memory + *offset++ + skip, stream, head);
+        move_span(move, lam_address_plus(memory, *offset++ + skip), stream, head);
         stream += head;
         bytes -= head;
     }
     int64_t count = bytes / table->piece_bytes, tail = bytes % table->piece_bytes;
     move_listed(move, memory, offset, stream, count, table->piece_bytes);
     if (tail > 0)
-        move_span(move, memory + offset[count], stream + bytes - tail, tail);
+        move_span(move, lam_address_plus(memory, offset[count]), stream + bytes - tail, tail);
 }
 
 static void move_repetitions(struct move move, const struct lam_step *step, char *memory,
@@ -116,9 +116,10 @@ static void move_steps(struct move move, const struct lam_step *step, const stru
 {
     for (; step < end; stream += step->count * step->bytes, step++) {
         if (step->count == 1 && lam_step_has_span(step))
-            move_span(move, memory + step->offset, stream, step->bytes);
+            move_span(move, lam_address_plus(memory, step->offset), stream, step->bytes);
         else
-            move_repetitions(move, step, memory + step->offset, stream, step->count);
+            move_repetitions(move, step, lam_address_plus(memory, step->offset), stream,
+                             step->count);
     }
 }
 
@@ -129,15 +130,15 @@ static void move_by_columns(struct move move, const struct lam_step *step, char 
 {
     const struct lam_step *body = &move.program->steps[step->first];
     for (const struct lam_step *child = body; child < body + step->children; child++) {
-        char *place = memory + child->offset, *start = stream + child->start;
+        char *place = lam_address_plus(memory, child->offset), *start = stream + child->start;
         if (lam_step_has_span(child) && child->count < count) {
             for (int64_t i = 0; i < child->count; i++)
                 move_strided(move, strided(place + i * child->stride, step->stride),
                              strided(start + i * child->bytes, step->bytes), count, child->bytes);
         } else {
             for (int64_t i = 0; i < count; i++)
-                move_repetitions(move, child, place + i * step->stride, start + i * step->bytes,
-                                 child->count);
+                move_repetitions(move, child, lam_address_plus(place, i * step->stride),
+                                 start + i * step->bytes, child->count);
         }
     }
 }
@@ -153,18 +154,18 @@ static void move_repetitions(struct move move, const struct lam_step *step, char
     } else if (table) {
         int64_t pieces = step->bytes / table->piece_bytes;
         for (int64_t i = 0; i < count; i++)
-            move_listed(move, memory + i * step->stride, table->offsets, stream + i * step->bytes,
-                        pieces, table->piece_bytes);
+            move_listed(move, lam_address_plus(memory, i * step->stride), table->offsets,
+                        stream + i * step->bytes, pieces, table->piece_bytes);
     } else if (count >= SHORTEST_BATCH && step->bytes <= BATCH_BYTES / SHORTEST_BATCH) {
         int64_t batch = BATCH_BYTES / step->bytes;
         for (int64_t i = 0; i < count; i += batch)
-            move_by_columns(move, step, memory + i * step->stride, stream + i * step->bytes,
-                            LAM_MIN(batch, count - i));
+            move_by_columns(move, step, lam_address_plus(memory, i * step->stride),
+                            stream + i * step->bytes, LAM_MIN(batch, count - i));
     } else {
         const struct lam_step *body = &move.program->steps[step->first];
         for (int64_t i = 0; i < count; i++)
-            move_steps(move, body, body + step->children, memory + i * step->stride,
-                       stream + i * step->bytes);
+            move_steps(move, body, body + step->children,
+                       lam_address_plus(memory, i * step->stride), stream + i * step->bytes);
     }
 }
 
@@ -199,15 +200,15 @@ static void move_part_of_body(struct move move, const struct lam_step *step, cha
 static void move_part(struct move move, const struct lam_step *step, char *memory, int64_t skip,
                       char *stream, int64_t bytes)
 {
-    memory += step->offset;
+    memory = lam_address_plus(memory, step->offset);
     if (skip > 0) {
-        memory += skip / step->bytes * step->stride;
+        memory = lam_address_plus(memory, skip / step->bytes * step->stride);
         skip %= step->bytes;
     }
     if (skip > 0) {
         int64_t head = LAM_MIN(bytes, step->bytes - skip);
         move_part_of_body(move, step, memory, skip, stream, head);
-        memory += step->stride;
+        memory = lam_address_plus(memory, step->stride);
         stream += head;
         bytes -= head;
     }
@@ -215,8 +216,8 @@ static void move_part(struct move move, const struct lam_step *step, char *memor
     if (count > 0)
         move_repetitions(move, step, memory, stream, count);
     if (tail > 0)
-        move_part_of_body(move, step, memory + count * step->stride, 0, stream + bytes - tail,
-                          tail);
+        move_part_of_body(move, step, lam_address_plus(memory, count * step->stride), 0,
+                          stream + bytes - tail, tail);
 }
 
 static void move_stream(struct move move, char *base, int64_t position, char *stream, int64_t bytes)
@@ -225,7 +226,7 @@ static void move_stream(struct move move, char *base, int64_t position, char *st
     if (bytes == 0)
         return;
     if (lam_step_has_span(root) && root->stride == root->bytes)
-        move_span(move, base + root->offset + position, stream, bytes);
+        move_span(move, lam_address_plus(base, root->offset + position), stream, bytes);
     else
         move_part(move, root, base, position, stream, bytes);
 }

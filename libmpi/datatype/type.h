@@ -145,4 +145,11 @@ static inline void lam_type_release(struct lam_type *type)
         lam_type_destroy(type);
 }
 
+/* Displaces a buffer's base, which C's own sum may not do: the base can be MPI_BOTTOM, NULL where a
+ * buffer is ignored, or so far before its data that the sum wraps round. */
+static inline void *lam_address_plus(const void *base, int64_t bytes)
+{
+    return (void *)((uintptr_t)base + (uintptr_t)bytes);
+}
+
 #endif

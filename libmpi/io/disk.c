@@ -78,7 +78,7 @@ static int list_memory(const struct mover *mover, struct iovec *parts, int64_t *
     for (; count < VECTOR_PARTS && listed < *bytes; count++) {
         struct lam_span span = lam_cursor_next(&cursor, *bytes - listed);
         parts[count] =
-            (struct iovec){(char *)access->buffer.base + span.offset, (size_t)span.bytes};
+            (struct iovec){lam_address_plus(access->buffer.base, span.offset), (size_t)span.bytes};
         listed += span.bytes;
     }
     *bytes = listed;

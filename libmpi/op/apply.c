@@ -29,7 +29,8 @@ static void call_user(const struct lam_op *op, const char *in, char *inout, int6
         void *datatype = op->fortran ? (void *)&number : &handle;
         MPI_Count length = LAM_MIN(most, count - done);
         int short_length = (int)length;
-        char *left = (char *)in + done * type->extent, *right = inout + done * type->extent;
+        void *left = lam_address_plus(in, done * type->extent);
+        void *right = lam_address_plus(inout, done * type->extent);
         if (op->large)
             ((MPI_User_function_c *)op->function)(left, right, &length, datatype);
         else
@@ -46,12 +47,13 @@ static void call_user_into_left(const struct lam_op *op, char *left, const char 
     struct lam_range reach = lam_type_reach(type, batch);
     int64_t padding = alignof(max_align_t), low = reach.low & -padding;
     char *memory = lam_reallocate(NULL, (size_t)(reach.high - low + padding), 1);
-    char *temporary = memory - low;
+    char *temporary = lam_address_plus(memory, -low);
     for (int64_t done = 0; done < count; done += batch) {
         int64_t length = LAM_MIN(batch, count - done), offset = done * type->extent;
-        copy(temporary, right + offset, length, type);
-        call_user(op, left + offset, temporary, length, type);
-        copy(left + offset, temporary, length, type);
+        char *part = lam_address_plus(left, offset);
+        copy(temporary, lam_address_plus(right, offset), length, type);
+        call_user(op, part, temporary, length, type);
+        copy(part, temporary, length, type);
     }
     free(memory);
 }
@@ -80,7 +82,8 @@ static void combine_by_spans(enum lam_op_code code, const char *left, const char
             lam_cursor_next(&cursor, element->dense ? bytes - cursor.position : element->size);
         if (span.bytes < element->size)
             span.bytes += lam_cursor_next(&cursor, element->size - span.bytes).bytes;
-        lam_kernel_run(code, element, left + span.offset, right + span.offset, out + span.offset,
+        lam_kernel_run(code, element, lam_address_plus(left, span.offset),
+                       lam_address_plus(right, span.offset), lam_address_plus(out, span.offset),
                        span.bytes / element->size);
     }
 }

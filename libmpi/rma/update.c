@@ -62,8 +62,8 @@ static size_t apply_matched(const struct lam_update *update, struct lam_rows to,
 {
     int64_t count = LAM_MIN(to.count, from.count), elements = to.bytes / update->element->size;
     for (int64_t row = 0; row < count; row++) {
-        const char *in = operand + from.offset + row * from.stride;
-        char *values = (char *)update->place.base + to.offset + row * to.stride;
+        const char *in = lam_address_plus(operand, from.offset + row * from.stride);
+        char *values = lam_address_plus(update->place.base, to.offset + row * to.stride);
         if (update->op == LAM_OP_REPLACE)
             memcpy(values, in, (size_t)to.bytes);
         else

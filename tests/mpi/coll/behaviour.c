@@ -179,6 +179,23 @@ static void buffers_may_be_given_by_absolute_address(void)
     MPI_Type_free(&type);
 }
 
+/* The library's own copies of such data begin far before their memory. */
+static void absolute_addresses_may_have_gaps(void)
+{
+    int values[] = {rank, -1, 2 * rank, -1, -1, 3 * rank};
+    MPI_Aint addresses[3];
+    MPI_Datatype type;
+    MPI_Get_address(&values[0], &addresses[0]);
+    MPI_Get_address(&values[2], &addresses[1]);
+    MPI_Get_address(&values[5], &addresses[2]);
+    MPI_Type_create_hindexed_block(3, 1, addresses, MPI_INT, &type);
+    MPI_Type_commit(&type);
+    MPI_Allreduce(MPI_IN_PLACE, MPI_BOTTOM, 1, type, MPI_MAX, WORLD);
+    int last = size - 1, expected[] = {last, -1, 2 * last, -1, -1, 3 * last};
+    CHECK(memcmp(values, expected, sizeof values) == 0);
+    MPI_Type_free(&type);
+}
+
 static void pairs_with_padding_reduce(void)
 {
     struct {
@@ -242,6 +259,7 @@ int main(int argc, char **argv)
         CASE(wildcard_receive_never_takes_a_collectives_message),
         CASE(communicators_keep_working_when_shared_memory_runs_out),
         CASE(buffers_may_be_given_by_absolute_address),
+        CASE(absolute_addresses_may_have_gaps),
         CASE(pairs_with_padding_reduce),
     };
     return run_cases(argc, argv, cases, LENGTH(cases));
