@@ -5,6 +5,7 @@ from harness import RPIS, program
 from harness.checkpoints import (SAVED_SCENARIOS, STOPPED, await_checkpoint, listing, read_pids,
                                  resume, start, stop)
 from harness.jobs import table
+from harness.sanitizers import unsanitized
 
 
 @pytest.mark.parametrize("rpi", RPIS)
@@ -87,7 +88,8 @@ def test_a_job_may_end_before_the_cut(lam):
     ("locks", "usysv", "through window counter while the two were on different sides"),
     ("posts", "usysv", "through window counter while the two were on different sides"),
     ("spawn", "usysv", "is connected to another job through children"),
-    ("locks", "tcp", "through window counter while the two were on different sides"),
+    pytest.param("locks", "tcp", "through window counter while the two were on different sides",
+                 marks=unsanitized("the program races with the saving on purpose", only=["thread"])),
 ])
 def test_what_cannot_be_saved_is_refused_by_name(lam, scenario, rpi, reason):
     job = start(lam, scenario, "-ssi", "rpi", rpi)

@@ -73,7 +73,8 @@ def test_every_function_has_its_procedures(lam):
         address attr_delete attr_get attr_put errhandler_create errhandler_get errhandler_set
         keyval_create keyval_free type_extent type_hindexed type_hvector type_lb type_struct
         type_ub""".split())
-    assert all(re.match("p?mpi|__(lamina_types|mpi|mpi_f08)_MOD", name) for name in symbols)
+    assert all(re.match("p?mpi|__(lamina_types|mpi|mpi_f08)_MOD|__odr_asan", name)
+               for name in symbols)
 
 
 def test_the_module_refuses_a_call_with_no_ierror(lam):

@@ -4,6 +4,7 @@ Every process of a test writes its reports to one folder, so that none is lost w
 error of a daemon, or in the noise of a rank that was meant to fail. Any report fails the test.
 """
 import os
+import re
 import shlex
 import shutil
 
@@ -19,6 +20,9 @@ OPTIONS = {
     # By default a process with a live thread lingers for a second, and a forked one may start none.
     "TSAN": "allocator_may_return_null=1 atexit_sleep_ms=0 die_after_fork=0",
 }
+# Other libraries' leaks, by the function that allocates. Nothing of Lamina's belongs here.
+FOREIGN_LEAKS = ["pmix_rte_init", "pmix_bfrops_base_value_load"]
+HARMLESS = re.compile(r".*WARNING: \w+Sanitizer failed to allocate .*")
 
 
 def unsanitized(reason, only=("address", "thread")):
@@ -33,8 +37,10 @@ def environment(root):
     reports = root / "reports"
     reports.mkdir()
     reports.chmod(0o1777)  # Some tests become another user.
-    return {f"{name}_OPTIONS": f"{options} log_exe_name=1 log_path={reports}/{name}"
-            for name, options in OPTIONS.items()}
+    (root / "foreign-leaks").write_text("".join(f"leak:{name}\n" for name in FOREIGN_LEAKS))
+    return {"LSAN_OPTIONS": f"suppressions={root}/foreign-leaks print_suppressions=0",
+            **{f"{name}_OPTIONS": f"{options} log_exe_name=1 log_path={reports}/{name}"
+               for name, options in OPTIONS.items()}}
 
 
 def compilers(root):
@@ -43,7 +49,7 @@ def compilers(root):
         return []
     folder = root / "compilers"
     folder.mkdir()
-    for name in filter(shutil.which, ["cc", "gcc", "c++", "g++", "gfortran"]):
+    for name in filter(shutil.which, ["cc", "gcc", "c++", "g++", "gfortran", "f95"]):
         (folder / name).write_text(
             f'#!/bin/sh\nPATH={shlex.quote(os.environ["PATH"])} '
             f'exec {name} -fsanitize={SANITIZER} "$@"\n')
@@ -52,7 +58,8 @@ def compilers(root):
 
 
 def check_silent(root):
-    reports = [f"{path.name}:\n{path.read_text(errors='replace')[:8000]}"
-               for path in sorted(root.glob("reports/*"))]
+    texts = {path.name: HARMLESS.sub("", path.read_text(errors="replace"))
+             for path in sorted(root.glob("reports/*"))}
+    reports = [f"{name}:\n{text[:8000]}" for name, text in texts.items() if text.strip()]
     if reports:
         pytest.fail(f"{len(reports)} sanitizer reports\n" + "\n".join(reports[:8]), pytrace=False)
