@@ -54,7 +54,7 @@ static int become_rank(void *context)
     if (chdir(recipe->directory) == 0)
         execve(recipe->path, (char **)recipe->program->arguments, (char **)recipe->environment);
     child->failure = errno;
-    _exit(LAM_CANNOT_RUN);
+    return LAM_CANNOT_RUN;
 }
 
 static const char *advice_for(int failure)

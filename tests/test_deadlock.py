@@ -8,6 +8,7 @@ import pytest
 
 from harness import ROOT, RPIS, program
 from harness.reports import check_source_lines
+from harness.sanitizers import SANITIZER
 
 DEADLOCKED = 125
 PAIR = "cycle: rank 0 -> 1 -> 0 (each waits for the next)"
@@ -65,6 +66,9 @@ KINDS = [
     ("after_a_port", 2, PAIR),
     ("spawned", 1, "deadlock in a spawned job", PAIR),
 ]
+# ThreadSanitizer's thread looks like one of the program's, which might yet call MPI.
+if SANITIZER == "thread":
+    KINDS = [kind for kind in KINDS if not kind[0].endswith("_multiple")]
 
 DELAYS = re.findall(r"CASE\((\w+)\)", (ROOT / "tests/programs/delays.c").read_text())
 

@@ -10,6 +10,7 @@ import pytest
 
 from harness import RPIS, program
 from harness.jobs import start_ring, table
+from harness.sanitizers import unsanitized
 
 
 def start_stuck(lam, *flags):
@@ -143,6 +144,7 @@ def test_ranks_are_chosen_by_job_node_and_rank(lam):
         job.finish()
 
 
+@unsanitized("the sanitizer adds a thread to every rank", only=["thread"])
 @pytest.mark.parametrize("hosts", [1, 2])
 def test_equal_stacks_are_folded(lam, hosts):
     lam.boot(lam.hosts(2).schema() if hosts == 2 else "localhost")

@@ -5,12 +5,14 @@ import shutil
 import pytest
 
 from harness import BUILD, ROOT, program
+from harness.sanitizers import unsanitized
 
 SOURCE = ROOT / "tests/programs/whose_mpi.c"
 MPICH_FOLDER = BUILD / "lib/lamina-mpich"
 MPICH_HEADER = BUILD / "mpich/include/mpi.h"
 
 pytestmark = pytest.mark.skipif(not shutil.which("mpicc.mpich"), reason="MPICH is not installed")
+preloads = unsanitized("it preloads the library into a system's program")
 
 
 def abis(result):
@@ -94,6 +96,7 @@ def test_mpich_is_seen_through_another_library(lam):
     assert abis(lam.run("mpirun", "-np", 2, "./indirect")) == ["0/2 mpich", "1/2 mpich"]
 
 
+@preloads
 @pytest.mark.parametrize("soname, header, abi", [
     ("libmpi.so.12", MPICH_HEADER, "mpich"),
     ("libmpi_abi.so.1", BUILD / "include/mpi.h", "standard")], ids=["mpich", "standard"])
@@ -103,6 +106,7 @@ def test_an_rpath_to_another_mpi_is_overridden(lam, soname, header, abi):
     assert abis(lam.run("mpirun", "--abi", abi, "-np", 1, "env", tied)) == [f"0/1 {abi}"]
 
 
+@preloads
 def test_a_script_is_told_to_add_the_flag_and_then_works(lam):
     command = ["-np", 2, "sh", "-c", for_mpich(lam)]
     assert "add --abi mpich" in lam.refuse("mpirun", *command)
@@ -116,6 +120,7 @@ def test_a_threaded_program_under_a_script_does_not_run_as_many_worlds(lam):
     assert "MPIR_CVAR_" in lam.refuse("mpirun", "-np", 2, "env", "./a.out")
 
 
+@preloads
 def test_the_users_own_search_path_and_preloads_stay(lam):
     result = lam.run("mpirun", "--abi=mpich", "-np", 1, "printenv", "LD_LIBRARY_PATH", "LD_PRELOAD",
                      env={"LD_LIBRARY_PATH": "/mine", "LD_PRELOAD": "libm.so.6"})
@@ -142,6 +147,7 @@ def test_both_abis_work_together_in_one_job(lam, mpich_first):
     assert abis(result) == [f"0/2 {first_abi}", f"1/2 {second_abi}"]
 
 
+@preloads
 def test_a_spawned_program_gets_its_own_abi(lam):
     debian, native = for_mpich(lam), program("whose_mpi")
     for command in ["--abi", "mpich", "env", debian, native], [native, debian]:
