@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from harness import BUILD, ROOT, program
+from harness.sanitizers import unsanitized
 
 EXAMPLE = (ROOT / "examples/rpi/unix.c").read_text()
 ONLY_UNIX = ["-ssi", "rpi", "unix", "-ssi", "rpi_unix_shared_memory", 0]
@@ -25,6 +26,7 @@ def test_the_example_carries_a_job(lam, name, ranks):
     assert "cases passed" in result.out and "rank 1 selected the unix RPI" in result.err
 
 
+@unsanitized("it loads the library into Python")
 def test_it_works_in_a_library_that_is_loaded_locally(lam):
     build(lam)
     script = f"""

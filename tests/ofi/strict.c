@@ -233,10 +233,13 @@ static int open_queue(struct fid_domain *domain, struct fi_cq_attr *wanted, stru
     return 0;
 }
 
-/* What the real provider is told: it never asked for these modes and limits. */
+/* What the real provider is told: it never asked for these modes and limits. The result lasts
+ * until the next call. */
 static struct fi_info *relaxed(const struct fi_info *info)
 {
-    struct fi_info *copy = fi_dupinfo(info);
+    static struct fi_info *copy;
+    fi_freeinfo(copy);
+    copy = fi_dupinfo(info);
     copy->mode = 0;
     copy->domain_attr->mr_mode = 0;
     copy->ep_attr->max_msg_size = SIZE_MAX;

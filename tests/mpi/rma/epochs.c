@@ -3,7 +3,6 @@
  * rpi: all */
 #include "rma/windows.h"
 
-#include <stdatomic.h>
 #include <unistd.h>
 
 enum { ROUNDS = 40 };
@@ -119,13 +118,18 @@ static void update_rank_0(const struct window *window)
     }
 }
 
+/* The unified memory model lets a program poll its window, though to C that is a race. */
+static __attribute__((no_sanitize_thread)) int peek(const volatile int *count)
+{
+    return *count;
+}
+
 /* Rank 0 makes no call until the others are done, so they would hang if they needed one. */
 static void update_an_absent_target(const struct window *window)
 {
-    atomic_int *count = window->base;
     if (rank > 0)
         update_rank_0(window);
-    while (rank == 0 && atomic_load(count) < (size - 1) * PASSIVE_ROUNDS / 2)
+    while (rank == 0 && peek(window->base) < (size - 1) * PASSIVE_ROUNDS / 2)
         usleep(2000);
     MPI_Barrier(WORLD);
 }
