@@ -8,7 +8,8 @@ import pytest
 
 from harness import ROOT, RPIS, program
 from harness.reports import check_source_lines
-from harness.sanitizers import SANITIZER
+from harness.sanitizers import SANITIZER, unsanitized
+from harness.sanitizers import unsanitized
 
 DEADLOCKED = 125
 PAIR = "cycle: rank 0 -> 1 -> 0 (each waits for the next)"
@@ -114,6 +115,7 @@ def test_a_job_that_only_looks_stuck_is_left_alone(lam, rpi, hosts):
         assert job.finish().err == ""
 
 
+@unsanitized("the sanitizer's thread might yet use the session", only=["thread"])
 def test_waiting_for_a_rank_that_has_ended_is_a_deadlock(lam):
     """Over TCP the call fails instead, once its connection has ended."""
     result = lam.run("mpirun", "-np", 2, program("deadlocks"), "peer_has_ended", status=DEADLOCKED)

@@ -7,10 +7,13 @@ import shlex
 import pytest
 
 from harness import ROOT, RPIS, program
+from harness.sanitizers import unsanitized
 
 # make/emulated.mk sets these: what each rank runs under, and another build's programs.
 EMULATOR = shlex.split(os.environ.get("LAMINA_EMULATOR", ""))
 PROGRAMS = os.environ.get("LAMINA_PROGRAMS", "tests/mpi")
+MARKS = dict.fromkeys(["coll/huge", "datatype/large", "p2p/large"],
+                      unsanitized("its gigabytes take too long to shadow", only=["thread"]))
 
 
 def read_directives(source):
@@ -29,7 +32,8 @@ def runs():
         for ranks, rpi, settings in itertools.product(directives["ranks"].split(), rpis,
                                                       setting_sets):
             yield pytest.param(name, int(ranks), [f"rpi={rpi}", *settings],
-                               id="-".join([str(name), ranks, rpi, *settings]))
+                               id="-".join([str(name), ranks, rpi, *settings]),
+                               marks=MARKS.get(str(name), ()))
 
 
 def one_run_of_each():

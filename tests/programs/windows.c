@@ -17,17 +17,24 @@ void *shmat(int shmid, const void *shmaddr, int shmflg)
     return (void *)syscall(SYS_shmat, shmid, shmaddr, shmflg);
 }
 
+static MPI_Win leave_open(enum flavour flavour, MPI_Aint bytes)
+{
+    struct window window = open_window(flavour, bytes);
+    free(window.starts);
+    return window.win;
+}
+
 /* Makes shared windows of so many bytes for each rank, and writes all of them. */
 static void fill(const char *bytes, const char *count)
 {
     for (long left = strtol(count, NULL, 10); left > 0; left--)
-        open_window(SHARED, strtol(bytes, NULL, 10));
+        leave_open(SHARED, strtol(bytes, NULL, 10));
 }
 
 /* Rank 0 stays in its epochs until its input ends. Rank 1 waits for one of the locks. */
 static void hold_epochs(void)
 {
-    MPI_Win locked = open_window(CREATED, 8).win, posted = open_window(ALLOCATED, 8).win;
+    MPI_Win locked = leave_open(CREATED, 8), posted = leave_open(ALLOCATED, 8);
     MPI_Win_set_name(locked, "grid");
     if (rank == 0) {
         MPI_Win_lock_all(0, locked);
@@ -59,9 +66,9 @@ int main(int argc, char **argv)
         hold_epochs();
     } else if (strcmp(argv[1], "die-making") == 0) {
         dies_in_shmat = 1;
-        open_window(ALLOCATED, 4096);
+        leave_open(ALLOCATED, 4096);
     } else if (strcmp(argv[1], "die-using") == 0) {
-        open_window(ALLOCATED, 4096);
+        leave_open(ALLOCATED, 4096);
         if (rank == 0)
             raise(SIGKILL);
     }
