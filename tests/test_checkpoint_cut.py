@@ -89,7 +89,7 @@ def test_a_job_may_end_before_the_cut(lam):
     ("posts", "usysv", "through window counter while the two were on different sides"),
     ("spawn", "usysv", "is connected to another job through children"),
     pytest.param("locks", "tcp", "through window counter while the two were on different sides",
-                 marks=unsanitized("the program races with the saving on purpose", only=["thread"])),
+                 marks=unsanitized("the program races with the saving by design", only=["thread"])),
 ])
 def test_what_cannot_be_saved_is_refused_by_name(lam, scenario, rpi, reason):
     job = start(lam, scenario, "-ssi", "rpi", rpi)

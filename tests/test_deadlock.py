@@ -9,7 +9,6 @@ import pytest
 from harness import ROOT, RPIS, program
 from harness.reports import check_source_lines
 from harness.sanitizers import SANITIZER, unsanitized
-from harness.sanitizers import unsanitized
 
 DEADLOCKED = 125
 PAIR = "cycle: rank 0 -> 1 -> 0 (each waits for the next)"
