@@ -33,6 +33,13 @@ def test_separate_jobs_meet_with_no_service_started(lam, dynamic, launcher, by_n
     assert server.finish().lines[-1] == "served 3"
 
 
+def test_a_checked_job_and_an_unchecked_one_agree_on_calls_without_data(lam, dynamic):
+    server = lam.start("mpirun", "--check", "-np", 1, dynamic, "server", "merge")
+    client = lam.run("mpirun", "-np", 1, dynamic, "client", server.read_line(), "merge")
+    assert client.lines == ["met 1"]
+    assert server.finish().lines[-1] == "served 1"
+
+
 def test_the_port_of_a_job_that_has_ended_is_refused(lam, dynamic):
     port = lam.run("mpirun", "-np", 1, dynamic, "quitter").lines[0]
     message = lam.refuse("mpirun", "-np", 2, dynamic, "client", port)

@@ -163,7 +163,8 @@ int lam_coll_run(struct lam_collective *call, struct lam_coll_form form)
         return run_later(call, form);
     if (lam_lane_is_closed(&call->comm->health, LAM_LANE_COLLECTIVE))
         return lam_fail_comm(call->comm);
-    if (!is_void(call) || lam_checking)
+    /* --check compares even void calls, but not among jobs, of which only some may have it. */
+    if (!is_void(call) || (lam_checking && lam_coll_state(call->comm)->one_job))
         return run_blocking(call);
     draw_tag(call->comm, LAM_CALLS_BLOCKING);
     return MPI_SUCCESS;

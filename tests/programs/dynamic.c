@@ -3,11 +3,27 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <stdbool.h>
+
+static bool merging; /* The last argument is "merge". */
+
+static void merge_and_broadcast_nothing(MPI_Comm inter)
+{
+    MPI_Comm merged;
+    int members;
+    MPI_Intercomm_merge(inter, 0, &merged);
+    MPI_Comm_size(merged, &members);
+    for (int root = 0; root < members; root++)
+        MPI_Bcast(NULL, 0, MPI_INT, root, merged);
+    MPI_Comm_free(&merged);
+}
 
 /* Both sides learn the other's size by a collective, and part. */
 static int count_and_part(MPI_Comm inter)
 {
     int others;
+    if (merging)
+        merge_and_broadcast_nothing(inter);
     MPI_Allreduce(&(int){1}, &others, 1, MPI_INT, MPI_SUM, inter);
     MPI_Comm_disconnect(&inter);
     return others;
@@ -97,6 +113,7 @@ int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(WORLD, &rank);
+    merging = strcmp(argv[argc - 1], "merge") == 0;
     if (strcmp(argv[1], "spawn") == 0)
         spawn_rounds((int)strtol(argv[2], NULL, 10), (int)strtol(argv[3], NULL, 10), argv[4]);
     else if (strcmp(argv[1], "child") == 0)
