@@ -3,18 +3,20 @@
 
 #include "lamd/client.h"
 #include "lamd/daemon.h"
+#include "liblam/checksum.h"
 #include "liblam/path.h"
 #include "liblam/system.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { FETCH_BYTES = 1 << 20 };
+enum { FETCH_BYTES = 1 << 20, TAIL_BYTES = 200 };
 
 struct parcel {
     struct lam_list link;
@@ -29,11 +31,16 @@ static char *folder_of(uint64_t parcel)
     return lam_format("%s/parcel-%" PRIx64, lamd.session, parcel);
 }
 
-/* The whole name counts, so that programs of one name from different folders do not meet. */
+/* The whole name counts, so that programs of one name from different folders do not meet. One that
+ * is too long for a file is cut to its tail, behind a hash of it all. */
 char *lam_parcel_path(uint64_t parcel, const char *name)
 {
     char *folder = folder_of(parcel);
-    char *path = lam_format("%s/%s", folder, name);
+    size_t length = strlen(name);
+    char *path = length <= NAME_MAX
+                     ? lam_format("%s/%s", folder, name)
+                     : lam_format("%s/%" PRIx64 "%s", folder, (uint64_t)XXH64(name, length, 0),
+                                  name + length - TAIL_BYTES);
     for (char *c = path + strlen(folder) + 1; (c = strchr(c, '/'));)
         *c = '%';
     free(folder);

@@ -199,12 +199,14 @@ def test_s_ships_a_program_that_only_one_node_has(lam):
     lam.until(lambda: sorted(lam.root.glob("host*/tmp/**/*")) == before, "the copies' removal")
 
 
-def test_s_keeps_programs_of_one_name_from_two_directories_apart(lam):
-    for folder in "left", "right":
-        (lam.work / folder).mkdir()
-        lam.write(f"{folder}/say", f"#!/bin/sh\necho {folder}\n")
+@pytest.mark.parametrize("below", ["", "/deep" * 60], ids=["short", "long"])
+def test_s_keeps_programs_of_one_name_from_two_directories_apart(lam, below):
+    for side in "left", "right":
+        folder = side + below
+        (lam.work / folder).mkdir(parents=True)
+        lam.write(f"{folder}/say", f"#!/bin/sh\necho {side}\n")
         (lam.work / folder / "say").chmod(0o755)
-    words = "-s h -np 1 -wdir left ./say : -s h -np 1 -wdir right ./say"
+    words = f"-s h -np 1 -wdir left{below} ./say : -s h -np 1 -wdir right{below} ./say"
     assert sorted(lam.run("mpirun", *words.split()).lines) == ["left", "right"]
 
 
