@@ -10,13 +10,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { FETCH_BYTES = 1 << 20, TAIL_BYTES = 200 };
+enum { FETCH_BYTES = 1 << 20 };
 
 struct parcel {
     struct lam_list link;
@@ -31,18 +30,12 @@ static char *folder_of(uint64_t parcel)
     return lam_format("%s/parcel-%" PRIx64, lamd.session, parcel);
 }
 
-/* The whole name counts, so that programs of one name from different folders do not meet. One that
- * is too long for a file is cut to its tail, behind a hash of it all. */
+/* ps shows the program's own name. The hash keeps those from different folders apart. */
 char *lam_parcel_path(uint64_t parcel, const char *name)
 {
     char *folder = folder_of(parcel);
-    size_t length = strlen(name);
-    char *path = length <= NAME_MAX
-                     ? lam_format("%s/%s", folder, name)
-                     : lam_format("%s/%" PRIx64 "%s", folder, (uint64_t)XXH64(name, length, 0),
-                                  name + length - TAIL_BYTES);
-    for (char *c = path + strlen(folder) + 1; (c = strchr(c, '/'));)
-        *c = '%';
+    char *path = lam_format("%s/%.200s-%" PRIx64, folder, basename(name),
+                            (uint64_t)XXH64(name, strlen(name), 0));
     free(folder);
     return path;
 }
