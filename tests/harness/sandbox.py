@@ -19,7 +19,8 @@ RPIS = ["usysv", "sysv", "tcp"]
 
 # Variables that would let the caller's settings, batch job or make leak into a test.
 FOREIGN = ("LAM", "SLURM_", "PBS_", "LSB_", "JOB_ID", "PMI", "OMPI_", "MPIEXEC_", "MAKE",
-           "MFLAGS", "XDG_")
+           "MFLAGS", "XDG_",
+           "CFLAGS", "LDFLAGS")
 
 
 def program(name):
