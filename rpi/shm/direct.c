@@ -12,7 +12,8 @@
 enum {
     /* The kernel moves less than 2 GiB in a call, and the wait for a last piece must be short. */
     LARGEST_PIECE_BYTES = 512 << 10,
-    /* Below this, cells are faster for a buffer that was just written, and level for others. */
+    /* Below this, cells are faster for a buffer that was just written, and level for others. Among
+     * crowded ranks they never are, since they cost the sender a second turn on a core. */
     WORTHWHILE_BYTES = 256 << 10,
 };
 
@@ -20,24 +21,25 @@ enum {
  * of one checks that the process holds the region's mark. */
 enum { PID, ADDRESS, MARK_ADDRESS, MARK };
 
-static enum lam_direct_use policy;
 static bool takes_help;
-static uint64_t own_pid, own_mark;
+static uint64_t fewest_bytes, own_pid, own_mark;
 
 void lam_direct_start(enum lam_direct_use use, bool crowded)
 {
     /* Valgrind takes what another process has written for uninitialised. */
     const char *preloaded = getenv("LD_PRELOAD");
     takes_help = !crowded && !(preloaded && strstr(preloaded, "vgpreload"));
-    policy = use;
+    if (use == LAM_DIRECT_NEVER)
+        fewest_bytes = UINT64_MAX;
+    else if (use == LAM_DIRECT_IF_LONG && !crowded)
+        fewest_bytes = WORTHWHILE_BYTES;
     own_pid = (uint64_t)getpid();
     own_mark = (uint64_t)lam_clock_ns() << 22 ^ own_pid;
 }
 
 bool lam_direct_suits(uint64_t bytes)
 {
-    return policy == LAM_DIRECT_ALWAYS ||
-           (policy == LAM_DIRECT_IF_LONG && bytes >= WORTHWHILE_BYTES);
+    return bytes >= fewest_bytes;
 }
 
 void lam_direct_describe(const void *base, struct lam_rpi_region *region)
