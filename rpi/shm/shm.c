@@ -181,12 +181,17 @@ static enum lam_cell_size size_for(const struct lam_envelope *envelope, uint64_t
     return LAM_LARGE_CELL;
 }
 
-/* Takes a cell of the size asked for, or else a larger or a smaller one. */
-static uint32_t take_any_cell(enum lam_cell_size *size)
+static void reclaim_all(void)
 {
     for (struct channel *channel = writers; channel; channel = channel->next_writer)
         if (channel->bytes_in_cells > 0)
             reclaim(channel);
+}
+
+/* Takes a cell of the size asked for, or else a larger or a smaller one. */
+static uint32_t take_any_cell(enum lam_cell_size *size)
+{
+    reclaim_all();
     uint32_t cell = 0;
     for (int tried = 0, first = (int)*size; tried < LAM_CELL_SIZES && !cell; tried++) {
         *size = first + tried < LAM_CELL_SIZES ? first + tried : LAM_CELL_SIZES - 1 - tried;
@@ -218,6 +223,9 @@ static __attribute__((noinline)) long send_in_cell(struct channel *channel, uint
             return LAM_RPI_FULL;
     }
     enum lam_cell_size size = size_for(envelope, bytes);
+    /* Each further cell in use costs every reader page faults and room in its cache. */
+    if (size == LAM_LARGE_CELL || (size == LAM_MEDIUM_CELL && me->crowded))
+        reclaim_all();
     uint32_t cell = lam_pool_take(&pool, size);
     if (!cell && !(cell = take_any_cell(&size)))
         return channel->bytes_in_cells > 0 ? LAM_RPI_FULL : 0;
