@@ -21,6 +21,13 @@ struct lam_pool {
 
 void lam_pool_create(struct lam_pool *pool, size_t bytes);
 
+/* The cell that lam_pool_take() would give. */
+static inline uint32_t lam_pool_peek(const struct lam_pool *pool, enum lam_cell_size size)
+{
+    const struct lam_cell_stack *stack = &pool->sizes[size];
+    return stack->count > 0 ? stack->free[stack->count - 1] : 0;
+}
+
 /* Returns 0 if there is none. */
 static inline uint32_t lam_pool_take(struct lam_pool *pool, enum lam_cell_size size)
 {

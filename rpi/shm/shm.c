@@ -16,6 +16,10 @@ enum {
     /* Looking at the reader's count costs a cache miss, so it is done once in so many cells. */
     CELLS_PER_RECLAIM = 8,
     FRAMES_PER_POLL = 64,
+    /* A line that a reader has had takes long to get back, so the writer asks for it early. */
+    SLOTS_AHEAD = 4,
+    CELL_BYTES_AHEAD = 2 << 10,
+    LINE_BYTES = 64,
 };
 
 struct channel {
@@ -200,9 +204,29 @@ static uint32_t take_any_cell(enum lam_cell_size *size)
     return cell;
 }
 
+static inline void prefetch_to_write(const void *line)
+{
+#ifdef __x86_64__ /* Its baseline has only a prefetch for reading, but all processors accept this. \
+                   */
+    __asm__("prefetchw (%0)" : : "r"(line));
+#else
+    __builtin_prefetch(line, 1);
+#endif
+}
+
+/* The next message is likely to be as long as the last. */
+static void prefetch_next_cell(enum lam_cell_size size, uint64_t bytes)
+{
+    uint32_t cell = lam_pool_peek(&pool, size);
+    for (uint64_t at = 0; cell && at < LAM_MIN(bytes, (uint64_t)CELL_BYTES_AHEAD); at += LINE_BYTES)
+        prefetch_to_write(pool_memory + cell - 1 + at);
+}
+
 static inline void publish(struct channel *channel, struct lam_slot *slot,
                            const struct lam_envelope *envelope, uint32_t cell, uint64_t bytes)
 {
+    prefetch_to_write(
+        &channel->out->slots[(channel->sent + SLOTS_AHEAD) & (segment.ring_slots - 1)]);
     slot->envelope = *envelope;
     slot->bytes = (uint16_t)bytes;
     slot->cell = cell;
@@ -236,6 +260,8 @@ static __attribute__((noinline)) long send_in_cell(struct channel *channel, uint
     channel->bytes_in_cells += lam_cell_bytes[size];
     if (++channel->cells_taken % CELLS_PER_RECLAIM == 0)
         reclaim(channel);
+    if (size != LAM_LARGE_CELL && bytes == envelope->length && !me->crowded)
+        prefetch_next_cell(size, bytes);
     return (long)bytes;
 }
 
