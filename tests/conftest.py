@@ -1,9 +1,19 @@
 """The fixtures that every test can ask for."""
+import signal
+
 import pytest
 
 from harness import Sandbox, leftovers, sanitizers
 
 DEFAULT_SECONDS = 60
+
+
+def pytest_configure():
+    """Under nohup or in the background, commands would inherit ignored signals. They inherit no
+    handler."""
+    for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 def pytest_report_header():
