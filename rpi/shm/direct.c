@@ -13,7 +13,7 @@ enum {
     /* The kernel moves less than 2 GiB in a call, and the wait for a last piece must be short. */
     LARGEST_PIECE_BYTES = 512 << 10,
     /* Below this, cells are faster for a buffer that was just written, and level for others. Among
-     * crowded ranks they never are, since they cost the sender a second turn on a core. */
+     * crowded ranks there is no such limit, since cells cost the sender a second turn on a core. */
     WORTHWHILE_BYTES = 256 << 10,
 };
 
