@@ -31,6 +31,7 @@ SCENARIOS = {
     "agreement_needs_acknowledgement_by_all": 3,
     "an_intercommunicator_agrees_and_shrinks": 4,
     "children_that_die_at_once_fail_the_spawn": 5,
+    "a_contested_lock_never_fails_among_the_living": 5,
     "a_lock_breaks_at_its_holders_death": 4,
     "epochs_that_need_the_dead_fail": 4,
     "collective_file_calls_fail": 4,

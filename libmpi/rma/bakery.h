@@ -11,6 +11,7 @@
 /* Joins the queue for the target's lock, in the mode that `target->lock` gives. */
 void lam_bakery_enter(const struct lam_win *win, const struct lam_target *target);
 
+/* Once this is true the rank has the lock, though it is false again while a later rank draws. */
 bool lam_bakery_is_first(const struct lam_win *win, const struct lam_target *target);
 
 void lam_bakery_leave(const struct lam_win *win, const struct lam_target *target);

@@ -64,15 +64,16 @@ struct condition {
     enum lam_need_kind need;
     bool (*ready)(void *subject);
     void *subject;
+    bool met; /* The last answer of ready(). */
 };
 
 static bool is_settled(void *subject)
 {
-    const struct condition *condition = subject;
+    struct condition *condition = subject;
+    condition->met = condition->ready(condition->subject);
     /* After a death, a live rank may have given up on its epoch. */
     bool needs_epoch = condition->need == LAM_NEED_POST || condition->need == LAM_NEED_COMPLETE;
-    return condition->ready(condition->subject) ||
-           lam_process_failure(condition->target->process) ||
+    return condition->met || lam_process_failure(condition->target->process) ||
            (needs_epoch && condition->win->comm->health.closed);
 }
 
@@ -91,9 +92,9 @@ int lam_win_wait_for(const struct lam_win *win, const struct lam_target *target,
                      enum lam_need_kind need, bool (*ready)(void *subject), void *subject)
 {
     struct lam_about about = lam_win_about(win, target->rank);
-    lam_wait_explained(is_settled, &(struct condition){win, target, need, ready, subject}, &about,
-                       explain);
-    if (ready(subject))
+    struct condition condition = {win, target, need, ready, subject, false};
+    lam_wait_explained(is_settled, &condition, &about, explain);
+    if (condition.met)
         return MPI_SUCCESS;
     return lam_process_failure(target->process) ? lam_target_check_alive(target)
                                                 : lam_fail_comm(win->comm);

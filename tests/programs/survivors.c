@@ -650,6 +650,22 @@ static MPI_Win window(bool allocated)
     return win;
 }
 
+/* Ranks join the queue at any moment, such as when another's turn has just come. */
+static void a_contested_lock_never_fails_among_the_living(void)
+{
+    enum { TURNS = 4000 };
+    MPI_Win win = window(true);
+    int one = 1, last = -1, before;
+    for (int i = 0; i < TURNS; i++) {
+        WORKS(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, win));
+        WORKS(MPI_Fetch_and_op(&one, &before, MPI_INT, 0, 0, MPI_SUM, win));
+        WORKS(MPI_Win_unlock(0, win));
+        CHECK(before > last);
+        last = before;
+    }
+    WORKS(MPI_Win_free(&win));
+}
+
 static void a_lock_breaks_at_its_holders_death(void)
 {
     MPI_Win wins[4];
@@ -884,6 +900,7 @@ static const struct test_case cases[] = {
     CASE(an_accumulate_goes_on_after_one_was_torn),
     CASE(outlive_a_client),
     CASE(connect_and_die),
+    CASE(a_contested_lock_never_fails_among_the_living),
     CASE(a_lock_breaks_at_its_holders_death),
     CASE(epochs_that_need_the_dead_fail),
     CASE(collective_file_calls_fail),
