@@ -97,7 +97,7 @@ static int find_program(struct lam_recipe *recipe, const char *start, struct lam
 {
     const char *name = recipe->program->arguments[0];
     if (recipe->program->parcel) {
-        char *shipped = lam_path_join(recipe->program->directory, name);
+        char *shipped = lam_program_name_of_copy(recipe->program);
         recipe->path = lam_parcel_path(recipe->program->parcel, shipped);
         free(shipped);
         return 0;

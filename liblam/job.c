@@ -1,6 +1,7 @@
 /* Fills in what a job inherits, and codes its description for the wire. */
 #include "liblam/job.h"
 
+#include "liblam/path.h"
 #include "liblam/system.h"
 
 #include <limits.h>
@@ -95,4 +96,9 @@ int lam_job_program_of(const struct lam_job *job, int rank)
     while ((rank -= job->programs[index].count) >= 0)
         index++;
     return index;
+}
+
+char *lam_program_name_of_copy(const struct lam_program *program)
+{
+    return lam_path_join(program->directory, program->arguments[0]);
 }

@@ -73,6 +73,9 @@ void lam_job_code(struct lam_wire *wire, struct lam_job *job);
 /* The index of the program that a rank runs. */
 int lam_job_program_of(const struct lam_job *job, int rank);
 
+/* The name under which a shipped program lies in its parcel. The caller frees it. */
+char *lam_program_name_of_copy(const struct lam_program *program);
+
 /* A rank, as mpitask sees it. */
 struct lam_task {
     uint64_t job;

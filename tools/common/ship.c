@@ -2,19 +2,13 @@
 #include "tools/common/ship.h"
 
 #include "liblam/memory.h"
-#include "liblam/path.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static char *name_of_copy(const struct lam_program *program)
-{
-    return lam_path_join(program->directory, program->arguments[0]);
-}
-
 static bool same_copy(const struct lam_program *a, const struct lam_program *b)
 {
-    char *first = name_of_copy(a), *second = name_of_copy(b);
+    char *first = lam_program_name_of_copy(a), *second = lam_program_name_of_copy(b);
     bool same = a->parcel == b->parcel && strcmp(first, second) == 0;
     free(first);
     free(second);
@@ -29,23 +23,28 @@ static bool contains(const int *nodes, int count, int node)
     return false;
 }
 
+/* Adds the nodes of a program's ranks that are not yet among the `count`, and returns the total. */
+static int add_nodes(const struct lam_job *job, int index, int *nodes, int count)
+{
+    const int *own = job->nodes;
+    for (int before = 0; before < index; before++)
+        own += job->programs[before].count;
+    for (int i = 0; i < job->programs[index].count; i++)
+        if (!contains(nodes, count, own[i]))
+            nodes[count++] = own[i];
+    return count;
+}
+
 /* Lists the program's nodes, except those to which another program has brought the same file. */
 static int list_nodes(const struct lam_job *job, int index, int *nodes)
 {
-    int count = 0, served = 0;
-    for (int pass = 0; pass < 2; pass++) {
-        served = count;
-        for (int rank = 0; rank < job->size; rank++) {
-            int program = lam_job_program_of(job, rank);
-            bool wanted = pass == 1 ? program == index
-                                    : program != index &&
-                                          same_copy(&job->programs[program], &job->programs[index]);
-            if (wanted && !contains(nodes, count, job->nodes[rank]))
-                nodes[count++] = job->nodes[rank];
-        }
-    }
-    memmove(nodes, nodes + served, (count - served) * sizeof *nodes);
-    return count - served;
+    int served = 0;
+    for (int other = 0; other < job->program_count; other++)
+        if (other != index && same_copy(&job->programs[other], &job->programs[index]))
+            served = add_nodes(job, other, nodes, served);
+    int count = add_nodes(job, index, nodes, served) - served;
+    memmove(nodes, nodes + served, count * sizeof *nodes);
+    return count;
 }
 
 /* Returns the piece's length. */
@@ -56,7 +55,7 @@ static int64_t copy_piece(struct lam_channel *channel, const struct lam_program 
     struct lam_wire piece = *LAM_WIRE(LAM_TEXT(path), LAM_NUMBER(offset));
     if (lam_channel_ask_node(channel, source, LAM_SERVICE_FETCH, &piece, error) < 0)
         return -1;
-    char *name = name_of_copy(program);
+    char *name = lam_program_name_of_copy(program);
     store.message = *LAM_WIRE(LAM_NUMBER(program->parcel), LAM_TEXT(name), LAM_REST(&piece));
     free(name);
     int64_t length = lam_wire_get_number(&piece);
