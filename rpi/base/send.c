@@ -81,20 +81,21 @@ static void await_answer(struct lam_transfer *send, bool recall)
     lam_helper_expect_work();
 }
 
-/* Goes on with a send of which `moved` bytes have left. */
-static __attribute__((noinline)) void start_in_full(struct lam_transfer *send, uint64_t moved)
+/* Goes on with a send of which the module has taken so many bytes, or has answered LAM_RPI_FULL. */
+static __attribute__((noinline)) void start_in_full(struct lam_transfer *send, long taken)
 {
     struct lam_peer *peer = send->peer;
+    bool full = taken == LAM_RPI_FULL;
     send->outcome = LAM_PENDING;
-    send->moved = moved;
+    send->moved = full ? 0 : (uint64_t)taken;
     send->to_move = send->envelope.kind == LAM_FRAME_MESSAGE ? send->data.bytes : 0;
-    if (moved > 0)
+    if (send->moved > 0)
         send->envelope.flags |= LAM_FRAME_CONTINUED;
     if (peer->failed) {
         send->outcome = LAM_PEER_FAILED;
     } else if (!peer->ops) {
         lam_receive_own(send);
-    } else if (peer->envelopes.first || !push(send)) {
+    } else if (full || peer->envelopes.first || !push(send)) {
         lam_transfers_push(&peer->envelopes, send);
         join_backlog(peer);
     } else if (needs_answer(send)) {
@@ -130,14 +131,16 @@ void lam_rpi_send(struct lam_transfer *transfer, int process)
     }
     peer->credit = credit_left;
     transfer->envelope.kind = LAM_FRAME_MESSAGE;
-    long taken = LAM_RPI_FULL;
-    if (LAM_LIKELY(peer->ops && !peer->failed && !peer->envelopes.first &&
-                   !(transfer->envelope.flags & LAM_FRAME_SYNCHRONOUS)))
-        taken = peer->ops->send(&peer->link, &transfer->envelope, &transfer->data, 0, bytes);
+    if (LAM_UNLIKELY(!peer->ops || peer->failed || peer->envelopes.first ||
+                     transfer->envelope.flags & LAM_FRAME_SYNCHRONOUS)) {
+        start_in_full(transfer, 0);
+        return;
+    }
+    long taken = peer->ops->send(&peer->link, &transfer->envelope, &transfer->data, 0, bytes);
     if (LAM_LIKELY(taken == (long)transfer->data.bytes))
         transfer->outcome = LAM_SUCCEEDED;
     else
-        start_in_full(transfer, (uint64_t)LAM_MAX(taken, 0));
+        start_in_full(transfer, taken);
 }
 
 /* Sends what it can of an upper layer's frame. Returns whether the frame is done with. */

@@ -192,7 +192,7 @@ static void reclaim_all(void)
             reclaim(channel);
 }
 
-/* Takes a cell of the size asked for, or else a larger or a smaller one. */
+/* Reclaims cells, and takes one of the size asked for, or else a larger or a smaller one. */
 static uint32_t take_any_cell(enum lam_cell_size *size)
 {
     reclaim_all();
@@ -206,8 +206,8 @@ static uint32_t take_any_cell(enum lam_cell_size *size)
 
 static inline void prefetch_to_write(const void *line)
 {
-#ifdef __x86_64__ /* Its baseline has only a prefetch for reading, but all processors accept this. \
-                   */
+#ifdef __x86_64__
+    /* The baseline has only a prefetch for reading, but all processors accept this. */
     __asm__("prefetchw (%0)" : : "r"(line));
 #else
     __builtin_prefetch(line, 1);
@@ -248,9 +248,8 @@ static __attribute__((noinline)) long send_in_cell(struct channel *channel, uint
     }
     enum lam_cell_size size = size_for(envelope, bytes);
     /* Each further cell in use costs every reader page faults and room in its cache. */
-    if (size == LAM_LARGE_CELL || (size == LAM_MEDIUM_CELL && me->crowded))
-        reclaim_all();
-    uint32_t cell = lam_pool_take(&pool, size);
+    bool reuses_first = size == LAM_LARGE_CELL || (size == LAM_MEDIUM_CELL && me->crowded);
+    uint32_t cell = reuses_first ? 0 : lam_pool_take(&pool, size);
     if (!cell && !(cell = take_any_cell(&size)))
         return channel->bytes_in_cells > 0 ? LAM_RPI_FULL : 0;
     bytes = LAM_MIN(bytes, lam_cell_bytes[size]);
