@@ -2,20 +2,23 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import os
 import signal
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Iterator, Sequence
+from typing import Iterable, Iterator, Sequence, TypeVar
 
 HERE = Path(__file__).resolve().parent
 PEERS = Path(os.environ.get("PEERS", HERE.parent / "build/peers")).resolve()
 LOOPBACK = {"UCX_NET_DEVICES": "lo", "FI_TCP_IFACE": "lo", "FI_PROVIDER": "tcp"}
 NOBODY = 65534  # LAM refuses to run as root, so PEERS must be open to this user.
+Key = TypeVar("Key")
 
 
 @dataclass
@@ -91,6 +94,14 @@ def entrants(mpis: Sequence[Mpi], ranks: int) -> list[tuple[Mpi, int]]:
     crowded = ranks > len(os.sched_getaffinity(0))
     return [(mpi, tuning) for mpi in mpis for tuning in range(len(mpi.launchers["shm"]))
             if not (crowded and mpi.name == "mpich")]
+
+
+def best_medians(runs: Iterable[tuple[Key, Sequence[float]]]) -> dict[Key, float]:
+    """The lowest median for each key, which comes once with the times of each tuning."""
+    best: dict[Key, float] = {}
+    for key, times in runs:
+        best[key] = min(statistics.median(times), best.get(key, math.inf))
+    return best
 
 
 def execute(mpi: Mpi, command: list[str], work: Path, limit: float) -> tuple[str | None, float]:
