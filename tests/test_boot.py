@@ -69,7 +69,7 @@ def test_nodes_boot_each_other_and_keep_links_only_along_the_tree(lam):
     assert addresses(lam, on=hosts[6]) == [host.address for host in hosts.hosts]
     assert count_links(hosts) == [2, 3, 3, 1, 1, 1, 1]
     lam.run("lamhalt", on=hosts[4])
-    assert [each for each in lam.leftovers() if "lam-keeper" not in each] == []
+    lam.check_halted()
 
 
 def test_nodes_that_cannot_log_in_to_each_other_still_form_the_tree(lam):

@@ -8,7 +8,7 @@ import pytest
 
 from harness import BUILD
 from harness.daemons import daemon_pid, node_ids, probe, start_waiting
-from harness.sanitizers import unsanitized
+from harness.sanitizers import SANITIZER
 
 VERSION = 2
 LITTLE_ENDIAN = sys.byteorder == "little"
@@ -126,7 +126,6 @@ def test_another_launchers_copies_do_not_run_as_worlds_of_one(lam, variable):
     assert lam.run("mpirun", "-np", 2, probe(), env={variable: 4}).err == ""
 
 
-@unsanitized("it counts mappings, which the sanitizer's allocator adds to")
 def test_many_jobs_leave_the_daemon_as_it_was(lam):
     def usage():
         lam.run("sh", "-ec", f"for i in $(seq 150); do mpirun -np 2 {probe()} meet; done")
@@ -137,4 +136,5 @@ def test_many_jobs_leave_the_daemon_as_it_was(lam):
 
     lam.boot()
     (files, maps), (later_files, later_maps) = usage(), usage()
-    assert abs(later_files - files) <= 1 and later_maps <= maps + 4
+    assert abs(later_files - files) <= 1
+    assert later_maps <= maps + 4 or SANITIZER  # Its allocator maps more as it goes.

@@ -82,7 +82,7 @@ def test_two_hosts_boot_over_ssh(lam):
     for host in hosts.hosts:
         assert [path.stat().st_mode & 0o777 for path in host.tmp.iterdir()] == [0o700]
     lam.run("lamhalt")
-    assert [each for each in lam.leftovers() if "lam-keeper" not in each] == []
+    lam.check_halted()
 
 
 def test_the_demo_shows_each_rpi_and_the_stuck_job(lam):
