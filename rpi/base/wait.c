@@ -3,6 +3,7 @@
 #include "rpi/base/wait.h"
 
 #include "rpi/base/attendant.h"
+#include "rpi/base/crowd.h"
 #include "rpi/base/engine.h"
 #include "rpi/base/helper.h"
 #include "rpi/base/lock.h"
@@ -18,6 +19,9 @@
 enum { FIRST_SLEEP_US = 1000, LATER_SLEEP_US = 250000 };
 
 enum { SPINS_BEFORE_DESCRIBING = 4, SPINS_PER_CLOCK_READING = 64 };
+
+/* Long enough for the peer's core to switch to it and back a few times. */
+enum { CROWDED_SPIN_US = 12 };
 
 static atomic_bool sleeping;
 static bool settled;           /* The bell has stayed armed through a whole sleep. */
@@ -173,6 +177,18 @@ static bool holds_up_start(void)
     return starting;
 }
 
+static bool spin_in_crowd(const struct lam_wait *wait)
+{
+    if (!lam_crowd_may_spin())
+        return false;
+    int64_t deadline = lam_clock_us() + LAM_MIN(*lam_modules.selected->spin_us, CROWDED_SPIN_US);
+    bool moved = false;
+    for (; !moved && lam_clock_us() < deadline; relax())
+        moved = lam_rpi_progress() || wait->ready(wait->subject);
+    lam_crowd_note_spin(moved);
+    return moved;
+}
+
 static bool take_turns(const struct lam_wait *wait, bool *described)
 {
     int64_t deadline = 0;
@@ -186,6 +202,11 @@ static bool take_turns(const struct lam_wait *wait, bool *described)
             deadline = lam_clock_us() + *lam_modules.selected->yield_us;
         if (wait->on_daemon || holds_up_start() || (turn > 1 && lam_clock_us() >= deadline))
             return false;
+        if (turn == 0 && lam_self->crowded) {
+            lam_crowd_spread();
+            if (spin_in_crowd(wait))
+                return true;
+        }
         yield();
     }
 }

@@ -1,4 +1,4 @@
-/* Waiting. A rank spins, then yields, then sleeps; with more ranks than cores it does not spin. */
+/* Waiting. A rank spins, then yields, then sleeps; crowd.h is about those that lack a core. */
 #ifndef LAM_WAIT_H
 #define LAM_WAIT_H
 

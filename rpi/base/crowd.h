@@ -1,0 +1,20 @@
+/* Sharing cores, on a node with more ranks than it has of them.
+ *
+ * A rank that waits there yields, and so always looks busy. The kernel then leaves three ranks on
+ * one core and one on another for tenths of a second, though every collective goes at the pace of
+ * the fullest core. So each rank has a *home* among its CPUs, dealt out in turn, to which it goes
+ * back now and then. It is never bound there. */
+#ifndef LAM_CROWD_H
+#define LAM_CROWD_H
+
+#include <stdbool.h>
+
+/* Called once in each wait, before the first yield. */
+void lam_crowd_spread(void);
+
+/* Whether to spin briefly before that yield. That saves two context switches if the peer runs on
+ * another core, and is time lost otherwise. So it is tried ever more rarely while it fails. */
+bool lam_crowd_may_spin(void);
+void lam_crowd_note_spin(bool worked);
+
+#endif
