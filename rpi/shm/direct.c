@@ -28,7 +28,7 @@ void lam_direct_start(enum lam_direct_use use, bool crowded)
 {
     /* Valgrind takes what another process has written for uninitialised. */
     const char *preloaded = getenv("LD_PRELOAD");
-    takes_help = !crowded && !(preloaded && strstr(preloaded, "vgpreload"));
+    takes_help = !(preloaded && strstr(preloaded, "vgpreload"));
     if (use == LAM_DIRECT_NEVER)
         fewest_bytes = UINT64_MAX;
     else if (use == LAM_DIRECT_IF_LONG && !crowded)

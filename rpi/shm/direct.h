@@ -1,7 +1,8 @@
 /* Long messages that the kernel copies straight from the sender's memory to the receiver's.
  *
  * That is one copy where cells take two, but a slower one with a cost for each page, so it pays
- * only for the longest messages. Where the kernel refuses, the message goes in cells.
+ * only for the longest messages, or among crowded ranks. Where the kernel refuses, the message goes
+ * in cells.
  *
  * The receiver reads the message piece by piece. A sender that is polling meanwhile takes pieces
  * too, and writes them, so that both cores work as they do with cells. */
@@ -16,12 +17,14 @@ enum lam_direct_use { LAM_DIRECT_NEVER, LAM_DIRECT_IF_LONG, LAM_DIRECT_ALWAYS };
 
 void lam_direct_start(enum lam_direct_use use, bool crowded);
 
+/* Whether a long message of this length is to go this way. */
 bool lam_direct_suits(uint64_t bytes);
 
 /* Describes some of this rank's memory to a peer. */
 void lam_direct_describe(const void *base, struct lam_rpi_region *region);
 
-/* Copies the start of a region to `to`, or returns false and leaves that to cells. */
+/* Copies the start of a region to `to`, or returns false and leaves that to cells. With
+ * `ask_help` the region's owner may take a share. */
 bool lam_direct_read(struct lam_shared_copy *copy, const struct lam_rpi_region *region, void *to,
                      uint64_t bytes, bool ask_help);
 

@@ -1,8 +1,8 @@
 /* Moves frames through shared memory.
  *
  * Each ordered pair of ranks has a ring of slots. The reader polls the next slot itself, and counts
- * what it has consumed on a line of its own. The writer looks at that count only when it runs short
- * of slots or cells, and takes back the cells of the frames that the count has passed. */
+ * what it has consumed on a line of its own. The writer looks at that count now and then, and when
+ * it needs room, and takes back the cells of the frames that the count has passed. */
 #include "rpi/shm/shm.h"
 
 #include "liblam/memory.h"
@@ -393,5 +393,5 @@ bool lam_shm_poll(void)
         if (!read_ring(channel, slot))
             break;
     }
-    return moved || (LAM_UNLIKELY(exposed_regions > 0) && !me->crowded && help_readers());
+    return moved || (LAM_UNLIKELY(exposed_regions > 0) && help_readers());
 }
