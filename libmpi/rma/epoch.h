@@ -36,7 +36,7 @@ int lam_epoch_enter(struct lam_win *win, struct lam_target *target);
 int lam_epoch_await_post(struct lam_win *win, struct lam_target *target);
 int lam_epoch_acquire(struct lam_win *win, struct lam_target *target, enum lam_lock_mode mode);
 
-/* Waits until ready(subject) has held, or fails because the target has. It need not go on holding.
+/* Waits until ready(subject) holds, if only for a moment, or fails because the target has.
  * `need` is what the wait is for, or LAM_NEED_UNKNOWN if no program has to do anything to end it.
  */
 int lam_win_wait_for(const struct lam_win *win, const struct lam_target *target,

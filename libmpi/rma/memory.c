@@ -86,6 +86,9 @@ static int compare_notes(struct lam_comm *comm, int64_t number, struct lam_error
         if (numbers[rank] >= 0)
             continue;
         rc = lam_coll_bcast(lam_buffer_of_bytes(failure->text, sizeof failure->text), rank, comm);
+        /* A segment goes with its maker, and then the error to give is that of the death. */
+        if (rc == MPI_SUCCESS)
+            rc = lam_coll_barrier(comm);
         if (rc == MPI_SUCCESS)
             rc = lam_fail(MPI_ERR_NO_MEM, "on rank %d, %s", rank, failure->text);
     }

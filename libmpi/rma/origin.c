@@ -27,11 +27,16 @@ static struct lam_operation *spare;
 
 static const struct lam_data no_data = {.base = ""};
 
+static int fail_deserted(void)
+{
+    return lam_fail_peer("the target has given up the window, after a death or a revocation");
+}
+
 int lam_refusal_explain(const struct lam_win *win, const struct lam_target *target,
                         struct lam_refusal refusal)
 {
     if (refusal.fault == LAM_FAULT_DESERTED)
-        return lam_fail_peer("the target has freed the window, after the death of another rank");
+        return fail_deserted();
     if (refusal.fault == LAM_FAULT_NO_MEMORY)
         return lam_fail(MPI_ERR_NO_MEM, "rank %d of %s had no memory to carry out an operation",
                         target->rank, win->comm->name);
@@ -41,7 +46,8 @@ int lam_refusal_explain(const struct lam_win *win, const struct lam_target *targ
                     (long long)refusal.offset, target->rank, win->comm->name);
 }
 
-/* A request's outcome is LAM_TRUNCATED if the target refused to answer it. */
+/* A request's outcome is LAM_CANCELLED if the target has deserted the window, and LAM_TRUNCATED if
+ * it had another reason not to answer. */
 static int result_of(struct lam_request *request, MPI_Status *status)
 {
     lam_status_store(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0);
@@ -51,8 +57,8 @@ static int result_of(struct lam_request *request, MPI_Status *status)
     int rank = request->about.route.rank;
     if (request->transfer.outcome == LAM_PEER_FAILED)
         return lam_fail_peer(lam_process_failure(comm->group->processes[rank]));
-    if (comm->health.failed)
-        return lam_fail_comm(comm);
+    if (request->transfer.outcome == LAM_CANCELLED)
+        return fail_deserted();
     return lam_fail(MPI_ERR_RMA_RANGE, "rank %d of %s has not attached the memory, or ran out",
                     rank, comm->name);
 }
@@ -281,8 +287,10 @@ void lam_origin_take(struct lam_target *target, const struct lam_envelope *envel
         lam_data_write(&operation->room, offset, bytes, count);
     if (offset + count < envelope->length)
         return;
-    bool refused = operation->result_type && envelope->length == 0;
-    end_oldest_question(target, refused ? LAM_TRUNCATED : LAM_SUCCEEDED);
+    enum lam_outcome outcome = LAM_SUCCEEDED;
+    if (operation->result_type && envelope->length == 0)
+        outcome = lam_wire_detail(envelope) == LAM_FAULT_DESERTED ? LAM_CANCELLED : LAM_TRUNCATED;
+    end_oldest_question(target, outcome);
 }
 
 void lam_origin_lose(struct lam_target *target)

@@ -66,8 +66,10 @@ static void destroy(struct lam_win *win, int rc)
     if (win->attended)
         lam_attendant_release();
     lam_win_unfurnish(win);
-    if (win->deserted)
+    if (win->deserted) {
+        lam_coll_state_destroy(win->comm);
         return;
+    }
     lam_serve_end(win);
     lam_object_remove(&win->object);
     lam_info_destroy(win->hints);

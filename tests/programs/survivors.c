@@ -776,6 +776,23 @@ static void revoking_ends_the_making_of_windows_and_files(void)
 }
 
 /* The first rank to have the window or the file revokes, so the making may fail in the others. */
+/* Returns how many ranks refuse to be read from. */
+static int count_deserters(MPI_Win win)
+{
+    int deserters = 0;
+    MPI_Win_lock_all(0, win);
+    for (int target = 0; target < size; target++) {
+        MPI_Request request;
+        WORKS(MPI_Rget(others + 1, 1, MPI_BYTE, target, 0, 1, MPI_BYTE, win, &request));
+        int rc = MPI_Wait(&request, IGNORE);
+        if (rc != MPI_SUCCESS)
+            CHECK_ERROR(rc, MPIX_ERR_PROC_FAILED, "has given up the window");
+        deserters += rc != MPI_SUCCESS;
+    }
+    MPI_Win_unlock_all(win);
+    return deserters;
+}
+
 static void what_only_some_ranks_have_made_is_revoked(void)
 {
     for (int round = 0; round < 30; round++) {
@@ -787,13 +804,17 @@ static void what_only_some_ranks_have_made_is_revoked(void)
             (round % 2 ? MPI_Win_create(others, 1, 1, MPI_INFO_NULL, comm, &win)
                        : MPI_File_open(comm, "/dev/null", MPI_MODE_RDONLY, MPI_INFO_NULL, &file));
         MPIX_Comm_revoke(comm);
-        int by_all = made, expected;
+        int by_all = made;
         MPIX_Comm_agree(comm, &by_all);
-        expected = by_all ? MPI_SUCCESS : MPIX_ERR_REVOKED;
-        if (made && round % 2)
+        int expected = by_all ? MPI_SUCCESS : MPIX_ERR_REVOKED;
+        if (made && round % 2) {
             MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN);
-        if (made)
-            CHECK_ERROR(round % 2 ? MPI_Win_free(&win) : MPI_File_close(&file), expected, "");
+            CHECK_EQ(count_deserters(win) == 0, by_all);
+            CHECK_ERROR(MPI_Win_free(&win), expected, "");
+        } else if (made) {
+            CHECK_ERROR(MPI_File_read_at_all(file, 0, others, 1, MPI_INT, IGNORE), expected, "");
+            CHECK_ERROR(MPI_File_close(&file), expected, "");
+        }
     }
 }
 

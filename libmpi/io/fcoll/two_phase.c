@@ -68,6 +68,7 @@ void lam_exchange_receive(struct lam_exchange *exchange, struct lam_hop *hop, in
 static void destroy(struct lam_exchange *exchange)
 {
     lam_aggregator_destroy(&exchange->aggregator);
+    lam_health_dedicate(exchange->comm, true, NULL); /* A request may hold it longer. */
     lam_comm_release(exchange->comm);
     free(exchange->all);
     free(exchange);
@@ -203,7 +204,7 @@ static void start(struct lam_io *access, bool chooses)
     struct lam_exchange *exchange = lam_allocate(1, sizeof *exchange);
     exchange->access = access;
     exchange->comm = lam_comm_of_part(file->comm, file->comm->group);
-    lam_health_dedicate(exchange->comm, true, NULL);
+    lam_health_dedicate(exchange->comm, true, file->comm);
     memcpy(exchange->comm->name, file->comm->name, sizeof file->comm->name);
     exchange->chooses = chooses && file->hints.buffering != 1;
     exchange->window_bytes = window_bytes_for(file->hints.buffer_bytes);
