@@ -11,7 +11,7 @@ enum { MOST_RANKS = 8, MOST_COUNT = 40000, STEPS_PER_AGREEMENT = 4 };
 
 static int in[MOST_RANKS * MOST_COUNT], out[MOST_RANKS * MOST_COUNT];
 static MPI_Comm comm;
-static int count, salt; /* Of the current step. */
+static int count, salt, tag; /* Of the current step. */
 
 static bool works(int code)
 {
@@ -45,8 +45,8 @@ static bool check_sums(int code)
 static bool ring(void)
 {
     int previous = (rank + size - 1) % size;
-    if (!works(MPI_Sendrecv(out, count, MPI_INT, (rank + 1) % size, salt, in, count, MPI_INT,
-                            previous, salt, comm, MPI_STATUS_IGNORE)))
+    if (!works(MPI_Sendrecv(out, count, MPI_INT, (rank + 1) % size, tag, in, count, MPI_INT,
+                            previous, tag, comm, MPI_STATUS_IGNORE)))
         return false;
     check_block(in, previous, 0);
     return true;
@@ -56,9 +56,9 @@ static bool wildcards(void)
 {
     MPI_Status status;
     if (rank != salt % size)
-        return works(MPI_Ssend(out, count, MPI_INT, salt % size, salt, comm));
+        return works(MPI_Ssend(out, count, MPI_INT, salt % size, tag, comm));
     for (int i = 1; i < size; i++) {
-        if (!works(MPI_Recv(in, count, MPI_INT, MPI_ANY_SOURCE, salt, comm, &status)))
+        if (!works(MPI_Recv(in, count, MPI_INT, MPI_ANY_SOURCE, tag, comm, &status)))
             return false;
         check_block(in, status.MPI_SOURCE, 0);
     }
@@ -237,7 +237,7 @@ static void work(char **argv)
     uint64_t seed = strtoull(argv[1], NULL, 10), state = seed;
     for (int flag = GOING_ON; flag != WORKED;) {
         bool worked = true;
-        for (int i = 0; worked && i < STEPS_PER_AGREEMENT; i++)
+        for (tag = 0; worked && tag < STEPS_PER_AGREEMENT; tag++)
             worked = take_step(&state);
         if (!worked)
             MPIX_Comm_revoke(comm);
