@@ -159,6 +159,10 @@ static void signal_ranks(struct lam_crew *crew, int signal)
 {
     for (int i = 0; i < crew->launched; i++)
         lam_rank_signal(&crew->ranks[i], signal);
+    if (signal == SIGCONT)
+        sigdelset(&crew->owed, SIGSTOP);
+    else
+        sigaddset(&crew->owed, signal);
     if (signal == SIGKILL) {
         crew->killed = true;
         event_del(crew->launcher);
@@ -167,11 +171,21 @@ static void signal_ranks(struct lam_crew *crew, int signal)
     }
 }
 
+static void send_owed_signals(struct lam_crew *crew, int first)
+{
+    for (int signal = 1; signal < NSIG; signal++)
+        for (int i = first; sigismember(&crew->owed, signal) > 0 && i < crew->launched; i++)
+            lam_rank_signal(&crew->ranks[i], signal);
+}
+
 static void launch_some(evutil_socket_t unused, short what, void *context)
 {
     (void)unused, (void)what;
     struct lam_crew *crew = context;
-    if (lam_launch_ranks(crew, LAM_MIN(LAUNCH_BATCH, crew->size - crew->launched)) < 0) {
+    int first = crew->launched;
+    int rc = lam_launch_ranks(crew, LAM_MIN(LAUNCH_BATCH, crew->size - first));
+    send_owed_signals(crew, first);
+    if (rc < 0) {
         signal_ranks(crew, SIGKILL);
     } else if (crew->launched == crew->size) {
         lam_recipe_clear(&crew->recipe);

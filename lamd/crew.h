@@ -10,6 +10,8 @@
 #include "lamd/route.h"
 #include "liblam/job.h"
 
+#include <signal.h>
+
 struct lam_crew {
     struct lam_list link;
     uint64_t id;
@@ -21,6 +23,7 @@ struct lam_crew {
     int size;
     struct lam_rank *ranks;
     int launched, running; /* Counts of ranks. */
+    sigset_t owed;         /* What the ranks that are still to start have been sent. */
     bool uses_mpi, killed, crashed;
     struct event *launcher, *deadline;
     struct lam_recipe recipe; /* Of the program whose ranks are being started. */

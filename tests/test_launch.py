@@ -3,6 +3,7 @@ import contextlib
 import os
 import select
 import shutil
+import signal
 
 import pytest
 
@@ -139,16 +140,31 @@ def reach_reader(fifo, opened):
     return opened
 
 
-def test_a_daemon_serves_others_while_the_loader_is_stuck_on_a_program(lam):
+def start_with_a_stuck_loader(lam):
+    """Return the job, and in a list the descriptor of the FIFO that the loader reads."""
     pipe = []
-    lam.write("empty.c", "int main(void) { return 0; }\n")
+    lam.write("empty.c", "#include <unistd.h>\nint main(void) { return pause(); }\n")
     lam.run("cc", "-shared", "-fPIC", "empty.c", "-o", "libslow.so")
     lam.run("cc", "empty.c", "-Wl,--no-as-needed", "-L.", "-lslow", f"-Wl,-rpath,{lam.work}")
-    (lam.work / "libslow.so").unlink()
+    (lam.work / "libslow.so").rename(lam.work / "real.so")
     os.mkfifo(lam.work / "libslow.so")
     lam.boot()
     job = lam.start("mpirun", "-np", 1, "./a.out")
     lam.until(lambda: reach_reader(lam.work / "libslow.so", pipe), "the loader")
+    return job, pipe
+
+
+def test_a_signal_reaches_a_rank_that_was_still_to_start(lam):
+    job, pipe = start_with_a_stuck_loader(lam)
+    job.send_signal(signal.SIGUSR1)
+    lam.run("mpirun", "-np", 1, "true")
+    (lam.work / "real.so").rename(lam.work / "libslow.so")
+    os.close(pipe[0])
+    assert "SIGUSR1" in job.finish(128 + signal.SIGUSR1).err
+
+
+def test_a_daemon_serves_others_while_the_loader_is_stuck_on_a_program(lam):
+    job, pipe = start_with_a_stuck_loader(lam)
     assert lam.run("mpirun", "-np", 1, "echo", "served").out == "served\n"
     lam.run("lamclean")
     assert "ended by lamclean" in job.finish(1).err
