@@ -7,7 +7,7 @@
 
 #include <stdint.h>
 
-enum { LAM_PROTOCOL_VERSION = 2 };
+enum { LAM_PROTOCOL_VERSION = 3 };
 
 /* The first bytes on every connection. Their layout is the same in all versions. */
 struct lam_greeting {
