@@ -81,10 +81,11 @@ def test_each_run_of_a_restarted_job_has_its_own_statuses_and_profile(lam):
     assert result.err.count("profile of 1 rank:") == 2
 
 
-def test_a_job_that_outlives_a_rank_says_once_that_its_checkpoints_have_stopped(lam):
-    job = lam.start("mpirun", "-np", 2, "--ft", "--checkpoint-dir", "saved", "--checkpoint-every",
-                    0.01, "sh", "-c", "[ $LAMRANK = 0 ] || exit 3; read line",
-                    stderr=subprocess.STDOUT)
+@pytest.mark.parametrize("ranks", [2, 40], ids=["started", "starting"])
+def test_a_job_that_outlives_a_rank_says_once_that_its_checkpoints_have_stopped(lam, ranks):
+    job = lam.start("mpirun", "-np", ranks, "--ft", "--checkpoint-dir", "saved",
+                    "--checkpoint-every", 0.01, "sh", "-c",
+                    "case $LAMRANK in 0) read line;; 1) exit 3;; esac", stderr=subprocess.STDOUT)
     job.read_until("a rank has died, so no further checkpoint can be taken")
     assert "a rank has died" in lam.refuse("lamcheckpoint")
     job.write("\n")

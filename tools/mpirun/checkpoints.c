@@ -123,7 +123,8 @@ void lam_checkpoints_take_request(const struct lam_checkpoint_options *options,
 
 void lam_checkpoints_note_death(uint64_t job)
 {
-    if (job == coordinator.job)
+    /* A rank may die while others are still being started. */
+    if (!running || job == coordinator.job)
         bereaved_job = job;
 }
 
