@@ -102,7 +102,8 @@ def test_mpiexec_timeout_is_the_default_time_limit(lam):
         return lam.run("mpirun", "-np", 1, *words, env={"MPIEXEC_TIMEOUT": seconds}, status=status)
 
     assert "limit of 1 s" in run("1", "sleep", 999, status=124).err
-    assert "limit of 1 s" in run("999", "--timeout", 1, "sleep", 999, status=124).err
+    assert "limit of 1 s" in run("soon", "--timeout", 1, "sleep", 999, status=124).err
+    assert "Lamina" in run("soon", "--version", status=0).out
     assert run("-1", "echo", "free", status=0).lines == ["free"]
     assert "MPIEXEC_TIMEOUT" in run("soon", "true", status=1).err
 

@@ -17,6 +17,8 @@
 #include <string.h>
 #include <unistd.h>
 
+enum { NOT_GIVEN = -1 };
+
 struct lam_kept {
     struct lam_kept *next;
     void *memory;
@@ -190,8 +192,15 @@ static void read_environment(struct lam_options *options)
     const char *value = lam_getenv("LAM_MPI_DEADLOCK");
     if (value && lam_flag_set_deadlock(options, value, &error) < 0)
         lam_command_fail("LAM_MPI_DEADLOCK: %s", error.text);
+}
+
+void lam_options_settle_timeout(struct lam_options *options)
+{
+    if (options->watch.timeout_s != NOT_GIVEN)
+        return;
+    struct lam_error error;
     long seconds = 0; /* Scripts for MPICH write -1 for no limit. */
-    value = lam_getenv("MPIEXEC_TIMEOUT");
+    const char *value = lam_getenv("MPIEXEC_TIMEOUT");
     if (value && lam_number_parse(value, -1, INT_MAX, &seconds, &error) < 0)
         lam_command_fail("MPIEXEC_TIMEOUT: %s", error.text);
     options->watch.timeout_s = (int)LAM_MAX(seconds, 0);
@@ -208,6 +217,7 @@ static void finish_job(struct lam_options *options)
 void lam_options_parse(struct lam_options *options, char **argv)
 {
     read_environment(options);
+    options->watch.timeout_s = NOT_GIVEN;
     struct lam_error error;
     struct lam_parse parse = {lam_arguments_begin(argv, lam_mpirun_usage), options,
                               .error = &error};

@@ -46,6 +46,9 @@ void lam_options_parse(struct lam_options *options, char **argv);
  * relative to `directory`. */
 void lam_options_amend(struct lam_options *options, char **words, const char *directory);
 
+/* After those two: takes the time limit from the environment, unless a flag has given one. */
+void lam_options_settle_timeout(struct lam_options *options);
+
 /* A lam_line_handler that adds the groups of one line of an application schema. */
 int lam_options_add_line(char *line, void *options, struct lam_error *error);
 

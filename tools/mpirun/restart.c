@@ -128,6 +128,7 @@ void lam_restart_parse(struct lam_options *options, char **argv)
         resume(options, argv + 2);
     else
         lam_options_parse(options, argv);
+    lam_options_settle_timeout(options);
     struct lam_checkpoint_options *checkpoints = &options->watch.checkpoints;
     checkpoints->verbose = options->verbose;
     if (checkpoints->every_ms && !checkpoints->directory)
