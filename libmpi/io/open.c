@@ -81,7 +81,7 @@ static int open_here(struct lam_file *file, bool creates, const struct lam_info 
     const char *hint = lam_info_find(info, "file_perm");
     char *end = NULL;
     long permissions = hint ? strtol(hint, &end, 8) : 0;
-    if (!hint || end == hint || *end)
+    if (!hint || end == hint || end[strspn(end, " ")])
         permissions = 0666;
     file->descriptor = open(path_of(file->name), flags | O_CLOEXEC, (mode_t)permissions);
     struct stat status;

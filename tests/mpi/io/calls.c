@@ -184,7 +184,7 @@ static void a_file_tells_its_size_mode_group_and_hints(void)
     struct stat facts;
     int number;
     MPI_Info_create(&info);
-    MPI_Info_set(info, "file_perm", "0600");
+    MPI_Info_set(info, "file_perm", " 0600 ");
     MPI_Info_set(info, "cb_nodes", "many");
     file = open_file(SCRATCH, info);
     CHECK(stat(NAME, &facts) == 0 && (facts.st_mode & 0777) == 0600);
