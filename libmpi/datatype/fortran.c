@@ -1,5 +1,6 @@
 /* The types that stand for Fortran's kinds of number, as gfortran has them. */
 #include "api/datatype.h"
+#include "liblam/array.h"
 #include "libmpi/datatype/recipe.h"
 
 #include <float.h>
@@ -50,8 +51,7 @@ static int find_or_make(struct made wanted, MPI_Datatype base, struct lam_type *
     lam_recipe_attach(*type, construction);
     (*type)->permanent = true;
     wanted.type = *type;
-    made = lam_reallocate(made, made_count + 1, sizeof *made);
-    made[made_count++] = wanted;
+    *LAM_ARRAY_APPEND(made, made_count) = wanted;
     return lam_type_commit(*type);
 }
 

@@ -1,6 +1,7 @@
 /* Makes, moves and reports claims. */
 #include "libmpi/inspect/claim.h"
 
+#include "liblam/array.h"
 #include "liblam/note.h"
 #include "libmpi/core/call.h"
 #include "libmpi/inspect/signature.h"
@@ -82,8 +83,7 @@ static bool is_new(uint64_t key)
     for (size_t i = 0; i < count; i++)
         if (keys[i] == key)
             return false;
-    keys = lam_reallocate(keys, count + 1, sizeof *keys);
-    keys[count++] = key;
+    *LAM_ARRAY_APPEND(keys, count) = key;
     return true;
 }
 
