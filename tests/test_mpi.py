@@ -60,6 +60,8 @@ def run_program(lam, folder, name, ranks, settings):
 @pytest.mark.deadline(1200 if EMULATOR else 120)
 @pytest.mark.parametrize("name, ranks, settings", runs())
 def test_program(lam, name, ranks, settings):
+    if EMULATOR and re.search("large|huge|dynamic", str(name)):
+        pytest.skip("under an emulator it cannot spawn, or its gigabytes take too long")
     run_program(lam, PROGRAMS, name, ranks, settings)
 
 
