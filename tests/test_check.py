@@ -17,6 +17,7 @@ MISTAKES = [
      ["MPI_Bcast"] * 2),
     ("other_operation", "MPI_SUM on rank 0, but MPI_MAX on rank 1", ["MPI_Iallreduce"] * 2),
     ("other_size", "3 MPI_INT on rank 0, but 2 MPI_INT on rank 1", ["MPI_Gather"] * 2),
+    ("no_data_on_one_rank", "1 MPI_INT on rank 0, but 0 MPI_INT on rank 1", ["MPI_Bcast"] * 2),
     ("other_collective", "rank 0 calls MPI_Bcast, but rank 1 calls MPI_Scatter",
      ["MPI_Bcast", "MPI_Scatter"]),
     ("request_left", "a request of rank 1 was neither completed nor freed", ["MPI_Irecv"]),

@@ -69,6 +69,11 @@ static void other_root(void)
     MPI_Bcast(numbers, 1, MPI_INT, rank, WORLD);
 }
 
+static void no_data_on_one_rank(void)
+{
+    MPI_Bcast(numbers, 1 - rank, MPI_INT, 0, WORLD);
+}
+
 static void other_operation(void)
 {
     MPI_Request request;
@@ -186,10 +191,12 @@ static int early_message(void)
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
-        CASE(correct),      CASE(needs_buffering), CASE(other_type),        CASE(other_struct),
-        CASE(other_root),   CASE(other_operation), CASE(other_size),        CASE(other_collective),
-        CASE(request_left), CASE(message_left),    CASE(on_show),           CASE(traffic),
-        CASE(overflow),     CASE(crash),           CASE(outlives_a_signal),
+        CASE(correct),           CASE(needs_buffering),  CASE(other_type),
+        CASE(other_struct),      CASE(other_root),       CASE(other_operation),
+        CASE(other_size),        CASE(other_collective), CASE(no_data_on_one_rank),
+        CASE(request_left),      CASE(message_left),     CASE(on_show),
+        CASE(traffic),           CASE(overflow),         CASE(crash),
+        CASE(outlives_a_signal),
     };
     (void)argc;
     if (strcmp(argv[1], "early_message") == 0)
