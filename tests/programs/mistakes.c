@@ -71,6 +71,7 @@ static void other_root(void)
 
 static void no_data_on_one_rank(void)
 {
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
     MPI_Bcast(numbers, 1 - rank, MPI_INT, 0, WORLD);
 }
 
