@@ -246,8 +246,9 @@ void lam_steps_wait(struct lam_steps *steps)
 void lam_steps_exchange(struct lam_steps *steps, struct lam_buffer data, int to,
                         struct lam_buffer room, int from, const struct lam_comm *comm)
 {
-    lam_steps_receive(steps, room, from, comm);
+    /* The receive may copy a long message at once, and the peer should not wait for that. */
     lam_steps_send(steps, data, to, comm);
+    lam_steps_receive(steps, room, from, comm);
     lam_steps_wait(steps);
 }
 

@@ -68,10 +68,10 @@ void lam_basic_exchange(struct lam_steps *steps, const struct lam_collective *ca
     int peers = comm->remote->size, turns = LAM_MAX(comm->size, peers);
     for (int turn = comm->local ? 0 : 1; turn < turns; turn++) {
         int from = (comm->rank - turn + turns) % turns, to = (comm->rank + turn) % turns;
-        if (from < peers)
-            receive_block(steps, lam_block(call->receive, from), from, comm);
         if (to < peers)
             send_block(steps, data_for(call, to), to, comm);
+        if (from < peers)
+            receive_block(steps, lam_block(call->receive, from), from, comm);
         if ((turn + 1) % PEERS_AT_ONCE == 0)
             lam_steps_wait(steps);
     }

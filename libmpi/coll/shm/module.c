@@ -117,7 +117,8 @@ static lam_algorithm *choose_alltoall(struct lam_steps *steps, const struct lam_
 {
     struct lam_comm *comm = call->comm;
     int64_t each = lam_buffer_bytes(call->receive.first);
-    if (each >= SENT_BLOCK_BYTES ||
+    /* A pair saves no messages by meeting. */
+    if (each >= (comm->size == 2 ? LONG_BYTES : SENT_BLOCK_BYTES) ||
         LAM_MIN(each, FEWEST_BYTES_PER_PEER) * comm->size > LAM_MIN(stage_bytes, piece_bytes))
         return NULL;
     return offer(lam_shm_alltoall, each * comm->size, steps, comm);

@@ -54,9 +54,12 @@ static lam_algorithm *choose_bcast(int64_t bytes, const struct lam_comm *comm)
 
 static lam_algorithm *choose_reduce(int64_t bytes, const struct lam_collective *call)
 {
-    if (call->comm->size == 2 || (bytes <= short_bytes && is_flat(call->comm)))
+    const struct lam_comm *comm = call->comm;
+    bool takes_turns = comm->coll->crowded && comm->coll->one_node;
+    if (comm->size == 2 || (bytes <= short_bytes && is_flat(comm)) ||
+        (bytes <= lam_tuned_segment_bytes && takes_turns))
         return lam_basic_reduce_linear;
-    if (call->op->commutative && fills_ring(bytes, call->comm))
+    if (call->op->commutative && fills_ring(bytes, comm))
         return lam_tuned_reduce_ring;
     return lam_basic_reduce_tree;
 }
