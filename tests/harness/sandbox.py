@@ -143,7 +143,7 @@ class Sandbox:
                 + [f"file {path}" for tmp in self.tmpdirs for path in tmp.iterdir()])
 
     def check_halted(self):
-        """When lamhalt returns, all is gone but the keepers, which outlive their daemons briefly."""
+        """After lamhalt all is gone but the keepers, which outlive their daemons briefly."""
         assert [each for each in self.leftovers() if "lam-keeper" not in each] == []
         self.until(lambda: not self.leftovers(), "the end of the keepers")
 
