@@ -3,6 +3,7 @@
 
 #include "liblam/memory.h"
 #include "liblam/system.h"
+#include "rpi/shm/prices.h"
 
 #include <sched.h>
 #include <stdlib.h>
@@ -21,7 +22,8 @@ enum {
  * of one checks that the process holds the region's mark. */
 enum { PID, ADDRESS, MARK_ADDRESS, MARK };
 
-static bool takes_help;
+static bool takes_help, compares;
+static struct lam_prices prices;
 static uint64_t fewest_bytes, own_pid, own_mark;
 
 void lam_direct_start(enum lam_direct_use use, bool crowded)
@@ -29,9 +31,10 @@ void lam_direct_start(enum lam_direct_use use, bool crowded)
     /* Valgrind takes what another process has written for uninitialised. */
     const char *preloaded = getenv("LD_PRELOAD");
     takes_help = !(preloaded && strstr(preloaded, "vgpreload"));
+    compares = use == LAM_DIRECT_IF_FASTER;
     if (use == LAM_DIRECT_NEVER)
         fewest_bytes = UINT64_MAX;
-    else if (use == LAM_DIRECT_IF_LONG && !crowded)
+    else if (compares && !crowded)
         fewest_bytes = WORTHWHILE_BYTES;
     own_pid = (uint64_t)getpid();
     own_mark = (uint64_t)lam_clock_ns() << 22 ^ own_pid;
@@ -120,7 +123,7 @@ static bool await_help(struct lam_shared_copy *copy, const struct lam_rpi_region
 bool lam_direct_read(struct lam_shared_copy *copy, const struct lam_rpi_region *region, void *to,
                      uint64_t bytes, bool ask_help)
 {
-    if (!lam_direct_suits(bytes))
+    if (!lam_direct_suits(bytes) || (compares && !lam_prices_choose_kernel(&prices)))
         return false;
     ask_help &= takes_help;
     uint64_t piece = ask_help ? piece_bytes(bytes) : LARGEST_PIECE_BYTES, at = 0;
@@ -133,10 +136,18 @@ bool lam_direct_read(struct lam_shared_copy *copy, const struct lam_rpi_region *
         atomic_store_explicit(&copy->helped, 0, memory_order_relaxed);
         atomic_store_explicit(&copy->unclaimed, (int32_t)left - 1, memory_order_release);
     }
+    int64_t start_ns = lam_clock_ns();
     do {
         uint64_t count = LAM_MIN(piece, bytes - at);
         sound = sound && read_marked(region, at, (char *)to + at, count);
         at += count;
     } while (--left > 0 && (!shared || take_piece(copy)));
+    if (sound)
+        lam_price_note(&prices.kernel, at, lam_clock_ns() - start_ns);
     return (left == 0 || await_help(copy, region, left)) && sound;
+}
+
+void lam_direct_note_cell(uint64_t bytes, int64_t ns)
+{
+    lam_price_note(&prices.cells, bytes, ns);
 }

@@ -1,8 +1,8 @@
 /* Long messages that the kernel copies straight from the sender's memory to the receiver's.
  *
  * That is one copy where cells take two, but a slower one with a cost for each page, so it pays
- * only for the longest messages, or among crowded ranks. Where the kernel refuses, the message goes
- * in cells.
+ * only for the longest messages, or among crowded ranks, and only on some machines: see prices.h.
+ * Where the kernel refuses, the message goes in cells.
  *
  * The receiver reads the message piece by piece. A sender that is polling meanwhile takes pieces
  * too, and writes them, so that both cores work as they do with cells. */
@@ -11,13 +11,13 @@
 
 #include "rpi/shm/segment.h"
 
-enum lam_direct_use { LAM_DIRECT_NEVER, LAM_DIRECT_IF_LONG, LAM_DIRECT_ALWAYS };
+enum lam_direct_use { LAM_DIRECT_NEVER, LAM_DIRECT_IF_FASTER, LAM_DIRECT_ALWAYS };
 
 #pragma GCC visibility push(hidden)
 
 void lam_direct_start(enum lam_direct_use use, bool crowded);
 
-/* Whether a long message of this length is to go this way. */
+/* Whether a long message of this length may go this way. */
 bool lam_direct_suits(uint64_t bytes);
 
 /* Describes some of this rank's memory to a peer. */
@@ -27,6 +27,9 @@ void lam_direct_describe(const void *base, struct lam_rpi_region *region);
  * `ask_help` the region's owner may take a share. */
 bool lam_direct_read(struct lam_shared_copy *copy, const struct lam_rpi_region *region, void *to,
                      uint64_t bytes, bool ask_help);
+
+/* Says how long it took to empty a cell of a message that lam_direct_read() left to cells. */
+void lam_direct_note_cell(uint64_t bytes, int64_t ns);
 
 /* Does what is left of a peer's read from this rank. Returns whether there was anything. */
 bool lam_direct_help(struct lam_shared_copy *copy);

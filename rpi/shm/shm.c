@@ -6,6 +6,7 @@
 #include "rpi/shm/shm.h"
 
 #include "liblam/memory.h"
+#include "liblam/system.h"
 #include "rpi/shm/pool.h"
 
 enum {
@@ -16,6 +17,7 @@ enum {
     /* Looking at the reader's count costs a cache miss, so it is done once in so many cells. */
     CELLS_PER_RECLAIM = 8,
     FRAMES_PER_POLL = 64,
+    TIMED_CELLS = 4, /* Of a message that the kernel might have copied. */
     /* A line that a reader has had takes long to get back, so the writer asks for it early. */
     SLOTS_AHEAD = 4,
     CELL_BYTES_AHEAD = 2 << 10,
@@ -29,7 +31,7 @@ struct channel {
 
     struct lam_ring *in;
     const char *peer_pool;
-    uint32_t received;
+    uint32_t received, cells_to_time;
 
     struct lam_ring *out; /* NULL until the first frame. */
     uint32_t sent, reclaimed;
@@ -324,9 +326,12 @@ void lam_shm_conceal(const struct lam_rpi_region *region)
 bool lam_shm_get(struct lam_link *link, const struct lam_rpi_region *region, void *to,
                  uint64_t bytes, struct lam_rpi_get *get)
 {
+    struct channel *channel = channel_of(link);
     /* In an exchange the peer has a read of its own to make. */
-    if (!lam_direct_read(&channel_of(link)->in->copy, region, to, bytes, exposed_regions == 0))
+    if (!lam_direct_read(&channel->in->copy, region, to, bytes, exposed_regions == 0)) {
+        channel->cells_to_time = TIMED_CELLS;
         return false;
+    }
     lam_link_got(get, true);
     return true;
 }
@@ -360,6 +365,16 @@ static inline const struct lam_slot *peek(const struct channel *channel)
     return turn == (uint16_t)(channel->received + 1) ? slot : NULL;
 }
 
+static __attribute__((noinline)) bool deliver_timed(struct channel *channel,
+                                                    const struct lam_slot *slot, const char *data)
+{
+    channel->cells_to_time--;
+    int64_t start_ns = lam_clock_ns();
+    bool go_on = lam_link_deliver(channel->link, &slot->envelope, data, slot->bytes);
+    lam_direct_note_cell(slot->bytes, lam_clock_ns() - start_ns);
+    return go_on;
+}
+
 /* Returns whether to go on polling. */
 static bool read_ring(struct channel *channel, const struct lam_slot *slot)
 {
@@ -367,7 +382,10 @@ static bool read_ring(struct channel *channel, const struct lam_slot *slot)
     int frames = 0;
     do {
         const char *data = slot->cell ? channel->peer_pool + slot->cell - 1 : slot->data;
-        go_on = lam_link_deliver(channel->link, &slot->envelope, data, slot->bytes);
+        if (LAM_UNLIKELY(channel->cells_to_time) && slot->bytes >= lam_cell_bytes[LAM_MEDIUM_CELL])
+            go_on = deliver_timed(channel, slot, data);
+        else
+            go_on = lam_link_deliver(channel->link, &slot->envelope, data, slot->bytes);
         /* Pairs with the acquire in reclaim(). */
         atomic_store_explicit(&channel->in->consumed, ++channel->received, memory_order_release);
     } while (go_on && ++frames < FRAMES_PER_POLL && (slot = peek(channel)));

@@ -14,7 +14,7 @@ struct lam_shm_settings {
                    (settings).yield_us, initial_yield_us),                                        \
     {.name = "poolsize", .value = &(settings).pool_bytes, .initial = 1280 << 10, .max = 1 << 30,  \
      .help = "Bytes of shared memory that hold one rank's messages on their way"},                \
-    {.name = "direct", .value = &(settings).direct, .initial = LAM_DIRECT_IF_LONG,                \
+    {.name = "direct", .value = &(settings).direct, .initial = LAM_DIRECT_IF_FASTER,              \
      .max = LAM_DIRECT_ALWAYS,                                                                    \
      .help = "The kernel copies long messages: never (0), where it pays (1), always (2)"},        \
     {.name = "pollyield", .value = &(settings).poll_yield, .initial = 1, .max = 1,                \

@@ -1,0 +1,81 @@
+/* The choice between the kernel's copy and cells, on made-up machines. */
+#include "rpi/shm/prices.h"
+#include "tests/unit/unit.h"
+
+enum { MESSAGE_BYTES = 1 << 20, CELL_BYTES = 32 << 10 };
+
+/* Nanoseconds for a KiB. A kernel that refuses has 0. */
+struct machine {
+    int kernel, cells;
+};
+
+static const struct machine NEAR_CORES = {100, 27}, FAR_CORES = {220, 280};
+
+/* Returns how many of the messages were offered to the kernel. */
+static int receive(struct lam_prices *prices, struct machine machine, int messages)
+{
+    int by_kernel = 0;
+    for (int i = 0; i < messages; i++) {
+        bool chosen = lam_prices_choose_kernel(prices);
+        by_kernel += chosen;
+        if (chosen && machine.kernel > 0)
+            lam_price_note(&prices->kernel, MESSAGE_BYTES,
+                           machine.kernel * (MESSAGE_BYTES / 1024L));
+        else
+            lam_price_note(&prices->cells, CELL_BYTES, machine.cells * (CELL_BYTES / 1024L));
+    }
+    return by_kernel;
+}
+
+UNIT_TEST(the_faster_way_is_known_after_four_messages)
+{
+    struct lam_prices near = {0}, far = {0};
+    assert_int_equal(receive(&near, NEAR_CORES, 4), 2);
+    assert_int_equal(receive(&far, FAR_CORES, 4), 2);
+    assert_int_equal(receive(&near, NEAR_CORES, 4), 0);
+    assert_int_equal(receive(&far, FAR_CORES, 4), 4);
+}
+
+UNIT_TEST(the_slower_way_gets_one_message_in_a_hundred_at_most)
+{
+    struct lam_prices near = {0}, far = {0};
+    assert_in_range(receive(&near, NEAR_CORES, 10000), 10, 100);
+    assert_in_range(receive(&far, FAR_CORES, 10000), 9900, 9990);
+}
+
+UNIT_TEST(one_slow_copy_does_not_change_the_way)
+{
+    struct lam_prices prices = {0};
+    receive(&prices, FAR_CORES, 201);
+    receive(&prices, (struct machine){100 * FAR_CORES.kernel, FAR_CORES.cells}, 1);
+    assert_int_equal(receive(&prices, FAR_CORES, 100), 100);
+}
+
+UNIT_TEST(the_choice_follows_a_machine_that_changes)
+{
+    struct lam_prices prices = {0};
+    receive(&prices, NEAR_CORES, 600);
+    receive(&prices, FAR_CORES, 30);
+    assert_int_equal(receive(&prices, FAR_CORES, 100), 100);
+    receive(&prices, NEAR_CORES, 600);
+    assert_int_equal(receive(&prices, NEAR_CORES, 100), 0);
+}
+
+UNIT_TEST(a_kernel_that_refused_is_asked_again)
+{
+    struct lam_prices prices = {0};
+    receive(&prices, (struct machine){0, FAR_CORES.cells}, 200);
+    assert_int_equal(receive(&prices, FAR_CORES, 100), 100);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_faster_way_is_known_after_four_messages),
+        cmocka_unit_test(the_slower_way_gets_one_message_in_a_hundred_at_most),
+        cmocka_unit_test(one_slow_copy_does_not_change_the_way),
+        cmocka_unit_test(the_choice_follows_a_machine_that_changes),
+        cmocka_unit_test(a_kernel_that_refused_is_asked_again),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
