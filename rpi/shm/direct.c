@@ -3,7 +3,6 @@
 
 #include "liblam/memory.h"
 #include "liblam/system.h"
-#include "rpi/shm/prices.h"
 
 #include <sched.h>
 #include <stdlib.h>
@@ -13,8 +12,8 @@
 enum {
     /* The kernel moves less than 2 GiB in a call, and the wait for a last piece must be short. */
     LARGEST_PIECE_BYTES = 512 << 10,
-    /* Below this, cells are faster for a buffer that was just written, and level for others. Among
-     * crowded ranks there is no such limit, since cells cost the sender a second turn on a core. */
+    /* Below this, cells are faster for a buffer that was just written, and level for others. Crowded
+     * ranks always use the kernel, since cells cost the sender a second turn on a core. */
     WORTHWHILE_BYTES = 256 << 10,
 };
 
@@ -22,8 +21,9 @@ enum {
  * of one checks that the process holds the region's mark. */
 enum { PID, ADDRESS, MARK_ADDRESS, MARK };
 
+struct lam_prices lam_direct_prices;
+
 static bool takes_help, compares;
-static struct lam_prices prices;
 static uint64_t fewest_bytes, own_pid, own_mark;
 
 void lam_direct_start(enum lam_direct_use use, bool crowded)
@@ -31,10 +31,10 @@ void lam_direct_start(enum lam_direct_use use, bool crowded)
     /* Valgrind takes what another process has written for uninitialised. */
     const char *preloaded = getenv("LD_PRELOAD");
     takes_help = !(preloaded && strstr(preloaded, "vgpreload"));
-    compares = use == LAM_DIRECT_IF_FASTER;
+    compares = use == LAM_DIRECT_IF_FASTER && !crowded;
     if (use == LAM_DIRECT_NEVER)
         fewest_bytes = UINT64_MAX;
-    else if (compares && !crowded)
+    else if (compares)
         fewest_bytes = WORTHWHILE_BYTES;
     own_pid = (uint64_t)getpid();
     own_mark = (uint64_t)lam_clock_ns() << 22 ^ own_pid;
@@ -80,7 +80,7 @@ static uint64_t piece_bytes(uint64_t bytes)
  * sends the same buffer again finds each half in the same core's cache. */
 static bool take_piece(struct lam_shared_copy *copy)
 {
-    /* Pairs with the release in lam_direct_read(): whoever has a piece sees the rest of `copy`. */
+    /* Pairs with the release in read_all(): whoever has a piece sees the rest of `copy`. */
     return atomic_load_explicit(&copy->unclaimed, memory_order_relaxed) > 0 &&
            atomic_fetch_sub_explicit(&copy->unclaimed, 1, memory_order_acquire) > 0;
 }
@@ -120,11 +120,9 @@ static bool await_help(struct lam_shared_copy *copy, const struct lam_rpi_region
     return !copy->help_failed;
 }
 
-bool lam_direct_read(struct lam_shared_copy *copy, const struct lam_rpi_region *region, void *to,
+static bool read_all(struct lam_shared_copy *copy, const struct lam_rpi_region *region, void *to,
                      uint64_t bytes, bool ask_help)
 {
-    if (!lam_direct_suits(bytes) || (compares && !lam_prices_choose_kernel(&prices)))
-        return false;
     ask_help &= takes_help;
     uint64_t piece = ask_help ? piece_bytes(bytes) : LARGEST_PIECE_BYTES, at = 0;
     uint32_t left = (uint32_t)((bytes - 1) / piece + 1);
@@ -136,18 +134,27 @@ bool lam_direct_read(struct lam_shared_copy *copy, const struct lam_rpi_region *
         atomic_store_explicit(&copy->helped, 0, memory_order_relaxed);
         atomic_store_explicit(&copy->unclaimed, (int32_t)left - 1, memory_order_release);
     }
-    int64_t start_ns = lam_clock_ns();
     do {
         uint64_t count = LAM_MIN(piece, bytes - at);
         sound = sound && read_marked(region, at, (char *)to + at, count);
         at += count;
     } while (--left > 0 && (!shared || take_piece(copy)));
-    if (sound)
-        lam_price_note(&prices.kernel, at, lam_clock_ns() - start_ns);
     return (left == 0 || await_help(copy, region, left)) && sound;
 }
 
-void lam_direct_note_cell(uint64_t bytes, int64_t ns)
+bool lam_direct_read(struct lam_shared_copy *copy, const struct lam_rpi_region *region, void *to,
+                     uint64_t bytes, bool ask_help)
 {
-    lam_price_note(&prices.cells, bytes, ns);
+    if (!lam_direct_suits(bytes))
+        return false;
+    if (!compares)
+        return read_all(copy, region, to, bytes, ask_help);
+    struct lam_prices *prices = &lam_direct_prices;
+    int64_t start_ns = lam_clock_ns();
+    bool done = lam_prices_choose_kernel(prices) && read_all(copy, region, to, bytes, ask_help);
+    if (done)
+        lam_prices_note_kernel(prices, bytes, lam_clock_ns() - start_ns);
+    else
+        lam_prices_expect_cells(prices, bytes, start_ns);
+    return done;
 }

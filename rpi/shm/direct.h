@@ -1,7 +1,7 @@
 /* Long messages that the kernel copies straight from the sender's memory to the receiver's.
  *
  * That is one copy where cells take two, but a slower one with a cost for each page, so it pays
- * only for the longest messages, or among crowded ranks, and only on some machines: see prices.h.
+ * only among crowded ranks, and for the longest messages on some machines: see prices.h.
  * Where the kernel refuses, the message goes in cells.
  *
  * The receiver reads the message piece by piece. A sender that is polling meanwhile takes pieces
@@ -9,6 +9,7 @@
 #ifndef LAM_DIRECT_H
 #define LAM_DIRECT_H
 
+#include "rpi/shm/prices.h"
 #include "rpi/shm/segment.h"
 
 enum lam_direct_use { LAM_DIRECT_NEVER, LAM_DIRECT_IF_FASTER, LAM_DIRECT_ALWAYS };
@@ -28,8 +29,8 @@ void lam_direct_describe(const void *base, struct lam_rpi_region *region);
 bool lam_direct_read(struct lam_shared_copy *copy, const struct lam_rpi_region *region, void *to,
                      uint64_t bytes, bool ask_help);
 
-/* Says how long it took to empty a cell of a message that lam_direct_read() left to cells. */
-void lam_direct_note_cell(uint64_t bytes, int64_t ns);
+/* Whoever empties cells tells these, while they miss any bytes. */
+extern struct lam_prices lam_direct_prices;
 
 /* Does what is left of a peer's read from this rank. Returns whether there was anything. */
 bool lam_direct_help(struct lam_shared_copy *copy);

@@ -1,38 +1,35 @@
 /* Whether the kernel's copy or cells move a long message sooner.
  *
  * That depends on the machine: cells take half the kernel's time where cores pass cache lines
- * quickly, and twice its time where they do not. So a receiver times the way that it uses, and now
- * and then the other. */
+ * quickly, and twice its time where they do not. They also need the sender, who may be computing.
+ * So a receiver times the way that it uses, from the match to the last byte, and now and then the
+ * other way. */
 #ifndef LAM_PRICES_H
 #define LAM_PRICES_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-struct lam_price {
-    float ns_per_byte; /* 0 until it is known. */
-    uint64_t bytes;    /* Copied since the last choice, in `ns`. */
-    int64_t ns;
-};
-
 /* All zero at first. */
 struct lam_prices {
-    struct lam_price kernel, cells;
+    float kernel, cells; /* Nanoseconds for a byte; 0 until it is known. */
     uint64_t messages;
     bool by_kernel;
+    /* Messages in cells overlap, so they are timed together, until none is on its way. */
+    uint64_t expected_bytes, missing_bytes;
+    int64_t start_ns;
 };
 
 #pragma GCC visibility push(hidden)
 
-/* Says how long the receiver's own copy of some bytes took. */
-static inline void lam_price_note(struct lam_price *price, uint64_t bytes, int64_t ns)
-{
-    price->bytes += bytes;
-    price->ns += ns;
-}
-
 /* Chooses for the next message. */
 bool lam_prices_choose_kernel(struct lam_prices *prices);
+
+void lam_prices_note_kernel(struct lam_prices *prices, uint64_t bytes, int64_t ns);
+
+/* Say that a message is left to cells, and, while `missing_bytes` is not 0, that some have come. */
+void lam_prices_expect_cells(struct lam_prices *prices, uint64_t bytes, int64_t now_ns);
+void lam_prices_note_cell(struct lam_prices *prices, uint64_t bytes, int64_t now_ns);
 
 #pragma GCC visibility pop
 

@@ -17,12 +17,10 @@ enum {
     /* Looking at the reader's count costs a cache miss, so it is done once in so many cells. */
     CELLS_PER_RECLAIM = 8,
     FRAMES_PER_POLL = 64,
-    TIMED_CELLS = 4, /* Of a message that the kernel might have copied. */
     /* A line that a reader has had takes long to get back, so the writer asks for it early. */
     SLOTS_AHEAD = 4,
     CELL_BYTES_AHEAD = 2 << 10,
     LINE_BYTES = 64,
-    PAGE_BYTES = 4 << 10,
 };
 
 struct channel {
@@ -32,7 +30,7 @@ struct channel {
 
     struct lam_ring *in;
     const char *peer_pool;
-    uint32_t received, cells_to_time;
+    uint32_t received;
 
     struct lam_ring *out; /* NULL until the first frame. */
     uint32_t sent, reclaimed;
@@ -327,12 +325,9 @@ void lam_shm_conceal(const struct lam_rpi_region *region)
 bool lam_shm_get(struct lam_link *link, const struct lam_rpi_region *region, void *to,
                  uint64_t bytes, struct lam_rpi_get *get)
 {
-    struct channel *channel = channel_of(link);
     /* In an exchange the peer has a read of its own to make. */
-    if (!lam_direct_read(&channel->in->copy, region, to, bytes, exposed_regions == 0)) {
-        channel->cells_to_time = TIMED_CELLS;
+    if (!lam_direct_read(&channel_of(link)->in->copy, region, to, bytes, exposed_regions == 0))
         return false;
-    }
     lam_link_got(get, true);
     return true;
 }
@@ -366,19 +361,6 @@ static inline const struct lam_slot *peek(const struct channel *channel)
     return turn == (uint16_t)(channel->received + 1) ? slot : NULL;
 }
 
-static __attribute__((noinline)) bool deliver_timed(struct channel *channel,
-                                                    const struct lam_slot *slot, const char *data)
-{
-    channel->cells_to_time--;
-    /* The page faults of a cell's first use are no part of its price. */
-    for (uint32_t at = 0; at < slot->bytes; at += PAGE_BYTES)
-        (void)((const volatile char *)data)[at];
-    int64_t start_ns = lam_clock_ns();
-    bool go_on = lam_link_deliver(channel->link, &slot->envelope, data, slot->bytes);
-    lam_direct_note_cell(slot->bytes, lam_clock_ns() - start_ns);
-    return go_on;
-}
-
 /* Returns whether to go on polling. */
 static bool read_ring(struct channel *channel, const struct lam_slot *slot)
 {
@@ -386,12 +368,12 @@ static bool read_ring(struct channel *channel, const struct lam_slot *slot)
     int frames = 0;
     do {
         const char *data = slot->cell ? channel->peer_pool + slot->cell - 1 : slot->data;
-        if (LAM_UNLIKELY(channel->cells_to_time) && slot->bytes >= lam_cell_bytes[LAM_MEDIUM_CELL])
-            go_on = deliver_timed(channel, slot, data);
-        else
-            go_on = lam_link_deliver(channel->link, &slot->envelope, data, slot->bytes);
+        uint32_t bytes = slot->bytes;
+        go_on = lam_link_deliver(channel->link, &slot->envelope, data, bytes);
         /* Pairs with the acquire in reclaim(). */
         atomic_store_explicit(&channel->in->consumed, ++channel->received, memory_order_release);
+        if (LAM_UNLIKELY(lam_direct_prices.missing_bytes))
+            lam_prices_note_cell(&lam_direct_prices, bytes, lam_clock_ns());
     } while (go_on && ++frames < FRAMES_PER_POLL && (slot = peek(channel)));
     wake(channel->mailbox, channel->local_rank, LAM_WANTS_ROOM_TOO);
     return go_on;

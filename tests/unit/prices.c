@@ -9,21 +9,41 @@ struct machine {
     int kernel, cells;
 };
 
-static const struct machine NEAR_CORES = {100, 27}, FAR_CORES = {220, 280};
+static const struct machine NEAR_CORES = {50, 29}, FAR_CORES = {62, 140};
 
-/* Returns how many of the messages were offered to the kernel. */
+static int64_t now_ns;
+
+/* Returns whether the message was offered to the kernel. */
+static bool match(struct lam_prices *prices, struct machine machine)
+{
+    bool chosen = lam_prices_choose_kernel(prices);
+    int64_t ns = chosen ? machine.kernel * (MESSAGE_BYTES / 1024L) : 0;
+    if (ns > 0)
+        lam_prices_note_kernel(prices, MESSAGE_BYTES, ns);
+    else
+        lam_prices_expect_cells(prices, MESSAGE_BYTES, now_ns);
+    now_ns += ns;
+    return chosen;
+}
+
+/* Matches all the messages before any cell comes. Returns how many were offered to the kernel. */
+static int receive_at_once(struct lam_prices *prices, struct machine machine, int messages)
+{
+    int by_kernel = 0;
+    for (int i = 0; i < messages; i++)
+        by_kernel += match(prices, machine);
+    while (prices->missing_bytes > 0) {
+        now_ns += machine.cells * (CELL_BYTES / 1024L);
+        lam_prices_note_cell(prices, CELL_BYTES, now_ns);
+    }
+    return by_kernel;
+}
+
 static int receive(struct lam_prices *prices, struct machine machine, int messages)
 {
     int by_kernel = 0;
-    for (int i = 0; i < messages; i++) {
-        bool chosen = lam_prices_choose_kernel(prices);
-        by_kernel += chosen;
-        if (chosen && machine.kernel > 0)
-            lam_price_note(&prices->kernel, MESSAGE_BYTES,
-                           machine.kernel * (MESSAGE_BYTES / 1024L));
-        else
-            lam_price_note(&prices->cells, CELL_BYTES, machine.cells * (CELL_BYTES / 1024L));
-    }
+    for (int i = 0; i < messages; i++)
+        by_kernel += receive_at_once(prices, machine, 1);
     return by_kernel;
 }
 
@@ -68,6 +88,22 @@ UNIT_TEST(a_kernel_that_refused_is_asked_again)
     assert_int_equal(receive(&prices, FAR_CORES, 100), 100);
 }
 
+UNIT_TEST(messages_that_overlap_are_priced_as_if_they_came_in_turn)
+{
+    struct lam_prices prices = {0};
+    receive_at_once(&prices, NEAR_CORES, 200);
+    assert_float_equal(prices.cells * 1024, NEAR_CORES.cells, 0.01);
+    assert_int_equal(receive_at_once(&prices, NEAR_CORES, 100), 0);
+}
+
+UNIT_TEST(a_sender_that_computes_is_soon_left_alone)
+{
+    struct lam_prices prices = {0};
+    struct machine busy = {NEAR_CORES.kernel, 100 * NEAR_CORES.cells};
+    receive(&prices, NEAR_CORES, 200);
+    assert_in_range(receive(&prices, busy, 100), 96, 98);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -76,6 +112,8 @@ int main(void)
         cmocka_unit_test(one_slow_copy_does_not_change_the_way),
         cmocka_unit_test(the_choice_follows_a_machine_that_changes),
         cmocka_unit_test(a_kernel_that_refused_is_asked_again),
+        cmocka_unit_test(messages_that_overlap_are_priced_as_if_they_came_in_turn),
+        cmocka_unit_test(a_sender_that_computes_is_soon_left_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
