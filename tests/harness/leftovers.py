@@ -25,8 +25,9 @@ def processes(directory):
     for pid in filter(str.isdigit, os.listdir("/proc")):
         try:
             if mark in Path("/proc", pid, "environ").read_bytes():
-                words = Path("/proc", pid, "cmdline").read_bytes().split(b"\0")
-                found[int(pid)] = os.fsdecode(b" ".join(words)).strip()
+                line = Path("/proc", pid, "cmdline").read_bytes().replace(b"\0", b" ")
+                if line:  # It is empty if the process has begun to end since the first read.
+                    found[int(pid)] = os.fsdecode(line).strip()
         except OSError:
             pass  # It has ended, or it is another user's.
     return found

@@ -653,16 +653,25 @@ static MPI_Win window(bool allocated)
 /* Ranks join the queue at any moment, such as when another's turn has just come. */
 static void a_contested_lock_never_fails_among_the_living(void)
 {
-    enum { TURNS = 4000 };
+    enum { MOST_TURNS = 4000, MOST_SECONDS = 2 };
     MPI_Win win = window(true);
-    int one = 1, last = -1, before;
-    for (int i = 0; i < TURNS; i++) {
+    int turns = 0, last = 0;
+    WORKS(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, win));
+    WORKS(MPI_Put(&last, 1, MPI_INT, 0, 0, 1, MPI_INT, win));
+    WORKS(MPI_Win_unlock(0, win));
+    MPI_Barrier(WORLD);
+    for (double end = MPI_Wtime() + MOST_SECONDS; turns < MOST_TURNS && MPI_Wtime() < end;
+         turns++) {
         WORKS(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, win));
-        WORKS(MPI_Fetch_and_op(&one, &before, MPI_INT, 0, 0, MPI_SUM, win));
+        WORKS(MPI_Get(&last, 1, MPI_INT, 0, 0, 1, MPI_INT, win));
+        WORKS(MPI_Win_flush(0, win));
+        last++;
+        WORKS(MPI_Put(&last, 1, MPI_INT, 0, 0, 1, MPI_INT, win));
         WORKS(MPI_Win_unlock(0, win));
-        CHECK(before > last);
-        last = before;
     }
+    MPI_Allreduce(MPI_IN_PLACE, &turns, 1, MPI_INT, MPI_SUM, WORLD);
+    MPI_Allreduce(MPI_IN_PLACE, &last, 1, MPI_INT, MPI_MAX, WORLD);
+    CHECK_EQ(last, turns);
     WORKS(MPI_Win_free(&win));
 }
 
@@ -775,7 +784,6 @@ static void revoking_ends_the_making_of_windows_and_files(void)
         REVOKED(MPI_File_open(comm, "file", MPI_MODE_RDONLY, MPI_INFO_NULL, &file));
 }
 
-/* The first rank to have the window or the file revokes, so the making may fail in the others. */
 /* Returns how many ranks refuse to be read from. */
 static int count_deserters(MPI_Win win)
 {
@@ -793,6 +801,7 @@ static int count_deserters(MPI_Win win)
     return deserters;
 }
 
+/* The first rank to have the window or the file revokes, so the making may fail in the others. */
 static void what_only_some_ranks_have_made_is_revoked(void)
 {
     for (int round = 0; round < 30; round++) {
