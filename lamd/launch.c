@@ -91,7 +91,8 @@ static int make_board(struct lam_crew *crew, struct lam_error *error)
     board->checked = crew->job.checked;
     board->profiled = crew->job.profiled;
     board->tolerant = crew->job.tolerant;
-    board->crowded = count_ranks_here() > lam_cpus_usable(&crew->cpus);
+    if (count_ranks_here() > lam_cpus_usable(&crew->cpus))
+        board->crowded_cpus = CPU_COUNT(&crew->cpus);
     board->ports = job->ports.first ? job->ports : lamd.order.ports;
     snprintf(board->host, sizeof board->host, "%s", lam_node_self()->host);
     snprintf(board->parent_port, sizeof board->parent_port, "%s", job->parent_port);

@@ -25,8 +25,9 @@ struct lam_place {
 
 struct lam_board {
     int32_t size, local_size, node_count, universe_size;
-    int32_t home; /* The id of mpirun's node. */
-    int32_t crowded, checked, profiled, tolerant;
+    int32_t home;         /* The id of mpirun's node. */
+    int32_t crowded_cpus; /* As in struct lam_identity. */
+    int32_t checked, profiled, tolerant;
     union lam_address address; /* Where ranks listen. */
     struct lam_ports ports;
     char host[LAM_HOST_BYTES];

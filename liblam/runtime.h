@@ -31,7 +31,8 @@ struct lam_identity {
     int local_rank, local_size; /* Among the job's ranks on this node, in rank order. */
     int node;                   /* The K of nK. */
     const char *host;           /* This node's name. */
-    bool crowded; /* The node's ranks outnumber the cores that affinity and quota leave them. */
+    bool crowded;     /* The node's ranks outnumber the cores that affinity and quota leave them. */
+    int crowded_cpus; /* How many CPUs they have together if so, and otherwise 0. */
     bool checked, profiled;    /* mpirun's --check and --profile. */
     bool tolerant;             /* mpirun --ft: the job outlives its ranks. */
     struct lam_record *record; /* Zeroed. Private memory in a singleton. */

@@ -107,8 +107,8 @@ static int judge_crowding(struct lam_board *board, struct lam_error *error)
             return -1;
         CPU_OR(&all, &all, &one);
     }
-    board->crowded = board->local_size > lam_cpus_usable(&all);
-    return pmi->put("crowded", &board->crowded, sizeof board->crowded, error);
+    board->crowded_cpus = board->local_size > lam_cpus_usable(&all) ? CPU_COUNT(&all) : 0;
+    return pmi->put("crowded", &board->crowded_cpus, sizeof board->crowded_cpus, error);
 }
 
 static int meet(struct lam_board *board, struct lam_error *error)
@@ -203,10 +203,11 @@ static int commit(struct lam_error *error)
     while (fences_passed < FENCES_TO_START)
         if (wait_for_all(error) < 0)
             return -1;
-    int32_t *crowded = &lam_rank_state.board->crowded;
-    if (pmi->get(leader, "crowded", crowded, sizeof *crowded, error) < 0)
+    int32_t *cpus = &lam_rank_state.board->crowded_cpus;
+    if (pmi->get(leader, "crowded", cpus, sizeof *cpus, error) < 0)
         return -1;
-    lam_rank_state.identity.crowded = *crowded;
+    lam_rank_state.identity.crowded = *cpus > 0;
+    lam_rank_state.identity.crowded_cpus = *cpus;
     return 0;
 }
 

@@ -46,7 +46,8 @@ static void fill_identity(struct lam_identity *identity, struct lam_board *board
     identity->local_size = board->local_size;
     identity->node = place.node;
     identity->host = board->host;
-    identity->crowded = board->crowded;
+    identity->crowded = board->crowded_cpus > 0;
+    identity->crowded_cpus = board->crowded_cpus;
     identity->checked = board->checked;
     identity->profiled = board->profiled;
     identity->tolerant = board->tolerant;

@@ -21,29 +21,36 @@ static long count_runnable(void)
     return space ? strtol(space, NULL, 10) : -1;
 }
 
-static int find_home(const cpu_set_t *allowed)
+int lam_crowd_home(const struct lam_identity *rank, const cpu_set_t *allowed)
 {
+    /* Dealing in turn is even only among ranks with the same CPUs. */
+    if (CPU_COUNT(allowed) != rank->crowded_cpus || rank->local_size <= rank->crowded_cpus)
+        return -1;
     int cpu = 0;
-    for (int left = lam_self->local_rank % CPU_COUNT(allowed);; cpu++)
+    for (int left = rank->local_rank % rank->crowded_cpus;; cpu++)
         if (CPU_ISSET(cpu, allowed) && left-- == 0)
             return cpu;
+}
+
+void lam_crowd_move(int cpu, const cpu_set_t *allowed)
+{
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(cpu, &one);
+    if (sched_setaffinity(0, sizeof one, &one) == 0)
+        sched_setaffinity(0, sizeof *allowed, allowed);
 }
 
 void lam_crowd_spread(void)
 {
     static unsigned waits;
-    cpu_set_t allowed, home;
+    cpu_set_t allowed;
     if (++waits % WAITS_PER_LOOK != 0 || sched_getaffinity(0, sizeof allowed, &allowed) < 0)
         return;
-    int cpu = find_home(&allowed);
-    /* The kernel knows better if a rank sleeps, if anything else runs, or if CPUs are to spare. */
-    if (cpu == sched_getcpu() || lam_self->local_size <= CPU_COUNT(&allowed) ||
-        count_runnable() != lam_self->local_size)
-        return;
-    CPU_ZERO(&home);
-    CPU_SET(cpu, &home);
-    if (sched_setaffinity(0, sizeof home, &home) == 0)
-        sched_setaffinity(0, sizeof allowed, &allowed);
+    int home = lam_crowd_home(lam_self, &allowed);
+    /* The kernel knows better if a rank sleeps, or if anything else runs. */
+    if (home >= 0 && home != sched_getcpu() && count_runnable() == lam_self->local_size)
+        lam_crowd_move(home, &allowed);
 }
 
 bool lam_crowd_may_spin(void)

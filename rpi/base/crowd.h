@@ -7,7 +7,16 @@
 #ifndef LAM_CROWD_H
 #define LAM_CROWD_H
 
+#include "liblam/runtime.h"
+
+#include <sched.h>
 #include <stdbool.h>
+
+/* Returns -1 for a rank that is bound to some of the node's CPUs, or if CPUs are to spare. */
+int lam_crowd_home(const struct lam_identity *rank, const cpu_set_t *allowed);
+
+/* Moves this thread, and leaves it all the allowed CPUs. */
+void lam_crowd_move(int cpu, const cpu_set_t *allowed);
 
 /* Called once in each wait, before the first yield. */
 void lam_crowd_spread(void);
