@@ -181,6 +181,7 @@ static bool spin_in_crowd(const struct lam_wait *wait)
 {
     if (!lam_crowd_may_spin())
         return false;
+    lam_engine_share(); /* A spin that works is followed by no yield. */
     int64_t deadline = lam_clock_us() + LAM_MIN(*lam_modules.selected->spin_us, CROWDED_SPIN_US);
     bool moved = false;
     for (; !moved && lam_clock_us() < deadline; relax())
