@@ -66,7 +66,7 @@ void lam_steps_receive(struct lam_steps *steps, struct lam_buffer room, int rank
                        const struct lam_comm *comm);
 void lam_steps_wait(struct lam_steps *steps);
 
-/* A receive, a send and a wait. */
+/* A send, a receive and a wait. */
 void lam_steps_exchange(struct lam_steps *steps, struct lam_buffer data, int to,
                         struct lam_buffer room, int from, const struct lam_comm *comm);
 

@@ -12,8 +12,8 @@
 enum {
     /* The kernel moves less than 2 GiB in a call, and the wait for a last piece must be short. */
     LARGEST_PIECE_BYTES = 512 << 10,
-    /* Below this, cells are faster for a buffer that was just written, and level for others. Crowded
-     * ranks always use the kernel, since cells cost the sender a second turn on a core. */
+    /* Below this, cells are faster for a buffer that was just written, and level for others.
+     * Crowded ranks always use the kernel, since cells cost the sender a second turn on a core. */
     WORTHWHILE_BYTES = 256 << 10,
 };
 

@@ -17,7 +17,8 @@ static const struct lam_ssi_param params[] = {
      .initial = 64 << 10,
      .min = 16,
      .max = 1 << 30,
-     .help = "Bytes in a segment of a pipeline, and fewest per rank for a ring"},
+     .help = "Bytes in a segment of a pipeline; fewest per rank for a ring; most for a linear "
+             "reduce among crowded ranks"},
     {.name = "flat",
      .value = &flat_ranks,
      .initial = 8,
@@ -55,9 +56,8 @@ static lam_algorithm *choose_bcast(int64_t bytes, const struct lam_comm *comm)
 static lam_algorithm *choose_reduce(int64_t bytes, const struct lam_collective *call)
 {
     const struct lam_comm *comm = call->comm;
-    bool takes_turns = comm->coll->crowded && comm->coll->one_node;
     if (comm->size == 2 || (bytes <= short_bytes && is_flat(comm)) ||
-        (bytes <= lam_tuned_segment_bytes && takes_turns))
+        (bytes <= lam_tuned_segment_bytes && comm->coll->crowded))
         return lam_basic_reduce_linear;
     if (call->op->commutative && fills_ring(bytes, comm))
         return lam_tuned_reduce_ring;
