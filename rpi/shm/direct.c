@@ -9,13 +9,8 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-enum {
-    /* The kernel moves less than 2 GiB in a call, and the wait for a last piece must be short. */
-    LARGEST_PIECE_BYTES = 512 << 10,
-    /* Below this, cells are faster for a buffer that was just written, and level for others.
-     * Crowded ranks always use the kernel, since cells cost the sender a second turn on a core. */
-    WORTHWHILE_BYTES = 256 << 10,
-};
+/* The kernel moves less than 2 GiB in a call, and the wait for a last piece must be short. */
+enum { LARGEST_PIECE_BYTES = 512 << 10 };
 
 /* A region's words. A pid may be another namespace's, or have passed to a new process, so each use
  * of one checks that the process holds the region's mark. */
@@ -23,26 +18,24 @@ enum { PID, ADDRESS, MARK_ADDRESS, MARK };
 
 struct lam_prices lam_direct_prices;
 
-static bool takes_help, compares;
-static uint64_t fewest_bytes, own_pid, own_mark;
+static bool allowed, compares, takes_help;
+static uint64_t own_pid, own_mark;
 
 void lam_direct_start(enum lam_direct_use use, bool crowded)
 {
     /* Valgrind takes what another process has written for uninitialised. */
     const char *preloaded = getenv("LD_PRELOAD");
     takes_help = !(preloaded && strstr(preloaded, "vgpreload"));
+    allowed = use != LAM_DIRECT_NEVER;
+    /* Crowded ranks always use the kernel, since cells cost the sender a second turn on a core. */
     compares = use == LAM_DIRECT_IF_FASTER && !crowded;
-    if (use == LAM_DIRECT_NEVER)
-        fewest_bytes = UINT64_MAX;
-    else if (compares)
-        fewest_bytes = WORTHWHILE_BYTES;
     own_pid = (uint64_t)getpid();
     own_mark = (uint64_t)lam_clock_ns() << 22 ^ own_pid;
 }
 
-bool lam_direct_suits(uint64_t bytes)
+bool lam_direct_allowed(void)
 {
-    return bytes >= fewest_bytes;
+    return allowed;
 }
 
 void lam_direct_describe(const void *base, struct lam_rpi_region *region)
@@ -145,7 +138,7 @@ static bool read_all(struct lam_shared_copy *copy, const struct lam_rpi_region *
 bool lam_direct_read(struct lam_shared_copy *copy, const struct lam_rpi_region *region, void *to,
                      uint64_t bytes, bool ask_help)
 {
-    if (!lam_direct_suits(bytes))
+    if (!allowed)
         return false;
     if (!compares)
         return read_all(copy, region, to, bytes, ask_help);

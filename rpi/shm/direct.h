@@ -1,7 +1,7 @@
 /* Long messages that the kernel copies straight from the sender's memory to the receiver's.
  *
  * That is one copy where cells take two, but a slower one with a cost for each page, so it pays
- * only among crowded ranks, and for the longest messages on some machines: see prices.h.
+ * only among crowded ranks, and on some machines: see prices.h.
  * Where the kernel refuses, the message goes in cells.
  *
  * The receiver reads the message piece by piece. A sender that is polling meanwhile takes pieces
@@ -18,8 +18,7 @@ enum lam_direct_use { LAM_DIRECT_NEVER, LAM_DIRECT_IF_FASTER, LAM_DIRECT_ALWAYS 
 
 void lam_direct_start(enum lam_direct_use use, bool crowded);
 
-/* Whether a long message of this length may go this way. */
-bool lam_direct_suits(uint64_t bytes);
+bool lam_direct_allowed(void);
 
 /* Describes some of this rank's memory to a peer. */
 void lam_direct_describe(const void *base, struct lam_rpi_region *region);

@@ -53,9 +53,9 @@ void lam_prices_expect_cells(struct lam_prices *prices, uint64_t bytes, int64_t 
     prices->missing_bytes += bytes;
 }
 
-void lam_prices_note_cell(struct lam_prices *prices, uint64_t bytes, int64_t now_ns)
+void lam_prices_note_cell(struct lam_prices *prices, uint64_t bytes, int64_t (*clock_ns)(void))
 {
     prices->missing_bytes -= LAM_MIN(bytes, prices->missing_bytes);
     if (prices->missing_bytes == 0)
-        revise(&prices->cells, prices->expected_bytes, now_ns - prices->start_ns);
+        revise(&prices->cells, prices->expected_bytes, clock_ns() - prices->start_ns);
 }

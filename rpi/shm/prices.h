@@ -27,9 +27,10 @@ bool lam_prices_choose_kernel(struct lam_prices *prices);
 
 void lam_prices_note_kernel(struct lam_prices *prices, uint64_t bytes, int64_t ns);
 
-/* Say that a message is left to cells, and, while `missing_bytes` is not 0, that some have come. */
+/* Say that a message is left to cells, and, while `missing_bytes` is not 0, that some have come.
+ * Only the last cell reads the clock. */
 void lam_prices_expect_cells(struct lam_prices *prices, uint64_t bytes, int64_t now_ns);
-void lam_prices_note_cell(struct lam_prices *prices, uint64_t bytes, int64_t now_ns);
+void lam_prices_note_cell(struct lam_prices *prices, uint64_t bytes, int64_t (*clock_ns)(void));
 
 #pragma GCC visibility pop
 

@@ -309,7 +309,8 @@ bool lam_shm_expose(struct lam_link *link, const void *base, uint64_t bytes,
                     struct lam_rpi_region *region)
 {
     (void)link;
-    if (!lam_direct_suits(bytes))
+    (void)bytes;
+    if (!lam_direct_allowed())
         return false;
     lam_direct_describe(base, region);
     exposed_regions++;
@@ -373,7 +374,7 @@ static bool read_ring(struct channel *channel, const struct lam_slot *slot)
         /* Pairs with the acquire in reclaim(). */
         atomic_store_explicit(&channel->in->consumed, ++channel->received, memory_order_release);
         if (LAM_UNLIKELY(lam_direct_prices.missing_bytes))
-            lam_prices_note_cell(&lam_direct_prices, bytes, lam_clock_ns());
+            lam_prices_note_cell(&lam_direct_prices, bytes, lam_clock_ns);
     } while (go_on && ++frames < FRAMES_PER_POLL && (slot = peek(channel)));
     wake(channel->mailbox, channel->local_rank, LAM_WANTS_ROOM_TOO);
     return go_on;

@@ -13,6 +13,11 @@ static const struct machine NEAR_CORES = {50, 29}, FAR_CORES = {62, 140};
 
 static int64_t now_ns;
 
+static int64_t clock_ns(void)
+{
+    return now_ns;
+}
+
 /* Returns whether the message was offered to the kernel. */
 static bool match(struct lam_prices *prices, struct machine machine)
 {
@@ -34,7 +39,7 @@ static int receive_at_once(struct lam_prices *prices, struct machine machine, in
         by_kernel += match(prices, machine);
     while (prices->missing_bytes > 0) {
         now_ns += machine.cells * (CELL_BYTES / 1024L);
-        lam_prices_note_cell(prices, CELL_BYTES, now_ns);
+        lam_prices_note_cell(prices, CELL_BYTES, clock_ns);
     }
     return by_kernel;
 }
