@@ -203,34 +203,46 @@ LAM_ALWAYS_INLINE void run_vector(enum lam_op_code code, const struct lam_type *
     }
 }
 
-#ifdef __x86_64__
-static __attribute__((target("avx2"))) void
-run_avx2(enum lam_op_code code, const struct lam_type *type, struct operands operands)
+LAM_ALWAYS_INLINE void run_any(enum lam_op_code code, const struct lam_type *type,
+                               struct operands operands)
 {
-    run_vector(code, type, operands);
+    if (type->class == LAM_CLASS_PAIR) {
+        run_locate(code, type, operands);
+    } else if (type->class == LAM_CLASS_COMPLEX && code == LAM_OP_PROD) {
+        run_complex_product(type->form, operands);
+    } else {
+        operands.count *= type->class == LAM_CLASS_COMPLEX ? 2 : 1;
+        run_vector(code, type, operands);
+    }
+}
+
+/* Both versions take their operands in registers and stand apart from the choice between them, so
+ * that the choice is a jump: a strided accumulate makes it for every row. */
+static __attribute__((noinline)) void run_baseline(enum lam_op_code code,
+                                                   const struct lam_type *type, const void *left,
+                                                   const void *right, void *out, int64_t count)
+{
+    run_any(code, type, (struct operands){left, right, out, count});
+}
+
+#ifdef __x86_64__
+static __attribute__((target("avx2"))) void run_avx2(enum lam_op_code code,
+                                                     const struct lam_type *type, const void *left,
+                                                     const void *right, void *out, int64_t count)
+{
+    run_any(code, type, (struct operands){left, right, out, count});
 }
 #endif
 
 void lam_kernel_run(enum lam_op_code code, const struct lam_type *type, const void *left,
                     const void *right, void *out, int64_t count)
 {
-    struct operands operands = {left, right, out, count};
-    if (type->class == LAM_CLASS_PAIR) {
-        run_locate(code, type, operands);
-        return;
-    }
-    if (type->class == LAM_CLASS_COMPLEX && code == LAM_OP_PROD) {
-        run_complex_product(type->form, operands);
-        return;
-    }
-    if (type->class == LAM_CLASS_COMPLEX)
-        operands.count *= 2;
 #ifdef __x86_64__
     enum { AVX2_BYTES = 64 }; /* Less than two of its vectors gains nothing from it. */
     if (count * type->size >= AVX2_BYTES && __builtin_cpu_supports("avx2")) {
-        run_avx2(code, type, operands);
+        run_avx2(code, type, left, right, out, count);
         return;
     }
 #endif
-    run_vector(code, type, operands);
+    run_baseline(code, type, left, right, out, count);
 }
