@@ -163,6 +163,8 @@ def test_a_stopped_daemon_holds_up_neither_lamclean_nor_lamshrink(lam):
     stop(lam, daemon)
     clean = lam.start("lamclean")
     lam.until(lambda: len(lam.processes("probe")) == 1, "lamclean to reach n0")
+    # Both commands wait equally long, and timers that start in one clock tick end in any order.
+    time.sleep(0.1)
     assert "n1 (node1) does not answer, so it was cut off" in lam.refuse("lamshrink", "n1")
     assert "n1 (node1) does not answer" in clean.finish(1).err
     assert job.finish(None).status != 0
