@@ -73,6 +73,12 @@ static inline void expect_errors(void)
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
 }
 
+/* The unified memory model lets a program poll its window, though to C that is a race. */
+static inline __attribute__((no_sanitize_thread)) int peek(const volatile int *word)
+{
+    return *word;
+}
+
 /* A number below `bound`, from a sequence that `state` alone decides. */
 static inline uint32_t random_below(uint64_t *state, uint32_t bound)
 {

@@ -272,8 +272,10 @@ static void a_flag_follows_its_data(void)
         else
             ARMCI_PutS_flag(values, strides, data[next], strides, counts, 1, flags[next], round,
                             next);
-        while (ARMCI_GetValueInt(flags[rank], rank) != round)
+        while (peek(flags[rank]) != round)
             ARMCIX_Progress();
+        ARMCIX_Progress(); /* ThreadSanitizer sees the order in its lock, and not in a fence. */
+        CHECK_EQ(ARMCI_GetValueInt(flags[rank], rank), round);
         ARMCI_Access_begin(data[rank]);
         CHECK(memcmp(data[rank], values, sizeof values) == 0);
         ARMCI_Access_end(data[rank]);

@@ -118,12 +118,6 @@ static void update_rank_0(const struct window *window)
     }
 }
 
-/* The unified memory model lets a program poll its window, though to C that is a race. */
-static __attribute__((no_sanitize_thread)) int peek(const volatile int *count)
-{
-    return *count;
-}
-
 /* Rank 0 makes no call until the others are done, so they would hang if they needed one. */
 static void update_an_absent_target(const struct window *window)
 {
