@@ -10,7 +10,7 @@ int lam_error_vset(struct lam_error *error, const char *format, va_list values)
     /* The values may point into the error's own text, so the new text is built aside. */
     struct lam_error composed;
     vsnprintf(composed.text, sizeof composed.text, format, values);
-    *error = composed;
+    memcpy(error->text, composed.text, strlen(composed.text) + 1);
     return -1;
 }
 
