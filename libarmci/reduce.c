@@ -1,6 +1,7 @@
 /* The reductions and selections of message.h. */
 #include "libarmci/scope.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,26 +10,35 @@ struct value_type {
     MPI_Datatype mpi;
     int bytes;
     void (*make_absolute)(void *values, int count);
-    long double (*read)(const void *value); /* Exact even for 64-bit integers. */
+    long (*key)(const void *value); /* Keys compare as their values do. */
 };
 
-#define DEFINE_TYPE(name, type, mpi_type, absolute)      \
-    static void absolute_##name(void *values, int count) \
-    {                                                    \
-        for (type *value = values; count-- > 0; value++) \
-            *value = absolute(*value);                   \
-    }                                                    \
-    static long double read_##name(const void *value)    \
-    {                                                    \
-        return *(const type *)value;                     \
-    }                                                    \
-    static const struct value_type name = {mpi_type, sizeof(type), absolute_##name, read_##name}
+/* No floating type holds every long on every machine, so real numbers become integers. */
+static long key_of_real(double value)
+{
+    long bits;
+    _Static_assert(sizeof bits == sizeof value, "a long holds the bits of a double");
+    memcpy(&bits, &value, sizeof bits);
+    return bits < 0 ? LONG_MIN - bits : bits;
+}
 
-DEFINE_TYPE(ints, int, MPI_INT, abs);
-DEFINE_TYPE(longs, long, MPI_LONG, labs);
-DEFINE_TYPE(long_longs, long long, MPI_LONG_LONG, llabs);
-DEFINE_TYPE(floats, float, MPI_FLOAT, fabsf);
-DEFINE_TYPE(doubles, double, MPI_DOUBLE, fabs);
+#define DEFINE_TYPE(name, type, mpi_type, absolute, to_key) \
+    static void absolute_##name(void *values, int count)    \
+    {                                                       \
+        for (type *value = values; count-- > 0; value++)    \
+            *value = absolute(*value);                      \
+    }                                                       \
+    static long key_##name(const void *value)               \
+    {                                                       \
+        return to_key(*(const type *)value);                \
+    }                                                       \
+    static const struct value_type name = {mpi_type, sizeof(type), absolute_##name, key_##name}
+
+DEFINE_TYPE(ints, int, MPI_INT, abs, (long));
+DEFINE_TYPE(longs, long, MPI_LONG, labs, (long));
+DEFINE_TYPE(long_longs, long long, MPI_LONG_LONG, llabs, (long));
+DEFINE_TYPE(floats, float, MPI_FLOAT, fabsf, key_of_real);
+DEFINE_TYPE(doubles, double, MPI_DOUBLE, fabs, key_of_real);
 
 static const struct value_type *find_type(const char *call, int type)
 {
@@ -129,14 +139,15 @@ static void select_record(const char *call, int scope, void *record, int bytes, 
     if (part.rank >= 0) {
         /* One that does not contribute loses even a tie. */
         struct {
-            long double key;
+            long key;
             int rank;
-        } best = {INFINITY, part.size};
+        } best = {LONG_MAX, part.size};
         if (contribute) {
-            best.key = value_type->read(record) * (reduction->mpi == MPI_MAX ? -1 : 1);
+            long key = value_type->key(record);
+            best.key = reduction->mpi == MPI_MAX ? ~key : key;
             best.rank = part.rank;
         }
-        MPI_Allreduce(MPI_IN_PLACE, &best, 1, MPI_LONG_DOUBLE_INT, MPI_MINLOC, part.comm);
+        MPI_Allreduce(MPI_IN_PLACE, &best, 1, MPI_LONG_INT, MPI_MINLOC, part.comm);
         if (best.rank < part.size)
             MPI_Bcast(record, bytes, MPI_BYTE, best.rank, part.comm);
     }

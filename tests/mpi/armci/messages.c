@@ -140,6 +140,15 @@ static void selection_picks_a_whole_record(void)
     CHECK_EQ(tie.owner, node_first());
 }
 
+static void selection_orders_real_numbers_of_both_signs(void)
+{
+    double least = 1.5 - rank, most = -0.25 * (size - rank), zero[] = {rank ? -0.0 : 0.0, rank};
+    armci_msg_sel(&least, sizeof least, "min", ARMCI_DOUBLE, 1);
+    armci_msg_sel(&most, sizeof most, "max", ARMCI_DOUBLE, 1);
+    armci_msg_sel(zero, sizeof zero, "min", ARMCI_DOUBLE, 1);
+    CHECK(least == 2.5 - size && most == -0.25 && zero[1] == 0);
+}
+
 static void check_tree(int scope, int first, int step, int count)
 {
     int root, up, left, right, index = (rank - first) / step;
@@ -166,6 +175,7 @@ int main(int argc, char **argv)
         CASE(each_operation_reduces),
         CASE(each_type_and_scope_reduces),
         CASE(selection_picks_a_whole_record),
+        CASE(selection_orders_real_numbers_of_both_signs),
         CASE(trees_span_their_scope),
     };
     return run_cases_in_layouts(argc, argv, cases, LENGTH(cases), MPI_THREAD_SINGLE);
