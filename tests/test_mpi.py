@@ -48,7 +48,7 @@ def run_program(lam, folder, name, ranks, settings):
     flags = [word for setting in settings for word in ["-ssi", *setting.split("=", 1)]]
     source = (ROOT / f"tests/mpi/{name}.c").read_text()
     cases = []
-    if "valgrind" in EMULATOR:  # It cannot map memory twice, as ARMCI does for larger nodes.
+    if EMULATOR:  # It cannot map memory twice, as ARMCI does for larger nodes.
         lam.env["LAM_ARMCI_NODE_SIZE"] = "1"
         cases = ["singles"] if "run_cases_in_layouts" in source else []
     lam.boot()  # So that mpitask can explain a hang.

@@ -18,7 +18,7 @@ typedef long double complex number;
     }                                                    \
     static void store_##name(char *at, long double from) \
     {                                                    \
-        Type value = (Type)(lam_int128)from;             \
+        Type value = (Type)(int64_t)from;                \
         memcpy(at, &value, sizeof value);                \
     }                                                    \
     static const struct form name = {load_##name, store_##name, sizeof(Type)}
