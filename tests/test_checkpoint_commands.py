@@ -63,6 +63,15 @@ def test_mpirun_restarts_its_own_universe(lam):
     assert job.finish().lines[-1] == "done"
 
 
+def test_a_universe_that_is_lost_before_any_rank_runs_is_restarted_too(lam):
+    """What -v says of these long names overfills the pipe, which holds mpirun before the launch."""
+    programs = [":", "-np", 1, "/" * 3000 + "bin/true"] * 64
+    job = lam.start("mpirun", "-v", "--restarts", 1, *programs[1:], stderr=subprocess.STDOUT)
+    job.read_until("bin/true")
+    os.kill(daemon_pid(lam.tmp), signal.SIGKILL)
+    assert "restarting from the beginning" in job.finish().out
+
+
 def test_a_job_in_a_restarted_universe_is_watched_for_deadlocks(lam):
     job = lam.start("mpirun", "-np", 2, "--restarts", 1, "--deadlock=warn", program("deadlocks"),
                     "both_receive", stderr=subprocess.STDOUT)

@@ -342,7 +342,7 @@ int lam_watch_job(struct lam_channel *channel, struct lam_job *job,
 
 enum lam_ending lam_watch_ending(void)
 {
-    bool failed = watch.failed && watch.has_started;
+    bool failed = watch.failed && (watch.has_started || watch.channel->lost);
     watch.failed = false;
     if (!failed || watch.stopped || watch.ending_signal || watch.write_failure ||
         (watch.options->timeout_s && !watch.deadline_ms))

@@ -28,7 +28,7 @@ int lam_watch_job(struct lam_channel *channel, struct lam_job *job,
                   const struct lam_watch_options *options);
 
 enum lam_ending {
-    LAM_ENDING_FINAL, /* It succeeded, was ended on purpose, or has never got started. */
+    LAM_ENDING_FINAL, /* It succeeded, was ended on purpose, or cannot be started. */
     LAM_ENDING_FAILED,
     LAM_ENDING_REJECTED, /* A rank refused the checkpoint that it was to restore. */
 };
