@@ -53,6 +53,8 @@ class Sandbox:
                         HOME=str(self.home),
                         TMPDIR=str(self.tmp), LAM_MPI_SESSION_SUFFIX=self.root.name[-8:],
                         LAM_MPI_DEADLOCK="abort",  # Any false alarm fails its test.
+                        # Else a real MPICH makes a segment as it loads, and a kill can strand it.
+                        UCX_MEM_EVENTS="no",
                         LAMRSH="false")  # No test reaches a host that it has not made.
 
     def path(self, *folders, rest="/usr/bin:/bin"):
