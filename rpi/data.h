@@ -23,13 +23,16 @@ struct lam_data {
 
 enum { LAM_COPY_INLINE_BYTES = 16 };
 
+/* memcpy(), without its slow spot on AMD processors. */
+void lam_copy_long(void *to, const void *from, size_t bytes);
+
 /* memcpy(), without the call for the few bytes of a tiny message. */
 static inline void lam_copy(void *to, const void *from, size_t bytes)
 {
     char *out = to;
     const char *in = from;
     if (bytes > LAM_COPY_INLINE_BYTES) {
-        memcpy(out, in, bytes);
+        lam_copy_long(out, in, bytes);
     } else if (bytes >= 8) {
         memcpy(out, in, 8);
         memcpy(out + bytes - 8, in + bytes - 8, 8);

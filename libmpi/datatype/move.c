@@ -49,7 +49,7 @@ LAM_ALWAYS_INLINE void copy_pieces(struct side to, struct side from, int64_t cou
 {
     if (bytes > 128) {
         for (int64_t i = 0; i < count; i++)
-            memcpy(piece(to, i), piece(from, i), bytes);
+            lam_copy_long(piece(to, i), piece(from, i), bytes);
     } else if (bytes >= 64) {
         copy_covering(to, from, count, bytes, 64);
     } else if (bytes >= 32) {

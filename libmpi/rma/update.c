@@ -65,7 +65,7 @@ static size_t apply_matched(const struct lam_update *update, struct lam_rows to,
         const char *in = lam_address_plus(operand, from.offset + row * from.stride);
         char *values = lam_address_plus(update->place.base, to.offset + row * to.stride);
         if (update->op == LAM_OP_REPLACE)
-            memcpy(values, in, (size_t)to.bytes);
+            lam_copy(values, in, (size_t)to.bytes);
         else
             lam_kernel_run(update->op, update->element, in, values, values, elements);
     }

@@ -1,7 +1,44 @@
-/* Copies between two streams of data. */
+/* Copies between spans of memory, and between streams of data. */
 #include "rpi/data.h"
 
 #include "liblam/memory.h"
+
+#include <stdbool.h>
+
+/* On AMD processors, glibc 2.36 copies from 2 KiB up to the size of the second-level cache with
+ * `rep movsb`. Zen 3 runs that 15 times slower if the target lies 1 to 31 bytes further into its
+ * page than the source, as a large block from malloc() does against a page of shared memory. */
+enum { VECTOR_COPY_BYTES = 2 << 10, STRING_COPY_BYTES = 512 << 10, PAGE_BYTES = 4 << 10 };
+
+static bool is_amd(void)
+{
+#ifdef __x86_64__
+    return __builtin_cpu_is("amd");
+#else
+    return false;
+#endif
+}
+
+static bool stalls_memcpy(const void *to, const void *from, size_t bytes)
+{
+    uintptr_t ahead = ((uintptr_t)to - (uintptr_t)from) % PAGE_BYTES;
+    return bytes > VECTOR_COPY_BYTES && bytes <= STRING_COPY_BYTES && ahead > 0 && ahead < 32 &&
+           is_amd();
+}
+
+static __attribute__((noinline)) void copy_in_pieces(char *to, const char *from, size_t bytes)
+{
+    for (size_t at = 0; at < bytes; at += VECTOR_COPY_BYTES)
+        memcpy(to + at, from + at, LAM_MIN(bytes - at, (size_t)VECTOR_COPY_BYTES));
+}
+
+void lam_copy_long(void *to, const void *from, size_t bytes)
+{
+    if (LAM_UNLIKELY(stalls_memcpy(to, from, bytes)))
+        copy_in_pieces(to, from, bytes);
+    else
+        memcpy(to, from, bytes);
+}
 
 void lam_data_copy(const struct lam_data *to, const struct lam_data *from, uint64_t bytes)
 {

@@ -37,7 +37,7 @@ static char *reserve(struct lam_writer *writer, size_t count)
 
 void lam_writer_hold(struct lam_writer *writer, const void *bytes, size_t count)
 {
-    memcpy(reserve(writer, count), bytes, count);
+    lam_copy(reserve(writer, count), bytes, count);
 }
 
 void lam_writer_hold_goodbye(struct lam_writer *writer)

@@ -71,8 +71,8 @@ static bool share_out(struct lam_steps *steps, struct reduction *reduction,
     int64_t start = (char *)own.base - (char *)window.base, end = start + lam_buffer_bytes(own);
     team->turn++;
     char *shown = area_of(reduction, comm->rank);
-    memcpy(shown, window.base, (size_t)start);
-    memcpy(shown + end, (char *)window.base + end, (size_t)(lam_buffer_bytes(window) - end));
+    lam_copy(shown, window.base, (size_t)start);
+    lam_copy(shown + end, (char *)window.base + end, (size_t)(lam_buffer_bytes(window) - end));
     if (!lam_shm_meet(team, steps))
         return false;
     for (int rank = 0; rank < comm->size; rank++)
@@ -125,8 +125,8 @@ static void collect(const struct reduction *reduction, struct lam_buffer window)
         const char *from = LAM_MAX(first, start),
                    *to = LAM_MIN(last, start + lam_buffer_bytes(slice));
         if (from < to)
-            memcpy((char *)call->receive.first.base + (from - first),
-                   area_of(reduction, owner) + (from - start), (size_t)(to - from));
+            lam_copy((char *)call->receive.first.base + (from - first),
+                     area_of(reduction, owner) + (from - start), (size_t)(to - from));
     }
 }
 
