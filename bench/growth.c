@@ -66,6 +66,20 @@ static void unexpected_from_any_source(int count)
     receive_last_first(count, MPI_ANY_SOURCE);
 }
 
+static void cancelled_sends(int count)
+{
+    for (int tag = 0; tag < count && rank == 0; tag++)
+        MPI_Issend(&values[tag], 1, MPI_INT, 1, tag, WORLD, &requests[tag]);
+    if (rank == 1)
+        MPI_Probe(0, count - 1, WORLD, MPI_STATUS_IGNORE);
+    MPI_Barrier(WORLD);
+    at_peak();
+    for (int tag = count - 1; tag >= 0 && rank == 0; tag--)
+        MPI_Cancel(&requests[tag]);
+    if (rank == 0)
+        MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
+}
+
 static void communicators(int count)
 {
     for (int i = 0; i < count; i++)
@@ -106,6 +120,7 @@ static const struct growth {
         {"pending-requests", pending_requests},
         {"unexpected-messages", unexpected_messages},
         {"unexpected-any-source", unexpected_from_any_source},
+        {"cancelled-sends", cancelled_sends},
         {"communicators", communicators},
         {"datatype-pieces", datatype_pieces},
 },

@@ -12,7 +12,9 @@ struct lam_alias {
 };
 
 struct lam_matching lam_matching;
-static struct lam_queues aliases;
+
+/* A message's aliases are by form. Form 0 needs none, so its place holds the one by peer and id. */
+static struct lam_queues by_wildcard, by_id;
 
 static struct lam_key key_in_form(const struct lam_envelope *message, int form)
 {
@@ -20,6 +22,16 @@ static struct lam_key key_in_form(const struct lam_envelope *message, int form)
     uint32_t tag = (uint32_t)(form & 2 ? LAM_ANY : message->tag);
     /* Context ids are well mixed, so the neighbours of one are as good as unused. */
     return (struct lam_key){message->context + message->lane, (uint64_t)rank << 32 | tag};
+}
+
+static struct lam_key key_by_id(const struct lam_peer *peer, uint32_t id)
+{
+    return (struct lam_key){0, (uint64_t)peer->process << 32 | id};
+}
+
+static struct lam_queues *aliases_in(int form)
+{
+    return form ? &by_wildcard : &by_id;
 }
 
 static bool is_wild(const struct lam_envelope *wanted)
@@ -31,7 +43,8 @@ void lam_match_start(void)
 {
     lam_queues_create(&lam_matching.posted);
     lam_queues_create(&lam_matching.unexpected);
-    lam_queues_create(&aliases);
+    lam_queues_create(&by_wildcard);
+    lam_queues_create(&by_id);
     lam_list_init(&lam_matching.arrivals);
 }
 
@@ -96,19 +109,20 @@ static void complete_aliases(void)
     while (arrival_at(link) && !arrival_at(link)->aliases)
         link = link->previous;
     for (struct lam_unexpected *message; (message = arrival_at(link = link->next));) {
-        message->aliases = lam_reallocate(NULL, FORMS - 1, sizeof *message->aliases);
-        for (int form = 1; form < FORMS; form++) {
-            struct lam_alias *alias = &message->aliases[form - 1];
-            alias->message = message;
-            lam_queues_add(&aliases, &alias->entry, key_in_form(&message->envelope, form));
+        message->aliases = lam_reallocate(NULL, FORMS, sizeof *message->aliases);
+        for (int form = 0; form < FORMS; form++) {
+            struct lam_key key = form ? key_in_form(&message->envelope, form)
+                                      : key_by_id(message->peer, message->envelope.id);
+            message->aliases[form].message = message;
+            lam_queues_add(aliases_in(form), &message->aliases[form].entry, key);
         }
     }
 }
 
-static struct lam_unexpected *probe_aliases(const struct lam_envelope *wanted)
+static struct lam_unexpected *find_alias(struct lam_queues *aliases, struct lam_key key)
 {
     complete_aliases();
-    struct lam_queue_entry *entry = *lam_queues_find(&aliases, key_in_form(wanted, 0));
+    struct lam_queue_entry *entry = *lam_queues_find(aliases, key);
     return entry ? LAM_CONTAINER(entry, struct lam_alias, entry)->message : NULL;
 }
 
@@ -124,9 +138,14 @@ struct lam_unexpected *lam_rpi_probe(const struct lam_envelope *wanted)
         if (lam_match_accepts(wanted, &message->envelope))
             return message;
         if (++tried == OLDEST_TRIED)
-            return probe_aliases(wanted);
+            return find_alias(&by_wildcard, key_in_form(wanted, 0));
     }
     return NULL;
+}
+
+struct lam_unexpected *lam_match_find_sent(const struct lam_peer *peer, uint32_t id)
+{
+    return find_alias(&by_id, key_by_id(peer, id));
 }
 
 void lam_rpi_claim(struct lam_unexpected *message)
@@ -135,8 +154,8 @@ void lam_rpi_claim(struct lam_unexpected *message)
     lam_list_remove(&message->arrival);
     if (LAM_LIKELY(!message->aliases))
         return;
-    for (int form = 1; form < FORMS; form++)
-        lam_queues_remove(&aliases, &message->aliases[form - 1].entry);
+    for (int form = 0; form < FORMS; form++)
+        lam_queues_remove(aliases_in(form), &message->aliases[form].entry);
     free(message->aliases);
 }
 

@@ -3,7 +3,8 @@
  * A receive with a wildcard is hashed with LAM_ANY in its key, so while there are any, a message
  * looks under up to four keys and takes the oldest receive. In the other direction, a wildcard
  * tries the few oldest messages. Only if there are more are they all hashed under the three keys
- * with wildcards too, so that programs with short queues never pay for that.
+ * with wildcards too, so that programs with short queues never pay for that. The same step hashes
+ * them by peer and id, which is how a cancelled send finds its message.
  *
  * Messages mostly come in the order of their receives, so a receive first joins a plain queue. That
  * is hashed only when a message does not fit its head. */
@@ -64,5 +65,8 @@ static inline struct lam_transfer *lam_match_take_posted(const struct lam_envelo
 }
 
 void lam_match_add_unexpected(struct lam_unexpected *message);
+
+/* The unexpected message that a peer sent under this id, or NULL. */
+struct lam_unexpected *lam_match_find_sent(const struct lam_peer *peer, uint32_t id);
 
 #endif

@@ -59,7 +59,7 @@ struct lam_transfers {
 struct lam_unexpected {
     struct lam_queue_entry entry;
     struct lam_list arrival;
-    struct lam_alias *aliases; /* Its entries under keys with wildcards, or NULL. */
+    struct lam_alias *aliases; /* Its entries under other keys, or NULL. */
     struct lam_envelope envelope;
     struct lam_peer *peer;
     struct lam_transfer *own_send; /* Of an OFFER from this process. */

@@ -233,13 +233,10 @@ void lam_rpi_discard_claimed(struct lam_unexpected *message)
 
 bool lam_receive_withdraw(struct lam_peer *peer, uint32_t id)
 {
-    LAM_LIST_EACH(message, &lam_matching.arrivals, struct lam_unexpected, arrival) {
-        if (message->peer == peer && message->envelope.id == id) {
-            lam_receive_drop(message);
-            return true;
-        }
-    }
-    return false;
+    struct lam_unexpected *message = lam_match_find_sent(peer, id);
+    if (message)
+        lam_receive_drop(message);
+    return message;
 }
 
 /* Each of these two returns whether it has completed a receive. */

@@ -49,6 +49,13 @@ static void join_backlog(struct lam_peer *peer)
     lam_helper_expect_work();
 }
 
+static void enqueue(struct lam_transfer *send)
+{
+    send->ahead = send->peer->envelopes.last;
+    lam_transfers_push(&send->peer->envelopes, send);
+    join_backlog(send->peer);
+}
+
 /* Sends as much as there is room for. Returns whether that was all. */
 static inline bool push(struct lam_transfer *send)
 {
@@ -96,8 +103,7 @@ static __attribute__((noinline)) void start_in_full(struct lam_transfer *send, l
     } else if (!peer->ops) {
         lam_receive_own(send);
     } else if (full || peer->envelopes.first || !push(send)) {
-        lam_transfers_push(&peer->envelopes, send);
-        join_backlog(peer);
+        enqueue(send);
     } else if (needs_answer(send)) {
         await_answer(send, false);
     } else {
@@ -162,8 +168,7 @@ static void queue_frame(struct lam_transfer *frame, enum lam_stage stage)
 {
     frame->outcome = LAM_PENDING;
     frame->stage = (uint8_t)stage;
-    lam_transfers_push(&frame->peer->envelopes, frame);
-    join_backlog(frame->peer);
+    enqueue(frame);
 }
 
 void lam_frame_send(struct lam_transfer *frame, enum lam_layer layer, int process)
@@ -312,12 +317,9 @@ bool lam_send_backlog(void)
 
 static void unqueue(struct lam_transfers *queue, const struct lam_transfer *send)
 {
-    struct lam_transfer *before = NULL;
-    for (struct lam_transfer *other = queue->first; other != send; other = other->next)
-        before = other;
-    *(before ? &before->next : &queue->first) = send->next;
-    if (queue->last == send)
-        queue->last = before;
+    struct lam_transfer *ahead = queue->first == send ? NULL : send->ahead;
+    *(ahead ? &ahead->next : &queue->first) = send->next;
+    *(send->next ? &send->next->ahead : &queue->last) = ahead;
 }
 
 static void cancel_queued(struct lam_transfer *send)

@@ -41,7 +41,10 @@ struct lam_transfer {
     struct lam_peer *peer;
     uint64_t moved, to_move; /* Bytes. */
     struct lam_transfer *next;
-    struct lam_queue_entry entry;
+    union {
+        struct lam_queue_entry entry; /* While it is hashed. */
+        struct lam_transfer *ahead;   /* While it is in a peer's `envelopes`, and not the first. */
+    };
 };
 
 static inline bool lam_transfer_done(const struct lam_transfer *transfer)

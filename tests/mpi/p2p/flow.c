@@ -211,6 +211,39 @@ static void sends_are_cancelled_from_any_place_in_a_backlog(void)
     }
 }
 
+/* Each sender keeps a different third of its messages, and cancels the rest out of order. */
+static void a_cancel_takes_its_own_message_among_many(void)
+{
+    enum { SENDS = 1000, STEP = 377, SENDERS = 3 };
+    static int values[SENDS];
+    static MPI_Request requests[SENDS];
+    static MPI_Status statuses[SENDS];
+    int value, flag;
+    for (int i = 0; i < SENDS && rank < SENDERS; i++) {
+        values[i] = i;
+        MPI_Issend(&values[i], 1, MPI_INT, 0, 9, WORLD, &requests[i]);
+    }
+    for (int n = 0, i = SENDS - 1; n < SENDS && rank < SENDERS; n++, i = (i + STEP) % SENDS)
+        if (i % SENDERS != rank)
+            MPI_Cancel(&requests[i]);
+    for (int i = 0; i < SENDS && rank < SENDERS; i++)
+        if (i % SENDERS != rank)
+            MPI_Wait(&requests[i], &statuses[i]);
+    MPI_Barrier(WORLD);
+    for (int i = 0; i < SENDS && rank == 0; i++) {
+        MPI_Recv(&value, 1, MPI_INT, i % SENDERS, MPI_ANY_TAG, WORLD, MPI_STATUS_IGNORE);
+        CHECK_EQ(value, i);
+    }
+    for (int i = 0; i < SENDS && rank < SENDERS; i++) {
+        if (i % SENDERS == rank)
+            MPI_Wait(&requests[i], &statuses[i]);
+        MPI_Test_cancelled(&statuses[i], &flag);
+        CHECK_EQ(flag, i % SENDERS != rank);
+    }
+    MPI_Iprobe(MPI_ANY_SOURCE, 9, WORLD, &flag, MPI_STATUS_IGNORE);
+    CHECK(!flag);
+}
+
 /* It comes first, while no pair has a connection, so that the calls cross. */
 static void first_messages_that_cross_keep_their_order(void)
 {
@@ -240,6 +273,7 @@ int main(int argc, char **argv)
         CASE(absent_ranks_that_hold_the_pool_block_nobody_else),
         CASE(a_send_is_cancelled_while_its_receiver_computes),
         CASE(sends_are_cancelled_from_any_place_in_a_backlog),
+        CASE(a_cancel_takes_its_own_message_among_many),
     };
     return run_cases(argc, argv, cases, LENGTH(cases));
 }
