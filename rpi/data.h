@@ -2,6 +2,7 @@
 #ifndef LAM_DATA_H
 #define LAM_DATA_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -23,7 +24,12 @@ struct lam_data {
 
 enum { LAM_COPY_INLINE_BYTES = 16 };
 
-/* memcpy(), without its slow spot on AMD processors. */
+/* Whether `rep movsb` is slow between two addresses. AMD's Zen 3 runs it 15 times slower if the
+ * target lies 1 to 31 bytes further into its page than the source, as a large block from malloc()
+ * does against a page of shared memory. */
+bool lam_string_copy_stalls(uintptr_t to, uintptr_t from);
+
+/* memcpy(), without that slow spot. */
 void lam_copy_long(void *to, const void *from, size_t bytes);
 
 /* memcpy(), without the call for the few bytes of a tiny message. */

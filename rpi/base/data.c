@@ -3,11 +3,8 @@
 
 #include "liblam/memory.h"
 
-#include <stdbool.h>
-
 /* On AMD processors, glibc 2.36 copies from 2 KiB up to the size of the second-level cache with
- * `rep movsb`. Zen 3 runs that 15 times slower if the target lies 1 to 31 bytes further into its
- * page than the source, as a large block from malloc() does against a page of shared memory. */
+ * `rep movsb`. */
 enum { VECTOR_COPY_BYTES = 2 << 10, STRING_COPY_BYTES = 512 << 10, PAGE_BYTES = 4 << 10 };
 
 static bool is_amd(void)
@@ -19,11 +16,16 @@ static bool is_amd(void)
 #endif
 }
 
+bool lam_string_copy_stalls(uintptr_t to, uintptr_t from)
+{
+    uintptr_t ahead = (to - from) % PAGE_BYTES;
+    return ahead > 0 && ahead < 32 && is_amd();
+}
+
 static bool stalls_memcpy(const void *to, const void *from, size_t bytes)
 {
-    uintptr_t ahead = ((uintptr_t)to - (uintptr_t)from) % PAGE_BYTES;
-    return bytes > VECTOR_COPY_BYTES && bytes <= STRING_COPY_BYTES && ahead > 0 && ahead < 32 &&
-           is_amd();
+    return bytes > VECTOR_COPY_BYTES && bytes <= STRING_COPY_BYTES &&
+           lam_string_copy_stalls((uintptr_t)to, (uintptr_t)from);
 }
 
 static __attribute__((noinline)) void copy_in_pieces(char *to, const char *from, size_t bytes)

@@ -3,6 +3,7 @@
 
 #include "liblam/memory.h"
 #include "liblam/system.h"
+#include "rpi/data.h"
 
 #include <sched.h>
 #include <stdlib.h>
@@ -18,7 +19,7 @@ enum { PID, ADDRESS, MARK_ADDRESS, MARK };
 
 struct lam_prices lam_direct_prices;
 
-static bool allowed, compares, takes_help;
+static bool allowed, forced, compares, takes_help;
 static uint64_t own_pid, own_mark;
 
 void lam_direct_start(enum lam_direct_use use, bool crowded)
@@ -27,7 +28,8 @@ void lam_direct_start(enum lam_direct_use use, bool crowded)
     const char *preloaded = getenv("LD_PRELOAD");
     takes_help = !(preloaded && strstr(preloaded, "vgpreload"));
     allowed = use != LAM_DIRECT_NEVER;
-    /* Crowded ranks always use the kernel, since cells cost the sender a second turn on a core. */
+    forced = use == LAM_DIRECT_ALWAYS;
+    /* Crowded ranks prefer the kernel, since cells cost the sender a second turn on a core. */
     compares = use == LAM_DIRECT_IF_FASTER && !crowded;
     own_pid = (uint64_t)getpid();
     own_mark = (uint64_t)lam_clock_ns() << 22 ^ own_pid;
@@ -138,7 +140,8 @@ static bool read_all(struct lam_shared_copy *copy, const struct lam_rpi_region *
 bool lam_direct_read(struct lam_shared_copy *copy, const struct lam_rpi_region *region, void *to,
                      uint64_t bytes, bool ask_help)
 {
-    if (!allowed)
+    /* The kernel copies with `rep movsb`. A stall would also mislead the prices. */
+    if (!allowed || (!forced && lam_string_copy_stalls((uintptr_t)to, region->words[ADDRESS])))
         return false;
     if (!compares)
         return read_all(copy, region, to, bytes, ask_help);
