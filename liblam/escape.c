@@ -4,6 +4,7 @@
 #include "liblam/memory.h"
 
 #include <locale.h>
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
@@ -23,10 +24,18 @@ static bool is_visible(wchar_t c)
     return iswprint((wint_t)c);
 }
 
+/* The program's own locale is not ours to rely on, or to change. */
+static locale_t utf8;
+
+static void load_utf8(void)
+{
+    utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+}
+
 static char *escape(const char *text, bool keep_newlines)
 {
-    /* The program's own locale is not ours to rely on, or to change. */
-    locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+    static pthread_once_t loaded = PTHREAD_ONCE_INIT;
+    pthread_once(&loaded, load_utf8);
     locale_t previous = uselocale(utf8);
     const char *end = text + strlen(text);
     char *result = lam_allocate((size_t)(end - text) + 1, strlen("\\xNN"));
@@ -41,8 +50,6 @@ static char *escape(const char *text, bool keep_newlines)
         }
     }
     uselocale(previous);
-    if (utf8)
-        freelocale(utf8);
     return result;
 }
 

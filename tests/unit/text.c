@@ -9,7 +9,9 @@
 #include "tests/unit/unit.h"
 
 #include <limits.h>
+#include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdlib.h>
 
 static struct lam_error error;
@@ -103,9 +105,30 @@ UNIT_TEST(a_path_is_seen_from_a_directory_unless_it_is_absolute)
         assert_made(lam_path_join(cases[i][0], cases[i][1]), cases[i][2]);
 }
 
+static void *escape_often(void *all_right)
+{
+    for (int i = 0; i < 5000; i++) {
+        char *safe = lam_escape("é\t");
+        *(bool *)all_right &= strcmp(safe, "é\\x09") == 0;
+        free(safe);
+    }
+    return NULL;
+}
+
+UNIT_TEST(threads_escape_at_once)
+{
+    bool here = true, there = true;
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, escape_often, &there), 0);
+    escape_often(&here);
+    pthread_join(thread, NULL);
+    assert_true(here && there);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(threads_escape_at_once),
         cmocka_unit_test(only_visible_text_reaches_a_terminal),
         cmocka_unit_test(a_shell_sees_each_word_as_it_was),
         cmocka_unit_test(words_are_split_and_never_expanded),
