@@ -142,7 +142,8 @@ class Sandbox:
         """Describe every process, IPC object and temporary file that exists now."""
         return ([f"process {pid}: {command}" for pid, command in self.processes().items()]
                 + self.ipc_objects()
-                + [f"file {path}" for tmp in self.tmpdirs for path in tmp.iterdir()])
+                + [f"file {path}" for tmp in self.tmpdirs for path in tmp.iterdir()
+                   if not sanitizers.is_own_file(path)])
 
     def check_halted(self):
         """After lamhalt all is gone but the keepers, which outlive their daemons briefly."""

@@ -57,6 +57,11 @@ def compilers(root):
     return [str(folder)]
 
 
+def is_own_file(path):
+    """ThreadSanitizer makes and removes a file as a process starts, and a kill can come between."""
+    return SANITIZER == "thread" and path.name.startswith("tsan.rodata.")
+
+
 def check_silent(root):
     texts = {path.name: HARMLESS.sub("", path.read_text(errors="replace"))
              for path in sorted(root.glob("reports/*"))}
