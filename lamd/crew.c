@@ -18,6 +18,7 @@ enum {
     LAUNCH_BATCH = 8, /* Ranks per turn of the loop, so that a large job holds up no other. */
     /* What a rank left in its process group has been killed, but may be a stranger's to reap. */
     STRAGGLER_MS = 2000,
+    LOOK_AGAIN_MS = 10, /* No signal tells us that a child has finished an exec. */
 };
 
 struct lam_list lam_crews = {&lam_crews, &lam_crews};
@@ -70,18 +71,12 @@ static void destroy(struct lam_crew *crew)
     if (!lamd.halting || crew->home == lamd.universe.self)
         lam_crew_report(crew, LAM_ROUTE_DONE, NULL);
     event_free(crew->launcher);
-    event_free(crew->deadline);
+    event_free(crew->next_look);
     lam_list_remove(&crew->link);
     lam_wire_destroy(&crew->stored);
     free(crew->ranks);
     free(crew);
     lam_daemon_review();
-}
-
-static void on_deadline(evutil_socket_t unused, short what, void *crew)
-{
-    (void)unused, (void)what;
-    destroy(crew);
 }
 
 /* When the last rank has ended, ends what the ranks left behind, and then the crew. */
@@ -93,10 +88,18 @@ static void review(struct lam_crew *crew)
         if (!crew->ranks[i].running)
             stragglers |= lam_rank_signal(&crew->ranks[i], over ? SIGKILL : 0);
     stragglers |= over && lam_strays_kill(crew);
-    if (over && !stragglers)
+    if (over && (!stragglers || crew->waited_ms >= STRAGGLER_MS))
         destroy(crew);
-    else if (over && !evtimer_pending(crew->deadline, NULL))
-        lam_timer_start(crew->deadline, STRAGGLER_MS);
+    else if (over && !evtimer_pending(crew->next_look, NULL))
+        lam_timer_start(crew->next_look, LOOK_AGAIN_MS);
+}
+
+static void look_again(evutil_socket_t unused, short what, void *argument)
+{
+    (void)unused, (void)what;
+    struct lam_crew *crew = argument;
+    crew->waited_ms += LOOK_AGAIN_MS;
+    review(crew);
 }
 
 void lam_crew_review_fence(struct lam_crew *crew)
@@ -202,7 +205,7 @@ static void create(uint64_t id, int home, struct lam_wire *message)
     crew->home = home;
     crew->board_file = -1;
     crew->launcher = evtimer_new(lamd.base, launch_some, crew);
-    crew->deadline = evtimer_new(lamd.base, on_deadline, crew);
+    crew->next_look = evtimer_new(lamd.base, look_again, crew);
     lam_list_append(&lam_crews, &crew->link);
     lam_wire_get_raw(message, &crew->cpus, sizeof crew->cpus);
     if (home != lamd.universe.self || CPU_COUNT(&crew->cpus) == 0)

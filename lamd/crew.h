@@ -25,7 +25,8 @@ struct lam_crew {
     int launched, running; /* Counts of ranks. */
     sigset_t owed;         /* What the ranks that are still to start have been sent. */
     bool uses_mpi, killed, crashed;
-    struct event *launcher, *deadline;
+    struct event *launcher, *next_look;
+    int waited_ms;            /* For what the ranks left behind. */
     struct lam_recipe recipe; /* Of the program whose ranks are being started. */
 
     struct lam_board *board;

@@ -5,8 +5,9 @@
 
 #include "lamd/crew.h"
 
-/* Kills the strays of a crew whose ranks have ended, and returns whether it found any. Their deaths
- * may hand us more. The node's last crew also takes those whose job cannot be told. */
+/* Kills the strays of a crew whose ranks have ended, and returns whether to look again: their
+ * deaths may hand us more, and a process shows no job in the middle of an exec or an exit. The
+ * node's last crew also takes those whose job cannot be told. */
 bool lam_strays_kill(const struct lam_crew *crew);
 
 #endif

@@ -85,14 +85,25 @@ int lam_process_watch(pid_t pid)
 
 struct lam_process_state lam_process_examine(pid_t pid)
 {
-    char path[32], text[256];
+    /* The fields' numbers in proc(5). */
+    enum { PARENT = 4, CODE_START = 26, ENVIRONMENT_START = 50, ENVIRONMENT_END, FIELDS };
+    char path[32], text[2048];
     snprintf(path, sizeof path, "/proc/%d/stat", pid);
     lam_file_read(path, text, sizeof text);
     /* "PID (NAME) STATE PARENT ...", where the name may hold anything. */
-    const char *end = strrchr(text, ')');
+    char *end = strrchr(text, ')');
     if (!end || strlen(end) < 4)
         return (struct lam_process_state){0};
-    return (struct lam_process_state){end[2], (pid_t)strtol(end + 3, NULL, 10)};
+    unsigned long long fields[FIELDS];
+    char *next = end + 3;
+    for (int i = PARENT; i < FIELDS; i++)
+        fields[i] = strtoull(next, &next, 10);
+    return (struct lam_process_state){
+        .state = end[2],
+        .parent = (pid_t)fields[PARENT],
+        .has_program = fields[CODE_START] != 0,
+        .environment_bytes = fields[ENVIRONMENT_END] - fields[ENVIRONMENT_START],
+    };
 }
 
 static const char *const signal_names[NSIG] = {

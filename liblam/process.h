@@ -4,6 +4,7 @@
 
 #include "liblam/error.h"
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 enum { LAM_CHILD_NULL = -1 }; /* As a descriptor: /dev/null. */
@@ -33,6 +34,8 @@ pid_t lam_process_peer(int socket);
 struct lam_process_state {
     char state; /* As ps shows it; 0 if the process is gone. */
     pid_t parent;
+    bool has_program;         /* False in the middle of an exec or an exit. */
+    size_t environment_bytes; /* 0 if we may not look. */
 };
 
 struct lam_process_state lam_process_examine(pid_t pid);

@@ -111,17 +111,52 @@ def test_a_ranks_children_end_with_the_job(lam):
     assert lam.leftovers() == []
 
 
+def exists(pid):
+    """Unlike lam.processes(), this sees a process that is in the middle of an exec."""
+    return Path(f"/proc/{pid}").exists()
+
+
+def start_stray(lam, command):
+    """Start a job that leaves `command` behind. Return it, and the pid that the command prints."""
+    job = lam.start("mpirun", "-np", 1, "sh", "-c", f"({command} &); cat")
+    return job, int(job.read_line())
+
+
+SLEEPER = "sh -c 'echo $$; exec sleep 999'"
+
+
 @pytest.mark.parametrize("leaver", ["timeout 999", "setsid"])
 def test_children_that_leave_the_ranks_group_end_with_their_own_job(lam, leaver):
     lam.boot()
-    script = f"({leaver} sh -c 'echo $$; exec sleep 999' &); cat"
-    jobs = [lam.start("mpirun", "-np", 1, "sh", "-c", script) for _ in range(2)]
-    first, second = (int(job.read_line()) for job in jobs)
-    jobs[0].finish()
-    lam.until(lambda: first not in lam.processes(), "the first job's child to end")
-    assert second in lam.processes()
-    jobs[1].finish()
-    assert second not in lam.processes()
+    (job, first), (other, second) = (start_stray(lam, f"{leaver} {SLEEPER}") for _ in range(2))
+    job.finish()
+    assert not exists(first) and exists(second)
+    other.finish()
+    assert not exists(second)
+
+
+def test_such_a_child_is_found_in_the_middle_of_an_exec(lam):
+    lam.boot()
+    other, bystander = start_stray(lam, f"setsid env -i {SLEEPER}")
+    lam.write("again", 'exec sh again "$@"\n')
+    for _ in range(30):  # Many arguments make each exec long.
+        job, stray = start_stray(lam, "setsid sh -c 'echo $$; exec sh again $(seq 20000)'")
+        lam.until(lambda: b"20000\0" in Path(f"/proc/{stray}/cmdline").read_bytes())
+        job.finish()
+        assert not exists(stray)
+    assert exists(bystander)
+    other.finish()
+
+
+def test_such_a_child_is_found_under_a_parent_that_is_slow_to_die(lam):
+    lam.boot()
+    other, _ = start_stray(lam, f"setsid {SLEEPER}")
+    lam.write("large.py", "import subprocess, sys\nmemory = b'x' * (256 << 20)\n"
+                          "subprocess.run(sys.argv[1:])\n")
+    job, stray = start_stray(lam, f"setsid sleep 999 & setsid python3 large.py {SLEEPER}")
+    job.finish()
+    assert not exists(stray)
+    other.finish()
 
 
 def test_ranks_under_a_script_do_not_outlive_their_daemon(lam):
