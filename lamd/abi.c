@@ -1,13 +1,15 @@
 /* Chooses a program's ABI, on the node where it runs.
  *
- * The MPICH ABI's folder goes first in LD_LIBRARY_PATH. An RPATH beats that, and only a preloaded
- * library of the same soname beats an RPATH. A preload reaches every child process, and sanitizers
- * refuse it, so it is used only where the loader would choose wrongly or cannot be asked. */
+ * The MPICH ABI's folder goes first in LD_LIBRARY_PATH. Where the loader would still choose another
+ * MPI, or where a script or an interpreter hides what it will be asked for, the rank gets the
+ * auditor, which beats any search path and serves programs of both ABIs. */
 #include "lamd/abi.h"
 
+#include "lamd/auditor/auditor.h"
 #include "lamd/daemon.h"
 #include "lamd/linkage.h"
 #include "liblam/memory.h"
+#include "liblam/path.h"
 #include "liblam/prefix.h"
 #include "liblam/protocol.h"
 #include "liblam/text.h"
@@ -15,9 +17,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define SEARCH_PATH "LD_LIBRARY_PATH="
 #define PRELOADS "LD_PRELOAD="
+#define AUDITORS "LD_AUDIT="
 
 enum abi { STANDARD, MPICH, FOREIGN };
 
@@ -31,9 +35,10 @@ static const struct library standard_c = {"libmpi_abi.so.1", STANDARD, NULL};
 static const struct library mpich_c = {"libmpi.so.12", MPICH, NULL};
 static const struct library mpich_fortran = {"libmpifort.so.12", MPICH, NULL};
 
-/* The first that a program needs decides. */
+/* The first that a program needs decides. The foreign ones come last. */
 static const struct library *const libraries[] = {
     &standard_c,
+    &(const struct library){"libmpi_abi.so", STANDARD, NULL},
     &mpich_c,
     &mpich_fortran,
     &(const struct library){"libmpich.so.12", MPICH, NULL},
@@ -43,10 +48,12 @@ static const struct library *const libraries[] = {
     &(const struct library){"libmpi.so.0", FOREIGN, "LAM/MPI"},
 };
 
-#define MPICH_ADVICE "(Lamina's mpirun started a program that uses MPICH: add --abi mpich)"
+#define MPICH_ADVICE                                                                       \
+    "(Lamina's mpirun started a program that has MPICH's own libmpi: rebuild it, or keep " \
+    "LD_AUDIT)"
 
-/* Another MPI that a script or an interpreter loads would make each rank a world of its own. These
- * bad values make it fail at its start instead, and all but the last are printed. */
+/* An MPI that the auditor cannot replace would make each rank a world of its own. These bad values
+ * make it fail at its start instead, and all but the last are printed. */
 static const char *const tripwires[] = {
     "OMPI_MCA_pml=(Lamina's mpirun started a program that was built for Open MPI: rebuild it)",
     /* MPICH reads this in MPI_Init alone. */
@@ -84,54 +91,84 @@ static void search_first(struct lam_recipe *recipe, const char *folder)
         export_list(recipe, SEARCH_PATH, join(folder, old));
 }
 
-/* The user's own preloads stay in front: a profiling layer or a sanitizer works only there. */
-static void preload_last(struct lam_recipe *recipe, const char *path)
-{
-    export_list(recipe, PRELOADS, join(lam_recipe_value(recipe, PRELOADS, ""), path));
-}
-
-static bool is_our_library(const char *path)
+static bool is_mpi(const char *path)
 {
     for (size_t i = 0; i < LAM_LENGTH(libraries); i++)
-        if (strcmp(basename(path), libraries[i]->soname) == 0)
-            return strstr(path, folders[STANDARD]) == path;
-    return false;
+        if (lam_text_after(basename(path), libraries[i]->soname))
+            return true;
+    return strcmp(basename(path), "libmpi.so") == 0;
 }
 
-static void forget_preloads(struct lam_recipe *recipe)
+/* A preloaded MPI would take the calls that are meant for the program's own library. */
+static void forget_preloaded_mpis(struct lam_recipe *recipe)
 {
     const char *old = lam_recipe_value(recipe, PRELOADS, "");
-    if (!strstr(old, folders[STANDARD]))
+    if (!strstr(old, "libmpi"))
         return;
     char *paths = lam_text_copy(old), *rest = paths;
     export_list(recipe, PRELOADS, lam_text_copy(""));
     for (char *path; (path = strsep(&rest, ": "));)
-        if (!is_our_library(path))
-            preload_last(recipe, path);
+        if (!is_mpi(path))
+            export_list(recipe, PRELOADS, join(lam_recipe_value(recipe, PRELOADS, ""), path));
     free(paths);
+}
+
+static char *our_path(const struct library *library)
+{
+    return lam_format("%s/%s", folders[library->abi], library->soname);
+}
+
+static void list_our_libraries(struct lam_recipe *recipe)
+{
+    export_list(recipe, LAM_AUDITOR_LIBRARIES, lam_text_copy(""));
+    for (size_t i = 0; i < LAM_LENGTH(libraries) && libraries[i]->abi != FOREIGN; i++) {
+        char *path = our_path(libraries[i]);
+        if (access(path, F_OK) == 0)
+            export_list(recipe, LAM_AUDITOR_LIBRARIES,
+                        join(lam_recipe_value(recipe, LAM_AUDITOR_LIBRARIES, ""), path));
+        free(path);
+    }
+}
+
+static int add_auditor(struct lam_recipe *recipe, struct lam_error *error)
+{
+    char *auditor = lam_path_join(folders[STANDARD], LAM_AUDITOR_FILE);
+    const char *old = lam_recipe_value(recipe, AUDITORS, "");
+    int rc = 0;
+    if (strchr(auditor, ':'))
+        rc = lam_error_set(error, "LD_AUDIT cannot hold the colon in %s", auditor);
+    else if (access(auditor, R_OK) < 0)
+        rc = lam_error_errno(error, "cannot read %s", auditor);
+    else if (!strstr(old, auditor))
+        export_list(recipe, AUDITORS, join(old, auditor));
+    if (rc == 0)
+        list_our_libraries(recipe);
+    free(auditor);
+    return rc;
 }
 
 /* `found` is the file that the loader would take for the library, or "". */
 static int provide(struct lam_recipe *recipe, const struct library *library, const char *found,
                    struct lam_error *error)
 {
-    char *path = lam_format("%s/%s", folders[library->abi], library->soname);
+    const char *name = recipe->program->arguments[0];
+    char *path = our_path(library);
     struct stat ours, theirs;
-    int status = 0;
+    int rc = 0;
     if (stat(path, &ours) < 0) {
-        lam_error_set(error, "cannot run %s: it needs %s, and this Lamina was built without %s",
-                      recipe->program->arguments[0], library->soname, path);
-        status = LAM_CANNOT_RUN;
+        rc =
+            lam_error_set(error, "cannot run %s: it needs %s, and this Lamina was built without %s",
+                          name, library->soname, path);
     } else if (stat(found, &theirs) < 0 || theirs.st_ino != ours.st_ino ||
                theirs.st_dev != ours.st_dev) {
-        /* LD_PRELOAD has no way to quote these. */
-        if (!strpbrk(path, " :"))
-            preload_last(recipe, path);
+        if ((rc = add_auditor(recipe, error)) < 0)
+            lam_error_prefix(error, "cannot give %s Lamina's library in place of %s", name,
+                             *found == '/' ? found : library->soname);
     }
     if (library->abi == MPICH)
         search_first(recipe, folders[MPICH]);
     free(path);
-    return status;
+    return rc < 0 ? LAM_CANNOT_RUN : 0;
 }
 
 static int refuse(const struct lam_recipe *recipe, const char *what, struct lam_error *error)
@@ -193,20 +230,23 @@ static int follow_executable(struct lam_recipe *recipe, const struct lam_linkage
     return status;
 }
 
+/* For an executable that shows no MPI. */
 static int follow_request(struct lam_recipe *recipe, const char *request, struct lam_error *error)
 {
     if (strcmp(request, "standard") == 0)
         return provide(recipe, &standard_c, "", error);
-    if (strcmp(request, "mpich") == 0) {
-        struct lam_error without_fortran;
-        provide(recipe, &mpich_fortran, "", &without_fortran);
+    if (strcmp(request, "mpich") == 0)
         return provide(recipe, &mpich_c, "", error);
+    if (*request) {
+        lam_error_set(error, LAM_ENV_ABI " is \"%s\", which is not one of mpich, standard and none",
+                      request);
+        return EXIT_FAILURE;
     }
-    if (!*request)
-        return 0;
-    lam_error_set(error, LAM_ENV_ABI " is \"%s\", which is not one of mpich, standard and none",
-                  request);
-    return EXIT_FAILURE;
+    /* Any MPI will do for a lone rank. Without the auditor, the tripwires stop another one. */
+    struct lam_error ignored;
+    if (recipe->job->size > 1 || *recipe->job->parent_port)
+        add_auditor(recipe, &ignored);
+    return 0;
 }
 
 static int arrange_for_other(struct lam_recipe *recipe, const struct lam_linkage *linkage,
@@ -221,19 +261,41 @@ static int arrange_for_other(struct lam_recipe *recipe, const struct lam_linkage
     return status;
 }
 
-/* Such a program starts without a question to the loader. */
-static bool is_from_our_wrappers(const struct lam_linkage *linkage)
+/* Whether the loader may find the standard ABI's library along a search path before it finds ours.
+ */
+static bool may_mislead(const struct lam_recipe *recipe, const char *search)
+{
+    char *list = lam_text_copy(search), *rest = *list ? list : NULL;
+    bool misleads = false;
+    for (char *folder;
+         !misleads && (folder = strsep(&rest, ":;")) && strcmp(folder, folders[STANDARD]) != 0;) {
+        char *file = lam_path_join(folder, standard_c.soname);
+        char *path = lam_path_join(recipe->directory, file);
+        misleads = strchr(folder, '$') || access(path, F_OK) == 0;
+        free(path);
+        free(file);
+    }
+    free(list);
+    return misleads;
+}
+
+/* A program from our wrappers starts without a question to the loader, if nothing is in the way. */
+static bool surely_finds_ours(const struct lam_recipe *recipe, const struct lam_linkage *linkage)
 {
     bool is_fortran = lam_linkage_mentions(linkage, "libmpifort.so.1") &&
                       !lam_linkage_mentions(linkage, mpich_fortran.soname);
     return (is_fortran || lam_linkage_mentions(linkage, standard_c.soname)) &&
-           lam_linkage_mentions(linkage, folders[STANDARD]);
+           lam_linkage_mentions(linkage, folders[STANDARD]) &&
+           !may_mislead(recipe, linkage->names + linkage->run_path) &&
+           !may_mislead(recipe, lam_recipe_value(recipe, SEARCH_PATH, ""));
 }
 
 int lam_abi_arrange(struct lam_recipe *recipe, struct lam_error *error)
 {
     const char *request = lam_recipe_value(recipe, LAM_ENV_ABI "=", "");
     recipe->ready = strcmp(request, "none") == 0;
+    if (recipe->ready && *lam_recipe_value(recipe, LAM_AUDITOR_LIBRARIES, ""))
+        export_list(recipe, LAM_AUDITOR_LIBRARIES, lam_text_copy("")); /* Of a parent job. */
     if (recipe->ready)
         return 0;
     int status = find_folders(error);
@@ -242,8 +304,8 @@ int lam_abi_arrange(struct lam_recipe *recipe, struct lam_error *error)
     struct lam_linkage linkage = lam_linkage_read(recipe->path);
     /* What a program inherits may be of the other ABI. An interpreter keeps the user's choice. */
     if (*recipe->job->parent_port || lam_linkage_mentions(&linkage, "libmpi"))
-        forget_preloads(recipe);
-    if (!is_from_our_wrappers(&linkage) && !ask_loader(recipe, &linkage))
+        forget_preloaded_mpis(recipe);
+    if (!surely_finds_ours(recipe, &linkage) && !ask_loader(recipe, &linkage))
         status = arrange_for_other(recipe, &linkage, request, error);
     recipe->ready = !recipe->loader;
     free(linkage.names);

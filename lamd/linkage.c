@@ -43,6 +43,8 @@ static uint64_t read_entries(int file, uint64_t offset, struct lam_linkage *link
             linkage->library_count++;
         else if (entries[i].d_tag == DT_STRTAB)
             address = entries[i].d_un.d_ptr;
+        else if (entries[i].d_tag == DT_RUNPATH || entries[i].d_tag == DT_RPATH)
+            linkage->run_path = entries[i].d_un.d_val;
         else if (entries[i].d_tag == DT_STRSZ)
             linkage->names_bytes = LAM_MIN(entries[i].d_un.d_val, MOST_NAMES_BYTES);
     }
@@ -59,6 +61,7 @@ struct lam_linkage lam_linkage_read(const char *path)
     for (size_t i = 0; i < count; i++)
         if (segments[i].p_type == PT_DYNAMIC)
             address = read_entries(file, segments[i].p_offset, &linkage);
+    linkage.run_path = LAM_MIN(linkage.run_path, linkage.names_bytes);
     linkage.names = lam_allocate(linkage.names_bytes + 1, 1);
     for (size_t i = 0; i < count; i++) {
         uint64_t within = address - segments[i].p_vaddr;

@@ -8,6 +8,7 @@
 struct lam_linkage {
     char *names; /* Its libraries, their search path and its symbols, each ended by a zero. */
     size_t names_bytes;
+    size_t run_path;   /* Where that search path starts in `names`. 0 gives an empty one. */
     int library_count; /* Those that it names itself. */
 };
 

@@ -12,7 +12,7 @@ check-valgrind:
 ARM := $(abspath $(BUILD))/aarch64
 ARM_ROOT := $(ARM)/debian
 ARM_PATH := $(ARM_ROOT)/usr/lib/aarch64-linux-gnu:$(ARM_ROOT)/lib/aarch64-linux-gnu
-ARM_EMULATOR := qemu-aarch64 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH=$(ARM_PATH)
+ARM_EMULATOR := qemu-aarch64 -L /usr/aarch64-linux-gnu -U LD_AUDIT -E LD_LIBRARY_PATH=$(ARM_PATH)
 
 $(ARM_ROOT)/unpacked:
 	make/unpack-arm64 $(@D) && touch $@

@@ -5,14 +5,13 @@ import shutil
 import pytest
 
 from harness import BUILD, ROOT, program
-from harness.sanitizers import unsanitized
 
 SOURCE = ROOT / "tests/programs/whose_mpi.c"
 MPICH_FOLDER = BUILD / "lib/lamina-mpich"
 MPICH_HEADER = BUILD / "mpich/include/mpi.h"
+TWO_STANDARD = ["0/2 standard", "1/2 standard"]
 
 pytestmark = pytest.mark.skipif(not shutil.which("mpicc.mpich"), reason="MPICH is not installed")
-preloads = unsanitized("it preloads the library into a system's program")
 
 
 def abis(result):
@@ -96,36 +95,80 @@ def test_mpich_is_seen_through_another_library(lam):
     assert abis(lam.run("mpirun", "-np", 2, "./indirect")) == ["0/2 mpich", "1/2 mpich"]
 
 
-@preloads
 @pytest.mark.parametrize("soname, header, abi", [
     ("libmpi.so.12", MPICH_HEADER, "mpich"),
     ("libmpi_abi.so.1", BUILD / "include/mpi.h", "standard")], ids=["mpich", "standard"])
 def test_an_rpath_to_another_mpi_is_overridden(lam, soname, header, abi):
     tied = for_a_library_in_its_rpath(lam, soname, header)
     assert abis(lam.run("mpirun", "-np", 2, tied)) == [f"0/2 {abi}", f"1/2 {abi}"]
+    assert abis(lam.run("mpirun", "-np", 2, "env", tied)) == [f"0/2 {abi}", f"1/2 {abi}"]
     assert abis(lam.run("mpirun", "--abi", abi, "-np", 1, "env", tied)) == [f"0/1 {abi}"]
 
 
-@preloads
-def test_a_script_is_told_to_add_the_flag_and_then_works(lam):
+@pytest.mark.parametrize("setting", [
+    "LD_LIBRARY_PATH={}", "LD_LIBRARY_PATH=/absent:theirs", "LD_PRELOAD={}/libmpi_abi.so.1"])
+def test_another_mpi_in_the_environment_is_overridden(lam, setting):
+    for_a_library_in_its_rpath(lam, "libmpi_abi.so.1", BUILD / "include/mpi.h")
+    lam.run("mpicc", SOURCE, "-o", "ours")
+    setting = setting.format(lam.work / "theirs")
+    for words in ["-x", setting], ["-x", setting, "env"], ["env", setting]:
+        assert abis(lam.run("mpirun", "-np", 2, *words, "./ours")) == TWO_STANDARD
+
+
+def test_another_mpi_earlier_in_the_run_path_is_overridden(lam):
+    for_a_library_in_its_rpath(lam, "libmpi_abi.so.1", BUILD / "include/mpi.h")
+    for folder in lam.work / "theirs", "$ORIGIN/theirs":
+        lam.run("mpicc", SOURCE, "-o", "ours", env={"LAMMPICC": f"cc '-Wl,-rpath,{folder}'"})
+        assert abis(lam.run("mpirun", "-np", 2, "./ours")) == TWO_STANDARD
+
+
+def test_a_preloaded_mpi_of_another_abi_is_left_out(lam):
+    for_a_library_in_its_rpath(lam, "libmpi.so.40", BUILD / "include/mpi.h")
+    preload = f"LD_PRELOAD={lam.work}/theirs/libmpi.so.40"
+    assert abis(lam.run("mpirun", "-x", preload, "-np", 2, program("whose_mpi"))) == TWO_STANDARD
+
+
+def test_an_interpreter_that_opens_another_mpi_by_its_path_gets_lamina(lam):
+    for_a_library_in_its_rpath(lam, "libmpi.so.12.4.0", MPICH_HEADER)
+    lam.write("opener.c", "#include <dlfcn.h>\nint main(int c, char **v) {\n"
+                          'return !dlsym(dlopen(v[1], RTLD_NOW), "MPI_Win_create"); }')
+    lam.run("cc", "opener.c", "-ldl")
+    lam.run("./a.out", "theirs/libmpi.so.12.4.0", status=1)
+    lam.run("mpirun", "-np", 2, "./a.out", "theirs/libmpi.so.12.4.0")
+
+
+def test_laminas_path_may_have_a_space_and_a_colon_is_named(lam):
+    tied = for_a_library_in_its_rpath(lam, "libmpi_abi.so.1", BUILD / "include/mpi.h")
+    lam.run(ROOT / "make/install-tree", BUILD, "my site")
+    for words in [tied], ["env", tied]:
+        assert abis(lam.run("my site/bin/mpirun", "-np", 2, *words)) == TWO_STANDARD
+    (lam.work / "my site").rename(lam.work / "my:site")
+    error = lam.run("my:site/bin/mpirun", "-np", 2, tied, status=126).err
+    assert "theirs/libmpi_abi.so.1" in error and "colon" in error
+
+
+def test_a_program_for_mpich_under_a_script_needs_no_flag(lam):
     command = ["-np", 2, "sh", "-c", for_mpich(lam)]
-    assert "add --abi mpich" in lam.refuse("mpirun", *command)
-    assert abis(lam.run("mpirun", "--abi", "mpich", *command)) == ["0/2 mpich", "1/2 mpich"]
+    for flags in [], ["--abi", "mpich"]:
+        assert abis(lam.run("mpirun", *flags, *command)) == ["0/2 mpich", "1/2 mpich"]
+
+
+def test_a_script_that_drops_the_auditor_is_told_so(lam):
+    error = lam.refuse("mpirun", "-np", 2, "env", "-u", "LD_AUDIT", for_mpich(lam))
+    assert "MPICH's own libmpi" in error
 
 
 def test_a_threaded_program_under_a_script_does_not_run_as_many_worlds(lam):
     lam.write("threaded.c", "#include <mpi.h>\nint main(void) { int level;\n"
                             "MPI_Init_thread(0, 0, 0, &level); return MPI_Finalize(); }")
     lam.run("mpicc.mpich", "threaded.c")
-    assert "MPIR_CVAR_" in lam.refuse("mpirun", "-np", 2, "env", "./a.out")
+    assert "MPIR_CVAR_" in lam.refuse("mpirun", "-np", 2, "env", "-u", "LD_AUDIT", "./a.out")
 
 
-@preloads
 def test_the_users_own_search_path_and_preloads_stay(lam):
     result = lam.run("mpirun", "--abi=mpich", "-np", 1, "printenv", "LD_LIBRARY_PATH", "LD_PRELOAD",
                      env={"LD_LIBRARY_PATH": "/mine", "LD_PRELOAD": "libm.so.6"})
-    ours = f"{MPICH_FOLDER}/libmpifort.so.12:{MPICH_FOLDER}/libmpi.so.12"
-    assert result.lines == [f"{MPICH_FOLDER}:/mine", f"libm.so.6:{ours}"]
+    assert result.lines == [f"{MPICH_FOLDER}:/mine", "libm.so.6"]
     chosen = BUILD / "lib/libmpi_abi.so.1"
     result = lam.run("mpirun", "-x", f"LD_PRELOAD={chosen}", "-np", 1, "printenv", "LD_PRELOAD")
     assert result.lines == [str(chosen)]
@@ -147,7 +190,6 @@ def test_both_abis_work_together_in_one_job(lam, mpich_first):
     assert abis(result) == [f"0/2 {first_abi}", f"1/2 {second_abi}"]
 
 
-@preloads
 def test_a_spawned_program_gets_its_own_abi(lam):
     debian, native = for_mpich(lam), program("whose_mpi")
     for command in ["--abi", "mpich", "env", debian, native], [native, debian]:

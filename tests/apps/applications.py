@@ -55,8 +55,9 @@ def test_mpi4py_passes_a_ring_and_feeds_a_pool_of_spawned_workers(mpirun):
 
 
 @needs_python
-def test_mpi4py_without_the_flag_is_told_to_add_it(lam):
-    assert "add --abi mpich" in lam.refuse("mpirun", "-np", 2, PYTHON, "-c", "import mpi4py.MPI")
+def test_mpi4py_needs_no_flag(mpirun):
+    size = "from mpi4py import MPI; print(MPI.COMM_WORLD.size)"
+    assert mpirun("-np", 2, PYTHON, "-c", size).lines == ["2", "2"]
 
 
 @needs_python

@@ -1,0 +1,10 @@
+/* What the daemon and the auditor agree on. */
+#ifndef LAMD_AUDITOR_H
+#define LAMD_AUDITOR_H
+
+#define LAM_AUDITOR_FILE "lamina-auditor.so"
+
+/* The paths of Lamina's MPI libraries, with colons between them. */
+#define LAM_AUDITOR_LIBRARIES "LAM_JOB_LIBRARIES="
+
+#endif
