@@ -1,6 +1,8 @@
 /* Composes error text. */
 #include "liblam/error.h"
 
+#include "liblam/limits.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -41,6 +43,7 @@ int lam_error_errno(struct lam_error *error, const char *format, ...)
     lam_error_vset(error, format, values);
     va_end(values);
     lam_error_append(error, ": %s", strerror(cause));
+    lam_limits_explain(error, cause);
     errno = cause;
     return -1;
 }

@@ -19,7 +19,8 @@ int lam_error_vset(struct lam_error *error, const char *format, va_list values) 
 /* Adds to the end of the text, as far as there is room. */
 int lam_error_append(struct lam_error *error, const char *format, ...) LAM_PRINTF(2, 3);
 
-/* Replaces the text, and appends ": " and what errno means. Leaves errno as it was. */
+/* Replaces the text, and appends ": " and what errno means, with any limit that it points to.
+ * Leaves errno as it was. */
 int lam_error_errno(struct lam_error *error, const char *format, ...) LAM_PRINTF(2, 3);
 
 /* Puts context and ": " in front of the text. */

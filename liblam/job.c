@@ -1,6 +1,7 @@
 /* Fills in what a job inherits, and codes its description for the wire. */
 #include "liblam/job.h"
 
+#include "liblam/limits.h"
 #include "liblam/path.h"
 #include "liblam/system.h"
 
@@ -25,11 +26,8 @@ void lam_job_inherit(struct lam_job *job)
     job->environment = (const char **)environ;
     job->directory = getcwd(directory, sizeof directory);
     job->umask = read_umask();
-    for (int resource = 0; resource < RLIM_NLIMITS; resource++) {
-        struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
-        getrlimit(resource, &limit);
-        job->limits[resource] = limit.rlim_cur;
-    }
+    for (int resource = 0; resource < RLIM_NLIMITS; resource++)
+        job->limits[resource] = lam_limits_given(resource);
 }
 
 static void code_program(struct lam_wire *wire, struct lam_program *program)

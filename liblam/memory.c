@@ -1,6 +1,8 @@
 /* Allocation that does not return failure. */
 #include "liblam/memory.h"
 
+#include "liblam/limits.h"
+
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -11,7 +13,9 @@ static void *checked(void *memory)
 {
     if (memory)
         return memory;
-    fprintf(stderr, "%s: out of memory\n", program_invocation_short_name);
+    struct lam_error error = {"out of memory"};
+    lam_limits_explain(&error, ENOMEM);
+    fprintf(stderr, "%s: %s\n", program_invocation_short_name, error.text);
     abort();
 }
 

@@ -2,6 +2,7 @@
 #include "liblam/boot/agent.h"
 
 #include "liblam/escape.h"
+#include "liblam/limits.h"
 #include "liblam/memory.h"
 #include "liblam/process.h"
 #include "liblam/text.h"
@@ -34,6 +35,7 @@ static int run(struct lam_agent *agent, const struct lam_boot_ops *ops, const ch
 {
     /* A socket, because writing to one can be kept from raising SIGPIPE. */
     int in[2] = {-1, -1}, out[2] = {-1, -1};
+    lam_limits_make_room(LAM_LENGTH(in) + LAM_LENGTH(out));
     bool ready = (input >= 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, in) == 0) &&
                  pipe2(out, O_CLOEXEC) == 0;
     pid_t pid = ready ? spawn(ops, words, input >= 0 ? input : in[1], out[1]) : -1;
@@ -43,8 +45,11 @@ static int run(struct lam_agent *agent, const struct lam_boot_ops *ops, const ch
     close(out[1]);
     if (pid < 0) {
         lam_agent_leave(agent);
-        return lam_error_set(error, "cannot run %s: %s. Install it, or name another in %s",
-                             words[0], strerror(failure), ops->agent_setting);
+        errno = failure;
+        lam_error_errno(error, "cannot run %s", words[0]);
+        if (!ready || failure == EAGAIN || failure == ENOMEM)
+            return failure == EAGAIN ? lam_error_append(error, " (see ulimit -u)") : -1;
+        return lam_error_append(error, ". Install it, or name another in %s", ops->agent_setting);
     }
     agent->command = lam_escape_command(words);
     return 0;

@@ -1,4 +1,5 @@
 /* A rank's side of the runtime, as far as it is the same under every launcher. */
+#include "liblam/limits.h"
 #include "liblam/rank/self.h"
 #include "liblam/segment.h"
 #include "liblam/system.h"
@@ -58,6 +59,7 @@ static void join(struct lam_error *error)
 {
     const struct lam_launcher *const *launcher = launchers;
     int rc;
+    lam_limits_make_room(0);
     while ((rc = (*launcher)->join(error)) == LAM_LAUNCHER_ABSENT)
         launcher++;
     if (rc < 0)

@@ -1,4 +1,5 @@
 /* The services of the Fortran library that mpi.h cannot give. */
+#include "liblam/system.h"
 #include "libmpi/binding/hooks.h"
 #include "libmpi/error/errhandler.h"
 #include "libmpi/op/op.h"
@@ -6,6 +7,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 const struct lam_binding_hooks *lam_binding;
 
@@ -107,9 +109,24 @@ void lam_binding_watch_request(int number, const struct lam_binding_watcher *wat
     unlock();
 }
 
+static void *flush_units(void *unused)
+{
+    lam_binding->flush();
+    return unused;
+}
+
 void lam_flush_streams(void)
 {
+    enum { FLUSH_SECONDS = 2 };
     fflush(NULL);
-    if (lam_binding)
-        lam_binding->flush();
+    /* An abort from a function in a WRITE statement holds that unit's lock, for which the flush
+     * would wait for ever. So another thread flushes, and is not waited for long. */
+    pthread_t thread;
+    if (!lam_binding || lam_thread_create(&thread, flush_units) < 0)
+        return;
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += FLUSH_SECONDS;
+    if (pthread_timedjoin_np(thread, NULL, &deadline) != 0)
+        pthread_detach(thread);
 }

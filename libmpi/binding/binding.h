@@ -13,7 +13,7 @@ struct lam_binding_hooks {
      * They are told of C's values too. */
     void (*hold)(void *value);
     void (*release)(void *value);
-    /* The process is about to abort, or may be stopped at a checkpoint. */
+    /* The process is about to abort, or may be stopped at a checkpoint. It has its own thread. */
     void (*flush)(void);
 };
 

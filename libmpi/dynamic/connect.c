@@ -49,8 +49,14 @@ struct greeting {
 static int swap_greetings(int socket, const struct greeting *ours, struct greeting *theirs,
                           struct lam_error *error)
 {
-    if (send(socket, ours, sizeof *ours, MSG_NOSIGNAL) != sizeof *ours)
-        return lam_error_errno(error, "cannot write to fd %d", socket);
+    for (size_t sent = 0; sent < sizeof *ours;) {
+        ssize_t bytes = send(socket, (const char *)ours + sent, sizeof *ours - sent, MSG_NOSIGNAL);
+        if (bytes < 0 && errno == EAGAIN)
+            poll(&(struct pollfd){.fd = socket, .events = POLLOUT}, 1, -1);
+        else if (bytes < 0 && errno != EINTR)
+            return lam_error_errno(error, "cannot write to fd %d", socket);
+        sent += (size_t)LAM_MAX(bytes, 0);
+    }
     for (size_t got = 0; got < sizeof *theirs;) {
         poll(&(struct pollfd){.fd = socket, .events = POLLIN}, 1, -1);
         ssize_t bytes = recv(socket, (char *)theirs + got, sizeof *theirs - got, 0);

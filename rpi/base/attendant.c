@@ -6,6 +6,7 @@
  * helper, because no thread can wait for both the doorbell and a descriptor. */
 #include "rpi/base/attendant.h"
 
+#include "liblam/limits.h"
 #include "rpi/base/engine.h"
 #include "rpi/base/helper.h"
 #include "rpi/base/protocol.h"
@@ -115,10 +116,11 @@ static void *run(void *unused)
 static int start(struct lam_error *error)
 {
     atomic_store(&stopping, false);
+    lam_limits_make_room(1);
     alerts = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (alerts >= 0 && lam_thread_create(&thread, run) == 0)
         return 0;
-    lam_error_errno(error, "cannot start the thread that serves one-sided operations");
+    lam_thread_explain(error, "the thread that serves one-sided operations");
     close(alerts);
     alerts = -1;
     return -1;

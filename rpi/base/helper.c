@@ -5,6 +5,7 @@
  * second, so that a peer's cancel or a full ring never waits for a long computation to end. */
 #include "rpi/base/helper.h"
 
+#include "liblam/limits.h"
 #include "rpi/base/attendant.h"
 #include "rpi/base/engine.h"
 #include "rpi/base/process.h"
@@ -42,10 +43,19 @@ static int watch(int operation, int descriptor, uint32_t events, enum source sou
                      &(struct epoll_event){.events = events, .data.u32 = source});
 }
 
+/* Without the helper, MPI_Finalize would wait for ever. */
+static _Noreturn void give_up(const char *what)
+{
+    struct lam_error error;
+    lam_error_errno(&error, "the helper thread cannot %s", what);
+    lam_runtime_abort(1, error.text);
+}
+
 void lam_helper_watch(int descriptor)
 {
-    if (watch(EPOLL_CTL_MOD, descriptor, EPOLLIN | EPOLLONESHOT, SOCKETS) < 0)
-        watch(EPOLL_CTL_ADD, descriptor, EPOLLIN | EPOLLONESHOT, SOCKETS);
+    if (watch(EPOLL_CTL_MOD, descriptor, EPOLLIN | EPOLLONESHOT, SOCKETS) < 0 &&
+        watch(EPOLL_CTL_ADD, descriptor, EPOLLIN | EPOLLONESHOT, SOCKETS) < 0)
+        give_up("watch the sockets");
 }
 
 void lam_helper_take_over(void)
@@ -136,11 +146,14 @@ static void *run(void *unused)
     int interval_ms = IDLE_INTERVAL_MS, daemon = -1;
     while (!atomic_load(&stopping)) {
         /* A singleton gets its daemon late, if at all. */
-        if (daemon < 0 && (daemon = lam_runtime_descriptor()) >= 0)
-            watch(EPOLL_CTL_ADD, daemon, EPOLLIN, DAEMON);
+        if (daemon < 0 && (daemon = lam_runtime_descriptor()) >= 0 &&
+            watch(EPOLL_CTL_ADD, daemon, EPOLLIN, DAEMON) < 0)
+            give_up("watch the link to the launcher");
         struct epoll_event event;
         eventfd_t count;
         int ready = epoll_wait(watcher, &event, 1, heed_reminder(interval_ms));
+        if (ready < 0 && errno != EINTR)
+            give_up("wait for its descriptors, which the program must leave open");
         keep_time();
         if (ready <= 0) {
             interval_ms = visit(interval_ms);
@@ -169,12 +182,13 @@ int lam_helper_start(const struct lam_runtime_events *events, struct lam_error *
     keep_time();
     atomic_store(&stopping, false);
     atomic_store(&lam_helper_attentive, false);
+    lam_limits_make_room(2);
     watcher = epoll_create1(EPOLL_CLOEXEC);
     alerts = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (watcher >= 0 && alerts >= 0 && watch(EPOLL_CTL_ADD, alerts, EPOLLIN, ALERT) == 0 &&
         lam_thread_create(&thread, run) == 0)
         return 0;
-    lam_error_errno(error, "cannot start the helper thread");
+    lam_thread_explain(error, "the helper thread");
     close_descriptors();
     return -1;
 }

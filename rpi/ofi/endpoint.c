@@ -1,6 +1,7 @@
 /* Loads libfabric, chooses a provider, and opens and closes its objects. */
 #include "rpi/ofi/endpoint.h"
 
+#include "liblam/limits.h"
 #include "liblam/network.h"
 
 #include <dlfcn.h>
@@ -44,6 +45,14 @@ int lam_ofi_check(long result, const char *call)
     if (result >= 0)
         return 0;
     return lam_ofi.engine->fail("%s: %s", call, lam_ofi.describe((int)-result));
+}
+
+void lam_ofi_give_up(long result, const char *call)
+{
+    lam_ofi_check(result, call);
+    for (int rank = 0; rank < lam_ofi.engine->size; rank++)
+        if (rank != lam_ofi.engine->rank)
+            lam_ofi.engine->lose(rank, true);
 }
 
 /* Loading takes a fifth of a second, which is why the module is not linked with it. */
@@ -183,6 +192,8 @@ int lam_ofi_open(void)
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
+    /* A provider on TCP opens a socket for each peer, or two when both call at once. */
+    lam_limits_make_room(2 * lam_ofi.engine->size);
     bool failed = load() < 0 || choose() < 0 || open_objects() < 0 || publish() < 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (!failed && getrandom(&next_key, sizeof next_key, 0) < 0)

@@ -45,6 +45,9 @@ void lam_ofi_close(struct fid_mr *buffers);
 /* Passes on a result of libfabric that is not negative. Otherwise notes it, and returns -1. */
 int lam_ofi_check(long result, const char *call);
 
+/* Ends the job, since a call without which no peer can be reached has failed with `result`. */
+void lam_ofi_give_up(long result, const char *call);
+
 /* Waits until a rank has published its address, and makes the provider know it. */
 int lam_ofi_resolve(int rank, fi_addr_t *address);
 

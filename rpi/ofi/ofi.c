@@ -84,6 +84,8 @@ static bool poll_completions(void)
         struct lam_ofi_operation *operation = entries[i].op_context;
         operation->done(operation, entries[i].len, 0);
     }
+    if (count < 0 && count != -FI_EAGAIN && count != -FI_EAVAIL && count != -FI_EINTR)
+        lam_ofi_give_up(count, "fi_cq_read");
     return count > 0 || (count == -FI_EAVAIL && take_error());
 }
 

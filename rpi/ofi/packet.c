@@ -381,7 +381,9 @@ struct fid_mr *lam_ofi_packets_region(void)
 
 bool lam_ofi_packets_retry(void)
 {
-    post_receives();
+    ssize_t result = post_receives();
+    if (result < 0 && result != -FI_EAGAIN)
+        lam_ofi_give_up(result, "fi_recv");
     bool moved = false;
     LAM_LIST_EACH(peer, &stalls, struct peer, stall)
         moved |= retry_sends(peer);

@@ -8,17 +8,17 @@
 static struct lam_shm_settings settings;
 static const struct lam_ssi_param params[] = {LAM_SHM_PARAMS(settings, 10, 200), {0}};
 
-static int semaphores; /* -1 under another launcher, where a futex stands in. */
+/* A futex stands in where the set is -1, and once somebody has removed it, as ipcrm does. */
+static int semaphores;
 static unsigned short mine;
 
 /* A ring that comes after the sleeper has woken by itself makes its next sleep end early, which
  * costs it one more poll. */
 static void ring(int local_rank, _Atomic uint32_t *bell)
 {
-    if (semaphores < 0)
+    struct sembuf give = {.sem_num = (unsigned short)local_rank, .sem_op = 1};
+    if (semaphores < 0 || semop(semaphores, &give, 1) < 0)
         lam_shm_ring_futex(local_rank, bell);
-    else
-        semop(semaphores, &(struct sembuf){.sem_num = (unsigned short)local_rank, .sem_op = 1}, 1);
 }
 
 static bool sleep_on_semaphore(long timeout_us)
@@ -27,7 +27,9 @@ static bool sleep_on_semaphore(long timeout_us)
         return lam_shm_sleep_on_futex(timeout_us);
     struct timespec timeout = {timeout_us / 1000000, timeout_us % 1000000 * 1000};
     struct sembuf take = {.sem_num = mine, .sem_op = -1};
-    return semtimedop(semaphores, &take, 1, &timeout) < 0 && errno == EAGAIN;
+    if (semtimedop(semaphores, &take, 1, &timeout) == 0 || errno == EINTR)
+        return false;
+    return errno == EAGAIN || lam_shm_sleep_on_futex(timeout_us);
 }
 
 static bool query(const void *self, struct lam_error *why_not)

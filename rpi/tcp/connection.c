@@ -1,7 +1,9 @@
 /* Dials, accepts, polls and retires connections. */
 #include "rpi/tcp/connection.h"
 
+#include "liblam/limits.h"
 #include "liblam/list.h"
+#include "rpi/tcp/failure.h"
 #include "rpi/tcp/stream.h"
 
 #include <errno.h>
@@ -16,6 +18,9 @@
 
 /* Callers that have not yet proved the secret, beyond one per rank. Past it, the oldest goes. */
 enum { STRANGERS_MAX = 64 };
+
+/* When descriptors run out, a caller gets this long to prove that it is a rank. */
+enum { HELLO_PATIENCE_US = 1000000 };
 
 enum { EVENTS_PER_POLL = 32 };
 
@@ -32,6 +37,7 @@ struct connection {
     struct channel *channel; /* NULL for a stranger. */
     struct lam_list member;  /* Of `strangers`, `known` or `closed`. */
     bool dialled;
+    int64_t made_us;
     uint32_t watched; /* The epoll events. */
 
     enum { AWAITS_HELLO, AWAITS_TURN, READING, READ } in;
@@ -52,14 +58,6 @@ static int listener, watcher, buffer_bytes, stranger_count;
 static struct lam_list strangers, known, holders;
 static struct lam_list closed; /* Freed between polls, since an event may still point to one. */
 
-static _Noreturn void give_up(const char *what)
-{
-    struct lam_error error;
-    lam_error_errno(&error, "the tcp RPI cannot %s%s", what,
-                    errno == EMFILE ? " (each peer needs a descriptor; see ulimit -n)" : "");
-    lam_runtime_abort(1, error.text);
-}
-
 static void tune(int socket)
 {
     setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
@@ -79,6 +77,7 @@ int lam_tcp_listen(const struct lam_identity *self, int socket_bytes,
     lam_list_init(&holders);
     lam_list_init(&closed);
     struct sockaddr_storage reachable;
+    lam_limits_make_room(2);
     if ((listener = lam_runtime_listen(&reachable, error)) < 0)
         return -1;
     tune(listener); /* Accepted sockets inherit this. */
@@ -108,7 +107,7 @@ static void watch(struct connection *connection, uint32_t events)
     int operation = !events ? EPOLL_CTL_DEL : connection->watched ? EPOLL_CTL_MOD : EPOLL_CTL_ADD;
     struct epoll_event event = {.events = events, .data.ptr = connection};
     if (epoll_ctl(watcher, operation, connection->socket, &event) < 0)
-        give_up("watch a connection");
+        lam_tcp_give_up("watch a connection");
     connection->watched = events;
 }
 
@@ -139,6 +138,7 @@ static struct connection *create(int socket, struct channel *channel)
     struct connection *connection = lam_allocate(1, sizeof *connection);
     connection->socket = socket;
     connection->channel = channel;
+    connection->made_us = lam_clock_us();
     lam_list_append(channel ? &known : &strangers, &connection->member);
     stranger_count += !channel;
     settle(connection);
@@ -222,9 +222,10 @@ static void dial(struct channel *channel)
     }
     struct sockaddr_storage address;
     socklen_t length = lam_tcp_address_socket(&channel->address, &address);
+    lam_limits_make_room(1);
     int descriptor = socket(address.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (descriptor < 0)
-        give_up("make a socket");
+        lam_tcp_give_up("make a socket");
     tune(descriptor);
     int cause = connect(descriptor, (struct sockaddr *)&address, length) < 0 ? errno : 0;
     struct connection *connection = channel->writing = create(descriptor, channel);
@@ -283,7 +284,7 @@ static void read_hello(struct connection *connection)
 {
     ssize_t got = recv(connection->socket, (char *)&connection->hello + connection->hello_bytes,
                        sizeof connection->hello - connection->hello_bytes, MSG_DONTWAIT);
-    if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR))
+    if (got == 0 || (got < 0 && !lam_tcp_may_retry("receive", &connection->reader.short_since_us)))
         break_off(connection, got == 0 ? 0 : errno);
     if (got <= 0 || (connection->hello_bytes += (size_t)got) < sizeof connection->hello)
         return;
@@ -325,22 +326,39 @@ static void read_from(struct connection *connection)
         break_off(connection, errno);
 }
 
-static void turn_away_oldest_stranger(void)
+static struct connection *oldest_stranger(void)
 {
-    break_off(LAM_CONTAINER(strangers.next, struct connection, member), 0);
+    return LAM_CONTAINER(strangers.next, struct connection, member);
+}
+
+static void free_a_descriptor(void)
+{
+    if (stranger_count == 0)
+        lam_tcp_give_up("accept a connection");
+    if (lam_clock_us() - oldest_stranger()->made_us > HELLO_PATIENCE_US)
+        break_off(oldest_stranger(), 0);
 }
 
 static void accept_callers(void)
 {
+    static int64_t short_since_us;
     for (int count = 0; count < EVENTS_PER_POLL; count++) {
+        lam_limits_make_room(1);
         int socket = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-        bool exhausted = socket < 0 && (errno == EMFILE || errno == ENFILE);
-        if (exhausted && stranger_count == 0)
-            give_up("accept a connection");
-        if (exhausted || stranger_count > STRANGERS_MAX + me->size)
-            turn_away_oldest_stranger();
-        if (socket < 0)
+        if (socket < 0) {
+            /* accept4() wants a descriptor before it looks for a caller, and we know only of the
+             * first. Errors of the network are the caller's, who sees them too. */
+            if (errno == EPERM || errno == EACCES)
+                lam_tcp_give_up("accept a connection");
+            if (errno != EMFILE && errno != ENFILE)
+                lam_tcp_may_retry("accept a connection", &short_since_us);
+            else if (count == 0)
+                free_a_descriptor();
             return;
+        }
+        short_since_us = 0;
+        if (stranger_count > STRANGERS_MAX + me->size)
+            break_off(oldest_stranger(), 0);
         read_from(create(socket, NULL));
     }
 }
@@ -380,6 +398,8 @@ bool lam_tcp_poll(void)
     }
     struct epoll_event events[EVENTS_PER_POLL];
     int count = epoll_wait(watcher, events, EVENTS_PER_POLL, 0);
+    if (count < 0 && errno != EINTR)
+        lam_tcp_give_up("poll its sockets");
     for (int i = 0; i < count; i++) {
         struct connection *connection = events[i].data.ptr;
         if (!connection) {
@@ -416,7 +436,8 @@ bool lam_tcp_drained(void)
 {
     LAM_LIST_EACH(connection, &known, struct connection, member) {
         int unacknowledged = 0;
-        ioctl(connection->socket, SIOCOUTQ, &unacknowledged);
+        if (ioctl(connection->socket, SIOCOUTQ, &unacknowledged) < 0)
+            lam_tcp_give_up("learn whether its messages have arrived");
         if (connection->holding || (unacknowledged > 0 && !connection->writer.failure))
             return false;
     }

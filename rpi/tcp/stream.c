@@ -2,6 +2,7 @@
 #include "rpi/tcp/stream.h"
 
 #include "liblam/memory.h"
+#include "rpi/tcp/failure.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -55,9 +56,14 @@ static size_t write_out(struct lam_writer *writer, int socket, const char *span,
     ssize_t written = bytes > 0
                           ? sendmsg(socket, &message, MSG_NOSIGNAL | MSG_DONTWAIT)
                           : send(socket, parts[0].iov_base, held, MSG_NOSIGNAL | MSG_DONTWAIT);
-    writer->wrote |= written > 0;
-    if (written < 0 && errno != EAGAIN && errno != EINTR && !writer->failure)
+    if (written >= 0) {
+        writer->wrote = true;
+        writer->short_since_us = 0;
+    } else if (!writer->failure && !lam_tcp_may_retry("send", &writer->short_since_us)) {
         writer->failure = errno;
+        /* Not every failure breaks the connection, and both readers must learn of the loss. */
+        shutdown(socket, SHUT_RDWR);
+    }
     size_t done = writer->failure ? held + bytes : (size_t)LAM_MAX(written, 0);
     writer->full = done < held + bytes;
     if (done < held) {
@@ -112,7 +118,8 @@ long lam_writer_send(struct lam_writer *writer, int socket, const struct lam_env
         if (!writer->full && !joins_batch(writer, envelope))
             write_out(writer, socket, NULL, 0);
     }
-    return (long)header.bytes;
+    /* Data that was dropped must wait to hear of the loss. */
+    return writer->failure && header.bytes > 0 ? LAM_RPI_FULL : (long)header.bytes;
 }
 
 static bool deliver(struct lam_reader *reader, struct lam_link *link, const char *bytes,
@@ -163,13 +170,14 @@ enum lam_read_result lam_reader_read(struct lam_reader *reader, int socket, stru
         struct msghdr message = {.msg_iov = parts, .msg_iovlen = 2};
         ssize_t got = place ? recvmsg(socket, &message, MSG_DONTWAIT)
                             : recv(socket, staged, to_stage, MSG_DONTWAIT);
-        if (got < 0 && (errno == EAGAIN || errno == EINTR))
+        if (got < 0 && lam_tcp_may_retry("receive", &reader->short_since_us))
             break;
         if (got <= 0) {
             errno = got == 0 ? 0 : errno;
             return LAM_READ_BROKEN;
         }
         result = LAM_READ_SOME;
+        reader->short_since_us = 0;
         size_t placed = LAM_MIN((size_t)got, in_place);
         bool go_on = placed == 0 || deliver(reader, link, place, placed);
         go_on &= parse(reader, link, staged, staged + ((size_t)got - placed));

@@ -21,12 +21,14 @@ struct lam_writer {
     bool wrote;  /* The socket has ever taken any. */
     int burst;   /* Small frames in quick succession, the last at `burst_us`. */
     int64_t burst_us;
+    int64_t short_since_us; /* See lam_tcp_may_retry(). */
 };
 
 struct lam_reader {
     struct lam_tcp_header header;
     size_t header_bytes; /* How much of the next header has come. */
     uint64_t remaining;  /* Of the current frame's data. */
+    int64_t short_since_us;
 };
 
 enum lam_read_result { LAM_READ_NOTHING, LAM_READ_SOME, LAM_READ_GOODBYE, LAM_READ_BROKEN };

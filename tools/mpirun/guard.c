@@ -1,6 +1,7 @@
 /* The thread that looks for deadlocks. It ends with the process. */
 #include "tools/mpirun/guard.h"
 
+#include "liblam/limits.h"
 #include "liblam/memory.h"
 #include "liblam/system.h"
 #include "liblam/text.h"
@@ -67,11 +68,12 @@ static void *run(void *unused)
 
 static int start(struct lam_error *error)
 {
+    lam_limits_make_room(LAM_LENGTH(reports));
     if (pipe2(reports, O_CLOEXEC) < 0)
         return lam_error_errno(error, "cannot make a pipe");
     pthread_t thread;
     if (lam_thread_create(&thread, run) < 0)
-        return lam_error_errno(error, "cannot start a thread");
+        return lam_thread_explain(error, "a thread");
     return pthread_detach(thread);
 }
 
