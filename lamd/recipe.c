@@ -79,6 +79,7 @@ static void build_environment(struct lam_recipe *recipe, const struct lam_crew *
     for (const char **given = recipe->program->exports; *given; given++)
         set(recipe, *given);
 
+    lam_stdio_unbuffer(recipe);
     snprintf(recipe->rank, sizeof recipe->rank, LAM_ENV_RANK "=");
     set(recipe, recipe->rank);
     lam_recipe_export(recipe, lam_format(LAM_ENV_SIZE "=%d", job->size));

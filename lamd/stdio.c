@@ -3,6 +3,8 @@
 
 #include "lamd/crew.h"
 #include "lamd/daemon.h"
+#include "liblam/process.h"
+#include "liblam/system.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,9 +18,22 @@ enum {
     READ_BYTES = 64 << 10,
     LINE_MAX_BYTES = 1 << 20, /* A longer line is sent in pieces. */
     PROMPT_PAUSE_MS = 50,
+    BUSY_PROMPT_PAUSES = 10,
+    BULK_READS = 256, /* So many, each within QUICK_MS of the last, are bulk output. */
+    QUICK_MS = 10,
+    REST_MIN_US = 50,
+    REST_MAX_US = 3200,
     STDIO_BLOCK = 4096,
     LAST_READS = 32, /* More than a pipe holds; a process that escaped us may write for ever. */
 };
+
+void lam_stdio_unbuffer(struct lam_recipe *recipe)
+{
+    static const char *const names[] = {"PYTHONUNBUFFERED=", "GFORTRAN_UNBUFFERED_PRECONNECTED="};
+    for (size_t i = 0; i < LAM_LENGTH(names); i++)
+        if (!lam_recipe_value(recipe, names[i], NULL))
+            lam_recipe_export(recipe, lam_format("%s1", names[i]));
+}
 
 void lam_output_send(struct lam_rank *rank, int number, const char *bytes, size_t length)
 {
@@ -43,6 +58,13 @@ static void close_stream(struct event **event)
     *event = NULL;
 }
 
+static void close_output(struct lam_output *output)
+{
+    send_line(output);
+    close_stream(&output->readable);
+    event_free(output->rest);
+}
+
 /* Returns how many bytes it read: 0 if none are waiting, -1 at the end. */
 static ssize_t read_some(struct lam_output *output)
 {
@@ -50,6 +72,8 @@ static ssize_t read_some(struct lam_output *output)
     ssize_t length = read(event_get_fd(output->readable), bytes, sizeof bytes);
     if (length <= 0)
         return length < 0 && errno == EAGAIN ? 0 : -1;
+    output->may_end_in_prompt = length % STDIO_BLOCK != 0;
+    output->prompt_pauses = 0;
     const char *newline = memrchr(bytes, '\n', length);
     size_t whole = newline ? newline + 1 - bytes : 0;
     lam_wire_put_raw(&output->line, bytes, whole);
@@ -61,31 +85,88 @@ static ssize_t read_some(struct lam_output *output)
 
 /* An unfinished line may be a prompt if a person is watching, or if its rank can be answered. It is
  * none if the C library wrote it because a buffer was full. */
-static bool may_be_prompt(const struct lam_output *output, ssize_t length)
+static bool may_be_prompt(const struct lam_output *output)
 {
     const struct lam_job *job = &output->rank->crew->job;
-    return output->line.length > 0 && length % STDIO_BLOCK != 0 &&
+    return output->line.length > 0 && output->may_end_in_prompt &&
            (job->terminal || (job->input && output->rank->number == 0));
 }
 
-static void on_readable(evutil_socket_t unused, short what, void *context)
+/* Python writes a line in pieces, between which a crowded node may keep it off the CPU. */
+static bool is_prompt_due(struct lam_output *output)
 {
-    (void)unused;
-    struct lam_output *output = context;
+    const struct lam_rank *rank = output->rank;
+    return rank->crew->job.terminal || ++output->prompt_pauses >= BUSY_PROMPT_PAUSES ||
+           lam_process_examine(rank->client ? rank->client->pid : rank->pid).state != 'R';
+}
+
+/* Waking the daemon and mpirun for a line costs many times what writing it does. So bulk output is
+ * left to gather, for as long as it takes to fill between a quarter and a half of the pipe. */
+static void choose_rest(struct lam_output *output, ssize_t length)
+{
+    int64_t now_ms = lam_clock_ms();
+    bool quick = now_ms - output->read_ms <= QUICK_MS;
+    output->read_ms = now_ms;
+    output->quick_reads = quick ? LAM_MIN(output->quick_reads + 1, BULK_READS) : 0;
+    if (output->quick_reads < BULK_READS || length == 0) {
+        output->rest_us = 0;
+        return;
+    }
+    if (!output->capacity)
+        output->capacity = fcntl(event_get_fd(output->readable), F_GETPIPE_SZ);
+    if (length < output->capacity / 4)
+        output->rest_us = LAM_MIN(LAM_MAX(2 * output->rest_us, REST_MIN_US), REST_MAX_US);
+    else if (length > output->capacity / 2)
+        output->rest_us = output->rest_us > REST_MIN_US ? output->rest_us / 2 : 0;
+}
+
+static void await_output(struct lam_output *output)
+{
+    event_add(output->readable, NULL);
+    if (may_be_prompt(output))
+        lam_timer_start(output->readable, PROMPT_PAUSE_MS);
+    else
+        event_remove_timer(output->readable);
+}
+
+static void take_output(struct lam_output *output, bool after_prompt_pause)
+{
     output->paused = output->rank->crew->uncredited_bytes >= LAM_OUTPUT_WINDOW;
     if (output->paused) {
         event_del(output->readable);
         return;
     }
     ssize_t length = read_some(output);
-    if (length < 0 || (length == 0 && (what & EV_TIMEOUT)))
+    if (length < 0) {
+        close_output(output);
+        return;
+    }
+    if (length == 0 && after_prompt_pause && is_prompt_due(output))
         send_line(output);
-    if (length < 0)
-        close_stream(&output->readable);
-    else if (may_be_prompt(output, length))
-        lam_timer_start(output->readable, PROMPT_PAUSE_MS);
-    else
-        event_remove_timer(output->readable);
+    choose_rest(output, length);
+    if (output->rest_us > 0) {
+        event_del(output->readable);
+        event_add(output->rest, &(struct timeval){.tv_usec = output->rest_us});
+    } else {
+        await_output(output);
+    }
+}
+
+static void on_readable(evutil_socket_t unused, short what, void *context)
+{
+    (void)unused;
+    struct lam_output *output = context, *first = &output->rank->outputs[0];
+    /* An error message must not overtake the lines that led up to it. */
+    if (output != first && first->readable && first->rest_us > 0 &&
+        output->rank->crew->uncredited_bytes < LAM_OUTPUT_WINDOW)
+        read_some(first);
+    take_output(output, what & EV_TIMEOUT);
+}
+
+static void on_rested(evutil_socket_t unused, short what, void *output)
+{
+    (void)unused, (void)what;
+    take_output(output, false);
 }
 
 void lam_output_credit(struct lam_crew *crew, size_t bytes)
@@ -96,11 +177,8 @@ void lam_output_credit(struct lam_crew *crew, size_t bytes)
             struct lam_output *output = &crew->ranks[i].outputs[j];
             if (!output->paused)
                 continue;
-            /* With a timeout, in case a prompt was waiting for its pause to end. */
             output->paused = false;
-            event_add(output->readable, NULL);
-            if (may_be_prompt(output, 1))
-                lam_timer_start(output->readable, PROMPT_PAUSE_MS);
+            await_output(output);
         }
 }
 
@@ -110,11 +188,10 @@ void lam_output_finish(struct lam_output *output)
         return;
     for (int reads = 0; reads < LAST_READS && read_some(output) > 0; reads++)
         continue;
-    send_line(output);
-    close_stream(&output->readable);
+    close_output(output);
 }
 
-/* A terminal makes the C library flush each line. It passes bytes unchanged. */
+/* A rank's output is a terminal where mpirun's is. It passes bytes unchanged. */
 static int open_terminal(int ends[2])
 {
     ends[0] = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
@@ -144,6 +221,7 @@ static int open_output(struct lam_rank *rank, int number)
     output->rank = rank;
     output->number = number;
     output->readable = event_new(lamd.base, ends[0], EV_READ | EV_PERSIST, on_readable, output);
+    output->rest = evtimer_new(lamd.base, on_rested, output);
     event_add(output->readable, NULL);
     return ends[1];
 }

@@ -13,6 +13,7 @@ enum { LAM_OUTPUT_WINDOW = 256 << 10 };
 
 struct lam_crew;
 struct lam_rank;
+struct lam_recipe;
 
 /* Both start from {0}, which is closed. */
 struct lam_output {
@@ -21,6 +22,15 @@ struct lam_output {
     struct event *readable;
     struct lam_wire line; /* What has come of an unfinished line. */
     bool paused;
+    bool may_end_in_prompt; /* Going by the length of the last read. */
+    int prompt_pauses;      /* That have passed since then. */
+
+    /* A stream of many small writes rests between reads. */
+    struct event *rest;
+    int rest_us;
+    int quick_reads; /* In a row. */
+    int64_t read_ms;
+    int capacity; /* Of the pipe; -1 for a terminal, and 0 until it is needed. */
 };
 
 struct lam_input {
@@ -31,6 +41,10 @@ struct lam_input {
 
 /* Stores the rank's ends in `stdio`, for the caller to close. Leaves -1 for /dev/null. */
 int lam_stdio_open(struct lam_rank *rank, int stdio[3], struct lam_error *error);
+
+/* Has the runtimes of Python and Fortran hold back no line, unless the user has set otherwise. For
+ * C, see libmpi/env/streams.c. */
+void lam_stdio_unbuffer(struct lam_recipe *recipe);
 
 /* Sends mpirun bytes, as if the rank had written them to descriptor `number`. */
 void lam_output_send(struct lam_rank *rank, int number, const char *bytes, size_t length);

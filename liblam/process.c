@@ -86,7 +86,7 @@ int lam_process_watch(pid_t pid)
 struct lam_process_state lam_process_examine(pid_t pid)
 {
     /* The fields' numbers in proc(5). */
-    enum { PARENT = 4, CODE_START = 26, ENVIRONMENT_START = 50, ENVIRONMENT_END, FIELDS };
+    enum { PARENT = 4, CODE_START = 26, IGNORED = 33, ENVIRONMENT_START = 50, ENVIRONMENT_END, FIELDS };
     char path[32], text[2048];
     snprintf(path, sizeof path, "/proc/%d/stat", pid);
     lam_file_read(path, text, sizeof text);
@@ -103,6 +103,7 @@ struct lam_process_state lam_process_examine(pid_t pid)
         .parent = (pid_t)fields[PARENT],
         .has_program = fields[CODE_START] != 0,
         .environment_bytes = fields[ENVIRONMENT_END] - fields[ENVIRONMENT_START],
+        .ignored_signals = (unsigned)fields[IGNORED],
     };
 }
 

@@ -36,9 +36,13 @@ struct lam_process_state {
     pid_t parent;
     bool has_program;         /* False in the middle of an exec or an exit. */
     size_t environment_bytes; /* 0 if we may not look. */
+    unsigned ignored_signals; /* Bit N - 1 stands for signal N. */
 };
 
 struct lam_process_state lam_process_examine(pid_t pid);
+
+/* Signals that ask for the end within this count as one, since timeout(1) sends two. */
+enum { LAM_SIGNAL_ECHO_MS = 1000 };
 
 /* "signal 11 (SIGSEGV, Segmentation fault)". */
 struct lam_signal_text {

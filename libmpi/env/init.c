@@ -103,9 +103,7 @@ int lam_is_thread_main(int *flag)
 void lam_abort_job(int code, const char *reason)
 {
     lam_flush_streams();
-    /* An exit status has eight bits, and a failure must not turn into 0. */
-    int status = code & 0xff;
-    lam_runtime_abort(status == 0 && code != 0 ? 1 : status, reason);
+    lam_runtime_abort(code, reason);
 }
 
 /* The whole job ends whatever the communicator, as the standard allows. */

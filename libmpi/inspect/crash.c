@@ -3,6 +3,7 @@
 
 #include "liblam/memory.h"
 #include "liblam/runtime.h"
+#include "libmpi/env/streams.h"
 
 #include <signal.h>
 #include <unistd.h>
@@ -11,8 +12,10 @@ static pid_t rank_pid;
 
 static void on_crash(int signal)
 {
-    if (getpid() == rank_pid)
+    if (getpid() == rank_pid) {
         lam_runtime_report_crash();
+        lam_streams_flush_cxx();
+    }
     raise(signal);
 }
 

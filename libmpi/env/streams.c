@@ -1,0 +1,39 @@
+/* Keeps what a program prints from being lost with it. lamd/stdio.c sees to Python and Fortran. */
+#include "libmpi/env/streams.h"
+
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdio_ext.h>
+
+/* Small, since what an fwrite has beyond whole buffers is written a line at a time. */
+enum { BUFFER_BYTES = 4096 };
+
+/* Of libstdc++, if the program uses it. */
+struct ostream;
+extern struct ostream cxx_cout __asm__("_ZSt4cout") __attribute__((weak));
+extern struct ostream cxx_clog __asm__("_ZSt4clog") __attribute__((weak));
+extern void cxx_flush(struct ostream *) __asm__("_ZNSo5flushEv") __attribute__((weak));
+extern bool cxx_sync_with_stdio(bool) __asm__("_ZNSt8ios_base15sync_with_stdioEb")
+    __attribute__((weak));
+
+/* This runs before main(), so the program's own setvbuf() comes later and wins. One that loads us
+ * with dlopen() may have chosen already, which shows as no buffer or a large one. */
+__attribute__((constructor)) static void buffer_lines(void)
+{
+    /* Without a new buffer, glibc lets a stream that is in use overlook newlines for a while. */
+    static char buffer[BUFFER_BYTES];
+    size_t bytes = __fbufsize(stdout);
+    if (bytes != 1 && bytes <= BUFSIZ && !__flbf(stdout))
+        setvbuf(stdout, buffer, _IOLBF, sizeof buffer);
+}
+
+void lam_streams_flush_cxx(void)
+{
+    /* With `true` it only answers. */
+    if (!cxx_sync_with_stdio || !cxx_flush || cxx_sync_with_stdio(true))
+        return;
+    if (&cxx_cout)
+        cxx_flush(&cxx_cout);
+    if (&cxx_clog)
+        cxx_flush(&cxx_clog);
+}
