@@ -4,6 +4,7 @@
 #include "lamd/ask.h"
 #include "lamd/checkpoint.h"
 #include "lamd/daemon.h"
+#include "lamd/directory.h"
 #include "lamd/notice.h"
 #include "lamd/parcel.h"
 #include "lamd/rank.h"
@@ -121,7 +122,7 @@ static void on_closed(void *context, const char *why)
     free(client);
 }
 
-/* The session directory keeps other users out; this also holds if its mode has been changed. */
+/* Other users are turned away, whichever socket they came by. */
 static struct lam_client *admit(int socket, enum lam_link_kind kind)
 {
     static const struct lam_link_events events = {
@@ -143,9 +144,9 @@ static void on_accepted(int socket)
     admit(socket, LAM_LINK_CLIENT);
 }
 
-void lam_clients_start(int listener, int owner_socket)
+void lam_clients_start(int owner_socket)
 {
-    lam_link_accept(listener, on_accepted);
+    lam_directory_serve(on_accepted);
     evutil_make_socket_nonblocking(owner_socket);
     owner = admit(owner_socket, LAM_LINK_PLAIN);
     if (!owner)

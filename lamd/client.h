@@ -18,7 +18,7 @@ struct lam_client {
 
 typedef void lam_request_handler(struct lam_client *client, struct lam_wire *request);
 
-void lam_clients_start(int listener, int owner);
+void lam_clients_start(int owner);
 
 /* Tells the daemon's owner that it is ready, or with `failure` not NULL, why it never will be. */
 void lam_clients_ready(const char *failure);

@@ -91,7 +91,7 @@ static void watch_signals(void)
     event_add(event_new(lamd.base, descriptor, EV_READ | EV_PERSIST, take_signals, NULL), NULL);
 }
 
-void lam_daemon_serve(int listener, int owner)
+void lam_daemon_serve(int owner)
 {
     /* Each rank costs four descriptors. */
     struct rlimit files;
@@ -107,7 +107,7 @@ void lam_daemon_serve(int listener, int owner)
     review_event = event_new(lamd.base, -1, 0, review, NULL);
     watch_signals();
     lam_route_start();
-    lam_clients_start(listener, owner);
+    lam_clients_start(owner);
     lam_mesh_start();
     event_base_dispatch(lamd.base);
     lam_runs_abandon();

@@ -17,9 +17,9 @@ struct lam_daemon {
 
 extern struct lam_daemon lamd;
 
-/* Serves until halted. `listener` is the session's socket, and `owner` the connection to whoever
- * started the daemon, which hears when it is ready. */
-void lam_daemon_serve(int listener, int owner);
+/* Serves until halted. `owner` is the connection to whoever started the daemon, which
+ * hears when it is ready. */
+void lam_daemon_serve(int owner);
 
 /* Ends this node's jobs, giving `reason` to their mpiruns, and then the daemon. With `whole` the
  * other daemons halt too, and this one waits for those beyond it. */

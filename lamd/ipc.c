@@ -2,10 +2,12 @@
 #include "lamd/ipc.h"
 
 #include "lamd/daemon.h"
+#include "lamd/directory.h"
 #include "liblam/segment.h"
 #include "liblam/session.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/shm.h>
 
@@ -19,6 +21,8 @@ int lam_ipc_provide(struct lam_ipc *ipc, size_t bytes, int semaphores, struct la
         return -1;
     if (semaphores == 0 || ipc->semaphore_key)
         return 0;
+    if (lam_directory_restore(error) < 0)
+        return -1;
     int key;
     ipc->semaphores = lam_session_create_semaphores(lamd.session, semaphores, &key);
     if (ipc->semaphores < 0)
@@ -27,6 +31,8 @@ int lam_ipc_provide(struct lam_ipc *ipc, size_t bytes, int semaphores, struct la
                              "or use -ssi rpi usysv, which needs none",
                              semaphores, strerror(errno));
     ipc->semaphore_key = key;
+    ipc->semaphore_record = lam_session_semaphore_record(lamd.session, key);
+    lam_directory_keep(ipc->semaphore_record, "a set of semaphores");
     return 0;
 }
 
@@ -34,6 +40,9 @@ void lam_ipc_clear(struct lam_ipc *ipc)
 {
     if (ipc->memory)
         shmdt(ipc->memory);
-    if (ipc->semaphore_key)
+    if (ipc->semaphore_key) {
+        lam_directory_release(ipc->semaphore_record);
+        free(ipc->semaphore_record);
         lam_session_remove_semaphores(lamd.session, ipc->semaphore_key);
+    }
 }

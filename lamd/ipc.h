@@ -11,6 +11,7 @@ struct lam_ipc {
     size_t bytes;
     int segment;
     int semaphore_key, semaphores; /* The key is 0 while there is no set. */
+    char *semaphore_record;
 };
 
 /* Makes what does not exist yet. `semaphores` is how many the set needs, or 0. */

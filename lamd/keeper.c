@@ -11,7 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -52,7 +51,7 @@ static void rename_self(const char *name)
     strncpy(program_invocation_name, name, strlen(program_invocation_name));
 }
 
-int lam_keeper_start(int lock, int listener, int owner, struct lam_error *error)
+int lam_keeper_start(int lock, int owner, struct lam_error *error)
 {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     pid_t daemon = fork();
@@ -60,12 +59,13 @@ int lam_keeper_start(int lock, int listener, int owner, struct lam_error *error)
         return daemon < 0 ? lam_error_errno(error, "cannot start the daemon") : 0;
 
     rename_self("lam-keeper");
-    close(listener);
     close(owner);
     waitpid(daemon, NULL, 0);
     end_descendants();
-    struct stat status;
-    if (fstat(lock, &status) == 0 && status.st_nlink > 0)
+    /* The daemon may have made its directory anew. */
+    if (lam_session_is_held(lamd.session, lock))
         lam_session_remove(lamd.session);
+    else
+        lam_session_sweep(lamd.session);
     _exit(EXIT_SUCCESS);
 }

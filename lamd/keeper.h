@@ -6,7 +6,7 @@
 
 #include "liblam/error.h"
 
-/* Forks, and returns in the child only. The keeper shares `lock`, and closes the other two. */
-int lam_keeper_start(int lock, int listener, int owner, struct lam_error *error);
+/* Forks, and returns in the child only. The keeper shares `lock`, and closes `owner`. */
+int lam_keeper_start(int lock, int owner, struct lam_error *error);
 
 #endif

@@ -258,7 +258,7 @@ int lam_link_socket(const struct lam_link *link)
     return link->socket;
 }
 
-struct acceptor {
+struct lam_acceptor {
     struct event *readable, *pause;
     void (*accepted)(int socket);
 };
@@ -266,13 +266,13 @@ struct acceptor {
 static void resume_accepting(evutil_socket_t unused, short what, void *acceptor)
 {
     (void)unused, (void)what;
-    event_add(((struct acceptor *)acceptor)->readable, NULL);
+    event_add(((struct lam_acceptor *)acceptor)->readable, NULL);
 }
 
 static void on_connection(evutil_socket_t listener, short what, void *context)
 {
     (void)what;
-    struct acceptor *acceptor = context;
+    struct lam_acceptor *acceptor = context;
     int socket = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (socket >= 0) {
         acceptor->accepted(socket);
@@ -282,12 +282,22 @@ static void on_connection(evutil_socket_t listener, short what, void *context)
     }
 }
 
-void lam_link_accept(int listener, void (*accepted)(int socket))
+struct lam_acceptor *lam_acceptor_create(int listener, void (*accepted)(int socket))
 {
-    struct acceptor *acceptor = lam_allocate(1, sizeof *acceptor);
+    struct lam_acceptor *acceptor = lam_allocate(1, sizeof *acceptor);
     acceptor->accepted = accepted;
     acceptor->readable =
         event_new(lamd.base, listener, EV_READ | EV_PERSIST, on_connection, acceptor);
     acceptor->pause = evtimer_new(lamd.base, resume_accepting, acceptor);
     event_add(acceptor->readable, NULL);
+    return acceptor;
+}
+
+void lam_acceptor_destroy(struct lam_acceptor *acceptor)
+{
+    int listener = event_get_fd(acceptor->readable);
+    event_free(acceptor->readable);
+    event_free(acceptor->pause);
+    close(listener);
+    free(acceptor);
 }

@@ -46,7 +46,8 @@ void lam_link_flush(struct lam_link *link);
 size_t lam_link_backlog(const struct lam_link *link);
 int lam_link_socket(const struct lam_link *link);
 
-/* Calls `accepted` with each new connection, which is nonblocking. */
-void lam_link_accept(int listener, void (*accepted)(int socket));
+/* Calls `accepted` with each new connection, which is nonblocking. It owns the listener. */
+struct lam_acceptor *lam_acceptor_create(int listener, void (*accepted)(int socket));
+void lam_acceptor_destroy(struct lam_acceptor *acceptor);
 
 #endif

@@ -1,5 +1,6 @@
 /* lamd: the daemon of one node, and the command that a remote shell runs to start it. */
 #include "lamd/daemon.h"
+#include "lamd/directory.h"
 #include "lamd/keeper.h"
 #include "lamd/obey.h"
 #include "liblam/memory.h"
@@ -56,14 +57,14 @@ static int run_daemon(void)
     int lock = lam_session_create(lamd.session, &error);
     if (lock < 0)
         return refuse(owner, &error);
-    int listener = lam_session_listen(lamd.session, &error);
-    if (listener < 0 || chdir("/") < 0 || lam_keeper_start(lock, listener, owner, &error) < 0) {
+    /* The sockets are made after the fork, so that they tell clients the daemon's pid. */
+    if (chdir("/") < 0 || lam_keeper_start(lock, owner, &error) < 0 ||
+        lam_directory_open(lock, &error) < 0) {
         lam_session_remove(lamd.session);
         return refuse(owner, &error);
     }
-    dprintf(lock, "%d\n", getpid());
-    lam_daemon_serve(listener, owner);
-    lam_session_remove(lamd.session);
+    lam_daemon_serve(owner);
+    lam_directory_close();
     return EXIT_SUCCESS;
 }
 

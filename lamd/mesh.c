@@ -236,7 +236,7 @@ const struct lam_contact *lam_mesh_listen(struct lam_error *error)
             lam_network_listen(named ? &found.addresses[i] : &all, lamd.order.ports, error);
         if (listener < 0)
             return NULL;
-        lam_link_accept(listener, on_accepted);
+        lam_acceptor_create(listener, on_accepted);
     }
     for (int i = 0; !named && i < found.count; i++)
         lam_address_set_port(&found.addresses[i], lam_address_port(&all));

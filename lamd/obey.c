@@ -4,7 +4,7 @@
 #include "liblam/boot/boot.h"
 #include "liblam/boot/plan.h"
 #include "liblam/memory.h"
-#include "liblam/session.h"
+#include "liblam/session_socket.h"
 #include "liblam/ssi.h"
 
 #include <signal.h>

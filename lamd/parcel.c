@@ -3,6 +3,7 @@
 
 #include "lamd/client.h"
 #include "lamd/daemon.h"
+#include "lamd/directory.h"
 #include "liblam/checksum.h"
 #include "liblam/path.h"
 #include "liblam/system.h"
@@ -108,25 +109,38 @@ void lam_parcels_serve_fetch(struct lam_asker asker, struct lam_wire *question)
     free(bytes);
 }
 
+static int append(const char *path, int64_t offset, const void *bytes, size_t length,
+                  struct lam_error *error)
+{
+    /* If the earlier pieces have been removed, the rest must not pass for the program. */
+    int file = open(path, O_WRONLY | O_APPEND | O_CLOEXEC | (offset ? 0 : O_CREAT), S_IRWXU);
+    int rc = 0;
+    if (file < 0 || lam_write_all(file, bytes, length) < 0)
+        rc = lam_error_errno(error, "cannot write %s on %s", path,
+                             lam_node_label(lamd.universe.self).text);
+    if (file >= 0)
+        close(file);
+    return rc;
+}
+
 void lam_parcels_serve_store(struct lam_asker asker, struct lam_wire *question)
 {
     uint64_t id = lam_wire_get_number(question);
     char *folder = folder_of(id), *path = lam_parcel_path(id, lam_wire_get_text(question));
-    if (mkdir(folder, S_IRWXU) == 0) {
+    int64_t offset = lam_wire_get_number(question);
+    size_t length;
+    const void *bytes = lam_wire_get_bytes(question, &length);
+    struct lam_error error;
+    int rc = lam_directory_restore(&error);
+    if (rc == 0 && mkdir(folder, S_IRWXU) == 0) {
         struct parcel *parcel = lam_allocate(1, sizeof *parcel);
         *parcel = (struct parcel){.id = id, .sender = asker.slot};
         lam_list_append(&parcels, &parcel->link);
     }
-    size_t length;
-    const void *bytes = lam_wire_get_bytes(question, &length);
-    int file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, S_IRWXU);
-    if (file < 0 || lam_write_all(file, bytes, length) < 0)
-        lam_answer_error(asker, "cannot write %s on %s: %s", path,
-                         lam_node_label(lamd.universe.self).text, strerror(errno));
+    if (rc < 0 || append(path, offset, bytes, length, &error) < 0)
+        lam_answer_error(asker, "%s", error.text);
     else
         lam_answer(asker, NULL);
-    if (file >= 0)
-        close(file);
     free(path);
     free(folder);
 }

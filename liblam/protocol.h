@@ -7,7 +7,7 @@
 
 #include <stdint.h>
 
-enum { LAM_PROTOCOL_VERSION = 3 };
+enum { LAM_PROTOCOL_VERSION = 4 };
 
 /* The first bytes on every connection. Their layout is the same in all versions. */
 struct lam_greeting {
@@ -89,7 +89,7 @@ enum lam_service {
     LAM_SERVICE_UNPUBLISH,  /* name, port -> 1; empty if it was not published here */
     LAM_SERVICE_LOOKUP,     /* name -> port; empty if it is not published here */
     LAM_SERVICE_FETCH,      /* path, offset -> bytes; none at the end of the file */
-    LAM_SERVICE_STORE,      /* parcel, name, bytes -> empty. Appends to a shipped program. */
+    LAM_SERVICE_STORE,      /* parcel, name, offset, bytes -> empty. Adds to a shipped program. */
     LAM_SERVICE_DISCARD,    /* parcel -> empty */
     LAM_SERVICE_SIGNAL,     /* job, signal -> empty. Only the node of the job's mpirun acts. */
     LAM_SERVICE_CHECKPOINT, /* job, whether to stop it -> path; empty but from the job's home */

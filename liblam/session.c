@@ -3,6 +3,7 @@
 
 #include "liblam/memory.h"
 #include "liblam/path.h"
+#include "liblam/session_socket.h"
 #include "liblam/system.h"
 #include "liblam/text.h"
 
@@ -17,9 +18,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/sem.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #define SEMAPHORES "semaphores-"
@@ -95,7 +94,15 @@ static char *parent_of(const char *session)
     return lam_format("%.*s", slash ? (int)(slash - session) : 0, session);
 }
 
-static const char **list(bool any_suffix)
+static int check_parent_private(const char *session, struct lam_error *error)
+{
+    char *parent = parent_of(session);
+    int rc = check_private(parent, error);
+    free(parent);
+    return rc;
+}
+
+static const char **list_directories(bool any_suffix)
 {
     const char *directory = user_directory();
     char *booted = session_name("universe-", ""), *temporary = session_name("temporary-", ".");
@@ -117,26 +124,30 @@ static const char **list(bool any_suffix)
 
 const char **lam_session_list(void)
 {
-    return list(false);
+    const char **sessions = list_directories(false);
+    char *booted = lam_session_path(0), *any_temporary = lam_session_path(1);
+    lam_session_list_listening(booted, &sessions);
+    lam_session_list_listening(any_temporary, &sessions);
+    free(any_temporary);
+    free(booted);
+    return sessions;
 }
 
-static int open_lock(const char *session, int flags)
+bool lam_session_is_held(const char *session, int lock)
 {
-    char *path = lam_format("%s/lock", session);
-    int lock = open(path, O_RDWR | O_CLOEXEC | flags, 0600);
-    free(path);
-    return lock;
+    struct stat held, named;
+    return fstat(lock, &held) == 0 && lstat(session, &named) == 0 && held.st_dev == named.st_dev &&
+           held.st_ino == named.st_ino;
 }
 
 /* Fails with EWOULDBLOCK if another holds the lock, and ENOENT if the session went meanwhile. */
-static int take_lock(const char *session, bool wait)
+static int take_lock(const char *session)
 {
-    int lock = open_lock(session, O_CREAT);
+    int lock = open(session, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (lock < 0)
         return -1;
-    struct stat status;
-    if (TEMP_FAILURE_RETRY(flock(lock, wait ? LOCK_EX : LOCK_EX | LOCK_NB)) == 0) {
-        if (fstat(lock, &status) == 0 && status.st_nlink > 0)
+    if (flock(lock, LOCK_EX | LOCK_NB) == 0) {
+        if (lam_session_is_held(session, lock))
             return lock;
         errno = ENOENT;
     }
@@ -144,15 +155,20 @@ static int take_lock(const char *session, bool wait)
     return -1;
 }
 
-int lam_session_daemon(const char *session)
+/* A daemon may live without holding its directory, if that has been replaced just now. */
+static int lock_if_abandoned(const char *session)
 {
-    int lock = open_lock(session, 0);
-    if (lock < 0)
-        return 0;
-    char text[16] = "";
-    bool held = flock(lock, LOCK_SH | LOCK_NB) < 0 && read(lock, text, sizeof text - 1) > 0;
+    int lock = take_lock(session);
+    if (lock < 0 || !lam_session_daemon(session))
+        return lock;
     close(lock);
-    return held ? (int)strtol(text, NULL, 10) : 0;
+    errno = EWOULDBLOCK;
+    return -1;
+}
+
+char *lam_session_semaphore_record(const char *session, int key)
+{
+    return lam_format("%s/" SEMAPHORES "%d", session, key);
 }
 
 void lam_session_remove_semaphores(const char *session, int key)
@@ -160,7 +176,7 @@ void lam_session_remove_semaphores(const char *session, int key)
     int set = semget(key, 0, 0);
     if (set >= 0)
         semctl(set, 0, IPC_RMID);
-    char *record = lam_format("%s/" SEMAPHORES "%d", session, key);
+    char *record = lam_session_semaphore_record(session, key);
     unlink(record);
     free(record);
 }
@@ -170,7 +186,7 @@ int lam_session_create_semaphores(const char *session, int count, int *key)
     int set = -1;
     do {
         *key = (int)(lam_random() % (INT_MAX - 1)) + 1;
-        char *record = lam_format("%s/" SEMAPHORES "%d", session, *key);
+        char *record = lam_session_semaphore_record(session, *key);
         if (mknod(record, S_IFREG | 0600, 0) == 0) {
             set = semget(*key, count, IPC_CREAT | IPC_EXCL | 0600);
             int cause = errno;
@@ -183,14 +199,14 @@ int lam_session_create_semaphores(const char *session, int count, int *key)
     return set;
 }
 
-static void remove_all_but_lock(const char *session)
+static void remove_contents(const char *session)
 {
     DIR *entries = opendir(session);
     for (struct dirent *entry; entries && (entry = readdir(entries));) {
         const char *name = entry->d_name, *key = lam_text_after(name, SEMAPHORES);
         if (key) {
             lam_session_remove_semaphores(session, (int)strtol(key, NULL, 10));
-        } else if (name[0] != '.' && strcmp(name, "lock") != 0) {
+        } else if (name[0] != '.') {
             char *path = lam_format("%s/%s", session, name);
             lam_path_remove(path);
             free(path);
@@ -202,109 +218,93 @@ static void remove_all_but_lock(const char *session)
 
 void lam_session_remove(const char *session)
 {
-    remove_all_but_lock(session);
-    char *lock = lam_format("%s/lock", session), *parent = parent_of(session);
-    /* From here on another may be making the session anew, and then rmdir() rightly fails. */
-    unlink(lock);
+    remove_contents(session);
+    char *parent = parent_of(session);
     rmdir(session);
-    rmdir(parent);
+    rmdir(parent); /* This rightly fails while there is another session. */
     free(parent);
-    free(lock);
 }
 
-void lam_session_sweep(const char *session, bool wait)
+bool lam_session_sweep(const char *session)
 {
-    int lock = take_lock(session, wait);
+    struct lam_error ignored;
+    if (check_parent_private(session, &ignored) < 0)
+        return true;
+    int lock = lock_if_abandoned(session);
     if (lock < 0)
-        return;
+        return errno != EWOULDBLOCK;
     lam_session_remove(session);
     close(lock);
+    return true;
 }
 
 void lam_session_sweep_all(void)
 {
-    const char **sessions = list(true);
+    const char **sessions = list_directories(true);
     for (const char **session = sessions; *session; session++)
-        lam_session_sweep(*session, false);
+        lam_session_sweep(*session);
     lam_texts_destroy(sessions);
 }
 
 /* Sets `again` if another command, sweeping at the same moment, got in the way. */
-static int try_create(const char *session, const char *parent, bool *again, struct lam_error *error)
+static int try_create(const char *session, int (*lock_it)(const char *), bool *again,
+                      struct lam_error *error)
 {
-    *again = false;
-    if (mkdir(parent, 0700) < 0 && errno != EEXIST)
-        return lam_error_set(error,
-                             "cannot make the session directory %s: %s. Set TMPDIR to a directory "
-                             "that you can write to",
-                             parent, strerror(errno));
+    char *parent = parent_of(session);
     int lock = -1;
-    if (check_private(parent, error) == 0) {
-        if (mkdir(session, 0700) == 0 || errno == EEXIST)
-            lock = take_lock(session, false);
-        if (lock < 0)
-            lam_error_errno(error, "cannot make the session directory %s", session);
+    *again = false;
+    if (mkdir(parent, 0700) < 0 && errno != EEXIST) {
+        lam_error_set(error,
+                      "cannot make the session directory %s: %s. Set TMPDIR to a directory that "
+                      "you can write to",
+                      parent, strerror(errno));
+    } else {
+        if (check_private(parent, error) == 0) {
+            if (mkdir(session, 0700) == 0 || errno == EEXIST)
+                lock = lock_it(session);
+            if (lock < 0)
+                lam_error_errno(error, "cannot make the session directory %s", session);
+        }
+        *again = lock < 0 && (errno == ENOENT || errno == EWOULDBLOCK);
     }
-    *again = lock < 0 && (errno == ENOENT || errno == EWOULDBLOCK);
+    free(parent);
     return lock;
 }
 
 int lam_session_create(const char *session, struct lam_error *error)
 {
     enum { TRIES = 2000, PAUSE_US = 1000 };
-    char *parent = parent_of(session);
     bool again = true;
     int lock = -1;
     for (int try = 0; again && try < TRIES; try++) {
         if (try > 0)
             usleep(PAUSE_US);
-        lock = try_create(session, parent, &again, error);
+        lock = try_create(session, lock_if_abandoned, &again, error);
     }
-    free(parent);
     if (again)
         return lam_error_set(error, "another daemon (pid %d) holds %s. Run lamhalt, or lamwipe",
                              lam_session_daemon(session), session);
     if (lock >= 0)
-        remove_all_but_lock(session);
+        remove_contents(session);
     return lock;
 }
 
-/* A socket's path may have 107 bytes, so a longer one goes through the directory's descriptor. */
-static int open_socket(const char *session, bool listening)
+int lam_session_recreate(const char *session, struct lam_error *error)
 {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    const int room = sizeof address.sun_path;
-    int directory = -1;
-    if (snprintf(address.sun_path, room, "%s/socket", session) >= room) {
-        if ((directory = open(session, O_PATH | O_DIRECTORY | O_CLOEXEC)) < 0)
-            return -1;
-        snprintf(address.sun_path, room, "/proc/self/fd/%d/socket", directory);
-    }
-    int end = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | (listening ? SOCK_NONBLOCK : 0), 0);
-    const struct sockaddr *name = (const struct sockaddr *)&address;
-    bool done =
-        end >= 0 && (listening ? bind(end, name, sizeof address) == 0 && listen(end, INT_MAX) == 0
-                               : TEMP_FAILURE_RETRY(connect(end, name, sizeof address)) == 0);
-    if (directory >= 0)
-        close(directory);
-    if (end >= 0 && !done)
-        close(end);
-    return done ? end : -1;
-}
-
-int lam_session_listen(const char *session, struct lam_error *error)
-{
-    int listener = open_socket(session, true);
-    return listener >= 0 ? listener : lam_error_errno(error, "cannot listen in %s", session);
+    bool again;
+    return try_create(session, take_lock, &again, error);
 }
 
 int lam_session_connect(const char *session, struct lam_error *error)
 {
-    char *parent = parent_of(session);
-    int rc = check_private(parent, error);
-    free(parent);
-    if (rc < 0)
+    bool has_directory = check_parent_private(session, error) == 0;
+    if (!has_directory && errno != ENOENT && errno != ENOTDIR)
         return -1;
-    int end = open_socket(session, false);
-    return end >= 0 ? end : lam_error_errno(error, "cannot reach the daemon in %s", session);
+    int end = has_directory ? lam_session_dial(session, LAM_SOCKET_FILE) : -1;
+    int cause = has_directory ? errno : ENOENT;
+    if (end < 0 && (end = lam_session_dial(session, LAM_SOCKET_ABSTRACT)) < 0) {
+        errno = cause;
+        return lam_error_errno(error, "cannot reach the daemon in %s", session);
+    }
+    return end;
 }

@@ -10,7 +10,7 @@ from harness import BUILD
 from harness.daemons import daemon_pid, node_ids, probe, start_waiting
 from harness.sanitizers import SANITIZER
 
-VERSION = 3
+VERSION = 4
 LITTLE_ENDIAN = sys.byteorder == "little"
 
 

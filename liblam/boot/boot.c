@@ -127,10 +127,12 @@ int lam_boot_survey_here(const struct lam_order *order, struct lam_error *error)
     if (order->action == LAM_ORDER_CHECK)
         return check_here(order, error);
     const char **sessions = lam_session_list();
+    int rc = 0;
     for (const char **session = sessions; *session; session++)
-        lam_local_wipe(*session);
+        if (lam_local_wipe(*session, error) < 0)
+            rc = -1;
     lam_texts_destroy(sessions);
-    return 0;
+    return rc;
 }
 
 int lam_boot_survey(const struct lam_order *order, const struct lam_progress *progress,

@@ -3,6 +3,7 @@
 
 #include "liblam/process.h"
 #include "liblam/session.h"
+#include "liblam/session_socket.h"
 #include "liblam/system.h"
 #include "liblam/text.h"
 
@@ -43,9 +44,9 @@ int lam_local_start(struct lam_local *local, const struct lam_order *order, stru
 }
 
 /* The kernel accepts connections for a stopped daemon, so a command would wait for ever. */
-static int check_running(const char *session, struct lam_error *error)
+static int check_running(int socket, struct lam_error *error)
 {
-    int daemon = lam_session_daemon(session);
+    pid_t daemon = lam_process_peer(socket);
     if (daemon <= 0 || lam_process_examine(daemon).state != 'T')
         return 0;
     return lam_error_set(
@@ -59,14 +60,14 @@ int lam_local_open(struct lam_local *local, const char *session, struct lam_erro
     *local = (struct lam_local){.channel.socket = -1};
     if (lam_channel_open(&local->channel, session, error) == 0) {
         local->session = lam_text_copy(session);
-        if (check_running(session, error) == 0)
+        if (check_running(local->channel.socket, error) == 0)
             return 1;
         lam_local_close(local);
         return -1;
     }
     if (errno != ENOENT && errno != ECONNREFUSED && !local->channel.lost)
         return -1;
-    lam_session_sweep(session, false);
+    lam_session_sweep(session);
     return 0;
 }
 
@@ -77,10 +78,16 @@ void lam_local_close(struct lam_local *local)
     local->session = NULL;
 }
 
+/* A descriptor that becomes readable when a daemon's keeper has ended, or -1. The keeper leads the
+ * daemon's POSIX session. */
+static int watch_keeper(pid_t daemon)
+{
+    return daemon > 0 ? lam_process_watch(getsid(daemon)) : -1;
+}
+
 int lam_local_halt(struct lam_local *local, bool whole, bool wait, struct lam_error *error)
 {
-    /* It was the keeper that made the socket. */
-    int watched = local->keeper ? -1 : lam_process_watch(lam_process_peer(local->channel.socket));
+    int watched = local->keeper ? -1 : watch_keeper(lam_process_peer(local->channel.socket));
     struct pollfd keeper = {.fd = watched, .events = POLLIN};
     struct lam_wire message;
     lam_channel_send(&local->channel, LAM_HALT, LAM_WIRE(LAM_NUMBER(whole)), error);
@@ -93,19 +100,32 @@ int lam_local_halt(struct lam_local *local, bool whole, bool wait, struct lam_er
         TEMP_FAILURE_RETRY(poll(&keeper, 1, -1));
     /* If the keeper was killed too, clearing up falls to us. */
     if (gone)
-        lam_session_sweep(local->session, false);
+        lam_session_sweep(local->session);
     if (keeper.fd >= 0)
         close(keeper.fd);
     lam_local_close(local);
     return gone || !wait ? 0 : -1;
 }
 
-void lam_local_wipe(const char *session)
+int lam_local_wipe(const char *session, struct lam_error *error)
 {
-    int daemon = lam_session_daemon(session);
+    enum { PATIENCE_MS = 10000, PAUSE_US = 1000 };
+    int64_t deadline = lam_clock_ms() + PATIENCE_MS;
+    pid_t daemon = lam_session_daemon(session);
+    struct pollfd keeper = {.fd = watch_keeper(daemon), .events = POLLIN};
     if (daemon > 0)
         kill(daemon, SIGKILL);
-    lam_session_sweep(session, true);
+    if (keeper.fd >= 0) {
+        TEMP_FAILURE_RETRY(poll(&keeper, 1, PATIENCE_MS));
+        close(keeper.fd);
+    }
+    while (lam_session_daemon(session) || !lam_session_sweep(session)) {
+        if (lam_clock_ms() > deadline)
+            return lam_error_set(error, "the daemon that holds %s cannot be ended from here",
+                                 session);
+        usleep(PAUSE_US);
+    }
+    return 0;
 }
 
 static void list_jobs(void *context, int node, struct lam_wire *answer)

@@ -27,7 +27,7 @@ void lam_local_close(struct lam_local *local);
 int lam_local_halt(struct lam_local *local, bool whole, bool wait, struct lam_error *error);
 
 /* Ends a session's daemon without its help, and removes what it leaves. */
-void lam_local_wipe(const char *session);
+int lam_local_wipe(const char *session, struct lam_error *error);
 
 /* Makes way for a new universe: halts the booted universe of this session if it is idle, and fails
  * with a list of its jobs if it is not. */

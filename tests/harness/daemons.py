@@ -1,4 +1,8 @@
 """Finds and drives the daemons of a test's universe."""
+import os
+import socket
+import struct
+
 from harness.sandbox import program
 
 
@@ -8,8 +12,14 @@ def probe():
 
 def daemon_pid(tmp):
     """The daemon whose session directory is under `tmp`."""
-    [lock] = tmp.glob("*/*/lock")
-    return int(lock.read_text())
+    [path] = tmp.glob("*/*/socket")
+    directory = os.open(path.parent, os.O_PATH)  # The whole path may be too long for a socket.
+    with socket.socket(socket.AF_UNIX) as client:
+        client.connect(f"/proc/self/fd/{directory}/socket")
+        os.close(directory)
+        credentials = client.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+    pid, _, _ = struct.unpack("3i", credentials)
+    return pid
 
 
 def node_ids(lam, **options):

@@ -56,7 +56,8 @@ static int64_t copy_piece(struct lam_channel *channel, const struct lam_program 
     if (lam_channel_ask_node(channel, source, LAM_SERVICE_FETCH, &piece, error) < 0)
         return -1;
     char *name = lam_program_name_of_copy(program);
-    store.message = *LAM_WIRE(LAM_NUMBER(program->parcel), LAM_TEXT(name), LAM_REST(&piece));
+    store.message = *LAM_WIRE(LAM_NUMBER(program->parcel), LAM_TEXT(name), LAM_NUMBER(offset),
+                              LAM_REST(&piece));
     free(name);
     int64_t length = lam_wire_get_number(&piece);
     lam_wire_destroy(&piece);
