@@ -50,26 +50,40 @@ def tolerant(plain: Mpi) -> Mpi:
 
 
 def conda_compile(root: Path) -> list[str]:
-    return ["cc", f"-I{root}/include", f"-L{root}/lib", f"-Wl,-rpath,{root}/lib",
-            "-Wl,--allow-shlib-undefined", "-Wl,--no-as-needed", "-lmpi"]
+    return ["cc", f"-L{root}/lib", f"-Wl,-rpath,{root}/lib", "-Wl,--allow-shlib-undefined",
+            "-Wl,--no-as-needed"]
 
 
-def mpich(root: Path = PEERS / "mpich") -> Mpi:
-    run = [f"{root}/bin/mpiexec"]
-    tunings = [run, [*run, "-bind-to", "core"]]
-    tcp = [*run, "-bind-to", "core", "-genv", "MPIR_CVAR_NOLOCAL", "1",
-           "-genv", "UCX_TLS", "tcp,self"]
-    return Mpi("mpich", conda_compile(root),
-               {"shm": tunings, "cold": [run], "tcp": [tcp]}, LOOPBACK)
+def intel() -> Mpi:
+    """The package has only the runtime. It has MPICH's ABI, so Debian's header for that serves."""
+    root = PEERS / "impi"
+    header = subprocess.check_output(["pkg-config", "--cflags-only-I", "mpich"], text=True).split()
+    run = [f"{root}/bin/mpiexec", "-bootstrap", "fork", "-localhost", "127.0.0.1", "-iface", "lo"]
+    env = LOOPBACK | {"I_MPI_FABRICS": "shm", "PATH": f"{root}/bin:{os.environ['PATH']}"}
+    return Mpi("intel", [*conda_compile(root), *header, f"{root}/lib/libmpi.so.12"],
+               {"shm": [run], "cold": [run]}, env)
+
+
+def mpich(launcher: str = "mpiexec.mpich") -> Mpi:
+    """Debian's build, since conda-forge's is several times slower to start and to send."""
+    run = [launcher, "-genv", "UCX_TLS", "sm,self"]
+    tcp = [launcher, "-genv", "UCX_TLS", "tcp,self", "-genv", "MPIR_CVAR_NOLOCAL", "1"]
+    bound = ["-bind-to", "core"]
+    return Mpi("mpich", ["mpicc.mpich"],
+               {"shm": [run + bound], "cold": [run], "tcp": [tcp + bound]}, LOOPBACK)
 
 
 def openmpi(root: Path = PEERS / "openmpi") -> Mpi:
-    run = [f"{root}/bin/mpirun", "--allow-run-as-root", "--oversubscribe",
-           "--mca", "pml", "ob1"]
-    shm = [*run, "--mca", "btl", "self,sm"]
-    tcp = [*run, "--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", "lo"]
-    return Mpi("openmpi", conda_compile(root),
-               {"shm": [shm], "cold": [shm], "tcp": [tcp]}, LOOPBACK)
+    def run(**parameters: str) -> list[str]:
+        flags = [word for pair in parameters.items() for word in ("--mca", *pair)]
+        return [f"{root}/bin/mpirun", "--allow-run-as-root", "--oversubscribe", *flags]
+
+    own = run(pml="ob1", btl="self,sm")
+    ucx = [*run(pml="ucx", btl="self,sm", pml_ucx_tls="any", pml_ucx_devices="any"),
+           "-x", "UCX_TLS=sm,self"]
+    tcp = run(pml="ob1", btl="self,tcp", btl_tcp_if_include="lo")
+    return Mpi("openmpi", [*conda_compile(root), f"-I{root}/include", "-lmpi"],
+               {"shm": [own, ucx], "cold": [own], "tcp": [tcp]}, LOOPBACK)
 
 
 def lam(work: Path) -> Mpi:
@@ -162,9 +176,9 @@ def contest(prefix: Path | None, source: Path,
         subprocess.run([HERE / "install-peers", PEERS], check=True)
     with workplace() as work, contextlib.ExitStack() as stack:
         mpis = [ours(prefix.resolve(), work)] if prefix else []
-        mpis += [tolerant(mpis[0])] if ft else [mpich(), openmpi(), lam(work)]
+        mpis += [tolerant(mpis[0])] if ft else [intel(), mpich(), openmpi(), lam(work)]
         for mpi in mpis:
-            subprocess.run([*mpi.compile, "-O2", f"-I{HERE.parent}", *flags, source,
-                            "-o", work / mpi.name], check=True)
+            subprocess.run([*mpi.compile, "-O2", "-pthread", "-D_GNU_SOURCE", f"-I{HERE.parent}",
+                            *flags, source, "-o", work / mpi.name], check=True)
             stack.enter_context(booted(mpi, work))
         yield mpis, work
