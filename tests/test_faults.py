@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.daemons import daemon_pid, node_ids, probe, start_waiting
+from harness.daemons import daemon_pid, node_ids, probe, start_waiting, stop
 from harness.sanitizers import unsanitized
 
 
@@ -19,11 +19,6 @@ def boot_tree(lam, count):
 
 def kill_daemon(host):
     os.kill(daemon_pid(host.tmp), signal.SIGKILL)
-
-
-def stop(lam, pid):
-    os.kill(pid, signal.SIGSTOP)
-    lam.until(lambda: "T (stopped)" in Path(f"/proc/{pid}/status").read_text())
 
 
 def runs_everywhere(lam, ids, **options):

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness.daemons import daemon_pid, node_ids, probe, start_waiting
+from harness.daemons import daemon_pid, node_ids, probe, start_waiting, stop
 from harness.jobs import start_ring
 
 
@@ -79,7 +79,7 @@ def test_restored_records_let_the_keeper_remove_semaphores(lam):
 
 def test_a_stopped_daemon_with_no_directory_is_named_and_wiped(lam):
     lam.boot()
-    os.kill(daemon_pid(lam.tmp), signal.SIGSTOP)
+    stop(lam, daemon_pid(lam.tmp))
     remove_all(lam.tmp)
     for command in "lamhalt", "lamboot":
         assert "is stopped" in lam.refuse(command)

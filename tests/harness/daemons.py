@@ -1,7 +1,9 @@
 """Finds and drives the daemons of a test's universe."""
 import os
+import signal
 import socket
 import struct
+from pathlib import Path
 
 from harness.sandbox import program
 
@@ -20,6 +22,11 @@ def daemon_pid(tmp):
         credentials = client.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
     pid, _, _ = struct.unpack("3i", credentials)
     return pid
+
+
+def stop(lam, pid):
+    os.kill(pid, signal.SIGSTOP)
+    lam.until(lambda: "T (stopped)" in Path(f"/proc/{pid}/status").read_text())
 
 
 def node_ids(lam, **options):
