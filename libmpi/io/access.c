@@ -6,6 +6,7 @@
 #include "libmpi/io/disk.h"
 #include "libmpi/io/pointer.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 static bool writes(enum lam_way way)
@@ -106,6 +107,7 @@ static int conclude(struct lam_io *access, MPI_Status *status)
     else if (!access->converted)
         access->user_bytes = access->moved;
     access->datarep = NULL;
+    access->reported = true;
     lam_status_store(status, MPI_ANY_SOURCE, MPI_ANY_TAG, access->user_bytes);
     if (access->failure)
         return lam_file_fail(access->failure, access->writing ? "write to" : "read from",
@@ -129,11 +131,16 @@ static int cancel(struct lam_request *request)
     return MPI_SUCCESS;
 }
 
+/* The request may have been freed, or be a split collective that never ended. Its failure is then
+ * kept for the next sync or the close. */
 static int destroy(struct lam_request *request)
 {
     struct lam_io *access = request->state;
     if (access->datarep)
-        lam_io_convert_back(access);
+        access->rc = lam_io_convert_back(access);
+    bool failed = access->failure || access->lost_rc != MPI_SUCCESS || access->rc != MPI_SUCCESS;
+    if (failed && !access->reported)
+        access->file->unreported = access->failure ? access->failure : EIO;
     lam_file_release(access->file);
     free(access->converted);
     free(access);
@@ -202,7 +209,7 @@ static int refuse(int rc, struct lam_file *file, struct lam_start start, enum la
 {
     struct lam_buffer nothing = lam_buffer_of_bytes(NULL, 0);
     struct lam_io empty = {
-        .file = file, .writing = writes(way), .buffer = nothing, .user = nothing};
+        .file = file, .writing = writes(way), .buffer = nothing, .user = nothing, .reported = true};
     if (uses_module(file, start, way))
         lam_request_free(launch(&empty, true));
     return rc;

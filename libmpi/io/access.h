@@ -37,6 +37,7 @@ struct lam_io {
     void *converted;
     int64_t user_bytes;
     int rc;
+    bool reported; /* The program has been given the result. */
 };
 
 /* The face of an fcoll module, which serves the collective reads and writes. */

@@ -1,10 +1,9 @@
 /* A file's size and its consistency. */
 #include "api/io.h"
 #include "libmpi/io/disk.h"
+#include "libmpi/io/guard.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 int lam_file_check_seekable(const struct lam_file *file)
@@ -13,6 +12,29 @@ int lam_file_check_seekable(const struct lam_file *file)
         return MPI_SUCCESS;
     return lam_fail(MPI_ERR_UNSUPPORTED_OPERATION, "%s was opened with MPI_MODE_SEQUENTIAL",
                     file->name);
+}
+
+/* Work for the disk, which is done without the engine's lock. */
+struct task {
+    struct lam_file *file;
+    int64_t size;
+    int cause;
+};
+
+static void truncate_file(void *subject)
+{
+    struct task *task = subject;
+    int descriptor = task->file->descriptor;
+    /* An NFS client does nothing if the size that it has cached is the one that is asked for. */
+    task->cause = lam_caching_true_size(descriptor, &(int64_t){0});
+    if (!task->cause && TEMP_FAILURE_RETRY(ftruncate(descriptor, task->size)) < 0)
+        task->cause = errno;
+}
+
+static void reserve_space(void *subject)
+{
+    struct task *task = subject;
+    task->cause = lam_disk_reserve(task->file, task->size);
 }
 
 int lam_file_resize(struct lam_file *file, int64_t size, bool exactly)
@@ -26,54 +48,54 @@ int lam_file_resize(struct lam_file *file, int64_t size, bool exactly)
     /* This also keeps rank 0 back until every rank's earlier writes are done. */
     if ((rc = lam_file_check_same(file->comm, size, "size")) != MPI_SUCCESS)
         return rc;
-    int cause = 0;
-    while (file->comm->rank == 0 && (exactly || size > 0)) {
-        if (exactly)
-            cause = ftruncate(file->descriptor, size) < 0 ? errno : 0;
-        else
-            cause = posix_fallocate(file->descriptor, 0, size);
-        if (cause != EINTR)
-            break;
-    }
-    return lam_file_agree(file, cause, exactly ? "resize" : "reserve space for");
+    struct task task = {file, size, 0};
+    if (file->comm->rank == 0)
+        lam_work_aside(exactly ? truncate_file : reserve_space, &task, &LAM_ABOUT_FILE(file));
+    return lam_file_agree(file, task.cause, exactly ? "resize" : "reserve space for");
 }
 
 int lam_file_get_size(struct lam_file *file, int64_t *size)
 {
-    struct stat status;
-    if (fstat(file->descriptor, &status) < 0)
-        return lam_file_fail(errno, "get the size of", file->name);
-    *size = status.st_size;
-    return MPI_SUCCESS;
+    int cause = lam_caching_true_size(file->descriptor, size);
+    return cause ? lam_file_fail(cause, "get the size of", file->name) : MPI_SUCCESS;
 }
-
-struct flush {
-    int descriptor, cause;
-};
 
 static void flush_to_disk(void *subject)
 {
-    struct flush *flush = subject;
-    /* EINVAL is what a file that cannot be synchronised gives, such as /dev/null. */
-    if (TEMP_FAILURE_RETRY(fsync(flush->descriptor)) < 0 && errno != EINVAL)
-        flush->cause = errno;
-    /* On NFS, cached pages would hide what other nodes write before their own sync. */
-    if (lam_self->node_count > 1)
-        posix_fadvise(flush->descriptor, 0, 0, POSIX_FADV_DONTNEED);
+    struct task *task = subject;
+    const struct lam_file *file = task->file;
+    if (!(file->amode & MPI_MODE_RDONLY) && TEMP_FAILURE_RETRY(fsync(file->descriptor)) < 0)
+        task->cause = errno;
+    /* That is what a file gives that has nothing to flush, such as /dev/null. */
+    if (task->cause == EINVAL && file->caching == LAM_CACHE_COHERENT)
+        task->cause = 0;
+    if (!task->cause && file->caching == LAM_CACHE_REFRESHED)
+        task->cause = lam_caching_drop(file->descriptor, 0, 0);
+}
+
+int lam_file_flush(struct lam_file *file)
+{
+    struct task task = {.file = file};
+    lam_work_aside(flush_to_disk, &task, &LAM_ABOUT_FILE(file));
+    return task.cause;
 }
 
 int lam_file_sync(struct lam_file *file)
 {
-    struct flush flush = {file->descriptor, 0};
     lam_file_settle(file);
-    lam_work_aside(flush_to_disk, &flush, &LAM_ABOUT_FILE(file));
-    return lam_file_agree(file, flush.cause, "synchronise");
+    int cause = lam_file_flush(file);
+    if (file->unreported)
+        cause = file->unreported;
+    file->unreported = 0;
+    return lam_file_agree(file, cause, "synchronise");
 }
 
 int lam_file_set_atomicity(struct lam_file *file, bool atomic)
 {
     lam_file_settle(file);
     int rc = lam_file_check_same(file->comm, atomic, "flag");
+    if (rc == MPI_SUCCESS && atomic && !file->atomic && !(file->amode & MPI_MODE_RDONLY))
+        rc = lam_file_check_locks(file, "atomic mode");
     if (rc == MPI_SUCCESS)
         file->atomic = atomic;
     return rc;

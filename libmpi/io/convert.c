@@ -22,21 +22,61 @@ int lam_io_convert(struct lam_io *access, const struct lam_datarep *datarep)
                            : MPI_SUCCESS;
 }
 
-/* Converts the elements of an item that the end of the file has cut. */
-static int decode_cut_item(struct lam_io *access, char *packed, int64_t item_bytes)
+/* What is left of an item that the end of the file has cut. */
+struct remnant {
+    struct lam_io *access;
+    char *packed;
+    int64_t bytes;
+};
+
+static int decode_remnant(struct remnant *left, struct lam_buffer room);
+
+static int decode_parts_of_item(struct remnant *left, void *base, const struct lam_shape *shape)
 {
-    struct lam_type *type = access->user.type, *element = type->uniform;
-    if (!element || !element->dense)
+    int rc = MPI_SUCCESS;
+    int64_t parts = shape->repeats * shape->block_count;
+    for (int64_t i = 0; i < parts && left->bytes > 0 && rc == MPI_SUCCESS; i++) {
+        const struct lam_block *block = &shape->blocks[i % shape->block_count];
+        int64_t offset = i / shape->block_count * shape->stride + block->displacement;
+        rc = decode_remnant(
+            left, (struct lam_buffer){lam_address_plus(base, offset), block->length, block->type});
+    }
+    return rc;
+}
+
+/* Converts as many items of a predefined type as are whole, and leaves their count in `room`. */
+static int decode_whole_items(struct remnant *left, struct lam_buffer *room)
+{
+    struct lam_type *in_file;
+    int rc = lam_datarep_layout(left->access->datarep, room->type, &in_file);
+    if (rc != MPI_SUCCESS)
+        return rc;
+    int64_t item_bytes = in_file->size;
+    lam_type_release(in_file);
+    room->count = LAM_MIN(room->count, left->bytes / item_bytes);
+    if (room->count > 0)
+        rc = lam_datarep_decode(left->access->datarep, left->packed, *room);
+    left->access->user_bytes += lam_buffer_bytes(*room);
+    left->packed += room->count * item_bytes;
+    left->bytes -= room->count * item_bytes;
+    return rc;
+}
+
+/* Only predefined types reach the program's conversion function, which may not know the others. */
+static int decode_remnant(struct remnant *left, struct lam_buffer room)
+{
+    const struct lam_type *type = room.type;
+    if (type->size == 0)
         return MPI_SUCCESS;
-    int64_t count = access->moved % item_bytes / (item_bytes / (type->size / element->size));
-    if (count == 0)
-        return MPI_SUCCESS;
-    struct lam_buffer part = {lam_allocate((size_t)count, (size_t)element->size), count, element};
-    int rc = lam_datarep_decode(access->datarep, packed, part);
-    struct lam_data user = lam_buffer_data(access->user);
-    lam_data_write(&user, (uint64_t)access->user_bytes, part.base, (size_t)lam_buffer_bytes(part));
-    access->user_bytes += lam_buffer_bytes(part);
-    free(part.base);
+    struct lam_buffer whole = {room.base, type->permanent ? room.count : 0, room.type};
+    int rc = type->permanent ? decode_whole_items(left, &whole) : MPI_SUCCESS;
+    for (int64_t i = whole.count; i < room.count && left->bytes > 0 && rc == MPI_SUCCESS; i++) {
+        if (type->shape.blocks)
+            rc = decode_parts_of_item(left, lam_address_plus(room.base, i * type->extent),
+                                      &type->shape);
+        else
+            left->bytes = 0; /* The file ends inside this element. */
+    }
     return rc;
 }
 
@@ -51,6 +91,10 @@ int lam_io_convert_back(struct lam_io *access)
                              : MPI_SUCCESS;
     if (rc != MPI_SUCCESS)
         return rc;
-    return decode_cut_item(access, (char *)access->converted + whole.count * item_bytes,
-                           item_bytes);
+    struct remnant left = {access, (char *)access->converted + whole.count * item_bytes,
+                           access->moved % item_bytes};
+    if (left.bytes == 0)
+        return MPI_SUCCESS;
+    void *next = lam_address_plus(whole.base, whole.count * whole.type->extent);
+    return decode_remnant(&left, (struct lam_buffer){next, 1, whole.type});
 }

@@ -1,13 +1,14 @@
 /* One rank's own reads and writes.
  *
- * A write touches only the view's bytes, with a call for each piece of the file, so it needs no
- * lock and cannot undo another rank's. A read of small pieces takes the holes along, and drops them
+ * A write touches only the view's bytes, with a call for each piece of the file, so it
+ * cannot undo another rank's. A read of small pieces takes the holes along, and drops them
  * (sieving). Memory in large pieces is passed as a vector, and in small ones is packed first. */
 #include "libmpi/io/disk.h"
 
+#include "libmpi/io/guard.h"
+
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -20,15 +21,31 @@ enum {
     VECTORED_BYTES = 1 << 10,
 };
 
-static int64_t move_vector(int descriptor, bool writing, struct iovec *parts, int count,
-                           int64_t offset, int *failure)
+/* A node may end a read at the size that it has cached. */
+static bool has_grown(const struct lam_file *file, int64_t end, int *failure)
 {
-    int64_t moved = 0;
+    int64_t size = 0;
+    if (file->caching == LAM_CACHE_COHERENT)
+        return false;
+    *failure = lam_caching_true_size(file->descriptor, &size);
+    return size > end;
+}
+
+static int64_t move_vector(const struct lam_file *file, bool writing, struct iovec *parts,
+                           int count, int64_t offset, int *failure)
+{
+    int descriptor = file->descriptor;
+    int64_t moved = 0, doubted_end = -1;
     while (count > 0) {
         ssize_t done = writing ? pwritev(descriptor, parts, count, offset + moved)
                                : preadv(descriptor, parts, count, offset + moved);
         if (done < 0 && errno == EINTR)
             continue;
+        if (done == 0 && !writing && doubted_end != offset + moved) {
+            doubted_end = offset + moved;
+            if (has_grown(file, doubted_end, failure))
+                continue;
+        }
         if (done < 0 || (done == 0 && writing))
             *failure = done < 0 ? errno : EIO;
         if (done <= 0)
@@ -42,11 +59,11 @@ static int64_t move_vector(int descriptor, bool writing, struct iovec *parts, in
     return moved;
 }
 
-int64_t lam_disk_move(int descriptor, bool writing, void *memory, struct lam_span span,
+int64_t lam_disk_move(const struct lam_file *file, bool writing, void *memory, struct lam_span span,
                       int *failure)
 {
     struct iovec whole = {memory, (size_t)span.bytes};
-    return move_vector(descriptor, writing, &whole, span.bytes > 0, span.offset, failure);
+    return move_vector(file, writing, &whole, span.bytes > 0, span.offset, failure);
 }
 
 struct mover {
@@ -90,20 +107,19 @@ static int list_memory(const struct mover *mover, struct iovec *parts, int64_t *
 static bool move_piece(struct mover *mover)
 {
     struct lam_io *access = mover->access;
-    int descriptor = access->file->descriptor;
     struct lam_span span = mover->walk.piece;
     struct iovec parts[VECTOR_PARTS];
     int count = list_memory(mover, parts, &span.bytes);
     int64_t moved;
     if (count == 1 || span.bytes / count >= VECTORED_BYTES) {
         moved =
-            move_vector(descriptor, access->writing, parts, count, span.offset, &access->failure);
+            move_vector(access->file, access->writing, parts, count, span.offset, &access->failure);
     } else {
         char *stage = stage_of(mover);
         span.bytes = LAM_MIN(mover->walk.piece.bytes, STAGE_BYTES);
         if (access->writing)
             lam_data_read(&mover->data, (uint64_t)access->moved, stage, (size_t)span.bytes);
-        moved = lam_disk_move(descriptor, access->writing, stage, span, &access->failure);
+        moved = lam_disk_move(access->file, access->writing, stage, span, &access->failure);
         if (!access->writing)
             lam_data_write(&mover->data, (uint64_t)access->moved, stage, (size_t)moved);
     }
@@ -130,7 +146,7 @@ static bool read_through_sieve(struct mover *mover)
         lam_walk_advance(&scout, scout.piece.bytes);
     }
     char *stage = stage_of(mover);
-    int64_t got = lam_disk_move(access->file->descriptor, false, stage, sieve, &access->failure);
+    int64_t got = lam_disk_move(access->file, false, stage, sieve, &access->failure);
 
     /* The pieces close up within the stage, and then go to the user in one unpacking. */
     int64_t kept = 0;
@@ -146,8 +162,10 @@ static bool read_through_sieve(struct mover *mover)
     return got == sieve.bytes;
 }
 
-static void move_all(struct lam_io *access)
+static int move_all(void *subject)
 {
+    struct lam_io *access = subject;
+    access->moved = access->failure = 0;
     struct mover mover = {.access = access, .data = lam_buffer_data(access->buffer)};
     struct lam_walk *walk = &mover.walk;
     lam_walk_start(walk, &access->file->view, access->position, (int64_t)mover.data.bytes);
@@ -157,30 +175,57 @@ static void move_all(struct lam_io *access)
         goes_on = sieves ? read_through_sieve(&mover) : move_piece(&mover);
     }
     free(mover.stage);
-}
-
-static int lock(int descriptor, short type, struct lam_span span)
-{
-    struct flock range = {.l_type = type, .l_start = span.offset, .l_len = span.bytes};
-    return TEMP_FAILURE_RETRY(fcntl(descriptor, F_OFD_SETLKW, &range)) < 0 ? errno : 0;
+    return access->failure;
 }
 
 void lam_disk_access(struct lam_io *access)
 {
-    /* The threads of a process share a descriptor's locks, so they need one of their own. */
-    static pthread_mutex_t atomic_access = PTHREAD_MUTEX_INITIALIZER;
-    const struct lam_file *file = access->file;
+    struct lam_file *file = access->file;
     int64_t bytes = lam_buffer_bytes(access->buffer);
-    if (!file->atomic || bytes == 0) {
+    if (!lam_file_needs_guard(file) || bytes == 0) {
         move_all(access);
         return;
     }
     struct lam_span cover = lam_file_view_cover(&file->view, access->position, bytes);
-    pthread_mutex_lock(&atomic_access);
-    access->failure = lock(file->descriptor, access->writing ? F_WRLCK : F_RDLCK, cover);
-    if (!access->failure) {
-        move_all(access);
-        lock(file->descriptor, F_UNLCK, cover);
+    access->failure =
+        lam_file_guard(file, (struct lam_guarded){access->writing, cover, move_all, access});
+}
+
+struct reservation {
+    const struct lam_file *file;
+    int64_t bytes;
+};
+
+/* Writes back what the file has, which fills any holes, and then zeros. */
+static int reserve_by_writing(void *subject)
+{
+    const struct reservation *wanted = subject;
+    int64_t size;
+    int cause = lam_caching_true_size(wanted->file->descriptor, &size);
+    if (cause)
+        return cause;
+    char *stage = lam_reallocate(NULL, STAGE_BYTES, 1);
+    int64_t at = wanted->file->amode & MPI_MODE_WRONLY ? size : 0;
+    while (at < wanted->bytes && !cause) {
+        struct lam_span span = {at, LAM_MIN(wanted->bytes - at, STAGE_BYTES)};
+        int64_t kept = at < size ? lam_disk_move(wanted->file, false, stage, span, &cause) : 0;
+        memset(stage + kept, 0, (size_t)(span.bytes - kept));
+        if (!cause)
+            at += lam_disk_move(wanted->file, true, stage, span, &cause);
     }
-    pthread_mutex_unlock(&atomic_access);
+    free(stage);
+    return cause;
+}
+
+/* Where the file system cannot reserve, posix_fallocate() would make a call for each block, which
+ * is a round trip to a server, and would fail on a file that is open only for writing. */
+int lam_disk_reserve(struct lam_file *file, int64_t bytes)
+{
+    if (bytes == 0 || TEMP_FAILURE_RETRY(fallocate(file->descriptor, 0, 0, bytes)) == 0)
+        return 0;
+    if (errno != EOPNOTSUPP)
+        return errno;
+    return lam_file_guard(
+        file, (struct lam_guarded){
+                  true, {0, bytes}, reserve_by_writing, &(struct reservation){file, bytes}});
 }

@@ -42,25 +42,31 @@ int lam_file_fail(int cause, const char *verb, const char *name)
     return lam_fail(class_of(cause), "cannot %s %.300s: %s", verb, name, strerror(cause));
 }
 
-static int find_greatest(struct lam_comm *comm, int64_t *values, int count)
+int lam_file_find_greatest(struct lam_comm *comm, int64_t *values, int count)
 {
     struct lam_buffer in_place = {MPI_IN_PLACE, count, lam_type_of(MPI_INT64_T)};
     return lam_coll_allreduce(in_place, values, lam_op_of(MPI_MAX), comm);
 }
 
+int lam_file_share_cause(struct lam_file *file, int *cause)
+{
+    int64_t anyones = *cause;
+    int rc = lam_file_find_greatest(file->comm, &anyones, 1);
+    if (rc == MPI_SUCCESS && *cause == 0)
+        *cause = (int)anyones;
+    return rc;
+}
+
 int lam_file_agree(struct lam_file *file, int cause, const char *verb)
 {
-    int64_t anyones = cause;
-    int rc = find_greatest(file->comm, &anyones, 1);
-    if (rc != MPI_SUCCESS || anyones == 0)
-        return rc;
-    return lam_file_fail(cause ? cause : (int)anyones, verb, file->name);
+    int rc = lam_file_share_cause(file, &cause);
+    return rc != MPI_SUCCESS || cause == 0 ? rc : lam_file_fail(cause, verb, file->name);
 }
 
 int lam_file_check_same(struct lam_comm *comm, int64_t value, const char *name)
 {
     int64_t extremes[] = {value, ~value};
-    int rc = find_greatest(comm, extremes, 2);
+    int rc = lam_file_find_greatest(comm, extremes, 2);
     if (rc != MPI_SUCCESS || extremes[0] == ~extremes[1])
         return rc;
     return lam_fail(MPI_ERR_NOT_SAME, "%s must be the same on every rank, but is %lld and %lld",

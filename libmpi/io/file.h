@@ -3,6 +3,7 @@
 #define LAM_FILE_H
 
 #include "libmpi/comm/comm.h"
+#include "libmpi/io/caching.h"
 #include "libmpi/io/view.h"
 
 struct lam_fcoll_ops;
@@ -22,6 +23,7 @@ struct lam_file {
     char *name;            /* As the program gave it. */
     char *doomed_path;     /* Absolute, on the rank that deletes the file at its close. */
     int descriptor, amode;
+    _Atomic(enum lam_caching) caching; /* An access may change it, on any thread. */
     bool atomic;
     struct lam_file_view view;
     int64_t pointer; /* In etypes, as is the shared one. */
@@ -30,7 +32,8 @@ struct lam_file {
     const struct lam_ssi_module *fcoll;
     struct lam_request *split; /* The split collective that has begun, or NULL. */
     bool split_writes;
-    int pending; /* Nonblocking accesses that are not done. */
+    int pending;    /* Nonblocking accesses that are not done. */
+    int unreported; /* The errno of an access that nobody waited for, or 0. */
 };
 
 /* Stands for MPI_FILE_NULL, and has only an error handler. */
@@ -44,6 +47,12 @@ int lam_arg_file(MPI_File handle, bool may_be_null, const char *name, struct lam
 /* The error for an errno, as in "cannot write to NAME: No space left on device". */
 int lam_file_fail(int cause, const char *verb, const char *name);
 
+/* Collective. Replaces each value with the greatest that any rank has in its place. */
+int lam_file_find_greatest(struct lam_comm *comm, int64_t *values, int count);
+
+/* Collective. Where `*cause` is 0, it becomes another rank's errno, if there is one. */
+int lam_file_share_cause(struct lam_file *file, int *cause);
+
 /* Collective. Gives every rank the error, if any rank had one; `cause` is an errno or 0. */
 int lam_file_agree(struct lam_file *file, int cause, const char *verb);
 
@@ -55,6 +64,10 @@ int lam_file_check_seekable(const struct lam_file *file);
 
 /* Waits until the file's nonblocking accesses are done. */
 void lam_file_settle(struct lam_file *file);
+
+/* Sends this rank's writes to the storage device, and lets it see those of others. Returns an
+ * errno, or 0. */
+int lam_file_flush(struct lam_file *file);
 
 /* A closed file lives on while requests hold it, for its name and its error handler. */
 void lam_file_release(struct lam_file *file);

@@ -1,10 +1,12 @@
 /* Opening, closing and deleting files. */
 #include "api/ft.h"
 #include "api/io.h"
+#include "api/request.h"
 #include "liblam/path.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/error/errhandler.h"
 #include "libmpi/info/info.h"
+#include "libmpi/io/guard.h"
 #include "libmpi/io/pointer.h"
 
 #include <errno.h>
@@ -71,7 +73,29 @@ static const char *fault_in(int amode)
     return NULL;
 }
 
-/* Returns an errno, or 0. */
+/* These two return an errno, or 0. */
+
+static int choose_caching(struct lam_file *file)
+{
+    enum lam_caching caching = lam_caching_of(file->descriptor);
+    /* A prefix settles what the file system's type leaves open, and can add care. */
+    if (strncmp(file->name, "nfs:", strlen("nfs:")) == 0)
+        caching = caching == LAM_CACHE_COHERENT ? LAM_CACHE_LOCKED : caching;
+    else if (path_of(file->name) != file->name && caching == LAM_CACHE_LOCKED)
+        caching = LAM_CACHE_COHERENT;
+    if (caching == LAM_CACHE_COHERENT)
+        return 0;
+    bool alone = file->amode & MPI_MODE_UNIQUE_OPEN && file->comm->size == 1;
+    if (file->amode & MPI_MODE_RDONLY || alone) {
+        file->caching = LAM_CACHE_REFRESHED;
+        return lam_caching_drop(file->descriptor, 0, 0);
+    }
+    bool bypasses =
+        caching == LAM_CACHE_BYPASSED && !lam_caching_set_bypass(file->descriptor, true);
+    file->caching = bypasses ? LAM_CACHE_BYPASSED : LAM_CACHE_LOCKED;
+    return 0;
+}
+
 static int open_here(struct lam_file *file, bool creates, const struct lam_info *info)
 {
     int amode = file->amode;
@@ -83,13 +107,34 @@ static int open_here(struct lam_file *file, bool creates, const struct lam_info 
     long permissions = hint ? strtol(hint, &end, 8) : 0;
     if (!hint || end == hint || end[strspn(end, " ")])
         permissions = 0666;
-    file->descriptor = open(path_of(file->name), flags | O_CLOEXEC, (mode_t)permissions);
+    const char *path = path_of(file->name);
+    lam_caching_refresh_path(path);
+    file->descriptor = TEMP_FAILURE_RETRY(open(path, flags | O_CLOEXEC, (mode_t)permissions));
     struct stat status;
     if (file->descriptor < 0 || fstat(file->descriptor, &status) < 0)
         return errno;
-    if (amode & MPI_MODE_APPEND)
-        file->pointer = status.st_size;
-    return S_ISDIR(status.st_mode) ? EISDIR : 0;
+    if (S_ISDIR(status.st_mode))
+        return EISDIR;
+    int cause = S_ISREG(status.st_mode) ? choose_caching(file) : 0;
+    if (!cause && amode & MPI_MODE_APPEND)
+        cause = lam_caching_true_size(file->descriptor, &file->pointer);
+    return cause;
+}
+
+/* Locks protect only if every rank takes them, even one whose own disk holds the file. */
+static int agree_on_locks(struct lam_file *file)
+{
+    int64_t costliest = file->caching;
+    int rc = lam_file_find_greatest(file->comm, &costliest, 1);
+    if (rc != MPI_SUCCESS || costliest != LAM_CACHE_LOCKED)
+        return rc;
+    int cause =
+        file->caching == LAM_CACHE_BYPASSED ? lam_caching_set_bypass(file->descriptor, false) : 0;
+    file->caching = LAM_CACHE_LOCKED;
+    rc = lam_file_agree(file, cause, "open");
+    return rc != MPI_SUCCESS
+               ? rc
+               : lam_file_check_locks(file, "a file system that is not known to be coherent");
 }
 
 static int open_everywhere(struct lam_file *file, const struct lam_info *info)
@@ -99,6 +144,8 @@ static int open_everywhere(struct lam_file *file, const struct lam_info *info)
     int rc = lam_file_agree(file, first ? open_here(file, true, info) : 0, "open");
     if (rc == MPI_SUCCESS)
         rc = lam_file_agree(file, first ? 0 : open_here(file, false, info), "open");
+    if (rc == MPI_SUCCESS)
+        rc = agree_on_locks(file);
     /* The program may change its directory before it closes the file. */
     if (rc == MPI_SUCCESS && first && file->amode & MPI_MODE_DELETE_ON_CLOSE)
         file->doomed_path = lam_path_absolute(path_of(file->name));
@@ -173,21 +220,41 @@ int lam_file_open(struct lam_comm *comm, const char *name, int amode, struct lam
     return rc;
 }
 
+/* These two return an errno, or 0. */
+
+static int delete_path(const char *path)
+{
+    lam_caching_refresh_path(path);
+    return unlink(path) < 0 ? errno : 0;
+}
+
+static int close_here(struct lam_file *file)
+{
+    lam_file_settle(file);
+    if (file->split)
+        lam_request_free(file->split);
+    file->split = NULL;
+    /* Where other nodes have caches of their own, a close may not be enough to show them the data.
+     */
+    bool flushes = file->caching != LAM_CACHE_COHERENT && !(file->amode & MPI_MODE_RDONLY);
+    int flushed = flushes ? lam_file_flush(file) : 0;
+    int closed = close(file->descriptor) < 0 ? errno : 0;
+    file->descriptor = -1;
+    return file->unreported ? file->unreported : flushed ? flushed : closed;
+}
+
 int lam_file_close(MPI_File *handle)
 {
     struct lam_file *file;
     int rc = lam_arg_file(*handle, false, "*fh", &file);
     if (rc != MPI_SUCCESS)
         return rc;
-    lam_file_settle(file);
-    if (file->split)
-        lam_request_wait(file->split, NULL);
-    lam_shared_pointer_destroy(file);
-    /* A file system on the network may report a failed write only now. */
-    rc = lam_file_agree(file, close(file->descriptor) < 0 && errno != EINTR ? errno : 0, "close");
-    file->descriptor = -1;
+    int cause = close_here(file);
+    int destroyed = lam_shared_pointer_destroy(file);
+    rc = lam_file_agree(file, cause, "finish the accesses to");
+    rc = rc != MPI_SUCCESS ? rc : destroyed;
     if (file->amode & MPI_MODE_DELETE_ON_CLOSE) {
-        int cause = file->doomed_path && unlink(file->doomed_path) < 0 ? errno : 0;
+        cause = file->doomed_path ? delete_path(file->doomed_path) : 0;
         int deleted = lam_file_agree(file, cause, "delete");
         rc = rc != MPI_SUCCESS ? rc : deleted;
     }
@@ -200,5 +267,6 @@ int lam_file_close(MPI_File *handle)
 
 int lam_file_delete(const char *name)
 {
-    return unlink(path_of(name)) < 0 ? lam_file_fail(errno, "delete", name) : MPI_SUCCESS;
+    int cause = delete_path(path_of(name));
+    return cause ? lam_file_fail(cause, "delete", name) : MPI_SUCCESS;
 }

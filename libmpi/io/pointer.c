@@ -34,14 +34,17 @@ int lam_shared_pointer_create(struct lam_file *file)
     return rc;
 }
 
-void lam_shared_pointer_destroy(struct lam_file *file)
+int lam_shared_pointer_destroy(struct lam_file *file)
 {
+    int rc = MPI_SUCCESS;
     if (file->shared->window) {
-        lam_win_unlock_all(file->shared->window);
-        lam_win_free(file->shared->window, &(MPI_Win){MPI_WIN_NULL});
+        int unlocked = lam_win_unlock_all(file->shared->window);
+        int freed = lam_win_free(file->shared->window, &(MPI_Win){MPI_WIN_NULL});
+        rc = unlocked != MPI_SUCCESS ? unlocked : freed;
     }
     free(file->shared);
     file->shared = NULL;
+    return rc;
 }
 
 int lam_shared_pointer_advance(struct lam_file *file, int64_t etypes, int64_t *before)

@@ -7,7 +7,7 @@
 
 /* These two are collective. The pointer starts where rank 0's own does. */
 int lam_shared_pointer_create(struct lam_file *file);
-void lam_shared_pointer_destroy(struct lam_file *file);
+int lam_shared_pointer_destroy(struct lam_file *file);
 
 /* Adds to the pointer, and gives its value before. */
 int lam_shared_pointer_advance(struct lam_file *file, int64_t etypes, int64_t *before);

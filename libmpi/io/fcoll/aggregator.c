@@ -1,6 +1,7 @@
 /* The side of two-phase I/O that owns windows: it follows the clients' plans, and uses the disk. */
 #include "libmpi/io/disk.h"
 #include "libmpi/io/fcoll/exchange.h"
+#include "libmpi/io/guard.h"
 
 #include <stdlib.h>
 
@@ -39,22 +40,20 @@ static struct lam_span used_part(const struct lam_file_window *window)
 static int64_t move(struct lam_file_window *window, struct lam_span part)
 {
     const struct lam_io *access = window->exchange->access;
-    return lam_disk_move(access->file->descriptor, access->writing, window->bytes + part.offset,
+    return lam_disk_move(access->file, access->writing, window->bytes + part.offset,
                          (struct lam_span){window->offset + part.offset, part.bytes},
                          &window->failure);
 }
 
-static void read_window(struct lam_chore *chore)
+static void read_window(struct lam_file_window *window)
 {
-    struct lam_file_window *window = LAM_CONTAINER(chore, struct lam_file_window, chore);
     struct lam_span part = used_part(window);
     window->valid_bytes = part.offset + move(window, part);
 }
 
 /* Holes are left alone: their bytes belong to others. */
-static void write_window(struct lam_chore *chore)
+static void write_window(struct lam_file_window *window)
 {
-    struct lam_file_window *window = LAM_CONTAINER(chore, struct lam_file_window, chore);
     struct lam_span part = used_part(window);
     size_t at = (size_t)part.offset, end = at + (size_t)part.bytes;
     while (!window->failure && (at = lam_bits_find(window->written, true, at, end)) < end) {
@@ -62,7 +61,30 @@ static void write_window(struct lam_chore *chore)
         move(window, (struct lam_span){(int64_t)at, (int64_t)(hole - at)});
         at = hole;
     }
-    memset(window->written, 0, (size_t)window->exchange->window_bytes / 8);
+}
+
+static int move_window(void *subject)
+{
+    struct lam_file_window *window = subject;
+    window->failure = 0;
+    if (window->exchange->access->writing)
+        write_window(window);
+    else
+        read_window(window);
+    return window->failure;
+}
+
+static void use_disk(struct lam_chore *chore)
+{
+    struct lam_file_window *window = LAM_CONTAINER(chore, struct lam_file_window, chore);
+    const struct lam_io *access = window->exchange->access;
+    struct lam_span cover = used_part(window);
+    cover.offset += window->offset;
+    window->valid_bytes = 0;
+    window->failure = lam_file_guard(
+        access->file, (struct lam_guarded){access->writing, cover, move_window, window});
+    if (access->writing)
+        memset(window->written, 0, (size_t)window->exchange->window_bytes / 8);
 }
 
 static void back_from_disk(struct lam_transfer *done)
@@ -74,10 +96,10 @@ static void back_from_disk(struct lam_transfer *done)
     lam_exchange_advance(exchange);
 }
 
-static void hand_to_disk(struct lam_file_window *window, void (*work)(struct lam_chore *chore))
+static void hand_to_disk(struct lam_file_window *window)
 {
     window->state = LAM_WITH_DISK;
-    window->chore.work = work;
+    window->chore.work = use_disk;
     window->chore.done.on_done = back_from_disk;
     lam_worker_submit(&window->chore);
 }
@@ -113,7 +135,7 @@ static void occupy(struct lam_exchange *exchange, struct lam_file_window *window
     window->state = LAM_EXCHANGING;
     aggregator->vacancy = !aggregator->vacancy;
     if (!exchange->access->writing)
-        hand_to_disk(window, read_window);
+        hand_to_disk(window);
 }
 
 static void pack(const struct lam_layout *layout, const void *window, uint64_t offset, void *to,
@@ -198,6 +220,6 @@ bool lam_aggregator_advance(struct lam_exchange *exchange)
         if (exchange->access->lost_rc != MPI_SUCCESS)
             aggregator->next_window = INT64_MAX;
         else if (exchange->access->writing)
-            hand_to_disk(window, write_window);
+            hand_to_disk(window);
     }
 }

@@ -155,6 +155,34 @@ static void errors_go_to_the_files_handler(void)
     OK(MPI_File_close(&file));
 }
 
+static void a_failure_that_nobody_waited_for_reaches_the_sync_or_the_close(void)
+{
+    MPI_Errhandler handler;
+    MPI_Request request;
+    MPI_File file = open_file(SCRATCH, MPI_INFO_NULL), handle = file;
+    fails_with = rank == 1 ? ENOSPC : 0;
+    OK(MPI_File_iwrite(file, data, 1, MPI_INT, &request));
+    OK(MPI_Request_free(&request));
+    CHECK_ERROR(MPI_File_sync(file), MPI_ERR_NO_SPACE, NAME);
+    OK(MPI_File_sync(file));
+
+    MPI_File_create_errhandler(note_error, &handler);
+    MPI_File_set_errhandler(file, handler);
+    MPI_Errhandler_free(&handler);
+    fails_with = EDQUOT;
+    raised = MPI_SUCCESS;
+    OK(MPI_File_write_at_all_begin(file, rank, data, 1, MPI_BYTE));
+    OK(MPI_File_close(&file));
+    fails_with = 0;
+    CHECK(blamed == handle && raised == MPI_ERR_QUOTA);
+
+    /* The next error is no longer the file's. */
+    raised = MPI_SUCCESS;
+    expect_errors();
+    CHECK_ERROR(MPI_Send(data, 1, MPI_INT, size, 0, WORLD), MPI_ERR_RANK, "");
+    CHECK_EQ(raised, MPI_SUCCESS);
+}
+
 static void nonblocking_calls_return_while_the_disk_is_busy(void)
 {
     MPI_File file = open_file(SCRATCH, MPI_INFO_NULL);
@@ -244,6 +272,7 @@ int main(int argc, char **argv)
         CASE(a_refused_rank_does_not_hold_up_the_others),
         CASE(a_full_disk_is_reported),
         CASE(errors_go_to_the_files_handler),
+        CASE(a_failure_that_nobody_waited_for_reaches_the_sync_or_the_close),
         CASE(nonblocking_calls_return_while_the_disk_is_busy),
         CASE(memory_stays_within_the_buffer_size),
         CASE(atomic_accesses_never_mix),

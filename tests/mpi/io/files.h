@@ -26,13 +26,17 @@ static inline int count_of(const MPI_Status *status, MPI_Datatype type)
     return count;
 }
 
-/* Checks the whole file, as a program without MPI sees it once every rank has got here. */
+/* Checks the whole file, as a program without MPI sees it once every rank has got here. Under
+ * `make check-nfs` that is the server's copy. */
 static inline void check_contents(const void *expected, size_t bytes)
 {
     MPI_Barrier(WORLD);
     if (rank == size - 1) {
         unsigned char *found = malloc(bytes + 1);
-        FILE *plain = fopen(NAME, "rb");
+        const char *directory = getenv("SERVER_DIRECTORY");
+        char path[4096];
+        snprintf(path, sizeof path, "%s/" NAME, directory ? directory : ".");
+        FILE *plain = fopen(path, "rb");
         CHECK(plain);
         CHECK_EQ(fread(found, 1, bytes + 1, plain), bytes);
         for (size_t i = 0; i < bytes; i++)

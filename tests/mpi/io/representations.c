@@ -1,6 +1,8 @@
 /* external32, and representations that the program registers. */
 #include "files.h"
 
+#include <stddef.h>
+
 static void external32_is_big_endian_with_the_standards_sizes(void)
 {
     long values[] = {rank + 1, -rank - 2, 0x01020300 + rank}, found[4] = {0, 0, 0, 77};
@@ -26,6 +28,37 @@ static void external32_is_big_endian_with_the_standards_sizes(void)
 
     values[0] = 1L << 40;
     CHECK_ERROR(MPI_File_write(file, values, 1, MPI_LONG, &status), MPI_ERR_CONVERSION, "not fit");
+    OK(MPI_File_close(&file));
+}
+
+static void a_cut_item_of_mixed_types_gives_its_whole_elements(void)
+{
+    struct mixed {
+        short tag;
+        long values[2];
+    } items[] = {{1, {2, 3}}, {4, {5, 6}}};
+    static const int element_ends[] = {2, 6, 10, 12, 16, 20};
+    MPI_Datatype mixed;
+    MPI_Status status;
+    MPI_Type_create_struct(2, (int[]){1, 2}, (MPI_Aint[]){0, offsetof(struct mixed, values)},
+                           (MPI_Datatype[]){MPI_SHORT, MPI_LONG}, &mixed);
+    MPI_Type_commit(&mixed);
+    MPI_File file = open_file(SCRATCH, MPI_INFO_NULL);
+    OK(MPI_File_set_view(file, 0, MPI_BYTE, MPI_BYTE, "external32", MPI_INFO_NULL));
+    OK(MPI_File_write_at_all(file, 0, items, rank == 0 ? 2 : 0, mixed, &status));
+    for (int bytes = 20; bytes >= 0; bytes--) {
+        struct mixed found[2] = {{0}};
+        int elements;
+        OK(MPI_File_set_size(file, bytes));
+        OK(MPI_File_read_at(file, 0, found, 2, mixed, &status));
+        MPI_Get_elements(&status, mixed, &elements);
+        for (int i = 0; i < LENGTH(element_ends); i++) {
+            const struct mixed *item = &found[i / 3];
+            CHECK_EQ(i < elements, element_ends[i] <= bytes);
+            CHECK_EQ(i % 3 ? item->values[i % 3 - 1] : item->tag, i < elements ? i + 1 : 0);
+        }
+    }
+    MPI_Type_free(&mixed);
     OK(MPI_File_close(&file));
 }
 
@@ -110,6 +143,7 @@ int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
         CASE(external32_is_big_endian_with_the_standards_sizes),
+        CASE(a_cut_item_of_mixed_types_gives_its_whole_elements),
         CASE(byte_displacements_are_not_scaled),
         CASE(a_registered_representation_converts_both_ways),
     };

@@ -1,0 +1,27 @@
+/* The locks around an access, which atomic mode needs, and so does LAM_CACHE_LOCKED. */
+#ifndef LAM_IO_GUARD_H
+#define LAM_IO_GUARD_H
+
+#include "libmpi/io/file.h"
+
+struct lam_guarded {
+    bool writing;
+    struct lam_span cover;      /* Holds every byte that is moved, and is not empty. */
+    int (*move)(void *subject); /* Returns an errno, or 0. A second call starts again. */
+    void *subject;
+};
+
+static inline bool lam_file_needs_guard(const struct lam_file *file)
+{
+    return file->atomic || file->caching >= LAM_CACHE_BYPASSED;
+}
+
+/* Does an access with the care that the file needs, without the engine's lock. Returns an errno,
+ * or 0. */
+int lam_file_guard(struct lam_file *file, struct lam_guarded access);
+
+/* Collective. Fails on every rank unless a lock of one rank holds back the others. The message
+ * says that `need` is what needs them. */
+int lam_file_check_locks(struct lam_file *file, const char *need);
+
+#endif
