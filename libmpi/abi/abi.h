@@ -5,6 +5,7 @@
  *
  *     LAM_ABI_NAME             what MPI_Get_library_version adds for it
  *     LAM_FIRST_INDEX          predefined objects have indices below this
+ *     LAM_INDEX_LIMIT          all indices are below this power of two
  *     LAM_INDEX(handle)        the index of a handle's object; garbage leads to none
  *     LAM_HANDLE_BITS(index)   the way back
  *     lam_status_bytes(), lam_status_cancelled() and lam_status_store_hidden() */

@@ -11,7 +11,8 @@
 
 #define LAM_ABI_NAME ", MPICH ABI"
 
-enum { LAM_FIRST_INDEX = 1 << 13 };
+/* The limit is the lowest of the predefined handles, apart from MPI_FILE_NULL. */
+enum { LAM_FIRST_INDEX = 1 << 13, LAM_INDEX_LIMIT = 1 << 26 };
 
 #define LAM_MPICH_FOLD(bits) ((bits) >> 26 << 7 | ((bits)&0x7f))
 

@@ -31,6 +31,9 @@ int lam_arg_null(const char *name) __attribute__((cold));
 int lam_arg_bad_handle(uintptr_t index, enum lam_kind kind, int class, const char *name)
     __attribute__((cold));
 
+/* The handle of a group, which may be NULL, one of whose holds passes to the program. */
+MPI_Group lam_group_hand_out(struct lam_group *group);
+
 /* Stores the handle's object in `result`. */
 #define LAM_ARG_OBJECT(handle, kind, class, name, result)            \
     (LAM_LIKELY((result) = lam_object_find(LAM_INDEX(handle), kind)) \

@@ -1,18 +1,21 @@
 /* Attributes and their keys.
  *
- * A callback may set and delete attributes, even on the object in hand, so no pointer into a list
- * is kept across one. */
+ * A callback runs without the lock. It or another thread may set and delete attributes meanwhile,
+ * even on the object in hand. Still, a value is given to its delete callback only once, and not
+ * while another thread copies it. */
 #include "libmpi/attr/attr.h"
 
 #include "api/attr.h"
 #include "libmpi/attr/predefined.h"
 #include "libmpi/binding/hooks.h"
 #include "libmpi/comm/comm.h"
+#include "libmpi/core/callback.h"
 #include "libmpi/datatype/type.h"
 #include "libmpi/error/code.h"
 #include "libmpi/rma/window.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 /* The program's number for a key is its index. Each attribute holds its key. */
 struct lam_keyval {
@@ -28,7 +31,12 @@ struct lam_attribute {
     struct lam_attribute *older;
     struct lam_keyval *keyval;
     void *value;
+    int holds;  /* The list's, and one for each copy callback that is running on the value. */
+    bool dying; /* Its delete callback is running. It can still be read. */
 };
+
+/* How many copy callbacks this thread is in. */
+static LAM_THREAD_LOCAL int copying;
 
 int lam_keyval_create(enum lam_kind serves, lam_any_function *copy, lam_any_function *delete,
                       int *number, void *state)
@@ -94,24 +102,35 @@ static int call_copy(struct lam_object *owner, const struct lam_keyval *keyval, 
     if (*copied || !keyval->copy)
         return MPI_SUCCESS;
     void *state = keyval->state;
-    if (is_comm)
-        return for_comm(LAM_HANDLE(MPI_Comm, owner), number, state, value, copy, copied);
-    return for_type(LAM_HANDLE(MPI_Datatype, owner), number, state, value, copy, copied);
+    struct lam_callback callback;
+    lam_callback_begin(&callback);
+    copying++;
+    int rc = is_comm
+                 ? for_comm(LAM_HANDLE(MPI_Comm, owner), number, state, value, copy, copied)
+                 : for_type(LAM_HANDLE(MPI_Datatype, owner), number, state, value, copy, copied);
+    copying--;
+    lam_callback_end(&callback);
+    return rc;
 }
 
 static int call_delete(struct lam_object *owner, const struct lam_keyval *keyval, void *value)
 {
-    int number = (int)keyval->object.index;
+    int number = (int)keyval->object.index, rc;
     if (!keyval->delete)
         return MPI_SUCCESS;
+    struct lam_callback callback;
+    lam_callback_begin(&callback);
     if (keyval->serves == LAM_KIND_COMM)
-        return ((MPI_Comm_delete_attr_function *)keyval->delete)(LAM_HANDLE(MPI_Comm, owner),
-                                                                 number, value, keyval->state);
-    if (keyval->serves == LAM_KIND_WIN)
-        return ((MPI_Win_delete_attr_function *)keyval->delete)(LAM_HANDLE(MPI_Win, owner), number,
-                                                                value, keyval->state);
-    return ((MPI_Type_delete_attr_function *)keyval->delete)(LAM_HANDLE(MPI_Datatype, owner),
-                                                             number, value, keyval->state);
+        rc = ((MPI_Comm_delete_attr_function *)keyval->delete)(LAM_HANDLE(MPI_Comm, owner), number,
+                                                               value, keyval->state);
+    else if (keyval->serves == LAM_KIND_WIN)
+        rc = ((MPI_Win_delete_attr_function *)keyval->delete)(LAM_HANDLE(MPI_Win, owner), number,
+                                                              value, keyval->state);
+    else
+        rc = ((MPI_Type_delete_attr_function *)keyval->delete)(LAM_HANDLE(MPI_Datatype, owner),
+                                                               number, value, keyval->state);
+    lam_callback_end(&callback);
+    return rc;
 }
 
 static struct lam_attributes *attributes_of(struct lam_object *owner)
@@ -125,52 +144,84 @@ static struct lam_attributes *attributes_of(struct lam_object *owner)
 
 static void add(struct lam_attributes *attributes, struct lam_keyval *keyval, void *value)
 {
-    struct lam_attribute attribute = {attributes->newest, hold_keyval(keyval), value};
+    struct lam_attribute attribute = {attributes->newest, hold_keyval(keyval), value, .holds = 1};
     attributes->newest = lam_duplicate(&attribute, 1, sizeof attribute);
     if (lam_binding)
         lam_binding->hold(value);
 }
 
-/* The link to the key's attribute, which is NULL if there is none. */
-static struct lam_attribute **find(struct lam_attributes *attributes,
-                                   const struct lam_keyval *keyval)
+/* The newest attribute with this key or, if that is NULL, with any. NULL if there is none. */
+static struct lam_attribute *find(struct lam_object *owner, const struct lam_keyval *keyval,
+                                  bool even_dying)
 {
-    struct lam_attribute **link = &attributes->newest;
-    while (*link && (*link)->keyval != keyval)
-        link = &(*link)->older;
-    return link;
+    struct lam_attribute *each = attributes_of(owner)->newest;
+    while (each && ((keyval && each->keyval != keyval) || (each->dying && !even_dying)))
+        each = each->older;
+    return each;
 }
 
-/* Removes the key's attribute, if there is one, and runs no callback. */
-static void drop(struct lam_attributes *attributes, struct lam_keyval *keyval)
+static void release_attribute(struct lam_attribute *attribute)
 {
-    struct lam_attribute **link = find(attributes, keyval), *attribute = *link;
-    if (!attribute)
+    if (--attribute->holds > 0)
         return;
-    *link = attribute->older;
     if (lam_binding)
         lam_binding->release(attribute->value);
+    release_keyval(attribute->keyval);
     free(attribute);
-    release_keyval(keyval);
+}
+
+/* Removes an attribute, and runs no callback. */
+static void drop(struct lam_attributes *attributes, struct lam_attribute *attribute)
+{
+    struct lam_attribute **link = &attributes->newest;
+    while (*link != attribute)
+        link = &(*link)->older;
+    *link = attribute->older;
+    release_attribute(attribute);
+}
+
+/* A thread that is in a copy callback itself does not wait, since it might wait for ever. */
+static void await_copies(const struct lam_attribute *attribute)
+{
+    while (attribute->holds > 1 && attribute->keyval->delete &&copying == 0) {
+        lam_engine_leave();
+        usleep(100);
+        lam_engine_reenter();
+    }
+}
+
+/* If the callback fails the attribute stays, unless it `must_go` or has been replaced meanwhile. */
+static int delete_one(struct lam_object *owner, struct lam_attribute *attribute, bool must_go)
+{
+    attribute->dying = true;
+    await_copies(attribute);
+    int rc = call_delete(owner, attribute->keyval, attribute->value);
+    if (rc == MPI_SUCCESS || must_go || find(owner, attribute->keyval, false))
+        drop(attributes_of(owner), attribute);
+    else
+        attribute->dying = false;
+    return rc == MPI_SUCCESS ? rc : lam_fail_in_callback(rc, "delete callback of an attribute");
+}
+
+/* Deletes what find() gives, until none is left or a callback fails. */
+static int delete_all(struct lam_object *owner, const struct lam_keyval *keyval)
+{
+    int rc = MPI_SUCCESS;
+    for (struct lam_attribute *each; rc == MPI_SUCCESS && (each = find(owner, keyval, false));)
+        rc = delete_one(owner, each, false);
+    return rc;
 }
 
 int lam_attr_delete(struct lam_object *owner, struct lam_keyval *keyval)
 {
-    const struct lam_attribute *attribute = *find(attributes_of(owner), keyval);
-    if (!attribute)
-        return MPI_SUCCESS;
-    hold_keyval(keyval);
-    int rc = call_delete(owner, keyval, attribute->value);
-    if (rc == MPI_SUCCESS)
-        drop(attributes_of(owner), keyval);
-    release_keyval(keyval);
-    return rc == MPI_SUCCESS ? rc : lam_fail_in_callback(rc, "delete callback of an attribute");
+    struct lam_attribute *attribute = find(owner, keyval, false);
+    return attribute ? delete_one(owner, attribute, false) : MPI_SUCCESS;
 }
 
 int lam_attr_put(struct lam_object *owner, struct lam_keyval *keyval, void *value)
 {
     hold_keyval(keyval);
-    int rc = lam_attr_delete(owner, keyval);
+    int rc = delete_all(owner, keyval);
     if (rc == MPI_SUCCESS)
         add(attributes_of(owner), keyval, value);
     release_keyval(keyval);
@@ -186,7 +237,7 @@ int lam_attr_get(struct lam_object *owner, int number, const char *name, void **
     int rc = lam_arg_keyval(number, owner->kind, name, &keyval);
     if (rc != MPI_SUCCESS)
         return rc;
-    const struct lam_attribute *attribute = *find(attributes_of(owner), keyval);
+    const struct lam_attribute *attribute = find(owner, keyval, true);
     *found = attribute;
     if (attribute)
         *value = attribute->value;
@@ -195,36 +246,31 @@ int lam_attr_get(struct lam_object *owner, int number, const char *name, void **
 
 int lam_attributes_delete(struct lam_object *owner)
 {
-    const struct lam_attributes *attributes = attributes_of(owner);
-    int rc = MPI_SUCCESS;
-    while (rc == MPI_SUCCESS && attributes->newest)
-        rc = lam_attr_delete(owner, attributes->newest->keyval);
-    return rc;
+    return delete_all(owner, NULL);
 }
 
 int lam_attributes_discard(struct lam_object *owner)
 {
-    struct lam_attributes *attributes = attributes_of(owner);
-    int first = lam_attributes_delete(owner);
-    while (attributes->newest) {
-        drop(attributes, attributes->newest->keyval);
-        lam_attributes_delete(owner);
+    int first = MPI_SUCCESS;
+    for (struct lam_attribute *each; (each = find(owner, NULL, false));) {
+        int rc = delete_one(owner, each, true);
+        first = first != MPI_SUCCESS ? first : rc;
     }
     return first;
 }
 
 static int copy_one(struct lam_object *owner, struct lam_keyval *keyval, struct lam_attributes *to)
 {
-    const struct lam_attribute *attribute = *find(attributes_of(owner), keyval);
+    struct lam_attribute *attribute = find(owner, keyval, false);
     if (!attribute)
         return MPI_SUCCESS;
+    attribute->holds++;
     void *copy = attribute->value;
     int copied, rc = call_copy(owner, keyval, attribute->value, &copy, &copied);
-    if (rc != MPI_SUCCESS)
-        return lam_fail_in_callback(rc, "copy callback of an attribute");
-    if (copied)
+    if (rc == MPI_SUCCESS && copied)
         add(to, keyval, copy);
-    return MPI_SUCCESS;
+    release_attribute(attribute);
+    return rc == MPI_SUCCESS ? rc : lam_fail_in_callback(rc, "copy callback of an attribute");
 }
 
 int lam_attributes_copy(struct lam_object *owner, struct lam_object *to)
@@ -232,12 +278,13 @@ int lam_attributes_copy(struct lam_object *owner, struct lam_object *to)
     /* A list of the keys, in the reverse order, which the callbacks cannot reach. */
     struct lam_attributes pending = {0};
     for (const struct lam_attribute *each = attributes_of(owner)->newest; each; each = each->older)
-        add(&pending, each->keyval, NULL);
+        if (!each->dying)
+            add(&pending, each->keyval, NULL);
     int rc = MPI_SUCCESS;
     while (pending.newest) {
         if (rc == MPI_SUCCESS)
             rc = copy_one(owner, pending.newest->keyval, attributes_of(to));
-        drop(&pending, pending.newest->keyval);
+        drop(&pending, pending.newest);
     }
     return rc;
 }

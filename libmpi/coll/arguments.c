@@ -29,7 +29,8 @@ static int check_block(const struct lam_given *given, int peer)
 
 int lam_arg_block_arrays(const struct lam_given *given, int peers)
 {
-    const struct lam_given_arrays *arrays = given->arrays;
+    struct lam_given_arrays *arrays = given->arrays;
+    arrays->shape.peers = peers;
     int rc = lam_arg_array(arrays->shape.counts.items, peers, given->count_name);
     if (rc == MPI_SUCCESS)
         rc = lam_arg_array(arrays->shape.displacements.items, peers, arrays->displacements_name);

@@ -10,7 +10,7 @@ struct lam_given {
     int64_t count;
     MPI_Datatype type;
     const char *base_name, *count_name, *type_name;
-    const struct lam_given_arrays *arrays; /* NULL for one buffer or equal blocks. */
+    struct lam_given_arrays *arrays; /* NULL for one buffer or equal blocks. */
 };
 
 struct lam_given_arrays {
@@ -31,7 +31,7 @@ struct lam_given_operands {
     (&(struct lam_given){base, count, type, #base, #count, #type, NULL})
 #define LAM_GIVEN_ARRAYS(counts, displacements, types, has_types) \
     (&(struct lam_given_arrays){                                  \
-        {LAM_NUMBERS(counts), LAM_NUMBERS(displacements), types}, #displacements, has_types})
+        {LAM_NUMBERS(counts), LAM_NUMBERS(displacements), types, 0}, #displacements, has_types})
 #define LAM_GIVEN_VARIED(base, counts, displacements, type)    \
     (&(struct lam_given){base, 0, type, #base, #counts, #type, \
                          LAM_GIVEN_ARRAYS(counts, displacements, NULL, false)})

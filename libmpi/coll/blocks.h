@@ -8,6 +8,7 @@
 struct lam_block_shape {
     struct lam_numbers counts, displacements;
     const MPI_Datatype *types; /* If set, displacements count bytes and not items. */
+    int peers;                 /* The length of the arrays, once they have been checked. */
 };
 
 struct lam_blocks {

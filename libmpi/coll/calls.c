@@ -255,7 +255,7 @@ int lam_reduce_scatter(const void *sendbuf, void *recvbuf, struct lam_numbers co
                        struct lam_coll_form form)
 {
     int64_t *starts = lam_reallocate(NULL, (size_t)comm->size + 1, sizeof *starts);
-    struct lam_block_shape shape = {counts, LAM_NUMBERS(starts), NULL};
+    struct lam_block_shape shape = {counts, LAM_NUMBERS(starts), .types = NULL};
     struct lam_collective call = {LAM_REDUCE_SCATTER, .comm = comm, .send.shape = &shape, .op = op};
     int rc = add_up(counts, comm->size, starts);
     if (rc == MPI_SUCCESS) {

@@ -41,7 +41,7 @@ int lam_coll_alltoall(struct lam_buffer data_each, struct lam_buffer room_each,
 static struct lam_blocks blocks_of(struct lam_varied varied, struct lam_block_shape *shape)
 {
     *shape = (struct lam_block_shape){LAM_NUMBERS(varied.counts), LAM_NUMBERS(varied.displacements),
-                                      NULL};
+                                      .types = NULL};
     return (struct lam_blocks){{varied.base, 0, varied.type}, shape};
 }
 

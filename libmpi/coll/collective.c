@@ -82,8 +82,31 @@ static inline bool is_void(const struct lam_collective *call)
            call->kind < LAM_NEIGHBOR_ALLGATHER;
 }
 
+/* Holds or releases the datatypes of the calls whose names end in w. */
+static __attribute__((cold)) void each_listed_type(const struct lam_collective *call,
+                                                   void (*act)(void *type))
+{
+    const struct lam_blocks *sides[] = {&call->send, &call->receive};
+    for (size_t i = 0; i < LAM_LENGTH(sides); i++) {
+        const struct lam_block_shape *shape = sides[i]->shape;
+        for (int peer = 0; shape && shape->types && peer < shape->peers; peer++)
+            if (lam_number(shape->counts, peer) > 0)
+                act(lam_type_of(shape->types[peer]));
+    }
+}
+
+/* Another thread or a user's operation may free the datatypes meanwhile. */
+LAM_ALWAYS_INLINE void each_type(const struct lam_collective *call, void (*act)(void *type))
+{
+    act(call->send.first.type);
+    act(call->receive.first.type);
+    if (LAM_UNLIKELY(call->send.shape || call->receive.shape))
+        each_listed_type(call, act);
+}
+
 static __attribute__((noinline)) int run_blocking(const struct lam_collective *call)
 {
+    each_type(call, lam_object_hold);
     struct lam_about about = describe(call);
     const struct lam_about *outer = lam_call->about;
     if (!outer)
@@ -95,7 +118,9 @@ static __attribute__((noinline)) int run_blocking(const struct lam_collective *c
         lam_check_collective(call, steps.tag, true);
     lam_coll_perform(&steps, call);
     lam_call->about = outer;
-    return lam_steps_finish(&steps);
+    int rc = lam_steps_finish(&steps);
+    each_type(call, lam_object_release);
+    return rc;
 }
 
 struct schedule {

@@ -20,6 +20,7 @@ struct lam_comm *lam_comm_world, *lam_comm_self, *lam_comm_parent;
 static struct lam_comm *assemble_alone(uint64_t context, struct lam_group *group,
                                        struct lam_group *remote, struct lam_errhandler *errhandler)
 {
+    static unsigned made;
     struct lam_comm *comm = lam_reallocate(NULL, 1, sizeof *comm);
     *comm = (struct lam_comm){.context = context,
                               .rank = group->rank,
@@ -27,7 +28,8 @@ static struct lam_comm *assemble_alone(uint64_t context, struct lam_group *group
                               .group = lam_group_hold(group),
                               .remote = lam_group_hold(remote),
                               .session_bsend = group->session ? &group->session->bsend : NULL,
-                              .errhandler = lam_errhandler_hold(errhandler)};
+                              .errhandler = lam_errhandler_hold(errhandler),
+                              .serial = made++};
     lam_object_add(&comm->object, LAM_KIND_COMM);
     return comm;
 }
@@ -151,7 +153,7 @@ const char *lam_comm_label(const struct lam_comm *comm)
     /* The text is made on first use, since printing it costs more than a whole MPI_Comm_dup. */
     char *number = (char *)comm->number;
     if (!number[0])
-        snprintf(number, sizeof comm->number, "#%u", comm->object.index - LAM_FIRST_INDEX);
+        snprintf(number, sizeof comm->number, "#%u", comm->serial);
     return number;
 }
 

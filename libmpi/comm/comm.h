@@ -35,6 +35,7 @@ struct lam_comm {
     char *lineage;      /* Its name in a checkpoint, or NULL. See lam_cr_adopt(). */
     uint64_t offspring; /* The children that have been named after it. */
     bool freed;         /* The program has let go of it, though operations may still hold it. */
+    unsigned serial;    /* How many communicators the process made before it. */
     char number[12];    /* See lam_comm_label(). */
     char name[MPI_MAX_OBJECT_NAME];
 };

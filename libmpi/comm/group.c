@@ -73,8 +73,19 @@ void lam_group_release(struct lam_group *group)
     free(group);
 }
 
+MPI_Group lam_group_hand_out(struct lam_group *group)
+{
+    if (!group)
+        return MPI_GROUP_NULL;
+    group->handles++;
+    return LAM_HANDLE(MPI_Group, group);
+}
+
 int lam_group_free(struct lam_group *group)
 {
+    if (group != &empty && group->handles == 0)
+        return lam_fail(MPI_ERR_GROUP, "the group has been freed already");
+    group->handles--;
     lam_group_release(group);
     return MPI_SUCCESS;
 }

@@ -10,6 +10,7 @@ struct lam_session;
 struct lam_group {
     struct lam_object object;
     struct lam_session *session; /* The one that it derives from, which it holds; or NULL. */
+    int64_t handles;             /* How many of the holds are the program's. */
     int size;
     int rank;        /* This process's, or MPI_UNDEFINED. */
     int processes[]; /* By rank; see rpi/base/process.h. */

@@ -17,6 +17,7 @@ static void prepare(void)
     if (prepared)
         return;
     prepared = true;
+    lam_objects_prepare();
     lam_type_prepare();
     lam_op_prepare();
     lam_group_prepare();

@@ -1,6 +1,6 @@
 /* The MPI call that a thread is in. One lock, the engine's, covers the whole library. It is held
- * from a thread's outermost call to its return, except while that thread waits. A user's callback
- * runs with the lock held, and may call MPI. */
+ * from a call to its return, except while the thread waits or runs the program's code
+ * (callback.h). */
 #ifndef LAM_CALL_H
 #define LAM_CALL_H
 
@@ -12,7 +12,7 @@ struct lam_about;
 struct lam_call {
     const char *name;
     const void *caller;
-    struct lam_call *outer;        /* The call whose callback made this one. */
+    struct lam_call *outer;        /* The call that a signal handler interrupted to make this. */
     const struct lam_about *about; /* If set, what mpitask shows for any wait within the call. */
 };
 

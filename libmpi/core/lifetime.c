@@ -2,6 +2,7 @@
 #include "libmpi/core/lifetime.h"
 
 #include "libmpi/cr/cr.h"
+#include "libmpi/error/errhandler.h"
 #include "libmpi/inspect/check.h"
 #include "libmpi/inspect/crash.h"
 #include "libmpi/inspect/examine.h"
@@ -119,6 +120,7 @@ int lam_library_close(void)
     /* Another thread may have opened a session during that wait. */
     if (--openings > 0)
         return MPI_SUCCESS;
+    lam_errhandler_close();
     stopping = true;
     lam_worker_stop();
     lam_helper_stop();

@@ -2,26 +2,56 @@
 #include "libmpi/core/object.h"
 
 #include "api/comm.h"
+#include "libmpi/env/init.h"
+#include "libmpi/error/errhandler.h"
+#include "libmpi/info/info.h"
+#include "libmpi/op/op.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 static struct lam_object *first_slots[2 * LAM_FIRST_INDEX];
-struct lam_object_table lam_objects = {first_slots, LAM_LENGTH(first_slots)};
+struct lam_object_table lam_objects = {first_slots, LAM_LENGTH(first_slots),
+                                       LAM_LENGTH(first_slots) - 1, LAM_FIRST_INDEX};
 
-static uint32_t next_unused = LAM_FIRST_INDEX;
+static size_t reserved_slots = LAM_FIRST_INDEX;
 
-/* A stack of the indices that were given back. */
-static uint32_t *vacant;
-static size_t vacant_count, vacant_room;
+void lam_objects_prepare(void)
+{
+    /* With slot 0 taken, each new round of the table begins in lam_objects_skip_taken(). */
+    static struct lam_object placeholder;
+    lam_object_predefine(&placeholder, LAM_KIND_NONE, 0);
+}
 
+/* Indices that had different slots have different ones in a table of twice the length, too. */
 static void grow(void)
 {
-    struct lam_object **slots = lam_allocate(2 * lam_objects.length, sizeof(struct lam_object *));
-    memcpy(slots, lam_objects.slots, lam_objects.length * sizeof(struct lam_object *));
+    uintptr_t length = 2 * lam_objects.length;
+    if (length > LAM_INDEX_LIMIT)
+        lam_abort_job(MPI_ERR_NO_MEM,
+                      lam_format("%s: the process has %zu MPI objects, and can have no more",
+                                 lam_call->name, reserved_slots - LAM_FIRST_INDEX));
+    struct lam_object **slots = lam_allocate(length, sizeof(struct lam_object *));
+    for (uintptr_t slot = 0; slot < lam_objects.length; slot++)
+        if (lam_objects.slots[slot])
+            slots[lam_objects.slots[slot]->index & (length - 1)] = lam_objects.slots[slot];
     if (lam_objects.slots != first_slots)
         free(lam_objects.slots);
-    lam_objects = (struct lam_object_table){slots, 2 * lam_objects.length};
+    lam_objects = (struct lam_object_table){slots, length, length - 1, lam_objects.next_index};
+}
+
+void lam_objects_reserve(size_t count)
+{
+    reserved_slots += count;
+    while (reserved_slots > lam_objects.length / 4 * 3)
+        grow();
+}
+
+uint32_t lam_objects_skip_taken(uint32_t index)
+{
+    while (lam_object_at(index))
+        index += index & lam_objects.mask ? 1 : LAM_FIRST_INDEX;
+    return index % LAM_INDEX_LIMIT;
 }
 
 void lam_object_predefine(struct lam_object *object, enum lam_kind kind, uintptr_t index)
@@ -32,22 +62,45 @@ void lam_object_predefine(struct lam_object *object, enum lam_kind kind, uintptr
 
 void lam_object_add(struct lam_object *object, enum lam_kind kind)
 {
-    uint32_t index = vacant_count > 0 ? vacant[--vacant_count] : next_unused++;
-    if (index == lam_objects.length)
-        grow();
-    lam_object_predefine(object, kind, index);
+    *object = (struct lam_object){.kind = kind, .holds = 1};
+    lam_objects_reserve(1);
+    lam_object_list(object);
 }
 
 void lam_object_remove(struct lam_object *object)
 {
-    lam_objects.slots[object->index] = NULL;
-    if (lam_object_is_predefined(object))
+    if (lam_object_at(object->index) != object)
         return;
-    if (vacant_count == vacant_room) {
-        vacant_room = 2 * vacant_room + 64;
-        vacant = lam_reallocate(vacant, vacant_room, sizeof *vacant);
+    lam_object_unlist(object);
+    if (!lam_object_is_predefined(object))
+        reserved_slots--;
+}
+
+void lam_object_release_last(struct lam_object *object)
+{
+    object->holds = 1;
+    switch (object->kind) {
+    case LAM_KIND_COMM:
+        lam_comm_release((struct lam_comm *)object);
+        break;
+    case LAM_KIND_ERRHANDLER:
+        lam_errhandler_release((struct lam_errhandler *)object);
+        break;
+    case LAM_KIND_GROUP:
+        lam_group_release((struct lam_group *)object);
+        break;
+    case LAM_KIND_INFO:
+        lam_info_destroy((struct lam_info *)object);
+        break;
+    case LAM_KIND_OP:
+        lam_op_release((struct lam_op *)object);
+        break;
+    case LAM_KIND_TYPE:
+        lam_type_release((struct lam_type *)object);
+        break;
+    default:
+        abort();
     }
-    vacant[vacant_count++] = object->index;
 }
 
 void lam_object_name_store(char name[MPI_MAX_OBJECT_NAME], const char *text)

@@ -1,4 +1,12 @@
-/* What every MPI object starts with, and the table that leads from a handle to its object. */
+/* What every MPI object starts with, and the table that leads from a handle to its object.
+ *
+ * A handle stands for an index. Indices are given out in rising order, as process ids are, and
+ * start again only at LAM_INDEX_LIMIT, so a stale handle does not name the next object. An object's
+ * slot in the table is the low bits of its index, and an index whose slot is taken is passed over.
+ * The first LAM_FIRST_INDEX slots are kept for the predefined objects.
+ *
+ * A quarter of the slots are always vacant, so over 10 million indices are given out before any is
+ * given again, as the manual promises. */
 #ifndef LAM_OBJECT_H
 #define LAM_OBJECT_H
 
@@ -36,8 +44,12 @@ typedef void lam_any_function(void);
 
 extern struct lam_object_table {
     struct lam_object **slots;
-    uintptr_t length;
+    uintptr_t length, mask; /* A power of two, and one less. */
+    uint32_t next_index;
 } lam_objects __attribute__((visibility("hidden")));
+
+/* Comes before any object is made. */
+void lam_objects_prepare(void);
 
 /* Gives an object an index and one hold. */
 void lam_object_add(struct lam_object *object, enum lam_kind kind);
@@ -45,20 +57,72 @@ void lam_object_add(struct lam_object *object, enum lam_kind kind);
 /* The same for a predefined object, whose index is LAM_INDEX() of its handle. */
 void lam_object_predefine(struct lam_object *object, enum lam_kind kind, uintptr_t index);
 
-/* Makes the object's handle invalid. The memory stays the caller's. */
+/* Makes the object's handle invalid, unless it is so already. The memory stays the caller's. */
 void lam_object_remove(struct lam_object *object);
+
+/* Keeps room in the table for `count` objects that are used again and again, as requests are. Each
+ * use begins with lam_object_list(), which gives a new index, and ends with lam_object_unlist(). */
+void lam_objects_reserve(size_t count);
+
+/* The first index from `index` on whose slot is vacant. */
+uint32_t lam_objects_skip_taken(uint32_t index) __attribute__((cold));
+
+static inline void lam_object_list(struct lam_object *object)
+{
+    uint32_t index = lam_objects.next_index;
+    if (LAM_UNLIKELY(lam_objects.slots[index & lam_objects.mask]))
+        index = lam_objects_skip_taken(index);
+    lam_objects.slots[index & lam_objects.mask] = object;
+    lam_objects.next_index = index + 1;
+    object->index = index;
+}
+
+static inline void lam_object_unlist(const struct lam_object *object)
+{
+    lam_objects.slots[object->index & lam_objects.mask] = NULL;
+}
+
+/* The object of an index that is known to be valid. */
+static inline void *lam_object_at(uintptr_t index)
+{
+    return lam_objects.slots[index & lam_objects.mask];
+}
 
 /* The object of this kind at `index`, or NULL. */
 static inline void *lam_object_find(uintptr_t index, enum lam_kind kind)
 {
-    struct lam_object *object = index < lam_objects.length ? lam_objects.slots[index] : NULL;
+    struct lam_object *object = lam_object_at(index);
+    return object && object->index == index && object->kind == kind ? object : NULL;
+}
+
+static inline void *lam_object_in_slot(uintptr_t slot, enum lam_kind kind)
+{
+    struct lam_object *object = lam_objects.slots[slot];
     return object && object->kind == kind ? object : NULL;
 }
 
-/* Visits each object of a kind. The body may make and remove objects, but cannot `break`. */
-#define LAM_OBJECTS_EACH(item, type, kind)                                              \
-    for (uintptr_t item##_index = 0; item##_index < lam_objects.length; item##_index++) \
-        for (type *item = lam_object_find(item##_index, kind); item; item = NULL)
+/* Visits each object of a kind, in no particular order. The body may remove objects, but must make
+ * none, and cannot `break`. */
+#define LAM_OBJECTS_EACH(item, type, kind)                                           \
+    for (uintptr_t item##_slot = 0; item##_slot < lam_objects.length; item##_slot++) \
+        for (type *item = lam_object_in_slot(item##_slot, kind); item; item = NULL)
+
+/* A call holds its arguments while it lasts, since another thread or a callback may free them.
+ * These take a communicator, a datatype, an error handler, a group, an info object, an operation or
+ * NULL. */
+void lam_object_release_last(struct lam_object *object) __attribute__((cold));
+
+static inline void lam_object_hold(void *object)
+{
+    if (object)
+        ((struct lam_object *)object)->holds++;
+}
+
+static inline void lam_object_release(void *object)
+{
+    if (object && LAM_UNLIKELY(--((struct lam_object *)object)->holds == 0))
+        lam_object_release_last(object);
+}
 
 static inline bool lam_object_is_predefined(const struct lam_object *object)
 {

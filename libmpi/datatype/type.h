@@ -93,7 +93,7 @@ struct lam_type *lam_type_of_basic(uint8_t basic);
 /* The object of a handle that is known to be valid, such as MPI_BYTE. */
 static inline struct lam_type *lam_type_of(MPI_Datatype handle)
 {
-    return (struct lam_type *)lam_objects.slots[LAM_INDEX(handle)];
+    return lam_object_at(LAM_INDEX(handle));
 }
 
 /* Makes an uncommitted type, with one hold. It takes over shape.blocks, which came from malloc(),

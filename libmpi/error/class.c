@@ -1,11 +1,6 @@
-/* The predefined error classes, and the latest message of each. */
-#include "libmpi/core/call.h"
+/* The predefined error classes. */
+#include "libmpi/core/object.h"
 #include "libmpi/error/code.h"
-#include "libmpi/error/error.h"
-
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 struct predefined {
     int class;
@@ -104,8 +99,7 @@ static const struct predefined predefined[] = {
     CLASS(MPI_ERR_LASTCODE, "the last predefined error code"),
 };
 
-/* The latest message of each predefined class, or NULL. */
-static char *latest[LAM_LENGTH(predefined)];
+_Static_assert(LAM_LENGTH(predefined) <= LAM_MOST_CLASSES, "arrays by class have room for all");
 
 static const struct predefined *find_predefined(int code)
 {
@@ -126,29 +120,13 @@ int lam_error_from_wire(int number)
     return (size_t)number < LAM_LENGTH(predefined) ? predefined[number].class : MPI_ERR_OTHER;
 }
 
-int lam_fail(int class, const char *format, ...)
-{
-    const struct predefined *entry = find_predefined(class);
-    if (!entry || class == MPI_SUCCESS)
-        return class;
-    char message[MPI_MAX_ERROR_STRING];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    free(latest[entry - predefined]);
-    latest[entry - predefined] = lam_format("%s: %s", lam_call ? lam_call->name : "MPI", message);
-    return class;
-}
-
 const char *lam_error_class_name(int code)
 {
     const struct predefined *entry = find_predefined(code);
     return entry ? entry->name : NULL;
 }
 
-const char *lam_error_class_text(int class)
+const char *lam_error_class_meaning(int class)
 {
-    const struct predefined *entry = find_predefined(class);
-    return latest[entry - predefined] ? latest[entry - predefined] : entry->meaning;
+    return find_predefined(class)->meaning;
 }

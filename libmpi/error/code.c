@@ -60,23 +60,27 @@ int lam_error_class(int code, int *class)
 const char *lam_error_text(int code)
 {
     if (lam_error_class_name(code))
-        return lam_error_class_text(code);
+        return lam_error_message_pending(code);
     const char *text = find_added(code)->text;
     return text ? text : "";
 }
 
 int lam_error_string(int code, char *string, int *length)
 {
-    snprintf(string, MPI_MAX_ERROR_STRING, "%s", lam_error_text(code));
+    const char *text =
+        lam_error_class_name(code) ? lam_error_message_ask(code) : lam_error_text(code);
+    snprintf(string, MPI_MAX_ERROR_STRING, "%s", text);
     *length = (int)strlen(string);
     return MPI_SUCCESS;
 }
 
-void lam_error_abort(int code)
+void lam_error_abort(int code, bool asked)
 {
     const char *name = lam_error_class_name(code);
     if (name)
-        lam_abort_job(code, lam_format("%s (%s)", lam_error_text(code), name));
+        lam_abort_job(code,
+                      lam_format("%s (%s)",
+                                 asked ? lam_error_message_ask(code) : lam_error_text(code), name));
     const char *text = find_added(code) ? lam_error_text(code) : "";
     lam_abort_job(
         code, lam_format("%s: error code %d%s%s", lam_call->name, code, *text ? ": " : "", text));

@@ -109,7 +109,8 @@ int lam_info_free(struct lam_info *info)
 {
     if (lam_object_is_predefined(&info->object))
         return lam_fail(MPI_ERR_INFO, "MPI_INFO_ENV cannot be freed");
-    lam_info_destroy(info);
+    lam_object_remove(&info->object);
+    lam_object_release(info);
     return MPI_SUCCESS;
 }
 

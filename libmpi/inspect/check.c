@@ -15,15 +15,8 @@ enum { MOST_LEFTOVERS = 1000 };
 
 bool lam_checking;
 
-/* The call that made a request, by the request's index. */
-static struct origin {
-    const char *call;
-    const void *caller;
-} * origins;
-static size_t origin_count;
-
 /* The request that the latest call makes, if it makes one. */
-static const struct lam_request *candidate;
+static struct lam_request *candidate;
 static const struct lam_call *latest_call;
 
 /* Of every communicator that this rank has had. */
@@ -47,22 +40,17 @@ void lam_check_enter(void)
 
 void lam_check_leave(const struct lam_call *call)
 {
-    if (call != latest_call || candidate->object.kind != LAM_KIND_REQUEST)
+    if (call != latest_call || lam_object_at(candidate->object.index) != candidate)
         return;
-    if (candidate->object.index >= origin_count) {
-        origins = lam_reallocate(origins, lam_objects.length, sizeof *origins);
-        memset(origins + origin_count, 0, (lam_objects.length - origin_count) * sizeof *origins);
-        origin_count = lam_objects.length;
-    }
-    origins[candidate->object.index] = (struct origin){call->name, lam_site_caller(call)};
+    candidate->origin_call = call->name;
+    candidate->origin_caller = lam_site_caller(call);
 }
 
 static bool find_origin(const struct lam_request *request, struct lam_site *site)
 {
-    size_t index = request->object.index;
-    if (request == candidate || index >= origin_count || !origins[index].call)
+    if (request == candidate || !request->origin_call)
         return false;
-    lam_site_describe(site, origins[index].call, origins[index].caller);
+    lam_site_describe(site, request->origin_call, request->origin_caller);
     return true;
 }
 

@@ -72,13 +72,30 @@ void lam_timing_leave(const char *call)
     set(&record->entered_ns, 0);
     if (since_ns)
         set(&record->timed_ns, record->timed_ns + now_ns - since_ns);
-    if (slots && entered_ns)
+    if (slots && entered_ns && call)
         count_call(call, now_ns - entered_ns);
     entered_ns = 0;
     if (now_ns > until_ns) {
         until_ns = 0;
         lam_engine_divert(lam_self->checked);
     }
+}
+
+int64_t lam_timing_pause(void)
+{
+    if (!until_ns)
+        return 0;
+    int64_t spent_ns = entered_ns ? lam_clock_ns() - entered_ns : 0;
+    lam_timing_leave(NULL);
+    return spent_ns;
+}
+
+void lam_timing_resume(int64_t spent_ns)
+{
+    if (!until_ns)
+        return;
+    lam_timing_enter();
+    entered_ns -= spent_ns;
 }
 
 static void put_list(struct lam_wire *note, struct lam_wire *list)

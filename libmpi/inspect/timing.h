@@ -16,4 +16,8 @@ void lam_timing_extend(int64_t duration_ms);
 void lam_timing_enter(void);
 void lam_timing_leave(const char *call);
 
+/* Around a callback, whose time is not the call's. The first gives what the second needs. */
+int64_t lam_timing_pause(void);
+void lam_timing_resume(int64_t spent_ns);
+
 #endif

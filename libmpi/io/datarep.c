@@ -3,6 +3,7 @@
 
 #include "api/datatype.h"
 #include "api/io.h"
+#include "libmpi/core/callback.h"
 #include "libmpi/datatype/external.h"
 
 #include <stdio.h>
@@ -80,7 +81,10 @@ static int lay_out_predefined(const struct lam_datarep *datarep, struct lam_type
 {
     MPI_Aint bytes = type->external_size;
     if (datarep->extent && type->size > 0) {
+        struct lam_callback callback;
+        lam_callback_begin(&callback);
         int rc = datarep->extent(LAM_HANDLE(MPI_Datatype, type), &bytes, datarep->state);
+        lam_callback_end(&callback);
         if (rc != MPI_SUCCESS || bytes <= 0)
             return lam_fail(MPI_ERR_CONVERSION, "the representation \"%s\" gives no extent for %s",
                             datarep->name, lam_type_label(type));
@@ -169,9 +173,12 @@ static int call(const struct lam_datarep *datarep, struct conversion conversion,
     if (conversion.plain && elements > INT_MAX)
         return lam_fail(MPI_ERR_VALUE_TOO_LARGE, "%lld elements need MPI_Register_datarep_c",
                         (long long)elements);
+    struct lam_callback callback;
+    lam_callback_begin(&callback);
     int rc = conversion.plain
                  ? conversion.plain(buffer.base, type, (int)elements, packed, 0, datarep->state)
                  : conversion.large(buffer.base, type, elements, packed, 0, datarep->state);
+    lam_callback_end(&callback);
     if (rc == MPI_SUCCESS)
         return rc;
     return lam_fail(MPI_ERR_CONVERSION, "a conversion function of \"%s\" returned %d",

@@ -1,5 +1,6 @@
 /* Applies an operation to buffers of any datatype. */
 #include "api/op.h"
+#include "libmpi/core/callback.h"
 #include "libmpi/datatype/cursor.h"
 #include "libmpi/op/kernel.h"
 
@@ -22,6 +23,8 @@ static void call_user(const struct lam_op *op, const char *in, char *inout, int6
                       const struct lam_type *type)
 {
     int64_t most = op->large ? count : INT_MAX;
+    struct lam_callback callback;
+    lam_callback_begin(&callback);
     for (int64_t done = 0; done < count; done += most) {
         /* The function gets these by address, and might change them. */
         MPI_Datatype handle = LAM_HANDLE(MPI_Datatype, type);
@@ -36,6 +39,7 @@ static void call_user(const struct lam_op *op, const char *in, char *inout, int6
         else
             ((MPI_User_function *)op->function)(left, right, &short_length, datatype);
     }
+    lam_callback_end(&callback);
 }
 
 /* A user's function overwrites its right operand, so a result for the left needs a detour. */

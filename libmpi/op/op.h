@@ -43,7 +43,7 @@ struct lam_op *lam_op_of_code(unsigned code);
 /* The object of a handle that is known to be valid, such as MPI_SUM. */
 static inline struct lam_op *lam_op_of(MPI_Op handle)
 {
-    return (struct lam_op *)lam_objects.slots[LAM_INDEX(handle)];
+    return lam_object_at(LAM_INDEX(handle));
 }
 
 void lam_op_destroy(struct lam_op *op);
@@ -68,7 +68,8 @@ int lam_op_check(const struct lam_op *op, const struct lam_type *type);
 int lam_op_check_accumulate(const struct lam_op *op, const struct lam_type *type);
 
 /* inout = in OP inout, for an operation that passed its check. Each buffer holds `count` items laid
- * out as `type` says, and they do not overlap. MPI_REPLACE gives `in`, and MPI_NO_OP `inout`. */
+ * out as `type` says, and they do not overlap. MPI_REPLACE gives `in`, and MPI_NO_OP `inout`. A
+ * user's operation runs without the lock, so the caller must hold it and the type. */
 void lam_op_apply(const struct lam_op *op, const void *in, void *inout, int64_t count,
                   const struct lam_type *type);
 

@@ -119,11 +119,12 @@ int lam_bsend_start(struct lam_buffer data, struct lam_route to, const struct la
     *receipt = (struct lam_transfer){.outcome = LAM_SUCCEEDED};
     if (to.rank == MPI_PROC_NULL)
         return MPI_SUCCESS;
-    struct lam_bsend_pool *pool = pool_for(comm);
     int64_t bytes = lam_buffer_bytes(data);
-    if (!pool)
-        return lam_fail(MPI_ERR_BUFFER, "no buffer is attached: call MPI_Buffer_attach first");
-    while (!has_room(pool, bytes)) {
+    struct lam_bsend_pool *pool;
+    /* Progress may run a callback, during which another thread can detach the buffer. */
+    while (!(pool = pool_for(comm)) || !has_room(pool, bytes)) {
+        if (!pool)
+            return lam_fail(MPI_ERR_BUFFER, "no buffer is attached: call MPI_Buffer_attach first");
         if (!lam_rpi_progress())
             return lam_fail(MPI_ERR_BUFFER,
                             "the message has %lld bytes, but only %lld of the attached buffer's "

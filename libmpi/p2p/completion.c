@@ -151,10 +151,11 @@ struct results {
 static __attribute__((cold)) void note_failure(struct results *results, int i, int rc)
 {
     results->met_death |= rc == MPIX_ERR_PROC_FAILED || rc == MPIX_ERR_PROC_FAILED_PENDING;
-    if (results->has_cause)
-        return;
-    results->has_cause = rc != MPI_ERR_PENDING;
-    results->rc = lam_fail(MPI_ERR_IN_STATUS, "request %d failed: %s", i, lam_error_text(rc));
+    if (!results->has_cause)
+        results->rc = lam_fail(MPI_ERR_IN_STATUS, "request %d failed: %s", i, lam_error_text(rc));
+    results->has_cause |= rc != MPI_ERR_PENDING;
+    if (results->statuses)
+        lam_error_message_publish(rc);
 }
 
 static __attribute__((noinline)) void complete_into(struct results *results,

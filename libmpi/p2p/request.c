@@ -10,8 +10,9 @@ struct lam_request *lam_spare_requests;
 struct lam_request *lam_request_allocate(void)
 {
     struct lam_request *block = lam_allocate(REQUESTS_PER_BLOCK, sizeof *block);
+    lam_objects_reserve(REQUESTS_PER_BLOCK);
     for (int i = 0; i < REQUESTS_PER_BLOCK; i++) {
-        lam_object_add(&block[i].object, LAM_KIND_NONE);
+        block[i].object.kind = LAM_KIND_REQUEST;
         block[i].state = i + 1 < REQUESTS_PER_BLOCK ? &block[i + 1] : NULL;
     }
     return block;
@@ -74,8 +75,12 @@ int lam_cancel(struct lam_request *request)
     if (!request->ops->cancel)
         return lam_request_blame(
             request, lam_fail(MPI_ERR_REQUEST, "this sort of request cannot be cancelled"));
-    return request->active ? lam_request_blame(request, request->ops->cancel(request))
-                           : MPI_SUCCESS;
+    if (!request->active)
+        return MPI_SUCCESS;
+    /* A generalised request, which has no communicator, may be gone after its cancel_fn. */
+    if (!request->about.comm)
+        return request->ops->cancel(request);
+    return lam_request_blame(request, request->ops->cancel(request));
 }
 
 static void destroy_orphan(struct lam_transfer *transfer)

@@ -35,6 +35,9 @@ struct lam_request {
     void *waiter; /* For the `on_done` of whoever in the library made the request for itself. */
     /* A request that is no single transfer uses only lam_request_finish() on this. */
     struct lam_transfer transfer;
+    /* The call that made it, and that call's caller. Only --check sets them. */
+    const char *origin_call;
+    const void *origin_caller;
 };
 
 /* An array of the program's handles, each of which is valid or null. */
@@ -59,7 +62,7 @@ static inline int lam_arg_requests(int count, const MPI_Request *handles, bool k
     return LAM_LIKELY(valid) ? MPI_SUCCESS : lam_arg_bad_requests(count, handles, count_name, name);
 }
 
-/* Destroyed requests, linked by `state`. They keep their index, but are of no kind. */
+/* Destroyed requests, linked by `state`. They keep their room in the table of objects. */
 extern struct lam_request *lam_spare_requests __attribute__((visibility("hidden")));
 struct lam_request *lam_request_allocate(void);
 
@@ -71,7 +74,7 @@ static inline struct lam_request *lam_request_create(const struct lam_request_op
     if (LAM_UNLIKELY(!request))
         request = lam_request_allocate();
     lam_spare_requests = request->state;
-    request->object.kind = LAM_KIND_REQUEST;
+    lam_object_list(&request->object);
     request->ops = ops;
     request->persistent = persistent;
     request->active = !persistent;
@@ -92,7 +95,7 @@ static inline void lam_request_recycle(struct lam_request *request)
         lam_comm_release((struct lam_comm *)request->about.comm);
     if (request->about.type)
         lam_type_release((struct lam_type *)request->about.type);
-    request->object.kind = LAM_KIND_NONE;
+    lam_object_unlist(&request->object);
     request->state = lam_spare_requests;
     lam_spare_requests = request;
 }

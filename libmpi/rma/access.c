@@ -26,8 +26,8 @@ static inline void copy(struct lam_data to, struct lam_data from)
         lam_data_copy(&to, &from, from.bytes);
 }
 
-int lam_put_in_full(struct lam_buffer data, const struct lam_remote *remote, struct lam_win *win,
-                    struct lam_request **request)
+static inline int put(struct lam_buffer data, const struct lam_remote *remote, struct lam_win *win,
+                      struct lam_request **request)
 {
     struct lam_access access = {.action = LAM_ACTION_PUT, .operand = data};
     int rc = lam_remote_check_room(remote, lam_buffer_bytes(data), "origin",
@@ -43,8 +43,8 @@ int lam_put_in_full(struct lam_buffer data, const struct lam_remote *remote, str
     return lam_access_done_at_once(win, request, rc);
 }
 
-int lam_get_in_full(struct lam_buffer room, const struct lam_remote *remote, struct lam_win *win,
-                    struct lam_request **request)
+static inline int get(struct lam_buffer room, const struct lam_remote *remote, struct lam_win *win,
+                      struct lam_request **request)
 {
     struct lam_access access = {.action = LAM_ACTION_GET, .result = room};
     int rc = lam_remote_check_room(remote, lam_remote_bytes(remote), "target",
@@ -56,4 +56,26 @@ int lam_get_in_full(struct lam_buffer room, const struct lam_remote *remote, str
     if (access.target)
         copy(lam_buffer_data(room), lam_access_place(&access));
     return lam_access_done_at_once(win, request, rc);
+}
+
+int lam_put_in_full(struct lam_buffer data, const struct lam_remote *remote, struct lam_win *win,
+                    struct lam_request **request)
+{
+    lam_type_hold(data.type);
+    lam_type_hold(remote->type);
+    int rc = put(data, remote, win, request);
+    lam_type_release(remote->type);
+    lam_type_release(data.type);
+    return rc;
+}
+
+int lam_get_in_full(struct lam_buffer room, const struct lam_remote *remote, struct lam_win *win,
+                    struct lam_request **request)
+{
+    lam_type_hold(room.type);
+    lam_type_hold(remote->type);
+    int rc = get(room, remote, win, request);
+    lam_type_release(remote->type);
+    lam_type_release(room.type);
+    return rc;
 }

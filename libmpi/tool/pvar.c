@@ -25,13 +25,14 @@ static struct pvar {
 } * pvars;
 int lam_pvar_count;
 
-/* A handle of either sort is the address of its object. */
 struct lam_pvar_session {
     struct lam_list link, readings;
+    MPI_T_pvar_session handle;
 };
 
 struct reading {
     struct lam_list link;
+    MPI_T_pvar_handle handle;
     const struct pvar *pvar;
     bool running;
     uint64_t value; /* As it was when the record showed `mark`. */
@@ -39,6 +40,13 @@ struct reading {
 };
 
 static struct lam_list sessions = {&sessions, &sessions};
+
+/* A handle of either sort is a number that is never given out again. */
+static void *new_handle(void)
+{
+    static uintptr_t next = LAM_FIRST_INDEX;
+    return (void *)next++; /* NOLINT(performance-no-int-to-ptr) */
+}
 
 static void add_pvars(const char *transport)
 {
@@ -107,14 +115,14 @@ int lam_t_pvar_session_create(MPI_T_pvar_session *handle)
     struct lam_pvar_session *session = lam_allocate(1, sizeof *session);
     lam_list_init(&session->readings);
     lam_list_append(&sessions, &session->link);
-    *handle = (MPI_T_pvar_session)session;
+    *handle = session->handle = new_handle();
     return MPI_SUCCESS;
 }
 
 struct lam_pvar_session *lam_pvar_session_find(MPI_T_pvar_session handle)
 {
     LAM_LIST_EACH(session, &sessions, struct lam_pvar_session, link)
-        if ((MPI_T_pvar_session)session == handle)
+        if (session->handle == handle)
             return session;
     return NULL;
 }
@@ -149,7 +157,7 @@ int lam_t_pvar_handle_alloc(struct lam_pvar_session *session, int index, MPI_T_p
     struct reading *reading = lam_allocate(1, sizeof *reading);
     reading->pvar = &pvars[index];
     lam_list_append(&session->readings, &reading->link);
-    *handle = (MPI_T_pvar_handle)reading;
+    *handle = reading->handle = new_handle();
     *count = 1;
     return MPI_SUCCESS;
 }
@@ -167,7 +175,7 @@ static struct reading *updated(struct reading *reading)
 static struct reading *find_reading(struct lam_pvar_session *session, MPI_T_pvar_handle handle)
 {
     LAM_LIST_EACH(reading, &session->readings, struct reading, link)
-        if ((MPI_T_pvar_handle)reading == handle)
+        if (reading->handle == handle)
             return updated(reading);
     return NULL;
 }
@@ -190,7 +198,7 @@ int lam_t_pvar_act(struct lam_pvar_session *session, MPI_T_pvar_handle handle,
     if (!all && !find_reading(session, handle))
         return MPI_T_ERR_INVALID_HANDLE;
     LAM_LIST_EACH(reading, &session->readings, struct reading, link) {
-        if (!all && (MPI_T_pvar_handle)reading != handle)
+        if (!all && reading->handle != handle)
             continue;
         if (action == LAM_PVAR_RESET)
             updated(reading)->value = 0;

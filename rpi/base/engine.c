@@ -18,6 +18,7 @@ const struct lam_identity *lam_self;
 
 /* Transfers that are done, and whose `on_done` has yet to run. */
 static struct lam_transfers finished;
+static int calls_running; /* An `on_done` may give up the lock, for a callback of the program's. */
 
 static long verbose;
 static const char *path;
@@ -142,10 +143,12 @@ static inline bool run_finished(void)
 {
     if (LAM_LIKELY(!finished.first))
         return false;
+    calls_running++;
     while (finished.first) {
         struct lam_transfer *transfer = lam_transfers_pop(&finished);
         transfer->on_done(transfer);
     }
+    calls_running--;
     lam_engine.news = true;
     return true;
 }
@@ -183,7 +186,7 @@ bool lam_rpi_unfinished(void)
 
 bool lam_rpi_calls_due(void)
 {
-    return finished.first;
+    return finished.first || calls_running > 0;
 }
 
 bool lam_rpi_backlogged(void)

@@ -41,7 +41,7 @@ static bool shut_owner_out(void)
     return !atomic_load_explicit(&lam_engine.inside, memory_order_acquire);
 }
 
-/* The owner leaves within microseconds, unless it is in a user's callback. */
+/* The owner leaves within microseconds, unless it is copying or reducing much data. */
 static void wait_for_owner(void)
 {
     for (int turn = 0; atomic_load_explicit(&lam_engine.inside, memory_order_acquire); turn++) {

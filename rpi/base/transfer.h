@@ -31,7 +31,7 @@ struct lam_transfer {
     bool receiving;
     /* The owner may set this while the transfer is pending. It then runs once, after the transfer
      * is done, from lam_rpi_progress() and so never in the helper thread. It may start transfers
-     * and free this one, but must not wait. */
+     * and free this one, but must not wait. It may give up the lock to run the program's code. */
     void (*on_done)(struct lam_transfer *transfer);
     /* Once a receive has matched, this is the message's, with its full length. */
     struct lam_envelope envelope;

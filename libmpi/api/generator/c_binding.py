@@ -9,6 +9,8 @@ WIDTHS = {
     True: {"count": "MPI_Count", "displacement": "MPI_Aint", "address": "MPI_Count",
            "large": "true"},
 }
+WELL = "LAM_LIKELY(rc == MPI_SUCCESS)"
+FAILED = "LAM_UNLIKELY(rc != MPI_SUCCESS)"
 
 
 def part(function: Function, parameter: Parameter, field: str) -> str:
@@ -59,6 +61,20 @@ def result(function: Function) -> str:
     return (parts(function, "returns") + [f"{function.operation}({arguments})"])[0]
 
 
+def operate(function: Function, owner: str) -> list[str]:
+    """What a call does once its arguments have passed their checks."""
+    held = [] if function.brief or parts(function, "returns") else parts(function, "holds")
+    # The owner may be gone once it is released, so its handler is looked up before that.
+    blames = bool(held) and function.errors == "raised"
+    return [
+        *(f"lam_object_hold({each});" for each in held),
+        f"rc = {result(function)};",
+        *(f"if ({WELL}) {step};" for step in parts(function, "done")),
+        *[f"if ({FAILED}) lam_blame_owner({owner});"] * blames,
+        *(f"lam_object_release({each});" for each in held),
+    ]
+
+
 def body(function: Function) -> list[str]:
     unused = [f"(void){each.names[0]};" for each in function.parameters
               if each.names and "c" in each.kind.fields and "check" not in each.kind.fields
@@ -67,10 +83,11 @@ def body(function: Function) -> list[str]:
         return [*unused, f"return {result(function)};"]
     # Other checks need the objects that have error handlers, so those are looked up first.
     ordered = sorted(function.parameters, key=lambda each: "owner" not in each.kind.fields)
-    steps = [part(function, each, "check") for each in ordered] + [result(function)]
-    done = parts(function, "done")
-    owner = (parts(function, "owner") + ["NULL"])[0]
-    raised = f"lam_raise((struct lam_object *){owner}, rc)"
+    checks = [part(function, each, "check") for each in ordered]
+    owner = "(struct lam_object *)" + (parts(function, "owner") + ["NULL"])[0]
+    failure = {"raised": [f"if ({FAILED}) return lam_raise_and_leave({owner}, rc);"],
+               "quiet": [f"if ({FAILED}) lam_error_message_publish(rc);"],
+               "raises": []}
     return [
         *unused,
         *(f"{local_type(function, each)} {each.names[0]}_ = {{0}};"
@@ -78,9 +95,11 @@ def body(function: Function) -> list[str]:
         "struct lam_call call;",
         f'lam_call_enter(&call, "{function.name}", __builtin_return_address(0));',
         "int rc = MPI_SUCCESS;",
-        *(f"if (LAM_LIKELY(rc == MPI_SUCCESS)) rc = {step};" for step in steps if step),
-        *(f"if (LAM_LIKELY(rc == MPI_SUCCESS)) {step};" for step in done),
-        *([f"if (LAM_UNLIKELY(rc != MPI_SUCCESS)) rc = {raised};"] if function.raises else []),
+        *(f"if ({WELL}) rc = {check};" for check in checks if check),
+        f"if ({WELL}) {{",
+        *(f"    {line}" for line in operate(function, owner)),
+        "}",
+        *failure[function.errors],
         "lam_call_leave(&call);",
         "return rc;",
     ]

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Iterator
 
-FIELDS = {"like", "c", "large", "type", "local", "check", "pass", "done", "owner", "returns",
-          "fortran"}
+FIELDS = {"like", "c", "large", "type", "local", "check", "pass", "holds", "done", "owner",
+          "returns", "fortran"}
 PARAMETER = re.compile(
     r'\s*(?P<withheld>-)?(?:"(?P<raw>[^"]+)"|(?P<kind>[\w?]+)(?:\((?P<names>[^)]*)\))?)')
 
@@ -37,7 +37,8 @@ class Function:
     parameters: list[Parameter]
     returns: str = "int"
     bare: bool = False
-    raises: bool = True
+    errors: str = "raised"  # Or "quiet", or "raises" if the operation does that.
+    brief: bool = False
     large: bool = False
     fortran: str = "all"
 
@@ -79,9 +80,10 @@ def for_each_object(entry: Entry, objects: list[list[str]]) -> Iterator[Entry]:
     if "$" not in entry.head:
         yield entry
         return
-    for name, handle, null, error in objects:
+    for name, handle, null, error, *held in objects:
         words = {"object": name, "Object": name.title(), "OBJECT": name.upper(), "Handle": handle,
-                 "handle": handle[len("MPI_"):].lower(), "NULL": null, "ERROR": error}
+                 "handle": handle[len("MPI_"):].lower(), "NULL": null, "ERROR": error,
+                 "held": "{_}" if held else "-"}
         text = "\n".join([entry.head, *entry.body])
         for word, value in words.items():
             text = text.replace(f"${word}", value)
@@ -142,17 +144,18 @@ def read_functions(entry: Entry, kinds: dict[str, Kind]) -> Iterator[Function]:
     name, *options = head.split()
     values = {option[0]: option[1:] for option in options if option[0] in "=>"}
     unknown = {option for option in options if option[0] not in "=>"}
-    unknown -= {"+c", "+forms", "+bare", "+quiet", "+x"}
+    unknown -= {"+c", "+forms", "+bare", "+brief", "+quiet", "+raises", "+x"}
     if unknown:
         raise TableError(f"{entry.place}: no such option: {unknown.pop()}")
     forms = {name: ""}
     if "+forms" in options:
         forms = {name: "blocking", f"I{name.lower()}": "nonblocking", f"{name}_init": "persistent"}
     prefix = "MPIX_" if "+x" in options else "MPI_"
+    errors = next((way for way in ("quiet", "raises") if f"+{way}" in options), "raised")
     for form, extra in forms.items():
         function = Function(prefix + form, "lam_" + values.get("=", name.lower()),
                             read_parameters(entry.place, f"{text} {extra}", kinds),
-                            values.get(">", "int"), "+bare" in options, "+quiet" not in options)
+                            values.get(">", "int"), "+bare" in options, errors, "+brief" in options)
         yield function
         if "+c" in options:
             yield replace(function, name=f"{function.name}_c", large=True)

@@ -67,7 +67,7 @@ static void share_among_leaders(struct lam_steps *steps, const struct lam_smp_la
         starts[node] = layout->starts[node] * each;
         counts[node] = layout->starts[node + 1] * each - starts[node];
     }
-    struct lam_block_shape shape = {LAM_NUMBERS(counts), LAM_NUMBERS(starts), NULL};
+    struct lam_block_shape shape = {LAM_NUMBERS(counts), LAM_NUMBERS(starts), .types = NULL};
     struct lam_blocks parts = {packed, &shape};
     lam_coll_perform(steps,
                      &(struct lam_collective){LAM_ALLGATHERV, .comm = layout->leaders,

@@ -50,7 +50,7 @@ static int64_t *cut(struct lam_buffer model, int ranks, struct lam_block_shape *
         counts[rank] = lam_buffer_slice(model, rank, ranks).count;
         starts[rank] = rank == 0 ? 0 : starts[rank - 1] + counts[rank - 1];
     }
-    *shape = (struct lam_block_shape){LAM_NUMBERS(counts), LAM_NUMBERS(starts), NULL};
+    *shape = (struct lam_block_shape){LAM_NUMBERS(counts), LAM_NUMBERS(starts), .types = NULL};
     return counts;
 }
 

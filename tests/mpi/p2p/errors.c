@@ -97,7 +97,8 @@ static void a_test_that_returns_an_error_still_sets_its_flag(void)
         }
         CHECK_ERROR(rc, form == 2 ? MPI_ERR_IN_STATUS : MPI_ERR_TRUNCATE, "has 8 bytes");
         CHECK_EQ(flag, 1);
-        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        if (form == 3)
+            CHECK_ERROR(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_ERR_TRUNCATE, "has 8 bytes");
     }
 }
 

@@ -112,8 +112,8 @@ static void a_requests_error_goes_to_the_windows_handler(void)
     MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
     CHECK_ERROR(handled_code, MPI_ERR_RMA_RANGE, "has not attached");
     MPI_Waitall(1, &requests[1], (MPI_Status[1]){0});
-    CHECK(handled_code == MPI_ERR_IN_STATUS);
-    MPI_Win_unlock_all(win);
+    CHECK_ERROR(handled_code, MPI_ERR_IN_STATUS, "has not attached");
+    CHECK_ERROR(MPI_Win_unlock_all(win), MPI_ERR_RMA_RANGE, "has not attached");
     MPI_Win_free(&win);
     handled_win = MPI_WIN_NULL;
     CHECK_ERROR(MPI_Wait(&requests[2], MPI_STATUS_IGNORE), MPI_ERR_RMA_RANGE, "has not attached");

@@ -1,0 +1,22 @@
+/* Out of the library for a callback, and back in. */
+#include "libmpi/core/callback.h"
+
+#include "libmpi/inspect/timing.h"
+
+void lam_callback_begin(struct lam_callback *callback)
+{
+    *callback = (struct lam_callback){lam_call, lam_blamed, lam_timing_pause()};
+    lam_blamed = (struct lam_blame){0};
+    lam_call = NULL;
+    lam_engine_leave();
+}
+
+void lam_callback_end(const struct lam_callback *callback)
+{
+    lam_call = callback->call;
+    lam_engine_reenter();
+    if (LAM_UNLIKELY(lam_blamed.errhandler))
+        lam_blame_forget();
+    lam_blamed = callback->blame;
+    lam_timing_resume(callback->spent_ns);
+}
