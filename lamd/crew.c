@@ -6,7 +6,7 @@
 #include "lamd/names.h"
 #include "lamd/notice.h"
 #include "lamd/recipe.h"
-#include "lamd/strays.h"
+#include "lamd/run.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -14,12 +14,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum {
-    LAUNCH_BATCH = 8, /* Ranks per turn of the loop, so that a large job holds up no other. */
-    /* What a rank left in its process group has been killed, but may be a stranger's to reap. */
-    STRAGGLER_MS = 2000,
-    LOOK_AGAIN_MS = 10, /* No signal tells us that a child has finished an exec. */
-};
+/* Ranks per turn of the loop, so that a large job holds up no other. */
+enum { LAUNCH_BATCH = 8 };
 
 struct lam_list lam_crews = {&lam_crews, &lam_crews};
 
@@ -55,6 +51,19 @@ void lam_crew_blame(struct lam_rank *rank, enum lam_route_message type, int stat
     free(whole);
 }
 
+/* The home of a node that goes away alone learns of that as a loss, so it takes no killed rank for
+ * one that ended well, and restarts nothing here. But two nodes that each have a run on the other
+ * must not wait for each other to go. */
+static void report_done(struct lam_crew *crew)
+{
+    bool away = crew->home != lamd.universe.self;
+    if (away && lamd.halting_all)
+        lam_crew_report(crew, LAM_ROUTE_HALTED, NULL);
+    else if (away && (lamd.halting || (lamd.leaving && lam_list_empty(&lam_runs))))
+        return;
+    lam_crew_report(crew, LAM_ROUTE_DONE, NULL);
+}
+
 static void destroy(struct lam_crew *crew)
 {
     for (int i = 0; i < crew->size; i++)
@@ -67,11 +76,9 @@ static void destroy(struct lam_crew *crew)
         munmap(crew->board, lam_board_bytes(crew->job.size, crew->size));
     if (crew->board_file >= 0)
         close(crew->board_file);
-    /* Another node must not take ranks that a halt has killed for ranks that ended well. */
-    if (!lamd.halting || crew->home == lamd.universe.self)
-        lam_crew_report(crew, LAM_ROUTE_DONE, NULL);
+    report_done(crew);
     event_free(crew->launcher);
-    event_free(crew->next_look);
+    lam_ending_clear(crew);
     lam_list_remove(&crew->link);
     lam_wire_destroy(&crew->stored);
     free(crew->ranks);
@@ -79,27 +86,15 @@ static void destroy(struct lam_crew *crew)
     lam_daemon_review();
 }
 
-/* When the last rank has ended, ends what the ranks left behind, and then the crew. */
-static void review(struct lam_crew *crew)
+void lam_crew_review(struct lam_crew *crew)
 {
-    bool over = crew->running == 0 && (crew->killed || crew->launched == crew->size);
-    bool stragglers = false;
+    /* A group that has emptied must be noticed before its id can pass to a stranger. */
     for (int i = 0; i < crew->launched; i++)
         if (!crew->ranks[i].running)
-            stragglers |= lam_rank_signal(&crew->ranks[i], over ? SIGKILL : 0);
-    stragglers |= over && lam_strays_kill(crew);
-    if (over && (!stragglers || crew->waited_ms >= STRAGGLER_MS))
+            lam_rank_signal(&crew->ranks[i], 0);
+    bool over = crew->running == 0 && (crew->killed || crew->launched == crew->size);
+    if (over && lam_ending_review(crew))
         destroy(crew);
-    else if (over && !evtimer_pending(crew->next_look, NULL))
-        lam_timer_start(crew->next_look, LOOK_AGAIN_MS);
-}
-
-static void look_again(evutil_socket_t unused, short what, void *argument)
-{
-    (void)unused, (void)what;
-    struct lam_crew *crew = argument;
-    crew->waited_ms += LOOK_AGAIN_MS;
-    review(crew);
 }
 
 void lam_crew_review_fence(struct lam_crew *crew)
@@ -134,7 +129,7 @@ static void note_end(struct lam_rank *rank, int wait_status)
 void lam_crew_end_rank(struct lam_rank *rank, int wait_status)
 {
     note_end(rank, wait_status);
-    review(rank->crew);
+    lam_crew_review(rank->crew);
 }
 
 struct lam_rank *lam_crews_find_child(pid_t pid)
@@ -155,10 +150,10 @@ void lam_crews_reap(void)
             note_end(rank, wait_status);
     }
     LAM_LIST_EACH(crew, &lam_crews, struct lam_crew, link)
-        review(crew);
+        lam_crew_review(crew);
 }
 
-static void signal_ranks(struct lam_crew *crew, int signal)
+void lam_crew_signal(struct lam_crew *crew, int signal)
 {
     for (int i = 0; i < crew->launched; i++)
         lam_rank_signal(&crew->ranks[i], signal);
@@ -167,10 +162,12 @@ static void signal_ranks(struct lam_crew *crew, int signal)
     else
         sigaddset(&crew->owed, signal);
     if (signal == SIGKILL) {
+        if (!crew->killed)
+            crew->ending.waited_ms = 0;
         crew->killed = true;
         event_del(crew->launcher);
         lam_recipe_clear(&crew->recipe);
-        review(crew);
+        lam_crew_review(crew);
     }
 }
 
@@ -189,7 +186,7 @@ static void launch_some(evutil_socket_t unused, short what, void *context)
     int rc = lam_launch_ranks(crew, LAM_MIN(LAUNCH_BATCH, crew->size - first));
     send_owed_signals(crew, first);
     if (rc < 0) {
-        signal_ranks(crew, SIGKILL);
+        lam_crew_signal(crew, SIGKILL);
     } else if (crew->launched == crew->size) {
         lam_recipe_clear(&crew->recipe);
         lam_crew_report(crew, LAM_ROUTE_STARTED, NULL);
@@ -205,7 +202,7 @@ static void create(uint64_t id, int home, struct lam_wire *message)
     crew->home = home;
     crew->board_file = -1;
     crew->launcher = evtimer_new(lamd.base, launch_some, crew);
-    crew->next_look = evtimer_new(lamd.base, look_again, crew);
+    lam_ending_init(crew);
     lam_list_append(&lam_crews, &crew->link);
     lam_wire_get_raw(message, &crew->cpus, sizeof crew->cpus);
     if (home != lamd.universe.self || CPU_COUNT(&crew->cpus) == 0)
@@ -229,12 +226,18 @@ void lam_crews_on_message(int source, enum lam_route_message type, struct lam_wi
 {
     uint64_t id = lam_wire_get_number(message);
     struct lam_crew *crew = lam_crews_find(id);
-    if (type == LAM_ROUTE_LAUNCH && !crew && !lamd.halting)
+    if (type == LAM_ROUTE_LAUNCH && !crew && !lamd.halting && !lamd.leaving)
         create(id, source, message);
     if (!crew)
         return;
     if (type == LAM_ROUTE_SIGNAL)
-        signal_ranks(crew, lam_wire_get_int(message));
+        lam_crew_signal(crew, lam_wire_get_int(message));
+    if (type == LAM_ROUTE_INTERRUPT)
+        lam_ending_interrupt(crew, lam_wire_get_int(message));
+    if (type == LAM_ROUTE_SPARE) {
+        crew->ending.spared = true;
+        lam_crew_review(crew);
+    }
     if (type == LAM_ROUTE_INPUT)
         lam_input_take(&crew->input, message);
     if (type == LAM_ROUTE_NOTICE)
@@ -250,11 +253,19 @@ void lam_crews_lose_node(int slot)
 {
     LAM_LIST_EACH(crew, &lam_crews, struct lam_crew, link)
         if (crew->home == slot)
-            signal_ranks(crew, SIGKILL);
+            lam_crew_signal(crew, SIGKILL);
 }
 
 void lam_crews_kill(void)
 {
     LAM_LIST_EACH(crew, &lam_crews, struct lam_crew, link)
-        signal_ranks(crew, SIGKILL);
+        lam_crew_signal(crew, SIGKILL);
+}
+
+void lam_crews_leave(void)
+{
+    LAM_LIST_EACH(crew, &lam_crews, struct lam_crew, link) {
+        lam_crew_report(crew, LAM_ROUTE_LEAVING, NULL);
+        lam_ending_interrupt(crew, SIGTERM);
+    }
 }

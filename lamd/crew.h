@@ -1,8 +1,9 @@
 /* A crew: the ranks of one job on this node, and what they share. It does as the job's home says,
- * and reports there. It lasts until every process, pipe, segment and semaphore is gone. */
+ * and reports there. It lasts until its ranks, pipes, segments and semaphores are gone. */
 #ifndef LAMD_CREW_H
 #define LAMD_CREW_H
 
+#include "lamd/ending.h"
 #include "lamd/ipc.h"
 #include "lamd/placement.h"
 #include "lamd/rank.h"
@@ -25,8 +26,8 @@ struct lam_crew {
     int launched, running; /* Counts of ranks. */
     sigset_t owed;         /* What the ranks that are still to start have been sent. */
     bool uses_mpi, killed, crashed;
-    struct event *launcher, *next_look;
-    int waited_ms;            /* For what the ranks left behind. */
+    struct lam_crew_ending ending;
+    struct event *launcher;
     struct lam_recipe recipe; /* Of the program whose ranks are being started. */
 
     struct lam_board *board;
@@ -57,6 +58,12 @@ void lam_crew_blame(struct lam_rank *rank, enum lam_route_message type, int stat
 /* Tells the home if all ranks have entered the fence or, under --ft, have ended. */
 void lam_crew_review_fence(struct lam_crew *crew);
 
+/* Ends the crew if its ranks have ended, and lamd/ending.h has nothing to wait for. */
+void lam_crew_review(struct lam_crew *crew);
+
+/* Signals the ranks, also those that are still to start. SIGKILL may destroy the crew. */
+void lam_crew_signal(struct lam_crew *crew, int signal);
+
 /* Notes that a rank has ended. This may destroy the crew. */
 void lam_crew_end_rank(struct lam_rank *rank, int wait_status);
 
@@ -68,5 +75,8 @@ void lam_crews_reap(void);
 
 void lam_crews_lose_node(int slot);
 void lam_crews_kill(void);
+
+/* Interrupts every crew with SIGTERM, and tells their homes that this node is leaving. */
+void lam_crews_leave(void);
 
 #endif

@@ -3,9 +3,12 @@
 
 #include "lamd/client.h"
 #include "lamd/crew.h"
+#include "lamd/link.h"
 #include "lamd/mesh.h"
 #include "lamd/route.h"
 #include "lamd/run.h"
+#include "liblam/process.h"
+#include "liblam/system.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -15,12 +18,14 @@
 #include <unistd.h>
 
 /* A halt waits no longer for a rank that the kernel cannot kill, or for a stopped daemon. */
-enum { HALT_PATIENCE_MS = 8000 };
+enum { HALT_PATIENCE_MS = 8000, LOOK_AGAIN_MS = 10 };
 
 struct lam_daemon lamd;
 
 static struct event *review_event;
 static bool orphaned;
+static bool ended_jobs; /* By its halt, so their last output may be on its way. */
+static const char signalled[] = "the daemon of this node was told to end, by a signal";
 
 void lam_timer_start(struct event *timer, int delay_ms)
 {
@@ -35,11 +40,18 @@ struct lam_node_label lam_node_label(int slot)
     return label;
 }
 
+static bool has_jobs(void)
+{
+    return !lam_list_empty(&lam_crews) || !lam_list_empty(&lam_runs);
+}
+
 void lam_daemon_halt(bool whole, const char *reason)
 {
     if (lamd.halting)
         return;
     lamd.halting = true;
+    lamd.halting_all = whole;
+    ended_jobs = lamd.leaving || has_jobs();
     lam_runs_stop(reason);
     lam_crews_kill();
     if (whole)
@@ -59,14 +71,39 @@ void lam_daemon_review(void)
     event_active(review_event, EV_TIMEOUT, 0);
 }
 
+static bool is_output_delivered(void)
+{
+    return !ended_jobs || (!(lamd.halting_all && has_jobs()));
+}
+
 static void review(evutil_socket_t unused, short what, void *context)
 {
     (void)unused, (void)what, (void)context;
     /* A node that failed to join takes only itself away. */
     if (orphaned && (!lamd.universe.temporary || lam_list_empty(&lam_runs)))
         lam_daemon_halt(lamd.universe.self == 0, "the universe's owner has left");
-    if (lamd.halting && lam_list_empty(&lam_crews) && lam_mesh_halted() && lam_route_idle())
+    if (lamd.leaving && !has_jobs() && lam_route_settled())
+        lam_daemon_halt(false, signalled);
+    if (lamd.halting && lam_list_empty(&lam_crews) && lam_mesh_halted() && lam_route_idle() &&
+        is_output_delivered())
         event_base_loopbreak(lamd.base);
+    else if (lamd.leaving || ended_jobs)
+        lam_timer_start(review_event, LOOK_AGAIN_MS);
+}
+
+/* The first signal gives the ranks their grace, and a later one ends it. */
+static void take_ending_signal(void)
+{
+    static int64_t first_ms;
+    if (!lamd.leaving) {
+        lamd.leaving = true;
+        first_ms = lam_clock_ms();
+        lam_runs_interrupt(signalled);
+        lam_crews_leave();
+        lam_daemon_review();
+    } else if (lam_clock_ms() - first_ms >= LAM_SIGNAL_ECHO_MS) {
+        lam_daemon_halt(false, signalled);
+    }
 }
 
 static void take_signals(evutil_socket_t descriptor, short what, void *context)
@@ -75,7 +112,7 @@ static void take_signals(evutil_socket_t descriptor, short what, void *context)
     struct signalfd_siginfo signal;
     while (read(descriptor, &signal, sizeof signal) == sizeof signal)
         if (signal.ssi_signo != SIGCHLD)
-            lam_daemon_halt(false, "the daemon of this node was told to end, by a signal");
+            take_ending_signal();
     lam_crews_reap();
 }
 
@@ -101,7 +138,11 @@ void lam_daemon_serve(int owner)
     /* What a rank leaves behind becomes our child, so that we learn of its end. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 
-    lamd.base = event_base_new();
+    /* Bulk output rests for less than a millisecond. */
+    struct event_config *config = event_config_new();
+    event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER);
+    lamd.base = event_base_new_with_config(config);
+    event_config_free(config);
     if (!lamd.base)
         return;
     review_event = event_new(lamd.base, -1, 0, review, NULL);

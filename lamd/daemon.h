@@ -12,7 +12,9 @@ struct lam_daemon {
     struct lam_universe universe; /* As it is now; see lamd/members.h. */
     char *session;
     bool committed; /* The boot has succeeded, so the daemon may outlive its parent. */
+    bool leaving;   /* A signal has told it to end, and its ranks are having their grace. */
     bool halting;
+    bool halting_all; /* So does the whole universe. */
 };
 
 extern struct lam_daemon lamd;

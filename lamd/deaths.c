@@ -65,7 +65,7 @@ static void blame(struct lam_home_job *job, int part, const struct lam_rank_end 
     if (fatal && lam_deaths_tolerated(job))
         report(job, status, reason);
     else
-        lam_run_fail(job->run, status, reason, fatal && !job->run->interrupted);
+        lam_run_fail(job->run, status, reason, fatal);
     free(reason);
 }
 
@@ -94,6 +94,9 @@ static void judge(struct lam_home_job *job, int part, const struct lam_rank_end 
             lam_run_fail(job->run, EXIT_FAILURE, "", true);
     } else if (WIFSIGNALED(end->wait_status)) {
         int signal = WTERMSIG(end->wait_status);
+        /* A batch system signals every process, and may not have come to the daemons yet. */
+        if (signal == SIGTERM && !lam_deaths_tolerated(job))
+            lam_run_interrupt(job->run, SIGTERM);
         lam_error_set(&deed, "was killed by %s%s%s", lam_signal_describe(signal).text,
                       WCOREDUMP(end->wait_status) ? " and dumped core" : "",
                       signal == SIGKILL ? ". If you did not send it, memory may have run out" : "");

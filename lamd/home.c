@@ -65,8 +65,11 @@ static int find_slots(struct lam_home_job *job, struct lam_error *error)
 
 int lam_home_launch(struct lam_home_job *job, struct lam_run *run, struct lam_error *error)
 {
-    if (lamd.halting)
+    if (lamd.halting || lamd.leaving)
         return lam_error_set(error, "the universe is halting");
+    if (run->interrupted)
+        return lam_error_set(error, "a signal is ending the job");
+    job->job.grace_s = run->grace_s;
     if (find_slots(job, error) < 0)
         return -1;
     job->parts = lam_allocate(job->node_count, sizeof *job->parts);
@@ -164,10 +167,42 @@ static void review_fence(struct lam_home_job *job)
     lam_home_spread(job, LAM_ROUTE_FENCE_DONE, NULL);
 }
 
+/* Once no rank runs anywhere, tells the idle crews what becomes of the processes that are left. */
+static void review_idle(struct lam_home_job *job)
+{
+    bool awaited = false;
+    for (const struct lam_home_part *part = job->parts; part < job->parts + job->node_count;
+         part++) {
+        if (!part->idle && !part->done)
+            return;
+        awaited |= !part->done;
+    }
+    const struct lam_run *run = job->run;
+    if (!awaited || run->interrupted)
+        return;
+    if (run->reason || (run->death_status && !run->has_survivor))
+        lam_home_signal(job, SIGKILL);
+    else
+        lam_home_spread(job, LAM_ROUTE_SPARE, NULL);
+}
+
+static void on_leaving(struct lam_home_job *job, int part)
+{
+    if (lam_deaths_tolerated(job))
+        return;
+    char *reason = lam_format("the daemon of node %s was told to end, by a signal",
+                              lam_node_label(job->slots[part]).text);
+    lam_run_interrupt(job->run, SIGTERM);
+    lam_run_fail(job->run, EXIT_FAILURE, reason, false);
+    free(reason);
+}
+
 void lam_home_finish_part(struct lam_home_job *job, int part)
 {
     job->parts[part].done = true;
     lam_deaths_lose_part(job, part);
+    if (!job->parts[part].idle)
+        review_idle(job);
     if (!job->parts[part].started && lam_deaths_tolerated(job))
         on_started(job, part);
     review_fence(job);
@@ -214,6 +249,16 @@ void lam_home_on_message(struct lam_home_job *job, int part, enum lam_route_mess
         break;
     case LAM_ROUTE_RANK_ENDED:
         lam_deaths_take_end(job, part, message);
+        break;
+    case LAM_ROUTE_IDLE:
+        job->parts[part].idle = true;
+        review_idle(job);
+        break;
+    case LAM_ROUTE_LEAVING:
+        on_leaving(job, part);
+        break;
+    case LAM_ROUTE_HALTED:
+        lam_run_stop(job->run, EXIT_FAILURE, "the universe was halted");
         break;
     case LAM_ROUTE_DONE:
         lam_home_finish_part(job, part);

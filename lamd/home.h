@@ -8,7 +8,7 @@
 #include <sched.h>
 
 struct lam_home_part {
-    bool started, fenced, done;
+    bool started, fenced, idle, done;
     size_t owed_bytes; /* Output that the crew has not yet been credited for. */
 };
 

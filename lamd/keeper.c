@@ -15,13 +15,14 @@
 #include <unistd.h>
 
 /* Returns how many it killed. A child's pid cannot pass to another until we have reaped it. */
-static int kill_children(void)
+static int kill_children(bool spare)
 {
     int killed = 0;
     DIR *processes = opendir("/proc");
     for (struct dirent *entry; processes && (entry = readdir(processes));) {
         pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (pid > 0 && lam_process_examine(pid).parent == getpid() && kill(pid, SIGKILL) == 0)
+        if (pid > 0 && lam_process_examine(pid).parent == getpid() &&
+            (!spare || getpgid(pid) == getpgrp()) && kill(pid, SIGKILL) == 0)
             killed++;
     }
     if (processes)
@@ -30,13 +31,13 @@ static int kill_children(void)
 }
 
 /* Each death hands us the next generation. */
-static void end_descendants(void)
+static void end_descendants(bool spare)
 {
     for (;;) {
         pid_t reaped;
         while ((reaped = waitpid(-1, NULL, WNOHANG)) > 0)
             continue;
-        int killed = reaped < 0 ? 0 : kill_children();
+        int killed = reaped < 0 ? 0 : kill_children(spare);
         if (killed == 0)
             return;
         while (killed-- > 0)
@@ -60,8 +61,7 @@ int lam_keeper_start(int lock, int owner, struct lam_error *error)
 
     rename_self("lam-keeper");
     close(owner);
-    waitpid(daemon, NULL, 0);
-    end_descendants();
+    end_descendants(lam_child_wait(daemon) == LAM_KEEPER_SPARE);
     /* The daemon may have made its directory anew. */
     if (lam_session_is_held(lamd.session, lock))
         lam_session_remove(lamd.session);

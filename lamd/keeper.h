@@ -6,6 +6,10 @@
 
 #include "liblam/error.h"
 
+/* The exit status of a daemon that has spared processes (lamd/strays.h). The keeper then kills only
+ * what the daemon ran for itself. */
+enum { LAM_KEEPER_SPARE = 3 };
+
 /* Forks, and returns in the child only. The keeper shares `lock`, and closes `owner`. */
 int lam_keeper_start(int lock, int owner, struct lam_error *error);
 

@@ -3,6 +3,7 @@
 #include "lamd/directory.h"
 #include "lamd/keeper.h"
 #include "lamd/obey.h"
+#include "lamd/strays.h"
 #include "liblam/memory.h"
 #include "liblam/session.h"
 #include "liblam/system.h"
@@ -65,7 +66,7 @@ static int run_daemon(void)
     }
     lam_daemon_serve(owner);
     lam_directory_close();
-    return EXIT_SUCCESS;
+    return lam_strays_spared() ? LAM_KEEPER_SPARE : EXIT_SUCCESS;
 }
 
 int main(int argc, char **argv)

@@ -194,6 +194,14 @@ bool lam_route_idle(void)
     return lam_list_empty(&correspondent_at(lamd.universe.self)->unacknowledged);
 }
 
+bool lam_route_settled(void)
+{
+    for (int slot = 0; slot < correspondent_count; slot++)
+        if (correspondents[slot] && !lam_list_empty(&correspondents[slot]->unacknowledged))
+            return false;
+    return true;
+}
+
 static void acknowledge(int slot)
 {
     struct lam_wire message = *LAM_WIRE(LAM_NUMBER(correspondents[slot]->taken));

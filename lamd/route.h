@@ -17,10 +17,12 @@ enum lam_route_message {
     LAM_ROUTE_LEAVE,    /* (nothing) */
 
     /* From a job's home to its crews. Each starts with the job. */
-    LAM_ROUTE_LAUNCH, /* mpirun's CPUs, struct lam_job */
-    LAM_ROUTE_SIGNAL, /* signal */
-    LAM_ROUTE_INPUT,  /* bytes */
-    LAM_ROUTE_CREDIT, /* how many bytes of output mpirun has taken */
+    LAM_ROUTE_LAUNCH,    /* mpirun's CPUs, struct lam_job */
+    LAM_ROUTE_SIGNAL,    /* signal */
+    LAM_ROUTE_INTERRUPT, /* a signal that asks the ranks to end */
+    LAM_ROUTE_SPARE,     /* The job has ended well. */
+    LAM_ROUTE_INPUT,     /* bytes */
+    LAM_ROUTE_CREDIT,    /* how many bytes of output mpirun has taken */
     LAM_ROUTE_FENCE_DONE,
     LAM_ROUTE_NOTICE, /* struct lam_notice, the members that it is for */
 
@@ -35,6 +37,9 @@ enum lam_route_message {
     LAM_ROUTE_NOTE,       /* a note for mpirun */
     LAM_ROUTE_NOTIFIED,   /* a rank's struct lam_notice, its members */
     LAM_ROUTE_RANK_ENDED, /* struct lam_rank_end, its stack if it crashed */
+    LAM_ROUTE_IDLE,       /* The ranks have ended, but may have left processes behind. */
+    LAM_ROUTE_LEAVING,    /* A signal has told the daemon to end. */
+    LAM_ROUTE_HALTED,     /* The universe's halt has killed the ranks. */
     LAM_ROUTE_DONE,       /* Nothing of the job is left on the node. */
 
     LAM_ROUTE_MESSAGES
@@ -60,6 +65,9 @@ void lam_route_forget(int slot);
 
 /* Whether nothing waits to be delivered to this node itself. */
 bool lam_route_idle(void);
+
+/* Whether every node has acknowledged all that was sent to it. */
+bool lam_route_settled(void);
 
 /* Hands a message that has arrived to the part of the daemon that it is for. */
 void lam_dispatch(int source, enum lam_route_message type, struct lam_wire *message);

@@ -24,22 +24,44 @@ static void signal_jobs(struct lam_run *run, int signal)
         lam_home_signal(job, signal);
 }
 
+static void kill_run(struct lam_run *run)
+{
+    if (!run->killed)
+        signal_jobs(run, SIGKILL);
+    run->killed = true;
+}
+
 void lam_run_fail(struct lam_run *run, int status, const char *reason, bool fatal)
 {
     if (!run->reason) {
         run->status = status;
         run->reason = lam_text_copy(reason);
     }
-    if (fatal && !run->killed) {
-        run->killed = true;
-        signal_jobs(run, SIGKILL);
-    }
+    if (fatal && !run->interrupted)
+        kill_run(run);
+}
+
+void lam_run_interrupt(struct lam_run *run, int signal)
+{
+    if (run->interrupted || run->killed)
+        return;
+    run->interrupted = true;
+    LAM_LIST_EACH(job, &run->jobs, struct lam_home_job, link)
+        lam_home_spread(job, LAM_ROUTE_INTERRUPT, LAM_WIRE(LAM_NUMBER(signal)));
+}
+
+static void stop_with_grace(struct lam_run *run, int status, const char *reason)
+{
+    run->stopped = true;
+    lam_run_fail(run, status, reason, false);
+    lam_run_interrupt(run, SIGTERM);
 }
 
 void lam_run_stop(struct lam_run *run, int status, const char *reason)
 {
     run->stopped = true;
-    lam_run_fail(run, status, reason, true);
+    lam_run_fail(run, status, reason, false);
+    kill_run(run);
 }
 
 static void answer_cleaners(void)
@@ -91,6 +113,7 @@ void lam_run_start(struct lam_client *client, struct lam_wire *request)
     lam_list_init(&run->agreements);
     sched_getaffinity(client->pid, sizeof run->cpus, &run->cpus);
     struct lam_home_job *job = lam_home_create(request, lamd.universe.self, &error);
+    run->grace_s = job ? job->job.grace_s : 0;
     if (!job || lam_home_launch(job, run, &error) < 0) {
         lam_link_refuse(client->link, error.text);
         if (job)
@@ -116,14 +139,21 @@ void lam_run_take_input(struct lam_client *client, struct lam_wire *request)
 
 void lam_run_take_signal(struct lam_client *client, struct lam_wire *request)
 {
-    signal_jobs(client->run, lam_wire_get_int(request));
-    client->run->interrupted |= lam_wire_get_number(request) != 0;
+    int signal = lam_wire_get_int(request);
+    if (lam_wire_get_number(request))
+        lam_run_interrupt(client->run, signal);
+    else
+        signal_jobs(client->run, signal);
 }
 
 void lam_run_take_stop(struct lam_client *client, struct lam_wire *request)
 {
     int status = lam_wire_get_int(request);
-    lam_run_stop(client->run, status, lam_wire_get_text(request));
+    const char *reason = lam_wire_get_text(request);
+    if (lam_wire_get_number(request))
+        stop_with_grace(client->run, status, reason);
+    else
+        lam_run_stop(client->run, status, reason);
 }
 
 void lam_run_drained(struct lam_run *run)
@@ -137,7 +167,7 @@ void lam_run_lose_client(struct lam_run *run)
 {
     run->client = NULL;
     if (!run->detached)
-        lam_run_fail(run, EXIT_FAILURE, "mpirun is gone", true);
+        lam_run_stop(run, EXIT_FAILURE, "mpirun is gone");
     lam_run_drained(run);
 }
 
@@ -207,6 +237,12 @@ void lam_runs_stop(const char *reason)
 {
     LAM_LIST_EACH(run, &lam_runs, struct lam_run, link)
         lam_run_stop(run, EXIT_FAILURE, reason);
+}
+
+void lam_runs_interrupt(const char *reason)
+{
+    LAM_LIST_EACH(run, &lam_runs, struct lam_run, link)
+        stop_with_grace(run, EXIT_FAILURE, reason);
 }
 
 void lam_runs_abandon(void)

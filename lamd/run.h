@@ -18,6 +18,7 @@ struct lam_run {
     cpu_set_t cpus;            /* mpirun's affinity. */
     char *interfaces;
     uint64_t parcel;
+    int grace_s;
     bool detached;
     bool interrupted; /* A signal is ending the ranks, which get time for their handlers. */
     bool killed;
@@ -42,11 +43,16 @@ lam_request_handler lam_run_start, lam_run_take_input, lam_run_take_signal, lam_
 void lam_run_drained(struct lam_run *run);
 void lam_run_lose_client(struct lam_run *run);
 
-/* Records a failure unless there has been one, and if `fatal`, kills all the run's jobs. */
+/* Records a failure unless there has been one, and if `fatal`, kills all the run's jobs. In an
+ * interrupted run no failure is fatal, since other ranks may be saving. */
 void lam_run_fail(struct lam_run *run, int status, const char *reason, bool fatal);
 
 /* One of the run's jobs that has not ended, or NULL. */
 struct lam_home_job *lam_run_find_job(const struct lam_run *run, uint64_t id);
+
+/* Asks the ranks to end, with a signal, unless that has been done. Their crews kill them when the
+ * grace is over. */
+void lam_run_interrupt(struct lam_run *run, int signal);
 
 /* Kills the run on purpose. */
 void lam_run_stop(struct lam_run *run, int status, const char *reason);
@@ -66,6 +72,9 @@ void lam_runs_lose_node(int slot);
 
 /* Kills every run. */
 void lam_runs_stop(const char *reason);
+
+/* The same, but with SIGTERM and the grace. */
+void lam_runs_interrupt(const char *reason);
 
 /* Tells each mpirun that its run has ended, since the daemon will hear no more of it. */
 void lam_runs_abandon(void);

@@ -74,6 +74,7 @@ void lam_job_code(struct lam_wire *wire, struct lam_job *job)
     lam_wire_code_bool(wire, &job->terminal);
     lam_wire_code_bool(wire, &job->detached);
     lam_wire_code_bool(wire, &job->report_ends);
+    lam_wire_code_int(wire, &job->grace_s);
     lam_wire_code_int(wire, &job->binding);
     lam_wire_code_int(wire, &job->cpus_per_rank);
     lam_wire_code_bool(wire, &job->report_bindings);

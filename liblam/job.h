@@ -53,6 +53,8 @@ struct lam_job {
     bool tolerant;    /* mpirun --ft */
     bool report_ends; /* mpirun gets LAM_RANK_ENDED for each rank. */
 
+    int grace_s; /* How long the ranks may take to end, once a signal has asked them to. */
+
     int binding;       /* enum lam_binding */
     int cpus_per_rank; /* 0 if not given. */
     bool report_bindings;

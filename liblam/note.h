@@ -13,6 +13,7 @@ enum lam_note {
     LAM_NOTE_DEATH,      /* From the daemon: a text that names a rank, and how it died. */
     LAM_NOTE_CHECKPOINT, /* From the daemon, for lamcheckpoint: a ticket */
     LAM_NOTE_REJECTION,  /* The job is about to end, because its checkpoint is no good. */
+    LAM_NOTE_REMARK,     /* From a daemon: a text to print. */
 };
 
 struct lam_call_time {

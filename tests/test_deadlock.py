@@ -142,7 +142,8 @@ def test_by_default_a_deadlock_is_reported_once_and_the_job_stays(lam):
 
 def test_a_job_that_a_signal_is_ending_is_not_called_deadlocked(lam):
     lam.boot()
-    job = lam.start("mpirun", "-np", 2, program("mistakes"), "outlives_a_signal")
+    job = lam.start("mpirun", "-np", 2, "-ssi", "boot_grace", 3, program("mistakes"),
+                    "outlives_a_signal")
     lam.until(lambda: any(waited_s(task) > 0.5 for task in tasks(lam)))
     job.send_signal(signal.SIGTERM)
     assert "deadlock" not in job.finish(128 + signal.SIGTERM).err

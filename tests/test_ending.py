@@ -16,6 +16,7 @@ def parent_of(pid):
 @pytest.mark.parametrize("how, code, status, cause", [
     ("abort", 42, 42, "MPI_Abort"),
     ("abort", 256, 1, "MPI_Abort"),
+    ("abort", 0, 1, "MPI_Abort"),
     ("signal", int(signal.SIGSEGV), 139, "SEGV"),
     ("exit", 7, 7, "7"),
     ("exit", 0, 1, "MPI_Finalize"),
@@ -32,6 +33,11 @@ def test_one_message_names_the_rank_and_the_cause(lam, rpi, how, code, status, c
     assert "rank 2" in message and cause in message
     if how in ("abort", "signal", "exit"):
         assert result.out == "last words of rank 2\n"
+
+
+@pytest.mark.parametrize("code, status", [(0, 1), (256, 1), (-1, 255), (42, 42)])
+def test_a_singletons_abort_has_the_same_status(lam, code, status):
+    assert "MPI_Abort" in lam.run(program("misbehave"), "abort", 0, code, status=status).err
 
 
 def test_an_invalid_argument_ends_the_job_with_the_call_and_the_value(lam):
@@ -64,7 +70,8 @@ def test_ranks_can_handle_a_forwarded_signal(lam, name):
 
 
 def test_ranks_that_ignore_ctrl_c_end_all_the_same(lam):
-    job = lam.start("mpirun", "-np", 2, "sh", "-c", "trap '' INT TERM; echo ready; sleep 999")
+    job = lam.start("mpirun", "-np", 2, "-ssi", "boot_grace", 1, "sh", "-c",
+                    "trap '' INT TERM; echo ready; sleep 999")
     job.read_until("ready\nready\n")
     job.send_signal(signal.SIGINT)
     assert job.finish(None).status != 0
@@ -106,8 +113,8 @@ def test_after_everything_was_killed_the_next_command_clears_up(lam, next_comman
     lam.until(lambda: lam.run(*next_command, status=None) and not lam.leftovers())
 
 
-def test_a_ranks_children_end_with_the_job(lam):
-    lam.run("mpirun", "-np", 2, "sh", "-c", "sleep 999 & exit 0")
+def test_a_ranks_children_end_with_a_failed_job(lam):
+    lam.run("mpirun", "-np", 2, "sh", "-c", "sleep 999 & exit 3", status=3)
     assert lam.leftovers() == []
 
 
@@ -117,8 +124,8 @@ def exists(pid):
 
 
 def start_stray(lam, command):
-    """Start a job that leaves `command` behind. Return it, and the pid that the command prints."""
-    job = lam.start("mpirun", "-np", 1, "sh", "-c", f"({command} &); cat")
+    """Start a job that fails and leaves `command`. Return it, and the pid that is printed."""
+    job = lam.start("mpirun", "-np", 1, "sh", "-c", f"({command} &); cat; exit 3")
     return job, int(job.read_line())
 
 
@@ -129,9 +136,9 @@ SLEEPER = "sh -c 'echo $$; exec sleep 999'"
 def test_children_that_leave_the_ranks_group_end_with_their_own_job(lam, leaver):
     lam.boot()
     (job, first), (other, second) = (start_stray(lam, f"{leaver} {SLEEPER}") for _ in range(2))
-    job.finish()
+    job.finish(3)
     assert not exists(first) and exists(second)
-    other.finish()
+    other.finish(3)
     assert not exists(second)
 
 
@@ -142,10 +149,10 @@ def test_such_a_child_is_found_in_the_middle_of_an_exec(lam):
     for _ in range(30):  # Many arguments make each exec long.
         job, stray = start_stray(lam, "setsid sh -c 'echo $$; exec sh again $(seq 20000)'")
         lam.until(lambda: b"20000\0" in Path(f"/proc/{stray}/cmdline").read_bytes())
-        job.finish()
+        job.finish(3)
         assert not exists(stray)
     assert exists(bystander)
-    other.finish()
+    other.finish(3)
 
 
 def test_such_a_child_is_found_under_a_parent_that_is_slow_to_die(lam):
@@ -154,9 +161,9 @@ def test_such_a_child_is_found_under_a_parent_that_is_slow_to_die(lam):
     lam.write("large.py", "import subprocess, sys\nmemory = b'x' * (256 << 20)\n"
                           "subprocess.run(sys.argv[1:])\n")
     job, stray = start_stray(lam, f"setsid sleep 999 & setsid python3 large.py {SLEEPER}")
-    job.finish()
+    job.finish(3)
     assert not exists(stray)
-    other.finish()
+    other.finish(3)
 
 
 def test_ranks_under_a_script_do_not_outlive_their_daemon(lam):

@@ -103,7 +103,7 @@ def test_a_stopped_rank_or_daemon_is_not_taken_for_dead(lam):
 @pytest.mark.parametrize("node", ["n0", "n1"])
 def test_a_reader_that_stalls_slows_the_ranks_and_fills_no_daemon(lam, node):
     hosts = boot_tree(lam, 2)
-    job = lam.start("mpirun", node, "head", "-c", "200M", "/dev/zero")
+    job = lam.start("mpirun", "-ssi", "boot_grace", 0, node, "head", "-c", "200M", "/dev/zero")
     [rank] = lam.until(lambda: lam.processes("head"))
 
     def is_stuck():

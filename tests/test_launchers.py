@@ -49,7 +49,8 @@ def test_what_a_rank_starts_is_a_singleton(lam):
 
 
 @pytest.mark.parametrize("how, code, status, words", [
-    ("abort", 7, 7, "MPI_Abort"), ("exit", 5, 5, "without calling MPI_Finalize"),
+    ("abort", 7, 7, "MPI_Abort"), ("abort", 0, 1, "MPI_Abort"),
+    ("exit", 5, 5, "without calling MPI_Finalize"),
     ("exit", 0, 1, "without calling MPI_Finalize"), ("after-finalize", 3, 3, ""),
 ])
 def test_a_job_ends_with_its_culprits_status(lam, how, code, status, words):
@@ -99,6 +100,7 @@ def test_pmix_forms_one_job(lam):
     mpirun = open_mpirun(lam, 3)
     assert sorted(lam.run(*mpirun, program("launched"), "census").lines) == census_of(["oak"] * 3)
     lam.run(*mpirun, program("misbehave"), "abort", 1, 7, status=7)
+    lam.run(*mpirun, program("misbehave"), "abort", 1, 0, status=1)
 
 
 @pytest.mark.parametrize("variables, words", [

@@ -26,6 +26,12 @@ static const struct lam_ssi_param params[] = {
      .min = 1,
      .max = 86400,
      .help = "Seconds that a host may take to log in and start its daemon"},
+    {.name = "grace",
+     .value = &lam_boot_settings.grace_s,
+     .initial = 25,
+     .min = 0,
+     .max = 86400,
+     .help = "Seconds that ranks may take to end after a signal or the time limit"},
     {0},
 };
 

@@ -19,15 +19,16 @@ static int write_out(int descriptor, const char *bytes, size_t length, bool (*in
 {
     while (length > 0 && !lines[descriptor].abandoned) {
         ssize_t written = write(descriptor, bytes, length);
+        bool moved = written > 0;
         if (written < 0 && errno == EAGAIN)
-            poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, -1);
+            moved = poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, -1) > 0;
         else if (written < 0 && errno != EINTR)
             return -1;
         if (written > 0) {
             bytes += written;
             length -= written;
         }
-        lines[descriptor].abandoned = length > 0 && interrupted();
+        lines[descriptor].abandoned = length > 0 && interrupted() && !moved;
     }
     return 0;
 }

@@ -2,6 +2,7 @@
  * signals have handlers that interrupt a write. */
 #include "tools/mpirun/watch.h"
 
+#include "liblam/boot/module.h"
 #include "liblam/memory.h"
 #include "liblam/note.h"
 #include "liblam/process.h"
@@ -21,9 +22,10 @@
 #include <unistd.h>
 
 enum {
-    GRACE_MS = 2000, /* For the ranks' own handlers of a signal that ends the job. */
+    EXPLAIN_WAIT_MS = 2000,
+    KILLING_MS = 1000, /* For the daemons to act when the grace is over. */
     INPUT_BYTES = 64 << 10,
-    FOREGROUND_CHECK_MS = 500,
+    LOOK_AGAIN_MS = 500,
     TIMED_OUT = 124,
     DEADLOCKED = 125,
     GOING_ON = -1,
@@ -38,7 +40,9 @@ static struct {
     const struct lam_watch_options *options;
     int signals[2]; /* A pipe, with a byte for each signal that has come. */
     int ending_signal;
+    int64_t ending_ms;   /* When a signal or the time limit last asked for the end; or 0. */
     int64_t deadline_ms; /* Of the time limit, or of the grace after `ending_signal`; or 0. */
+    bool wait_explained;
     bool input_wanted;
     off_t input_bytes; /* That this run has taken. */
     bool impatient;    /* The grace after `ending_signal` is over. */
@@ -54,9 +58,9 @@ static void tell(enum lam_message type, struct lam_wire *message)
     lam_channel_send(watch.channel, type, message, &ignored);
 }
 
-static void stop_job(int status, const char *reason)
+static void stop_job(int status, const char *reason, bool with_grace)
 {
-    tell(LAM_STOP, LAM_WIRE(LAM_NUMBER(status), LAM_TEXT(reason)));
+    tell(LAM_STOP, LAM_WIRE(LAM_NUMBER(status), LAM_TEXT(reason), LAM_NUMBER(with_grace)));
 }
 
 static void signal_job(int signal, bool ending)
@@ -90,7 +94,7 @@ static void catch_signals(void)
 
 static void insist(void)
 {
-    stop_job(128 + watch.ending_signal, "");
+    stop_job(128 + watch.ending_signal, "", false);
     watch.impatient = true;
 }
 
@@ -108,10 +112,43 @@ static void check_deadline(void)
     watch.deadline_ms = 0;
     struct lam_error reason;
     lam_error_set(&reason, "the job was ended at its time limit of %d s", watch.options->timeout_s);
-    if (watch.ending_signal)
+    if (watch.ending_signal) {
         insist();
+    } else {
+        watch.ending_ms = lam_clock_ms();
+        stop_job(TIMED_OUT, reason.text, true);
+    }
+}
+
+static void take_ending_signal(int signal)
+{
+    int64_t now_ms = lam_clock_ms();
+    bool first = !watch.ending_ms;
+    if (!watch.ending_signal) {
+        watch.ending_signal = signal;
+        watch.deadline_ms = now_ms + 1000 * (int64_t)watch.job->grace_s + KILLING_MS;
+    }
+    if (!first && now_ms - watch.ending_ms < LAM_SIGNAL_ECHO_MS)
+        return;
+    watch.ending_ms = now_ms;
+    if (first)
+        signal_job(signal, true);
+    else if (watch.impatient)
+        leave();
     else
-        stop_job(TIMED_OUT, reason.text);
+        insist();
+}
+
+/* Whoever has pressed Ctrl-C should not take the grace for a hang. */
+static void explain_wait(void)
+{
+    if (!watch.ending_ms || watch.impatient || watch.wait_explained ||
+        lam_clock_ms() - watch.ending_ms < EXPLAIN_WAIT_MS)
+        return;
+    watch.wait_explained = true;
+    lam_output_end_line();
+    lam_command_say("the ranks have %d s in all to end. Ctrl-C or another signal kills them now",
+                    watch.job->grace_s);
 }
 
 static void take_signal(int signal)
@@ -123,14 +160,8 @@ static void take_signal(int signal)
     } else if (signal == SIGTSTP) {
         signal_job(SIGSTOP, false);
         raise(SIGSTOP);
-    } else if (watch.impatient) {
-        leave();
-    } else if (watch.ending_signal) {
-        insist();
     } else {
-        watch.ending_signal = signal;
-        watch.deadline_ms = lam_clock_ms() + GRACE_MS;
-        signal_job(signal, true);
+        take_ending_signal(signal);
     }
 }
 
@@ -176,7 +207,9 @@ static void write_output(struct lam_wire *message)
     if (lam_output_write(message, watch.options->label, take_signals) == 0 || watch.write_failure)
         return;
     watch.write_failure = errno;
-    stop_job(EXIT_FAILURE, "");
+    /* The signal that ends the job may have ended our reader too, and the ranks may be saving. */
+    take_signals();
+    stop_job(EXIT_FAILURE, "", watch.ending_ms != 0);
 }
 
 static int conclude(int status, const char *reason)
@@ -204,19 +237,24 @@ static void guard(uint64_t job, const struct lam_job *description)
         lam_guard_add(watch.options->session, job, description);
 }
 
+static void remark(const char *text)
+{
+    lam_output_end_line();
+    lam_command_say("%s", text);
+}
+
 static void take_deadlock(void)
 {
     char *report = lam_guard_take_report();
     /* A rank that outlives an ending signal may well wait for one that did not. */
-    if (!report || watch.ending_signal) {
+    if (!report || watch.ending_ms) {
         free(report);
         return;
     }
-    lam_output_end_line();
-    lam_command_say("%s", report);
+    remark(report);
     free(report);
     if (watch.options->on_deadlock == LAM_DEADLOCK_ABORT)
-        stop_job(DEADLOCKED, "the job was ended because of the deadlock");
+        stop_job(DEADLOCKED, "the job was ended because of the deadlock", false);
     else
         lam_command_say("the job is left as it is, for mpitask or a debugger. Ctrl-C ends it");
 }
@@ -224,8 +262,7 @@ static void take_deadlock(void)
 static void report_death(uint64_t job, const char *text)
 {
     lam_checkpoints_note_death(job);
-    lam_output_end_line();
-    lam_command_say("%s", text);
+    remark(text);
 }
 
 static void take_note(struct lam_wire *note)
@@ -238,6 +275,8 @@ static void take_note(struct lam_wire *note)
         lam_findings_take(note, watch.options->session);
     else if (kind == LAM_NOTE_DEATH)
         report_death(job, lam_wire_get_text(note));
+    else if (kind == LAM_NOTE_REMARK)
+        remark(lam_wire_get_text(note));
     else if (kind == LAM_NOTE_PROFILE)
         lam_profile_take(note, watch.job->size);
     else if (kind == LAM_NOTE_CHECKPOINT)
@@ -302,18 +341,19 @@ int lam_watch_job(struct lam_channel *channel, struct lam_job *job,
     if (!watch.options)
         catch_signals();
     watch.channel = channel;
+    job->grace_s = (int)lam_boot_settings.grace_s;
     watch.job = job;
     watch.options = options;
     watch.input_wanted = watch.failed = watch.rejected = false;
     rewind_input();
     if (options->timeout_s && !watch.deadline_ms)
         watch.deadline_ms = lam_clock_ms() + 1000 * (int64_t)options->timeout_s;
-    take_signals();
     struct lam_wire description = {0};
     struct lam_error error;
     lam_job_code(&description, job);
     if (lam_channel_send(channel, LAM_RUN, &description, &error) < 0 && !channel->lost)
         return conclude(EXIT_FAILURE, error.text);
+    take_signals();
 
     int status = GOING_ON;
     while (status == GOING_ON) {
@@ -325,7 +365,7 @@ int lam_watch_job(struct lam_channel *channel, struct lam_job *job,
             {.fd = channel->socket, .events = POLLIN},
             {.fd = lam_guard_descriptor(), .events = POLLIN},
         };
-        poll(ready, LAM_LENGTH(ready), held_back ? FOREGROUND_CHECK_MS : timeout_ms);
+        poll(ready, LAM_LENGTH(ready), held_back || watch.ending_ms ? LOOK_AGAIN_MS : timeout_ms);
         if (ready[0].revents)
             take_signals();
         if (ready[1].revents && !in_background())
@@ -334,6 +374,8 @@ int lam_watch_job(struct lam_channel *channel, struct lam_job *job,
             take_deadlock();
         if (ready[2].revents)
             status = receive();
+        else
+            explain_wait();
     }
     lam_checkpoints_end();
     watch.failed = status != 0;
@@ -344,8 +386,7 @@ enum lam_ending lam_watch_ending(void)
 {
     bool failed = watch.failed && (watch.has_started || watch.channel->lost);
     watch.failed = false;
-    if (!failed || watch.stopped || watch.ending_signal || watch.write_failure ||
-        (watch.options->timeout_s && !watch.deadline_ms))
+    if (!failed || watch.stopped || watch.ending_ms || watch.write_failure)
         return LAM_ENDING_FINAL;
     return watch.rejected ? LAM_ENDING_REJECTED : LAM_ENDING_FAILED;
 }
