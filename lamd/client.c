@@ -5,6 +5,7 @@
 #include "lamd/checkpoint.h"
 #include "lamd/daemon.h"
 #include "lamd/directory.h"
+#include "lamd/inheritance.h"
 #include "lamd/notice.h"
 #include "lamd/parcel.h"
 #include "lamd/rank.h"
@@ -67,6 +68,8 @@ static const struct {
     [LAM_HALT] = {halt, ANYONE},
     [LAM_RELEASE] = {release, ANYONE},
     [LAM_CLAIM_PARCEL] = {lam_parcels_claim, ANYONE},
+    [LAM_TRY_ATTRIBUTES] = {lam_inheritance_try, NEWCOMER},
+    [LAM_PASS_DESCRIPTOR] = {lam_descriptors_take, NEWCOMER},
     [LAM_RUN] = {lam_run_start, NEWCOMER},
     [LAM_INPUT] = {lam_run_take_input, MPIRUN},
     [LAM_SIGNAL] = {lam_run_take_signal, MPIRUN},
@@ -113,6 +116,7 @@ static void on_closed(void *context, const char *why)
         lam_rank_lose_client(client->rank);
     lam_asks_lose_client(client);
     lam_parcels_release(client->parcel);
+    lam_descriptors_clear(&client->descriptors);
     if (client == owner) {
         owner = NULL;
         lam_daemon_orphan();

@@ -2,6 +2,7 @@
 #ifndef LAMD_CLIENT_H
 #define LAMD_CLIENT_H
 
+#include "lamd/descriptors.h"
 #include "lamd/link.h"
 #include "liblam/list.h"
 
@@ -14,6 +15,7 @@ struct lam_client {
     struct lam_run *run;   /* If it is an mpirun. */
     struct lam_rank *rank; /* If it is a rank that has joined. */
     uint64_t parcel;       /* What it has shipped, or 0. */
+    struct lam_descriptors descriptors;
 };
 
 typedef void lam_request_handler(struct lam_client *client, struct lam_wire *request);

@@ -19,7 +19,8 @@ struct lam_crew {
     int home;               /* A slot. */
     struct lam_wire stored; /* Holds `job`. */
     struct lam_job job;
-    cpu_set_t cpus; /* What the ranks may run on. */
+    cpu_set_t cpus;            /* What the ranks may run on. */
+    lam_attribute_set changes; /* What they must change to be like children of mpirun. */
 
     int size;
     struct lam_rank *ranks;

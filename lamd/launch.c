@@ -3,6 +3,7 @@
 
 #include "lamd/abi.h"
 #include "lamd/daemon.h"
+#include "lamd/inheritance.h"
 #include "lamd/process.h"
 #include "liblam/system.h"
 
@@ -22,11 +23,12 @@ static int count_ranks_here(void)
 }
 
 /* A daemon that ran out later could not even accept the connection on which to say so. */
-static int check_file_limit(struct lam_error *error)
+static int check_file_limit(const struct lam_crew *crew, struct lam_error *error)
 {
     struct rlimit files;
     getrlimit(RLIMIT_NOFILE, &files);
-    long needed = (long)count_ranks_here() * FILES_PER_RANK + SPARE_FILES;
+    long needed = (long)count_ranks_here() * FILES_PER_RANK + SPARE_FILES +
+                  lam_inheritance_descriptors(crew)->count;
     if ((rlim_t)needed <= files.rlim_cur)
         return 0;
     return lam_error_set(error,
@@ -108,7 +110,8 @@ static int make_board(struct lam_crew *crew, struct lam_error *error)
 int lam_launch_prepare(struct lam_crew *crew)
 {
     struct lam_error error;
-    if (check_file_limit(&error) == 0 && make_board(crew, &error) == 0 &&
+    crew->changes = lam_inheritance_plan(crew);
+    if (check_file_limit(crew, &error) == 0 && make_board(crew, &error) == 0 &&
         lam_placement_choose(crew, &error) == 0)
         return 0;
     lam_crew_blame(&crew->ranks[0], LAM_ROUTE_NOT_STARTED, EXIT_FAILURE, error.text);
@@ -129,13 +132,11 @@ static int prepare_recipe(const struct lam_rank *rank, struct lam_error *error)
 
 static int launch_rank(struct lam_rank *rank, struct lam_error *error)
 {
-    struct lam_crew *crew = rank->crew;
     int stdio[3] = {-1, -1, -1};
     int status = EXIT_FAILURE;
     if (lam_stdio_open(rank, stdio, error) == 0) {
         lam_placement_report(rank);
-        status = lam_process_start(&crew->recipe, rank->number, stdio,
-                                   lam_placement_of(crew, rank - crew->ranks), &rank->pid, error);
+        status = lam_process_start(rank, stdio, error);
     }
     for (size_t i = 0; i < LAM_LENGTH(stdio); i++)
         if (stdio[i] >= 0)

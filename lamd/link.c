@@ -3,6 +3,7 @@
 
 #include "lamd/daemon.h"
 #include "lamd/silence.h"
+#include "liblam/descriptors.h"
 #include "liblam/memory.h"
 
 #include <errno.h>
@@ -21,6 +22,7 @@ enum {
 
 struct lam_link {
     int socket;
+    int received; /* The descriptor that came with the latest bytes, or -1. */
     struct event *readable, *writable;
     struct event *listening; /* While a sealed link waits for the other host to acknowledge. */
     struct evbuffer *input, *output;
@@ -99,10 +101,26 @@ static int take_message(struct lam_link *link, struct lam_error *why)
     return 1;
 }
 
+/* The kernel ends a read with the message that brings a descriptor. */
+static ssize_t receive(struct lam_link *link, struct iovec room)
+{
+    _Alignas(struct cmsghdr) char control[CMSG_LEN(sizeof link->received)];
+    struct msghdr header = {.msg_iov = &room,
+                            .msg_iovlen = 1,
+                            .msg_control = control,
+                            .msg_controllen = sizeof control};
+    ssize_t length = recvmsg(link->socket, &header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    struct cmsghdr *rights = length > 0 ? CMSG_FIRSTHDR(&header) : NULL;
+    link->received = -1;
+    if (rights && rights->cmsg_type == SCM_RIGHTS && rights->cmsg_len == sizeof control)
+        memcpy(&link->received, CMSG_DATA(rights), sizeof link->received);
+    return length;
+}
+
 static int take_arrivals(struct lam_link *link, struct lam_error *why)
 {
     static char arrived[READ_BYTES];
-    ssize_t length = recv(link->socket, arrived, sizeof arrived, MSG_DONTWAIT);
+    ssize_t length = receive(link, (struct iovec){arrived, sizeof arrived});
     if (length < 0 && errno == EAGAIN)
         return 0;
     if (length <= 0)
@@ -111,6 +129,8 @@ static int take_arrivals(struct lam_link *link, struct lam_error *why)
     int rc = 1;
     while (rc > 0 && !link->destroyed)
         rc = link->greeted ? take_message(link, why) : take_greeting(link, why);
+    if (link->received >= 0)
+        close(link->received);
     return rc;
 }
 
@@ -229,23 +249,16 @@ void lam_link_refuse(struct lam_link *link, const char *why)
 
 void lam_link_pass(struct lam_link *link, int64_t number, const int passed[LAM_CHANNEL_PASSED])
 {
-    struct lam_wire_header header = {sizeof number, LAM_REPLY};
-    struct iovec parts[] = {{&header, sizeof header}, {&number, sizeof number}};
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(LAM_CHANNEL_PASSED * sizeof(int))] = {0};
-    struct msghdr message = {.msg_iov = parts,
-                             .msg_iovlen = LAM_LENGTH(parts),
-                             .msg_control = control,
-                             .msg_controllen = sizeof control};
-    struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
-    rights->cmsg_level = SOL_SOCKET;
-    rights->cmsg_type = SCM_RIGHTS;
-    rights->cmsg_len = CMSG_LEN(LAM_CHANNEL_PASSED * sizeof(int));
-    memcpy(CMSG_DATA(rights), passed, LAM_CHANNEL_PASSED * sizeof(int));
-    if (sendmsg(link->socket, &message, MSG_NOSIGNAL) < 0) {
+    if (lam_descriptors_send(link->socket, LAM_REPLY, number, passed, LAM_CHANNEL_PASSED) < 0) {
         struct lam_error error;
         lam_error_errno(&error, "the daemon cannot pass descriptors to the rank");
         lam_link_refuse(link, error.text);
     }
+}
+
+int lam_link_received(const struct lam_link *link)
+{
+    return link->received;
 }
 
 size_t lam_link_backlog(const struct lam_link *link)

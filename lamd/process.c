@@ -1,6 +1,7 @@
 /* Makes a rank's process from a recipe. */
 #include "lamd/process.h"
 
+#include "lamd/inheritance.h"
 #include "liblam/memory.h"
 #include "liblam/protocol.h"
 
@@ -9,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -17,44 +19,53 @@
 enum { CHILD_STACK_BYTES = 64 << 10 };
 
 struct child {
-    const struct lam_recipe *recipe;
+    const struct lam_rank *rank;
     const int *stdio;
-    const cpu_set_t *cpus;
-    int failure; /* An errno. */
+    int *failure; /* An errno. */
 };
 
-static void apply_limits(const struct lam_job *job)
-{
-    for (int resource = 0; resource < RLIM_NLIMITS; resource++) {
-        struct rlimit limit;
-        if (getrlimit(resource, &limit) < 0 || limit.rlim_cur == job->limits[resource])
-            continue;
-        limit.rlim_cur = LAM_MIN(job->limits[resource], limit.rlim_max);
-        setrlimit(resource, &limit);
-    }
-}
-
-/* Runs in the daemon's memory, which is not copied, while the daemon waits. The daemon's own
- * standard descriptors are /dev/null, and all its others close on exec. */
+/* Runs while the daemon waits, and as a rule in its memory. The daemon's own standard descriptors
+ * are /dev/null, and all its others close on exec. */
 static int become_rank(void *context)
 {
-    struct child *child = context;
-    const struct lam_recipe *recipe = child->recipe;
+    const struct child *child = context;
+    const struct lam_crew *crew = child->rank->crew;
+    const struct lam_job *job = &crew->job;
+    const struct lam_recipe *recipe = &crew->recipe;
     setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     for (int descriptor = 0; descriptor < 3; descriptor++)
         if (child->stdio[descriptor] >= 0)
             dup2(child->stdio[descriptor], descriptor);
-    umask(recipe->job->umask);
-    apply_limits(recipe->job);
-    sched_setaffinity(0, sizeof *child->cpus, child->cpus);
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    if (chdir(recipe->directory) == 0)
+    umask(job->umask);
+    sched_setaffinity(0, sizeof(cpu_set_t), lam_placement_of(crew, child->rank - crew->ranks));
+    lam_attributes_apply(&job->attributes, crew->changes);
+    if (lam_descriptors_install(lam_inheritance_descriptors(crew)) == 0 &&
+        chdir(recipe->directory) == 0) {
+        lam_attributes_apply_limits(&job->attributes, job->limits);
+        lam_attributes_apply_signals(&job->attributes);
         execve(recipe->path, (char **)recipe->program->arguments, (char **)recipe->environment);
-    child->failure = errno;
+    }
+    *child->failure = errno;
     return LAM_CANNOT_RUN;
+}
+
+/* Returns the pid, or -1 with errno set. `failure` gets the errno that kept it from its program. */
+static pid_t start_child(const struct lam_rank *rank, const int stdio[3], int *failure)
+{
+    static _Alignas(max_align_t) char stack[CHILD_STACK_BYTES];
+    struct child child = {rank, stdio, failure};
+    if (!rank->crew->changes)
+        return clone(become_rank, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, &child);
+    /* Some attributes belong to the address space, so this child needs a copy of ours. */
+    child.failure =
+        mmap(NULL, sizeof *failure, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (child.failure == MAP_FAILED)
+        return -1;
+    pid_t pid = clone(become_rank, stack + sizeof stack, CLONE_VFORK | SIGCHLD, &child);
+    *failure = *child.failure;
+    munmap(child.failure, sizeof *failure);
+    return pid;
 }
 
 static const char *advice_for(int failure)
@@ -71,22 +82,21 @@ static const char *advice_for(int failure)
     }
 }
 
-int lam_process_start(struct lam_recipe *recipe, int rank, const int stdio[3],
-                      const cpu_set_t *cpus, pid_t *pid, struct lam_error *error)
+int lam_process_start(struct lam_rank *rank, const int stdio[3], struct lam_error *error)
 {
-    static _Alignas(max_align_t) char stack[CHILD_STACK_BYTES];
-    snprintf(recipe->rank, sizeof recipe->rank, LAM_ENV_RANK "=%d", rank);
-    struct child child = {recipe, stdio, cpus, 0};
-    *pid = clone(become_rank, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, &child);
-    if (*pid < 0) {
+    struct lam_recipe *recipe = &rank->crew->recipe;
+    snprintf(recipe->rank, sizeof recipe->rank, LAM_ENV_RANK "=%d", rank->number);
+    int failure = 0;
+    rank->pid = start_child(rank, stdio, &failure);
+    if (rank->pid < 0) {
         lam_error_set(error, "cannot make a process: %s. See ulimit -u, and the free memory",
                       strerror(errno));
         return EXIT_FAILURE;
     }
-    if (child.failure == 0)
+    if (failure == 0)
         return 0;
-    waitpid(*pid, NULL, 0);
-    lam_error_set(error, "cannot run %s: %s%s", recipe->program->arguments[0],
-                  strerror(child.failure), advice_for(child.failure));
+    waitpid(rank->pid, NULL, 0);
+    lam_error_set(error, "cannot run %s: %s%s", recipe->program->arguments[0], strerror(failure),
+                  advice_for(failure));
     return LAM_CANNOT_RUN;
 }

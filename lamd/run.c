@@ -80,6 +80,7 @@ static void report_end(struct lam_run *run)
 {
     if (!run->client)
         return;
+    lam_descriptors_clear(&run->client->descriptors);
     lam_link_send(
         run->client->link, LAM_ENDED,
         LAM_WIRE(LAM_NUMBER(run->status), LAM_TEXT(run->reason), LAM_NUMBER(run->stopped)));
@@ -116,6 +117,7 @@ void lam_run_start(struct lam_client *client, struct lam_wire *request)
     run->grace_s = job ? job->job.grace_s : 0;
     if (!job || lam_home_launch(job, run, &error) < 0) {
         lam_link_refuse(client->link, error.text);
+        lam_descriptors_clear(&client->descriptors);
         if (job)
             lam_home_destroy(job);
         free(run);

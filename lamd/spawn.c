@@ -74,6 +74,7 @@ static int adopt_child(struct lam_home_job *child, const struct lam_home_job *pa
 {
     if (!parent || parent->run->killed)
         return lam_error_set(error, "the parent job is ending");
+    child->job.attributes = parent->job.attributes;
     child->job.quiet = parent->job.quiet;
     child->job.checked = parent->job.checked;
     child->job.tolerant = parent->job.tolerant;

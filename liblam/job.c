@@ -67,6 +67,7 @@ void lam_job_code(struct lam_wire *wire, struct lam_job *job)
     lam_wire_code_text(wire, &job->directory);
     lam_wire_code_int(wire, &job->umask);
     lam_wire_code_raw(wire, job->limits, sizeof job->limits);
+    lam_wire_code_raw(wire, &job->attributes, sizeof job->attributes);
 
     lam_wire_code_int(wire, &job->source);
     lam_wire_code_bool(wire, &job->input);

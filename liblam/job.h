@@ -2,6 +2,7 @@
 #ifndef LAM_JOB_H
 #define LAM_JOB_H
 
+#include "liblam/attributes.h"
 #include "liblam/network.h"
 #include "liblam/record.h"
 #include "liblam/wire.h"
@@ -41,6 +42,7 @@ struct lam_job {
     const char *directory;
     int umask;
     rlim_t limits[RLIM_NLIMITS];
+    struct lam_attributes attributes; /* mpirun's, also in a spawned job. */
 
     int source; /* The id of the node that they come from. The daemon fills it in. */
 

@@ -14,6 +14,8 @@ enum lam_note {
     LAM_NOTE_CHECKPOINT, /* From the daemon, for lamcheckpoint: a ticket */
     LAM_NOTE_REJECTION,  /* The job is about to end, because its checkpoint is no good. */
     LAM_NOTE_REMARK,     /* From a daemon: a text to print. */
+    /* From a daemon: its node's name, what ranks there cannot inherit, whether it is mpirun's */
+    LAM_NOTE_NOT_INHERITED,
 };
 
 struct lam_call_time {

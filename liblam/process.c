@@ -1,6 +1,7 @@
 /* Starts and watches other processes, and names their signals. */
 #include "liblam/process.h"
 
+#include "liblam/descriptors.h"
 #include "liblam/memory.h"
 #include "liblam/number.h"
 #include "liblam/prefix.h"
@@ -27,6 +28,15 @@ static void redirect(posix_spawn_file_actions_t *actions, int source, int target
         posix_spawn_file_actions_adddup2(actions, source, target);
 }
 
+static void withhold_descriptors(posix_spawn_file_actions_t *actions)
+{
+    size_t count;
+    int *descriptors = lam_descriptors_inheritable(&count);
+    for (size_t i = 0; i < count; i++)
+        posix_spawn_file_actions_addclose(actions, descriptors[i]);
+    free(descriptors);
+}
+
 pid_t lam_child_start(const char **words, struct lam_child child)
 {
     posix_spawn_file_actions_t actions;
@@ -34,6 +44,9 @@ pid_t lam_child_start(const char **words, struct lam_child child)
     redirect(&actions, child.input, STDIN_FILENO);
     redirect(&actions, child.output, STDOUT_FILENO);
     redirect(&actions, child.output ? STDOUT_FILENO : 0, STDERR_FILENO);
+    /* A child with a session of its own outlasts us, and must not keep our caller's pipes open. */
+    if (child.flags & POSIX_SPAWN_SETSID)
+        withhold_descriptors(&actions);
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, child.flags);
@@ -86,7 +99,14 @@ int lam_process_watch(pid_t pid)
 struct lam_process_state lam_process_examine(pid_t pid)
 {
     /* The fields' numbers in proc(5). */
-    enum { PARENT = 4, CODE_START = 26, IGNORED = 33, ENVIRONMENT_START = 50, ENVIRONMENT_END, FIELDS };
+    enum {
+        PARENT = 4,
+        CODE_START = 26,
+        IGNORED = 33,
+        ENVIRONMENT_START = 50,
+        ENVIRONMENT_END,
+        FIELDS
+    };
     char path[32], text[2048];
     snprintf(path, sizeof path, "/proc/%d/stat", pid);
     lam_file_read(path, text, sizeof text);

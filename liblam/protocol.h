@@ -35,10 +35,13 @@ enum lam_message {
     LAM_ANSWER,       /* To the client: node, success, then the answer or else a text. */
 
     /* From mpirun. */
-    LAM_RUN,    /* struct lam_job -> the next group of messages, or a refusal */
-    LAM_INPUT,  /* bytes for rank 0, none at the end; one for each LAM_INPUT_WANTED */
-    LAM_SIGNAL, /* signal, whether the ranks are now expected to end */
-    LAM_STOP,   /* status, reason: kills the ranks */
+    LAM_TRY_ATTRIBUTES,  /* struct lam_attributes -> a text that names those which ranks cannot get
+                          */
+    LAM_PASS_DESCRIPTOR, /* its number, and passes it -> empty. Before LAM_RUN, in rising order. */
+    LAM_RUN,             /* struct lam_job -> the next group of messages, or a refusal */
+    LAM_INPUT,           /* bytes for rank 0, none at the end; one for each LAM_INPUT_WANTED */
+    LAM_SIGNAL,          /* signal, whether the ranks are now expected to end */
+    LAM_STOP,            /* status, reason: kills the ranks */
 
     /* To mpirun. */
     LAM_STARTED,      /* job: every rank of it runs */

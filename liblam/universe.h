@@ -26,6 +26,8 @@ struct lam_node {
 struct lam_universe {
     uint64_t id;
     bool temporary;
+    /* Of a temporary one: the id of the booted universe that its job was meant for, or 0. */
+    uint64_t stands_in_for;
     int fanout;
     int self; /* The slot of the node whose view this is. */
     int count;

@@ -4,6 +4,7 @@
 #include "liblam/memory.h"
 #include "liblam/session.h"
 #include "liblam/system.h"
+#include "liblam/text.h"
 #include "tools/common/command.h"
 
 #include <stdlib.h>
@@ -34,15 +35,22 @@ int lam_view_describe(struct lam_view *view, struct lam_error *error)
     return 0;
 }
 
-bool lam_view_open_session(struct lam_view *view, const char *session)
+/* Returns 1 if the session's daemon is up, 0 if it is not, and -1 if it is of no use. */
+static int open_session(struct lam_view *view, const char *session, struct lam_error *error)
 {
-    struct lam_error error;
     *view = (struct lam_view){0};
-    int rc = lam_local_open(&view->local, session, &error);
-    if (rc > 0 && lam_view_describe(view, &error) < 0) {
+    int rc = lam_local_open(&view->local, session, error);
+    if (rc > 0 && lam_view_describe(view, error) < 0) {
         rc = view->local.channel.lost ? 0 : -1;
         lam_local_close(&view->local);
     }
+    return rc;
+}
+
+bool lam_view_open_session(struct lam_view *view, const char *session)
+{
+    struct lam_error error;
+    int rc = open_session(view, session, &error);
     if (rc < 0)
         lam_command_fail("%s", error.text);
     return rc > 0;
@@ -55,6 +63,24 @@ bool lam_view_open(struct lam_view *view)
     bool found = lam_view_open_session(view, session);
     free(session);
     return found;
+}
+
+void lam_view_each_stand_in(const struct lam_view *view,
+                            int (*act)(struct lam_view *stand_in, struct lam_error *error))
+{
+    const char **sessions = lam_session_list();
+    for (const char **session = sessions; *session; session++) {
+        struct lam_view other;
+        struct lam_error error;
+        if (open_session(&other, *session, &error) <= 0)
+            continue;
+        /* A stand-in may halt by itself at any moment. */
+        if (other.universe.stands_in_for == view->universe.id && act(&other, &error) < 0 &&
+            !other.local.channel.lost)
+            lam_command_fail("%s", error.text);
+        lam_view_close(&other);
+    }
+    lam_texts_destroy(sessions);
 }
 
 _Noreturn void lam_view_fail_absent(void)

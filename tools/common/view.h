@@ -29,6 +29,15 @@ bool lam_view_open_session(struct lam_view *view, const char *session);
 void lam_view_boot_temporary(struct lam_view *view, const struct lam_hostfile *hostfile,
                              const char *prefix, int verbosity);
 
+/* Replaces the view of a booted universe by that of a stand-in: a temporary universe, whose job
+ * lamclean and lamhalt end as if it ran in the booted one. */
+void lam_view_boot_stand_in(struct lam_view *view, const struct lam_hostfile *hostfile,
+                            int verbosity);
+
+/* Calls `act` with each of the universe's stand-ins, and exits if that fails. */
+void lam_view_each_stand_in(const struct lam_view *view,
+                            int (*act)(struct lam_view *stand_in, struct lam_error *error));
+
 /* Fills in, or renews, the rest of a view whose `local` is connected. A failure changes nothing. */
 int lam_view_describe(struct lam_view *view, struct lam_error *error);
 

@@ -13,6 +13,12 @@ static const char usage[] =
     "  -h, --help  show this text\n"
     "  --version   show the version\n";
 
+static int clean(struct lam_view *view, struct lam_error *error)
+{
+    return lam_channel_ask_node(&view->local.channel, LAM_ALL_NODES, LAM_SERVICE_CLEAN, NULL,
+                                error);
+}
+
 int main(int argc, char **argv)
 {
     (void)argc;
@@ -22,8 +28,8 @@ int main(int argc, char **argv)
     struct lam_view view;
     struct lam_error error;
     lam_view_require(&view);
-    if (lam_channel_ask_node(&view.local.channel, LAM_ALL_NODES, LAM_SERVICE_CLEAN, NULL, &error) <
-        0)
+    lam_view_each_stand_in(&view, clean);
+    if (clean(&view, &error) < 0)
         lam_command_fail("%s", error.text);
     if (verbose)
         lam_command_say("cleaned %zu node%s", view.map.count, lam_plural(view.map.count));

@@ -23,6 +23,11 @@ static const struct lam_flag flags[] = {
     {0},
 };
 
+static int halt(struct lam_view *view, struct lam_error *error)
+{
+    return lam_local_halt(&view->local, true, !at_once, error);
+}
+
 int main(int argc, char **argv)
 {
     (void)argc;
@@ -30,13 +35,14 @@ int main(int argc, char **argv)
     struct lam_view view;
     struct lam_error error;
     lam_view_require(&view);
+    lam_view_each_stand_in(&view, halt);
     /* A halt travels along the tree, and would miss all beyond a node that has just gone silent.
      * Once each node has answered or been given up, the tree is whole. */
     struct lam_error absence;
     struct lam_question roll_call = {.service = LAM_SERVICE_PING};
     bool all_present = at_once || lam_channel_ask(&view.local.channel, &roll_call, &absence) == 0 ||
                        view.local.channel.lost;
-    if (lam_local_halt(&view.local, true, !at_once, &error) < 0)
+    if (halt(&view, &error) < 0)
         lam_command_fail("%s", error.text);
     if (!all_present)
         lam_command_fail("%s. The nodes that answered have halted; lamwipe ends what is left",

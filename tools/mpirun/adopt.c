@@ -56,6 +56,7 @@ void lam_adopt_if_asked(int argc, char **argv)
         .terminal = isatty(STDOUT_FILENO),
         .adopted = strtoull(argv[2], NULL, 10),
     };
+    lam_attributes_read(&job.attributes);
     lam_watch_job(&view.local.channel, &job,
                   &(struct lam_watch_options){.started = tell_singleton});
     struct lam_error ignored;

@@ -9,6 +9,7 @@
 #include "tools/common/ship.h"
 #include "tools/mpirun/adopt.h"
 #include "tools/mpirun/findings.h"
+#include "tools/mpirun/inheritance.h"
 #include "tools/mpirun/lookup.h"
 #include "tools/mpirun/map.h"
 #include "tools/mpirun/profile.h"
@@ -45,8 +46,10 @@ static void boot_temporary(const struct lam_options *options, struct lam_view *v
 static void enter_universe(const struct lam_options *options, struct lam_view *view)
 {
     if ((!options->own_universe || options->places_are_wishes) && lam_view_open(view)) {
-        if (options->places_are_wishes || lam_map_has_hosts(options, view))
+        if (options->places_are_wishes || lam_map_has_hosts(options, view)) {
+            lam_inheritance_choose_universe(view, &options->job, options->verbose);
             return;
+        }
         lam_view_close(view);
     }
     boot_temporary(options, view);
@@ -128,7 +131,8 @@ static int prepare(struct lam_options *options, struct lam_view *view, struct la
     job->terminal = isatty(STDOUT_FILENO);
     job->interfaces = lam_boot_settings.interfaces;
     if (lam_ports_parse(lam_boot_settings.ports, &job->ports, error) < 0 ||
-        lam_map_job(options, view, error) < 0)
+        lam_map_job(options, view, error) < 0 ||
+        lam_inheritance_pass_descriptors(&view->local.channel, error) < 0)
         return -1;
     lam_restart_note_job(options);
     for (int i = 0; i < options->group_count; i++)
@@ -171,12 +175,13 @@ static bool prepare_restart(struct lam_options *options, struct lam_view *view)
     enum lam_ending ending = lam_watch_ending();
     struct lam_error error;
     /* A booted universe that has lost this node is out of reach. */
-    if (ending == LAM_ENDING_FINAL || (view->local.channel.lost && !view->universe.temporary) ||
+    bool booted = !view->universe.temporary || view->universe.stands_in_for;
+    if (ending == LAM_ENDING_FINAL || (view->local.channel.lost && booted) ||
         !lam_restart_is_due(options, ending))
         return false;
     if (!view->local.channel.lost && lam_view_describe(view, &error) == 0)
         return true;
-    if (!view->universe.temporary)
+    if (booted)
         lam_command_fail("%s", error.text);
     lam_local_halt(&view->local, true, true, &error);
     lam_view_close(view);
@@ -189,6 +194,7 @@ int main(int argc, char **argv)
     lam_adopt_if_asked(argc, argv);
     static struct lam_options options;
     lam_restart_parse(&options, argv);
+    lam_inheritance_note(&options.job);
     lam_command_load_settings();
     struct lam_view view;
     enter_universe(&options, &view);

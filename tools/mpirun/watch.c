@@ -10,6 +10,7 @@
 #include "tools/common/command.h"
 #include "tools/mpirun/findings.h"
 #include "tools/mpirun/guard.h"
+#include "tools/mpirun/inheritance.h"
 #include "tools/mpirun/output.h"
 #include "tools/mpirun/profile.h"
 
@@ -277,6 +278,8 @@ static void take_note(struct lam_wire *note)
         report_death(job, lam_wire_get_text(note));
     else if (kind == LAM_NOTE_REMARK)
         remark(lam_wire_get_text(note));
+    else if (kind == LAM_NOTE_NOT_INHERITED)
+        lam_inheritance_take_note(note);
     else if (kind == LAM_NOTE_PROFILE)
         lam_profile_take(note, watch.job->size);
     else if (kind == LAM_NOTE_CHECKPOINT)

@@ -1,0 +1,19 @@
+/* Makes ranks inherit from mpirun, although they are the daemon's children. */
+#ifndef LAMD_INHERITANCE_H
+#define LAMD_INHERITANCE_H
+
+#include "lamd/client.h"
+#include "liblam/attributes.h"
+
+struct lam_crew;
+
+/* Finds what the crew's ranks must change in themselves, and tells mpirun what they cannot. */
+lam_attribute_set lam_inheritance_plan(struct lam_crew *crew);
+
+/* What the crew's ranks get: none on another node than mpirun's, or once that has left. */
+const struct lam_descriptors *lam_inheritance_descriptors(const struct lam_crew *crew);
+
+/* Tells mpirun beforehand what ranks on this node could not inherit. */
+lam_request_handler lam_inheritance_try;
+
+#endif

@@ -1,0 +1,22 @@
+/* What mpirun was started with, and hands on to its ranks. */
+#ifndef LAM_MPIRUN_INHERITANCE_H
+#define LAM_MPIRUN_INHERITANCE_H
+
+#include "liblam/job.h"
+#include "tools/common/view.h"
+
+/* Call this before anything changes a signal's handling or opens a file. */
+void lam_inheritance_note(struct lam_job *job);
+
+/* If the booted universe is this node alone, and its daemon cannot give ranks our attributes,
+ * replaces it in `view` by a stand-in: a temporary universe with the same places. */
+void lam_inheritance_choose_universe(struct lam_view *view, const struct lam_job *job,
+                                     int verbosity);
+
+/* Passes the daemon our descriptors, for one run of the job. */
+int lam_inheritance_pass_descriptors(struct lam_channel *channel, struct lam_error *error);
+
+/* Takes LAM_NOTE_NOT_INHERITED. */
+void lam_inheritance_take_note(struct lam_wire *note);
+
+#endif
