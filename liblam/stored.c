@@ -19,6 +19,7 @@
 enum {
     CHUNK_BYTES = 256 << 10, /* Stays in the cache between the checksum and the system call. */
     BATCH_BYTES = 8 << 20,   /* The disk starts on so much while the next is being written. */
+    QUICK_BYTES = 16 << 20,  /* So much is read, or allocated, in no time to speak of. */
 };
 
 static const char magic[8] = "LAMINACR";
@@ -28,6 +29,8 @@ struct lam_stored {
     FILE *stream;
     bool writing, failed;
     bool broken; /* Its checksum cannot be checked. */
+    bool proved; /* It has been checked in advance. */
+    int version;
     uint64_t at;
     uint64_t end;     /* Of the fields that there are to read. */
     uint64_t started; /* How much the disk has been told to write. */
@@ -58,9 +61,9 @@ static void fail_system(struct lam_stored *file)
     file->broken = true;
 }
 
-static void fail_malformed(struct lam_stored *file)
+void lam_stored_fail_malformed(struct lam_stored *file)
 {
-    lam_stored_fail(file, "%s is malformed at byte %ju", file->path, (uintmax_t)file->at);
+    lam_stored_fail(file, "%s is damaged at byte %ju", file->path, (uintmax_t)file->at);
 }
 
 static struct lam_stored *begin(const char *path, bool writing)
@@ -69,8 +72,13 @@ static struct lam_stored *begin(const char *path, bool writing)
     file->path = lam_text_copy(path);
     file->writing = writing;
     XXH64_reset(&file->sum, 0);
-    if (!(file->stream = fopen(path, writing ? "we" : "re")))
+    /* A job never writes into another's file, and never waits at a named pipe. */
+    int flags = writing ? O_WRONLY | O_CREAT | O_EXCL : O_RDONLY | O_NONBLOCK;
+    int descriptor = open(path, flags | O_CLOEXEC, 0666);
+    if (descriptor < 0 || !(file->stream = fdopen(descriptor, writing ? "w" : "r")))
         fail_system(file);
+    if (descriptor >= 0 && !file->stream)
+        close(descriptor);
     return file;
 }
 
@@ -104,6 +112,12 @@ void lam_stored_put_number(struct lam_stored *file, uint64_t number)
     lam_stored_put_bytes(file, &number, sizeof number);
 }
 
+void lam_stored_put_length(struct lam_stored *file, uint64_t length)
+{
+    lam_stored_put_number(file, length);
+    lam_stored_put_number(file, XXH64_digest(&file->sum));
+}
+
 void lam_stored_put_text(struct lam_stored *file, const char *text)
 {
     lam_stored_put_number(file, strlen(text));
@@ -126,11 +140,17 @@ struct lam_stored *lam_stored_open(const char *path)
     if (memcmp(start, magic, sizeof magic) != 0)
         lam_stored_fail(file, "%s is damaged: it does not start as a checkpoint's files do", path);
     uint64_t version = lam_stored_get_number(file, UINT64_MAX);
-    if (version != LAM_STORED_VERSION)
-        lam_stored_fail(file, "%s has format version %ju, but this release reads version %d", path,
-                        (uintmax_t)version, LAM_STORED_VERSION);
+    if (version < 1 || version > LAM_STORED_VERSION)
+        lam_stored_fail(file, "%s has format version %ju, but this release reads versions 1 to %d",
+                        path, (uintmax_t)version, LAM_STORED_VERSION);
+    file->version = (int)version;
     file->broken = file->failed;
     return file;
+}
+
+int lam_stored_version(const struct lam_stored *file)
+{
+    return file->version;
 }
 
 static void read_raw(struct lam_stored *file, void *bytes, size_t count)
@@ -156,7 +176,7 @@ static void read_on(struct lam_stored *file, char *bytes, uint64_t length)
 void lam_stored_get_bytes(struct lam_stored *file, void *bytes, uint64_t length)
 {
     if (length > file->end - file->at)
-        fail_malformed(file);
+        lam_stored_fail_malformed(file);
     if (!file->failed)
         read_on(file, bytes, length);
 }
@@ -166,22 +186,68 @@ uint64_t lam_stored_get_number(struct lam_stored *file, uint64_t max)
     uint64_t number = 0;
     lam_stored_get_bytes(file, &number, sizeof number);
     if (le64toh(number) > max)
-        fail_malformed(file);
+        lam_stored_fail_malformed(file);
     return file->failed ? 0 : le64toh(number);
 }
 
-uint64_t lam_stored_get_count(struct lam_stored *file)
+uint64_t lam_stored_get_length(struct lam_stored *file)
 {
-    return lam_stored_get_number(file, file->end - file->at);
+    uint64_t length = lam_stored_get_number(file, file->end - file->at);
+    uint64_t checksum = XXH64_digest(&file->sum);
+    if (file->version >= 2 && lam_stored_get_number(file, UINT64_MAX) != checksum)
+        lam_stored_fail_malformed(file);
+    return file->failed ? 0 : length;
 }
 
 char *lam_stored_get_text(struct lam_stored *file)
 {
-    enum { LONGEST_TEXT = 16 << 20 };
-    uint64_t length = lam_stored_get_number(file, LONGEST_TEXT);
+    uint64_t length = lam_stored_get_number(file, LAM_MIN(file->end - file->at, QUICK_BYTES));
     char *text = lam_allocate(length + 1, 1);
     lam_stored_get_bytes(file, text, length);
     return text;
+}
+
+/* Reads to the end. A wrong checksum replaces any other failure. */
+static void check_rest(struct lam_stored *file)
+{
+    read_on(file, NULL, file->end - file->at);
+    uint64_t checksum = 0;
+    read_raw(file, &checksum, sizeof checksum);
+    if (file->broken || le64toh(checksum) == XXH64_digest(&file->sum))
+        return;
+    file->failed = false;
+    lam_stored_fail(file, "%s is damaged or truncated: its checksum is wrong", file->path);
+    file->broken = true;
+}
+
+static void prove(struct lam_stored *file)
+{
+    if (file->failed || file->proved)
+        return;
+    uint64_t at = file->at;
+    XXH64_state_t sum = file->sum;
+    check_rest(file);
+    file->at = at;
+    file->sum = sum;
+    file->proved = true;
+    if (fseeko(file->stream, (off_t)at, SEEK_SET) < 0)
+        fail_system(file);
+}
+
+void lam_stored_check_small(struct lam_stored *file, uint64_t most_bytes)
+{
+    if (!file->failed && file->end > most_bytes) {
+        lam_stored_fail(file, "%s is damaged: it has %ju bytes, which is far too many", file->path,
+                        (uintmax_t)(file->end + sizeof(uint64_t)));
+        file->broken = true;
+    }
+    prove(file);
+}
+
+void lam_stored_vouch_for(struct lam_stored *file, uint64_t length)
+{
+    if (file->version < 2 && length > QUICK_BYTES)
+        prove(file);
 }
 
 static void end_writing(struct lam_stored *file, uint64_t checksum)
@@ -194,14 +260,9 @@ static void end_writing(struct lam_stored *file, uint64_t checksum)
 static void end_reading(struct lam_stored *file)
 {
     if (file->at != file->end)
-        fail_malformed(file);
-    read_on(file, NULL, file->end - file->at);
-    uint64_t checksum = 0;
-    read_raw(file, &checksum, sizeof checksum);
-    if (file->broken || le64toh(checksum) == XXH64_digest(&file->sum))
-        return;
-    file->failed = false;
-    lam_stored_fail(file, "%s is damaged or truncated: its checksum is wrong", file->path);
+        lam_stored_fail_malformed(file);
+    if (file->end - file->at <= QUICK_BYTES)
+        check_rest(file);
 }
 
 int lam_stored_close(struct lam_stored *file, struct lam_stored_seal *seal, struct lam_error *error)
@@ -233,7 +294,7 @@ bool lam_stored_recognize(const char *path)
 
 int lam_stored_check_seal(const char *path, struct lam_stored_seal seal, struct lam_error *error)
 {
-    int rc = 0, descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    int rc = 0, descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     struct stat status;
     uint64_t checksum;
     if (descriptor < 0 || fstat(descriptor, &status) < 0)

@@ -1,4 +1,5 @@
 """A checkpoint is complete or absent, and a bad one is refused with the reason."""
+import ctypes
 import os
 import resource
 import shutil
@@ -39,7 +40,7 @@ def test_a_bad_checkpoint_gives_way_to_the_one_before(lam, saved):
         ("rank-1", os.unlink, ": No such file"),
         ("rank-1", lambda path: shutil.copy(saved / "checkpoint-2/rank-1", path),
          "is damaged, or belongs to another checkpoint"),
-        ("manifest", lambda path: flip(path, 8), "has format version 3"),
+        ("manifest", lambda path: flip(path, 9), "has format version 514"),
         ("manifest", lambda path: flip(path, 40), "is damaged or truncated"),
         ("manifest", lambda path: os.truncate(path, 90), "is damaged or truncated"),
         ("manifest", lambda path: os.truncate(path, 0), "is truncated"),
@@ -49,6 +50,74 @@ def test_a_bad_checkpoint_gives_way_to_the_one_before(lam, saved):
         assert f"{latest / name}{reason if reason[0] == ':' else ' ' + reason}" in said
         assert said.endswith(f"restarting from {saved}/checkpoint-2\n")
         shutil.copy(intact / name, latest)
+
+
+def patch(path, offset, number):
+    with path.open("r+b") as file:
+        file.seek(offset)
+        file.write(number.to_bytes(8, "little"))
+
+
+def stretch(checkpoint, size):
+    """Make rank 1's file sparse and huge, with a manifest that agrees."""
+    path, manifest = checkpoint / "rank-1", checkpoint / "manifest"
+    patch(path, size - 8, int.from_bytes(path.read_bytes()[-8:], "little"))
+    patch(manifest, manifest.stat().st_size - 24, size)
+    fields = manifest.read_bytes()[:-8]
+    xxh64 = ctypes.CDLL("libxxhash.so.0").XXH64
+    xxh64.restype = ctypes.c_uint64
+    patch(manifest, len(fields), xxh64(fields, ctypes.c_size_t(len(fields)), ctypes.c_uint64(0)))
+
+
+def test_damage_is_found_without_reading_a_huge_file(lam, saved):
+    """Reading any of these to its end would miss the deadline."""
+    latest, intact, huge = saved / "checkpoint-3", lam.work / "intact", 1 << 40
+    shutil.copytree(latest, intact)
+    image = (latest / "rank-1").read_bytes()
+    region_size = image.index(b"state") + len("state")
+    # Rank 0 has the late messages. A length follows the communicator and three numbers.
+    message_size = (latest / "rank-0").read_bytes().index(b"world") + len("world") + 24
+
+    def damage_length(offset, source="rank-1"):
+        shutil.copy(intact / source, latest / "rank-1")
+        patch(latest / "rank-1", offset, huge // 2)
+        with (latest / "rank-1").open("ab") as file:
+            file.write(image[-8:])
+        stretch(latest, huge)
+
+    def make_pipe(name):
+        (latest / name).unlink()
+        os.mkfifo(latest / name)
+
+    for damage, reason in [
+        (lambda: os.truncate(latest / "manifest", huge), "manifest is damaged: it has"),
+        (lambda: os.truncate(latest / "rank-1", huge), "rank-1 is too long"),
+        (lambda: patch(latest / "manifest", 24, huge), "manifest is damaged"),
+        (lambda: make_pipe("manifest"), "manifest is truncated"),
+        (lambda: make_pipe("rank-0"), "rank-0 is truncated"),
+        (lambda: stretch(latest, huge), "rank-1 is damaged at byte"),
+        (lambda: damage_length(16), "rank-1 is damaged at byte 32"),
+        (lambda: damage_length(region_size), f"rank-1 is damaged at byte {region_size + 16}"),
+        (lambda: damage_length(message_size, "rank-0"),
+         f"rank-1 is damaged at byte {message_size + 16}"),
+    ]:
+        damage()
+        said = resume(lam)
+        assert reason in said and said.endswith(f"restarting from {saved}/checkpoint-2\n")
+        shutil.rmtree(latest)
+        shutil.copytree(intact, latest)
+
+
+def test_a_job_leaves_alone_a_directory_in_which_another_has_committed(lam, saved):
+    """That happens where a file system keeps its locks to one machine."""
+    theirs = saved.rename(lam.work / "theirs")
+    job = start(lam, "sizes")
+    for name in ["checkpoint-2", "checkpoint-3"]:
+        (theirs / name).rename(saved / name)
+    assert "another job is using the checkpoint directory" in lam.refuse("lamcheckpoint", "--stop")
+    os.kill(job.pids[0], signal.SIGKILL)
+    job.finish(128 + signal.SIGKILL)
+    assert listing(lam) == ["checkpoint-2", "checkpoint-3"]
 
 
 def test_the_last_good_checkpoint_is_the_one_that_is_kept(lam, saved):

@@ -72,7 +72,13 @@ int64_t lam_marker_offset(int process, uint32_t id);
 /* Asks for the data of a long message that is unmatched. It comes to lam_log_take_copy(). */
 void lam_marker_fetch(int process, uint32_t id, int ticket);
 
+/* Carries a struct lam_setup_count to the process's lam_audit_take_count(). */
+void lam_marker_announce(int process, uint32_t certain, uint32_t likely);
+
 /* log.c: the messages that cross the cut, and what the wildcards match after it. */
+
+/* Of the first bytes of a message. */
+uint64_t lam_log_checksum(const struct lam_data *data, uint64_t bytes);
 
 void lam_log_accept(const struct lam_transfer *receive, int process);
 void lam_log_receive(const struct lam_transfer *receive, int process, enum lam_outcome outcome);
@@ -101,7 +107,15 @@ int lam_replay_start(const char *checkpoint);
 void lam_replay_check_claimed(void);
 
 void lam_replay_on(const struct lam_comm *comm);
-void lam_replay_receive(const struct lam_transfer *receive, enum lam_outcome outcome);
+void lam_replay_accept(const struct lam_transfer *receive);
+void lam_replay_receive(const struct lam_transfer *receive, int process, enum lam_outcome outcome);
+
+/* Comes when a receive has matched, or a probe has found a message, and may come again for that. */
+void lam_replay_check_probed(const struct lam_envelope *message);
+
+/* Whether the message has come from the log. */
+bool lam_replay_is_logged(const struct lam_envelope *message);
+
 void lam_replay_pass_wildcard(uint64_t context, int tag);
 
 /* Whether the program has yet to claim something, or an early message to come again. */

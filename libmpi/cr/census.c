@@ -2,6 +2,7 @@
 #include "libmpi/coll/collective.h"
 #include "libmpi/cr/attempt.h"
 #include "libmpi/cr/module.h"
+#include "libmpi/cr/usage.h"
 #include "libmpi/p2p/request.h"
 #include "libmpi/rma/epoch.h"
 #include "rpi/base/survey.h"
@@ -28,6 +29,7 @@ struct lam_comm *lam_cr_adopt(struct lam_comm *comm, struct lam_comm *parent)
         comm->lineage = lam_format("%s/%ju", parent->lineage, (uintmax_t)parent->offspring++);
     if (comm->lineage)
         lam_replay_on(comm);
+    lam_usage_divert_new(comm);
     return comm;
 }
 

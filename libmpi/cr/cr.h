@@ -30,6 +30,11 @@ void lam_cr_obey(const struct lam_cr_order *order, struct lam_snapshot *snapshot
  * argument may be NULL. */
 struct lam_comm *lam_cr_adopt(struct lam_comm *comm, struct lam_comm *parent);
 
+/* These come before the program's sends, and its receives and matching probes, on a communicator
+ * whose health says that it is watched. See usage.h. */
+void lam_cr_mind_send(const struct lam_transfer *send, int process, const struct lam_comm *comm);
+void lam_cr_mind_receive(const struct lam_envelope *wanted, const struct lam_comm *comm);
+
 /* The rest is to be called only while `lam_tap` is set. */
 
 /* Comes before a receive or a probe from any source, and may narrow it. Returns its process. */
@@ -38,6 +43,9 @@ int lam_cr_steer(struct lam_envelope *wanted, const struct lam_comm *comm);
 /* Comes before such a receive starts, or when such a probe has found a message. `matched` stays in
  * place until the receive is done. */
 void lam_cr_follow(const struct lam_envelope *matched, int tag, bool done);
+
+/* Comes when any probe has found a message. */
+void lam_cr_mind_probe(const struct lam_envelope *found, int process);
 
 /* Comes at a moment when this rank may reach the process's part of a window, whose communicator
  * this is: as an epoch opens, and once its operations are complete. */

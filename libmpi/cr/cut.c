@@ -3,6 +3,7 @@
 #include "liblam/ssi.h"
 #include "libmpi/binding/hooks.h"
 #include "libmpi/cr/attempt.h"
+#include "libmpi/cr/audit.h"
 #include "libmpi/cr/module.h"
 #include "libmpi/io/worker.h"
 #include "libmpi/p2p/wait.h"
@@ -18,6 +19,7 @@ const struct lam_cr_ops *lam_cr_module;
 static const char *directory, *checkpoint; /* To write to, and to restore; or NULL. */
 static uint64_t safe_points;               /* That the program has reached. */
 static uint64_t due = 1;                   /* The next that needs attention, or 0. */
+static bool wants_each = true;             /* Whatever the cut, the next one needs attention. */
 static bool restore_called;
 static bool finishing; /* No safe point will follow. */
 
@@ -31,16 +33,22 @@ static struct {
     struct lam_error failure;
 } writer = {.chore.done.outcome = LAM_SUCCEEDED};
 
+static void receive_accepted(const struct lam_transfer *receive, int process)
+{
+    lam_replay_accept(receive);
+    lam_log_accept(receive, process);
+}
+
 static void receive_ended(const struct lam_transfer *receive, int process, enum lam_outcome outcome)
 {
-    lam_replay_receive(receive, outcome);
+    lam_replay_receive(receive, process, outcome);
     lam_log_receive(receive, process, outcome);
     lam_attempt_set_tap();
 }
 
 void lam_attempt_set_tap(void)
 {
-    static const struct lam_tap tap = {lam_log_accept, receive_ended, lam_markers_greet};
+    static const struct lam_tap tap = {receive_accepted, receive_ended, lam_markers_greet};
     bool wanted = lam_attempt_is_between(LAM_CR_WATCHING, LAM_CR_SEALED) || lam_replay_is_on();
     lam_tap = wanted ? &tap : NULL;
 }
@@ -99,6 +107,7 @@ static void write_memory(struct lam_chore *chore)
 static void write_log(struct lam_chore *chore)
 {
     lam_log_write(writer.file);
+    lam_usage_write(writer.file);
     close_file(chore);
 }
 
@@ -114,6 +123,7 @@ static void cut(void)
     if (lam_attempt.stage != LAM_CR_DUE)
         return;
     lam_markers_send(LAM_CR_CUT);
+    lam_usage_sample_after_cut();
     start_writer(write_memory);
     lam_wait_until(writer_is_idle, NULL, NULL);
     check_writer();
@@ -139,7 +149,9 @@ static __attribute__((cold, noinline)) int attend(void)
                                       "MPIX_Checkpoint_restore");
     if (safe_points == 1)
         lam_replay_check_claimed();
-    due = lam_attempt.cut;
+    bool auditing = lam_audit_pass();
+    wants_each = lam_usage_pass(safe_points) || auditing;
+    due = wants_each ? safe_points + 1 : lam_attempt.cut;
     /* A restart will not print again what the program has printed so far, and the job may be
      * stopped as soon as this rank has cut. The attempt may be given up during the flush. */
     if (is_at_cut())
@@ -167,6 +179,8 @@ int lam_checkpoint_restore(bool *restored)
     }
     *restored = checkpoint;
     int rc = checkpoint ? lam_replay_start(checkpoint) : MPI_SUCCESS;
+    if (rc == MPI_SUCCESS && lam_cr_module && !restore_called)
+        lam_usage_begin();
     restore_called |= rc == MPI_SUCCESS;
     return rc;
 }
@@ -184,6 +198,7 @@ static bool rest(void)
     writer.sealing = writer.failed = false;
     lam_census_forget();
     lam_log_forget();
+    lam_usage_rest();
     lam_markers_forget();
     return true;
 }
@@ -203,7 +218,7 @@ static void aim(uint64_t safe_point)
     if (lam_attempt.stage == LAM_CR_WATCHING) {
         lam_replay_end();
         lam_attempt.cut = safe_point;
-        due = safe_points == 0 ? 1 : safe_point;
+        due = wants_each ? safe_points + 1 : safe_point;
         lam_attempt.stage = safe_points < safe_point ? LAM_CR_DUE : LAM_CR_MISSED;
     }
     if (lam_attempt.stage == LAM_CR_SAVED && lam_markers_echoed())
@@ -216,6 +231,7 @@ static void seal(void)
         lam_markers_send(LAM_CR_ENDED);
     if (lam_attempt.stage == LAM_CR_ENDED && !writer.sealing && lam_log_complete()) {
         writer.sealing = true;
+        lam_usage_freeze();
         start_writer(write_log);
     }
     if (!writer.sealing || !writer_is_idle(NULL))

@@ -27,10 +27,13 @@ void lam_entry_put(struct lam_stored *file, const struct lam_entry *entry)
     if (entry->kind == LAM_ENTRY_WILDCARD)
         return;
     lam_stored_put_number(file, (uint64_t)entry->process);
-    lam_stored_put_number(file, entry->length);
     if (entry->kind == LAM_ENTRY_LATE) {
+        lam_stored_put_length(file, entry->length);
         lam_stored_put_bytes(file, entry->data, entry->length);
-    } else {
+        return;
+    }
+    lam_stored_put_number(file, entry->length);
+    if (entry->kind == LAM_ENTRY_EARLY) {
         lam_stored_put_number(file, entry->taken);
         lam_stored_put_number(file, entry->checksum);
     }
@@ -39,13 +42,18 @@ void lam_entry_put(struct lam_stored *file, const struct lam_entry *entry)
 static void get_message(struct lam_stored *file, struct lam_entry *entry)
 {
     entry->process = get_choice(file, lam_self->size - 1, false);
-    if (entry->kind == LAM_ENTRY_EARLY) {
+    if (entry->kind != LAM_ENTRY_LATE) {
         entry->length = lam_stored_get_number(file, INT64_MAX);
+        if (entry->kind == LAM_ENTRY_PROBED)
+            return;
         entry->taken = lam_stored_get_number(file, entry->length);
         entry->checksum = lam_stored_get_number(file, UINT64_MAX);
         return;
     }
-    entry->length = lam_stored_get_count(file);
+    entry->length = lam_stored_get_length(file);
+    lam_stored_vouch_for(file, entry->length);
+    if (lam_stored_failure(file))
+        return;
     if (!(entry->data = malloc(entry->length + 1)))
         lam_stored_fail(file, "there is no memory for a message of %ju bytes",
                         (uintmax_t)entry->length);
@@ -54,8 +62,9 @@ static void get_message(struct lam_stored *file, struct lam_entry *entry)
 
 bool lam_entry_get(struct lam_stored *file, struct lam_entry *entry)
 {
-    *entry = (struct lam_entry){
-        .kind = (enum lam_entry_kind)lam_stored_get_number(file, LAM_ENTRY_WILDCARD)};
+    uint64_t last_kind = lam_stored_version(file) < 2 ? LAM_ENTRY_WILDCARD : LAM_ENTRY_PROBED;
+    *entry =
+        (struct lam_entry){.kind = (enum lam_entry_kind)lam_stored_get_number(file, last_kind)};
     if (entry->kind == LAM_ENTRY_END)
         return false;
     bool wild = entry->kind == LAM_ENTRY_WILDCARD;

@@ -10,6 +10,7 @@ enum lam_entry_kind {
     LAM_ENTRY_LATE = 1,
     LAM_ENTRY_EARLY = 2,
     LAM_ENTRY_WILDCARD = 3,
+    LAM_ENTRY_PROBED = 4, /* Since format 2. */
 };
 
 struct lam_entry {

@@ -81,7 +81,7 @@ void lam_log_accept(const struct lam_transfer *receive, int process)
     the.incomplete += lam_attempt.stage >= LAM_CR_CUT && crosses(&receive->envelope, process);
 }
 
-static uint64_t sum_up(const struct lam_data *data, uint64_t bytes)
+uint64_t lam_log_checksum(const struct lam_data *data, uint64_t bytes)
 {
     XXH64_state_t sum;
     XXH64_reset(&sum, 0);
@@ -127,7 +127,7 @@ void lam_log_receive(const struct lam_transfer *receive, int process, enum lam_o
     if (lam_attempt.stage < LAM_CR_CUT) {
         struct lam_entry *entry = &append(LAM_ENTRY_EARLY, envelope, process)->entry;
         entry->taken = taken;
-        entry->checksum = sum_up(&receive->data, taken);
+        entry->checksum = lam_log_checksum(&receive->data, taken);
         return;
     }
     the.incomplete -= lam_envelope_is_long(envelope) && process != lam_self->name.rank;
@@ -137,6 +137,19 @@ void lam_log_receive(const struct lam_transfer *receive, int process, enum lam_o
                             : append_late(envelope, process);
     if (item)
         lam_data_read(&receive->data, 0, item->entry.data, taken);
+}
+
+/* The program may keep what the status says, so a message from beyond the cut is an early one. */
+void lam_cr_mind_probe(const struct lam_envelope *found, int process)
+{
+    lam_replay_check_probed(found);
+    if (lam_attempt.stage >= LAM_CR_CUT || !crosses(found, process))
+        return;
+    /* A program may poll. Any further repeats go when the log is put in order. */
+    for (size_t i = the.count; i > 0 && the.items[i - 1].entry.kind == LAM_ENTRY_PROBED; i--)
+        if (the.items[i - 1].id == found->id && the.items[i - 1].entry.process == process)
+            return;
+    append(LAM_ENTRY_PROBED, found, process);
 }
 
 void lam_log_wildcard(const struct lam_envelope *matched, int tag, bool done)
@@ -223,14 +236,14 @@ static void put_in_order(void)
     for (size_t i = 0; i < the.count; i++)
         places[i] = the.items[i].place;
     qsort(the.items, the.count, sizeof *the.items, by_sender_and_id);
-    const struct item *last = NULL;
+    struct item *last = NULL;
     for (struct item *item = the.items; item < the.items + the.count; item++) {
         item->place = places[item - the.items];
-        if (item->entry.kind != LAM_ENTRY_LATE)
+        if (item->entry.kind == LAM_ENTRY_END || item->entry.kind == LAM_ENTRY_WILDCARD)
             continue;
-        /* A long message may have been both fetched and received. */
+        /* A message may have been both probed and received, and a long one fetched and received. */
         if (last && last->entry.process == item->entry.process && last->id == item->id)
-            item->entry.kind = LAM_ENTRY_END;
+            (last->entry.kind == LAM_ENTRY_PROBED ? last : item)->entry.kind = LAM_ENTRY_END;
         last = item;
     }
     qsort(the.items, the.count, sizeof *the.items, by_place);
@@ -243,7 +256,7 @@ static void find_lineage(struct item *item)
     item->entry.lineage = comm ? comm->lineage : NULL;
     if (item->entry.lineage)
         return;
-    if (item->entry.kind == LAM_ENTRY_LATE || item->entry.kind == LAM_ENTRY_EARLY)
+    if (item->entry.kind != LAM_ENTRY_END && item->entry.kind != LAM_ENTRY_WILDCARD)
         refuse_crossing(&(struct lam_envelope){.context = item->context}, item->entry.process);
     item->entry.kind = LAM_ENTRY_END;
 }

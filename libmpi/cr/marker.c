@@ -2,6 +2,7 @@
  * ranks that never talk exchange none. A receiver thus cannot know whose markers to expect.
  * Instead it echoes each, and once all ranks have their echoes, every marker has arrived. */
 #include "libmpi/cr/attempt.h"
+#include "libmpi/cr/audit.h"
 #include "libmpi/p2p/wait.h"
 #include "rpi/base/survey.h"
 
@@ -14,6 +15,7 @@ enum action {
     ECHO,
     FETCH, /* `id` is a long message's, and `tag` a ticket. */
     COPY,  /* `tag` is that ticket. */
+    SETUP, /* In a restart, outside any attempt: `id` and `tag` are a struct lam_setup_count. */
 };
 
 /* What has come from one process. */
@@ -172,6 +174,14 @@ void lam_marker_fetch(int process, uint32_t id, int ticket)
         post(frame, process);
 }
 
+void lam_marker_announce(int process, uint32_t certain, uint32_t likely)
+{
+    struct lam_envelope frame = frame_for(SETUP);
+    frame.id = certain;
+    frame.tag = (int32_t)likely;
+    post(frame, process);
+}
+
 static void take_mark(const struct lam_envelope *frame)
 {
     note_mark(frame->rank, (enum lam_cr_stage)frame->type, frame->id);
@@ -187,6 +197,9 @@ static void take(const struct lam_envelope *frame, uint64_t offset, const void *
         echo.context = frame->context;
         post(echo, frame->rank);
     }
+    if (frame->lane == SETUP)
+        lam_audit_take_count(frame->rank,
+                             (struct lam_setup_count){frame->id, (uint32_t)frame->tag});
     if (frame->context != lam_attempt.number)
         return;
     if (frame->lane == ECHO)

@@ -10,6 +10,8 @@ struct lam_cr_ops {
     /* Reads it back, as far as the program has told of it by now. It may be called again. Returns
      * the name of something that is left over, for the caller to free(), or NULL. */
     char *(*restore)(struct lam_stored *file);
+    /* Of the memory as it is now, to tell whether the program has changed it. */
+    uint64_t (*checksum)(void);
 };
 
 /* The selected one. NULL in a job that takes no checkpoints. */

@@ -2,9 +2,9 @@
  * early message a receive is posted, ahead of any of the program's, which checks it and drops it.
  */
 #include "liblam/checksum.h"
-#include "liblam/ssi.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/cr/attempt.h"
+#include "libmpi/cr/audit.h"
 #include "libmpi/cr/entry.h"
 #include "libmpi/cr/module.h"
 #include "libmpi/error/errhandler.h"
@@ -15,18 +15,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static long verify;
-static const struct lam_ssi_param params[] = {
-    {.name = "verify",
-     .value = &verify,
-     .initial = 1,
-     .max = 1,
-     .help = "Refuse a checkpoint if a message that was received before it is sent again with "
-             "other contents: 1 yes, 0 no"},
-    {0},
-};
-static const struct lam_ssi_module all_modules = {.kind = LAM_SSI_CR, .params = params};
-LAM_SSI_REGISTER(all_modules);
+/* The ids of late messages put them before all new ones, should a checkpoint log them again. */
+#define FIRST_LOGGED_ID (-(UINT32_C(1) << 28))
 
 struct item {
     struct lam_list link;
@@ -47,6 +37,9 @@ struct sink {
 /* Items whose communicator is yet to be made, and wildcards that are yet to be repeated. */
 static struct lam_list unclaimed = {&unclaimed, &unclaimed}, wildcards = {&wildcards, &wildcards};
 static struct lam_list sinks = {&sinks, &sinks};
+/* Early messages that were only probed, and are yet to come again. */
+static struct lam_list probed = {&probed, &probed};
+static uint32_t item_count;
 static long sinks_pending;
 static bool started;
 static char *unclaimed_memory;
@@ -88,16 +81,57 @@ static void post_sink(struct item *item, const struct lam_envelope *envelope)
     lam_rpi_receive(&sink->receive, item->entry.process);
 }
 
-void lam_replay_receive(const struct lam_transfer *receive, enum lam_outcome outcome)
+bool lam_replay_is_logged(const struct lam_envelope *message)
 {
-    if (!receive->data.layout || receive->data.layout->unpack != absorb)
+    return message->id - FIRST_LOGGED_ID < item_count;
+}
+
+static bool is_sink(const struct lam_transfer *receive)
+{
+    return receive->data.layout && receive->data.layout->unpack == absorb;
+}
+
+/* A probe found the first message of its sender and tag that no receive had taken. */
+void lam_replay_check_probed(const struct lam_envelope *message)
+{
+    if (message->lane != LAM_LANE_P2P || lam_replay_is_logged(message))
         return;
+    LAM_LIST_EACH(item, &probed, struct item, link) {
+        if (item->context != message->context || item->entry.rank != message->rank ||
+            item->entry.tag != message->tag)
+            continue;
+        if (lam_cr_verify && item->entry.length != message->length)
+            reject("a message", &item->entry,
+                   "was probed before the checkpoint, and has now been sent again with another "
+                   "length. If that does no harm, use -ssi cr_verify 0");
+        destroy(item);
+        return;
+    }
+}
+
+void lam_replay_accept(const struct lam_transfer *receive)
+{
+    if (!is_sink(receive))
+        lam_replay_check_probed(&receive->envelope);
+}
+
+void lam_replay_receive(const struct lam_transfer *receive, int process, enum lam_outcome outcome)
+{
+    bool has_message = outcome == LAM_SUCCEEDED || outcome == LAM_TRUNCATED;
+    if (!is_sink(receive)) {
+        if (has_message)
+            lam_replay_check_probed(&receive->envelope);
+        if (has_message && receive->envelope.lane == LAM_LANE_P2P &&
+            !lam_replay_is_logged(&receive->envelope))
+            lam_audit_count_new(process);
+        return;
+    }
     const struct sink *sink = receive->data.base;
     const struct lam_entry *entry = &sink->item->entry;
     sinks_pending--;
     bool same =
         receive->envelope.length == entry->length && XXH64_digest(&sink->sum) == entry->checksum;
-    if (verify && !same && (outcome == LAM_SUCCEEDED || outcome == LAM_TRUNCATED))
+    if (lam_cr_verify && !same && has_message)
         reject("a message", entry,
                "was received before the checkpoint, and has now been sent again with other "
                "contents. If that does no harm, use -ssi cr_verify 0");
@@ -115,6 +149,11 @@ static void replay(struct item *item, const struct lam_comm *comm)
     }
     if (entry->rank >= comm->remote->size || comm->remote->processes[entry->rank] != entry->process)
         reject("a saved message", entry, "does not fit, because that now has other members");
+    if (entry->kind == LAM_ENTRY_PROBED) {
+        lam_list_append(&probed, &item->link);
+        lam_attempt_set_tap();
+        return;
+    }
     struct lam_envelope envelope = {
         .length = entry->length, .id = item->id, .type = lam_type_of(MPI_BYTE)->basic};
     lam_p2p_address(&envelope, entry->rank, entry->tag, comm, LAM_LANE_P2P);
@@ -123,6 +162,7 @@ static void replay(struct item *item, const struct lam_comm *comm)
         return;
     }
     lam_rpi_inject(&envelope, entry->data, entry->process);
+    lam_audit_add_logged(comm);
     lam_list_init(&item->link);
     destroy(item);
 }
@@ -145,6 +185,8 @@ void lam_replay_on(const struct lam_comm *comm)
     replay_kind(comm, LAM_ENTRY_LATE);
     lam_rpi_release(&newer);
     replay_kind(comm, LAM_ENTRY_WILDCARD);
+    replay_kind(comm, LAM_ENTRY_PROBED);
+    lam_usage_divert();
 }
 
 static struct item *next_wildcard(uint64_t context, int tag)
@@ -179,13 +221,13 @@ static int64_t read_file(const char *checkpoint, struct lam_list *items)
     free(unclaimed_memory);
     unclaimed_memory = lam_cr_module->restore(file);
     int64_t early = 0;
-    /* The ids put these messages before all new ones, should a checkpoint log them again. */
-    uint32_t id = -(UINT32_C(1) << 28);
+    item_count = 0;
     for (struct item item = {0}; lam_entry_get(file, &item.entry);) {
-        item.id = id++;
-        early += item.entry.kind == LAM_ENTRY_EARLY;
+        item.id = FIRST_LOGGED_ID + item_count++;
+        early += item.entry.kind == LAM_ENTRY_EARLY || item.entry.kind == LAM_ENTRY_PROBED;
         lam_list_append(items, &((struct item *)lam_duplicate(&item, 1, sizeof item))->link);
     }
+    lam_usage_read(file);
     struct lam_error error;
     if (lam_stored_close(file, NULL, &error) < 0)
         lam_runtime_reject_checkpoint(error.text);
@@ -243,6 +285,7 @@ static int replay_together(struct lam_list *items, int64_t early)
                                 &early_in_all, lam_op_of(MPI_SUM), comm);
     if (rc == MPI_SUCCESS) {
         drop_stale();
+        lam_audit_begin();
         replay_all(items, early_in_all > 0);
         rc = lam_coll_barrier(comm);
     }
@@ -255,6 +298,8 @@ int lam_replay_start(const char *checkpoint)
     struct lam_list items;
     lam_list_init(&items);
     int64_t early = read_file(checkpoint, &items);
+    if (started)
+        lam_audit_begin();
     int rc = started ? MPI_SUCCESS : replay_together(&items, early);
     started = true;
     LAM_LIST_EACH(item, &items, struct item, link)
@@ -289,11 +334,23 @@ void lam_replay_wait_for_early(void)
                          &(struct lam_about){.comm = lam_comm_of_context(item->context),
                                              .route = {item->entry.rank, item->entry.tag}});
     }
+    while (!lam_list_empty(&probed) && lam_rpi_progress())
+        continue;
+    LAM_LIST_EACH(item, &probed, struct item, link) {
+        struct lam_envelope wanted = {.context = item->context,
+                                      .rank = item->entry.rank,
+                                      .tag = item->entry.tag,
+                                      .lane = LAM_LANE_P2P};
+        if (lam_cr_verify && !lam_rpi_probe(&wanted))
+            reject("a message", &item->entry,
+                   "was probed before the checkpoint, and has not been sent again");
+    }
 }
 
 bool lam_replay_is_on(void)
 {
-    return sinks_pending > 0 || !lam_list_empty(&wildcards);
+    return sinks_pending > 0 || !lam_list_empty(&wildcards) || !lam_list_empty(&probed) ||
+           lam_audit_is_in_prologue();
 }
 
 void lam_replay_end(void)

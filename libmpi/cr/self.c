@@ -1,5 +1,6 @@
 /* The `self` module: the program itself says which regions of its memory are saved. */
 #include "api/cr.h"
+#include "liblam/checksum.h"
 #include "liblam/list.h"
 #include "liblam/ssi.h"
 #include "libmpi/cr/module.h"
@@ -48,10 +49,10 @@ int lam_checkpoint_protect(const char *name, void *base, MPI_Aint bytes)
 
 static void save(struct lam_stored *file)
 {
-    lam_stored_put_number(file, region_count);
+    lam_stored_put_length(file, region_count);
     LAM_LIST_EACH(region, &regions, struct region, link) {
         lam_stored_put_text(file, region->name);
-        lam_stored_put_number(file, region->bytes);
+        lam_stored_put_length(file, region->bytes);
         lam_stored_put_bytes(file, region->base, region->bytes);
     }
 }
@@ -60,7 +61,7 @@ static void save(struct lam_stored *file)
 static bool refill(struct lam_stored *file, const char *name)
 {
     struct region *region = find(name);
-    uint64_t bytes = lam_stored_get_count(file);
+    uint64_t bytes = lam_stored_get_length(file);
     bool wanted = region && !region->refilled;
     if (wanted && region->bytes != bytes)
         lam_stored_fail(file, "the region \"%s\" has %ju bytes, but %ju were saved", name,
@@ -74,8 +75,10 @@ static bool refill(struct lam_stored *file, const char *name)
 static char *restore(struct lam_stored *file)
 {
     char *left_over = NULL;
-    for (uint64_t left = lam_stored_get_count(file); left && !lam_stored_failure(file); left--) {
+    for (uint64_t left = lam_stored_get_length(file); left && !lam_stored_failure(file); left--) {
         char *name = lam_stored_get_text(file);
+        if (!*name)
+            lam_stored_fail_malformed(file);
         if (!refill(file, name) && !left_over)
             left_over = name;
         else
@@ -87,7 +90,15 @@ static char *restore(struct lam_stored *file)
     return left_over;
 }
 
-static const struct lam_cr_ops ops = {.save = save, .restore = restore};
+static uint64_t checksum(void)
+{
+    uint64_t sum = 0;
+    LAM_LIST_EACH(region, &regions, struct region, link)
+        sum = XXH64(region->base, region->bytes, sum);
+    return sum;
+}
+
+static const struct lam_cr_ops ops = {.save = save, .restore = restore, .checksum = checksum};
 
 static const struct lam_ssi_module self = {
     .kind = LAM_SSI_CR, .name = "self", .priority = 10, .ops = &ops};

@@ -1,6 +1,7 @@
 /* Finds the file that an address lies in. Its source line is lamtrace's to find. */
 #include "libmpi/inspect/site.h"
 
+#include "liblam/checksum.h"
 #include "liblam/prefix.h"
 #include "libmpi/core/call.h"
 #include "rpi/base/process.h"
@@ -15,6 +16,8 @@ enum { MOST_FRAMES = 64 };
 
 struct search {
     uintptr_t address, base;
+    const ElfW(Phdr) * segments;
+    int segment_count;
     const char *path; /* Empty for the program itself, and NULL if nothing is found. */
 };
 
@@ -28,6 +31,8 @@ static int try_object(struct dl_phdr_info *object, size_t size, void *argument)
             search->address - object->dlpi_addr - segment->p_vaddr < segment->p_memsz) {
             search->base = object->dlpi_addr;
             search->path = object->dlpi_name;
+            search->segments = object->dlpi_phdr;
+            search->segment_count = object->dlpi_phnum;
             return 1;
         }
     }
@@ -58,6 +63,45 @@ const void *lam_site_caller(const struct lam_call *call)
     while (at < count && is_ours(frames[at]))
         at++;
     return at < count ? frames[at] : call->caller;
+}
+
+/* A file's notes hold its build id, and its segments' sizes stand in where it has none. */
+static uint64_t hash_build(const struct search *file, uint64_t hash)
+{
+    for (const ElfW(Phdr) *at = file->segments; at < file->segments + file->segment_count; at++)
+        hash = at->p_type == PT_NOTE
+                   ? XXH64((const void *)(file->base + at->p_vaddr), at->p_memsz, hash)
+                   : XXH64(&at->p_memsz, sizeof at->p_memsz, hash);
+    return hash;
+}
+
+static uint64_t hash_frames(void *const *frames, int count)
+{
+    uint64_t hash = 0;
+    for (int i = 0; i < count; i++) {
+        struct search file = find(frames[i]);
+        if (!file.path || lam_prefix_is_library(file.path) || strstr(file.path, "/libc.so"))
+            continue;
+        uint64_t offset = file.address - file.base;
+        hash = XXH64(&offset, sizeof offset, hash_build(&file, hash));
+    }
+    return hash;
+}
+
+uint64_t lam_site_fingerprint(void)
+{
+    static struct {
+        uint64_t addresses, fingerprint;
+    } recent[64];
+    void *frames[MOST_FRAMES];
+    int count = backtrace(frames, MOST_FRAMES);
+    uint64_t addresses = XXH64(frames, (size_t)count * sizeof *frames, 0);
+    size_t slot = addresses % LAM_LENGTH(recent);
+    if (recent[slot].addresses != addresses) {
+        recent[slot].addresses = addresses;
+        recent[slot].fingerprint = hash_frames(frames, count);
+    }
+    return recent[slot].fingerprint;
 }
 
 void lam_site_describe(struct lam_site *site, const char *call, const void *caller)

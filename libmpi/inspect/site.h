@@ -10,6 +10,10 @@ struct lam_call;
  * the first frame outside them. It takes microseconds. */
 const void *lam_site_caller(const struct lam_call *call);
 
+/* A hash of this thread's call stack, outside Lamina and the C library. It is the same in any run
+ * of the same build of the program. It takes microseconds, and needs the engine's lock. */
+uint64_t lam_site_fingerprint(void);
+
 void lam_site_describe(struct lam_site *site, const char *call, const void *caller);
 
 #endif

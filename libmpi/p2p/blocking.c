@@ -2,12 +2,6 @@
 #include "api/p2p.h"
 #include "libmpi/inspect/check.h"
 
-void lam_p2p_refuse(struct lam_transfer *transfer, const struct lam_comm *comm, enum lam_lane lane)
-{
-    *transfer = (struct lam_transfer){.outcome = LAM_CANCELLED};
-    lam_p2p_address(&transfer->envelope, 0, 0, comm, lane);
-}
-
 int lam_p2p_unusual_result(const struct lam_transfer *transfer, MPI_Status *status)
 {
     const struct lam_envelope *envelope = &transfer->envelope;

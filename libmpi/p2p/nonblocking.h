@@ -24,8 +24,10 @@ LAM_ALWAYS_INLINE int lam_isend(struct lam_buffer data, struct lam_route to, str
                                 enum lam_send_mode mode, struct lam_request **request)
 {
     *request = lam_request_of_message(&lam_send_ops[mode], data, to, comm, false);
-    if (LAM_LIKELY(mode == LAM_SEND_STANDARD && !lam_checking)) {
-        lam_p2p_send(&(*request)->transfer, data, to, comm, LAM_LANE_P2P, LAM_FRAME_MAY_WAIT);
+    if (LAM_LIKELY(mode == LAM_SEND_STANDARD && !lam_checking) &&
+        !lam_lane_is_diverted(&comm->health, LAM_LANE_P2P)) {
+        lam_p2p_send_in_open_lane(&(*request)->transfer, data, to, comm, LAM_LANE_P2P,
+                                  LAM_FRAME_MAY_WAIT, false);
         return MPI_SUCCESS;
     }
     int rc = lam_send_ops[mode].start(*request);
@@ -38,7 +40,10 @@ LAM_ALWAYS_INLINE int lam_irecv(struct lam_buffer room, struct lam_route from,
                                 struct lam_comm *comm, struct lam_request **request)
 {
     *request = lam_request_of_message(&lam_receive_ops, room, from, comm, false);
-    lam_p2p_receive(&(*request)->transfer, room, from, comm, LAM_LANE_P2P);
+    if (LAM_UNLIKELY(from.rank == MPI_PROC_NULL) ||
+        lam_lane_is_diverted(&comm->health, LAM_LANE_P2P))
+        return lam_receive_ops.start(*request);
+    lam_p2p_receive_in_open_lane(&(*request)->transfer, room, from, comm, LAM_LANE_P2P, false);
     return MPI_SUCCESS;
 }
 

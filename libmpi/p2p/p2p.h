@@ -38,18 +38,13 @@ static inline int lam_p2p_want(struct lam_envelope *wanted, struct lam_route fro
 void lam_p2p_refuse(struct lam_transfer *transfer, const struct lam_comm *comm, enum lam_lane lane)
     __attribute__((cold));
 
-/* Each of these starts a transfer, which may be done at once. The caller keeps the transfer, the
- * data, the datatype and the communicator alive until it is done. A send's flags are 0 or
- * those of lam_rpi_send(). */
+/* The work of lam_p2p_send() and lam_p2p_receive() below, in a lane that is not closed. */
 
-LAM_ALWAYS_INLINE void lam_p2p_send(struct lam_transfer *transfer, struct lam_buffer data,
-                                    struct lam_route to, const struct lam_comm *comm,
-                                    enum lam_lane lane, uint8_t flags)
+LAM_ALWAYS_INLINE void lam_p2p_send_in_open_lane(struct lam_transfer *transfer,
+                                                 struct lam_buffer data, struct lam_route to,
+                                                 const struct lam_comm *comm, enum lam_lane lane,
+                                                 uint8_t flags, bool watched)
 {
-    if (lam_lane_is_closed(&comm->health, lane)) {
-        lam_p2p_refuse(transfer, comm, lane);
-        return;
-    }
     if (LAM_UNLIKELY(to.rank == MPI_PROC_NULL)) {
         *transfer = (struct lam_transfer){.outcome = LAM_SUCCEEDED};
         return;
@@ -58,30 +53,64 @@ LAM_ALWAYS_INLINE void lam_p2p_send(struct lam_transfer *transfer, struct lam_bu
     lam_p2p_address(&transfer->envelope, comm->rank, to.tag, comm, lane);
     transfer->envelope.type = data.type->basic;
     transfer->envelope.flags = flags;
+    if (watched)
+        lam_cr_mind_send(transfer, comm->remote->processes[to.rank], comm);
     lam_rpi_send(transfer, comm->remote->processes[to.rank]);
 }
 
-LAM_ALWAYS_INLINE void lam_p2p_receive(struct lam_transfer *transfer, struct lam_buffer room,
-                                       struct lam_route from, const struct lam_comm *comm,
-                                       enum lam_lane lane)
+LAM_ALWAYS_INLINE void lam_p2p_receive_in_open_lane(struct lam_transfer *transfer,
+                                                    struct lam_buffer room, struct lam_route from,
+                                                    const struct lam_comm *comm, enum lam_lane lane,
+                                                    bool watched)
 {
-    if (LAM_UNLIKELY(from.rank == MPI_PROC_NULL)) {
-        *transfer = (struct lam_transfer){.outcome = LAM_SUCCEEDED,
-                                          .receiving = true,
-                                          .envelope = {.rank = MPI_PROC_NULL, .tag = MPI_ANY_TAG}};
-        return;
-    }
-    if (lam_lane_is_closed(&comm->health, lane)) {
-        lam_p2p_refuse(transfer, comm, lane);
-        return;
-    }
     transfer->data = lam_buffer_data(room);
     int process = lam_p2p_want(&transfer->envelope, from, comm, lane);
     if (from.rank == MPI_ANY_SOURCE && LAM_UNLIKELY(lam_tap)) {
         process = lam_cr_steer(&transfer->envelope, comm);
         lam_cr_follow(&transfer->envelope, transfer->envelope.tag, false);
     }
+    if (watched)
+        lam_cr_mind_receive(&transfer->envelope, comm);
     lam_rpi_receive(transfer, process);
+}
+
+/* The same, for a lane that is closed or watched. The buffer and the route come in pieces, which
+ * spares the fast path from assembling them. */
+void lam_p2p_send_diverted(struct lam_transfer *transfer, void *base, int64_t count,
+                           struct lam_type *type, int rank, int tag, const struct lam_comm *comm,
+                           enum lam_lane lane, uint8_t flags) __attribute__((cold));
+void lam_p2p_receive_diverted(struct lam_transfer *transfer, void *base, int64_t count,
+                              struct lam_type *type, int rank, int tag, const struct lam_comm *comm,
+                              enum lam_lane lane) __attribute__((cold));
+
+/* Each of these starts a transfer, which may be done at once. The caller keeps the transfer, the
+ * data, the datatype and the communicator alive until it is done. A send's flags are 0 or
+ * those of lam_rpi_send(). */
+
+LAM_ALWAYS_INLINE void lam_p2p_send(struct lam_transfer *transfer, struct lam_buffer data,
+                                    struct lam_route to, const struct lam_comm *comm,
+                                    enum lam_lane lane, uint8_t flags)
+{
+    if (lam_lane_is_diverted(&comm->health, lane))
+        lam_p2p_send_diverted(transfer, data.base, data.count, data.type, to.rank, to.tag, comm,
+                              lane, flags);
+    else
+        lam_p2p_send_in_open_lane(transfer, data, to, comm, lane, flags, false);
+}
+
+LAM_ALWAYS_INLINE void lam_p2p_receive(struct lam_transfer *transfer, struct lam_buffer room,
+                                       struct lam_route from, const struct lam_comm *comm,
+                                       enum lam_lane lane)
+{
+    if (LAM_UNLIKELY(from.rank == MPI_PROC_NULL))
+        *transfer = (struct lam_transfer){.outcome = LAM_SUCCEEDED,
+                                          .receiving = true,
+                                          .envelope = {.rank = MPI_PROC_NULL, .tag = MPI_ANY_TAG}};
+    else if (lam_lane_is_diverted(&comm->health, lane))
+        lam_p2p_receive_diverted(transfer, room.base, room.count, room.type, from.rank, from.tag,
+                                 comm, lane);
+    else
+        lam_p2p_receive_in_open_lane(transfer, room, from, comm, lane, false);
 }
 
 /* Cancels the partitions that are on their way in a communicator. */

@@ -92,8 +92,13 @@ static int probe(struct lam_route from, struct lam_comm *comm, bool *flag,
                    ? lam_fail_comm(comm)
                    : lam_fail_peer(lam_process_failure(search.process));
     const struct lam_envelope *envelope = lam_unexpected_envelope(search.found);
-    if (from.rank == MPI_ANY_SOURCE && lam_tap)
-        lam_cr_follow(envelope, search.wanted.tag, true);
+    if (LAM_UNLIKELY(lam_tap)) {
+        if (from.rank == MPI_ANY_SOURCE)
+            lam_cr_follow(envelope, search.wanted.tag, true);
+        lam_cr_mind_probe(envelope, comm->remote->processes[envelope->rank]);
+    }
+    if (message && LAM_UNLIKELY(comm->health.watched))
+        lam_cr_mind_receive(&search.wanted, comm);
     lam_status_store(status, envelope->rank, envelope->tag, (int64_t)envelope->length);
     if (message)
         *message = claim(search.found, comm);

@@ -1,8 +1,23 @@
 /* The program whose checkpoints are in tests/stored. It must stay as it is. Between them, its two
- * ranks' logs have entries of every kind, on communicators of every kind of name. */
+ * ranks' logs have entries of every kind, on communicators of every kind of name. An argument adds
+ * the kind that came with version 2. */
 #include "check.h"
 
 #include <unistd.h>
+
+/* Rank 1 probes a message in one step, and receives it in the next. */
+static void probe_ahead(int32_t step, int32_t last, MPI_Comm comm)
+{
+    enum { TAG = 9 };
+    int32_t got = step - 1;
+    if (rank == 1 && step > 0)
+        MPI_Recv(&got, 1, MPI_INT32_T, 0, TAG, comm, MPI_STATUS_IGNORE);
+    CHECK_EQ(got, step - 1);
+    if (rank == 0 && step < last - 1)
+        MPI_Send(&step, 1, MPI_INT32_T, 1, TAG, comm);
+    else if (step < last - 1)
+        MPI_Probe(0, TAG, comm, MPI_STATUS_IGNORE);
+}
 
 int main(int argc, char **argv)
 {
@@ -34,6 +49,8 @@ int main(int argc, char **argv)
                          MPI_ANY_SOURCE, i % 2 ? i : MPI_ANY_TAG, comms[i], MPI_STATUS_IGNORE);
             CHECK_EQ(got, step + i);
         }
+        if (argc > 1)
+            probe_ahead(step, last, comms[1]);
     }
     CHECK(strncmp(words, "of rank ", 8) == 0 && words[8] == '0' + rank);
     MPI_Recv(words, sizeof words, MPI_CHAR, 0, 1, MPI_COMM_SELF, MPI_STATUS_IGNORE);

@@ -24,6 +24,9 @@
 
 enum { LITTLE_ENDIAN_MEMORY = __BYTE_ORDER == __LITTLE_ENDIAN };
 
+/* Linux gives a command 6 MiB for its arguments at most, and the seals take 16 MiB at most. */
+enum { MOST_MANIFEST_BYTES = 64 << 20, MOST_ARGUMENTS = 1 << 20 };
+
 /* The N of a name PREFIX-N, or -1. */
 static long number_after(const char *prefix, const char *name)
 {
@@ -83,8 +86,8 @@ static void remove_attempts(const struct lam_shelf *shelf)
     }
 }
 
-/* The mpirun of a job that has just ended may need a moment to leave. A file system that has no
- * locks is used without one. */
+/* The mpirun of a job that has just ended may need a moment to leave. A file system may have no
+ * locks, or keep them to one machine, and then check_alone() keeps two jobs apart. */
 static bool lock(int descriptor)
 {
     enum { PAUSE_MS = 10, PATIENCE_MS = 2000 };
@@ -152,10 +155,11 @@ static int read_manifest(const char *checkpoint, struct lam_manifest *manifest,
                          struct lam_error *error)
 {
     struct lam_stored *file = with_manifest(checkpoint, lam_stored_open);
+    lam_stored_check_small(file, MOST_MANIFEST_BYTES);
     if (lam_stored_get_number(file, 1) != LITTLE_ENDIAN_MEMORY)
         lam_stored_fail(file, "it holds the memory of a machine with another byte order");
     manifest->directory = lam_stored_get_text(file);
-    uint64_t count = lam_stored_get_count(file);
+    uint64_t count = lam_stored_get_number(file, MOST_ARGUMENTS);
     manifest->arguments = lam_allocate(count + 2, sizeof *manifest->arguments);
     manifest->arguments[0] = lam_format("mpirun");
     for (uint64_t i = 1; i <= count; i++)
@@ -229,6 +233,24 @@ static void remove_older(const struct lam_shelf *shelf, const char *scratch)
     }
 }
 
+/* Of two jobs that have both got the directory, the first to commit keeps it. The other finds a
+ * checkpoint that it has neither made nor seen at its start, or else its rename fails. */
+static int check_alone(const struct lam_shelf *shelf, long latest, struct lam_error *error)
+{
+    int rc = 0;
+    for (long number = latest; rc == 0 && number > shelf->highest;
+         number = find_highest(shelf, "checkpoint-", number)) {
+        char *path = lam_format(CHECKPOINT_PATH "/manifest", shelf->path, number);
+        if (lam_stored_recognize(path))
+            rc = lam_error_set(error,
+                               "another job is using the checkpoint directory %s, and has made "
+                               "checkpoint-%ld there",
+                               shelf->path, number);
+        free(path);
+    }
+    return rc;
+}
+
 int lam_shelf_commit(struct lam_shelf *shelf, const char *attempt,
                      const struct lam_manifest *manifest, struct lam_error *error)
 {
@@ -236,6 +258,8 @@ int lam_shelf_commit(struct lam_shelf *shelf, const char *attempt,
         sync_directory(attempt, error) < 0)
         return -1;
     long latest = find_highest(shelf, "checkpoint-", LONG_MAX);
+    if (check_alone(shelf, latest, error) < 0)
+        return -1;
     long number = LAM_MAX(shelf->highest, latest) + 1;
     char *path = lam_format(CHECKPOINT_PATH, shelf->path, number);
     int rc = rename(attempt, path) < 0 ? lam_error_errno(error, "cannot make %s", path)
