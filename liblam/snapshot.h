@@ -62,7 +62,7 @@ struct lam_need {
     int32_t first_span, span_count; /* The ranks. */
     int32_t tag;                    /* NONE unless the program chose it. */
     int32_t hold;                   /* enum lam_send_hold */
-    int32_t exclusive, direct;      /* Of a lock. A direct one needs no answer from the rank. */
+    int32_t exclusive;              /* Of a lock. */
     uint64_t context, number;
     uint64_t bytes; /* Of a send. */
     char comm[LAM_RECORD_NAME];

@@ -148,22 +148,23 @@ bool lam_health_in_grace(void)
     return overdue_count < death_count;
 }
 
+static void end_graces(void);
+static struct lam_reminder grace_reminder = {.remind = end_graces};
+
 static void end_graces(void)
 {
-    lam_engine_begin_visit(true);
     while (lam_health_in_grace() && deaths[overdue_count].due_us <= lam_clock_us())
         overdue_count++;
     review_all();
     if (lam_health_in_grace())
-        lam_helper_remind(deaths[overdue_count].due_us, end_graces);
-    lam_engine_end_visit();
+        lam_helper_remind(&grace_reminder, deaths[overdue_count].due_us);
 }
 
 static void note_death(int process)
 {
     lam_process_bury(process, "has died");
     *LAM_ARRAY_APPEND(deaths, death_count) = (struct death){process, lam_clock_us() + GRACE_US};
-    lam_helper_remind(deaths[overdue_count].due_us, end_graces);
+    lam_helper_remind(&grace_reminder, deaths[overdue_count].due_us);
     review_all();
 }
 

@@ -27,6 +27,21 @@ bool lam_bakery_is_first(const struct lam_win *win, const struct lam_target *tar
     return true;
 }
 
+bool lam_bakery_is_stalled(const struct lam_win *win, const struct lam_target *target)
+{
+    uint64_t own = atomic_load(&target->claims[win->self->rank]);
+    bool shared_behind = false;
+    for (int rank = 0; rank < win->comm->size; rank++) {
+        uint64_t other = atomic_load(&target->claims[rank]);
+        if (other == 0 || lam_process_failure(win->targets[rank].process))
+            continue;
+        if (other < own && (other & MODE_MASK) == LAM_LOCKED_EXCLUSIVE)
+            return false;
+        shared_behind |= other > own && (other & MODE_MASK) == LAM_LOCKED_SHARED;
+    }
+    return shared_behind && (own & MODE_MASK) == LAM_LOCKED_EXCLUSIVE;
+}
+
 void lam_bakery_leave(const struct lam_win *win, const struct lam_target *target)
 {
     atomic_store(&target->claims[win->self->rank], 0);

@@ -83,7 +83,6 @@ static void explain(void *subject, struct lam_needs *needs)
     struct lam_need need = {.kind = condition->need,
                             .tag = LAM_RECORD_NONE,
                             .exclusive = condition->target->lock == LAM_LOCKED_EXCLUSIVE,
-                            .direct = condition->win->direct,
                             .context = condition->win->comm->context};
     lam_needs_add_epoch(needs, &need, condition->target->process);
 }

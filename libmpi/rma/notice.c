@@ -1,6 +1,7 @@
 /* Counts posts and completes, and keeps this rank's lock for a window that is not direct. */
 #include "libmpi/rma/notice.h"
 
+#include "libmpi/rma/overtaking.h"
 #include "rpi/base/lock.h"
 
 static void transmit(const struct lam_win *win, const struct lam_target *to, enum lam_action action,
@@ -18,19 +19,36 @@ static void take_back_lock(struct lam_win *win, struct lam_target *holder)
         lam_ticket_return(win->self->locks, holder->ticket.exclusive);
 }
 
+static void grant(struct lam_win *win, struct lam_target *origin)
+{
+    lam_list_remove(&origin->queued);
+    origin->holds = true;
+    if (origin == win->self)
+        origin->open = true;
+    else if (lam_process_failure(origin->process))
+        take_back_lock(win, origin);
+    else
+        transmit(win, origin, LAM_ACTION_GRANT, false);
+}
+
 static void grant_what_is_due(struct lam_win *win)
 {
-    LAM_LIST_EACH(origin, &win->lock_queue, struct lam_target, queued) {
-        if (!win->deserted && !lam_ticket_is_up(win->self->locks, origin->ticket))
+    struct lam_locks *locks = win->self->locks;
+    while (!lam_list_empty(&win->lock_queue)) {
+        struct lam_target *first = LAM_CONTAINER(win->lock_queue.next, struct lam_target, queued);
+        if (win->deserted) {
+            grant(win, first);
+        } else if (lam_ticket_is_up(locks, first->ticket)) {
+            if (first->ticket.exclusive)
+                lam_overtaking_end(locks);
+            grant(win, first);
+        } else if (lam_ticket_is_stalled(locks, first->ticket) && lam_overtaking_is_open(locks)) {
+            lam_ticket_give_way(locks, &first->ticket);
+            lam_list_remove(&first->queued);
+            lam_list_append(&win->lock_queue, &first->queued);
+        } else {
             break;
-        lam_list_remove(&origin->queued);
-        origin->holds = true;
-        if (origin == win->self)
-            origin->open = true;
-        else if (lam_process_failure(origin->process))
-            take_back_lock(win, origin);
-        else
-            transmit(win, origin, LAM_ACTION_GRANT, false);
+        }
     }
 }
 

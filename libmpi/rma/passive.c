@@ -4,6 +4,7 @@
 #include "libmpi/rma/epoch.h"
 #include "libmpi/rma/notice.h"
 #include "libmpi/rma/origin.h"
+#include "libmpi/rma/overtaking.h"
 #include "rpi/base/lend.h"
 #include "rpi/base/wait.h"
 
@@ -40,9 +41,8 @@ struct turn {
     struct lam_ticket ticket;
 };
 
-static bool has_come(void *subject)
+static inline bool has_come(const struct turn *turn)
 {
-    const struct turn *turn = subject;
     return turn->target->claims ? lam_bakery_is_first(turn->win, turn->target)
                                 : lam_ticket_is_up(turn->target->locks, turn->ticket);
 }
@@ -56,22 +56,55 @@ static inline void wake_waiters(const struct lam_win *win, const struct lam_targ
             lam_rpi_wake(win->targets[rank].process);
 }
 
+static void give_way_if_due(struct turn *turn)
+{
+    const struct lam_target *target = turn->target;
+    bool stalled = target->claims ? lam_bakery_is_stalled(turn->win, target)
+                                  : lam_ticket_is_stalled(target->locks, turn->ticket);
+    if (!stalled || !lam_overtaking_is_open(target->locks))
+        return;
+    if (target->claims)
+        lam_bakery_enter(turn->win, target);
+    else
+        lam_ticket_give_way(target->locks, &turn->ticket);
+    wake_waiters(turn->win, target);
+}
+
+static bool wait_is_over(void *subject)
+{
+    struct turn *turn = subject;
+    if (has_come(turn))
+        return true;
+    if (turn->ticket.exclusive)
+        give_way_if_due(turn);
+    return false;
+}
+
+static int await_turn(struct turn turn)
+{
+    struct lam_locks *locks = turn.target->locks;
+    /* An exclusive request may be asleep, and have to give way to this one. */
+    if (!turn.ticket.exclusive)
+        wake_waiters(turn.win, turn.target);
+    /* Either release_directly() sees this, or the wait sees the returned ticket. */
+    atomic_fetch_add(&locks->waiters, 1);
+    int rc = lam_win_wait_for(turn.win, turn.target, LAM_NEED_LOCK, wait_is_over, &turn);
+    atomic_fetch_sub(&locks->waiters, 1);
+    if (turn.ticket.exclusive)
+        lam_overtaking_end(locks);
+    return rc;
+}
+
 static int acquire_directly(struct lam_win *win, struct lam_target *target, bool exclusive)
 {
-    struct turn turn = {.win = win, .target = target};
+    struct turn turn = {.win = win, .target = target, .ticket.exclusive = exclusive};
     if (target->claims) {
         lam_bakery_enter(win, target);
         wake_waiters(win, target);
     } else {
         turn.ticket = lam_ticket_draw(target->locks, exclusive);
     }
-    int rc = MPI_SUCCESS;
-    if (!has_come(&turn)) {
-        /* Either release_directly() sees this, or the wait sees the returned ticket. */
-        atomic_fetch_add(&target->locks->waiters, 1);
-        rc = lam_win_wait_for(win, target, LAM_NEED_LOCK, has_come, &turn);
-        atomic_fetch_sub(&target->locks->waiters, 1);
-    }
+    int rc = has_come(&turn) ? MPI_SUCCESS : await_turn(turn);
     target->open = rc == MPI_SUCCESS;
     return rc;
 }

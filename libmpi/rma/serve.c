@@ -4,6 +4,7 @@
 #include "libmpi/p2p/wait.h"
 #include "libmpi/rma/notice.h"
 #include "libmpi/rma/origin.h"
+#include "libmpi/rma/overtaking.h"
 #include "libmpi/rma/update.h"
 
 #include <stdlib.h>
@@ -267,6 +268,8 @@ static void lose(int process)
             lam_origin_lose(&win->targets[rank]);
             lam_notice_review_lock(win, &win->targets[rank]);
             win->calls_before_pause = 0;
+            for (int other = 0; other < win->comm->size && win->self->claims; other++)
+                lam_overtaking_end(win->targets[other].locks);
         }
 }
 

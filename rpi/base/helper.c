@@ -34,8 +34,8 @@ static pthread_t thread;
 static int watcher = -1, alerts = -1;
 static atomic_bool stopping;
 static const struct lam_runtime_events *handlers;
-static void (*reminder)(void);
-static int64_t reminder_due_us;
+static struct lam_reminder *reminders; /* Those that are pending, under the engine's lock. */
+static _Atomic int64_t first_due_us = INT64_MAX;
 
 static int watch(int operation, int descriptor, uint32_t events, enum source source)
 {
@@ -121,23 +121,49 @@ static void keep_time(void)
     atomic_store_explicit(&lam_helper_clock_s, (uint32_t)(now_ms / 1000), memory_order_relaxed);
 }
 
-void lam_helper_remind(int64_t due_us, void (*remind)(void))
+void lam_helper_remind(struct lam_reminder *reminder, int64_t due_us)
 {
-    reminder = remind;
-    reminder_due_us = due_us;
+    if (reminder->due_us == 0) {
+        reminder->next = reminders;
+        reminders = reminder;
+    } else if (reminder->due_us <= due_us) {
+        return;
+    }
+    reminder->due_us = due_us;
+    if (due_us >= first_due_us)
+        return;
+    first_due_us = due_us;
+    if (alerts >= 0)
+        eventfd_write(alerts, 1);
 }
 
-/* Gives a reminder that is due. Returns how long the helper may sleep, at most `interval_ms`. */
-static int heed_reminder(int interval_ms)
+/* A reminder may ask for others, so the list is made anew. */
+static void give_due_reminders(void)
 {
-    void (*remind)(void) = reminder;
-    if (remind && lam_clock_us() >= reminder_due_us) {
-        reminder = NULL;
-        remind();
+    struct lam_reminder *next = reminders;
+    reminders = NULL;
+    first_due_us = INT64_MAX;
+    while (next) {
+        struct lam_reminder *reminder = next;
+        int64_t due_us = reminder->due_us;
+        next = reminder->next;
+        reminder->due_us = 0;
+        if (due_us <= lam_clock_us())
+            reminder->remind();
+        else
+            lam_helper_remind(reminder, due_us);
     }
-    if (!reminder)
-        return interval_ms;
-    int64_t left_ms = (reminder_due_us - lam_clock_us()) / 1000 + 1;
+}
+
+/* Returns how long the helper may sleep, at most `interval_ms`. */
+static int heed_reminders(int interval_ms)
+{
+    if (lam_clock_us() >= first_due_us) {
+        lam_engine_begin_visit(true);
+        give_due_reminders();
+        lam_engine_end_visit();
+    }
+    int64_t left_ms = (first_due_us - lam_clock_us()) / 1000 + 1;
     return (int)LAM_MIN(interval_ms, LAM_MAX(left_ms, 0));
 }
 
@@ -151,7 +177,7 @@ static void *run(void *unused)
             give_up("watch the link to the launcher");
         struct epoll_event event;
         eventfd_t count;
-        int ready = epoll_wait(watcher, &event, 1, heed_reminder(interval_ms));
+        int ready = epoll_wait(watcher, &event, 1, heed_reminders(interval_ms));
         if (ready < 0 && errno != EINTR)
             give_up("wait for its descriptors, which the program must leave open");
         keep_time();

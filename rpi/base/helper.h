@@ -26,9 +26,16 @@ static inline void lam_helper_expect_work(void)
 /* Alerts the helper if work is unfinished and nobody attends to it. */
 void lam_helper_take_over(void);
 
-/* For the helper itself: has it call `remind` once lam_clock_us() reaches `due_us`. This replaces
- * any earlier reminder. */
-void lam_helper_remind(int64_t due_us, void (*remind)(void));
+/* Something that the helper is to do later. It lives for good, and starts with only `remind`. */
+struct lam_reminder {
+    void (*remind)(void); /* Runs under the lock. */
+    int64_t due_us;       /* 0 unless it is pending. */
+    struct lam_reminder *next;
+};
+
+/* Has the helper give the reminder, once, when lam_clock_us() reaches `due_us`. One that is pending
+ * keeps the earlier time. The caller holds the lock. */
+void lam_helper_remind(struct lam_reminder *reminder, int64_t due_us);
 
 /* Has the helper interrupt the sleeping thread, once, when `descriptor` is readable. */
 void lam_helper_watch(int descriptor);

@@ -69,18 +69,16 @@ const struct lam_open_epoch *lam_lock_held(const struct lam_snapshot *snapshot, 
     return NULL;
 }
 
-/* A shared lock stands in the way of another if an exclusive one was asked for in between. That
- * must be so if the second is waiting, and neither its request nor its grant can be on the way. */
+/* A shared lock is no obstacle to another, which in time overtakes any exclusive request. */
 static int find_holder(const struct lam_suspect *ranks, int rank, const struct lam_need *need)
 {
     const struct lam_snapshot *waiter = ranks[rank].now;
     int target = waiter->spans[need->first_span].first;
-    bool any_lock = need->exclusive || need->direct || ranks[target].fate == LAM_STUCK;
     for (int other = 0; other < waiter->standing.job_size; other++) {
         const struct lam_open_epoch *lock =
             ranks[other].fate == LAM_STUCK ? lam_lock_held(ranks[other].now, need->context, target)
                                            : NULL;
-        if (lock && (any_lock || lock->sort == LAM_OPEN_EXCLUSIVE_LOCK))
+        if (lock && (need->exclusive || lock->sort == LAM_OPEN_EXCLUSIVE_LOCK))
             return other;
     }
     return MAY_BE_MET;
