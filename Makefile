@@ -18,23 +18,14 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 CORES := $(shell nproc)
 IN_PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(CORES))
 
-PACKAGES := libevent_core libsodium libxxhash
-TOOL_PACKAGES := jansson readline
+include make/packages.mk
+
 LAM_CPPFLAGS := -I. -I$(BUILD)/gen -I$(BUILD)/include -D_GNU_SOURCE -DLAM_VERSION='"$(VERSION)"' \
     $(filter -I%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) $(TOOL_PACKAGES) 2>/dev/null))
 LAM_CFLAGS := -std=c11 -Wall -Wextra -pthread -fPIC -fvisibility=hidden
-LAM_LIBS := -pthread -Wl,--as-needed -ldl $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null)
+LAM_LIBS := -pthread -Wl,--as-needed -ldl $(RUN_PATH) \
+    $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null)
 COMPILE = $(CC) $(LAM_CPPFLAGS) $(CPPFLAGS) $(LAM_CFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
-
-# These goals install what is missing, or need no library.
-ifneq ($(filter-out check clean demo format fuzz lint,$(or $(MAKECMDGOALS),all)),)
-MISSING := $(shell for name in $(PACKAGES) $(TOOL_PACKAGES); do \
-    $(PKG_CONFIG) --exists $$name || echo $$name; done)
-ifneq ($(MISSING),)
-$(error $(PKG_CONFIG) cannot find $(MISSING). On Debian or Ubuntu, make/install-packages build \
-    installs what Lamina needs. For libraries in a prefix of your own, set PKG_CONFIG_PATH)
-endif
-endif
 
 LIBLAM := $(BUILD)/obj/liblam.a
 
@@ -49,7 +40,7 @@ all: $(LIBLAM)
 
 # The commands link the library's modules, so its rules come first.
 -include make/library.mk
-include $(filter-out make/library.mk,$(sort $(wildcard make/*.mk)))
+include $(filter-out make/library.mk make/packages.mk,$(sort $(wildcard make/*.mk)))
 
 clean:
 	rm -rf $(BUILD)

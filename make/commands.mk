@@ -2,7 +2,7 @@
 # and NAME_LIBS adds libraries.
 
 TOOLS := $(filter-out common,$(notdir $(patsubst %/,%,$(sort $(dir $(wildcard tools/*/*.c))))))
-ifeq ($(shell $(PKG_CONFIG) --exists libdw && echo yes),yes)
+ifneq ($(LIBDW),)
 LAM_CPPFLAGS += -DLAM_HAVE_LIBDW $(shell $(PKG_CONFIG) --cflags libdw)
 lamtrace_LIBS += $(shell $(PKG_CONFIG) --libs libdw)
 else
@@ -13,7 +13,7 @@ mpimsg_LIBS += $(mpitask_LIBS)
 lamsh_LIBS += $(shell $(PKG_CONFIG) --libs readline 2>/dev/null)
 
 LIBTOOLS := $(BUILD)/obj/libtools.a
-LINK_COMMAND = $(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ $(LAM_LIBS) $($(@F)_LIBS)
+LINK_COMMAND = $(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ $(LAM_LIBS) $($(@F)_LIBS) $(INHERITED_RUN_PATH)
 
 # Nothing refers to a module by name, so no archive would supply it.
 BOOT_MODULES := $(call objects,liblam/boot/settings.c liblam/boot/slurm.c liblam/boot/ssh.c)
@@ -26,7 +26,7 @@ mpirun_OBJECTS += $(BOOT_MODULES) $(LIBMPI_MODULES) $(LIBMPI_ARCHIVE)
 laminfo_OBJECTS += $(BOOT_MODULES) $(LIBMPI_MODULES) $(LIBMPI_ARCHIVE)
 $(foreach name,lamd lamboot lamgrow lamwipe recon,$(eval $(name)_OBJECTS += $(BOOT_MODULES)))
 
-ifeq ($(shell $(PKG_CONFIG) --atleast-version=2.1 hwloc 2>/dev/null && echo yes),yes)
+ifneq ($(HWLOC),)
 LAM_CPPFLAGS += -DLAM_HAVE_HWLOC $(shell $(PKG_CONFIG) --cflags hwloc)
 lamd_LIBS += $(shell $(PKG_CONFIG) --libs hwloc)
 endif

@@ -1,6 +1,6 @@
 # Other launchers. libpmix is optional, and only its headers are used here: ranks load it on demand.
 
-ifeq ($(shell $(PKG_CONFIG) --atleast-version=3 pmix 2>/dev/null && echo yes),yes)
+ifneq ($(PMIX),)
 PMIX_OPTION := -DLAM_HAVE_PMIX
 $(foreach name,liblam/rank/pmi_x tools/laminfo/main,$(BUILD)/obj/$(name).o $(BUILD)/tidy/$(name).ok): \
     LAM_CPPFLAGS += $(PMIX_OPTION) -DLAM_PMIX_LIBDIR='"$(shell $(PKG_CONFIG) --variable=libdir pmix)"' \

@@ -8,16 +8,13 @@ $(RPI_HEADER): rpi/include/rpi.h
 all: $(RPI_HEADER)
 $(call objects,examples/rpi/*.c): $(RPI_HEADER)
 
-ifeq ($(shell $(PKG_CONFIG) --atleast-version=1.9 libfabric 2>/dev/null && echo yes),yes)
+ifneq ($(LIBFABRIC),)
 OFI_MODULE := $(BUILD)/lib/lamina/rpi_ofi.so
 STRICT_FABRIC := $(BUILD)/tests/ofi/libfabric.so.1
 LAM_CPPFLAGS += -DLAM_HAVE_LIBFABRIC $(shell $(PKG_CONFIG) --cflags-only-I libfabric)
-# The module opens libfabric itself, so it must remember a prefix that the loader does not search.
-OFI_RUNPATH := $(patsubst -L%,-Xlinker -rpath=%,$(shell $(PKG_CONFIG) --libs-only-L libfabric))
 
 $(OFI_MODULE): $(call objects,rpi/ofi/*.c) $(LIBLAM)
-	$(call say,LD) $(CC) $(CFLAGS) $(LDFLAGS) -shared $^ -Wl,--enable-new-dtags $(OFI_RUNPATH) \
-	    $(LAM_LIBS) -o $@
+	$(call say,LD) $(CC) $(CFLAGS) $(LDFLAGS) -shared $^ $(LAM_LIBS) -o $@
 
 $(STRICT_FABRIC): $(BUILD)/obj/tests/ofi/strict.o
 	$(call say,LD) $(CC) $(CFLAGS) $(LDFLAGS) -shared $^ -ldl -o $@

@@ -1,10 +1,13 @@
 """Building and installing."""
 import os
+import re
 import shutil
+from pathlib import Path
 
 import pytest
 
 from harness import BUILD, ROOT
+from harness.sanitizers import unsanitized
 
 
 def install(lam, *variables):
@@ -57,3 +60,52 @@ def test_make_notices_an_optional_package_that_comes_later(lam):
     lam.run(*make)
     assert "hwloc_" in lam.run("nm", topology).out
     lam.run(*make, "--question")
+
+
+def move_to_a_prefix(lam, prefix, package, name):
+    """Make a library that only `prefix` has, by giving the system's another soname."""
+    folder = Path(lam.run("pkg-config", "--variable=libdir", package).out.strip())
+    content = (folder / f"lib{name}.so").read_bytes()
+    soname = re.search(rb"lib%s[-.\d]*\.so\.\d+" % name.encode(), content)[0]
+    renamed = soname.replace(b"lib", b"own", 1)
+    (prefix / "pkgconfig").mkdir(parents=True, exist_ok=True)
+    (prefix / renamed.decode()).write_bytes(content.replace(soname, renamed))
+    (prefix / f"lib{name}.so").symlink_to(renamed.decode())
+    version = lam.run("pkg-config", "--modversion", package).out.strip()
+    (prefix / f"pkgconfig/{package}.pc").write_text(
+        f"Name: {package}\nDescription: a copy\nVersion: {version}\nLibs: -L{prefix} -l{name}\n")
+
+
+@unsanitized("it links again without the sanitizer's flags")
+def test_libraries_in_a_prefix_of_ones_own_are_found_on_every_host(lam):
+    hosts = lam.hosts(2)
+    prefix, build = lam.work / "own", lam.work / "out"
+    move_to_a_prefix(lam, prefix, "libsodium", "sodium")
+    move_to_a_prefix(lam, prefix, "libevent_core", "event_core")
+    if lam.run("pkg-config", "--exists", "hwloc", status=None).status == 0:
+        move_to_a_prefix(lam, prefix, "hwloc", "hwloc")
+
+    # Only the links are made anew, from the objects of the build under test.
+    build.mkdir()
+    for folder in "obj", "gen", "include":
+        (build / folder).symlink_to(BUILD / folder)
+    finished = [f"--old-file={build}/{path.relative_to(BUILD)}"
+                for path in (BUILD / "obj").rglob("*.[oa]")]
+    goals = [build / "bin" / name for name in ("lamd", "mpirun", "mpicc")]
+    lam.run("make", "-C", ROOT, f"BUILD={build}", *finished, *goals, build / "lib/libmpi_abi.so",
+            env={"PKG_CONFIG_PATH": prefix / "pkgconfig"})
+    assert f"{prefix}/ownevent_core" in lam.run("ldd", build / "bin/lamd").out
+    assert f"{prefix}/ownsodium" in lam.run("ldd", build / "lib/libmpi_abi.so").out
+
+    lam.run(build / "bin/mpicc", ROOT / "examples/hello.c")
+    names = ",".join(host.name for host in hosts.hosts)
+    result = lam.run(build / "bin/mpirun", "--host", names, "-np", 2, "./a.out",
+                     env={"PATH": lam.path(build / "bin")})
+    assert len(result.lines) == 2
+
+
+def test_the_systems_libraries_need_no_run_path(lam):
+    if any(name.startswith("PKG_CONFIG") for name in os.environ):
+        pytest.skip("this build may use a prefix")
+    for name in "bin/lamd", "bin/mpirun", "lib/libmpi_abi.so":
+        assert not re.search("RPATH|RUNPATH", lam.run("readelf", "-d", BUILD / name).out)
