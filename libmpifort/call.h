@@ -18,8 +18,10 @@ enum { LAM_FORTRAN_MOST_CALLBACKS = 3 };
 
 struct lam_fortran_call {
     const char *name;
-    int error;    /* An argument was refused, and the error has been raised. */
-    bool lasting; /* The buffers stay in use afterwards, and no request says for how long. */
+    int error;       /* An argument was refused, and the error has been raised. */
+    bool keeps;      /* The buffers stay in use afterwards, or their addresses do. */
+    bool persistent; /* They are read again at each MPI_Start. */
+    bool lasting;    /* The buffers stay in use afterwards, and no request says for how long. */
     int callback_count;
     struct lam_fortran_block *blocks;
     struct lam_fortran_copy *copies;
@@ -32,7 +34,7 @@ static inline void lam_fortran_begin(struct lam_fortran_call *call, const char *
 {
     call->name = name;
     call->error = MPI_SUCCESS;
-    call->lasting = false;
+    call->keeps = call->persistent = call->lasting = false;
     call->callback_count = 0;
     call->blocks = NULL;
     call->copies = NULL;

@@ -1,6 +1,10 @@
 /* Constants such as MPI_IN_PLACE are variables in Fortran, and are known by their addresses. The
  * common blocks that hold them have MPICH's names and layout in every ABI. A program may define the
- * blocks itself, so the library reaches them through exported symbols. */
+ * blocks itself, so the library reaches them through exported symbols.
+ *
+ * A library that defines the blocks has copies of its own if it hides its symbols, or is loaded
+ * with RTLD_LOCAL. GNU ld defines none, because ours are initialised data, which it prefers to a
+ * common block. Other linkers do, so nonshared/blocks.c tells us where the copies are. */
 #ifndef LAM_FORTRAN_SENTINELS_H
 #define LAM_FORTRAN_SENTINELS_H
 
@@ -27,6 +31,17 @@ LAM_FORTRAN_EXPORT extern struct lam_fortran_mpiprivc {
 
 /* MPI_UNWEIGHTED, MPI_WEIGHTS_EMPTY and MPI_BUFFER_AUTOMATIC. */
 LAM_FORTRAN_EXPORT extern MPI_Fint mpifcmb5_, mpifcmb9_, mpifcmba_;
+
+#define LAM_FORTRAN_EACH_BLOCK(X) \
+    X(mpipriv1_) X(mpipriv2_) X(mpipriv8_) X(mpiprivc_) X(mpifcmb5_) X(mpifcmb9_) X(mpifcmba_)
+
+/* A program or library, whose blocks these are in the order above, is loaded or unloaded. Users'
+ * binaries call these, so neither they nor that order may change. */
+LAM_FORTRAN_EXPORT void lam_fortran_add_blocks(const void *const blocks[]);
+LAM_FORTRAN_EXPORT void lam_fortran_remove_blocks(const void *const blocks[]);
+
+/* Whether this is MPI_ARGV_NULL or MPI_ARGVS_NULL. */
+bool lam_fortran_has_no_arguments(const char *words);
 
 /* Each gives the C constant for a sentinel, and any other address as it is. */
 void *lam_fortran_buffer(void *buffer);

@@ -44,7 +44,7 @@ char **lam_fortran_words(struct lam_fortran_call *call, const char *words, size_
 char **lam_fortran_arguments(struct lam_fortran_call *call, const char *words, size_t length,
                              int stride)
 {
-    if (words == &mpiprivc_.argv_null)
+    if (lam_fortran_has_no_arguments(words))
         return MPI_ARGV_NULL;
     int count = 0;
     while (trimmed_length(words + length * stride * count, length) > 0)
@@ -55,7 +55,7 @@ char **lam_fortran_arguments(struct lam_fortran_call *call, const char *words, s
 char ***lam_fortran_argument_lists(struct lam_fortran_call *call, const char *words, size_t length,
                                    int count)
 {
-    if (words == &mpiprivc_.argvs_null)
+    if (lam_fortran_has_no_arguments(words))
         return MPI_ARGVS_NULL;
     char ***lists = lam_fortran_borrow(call, count, sizeof *lists, NULL);
     for (int i = 0; i < count; i++)

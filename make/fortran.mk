@@ -12,11 +12,13 @@ FORTRAN_STAMP := $(FORTRAN_GEN)/stamp
 FORTRAN_MODULES := $(addprefix $(BUILD)/obj/gen/fortran/,lamina_types.o mpi.o mpi_f08.o)
 FORTRAN_ENTRIES := $(addprefix $(BUILD)/obj/gen/fortran/,entries.o f08_entries.o)
 FORTRAN_OBJECTS := $(FORTRAN_ENTRIES) $(call objects,libmpifort/*.c libmpifort/f08/*.c)
+UNIT_OF := $(BUILD)/obj/libmpifort/unit_of.o
 LIBMPIFORT := $(BUILD)/lib/libmpifort.so.1
 COMPILE_FORTRAN = $(FC) -Wall -fPIC -ffree-line-length-none $(FFLAGS) $(filter -Werror,$(CFLAGS)) \
     -J$(BUILD)/include -c $< -o $@
-LINK_LIBMPIFORT = $(LDFLAGS) -shared -pthread -Wl,-soname,$(@F) -Wl,-z,nodelete \
-    -Wl,-rpath,'$$ORIGIN' -Wl,--as-needed $^ -o $@
+LINK_LIBMPIFORT = $(if $(HAVE_FORTRAN),$(FC) $(filter -fsanitize%,$(CFLAGS)),$(CC) $(CFLAGS)) \
+    $(LDFLAGS) -shared -pthread -Wl,-soname,$(@F) -Wl,-z,nodelete -Wl,-rpath,'$$ORIGIN' \
+    -Wl,--as-needed $^ -ldl -o $@
 
 LAM_CPPFLAGS += -DLAM_FC='"$(FC)"'
 
@@ -26,7 +28,7 @@ $(FORTRAN_STAMP): $(API_STAMP) libmpifort/forms.txt $(wildcard libmpifort/module
 $(addprefix $(FORTRAN_GEN)/,entries.c f08_entries.c mpif.h lamina_types.f90 mpi.f90 mpi_f08.f90): \
     $(FORTRAN_STAMP) ;
 
-$(FORTRAN_OBJECTS): | $(API_STAMP)
+$(FORTRAN_OBJECTS) $(call objects,libmpifort/nonshared/*.c): | $(API_STAMP)
 
 # These only pass arguments on, so more optimisation would cost time and gain nothing.
 %/gen/fortran/entries.o %/gen/fortran/f08_entries.o: override CFLAGS += -O1 -g1 -fno-plt
@@ -36,18 +38,22 @@ $(FORTRAN_MODULES): $(BUILD)/obj/gen/fortran/%.o: $(FORTRAN_GEN)/%.f90
 
 $(filter-out %/lamina_types.o,$(FORTRAN_MODULES)): $(BUILD)/obj/gen/fortran/lamina_types.o
 
-$(BUILD)/obj/libmpifort/f08/describe.o: libmpifort/f08/describe.f90 | $(API_STAMP)
+$(UNIT_OF): libmpifort/unit_of.f90 | $(API_STAMP)
 	$(call say,FC) $(COMPILE_FORTRAN)
 
 $(BUILD)/include/mpif.h: $(FORTRAN_GEN)/mpif.h
 	$(call say,CP) cp $< $@
 
-$(LIBMPIFORT): $(FORTRAN_OBJECTS) $(FORTRAN_MODULES) $(BUILD)/obj/libmpifort/f08/describe.o \
-        | $(LIBMPI)
-	$(call say,LD) $(FC) $(filter -fsanitize%,$(CFLAGS)) $(LINK_LIBMPIFORT) $(LIBMPI)
+$(LIBMPIFORT): $(FORTRAN_OBJECTS) $(FORTRAN_MODULES) $(UNIT_OF) | $(LIBMPI)
+	$(call say,LD) $(LINK_LIBMPIFORT) $(LIBMPI)
 
-$(BUILD)/lib/libmpifort.so: $(LIBMPIFORT)
-	$(call say,LN) ln -sf $(<F) $@
+# -lmpifort brings an object along, as -lc does. It must suit any compiler, so CFLAGS stay out.
+$(BUILD)/lib/libmpifort_nonshared.o: libmpifort/nonshared/blocks.c libmpifort/sentinels.h | $(API_STAMP)
+	$(call say,CC) $(CC) $(LAM_CPPFLAGS) $(LAM_CFLAGS) $(filter -Werror -m%,$(CFLAGS)) -O2 -c $< -o $@
+
+$(BUILD)/lib/libmpifort.so: libmpifort/nonshared/libmpifort.ld $(BUILD)/lib/libmpifort_nonshared.o \
+        $(LIBMPIFORT)
+	$(call say,CP) cp --remove-destination $< $@
 
 $(BUILD)/lib/pkgconfig/mpi-fort.pc: $(BUILD)/lib/pkgconfig/lamina-fort.pc
 	$(call say,LN) ln -sf $(<F) $@
@@ -56,8 +62,8 @@ $(BUILD)/lib/pkgconfig/mpi-fort.pc: $(BUILD)/lib/pkgconfig/lamina-fort.pc
 FORTRAN_TESTS := $(BUILD)/tests/fortran
 FORTRAN_SINGLES := $(addprefix $(BUILD)/,$(basename $(wildcard examples/*.f90 tests/fortran/*.f90 \
     tests/fortran/*.f)))
-FORTRAN_TRIPLES := $(foreach binding,mpifh mpi mpi_f08, \
-    $(patsubst tests/fortran/%.F90,$(FORTRAN_TESTS)/$(binding)/%,$(wildcard tests/fortran/*.F90)))
+FORTRAN_TRIPLES := $(filter-out %/mpifh/kept,$(foreach binding,mpifh mpi mpi_f08, \
+    $(patsubst tests/fortran/%.F90,$(FORTRAN_TESTS)/$(binding)/%,$(wildcard tests/fortran/*.F90))))
 BUILD_FORTRAN_PROGRAM = mkdir -p $@.modules && $(BUILD)/bin/mpifort -J$@.modules -Itests/fortran \
     -g -cpp -ffree-line-length-none $(filter -fsanitize%,$(CFLAGS)) \
     $(filter %.f %.f90 %.F90 %/c_side.o,$^) -o $@ $(LDFLAGS)
@@ -77,10 +83,9 @@ $(FORTRAN_SINGLES): $(BUILD)/%: $$(wildcard $$*.f90 $$*.f)
 	$(call say,MPI) $(BUILD_FORTRAN_PROGRAM) $(if $(filter %.f,$^),-w -fsecond-underscore)
 
 ifeq ($(HAVE_FORTRAN),yes)
-# ISO_Fortran_binding.h comes with the Fortran compiler.
 LAM_CPPFLAGS += -DLAM_HAVE_FORTRAN
-%/libmpifort/f08/layout.o %/libmpifort/f08/layout.ok: LAM_CPPFLAGS += \
-    -idirafter $(shell $(FC) -print-file-name=include)
+$(BUILD)/obj/libmpifort/f08/% $(BUILD)/tidy/libmpifort/f08/%: private LAM_CPPFLAGS += \
+    -DLAM_FC_VERSION=$(firstword $(subst ., ,$(shell $(FC) -dumpversion)))
 
 WRAPPER_NAMES += mpifort mpif90 mpif77
 all: $(BUILD)/include/mpif.h $(BUILD)/lib/libmpifort.so $(BUILD)/lib/pkgconfig/mpi-fort.pc

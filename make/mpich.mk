@@ -28,8 +28,9 @@ MPICH_MODULES := $(call objects,libmpifort/mpich/*.c)
 
 $(MPICH_FORTRAN_OBJECTS) $(MPICH_MODULES): | $(API_STAMP)
 
-$(MPICH_FOLDER)/libmpichfort.so.12: $(MPICH_FORTRAN_OBJECTS) $(MPICH_MODULES) | $(LIBMPICH)
-	$(call say,LD) $(CC) $(CFLAGS) $(LINK_LIBMPIFORT) $(LIBMPICH)
+$(MPICH_FOLDER)/libmpichfort.so.12: $(MPICH_FORTRAN_OBJECTS) $(MPICH_MODULES) \
+        $(if $(HAVE_FORTRAN),$(UNIT_OF)) | $(LIBMPICH)
+	$(call say,LD) $(LINK_LIBMPIFORT) $(LIBMPICH)
 
 # MPICH's own names for Debian's libmpich*. Each is an empty library that needs the real one, so
 # that a process which asks for both names still has one MPI.

@@ -115,18 +115,39 @@ static void *flush_units(void *unused)
     return unused;
 }
 
-void lam_flush_streams(void)
+static void *close_units(void *unused)
 {
-    enum { FLUSH_SECONDS = 2 };
-    fflush(NULL);
-    /* An abort from a function in a WRITE statement holds that unit's lock, for which the flush
-     * would wait for ever. So another thread flushes, and is not waited for long. */
+    lam_binding->close();
+    return unused;
+}
+
+/* A function that is called in a WRITE statement holds that unit's lock, for which a flush would
+ * wait for ever. So another thread does the work, and is not waited for long. */
+static bool finishes(void *(*work)(void *))
+{
+    enum { PATIENCE_SECONDS = 2 };
     pthread_t thread;
-    if (!lam_binding || lam_thread_create(&thread, flush_units) < 0)
-        return;
+    if (lam_thread_create(&thread, work) < 0)
+        return false;
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += FLUSH_SECONDS;
-    if (pthread_timedjoin_np(thread, NULL, &deadline) != 0)
-        pthread_detach(thread);
+    deadline.tv_sec += PATIENCE_SECONDS;
+    if (pthread_timedjoin_np(thread, NULL, &deadline) == 0)
+        return true;
+    pthread_detach(thread);
+    return false;
+}
+
+void lam_flush_streams(void)
+{
+    fflush(NULL);
+    if (lam_binding)
+        finishes(flush_units);
+}
+
+void lam_save_streams(void)
+{
+    fflush(NULL);
+    if (lam_binding && !finishes(flush_units))
+        finishes(close_units);
 }

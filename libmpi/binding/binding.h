@@ -15,6 +15,8 @@ struct lam_binding_hooks {
     void (*release)(void *value);
     /* The process is about to abort, or may be stopped at a checkpoint. It has its own thread. */
     void (*flush)(void);
+    /* The process is about to abort, and the flush has not returned. It has its own thread too. */
+    void (*close)(void);
 };
 
 /* A request is about to start again, is done (which may be said many times), or dies. */

@@ -102,7 +102,7 @@ int lam_is_thread_main(int *flag)
 
 void lam_abort_job(int code, const char *reason)
 {
-    lam_flush_streams();
+    lam_save_streams();
     lam_runtime_abort(code, reason);
 }
 

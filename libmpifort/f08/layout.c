@@ -1,30 +1,66 @@
 /* Reads descriptors. */
 #include "libmpifort/f08/layout.h"
 
-#include <ISO_Fortran_binding.h>
+/* The standard's specific procedures are not BIND(C), so a buffer arrives as gfortran's own
+ * descriptor, which has had this layout since version 8. The interfaces must stay so: to a BIND(C)
+ * procedure gfortran passes points%y with no copy, but it passes the wrong component if that is
+ * text, and moves an allocatable array's own address (versions 12 and 15). */
+struct descriptor {
+    char *base;
+    ptrdiff_t offset;
+    size_t element_bytes;
+    int version;
+    unsigned char rank, type;
+    short attribute;
+    ptrdiff_t span_bytes; /* The unit of the strides. */
+    struct bounds {
+        ptrdiff_t stride, lower, upper;
+    } dimensions[];
+};
 
-void lam_fortran_read_descriptor(const CFI_cdesc_t *descriptor, struct lam_fortran_layout *layout)
+/* The type of a CLASS(*) array, whose element_bytes is that of a pointer whatever it holds. */
+enum { UNKNOWN_TYPE = 10 };
+
+void lam_fortran_describe(const void *descriptor, struct lam_fortran_layout *layout)
 {
-    layout->base = descriptor->base_addr;
-    layout->element_bytes = (MPI_Count)descriptor->elem_len;
+    const struct descriptor *array = descriptor;
+    layout->base = array->base;
+    /* An array that is not allocated, as a receive buffer off the root may be, has no bounds. */
+    layout->rank = array->base ? array->rank : 0;
+    layout->element_bytes = layout->rank > 0 && array->type == UNKNOWN_TYPE
+                                ? array->span_bytes
+                                : (MPI_Count)array->element_bytes;
     layout->elements = 1;
     layout->contiguous = true;
-    layout->rank = (unsigned char)descriptor->rank;
+    layout->counts_from_0 = layout->rank > 0;
     for (int i = 0; i < layout->rank; i++) {
-        CFI_dim_t dimension = descriptor->dim[i];
-        layout->dimensions[i] = (struct lam_fortran_dimension){dimension.extent, dimension.sm};
-        if (dimension.extent > 1 && dimension.sm != layout->elements * layout->element_bytes)
+        struct bounds bounds = array->dimensions[i];
+        MPI_Count extent = bounds.upper - bounds.lower + 1;
+        MPI_Count stride_bytes = bounds.stride * array->span_bytes;
+        layout->dimensions[i] = (struct lam_fortran_dimension){extent, stride_bytes};
+        if (extent > 1 && stride_bytes != layout->elements * layout->element_bytes)
             layout->contiguous = false;
-        /* An array of assumed size, which is contiguous, ends in an extent of -1. */
-        layout->elements *= dimension.extent > 0 ? dimension.extent : 0;
+        if (bounds.lower != 0 || extent <= 0)
+            layout->counts_from_0 = false;
+        /* An array of assumed size, which is contiguous, ends in an upper bound of -1. */
+        layout->elements *= extent > 0 ? extent : 0;
     }
     layout->contiguous |= layout->elements == 0 || layout->element_bytes == 0;
+}
+
+bool lam_fortran_is_simple(const void *descriptor, void **address)
+{
+    const struct descriptor *array = descriptor;
+    *address = array->base;
+    return array->rank == 0 ||
+           (array->rank == 1 && array->dimensions[0].stride == 1 &&
+            array->dimensions[0].lower != 0 && (size_t)array->span_bytes == array->element_bytes);
 }
 
 LAM_FORTRAN_EXPORT void pmpi_sizeof_(void *descriptor, MPI_Fint *size, MPI_Fint *ierror)
 {
     struct lam_fortran_layout layout;
-    lam_fortran_describe_(descriptor, &layout);
+    lam_fortran_describe(descriptor, &layout);
     *size = (MPI_Fint)layout.element_bytes;
     if (ierror)
         *ierror = MPI_SUCCESS;

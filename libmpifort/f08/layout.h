@@ -1,4 +1,4 @@
-/* Where the elements of a buffer of mpi_f08 lie. */
+/* Where the elements of a buffer lie that comes as a descriptor. */
 #ifndef LAM_FORTRAN_LAYOUT_H
 #define LAM_FORTRAN_LAYOUT_H
 
@@ -10,15 +10,18 @@ struct lam_fortran_layout {
     char *base;
     MPI_Count element_bytes, elements; /* The second means nothing if they are contiguous. */
     bool contiguous;
+    bool counts_from_0; /* It is an array with elements, and each of its lower bounds is 0. */
     int rank;
     struct lam_fortran_dimension {
         MPI_Count extent, stride_bytes;
     } dimensions[LAM_FORTRAN_MOST_RANK];
 };
 
-/* Reads a descriptor as the Fortran compiler passes it. It is in describe.f90. */
-__attribute__((visibility("hidden"))) void lam_fortran_describe_(void *descriptor,
-                                                                 struct lam_fortran_layout *layout);
+/* Reads a descriptor as gfortran passes it. */
+void lam_fortran_describe(const void *descriptor, struct lam_fortran_layout *layout);
+
+/* A quick test for the usual buffers: a scalar, or a variable of one dimension with no gaps. */
+bool lam_fortran_is_simple(const void *descriptor, void **address);
 
 /* Steps through the elements in order. It starts as {.at = layout->base}. */
 struct lam_fortran_walk {

@@ -2,6 +2,7 @@
 #include "libmpifort/f08/section.h"
 
 #include "libmpifort/f08/copy.h"
+#include "libmpifort/f08/temporary.h"
 #include "libmpifort/sentinels.h"
 
 #include <stdarg.h>
@@ -21,17 +22,52 @@ __attribute__((format(printf, 3, 4))) static void *refuse(struct lam_fortran_cal
     return NULL;
 }
 
-void *lam_fortran_location(void *descriptor)
+bool lam_fortran_is_plain(void *descriptor, void **address)
+{
+    if (lam_fortran_is_simple(descriptor, address))
+        return true;
+    struct lam_fortran_layout layout;
+    lam_fortran_describe(descriptor, &layout);
+    return layout.contiguous && !lam_fortran_may_be_temporary(&layout);
+}
+
+static void refuse_if_temporary(struct lam_fortran_call *call, void *descriptor,
+                                const struct lam_fortran_layout *layout)
+{
+    if (lam_fortran_may_be_temporary(layout) && lam_fortran_is_temporary(descriptor, layout))
+        refuse(
+            call, MPI_ERR_BUFFER,
+            "the buffer is a temporary copy, which is gone when this call returns. gfortran makes "
+            "one for a component or substring of an array, such as p%%x or z%%re, and for an "
+            "expression. Pass an array variable, or p(1)%%x with a derived datatype");
+}
+
+/* Whether a buffer must be copied because it may be gone before MPI has read it. Where a copy would
+ * not help, a temporary is refused. */
+static bool needs_rescue(struct lam_fortran_call *call, void *descriptor,
+                         const struct lam_fortran_layout *layout, bool written)
+{
+    if (!call->keeps || !lam_fortran_may_be_temporary(layout))
+        return false;
+    if (!written && !call->persistent && !call->lasting)
+        return true;
+    refuse_if_temporary(call, descriptor, layout);
+    return false;
+}
+
+void *lam_fortran_location(struct lam_fortran_call *call, void *descriptor)
 {
     struct lam_fortran_layout layout;
-    lam_fortran_describe_(descriptor, &layout);
+    lam_fortran_describe(descriptor, &layout);
+    refuse_if_temporary(call, descriptor, &layout);
     return lam_fortran_buffer(layout.base);
 }
 
 void *lam_fortran_contiguous(struct lam_fortran_call *call, void *descriptor, const char *name)
 {
     struct lam_fortran_layout layout;
-    lam_fortran_describe_(descriptor, &layout);
+    lam_fortran_describe(descriptor, &layout);
+    refuse_if_temporary(call, descriptor, &layout);
     if (layout.contiguous)
         return lam_fortran_buffer(layout.base);
     return refuse(call, MPI_ERR_BUFFER, "%s is an array section with gaps, but must be contiguous",
@@ -52,8 +88,10 @@ static void *copy(struct lam_fortran_call *call, const struct lam_fortran_layout
 void *lam_fortran_copied(struct lam_fortran_call *call, void *descriptor, bool written)
 {
     struct lam_fortran_layout layout;
-    lam_fortran_describe_(descriptor, &layout);
-    return layout.contiguous ? lam_fortran_buffer(layout.base) : copy(call, &layout, written);
+    lam_fortran_describe(descriptor, &layout);
+    if (!layout.contiguous || needs_rescue(call, descriptor, &layout, written))
+        return copy(call, &layout, written);
+    return lam_fortran_buffer(layout.base);
 }
 
 static void free_type(void *type)
@@ -123,7 +161,7 @@ static void convert(struct lam_fortran_call *call, const struct lam_fortran_layo
         refuse(call, MPI_ERR_COUNT,
                "%lld items of the datatype do not fit into the array section, which has %lld bytes",
                (long long)data->count, (long long)bytes);
-    else if (true_extent > 0 && true_lb + true_extent <= extent &&
+    else if (!layout->contiguous && true_extent > 0 && true_lb + true_extent <= extent &&
              layout->element_bytes % extent == 0)
         *data = (struct lam_fortran_data){
             layout->base, 1, type_of_section(call, layout, data->count, data->type, extent)};
@@ -135,10 +173,11 @@ struct lam_fortran_data lam_fortran_data(struct lam_fortran_call *call, void *de
                                          MPI_Count count, MPI_Fint datatype, bool written)
 {
     struct lam_fortran_layout layout;
-    lam_fortran_describe_(descriptor, &layout);
+    lam_fortran_describe(descriptor, &layout);
     struct lam_fortran_data data = {lam_fortran_buffer(layout.base), count,
                                     LAM_HANDLE_FROM_INT(MPI_Datatype, datatype)};
-    if (!layout.contiguous && count > 0 && data.type != MPI_DATATYPE_NULL)
+    if (count > 0 && data.type != MPI_DATATYPE_NULL &&
+        (!layout.contiguous || needs_rescue(call, descriptor, &layout, written)))
         convert(call, &layout, &data, written);
     return data;
 }

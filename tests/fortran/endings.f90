@@ -2,8 +2,8 @@
 program endings
   use mpi_f08
   implicit none
-  character(20) :: ending
-  integer :: rank, value
+  character(20) :: ending, text
+  integer :: rank, value, unit
 
   call MPI_Init()
   call MPI_Comm_rank(MPI_COMM_WORLD, rank)
@@ -11,12 +11,17 @@ program endings
   if (rank == 0) then
     open (3, file='log.txt')
     write (3, '(a)') 'last words'
+    open (newunit=unit, file='new.txt')
+    write (text, '(a)') 'last words' ! This takes a negative unit too.
+    write (unit, '(a)') trim(text)
   end if
   select case (ending)
   case ('abort')
     value = give_up()
   case ('abort_in_print')
     print *, give_up()
+  case ('abort_in_write')
+    write (3, *) give_up()
   case ('error')
     call MPI_Send(rank, -1, MPI_INTEGER, 0, 0, MPI_COMM_WORLD)
   case ('deadlock')

@@ -7,15 +7,15 @@ program restarted
   integer, volatile :: step = 0
   integer(8), volatile :: sums(100) = 0
   logical :: restored
-  integer :: i
+  integer :: i, notes
 
   call start()
   call MPIX_Checkpoint_protect('step   ', step, int(storage_size(step) / 8, AINT), ierror)
   call MPIX_Checkpoint_protect('sums', sums, int(8 * size(sums), AINT), ierror)
   call MPIX_Checkpoint_restore(restored, ierror)
   if (.not. restored) then
-    open (10, file='notes')
-    write (10, '(a)') 'begun'
+    open (newunit=notes, file='notes')
+    write (notes, '(a)') 'begun'
   end if
   do while (.not. restored)
     step = step + 1

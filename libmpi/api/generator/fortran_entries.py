@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from fortran_forms import Procedure
 
 
@@ -20,7 +22,9 @@ def body(procedure: Procedure) -> list[str]:
     before, after = procedure.parts("before"), procedure.parts("after")
     if "&call" in "".join([call, *before]):
         before = ["struct lam_fortran_call call;",
-                  f'lam_fortran_begin(&call, "{procedure.function.name}");', *before]
+                  f'lam_fortran_begin(&call, "{procedure.function.name}");',
+                  *["call.keeps = true;"] * procedure.keeps_buffer,
+                  *["call.persistent = true;"] * procedure.is_persistent, *before]
         if procedure.takes_descriptors:
             call = f"call.error != MPI_SUCCESS ? call.error : {call}"
             after += [f"if (call.copies && rc == MPI_SUCCESS) lam_fortran_keep(&call, {request});"
@@ -48,8 +52,32 @@ def definition(procedure: Procedure, others: list[Procedure]) -> str:
                       *(f"LAM_FORTRAN_ALIAS({name}, {names[0]});" for name in names[1:]), ""])
 
 
-def sources(old: list[Procedure], f08: list[Procedure]) -> tuple[str, str]:
-    """The file for mpif.h and `use mpi`, and one for the procedures that only mpi_f08 has.
+def fts_definition(procedure: Procedure) -> str:
+    """What `use mpi` calls for a procedure that keeps a buffer, with descriptors.
+
+    Plain buffers go on to the procedure of mpif.h, which a profiling layer may have replaced under
+    either of its names. Others go to that of mpi_f08, which has the same arguments.
+    """
+    name, listed = procedure.name.lower(), parameters(procedure)
+    dummies = [each["name"] for each in procedure.dummies] + ["ierror"]
+    dummies += re.findall(r"size_t (\w+)", listed)
+    buffers = [each["name"] for each in procedure.dummies if each["declare"].startswith("TYPE(*)")]
+    addresses = [each + "_" * (each in buffers) for each in dummies]
+    plain = " && ".join(f"lam_fortran_is_plain({each}, &{each}_)" for each in buffers)
+    return "\n".join([
+        f"__attribute__((weak)) __typeof__(p{name}_f08ts_) p{name}_, {name}_, {name}__;",
+        f"LAM_FORTRAN_EXPORT void {name}_fts_({listed})", "{",
+        *(f"    void *{each}_;" for each in buffers),
+        f"    if ({plain})",
+        f"        ({name}__ != p{name}_ ? {name}__ : {name}_)({', '.join(addresses)});",
+        "    else",
+        f"        p{name}_f08ts_({', '.join(dummies)});", "}",
+        f"LAM_FORTRAN_ALIAS({name}_fts__, {name}_fts_);", ""])
+
+
+def sources(old: list[Procedure], f08: list[Procedure],
+            keepers: list[Procedure]) -> tuple[str, str]:
+    """The file for mpif.h and `use mpi`, and one for the procedures that MPICH's ABI lacks.
 
     A handle or a status of mpi_f08 is passed just as the integers in it are, so most of its
     procedures are only further names.
@@ -62,4 +90,5 @@ def sources(old: list[Procedure], f08: list[Procedure]) -> tuple[str, str]:
         shared.append(definition(procedure, [own.pop(procedure.function.name)] if same else []))
     rest = ['#include "libmpifort/entries.h"\n#include "libmpifort/f08/section.h"\n']
     rest += [definition(each, []) for each in own.values()]
+    rest += [fts_definition(each) for each in keepers]
     return "\n".join(shared), "\n".join(rest)

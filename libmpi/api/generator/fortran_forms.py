@@ -55,6 +55,17 @@ class Procedure:
         return "DIMENSION(..)" in "".join(self.parts("declare"))
 
     @property
+    def keeps_buffer(self) -> bool:
+        """Whether a buffer's address matters after the call. Only mpi_f08's form shows that."""
+        return any("DIMENSION(..)" in each and "ASYNCHRONOUS" in each
+                   for each in self.parts("declare"))
+
+    @property
+    def is_persistent(self) -> bool:
+        """The standard ends the name of each call that makes a persistent request so."""
+        return self.function.name.endswith(("_init", "_init_c"))
+
+    @property
     def name(self) -> str:
         """The standard's specific procedure name."""
         if not self.f08:

@@ -62,7 +62,9 @@ def for_each_handle(text: str) -> str:
 
 
 def external_functions(procedures: list[Procedure]) -> str:
-    return "".join(f"      {NUMBERS[each.function.returns]} {prefix}{each.name}\n"
+    """They have a kind, since -fdefault-real-8 makes DOUBLE PRECISION 16 bytes."""
+    types = {**NUMBERS, "double": "REAL(KIND=8)"}
+    return "".join(f"      {types[each.function.returns]} {prefix}{each.name}\n"
                    f"      EXTERNAL {prefix}{each.name}\n"
                    for each in procedures if not each.is_subroutine for prefix in ("", "P"))
 
@@ -74,7 +76,7 @@ def interface_body(procedure: Procedure, name: str) -> str:
     if not procedure.f08:
         lines = [re.sub(r", (INTENT\(\w+\)|OPTIONAL)", "", line) for line in lines]
         lines += [f"!GCC$ ATTRIBUTES NO_ARG_CHECK :: {each['name']}" for each in procedure.dummies
-                  if each["declare"].startswith("TYPE(*)")]
+                  if each["declare"].startswith("TYPE(*), DIMENSION(*)")]
     sort = "SUBROUTINE" if procedure.is_subroutine else "FUNCTION"
     if not procedure.is_subroutine:
         lines.append(f"{NUMBERS[procedure.function.returns]} :: {name}")
@@ -84,11 +86,31 @@ def interface_body(procedure: Procedure, name: str) -> str:
     return "\n    ".join([f"  {sort} {name}({', '.join(dummies)})", *lines]) + f"\n  END {sort}\n"
 
 
-def old_interfaces(procedures: list[Procedure]) -> str:
-    """Few are generic, because a generic interface refuses an array of another rank."""
+def fts_interfaces(keepers: list[Procedure]) -> str:
+    """These take a section where it lies, so that the compiler makes no contiguous copy."""
+    def with_descriptors(procedure: Procedure) -> Procedure:
+        return replace(procedure, arguments=[
+            {**each, "declare": each["declare"].replace("DIMENSION(*), TARGET",
+                                                        "DIMENSION(..), TARGET, ASYNCHRONOUS")}
+            for each in procedure.dummies])
+
+    bodies = [interface_body(with_descriptors(each), each.name + "_fts") for each in keepers]
+    return f"INTERFACE\n{''.join(bodies)}END INTERFACE\n"
+
+
+def fts_renames(keepers: list[Procedure]) -> str:
+    renames = ", &\n".join(f"  {each.name} => {each.name}_fts" for each in keepers)
+    return f"USE lamina_fts, ONLY: &\n{renames}\n"
+
+
+def old_interfaces(procedures: list[Procedure], keepers: list[Procedure]) -> str:
+    """Few are generic, because a generic interface refuses an array of another rank.
+
+    No PMPI_ procedure takes descriptors, since a profiling layer has only an address to pass on.
+    """
     text = ""
     for procedure in procedures:
-        for name in (procedure.name, "P" + procedure.name):
+        for name in [procedure.name] * (procedure not in keepers) + ["P" + procedure.name]:
             bodies, generic = interface_body(procedure, name), ""
             if procedure.parts("overload"):
                 arguments = [{**each, "declare": each["overload"]} if "overload" in each else each
