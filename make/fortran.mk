@@ -88,6 +88,7 @@ $(BUILD)/obj/libmpifort/f08/% $(BUILD)/tidy/libmpifort/f08/%: private LAM_CPPFLA
     -DLAM_FC_VERSION=$(firstword $(subst ., ,$(shell $(FC) -dumpversion)))
 
 WRAPPER_NAMES += mpifort mpif90 mpif77
-all: $(BUILD)/include/mpif.h $(BUILD)/lib/libmpifort.so $(BUILD)/lib/pkgconfig/mpi-fort.pc
+all: $(BUILD)/include/mpif.h $(LIBMPIFORT) $(BUILD)/lib/libmpifort.so \
+    $(BUILD)/lib/pkgconfig/mpi-fort.pc
 test-programs: $(FORTRAN_SINGLES) $(FORTRAN_TRIPLES)
 endif
