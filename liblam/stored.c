@@ -22,7 +22,7 @@ enum {
     QUICK_BYTES = 16 << 20,  /* So much is read, or allocated, in no time to speak of. */
 };
 
-static const char magic[8] = "LAMINACR";
+static const char magic[] = {'L', 'A', 'M', 'I', 'N', 'A', 'C', 'R'};
 
 struct lam_stored {
     char *path;
