@@ -47,6 +47,9 @@ $(BUILD)/bin/lamd: $(call objects,lamd/*.c) $(lamd_OBJECTS) $(LIBLAM)
 $(BUILD)/bin/mpiexec $(BUILD)/bin/lamexec: $(BUILD)/bin/mpirun
 	$(call say,LN) ln -sf mpirun $@
 
+$(BUILD)/obj/tools/mpicc/main.o $(BUILD)/tidy/tools/mpicc/main.ok: private LAM_CPPFLAGS += \
+    -DLAM_LINK_PATH='"$(LINK_PATH)"'
+
 # Other names of mpicc. fortran.mk adds its own.
 WRAPPER_NAMES := mpicxx mpic++ mpiCC
 

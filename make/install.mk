@@ -7,8 +7,8 @@ SHIPPED := $(BUILD)/etc/lam-bhost.def $(BUILD)/etc/hostfile.example
 $(SHIPPED): $(BUILD)/etc/%: share/%
 	$(call say,CP) cp $< $@
 
-$(BUILD)/lib/pkgconfig/%.pc: share/%.pc.in Makefile
-	$(call say,GEN) sed 's/@VERSION@/$(VERSION)/' $< >$@
+$(BUILD)/lib/pkgconfig/%.pc: share/%.pc.in Makefile $$(OPTIONS_FILE)
+	$(call say,GEN) sed -e 's/@VERSION@/$(VERSION)/' -e 's|@LINK_PATH@|$(LINK_PATH)|' $< >$@
 
 # These are the names by which Debian's users ask for whichever MPI there is.
 PKG_CONFIG_NAMES := $(patsubst %,$(BUILD)/lib/pkgconfig/%.pc,mpi mpi-c mpi-cxx)

@@ -36,3 +36,7 @@ ifneq ($(OWN_FOLDERS),)
 RUN_PATH := $(OWN_FOLDERS:%=-Xlinker -rpath=%) -Wl,--enable-new-dtags
 INHERITED_RUN_PATH := -Wl,--disable-new-dtags
 endif
+
+# Users' links need the folders too. A linker with a system root of its own, as conda's has, looks
+# for a library's run path only under that root.
+LINK_PATH := $(OWN_FOLDERS:%=-Wl,-rpath-link,%)

@@ -85,19 +85,33 @@ def test_libraries_in_a_prefix_of_ones_own_are_found_on_every_host(lam):
     if lam.run("pkg-config", "--exists", "hwloc", status=None).status == 0:
         move_to_a_prefix(lam, prefix, "hwloc", "hwloc")
 
-    # Only the links are made anew, from the objects of the build under test.
-    build.mkdir()
-    for folder in "obj", "gen", "include":
-        (build / folder).symlink_to(BUILD / folder)
-    finished = [f"--old-file={build}/{path.relative_to(BUILD)}"
-                for path in (BUILD / "obj").rglob("*.[oa]")]
+    # Only the links and mpicc are made anew. The other objects are those of the build under test.
+    for folder in "gen", "include":
+        shutil.copytree(BUILD / folder, build / folder)
+    finished = []
+    for path in (BUILD / "obj").rglob("*.[oa]"):
+        if path.parent.name != "mpicc":
+            borrowed = build / path.relative_to(BUILD)
+            borrowed.parent.mkdir(parents=True, exist_ok=True)
+            borrowed.symlink_to(path)
+            finished.append(f"--old-file={borrowed}")
     goals = [build / "bin" / name for name in ("lamd", "mpirun", "mpicc")]
-    lam.run("make", "-C", ROOT, f"BUILD={build}", *finished, *goals, build / "lib/libmpi_abi.so",
+    lam.run("make", "-C", ROOT, f"BUILD={build}", *finished, *goals,
+            build / "lib/libmpi_abi.so", build / "lib/pkgconfig/lamina.pc",
             env={"PKG_CONFIG_PATH": prefix / "pkgconfig"})
     assert f"{prefix}/ownevent_core" in lam.run("ldd", build / "bin/lamd").out
     assert f"{prefix}/ownsodium" in lam.run("ldd", build / "lib/libmpi_abi.so").out
 
-    lam.run(build / "bin/mpicc", ROOT / "examples/hello.c")
+    # Conda's compilers have a system root of their own, under which they look for a run path.
+    system_root = lam.work / "root"
+    system_root.mkdir()
+    for folder in "usr", "lib", "lib64":
+        (system_root / folder).symlink_to(f"/{folder}")
+    arguments = [f"--sysroot={system_root}", ROOT / "examples/hello.c"]
+    flags = lam.run("pkg-config", "--cflags", "--libs", build / "lib/pkgconfig/lamina.pc").out
+    lam.run("cc", *arguments, *flags.split())
+    lam.run(build / "bin/mpicc", *arguments)
+
     names = ",".join(host.name for host in hosts.hosts)
     result = lam.run(build / "bin/mpirun", "--host", names, "-np", 2, "./a.out",
                      env={"PATH": lam.path(build / "bin")})

@@ -7,7 +7,9 @@ from harness import BUILD, ROOT
 
 HELLO = ROOT / "examples/hello.c"
 COMPILE = [f"-I{BUILD}/include"]
-LINK = [f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib", "-lmpi_abi"]
+# A build against libraries in a prefix of one's own names their folders too.
+LINK_PATH = (BUILD / "lib/pkgconfig/lamina.pc").read_text().partition("-lmpi_abi")[2].split()
+LINK = [f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib", "-lmpi_abi", *LINK_PATH]
 
 
 def test_a_program_finds_the_library_by_itself(lam):

@@ -124,6 +124,10 @@ static void add_link_flags(void)
     if (is_fortran())
         add("-l" FORTRAN_LIBRARY);
     add("-l" LIBRARY);
+    /* Where the libraries that ours needs are, unless they are the system's. */
+    const char **link_path = split(LAM_LINK_PATH);
+    add_copies(link_path);
+    free(link_path);
 }
 
 /* Whether the compiler will link. With no file, as in `mpicc -v`, a library would make it try. */
