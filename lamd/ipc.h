@@ -1,21 +1,35 @@
-/* The System V segment and semaphore set of one crew. Start from {0}. */
+/* The shared memory and the semaphore set of one crew. Start from {0}.
+ *
+ * The memory is a System V segment, or a file in memory where a rank might not reach one. The first
+ * rank that asks settles which, and how much, so that no rank waits for another. */
 #ifndef LAMD_IPC_H
 #define LAMD_IPC_H
 
 #include "liblam/error.h"
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 struct lam_ipc {
-    void *memory; /* Attached, so that the segment lasts, and never touched. */
-    size_t bytes;
-    int segment;
+    enum { LAM_IPC_UNASKED, LAM_IPC_SEGMENT, LAM_IPC_FILE, LAM_IPC_NONE } kind;
+    size_t wished_bytes, bytes;
+    void *memory; /* The segment is attached, so that it lasts. */
+    int64_t ticket;
+    int file;
+    char *why_none;
     int semaphore_key, semaphores; /* The key is 0 while there is no set. */
     char *semaphore_record;
 };
 
-/* Makes what does not exist yet. `semaphores` is how many the set needs, or 0. */
-int lam_ipc_provide(struct lam_ipc *ipc, size_t bytes, int semaphores, struct lam_error *error);
+struct lam_ipc_wish {
+    size_t wished_bytes, least_bytes, budget_bytes;
+    int semaphores;       /* How many the set needs, or 0. */
+    bool may_be_isolated; /* Some rank may be in another IPC namespace than the daemon. */
+};
+
+/* Makes what does not exist yet. Where no memory can be had, it succeeds with LAM_IPC_NONE. */
+int lam_ipc_provide(struct lam_ipc *ipc, const struct lam_ipc_wish *wish, struct lam_error *error);
 void lam_ipc_clear(struct lam_ipc *ipc);
 
 #endif

@@ -247,9 +247,9 @@ void lam_link_refuse(struct lam_link *link, const char *why)
     lam_link_send(link, LAM_REFUSAL, LAM_WIRE(LAM_TEXT(why)));
 }
 
-void lam_link_pass(struct lam_link *link, int64_t number, const int passed[LAM_CHANNEL_PASSED])
+void lam_link_pass(struct lam_link *link, int64_t number, const int *passed, size_t count)
 {
-    if (lam_descriptors_send(link->socket, LAM_REPLY, number, passed, LAM_CHANNEL_PASSED) < 0) {
+    if (lam_descriptors_send(link->socket, LAM_REPLY, number, passed, count) < 0) {
         struct lam_error error;
         lam_error_errno(&error, "the daemon cannot pass descriptors to the rank");
         lam_link_refuse(link, error.text);

@@ -37,8 +37,9 @@ void lam_link_send(struct lam_link *link, uint32_t type, struct lam_wire *messag
 
 void lam_link_refuse(struct lam_link *link, const char *why);
 
-/* Sends a reply of one number with descriptors, which stay the caller's. Nothing may be queued. */
-void lam_link_pass(struct lam_link *link, int64_t number, const int passed[LAM_CHANNEL_PASSED]);
+/* Sends a reply of one number with up to LAM_CHANNEL_PASSED descriptors, which stay the caller's.
+ * Nothing may be queued. */
+void lam_link_pass(struct lam_link *link, int64_t number, const int *passed, size_t count);
 
 /* In the handler of a message: the descriptor that came with it, or -1. It stays the link's. */
 int lam_link_received(const struct lam_link *link);

@@ -7,10 +7,12 @@
 #include "lamd/notice.h"
 #include "lamd/store.h"
 #include "lamd/trace.h"
+#include "liblam/limits.h"
 #include "liblam/segment.h"
 
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { WRAPPER_GRACE_MS = 1000, SINGLETON_GRACE_MS = 30000 };
@@ -128,7 +130,7 @@ static void seat(struct lam_rank *rank, struct lam_client *client, const int eve
     evutil_make_socket_nonblocking(event_sockets[0]);
     rank->events = lam_link_create(event_sockets[0], LAM_LINK_PLAIN, &events, rank);
     lam_link_pass(client->link, lam_job_program_of(&crew->job, rank->number),
-                  (int[]){crew->board_file, event_sockets[1]});
+                  (int[]){crew->board_file, event_sockets[1]}, LAM_CHANNEL_PASSED);
     close(event_sockets[1]);
     if (crew->job.adopted)
         rank->pid = client->pid;
@@ -169,17 +171,38 @@ void lam_rank_join(struct lam_client *client, struct lam_wire *request)
     }
 }
 
+/* Whether every rank was started as the program that now asks. If another command came between, it
+ * may put any rank in a container. */
+static bool runs_only(const struct lam_job *job, const char *program)
+{
+    for (int i = 0; i < job->program_count; i++)
+        if (strcmp(job->programs[i].arguments[0], program) != 0)
+            return false;
+    return true;
+}
+
 void lam_rank_share(struct lam_client *client, struct lam_wire *request)
 {
-    struct lam_error error;
     struct lam_crew *crew = client->rank->crew;
-    size_t bytes = (size_t)lam_wire_get_number(request);
-    int semaphores = lam_wire_get_number(request) ? crew->size : 0;
-    if (lam_ipc_provide(&crew->ipc, bytes, semaphores, &error) < 0)
+    struct lam_ipc_wish wish;
+    wish.wished_bytes = (size_t)lam_wire_get_number(request);
+    wish.least_bytes = (size_t)lam_wire_get_number(request);
+    wish.budget_bytes = (size_t)lam_wire_get_number(request);
+    wish.semaphores = lam_wire_get_number(request) ? crew->size : 0;
+    wish.may_be_isolated = lam_wire_get_number(request) != lam_namespace_id("ipc");
+    wish.may_be_isolated |= !runs_only(&crew->job, lam_wire_get_text(request));
+    struct lam_ipc *ipc = &crew->ipc;
+    struct lam_error error;
+    if (lam_ipc_provide(ipc, &wish, &error) < 0)
         lam_link_refuse(client->link, error.text);
+    else if (ipc->kind == LAM_IPC_NONE)
+        lam_link_send(client->link, LAM_REPLY, LAM_WIRE(LAM_NUMBER(0), LAM_TEXT(ipc->why_none)));
+    else if (ipc->kind == LAM_IPC_FILE)
+        lam_link_pass(client->link, (int64_t)ipc->bytes, &ipc->file, 1);
     else
-        lam_link_send(client->link, LAM_REPLY,
-                      LAM_WIRE(LAM_NUMBER(crew->ipc.segment), LAM_NUMBER(crew->ipc.semaphores)));
+        lam_link_send(
+            client->link, LAM_REPLY,
+            LAM_WIRE(LAM_NUMBER(ipc->bytes), LAM_NUMBER(ipc->ticket), LAM_NUMBER(ipc->semaphores)));
 }
 
 void lam_rank_fence(struct lam_client *client, struct lam_wire *request)

@@ -46,8 +46,8 @@ static int receive_all(struct lam_channel *channel, void *bytes, size_t length,
         if (received <= 0)
             return lose(channel, error);
         struct cmsghdr *rights = CMSG_FIRSTHDR(&header);
-        if (rights && rights->cmsg_len == CMSG_LEN(sizeof channel->passed))
-            memcpy(channel->passed, CMSG_DATA(rights), sizeof channel->passed);
+        if (rights && rights->cmsg_len <= CMSG_LEN(sizeof channel->passed))
+            memcpy(channel->passed, CMSG_DATA(rights), rights->cmsg_len - CMSG_LEN(0));
         rest.iov_base = (char *)rest.iov_base + received;
         rest.iov_len -= received;
     }

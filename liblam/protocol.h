@@ -52,8 +52,11 @@ enum lam_message {
                 */
 
     /* From a rank. */
-    LAM_JOIN,  /* job, rank -> appnum, or -1 if taken; passes the board and the event socket */
-    LAM_SHARE, /* bytes, whether semaphores are needed -> segment id, semaphore set id */
+    LAM_JOIN, /* job, rank -> appnum, or -1 if taken; passes the board and the event socket */
+    /* Bytes wished for, least bytes, lam_segment_budget(), whether semaphores are wanted, IPC
+     * namespace, argv[0] -> one of: bytes, segment ticket, semaphore set id; bytes, and passes a
+     * file; 0, why the node has no shared memory */
+    LAM_SHARE,
     LAM_PUT,   /* key, bytes */
     LAM_FENCE, /* (nothing) */
     LAM_ABORT, /* job, rank, status, reason -> empty */

@@ -50,17 +50,29 @@ int lam_runtime_require_lamd(const char *feature, struct lam_error *error);
 int lam_runtime_node_of(int rank);
 int lam_runtime_local_rank_of(int rank);
 
-/* The job's System V segment and semaphore set on this node. The daemon makes them for the first
- * rank that asks, and removes them when the job ends. The segment starts as zeros, and its pages
- * cost nothing until touched. Every rank asks for the same size. With `semaphores` NULL no set is
- * needed; otherwise it receives the id of a set with one zeroed semaphore per local rank, or
- * -1 where there is no daemon to remove one.
- * Returns the attached segment, or NULL with an error that names the limit in the way. */
-void *lam_runtime_share(size_t bytes, int *semaphores, struct lam_error *error);
+struct lam_share {
+    size_t wished_bytes, least_bytes; /* Every rank of the node gives the same. */
+    bool wants_semaphores;
+
+    /* The answer. */
+    void *memory;
+    size_t bytes;
+    int semaphores; /* A set with a zeroed semaphore for each local rank, or -1. */
+};
+
+enum { LAM_NO_SHARED_MEMORY = -2 };
+
+/* Maps the job's shared memory on this node, as much of it as the limits allow. The daemon makes it
+ * for the first rank that asks, and removes it when the job ends. It starts as zeros, and its pages
+ * cost nothing until touched. Semaphores come only with a System V segment of a daemon's.
+ *
+ * Returns LAM_NO_SHARED_MEMORY if no rank of the node gets any, and -1 if this one cannot have what
+ * the others have. Either way the error names the limit in the way. */
+int lam_runtime_share(struct lam_share *share, struct lam_error *error);
 
 /* A segment of this rank's own, as from lam_segment_create(). If the rank is killed while it makes
  * one, the daemon removes it. */
-void *lam_runtime_create_segment(size_t bytes, int *id, struct lam_error *error);
+void *lam_runtime_create_segment(size_t bytes, int64_t *ticket, struct lam_error *error);
 
 /* Opens a nonblocking TCP listener within the user's interface and port settings, and gives the
  * address at which the other nodes reach it: loopback if the universe has just this node. */

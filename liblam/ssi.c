@@ -286,7 +286,7 @@ int lam_ssi_change(size_t index, const char *value, const char *source, struct l
     return rc;
 }
 
-static bool is_requested(const struct lam_ssi_module *module)
+bool lam_ssi_is_requested(const struct lam_ssi_module *module)
 {
     return strcmp(requested[module->kind], module->name) == 0;
 }
@@ -296,7 +296,7 @@ static long standing(const struct candidate *candidate, enum lam_ssi_kind kind)
 {
     if (!is_named(candidate->module, kind))
         return -1;
-    return is_requested(candidate->module) ? MAX_PRIORITY + 1 : candidate->priority;
+    return lam_ssi_is_requested(candidate->module) ? MAX_PRIORITY + 1 : candidate->priority;
 }
 
 /* The candidate that follows `previous`, best first. Names decide between equals. */
@@ -339,5 +339,5 @@ const struct lam_ssi_module *lam_ssi_select(enum lam_ssi_kind kind, const void *
     const struct lam_ssi_module *best;
     if (lam_ssi_rank(kind, subject, &best, 1, error) == 0)
         return NULL;
-    return requested[kind][0] == '\0' || is_requested(best) ? best : NULL;
+    return requested[kind][0] == '\0' || lam_ssi_is_requested(best) ? best : NULL;
 }

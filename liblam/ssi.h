@@ -68,6 +68,9 @@ size_t lam_ssi_rank(enum lam_ssi_kind kind, const void *subject,
 const struct lam_ssi_module *lam_ssi_select(enum lam_ssi_kind kind, const void *subject,
                                             struct lam_error *error);
 
+/* Whether the setting KIND names this module. */
+bool lam_ssi_is_requested(const struct lam_ssi_module *module);
+
 /* Sets a parameter for this process and its children, as `-ssi NAME VALUE` does, under the name
  * that Lamina has for it. Call it before lam_ssi_load(), which checks the name and the value. */
 int lam_ssi_set(const char *name, const char *value, struct lam_error *error);

@@ -76,6 +76,7 @@ struct lam_rpi_shared_ops {
 };
 
 struct lam_rpi_ops {
+    /* A module with `shared` may fail with LAM_NO_SHARED_MEMORY, as lam_runtime_share() does. */
     int (*start)(const struct lam_identity *self, struct lam_error *error);
 
     /* Sends a frame that holds up to `bytes` of `data`, from `offset` on, and returns how many it

@@ -2,11 +2,12 @@
  * them, and each node's lowest rank, its leader, acts for the node. That takes three fences:
  *
  *   before the    each rank puts             a leader puts
- *   first         its CPUs                   its node's addresses
+ *   first         its CPUs and limits        its node's addresses
  *   second                                   whether its node is crowded, and the node's segment
  *   third         its modules' addresses
  *
  * The third also keeps a leader, and with it the segment, until the others have attached. */
+#include "liblam/limits.h"
 #include "liblam/rank/pmi.h"
 #include "liblam/rank/self.h"
 #include "liblam/segment.h"
@@ -15,7 +16,6 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
 #include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,6 +25,17 @@
 #include <unistd.h>
 
 enum { FENCES_TO_START = 3 };
+
+/* What a rank tells its leader. */
+struct surroundings {
+    cpu_set_t cpus;
+    uint64_t budget_bytes; /* See lam_segment_budget(). */
+    uint64_t ipc_namespace;
+};
+
+/* What the leader makes of all those. */
+static size_t budget_bytes = SIZE_MAX;
+static bool has_several_namespaces;
 
 static const struct lam_pmi *pmi;
 static struct lam_pmi_job job;
@@ -96,16 +107,20 @@ static int list_addresses(struct lam_board *board, struct lam_contact *allowed,
 }
 
 /* The launcher may have bound each rank to CPUs of its own, so theirs are taken together. */
-static int judge_crowding(struct lam_board *board, struct lam_error *error)
+static int survey_node(struct lam_board *board, const struct surroundings *own,
+                       struct lam_error *error)
 {
-    cpu_set_t all, one;
+    struct surroundings one;
+    cpu_set_t all;
     CPU_ZERO(&all);
     for (int rank = leader; rank < job.size; rank++) {
         if (job.nodes[rank] != job.nodes[leader])
             continue;
-        if (pmi->get(rank, "cpus", &one, sizeof one, error) < 0)
+        if (pmi->get(rank, "surroundings", &one, sizeof one, error) < 0)
             return -1;
-        CPU_OR(&all, &all, &one);
+        CPU_OR(&all, &all, &one.cpus);
+        budget_bytes = LAM_MIN(budget_bytes, one.budget_bytes);
+        has_several_namespaces |= one.ipc_namespace != own->ipc_namespace;
     }
     board->crowded_cpus = board->local_size > lam_cpus_usable(&all) ? CPU_COUNT(&all) : 0;
     return pmi->put("crowded", &board->crowded_cpus, sizeof board->crowded_cpus, error);
@@ -115,11 +130,12 @@ static int meet(struct lam_board *board, struct lam_error *error)
 {
     int stranger = place_ranks(board);
     struct lam_contact ours, theirs = {0};
-    cpu_set_t cpus;
-    if (sched_getaffinity(0, sizeof cpus, &cpus) < 0)
-        memset(&cpus, 0xff, sizeof cpus); /* The machine has more than the set can hold. */
+    struct surroundings own = {.budget_bytes = lam_segment_budget(),
+                               .ipc_namespace = lam_namespace_id("ipc")};
+    if (sched_getaffinity(0, sizeof own.cpus, &own.cpus) < 0)
+        memset(&own.cpus, 0xff, sizeof own.cpus); /* The machine has more than the set can hold. */
     if (list_addresses(board, &ours, error) < 0 ||
-        pmi->put("cpus", &cpus, sizeof cpus, error) < 0 ||
+        pmi->put("surroundings", &own, sizeof own, error) < 0 ||
         (job.rank == leader && stranger >= 0 &&
          pmi->put("node", ours.addresses, ours.count * sizeof *ours.addresses, error) < 0) ||
         wait_for_all(error) < 0)
@@ -131,7 +147,7 @@ static int meet(struct lam_board *board, struct lam_error *error)
         return -1;
     theirs.count = (int)LAM_MIN(bytes / sizeof *theirs.addresses, LAM_NETWORK_ADDRESSES);
     board->address = lam_contact_choose(&ours, &theirs);
-    return job.rank == leader ? judge_crowding(board, error) : 0;
+    return job.rank == leader ? survey_node(board, &own, error) : 0;
 }
 
 static void note_exit(int status, void *unused)
@@ -174,28 +190,46 @@ static int join(struct lam_error *error)
     return 0;
 }
 
-/* A set of semaphores would outlast a job that is killed whole, so there is none. */
-static void *share(size_t bytes, int *semaphores, struct lam_error *error)
+struct offer {
+    int64_t ticket, wished_bytes;
+    int64_t bytes; /* 0 if the node gets no shared memory, and then the reason follows. */
+    char why_not[256];
+};
+
+static int make_offer(struct lam_share *share, struct offer *offer, struct lam_error *error)
 {
-    struct {
-        int64_t segment, bytes;
-    } offer = {0, (int64_t)bytes};
-    if (semaphores)
-        *semaphores = -1;
-    if (job.rank == leader) {
-        int segment;
-        void *memory = lam_segment_create(bytes, &segment, NULL, error);
-        offer.segment = segment;
-        bool offered = memory && pmi->put("segment", &offer, sizeof offer, error) == 0;
-        return offered && wait_for_all(error) == 0 ? memory : NULL;
+    size_t bytes = LAM_MIN(share->wished_bytes, budget_bytes);
+    if (has_several_namespaces)
+        lam_error_set(error, "this node's ranks are in different IPC namespaces");
+    else if (lam_segment_check_budget(share->least_bytes, budget_bytes, error) == 0)
+        share->memory =
+            lam_segment_create_to_fit(share->least_bytes, &bytes, &offer->ticket, error);
+    offer->wished_bytes = (int64_t)share->wished_bytes;
+    offer->bytes = share->memory ? (int64_t)bytes : 0;
+    if (!share->memory)
+        snprintf(offer->why_not, sizeof offer->why_not, "%.255s", error->text);
+    return pmi->put("segment", offer, offsetof(struct offer, why_not) + strlen(offer->why_not),
+                    error);
+}
+
+/* A set of semaphores would outlast a job that is killed whole, so there is none. */
+static int share(struct lam_share *share, struct lam_error *error)
+{
+    struct offer offer = {0};
+    if ((job.rank == leader && make_offer(share, &offer, error) < 0) || wait_for_all(error) < 0)
+        return -1;
+    if (job.rank != leader && pmi->get(leader, "segment", &offer, sizeof offer - 1, error) < 0)
+        return lam_error_prefix(error, "rank %d has offered no shared memory", leader);
+    if (lam_segment_check_size(share->wished_bytes, (size_t)offer.wished_bytes, error) < 0)
+        return -1;
+    share->bytes = (size_t)offer.bytes;
+    if (share->bytes == 0) {
+        lam_error_set(error, "%s", offer.why_not);
+        return LAM_NO_SHARED_MEMORY;
     }
-    if (wait_for_all(error) < 0 || pmi->get(leader, "segment", &offer, sizeof offer, error) < 0) {
-        lam_error_prefix(error, "rank %d has offered no shared memory", leader);
-        return NULL;
-    }
-    if (lam_segment_check_size(bytes, (size_t)offer.bytes, error) < 0)
-        return NULL;
-    return lam_segment_attach((int)offer.segment, error);
+    if (job.rank != leader)
+        share->memory = lam_segment_attach(offer.ticket, share->bytes, error);
+    return share->memory ? 0 : -1;
 }
 
 static int commit(struct lam_error *error)
@@ -218,7 +252,7 @@ static void serve(const struct lam_runtime_events *events)
     int passed = pmi->passed(&error);
     pthread_mutex_unlock(&lam_rank_state.lock);
     if (passed < 0)
-        kill(getpid(), SIGKILL);
+        lam_self_die();
     if (passed > 0)
         events->fence_done();
 }

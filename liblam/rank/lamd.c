@@ -1,4 +1,5 @@
 /* A rank under lamd: what it asks of its daemon, and what it answers. */
+#include "liblam/limits.h"
 #include "liblam/process.h"
 #include "liblam/rank/self.h"
 #include "liblam/segment.h"
@@ -8,7 +9,6 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -72,21 +72,51 @@ static int join(struct lam_error *error)
     pid_t daemon = lam_process_peer(lam_rank_state.requests.socket);
     if (daemon > 0)
         prctl(PR_SET_PTRACER, daemon);
-    lam_rank_state.board = lam_self_map_board(lam_rank_state.requests.passed[0], error);
+    /* The kernel passes only the descriptors that there is room for. */
+    int board_file = lam_rank_state.descriptor < 0 ? -1 : lam_rank_state.requests.passed[0];
+    lam_rank_state.board = lam_self_map_board(board_file, error);
     lam_rank_state.shared = lam_rank_state.board;
     return lam_rank_state.board ? 0 : -1;
 }
 
-static void *share(size_t bytes, int *semaphores, struct lam_error *error)
+/* Closes the file. */
+static void *map_shared_file(int file, size_t bytes, struct lam_error *error)
 {
-    struct lam_wire message = *LAM_WIRE(LAM_NUMBER(bytes), LAM_NUMBER(semaphores != NULL));
-    if (lam_channel_call(&lam_rank_state.requests, LAM_SHARE, &message, error) < 0)
-        return NULL;
-    int segment = lam_wire_get_int(&message), set = lam_wire_get_int(&message);
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    if (file < 0)
+        errno = EMFILE;
+    if (memory == MAP_FAILED)
+        lam_error_errno(error, "cannot map %zu bytes of shared memory", bytes);
+    close(file);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+static int share(struct lam_share *share, struct lam_error *error)
+{
+    struct lam_channel *channel = &lam_rank_state.requests;
+    struct lam_wire message =
+        *LAM_WIRE(LAM_NUMBER(share->wished_bytes), LAM_NUMBER(share->least_bytes),
+                  LAM_NUMBER(lam_segment_budget()), LAM_NUMBER(share->wants_semaphores),
+                  LAM_NUMBER(lam_namespace_id("ipc")), LAM_TEXT(program_invocation_name));
+    channel->passed[0] = -1;
+    if (lam_channel_call(channel, LAM_SHARE, &message, error) < 0)
+        return -1;
+    share->bytes = (size_t)lam_wire_get_number(&message);
+    if (share->bytes == 0) {
+        lam_error_set(error, "%s", lam_wire_get_text(&message));
+    } else if (lam_wire_has_more(&message)) {
+        share->memory = lam_segment_attach(lam_wire_get_number(&message), share->bytes, error);
+        share->semaphores = lam_wire_get_int(&message);
+    } else {
+        share->memory = map_shared_file(channel->passed[0], share->bytes, error);
+    }
     lam_wire_destroy(&message);
-    if (semaphores)
-        *semaphores = set;
-    return lam_segment_attach(segment, error);
+    if (share->bytes == 0)
+        return LAM_NO_SHARED_MEMORY;
+    if (!share->memory)
+        return lam_error_append(error, ". The node's other ranks may be using that memory already, "
+                                       "so run all of them with -ssi rpi tcp");
+    return 0;
 }
 
 static int put(const char *key, const void *value, size_t bytes, struct lam_error *error)
@@ -142,7 +172,7 @@ static void serve(const struct lam_runtime_events *events)
         struct lam_error ignored;
         int type = lam_channel_receive(&lam_rank_state.events, &message, &ignored);
         if (type < 0)
-            kill(getpid(), SIGKILL);
+            lam_self_die();
         if (type == LAM_FENCE_DONE)
             events->fence_done();
         if (type == LAM_EXAMINE)

@@ -13,7 +13,7 @@ struct lam_launcher {
     /* Sets the name and appnum of the identity, the board and the descriptor in lam_rank_state.
      * Returns LAM_LAUNCHER_ABSENT if this process is not one of the launcher's ranks. */
     int (*join)(struct lam_error *error);
-    void *(*share)(size_t bytes, int *semaphores, struct lam_error *error);
+    int (*share)(struct lam_share *share, struct lam_error *error); /* NULL for a lone rank. */
     int (*put)(const char *key, const void *value, size_t bytes, struct lam_error *error);
     int (*commit)(struct lam_error *error); /* NULL if a put needs none. */
     /* Returns the value's whole length, even if only a part fits. */

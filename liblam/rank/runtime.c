@@ -5,6 +5,7 @@
 #include "liblam/system.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -113,20 +114,21 @@ int lam_runtime_require_lamd(const char *feature, struct lam_error *error)
                          feature);
 }
 
-void *lam_runtime_share(size_t bytes, int *semaphores, struct lam_error *error)
+int lam_runtime_share(struct lam_share *share, struct lam_error *error)
 {
+    share->semaphores = -1;
     pthread_mutex_lock(&lam_rank_state.lock);
-    void *memory = lam_rank_state.launcher->share(bytes, semaphores, error);
+    int rc = lam_rank_state.launcher->share(share, error);
     pthread_mutex_unlock(&lam_rank_state.lock);
-    return memory;
+    return rc;
 }
 
-void *lam_runtime_create_segment(size_t bytes, int *id, struct lam_error *error)
+void *lam_runtime_create_segment(size_t bytes, int64_t *ticket, struct lam_error *error)
 {
     pthread_mutex_lock(&lam_rank_state.lock);
     struct lam_board *board = lam_rank_state.shared;
     void *memory = lam_segment_create(
-        bytes, id, board ? &board->seats[lam_rank_state.identity.local_rank].segment_key : NULL,
+        bytes, ticket, board ? &board->seats[lam_rank_state.identity.local_rank].segment_key : NULL,
         error);
     pthread_mutex_unlock(&lam_rank_state.lock);
     return memory;
@@ -198,6 +200,12 @@ void lam_runtime_serve(const struct lam_runtime_events *events)
 {
     if (lam_rank_state.descriptor >= 0)
         lam_rank_state.launcher->serve(events);
+}
+
+_Noreturn void lam_self_die(void)
+{
+    kill(getpid(), SIGKILL);
+    _exit(128 + SIGKILL); /* The first process of a PID namespace cannot signal itself. */
 }
 
 _Noreturn void lam_runtime_abort(int status, const char *reason)

@@ -32,6 +32,9 @@ int lam_self_connect(const char *session, struct lam_name name, struct lam_error
 /* Maps the board, and closes its descriptor. */
 struct lam_board *lam_self_map_board(int descriptor, struct lam_error *error);
 
+/* Ends this process at once, since its launcher is gone. */
+_Noreturn void lam_self_die(void);
+
 /* Makes a singleton a job of one rank under a daemon. The caller holds the lock. */
 int lam_singleton_attach(struct lam_error *error);
 

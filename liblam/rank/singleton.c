@@ -4,7 +4,6 @@
  * if need be, and prints what its children write. So the library holds no code for those. */
 #include "liblam/process.h"
 #include "liblam/rank/self.h"
-#include "liblam/segment.h"
 #include "liblam/system.h"
 #include "liblam/text.h"
 
@@ -36,14 +35,6 @@ static int join(struct lam_error *error)
     return 0;
 }
 
-static void *share(size_t bytes, int *semaphores, struct lam_error *error)
-{
-    int segment;
-    if (semaphores)
-        *semaphores = -1;
-    return lam_segment_create(bytes, &segment, NULL, error);
-}
-
 static int put(const char *key, const void *value, size_t bytes, struct lam_error *error)
 {
     (void)error;
@@ -70,8 +61,7 @@ static long get(struct lam_name owner, const char *key, void *value, size_t room
     return (long)latest->length;
 }
 
-const struct lam_launcher lam_launcher_singleton = {
-    .join = join, .share = share, .put = put, .get = get};
+const struct lam_launcher lam_launcher_singleton = {.join = join, .put = put, .get = get};
 
 static int start_mpirun(int input, struct lam_error *error)
 {

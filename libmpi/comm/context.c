@@ -1,6 +1,7 @@
 /* Derives context ids from processes and texts. */
 #include "libmpi/comm/context.h"
 
+#include "liblam/limits.h"
 #include "rpi/base/process.h"
 
 uint64_t lam_context_mix_process(uint64_t context, int process)
@@ -25,4 +26,12 @@ uint64_t lam_context_fresh(void)
 uint64_t lam_context_of_node(void)
 {
     return lam_context_mix_text((uint64_t)lam_self->node, lam_self->host);
+}
+
+uint64_t lam_context_of_memory(void)
+{
+    static uint64_t hash;
+    if (!hash)
+        hash = lam_context_mix(lam_context_of_node(), lam_namespace_id("ipc"));
+    return hash;
 }

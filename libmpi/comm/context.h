@@ -34,4 +34,7 @@ uint64_t lam_context_fresh(void);
 /* A hash of this node. Nodes of different universes may share a number, so its name counts too. */
 uint64_t lam_context_of_node(void);
 
+/* A hash that the processes have in common that can attach one another's System V segments. */
+uint64_t lam_context_of_memory(void);
+
 #endif

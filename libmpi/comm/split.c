@@ -109,7 +109,7 @@ static int64_t color_of_hint(const struct lam_info *info, bool psets_count)
     if (!resource)
         return pset ? color_of_pset(pset) : NO_COLOR;
     if (strcmp(resource, "mpi_shared_memory") == 0)
-        return color_of_resource(LAM_RESOURCE_MACHINE);
+        return color_of_hash(lam_context_of_memory());
     return color_of_resource(lam_resource_named(resource));
 }
 
@@ -141,7 +141,7 @@ static int split_by_type(struct lam_comm *comm, int type, int key, struct lam_in
     case MPI_UNDEFINED:
         return lam_comm_split_by(comm, NO_COLOR, key, part);
     case MPI_COMM_TYPE_SHARED:
-        return lam_comm_split_by(comm, color_of_resource(LAM_RESOURCE_MACHINE), key, part);
+        return lam_comm_split_by(comm, color_of_hash(lam_context_of_memory()), key, part);
     case MPI_COMM_TYPE_HW_GUIDED:
         return lam_comm_split_by(comm, color_of_hint(info, false), key, part);
     case MPI_COMM_TYPE_RESOURCE_GUIDED:

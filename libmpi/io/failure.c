@@ -38,8 +38,11 @@ static int class_of(int cause)
 
 int lam_file_fail(int cause, const char *verb, const char *name)
 {
+    struct lam_error error;
+    errno = cause;
     /* A long name must not push the cause out of the message. */
-    return lam_fail(class_of(cause), "cannot %s %.300s: %s", verb, name, strerror(cause));
+    lam_error_errno(&error, "cannot %s %.300s", verb, name);
+    return lam_fail(class_of(cause), "%s", error.text);
 }
 
 int lam_file_find_greatest(struct lam_comm *comm, int64_t *values, int count)

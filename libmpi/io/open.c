@@ -2,6 +2,7 @@
 #include "api/ft.h"
 #include "api/io.h"
 #include "api/request.h"
+#include "liblam/limits.h"
 #include "liblam/path.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/error/errhandler.h"
@@ -108,6 +109,7 @@ static int open_here(struct lam_file *file, bool creates, const struct lam_info 
     if (!hint || end == hint || end[strspn(end, " ")])
         permissions = 0666;
     const char *path = path_of(file->name);
+    lam_limits_make_room(1);
     lam_caching_refresh_path(path);
     file->descriptor = TEMP_FAILURE_RETRY(open(path, flags | O_CLOEXEC, (mode_t)permissions));
     struct stat status;

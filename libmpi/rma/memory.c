@@ -1,5 +1,5 @@
-/* Lays out and maps the memory of a window. The ranks that share a node, its *neighbours*, have one
- * System V segment:
+/* Lays out and maps the memory of a window. The ranks that share a node and an IPC namespace, its
+ * *neighbours*, have one System V segment:
  *
  *     | locks of each neighbour | part of the first | part of the second | ...
  *
@@ -8,9 +8,11 @@
  * memory in the same way. */
 #include "libmpi/rma/memory.h"
 
+#include "liblam/limits.h"
 #include "liblam/segment.h"
 #include "libmpi/coll/coll.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/shm.h>
 
@@ -30,11 +32,17 @@ static int64_t round_up(int64_t number, int64_t power_of_two)
     return (number + power_of_two - 1) & -power_of_two;
 }
 
-static bool is_neighbour(const struct lam_win *win, const struct lam_target *target)
+void lam_win_choose_mapped(struct lam_win *win, const struct lam_part *parts, bool shares)
 {
-    if (target == win->self || win->flavor == MPI_WIN_FLAVOR_SHARED)
-        return true;
-    return lam_win_allocates(win) && lam_process_shares_memory(target->process);
+    win->direct = true;
+    for (int rank = 0; rank < win->comm->size; rank++) {
+        struct lam_target *target = &win->targets[rank];
+        bool near = target == win->self || (shares && lam_win_allocates(win) &&
+                                            lam_process_shares_memory(target->process) &&
+                                            parts[rank].memory == parts[win->comm->rank].memory);
+        target->mapped = near || win->flavor == MPI_WIN_FLAVOR_SHARED;
+        win->direct &= near;
+    }
 }
 
 /* The memory starts on a page, at a different address in each process. So a part that wants more
@@ -51,15 +59,12 @@ static int64_t claims_per_lock(const struct lam_win *win)
                                                                     : 0;
 }
 
-static struct plan make_plan(struct lam_win *win, const struct lam_part *parts)
+static struct plan make_plan(const struct lam_win *win, const struct lam_part *parts)
 {
     struct plan plan = {0};
-    for (int rank = win->comm->size - 1; rank >= 0; rank--) {
-        struct lam_target *target = &win->targets[rank];
-        target->mapped = is_neighbour(win, target);
-        if (target->mapped)
+    for (int rank = win->comm->size - 1; rank >= 0; rank--)
+        if (win->targets[rank].mapped)
             plan = (struct plan){.first = rank, .count = plan.count + 1};
-    }
     plan.bytes = plan.count * ((int64_t)sizeof(struct lam_locks) +
                                claims_per_lock(win) * (int64_t)sizeof(uint64_t));
     for (int rank = 0; rank < win->comm->size && lam_win_allocates(win); rank++) {
@@ -98,28 +103,32 @@ static int compare_notes(struct lam_comm *comm, int64_t number, struct lam_error
 static void allocate_privately(struct lam_win *win, int64_t bytes, struct lam_error *failure)
 {
     size_t alignment = lam_win_allocates(win) ? PAGE_BYTES : _Alignof(struct lam_locks);
-    if (posix_memalign(&win->memory, alignment, (size_t)bytes) == 0)
+    if (posix_memalign(&win->memory, alignment, (size_t)bytes) == 0) {
         memset(win->memory, 0, sizeof(struct lam_locks));
-    else
-        lam_error_set(failure, "there is no memory for a window of %lld bytes",
-                      (long long)win->bytes);
+        return;
+    }
+    lam_error_set(failure, "there is no memory for a window of %lld bytes", (long long)win->bytes);
+    lam_limits_explain(failure, ENOMEM);
 }
 
 /* Leaves a failure of the last step in `failure`, for the caller to share. */
 static int obtain(struct lam_win *win, struct lam_comm *comm, const struct plan *plan,
                   struct lam_error *failure, int64_t *numbers)
 {
-    int id = 0;
+    int64_t ticket = 0;
     win->in_segment = plan->count > 1;
     if (!win->in_segment)
         allocate_privately(win, plan->bytes, failure);
+    else if (win->flavor == MPI_WIN_FLAVOR_ALLOCATE &&
+             (size_t)(plan->bytes - LAM_MIN(win->bytes, MOST_BYTES)) > lam_segment_budget())
+        lam_error_set(failure, "the other ranks' parts would take too much of ulimit -v");
     else if (comm->rank == plan->first)
-        win->memory = lam_runtime_create_segment((size_t)plan->bytes, &id, failure);
+        win->memory = lam_runtime_create_segment((size_t)plan->bytes, &ticket, failure);
     if (!lam_win_allocates(win))
         return MPI_SUCCESS;
-    int rc = compare_notes(comm, id, failure, numbers);
+    int rc = compare_notes(comm, ticket, failure, numbers);
     if (rc == MPI_SUCCESS && !win->memory)
-        win->memory = lam_segment_attach((int)numbers[plan->first], failure);
+        win->memory = lam_segment_attach(numbers[plan->first], (size_t)plan->bytes, failure);
     return rc;
 }
 
@@ -174,4 +183,9 @@ void lam_win_unfurnish(struct lam_win *win)
         free(win->memory);
     else if (win->memory)
         shmdt(win->memory);
+    win->memory = NULL;
+    for (int rank = 0; rank < win->comm->size; rank++) {
+        win->targets[rank].locks = NULL;
+        win->targets[rank].claims = NULL;
+    }
 }

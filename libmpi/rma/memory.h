@@ -8,7 +8,7 @@
 struct lam_part {
     int64_t bytes, unit;
     int64_t alignment;
-    uint64_t node; /* A hash, which serves across jobs. */
+    uint64_t memory; /* From lam_context_of_memory(), which serves across jobs. */
     uint32_t index;
     uint32_t apart; /* It need not follow the previous rank's part. */
 };
@@ -18,8 +18,12 @@ static inline bool lam_win_allocates(const struct lam_win *win)
     return win->flavor == MPI_WIN_FLAVOR_ALLOCATE || win->flavor == MPI_WIN_FLAVOR_SHARED;
 }
 
-/* Collective. Gives the window its locks, allocates memory if its flavour says so, and maps the
- * targets that it can. If `failure` has a text on any rank, or memory is short, all ranks fail. */
+/* Decides which targets to map, and so whether the window is direct. Without `shares`, which all
+ * ranks must agree on, a rank maps only itself, unless the window is a shared one. */
+void lam_win_choose_mapped(struct lam_win *win, const struct lam_part *parts, bool shares);
+
+/* Collective. Gives the window its locks, allocates memory if its flavour says so, and maps those
+ * targets. If `failure` has a text on any rank, or memory is short, all ranks fail. */
 int lam_win_furnish(struct lam_win *win, struct lam_comm *comm, const struct lam_part *parts,
                     struct lam_error *failure);
 

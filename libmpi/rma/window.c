@@ -12,15 +12,6 @@
 
 #include <stdlib.h>
 
-static bool can_be_direct(const struct lam_win *win)
-{
-    for (int rank = 0; rank < win->comm->size; rank++)
-        if (rank != win->comm->rank &&
-            !(lam_win_allocates(win) && lam_process_shares_memory(win->targets[rank].process)))
-            return false;
-    return true;
-}
-
 static struct lam_win *assemble(int flavor, void *base, const struct lam_part *part,
                                 struct lam_comm *comm)
 {
@@ -46,7 +37,6 @@ static struct lam_win *assemble(int flavor, void *base, const struct lam_part *p
         lam_list_init(&win->targets[rank].pending);
     }
     win->self = &win->targets[comm->rank];
-    win->direct = can_be_direct(win);
     return win;
 }
 
@@ -85,21 +75,30 @@ static void destroy(struct lam_win *win, int rc)
 static int check_one_node(const struct lam_part *parts, const struct lam_comm *comm)
 {
     for (int rank = 1; rank < comm->size; rank++)
-        if (parts[rank].node != parts[0].node)
+        if (parts[rank].memory != parts[0].memory)
             return lam_fail(MPI_ERR_RMA_SHARED,
-                            "rank %d of %s is on another node than rank 0. Make a communicator "
-                            "with MPI_Comm_split_type and MPI_COMM_TYPE_SHARED",
+                            "rank %d of %s is on another node than rank 0, or in another IPC "
+                            "namespace. Make a communicator with MPI_Comm_split_type and "
+                            "MPI_COMM_TYPE_SHARED",
                             rank, lam_comm_label(comm));
     return MPI_SUCCESS;
+}
+
+static int furnish(struct lam_win *win, struct lam_comm *comm, const struct lam_part *parts,
+                   bool shares)
+{
+    struct lam_error failure = {0};
+    lam_win_choose_mapped(win, parts, shares);
+    if (!win->direct && !win->attended)
+        win->attended = lam_attendant_hold(&failure) == 0;
+    return lam_win_furnish(win, comm, parts, &failure);
 }
 
 /* The collective steps use the parent communicator, whose collectives are likely to be set up. */
 static int join(struct lam_win *win, struct lam_part *part, struct lam_comm *comm)
 {
-    struct lam_error failure = {0};
     lam_serve_begin();
-    win->attended = !win->direct && lam_attendant_hold(&failure) == 0;
-    part->node = lam_context_of_node();
+    part->memory = lam_context_of_memory();
     part->index = win->object.index;
     part->apart = !lam_win_is_contiguous(win);
     struct lam_part *parts = lam_allocate((size_t)comm->size, sizeof *parts);
@@ -113,7 +112,12 @@ static int join(struct lam_win *win, struct lam_part *part, struct lam_comm *com
     if (rc == MPI_SUCCESS && win->flavor == MPI_WIN_FLAVOR_SHARED)
         rc = check_one_node(parts, comm);
     if (rc == MPI_SUCCESS)
-        rc = lam_win_furnish(win, comm, parts, &failure);
+        rc = furnish(win, comm, parts, true);
+    /* Each rank's own part may fit where a segment with those of all its neighbours does not. */
+    if (rc == MPI_ERR_NO_MEM && win->flavor == MPI_WIN_FLAVOR_ALLOCATE) {
+        lam_win_unfurnish(win);
+        rc = furnish(win, comm, parts, false);
+    }
     free(parts);
     return rc;
 }

@@ -66,9 +66,11 @@ static int start_module(const struct lam_ssi_module *module, enum lam_reach reac
 {
     const struct lam_rpi_ops **slot = reach == LAM_NEAR ? &lam_modules.near : &lam_modules.far;
     *slot = module->ops; /* A loaded module's start() finds itself there. */
-    if ((*slot)->start(lam_self, error) < 0) {
+    int rc = (*slot)->start(lam_self, error);
+    if (rc < 0) {
         *slot = NULL;
-        return lam_error_prefix(error, "the %s RPI", module->name);
+        lam_error_prefix(error, "the %s RPI", module->name);
+        return rc;
     }
     set_name(lam_self->record->traffic[reach].name, module->name);
     return 0;
@@ -85,22 +87,34 @@ int lam_rpi_start_far(struct lam_error *error)
     return lam_modules.far ? 0 : start_far_for(LAM_FOR_OTHER_JOBS, error);
 }
 
+/* Returns the module that is selected in the end: where the node has no shared memory, one that
+ * needs none, unless the user has asked for another. */
+static const struct lam_ssi_module *start_near(const struct lam_ssi_module *selected,
+                                               struct lam_error *error)
+{
+    const struct lam_rpi_ops *ops = selected->ops;
+    const struct lam_ssi_module *near = ops->shared ? selected : NULL;
+    if (ops->shared_memory && *ops->shared_memory)
+        near = lam_rpi_best(LAM_FOR_THIS_NODE, error);
+    int rc = near && lam_self->local_size > 1 ? start_module(near, LAM_NEAR, error) : 0;
+    if (rc != LAM_NO_SHARED_MEMORY || lam_ssi_is_requested(near))
+        return rc == 0 ? selected : NULL;
+    if (verbose > 0)
+        fprintf(stderr, "rank %d cannot use %s\n", lam_self->name.rank, error->text);
+    struct lam_error ignored;
+    return lam_rpi_best(LAM_FOR_OTHER_NODES, &ignored);
+}
+
 static int start_modules(struct lam_error *error)
 {
     const struct lam_ssi_module *module = lam_ssi_select(LAM_SSI_RPI, lam_self, error);
-    if (!module)
+    if (!module || !(module = start_near(module, error)))
         return -1;
-    const struct lam_rpi_ops *ops = module->ops;
     set_name(lam_self->record->rpi, module->name);
     set_name(lam_self->record->traffic[LAM_SELF].name, "self");
     if (verbose > 0)
         fprintf(stderr, "rank %d selected the %s RPI\n", lam_self->name.rank, module->name);
-    lam_modules.selected = ops;
-    const struct lam_ssi_module *near = ops->shared ? module : NULL;
-    if (ops->shared_memory && *ops->shared_memory)
-        near = lam_rpi_best(LAM_FOR_THIS_NODE, error);
-    if (near && lam_self->local_size > 1 && start_module(near, LAM_NEAR, error) < 0)
-        return -1;
+    lam_modules.selected = module->ops;
     int within_reach = lam_modules.near ? lam_self->local_size : 1;
     return lam_self->size > within_reach ? start_far_for(LAM_FOR_OTHER_NODES, error) : 0;
 }

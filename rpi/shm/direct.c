@@ -1,6 +1,7 @@
 /* The kernel copy. */
 #include "rpi/shm/direct.h"
 
+#include "liblam/limits.h"
 #include "liblam/memory.h"
 #include "liblam/system.h"
 #include "rpi/data.h"
@@ -13,14 +14,16 @@
 /* The kernel moves less than 2 GiB in a call, and the wait for a last piece must be short. */
 enum { LARGEST_PIECE_BYTES = 512 << 10 };
 
-/* A region's words. A pid may be another namespace's, or have passed to a new process, so each use
- * of one checks that the process holds the region's mark. */
-enum { PID, ADDRESS, MARK_ADDRESS, MARK };
+/* A region's words. A pid means something only in its namespace, whose id stands above it. It may
+ * also have passed to a new process, so each use checks that the process holds the region's mark.
+ */
+enum { PROCESS, ADDRESS, MARK_ADDRESS, MARK };
+enum { NAMESPACE_SHIFT = 32 };
 
 struct lam_prices lam_direct_prices;
 
 static bool allowed, forced, compares, takes_help;
-static uint64_t own_pid, own_mark;
+static uint64_t own_process, own_mark;
 
 void lam_direct_start(enum lam_direct_use use, bool crowded)
 {
@@ -31,8 +34,10 @@ void lam_direct_start(enum lam_direct_use use, bool crowded)
     forced = use == LAM_DIRECT_ALWAYS;
     /* Crowded ranks prefer the kernel, since cells cost the sender a second turn on a core. */
     compares = use == LAM_DIRECT_IF_FASTER && !crowded;
-    own_pid = (uint64_t)getpid();
-    own_mark = (uint64_t)lam_clock_ns() << 22 ^ own_pid;
+    own_process = (uint64_t)lam_namespace_id("pid") << NAMESPACE_SHIFT | (uint64_t)getpid();
+    own_mark = lam_random();
+    /* Without /proc, nothing tells whose pids are ours. */
+    allowed &= own_process >> NAMESPACE_SHIFT != 0;
 }
 
 bool lam_direct_allowed(void)
@@ -42,10 +47,20 @@ bool lam_direct_allowed(void)
 
 void lam_direct_describe(const void *base, struct lam_rpi_region *region)
 {
-    *region = (struct lam_rpi_region){{[PID] = own_pid,
+    *region = (struct lam_rpi_region){{[PROCESS] = own_process,
                                        [ADDRESS] = (uintptr_t)base,
                                        [MARK_ADDRESS] = (uintptr_t)&own_mark,
                                        [MARK] = own_mark}};
+}
+
+static bool is_in_our_namespace(const struct lam_rpi_region *region)
+{
+    return region->words[PROCESS] >> NAMESPACE_SHIFT == own_process >> NAMESPACE_SHIFT;
+}
+
+static pid_t pid_of(const struct lam_rpi_region *region)
+{
+    return (pid_t)(region->words[PROCESS] & UINT32_MAX);
 }
 
 static struct iovec span(uint64_t address, uint64_t bytes)
@@ -61,7 +76,7 @@ static bool read_marked(const struct lam_rpi_region *region, uint64_t at, char *
     struct iovec here[] = {{&mark, sizeof mark}, {to, bytes}},
                  there[] = {span(region->words[MARK_ADDRESS], sizeof mark),
                             span(region->words[ADDRESS] + at, bytes)};
-    return process_vm_readv((pid_t)region->words[PID], here, 2, there, 2, 0) ==
+    return process_vm_readv(pid_of(region), here, 2, there, 2, 0) ==
                (ssize_t)(sizeof mark + bytes) &&
            mark == region->words[MARK];
 }
@@ -90,8 +105,7 @@ bool lam_direct_help(struct lam_shared_copy *copy)
     struct iovec here = span(copy->from + at, LAM_MIN(piece, copy->bytes - at)),
                  there = span(copy->to.words[ADDRESS] + at, here.iov_len);
     if (!read_marked(&copy->to, 0, NULL, 0) ||
-        process_vm_writev((pid_t)copy->to.words[PID], &here, 1, &there, 1, 0) !=
-            (ssize_t)here.iov_len)
+        process_vm_writev(pid_of(&copy->to), &here, 1, &there, 1, 0) != (ssize_t)here.iov_len)
         copy->help_failed = true;
     /* Pairs with the acquire in await_help(). */
     atomic_store_explicit(&copy->helped, helped + 1, memory_order_release);
@@ -140,8 +154,10 @@ static bool read_all(struct lam_shared_copy *copy, const struct lam_rpi_region *
 bool lam_direct_read(struct lam_shared_copy *copy, const struct lam_rpi_region *region, void *to,
                      uint64_t bytes, bool ask_help)
 {
+    if (!allowed || !is_in_our_namespace(region))
+        return false;
     /* The kernel copies with `rep movsb`. A stall would also mislead the prices. */
-    if (!allowed || (!forced && lam_string_copy_stalls((uintptr_t)to, region->words[ADDRESS])))
+    if (!forced && lam_string_copy_stalls((uintptr_t)to, region->words[ADDRESS]))
         return false;
     if (!compares)
         return read_all(copy, region, to, bytes, ask_help);

@@ -3,8 +3,6 @@
 
 #include "liblam/memory.h"
 
-#include <sys/shm.h>
-
 enum {
     PAGE_BYTES = 4096,
     /* Rings get shorter as ranks multiply, to keep all of them near this size. */
@@ -47,12 +45,8 @@ static bool shrink(struct lam_segment *segment)
     return true;
 }
 
-int lam_segment_plan(struct lam_segment *segment, int ranks, size_t pool_bytes,
-                     struct lam_error *error)
+void lam_segment_plan(struct lam_segment *segment, int ranks, size_t pool_bytes, size_t most_bytes)
 {
-    struct shminfo limits;
-    if (shmctl(0, IPC_INFO, (struct shmid_ds *)&limits) < 0)
-        return lam_error_errno(error, "System V shared memory is not available");
     *segment = (struct lam_segment){
         .ranks = ranks,
         .ring_slots = MOST_SLOTS,
@@ -62,17 +56,7 @@ int lam_segment_plan(struct lam_segment *segment, int ranks, size_t pool_bytes,
     while (segment->ring_slots > FEWEST_SLOTS &&
            pairs * segment->ring_slots * sizeof(struct lam_slot) > ALL_RINGS_BYTES)
         segment->ring_slots /= 2;
-
-    /* kernel.shmall counts pages, of all users, so this job takes no more than a part. */
-    size_t limit = limits.shmmax;
-    if (limits.shmall / 2 < limit / PAGE_BYTES)
-        limit = limits.shmall / 2 * PAGE_BYTES;
-    for (lay_out(segment); segment->bytes > limit; lay_out(segment)) {
-        if (!shrink(segment))
-            return lam_error_set(error,
-                                 "%d ranks need a System V segment of %zu KiB, but kernel.shmmax "
-                                 "and kernel.shmall allow %zu KiB",
-                                 ranks, segment->bytes >> 10, limit >> 10);
-    }
-    return 0;
+    do
+        lay_out(segment);
+    while (segment->bytes > most_bytes && shrink(segment));
 }

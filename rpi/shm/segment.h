@@ -1,4 +1,4 @@
-/* The job's System V segment on one node. It holds no pointers, since each rank maps it elsewhere.
+/* The job's shared memory on one node. It holds no pointers, since each rank maps it elsewhere.
  *
  *     mailboxes   one per rank: its doorbell, and a bit for each rank that has written to it
  *     rings       one per ordered pair, grouped by reader
@@ -58,10 +58,9 @@ struct lam_segment {
     size_t rings_at, pools_at, arenas_at, bytes;
 };
 
-/* Lays out a segment that fits kernel.shmmax, with pools no larger than asked. Every rank of the
- * node arrives at the same layout. */
-int lam_segment_plan(struct lam_segment *segment, int ranks, size_t pool_bytes,
-                     struct lam_error *error);
+/* Lays out the best segment of at most `most_bytes`, or else the smallest, with pools no larger
+ * than asked. Every rank of the node arrives at the same layout. */
+void lam_segment_plan(struct lam_segment *segment, int ranks, size_t pool_bytes, size_t most_bytes);
 
 static inline struct lam_mailbox *lam_segment_mailbox(const struct lam_segment *segment, int rank)
 {

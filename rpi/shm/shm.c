@@ -57,20 +57,30 @@ static uint32_t contacts_counted;
 
 static size_t exposed_regions;
 
-bool lam_shm_usable(const struct lam_identity *self, const struct lam_shm_settings *settings,
-                    struct lam_error *why_not)
+/* Returns as lam_runtime_share() does. */
+static int map_segment(int ranks, size_t pool_bytes, int *semaphores, struct lam_error *error)
 {
-    struct lam_segment plan;
-    return !self || self->local_size == 1 ||
-           lam_segment_plan(&plan, self->local_size, (size_t)settings->pool_bytes, why_not) == 0;
+    struct lam_segment best, smallest;
+    lam_segment_plan(&best, ranks, pool_bytes, SIZE_MAX);
+    lam_segment_plan(&smallest, ranks, pool_bytes, 0);
+    struct lam_share share = {
+        .wished_bytes = best.bytes, .least_bytes = smallest.bytes, .wants_semaphores = semaphores};
+    int rc = lam_runtime_share(&share, error);
+    if (rc < 0)
+        return rc;
+    lam_segment_plan(&segment, ranks, pool_bytes, share.bytes);
+    segment.base = share.memory;
+    if (semaphores)
+        *semaphores = share.semaphores;
+    return 0;
 }
 
 int lam_shm_start(const struct lam_identity *self, struct lam_shm_settings *settings,
                   lam_shm_ringer *ring, int *semaphores, struct lam_error *error)
 {
-    if (lam_segment_plan(&segment, self->local_size, (size_t)settings->pool_bytes, error) < 0 ||
-        !(segment.base = lam_runtime_share(segment.bytes, semaphores, error)))
-        return -1;
+    int rc = map_segment(self->local_size, (size_t)settings->pool_bytes, semaphores, error);
+    if (rc < 0)
+        return rc;
     if (!settings->poll_yield)
         settings->yield_us = 0;
     lam_direct_start((enum lam_direct_use)settings->direct, self->crowded);

@@ -34,10 +34,7 @@ struct lam_shm_settings {
 /* Wakes a local rank whose bell has just been set to LAM_AWAKE. */
 typedef void lam_shm_ringer(int local_rank, _Atomic uint32_t *bell);
 
-bool lam_shm_usable(const struct lam_identity *self, const struct lam_shm_settings *settings,
-                    struct lam_error *why_not);
-
-/* `semaphores` is as for lam_runtime_share(). */
+/* `semaphores`, unless it is NULL, receives that of struct lam_share. */
 int lam_shm_start(const struct lam_identity *self, struct lam_shm_settings *settings,
                   lam_shm_ringer *ring, int *semaphores, struct lam_error *error);
 

@@ -32,11 +32,6 @@ static bool sleep_on_semaphore(long timeout_us)
     return errno == EAGAIN || lam_shm_sleep_on_futex(timeout_us);
 }
 
-static bool query(const void *self, struct lam_error *why_not)
-{
-    return lam_shm_usable(self, &settings, why_not);
-}
-
 static int start(const struct lam_identity *self, struct lam_error *error)
 {
     mine = (unsigned short)self->local_rank;
@@ -45,10 +40,6 @@ static int start(const struct lam_identity *self, struct lam_error *error)
 
 static const struct lam_rpi_ops ops = LAM_SHM_OPS(settings, start, sleep_on_semaphore);
 
-static const struct lam_ssi_module sysv = {.kind = LAM_SSI_RPI,
-                                           .name = "sysv",
-                                           .params = params,
-                                           .priority = 30,
-                                           .query = query,
-                                           .ops = &ops};
+static const struct lam_ssi_module sysv = {
+    .kind = LAM_SSI_RPI, .name = "sysv", .params = params, .priority = 30, .ops = &ops};
 LAM_SSI_REGISTER(sysv);

@@ -4,11 +4,6 @@
 static struct lam_shm_settings settings;
 static const struct lam_ssi_param params[] = {LAM_SHM_PARAMS(settings, 50, 10000), {0}};
 
-static bool query(const void *self, struct lam_error *why_not)
-{
-    return lam_shm_usable(self, &settings, why_not);
-}
-
 static int start(const struct lam_identity *self, struct lam_error *error)
 {
     return lam_shm_start(self, &settings, lam_shm_ring_futex, NULL, error);
@@ -16,10 +11,6 @@ static int start(const struct lam_identity *self, struct lam_error *error)
 
 static const struct lam_rpi_ops ops = LAM_SHM_OPS(settings, start, lam_shm_sleep_on_futex);
 
-static const struct lam_ssi_module usysv = {.kind = LAM_SSI_RPI,
-                                            .name = "usysv",
-                                            .params = params,
-                                            .priority = 40,
-                                            .query = query,
-                                            .ops = &ops};
+static const struct lam_ssi_module usysv = {
+    .kind = LAM_SSI_RPI, .name = "usysv", .params = params, .priority = 40, .ops = &ops};
 LAM_SSI_REGISTER(usysv);
