@@ -76,6 +76,8 @@ static const struct {
     [LAM_STOP] = {lam_run_take_stop, MPIRUN},
     [LAM_JOIN] = {lam_rank_join, NEWCOMER},
     [LAM_SHARE] = {lam_rank_share, RANK},
+    [LAM_EXPECT_ALL] = {lam_rank_expect_all, RANK},
+    [LAM_EXPECT] = {lam_rank_expect, RANK},
     [LAM_PUT] = {lam_store_put, RANK},
     [LAM_FENCE] = {lam_rank_fence, RANK},
     [LAM_NOTE] = {lam_rank_note, RANK},

@@ -114,8 +114,9 @@ void lam_crew_review_fence(struct lam_crew *crew)
 static void note_end(struct lam_rank *rank, int wait_status)
 {
     struct lam_crew *crew = rank->crew;
-    struct lam_rank_end end = {rank->number, lam_node_self()->id, rank->pid, wait_status,
-                               (int32_t)lam_rank_phase(rank)};
+    struct lam_rank_end end = {
+        rank->number, lam_node_self()->id,           rank->pid,
+        wait_status,  (int32_t)lam_rank_phase(rank), lam_rank_seat(rank)->initialized};
     rank->running = false;
     crew->running--;
     lam_rank_ended(rank);

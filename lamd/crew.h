@@ -26,7 +26,7 @@ struct lam_crew {
     struct lam_rank *ranks;
     int launched, running; /* Counts of ranks. */
     sigset_t owed;         /* What the ranks that are still to start have been sent. */
-    bool uses_mpi, killed, crashed;
+    bool expects_all, killed, crashed;
     struct lam_crew_ending ending;
     struct event *launcher;
     struct lam_recipe recipe; /* Of the program whose ranks are being started. */

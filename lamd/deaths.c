@@ -69,18 +69,50 @@ static void blame(struct lam_home_job *job, int part, const struct lam_rank_end 
     free(reason);
 }
 
-void lam_deaths_judge_truant(struct lam_home_job *job)
+/* What others wait in vain for a truant to do, or NULL. */
+static const char *truancy(const struct lam_home_job *job, const struct lam_attendance *truant)
 {
-    if (!job->uses_mpi || !job->has_truant)
+    if (job->spawned)
+        return "exited without calling MPI_Init, which its parent waits for";
+    if (job->expects_all)
+        return "exited without calling MPI_Init, which other ranks called";
+    if (truant->expected && truant->end.phase == LAM_PHASE_OUTSIDE)
+        return "exited without calling MPI_Session_init, but other ranks are making a "
+               "communicator with it";
+    return NULL;
+}
+
+static void judge_truant(struct lam_home_job *job, int rank)
+{
+    struct lam_attendance *truant = &job->attendance[rank];
+    const char *deed = truant->is_truant ? truancy(job, truant) : NULL;
+    if (!deed)
         return;
+    truant->is_truant = false;
     int part = 0;
-    while (lamd.universe.nodes[job->slots[part]].id != job->truant.node)
+    while (lamd.universe.nodes[job->slots[part]].id != truant->end.node)
         part++;
-    blame(job, part, &job->truant,
-          job->spawned ? "exited without calling MPI_Init, which its parent waits for"
-                       : "exited without calling MPI_Init, which other ranks called",
-          EXIT_FAILURE, true);
-    job->has_truant = false;
+    blame(job, part, &truant->end, deed, EXIT_FAILURE, true);
+    /* It had closed its sessions, so under --ft nobody has heard of it as of a death. */
+    if (truant->end.phase == LAM_PHASE_FINALIZED)
+        note_end(job, rank, false);
+}
+
+void lam_deaths_expect_all(struct lam_home_job *job)
+{
+    if (job->expects_all)
+        return;
+    job->expects_all = true;
+    for (int rank = 0; rank < job->job.size; rank++)
+        judge_truant(job, rank);
+}
+
+void lam_deaths_expect(struct lam_home_job *job, int rank)
+{
+    if (rank < 0 || rank >= job->job.size)
+        return;
+    job->attendance[rank].expected = true;
+    judge_truant(job, rank);
 }
 
 static void judge(struct lam_home_job *job, int part, const struct lam_rank_end *end,
@@ -110,14 +142,17 @@ static void judge(struct lam_home_job *job, int part, const struct lam_rank_end 
         /* No one waits for a rank that has finalized, so the others may finish their work. */
         blame(job, part, end, deed.text, status ? status : EXIT_FAILURE,
               end->phase != LAM_PHASE_FINALIZED);
-    } else if (end->phase == LAM_PHASE_OUTSIDE && !job->has_truant) {
-        job->has_truant = true;
-        job->truant = *end;
-        lam_deaths_judge_truant(job);
+    }
+    bool left_in_order = end->phase == LAM_PHASE_FINALIZED
+                             ? WIFEXITED(end->wait_status)
+                             : end->phase == LAM_PHASE_OUTSIDE && end->wait_status == 0;
+    if (left_in_order && !end->initialized && !job->job.adopted) {
+        job->attendance[end->rank].is_truant = true;
+        job->attendance[end->rank].end = *end;
+        judge_truant(job, end->rank);
     }
     job->run->has_survivor |=
-        end->wait_status == 0 &&
-        end->phase == (job->uses_mpi ? LAM_PHASE_FINALIZED : LAM_PHASE_OUTSIDE);
+        left_in_order && end->wait_status == 0 && (end->initialized || !job->expects_all);
 }
 
 void lam_deaths_take_end(struct lam_home_job *job, int part, struct lam_wire *message)

@@ -11,8 +11,10 @@ bool lam_deaths_tolerated(const struct lam_home_job *job);
  * reported as a death. The run's other ranks are told, if they may be waiting for it. */
 void lam_deaths_take_end(struct lam_home_job *job, int part, struct lam_wire *message);
 
-/* Blames a rank that ended without MPI_Init, once another is known to have called that. */
-void lam_deaths_judge_truant(struct lam_home_job *job);
+/* These take the news of lam_runtime_expect_all() and lam_runtime_expect(), and blame the ranks
+ * that have exited without doing what is expected. */
+void lam_deaths_expect_all(struct lam_home_job *job);
+void lam_deaths_expect(struct lam_home_job *job, int rank);
 
 /* Takes the ranks that a node leaves unaccounted for, as it does if it is lost, for dead. */
 void lam_deaths_lose_part(struct lam_home_job *job, int part);

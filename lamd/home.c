@@ -38,6 +38,7 @@ void lam_home_destroy(struct lam_home_job *job)
     free(job->slots);
     free(job->parts);
     free(job->ended);
+    free(job->attendance);
     free(job);
 }
 
@@ -74,6 +75,7 @@ int lam_home_launch(struct lam_home_job *job, struct lam_run *run, struct lam_er
         return -1;
     job->parts = lam_allocate(job->node_count, sizeof *job->parts);
     job->ended = lam_allocate(job->job.size, sizeof *job->ended);
+    job->attendance = lam_allocate(job->job.size, sizeof *job->attendance);
     job->run = run;
     run->launched = lam_reallocate(run->launched, run->launched_count + 1, sizeof *run->launched);
     run->launched[run->launched_count++] = job->id;
@@ -224,9 +226,11 @@ void lam_home_on_message(struct lam_home_job *job, int part, enum lam_route_mess
     case LAM_ROUTE_FAILED:
         on_failed(job, type == LAM_ROUTE_NOT_STARTED, message);
         break;
-    case LAM_ROUTE_JOINED:
-        job->uses_mpi = true;
-        lam_deaths_judge_truant(job);
+    case LAM_ROUTE_EXPECT_ALL:
+        lam_deaths_expect_all(job);
+        break;
+    case LAM_ROUTE_EXPECT:
+        lam_deaths_expect(job, lam_wire_get_int(message));
         break;
     case LAM_ROUTE_FENCED:
         job->parts[part].fenced = true;

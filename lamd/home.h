@@ -12,6 +12,14 @@ struct lam_home_part {
     size_t owed_bytes; /* Output that the crew has not yet been credited for. */
 };
 
+/* A truant is a rank that has exited without MPI_Init. That is a fault only if others wait for it,
+ * which may become known before its exit or after. */
+struct lam_attendance {
+    bool expected;           /* Another rank waits for it to open a session. */
+    bool is_truant;          /* And has not been blamed for that. */
+    struct lam_rank_end end; /* Of a truant. */
+};
+
 struct lam_home_job {
     struct lam_list link;
     struct lam_run *run;
@@ -21,11 +29,10 @@ struct lam_home_job {
     int node_count, started, fenced, done; /* Counts of nodes. */
     int *slots;
     struct lam_home_part *parts;
-    bool *ended; /* By rank. */
-    bool uses_mpi;
-    bool has_fenced; /* All its ranks have met, as they do in MPI_Finalize. */
-    bool has_truant; /* A rank has ended without MPI_Init, which is a fault if `uses_mpi`. */
-    struct lam_rank_end truant;
+    bool *ended;                       /* By rank. */
+    struct lam_attendance *attendance; /* By rank. */
+    bool expects_all;        /* Every rank must call MPI_Init, since one has or a parent waits. */
+    bool has_fenced;         /* All its ranks have met, as they do in MPI_Finalize. */
     bool spawned, stillborn; /* A spawn that could not start fails without harming the run. */
     bool dismissed;          /* Its parents could not join it, and have had it killed. */
     struct lam_asker spawner;

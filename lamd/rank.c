@@ -140,9 +140,6 @@ static void seat(struct lam_rank *rank, struct lam_client *client, const int eve
     rank->client = client;
     client->rank = rank;
     lam_notice_catch_up(rank);
-    if (!crew->uses_mpi)
-        lam_crew_report(crew, LAM_ROUTE_JOINED, NULL);
-    crew->uses_mpi = true;
 }
 
 static struct lam_rank *find_named(struct lam_wire *request)
@@ -203,6 +200,21 @@ void lam_rank_share(struct lam_client *client, struct lam_wire *request)
         lam_link_send(
             client->link, LAM_REPLY,
             LAM_WIRE(LAM_NUMBER(ipc->bytes), LAM_NUMBER(ipc->ticket), LAM_NUMBER(ipc->semaphores)));
+}
+
+void lam_rank_expect_all(struct lam_client *client, struct lam_wire *request)
+{
+    (void)request;
+    struct lam_crew *crew = client->rank->crew;
+    if (!crew->expects_all)
+        lam_crew_report(crew, LAM_ROUTE_EXPECT_ALL, NULL);
+    crew->expects_all = true;
+}
+
+void lam_rank_expect(struct lam_client *client, struct lam_wire *request)
+{
+    lam_crew_report(client->rank->crew, LAM_ROUTE_EXPECT, LAM_WIRE(LAM_REST(request)));
+    lam_link_send(client->link, LAM_REPLY, NULL);
 }
 
 void lam_rank_fence(struct lam_client *client, struct lam_wire *request)

@@ -42,6 +42,7 @@ void lam_rank_await_singleton(struct lam_rank *rank);
 void lam_rank_ended(struct lam_rank *rank);
 void lam_rank_lose_client(struct lam_rank *rank);
 
-lam_request_handler lam_rank_join, lam_rank_share, lam_rank_fence, lam_rank_note, lam_rank_abort;
+lam_request_handler lam_rank_join, lam_rank_share, lam_rank_expect_all, lam_rank_expect,
+    lam_rank_fence, lam_rank_note, lam_rank_abort;
 
 #endif

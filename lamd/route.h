@@ -30,7 +30,8 @@ enum lam_route_message {
     LAM_ROUTE_STARTED,
     LAM_ROUTE_NOT_STARTED, /* status, reason */
     LAM_ROUTE_FAILED,      /* status, reason */
-    LAM_ROUTE_JOINED,      /* A first rank has called MPI_Init. */
+    LAM_ROUTE_EXPECT_ALL,  /* A first rank has called MPI_Init. */
+    LAM_ROUTE_EXPECT,      /* a rank that another waits for */
     LAM_ROUTE_FENCED,
     LAM_ROUTE_INPUT_WANTED,
     LAM_ROUTE_OUTPUT,     /* rank, descriptor, bytes */

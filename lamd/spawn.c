@@ -93,7 +93,7 @@ void lam_spawn_serve(struct lam_asker asker, struct lam_wire *question)
     struct lam_home_job *parent = lam_runs_find_job(lam_wire_get_number(question));
     struct lam_home_job *child = lam_home_create(question, asker.slot, &error);
     if (child && adopt_child(child, parent, &error) == 0) {
-        child->spawned = child->uses_mpi = true;
+        child->spawned = child->expects_all = true;
         child->spawner = asker;
         return;
     }

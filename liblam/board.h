@@ -16,6 +16,7 @@ struct lam_seat {
     _Alignas(128) struct lam_record record;
     _Atomic uint32_t phase;  /* enum lam_phase */
     _Atomic int segment_key; /* See lam_segment_create(). */
+    atomic_bool initialized; /* It has called MPI_Init, and not only opened sessions. */
     atomic_bool may_die;     /* The daemon has read the stack of a rank that has crashed. */
 };
 

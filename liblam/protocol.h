@@ -57,9 +57,11 @@ enum lam_message {
      * namespace, argv[0] -> one of: bytes, segment ticket, semaphore set id; bytes, and passes a
      * file; 0, why the node has no shared memory */
     LAM_SHARE,
-    LAM_PUT,   /* key, bytes */
-    LAM_FENCE, /* (nothing) */
-    LAM_ABORT, /* job, rank, status, reason -> empty */
+    LAM_EXPECT_ALL, /* (nothing) */
+    LAM_EXPECT,     /* rank -> empty */
+    LAM_PUT,        /* key, bytes */
+    LAM_FENCE,      /* (nothing) */
+    LAM_ABORT,      /* job, rank, status, reason -> empty */
 
     /* On a rank's event socket. */
     LAM_FENCE_DONE,
@@ -108,7 +110,8 @@ enum lam_phase { LAM_PHASE_OUTSIDE, LAM_PHASE_ACTIVE, LAM_PHASE_FINALIZED };
 struct lam_rank_end {
     int32_t rank, node, pid;
     int32_t wait_status;
-    int32_t phase; /* enum lam_phase */
+    int32_t phase;       /* enum lam_phase */
+    int32_t initialized; /* As in struct lam_seat. */
 };
 
 /* What a daemon tells each rank through its environment. */

@@ -40,7 +40,13 @@ struct lam_identity {
 
 /* Joins the job that started this process, or else makes it a singleton with no daemon. Fails if
  * a launcher that we cannot talk to started it. The identity lasts as long as the process. */
-const struct lam_identity *lam_runtime_join(struct lam_error *error);
+const struct lam_identity *lam_runtime_join(bool for_session, struct lam_error *error);
+
+/* A rank may end without having used MPI, unless another waits for it. After the first of these
+ * calls, which is MPI_Init's, the job fails if any rank ends without making that call too. After
+ * the second it fails if `rank` ends without having joined. Other launchers cannot be told. */
+int lam_runtime_expect_all(struct lam_error *error);
+int lam_runtime_expect(int rank, struct lam_error *error);
 
 /* Fails, with a text that names `feature`, if another launcher than ours started the job. A
  * singleton passes, since it can get a daemon (liblam/dynamic.h). */

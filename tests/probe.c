@@ -174,7 +174,7 @@ int main(int argc, char **argv)
 {
     setlinebuf(stdout);
     own_path = argv[0];
-    if (!(self = lam_runtime_join(&error)) ||
+    if (!(self = lam_runtime_join(false, &error)) || lam_runtime_expect_all(&error) < 0 ||
         lam_runtime_put("greeting", "hello", sizeof "hello", &error) < 0 ||
         lam_runtime_commit(&error) < 0)
         lam_runtime_abort(1, error.text);

@@ -24,7 +24,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { FENCES_TO_START = 3 };
+enum { FENCES_TO_START = 3, SESSION_PATIENCE_MS = 5000 };
 
 /* What a rank tells its leader. */
 struct surroundings {
@@ -61,11 +61,24 @@ static int fence(struct lam_error *error)
     return pmi->fence(error);
 }
 
+/* A program may well think that a session needs no other rank, as is so under lamd. */
+static void explain_long_wait(void)
+{
+    dprintf(STDERR_FILENO,
+            "%s: rank %d on %s: MPI_Session_init is still waiting for other ranks. Under %s every "
+            "rank must open a session or call MPI_Init. Lamina's mpirun has no such need\n",
+            program_invocation_short_name, job.rank, lam_host_name(), pmi->name);
+}
+
 static int wait_for_all(struct lam_error *error)
 {
+    int patience_ms = lam_rank_state.for_session && fences_passed == 0 ? SESSION_PATIENCE_MS : -1;
     int rc = pmi->fence(error);
     while (rc == 0 && (rc = pmi->passed(error)) == 0)
-        poll(&(struct pollfd){.fd = job.descriptor, .events = POLLIN}, 1, -1);
+        if (poll(&(struct pollfd){.fd = job.descriptor, .events = POLLIN}, 1, patience_ms) == 0) {
+            explain_long_wait();
+            patience_ms = -1;
+        }
     fences_passed += rc > 0;
     return rc < 0 ? -1 : 0;
 }

@@ -1,4 +1,5 @@
-/* What only a rank under lamd can report: notes, notices, a crash and a bad checkpoint. */
+/* What only a rank under lamd can report: notes, notices, the ranks that it waits for, a crash and
+ * a bad checkpoint. */
 #include "liblam/checkpoint.h"
 #include "liblam/note.h"
 #include "liblam/rank/self.h"
@@ -20,6 +21,39 @@ void lam_runtime_note(struct lam_wire *note)
     lam_wire_destroy(note);
 }
 
+static struct lam_seat *own_seat(void)
+{
+    return &lam_rank_state.board->seats[lam_rank_state.identity.local_rank];
+}
+
+int lam_runtime_expect_all(struct lam_error *error)
+{
+    if (lam_rank_state.events.socket < 0)
+        return 0;
+    own_seat()->initialized = true;
+    pthread_mutex_lock(&lam_rank_state.lock);
+    int rc = lam_channel_send(&lam_rank_state.requests, LAM_EXPECT_ALL, NULL, error);
+    pthread_mutex_unlock(&lam_rank_state.lock);
+    return rc;
+}
+
+/* This waits for a reply, or else our own end might overtake the news. */
+int lam_runtime_expect(int rank, struct lam_error *error)
+{
+    static int latest = -1;
+    if (lam_rank_state.events.socket < 0 || own_seat()->initialized)
+        return 0;
+    struct lam_wire message = *LAM_WIRE(LAM_NUMBER(rank));
+    pthread_mutex_lock(&lam_rank_state.lock);
+    int rc = rank == latest
+                 ? 0
+                 : lam_channel_call(&lam_rank_state.requests, LAM_EXPECT, &message, error);
+    latest = rank;
+    pthread_mutex_unlock(&lam_rank_state.lock);
+    lam_wire_destroy(&message);
+    return rc;
+}
+
 /* The heap may be ruined and any lock held, so this makes only system calls. */
 void lam_runtime_report_crash(void)
 {
@@ -31,7 +65,7 @@ void lam_runtime_report_crash(void)
     if (send(lam_rank_state.events.socket, &message, sizeof message, MSG_NOSIGNAL | MSG_DONTWAIT) <
         0)
         return;
-    const struct lam_seat *seat = &lam_rank_state.board->seats[lam_rank_state.identity.local_rank];
+    const struct lam_seat *seat = own_seat();
     for (int waited_ms = 0; waited_ms < LIMIT_MS && !seat->may_die; waited_ms += PAUSE_MS)
         poll(NULL, 0, PAUSE_MS);
 }

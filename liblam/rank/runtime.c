@@ -69,9 +69,10 @@ static void join(struct lam_error *error)
     lam_rank_state.launcher = *launcher;
 }
 
-const struct lam_identity *lam_runtime_join(struct lam_error *error)
+const struct lam_identity *lam_runtime_join(bool for_session, struct lam_error *error)
 {
     pthread_mutex_lock(&lam_rank_state.lock);
+    lam_rank_state.for_session = for_session;
     if (!lam_rank_state.launcher)
         join(error);
     pthread_mutex_unlock(&lam_rank_state.lock);

@@ -13,6 +13,7 @@ struct lam_rank_state {
     const struct lam_launcher *_Atomic launcher; /* NULL before joining. */
     struct lam_identity identity;
     struct lam_board *board; /* Private memory, unless lamd started this process. */
+    bool for_session;        /* A session has joined the job, and not MPI_Init. */
     int descriptor;          /* For lam_runtime_descriptor(). */
 
     /* The rest is for lamd alone. */

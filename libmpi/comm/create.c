@@ -3,6 +3,7 @@
 
 #include "api/comm.h"
 #include "libmpi/coll/coll.h"
+#include "libmpi/core/lifetime.h"
 #include "libmpi/error/errhandler.h"
 #include "libmpi/inspect/check.h"
 #include "libmpi/p2p/request.h"
@@ -167,6 +168,10 @@ int lam_comm_of_tagged_group(struct lam_group *group, const char *tag,
         return rc;
     if (group->rank == MPI_UNDEFINED)
         return lam_fail(MPI_ERR_GROUP, "this process is not in the group");
+    /* In a ring, if some members come and others never do, one that comes expects one of those. */
+    rc = lam_library_expect(group->processes[(group->rank + 1) % group->size]);
+    if (rc != MPI_SUCCESS)
+        return rc;
     return create_among(group, lam_context_mix_text(0, tag), NULL, errhandler, result);
 }
 

@@ -4,6 +4,7 @@
 #include "api/comm.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/comm/create.h"
+#include "libmpi/core/lifetime.h"
 #include "libmpi/op/op.h"
 
 static int bridge_by_comm(const struct lam_group *group, MPI_Comm handle, struct lam_route peer,
@@ -50,6 +51,9 @@ static int bridge_by_group(const struct lam_group *group, MPI_Group handle, int 
     if (lam_group_count_common(group, remote) > 0)
         return lam_fail(MPI_ERR_GROUP, "local_group and remote_group must be disjoint");
     int process = remote->processes[remote_leader];
+    rc = lam_library_expect(process);
+    if (rc != MPI_SUCCESS)
+        return rc;
     uint64_t seed = lam_context_mix_text(0, tag);
     *bridge = lam_bridge_to(process, lam_context_mix_process(seed, process) +
                                          lam_context_mix_process(seed, lam_self->name.rank));

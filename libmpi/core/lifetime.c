@@ -30,12 +30,12 @@ static void fence_done(void)
 static const struct lam_runtime_events events = {
     .fence_done = fence_done, .examine = lam_inspect_examine, .notice = lam_health_take_notice};
 
-static int start(struct lam_error *error)
+static int start(bool for_session, struct lam_error *error)
 {
     if (lam_self) {
         lam_runtime_set_active(true);
     } else {
-        const struct lam_identity *self = lam_runtime_join(error);
+        const struct lam_identity *self = lam_runtime_join(for_session, error);
         if (!self || lam_ssi_load(error) < 0 || lam_rpi_start(self, error) < 0 ||
             lam_runtime_commit(error) < 0)
             return -1;
@@ -50,7 +50,7 @@ static int start(struct lam_error *error)
     return lam_wait_start(error) < 0 ? -1 : lam_helper_start(&events, error);
 }
 
-int lam_library_open(void)
+int lam_library_open(bool for_session)
 {
     while (stopping) {
         lam_engine_leave();
@@ -58,9 +58,19 @@ int lam_library_open(void)
         lam_engine_reenter();
     }
     struct lam_error error;
-    if (openings == 0 && start(&error) < 0)
+    if ((openings == 0 && start(for_session, &error) < 0) ||
+        (!for_session && lam_runtime_expect_all(&error) < 0))
         return lam_fail(MPI_ERR_OTHER, "%s", error.text);
     openings++;
+    return MPI_SUCCESS;
+}
+
+int lam_library_expect(int process)
+{
+    struct lam_error error;
+    bool is_other_rank = process < lam_self->size && process != lam_self->name.rank;
+    if (is_other_rank && lam_runtime_expect(process, &error) < 0)
+        return lam_fail(MPI_ERR_OTHER, "%s", error.text);
     return MPI_SUCCESS;
 }
 

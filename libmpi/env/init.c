@@ -24,7 +24,7 @@ int lam_init_thread(int required, int *provided)
         return lam_fail(MPI_ERR_OTHER, "MPI is initialized already");
     if (stage == FINALIZED)
         return lam_fail(MPI_ERR_OTHER, "MPI cannot be initialized again after MPI_Finalize");
-    int rc = lam_library_open();
+    int rc = lam_library_open(false);
     if (rc != MPI_SUCCESS)
         return rc;
     lam_comm_create_predefined();

@@ -23,7 +23,7 @@ int lam_session_init(struct lam_info *info, struct lam_errhandler *errhandler,
         return lam_fail(MPI_ERR_INFO_VALUE,
                         "thread_level is \"%s\", but must be a name such as MPI_THREAD_MULTIPLE",
                         wanted);
-    int rc = lam_library_open();
+    int rc = lam_library_open(true);
     if (rc != MPI_SUCCESS)
         return rc;
     struct lam_session *session = *result = lam_allocate(1, sizeof *session);
