@@ -34,6 +34,8 @@ SCENARIOS = {
     "a_contested_lock_never_fails_among_the_living": 5,
     "a_lock_breaks_at_its_holders_death": 4,
     "epochs_that_need_the_dead_fail": 4,
+    "a_window_that_is_freed_after_a_death_keeps_no_memory": 4,
+    "a_window_that_one_rank_has_freed_refuses_the_others": 4,
     "collective_file_calls_fail": 4,
     "revoking_ends_the_making_of_windows_and_files": 5,
     "what_only_some_ranks_have_made_is_revoked": 5,

@@ -190,16 +190,16 @@ static void take_mark(const struct lam_envelope *frame)
         lam_markers_send(LAM_CR_ENDED);
 }
 
-static void take(const struct lam_envelope *frame, uint64_t offset, const void *bytes, size_t count)
+static void take(int process, const struct lam_envelope *frame, uint64_t offset, const void *bytes,
+                 size_t count)
 {
     if (frame->lane == PING) {
         struct lam_envelope echo = frame_for(ECHO);
         echo.context = frame->context;
-        post(echo, frame->rank);
+        post(echo, process);
     }
     if (frame->lane == SETUP)
-        lam_audit_take_count(frame->rank,
-                             (struct lam_setup_count){frame->id, (uint32_t)frame->tag});
+        lam_audit_take_count(process, (struct lam_setup_count){frame->id, (uint32_t)frame->tag});
     if (frame->context != lam_attempt.number)
         return;
     if (frame->lane == ECHO)
@@ -209,7 +209,7 @@ static void take(const struct lam_envelope *frame, uint64_t offset, const void *
     if (frame->lane == MARK)
         take_mark(frame);
     else if (frame->lane == FETCH)
-        send_copy(frame->rank, frame->id, frame->tag);
+        send_copy(process, frame->id, frame->tag);
     else if (frame->lane == COPY)
         lam_log_take_copy(frame->tag, frame->length, offset, bytes, count);
 }

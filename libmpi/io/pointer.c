@@ -39,7 +39,7 @@ int lam_shared_pointer_destroy(struct lam_file *file)
     int rc = MPI_SUCCESS;
     if (file->shared->window) {
         int unlocked = lam_win_unlock_all(file->shared->window);
-        int freed = lam_win_free(file->shared->window, &(MPI_Win){MPI_WIN_NULL});
+        int freed = lam_win_free(file->shared->window, NULL);
         rc = unlocked != MPI_SUCCESS ? unlocked : freed;
     }
     free(file->shared);

@@ -15,8 +15,7 @@ static void transmit(const struct lam_win *win, const struct lam_target *to, enu
 static void take_back_lock(struct lam_win *win, struct lam_target *holder)
 {
     holder->holds = false;
-    if (!win->deserted)
-        lam_ticket_return(win->self->locks, holder->ticket.exclusive);
+    lam_ticket_return(win->self->locks, holder->ticket.exclusive);
 }
 
 static void grant(struct lam_win *win, struct lam_target *origin)
@@ -36,9 +35,7 @@ static void grant_what_is_due(struct lam_win *win)
     struct lam_locks *locks = win->self->locks;
     while (!lam_list_empty(&win->lock_queue)) {
         struct lam_target *first = LAM_CONTAINER(win->lock_queue.next, struct lam_target, queued);
-        if (win->deserted) {
-            grant(win, first);
-        } else if (lam_ticket_is_up(locks, first->ticket)) {
+        if (lam_ticket_is_up(locks, first->ticket)) {
             if (first->ticket.exclusive)
                 lam_overtaking_end(locks);
             grant(win, first);
@@ -59,13 +56,20 @@ void lam_notice_review_lock(struct lam_win *win, struct lam_target *dead)
     grant_what_is_due(win);
 }
 
+void lam_notice_grant_all(struct lam_win *win)
+{
+    LAM_LIST_EACH(origin, &win->lock_queue, struct lam_target, queued) {
+        lam_list_remove(&origin->queued);
+        transmit(win, origin, LAM_ACTION_GRANT, false);
+    }
+}
+
 void lam_notice_take(struct lam_win *win, struct lam_target *from, enum lam_action action,
                      bool exclusive)
 {
     lam_engine.news = true;
     if (action == LAM_ACTION_LOCK) {
-        if (!win->deserted)
-            from->ticket = lam_ticket_draw(win->self->locks, exclusive);
+        from->ticket = lam_ticket_draw(win->self->locks, exclusive);
         lam_list_append(&win->lock_queue, &from->queued);
         grant_what_is_due(win);
     } else if (action == LAM_ACTION_UNLOCK) {

@@ -12,4 +12,7 @@ void lam_notice_take(struct lam_win *win, struct lam_target *from, enum lam_acti
 /* Grants what a rank's death, or with NULL the passing of time, has made due. */
 void lam_notice_review_lock(struct lam_win *win, struct lam_target *dead);
 
+/* For a window that this rank deserts: no other is to wait for its lock. */
+void lam_notice_grant_all(struct lam_win *win);
+
 #endif

@@ -1,7 +1,7 @@
 /* Takes the frames of windows, and carries out operations piece by piece as they arrive. */
 #include "libmpi/rma/serve.h"
 
-#include "libmpi/p2p/wait.h"
+#include "libmpi/rma/desert.h"
 #include "libmpi/rma/notice.h"
 #include "libmpi/rma/origin.h"
 #include "libmpi/rma/overtaking.h"
@@ -98,7 +98,7 @@ static void begin(const struct lam_win *win, struct lam_inbound *inbound,
 {
     inbound->old = NULL;
     inbound->carried = 0;
-    enum lam_fault fault = win->deserted ? LAM_FAULT_DESERTED : find_place(win, inbound, envelope);
+    enum lam_fault fault = find_place(win, inbound, envelope);
     if (fault == LAM_FAULT_NONE && lam_wire_action(envelope) >= LAM_ACTION_FETCH)
         fault = find_room_for_old_values(inbound);
     inbound->refused = fault != LAM_FAULT_NONE;
@@ -227,12 +227,15 @@ static struct lam_win *window_of(const struct lam_envelope *envelope)
     return win && (!is_notice || envelope->context == win->comm->context) ? win : NULL;
 }
 
-static void take(const struct lam_envelope *envelope, uint64_t offset, const void *bytes,
-                 size_t count)
+static void take(int process, const struct lam_envelope *envelope, uint64_t offset,
+                 const void *bytes, size_t count)
 {
     struct lam_win *win = window_of(envelope);
-    if (!win)
+    if (!win) {
+        if (offset + count == envelope->length)
+            lam_desert_take(process, envelope);
         return;
+    }
     struct lam_target *sender = &win->targets[envelope->rank];
     enum lam_action action = lam_wire_action(envelope);
     if (action < LAM_ACTION_ANSWER && !sender->inbound)
@@ -277,27 +280,6 @@ void lam_serve_begin(void)
 {
     static const struct lam_frame_handler handler = {take, place, lose};
     lam_frames_handle(LAM_LAYER_WINDOWS, &handler);
-}
-
-static bool has_no_backlog(void *unused)
-{
-    (void)unused;
-    return !lam_rpi_backlogged();
-}
-
-void lam_serve_desert(struct lam_win *win)
-{
-    win->deserted = true;
-    for (int rank = 0; rank < win->comm->size; rank++) {
-        struct lam_inbound *inbound = win->targets[rank].inbound;
-        if (inbound) {
-            inbound->refused = true;
-            inbound->refusal.fault = LAM_FAULT_DESERTED;
-        }
-    }
-    lam_notice_review_lock(win, NULL);
-    /* The answer to a get reads the memory as it leaves. */
-    lam_wait_until(has_no_backlog, NULL, NULL);
 }
 
 void lam_serve_end(struct lam_win *win)

@@ -10,7 +10,4 @@ void lam_serve_begin(void);
 /* Frees what was kept for serving this window. */
 void lam_serve_end(struct lam_win *win);
 
-/* Marks the window as deserted, and returns once no other rank's operation touches its memory. */
-void lam_serve_desert(struct lam_win *win);
-
 #endif

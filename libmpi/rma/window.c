@@ -5,6 +5,7 @@
 #include "libmpi/env/memory.h"
 #include "libmpi/error/errhandler.h"
 #include "libmpi/info/info.h"
+#include "libmpi/rma/desert.h"
 #include "libmpi/rma/epoch.h"
 #include "libmpi/rma/memory.h"
 #include "libmpi/rma/serve.h"
@@ -52,14 +53,10 @@ static void destroy(struct lam_win *win, int rc)
     if (rc == MPIX_ERR_REVOKED)
         lam_comm_revoke(win->comm);
     if (tells_of_death(rc))
-        lam_serve_desert(win);
+        lam_win_desert(win);
     if (win->attended)
         lam_attendant_release();
     lam_win_unfurnish(win);
-    if (win->deserted) {
-        lam_coll_state_destroy(win->comm);
-        return;
-    }
     lam_serve_end(win);
     lam_object_remove(&win->object);
     lam_info_destroy(win->hints);
@@ -165,6 +162,7 @@ int lam_win_allocate(int64_t bytes, int64_t unit, struct lam_info *info, struct 
     return rc;
 }
 
+/* `handle` is NULL for a window of the library's own. */
 int lam_win_free(struct lam_win *win, MPI_Win *handle)
 {
     int rc = lam_epoch_check_none(win, LAM_EPOCH_ANY);
@@ -175,7 +173,11 @@ int lam_win_free(struct lam_win *win, MPI_Win *handle)
         rc = lam_coll_barrier(win->comm);
     if (rc != MPI_SUCCESS && !tells_of_death(rc))
         return rc;
+    /* The error is raised when the window has gone. */
+    if (handle && rc != MPI_SUCCESS)
+        lam_blame(win->comm);
+    if (handle)
+        *handle = MPI_WIN_NULL;
     destroy(win, rc);
-    *handle = MPI_WIN_NULL;
     return rc;
 }

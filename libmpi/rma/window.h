@@ -77,9 +77,6 @@ struct lam_win {
     struct lam_comm *comm; /* Private. It has the error handler, and the name for reports. */
     struct lam_target *targets, *self;
     bool direct;
-    /* This rank has left it after a death, while others may still be using it. It stays for good,
-     * to grant their locks and refuse their operations. */
-    bool deserted;
     bool attended; /* It holds the attendant. */
 
     /* The predefined attributes. */

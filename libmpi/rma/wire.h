@@ -18,7 +18,8 @@
  * An id of 0 means that a SHAPE came first, with a struct lam_footprint and a datatype's program.
  * A PUT or an ACCUMULATE with LAM_FRAME_MARKED is answered as if a FLUSH followed it.
  * An ANSWER's detail and context are a struct lam_refusal, of this or an earlier operation. The
- * last five actions are *notices*. One may outlive its window, so its context is the window's. */
+ * last five actions are *notices*. One may outlive its window, so its context is the window's.
+ * desert.h has the replies of a rank that no longer has the window. */
 #ifndef LAM_RMA_WIRE_H
 #define LAM_RMA_WIRE_H
 

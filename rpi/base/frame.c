@@ -24,7 +24,7 @@ void lam_frame_deliver(struct lam_peer *peer, const struct lam_envelope *envelop
     peer->frame_offset = offset + count;
     lam_pieces_taken++;
     if (handler && !peer->failed)
-        handler->take(envelope, offset, bytes, count);
+        handler->take(peer->process, envelope, offset, bytes, count);
     if (offset + count == envelope->length) {
         peer->arrived++;
         lam_count(&peer->traffic->received_messages, 1);

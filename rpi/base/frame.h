@@ -19,8 +19,8 @@ struct lam_frame_handler {
      * anywhere, and are followed by the peer's next frame only when they are complete. The first
      * piece may be empty, and so more than one may have an offset of 0: see lam_piece_is_first().
      */
-    void (*take)(const struct lam_envelope *envelope, uint64_t offset, const void *bytes,
-                 size_t count);
+    void (*take)(int process, const struct lam_envelope *envelope, uint64_t offset,
+                 const void *bytes, size_t count);
     /* Where the piece at `offset` will go, or NULL. `take` may then find it there already. */
     void *(*place)(const struct lam_envelope *envelope, uint64_t offset);
     /* The process has failed, and no more will come from it. */

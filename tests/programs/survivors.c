@@ -2,6 +2,7 @@
  * the end says so. The victim is the last rank, unless a second argument names another. */
 #include "scenario.h"
 
+#include <malloc.h>
 #include <mpi-ext.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -754,6 +755,54 @@ static void epochs_that_need_the_dead_fail(void)
     FAILS(MPI_Win_create(others, 1, 1, MPI_INFO_NULL, WORLD, &late));
 }
 
+static void a_window_that_is_freed_after_a_death_keeps_no_memory(void)
+{
+    enum { WINDOWS = 60, SLACK_BYTES = 16 << 10 };
+    MPI_Win wins[WINDOWS], late;
+    for (int i = 0; i < WINDOWS; i++)
+        wins[i] = window(false);
+    kill_victim();
+    /* By then the lanes of collectives are closed. */
+    for (double end = MPI_Wtime() + 0.3; MPI_Wtime() < end; usleep(10000))
+        FAILS(MPI_Barrier(WORLD));
+    size_t before = mallinfo2().uordblks;
+    for (int i = 0; i < WINDOWS; i++)
+        FAILS(MPI_Win_create(others, 1, 1, MPI_INFO_NULL, WORLD, &late));
+    CHECK(mallinfo2().uordblks < before + SLACK_BYTES);
+    for (int i = 0; i < WINDOWS; i++)
+        FAILS(MPI_Win_free(&wins[i]));
+    CHECK(mallinfo2().uordblks < before - SLACK_BYTES);
+}
+
+/* Rank 0 frees the window while rank 1 holds its lock, and while the others may wait for that. */
+static void a_window_that_one_rank_has_freed_refuses_the_others(void)
+{
+    MPI_Win win = window(false);
+    MPI_Comm rest = MPI_COMM_NULL;
+    MPI_Comm_split(WORLD, rank == victim, 0, &rest);
+    if (rank == 1)
+        WORKS(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, win));
+    MPI_Barrier(WORLD);
+    kill_victim();
+    if (rank == 0)
+        FAILS(MPI_Win_free(&win));
+    else if (rank > 1)
+        WORKS(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, win));
+    WORKS(MPI_Barrier(rest));
+    for (int round = 0; rank > 0 && round < 3; round++) {
+        MPI_Put(numbers, 1, MPI_INT, 0, 0, 1, MPI_INT, win);
+        CHECK_ERROR(MPI_Win_flush(0, win), MPIX_ERR_PROC_FAILED, "has given up the window");
+        MPI_Get(numbers + 1, 1, MPI_INT, 0, 0, 1, MPI_INT, win);
+        CHECK_ERROR(MPI_Win_unlock(0, win), MPIX_ERR_PROC_FAILED, "has given up the window");
+        WORKS(MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, win));
+    }
+    if (rank > 0) {
+        WORKS(MPI_Win_unlock(0, win));
+        FAILS(MPI_Win_free(&win));
+    }
+    CHECK_EQ(others[0], 0);
+}
+
 static void collective_file_calls_fail(void)
 {
     MPI_File file, late;
@@ -933,6 +982,8 @@ static const struct test_case cases[] = {
     CASE(a_contested_lock_never_fails_among_the_living),
     CASE(a_lock_breaks_at_its_holders_death),
     CASE(epochs_that_need_the_dead_fail),
+    CASE(a_window_that_is_freed_after_a_death_keeps_no_memory),
+    CASE(a_window_that_one_rank_has_freed_refuses_the_others),
     CASE(collective_file_calls_fail),
     CASE(revoking_ends_the_making_of_windows_and_files),
     CASE(what_only_some_ranks_have_made_is_revoked),
