@@ -67,13 +67,17 @@ static bool has_launched(const struct lam_run *run, uint64_t job)
     return false;
 }
 
+bool lam_job_is_stranger(const struct lam_run *run, uint64_t id)
+{
+    const struct lam_home_job *job = lam_run_find_job(run, id);
+    return job ? job->job.adopted != 0 : !has_launched(run, id);
+}
+
 static bool has_strangers(const struct lam_run *run, struct lam_audience members)
 {
-    for (size_t i = 0; i < members.count; i++) {
-        const struct lam_home_job *job = lam_run_find_job(run, members.spans[i].job);
-        if (job ? job->job.adopted != 0 : !has_launched(run, members.spans[i].job))
+    for (size_t i = 0; i < members.count; i++)
+        if (lam_job_is_stranger(run, members.spans[i].job))
             return true;
-    }
     return false;
 }
 

@@ -48,7 +48,8 @@ void lam_notice_take(struct lam_run *run, struct lam_wire *message)
     } else if (notice.kind == LAM_NOTICE_DISMISSAL && named) {
         named->dismissed = true;
         lam_home_signal(named, SIGKILL);
-    } else if (notice.kind == LAM_NOTICE_ABANDONMENT) {
+    } else if (notice.kind == LAM_NOTICE_ABANDONMENT ||
+               (notice.kind == LAM_NOTICE_LOSS && lam_job_is_stranger(run, notice.process.job))) {
         lam_notice_spread(run, &notice, audience);
     } else if (notice.kind == LAM_NOTICE_REVOCATION && notice.id != run->last_revoked) {
         /* Many ranks tend to revoke one communicator at once. */

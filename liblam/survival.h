@@ -18,6 +18,7 @@ enum lam_notice_kind {
     LAM_NOTICE_ABANDONMENT, /* Passed on to the members: a collective has failed in context `id`. */
     LAM_NOTICE_DEPARTURE,   /* From the home: `process` has ended well, after a death or revocation.
                              */
+    LAM_NOTICE_LOSS,        /* Passed on to the members: `process`, of another mpirun, has died. */
 };
 
 struct lam_notice {

@@ -105,6 +105,7 @@ struct lam_rpi_ops {
     void (*introduce)(struct lam_link *link, const struct lam_contact *contact);
     /* Frees what the link holds, once its frames have left. A later frame opens it again. */
     void (*close)(struct lam_link *link);
+    bool (*is_open)(struct lam_link *link); /* Asked only of a link to another job. */
 
     /* The rest are optional. */
 

@@ -40,6 +40,21 @@ def test_a_checked_job_and_an_unchecked_one_agree_on_calls_without_data(lam, dyn
     assert server.finish().lines[-1] == "served 1"
 
 
+@pytest.mark.parametrize("launcher, ranks", [
+    (["mpirun", "-np", 3], 3), (["mpirun", "--ft", "-np", 3], 3), ([], 1)],
+    ids=["mpirun", "ft", "singleton"])
+def test_every_rank_notices_that_a_connected_job_has_died(lam, dynamic, launcher, ranks):
+    server = lam.start(*launcher, dynamic, "mourner")
+    lam.run("mpirun", "-np", 2, dynamic, "mortal", server.read_line(), status=137)
+    assert server.finish().lines[-ranks:] == ["noticed"] * ranks
+
+
+def test_a_connected_job_that_finalizes_has_not_died(lam, dynamic):
+    server = lam.start("mpirun", "-np", 1, dynamic, "stayer")
+    lam.run("mpirun", "-np", 2, dynamic, "leaver", server.read_line())
+    assert server.finish().lines[-1] == "received"
+
+
 def test_the_port_of_a_job_that_has_ended_is_refused(lam, dynamic):
     port = lam.run("mpirun", "-np", 1, dynamic, "quitter").lines[0]
     message = lam.refuse("mpirun", "-np", 2, dynamic, "client", port)

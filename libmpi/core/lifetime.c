@@ -3,6 +3,7 @@
 
 #include "libmpi/cr/cr.h"
 #include "libmpi/error/errhandler.h"
+#include "libmpi/ft/connected.h"
 #include "libmpi/inspect/check.h"
 #include "libmpi/inspect/crash.h"
 #include "libmpi/inspect/examine.h"
@@ -44,6 +45,7 @@ static int start(bool for_session, struct lam_error *error)
     atomic_store(&fence_passed, false);
     if (lam_cr_open(error) < 0)
         return -1;
+    lam_connected_open();
     lam_crash_catch();
     lam_check_open();
     lam_timing_open();
@@ -121,6 +123,8 @@ int lam_library_close(void)
         lam_cr_finish();
     if (openings == 1 && lam_checking)
         lam_check_leftovers();
+    if (openings == 1)
+        lam_connected_close();
     /* Past the fence, every rank of the job has all the messages that it will ever ask for. */
     bool awaited = openings == 1 && (!has_passed(NULL) || lam_process_count() > lam_self->size);
     if (awaited)

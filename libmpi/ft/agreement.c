@@ -40,7 +40,8 @@ static bool is_alone(const struct lam_comm *comm)
     return comm->size == 1 && !comm->local;
 }
 
-int lam_comm_notify(const struct lam_comm *comm, const struct lam_notice *notice)
+int lam_comm_try_notify(const struct lam_comm *comm, const struct lam_notice *notice,
+                        struct lam_error *error)
 {
     size_t count = 0;
     struct lam_members *spans =
@@ -48,9 +49,15 @@ int lam_comm_notify(const struct lam_comm *comm, const struct lam_notice *notice
     add_members(spans, &count, comm->group);
     if (comm->local)
         add_members(spans, &count, comm->remote);
-    struct lam_error error;
-    int rc = lam_runtime_notify(notice, spans, count, &error);
+    int rc = lam_runtime_notify(notice, spans, count, error);
     free(spans);
+    return rc;
+}
+
+int lam_comm_notify(const struct lam_comm *comm, const struct lam_notice *notice)
+{
+    struct lam_error error;
+    int rc = lam_comm_try_notify(comm, notice, &error);
     return rc < 0 ? lam_fail(MPI_ERR_UNSUPPORTED_OPERATION, "%s", error.text) : MPI_SUCCESS;
 }
 

@@ -4,6 +4,7 @@
 #include "liblam/array.h"
 #include "libmpi/error/error.h"
 #include "libmpi/ft/agreement.h"
+#include "libmpi/ft/connected.h"
 #include "libmpi/p2p/p2p.h"
 #include "rpi/base/failure.h"
 #include "rpi/base/helper.h"
@@ -33,7 +34,7 @@ static int compare_contexts(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static bool is_member(const struct lam_comm *comm, int process)
+bool lam_health_is_member(const struct lam_comm *comm, int process)
 {
     return lam_group_has(comm->remote, process) ||
            (comm->group != comm->remote && lam_group_has(comm->group, process));
@@ -44,7 +45,7 @@ int lam_health_list_dead(const struct lam_comm *comm, int **processes)
     int count = 0;
     *processes = lam_allocate((size_t)death_count, sizeof **processes);
     for (int i = 0; i < death_count; i++)
-        if (is_member(comm, deaths[i].process))
+        if (lam_health_is_member(comm, deaths[i].process))
             (*processes)[count++] = deaths[i].process;
     return count;
 }
@@ -57,7 +58,7 @@ static bool count_dead(struct lam_comm *comm)
     health->failed = 0;
     health->sender_failed = false;
     for (int i = 0; i < death_count; i++) {
-        if (!is_member(comm, deaths[i].process))
+        if (!lam_health_is_member(comm, deaths[i].process))
             continue;
         overdue |= i < overdue_count;
         if (++health->failed > health->acknowledged)
@@ -130,7 +131,7 @@ void lam_health_revoke(uint64_t context)
 
 bool lam_health_abandon(struct lam_comm *comm)
 {
-    if (!lam_self->tolerant && !comm->health.closed)
+    if (!lam_self->tolerant && !comm->health.closed && lam_process_count() == lam_self->size)
         return false;
     while (comm->health.owner && !comm->health.dedicated)
         comm = comm->health.owner;
@@ -168,11 +169,22 @@ static void note_death(int process)
     review_all();
 }
 
+void lam_health_note_loss(int process)
+{
+    for (int i = 0; i < death_count; i++)
+        if (deaths[i].process == process)
+            return;
+    note_death(process);
+    lam_connected_call_siblings(process);
+}
+
 void lam_health_take_notice(const struct lam_notice *notice)
 {
     lam_engine_begin_visit(true);
     if (notice->kind == LAM_NOTICE_DEATH)
         note_death(lam_process_named(notice->process));
+    else if (notice->kind == LAM_NOTICE_LOSS)
+        lam_health_note_loss(lam_process_named(notice->process));
     else if (notice->kind == LAM_NOTICE_DEPARTURE)
         lam_process_bury(lam_process_named(notice->process), "has finalized and exited");
     else if (notice->kind == LAM_NOTICE_REVOCATION)

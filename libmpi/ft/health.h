@@ -51,6 +51,12 @@ static inline void lam_health_watch(struct lam_health *health, bool watched)
 /* The helper thread calls this with each notice from the daemon. */
 void lam_health_take_notice(const struct lam_notice *notice);
 
+/* A process of another mpirun has died. That may be told more than once. */
+void lam_health_note_loss(int process);
+
+/* Whether the process is in either group. */
+bool lam_health_is_member(const struct lam_comm *comm, int process);
+
 /* Whether lanes are about to close, with nobody's doing. */
 bool lam_health_in_grace(void);
 
@@ -66,7 +72,7 @@ void lam_health_revoke(uint64_t context);
 
 /* For a collective that has failed, and must not pass on data that it never got. Closes the lanes
  * of collectives, in the other members too if they will hear of no death, and returns true, unless
- * the job is one without fault tolerance. */
+ * the job has no fault tolerance and knows of no other, and so ends at any death. */
 bool lam_health_abandon(struct lam_comm *comm);
 
 /* Stores the communicator's dead processes, in the order of their deaths, and returns how many.

@@ -196,6 +196,11 @@ static void close_link(struct lam_link *link)
     start_foreign()->close(link);
 }
 
+static bool is_open(struct lam_link *link)
+{
+    return foreign && foreign->is_open(link);
+}
+
 static void forget(struct lam_link *link)
 {
     if (!is_foreign(link) && face->forget)
@@ -229,6 +234,7 @@ void lam_loaded_adapt(struct lam_loaded *loaded)
         .contact = contact,
         .introduce = introduce,
         .close = close_link,
+        .is_open = is_open,
         .forget = forget,
         .expose = expose,
         .conceal = loaded->face->conceal,

@@ -17,4 +17,7 @@ int lam_contact_introduce(const struct lam_contact *contact);
  * that its sender was given the other's contact. */
 void lam_contact_drop(int process);
 
+/* Whether there is a connection to a process of another job. */
+bool lam_contact_is_open(int process);
+
 #endif

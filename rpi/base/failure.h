@@ -8,6 +8,9 @@
  * is for their errors, as in "has died". */
 void lam_process_bury(int process, const char *fate);
 
+/* Whether a process has failed because its connection broke, as against buried or never reached. */
+bool lam_process_has_vanished(int process);
+
 /* Cancels the pending transfers of a context, in the lanes whose bits are set, and drops those of
  * its unmatched messages that no sender waits for. A transfer that has matched runs to its end. */
 void lam_rpi_withdraw(uint64_t context, unsigned lanes);

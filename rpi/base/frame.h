@@ -10,7 +10,7 @@
 
 #include "rpi/base/transfer.h"
 
-enum lam_layer { LAM_LAYER_WINDOWS, LAM_LAYER_CHECKPOINTS, LAM_LAYER_COUNT };
+enum lam_layer { LAM_LAYER_WINDOWS, LAM_LAYER_CHECKPOINTS, LAM_LAYER_CONNECTED, LAM_LAYER_COUNT };
 
 /* These may run in a thread of the library. They may send frames and finish transfers, but never
  * wait and never call the program. Only `take` is required. */

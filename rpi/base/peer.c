@@ -18,6 +18,9 @@ enum { LOSS_GRACE_US = 2000000 };
 /* Under --ft the daemons say who has died. They take up to five seconds to give up on a host. */
 enum { TOLERANT_LOSS_GRACE_US = 8000000 };
 
+/* The last frames of another job's process may be on a second connection, if both have dialled. */
+enum { LAST_WORDS_GRACE_US = 50000 };
+
 /* More than it takes to empty a dead peer's channel. Live peers may never stop sending. */
 enum { LAST_POLLS = 4096 };
 
@@ -25,7 +28,7 @@ struct lam_loss {
     struct lam_list pending;
     struct lam_peer *peer;
     int64_t due_us;
-    bool fatal;
+    bool fatal, vanished;
     char *why;
 };
 
@@ -149,11 +152,16 @@ void lam_contact_drop(int process)
         lam_modules.far->close(&lam_peers[process]->link);
 }
 
-static int64_t grace_us(bool ours)
+bool lam_contact_is_open(int process)
+{
+    return lam_modules.far->is_open(&lam_peers[process]->link);
+}
+
+static int64_t grace_us(bool ours, bool unreachable)
 {
     if (lam_self->tolerant)
         return ours ? TOLERANT_LOSS_GRACE_US : LOSS_GRACE_US;
-    return ours ? LOSS_GRACE_US : 0;
+    return ours ? LOSS_GRACE_US : unreachable ? 0 : LAST_WORDS_GRACE_US;
 }
 
 void lam_link_lose(struct lam_link *link, bool unreachable, const struct lam_error *why)
@@ -166,7 +174,8 @@ void lam_link_lose(struct lam_link *link, bool unreachable, const struct lam_err
     /* Sends to an unreachable rank have been reported as done, so no call is left to fail. */
     *peer->loss = (struct lam_loss){
         .peer = peer,
-        .due_us = lam_clock_us() + grace_us(ours),
+        .due_us = lam_clock_us() + grace_us(ours, unreachable),
+        .vanished = !unreachable,
         .fatal = ours && unreachable,
         .why = lam_format("rank %d%s %s: %s", link->name.rank, ours ? "" : " of another job",
                           unreachable ? "cannot be reached" : "is gone", why->text)};
@@ -193,6 +202,7 @@ void lam_process_bury(int process, const char *fate)
     if (peer->failed)
         return;
     lam_link_lose(&peer->link, false, &(struct lam_error){0});
+    peer->loss->vanished = false;
     free(peer->loss->why);
     peer->loss->why = lam_format("rank %d%s %s", peer->link.name.rank,
                                  in_job(process) ? "" : " of another job", fate);
@@ -211,6 +221,11 @@ bool lam_peers_expire(void)
         any = true;
     }
     return any;
+}
+
+bool lam_process_has_vanished(int process)
+{
+    return lam_process_failure(process) && lam_peers[process]->loss->vanished;
 }
 
 const char *lam_transfer_failure(const struct lam_transfer *transfer)

@@ -464,3 +464,8 @@ void lam_tcp_close(struct lam_link *link)
     if (channel->writing)
         retire(channel->writing);
 }
+
+bool lam_tcp_is_open(struct lam_link *link)
+{
+    return channel_of(link)->writing;
+}

@@ -29,5 +29,6 @@ bool lam_tcp_drained(void);
 void lam_tcp_introduce(struct lam_link *link, const struct lam_contact *contact);
 void lam_tcp_forget(struct lam_link *link);
 void lam_tcp_close(struct lam_link *link);
+bool lam_tcp_is_open(struct lam_link *link);
 
 #endif

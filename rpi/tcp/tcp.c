@@ -45,6 +45,7 @@ static const struct lam_rpi_ops ops = {
     .contact = contact,
     .introduce = lam_tcp_introduce,
     .close = lam_tcp_close,
+    .is_open = lam_tcp_is_open,
 };
 
 static const struct lam_ssi_module tcp = {

@@ -3,7 +3,9 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <signal.h>
 #include <stdbool.h>
+#include <unistd.h>
 
 static bool merging; /* The last argument is "merge". */
 
@@ -109,6 +111,77 @@ static void visit(const char *given_port)
         printf("met %d\n", servers);
 }
 
+static MPI_Comm meet(const char *given_port)
+{
+    char port[MPI_MAX_PORT_NAME];
+    MPI_Comm inter;
+    if (!given_port && rank == 0) {
+        MPI_Open_port(MPI_INFO_NULL, port);
+        printf("%s\n", port);
+        fflush(stdout);
+    }
+    if (given_port)
+        MPI_Comm_connect(given_port, MPI_INFO_NULL, 0, WORLD, &inter);
+    else
+        MPI_Comm_accept(port, MPI_INFO_NULL, 0, WORLD, &inter);
+    MPI_Comm_set_errhandler(inter, MPI_ERRORS_RETURN);
+    return inter;
+}
+
+static void check_death(int rc)
+{
+    int class;
+    MPI_Error_class(rc, &class);
+    CHECK(class == MPI_ERR_PROC_ABORTED || class == MPIX_ERR_PROC_FAILED);
+}
+
+/* Only the roots have exchanged messages when the client dies. */
+static void wait_for_a_dying_client(void)
+{
+    MPI_Comm inter = meet(NULL);
+    MPI_Request request;
+    MPI_Irecv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 0, inter, &request);
+    MPI_Barrier(WORLD);
+    if (rank == 0)
+        MPI_Send(NULL, 0, MPI_INT, 0, 0, inter);
+    check_death(MPI_Recv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 0, inter, MPI_STATUS_IGNORE));
+    check_death(MPI_Probe(MPI_ANY_SOURCE, 0, inter, MPI_STATUS_IGNORE));
+    CHECK_EQ(MPI_Wait(&request, MPI_STATUS_IGNORE), MPIX_ERR_PROC_FAILED_PENDING);
+    MPI_Cancel(&request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    check_death(MPI_Recv(NULL, 0, MPI_INT, 1, 0, inter, MPI_STATUS_IGNORE));
+    check_death(MPI_Barrier(inter));
+    MPI_Comm_disconnect(&inter);
+    puts("noticed");
+}
+
+static void connect_and_die(const char *port)
+{
+    MPI_Comm inter = meet(port);
+    MPI_Barrier(WORLD);
+    if (rank == 0) {
+        MPI_Recv(NULL, 0, MPI_INT, 0, 0, inter, MPI_STATUS_IGNORE);
+        raise(SIGKILL);
+    }
+    pause();
+}
+
+/* A client that finalizes without disconnecting has not died, so a wildcard goes on waiting. */
+static void outlast_a_client(void)
+{
+    MPI_Comm inter = meet(NULL), merged;
+    MPI_Request request;
+    int done;
+    MPI_Intercomm_merge(inter, 0, &merged);
+    MPI_Irecv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 0, merged, &request);
+    check_death(MPI_Recv(NULL, 0, MPI_INT, 0, 0, inter, MPI_STATUS_IGNORE));
+    usleep(200000);
+    CHECK_EQ(MPI_Test(&request, &done, MPI_STATUS_IGNORE), MPI_SUCCESS);
+    MPI_Send(NULL, 0, MPI_INT, 0, 0, merged);
+    CHECK_EQ(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_SUCCESS);
+    puts("received");
+}
+
 int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
@@ -118,6 +191,14 @@ int main(int argc, char **argv)
         spawn_rounds((int)strtol(argv[2], NULL, 10), (int)strtol(argv[3], NULL, 10), argv[4]);
     else if (strcmp(argv[1], "child") == 0)
         be_child();
+    else if (strcmp(argv[1], "mourner") == 0)
+        wait_for_a_dying_client();
+    else if (strcmp(argv[1], "mortal") == 0)
+        connect_and_die(argv[2]);
+    else if (strcmp(argv[1], "stayer") == 0)
+        outlast_a_client();
+    else if (strcmp(argv[1], "leaver") == 0)
+        MPI_Intercomm_merge(meet(argv[2]), 1, &(MPI_Comm){MPI_COMM_NULL});
     else if (strcmp(argv[1], "client") == 0)
         visit(argv[2]);
     else

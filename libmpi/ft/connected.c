@@ -1,0 +1,108 @@
+/* Tells a connected process that has died from one that has finalized, and spreads the news. */
+#include "libmpi/ft/connected.h"
+
+#include "liblam/array.h"
+#include "libmpi/comm/comm.h"
+#include "libmpi/ft/agreement.h"
+#include "rpi/base/contact.h"
+#include "rpi/base/failure.h"
+#include "rpi/base/frame.h"
+#include "rpi/base/helper.h"
+
+/* A frame's tag is one of the first two. */
+enum state { ACTIVE, FINALIZED, VANISHED, REPORTED };
+
+static enum state *states; /* By process, counting from the first of another job. */
+static int state_count;
+
+static enum state *state_of(int process)
+{
+    while (state_count <= process - lam_self->size)
+        *LAM_ARRAY_APPEND(states, state_count) = ACTIVE;
+    return &states[process - lam_self->size];
+}
+
+static void tell(int process, enum state state)
+{
+    lam_frame_post(&(struct lam_envelope){.tag = (int32_t)state}, "", 0, LAM_LAYER_CONNECTED,
+                   process);
+}
+
+static void tell_all(enum state state)
+{
+    for (int process = lam_self->size; process < lam_process_count(); process++)
+        if (lam_contact_is_open(process))
+            tell(process, state);
+}
+
+static void take(int process, const struct lam_envelope *envelope, uint64_t offset,
+                 const void *bytes, size_t count)
+{
+    (void)offset, (void)bytes, (void)count;
+    *state_of(process) = envelope->tag == FINALIZED ? FINALIZED : ACTIVE;
+}
+
+/* The home passes the notice on only if the process is none of its own. */
+static void report(int process)
+{
+    struct lam_notice notice = {.process = lam_process_name(process), .kind = LAM_NOTICE_LOSS};
+    bool unheard = false;
+    LAM_OBJECTS_EACH(comm, const struct lam_comm, LAM_KIND_COMM)
+        if (lam_health_is_member(comm, process))
+            unheard |= lam_comm_try_notify(comm, &notice, &(struct lam_error){0}) < 0;
+    if (unheard)
+        lam_health_note_loss(process);
+}
+
+static void report_all(void)
+{
+    for (int process = lam_self->size; process < lam_process_count(); process++) {
+        if (*state_of(process) == VANISHED) {
+            *state_of(process) = REPORTED;
+            report(process);
+        }
+    }
+}
+
+/* This runs within a poll, and noting a death polls. */
+static void lose(int process)
+{
+    static struct lam_reminder reminder = {.remind = report_all};
+    if (process < lam_self->size || !lam_process_has_vanished(process) ||
+        *state_of(process) != ACTIVE)
+        return;
+    *state_of(process) = VANISHED;
+    lam_helper_remind(&reminder, lam_clock_us());
+}
+
+void lam_connected_open(void)
+{
+    static const struct lam_frame_handler handler = {.take = take, .lose = lose};
+    lam_frames_handle(LAM_LAYER_CONNECTED, &handler);
+    tell_all(ACTIVE);
+}
+
+void lam_connected_close(void)
+{
+    tell_all(FINALIZED);
+}
+
+static void call_in(const struct lam_group *group, uint64_t job)
+{
+    for (int rank = 0; rank < group->size; rank++) {
+        int process = group->processes[rank];
+        if (lam_process_name(process).job == job && !lam_process_failure(process) &&
+            !lam_contact_is_open(process))
+            tell(process, ACTIVE);
+    }
+}
+
+void lam_connected_call_siblings(int dead)
+{
+    LAM_OBJECTS_EACH(comm, const struct lam_comm, LAM_KIND_COMM) {
+        if (!lam_health_is_member(comm, dead))
+            continue;
+        call_in(comm->group, lam_process_name(dead).job);
+        call_in(comm->remote, lam_process_name(dead).job);
+    }
+}
