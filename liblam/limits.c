@@ -60,6 +60,9 @@ int lam_limits_explain(struct lam_error *error, int cause)
                          (unsigned long long)soft_limit(RLIMIT_NOFILE));
     if (cause == ENFILE)
         lam_error_append(error, " (see sysctl fs.file-max)");
+    if (cause == EFBIG && soft_limit(RLIMIT_FSIZE) != RLIM_INFINITY)
+        lam_error_append(error, " (ulimit -f allows files of %llu bytes)",
+                         (unsigned long long)soft_limit(RLIMIT_FSIZE));
     if (cause == ENOMEM && soft_limit(RLIMIT_AS) != RLIM_INFINITY)
         lam_error_append(error, " (ulimit -v allows %llu KiB of address space)",
                          (unsigned long long)soft_limit(RLIMIT_AS) >> 10);

@@ -66,6 +66,19 @@ def test_ranks_and_their_windows_do_without_segments_when_none_is_left(lam):
     assert selected(result) == {"tcp"} and result.out == "168 primes below 1000\n"
 
 
+@pytest.mark.parametrize("blocks, rpi", [(4000, "usysv"), (100, "tcp")])
+def test_a_file_in_memory_keeps_to_the_limit_on_file_size(lam, blocks, rpi):
+    """The ranks share such a file because a command, env, starts them."""
+    result = lam.run(*under(f"ulimit -f {blocks}", "mpirun", "-np", 4, "-ssi", "rpi_verbose", 1,
+                            "env", program("neighbours")))
+    assert selected(result) == {rpi} and result.lines == ["4 4 4 4"]
+
+
+def test_a_limit_on_file_size_that_leaves_no_room_is_named(lam):
+    error = lam.refuse(*under("ulimit -f 0", "mpirun", "-np", 2, program("neighbours")))
+    assert "ulimit -f allows files of 0 bytes" in error
+
+
 def test_the_soft_limit_on_descriptors_rises_as_far_as_needed(lam):
     job = ["mpirun", "-np", 16, "-ssi", "rpi", "tcp", program("neighbours")]
     assert lam.run(*under("ulimit -Sn 12", *job)).lines == [" ".join(["16"] * 16)]
