@@ -1,5 +1,7 @@
 /* Counts votes. Every member votes or ends, so no agreement outlasts its run. */
 #include "lamd/agreement.h"
+#include "lamd/rounds.h"
+#include "liblam/round.h"
 
 #include <stdlib.h>
 
@@ -45,7 +47,8 @@ static struct agreement *create(struct lam_run *run, uint64_t id, struct lam_aud
     for (const struct lam_members *span = members.spans; place < size; span++) {
         const struct lam_home_job *job = lam_run_find_job(run, span->job);
         for (int rank = span->first; rank < span->first + span->count; rank++)
-            agreement->missing += agreement->awaited[place++] = job && !job->ended[rank];
+            agreement->missing += agreement->awaited[place++] =
+                job && lam_rounds_is_present(job, (struct lam_name){span->job, rank});
     }
     lam_list_append(&run->agreements, &agreement->link);
     return agreement;
@@ -62,7 +65,7 @@ static struct agreement *find(struct lam_run *run, uint64_t id)
 static bool has_launched(const struct lam_run *run, uint64_t job)
 {
     for (size_t i = 0; i < run->launched_count; i++)
-        if (run->launched[i] == job)
+        if (lam_round_belongs(run->launched[i], job))
             return true;
     return false;
 }

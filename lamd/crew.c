@@ -7,6 +7,7 @@
 #include "lamd/notice.h"
 #include "lamd/recipe.h"
 #include "lamd/run.h"
+#include "liblam/round.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -22,7 +23,7 @@ struct lam_list lam_crews = {&lam_crews, &lam_crews};
 struct lam_crew *lam_crews_find(uint64_t job)
 {
     LAM_LIST_EACH(crew, &lam_crews, struct lam_crew, link)
-        if (crew->id == job)
+        if (lam_round_belongs(crew->id, job))
             return crew;
     return NULL;
 }
@@ -223,6 +224,16 @@ static void create(uint64_t id, int home, struct lam_wire *message)
         launch_some(-1, 0, crew);
 }
 
+static void begin_next_round(struct lam_crew *crew)
+{
+    lam_ipc_clear(&crew->ipc);
+    crew->ipc = (struct lam_ipc){0};
+    crew->expects_all = false;
+    lam_names_withdraw(crew->id);
+    for (int i = 0; i < crew->size; i++)
+        lam_rank_begin_next_round(&crew->ranks[i]);
+}
+
 void lam_crews_on_message(int source, enum lam_route_message type, struct lam_wire *message)
 {
     uint64_t id = lam_wire_get_number(message);
@@ -239,6 +250,8 @@ void lam_crews_on_message(int source, enum lam_route_message type, struct lam_wi
         crew->ending.spared = true;
         lam_crew_review(crew);
     }
+    if (type == LAM_ROUTE_NEXT_ROUND)
+        begin_next_round(crew);
     if (type == LAM_ROUTE_INPUT)
         lam_input_take(&crew->input, message);
     if (type == LAM_ROUTE_NOTICE)

@@ -41,6 +41,7 @@ struct lam_crew {
 
 extern struct lam_list lam_crews;
 
+/* By the id of any of the job's rounds. */
 struct lam_crew *lam_crews_find(uint64_t job);
 
 /* The rank if it is on this node, or NULL. */

@@ -3,6 +3,7 @@
 
 #include "lamd/agreement.h"
 #include "lamd/daemon.h"
+#include "lamd/rounds.h"
 #include "liblam/note.h"
 #include "liblam/process.h"
 
@@ -24,10 +25,9 @@ static void report(struct lam_home_job *job, int status, const char *reason)
     lam_home_note(job, LAM_WIRE(LAM_NUMBER(LAM_NOTE_DEATH), LAM_TEXT(reason)));
 }
 
-static void note_end(struct lam_home_job *job, int rank, bool finalized)
+void lam_deaths_announce(struct lam_home_job *job, int rank, bool finalized)
 {
-    struct lam_name name = {job->id, rank};
-    job->ended[rank] = true;
+    struct lam_name name = {lam_rounds_current_id(job), rank};
     struct lam_notice notice = {.process = name,
                                 .kind = finalized ? LAM_NOTICE_DEPARTURE : LAM_NOTICE_DEATH};
     /* In a troubled run a rank may end its session while another waits to cancel a send to it. */
@@ -35,6 +35,15 @@ static void note_end(struct lam_home_job *job, int rank, bool finalized)
     if (finalized ? troubled && !job->has_fenced : lam_deaths_tolerated(job))
         lam_notice_spread(job->run, &notice, (struct lam_audience){0});
     lam_agreements_excuse(job->run, name);
+}
+
+static void note_end(struct lam_home_job *job, int rank, bool finalized)
+{
+    bool is_news = !job->ended[rank];
+    job->ended[rank] = true;
+    lam_deaths_announce(job, rank, finalized);
+    if (is_news)
+        lam_rounds_take_end(job, rank);
 }
 
 void lam_deaths_lose_part(struct lam_home_job *job, int part)
@@ -72,8 +81,10 @@ static void blame(struct lam_home_job *job, int part, const struct lam_rank_end 
 /* What others wait in vain for a truant to do, or NULL. */
 static const char *truancy(const struct lam_home_job *job, const struct lam_attendance *truant)
 {
-    if (job->spawned)
+    if (job->spawned && job->round == 0)
         return "exited without calling MPI_Init, which its parent waits for";
+    if (job->expects_all && job->round > 0)
+        return "exited without running a further MPI program, which other ranks have started";
     if (job->expects_all)
         return "exited without calling MPI_Init, which other ranks called";
     if (truant->expected && truant->end.phase == LAM_PHASE_OUTSIDE)
@@ -88,7 +99,7 @@ static void judge_truant(struct lam_home_job *job, int rank)
     const char *deed = truant->is_truant ? truancy(job, truant) : NULL;
     if (!deed)
         return;
-    truant->is_truant = false;
+    truant->is_truant = truant->has_left = false;
     int part = 0;
     while (lamd.universe.nodes[job->slots[part]].id != truant->end.node)
         part++;
@@ -113,6 +124,17 @@ void lam_deaths_expect(struct lam_home_job *job, int rank)
         return;
     job->attendance[rank].expected = true;
     judge_truant(job, rank);
+}
+
+void lam_deaths_expect_anew(struct lam_home_job *job)
+{
+    job->expects_all = false;
+    for (int rank = 0; rank < job->job.size; rank++) {
+        struct lam_attendance *attendance = &job->attendance[rank];
+        attendance->expected = false;
+        attendance->is_truant = attendance->has_left;
+        attendance->end.phase = LAM_PHASE_OUTSIDE;
+    }
 }
 
 static void judge(struct lam_home_job *job, int part, const struct lam_rank_end *end,
@@ -146,8 +168,9 @@ static void judge(struct lam_home_job *job, int part, const struct lam_rank_end 
     bool left_in_order = end->phase == LAM_PHASE_FINALIZED
                              ? WIFEXITED(end->wait_status)
                              : end->phase == LAM_PHASE_OUTSIDE && end->wait_status == 0;
-    if (left_in_order && !end->initialized && !job->job.adopted) {
-        job->attendance[end->rank].is_truant = true;
+    if (left_in_order && !job->job.adopted) {
+        job->attendance[end->rank].has_left = true;
+        job->attendance[end->rank].is_truant = !end->initialized;
         job->attendance[end->rank].end = *end;
         judge_truant(job, end->rank);
     }

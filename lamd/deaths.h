@@ -16,6 +16,13 @@ void lam_deaths_take_end(struct lam_home_job *job, int part, struct lam_wire *me
 void lam_deaths_expect_all(struct lam_home_job *job);
 void lam_deaths_expect(struct lam_home_job *job, int rank);
 
+/* For a new round: expects nothing yet, and takes each rank that has exited in order for one that
+ * has not used MPI. */
+void lam_deaths_expect_anew(struct lam_home_job *job);
+
+/* Tells those who may be waiting for a rank that its MPI program is gone. */
+void lam_deaths_announce(struct lam_home_job *job, int rank, bool finalized);
+
 /* Takes the ranks that a node leaves unaccounted for, as it does if it is lost, for dead. */
 void lam_deaths_lose_part(struct lam_home_job *job, int part);
 

@@ -4,6 +4,7 @@
 #include "lamd/daemon.h"
 #include "lamd/deaths.h"
 #include "lamd/notice.h"
+#include "lamd/rounds.h"
 #include "lamd/stdio.h"
 #include "liblam/note.h"
 #include "liblam/system.h"
@@ -39,6 +40,7 @@ void lam_home_destroy(struct lam_home_job *job)
     free(job->parts);
     free(job->ended);
     free(job->attendance);
+    free(job->rejoined);
     free(job);
 }
 
@@ -76,6 +78,7 @@ int lam_home_launch(struct lam_home_job *job, struct lam_run *run, struct lam_er
     job->parts = lam_allocate(job->node_count, sizeof *job->parts);
     job->ended = lam_allocate(job->job.size, sizeof *job->ended);
     job->attendance = lam_allocate(job->job.size, sizeof *job->attendance);
+    job->rejoined = lam_allocate(job->job.size, sizeof *job->rejoined);
     job->run = run;
     run->launched = lam_reallocate(run->launched, run->launched_count + 1, sizeof *run->launched);
     run->launched[run->launched_count++] = job->id;
@@ -228,9 +231,13 @@ void lam_home_on_message(struct lam_home_job *job, int part, enum lam_route_mess
         break;
     case LAM_ROUTE_EXPECT_ALL:
         lam_deaths_expect_all(job);
+        lam_rounds_review(job);
         break;
     case LAM_ROUTE_EXPECT:
         lam_deaths_expect(job, lam_wire_get_int(message));
+        break;
+    case LAM_ROUTE_REJOINED:
+        lam_rounds_take_rejoin(job, message);
         break;
     case LAM_ROUTE_FENCED:
         job->parts[part].fenced = true;

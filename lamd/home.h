@@ -17,7 +17,8 @@ struct lam_home_part {
 struct lam_attendance {
     bool expected;           /* Another rank waits for it to open a session. */
     bool is_truant;          /* And has not been blamed for that. */
-    struct lam_rank_end end; /* Of a truant. */
+    bool has_left;           /* It has exited in order, and has not been blamed. */
+    struct lam_rank_end end; /* If it has left. */
 };
 
 struct lam_home_job {
@@ -29,7 +30,10 @@ struct lam_home_job {
     int node_count, started, fenced, done; /* Counts of nodes. */
     int *slots;
     struct lam_home_part *parts;
-    bool *ended;                       /* By rank. */
+    int round;                       /* See lamd/rounds.h. */
+    bool *ended, *rejoined;          /* By rank. */
+    int ended_count, rejoined_count; /* No rank counts as both. */
+    bool init_skipped; /* A rank has rejoined after a program that had only sessions. */
     struct lam_attendance *attendance; /* By rank. */
     bool expects_all;        /* Every rank must call MPI_Init, since one has or a parent waits. */
     bool has_fenced;         /* All its ranks have met, as they do in MPI_Finalize. */

@@ -69,6 +69,7 @@ static void put_task(struct survey *survey, struct lam_rank *rank, bool asked,
     task.phase = (int32_t)lam_rank_phase(rank);
     /* The search for deadlocks comes every second, and needs no more than the lack of an answer. */
     task.stopped = !survey->query.least_ms && is_stopped(rank);
+    task.round = lam_rank_seat(rank)->round;
     task.asked = asked;
     snprintf(task.program, sizeof task.program, "%s",
              basename(job->programs[lam_job_program_of(job, rank->number)].arguments[0]));

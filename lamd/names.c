@@ -5,6 +5,7 @@
 #include "lamd/crew.h"
 #include "lamd/daemon.h"
 #include "lamd/directory.h"
+#include "liblam/round.h"
 #include "liblam/session.h"
 #include "liblam/session_socket.h"
 #include "liblam/text.h"
@@ -157,6 +158,6 @@ void lam_names_serve_lookup(struct lam_asker asker, struct lam_wire *question)
 void lam_names_withdraw(uint64_t job)
 {
     LAM_LIST_EACH(publication, &publications, struct publication, link)
-        if (publication->job == job)
+        if (lam_round_belongs(job, publication->job))
             withdraw(publication);
 }

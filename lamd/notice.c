@@ -81,7 +81,7 @@ void lam_notice_deliver(struct lam_crew *crew, struct lam_wire *message)
     struct lam_audience audience = read_notice(message, &notice);
     for (struct lam_rank *rank = crew->ranks; rank < crew->ranks + crew->size; rank++) {
         bool listens = rank->events || !(rank->joined || rank->ended);
-        struct lam_name name = {crew->id, rank->number};
+        struct lam_name name = {lam_rank_job_id(rank), rank->number};
         if (!listens || (audience.count > 0 && lam_audience_find(audience, name) < 0))
             continue;
         lam_wire_put_raw(&rank->notices, &notice, sizeof notice);

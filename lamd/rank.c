@@ -8,6 +8,7 @@
 #include "lamd/store.h"
 #include "lamd/trace.h"
 #include "liblam/limits.h"
+#include "liblam/round.h"
 #include "liblam/segment.h"
 
 #include <signal.h>
@@ -20,6 +21,11 @@ enum { WRAPPER_GRACE_MS = 1000, SINGLETON_GRACE_MS = 30000 };
 struct lam_seat *lam_rank_seat(const struct lam_rank *rank)
 {
     return &rank->crew->board->seats[rank - rank->crew->ranks];
+}
+
+uint64_t lam_rank_job_id(const struct lam_rank *rank)
+{
+    return lam_round_id(rank->crew->id, lam_rank_seat(rank)->round);
 }
 
 enum lam_phase lam_rank_phase(const struct lam_rank *rank)
@@ -61,18 +67,23 @@ static void close_events(void *context, const char *why)
     lam_inspect_lose_rank(rank);
 }
 
-void lam_rank_clear(struct lam_rank *rank)
+static void release_program(struct lam_rank *rank)
 {
-    for (size_t i = 0; i < LAM_LENGTH(rank->outputs); i++)
-        lam_output_finish(&rank->outputs[i]);
     if (rank->client)
         rank->client->rank = NULL;
     close_events(rank, NULL);
     lam_store_clear(rank);
     if (rank->crew->board)
         lam_segment_remove_noted(lam_rank_seat(rank)->segment_key);
-    event_free(rank->grace);
     lam_wire_destroy(&rank->notices);
+}
+
+void lam_rank_clear(struct lam_rank *rank)
+{
+    for (size_t i = 0; i < LAM_LENGTH(rank->outputs); i++)
+        lam_output_finish(&rank->outputs[i]);
+    release_program(rank);
+    event_free(rank->grace);
     free(rank->stack);
 }
 
@@ -122,24 +133,62 @@ static void on_event_reply(void *rank, uint32_t type, struct lam_wire *message)
         lam_trace_crash(rank, message);
 }
 
-static void seat(struct lam_rank *rank, struct lam_client *client, const int event_sockets[2])
+static void attach(struct lam_rank *rank, struct lam_client *client)
 {
-    static const struct lam_link_events events = {.message = on_event_reply,
-                                                  .closed = close_events};
-    struct lam_crew *crew = rank->crew;
-    evutil_make_socket_nonblocking(event_sockets[0]);
-    rank->events = lam_link_create(event_sockets[0], LAM_LINK_PLAIN, &events, rank);
-    lam_link_pass(client->link, lam_job_program_of(&crew->job, rank->number),
-                  (int[]){crew->board_file, event_sockets[1]}, LAM_CHANNEL_PASSED);
-    close(event_sockets[1]);
-    if (crew->job.adopted)
+    if (rank->crew->job.adopted)
         rank->pid = client->pid;
     event_del(rank->grace);
     rank->joined = true;
     rank->wrapped = client->pid != rank->pid;
     rank->client = client;
     client->rank = rank;
+}
+
+/* Answers the LAM_JOIN of the rank's client. */
+static void seat(struct lam_rank *rank)
+{
+    static const struct lam_link_events events = {.message = on_event_reply,
+                                                  .closed = close_events};
+    struct lam_crew *crew = rank->crew;
+    int event_sockets[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, event_sockets) < 0) {
+        struct lam_error error;
+        lam_error_errno(&error, "the daemon cannot make a socket");
+        lam_link_refuse(rank->client->link, error.text);
+        return;
+    }
+    evutil_make_socket_nonblocking(event_sockets[0]);
+    rank->events = lam_link_create(event_sockets[0], LAM_LINK_PLAIN, &events, rank);
+    lam_link_pass(rank->client->link, lam_job_program_of(&crew->job, rank->number),
+                  (int[]){crew->board_file, event_sockets[1]}, LAM_CHANNEL_PASSED);
+    close(event_sockets[1]);
     lam_notice_catch_up(rank);
+}
+
+/* The rank's last MPI program has finalized, and `client` is its next. */
+static void rejoin(struct lam_rank *rank, struct lam_client *client)
+{
+    release_program(rank);
+    struct lam_seat *seat = lam_rank_seat(rank);
+    bool initialized = seat->initialized;
+    *seat = (struct lam_seat){
+        .round = seat->round + 1,
+        .record = {.state = LAM_RECORD_WAITING,
+                   .wait = {"MPI_Init", .peer = LAM_RECORD_NONE, .peer_world_rank = LAM_RECORD_NONE,
+                            .tag = LAM_RECORD_NONE}}};
+    attach(rank, client);
+    rank->rejoined = true;
+    lam_crew_report(rank->crew, LAM_ROUTE_REJOINED,
+                    LAM_WIRE(LAM_NUMBER(rank->number), LAM_NUMBER(initialized)));
+}
+
+void lam_rank_begin_next_round(struct lam_rank *rank)
+{
+    if (rank->rejoined && rank->client) {
+        lam_rank_seat(rank)->record = (struct lam_record){0};
+        seat(rank);
+    }
+    rank->rejoined = false;
 }
 
 static struct lam_rank *find_named(struct lam_wire *request)
@@ -150,21 +199,20 @@ static struct lam_rank *find_named(struct lam_wire *request)
 
 void lam_rank_join(struct lam_client *client, struct lam_wire *request)
 {
-    struct lam_error error;
     struct lam_rank *rank = find_named(request);
-    int event_sockets[2];
-    if (!rank) {
-        lam_link_refuse(client->link, "the job that started this process has ended");
-    } else if (rank->client && lam_rank_phase(rank) == LAM_PHASE_ACTIVE) {
+    bool active = rank && lam_rank_phase(rank) == LAM_PHASE_ACTIVE;
+    if (active && rank->client && kill(rank->client->pid, 0) == 0) {
         lam_link_send(client->link, LAM_REPLY, LAM_WIRE(LAM_NUMBER(-1)));
+    } else if (!rank || (rank->joined && rank->ended)) {
+        lam_link_refuse(client->link, "the job that started this process has ended");
+    } else if (active) {
+        on_grace_over(-1, 0, rank);
+        lam_link_refuse(client->link, "this rank's last MPI program did not call MPI_Finalize");
     } else if (rank->joined) {
-        lam_link_refuse(client->link, "this rank has already run an MPI program. Give each "
-                                      "program its own mpirun");
-    } else if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, event_sockets) < 0) {
-        lam_error_errno(&error, "the daemon cannot make a socket");
-        lam_link_refuse(client->link, error.text);
+        rejoin(rank, client);
     } else {
-        seat(rank, client, event_sockets);
+        attach(rank, client);
+        seat(rank);
     }
 }
 

@@ -15,6 +15,7 @@ struct lam_rank {
     bool fenced;    /* It waits in the job's fence. */
     bool has_group; /* The process group `pid` had members when we last looked. */
     bool joined;
+    bool rejoined;             /* Its next MPI program is `client`, and waits for the next round. */
     bool wrapped;              /* The process that joined is not `pid`. */
     struct lam_client *client; /* While the MPI program is connected. */
     struct lam_link *events;
@@ -32,6 +33,12 @@ void lam_rank_clear(struct lam_rank *rank);
 
 enum lam_phase lam_rank_phase(const struct lam_rank *rank);
 struct lam_seat *lam_rank_seat(const struct lam_rank *rank);
+
+/* The job's id in the rank's round (liblam/round.h). */
+uint64_t lam_rank_job_id(const struct lam_rank *rank);
+
+/* Lets the rank's next MPI program go on, if it has one. */
+void lam_rank_begin_next_round(struct lam_rank *rank);
 
 /* Signals the rank's process group, and returns whether that has a member. */
 bool lam_rank_signal(struct lam_rank *rank, int signal);

@@ -24,7 +24,8 @@ enum lam_route_message {
     LAM_ROUTE_INPUT,     /* bytes */
     LAM_ROUTE_CREDIT,    /* how many bytes of output mpirun has taken */
     LAM_ROUTE_FENCE_DONE,
-    LAM_ROUTE_NOTICE, /* struct lam_notice, the members that it is for */
+    LAM_ROUTE_NEXT_ROUND, /* The ranks that have rejoined may go on. */
+    LAM_ROUTE_NOTICE,     /* struct lam_notice, the members that it is for */
 
     /* From a crew to its job's home. Each starts with the job. */
     LAM_ROUTE_STARTED,
@@ -32,6 +33,7 @@ enum lam_route_message {
     LAM_ROUTE_FAILED,      /* status, reason */
     LAM_ROUTE_EXPECT_ALL,  /* A first rank has called MPI_Init. */
     LAM_ROUTE_EXPECT,      /* a rank that another waits for */
+    LAM_ROUTE_REJOINED,    /* rank, whether its last program called MPI_Init. The next one waits. */
     LAM_ROUTE_FENCED,
     LAM_ROUTE_INPUT_WANTED,
     LAM_ROUTE_OUTPUT,     /* rank, descriptor, bytes */

@@ -4,6 +4,7 @@
 #include "lamd/deaths.h"
 #include "lamd/parcel.h"
 #include "liblam/escape.h"
+#include "liblam/round.h"
 #include "liblam/text.h"
 
 #include <signal.h>
@@ -176,7 +177,7 @@ void lam_run_lose_client(struct lam_run *run)
 struct lam_home_job *lam_run_find_job(const struct lam_run *run, uint64_t id)
 {
     LAM_LIST_EACH(job, &run->jobs, struct lam_home_job, link)
-        if (job->id == id)
+        if (lam_round_belongs(job->id, id))
             return job;
     return NULL;
 }

@@ -47,7 +47,7 @@ void lam_run_lose_client(struct lam_run *run);
  * interrupted run no failure is fatal, since other ranks may be saving. */
 void lam_run_fail(struct lam_run *run, int status, const char *reason, bool fatal);
 
-/* One of the run's jobs that has not ended, or NULL. */
+/* One of the run's jobs that has not ended, by the id of any of its rounds; or NULL. */
 struct lam_home_job *lam_run_find_job(const struct lam_run *run, uint64_t id);
 
 /* Asks the ranks to end, with a signal, unless that has been done. Their crews kill them when the

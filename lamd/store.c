@@ -61,10 +61,12 @@ void lam_store_serve_get(struct lam_asker asker, struct lam_wire *question)
     struct lam_rank *rank = lam_crews_find_rank(job, lam_wire_get_int(question));
     const char *key = lam_wire_get_text(question);
     const struct entry *entry = rank ? find(rank, key) : NULL;
-    if (entry) {
-        lam_answer(asker, LAM_WIRE(LAM_REST(&entry->value)));
-    } else if (!rank) {
+    if (!rank) {
         lam_answer(asker, NULL);
+    } else if (job != lam_rank_job_id(rank)) {
+        lam_answer_error(asker, "the MPI program of rank %d has ended", rank->number);
+    } else if (entry) {
+        lam_answer(asker, LAM_WIRE(LAM_REST(&entry->value)));
     } else {
         add(&rank->waiters, key)->asker = asker;
         bool launched = rank - rank->crew->ranks < rank->crew->launched;

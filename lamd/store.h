@@ -1,4 +1,4 @@
-/* The values that ranks publish. Each stays with its owner's daemon until the owner's crew ends,
+/* The values that ranks publish. Each stays with its owner's daemon until its job or round ends,
  * and is fetched by whoever needs it, so nothing is sent to all. */
 #ifndef LAMD_STORE_H
 #define LAMD_STORE_H

@@ -11,10 +11,11 @@
 #include "liblam/record.h"
 #include "liblam/universe.h"
 
-/* Only its rank writes to a seat, `may_die` aside. */
+/* Only its rank writes to a seat, `may_die` aside, and the daemon between two rounds. */
 struct lam_seat {
     _Alignas(128) struct lam_record record;
     _Atomic uint32_t phase;  /* enum lam_phase */
+    _Atomic int round;       /* See liblam/round.h. */
     _Atomic int segment_key; /* See lam_segment_create(). */
     atomic_bool initialized; /* It has called MPI_Init, and not only opened sessions. */
     atomic_bool may_die;     /* The daemon has read the stack of a rank that has crashed. */

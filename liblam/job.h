@@ -85,6 +85,7 @@ struct lam_task {
     uint64_t job;
     int32_t rank, size, node, pid;
     int32_t phase;   /* enum lam_phase */
+    int32_t round;   /* See liblam/round.h. */
     int32_t stopped; /* 1 if a signal or a debugger has stopped it. */
     int32_t asked;   /* 1 if the query was one for the rank itself to answer. */
     int64_t now_ns;  /* The node's clock, against which to read the record's times. */

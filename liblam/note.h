@@ -16,6 +16,7 @@ enum lam_note {
     LAM_NOTE_REMARK,     /* From a daemon: a text to print. */
     /* From a daemon: its node's name, what ranks there cannot inherit, whether it is mpirun's */
     LAM_NOTE_NOT_INHERITED,
+    LAM_NOTE_NEXT_ROUND, /* From the daemon of a profiled job: see liblam/round.h. */
 };
 
 struct lam_call_time {

@@ -39,7 +39,8 @@ struct lam_identity {
 };
 
 /* Joins the job that started this process, or else makes it a singleton with no daemon. Fails if
- * a launcher that we cannot talk to started it. The identity lasts as long as the process. */
+ * a launcher that we cannot talk to started it. The identity lasts as long as the process. Call it
+ * again to reopen MPI, which fails if a later program has taken the rank (liblam/round.h). */
 const struct lam_identity *lam_runtime_join(bool for_session, struct lam_error *error);
 
 /* A rank may end without having used MPI, unless another waits for it. After the first of these

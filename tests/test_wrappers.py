@@ -10,11 +10,6 @@ def test_a_program_that_dies_under_a_script_that_goes_on_ends_the_job(lam):
     assert "rank 0" in message and "MPI_Finalize" in message
 
 
-def test_a_second_mpi_program_in_one_rank_is_refused(lam):
-    message = lam.refuse("mpirun", "-np", 1, "sh", "-c", '"$0"; "$0"', probe())
-    assert "already run an MPI program" in message
-
-
 def test_a_program_that_starts_beside_a_rank_is_a_singleton(lam):
     script = 'if [ $LAMRANK = 0 ]; then exec "$0" wait; fi; "$0" say rank wait | "$@"'
     job = lam.start("mpirun", "-np", 2, "sh", "-c", script, probe(),

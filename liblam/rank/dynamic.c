@@ -88,7 +88,9 @@ int lam_runtime_spawn(const struct lam_spawn_program *programs, int program_coun
 
 const char *lam_runtime_parent_port(void)
 {
-    return *lam_rank_state.board->parent_port ? lam_rank_state.board->parent_port : NULL;
+    /* The parents wait for a spawned script's first program only. */
+    const char *port = lam_rank_state.board->parent_port;
+    return *port && lam_rank_state.round == 0 ? port : NULL;
 }
 
 /* Returns 1 if the name is published. */

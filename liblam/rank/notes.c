@@ -86,8 +86,10 @@ int lam_runtime_notify(const struct lam_notice *notice, const struct lam_members
 
 const char *lam_runtime_checkpoint_path(const char *variable)
 {
-    /* A job that a rank spawns, or a program that it starts, inherits the rank's variables. */
-    bool applies = lam_rank_state.events.socket >= 0 && !lam_runtime_parent_port();
+    /* A job that a rank spawns, or a program that it starts, inherits the rank's variables. So
+     * does a script's later program, but a restart runs the script from its beginning. */
+    bool applies = lam_rank_state.events.socket >= 0 && !lam_runtime_parent_port() &&
+                   lam_rank_state.round == 0;
     return applies ? getenv(variable) : NULL;
 }
 

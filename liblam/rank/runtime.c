@@ -1,6 +1,7 @@
 /* A rank's side of the runtime, as far as it is the same under every launcher. */
 #include "liblam/limits.h"
 #include "liblam/rank/self.h"
+#include "liblam/round.h"
 #include "liblam/segment.h"
 #include "liblam/system.h"
 
@@ -41,6 +42,8 @@ struct lam_board *lam_board_create_private(int size, int local_size, struct lam_
 static void fill_identity(struct lam_identity *identity, struct lam_board *board)
 {
     struct lam_place place = lam_board_places(board)[identity->name.rank];
+    lam_rank_state.round = board->seats[place.local_rank].round;
+    identity->name.job = lam_round_id(identity->name.job, lam_rank_state.round);
     identity->size = board->size;
     identity->universe_size = board->universe_size;
     identity->node_count = board->node_count;
@@ -76,8 +79,15 @@ const struct lam_identity *lam_runtime_join(bool for_session, struct lam_error *
     if (!lam_rank_state.launcher)
         join(error);
     pthread_mutex_unlock(&lam_rank_state.lock);
+    if (!lam_rank_state.launcher)
+        return NULL;
+    const struct lam_identity *identity = &lam_rank_state.identity;
+    if (lam_rank_state.board->seats[identity->local_rank].round != lam_rank_state.round) {
+        lam_error_set(error, "this process had closed MPI, and a later program has taken its rank");
+        return NULL;
+    }
     lam_runtime_set_active(true);
-    return lam_rank_state.launcher ? &lam_rank_state.identity : NULL;
+    return identity;
 }
 
 int lam_runtime_node_of(int rank)

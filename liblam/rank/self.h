@@ -14,6 +14,7 @@ struct lam_rank_state {
     struct lam_identity identity;
     struct lam_board *board; /* Private memory, unless lamd started this process. */
     bool for_session;        /* A session has joined the job, and not MPI_Init. */
+    int round;               /* See liblam/round.h. */
     int descriptor;          /* For lam_runtime_descriptor(). */
 
     /* The rest is for lamd alone. */

@@ -33,14 +33,12 @@ static const struct lam_runtime_events events = {
 
 static int start(bool for_session, struct lam_error *error)
 {
-    if (lam_self) {
-        lam_runtime_set_active(true);
-    } else {
-        const struct lam_identity *self = lam_runtime_join(for_session, error);
-        if (!self || lam_ssi_load(error) < 0 || lam_rpi_start(self, error) < 0 ||
-            lam_runtime_commit(error) < 0)
-            return -1;
-    }
+    const struct lam_identity *self = lam_runtime_join(for_session, error);
+    if (!self)
+        return -1;
+    if (!lam_self && (lam_ssi_load(error) < 0 || lam_rpi_start(self, error) < 0 ||
+                      lam_runtime_commit(error) < 0))
+        return -1;
     atomic_store(&lam_self->record->state, LAM_RECORD_RUNNING);
     atomic_store(&fence_passed, false);
     if (lam_cr_open(error) < 0)

@@ -40,6 +40,9 @@ static struct lam_suspect *judge(const struct lam_patient *patient, const struct
     for (size_t i = 0; i < before->count; i++) {
         const struct lam_sighting *first = &before->ranks[i], *second = lam_sweep_find(now, first);
         int rank = first->task.rank;
+        /* A script's next program may come to just the same wait, with the same counters. */
+        if (second && second->task.round != first->task.round)
+            second = NULL;
         bool reported = patient->reported && patient->reported[rank];
         ranks[rank] = (struct lam_suspect){first->answered ? &first->snapshot : NULL,
                                            second && second->answered ? &second->snapshot : NULL,

@@ -55,6 +55,10 @@ static int poll_ranks(struct attempt *attempt)
     bool ending = sweep->count < (size_t)coordinator->manifest->size, refused = false;
     for (const struct lam_sighting *rank = sweep->ranks; rank < sweep->ranks + sweep->count;
          rank++) {
+        if (rank->task.round > 0)
+            return lam_error_set(attempt->error,
+                                 "only the first MPI program of a script can be saved. Give each "
+                                 "program its own mpirun");
         struct lam_cr_report report;
         struct lam_wire rest = read_report(rank, &report);
         enum lam_cr_stage stage = (enum lam_cr_stage)report.stage;

@@ -282,6 +282,8 @@ static void take_note(struct lam_wire *note)
         lam_inheritance_take_note(note);
     else if (kind == LAM_NOTE_PROFILE)
         lam_profile_take(note, watch.job->size);
+    else if (kind == LAM_NOTE_NEXT_ROUND)
+        lam_profile_print(watch.job->size);
     else if (kind == LAM_NOTE_CHECKPOINT)
         lam_checkpoints_take_request(&watch.options->checkpoints, watch.channel, note);
     else if (kind == LAM_NOTE_REJECTION)
