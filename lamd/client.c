@@ -167,8 +167,10 @@ void lam_clients_ready(const char *failure)
         lam_link_send(owner->link, LAM_REPLY, NULL);
 }
 
-void lam_clients_flush(void)
+bool lam_clients_flush(void)
 {
+    bool flushed = true;
     LAM_LIST_EACH(client, &clients, struct lam_client, link_in_list)
-        lam_link_flush(client->link);
+        flushed &= lam_link_flush(client->link);
+    return flushed;
 }

@@ -25,7 +25,7 @@ void lam_clients_start(int owner);
 /* Tells the daemon's owner that it is ready, or with `failure` not NULL, why it never will be. */
 void lam_clients_ready(const char *failure);
 
-/* Writes what is queued, as far as the sockets take it. */
-void lam_clients_flush(void);
+/* Writes what is queued, as far as the sockets take it. Returns whether that was all. */
+bool lam_clients_flush(void);
 
 #endif

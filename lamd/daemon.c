@@ -3,7 +3,6 @@
 
 #include "lamd/client.h"
 #include "lamd/crew.h"
-#include "lamd/link.h"
 #include "lamd/mesh.h"
 #include "lamd/route.h"
 #include "lamd/run.h"
@@ -24,7 +23,6 @@ struct lam_daemon lamd;
 
 static struct event *review_event;
 static bool orphaned;
-static bool ended_jobs; /* By its halt, so their last output may be on its way. */
 static const char signalled[] = "the daemon of this node was told to end, by a signal";
 
 void lam_timer_start(struct event *timer, int delay_ms)
@@ -51,7 +49,6 @@ void lam_daemon_halt(bool whole, const char *reason)
         return;
     lamd.halting = true;
     lamd.halting_all = whole;
-    ended_jobs = lamd.leaving || has_jobs();
     lam_runs_stop(reason);
     lam_crews_kill();
     if (whole)
@@ -71,9 +68,10 @@ void lam_daemon_review(void)
     event_active(review_event, EV_TIMEOUT, 0);
 }
 
+/* When all nodes halt, a run still hears from its crews. Otherwise they learn that we are lost. */
 static bool is_output_delivered(void)
 {
-    return !ended_jobs || (!(lamd.halting_all && has_jobs()));
+    return !(lamd.halting_all && has_jobs()) && lam_mesh_flush() && lam_clients_flush();
 }
 
 static void review(evutil_socket_t unused, short what, void *context)
@@ -87,7 +85,7 @@ static void review(evutil_socket_t unused, short what, void *context)
     if (lamd.halting && lam_list_empty(&lam_crews) && lam_mesh_halted() && lam_route_idle() &&
         is_output_delivered())
         event_base_loopbreak(lamd.base);
-    else if (lamd.leaving || ended_jobs)
+    else if (lamd.leaving || lamd.halting)
         lam_timer_start(review_event, LOOK_AGAIN_MS);
 }
 

@@ -8,9 +8,11 @@
 
 #include <errno.h>
 #include <event2/buffer.h>
+#include <linux/sockios.h>
 #include <netinet/tcp.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 enum {
@@ -149,12 +151,22 @@ static void on_readable(evutil_socket_t socket, short what, void *context)
         event_del(link->readable); /* A client that does not read its answers asks no more. */
 }
 
-void lam_link_flush(struct lam_link *link)
+static void write_some(struct lam_link *link)
 {
     /* After an error the reading side finds the connection closed. */
     if (lam_link_backlog(link) > 0 && evbuffer_write(link->output, link->socket) < 0 &&
         errno != EAGAIN)
         evbuffer_drain(link->output, lam_link_backlog(link));
+}
+
+bool lam_link_flush(struct lam_link *link)
+{
+    write_some(link);
+    /* TCP drops what it has yet to send if the socket is closed with input unread. */
+    int unsent = 0;
+    if (link->sealed)
+        ioctl(link->socket, SIOCOUTQNSD, &unsent);
+    return lam_link_backlog(link) == 0 && unsent == 0;
 }
 
 static void check_silence(evutil_socket_t unused, short what, void *context)
@@ -172,7 +184,7 @@ static void on_writable(evutil_socket_t socket, short what, void *context)
 {
     (void)socket, (void)what;
     struct lam_link *link = context;
-    lam_link_flush(link);
+    write_some(link);
     if (link->sealed && !evtimer_pending(link->listening, NULL))
         lam_timer_start(link->listening, LAM_SILENCE_CHECK_MS);
     if (lam_link_backlog(link) > 0) {

@@ -44,8 +44,8 @@ void lam_link_pass(struct lam_link *link, int64_t number, const int *passed, siz
 /* In the handler of a message: the descriptor that came with it, or -1. It stays the link's. */
 int lam_link_received(const struct lam_link *link);
 
-/* Writes now what the socket will take. */
-void lam_link_flush(struct lam_link *link);
+/* Writes now what the socket will take. Returns whether closing the link would lose nothing. */
+bool lam_link_flush(struct lam_link *link);
 
 size_t lam_link_backlog(const struct lam_link *link);
 int lam_link_socket(const struct lam_link *link);

@@ -317,3 +317,11 @@ bool lam_mesh_halted(void)
             return false;
     return true;
 }
+
+bool lam_mesh_flush(void)
+{
+    bool flushed = true;
+    LAM_LIST_EACH(peer, &neighbours, struct peer, link_in_list)
+        flushed &= lam_link_flush(peer->link);
+    return flushed;
+}

@@ -41,4 +41,7 @@ void lam_mesh_repair(void);
 void lam_mesh_halt(void);
 bool lam_mesh_halted(void);
 
+/* Writes what is queued for the neighbours. Returns whether all of it has left. */
+bool lam_mesh_flush(void);
+
 #endif

@@ -34,15 +34,22 @@ enum lam_phase lam_rank_phase(const struct lam_rank *rank)
     return phase == LAM_PHASE_OUTSIDE && rank->joined ? LAM_PHASE_ACTIVE : phase;
 }
 
+/* Under --ft the others take a rank for dead when its wrapper or its program ends, so neither may
+ * live on. But once a signal is ending the job, the one that is left may be saving. */
+static bool must_die_whole(const struct lam_rank *rank)
+{
+    return rank->crew->job.tolerant && !rank->crew->ending.signal;
+}
+
 static void on_grace_over(evutil_socket_t unused, short what, void *context)
 {
     (void)unused, (void)what;
     struct lam_rank *rank = context;
     if (rank->crew->job.adopted)
         lam_crew_end_rank(rank, 0);
-    else if (rank->crew->job.tolerant)
+    else if (must_die_whole(rank))
         lam_rank_signal(rank, SIGKILL);
-    else
+    else if (!rank->crew->ending.signal)
         lam_crew_blame(rank, LAM_ROUTE_FAILED, EXIT_FAILURE,
                        "the MPI program ended without calling MPI_Finalize, though the command "
                        "that started it is still running");
@@ -108,8 +115,7 @@ void lam_rank_ended(struct lam_rank *rank)
 {
     rank->ended = true;
     event_del(rank->grace);
-    /* The others will take the rank for dead, so no program may live on behind a dead wrapper. */
-    if (rank->crew->job.tolerant && lam_rank_phase(rank) != LAM_PHASE_FINALIZED)
+    if (must_die_whole(rank) && lam_rank_phase(rank) != LAM_PHASE_FINALIZED)
         lam_rank_signal(rank, SIGKILL);
     if (!rank->client)
         lam_store_close(rank);

@@ -1,6 +1,7 @@
 /* The services of the Fortran library that mpi.h cannot give. */
 #include "liblam/system.h"
 #include "libmpi/binding/hooks.h"
+#include "libmpi/env/streams.h"
 #include "libmpi/error/errhandler.h"
 #include "libmpi/op/op.h"
 #include "libmpi/p2p/request.h"
@@ -140,6 +141,7 @@ static bool finishes(void *(*work)(void *))
 
 void lam_flush_streams(void)
 {
+    lam_streams_flush_cxx();
     fflush(NULL);
     if (lam_binding)
         finishes(flush_units);
@@ -147,6 +149,7 @@ void lam_flush_streams(void)
 
 void lam_save_streams(void)
 {
+    lam_streams_flush_cxx();
     fflush(NULL);
     if (lam_binding && !finishes(flush_units))
         finishes(close_units);
