@@ -46,7 +46,7 @@ static __attribute__((noinline)) void resolve_in_place(struct lam_collective *ca
 }
 
 /* What mpitask shows. */
-static struct lam_about describe(const struct lam_collective *call)
+LAM_ALWAYS_INLINE struct lam_about describe(const struct lam_collective *call)
 {
     struct lam_about about = {
         .comm = call->comm, .route = {MPI_UNDEFINED, MPI_UNDEFINED}, .collective = true};

@@ -22,7 +22,7 @@ extern LAM_THREAD_LOCAL struct lam_call *lam_call;
 void lam_call_enter_slowly(void);
 void lam_call_leave_slowly(const struct lam_call *call);
 
-static inline void lam_call_enter(struct lam_call *call, const char *name, const void *caller)
+LAM_ALWAYS_INLINE void lam_call_enter(struct lam_call *call, const char *name, const void *caller)
 {
     *call = (struct lam_call){.name = name, .caller = caller, .outer = lam_call};
     lam_call = call;

@@ -50,11 +50,14 @@ static inline int lam_arg_buffer(const void *base, int64_t count, MPI_Datatype h
     struct lam_type *type = lam_object_find(LAM_INDEX(handle), LAM_KIND_TYPE);
     *buffer = (struct lam_buffer){(void *)base, count, type};
     int64_t bytes;
-    if (LAM_LIKELY(type && type->committed && count >= 0 && (base || count == 0) &&
-                   base != MPI_IN_PLACE && !__builtin_mul_overflow(count, type->size, &bytes)))
+    if (LAM_LIKELY(type && type->committed && count >= 0) &&
+        (LAM_LIKELY(base && base != MPI_IN_PLACE) || (!base && count == 0)) &&
+        LAM_LIKELY(!__builtin_mul_overflow(count, type->size, &bytes)))
         return MPI_SUCCESS;
     if (!type)
         buffer->type = lam_type_of(MPI_BYTE); /* For an empty buffer that names no type. */
+    if (!buffer->type)
+        __builtin_unreachable(); /* This spares the callers' holds a test. */
     return lam_arg_unusual_buffer(base, count, handle, base_name, count_name, type_name);
 }
 

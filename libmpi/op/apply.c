@@ -62,8 +62,9 @@ static void call_user_into_left(const struct lam_op *op, char *left, const char 
     free(memory);
 }
 
-static void combine_by_user(const struct lam_op *op, const void *left, const void *right, void *out,
-                            int64_t count, const struct lam_type *type)
+static __attribute__((noinline)) void combine_by_user(const struct lam_op *op, const void *left,
+                                                      const void *right, void *out, int64_t count,
+                                                      const struct lam_type *type)
 {
     if (out == left && out != right) {
         call_user_into_left(op, out, right, count, type);
@@ -73,8 +74,9 @@ static void combine_by_user(const struct lam_op *op, const void *left, const voi
     }
 }
 
-static void combine_by_spans(enum lam_op_code code, const char *left, const char *right, char *out,
-                             int64_t count, const struct lam_type *type)
+static __attribute__((noinline)) void combine_by_spans(enum lam_op_code code, const char *left,
+                                                       const char *right, char *out, int64_t count,
+                                                       const struct lam_type *type)
 {
     const struct lam_type *element = type->uniform;
     int64_t bytes = count * type->size;

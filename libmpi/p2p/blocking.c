@@ -40,23 +40,25 @@ static inline void wait_for(struct lam_transfer *transfer, struct lam_buffer buf
     }
 }
 
-static inline int send_with(struct lam_buffer data, struct lam_route to, struct lam_comm *comm,
-                            uint8_t flags)
+LAM_ALWAYS_INLINE int send_with(struct lam_buffer data, struct lam_route to, struct lam_comm *comm,
+                                uint8_t flags)
 {
     struct lam_transfer send;
-    lam_p2p_send(&send, data, to, comm, LAM_LANE_P2P, lam_check_flags(data, to, comm, flags));
+    lam_p2p_send(&send, data, to, comm, LAM_LANE_P2P, flags);
     wait_for(&send, data, to, comm);
     return lam_p2p_result(&send, NULL);
 }
 
-int lam_send(struct lam_buffer data, struct lam_route to, struct lam_comm *comm)
+__attribute__((noinline)) int lam_ssend(struct lam_buffer data, struct lam_route to,
+                                        struct lam_comm *comm)
 {
-    return send_with(data, to, comm, 0);
+    return send_with(data, to, comm, lam_check_flags(data, to, comm, LAM_FRAME_SYNCHRONOUS));
 }
 
-int lam_ssend(struct lam_buffer data, struct lam_route to, struct lam_comm *comm)
+/* --check makes every send synchronous. */
+int lam_send(struct lam_buffer data, struct lam_route to, struct lam_comm *comm)
 {
-    return send_with(data, to, comm, LAM_FRAME_SYNCHRONOUS);
+    return LAM_UNLIKELY(lam_checking) ? lam_ssend(data, to, comm) : send_with(data, to, comm, 0);
 }
 
 int lam_recv(struct lam_buffer room, struct lam_route from, struct lam_comm *comm,

@@ -64,14 +64,16 @@ def result(function: Function) -> str:
 def operate(function: Function, owner: str) -> list[str]:
     """What a call does once its arguments have passed their checks."""
     held = [] if function.brief or parts(function, "returns") else parts(function, "holds")
+    releases = [f"lam_object_release({each});" for each in held]
     # The owner may be gone once it is released, so its handler is looked up before that.
+    failure = [f"lam_blame_owner({owner});", *releases, "return lam_raise_and_leave(NULL, rc);"]
     blames = bool(held) and function.errors == "raised"
     return [
         *(f"lam_object_hold({each});" for each in held),
         f"rc = {result(function)};",
         *(f"if ({WELL}) {step};" for step in parts(function, "done")),
-        *[f"if ({FAILED}) lam_blame_owner({owner});"] * blames,
-        *(f"lam_object_release({each});" for each in held),
+        *[f"if ({FAILED}) {{ {' '.join(failure)} }}"] * blames,
+        *releases,
     ]
 
 

@@ -5,14 +5,15 @@
 #include "rpi/base/lend.h"
 #include "rpi/base/process.h"
 
-static void wake_others(const struct lam_comm *comm)
+static inline void wake_others(const struct lam_comm *comm)
 {
     for (int rank = 0; rank < comm->size; rank++)
         if (rank != comm->rank)
             lam_rpi_wake(comm->group->processes[rank]);
 }
 
-static void announce(const struct lam_shm_team *team, struct lam_shm_post *post, uint32_t signature)
+LAM_ALWAYS_INLINE void announce(const struct lam_shm_team *team, struct lam_shm_post *post,
+                                uint32_t signature)
 {
     atomic_store_explicit(&post->signature, signature, memory_order_relaxed);
     /* Pairs with the acquire in has_come(): whoever sees the number sees the writer's areas. */
@@ -46,8 +47,8 @@ static void explain(void *subject, struct lam_needs *needs)
 }
 
 /* Returns whether the post has this rank's signature. */
-static bool await(const struct lam_shm_team *team, struct lam_steps *steps,
-                  const struct lam_shm_post *post)
+LAM_ALWAYS_INLINE bool await(const struct lam_shm_team *team, struct lam_steps *steps,
+                             const struct lam_shm_post *post)
 {
     struct awaited awaited = {post, team->meeting, team->comm};
     if (!has_come(&awaited)) {
