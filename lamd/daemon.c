@@ -6,6 +6,7 @@
 #include "lamd/mesh.h"
 #include "lamd/route.h"
 #include "lamd/run.h"
+#include "liblam/boot/allocation.h"
 #include "liblam/process.h"
 #include "liblam/system.h"
 
@@ -126,6 +127,14 @@ static void watch_signals(void)
     event_add(event_new(lamd.base, descriptor, EV_READ | EV_PERSIST, take_signals, NULL), NULL);
 }
 
+/* A cleaner may have removed the file, so a job that is running is left to finish. */
+static void check_batch_job(evutil_socket_t unused, short what, void *context)
+{
+    (void)unused, (void)what, (void)context;
+    if (!lam_allocation_job_file() && lam_list_empty(&lam_runs))
+        lam_daemon_halt(true, "the batch job has ended");
+}
+
 void lam_daemon_serve(int owner)
 {
     /* Each rank costs four descriptors. */
@@ -148,6 +157,8 @@ void lam_daemon_serve(int owner)
     lam_route_start();
     lam_clients_start(owner);
     lam_mesh_start();
+    if (lamd.universe.in_batch_job && lamd.universe.self == 0 && !lamd.universe.temporary)
+        lam_timer_start(event_new(lamd.base, -1, EV_PERSIST, check_batch_job, NULL), 1000);
     event_base_dispatch(lamd.base);
     lam_runs_abandon();
     lam_clients_flush();

@@ -59,6 +59,8 @@ static void mourn(int slot)
         lam_daemon_halt(false, "this node was cut off from the rest of the universe");
     else if (slot == 0 && lamd.universe.temporary)
         lam_daemon_halt(false, "mpirun's node is gone");
+    else if (slot == 0 && lamd.universe.in_batch_job)
+        lam_daemon_halt(false, "the batch job's first node is gone");
     lam_mesh_repair();
     lam_route_forget(slot);
     lam_asks_lose_node(slot);

@@ -22,6 +22,7 @@ void lam_universe_code(struct lam_wire *wire, struct lam_universe *universe)
 {
     lam_wire_code_raw(wire, &universe->id, sizeof universe->id);
     lam_wire_code_bool(wire, &universe->temporary);
+    lam_wire_code_bool(wire, &universe->in_batch_job);
     lam_wire_code_raw(wire, &universe->stands_in_for, sizeof universe->stands_in_for);
     lam_wire_code_int(wire, &universe->fanout);
     lam_wire_code_int(wire, &universe->self);

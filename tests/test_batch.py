@@ -102,3 +102,20 @@ def test_a_node_file_is_the_default_hostfile(lam):
     assert "2 nodes, with 5 CPUs" in lam.run("lamboot", env=grid).out
     named = {**grid, "LAMBHOST": lam.write("mine", "oak\n")}
     assert "1 node, with 1 CPU" in lam.run("lamboot", env=named).out
+
+
+@pytest.mark.parametrize("ending", ["file", signal.SIGTERM, signal.SIGKILL])
+def test_a_universe_ends_with_its_pbs_job(lam, ending):
+    lam.hosts("oak", "elm")
+    nodes = lam.work / "nodes"
+    nodes.write_text("oak\nelm\n")
+    job = {"PBS_NODEFILE": nodes, "PBS_JOBID": "7.oak", "LAM_MPI_SESSION_SUFFIX": None}
+    lam.run("lamboot", env=job)
+    daemon = int(lam.run("mpirun", "n0", "sh", "-c", "echo $PPID", env=job).out)
+    assert len(lam.processes("lamd")) == 2
+    if ending == "file":
+        lam.run("tping", "-c", 3, "N", env=job)  # It outlasts the daemon's looks at the file.
+        nodes.unlink()
+    else:
+        os.kill(daemon, ending)
+    lam.until(lambda: lam.leftovers() == [], "the universe's end")

@@ -70,16 +70,30 @@ static const char *node_file(const char *variable)
     return path && (access(path, F_OK) == 0 || errno != ENOENT) ? path : NULL;
 }
 
+static const struct {
+    const char *variable, *job_variable;
+    int (*read)(struct lam_hostfile *hosts, const char *path, struct lam_error *error);
+} files[] = {
+    {"PBS_NODEFILE", "PBS_JOBID", lam_hostfile_read},
+    {"LSB_DJOB_HOSTFILE", "LSB_JOBID", lam_hostfile_read},
+    {"PE_HOSTFILE", "JOB_ID", read_grid_engine},
+};
+
+const char *lam_allocation_job_file(void)
+{
+    if (lam_getenv("LAM_MPI_SESSION_SUFFIX") || lam_getenv("SLURM_JOB_ID"))
+        return NULL;
+    for (size_t i = 0; i < LAM_LENGTH(files); i++) {
+        const char *path = node_file(files[i].variable);
+        /* A relative path is the user's own, and not the batch system's. */
+        if (path && *path == '/' && lam_getenv(files[i].job_variable))
+            return path;
+    }
+    return NULL;
+}
+
 int lam_allocation_read(struct lam_hostfile *hosts, struct lam_error *error)
 {
-    static const struct {
-        const char *variable;
-        int (*read)(struct lam_hostfile *hosts, const char *path, struct lam_error *error);
-    } files[] = {
-        {"PBS_NODEFILE", lam_hostfile_read},
-        {"LSB_DJOB_HOSTFILE", lam_hostfile_read},
-        {"PE_HOSTFILE", read_grid_engine},
-    };
     if (lam_allocation_read_slurm(hosts, error) < 0)
         return -1;
     for (size_t i = 0; i < LAM_LENGTH(files) && hosts->count == 0; i++) {

@@ -11,6 +11,10 @@ int lam_allocation_read(struct lam_hostfile *hosts, struct lam_error *error);
 /* The same for Slurm alone. */
 int lam_allocation_read_slurm(struct lam_hostfile *hosts, struct lam_error *error);
 
+/* The node file of the PBS, LSF or Grid Engine job whose universe a command means, or NULL. Those
+ * systems remove it when the job ends, but do not know of the daemons that ssh has started. */
+const char *lam_allocation_job_file(void);
+
 /* Adds the hosts that a command means: those of the file that `argument` or $LAMBHOST names, or
  * else those of the batch job, or else those of lam-bhost.def. */
 int lam_allocation_or_hostfile(struct lam_hostfile *hosts, const char *argument,

@@ -1,6 +1,7 @@
 /* Turns a hostfile into an order, and tells which of its names mean this machine. */
 #include "liblam/boot/plan.h"
 
+#include "liblam/boot/allocation.h"
 #include "liblam/boot/module.h"
 #include "liblam/memory.h"
 #include "liblam/session.h"
@@ -124,6 +125,7 @@ int lam_plan_create(struct lam_order *order, const struct lam_hostfile *hostfile
     size_t room = 1 + (hostfile ? hostfile->count : 0);
     *order = (struct lam_order){
         .universe = {.id = lam_random() | 1,
+                     .in_batch_job = lam_allocation_job_file() != NULL,
                      .fanout = (int)lam_boot_settings.fanout,
                      .count = 1,
                      .nodes = lam_allocate(room, sizeof(struct lam_node))},
