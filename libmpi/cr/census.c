@@ -59,8 +59,8 @@ static char *describe(const struct lam_request *request)
 
 bool lam_census_has_probed(void)
 {
-    for (uintptr_t index = LAM_FIRST_INDEX; index < lam_objects.length; index++)
-        if (lam_object_find(index, LAM_KIND_MESSAGE))
+    LAM_OBJECTS_EACH(message, const struct lam_object, LAM_KIND_MESSAGE)
+        if (!lam_object_is_predefined(message))
             return true;
     return false;
 }

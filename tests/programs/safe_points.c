@@ -340,6 +340,12 @@ static void leave_epoch(void)
 static void leave_probed(void)
 {
     MPI_Message message;
+    /* The message is not among the process's first objects. */
+    for (int i = 0; i < 20000; i++) {
+        MPI_Info info;
+        MPI_Info_create(&info);
+        MPI_Info_free(&info);
+    }
     MPI_Send(out, 1, MPI_INT64_T, rank, 0, WORLD);
     MPI_Mprobe(rank, 0, WORLD, &message, MPI_STATUS_IGNORE);
 }
