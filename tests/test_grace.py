@@ -89,9 +89,12 @@ def test_the_time_limit_gives_the_grace(lam):
 @pytest.mark.parametrize("wrapper", [[], WRAPPER])
 def test_a_batch_system_may_reach_a_rank_first(lam, wrapper):
     job, pids = start(lam, ["die", "save"], wrapper=wrapper)
-    for pid in pids:
-        os.killpg(os.getpgid(pid), signal.SIGTERM)
+    ranks = [os.getpgid(pid) for pid in pids]
+    for rank in ranks:
+        os.killpg(rank, signal.SIGTERM)
     await_savers(lam, job, pids, 1)
+    # What the daemon learns first decides the status.
+    lam.until(lambda: not all(os.path.exists(f"/proc/{rank}") for rank in ranks), "the reaping")
     for pid in daemon_pid(lam.tmp), job.pid:
         os.kill(pid, signal.SIGTERM)
     let_save(lam, job, 1, status=143)
