@@ -11,6 +11,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -62,9 +63,11 @@ _Noreturn void lam_command_misuse(const char *format, ...)
 /* A reader that has had enough, as head does, is no news to anyone. */
 void lam_command_check_output(void)
 {
-    if (fflush(stdout) == 0 || errno == EPIPE)
+    int cause = fflush(stdout) == 0 ? 0 : errno;
+    struct pollfd output = {.fd = STDOUT_FILENO};
+    if (!ferror(stdout) || cause == EPIPE || (poll(&output, 1, 0) > 0 && output.revents & POLLERR))
         return;
-    lam_command_say("cannot write the output: %s", strerror(errno));
+    lam_command_say("cannot write the output: %s", cause ? strerror(cause) : "a part was lost");
     _exit(EXIT_FAILURE);
 }
 

@@ -295,6 +295,8 @@ static void warn(const char *sentence)
 
 int main(int argc, char **argv)
 {
+    /* The MPI library, which is linked in, has chosen line buffering for its ranks. */
+    setvbuf(stdout, NULL, _IOFBF, 0);
     if (argc == 2 && lam_text_is_one_of(argv[1], "-h -help --help"))
         return fputs(usage, stdout) < 0;
     if (argc == 2 && lam_text_is_one_of(argv[1], "-version --version"))
