@@ -4,6 +4,7 @@
 #include "lamd/ask.h"
 #include "lamd/checkpoint.h"
 #include "lamd/daemon.h"
+#include "lamd/descendants.h"
 #include "lamd/directory.h"
 #include "lamd/inheritance.h"
 #include "lamd/notice.h"
@@ -74,6 +75,7 @@ static const struct {
     [LAM_INPUT] = {lam_run_take_input, MPIRUN},
     [LAM_SIGNAL] = {lam_run_take_signal, MPIRUN},
     [LAM_STOP] = {lam_run_take_stop, MPIRUN},
+    [LAM_RECALL_VARIABLES] = {lam_descendants_recall_variables, NEWCOMER},
     [LAM_JOIN] = {lam_rank_join, NEWCOMER},
     [LAM_SHARE] = {lam_rank_share, RANK},
     [LAM_EXPECT_ALL] = {lam_rank_expect_all, RANK},
@@ -152,6 +154,7 @@ static void on_accepted(int socket)
 
 void lam_clients_start(int owner_socket)
 {
+    lam_descendants_show_session();
     lam_directory_serve(on_accepted);
     evutil_make_socket_nonblocking(owner_socket);
     owner = admit(owner_socket, LAM_LINK_PLAIN);

@@ -3,11 +3,9 @@
 
 #include "lamd/inheritance.h"
 #include "liblam/memory.h"
-#include "liblam/protocol.h"
 
 #include <errno.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -85,7 +83,7 @@ static const char *advice_for(int failure)
 int lam_process_start(struct lam_rank *rank, const int stdio[3], struct lam_error *error)
 {
     struct lam_recipe *recipe = &rank->crew->recipe;
-    snprintf(recipe->rank, sizeof recipe->rank, LAM_ENV_RANK "=%d", rank->number);
+    lam_recipe_set_rank(recipe, rank->number);
     int failure = 0;
     rank->pid = start_child(rank, stdio, &failure);
     if (rank->pid < 0) {

@@ -121,15 +121,25 @@ static int find_program(struct lam_recipe *recipe, const char *start, struct lam
     return LAM_NOT_FOUND;
 }
 
-int lam_recipe_prepare(struct lam_recipe *recipe, const struct lam_crew *crew,
-                       const struct lam_program *program, struct lam_error *error)
+void lam_recipe_begin(struct lam_recipe *recipe, const struct lam_crew *crew,
+                      const struct lam_program *program)
 {
     lam_recipe_clear(recipe);
     recipe->job = &crew->job;
     recipe->program = program;
     recipe->resume = crew->launcher;
     build_environment(recipe, crew);
+}
 
+void lam_recipe_set_rank(struct lam_recipe *recipe, int rank)
+{
+    snprintf(recipe->rank, sizeof recipe->rank, LAM_ENV_RANK "=%d", rank);
+}
+
+int lam_recipe_prepare(struct lam_recipe *recipe, const struct lam_crew *crew,
+                       const struct lam_program *program, struct lam_error *error)
+{
+    lam_recipe_begin(recipe, crew, program);
     const char *start = crew->job.directory;
     /* Other nodes may know the directory only by the path that the user typed, as where a home is a
      * link to a local disk on one node and a mount on the rest. */

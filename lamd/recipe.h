@@ -25,7 +25,12 @@ struct lam_recipe {
     struct event *resume;       /* Fires when that has come. */
 };
 
-/* Finds the directory and the program, and builds the environment but for the ABI's part. */
+/* Builds the environment, but for the ABI's part and the rank's number. */
+void lam_recipe_begin(struct lam_recipe *recipe, const struct lam_crew *crew,
+                      const struct lam_program *program);
+void lam_recipe_set_rank(struct lam_recipe *recipe, int rank);
+
+/* Begins the recipe, and finds the directory and the program. */
 int lam_recipe_prepare(struct lam_recipe *recipe, const struct lam_crew *crew,
                        const struct lam_program *program, struct lam_error *error);
 void lam_recipe_clear(struct lam_recipe *recipe);

@@ -52,6 +52,7 @@ enum lam_message {
                 */
 
     /* From a rank. */
+    LAM_RECALL_VARIABLES, /* -> NAME=VALUE for each of ours that the sender's rank was given */
     LAM_JOIN, /* job, rank -> appnum, or -1 if taken; passes the board and the event socket */
     /* Bytes wished for, least bytes, lam_segment_budget(), whether semaphores are wanted, IPC
      * namespace, argv[0] -> one of: bytes, segment ticket, semaphore set id; bytes, and passes a
@@ -119,6 +120,9 @@ struct lam_rank_end {
 #define LAM_ENV_JOB "LAM_JOB_ID"
 #define LAM_ENV_RANK "LAMRANK"
 #define LAM_ENV_SIZE "LAMWORLD"
+
+/* A daemon keeps the path of its session in a file in memory that has this name. */
+#define LAM_SESSION_FILE "lamina-session"
 
 /* What `mpirun --abi` tells the daemons. As a variable it reaches spawned programs too. */
 #define LAM_ENV_ABI "LAM_MPI_ABI"

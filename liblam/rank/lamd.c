@@ -59,6 +59,8 @@ struct lam_board *lam_self_map_board(int descriptor, struct lam_error *error)
 static int join(struct lam_error *error)
 {
     struct lam_identity *identity = &lam_rank_state.identity;
+    if (!launched_as(&identity->name))
+        lam_self_recall_variables();
     const char *session = launched_as(&identity->name);
     if (!session)
         return LAM_LAUNCHER_ABSENT;

@@ -31,6 +31,9 @@ extern struct lam_rank_state lam_rank_state;
 enum { LAM_SELF_TAKEN = -2 };
 int lam_self_connect(const char *session, struct lam_name name, struct lam_error *error);
 
+/* If this process descends from a rank, puts Lamina's variables back into its environment. */
+void lam_self_recall_variables(void);
+
 /* Maps the board, and closes its descriptor. */
 struct lam_board *lam_self_map_board(int descriptor, struct lam_error *error);
 

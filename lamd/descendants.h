@@ -1,0 +1,13 @@
+/* Serves MPI programs whose wrapper has cleared the environment. liblam/rank/ancestors.c asks. */
+#ifndef LAMD_DESCENDANTS_H
+#define LAMD_DESCENDANTS_H
+
+#include "lamd/client.h"
+
+/* Shows the session's path among the daemon's open files, where a descendant can find it. */
+void lam_descendants_show_session(void);
+
+/* Takes LAM_RECALL_VARIABLES. */
+lam_request_handler lam_descendants_recall_variables;
+
+#endif
