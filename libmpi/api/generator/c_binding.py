@@ -87,9 +87,11 @@ def body(function: Function) -> list[str]:
     ordered = sorted(function.parameters, key=lambda each: "owner" not in each.kind.fields)
     checks = [part(function, each, "check") for each in ordered]
     owner = "(struct lam_object *)" + (parts(function, "owner") + ["NULL"])[0]
-    failure = {"raised": [f"if ({FAILED}) return lam_raise_and_leave({owner}, rc);"],
-               "quiet": [f"if ({FAILED}) lam_error_message_publish(rc);"],
-               "raises": []}
+    failure: dict[str, list[str]] = {
+        "raised": [f"if ({FAILED}) return lam_raise_and_leave({owner}, rc);"],
+        "quiet": [f"if ({FAILED}) lam_error_message_publish(rc);"],
+        "raises": [],
+    }
     return [
         *unused,
         *(f"{local_type(function, each)} {each.names[0]}_ = {{0}};"
