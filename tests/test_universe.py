@@ -90,7 +90,7 @@ def test_the_demo_shows_each_rpi_and_the_stuck_job(lam):
     assert out.count("256 x 256 cells") == 3 and "7701    WORLD" in out
 
 
-@pytest.mark.parametrize("command", ["lamnodes C -n -c", "laminfo", "mpitask"])
+@pytest.mark.parametrize("command", ["lamnodes C -n -c", "laminfo", "laminfo --help", "mpitask"])
 def test_output_that_cannot_be_written_is_a_failure(lam, command):
     lam.boot()
     assert "No space" in lam.refuse("sh", "-c", f"{command} >/dev/full")

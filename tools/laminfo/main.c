@@ -297,12 +297,12 @@ int main(int argc, char **argv)
 {
     /* The MPI library, which is linked in, has chosen line buffering for its ranks. */
     setvbuf(stdout, NULL, _IOFBF, 0);
-    if (argc == 2 && lam_text_is_one_of(argv[1], "-h -help --help"))
-        return fputs(usage, stdout) < 0;
-    if (argc == 2 && lam_text_is_one_of(argv[1], "-version --version"))
-        return puts("laminfo (Lamina) " LAM_VERSION) < 0;
     struct lam_error error;
-    if (describe(argc, argv, &error) < 0)
+    if (argc == 2 && lam_text_is_one_of(argv[1], "-h -help --help"))
+        fputs(usage, stdout);
+    else if (argc == 2 && lam_text_is_one_of(argv[1], "-version --version"))
+        puts("laminfo (Lamina) " LAM_VERSION);
+    else if (describe(argc, argv, &error) < 0)
         lam_command_fail("%s", error.text);
     lam_command_check_output();
     lam_ssi_warn(warn);
