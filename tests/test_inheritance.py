@@ -119,6 +119,15 @@ def test_a_job_in_a_stand_in_is_listed_and_ended_like_any_other(lam, command, re
 
 
 @needs_root
+def test_a_stand_in_keeps_to_the_ports_of_the_booted_universe(lam):
+    lam.hosts(1)
+    lam.boot("localhost", "-ssi", "boot_ports", "50000-50002")
+    result = lam.run("setpriv", "--groups=12", "mpirun", "-np", 2, "-v", "-ssi", "rpi", "tcp",
+                     program("one_of_several"), 1, "during=ss -Hltn")
+    assert "daemon of its own" in result.err and ":5000" in result.out
+
+
+@needs_root
 def test_a_universe_of_several_nodes_names_what_it_cannot_give(lam):
     lam.boot(lam.hosts(2).schema(cpus=1))
     assert lam.run("mpirun", "N", "true").err == ""

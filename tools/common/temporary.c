@@ -5,8 +5,9 @@
 #include "tools/common/progress.h"
 #include "tools/common/view.h"
 
+/* `booted` is the order of the universe to stand in for, or NULL. */
 static void boot(struct lam_view *view, const struct lam_hostfile *hostfile, const char *prefix,
-                 int verbosity, uint64_t stands_in_for)
+                 int verbosity, const struct lam_order *booted)
 {
     struct lam_error error;
     struct lam_order order;
@@ -14,7 +15,11 @@ static void boot(struct lam_view *view, const struct lam_hostfile *hostfile, con
     if (lam_plan_create(&order, hostfile, prefix, &error) < 0)
         lam_command_fail("%s", error.text);
     order.universe.temporary = true;
-    order.universe.stands_in_for = stands_in_for;
+    if (booted) {
+        order.universe.stands_in_for = booted->universe.id;
+        order.interfaces = booted->interfaces;
+        order.ports = booted->ports;
+    }
     struct lam_progress progress = lam_progress_begin(verbosity, order.universe.count, "is up");
     int rc = lam_boot(&view->local, &order, &progress, &error);
     lam_progress_end();
@@ -26,13 +31,19 @@ static void boot(struct lam_view *view, const struct lam_hostfile *hostfile, con
 void lam_view_boot_temporary(struct lam_view *view, const struct lam_hostfile *hostfile,
                              const char *prefix, int verbosity)
 {
-    boot(view, hostfile, prefix, verbosity, 0);
+    boot(view, hostfile, prefix, verbosity, NULL);
 }
 
 void lam_view_boot_stand_in(struct lam_view *view, const struct lam_hostfile *hostfile,
                             int verbosity)
 {
-    uint64_t booted = view->universe.id;
+    struct lam_error error;
+    struct lam_wire message = {0};
+    struct lam_order booted = {0};
+    if (lam_channel_call(&view->local.channel, LAM_RECALL_ORDER, &message, &error) < 0)
+        lam_command_fail("%s", error.text);
+    lam_order_code(&message, &booted);
     lam_view_close(view);
-    boot(view, hostfile, NULL, verbosity, booted);
+    boot(view, hostfile, NULL, verbosity, &booted);
+    lam_wire_destroy(&message);
 }
