@@ -22,6 +22,7 @@
 #define SEARCH_PATH "LD_LIBRARY_PATH="
 #define PRELOADS "LD_PRELOAD="
 #define AUDITORS "LD_AUDIT="
+#define VALGRIND_OPTIONS "VALGRIND_OPTS="
 
 enum abi { STANDARD, MPICH, FOREIGN };
 
@@ -130,17 +131,28 @@ static void list_our_libraries(struct lam_recipe *recipe)
     }
 }
 
+/* Spares users of valgrind a false report. It splits its options at blanks, and has no quotes. */
+static void add_suppressions(struct lam_recipe *recipe)
+{
+    if (!strpbrk(folders[STANDARD], " \t\n"))
+        export_list(recipe, VALGRIND_OPTIONS,
+                    lam_format("%s --suppressions=%s/" LAM_AUDITOR_SUPPRESSIONS,
+                               lam_recipe_value(recipe, VALGRIND_OPTIONS, ""), folders[STANDARD]));
+}
+
 static int add_auditor(struct lam_recipe *recipe, struct lam_error *error)
 {
     char *auditor = lam_path_join(folders[STANDARD], LAM_AUDITOR_FILE);
     const char *old = lam_recipe_value(recipe, AUDITORS, "");
     int rc = 0;
-    if (strchr(auditor, ':'))
+    if (strchr(auditor, ':')) {
         rc = lam_error_set(error, "LD_AUDIT cannot hold the colon in %s", auditor);
-    else if (access(auditor, R_OK) < 0)
+    } else if (access(auditor, R_OK) < 0) {
         rc = lam_error_errno(error, "cannot read %s", auditor);
-    else if (!strstr(old, auditor))
+    } else if (!strstr(old, auditor)) {
         export_list(recipe, AUDITORS, join(old, auditor));
+        add_suppressions(recipe);
+    }
     if (rc == 0)
         list_our_libraries(recipe);
     free(auditor);

@@ -5,4 +5,7 @@ $(BUILD)/lib/lamina-auditor.so: lamd/auditor/auditor.c lamd/auditor/auditor.h
 	$(call say,CC) $(CC) -I. -D_GNU_SOURCE -std=c11 -Wall -Wextra $(filter -Werror,$(CFLAGS)) -O2 \
 	    -fPIC -ffreestanding -fno-stack-protector -nostdlib -shared -Wl,-z,defs $< -o $@
 
-all: $(BUILD)/lib/lamina-auditor.so
+$(BUILD)/lib/lamina-auditor.supp: lamd/auditor/valgrind.supp
+	$(call say,CP) cp $< $@
+
+all: $(BUILD)/lib/lamina-auditor.so $(BUILD)/lib/lamina-auditor.supp

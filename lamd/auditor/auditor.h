@@ -3,6 +3,7 @@
 #define LAMD_AUDITOR_H
 
 #define LAM_AUDITOR_FILE "lamina-auditor.so"
+#define LAM_AUDITOR_SUPPRESSIONS "lamina-auditor.supp"
 
 /* The paths of Lamina's MPI libraries, with colons between them. */
 #define LAM_AUDITOR_LIBRARIES "LAM_JOB_LIBRARIES="
