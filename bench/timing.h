@@ -1,6 +1,5 @@
 /* How the benchmarks that build against any MPI check and time a workload. */
-#ifndef TIMING_H
-#define TIMING_H
+#pragma once
 
 #include <mpi.h>
 #include <stdio.h>
@@ -62,5 +61,3 @@ static inline double median_microseconds(workload *run, int n, int samples, doub
     qsort(seconds, (size_t)samples, sizeof *seconds, ascending);
     return seconds[samples / 2] / reps * 1e6;
 }
-
-#endif

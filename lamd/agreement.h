@@ -1,7 +1,6 @@
 /* Agreements, which a run's home decides once each member has voted or ended. The home is the one
  * node that a run cannot lose, so there is no protocol among the ranks to survive anything. */
-#ifndef LAMD_AGREEMENT_H
-#define LAMD_AGREEMENT_H
+#pragma once
 
 #include "lamd/notice.h"
 
@@ -13,5 +12,3 @@ void lam_agreements_excuse(struct lam_run *run, struct lam_name process);
 
 /* Whether the run's daemons have not started this job, and so do not tell of its deaths. */
 bool lam_job_is_stranger(const struct lam_run *run, uint64_t id);
-
-#endif

@@ -1,8 +1,7 @@
 /* Questions that a client puts to some nodes. Each node answers once, now or later. A node that
  * goes down first is answered for, so no question waits for ever on a dead node. So is one that
  * takes too long over a question that needs no waiting, since its daemon may be stopped. */
-#ifndef LAMD_ASK_H
-#define LAMD_ASK_H
+#pragma once
 
 #include "lamd/route.h"
 #include "liblam/error.h"
@@ -30,5 +29,3 @@ void lam_asks_start(struct lam_client *client, struct lam_wire *message);
 lam_route_handler lam_asks_on_answer;
 void lam_asks_lose_node(int slot);
 void lam_asks_lose_client(struct lam_client *client);
-
-#endif

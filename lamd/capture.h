@@ -1,6 +1,5 @@
 /* Runs a program for the daemon itself, and collects what it prints without waiting for it. */
-#ifndef LAMD_CAPTURE_H
-#define LAMD_CAPTURE_H
+#pragma once
 
 #include "liblam/error.h"
 
@@ -19,5 +18,3 @@ struct lam_capture *lam_capture_start(struct lam_capture_request request, struct
 
 /* Kills the program, and never calls `done`. */
 void lam_capture_cancel(struct lam_capture *capture);
-
-#endif

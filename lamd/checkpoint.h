@@ -1,6 +1,5 @@
 /* lamcheckpoint's requests. A job's home passes each to the job's mpirun, and the outcome back. */
-#ifndef LAMD_CHECKPOINT_H
-#define LAMD_CHECKPOINT_H
+#pragma once
 
 #include "lamd/run.h"
 
@@ -11,5 +10,3 @@ void lam_checkpoints_take_outcome(struct lam_client *client, struct lam_wire *me
 
 /* Answers those who still wait for a run that has ended. */
 void lam_checkpoints_lose_run(const struct lam_run *run);
-
-#endif

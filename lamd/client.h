@@ -1,6 +1,5 @@
 /* The commands and ranks that connect to the session's socket. */
-#ifndef LAMD_CLIENT_H
-#define LAMD_CLIENT_H
+#pragma once
 
 #include "lamd/descriptors.h"
 #include "lamd/link.h"
@@ -27,5 +26,3 @@ void lam_clients_ready(const char *failure);
 
 /* Writes what is queued, as far as the sockets take it. Returns whether that was all. */
 bool lam_clients_flush(void);
-
-#endif

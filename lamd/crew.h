@@ -1,7 +1,6 @@
 /* A crew: the ranks of one job on this node, and what they share. It does as the job's home says,
  * and reports there. It lasts until its ranks, pipes, segments and semaphores are gone. */
-#ifndef LAMD_CREW_H
-#define LAMD_CREW_H
+#pragma once
 
 #include "lamd/ending.h"
 #include "lamd/ipc.h"
@@ -80,5 +79,3 @@ void lam_crews_kill(void);
 
 /* Interrupts every crew with SIGTERM, and tells their homes that this node is leaving. */
 void lam_crews_leave(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* The daemon's life, and the state that all its parts share. docs/runtime.md gives the overview. */
-#ifndef LAMD_DAEMON_H
-#define LAMD_DAEMON_H
+#pragma once
 
 #include "liblam/boot/order.h"
 
@@ -46,5 +45,3 @@ static inline struct lam_node *lam_node_self(void)
 {
     return &lamd.universe.nodes[lamd.universe.self];
 }
-
-#endif

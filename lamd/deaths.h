@@ -1,6 +1,5 @@
 /* What a job's home does about ranks that end. Under mpirun --ft the others can go on. */
-#ifndef LAMD_DEATHS_H
-#define LAMD_DEATHS_H
+#pragma once
 
 #include "lamd/home.h"
 
@@ -25,5 +24,3 @@ void lam_deaths_announce(struct lam_home_job *job, int rank, bool finalized);
 
 /* Takes the ranks that a node leaves unaccounted for, as it does if it is lost, for dead. */
 void lam_deaths_lose_part(struct lam_home_job *job, int part);
-
-#endif

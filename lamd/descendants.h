@@ -1,6 +1,5 @@
 /* Serves MPI programs whose wrapper has cleared the environment. liblam/rank/ancestors.c asks. */
-#ifndef LAMD_DESCENDANTS_H
-#define LAMD_DESCENDANTS_H
+#pragma once
 
 #include "lamd/client.h"
 
@@ -9,5 +8,3 @@ void lam_descendants_show_session(void);
 
 /* Takes LAM_RECALL_VARIABLES. */
 lam_request_handler lam_descendants_recall_variables;
-
-#endif

@@ -1,7 +1,6 @@
 /* The descriptors that mpirun passes for the ranks on its node. The daemon's copies last until the
  * run ends or mpirun leaves, so they never hold a pipe or a lock for longer than mpirun's own. */
-#ifndef LAMD_DESCRIPTORS_H
-#define LAMD_DESCRIPTORS_H
+#pragma once
 
 #include "liblam/wire.h"
 
@@ -23,5 +22,3 @@ void lam_descriptors_take(struct lam_client *client, struct lam_wire *request);
 int lam_descriptors_install(const struct lam_descriptors *descriptors);
 
 void lam_descriptors_clear(struct lam_descriptors *descriptors);
-
-#endif

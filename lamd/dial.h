@@ -1,7 +1,6 @@
 /* Finds the address at which a parent really answers. A host may list addresses that lead nowhere
  * or to another machine, so each is tried, and the first to prove the key and the slot wins. */
-#ifndef LAMD_DIAL_H
-#define LAMD_DIAL_H
+#pragma once
 
 #include "lamd/link.h"
 #include "liblam/network.h"
@@ -19,5 +18,3 @@ typedef void lam_dial_done(struct lam_link *link, enum lam_dial_failure failure,
 /* One dial runs at a time. The first address has a head start. */
 void lam_dial(int slot, const struct lam_contact *contact, bool newcomer, lam_dial_done *done);
 void lam_dial_cancel(void);
-
-#endif

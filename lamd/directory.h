@@ -1,7 +1,6 @@
 /* The daemon's session directory (liblam/session.h), which it keeps whole: once a second, and
  * before it needs the directory, it puts back whatever a cleaner of /tmp has removed. */
-#ifndef LAMD_DIRECTORY_H
-#define LAMD_DIRECTORY_H
+#pragma once
 
 #include "liblam/error.h"
 
@@ -20,5 +19,3 @@ void lam_directory_release(const char *path);
 
 /* Removes the directory, unless another daemon has made it since. */
 void lam_directory_close(void);
-
-#endif

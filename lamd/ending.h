@@ -5,8 +5,7 @@
  *   otherwise     The crew reports LAM_ROUTE_IDLE, and waits to learn how the whole job has ended.
  *                 A failure kills it. After LAM_ROUTE_SPARE it waits a while for what holds its
  *                 output, such as a filter that writes a log, and kills nothing. */
-#ifndef LAMD_ENDING_H
-#define LAMD_ENDING_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -30,5 +29,3 @@ void lam_ending_interrupt(struct lam_crew *crew, int signal);
 /* For a crew whose ranks have all ended: returns whether nothing is left to wait for. If something
  * is, lam_crew_review() is called again in due course. */
 bool lam_ending_review(struct lam_crew *crew);
-
-#endif

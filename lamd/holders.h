@@ -1,6 +1,5 @@
 /* Holders: processes that still have a crew's output open when its ranks have ended. */
-#ifndef LAMD_HOLDERS_H
-#define LAMD_HOLDERS_H
+#pragma once
 
 #include "lamd/crew.h"
 
@@ -13,5 +12,3 @@ char *lam_holders_name(const struct lam_crew *crew);
 /* Sends what is in the streams, and gives each to a process that discards the rest. Without a
  * reader, a holder would die of SIGPIPE at its next write. */
 void lam_holders_abandon(struct lam_crew *crew);
-
-#endif

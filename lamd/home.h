@@ -1,6 +1,5 @@
 /* A job at its home: the nodes that it runs on, and how far each has come. */
-#ifndef LAMD_HOME_H
-#define LAMD_HOME_H
+#pragma once
 
 #include "lamd/run.h"
 #include "liblam/job.h"
@@ -70,5 +69,3 @@ void lam_home_on_message(struct lam_home_job *job, int part, enum lam_route_mess
 
 /* Notes that nothing of the job is left on a node. This may destroy the job and its run. */
 void lam_home_finish_part(struct lam_home_job *job, int part);
-
-#endif

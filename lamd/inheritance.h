@@ -1,6 +1,5 @@
 /* Makes ranks inherit from mpirun, although they are the daemon's children. */
-#ifndef LAMD_INHERITANCE_H
-#define LAMD_INHERITANCE_H
+#pragma once
 
 #include "lamd/client.h"
 #include "liblam/attributes.h"
@@ -15,5 +14,3 @@ const struct lam_descriptors *lam_inheritance_descriptors(const struct lam_crew 
 
 /* Tells mpirun beforehand what ranks on this node could not inherit. */
 lam_request_handler lam_inheritance_try;
-
-#endif

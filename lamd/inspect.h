@@ -1,7 +1,6 @@
 /* What mpitask, mpimsg and mpirun ask. Status records are read from the board, at no cost to the
  * ranks. The rest is in a rank's private memory, so its helper thread is asked for a snapshot. */
-#ifndef LAMD_INSPECT_H
-#define LAMD_INSPECT_H
+#pragma once
 
 #include "lamd/ask.h"
 #include "lamd/rank.h"
@@ -13,5 +12,3 @@ void lam_inspect_take_snapshot(struct lam_rank *rank, struct lam_wire *message);
 
 /* The rank will answer no more. */
 void lam_inspect_lose_rank(struct lam_rank *rank);
-
-#endif

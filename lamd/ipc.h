@@ -2,8 +2,7 @@
  *
  * The memory is a System V segment, or a file in memory where a rank might not reach one. The first
  * rank that asks settles which, and how much, so that no rank waits for another. */
-#ifndef LAMD_IPC_H
-#define LAMD_IPC_H
+#pragma once
 
 #include "liblam/error.h"
 
@@ -31,5 +30,3 @@ struct lam_ipc_wish {
 /* Makes what does not exist yet. Where no memory can be had, it succeeds with LAM_IPC_NONE. */
 int lam_ipc_provide(struct lam_ipc *ipc, const struct lam_ipc_wish *wish, struct lam_error *error);
 void lam_ipc_clear(struct lam_ipc *ipc);
-
-#endif

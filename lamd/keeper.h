@@ -1,8 +1,7 @@
 /* The keeper: the daemon's parent, which sleeps until the daemon ends. Whatever the daemon had
  * started then becomes the keeper's child, so even after `kill -9` of the daemon there is someone
  * to end the ranks' process groups and to remove the session. */
-#ifndef LAMD_KEEPER_H
-#define LAMD_KEEPER_H
+#pragma once
 
 #include "liblam/error.h"
 
@@ -12,5 +11,3 @@ enum { LAM_KEEPER_SPARE = 3 };
 
 /* Forks, and returns in the child only. The keeper shares `lock`, and closes `owner`. */
 int lam_keeper_start(int lock, int owner, struct lam_error *error);
-
-#endif

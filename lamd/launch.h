@@ -1,6 +1,5 @@
 /* Starting a crew's ranks. Each function reports its own failure to the job's home. */
-#ifndef LAMD_LAUNCH_H
-#define LAMD_LAUNCH_H
+#pragma once
 
 #include "lamd/crew.h"
 
@@ -12,5 +11,3 @@ int lam_launch_ranks(struct lam_crew *crew, int count);
 
 /* After a lone node has got an address: ranks that do not listen yet will do so there. */
 void lam_launch_readdress(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* A nonblocking connection that carries messages. */
-#ifndef LAMD_LINK_H
-#define LAMD_LINK_H
+#pragma once
 
 #include "liblam/channel.h"
 
@@ -53,5 +52,3 @@ int lam_link_socket(const struct lam_link *link);
 /* Calls `accepted` with each new connection, which is nonblocking. It owns the listener. */
 struct lam_acceptor *lam_acceptor_create(int listener, void (*accepted)(int socket));
 void lam_acceptor_destroy(struct lam_acceptor *acceptor);
-
-#endif

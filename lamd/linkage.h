@@ -1,6 +1,5 @@
 /* Which shared libraries and symbols an executable needs. */
-#ifndef LAMD_LINKAGE_H
-#define LAMD_LINKAGE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -27,5 +26,3 @@ struct lam_capture *lam_linkage_list(const char *path, const char *directory,
 /* Where a listing finds the library, as a new text, which is "not found" if it is missing. NULL if
  * the program does not need it. */
 char *lam_linkage_find(const char *listing, const char *soname);
-
-#endif

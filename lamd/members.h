@@ -1,7 +1,6 @@
 /* Keeps lamd.universe. A node's state only advances and its address is set once, so tables merge
  * in any order to the same result. Each daemon passes on to its other neighbours what was news. */
-#ifndef LAMD_MEMBERS_H
-#define LAMD_MEMBERS_H
+#pragma once
 
 #include "lamd/ask.h"
 #include "liblam/network.h"
@@ -18,5 +17,3 @@ void lam_members_merge(struct lam_wire *message, int from_slot);
 
 lam_service_handler lam_members_serve_leave;
 lam_route_handler lam_members_on_leave;
-
-#endif

@@ -8,8 +8,7 @@
  *
  * An attached link that breaks means that the other node is down. So does a silent host: see
  * lamd/silence.h. An idle daemon never wakes, and a slow one is never taken for dead. */
-#ifndef LAMD_MESH_H
-#define LAMD_MESH_H
+#pragma once
 
 #include "lamd/link.h"
 #include "liblam/network.h"
@@ -43,5 +42,3 @@ bool lam_mesh_halted(void);
 
 /* Writes what is queued for the neighbours. Returns whether all of it has left. */
 bool lam_mesh_flush(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* The notices of liblam/survival.h, on their way between ranks and their home. */
-#ifndef LAMD_NOTICE_H
-#define LAMD_NOTICE_H
+#pragma once
 
 #include "lamd/crew.h"
 #include "lamd/home.h"
@@ -28,5 +27,3 @@ void lam_notice_deliver(struct lam_crew *crew, struct lam_wire *message);
 
 /* Gives a rank that has just joined the notices that came before. */
 void lam_notice_catch_up(struct lam_rank *rank);
-
-#endif

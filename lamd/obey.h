@@ -1,6 +1,5 @@
 /* What lamd does on a host that a boot visits. Each function returns the exit status. */
-#ifndef LAMD_OBEY_H
-#define LAMD_OBEY_H
+#pragma once
 
 /* `lamd --boot`: obeys the order on standard input. */
 int lam_obey(void);
@@ -10,5 +9,3 @@ int lam_obey_in_step(void);
 
 /* `lamd --tether`: the far end of lam_visit_tether(). */
 int lam_obey_as_tether(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* Parcels: programs that mpirun ships to the nodes. A parcel is a folder in the session directory.
  * It belongs to the client that claimed it, then to that client's run, and goes with its owner. */
-#ifndef LAMD_PARCEL_H
-#define LAMD_PARCEL_H
+#pragma once
 
 #include "lamd/ask.h"
 
@@ -17,5 +16,3 @@ char *lam_parcel_path(uint64_t parcel, const char *name);
 lam_service_handler lam_parcels_serve_fetch, lam_parcels_serve_store, lam_parcels_serve_discard;
 
 void lam_parcels_lose_node(int slot);
-
-#endif

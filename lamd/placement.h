@@ -1,6 +1,5 @@
 /* Which CPUs each rank of a crew runs on. */
-#ifndef LAMD_PLACEMENT_H
-#define LAMD_PLACEMENT_H
+#pragma once
 
 #include "liblam/error.h"
 
@@ -24,5 +23,3 @@ const cpu_set_t *lam_placement_of(const struct lam_crew *crew, ptrdiff_t local_r
 void lam_placement_report(struct lam_rank *rank);
 
 void lam_placement_clear(struct lam_placement *placement);
-
-#endif

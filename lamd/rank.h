@@ -1,7 +1,6 @@
 /* A rank on this node. The process that the daemon started may be a script or a debugger; the one
  * that joins is the MPI program. */
-#ifndef LAMD_RANK_H
-#define LAMD_RANK_H
+#pragma once
 
 #include "lamd/client.h"
 #include "lamd/stdio.h"
@@ -51,5 +50,3 @@ void lam_rank_lose_client(struct lam_rank *rank);
 
 lam_request_handler lam_rank_join, lam_rank_share, lam_rank_expect_all, lam_rank_expect,
     lam_rank_fence, lam_rank_note, lam_rank_abort;
-
-#endif

@@ -1,8 +1,7 @@
 /* What the ranks of one program have in common: its file, directory and environment. Here and in
  * lamd/process.h, functions that can fail return 0, or the status that a shell would give: 127 for
  * a program that is missing, 126 for one that cannot run, and otherwise 1. */
-#ifndef LAMD_RECIPE_H
-#define LAMD_RECIPE_H
+#pragma once
 
 #include "liblam/job.h"
 
@@ -40,5 +39,3 @@ const char *lam_recipe_value(const struct lam_recipe *recipe, const char *name_a
 
 /* Sets NAME=VALUE in the environment. The text becomes the recipe's. */
 void lam_recipe_export(struct lam_recipe *recipe, char *setting);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * A rank's later MPI program waits, as it joins, until every rank has come that far or has ended.
  * So the daemons serve one round of a job at a time. */
-#ifndef LAMD_ROUNDS_H
-#define LAMD_ROUNDS_H
+#pragma once
 
 #include "lamd/home.h"
 #include "liblam/runtime.h"
@@ -22,5 +21,3 @@ uint64_t lam_rounds_current_id(const struct lam_home_job *job);
 
 /* Whether a process of the job is of the current round, and may still take part in that. */
 bool lam_rounds_is_present(const struct lam_home_job *job, struct lam_name process);
-
-#endif

@@ -5,8 +5,7 @@
  * Each hop splits the destinations among its links, so a message crosses a link once however many
  * nodes it is for. Between two live daemons messages arrive once and in order, even if a daemon on
  * the way dies: the source keeps each until it is acknowledged, and sends it again if need be. */
-#ifndef LAMD_ROUTE_H
-#define LAMD_ROUTE_H
+#pragma once
 
 #include "liblam/wire.h"
 
@@ -74,5 +73,3 @@ bool lam_route_settled(void);
 
 /* Hands a message that has arrived to the part of the daemon that it is for. */
 void lam_dispatch(int source, enum lam_route_message type, struct lam_wire *message);
-
-#endif

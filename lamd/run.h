@@ -1,8 +1,7 @@
 /* A run: what one mpirun started, with the jobs that those spawned. It lives at its home, the
  * daemon of mpirun's node, which alone decides when a fence is complete and how the run ends.
  * The ranks themselves belong to a crew on each node (lamd/crew.h). */
-#ifndef LAMD_RUN_H
-#define LAMD_RUN_H
+#pragma once
 
 #include "lamd/ask.h"
 #include "lamd/client.h"
@@ -78,5 +77,3 @@ void lam_runs_interrupt(const char *reason);
 
 /* Tells each mpirun that its run has ended, since the daemon will hear no more of it. */
 void lam_runs_abandon(void);
-
-#endif

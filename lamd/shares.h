@@ -1,6 +1,5 @@
 /* Dividing CPUs among ranks. This is arithmetic alone, and looks at no machine. */
-#ifndef LAMD_SHARES_H
-#define LAMD_SHARES_H
+#pragma once
 
 #include "lamd/topology.h"
 #include "liblam/job.h"
@@ -15,5 +14,3 @@ struct lam_shares_wish {
  * there are enough, and stays inside one NUMA node where the ranks can be spread so. */
 bool lam_shares_divide(const struct lam_cpu *cpus, int count, struct lam_shares_wish wish,
                        cpu_set_t *sets);
-
-#endif

@@ -1,7 +1,6 @@
 /* Tells a silent host from a slow daemon. A live host's kernel acknowledges what it is sent,
  * however long its daemon takes to read it, so only missing acknowledgements count. */
-#ifndef LAMD_SILENCE_H
-#define LAMD_SILENCE_H
+#pragma once
 
 enum { LAM_SILENCE_CHECK_MS = 500 };
 
@@ -16,5 +15,3 @@ enum lam_silence {
 
 /* The kernel does not probe while data is on its way, so after sending, the caller checks. */
 enum lam_silence lam_silence_check(int socket);
-
-#endif

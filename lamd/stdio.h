@@ -3,8 +3,7 @@
  * Output leaves in whole lines. A crew may have LAM_OUTPUT_WINDOW bytes on their way to mpirun;
  * past that its pipes are not read, so a slow reader slows the ranks and fills no memory. Input
  * comes one piece at a time, each asked for when rank 0 has room for it. */
-#ifndef LAMD_STDIO_H
-#define LAMD_STDIO_H
+#pragma once
 
 #include "liblam/error.h"
 #include "liblam/wire.h"
@@ -56,5 +55,3 @@ void lam_output_finish(struct lam_output *output);
 
 void lam_input_take(struct lam_input *input, struct lam_wire *message);
 void lam_input_close(struct lam_input *input);
-
-#endif

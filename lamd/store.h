@@ -1,7 +1,6 @@
 /* The values that ranks publish. Each stays with its owner's daemon until its job or round ends,
  * and is fetched by whoever needs it, so nothing is sent to all. */
-#ifndef LAMD_STORE_H
-#define LAMD_STORE_H
+#pragma once
 
 #include "lamd/ask.h"
 #include "lamd/rank.h"
@@ -12,5 +11,3 @@ lam_service_handler lam_store_serve_get;
 /* The rank will publish no more, so those who wait for it get an error. */
 void lam_store_close(struct lam_rank *rank);
 void lam_store_clear(struct lam_rank *rank);
-
-#endif

@@ -1,7 +1,6 @@
 /* Strays: processes that a rank started and that left its process group, as `timeout`, a debugger's
  * program and a shell's jobs do. Each becomes the daemon's child when its own parent ends. */
-#ifndef LAMD_STRAYS_H
-#define LAMD_STRAYS_H
+#pragma once
 
 #include "lamd/crew.h"
 
@@ -18,5 +17,3 @@ void lam_strays_spare(const struct lam_crew *crew);
 
 /* Whether anything that was spared may still run. */
 bool lam_strays_spared(void);
-
-#endif

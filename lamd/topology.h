@@ -1,6 +1,5 @@
 /* The machine's CPUs, in an order in which neighbours share the most. */
-#ifndef LAMD_TOPOLOGY_H
-#define LAMD_TOPOLOGY_H
+#pragma once
 
 #include <sched.h>
 
@@ -17,5 +16,3 @@ int lam_topology_list(const cpu_set_t *allowed, struct lam_cpu *cpus);
 
 /* The same without asking hwloc, for when the shape makes no difference. */
 int lam_topology_list_flat(const cpu_set_t *allowed, struct lam_cpu *cpus);
-
-#endif

@@ -3,8 +3,7 @@
  *
  * The file is lamina/cpus-HOST in the user's cache directory. It starts with its format's version,
  * the kernel's boot id and the list of online CPUs, and is ignored unless all three match. */
-#ifndef LAMD_TOPOLOGY_CACHE_H
-#define LAMD_TOPOLOGY_CACHE_H
+#pragma once
 
 #include "lamd/topology.h"
 
@@ -13,5 +12,3 @@ struct lam_cpu *lam_topology_cache_load(int *count);
 
 /* A failure only means that the next daemon surveys too. */
 void lam_topology_cache_save(const struct lam_cpu *cpus, int count);
-
-#endif

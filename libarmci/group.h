@@ -1,6 +1,5 @@
 /* Groups of procs. */
-#ifndef LAM_ARMCI_GROUP_H
-#define LAM_ARMCI_GROUP_H
+#pragma once
 
 #include "libarmci/world.h"
 
@@ -18,5 +17,3 @@ MPI_Comm lam_armci_group_comm(const char *call, const ARMCI_Group *group);
 
 /* Returns the rank of `proc`, which must be a member. */
 int lam_armci_group_rank_of(const char *call, const ARMCI_Group *group, int proc);
-
-#endif

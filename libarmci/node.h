@@ -1,6 +1,5 @@
 /* Which procs share memory, and the SMP domains that follow from that. */
-#ifndef LAM_ARMCI_NODE_H
-#define LAM_ARMCI_NODE_H
+#pragma once
 
 #include "libarmci/world.h"
 
@@ -10,5 +9,3 @@ void lam_armci_nodes_destroy(void);
 
 int lam_armci_domain_of(int proc);
 int lam_armci_domain_first(int domain);
-
-#endif

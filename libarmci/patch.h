@@ -1,6 +1,5 @@
 /* Strided patches of memory: measuring, copying and scaling them, and describing them to MPI. */
-#ifndef LAM_ARMCI_PATCH_H
-#define LAM_ARMCI_PATCH_H
+#pragma once
 
 #include "libarmci/region.h"
 
@@ -50,5 +49,3 @@ struct lam_armci_layout lam_armci_layout_create(struct lam_armci_patch patch,
                                                 struct lam_armci_shape shape, MPI_Datatype unit,
                                                 int unit_bytes);
 void lam_armci_layout_destroy(struct lam_armci_layout *layout);
-
-#endif

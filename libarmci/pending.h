@@ -3,8 +3,7 @@
  * A batch is a number that transfers share if they are waited for together. Its writes have no
  * order among themselves. A handle holds only that number, so it can be copied and needs no
  * freeing. */
-#ifndef LAM_ARMCI_PENDING_H
-#define LAM_ARMCI_PENDING_H
+#pragma once
 
 #include "libarmci/world.h"
 
@@ -23,5 +22,3 @@ unsigned long lam_armci_batch_of(armci_hdl_t *handle);
 /* For these two, the caller holds the lock. */
 void lam_armci_pending_add(struct lam_armci_pending transfer);
 void lam_armci_pending_wait(unsigned long batch, int proc);
-
-#endif

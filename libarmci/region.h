@@ -1,7 +1,6 @@
 /* A region is one collective allocation: a slice for each member, and a window over them all, whose
  * passive epoch is open for life. */
-#ifndef LAM_ARMCI_REGION_H
-#define LAM_ARMCI_REGION_H
+#pragma once
 
 #include "libarmci/segment.h"
 
@@ -48,5 +47,3 @@ struct lam_armci_region *lam_armci_region_find(const char *call, int proc,
 
 /* Collective over the members, each of which has fenced. */
 void lam_armci_region_destroy(struct lam_armci_region *region);
-
-#endif

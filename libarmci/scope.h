@@ -1,6 +1,5 @@
 /* The part of a group that takes part in a collective. */
-#ifndef LAM_ARMCI_SCOPE_H
-#define LAM_ARMCI_SCOPE_H
+#pragma once
 
 #include "libarmci/group.h"
 
@@ -11,5 +10,3 @@ void lam_armci_scope_close(int scope, ARMCI_Group *part);
 
 /* Lists the procs in the scope, in the group's order, and returns how many. Not collective. */
 int lam_armci_scope_list(const char *call, int scope, const ARMCI_Group *group, int *procs);
-
-#endif

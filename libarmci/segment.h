@@ -3,8 +3,7 @@
  * ARMCI programs pass addresses to one another, and also load and store through their neighbours'
  * addresses. Only a common address serves both. MPI maps a shared window where it likes, so each
  * proc maps the window's pages a second time, at a place that is free in all of them. */
-#ifndef LAM_ARMCI_SEGMENT_H
-#define LAM_ARMCI_SEGMENT_H
+#pragma once
 
 #include "libarmci/world.h"
 
@@ -18,5 +17,3 @@ struct lam_armci_segment {
 /* Both are collective over `node`. */
 struct lam_armci_segment lam_armci_segment_create(const char *call, size_t bytes, MPI_Comm node);
 void lam_armci_segment_destroy(struct lam_armci_segment *segment);
-
-#endif

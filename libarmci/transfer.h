@@ -1,6 +1,5 @@
 /* The one path that every put, get and accumulate takes. */
-#ifndef LAM_ARMCI_TRANSFER_H
-#define LAM_ARMCI_TRANSFER_H
+#pragma once
 
 #include "libarmci/patch.h"
 #include "libarmci/pending.h"
@@ -23,5 +22,3 @@ void lam_armci_transfer(const struct lam_armci_operation *operation, struct lam_
 
 /* Returns once all transfers with `proc`, or with LAM_ARMCI_EVERY_PROC, have taken effect. */
 void lam_armci_fence(int proc);
-
-#endif

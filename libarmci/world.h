@@ -1,8 +1,7 @@
 /* What all of the library shares: the procs and their nodes, errors, and the lock for threads.
  *
  * A `call` is the name of the public function that is running, for messages. */
-#ifndef LAM_ARMCI_WORLD_H
-#define LAM_ARMCI_WORLD_H
+#pragma once
 
 #include <armcix.h>
 #include <stdbool.h>
@@ -58,5 +57,3 @@ static inline bool lam_armci_on_node(int proc)
  * process to make a call. */
 void lam_armci_lock(void);
 void lam_armci_unlock(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* Arrays that grow at their end. One starts as NULL with a count of 0, and free() releases it. It
  * needs no record of its room, which doubles whenever the count is a power of two. */
-#ifndef LAM_ARRAY_H
-#define LAM_ARRAY_H
+#pragma once
 
 #include "liblam/memory.h"
 
@@ -18,5 +17,3 @@ static inline void *lam_array_extend(void *items, size_t count, size_t item_byte
     memset((char *)items + count * item_bytes, 0, item_bytes);
     return items;
 }
-
-#endif

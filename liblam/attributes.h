@@ -3,8 +3,7 @@
  *
  * A rank is a child of a daemon, which may have been booted long ago from another shell. So mpirun
  * sends its attributes along, and the rank's process changes those that differ. */
-#ifndef LAM_ATTRIBUTES_H
-#define LAM_ATTRIBUTES_H
+#pragma once
 
 #include <signal.h>
 #include <stdbool.h>
@@ -42,5 +41,3 @@ void lam_attributes_apply_signals(const struct lam_attributes *wanted);
 
 /* "nice value, cgroup", for the caller to free(). */
 char *lam_attributes_describe(lam_attribute_set set);
-
-#endif

@@ -4,8 +4,7 @@
  *
  * The daemon fills in all but the seats before any rank starts. So joining takes one message,
  * whatever the job's size, and the node holds one copy of the job's layout. */
-#ifndef LAM_BOARD_H
-#define LAM_BOARD_H
+#pragma once
 
 #include "liblam/dynamic.h"
 #include "liblam/record.h"
@@ -47,5 +46,3 @@ static inline struct lam_place *lam_board_places(struct lam_board *board)
 {
     return (struct lam_place *)&board->seats[board->local_size];
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* A client's blocking connection to the daemon of its node. */
-#ifndef LAM_CHANNEL_H
-#define LAM_CHANNEL_H
+#pragma once
 
 #include "liblam/error.h"
 #include "liblam/protocol.h"
@@ -56,5 +55,3 @@ int lam_channel_ask(struct lam_channel *channel, struct lam_question *question,
 enum { LAM_ALL_NODES = -1 };
 int lam_channel_ask_node(struct lam_channel *channel, int node, enum lam_service service,
                          struct lam_wire *message, struct lam_error *error);
-
-#endif

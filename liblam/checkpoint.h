@@ -14,8 +14,7 @@
  *              SEALED     has written the log, and synced its file
  *     REST     RESTING    forgets the attempt
  */
-#ifndef LAM_CHECKPOINT_H
-#define LAM_CHECKPOINT_H
+#pragma once
 
 #include "liblam/record.h"
 #include "liblam/stored.h"
@@ -71,5 +70,3 @@ const char *lam_runtime_checkpoint_path(const char *variable);
 /* Ends the job, because the checkpoint that it is restoring is no good. mpirun then tries the one
  * before. */
 _Noreturn void lam_runtime_reject_checkpoint(const char *reason);
-
-#endif

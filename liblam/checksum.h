@@ -1,9 +1,6 @@
 /* The checksum of checkpoints and of long names: XXH64 with a seed of 0. xxHash is compiled in from
  * its header, so a rank has no further library to load. */
-#ifndef LAM_CHECKSUM_H
-#define LAM_CHECKSUM_H
+#pragma once
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
-
-#endif

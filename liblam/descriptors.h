@@ -1,6 +1,5 @@
 /* Descriptors that pass from one process to another. */
-#ifndef LAM_DESCRIPTORS_H
-#define LAM_DESCRIPTORS_H
+#pragma once
 
 #include "liblam/channel.h"
 
@@ -12,5 +11,3 @@ int *lam_descriptors_inheritable(size_t *count);
  * stay the caller's. Fails with errno set. */
 int lam_descriptors_send(int socket, enum lam_message type, int64_t number, const int *descriptors,
                          size_t count);
-
-#endif

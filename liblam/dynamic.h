@@ -1,8 +1,7 @@
 /* What MPI's dynamic processes need from the runtime. Any thread may make these calls, after
  * lam_runtime_join(). A singleton gets a daemon at its first call: that of the booted universe, or
  * else a temporary one, which lasts until the singleton and its children have ended. */
-#ifndef LAM_DYNAMIC_H
-#define LAM_DYNAMIC_H
+#pragma once
 
 #include "liblam/error.h"
 
@@ -45,5 +44,3 @@ int lam_runtime_unpublish(const char *name, const char *port, struct lam_error *
 
 /* Fails, without waiting, if the name is not published. */
 int lam_runtime_lookup(const char *name, char port[LAM_PORT_BYTES], struct lam_error *error);
-
-#endif

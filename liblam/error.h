@@ -1,6 +1,5 @@
 /* Error text that is handed up to whoever can report it. */
-#ifndef LAM_ERROR_H
-#define LAM_ERROR_H
+#pragma once
 
 #include <stdarg.h>
 
@@ -25,5 +24,3 @@ int lam_error_errno(struct lam_error *error, const char *format, ...) LAM_PRINTF
 
 /* Puts context and ": " in front of the text. */
 int lam_error_prefix(struct lam_error *error, const char *format, ...) LAM_PRINTF(2, 3);
-
-#endif

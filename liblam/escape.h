@@ -1,6 +1,5 @@
 /* Keeps users' text from acting as anything but text. Each result is for the caller to free(). */
-#ifndef LAM_ESCAPE_H
-#define LAM_ESCAPE_H
+#pragma once
 
 /* `text` for a terminal or a line-based report. Control characters (newline and tab too), marks
  * that reorder or hide text, and bytes that are not UTF-8 become \xNN. Escaping twice changes
@@ -15,5 +14,3 @@ char *lam_escape_shell(const char *word);
 
 /* The words of a NULL-terminated list, each quoted so, with spaces between them. */
 char *lam_escape_command(const char *const *words);
-
-#endif

@@ -6,8 +6,7 @@
  * Names and users hold only letters, digits and a few harmless marks, and never start with '-', so
  * they are safe as arguments of ssh. A prefix is an absolute path with no control character; it
  * may hold anything else, so it goes through lam_escape_shell() on its way to a remote shell. */
-#ifndef LAM_HOSTFILE_H
-#define LAM_HOSTFILE_H
+#pragma once
 
 #include "liblam/error.h"
 
@@ -63,5 +62,3 @@ void lam_hostfile_destroy(struct lam_hostfile *hostfile);
 
 /* Refuses a login name that a hostfile would refuse. For names that come from elsewhere. */
 int lam_hostfile_check_user(const char *user, struct lam_error *error);
-
-#endif

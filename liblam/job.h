@@ -1,6 +1,5 @@
 /* The description of a job to start, and of a rank that runs. */
-#ifndef LAM_JOB_H
-#define LAM_JOB_H
+#pragma once
 
 #include "liblam/attributes.h"
 #include "liblam/network.h"
@@ -92,5 +91,3 @@ struct lam_task {
     char program[64];
     struct lam_record record;
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* The limits of this process, and its namespaces. */
-#ifndef LAM_LIMITS_H
-#define LAM_LIMITS_H
+#pragma once
 
 #include "liblam/error.h"
 
@@ -23,5 +22,3 @@ int lam_limits_explain(struct lam_error *error, int cause);
 
 /* Names one of this process's namespaces, such as "ipc" or "pid". It is 0 without /proc. */
 uint32_t lam_namespace_id(const char *kind);
-
-#endif

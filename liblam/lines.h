@@ -1,7 +1,6 @@
 /* Reads the text files that users write: hostfiles, application schemas and parameter files.
  * Lines may end in LF, CRLF or CR, and the last in nothing. A byte-order mark is dropped. */
-#ifndef LAM_LINES_H
-#define LAM_LINES_H
+#pragma once
 
 #include "liblam/error.h"
 
@@ -19,5 +18,3 @@ int lam_lines_parse(const char *origin, const char *text, size_t bytes, lam_line
 /* The same for a file, which may be a pipe. */
 int lam_lines_read(const char *path, lam_line_handler *handle, void *context,
                    struct lam_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* A circular, doubly linked list whose links live inside its items. The head is a link too. */
-#ifndef LAM_LIST_H
-#define LAM_LIST_H
+#pragma once
 
 #include "liblam/memory.h"
 
@@ -40,5 +39,3 @@ static inline void lam_list_remove(struct lam_list *link)
     link->previous->next = link->next;
     link->next->previous = link->previous;
 }
-
-#endif

@@ -4,8 +4,7 @@
  *     C   every CPU              c0,0     CPUs, counted       o   the node that ran lamboot
  *
  * N and C leave out the nodes with schedule=no. CPUs are counted through all nodes, in order. */
-#ifndef LAM_LOCATION_H
-#define LAM_LOCATION_H
+#pragma once
 
 #include "liblam/error.h"
 
@@ -43,5 +42,3 @@ int lam_location_append(struct lam_location_list *list, const char *word,
 
 /* Appends one node, `times` times. Fails if the list would pass its limit. */
 int lam_location_add(struct lam_location_list *list, int node, long times, struct lam_error *error);
-
-#endif

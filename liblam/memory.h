@@ -2,8 +2,7 @@
  * useful can be done any more, and these end the process with a message instead of returning NULL.
  * Memory whose size a user's data or a peer decides comes from malloc(), and its failure is an
  * ordinary error. Everything here is released with free(). */
-#ifndef LAM_MEMORY_H
-#define LAM_MEMORY_H
+#pragma once
 
 #include "liblam/error.h"
 
@@ -27,5 +26,3 @@ void *lam_duplicate(const void *items, size_t count, size_t size) __attribute__(
 
 /* A new string, as printf() would print it. */
 char *lam_format(const char *format, ...) LAM_PRINTF(1, 2) __attribute__((returns_nonnull));
-
-#endif

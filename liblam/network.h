@@ -1,6 +1,5 @@
 /* Addresses and listeners within the user's interface and port settings. Nothing here asks DNS. */
-#ifndef LAM_NETWORK_H
-#define LAM_NETWORK_H
+#pragma once
 
 #include "liblam/error.h"
 
@@ -63,5 +62,3 @@ int lam_network_addresses(const char *interfaces, struct lam_contact *found,
 /* Returns a nonblocking listener on `address`, and stores its port there. With no address it
  * listens on all, of both families. Fails with errno EADDRINUSE if every port is taken. */
 int lam_network_listen(union lam_address *address, struct lam_ports ports, struct lam_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* What mpirun is told of its job, beside output and its end. A note starts with its kind. */
-#ifndef LAM_NOTE_H
-#define LAM_NOTE_H
+#pragma once
 
 #include "liblam/snapshot.h"
 
@@ -27,5 +26,3 @@ struct lam_call_time {
 struct lam_sent {
     uint64_t rank, bytes;
 };
-
-#endif

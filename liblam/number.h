@@ -1,6 +1,5 @@
 /* Whole numbers as users type them. Errors quote the text and give the range. */
-#ifndef LAM_NUMBER_H
-#define LAM_NUMBER_H
+#pragma once
 
 #include "liblam/error.h"
 
@@ -10,5 +9,3 @@ int lam_number_parse(const char *text, long min, long max, long *value, struct l
 /* The same, but it may end in k, m or g (or kB, KiB and so on), each 1024 times the last. */
 int lam_number_parse_size(const char *text, long min, long max, long *value,
                           struct lam_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Paths, and the files that they name. Each path that is returned is the caller's to free. */
-#ifndef LAM_PATH_H
-#define LAM_PATH_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -20,5 +19,3 @@ bool lam_path_is_directory(const char *path);
 
 /* Removes a file, or a directory with all in it. */
 void lam_path_remove(const char *path);
-
-#endif

@@ -1,6 +1,5 @@
 /* Where this installation is. No path is compiled in, so the tree can be moved. */
-#ifndef LAM_PREFIX_H
-#define LAM_PREFIX_H
+#pragma once
 
 #include "liblam/error.h"
 
@@ -19,5 +18,3 @@ char *lam_prefix_path(const char *relative, struct lam_error *error);
 
 /* Whether a file has the name of one of Lamina's libraries. */
 bool lam_prefix_is_library(const char *path);
-
-#endif

@@ -1,6 +1,5 @@
 /* Other processes: starting them, watching them, and the signals that end them. */
-#ifndef LAM_PROCESS_H
-#define LAM_PROCESS_H
+#pragma once
 
 #include "liblam/error.h"
 
@@ -52,5 +51,3 @@ struct lam_signal_text lam_signal_describe(int signal);
 
 /* The signal that a word such as TERM, sigterm or 15 means, or 0. */
 int lam_signal_named(const char *word);
-
-#endif

@@ -1,7 +1,6 @@
 /* The messages of the runtime. Each comment lists a message's fields, then what answers it.
  * Nodes are named by their ids, the K of nK. Any change here needs a new LAM_PROTOCOL_VERSION. */
-#ifndef LAM_PROTOCOL_H
-#define LAM_PROTOCOL_H
+#pragma once
 
 #include "liblam/error.h"
 
@@ -126,5 +125,3 @@ struct lam_rank_end {
 
 /* What `mpirun --abi` tells the daemons. As a variable it reaches spawned programs too. */
 #define LAM_ENV_ABI "LAM_MPI_ABI"
-
-#endif

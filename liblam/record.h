@@ -1,7 +1,6 @@
 /* What a rank shows of itself: the status record that mpitask prints, and the description of an
  * unmatched message that mpimsg prints. Neither holds a value of any MPI ABI. */
-#ifndef LAM_RECORD_H
-#define LAM_RECORD_H
+#pragma once
 
 #include <stdatomic.h>
 #include <stdint.h>
@@ -76,5 +75,3 @@ struct lam_record_message {
     int32_t collective;
     int32_t notation; /* enum lam_notation */
 };
-
-#endif

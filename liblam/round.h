@@ -4,8 +4,7 @@
  * Each round has a job id of its own, so the library takes it for another job, and nothing that is
  * meant for one round reaches another. Daemons know a job by the id of its round 0, which the later
  * ones follow at a fixed distance. */
-#ifndef LAM_ROUND_H
-#define LAM_ROUND_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -22,5 +21,3 @@ static inline bool lam_round_belongs(uint64_t job, uint64_t id)
 {
     return (id - job) % ((uint64_t)1 << LAM_ROUND_SHIFT) == 0;
 }
-
-#endif

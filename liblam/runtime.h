@@ -1,7 +1,6 @@
 /* All that a rank needs from whatever launched it. Any thread may make these calls.
  * liblam/rank/launcher.h is the interface behind them. */
-#ifndef LAM_RUNTIME_H
-#define LAM_RUNTIME_H
+#pragma once
 
 #include "liblam/error.h"
 #include "liblam/record.h"
@@ -135,5 +134,3 @@ int lam_runtime_descriptor(void);
 
 /* Handles what has arrived, without waiting for more. If the daemon is gone, ends the process. */
 void lam_runtime_serve(const struct lam_runtime_events *events);
-
-#endif

@@ -3,8 +3,7 @@
  * Each end sends a fresh nonce in the clear. A key for each direction is derived from the
  * universe's key and both nonces, and messages are numbered, so none can be replayed, reordered or
  * reflected. An end proves that it holds the universe's key with the first message that opens. */
-#ifndef LAM_SEAL_H
-#define LAM_SEAL_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -29,5 +28,3 @@ void lam_seal_agree(struct lam_seal *seal, const unsigned char key[LAM_SEAL_KEY_
 /* These work in place. The tag follows the `length` bytes, and covers `type` too. */
 void lam_seal_close(struct lam_seal *seal, uint32_t type, unsigned char *bytes, size_t length);
 bool lam_seal_open(struct lam_seal *seal, uint32_t type, unsigned char *bytes, size_t length);
-
-#endif

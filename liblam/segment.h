@@ -1,6 +1,5 @@
 /* System V segments that nothing can leak. */
-#ifndef LAM_SEGMENT_H
-#define LAM_SEGMENT_H
+#pragma once
 
 #include "liblam/error.h"
 
@@ -32,5 +31,3 @@ int lam_segment_check_budget(size_t least_bytes, size_t budget_bytes, struct lam
 
 /* Fails in another IPC namespace than the maker's, even if a segment there has the same id. */
 void *lam_segment_attach(int64_t ticket, size_t bytes, struct lam_error *error);
-
-#endif

@@ -11,8 +11,7 @@
  *
  * PREFIX is LAM_MPI_SESSION_PREFIX, TMPDIR or /tmp. SUFFIX is LAM_MPI_SESSION_SUFFIX or the batch
  * job's id, with unusual bytes written as %XX. Paths that are returned are the caller's to free. */
-#ifndef LAM_SESSION_H
-#define LAM_SESSION_H
+#pragma once
 
 #include "liblam/error.h"
 
@@ -57,5 +56,3 @@ void lam_session_remove_semaphores(const char *session, int key);
 
 /* The path of the file that records a set. Only its name matters. */
 char *lam_session_semaphore_record(const char *session, int key);
-
-#endif

@@ -4,8 +4,7 @@
  * the directory can reach it. The other has a name in Linux's abstract namespace, which no cleaner
  * of /tmp can remove, so a daemon is found whatever has happened to its directory. Anyone can bind
  * or connect to such a name, so each end checks the other's user id. */
-#ifndef LAM_SESSION_SOCKET_H
-#define LAM_SESSION_SOCKET_H
+#pragma once
 
 #include "liblam/error.h"
 
@@ -26,5 +25,3 @@ int lam_session_daemon(const char *session);
 /* Adds the sessions that have an abstract socket, and that the list lacks. They are those whose
  * paths equal `like`, but for the random ending of a temporary session. */
 void lam_session_list_listening(const char *like, const char ***sessions);
-
-#endif

@@ -1,7 +1,6 @@
 /* What a rank tells of itself when it is asked. Its helper thread answers under the engine's lock,
  * so a snapshot shows one moment. All ranks here are those of the job, not of a communicator. */
-#ifndef LAM_SNAPSHOT_H
-#define LAM_SNAPSHOT_H
+#pragma once
 
 #include "liblam/checkpoint.h"
 #include "liblam/record.h"
@@ -143,5 +142,3 @@ void lam_snapshot_code(struct lam_wire *wire, struct lam_snapshot *snapshot);
 
 /* For one whose arrays came from malloc(). */
 void lam_snapshot_destroy(struct lam_snapshot *snapshot);
-
-#endif

@@ -4,8 +4,7 @@
  * there) or, failing that, from a parameter file of `NAME = VALUE` lines: the one that
  * LAM_MPI_PARAM_FILE names, or else ~/.config/lamina/params.conf, and then the installation's
  * etc/lam-params.conf. A number may end in k, m or g, which multiply by 1024 each. */
-#ifndef LAM_SSI_H
-#define LAM_SSI_H
+#pragma once
 
 #include "liblam/error.h"
 
@@ -101,5 +100,3 @@ const struct lam_ssi_entry *lam_ssi_entries(size_t *count);
 /* Checks a value, and gives it to the entry at `index`, in this process only. `source` must last.
  */
 int lam_ssi_change(size_t index, const char *value, const char *source, struct lam_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Finds the modules that are files of their own, KIND_NAME.so. A name is letters and digits. */
-#ifndef LAM_SSI_FILES_H
-#define LAM_SSI_FILES_H
+#pragma once
 
 #include "liblam/ssi_settings.h"
 
@@ -20,5 +19,3 @@ bool lam_ssi_files_may_be_wanted(const char *kind, const struct lam_ssi_settings
 /* Looks in the directories of the setting KIND_path, and then in the installation's lib/lamina. The
  * first file of each name counts. The list lasts as long as the process. */
 struct lam_ssi_files lam_ssi_files_find(const char *kind, const struct lam_ssi_settings *settings);
-
-#endif

@@ -1,7 +1,6 @@
 /* What the user has set, from the environment and the parameter files, before anything is known
  * about the modules. Code that has modules uses ssi.h instead. */
-#ifndef LAM_SSI_SETTINGS_H
-#define LAM_SSI_SETTINGS_H
+#pragma once
 
 #include "liblam/error.h"
 
@@ -34,5 +33,3 @@ enum lam_ssi_legacy { LAM_SSI_NOT_LEGACY, LAM_SSI_LEGACY_WARN, LAM_SSI_LEGACY_QU
 
 /* For a setting that no parameter or module answers to: whether LAM knew it. */
 enum lam_ssi_legacy lam_ssi_setting_legacy(const struct lam_ssi_setting *setting);
-
-#endif

@@ -6,8 +6,7 @@
  * A length is a number and, since version 2, the checksum of all that is before that checksum.
  * No field fails on the spot: after the first failure, reading yields zeros and writing does
  * nothing, and lam_stored_close() says what went wrong. */
-#ifndef LAM_STORED_H
-#define LAM_STORED_H
+#pragma once
 
 #include "liblam/error.h"
 
@@ -73,5 +72,3 @@ bool lam_stored_recognize(const char *path);
 
 /* Fails unless the file has this size and ends with this checksum. It reads no more than that. */
 int lam_stored_check_seal(const char *path, struct lam_stored_seal seal, struct lam_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Finds the name that a misspelt word was meant to be. */
-#ifndef LAM_SUGGEST_H
-#define LAM_SUGGEST_H
+#pragma once
 
 #include <stddef.h>
 
@@ -12,5 +11,3 @@ struct lam_suggestion {
 };
 
 void lam_suggestion_offer(struct lam_suggestion *suggestion, const char *name);
-
-#endif

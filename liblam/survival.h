@@ -3,8 +3,7 @@
  * A rank sends a notice to its job's home, and the home sends notices to the ranks of all the jobs
  * of one mpirun. They reach each rank in the order in which the home sent them, so all ranks learn
  * of deaths in one order, and of the same deaths before the same decision. */
-#ifndef LAM_SURVIVAL_H
-#define LAM_SURVIVAL_H
+#pragma once
 
 #include "liblam/runtime.h"
 
@@ -39,5 +38,3 @@ struct lam_members {
 /* Returns once the notice is on its way. It fails unless mpirun started this process. */
 int lam_runtime_notify(const struct lam_notice *notice, const struct lam_members *members,
                        size_t count, struct lam_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Small things that the runtime asks of the operating system. */
-#ifndef LAM_SYSTEM_H
-#define LAM_SYSTEM_H
+#pragma once
 
 #include "liblam/error.h"
 
@@ -40,5 +39,3 @@ void lam_descriptors_close_from(int first);
 
 /* How many of `cpus` this process can keep busy under its cgroup's quota. */
 int lam_cpus_usable(const cpu_set_t *cpus);
-
-#endif

@@ -1,6 +1,5 @@
 /* Texts, and lists of them. */
-#ifndef LAM_TEXT_H
-#define LAM_TEXT_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -27,5 +26,3 @@ void lam_texts_extend(const char ***texts, const char *const *more);
 
 /* Frees a list that owns its texts. For any other, free() does. */
 void lam_texts_destroy(const char **texts);
-
-#endif

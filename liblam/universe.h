@@ -4,8 +4,7 @@
  * table, which is never given again. Slot 0 ran lamboot. The parent of slot S is slot
  * (S - 1) / fanout, or the nearest ancestor that is not down, or else the lowest slot that is not.
  * So a parent's slot is always the lower one, and no two views of the table can form a cycle. */
-#ifndef LAM_UNIVERSE_H
-#define LAM_UNIVERSE_H
+#pragma once
 
 #include "liblam/channel.h"
 #include "liblam/network.h"
@@ -50,5 +49,3 @@ int lam_universe_next_hop(const struct lam_universe *universe, int slot);
 /* Asks a daemon for its view. The caller frees `universe->nodes`. */
 int lam_universe_describe(struct lam_channel *channel, struct lam_universe *universe,
                           struct lam_error *error);
-
-#endif

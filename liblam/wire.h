@@ -6,8 +6,7 @@
  *
  * Reading never fails on the spot: past the end, or at a malformed value, it sets `failed` and
  * yields zeros and empty texts. So read a whole message, then check `failed` once. */
-#ifndef LAM_WIRE_H
-#define LAM_WIRE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -98,5 +97,3 @@ void lam_wire_code_texts(struct lam_wire *wire, const char ***texts); /* A NULL 
 /* Codes `count`, and returns the array whose items the caller then codes: `items` when writing, and
  * when reading, zeroed room for one more than `count`, which the message owns. */
 void *lam_wire_code_array(struct lam_wire *wire, void *items, int *count, size_t item_bytes);
-
-#endif

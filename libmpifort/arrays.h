@@ -1,6 +1,5 @@
 /* Arrays of handles and of addresses. Those for C last until the call ends. */
-#ifndef LAM_FORTRAN_ARRAYS_H
-#define LAM_FORTRAN_ARRAYS_H
+#pragma once
 
 #include "libmpifort/call.h"
 
@@ -35,5 +34,3 @@ struct lam_fortran_neighbors {
 struct lam_fortran_neighbors lam_fortran_neighbors(MPI_Fint comm_number);
 int lam_fortran_peers(MPI_Fint comm_number);
 bool lam_fortran_is_root(int root, MPI_Fint comm_number);
-
-#endif

@@ -1,8 +1,7 @@
 /* Attributes between the languages. C sees an integer that Fortran has stored as a pointer to it,
  * so the integer lives in a box, whose address is the attribute. Fortran sees a pointer that C has
  * stored as an integer. */
-#ifndef LAM_FORTRAN_ATTRIBUTES_H
-#define LAM_FORTRAN_ATTRIBUTES_H
+#pragma once
 
 #include "libmpifort/call.h"
 
@@ -29,5 +28,3 @@ MPI_Aint lam_fortran_attribute(void *value, MPI_Fint keyval);
 
 /* C's number for a key. */
 int lam_fortran_keyval(MPI_Fint keyval);
-
-#endif

@@ -1,6 +1,5 @@
 /* What one call from Fortran needs while it lasts, and how its functions are exported. */
-#ifndef LAM_FORTRAN_CALL_H
-#define LAM_FORTRAN_CALL_H
+#pragma once
 
 #include "libmpi/binding/binding.h"
 #include "mpi.h"
@@ -50,5 +49,3 @@ void lam_fortran_end(struct lam_fortran_call *call);
 
 /* malloc() for bookkeeping. It ends the job if it fails. */
 void *lam_fortran_allocate(size_t bytes) __attribute__((returns_nonnull));
-
-#endif

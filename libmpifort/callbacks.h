@@ -1,7 +1,6 @@
 /* The C callbacks that call a Fortran program's. Each bears the name of the parameter that it is
  * passed as, and finds the Fortran procedure in its state. */
-#ifndef LAM_FORTRAN_CALLBACKS_H
-#define LAM_FORTRAN_CALLBACKS_H
+#pragma once
 
 #include "libmpifort/call.h"
 
@@ -33,5 +32,3 @@ MPI_Datarep_extent_function lam_fortran_dtype_file_extent_fn;
 
 /* Only their addresses matter. */
 LAM_FORTRAN_EXPORT lam_fortran_procedure mpi_conversion_fn_null_, mpi_conversion_fn_null_c_;
-
-#endif

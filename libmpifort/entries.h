@@ -1,11 +1,8 @@
 /* What the generated functions use. */
-#ifndef LAM_FORTRAN_ENTRIES_H
-#define LAM_FORTRAN_ENTRIES_H
+#pragma once
 
 #include "libmpifort/arrays.h"
 #include "libmpifort/attributes.h"
 #include "libmpifort/callbacks.h"
 #include "libmpifort/sentinels.h"
 #include "libmpifort/text.h"
-
-#endif

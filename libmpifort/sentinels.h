@@ -5,8 +5,7 @@
  * A library that defines the blocks has copies of its own if it hides its symbols, or is loaded
  * with RTLD_LOCAL. GNU ld defines none, because ours are initialised data, which it prefers to a
  * common block. Other linkers do, so nonshared/blocks.c tells us where the copies are. */
-#ifndef LAM_FORTRAN_SENTINELS_H
-#define LAM_FORTRAN_SENTINELS_H
+#pragma once
 
 #include "libmpifort/call.h"
 
@@ -48,5 +47,3 @@ void *lam_fortran_buffer(void *buffer);
 int *lam_fortran_integers(const MPI_Fint *integers);
 MPI_Status *lam_fortran_status(const MPI_Fint *status);
 MPI_Status *lam_fortran_statuses(const MPI_Fint *statuses);
-
-#endif

@@ -1,7 +1,6 @@
 /* Strings, which Fortran pads with blanks and C terminates. The results last until the call ends.
  */
-#ifndef LAM_FORTRAN_TEXT_H
-#define LAM_FORTRAN_TEXT_H
+#pragma once
 
 #include "libmpifort/call.h"
 
@@ -29,5 +28,3 @@ void lam_fortran_return_string(char *text, size_t length, const char *room);
 
 /* What to tell C when Fortran says that it has room for `length` characters. */
 int lam_fortran_terminated_length(int length);
-
-#endif

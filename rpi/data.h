@@ -1,6 +1,5 @@
 /* The data of a message, as a stream of bytes that can be read or written from any offset. */
-#ifndef LAM_DATA_H
-#define LAM_DATA_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -82,5 +81,3 @@ struct lam_data lam_data_part(const struct lam_data *whole, uint64_t offset, uin
 
 /* Copies the first `bytes` of one stream to another, whatever their layouts. */
 void lam_data_copy(const struct lam_data *to, const struct lam_data *from, uint64_t bytes);
-
-#endif

@@ -4,8 +4,7 @@
  * installed.
  *
  * The engine's lock is held in every call, in both directions, except where one says otherwise. */
-#ifndef LAM_RPI_H
-#define LAM_RPI_H
+#pragma once
 
 #include "liblam/runtime.h"
 #include "liblam/ssi.h"
@@ -149,5 +148,3 @@ void lam_rpi_holding(void);
 
 /* Gives up on a peer, for good. `unreachable` means that it was never there, as against gone. */
 void lam_link_lose(struct lam_link *link, bool unreachable, const struct lam_error *why);
-
-#endif

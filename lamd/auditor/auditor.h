@@ -1,11 +1,8 @@
 /* What the daemon and the auditor agree on. */
-#ifndef LAMD_AUDITOR_H
-#define LAMD_AUDITOR_H
+#pragma once
 
 #define LAM_AUDITOR_FILE "lamina-auditor.so"
 #define LAM_AUDITOR_SUPPRESSIONS "lamina-auditor.supp"
 
 /* The paths of Lamina's MPI libraries, with colons between them. */
 #define LAM_AUDITOR_LIBRARIES "LAM_JOB_LIBRARIES="
-
-#endif

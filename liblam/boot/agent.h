@@ -1,6 +1,5 @@
 /* The local command, such as ssh or srun, through which a boot module reaches other hosts. */
-#ifndef LAM_BOOT_AGENT_H
-#define LAM_BOOT_AGENT_H
+#pragma once
 
 #include "liblam/boot/module.h"
 
@@ -22,5 +21,3 @@ int lam_agent_end(struct lam_agent *agent, int patience_ms);
 
 /* Closes its input and output, and leaves it running. */
 void lam_agent_leave(struct lam_agent *agent);
-
-#endif

@@ -1,6 +1,5 @@
 /* The hosts that a batch system has given to the job that we run in. */
-#ifndef LAM_BOOT_ALLOCATION_H
-#define LAM_BOOT_ALLOCATION_H
+#pragma once
 
 #include "liblam/hostfile.h"
 
@@ -19,5 +18,3 @@ const char *lam_allocation_job_file(void);
  * else those of the batch job, or else those of lam-bhost.def. */
 int lam_allocation_or_hostfile(struct lam_hostfile *hosts, const char *argument,
                                struct lam_error *error);
-
-#endif

@@ -4,8 +4,7 @@
  * one of those fails to, the origin starts again and visits every host itself. A daemon halts if it
  * loses its parent before the origin has committed the boot, so a boot that fails or is interrupted
  * leaves nothing running. */
-#ifndef LAM_BOOT_H
-#define LAM_BOOT_H
+#pragma once
 
 #include "liblam/boot/local.h"
 #include "liblam/boot/visit.h"
@@ -41,5 +40,3 @@ int lam_boot_children(struct lam_local *local, const struct lam_order *order, in
 
 /* Checks or wipes this machine alone. */
 int lam_boot_survey_here(const struct lam_order *order, struct lam_error *error);
-
-#endif

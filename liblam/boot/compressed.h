@@ -1,6 +1,5 @@
 /* Slurm's compressed lists. */
-#ifndef LAM_BOOT_COMPRESSED_H
-#define LAM_BOOT_COMPRESSED_H
+#pragma once
 
 #include "liblam/hostfile.h"
 
@@ -10,5 +9,3 @@ int lam_compressed_hosts(const char *list, struct lam_hostfile *hosts, struct la
 /* Reads a list such as "4(x2),1", which means 4, 4, 1. Stores as many counts as there is room for,
  * and returns how many there are. */
 long lam_compressed_counts(const char *list, int *counts, size_t room, struct lam_error *error);
-
-#endif

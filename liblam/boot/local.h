@@ -1,6 +1,5 @@
 /* Starting and ending the daemon of this machine. */
-#ifndef LAM_BOOT_LOCAL_H
-#define LAM_BOOT_LOCAL_H
+#pragma once
 
 #include "liblam/boot/order.h"
 
@@ -32,5 +31,3 @@ int lam_local_wipe(const char *session, struct lam_error *error);
 /* Makes way for a new universe: halts the booted universe of this session if it is idle, and fails
  * with a list of its jobs if it is not. */
 int lam_local_make_way(const struct lam_universe *universe, struct lam_error *error);
-
-#endif

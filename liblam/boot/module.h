@@ -1,7 +1,6 @@
 /* The boot kind of SSI module, and the settings that all its modules share. A module's query is
  * given the struct lam_order. */
-#ifndef LAM_BOOT_MODULE_H
-#define LAM_BOOT_MODULE_H
+#pragma once
 
 #include "liblam/boot/order.h"
 
@@ -42,5 +41,3 @@ extern struct lam_boot_settings {
     const char *interfaces, *ports;
     long fanout, timeout_s, grace_s;
 } lam_boot_settings;
-
-#endif

@@ -1,6 +1,5 @@
 /* The order that starts a daemon. It holds the key, so it travels only on standard input. */
-#ifndef LAM_BOOT_ORDER_H
-#define LAM_BOOT_ORDER_H
+#pragma once
 
 #include "liblam/seal.h"
 #include "liblam/universe.h"
@@ -39,5 +38,3 @@ int lam_order_locate_parent(struct lam_order *order, struct lam_channel *channel
 
 /* The bytes that lam_order_read() expects. */
 struct lam_wire lam_order_frame(const struct lam_order *order);
-
-#endif

@@ -1,6 +1,5 @@
 /* From a hostfile to the order that boots it. Call lam_ssi_load() first. */
-#ifndef LAM_BOOT_PLAN_H
-#define LAM_BOOT_PLAN_H
+#pragma once
 
 #include "liblam/boot/order.h"
 #include "liblam/hostfile.h"
@@ -18,5 +17,3 @@ const char *lam_plan_node_name(void);
 
 /* Whether `name` means this machine. DNS is asked only about a name that starts like our own. */
 bool lam_plan_is_local(const char *name);
-
-#endif

@@ -4,8 +4,7 @@
  *     up SLOT        a node is done with: this one, or one that it booted
  *     done           so are all below it
  *     failed TEXT    with each newline of the text as the byte 0x1f */
-#ifndef LAM_BOOT_VISIT_H
-#define LAM_BOOT_VISIT_H
+#pragma once
 
 #include "liblam/boot/order.h"
 
@@ -36,5 +35,3 @@ void lam_visit_report(const char *word, const char *text);
 
 /* Puts "cannot boot n1 (oak): " or the like in front of the error, and returns -1. */
 int lam_visit_blame(const struct lam_order *order, int slot, struct lam_error *error);
-
-#endif

@@ -1,8 +1,7 @@
 /* The interface behind liblam/runtime.h, which each kind of launcher implements. The contracts are
  * those of the calls of the same names there. All but `serve` and `abort` run under the lock of
  * lam_rank_state. */
-#ifndef LAM_RANK_LAUNCHER_H
-#define LAM_RANK_LAUNCHER_H
+#pragma once
 
 #include "liblam/board.h"
 #include "liblam/runtime.h"
@@ -30,5 +29,3 @@ extern const struct lam_launcher lam_launcher_lamd, lam_launcher_foreign, lam_la
 
 /* A board in private memory, on this host and its loopback address, with no places filled in. */
 struct lam_board *lam_board_create_private(int size, int local_size, struct lam_error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* The process management interfaces through which other launchers serve their ranks. Each offers a
  * key-value store, in which a value can be read once a fence has followed its put. */
-#ifndef LAM_RANK_PMI_H
-#define LAM_RANK_PMI_H
+#pragma once
 
 #include "liblam/error.h"
 
@@ -42,5 +41,3 @@ void lam_pmi_hide(void);
 /* Fills in each rank's node from PMI's "(vector,(NODE,NODES,RANKS),...)". Each block gives RANKS
  * ranks to each of NODES nodes from NODE on, and the blocks repeat until all ranks are placed. */
 int lam_pmi_parse_mapping(const char *text, int size, int *nodes, struct lam_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the files of liblam/rank/ share: this process's place in the runtime. */
-#ifndef LAM_RANK_SELF_H
-#define LAM_RANK_SELF_H
+#pragma once
 
 #include "liblam/channel.h"
 #include "liblam/list.h"
@@ -42,5 +41,3 @@ _Noreturn void lam_self_die(void);
 
 /* Makes a singleton a job of one rank under a daemon. The caller holds the lock. */
 int lam_singleton_attach(struct lam_error *error);
-
-#endif

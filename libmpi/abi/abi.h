@@ -9,8 +9,7 @@
  *     LAM_INDEX(handle)        the index of a handle's object; garbage leads to none
  *     LAM_HANDLE_BITS(index)   the way back
  *     lam_status_bytes(), lam_status_cancelled() and lam_status_store_hidden() */
-#ifndef LAM_ABI_H
-#define LAM_ABI_H
+#pragma once
 
 #include "api/definitions.h"
 #include "libmpi/abi/integer.h"
@@ -46,5 +45,3 @@ static inline void lam_status_store(MPI_Status *status, int source, int tag, int
     status->MPI_TAG = tag;
     lam_status_store_hidden(status, bytes, false);
 }
-
-#endif

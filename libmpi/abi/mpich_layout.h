@@ -2,8 +2,7 @@
  *
  * Programs know only the predefined handles, which differ in their top six and low seven bits.
  * Those bits together are the index. The handle of any other object is its index, as it stands. */
-#ifndef LAM_MPICH_LAYOUT_H
-#define LAM_MPICH_LAYOUT_H
+#pragma once
 
 #include "api/definitions.h"
 
@@ -52,5 +51,3 @@ static inline void lam_status_store_hidden(MPI_Status *status, int64_t bytes, bo
     status->MPI_internal[0] = (unsigned)bytes;
     status->MPI_internal[1] = (unsigned)(bytes >> 32) << 1 | cancelled;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Handles and statuses in the standard ABI, for abi.h. A handle is its object's index. */
-#ifndef LAM_STANDARD_LAYOUT_H
-#define LAM_STANDARD_LAYOUT_H
+#pragma once
 
 #include "api/definitions.h"
 
@@ -32,5 +31,3 @@ static inline void lam_status_store_hidden(MPI_Status *status, int64_t bytes, bo
     status->MPI_internal[0] = cancelled;
     memcpy(&status->MPI_internal[1], &bytes, sizeof bytes);
 }
-
-#endif

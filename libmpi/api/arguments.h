@@ -1,7 +1,6 @@
 /* The checks that the common kinds of the API table use. Each returns an error class, and its
  * message names the argument and its value. */
-#ifndef LAM_ARGUMENTS_H
-#define LAM_ARGUMENTS_H
+#pragma once
 
 #include "libmpi/core/call.h"
 #include "libmpi/error/error.h"
@@ -69,5 +68,3 @@ static inline int64_t lam_number(struct lam_numbers numbers, int64_t i)
 {
     return numbers.wide ? ((const int64_t *)numbers.items)[i] : ((const int *)numbers.items)[i];
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Attributes: values that the program caches on an object, under keys that carry callbacks. */
-#ifndef LAM_ATTR_H
-#define LAM_ATTR_H
+#pragma once
 
 #include "libmpi/core/object.h"
 
@@ -25,5 +24,3 @@ int lam_attributes_discard(struct lam_object *owner);
 
 /* Finds a key that the program has made for this kind of object. */
 int lam_arg_keyval(int number, enum lam_kind kind, const char *name, struct lam_keyval **keyval);
-
-#endif

@@ -1,7 +1,6 @@
 /* The attributes that the library gives objects: those of the job, for which every communicator
  * answers, and those of a window. Their values last as long as the object. */
-#ifndef LAM_PREDEFINED_ATTRIBUTES_H
-#define LAM_PREDEFINED_ATTRIBUTES_H
+#pragma once
 
 #include "libmpi/core/object.h"
 
@@ -10,5 +9,3 @@ int *lam_job_attribute(int key);
 
 /* Whether `key` is one that the object has. If so, stores its value. */
 bool lam_predefined_attribute(struct lam_object *owner, int key, void **value);
-
-#endif

@@ -1,7 +1,6 @@
 /* All that the Fortran library needs beyond mpi.h. It is not installed, and may change in any
  * release. Handles are Fortran's. */
-#ifndef LAM_BINDING_H
-#define LAM_BINDING_H
+#pragma once
 
 /* Handles are converted inline, which saves a call for each. */
 #include "libmpi/abi/integer.h"
@@ -40,5 +39,3 @@ void lam_binding_watch_request(int number, const struct lam_binding_watcher *wat
 void lam_binding_raise(const char *call_name, int class, const char *message);
 
 #pragma GCC visibility pop
-
-#endif

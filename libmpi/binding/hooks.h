@@ -1,6 +1,5 @@
 /* The library's way back into the Fortran library. */
-#ifndef LAM_BINDING_HOOKS_H
-#define LAM_BINDING_HOOKS_H
+#pragma once
 
 #include "libmpi/binding/binding.h"
 
@@ -12,5 +11,3 @@ void lam_flush_streams(void);
 
 /* The same before an abort. It saves a unit that is in use too, but may leave none open. */
 void lam_save_streams(void);
-
-#endif

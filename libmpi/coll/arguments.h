@@ -1,6 +1,5 @@
 /* Checking the arguments of collectives. */
-#ifndef LAM_COLL_ARGUMENTS_H
-#define LAM_COLL_ARGUMENTS_H
+#pragma once
 
 #include "libmpi/coll/collective.h"
 
@@ -83,5 +82,3 @@ static inline int lam_arg_root(int root, const struct lam_comm *comm)
 }
 
 int lam_arg_coll_info(MPI_Info info);
-
-#endif

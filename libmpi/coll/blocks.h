@@ -1,6 +1,5 @@
 /* A buffer that is divided into blocks, one for each peer of a collective. */
-#ifndef LAM_COLL_BLOCKS_H
-#define LAM_COLL_BLOCKS_H
+#pragma once
 
 #include "libmpi/datatype/buffer.h"
 
@@ -88,5 +87,3 @@ static inline int64_t lam_blocks_most_bytes(struct lam_blocks blocks, int peers)
         most = LAM_MAX(most, lam_buffer_bytes(lam_block(blocks, peer)));
     return most;
 }
-
-#endif

@@ -3,8 +3,7 @@
  * Each does what the standard's call of that name does, on intra- and intercommunicators, and
  * counts as one collective call on `comm`. Nothing is checked. A `data` whose base is MPI_IN_PLACE
  * means what it does in the standard. mpitask shows the MPI call that is being served. */
-#ifndef LAM_COLL_H
-#define LAM_COLL_H
+#pragma once
 
 #include "libmpi/comm/comm.h"
 #include "libmpi/datatype/buffer.h"
@@ -33,5 +32,3 @@ struct lam_varied {
 
 int lam_coll_allgatherv(struct lam_buffer data, struct lam_varied room, struct lam_comm *comm);
 int lam_coll_alltoallv(struct lam_varied data, struct lam_varied room, struct lam_comm *comm);
-
-#endif

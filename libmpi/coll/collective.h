@@ -1,6 +1,5 @@
 /* One call of a collective, and the `coll` modules that compete to carry it out. */
-#ifndef LAM_COLL_COLLECTIVE_H
-#define LAM_COLL_COLLECTIVE_H
+#pragma once
 
 #include "liblam/ssi.h"
 #include "libmpi/coll/steps.h"
@@ -110,5 +109,3 @@ struct lam_coll_form {
 
 /* Carries out or starts a whole call, whose arguments are valid and may be MPI_IN_PLACE. */
 int lam_coll_run(struct lam_collective *call, struct lam_coll_form form);
-
-#endif

@@ -3,8 +3,7 @@
  * With 2^k + extra ranks, the first 2 * extra ranks pair off, which leaves 2^k leaves of a balanced
  * tree. For six ranks: ((0 1) (2 3)) (4 5). Every algorithm for short data keeps to this order, so
  * a result does not change when a communicator moves from messages to shared memory. */
-#ifndef LAM_COLL_FOLD_H
-#define LAM_COLL_FOLD_H
+#pragma once
 
 #include "libmpi/coll/steps.h"
 
@@ -42,5 +41,3 @@ struct lam_fold {
 
 /* `out` is not one of the operands. If `spare` is NULL, this takes the scratch itself. */
 void lam_fold(struct lam_steps *steps, const struct lam_fold *fold, void *out);
-
-#endif

@@ -5,8 +5,7 @@
  * branches on it. Sends and receives are pending until the next wait, and a last wait is implied.
  * Copies and combinations take effect in order, at once. Between two ranks, the nth send of a
  * collective meets the nth receive. A step returns no error: the first one is kept for the end. */
-#ifndef LAM_COLL_STEPS_H
-#define LAM_COLL_STEPS_H
+#pragma once
 
 #include "libmpi/coll/blocks.h"
 #include "libmpi/op/op.h"
@@ -147,5 +146,3 @@ static inline int lam_steps_finish(struct lam_steps *steps)
     lam_steps_destroy(steps);
     return rc;
 }
-
-#endif

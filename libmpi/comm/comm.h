@@ -1,6 +1,5 @@
 /* Communicators. */
-#ifndef LAM_COMM_H
-#define LAM_COMM_H
+#pragma once
 
 #include "libmpi/attr/attr.h"
 #include "libmpi/comm/context.h"
@@ -104,5 +103,3 @@ struct lam_comm *lam_comm_of_context(uint64_t context);
 /* Checks for the API table, which give MPI_ERR_COMM for the other sort of communicator. */
 int lam_arg_intracomm(const struct lam_comm *comm, const char *name);
 int lam_arg_intercomm(const struct lam_comm *comm, const char *name);
-
-#endif

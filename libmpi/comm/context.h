@@ -3,8 +3,7 @@
  * A communicator's id is a hash of its parent's id and of how many children the parent has had.
  * Every member can work that out alone, so most constructors send no message. There is no table of
  * ids to exhaust, and a message for an id that is not yet known waits as unexpected. */
-#ifndef LAM_CONTEXT_H
-#define LAM_CONTEXT_H
+#pragma once
 
 #include <stdint.h>
 
@@ -36,5 +35,3 @@ uint64_t lam_context_of_node(void);
 
 /* A hash that the processes have in common that can attach one another's System V segments. */
 uint64_t lam_context_of_memory(void);
-
-#endif

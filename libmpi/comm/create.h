@@ -1,6 +1,5 @@
 /* What the constructors of communicators share. */
-#ifndef LAM_COMM_CREATE_H
-#define LAM_COMM_CREATE_H
+#pragma once
 
 #include "libmpi/p2p/p2p.h"
 
@@ -15,5 +14,3 @@ int lam_comm_of_tagged_group(struct lam_group *group, const char *tag,
 
 /* MPI_Comm_split with a wider colour. A negative one takes part in no communicator. */
 int lam_comm_split_by(struct lam_comm *comm, int64_t color, int key, struct lam_comm **part);
-
-#endif

@@ -1,6 +1,5 @@
 /* Groups: ordered sets of processes, which never change once made. */
-#ifndef LAM_GROUP_H
-#define LAM_GROUP_H
+#pragma once
 
 #include "libmpi/core/object.h"
 #include "rpi/base/process.h"
@@ -55,5 +54,3 @@ int lam_group_likeness(const struct lam_group *one, const struct lam_group *othe
 
 /* Fails with `class` unless `rank` is in the group. */
 int lam_arg_member(int rank, const struct lam_group *group, int class, const char *name);
-
-#endif

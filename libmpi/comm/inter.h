@@ -1,7 +1,6 @@
 /* Joining two groups into an intercommunicator. Their leaders find each other, in a way that
  * depends on the call, and then each speaks for its own group. */
-#ifndef LAM_INTER_H
-#define LAM_INTER_H
+#pragma once
 
 #include "libmpi/p2p/p2p.h"
 
@@ -26,5 +25,3 @@ void lam_bridge_decline(struct lam_bridge bridge);
  * error. The bridge counts only at the leader, and is used up. */
 int lam_groups_join(struct lam_comm *local, int leader, struct lam_bridge bridge,
                     struct lam_comm **intercomm);
-
-#endif

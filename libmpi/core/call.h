@@ -1,8 +1,7 @@
 /* The MPI call that a thread is in. One lock, the engine's, covers the whole library. It is held
  * from a call to its return, except while the thread waits or runs the program's code
  * (callback.h). */
-#ifndef LAM_CALL_H
-#define LAM_CALL_H
+#pragma once
 
 #include "libmpi/core/object.h"
 #include "rpi/base/lock.h"
@@ -40,5 +39,3 @@ static inline void lam_call_leave(const struct lam_call *call)
     else
         lam_engine_leave();
 }
-
-#endif

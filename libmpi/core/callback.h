@@ -1,8 +1,7 @@
 /* Running the program's code in the middle of a call. The thread is then outside the library: it
  * has no lock and no current call, so the code may call MPI, or wait for a thread that does. As
  * after a wait, anything that the caller does not hold may have changed when it comes back. */
-#ifndef LAM_CALLBACK_H
-#define LAM_CALLBACK_H
+#pragma once
 
 #include "libmpi/core/call.h"
 #include "libmpi/error/errhandler.h"
@@ -16,5 +15,3 @@ struct lam_callback {
 
 void lam_callback_begin(struct lam_callback *callback);
 void lam_callback_end(const struct lam_callback *callback);
-
-#endif

@@ -1,6 +1,5 @@
 /* Starting and stopping the library. MPI_Init and each MPI session open it once. */
-#ifndef LAM_LIFETIME_H
-#define LAM_LIFETIME_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -20,5 +19,3 @@ unsigned lam_library_fences(void);
 
 /* The last closing finishes this process's sends. The library can be opened again. */
 int lam_library_close(void);
-
-#endif

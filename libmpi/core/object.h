@@ -7,8 +7,7 @@
  *
  * A quarter of the slots are always vacant, so over 10 million indices are given out before any is
  * given again, as the manual promises. */
-#ifndef LAM_OBJECT_H
-#define LAM_OBJECT_H
+#pragma once
 
 #include "liblam/memory.h"
 #include "libmpi/abi/abi.h"
@@ -131,5 +130,3 @@ static inline bool lam_object_is_predefined(const struct lam_object *object)
 
 /* Sets an object's name. As the standard says, it loses trailing spaces and what does not fit. */
 void lam_object_name_store(char name[MPI_MAX_OBJECT_NAME], const char *text);
-
-#endif

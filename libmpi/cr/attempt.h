@@ -1,6 +1,5 @@
 /* This rank's part in one attempt at a checkpoint. */
-#ifndef LAM_CR_ATTEMPT_H
-#define LAM_CR_ATTEMPT_H
+#pragma once
 
 #include "libmpi/cr/cr.h"
 
@@ -127,5 +126,3 @@ bool lam_replay_is_on(void);
 
 /* For when no rank awaits an early message. */
 void lam_replay_end(void);
-
-#endif

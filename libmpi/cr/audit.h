@@ -10,8 +10,7 @@
  *
  * A set-up receive must not take a logged message, and a set-up message must be received within the
  * prologue. Communicators that have changed places show in the sites that receive on them. */
-#ifndef LAM_CR_AUDIT_H
-#define LAM_CR_AUDIT_H
+#pragma once
 
 #include "libmpi/cr/usage.h"
 
@@ -53,5 +52,3 @@ struct lam_setup_count {
 };
 
 void lam_audit_take_count(int process, struct lam_setup_count count);
-
-#endif

@@ -12,8 +12,7 @@
  *
  * Only the program's own messages are saved. Those of a collective depend on where the ranks run,
  * so a collective that crosses the cut has the checkpoint refused. */
-#ifndef LAM_CR_H
-#define LAM_CR_H
+#pragma once
 
 #include "liblam/snapshot.h"
 #include "libmpi/comm/comm.h"
@@ -50,5 +49,3 @@ void lam_cr_mind_probe(const struct lam_envelope *found, int process);
 /* Comes at a moment when this rank may reach the process's part of a window, whose communicator
  * this is: as an epoch opens, and once its operations are complete. */
 void lam_cr_mind_access(const struct lam_comm *comm, int process);
-
-#endif

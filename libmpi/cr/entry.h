@@ -1,6 +1,5 @@
 /* An entry of a rank's log, as it is stored. */
-#ifndef LAM_CR_ENTRY_H
-#define LAM_CR_ENTRY_H
+#pragma once
 
 #include "liblam/stored.h"
 
@@ -29,5 +28,3 @@ void lam_entry_put(struct lam_stored *file, const struct lam_entry *entry);
 
 /* Returns false at the end of the log. Otherwise the caller frees `lineage` and `data`. */
 bool lam_entry_get(struct lam_stored *file, struct lam_entry *entry);
-
-#endif

@@ -1,6 +1,5 @@
 /* The `cr` modules, which decide what a rank's memory consists of. */
-#ifndef LAM_CR_MODULE_H
-#define LAM_CR_MODULE_H
+#pragma once
 
 #include "liblam/stored.h"
 
@@ -16,5 +15,3 @@ struct lam_cr_ops {
 
 /* The selected one. NULL in a job that takes no checkpoints. */
 extern const struct lam_cr_ops *lam_cr_module;
-
-#endif

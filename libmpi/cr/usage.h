@@ -8,8 +8,7 @@
  *
  * A *site* is a call stack, as lam_site_fingerprint() gives it, so it means nothing in another
  * build. What is learnt is a set of *facts*, each the hash of a statement. */
-#ifndef LAM_CR_USAGE_H
-#define LAM_CR_USAGE_H
+#pragma once
 
 #include "libmpi/cr/cr.h"
 
@@ -63,5 +62,3 @@ void lam_usage_rest(void);
 /* The facts of the run that took the checkpoint. Format 1 has none. */
 void lam_usage_read(struct lam_stored *file);
 bool lam_usage_was(struct lam_fact fact);
-
-#endif

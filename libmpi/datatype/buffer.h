@@ -1,6 +1,5 @@
 /* Typed memory: the (address, count, datatype) of the standard. */
-#ifndef LAM_BUFFER_H
-#define LAM_BUFFER_H
+#pragma once
 
 #include "libmpi/api/arguments.h"
 #include "libmpi/datatype/type.h"
@@ -60,5 +59,3 @@ static inline int lam_arg_buffer(const void *base, int64_t count, MPI_Datatype h
         __builtin_unreachable(); /* This spares the callers' holds a test. */
     return lam_arg_unusual_buffer(base, count, handle, base_name, count_name, type_name);
 }
-
-#endif

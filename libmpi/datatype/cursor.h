@@ -1,6 +1,5 @@
 /* Lists the spans of memory, or of a file, that make up a program's stream. */
-#ifndef LAM_CURSOR_H
-#define LAM_CURSOR_H
+#pragma once
 
 #include "libmpi/datatype/program.h"
 
@@ -39,5 +38,3 @@ struct lam_rows {
  * `limit` bytes in all. A NULL program stands for plain bytes. */
 struct lam_rows lam_program_rows(const struct lam_program *program, int64_t position,
                                  int64_t limit);
-
-#endif

@@ -1,7 +1,6 @@
 /* The external32 representation: big-endian, unpadded, and with the sizes that the standard lists.
  * The items of a buffer take count * type->external_size bytes in it. */
-#ifndef LAM_EXTERNAL_H
-#define LAM_EXTERNAL_H
+#pragma once
 
 #include "libmpi/datatype/buffer.h"
 
@@ -9,5 +8,3 @@
 int lam_external_encode(struct lam_buffer data, void *to);
 
 void lam_external_decode(const void *from, struct lam_buffer room);
-
-#endif

@@ -1,6 +1,5 @@
 /* The C types of the forms that standard C has no name for. */
-#ifndef LAM_FORMS_H
-#define LAM_FORMS_H
+#pragma once
 
 #include <float.h>
 
@@ -20,6 +19,4 @@ typedef __float128 lam_quad;
 typedef _Float16 lam_half;
 #else
 #define LAM_HAVE_HALF 0
-#endif
-
 #endif

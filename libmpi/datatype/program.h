@@ -12,8 +12,7 @@
  * division and one binary search for each level. Lists are shared, so a program grows with the
  * description of its type, not with the number of pieces. It holds no pointer: a copy of its
  * lam_program_bytes() works in any process of the job. */
-#ifndef LAM_PROGRAM_H
-#define LAM_PROGRAM_H
+#pragma once
 
 #include "libmpi/datatype/type.h"
 
@@ -69,5 +68,3 @@ void lam_program_unpack(const struct lam_program *program, void *base, int64_t p
 
 /* The `layout` member of every type. */
 extern const struct lam_layout lam_type_layout;
-
-#endif

@@ -1,6 +1,5 @@
 /* The arguments of the constructor that made a type, kept so that the program can decode it. */
-#ifndef LAM_RECIPE_H
-#define LAM_RECIPE_H
+#pragma once
 
 #include "libmpi/api/arguments.h"
 #include "libmpi/datatype/type.h"
@@ -40,5 +39,3 @@ void lam_recipe_attach(struct lam_type *type, struct lam_construction constructi
 
 /* `recipe` may be NULL. */
 void lam_recipe_destroy(struct lam_recipe *recipe);
-
-#endif

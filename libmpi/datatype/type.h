@@ -3,8 +3,7 @@
  * Whichever constructor made it, a derived type is a list of blocks that is repeated at a stride. A
  * vector is one block repeated, and a struct is many blocks taken once. That tree knows the basic
  * types, and serves whatever needs them. Data is moved by the type's program (program.h). */
-#ifndef LAM_TYPE_H
-#define LAM_TYPE_H
+#pragma once
 
 #include "libmpi/attr/attr.h"
 #include "libmpi/core/object.h"
@@ -151,5 +150,3 @@ static inline void *lam_address_plus(const void *base, int64_t bytes)
 {
     return (void *)((uintptr_t)base + (uintptr_t)bytes);
 }
-
-#endif

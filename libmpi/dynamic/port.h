@@ -7,8 +7,7 @@
  *       stays, or has given up           -->  if it has given up, the next knock is taken
  *
  * Only the knock goes to the server's door. The rest crosses the bridge that it names. */
-#ifndef LAM_PORT_H
-#define LAM_PORT_H
+#pragma once
 
 #include "liblam/dynamic.h"
 #include "libmpi/comm/inter.h"
@@ -29,5 +28,3 @@ int lam_port_accept(const char *name, long seconds, int expected, const struct l
                     struct lam_bridge *bridge);
 int lam_port_connect(const char *name, long seconds, const struct lam_comm *comm,
                      struct lam_bridge *bridge);
-
-#endif

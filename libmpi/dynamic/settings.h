@@ -1,7 +1,4 @@
 /* The parameters of dynamic processes. */
-#ifndef LAM_DYNAMIC_SETTINGS_H
-#define LAM_DYNAMIC_SETTINGS_H
+#pragma once
 
 extern long lam_connect_timeout_s;
-
-#endif

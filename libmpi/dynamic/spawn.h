@@ -1,8 +1,5 @@
 /* Spawning. The parents' root opens a port, to which the children connect in MPI_Init. */
-#ifndef LAM_SPAWN_H
-#define LAM_SPAWN_H
+#pragma once
 
 /* For MPI_Init: if this job was spawned, makes lam_comm_parent. */
 int lam_parents_join(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* The parts of the machine that this process is confined to, as Linux describes them. */
-#ifndef LAM_HARDWARE_H
-#define LAM_HARDWARE_H
+#pragma once
 
 /* The kinds of resource are numbered from the largest, the machine, to the smallest. */
 enum { LAM_RESOURCE_MACHINE, LAM_RESOURCE_KINDS = 7 };
@@ -14,5 +13,3 @@ int lam_resource_named(const char *name);
 /* Which of the node's resources of this kind holds every CPU that the process may run on. It is -1
  * if none does. */
 int lam_resource_instance(int kind);
-
-#endif

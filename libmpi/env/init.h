@@ -1,6 +1,5 @@
 /* The world model: what MPI_Init starts and MPI_Finalize ends. */
-#ifndef LAM_INIT_H
-#define LAM_INIT_H
+#pragma once
 
 /* Flushes the program's streams and ends the job, with `code` as its status where that fits. */
 _Noreturn void lam_abort_job(int code, const char *reason);
@@ -13,5 +12,3 @@ const char *lam_thread_level_name(int level);
 
 /* Stores the level that has this name, or returns -1. */
 int lam_thread_level_parse(const char *name, int *level);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the calls that allocate memory share. */
-#ifndef LAM_ENV_MEMORY_H
-#define LAM_ENV_MEMORY_H
+#pragma once
 
 #include "libmpi/info/info.h"
 
@@ -8,5 +7,3 @@
 
 /* The alignment that `info`, which may be NULL, asks for, and at least that of a cache line. */
 int lam_alignment_hinted(const struct lam_info *info, int64_t *result);
-
-#endif

@@ -1,6 +1,5 @@
 /* MPI sessions. */
-#ifndef LAM_SESSION_OBJECT_H
-#define LAM_SESSION_OBJECT_H
+#pragma once
 
 #include "libmpi/core/object.h"
 
@@ -20,5 +19,3 @@ void lam_session_release(struct lam_session *session);
 
 /* A new group of the process set with this name, or NULL if there is none. */
 struct lam_group *lam_pset_group(struct lam_session *session, const char *name);
-
-#endif

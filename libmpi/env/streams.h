@@ -1,10 +1,7 @@
 /* The program's standard output. It is line-buffered from the moment that the library is loaded, so
  * that a rank which crashes or is killed has held no line back. */
-#ifndef LAM_ENV_STREAMS_H
-#define LAM_ENV_STREAMS_H
+#pragma once
 
 /* Flushes std::cout and std::clog if the program has given them buffers of their own, with
  * sync_with_stdio(false). This takes no lock, so the handler of a crash may call it. */
 void lam_streams_flush_cxx(void);
-
-#endif

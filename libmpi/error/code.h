@@ -1,6 +1,5 @@
 /* Error codes. A predefined error's code is its class; the program may add classes and codes. */
-#ifndef LAM_ERROR_CODE_H
-#define LAM_ERROR_CODE_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -32,5 +31,3 @@ _Noreturn void lam_error_abort(int code, bool asked);
 
 /* The value of the attribute MPI_LASTUSEDCODE. */
 extern int lam_last_used_code;
-
-#endif

@@ -1,6 +1,5 @@
 /* Error handlers. */
-#ifndef LAM_ERRHANDLER_H
-#define LAM_ERRHANDLER_H
+#pragma once
 
 #include "libmpi/core/call.h"
 
@@ -48,5 +47,3 @@ void lam_blame_forget(void);
 
 /* As the library closes: frees what was kept for a handler that never returned. */
 void lam_errhandler_close(void);
-
-#endif

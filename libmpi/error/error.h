@@ -1,7 +1,6 @@
 /* Errors. An operation returns an error class, having given its message to lam_fail(). The
  * generated boundary then raises it. */
-#ifndef LAM_MPI_ERROR_H
-#define LAM_MPI_ERROR_H
+#pragma once
 
 #include "libmpi/core/object.h"
 #include "libmpi/error/message.h"
@@ -30,5 +29,3 @@ int lam_raise(struct lam_object *owner, int code) __attribute__((cold));
 
 /* For a call that takes no lock, and so has no boundary: raises that an argument is NULL. */
 int lam_raise_null(const char *call_name, const char *argument) __attribute__((cold));
-
-#endif

@@ -5,8 +5,7 @@
  * error the program means. Where that is in doubt, it says only what is true of each.
  *
  * All but the last function need the lock, and a text lasts until that is given up. */
-#ifndef LAM_ERROR_MESSAGE_H
-#define LAM_ERROR_MESSAGE_H
+#pragma once
 
 /* This thread's pending message of the class or, if it has none, what the class means. */
 const char *lam_error_message_pending(int class);
@@ -19,5 +18,3 @@ const char *lam_error_message_ask(int class);
 
 /* Calls an error handler for the error that was published last. Within it, nothing is in doubt. */
 void lam_error_call_handler(void (*handler)(void *, int *, ...), void *handle, int *code);
-
-#endif

@@ -1,6 +1,5 @@
 /* The calls that go through the daemon of mpirun's node: agreeing, shrinking and revoking. */
-#ifndef LAM_AGREEMENT_H
-#define LAM_AGREEMENT_H
+#pragma once
 
 #include "liblam/survival.h"
 
@@ -18,5 +17,3 @@ void lam_agreement_conclude(const struct lam_notice *notice);
 
 /* Whether this rank has voted in an agreement that no blocking call waits for. */
 bool lam_agreement_in_background(void);
-
-#endif

@@ -3,8 +3,7 @@
  * A process that finalizes says so on each of its connections to other jobs. So one whose
  * connection ends without that has died. Whoever notices tells the members of its communicators,
  * through the daemons, since most of them may have no connection to the dead process. */
-#ifndef LAM_FT_CONNECTED_H
-#define LAM_FT_CONNECTED_H
+#pragma once
 
 /* These come when the library opens, and before it closes. */
 void lam_connected_open(void);
@@ -13,5 +12,3 @@ void lam_connected_close(void);
 /* Calls the processes of a dead one's job that share a communicator with this one. They have most
  * likely ended with it, and what needs them then fails. */
 void lam_connected_call_siblings(int dead);
-
-#endif

@@ -9,8 +9,7 @@
  *     a member's death                   closes the lanes of collectives, after a short grace
  *
  * The grace lets a collective finish in which the dead rank had done its part. */
-#ifndef LAM_HEALTH_H
-#define LAM_HEALTH_H
+#pragma once
 
 #include "rpi/base/transfer.h"
 
@@ -90,5 +89,3 @@ struct lam_comm *lam_health_find_closer(const struct lam_transfer *transfer);
 
 /* Whether a receive from this rank has to stop waiting, for a death that is not acknowledged. */
 bool lam_health_interrupts(const struct lam_comm *comm, int rank);
-
-#endif

@@ -1,7 +1,6 @@
 /* Reads hints. The standard ignores spaces around a boolean, an integer and each item of a list.
  * Wherever these take an `info`, it may be NULL. */
-#ifndef LAM_HINTS_H
-#define LAM_HINTS_H
+#pragma once
 
 #include "libmpi/info/info.h"
 
@@ -27,5 +26,3 @@ void lam_hints_keep(struct lam_info *kept, const struct lam_hint *table,
 
 /* A new info object for the program: the table's defaults, overridden by any in `kept`. */
 struct lam_info *lam_hints_report(const struct lam_info *kept, const struct lam_hint *table);
-
-#endif

@@ -1,6 +1,5 @@
 /* Info objects: keys with values, in the order in which they were first set. */
-#ifndef LAM_INFO_H
-#define LAM_INFO_H
+#pragma once
 
 #include "libmpi/core/object.h"
 
@@ -47,5 +46,3 @@ int lam_arg_info_key(const char *key);
 
 /* For a handle that counts only at a root. MPI_INFO_NULL gives NULL, as a bad handle does. */
 int lam_arg_optional_info(MPI_Info handle, const char *name, struct lam_info **info);
-
-#endif

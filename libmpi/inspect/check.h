@@ -1,7 +1,6 @@
 /* mpirun --check. Ranks tell each other what they meant, in a lane of its own, and tell mpirun
  * where that differs. Call the hooks only if `lam_checking` is set. */
-#ifndef LAM_INSPECT_CHECK_H
-#define LAM_INSPECT_CHECK_H
+#pragma once
 
 #include "libmpi/core/call.h"
 #include "libmpi/p2p/request.h"
@@ -49,5 +48,3 @@ static inline uint8_t lam_check_flags(struct lam_buffer data, struct lam_route t
     lam_check_send(data.count, data.type, to, comm);
     return LAM_FRAME_SYNCHRONOUS;
 }
-
-#endif

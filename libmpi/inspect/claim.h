@@ -1,6 +1,5 @@
 /* What the checks share: claims, which say what a call meant, and findings. */
-#ifndef LAM_INSPECT_CLAIM_H
-#define LAM_INSPECT_CLAIM_H
+#pragma once
 
 #include "liblam/snapshot.h"
 #include "libmpi/p2p/p2p.h"
@@ -35,5 +34,3 @@ void lam_claim_receive(const struct lam_claim *ours, const struct lam_envelope *
  */
 void lam_finding_report(const struct lam_site *first, const struct lam_site *second,
                         const char *format, ...) LAM_PRINTF(3, 4);
-
-#endif

@@ -1,10 +1,7 @@
 /* The open epochs of this rank's windows. */
-#ifndef LAM_INSPECT_EPOCHS_H
-#define LAM_INSPECT_EPOCHS_H
+#pragma once
 
 #include "liblam/snapshot.h"
 
 /* Lists them, up to a bound. The caller visits the engine. */
 void lam_inspect_epochs(struct lam_snapshot *snapshot);
-
-#endif

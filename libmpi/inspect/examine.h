@@ -1,6 +1,5 @@
 /* What this rank tells mpitask, mpimsg and mpirun's search for deadlocks. */
-#ifndef LAM_INSPECT_EXAMINE_H
-#define LAM_INSPECT_EXAMINE_H
+#pragma once
 
 #include "liblam/snapshot.h"
 
@@ -9,5 +8,3 @@ void lam_inspect_wait(const void *subject, struct lam_record_wait *record);
 
 /* The `examine` of struct lam_runtime_events. It runs in the helper thread. */
 void lam_inspect_examine(const struct lam_query *query, struct lam_snapshot *snapshot);
-
-#endif

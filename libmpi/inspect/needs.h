@@ -4,8 +4,7 @@
  * a promise: the wait cannot end until a rank that it names makes another MPI call, or acts on a
  * transfer that has an `on_done`. A wait that cannot promise that has no `explain`, and then counts
  * as one that may proceed. */
-#ifndef LAM_INSPECT_NEEDS_H
-#define LAM_INSPECT_NEEDS_H
+#pragma once
 
 #include "liblam/snapshot.h"
 #include "libmpi/p2p/request.h"
@@ -35,5 +34,3 @@ void lam_needs_allow_threads(void);
 
 /* Fills in the snapshot's standing, needs and members. The caller visits the engine. */
 void lam_needs_collect(struct lam_snapshot *snapshot);
-
-#endif

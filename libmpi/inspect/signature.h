@@ -1,6 +1,5 @@
 /* Type signatures: the sequence of basic types in some data, whatever its layout. */
-#ifndef LAM_INSPECT_SIGNATURE_H
-#define LAM_INSPECT_SIGNATURE_H
+#pragma once
 
 #include "libmpi/datatype/type.h"
 
@@ -12,5 +11,3 @@ static inline bool lam_signatures_differ(uint64_t a, uint64_t b)
 {
     return a && b && a != b;
 }
-
-#endif

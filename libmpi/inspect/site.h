@@ -1,6 +1,5 @@
 /* Where in the program a call was made. */
-#ifndef LAM_INSPECT_SITE_H
-#define LAM_INSPECT_SITE_H
+#pragma once
 
 #include "liblam/snapshot.h"
 
@@ -15,5 +14,3 @@ const void *lam_site_caller(const struct lam_call *call);
 uint64_t lam_site_fingerprint(void);
 
 void lam_site_describe(struct lam_site *site, const char *call, const void *caller);
-
-#endif

@@ -1,7 +1,6 @@
 /* The time spent in MPI calls, for mpirun --profile and mpitask --watch. While it is measured the
  * engine's lock is diverted, so the fast path has no part in it. */
-#ifndef LAM_INSPECT_TIMING_H
-#define LAM_INSPECT_TIMING_H
+#pragma once
 
 #include <stdint.h>
 
@@ -19,5 +18,3 @@ void lam_timing_leave(const char *call);
 /* Around a callback, whose time is not the call's. The first gives what the second needs. */
 int64_t lam_timing_pause(void);
 void lam_timing_resume(int64_t spent_ns);
-
-#endif

@@ -1,6 +1,5 @@
 /* One read or write, from the call that starts it to its status. */
-#ifndef LAM_IO_ACCESS_H
-#define LAM_IO_ACCESS_H
+#pragma once
 
 #include "libmpi/io/file.h"
 #include "libmpi/io/worker.h"
@@ -63,5 +62,3 @@ int lam_file_check_way(const struct lam_file *file, enum lam_way way);
 /* The place in the stream of an offset in etypes. Fails if `bytes` from there overflow. */
 int lam_file_find_position(const struct lam_file *file, int64_t offset, int64_t bytes,
                            int64_t *position);
-
-#endif

@@ -3,8 +3,7 @@
  * On a file system such as NFS, each node caches names, sizes and pages, and writes back whole
  * pages. It may thus open a file that has been replaced, read old data, or undo the bytes that
  * another node wrote beside its own. Nothing here needs the engine's lock. */
-#ifndef LAM_CACHING_H
-#define LAM_CACHING_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -32,5 +31,3 @@ int lam_caching_true_size(int descriptor, int64_t *size);
 
 /* Drops the cached size, and the cached pages of a range. No bytes mean the rest of the file. */
 int lam_caching_drop(int descriptor, int64_t offset, int64_t bytes);
-
-#endif

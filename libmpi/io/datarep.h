@@ -1,6 +1,5 @@
 /* Data representations: how the types of memory are stored in a file. */
-#ifndef LAM_DATAREP_H
-#define LAM_DATAREP_H
+#pragma once
 
 #include "libmpi/datatype/buffer.h"
 
@@ -21,5 +20,3 @@ int lam_datarep_layout(const struct lam_datarep *datarep, struct lam_type *type,
 /* Converts between a buffer and its packed form in the file. */
 int lam_datarep_encode(const struct lam_datarep *datarep, struct lam_buffer data, void *packed);
 int lam_datarep_decode(const struct lam_datarep *datarep, void *packed, struct lam_buffer room);
-
-#endif

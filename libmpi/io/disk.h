@@ -1,7 +1,6 @@
 /* The system calls that move a file's data. They go on after a short count or a signal. Nothing
  * here needs the engine's lock. */
-#ifndef LAM_DISK_H
-#define LAM_DISK_H
+#pragma once
 
 #include "libmpi/io/access.h"
 
@@ -15,5 +14,3 @@ int lam_disk_reserve(struct lam_file *file, int64_t bytes);
 
 /* Does a whole access through this rank's view, and sets its `moved` and `failure`. */
 void lam_disk_access(struct lam_io *access);
-
-#endif

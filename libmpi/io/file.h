@@ -1,6 +1,5 @@
 /* Open files. */
-#ifndef LAM_FILE_H
-#define LAM_FILE_H
+#pragma once
 
 #include "libmpi/comm/comm.h"
 #include "libmpi/io/caching.h"
@@ -71,5 +70,3 @@ int lam_file_flush(struct lam_file *file);
 
 /* A closed file lives on while requests hold it, for its name and its error handler. */
 void lam_file_release(struct lam_file *file);
-
-#endif

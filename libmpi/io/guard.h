@@ -1,6 +1,5 @@
 /* The locks around an access, which atomic mode needs, and so does LAM_CACHE_LOCKED. */
-#ifndef LAM_IO_GUARD_H
-#define LAM_IO_GUARD_H
+#pragma once
 
 #include "libmpi/io/file.h"
 
@@ -23,5 +22,3 @@ int lam_file_guard(struct lam_file *file, struct lam_guarded access);
 /* Collective. Fails on every rank unless a lock of one rank holds back the others. The message
  * says that `need` is what needs them. */
 int lam_file_check_locks(struct lam_file *file, const char *need);
-
-#endif

@@ -1,7 +1,6 @@
 /* The shared file pointer, which counts etypes. It is a window on rank 0's memory, so it needs no
  * file beside the user's, and no lock. */
-#ifndef LAM_POINTER_H
-#define LAM_POINTER_H
+#pragma once
 
 #include "libmpi/io/file.h"
 
@@ -17,5 +16,3 @@ int lam_shared_pointer_advance_in_order(struct lam_file *file, int64_t etypes, i
 
 /* Collective. Sets the pointer to 0, and gives every rank its last value. */
 int lam_shared_pointer_reset(struct lam_file *file, int64_t *before);
-
-#endif

@@ -1,6 +1,5 @@
 /* A view: the bytes of a file that a rank sees, as one stream. */
-#ifndef LAM_FILE_VIEW_H
-#define LAM_FILE_VIEW_H
+#pragma once
 
 #include "libmpi/datatype/cursor.h"
 #include "libmpi/io/datarep.h"
@@ -42,5 +41,3 @@ void lam_walk_start(struct lam_walk *walk, const struct lam_file_view *view, int
 
 /* Passes the first `bytes` of the current piece. */
 void lam_walk_advance(struct lam_walk *walk, int64_t bytes);
-
-#endif

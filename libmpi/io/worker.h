@@ -1,6 +1,5 @@
 /* A thread that does file work in the background. It starts at the first chore. */
-#ifndef LAM_WORKER_H
-#define LAM_WORKER_H
+#pragma once
 
 #include "rpi/base/transfer.h"
 
@@ -18,5 +17,3 @@ bool lam_worker_exists(void);
 
 /* Ends the thread, if there is one, once its chores are done. */
 void lam_worker_stop(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* The arithmetic of the predefined operations. */
-#ifndef LAM_KERNEL_H
-#define LAM_KERNEL_H
+#pragma once
 
 #include "libmpi/op/op.h"
 
@@ -8,5 +7,3 @@
  * need no alignment. `out` may be the same as an operand, but must not overlap one otherwise. */
 void lam_kernel_run(enum lam_op_code code, const struct lam_type *type, const void *left,
                     const void *right, void *out, int64_t count);
-
-#endif

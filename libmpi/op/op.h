@@ -1,6 +1,5 @@
 /* Reduction operations. */
-#ifndef LAM_OP_H
-#define LAM_OP_H
+#pragma once
 
 #include "libmpi/datatype/type.h"
 
@@ -77,5 +76,3 @@ void lam_op_apply(const struct lam_op *op, const void *in, void *inout, int64_t 
  * same as either operand. For a user's operation, out == left costs a temporary copy. */
 void lam_op_combine(const struct lam_op *op, const void *left, const void *right, void *out,
                     int64_t count, const struct lam_type *type);
-
-#endif

@@ -1,6 +1,5 @@
 /* The checks that the kinds of p2p.api use. */
-#ifndef LAM_P2P_ARGUMENTS_H
-#define LAM_P2P_ARGUMENTS_H
+#pragma once
 
 #include "libmpi/p2p/bsend.h"
 
@@ -36,5 +35,3 @@ int lam_arg_message(const MPI_Message *message, const char *name);
 
 int lam_arg_partitioned(const void *base, int partitions, int64_t count, MPI_Datatype type,
                         struct lam_partitioned_buffer *buffer);
-
-#endif

@@ -1,6 +1,5 @@
 /* Buffered sends, and the buffers attached for them. A pool is NULL while nothing is attached. */
-#ifndef LAM_BSEND_H
-#define LAM_BSEND_H
+#pragma once
 
 #include "libmpi/p2p/request.h"
 
@@ -26,5 +25,3 @@ int lam_bsend_start(struct lam_buffer data, struct lam_route to, const struct la
 
 /* The process's own pool. */
 extern struct lam_bsend_pool *lam_bsend_process_pool;
-
-#endif

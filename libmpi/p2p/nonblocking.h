@@ -1,7 +1,6 @@
 /* Nonblocking sends and receives, compiled into the generated functions, where their arguments are
  * still in registers. A request's `state` is its buffer's address, and `about` holds the rest. */
-#ifndef LAM_P2P_NONBLOCKING_H
-#define LAM_P2P_NONBLOCKING_H
+#pragma once
 
 #include "libmpi/inspect/check.h"
 #include "libmpi/p2p/arguments.h"
@@ -46,5 +45,3 @@ LAM_ALWAYS_INLINE int lam_irecv(struct lam_buffer room, struct lam_route from,
     lam_p2p_receive_in_open_lane(&(*request)->transfer, room, from, comm, LAM_LANE_P2P, false);
     return MPI_SUCCESS;
 }
-
-#endif

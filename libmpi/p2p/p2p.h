@@ -1,6 +1,5 @@
 /* Messages on a communicator, for the point-to-point calls and for everything built on them. */
-#ifndef LAM_P2P_H
-#define LAM_P2P_H
+#pragma once
 
 #include "libmpi/comm/comm.h"
 #include "libmpi/cr/cr.h"
@@ -134,5 +133,3 @@ static inline int lam_p2p_result(const struct lam_transfer *transfer, MPI_Status
     lam_status_store(status, envelope->rank, envelope->tag, (int64_t)envelope->length);
     return MPI_SUCCESS;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Requests of every sort: what the wait and test families, MPI_Start and MPI_Cancel work on. */
-#ifndef LAM_REQUEST_H
-#define LAM_REQUEST_H
+#pragma once
 
 #include "libmpi/p2p/wait.h"
 
@@ -127,5 +126,3 @@ static inline void lam_request_finish(struct lam_request *request)
 {
     lam_transfer_finish(&request->transfer, LAM_SUCCEEDED);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Waiting, in a way that mpitask can describe. Other threads run while this one waits. */
-#ifndef LAM_MPI_WAIT_H
-#define LAM_MPI_WAIT_H
+#pragma once
 
 #include "libmpi/p2p/p2p.h"
 #include "rpi/base/engine.h"
@@ -49,5 +48,3 @@ static inline void lam_wait_for(struct lam_transfer *transfer, const struct lam_
     if (!lam_transfer_done(transfer))
         lam_wait_for_pending(transfer, about);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* An operation on a window, and the checks of the API table's kinds. */
-#ifndef LAM_RMA_ACCESS_H
-#define LAM_RMA_ACCESS_H
+#pragma once
 
 #include "libmpi/datatype/buffer.h"
 #include "libmpi/op/op.h"
@@ -52,5 +51,3 @@ static inline int lam_arg_assertions(int given, int allowed)
                     "assert is %d, of which %d is no assertion that this call takes", given,
                     given & ~allowed);
 }
-
-#endif

@@ -3,8 +3,7 @@
  * A rank that dies with a ticket of locks.h would stop the queue, and the counters do not tell
  * whose ticket is missing. So here each rank shows its ticket in a claim of its own, as in
  * Lamport's bakery, and waits for the earlier claims of the ranks that are alive. */
-#ifndef LAM_RMA_BAKERY_H
-#define LAM_RMA_BAKERY_H
+#pragma once
 
 #include "libmpi/rma/window.h"
 
@@ -19,5 +18,3 @@ bool lam_bakery_is_first(const struct lam_win *win, const struct lam_target *tar
 bool lam_bakery_is_stalled(const struct lam_win *win, const struct lam_target *target);
 
 void lam_bakery_leave(const struct lam_win *win, const struct lam_target *target);
-
-#endif

@@ -2,8 +2,7 @@
  * nothing of the window, and replies from the frames alone: it grants every lock, and refuses every
  * operation. Such a reply cannot name the origin's window, so its `id` is the index that was asked
  * for, and the origin looks that up. */
-#ifndef LAM_RMA_DESERT_H
-#define LAM_RMA_DESERT_H
+#pragma once
 
 #include "libmpi/rma/wire.h"
 
@@ -13,5 +12,3 @@ void lam_win_desert(struct lam_win *win);
 
 /* Comes at the end of a frame that names no window of this process. */
 void lam_desert_take(int process, const struct lam_envelope *envelope);
-
-#endif

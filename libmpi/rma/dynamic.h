@@ -1,6 +1,5 @@
 /* The memory of a dynamic window. */
-#ifndef LAM_RMA_DYNAMIC_H
-#define LAM_RMA_DYNAMIC_H
+#pragma once
 
 #include "libmpi/datatype/program.h"
 #include "libmpi/rma/window.h"
@@ -14,5 +13,3 @@ struct lam_footprint {
 /* Whether all of it is attached. `program` is NULL if it is one span. */
 bool lam_win_has_attached(const struct lam_win *win, int64_t address,
                           const struct lam_footprint *footprint, const struct lam_program *program);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the ways of synchronising a window share. */
-#ifndef LAM_RMA_EPOCH_H
-#define LAM_RMA_EPOCH_H
+#pragma once
 
 #include "liblam/snapshot.h"
 #include "libmpi/p2p/wait.h"
@@ -54,5 +53,3 @@ static inline int lam_first_error(int earlier, int later)
 {
     return earlier != MPI_SUCCESS ? earlier : later;
 }
-
-#endif

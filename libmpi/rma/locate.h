@@ -1,7 +1,6 @@
 /* What every operation on a window does first: checks its epoch and its range, and finds its place.
  * It is inline, since a small operation on a mapped target consists of little else. */
-#ifndef LAM_RMA_LOCATE_H
-#define LAM_RMA_LOCATE_H
+#pragma once
 
 #include "libmpi/rma/epoch.h"
 #include "libmpi/rma/origin.h"
@@ -88,5 +87,3 @@ static inline int64_t lam_remote_bytes(const struct lam_remote *remote)
 {
     return remote->count * remote->type->size;
 }
-
-#endif

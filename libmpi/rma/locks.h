@@ -1,6 +1,5 @@
 /* The two locks on one rank's part of a window. They start as zeros, and work in shared memory. */
-#ifndef LAM_RMA_LOCKS_H
-#define LAM_RMA_LOCKS_H
+#pragma once
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -72,5 +71,3 @@ static inline void lam_updater_leave(struct lam_locks *locks)
     /* Pairs with the exchange in lam_updater_try(). */
     atomic_store_explicit(&locks->updater, 0, memory_order_release);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The memory that the library allocates for a window. */
-#ifndef LAM_RMA_MEMORY_H
-#define LAM_RMA_MEMORY_H
+#pragma once
 
 #include "libmpi/rma/window.h"
 
@@ -28,5 +27,3 @@ int lam_win_furnish(struct lam_win *win, struct lam_comm *comm, const struct lam
                     struct lam_error *failure);
 
 void lam_win_unfurnish(struct lam_win *win);
-
-#endif

@@ -1,6 +1,5 @@
 /* The frames that open and close epochs; see wire.h. A rank may send one to itself. */
-#ifndef LAM_RMA_NOTICE_H
-#define LAM_RMA_NOTICE_H
+#pragma once
 
 #include "libmpi/rma/wire.h"
 
@@ -14,5 +13,3 @@ void lam_notice_review_lock(struct lam_win *win, struct lam_target *dead);
 
 /* For a window that this rank deserts: no other is to wait for its lock. */
 void lam_notice_grant_all(struct lam_win *win);
-
-#endif

@@ -1,6 +1,5 @@
 /* The origin's side of the operations that a target's engine carries out. */
-#ifndef LAM_RMA_ORIGIN_H
-#define LAM_RMA_ORIGIN_H
+#pragma once
 
 #include "libmpi/p2p/request.h"
 #include "libmpi/rma/access.h"
@@ -30,5 +29,3 @@ void lam_origin_take(struct lam_target *target, const struct lam_envelope *envel
                      uint64_t offset, const void *bytes, size_t count);
 void *lam_origin_place(const struct lam_target *target, uint64_t offset);
 void lam_origin_lose(struct lam_target *target);
-
-#endif

@@ -10,8 +10,7 @@
  * In an open turn the exclusive request goes to the back of the queue whenever a shared one is
  * behind it. In a closed turn it stays. The turns grow, so one of them outlasts the shared holders,
  * however long they take, and the exclusive request does not starve. */
-#ifndef LAM_RMA_OVERTAKING_H
-#define LAM_RMA_OVERTAKING_H
+#pragma once
 
 #include "libmpi/rma/locks.h"
 
@@ -24,5 +23,3 @@ static inline void lam_overtaking_end(struct lam_locks *locks)
 {
     atomic_store(&locks->stalled_since_us, 0);
 }
-
-#endif

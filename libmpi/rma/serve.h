@@ -1,6 +1,5 @@
 /* The target's side of a window. All of it may run in a thread of the library. */
-#ifndef LAM_RMA_SERVE_H
-#define LAM_RMA_SERVE_H
+#pragma once
 
 #include "libmpi/rma/wire.h"
 
@@ -9,5 +8,3 @@ void lam_serve_begin(void);
 
 /* Frees what was kept for serving this window. */
 void lam_serve_end(struct lam_win *win);
-
-#endif

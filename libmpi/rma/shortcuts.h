@@ -1,8 +1,7 @@
 /* The commonest operations on a mapped target, compiled into the generated functions, where their
  * arguments are still in registers. Each does only what is plainly valid, and leaves anything else
  * to its full form in access.c, accumulate.c or passive.c. */
-#ifndef LAM_RMA_SHORTCUTS_H
-#define LAM_RMA_SHORTCUTS_H
+#pragma once
 
 #include "libmpi/rma/access.h"
 
@@ -114,5 +113,3 @@ LAM_ALWAYS_INLINE int lam_win_flush(int rank, struct lam_win *win)
     lam_win_complete_mapped(win);
     return MPI_SUCCESS;
 }
-
-#endif

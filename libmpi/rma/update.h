@@ -1,6 +1,5 @@
 /* Applies an accumulate to a window's memory. The caller keeps other accumulates away meanwhile. */
-#ifndef LAM_RMA_UPDATE_H
-#define LAM_RMA_UPDATE_H
+#pragma once
 
 #include "libmpi/datatype/program.h"
 #include "libmpi/op/op.h"
@@ -35,5 +34,3 @@ static inline void lam_update_swap(void *place, const void *value, const void *e
         lam_copy(place, value, bytes);
     lam_copy(old, before, bytes);
 }
-
-#endif

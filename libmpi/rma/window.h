@@ -6,8 +6,7 @@
  * In any other window the target's engine keeps the lock and applies every accumulate, at the
  * origin's request (wire.h). Puts and gets are still plain copies where the target is *mapped*,
  * as this rank always is, and as its node's ranks are in an allocated window. */
-#ifndef LAM_WINDOW_H
-#define LAM_WINDOW_H
+#pragma once
 
 #include "liblam/list.h"
 #include "libmpi/comm/comm.h"
@@ -112,5 +111,3 @@ void lam_win_take_hints(struct lam_win *win, const struct lam_info *info);
 
 /* Whether each rank's part must follow that of the rank before. */
 bool lam_win_is_contiguous(const struct lam_win *win);
-
-#endif

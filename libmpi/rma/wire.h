@@ -20,8 +20,7 @@
  * An ANSWER's detail and context are a struct lam_refusal, of this or an earlier operation. The
  * last five actions are *notices*. One may outlive its window, so its context is the window's.
  * desert.h has the replies of a rank that no longer has the window. */
-#ifndef LAM_RMA_WIRE_H
-#define LAM_RMA_WIRE_H
+#pragma once
 
 #include "libmpi/rma/window.h"
 #include "rpi/base/frame.h"
@@ -67,5 +66,3 @@ static inline unsigned lam_wire_detail(const struct lam_envelope *envelope)
 {
     return envelope->lane >> LAM_ACTION_BITS;
 }
-
-#endif

@@ -1,8 +1,7 @@
 /* The tool information interface. Each SSI parameter is a control variable, each counter of the
  * status record a performance variable, and each SSI kind a category. The lists are made by the
  * first MPI_T_init_thread, and never change. */
-#ifndef LAM_TOOL_H
-#define LAM_TOOL_H
+#pragma once
 
 #include "liblam/ssi.h"
 #include "libmpi/abi/abi.h"
@@ -36,5 +35,3 @@ void lam_tool_give_text(struct lam_tool_text room, const char *text);
 
 /* Stores a result that the program may have declined with NULL. */
 #define LAM_TOOL_GIVE(pointer, value) ((pointer) ? (void)(*(pointer) = (value)) : (void)0)
-
-#endif

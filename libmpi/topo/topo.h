@@ -1,6 +1,5 @@
 /* Virtual topologies. One never changes once made, so duplicates of a communicator share it. */
-#ifndef LAM_TOPO_H
-#define LAM_TOPO_H
+#pragma once
 
 #include "libmpi/comm/comm.h"
 
@@ -40,5 +39,3 @@ int lam_arg_ranks(const int *ranks, int64_t count, int size, const char *name);
 
 /* Returns as many of `count` items as the program has made room for. */
 void lam_ints_give(int *room, int room_count, const int *items, int count);
-
-#endif

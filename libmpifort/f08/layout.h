@@ -1,6 +1,5 @@
 /* Where the elements of a buffer lie that comes as a descriptor. */
-#ifndef LAM_FORTRAN_LAYOUT_H
-#define LAM_FORTRAN_LAYOUT_H
+#pragma once
 
 #include "libmpifort/call.h"
 
@@ -42,5 +41,3 @@ static inline void lam_fortran_step(const struct lam_fortran_layout *layout,
         walk->at -= (dimension.extent - 1) * dimension.stride_bytes;
     }
 }
-
-#endif

@@ -10,8 +10,7 @@
  *
  * These functions take the compiler's descriptor, know the sentinels, and set call->error if they
  * refuse a buffer. */
-#ifndef LAM_FORTRAN_SECTION_H
-#define LAM_FORTRAN_SECTION_H
+#pragma once
 
 #include "libmpifort/call.h"
 
@@ -37,5 +36,3 @@ bool lam_fortran_is_plain(void *descriptor, void **address);
 
 /* Hands the call's copies over to its request. */
 void lam_fortran_keep(struct lam_fortran_call *call, MPI_Fint request);
-
-#endif

@@ -3,8 +3,7 @@
  *
  * From version 12 on, gfortran describes a variable with lower bounds of 1, however it was
  * declared, and a temporary with lower bounds of 0. */
-#ifndef LAM_FORTRAN_TEMPORARY_H
-#define LAM_FORTRAN_TEMPORARY_H
+#pragma once
 
 #include "libmpifort/f08/layout.h"
 
@@ -16,5 +15,3 @@ static inline bool lam_fortran_may_be_temporary(const struct lam_fortran_layout 
 
 /* Whether an array that may be temporary was made for this very call. It is slow. */
 bool lam_fortran_is_temporary(const void *descriptor, const struct lam_fortran_layout *layout);
-
-#endif

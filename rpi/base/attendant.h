@@ -1,7 +1,6 @@
 /* The attendant: a thread that takes the frames of upper layers while the program is outside MPI.
  * A process has one only once a layer has asked for it. It never runs a user's callback. */
-#ifndef LAM_ATTENDANT_H
-#define LAM_ATTENDANT_H
+#pragma once
 
 #include "liblam/error.h"
 
@@ -19,5 +18,3 @@ bool lam_attendant_exists(void);
 
 /* Ends the thread, if there is one. */
 void lam_attendant_stop(void);
-
-#endif

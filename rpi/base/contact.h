@@ -1,7 +1,6 @@
 /* Reaching the processes of other jobs. A process is reachable only after it has called
  * lam_contact_mine(). Whoever then introduces its contact can send to it, and it can answer. */
-#ifndef LAM_CONTACT_H
-#define LAM_CONTACT_H
+#pragma once
 
 #include "rpi/base/process.h"
 #include "rpi/rpi.h"
@@ -19,5 +18,3 @@ void lam_contact_drop(int process);
 
 /* Whether there is a connection to a process of another job. */
 bool lam_contact_is_open(int process);
-
-#endif

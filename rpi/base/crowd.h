@@ -4,8 +4,7 @@
  * one core and one on another for tenths of a second, though every collective goes at the pace of
  * the fullest core. So each rank has a *home* among its CPUs, dealt out in turn, to which it goes
  * back now and then. It is never bound there. */
-#ifndef LAM_CROWD_H
-#define LAM_CROWD_H
+#pragma once
 
 #include "liblam/runtime.h"
 
@@ -25,5 +24,3 @@ void lam_crowd_spread(void);
  * another core, and is time lost otherwise. So it is tried ever more rarely while it fails. */
 bool lam_crowd_may_spin(void);
 void lam_crowd_note_spin(bool worked);
-
-#endif

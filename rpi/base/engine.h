@@ -1,6 +1,5 @@
 /* The engine: the modules in use, and the progress that they make together. */
-#ifndef LAM_ENGINE_H
-#define LAM_ENGINE_H
+#pragma once
 
 #include "rpi/base/transfer.h"
 
@@ -54,5 +53,3 @@ static inline void lam_rpi_flush(void)
     if (lam_modules.far && lam_modules.far->holding())
         lam_rpi_progress();
 }
-
-#endif

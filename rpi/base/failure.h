@@ -1,6 +1,5 @@
 /* What fault tolerance needs from the engine. Every call here needs the lock. */
-#ifndef LAM_FAILURE_H
-#define LAM_FAILURE_H
+#pragma once
 
 #include "rpi/base/transfer.h"
 
@@ -23,5 +22,3 @@ bool lam_receive_is_posted(const struct lam_transfer *receive);
 
 /* Ends such a receive with LAM_PEER_FAILED, for a buried process that might have sent to it. */
 void lam_receive_give_up(struct lam_transfer *receive, int process);
-
-#endif

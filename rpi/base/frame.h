@@ -5,8 +5,7 @@
  * The engine sets an envelope's `kind` and `length`. Its `flags` may hold LAM_FRAME_MAY_WAIT or
  * LAM_FRAME_LEADS. LAM_FRAME_MARKED and the other fields mean what the layer likes. A process
  * sends no frame to itself. */
-#ifndef LAM_FRAME_H
-#define LAM_FRAME_H
+#pragma once
 
 #include "rpi/base/transfer.h"
 
@@ -44,5 +43,3 @@ void lam_frame_give(struct lam_transfer *frame, enum lam_layer layer, int proces
 /* The same for a few bytes, which are copied if they cannot leave at once. */
 void lam_frame_post(const struct lam_envelope *envelope, const void *bytes, size_t count,
                     enum lam_layer layer, int process);
-
-#endif

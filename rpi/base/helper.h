@@ -1,7 +1,6 @@
 /* The helper thread. It holds the link to the daemon, rings the doorbell for the sockets, and moves
  * long messages along while the program computes. It never runs a user's callback. */
-#ifndef LAM_HELPER_H
-#define LAM_HELPER_H
+#pragma once
 
 #include "liblam/runtime.h"
 #include "liblam/system.h"
@@ -39,5 +38,3 @@ void lam_helper_remind(struct lam_reminder *reminder, int64_t due_us);
 
 /* Has the helper interrupt the sleeping thread, once, when `descriptor` is readable. */
 void lam_helper_watch(int descriptor);
-
-#endif

@@ -1,7 +1,6 @@
 /* Shared memory that the RPI lends to upper layers. A block belongs to the rank that borrowed it,
  * and every process for which lam_process_shares_memory() holds can use it, by its offset. */
-#ifndef LAM_LEND_H
-#define LAM_LEND_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -18,5 +17,3 @@ void *lam_rpi_address(uint64_t offset);
 /* Call this after a store that `process` may be waiting for. Unless that process sleeps, it costs
  * the load of a line that is in the cache. */
 void lam_rpi_wake(int process);
-
-#endif

@@ -1,7 +1,6 @@
 /* An RPI module from a file. rpi/include/rpi.h is its interface, which releases must keep, and so
  * it shows none of the engine's structures. adapter.c stands between the two. */
-#ifndef LAM_LOADED_H
-#define LAM_LOADED_H
+#pragma once
 
 #include "rpi/rpi.h"
 
@@ -18,5 +17,3 @@ const struct lam_ssi_module *lam_loaded_open(const char *name, const char *file,
 
 /* The operations that stand for a loaded module's. */
 void lam_loaded_adapt(struct lam_loaded *loaded);
-
-#endif

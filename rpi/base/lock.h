@@ -5,8 +5,7 @@
  * the owner (membarrier), after which one of the two must see the other's flag. The helper thread
  * does that for each visit. A second user thread does it once, and leaves `wanted` up for good: the
  * lock is then a plain mutex, as it is from the start on a kernel without membarrier. */
-#ifndef LAM_LOCK_H
-#define LAM_LOCK_H
+#pragma once
 
 #include "liblam/memory.h"
 
@@ -70,5 +69,3 @@ void lam_engine_end_visit(void);
 /* Sends the owner through the mutex too, or stops that, so that every call enters and leaves by
  * the slow paths, where it can be watched. The caller holds the lock. */
 void lam_engine_divert(bool on);
-
-#endif

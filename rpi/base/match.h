@@ -8,8 +8,7 @@
  *
  * Messages mostly come in the order of their receives, so a receive first joins a plain queue. That
  * is hashed only when a message does not fit its head. */
-#ifndef LAM_MATCH_H
-#define LAM_MATCH_H
+#pragma once
 
 #include "rpi/base/protocol.h"
 
@@ -68,5 +67,3 @@ void lam_match_add_unexpected(struct lam_unexpected *message);
 
 /* The unexpected message that a peer sent under this id, or NULL. */
 struct lam_unexpected *lam_match_find_sent(const struct lam_peer *peer, uint32_t id);
-
-#endif

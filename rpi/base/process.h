@@ -1,7 +1,6 @@
 /* The processes that this one knows of, numbered from 0. The job's ranks come first, in rank order.
  * Processes of other jobs follow as they become known, so their numbers mean nothing elsewhere. */
-#ifndef LAM_PROCESS_H
-#define LAM_PROCESS_H
+#pragma once
 
 #include "liblam/runtime.h"
 
@@ -22,5 +21,3 @@ const char *lam_process_failure(int process);
 /* Whether the process is this one or a rank of this job on this node, with shared memory between
  * the ranks there. Both ends give the same answer. */
 bool lam_process_shares_memory(int process);
-
-#endif

@@ -19,8 +19,7 @@
  * CANCEL asks the receiver to drop an unmatched message, and is answered by CANCELLED or KEPT. A
  * send that was done already, because its data was buffered, is pending again until then: a recall.
  */
-#ifndef LAM_PROTOCOL_H
-#define LAM_PROTOCOL_H
+#pragma once
 
 #include "rpi/base/frame.h"
 #include "rpi/base/process.h"
@@ -166,5 +165,3 @@ static inline struct lam_transfer *lam_transfers_pop(struct lam_transfers *queue
     queue->first = first->next;
     return first;
 }
-
-#endif

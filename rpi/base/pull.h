@@ -5,8 +5,7 @@
  *            ◀─ ACK, for no more bytes ──────────────
  *
  * If either side's data is scattered, or the module declines or fails, the ACK asks for DATA. */
-#ifndef LAM_PULL_H
-#define LAM_PULL_H
+#pragma once
 
 #include "rpi/base/protocol.h"
 
@@ -25,5 +24,3 @@ bool lam_pull_start(struct lam_transfer *receive, const void *region);
 void lam_pulls_fail(struct lam_peer *peer);
 
 #pragma GCC visibility pop
-
-#endif

@@ -6,8 +6,7 @@
  *                later entries of A         later entries of B
  *
  * A chain holds each key once, so many entries under one key never slow the search for another. */
-#ifndef LAM_QUEUE_H
-#define LAM_QUEUE_H
+#pragma once
 
 #include "liblam/list.h"
 
@@ -89,5 +88,3 @@ struct lam_queue_entry **lam_queues_list(const struct lam_queues *queues, size_t
 
 /* Removes any entry. */
 void lam_queues_remove(struct lam_queues *queues, struct lam_queue_entry *entry);
-
-#endif

@@ -1,6 +1,5 @@
 /* The engine's state, for those who look for deadlocks. Every call needs the engine's lock. */
-#ifndef LAM_SURVEY_H
-#define LAM_SURVEY_H
+#pragma once
 
 #include "liblam/snapshot.h"
 #include "rpi/base/transfer.h"
@@ -37,5 +36,3 @@ struct lam_unmatched {
 /* Calls `visit` for each unmatched message, oldest first, until it returns false. */
 void lam_rpi_each_unmatched(bool (*visit)(const struct lam_unmatched *message, void *argument),
                             void *argument);
-
-#endif

@@ -1,7 +1,6 @@
 /* What checkpoints need of the engine: to watch receives, to mark channels, and to put messages
  * back. Every call needs the engine's lock. */
-#ifndef LAM_TAP_H
-#define LAM_TAP_H
+#pragma once
 
 #include "rpi/base/frame.h"
 
@@ -32,5 +31,3 @@ void lam_rpi_inject(const struct lam_envelope *envelope, const void *data, int p
 /* Hides the unmatched messages of a context in a list, and then lets them arrive anew. */
 void lam_rpi_withhold(uint64_t context, struct lam_list *held);
 void lam_rpi_release(struct lam_list *held);
-
-#endif

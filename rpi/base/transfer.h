@@ -1,6 +1,5 @@
 /* Sending and receiving messages. Every call here needs the engine's lock. */
-#ifndef LAM_TRANSFER_H
-#define LAM_TRANSFER_H
+#pragma once
 
 #include "rpi/base/queue.h"
 #include "rpi/rpi.h"
@@ -84,5 +83,3 @@ void lam_transfer_finish(struct lam_transfer *transfer, enum lam_outcome outcome
 /* Moves what can be moved without waiting, and runs the `on_done` calls that are due. Returns
  * whether anything happened. */
 bool lam_rpi_progress(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* Waiting. A rank spins, then yields, then sleeps; crowd.h is about those that lack a core. */
-#ifndef LAM_WAIT_H
-#define LAM_WAIT_H
+#pragma once
 
 #include "liblam/error.h"
 #include "liblam/record.h"
@@ -45,5 +44,3 @@ void lam_wait_pass_news(void);
 
 /* Whether a thread sleeps in a wait, and so attends to the engine. It needs no lock. */
 bool lam_wait_sleeping(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* This rank's one libfabric endpoint, and its registered memory. */
-#ifndef LAM_OFI_ENDPOINT_H
-#define LAM_OFI_ENDPOINT_H
+#pragma once
 
 #include "rpi/include/rpi.h"
 
@@ -62,5 +61,3 @@ static inline void *lam_ofi_descriptor_of(struct fid_mr *region)
 
 /* `region` may be NULL. */
 void lam_ofi_deregister(struct fid_mr *region);
-
-#endif

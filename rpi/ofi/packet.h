@@ -8,8 +8,7 @@
  * progress a packet may need both processes in order to move. So a rank that closes MPI sends
  * GOODBYE to each peer that it has talked with. It waits for FAREWELL, which says that all has
  * arrived, or for the peer's own GOODBYE, which says that no more is wanted. */
-#ifndef LAM_OFI_PACKET_H
-#define LAM_OFI_PACKET_H
+#pragma once
 
 #include "rpi/ofi/endpoint.h"
 
@@ -32,5 +31,3 @@ bool lam_ofi_address_of(int rank, fi_addr_t *address);
 long lam_ofi_send(int rank, const struct lam_rpi_frame *frame);
 bool lam_ofi_drain(void);
 void lam_ofi_forget(int rank);
-
-#endif

@@ -1,6 +1,5 @@
 /* Long messages, by RMA read from the sender's memory. */
-#ifndef LAM_OFI_READ_H
-#define LAM_OFI_READ_H
+#pragma once
 
 #include "rpi/ofi/endpoint.h"
 
@@ -16,5 +15,3 @@ bool lam_ofi_expose(const void *base, uint64_t bytes, struct lam_rpi_region *reg
 void lam_ofi_conceal(const struct lam_rpi_region *region);
 bool lam_ofi_get(int rank, const struct lam_rpi_region *region, void *to, uint64_t bytes,
                  struct lam_rpi_get *get);
-
-#endif

@@ -6,8 +6,7 @@
  *
  * The receiver reads the message piece by piece. A sender that is polling meanwhile takes pieces
  * too, and writes them, so that both cores work as they do with cells. */
-#ifndef LAM_DIRECT_H
-#define LAM_DIRECT_H
+#pragma once
 
 #include "rpi/shm/prices.h"
 #include "rpi/shm/segment.h"
@@ -35,5 +34,3 @@ extern struct lam_prices lam_direct_prices;
 bool lam_direct_help(struct lam_shared_copy *copy);
 
 #pragma GCC visibility pop
-
-#endif

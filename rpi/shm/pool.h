@@ -1,6 +1,5 @@
 /* A rank's pool of cells. Only that rank allocates and frees them, so this is private memory. */
-#ifndef LAM_POOL_H
-#define LAM_POOL_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -44,5 +43,3 @@ static inline enum lam_cell_size lam_pool_give(struct lam_pool *pool, uint32_t c
     pool->sizes[size].free[pool->sizes[size].count++] = cell;
     return size;
 }
-
-#endif

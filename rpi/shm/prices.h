@@ -4,8 +4,7 @@
  * quickly, and twice its time where they do not. They also need the sender, who may be computing.
  * So a receiver times the way that it uses, from the match to the last byte, and now and then the
  * other way. */
-#ifndef LAM_PRICES_H
-#define LAM_PRICES_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -33,5 +32,3 @@ void lam_prices_expect_cells(struct lam_prices *prices, uint64_t bytes, int64_t 
 void lam_prices_note_cell(struct lam_prices *prices, uint64_t bytes, int64_t (*clock_ns)(void));
 
 #pragma GCC visibility pop
-
-#endif

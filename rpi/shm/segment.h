@@ -6,8 +6,7 @@
  *     arenas      one per rank: memory lent to upper layers
  *
  * Only the pages that are touched cost memory, so a pair that never talks costs none. */
-#ifndef LAM_SEGMENT_H
-#define LAM_SEGMENT_H
+#pragma once
 
 #include "rpi/rpi.h"
 
@@ -78,5 +77,3 @@ static inline char *lam_segment_pool(const struct lam_segment *segment, int rank
 {
     return segment->base + segment->pools_at + (size_t)rank * segment->pool_bytes;
 }
-
-#endif

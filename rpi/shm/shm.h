@@ -1,6 +1,5 @@
 /* What the sysv and usysv modules share: everything but the way that a rank sleeps. */
-#ifndef LAM_SHM_H
-#define LAM_SHM_H
+#pragma once
 
 #include "rpi/shm/direct.h"
 
@@ -59,5 +58,3 @@ bool lam_shm_arm(bool for_room);
 void lam_shm_disarm(void);
 void lam_shm_wake(int local_rank);
 char *lam_shm_memory(uint64_t *offset, size_t *bytes);
-
-#endif

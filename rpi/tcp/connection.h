@@ -7,8 +7,7 @@
  * That settles crossed calls too: the side with the higher name retires the connection that it
  * dialled, and takes up the other. Having one connection lets TCP's acknowledgements ride on the
  * answers, which halves the packets of an exchange. */
-#ifndef LAM_CONNECTION_H
-#define LAM_CONNECTION_H
+#pragma once
 
 #include "rpi/tcp/hello.h"
 
@@ -30,5 +29,3 @@ void lam_tcp_introduce(struct lam_link *link, const struct lam_contact *contact)
 void lam_tcp_forget(struct lam_link *link);
 void lam_tcp_close(struct lam_link *link);
 bool lam_tcp_is_open(struct lam_link *link);
-
-#endif

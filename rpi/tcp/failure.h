@@ -1,6 +1,5 @@
 /* What the tcp module does when a system call fails. */
-#ifndef LAM_TCP_FAILURE_H
-#define LAM_TCP_FAILURE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -14,5 +13,3 @@ _Noreturn void lam_tcp_give_up(const char *what);
  * The kernel may be short of memory for some seconds. `short_since_us` keeps when that began, and
  * the caller zeroes it when a call succeeds. */
 bool lam_tcp_may_retry(const char *what, int64_t *short_since_us);
-
-#endif

@@ -3,8 +3,7 @@
  * Each listener has a random secret, which travels only in its contact. Both hellos of a connection
  * are signed with the secret of the side that listened, and the answer repeats the caller's nonce.
  * So each side proves that it knows the secret, and nobody has to wait for a challenge. */
-#ifndef LAM_HELLO_H
-#define LAM_HELLO_H
+#pragma once
 
 #include "rpi/rpi.h"
 
@@ -44,5 +43,3 @@ struct lam_hello lam_hello_create(struct lam_name from, struct lam_name to, uint
 /* Whether the hello is signed with the secret, and meant for this process and protocol. */
 bool lam_hello_is_genuine(const struct lam_hello *hello, struct lam_name self,
                           const unsigned char *secret);
-
-#endif

@@ -2,8 +2,7 @@
  *
  *     | bytes (8) | envelope (32) | data ... | bytes | envelope | ... | GOODBYE | zeros |
  */
-#ifndef LAM_STREAM_H
-#define LAM_STREAM_H
+#pragma once
 
 #include "rpi/rpi.h"
 
@@ -50,5 +49,3 @@ void lam_writer_flush(struct lam_writer *writer, int socket);
 
 /* Delivers what has arrived. After LAM_READ_BROKEN, errno is the cause, or 0 for an early end. */
 enum lam_read_result lam_reader_read(struct lam_reader *reader, int socket, struct lam_link *link);
-
-#endif

@@ -8,8 +8,7 @@
  *     ssi: coll=basic | a=1 b=2   sets of SSI settings, in one line or more (default: none)
  *
  * With arguments, a program runs only the cases that they name. */
-#ifndef CHECK_H
-#define CHECK_H
+#pragma once
 
 #include <mpi.h>
 #include <stdint.h>
@@ -118,5 +117,3 @@ static inline int run_cases(int argc, char **argv, const struct test_case *cases
 {
     return run_cases_threaded(argc, argv, cases, count, MPI_THREAD_SINGLE);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* For a program whose argument names the one scenario that it plays. */
-#ifndef SCENARIO_H
-#define SCENARIO_H
+#pragma once
 
 #include "check.h"
 
@@ -44,5 +43,3 @@ static inline int play(char **argv, const struct test_case *cases, int count, bo
     MPI_Finalize();
     return 0;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* cmocka, with the headers that it needs before it, and what the unit tests share. */
-#ifndef UNIT_H
-#define UNIT_H
+#pragma once
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -17,5 +16,3 @@ static inline void assert_contains(const char *text, const char *words)
     if (!strstr(text, words))
         fail_msg("\"%s\" does not contain \"%s\"", text, words);
 }
-
-#endif

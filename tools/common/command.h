@@ -1,6 +1,5 @@
 /* What every command does alike: its messages, --help, --version and reading its arguments. */
-#ifndef LAM_TOOLS_COMMAND_H
-#define LAM_TOOLS_COMMAND_H
+#pragma once
 
 #include "liblam/error.h"
 
@@ -70,5 +69,3 @@ void lam_command_load_settings(void);
 
 /* Fails if standard output cannot be written. After lam_arguments_begin() this runs at exit. */
 void lam_command_check_output(void);
-
-#endif

@@ -6,8 +6,7 @@
  *
  * Ranks are not seen at one instant, so there are two sweeps, one after the other. A rank that is
  * in the same wait in both, with the same counters, was so at the instant between them. */
-#ifndef LAM_TOOLS_DEADLOCK_H
-#define LAM_TOOLS_DEADLOCK_H
+#pragma once
 
 #include "liblam/snapshot.h"
 
@@ -29,5 +28,3 @@ bool lam_need_may_be_met(const struct lam_suspect *ranks, int rank, const struct
 /* The rank's shared or exclusive lock on a target's part of a window, or NULL. */
 const struct lam_open_epoch *lam_lock_held(const struct lam_snapshot *snapshot, uint64_t context,
                                            int target);
-
-#endif

@@ -1,6 +1,5 @@
 /* Looks for a deadlock in a running job. */
-#ifndef LAM_TOOLS_DIAGNOSIS_H
-#define LAM_TOOLS_DIAGNOSIS_H
+#pragma once
 
 #include "tools/common/sweep.h"
 
@@ -15,5 +14,3 @@ struct lam_patient {
 /* Returns the report of a deadlock that has not been reported before, for the caller to free(), or
  * NULL. It takes a moment only where the first look finds a suspect. */
 char *lam_diagnose(struct lam_patient *patient, struct lam_channel *channel);
-
-#endif

@@ -1,6 +1,5 @@
 /* Saying one thing for many ranks. */
-#ifndef LAM_TOOLS_FOLD_H
-#define LAM_TOOLS_FOLD_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -24,5 +23,3 @@ struct lam_ranks_text {
 
 /* "rank 3", "ranks 0-2,7" or "ranks 0,2,4,6,8,10,... (500 in all)". */
 struct lam_ranks_text lam_ranks_describe(const int *ranks, int count);
-
-#endif

@@ -1,6 +1,5 @@
 /* Chooses ranks in every universe of the session, for mpitask, mpimsg, lamcheckpoint and lamsh. */
-#ifndef LAM_TOOLS_INSPECT_H
-#define LAM_TOOLS_INSPECT_H
+#pragma once
 
 #include "tools/common/command.h"
 #include "tools/common/sweep.h"
@@ -42,5 +41,3 @@ struct lam_sweep lam_inspection_sweep(struct lam_inspection *inspection, struct 
 
 /* Says which ranks were asked for something and did not answer. */
 void lam_inspection_name_silent(const struct lam_sweep *sweep, const char *missing);
-
-#endif

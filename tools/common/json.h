@@ -1,6 +1,5 @@
 /* What the JSON documents of mpitask and mpimsg share. docs/debugging.md lists their fields. */
-#ifndef LAM_TOOLS_JSON_H
-#define LAM_TOOLS_JSON_H
+#pragma once
 
 #include "liblam/record.h"
 
@@ -14,5 +13,3 @@ json_t *lam_json_number(int number);
 
 /* Prints {"version": 1, key: list}, and releases the list. */
 void lam_json_print(const char *key, json_t *list);
-
-#endif

@@ -1,6 +1,5 @@
 /* Source lines and stacks, which lamtrace finds on the node that has the program. */
-#ifndef LAM_TOOLS_PLACES_H
-#define LAM_TOOLS_PLACES_H
+#pragma once
 
 #include "liblam/channel.h"
 #include "liblam/snapshot.h"
@@ -21,5 +20,3 @@ void lam_places_destroy(struct lam_places *places);
 /* Runs a lamtrace command line on a node, and returns its output for the caller to free(). */
 char *lam_places_trace(struct lam_channel *channel, int node, const char **arguments,
                        struct lam_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* How the commands that visit hosts show their progress. */
-#ifndef LAM_TOOLS_PROGRESS_H
-#define LAM_TOOLS_PROGRESS_H
+#pragma once
 
 #include "liblam/boot/visit.h"
 
@@ -8,5 +7,3 @@
  * words; 2 adds each command. With 0, a terminal shows a count of `total`, until the end. */
 struct lam_progress lam_progress_begin(int verbosity, int total, const char *outcome);
 void lam_progress_end(void);
-
-#endif

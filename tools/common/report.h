@@ -1,6 +1,5 @@
 /* Puts a deadlock into words. It does no input or output, and escapes what programs named. */
-#ifndef LAM_TOOLS_REPORT_H
-#define LAM_TOOLS_REPORT_H
+#pragma once
 
 #include "tools/common/deadlock.h"
 
@@ -29,5 +28,3 @@ struct lam_name_text lam_name_escape(const char name[LAM_RECORD_NAME]);
 
 /* The one rank that a need names, or LAM_RECORD_ANY. */
 int lam_need_peer(const struct lam_snapshot *snapshot, const struct lam_need *need);
-
-#endif

@@ -1,6 +1,5 @@
 /* Shipping a job's programs to its nodes. */
-#ifndef LAM_TOOLS_SHIP_H
-#define LAM_TOOLS_SHIP_H
+#pragma once
 
 #include "liblam/channel.h"
 #include "liblam/job.h"
@@ -10,5 +9,3 @@
  * go when the job that this channel starts next has ended, or else when the channel closes. */
 int lam_ship_program(struct lam_channel *channel, struct lam_job *job, int index, int source,
                      const char *path, struct lam_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* What recon and lamwipe share: a visit to each host of a hostfile, which starts no daemon. */
-#ifndef LAM_TOOLS_SURVEY_H
-#define LAM_TOOLS_SURVEY_H
+#pragma once
 
 #include "liblam/boot/order.h"
 #include "tools/common/command.h"
@@ -16,5 +15,3 @@ struct lam_survey {
 
 /* Returns the number of nodes visited. Exits if any failed, having said why. */
 int lam_survey_run(const struct lam_survey *survey);
-
-#endif

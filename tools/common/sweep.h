@@ -1,6 +1,5 @@
 /* One look at the ranks of some nodes. */
-#ifndef LAM_TOOLS_SWEEP_H
-#define LAM_TOOLS_SWEEP_H
+#pragma once
 
 #include "liblam/channel.h"
 #include "liblam/job.h"
@@ -51,5 +50,3 @@ static inline int lam_job_number(uint64_t job)
 {
     return (int)(job % 90000) + 10000;
 }
-
-#endif

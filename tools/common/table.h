@@ -1,6 +1,5 @@
 /* The tables that mpitask, mpimsg and mpirun --profile print. */
-#ifndef LAM_TOOLS_TABLE_H
-#define LAM_TOOLS_TABLE_H
+#pragma once
 
 #include "liblam/error.h"
 #include "liblam/record.h"
@@ -30,5 +29,3 @@ struct lam_cell lam_cell_number(int number);
 
 /* "WORLD RANK/RANK", "ANY" or nothing. */
 struct lam_cell lam_cell_ranks(int world_rank, int rank);
-
-#endif

@@ -1,6 +1,5 @@
 /* A command's connection to a universe, with that universe's nodes. */
-#ifndef LAM_TOOLS_VIEW_H
-#define LAM_TOOLS_VIEW_H
+#pragma once
 
 #include "liblam/boot/local.h"
 #include "liblam/hostfile.h"
@@ -49,5 +48,3 @@ const struct lam_node *lam_view_node(const struct lam_view *view, int id);
 /* The entries of a NULL-terminated list of location words, or of `otherwise` if it is empty. */
 int lam_view_locate(const struct lam_view *view, const char *const *words, const char *otherwise,
                     struct lam_location_list *list, struct lam_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* The commands of the console. Most run the Lamina command that does the same. */
-#ifndef LAM_LAMSH_COMMANDS_H
-#define LAM_LAMSH_COMMANDS_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -27,5 +26,3 @@ const struct lam_console_command *lam_console_find(const char *name);
 
 /* Runs a line, and returns an exit status. */
 int lam_console_run(const char *line);
-
-#endif

@@ -1,8 +1,5 @@
 /* Completion of commands, nodes and jobs. */
-#ifndef LAM_LAMSH_COMPLETE_H
-#define LAM_LAMSH_COMPLETE_H
+#pragma once
 
 /* A rl_attempted_completion_function. */
 char **lam_complete(const char *word, int start, int end);
-
-#endif

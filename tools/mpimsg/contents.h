@@ -1,6 +1,5 @@
 /* The items of a message, in the notation of its datatype. */
-#ifndef LAM_MPIMSG_CONTENTS_H
-#define LAM_MPIMSG_CONTENTS_H
+#pragma once
 
 #include "liblam/snapshot.h"
 #include "tools/common/json.h"
@@ -13,5 +12,3 @@ enum { LAM_ITEM_BYTES = 32 };
 json_t *lam_contents_list(const struct lam_snapshot *snapshot, int64_t limit);
 
 void lam_contents_print(const struct lam_snapshot *snapshot, int64_t limit);
-
-#endif

@@ -1,9 +1,6 @@
 /* `mpirun --adopt JOB`: how the library gives a singleton a daemon. It is not for users. */
-#ifndef LAM_MPIRUN_ADOPT_H
-#define LAM_MPIRUN_ADOPT_H
+#pragma once
 
 /* Returns at once unless the command line is that one. Otherwise makes a job of the parent process,
  * sends it the session's path on standard input, attends to the job, and exits. */
 void lam_adopt_if_asked(int argc, char **argv);
-
-#endif

@@ -1,7 +1,6 @@
 /* Takes checkpoints while a job runs: by the clock, and when lamcheckpoint asks. That is done by a
  * thread with its own connection, since the main one may be waiting for a reader. */
-#ifndef LAM_MPIRUN_CHECKPOINTS_H
-#define LAM_MPIRUN_CHECKPOINTS_H
+#pragma once
 
 #include "liblam/channel.h"
 #include "liblam/job.h"
@@ -31,5 +30,3 @@ void lam_checkpoints_note_death(uint64_t job);
 
 /* Comes when the job has ended. Returns once the thread has. */
 void lam_checkpoints_end(void);
-
-#endif

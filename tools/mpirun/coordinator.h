@@ -1,6 +1,5 @@
 /* Leads the ranks through one checkpoint, as liblam/checkpoint.h describes. */
-#ifndef LAM_MPIRUN_COORDINATOR_H
-#define LAM_MPIRUN_COORDINATOR_H
+#pragma once
 
 #include "tools/common/sweep.h"
 #include "tools/mpirun/shelf.h"
@@ -23,5 +22,3 @@ enum { LAM_COORDINATOR_TOO_LATE = -2 };
 /* Returns when the checkpoint is committed, or nothing is left of it. Fails with
  * LAM_COORDINATOR_TOO_LATE if the job is ending. */
 int lam_coordinator_run(struct lam_coordinator *coordinator, struct lam_error *error);
-
-#endif

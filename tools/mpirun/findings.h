@@ -1,6 +1,5 @@
 /* What --check finds. */
-#ifndef LAM_MPIRUN_FINDINGS_H
-#define LAM_MPIRUN_FINDINGS_H
+#pragma once
 
 #include "liblam/wire.h"
 
@@ -8,5 +7,3 @@
 void lam_findings_take(struct lam_wire *note, const char *session);
 
 int lam_findings_count(void);
-
-#endif

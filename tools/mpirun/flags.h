@@ -1,6 +1,5 @@
 /* mpirun's flags: LAM's, the MPI standard's, and those that users of other MPIs type by habit. */
-#ifndef LAM_MPIRUN_FLAGS_H
-#define LAM_MPIRUN_FLAGS_H
+#pragma once
 
 #include "tools/common/command.h"
 #include "tools/mpirun/options.h"
@@ -47,5 +46,3 @@ int lam_flag_parse_count(const char *text, int *count, struct lam_error *error);
 lam_flag_action lam_layout_set_binding, lam_layout_set_mapping;
 lam_flag_action lam_exports_add_list, lam_exports_add_one, lam_exports_extend_path,
     lam_exports_set_abi;
-
-#endif

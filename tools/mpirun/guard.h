@@ -1,7 +1,6 @@
 /* Looks for deadlocks while a job runs. That is done by a thread with its own connections, which
  * starts only when the job has run for a second. */
-#ifndef LAM_MPIRUN_GUARD_H
-#define LAM_MPIRUN_GUARD_H
+#pragma once
 
 #include "liblam/job.h"
 
@@ -16,5 +15,3 @@ int lam_guard_descriptor(void);
 
 /* For the caller to free(). */
 char *lam_guard_take_report(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* What mpirun was started with, and hands on to its ranks. */
-#ifndef LAM_MPIRUN_INHERITANCE_H
-#define LAM_MPIRUN_INHERITANCE_H
+#pragma once
 
 #include "liblam/job.h"
 #include "tools/common/view.h"
@@ -18,5 +17,3 @@ int lam_inheritance_pass_descriptors(struct lam_channel *channel, struct lam_err
 
 /* Takes LAM_NOTE_NOT_INHERITED. */
 void lam_inheritance_take_note(struct lam_wire *note);
-
-#endif

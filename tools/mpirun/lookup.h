@@ -1,6 +1,5 @@
 /* Tells programs from the text files that mpirun also takes. */
-#ifndef LAM_MPIRUN_LOOKUP_H
-#define LAM_MPIRUN_LOOKUP_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -11,5 +10,3 @@ bool lam_lookup_is_text(const char *path);
  * `directory` (may be NULL), then in the current one. The caller frees it. NULL if there is none.
  */
 char *lam_lookup_program(const char *name, const char *directory);
-
-#endif

@@ -1,6 +1,5 @@
 /* Decides which node each rank runs on. */
-#ifndef LAM_MPIRUN_MAP_H
-#define LAM_MPIRUN_MAP_H
+#pragma once
 
 #include "tools/common/view.h"
 #include "tools/mpirun/options.h"
@@ -10,5 +9,3 @@ bool lam_map_has_hosts(const struct lam_options *options, const struct lam_view 
 
 /* Completes `options->job` with a program for each group, and the node of each rank. */
 int lam_map_job(struct lam_options *options, const struct lam_view *view, struct lam_error *error);
-
-#endif

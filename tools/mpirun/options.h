@@ -1,6 +1,5 @@
 /* What mpirun's command line, and any application schema that it names, ask for. */
-#ifndef LAM_MPIRUN_OPTIONS_H
-#define LAM_MPIRUN_OPTIONS_H
+#pragma once
 
 #include "liblam/hostfile.h"
 #include "liblam/job.h"
@@ -56,5 +55,3 @@ int lam_options_add_line(char *line, void *options, struct lam_error *error);
 void *lam_options_keep(struct lam_options *options, void *memory);
 
 void lam_options_destroy(struct lam_options *options);
-
-#endif

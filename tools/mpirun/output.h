@@ -1,6 +1,5 @@
 /* Writes the ranks' output to mpirun's own. */
-#ifndef LAM_MPIRUN_OUTPUT_H
-#define LAM_MPIRUN_OUTPUT_H
+#pragma once
 
 #include "liblam/wire.h"
 
@@ -11,5 +10,3 @@ int lam_output_write(struct lam_wire *message, bool label, bool (*interrupted)(v
 
 /* Ends an unfinished line on standard error, so that our own message starts a new one. */
 void lam_output_end_line(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* What --profile prints. */
-#ifndef LAM_MPIRUN_PROFILE_H
-#define LAM_MPIRUN_PROFILE_H
+#pragma once
 
 #include "liblam/wire.h"
 
@@ -9,5 +8,3 @@ void lam_profile_take(struct lam_wire *note, int size);
 
 /* Prints on standard error, and starts anew for a restarted job. */
 void lam_profile_print(int size);
-
-#endif

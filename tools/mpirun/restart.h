@@ -1,6 +1,5 @@
 /* Chooses the checkpoint that a job starts from: for lamrestart, and after a failure. */
-#ifndef LAM_MPIRUN_RESTART_H
-#define LAM_MPIRUN_RESTART_H
+#pragma once
 
 #include "tools/mpirun/options.h"
 
@@ -14,5 +13,3 @@ void lam_restart_note_job(struct lam_options *options);
 /* Whether to run the job again, now that it has ended so. If it is, the options are ready for that.
  */
 bool lam_restart_is_due(struct lam_options *options, enum lam_ending ending);
-
-#endif

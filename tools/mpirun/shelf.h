@@ -3,8 +3,7 @@
  *     DIR/partial-7/        an attempt, which becomes a checkpoint by being renamed
  *     DIR/checkpoint-12/    manifest, rank-0, rank-1, ...
  */
-#ifndef LAM_MPIRUN_SHELF_H
-#define LAM_MPIRUN_SHELF_H
+#pragma once
 
 #include "liblam/stored.h"
 
@@ -43,5 +42,3 @@ void lam_manifest_destroy(struct lam_manifest *manifest);
  * one and those that hold something of the user's. */
 int lam_shelf_commit(struct lam_shelf *shelf, const char *attempt,
                      const struct lam_manifest *manifest, struct lam_error *error);
-
-#endif

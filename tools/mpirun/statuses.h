@@ -1,6 +1,5 @@
 /* mpirun -sa and -sf: a line for each rank that has ended. */
-#ifndef LAM_MPIRUN_STATUSES_H
-#define LAM_MPIRUN_STATUSES_H
+#pragma once
 
 #include "liblam/protocol.h"
 
@@ -9,5 +8,3 @@ void lam_statuses_note(const struct lam_rank_end *end);
 /* Prints "PREFIX nK PID KILLED STATUS" in rank order, for the ends since the last call. KILLED is 1
  * if STATUS is a signal. */
 void lam_statuses_print(const char *prefix);
-
-#endif

@@ -1,6 +1,5 @@
 /* Runs a job and attends to it: its input, its output, and the signals that mpirun gets. */
-#ifndef LAM_MPIRUN_WATCH_H
-#define LAM_MPIRUN_WATCH_H
+#pragma once
 
 #include "liblam/channel.h"
 #include "liblam/job.h"
@@ -35,5 +34,3 @@ enum lam_ending {
 
 /* How the last job ended. lam_watch_job() may be called again, within the same time limit. */
 enum lam_ending lam_watch_ending(void);
-
-#endif

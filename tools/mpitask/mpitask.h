@@ -1,6 +1,5 @@
 /* What the files of mpitask share. */
-#ifndef LAM_MPITASK_H
-#define LAM_MPITASK_H
+#pragma once
 
 #include "tools/common/inspect.h"
 #include "tools/common/table.h"
@@ -47,5 +46,3 @@ void lam_print_why(struct lam_inspection *inspection);
 
 /* watch.c. A count of 0 goes on until the user quits. */
 void lam_watch_tasks(struct lam_inspection *inspection, int interval_s, int count);
-
-#endif

@@ -1,6 +1,5 @@
 /* The `basic` module: a plain algorithm for every call, and the reference for the other modules. */
-#ifndef LAM_COLL_BASIC_H
-#define LAM_COLL_BASIC_H
+#pragma once
 
 #include "libmpi/coll/collective.h"
 
@@ -41,5 +40,3 @@ static inline int lam_rank_at(const struct lam_comm *comm, int distance)
     int rank = comm->rank + distance;
     return rank < 0 ? rank + comm->size : rank >= comm->size ? rank - comm->size : rank;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* A block of shared memory from each rank of a communicator, which all of them can reach. */
-#ifndef LAM_COLL_SHM_REGION_H
-#define LAM_COLL_SHM_REGION_H
+#pragma once
 
 #include "libmpi/coll/collective.h"
 
@@ -17,5 +16,3 @@ void lam_region_open(struct lam_region *region, size_t bytes, struct lam_steps *
 
 /* Local, whatever the status. The memory returns to the RPI once every rank has closed or died. */
 void lam_region_close(struct lam_region *region);
-
-#endif

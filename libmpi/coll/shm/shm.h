@@ -1,6 +1,5 @@
 /* The `shm` module: blocking collectives that work directly in a node's shared memory. */
-#ifndef LAM_COLL_SHM_H
-#define LAM_COLL_SHM_H
+#pragma once
 
 #include "libmpi/coll/shm/team.h"
 
@@ -15,5 +14,3 @@ int64_t lam_shm_piece_bytes(const struct lam_shm_team *team);
 
 /* Accepts NULL. */
 void lam_shm_team_destroy(struct lam_shm_team *team);
-
-#endif

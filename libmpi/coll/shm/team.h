@@ -13,8 +13,7 @@
  *
  * Short data goes in a post, right behind the flag that announces it. Longer data goes on a stage,
  * which is borrowed only when a call needs it. */
-#ifndef LAM_COLL_SHM_TEAM_H
-#define LAM_COLL_SHM_TEAM_H
+#pragma once
 
 #include "libmpi/coll/shm/region.h"
 
@@ -82,5 +81,3 @@ bool lam_shm_meet(struct lam_shm_team *team, struct lam_steps *steps);
  * writes to `outcome.data` of rank 0 lasts until the next meeting. */
 bool lam_shm_meet_and(struct lam_shm_team *team, struct lam_steps *steps, lam_algorithm *sum_up,
                       const struct lam_collective *call);
-
-#endif

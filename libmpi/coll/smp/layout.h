@@ -1,7 +1,6 @@
 /* How a communicator's ranks are spread over nodes. A node's lowest rank is its leader, and nodes
  * are numbered in the order of their leaders. */
-#ifndef LAM_COLL_SMP_LAYOUT_H
-#define LAM_COLL_SMP_LAYOUT_H
+#pragma once
 
 #include "libmpi/comm/comm.h"
 
@@ -25,5 +24,3 @@ struct lam_smp_layout *lam_smp_layout_create(const struct lam_comm *comm);
 
 /* Accepts NULL. */
 void lam_smp_layout_destroy(struct lam_smp_layout *layout);
-
-#endif

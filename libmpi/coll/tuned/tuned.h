@@ -1,6 +1,5 @@
 /* The algorithms of the `tuned` module. All need two ranks or more. */
-#ifndef LAM_COLL_TUNED_H
-#define LAM_COLL_TUNED_H
+#pragma once
 
 #include "libmpi/coll/basic/basic.h"
 
@@ -31,5 +30,3 @@ lam_algorithm lam_tuned_bcast_pipeline, lam_tuned_scan_pipeline;
 /* A ring takes a round per rank, and moves the fewest bytes. Its operation must commute. */
 lam_algorithm lam_tuned_allgather_ring, lam_tuned_bcast_ring;
 lam_algorithm lam_tuned_reduce_scatter_ring, lam_tuned_reduce_ring, lam_tuned_allreduce_ring;
-
-#endif

@@ -12,8 +12,7 @@
  * time, so memory does not depend on the size of the file or the number of pieces.
  *
  * Nothing here waits. Whenever a hop ends, lam_exchange_advance() starts whatever now can. */
-#ifndef LAM_EXCHANGE_H
-#define LAM_EXCHANGE_H
+#pragma once
 
 #include "libmpi/io/access.h"
 #include "libmpi/io/fcoll/plan.h"
@@ -112,5 +111,3 @@ bool lam_client_advance(struct lam_exchange *exchange);
 void lam_aggregator_start(struct lam_exchange *exchange);
 bool lam_aggregator_advance(struct lam_exchange *exchange);
 void lam_aggregator_destroy(struct lam_aggregator *aggregator);
-
-#endif

@@ -1,6 +1,5 @@
 /* A plan: some of one rank's pieces of a window, in order. Evenly spaced pieces make one run. */
-#ifndef LAM_PLAN_H
-#define LAM_PLAN_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -41,5 +40,3 @@ void lam_plan_mark(const struct lam_plan *plan, uint64_t *bits);
 
 /* The first bit from `from` on that has this value, or `end`. */
 size_t lam_bits_find(const uint64_t *bits, bool value, size_t from, size_t end);
-
-#endif

@@ -1,7 +1,6 @@
 /* What the ARMCI tests share. ARMCI treats other nodes differently, so each test runs its cases
  * with all ranks on one node, with two to a node, and with one. */
-#ifndef LAYOUTS_H
-#define LAYOUTS_H
+#pragma once
 
 #include "check.h"
 
@@ -67,5 +66,3 @@ static inline int run_cases_in_layouts(int argc, char **argv, const struct test_
     layout_case_count = count;
     return run_cases_threaded(argc, argv, layouts, LENGTH(layouts), thread_level);
 }
-
-#endif

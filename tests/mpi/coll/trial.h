@@ -2,8 +2,7 @@
  *
  * Data is made of 64-bit items. What all ranks must agree on comes from one random sequence, and
  * what each rank may choose for itself, such as its layouts, from another. */
-#ifndef TRIAL_H
-#define TRIAL_H
+#pragma once
 
 #include "check.h"
 
@@ -154,5 +153,3 @@ static inline uint64_t mix(uint64_t bits, uint64_t number)
          ? CALL_FORM(t, Name, Iname, _c, SEND((t)->send, _c), RECEIVE((t)->receive, _c), \
                      __VA_ARGS__)                                                        \
          : CALL_FORM(t, Name, Iname, , SEND((t)->send, ), RECEIVE((t)->receive, ), __VA_ARGS__))
-
-#endif

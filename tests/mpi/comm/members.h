@@ -1,6 +1,5 @@
 /* Checks of who is in a group or a communicator. */
-#ifndef MEMBERS_H
-#define MEMBERS_H
+#pragma once
 
 #include "check.h"
 
@@ -83,5 +82,3 @@ static inline int hint_is(MPI_Comm comm, const char *key, const char *expected)
     MPI_Info_free(&info);
     return holds;
 }
-
-#endif

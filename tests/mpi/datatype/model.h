@@ -1,6 +1,5 @@
 /* Makes random datatypes, each with its type map written out as the standard defines it. */
-#ifndef MODEL_H
-#define MODEL_H
+#pragma once
 
 #include "check.h"
 
@@ -299,5 +298,3 @@ static inline struct model *create_model(int depth)
         destroy_model(model);
     }
 }
-
-#endif

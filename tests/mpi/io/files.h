@@ -1,6 +1,5 @@
 /* What the file tests share. They run in a directory of their own. */
-#ifndef FILES_H
-#define FILES_H
+#pragma once
 
 #include "check.h"
 
@@ -58,5 +57,3 @@ static inline void interleave(MPI_File file, int length, MPI_Datatype etype, con
     OK(MPI_File_set_view(file, 0, etype, tile, datarep, MPI_INFO_NULL));
     MPI_Type_free(&tile);
 }
-
-#endif

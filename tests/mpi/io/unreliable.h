@@ -1,6 +1,5 @@
 /* Puts the program's own file functions in front of the C library's, to count and spoil calls. */
-#ifndef UNRELIABLE_H
-#define UNRELIABLE_H
+#pragma once
 
 #include <errno.h>
 #include <fcntl.h>
@@ -98,5 +97,3 @@ int fstatfs(int descriptor, struct statfs *facts)
     return result;
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
-
-#endif

@@ -1,6 +1,5 @@
 /* Data that shows where it came from. */
-#ifndef PATTERN_H
-#define PATTERN_H
+#pragma once
 
 #include "check.h"
 
@@ -52,5 +51,3 @@ static inline void hear(int peer)
 {
     MPI_Recv(NULL, 0, MPI_BYTE, peer, 32000, WORLD, MPI_STATUS_IGNORE);
 }
-
-#endif

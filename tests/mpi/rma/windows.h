@@ -1,6 +1,5 @@
 /* Windows of every flavour, behind one face. */
-#ifndef WINDOWS_H
-#define WINDOWS_H
+#pragma once
 
 #include "check.h"
 
@@ -97,5 +96,3 @@ static inline MPI_Group group_of(int member)
     MPI_Group_free(&world);
     return group;
 }
-
-#endif
