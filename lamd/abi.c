@@ -8,11 +8,11 @@
 #include "lamd/auditor/auditor.h"
 #include "lamd/daemon.h"
 #include "lamd/linkage.h"
-#include "liblam/memory.h"
-#include "liblam/path.h"
-#include "liblam/prefix.h"
-#include "liblam/protocol.h"
-#include "liblam/text.h"
+#include "liblam/protocol/protocol.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/path.h"
+#include "liblam/util/prefix.h"
+#include "liblam/util/text.h"
 
 #include <stdlib.h>
 #include <string.h>

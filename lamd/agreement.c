@@ -1,7 +1,7 @@
 /* Counts votes. Every member votes or ends, so no agreement outlasts its run. */
 #include "lamd/agreement.h"
 #include "lamd/rounds.h"
-#include "liblam/round.h"
+#include "liblam/protocol/round.h"
 
 #include <stdlib.h>
 

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "lamd/route.h"
-#include "liblam/error.h"
+#include "liblam/util/error.h"
 
 /* Long enough for a silent host to be given up, and for its orphans to attach elsewhere. */
 enum { LAM_ASK_PATIENCE_MS = 10000 };

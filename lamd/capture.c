@@ -2,7 +2,7 @@
 #include "lamd/capture.h"
 
 #include "lamd/daemon.h"
-#include "liblam/memory.h"
+#include "liblam/util/memory.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -1,7 +1,7 @@
 /* Runs a program for the daemon itself, and collects what it prints without waiting for it. */
 #pragma once
 
-#include "liblam/error.h"
+#include "liblam/util/error.h"
 
 struct lam_capture_request {
     const char **words; /* The first is the program's path. */

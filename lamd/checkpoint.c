@@ -2,8 +2,8 @@
 #include "lamd/checkpoint.h"
 
 #include "lamd/home.h"
-#include "liblam/note.h"
-#include "liblam/text.h"
+#include "liblam/protocol/note.h"
+#include "liblam/util/text.h"
 
 #include <stdlib.h>
 #include <sysexits.h>

@@ -12,7 +12,7 @@
 #include "lamd/rank.h"
 #include "lamd/run.h"
 #include "lamd/store.h"
-#include "liblam/process.h"
+#include "liblam/util/process.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -3,7 +3,7 @@
 
 #include "lamd/descriptors.h"
 #include "lamd/link.h"
-#include "liblam/list.h"
+#include "liblam/util/list.h"
 
 #include <sys/types.h>
 

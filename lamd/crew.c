@@ -7,7 +7,7 @@
 #include "lamd/notice.h"
 #include "lamd/recipe.h"
 #include "lamd/run.h"
-#include "liblam/round.h"
+#include "liblam/protocol/round.h"
 
 #include <signal.h>
 #include <stdlib.h>

@@ -8,7 +8,7 @@
 #include "lamd/rank.h"
 #include "lamd/recipe.h"
 #include "lamd/route.h"
-#include "liblam/job.h"
+#include "liblam/protocol/job.h"
 
 #include <signal.h>
 

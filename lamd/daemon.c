@@ -7,8 +7,8 @@
 #include "lamd/route.h"
 #include "lamd/run.h"
 #include "liblam/boot/allocation.h"
-#include "liblam/process.h"
-#include "liblam/system.h"
+#include "liblam/util/process.h"
+#include "liblam/util/system.h"
 
 #include <signal.h>
 #include <stdio.h>

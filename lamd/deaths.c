@@ -4,8 +4,8 @@
 #include "lamd/agreement.h"
 #include "lamd/daemon.h"
 #include "lamd/rounds.h"
-#include "liblam/note.h"
-#include "liblam/process.h"
+#include "liblam/protocol/note.h"
+#include "liblam/util/process.h"
 
 #include <signal.h>
 #include <stdlib.h>

@@ -3,9 +3,9 @@
 
 #include "lamd/crew.h"
 #include "lamd/daemon.h"
-#include "liblam/process.h"
-#include "liblam/system.h"
-#include "liblam/text.h"
+#include "liblam/util/process.h"
+#include "liblam/util/system.h"
+#include "liblam/util/text.h"
 
 #include <string.h>
 #include <sys/mman.h>

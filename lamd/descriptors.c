@@ -2,8 +2,8 @@
 #include "lamd/descriptors.h"
 
 #include "lamd/client.h"
-#include "liblam/limits.h"
-#include "liblam/memory.h"
+#include "liblam/util/limits.h"
+#include "liblam/util/memory.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

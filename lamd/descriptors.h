@@ -2,7 +2,7 @@
  * run ends or mpirun leaves, so they never hold a pipe or a lock for longer than mpirun's own. */
 #pragma once
 
-#include "liblam/wire.h"
+#include "liblam/protocol/wire.h"
 
 struct lam_client;
 

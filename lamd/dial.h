@@ -3,7 +3,7 @@
 #pragma once
 
 #include "lamd/link.h"
-#include "liblam/network.h"
+#include "liblam/util/network.h"
 
 enum lam_dial_failure {
     LAM_DIAL_SILENT,   /* No host answered. */

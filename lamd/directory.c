@@ -3,10 +3,10 @@
 
 #include "lamd/daemon.h"
 #include "lamd/link.h"
-#include "liblam/list.h"
-#include "liblam/session.h"
-#include "liblam/session_socket.h"
-#include "liblam/text.h"
+#include "liblam/universe/session.h"
+#include "liblam/universe/session_socket.h"
+#include "liblam/util/list.h"
+#include "liblam/util/text.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
-/* The daemon's session directory (liblam/session.h), which it keeps whole: once a second, and
- * before it needs the directory, it puts back whatever a cleaner of /tmp has removed. */
+/* The daemon's session directory (liblam/universe/session.h), which it keeps whole: once a second,
+ * and before it needs the directory, it puts back whatever a cleaner of /tmp has removed. */
 #pragma once
 
-#include "liblam/error.h"
+#include "liblam/util/error.h"
 
 /* Takes over the directory's lock, and opens the sockets. */
 int lam_directory_open(int lock, struct lam_error *error);

@@ -5,8 +5,8 @@
 #include "lamd/daemon.h"
 #include "lamd/holders.h"
 #include "lamd/strays.h"
-#include "liblam/note.h"
-#include "liblam/process.h"
+#include "liblam/protocol/note.h"
+#include "liblam/util/process.h"
 
 #include <glob.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 /* Finds who holds a crew's output, and lets them go on writing once the crew is gone. */
 #include "lamd/holders.h"
 
-#include "liblam/process.h"
-#include "liblam/system.h"
-#include "liblam/text.h"
+#include "liblam/util/process.h"
+#include "liblam/util/system.h"
+#include "liblam/util/text.h"
 
 #include <event2/event.h>
 #include <fcntl.h>

@@ -6,8 +6,8 @@
 #include "lamd/notice.h"
 #include "lamd/rounds.h"
 #include "lamd/stdio.h"
-#include "liblam/note.h"
-#include "liblam/system.h"
+#include "liblam/protocol/note.h"
+#include "liblam/util/system.h"
 
 #include <signal.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lamd/run.h"
-#include "liblam/job.h"
+#include "liblam/protocol/job.h"
 
 #include <sched.h>
 
@@ -53,7 +53,7 @@ int lam_home_launch(struct lam_home_job *job, struct lam_run *run, struct lam_er
 void lam_home_relay(const struct lam_home_job *job, enum lam_message type,
                     const struct lam_wire *message);
 
-/* Sends mpirun a note (liblam/note.h), and destroys it. */
+/* Sends mpirun a note (liblam/protocol/note.h), and destroys it. */
 void lam_home_note(const struct lam_home_job *job, struct lam_wire *note);
 
 /* Sends the job's id and `rest`, which it destroys and which may be NULL, to each of its crews. */

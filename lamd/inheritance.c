@@ -4,8 +4,8 @@
 #include "lamd/crew.h"
 #include "lamd/daemon.h"
 #include "lamd/home.h"
-#include "liblam/note.h"
-#include "liblam/process.h"
+#include "liblam/protocol/note.h"
+#include "liblam/util/process.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>

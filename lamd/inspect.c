@@ -3,9 +3,9 @@
 
 #include "lamd/crew.h"
 #include "lamd/daemon.h"
-#include "liblam/process.h"
-#include "liblam/snapshot.h"
-#include "liblam/system.h"
+#include "liblam/protocol/snapshot.h"
+#include "liblam/util/process.h"
+#include "liblam/util/system.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -3,11 +3,11 @@
 
 #include "lamd/daemon.h"
 #include "lamd/directory.h"
-#include "liblam/limits.h"
-#include "liblam/memory.h"
-#include "liblam/segment.h"
-#include "liblam/session.h"
-#include "liblam/text.h"
+#include "liblam/universe/session.h"
+#include "liblam/util/limits.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/segment.h"
+#include "liblam/util/text.h"
 
 #include <errno.h>
 #include <stdlib.h>

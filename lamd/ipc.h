@@ -4,7 +4,7 @@
  * rank that asks settles which, and how much, so that no rank waits for another. */
 #pragma once
 
-#include "liblam/error.h"
+#include "liblam/util/error.h"
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -2,8 +2,8 @@
 #include "lamd/keeper.h"
 
 #include "lamd/daemon.h"
-#include "liblam/process.h"
-#include "liblam/session.h"
+#include "liblam/universe/session.h"
+#include "liblam/util/process.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -3,7 +3,7 @@
  * to end the ranks' process groups and to remove the session. */
 #pragma once
 
-#include "liblam/error.h"
+#include "liblam/util/error.h"
 
 /* The exit status of a daemon that has spared processes (lamd/strays.h). The keeper then kills only
  * what the daemon ran for itself. */

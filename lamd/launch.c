@@ -5,7 +5,7 @@
 #include "lamd/daemon.h"
 #include "lamd/inheritance.h"
 #include "lamd/process.h"
-#include "liblam/system.h"
+#include "liblam/util/system.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -3,8 +3,8 @@
 
 #include "lamd/daemon.h"
 #include "lamd/silence.h"
-#include "liblam/descriptors.h"
-#include "liblam/memory.h"
+#include "liblam/util/descriptors.h"
+#include "liblam/util/memory.h"
 
 #include <errno.h>
 #include <event2/buffer.h>

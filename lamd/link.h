@@ -1,7 +1,7 @@
 /* A nonblocking connection that carries messages. */
 #pragma once
 
-#include "liblam/channel.h"
+#include "liblam/universe/channel.h"
 
 struct lam_link;
 

@@ -2,7 +2,7 @@
 #include "lamd/linkage.h"
 
 #include "lamd/capture.h"
-#include "liblam/memory.h"
+#include "liblam/util/memory.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>

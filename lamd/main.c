@@ -4,9 +4,9 @@
 #include "lamd/keeper.h"
 #include "lamd/obey.h"
 #include "lamd/strays.h"
-#include "liblam/memory.h"
-#include "liblam/session.h"
-#include "liblam/system.h"
+#include "liblam/universe/session.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/system.h"
 
 #include <fcntl.h>
 #include <signal.h>

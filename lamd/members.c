@@ -7,7 +7,7 @@
 #include "lamd/mesh.h"
 #include "lamd/parcel.h"
 #include "lamd/run.h"
-#include "liblam/list.h"
+#include "liblam/util/list.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "lamd/ask.h"
-#include "liblam/network.h"
+#include "liblam/util/network.h"
 
 /* Marks this node as up, at `address` unless it has one. */
 void lam_members_arrive(const union lam_address *address);

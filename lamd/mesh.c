@@ -6,7 +6,7 @@
 #include "lamd/dial.h"
 #include "lamd/members.h"
 #include "lamd/route.h"
-#include "liblam/list.h"
+#include "liblam/util/list.h"
 
 #include <stdlib.h>
 

@@ -11,7 +11,7 @@
 #pragma once
 
 #include "lamd/link.h"
-#include "liblam/network.h"
+#include "liblam/util/network.h"
 
 enum lam_mesh_message {
     LAM_MESH_KNOCK = LAM_MESSAGES,

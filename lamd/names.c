@@ -5,10 +5,10 @@
 #include "lamd/crew.h"
 #include "lamd/daemon.h"
 #include "lamd/directory.h"
-#include "liblam/round.h"
-#include "liblam/session.h"
-#include "liblam/session_socket.h"
-#include "liblam/text.h"
+#include "liblam/protocol/round.h"
+#include "liblam/universe/session.h"
+#include "liblam/universe/session_socket.h"
+#include "liblam/util/text.h"
 
 #include <errno.h>
 #include <sodium.h>

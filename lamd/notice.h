@@ -1,9 +1,9 @@
-/* The notices of liblam/survival.h, on their way between ranks and their home. */
+/* The notices of liblam/rank/survival.h, on their way between ranks and their home. */
 #pragma once
 
 #include "lamd/crew.h"
 #include "lamd/home.h"
-#include "liblam/survival.h"
+#include "liblam/rank/survival.h"
 
 /* The processes that a notice is for or about. With no spans, it is for all. */
 struct lam_audience {

@@ -3,9 +3,9 @@
 
 #include "liblam/boot/boot.h"
 #include "liblam/boot/plan.h"
-#include "liblam/memory.h"
-#include "liblam/session_socket.h"
-#include "liblam/ssi.h"
+#include "liblam/settings/ssi.h"
+#include "liblam/universe/session_socket.h"
+#include "liblam/util/memory.h"
 
 #include <signal.h>
 #include <stdio.h>

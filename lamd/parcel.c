@@ -4,9 +4,9 @@
 #include "lamd/client.h"
 #include "lamd/daemon.h"
 #include "lamd/directory.h"
-#include "liblam/checksum.h"
-#include "liblam/path.h"
-#include "liblam/system.h"
+#include "liblam/util/checksum.h"
+#include "liblam/util/path.h"
+#include "liblam/util/system.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -7,7 +7,7 @@
 #include "lamd/crew.h"
 #include "lamd/daemon.h"
 #include "lamd/shares.h"
-#include "liblam/system.h"
+#include "liblam/util/system.h"
 
 #include <stdio.h>
 #include <stdlib.h>

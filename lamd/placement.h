@@ -1,7 +1,7 @@
 /* Which CPUs each rank of a crew runs on. */
 #pragma once
 
-#include "liblam/error.h"
+#include "liblam/util/error.h"
 
 #include <sched.h>
 #include <stddef.h>

@@ -2,7 +2,7 @@
 #include "lamd/process.h"
 
 #include "lamd/inheritance.h"
-#include "liblam/memory.h"
+#include "liblam/util/memory.h"
 
 #include <errno.h>
 #include <signal.h>

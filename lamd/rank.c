@@ -7,9 +7,9 @@
 #include "lamd/notice.h"
 #include "lamd/store.h"
 #include "lamd/trace.h"
-#include "liblam/limits.h"
-#include "liblam/round.h"
-#include "liblam/segment.h"
+#include "liblam/protocol/round.h"
+#include "liblam/util/limits.h"
+#include "liblam/util/segment.h"
 
 #include <signal.h>
 #include <stdlib.h>

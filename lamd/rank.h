@@ -4,7 +4,7 @@
 
 #include "lamd/client.h"
 #include "lamd/stdio.h"
-#include "liblam/board.h"
+#include "liblam/universe/job_page.h"
 
 struct lam_rank {
     struct lam_crew *crew;
@@ -33,7 +33,7 @@ void lam_rank_clear(struct lam_rank *rank);
 enum lam_phase lam_rank_phase(const struct lam_rank *rank);
 struct lam_seat *lam_rank_seat(const struct lam_rank *rank);
 
-/* The job's id in the rank's round (liblam/round.h). */
+/* The job's id in the rank's round (liblam/protocol/round.h). */
 uint64_t lam_rank_job_id(const struct lam_rank *rank);
 
 /* Lets the rank's next MPI program go on, if it has one. */

@@ -5,8 +5,8 @@
 #include "lamd/crew.h"
 #include "lamd/daemon.h"
 #include "lamd/parcel.h"
-#include "liblam/path.h"
-#include "liblam/text.h"
+#include "liblam/util/path.h"
+#include "liblam/util/text.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -3,7 +3,7 @@
  * a program that is missing, 126 for one that cannot run, and otherwise 1. */
 #pragma once
 
-#include "liblam/job.h"
+#include "liblam/protocol/job.h"
 
 enum { LAM_CANNOT_RUN = 126, LAM_NOT_FOUND = 127 };
 

@@ -3,8 +3,8 @@
 
 #include "lamd/deaths.h"
 #include "lamd/notice.h"
-#include "liblam/note.h"
-#include "liblam/round.h"
+#include "liblam/protocol/note.h"
+#include "liblam/protocol/round.h"
 
 #include <stdlib.h>
 

@@ -1,11 +1,11 @@
-/* At a job's home: takes the job from one round (liblam/round.h) to the next.
+/* At a job's home: takes the job from one round (liblam/protocol/round.h) to the next.
  *
  * A rank's later MPI program waits, as it joins, until every rank has come that far or has ended.
  * So the daemons serve one round of a job at a time. */
 #pragma once
 
 #include "lamd/home.h"
-#include "liblam/runtime.h"
+#include "liblam/rank/runtime.h"
 
 /* Takes a crew's LAM_ROUTE_REJOINED. */
 void lam_rounds_take_rejoin(struct lam_home_job *job, struct lam_wire *message);

@@ -3,7 +3,7 @@
 
 #include "lamd/daemon.h"
 #include "lamd/mesh.h"
-#include "liblam/list.h"
+#include "liblam/util/list.h"
 
 #include <stdlib.h>
 

@@ -7,7 +7,7 @@
  * the way dies: the source keeps each until it is acknowledged, and sends it again if need be. */
 #pragma once
 
-#include "liblam/wire.h"
+#include "liblam/protocol/wire.h"
 
 enum lam_route_message {
     LAM_ROUTE_ACK,      /* the last sequence number taken */

@@ -3,9 +3,9 @@
 #include "lamd/daemon.h"
 #include "lamd/deaths.h"
 #include "lamd/parcel.h"
-#include "liblam/escape.h"
-#include "liblam/round.h"
-#include "liblam/text.h"
+#include "liblam/protocol/round.h"
+#include "liblam/util/escape.h"
+#include "liblam/util/text.h"
 
 #include <signal.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Dividing CPUs among ranks. */
 #include "lamd/shares.h"
 
-#include "liblam/memory.h"
+#include "liblam/util/memory.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lamd/topology.h"
-#include "liblam/job.h"
+#include "liblam/protocol/job.h"
 
 struct lam_shares_wish {
     int ranks;

@@ -3,7 +3,7 @@
 
 #include "lamd/daemon.h"
 #include "lamd/home.h"
-#include "liblam/system.h"
+#include "liblam/util/system.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -3,8 +3,8 @@
 
 #include "lamd/crew.h"
 #include "lamd/daemon.h"
-#include "liblam/process.h"
-#include "liblam/system.h"
+#include "liblam/util/process.h"
+#include "liblam/util/system.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -5,8 +5,8 @@
  * comes one piece at a time, each asked for when rank 0 has room for it. */
 #pragma once
 
-#include "liblam/error.h"
-#include "liblam/wire.h"
+#include "liblam/protocol/wire.h"
+#include "liblam/util/error.h"
 
 enum { LAM_OUTPUT_WINDOW = 256 << 10 };
 

@@ -2,7 +2,7 @@
 #include "lamd/store.h"
 
 #include "lamd/crew.h"
-#include "liblam/text.h"
+#include "liblam/util/text.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Finding the processes that left their rank's group. */
 #include "lamd/strays.h"
 
-#include "liblam/process.h"
+#include "liblam/util/process.h"
 
 #include <inttypes.h>
 #include <signal.h>

@@ -2,7 +2,7 @@
 #include "lamd/topology.h"
 
 #include "lamd/topology_cache.h"
-#include "liblam/memory.h"
+#include "liblam/util/memory.h"
 
 #include <stdbool.h>
 #include <stdlib.h>

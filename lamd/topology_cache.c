@@ -1,10 +1,10 @@
 /* Saves the list of CPUs, and loads it while it holds true. */
 #include "lamd/topology_cache.h"
 
-#include "liblam/memory.h"
-#include "liblam/system.h"
-#include "liblam/text.h"
-#include "liblam/wire.h"
+#include "liblam/protocol/wire.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/system.h"
+#include "liblam/util/text.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

@@ -4,9 +4,9 @@
 #include "lamd/capture.h"
 #include "lamd/crew.h"
 #include "lamd/daemon.h"
-#include "liblam/prefix.h"
-#include "liblam/runtime.h"
-#include "liblam/text.h"
+#include "liblam/rank/runtime.h"
+#include "liblam/util/prefix.h"
+#include "liblam/util/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,10 +1,10 @@
 /* Reads, compares and changes a process's attributes. */
 #include "liblam/attributes.h"
 
-#include "liblam/checksum.h"
-#include "liblam/memory.h"
-#include "liblam/system.h"
-#include "liblam/text.h"
+#include "liblam/util/checksum.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/system.h"
+#include "liblam/util/text.h"
 
 #include <assert.h>
 #include <fcntl.h>

@@ -1,13 +1,13 @@
 /* The interface of a built-in RPI module. A module moves frames to a peer, in order, and nothing
- * more: the protocols are in rpi/base. A frame is an envelope and any number of bytes. This file
+ * more: the protocols are in rpi/engine. A frame is an envelope and any number of bytes. This file
  * may change freely; rpi/include/rpi.h, for modules in files of their own, is the one that is
  * installed.
  *
  * The engine's lock is held in every call, in both directions, except where one says otherwise. */
 #pragma once
 
-#include "liblam/runtime.h"
-#include "liblam/ssi.h"
+#include "liblam/rank/runtime.h"
+#include "liblam/settings/ssi.h"
 #include "rpi/data.h"
 #include "rpi/include/rpi.h"
 
@@ -111,7 +111,7 @@ struct lam_rpi_ops {
     /* The peer has failed, so frames for it may be dropped, and what it was lent taken back. */
     void (*forget)(struct lam_link *link);
 
-    /* With these three, a long message is read from the sender's memory; see rpi/base/pull.h. The
+    /* With these three, a long message is read from the sender's memory; see rpi/engine/pull.h. The
      * module must deliver a frame that holds a region in one piece. expose() and get() may decline.
      * A get() that accepts leads to one lam_link_got(), which may come before it returns. */
     bool (*expose)(struct lam_link *link, const void *base, uint64_t bytes,

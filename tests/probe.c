@@ -9,10 +9,10 @@
  *   crowded, address     prints whether the node is crowded, or where this rank listens
  *
  * A step that fails prints "failed: " and the reason, and the next one follows. */
-#include "liblam/dynamic.h"
-#include "liblam/memory.h"
-#include "liblam/network.h"
-#include "liblam/runtime.h"
+#include "liblam/rank/dynamic.h"
+#include "liblam/rank/runtime.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/network.h"
 
 #include <inttypes.h>
 #include <poll.h>

@@ -1,11 +1,11 @@
 /* Starts and ends agents. */
 #include "liblam/boot/agent.h"
 
-#include "liblam/escape.h"
-#include "liblam/limits.h"
-#include "liblam/memory.h"
-#include "liblam/process.h"
-#include "liblam/text.h"
+#include "liblam/util/escape.h"
+#include "liblam/util/limits.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/process.h"
+#include "liblam/util/text.h"
 
 #include <errno.h>
 #include <fcntl.h>

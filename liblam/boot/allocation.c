@@ -2,10 +2,10 @@
 #include "liblam/boot/allocation.h"
 
 #include "liblam/boot/compressed.h"
-#include "liblam/lines.h"
-#include "liblam/memory.h"
-#include "liblam/number.h"
-#include "liblam/system.h"
+#include "liblam/util/lines.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/number.h"
+#include "liblam/util/system.h"
 
 #include <errno.h>
 #include <stdlib.h>

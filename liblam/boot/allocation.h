@@ -1,7 +1,7 @@
 /* The hosts that a batch system has given to the job that we run in. */
 #pragma once
 
-#include "liblam/hostfile.h"
+#include "liblam/universe/hostfile.h"
 
 /* Adds the hosts of the batch job, or none outside one. Slurm, PBS, LSF and Grid Engine are known.
  */

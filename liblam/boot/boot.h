@@ -8,7 +8,7 @@
 
 #include "liblam/boot/local.h"
 #include "liblam/boot/visit.h"
-#include "liblam/hostfile.h"
+#include "liblam/universe/hostfile.h"
 
 /* Boots all nodes of a plan, replacing an idle universe unless the new one is temporary. A
  * temporary universe halts when `local` is closed and its jobs have ended. Otherwise `local` is

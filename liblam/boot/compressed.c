@@ -1,8 +1,8 @@
 /* Expands Slurm's lists of hosts and of counts. */
 #include "liblam/boot/compressed.h"
 
-#include "liblam/memory.h"
-#include "liblam/text.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/text.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Slurm's compressed lists. */
 #pragma once
 
-#include "liblam/hostfile.h"
+#include "liblam/universe/hostfile.h"
 
 /* Adds the hosts of a list such as "oak,rack[1-2]n[08-10,15]", with one CPU each. */
 int lam_compressed_hosts(const char *list, struct lam_hostfile *hosts, struct lam_error *error);

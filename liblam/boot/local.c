@@ -1,11 +1,11 @@
 /* Starts, reaches, halts and replaces the daemon of this machine. */
 #include "liblam/boot/local.h"
 
-#include "liblam/process.h"
-#include "liblam/session.h"
-#include "liblam/session_socket.h"
-#include "liblam/system.h"
-#include "liblam/text.h"
+#include "liblam/universe/session.h"
+#include "liblam/universe/session_socket.h"
+#include "liblam/util/process.h"
+#include "liblam/util/system.h"
+#include "liblam/util/text.h"
 
 #include <errno.h>
 #include <poll.h>

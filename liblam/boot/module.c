@@ -1,9 +1,9 @@
 /* What boot modules, and those who use them, have in common. */
 #include "liblam/boot/module.h"
 
-#include "liblam/ssi.h"
-#include "liblam/text.h"
-#include "liblam/words.h"
+#include "liblam/settings/ssi.h"
+#include "liblam/util/text.h"
+#include "liblam/util/words.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* Codes an order, and reads one from standard input. */
 #include "liblam/boot/order.h"
 
-#include "liblam/memory.h"
+#include "liblam/util/memory.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* The order that starts a daemon. It holds the key, so it travels only on standard input. */
 #pragma once
 
-#include "liblam/seal.h"
-#include "liblam/universe.h"
+#include "liblam/universe/universe.h"
+#include "liblam/util/seal.h"
 
 enum lam_order_action {
     LAM_ORDER_BOOT,  /* Start a daemon, then those of the nodes below it. */

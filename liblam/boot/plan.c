@@ -3,10 +3,10 @@
 
 #include "liblam/boot/allocation.h"
 #include "liblam/boot/module.h"
-#include "liblam/memory.h"
-#include "liblam/session.h"
-#include "liblam/system.h"
-#include "liblam/text.h"
+#include "liblam/universe/session.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/system.h"
+#include "liblam/util/text.h"
 
 #include <netdb.h>
 #include <stdio.h>

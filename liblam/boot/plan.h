@@ -2,7 +2,7 @@
 #pragma once
 
 #include "liblam/boot/order.h"
-#include "liblam/hostfile.h"
+#include "liblam/universe/hostfile.h"
 
 /* Puts this machine in slot 0, with schedule=no if the hostfile does not list it; ids follow the
  * file's order. With `hostfile` NULL the universe is this machine, with the CPUs that we may use.

@@ -1,7 +1,7 @@
 /* Adding a node to a universe, and removing one. */
 #include "liblam/boot/boot.h"
 #include "liblam/boot/plan.h"
-#include "liblam/memory.h"
+#include "liblam/util/memory.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* The settings that all boot modules share. */
 #include "liblam/boot/module.h"
-#include "liblam/ssi.h"
-#include "liblam/universe.h"
+#include "liblam/settings/ssi.h"
+#include "liblam/universe/universe.h"
 
 struct lam_boot_settings lam_boot_settings;
 

@@ -1,10 +1,10 @@
 /* The boot module that reaches the nodes of a Slurm job through srun. */
 #include "liblam/boot/allocation.h"
 #include "liblam/boot/module.h"
-#include "liblam/memory.h"
-#include "liblam/path.h"
-#include "liblam/ssi.h"
-#include "liblam/text.h"
+#include "liblam/settings/ssi.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/path.h"
+#include "liblam/util/text.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,10 +1,10 @@
 /* The boot module that reaches a host through the OpenSSH client, or a command like it. */
 #include "liblam/boot/module.h"
-#include "liblam/escape.h"
-#include "liblam/hostfile.h"
-#include "liblam/ssi.h"
-#include "liblam/system.h"
-#include "liblam/text.h"
+#include "liblam/settings/ssi.h"
+#include "liblam/universe/hostfile.h"
+#include "liblam/util/escape.h"
+#include "liblam/util/system.h"
+#include "liblam/util/text.h"
 
 enum { SSH_PRIORITY = 10 };
 

@@ -2,10 +2,10 @@
 #include "liblam/boot/visit.h"
 
 #include "liblam/boot/agent.h"
-#include "liblam/memory.h"
-#include "liblam/prefix.h"
-#include "liblam/system.h"
-#include "liblam/text.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/prefix.h"
+#include "liblam/util/system.h"
+#include "liblam/util/text.h"
 
 #include <errno.h>
 #include <fnmatch.h>

@@ -1,12 +1,12 @@
 /* A wrapper such as `env -i` takes away the variables by which a rank finds its job. Such a process
  * still descends from its daemon, which can tell it them again. */
-#include "liblam/memory.h"
-#include "liblam/path.h"
-#include "liblam/process.h"
 #include "liblam/rank/pmi.h"
 #include "liblam/rank/self.h"
-#include "liblam/system.h"
-#include "liblam/text.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/path.h"
+#include "liblam/util/process.h"
+#include "liblam/util/system.h"
+#include "liblam/util/text.h"
 
 #include <dirent.h>
 #include <errno.h>

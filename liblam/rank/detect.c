@@ -1,8 +1,8 @@
 /* Tells from the environment which other launcher, if any, started this process. */
-#include "liblam/memory.h"
 #include "liblam/rank/pmi.h"
 #include "liblam/rank/self.h"
-#include "liblam/text.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/text.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* Spawning, and published names. */
-#include "liblam/dynamic.h"
+#include "liblam/rank/dynamic.h"
 
-#include "liblam/job.h"
+#include "liblam/protocol/job.h"
 #include "liblam/rank/self.h"
 
 #include <stdlib.h>

@@ -7,12 +7,12 @@
  *   third         its modules' addresses
  *
  * The third also keeps a leader, and with it the segment, until the others have attached. */
-#include "liblam/limits.h"
 #include "liblam/rank/pmi.h"
 #include "liblam/rank/self.h"
-#include "liblam/segment.h"
-#include "liblam/ssi_settings.h"
-#include "liblam/system.h"
+#include "liblam/settings/ssi_settings.h"
+#include "liblam/util/limits.h"
+#include "liblam/util/segment.h"
+#include "liblam/util/system.h"
 
 #include <errno.h>
 #include <poll.h>

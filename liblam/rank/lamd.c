@@ -1,11 +1,11 @@
 /* A rank under lamd: what it asks of its daemon, and what it answers. */
-#include "liblam/limits.h"
-#include "liblam/process.h"
+#include "liblam/protocol/snapshot.h"
 #include "liblam/rank/self.h"
-#include "liblam/segment.h"
-#include "liblam/snapshot.h"
-#include "liblam/survival.h"
-#include "liblam/text.h"
+#include "liblam/rank/survival.h"
+#include "liblam/util/limits.h"
+#include "liblam/util/process.h"
+#include "liblam/util/segment.h"
+#include "liblam/util/text.h"
 
 #include <errno.h>
 #include <poll.h>

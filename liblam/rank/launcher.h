@@ -1,10 +1,10 @@
-/* The interface behind liblam/runtime.h, which each kind of launcher implements. The contracts are
- * those of the calls of the same names there. All but `serve` and `abort` run under the lock of
+/* The interface behind liblam/rank/runtime.h, which each kind of launcher implements. The contracts
+ * are those of the calls of the same names there. All but `serve` and `abort` run under the lock of
  * lam_rank_state. */
 #pragma once
 
-#include "liblam/board.h"
-#include "liblam/runtime.h"
+#include "liblam/rank/runtime.h"
+#include "liblam/universe/job_page.h"
 
 enum { LAM_LAUNCHER_ABSENT = 1 };
 

@@ -1,6 +1,6 @@
 /* Reads the layout of a job as PMI states it. */
 #include "liblam/rank/pmi.h"
-#include "liblam/text.h"
+#include "liblam/util/text.h"
 
 #include <stdlib.h>
 #include <string.h>

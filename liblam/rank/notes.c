@@ -1,9 +1,9 @@
 /* What only a rank under lamd can report: notes, notices, the ranks that it waits for, a crash and
  * a bad checkpoint. */
-#include "liblam/checkpoint.h"
-#include "liblam/note.h"
+#include "liblam/protocol/checkpoint.h"
+#include "liblam/protocol/note.h"
 #include "liblam/rank/self.h"
-#include "liblam/survival.h"
+#include "liblam/rank/survival.h"
 
 #include <poll.h>
 #include <stdlib.h>

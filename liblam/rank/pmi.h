@@ -2,7 +2,7 @@
  * key-value store, in which a value can be read once a fence has followed its put. */
 #pragma once
 
-#include "liblam/error.h"
+#include "liblam/util/error.h"
 
 #include <stddef.h>
 

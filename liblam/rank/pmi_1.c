@@ -3,10 +3,10 @@
  *
  *     cmd=get kvsname=JOB key=KEY        cmd=get_result rc=0 value=VALUE
  */
-#include "liblam/job.h"
-#include "liblam/memory.h"
-#include "liblam/number.h"
+#include "liblam/protocol/job.h"
 #include "liblam/rank/pmi.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/number.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -4,7 +4,7 @@
 
 #ifdef LAM_HAVE_PMIX
 
-#include "liblam/memory.h"
+#include "liblam/util/memory.h"
 
 #include <dlfcn.h>
 #include <pmix.h>

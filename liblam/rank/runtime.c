@@ -1,9 +1,9 @@
 /* A rank's side of the runtime, as far as it is the same under every launcher. */
-#include "liblam/limits.h"
+#include "liblam/protocol/round.h"
 #include "liblam/rank/self.h"
-#include "liblam/round.h"
-#include "liblam/segment.h"
-#include "liblam/system.h"
+#include "liblam/util/limits.h"
+#include "liblam/util/segment.h"
+#include "liblam/util/system.h"
 
 #include <errno.h>
 #include <signal.h>

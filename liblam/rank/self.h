@@ -1,9 +1,9 @@
 /* What the files of liblam/rank/ share: this process's place in the runtime. */
 #pragma once
 
-#include "liblam/channel.h"
-#include "liblam/list.h"
 #include "liblam/rank/launcher.h"
+#include "liblam/universe/channel.h"
+#include "liblam/util/list.h"
 
 #include <pthread.h>
 
@@ -13,7 +13,7 @@ struct lam_rank_state {
     struct lam_identity identity;
     struct lam_board *board; /* Private memory, unless lamd started this process. */
     bool for_session;        /* A session has joined the job, and not MPI_Init. */
-    int round;               /* See liblam/round.h. */
+    int round;               /* See liblam/protocol/round.h. */
     int descriptor;          /* For lam_runtime_descriptor(). */
 
     /* The rest is for lamd alone. */

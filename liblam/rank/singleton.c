@@ -2,10 +2,10 @@
  *
  * When it needs a daemon it starts `mpirun --adopt JOB`, which makes a job of it, boots a universe
  * if need be, and prints what its children write. So the library holds no code for those. */
-#include "liblam/process.h"
 #include "liblam/rank/self.h"
-#include "liblam/system.h"
-#include "liblam/text.h"
+#include "liblam/util/process.h"
+#include "liblam/util/system.h"
+#include "liblam/util/text.h"
 
 #include <inttypes.h>
 #include <stdio.h>

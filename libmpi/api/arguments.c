@@ -1,7 +1,7 @@
 /* The messages of the common argument checks. */
 #include "libmpi/api/arguments.h"
 
-#include "rpi/base/process.h"
+#include "rpi/engine/process.h"
 
 int lam_arg_started(void)
 {

@@ -1,5 +1,5 @@
 /* The services of the Fortran library that mpi.h cannot give. */
-#include "liblam/system.h"
+#include "liblam/util/system.h"
 #include "libmpi/binding/hooks.h"
 #include "libmpi/env/streams.h"
 #include "libmpi/error/errhandler.h"

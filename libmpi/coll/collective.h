@@ -1,7 +1,7 @@
 /* One call of a collective, and the `coll` modules that compete to carry it out. */
 #pragma once
 
-#include "liblam/ssi.h"
+#include "liblam/settings/ssi.h"
 #include "libmpi/coll/steps.h"
 
 enum lam_coll_kind {

@@ -10,7 +10,7 @@
 #include "libmpi/inspect/check.h"
 #include "libmpi/p2p/bsend.h"
 #include "libmpi/topo/topo.h"
-#include "rpi/base/failure.h"
+#include "rpi/engine/failure.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* Derives context ids from processes and texts. */
 #include "libmpi/comm/context.h"
 
-#include "liblam/limits.h"
-#include "rpi/base/process.h"
+#include "liblam/util/limits.h"
+#include "rpi/engine/process.h"
 
 uint64_t lam_context_mix_process(uint64_t context, int process)
 {

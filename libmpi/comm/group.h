@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libmpi/core/object.h"
-#include "rpi/base/process.h"
+#include "rpi/engine/process.h"
 
 struct lam_session;
 
@@ -12,7 +12,7 @@ struct lam_group {
     int64_t handles;             /* How many of the holds are the program's. */
     int size;
     int rank;        /* This process's, or MPI_UNDEFINED. */
-    int processes[]; /* By rank; see rpi/base/process.h. */
+    int processes[]; /* By rank; see rpi/engine/process.h. */
 };
 
 /* Makes MPI_GROUP_EMPTY. */

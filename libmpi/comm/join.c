@@ -6,7 +6,7 @@
 #include "libmpi/comm/create.h"
 #include "libmpi/error/code.h"
 #include "libmpi/error/errhandler.h"
-#include "rpi/base/contact.h"
+#include "rpi/engine/contact.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "libmpi/core/object.h"
-#include "rpi/base/lock.h"
+#include "rpi/engine/lock.h"
 
 struct lam_about;
 

@@ -11,8 +11,8 @@
 #include "libmpi/inspect/timing.h"
 #include "libmpi/io/worker.h"
 #include "libmpi/p2p/wait.h"
-#include "rpi/base/helper.h"
-#include "rpi/base/wait.h"
+#include "rpi/engine/helper.h"
+#include "rpi/engine/wait.h"
 
 #include <unistd.h>
 

@@ -9,7 +9,7 @@
  * given again, as the manual promises. */
 #pragma once
 
-#include "liblam/memory.h"
+#include "liblam/util/memory.h"
 #include "libmpi/abi/abi.h"
 
 enum lam_kind {

@@ -1,8 +1,8 @@
 /* Holds a restart's sends and receives against those of the run that took the checkpoint. */
 #include "libmpi/cr/audit.h"
 
-#include "liblam/array.h"
-#include "liblam/ssi.h"
+#include "liblam/settings/ssi.h"
+#include "liblam/util/array.h"
 #include "libmpi/cr/attempt.h"
 #include "libmpi/cr/module.h"
 

@@ -1,4 +1,5 @@
-/* What the rest of the library does for checkpoints. liblam/checkpoint.h has the course of one.
+/* What the rest of the library does for checkpoints. liblam/protocol/checkpoint.h has the course of
+ * one.
  *
  * Every rank cuts at the same safe point, but each in its own time, so messages cross the cut:
  *
@@ -14,9 +15,9 @@
  * so a collective that crosses the cut has the checkpoint refused. */
 #pragma once
 
-#include "liblam/snapshot.h"
+#include "liblam/protocol/snapshot.h"
 #include "libmpi/comm/comm.h"
-#include "rpi/base/tap.h"
+#include "rpi/engine/tap.h"
 
 /* As the library opens, and before it enters its last fence or closes. */
 int lam_cr_open(struct lam_error *error);

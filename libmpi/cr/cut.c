@@ -1,6 +1,6 @@
 /* Safe points, and the course of an attempt on one rank. */
 #include "api/cr.h"
-#include "liblam/ssi.h"
+#include "liblam/settings/ssi.h"
 #include "libmpi/binding/hooks.h"
 #include "libmpi/cr/attempt.h"
 #include "libmpi/cr/audit.h"

@@ -1,8 +1,8 @@
 /* The stored form of a log's entries. */
 #include "libmpi/cr/entry.h"
 
-#include "rpi/base/process.h"
-#include "rpi/base/queue.h"
+#include "rpi/engine/process.h"
+#include "rpi/engine/queue.h"
 
 #include <limits.h>
 #include <stdlib.h>

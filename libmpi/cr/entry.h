@@ -1,7 +1,7 @@
 /* An entry of a rank's log, as it is stored. */
 #pragma once
 
-#include "liblam/stored.h"
+#include "liblam/protocol/checkpoint_file.h"
 
 /* These values are part of the format. */
 enum lam_entry_kind {

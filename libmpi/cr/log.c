@@ -1,10 +1,10 @@
 /* The log: what crosses this rank's cut, kept in memory until the checkpoint is sealed. */
-#include "liblam/array.h"
-#include "liblam/checksum.h"
+#include "liblam/util/array.h"
+#include "liblam/util/checksum.h"
 #include "libmpi/cr/attempt.h"
 #include "libmpi/cr/entry.h"
-#include "rpi/base/process.h"
-#include "rpi/base/survey.h"
+#include "rpi/engine/process.h"
+#include "rpi/engine/survey.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* The `cr` modules, which decide what a rank's memory consists of. */
 #pragma once
 
-#include "liblam/stored.h"
+#include "liblam/protocol/checkpoint_file.h"
 
 struct lam_cr_ops {
     /* Writes the memory, in another thread, while the program waits at a safe point. */

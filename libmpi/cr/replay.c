@@ -1,7 +1,7 @@
 /* A restart. The log's late messages become unmatched ones, ahead of any that are new. For each
  * early message a receive is posted, ahead of any of the program's, which checks it and drops it.
  */
-#include "liblam/checksum.h"
+#include "liblam/util/checksum.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/cr/attempt.h"
 #include "libmpi/cr/audit.h"
@@ -10,7 +10,7 @@
 #include "libmpi/error/errhandler.h"
 #include "libmpi/op/op.h"
 #include "libmpi/p2p/wait.h"
-#include "rpi/base/survey.h"
+#include "rpi/engine/survey.h"
 
 #include <stdio.h>
 #include <stdlib.h>

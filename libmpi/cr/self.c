@@ -1,8 +1,8 @@
 /* The `self` module: the program itself says which regions of its memory are saved. */
 #include "api/cr.h"
-#include "liblam/checksum.h"
-#include "liblam/list.h"
-#include "liblam/ssi.h"
+#include "liblam/settings/ssi.h"
+#include "liblam/util/checksum.h"
+#include "liblam/util/list.h"
 #include "libmpi/cr/module.h"
 
 #include <stdlib.h>

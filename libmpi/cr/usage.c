@@ -2,8 +2,8 @@
  * ends, and from there on they are not diverted. */
 #include "libmpi/cr/usage.h"
 
-#include "liblam/array.h"
-#include "liblam/checksum.h"
+#include "liblam/util/array.h"
+#include "liblam/util/checksum.h"
 #include "libmpi/cr/attempt.h"
 #include "libmpi/cr/audit.h"
 #include "libmpi/inspect/site.h"

@@ -1,6 +1,6 @@
 /* The types that stand for Fortran's kinds of number, as gfortran has them. */
 #include "api/datatype.h"
-#include "liblam/array.h"
+#include "liblam/util/array.h"
 #include "libmpi/datatype/recipe.h"
 
 #include <float.h>

@@ -7,7 +7,7 @@
 #include "libmpi/error/errhandler.h"
 #include "libmpi/info/hints.h"
 #include "libmpi/p2p/request.h"
-#include "rpi/base/contact.h"
+#include "rpi/engine/contact.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -1,6 +1,6 @@
 /* Published names, which the daemons keep. */
 #include "api/dynamic.h"
-#include "liblam/dynamic.h"
+#include "liblam/rank/dynamic.h"
 
 int lam_publish_name(const char *service, const char *port)
 {

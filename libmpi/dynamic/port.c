@@ -1,10 +1,10 @@
 /* Opens ports, and connects and accepts through them, as port.h describes. */
 #include "libmpi/dynamic/port.h"
 
-#include "liblam/list.h"
+#include "liblam/util/list.h"
 #include "libmpi/comm/create.h"
 #include "libmpi/p2p/wait.h"
-#include "rpi/base/contact.h"
+#include "rpi/engine/contact.h"
 
 #include <sodium.h>
 #include <stdlib.h>

@@ -9,7 +9,7 @@
  * Only the knock goes to the server's door. The rest crosses the bridge that it names. */
 #pragma once
 
-#include "liblam/dynamic.h"
+#include "liblam/rank/dynamic.h"
 #include "libmpi/comm/inter.h"
 
 /* Makes this process reachable by other jobs, and says how. */

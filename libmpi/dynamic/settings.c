@@ -2,7 +2,7 @@
  * know every parameter. */
 #include "libmpi/dynamic/settings.h"
 
-#include "liblam/ssi.h"
+#include "liblam/settings/ssi.h"
 
 #include <limits.h>
 

@@ -3,7 +3,7 @@
 
 #include "api/comm.h"
 #include "api/dynamic.h"
-#include "liblam/survival.h"
+#include "liblam/rank/survival.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/dynamic/port.h"
 #include "libmpi/error/code.h"

@@ -2,7 +2,7 @@
 #include "libmpi/env/hardware.h"
 
 #include "api/env.h"
-#include "liblam/system.h"
+#include "liblam/util/system.h"
 #include "libmpi/info/info.h"
 
 #include <glob.h>

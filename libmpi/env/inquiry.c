@@ -1,7 +1,7 @@
 /* Versions, the clock and the processor's name. */
 #include "api/env.h"
-#include "liblam/system.h"
-#include "rpi/base/process.h"
+#include "liblam/util/system.h"
+#include "rpi/engine/process.h"
 
 #include <stdio.h>
 #include <time.h>

@@ -7,7 +7,7 @@
 #include "libmpi/comm/inter.h"
 #include "libmpi/inspect/examine.h"
 #include "libmpi/inspect/needs.h"
-#include "rpi/base/wait.h"
+#include "rpi/engine/wait.h"
 
 #include <stdlib.h>
 

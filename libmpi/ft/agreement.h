@@ -1,7 +1,7 @@
 /* The calls that go through the daemon of mpirun's node: agreeing, shrinking and revoking. */
 #pragma once
 
-#include "liblam/survival.h"
+#include "liblam/rank/survival.h"
 
 struct lam_comm;
 

@@ -1,13 +1,13 @@
 /* Tells a connected process that has died from one that has finalized, and spreads the news. */
 #include "libmpi/ft/connected.h"
 
-#include "liblam/array.h"
+#include "liblam/util/array.h"
 #include "libmpi/comm/comm.h"
 #include "libmpi/ft/agreement.h"
-#include "rpi/base/contact.h"
-#include "rpi/base/failure.h"
-#include "rpi/base/frame.h"
-#include "rpi/base/helper.h"
+#include "rpi/engine/contact.h"
+#include "rpi/engine/failure.h"
+#include "rpi/engine/frame.h"
+#include "rpi/engine/helper.h"
 
 /* A frame's tag is one of the first two. */
 enum state { ACTIVE, FINALIZED, VANISHED, REPORTED };

@@ -1,13 +1,13 @@
 /* Keeps the deaths and the revocations, and applies them to communicators. */
 #include "libmpi/ft/health.h"
 
-#include "liblam/array.h"
+#include "liblam/util/array.h"
 #include "libmpi/error/error.h"
 #include "libmpi/ft/agreement.h"
 #include "libmpi/ft/connected.h"
 #include "libmpi/p2p/p2p.h"
-#include "rpi/base/failure.h"
-#include "rpi/base/helper.h"
+#include "rpi/engine/failure.h"
+#include "rpi/engine/helper.h"
 
 #include <search.h>
 #include <stdlib.h>

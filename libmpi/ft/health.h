@@ -11,7 +11,7 @@
  * The grace lets a collective finish in which the dead rank had done its part. */
 #pragma once
 
-#include "rpi/base/transfer.h"
+#include "rpi/engine/transfer.h"
 
 struct lam_comm;
 struct lam_notice;

@@ -1,7 +1,7 @@
 /* Reads the values of hints, and keeps those that are valid. */
 #include "libmpi/info/hints.h"
 
-#include "liblam/number.h"
+#include "liblam/util/number.h"
 
 #include <stdlib.h>
 

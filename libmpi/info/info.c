@@ -2,7 +2,7 @@
 #include "libmpi/info/info.h"
 
 #include "api/info.h"
-#include "liblam/array.h"
+#include "liblam/util/array.h"
 
 #include <stdio.h>
 #include <stdlib.h>

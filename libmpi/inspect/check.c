@@ -2,12 +2,12 @@
  * message's envelope, so it has arrived by the time that the message has. */
 #include "libmpi/inspect/check.h"
 
-#include "liblam/array.h"
+#include "liblam/util/array.h"
 #include "libmpi/inspect/claim.h"
 #include "libmpi/inspect/signature.h"
 #include "libmpi/inspect/site.h"
-#include "rpi/base/process.h"
-#include "rpi/base/survey.h"
+#include "rpi/engine/process.h"
+#include "rpi/engine/survey.h"
 
 #include <stdlib.h>
 

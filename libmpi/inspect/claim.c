@@ -1,8 +1,8 @@
 /* Makes, moves and reports claims. */
 #include "libmpi/inspect/claim.h"
 
-#include "liblam/array.h"
-#include "liblam/note.h"
+#include "liblam/protocol/note.h"
+#include "liblam/util/array.h"
 #include "libmpi/core/call.h"
 #include "libmpi/inspect/signature.h"
 #include "libmpi/inspect/site.h"

@@ -1,7 +1,7 @@
 /* What the checks share: claims, which say what a call meant, and findings. */
 #pragma once
 
-#include "liblam/snapshot.h"
+#include "liblam/protocol/snapshot.h"
 #include "libmpi/p2p/p2p.h"
 
 /* A message's claim has this bit in its tag, and no collective's on an intracommunicator has. */

@@ -1,8 +1,8 @@
 /* The handler of fatal signals. The rank still dies of its signal, and dumps core as it would. */
 #include "libmpi/inspect/crash.h"
 
-#include "liblam/memory.h"
-#include "liblam/runtime.h"
+#include "liblam/rank/runtime.h"
+#include "liblam/util/memory.h"
 #include "libmpi/env/streams.h"
 
 #include <signal.h>

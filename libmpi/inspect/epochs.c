@@ -1,7 +1,7 @@
 /* Puts the epochs of windows into a snapshot. Leaving one out can only hide a deadlock. */
 #include "libmpi/inspect/epochs.h"
 
-#include "liblam/array.h"
+#include "liblam/util/array.h"
 #include "libmpi/rma/window.h"
 
 #include <stdio.h>

@@ -1,14 +1,14 @@
 /* Describes waits, messages and requests, in words and numbers that need no ABI to read. */
 #include "libmpi/inspect/examine.h"
 
-#include "liblam/array.h"
+#include "liblam/util/array.h"
 #include "libmpi/coll/collective.h"
 #include "libmpi/cr/cr.h"
 #include "libmpi/inspect/epochs.h"
 #include "libmpi/inspect/needs.h"
 #include "libmpi/inspect/site.h"
 #include "libmpi/inspect/timing.h"
-#include "rpi/base/survey.h"
+#include "rpi/engine/survey.h"
 
 enum {
     MOST_POLLS = 1000,

@@ -1,7 +1,7 @@
 /* What this rank tells mpitask, mpimsg and mpirun's search for deadlocks. */
 #pragma once
 
-#include "liblam/snapshot.h"
+#include "liblam/protocol/snapshot.h"
 
 /* Describes the current call. `subject` is a struct lam_about, or NULL. */
 void lam_inspect_wait(const void *subject, struct lam_record_wait *record);

@@ -1,15 +1,15 @@
 /* Puts a rank's long wait into a snapshot. Whatever is in doubt becomes an unknown need. */
 #include "libmpi/inspect/needs.h"
 
-#include "liblam/array.h"
+#include "liblam/util/array.h"
 #include "libmpi/core/lifetime.h"
 #include "libmpi/ft/agreement.h"
 #include "libmpi/inspect/check.h"
 #include "libmpi/inspect/site.h"
 #include "libmpi/io/worker.h"
-#include "rpi/base/attendant.h"
-#include "rpi/base/survey.h"
-#include "rpi/base/wait.h"
+#include "rpi/engine/attendant.h"
+#include "rpi/engine/survey.h"
+#include "rpi/engine/wait.h"
 
 #include <dirent.h>
 #include <stdio.h>

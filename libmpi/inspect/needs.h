@@ -6,7 +6,7 @@
  * as one that may proceed. */
 #pragma once
 
-#include "liblam/snapshot.h"
+#include "liblam/protocol/snapshot.h"
 #include "libmpi/p2p/request.h"
 
 struct lam_needs;

@@ -1,10 +1,10 @@
 /* Finds the file that an address lies in. Its source line is lamtrace's to find. */
 #include "libmpi/inspect/site.h"
 
-#include "liblam/checksum.h"
-#include "liblam/prefix.h"
+#include "liblam/util/checksum.h"
+#include "liblam/util/prefix.h"
 #include "libmpi/core/call.h"
-#include "rpi/base/process.h"
+#include "rpi/engine/process.h"
 
 #include <execinfo.h>
 #include <link.h>

@@ -1,7 +1,7 @@
 /* Where in the program a call was made. */
 #pragma once
 
-#include "liblam/snapshot.h"
+#include "liblam/protocol/snapshot.h"
 
 struct lam_call;
 

@@ -1,11 +1,11 @@
 /* Reads the clock around calls, and sends mpirun the profile. */
 #include "libmpi/inspect/timing.h"
 
-#include "liblam/note.h"
-#include "liblam/system.h"
+#include "liblam/protocol/note.h"
+#include "liblam/util/system.h"
 #include "libmpi/core/call.h"
-#include "rpi/base/process.h"
-#include "rpi/base/survey.h"
+#include "rpi/engine/process.h"
+#include "rpi/engine/survey.h"
 
 #include <stdio.h>
 #include <stdlib.h>

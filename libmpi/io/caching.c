@@ -1,8 +1,8 @@
 /* What each kind of file system caches, and how to get past that. */
 #include "libmpi/io/caching.h"
 
-#include "liblam/memory.h"
-#include "liblam/path.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/path.h"
 
 #include <errno.h>
 #include <fcntl.h>

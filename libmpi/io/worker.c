@@ -1,7 +1,7 @@
 /* The file worker. */
 #include "libmpi/io/worker.h"
 
-#include "rpi/base/helper.h"
+#include "rpi/engine/helper.h"
 
 #include <pthread.h>
 

@@ -1,7 +1,7 @@
 /* A thread that does file work in the background. It starts at the first chore. */
 #pragma once
 
-#include "rpi/base/transfer.h"
+#include "rpi/engine/transfer.h"
 
 struct lam_chore {
     void (*work)(struct lam_chore *chore); /* It runs without the engine's lock. */

@@ -3,8 +3,8 @@
 #include "libmpi/error/code.h"
 #include "libmpi/inspect/check.h"
 #include "libmpi/inspect/needs.h"
-#include "rpi/base/failure.h"
-#include "rpi/base/wait.h"
+#include "rpi/engine/failure.h"
+#include "rpi/engine/wait.h"
 
 /* The request at `i`, if it is active. */
 static inline struct lam_request *active_at(const struct lam_requests *requests, int i)

@@ -4,7 +4,7 @@
 #include "libmpi/comm/comm.h"
 #include "libmpi/cr/cr.h"
 #include "libmpi/datatype/buffer.h"
-#include "rpi/base/transfer.h"
+#include "rpi/engine/transfer.h"
 
 /* A rank of comm->remote, and a tag that is not negative. Either may be a wildcard in a receive,
  * and the rank may be MPI_PROC_NULL. */

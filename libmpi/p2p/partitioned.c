@@ -4,8 +4,8 @@
  * those calls. The plan names a context of its own. Each partition of the sender then travels there
  * as one message, tagged with its number, as soon as it is ready. */
 #include "api/p2p.h"
-#include "rpi/base/failure.h"
-#include "rpi/base/wait.h"
+#include "rpi/engine/failure.h"
+#include "rpi/engine/wait.h"
 
 #include <stdlib.h>
 

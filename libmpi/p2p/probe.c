@@ -1,8 +1,8 @@
 /* Probes, and the receives of probed messages. */
 #include "api/p2p.h"
 #include "libmpi/inspect/needs.h"
-#include "rpi/base/failure.h"
-#include "rpi/base/wait.h"
+#include "rpi/engine/failure.h"
+#include "rpi/engine/wait.h"
 
 #include <stdlib.h>
 

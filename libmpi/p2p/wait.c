@@ -3,8 +3,8 @@
 
 #include "libmpi/inspect/examine.h"
 #include "libmpi/inspect/needs.h"
-#include "rpi/base/failure.h"
-#include "rpi/base/wait.h"
+#include "rpi/engine/failure.h"
+#include "rpi/engine/wait.h"
 
 #include <stdlib.h>
 

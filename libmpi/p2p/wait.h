@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libmpi/p2p/p2p.h"
-#include "rpi/base/engine.h"
+#include "rpi/engine/engine.h"
 
 /* What a wait is for. */
 struct lam_about {

@@ -4,7 +4,7 @@
 #include "libmpi/rma/epoch.h"
 #include "libmpi/rma/notice.h"
 #include "libmpi/rma/origin.h"
-#include "rpi/base/wait.h"
+#include "rpi/engine/wait.h"
 
 #include <stdlib.h>
 

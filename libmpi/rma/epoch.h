@@ -1,7 +1,7 @@
 /* What the ways of synchronising a window share. */
 #pragma once
 
-#include "liblam/snapshot.h"
+#include "liblam/protocol/snapshot.h"
 #include "libmpi/p2p/wait.h"
 #include "libmpi/rma/window.h"
 

@@ -8,8 +8,8 @@
  * memory in the same way. */
 #include "libmpi/rma/memory.h"
 
-#include "liblam/limits.h"
-#include "liblam/segment.h"
+#include "liblam/util/limits.h"
+#include "liblam/util/segment.h"
 #include "libmpi/coll/coll.h"
 
 #include <errno.h>

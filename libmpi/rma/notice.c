@@ -2,7 +2,7 @@
 #include "libmpi/rma/notice.h"
 
 #include "libmpi/rma/overtaking.h"
-#include "rpi/base/lock.h"
+#include "rpi/engine/lock.h"
 
 static void transmit(const struct lam_win *win, const struct lam_target *to, enum lam_action action,
                      bool exclusive)

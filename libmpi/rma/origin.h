@@ -24,7 +24,7 @@ int lam_origin_flush_all(struct lam_win *win);
 int lam_refusal_explain(const struct lam_win *win, const struct lam_target *target,
                         struct lam_refusal refusal) __attribute__((cold));
 
-/* The parts of the frame handler that deal with an ANSWER; see rpi/base/frame.h. */
+/* The parts of the frame handler that deal with an ANSWER; see rpi/engine/frame.h. */
 void lam_origin_take(struct lam_target *target, const struct lam_envelope *envelope,
                      uint64_t offset, const void *bytes, size_t count);
 void *lam_origin_place(const struct lam_target *target, uint64_t offset);

@@ -2,7 +2,7 @@
 #include "libmpi/rma/overtaking.h"
 
 #include "libmpi/rma/notice.h"
-#include "rpi/base/helper.h"
+#include "rpi/engine/helper.h"
 
 enum { FIRST_TURN_US = 100000 };
 

@@ -5,8 +5,8 @@
 #include "libmpi/rma/notice.h"
 #include "libmpi/rma/origin.h"
 #include "libmpi/rma/overtaking.h"
-#include "rpi/base/lend.h"
-#include "rpi/base/wait.h"
+#include "rpi/engine/lend.h"
+#include "rpi/engine/wait.h"
 
 enum { CALLS_PER_PAUSE = 64 };
 

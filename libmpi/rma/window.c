@@ -9,7 +9,7 @@
 #include "libmpi/rma/epoch.h"
 #include "libmpi/rma/memory.h"
 #include "libmpi/rma/serve.h"
-#include "rpi/base/attendant.h"
+#include "rpi/engine/attendant.h"
 
 #include <stdlib.h>
 

@@ -8,7 +8,7 @@
  * as this rank always is, and as its node's ranks are in an allocated window. */
 #pragma once
 
-#include "liblam/list.h"
+#include "liblam/util/list.h"
 #include "libmpi/comm/comm.h"
 #include "libmpi/rma/locks.h"
 

@@ -23,7 +23,7 @@
 #pragma once
 
 #include "libmpi/rma/window.h"
-#include "rpi/base/frame.h"
+#include "rpi/engine/frame.h"
 
 enum lam_action {
     LAM_ACTION_SHAPE,

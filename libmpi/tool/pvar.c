@@ -1,8 +1,8 @@
 /* Performance variables. The status record counts all the time; a handle adds up what it counts
  * between the handle's starts and stops. */
 #include "api/tool.h"
-#include "liblam/list.h"
-#include "rpi/base/process.h"
+#include "liblam/util/list.h"
+#include "rpi/engine/process.h"
 
 #include <stdlib.h>
 

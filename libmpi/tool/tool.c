@@ -2,7 +2,7 @@
 #include "libmpi/tool/tool.h"
 
 #include "api/tool.h"
-#include "liblam/system.h"
+#include "liblam/util/system.h"
 #include "libmpi/env/init.h"
 #include "libmpi/info/info.h"
 

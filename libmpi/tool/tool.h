@@ -3,7 +3,7 @@
  * first MPI_T_init_thread, and never change. */
 #pragma once
 
-#include "liblam/ssi.h"
+#include "liblam/settings/ssi.h"
 #include "libmpi/abi/abi.h"
 
 enum { LAM_TOOL_SOURCES = 1 };

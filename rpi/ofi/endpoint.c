@@ -1,8 +1,8 @@
 /* Loads libfabric, chooses a provider, and opens and closes its objects. */
 #include "rpi/ofi/endpoint.h"
 
-#include "liblam/limits.h"
-#include "liblam/network.h"
+#include "liblam/util/limits.h"
+#include "liblam/util/network.h"
 
 #include <dlfcn.h>
 #include <rdma/fi_cm.h>

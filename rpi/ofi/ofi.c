@@ -1,5 +1,5 @@
 /* The ofi module, on libfabric's reliable endpoints. It is a file of its own, rpi_ofi.so. */
-#include "liblam/memory.h"
+#include "liblam/util/memory.h"
 #include "rpi/ofi/packet.h"
 #include "rpi/ofi/read.h"
 

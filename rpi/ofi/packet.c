@@ -1,8 +1,8 @@
 /* Sends and receives frames as packets, as packet.h describes. */
 #include "rpi/ofi/packet.h"
 
-#include "liblam/list.h"
-#include "liblam/system.h"
+#include "liblam/util/list.h"
+#include "liblam/util/system.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,7 +3,7 @@
  * page. */
 #include "rpi/ofi/read.h"
 
-#include "liblam/list.h"
+#include "liblam/util/list.h"
 #include "rpi/ofi/packet.h"
 
 #include <rdma/fi_rma.h>

@@ -1,9 +1,9 @@
 /* The kernel copy. */
 #include "rpi/shm/direct.h"
 
-#include "liblam/limits.h"
-#include "liblam/memory.h"
-#include "liblam/system.h"
+#include "liblam/util/limits.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/system.h"
 #include "rpi/data.h"
 
 #include <sched.h>

@@ -1,7 +1,7 @@
 /* Divides a pool into cells. */
 #include "rpi/shm/pool.h"
 
-#include "liblam/memory.h"
+#include "liblam/util/memory.h"
 
 void lam_pool_create(struct lam_pool *pool, size_t bytes)
 {

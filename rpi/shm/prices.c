@@ -1,7 +1,7 @@
 /* Turns timed messages into a choice. */
 #include "rpi/shm/prices.h"
 
-#include "liblam/memory.h"
+#include "liblam/util/memory.h"
 
 /* Where the two are level, the kernel's copy leaves the sender free. */
 static const float KERNEL_FAVOUR = 1.1F;

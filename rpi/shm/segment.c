@@ -1,7 +1,7 @@
 /* Sizes the segment. */
 #include "rpi/shm/segment.h"
 
-#include "liblam/memory.h"
+#include "liblam/util/memory.h"
 
 enum {
     PAGE_BYTES = 4096,

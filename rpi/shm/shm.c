@@ -5,8 +5,8 @@
  * it needs room, and takes back the cells of the frames that the count has passed. */
 #include "rpi/shm/shm.h"
 
-#include "liblam/memory.h"
-#include "liblam/system.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/system.h"
 #include "rpi/shm/pool.h"
 
 enum {

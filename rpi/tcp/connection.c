@@ -1,8 +1,8 @@
 /* Dials, accepts, polls and retires connections. */
 #include "rpi/tcp/connection.h"
 
-#include "liblam/limits.h"
-#include "liblam/list.h"
+#include "liblam/util/limits.h"
+#include "liblam/util/list.h"
 #include "rpi/tcp/failure.h"
 #include "rpi/tcp/stream.h"
 

@@ -1,7 +1,7 @@
 /* Writes and reads the frames of a stream. */
 #include "rpi/tcp/stream.h"
 
-#include "liblam/memory.h"
+#include "liblam/util/memory.h"
 #include "rpi/tcp/failure.h"
 
 #include <errno.h>

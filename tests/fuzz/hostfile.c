@@ -1,6 +1,6 @@
 /* Whatever a hostfile holds, what it yields is safe to hand to ssh. */
-#include "liblam/hostfile.h"
-#include "liblam/escape.h"
+#include "liblam/universe/hostfile.h"
+#include "liblam/util/escape.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* Any text is either refused as an application schema, or yields groups that have a program. */
-#include "liblam/lines.h"
+#include "liblam/util/lines.h"
 #include "tests/fuzz/fuzz.h"
 #include "tools/mpirun/options.h"
 

@@ -1,6 +1,6 @@
 /* Any bytes are either refused, or read as a structure that survives being written and read. */
-#include "liblam/job.h"
-#include "liblam/universe.h"
+#include "liblam/protocol/job.h"
+#include "liblam/universe/universe.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* The biased lock of rpi/base/lock.h and lock.c: the owner, the helper on either sort of visit and
+/* The biased lock of rpi/engine/lock.h and lock.c: the owner, the helper on either sort of visit and
  * a second user thread never touch the engine at once, and none waits for ever. */
 #define INSIDE 0
 #define WANTED 1

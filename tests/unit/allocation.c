@@ -1,8 +1,8 @@
 /* What batch systems and launchers say about a job's hosts. */
 #include "liblam/boot/allocation.h"
 
-#include "liblam/memory.h"
 #include "liblam/rank/pmi.h"
+#include "liblam/util/memory.h"
 #include "tests/unit/unit.h"
 
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* Copying a span, at each length and distance where the method changes. */
-#include "liblam/memory.h"
+#include "liblam/util/memory.h"
 #include "rpi/data.h"
 #include "tests/unit/unit.h"
 

@@ -1,5 +1,5 @@
 /* The homes of ranks that share cores. */
-#include "rpi/base/crowd.h"
+#include "rpi/engine/crowd.h"
 #include "tests/unit/unit.h"
 
 static int home(int local_rank, int local_size, int node_cpus, unsigned mask)

@@ -1,5 +1,5 @@
 /* The proof of a deadlock, and the folding of its report. */
-#include "liblam/memory.h"
+#include "liblam/util/memory.h"
 #include "tests/unit/unit.h"
 #include "tools/common/fold.h"
 #include "tools/common/report.h"

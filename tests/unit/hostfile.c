@@ -1,7 +1,7 @@
 /* Hostfiles as people write them. */
-#include "liblam/hostfile.h"
-#include "liblam/lines.h"
-#include "liblam/memory.h"
+#include "liblam/universe/hostfile.h"
+#include "liblam/util/lines.h"
+#include "liblam/util/memory.h"
 #include "tests/unit/unit.h"
 
 #include <stdio.h>

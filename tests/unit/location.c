@@ -1,6 +1,6 @@
 /* Location words. */
-#include "liblam/location.h"
-#include "liblam/memory.h"
+#include "liblam/universe/location.h"
+#include "liblam/util/memory.h"
 #include "tests/unit/unit.h"
 
 #include <stdlib.h>

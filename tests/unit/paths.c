@@ -1,6 +1,6 @@
 /* Removing a directory in which another process is still making files. */
-#include "liblam/memory.h"
-#include "liblam/path.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/path.h"
 #include "tests/unit/unit.h"
 
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 /* Dividing the CPUs of made-up machines among ranks. */
 #include "lamd/shares.h"
-#include "liblam/memory.h"
+#include "liblam/util/memory.h"
 #include "tests/unit/unit.h"
 
 #include <stdlib.h>

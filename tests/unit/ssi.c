@@ -1,6 +1,6 @@
 /* The contest between modules. Settings are tested through laminfo, in test_laminfo.py. */
-#include "liblam/ssi.h"
-#include "liblam/memory.h"
+#include "liblam/settings/ssi.h"
+#include "liblam/util/memory.h"
 #include "tests/unit/unit.h"
 
 static struct lam_error error;

@@ -1,11 +1,11 @@
 /* Escaping, quoting, words, numbers, paths and the names of signals. */
-#include "liblam/text.h"
-#include "liblam/escape.h"
-#include "liblam/memory.h"
-#include "liblam/number.h"
-#include "liblam/path.h"
-#include "liblam/process.h"
-#include "liblam/words.h"
+#include "liblam/util/text.h"
+#include "liblam/util/escape.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/number.h"
+#include "liblam/util/path.h"
+#include "liblam/util/process.h"
+#include "liblam/util/words.h"
 #include "tests/unit/unit.h"
 
 #include <limits.h>

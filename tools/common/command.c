@@ -1,13 +1,13 @@
 /* What every command does alike. */
 #include "tools/common/command.h"
 
-#include "liblam/escape.h"
-#include "liblam/location.h"
-#include "liblam/memory.h"
-#include "liblam/number.h"
-#include "liblam/path.h"
-#include "liblam/ssi.h"
-#include "liblam/text.h"
+#include "liblam/settings/ssi.h"
+#include "liblam/universe/location.h"
+#include "liblam/util/escape.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/number.h"
+#include "liblam/util/path.h"
+#include "liblam/util/text.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* What every command does alike: its messages, --help, --version and reading its arguments. */
 #pragma once
 
-#include "liblam/error.h"
+#include "liblam/util/error.h"
 
 #include <stdbool.h>
 

@@ -8,7 +8,7 @@
  * in the same wait in both, with the same counters, was so at the instant between them. */
 #pragma once
 
-#include "liblam/snapshot.h"
+#include "liblam/protocol/snapshot.h"
 
 enum lam_fate { LAM_FREE, LAM_STUCK, LAM_GONE };
 

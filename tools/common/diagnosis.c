@@ -3,7 +3,7 @@
  * that a rank which is a little late is in the same report as the others. */
 #include "tools/common/diagnosis.h"
 
-#include "liblam/memory.h"
+#include "liblam/util/memory.h"
 #include "tools/common/places.h"
 #include "tools/common/report.h"
 

@@ -1,7 +1,7 @@
 /* Groups ranks, and names groups. */
 #include "tools/common/fold.h"
 
-#include "liblam/memory.h"
+#include "liblam/util/memory.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* The likely causes of a deadlock: near misses, sends that were not buffered, and collectives that
  * the ranks disagree about. */
-#include "liblam/memory.h"
+#include "liblam/util/memory.h"
 #include "tools/common/fold.h"
 #include "tools/common/report.h"
 

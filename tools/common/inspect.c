@@ -1,10 +1,10 @@
 /* Sweeps each universe of the session, and keeps the ranks that the command line chooses. */
 #include "tools/common/inspect.h"
 
-#include "liblam/memory.h"
-#include "liblam/number.h"
-#include "liblam/session.h"
-#include "liblam/text.h"
+#include "liblam/universe/session.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/number.h"
+#include "liblam/util/text.h"
 #include "tools/common/view.h"
 
 #include <limits.h>

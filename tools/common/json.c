@@ -1,8 +1,8 @@
 /* Values and documents in JSON. */
 #include "tools/common/json.h"
 
-#include "liblam/escape.h"
-#include "liblam/memory.h"
+#include "liblam/util/escape.h"
+#include "liblam/util/memory.h"
 
 #include <stdlib.h>
 

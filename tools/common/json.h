@@ -1,7 +1,7 @@
 /* What the JSON documents of mpitask and mpimsg share. docs/debugging.md lists their fields. */
 #pragma once
 
-#include "liblam/record.h"
+#include "liblam/protocol/record.h"
 
 #include <jansson.h>
 

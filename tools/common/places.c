@@ -1,9 +1,9 @@
 /* Asks for each place once. */
 #include "tools/common/places.h"
 
-#include "liblam/escape.h"
-#include "liblam/memory.h"
-#include "liblam/text.h"
+#include "liblam/util/escape.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* Source lines and stacks, which lamtrace finds on the node that has the program. */
 #pragma once
 
-#include "liblam/channel.h"
-#include "liblam/snapshot.h"
+#include "liblam/protocol/snapshot.h"
+#include "liblam/universe/channel.h"
 
 /* Remembers what it has found. Start from the channel and zeros. */
 struct lam_places {

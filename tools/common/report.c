@@ -1,9 +1,9 @@
 /* The cycle of a deadlock, and what each rank waits for. */
 #include "tools/common/report.h"
 
-#include "liblam/escape.h"
-#include "liblam/memory.h"
-#include "liblam/text.h"
+#include "liblam/util/escape.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/text.h"
 #include "tools/common/fold.h"
 
 #include <inttypes.h>

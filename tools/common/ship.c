@@ -1,7 +1,7 @@
 /* Shipping programs, a piece at a time, so that no daemon holds much of one. */
 #include "tools/common/ship.h"
 
-#include "liblam/memory.h"
+#include "liblam/util/memory.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* Shipping a job's programs to its nodes. */
 #pragma once
 
-#include "liblam/channel.h"
-#include "liblam/job.h"
+#include "liblam/protocol/job.h"
+#include "liblam/universe/channel.h"
 
 /* Copies the file `path`, which is absolute, from node `source` to each node that runs the job's
  * program number `index`, and makes that program run the copy. The job must be mapped. The copies

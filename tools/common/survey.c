@@ -4,7 +4,7 @@
 #include "liblam/boot/allocation.h"
 #include "liblam/boot/boot.h"
 #include "liblam/boot/plan.h"
-#include "liblam/memory.h"
+#include "liblam/util/memory.h"
 #include "tools/common/progress.h"
 
 static int failures;

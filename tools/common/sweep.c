@@ -1,7 +1,7 @@
 /* Asks the daemons about their ranks. */
 #include "tools/common/sweep.h"
 
-#include "liblam/memory.h"
+#include "liblam/util/memory.h"
 
 #include <stdlib.h>
 

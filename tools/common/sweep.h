@@ -1,9 +1,9 @@
 /* One look at the ranks of some nodes. */
 #pragma once
 
-#include "liblam/channel.h"
-#include "liblam/job.h"
-#include "liblam/snapshot.h"
+#include "liblam/protocol/job.h"
+#include "liblam/protocol/snapshot.h"
+#include "liblam/universe/channel.h"
 
 struct lam_sighting {
     struct lam_task task;

@@ -1,8 +1,8 @@
 /* Formats cells, and prints rows of them. */
 #include "tools/common/table.h"
 
-#include "liblam/escape.h"
-#include "liblam/text.h"
+#include "liblam/util/escape.h"
+#include "liblam/util/text.h"
 
 #include <stdarg.h>
 #include <stdio.h>

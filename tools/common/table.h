@@ -1,8 +1,8 @@
 /* The tables that mpitask, mpimsg and mpirun --profile print. */
 #pragma once
 
-#include "liblam/error.h"
-#include "liblam/record.h"
+#include "liblam/protocol/record.h"
+#include "liblam/util/error.h"
 
 #include <stdbool.h>
 

@@ -1,10 +1,10 @@
 /* Connects a command to a universe, and maps its nodes for location words. */
 #include "tools/common/view.h"
 
-#include "liblam/memory.h"
-#include "liblam/session.h"
-#include "liblam/system.h"
-#include "liblam/text.h"
+#include "liblam/universe/session.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/system.h"
+#include "liblam/util/text.h"
 #include "tools/common/command.h"
 
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "liblam/boot/local.h"
-#include "liblam/hostfile.h"
-#include "liblam/location.h"
+#include "liblam/universe/hostfile.h"
+#include "liblam/universe/location.h"
 
 struct lam_view {
     struct lam_local local;

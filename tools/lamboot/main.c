@@ -2,7 +2,7 @@
 #include "liblam/boot/allocation.h"
 #include "liblam/boot/boot.h"
 #include "liblam/boot/plan.h"
-#include "liblam/text.h"
+#include "liblam/util/text.h"
 #include "tools/common/command.h"
 #include "tools/common/progress.h"
 

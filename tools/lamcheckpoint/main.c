@@ -1,5 +1,5 @@
 /* lamcheckpoint: takes a checkpoint of a running job. */
-#include "liblam/escape.h"
+#include "liblam/util/escape.h"
 #include "tools/common/inspect.h"
 
 #include <limits.h>

@@ -1,5 +1,5 @@
 /* lamclean: ends every job, and keeps the universe. */
-#include "liblam/text.h"
+#include "liblam/util/text.h"
 #include "tools/common/command.h"
 #include "tools/common/view.h"
 

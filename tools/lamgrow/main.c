@@ -1,6 +1,6 @@
 /* lamgrow: adds a node to the universe. */
 #include "liblam/boot/boot.h"
-#include "liblam/text.h"
+#include "liblam/util/text.h"
 #include "tools/common/command.h"
 #include "tools/common/progress.h"
 #include "tools/common/view.h"

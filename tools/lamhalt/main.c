@@ -1,5 +1,5 @@
 /* lamhalt: ends a universe. */
-#include "liblam/text.h"
+#include "liblam/util/text.h"
 #include "tools/common/command.h"
 #include "tools/common/view.h"
 

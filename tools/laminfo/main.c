@@ -1,9 +1,9 @@
 /* laminfo: describes this installation, its modules and their parameters. */
-#include "liblam/escape.h"
-#include "liblam/memory.h"
-#include "liblam/prefix.h"
-#include "liblam/ssi.h"
-#include "liblam/text.h"
+#include "liblam/settings/ssi.h"
+#include "liblam/util/escape.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/prefix.h"
+#include "liblam/util/text.h"
 #include "tools/common/command.h"
 
 #include <glob.h>

@@ -1,5 +1,5 @@
 /* lamnodes: lists the nodes of the universe. */
-#include "liblam/memory.h"
+#include "liblam/util/memory.h"
 #include "tools/common/command.h"
 #include "tools/common/view.h"
 

@@ -1,6 +1,6 @@
 /* lamrestart: resumes a job from its last good checkpoint. mpirun does the work. */
-#include "liblam/memory.h"
-#include "liblam/prefix.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/prefix.h"
 #include "tools/common/command.h"
 
 #include <errno.h>

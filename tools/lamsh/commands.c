@@ -1,11 +1,11 @@
 /* What each command of the console does. The table is at the end. */
 #include "tools/lamsh/commands.h"
 
-#include "liblam/number.h"
-#include "liblam/process.h"
-#include "liblam/suggest.h"
-#include "liblam/text.h"
-#include "liblam/words.h"
+#include "liblam/util/number.h"
+#include "liblam/util/process.h"
+#include "liblam/util/suggest.h"
+#include "liblam/util/text.h"
+#include "liblam/util/words.h"
 #include "tools/common/inspect.h"
 
 #include <limits.h>

@@ -1,8 +1,8 @@
 /* Asks the universe for its nodes and jobs each time that Tab is pressed. */
 #include "tools/lamsh/complete.h"
 
-#include "liblam/memory.h"
-#include "liblam/text.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/text.h"
 #include "tools/common/inspect.h"
 #include "tools/common/view.h"
 #include "tools/lamsh/commands.h"

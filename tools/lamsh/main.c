@@ -1,5 +1,5 @@
 /* lamsh: a console for a universe and its jobs. */
-#include "liblam/memory.h"
+#include "liblam/util/memory.h"
 #include "tools/common/command.h"
 #include "tools/lamsh/commands.h"
 #include "tools/lamsh/complete.h"

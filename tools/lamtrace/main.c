@@ -1,8 +1,8 @@
 /* lamtrace: finds source lines and reads stacks, with elfutils' libdw. A daemon runs it. */
-#include "liblam/escape.h"
-#include "liblam/memory.h"
-#include "liblam/prefix.h"
-#include "liblam/text.h"
+#include "liblam/util/escape.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/prefix.h"
+#include "liblam/util/text.h"
 #include "tools/common/command.h"
 
 #include <elfutils/libdwfl.h>

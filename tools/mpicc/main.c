@@ -1,9 +1,9 @@
 /* mpicc and its twins: run a C, C++ or Fortran compiler with the flags for this installation. */
-#include "liblam/escape.h"
-#include "liblam/memory.h"
-#include "liblam/prefix.h"
-#include "liblam/text.h"
-#include "liblam/words.h"
+#include "liblam/util/escape.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/prefix.h"
+#include "liblam/util/text.h"
+#include "liblam/util/words.h"
 
 #include <errno.h>
 #include <stdbool.h>

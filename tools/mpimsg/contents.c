@@ -1,7 +1,7 @@
 /* Decodes a message's data. */
 #include "tools/mpimsg/contents.h"
 
-#include "liblam/memory.h"
+#include "liblam/util/memory.h"
 #include "tools/common/table.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* The items of a message, in the notation of its datatype. */
 #pragma once
 
-#include "liblam/snapshot.h"
+#include "liblam/protocol/snapshot.h"
 #include "tools/common/json.h"
 
 /* The largest item of any basic datatype. */

@@ -1,7 +1,7 @@
 /* Standing in as a singleton's mpirun. */
 #include "tools/mpirun/adopt.h"
 
-#include "liblam/system.h"
+#include "liblam/util/system.h"
 #include "tools/common/command.h"
 #include "tools/common/view.h"
 #include "tools/mpirun/watch.h"

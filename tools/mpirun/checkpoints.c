@@ -1,8 +1,8 @@
 /* The thread that takes checkpoints. */
 #include "tools/mpirun/checkpoints.h"
 
-#include "liblam/memory.h"
-#include "liblam/system.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/system.h"
 #include "tools/common/command.h"
 #include "tools/mpirun/coordinator.h"
 

@@ -2,8 +2,8 @@
  * thread with its own connection, since the main one may be waiting for a reader. */
 #pragma once
 
-#include "liblam/channel.h"
-#include "liblam/job.h"
+#include "liblam/protocol/job.h"
+#include "liblam/universe/channel.h"
 #include "tools/mpirun/shelf.h"
 
 struct lam_checkpoint_options {

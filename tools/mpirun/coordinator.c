@@ -1,9 +1,9 @@
 /* Agrees on a cut, sees the ranks through it, and checks that no collective crosses it. */
 #include "tools/mpirun/coordinator.h"
 
-#include "liblam/memory.h"
-#include "liblam/path.h"
-#include "liblam/system.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/path.h"
+#include "liblam/util/system.h"
 
 #include <errno.h>
 #include <stdlib.h>

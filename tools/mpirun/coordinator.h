@@ -1,4 +1,4 @@
-/* Leads the ranks through one checkpoint, as liblam/checkpoint.h describes. */
+/* Leads the ranks through one checkpoint, as liblam/protocol/checkpoint.h describes. */
 #pragma once
 
 #include "tools/common/sweep.h"

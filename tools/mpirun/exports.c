@@ -1,6 +1,6 @@
 /* The flags that set variables for the ranks. */
-#include "liblam/memory.h"
-#include "liblam/text.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/text.h"
 #include "tools/mpirun/flags.h"
 
 #include <stdlib.h>

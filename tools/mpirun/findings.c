@@ -1,9 +1,9 @@
 /* Gives each finding its source lines, and prints it once however many ranks make it. */
 #include "tools/mpirun/findings.h"
 
-#include "liblam/escape.h"
-#include "liblam/memory.h"
-#include "liblam/text.h"
+#include "liblam/util/escape.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/text.h"
 #include "tools/common/command.h"
 #include "tools/common/places.h"
 #include "tools/common/report.h"

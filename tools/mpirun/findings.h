@@ -1,7 +1,7 @@
 /* What --check finds. */
 #pragma once
 
-#include "liblam/wire.h"
+#include "liblam/protocol/wire.h"
 
 /* Prints a LAM_NOTE_FINDING, unless one of its sort has been printed for the same places. */
 void lam_findings_take(struct lam_wire *note, const char *session);

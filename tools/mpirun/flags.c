@@ -2,13 +2,13 @@
  * exports.c. */
 #include "tools/mpirun/flags.h"
 
-#include "liblam/location.h"
-#include "liblam/memory.h"
-#include "liblam/number.h"
-#include "liblam/path.h"
-#include "liblam/suggest.h"
-#include "liblam/text.h"
-#include "liblam/words.h"
+#include "liblam/universe/location.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/number.h"
+#include "liblam/util/path.h"
+#include "liblam/util/suggest.h"
+#include "liblam/util/text.h"
+#include "liblam/util/words.h"
 #include "tools/mpirun/lookup.h"
 
 #include <limits.h>

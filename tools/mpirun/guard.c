@@ -1,10 +1,10 @@
 /* The thread that looks for deadlocks. It ends with the process. */
 #include "tools/mpirun/guard.h"
 
-#include "liblam/limits.h"
-#include "liblam/memory.h"
-#include "liblam/system.h"
-#include "liblam/text.h"
+#include "liblam/util/limits.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/system.h"
+#include "liblam/util/text.h"
 #include "tools/common/command.h"
 #include "tools/common/diagnosis.h"
 

@@ -2,7 +2,7 @@
  * starts only when the job has run for a second. */
 #pragma once
 
-#include "liblam/job.h"
+#include "liblam/protocol/job.h"
 
 /* Adds a job whose ranks have all started. `description` is NULL for a spawned one. */
 void lam_guard_add(const char *session, uint64_t job, const struct lam_job *description);

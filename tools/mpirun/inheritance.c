@@ -2,9 +2,9 @@
 #include "tools/mpirun/inheritance.h"
 
 #include "liblam/boot/plan.h"
-#include "liblam/descriptors.h"
-#include "liblam/memory.h"
-#include "liblam/text.h"
+#include "liblam/util/descriptors.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/text.h"
 #include "tools/common/command.h"
 
 #include <errno.h>

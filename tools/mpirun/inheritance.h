@@ -1,7 +1,7 @@
 /* What mpirun was started with, and hands on to its ranks. */
 #pragma once
 
-#include "liblam/job.h"
+#include "liblam/protocol/job.h"
 #include "tools/common/view.h"
 
 /* Call this before anything changes a signal's handling or opens a file. */

@@ -1,5 +1,5 @@
 /* The flags that say how ranks are spread over the nodes, and bound to CPUs. */
-#include "liblam/memory.h"
+#include "liblam/util/memory.h"
 #include "tools/mpirun/flags.h"
 
 #include <string.h>

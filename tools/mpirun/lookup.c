@@ -1,8 +1,8 @@
 /* Finding programs on this machine. */
 #include "tools/mpirun/lookup.h"
 
-#include "liblam/path.h"
-#include "liblam/system.h"
+#include "liblam/util/path.h"
+#include "liblam/util/system.h"
 
 #include <elf.h>
 #include <stdlib.h>

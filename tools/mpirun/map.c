@@ -3,7 +3,7 @@
 #include "tools/mpirun/map.h"
 
 #include "liblam/boot/plan.h"
-#include "liblam/memory.h"
+#include "liblam/util/memory.h"
 #include "tools/common/command.h"
 
 #include <stdlib.h>

@@ -1,14 +1,14 @@
 /* Reads mpirun's command line, and application schemas, into groups. */
 #include "tools/mpirun/options.h"
 
-#include "liblam/lines.h"
-#include "liblam/location.h"
-#include "liblam/memory.h"
-#include "liblam/number.h"
-#include "liblam/path.h"
-#include "liblam/system.h"
-#include "liblam/text.h"
-#include "liblam/words.h"
+#include "liblam/universe/location.h"
+#include "liblam/util/lines.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/number.h"
+#include "liblam/util/path.h"
+#include "liblam/util/system.h"
+#include "liblam/util/text.h"
+#include "liblam/util/words.h"
 #include "tools/mpirun/flags.h"
 #include "tools/mpirun/lookup.h"
 

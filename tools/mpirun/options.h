@@ -1,8 +1,8 @@
 /* What mpirun's command line, and any application schema that it names, ask for. */
 #pragma once
 
-#include "liblam/hostfile.h"
-#include "liblam/job.h"
+#include "liblam/protocol/job.h"
+#include "liblam/universe/hostfile.h"
 #include "tools/mpirun/watch.h"
 
 /* One program of the job, and where it should run. */

@@ -1,7 +1,7 @@
 /* Writes the ranks' output to mpirun's own. */
 #pragma once
 
-#include "liblam/wire.h"
+#include "liblam/protocol/wire.h"
 
 /* Writes a LAM_OUTPUT message. While the reader keeps it waiting, it calls `interrupted` after each
  * signal, and drops all further output if that returns true and the reader has taken nothing.

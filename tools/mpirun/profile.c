@@ -1,9 +1,9 @@
 /* Sums the ranks' profiles. In a large job the traffic table has a row for each run of ranks. */
 #include "tools/mpirun/profile.h"
 
-#include "liblam/memory.h"
-#include "liblam/note.h"
-#include "liblam/text.h"
+#include "liblam/protocol/note.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/text.h"
 #include "tools/common/command.h"
 #include "tools/common/report.h"
 #include "tools/common/table.h"

@@ -1,7 +1,7 @@
 /* What --profile prints. */
 #pragma once
 
-#include "liblam/wire.h"
+#include "liblam/protocol/wire.h"
 
 /* Adds a rank's LAM_NOTE_PROFILE. `size` is the job's. */
 void lam_profile_take(struct lam_wire *note, int size);

@@ -2,10 +2,10 @@
  * rest as they read it, and end the job if they must refuse it. */
 #include "tools/mpirun/restart.h"
 
-#include "liblam/checkpoint.h"
-#include "liblam/memory.h"
-#include "liblam/path.h"
-#include "liblam/text.h"
+#include "liblam/protocol/checkpoint.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/path.h"
+#include "liblam/util/text.h"
 #include "tools/common/command.h"
 
 #include <errno.h>

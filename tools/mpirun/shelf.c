@@ -1,12 +1,12 @@
 /* Lists, reads, commits and removes checkpoints. */
 #include "tools/mpirun/shelf.h"
 
-#include "liblam/checkpoint.h"
-#include "liblam/job.h"
-#include "liblam/memory.h"
-#include "liblam/number.h"
-#include "liblam/path.h"
-#include "liblam/text.h"
+#include "liblam/protocol/checkpoint.h"
+#include "liblam/protocol/job.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/number.h"
+#include "liblam/util/path.h"
+#include "liblam/util/text.h"
 
 #include <dirent.h>
 #include <endian.h>

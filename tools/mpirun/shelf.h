@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "liblam/stored.h"
+#include "liblam/protocol/checkpoint_file.h"
 
 /* What a checkpoint says of its job. */
 struct lam_manifest {

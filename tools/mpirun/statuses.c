@@ -1,8 +1,8 @@
 /* Collects how ranks ended. */
 #include "tools/mpirun/statuses.h"
 
-#include "liblam/escape.h"
-#include "liblam/memory.h"
+#include "liblam/util/escape.h"
+#include "liblam/util/memory.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* mpirun -sa and -sf: a line for each rank that has ended. */
 #pragma once
 
-#include "liblam/protocol.h"
+#include "liblam/protocol/protocol.h"
 
 void lam_statuses_note(const struct lam_rank_end *end);
 

@@ -1,8 +1,8 @@
 /* Runs a job and attends to it: its input, its output, and the signals that mpirun gets. */
 #pragma once
 
-#include "liblam/channel.h"
-#include "liblam/job.h"
+#include "liblam/protocol/job.h"
+#include "liblam/universe/channel.h"
 #include "tools/mpirun/checkpoints.h"
 
 enum lam_on_deadlock { LAM_DEADLOCK_WARN, LAM_DEADLOCK_ABORT, LAM_DEADLOCK_OFF };

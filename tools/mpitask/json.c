@@ -1,7 +1,7 @@
 /* mpitask --json. */
 #include "tools/common/json.h"
 
-#include "liblam/memory.h"
+#include "liblam/util/memory.h"
 #include "tools/mpitask/mpitask.h"
 
 #include <inttypes.h>

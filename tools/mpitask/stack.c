@@ -1,6 +1,6 @@
 /* mpitask --stack. */
-#include "liblam/escape.h"
-#include "liblam/memory.h"
+#include "liblam/util/escape.h"
+#include "liblam/util/memory.h"
 #include "tools/common/fold.h"
 #include "tools/common/places.h"
 #include "tools/mpitask/mpitask.h"

@@ -1,5 +1,5 @@
 /* The tables of ranks and of jobs. */
-#include "liblam/memory.h"
+#include "liblam/util/memory.h"
 #include "tools/mpitask/mpitask.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 /* What a rank's record means. */
-#include "liblam/memory.h"
+#include "liblam/util/memory.h"
 #include "tools/mpitask/mpitask.h"
 
 /* A rank's helper looks at its counters once a second. */

@@ -1,5 +1,5 @@
 /* mpitask --watch. Each frame shows the difference between two sweeps. */
-#include "liblam/memory.h"
+#include "liblam/util/memory.h"
 #include "tools/mpitask/mpitask.h"
 
 #include <poll.h>

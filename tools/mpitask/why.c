@@ -1,6 +1,6 @@
 /* mpitask --why: the deadlock of a job, or else why none can be proved. */
-#include "liblam/memory.h"
-#include "liblam/text.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/text.h"
 #include "tools/common/diagnosis.h"
 #include "tools/common/fold.h"
 #include "tools/common/report.h"

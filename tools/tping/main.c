@@ -1,7 +1,7 @@
 /* tping: times echoes through the daemons. */
-#include "liblam/memory.h"
-#include "liblam/system.h"
-#include "liblam/text.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/system.h"
+#include "liblam/util/text.h"
 #include "tools/common/command.h"
 #include "tools/common/view.h"
 

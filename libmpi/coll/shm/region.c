@@ -1,8 +1,8 @@
 /* Borrowing shared memory for a communicator, and giving it back when no rank needs it. */
 #include "libmpi/coll/shm/region.h"
 
-#include "liblam/list.h"
-#include "rpi/base/lend.h"
+#include "liblam/util/list.h"
+#include "rpi/engine/lend.h"
 
 #include <stdlib.h>
 

@@ -2,8 +2,8 @@
 #include "libmpi/coll/shm/team.h"
 
 #include "libmpi/inspect/needs.h"
-#include "rpi/base/lend.h"
-#include "rpi/base/process.h"
+#include "rpi/engine/lend.h"
+#include "rpi/engine/process.h"
 
 static inline void wake_others(const struct lam_comm *comm)
 {

@@ -1,7 +1,7 @@
 /* Building and following plans. */
 #include "libmpi/io/fcoll/plan.h"
 
-#include "liblam/memory.h"
+#include "liblam/util/memory.h"
 #include "rpi/data.h"
 
 bool lam_plan_add(struct lam_plan *plan, uint32_t offset, uint32_t bytes)

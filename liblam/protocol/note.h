@@ -1,0 +1,28 @@
+/* What mpirun is told of its job, beside output and its end. A note starts with its kind. */
+#pragma once
+
+#include "liblam/protocol/snapshot.h"
+
+enum lam_note {
+    LAM_NOTE_SPAWNED, /* From the daemon: all ranks of a spawned job run. */
+    LAM_NOTE_FINDING, /* a text that names the sort, the finding, one or two struct lam_site */
+    /* rank, nanoseconds with MPI open, bytes (struct lam_call_time each), bytes (struct lam_sent
+     * each) */
+    LAM_NOTE_PROFILE,
+    LAM_NOTE_DEATH,      /* From the daemon: a text that names a rank, and how it died. */
+    LAM_NOTE_CHECKPOINT, /* From the daemon, for lamcheckpoint: a ticket */
+    LAM_NOTE_REJECTION,  /* The job is about to end, because its checkpoint is no good. */
+    LAM_NOTE_REMARK,     /* From a daemon: a text to print. */
+    /* From a daemon: its node's name, what ranks there cannot inherit, whether it is mpirun's */
+    LAM_NOTE_NOT_INHERITED,
+    LAM_NOTE_NEXT_ROUND, /* From the daemon of a profiled job: see liblam/protocol/round.h. */
+};
+
+struct lam_call_time {
+    char call[LAM_RECORD_NAME];
+    uint64_t count, total_ns;
+};
+
+struct lam_sent {
+    uint64_t rank, bytes;
+};

@@ -1,0 +1,48 @@
+/* The board: the memory that a daemon shares with the ranks of one job on its node.
+ *
+ *   | struct lam_board | a seat per local rank | a place per rank of the job |
+ *
+ * The daemon fills in all but the seats before any rank starts. So joining takes one message,
+ * whatever the job's size, and the node holds one copy of the job's layout. */
+#pragma once
+
+#include "liblam/protocol/record.h"
+#include "liblam/rank/dynamic.h"
+#include "liblam/universe/universe.h"
+
+/* Only its rank writes to a seat, `may_die` aside, and the daemon between two rounds. */
+struct lam_seat {
+    _Alignas(128) struct lam_record record;
+    _Atomic uint32_t phase;  /* enum lam_phase */
+    _Atomic int round;       /* See liblam/protocol/round.h. */
+    _Atomic int segment_key; /* See lam_segment_create(). */
+    atomic_bool initialized; /* It has called MPI_Init, and not only opened sessions. */
+    atomic_bool may_die;     /* The daemon has read the stack of a rank that has crashed. */
+};
+
+struct lam_place {
+    int32_t node, local_rank;
+};
+
+struct lam_board {
+    int32_t size, local_size, node_count, universe_size;
+    int32_t home;         /* The id of mpirun's node. */
+    int32_t crowded_cpus; /* As in struct lam_identity. */
+    int32_t checked, profiled, tolerant;
+    union lam_address address; /* Where ranks listen. */
+    struct lam_ports ports;
+    char host[LAM_HOST_BYTES];
+    char parent_port[LAM_PORT_BYTES];
+    struct lam_seat seats[];
+};
+
+static inline size_t lam_board_bytes(int size, int local_size)
+{
+    return sizeof(struct lam_board) + local_size * sizeof(struct lam_seat) +
+           size * sizeof(struct lam_place);
+}
+
+static inline struct lam_place *lam_board_places(struct lam_board *board)
+{
+    return (struct lam_place *)&board->seats[board->local_size];
+}

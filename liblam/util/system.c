@@ -1,0 +1,168 @@
+/* Small things that the runtime asks of the operating system. */
+#include "liblam/util/system.h"
+
+#include "liblam/util/memory.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <link.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/utsname.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { THREAD_STACK_BYTES = 2 << 20 };
+
+uint64_t lam_random(void)
+{
+    uint64_t bits;
+    if (TEMP_FAILURE_RETRY(getrandom(&bits, sizeof bits, 0)) != sizeof bits)
+        abort();
+    return bits;
+}
+
+int64_t lam_clock_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+int64_t lam_clock_ms(void)
+{
+    return lam_clock_ns() / 1000000;
+}
+
+const char *lam_host_name(void)
+{
+    static struct utsname names;
+    if (!names.nodename[0])
+        uname(&names);
+    return names.nodename;
+}
+
+const char *lam_getenv(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+long lam_file_read(const char *path, char *text, size_t room)
+{
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    long length = file < 0 ? -1 : read(file, text, room - 1);
+    if (file >= 0)
+        close(file);
+    text[LAM_MAX(length, 0)] = '\0';
+    return length;
+}
+
+int lam_write_all(int descriptor, const void *bytes, size_t length)
+{
+    for (size_t done = 0; done < length;) {
+        ssize_t written =
+            TEMP_FAILURE_RETRY(write(descriptor, (const char *)bytes + done, length - done));
+        if (written < 0)
+            return -1;
+        done += written;
+    }
+    return 0;
+}
+
+void lam_descriptors_close_from(int first)
+{
+    DIR *open_ones = opendir("/proc/self/fd");
+    for (struct dirent *entry; open_ones && (entry = readdir(open_ones));) {
+        int descriptor = (int)strtol(entry->d_name, NULL, 10);
+        if (descriptor >= first && descriptor != dirfd(open_ones))
+            close(descriptor);
+    }
+    if (open_ones)
+        closedir(open_ones);
+}
+
+/* The whole CPUs that one cgroup allows. Its cpu.max holds "QUOTA PERIOD" or "max PERIOD". */
+static long quota_of(const char *group)
+{
+    char *path = lam_format("/sys/fs/cgroup%s/cpu.max", group);
+    char text[64], *end;
+    lam_file_read(path, text, sizeof text);
+    free(path);
+    long quota = strtol(text, &end, 10), period = strtol(end, NULL, 10);
+    return quota > 0 && period > 0 ? (quota + period - 1) / period : LONG_MAX;
+}
+
+int lam_cpus_usable(const cpu_set_t *cpus)
+{
+    long usable = CPU_COUNT(cpus);
+    char text[PATH_MAX];
+    lam_file_read("/proc/self/cgroup", text, sizeof text);
+    char *line = strstr(text, "0::/");
+    if (!line)
+        return (int)usable;
+    char *group = line + strlen("0::");
+    for (char *end = strchrnul(group, '\n'); end; end = strrchr(group, '/')) {
+        *end = '\0';
+        long quota = quota_of(group);
+        usable = LAM_MIN(usable, quota);
+    }
+    return (int)usable;
+}
+
+static int add_thread_local_bytes(struct dl_phdr_info *object, size_t size, void *total)
+{
+    (void)size;
+    for (int i = 0; i < object->dlpi_phnum; i++)
+        if (object->dlpi_phdr[i].p_type == PT_TLS)
+            *(size_t *)total += object->dlpi_phdr[i].p_memsz + 4 * object->dlpi_phdr[i].p_align;
+    return 0;
+}
+
+/* The C library takes the thread-local data of the program and its libraries out of each stack. */
+static size_t stack_bytes(void)
+{
+    size_t bytes = THREAD_STACK_BYTES;
+    dl_iterate_phdr(add_thread_local_bytes, &bytes);
+    return bytes;
+}
+
+int lam_thread_create(pthread_t *created, void *(*body)(void *))
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, stack_bytes());
+    /* The new thread inherits the mask, so the program's signals never reach it. */
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int failure = pthread_create(created, &attributes, body, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+    errno = failure;
+    return failure ? -1 : 0;
+}
+
+int lam_thread_explain(struct lam_error *error, const char *thread)
+{
+    /* pthread_create() gives EAGAIN both for too many threads and for no memory. */
+    if (errno == EAGAIN) {
+        size_t bytes = stack_bytes();
+        void *stack = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (stack == MAP_FAILED)
+            return lam_error_errno(error, "cannot map a stack of %zu KiB for %s", bytes >> 10,
+                                   thread);
+        munmap(stack, bytes);
+        return lam_error_set(error,
+                             "cannot start %s: there are too many processes and threads (see "
+                             "ulimit -u, and the cgroup's pids.max)",
+                             thread);
+    }
+    return lam_error_errno(error, "cannot start %s", thread);
+}

@@ -1,0 +1,59 @@
+/* Splits a line into words. */
+#include "liblam/util/words.h"
+
+#include "liblam/util/memory.h"
+
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The length of the blank that `text` starts with. Text pasted from the web has no-break spaces. */
+static size_t blank_length(const char *text)
+{
+    if (text[0] == '\xc2' && text[1] == '\xa0')
+        return 2;
+    return text[0] && strchr(" \t\n\r\f\v", text[0]);
+}
+
+/* Copies one word to `*out`, and returns where it ends, or NULL if a quote is left open. */
+static const char *copy_word(const char *in, char **out, enum lam_words_comment comment)
+{
+    char quote = '\0';
+    for (; *in; in++) {
+        if (!quote && (blank_length(in) || (*in == '#' && comment == LAM_WORDS_ANYWHERE)))
+            break;
+        bool escapes = *in == '\\' && in[1] && (!quote || (quote == '"' && strchr("\"\\", in[1])));
+        if (escapes)
+            *(*out)++ = *++in;
+        else if (*in == quote)
+            quote = '\0';
+        else if (!quote && (*in == '"' || *in == '\''))
+            quote = *in;
+        else
+            *(*out)++ = *in;
+    }
+    *(*out)++ = '\0';
+    return quote ? NULL : in;
+}
+
+char **lam_words_split(const char *line, enum lam_words_comment comment, struct lam_error *error)
+{
+    /* The words' text follows the list, in the same allocation. */
+    size_t length = strlen(line);
+    size_t most = length / 2 + 2;
+    char **words = lam_allocate(most * sizeof *words + length + 1, 1);
+    char *out = (char *)(words + most);
+    for (size_t count = 0;; count++) {
+        while (blank_length(line))
+            line += blank_length(line);
+        if (*line == '\0' || *line == '#')
+            return words;
+        words[count] = out;
+        line = copy_word(line, &out, comment);
+        if (!line) {
+            free(words);
+            lam_error_set(error, "a quote is not closed");
+            return NULL;
+        }
+    }
+}

@@ -1,0 +1,11 @@
+/* Splits a line into words as a shell would, with 'quotes', "quotes" and backslashes, but expands
+ * nothing and runs nothing. */
+#pragma once
+
+#include "liblam/util/error.h"
+
+/* Where an unquoted '#' starts a comment. */
+enum lam_words_comment { LAM_WORDS_AT_WORD_START, LAM_WORDS_ANYWHERE };
+
+/* Returns a NULL-terminated list, which one free() releases, or NULL if a quote is left open. */
+char **lam_words_split(const char *line, enum lam_words_comment comment, struct lam_error *error);

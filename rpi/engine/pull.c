@@ -1,0 +1,122 @@
+/* Keeps track of the regions that this rank has exposed, and of those that it is reading. */
+#include "rpi/engine/pull.h"
+
+#include <stdlib.h>
+
+struct exposure {
+    struct lam_queue_entry entry;
+    struct lam_peer *peer;
+    uint32_t id;
+    struct lam_rpi_region region;
+};
+
+struct lam_rpi_get {
+    struct lam_list link;
+    struct lam_transfer *receive; /* NULL once it has ended. */
+};
+
+static struct lam_queues exposures;
+static bool exposed_any;
+static struct lam_list gets = {&gets, &gets};
+
+static struct lam_key key_of(const struct lam_peer *peer, uint32_t id)
+{
+    return (struct lam_key){0, (uint64_t)peer->process << 32 | id};
+}
+
+static struct exposure *find(const struct lam_peer *peer, uint32_t id)
+{
+    struct lam_queue_entry *entry =
+        exposures.entries > 0 ? *lam_queues_find(&exposures, key_of(peer, id)) : NULL;
+    return entry ? LAM_CONTAINER(entry, struct exposure, entry) : NULL;
+}
+
+static struct exposure *expose(const struct lam_transfer *send)
+{
+    struct exposure made = {.peer = send->peer, .id = send->envelope.id};
+    if (send->data.layout || send->data.bytes <= made.peer->short_bytes ||
+        !made.peer->ops->expose(&made.peer->link, send->data.base, send->data.bytes, &made.region))
+        return NULL;
+    if (!exposed_any)
+        lam_queues_create(&exposures);
+    exposed_any = true;
+    struct exposure *exposure = lam_duplicate(&made, 1, sizeof made);
+    lam_queues_add(&exposures, &exposure->entry, key_of(made.peer, made.id));
+    return exposure;
+}
+
+bool lam_pull_offer(struct lam_transfer *send)
+{
+    struct lam_peer *peer = send->peer;
+    struct exposure *exposure = find(peer, send->envelope.id);
+    struct lam_data region = {.base = ""};
+    if (exposure || (exposure = expose(send)))
+        region = (struct lam_data){&exposure->region, sizeof exposure->region, NULL};
+    return peer->ops->send(&peer->link, &send->envelope, &region, 0, region.bytes) != LAM_RPI_FULL;
+}
+
+void lam_pull_conceal(struct lam_peer *peer, uint32_t id)
+{
+    struct exposure *exposure = find(peer, id);
+    if (!exposure)
+        return;
+    lam_queues_remove(&exposures, &exposure->entry);
+    peer->ops->conceal(&exposure->region);
+    free(exposure);
+}
+
+bool lam_pull_start(struct lam_transfer *receive, const void *region)
+{
+    struct lam_peer *peer = receive->peer;
+    uint64_t bytes = LAM_MIN(receive->to_move, receive->data.bytes);
+    if (receive->data.layout || bytes == 0 || peer->failed)
+        return false;
+    struct lam_rpi_region aligned;
+    memcpy(&aligned, region, sizeof aligned);
+    struct lam_rpi_get *get = lam_allocate(1, sizeof *get);
+    get->receive = receive;
+    lam_list_append(&gets, &get->link);
+    /* The ACK counts as on its way from now on, so that a slow read looks like no deadlock. */
+    peer->sent_beside_ids++;
+    if (peer->ops->get(&peer->link, &aligned, receive->data.base, bytes, get))
+        return true;
+    peer->sent_beside_ids--;
+    lam_list_remove(&get->link);
+    free(get);
+    return false;
+}
+
+static void end(struct lam_rpi_get *get, bool succeeded)
+{
+    struct lam_transfer *receive = get->receive;
+    get->receive = NULL;
+    lam_list_remove(&get->link);
+    receive->peer->sent_beside_ids--;
+    if (succeeded)
+        receive->to_move = 0;
+    lam_receive_accept(receive);
+}
+
+void lam_link_got(struct lam_rpi_get *get, bool succeeded)
+{
+    if (get->receive)
+        end(get, succeeded);
+    free(get);
+}
+
+void lam_pulls_fail(struct lam_peer *peer)
+{
+    LAM_LIST_EACH(get, &gets, struct lam_rpi_get, link)
+        if (get->receive->peer == peer)
+            end(get, false);
+    if (exposures.entries == 0)
+        return;
+    size_t count;
+    struct lam_queue_entry **entries = lam_queues_list(&exposures, &count);
+    for (size_t i = 0; i < count; i++) {
+        const struct exposure *exposure = LAM_CONTAINER(entries[i], struct exposure, entry);
+        if (exposure->peer == peer)
+            lam_pull_conceal(peer, exposure->id);
+    }
+    free(entries);
+}
