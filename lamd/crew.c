@@ -31,10 +31,10 @@ struct lam_crew *lam_crews_find(uint64_t job)
 struct lam_rank *lam_crews_find_rank(uint64_t job, int rank)
 {
     struct lam_crew *crew = lam_crews_find(job);
-    if (!crew || !crew->board || rank < 0 || rank >= crew->job.size ||
+    if (!crew || !crew->job_page || rank < 0 || rank >= crew->job.size ||
         crew->job.nodes[rank] != lam_node_self()->id)
         return NULL;
-    return &crew->ranks[lam_board_places(crew->board)[rank].local_rank];
+    return &crew->ranks[lam_job_page_places(crew->job_page)[rank].local_rank];
 }
 
 void lam_crew_report(struct lam_crew *crew, enum lam_route_message type, struct lam_wire *rest)
@@ -73,10 +73,10 @@ static void destroy(struct lam_crew *crew)
     lam_ipc_clear(&crew->ipc);
     lam_placement_clear(&crew->placement);
     lam_names_withdraw(crew->id);
-    if (crew->board)
-        munmap(crew->board, lam_board_bytes(crew->job.size, crew->size));
-    if (crew->board_file >= 0)
-        close(crew->board_file);
+    if (crew->job_page)
+        munmap(crew->job_page, lam_job_page_bytes(crew->job.size, crew->size));
+    if (crew->job_page_file >= 0)
+        close(crew->job_page_file);
     report_done(crew);
     event_free(crew->launcher);
     lam_ending_clear(crew);
@@ -117,7 +117,7 @@ static void note_end(struct lam_rank *rank, int wait_status)
     struct lam_crew *crew = rank->crew;
     struct lam_rank_end end = {
         rank->number, lam_node_self()->id,           rank->pid,
-        wait_status,  (int32_t)lam_rank_phase(rank), lam_rank_seat(rank)->initialized};
+        wait_status,  (int32_t)lam_rank_phase(rank), lam_rank_page_entry(rank)->initialized};
     rank->running = false;
     crew->running--;
     lam_rank_ended(rank);
@@ -202,7 +202,7 @@ static void create(uint64_t id, int home, struct lam_wire *message)
     struct lam_crew *crew = lam_allocate(1, sizeof *crew);
     crew->id = id;
     crew->home = home;
-    crew->board_file = -1;
+    crew->job_page_file = -1;
     crew->launcher = evtimer_new(lamd.base, launch_some, crew);
     lam_ending_init(crew);
     lam_list_append(&lam_crews, &crew->link);

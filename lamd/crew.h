@@ -30,8 +30,8 @@ struct lam_crew {
     struct event *launcher;
     struct lam_recipe recipe; /* Of the program whose ranks are being started. */
 
-    struct lam_board *board;
-    int board_file;
+    struct lam_job_page *job_page;
+    int job_page_file;
     struct lam_ipc ipc;
     struct lam_placement placement;
     struct lam_input input;

@@ -69,11 +69,11 @@ static void put_task(struct survey *survey, struct lam_rank *rank, bool asked,
     task.phase = (int32_t)lam_rank_phase(rank);
     /* The search for deadlocks comes every second, and needs no more than the lack of an answer. */
     task.stopped = !survey->query.least_ms && is_stopped(rank);
-    task.round = lam_rank_seat(rank)->round;
+    task.round = lam_rank_page_entry(rank)->round;
     task.asked = asked;
     snprintf(task.program, sizeof task.program, "%s",
              basename(job->programs[lam_job_program_of(job, rank->number)].arguments[0]));
-    copy_record(&task.record, &lam_rank_seat(rank)->record);
+    copy_record(&task.record, &lam_rank_page_entry(rank)->record);
     task.now_ns = lam_clock_ns();
     lam_wire_put_raw(&survey->answer, &task, sizeof task);
     lam_wire_put_bytes(&survey->answer, snapshot ? snapshot->bytes + snapshot->at : NULL,
@@ -98,7 +98,7 @@ static bool is_asked(const struct lam_query *query, const struct lam_rank *rank)
     if (!query->parts || !rank->events || lam_rank_phase(rank) != LAM_PHASE_ACTIVE ||
         rank->crew->job.adopted)
         return false;
-    int64_t since_ms = lam_rank_seat(rank)->record.waiting_since_ms;
+    int64_t since_ms = lam_rank_page_entry(rank)->record.waiting_since_ms;
     return !query->least_ms || (since_ms && lam_clock_ms() - since_ms >= query->least_ms);
 }
 

@@ -1,4 +1,4 @@
-/* What mpitask, mpimsg and mpirun ask. Status records are read from the board, at no cost to the
+/* What mpitask, mpimsg and mpirun ask. Status records are read from the job page, at no cost to the
  * ranks. The rest is in a rank's private memory, so its helper thread is asked for a snapshot. */
 #pragma once
 

@@ -57,61 +57,61 @@ void lam_launch_readdress(void)
     LAM_LIST_EACH(crew, &lam_crews, struct lam_crew, link) {
         union lam_address address;
         struct lam_error ignored;
-        if (crew->board && choose_address(&crew->job, &address, &ignored) == 0)
-            crew->board->address = address;
+        if (crew->job_page && choose_address(&crew->job, &address, &ignored) == 0)
+            crew->job_page->address = address;
     }
 }
 
-static void fill_places(struct lam_board *board, const struct lam_job *job)
+static void fill_places(struct lam_job_page *page, const struct lam_job *job)
 {
     int *counts = lam_allocate(lamd.universe.count + 1, sizeof *counts), *count = NULL;
-    struct lam_place *places = lam_board_places(board);
+    struct lam_place *places = lam_job_page_places(page);
     for (int rank = 0; rank < job->size; rank++) {
         int node = job->nodes[rank];
         if (rank == 0 || node != job->nodes[rank - 1])
             count = &counts[lam_universe_find(&lamd.universe, node) + 1];
-        board->node_count += *count == 0;
+        page->node_count += *count == 0;
         places[rank] = (struct lam_place){node, (*count)++};
     }
     free(counts);
 }
 
-static int make_board(struct lam_crew *crew, struct lam_error *error)
+static int make_job_page(struct lam_crew *crew, struct lam_error *error)
 {
     const struct lam_job *job = &crew->job;
-    size_t bytes = lam_board_bytes(job->size, crew->size);
-    struct lam_board *board = MAP_FAILED;
-    crew->board_file = memfd_create("lamina-board", MFD_CLOEXEC);
-    if (crew->board_file >= 0 && ftruncate(crew->board_file, (off_t)bytes) == 0)
-        board = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, crew->board_file, 0);
-    if (board == MAP_FAILED)
+    size_t bytes = lam_job_page_bytes(job->size, crew->size);
+    struct lam_job_page *page = MAP_FAILED;
+    crew->job_page_file = memfd_create("lamina-job-page", MFD_CLOEXEC);
+    if (crew->job_page_file >= 0 && ftruncate(crew->job_page_file, (off_t)bytes) == 0)
+        page = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, crew->job_page_file, 0);
+    if (page == MAP_FAILED)
         return lam_error_errno(error, "cannot make the job's status records");
-    crew->board = board;
-    board->size = job->size;
-    board->local_size = crew->size;
-    board->home = lamd.universe.nodes[crew->home].id;
-    board->checked = crew->job.checked;
-    board->profiled = crew->job.profiled;
-    board->tolerant = crew->job.tolerant;
+    crew->job_page = page;
+    page->size = job->size;
+    page->local_size = crew->size;
+    page->home = lamd.universe.nodes[crew->home].id;
+    page->checked = crew->job.checked;
+    page->profiled = crew->job.profiled;
+    page->tolerant = crew->job.tolerant;
     if (count_ranks_here() > lam_cpus_usable(&crew->cpus))
-        board->crowded_cpus = CPU_COUNT(&crew->cpus);
-    board->ports = job->ports.first ? job->ports : lamd.order.ports;
-    snprintf(board->host, sizeof board->host, "%s", lam_node_self()->host);
-    snprintf(board->parent_port, sizeof board->parent_port, "%s", job->parent_port);
+        page->crowded_cpus = CPU_COUNT(&crew->cpus);
+    page->ports = job->ports.first ? job->ports : lamd.order.ports;
+    snprintf(page->host, sizeof page->host, "%s", lam_node_self()->host);
+    snprintf(page->parent_port, sizeof page->parent_port, "%s", job->parent_port);
     for (int slot = 0; slot < lamd.universe.count; slot++) {
         const struct lam_node *node = &lamd.universe.nodes[slot];
         if (node->state == LAM_NODE_UP && node->schedule)
-            board->universe_size += node->cpus;
+            page->universe_size += node->cpus;
     }
-    fill_places(board, job);
-    return choose_address(job, &board->address, error);
+    fill_places(page, job);
+    return choose_address(job, &page->address, error);
 }
 
 int lam_launch_prepare(struct lam_crew *crew)
 {
     struct lam_error error;
     crew->changes = lam_inheritance_plan(crew);
-    if (check_file_limit(crew, &error) == 0 && make_board(crew, &error) == 0 &&
+    if (check_file_limit(crew, &error) == 0 && make_job_page(crew, &error) == 0 &&
         lam_placement_choose(crew, &error) == 0)
         return 0;
     lam_crew_blame(&crew->ranks[0], LAM_ROUTE_NOT_STARTED, EXIT_FAILURE, error.text);

@@ -3,7 +3,7 @@
 
 #include "lamd/crew.h"
 
-/* Makes the board and places the ranks. */
+/* Makes the job page and places the ranks. */
 int lam_launch_prepare(struct lam_crew *crew);
 
 /* Starts the next `count` ranks, or stops at one whose recipe waits for the loader. */

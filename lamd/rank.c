@@ -18,19 +18,19 @@
 
 enum { WRAPPER_GRACE_MS = 1000, SINGLETON_GRACE_MS = 30000 };
 
-struct lam_seat *lam_rank_seat(const struct lam_rank *rank)
+struct lam_rank_entry *lam_rank_page_entry(const struct lam_rank *rank)
 {
-    return &rank->crew->board->seats[rank - rank->crew->ranks];
+    return &rank->crew->job_page->entries[rank - rank->crew->ranks];
 }
 
 uint64_t lam_rank_job_id(const struct lam_rank *rank)
 {
-    return lam_round_id(rank->crew->id, lam_rank_seat(rank)->round);
+    return lam_round_id(rank->crew->id, lam_rank_page_entry(rank)->round);
 }
 
 enum lam_phase lam_rank_phase(const struct lam_rank *rank)
 {
-    enum lam_phase phase = atomic_load(&lam_rank_seat(rank)->phase);
+    enum lam_phase phase = atomic_load(&lam_rank_page_entry(rank)->phase);
     return phase == LAM_PHASE_OUTSIDE && rank->joined ? LAM_PHASE_ACTIVE : phase;
 }
 
@@ -80,8 +80,8 @@ static void release_program(struct lam_rank *rank)
         rank->client->rank = NULL;
     close_events(rank, NULL);
     lam_store_clear(rank);
-    if (rank->crew->board)
-        lam_segment_remove_noted(lam_rank_seat(rank)->segment_key);
+    if (rank->crew->job_page)
+        lam_segment_remove_noted(lam_rank_page_entry(rank)->segment_key);
     lam_wire_destroy(&rank->notices);
 }
 
@@ -151,7 +151,7 @@ static void attach(struct lam_rank *rank, struct lam_client *client)
 }
 
 /* Answers the LAM_JOIN of the rank's client. */
-static void seat(struct lam_rank *rank)
+static void admit(struct lam_rank *rank)
 {
     static const struct lam_link_events events = {.message = on_event_reply,
                                                   .closed = close_events};
@@ -166,7 +166,7 @@ static void seat(struct lam_rank *rank)
     evutil_make_socket_nonblocking(event_sockets[0]);
     rank->events = lam_link_create(event_sockets[0], LAM_LINK_PLAIN, &events, rank);
     lam_link_pass(rank->client->link, lam_job_program_of(&crew->job, rank->number),
-                  (int[]){crew->board_file, event_sockets[1]}, LAM_CHANNEL_PASSED);
+                  (int[]){crew->job_page_file, event_sockets[1]}, LAM_CHANNEL_PASSED);
     close(event_sockets[1]);
     lam_notice_catch_up(rank);
 }
@@ -175,10 +175,10 @@ static void seat(struct lam_rank *rank)
 static void rejoin(struct lam_rank *rank, struct lam_client *client)
 {
     release_program(rank);
-    struct lam_seat *seat = lam_rank_seat(rank);
-    bool initialized = seat->initialized;
-    *seat = (struct lam_seat){
-        .round = seat->round + 1,
+    struct lam_rank_entry *entry = lam_rank_page_entry(rank);
+    bool initialized = entry->initialized;
+    *entry = (struct lam_rank_entry){
+        .round = entry->round + 1,
         .record = {.state = LAM_RECORD_WAITING,
                    .wait = {"MPI_Init", .peer = LAM_RECORD_NONE, .peer_world_rank = LAM_RECORD_NONE,
                             .tag = LAM_RECORD_NONE}}};
@@ -191,8 +191,8 @@ static void rejoin(struct lam_rank *rank, struct lam_client *client)
 void lam_rank_begin_next_round(struct lam_rank *rank)
 {
     if (rank->rejoined && rank->client) {
-        lam_rank_seat(rank)->record = (struct lam_record){0};
-        seat(rank);
+        lam_rank_page_entry(rank)->record = (struct lam_record){0};
+        admit(rank);
     }
     rank->rejoined = false;
 }
@@ -218,7 +218,7 @@ void lam_rank_join(struct lam_client *client, struct lam_wire *request)
         rejoin(rank, client);
     } else {
         attach(rank, client);
-        seat(rank);
+        admit(rank);
     }
 }
 

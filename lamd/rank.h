@@ -31,7 +31,7 @@ void lam_rank_init(struct lam_rank *rank, struct lam_crew *crew, int number);
 void lam_rank_clear(struct lam_rank *rank);
 
 enum lam_phase lam_rank_phase(const struct lam_rank *rank);
-struct lam_seat *lam_rank_seat(const struct lam_rank *rank);
+struct lam_rank_entry *lam_rank_page_entry(const struct lam_rank *rank);
 
 /* The job's id in the rank's round (liblam/protocol/round.h). */
 uint64_t lam_rank_job_id(const struct lam_rank *rank);

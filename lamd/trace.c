@@ -53,7 +53,7 @@ void lam_trace_serve(struct lam_asker asker, struct lam_wire *question)
 static void let_die(struct lam_rank *rank)
 {
     /* Pairs with the rank's load in its signal handler. */
-    atomic_store(&lam_rank_seat(rank)->may_die, true);
+    atomic_store(&lam_rank_page_entry(rank)->may_die, true);
 }
 
 static void keep_stack(void *context, const char *output)

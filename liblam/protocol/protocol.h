@@ -52,7 +52,7 @@ enum lam_message {
 
     /* From a rank. */
     LAM_RECALL_VARIABLES, /* -> NAME=VALUE for each of ours that the sender's rank was given */
-    LAM_JOIN, /* job, rank -> appnum, or -1 if taken; passes the board and the event socket */
+    LAM_JOIN, /* job, rank -> appnum, or -1 if taken; passes the job page and the event socket */
     /* Bytes wished for, least bytes, lam_segment_budget(), whether semaphores are wanted, IPC
      * namespace, argv[0] -> one of: bytes, segment ticket, semaphore set id; bytes, and passes a
      * file; 0, why the node has no shared memory */

@@ -27,11 +27,11 @@ static int ask(enum whom whom, enum lam_service service, struct lam_wire *messag
         return -1;
     }
     pthread_mutex_lock(&lam_rank_state.lock);
-    struct lam_board *board = lam_rank_state.shared;
+    struct lam_job_page *page = lam_rank_state.shared;
     const int nodes[] = {
         [ALL_NODES] = LAM_ALL_NODES,
-        [HOME_NODE] = board->home,
-        [THIS_NODE] = lam_board_places(board)[lam_rank_state.identity.name.rank].node,
+        [HOME_NODE] = page->home,
+        [THIS_NODE] = lam_job_page_places(page)[lam_rank_state.identity.name.rank].node,
     };
     int rc = lam_channel_ask_node(&lam_rank_state.requests, nodes[whom], service, message, error);
     pthread_mutex_unlock(&lam_rank_state.lock);
@@ -89,7 +89,7 @@ int lam_runtime_spawn(const struct lam_spawn_program *programs, int program_coun
 const char *lam_runtime_parent_port(void)
 {
     /* The parents wait for a spawned script's first program only. */
-    const char *port = lam_rank_state.board->parent_port;
+    const char *port = lam_rank_state.job_page->parent_port;
     return *port && lam_rank_state.round == 0 ? port : NULL;
 }
 

@@ -84,7 +84,7 @@ static int wait_for_all(struct lam_error *error)
 }
 
 /* Also finds our leader, and returns that of some other node, or -1. */
-static int place_ranks(struct lam_board *board)
+static int place_ranks(struct lam_job_page *page)
 {
     int highest = 0, stranger = -1;
     for (int rank = 0; rank < job.size; rank++)
@@ -92,8 +92,8 @@ static int place_ranks(struct lam_board *board)
     int *counts = lam_allocate((size_t)highest + 1, sizeof *counts);
     for (int rank = 0; rank < job.size; rank++) {
         int node = job.nodes[rank], local_rank = counts[node]++;
-        lam_board_places(board)[rank] = (struct lam_place){node, local_rank};
-        board->node_count += local_rank == 0;
+        lam_job_page_places(page)[rank] = (struct lam_place){node, local_rank};
+        page->node_count += local_rank == 0;
         if (local_rank == 0 && node == job.nodes[job.rank])
             leader = rank;
         else if (local_rank == 0 && stranger < 0)
@@ -104,23 +104,23 @@ static int place_ranks(struct lam_board *board)
 }
 
 /* On one node, ranks stay on loopback unless the user has named an interface. */
-static int list_addresses(struct lam_board *board, struct lam_contact *allowed,
+static int list_addresses(struct lam_job_page *page, struct lam_contact *allowed,
                           struct lam_error *error)
 {
     /* The library has no boot modules, so lam_ssi_load() passes over their settings. */
     static struct lam_ssi_settings settings;
     if (lam_ssi_settings_gather(&settings, error) < 0 ||
-        lam_ports_parse(lam_ssi_settings_find(&settings, "boot_ports", ""), &board->ports, error) <
+        lam_ports_parse(lam_ssi_settings_find(&settings, "boot_ports", ""), &page->ports, error) <
             0)
         return -1;
     const char *interfaces = lam_ssi_settings_find(&settings, "boot_interfaces", "");
-    *allowed = (struct lam_contact){1, {board->address}};
-    return *interfaces || board->node_count > 1 ? lam_network_addresses(interfaces, allowed, error)
-                                                : 0;
+    *allowed = (struct lam_contact){1, {page->address}};
+    return *interfaces || page->node_count > 1 ? lam_network_addresses(interfaces, allowed, error)
+                                               : 0;
 }
 
 /* The launcher may have bound each rank to CPUs of its own, so theirs are taken together. */
-static int survey_node(struct lam_board *board, const struct surroundings *own,
+static int survey_node(struct lam_job_page *page, const struct surroundings *own,
                        struct lam_error *error)
 {
     struct surroundings one;
@@ -135,19 +135,19 @@ static int survey_node(struct lam_board *board, const struct surroundings *own,
         budget_bytes = LAM_MIN(budget_bytes, one.budget_bytes);
         has_several_namespaces |= one.ipc_namespace != own->ipc_namespace;
     }
-    board->crowded_cpus = board->local_size > lam_cpus_usable(&all) ? CPU_COUNT(&all) : 0;
-    return pmi->put("crowded", &board->crowded_cpus, sizeof board->crowded_cpus, error);
+    page->crowded_cpus = page->local_size > lam_cpus_usable(&all) ? CPU_COUNT(&all) : 0;
+    return pmi->put("crowded", &page->crowded_cpus, sizeof page->crowded_cpus, error);
 }
 
-static int meet(struct lam_board *board, struct lam_error *error)
+static int meet(struct lam_job_page *page, struct lam_error *error)
 {
-    int stranger = place_ranks(board);
+    int stranger = place_ranks(page);
     struct lam_contact ours, theirs = {0};
     struct surroundings own = {.budget_bytes = lam_segment_budget(),
                                .ipc_namespace = lam_namespace_id("ipc")};
     if (sched_getaffinity(0, sizeof own.cpus, &own.cpus) < 0)
         memset(&own.cpus, 0xff, sizeof own.cpus); /* The machine has more than the set can hold. */
-    if (list_addresses(board, &ours, error) < 0 ||
+    if (list_addresses(page, &ours, error) < 0 ||
         pmi->put("surroundings", &own, sizeof own, error) < 0 ||
         (job.rank == leader && stranger >= 0 &&
          pmi->put("node", ours.addresses, ours.count * sizeof *ours.addresses, error) < 0) ||
@@ -159,8 +159,8 @@ static int meet(struct lam_board *board, struct lam_error *error)
     if (bytes < 0)
         return -1;
     theirs.count = (int)LAM_MIN(bytes / sizeof *theirs.addresses, LAM_NETWORK_ADDRESSES);
-    board->address = lam_contact_choose(&ours, &theirs);
-    return job.rank == leader ? survey_node(board, &own, error) : 0;
+    page->address = lam_contact_choose(&ours, &theirs);
+    return job.rank == leader ? survey_node(page, &own, error) : 0;
 }
 
 static void note_exit(int status, void *unused)
@@ -176,8 +176,8 @@ static int enter(struct lam_error *error)
     int local_size = 0;
     for (int rank = 0; rank < job.size; rank++)
         local_size += job.nodes[rank] == job.nodes[job.rank];
-    lam_rank_state.board = lam_board_create_private(job.size, local_size, error);
-    return lam_rank_state.board ? meet(lam_rank_state.board, error) : -1;
+    lam_rank_state.job_page = lam_job_page_create_private(job.size, local_size, error);
+    return lam_rank_state.job_page ? meet(lam_rank_state.job_page, error) : -1;
 }
 
 static int join(struct lam_error *error)
@@ -196,7 +196,7 @@ static int join(struct lam_error *error)
                        strlen(job.name), NULL, 0);
     identity->name = (struct lam_name){hash[0] | 1, job.rank};
     identity->appnum = LAM_MAX(job.appnum, 0);
-    lam_rank_state.board->universe_size = job.size;
+    lam_rank_state.job_page->universe_size = job.size;
     lam_rank_state.descriptor = job.descriptor;
     joined_pid = getpid();
     on_exit(note_exit, NULL);
@@ -250,7 +250,7 @@ static int commit(struct lam_error *error)
     while (fences_passed < FENCES_TO_START)
         if (wait_for_all(error) < 0)
             return -1;
-    int32_t *cpus = &lam_rank_state.board->crowded_cpus;
+    int32_t *cpus = &lam_rank_state.job_page->crowded_cpus;
     if (pmi->get(leader, "crowded", cpus, sizeof *cpus, error) < 0)
         return -1;
     lam_rank_state.identity.crowded = *cpus > 0;
@@ -299,7 +299,8 @@ static __attribute__((destructor)) void leave(void)
 {
     if (!joined_pid || getpid() != joined_pid)
         return;
-    if (lam_rank_state.board->seats[lam_rank_state.identity.local_rank].phase == LAM_PHASE_ACTIVE) {
+    if (lam_rank_state.job_page->entries[lam_rank_state.identity.local_rank].phase ==
+        LAM_PHASE_ACTIVE) {
         fflush(NULL);
         lam_runtime_abort(exit_status, "it exited without calling MPI_Finalize");
     }

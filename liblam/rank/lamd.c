@@ -42,18 +42,18 @@ int lam_self_connect(const char *session, struct lam_name name, struct lam_error
     return appnum;
 }
 
-struct lam_board *lam_self_map_board(int descriptor, struct lam_error *error)
+struct lam_job_page *lam_self_map_job_page(int descriptor, struct lam_error *error)
 {
     struct stat status;
-    void *board = MAP_FAILED;
+    void *page = MAP_FAILED;
     if (descriptor < 0)
         errno = EMFILE;
     else if (fstat(descriptor, &status) == 0)
-        board = mmap(NULL, status.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-    if (board == MAP_FAILED)
+        page = mmap(NULL, status.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    if (page == MAP_FAILED)
         lam_error_errno(error, "cannot map the job's status records");
     close(descriptor);
-    return board == MAP_FAILED ? NULL : board;
+    return page == MAP_FAILED ? NULL : page;
 }
 
 static int join(struct lam_error *error)
@@ -75,10 +75,10 @@ static int join(struct lam_error *error)
     if (daemon > 0)
         prctl(PR_SET_PTRACER, daemon);
     /* The kernel passes only the descriptors that there is room for. */
-    int board_file = lam_rank_state.descriptor < 0 ? -1 : lam_rank_state.requests.passed[0];
-    lam_rank_state.board = lam_self_map_board(board_file, error);
-    lam_rank_state.shared = lam_rank_state.board;
-    return lam_rank_state.board ? 0 : -1;
+    int job_page_file = lam_rank_state.descriptor < 0 ? -1 : lam_rank_state.requests.passed[0];
+    lam_rank_state.job_page = lam_self_map_job_page(job_page_file, error);
+    lam_rank_state.shared = lam_rank_state.job_page;
+    return lam_rank_state.job_page ? 0 : -1;
 }
 
 /* Closes the file. */
@@ -192,10 +192,10 @@ static void serve(const struct lam_runtime_events *events)
 static int report_abort(int status, const char *reason)
 {
     struct lam_name name = lam_rank_state.identity.name;
-    bool singleton = lam_rank_state.board && lam_rank_state.events.socket < 0;
-    const char *session = singleton              ? NULL
-                          : lam_rank_state.board ? lam_rank_state.session
-                                                 : launched_as(&name);
+    bool singleton = lam_rank_state.job_page && lam_rank_state.events.socket < 0;
+    const char *session = singleton                 ? NULL
+                          : lam_rank_state.job_page ? lam_rank_state.session
+                                                    : launched_as(&name);
     struct lam_channel channel;
     struct lam_error ignored;
     if (!session || lam_channel_open(&channel, session, &ignored) < 0)

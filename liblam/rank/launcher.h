@@ -9,7 +9,7 @@
 enum { LAM_LAUNCHER_ABSENT = 1 };
 
 struct lam_launcher {
-    /* Sets the name and appnum of the identity, the board and the descriptor in lam_rank_state.
+    /* Sets the name and appnum of the identity, the job page and the descriptor in lam_rank_state.
      * Returns LAM_LAUNCHER_ABSENT if this process is not one of the launcher's ranks. */
     int (*join)(struct lam_error *error);
     int (*share)(struct lam_share *share, struct lam_error *error); /* NULL for a lone rank. */
@@ -27,5 +27,5 @@ struct lam_launcher {
 
 extern const struct lam_launcher lam_launcher_lamd, lam_launcher_foreign, lam_launcher_singleton;
 
-/* A board in private memory, on this host and its loopback address, with no places filled in. */
-struct lam_board *lam_board_create_private(int size, int local_size, struct lam_error *error);
+/* A job page in private memory, on this host and its loopback address, with no places filled in. */
+struct lam_job_page *lam_job_page_create_private(int size, int local_size, struct lam_error *error);

@@ -21,9 +21,9 @@ void lam_runtime_note(struct lam_wire *note)
     lam_wire_destroy(note);
 }
 
-static struct lam_seat *own_seat(void)
+static struct lam_rank_entry *own_seat(void)
 {
-    return &lam_rank_state.board->seats[lam_rank_state.identity.local_rank];
+    return &lam_rank_state.job_page->entries[lam_rank_state.identity.local_rank];
 }
 
 int lam_runtime_expect_all(struct lam_error *error)
@@ -65,8 +65,8 @@ void lam_runtime_report_crash(void)
     if (send(lam_rank_state.events.socket, &message, sizeof message, MSG_NOSIGNAL | MSG_DONTWAIT) <
         0)
         return;
-    const struct lam_seat *seat = own_seat();
-    for (int waited_ms = 0; waited_ms < LIMIT_MS && !seat->may_die; waited_ms += PAUSE_MS)
+    const struct lam_rank_entry *entry = own_seat();
+    for (int waited_ms = 0; waited_ms < LIMIT_MS && !entry->may_die; waited_ms += PAUSE_MS)
         poll(NULL, 0, PAUSE_MS);
 }
 

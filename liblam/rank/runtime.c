@@ -24,39 +24,39 @@ struct lam_rank_state lam_rank_state = {
 static const struct lam_launcher *const launchers[] = {&lam_launcher_lamd, &lam_launcher_foreign,
                                                        &lam_launcher_singleton};
 
-struct lam_board *lam_board_create_private(int size, int local_size, struct lam_error *error)
+struct lam_job_page *lam_job_page_create_private(int size, int local_size, struct lam_error *error)
 {
-    struct lam_board *board = mmap(NULL, lam_board_bytes(size, local_size), PROT_READ | PROT_WRITE,
-                                   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (board == MAP_FAILED) {
+    struct lam_job_page *page = mmap(NULL, lam_job_page_bytes(size, local_size),
+                                     PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (page == MAP_FAILED) {
         lam_error_errno(error, "cannot map a status record");
         return NULL;
     }
-    board->size = size;
-    board->local_size = local_size;
-    lam_address_parse("127.0.0.1", &board->address);
-    snprintf(board->host, sizeof board->host, "%s", lam_host_name());
-    return board;
+    page->size = size;
+    page->local_size = local_size;
+    lam_address_parse("127.0.0.1", &page->address);
+    snprintf(page->host, sizeof page->host, "%s", lam_host_name());
+    return page;
 }
 
-static void fill_identity(struct lam_identity *identity, struct lam_board *board)
+static void fill_identity(struct lam_identity *identity, struct lam_job_page *page)
 {
-    struct lam_place place = lam_board_places(board)[identity->name.rank];
-    lam_rank_state.round = board->seats[place.local_rank].round;
+    struct lam_place place = lam_job_page_places(page)[identity->name.rank];
+    lam_rank_state.round = page->entries[place.local_rank].round;
     identity->name.job = lam_round_id(identity->name.job, lam_rank_state.round);
-    identity->size = board->size;
-    identity->universe_size = board->universe_size;
-    identity->node_count = board->node_count;
+    identity->size = page->size;
+    identity->universe_size = page->universe_size;
+    identity->node_count = page->node_count;
     identity->local_rank = place.local_rank;
-    identity->local_size = board->local_size;
+    identity->local_size = page->local_size;
     identity->node = place.node;
-    identity->host = board->host;
-    identity->crowded = board->crowded_cpus > 0;
-    identity->crowded_cpus = board->crowded_cpus;
-    identity->checked = board->checked;
-    identity->profiled = board->profiled;
-    identity->tolerant = board->tolerant;
-    identity->record = &board->seats[place.local_rank].record;
+    identity->host = page->host;
+    identity->crowded = page->crowded_cpus > 0;
+    identity->crowded_cpus = page->crowded_cpus;
+    identity->checked = page->checked;
+    identity->profiled = page->profiled;
+    identity->tolerant = page->tolerant;
+    identity->record = &page->entries[place.local_rank].record;
 }
 
 static void join(struct lam_error *error)
@@ -68,7 +68,7 @@ static void join(struct lam_error *error)
         launcher++;
     if (rc < 0)
         return;
-    fill_identity(&lam_rank_state.identity, lam_rank_state.board);
+    fill_identity(&lam_rank_state.identity, lam_rank_state.job_page);
     lam_rank_state.launcher = *launcher;
 }
 
@@ -82,7 +82,7 @@ const struct lam_identity *lam_runtime_join(bool for_session, struct lam_error *
     if (!lam_rank_state.launcher)
         return NULL;
     const struct lam_identity *identity = &lam_rank_state.identity;
-    if (lam_rank_state.board->seats[identity->local_rank].round != lam_rank_state.round) {
+    if (lam_rank_state.job_page->entries[identity->local_rank].round != lam_rank_state.round) {
         lam_error_set(error, "this process had closed MPI, and a later program has taken its rank");
         return NULL;
     }
@@ -92,27 +92,28 @@ const struct lam_identity *lam_runtime_join(bool for_session, struct lam_error *
 
 int lam_runtime_node_of(int rank)
 {
-    return lam_board_places(lam_rank_state.board)[rank].node;
+    return lam_job_page_places(lam_rank_state.job_page)[rank].node;
 }
 
 int lam_runtime_local_rank_of(int rank)
 {
-    return lam_board_places(lam_rank_state.board)[rank].local_rank;
+    return lam_job_page_places(lam_rank_state.job_page)[rank].local_rank;
 }
 
 void lam_runtime_set_active(bool active)
 {
-    struct lam_board *board = lam_rank_state.shared ? lam_rank_state.shared : lam_rank_state.board;
-    if (board)
-        atomic_store(&board->seats[lam_rank_state.identity.local_rank].phase,
+    struct lam_job_page *page =
+        lam_rank_state.shared ? lam_rank_state.shared : lam_rank_state.job_page;
+    if (page)
+        atomic_store(&page->entries[lam_rank_state.identity.local_rank].phase,
                      active ? LAM_PHASE_ACTIVE : LAM_PHASE_FINALIZED);
 }
 
 bool lam_runtime_is_starting(void)
 {
-    const struct lam_board *board = lam_rank_state.board;
+    const struct lam_job_page *page = lam_rank_state.job_page;
     return lam_rank_state.launcher == &lam_launcher_lamd &&
-           board->seats[board->local_size - 1].phase == LAM_PHASE_OUTSIDE;
+           page->entries[page->local_size - 1].phase == LAM_PHASE_OUTSIDE;
 }
 
 int lam_runtime_require_lamd(const char *feature, struct lam_error *error)
@@ -137,9 +138,9 @@ int lam_runtime_share(struct lam_share *share, struct lam_error *error)
 void *lam_runtime_create_segment(size_t bytes, int64_t *ticket, struct lam_error *error)
 {
     pthread_mutex_lock(&lam_rank_state.lock);
-    struct lam_board *board = lam_rank_state.shared;
+    struct lam_job_page *page = lam_rank_state.shared;
     void *memory = lam_segment_create(
-        bytes, ticket, board ? &board->seats[lam_rank_state.identity.local_rank].segment_key : NULL,
+        bytes, ticket, page ? &page->entries[lam_rank_state.identity.local_rank].segment_key : NULL,
         error);
     pthread_mutex_unlock(&lam_rank_state.lock);
     return memory;
@@ -147,15 +148,15 @@ void *lam_runtime_create_segment(size_t bytes, int64_t *ticket, struct lam_error
 
 int lam_runtime_listen(struct sockaddr_storage *address, struct lam_error *error)
 {
-    const struct lam_board *board =
-        lam_rank_state.shared ? lam_rank_state.shared : lam_rank_state.board;
-    union lam_address own = board->address;
-    int listener = lam_network_listen(&own, board->ports, error);
-    if (listener < 0 && errno == EADDRINUSE && board->ports.first)
+    const struct lam_job_page *page =
+        lam_rank_state.shared ? lam_rank_state.shared : lam_rank_state.job_page;
+    union lam_address own = page->address;
+    int listener = lam_network_listen(&own, page->ports, error);
+    if (listener < 0 && errno == EADDRINUSE && page->ports.first)
         return lam_error_append(
             error,
             ". This job needs %d there, one for each rank, beside the daemon's. Widen the range",
-            board->local_size);
+            page->local_size);
     memset(address, 0, sizeof *address);
     memcpy(address, &own, sizeof own);
     return listener;

@@ -11,30 +11,31 @@ struct lam_rank_state {
     pthread_mutex_t lock; /* Guards all below, and is held from a request to its reply. */
     const struct lam_launcher *_Atomic launcher; /* NULL before joining. */
     struct lam_identity identity;
-    struct lam_board *board; /* Private memory, unless lamd started this process. */
-    bool for_session;        /* A session has joined the job, and not MPI_Init. */
-    int round;               /* See liblam/protocol/round.h. */
-    int descriptor;          /* For lam_runtime_descriptor(). */
+    struct lam_job_page *job_page; /* Private memory, unless lamd started this process. */
+    bool for_session;              /* A session has joined the job, and not MPI_Init. */
+    int round;                     /* See liblam/protocol/round.h. */
+    int descriptor;                /* For lam_runtime_descriptor(). */
 
     /* The rest is for lamd alone. */
-    struct lam_board *_Atomic shared; /* Its board: `board`, or what a singleton got later. */
-    struct lam_channel requests;      /* Closed in a singleton, until it gets a daemon. */
-    struct lam_channel events;        /* The helper's alone. Closed in a singleton. */
-    char *session;                    /* NULL while there is no daemon. */
+    struct lam_job_page
+        *_Atomic shared;         /* Its job page: `job_page`, or what a singleton got later. */
+    struct lam_channel requests; /* Closed in a singleton, until it gets a daemon. */
+    struct lam_channel events;   /* The helper's alone. Closed in a singleton. */
+    char *session;               /* NULL while there is no daemon. */
 };
 
 extern struct lam_rank_state lam_rank_state;
 
 /* Connects to the daemon of `session` and takes the rank's place. Returns the appnum, with the
- * board and the event socket in `requests.passed`; LAM_SELF_TAKEN if another process has it. */
+ * job page and the event socket in `requests.passed`; LAM_SELF_TAKEN if another process has it. */
 enum { LAM_SELF_TAKEN = -2 };
 int lam_self_connect(const char *session, struct lam_name name, struct lam_error *error);
 
 /* If this process descends from a rank, puts Lamina's variables back into its environment. */
 void lam_self_recall_variables(void);
 
-/* Maps the board, and closes its descriptor. */
-struct lam_board *lam_self_map_board(int descriptor, struct lam_error *error);
+/* Maps the job page, and closes its descriptor. */
+struct lam_job_page *lam_self_map_job_page(int descriptor, struct lam_error *error);
 
 /* Ends this process at once, since its launcher is gone. */
 _Noreturn void lam_self_die(void);

@@ -24,13 +24,13 @@ static struct lam_list values = {&values, &values};
 
 static int join(struct lam_error *error)
 {
-    struct lam_board *board = lam_board_create_private(1, 1, error);
-    if (!board)
+    struct lam_job_page *page = lam_job_page_create_private(1, 1, error);
+    if (!page)
         return -1;
     cpu_set_t cpus;
-    board->node_count = 1;
-    board->universe_size = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
-    lam_rank_state.board = board;
+    page->node_count = 1;
+    page->universe_size = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+    lam_rank_state.job_page = page;
     lam_rank_state.identity.name = (struct lam_name){.job = lam_random() | 1};
     return 0;
 }
@@ -81,14 +81,14 @@ static int enter(const char *session, struct lam_error *error)
     if (lam_self_connect(session, lam_rank_state.identity.name, error) < 0)
         return -1;
     close(lam_rank_state.requests.passed[1]);
-    struct lam_board *board = lam_self_map_board(lam_rank_state.requests.passed[0], error);
-    if (!board) {
+    struct lam_job_page *page = lam_self_map_job_page(lam_rank_state.requests.passed[0], error);
+    if (!page) {
         lam_channel_close(&lam_rank_state.requests);
         free(lam_rank_state.session);
         lam_rank_state.session = NULL;
         return -1;
     }
-    lam_rank_state.shared = board;
+    lam_rank_state.shared = page;
     lam_rank_state.launcher = &lam_launcher_lamd;
     int rc = 0;
     LAM_LIST_EACH(kept, &values, struct value, link) {

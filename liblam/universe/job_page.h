@@ -1,8 +1,8 @@
-/* The board: the memory that a daemon shares with the ranks of one job on its node.
+/* The job page: the memory that a daemon shares with the ranks of one job on its node.
  *
- *   | struct lam_board | a seat per local rank | a place per rank of the job |
+ *   | struct lam_job_page | an entry per local rank | a place per rank of the job |
  *
- * The daemon fills in all but the seats before any rank starts. So joining takes one message,
+ * The daemon fills in all but the entries before any rank starts. So joining takes one message,
  * whatever the job's size, and the node holds one copy of the job's layout. */
 #pragma once
 
@@ -10,8 +10,8 @@
 #include "liblam/rank/dynamic.h"
 #include "liblam/universe/universe.h"
 
-/* Only its rank writes to a seat, `may_die` aside, and the daemon between two rounds. */
-struct lam_seat {
+/* Only its rank writes to an entry, `may_die` aside, and the daemon between two rounds. */
+struct lam_rank_entry {
     _Alignas(128) struct lam_record record;
     _Atomic uint32_t phase;  /* enum lam_phase */
     _Atomic int round;       /* See liblam/protocol/round.h. */
@@ -24,7 +24,7 @@ struct lam_place {
     int32_t node, local_rank;
 };
 
-struct lam_board {
+struct lam_job_page {
     int32_t size, local_size, node_count, universe_size;
     int32_t home;         /* The id of mpirun's node. */
     int32_t crowded_cpus; /* As in struct lam_identity. */
@@ -33,16 +33,16 @@ struct lam_board {
     struct lam_ports ports;
     char host[LAM_HOST_BYTES];
     char parent_port[LAM_PORT_BYTES];
-    struct lam_seat seats[];
+    struct lam_rank_entry entries[];
 };
 
-static inline size_t lam_board_bytes(int size, int local_size)
+static inline size_t lam_job_page_bytes(int size, int local_size)
 {
-    return sizeof(struct lam_board) + local_size * sizeof(struct lam_seat) +
+    return sizeof(struct lam_job_page) + local_size * sizeof(struct lam_rank_entry) +
            size * sizeof(struct lam_place);
 }
 
-static inline struct lam_place *lam_board_places(struct lam_board *board)
+static inline struct lam_place *lam_job_page_places(struct lam_job_page *page)
 {
-    return (struct lam_place *)&board->seats[board->local_size];
+    return (struct lam_place *)&page->entries[page->local_size];
 }
