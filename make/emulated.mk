@@ -1,7 +1,7 @@
 # The MPI tests with each rank under an emulator: `make check-valgrind`, and `make check-aarch64`,
 # which cross-builds everything. mpirun and the daemon are the native ones. CI leaves both out.
 
-CORE_TESTS := tests/test_mpi.py::test_program
+CORE_TESTS := tests/mpi/test_mpi.py::test_program
 
 .PHONY: check-valgrind check-aarch64
 check-valgrind:

@@ -10,4 +10,4 @@ SOAK_SEED ?= 0
 
 .PHONY: soak
 soak:
-	@SOAK_ROUNDS=$(SOAK_ROUNDS) SOAK_SEED=$(SOAK_SEED) $(MAKE) test TESTS='-v tests/test_soak.py'
+	@SOAK_ROUNDS=$(SOAK_ROUNDS) SOAK_SEED=$(SOAK_SEED) $(MAKE) test TESTS='-v tests/soak/test_soak.py'

@@ -27,7 +27,7 @@ endif
 .PHONY: check-ofi
 check-ofi:
 	@make/install-packages build check
-	@OFI_TESTS=all $(MAKE) $(IN_PARALLEL) test TESTS='tests/test_ofi.py $(TESTS)'
+	@OFI_TESTS=all $(MAKE) $(IN_PARALLEL) test TESTS='tests/transports/test_ofi.py $(TESTS)'
 
 .PHONY: bench-ofi
 bench-ofi: all $(BUILD)/bench/cases

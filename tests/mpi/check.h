@@ -1,7 +1,7 @@
 /* What the MPI test programs share.
  *
  * A program is a table of cases, each named for the behaviour it protects. Its first comment may
- * hold these lines, which tests/test_mpi.py reads; every combination is run:
+ * hold these lines, which tests/mpi/test_mpi.py reads; every combination is run:
  *
  *     ranks: 1 2 5                the rank counts (default: 2)
  *     rpi: usysv tcp              the RPIs (default: usysv; "all" is usysv, sysv and tcp)

@@ -1,4 +1,5 @@
-/* Every scenario deadlocks. tests/test_deadlock.py has the rank counts, and what must be said. */
+/* Every scenario deadlocks. tests/debugging/test_deadlock.py has the rank counts, and what must be
+ * said. */
 #include "rma/windows.h"
 #include "tests/programs/scenario.h"
 

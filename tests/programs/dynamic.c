@@ -1,4 +1,4 @@
-/* Jobs that meet, for tests/test_dynamic.py. The first argument is the role. */
+/* Jobs that meet, for tests/mpi/test_dynamic.py. The first argument is the role. */
 #include "check.h"
 
 #include <dirent.h>

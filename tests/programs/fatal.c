@@ -1,4 +1,4 @@
-/* Ends its job in the way that its argument names, for tests/test_fatal_errors.py. */
+/* Ends its job in the way that its argument names, for tests/mpi/test_fatal_errors.py. */
 #include "check.h"
 
 static void fail_after_init(const char *way, const char *detail)

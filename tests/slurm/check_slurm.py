@@ -10,7 +10,7 @@ import pytest
 from harness import BUILD, program
 from harness.launchers import census_of, held_pids
 from slurm.bed import Slurm
-from test_ofi import select
+from transports.test_ofi import select
 
 pytestmark = pytest.mark.deadline(120)
 PLUGINS = ["pmi2", "pmix"]

@@ -1,1 +1,1 @@
-"""The soak's rounds, and the workloads that they run. tests/test_soak.py drives them."""
+"""The soak's rounds, and the workloads that they run. tests/soak/test_soak.py drives them."""

@@ -13,8 +13,8 @@ import pytest
 import cluster
 from harness import BUILD, ROOT, checkpoints, program
 from harness.launchers import census_of, installed, open_mpirun
-from test_mpi import read_directives
-from test_survival import survive
+from mpi.test_mpi import read_directives
+from recovery.test_survival import survive
 
 pytestmark = pytest.mark.skipif(not (BUILD / "lib/lamina/rpi_ofi.so").exists(),
                                 reason="Lamina was built without libfabric")

@@ -3,7 +3,7 @@ import pytest
 
 from harness import BUILD, RPIS, program
 from harness.launchers import installed
-from test_ofi import select
+from transports.test_ofi import select
 
 
 @pytest.fixture(params=[*RPIS, "ofi"])
