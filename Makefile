@@ -3,6 +3,7 @@
 VERSION := 0.1.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
+ASSERTIONS ?= no
 PYTHON ?= python3
 PKG_CONFIG ?= pkg-config
 
@@ -22,6 +23,7 @@ include make/packages.mk
 
 LAM_CPPFLAGS := -I. -I$(BUILD)/gen -I$(BUILD)/include -D_GNU_SOURCE -DLAM_VERSION='"$(VERSION)"' \
     $(filter -I%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) $(TOOL_PACKAGES) 2>/dev/null))
+LAM_CPPFLAGS += $(if $(filter yes,$(ASSERTIONS)),,-DNDEBUG)
 LAM_CFLAGS := -std=c11 -Wall -Wextra -pthread -fPIC -fvisibility=hidden
 LAM_LIBS := -pthread -Wl,--as-needed -ldl $(RUN_PATH) \
     $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null)

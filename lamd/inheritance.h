@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lamd/client.h"
-#include "liblam/attributes.h"
+#include "liblam/util/attributes.h"
 
 struct lam_crew;
 

@@ -7,7 +7,7 @@ scripts_for = $(shell awk '/^.!.*[\/ ]$(1)$$/ { print FILENAME } { nextfile }' $
 SHELL_FILES = $(call scripts_for,(ba)?sh) $(filter %.bash,$(SOURCE_FILES))
 PYTHON_FILES = $(sort $(filter %.py,$(SOURCE_FILES)) $(call scripts_for,python3))
 
-LINT_PARTS := lint-format lint-includes lint-shell lint-python lint-types lint-warnings lint-tidy \
+LINT_PARTS := lint-format lint-floors lint-shell lint-python lint-types lint-warnings lint-tidy \
     lint-calls
 .PHONY: lint format $(LINT_PARTS)
 
@@ -24,8 +24,8 @@ format:
 lint-format:
 	@clang-format --dry-run -Werror $(C_FILES)
 
-lint-includes:
-	@$(PYTHON) make/check_includes.py $(C_FILES)
+lint-floors: all
+	@$(PYTHON) make/check_floors.py $(BUILD)/obj $(C_FILES)
 
 lint-shell:
 	@shellcheck $(SHELL_FILES)

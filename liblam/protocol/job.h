@@ -1,9 +1,9 @@
 /* The description of a job to start, and of a rank that runs. */
 #pragma once
 
-#include "liblam/attributes.h"
 #include "liblam/protocol/record.h"
 #include "liblam/protocol/wire.h"
+#include "liblam/util/attributes.h"
 #include "liblam/util/network.h"
 
 #include <sys/resource.h>

@@ -40,7 +40,7 @@ static void take_reply(int process, const struct lam_envelope *envelope)
             if (lam_wire_action(envelope) == LAM_ACTION_ANSWER)
                 lam_origin_take(target, envelope, 0, "", 0);
             else
-                lam_notice_take(win, target, LAM_ACTION_GRANT, false);
+                lam_rma_notice_take(win, target, LAM_ACTION_GRANT, false);
         }
 }
 

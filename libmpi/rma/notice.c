@@ -64,8 +64,8 @@ void lam_notice_grant_all(struct lam_win *win)
     }
 }
 
-void lam_notice_take(struct lam_win *win, struct lam_target *from, enum lam_action action,
-                     bool exclusive)
+void lam_rma_notice_take(struct lam_win *win, struct lam_target *from, enum lam_action action,
+                         bool exclusive)
 {
     lam_engine.news = true;
     if (action == LAM_ACTION_LOCK) {
@@ -88,7 +88,7 @@ void lam_notice_send(struct lam_win *win, struct lam_target *to, enum lam_action
                      bool exclusive)
 {
     if (to == win->self)
-        lam_notice_take(win, to, action, exclusive);
+        lam_rma_notice_take(win, to, action, exclusive);
     else
         transmit(win, to, action, exclusive);
 }

@@ -5,8 +5,8 @@
 
 void lam_notice_send(struct lam_win *win, struct lam_target *to, enum lam_action action,
                      bool exclusive);
-void lam_notice_take(struct lam_win *win, struct lam_target *from, enum lam_action action,
-                     bool exclusive);
+void lam_rma_notice_take(struct lam_win *win, struct lam_target *from, enum lam_action action,
+                         bool exclusive);
 
 /* Grants what a rank's death, or with NULL the passing of time, has made due. */
 void lam_notice_review_lock(struct lam_win *win, struct lam_target *dead);

@@ -249,7 +249,7 @@ static void take(int process, const struct lam_envelope *envelope, uint64_t offs
     else if (action == LAM_ACTION_ANSWER)
         lam_origin_take(sender, envelope, offset, bytes, count);
     else
-        lam_notice_take(win, sender, action, lam_wire_detail(envelope));
+        lam_rma_notice_take(win, sender, action, lam_wire_detail(envelope));
 }
 
 static void *place(const struct lam_envelope *envelope, uint64_t offset)

@@ -1,5 +1,5 @@
 /* Reads, compares and changes a process's attributes. */
-#include "liblam/attributes.h"
+#include "liblam/util/attributes.h"
 
 #include "liblam/util/checksum.h"
 #include "liblam/util/memory.h"
