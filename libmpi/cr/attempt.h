@@ -17,7 +17,8 @@ static inline bool lam_attempt_is_between(enum lam_cr_stage first, enum lam_cr_s
 /* Gives up the attempt, unless there is none. The text follows "rank N". */
 void lam_attempt_refuse(const char *format, ...) LAM_PRINTF(1, 2);
 
-/* Sets `lam_tap`, or clears it, according to whether the attempt or the replay needs it. */
+/* Sets `lam_rpi_observer`, or clears it, according to whether the attempt or the replay needs it.
+ */
 void lam_attempt_set_tap(void);
 
 /* census.c: what the rank has open at its cut. */

@@ -17,7 +17,8 @@
 
 #include "liblam/protocol/snapshot.h"
 #include "libmpi/comm/comm.h"
-#include "rpi/engine/tap.h"
+#include "rpi/engine/observer.h"
+#include "rpi/engine/replay.h"
 
 /* As the library opens, and before it enters its last fence or closes. */
 int lam_cr_open(struct lam_error *error);
@@ -35,7 +36,7 @@ struct lam_comm *lam_cr_adopt(struct lam_comm *comm, struct lam_comm *parent);
 void lam_cr_mind_send(const struct lam_transfer *send, int process, const struct lam_comm *comm);
 void lam_cr_mind_receive(const struct lam_envelope *wanted, const struct lam_comm *comm);
 
-/* The rest is to be called only while `lam_tap` is set. */
+/* The rest is to be called only while `lam_rpi_observer` is set. */
 
 /* Comes before a receive or a probe from any source, and may narrow it. Returns its process. */
 int lam_cr_steer(struct lam_envelope *wanted, const struct lam_comm *comm);

@@ -48,9 +48,9 @@ static void receive_ended(const struct lam_transfer *receive, int process, enum 
 
 void lam_attempt_set_tap(void)
 {
-    static const struct lam_tap tap = {receive_accepted, receive_ended, lam_markers_greet};
+    static const struct lam_rpi_observer tap = {receive_accepted, receive_ended, lam_markers_greet};
     bool wanted = lam_attempt_is_between(LAM_CR_WATCHING, LAM_CR_SEALED) || lam_replay_is_on();
-    lam_tap = wanted ? &tap : NULL;
+    lam_rpi_observer = wanted ? &tap : NULL;
 }
 
 void lam_cr_follow(const struct lam_envelope *matched, int tag, bool done)

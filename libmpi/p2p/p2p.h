@@ -64,7 +64,7 @@ LAM_ALWAYS_INLINE void lam_p2p_receive_in_open_lane(struct lam_transfer *transfe
 {
     transfer->data = lam_buffer_data(room);
     int process = lam_p2p_want(&transfer->envelope, from, comm, lane);
-    if (from.rank == MPI_ANY_SOURCE && LAM_UNLIKELY(lam_tap)) {
+    if (from.rank == MPI_ANY_SOURCE && LAM_UNLIKELY(lam_rpi_observer)) {
         process = lam_cr_steer(&transfer->envelope, comm);
         lam_cr_follow(&transfer->envelope, transfer->envelope.tag, false);
     }

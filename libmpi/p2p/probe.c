@@ -80,7 +80,7 @@ static int probe(struct lam_route from, struct lam_comm *comm, bool *flag,
     search.process = lam_p2p_want(&search.wanted, from, comm, LAM_LANE_P2P);
     if (LAM_UNLIKELY(comm->health.sender_failed))
         lam_rpi_progress();
-    if (from.rank == MPI_ANY_SOURCE && lam_tap)
+    if (from.rank == MPI_ANY_SOURCE && lam_rpi_observer)
         search.process = lam_cr_steer(&search.wanted, comm);
     if (!flag)
         lam_wait_explained(search_is_over, &search,
@@ -92,7 +92,7 @@ static int probe(struct lam_route from, struct lam_comm *comm, bool *flag,
                    ? lam_fail_comm(comm)
                    : lam_fail_peer(lam_process_failure(search.process));
     const struct lam_envelope *envelope = lam_unexpected_envelope(search.found);
-    if (LAM_UNLIKELY(lam_tap)) {
+    if (LAM_UNLIKELY(lam_rpi_observer)) {
         if (from.rank == MPI_ANY_SOURCE)
             lam_cr_follow(envelope, search.wanted.tag, true);
         lam_cr_mind_probe(envelope, comm->remote->processes[envelope->rank]);

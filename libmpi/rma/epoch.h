@@ -24,7 +24,7 @@ const char *lam_epoch_opener(const struct lam_win *win);
 /* Tells a checkpoint that is under way that this rank may now reach the target's memory. */
 static inline void lam_epoch_mind_cut(const struct lam_win *win, const struct lam_target *target)
 {
-    if (LAM_UNLIKELY(lam_tap))
+    if (LAM_UNLIKELY(lam_rpi_observer))
         lam_cr_mind_access(win->comm, target->process);
 }
 

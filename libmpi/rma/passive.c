@@ -150,7 +150,7 @@ static int release(struct lam_win *win, struct lam_target *target)
     /* The target reads the data of a get as it sends it, and must still be locked then. */
     int rc = target->unanswered ? lam_origin_await(win, target) : MPI_SUCCESS;
     lam_origin_confirm(win, target);
-    if (LAM_UNLIKELY(lam_tap)) {
+    if (LAM_UNLIKELY(lam_rpi_observer)) {
         rc = lam_first_error(rc, lam_origin_await(win, target));
         lam_epoch_mind_cut(win, target);
     }

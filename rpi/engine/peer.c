@@ -2,8 +2,8 @@
 #include "rpi/engine/contact.h"
 #include "rpi/engine/engine.h"
 #include "rpi/engine/failure.h"
+#include "rpi/engine/observer.h"
 #include "rpi/engine/pull.h"
-#include "rpi/engine/tap.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -90,7 +90,7 @@ struct lam_peer *lam_peer_create(int process)
 {
     struct lam_peer *peer = create(process, lam_process_name(process));
     struct lam_envelope first;
-    if (lam_tap && peer->ops && lam_tap->opened(&first))
+    if (lam_rpi_observer && peer->ops && lam_rpi_observer->opened(&first))
         lam_send_first(peer, &first, LAM_LAYER_CHECKPOINTS);
     return peer;
 }

@@ -3,20 +3,21 @@
 #include "rpi/engine/helper.h"
 #include "rpi/engine/lock.h"
 #include "rpi/engine/match.h"
+#include "rpi/engine/observer.h"
 #include "rpi/engine/pull.h"
-#include "rpi/engine/tap.h"
 
 #include <stdlib.h>
 
 /* A receive with more room than this has the helper look in while the program computes. */
 enum { LONG_ROOM_BYTES = 64 << 10 };
 
+const struct lam_rpi_observer *lam_rpi_observer;
 long lam_long_receives;
 
 static inline void end_receive(struct lam_transfer *receive, enum lam_outcome outcome)
 {
-    if (LAM_UNLIKELY(lam_tap))
-        lam_tap->ended(receive, receive->peer ? receive->peer->process : LAM_ANY, outcome);
+    if (LAM_UNLIKELY(lam_rpi_observer))
+        lam_rpi_observer->ended(receive, receive->peer ? receive->peer->process : LAM_ANY, outcome);
     lam_long_receives -= receive->data.bytes > LONG_ROOM_BYTES;
     lam_transfer_finish(receive, outcome);
 }
@@ -88,8 +89,8 @@ void lam_receive_accept(struct lam_transfer *receive)
 
 static void take_offer(struct lam_transfer *receive, const void *region, size_t count)
 {
-    if (LAM_UNLIKELY(lam_tap))
-        lam_tap->accepted(receive, receive->peer->process);
+    if (LAM_UNLIKELY(lam_rpi_observer))
+        lam_rpi_observer->accepted(receive, receive->peer->process);
     if (count != sizeof(struct lam_rpi_region) || !lam_pull_start(receive, region))
         lam_receive_accept(receive);
 }
@@ -320,7 +321,7 @@ static inline bool is_tiny(const struct lam_envelope *envelope, size_t count)
 static inline bool is_plain(const struct lam_transfer *receive, size_t count)
 {
     return count <= receive->data.bytes && receive->data.bytes <= LONG_ROOM_BYTES &&
-           !receive->data.layout && !receive->on_done && !lam_tap;
+           !receive->data.layout && !receive->on_done && !lam_rpi_observer;
 }
 
 bool lam_link_deliver(struct lam_link *link, const struct lam_envelope *envelope, const void *bytes,

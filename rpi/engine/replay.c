@@ -1,10 +1,8 @@
 /* Messages that come from a checkpoint. */
-#include "rpi/engine/tap.h"
+#include "rpi/engine/replay.h"
 
 #include "rpi/engine/helper.h"
 #include "rpi/engine/match.h"
-
-const struct lam_tap *lam_tap;
 
 bool lam_process_met(int process)
 {
