@@ -1,17 +1,17 @@
 /* Which part of the daemon takes each message from a daemon, and answers each question. */
-#include "lamd/ask.h"
-#include "lamd/checkpoint.h"
-#include "lamd/crew.h"
-#include "lamd/daemon.h"
-#include "lamd/inspect.h"
-#include "lamd/members.h"
-#include "lamd/mesh.h"
-#include "lamd/names.h"
-#include "lamd/parcel.h"
-#include "lamd/run.h"
-#include "lamd/spawn.h"
-#include "lamd/store.h"
-#include "lamd/trace.h"
+#include "lamd/core/daemon.h"
+#include "lamd/leader/checkpoint.h"
+#include "lamd/leader/run.h"
+#include "lamd/leader/spawn.h"
+#include "lamd/net/members.h"
+#include "lamd/net/overlay.h"
+#include "lamd/node/inspect.h"
+#include "lamd/node/job.h"
+#include "lamd/node/store.h"
+#include "lamd/node/trace.h"
+#include "lamd/services/ask.h"
+#include "lamd/services/names.h"
+#include "lamd/services/staging.h"
 
 static void serve_ping(struct lam_asker asker, struct lam_wire *question)
 {
@@ -22,7 +22,7 @@ static void serve_listen(struct lam_asker asker, struct lam_wire *question)
 {
     (void)question;
     struct lam_error error;
-    const struct lam_contact *contact = lam_mesh_listen(&error);
+    const struct lam_contact *contact = lam_overlay_listen(&error);
     if (contact)
         lam_answer(asker, LAM_WIRE(LAM_RAW(*contact)));
     else
@@ -50,9 +50,9 @@ static lam_service_handler *const services[LAM_SERVICES] = {
     [LAM_SERVICE_PUBLISH] = lam_names_serve_publish,
     [LAM_SERVICE_UNPUBLISH] = lam_names_serve_unpublish,
     [LAM_SERVICE_LOOKUP] = lam_names_serve_lookup,
-    [LAM_SERVICE_FETCH] = lam_parcels_serve_fetch,
-    [LAM_SERVICE_STORE] = lam_parcels_serve_store,
-    [LAM_SERVICE_DISCARD] = lam_parcels_serve_discard,
+    [LAM_SERVICE_FETCH] = lam_staging_serve_fetch,
+    [LAM_SERVICE_STORE] = lam_staging_serve_store,
+    [LAM_SERVICE_DISCARD] = lam_staging_serve_discard,
     [LAM_SERVICE_SIGNAL] = lam_runs_serve_signal,
     [LAM_SERVICE_CHECKPOINT] = lam_checkpoints_serve,
 };
@@ -76,7 +76,7 @@ void lam_dispatch(int source, enum lam_route_message type, struct lam_wire *mess
     else if (type == LAM_ROUTE_LEAVE)
         lam_members_on_leave(source, message);
     else if (type < LAM_ROUTE_STARTED)
-        lam_crews_on_message(source, type, message);
+        lam_node_jobs_on_message(source, type, message);
     else
         lam_runs_on_message(source, type, message);
 }

@@ -1,9 +1,9 @@
 /* lamd: the daemon of one node, and the command that a remote shell runs to start it. */
-#include "lamd/daemon.h"
-#include "lamd/directory.h"
-#include "lamd/keeper.h"
-#include "lamd/obey.h"
-#include "lamd/strays.h"
+#include "lamd/boot_agent.h"
+#include "lamd/core/daemon.h"
+#include "lamd/node/orphans.h"
+#include "lamd/services/directory.h"
+#include "lamd/supervisor.h"
 #include "liblam/universe/session.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/system.h"
@@ -59,14 +59,14 @@ static int run_daemon(void)
     if (lock < 0)
         return refuse(owner, &error);
     /* The sockets are made after the fork, so that they tell clients the daemon's pid. */
-    if (chdir("/") < 0 || lam_keeper_start(lock, owner, &error) < 0 ||
+    if (chdir("/") < 0 || lam_supervisor_start(lock, owner, &error) < 0 ||
         lam_directory_open(lock, &error) < 0) {
         lam_session_remove(lamd.session);
         return refuse(owner, &error);
     }
     lam_daemon_serve(owner);
     lam_directory_close();
-    return lam_strays_spared() ? LAM_KEEPER_SPARE : EXIT_SUCCESS;
+    return lam_orphans_spared() ? LAM_SUPERVISOR_SPARE : EXIT_SUCCESS;
 }
 
 int main(int argc, char **argv)
@@ -75,11 +75,11 @@ int main(int argc, char **argv)
     if (strcmp(mode, "--daemon") == 0)
         return run_daemon();
     if (strcmp(mode, "--boot") == 0)
-        return lam_obey();
+        return lam_boot_agent_run();
     if (strcmp(mode, "--step") == 0)
-        return lam_obey_in_step();
+        return lam_boot_agent_run_in_step();
     if (strcmp(mode, "--tether") == 0)
-        return lam_obey_as_tether();
+        return lam_boot_agent_tether();
     if (strcmp(mode, "--version") == 0)
         return puts("lamd (Lamina) " LAM_VERSION) < 0;
     bool help = strcmp(mode, "--help") == 0 || strcmp(mode, "-h") == 0;

@@ -41,7 +41,7 @@ $(TOOLS:%=$(BUILD)/bin/%): $(BUILD)/bin/%: $$(call objects,tools/$$*/*.c) $$($$*
     $(LIBTOOLS) $(LIBLAM)
 	$(call say,LD) $(LINK_COMMAND)
 
-$(BUILD)/bin/lamd: $(call objects,lamd/*.c) $(lamd_OBJECTS) $(LIBLAM)
+$(BUILD)/bin/lamd: $(call objects,lamd/*.c lamd/*/*.c) $(lamd_OBJECTS) $(LIBLAM)
 	$(call say,LD) $(LINK_COMMAND)
 
 $(BUILD)/bin/mpiexec $(BUILD)/bin/lamexec: $(BUILD)/bin/mpirun
@@ -60,5 +60,5 @@ $(BUILD)/tests/probe: $(BUILD)/obj/tests/probe.o $(LIBLAM)
 	$(call say,LD) $(LINK_COMMAND)
 
 test-programs: $(BUILD)/tests/probe
-$(BUILD)/tests/unit/shares: $(BUILD)/obj/lamd/shares.o
+$(BUILD)/tests/unit/shares: $(BUILD)/obj/lamd/cpus/shares.o
 $(BUILD)/tests/unit/deadlock: $(addprefix $(BUILD)/obj/tools/common/,deadlock.o fold.o hints.o report.o)

@@ -104,7 +104,7 @@ static int child(char **words)
            self->appnum, self->node, greeting, getenv("EXTRA") ? getenv("EXTRA") : "");
     if (lam_runtime_put("answer", "thanks", sizeof "thanks", &error) < 0)
         return -1;
-    /* Values go with their crew, so we stay until the parent has read ours or has ended. */
+    /* Values go with their node job, so we stay until the parent has read ours or has ended. */
     lam_runtime_get(parent, "heard", greeting, sizeof greeting, &error);
     return 0;
 }

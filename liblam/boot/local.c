@@ -22,8 +22,8 @@ int lam_local_start(struct lam_local *local, const struct lam_order *order, stru
         .session = lam_session_path(order->universe.temporary ? order->universe.id : 0)};
     int rc = lam_channel_greet(&local->channel, ends[0], error);
     struct lam_child child = {.input = ends[1], .output = LAM_CHILD_NULL};
-    if (rc == 0 && (local->keeper = lam_child_start_ours((const char *[]){"lamd", "--daemon", NULL},
-                                                         child, error)) < 0)
+    if (rc == 0 && (local->supervisor = lam_child_start_ours(
+                        (const char *[]){"lamd", "--daemon", NULL}, child, error)) < 0)
         rc = -1;
     close(ends[1]);
     if (rc == 0) {
@@ -38,8 +38,8 @@ int lam_local_start(struct lam_local *local, const struct lam_order *order, stru
     if (local->channel.lost)
         lam_error_set(error, "lamd ended as it started. Run `lamd --version` to see why");
     lam_local_close(local);
-    if (local->keeper > 0)
-        lam_child_wait(local->keeper);
+    if (local->supervisor > 0)
+        lam_child_wait(local->supervisor);
     return -1;
 }
 
@@ -78,31 +78,32 @@ void lam_local_close(struct lam_local *local)
     local->session = NULL;
 }
 
-/* A descriptor that becomes readable when a daemon's keeper has ended, or -1. The keeper leads the
- * daemon's POSIX session. */
-static int watch_keeper(pid_t daemon)
+/* A descriptor that becomes readable when a daemon's supervisor has ended, or -1. The supervisor
+ * leads the daemon's POSIX session. */
+static int watch_supervisor(pid_t daemon)
 {
     return daemon > 0 ? lam_process_watch(getsid(daemon)) : -1;
 }
 
 int lam_local_halt(struct lam_local *local, bool whole, bool wait, struct lam_error *error)
 {
-    int watched = local->keeper ? -1 : watch_keeper(lam_process_peer(local->channel.socket));
-    struct pollfd keeper = {.fd = watched, .events = POLLIN};
+    int watched =
+        local->supervisor ? -1 : watch_supervisor(lam_process_peer(local->channel.socket));
+    struct pollfd supervisor = {.fd = watched, .events = POLLIN};
     struct lam_wire message;
     lam_channel_send(&local->channel, LAM_HALT, LAM_WIRE(LAM_NUMBER(whole)), error);
     while (wait && lam_channel_receive(&local->channel, &message, error) >= 0)
         lam_wire_destroy(&message);
     bool gone = wait && local->channel.lost;
-    if (gone && local->keeper)
-        lam_child_wait(local->keeper);
-    if (gone && keeper.fd >= 0)
-        TEMP_FAILURE_RETRY(poll(&keeper, 1, -1));
-    /* If the keeper was killed too, clearing up falls to us. */
+    if (gone && local->supervisor)
+        lam_child_wait(local->supervisor);
+    if (gone && supervisor.fd >= 0)
+        TEMP_FAILURE_RETRY(poll(&supervisor, 1, -1));
+    /* If the supervisor was killed too, clearing up falls to us. */
     if (gone)
         lam_session_sweep(local->session);
-    if (keeper.fd >= 0)
-        close(keeper.fd);
+    if (supervisor.fd >= 0)
+        close(supervisor.fd);
     lam_local_close(local);
     return gone || !wait ? 0 : -1;
 }
@@ -112,12 +113,12 @@ int lam_local_wipe(const char *session, struct lam_error *error)
     enum { PATIENCE_MS = 10000, PAUSE_US = 1000 };
     int64_t deadline = lam_clock_ms() + PATIENCE_MS;
     pid_t daemon = lam_session_daemon(session);
-    struct pollfd keeper = {.fd = watch_keeper(daemon), .events = POLLIN};
+    struct pollfd supervisor = {.fd = watch_supervisor(daemon), .events = POLLIN};
     if (daemon > 0)
         kill(daemon, SIGKILL);
-    if (keeper.fd >= 0) {
-        TEMP_FAILURE_RETRY(poll(&keeper, 1, PATIENCE_MS));
-        close(keeper.fd);
+    if (supervisor.fd >= 0) {
+        TEMP_FAILURE_RETRY(poll(&supervisor, 1, PATIENCE_MS));
+        close(supervisor.fd);
     }
     while (lam_session_daemon(session) || !lam_session_sweep(session)) {
         if (lam_clock_ms() > deadline)

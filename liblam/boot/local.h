@@ -7,7 +7,7 @@
 struct lam_local {
     struct lam_channel channel;
     char *session;
-    pid_t keeper; /* Our child, if we started the daemon; otherwise 0. */
+    pid_t supervisor; /* Our child, if we started the daemon; otherwise 0. */
 };
 
 /* Starts the daemon for `order->universe.self`, and waits until it has joined its parent. Until

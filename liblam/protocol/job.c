@@ -36,7 +36,7 @@ static void code_program(struct lam_wire *wire, struct lam_program *program)
     lam_wire_code_texts(wire, &program->exports);
     lam_wire_code_text(wire, &program->directory);
     lam_wire_code_bool(wire, &program->in_own_directory);
-    lam_wire_code_raw(wire, &program->parcel, sizeof program->parcel);
+    lam_wire_code_raw(wire, &program->staging_id, sizeof program->staging_id);
     lam_wire_code_text(wire, &program->host);
     lam_wire_code_int(wire, &program->count);
 }

@@ -16,7 +16,7 @@ struct lam_program {
     const char **exports;   /* NAME=VALUE. These beat the job's environment on every node. */
     const char *directory;  /* Must exist. Empty: the job's, or home where that is missing. */
     bool in_own_directory;  /* Runs where the program lies. */
-    uint64_t parcel;        /* If not 0, the program is the file that was shipped as this. */
+    uint64_t staging_id;    /* If not 0, the program is the file that was shipped as this. */
     const char *host; /* For a spawn: the node's name or "nK". Empty lets the daemon choose. */
     int count;        /* Ranks. They follow those of the program before. */
 };
@@ -76,7 +76,7 @@ void lam_job_code(struct lam_wire *wire, struct lam_job *job);
 /* The index of the program that a rank runs. */
 int lam_job_program_of(const struct lam_job *job, int rank);
 
-/* The name under which a shipped program lies in its parcel. The caller frees it. */
+/* The name under which a shipped program lies in its staging area. The caller frees it. */
 char *lam_program_name_of_copy(const struct lam_program *program);
 
 /* A rank, as mpitask sees it. */

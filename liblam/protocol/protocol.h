@@ -28,10 +28,11 @@ enum lam_message {
     LAM_DESCRIBE, /* -> struct lam_universe */
     LAM_ASK,  /* service, node count (0: all), ids, question -> each LAM_ANSWER, an empty reply */
     LAM_HALT, /* whether the whole universe halts, or just this node; the connection closes */
-    LAM_RELEASE,      /* -> empty. From whoever started the daemon, which may now outlive it. */
-    LAM_RECALL_ORDER, /* -> struct lam_order, with the nodes as they are now */
-    LAM_CLAIM_PARCEL, /* -> a new parcel, which lasts as long as the connection, or its run */
-    LAM_ANSWER,       /* To the client: node, success, then the answer or else a text. */
+    LAM_RELEASE,       /* -> empty. From whoever started the daemon, which may now outlive it. */
+    LAM_RECALL_ORDER,  /* -> struct lam_order, with the nodes as they are now */
+    LAM_CLAIM_STAGING, /* -> a new staging area, which lasts as long as the connection, or its run
+                        */
+    LAM_ANSWER,        /* To the client: node, success, then the answer or else a text. */
 
     /* From mpirun. */
     LAM_TRY_ATTRIBUTES,  /* struct lam_attributes -> a text that names those which ranks cannot get
@@ -83,24 +84,24 @@ enum lam_message {
 
 /* What LAM_ASK can ask of each node. */
 enum lam_service {
-    LAM_SERVICE_PING,       /* anything -> the same */
-    LAM_SERVICE_JOBS,       /* -> job, size, command for each job whose mpirun is on the node */
-    LAM_SERVICE_TASKS,      /* struct lam_query -> struct lam_task, bytes (a snapshot) per rank */
-    LAM_SERVICE_TRACE,      /* the command line of lamtrace -> what it prints */
-    LAM_SERVICE_CLEAN,      /* -> empty, once the jobs whose mpirun is on the node are gone */
-    LAM_SERVICE_LISTEN,     /* -> struct lam_contact */
-    LAM_SERVICE_COMMIT,     /* -> empty. The boot has succeeded. */
-    LAM_SERVICE_LEAVE,      /* node -> empty, once that node's daemon has left the universe */
-    LAM_SERVICE_GET,        /* job, rank, key -> bytes; empty if the rank is elsewhere */
-    LAM_SERVICE_SPAWN,      /* parent job, struct lam_job -> job */
-    LAM_SERVICE_PUBLISH,    /* job, name, port -> empty */
-    LAM_SERVICE_UNPUBLISH,  /* name, port -> 1; empty if it was not published here */
-    LAM_SERVICE_LOOKUP,     /* name -> port; empty if it is not published here */
-    LAM_SERVICE_FETCH,      /* path, offset -> bytes; none at the end of the file */
-    LAM_SERVICE_STORE,      /* parcel, name, offset, bytes -> empty. Adds to a shipped program. */
-    LAM_SERVICE_DISCARD,    /* parcel -> empty */
+    LAM_SERVICE_PING,      /* anything -> the same */
+    LAM_SERVICE_JOBS,      /* -> job, size, command for each job whose mpirun is on the node */
+    LAM_SERVICE_TASKS,     /* struct lam_query -> struct lam_task, bytes (a snapshot) per rank */
+    LAM_SERVICE_TRACE,     /* the command line of lamtrace -> what it prints */
+    LAM_SERVICE_CLEAN,     /* -> empty, once the jobs whose mpirun is on the node are gone */
+    LAM_SERVICE_LISTEN,    /* -> struct lam_contact */
+    LAM_SERVICE_COMMIT,    /* -> empty. The boot has succeeded. */
+    LAM_SERVICE_LEAVE,     /* node -> empty, once that node's daemon has left the universe */
+    LAM_SERVICE_GET,       /* job, rank, key -> bytes; empty if the rank is elsewhere */
+    LAM_SERVICE_SPAWN,     /* parent job, struct lam_job -> job */
+    LAM_SERVICE_PUBLISH,   /* job, name, port -> empty */
+    LAM_SERVICE_UNPUBLISH, /* name, port -> 1; empty if it was not published here */
+    LAM_SERVICE_LOOKUP,    /* name -> port; empty if it is not published here */
+    LAM_SERVICE_FETCH,     /* path, offset -> bytes; none at the end of the file */
+    LAM_SERVICE_STORE, /* staging area, name, offset, bytes -> empty. Adds to a shipped program. */
+    LAM_SERVICE_DISCARD,    /* staging area -> empty */
     LAM_SERVICE_SIGNAL,     /* job, signal -> empty. Only the node of the job's mpirun acts. */
-    LAM_SERVICE_CHECKPOINT, /* job, whether to stop it -> path; empty but from the job's home */
+    LAM_SERVICE_CHECKPOINT, /* job, whether to stop it -> path; empty but from the job's leader */
     LAM_SERVICES
 };
 

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum whom { ALL_NODES, HOME_NODE, THIS_NODE };
+enum whom { ALL_NODES, LEADER_NODE, THIS_NODE };
 
 int lam_runtime_attach(struct lam_error *error)
 {
@@ -30,7 +30,7 @@ static int ask(enum whom whom, enum lam_service service, struct lam_wire *messag
     struct lam_job_page *page = lam_rank_state.shared;
     const int nodes[] = {
         [ALL_NODES] = LAM_ALL_NODES,
-        [HOME_NODE] = page->home,
+        [LEADER_NODE] = page->leader,
         [THIS_NODE] = lam_job_page_places(page)[lam_rank_state.identity.name.rank].node,
     };
     int rc = lam_channel_ask_node(&lam_rank_state.requests, nodes[whom], service, message, error);
@@ -77,7 +77,7 @@ int lam_runtime_spawn(const struct lam_spawn_program *programs, int program_coun
     if (rc == 0) {
         lam_wire_put_number(&message, (int64_t)lam_rank_state.identity.name.job);
         lam_job_code(&message, &job);
-        rc = ask(HOME_NODE, LAM_SERVICE_SPAWN, &message, error);
+        rc = ask(LEADER_NODE, LAM_SERVICE_SPAWN, &message, error);
         *id = lam_wire_get_number(&message);
     }
     lam_wire_destroy(&message);

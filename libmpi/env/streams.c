@@ -1,4 +1,5 @@
-/* Keeps what a program prints from being lost with it. lamd/stdio.c sees to Python and Fortran. */
+/* Keeps what a program prints from being lost with it. lamd/node/stdio.c sees to Python and
+ * Fortran. */
 #include "libmpi/env/streams.h"
 
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-/* Agreeing, shrinking and revoking. Each member sends its vote to the home, which answers all of
+/* Agreeing, shrinking and revoking. Each member sends its vote to the leader, which answers all of
  * them alike. When the answer comes, every member has heard of the same deaths, so the answer need
  * not list them. */
 #include "libmpi/ft/agreement.h"

@@ -5,7 +5,7 @@
 
 struct lam_comm;
 
-/* Sends the home a notice that is for, or about, the communicator's members. */
+/* Sends the leader a notice that is for, or about, the communicator's members. */
 int lam_comm_notify(const struct lam_comm *comm, const struct lam_notice *notice);
 
 /* The same, outside any call of the program's. */

@@ -42,7 +42,7 @@ static void take(int process, const struct lam_envelope *envelope, uint64_t offs
     *state_of(process) = envelope->tag == FINALIZED ? FINALIZED : ACTIVE;
 }
 
-/* The home passes the notice on only if the process is none of its own. */
+/* The leader passes the notice on only if the process is none of its own. */
 static void report(int process)
 {
     struct lam_notice notice = {.process = lam_process_name(process), .kind = LAM_NOTICE_LOSS};

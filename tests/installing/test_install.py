@@ -53,7 +53,7 @@ def test_make_notices_an_optional_package_that_comes_later(lam):
     if lam.run("pkg-config", "--exists", "hwloc", status=None).status:
         pytest.skip("hwloc is not installed")
     hider = lam.write("hider", 'case $* in *hwloc*) exit 1 ;; esac; exec pkg-config "$@"\n')
-    topology = lam.work / "out/obj/lamd/topology.o"
+    topology = lam.work / "out/obj/lamd/cpus/topology.o"
     make = ["make", "-C", ROOT, f"BUILD={lam.work}/out", "CFLAGS=", topology]
     lam.run(*make, f"PKG_CONFIG=sh {hider}")
     assert "hwloc_" not in lam.run("nm", topology).out

@@ -1,5 +1,5 @@
 /* Dividing the CPUs of made-up machines among ranks. */
-#include "lamd/shares.h"
+#include "lamd/cpus/shares.h"
 #include "liblam/util/memory.h"
 #include "tests/unit/unit.h"
 

@@ -9,7 +9,7 @@
 static bool same_copy(const struct lam_program *a, const struct lam_program *b)
 {
     char *first = lam_program_name_of_copy(a), *second = lam_program_name_of_copy(b);
-    bool same = a->parcel == b->parcel && strcmp(first, second) == 0;
+    bool same = a->staging_id == b->staging_id && strcmp(first, second) == 0;
     free(first);
     free(second);
     return same;
@@ -56,7 +56,7 @@ static int64_t copy_piece(struct lam_channel *channel, const struct lam_program 
     if (lam_channel_ask_node(channel, source, LAM_SERVICE_FETCH, &piece, error) < 0)
         return -1;
     char *name = lam_program_name_of_copy(program);
-    store.message = *LAM_WIRE(LAM_NUMBER(program->parcel), LAM_TEXT(name), LAM_NUMBER(offset),
+    store.message = *LAM_WIRE(LAM_NUMBER(program->staging_id), LAM_TEXT(name), LAM_NUMBER(offset),
                               LAM_REST(&piece));
     free(name);
     int64_t length = lam_wire_get_number(&piece);
@@ -69,9 +69,9 @@ int lam_ship_program(struct lam_channel *channel, struct lam_job *job, int index
 {
     struct lam_program *program = &job->programs[index];
     struct lam_wire reply = {0};
-    if (lam_channel_call(channel, LAM_CLAIM_PARCEL, &reply, error) < 0)
+    if (lam_channel_call(channel, LAM_CLAIM_STAGING, &reply, error) < 0)
         return -1;
-    program->parcel = lam_wire_get_number(&reply);
+    program->staging_id = lam_wire_get_number(&reply);
     lam_wire_destroy(&reply);
 
     int *nodes = lam_allocate(job->size, sizeof *nodes);

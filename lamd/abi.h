@@ -1,9 +1,0 @@
-/* Makes a program that was built for another MPI load Lamina, or refuses it.
- * See docs/migrating.md. */
-#pragma once
-
-#include "lamd/recipe.h"
-
-/* Adds to the environment of a recipe whose program has been found, and makes it `ready`. If the
- * loader must be asked first, it succeeds without that, and is to be called again at `resume`. */
-int lam_abi_arrange(struct lam_recipe *recipe, struct lam_error *error);

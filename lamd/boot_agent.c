@@ -1,0 +1,134 @@
+/* Carries out the order on standard input, and reports on standard output (liblam/boot/visit.h). */
+#include "lamd/boot_agent.h"
+
+#include "liblam/boot/boot.h"
+#include "liblam/boot/plan.h"
+#include "liblam/settings/ssi.h"
+#include "liblam/universe/session_socket.h"
+#include "liblam/util/memory.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* An address that we have too, such as a container bridge's, would lead to ourselves; unless all
+ * do, and so the parent is on this machine. The address that ssh came from goes first. */
+static void rank_addresses(struct lam_contact *parent)
+{
+    struct lam_contact own, foreign = {0};
+    struct lam_error ignored;
+    lam_network_addresses("", &own, &ignored);
+    for (int i = 0; i < parent->count; i++)
+        if (!lam_contact_has(&own, &parent->addresses[i]))
+            foreign.addresses[foreign.count++] = parent->addresses[i];
+    if (foreign.count > 0)
+        *parent = foreign;
+
+    const char *connection = getenv("SSH_CONNECTION");
+    char *text = lam_format("%.*s", connection ? (int)strcspn(connection, " ") : 0,
+                            connection ? connection : "");
+    union lam_address client;
+    for (int i = 1; i < parent->count && lam_address_parse(text, &client); i++)
+        if (lam_address_same_host(&parent->addresses[i], &client)) {
+            client = parent->addresses[i];
+            parent->addresses[i] = parent->addresses[0];
+            parent->addresses[0] = client;
+        }
+    free(text);
+}
+
+/* These last as long as the process, whose environment comes to point into the message. */
+static struct lam_wire message;
+static struct lam_order order;
+static struct lam_local local;
+
+static void report_up(const struct lam_node *node)
+{
+    char slot[24];
+    snprintf(slot, sizeof slot, "%td", node - order.universe.nodes);
+    lam_visit_report("up", slot);
+}
+
+static int carry_out(struct lam_error *error)
+{
+    for (const char **setting = order.environment; *setting; setting++)
+        putenv((char *)*setting);
+    if (lam_ssi_load(error) < 0)
+        return -1;
+    rank_addresses(&order.parent);
+    bool booting = order.action == LAM_ORDER_BOOT;
+    int rc =
+        booting ? lam_boot_start_here(&local, &order, error) : lam_boot_survey_here(&order, error);
+    if (rc < 0)
+        return -1;
+    report_up(&order.universe.nodes[order.universe.self]);
+    const struct lam_progress relay = {.finished = report_up, .watch_input = true};
+    if (!booting || (lam_boot_children(&local, &order, order.universe.self, &relay, error) == 0 &&
+                     lam_channel_call(&local.channel, LAM_RELEASE, NULL, error) == 0))
+        return 0;
+    struct lam_error ignored;
+    lam_local_halt(&local, false, true, &ignored);
+    return -1;
+}
+
+static int report(int rc, const struct lam_error *error)
+{
+    lam_visit_report(rc == 0 ? "done" : "failed", rc == 0 ? NULL : error->text);
+    return rc == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+int lam_boot_agent_run(void)
+{
+    struct lam_error error;
+    int rc = lam_order_read(STDIN_FILENO, &message, &order, &error);
+    return report(rc < 0 ? rc : carry_out(&error), &error);
+}
+
+/* All hosts of a step get one order, which has the first one's slot. */
+static int carry_out_in_step(struct lam_error *error)
+{
+    struct lam_universe *universe = &order.universe;
+    const char *name = lam_plan_node_name();
+    while (universe->self < universe->count &&
+           strcmp(universe->nodes[universe->self].host, name) != 0)
+        universe->self++;
+    if (universe->self == universe->count)
+        return lam_error_set(error, "a daemon was started on %s, which was not asked for", name);
+    return carry_out(error) < 0 ? lam_visit_blame(&order, universe->self, error) : 0;
+}
+
+int lam_boot_agent_run_in_step(void)
+{
+    /* When we end, the scheduler kills what is left. So its warning goes to the daemon, and we stay
+     * until that has cleared up. */
+    sigset_t signals;
+    sigfillset(&signals);
+    sigprocmask(SIG_SETMASK, &signals, NULL);
+    struct lam_error error;
+    int rc = lam_order_read(STDIN_FILENO, &message, &order, &error);
+    if (report(rc < 0 ? rc : carry_out_in_step(&error), &error) != EXIT_SUCCESS)
+        return EXIT_FAILURE;
+    while (waitpid(local.supervisor, NULL, WNOHANG) == 0) {
+        bool warned = sigwaitinfo(&signals, NULL) == SIGTERM;
+        int daemon = warned ? lam_session_daemon(local.session) : 0;
+        if (daemon > 0)
+            kill(daemon, SIGTERM);
+    }
+    return EXIT_SUCCESS;
+}
+
+int lam_boot_agent_tether(void)
+{
+    /* Users signal a job's steps to warn their programs. Only the job's end may end this one. */
+    sigset_t signals;
+    sigfillset(&signals);
+    sigdelset(&signals, SIGTERM);
+    sigprocmask(SIG_SETMASK, &signals, NULL);
+    lam_visit_report("done", NULL);
+    while (getchar() != EOF)
+        continue;
+    return EXIT_SUCCESS;
+}

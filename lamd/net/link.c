@@ -1,0 +1,328 @@
+/* Framing, sealing and queueing on a socket. */
+#include "lamd/net/link.h"
+
+#include "lamd/core/daemon.h"
+#include "lamd/net/liveness.h"
+#include "liblam/util/descriptors.h"
+#include "liblam/util/memory.h"
+
+#include <errno.h>
+#include <event2/buffer.h>
+#include <linux/sockios.h>
+#include <netinet/tcp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum {
+    UNPROVED_MAX = 1024,    /* The longest message from an end that has not yet proved the key. */
+    ENVELOPE_MAX = 2 << 20, /* What routing may add to a client's message. */
+    READ_BYTES = 128 << 10,
+    ACCEPT_PAUSE_MS = 100,
+};
+
+struct lam_link {
+    int socket;
+    int received; /* The descriptor that came with the latest bytes, or -1. */
+    struct event *readable, *writable;
+    struct event *listening; /* While a sealed link waits for the other host to acknowledge. */
+    struct evbuffer *input, *output;
+    const struct lam_link_events *events;
+    void *owner;
+    bool sealed, greeted, proved;
+    bool reading, destroyed; /* A link that is being read is freed afterwards. */
+    struct lam_seal seal;
+};
+
+static void release(struct lam_link *link)
+{
+    event_free(link->readable);
+    event_free(link->writable);
+    event_free(link->listening);
+    evbuffer_free(link->input);
+    evbuffer_free(link->output);
+    close(link->socket);
+    free(link);
+}
+
+void lam_link_destroy(struct lam_link *link)
+{
+    link->destroyed = true;
+    if (!link->reading)
+        release(link);
+}
+
+/* Each take_ function returns 1 if it took something, 0 if more must arrive, -1 to close. */
+static int take_greeting(struct lam_link *link, struct lam_error *why)
+{
+    struct lam_greeting greeting;
+    unsigned char nonce[LAM_SEAL_NONCE_BYTES];
+    if (evbuffer_copyout(link->input, &greeting, sizeof greeting) < (int)sizeof greeting)
+        return 0;
+    if (lam_greeting_check(&greeting, why) < 0) {
+        if (!link->sealed)
+            lam_link_refuse(link, why->text);
+        lam_link_flush(link);
+        return -1;
+    }
+    if (link->sealed && evbuffer_get_length(link->input) < sizeof greeting + sizeof nonce)
+        return 0;
+    evbuffer_drain(link->input, sizeof greeting);
+    if (link->sealed) {
+        evbuffer_remove(link->input, nonce, sizeof nonce);
+        lam_seal_agree(&link->seal, lamd.order.key, nonce);
+    }
+    link->greeted = true;
+    if (link->events->greeted)
+        link->events->greeted(link->owner);
+    return 1;
+}
+
+static int take_message(struct lam_link *link, struct lam_error *why)
+{
+    struct lam_wire_header header;
+    if (evbuffer_copyout(link->input, &header, sizeof header) < (int)sizeof header)
+        return 0;
+    uint32_t limit = !link->sealed  ? LAM_WIRE_MAX
+                     : link->proved ? LAM_WIRE_MAX + ENVELOPE_MAX
+                                    : UNPROVED_MAX;
+    if (header.length > limit)
+        return lam_error_set(why, "it sent a message past the size limit");
+    size_t total = sizeof header + header.length + (link->sealed ? LAM_SEAL_TAG_BYTES : 0);
+    if (evbuffer_get_length(link->input) < total)
+        return 0;
+    unsigned char *bytes = evbuffer_pullup(link->input, (ev_ssize_t)total) + sizeof header;
+    if (link->sealed && !lam_seal_open(&link->seal, header.type, bytes, header.length))
+        return lam_error_set(why, "it does not hold this universe's key");
+    link->proved = true;
+    struct lam_wire message = lam_wire_borrow(bytes, header.length);
+    link->events->message(link->owner, header.type, &message);
+    lam_wire_destroy(&message);
+    evbuffer_drain(link->input, total);
+    return 1;
+}
+
+/* The kernel ends a read with the message that brings a descriptor. */
+static ssize_t receive(struct lam_link *link, struct iovec room)
+{
+    _Alignas(struct cmsghdr) char control[CMSG_LEN(sizeof link->received)];
+    struct msghdr header = {.msg_iov = &room,
+                            .msg_iovlen = 1,
+                            .msg_control = control,
+                            .msg_controllen = sizeof control};
+    ssize_t length = recvmsg(link->socket, &header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    struct cmsghdr *rights = length > 0 ? CMSG_FIRSTHDR(&header) : NULL;
+    link->received = -1;
+    if (rights && rights->cmsg_type == SCM_RIGHTS && rights->cmsg_len == sizeof control)
+        memcpy(&link->received, CMSG_DATA(rights), sizeof link->received);
+    return length;
+}
+
+static int take_arrivals(struct lam_link *link, struct lam_error *why)
+{
+    static char arrived[READ_BYTES];
+    ssize_t length = receive(link, (struct iovec){arrived, sizeof arrived});
+    if (length < 0 && errno == EAGAIN)
+        return 0;
+    if (length <= 0)
+        return lam_error_set(why, "%s", length < 0 ? strerror(errno) : "the connection was closed");
+    evbuffer_add(link->input, arrived, length);
+    int rc = 1;
+    while (rc > 0 && !link->destroyed)
+        rc = link->greeted ? take_message(link, why) : take_greeting(link, why);
+    if (link->received >= 0)
+        close(link->received);
+    return rc;
+}
+
+static void on_readable(evutil_socket_t socket, short what, void *context)
+{
+    (void)socket, (void)what;
+    struct lam_link *link = context;
+    struct lam_error why;
+    link->reading = true;
+    if (take_arrivals(link, &why) < 0)
+        link->events->closed(link->owner, why.text);
+    link->reading = false;
+    if (link->destroyed)
+        release(link);
+    else if (!link->sealed && lam_link_backlog(link) > LAM_WIRE_MAX)
+        event_del(link->readable); /* A client that does not read its answers asks no more. */
+}
+
+static void write_some(struct lam_link *link)
+{
+    /* After an error the reading side finds the connection closed. */
+    if (lam_link_backlog(link) > 0 && evbuffer_write(link->output, link->socket) < 0 &&
+        errno != EAGAIN)
+        evbuffer_drain(link->output, lam_link_backlog(link));
+}
+
+bool lam_link_flush(struct lam_link *link)
+{
+    write_some(link);
+    /* TCP drops what it has yet to send if the socket is closed with input unread. */
+    int unsent = 0;
+    if (link->sealed)
+        ioctl(link->socket, SIOCOUTQNSD, &unsent);
+    return lam_link_backlog(link) == 0 && unsent == 0;
+}
+
+static void check_liveness(evutil_socket_t unused, short what, void *context)
+{
+    (void)unused, (void)what;
+    struct lam_link *link = context;
+    enum lam_liveness liveness = lam_liveness_check(link->socket);
+    if (liveness == LAM_LIVENESS_WAITING)
+        lam_timer_start(link->listening, LAM_LIVENESS_CHECK_MS);
+    if (liveness == LAM_LIVENESS_TOO_LONG)
+        link->events->closed(link->owner, "the host does not answer");
+}
+
+static void on_writable(evutil_socket_t socket, short what, void *context)
+{
+    (void)socket, (void)what;
+    struct lam_link *link = context;
+    write_some(link);
+    if (link->sealed && !evtimer_pending(link->listening, NULL))
+        lam_timer_start(link->listening, LAM_LIVENESS_CHECK_MS);
+    if (lam_link_backlog(link) > 0) {
+        event_add(link->writable, NULL);
+        return;
+    }
+    event_add(link->readable, NULL);
+    if (link->events->drained)
+        link->events->drained(link->owner);
+}
+
+struct lam_link *lam_link_create(int socket, enum lam_link_kind kind,
+                                 const struct lam_link_events *events, void *owner)
+{
+    struct lam_link *link = lam_allocate(1, sizeof *link);
+    link->socket = socket;
+    link->readable = event_new(lamd.base, socket, EV_READ | EV_PERSIST, on_readable, link);
+    link->writable = event_new(lamd.base, socket, EV_WRITE, on_writable, link);
+    link->listening = evtimer_new(lamd.base, check_liveness, link);
+    link->input = evbuffer_new();
+    link->output = evbuffer_new();
+    lam_link_hand_over(link, events, owner);
+    link->greeted = kind == LAM_LINK_PLAIN;
+    link->sealed = kind == LAM_LINK_ACCEPTED || kind == LAM_LINK_DIALLED;
+    event_add(link->readable, NULL);
+    if (link->sealed) {
+        setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+        lam_liveness_watch(socket);
+        struct lam_greeting greeting = lam_greeting_ours();
+        lam_seal_begin(&link->seal, kind == LAM_LINK_DIALLED);
+        evbuffer_add(link->output, &greeting, sizeof greeting);
+        evbuffer_add(link->output, link->seal.nonce, sizeof link->seal.nonce);
+        event_add(link->writable, NULL);
+    }
+    return link;
+}
+
+void lam_link_hand_over(struct lam_link *link, const struct lam_link_events *events, void *owner)
+{
+    link->events = events;
+    link->owner = owner;
+}
+
+void lam_link_copy(struct lam_link *link, uint32_t type, const struct lam_wire *message)
+{
+    struct lam_wire_header header = {message ? message->length - message->at : 0, type};
+    size_t total = sizeof header + header.length + (link->sealed ? LAM_SEAL_TAG_BYTES : 0);
+    /* Messages leave together, at the end of this turn of the loop. */
+    if (lam_link_backlog(link) == 0)
+        event_active(link->writable, EV_WRITE, 0);
+
+    struct evbuffer_iovec room;
+    if (evbuffer_reserve_space(link->output, (ev_ssize_t)total, &room, 1) != 1)
+        abort();
+    unsigned char *bytes = mempcpy(room.iov_base, &header, sizeof header);
+    if (header.length > 0)
+        memcpy(bytes, message->bytes + message->at, header.length);
+    if (link->sealed)
+        lam_seal_close(&link->seal, type, bytes, header.length);
+    room.iov_len = total;
+    evbuffer_commit_space(link->output, &room, 1);
+}
+
+void lam_link_send(struct lam_link *link, uint32_t type, struct lam_wire *message)
+{
+    lam_link_copy(link, type, message);
+    lam_wire_destroy(message);
+}
+
+void lam_link_refuse(struct lam_link *link, const char *why)
+{
+    lam_link_send(link, LAM_REFUSAL, LAM_WIRE(LAM_TEXT(why)));
+}
+
+void lam_link_pass(struct lam_link *link, int64_t number, const int *passed, size_t count)
+{
+    if (lam_descriptors_send(link->socket, LAM_REPLY, number, passed, count) < 0) {
+        struct lam_error error;
+        lam_error_errno(&error, "the daemon cannot pass descriptors to the rank");
+        lam_link_refuse(link, error.text);
+    }
+}
+
+int lam_link_received(const struct lam_link *link)
+{
+    return link->received;
+}
+
+size_t lam_link_backlog(const struct lam_link *link)
+{
+    return evbuffer_get_length(link->output);
+}
+
+int lam_link_socket(const struct lam_link *link)
+{
+    return link->socket;
+}
+
+struct lam_acceptor {
+    struct event *readable, *pause;
+    void (*accepted)(int socket);
+};
+
+static void resume_accepting(evutil_socket_t unused, short what, void *acceptor)
+{
+    (void)unused, (void)what;
+    event_add(((struct lam_acceptor *)acceptor)->readable, NULL);
+}
+
+static void on_connection(evutil_socket_t listener, short what, void *context)
+{
+    (void)what;
+    struct lam_acceptor *acceptor = context;
+    int socket = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (socket >= 0) {
+        acceptor->accepted(socket);
+    } else if (errno == EMFILE || errno == ENFILE) {
+        event_del(acceptor->readable);
+        lam_timer_start(acceptor->pause, ACCEPT_PAUSE_MS);
+    }
+}
+
+struct lam_acceptor *lam_acceptor_create(int listener, void (*accepted)(int socket))
+{
+    struct lam_acceptor *acceptor = lam_allocate(1, sizeof *acceptor);
+    acceptor->accepted = accepted;
+    acceptor->readable =
+        event_new(lamd.base, listener, EV_READ | EV_PERSIST, on_connection, acceptor);
+    acceptor->pause = evtimer_new(lamd.base, resume_accepting, acceptor);
+    event_add(acceptor->readable, NULL);
+    return acceptor;
+}
+
+void lam_acceptor_destroy(struct lam_acceptor *acceptor)
+{
+    int listener = event_get_fd(acceptor->readable);
+    event_free(acceptor->readable);
+    event_free(acceptor->pause);
+    close(listener);
+    free(acceptor);
+}

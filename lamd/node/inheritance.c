@@ -1,0 +1,71 @@
+/* Compares mpirun's attributes with the daemon's, and tries out those that differ. */
+#include "lamd/node/inheritance.h"
+
+#include "lamd/core/daemon.h"
+#include "lamd/leader/job.h"
+#include "lamd/node/job.h"
+#include "liblam/protocol/note.h"
+#include "liblam/util/process.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* The kernel's rules for who may change what are many, so a child asks it. */
+static lam_attribute_set find_unattainable(const struct lam_attributes *wanted,
+                                           lam_attribute_set changes)
+{
+    if (!changes)
+        return 0;
+    lam_attribute_set *failed =
+        mmap(NULL, sizeof *failed, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (failed == MAP_FAILED)
+        return changes;
+    *failed = changes;
+    pid_t child = fork();
+    if (child == 0) {
+        *failed = lam_attributes_apply(wanted, changes);
+        _exit(EXIT_SUCCESS);
+    }
+    if (child > 0)
+        lam_child_wait(child);
+    lam_attribute_set result = *failed;
+    munmap(failed, sizeof *failed);
+    return result;
+}
+
+lam_attribute_set lam_inheritance_plan(struct lam_node_job *node_job)
+{
+    bool at_leader = node_job->leader == lamd.universe.self;
+    /* The first daemon of a temporary universe is mpirun's child, and a singleton runs already. */
+    if ((at_leader && lamd.universe.temporary) || node_job->spec.adopted)
+        return 0;
+    lam_attribute_set changes = lam_attributes_compare(&node_job->spec.attributes, at_leader);
+    lam_attribute_set failed = find_unattainable(&node_job->spec.attributes, changes);
+    if (failed) {
+        char *names = lam_attributes_describe(failed);
+        lam_node_job_report(node_job, LAM_ROUTE_NOTE,
+                            LAM_WIRE(LAM_NUMBER(LAM_NOTE_NOT_INHERITED),
+                                     LAM_TEXT(lam_node_label(lamd.universe.self).text),
+                                     LAM_TEXT(names), LAM_NUMBER(at_leader)));
+        free(names);
+    }
+    return changes & ~failed;
+}
+
+const struct lam_descriptors *lam_inheritance_descriptors(const struct lam_node_job *node_job)
+{
+    static const struct lam_descriptors none;
+    const struct lam_leader_job *job = lam_runs_find_job(node_job->id);
+    return job && job->run->client ? &job->run->client->descriptors : &none;
+}
+
+void lam_inheritance_try(struct lam_client *client, struct lam_wire *request)
+{
+    struct lam_attributes wanted;
+    lam_wire_get_raw(request, &wanted, sizeof wanted);
+    char *names =
+        lam_attributes_describe(find_unattainable(&wanted, lam_attributes_compare(&wanted, true)));
+    lam_link_send(client->link, LAM_REPLY, LAM_WIRE(LAM_TEXT(names)));
+    free(names);
+}

@@ -1,0 +1,101 @@
+/* Makes a rank's process from an exec spec. */
+#include "lamd/node/process.h"
+
+#include "lamd/node/inheritance.h"
+#include "liblam/util/memory.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { CHILD_STACK_BYTES = 64 << 10 };
+
+struct child {
+    const struct lam_rank *rank;
+    const int *stdio;
+    int *failure; /* An errno. */
+};
+
+/* Runs while the daemon waits, and as a rule in its memory. The daemon's own standard descriptors
+ * are /dev/null, and all its others close on exec. */
+static int become_rank(void *context)
+{
+    const struct child *child = context;
+    const struct lam_node_job *node_job = child->rank->node_job;
+    const struct lam_job *job = &node_job->spec;
+    const struct lam_exec_spec *exec = &node_job->exec;
+    setpgid(0, 0);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    for (int descriptor = 0; descriptor < 3; descriptor++)
+        if (child->stdio[descriptor] >= 0)
+            dup2(child->stdio[descriptor], descriptor);
+    umask(job->umask);
+    sched_setaffinity(0, sizeof(cpu_set_t),
+                      lam_placement_of(node_job, child->rank - node_job->ranks));
+    lam_attributes_apply(&job->attributes, node_job->changes);
+    if (lam_descriptors_install(lam_inheritance_descriptors(node_job)) == 0 &&
+        chdir(exec->directory) == 0) {
+        lam_attributes_apply_limits(&job->attributes, job->limits);
+        lam_attributes_apply_signals(&job->attributes);
+        execve(exec->path, (char **)exec->program->arguments, (char **)exec->environment);
+    }
+    *child->failure = errno;
+    return LAM_CANNOT_RUN;
+}
+
+/* Returns the pid, or -1 with errno set. `failure` gets the errno that kept it from its program. */
+static pid_t start_child(const struct lam_rank *rank, const int stdio[3], int *failure)
+{
+    static _Alignas(max_align_t) char stack[CHILD_STACK_BYTES];
+    struct child child = {rank, stdio, failure};
+    if (!rank->node_job->changes)
+        return clone(become_rank, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, &child);
+    /* Some attributes belong to the address space, so this child needs a copy of ours. */
+    child.failure =
+        mmap(NULL, sizeof *failure, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (child.failure == MAP_FAILED)
+        return -1;
+    pid_t pid = clone(become_rank, stack + sizeof stack, CLONE_VFORK | SIGCHLD, &child);
+    *failure = *child.failure;
+    munmap(child.failure, sizeof *failure);
+    return pid;
+}
+
+static const char *advice_for(int failure)
+{
+    switch (failure) {
+    case ENOENT:
+        return ". The file exists, so its interpreter or loader does not";
+    case ENOEXEC:
+        return ". It is not a program for this machine, nor a script that starts with #!";
+    case EACCES:
+        return ". It must be an executable file (chmod +x), on a file system that allows that";
+    default:
+        return "";
+    }
+}
+
+int lam_process_start(struct lam_rank *rank, const int stdio[3], struct lam_error *error)
+{
+    struct lam_exec_spec *exec = &rank->node_job->exec;
+    lam_exec_spec_set_rank(exec, rank->number);
+    int failure = 0;
+    rank->pid = start_child(rank, stdio, &failure);
+    if (rank->pid < 0) {
+        lam_error_set(error, "cannot make a process: %s. See ulimit -u, and the free memory",
+                      strerror(errno));
+        return EXIT_FAILURE;
+    }
+    if (failure == 0)
+        return 0;
+    waitpid(rank->pid, NULL, 0);
+    lam_error_set(error, "cannot run %s: %s%s", exec->program->arguments[0], strerror(failure),
+                  advice_for(failure));
+    return LAM_CANNOT_RUN;
+}

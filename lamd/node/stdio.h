@@ -1,0 +1,57 @@
+/* The standard streams of ranks.
+ *
+ * Output leaves in whole lines. A node job may have LAM_OUTPUT_WINDOW bytes on their way to mpirun;
+ * past that its pipes are not read, so a slow reader slows the ranks and fills no memory. Input
+ * comes one piece at a time, each asked for when rank 0 has room for it. */
+#pragma once
+
+#include "liblam/protocol/wire.h"
+#include "liblam/util/error.h"
+
+enum { LAM_OUTPUT_WINDOW = 256 << 10 };
+
+struct lam_node_job;
+struct lam_rank;
+struct lam_exec_spec;
+
+/* Both start from {0}, which is closed. */
+struct lam_output {
+    struct lam_rank *rank;
+    int number; /* 1 or 2 */
+    struct event *readable;
+    struct lam_wire line; /* What has come of an unfinished line. */
+    bool paused;
+    bool may_end_in_prompt; /* Going by the length of the last read. */
+    int prompt_pauses;      /* That have passed since then. */
+
+    /* A stream of many small writes rests between reads. */
+    struct event *rest;
+    int rest_us;
+    int quick_reads; /* In a row. */
+    int64_t read_ms;
+    int capacity; /* Of the pipe; -1 for a terminal, and 0 until it is needed. */
+};
+
+struct lam_input {
+    struct lam_node_job *node_job;
+    struct event *writable;
+    struct lam_wire piece;
+};
+
+/* Stores the rank's ends in `stdio`, for the caller to close. Leaves -1 for /dev/null. */
+int lam_stdio_open(struct lam_rank *rank, int stdio[3], struct lam_error *error);
+
+/* Has the runtimes of Python and Fortran hold back no line, unless the user has set otherwise. For
+ * C, see libmpi/env/streams.c. */
+void lam_stdio_unbuffer(struct lam_exec_spec *exec);
+
+/* Sends mpirun bytes, as if the rank had written them to descriptor `number`. */
+void lam_output_send(struct lam_rank *rank, int number, const char *bytes, size_t length);
+
+void lam_output_credit(struct lam_node_job *node_job, size_t bytes);
+
+/* Sends what is left in the pipe, and closes it. */
+void lam_output_finish(struct lam_output *output);
+
+void lam_input_take(struct lam_input *input, struct lam_wire *message);
+void lam_input_close(struct lam_input *input);
