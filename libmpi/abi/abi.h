@@ -1,10 +1,12 @@
 /* The only code that knows how the ABI lays out a handle or a status. The rest of the library uses
  * the MPI_ constants by name, assumes nothing of their values, and puts none on the wire.
  *
+ * A predefined object has an id, such as LAM_ID_INT or LAM_ID_COMM_WORLD, which is its index in the
+ * table of objects and is the same in every ABI. The library names it so, and never by its handle.
+ *
  * An ABI is NAME.txt (constants), NAME.h (types) and NAME_layout.h, which gives:
  *
  *     LAM_ABI_NAME             what MPI_Get_library_version adds for it
- *     LAM_FIRST_INDEX          predefined objects have indices below this
  *     LAM_INDEX_LIMIT          all indices are below this power of two
  *     LAM_INDEX(handle)        the index of a handle's object; garbage leads to none
  *     LAM_HANDLE_BITS(index)   the way back
@@ -13,6 +15,9 @@
 
 #include "api/definitions.h"
 #include "libmpi/abi/integer.h"
+
+/* Ids are below this, and the indices of all other objects are not. */
+enum { LAM_FIRST_INDEX = 4096 };
 
 #ifdef LAMINA_MPICH_ABI
 #include "libmpi/abi/mpich_layout.h"

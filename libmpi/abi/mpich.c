@@ -1,8 +1,13 @@
 /* The symbols that only the MPICH ABI has. */
 #include "libmpi/api/arguments.h"
 
-#define AT_ITS_INDEX(handle) [LAM_MPICH_FOLD(handle)] = (handle),
-const uint32_t lam_mpich_handles[LAM_FIRST_INDEX] = {LAM_EACH_MPICH_HANDLE(AT_ITS_INDEX)};
+/* Some datatypes have two names, and MPI_MESSAGE_NULL has the bits of MPI_REQUEST_NULL. */
+#pragma GCC diagnostic ignored "-Woverride-init"
+
+#define ID_AT_HANDLE(id, handle) [LAM_MPICH_FOLD(handle)] = (id),
+#define HANDLE_AT_ID(id, handle) [id] = (handle),
+const uint16_t lam_mpich_ids[] = {LAM_EACH_PREDEFINED(ID_AT_HANDLE)};
+const uint32_t lam_mpich_handles[] = {LAM_EACH_PREDEFINED(HANDLE_AT_ID)};
 
 /* Only their addresses matter. */
 static int markers[3];

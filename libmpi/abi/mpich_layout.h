@@ -1,7 +1,7 @@
 /* Handles and statuses in the MPICH ABI, for abi.h.
  *
  * Programs know only the predefined handles, which differ in their top six and low seven bits.
- * Those bits together are the index. The handle of any other object is its index, as it stands. */
+ * Those bits, folded together, lead to the id. The handle of any other object is its index. */
 #pragma once
 
 #include "api/definitions.h"
@@ -11,18 +11,20 @@
 #define LAM_ABI_NAME ", MPICH ABI"
 
 /* The limit is the lowest of the predefined handles, apart from MPI_FILE_NULL. */
-enum { LAM_FIRST_INDEX = 1 << 13, LAM_INDEX_LIMIT = 1 << 26 };
+enum { LAM_INDEX_LIMIT = 1 << 26 };
 
 #define LAM_MPICH_FOLD(bits) ((bits) >> 26 << 7 | ((bits)&0x7f))
 
-/* The predefined handle at each index, or 0. */
+/* The id for each folded handle, and the handle for each id. Vacant entries are 0. */
+extern const uint16_t lam_mpich_ids[LAM_MPICH_FOLD(UINT32_MAX) + 1]
+    __attribute__((visibility("hidden")));
 extern const uint32_t lam_mpich_handles[LAM_FIRST_INDEX] __attribute__((visibility("hidden")));
 
 static inline uintptr_t lam_mpich_index(uint32_t bits)
 {
-    uint32_t folded = LAM_MPICH_FOLD(bits);
-    if (lam_mpich_handles[folded] == bits)
-        return folded;
+    uintptr_t id = lam_mpich_ids[LAM_MPICH_FOLD(bits)];
+    if (lam_mpich_handles[id] == bits)
+        return id;
     /* A small number is garbage. It must lead to no object, yet keep its bits for the message. */
     return bits >= LAM_FIRST_INDEX ? bits : (uintptr_t)1 << 32 | bits;
 }

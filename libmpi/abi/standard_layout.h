@@ -9,7 +9,7 @@
 #define LAM_ABI_NAME ""
 
 /* Every handle is also a positive int, for Fortran and MPI_Comm_toint(). */
-enum { LAM_FIRST_INDEX = 4096, LAM_INDEX_LIMIT = 1 << 30 };
+enum { LAM_INDEX_LIMIT = 1 << 30 };
 
 #define LAM_INDEX(handle) ((uintptr_t)(handle))
 #define LAM_HANDLE_BITS(index) ((uintptr_t)(index))

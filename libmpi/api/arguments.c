@@ -46,8 +46,8 @@ int lam_arg_bad_handle(uintptr_t index, enum lam_kind kind, int class, const cha
     };
     if (index == sorts[kind].null)
         return lam_fail(class, "%s is %s", name, sorts[kind].null_name);
-    bool world = index == LAM_INDEX(MPI_COMM_WORLD);
-    if (kind == LAM_KIND_COMM && (world || index == LAM_INDEX(MPI_COMM_SELF)))
+    bool world = index == LAM_ID_COMM_WORLD;
+    if (kind == LAM_KIND_COMM && (world || index == LAM_ID_COMM_SELF))
         return lam_fail(class, "%s is %s, which exists only between MPI_Init and MPI_Finalize",
                         name, world ? "MPI_COMM_WORLD" : "MPI_COMM_SELF");
     return lam_fail(class, "%s is 0x%jx, which is not %s: it was freed, or never set", name,

@@ -34,14 +34,17 @@ static void unlock(void)
 void lam_binding_adopt_op(int op)
 {
     lock();
-    lam_op_of(LAM_HANDLE_FROM_INT(MPI_Op, op))->fortran = true;
+    struct lam_op *object = lam_object_at(LAM_INDEX(LAM_HANDLE_FROM_INT(MPI_Op, op)));
+    object->fortran = true;
     unlock();
 }
 
 void lam_binding_adopt_errhandler(int errhandler)
 {
     lock();
-    lam_errhandler_of(LAM_HANDLE_FROM_INT(MPI_Errhandler, errhandler))->fortran = true;
+    struct lam_errhandler *object =
+        lam_object_at(LAM_INDEX(LAM_HANDLE_FROM_INT(MPI_Errhandler, errhandler)));
+    object->fortran = true;
     unlock();
 }
 

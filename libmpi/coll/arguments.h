@@ -34,9 +34,9 @@ struct lam_given_operands {
 #define LAM_GIVEN_VARIED(base, counts, displacements, type)    \
     (&(struct lam_given){base, 0, type, #base, #counts, #type, \
                          LAM_GIVEN_ARRAYS(counts, displacements, NULL, false)})
-#define LAM_GIVEN_MIXED(base, counts, displacements, types)         \
-    (&(struct lam_given){base, 0, MPI_BYTE, #base, #counts, #types, \
-                         LAM_GIVEN_ARRAYS(counts, displacements, types, true)})
+#define LAM_GIVEN_MIXED(base, counts, displacements, types)                                 \
+    (&(struct lam_given){base, 0, LAM_HANDLE_AT(MPI_Datatype, LAM_ID_BYTE), #base, #counts, \
+                         #types, LAM_GIVEN_ARRAYS(counts, displacements, types, true)})
 
 /* What a side means to this rank. */
 enum lam_use { LAM_IGNORED, LAM_NEEDED, LAM_NEEDED_OR_IN_PLACE };

@@ -56,7 +56,7 @@ static inline struct lam_buffer lam_block(struct lam_blocks blocks, int peer)
     if (!shape->types)
         return lam_buffer_part(first, displacement, count);
     return (struct lam_buffer){lam_address_plus(first.base, displacement), count,
-                               lam_type_of(shape->types[peer])};
+                               lam_object_at(LAM_INDEX(shape->types[peer]))};
 }
 
 /* The first `peers` blocks as one buffer. They have one type, and follow each other. */

@@ -91,7 +91,7 @@ static __attribute__((cold)) void each_listed_type(const struct lam_collective *
         const struct lam_block_shape *shape = sides[i]->shape;
         for (int peer = 0; shape && shape->types && peer < shape->peers; peer++)
             if (lam_number(shape->counts, peer) > 0)
-                act(lam_type_of(shape->types[peer]));
+                act(lam_object_at(LAM_INDEX(shape->types[peer])));
     }
 }
 

@@ -96,7 +96,7 @@ static inline struct lam_buffer lam_steps_scratch_like(struct lam_steps *steps,
 
 static inline struct lam_buffer lam_steps_scratch_bytes(struct lam_steps *steps, int64_t bytes)
 {
-    return lam_steps_scratch(steps, bytes, lam_type_of(MPI_BYTE));
+    return lam_steps_scratch(steps, bytes, lam_type_of(LAM_ID_BYTE));
 }
 
 /* A buffer of bytes, which every rank can cut at the same places whatever its datatype. It is the

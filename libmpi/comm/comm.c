@@ -39,7 +39,7 @@ static struct lam_comm *assemble_internal(const struct lam_comm *parent,
 {
     uint64_t context = lam_context_mix(parent->context, LAM_SALT_PURPOSE + purpose);
     struct lam_comm *comm = assemble_alone(lam_context_mix_process(context, group->processes[0]),
-                                           group, group, lam_errhandler_of(MPI_ERRORS_RETURN));
+                                           group, group, lam_errhandler_of(LAM_ID_ERRORS_RETURN));
     comm->health.owner = (struct lam_comm *)parent;
     if (lam_troubled)
         lam_health_review(comm);
@@ -110,24 +110,25 @@ int lam_comm_free(struct lam_comm *comm)
     return rc;
 }
 
-static struct lam_comm *predefine(MPI_Comm handle, const char *name, uint64_t salt, int first,
+static struct lam_comm *predefine(enum lam_id id, const char *name, uint64_t salt, int first,
                                   int size)
 {
     struct lam_group *group = lam_group_of_job(NULL, first, size);
     struct lam_comm *comm = lam_comm_assemble(lam_context_mix_process(salt, first), group, group,
-                                              lam_errhandler_of(MPI_ERRORS_ARE_FATAL));
+                                              lam_errhandler_of(LAM_ID_ERRORS_ARE_FATAL));
     lam_group_release(group);
     lam_object_remove(&comm->object);
-    lam_object_predefine(&comm->object, LAM_KIND_COMM, LAM_INDEX(handle));
+    lam_object_predefine(&comm->object, LAM_KIND_COMM, id);
     lam_comm_set_name(comm, name);
     return comm;
 }
 
 void lam_comm_create_predefined(void)
 {
-    lam_comm_world = predefine(MPI_COMM_WORLD, "MPI_COMM_WORLD", LAM_SALT_WORLD, 0, lam_self->size);
+    lam_comm_world =
+        predefine(LAM_ID_COMM_WORLD, "MPI_COMM_WORLD", LAM_SALT_WORLD, 0, lam_self->size);
     lam_comm_self =
-        predefine(MPI_COMM_SELF, "MPI_COMM_SELF", LAM_SALT_SELF, lam_self->name.rank, 1);
+        predefine(LAM_ID_COMM_SELF, "MPI_COMM_SELF", LAM_SALT_SELF, lam_self->name.rank, 1);
     lam_cr_adopt(lam_comm_world, NULL);
     lam_cr_adopt(lam_comm_self, NULL);
 }

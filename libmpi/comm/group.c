@@ -10,7 +10,7 @@ static struct lam_group empty = {.rank = MPI_UNDEFINED};
 
 void lam_group_prepare(void)
 {
-    lam_object_predefine(&empty.object, LAM_KIND_GROUP, LAM_INDEX(MPI_GROUP_EMPTY));
+    lam_object_predefine(&empty.object, LAM_KIND_GROUP, LAM_ID_GROUP_EMPTY);
 }
 
 /* A group is built by begin(), then append() at most `room` times, and then finish(). */

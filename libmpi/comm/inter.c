@@ -64,7 +64,7 @@ int lam_intercomm_create_from_groups(struct lam_group *group, int leader, MPI_Gr
                                      int remote_leader, const char *tag, struct lam_info *info,
                                      struct lam_errhandler *errhandler, struct lam_comm **intercomm)
 {
-    if (group->size == 0 || remote == MPI_GROUP_EMPTY)
+    if (group->size == 0 || LAM_INDEX(remote) == LAM_ID_GROUP_EMPTY)
         return MPI_SUCCESS;
     struct lam_comm *local = NULL;
     int rc = lam_arg_member(leader, group, MPI_ERR_RANK, "local_leader");
@@ -97,8 +97,8 @@ int lam_intercomm_merge(struct lam_comm *comm, bool high, struct lam_comm **merg
 {
     uint64_t context = lam_comm_draw_context(comm);
     bool remote_high;
-    int rc = lam_coll_allreduce((struct lam_buffer){&high, 1, lam_type_of(MPI_C_BOOL)},
-                                &remote_high, lam_op_of(MPI_LOR), comm);
+    int rc = lam_coll_allreduce((struct lam_buffer){&high, 1, lam_type_of(LAM_ID_C_BOOL)},
+                                &remote_high, lam_op_of(LAM_ID_LOR), comm);
     if (rc != MPI_SUCCESS)
         return rc;
     bool first =

@@ -25,7 +25,7 @@ struct lam_bridge lam_bridge_to(int process, uint64_t context)
     struct lam_group *self = lam_group_of_job(NULL, lam_self->name.rank, 1);
     struct lam_group *other = lam_group_of_processes(NULL, &process, 1);
     struct lam_comm *comm =
-        lam_comm_assemble(context, self, other, lam_errhandler_of(MPI_ERRORS_RETURN));
+        lam_comm_assemble(context, self, other, lam_errhandler_of(LAM_ID_ERRORS_RETURN));
     lam_group_release(other);
     lam_group_release(self);
     return (struct lam_bridge){.comm = comm};

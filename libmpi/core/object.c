@@ -54,10 +54,10 @@ uint32_t lam_objects_skip_taken(uint32_t index)
     return index % LAM_INDEX_LIMIT;
 }
 
-void lam_object_predefine(struct lam_object *object, enum lam_kind kind, uintptr_t index)
+void lam_object_predefine(struct lam_object *object, enum lam_kind kind, enum lam_id id)
 {
-    *object = (struct lam_object){.kind = kind, .index = (uint32_t)index, .holds = 1};
-    lam_objects.slots[index] = object;
+    *object = (struct lam_object){.kind = kind, .index = id, .holds = 1};
+    lam_objects.slots[id] = object;
 }
 
 void lam_object_add(struct lam_object *object, enum lam_kind kind)

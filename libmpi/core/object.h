@@ -53,8 +53,8 @@ void lam_objects_prepare(void);
 /* Gives an object an index and one hold. */
 void lam_object_add(struct lam_object *object, enum lam_kind kind);
 
-/* The same for a predefined object, whose index is LAM_INDEX() of its handle. */
-void lam_object_predefine(struct lam_object *object, enum lam_kind kind, uintptr_t index);
+/* The same for a predefined object, whose index is its id. */
+void lam_object_predefine(struct lam_object *object, enum lam_kind kind, enum lam_id id);
 
 /* Makes the object's handle invalid, unless it is so already. The memory stays the caller's. */
 void lam_object_remove(struct lam_object *object);

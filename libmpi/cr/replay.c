@@ -155,7 +155,7 @@ static void replay(struct item *item, const struct lam_comm *comm)
         return;
     }
     struct lam_envelope envelope = {
-        .length = entry->length, .id = item->id, .type = lam_type_of(MPI_BYTE)->basic};
+        .length = entry->length, .id = item->id, .type = lam_type_of(LAM_ID_BYTE)->basic};
     lam_p2p_address(&envelope, entry->rank, entry->tag, comm, LAM_LANE_P2P);
     if (entry->kind == LAM_ENTRY_EARLY) {
         post_sink(item, &envelope);
@@ -276,13 +276,13 @@ static int replay_together(struct lam_list *items, int64_t early)
 {
     struct lam_group *job = lam_group_of_job(NULL, 0, lam_self->size);
     struct lam_comm *comm = lam_comm_assemble(lam_context_mix_text(lam_self->name.job, "restart"),
-                                              job, job, lam_errhandler_of(MPI_ERRORS_RETURN));
+                                              job, job, lam_errhandler_of(LAM_ID_ERRORS_RETURN));
     lam_group_release(job);
     snprintf(comm->name, sizeof comm->name, "all ranks");
     lam_markers_flush();
     int64_t early_in_all;
-    int rc = lam_coll_allreduce((struct lam_buffer){&early, 1, lam_type_of(MPI_INT64_T)},
-                                &early_in_all, lam_op_of(MPI_SUM), comm);
+    int rc = lam_coll_allreduce((struct lam_buffer){&early, 1, lam_type_of(LAM_ID_INT64_T)},
+                                &early_in_all, lam_op_of(LAM_ID_SUM), comm);
     if (rc == MPI_SUCCESS) {
         drop_stale();
         lam_audit_begin();

@@ -35,11 +35,10 @@ int lam_arg_unusual_buffer(const void *base, int64_t count, MPI_Datatype handle,
     if (count < 0)
         return lam_arg_natural(count, MPI_ERR_COUNT, count_name);
     /* The standard does not allow this, but MPICH does, and programs use it. */
-    if (count == 0 && handle == MPI_DATATYPE_NULL)
-        handle = MPI_BYTE;
-    const struct lam_type *type = lam_object_find(LAM_INDEX(handle), LAM_KIND_TYPE);
+    uintptr_t index = count == 0 && handle == MPI_DATATYPE_NULL ? LAM_ID_BYTE : LAM_INDEX(handle);
+    const struct lam_type *type = lam_object_find(index, LAM_KIND_TYPE);
     if (!type)
-        return lam_arg_bad_handle(LAM_INDEX(handle), LAM_KIND_TYPE, MPI_ERR_TYPE, type_name);
+        return lam_arg_bad_handle(index, LAM_KIND_TYPE, MPI_ERR_TYPE, type_name);
     if (!type->committed)
         return lam_fail(MPI_ERR_TYPE, "%s (%s) is not committed; call MPI_Type_commit first",
                         type_name, lam_type_label(type));

@@ -17,7 +17,7 @@ static inline int64_t lam_buffer_bytes(struct lam_buffer buffer)
 
 static inline struct lam_buffer lam_buffer_of_bytes(void *base, int64_t bytes)
 {
-    return (struct lam_buffer){base, bytes, lam_type_of(MPI_BYTE)};
+    return (struct lam_buffer){base, bytes, lam_type_of(LAM_ID_BYTE)};
 }
 
 /* The buffer as the RPI sees it. */
@@ -54,7 +54,7 @@ static inline int lam_arg_buffer(const void *base, int64_t count, MPI_Datatype h
         LAM_LIKELY(!__builtin_mul_overflow(count, type->size, &bytes)))
         return MPI_SUCCESS;
     if (!type)
-        buffer->type = lam_type_of(MPI_BYTE); /* For an empty buffer that names no type. */
+        buffer->type = lam_type_of(LAM_ID_BYTE); /* For an empty buffer that names no type. */
     if (!buffer->type)
         __builtin_unreachable(); /* This spares the callers' holds a test. */
     return lam_arg_unusual_buffer(base, count, handle, base_name, count_name, type_name);

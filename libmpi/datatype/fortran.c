@@ -7,22 +7,22 @@
 
 static const struct integer_kind {
     int range;
-    MPI_Datatype type;
+    enum lam_id type;
 } integer_kinds[] = {
-    {2, MPI_INTEGER1},  {4, MPI_INTEGER2},   {9, MPI_INTEGER4},
-    {18, MPI_INTEGER8}, {38, MPI_INTEGER16},
+    {2, LAM_ID_INTEGER1},  {4, LAM_ID_INTEGER2},   {9, LAM_ID_INTEGER4},
+    {18, LAM_ID_INTEGER8}, {38, LAM_ID_INTEGER16},
 };
 
 static const struct real_kind {
     int precision, range;
-    MPI_Datatype real, complex;
+    enum lam_id real, complex;
 } real_kinds[] = {
-    {6, 37, MPI_REAL4, MPI_COMPLEX8},
-    {15, 307, MPI_REAL8, MPI_COMPLEX16},
+    {6, 37, LAM_ID_REAL4, LAM_ID_COMPLEX8},
+    {15, 307, LAM_ID_REAL8, LAM_ID_COMPLEX16},
 #if LDBL_MANT_DIG == 64
-    {18, 4931, MPI_LONG_DOUBLE, MPI_C_LONG_DOUBLE_COMPLEX},
+    {18, 4931, LAM_ID_LONG_DOUBLE, LAM_ID_C_LONG_DOUBLE_COMPLEX},
 #endif
-    {33, 4931, MPI_REAL16, MPI_COMPLEX32},
+    {33, 4931, LAM_ID_REAL16, LAM_ID_COMPLEX32},
 };
 
 /* The same arguments must give the same handle, and the program never frees it. */
@@ -32,7 +32,7 @@ static struct made {
 } * made;
 static size_t made_count;
 
-static int find_or_make(struct made wanted, MPI_Datatype base, struct lam_type **type)
+static int find_or_make(struct made wanted, enum lam_id base, struct lam_type **type)
 {
     for (size_t i = 0; i < made_count; i++) {
         if (made[i].combiner == wanted.combiner && made[i].precision == wanted.precision &&
@@ -97,12 +97,13 @@ int lam_type_match_size(int typeclass, int size, struct lam_type **type)
 {
     static const struct {
         int typeclass;
-        MPI_Datatype types[5];
+        enum lam_id types[5];
     } classes[] = {
         {MPI_TYPECLASS_INTEGER,
-         {MPI_INTEGER1, MPI_INTEGER2, MPI_INTEGER4, MPI_INTEGER8, MPI_INTEGER16}},
-        {MPI_TYPECLASS_REAL, {MPI_REAL2, MPI_REAL4, MPI_REAL8, MPI_REAL16}},
-        {MPI_TYPECLASS_COMPLEX, {MPI_COMPLEX4, MPI_COMPLEX8, MPI_COMPLEX16, MPI_COMPLEX32}},
+         {LAM_ID_INTEGER1, LAM_ID_INTEGER2, LAM_ID_INTEGER4, LAM_ID_INTEGER8, LAM_ID_INTEGER16}},
+        {MPI_TYPECLASS_REAL, {LAM_ID_REAL2, LAM_ID_REAL4, LAM_ID_REAL8, LAM_ID_REAL16}},
+        {MPI_TYPECLASS_COMPLEX,
+         {LAM_ID_COMPLEX4, LAM_ID_COMPLEX8, LAM_ID_COMPLEX16, LAM_ID_COMPLEX32}},
     };
     for (size_t i = 0; i < LAM_LENGTH(classes); i++) {
         if (classes[i].typeclass != typeclass)

@@ -7,21 +7,21 @@
 enum { NAME_ROOM = sizeof "MPI_CXX_LONG_DOUBLE_COMPLEX" };
 
 struct basic_row {
-    MPI_Datatype handle;
+    enum lam_id id;
     char name[NAME_ROOM];
     uint8_t class, form, external_size;
 };
 
 struct pair_row {
-    MPI_Datatype handle;
+    enum lam_id id;
     char name[NAME_ROOM];
-    MPI_Datatype value, index;
+    enum lam_id value, index;
 };
 
 /* clang-format off */
 #define BASIC(name, class, form, external_size) \
-    {MPI_##name, "MPI_" #name, LAM_CLASS_##class, LAM_FORM_##form, external_size}
-#define PAIR(name, value, index) {MPI_##name, "MPI_" #name, MPI_##value, MPI_##index}
+    {LAM_ID_##name, "MPI_" #name, LAM_CLASS_##class, LAM_FORM_##form, external_size}
+#define PAIR(name, value, index) {LAM_ID_##name, "MPI_" #name, LAM_ID_##value, LAM_ID_##index}
 /* clang-format on */
 
 _Static_assert(sizeof(long) == 8 && sizeof(wchar_t) == 4 && sizeof(long double) == 16,
@@ -97,7 +97,7 @@ static const struct basic_row basic_rows[] = {
     BASIC(COMPLEX32, COMPLEX, QUAD, 32),
     BASIC(LB, OTHER, INT8, 0),
     BASIC(UB, OTHER, INT8, 0),
-    {MPIX_C_FLOAT16, "MPIX_C_FLOAT16", LAM_CLASS_REAL, LAM_FORM_HALF, 2},
+    {LAM_ID_C_FLOAT16, "MPIX_C_FLOAT16", LAM_CLASS_REAL, LAM_FORM_HALF, 2},
 };
 
 /* Their numbers follow those of the basic types. */
@@ -124,10 +124,10 @@ enum { BASIC_COUNT = LAM_LENGTH(basic_rows), PAIR_COUNT = LAM_LENGTH(pair_rows) 
 static struct lam_type types[BASIC_COUNT + PAIR_COUNT];
 static struct lam_block pair_blocks[PAIR_COUNT][2];
 
-static struct lam_type *predefine(int number, MPI_Datatype handle, const char name[NAME_ROOM])
+static struct lam_type *predefine(int number, enum lam_id id, const char name[NAME_ROOM])
 {
     struct lam_type *type = &types[number];
-    lam_object_predefine(&type->object, LAM_KIND_TYPE, LAM_INDEX(handle));
+    lam_object_predefine(&type->object, LAM_KIND_TYPE, id);
     type->basic = (uint8_t)number;
     type->committed = type->permanent = true;
     type->layout = lam_type_layout;
@@ -138,13 +138,13 @@ static struct lam_type *predefine(int number, MPI_Datatype handle, const char na
 
 static void prepare_basic(int number, const struct basic_row *row)
 {
-    struct lam_type *type = predefine(number, row->handle, row->name);
+    struct lam_type *type = predefine(number, row->id, row->name);
     type->class = row->class;
     type->form = row->form;
     type->alignment = form_bytes[row->form];
     type->dense = type->one_span = true;
-    type->lb_markers.exists = row->handle == MPI_LB;
-    type->ub_markers.exists = row->handle == MPI_UB;
+    type->lb_markers.exists = row->id == LAM_ID_LB;
+    type->ub_markers.exists = row->id == LAM_ID_UB;
     if (row->external_size == 0)
         return;
     type->size = row->class == LAM_CLASS_COMPLEX ? 2 * type->alignment : type->alignment;
@@ -156,7 +156,7 @@ static void prepare_basic(int number, const struct basic_row *row)
 /* A pair is laid out as a C struct, which makes it two slots as wide as its wider member. */
 static void prepare_pair(int number, const struct pair_row *row, struct lam_block blocks[2])
 {
-    struct lam_type *type = predefine(number, row->handle, row->name);
+    struct lam_type *type = predefine(number, row->id, row->name);
     struct lam_type *value = lam_type_of(row->value), *index = lam_type_of(row->index);
     int64_t slot = LAM_MAX(value->size, index->size);
     blocks[0] = (struct lam_block){0, 1, value};

@@ -101,7 +101,7 @@ static int measure(struct lam_type *type)
             include_block(type, block, &data, &overflow);
     }
     set_bounds(type, data, &overflow);
-    type->basic = (type->uniform ? type->uniform : lam_type_of(MPI_BYTE))->basic;
+    type->basic = (type->uniform ? type->uniform : lam_type_of(LAM_ID_BYTE))->basic;
     if (type->depth > DEEPEST_TREE)
         return lam_fail(MPI_ERR_TYPE, "datatypes can be nested at most %d deep", DEEPEST_TREE);
     return overflow ? lam_type_too_large() : MPI_SUCCESS;

@@ -89,10 +89,10 @@ void lam_type_prepare(void);
 /* The predefined type that a `basic` byte names; MPI_BYTE's for an unknown one. */
 struct lam_type *lam_type_of_basic(uint8_t basic);
 
-/* The object of a handle that is known to be valid, such as MPI_BYTE. */
-static inline struct lam_type *lam_type_of(MPI_Datatype handle)
+/* A predefined type, such as LAM_ID_BYTE. */
+static inline struct lam_type *lam_type_of(enum lam_id id)
 {
-    return lam_object_at(LAM_INDEX(handle));
+    return lam_object_at(id);
 }
 
 /* Makes an uncommitted type, with one hold. It takes over shape.blocks, which came from malloc(),

@@ -86,9 +86,9 @@ int lam_comm_join(int socket, struct lam_comm **intercomm)
         return lam_fail(MPI_ERR_OTHER, "%s", error.text);
     *intercomm =
         lam_bridge_to(lam_contact_introduce(&theirs.contact), ours.context + theirs.context).comm;
-    return lam_errhandler_set(&(*intercomm)->object, lam_comm_self
-                                                         ? lam_comm_self->errhandler
-                                                         : lam_errhandler_of(MPI_ERRORS_ARE_FATAL));
+    return lam_errhandler_set(&(*intercomm)->object,
+                              lam_comm_self ? lam_comm_self->errhandler
+                                            : lam_errhandler_of(LAM_ID_ERRORS_ARE_FATAL));
 }
 
 /* The table has the requests that the program has freed, too. */

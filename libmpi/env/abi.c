@@ -27,27 +27,27 @@ int lam_abi_get_fortran_info(struct lam_info **info)
 {
     static const struct {
         const char *key;
-        MPI_Datatype type;
+        enum lam_id type;
     } optional[] = {
-        {"mpi_logical1_supported", MPI_LOGICAL1},
-        {"mpi_logical2_supported", MPI_LOGICAL2},
-        {"mpi_logical4_supported", MPI_LOGICAL4},
-        {"mpi_logical8_supported", MPI_LOGICAL8},
-        {"mpi_logical16_supported", MPI_LOGICAL16},
-        {"mpi_integer1_supported", MPI_INTEGER1},
-        {"mpi_integer2_supported", MPI_INTEGER2},
-        {"mpi_integer4_supported", MPI_INTEGER4},
-        {"mpi_integer8_supported", MPI_INTEGER8},
-        {"mpi_integer16_supported", MPI_INTEGER16},
-        {"mpi_real2_supported", MPI_REAL2},
-        {"mpi_real4_supported", MPI_REAL4},
-        {"mpi_real8_supported", MPI_REAL8},
-        {"mpi_real16_supported", MPI_REAL16},
-        {"mpi_complex4_supported", MPI_COMPLEX4},
-        {"mpi_complex8_supported", MPI_COMPLEX8},
-        {"mpi_complex16_supported", MPI_COMPLEX16},
-        {"mpi_complex32_supported", MPI_COMPLEX32},
-        {"mpi_double_complex_supported", MPI_DOUBLE_COMPLEX},
+        {"mpi_logical1_supported", LAM_ID_LOGICAL1},
+        {"mpi_logical2_supported", LAM_ID_LOGICAL2},
+        {"mpi_logical4_supported", LAM_ID_LOGICAL4},
+        {"mpi_logical8_supported", LAM_ID_LOGICAL8},
+        {"mpi_logical16_supported", LAM_ID_LOGICAL16},
+        {"mpi_integer1_supported", LAM_ID_INTEGER1},
+        {"mpi_integer2_supported", LAM_ID_INTEGER2},
+        {"mpi_integer4_supported", LAM_ID_INTEGER4},
+        {"mpi_integer8_supported", LAM_ID_INTEGER8},
+        {"mpi_integer16_supported", LAM_ID_INTEGER16},
+        {"mpi_real2_supported", LAM_ID_REAL2},
+        {"mpi_real4_supported", LAM_ID_REAL4},
+        {"mpi_real8_supported", LAM_ID_REAL8},
+        {"mpi_real16_supported", LAM_ID_REAL16},
+        {"mpi_complex4_supported", LAM_ID_COMPLEX4},
+        {"mpi_complex8_supported", LAM_ID_COMPLEX8},
+        {"mpi_complex16_supported", LAM_ID_COMPLEX16},
+        {"mpi_complex32_supported", LAM_ID_COMPLEX32},
+        {"mpi_double_complex_supported", LAM_ID_DOUBLE_COMPLEX},
     };
     *info = lam_info_copy(NULL);
     lam_info_store_number(*info, "mpi_logical_size", sizeof(int));
@@ -55,7 +55,7 @@ int lam_abi_get_fortran_info(struct lam_info **info)
     lam_info_store_number(*info, "mpi_real_size", sizeof(float));
     lam_info_store_number(*info, "mpi_double_precision_size", sizeof(double));
     for (size_t i = 0; i < LAM_LENGTH(optional); i++) {
-        bool exists = lam_object_find(LAM_INDEX(optional[i].type), LAM_KIND_TYPE);
+        bool exists = lam_object_find(optional[i].type, LAM_KIND_TYPE);
         lam_info_store(*info, optional[i].key, exists ? "true" : "false");
     }
     return MPI_SUCCESS;

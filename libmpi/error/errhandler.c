@@ -25,9 +25,9 @@ enum { AS_ASKED = INT_MIN }; /* What the operation of such a call returns. */
 
 void lam_errhandler_prepare(void)
 {
-    lam_object_predefine(&are_fatal.object, LAM_KIND_ERRHANDLER, LAM_INDEX(MPI_ERRORS_ARE_FATAL));
-    lam_object_predefine(&aborts.object, LAM_KIND_ERRHANDLER, LAM_INDEX(MPI_ERRORS_ABORT));
-    lam_object_predefine(&returns.object, LAM_KIND_ERRHANDLER, LAM_INDEX(MPI_ERRORS_RETURN));
+    lam_object_predefine(&are_fatal.object, LAM_KIND_ERRHANDLER, LAM_ID_ERRORS_ARE_FATAL);
+    lam_object_predefine(&aborts.object, LAM_KIND_ERRHANDLER, LAM_ID_ERRORS_ABORT);
+    lam_object_predefine(&returns.object, LAM_KIND_ERRHANDLER, LAM_ID_ERRORS_RETURN);
 }
 
 void lam_errhandler_release(struct lam_errhandler *errhandler)
@@ -169,7 +169,7 @@ void lam_blame_owner(struct lam_object *owner)
     if (owner && owner->kind == LAM_KIND_ERRHANDLER) {
         struct lam_errhandler *errhandler = (struct lam_errhandler *)owner;
         bool for_comm = errhandler->serves == LAM_KIND_COMM;
-        uintptr_t null = for_comm ? LAM_INDEX(MPI_COMM_NULL) : LAM_INDEX(MPI_SESSION_NULL);
+        uintptr_t null = for_comm ? LAM_ID_COMM_NULL : LAM_ID_SESSION_NULL;
         blame(errhandler, (struct lam_object){.index = (uint32_t)null}, NULL);
     } else if (slot_of(owner)) {
         lam_blame_object(owner);

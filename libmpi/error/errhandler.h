@@ -22,9 +22,9 @@ extern LAM_THREAD_LOCAL struct lam_blame {
 void lam_errhandler_prepare(void);
 
 /* The object of a predefined handle. */
-static inline struct lam_errhandler *lam_errhandler_of(MPI_Errhandler handle)
+static inline struct lam_errhandler *lam_errhandler_of(enum lam_id id)
 {
-    return lam_object_find(LAM_INDEX(handle), LAM_KIND_ERRHANDLER);
+    return lam_object_at(id);
 }
 
 static inline struct lam_errhandler *lam_errhandler_hold(struct lam_errhandler *errhandler)

@@ -68,7 +68,7 @@ struct listing {
 
 static enum lam_notation notation_of(const struct lam_type *type)
 {
-    if (type == lam_type_of(MPI_CHAR) || type == lam_type_of(MPI_CHARACTER))
+    if (type == lam_type_of(LAM_ID_CHAR) || type == lam_type_of(LAM_ID_CHARACTER))
         return LAM_AS_TEXT;
     if (type->class == LAM_CLASS_REAL)
         return type->form == LAM_FORM_FLOAT || type->form == LAM_FORM_DOUBLE ? LAM_AS_REAL
@@ -86,7 +86,7 @@ static void describe_message(const struct lam_unmatched *unmatched, const struct
     const struct lam_envelope *envelope = unmatched->envelope;
     const struct lam_type *type = lam_type_of_basic(envelope->type);
     if (type->size == 0 || envelope->length % (uint64_t)type->size != 0)
-        type = lam_type_of(MPI_BYTE);
+        type = lam_type_of(LAM_ID_BYTE);
     bool collective = envelope->lane == LAM_LANE_COLLECTIVE || envelope->lane == LAM_LANE_CREATION;
     set_name(message->comm, comm ? lam_comm_label(comm) : "?");
     set_name(message->datatype, type->name);

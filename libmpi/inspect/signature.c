@@ -49,7 +49,7 @@ static struct sequence of_items(const struct lam_type *type, int64_t bytes)
 
 uint64_t lam_signature_hash(const struct lam_type *type, int64_t bytes)
 {
-    if (type->uniform == lam_type_of(MPI_BYTE) || type->uniform == lam_type_of(MPI_PACKED))
+    if (type->uniform == lam_type_of(LAM_ID_BYTE) || type->uniform == lam_type_of(LAM_ID_PACKED))
         return 0;
     return of_items(type, bytes).value;
 }

@@ -89,7 +89,7 @@ static int lay_out_predefined(const struct lam_datarep *datarep, struct lam_type
             return lam_fail(MPI_ERR_CONVERSION, "the representation \"%s\" gives no extent for %s",
                             datarep->name, lam_type_label(type));
     }
-    return lam_type_create_regular(1, 0, (struct lam_block){0, bytes, lam_type_of(MPI_BYTE)},
+    return lam_type_create_regular(1, 0, (struct lam_block){0, bytes, lam_type_of(LAM_ID_BYTE)},
                                    in_file);
 }
 

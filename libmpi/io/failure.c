@@ -47,8 +47,8 @@ int lam_file_fail(int cause, const char *verb, const char *name)
 
 int lam_file_find_greatest(struct lam_comm *comm, int64_t *values, int count)
 {
-    struct lam_buffer in_place = {MPI_IN_PLACE, count, lam_type_of(MPI_INT64_T)};
-    return lam_coll_allreduce(in_place, values, lam_op_of(MPI_MAX), comm);
+    struct lam_buffer in_place = {MPI_IN_PLACE, count, lam_type_of(LAM_ID_INT64_T)};
+    return lam_coll_allreduce(in_place, values, lam_op_of(LAM_ID_MAX), comm);
 }
 
 int lam_file_share_cause(struct lam_file *file, int *cause)

@@ -21,8 +21,8 @@ struct lam_file lam_no_file;
 
 void lam_file_prepare(void)
 {
-    lam_no_file.object = (struct lam_object){LAM_KIND_FILE, LAM_INDEX(MPI_FILE_NULL), 1};
-    lam_no_file.errhandler = lam_errhandler_of(MPI_ERRORS_RETURN);
+    lam_no_file.object = (struct lam_object){LAM_KIND_FILE, LAM_ID_FILE_NULL, 1};
+    lam_no_file.errhandler = lam_errhandler_of(LAM_ID_ERRORS_RETURN);
 }
 
 int lam_arg_file(MPI_File handle, bool may_be_null, const char *name, struct lam_file **file)

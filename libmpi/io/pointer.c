@@ -55,14 +55,14 @@ int lam_shared_pointer_advance(struct lam_file *file, int64_t etypes, int64_t *b
         shared->value += etypes;
         return MPI_SUCCESS;
     }
-    int rc = lam_fetch_and_op(&etypes, before, lam_type_of(MPI_INT64_T), 0, 0, lam_op_of(MPI_SUM),
-                              shared->window);
+    int rc = lam_fetch_and_op(&etypes, before, lam_type_of(LAM_ID_INT64_T), 0, 0,
+                              lam_op_of(LAM_ID_SUM), shared->window);
     return rc != MPI_SUCCESS ? rc : lam_win_flush(0, shared->window);
 }
 
 static struct lam_buffer numbers(int64_t *values, int count)
 {
-    return (struct lam_buffer){values, count, lam_type_of(MPI_INT64_T)};
+    return (struct lam_buffer){values, count, lam_type_of(LAM_ID_INT64_T)};
 }
 
 /* Once every rank has come, rank 0 adds to the pointer and tells them its value before. */

@@ -43,7 +43,7 @@ static void assemble(struct lam_file_view *view, struct lam_type *etype, struct 
 
 void lam_file_view_create_default(struct lam_file_view *view)
 {
-    struct lam_type *byte = lam_type_of(MPI_BYTE);
+    struct lam_type *byte = lam_type_of(LAM_ID_BYTE);
     *view = (struct lam_file_view){
         .datarep = lam_datarep_find("native"), .tile = lam_type_hold(byte), .etype_bytes = 1};
     assemble(view, byte, byte);

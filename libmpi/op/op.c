@@ -15,10 +15,10 @@ enum {
     ANYTHING = ~0,
 };
 
-#define ROW(name, classes) [LAM_OP_##name] = {MPI_##name, "MPI_" #name, classes}
+#define ROW(name, classes) [LAM_OP_##name] = {LAM_ID_##name, "MPI_" #name, classes}
 
 static const struct row {
-    MPI_Op handle;
+    enum lam_id id;
     char name[sizeof "MPI_REPLACE"];
     int classes;
 } rows[LAM_OP_USER] = {
@@ -39,7 +39,7 @@ void lam_op_prepare(void)
 {
     for (enum lam_op_code code = 0; code < LAM_OP_USER; code++) {
         struct lam_op *op = &predefined[code];
-        lam_object_predefine(&op->object, LAM_KIND_OP, LAM_INDEX(rows[code].handle));
+        lam_object_predefine(&op->object, LAM_KIND_OP, rows[code].id);
         op->code = code;
         op->commutative = !only_accumulates(code);
         op->name = rows[code].name;
@@ -116,6 +116,6 @@ int lam_op_check_accumulate(const struct lam_op *op, const struct lam_type *type
         return lam_fail(MPI_ERR_OP, "an accumulate takes only predefined operations");
     /* Other MPIs let an accumulate treat bytes as unsigned numbers, and programs rely on it. */
     if (type->uniform && type->uniform->class == LAM_CLASS_BYTE)
-        type = lam_type_of(MPI_UNSIGNED_CHAR);
+        type = lam_type_of(LAM_ID_UNSIGNED_CHAR);
     return check_type(op, type);
 }

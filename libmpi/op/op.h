@@ -39,10 +39,10 @@ void lam_op_prepare(void);
 /* The predefined operation with this code, or NULL. */
 struct lam_op *lam_op_of_code(unsigned code);
 
-/* The object of a handle that is known to be valid, such as MPI_SUM. */
-static inline struct lam_op *lam_op_of(MPI_Op handle)
+/* A predefined operation, such as LAM_ID_SUM. */
+static inline struct lam_op *lam_op_of(enum lam_id id)
 {
-    return lam_object_at(LAM_INDEX(handle));
+    return lam_object_at(id);
 }
 
 void lam_op_destroy(struct lam_op *op);

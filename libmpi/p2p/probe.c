@@ -23,7 +23,7 @@ static struct lam_message no_process;
 
 void lam_message_prepare(void)
 {
-    lam_object_predefine(&no_process.object, LAM_KIND_MESSAGE, LAM_INDEX(MPI_MESSAGE_NO_PROC));
+    lam_object_predefine(&no_process.object, LAM_KIND_MESSAGE, LAM_ID_MESSAGE_NO_PROC);
 }
 
 static bool search_is_over(void *subject)

@@ -127,7 +127,7 @@ static void send_shape(const struct lam_win *win, const struct lam_access *acces
 {
     /* A span that is too long for an envelope goes as bytes. */
     const struct lam_program *program =
-        lam_type_program(access->shape ? access->shape : lam_type_of(MPI_BYTE));
+        lam_type_program(access->shape ? access->shape : lam_type_of(LAM_ID_BYTE));
     struct lam_footprint footprint = access->footprint;
     if (!access->shape)
         footprint = (struct lam_footprint){footprint.bytes, 0, footprint.bytes};

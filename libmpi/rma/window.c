@@ -17,7 +17,7 @@ static struct lam_win *assemble(int flavor, void *base, const struct lam_part *p
                                 struct lam_comm *comm)
 {
     static int made;
-    struct lam_errhandler *fatal = lam_errhandler_of(MPI_ERRORS_ARE_FATAL);
+    struct lam_errhandler *fatal = lam_errhandler_of(LAM_ID_ERRORS_ARE_FATAL);
     struct lam_win *win = lam_allocate(1, sizeof *win);
     *win = (struct lam_win){
         .comm = lam_comm_assemble(lam_comm_draw_context(comm), comm->group, comm->group, fatal),

@@ -36,11 +36,11 @@ static const struct lam_ssi_param *param_of(MPI_T_cvar_handle handle)
     return index < (size_t)lam_cvar_count ? &lam_cvars[index].param : NULL;
 }
 
-static MPI_Datatype type_of(const struct lam_ssi_param *param)
+static enum lam_id type_of(const struct lam_ssi_param *param)
 {
     if (param->text)
-        return MPI_CHAR;
-    return param->min >= INT_MIN && param->max <= INT_MAX ? MPI_INT : MPI_COUNT;
+        return LAM_ID_CHAR;
+    return param->min >= INT_MIN && param->max <= INT_MAX ? LAM_ID_INT : LAM_ID_COUNT;
 }
 
 int lam_t_cvar_get_index(const char *name, int *index)
@@ -63,7 +63,7 @@ int lam_t_cvar_get_info(int index, struct lam_tool_text name, int *verbosity, MP
     lam_tool_give_text(description, entry->param.help);
     LAM_TOOL_GIVE(verbosity,
                   entry->module ? MPI_T_VERBOSITY_TUNER_BASIC : MPI_T_VERBOSITY_USER_BASIC);
-    LAM_TOOL_GIVE(type, type_of(&entry->param));
+    LAM_TOOL_GIVE(type, LAM_HANDLE_AT(MPI_Datatype, type_of(&entry->param)));
     LAM_TOOL_GIVE(enumeration, MPI_T_ENUM_NULL);
     LAM_TOOL_GIVE(bind, MPI_T_BIND_NO_OBJECT);
     LAM_TOOL_GIVE(scope, common_scope);
@@ -93,7 +93,7 @@ int lam_t_cvar_read(MPI_T_cvar_handle handle, void *buffer)
         return MPI_T_ERR_INVALID_HANDLE;
     if (param->text)
         snprintf(buffer, TEXT_BYTES, "%s", *param->text ? *param->text : "");
-    else if (type_of(param) == MPI_INT)
+    else if (type_of(param) == LAM_ID_INT)
         *(int *)buffer = (int)*param->value;
     else
         *(MPI_Count *)buffer = *param->value;
@@ -110,8 +110,8 @@ int lam_t_cvar_write(MPI_T_cvar_handle handle, const void *buffer)
     char number[24];
     if (!param->text)
         snprintf(number, sizeof number, "%lld",
-                 type_of(param) == MPI_INT ? *(const int *)buffer
-                                           : (long long)*(const MPI_Count *)buffer);
+                 type_of(param) == LAM_ID_INT ? *(const int *)buffer
+                                              : (long long)*(const MPI_Count *)buffer);
     struct lam_error error;
     if (lam_ssi_change(index_of(handle), param->text ? buffer : number, "MPI_T", &error) < 0)
         return lam_fail(MPI_T_ERR_INVALID, "%s", error.text);

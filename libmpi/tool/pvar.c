@@ -101,7 +101,7 @@ int lam_t_pvar_get_info(int index, struct lam_tool_text name, int *verbosity, in
     lam_tool_give_text(description, pvars[index].description);
     LAM_TOOL_GIVE(verbosity, MPI_T_VERBOSITY_USER_BASIC);
     LAM_TOOL_GIVE(class, MPI_T_PVAR_CLASS_COUNTER);
-    LAM_TOOL_GIVE(type, MPI_UNSIGNED_LONG_LONG);
+    LAM_TOOL_GIVE(type, LAM_HANDLE_AT(MPI_Datatype, LAM_ID_UNSIGNED_LONG_LONG));
     LAM_TOOL_GIVE(enumeration, MPI_T_ENUM_NULL);
     LAM_TOOL_GIVE(bind, MPI_T_BIND_NO_OBJECT);
     LAM_TOOL_GIVE(readonly, false);

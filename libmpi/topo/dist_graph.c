@@ -83,7 +83,8 @@ static struct lam_varied lay_out(struct blocks *blocks, int size)
     }
     blocks->total = offset / (int64_t)sizeof(struct end);
     blocks->ends = lam_allocate((size_t)blocks->total, sizeof(struct end));
-    return (struct lam_varied){blocks->ends, blocks->bytes, blocks->offsets, lam_type_of(MPI_BYTE)};
+    return (struct lam_varied){blocks->ends, blocks->bytes, blocks->offsets,
+                               lam_type_of(LAM_ID_BYTE)};
 }
 
 static void free_blocks(struct blocks *blocks)

@@ -42,11 +42,18 @@ def definitions(abi: str) -> str:
                       constants(LIBMPI / f"abi/{abi}.txt")])
 
 
-def mpich_handles() -> str:
-    """A list of the predefined handles, from which mpich.c makes its table."""
-    values = re.findall(r"\(\(MPI_\w+\)(0x\w+)\)", constants(LIBMPI / "abi/mpich.txt"))
-    calls = "".join(f" \\\n    DO({value}U)" for value in sorted(set(values)))
-    return f"#define LAM_EACH_MPICH_HANDLE(DO){calls}\n"
+def predefined(abi: str) -> list[tuple[str, str]]:
+    """The id and the value of each predefined handle."""
+    sorts = "Comm|Datatype|Errhandler|File|Group|Info|Message|Op|Request|Session|Win"
+    found = re.findall(rf"MPIX?_(\w+) \(\(MPI_(?:{sorts})\)(.*)\)",
+                       constants(LIBMPI / f"abi/{abi}.txt"))
+    return [(f"LAM_ID_{name}", value) for name, value in found]
+
+
+def ids(abi: str) -> str:
+    members = "".join(f"    {name} = {value},\n" for name, value in predefined("standard"))
+    calls = "".join(f" \\\n    DO({name}, {value})" for name, value in predefined(abi))
+    return f"enum lam_id {{\n{members}}};\n#define LAM_EACH_PREDEFINED(DO){calls}\n"
 
 
 def public_header(chapters: list[Chapter], abi: str) -> str:
@@ -68,10 +75,10 @@ def update(path: Path, text: str) -> None:
 
 def main(build: Path) -> None:
     chapters = read_table(LIBMPI / "api/table")
-    for abi, folder, extra in ("standard", build, ""), ("mpich", build / "mpich", mpich_handles()):
+    for abi, folder in ("standard", build), ("mpich", build / "mpich"):
         update(folder / "include/mpi.h", public_header(chapters, abi))
         update(folder / "gen/api/definitions.h",
-               NOTICE + "#pragma once\n" + definitions(abi) + extra)
+               NOTICE + "#pragma once\n" + definitions(abi) + ids(abi))
     for chapter in chapters:
         update(build / f"gen/api/{chapter.name}.h", NOTICE + c_binding.operations(chapter))
         update(build / f"gen/api/{chapter.name}.c", NOTICE + c_binding.boundary(chapter))

@@ -45,7 +45,7 @@ static void follow(struct lam_exchange *exchange, struct lam_hop *hop)
 void lam_exchange_send(struct lam_exchange *exchange, struct lam_hop *hop, int rank, int tag)
 {
     const struct lam_comm *comm = exchange->comm;
-    hop->transfer.envelope = (struct lam_envelope){.type = lam_type_of(MPI_BYTE)->basic};
+    hop->transfer.envelope = (struct lam_envelope){.type = lam_type_of(LAM_ID_BYTE)->basic};
     lam_p2p_address(&hop->transfer.envelope, comm->rank, tag, comm, LAM_LANE_P2P);
     if (lam_lane_is_closed(&comm->health, LAM_LANE_P2P))
         lam_p2p_refuse(&hop->transfer, comm, LAM_LANE_P2P);
@@ -122,9 +122,9 @@ void lam_exchange_advance(struct lam_exchange *exchange)
     if (!lam_aggregator_advance(exchange) || !client_done)
         return;
     struct lam_request *request = NULL;
-    struct lam_given_operands failures = {MPI_IN_PLACE, &exchange->failure, 1, MPI_INT64_T,
-                                          "count"};
-    int rc = lam_allreduce(&failures, lam_op_of(MPI_MAX), exchange->comm,
+    struct lam_given_operands failures = {MPI_IN_PLACE, &exchange->failure, 1,
+                                          LAM_HANDLE_AT(MPI_Datatype, LAM_ID_INT64_T), "count"};
+    int rc = lam_allreduce(&failures, lam_op_of(LAM_ID_MAX), exchange->comm,
                            (struct lam_coll_form){&request, false});
     after(rc, request, exchange, finish);
 }
@@ -213,9 +213,10 @@ static void start(struct lam_io *access, bool chooses)
     exchange->all = lam_allocate((size_t)file->comm->size, sizeof *exchange->all);
 
     struct lam_request *request = NULL;
-    int rc = lam_allgather(LAM_GIVEN(&exchange->mine, sizeof exchange->mine, MPI_BYTE),
-                           LAM_GIVEN(exchange->all, sizeof exchange->mine, MPI_BYTE),
-                           exchange->comm, (struct lam_coll_form){&request, false});
+    MPI_Datatype byte = LAM_HANDLE_AT(MPI_Datatype, LAM_ID_BYTE);
+    int rc = lam_allgather(LAM_GIVEN(&exchange->mine, sizeof exchange->mine, byte),
+                           LAM_GIVEN(exchange->all, sizeof exchange->mine, byte), exchange->comm,
+                           (struct lam_coll_form){&request, false});
     access->meeting = rc == MPI_SUCCESS ? request : NULL;
     after(rc, request, exchange, exchange_or_not);
 }
