@@ -133,7 +133,7 @@ static size_t stack_bytes(void)
     return bytes;
 }
 
-int lam_thread_create(pthread_t *created, void *(*body)(void *))
+int lam_thread_create(pthread_t *created, void *(*body)(void *), void *argument)
 {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
@@ -142,7 +142,7 @@ int lam_thread_create(pthread_t *created, void *(*body)(void *))
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int failure = pthread_create(created, &attributes, body, NULL);
+    int failure = pthread_create(created, &attributes, body, argument);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
     errno = failure;

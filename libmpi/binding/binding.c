@@ -131,7 +131,7 @@ static bool finishes(void *(*work)(void *))
 {
     enum { PATIENCE_SECONDS = 2 };
     pthread_t thread;
-    if (lam_thread_create(&thread, work) < 0)
+    if (lam_thread_create(&thread, work, NULL) < 0)
         return false;
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);

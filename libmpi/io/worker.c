@@ -42,7 +42,7 @@ void lam_worker_submit(struct lam_chore *chore)
     chore->done.outcome = LAM_PENDING;
     chore->next = NULL;
     /* Where no thread can be had, the work is still done, only not in the background. */
-    if (!running && !(running = lam_thread_create(&thread, run) == 0)) {
+    if (!running && !(running = lam_thread_create(&thread, run, NULL) == 0)) {
         chore->work(chore);
         lam_transfer_finish(&chore->done, LAM_SUCCEEDED);
         return;

@@ -118,7 +118,7 @@ static int start(struct lam_error *error)
     atomic_store(&stopping, false);
     lam_limits_make_room(1);
     alerts = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (alerts >= 0 && lam_thread_create(&thread, run) == 0)
+    if (alerts >= 0 && lam_thread_create(&thread, run, NULL) == 0)
         return 0;
     lam_thread_explain(error, "the thread that serves one-sided operations");
     close(alerts);

@@ -212,7 +212,7 @@ int lam_helper_start(const struct lam_runtime_events *events, struct lam_error *
     watcher = epoll_create1(EPOLL_CLOEXEC);
     alerts = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (watcher >= 0 && alerts >= 0 && watch(EPOLL_CTL_ADD, alerts, EPOLLIN, ALERT) == 0 &&
-        lam_thread_create(&thread, run) == 0)
+        lam_thread_create(&thread, run, NULL) == 0)
         return 0;
     lam_thread_explain(error, "the helper thread");
     close_descriptors();

@@ -20,7 +20,12 @@ static pthread_cond_t broadcast = PTHREAD_COND_INITIALIZER;
 static enum { UNOWNED, BIASED, PLAIN } mode;
 static atomic_bool diverted;
 
-static _Thread_local bool holds_mutex;
+static _Thread_local bool holds_mutex, visiting;
+
+bool lam_lock_is_held(void)
+{
+    return holds_mutex || visiting || (lam_engine_owner && atomic_load(&lam_engine.inside));
+}
 
 static int membarrier(int command)
 {
@@ -122,13 +127,15 @@ bool lam_engine_begin_visit(bool insist)
         if (mode == BIASED && !shut_owner_out())
             wait_for_owner();
         contend(-1);
+        visiting = true;
         return true;
     }
     /* Looking first spares a busy owner the interrupt that membarrier() sends. */
     if (atomic_load_explicit(&lam_engine.inside, memory_order_relaxed) ||
         pthread_mutex_trylock(&mutex) != 0)
         return false;
-    if (mode != BIASED || shut_owner_out())
+    visiting = mode != BIASED || shut_owner_out();
+    if (visiting)
         return true;
     atomic_store_explicit(&lam_engine.wanted, diverted, memory_order_release);
     pthread_mutex_unlock(&mutex);
@@ -137,6 +144,7 @@ bool lam_engine_begin_visit(bool insist)
 
 void lam_engine_end_visit(void)
 {
+    visiting = false;
     lam_wait_pass_news();
     /* Pairs with the acquire in lam_engine_enter_biased(). */
     if (mode == BIASED)

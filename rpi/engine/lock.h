@@ -38,6 +38,9 @@ static inline bool lam_engine_enter_biased(void)
     return !atomic_load_explicit(&lam_engine.wanted, memory_order_acquire);
 }
 
+/* Whether this thread holds the lock, in any way. It is meant for assertions. */
+bool lam_lock_is_held(void);
+
 void lam_engine_enter(void);
 void lam_engine_leave_slowly(void);
 

@@ -101,7 +101,7 @@ void lam_checkpoints_begin(const struct lam_checkpoint_options *options, const c
     /* If the daemon is gone, the job's own connection is about to say so. */
     if (lam_channel_open(&coordinator.channel, session, &error) < 0)
         return;
-    if (lam_thread_create(&thread, run) < 0) {
+    if (lam_thread_create(&thread, run, NULL) < 0) {
         lam_thread_explain(&error, "the thread that takes checkpoints");
         lam_command_fail("%s", error.text);
     }

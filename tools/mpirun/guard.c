@@ -72,7 +72,7 @@ static int start(struct lam_error *error)
     if (pipe2(reports, O_CLOEXEC) < 0)
         return lam_error_errno(error, "cannot make a pipe");
     pthread_t thread;
-    if (lam_thread_create(&thread, run) < 0)
+    if (lam_thread_create(&thread, run, NULL) < 0)
         return lam_thread_explain(error, "a thread");
     return pthread_detach(thread);
 }
