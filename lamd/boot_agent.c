@@ -1,4 +1,5 @@
-/* Carries out the order on standard input, and reports on standard output (liblam/boot/visit.h). */
+/* Carries out the order on standard input, and reports on standard output (liblam/boot/launch.h).
+ */
 #include "lamd/boot_agent.h"
 
 #include "liblam/boot/boot.h"
@@ -42,14 +43,14 @@ static void rank_addresses(struct lam_contact *parent)
 
 /* These last as long as the process, whose environment comes to point into the message. */
 static struct lam_wire message;
-static struct lam_order order;
+static struct lam_boot_config order;
 static struct lam_local local;
 
 static void report_up(const struct lam_node *node)
 {
     char slot[24];
     snprintf(slot, sizeof slot, "%td", node - order.universe.nodes);
-    lam_visit_report("up", slot);
+    lam_boot_launch_report("up", slot);
 }
 
 static int carry_out(struct lam_error *error)
@@ -59,9 +60,9 @@ static int carry_out(struct lam_error *error)
     if (lam_ssi_load(error) < 0)
         return -1;
     rank_addresses(&order.parent);
-    bool booting = order.action == LAM_ORDER_BOOT;
-    int rc =
-        booting ? lam_boot_start_here(&local, &order, error) : lam_boot_survey_here(&order, error);
+    bool booting = order.action == LAM_BOOT_START;
+    int rc = booting ? lam_boot_start_here(&local, &order, error)
+                     : lam_boot_check_or_wipe_here(&order, error);
     if (rc < 0)
         return -1;
     report_up(&order.universe.nodes[order.universe.self]);
@@ -76,14 +77,14 @@ static int carry_out(struct lam_error *error)
 
 static int report(int rc, const struct lam_error *error)
 {
-    lam_visit_report(rc == 0 ? "done" : "failed", rc == 0 ? NULL : error->text);
+    lam_boot_launch_report(rc == 0 ? "done" : "failed", rc == 0 ? NULL : error->text);
     return rc == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 int lam_boot_agent_run(void)
 {
     struct lam_error error;
-    int rc = lam_order_read(STDIN_FILENO, &message, &order, &error);
+    int rc = lam_boot_config_read(STDIN_FILENO, &message, &order, &error);
     return report(rc < 0 ? rc : carry_out(&error), &error);
 }
 
@@ -97,7 +98,7 @@ static int carry_out_in_step(struct lam_error *error)
         universe->self++;
     if (universe->self == universe->count)
         return lam_error_set(error, "a daemon was started on %s, which was not asked for", name);
-    return carry_out(error) < 0 ? lam_visit_blame(&order, universe->self, error) : 0;
+    return carry_out(error) < 0 ? lam_boot_launch_blame(&order, universe->self, error) : 0;
 }
 
 int lam_boot_agent_run_in_step(void)
@@ -108,7 +109,7 @@ int lam_boot_agent_run_in_step(void)
     sigfillset(&signals);
     sigprocmask(SIG_SETMASK, &signals, NULL);
     struct lam_error error;
-    int rc = lam_order_read(STDIN_FILENO, &message, &order, &error);
+    int rc = lam_boot_config_read(STDIN_FILENO, &message, &order, &error);
     if (report(rc < 0 ? rc : carry_out_in_step(&error), &error) != EXIT_SUCCESS)
         return EXIT_FAILURE;
     while (waitpid(local.supervisor, NULL, WNOHANG) == 0) {
@@ -127,7 +128,7 @@ int lam_boot_agent_tether(void)
     sigfillset(&signals);
     sigdelset(&signals, SIGTERM);
     sigprocmask(SIG_SETMASK, &signals, NULL);
-    lam_visit_report("done", NULL);
+    lam_boot_launch_report("done", NULL);
     while (getchar() != EOF)
         continue;
     return EXIT_SUCCESS;

@@ -48,7 +48,7 @@ static int run_daemon(void)
 
     static struct lam_wire message;
     struct lam_error error;
-    if (lam_order_read(owner, &message, &lamd.order, &error) < 0)
+    if (lam_boot_config_read(owner, &message, &lamd.order, &error) < 0)
         return refuse(owner, &error);
     struct lam_universe *universe = &lamd.universe;
     *universe = lamd.order.universe;

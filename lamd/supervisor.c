@@ -66,6 +66,6 @@ int lam_supervisor_start(int lock, int owner, struct lam_error *error)
     if (lam_session_is_held(lamd.session, lock))
         lam_session_remove(lamd.session);
     else
-        lam_session_sweep(lamd.session);
+        lam_session_remove_dead(lamd.session);
     _exit(EXIT_SUCCESS);
 }

@@ -28,11 +28,17 @@ def read_table() -> dict[str, set[str]]:
             below = {path for word in rest.split() for path in expand(word, may_use)}
             continue
         for step in rest.split():
-            side_by_side = step.split("|")
+            side_by_side = [folder for word in step.split("|") for folder in folders(word)]
             for folder in side_by_side:
                 may_use[folder] = below | {folder}
             below = below | set(side_by_side)
     return may_use
+
+
+def folders(word: str) -> list[str]:
+    if word.endswith("/*"):
+        return sorted({str(path.parent) for path in Path().glob(f"{word}/*.c")})
+    return [word]
 
 
 def expand(word: str, known: dict[str, set[str]]) -> list[str]:

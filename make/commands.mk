@@ -31,7 +31,7 @@ LAM_CPPFLAGS += -DLAM_HAVE_HWLOC $(shell $(PKG_CONFIG) --cflags hwloc)
 lamd_LIBS += $(shell $(PKG_CONFIG) --libs hwloc)
 endif
 
-$(LIBTOOLS): $(call objects,tools/common/*.c)
+$(LIBTOOLS): $(call objects,tools/common/*/*.c)
 	$(call say,AR) rm -f $@ && $(AR) rcs $@ $^
 
 $(LIBMPI_ARCHIVE): $(LIBMPI_OBJECTS)
@@ -61,4 +61,5 @@ $(BUILD)/tests/probe: $(BUILD)/obj/tests/probe.o $(LIBLAM)
 
 test-programs: $(BUILD)/tests/probe
 $(BUILD)/tests/unit/shares: $(BUILD)/obj/lamd/cpus/shares.o
-$(BUILD)/tests/unit/deadlock: $(addprefix $(BUILD)/obj/tools/common/,deadlock.o fold.o hints.o report.o)
+$(BUILD)/tests/unit/deadlock: $(call objects,tools/common/format/rank_set.c \
+    $(addprefix tools/common/deadlock/,proof.c hints.c report.c))

@@ -1,13 +1,13 @@
 /* The daemon's life, and the state that all its parts share. docs/runtime.md gives the overview. */
 #pragma once
 
-#include "liblam/boot/order.h"
+#include "liblam/boot/config.h"
 
 #include <event2/event.h>
 
 struct lam_daemon {
     struct event_base *base;
-    struct lam_order order;       /* How it was started. */
+    struct lam_boot_config order; /* How it was started. */
     struct lam_universe universe; /* As it is now; see lamd/net/members.h. */
     char *session;
     bool committed; /* The boot has succeeded, so the daemon may outlive its parent. */

@@ -3,7 +3,7 @@
 
 #include "lamd/core/daemon.h"
 #include "lamd/net/liveness.h"
-#include "liblam/util/descriptors.h"
+#include "liblam/universe/channel.h"
 #include "liblam/util/memory.h"
 
 #include <errno.h>
@@ -261,7 +261,7 @@ void lam_link_refuse(struct lam_link *link, const char *why)
 
 void lam_link_pass(struct lam_link *link, int64_t number, const int *passed, size_t count)
 {
-    if (lam_descriptors_send(link->socket, LAM_REPLY, number, passed, count) < 0) {
+    if (lam_channel_send_descriptors(link->socket, LAM_REPLY, number, passed, count) < 0) {
         struct lam_error error;
         lam_error_errno(&error, "the daemon cannot pass descriptors to the rank");
         lam_link_refuse(link, error.text);

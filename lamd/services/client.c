@@ -31,11 +31,11 @@ static void describe(struct lam_client *client, struct lam_wire *request)
 static void recall_order(struct lam_client *client, struct lam_wire *request)
 {
     (void)request;
-    struct lam_order order = lamd.order;
+    struct lam_boot_config order = lamd.order;
     order.universe = lamd.universe;
     order.logins = lam_allocate(order.universe.count, sizeof *order.logins);
     struct lam_wire reply = {0};
-    lam_order_code(&reply, &order);
+    lam_boot_config_code(&reply, &order);
     lam_link_send(client->link, LAM_REPLY, &reply);
     free(order.logins);
 }
@@ -64,7 +64,7 @@ static const struct {
     enum role role;
 } requests[LAM_MESSAGES] = {
     [LAM_DESCRIBE] = {describe, ANYONE},
-    [LAM_RECALL_ORDER] = {recall_order, ANYONE},
+    [LAM_GET_BOOT_CONFIG] = {recall_order, ANYONE},
     [LAM_ASK] = {lam_asks_start, ANYONE},
     [LAM_HALT] = {halt, ANYONE},
     [LAM_RELEASE] = {release, ANYONE},

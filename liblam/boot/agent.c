@@ -56,7 +56,7 @@ static int run(struct lam_agent *agent, const struct lam_boot_ops *ops, const ch
 }
 
 int lam_agent_start(struct lam_agent *agent, const struct lam_boot_ops *ops,
-                    const struct lam_boot_errand *errand, int input, struct lam_error *error)
+                    const struct lam_boot_target *errand, int input, struct lam_error *error)
 {
     const char **words = ops->command(errand, error);
     int rc = words ? run(agent, ops, words, input, error) : -1;

@@ -10,25 +10,27 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-int lam_boot_children(struct lam_local *local, const struct lam_order *order, int parent,
+int lam_boot_children(struct lam_local *local, const struct lam_boot_config *order, int parent,
                       const struct lam_progress *progress, struct lam_error *error)
 {
     const struct lam_universe *universe = &order->universe;
     int64_t first = (int64_t)parent * universe->fanout + 1;
     if (first >= universe->count)
         return 0;
-    struct lam_order theirs = *order;
-    if (lam_order_locate_parent(&theirs, &local->channel, universe->nodes[parent].id, error) < 0)
-        return lam_visit_blame(order, parent, error);
-    return lam_visit(&theirs, (int)first, (int)LAM_MIN(first + universe->fanout, universe->count),
-                     progress, error);
+    struct lam_boot_config theirs = *order;
+    if (lam_boot_config_locate_parent(&theirs, &local->channel, universe->nodes[parent].id, error) <
+        0)
+        return lam_boot_launch_blame(order, parent, error);
+    return lam_boot_launch(&theirs, (int)first,
+                           (int)LAM_MIN(first + universe->fanout, universe->count), progress,
+                           error);
 }
 
 /* Builds the same tree, but makes every login from here. */
-static int boot_all(struct lam_local *local, const struct lam_order *order,
+static int boot_all(struct lam_local *local, const struct lam_boot_config *order,
                     const struct lam_progress *progress, struct lam_error *error)
 {
-    struct lam_order part = *order;
+    struct lam_boot_config part = *order;
     part.universe.count = 1;
     for (int parent = 0; part.universe.count < order->universe.count; parent++) {
         part.universe.count =
@@ -39,10 +41,10 @@ static int boot_all(struct lam_local *local, const struct lam_order *order,
     return 0;
 }
 
-int lam_boot_start_here(struct lam_local *local, const struct lam_order *order,
+int lam_boot_start_here(struct lam_local *local, const struct lam_boot_config *order,
                         struct lam_error *error)
 {
-    lam_session_sweep_all();
+    lam_session_remove_all_dead();
     if (!order->universe.temporary && lam_local_make_way(&order->universe, error) < 0)
         return -1;
     return lam_local_start(local, order, error);
@@ -62,7 +64,7 @@ static int commit(struct lam_local *local, const struct lam_universe *universe,
     return rc;
 }
 
-static bool has_steps(const struct lam_order *order)
+static bool has_steps(const struct lam_boot_config *order)
 {
     struct lam_error ignored;
     const struct lam_boot_ops *ops = lam_boot_module(order, &ignored);
@@ -71,15 +73,16 @@ static bool has_steps(const struct lam_order *order)
 
 /* Lets a universe outlast the command that booted it, but not a scheduler's job. The daemon here is
  * in no step, and may not even be on one of the job's hosts, so a step becomes its owner. */
-static int let_go(struct lam_local *local, const struct lam_order *order,
+static int let_go(struct lam_local *local, const struct lam_boot_config *order,
                   const struct lam_progress *progress, struct lam_error *error)
 {
-    return has_steps(order) ? lam_visit_tether(order, local->channel.socket, progress, error)
+    return has_steps(order) ? lam_boot_launch_tether(order, local->channel.socket, progress, error)
                             : lam_channel_call(&local->channel, LAM_RELEASE, NULL, error);
 }
 
-static int try_boot(struct lam_local *local, const struct lam_order *order, bool all_from_here,
-                    const struct lam_progress *progress, struct lam_error *error)
+static int try_boot(struct lam_local *local, const struct lam_boot_config *order,
+                    bool all_from_here, const struct lam_progress *progress,
+                    struct lam_error *error)
 {
     if (lam_boot_start_here(local, order, error) < 0)
         return -1;
@@ -95,21 +98,21 @@ static int try_boot(struct lam_local *local, const struct lam_order *order, bool
     return rc < 0 ? rc : -1;
 }
 
-int lam_boot(struct lam_local *local, const struct lam_order *order,
+int lam_boot(struct lam_local *local, const struct lam_boot_config *order,
              const struct lam_progress *progress, struct lam_error *error)
 {
     int rc = try_boot(local, order, order->universe.count > 1 && has_steps(order), progress, error);
-    if (rc != LAM_VISIT_FAILED_BELOW)
+    if (rc != LAM_BOOT_FAILED_BELOW)
         return rc;
     /* On many clusters only the node that the user logged in to can log in to the others. */
     if (progress->restarted)
         progress->restarted(error->text);
-    struct lam_order again = *order;
+    struct lam_boot_config again = *order;
     again.universe.id = lam_random() | 1;
     return try_boot(local, &again, true, progress, error) < 0 ? -1 : 0;
 }
 
-static int check_here(const struct lam_order *order, struct lam_error *error)
+static int check_here(const struct lam_boot_config *order, struct lam_error *error)
 {
     char *session = lam_session_path(lam_random() | 1);
     int lock = lam_session_create(session, error);
@@ -122,9 +125,9 @@ static int check_here(const struct lam_order *order, struct lam_error *error)
     return lock < 0 ? -1 : lam_network_addresses(order->interfaces, &addresses, error);
 }
 
-int lam_boot_survey_here(const struct lam_order *order, struct lam_error *error)
+int lam_boot_check_or_wipe_here(const struct lam_boot_config *order, struct lam_error *error)
 {
-    if (order->action == LAM_ORDER_CHECK)
+    if (order->action == LAM_BOOT_CHECK)
         return check_here(order, error);
     const char **sessions = lam_session_list();
     int rc = 0;
@@ -135,17 +138,17 @@ int lam_boot_survey_here(const struct lam_order *order, struct lam_error *error)
     return rc;
 }
 
-int lam_boot_survey(const struct lam_order *order, const struct lam_progress *progress,
-                    struct lam_error *error)
+int lam_boot_check_or_wipe(const struct lam_boot_config *order, const struct lam_progress *progress,
+                           struct lam_error *error)
 {
-    int rc = lam_boot_survey_here(order, error);
+    int rc = lam_boot_check_or_wipe_here(order, error);
     if (rc < 0) {
-        lam_visit_blame(order, 0, error);
+        lam_boot_launch_blame(order, 0, error);
         if (!progress->failed)
             return -1;
         progress->failed(error->text);
     } else if (progress->finished) {
         progress->finished(&order->universe.nodes[0]);
     }
-    return lam_visit(order, 1, order->universe.count, progress, error) < 0 ? -1 : rc;
+    return lam_boot_launch(order, 1, order->universe.count, progress, error) < 0 ? -1 : rc;
 }

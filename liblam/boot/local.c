@@ -13,7 +13,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-int lam_local_start(struct lam_local *local, const struct lam_order *order, struct lam_error *error)
+int lam_local_start(struct lam_local *local, const struct lam_boot_config *order,
+                    struct lam_error *error)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
@@ -27,9 +28,9 @@ int lam_local_start(struct lam_local *local, const struct lam_order *order, stru
         rc = -1;
     close(ends[1]);
     if (rc == 0) {
-        struct lam_order copy = *order;
+        struct lam_boot_config copy = *order;
         struct lam_wire message = {0};
-        lam_order_code(&message, &copy);
+        lam_boot_config_code(&message, &copy);
         rc = lam_channel_call(&local->channel, LAM_ORDER, &message, error);
         lam_wire_destroy(&message);
     }
@@ -67,7 +68,7 @@ int lam_local_open(struct lam_local *local, const char *session, struct lam_erro
     }
     if (errno != ENOENT && errno != ECONNREFUSED && !local->channel.lost)
         return -1;
-    lam_session_sweep(session);
+    lam_session_remove_dead(session);
     return 0;
 }
 
@@ -101,7 +102,7 @@ int lam_local_halt(struct lam_local *local, bool whole, bool wait, struct lam_er
         TEMP_FAILURE_RETRY(poll(&supervisor, 1, -1));
     /* If the supervisor was killed too, clearing up falls to us. */
     if (gone)
-        lam_session_sweep(local->session);
+        lam_session_remove_dead(local->session);
     if (supervisor.fd >= 0)
         close(supervisor.fd);
     lam_local_close(local);
@@ -120,7 +121,7 @@ int lam_local_wipe(const char *session, struct lam_error *error)
         TEMP_FAILURE_RETRY(poll(&supervisor, 1, PATIENCE_MS));
         close(supervisor.fd);
     }
-    while (lam_session_daemon(session) || !lam_session_sweep(session)) {
+    while (lam_session_daemon(session) || !lam_session_remove_dead(session)) {
         if (lam_clock_ms() > deadline)
             return lam_error_set(error, "the daemon that holds %s cannot be ended from here",
                                  session);

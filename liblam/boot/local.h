@@ -1,7 +1,7 @@
 /* Starting and ending the daemon of this machine. */
 #pragma once
 
-#include "liblam/boot/order.h"
+#include "liblam/boot/config.h"
 
 /* A connection to a daemon, and what is needed to see it gone. */
 struct lam_local {
@@ -12,7 +12,7 @@ struct lam_local {
 
 /* Starts the daemon for `order->universe.self`, and waits until it has joined its parent. Until
  * LAM_RELEASE the daemon lives only as long as the connection. */
-int lam_local_start(struct lam_local *local, const struct lam_order *order,
+int lam_local_start(struct lam_local *local, const struct lam_boot_config *order,
                     struct lam_error *error);
 
 /* Connects to the daemon of a session. Returns 1, or 0 if none lives there, having removed what a

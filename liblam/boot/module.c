@@ -7,7 +7,8 @@
 
 #include <stdlib.h>
 
-const struct lam_boot_ops *lam_boot_module(const struct lam_order *order, struct lam_error *error)
+const struct lam_boot_ops *lam_boot_module(const struct lam_boot_config *order,
+                                           struct lam_error *error)
 {
     const struct lam_ssi_module *module = lam_ssi_select(LAM_SSI_BOOT, order, error);
     return module ? module->ops : NULL;

@@ -1,11 +1,11 @@
 /* The boot kind of SSI module, and the settings that all its modules share. A module's query is
- * given the struct lam_order. */
+ * given the struct lam_boot_config. */
 #pragma once
 
-#include "liblam/boot/order.h"
+#include "liblam/boot/config.h"
 
 /* What a local command is to run, and where. */
-struct lam_boot_errand {
+struct lam_boot_target {
     const struct lam_node *nodes;
     int count;        /* 1, unless the module has steps. Then 0 means any one of its hosts. */
     const char *user; /* May be empty. */
@@ -15,7 +15,7 @@ struct lam_boot_errand {
 struct lam_boot_ops {
     /* The words of the command, which connects its standard streams to those of each copy of the
      * program. The caller gives the list to lam_texts_destroy(). */
-    const char **(*command)(const struct lam_boot_errand *errand, struct lam_error *error);
+    const char **(*command)(const struct lam_boot_target *errand, struct lam_error *error);
     const char *agent_setting; /* Where users name another command, for messages. */
     const char *advice;        /* What to try when the command fails. */
 
@@ -31,7 +31,8 @@ static inline bool lam_boot_has_steps(const struct lam_boot_ops *ops)
 }
 
 /* The module that reaches the hosts of an order, or NULL. */
-const struct lam_boot_ops *lam_boot_module(const struct lam_order *order, struct lam_error *error);
+const struct lam_boot_ops *lam_boot_module(const struct lam_boot_config *order,
+                                           struct lam_error *error);
 
 /* For a module: the words of the user's `line`, as the start of such a list. */
 const char **lam_boot_split_agent(const char *line, struct lam_error *error);

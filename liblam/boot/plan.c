@@ -95,7 +95,7 @@ static int count_usable_cpus(void)
     return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? lam_cpus_usable(&cpus) : 1;
 }
 
-static void add_hosts(struct lam_order *order, const struct lam_hostfile *hostfile,
+static void add_hosts(struct lam_boot_config *order, const struct lam_hostfile *hostfile,
                       const char *prefix)
 {
     struct lam_universe *universe = &order->universe;
@@ -119,11 +119,11 @@ static void add_hosts(struct lam_order *order, const struct lam_hostfile *hostfi
         origin->id = next_id;
 }
 
-int lam_plan_create(struct lam_order *order, const struct lam_hostfile *hostfile,
+int lam_plan_create(struct lam_boot_config *order, const struct lam_hostfile *hostfile,
                     const char *prefix, struct lam_error *error)
 {
     size_t room = 1 + (hostfile ? hostfile->count : 0);
-    *order = (struct lam_order){
+    *order = (struct lam_boot_config){
         .universe = {.id = lam_random() | 1,
                      .in_batch_job = lam_allocation_job_file() != NULL,
                      .fanout = (int)lam_boot_settings.fanout,
@@ -143,7 +143,7 @@ int lam_plan_create(struct lam_order *order, const struct lam_hostfile *hostfile
     return lam_ports_parse(lam_boot_settings.ports, &order->ports, error);
 }
 
-void lam_plan_destroy(struct lam_order *order)
+void lam_plan_destroy(struct lam_boot_config *order)
 {
     free(order->universe.nodes);
     free(order->logins);

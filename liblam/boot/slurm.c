@@ -28,7 +28,7 @@ static bool is_given(const char *text)
     return text && *text;
 }
 
-static bool can_reach(const struct lam_hostfile *job, const struct lam_order *order, int slot,
+static bool can_reach(const struct lam_hostfile *job, const struct lam_boot_config *order, int slot,
                       struct lam_error *why_not)
 {
     const struct lam_node *node = &order->universe.nodes[slot];
@@ -61,7 +61,7 @@ static bool has_agent(struct lam_error *why_not)
 
 static bool query(const void *subject, struct lam_error *why_not)
 {
-    const struct lam_order *order = subject;
+    const struct lam_boot_config *order = subject;
     struct lam_hostfile job = {0};
     lam_error_set(why_not, "this is no Slurm job; run sbatch or salloc");
     bool usable =
@@ -72,7 +72,7 @@ static bool query(const void *subject, struct lam_error *why_not)
     return usable;
 }
 
-static char *list_nodes(const struct lam_boot_errand *errand)
+static char *list_nodes(const struct lam_boot_target *errand)
 {
     char *option = lam_allocate(errand->count + 1, LAM_HOST_BYTES), *end = option;
     for (int i = 0; i < errand->count; i++)
@@ -80,7 +80,7 @@ static char *list_nodes(const struct lam_boot_errand *errand)
     return option;
 }
 
-static const char **command(const struct lam_boot_errand *errand, struct lam_error *error)
+static const char **command(const struct lam_boot_target *errand, struct lam_error *error)
 {
     /* A daemon may use all that the job has on its node, and keeps none of it from other steps. The
      * loss of one daemon or node is the universe's affair, and must not end the step. */

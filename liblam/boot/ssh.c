@@ -22,7 +22,7 @@ static const struct lam_ssi_param params[] = {
     {0},
 };
 
-static const char **command(const struct lam_boot_errand *errand, struct lam_error *error)
+static const char **command(const struct lam_boot_target *errand, struct lam_error *error)
 {
     const char *user = errand->user;
     if (!*user && *(user = username) && lam_hostfile_check_user(user, error) < 0)

@@ -28,11 +28,11 @@ enum lam_message {
     LAM_DESCRIBE, /* -> struct lam_universe */
     LAM_ASK,  /* service, node count (0: all), ids, question -> each LAM_ANSWER, an empty reply */
     LAM_HALT, /* whether the whole universe halts, or just this node; the connection closes */
-    LAM_RELEASE,       /* -> empty. From whoever started the daemon, which may now outlive it. */
-    LAM_RECALL_ORDER,  /* -> struct lam_order, with the nodes as they are now */
-    LAM_CLAIM_STAGING, /* -> a new staging area, which lasts as long as the connection, or its run
-                        */
-    LAM_ANSWER,        /* To the client: node, success, then the answer or else a text. */
+    LAM_RELEASE,         /* -> empty. From whoever started the daemon, which may now outlive it. */
+    LAM_GET_BOOT_CONFIG, /* -> struct lam_boot_config, with the nodes as they are now */
+    LAM_CLAIM_STAGING,   /* -> a new staging area, which lasts as long as the connection, or its run
+                          */
+    LAM_ANSWER,          /* To the client: node, success, then the answer or else a text. */
 
     /* From mpirun. */
     LAM_TRY_ATTRIBUTES,  /* struct lam_attributes -> a text that names those which ranks cannot get
@@ -70,7 +70,7 @@ enum lam_message {
     LAM_SNAPSHOT, /* serial, struct lam_snapshot */
 
     /* To a daemon that is starting, on its standard input. */
-    LAM_ORDER, /* struct lam_order -> empty, once it has joined its parent */
+    LAM_ORDER, /* struct lam_boot_config -> empty, once it has joined its parent */
 
     LAM_CRASHED, /* On a rank's event socket: the thread that got a fatal signal. */
     LAM_NOTE,    /* From a rank: a note -> empty. To mpirun: job, note. */

@@ -3,12 +3,11 @@
  * else a temporary one, which lasts until the singleton and its children have ended. */
 #pragma once
 
+#include "liblam/protocol/port.h"
 #include "liblam/util/error.h"
 
 #include <stdbool.h>
 #include <stdint.h>
-
-enum { LAM_PORT_BYTES = 256 }; /* Room for a port string, with its NUL. */
 
 /* Gets a singleton its daemon now, so that it listens where the universe's nodes can reach it. */
 int lam_runtime_attach(struct lam_error *error);

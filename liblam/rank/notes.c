@@ -2,6 +2,7 @@
  * a bad checkpoint. */
 #include "liblam/protocol/checkpoint.h"
 #include "liblam/protocol/note.h"
+#include "liblam/rank/dynamic.h"
 #include "liblam/rank/self.h"
 #include "liblam/rank/survival.h"
 

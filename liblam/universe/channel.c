@@ -2,7 +2,9 @@
 #include "liblam/universe/channel.h"
 
 #include "liblam/universe/session.h"
+#include "liblam/util/memory.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -90,6 +92,26 @@ int lam_channel_send(struct lam_channel *channel, enum lam_message type, struct 
                  : send_all(channel, frame->bytes, frame->length, error);
     lam_wire_destroy(frame);
     return rc;
+}
+
+int lam_channel_send_descriptors(int socket, enum lam_message type, int64_t number,
+                                 const int *descriptors, size_t count)
+{
+    assert(count > 0 && count <= LAM_CHANNEL_PASSED);
+    size_t bytes = count * sizeof *descriptors;
+    struct lam_wire_header header = {sizeof number, type};
+    struct iovec parts[] = {{&header, sizeof header}, {&number, sizeof number}};
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(LAM_CHANNEL_PASSED * sizeof(int))] = {0};
+    struct msghdr whole = {.msg_iov = parts,
+                           .msg_iovlen = LAM_LENGTH(parts),
+                           .msg_control = control,
+                           .msg_controllen = CMSG_SPACE(bytes)};
+    struct cmsghdr *rights = CMSG_FIRSTHDR(&whole);
+    rights->cmsg_level = SOL_SOCKET;
+    rights->cmsg_type = SCM_RIGHTS;
+    rights->cmsg_len = CMSG_LEN(bytes);
+    memcpy(CMSG_DATA(rights), descriptors, bytes);
+    return TEMP_FAILURE_RETRY(sendmsg(socket, &whole, MSG_NOSIGNAL)) < 0 ? -1 : 0;
 }
 
 int lam_channel_receive(struct lam_channel *channel, struct lam_wire *message,

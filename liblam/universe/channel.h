@@ -25,6 +25,11 @@ void lam_channel_close(struct lam_channel *channel);
 int lam_channel_send(struct lam_channel *channel, enum lam_message type, struct lam_wire *message,
                      struct lam_error *error);
 
+/* Sends a message of one number on a local socket, with up to LAM_CHANNEL_PASSED descriptors, which
+ * stay the caller's. Fails with errno set. */
+int lam_channel_send_descriptors(int socket, enum lam_message type, int64_t number,
+                                 const int *descriptors, size_t count);
+
 /* Waits for a message and returns its type. A refusal is returned as an error. The caller destroys
  * `message`, which is empty after a failure. Reads no byte past the message, so poll() stays true.
  */

@@ -6,8 +6,8 @@
  * whatever the job's size, and the node holds one copy of the job's layout. */
 #pragma once
 
+#include "liblam/protocol/port.h"
 #include "liblam/protocol/record.h"
-#include "liblam/rank/dynamic.h"
 #include "liblam/universe/universe.h"
 
 /* Only its rank writes to an entry, `may_die` aside, and the daemon between two rounds. */

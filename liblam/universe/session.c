@@ -225,7 +225,7 @@ void lam_session_remove(const char *session)
     free(parent);
 }
 
-bool lam_session_sweep(const char *session)
+bool lam_session_remove_dead(const char *session)
 {
     struct lam_error ignored;
     if (check_parent_private(session, &ignored) < 0)
@@ -238,11 +238,11 @@ bool lam_session_sweep(const char *session)
     return true;
 }
 
-void lam_session_sweep_all(void)
+void lam_session_remove_all_dead(void)
 {
     const char **sessions = list_directories(true);
     for (const char **session = sessions; *session; session++)
-        lam_session_sweep(*session);
+        lam_session_remove_dead(*session);
     lam_texts_destroy(sessions);
 }
 

@@ -41,10 +41,10 @@ int lam_session_recreate(const char *session, struct lam_error *error);
 void lam_session_remove(const char *session);
 
 /* Removes the session if its daemon is gone. Returns false if someone still holds it. */
-bool lam_session_sweep(const char *session);
+bool lam_session_remove_dead(const char *session);
 
 /* Removes each of this user's sessions, of any suffix, whose daemon is gone. */
-void lam_session_sweep_all(void);
+void lam_session_remove_all_dead(void);
 
 /* Returns a socket that leads to the daemon. When none listens, errno is ENOENT or ECONNREFUSED. */
 int lam_session_connect(const char *session, struct lam_error *error);

@@ -1,8 +1,8 @@
 /* The proof of a deadlock, and the folding of its report. */
 #include "liblam/util/memory.h"
 #include "tests/unit/unit.h"
-#include "tools/common/fold.h"
-#include "tools/common/report.h"
+#include "tools/common/deadlock/report.h"
+#include "tools/common/format/rank_set.h"
 
 #include <stdlib.h>
 
@@ -14,7 +14,7 @@ static struct rank {
     struct lam_rank_span spans[MOST_NEEDS];
 } ranks[MOST_RANKS];
 
-static struct lam_suspect suspects[MOST_RANKS];
+static struct lam_deadlock_rank suspects[MOST_RANKS];
 
 static struct lam_need *add_need(int rank, enum lam_need_kind kind, int first, int last)
 {
@@ -55,9 +55,9 @@ static void parse_rank(int rank, int size, const char *text)
     ranks[rank].before = *now;
     now->standing.wait += strchr(text, '!') != NULL;
     if (*text == '-' || *text == 'x')
-        suspects[rank] = (struct lam_suspect){.fate = *text == 'x' ? LAM_GONE : LAM_STUCK};
+        suspects[rank] = (struct lam_deadlock_rank){.verdict = *text == 'x' ? LAM_GONE : LAM_STUCK};
     else
-        suspects[rank] = (struct lam_suspect){&ranks[rank].before, now, .fate = LAM_STUCK};
+        suspects[rank] = (struct lam_deadlock_rank){&ranks[rank].before, now, .verdict = LAM_STUCK};
 }
 
 static int parse(const char *const *texts)
@@ -97,7 +97,7 @@ UNIT_TEST(exactly_the_ranks_that_cannot_proceed_are_stuck)
         int size = parse(cases[i].ranks), count = lam_deadlock_find(suspects, size);
         char stuck[8] = "";
         for (int rank = 0; rank < size; rank++)
-            if (suspects[rank].fate == LAM_STUCK)
+            if (suspects[rank].verdict == LAM_STUCK)
                 stuck[strlen(stuck)] = (char)('0' + rank);
         if (strcmp(stuck, cases[i].stuck) != 0 || count != (int)strlen(stuck))
             fail_msg("case %zu: \"%s\" are stuck, not \"%s\"", i, stuck, cases[i].stuck);
@@ -145,10 +145,10 @@ static char *report_on_many(int factor, bool own_tags)
         ranks[rank].now.standing.about = (struct lam_record_wait){
             .call = "MPI_Recv", .peer = peer, .peer_world_rank = peer, .tag = own_tags ? rank : 0};
         suspects[rank] =
-            (struct lam_suspect){&ranks[rank].now, &ranks[rank].now, .fate = LAM_STUCK};
+            (struct lam_deadlock_rank){&ranks[rank].now, &ranks[rank].now, .verdict = LAM_STUCK};
     }
     assert_int_equal(lam_deadlock_find(suspects, MOST_RANKS), MOST_RANKS);
-    return lam_report(&(struct lam_case){suspects, MOST_RANKS, same_place, NULL});
+    return lam_deadlock_report(&(struct lam_deadlock){suspects, MOST_RANKS, same_place, NULL});
 }
 
 UNIT_TEST(a_thousand_ranks_take_three_lines)

@@ -3,8 +3,8 @@
 #include "liblam/boot/boot.h"
 #include "liblam/boot/plan.h"
 #include "liblam/util/text.h"
-#include "tools/common/command.h"
-#include "tools/common/progress.h"
+#include "tools/common/command/command.h"
+#include "tools/common/universe/progress.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -58,7 +58,7 @@ int main(int argc, char **argv)
     lam_command_load_settings();
     struct lam_error error;
     struct lam_hostfile hostfile = {0};
-    struct lam_order order;
+    struct lam_boot_config order;
     if (lam_allocation_or_hostfile(&hostfile, options.hostfile, &error) < 0 ||
         lam_plan_create(&order, &hostfile, options.prefix, &error) < 0)
         lam_command_fail("%s", error.text);

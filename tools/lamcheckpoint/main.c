@@ -1,6 +1,6 @@
 /* lamcheckpoint: takes a checkpoint of a running job. */
 #include "liblam/util/escape.h"
-#include "tools/common/inspect.h"
+#include "tools/common/inspect/inspect.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -25,7 +25,7 @@ static const struct lam_flag flags[] = {
     {0},
 };
 
-static void request(const struct lam_sighting *rank)
+static void request(const struct lam_task_report *rank)
 {
     struct lam_error error;
     struct lam_wire message = *LAM_WIRE(LAM_NUMBER(rank->task.job), LAM_NUMBER(stop));
@@ -46,14 +46,14 @@ int main(int argc, char **argv)
     (void)argc;
     lam_command_parse(argv, usage, flags);
     lam_inspection_require(&inspection);
-    struct lam_sweep sweep = lam_inspection_sweep(&inspection, (struct lam_query){0});
+    struct lam_task_list sweep = lam_inspection_gather(&inspection, (struct lam_query){0});
     if (sweep.count == 0)
         lam_command_fail("no job is running");
     if (sweep.ranks[0].task.job != sweep.ranks[sweep.count - 1].task.job)
         lam_command_fail(
             "several jobs are running. Choose one with --job; mpitask --jobs lists them");
     request(sweep.ranks);
-    lam_sweep_destroy(&sweep);
+    lam_task_list_destroy(&sweep);
     lam_inspection_close(&inspection);
     return EXIT_SUCCESS;
 }

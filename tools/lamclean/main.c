@@ -1,7 +1,7 @@
 /* lamclean: ends every job, and keeps the universe. */
 #include "liblam/util/text.h"
-#include "tools/common/command.h"
-#include "tools/common/view.h"
+#include "tools/common/command/command.h"
+#include "tools/common/universe/connection.h"
 
 #include <stdlib.h>
 
@@ -13,7 +13,7 @@ static const char usage[] =
     "  -h, --help  show this text\n"
     "  --version   show the version\n";
 
-static int clean(struct lam_view *view, struct lam_error *error)
+static int clean(struct lam_connection *view, struct lam_error *error)
 {
     return lam_channel_ask_node(&view->local.channel, LAM_ALL_NODES, LAM_SERVICE_CLEAN, NULL,
                                 error);
@@ -25,14 +25,14 @@ int main(int argc, char **argv)
     bool verbose = false;
     lam_command_parse(argv, usage, (const struct lam_flag[]){{"-v -d", .on = &verbose}, {0}});
 
-    struct lam_view view;
+    struct lam_connection view;
     struct lam_error error;
-    lam_view_require(&view);
-    lam_view_each_stand_in(&view, clean);
+    lam_connection_require(&view);
+    lam_connection_each_stand_in(&view, clean);
     if (clean(&view, &error) < 0)
         lam_command_fail("%s", error.text);
     if (verbose)
         lam_command_say("cleaned %zu node%s", view.map.count, lam_plural(view.map.count));
-    lam_view_close(&view);
+    lam_connection_close(&view);
     return EXIT_SUCCESS;
 }

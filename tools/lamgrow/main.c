@@ -1,9 +1,9 @@
 /* lamgrow: adds a node to the universe. */
 #include "liblam/boot/boot.h"
 #include "liblam/util/text.h"
-#include "tools/common/command.h"
-#include "tools/common/progress.h"
-#include "tools/common/view.h"
+#include "tools/common/command/command.h"
+#include "tools/common/universe/connection.h"
+#include "tools/common/universe/progress.h"
 
 #include <stdlib.h>
 
@@ -54,12 +54,12 @@ int main(int argc, char **argv)
     host->schedule = !options.no_schedule;
     host->prefix = lam_text_copy(options.prefix);
 
-    struct lam_view view;
-    lam_view_require(&view);
+    struct lam_connection view;
+    lam_connection_require(&view);
     struct lam_progress progress = lam_progress_begin(options.verbosity, 1, "is up");
     if (lam_boot_grow(&view.local, host, options.id, &progress, &error) < 0)
         lam_command_fail("%s", error.text);
-    lam_view_close(&view);
+    lam_connection_close(&view);
     lam_hostfile_destroy(&named);
     return EXIT_SUCCESS;
 }

@@ -1,7 +1,7 @@
 /* lamhalt: ends a universe. */
 #include "liblam/util/text.h"
-#include "tools/common/command.h"
-#include "tools/common/view.h"
+#include "tools/common/command/command.h"
+#include "tools/common/universe/connection.h"
 
 #include <stdlib.h>
 
@@ -23,7 +23,7 @@ static const struct lam_flag flags[] = {
     {0},
 };
 
-static int halt(struct lam_view *view, struct lam_error *error)
+static int halt(struct lam_connection *view, struct lam_error *error)
 {
     return lam_local_halt(&view->local, true, !at_once, error);
 }
@@ -32,10 +32,10 @@ int main(int argc, char **argv)
 {
     (void)argc;
     lam_command_parse(argv, usage, flags);
-    struct lam_view view;
+    struct lam_connection view;
     struct lam_error error;
-    lam_view_require(&view);
-    lam_view_each_stand_in(&view, halt);
+    lam_connection_require(&view);
+    lam_connection_each_stand_in(&view, halt);
     /* A halt travels along the tree, and would miss all beyond a node that has just gone silent.
      * Once each node has answered or been given up, the tree is whole. */
     struct lam_error absence;
@@ -50,6 +50,6 @@ int main(int argc, char **argv)
     if (verbose)
         lam_command_say("%s %zu node%s", at_once ? "halting" : "halted", view.map.count,
                         lam_plural(view.map.count));
-    lam_view_close(&view);
+    lam_connection_close(&view);
     return EXIT_SUCCESS;
 }

@@ -4,7 +4,7 @@
 #include "liblam/util/memory.h"
 #include "liblam/util/prefix.h"
 #include "liblam/util/text.h"
-#include "tools/common/command.h"
+#include "tools/common/command/command.h"
 
 #include <glob.h>
 #include <stdio.h>

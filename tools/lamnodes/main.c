@@ -1,7 +1,7 @@
 /* lamnodes: lists the nodes of the universe. */
 #include "liblam/util/memory.h"
-#include "tools/common/command.h"
-#include "tools/common/view.h"
+#include "tools/common/command/command.h"
+#include "tools/common/universe/connection.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,9 +27,9 @@ static const struct lam_flag flags[] = {
     {0},
 };
 
-static void print_node(const struct lam_view *view, int id)
+static void print_node(const struct lam_connection *view, int id)
 {
-    const struct lam_node *node = lam_view_node(view, id);
+    const struct lam_node *node = lam_connection_node(view, id);
     if (!no_id)
         printf("n%d\t", id);
     if (!numeric)
@@ -54,16 +54,16 @@ int main(int argc, char **argv)
 {
     (void)argc;
     lam_command_parse(argv, usage, flags);
-    struct lam_view view;
+    struct lam_connection view;
     struct lam_error error;
     struct lam_location_list list = {0};
-    lam_view_require(&view);
-    if (locations && lam_view_locate(&view, locations, NULL, &list, &error) < 0)
+    lam_connection_require(&view);
+    if (locations && lam_connection_locate(&view, locations, NULL, &list, &error) < 0)
         lam_command_fail("%s", error.text);
     for (size_t i = 0; i < (locations ? list.count : view.map.count); i++)
         print_node(&view, locations ? list.nodes[i] : view.map.nodes[i].id);
     free(list.nodes);
     free(locations);
-    lam_view_close(&view);
+    lam_connection_close(&view);
     return EXIT_SUCCESS;
 }

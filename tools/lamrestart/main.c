@@ -1,7 +1,7 @@
 /* lamrestart: resumes a job from its last good checkpoint. mpirun does the work. */
 #include "liblam/util/memory.h"
 #include "liblam/util/prefix.h"
-#include "tools/common/command.h"
+#include "tools/common/command/command.h"
 
 #include <errno.h>
 #include <string.h>

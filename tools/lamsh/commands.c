@@ -6,7 +6,7 @@
 #include "liblam/util/suggest.h"
 #include "liblam/util/text.h"
 #include "liblam/util/words.h"
-#include "tools/common/inspect.h"
+#include "tools/common/inspect/inspect.h"
 
 #include <limits.h>
 #include <signal.h>
@@ -64,7 +64,7 @@ static int send_signal(const char *job, int signal)
     }
     struct lam_inspection inspection = {.job_number = (int)number};
     lam_inspection_open(&inspection);
-    struct lam_sweep sweep = lam_inspection_sweep(&inspection, (struct lam_query){0});
+    struct lam_task_list sweep = lam_inspection_gather(&inspection, (struct lam_query){0});
     int rc = lam_error_set(&error, "job %ld is not running. `jobs` lists those that are", number);
     if (sweep.count > 0)
         rc = lam_channel_ask_node(sweep.ranks->channel, LAM_ALL_NODES, LAM_SERVICE_SIGNAL,
@@ -72,7 +72,7 @@ static int send_signal(const char *job, int signal)
                                   &error);
     if (rc < 0)
         lam_command_say("%s", error.text);
-    lam_sweep_destroy(&sweep);
+    lam_task_list_destroy(&sweep);
     lam_inspection_close(&inspection);
     return rc < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

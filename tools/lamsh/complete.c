@@ -3,8 +3,8 @@
 
 #include "liblam/util/memory.h"
 #include "liblam/util/text.h"
-#include "tools/common/inspect.h"
-#include "tools/common/view.h"
+#include "tools/common/inspect/inspect.h"
+#include "tools/common/universe/connection.h"
 #include "tools/lamsh/commands.h"
 
 #include <stdio.h>
@@ -19,21 +19,21 @@ static void offer_jobs(void)
 {
     struct lam_inspection inspection = {0};
     lam_inspection_open(&inspection);
-    struct lam_sweep sweep = lam_inspection_sweep(&inspection, (struct lam_query){0});
-    LAM_SWEEP_EACH_JOB(job, &sweep)
+    struct lam_task_list sweep = lam_inspection_gather(&inspection, (struct lam_query){0});
+    LAM_TASK_LIST_EACH_JOB(job, &sweep)
         lam_texts_append(&choices, lam_format("%d", lam_job_number(job.ranks->task.job)));
-    lam_sweep_destroy(&sweep);
+    lam_task_list_destroy(&sweep);
     lam_inspection_close(&inspection);
 }
 
 static void offer_nodes(void)
 {
-    struct lam_view view;
-    if (!lam_view_open(&view))
+    struct lam_connection view;
+    if (!lam_connection_open(&view))
         return;
     for (size_t i = 0; i < view.map.count; i++)
         lam_texts_append(&choices, lam_format("n%d", view.map.nodes[i].id));
-    lam_view_close(&view);
+    lam_connection_close(&view);
 }
 
 static char *next_match(const char *word, int calls_before)

@@ -1,6 +1,6 @@
 /* lamsh: a console for a universe and its jobs. */
 #include "liblam/util/memory.h"
-#include "tools/common/command.h"
+#include "tools/common/command/command.h"
 #include "tools/lamsh/commands.h"
 #include "tools/lamsh/complete.h"
 

@@ -1,7 +1,7 @@
 /* lamshrink: removes a node from the universe. */
 #include "liblam/boot/boot.h"
-#include "tools/common/command.h"
-#include "tools/common/view.h"
+#include "tools/common/command/command.h"
+#include "tools/common/universe/connection.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -27,7 +27,7 @@ static const struct lam_flag flags[] = {
     {0},
 };
 
-static int locate_one(const struct lam_view *view)
+static int locate_one(const struct lam_connection *view)
 {
     struct lam_error error;
     struct lam_location_list list = {0};
@@ -47,15 +47,15 @@ int main(int argc, char **argv)
     if (!word)
         lam_command_misuse("no node was named");
 
-    struct lam_view view;
+    struct lam_connection view;
     struct lam_error error;
-    lam_view_require(&view);
+    lam_connection_require(&view);
     int id = locate_one(&view);
     sleep(wait_s);
     if (lam_boot_shrink(&view.local, id, &error) < 0)
         lam_command_fail("%s", error.text);
     if (verbose)
-        lam_command_say("n%d (%s) has left", id, lam_view_node(&view, id)->host);
-    lam_view_close(&view);
+        lam_command_say("n%d (%s) has left", id, lam_connection_node(&view, id)->host);
+    lam_connection_close(&view);
     return EXIT_SUCCESS;
 }

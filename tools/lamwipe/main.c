@@ -1,5 +1,5 @@
 /* lamwipe: ends a universe without its daemons' help. */
-#include "tools/common/survey.h"
+#include "tools/common/universe/check_or_wipe.h"
 
 #include <stdlib.h>
 
@@ -18,7 +18,8 @@ static const char usage[] =
     "  -h, --help           show this text\n"
     "  --version            show the version\n";
 
-static struct lam_survey survey = {.action = LAM_ORDER_WIPE, .outcome = "is clean", .go_on = true};
+static struct lam_check_or_wipe survey = {
+    .action = LAM_BOOT_WIPE, .outcome = "is clean", .go_on = true};
 
 static const struct lam_flag flags[] = {
     {"HOSTFILE", .operand = &survey.hostfile},
@@ -33,6 +34,6 @@ int main(int argc, char **argv)
 {
     (void)argc;
     lam_command_parse(argv, usage, flags);
-    lam_survey_run(&survey);
+    lam_check_or_wipe_run(&survey);
     return EXIT_SUCCESS;
 }

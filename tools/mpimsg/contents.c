@@ -2,7 +2,7 @@
 #include "tools/mpimsg/contents.h"
 
 #include "liblam/util/memory.h"
-#include "tools/common/table.h"
+#include "tools/common/format/table.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "liblam/protocol/snapshot.h"
-#include "tools/common/json.h"
+#include "tools/common/format/json.h"
 
 /* The largest item of any basic datatype. */
 enum { LAM_ITEM_BYTES = 32 };

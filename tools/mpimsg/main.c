@@ -1,6 +1,6 @@
 /* mpimsg: shows the messages that no receive has matched. */
-#include "tools/common/inspect.h"
-#include "tools/common/table.h"
+#include "tools/common/format/table.h"
+#include "tools/common/inspect/inspect.h"
 #include "tools/mpimsg/contents.h"
 
 #include <inttypes.h>
@@ -46,7 +46,8 @@ static void print_cells(const char *const *cells)
                         cells);
 }
 
-static void print_message(const struct lam_sighting *rank, const struct lam_record_message *message)
+static void print_message(const struct lam_task_report *rank,
+                          const struct lam_record_message *message)
 {
     const struct lam_task *task = &rank->task;
     struct lam_cell dest =
@@ -68,7 +69,8 @@ static void print_message(const struct lam_sighting *rank, const struct lam_reco
         lam_contents_print(&rank->snapshot, options.items);
 }
 
-static json_t *describe(const struct lam_sighting *rank, const struct lam_record_message *message)
+static json_t *describe(const struct lam_task_report *rank,
+                        const struct lam_record_message *message)
 {
     const struct lam_task *task = &rank->task;
     json_t *item = json_pack(
@@ -86,7 +88,7 @@ static json_t *describe(const struct lam_sighting *rank, const struct lam_record
 }
 
 /* Returns how many there are, which may be past the limit. */
-static int print_messages(const struct lam_sweep *sweep)
+static int print_messages(const struct lam_task_list *sweep)
 {
     json_t *list = inspection.json ? json_array() : NULL;
     if (!list)
@@ -94,7 +96,7 @@ static int print_messages(const struct lam_sweep *sweep)
                                      "MSG", "JOB", "BYTES", "AGE s"});
     int count = 0;
     for (size_t i = 0; i < sweep->count; i++) {
-        const struct lam_sighting *rank = &sweep->ranks[i];
+        const struct lam_task_report *rank = &sweep->ranks[i];
         for (int k = 0; k < rank->snapshot.message_count && count++ < options.limit; k++) {
             if (list)
                 json_array_append_new(list, describe(rank, &rank->snapshot.messages[k]));
@@ -118,14 +120,14 @@ int main(int argc, char **argv)
         .sequence = options.sequence,
         .content_bytes = (int64_t)options.items * LAM_ITEM_BYTES,
     };
-    struct lam_sweep sweep = lam_inspection_sweep(&inspection, query);
+    struct lam_task_list sweep = lam_inspection_gather(&inspection, query);
     lam_inspection_name_silent(&sweep, "messages");
     int count = print_messages(&sweep);
     if (count > options.limit)
         lam_command_say("more than %d messages are waiting. -B raises the limit", options.limit);
     if (count == 0 && options.sequence >= 0)
         lam_command_fail("no message #%d is waiting", options.sequence);
-    lam_sweep_destroy(&sweep);
+    lam_task_list_destroy(&sweep);
     lam_inspection_close(&inspection);
     return inspection.incomplete ? EXIT_FAILURE : EXIT_SUCCESS;
 }

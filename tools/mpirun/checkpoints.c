@@ -3,7 +3,7 @@
 
 #include "liblam/util/memory.h"
 #include "liblam/util/system.h"
-#include "tools/common/command.h"
+#include "tools/common/command/command.h"
 #include "tools/mpirun/coordinator.h"
 
 #include <errno.h>
@@ -64,7 +64,7 @@ static void take_checkpoint(struct tickets tickets)
     int rc = bereaved_job == coordinator.job
                  ? lam_error_set(&error, "a rank has died, so no further checkpoint can be taken")
                  : lam_coordinator_run(&coordinator, &error);
-    char *path = lam_shelf_path(settings->shelf);
+    char *path = lam_checkpoint_store_path(settings->shelf);
     if (rc == 0 && settings->verbose)
         lam_command_say("saved %s", path);
     if (rc == -1 && strcmp(error.text, last_failure.text) != 0)

@@ -4,7 +4,7 @@
 
 #include "liblam/protocol/job.h"
 #include "liblam/universe/channel.h"
-#include "tools/mpirun/shelf.h"
+#include "tools/mpirun/checkpoint_store.h"
 
 struct lam_checkpoint_options {
     const char *directory; /* NULL if the job takes no checkpoints. */
@@ -13,7 +13,7 @@ struct lam_checkpoint_options {
     bool verbose;
 
     /* Open, and filled in but for its seals, by the time that the job starts. */
-    struct lam_shelf *shelf;
+    struct lam_checkpoint_store *shelf;
     struct lam_manifest *manifest;
 };
 

@@ -22,13 +22,13 @@ struct attempt {
     struct lam_error *error;
 
     /* From the latest poll. */
-    struct lam_sweep sweep;
+    struct lam_task_list sweep;
     enum lam_cr_stage least, most;
     uint64_t furthest; /* The most safe points that any rank has reached. */
 };
 
 /* Returns a reader of what follows the report. A rank that gave none counts as resting. */
-static struct lam_wire read_report(const struct lam_sighting *rank, struct lam_cr_report *report)
+static struct lam_wire read_report(const struct lam_task_report *rank, struct lam_cr_report *report)
 {
     struct lam_wire rest = lam_wire_borrow(rank->snapshot.contents, rank->snapshot.content_bytes);
     lam_wire_get_raw(&rest, report, sizeof *report);
@@ -45,15 +45,15 @@ static int poll_ranks(struct attempt *attempt)
 {
     struct lam_coordinator *coordinator = attempt->coordinator;
     struct lam_query query = {coordinator->job, LAM_QUERY_ORDER, .order = attempt->order};
-    struct lam_sweep *sweep = &attempt->sweep;
-    lam_sweep_destroy(sweep);
-    if (lam_sweep_take(sweep, &coordinator->channel, coordinator->nodes, &query, attempt->error) <
-        0)
+    struct lam_task_list *sweep = &attempt->sweep;
+    lam_task_list_destroy(sweep);
+    if (lam_task_list_gather(sweep, &coordinator->channel, coordinator->nodes, &query,
+                             attempt->error) < 0)
         return coordinator->channel.lost ? too_late(attempt) : -1;
     attempt->least = LAM_CR_SEALED;
     attempt->most = LAM_CR_RESTING;
     bool ending = sweep->count < (size_t)coordinator->manifest->size, refused = false;
-    for (const struct lam_sighting *rank = sweep->ranks; rank < sweep->ranks + sweep->count;
+    for (const struct lam_task_report *rank = sweep->ranks; rank < sweep->ranks + sweep->count;
          rank++) {
         if (rank->task.round > 0)
             return lam_error_set(attempt->error,
@@ -207,13 +207,13 @@ static int try_once(struct lam_coordinator *coordinator, struct lam_error *error
     if (rc == 0)
         rc = collect(&attempt);
     if (rc == 0)
-        rc = lam_shelf_commit(coordinator->shelf, path, coordinator->manifest, error);
+        rc = lam_checkpoint_store_commit(coordinator->shelf, path, coordinator->manifest, error);
 
     struct lam_error ignored;
     attempt.error = &ignored;
     attempt.order.command = LAM_CR_REST;
     poll_ranks(&attempt);
-    lam_sweep_destroy(&attempt.sweep);
+    lam_task_list_destroy(&attempt.sweep);
     lam_path_remove(path);
     free(path);
     return rc;

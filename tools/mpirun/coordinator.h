@@ -1,14 +1,14 @@
 /* Leads the ranks through one checkpoint, as liblam/protocol/checkpoint.h describes. */
 #pragma once
 
-#include "tools/common/sweep.h"
-#include "tools/mpirun/shelf.h"
+#include "tools/common/inspect/task_list.h"
+#include "tools/mpirun/checkpoint_store.h"
 
 struct lam_coordinator {
     struct lam_channel channel; /* Its own. */
     uint64_t job;
     struct lam_nodes nodes;
-    struct lam_shelf *shelf;
+    struct lam_checkpoint_store *shelf;
     struct lam_manifest *manifest; /* Its seals are filled in for each checkpoint. */
     bool (*pause)(int ms);         /* Returns false, at once, if the job is over. */
 

@@ -217,7 +217,7 @@ enum scope {
 
 enum takes { ALONE, VALUE };
 
-#define GROUP(member) offsetof(struct lam_group, member)
+#define GROUP(member) offsetof(struct lam_app_context, member)
 #define OPTION(member) offsetof(struct lam_options, member)
 
 static const struct flag {
@@ -296,7 +296,7 @@ static int refuse_unknown(struct lam_parse *parse)
                          suggestion.best);
 }
 
-static struct lam_group *group_for(const struct lam_parse *parse, enum scope scope)
+static struct lam_app_context *group_for(const struct lam_parse *parse, enum scope scope)
 {
     bool is_first = !parse->in_schema && parse->group == parse->options->groups;
     return scope == PROGRAMS || (scope != PROGRAM && is_first) ? &parse->options->defaults

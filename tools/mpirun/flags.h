@@ -1,7 +1,7 @@
 /* mpirun's flags: LAM's, the MPI standard's, and those that users of other MPIs type by habit. */
 #pragma once
 
-#include "tools/common/command.h"
+#include "tools/common/command/command.h"
 #include "tools/mpirun/options.h"
 
 extern const char lam_mpirun_usage[];
@@ -9,8 +9,8 @@ extern const char lam_mpirun_usage[];
 struct lam_parse {
     struct lam_arguments arguments;
     struct lam_options *options;
-    struct lam_group *group; /* The one being read. */
-    bool in_schema;          /* Flags for the whole job are refused there. */
+    struct lam_app_context *group; /* The one being read. */
+    bool in_schema;                /* Flags for the whole job are refused there. */
     struct lam_error *error;
 };
 
@@ -26,8 +26,8 @@ int lam_flag_set_deadlock(struct lam_options *options, const char *value, struct
 struct lam_use {
     struct lam_parse *parse;
     struct lam_options *options;
-    struct lam_group *group; /* The one that the flag applies to. */
-    void *field;             /* The member of that group, or of the options, that its row names. */
+    struct lam_app_context *group; /* The one that the flag applies to. */
+    void *field; /* The member of that group, or of the options, that its row names. */
     const char *value;
     struct lam_error *error;
 };

@@ -5,7 +5,7 @@
 #include "liblam/util/descriptors.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/text.h"
-#include "tools/common/command.h"
+#include "tools/common/command/command.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,7 +23,7 @@ void lam_inheritance_note(struct lam_job *job)
     lam_attributes_read(&job->attributes);
 }
 
-static void boot_stand_in(struct lam_view *view, int verbosity)
+static void boot_stand_in(struct lam_connection *view, int verbosity)
 {
     struct lam_error error;
     struct lam_node node = view->universe.nodes[view->universe.self];
@@ -34,11 +34,11 @@ static void boot_stand_in(struct lam_view *view, int verbosity)
     struct lam_hostfile hosts = {0};
     if (lam_hostfile_add(&hosts, &host, &error) < 0)
         lam_command_fail("%s", error.text);
-    lam_view_boot_stand_in(view, &hosts, verbosity);
+    lam_connection_boot_stand_in(view, &hosts, verbosity);
     lam_hostfile_destroy(&hosts);
 }
 
-void lam_inheritance_choose_universe(struct lam_view *view, const struct lam_job *job,
+void lam_inheritance_choose_universe(struct lam_connection *view, const struct lam_job *job,
                                      int verbosity)
 {
     if (view->universe.temporary || view->map.count > 1 || view->map.here != 0)
@@ -83,8 +83,8 @@ int lam_inheritance_pass_descriptors(struct lam_channel *channel, struct lam_err
         note_offsets();
     int rc = 0;
     for (size_t i = 0; i < descriptor_count && rc >= 0; i++) {
-        if (lam_descriptors_send(channel->socket, LAM_PASS_DESCRIPTOR, descriptors[i],
-                                 &descriptors[i], 1) < 0 &&
+        if (lam_channel_send_descriptors(channel->socket, LAM_PASS_DESCRIPTOR, descriptors[i],
+                                         &descriptors[i], 1) < 0 &&
             errno != EPIPE)
             return lam_error_errno(error, "cannot give the ranks descriptor %d", descriptors[i]);
         struct lam_wire message;

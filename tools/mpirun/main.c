@@ -5,15 +5,15 @@
 #include "liblam/util/memory.h"
 #include "liblam/util/path.h"
 #include "liblam/util/text.h"
-#include "tools/common/command.h"
-#include "tools/common/ship.h"
-#include "tools/mpirun/adopt.h"
+#include "tools/common/command/command.h"
 #include "tools/mpirun/findings.h"
 #include "tools/mpirun/inheritance.h"
 #include "tools/mpirun/lookup.h"
 #include "tools/mpirun/map.h"
 #include "tools/mpirun/profile.h"
 #include "tools/mpirun/restart.h"
+#include "tools/mpirun/singleton.h"
+#include "tools/mpirun/staging.h"
 #include "tools/mpirun/statuses.h"
 
 #include <stdlib.h>
@@ -33,24 +33,25 @@ static int choose_hosts(const struct lam_options *options, struct lam_hostfile *
     return hosts->count > 0 ? 0 : lam_allocation_read(hosts, error);
 }
 
-static void boot_temporary(const struct lam_options *options, struct lam_view *view)
+static void boot_temporary(const struct lam_options *options, struct lam_connection *view)
 {
     struct lam_error error;
     struct lam_hostfile hosts = {0};
     if (choose_hosts(options, &hosts, &error) < 0)
         lam_command_fail("%s", error.text);
-    lam_view_boot_temporary(view, hosts.count ? &hosts : NULL, options->prefix, options->verbose);
+    lam_connection_boot_temporary(view, hosts.count ? &hosts : NULL, options->prefix,
+                                  options->verbose);
     lam_hostfile_destroy(&hosts);
 }
 
-static void enter_universe(const struct lam_options *options, struct lam_view *view)
+static void enter_universe(const struct lam_options *options, struct lam_connection *view)
 {
-    if ((!options->own_universe || options->places_are_wishes) && lam_view_open(view)) {
+    if ((!options->own_universe || options->places_are_wishes) && lam_connection_open(view)) {
         if (options->places_are_wishes || lam_map_has_hosts(options, view)) {
             lam_inheritance_choose_universe(view, &options->job, options->verbose);
             return;
         }
-        lam_view_close(view);
+        lam_connection_close(view);
     }
     boot_temporary(options, view);
 }
@@ -80,7 +81,7 @@ static char *path_at_source(const struct lam_program *program, bool is_here)
     return absolute;
 }
 
-static int ship(struct lam_options *options, int index, struct lam_view *view,
+static int ship(struct lam_options *options, int index, struct lam_connection *view,
                 struct lam_error *error)
 {
     struct lam_location_list source = {0};
@@ -88,7 +89,7 @@ static int ship(struct lam_options *options, int index, struct lam_view *view,
     if (rc == 0) {
         char *path =
             path_at_source(&options->job.programs[index], source.nodes[0] == view->map.here);
-        rc = lam_ship_program(&view->local.channel, &options->job, index, source.nodes[0], path,
+        rc = lam_staging_copy(&view->local.channel, &options->job, index, source.nodes[0], path,
                               error);
         free(path);
     }
@@ -96,7 +97,7 @@ static int ship(struct lam_options *options, int index, struct lam_view *view,
     return rc;
 }
 
-static void announce(const struct lam_job *job, const struct lam_view *view)
+static void announce(const struct lam_job *job, const struct lam_connection *view)
 {
     for (int first = 0, next; first < job->size; first = next) {
         int program = lam_job_program_of(job, first), node = job->nodes[first];
@@ -107,7 +108,7 @@ static void announce(const struct lam_job *job, const struct lam_view *view)
         char *ranks = next == first + 1 ? lam_format("rank %d", first)
                                         : lam_format("ranks %d-%d", first, next - 1);
         lam_command_say("starting %s on n%d (%s) as %s", job->programs[program].arguments[0], node,
-                        lam_view_node(view, node)->host, ranks);
+                        lam_connection_node(view, node)->host, ranks);
         free(ranks);
     }
 }
@@ -121,7 +122,8 @@ static void refresh_pwd(void)
     free(directory);
 }
 
-static int prepare(struct lam_options *options, struct lam_view *view, struct lam_error *error)
+static int prepare(struct lam_options *options, struct lam_connection *view,
+                   struct lam_error *error)
 {
     struct lam_job *job = &options->job;
     refresh_pwd();
@@ -141,7 +143,7 @@ static int prepare(struct lam_options *options, struct lam_view *view, struct la
     return 0;
 }
 
-static int run(struct lam_options *options, struct lam_view *view)
+static int run(struct lam_options *options, struct lam_connection *view)
 {
     struct lam_error error;
     if (prepare(options, view, &error) < 0) {
@@ -164,13 +166,13 @@ static int run(struct lam_options *options, struct lam_view *view)
     }
     if (status != LAM_WATCH_LOST)
         return status;
-    const struct lam_node *here = lam_view_node(view, view->map.here);
+    const struct lam_node *here = lam_connection_node(view, view->map.here);
     lam_command_say("node n%d (%s) was lost with the job: its daemon ended", here->id, here->host);
     return EXIT_FAILURE;
 }
 
 /* Returns whether to run the job again, having learnt which nodes are left for it. */
-static bool prepare_restart(struct lam_options *options, struct lam_view *view)
+static bool prepare_restart(struct lam_options *options, struct lam_connection *view)
 {
     enum lam_ending ending = lam_watch_ending();
     struct lam_error error;
@@ -179,24 +181,24 @@ static bool prepare_restart(struct lam_options *options, struct lam_view *view)
     if (ending == LAM_ENDING_FINAL || (view->local.channel.lost && booted) ||
         !lam_restart_is_due(options, ending))
         return false;
-    if (!view->local.channel.lost && lam_view_describe(view, &error) == 0)
+    if (!view->local.channel.lost && lam_connection_refresh(view, &error) == 0)
         return true;
     if (booted)
         lam_command_fail("%s", error.text);
     lam_local_halt(&view->local, true, true, &error);
-    lam_view_close(view);
+    lam_connection_close(view);
     boot_temporary(options, view);
     return true;
 }
 
 int main(int argc, char **argv)
 {
-    lam_adopt_if_asked(argc, argv);
+    lam_singleton_adopt_if_asked(argc, argv);
     static struct lam_options options;
     lam_restart_parse(&options, argv);
     lam_inheritance_note(&options.job);
     lam_command_load_settings();
-    struct lam_view view;
+    struct lam_connection view;
     enter_universe(&options, &view);
     int status;
     do
@@ -208,6 +210,6 @@ int main(int argc, char **argv)
     struct lam_error ignored;
     if (view.local.channel.lost || (view.universe.temporary && !left_running))
         lam_local_halt(&view.local, true, true, &ignored);
-    lam_view_close(&view);
+    lam_connection_close(&view);
     return status;
 }

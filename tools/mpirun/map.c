@@ -4,13 +4,13 @@
 
 #include "liblam/boot/plan.h"
 #include "liblam/util/memory.h"
-#include "tools/common/command.h"
+#include "tools/common/command/command.h"
 
 #include <stdlib.h>
 #include <strings.h>
 
 /* The id of the node that a host name, or else a word like n3, stands for; or -1. */
-static int node_named(const struct lam_view *view, const char *name)
+static int node_named(const struct lam_connection *view, const char *name)
 {
     const struct lam_universe *universe = &view->universe;
     for (int slot = 0; slot < universe->count; slot++) {
@@ -28,7 +28,7 @@ static int node_named(const struct lam_view *view, const char *name)
     return id;
 }
 
-bool lam_map_has_hosts(const struct lam_options *options, const struct lam_view *view)
+bool lam_map_has_hosts(const struct lam_options *options, const struct lam_connection *view)
 {
     for (int i = 0; i < options->group_count; i++)
         for (size_t k = 0; k < options->groups[i].hosts.count; k++)
@@ -37,11 +37,11 @@ bool lam_map_has_hosts(const struct lam_options *options, const struct lam_view 
     return true;
 }
 
-static int list_nodes(const struct lam_group *group, const struct lam_view *view,
+static int list_nodes(const struct lam_app_context *group, const struct lam_connection *view,
                       struct lam_location_list *list, struct lam_error *error)
 {
     if ((group->locations || group->hosts.count == 0) &&
-        lam_view_locate(view, group->locations, "C", list, error) < 0)
+        lam_connection_locate(view, group->locations, "C", list, error) < 0)
         return -1;
     for (size_t i = 0; i < group->hosts.count; i++) {
         const struct lam_host *host = &group->hosts.hosts[i];
@@ -61,8 +61,8 @@ struct tally {
 };
 
 /* The list's nodes, in the order of their first entries. */
-static struct tally *tally_nodes(const struct lam_location_list *list, const struct lam_view *view,
-                                 size_t *count)
+static struct tally *tally_nodes(const struct lam_location_list *list,
+                                 const struct lam_connection *view, size_t *count)
 {
     struct tally *tallies = lam_allocate(view->map.count, sizeof *tallies);
     size_t k = 0;
@@ -80,7 +80,7 @@ static struct tally *tally_nodes(const struct lam_location_list *list, const str
 
 /* Gives each node `per_node` entries, unless that is 0, and with `by_node` makes them take turns.
  */
-static int deal(struct lam_location_list *list, const struct lam_view *view, int per_node,
+static int deal(struct lam_location_list *list, const struct lam_connection *view, int per_node,
                 bool by_node, struct lam_error *error)
 {
     size_t count;
@@ -103,7 +103,7 @@ static int deal(struct lam_location_list *list, const struct lam_view *view, int
     return rc;
 }
 
-static int add_ranks(struct lam_job *job, const struct lam_group *group,
+static int add_ranks(struct lam_job *job, const struct lam_app_context *group,
                      const struct lam_location_list *list, struct lam_error *error)
 {
     size_t count = group->program.count ? (size_t)group->program.count : list->count;
@@ -119,21 +119,22 @@ static int add_ranks(struct lam_job *job, const struct lam_group *group,
     return 0;
 }
 
-int lam_map_job(struct lam_options *options, const struct lam_view *view, struct lam_error *error)
+int lam_map_job(struct lam_options *options, const struct lam_connection *view,
+                struct lam_error *error)
 {
     free(options->job.programs);
     options->job.size = options->job.program_count = 0;
     options->job.programs = lam_allocate(options->group_count, sizeof(struct lam_program));
     int rc = 0;
     for (int i = 0; i < options->group_count && rc == 0; i++) {
-        const struct lam_group *group = &options->groups[i];
+        const struct lam_app_context *group = &options->groups[i];
         struct lam_location_list list = {0};
         rc = list_nodes(group, view, &list, error);
         if (rc < 0 && options->places_are_wishes) {
             lam_command_say("%s runs on the nodes that there are: %s", group->program.arguments[0],
                             error->text);
             list.count = 0;
-            rc = lam_view_locate(view, NULL, "C", &list, error);
+            rc = lam_connection_locate(view, NULL, "C", &list, error);
         }
         if (rc == 0 && (group->ranks_per_node || options->by_node))
             rc = deal(&list, view, group->ranks_per_node, options->by_node, error);

@@ -1,11 +1,12 @@
 /* Decides which node each rank runs on. */
 #pragma once
 
-#include "tools/common/view.h"
+#include "tools/common/universe/connection.h"
 #include "tools/mpirun/options.h"
 
 /* Whether the universe holds every host that -host names. */
-bool lam_map_has_hosts(const struct lam_options *options, const struct lam_view *view);
+bool lam_map_has_hosts(const struct lam_options *options, const struct lam_connection *view);
 
 /* Completes `options->job` with a program for each group, and the node of each rank. */
-int lam_map_job(struct lam_options *options, const struct lam_view *view, struct lam_error *error);
+int lam_map_job(struct lam_options *options, const struct lam_connection *view,
+                struct lam_error *error);

@@ -31,7 +31,7 @@ void *lam_options_keep(struct lam_options *options, void *memory)
     return memory;
 }
 
-static void destroy_group(struct lam_group *group)
+static void destroy_group(struct lam_app_context *group)
 {
     free(group->program.arguments);
     free(group->program.exports);
@@ -103,7 +103,7 @@ static int parse_groups(struct lam_parse *parse)
         options->groups =
             lam_reallocate(options->groups, options->group_count + 1, sizeof *options->groups);
         parse->group = &options->groups[options->group_count++];
-        *parse->group = (struct lam_group){0};
+        *parse->group = (struct lam_app_context){0};
         if (parse_flags(parse) < 0)
             return -1;
         if (options->schema && !parse->in_schema)
@@ -137,7 +137,7 @@ static const char *locate_schema(struct lam_options *options, const char *name)
     return access(path, F_OK) == 0 ? path : name;
 }
 
-static bool has_own_flags(const struct lam_group *group)
+static bool has_own_flags(const struct lam_app_context *group)
 {
     return group->program.count || group->locations || group->hosts.count ||
            group->program.exports || group->program.directory;
@@ -146,7 +146,7 @@ static bool has_own_flags(const struct lam_group *group)
 /* A text file is a schema where the command line gives it neither a place nor arguments. */
 static bool names_schema(struct lam_options *options)
 {
-    const struct lam_group *group = options->groups;
+    const struct lam_app_context *group = options->groups;
     return options->group_count == 1 && !has_own_flags(group) && !group->program.arguments[1] &&
            lam_lookup_is_text(locate_schema(options, group->program.arguments[0]));
 }
@@ -164,7 +164,7 @@ static void read_schema(struct lam_options *options, const char *name)
 }
 
 /* Of two exports of one variable, the later wins. */
-static void override(struct lam_group *group, const struct lam_group *given)
+static void override(struct lam_app_context *group, const struct lam_app_context *given)
 {
     lam_texts_extend(&group->program.exports, given->program.exports);
     if (given->program.directory || given->program.in_own_directory) {
@@ -177,9 +177,9 @@ static void override(struct lam_group *group, const struct lam_group *given)
         group->source = given->source;
 }
 
-static void apply_defaults(struct lam_group *group, const struct lam_group *defaults)
+static void apply_defaults(struct lam_app_context *group, const struct lam_app_context *defaults)
 {
-    struct lam_group own = *group;
+    struct lam_app_context own = *group;
     group->program.exports = NULL;
     override(group, defaults);
     override(group, &own);
@@ -235,7 +235,7 @@ void lam_options_parse(struct lam_options *options, char **argv)
     finish_job(options);
 }
 
-static void replace_places(struct lam_group *group, const struct lam_group *given)
+static void replace_places(struct lam_app_context *group, const struct lam_app_context *given)
 {
     struct lam_error error;
     free(group->locations);
@@ -250,7 +250,7 @@ static void replace_places(struct lam_group *group, const struct lam_group *give
 void lam_options_amend(struct lam_options *options, char **words, const char *directory)
 {
     struct lam_error error;
-    struct lam_group given = {0};
+    struct lam_app_context given = {0};
     struct lam_options before = *options;
     options->own_universe = false;
     options->hostfile = NULL;
@@ -272,8 +272,8 @@ void lam_options_amend(struct lam_options *options, char **words, const char *di
     } else if (options->hostfile) {
         options->hostfile = lam_options_keep(options, lam_path_join(directory, options->hostfile));
     }
-    for (struct lam_group *group = options->groups; group < options->groups + options->group_count;
-         group++) {
+    for (struct lam_app_context *group = options->groups;
+         group < options->groups + options->group_count; group++) {
         if (!options->places_are_wishes)
             replace_places(group, &given);
         override(group, &options->defaults);

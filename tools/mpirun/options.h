@@ -6,7 +6,7 @@
 #include "tools/mpirun/watch.h"
 
 /* One program of the job, and where it should run. */
-struct lam_group {
+struct lam_app_context {
     struct lam_program program; /* Its count is 0 if none was given. */
     const char **locations;
     struct lam_hostfile hosts; /* From -host. They follow the locations. */
@@ -17,9 +17,10 @@ struct lam_group {
 /* Start from {0}. */
 struct lam_options {
     int group_count;
-    struct lam_group *groups;
-    struct lam_group defaults; /* What the flags before the first program set for all programs. */
-    const char *schema;        /* From -configfile. */
+    struct lam_app_context *groups;
+    struct lam_app_context
+        defaults;       /* What the flags before the first program set for all programs. */
+    const char *schema; /* From -configfile. */
 
     struct lam_job job; /* The flags alone. */
     struct lam_watch_options watch;

@@ -4,9 +4,9 @@
 #include "liblam/protocol/note.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/text.h"
-#include "tools/common/command.h"
-#include "tools/common/report.h"
-#include "tools/common/table.h"
+#include "tools/common/command/command.h"
+#include "tools/common/deadlock/report.h"
+#include "tools/common/format/table.h"
 #include "tools/mpirun/output.h"
 
 #include <inttypes.h>

@@ -6,7 +6,7 @@
 #include "liblam/util/memory.h"
 #include "liblam/util/path.h"
 #include "liblam/util/text.h"
-#include "tools/common/command.h"
+#include "tools/common/command/command.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,13 +15,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static struct lam_shelf shelf;
+static struct lam_checkpoint_store shelf;
 static struct lam_manifest manifest; /* Of the job that runs. */
 
 static void open_shelf(struct lam_options *options, const char *path)
 {
     struct lam_error error;
-    if (lam_shelf_open(&shelf, path, &error) < 0)
+    if (lam_checkpoint_store_open(&shelf, path, &error) < 0)
         lam_command_fail("%s", error.text);
     setenv(LAM_ENV_CHECKPOINTS, shelf.path, 1);
     options->watch.checkpoints.shelf = &shelf;
@@ -31,7 +31,7 @@ static void open_shelf(struct lam_options *options, const char *path)
 static int read_checkpoint(struct lam_error *error)
 {
     struct lam_manifest found;
-    if (lam_shelf_read(&shelf, &found, error) < 0)
+    if (lam_checkpoint_store_read(&shelf, &found, error) < 0)
         return -1;
     if (!manifest.arguments) {
         manifest = found;
@@ -48,9 +48,9 @@ static int read_checkpoint(struct lam_error *error)
 /* Steps back to a checkpoint that looks sound. Returns whether there is one. */
 static bool choose_checkpoint(void)
 {
-    for (; shelf.good; lam_shelf_step_back(&shelf)) {
+    for (; shelf.good; lam_checkpoint_store_step_back(&shelf)) {
         struct lam_error error;
-        char *path = lam_shelf_path(&shelf);
+        char *path = lam_checkpoint_store_path(&shelf);
         bool sound = read_checkpoint(&error) == 0;
         if (sound)
             lam_command_say("restarting from %s", path);
@@ -156,9 +156,9 @@ bool lam_restart_is_due(struct lam_options *options, enum lam_ending ending)
 {
     int *left = &options->watch.checkpoints.restarts;
     if (ending == LAM_ENDING_REJECTED && shelf.good) {
-        char *path = lam_options_keep(options, lam_shelf_path(&shelf));
+        char *path = lam_options_keep(options, lam_checkpoint_store_path(&shelf));
         lam_command_say("%s is refused", path);
-        lam_shelf_step_back(&shelf);
+        lam_checkpoint_store_step_back(&shelf);
     } else if (ending == LAM_ENDING_FAILED && *left > 0) {
         --*left;
         options->places_are_wishes = true;

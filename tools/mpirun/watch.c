@@ -7,9 +7,9 @@
 #include "liblam/util/memory.h"
 #include "liblam/util/process.h"
 #include "liblam/util/system.h"
-#include "tools/common/command.h"
+#include "tools/common/command/command.h"
+#include "tools/mpirun/deadlock_monitor.h"
 #include "tools/mpirun/findings.h"
-#include "tools/mpirun/guard.h"
 #include "tools/mpirun/inheritance.h"
 #include "tools/mpirun/output.h"
 #include "tools/mpirun/profile.h"
@@ -235,7 +235,7 @@ static int conclude(int status, const char *reason)
 static void guard(uint64_t job, const struct lam_job *description)
 {
     if (watch.options->on_deadlock != LAM_DEADLOCK_OFF)
-        lam_guard_add(watch.options->session, job, description);
+        lam_deadlock_monitor_add(watch.options->session, job, description);
 }
 
 static void remark(const char *text)
@@ -246,7 +246,7 @@ static void remark(const char *text)
 
 static void take_deadlock(void)
 {
-    char *report = lam_guard_take_report();
+    char *report = lam_deadlock_monitor_take_report();
     /* A rank that outlives an ending signal may well wait for one that did not. */
     if (!report || watch.ending_ms) {
         free(report);
@@ -363,12 +363,12 @@ int lam_watch_job(struct lam_channel *channel, struct lam_job *job,
     int status = GOING_ON;
     while (status == GOING_ON) {
         bool held_back = watch.input_wanted && in_background();
-        int timeout_ms = lam_guard_tend();
+        int timeout_ms = lam_deadlock_monitor_start_if_due();
         struct pollfd ready[] = {
             {.fd = watch.signals[0], .events = POLLIN},
             {.fd = watch.input_wanted && !held_back ? STDIN_FILENO : -1, .events = POLLIN},
             {.fd = channel->socket, .events = POLLIN},
-            {.fd = lam_guard_descriptor(), .events = POLLIN},
+            {.fd = lam_deadlock_monitor_descriptor(), .events = POLLIN},
         };
         poll(ready, LAM_LENGTH(ready), held_back || watch.ending_ms ? LOOK_AGAIN_MS : timeout_ms);
         if (ready[0].revents)

@@ -1,5 +1,5 @@
 /* mpitask --json. */
-#include "tools/common/json.h"
+#include "tools/common/format/json.h"
 
 #include "liblam/util/memory.h"
 #include "tools/mpitask/mpitask.h"
@@ -51,7 +51,7 @@ static json_t *describe_traffic(const struct lam_record *record)
     return transports;
 }
 
-static json_t *describe_requests(const struct lam_sighting *rank)
+static json_t *describe_requests(const struct lam_task_report *rank)
 {
     if (rank->task.asked && !rank->answered)
         return json_null();
@@ -66,7 +66,7 @@ static json_t *describe_requests(const struct lam_sighting *rank)
     return list;
 }
 
-static json_t *describe_epochs(const struct lam_sighting *rank)
+static json_t *describe_epochs(const struct lam_task_report *rank)
 {
     if (rank->task.asked && !rank->answered)
         return json_null();
@@ -94,11 +94,11 @@ static json_t *describe_stack(const char *stack)
     return frames;
 }
 
-void lam_print_tasks_json(const struct lam_sweep *sweep, char *const *stacks, bool requests)
+void lam_print_tasks_json(const struct lam_task_list *sweep, char *const *stacks, bool requests)
 {
     json_t *list = json_array();
     for (size_t i = 0; i < sweep->count; i++) {
-        struct lam_sighting *rank = &sweep->ranks[i];
+        struct lam_task_report *rank = &sweep->ranks[i];
         const struct lam_task *task = &rank->task;
         json_t *item =
             json_pack("{si si si si si so so ss so sf so}", "job", lam_job_number(task->job),
@@ -106,7 +106,7 @@ void lam_print_tasks_json(const struct lam_sweep *sweep, char *const *stacks, bo
                       "program", lam_json_text(task->program, sizeof task->program), "rpi",
                       lam_json_text(task->record.rpi, sizeof task->record.rpi), "state",
                       lam_task_state(task), "wait", describe_wait(task), "quiet_seconds",
-                      lam_tasks_quiet_s(&(struct lam_sweep){rank, 1}), "traffic",
+                      lam_tasks_quiet_s(&(struct lam_task_list){rank, 1}), "traffic",
                       describe_traffic(&task->record));
         if (requests) {
             json_object_set_new(item, "requests", describe_requests(rank));
@@ -119,10 +119,10 @@ void lam_print_tasks_json(const struct lam_sweep *sweep, char *const *stacks, bo
     lam_json_print("tasks", list);
 }
 
-void lam_print_jobs_json(const struct lam_sweep *sweep)
+void lam_print_jobs_json(const struct lam_task_list *sweep)
 {
     json_t *list = json_array();
-    LAM_SWEEP_EACH_JOB(job, sweep) {
+    LAM_TASK_LIST_EACH_JOB(job, sweep) {
         const struct lam_task *task = &job.ranks->task;
         json_array_append_new(list,
                               json_pack("{si si si sf so}", "job", lam_job_number(task->job),

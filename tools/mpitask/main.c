@@ -1,5 +1,5 @@
 /* mpitask: shows what each rank is doing. */
-#include "tools/common/fold.h"
+#include "tools/common/format/rank_set.h"
 #include "tools/mpitask/mpitask.h"
 
 #include <limits.h>
@@ -80,7 +80,7 @@ static void print_once(void)
 {
     struct lam_query query = {.parts = details.requests ? LAM_QUERY_REQUESTS : 0,
                               .limit = MOST_REQUESTS};
-    struct lam_sweep sweep = lam_inspection_sweep(&inspection, query);
+    struct lam_task_list sweep = lam_inspection_gather(&inspection, query);
     lam_inspection_name_silent(&sweep, "requests");
     char **stacks = view == STACK ? lam_read_stacks(&sweep, &inspection.incomplete) : NULL;
     if (view == JOBS)
@@ -92,8 +92,8 @@ static void print_once(void)
     else
         lam_print_tasks(&sweep, &details);
     if (stacks)
-        lam_fold_free_texts(stacks, (int)sweep.count);
-    lam_sweep_destroy(&sweep);
+        lam_rank_texts_destroy(stacks, (int)sweep.count);
+    lam_task_list_destroy(&sweep);
 }
 
 int main(int argc, char **argv)

@@ -1,8 +1,8 @@
 /* What the files of mpitask share. */
 #pragma once
 
-#include "tools/common/inspect.h"
-#include "tools/common/table.h"
+#include "tools/common/format/table.h"
+#include "tools/common/inspect/inspect.h"
 
 struct lam_details {
     bool verbose, gps, comm, datatype, requests;
@@ -13,33 +13,33 @@ struct lam_details {
 /* "waiting", "running", "stopped" or "finalized". */
 const char *lam_task_state(const struct lam_task *task);
 bool lam_task_is_waiting(const struct lam_task *task);
-int lam_tasks_waiting(const struct lam_sweep *ranks);
+int lam_tasks_waiting(const struct lam_task_list *ranks);
 
 /* How long the current wait has lasted. A wait that has not yet slept counts as 0. */
 double lam_task_waited_s(const struct lam_task *task);
 
 /* How long none of the ranks has sent or received, or 0 if that is too short to tell. */
-double lam_tasks_quiet_s(const struct lam_sweep *ranks);
+double lam_tasks_quiet_s(const struct lam_task_list *ranks);
 
 const char *lam_request_sort_name(const struct lam_open_request *request);
 const char *lam_epoch_sort_name(const struct lam_open_epoch *epoch);
 
 /* table.c */
-void lam_print_tasks(const struct lam_sweep *sweep, const struct lam_details *details);
-void lam_print_jobs(const struct lam_sweep *sweep);
+void lam_print_tasks(const struct lam_task_list *sweep, const struct lam_details *details);
+void lam_print_jobs(const struct lam_task_list *sweep);
 
 /* json.c. `stacks` may be NULL. */
-void lam_print_tasks_json(const struct lam_sweep *sweep, char *const *stacks, bool requests);
-void lam_print_jobs_json(const struct lam_sweep *sweep);
+void lam_print_tasks_json(const struct lam_task_list *sweep, char *const *stacks, bool requests);
+void lam_print_jobs_json(const struct lam_task_list *sweep);
 
 /* stack.c. A stack has a line per frame. There is one for each sighting, which may be NULL, and
- * lam_fold_free_texts() frees them. */
-char **lam_read_stacks(const struct lam_sweep *sweep, bool *incomplete);
-void lam_print_stacks(const struct lam_sweep *sweep, char *const *stacks);
+ * lam_rank_texts_destroy() frees them. */
+char **lam_read_stacks(const struct lam_task_list *sweep, bool *incomplete);
+void lam_print_stacks(const struct lam_task_list *sweep, char *const *stacks);
 
 /* Prints each text once, with the ranks of a job that have it. */
-void lam_print_folded(const struct lam_sweep *job, char *const *texts, const char *indent,
-                      const char *separator);
+void lam_print_rank_sets(const struct lam_task_list *job, char *const *texts, const char *indent,
+                         const char *separator);
 
 /* why.c */
 void lam_print_why(struct lam_inspection *inspection);

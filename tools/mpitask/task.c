@@ -10,7 +10,7 @@ bool lam_task_is_waiting(const struct lam_task *task)
     return !task->stopped && task->record.state == LAM_RECORD_WAITING;
 }
 
-int lam_tasks_waiting(const struct lam_sweep *ranks)
+int lam_tasks_waiting(const struct lam_task_list *ranks)
 {
     int count = 0;
     for (size_t i = 0; i < ranks->count; i++)
@@ -33,7 +33,7 @@ double lam_task_waited_s(const struct lam_task *task)
     return since_ms ? (double)(now_ms - since_ms) / 1000 : 0;
 }
 
-double lam_tasks_quiet_s(const struct lam_sweep *ranks)
+double lam_tasks_quiet_s(const struct lam_task_list *ranks)
 {
     int64_t quiet_ms = INT64_MAX;
     for (size_t i = 0; i < ranks->count; i++) {

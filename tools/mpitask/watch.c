@@ -92,7 +92,7 @@ static struct lam_cell activity_of(const struct lam_task *task)
                            waited_s >= 1 ? lam_cell_format(" (%.0f s)", waited_s).text : "");
 }
 
-static void print_rank(const struct lam_sighting *rank, const struct lam_sighting *before)
+static void print_rank(const struct lam_task_report *rank, const struct lam_task_report *before)
 {
     const struct lam_task *task = &rank->task;
     printf("%5d %5d %5s ", lam_job_number(task->job), task->rank,
@@ -112,7 +112,7 @@ static void print_rank(const struct lam_sighting *rank, const struct lam_sightin
                         (const char *[]){task->program, activity_of(task).text});
 }
 
-static void print_frame(const struct lam_sweep *sweep, const struct lam_sweep *before)
+static void print_frame(const struct lam_task_list *sweep, const struct lam_task_list *before)
 {
     enum { OTHER_LINES = 5 };
     size_t shown = sweep->count;
@@ -128,7 +128,7 @@ static void print_frame(const struct lam_sweep *sweep, const struct lam_sweep *b
     printf("%5s %5s %5s %5s %6s %6s %6s %6s  %-11s %s\n", "JOB", "RANK", "NODE", "MPI%", "MSGS",
            "BYTES", "MSGS", "BYTES", "PROGRAM", "CALL");
     for (size_t i = 0; i < shown; i++)
-        print_rank(&sweep->ranks[i], lam_sweep_find(before, &sweep->ranks[i]));
+        print_rank(&sweep->ranks[i], lam_task_list_find(before, &sweep->ranks[i]));
     if (shown < sweep->count)
         printf("and %zu more, which --rank or --job would bring up", sweep->count - shown);
     putchar('\n');
@@ -136,12 +136,12 @@ static void print_frame(const struct lam_sweep *sweep, const struct lam_sweep *b
 }
 
 /* Connects anew each time, since temporary universes come and go. */
-static struct lam_sweep take_sweep(struct lam_inspection *inspection, int interval_ms)
+static struct lam_task_list take_sweep(struct lam_inspection *inspection, int interval_ms)
 {
     lam_inspection_open(inspection);
-    struct lam_sweep sweep =
-        lam_inspection_sweep(inspection, (struct lam_query){.parts = LAM_QUERY_TIMING,
-                                                            .timing_ms = interval_ms + SPARE_MS});
+    struct lam_task_list sweep =
+        lam_inspection_gather(inspection, (struct lam_query){.parts = LAM_QUERY_TIMING,
+                                                             .timing_ms = interval_ms + SPARE_MS});
     lam_inspection_close(inspection);
     return sweep;
 }
@@ -151,14 +151,14 @@ void lam_watch_tasks(struct lam_inspection *inspection, int interval_s, int coun
     if ((on_screen = count == 0 && isatty(STDOUT_FILENO)))
         enter_screen();
     int interval_ms = 1000 * interval_s;
-    struct lam_sweep before = take_sweep(inspection, interval_ms);
+    struct lam_task_list before = take_sweep(inspection, interval_ms);
     for (int frame = 0;
          (count == 0 || frame < count) && pause_for(frame ? interval_ms : FIRST_INTERVAL_MS);
          frame++) {
-        struct lam_sweep sweep = take_sweep(inspection, interval_ms);
+        struct lam_task_list sweep = take_sweep(inspection, interval_ms);
         print_frame(&sweep, &before);
-        lam_sweep_destroy(&before);
+        lam_task_list_destroy(&before);
         before = sweep;
     }
-    lam_sweep_destroy(&before);
+    lam_task_list_destroy(&before);
 }

@@ -1,14 +1,14 @@
 /* mpitask --why: the deadlock of a job, or else why none can be proved. */
 #include "liblam/util/memory.h"
 #include "liblam/util/text.h"
-#include "tools/common/diagnosis.h"
-#include "tools/common/fold.h"
-#include "tools/common/report.h"
+#include "tools/common/deadlock/detector.h"
+#include "tools/common/deadlock/report.h"
+#include "tools/common/format/rank_set.h"
 #include "tools/mpitask/mpitask.h"
 
 #include <stdlib.h>
 
-static char *explain(const struct lam_sighting *rank)
+static char *explain(const struct lam_task_report *rank)
 {
     const struct lam_task *task = &rank->task;
     if (task->stopped || task->phase == LAM_PHASE_FINALIZED)
@@ -24,7 +24,7 @@ static char *explain(const struct lam_sighting *rank)
     return lam_format("waiting in %s, %s", lam_name_escape(task->record.wait.call).text, reason);
 }
 
-static void explain_job(const struct lam_sweep *job)
+static void explain_job(const struct lam_task_list *job)
 {
     printf("no deadlock can be proved");
     if (lam_tasks_quiet_s(job) > 0)
@@ -33,19 +33,19 @@ static void explain_job(const struct lam_sweep *job)
     char **texts = lam_allocate(job->count, sizeof *texts);
     for (size_t i = 0; i < job->count; i++)
         texts[i] = explain(&job->ranks[i]);
-    lam_print_folded(job, texts, "  ", " ");
-    lam_fold_free_texts(texts, (int)job->count);
+    lam_print_rank_sets(job, texts, "  ", " ");
+    lam_rank_texts_destroy(texts, (int)job->count);
 }
 
 void lam_print_why(struct lam_inspection *inspection)
 {
-    struct lam_sweep sweep =
-        lam_inspection_sweep(inspection, (struct lam_query){.parts = LAM_QUERY_NEEDS});
+    struct lam_task_list sweep =
+        lam_inspection_gather(inspection, (struct lam_query){.parts = LAM_QUERY_NEEDS});
     if (sweep.count == 0)
         puts("no job is running");
-    LAM_SWEEP_EACH_JOB(job, &sweep) {
-        struct lam_patient patient = {.job = job.ranks->task.job};
-        char *report = lam_diagnose(&patient, job.ranks->channel);
+    LAM_TASK_LIST_EACH_JOB(job, &sweep) {
+        struct lam_detector patient = {.job = job.ranks->task.job};
+        char *report = lam_detector_check(&patient, job.ranks->channel);
         printf("job %d: ", lam_job_number(patient.job));
         if (report)
             printf("deadlock: %s\n", report);
@@ -54,5 +54,5 @@ void lam_print_why(struct lam_inspection *inspection)
         free(report);
         free(patient.reported);
     }
-    lam_sweep_destroy(&sweep);
+    lam_task_list_destroy(&sweep);
 }

@@ -1,5 +1,5 @@
 /* recon: checks that lamboot would work, and starts nothing. */
-#include "tools/common/survey.h"
+#include "tools/common/universe/check_or_wipe.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,7 +16,7 @@ static const char usage[] =
     "  -h, --help       show this text\n"
     "  --version        show the version\n";
 
-static struct lam_survey survey = {.action = LAM_ORDER_CHECK, .outcome = "is ready"};
+static struct lam_check_or_wipe survey = {.action = LAM_BOOT_CHECK, .outcome = "is ready"};
 
 static const struct lam_flag flags[] = {
     {"HOSTFILE", .operand = &survey.hostfile},
@@ -31,7 +31,7 @@ int main(int argc, char **argv)
 {
     (void)argc;
     lam_command_parse(argv, usage, flags);
-    int count = lam_survey_run(&survey);
+    int count = lam_check_or_wipe_run(&survey);
     printf("%d node%s ready for lamboot.\n", count, count == 1 ? " is" : "s are");
     return EXIT_SUCCESS;
 }

@@ -2,8 +2,8 @@
 #include "liblam/util/memory.h"
 #include "liblam/util/system.h"
 #include "liblam/util/text.h"
-#include "tools/common/command.h"
-#include "tools/common/view.h"
+#include "tools/common/command/command.h"
+#include "tools/common/universe/connection.h"
 
 #include <limits.h>
 #include <math.h>
@@ -44,7 +44,7 @@ static const struct lam_flag flags[] = {
     {0},
 };
 
-static void echo(struct lam_view *view, int node, const char *payload)
+static void echo(struct lam_connection *view, int node, const char *payload)
 {
     struct lam_error error;
     struct lam_wire message = *LAM_WIRE(LAM_BYTES(payload, bytes));
@@ -64,7 +64,7 @@ static void echo(struct lam_view *view, int node, const char *payload)
     times.most_ms = LAM_MAX(times.most_ms, ms);
     if (!quiet)
         printf("%d byte%s from n%d (%s): %.3f ms\n", bytes, lam_plural(bytes), node,
-               lam_view_node(view, node)->host, ms);
+               lam_connection_node(view, node)->host, ms);
     fflush(stdout);
 }
 
@@ -94,11 +94,11 @@ int main(int argc, char **argv)
     lam_command_parse(argv, usage, flags);
     if (!locations)
         lam_command_misuse("no node was named; N names them all");
-    struct lam_view view;
+    struct lam_connection view;
     struct lam_error error;
     struct lam_location_list list = {0};
-    lam_view_require(&view);
-    if (lam_view_locate(&view, locations, NULL, &list, &error) < 0)
+    lam_connection_require(&view);
+    if (lam_connection_locate(&view, locations, NULL, &list, &error) < 0)
         lam_command_fail("%s", error.text);
 
     /* A second Ctrl-C ends the wait for a node that does not answer. */
@@ -118,6 +118,6 @@ int main(int argc, char **argv)
                times.most_ms);
     free(payload);
     free(list.nodes);
-    lam_view_close(&view);
+    lam_connection_close(&view);
     return EXIT_SUCCESS;
 }

@@ -1,0 +1,82 @@
+/* Codes an order, and reads one from standard input. */
+#include "liblam/boot/config.h"
+
+#include "liblam/util/memory.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+void lam_boot_config_code(struct lam_wire *wire, struct lam_boot_config *order)
+{
+    lam_wire_code_int(wire, &order->action);
+    lam_wire_code_raw(wire, order->key, sizeof order->key);
+    lam_universe_code(wire, &order->universe);
+    int count = order->universe.count;
+    order->logins = lam_wire_code_array(wire, order->logins, &count, sizeof *order->logins);
+    for (int slot = 0; slot < count; slot++) {
+        lam_wire_code_text(wire, &order->logins[slot].user);
+        lam_wire_code_text(wire, &order->logins[slot].prefix);
+    }
+    lam_wire_code_raw(wire, &order->parent, sizeof order->parent);
+    lam_wire_code_text(wire, &order->interfaces);
+    lam_wire_code_raw(wire, &order->ports, sizeof order->ports);
+    lam_wire_code_texts(wire, &order->environment);
+    if (count != order->universe.count || order->parent.count < 0 ||
+        order->parent.count > LAM_NETWORK_ADDRESSES)
+        wire->failed = true;
+}
+
+struct lam_wire lam_boot_config_frame(const struct lam_boot_config *order)
+{
+    struct lam_boot_config copy = *order;
+    struct lam_wire body = {0};
+    lam_boot_config_code(&body, &copy);
+    struct lam_greeting greeting = lam_greeting_ours();
+    struct lam_wire_header header = {.length = body.length, .type = LAM_ORDER};
+    struct lam_wire frame = *LAM_WIRE(LAM_RAW(greeting), LAM_RAW(header), LAM_REST(&body));
+    lam_wire_destroy(&body);
+    return frame;
+}
+
+static int read_exactly(int descriptor, void *bytes, size_t length, struct lam_error *error)
+{
+    for (size_t done = 0; done < length;) {
+        ssize_t got = TEMP_FAILURE_RETRY(read(descriptor, (char *)bytes + done, length - done));
+        if (got <= 0)
+            return lam_error_set(error, "the order to start did not arrive on standard input. "
+                                        "The remote shell must pass its input on (no ssh -n)");
+        done += got;
+    }
+    return 0;
+}
+
+int lam_boot_config_read(int descriptor, struct lam_wire *message, struct lam_boot_config *order,
+                         struct lam_error *error)
+{
+    struct lam_greeting greeting;
+    struct lam_wire_header header;
+    if (read_exactly(descriptor, &greeting, sizeof greeting, error) < 0 ||
+        lam_greeting_check(&greeting, error) < 0 ||
+        read_exactly(descriptor, &header, sizeof header, error) < 0)
+        return -1;
+    if (header.length > LAM_WIRE_MAX || header.type != LAM_ORDER)
+        return lam_error_set(error, "the order to start is malformed");
+    *message = lam_wire_borrow(lam_allocate(header.length + 1, 1), header.length);
+    message->room = header.length + 1;
+    if (read_exactly(descriptor, message->bytes, header.length, error) < 0)
+        return -1;
+    memset(order, 0, sizeof *order);
+    lam_boot_config_code(message, order);
+    return message->failed ? lam_error_set(error, "the order to start is malformed") : 0;
+}
+
+int lam_boot_config_locate_parent(struct lam_boot_config *order, struct lam_channel *channel,
+                                  int id, struct lam_error *error)
+{
+    struct lam_wire answer = {0};
+    int rc = lam_channel_ask_node(channel, id, LAM_SERVICE_LISTEN, &answer, error);
+    lam_wire_get_raw(&answer, &order->parent, sizeof order->parent);
+    lam_wire_destroy(&answer);
+    return rc;
+}

@@ -1,0 +1,40 @@
+/* The order that starts a daemon. It holds the key, so it travels only on standard input. */
+#pragma once
+
+#include "liblam/universe/universe.h"
+#include "liblam/util/seal.h"
+
+enum lam_boot_action {
+    LAM_BOOT_START, /* Start a daemon, then those of the nodes below it. */
+    LAM_BOOT_CHECK, /* See that a daemon could start. */
+    LAM_BOOT_WIPE,  /* End the session's daemon, and remove what it left. */
+};
+
+/* How to reach a node. Empty texts mean the defaults. */
+struct lam_login {
+    const char *user, *prefix;
+};
+
+struct lam_boot_config {
+    int action; /* enum lam_boot_action */
+    unsigned char key[LAM_SEAL_KEY_BYTES];
+    struct lam_universe universe;
+    struct lam_login *logins;  /* By slot. */
+    struct lam_contact parent; /* Empty at the origin. The likeliest address is first. */
+    const char *interfaces;
+    struct lam_ports ports;
+    const char **environment; /* The session's name and the boot settings, as NAME=VALUE. */
+};
+
+void lam_boot_config_code(struct lam_wire *wire, struct lam_boot_config *order);
+
+/* Reads a greeting and an order from a pipe or a socket. `order` points into `message`. */
+int lam_boot_config_read(int descriptor, struct lam_wire *message, struct lam_boot_config *order,
+                         struct lam_error *error);
+
+/* Has the node `id` listen for children, and makes it the order's parent. */
+int lam_boot_config_locate_parent(struct lam_boot_config *order, struct lam_channel *channel,
+                                  int id, struct lam_error *error);
+
+/* The bytes that lam_boot_config_read() expects. */
+struct lam_wire lam_boot_config_frame(const struct lam_boot_config *order);

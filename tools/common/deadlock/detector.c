@@ -1,0 +1,115 @@
+/* A first, cheap sweep leaves out the counters, and so can only raise a suspicion. Two full sweeps
+ * then settle it. While some ranks are free, the sweeps go on until no more of them get stuck, so
+ * that a rank which is a little late is in the same report as the others. */
+#include "tools/common/deadlock/detector.h"
+
+#include "liblam/util/memory.h"
+#include "tools/common/deadlock/report.h"
+#include "tools/common/inspect/symbolizer.h"
+
+#include <poll.h>
+#include <stdlib.h>
+
+enum { PAUSE_MS = 250, MOST_MESSAGES = 16 };
+
+static bool take(struct lam_task_list *sweep, struct lam_detector *patient,
+                 struct lam_channel *channel, int64_t parts)
+{
+    struct lam_error ignored;
+    /* Once there is a suspect, ranks that have only just begun to wait belong in the report too. */
+    int64_t least_ms = parts == LAM_QUERY_NEEDS ? patient->least_ms : LAM_MIN(patient->least_ms, 1);
+    struct lam_query query = {patient->job, parts, least_ms, .limit = MOST_MESSAGES};
+    if (lam_task_list_gather(sweep, channel, patient->nodes, &query, &ignored) < 0) {
+        /* The job may have outlived one of its nodes, so from now on all that remain are asked. */
+        patient->nodes.count = 0;
+        return false;
+    }
+    patient->ended = sweep->count == 0;
+    return !patient->ended;
+}
+
+/* Returns the ranks, for the caller to free(), if any is stuck. */
+static struct lam_deadlock_rank *judge(const struct lam_detector *patient,
+                                       const struct lam_task_list *before,
+                                       const struct lam_task_list *now)
+{
+    int size = before->ranks->task.size;
+    struct lam_deadlock_rank *ranks = lam_allocate(size, sizeof *ranks);
+    for (int rank = 0; rank < size; rank++)
+        ranks[rank].verdict = LAM_GONE;
+    /* Only a rank that had ended before the first sweep can have sent nothing since. */
+    for (size_t i = 0; i < before->count; i++) {
+        const struct lam_task_report *first = &before->ranks[i],
+                                     *second = lam_task_list_find(now, first);
+        int rank = first->task.rank;
+        /* A script's next program may come to just the same wait, with the same counters. */
+        if (second && second->task.round != first->task.round)
+            second = NULL;
+        bool reported = patient->reported && patient->reported[rank];
+        ranks[rank] =
+            (struct lam_deadlock_rank){first->answered ? &first->snapshot : NULL,
+                                       second && second->answered ? &second->snapshot : NULL,
+                                       .verdict = reported ? LAM_FREE : LAM_STUCK};
+    }
+    if (lam_deadlock_find(ranks, size) > 0)
+        return ranks;
+    free(ranks);
+    return NULL;
+}
+
+static bool is_suspect(struct lam_detector *patient, struct lam_channel *channel)
+{
+    struct lam_task_list sweep = {0};
+    struct lam_deadlock_rank *ranks =
+        take(&sweep, patient, channel, LAM_QUERY_NEEDS) ? judge(patient, &sweep, &sweep) : NULL;
+    bool suspect = ranks != NULL;
+    free(ranks);
+    lam_task_list_destroy(&sweep);
+    return suspect;
+}
+
+static char *report(struct lam_detector *patient, struct lam_channel *channel,
+                    const struct lam_deadlock_rank *ranks, int size)
+{
+    if (!patient->reported)
+        patient->reported = lam_allocate(size, sizeof *patient->reported);
+    for (int rank = 0; rank < size; rank++)
+        patient->reported[rank] |= ranks[rank].verdict == LAM_STUCK;
+    struct lam_symbolizer places = {.channel = channel};
+    char *text =
+        lam_deadlock_report(&(struct lam_deadlock){ranks, size, lam_symbolizer_locate, &places});
+    lam_symbolizer_destroy(&places);
+    return text;
+}
+
+static int count_verdict(const struct lam_deadlock_rank *ranks, int size, enum lam_verdict verdict)
+{
+    int count = 0;
+    for (int rank = 0; rank < size; rank++)
+        count += ranks[rank].verdict == verdict;
+    return count;
+}
+
+char *lam_detector_check(struct lam_detector *patient, struct lam_channel *channel)
+{
+    enum { PARTS = LAM_QUERY_NEEDS | LAM_QUERY_COUNTERS | LAM_QUERY_MESSAGES };
+    struct lam_task_list before = {0}, now = {0};
+    struct lam_deadlock_rank *ranks = NULL;
+    bool growing = is_suspect(patient, channel) && take(&now, patient, channel, PARTS);
+    for (int stuck = 0; growing;) {
+        free(ranks);
+        lam_task_list_destroy(&before);
+        before = now;
+        now = (struct lam_task_list){0};
+        poll(NULL, 0, PAUSE_MS);
+        ranks = take(&now, patient, channel, PARTS) ? judge(patient, &before, &now) : NULL;
+        int size = ranks ? now.ranks->task.size : 0, earlier = stuck;
+        stuck = count_verdict(ranks, size, LAM_STUCK);
+        growing = stuck > earlier && count_verdict(ranks, size, LAM_FREE) > 0;
+    }
+    char *text = ranks ? report(patient, channel, ranks, now.ranks->task.size) : NULL;
+    free(ranks);
+    lam_task_list_destroy(&before);
+    lam_task_list_destroy(&now);
+    return text;
+}

@@ -1,0 +1,220 @@
+/* The cycle of a deadlock, and what each rank waits for. */
+#include "tools/common/deadlock/report.h"
+
+#include "liblam/util/escape.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/text.h"
+#include "tools/common/format/rank_set.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { MOST_LINES = 16, MOST_NEEDS = 3, CYCLE_ENDS = 4, SMALLEST_FOLD = 4 };
+
+/* Ranks that differ in every detail are described ever more loosely, until they are alike. */
+enum wording { EXACT, RELATIVE, VAGUE, WORDINGS };
+
+struct phrase {
+    FILE *out;
+    const struct lam_deadlock *found;
+    int rank;
+    enum wording wording;
+};
+
+struct lam_name_text lam_name_escape(const char name[LAM_RECORD_NAME])
+{
+    struct lam_name_text result;
+    snprintf(result.text, sizeof result.text, "%.*s", LAM_RECORD_NAME, name);
+    char *safe = lam_escape(result.text);
+    snprintf(result.text, sizeof result.text, "%s", safe);
+    free(safe);
+    return result;
+}
+
+int lam_need_peer(const struct lam_snapshot *snapshot, const struct lam_need *need)
+{
+    if (need->span_count != 1)
+        return LAM_RECORD_ANY;
+    struct lam_rank_span span = snapshot->spans[need->first_span];
+    return span.first == span.last ? span.first : LAM_RECORD_ANY;
+}
+
+static void put_peer(const struct phrase *phrase, int peer)
+{
+    int size = phrase->found->size, ahead = (peer - phrase->rank + size) % size;
+    if (peer == LAM_RECORD_ANY)
+        fputs("any rank", phrase->out);
+    else if (phrase->wording == EXACT)
+        fprintf(phrase->out, "rank %d", peer);
+    else if (phrase->wording == VAGUE)
+        fputs("various ranks", phrase->out);
+    else if (ahead == 0)
+        fputs("itself", phrase->out);
+    else
+        fprintf(phrase->out, "rank%+d", 2 * ahead > size ? ahead - size : ahead);
+}
+
+static void put_route(const struct phrase *phrase, const char *direction, int peer, int tag)
+{
+    fprintf(phrase->out, " %s ", direction);
+    put_peer(phrase, peer);
+    if (tag == LAM_RECORD_ANY)
+        fputs(", any tag", phrase->out);
+    else if (tag >= 0 && phrase->wording != VAGUE)
+        fprintf(phrase->out, ", tag %d", tag);
+}
+
+static bool is_unmet_message(const struct phrase *phrase, const struct lam_need *need)
+{
+    return !need->background && (need->kind == LAM_NEED_SEND || need->kind == LAM_NEED_RECEIVE) &&
+           !lam_need_may_be_met(phrase->found->ranks, phrase->rank, need);
+}
+
+/* For a wait on several requests. */
+static void put_needs(const struct phrase *phrase, const struct lam_snapshot *snapshot)
+{
+    int count = 0;
+    for (int i = 0; i < snapshot->need_count; i++) {
+        const struct lam_need *need = &snapshot->needs[i];
+        if (!is_unmet_message(phrase, need) || count++ >= MOST_NEEDS)
+            continue;
+        fputs(count == 1 ? " for" : snapshot->standing.needs_all ? "; and" : "; or", phrase->out);
+        put_route(phrase, need->kind == LAM_NEED_SEND ? "a send to" : "a receive from",
+                  lam_need_peer(snapshot, need), need->tag);
+        fprintf(phrase->out, ", on %s", lam_name_escape(need->comm).text);
+    }
+    if (count > MOST_NEEDS)
+        fputs("; and more", phrase->out);
+}
+
+static void put_call(const struct phrase *phrase, const struct lam_record_wait *about,
+                     const char *direction)
+{
+    bool detailed = about->peer != LAM_RECORD_NONE;
+    if (detailed && about->collective)
+        fprintf(phrase->out, " with root %d", about->peer);
+    else if (detailed)
+        put_route(phrase, direction, about->peer_world_rank, about->tag);
+    if (*about->datatype && phrase->wording != VAGUE) {
+        fprintf(phrase->out, "%s %" PRId64 " %s", detailed ? "," : " of", about->count,
+                lam_name_escape(about->datatype).text);
+        detailed = true;
+    }
+    if (*about->comm)
+        fprintf(phrase->out, "%s on %s", detailed ? "," : "", lam_name_escape(about->comm).text);
+}
+
+static char *describe(const struct lam_deadlock *found, int rank, enum wording wording)
+{
+    char *text;
+    size_t length;
+    struct phrase phrase = {open_memstream(&text, &length), found, rank, wording};
+    const struct lam_snapshot *snapshot = found->ranks[rank].now;
+    int awaited = 0, unmet = 0;
+    for (int i = 0; i < snapshot->need_count; i++) {
+        awaited += !snapshot->needs[i].background;
+        unmet += is_unmet_message(&phrase, &snapshot->needs[i]);
+    }
+    enum lam_need_kind kind = snapshot->needs[0].kind;
+    fputs(lam_name_escape(snapshot->standing.about.call).text, phrase.out);
+    if (awaited > 1 && unmet > 0)
+        put_needs(&phrase, snapshot);
+    else
+        put_call(&phrase, &snapshot->standing.about,
+                 kind == LAM_NEED_SEND      ? "to"
+                 : kind == LAM_NEED_RECEIVE ? "from"
+                                            : "with");
+    fprintf(phrase.out, " at %s", found->place_of(found->context, &snapshot->standing.site));
+    fclose(phrase.out);
+    return text;
+}
+
+/* Gives a line to each rank that has none yet and that enough others share this wording with. */
+static void word_lines(const struct lam_deadlock *found, char **lines, enum wording wording,
+                       int fewest)
+{
+    char **texts = lam_allocate(found->size, sizeof *texts);
+    for (int rank = 0; rank < found->size; rank++)
+        if (found->ranks[rank].verdict == LAM_STUCK && !lines[rank])
+            texts[rank] = describe(found, rank, wording);
+    struct lam_rank_set *folds = lam_rank_sets_by_text(texts, found->size);
+    for (const struct lam_rank_set *fold = folds; fold->count; fold++)
+        for (int i = 0; i < fold->count && fold->count >= fewest; i++)
+            lines[fold->ranks[i]] = lam_text_copy(fold->text);
+    free(folds);
+    lam_rank_texts_destroy(texts, found->size);
+}
+
+static void put_lines(FILE *out, const struct lam_deadlock *found)
+{
+    char **lines = lam_allocate(found->size, sizeof *lines);
+    for (enum wording wording = EXACT; wording < WORDINGS; wording++)
+        word_lines(found, lines, wording, wording == VAGUE ? 2 * SMALLEST_FOLD : SMALLEST_FOLD);
+    word_lines(found, lines, EXACT, 1);
+    struct lam_rank_set *folds = lam_rank_sets_by_text(lines, found->size);
+    int left_out = 0;
+    for (const struct lam_rank_set *fold = folds; fold->count; fold++) {
+        if (fold - folds < MOST_LINES)
+            fprintf(out, "\n  %s: %s", lam_ranks_describe(fold->ranks, fold->count).text,
+                    fold->text);
+        else
+            left_out += fold->count;
+    }
+    if (left_out > 0)
+        fprintf(out, "\n  and %d more, which mpitask shows", left_out);
+    free(folds);
+    lam_rank_texts_destroy(lines, found->size);
+}
+
+static bool leads_on(const struct lam_deadlock *found, int rank)
+{
+    return found->ranks[rank].verdict == LAM_STUCK && found->ranks[rank].waits_for >= 0;
+}
+
+static void put_cycle(FILE *out, const struct lam_deadlock *found, int rank)
+{
+    /* A walk as long as the job is large ends in a cycle, if it does not end sooner. */
+    int previous = rank;
+    for (int step = 0; step < found->size && leads_on(found, rank); step++) {
+        previous = rank;
+        rank = found->ranks[rank].waits_for;
+    }
+    if (found->ranks[rank].verdict == LAM_GONE)
+        fprintf(out, "\n  rank %d waits for rank %d, which has ended", previous, rank);
+    if (!leads_on(found, rank))
+        return;
+    int lowest = rank, length = 1;
+    for (int at = found->ranks[rank].waits_for; at != rank; at = found->ranks[at].waits_for) {
+        lowest = LAM_MIN(lowest, at);
+        length++;
+    }
+    fprintf(out, "\n  cycle: rank %d", rank = lowest);
+    for (int step = 1; step <= length; step++) {
+        rank = found->ranks[rank].waits_for;
+        if (step < CYCLE_ENDS || step > length - CYCLE_ENDS)
+            fprintf(out, " -> %d", rank);
+        else if (step == CYCLE_ENDS)
+            fputs(" -> ...", out);
+    }
+    fputs(length == 1 ? " (it waits for itself)" : " (each waits for the next)", out);
+}
+
+char *lam_deadlock_report(const struct lam_deadlock *found)
+{
+    int stuck = 0, first = -1;
+    for (int rank = found->size - 1; rank >= 0; rank--) {
+        if (found->ranks[rank].verdict == LAM_STUCK) {
+            stuck++;
+            first = rank;
+        }
+    }
+    char *text;
+    size_t length;
+    FILE *out = open_memstream(&text, &length);
+    fprintf(out, "%d of %d rank%s can never proceed", stuck, found->size, lam_plural(found->size));
+    put_cycle(out, found, first);
+    put_lines(out, found);
+    lam_deadlock_report_hints(out, found);
+    fclose(out);
+    return text;
+}

@@ -1,0 +1,30 @@
+/* Puts a deadlock into words. It does no input or output, and escapes what programs named. */
+#pragma once
+
+#include "tools/common/deadlock/proof.h"
+
+#include <stdio.h>
+
+struct lam_deadlock {
+    const struct lam_deadlock_rank *ranks; /* As lam_deadlock_find() left them. */
+    int size;
+    /* Where a call is in the source. The text is safe to print, and stays the callee's. */
+    const char *(*place_of)(void *context, const struct lam_site *site);
+    void *context;
+};
+
+/* Several lines, with no newline after the last, for the caller to free(). */
+char *lam_deadlock_report(const struct lam_deadlock *found);
+
+/* The report's last part: likely causes, each on an indented line that a newline precedes. */
+void lam_deadlock_report_hints(FILE *out, const struct lam_deadlock *found);
+
+struct lam_name_text {
+    char text[4 * LAM_RECORD_NAME + 1];
+};
+
+/* A name from a record, escaped. A rank may have left it unterminated. */
+struct lam_name_text lam_name_escape(const char name[LAM_RECORD_NAME]);
+
+/* The one rank that a need names, or LAM_RECORD_ANY. */
+int lam_need_peer(const struct lam_snapshot *snapshot, const struct lam_need *need);

@@ -1,0 +1,22 @@
+/* Source lines and stacks, which lamtrace finds on the node that has the program. */
+#pragma once
+
+#include "liblam/protocol/snapshot.h"
+#include "liblam/universe/channel.h"
+
+/* Remembers what it has found. Start from the channel and zeros. */
+struct lam_symbolizer {
+    struct lam_channel *channel;
+    struct lam_known_site *known;
+    size_t count;
+};
+
+/* "heat.c:42", else "solve+0x5c", else "heat+0x11a9". The text is safe to print, and lasts as long
+ * as `context`, which is a struct lam_symbolizer. */
+const char *lam_symbolizer_locate(void *context, const struct lam_site *site);
+
+void lam_symbolizer_destroy(struct lam_symbolizer *places);
+
+/* Runs a lamtrace command line on a node, and returns its output for the caller to free(). */
+char *lam_lamtrace_run(struct lam_channel *channel, int node, const char **arguments,
+                       struct lam_error *error);

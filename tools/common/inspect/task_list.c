@@ -1,0 +1,94 @@
+/* Asks the daemons about their ranks. */
+#include "tools/common/inspect/task_list.h"
+
+#include "liblam/util/memory.h"
+
+#include <stdlib.h>
+
+struct collection {
+    struct lam_task_list *sweep;
+    struct lam_channel *channel;
+};
+
+static int by_value(const void *a, const void *b)
+{
+    return *(const int *)a - *(const int *)b;
+}
+
+struct lam_nodes lam_nodes_create(const int *ids, size_t count)
+{
+    if (count == 0)
+        return (struct lam_nodes){0};
+    struct lam_nodes nodes = {lam_duplicate(ids, count, sizeof *ids), 1};
+    qsort(nodes.ids, count, sizeof *ids, by_value);
+    for (size_t i = 1; i < count; i++)
+        if (nodes.ids[i] != nodes.ids[nodes.count - 1])
+            nodes.ids[nodes.count++] = nodes.ids[i];
+    return nodes;
+}
+
+static void collect(void *context, int node, struct lam_wire *answer)
+{
+    (void)node;
+    const struct collection *collection = context;
+    struct lam_task_list *sweep = collection->sweep;
+    while (lam_wire_has_more(answer)) {
+        struct lam_task_report rank = {.channel = collection->channel};
+        lam_wire_get_raw(answer, &rank.task, sizeof rank.task);
+        struct lam_wire snapshot = lam_wire_get_reader(answer);
+        if (snapshot.length > 0) {
+            rank.stored = lam_wire_copy(&snapshot);
+            lam_snapshot_code(&rank.stored, &rank.snapshot);
+            rank.answered = !rank.stored.failed;
+        }
+        if ((sweep->count & (sweep->count - 1)) == 0)
+            sweep->ranks = lam_reallocate(sweep->ranks, 2 * sweep->count + 1, sizeof rank);
+        sweep->ranks[sweep->count++] = rank;
+    }
+}
+
+static int by_job_and_rank(const void *left, const void *right)
+{
+    const struct lam_task *a = &((const struct lam_task_report *)left)->task;
+    const struct lam_task *b = &((const struct lam_task_report *)right)->task;
+    return a->job != b->job ? (a->job > b->job) - (a->job < b->job) : a->rank - b->rank;
+}
+
+int lam_task_list_gather(struct lam_task_list *sweep, struct lam_channel *channel,
+                         struct lam_nodes nodes, const struct lam_query *query,
+                         struct lam_error *error)
+{
+    struct lam_question question = {LAM_SERVICE_TASKS, .nodes = nodes.ids,
+                                    .node_count = nodes.count, .answered = collect,
+                                    .context = &(struct collection){sweep, channel}};
+    lam_wire_put_raw(&question.message, query, sizeof *query);
+    int rc = lam_channel_ask(channel, &question, error);
+    if (sweep->count > 0)
+        qsort(sweep->ranks, sweep->count, sizeof *sweep->ranks, by_job_and_rank);
+    return rc;
+}
+
+const struct lam_task_report *lam_task_list_find(const struct lam_task_list *sweep,
+                                                 const struct lam_task_report *rank)
+{
+    if (sweep->count == 0)
+        return NULL;
+    return bsearch(rank, sweep->ranks, sweep->count, sizeof *rank, by_job_and_rank);
+}
+
+struct lam_task_list lam_task_list_next_job(const struct lam_task_list *sweep,
+                                            struct lam_task_list previous)
+{
+    size_t first = previous.ranks ? previous.ranks + previous.count - sweep->ranks : 0, end = first;
+    while (end < sweep->count && sweep->ranks[end].task.job == sweep->ranks[first].task.job)
+        end++;
+    return (struct lam_task_list){end > first ? &sweep->ranks[first] : NULL, end - first};
+}
+
+void lam_task_list_destroy(struct lam_task_list *sweep)
+{
+    for (size_t i = 0; i < sweep->count; i++)
+        lam_wire_destroy(&sweep->ranks[i].stored);
+    free(sweep->ranks);
+    *sweep = (struct lam_task_list){0};
+}

@@ -1,0 +1,54 @@
+/* One look at the ranks of some nodes. */
+#pragma once
+
+#include "liblam/protocol/job.h"
+#include "liblam/protocol/snapshot.h"
+#include "liblam/universe/channel.h"
+
+struct lam_task_report {
+    struct lam_task task;
+    struct lam_channel *channel; /* To its universe. */
+    bool answered;
+    struct lam_snapshot snapshot; /* Zeros unless it answered. */
+    struct lam_wire stored;
+};
+
+/* Start from {0}. The ranks are in the order of job and rank. Those that have ended are missing. */
+struct lam_task_list {
+    struct lam_task_report *ranks;
+    size_t count;
+};
+
+/* Nodes by id, each once. A count of 0 means all. */
+struct lam_nodes {
+    int *ids;
+    int count;
+};
+
+/* Makes such a list, for the caller to free(), of one that has repeats. */
+struct lam_nodes lam_nodes_create(const int *ids, size_t count);
+
+/* Adds what the nodes answer. It fails if one did not, but still adds the others. */
+int lam_task_list_gather(struct lam_task_list *sweep, struct lam_channel *channel,
+                         struct lam_nodes nodes, const struct lam_query *query,
+                         struct lam_error *error);
+
+/* The same rank in another sweep, or NULL. */
+const struct lam_task_report *lam_task_list_find(const struct lam_task_list *sweep,
+                                                 const struct lam_task_report *rank);
+
+/* The part of a sweep that is the job after `previous`, which is {0} at first. It owns nothing, and
+ * is empty after the last job. */
+struct lam_task_list lam_task_list_next_job(const struct lam_task_list *sweep,
+                                            struct lam_task_list previous);
+
+#define LAM_TASK_LIST_EACH_JOB(job, sweep) \
+    for (struct lam_task_list job = {0}; (job = lam_task_list_next_job(sweep, job)).count > 0;)
+
+void lam_task_list_destroy(struct lam_task_list *sweep);
+
+/* What users call a job. */
+static inline int lam_job_number(uint64_t job)
+{
+    return (int)(job % 90000) + 10000;
+}

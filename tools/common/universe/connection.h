@@ -1,0 +1,52 @@
+/* A command's connection to a universe, with that universe's nodes. */
+#pragma once
+
+#include "liblam/boot/local.h"
+#include "liblam/universe/hostfile.h"
+#include "liblam/universe/location.h"
+
+struct lam_connection {
+    struct lam_local local;
+    struct lam_universe universe;
+    struct lam_location_map map; /* The nodes that are up, by rising id. */
+};
+
+/* Connects to the booted universe, first clearing up after dead ones. Returns false if none is up.
+ */
+bool lam_connection_open(struct lam_connection *view);
+
+/* The same, but exits with advice if none is up. */
+void lam_connection_require(struct lam_connection *view);
+_Noreturn void lam_connection_fail_absent(void);
+
+/* The same for any session, such as those of lam_session_list(). */
+bool lam_connection_open_session(struct lam_connection *view, const char *session);
+
+/* Boots a temporary universe on the hosts, or with NULL on this machine, or exits. It halts when
+ * the view is closed and its jobs have ended. `prefix` is as for lam_plan_create(), and
+ * `verbosity` as for lam_progress_begin(). */
+void lam_connection_boot_temporary(struct lam_connection *view, const struct lam_hostfile *hostfile,
+                                   const char *prefix, int verbosity);
+
+/* Replaces the view of a booted universe by that of a stand-in: a temporary universe, whose job
+ * lamclean and lamhalt end as if it ran in the booted one. */
+void lam_connection_boot_stand_in(struct lam_connection *view, const struct lam_hostfile *hostfile,
+                                  int verbosity);
+
+/* Calls `act` with each of the universe's stand-ins, and exits if that fails. */
+void lam_connection_each_stand_in(const struct lam_connection *view,
+                                  int (*act)(struct lam_connection *stand_in,
+                                             struct lam_error *error));
+
+/* Fills in, or renews, the rest of a view whose `local` is connected. A failure changes nothing. */
+int lam_connection_refresh(struct lam_connection *view, struct lam_error *error);
+
+void lam_connection_close(struct lam_connection *view);
+
+/* The node with an id that the map holds. */
+const struct lam_node *lam_connection_node(const struct lam_connection *view, int id);
+
+/* The entries of a NULL-terminated list of location words, or of `otherwise` if it is empty. */
+int lam_connection_locate(const struct lam_connection *view, const char *const *words,
+                          const char *otherwise, struct lam_location_list *list,
+                          struct lam_error *error);

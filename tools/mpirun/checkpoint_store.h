@@ -1,0 +1,45 @@
+/* A directory of checkpoints. One mpirun has it at a time.
+ *
+ *     DIR/partial-7/        an attempt, which becomes a checkpoint by being renamed
+ *     DIR/checkpoint-12/    manifest, rank-0, rank-1, ...
+ */
+#pragma once
+
+#include "liblam/protocol/checkpoint_file.h"
+
+/* What a checkpoint says of its job. */
+struct lam_manifest {
+    char *directory;  /* mpirun's current one. */
+    char **arguments; /* mpirun's, from its name on, and NULL. */
+    int program_count, size;
+    int *counts;                   /* The ranks of each program. */
+    struct lam_stored_seal *seals; /* Of each rank's file. */
+};
+
+struct lam_checkpoint_store {
+    char *path; /* Absolute. */
+    int descriptor;
+    long highest; /* Checkpoints count from 1. */
+    long good;    /* The latest that is not known to be bad, or 0. */
+};
+
+/* Locks the directory, and removes what attempts have left there. */
+int lam_checkpoint_store_open(struct lam_checkpoint_store *shelf, const char *path,
+                              struct lam_error *error);
+
+/* The path of checkpoint number `good`, for the caller to free(). */
+char *lam_checkpoint_store_path(const struct lam_checkpoint_store *shelf);
+
+/* Gives up that checkpoint for the one before, if there is one. */
+void lam_checkpoint_store_step_back(struct lam_checkpoint_store *shelf);
+
+/* Reads its manifest, and checks that the ranks' files are those that it lists. */
+int lam_checkpoint_store_read(const struct lam_checkpoint_store *shelf,
+                              struct lam_manifest *manifest, struct lam_error *error);
+
+void lam_manifest_destroy(struct lam_manifest *manifest);
+
+/* Makes the next checkpoint of an attempt's directory, and removes all others but the last good
+ * one and those that hold something of the user's. */
+int lam_checkpoint_store_commit(struct lam_checkpoint_store *shelf, const char *attempt,
+                                const struct lam_manifest *manifest, struct lam_error *error);

@@ -1,0 +1,103 @@
+/* The thread that looks for deadlocks. It ends with the process. */
+#include "tools/mpirun/deadlock_monitor.h"
+
+#include "liblam/util/limits.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/system.h"
+#include "liblam/util/text.h"
+#include "tools/common/command/command.h"
+#include "tools/common/deadlock/detector.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { INTERVAL_MS = 1000, LEAST_WAIT_MS = 500 };
+
+struct ward {
+    struct lam_detector patient;
+    char *session; /* A restart may bring a new universe. */
+    bool spawned;
+    struct ward *next;
+};
+
+static struct ward *_Atomic wards; /* Only the main thread adds to it, at the front. */
+static int64_t due_ms;             /* 0 before the first job, and -1 once the time has come. */
+static int reports[2] = {-1, -1};  /* A pipe that carries pointers. */
+
+void lam_deadlock_monitor_add(const char *session, uint64_t job, const struct lam_job *description)
+{
+    struct ward *ward = lam_allocate(1, sizeof *ward);
+    ward->patient = (struct lam_detector){.job = job, .least_ms = LEAST_WAIT_MS};
+    if (description)
+        ward->patient.nodes = lam_nodes_create(description->nodes, description->size);
+    ward->session = lam_text_copy(session);
+    ward->spawned = !description;
+    ward->next = wards;
+    wards = ward;
+    if (due_ms == 0)
+        due_ms = lam_clock_ms() + INTERVAL_MS;
+}
+
+static void visit(struct ward *ward)
+{
+    /* If the daemon is gone, the job's own connection is about to say so. */
+    struct lam_error ignored;
+    struct lam_channel channel;
+    if (lam_channel_open(&channel, ward->session, &ignored) < 0)
+        return;
+    char *found = lam_detector_check(&ward->patient, &channel);
+    lam_channel_close(&channel);
+    if (!found)
+        return;
+    char *report = lam_format("deadlock%s: %s", ward->spawned ? " in a spawned job" : "", found);
+    free(found);
+    lam_write_all(reports[1], &report, sizeof report);
+}
+
+static void *run(void *unused)
+{
+    for (;; poll(NULL, 0, INTERVAL_MS))
+        for (struct ward *ward = wards; ward; ward = ward->next)
+            if (!ward->patient.ended)
+                visit(ward);
+    return unused;
+}
+
+static int start(struct lam_error *error)
+{
+    lam_limits_make_room(LAM_LENGTH(reports));
+    if (pipe2(reports, O_CLOEXEC) < 0)
+        return lam_error_errno(error, "cannot make a pipe");
+    pthread_t thread;
+    if (lam_thread_create(&thread, run, NULL) < 0)
+        return lam_thread_explain(error, "a thread");
+    return pthread_detach(thread);
+}
+
+int lam_deadlock_monitor_start_if_due(void)
+{
+    if (due_ms <= 0)
+        return -1;
+    int64_t left_ms = due_ms - lam_clock_ms();
+    if (left_ms > 0)
+        return (int)left_ms;
+    due_ms = -1;
+    struct lam_error error;
+    if (start(&error) < 0)
+        lam_command_say("deadlocks will go unnoticed: %s", error.text);
+    return -1;
+}
+
+int lam_deadlock_monitor_descriptor(void)
+{
+    return reports[0];
+}
+
+char *lam_deadlock_monitor_take_report(void)
+{
+    char *report;
+    return read(reports[0], &report, sizeof report) == sizeof report ? report : NULL;
+}

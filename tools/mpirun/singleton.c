@@ -1,0 +1,66 @@
+/* Standing in as a singleton's mpirun. */
+#include "tools/mpirun/singleton.h"
+
+#include "liblam/util/system.h"
+#include "tools/common/command/command.h"
+#include "tools/common/universe/connection.h"
+#include "tools/mpirun/watch.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static struct lam_connection view;
+
+static void tell_singleton(void)
+{
+    struct lam_error ignored;
+    lam_channel_send(&(struct lam_channel){.socket = STDIN_FILENO}, LAM_REPLY,
+                     LAM_WIRE(LAM_TEXT(view.local.session)), &ignored);
+}
+
+/* What the terminal signals is the singleton's affair, and its files are not ours to hold open. */
+static void step_aside(void)
+{
+    pid_t child = fork();
+    if (child != 0)
+        _exit(child < 0);
+    setsid();
+    lam_descriptors_close_from(STDERR_FILENO + 1);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+void lam_singleton_adopt_if_asked(int argc, char **argv)
+{
+    if (argc != 3 || strcmp(argv[1], "--adopt") != 0)
+        return;
+    char path[32], name[32];
+    snprintf(path, sizeof path, "/proc/%d/comm", getppid());
+    lam_file_read(path, name, sizeof name);
+    *strchrnul(name, '\n') = '\0';
+    step_aside();
+    lam_command_load_settings();
+    if (!lam_connection_open(&view))
+        lam_connection_boot_temporary(&view, NULL, NULL, 0);
+
+    struct lam_program program = {.arguments = (const char *[]){name, NULL}, .count = 1};
+    struct lam_job job = {
+        .program_count = 1,
+        .programs = &program,
+        .size = 1,
+        .nodes = &view.map.here,
+        .terminal = isatty(STDOUT_FILENO),
+        .adopted = strtoull(argv[2], NULL, 10),
+    };
+    lam_attributes_read(&job.attributes);
+    lam_watch_job(&view.local.channel, &job,
+                  &(struct lam_watch_options){.started = tell_singleton});
+    struct lam_error ignored;
+    if (view.universe.temporary)
+        lam_local_halt(&view.local, true, true, &ignored);
+    exit(EXIT_SUCCESS);
+}
