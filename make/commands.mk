@@ -1,16 +1,15 @@
-# lamd, and one command for each folder of tools/. For a command NAME, NAME_OBJECTS adds objects
-# and NAME_LIBS adds libraries.
+# lamd, one command for each folder of tools/, and their man pages. For a command NAME,
+# NAME_OBJECTS adds objects and NAME_LIBS adds libraries.
 
-TOOLS := $(filter-out common,$(notdir $(patsubst %/,%,$(sort $(dir $(wildcard tools/*/*.c))))))
-ifneq ($(LIBDW),)
-LAM_CPPFLAGS += -DLAM_HAVE_LIBDW $(shell $(PKG_CONFIG) --cflags libdw)
-lamtrace_LIBS += $(shell $(PKG_CONFIG) --libs libdw)
-else
-TOOLS := $(filter-out lamtrace,$(TOOLS))
-endif
-mpitask_LIBS += $(shell $(PKG_CONFIG) --libs jansson 2>/dev/null)
-mpimsg_LIBS += $(mpitask_LIBS)
-lamsh_LIBS += $(shell $(PKG_CONFIG) --libs readline 2>/dev/null)
+TOOLS := $(filter-out $(if $(LIBDW),,lamtrace),$(patsubst tools/%/main.c,%,$(wildcard tools/*/main.c)))
+WRAPPER_NAMES := mpicxx mpic++ mpiCC $(if $(HAVE_FORTRAN),mpifort mpif90 mpif77)
+LAMD_OBJECTS := $(filter-out $(BUILD)/obj/lamd/exec/auditor/%,$(call objects_under,lamd))
+
+lamd_LIBS := $(call libraries_of,$(HWLOC))
+lamtrace_LIBS := $(call libraries_of,$(LIBDW))
+mpitask_LIBS := $(call libraries_of,jansson)
+mpimsg_LIBS := $(mpitask_LIBS)
+lamsh_LIBS := $(call libraries_of,readline)
 
 LIBTOOLS := $(BUILD)/obj/libtools.a
 LINK_COMMAND = $(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ $(LAM_LIBS) $($(@F)_LIBS) $(INHERITED_RUN_PATH)
@@ -21,45 +20,69 @@ BOOT_MODULES := $(call objects,liblam/boot/settings.c liblam/boot/slurm.c liblam
 # These two know every parameter: mpirun refuses a misspelt one before it launches anything.
 LIBMPI_MODULES := $(call objects,$(shell grep -l LAM_SSI_REGISTER /dev/null \
     $(LIBMPI_OBJECTS:$(BUILD)/obj/%.o=%.c)))
-LIBMPI_ARCHIVE := $(BUILD)/obj/libmpi.a
 mpirun_OBJECTS += $(BOOT_MODULES) $(LIBMPI_MODULES) $(LIBMPI_ARCHIVE)
 laminfo_OBJECTS += $(BOOT_MODULES) $(LIBMPI_MODULES) $(LIBMPI_ARCHIVE)
 $(foreach name,lamd lamboot lamgrow lamwipe recon,$(eval $(name)_OBJECTS += $(BOOT_MODULES)))
 
-ifneq ($(HWLOC),)
-LAM_CPPFLAGS += -DLAM_HAVE_HWLOC $(shell $(PKG_CONFIG) --cflags hwloc)
-lamd_LIBS += $(shell $(PKG_CONFIG) --libs hwloc)
-endif
+$(LIBTOOLS): $(call objects_under,tools/common)
+	$(call say,AR) $(ARCHIVE)
 
-$(LIBTOOLS): $(call objects,tools/common/*/*.c)
-	$(call say,AR) rm -f $@ && $(AR) rcs $@ $^
-
-$(LIBMPI_ARCHIVE): $(LIBMPI_OBJECTS)
-	$(call say,AR) rm -f $@ && $(AR) rcs $@ $^
-
-$(TOOLS:%=$(BUILD)/bin/%): $(BUILD)/bin/%: $$(call objects,tools/$$*/*.c) $$($$*_OBJECTS) \
+$(TOOLS:%=$(BUILD)/bin/%): $(BUILD)/bin/%: $$(call objects_under,tools/$$*) $$($$*_OBJECTS) \
     $(LIBTOOLS) $(LIBLAM)
 	$(call say,LD) $(LINK_COMMAND)
 
-$(BUILD)/bin/lamd: $(call objects,lamd/*.c lamd/*/*.c) $(lamd_OBJECTS) $(LIBLAM)
+$(BUILD)/bin/lamd: $(LAMD_OBJECTS) $(lamd_OBJECTS) $(LIBLAM)
 	$(call say,LD) $(LINK_COMMAND)
 
 $(BUILD)/bin/mpiexec $(BUILD)/bin/lamexec: $(BUILD)/bin/mpirun
 	$(call say,LN) ln -sf mpirun $@
 
-$(BUILD)/obj/tools/mpicc/main.o $(BUILD)/tidy/tools/mpicc/main.ok: private LAM_CPPFLAGS += \
-    -DLAM_LINK_PATH='"$(LINK_PATH)"'
+$(WRAPPER_NAMES:%=$(BUILD)/bin/%): $(BUILD)/bin/mpicc
+	$(call say,LN) ln -sf mpicc $@
 
-# Other names of mpicc. fortran.mk adds its own.
-WRAPPER_NAMES := mpicxx mpic++ mpiCC
+all: $(addprefix $(BUILD)/bin/,lamd lamexec mpiexec $(TOOLS) $(WRAPPER_NAMES))
 
-all: $(addprefix $(BUILD)/bin/,lamd lamexec mpiexec $(TOOLS))
+# ---- The auditor, which makes the dynamic loader choose Lamina
 
-# A rank that calls the runtime with no MPI above it. It lies one folder deep, as commands do.
-$(BUILD)/tests/probe: $(BUILD)/obj/tests/probe.o $(LIBLAM)
-	$(call say,LD) $(LINK_COMMAND)
+# It has no C library, so it takes none of the user's flags, which may ask for a sanitizer.
+$(BUILD)/lib/lamina-auditor.so: lamd/exec/auditor/auditor.c lamd/exec/auditor/auditor.h $(FLAG_FILES)
+	$(call say,CC) $(CC) -I. -D_GNU_SOURCE -std=c11 -Wall -Wextra $(filter -Werror,$(CFLAGS)) -O2 \
+	    -fPIC -ffreestanding -fno-stack-protector -nostdlib -shared -Wl,-z,defs $< -o $@
 
-test-programs: $(BUILD)/tests/probe
-$(BUILD)/tests/unit/shares: $(BUILD)/obj/lamd/cpus/shares.o
-$(BUILD)/tests/unit/deadlock: $(call objects,tools/common/format/rank_set.c \
-    $(addprefix tools/common/deadlock/,proof.c hints.c report.c))
+$(BUILD)/lib/lamina-auditor.supp: lamd/exec/auditor/valgrind.supp
+	$(call say,CP) cp $< $@
+
+all: $(BUILD)/lib/lamina-auditor.so $(BUILD)/lib/lamina-auditor.supp
+
+# ---- Man pages and completion for bash
+
+# Both come from the commands' --help, which is thus the one
+# place where flags are listed. A page takes its summary from the first line of the command's
+# main.c, and further sections from share/man.
+
+PAGES := $(BUILD)/share/man/man1
+COMPLETIONS := $(BUILD)/share/bash-completion/completions
+main_of = $(wildcard tools/$(1)/main.c $(1)/main.c)
+
+$(PAGES)/%.1: $(BUILD)/bin/% share/man/common.h2m $$(wildcard share/man/$$*.h2m)
+	$(call say,MAN) help2man --no-info --source='Lamina $(VERSION)' --version-string=$(VERSION) \
+	    --name="$$(sed -E '1!d; s/^[^:]*: //; s/\.( .*)?$$//' $(call main_of,$*))" \
+	    $(addprefix --include=,$(filter %.h2m,$^)) --output=$@ $<
+
+$(COMPLETIONS)/lamina.bash: share/lamina.bash
+	$(call say,CP) cp $< $@
+
+$(addprefix $(COMPLETIONS)/,$(filter-out mpicc,$(TOOLS)) mpiexec lamexec): $(COMPLETIONS)/lamina.bash
+	@ln -sf $(<F) $@
+
+all: $(addprefix $(COMPLETIONS)/,$(filter-out mpicc,$(TOOLS)) mpiexec lamexec)
+
+$(PAGES)/mpiexec.1 $(PAGES)/lamexec.1: $(PAGES)/mpirun.1
+	@ln -sf $(<F) $@
+
+$(WRAPPER_NAMES:%=$(PAGES)/%.1): $(PAGES)/mpicc.1
+	@ln -sf $(<F) $@
+
+ifneq ($(HELP2MAN),)
+all: $(patsubst %,$(PAGES)/%.1,lamd mpiexec lamexec $(TOOLS) $(WRAPPER_NAMES))
+endif

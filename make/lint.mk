@@ -11,11 +11,11 @@ LINT_PARTS := lint-format lint-floors lint-shell lint-python lint-types lint-war
     lint-calls
 .PHONY: lint format $(LINT_PARTS)
 
-# The -Werror build has a directory of its own, and its dependency files tell clang-tidy's stamps
-# when a header has changed.
+# The -Werror build has a folder of its own. Like a user's it has no assertions, so it finds the
+# variables that only they use. Its dependency files tell clang-tidy's stamps when a header changes.
 lint:
 	@make/install-packages build lint
-	@$(MAKE) $(IN_PARALLEL) --keep-going --output-sync --no-print-directory \
+	@$(MAKE) $(IN_PARALLEL) --keep-going --output-sync \
 	    MPICH_ABI=no BUILD='$(BUILD)/lint' CFLAGS='$(CFLAGS) -g0 -Werror' $(LINT_PARTS)
 
 format:
@@ -44,6 +44,13 @@ lint-calls: test-programs
 
 lint-tidy: $$(patsubst %.c,$(BUILD)/tidy/%.ok,$$(filter %.c,$$(C_FILES)))
 
+# clang-tidy reads the assertions too.
 $(BUILD)/tidy/%.ok: %.c .clang-tidy $$(or $$(filter $(BUILD)/$$*,$$(MPI_PROGRAMS)),$(BUILD)/obj/$$*.o)
-	$(call say,TIDY) clang-tidy --quiet $< -- $(LAM_CPPFLAGS) -Itests/mpi -std=c11 \
+	$(call say,TIDY) clang-tidy --quiet $< -- $(LAM_CPPFLAGS) -UNDEBUG -Itests/mpi -std=c11 \
 	    -fno-caret-diagnostics && touch $@
+
+# A file that the build links into nothing is compiled for the linters alone.
+$(call objects_under,examples/rpi): $(RPI_HEADER)
+$(BUILD)/obj/tests/apps/slabs.o: $(MPI_HEADER)
+$(BUILD)/obj/tests/apps/slabs.o $(BUILD)/tidy/tests/apps/slabs.ok: private LAM_CPPFLAGS += \
+    $(patsubst -I%,-isystem %,$(call includes_of,hdf5-mpich))

@@ -9,7 +9,7 @@ import pytest
 from harness import ROOT, RPIS, program
 from harness.sanitizers import unsanitized
 
-# make/emulated.mk sets these: what each rank runs under, and another build's programs.
+# make/outside-ci.mk sets these: what each rank runs under, and another build's programs.
 EMULATOR = shlex.split(os.environ.get("LAMINA_EMULATOR", ""))
 PROGRAMS = os.environ.get("LAMINA_PROGRAMS", "tests/mpi")
 MARKS = dict.fromkeys(["coll/huge", "datatype/large", "p2p/large"],

@@ -12,10 +12,10 @@ MPICH_OBJECTS := $(patsubst $(BUILD)/obj/%,$(BUILD)/obj/mpich/%,$(API_OBJECTS) \
 $(MPICH_OBJECTS) $(MPICH_SYMBOLS): | $(API_STAMP)
 $(MPICH_SYMBOLS) $(BUILD)/tidy/libmpi/abi/mpich.ok: private LAM_CPPFLAGS += $(MPICH_FLAGS)
 
-$(BUILD)/obj/mpich/%.o: %.c
+$(BUILD)/obj/mpich/%.o: %.c $(FLAG_FILES)
 	$(call say,CC) $(COMPILE) $(MPICH_FLAGS)
 
-$(BUILD)/obj/mpich/gen/%.o: $(BUILD)/gen/%.c
+$(BUILD)/obj/mpich/gen/%.o: $(BUILD)/gen/%.c $(FLAG_FILES)
 	$(call say,CC) $(COMPILE) $(MPICH_FLAGS)
 
 $(LIBMPICH): $(MPICH_OBJECTS) $(MPICH_SYMBOLS) $(filter $(BUILD)/obj/rpi/%,$(LIBMPI_OBJECTS)) $(LIBLAM)
@@ -44,7 +44,7 @@ $(MPICH_FOLDER)/libmpi.so.12 $(MPICH_FOLDER)/libmpifort.so.12:
 MPICH_PROGRAMS := $(patsubst %.c,$(BUILD)/mpich/%,$(filter-out tests/mpi/armci/%, \
     $(wildcard tests/mpi/*.c tests/mpi/*/*.c)))
 
-$(MPICH_PROGRAMS): $(BUILD)/mpich/%: %.c $(MPICH_HEADER) | $(LIBMPICH)
+$(MPICH_PROGRAMS): $(BUILD)/mpich/%: %.c $(MPICH_HEADER) $(FLAG_FILES) | $(LIBMPICH)
 	$(call say,MPI) $(CC) -I$(dir $(MPICH_HEADER)) -I$(BUILD)/include -I. -Itests/mpi -D_GNU_SOURCE \
 	    -std=c11 -Wall -Wextra -pthread $(CFLAGS) -O0 -g0 -MMD -MP -MF $@.d $< -o $@ $(LDFLAGS) \
 	    $(LIBMPICH) -lm

@@ -1,0 +1,152 @@
+# The targets that CI leaves out, as they take long or need large packages.
+
+.PHONY: demo
+demo:
+	@make/install-packages build
+	@$(MAKE) $(IN_PARALLEL) all
+	@examples/demo '$(BUILD)'
+
+# ---- More of the tests that `make check` samples
+
+SOAK_ROUNDS ?= 1000
+SOAK_SEED ?= 0
+
+.PHONY: soak check-ofi
+soak:
+	@SOAK_ROUNDS=$(SOAK_ROUNDS) SOAK_SEED=$(SOAK_SEED) \
+	    $(MAKE) $(IN_PARALLEL) test TESTS='-v tests/soak/test_soak.py'
+
+check-ofi:
+	@make/install-packages build check
+	@OFI_TESTS=all $(MAKE) $(IN_PARALLEL) test TESTS='tests/transports/test_ofi.py $(TESTS)'
+
+# ---- The whole suite under sanitizers, as tests/harness/sanitizers.py describes
+
+SANITIZE_CFLAGS_thread := -fsanitize=thread -Wno-tsan
+SANITIZE_CFLAGS_address := -fsanitize=address,undefined -fno-omit-frame-pointer
+# Beside libasan, GCC's libubsan obeys log_path only if its symbols are private.
+SANITIZE_LDFLAGS_address := -static-libubsan -Wl,--exclude-libs,libubsan.a
+
+.PHONY: sanitize sanitize-thread sanitize-address
+sanitize:
+	@$(MAKE) sanitize-address
+	@$(MAKE) sanitize-thread
+
+sanitize-thread sanitize-address: sanitize-%:
+	@make/install-packages build check
+	@LAMINA_SANITIZER=$* $(MAKE) $(WITH_ASSERTIONS) test BUILD='$(BUILD)/$*' \
+	    CFLAGS='-O1 -g $(SANITIZE_CFLAGS_$*)' LDFLAGS='$(LDFLAGS) $(SANITIZE_LDFLAGS_$*)'
+
+# ---- The MPI tests with each rank under an emulator. mpirun and the daemon are the native ones
+
+CORE_TESTS := tests/mpi/test_mpi.py::test_program
+
+.PHONY: check-valgrind check-aarch64
+check-valgrind:
+	@make/install-packages build check
+	@LAMINA_EMULATOR='valgrind -q --fair-sched=yes --error-exitcode=9 --leak-check=full' \
+	    $(MAKE) $(IN_PARALLEL) test TESTS="$(CORE_TESTS) $(TESTS)"
+
+ARM := $(abspath $(BUILD))/aarch64
+ARM_ROOT := $(ARM)/debian
+ARM_PATH := $(ARM_ROOT)/usr/lib/aarch64-linux-gnu:$(ARM_ROOT)/lib/aarch64-linux-gnu
+ARM_EMULATOR := qemu-aarch64 -L /usr/aarch64-linux-gnu -U LD_AUDIT -E LD_LIBRARY_PATH=$(ARM_PATH)
+
+$(ARM_ROOT)/unpacked:
+	make/unpack-arm64 $(@D) && touch $@
+
+check-aarch64: $(ARM_ROOT)/unpacked
+	@make/install-packages build check aarch64
+	@PKG_CONFIG_SYSROOT_DIR=$(ARM_ROOT) \
+	    PKG_CONFIG_LIBDIR=$(ARM_ROOT)/usr/lib/aarch64-linux-gnu/pkgconfig \
+	    $(MAKE) $(WITH_ASSERTIONS) all mpi-programs BUILD=$(ARM) HELP2MAN= FC=false \
+	    MPICH_ABI=no CC=aarch64-linux-gnu-gcc AR=aarch64-linux-gnu-ar EMULATOR='$(ARM_EMULATOR)' \
+	    CPPFLAGS=-I$(ARM_ROOT)/usr/include/aarch64-linux-gnu LDFLAGS=-Wl,-rpath-link,$(ARM_PATH)
+	@LAMINA_EMULATOR='$(ARM_EMULATOR)' LAMINA_PROGRAMS=$(ARM)/tests/mpi \
+	    $(MAKE) $(IN_PARALLEL) test TESTS="$(CORE_TESTS) $(TESTS)"
+
+# ---- Tests against others' software
+
+APPS_PYTHON ?= $(BUILD)/apps/bin/python
+NFS_GUEST := $(abspath $(TEST_BUILD))/guest
+
+.PHONY: check-slurm check-nfs check-apps
+
+# A real Slurm on hosts in namespaces. It needs root.
+check-slurm:
+	@make/install-packages build check slurm
+	@$(MAKE) $(IN_TEST_BUILD) all $(addprefix $(TEST_BUILD)/tests/programs/,launched misbehave)
+	$(PYTEST) tests/slurm/check_slurm.py $(TESTS)
+
+# A real NFS server with two clients, in an emulated guest that has Debian's kernel.
+check-nfs:
+	@make/install-packages build check nfs
+	@$(MAKE) $(IN_TEST_BUILD) all $(NFS_GUEST)/initramfs $(TEST_BUILD)/tests/mpi/io/consistency
+	$(PYTEST) tests/nfs/check_nfs.py $(TESTS)
+
+$(NFS_GUEST)/initramfs: tests/nfs/build-guest tests/nfs/init
+	tests/nfs/build-guest $(@D)
+
+# Packaged applications that were built for MPICH. The Python ones come from conda-forge, and are
+# skipped without micromamba.
+check-apps:
+	@make/install-packages build check apps
+	@$(MAKE) $(IN_TEST_BUILD) all
+	@$(if $(shell command -v micromamba),$(MAKE) $(IN_PARALLEL) $(APPS_PYTHON))
+	APPS_PYTHON='$(abspath $(APPS_PYTHON))' $(PYTEST) tests/apps/applications.py $(TESTS)
+
+$(BUILD)/apps/bin/python:
+	micromamba create -y -q -p $(abspath $(BUILD))/apps -c conda-forge mpich mpi4py 'h5py=*=mpi_mpich*'
+
+# ---- Each target of tests/fuzz under libFuzzer and the sanitizers
+
+# What they learn stays in $(BUILD)/fuzz for the next run, and so does any input that breaks one.
+FUZZ_SECONDS ?= 30
+FUZZ_TARGETS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
+SANITIZE := -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
+
+schema_FUZZED := $(call objects,$(addprefix tools/mpirun/,exports.c flags.c layout.c lookup.c \
+    options.c usage.c))
+
+.PHONY: fuzz $(FUZZ_TARGETS:%=fuzz-%)
+fuzz:
+	@make/install-packages build fuzz
+	@$(MAKE) $(WITH_ASSERTIONS) --output-sync BUILD='$(BUILD)/fuzz' CC=clang \
+	    CFLAGS='-O1 -g $(SANITIZE)' $(FUZZ_TARGETS:%=fuzz-%)
+
+$(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $$($$*_FUZZED) $(LIBTOOLS) $(LIBLAM)
+	$(call say,LD) $(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) $^ -o $@ $(LAM_LIBS)
+
+$(FUZZ_TARGETS:%=fuzz-%): fuzz-%: $(BUILD)/tests/fuzz/%
+	@mkdir -p $(BUILD)/corpus/$*
+	$< -max_total_time=$(FUZZ_SECONDS) -len_control=0 -verbosity=0 -print_funcs=0 -print_final_stats=1 \
+	    -dict=tests/fuzz/words.dict -artifact_prefix=$(BUILD)/$*- $(BUILD)/corpus/$* share
+
+# ---- The benchmarks of docs/performance.md
+
+# Each part goes on if one before it has missed a bar. BENCH holds the arguments of bench/compare,
+# and runs it alone. SWEEP holds those of bench/sweep.
+.PHONY: bench bench-rows bench-sweep bench-growth bench-apps bench-ofi
+bench: all
+	@status=0; for part in rows $(if $(BENCH),,sweep growth apps); do \
+	    $(MAKE) --no-print-directory bench-$$part || status=1; done; exit $$status
+
+bench-rows: all $(BUILD)/bench/floor
+	$(if $(BENCH),,$(BUILD)/bench/floor)
+	$(PYTHON) bench/compare --prefix $(BUILD) $(BENCH)
+
+bench-sweep: all
+	@make/install-packages plots
+	$(PYTHON) bench/sweep --prefix $(BUILD) --json $(BUILD)/sweep.json $(SWEEP); \
+	    status=$$?; bench/plot $(BUILD)/sweep.json $(BUILD) && exit $$status
+
+bench-growth: all $(BUILD)/bench/growth
+	$(BUILD)/bin/mpirun -np 2 $(BUILD)/bench/growth
+	$(PYTHON) bench/size --prefix $(BUILD) growth
+
+bench-apps: all
+	$(PYTHON) bench/apps --prefix $(BUILD)
+
+bench-ofi: all $(BUILD)/bench/cases
+	@make/install-packages fabric
+	$(PYTHON) bench/fabric --prefix $(BUILD)
