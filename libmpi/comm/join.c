@@ -6,7 +6,7 @@
 #include "libmpi/comm/create.h"
 #include "libmpi/error/code.h"
 #include "libmpi/error/errhandler.h"
-#include "rpi/engine/contact.h"
+#include "rpi/engine/connect.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -74,7 +74,7 @@ void lam_bridge_decline(struct lam_bridge bridge)
     lam_comm_release(bridge.comm);
 }
 
-static int write_roster(struct lam_comm *local, bool with_addresses, struct lam_contact *roster)
+static int write_roster(struct lam_comm *local, bool with_addresses, struct lam_rpi_address *roster)
 {
     if (!with_addresses) {
         for (int rank = 0; rank < local->size; rank++)
@@ -82,21 +82,21 @@ static int write_roster(struct lam_comm *local, bool with_addresses, struct lam_
         /* Nothing else in this call would notice a member that is dead already. */
         return lam_self->tolerant ? lam_coll_barrier(local) : MPI_SUCCESS;
     }
-    struct lam_contact mine;
+    struct lam_rpi_address mine;
     struct lam_error error;
     /* The other group is waiting already, and could not be told. */
-    if (lam_contact_mine(&mine, &error) < 0)
+    if (lam_rpi_own_address(&mine, &error) < 0)
         lam_runtime_abort(1, error.text);
     return lam_coll_allgather(lam_buffer_of_bytes(&mine, sizeof mine),
                               lam_buffer_of_bytes(roster, sizeof mine), local);
 }
 
 static int assemble(struct lam_comm *local, struct summary summary,
-                    const struct lam_contact *roster, struct lam_comm **intercomm)
+                    const struct lam_rpi_address *roster, struct lam_comm **intercomm)
 {
     int *processes = lam_allocate((size_t)summary.size, sizeof *processes);
     for (int rank = 0; rank < summary.size; rank++)
-        processes[rank] = summary.spans_jobs ? lam_contact_introduce(&roster[rank])
+        processes[rank] = summary.spans_jobs ? lam_process_add(&roster[rank])
                                              : lam_process_named(roster[rank].name);
     struct lam_group *remote =
         lam_group_of_processes(local->group->session, processes, summary.size);
@@ -114,8 +114,8 @@ static int assemble(struct lam_comm *local, struct summary summary,
 }
 
 /* For a leader. The other one waits for this even if our group has failed, which `rc` tells. */
-static int swap_with_leader(int rc, struct lam_contact *ours, size_t our_bytes,
-                            struct lam_contact *theirs, size_t their_bytes,
+static int swap_with_leader(int rc, struct lam_rpi_address *ours, size_t our_bytes,
+                            struct lam_rpi_address *theirs, size_t their_bytes,
                             struct lam_bridge bridge)
 {
     if (rc != MPI_SUCCESS)
@@ -130,8 +130,8 @@ static int swap_with_leader(int rc, struct lam_contact *ours, size_t our_bytes,
 static int swap_rosters(int rc, struct lam_comm *local, int leader, struct lam_bridge bridge,
                         struct summary summary, struct lam_comm **intercomm)
 {
-    struct lam_contact *ours = lam_allocate((size_t)local->size, sizeof *ours);
-    struct lam_contact *theirs = lam_allocate((size_t)summary.size, sizeof *theirs);
+    struct lam_rpi_address *ours = lam_allocate((size_t)local->size, sizeof *ours);
+    struct lam_rpi_address *theirs = lam_allocate((size_t)summary.size, sizeof *theirs);
     size_t their_bytes = (size_t)summary.size * sizeof *theirs;
     if (rc == MPI_SUCCESS)
         rc = write_roster(local, summary.spans_jobs, ours);

@@ -5,7 +5,7 @@
 #include "libmpi/cr/usage.h"
 #include "libmpi/p2p/request.h"
 #include "libmpi/rma/epoch.h"
-#include "rpi/engine/survey.h"
+#include "rpi/engine/inspect.h"
 
 #include <stdio.h>
 #include <stdlib.h>

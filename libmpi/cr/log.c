@@ -3,8 +3,8 @@
 #include "liblam/util/checksum.h"
 #include "libmpi/cr/attempt.h"
 #include "libmpi/cr/entry.h"
+#include "rpi/engine/inspect.h"
 #include "rpi/engine/process.h"
-#include "rpi/engine/survey.h"
 
 #include <stdlib.h>
 

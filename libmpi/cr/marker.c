@@ -4,7 +4,7 @@
 #include "libmpi/cr/attempt.h"
 #include "libmpi/cr/audit.h"
 #include "libmpi/p2p/wait.h"
-#include "rpi/engine/survey.h"
+#include "rpi/engine/inspect.h"
 
 #include <stdlib.h>
 

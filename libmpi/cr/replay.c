@@ -10,7 +10,7 @@
 #include "libmpi/error/errhandler.h"
 #include "libmpi/op/op.h"
 #include "libmpi/p2p/wait.h"
-#include "rpi/engine/survey.h"
+#include "rpi/engine/inspect.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -7,7 +7,7 @@
 
 #include "libmpi/attr/attr.h"
 #include "libmpi/core/object.h"
-#include "rpi/data.h"
+#include "rpi/transport/data.h"
 
 struct lam_program;
 struct lam_recipe;

@@ -1,4 +1,5 @@
 /* Connecting jobs that run already, and parting them again. */
+#include "rpi/engine/connect.h"
 #include "api/dynamic.h"
 #include "api/error.h"
 #include "libmpi/coll/coll.h"
@@ -7,7 +8,6 @@
 #include "libmpi/error/errhandler.h"
 #include "libmpi/info/hints.h"
 #include "libmpi/p2p/request.h"
-#include "rpi/engine/contact.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -42,7 +42,7 @@ int lam_comm_meet(const char *port, MPI_Info info, int root, struct lam_comm *co
 struct greeting {
     char protocol[8];
     uint64_t context;
-    struct lam_contact contact;
+    struct lam_rpi_address contact;
 };
 
 /* The socket may be a nonblocking one. */
@@ -74,7 +74,7 @@ static int swap_greetings(int socket, const struct greeting *ours, struct greeti
 int lam_comm_join(int socket, struct lam_comm **intercomm)
 {
     struct greeting ours = {.protocol = "lamina1"}, theirs;
-    int rc = lam_port_contact(&ours.contact);
+    int rc = lam_port_own_address(&ours.contact);
     if (rc != MPI_SUCCESS)
         return rc;
     ours.context = lam_context_fresh();
@@ -85,7 +85,7 @@ int lam_comm_join(int socket, struct lam_comm **intercomm)
     if (rc < 0)
         return lam_fail(MPI_ERR_OTHER, "%s", error.text);
     *intercomm =
-        lam_bridge_to(lam_contact_introduce(&theirs.contact), ours.context + theirs.context).comm;
+        lam_bridge_to(lam_process_add(&theirs.contact), ours.context + theirs.context).comm;
     return lam_errhandler_set(&(*intercomm)->object,
                               lam_comm_self ? lam_comm_self->errhandler
                                             : lam_errhandler_of(LAM_ID_ERRORS_ARE_FATAL));
@@ -107,7 +107,7 @@ static bool has_no_pending_request(void *subject)
 static void drop_contacts(const struct lam_group *group)
 {
     for (int rank = 0; rank < group->size; rank++)
-        lam_contact_drop(group->processes[rank]);
+        lam_process_disconnect(group->processes[rank]);
 }
 
 int lam_comm_disconnect(struct lam_comm *comm)

@@ -4,7 +4,7 @@
 #include "liblam/util/list.h"
 #include "libmpi/comm/create.h"
 #include "libmpi/p2p/wait.h"
-#include "rpi/engine/contact.h"
+#include "rpi/engine/connect.h"
 
 #include <sodium.h>
 #include <stdlib.h>
@@ -15,7 +15,7 @@
 
 /* What a port's name encodes. */
 struct address {
-    struct lam_contact owner;
+    struct lam_rpi_address owner;
     uint64_t port;
     uint64_t check; /* So that a damaged name leads nowhere. */
 };
@@ -25,7 +25,7 @@ _Static_assert(sizeof NAME_PREFIX + sodium_base64_ENCODED_LEN(sizeof(struct addr
                "a port's name fits every ABI");
 
 struct knock {
-    struct lam_contact client;
+    struct lam_rpi_address client;
     uint64_t port, context;
 };
 
@@ -112,7 +112,7 @@ static void refuse(struct client *client)
 {
     static bool admitted = false;
     lam_rpi_send(addressed(&client->refusal, client->knock.context, &admitted, sizeof admitted),
-                 lam_contact_introduce(&client->knock.client));
+                 lam_process_add(&client->knock.client));
     if (lam_transfer_done(&client->refusal))
         free(client);
     else
@@ -140,12 +140,12 @@ static void attend_door(struct lam_transfer *transfer)
     transfer->on_done = attend_door;
 }
 
-int lam_port_contact(struct lam_contact *contact)
+int lam_port_own_address(struct lam_rpi_address *contact)
 {
     struct lam_error error;
     int rc = lam_arg_started();
     if (rc == MPI_SUCCESS &&
-        (lam_runtime_attach(&error) < 0 || lam_contact_mine(contact, &error) < 0))
+        (lam_runtime_attach(&error) < 0 || lam_rpi_own_address(contact, &error) < 0))
         return lam_fail(MPI_ERR_PORT, "%s", error.text);
     return rc;
 }
@@ -153,7 +153,7 @@ int lam_port_contact(struct lam_contact *contact)
 int lam_port_open(char *name)
 {
     struct address address = {.port = lam_context_fresh()};
-    int rc = lam_port_contact(&address.owner);
+    int rc = lam_port_own_address(&address.owner);
     if (rc != MPI_SUCCESS)
         return rc;
     address.check = checksum(&address);
@@ -225,7 +225,7 @@ static bool is_over(void *subject)
 static bool admit(struct client *client, struct lam_bridge *result)
 {
     struct lam_bridge bridge =
-        lam_bridge_to(lam_contact_introduce(&client->knock.client), client->knock.context);
+        lam_bridge_to(lam_process_add(&client->knock.client), client->knock.context);
     free(client);
     bool admitted = true, stays = false;
     lam_creation_swap(&admitted, sizeof admitted, &stays, sizeof stays, bridge.peer, bridge.comm);
@@ -302,11 +302,11 @@ int lam_port_connect(const char *name, long seconds, const struct lam_comm *comm
     struct knock knock = {.context = lam_context_fresh()};
     int rc = parse_name(name, &address);
     if (rc == MPI_SUCCESS)
-        rc = lam_port_contact(&knock.client);
+        rc = lam_port_own_address(&knock.client);
     if (rc != MPI_SUCCESS)
         return rc;
     knock.port = address.port;
-    int server = lam_contact_introduce(&address.owner);
+    int server = lam_process_add(&address.owner);
     struct lam_transfer transfer;
     lam_rpi_send(addressed(&transfer, DOOR_CONTEXT, &knock, sizeof knock), server);
     lam_wait_for(&transfer, NULL);

@@ -13,7 +13,7 @@
 #include "libmpi/comm/inter.h"
 
 /* Makes this process reachable by other jobs, and says how. */
-int lam_port_contact(struct lam_contact *contact);
+int lam_port_own_address(struct lam_rpi_address *contact);
 
 /* `name` has room for LAM_PORT_BYTES. */
 int lam_port_open(char *name);

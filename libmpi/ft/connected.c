@@ -4,7 +4,7 @@
 #include "liblam/util/array.h"
 #include "libmpi/comm/comm.h"
 #include "libmpi/ft/agreement.h"
-#include "rpi/engine/contact.h"
+#include "rpi/engine/connect.h"
 #include "rpi/engine/failure.h"
 #include "rpi/engine/frame.h"
 #include "rpi/engine/helper.h"
@@ -31,7 +31,7 @@ static void tell(int process, enum state state)
 static void tell_all(enum state state)
 {
     for (int process = lam_self->size; process < lam_process_count(); process++)
-        if (lam_contact_is_open(process))
+        if (lam_process_is_connected(process))
             tell(process, state);
 }
 
@@ -92,7 +92,7 @@ static void call_in(const struct lam_group *group, uint64_t job)
     for (int rank = 0; rank < group->size; rank++) {
         int process = group->processes[rank];
         if (lam_process_name(process).job == job && !lam_process_failure(process) &&
-            !lam_contact_is_open(process))
+            !lam_process_is_connected(process))
             tell(process, ACTIVE);
     }
 }

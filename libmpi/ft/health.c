@@ -163,7 +163,7 @@ static void end_graces(void)
 
 static void note_death(int process)
 {
-    lam_process_bury(process, "has died");
+    lam_process_mark_failed(process, "has died");
     *LAM_ARRAY_APPEND(deaths, death_count) = (struct death){process, lam_clock_us() + GRACE_US};
     lam_helper_remind(&grace_reminder, deaths[overdue_count].due_us);
     review_all();
@@ -186,7 +186,7 @@ void lam_health_take_notice(const struct lam_notice *notice)
     else if (notice->kind == LAM_NOTICE_LOSS)
         lam_health_note_loss(lam_process_named(notice->process));
     else if (notice->kind == LAM_NOTICE_DEPARTURE)
-        lam_process_bury(lam_process_named(notice->process), "has finalized and exited");
+        lam_process_mark_failed(lam_process_named(notice->process), "has finalized and exited");
     else if (notice->kind == LAM_NOTICE_REVOCATION)
         lam_health_revoke(notice->id);
     else if (notice->kind == LAM_NOTICE_ABANDONMENT)

@@ -6,8 +6,8 @@
 #include "libmpi/inspect/claim.h"
 #include "libmpi/inspect/signature.h"
 #include "libmpi/inspect/site.h"
+#include "rpi/engine/inspect.h"
 #include "rpi/engine/process.h"
-#include "rpi/engine/survey.h"
 
 #include <stdlib.h>
 

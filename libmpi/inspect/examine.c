@@ -8,7 +8,7 @@
 #include "libmpi/inspect/needs.h"
 #include "libmpi/inspect/site.h"
 #include "libmpi/inspect/timing.h"
-#include "rpi/engine/survey.h"
+#include "rpi/engine/inspect.h"
 
 enum {
     MOST_POLLS = 1000,

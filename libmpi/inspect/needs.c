@@ -7,8 +7,8 @@
 #include "libmpi/inspect/check.h"
 #include "libmpi/inspect/site.h"
 #include "libmpi/io/worker.h"
-#include "rpi/engine/attendant.h"
-#include "rpi/engine/survey.h"
+#include "rpi/engine/inspect.h"
+#include "rpi/engine/progress_thread.h"
 #include "rpi/engine/wait.h"
 
 #include <dirent.h>
@@ -210,7 +210,7 @@ static bool has_other_threads(void)
     for (const struct dirent *task; (task = readdir(tasks));)
         count += task->d_name[0] != '.';
     closedir(tasks);
-    return count != 2 + lam_attendant_exists() + lam_worker_exists();
+    return count != 2 + lam_progress_thread_exists() + lam_worker_exists();
 }
 
 /* Whether fault tolerance may end the wait, with no call by a rank of this job. */

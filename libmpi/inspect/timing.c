@@ -4,8 +4,8 @@
 #include "liblam/protocol/note.h"
 #include "liblam/util/system.h"
 #include "libmpi/core/call.h"
+#include "rpi/engine/inspect.h"
 #include "rpi/engine/process.h"
-#include "rpi/engine/survey.h"
 
 #include <stdio.h>
 #include <stdlib.h>

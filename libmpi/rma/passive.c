@@ -5,7 +5,7 @@
 #include "libmpi/rma/notice.h"
 #include "libmpi/rma/origin.h"
 #include "libmpi/rma/overtaking.h"
-#include "rpi/engine/lend.h"
+#include "rpi/engine/arena.h"
 #include "rpi/engine/wait.h"
 
 enum { CALLS_PER_PAUSE = 64 };

@@ -9,7 +9,7 @@
 #include "libmpi/rma/epoch.h"
 #include "libmpi/rma/memory.h"
 #include "libmpi/rma/serve.h"
-#include "rpi/engine/attendant.h"
+#include "rpi/engine/progress_thread.h"
 
 #include <stdlib.h>
 
@@ -55,7 +55,7 @@ static void destroy(struct lam_win *win, int rc)
     if (tells_of_death(rc))
         lam_win_desert(win);
     if (win->attended)
-        lam_attendant_release();
+        lam_progress_thread_release();
     lam_win_unfurnish(win);
     lam_serve_end(win);
     lam_object_remove(&win->object);
@@ -87,7 +87,7 @@ static int furnish(struct lam_win *win, struct lam_comm *comm, const struct lam_
     struct lam_error failure = {0};
     lam_win_choose_mapped(win, parts, shares);
     if (!win->direct && !win->attended)
-        win->attended = lam_attendant_hold(&failure) == 0;
+        win->attended = lam_progress_thread_hold(&failure) == 0;
     return lam_win_furnish(win, comm, parts, &failure);
 }
 

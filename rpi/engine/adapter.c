@@ -67,12 +67,12 @@ static bool deliver(int rank, const struct lam_rpi_header *header, const void *b
 {
     struct lam_envelope envelope;
     memcpy(&envelope, header, sizeof envelope);
-    return lam_link_deliver(&lam_peer_of(rank)->link, &envelope, bytes, count);
+    return lam_endpoint_deliver(&lam_peer_of(rank)->link, &envelope, bytes, count);
 }
 
 static void lose(int rank, bool unreachable)
 {
-    lam_link_lose(&lam_peer_of(rank)->link, unreachable, &cause);
+    lam_endpoint_lose(&lam_peer_of(rank)->link, unreachable, &cause);
 }
 
 static struct lam_rpi_engine engine = {
@@ -82,7 +82,7 @@ static struct lam_rpi_engine engine = {
     .listen = open_listener,
     .pack = pack,
     .deliver = deliver,
-    .got = lam_link_got,
+    .got = lam_get_finish,
     .hold = lam_rpi_holding,
     .lose = lose,
 };
@@ -126,12 +126,12 @@ static const struct lam_rpi_ops *start_foreign(void)
     return foreign;
 }
 
-static bool is_foreign(const struct lam_link *link)
+static bool is_foreign(const struct lam_endpoint *link)
 {
     return link->name.job != lam_self->name.job;
 }
 
-static long send_frame(struct lam_link *link, const struct lam_envelope *envelope,
+static long send_frame(struct lam_endpoint *link, const struct lam_envelope *envelope,
                        const struct lam_data *data, uint64_t offset, uint64_t bytes)
 {
     if (LAM_UNLIKELY(is_foreign(link)))
@@ -181,39 +181,39 @@ static bool drained(void)
     return own && (!foreign || foreign->drained());
 }
 
-static void contact(struct lam_contact *mine)
+static void contact(struct lam_rpi_address *mine)
 {
     start_foreign()->contact(mine);
 }
 
-static void introduce(struct lam_link *link, const struct lam_contact *theirs)
+static void introduce(struct lam_endpoint *link, const struct lam_rpi_address *theirs)
 {
     start_foreign()->introduce(link, theirs);
 }
 
-static void close_link(struct lam_link *link)
+static void close_link(struct lam_endpoint *link)
 {
     start_foreign()->close(link);
 }
 
-static bool is_open(struct lam_link *link)
+static bool is_open(struct lam_endpoint *link)
 {
     return foreign && foreign->is_open(link);
 }
 
-static void forget(struct lam_link *link)
+static void forget(struct lam_endpoint *link)
 {
     if (!is_foreign(link) && face->forget)
         face->forget(link->name.rank);
 }
 
-static bool expose(struct lam_link *link, const void *base, uint64_t bytes,
+static bool expose(struct lam_endpoint *link, const void *base, uint64_t bytes,
                    struct lam_rpi_region *region)
 {
     return !is_foreign(link) && face->expose(base, bytes, region);
 }
 
-static bool get(struct lam_link *link, const struct lam_rpi_region *region, void *to,
+static bool get(struct lam_endpoint *link, const struct lam_rpi_region *region, void *to,
                 uint64_t bytes, struct lam_rpi_get *pending)
 {
     return !is_foreign(link) && face->get(link->name.rank, region, to, bytes, pending);

@@ -5,7 +5,7 @@
 
 /* Takes what a dead process has sent, and then fails all that needs it, now and later. `fate`
  * is for their errors, as in "has died". */
-void lam_process_bury(int process, const char *fate);
+void lam_process_mark_failed(int process, const char *fate);
 
 /* Whether a process has failed because its connection broke, as against buried or never reached. */
 bool lam_process_has_vanished(int process);

@@ -6,9 +6,9 @@
 #include "rpi/engine/helper.h"
 
 #include "liblam/util/limits.h"
-#include "rpi/engine/attendant.h"
 #include "rpi/engine/engine.h"
 #include "rpi/engine/process.h"
+#include "rpi/engine/progress_thread.h"
 #include "rpi/engine/wait.h"
 
 #include <errno.h>
@@ -221,7 +221,7 @@ int lam_helper_start(const struct lam_runtime_events *events, struct lam_error *
 
 void lam_helper_stop(void)
 {
-    lam_attendant_stop();
+    lam_progress_thread_stop();
     atomic_store(&stopping, true);
     eventfd_write(alerts, 1);
     /* The helper may be waiting for the engine, to answer mpimsg. */

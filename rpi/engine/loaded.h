@@ -2,7 +2,7 @@
  * it shows none of the engine's structures. adapter.c stands between the two. */
 #pragma once
 
-#include "rpi/rpi.h"
+#include "rpi/transport/transport.h"
 
 struct lam_loaded {
     const struct lam_rpi_module *face;

@@ -1,5 +1,5 @@
 /* The table of processes, and what this one keeps for each that it talks to. */
-#include "rpi/engine/contact.h"
+#include "rpi/engine/connect.h"
 #include "rpi/engine/engine.h"
 #include "rpi/engine/failure.h"
 #include "rpi/engine/observer.h"
@@ -97,7 +97,7 @@ struct lam_peer *lam_peer_create(int process)
 
 static int compare_links(const void *left, const void *right)
 {
-    const struct lam_link *a = left, *b = right;
+    const struct lam_endpoint *a = left, *b = right;
     if (a->name.job != b->name.job)
         return a->name.job < b->name.job ? -1 : 1;
     return (a->name.rank > b->name.rank) - (a->name.rank < b->name.rank);
@@ -107,8 +107,8 @@ int lam_process_named(struct lam_name name)
 {
     if (name.job == lam_self->name.job)
         return name.rank;
-    struct lam_link **found =
-        tfind(&(struct lam_link){.name = name}, &foreign_peers, compare_links);
+    struct lam_endpoint **found =
+        tfind(&(struct lam_endpoint){.name = name}, &foreign_peers, compare_links);
     if (found)
         return LAM_CONTAINER(*found, struct lam_peer, link)->process;
 
@@ -125,12 +125,12 @@ int lam_process_named(struct lam_name name)
     return peer->process;
 }
 
-struct lam_link *lam_link_named(struct lam_name name)
+struct lam_endpoint *lam_endpoint_named(struct lam_name name)
 {
     return &lam_peer_of(lam_process_named(name))->link;
 }
 
-int lam_contact_mine(struct lam_contact *contact, struct lam_error *error)
+int lam_rpi_own_address(struct lam_rpi_address *contact, struct lam_error *error)
 {
     if (lam_rpi_start_far(error) < 0)
         return -1;
@@ -138,7 +138,7 @@ int lam_contact_mine(struct lam_contact *contact, struct lam_error *error)
     return 0;
 }
 
-int lam_contact_introduce(const struct lam_contact *contact)
+int lam_process_add(const struct lam_rpi_address *contact)
 {
     int process = lam_process_named(contact->name);
     if (!in_job(process))
@@ -146,13 +146,13 @@ int lam_contact_introduce(const struct lam_contact *contact)
     return process;
 }
 
-void lam_contact_drop(int process)
+void lam_process_disconnect(int process)
 {
     if (!in_job(process))
         lam_modules.far->close(&lam_peers[process]->link);
 }
 
-bool lam_contact_is_open(int process)
+bool lam_process_is_connected(int process)
 {
     return lam_modules.far->is_open(&lam_peers[process]->link);
 }
@@ -164,7 +164,7 @@ static int64_t grace_us(bool ours, bool unreachable)
     return ours ? LOSS_GRACE_US : unreachable ? 0 : LAST_WORDS_GRACE_US;
 }
 
-void lam_link_lose(struct lam_link *link, bool unreachable, const struct lam_error *why)
+void lam_endpoint_lose(struct lam_endpoint *link, bool unreachable, const struct lam_error *why)
 {
     struct lam_peer *peer = LAM_CONTAINER(link, struct lam_peer, link);
     if (peer->loss)
@@ -194,14 +194,14 @@ static void fail(struct lam_peer *peer)
     lam_frames_fail(peer);
 }
 
-void lam_process_bury(int process, const char *fate)
+void lam_process_mark_failed(int process, const char *fate)
 {
     struct lam_peer *peer = lam_peer_of(process);
     for (int polls = 0; polls < LAST_POLLS && lam_rpi_poll(); polls++)
         continue;
     if (peer->failed)
         return;
-    lam_link_lose(&peer->link, false, &(struct lam_error){0});
+    lam_endpoint_lose(&peer->link, false, &(struct lam_error){0});
     peer->loss->vanished = false;
     free(peer->loss->why);
     peer->loss->why = lam_format("rank %d%s %s", peer->link.name.rank,

@@ -68,7 +68,7 @@ struct lam_unexpected {
 };
 
 struct lam_peer {
-    struct lam_link link;
+    struct lam_endpoint link;
     const struct lam_rpi_ops *ops; /* NULL for this process. */
     struct lam_record_traffic *traffic;
     int process;

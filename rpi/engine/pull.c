@@ -97,7 +97,7 @@ static void end(struct lam_rpi_get *get, bool succeeded)
     lam_receive_accept(receive);
 }
 
-void lam_link_got(struct lam_rpi_get *get, bool succeeded)
+void lam_get_finish(struct lam_rpi_get *get, bool succeeded)
 {
     if (get->receive)
         end(get, succeeded);

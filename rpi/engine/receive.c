@@ -324,8 +324,8 @@ static inline bool is_plain(const struct lam_transfer *receive, size_t count)
            !receive->data.layout && !receive->on_done && !lam_rpi_observer;
 }
 
-bool lam_link_deliver(struct lam_link *link, const struct lam_envelope *envelope, const void *bytes,
-                      size_t count)
+bool lam_endpoint_deliver(struct lam_endpoint *link, const struct lam_envelope *envelope,
+                          const void *bytes, size_t count)
 {
     struct lam_peer *peer = LAM_CONTAINER(link, struct lam_peer, link);
     struct lam_transfer *receive = is_tiny(envelope, count) ? lam_match_in_order(envelope) : NULL;
@@ -340,7 +340,8 @@ bool lam_link_deliver(struct lam_link *link, const struct lam_envelope *envelope
     return lam_matching.unhashed.first;
 }
 
-void *lam_link_place(struct lam_link *link, const struct lam_envelope *envelope, size_t count)
+void *lam_endpoint_place(struct lam_endpoint *link, const struct lam_envelope *envelope,
+                         size_t count)
 {
     struct lam_peer *peer = LAM_CONTAINER(link, struct lam_peer, link);
     if (envelope->kind >= LAM_FRAME_UPPER)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "rpi/engine/queue.h"
-#include "rpi/rpi.h"
+#include "rpi/transport/transport.h"
 
 /* Traffic in one lane never matches a receive in another. */
 enum lam_lane {

@@ -2,11 +2,11 @@
  * until that one wakes. */
 #include "rpi/engine/wait.h"
 
-#include "rpi/engine/attendant.h"
-#include "rpi/engine/crowd.h"
 #include "rpi/engine/engine.h"
 #include "rpi/engine/helper.h"
 #include "rpi/engine/lock.h"
+#include "rpi/engine/oversubscription.h"
+#include "rpi/engine/progress_thread.h"
 #include "rpi/engine/protocol.h"
 
 #include <poll.h>
@@ -102,7 +102,7 @@ static bool sleep_on_sockets(int sockets, long timeout_us)
 static void sleep_once(const struct lam_wait *wait)
 {
     const struct lam_rpi_shared_ops *bell = lam_modules.near ? lam_modules.near->shared : NULL;
-    if (bell && !lam_attendant_cede_bell()) {
+    if (bell && !lam_progress_thread_cede_bell()) {
         settled = false;
         sched_yield();
         return;

@@ -1,8 +1,8 @@
 /* Empties the lanes of a context that is of no more use. */
 #include "liblam/util/array.h"
 #include "rpi/engine/failure.h"
+#include "rpi/engine/inspect.h"
 #include "rpi/engine/match.h"
-#include "rpi/engine/survey.h"
 
 #include <stdlib.h>
 

@@ -4,7 +4,7 @@
 #include "liblam/util/limits.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/system.h"
-#include "rpi/data.h"
+#include "rpi/transport/data.h"
 
 #include <sched.h>
 #include <stdlib.h>
@@ -20,7 +20,7 @@ enum { LARGEST_PIECE_BYTES = 512 << 10 };
 enum { PROCESS, ADDRESS, MARK_ADDRESS, MARK };
 enum { NAMESPACE_SHIFT = 32 };
 
-struct lam_prices lam_direct_prices;
+struct lam_tuner lam_direct_tuner;
 
 static bool allowed, forced, compares, takes_help;
 static uint64_t own_process, own_mark;
@@ -161,12 +161,12 @@ bool lam_direct_read(struct lam_shared_copy *copy, const struct lam_rpi_region *
         return false;
     if (!compares)
         return read_all(copy, region, to, bytes, ask_help);
-    struct lam_prices *prices = &lam_direct_prices;
+    struct lam_tuner *prices = &lam_direct_tuner;
     int64_t start_ns = lam_clock_ns();
-    bool done = lam_prices_choose_kernel(prices) && read_all(copy, region, to, bytes, ask_help);
+    bool done = lam_tuner_choose_kernel(prices) && read_all(copy, region, to, bytes, ask_help);
     if (done)
-        lam_prices_note_kernel(prices, bytes, lam_clock_ns() - start_ns);
+        lam_tuner_note_kernel(prices, bytes, lam_clock_ns() - start_ns);
     else
-        lam_prices_expect_cells(prices, bytes, start_ns);
+        lam_tuner_expect_cells(prices, bytes, start_ns);
     return done;
 }

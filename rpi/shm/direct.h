@@ -8,8 +8,8 @@
  * too, and writes them, so that both cores work as they do with cells. */
 #pragma once
 
-#include "rpi/shm/prices.h"
 #include "rpi/shm/segment.h"
+#include "rpi/shm/tuner.h"
 
 enum lam_direct_use { LAM_DIRECT_NEVER, LAM_DIRECT_IF_FASTER, LAM_DIRECT_ALWAYS };
 
@@ -28,7 +28,7 @@ bool lam_direct_read(struct lam_shared_copy *copy, const struct lam_rpi_region *
                      uint64_t bytes, bool ask_help);
 
 /* Whoever empties cells tells these, while they miss any bytes. */
-extern struct lam_prices lam_direct_prices;
+extern struct lam_tuner lam_direct_tuner;
 
 /* Does what is left of a peer's read from this rank. Returns whether there was anything. */
 bool lam_direct_help(struct lam_shared_copy *copy);

@@ -8,7 +8,7 @@
  * Only the pages that are touched cost memory, so a pair that never talks costs none. */
 #pragma once
 
-#include "rpi/rpi.h"
+#include "rpi/transport/transport.h"
 
 /* Processors fetch cache lines in pairs, so what has different writers is this far apart. */
 enum { LAM_APART = 128 };

@@ -24,7 +24,7 @@ enum {
 };
 
 struct channel {
-    struct lam_link *link;
+    struct lam_endpoint *link;
     int local_rank;
     struct lam_mailbox *mailbox; /* The peer's. */
 
@@ -134,7 +134,7 @@ void lam_shm_wake(int local_rank)
     wake(lam_segment_mailbox(&segment, local_rank), local_rank, LAM_WANTS_FRAMES);
 }
 
-static struct channel *channel_of(struct lam_link *link)
+static struct channel *channel_of(struct lam_endpoint *link)
 {
     if (link->state)
         return link->state;
@@ -148,7 +148,7 @@ static struct channel *channel_of(struct lam_link *link)
     return link->state = channel;
 }
 
-static __attribute__((noinline)) struct channel *make_contact(struct lam_link *link)
+static __attribute__((noinline)) struct channel *make_contact(struct lam_endpoint *link)
 {
     struct channel *channel = channel_of(link);
     channel->out = lam_segment_ring(&segment, me->local_rank, channel->local_rank);
@@ -180,7 +180,7 @@ static void reclaim(struct channel *channel)
     reclaim_until(channel, atomic_load_explicit(&channel->out->consumed, memory_order_acquire));
 }
 
-void lam_shm_forget(struct lam_link *link)
+void lam_shm_forget(struct lam_endpoint *link)
 {
     struct channel *channel = channel_of(link);
     reclaim_until(channel, channel->sent);
@@ -275,7 +275,7 @@ static __attribute__((noinline)) long send_in_cell(struct channel *channel, uint
     return (long)bytes;
 }
 
-static __attribute__((noinline)) long send_in_full(struct lam_link *link,
+static __attribute__((noinline)) long send_in_full(struct lam_endpoint *link,
                                                    const struct lam_envelope *envelope,
                                                    const struct lam_data *data, uint64_t offset,
                                                    uint64_t bytes)
@@ -302,7 +302,7 @@ static __attribute__((noinline)) long send_in_full(struct lam_link *link,
 }
 
 /* The commonest frames take a way with no call in it, and so no registers to save. */
-long lam_shm_send(struct lam_link *link, const struct lam_envelope *envelope,
+long lam_shm_send(struct lam_endpoint *link, const struct lam_envelope *envelope,
                   const struct lam_data *data, uint64_t offset, uint64_t bytes)
 {
     struct channel *channel = link->state;
@@ -315,7 +315,7 @@ long lam_shm_send(struct lam_link *link, const struct lam_envelope *envelope,
     return (long)bytes;
 }
 
-bool lam_shm_expose(struct lam_link *link, const void *base, uint64_t bytes,
+bool lam_shm_expose(struct lam_endpoint *link, const void *base, uint64_t bytes,
                     struct lam_rpi_region *region)
 {
     (void)link;
@@ -333,13 +333,13 @@ void lam_shm_conceal(const struct lam_rpi_region *region)
     exposed_regions--;
 }
 
-bool lam_shm_get(struct lam_link *link, const struct lam_rpi_region *region, void *to,
+bool lam_shm_get(struct lam_endpoint *link, const struct lam_rpi_region *region, void *to,
                  uint64_t bytes, struct lam_rpi_get *get)
 {
     /* In an exchange the peer has a read of its own to make. */
     if (!lam_direct_read(&channel_of(link)->in->copy, region, to, bytes, exposed_regions == 0))
         return false;
-    lam_link_got(get, true);
+    lam_get_finish(get, true);
     return true;
 }
 
@@ -360,7 +360,7 @@ static __attribute__((noinline)) void meet_contacts(void)
         for (; fresh; fresh &= fresh - 1) {
             int rank = lam_segment_mailbox(&segment, word * 64 + __builtin_ctzll(fresh))->rank;
             readers[reader_count++] =
-                channel_of(lam_link_named((struct lam_name){me->name.job, rank}));
+                channel_of(lam_endpoint_named((struct lam_name){me->name.job, rank}));
         }
     }
 }
@@ -380,11 +380,11 @@ static bool read_ring(struct channel *channel, const struct lam_slot *slot)
     do {
         const char *data = slot->cell ? channel->peer_pool + slot->cell - 1 : slot->data;
         uint32_t bytes = slot->bytes;
-        go_on = lam_link_deliver(channel->link, &slot->envelope, data, bytes);
+        go_on = lam_endpoint_deliver(channel->link, &slot->envelope, data, bytes);
         /* Pairs with the acquire in reclaim(). */
         atomic_store_explicit(&channel->in->consumed, ++channel->received, memory_order_release);
-        if (LAM_UNLIKELY(lam_direct_prices.missing_bytes))
-            lam_prices_note_cell(&lam_direct_prices, bytes, lam_clock_ns);
+        if (LAM_UNLIKELY(lam_direct_tuner.missing_bytes))
+            lam_tuner_note_cell(&lam_direct_tuner, bytes, lam_clock_ns);
     } while (go_on && ++frames < FRAMES_PER_POLL && (slot = peek(channel)));
     wake(channel->mailbox, channel->local_rank, LAM_WANTS_ROOM_TOO);
     return go_on;

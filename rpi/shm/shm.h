@@ -45,15 +45,15 @@ void lam_shm_ring_futex(int local_rank, _Atomic uint32_t *bell);
 bool lam_shm_sleep_on_futex(long timeout_us);
 
 /* The rest are the operations of rpi.h. */
-long lam_shm_send(struct lam_link *link, const struct lam_envelope *envelope,
+long lam_shm_send(struct lam_endpoint *link, const struct lam_envelope *envelope,
                   const struct lam_data *data, uint64_t offset, uint64_t bytes);
 bool lam_shm_poll(void);
-bool lam_shm_expose(struct lam_link *link, const void *base, uint64_t bytes,
+bool lam_shm_expose(struct lam_endpoint *link, const void *base, uint64_t bytes,
                     struct lam_rpi_region *region);
 void lam_shm_conceal(const struct lam_rpi_region *region);
-bool lam_shm_get(struct lam_link *link, const struct lam_rpi_region *region, void *to,
+bool lam_shm_get(struct lam_endpoint *link, const struct lam_rpi_region *region, void *to,
                  uint64_t bytes, struct lam_rpi_get *get);
-void lam_shm_forget(struct lam_link *link);
+void lam_shm_forget(struct lam_endpoint *link);
 bool lam_shm_arm(bool for_room);
 void lam_shm_disarm(void);
 void lam_shm_wake(int local_rank);

@@ -25,7 +25,7 @@ enum { HELLO_PATIENCE_US = 1000000 };
 enum { EVENTS_PER_POLL = 32 };
 
 struct channel {
-    struct lam_link *link;
+    struct lam_endpoint *link;
     struct connection *writing; /* May be NULL. */
     uint32_t streams_written, streams_read;
     bool has_address, lost;
@@ -90,7 +90,7 @@ int lam_tcp_listen(const struct lam_identity *self, int socket_bytes,
     return rc;
 }
 
-static struct channel *channel_of(struct lam_link *link)
+static struct channel *channel_of(struct lam_endpoint *link)
 {
     if (!link->state) {
         struct channel *channel = lam_allocate(1, sizeof *channel);
@@ -175,7 +175,7 @@ static void lose(struct channel *channel, bool unreachable, const struct lam_err
 {
     channel->lost = true;
     channel->writing = NULL;
-    lam_link_lose(channel->link, unreachable, why);
+    lam_endpoint_lose(channel->link, unreachable, why);
 }
 
 /* Ends a connection that had no goodbye. `cause` is an errno, or 0. */
@@ -271,7 +271,7 @@ static struct channel *check_hello(const struct connection *connection)
     if (hello->from_job == me->name.job && (hello->from_rank < 0 || hello->from_rank >= me->size))
         return NULL;
     struct channel *channel =
-        channel_of(lam_link_named((struct lam_name){hello->from_job, hello->from_rank}));
+        channel_of(lam_endpoint_named((struct lam_name){hello->from_job, hello->from_rank}));
     /* A stream that has been seen before is a replay. */
     LAM_LIST_EACH(other, &known, struct connection, member)
         if (other->channel == channel && other->in != AWAITS_HELLO &&
@@ -363,7 +363,7 @@ static void accept_callers(void)
     }
 }
 
-long lam_tcp_send(struct lam_link *link, const struct lam_envelope *envelope,
+long lam_tcp_send(struct lam_endpoint *link, const struct lam_envelope *envelope,
                   const struct lam_data *data, uint64_t offset, uint64_t bytes)
 {
     struct channel *channel = channel_of(link);
@@ -444,28 +444,28 @@ bool lam_tcp_drained(void)
     return true;
 }
 
-void lam_tcp_introduce(struct lam_link *link, const struct lam_contact *contact)
+void lam_tcp_introduce(struct lam_endpoint *link, const struct lam_rpi_address *contact)
 {
     struct channel *channel = channel_of(link);
     memcpy(&channel->address, contact->address, sizeof channel->address);
     channel->has_address = true;
 }
 
-void lam_tcp_forget(struct lam_link *link)
+void lam_tcp_forget(struct lam_endpoint *link)
 {
     LAM_LIST_EACH(connection, &known, struct connection, member)
         if (connection->channel->link == link)
             break_off(connection, 0);
 }
 
-void lam_tcp_close(struct lam_link *link)
+void lam_tcp_close(struct lam_endpoint *link)
 {
     struct channel *channel = channel_of(link);
     if (channel->writing)
         retire(channel->writing);
 }
 
-bool lam_tcp_is_open(struct lam_link *link)
+bool lam_tcp_is_open(struct lam_endpoint *link)
 {
     return channel_of(link)->writing;
 }

@@ -19,13 +19,13 @@ int lam_tcp_listen(const struct lam_identity *self, int socket_bytes,
 #define LAM_TCP_KEY "tcp"
 
 /* The rest are the operations of rpi.h. */
-long lam_tcp_send(struct lam_link *link, const struct lam_envelope *envelope,
+long lam_tcp_send(struct lam_endpoint *link, const struct lam_envelope *envelope,
                   const struct lam_data *data, uint64_t offset, uint64_t bytes);
 bool lam_tcp_poll(void);
 int lam_tcp_prepare_sleep(long *timeout_us);
 bool lam_tcp_holding(void);
 bool lam_tcp_drained(void);
-void lam_tcp_introduce(struct lam_link *link, const struct lam_contact *contact);
-void lam_tcp_forget(struct lam_link *link);
-void lam_tcp_close(struct lam_link *link);
-bool lam_tcp_is_open(struct lam_link *link);
+void lam_tcp_introduce(struct lam_endpoint *link, const struct lam_rpi_address *contact);
+void lam_tcp_forget(struct lam_endpoint *link);
+void lam_tcp_close(struct lam_endpoint *link);
+bool lam_tcp_is_open(struct lam_endpoint *link);

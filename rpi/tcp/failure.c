@@ -1,7 +1,7 @@
 /* Tells a passing failure from a broken connection, and both from a fault in this process. */
 #include "rpi/tcp/failure.h"
 
-#include "rpi/rpi.h"
+#include "rpi/transport/transport.h"
 
 #include <errno.h>
 

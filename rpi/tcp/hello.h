@@ -5,7 +5,7 @@
  * So each side proves that it knows the secret, and nobody has to wait for a challenge. */
 #pragma once
 
-#include "rpi/rpi.h"
+#include "rpi/transport/transport.h"
 
 enum { LAM_SECRET_BYTES = 32 };
 

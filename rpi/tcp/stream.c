@@ -122,17 +122,18 @@ long lam_writer_send(struct lam_writer *writer, int socket, const struct lam_env
     return writer->failure && header.bytes > 0 ? LAM_RPI_FULL : (long)header.bytes;
 }
 
-static bool deliver(struct lam_reader *reader, struct lam_link *link, const char *bytes,
+static bool deliver(struct lam_reader *reader, struct lam_endpoint *link, const char *bytes,
                     size_t count)
 {
-    bool go_on = lam_link_deliver(link, &reader->header.envelope, bytes, count);
+    bool go_on = lam_endpoint_deliver(link, &reader->header.envelope, bytes, count);
     reader->header.envelope.flags |= LAM_FRAME_CONTINUED;
     reader->remaining -= count;
     return go_on;
 }
 
 /* Delivers all the frames and parts of frames in a buffer. Returns whether to read more. */
-static bool parse(struct lam_reader *reader, struct lam_link *link, const char *at, const char *end)
+static bool parse(struct lam_reader *reader, struct lam_endpoint *link, const char *at,
+                  const char *end)
 {
     bool go_on = true;
     while (at < end && reader->remaining != GOODBYE) {
@@ -154,13 +155,14 @@ static bool parse(struct lam_reader *reader, struct lam_link *link, const char *
     return go_on;
 }
 
-enum lam_read_result lam_reader_read(struct lam_reader *reader, int socket, struct lam_link *link)
+enum lam_read_result lam_reader_read(struct lam_reader *reader, int socket,
+                                     struct lam_endpoint *link)
 {
     static char staged[64 << 10];
     enum lam_read_result result = LAM_READ_NOTHING;
     for (int reads = 0; reads < READS_PER_POLL; reads++) {
         char *place = reader->remaining >= IN_PLACE_BYTES
-                          ? lam_link_place(link, &reader->header.envelope, reader->remaining)
+                          ? lam_endpoint_place(link, &reader->header.envelope, reader->remaining)
                           : NULL;
         /* After data that went into place, more of the same is likely: take only its header. */
         size_t in_place = place ? reader->remaining : 0;

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "rpi/rpi.h"
+#include "rpi/transport/transport.h"
 
 struct lam_tcp_header {
     uint64_t bytes;
@@ -48,4 +48,5 @@ long lam_writer_send(struct lam_writer *writer, int socket, const struct lam_env
 void lam_writer_flush(struct lam_writer *writer, int socket);
 
 /* Delivers what has arrived. After LAM_READ_BROKEN, errno is the cause, or 0 for an early end. */
-enum lam_read_result lam_reader_read(struct lam_reader *reader, int socket, struct lam_link *link);
+enum lam_read_result lam_reader_read(struct lam_reader *reader, int socket,
+                                     struct lam_endpoint *link);

@@ -14,7 +14,7 @@ static const struct lam_ssi_param params[] = {
     {0},
 };
 
-static struct lam_contact mine;
+static struct lam_rpi_address mine;
 
 static int start(const struct lam_identity *self, struct lam_error *error)
 {
@@ -26,7 +26,7 @@ static int start(const struct lam_identity *self, struct lam_error *error)
     return self->size > 1 ? lam_runtime_put(LAM_TCP_KEY, &address, sizeof address, error) : 0;
 }
 
-static void contact(struct lam_contact *result)
+static void contact(struct lam_rpi_address *result)
 {
     memcpy(result, &mine, sizeof mine);
 }

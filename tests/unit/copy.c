@@ -1,6 +1,6 @@
 /* Copying a span, at each length and distance where the method changes. */
 #include "liblam/util/memory.h"
-#include "rpi/data.h"
+#include "rpi/transport/data.h"
 #include "tests/unit/unit.h"
 
 enum { PAGE = 4096, MOST = 512 << 10, GUARD = 0xff };

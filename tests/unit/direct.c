@@ -1,6 +1,6 @@
 /* Which messages the kernel copies. The process reads from itself. */
 #include "rpi/shm/direct.h"
-#include "rpi/data.h"
+#include "rpi/transport/data.h"
 #include "tests/unit/unit.h"
 
 enum { PAGE = 4096, BYTES = 32 * PAGE };
@@ -30,10 +30,10 @@ UNIT_TEST(a_copy_that_would_stall_is_left_to_cells_and_not_priced)
         bool stalls = lam_string_copy_stalls((uintptr_t)to, (uintptr_t)source);
         assert_true(!stalls || (ahead > 0 && ahead < 32));
         for (int crowded = 0; crowded <= 1; crowded++) {
-            lam_direct_prices = (struct lam_prices){0};
+            lam_direct_tuner = (struct lam_tuner){0};
             lam_direct_start(LAM_DIRECT_IF_FASTER, crowded);
             assert_int_equal(is_copied(to), !stalls);
-            assert_int_equal(lam_direct_prices.messages, !stalls && !crowded);
+            assert_int_equal(lam_direct_tuner.messages, !stalls && !crowded);
         }
         lam_direct_start(LAM_DIRECT_ALWAYS, false);
         assert_true(is_copied(to));

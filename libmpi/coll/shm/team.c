@@ -2,7 +2,7 @@
 #include "libmpi/coll/shm/team.h"
 
 #include "libmpi/inspect/needs.h"
-#include "rpi/engine/lend.h"
+#include "rpi/engine/arena.h"
 #include "rpi/engine/process.h"
 
 static inline void wake_others(const struct lam_comm *comm)

@@ -2,7 +2,7 @@
 #include "libmpi/io/fcoll/plan.h"
 
 #include "liblam/util/memory.h"
-#include "rpi/data.h"
+#include "rpi/transport/data.h"
 
 bool lam_plan_add(struct lam_plan *plan, uint32_t offset, uint32_t bytes)
 {

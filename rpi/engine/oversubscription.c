@@ -1,5 +1,5 @@
 /* Moves a crowded rank to its home, and learns whether spinning pays. */
-#include "rpi/engine/crowd.h"
+#include "rpi/engine/oversubscription.h"
 
 #include "liblam/util/memory.h"
 #include "liblam/util/system.h"
@@ -21,7 +21,7 @@ static long count_runnable(void)
     return space ? strtol(space, NULL, 10) : -1;
 }
 
-int lam_crowd_home(const struct lam_identity *rank, const cpu_set_t *allowed)
+int lam_preferred_cpu(const struct lam_identity *rank, const cpu_set_t *allowed)
 {
     /* Dealing in turn is even only among ranks with the same CPUs. */
     if (CPU_COUNT(allowed) != rank->crowded_cpus || rank->local_size <= rank->crowded_cpus)
@@ -32,7 +32,7 @@ int lam_crowd_home(const struct lam_identity *rank, const cpu_set_t *allowed)
             return cpu;
 }
 
-void lam_crowd_move(int cpu, const cpu_set_t *allowed)
+void lam_move_to_cpu(int cpu, const cpu_set_t *allowed)
 {
     cpu_set_t one;
     CPU_ZERO(&one);
@@ -47,10 +47,10 @@ void lam_crowd_spread(void)
     cpu_set_t allowed;
     if (++waits % WAITS_PER_LOOK != 0 || sched_getaffinity(0, sizeof allowed, &allowed) < 0)
         return;
-    int home = lam_crowd_home(lam_self, &allowed);
+    int home = lam_preferred_cpu(lam_self, &allowed);
     /* The kernel knows better if a rank sleeps, or if anything else runs. */
     if (home >= 0 && home != sched_getcpu() && count_runnable() == lam_self->local_size)
-        lam_crowd_move(home, &allowed);
+        lam_move_to_cpu(home, &allowed);
 }
 
 bool lam_crowd_may_spin(void)

@@ -8,8 +8,8 @@
 
 #include "liblam/rank/runtime.h"
 #include "liblam/settings/ssi.h"
-#include "rpi/data.h"
 #include "rpi/include/rpi.h"
+#include "rpi/transport/data.h"
 
 enum lam_frame_flag {
     LAM_FRAME_SYNCHRONOUS = 1, /* The sender wants to hear when a receive has the message. */
@@ -36,13 +36,13 @@ struct lam_envelope {
 };
 
 /* The channel to one peer. The engine owns it, and it lasts as long as the process. */
-struct lam_link {
+struct lam_endpoint {
     struct lam_name name;
     void *state; /* The module's; NULL at first. */
 };
 
 /* How to reach a process. It is plain bytes, and whoever holds it may send to that process. */
-struct lam_contact {
+struct lam_rpi_address {
     struct lam_name name;
     unsigned char address[56]; /* The module's own business. */
 };
@@ -81,7 +81,7 @@ struct lam_rpi_ops {
     /* Sends a frame that holds up to `bytes` of `data`, from `offset` on, and returns how many it
      * took: at least one, if there are any. Returns LAM_RPI_FULL if there is no room now. It does
      * not wait for room, and delivers nothing. */
-    long (*send)(struct lam_link *link, const struct lam_envelope *envelope,
+    long (*send)(struct lam_endpoint *link, const struct lam_envelope *envelope,
                  const struct lam_data *data, uint64_t offset, uint64_t bytes);
 
     /* Delivers some of what has arrived. Returns whether anything moved. */
@@ -100,24 +100,24 @@ struct lam_rpi_ops {
     int (*prepare_sleep)(long *timeout_us);
     bool (*holding)(void); /* Whether frames that it took still need a poll to leave. */
     bool (*drained)(void); /* Whether they would all arrive if this process ended now. */
-    void (*contact)(struct lam_contact *mine);
-    void (*introduce)(struct lam_link *link, const struct lam_contact *contact);
+    void (*contact)(struct lam_rpi_address *mine);
+    void (*introduce)(struct lam_endpoint *link, const struct lam_rpi_address *contact);
     /* Frees what the link holds, once its frames have left. A later frame opens it again. */
-    void (*close)(struct lam_link *link);
-    bool (*is_open)(struct lam_link *link); /* Asked only of a link to another job. */
+    void (*close)(struct lam_endpoint *link);
+    bool (*is_open)(struct lam_endpoint *link); /* Asked only of a link to another job. */
 
     /* The rest are optional. */
 
     /* The peer has failed, so frames for it may be dropped, and what it was lent taken back. */
-    void (*forget)(struct lam_link *link);
+    void (*forget)(struct lam_endpoint *link);
 
     /* With these three, a long message is read from the sender's memory; see rpi/engine/pull.h. The
      * module must deliver a frame that holds a region in one piece. expose() and get() may decline.
-     * A get() that accepts leads to one lam_link_got(), which may come before it returns. */
-    bool (*expose)(struct lam_link *link, const void *base, uint64_t bytes,
+     * A get() that accepts leads to one lam_get_finish(), which may come before it returns. */
+    bool (*expose)(struct lam_endpoint *link, const void *base, uint64_t bytes,
                    struct lam_rpi_region *region);
     void (*conceal)(const struct lam_rpi_region *region);
-    bool (*get)(struct lam_link *link, const struct lam_rpi_region *region, void *to,
+    bool (*get)(struct lam_endpoint *link, const struct lam_rpi_region *region, void *to,
                 uint64_t bytes, struct lam_rpi_get *get);
 
     /* Only in a loaded module: whether it leaves the ranks of this node to shared memory. */
@@ -126,19 +126,20 @@ struct lam_rpi_ops {
 
 /* What the engine offers to modules. */
 
-struct lam_link *lam_link_named(struct lam_name name);
+struct lam_endpoint *lam_endpoint_named(struct lam_name name);
 
 /* Hands over a frame or a piece of one. The engine may call send() from here. Returns false if it
  * is best to stop polling, because the next message would find no receive. */
-bool lam_link_deliver(struct lam_link *link, const struct lam_envelope *envelope, const void *bytes,
-                      size_t count);
+bool lam_endpoint_deliver(struct lam_endpoint *link, const struct lam_envelope *envelope,
+                          const void *bytes, size_t count);
 
 /* Where the next `count` bytes of a frame that has been delivered in part will go, or NULL. The
  * module may put them there itself, and deliver them at that address. */
-void *lam_link_place(struct lam_link *link, const struct lam_envelope *envelope, size_t count);
+void *lam_endpoint_place(struct lam_endpoint *link, const struct lam_envelope *envelope,
+                         size_t count);
 
 /* Ends a get(). If it failed, the data comes in frames instead. */
-void lam_link_got(struct lam_rpi_get *get, bool succeeded);
+void lam_get_finish(struct lam_rpi_get *get, bool succeeded);
 
 /* Microseconds on a clock that never goes back. */
 int64_t lam_clock_us(void);
@@ -147,4 +148,4 @@ int64_t lam_clock_us(void);
 void lam_rpi_holding(void);
 
 /* Gives up on a peer, for good. `unreachable` means that it was never there, as against gone. */
-void lam_link_lose(struct lam_link *link, bool unreachable, const struct lam_error *why);
+void lam_endpoint_lose(struct lam_endpoint *link, bool unreachable, const struct lam_error *why);

@@ -1,5 +1,5 @@
 /* Copies between spans of memory, and between streams of data. */
-#include "rpi/data.h"
+#include "rpi/transport/data.h"
 
 #include "liblam/util/memory.h"
 

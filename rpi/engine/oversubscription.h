@@ -12,10 +12,10 @@
 #include <stdbool.h>
 
 /* Returns -1 for a rank that is bound to some of the node's CPUs, or if CPUs are to spare. */
-int lam_crowd_home(const struct lam_identity *rank, const cpu_set_t *allowed);
+int lam_preferred_cpu(const struct lam_identity *rank, const cpu_set_t *allowed);
 
 /* Moves this thread, and leaves it all the allowed CPUs. */
-void lam_crowd_move(int cpu, const cpu_set_t *allowed);
+void lam_move_to_cpu(int cpu, const cpu_set_t *allowed);
 
 /* Called once in each wait, before the first yield. */
 void lam_crowd_spread(void);

@@ -4,7 +4,7 @@
  * there for, more are likely, so for a while it sleeps as a waiting rank does, and each frame wakes
  * it. Doing that always would make peers pay a system call for ordinary messages. It is not the
  * helper, because no thread can wait for both the doorbell and a descriptor. */
-#include "rpi/engine/attendant.h"
+#include "rpi/engine/progress_thread.h"
 
 #include "liblam/util/limits.h"
 #include "rpi/engine/engine.h"
@@ -126,7 +126,7 @@ static int start(struct lam_error *error)
     return -1;
 }
 
-int lam_attendant_hold(struct lam_error *error)
+int lam_progress_thread_hold(struct lam_error *error)
 {
     if (alerts < 0 && start(error) < 0)
         return -1;
@@ -135,12 +135,12 @@ int lam_attendant_hold(struct lam_error *error)
     return 0;
 }
 
-void lam_attendant_release(void)
+void lam_progress_thread_release(void)
 {
     atomic_fetch_sub(&holds, 1);
 }
 
-bool lam_attendant_cede_bell(void)
+bool lam_progress_thread_cede_bell(void)
 {
     if (!atomic_load(&on_bell))
         return true;
@@ -148,18 +148,18 @@ bool lam_attendant_cede_bell(void)
     return false;
 }
 
-bool lam_attendant_exists(void)
+bool lam_progress_thread_exists(void)
 {
     return alerts >= 0;
 }
 
-void lam_attendant_stop(void)
+void lam_progress_thread_stop(void)
 {
     if (alerts < 0)
         return;
     atomic_store(&stopping, true);
     eventfd_write(alerts, 1);
-    lam_attendant_cede_bell();
+    lam_progress_thread_cede_bell();
     pthread_join(thread, NULL); /* It never waits for the engine, which the caller holds. */
     close(alerts);
     alerts = -1;

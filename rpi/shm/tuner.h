@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 /* All zero at first. */
-struct lam_prices {
+struct lam_tuner {
     float kernel, cells; /* Nanoseconds for a byte; 0 until it is known. */
     uint64_t messages;
     bool by_kernel;
@@ -22,13 +22,13 @@ struct lam_prices {
 #pragma GCC visibility push(hidden)
 
 /* Chooses for the next message. */
-bool lam_prices_choose_kernel(struct lam_prices *prices);
+bool lam_tuner_choose_kernel(struct lam_tuner *prices);
 
-void lam_prices_note_kernel(struct lam_prices *prices, uint64_t bytes, int64_t ns);
+void lam_tuner_note_kernel(struct lam_tuner *prices, uint64_t bytes, int64_t ns);
 
 /* Say that a message is left to cells, and, while `missing_bytes` is not 0, that some have come.
  * Only the last cell reads the clock. */
-void lam_prices_expect_cells(struct lam_prices *prices, uint64_t bytes, int64_t now_ns);
-void lam_prices_note_cell(struct lam_prices *prices, uint64_t bytes, int64_t (*clock_ns)(void));
+void lam_tuner_expect_cells(struct lam_tuner *prices, uint64_t bytes, int64_t now_ns);
+void lam_tuner_note_cell(struct lam_tuner *prices, uint64_t bytes, int64_t (*clock_ns)(void));
 
 #pragma GCC visibility pop

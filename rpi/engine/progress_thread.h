@@ -7,14 +7,14 @@
 #include <stdbool.h>
 
 /* The attendant works while it is held. */
-int lam_attendant_hold(struct lam_error *error);
-void lam_attendant_release(void);
+int lam_progress_thread_hold(struct lam_error *error);
+void lam_progress_thread_release(void);
 
 /* The doorbell wakes one thread. Returns whether it is free for the caller to sleep on. If it is
  * not, the attendant is told to leave it. */
-bool lam_attendant_cede_bell(void);
+bool lam_progress_thread_cede_bell(void);
 
-bool lam_attendant_exists(void);
+bool lam_progress_thread_exists(void);
 
 /* Ends the thread, if there is one. */
-void lam_attendant_stop(void);
+void lam_progress_thread_stop(void);

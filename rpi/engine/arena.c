@@ -1,5 +1,5 @@
 /* Hands out this rank's part of the shared segment, first fit, by the page. */
-#include "rpi/engine/lend.h"
+#include "rpi/engine/arena.h"
 
 #include "rpi/engine/engine.h"
 #include "rpi/engine/process.h"
@@ -38,7 +38,7 @@ static uint64_t lend(size_t first, size_t count)
     return first_offset + first * PAGE_BYTES;
 }
 
-uint64_t lam_rpi_borrow(size_t bytes)
+uint64_t lam_arena_allocate(size_t bytes)
 {
     if (!lam_modules.near)
         return 0;
@@ -53,12 +53,12 @@ uint64_t lam_rpi_borrow(size_t bytes)
     return 0;
 }
 
-void lam_rpi_give_back(uint64_t offset, size_t bytes)
+void lam_arena_free(uint64_t offset, size_t bytes)
 {
     memset(&pages[(offset - first_offset) / PAGE_BYTES], RETURNED, LAM_MAX(1, pages_for(bytes)));
 }
 
-void *lam_rpi_address(uint64_t offset)
+void *lam_arena_address(uint64_t offset)
 {
     if (LAM_UNLIKELY(!segment))
         find_memory();

@@ -1,5 +1,5 @@
 /* Turns timed messages into a choice. */
-#include "rpi/shm/prices.h"
+#include "rpi/shm/tuner.h"
 
 #include "liblam/util/memory.h"
 
@@ -26,7 +26,7 @@ static bool is_trial(uint64_t turn)
     return turn > 0 && turn % next == 0;
 }
 
-bool lam_prices_choose_kernel(struct lam_prices *prices)
+bool lam_tuner_choose_kernel(struct lam_tuner *prices)
 {
     uint64_t message = prices->messages++;
     /* What the first message of a trial has shown does not change the way of the second. */
@@ -37,13 +37,13 @@ bool lam_prices_choose_kernel(struct lam_prices *prices)
     return prices->by_kernel;
 }
 
-void lam_prices_note_kernel(struct lam_prices *prices, uint64_t bytes, int64_t ns)
+void lam_tuner_note_kernel(struct lam_tuner *prices, uint64_t bytes, int64_t ns)
 {
     revise(&prices->kernel, bytes, ns);
     prices->start_ns += ns; /* No cell was emptied meanwhile. */
 }
 
-void lam_prices_expect_cells(struct lam_prices *prices, uint64_t bytes, int64_t now_ns)
+void lam_tuner_expect_cells(struct lam_tuner *prices, uint64_t bytes, int64_t now_ns)
 {
     if (prices->missing_bytes == 0) {
         prices->expected_bytes = 0;
@@ -53,7 +53,7 @@ void lam_prices_expect_cells(struct lam_prices *prices, uint64_t bytes, int64_t 
     prices->missing_bytes += bytes;
 }
 
-void lam_prices_note_cell(struct lam_prices *prices, uint64_t bytes, int64_t (*clock_ns)(void))
+void lam_tuner_note_cell(struct lam_tuner *prices, uint64_t bytes, int64_t (*clock_ns)(void))
 {
     prices->missing_bytes -= LAM_MIN(bytes, prices->missing_bytes);
     if (prices->missing_bytes == 0)

@@ -1,5 +1,5 @@
 /* The choice between the kernel's copy and cells, on made-up machines. */
-#include "rpi/shm/prices.h"
+#include "rpi/shm/tuner.h"
 #include "tests/unit/unit.h"
 
 enum { MESSAGE_BYTES = 1 << 20, CELL_BYTES = 32 << 10 };
@@ -19,32 +19,32 @@ static int64_t clock_ns(void)
 }
 
 /* Returns whether the message was offered to the kernel. */
-static bool match(struct lam_prices *prices, struct machine machine)
+static bool match(struct lam_tuner *prices, struct machine machine)
 {
-    bool chosen = lam_prices_choose_kernel(prices);
+    bool chosen = lam_tuner_choose_kernel(prices);
     int64_t ns = chosen ? machine.kernel * (MESSAGE_BYTES / 1024L) : 0;
     if (ns > 0)
-        lam_prices_note_kernel(prices, MESSAGE_BYTES, ns);
+        lam_tuner_note_kernel(prices, MESSAGE_BYTES, ns);
     else
-        lam_prices_expect_cells(prices, MESSAGE_BYTES, now_ns);
+        lam_tuner_expect_cells(prices, MESSAGE_BYTES, now_ns);
     now_ns += ns;
     return chosen;
 }
 
 /* Matches all the messages before any cell comes. Returns how many were offered to the kernel. */
-static int receive_at_once(struct lam_prices *prices, struct machine machine, int messages)
+static int receive_at_once(struct lam_tuner *prices, struct machine machine, int messages)
 {
     int by_kernel = 0;
     for (int i = 0; i < messages; i++)
         by_kernel += match(prices, machine);
     while (prices->missing_bytes > 0) {
         now_ns += machine.cells * (CELL_BYTES / 1024L);
-        lam_prices_note_cell(prices, CELL_BYTES, clock_ns);
+        lam_tuner_note_cell(prices, CELL_BYTES, clock_ns);
     }
     return by_kernel;
 }
 
-static int receive(struct lam_prices *prices, struct machine machine, int messages)
+static int receive(struct lam_tuner *prices, struct machine machine, int messages)
 {
     int by_kernel = 0;
     for (int i = 0; i < messages; i++)
@@ -54,7 +54,7 @@ static int receive(struct lam_prices *prices, struct machine machine, int messag
 
 UNIT_TEST(the_faster_way_is_known_after_four_messages)
 {
-    struct lam_prices near = {0}, far = {0};
+    struct lam_tuner near = {0}, far = {0};
     assert_int_equal(receive(&near, NEAR_CORES, 4), 2);
     assert_int_equal(receive(&far, FAR_CORES, 4), 2);
     assert_int_equal(receive(&near, NEAR_CORES, 4), 0);
@@ -63,14 +63,14 @@ UNIT_TEST(the_faster_way_is_known_after_four_messages)
 
 UNIT_TEST(the_slower_way_gets_one_message_in_a_hundred_at_most)
 {
-    struct lam_prices near = {0}, far = {0};
+    struct lam_tuner near = {0}, far = {0};
     assert_in_range(receive(&near, NEAR_CORES, 10000), 10, 100);
     assert_in_range(receive(&far, FAR_CORES, 10000), 9900, 9990);
 }
 
 UNIT_TEST(one_slow_copy_does_not_change_the_way)
 {
-    struct lam_prices prices = {0};
+    struct lam_tuner prices = {0};
     receive(&prices, FAR_CORES, 201);
     receive(&prices, (struct machine){100 * FAR_CORES.kernel, FAR_CORES.cells}, 1);
     assert_int_equal(receive(&prices, FAR_CORES, 100), 100);
@@ -78,7 +78,7 @@ UNIT_TEST(one_slow_copy_does_not_change_the_way)
 
 UNIT_TEST(the_choice_follows_a_machine_that_changes)
 {
-    struct lam_prices prices = {0};
+    struct lam_tuner prices = {0};
     receive(&prices, NEAR_CORES, 600);
     receive(&prices, FAR_CORES, 30);
     assert_int_equal(receive(&prices, FAR_CORES, 100), 100);
@@ -88,14 +88,14 @@ UNIT_TEST(the_choice_follows_a_machine_that_changes)
 
 UNIT_TEST(a_kernel_that_refused_is_asked_again)
 {
-    struct lam_prices prices = {0};
+    struct lam_tuner prices = {0};
     receive(&prices, (struct machine){0, FAR_CORES.cells}, 200);
     assert_int_equal(receive(&prices, FAR_CORES, 100), 100);
 }
 
 UNIT_TEST(messages_that_overlap_are_priced_as_if_they_came_in_turn)
 {
-    struct lam_prices prices = {0};
+    struct lam_tuner prices = {0};
     receive_at_once(&prices, NEAR_CORES, 200);
     assert_float_equal(prices.cells * 1024, NEAR_CORES.cells, 0.01);
     assert_int_equal(receive_at_once(&prices, NEAR_CORES, 100), 0);
@@ -103,7 +103,7 @@ UNIT_TEST(messages_that_overlap_are_priced_as_if_they_came_in_turn)
 
 UNIT_TEST(a_sender_that_computes_is_soon_left_alone)
 {
-    struct lam_prices prices = {0};
+    struct lam_tuner prices = {0};
     struct machine busy = {NEAR_CORES.kernel, 100 * NEAR_CORES.cells};
     receive(&prices, NEAR_CORES, 200);
     assert_in_range(receive(&prices, busy, 100), 96, 98);

@@ -1,5 +1,5 @@
 /* Reads the engine's queues and counters. */
-#include "rpi/engine/survey.h"
+#include "rpi/engine/inspect.h"
 
 #include "rpi/engine/engine.h"
 #include "rpi/engine/helper.h"

@@ -7,12 +7,12 @@
 
 /* Returns the offset of a zeroed, page-aligned block, or 0 if there is no room. A rank has a few
  * MiB, and less where the system limits shared memory. Pages cost nothing until touched. */
-uint64_t lam_rpi_borrow(size_t bytes);
+uint64_t lam_arena_allocate(size_t bytes);
 
 /* Gives a block back. No process may use it afterwards. */
-void lam_rpi_give_back(uint64_t offset, size_t bytes);
+void lam_arena_free(uint64_t offset, size_t bytes);
 
-void *lam_rpi_address(uint64_t offset);
+void *lam_arena_address(uint64_t offset);
 
 /* Call this after a store that `process` may be waiting for. Unless that process sleeps, it costs
  * the load of a line that is in the cache. */

@@ -1,5 +1,5 @@
 /* The homes of ranks that share cores. */
-#include "rpi/engine/crowd.h"
+#include "rpi/engine/oversubscription.h"
 #include "tests/unit/unit.h"
 
 static int home(int local_rank, int local_size, int node_cpus, unsigned mask)
@@ -11,7 +11,7 @@ static int home(int local_rank, int local_size, int node_cpus, unsigned mask)
             CPU_SET(cpu, &allowed);
     struct lam_identity rank = {
         .local_rank = local_rank, .local_size = local_size, .crowded_cpus = node_cpus};
-    return lam_crowd_home(&rank, &allowed);
+    return lam_preferred_cpu(&rank, &allowed);
 }
 
 UNIT_TEST(the_allowed_cpus_are_dealt_out_in_turn)
@@ -35,7 +35,7 @@ UNIT_TEST(a_move_leaves_a_thread_all_its_cpus)
 {
     cpu_set_t before, after;
     assert_int_equal(sched_getaffinity(0, sizeof before, &before), 0);
-    lam_crowd_move(sched_getcpu(), &before);
+    lam_move_to_cpu(sched_getcpu(), &before);
     assert_int_equal(sched_getaffinity(0, sizeof after, &after), 0);
     assert_true(CPU_EQUAL(&before, &after));
 }
