@@ -42,7 +42,7 @@ struct lam_input {
 int lam_stdio_open(struct lam_rank *rank, int stdio[3], struct lam_error *error);
 
 /* Has the runtimes of Python and Fortran hold back no line, unless the user has set otherwise. For
- * C, see libmpi/env/streams.c. */
+ * C, see libmpi/core/streams.c. */
 void lam_stdio_unbuffer(struct lam_exec_spec *exec);
 
 /* Sends mpirun bytes, as if the rank had written them to descriptor `number`. */

@@ -1,5 +1,5 @@
 /* The symbols that only the MPICH ABI has. */
-#include "libmpi/api/arguments.h"
+#include "libmpi/error/arguments.h"
 
 /* Some datatypes have two names, and MPI_MESSAGE_NULL has the bits of MPI_REQUEST_NULL. */
 #pragma GCC diagnostic ignored "-Woverride-init"

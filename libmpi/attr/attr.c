@@ -7,9 +7,9 @@
 
 #include "api/attr.h"
 #include "libmpi/attr/predefined.h"
-#include "libmpi/binding/hooks.h"
 #include "libmpi/comm/comm.h"
 #include "libmpi/core/callback.h"
+#include "libmpi/core/fortran.h"
 #include "libmpi/datatype/type.h"
 #include "libmpi/error/code.h"
 #include "libmpi/rma/window.h"

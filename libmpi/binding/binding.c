@@ -1,16 +1,11 @@
 /* The services of the Fortran library that mpi.h cannot give. */
-#include "liblam/util/system.h"
-#include "libmpi/binding/hooks.h"
-#include "libmpi/env/streams.h"
+#include "libmpi/binding/binding.h"
+
 #include "libmpi/error/errhandler.h"
 #include "libmpi/op/op.h"
 #include "libmpi/p2p/request.h"
 
-#include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
-
-const struct lam_binding_hooks *lam_binding;
 
 void lam_binding_attach(const struct lam_binding_hooks *hooks)
 {
@@ -111,49 +106,4 @@ void lam_binding_watch_request(int number, const struct lam_binding_watcher *wat
     watch->ops.destroy = destroy;
     request->ops = &watch->ops;
     unlock();
-}
-
-static void *flush_units(void *unused)
-{
-    lam_binding->flush();
-    return unused;
-}
-
-static void *close_units(void *unused)
-{
-    lam_binding->close();
-    return unused;
-}
-
-/* A function that is called in a WRITE statement holds that unit's lock, for which a flush would
- * wait for ever. So another thread does the work, and is not waited for long. */
-static bool finishes(void *(*work)(void *))
-{
-    enum { PATIENCE_SECONDS = 2 };
-    pthread_t thread;
-    if (lam_thread_create(&thread, work, NULL) < 0)
-        return false;
-    struct timespec deadline;
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += PATIENCE_SECONDS;
-    if (pthread_timedjoin_np(thread, NULL, &deadline) == 0)
-        return true;
-    pthread_detach(thread);
-    return false;
-}
-
-void lam_flush_streams(void)
-{
-    lam_streams_flush_cxx();
-    fflush(NULL);
-    if (lam_binding)
-        finishes(flush_units);
-}
-
-void lam_save_streams(void)
-{
-    lam_streams_flush_cxx();
-    fflush(NULL);
-    if (lam_binding && !finishes(flush_units))
-        finishes(close_units);
 }

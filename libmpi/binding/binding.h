@@ -4,19 +4,9 @@
 
 /* Handles are converted inline, which saves a call for each. */
 #include "libmpi/abi/integer.h"
+#include "libmpi/core/fortran.h"
 
 #pragma GCC visibility push(default)
-
-struct lam_binding_hooks {
-    /* An attribute has taken this value, or has let go of it. A key that dies lets go of its state.
-     * They are told of C's values too. */
-    void (*hold)(void *value);
-    void (*release)(void *value);
-    /* The process is about to abort, or may be stopped at a checkpoint. It has its own thread. */
-    void (*flush)(void);
-    /* The process is about to abort, and the flush has not returned. It has its own thread too. */
-    void (*close)(void);
-};
 
 /* A request is about to start again, is done (which may be said many times), or dies. */
 struct lam_binding_watcher {

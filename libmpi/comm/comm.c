@@ -3,12 +3,11 @@
 
 #include "api/comm.h"
 #include "libmpi/coll/coll.h"
+#include "libmpi/comm/session.h"
 #include "libmpi/cr/cr.h"
-#include "libmpi/env/session.h"
 #include "libmpi/error/errhandler.h"
 #include "libmpi/info/info.h"
 #include "libmpi/inspect/check.h"
-#include "libmpi/p2p/bsend.h"
 #include "libmpi/topo/topo.h"
 #include "rpi/engine/failure.h"
 
@@ -68,6 +67,24 @@ struct lam_comm *lam_comm_subset(const struct lam_comm *parent, enum lam_comm_pu
     return comm;
 }
 
+struct lam_comm *lam_comm_of_part(struct lam_comm *parent, struct lam_group *group)
+{
+    uint64_t context = lam_comm_draw_context(parent);
+    if (group->rank == MPI_UNDEFINED)
+        return NULL;
+    context = lam_context_mix_process(context, group->processes[0]);
+    return lam_cr_adopt(lam_comm_assemble(context, group, group, parent->errhandler), parent);
+}
+
+struct lam_comm *lam_comm_of_first_ranks(struct lam_comm *parent, int count)
+{
+    struct lam_group *group =
+        lam_group_of_processes(parent->group->session, parent->group->processes, count);
+    struct lam_comm *comm = lam_comm_of_part(parent, group);
+    lam_group_release(group);
+    return comm;
+}
+
 void lam_comm_destroy(struct lam_comm *comm)
 {
     if (LAM_UNLIKELY(comm->health.closed))
@@ -83,31 +100,6 @@ void lam_comm_destroy(struct lam_comm *comm)
     lam_object_remove(&comm->object);
     free(comm->lineage);
     free(comm);
-}
-
-int lam_comm_retire(struct lam_comm *comm)
-{
-    if (lam_object_is_predefined(&comm->object))
-        return lam_fail(MPI_ERR_COMM, "%s is predefined, and cannot be freed",
-                        lam_comm_label(comm));
-    if (comm->freed)
-        return lam_fail(MPI_ERR_COMM, "%s has been freed already", lam_comm_label(comm));
-    int rc = lam_attributes_delete(&comm->object);
-    if (rc != MPI_SUCCESS)
-        return rc;
-    lam_bsend_drop(&comm->bsend);
-    comm->freed = true;
-    if (comm == lam_comm_parent)
-        lam_comm_parent = NULL;
-    return MPI_SUCCESS;
-}
-
-int lam_comm_free(struct lam_comm *comm)
-{
-    int rc = lam_comm_retire(comm);
-    if (rc == MPI_SUCCESS)
-        lam_comm_release(comm);
-    return rc;
 }
 
 static struct lam_comm *predefine(enum lam_id id, const char *name, uint64_t salt, int first,

@@ -4,7 +4,7 @@
 #include "libmpi/attr/attr.h"
 #include "libmpi/comm/context.h"
 #include "libmpi/comm/group.h"
-#include "libmpi/ft/health.h"
+#include "libmpi/comm/health.h"
 
 struct lam_bsend_pool;
 struct lam_coll_state;
@@ -74,10 +74,6 @@ struct lam_comm *lam_comm_of_part(struct lam_comm *parent, struct lam_group *gro
 
 /* The same, of the parent's first `count` ranks. */
 struct lam_comm *lam_comm_of_first_ranks(struct lam_comm *parent, int count);
-
-/* What freeing does before it releases the program's hold: deletes the attributes, and waits for
- * the buffered sends. */
-int lam_comm_retire(struct lam_comm *comm);
 
 void lam_comm_destroy(struct lam_comm *comm);
 

@@ -2,7 +2,7 @@
 #include "libmpi/comm/group.h"
 
 #include "api/group.h"
-#include "libmpi/env/session.h"
+#include "libmpi/comm/session.h"
 
 #include <stdlib.h>
 
@@ -134,6 +134,13 @@ int lam_group_likeness(const struct lam_group *one, const struct lam_group *othe
     if (memcmp(one->processes, other->processes, (size_t)one->size * sizeof(int)) == 0)
         return MPI_IDENT;
     return lam_group_count_common(one, other) == one->size ? MPI_SIMILAR : MPI_UNEQUAL;
+}
+
+bool lam_group_comes_first(const struct lam_group *one, const struct lam_group *other)
+{
+    struct lam_name a = lam_process_name(one->processes[0]);
+    struct lam_name b = lam_process_name(other->processes[0]);
+    return a.job != b.job ? a.job < b.job : a.rank < b.rank;
 }
 
 int lam_group_compare(struct lam_group *one, struct lam_group *other, int *result)

@@ -52,5 +52,8 @@ int lam_group_count_common(const struct lam_group *one, const struct lam_group *
 /* MPI_IDENT, MPI_SIMILAR or MPI_UNEQUAL. */
 int lam_group_likeness(const struct lam_group *one, const struct lam_group *other);
 
+/* An order of two disjoint groups on which both agree. */
+bool lam_group_comes_first(const struct lam_group *one, const struct lam_group *other);
+
 /* Fails with `class` unless `rank` is in the group. */
 int lam_arg_member(int rank, const struct lam_group *group, int class, const char *name);

@@ -2,7 +2,7 @@
 #include "libmpi/core/object.h"
 
 #include "api/comm.h"
-#include "libmpi/env/init.h"
+#include "libmpi/core/abort.h"
 #include "libmpi/error/errhandler.h"
 #include "libmpi/info/info.h"
 #include "libmpi/op/op.h"

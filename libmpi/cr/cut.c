@@ -1,7 +1,7 @@
 /* Safe points, and the course of an attempt on one rank. */
 #include "api/cr.h"
 #include "liblam/settings/ssi.h"
-#include "libmpi/binding/hooks.h"
+#include "libmpi/core/streams.h"
 #include "libmpi/cr/attempt.h"
 #include "libmpi/cr/audit.h"
 #include "libmpi/cr/module.h"

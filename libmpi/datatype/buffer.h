@@ -1,8 +1,8 @@
 /* Typed memory: the (address, count, datatype) of the standard. */
 #pragma once
 
-#include "libmpi/api/arguments.h"
 #include "libmpi/datatype/type.h"
+#include "libmpi/error/arguments.h"
 
 struct lam_buffer {
     void *base;

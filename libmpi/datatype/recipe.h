@@ -1,8 +1,8 @@
 /* The arguments of the constructor that made a type, kept so that the program can decode it. */
 #pragma once
 
-#include "libmpi/api/arguments.h"
 #include "libmpi/datatype/type.h"
+#include "libmpi/error/arguments.h"
 
 /* The array of MPI_Type_get_contents in which an argument comes back. */
 enum lam_argument_sort {

@@ -3,6 +3,7 @@
 #include "api/dynamic.h"
 #include "api/error.h"
 #include "libmpi/coll/coll.h"
+#include "libmpi/constructors/create.h"
 #include "libmpi/dynamic/port.h"
 #include "libmpi/dynamic/settings.h"
 #include "libmpi/error/errhandler.h"

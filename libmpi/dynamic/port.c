@@ -2,7 +2,7 @@
 #include "libmpi/dynamic/port.h"
 
 #include "liblam/util/list.h"
-#include "libmpi/comm/create.h"
+#include "libmpi/constructors/create.h"
 #include "libmpi/p2p/wait.h"
 #include "rpi/engine/connect.h"
 

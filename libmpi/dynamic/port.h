@@ -10,7 +10,7 @@
 #pragma once
 
 #include "liblam/rank/dynamic.h"
-#include "libmpi/comm/inter.h"
+#include "libmpi/constructors/inter.h"
 
 /* Makes this process reachable by other jobs, and says how. */
 int lam_port_own_address(struct lam_rpi_address *contact);

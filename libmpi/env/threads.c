@@ -1,6 +1,8 @@
 /* The levels of thread support, and their names. */
-#include "libmpi/core/object.h"
-#include "libmpi/env/init.h"
+#include "libmpi/env/threads.h"
+
+#include "liblam/util/memory.h"
+#include "libmpi/abi/abi.h"
 
 static const struct {
     int level;

@@ -2,7 +2,7 @@
 #include "libmpi/error/code.h"
 
 #include "api/error.h"
-#include "libmpi/env/init.h"
+#include "libmpi/core/abort.h"
 
 #include <stdio.h>
 #include <stdlib.h>

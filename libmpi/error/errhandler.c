@@ -3,8 +3,8 @@
 
 #include "api/error.h"
 #include "libmpi/comm/comm.h"
+#include "libmpi/comm/session.h"
 #include "libmpi/core/callback.h"
-#include "libmpi/env/session.h"
 #include "libmpi/rma/window.h"
 
 #include <stdlib.h>

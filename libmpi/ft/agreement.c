@@ -4,7 +4,7 @@
 #include "libmpi/ft/agreement.h"
 
 #include "api/ft.h"
-#include "libmpi/comm/inter.h"
+#include "libmpi/comm/notify.h"
 #include "libmpi/inspect/examine.h"
 #include "libmpi/inspect/needs.h"
 #include "rpi/engine/wait.h"
@@ -23,42 +23,9 @@ struct agreement {
 
 static struct lam_list undecided = {&undecided, &undecided};
 
-static void add_members(struct lam_members *spans, size_t *count, const struct lam_group *group)
-{
-    for (int rank = 0; rank < group->size; rank++) {
-        struct lam_name name = lam_process_name(group->processes[rank]);
-        struct lam_members *last = *count > 0 ? &spans[*count - 1] : NULL;
-        if (last && last->job == name.job && last->first + last->count == name.rank)
-            last->count++;
-        else
-            spans[(*count)++] = (struct lam_members){name.job, name.rank, 1};
-    }
-}
-
 static bool is_alone(const struct lam_comm *comm)
 {
     return comm->size == 1 && !comm->local;
-}
-
-int lam_comm_try_notify(const struct lam_comm *comm, const struct lam_notice *notice,
-                        struct lam_error *error)
-{
-    size_t count = 0;
-    struct lam_members *spans =
-        lam_allocate((size_t)comm->size + (size_t)comm->remote->size, sizeof *spans);
-    add_members(spans, &count, comm->group);
-    if (comm->local)
-        add_members(spans, &count, comm->remote);
-    int rc = lam_runtime_notify(notice, spans, count, error);
-    free(spans);
-    return rc;
-}
-
-int lam_comm_notify(const struct lam_comm *comm, const struct lam_notice *notice)
-{
-    struct lam_error error;
-    int rc = lam_comm_try_notify(comm, notice, &error);
-    return rc < 0 ? lam_fail(MPI_ERR_UNSUPPORTED_OPERATION, "%s", error.text) : MPI_SUCCESS;
 }
 
 int lam_comm_revoke(struct lam_comm *comm)

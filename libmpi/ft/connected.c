@@ -3,7 +3,7 @@
 
 #include "liblam/util/array.h"
 #include "libmpi/comm/comm.h"
-#include "libmpi/ft/agreement.h"
+#include "libmpi/comm/notify.h"
 #include "rpi/engine/connect.h"
 #include "rpi/engine/failure.h"
 #include "rpi/engine/frame.h"
@@ -51,7 +51,7 @@ static void report(int process)
         if (lam_health_is_member(comm, process))
             unheard |= lam_comm_try_notify(comm, &notice, &(struct lam_error){0}) < 0;
     if (unheard)
-        lam_health_note_loss(process);
+        lam_connected_note_loss(process);
 }
 
 static void report_all(void)
@@ -97,8 +97,11 @@ static void call_in(const struct lam_group *group, uint64_t job)
     }
 }
 
-void lam_connected_call_siblings(int dead)
+void lam_connected_note_loss(int dead)
 {
+    if (lam_health_knows_death(dead))
+        return;
+    lam_health_note_death(dead);
     LAM_OBJECTS_EACH(comm, const struct lam_comm, LAM_KIND_COMM) {
         if (!lam_health_is_member(comm, dead))
             continue;

@@ -9,6 +9,7 @@
 void lam_connected_open(void);
 void lam_connected_close(void);
 
-/* Calls the processes of a dead one's job that share a communicator with this one. They have most
- * likely ended with it, and what needs them then fails. */
-void lam_connected_call_siblings(int dead);
+/* A process of another mpirun has died, which may be told more than once. This also connects to
+ * the processes of its job that share a communicator with this one. They have most likely ended
+ * with it, and what needs them then fails. */
+void lam_connected_note_loss(int dead);

@@ -3,7 +3,7 @@
 
 #include "liblam/rank/runtime.h"
 #include "liblam/util/memory.h"
-#include "libmpi/env/streams.h"
+#include "libmpi/core/streams.h"
 
 #include <signal.h>
 #include <unistd.h>

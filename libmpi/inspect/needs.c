@@ -2,11 +2,11 @@
 #include "libmpi/inspect/needs.h"
 
 #include "liblam/util/array.h"
-#include "libmpi/core/lifetime.h"
 #include "libmpi/ft/agreement.h"
 #include "libmpi/inspect/check.h"
 #include "libmpi/inspect/site.h"
 #include "libmpi/io/worker.h"
+#include "libmpi/start/lifetime.h"
 #include "rpi/engine/inspect.h"
 #include "rpi/engine/progress_thread.h"
 #include "rpi/engine/wait.h"

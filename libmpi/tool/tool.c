@@ -3,7 +3,7 @@
 
 #include "api/tool.h"
 #include "liblam/util/system.h"
-#include "libmpi/env/init.h"
+#include "libmpi/env/threads.h"
 #include "libmpi/info/info.h"
 
 enum { NANOSECONDS = 1000000000 };

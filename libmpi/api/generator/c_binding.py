@@ -121,7 +121,7 @@ def boundary(chapter: Chapter) -> str:
 
 def operations(chapter: Chapter) -> str:
     """The header that the hand-written operations of a chapter are compiled against."""
-    includes = ["libmpi/api/arguments.h", *chapter.includes]
+    includes = ["libmpi/error/arguments.h", *chapter.includes]
     declarations = dict.fromkeys(operation_prototype(function) for function in chapter.functions
                                  if not parts(function, "returns"))
     return "\n".join(["#pragma once", *(f'#include "{path}"' for path in includes), "",

@@ -1,14 +1,14 @@
 /* Keeps the deaths and the revocations, and applies them to communicators. */
-#include "libmpi/ft/health.h"
+#include "libmpi/comm/health.h"
 
 #include "liblam/util/array.h"
+#include "libmpi/comm/comm.h"
+#include "libmpi/comm/notify.h"
 #include "libmpi/error/error.h"
-#include "libmpi/ft/agreement.h"
-#include "libmpi/ft/connected.h"
-#include "libmpi/p2p/p2p.h"
 #include "rpi/engine/failure.h"
 #include "rpi/engine/helper.h"
 
+#include <limits.h>
 #include <search.h>
 #include <stdlib.h>
 
@@ -27,6 +27,13 @@ static struct death {
 static int death_count, overdue_count; /* The grace of the first `overdue_count` is over. */
 
 static void *revoked_contexts, *abandoned_contexts; /* Search trees. */
+
+static lam_lane_withdrawal *withdrawals[CHAR_BIT]; /* By lane. */
+
+void lam_health_on_closing(enum lam_lane lane, lam_lane_withdrawal *withdraw)
+{
+    withdrawals[lane] = withdraw;
+}
 
 static int compare_contexts(const void *left, const void *right)
 {
@@ -85,10 +92,9 @@ void lam_health_review(struct lam_comm *comm)
     unsigned newly_closed = health->closed & ~before;
     if (newly_closed)
         lam_rpi_withdraw(comm->context, newly_closed);
-    if (newly_closed >> LAM_LANE_P2P & 1)
-        lam_messages_withdraw(comm);
-    if (newly_closed >> LAM_LANE_PARTITIONED & 1)
-        lam_partitioned_withdraw(comm);
+    for (unsigned lane = 0; lane < LAM_LENGTH(withdrawals); lane++)
+        if (withdrawals[lane] && newly_closed & 1U << lane)
+            withdrawals[lane](comm);
     lam_engine.news = true;
 }
 
@@ -129,6 +135,11 @@ void lam_health_revoke(uint64_t context)
         lam_rpi_withdraw(context, ALL_LANES);
 }
 
+void lam_health_note_abandonment(uint64_t context)
+{
+    add_context(&abandoned_contexts, context);
+}
+
 bool lam_health_abandon(struct lam_comm *comm)
 {
     if (!lam_self->tolerant && !comm->health.closed && lam_process_count() == lam_self->size)
@@ -137,7 +148,7 @@ bool lam_health_abandon(struct lam_comm *comm)
         comm = comm->health.owner;
     if (comm->health.closed)
         return true;
-    add_context(&abandoned_contexts, comm->context);
+    lam_health_note_abandonment(comm->context);
     /* No news of a death will free the members that wait for this one. */
     if (!comm->health.failed)
         lam_comm_notify(comm, &(struct lam_notice){comm->context, .kind = LAM_NOTICE_ABANDONMENT});
@@ -161,39 +172,20 @@ static void end_graces(void)
         lam_helper_remind(&grace_reminder, deaths[overdue_count].due_us);
 }
 
-static void note_death(int process)
+bool lam_health_knows_death(int process)
+{
+    for (int i = 0; i < death_count; i++)
+        if (deaths[i].process == process)
+            return true;
+    return false;
+}
+
+void lam_health_note_death(int process)
 {
     lam_process_mark_failed(process, "has died");
     *LAM_ARRAY_APPEND(deaths, death_count) = (struct death){process, lam_clock_us() + GRACE_US};
     lam_helper_remind(&grace_reminder, deaths[overdue_count].due_us);
     review_all();
-}
-
-void lam_health_note_loss(int process)
-{
-    for (int i = 0; i < death_count; i++)
-        if (deaths[i].process == process)
-            return;
-    note_death(process);
-    lam_connected_call_siblings(process);
-}
-
-void lam_health_take_notice(const struct lam_notice *notice)
-{
-    lam_engine_begin_visit(true);
-    if (notice->kind == LAM_NOTICE_DEATH)
-        note_death(lam_process_named(notice->process));
-    else if (notice->kind == LAM_NOTICE_LOSS)
-        lam_health_note_loss(lam_process_named(notice->process));
-    else if (notice->kind == LAM_NOTICE_DEPARTURE)
-        lam_process_mark_failed(lam_process_named(notice->process), "has finalized and exited");
-    else if (notice->kind == LAM_NOTICE_REVOCATION)
-        lam_health_revoke(notice->id);
-    else if (notice->kind == LAM_NOTICE_ABANDONMENT)
-        add_context(&abandoned_contexts, notice->id);
-    else
-        lam_agreement_conclude(notice);
-    lam_engine_end_visit();
 }
 
 int lam_fail_peer(const char *why)

@@ -1,9 +1,9 @@
 /* Joins two groups, as inter.h describes. The leaders swap a summary of their groups, and then a
  * roster: each member's name and, if more than one job is involved, how to reach it. */
-#include "libmpi/comm/inter.h"
+#include "libmpi/constructors/inter.h"
 
 #include "libmpi/coll/coll.h"
-#include "libmpi/comm/create.h"
+#include "libmpi/constructors/create.h"
 #include "libmpi/error/code.h"
 #include "libmpi/error/errhandler.h"
 #include "rpi/engine/connect.h"

@@ -1,5 +1,5 @@
 /* The messages of the common argument checks. */
-#include "libmpi/api/arguments.h"
+#include "libmpi/error/arguments.h"
 
 #include "rpi/engine/process.h"
 

@@ -1,38 +1,24 @@
-/* MPI sessions and their process sets. Starting one is local, and opens the library once more. */
-#include "libmpi/env/session.h"
+/* The session object, and its process sets. */
+#include "libmpi/comm/session.h"
 
 #include "api/session.h"
-#include "libmpi/core/lifetime.h"
-#include "libmpi/env/init.h"
+#include "libmpi/comm/group.h"
+#include "libmpi/env/threads.h"
 #include "libmpi/error/errhandler.h"
 #include "libmpi/info/info.h"
-#include "libmpi/inspect/needs.h"
-#include "libmpi/p2p/bsend.h"
 
 #include <stdlib.h>
 #include <strings.h>
 
 static const char *const psets[LAM_PSET_COUNT] = {"mpi://WORLD", "mpi://SELF"};
 
-int lam_session_init(struct lam_info *info, struct lam_errhandler *errhandler,
-                     struct lam_session **result)
+struct lam_session *lam_session_assemble(struct lam_errhandler *errhandler, int thread_level)
 {
-    int thread_level = MPI_THREAD_MULTIPLE;
-    const char *wanted = lam_info_find(info, "thread_level");
-    if (wanted && lam_thread_level_parse(wanted, &thread_level) < 0)
-        return lam_fail(MPI_ERR_INFO_VALUE,
-                        "thread_level is \"%s\", but must be a name such as MPI_THREAD_MULTIPLE",
-                        wanted);
-    int rc = lam_library_open(true);
-    if (rc != MPI_SUCCESS)
-        return rc;
-    struct lam_session *session = *result = lam_allocate(1, sizeof *session);
+    struct lam_session *session = lam_allocate(1, sizeof *session);
     lam_object_add(&session->object, LAM_KIND_SESSION);
     session->errhandler = lam_errhandler_hold(errhandler);
     session->thread_level = thread_level;
-    if (thread_level == MPI_THREAD_MULTIPLE)
-        lam_needs_allow_threads();
-    return MPI_SUCCESS;
+    return session;
 }
 
 struct lam_session *lam_session_hold(struct lam_session *session)
@@ -48,17 +34,6 @@ void lam_session_release(struct lam_session *session)
         return;
     lam_errhandler_release(session->errhandler);
     free(session);
-}
-
-int lam_session_finalize(struct lam_session *session)
-{
-    lam_bsend_drop(&session->bsend);
-    int rc = lam_library_close();
-    if (rc != MPI_SUCCESS)
-        return rc;
-    lam_object_remove(&session->object);
-    lam_session_release(session);
-    return MPI_SUCCESS;
 }
 
 int lam_session_get_info(struct lam_session *session, struct lam_info **info)

@@ -13,6 +13,9 @@ struct lam_session {
     int thread_level;
 };
 
+/* A session with one hold. It takes its own hold on the handler. */
+struct lam_session *lam_session_assemble(struct lam_errhandler *errhandler, int thread_level);
+
 /* Both accept NULL. */
 struct lam_session *lam_session_hold(struct lam_session *session);
 void lam_session_release(struct lam_session *session);

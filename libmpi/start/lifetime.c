@@ -1,9 +1,10 @@
 /* Starts and stops the library. */
-#include "libmpi/core/lifetime.h"
+#include "libmpi/start/lifetime.h"
 
 #include "libmpi/cr/cr.h"
 #include "libmpi/error/errhandler.h"
 #include "libmpi/ft/connected.h"
+#include "libmpi/ft/notice.h"
 #include "libmpi/inspect/check.h"
 #include "libmpi/inspect/crash.h"
 #include "libmpi/inspect/examine.h"
@@ -29,7 +30,7 @@ static void fence_done(void)
 }
 
 static const struct lam_runtime_events events = {
-    .fence_done = fence_done, .examine = lam_inspect_examine, .notice = lam_health_take_notice};
+    .fence_done = fence_done, .examine = lam_inspect_examine, .notice = lam_ft_take_notice};
 
 static int start(bool for_session, struct lam_error *error)
 {
@@ -62,15 +63,6 @@ int lam_library_open(bool for_session)
         (!for_session && lam_runtime_expect_all(&error) < 0))
         return lam_fail(MPI_ERR_OTHER, "%s", error.text);
     openings++;
-    return MPI_SUCCESS;
-}
-
-int lam_library_expect(int process)
-{
-    struct lam_error error;
-    bool is_other_rank = process < lam_self->size && process != lam_self->name.rank;
-    if (is_other_rank && lam_runtime_expect(process, &error) < 0)
-        return lam_fail(MPI_ERR_OTHER, "%s", error.text);
     return MPI_SUCCESS;
 }
 

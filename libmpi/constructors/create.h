@@ -14,3 +14,11 @@ int lam_comm_of_tagged_group(struct lam_group *group, const char *tag,
 
 /* MPI_Comm_split with a wider colour. A negative one takes part in no communicator. */
 int lam_comm_split_by(struct lam_comm *comm, int64_t color, int key, struct lam_comm **part);
+
+/* Call it before waiting for a process that nothing shows to be using MPI, as one of a session's
+ * group. If that is a rank which ends without having opened the library, the job fails. */
+int lam_creation_expect(int process);
+
+/* What freeing does before it releases the program's hold: deletes the attributes, and waits for
+ * the buffered sends. */
+int lam_comm_retire(struct lam_comm *comm);

@@ -1,10 +1,10 @@
 /* Splitting a communicator, by colour or by hardware. */
-#include "libmpi/comm/create.h"
+#include "libmpi/constructors/create.h"
 
 #include "api/comm.h"
 #include "libmpi/coll/coll.h"
+#include "libmpi/comm/session.h"
 #include "libmpi/env/hardware.h"
-#include "libmpi/env/session.h"
 #include "libmpi/info/info.h"
 
 #include <stdlib.h>

@@ -1,10 +1,9 @@
 /* Making and merging intercommunicators. */
-#include "libmpi/comm/inter.h"
+#include "libmpi/constructors/inter.h"
 
 #include "api/comm.h"
 #include "libmpi/coll/coll.h"
-#include "libmpi/comm/create.h"
-#include "libmpi/core/lifetime.h"
+#include "libmpi/constructors/create.h"
 #include "libmpi/op/op.h"
 
 static int bridge_by_comm(const struct lam_group *group, MPI_Comm handle, struct lam_route peer,
@@ -51,7 +50,7 @@ static int bridge_by_group(const struct lam_group *group, MPI_Group handle, int 
     if (lam_group_count_common(group, remote) > 0)
         return lam_fail(MPI_ERR_GROUP, "local_group and remote_group must be disjoint");
     int process = remote->processes[remote_leader];
-    rc = lam_library_expect(process);
+    rc = lam_creation_expect(process);
     if (rc != MPI_SUCCESS)
         return rc;
     uint64_t seed = lam_context_mix_text(0, tag);
@@ -84,13 +83,6 @@ int lam_intercomm_create_from_groups(struct lam_group *group, int leader, MPI_Gr
     if (rc == MPI_SUCCESS)
         lam_comm_set_info(*intercomm, info);
     return rc;
-}
-
-bool lam_group_comes_first(const struct lam_group *one, const struct lam_group *other)
-{
-    struct lam_name a = lam_process_name(one->processes[0]);
-    struct lam_name b = lam_process_name(other->processes[0]);
-    return a.job != b.job ? a.job < b.job : a.rank < b.rank;
 }
 
 int lam_intercomm_merge(struct lam_comm *comm, bool high, struct lam_comm **merged)

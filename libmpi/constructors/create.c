@@ -1,9 +1,8 @@
 /* Duplicating a communicator, and making one from a group. */
-#include "libmpi/comm/create.h"
+#include "libmpi/constructors/create.h"
 
 #include "api/comm.h"
 #include "libmpi/coll/coll.h"
-#include "libmpi/core/lifetime.h"
 #include "libmpi/error/errhandler.h"
 #include "libmpi/inspect/check.h"
 #include "libmpi/p2p/request.h"
@@ -37,24 +36,6 @@ int lam_comm_idup_with_info(struct lam_comm *comm, struct lam_info *info, struct
     *request = lam_request_create(&done_already, about, false);
     lam_request_finish(*request);
     return MPI_SUCCESS;
-}
-
-struct lam_comm *lam_comm_of_part(struct lam_comm *parent, struct lam_group *group)
-{
-    uint64_t context = lam_comm_draw_context(parent);
-    if (group->rank == MPI_UNDEFINED)
-        return NULL;
-    context = lam_context_mix_process(context, group->processes[0]);
-    return lam_cr_adopt(lam_comm_assemble(context, group, group, parent->errhandler), parent);
-}
-
-struct lam_comm *lam_comm_of_first_ranks(struct lam_comm *parent, int count)
-{
-    struct lam_group *group =
-        lam_group_of_processes(parent->group->session, parent->group->processes, count);
-    struct lam_comm *comm = lam_comm_of_part(parent, group);
-    lam_group_release(group);
-    return comm;
 }
 
 static int check_subgroup(const struct lam_comm *comm, const struct lam_group *group)
@@ -160,6 +141,15 @@ int lam_comm_create_group(struct lam_comm *comm, struct lam_group *group, int ta
     return rc;
 }
 
+int lam_creation_expect(int process)
+{
+    struct lam_error error;
+    bool is_other_rank = process < lam_self->size && process != lam_self->name.rank;
+    if (is_other_rank && lam_runtime_expect(process, &error) < 0)
+        return lam_fail(MPI_ERR_OTHER, "%s", error.text);
+    return MPI_SUCCESS;
+}
+
 int lam_comm_of_tagged_group(struct lam_group *group, const char *tag,
                              struct lam_errhandler *errhandler, struct lam_comm **result)
 {
@@ -169,7 +159,7 @@ int lam_comm_of_tagged_group(struct lam_group *group, const char *tag,
     if (group->rank == MPI_UNDEFINED)
         return lam_fail(MPI_ERR_GROUP, "this process is not in the group");
     /* In a ring, if some members come and others never do, one that comes expects one of those. */
-    rc = lam_library_expect(group->processes[(group->rank + 1) % group->size]);
+    rc = lam_creation_expect(group->processes[(group->rank + 1) % group->size]);
     if (rc != MPI_SUCCESS)
         return rc;
     return create_among(group, lam_context_mix_text(0, tag), NULL, errhandler, result);

@@ -1,10 +1,14 @@
 /* Keeps what a program prints from being lost with it. lamd/node/stdio.c sees to Python and
  * Fortran. */
-#include "libmpi/env/streams.h"
+#include "libmpi/core/streams.h"
+
+#include "liblam/util/system.h"
+#include "libmpi/core/fortran.h"
 
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdio_ext.h>
+#include <time.h>
 
 /* Small, since what an fwrite has beyond whole buffers is written a line at a time. */
 enum { BUFFER_BYTES = 4096 };
@@ -37,4 +41,49 @@ void lam_streams_flush_cxx(void)
         cxx_flush(&cxx_cout);
     if (&cxx_clog)
         cxx_flush(&cxx_clog);
+}
+
+static void *flush_units(void *unused)
+{
+    lam_binding->flush();
+    return unused;
+}
+
+static void *close_units(void *unused)
+{
+    lam_binding->close();
+    return unused;
+}
+
+/* A function that is called in a WRITE statement holds that unit's lock, for which a flush would
+ * wait for ever. So another thread does the work, and is not waited for long. */
+static bool finishes(void *(*work)(void *))
+{
+    enum { PATIENCE_SECONDS = 2 };
+    pthread_t thread;
+    if (lam_thread_create(&thread, work, NULL) < 0)
+        return false;
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += PATIENCE_SECONDS;
+    if (pthread_timedjoin_np(thread, NULL, &deadline) == 0)
+        return true;
+    pthread_detach(thread);
+    return false;
+}
+
+void lam_flush_streams(void)
+{
+    lam_streams_flush_cxx();
+    fflush(NULL);
+    if (lam_binding)
+        finishes(flush_units);
+}
+
+void lam_save_streams(void)
+{
+    lam_streams_flush_cxx();
+    fflush(NULL);
+    if (lam_binding && !finishes(flush_units))
+        finishes(close_units);
 }

@@ -14,7 +14,6 @@
 #include "rpi/engine/transfer.h"
 
 struct lam_comm;
-struct lam_notice;
 
 struct lam_health {
     uint8_t closed;   /* A bit for each lane. */
@@ -47,11 +46,17 @@ static inline void lam_health_watch(struct lam_health *health, bool watched)
     health->diverted = (uint8_t)(health->closed | watched << LAM_LANE_P2P);
 }
 
-/* The helper thread calls this with each notice from the daemon. */
-void lam_health_take_notice(const struct lam_notice *notice);
+/* When a lane closes, the engine cancels the transfers that it has in it. Code that keeps others
+ * aside, out of the engine's sight, gives a function here that cancels those. */
+typedef void lam_lane_withdrawal(const struct lam_comm *comm);
+void lam_health_on_closing(enum lam_lane lane, lam_lane_withdrawal *withdraw);
 
-/* A process of another mpirun has died. That may be told more than once. */
-void lam_health_note_loss(int process);
+/* Marks a process as failed, and starts its grace period. It is called once for each death. */
+void lam_health_note_death(int process);
+bool lam_health_knows_death(int process);
+
+/* A member has given up a collective in this context; see lam_health_abandon(). */
+void lam_health_note_abandonment(uint64_t context);
 
 /* Whether the process is in either group. */
 bool lam_health_is_member(const struct lam_comm *comm, int process);

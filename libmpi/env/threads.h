@@ -1,8 +1,5 @@
-/* The world model: what MPI_Init starts and MPI_Finalize ends. */
+/* The levels of thread support. */
 #pragma once
-
-/* Flushes the program's streams and ends the job, with `code` as its status where that fits. */
-_Noreturn void lam_abort_job(int code, const char *reason);
 
 /* The lowest thread level that gives at least `required`. Every level costs the same. */
 int lam_thread_level_for(int required);

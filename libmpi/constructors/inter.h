@@ -12,9 +12,6 @@ struct lam_bridge {
     uint64_t *job; /* May be NULL. In any rank: gets the other leader's job, once that is known. */
 };
 
-/* An order of two disjoint groups on which both agree. */
-bool lam_group_comes_first(const struct lam_group *one, const struct lam_group *other);
-
 /* A bridge to a process with which this one shares no communicator. Both give the same id. */
 struct lam_bridge lam_bridge_to(int process, uint64_t context);
 

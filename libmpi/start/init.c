@@ -1,14 +1,13 @@
 /* MPI_Init, MPI_Finalize and MPI_Abort, and the inquiries about them. */
-#include "libmpi/env/init.h"
-
 #include "api/env.h"
-#include "libmpi/binding/hooks.h"
 #include "libmpi/comm/comm.h"
-#include "libmpi/core/lifetime.h"
+#include "libmpi/core/abort.h"
 #include "libmpi/dynamic/spawn.h"
+#include "libmpi/env/threads.h"
 #include "libmpi/info/info.h"
 #include "libmpi/inspect/needs.h"
 #include "libmpi/p2p/bsend.h"
+#include "libmpi/start/lifetime.h"
 
 enum stage { NOT_STARTED, RUNNING, FINALIZED };
 
@@ -98,12 +97,6 @@ int lam_query_thread(int *provided)
 int lam_is_thread_main(int *flag)
 {
     return answer("MPI_Is_thread_main", "flag", flag, is_main_thread);
-}
-
-void lam_abort_job(int code, const char *reason)
-{
-    lam_save_streams();
-    lam_runtime_abort(code, reason);
 }
 
 /* The whole job ends whatever the communicator, as the standard allows. */

@@ -7,10 +7,6 @@
  */
 int lam_library_open(bool for_session);
 
-/* Call it before waiting for a process that nothing shows to be using MPI, as one of a session's
- * group. If that is a rank which ends without having opened the library, the job fails. */
-int lam_library_expect(int process);
-
 /* Keeps the engine running until every rank of the job has made this call, as MPI_Finalize does. */
 int lam_library_fence(void);
 

@@ -1,0 +1,27 @@
+/* Hands each of the daemon's notices to the code that it concerns. */
+#include "libmpi/ft/notice.h"
+
+#include "libmpi/comm/health.h"
+#include "libmpi/ft/agreement.h"
+#include "libmpi/ft/connected.h"
+#include "rpi/engine/failure.h"
+#include "rpi/engine/helper.h"
+#include "rpi/engine/process.h"
+
+void lam_ft_take_notice(const struct lam_notice *notice)
+{
+    lam_engine_begin_visit(true);
+    if (notice->kind == LAM_NOTICE_DEATH)
+        lam_health_note_death(lam_process_named(notice->process));
+    else if (notice->kind == LAM_NOTICE_LOSS)
+        lam_connected_note_loss(lam_process_named(notice->process));
+    else if (notice->kind == LAM_NOTICE_DEPARTURE)
+        lam_process_mark_failed(lam_process_named(notice->process), "has finalized and exited");
+    else if (notice->kind == LAM_NOTICE_REVOCATION)
+        lam_health_revoke(notice->id);
+    else if (notice->kind == LAM_NOTICE_ABANDONMENT)
+        lam_health_note_abandonment(notice->id);
+    else
+        lam_agreement_conclude(notice);
+    lam_engine_end_visit();
+}
