@@ -24,8 +24,8 @@ static inline struct lam_buffer lam_buffer_part(struct lam_buffer buffer, int64_
 }
 
 /* The same, but cut short where the buffer ends. */
-static inline struct lam_buffer lam_buffer_window(struct lam_buffer buffer, int64_t first,
-                                                  int64_t most)
+static inline struct lam_buffer lam_buffer_part_up_to(struct lam_buffer buffer, int64_t first,
+                                                      int64_t most)
 {
     return lam_buffer_part(buffer, first, LAM_MAX(0, LAM_MIN(most, buffer.count - first)));
 }

@@ -45,14 +45,18 @@ static __attribute__((noinline)) void resolve_in_place(struct lam_collective *ca
     }
 }
 
+static inline bool has_root(enum lam_coll_kind kind)
+{
+    return kind == LAM_BCAST || kind == LAM_GATHER || kind == LAM_GATHERV || kind == LAM_SCATTER ||
+           kind == LAM_SCATTERV || kind == LAM_REDUCE;
+}
+
 /* What mpitask shows. */
 LAM_ALWAYS_INLINE struct lam_about describe(const struct lam_collective *call)
 {
     struct lam_about about = {
         .comm = call->comm, .route = {MPI_UNDEFINED, MPI_UNDEFINED}, .collective = true};
-    bool rooted =
-        (call->kind >= LAM_BCAST && call->kind <= LAM_SCATTERV) || call->kind == LAM_REDUCE;
-    if (rooted && call->root != MPI_ROOT && call->root != MPI_PROC_NULL)
+    if (has_root(call->kind) && call->root != MPI_ROOT && call->root != MPI_PROC_NULL)
         about.route.rank = call->root;
     const struct lam_blocks *side = call->send.first.count > 0 ? &call->send : &call->receive;
     if (!side->shape) {
@@ -74,12 +78,18 @@ static inline bool is_empty(const struct lam_blocks *side)
     return !side->shape && (side->first.count == 0 || side->first.type->size == 0);
 }
 
-/* Whether the call moves no data on any rank. Each rank can tell that alone, and alike. */
+/* Whether a rank that has no data in such a call knows that no other rank has any. */
+static inline bool shows_all_amounts(enum lam_coll_kind kind)
+{
+    return kind != LAM_GATHERV && kind != LAM_SCATTERV && kind != LAM_NEIGHBOR_ALLGATHER &&
+           kind != LAM_NEIGHBOR_ALLTOALL;
+}
+
+/* Whether the call has nothing to do on any rank. Each rank can tell that alone, and alike. */
 static inline bool is_void(const struct lam_collective *call)
 {
     return is_empty(&call->receive) && is_empty(&call->send) && !call->comm->local &&
-           call->kind != LAM_BARRIER && call->kind != LAM_GATHERV && call->kind != LAM_SCATTERV &&
-           call->kind < LAM_NEIGHBOR_ALLGATHER;
+           call->kind != LAM_BARRIER && shows_all_amounts(call->kind);
 }
 
 /* Holds or releases the datatypes of the calls whose names end in w. */

@@ -4,6 +4,8 @@
 #include "liblam/settings/ssi.h"
 #include "libmpi/coll/steps.h"
 
+#include <assert.h>
+
 enum lam_coll_kind {
     LAM_BARRIER,
     LAM_BCAST,
@@ -41,29 +43,53 @@ struct lam_collective {
 
 typedef void lam_algorithm(struct lam_steps *steps, const struct lam_collective *call);
 
-/* The `ops` of a module, whose query is given the communicator. */
+/* The `ops` of a module, whose query is given the communicator.
+ *
+ * A module that needs something for each communicator, such as shared memory, makes it in enable().
+ * That happens at the first call that would use it, so making a communicator sends no message, and
+ * one that is little used costs little. */
 struct lam_coll_ops {
-    /* Returns NULL to leave the call to the next module. Every rank must decide alike, so the
-     * choice rests on byte counts that all ranks know, never on a datatype's layout. */
-    lam_algorithm *(*choose)(struct lam_steps *steps, const struct lam_collective *call);
+    /* Returns an algorithm, or NULL to leave the call to the next module, or lam_coll_enable_first.
+     * It changes nothing and sends nothing. Every rank must decide alike, so the choice rests on
+     * byte counts that all ranks know, never on a datatype's layout. `recorded` tells a nonblocking
+     * or persistent call. */
+    lam_algorithm *(*choose)(const void *state, const struct lam_collective *call, bool recorded);
+
+    /* Makes or adds to `*state`, which is NULL at first. All ranks come here in the same call. It
+     * may take steps, unless those are being recorded. It may also put the work off: if choose()
+     * then asks for it again, this call goes to the next module. */
+    void (*enable)(void **state, struct lam_steps *steps, const struct lam_collective *call);
+
+    /* Frees a state that is not NULL, and waits for no other rank. */
+    void (*destroy)(void *state);
+
+    /* Just one module has this. It serves every call on every communicator, so it is asked last,
+     * whatever the priorities are. */
+    bool is_fallback;
+};
+
+/* Stands in for the algorithm of a module that has to be enabled for the call. It does that, and
+ * then runs what the modules choose. */
+lam_algorithm lam_coll_enable_first;
+
+/* A module, as one communicator has it. */
+struct lam_coll_module {
+    const struct lam_coll_ops *ops;
+    void *state;
 };
 
 enum { LAM_COLL_MODULES = 4 };
-
-struct lam_shm_team;
-struct lam_smp_layout;
 
 enum lam_coll_count { LAM_CALLS_BLOCKING, LAM_CALLS_NONBLOCKING, LAM_CALLS_PERSISTENT };
 
 /* What a communicator has from its first collective on. Making it sends no message. */
 struct lam_coll_state {
     uint32_t calls[LAM_CALLS_PERSISTENT + 1];
-    bool one_job;  /* Only then is it known where the ranks are. */
-    bool one_node; /* Implies one_job. */
-    bool crowded;  /* On one node, with more ranks there than cores. */
-    const struct lam_coll_ops *modules[LAM_COLL_MODULES + 1]; /* Best first. `basic` is last. */
-    struct lam_shm_team *shm;
-    struct lam_smp_layout *smp;
+    bool one_job;        /* Only then is it known where the ranks are. */
+    bool one_node;       /* Implies one_job. */
+    bool oversubscribed; /* On one node, with more ranks there than cores. */
+    int module_count;
+    struct lam_coll_module modules[LAM_COLL_MODULES + 1]; /* Best first, then the fallback. */
 };
 
 struct lam_coll_state *lam_coll_state_create(struct lam_comm *comm);
@@ -73,15 +99,26 @@ static inline struct lam_coll_state *lam_coll_state(struct lam_comm *comm)
     return LAM_LIKELY(comm->coll) ? comm->coll : lam_coll_state_create(comm);
 }
 
+/* For an algorithm: the state that its own module keeps for the communicator. */
+static inline void *lam_coll_module_state(const struct lam_comm *comm,
+                                          const struct lam_coll_ops *ops)
+{
+    const struct lam_coll_module *module = comm->coll->modules;
+    while (LAM_UNLIKELY(module->ops != ops))
+        module++;
+    assert(module < comm->coll->modules + comm->coll->module_count && module->state);
+    return module->state;
+}
+
 /* Takes the steps of the best algorithm for a call, and waits for them. Algorithms use this for
  * their parts, on the same communicator or on one that it holds. */
 static inline void lam_coll_perform(struct lam_steps *steps, const struct lam_collective *call)
 {
     if (LAM_UNLIKELY(steps->stopped))
         return;
-    const struct lam_coll_ops **module = lam_coll_state(call->comm)->modules;
+    const struct lam_coll_module *module = lam_coll_state(call->comm)->modules;
     lam_algorithm *algorithm;
-    while (!(algorithm = (*module)->choose(steps, call)))
+    while (!(algorithm = module->ops->choose(module->state, call, steps->recording)))
         module++;
     algorithm(steps, call);
     if (steps->pending || steps->recording)

@@ -1,15 +1,13 @@
-/* What the collectives keep for a communicator, and the choice of its modules. */
-#include "libmpi/coll/basic/basic.h"
+/* What the collectives keep for a communicator: its modules, and the state of each. */
 #include "libmpi/coll/coll.h"
-#include "libmpi/coll/shm/shm.h"
-#include "libmpi/coll/smp/layout.h"
+#include "libmpi/coll/collective.h"
 
 #include <stdlib.h>
 
-static long crowded;
+static long oversubscribed;
 static const struct lam_ssi_param params[] = {
     {.name = "crowded",
-     .value = &crowded,
+     .value = &oversubscribed,
      .initial = -1,
      .min = -1,
      .max = 1,
@@ -31,32 +29,65 @@ static void locate_ranks(struct lam_coll_state *state, const struct lam_group *g
         else if (lam_runtime_node_of(process) != lam_self->node)
             state->one_node = false;
     }
-    state->crowded = state->one_node && (crowded < 0 ? lam_self->crowded : crowded);
+    state->oversubscribed =
+        state->one_node && (oversubscribed < 0 ? lam_self->crowded : oversubscribed);
+}
+
+static const struct lam_coll_ops *find_fallback(void)
+{
+    static const struct lam_coll_ops *fallback;
+    size_t count;
+    const struct lam_ssi_entry *entries = lam_ssi_entries(&count);
+    for (size_t i = 0; i < count && !fallback; i++) {
+        const struct lam_ssi_module *module = entries[i].module;
+        const struct lam_coll_ops *ops =
+            module && module->kind == LAM_SSI_COLL ? module->ops : NULL;
+        if (ops && ops->is_fallback)
+            fallback = ops;
+    }
+    assert(fallback);
+    return fallback;
 }
 
 struct lam_coll_state *lam_coll_state_create(struct lam_comm *comm)
 {
     struct lam_coll_state *state = comm->coll = lam_allocate(1, sizeof *state);
-    size_t count = 0;
     /* A single rank only copies. An intercommunicator chooses modules for its local group. */
     if (comm->size > 1 && !comm->local) {
         const struct lam_ssi_module *ranked[LAM_COLL_MODULES];
         struct lam_error why_not;
         locate_ranks(state, comm->group);
-        count = lam_ssi_rank(LAM_SSI_COLL, comm, ranked, LAM_COLL_MODULES, &why_not);
+        size_t count = lam_ssi_rank(LAM_SSI_COLL, comm, ranked, LAM_COLL_MODULES, &why_not);
         for (size_t i = 0; i < count; i++)
-            state->modules[i] = ranked[i]->ops;
+            state->modules[state->module_count++].ops = ranked[i]->ops;
     }
-    state->modules[count] = &lam_basic_ops;
+    state->modules[state->module_count++].ops = find_fallback();
     return state;
+}
+
+void lam_coll_enable_first(struct lam_steps *steps, const struct lam_collective *call)
+{
+    for (struct lam_coll_module *module = call->comm->coll->modules; !steps->stopped; module++) {
+        lam_algorithm *algorithm = module->ops->choose(module->state, call, steps->recording);
+        if (algorithm == lam_coll_enable_first) {
+            module->ops->enable(&module->state, steps, call);
+            algorithm = module->ops->choose(module->state, call, steps->recording);
+        }
+        if (algorithm && algorithm != lam_coll_enable_first && !steps->stopped) {
+            algorithm(steps, call);
+            return;
+        }
+    }
 }
 
 void lam_coll_state_destroy(struct lam_comm *comm)
 {
-    if (!comm->coll)
+    struct lam_coll_state *state = comm->coll;
+    if (!state)
         return;
-    lam_shm_team_destroy(comm->coll->shm);
-    lam_smp_layout_destroy(comm->coll->smp);
-    free(comm->coll);
+    for (int i = 0; i < state->module_count; i++)
+        if (state->modules[i].state)
+            state->modules[i].ops->destroy(state->modules[i].state);
+    free(state);
     comm->coll = NULL;
 }

@@ -3,6 +3,7 @@
 
 #include "libmpi/p2p/wait.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 enum step_kind { SEND, RECEIVE, WAIT, COPY, COMBINE };
@@ -89,10 +90,10 @@ int lam_steps_result(const struct lam_steps *steps)
 
 static char *allocate(struct lam_steps *steps, size_t bytes)
 {
-    if (bytes <= LAM_STEPS_NEAR_BYTES - steps->near_bytes_used) {
-        char *near = steps->near_bytes + steps->near_bytes_used;
-        steps->near_bytes_used += bytes + -bytes % SCRATCH_ALIGNMENT;
-        return near;
+    if (bytes <= LAM_STEPS_INLINE_BYTES - steps->inline_bytes_used) {
+        char *room = steps->inline_bytes + steps->inline_bytes_used;
+        steps->inline_bytes_used += bytes + -bytes % SCRATCH_ALIGNMENT;
+        return room;
     }
     struct lam_scratch *scratch = malloc(sizeof *scratch + SCRATCH_ALIGNMENT + bytes);
     if (!scratch) {
@@ -154,8 +155,8 @@ static struct lam_transfer *settle(struct lam_steps *steps)
             return &message->transfer;
         check_transfer(steps, message);
         steps->pending = message->next;
-        /* The list is a stack, so the near messages are at its bottom. */
-        if (--steps->pending_count >= LAM_STEPS_NEAR_MESSAGES)
+        /* The list is a stack, so the inline messages are at its bottom. */
+        if (--steps->pending_count >= LAM_STEPS_INLINE_MESSAGES)
             free(message);
     }
     return NULL;
@@ -165,8 +166,8 @@ static void start_message(struct lam_steps *steps, enum step_kind kind, struct l
                           int rank, const struct lam_comm *comm)
 {
     size_t depth = steps->pending_count++;
-    struct lam_step_message *message = depth < LAM_STEPS_NEAR_MESSAGES
-                                           ? &steps->near_messages[depth]
+    struct lam_step_message *message = depth < LAM_STEPS_INLINE_MESSAGES
+                                           ? &steps->inline_messages[depth]
                                            : lam_reallocate(NULL, 1, sizeof *message);
     message->steps = steps;
     message->comm = comm;
@@ -306,6 +307,7 @@ static void advance(struct lam_steps *steps)
 
 void lam_steps_replay(struct lam_steps *steps, void (*finished)(struct lam_steps *steps))
 {
+    assert(steps->recording && !steps->pending);
     forget_failure(steps);
     steps->stopped = false;
     steps->next = 0;
@@ -315,6 +317,7 @@ void lam_steps_replay(struct lam_steps *steps, void (*finished)(struct lam_steps
 
 void lam_steps_destroy(struct lam_steps *steps)
 {
+    assert(!steps->pending);
     for (size_t i = 0; i < steps->length; i++) {
         const struct lam_step *step = &steps->recorded[i];
         if (step->buffer.type)

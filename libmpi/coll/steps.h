@@ -11,7 +11,7 @@
 #include "libmpi/op/op.h"
 #include "libmpi/p2p/p2p.h"
 
-enum { LAM_STEPS_NEAR_MESSAGES = 4, LAM_STEPS_NEAR_BYTES = 256 };
+enum { LAM_STEPS_INLINE_MESSAGES = 4, LAM_STEPS_INLINE_BYTES = 256 };
 
 struct lam_step;
 struct lam_scratch;
@@ -45,7 +45,7 @@ struct lam_steps {
 
     struct lam_step_message *pending;
     struct lam_scratch *scratch;
-    size_t pending_count, near_bytes_used;
+    size_t pending_count, inline_bytes_used;
 
     /* A recording. */
     struct lam_step *recorded;
@@ -53,8 +53,8 @@ struct lam_steps {
     void (*finished)(struct lam_steps *steps);
 
     /* These spare a small collective every allocation. */
-    struct lam_step_message near_messages[LAM_STEPS_NEAR_MESSAGES];
-    _Alignas(max_align_t) char near_bytes[LAM_STEPS_NEAR_BYTES];
+    struct lam_step_message inline_messages[LAM_STEPS_INLINE_MESSAGES];
+    _Alignas(max_align_t) char inline_bytes[LAM_STEPS_INLINE_BYTES];
 };
 
 /* For algorithms. A rank is one of comm->remote. */
@@ -120,7 +120,7 @@ static inline void lam_steps_create(struct lam_steps *steps, int tag, bool recor
     steps->failure.kind = LAM_STEPS_OK;
     steps->pending = NULL;
     steps->scratch = NULL;
-    steps->pending_count = steps->near_bytes_used = 0;
+    steps->pending_count = steps->inline_bytes_used = 0;
     steps->recorded = NULL;
     steps->length = steps->room = 0;
 }

@@ -3,9 +3,6 @@
 
 #include "libmpi/coll/collective.h"
 
-/* Never declines. */
-extern const struct lam_coll_ops lam_basic_ops;
-
 /* In a linear form the root deals with each rank itself. A logarithmic one uses a binomial tree. */
 lam_algorithm lam_basic_barrier_linear, lam_basic_barrier_tree;
 lam_algorithm lam_basic_bcast_linear, lam_basic_bcast_tree;

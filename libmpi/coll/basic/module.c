@@ -35,9 +35,10 @@ static const struct forms {
     [LAM_NEIGHBOR_ALLTOALL] = {.linear = lam_basic_neighbors},
 };
 
-static lam_algorithm *choose(struct lam_steps *steps, const struct lam_collective *call)
+static lam_algorithm *choose(const void *state, const struct lam_collective *call, bool recorded)
 {
-    (void)steps;
+    (void)state;
+    (void)recorded;
     const struct forms *forms = &algorithms[call->kind];
     if (call->comm->local)
         return forms->inter ? forms->inter : forms->linear;
@@ -46,8 +47,8 @@ static lam_algorithm *choose(struct lam_steps *steps, const struct lam_collectiv
     return forms->logarithmic && call->comm->size > crossover ? forms->logarithmic : forms->linear;
 }
 
-const struct lam_coll_ops lam_basic_ops = {choose};
+static const struct lam_coll_ops ops = {.choose = choose, .is_fallback = true};
 
 static const struct lam_ssi_module basic = {
-    .kind = LAM_SSI_COLL, .name = "basic", .params = params, .priority = 10, .ops = &lam_basic_ops};
+    .kind = LAM_SSI_COLL, .name = "basic", .params = params, .priority = 10, .ops = &ops};
 LAM_SSI_REGISTER(basic);

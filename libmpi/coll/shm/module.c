@@ -40,124 +40,140 @@ enum {
 
 int64_t lam_shm_piece_bytes(const struct lam_shm_team *team)
 {
-    /* Small pieces stay in the cache, but each costs crowded ranks a round of context switches. */
-    return team->comm->coll->crowded ? team->stage_bytes : LAM_MIN(piece_bytes, team->stage_bytes);
+    /* Small pieces stay in the cache, but each costs an oversubscribed node a round of context
+     * switches. */
+    return team->comm->coll->oversubscribed ? team->stage_bytes
+                                            : LAM_MIN(piece_bytes, team->stage_bytes);
 }
 
-static struct lam_shm_team *team_create(struct lam_comm *comm)
-{
-    struct lam_shm_team *team =
-        lam_allocate(1, sizeof *team + (size_t)comm->size * sizeof *team->operands);
-    team->comm = comm;
-    team->stage_bytes = stage_bytes - stage_bytes % 128;
-    return team;
-}
+/* What the module would do for a call if it had all its memory. */
+struct shm_choice {
+    lam_algorithm *algorithm; /* NULL if messages serve better. */
+    int64_t bytes;            /* That a rank passes. */
+};
 
-void lam_shm_team_destroy(struct lam_shm_team *team)
-{
-    if (!team)
-        return;
-    lam_region_close(&team->boards);
-    lam_region_close(&team->stages);
-    free(team);
-}
+static const struct shm_choice by_messages = {NULL, 0};
 
-static bool is_open(const struct lam_shm_team *team, int64_t bytes)
+LAM_ALWAYS_INLINE struct shm_choice choose_reduction(const struct lam_collective *call)
 {
-    return team->boards.status == LAM_REGION_OPEN &&
-           (bytes <= LAM_SHM_POST_BYTES || team->stages.status == LAM_REGION_OPEN);
-}
-
-/* Setting up takes messages and page faults, which a communicator that is little used is spared. */
-static bool try_to_open(struct lam_steps *steps, struct lam_comm *comm, int64_t bytes)
-{
-    if (!comm->coll->shm)
-        comm->coll->shm = team_create(comm);
-    struct lam_shm_team *team = comm->coll->shm;
-    if (bytes < LONG_BYTES && team->calls_declined++ < calls_before)
-        return false;
-    if (team->boards.status == LAM_REGION_UNTRIED)
-        lam_region_open(&team->boards, sizeof(struct lam_shm_board), steps, comm);
-    if (team->boards.status == LAM_REGION_OPEN && bytes > LAM_SHM_POST_BYTES &&
-        team->stages.status == LAM_REGION_UNTRIED)
-        lam_region_open(&team->stages, 2 * (size_t)team->stage_bytes, steps, comm);
-    return !steps->stopped && is_open(team, bytes);
-}
-
-/* Returns the algorithm, if there is room for a call in which a rank passes so many bytes. */
-static inline lam_algorithm *offer(lam_algorithm *algorithm, int64_t bytes, struct lam_steps *steps,
-                                   struct lam_comm *comm)
-{
-    const struct lam_shm_team *team = comm->coll->shm;
-    return LAM_LIKELY(team && is_open(team, bytes)) || try_to_open(steps, comm, bytes) ? algorithm
-                                                                                       : NULL;
-}
-
-static lam_algorithm *choose_reduction(struct lam_steps *steps, const struct lam_collective *call)
-{
-    struct lam_comm *comm = call->comm;
+    const struct lam_comm *comm = call->comm;
     struct lam_buffer data = call->send.first;
     /* A derived type may have another layout on another rank. */
     if (!lam_object_is_predefined(&data.type->object) || !data.type->dense)
-        return NULL;
+        return by_messages;
     if (call->kind == LAM_REDUCE_SCATTER)
         data = lam_blocks_whole(call->send, comm->size);
     int64_t bytes = lam_buffer_bytes(data);
+    if (call->kind == LAM_ALLREDUCE) {
+        bool is_short =
+            bytes <= SHORT_REDUCTION_BYTES ||
+            (bytes <= LAM_SHM_OUTBOX_BYTES && (comm->size == 2 || comm->coll->oversubscribed));
+        return (struct shm_choice){is_short ? lam_shm_allreduce_short : lam_shm_reduce, bytes};
+    }
     if (call->kind == LAM_SCAN || call->kind == LAM_EXSCAN)
-        return bytes >= LONG_SCAN_BYTES && comm->size > 2 ? offer(lam_shm_scan, bytes, steps, comm)
-                                                          : NULL;
-    if (call->kind != LAM_ALLREDUCE)
-        return bytes >= LONG_BYTES ? offer(lam_shm_reduce, bytes, steps, comm) : NULL;
-    bool is_short = bytes <= SHORT_REDUCTION_BYTES ||
-                    (bytes <= LAM_SHM_POST_BYTES && (comm->size == 2 || comm->coll->crowded));
-    return offer(is_short ? lam_shm_allreduce_short : lam_shm_reduce, bytes, steps, comm);
+        return bytes >= LONG_SCAN_BYTES && comm->size > 2 ? (struct shm_choice){lam_shm_scan, bytes}
+                                                          : by_messages;
+    return bytes >= LONG_BYTES ? (struct shm_choice){lam_shm_reduce, bytes} : by_messages;
 }
 
-static lam_algorithm *choose_alltoall(struct lam_steps *steps, const struct lam_collective *call)
+static struct shm_choice choose_alltoall(const struct lam_collective *call)
 {
-    struct lam_comm *comm = call->comm;
+    const struct lam_comm *comm = call->comm;
     int64_t each = lam_buffer_bytes(call->receive.first);
     /* A pair saves no messages by meeting. */
     if (each >= (comm->size == 2 ? LONG_BYTES : SENT_BLOCK_BYTES) ||
         LAM_MIN(each, FEWEST_BYTES_PER_PEER) * comm->size > LAM_MIN(stage_bytes, piece_bytes))
-        return NULL;
-    return offer(lam_shm_alltoall, each * comm->size, steps, comm);
+        return by_messages;
+    return (struct shm_choice){lam_shm_alltoall, each * comm->size};
 }
 
-static lam_algorithm *choose(struct lam_steps *steps, const struct lam_collective *call)
+LAM_ALWAYS_INLINE struct shm_choice choose_by_size(const struct lam_collective *call)
 {
-    struct lam_comm *comm = call->comm;
-    /* A meeting cannot be recorded, and several cannot be under way at once. */
-    if (steps->recording)
-        return NULL;
+    const struct lam_comm *comm = call->comm;
     switch (call->kind) {
     case LAM_BARRIER:
-        return offer(lam_shm_barrier, 0, steps, comm);
+        return (struct shm_choice){lam_shm_barrier, 0};
     case LAM_BCAST: {
         /* With short messages the root need not wait for anyone. */
         int64_t bytes = lam_buffer_bytes(call->receive.first);
-        return bytes > LAM_SHM_POST_BYTES && comm->size > 2
-                   ? offer(lam_shm_bcast, bytes, steps, comm)
-                   : NULL;
+        return bytes > LAM_SHM_OUTBOX_BYTES && comm->size > 2
+                   ? (struct shm_choice){lam_shm_bcast, bytes}
+                   : by_messages;
     }
     case LAM_ALLGATHER:
     case LAM_ALLGATHERV: {
         int64_t most = lam_blocks_most_bytes(call->receive, comm->size);
         return most < SENT_BLOCK_BYTES || comm->size > 2
-                   ? offer(lam_shm_allgather, most, steps, comm)
-                   : NULL;
+                   ? (struct shm_choice){lam_shm_allgather, most}
+                   : by_messages;
     }
     case LAM_ALLTOALL:
-        return choose_alltoall(steps, call);
+        return choose_alltoall(call);
     case LAM_REDUCE:
     case LAM_ALLREDUCE:
     case LAM_REDUCE_SCATTER:
     case LAM_SCAN:
     case LAM_EXSCAN:
-        return choose_reduction(steps, call);
+        return choose_reduction(call);
     default:
-        return NULL;
+        return by_messages;
     }
+}
+
+/* The status of the memory for a call in which a rank passes so many bytes. */
+static inline enum lam_region_status memory_status(const struct lam_shm_team *team, int64_t bytes)
+{
+    if (LAM_UNLIKELY(!team))
+        return LAM_REGION_UNTRIED;
+    bool needs_stages = team->controls.status == LAM_REGION_OPEN && bytes > LAM_SHM_OUTBOX_BYTES;
+    return needs_stages ? team->stages.status : team->controls.status;
+}
+
+static lam_algorithm *choose(const void *team, const struct lam_collective *call, bool recorded)
+{
+    /* A meeting cannot be recorded, and several cannot be under way at once. */
+    if (recorded)
+        return NULL;
+    struct shm_choice choice = choose_by_size(call);
+    if (!choice.algorithm)
+        return NULL;
+    enum lam_region_status status = memory_status(team, choice.bytes);
+    if (LAM_LIKELY(status == LAM_REGION_OPEN))
+        return choice.algorithm;
+    return status == LAM_REGION_UNTRIED ? lam_coll_enable_first : NULL;
+}
+
+static struct lam_shm_team *create_team(const struct lam_comm *comm)
+{
+    struct lam_shm_team *team =
+        lam_allocate(1, sizeof *team + (size_t)comm->size * sizeof *team->operands);
+    team->comm = comm;
+    team->stage_bytes = stage_bytes - stage_bytes % LAM_REGION_ALIGNMENT;
+    return team;
+}
+
+static void enable(void **state, struct lam_steps *steps, const struct lam_collective *call)
+{
+    assert(!steps->recording);
+    if (!*state)
+        *state = create_team(call->comm);
+    struct lam_shm_team *team = *state;
+    int64_t bytes = choose_by_size(call).bytes;
+    /* Setting up takes messages and page faults. A communicator that is little used is spared. */
+    if (bytes < LONG_BYTES && team->calls_declined++ < calls_before)
+        return;
+    if (team->controls.status == LAM_REGION_UNTRIED)
+        lam_region_open(&team->controls, sizeof(struct lam_shm_control), steps, call->comm);
+    if (memory_status(team, bytes) == LAM_REGION_UNTRIED)
+        lam_region_open(&team->stages, 2 * (size_t)team->stage_bytes, steps, call->comm);
+}
+
+static void destroy(void *state)
+{
+    struct lam_shm_team *team = state;
+    lam_region_close(&team->controls);
+    lam_region_close(&team->stages);
+    free(team);
 }
 
 static bool query(const void *subject, struct lam_error *why_not)
@@ -171,12 +187,12 @@ static bool query(const void *subject, struct lam_error *why_not)
     return shared;
 }
 
-static const struct lam_coll_ops ops = {choose};
+const struct lam_coll_ops lam_shm_ops = {.choose = choose, .enable = enable, .destroy = destroy};
 
 static const struct lam_ssi_module shm = {.kind = LAM_SSI_COLL,
                                           .name = "shm",
                                           .params = params,
                                           .priority = 50,
                                           .query = query,
-                                          .ops = &ops};
+                                          .ops = &lam_shm_ops};
 LAM_SSI_REGISTER(shm);

@@ -3,7 +3,7 @@
 #include "libmpi/coll/shm/shm.h"
 
 /* The fewest bytes per rank for which saving a copy is worth a meeting per rank. */
-enum { RELAY_SLICE_BYTES = 16 << 10, CROWDED_RELAY_SLICE_BYTES = 64 << 10 };
+enum { RELAY_SLICE_BYTES = 16 << 10, OVERSUBSCRIBED_RELAY_SLICE_BYTES = 64 << 10 };
 
 static struct lam_buffer moved_to(void *base, struct lam_buffer buffer)
 {
@@ -15,9 +15,9 @@ static void copy(void *to, struct lam_buffer from)
     lam_copy(to, from.base, (size_t)lam_buffer_bytes(from));
 }
 
-static void fold_posts(struct lam_steps *steps, const struct lam_collective *call, void *out)
+static void fold_outboxes(struct lam_shm_team *team, struct lam_steps *steps,
+                          const struct lam_collective *call, void *out)
 {
-    struct lam_shm_team *team = call->comm->coll->shm;
     int size = call->comm->size;
     for (int rank = 0; rank < size; rank++)
         team->operands[rank] = lam_shm_area(team, team->turn, rank, 0);
@@ -27,9 +27,10 @@ static void fold_posts(struct lam_steps *steps, const struct lam_collective *cal
              out);
 }
 
-static void fold_for_all(struct lam_steps *steps, const struct lam_collective *call)
+static void fold_for_all(struct lam_shm_team *team, struct lam_steps *steps,
+                         const struct lam_collective *call)
 {
-    fold_posts(steps, call, lam_shm_board(call->comm->coll->shm, 0)->outcome.data);
+    fold_outboxes(team, steps, call, lam_shm_control(team, 0)->outcome.data);
 }
 
 /* A few ranks each work out the result. Of many, the last to arrive does it for all. */
@@ -41,14 +42,15 @@ void lam_shm_allreduce_short(struct lam_steps *steps, const struct lam_collectiv
     copy(lam_shm_area(team, ++team->turn, call->comm->rank, 0), data);
     if (call->comm->size <= LAM_SHM_FEW_RANKS) {
         if (lam_shm_meet(team, steps))
-            fold_posts(steps, call, result);
+            fold_outboxes(team, steps, call, result);
     } else if (lam_shm_meet_and(team, steps, fold_for_all, call)) {
-        copy(result, moved_to(lam_shm_board(team, 0)->outcome.data, data));
+        copy(result, moved_to(lam_shm_control(team, 0)->outcome.data, data));
     }
 }
 
-/* Longer data goes by one window after another. Each rank owns a slice of the window. Both ways of
- * reducing a window leave each slice's result at the start of its owner's area of the last turn. */
+/* Longer data goes by one segment after another. Each rank owns a slice of the segment. Both ways
+ * of reducing a segment leave each slice's result at the start of its owner's area of the last
+ * turn. */
 struct reduction {
     const struct lam_collective *call;
     struct lam_shm_team *team;
@@ -61,18 +63,18 @@ static char *area_of(const struct reduction *reduction, int rank)
     return lam_shm_area(reduction->team, reduction->team->turn, rank, reduction->area_bytes);
 }
 
-/* Every rank shows its window, and combines its own slice of all the windows. */
+/* Every rank shows its segment, and combines its own slice of all the segments. */
 static bool share_out(struct lam_steps *steps, struct reduction *reduction,
-                      struct lam_buffer window)
+                      struct lam_buffer segment)
 {
     struct lam_shm_team *team = reduction->team;
     const struct lam_comm *comm = team->comm;
-    struct lam_buffer own = lam_buffer_slice(window, comm->rank, comm->size);
-    int64_t start = (char *)own.base - (char *)window.base, end = start + lam_buffer_bytes(own);
+    struct lam_buffer own = lam_buffer_slice(segment, comm->rank, comm->size);
+    int64_t start = (char *)own.base - (char *)segment.base, end = start + lam_buffer_bytes(own);
     team->turn++;
     char *shown = area_of(reduction, comm->rank);
-    lam_copy(shown, window.base, (size_t)start);
-    lam_copy(shown + end, (char *)window.base + end, (size_t)(lam_buffer_bytes(window) - end));
+    lam_copy(shown, segment.base, (size_t)start);
+    lam_copy(shown + end, (char *)segment.base + end, (size_t)(lam_buffer_bytes(segment) - end));
     if (!lam_shm_meet(team, steps))
         return false;
     for (int rank = 0; rank < comm->size; rank++)
@@ -85,13 +87,13 @@ static bool share_out(struct lam_steps *steps, struct reduction *reduction,
 }
 
 /* The ranks take the slices in rotation, and add to each straight from their own buffers. */
-static bool relay(struct lam_steps *steps, struct reduction *reduction, struct lam_buffer window)
+static bool relay(struct lam_steps *steps, struct reduction *reduction, struct lam_buffer segment)
 {
     const struct lam_comm *comm = reduction->team->comm;
     reduction->team->turn++;
     for (int round = 1; round <= comm->size; round++) {
         int owner = (comm->rank + round) % comm->size;
-        struct lam_buffer slice = lam_buffer_slice(window, owner, comm->size);
+        struct lam_buffer slice = lam_buffer_slice(segment, owner, comm->size);
         char *sum = area_of(reduction, owner);
         if (round == 1)
             copy(sum, slice);
@@ -112,7 +114,7 @@ static struct lam_buffer wanted_part(const struct lam_collective *call)
                                                                          : lam_buffer_empty();
 }
 
-static void collect(const struct reduction *reduction, struct lam_buffer window)
+static void collect(const struct reduction *reduction, struct lam_buffer segment)
 {
     const struct lam_collective *call = reduction->call;
     struct lam_buffer wanted = wanted_part(call);
@@ -120,7 +122,7 @@ static void collect(const struct reduction *reduction, struct lam_buffer window)
     for (int i = 0; i < call->comm->size && wanted.count > 0; i++) {
         /* This rank's own slice is still in its cache. */
         int owner = (call->comm->rank + i) % call->comm->size;
-        struct lam_buffer slice = lam_buffer_slice(window, owner, call->comm->size);
+        struct lam_buffer slice = lam_buffer_slice(segment, owner, call->comm->size);
         const char *start = slice.base;
         const char *from = LAM_MAX(first, start),
                    *to = LAM_MIN(last, start + lam_buffer_bytes(slice));
@@ -139,20 +141,21 @@ void lam_shm_reduce(struct lam_steps *steps, const struct lam_collective *call)
     struct lam_shm_team *team = lam_shm_begin(call, bytes);
     struct reduction reduction = {call, team,
                                   .area_bytes = LAM_MIN(bytes, lam_shm_piece_bytes(team))};
-    int64_t least_slice = call->comm->coll->crowded ? CROWDED_RELAY_SLICE_BYTES : RELAY_SLICE_BYTES;
+    int64_t least_slice =
+        call->comm->coll->oversubscribed ? OVERSUBSCRIBED_RELAY_SLICE_BYTES : RELAY_SLICE_BYTES;
     bool relays = call->op->commutative && bytes >= size * least_slice;
-    int64_t window_count = reduction.area_bytes / data.type->size * (relays ? size : 1);
-    int64_t spare_count = relays ? 0 : lam_fold_spare_count(size, window_count / size + 1);
+    int64_t segment_count = reduction.area_bytes / data.type->size * (relays ? size : 1);
+    int64_t spare_count = relays ? 0 : lam_fold_spare_count(size, segment_count / size + 1);
     reduction.spare = lam_steps_scratch(steps, spare_count, data.type).base;
-    for (int64_t at = 0; at < data.count; at += window_count) {
-        struct lam_buffer window = lam_buffer_window(data, at, window_count);
-        if (!(relays ? relay : share_out)(steps, &reduction, window))
+    for (int64_t at = 0; at < data.count; at += segment_count) {
+        struct lam_buffer segment = lam_buffer_part_up_to(data, at, segment_count);
+        if (!(relays ? relay : share_out)(steps, &reduction, segment))
             return;
-        collect(&reduction, window);
+        collect(&reduction, segment);
     }
 }
 
-/* Every rank shows its window, and turns its own slice of all the windows into running totals. */
+/* Every rank shows its segment, and turns its own slice of all the segments into running totals. */
 void lam_shm_scan(struct lam_steps *steps, const struct lam_collective *call)
 {
     const struct lam_comm *comm = call->comm;
@@ -160,18 +163,18 @@ void lam_shm_scan(struct lam_steps *steps, const struct lam_collective *call)
     struct lam_shm_team *team = lam_shm_begin(call, lam_buffer_bytes(data));
     struct reduction reduction = {
         call, team, .area_bytes = LAM_MIN(lam_buffer_bytes(data), lam_shm_piece_bytes(team))};
-    int64_t window_count = reduction.area_bytes / data.type->size;
+    int64_t segment_count = reduction.area_bytes / data.type->size;
     int last_operand = call->kind == LAM_SCAN ? comm->rank : comm->rank - 1;
-    for (int64_t at = 0; at < data.count; at += window_count) {
-        struct lam_buffer window = lam_buffer_window(data, at, window_count);
+    for (int64_t at = 0; at < data.count; at += segment_count) {
+        struct lam_buffer segment = lam_buffer_part_up_to(data, at, segment_count);
         team->turn++;
-        copy(area_of(&reduction, comm->rank), window);
+        copy(area_of(&reduction, comm->rank), segment);
         if (!lam_shm_meet(team, steps))
             return;
         struct lam_buffer below =
-            lam_buffer_slice(moved_to(area_of(&reduction, 0), window), comm->rank, comm->size);
+            lam_buffer_slice(moved_to(area_of(&reduction, 0), segment), comm->rank, comm->size);
         for (int rank = 1; rank < comm->size; rank++) {
-            struct lam_buffer total = lam_buffer_slice(moved_to(area_of(&reduction, rank), window),
+            struct lam_buffer total = lam_buffer_slice(moved_to(area_of(&reduction, rank), segment),
                                                        comm->rank, comm->size);
             lam_steps_combine(steps, call->op, below.base, total.base, total);
             below = total;
@@ -180,6 +183,6 @@ void lam_shm_scan(struct lam_steps *steps, const struct lam_collective *call)
             return;
         if (last_operand >= 0)
             copy(lam_buffer_part(call->receive.first, at, 0).base,
-                 moved_to(area_of(&reduction, last_operand), window));
+                 moved_to(area_of(&reduction, last_operand), segment));
     }
 }

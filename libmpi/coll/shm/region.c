@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-/* This rank's block. Before it, each rank has a flag that it raises when it has closed. */
+/* This rank's block. It starts with a flag for each rank, which that raises when it closes. */
 struct lam_loan {
     struct lam_list link;
     uint64_t offset;
@@ -20,7 +20,8 @@ static struct lam_list closing = {&closing, &closing};
 
 static size_t header_bytes(int users)
 {
-    return ((size_t)users * sizeof(atomic_bool) + 127) / 128 * 128;
+    return ((size_t)users * sizeof(atomic_bool) + LAM_REGION_ALIGNMENT - 1) &
+           -(size_t)LAM_REGION_ALIGNMENT;
 }
 
 static bool is_in_use(const struct lam_loan *loan)
@@ -49,6 +50,7 @@ static void give_back_unused(void)
 void lam_region_open(struct lam_region *region, size_t bytes, struct lam_steps *steps,
                      struct lam_comm *comm)
 {
+    assert(region->status == LAM_REGION_UNTRIED);
     give_back_unused();
     region->status = LAM_REGION_UNUSABLE;
     struct lam_loan loan = {

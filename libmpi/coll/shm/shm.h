@@ -6,11 +6,8 @@
 lam_algorithm lam_shm_barrier, lam_shm_bcast, lam_shm_allgather, lam_shm_alltoall;
 
 /* The reductions need a predefined datatype with no gaps. The first is for an allreduce that fits
- * in a post. The second serves allreduce, reduce and reduce-scatter. */
+ * in an outbox. The second serves allreduce, reduce and reduce-scatter. */
 lam_algorithm lam_shm_allreduce_short, lam_shm_reduce, lam_shm_scan;
 
 /* The most that a rank should write in one turn. */
 int64_t lam_shm_piece_bytes(const struct lam_shm_team *team);
-
-/* Accepts NULL. */
-void lam_shm_team_destroy(struct lam_shm_team *team);

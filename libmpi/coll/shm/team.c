@@ -12,17 +12,17 @@ static inline void wake_others(const struct lam_comm *comm)
             lam_rpi_wake(comm->group->processes[rank]);
 }
 
-LAM_ALWAYS_INLINE void announce(const struct lam_shm_team *team, struct lam_shm_post *post,
+LAM_ALWAYS_INLINE void announce(const struct lam_shm_team *team, struct lam_shm_outbox *outbox,
                                 uint32_t signature)
 {
-    atomic_store_explicit(&post->signature, signature, memory_order_relaxed);
+    atomic_store_explicit(&outbox->signature, signature, memory_order_relaxed);
     /* Pairs with the acquire in has_come(): whoever sees the number sees the writer's areas. */
-    atomic_store_explicit(&post->meeting, team->meeting, memory_order_release);
+    atomic_store_explicit(&outbox->meeting, team->meeting, memory_order_release);
     wake_others(team->comm);
 }
 
 struct awaited {
-    const struct lam_shm_post *post;
+    const struct lam_shm_outbox *outbox;
     uint64_t meeting;
     const struct lam_comm *comm;
 };
@@ -30,7 +30,8 @@ struct awaited {
 static bool has_come(void *subject)
 {
     const struct awaited *awaited = subject;
-    return atomic_load_explicit(&awaited->post->meeting, memory_order_acquire) >= awaited->meeting;
+    return atomic_load_explicit(&awaited->outbox->meeting, memory_order_acquire) >=
+           awaited->meeting;
 }
 
 /* Nobody leaves a meeting before it is complete, so a member that is dead by then never came. */
@@ -46,11 +47,11 @@ static void explain(void *subject, struct lam_needs *needs)
     lam_needs_add_meeting(needs, awaited->comm, awaited->meeting);
 }
 
-/* Returns whether the post has this rank's signature. */
+/* Returns whether the outbox has this rank's signature. */
 LAM_ALWAYS_INLINE bool await(const struct lam_shm_team *team, struct lam_steps *steps,
-                             const struct lam_shm_post *post)
+                             const struct lam_shm_outbox *outbox)
 {
-    struct awaited awaited = {post, team->meeting, team->comm};
+    struct awaited awaited = {outbox, team->meeting, team->comm};
     if (!has_come(&awaited)) {
         lam_wait_explained(has_come_or_never_will, &awaited, NULL, explain);
         if (LAM_UNLIKELY(!has_come(&awaited))) {
@@ -58,7 +59,7 @@ LAM_ALWAYS_INLINE bool await(const struct lam_shm_team *team, struct lam_steps *
             return false;
         }
     }
-    return atomic_load_explicit(&post->signature, memory_order_relaxed) == team->signature;
+    return atomic_load_explicit(&outbox->signature, memory_order_relaxed) == team->signature;
 }
 
 static bool conclude(const struct lam_shm_team *team, struct lam_steps *steps, bool agreed)
@@ -69,23 +70,24 @@ static bool conclude(const struct lam_shm_team *team, struct lam_steps *steps, b
     return agreed;
 }
 
-bool lam_shm_meet_and(struct lam_shm_team *team, struct lam_steps *steps, lam_algorithm *sum_up,
+bool lam_shm_meet_and(struct lam_shm_team *team, struct lam_steps *steps, lam_shm_summing *sum_up,
                       const struct lam_collective *call)
 {
-    struct lam_shm_board *board = lam_shm_board(team, 0);
+    struct lam_shm_control *control = lam_shm_control(team, 0);
     uint32_t size = (uint32_t)team->comm->size;
     uint64_t arrival = (uint64_t)team->signature << 32 | 1;
     team->meeting++;
     /* Each arrival releases its rank's areas to the later ones, and the last to everyone. */
     uint64_t all =
-        atomic_fetch_add_explicit(&board->arrivals, arrival, memory_order_acq_rel) + arrival;
+        atomic_fetch_add_explicit(&control->arrivals, arrival, memory_order_acq_rel) + arrival;
     if ((uint32_t)all < size)
-        return conclude(team, steps, await(team, steps, &board->outcome));
+        return conclude(team, steps, await(team, steps, &control->outcome));
+    /* If every rank has this one's signature, their sum is `size` times it. */
     bool agreed = all == arrival * size;
-    atomic_store_explicit(&board->arrivals, 0, memory_order_relaxed);
+    atomic_store_explicit(&control->arrivals, 0, memory_order_relaxed);
     if (agreed && sum_up)
-        sum_up(steps, call);
-    announce(team, &board->outcome, agreed ? team->signature : ~team->signature);
+        sum_up(team, steps, call);
+    announce(team, &control->outcome, agreed ? team->signature : ~team->signature);
     return conclude(team, steps, agreed);
 }
 
@@ -95,10 +97,10 @@ bool lam_shm_meet(struct lam_shm_team *team, struct lam_steps *steps)
     if (comm->size > LAM_SHM_FEW_RANKS)
         return lam_shm_meet_and(team, steps, NULL, NULL);
     team->meeting++;
-    announce(team, &lam_shm_board(team, comm->rank)->posts[team->turn % 2], team->signature);
+    announce(team, &lam_shm_control(team, comm->rank)->outboxes[team->turn % 2], team->signature);
     bool agreed = true;
     for (int rank = 0; rank < comm->size; rank++)
         if (rank != comm->rank)
-            agreed &= await(team, steps, &lam_shm_board(team, rank)->posts[team->turn % 2]);
+            agreed &= await(team, steps, &lam_shm_control(team, rank)->outboxes[team->turn % 2]);
     return conclude(team, steps, agreed);
 }

@@ -22,8 +22,7 @@ bool lam_smp_some_share_a_node(const struct lam_comm *comm)
     return shared;
 }
 
-/* Fills in `places` and `nodes`, and leaves each node's rank count in the next entry of `starts`.
- */
+/* Fills in `places` and `nodes`, and leaves the rank count of node n in `starts[n + 1]`. */
 static void place_ranks(struct lam_smp_layout *layout, const struct lam_group *group)
 {
     int *numbers = zeros_by_node_id(group); /* From 1; 0 if unseen. */
@@ -73,8 +72,6 @@ struct lam_smp_layout *lam_smp_layout_create(const struct lam_comm *comm)
 
 void lam_smp_layout_destroy(struct lam_smp_layout *layout)
 {
-    if (!layout)
-        return;
     lam_comm_release(layout->node);
     if (layout->leaders)
         lam_comm_release(layout->leaders);

@@ -22,5 +22,4 @@ struct lam_smp_layout {
 bool lam_smp_some_share_a_node(const struct lam_comm *comm);
 struct lam_smp_layout *lam_smp_layout_create(const struct lam_comm *comm);
 
-/* Accepts NULL. */
 void lam_smp_layout_destroy(struct lam_smp_layout *layout);

@@ -5,9 +5,16 @@
 
 #include <stdlib.h>
 
+static const struct lam_coll_ops ops;
+
+static const struct lam_smp_layout *layout_of(const struct lam_comm *comm)
+{
+    return lam_coll_module_state(comm, &ops);
+}
+
 static void barrier(struct lam_steps *steps, const struct lam_collective *call)
 {
-    const struct lam_smp_layout *layout = call->comm->coll->smp;
+    const struct lam_smp_layout *layout = layout_of(call->comm);
     lam_perform_barrier(steps, layout->node);
     if (layout->leaders)
         lam_perform_barrier(steps, layout->leaders);
@@ -16,7 +23,7 @@ static void barrier(struct lam_steps *steps, const struct lam_collective *call)
 
 static void bcast(struct lam_steps *steps, const struct lam_collective *call)
 {
-    const struct lam_smp_layout *layout = call->comm->coll->smp;
+    const struct lam_smp_layout *layout = layout_of(call->comm);
     struct lam_buffer buffer = call->receive.first;
     struct lam_smp_place root = layout->places[call->root];
     bool node_first = root.node == layout->places[call->comm->rank].node && root.local_rank > 0;
@@ -31,7 +38,7 @@ static void bcast(struct lam_steps *steps, const struct lam_collective *call)
 static void reduce(struct lam_steps *steps, const struct lam_collective *call)
 {
     const struct lam_comm *comm = call->comm;
-    const struct lam_smp_layout *layout = comm->coll->smp;
+    const struct lam_smp_layout *layout = layout_of(comm);
     struct lam_smp_place root = layout->places[call->root];
     struct lam_buffer partial = call->receive.first;
     if (layout->leaders && comm->rank != call->root)
@@ -49,7 +56,7 @@ static void reduce(struct lam_steps *steps, const struct lam_collective *call)
 
 static void allreduce(struct lam_steps *steps, const struct lam_collective *call)
 {
-    const struct lam_smp_layout *layout = call->comm->coll->smp;
+    const struct lam_smp_layout *layout = layout_of(call->comm);
     struct lam_buffer result = call->receive.first;
     lam_perform_reduce(steps, call->send.first, result, call->op, 0, layout->node);
     if (layout->leaders)
@@ -80,7 +87,7 @@ static void share_among_leaders(struct lam_steps *steps, const struct lam_smp_la
 static void allgather(struct lam_steps *steps, const struct lam_collective *call)
 {
     const struct lam_comm *comm = call->comm;
-    const struct lam_smp_layout *layout = comm->coll->smp;
+    const struct lam_smp_layout *layout = layout_of(comm);
     struct lam_buffer whole = lam_blocks_whole(call->receive, comm->size);
     int64_t each = lam_buffer_bytes(call->receive.first);
     struct lam_buffer packed = layout->in_order ? lam_steps_as_bytes(steps, whole)
@@ -96,19 +103,32 @@ static void allgather(struct lam_steps *steps, const struct lam_collective *call
         lam_steps_unpack_next(steps, lam_block(call->receive, layout->by_node[at]), &packed);
 }
 
-static lam_algorithm *choose(struct lam_steps *steps, const struct lam_collective *call)
+static lam_algorithm *choose(const void *state, const struct lam_collective *call, bool recorded)
 {
     static lam_algorithm *const algorithms[LAM_COLL_KINDS] = {
         [LAM_BARRIER] = barrier,     [LAM_BCAST] = bcast,         [LAM_REDUCE] = reduce,
         [LAM_ALLREDUCE] = allreduce, [LAM_ALLGATHER] = allgather,
     };
-    (void)steps;
-    struct lam_coll_state *state = call->comm->coll;
-    if (!state->smp)
-        state->smp = lam_smp_layout_create(call->comm);
-    if (call->op && !call->op->commutative && !state->smp->in_order)
+    (void)recorded;
+    const struct lam_smp_layout *layout = state;
+    if (!algorithms[call->kind])
         return NULL;
-    return algorithms[call->kind];
+    if (!layout)
+        return lam_coll_enable_first;
+    /* Combining node by node keeps the ranks' order only if each node's ranks are consecutive. */
+    bool reorders = call->op && !call->op->commutative && !layout->in_order;
+    return reorders ? NULL : algorithms[call->kind];
+}
+
+static void enable(void **state, struct lam_steps *steps, const struct lam_collective *call)
+{
+    (void)steps;
+    *state = lam_smp_layout_create(call->comm);
+}
+
+static void destroy(void *layout)
+{
+    lam_smp_layout_destroy(layout);
 }
 
 static bool query(const void *subject, struct lam_error *why_not)
@@ -120,7 +140,7 @@ static bool query(const void *subject, struct lam_error *why_not)
     return false;
 }
 
-static const struct lam_coll_ops ops = {choose};
+static const struct lam_coll_ops ops = {.choose = choose, .enable = enable, .destroy = destroy};
 
 static const struct lam_ssi_module smp = {
     .kind = LAM_SSI_COLL, .name = "smp", .priority = 40, .query = query, .ops = &ops};

@@ -31,12 +31,12 @@ static const struct lam_ssi_param params[] = {
 /* Where ranks take turns on the cores, each level of a tree waits for a turn. */
 static bool is_flat(const struct lam_comm *comm)
 {
-    return comm->coll->crowded || comm->size <= flat_ranks;
+    return comm->coll->oversubscribed || comm->size <= flat_ranks;
 }
 
 static bool prefers_star(const struct lam_comm *comm)
 {
-    return comm->coll->crowded && comm->size > 2;
+    return comm->coll->oversubscribed && comm->size > 2;
 }
 
 static bool fills_ring(int64_t bytes, const struct lam_comm *comm)
@@ -57,7 +57,7 @@ static lam_algorithm *choose_reduce(int64_t bytes, const struct lam_collective *
 {
     const struct lam_comm *comm = call->comm;
     if (comm->size == 2 || (bytes <= short_bytes && is_flat(comm)) ||
-        (bytes <= lam_tuned_segment_bytes && comm->coll->crowded))
+        (bytes <= lam_tuned_segment_bytes && comm->coll->oversubscribed))
         return lam_basic_reduce_linear;
     if (call->op->commutative && fills_ring(bytes, comm))
         return lam_tuned_reduce_ring;
@@ -86,7 +86,7 @@ static lam_algorithm *choose_scan(int64_t bytes, const struct lam_collective *ca
 {
     const struct lam_comm *comm = call->comm;
     /* Ranks that take turns gain nothing from working at the same time. */
-    if (comm->coll->crowded)
+    if (comm->coll->oversubscribed)
         return NULL;
     if (bytes >= lam_tuned_segment_bytes * comm->size)
         return lam_tuned_scan_pipeline;
@@ -114,9 +114,10 @@ static bool bundles(int64_t block_bytes, const struct lam_comm *comm)
            block_bytes <= short_bytes / BLOCKS_PER_SHORT_MESSAGE;
 }
 
-static lam_algorithm *choose(struct lam_steps *steps, const struct lam_collective *call)
+static lam_algorithm *choose(const void *state, const struct lam_collective *call, bool recorded)
 {
-    (void)steps;
+    (void)state;
+    (void)recorded;
     const struct lam_comm *comm = call->comm;
     struct lam_buffer data = call->send.first, room = call->receive.first;
     switch (call->kind) {
@@ -149,7 +150,7 @@ static lam_algorithm *choose(struct lam_steps *steps, const struct lam_collectiv
     }
 }
 
-static const struct lam_coll_ops ops = {choose};
+static const struct lam_coll_ops ops = {.choose = choose};
 
 static const struct lam_ssi_module tuned = {
     .kind = LAM_SSI_COLL, .name = "tuned", .params = params, .priority = 30, .ops = &ops};

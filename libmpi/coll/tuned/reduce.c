@@ -132,10 +132,10 @@ void lam_tuned_allreduce_halving(struct lam_steps *steps, const struct lam_colle
 {
     struct butterfly butterfly = butterfly_of(call);
     struct lam_buffer data = call->send.first;
-    int64_t window = lam_tuned_window_count(data.type) * butterfly.shape.leaves / 2;
-    for (int64_t at = 0; at < data.count; at += window)
-        allreduce(steps, &butterfly, halving, lam_buffer_window(data, at, window),
-                  lam_buffer_window(call->receive.first, at, window));
+    int64_t batch = lam_tuned_batch_count(data.type) * butterfly.shape.leaves / 2;
+    for (int64_t at = 0; at < data.count; at += batch)
+        allreduce(steps, &butterfly, halving, lam_buffer_part_up_to(data, at, batch),
+                  lam_buffer_part_up_to(call->receive.first, at, batch));
 }
 
 /* For short data it costs no more to give everyone the whole result. */

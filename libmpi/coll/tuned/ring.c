@@ -25,18 +25,18 @@ static void accumulate(struct lam_steps *steps, const struct lam_collective *cal
 {
     const struct lam_comm *comm = call->comm;
     int64_t most = lam_blocks_most_bytes(data, comm->size) / data.first.type->size;
-    int64_t window = LAM_MIN(most, lam_tuned_window_count(data.first.type));
-    struct lam_buffer spares = lam_steps_scratch(steps, 2 * window, data.first.type);
-    for (int64_t at = 0; at < most; at += window) {
+    int64_t batch = LAM_MIN(most, lam_tuned_batch_count(data.first.type));
+    struct lam_buffer spares = lam_steps_scratch(steps, 2 * batch, data.first.type);
+    for (int64_t at = 0; at < most; at += batch) {
         struct lam_buffer partial =
-            lam_buffer_window(lam_block(data, lam_rank_at(comm, -1)), at, window);
+            lam_buffer_part_up_to(lam_block(data, lam_rank_at(comm, -1)), at, batch);
         for (int round = 2; round <= comm->size; round++) {
             struct lam_buffer own =
-                lam_buffer_window(lam_block(data, lam_rank_at(comm, -round)), at, window);
-            struct lam_buffer incoming = lam_buffer_part(spares, round % 2 * window, own.count);
+                lam_buffer_part_up_to(lam_block(data, lam_rank_at(comm, -round)), at, batch);
+            struct lam_buffer incoming = lam_buffer_part(spares, round % 2 * batch, own.count);
             lam_steps_exchange(steps, partial, lam_rank_at(comm, 1), incoming,
                                lam_rank_at(comm, -1), comm);
-            partial = round == comm->size ? lam_buffer_window(out, at, window) : incoming;
+            partial = round == comm->size ? lam_buffer_part_up_to(out, at, batch) : incoming;
             lam_steps_combine(steps, call->op, own.base, incoming.base, partial);
         }
     }

@@ -67,8 +67,8 @@ void lam_tuned_scan_pipeline(struct lam_steps *steps, const struct lam_collectiv
     int64_t count = LAM_MAX(1, lam_tuned_segment_bytes / data.type->size);
     struct lam_buffer spares = lam_steps_scratch(steps, 2 * count, data.type);
     for (int64_t at = 0; at < data.count; at += count) {
-        struct lam_buffer segment = lam_buffer_window(data, at, count);
-        struct lam_buffer result = lam_buffer_window(call->receive.first, at, count);
+        struct lam_buffer segment = lam_buffer_part_up_to(data, at, count);
+        struct lam_buffer result = lam_buffer_part_up_to(call->receive.first, at, count);
         if (comm->rank > 0)
             segment = scan_segment(steps, call, segment, result,
                                    lam_buffer_part(spares, at / count % 2 * count, segment.count));

@@ -69,7 +69,7 @@ void lam_tuned_bcast_pipeline(struct lam_steps *steps, const struct lam_collecti
     if (place == 0)
         lam_steps_copy(steps, bytes, call->receive.first);
     for (int64_t at = 0; at < bytes.count; at += lam_tuned_segment_bytes) {
-        struct lam_buffer segment = lam_buffer_window(bytes, at, lam_tuned_segment_bytes);
+        struct lam_buffer segment = lam_buffer_part_up_to(bytes, at, lam_tuned_segment_bytes);
         if (place > 0)
             lam_steps_receive(steps, segment, lam_rank_at(comm, (place - 1) / 2 - place), comm);
         lam_steps_wait(steps);

@@ -7,10 +7,10 @@
 extern long lam_tuned_segment_bytes;
 
 /* The items that a long reduction takes at a time, which bounds its scratch memory. */
-static inline int64_t lam_tuned_window_count(const struct lam_type *type)
+static inline int64_t lam_tuned_batch_count(const struct lam_type *type)
 {
-    enum { SEGMENTS_PER_WINDOW = 16 };
-    return LAM_MAX(1, SEGMENTS_PER_WINDOW * lam_tuned_segment_bytes / type->size);
+    enum { SEGMENTS_PER_BATCH = 16 };
+    return LAM_MAX(1, SEGMENTS_PER_BATCH * lam_tuned_segment_bytes / type->size);
 }
 
 /* In a star, every rank waits once, for rank 0. */
