@@ -16,13 +16,11 @@ LINK_COMMAND = $(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ $(LAM_LIBS) $($(@F)_LIBS) $(I
 
 # Nothing refers to a module by name, so no archive would supply it.
 BOOT_MODULES := $(call objects,liblam/boot/settings.c liblam/boot/slurm.c liblam/boot/ssh.c)
+$(foreach name,lamd lamboot lamgrow laminfo lamwipe mpirun recon, \
+    $(eval $(name)_OBJECTS += $(BOOT_MODULES)))
 
-# These two know every parameter: mpirun refuses a misspelt one before it launches anything.
-LIBMPI_MODULES := $(call objects,$(shell grep -l LAM_SSI_REGISTER /dev/null \
-    $(LIBMPI_OBJECTS:$(BUILD)/obj/%.o=%.c)))
-mpirun_OBJECTS += $(BOOT_MODULES) $(LIBMPI_MODULES) $(LIBMPI_ARCHIVE)
-laminfo_OBJECTS += $(BOOT_MODULES) $(LIBMPI_MODULES) $(LIBMPI_ARCHIVE)
-$(foreach name,lamd lamboot lamgrow lamwipe recon,$(eval $(name)_OBJECTS += $(BOOT_MODULES)))
+# laminfo holds the whole library, so that it knows every module's parameters. mpirun asks it.
+laminfo_OBJECTS += $(API_OBJECTS) $(LIBMPI_OBJECTS)
 
 $(LIBTOOLS): $(call objects_under,tools/common)
 	$(call say,AR) $(ARCHIVE)

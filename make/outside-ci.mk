@@ -105,8 +105,7 @@ FUZZ_SECONDS ?= 30
 FUZZ_TARGETS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 SANITIZE := -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
 
-schema_FUZZED := $(call objects,$(addprefix tools/mpirun/,exports.c flags.c layout.c lookup.c \
-    options.c usage.c))
+schema_FUZZED := $(filter-out %/main.o,$(call objects_under,tools/mpirun))
 
 .PHONY: fuzz $(FUZZ_TARGETS:%=fuzz-%)
 fuzz:

@@ -8,6 +8,7 @@
 #include "liblam/util/suggest.h"
 #include "liblam/util/text.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,6 +36,7 @@ static size_t candidate_count;
 static struct lam_ssi_entry *entries;
 static size_t entry_count;
 static struct lam_ssi_settings settings;
+static bool settings_are_given;              /* By lam_ssi_load_from(). */
 static const char *requested[LAM_SSI_KINDS]; /* The settings KIND; empty if there is none. */
 static struct lam_ssi_files files[LAM_SSI_KINDS];
 static bool open_all;
@@ -241,7 +243,10 @@ int lam_ssi_load(struct lam_error *error)
     static int rc;
     if (!candidates) {
         list_registered();
-        rc = lam_ssi_settings_gather(&settings, &failure) < 0 ? -1 : open_files(&failure);
+        if (!settings_are_given)
+            rc = lam_ssi_settings_gather(&settings, &failure);
+        if (rc == 0)
+            rc = open_files(&failure);
         list_entries();
         for (size_t i = 0; i < settings.count && rc == 0; i++)
             rc = apply(&settings.items[i], &failure);
@@ -257,15 +262,18 @@ int lam_ssi_load_all(struct lam_error *error)
     return lam_ssi_load(error);
 }
 
-void lam_ssi_warn(void (*warn)(const char *sentence))
+int lam_ssi_load_from(const struct lam_ssi_settings *given, struct lam_error *error)
 {
-    for (const char **sentence = warnings; sentence && *sentence; sentence++)
-        warn(*sentence);
+    assert(!candidates);
+    settings = *given;
+    settings_are_given = true;
+    return lam_ssi_load(error);
 }
 
-void lam_ssi_export(void)
+const char *const *lam_ssi_warnings(void)
 {
-    lam_ssi_settings_export(&settings);
+    static const char *const none[] = {NULL};
+    return warnings ? warnings : none;
 }
 
 const struct lam_ssi_entry *lam_ssi_entries(size_t *count)

@@ -57,6 +57,10 @@ int lam_ssi_load(struct lam_error *error);
 /* The same, and it opens every module's file. One that fails and is not needed gets a warning. */
 int lam_ssi_load_all(struct lam_error *error);
 
+/* In place of lam_ssi_load(), for settings that have been gathered already. It keeps them. */
+struct lam_ssi_settings;
+int lam_ssi_load_from(const struct lam_ssi_settings *given, struct lam_error *error);
+
 /* Stores the modules that accept `subject` in `ranked`, best first, and returns how many there
  * are (at most `room`). The module that the setting KIND names comes first. If that one declines,
  * or all do, `why_not` says why; lam_ssi_select() makes an error of that. */
@@ -74,13 +78,10 @@ bool lam_ssi_is_requested(const struct lam_ssi_module *module);
  * that Lamina has for it. Call it before lam_ssi_load(), which checks the name and the value. */
 int lam_ssi_set(const char *name, const char *value, struct lam_error *error);
 
-/* For a command, after lam_ssi_load(): gives `warn` a sentence for each setting that LAM knew and
- * that has no effect here, and each faulty file. Ranks do not call it, so a job warns once. */
-void lam_ssi_warn(void (*warn)(const char *sentence));
-
-/* For mpirun, after lam_ssi_load(): puts the parameter files' settings into the environment, so
- * that ranks on every node get the same values, and tells the ranks to read no file. */
-void lam_ssi_export(void);
+/* For a command, after lam_ssi_load(): a sentence for each setting that LAM knew and that has no
+ * effect here, and for each faulty file; then NULL. Ranks do not print them, so a job warns once.
+ */
+const char *const *lam_ssi_warnings(void);
 
 /* The rest describes what is registered, after lam_ssi_load(). */
 

@@ -81,9 +81,8 @@ enum lam_ssi_legacy lam_ssi_setting_legacy(const struct lam_ssi_setting *setting
     return legacy;
 }
 
-/* Adds a setting, in place of any earlier one of the same name. */
-static void put(struct lam_ssi_settings *settings, const char *written, const char *value,
-                const char *file)
+void lam_ssi_settings_put(struct lam_ssi_settings *settings, const char *written, const char *value,
+                          const char *file)
 {
     char *name = our_name(written);
     size_t i = 0;
@@ -129,7 +128,7 @@ static int put_line(char *line, void *context, struct lam_error *error)
         return 0;
     if (!line || name[0] == '\0')
         return lam_error_set(error, "expected NAME = VALUE");
-    put(reading->settings, name, trim(line), reading->path);
+    lam_ssi_settings_put(reading->settings, name, trim(line), reading->path);
     return 0;
 }
 
@@ -174,7 +173,7 @@ static void put_variables(struct lam_ssi_settings *settings, bool renamed)
         char *written = strsep(&value, "=");
         char *name = our_name(written);
         if (value && renamed == (strcmp(name, written) != 0))
-            put(settings, written, value, NULL);
+            lam_ssi_settings_put(settings, written, value, NULL);
         free(name);
         free(written);
     }

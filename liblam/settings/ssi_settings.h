@@ -22,11 +22,16 @@ struct lam_ssi_settings {
 /* Fills `settings`, which starts as {0}. */
 int lam_ssi_settings_gather(struct lam_ssi_settings *settings, struct lam_error *error);
 
+/* Adds a setting, in place of any earlier one of the same name. It copies the texts. */
+void lam_ssi_settings_put(struct lam_ssi_settings *settings, const char *written, const char *value,
+                          const char *file);
+
 /* The value of the first setting whose name fits a pattern of fnmatch(), or `otherwise`. */
 const char *lam_ssi_settings_find(const struct lam_ssi_settings *settings, const char *pattern,
                                   const char *otherwise);
 
-/* Serves lam_ssi_export(). */
+/* Puts the parameter files' settings into the environment, so that ranks on every node get the same
+ * values, and tells the ranks to read no file. */
 void lam_ssi_settings_export(const struct lam_ssi_settings *settings);
 
 enum lam_ssi_legacy { LAM_SSI_NOT_LEGACY, LAM_SSI_LEGACY_WARN, LAM_SSI_LEGACY_QUIET };

@@ -70,6 +70,26 @@ def test_a_mistake_is_refused_with_a_way_out(lam, words, message):
     assert message in lam.refuse("laminfo", *words.split())
 
 
+@pytest.mark.parametrize("setting", [
+    "rpi_tpc_short 1", "coll udp", "coll_basic_crossover -5", "boot_fanout 0", "nonesuch 1"])
+def test_mpirun_refuses_a_setting_as_laminfo_does_and_starts_nothing(lam, setting):
+    words = ["-ssi", *setting.split()]
+    message = lam.refuse("mpirun", *words, "-np", 1, "touch", "ran")
+    assert message.partition(": ")[2] == lam.refuse("laminfo", *words).partition(": ")[2]
+    assert not (lam.work / "ran").exists()
+
+
+def test_mpirun_warns_once_of_each_ignored_setting(lam):
+    words = "-ssi rpi_sysv_maxalloc 1 -ssi boot_verbose 1 -np 2 true".split()
+    said = lam.run("mpirun", *words).err
+    assert said.count("rpi_sysv_maxalloc") == said.count("boot_verbose") == 1
+
+
+def test_mpirun_checks_a_file_that_can_be_read_only_once(lam):
+    script = "LAM_MPI_PARAM_FILE=<(echo rpi = udp) mpirun -np 1 true"
+    assert "there is no rpi module 'udp'" in lam.refuse("bash", "-c", script)
+
+
 def test_a_mistake_in_a_file_names_the_file(lam):
     env = {"LAM_MPI_PARAM_FILE": lam.write("params", "rpi = tcp\nrpi_verbose\n")}
     assert "params:2: expected NAME = VALUE" in lam.refuse("laminfo", env=env)

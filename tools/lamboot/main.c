@@ -4,6 +4,7 @@
 #include "liblam/boot/plan.h"
 #include "liblam/util/text.h"
 #include "tools/common/command/command.h"
+#include "tools/common/command/settings.h"
 #include "tools/common/universe/progress.h"
 
 #include <stdio.h>
@@ -55,7 +56,7 @@ int main(int argc, char **argv)
 {
     (void)argc;
     lam_command_parse(argv, usage, flags);
-    lam_command_load_settings();
+    lam_settings_load();
     struct lam_error error;
     struct lam_hostfile hostfile = {0};
     struct lam_boot_config order;

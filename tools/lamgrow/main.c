@@ -2,6 +2,7 @@
 #include "liblam/boot/boot.h"
 #include "liblam/util/text.h"
 #include "tools/common/command/command.h"
+#include "tools/common/command/settings.h"
 #include "tools/common/universe/connection.h"
 #include "tools/common/universe/progress.h"
 
@@ -42,7 +43,7 @@ int main(int argc, char **argv)
     lam_command_parse(argv, usage, flags);
     if (!options.host)
         lam_command_misuse("no host was named");
-    lam_command_load_settings();
+    lam_settings_load();
     struct lam_error error;
     struct lam_hostfile named = {0};
     if (lam_hostfile_add_list(&named, options.host, &error) < 0)

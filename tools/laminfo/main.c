@@ -5,6 +5,7 @@
 #include "liblam/util/prefix.h"
 #include "liblam/util/text.h"
 #include "tools/common/command/command.h"
+#include "tools/common/command/settings.h"
 
 #include <glob.h>
 #include <stdio.h>
@@ -288,13 +289,10 @@ static int describe(int argc, char **argv, struct lam_error *error)
     return shown == 0 ? show_summary("prefix", error) : shown;
 }
 
-static void warn(const char *sentence)
-{
-    lam_command_say("%s", sentence);
-}
-
 int main(int argc, char **argv)
 {
+    if (argc == 2 && equal(argv[1], LAM_SETTINGS_CHECK_FLAG))
+        lam_settings_serve_check();
     /* The MPI library, which is linked in, has chosen line buffering for its ranks. */
     setvbuf(stdout, NULL, _IOFBF, 0);
     struct lam_error error;
@@ -305,6 +303,7 @@ int main(int argc, char **argv)
     else if (describe(argc, argv, &error) < 0)
         lam_command_fail("%s", error.text);
     lam_command_check_output();
-    lam_ssi_warn(warn);
+    for (const char *const *warning = lam_ssi_warnings(); *warning; warning++)
+        lam_command_say("%s", *warning);
     return 0;
 }

@@ -6,6 +6,7 @@
 #include "liblam/util/path.h"
 #include "liblam/util/text.h"
 #include "tools/common/command/command.h"
+#include "tools/common/command/settings.h"
 #include "tools/mpirun/findings.h"
 #include "tools/mpirun/inheritance.h"
 #include "tools/mpirun/lookup.h"
@@ -197,7 +198,7 @@ int main(int argc, char **argv)
     static struct lam_options options;
     lam_restart_parse(&options, argv);
     lam_inheritance_note(&options.job);
-    lam_command_load_settings();
+    lam_settings_load_for_job();
     struct lam_connection view;
     enter_universe(&options, &view);
     int status;

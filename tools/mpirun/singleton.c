@@ -3,6 +3,7 @@
 
 #include "liblam/util/system.h"
 #include "tools/common/command/command.h"
+#include "tools/common/command/settings.h"
 #include "tools/common/universe/connection.h"
 #include "tools/mpirun/watch.h"
 
@@ -43,7 +44,7 @@ void lam_singleton_adopt_if_asked(int argc, char **argv)
     lam_file_read(path, name, sizeof name);
     *strchrnul(name, '\n') = '\0';
     step_aside();
-    lam_command_load_settings();
+    lam_settings_load_for_job();
     if (!lam_connection_open(&view))
         lam_connection_boot_temporary(&view, NULL, NULL, 0);
 

@@ -181,17 +181,3 @@ void lam_command_parse(char **argv, const char *usage, const struct lam_flag *fl
             lam_arguments_refuse(&arguments);
     }
 }
-
-static void warn(const char *sentence)
-{
-    lam_command_say("%s", sentence);
-}
-
-void lam_command_load_settings(void)
-{
-    struct lam_error error;
-    if (lam_ssi_load(&error) < 0)
-        lam_command_fail("%s", error.text);
-    lam_ssi_warn(warn);
-    lam_ssi_export();
-}

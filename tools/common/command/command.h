@@ -63,9 +63,5 @@ struct lam_flag {
  * if there is another. */
 void lam_command_parse(char **argv, const char *usage, const struct lam_flag *flags);
 
-/* Loads the SSI parameters and prints their warnings, or exits. They go into the environment, so
- * that other nodes get the same values. */
-void lam_command_load_settings(void);
-
 /* Fails if standard output cannot be written. After lam_arguments_begin() this runs at exit. */
 void lam_command_check_output(void);

@@ -5,6 +5,7 @@
 #include "liblam/boot/boot.h"
 #include "liblam/boot/plan.h"
 #include "liblam/util/memory.h"
+#include "tools/common/command/settings.h"
 #include "tools/common/universe/progress.h"
 
 static int failures;
@@ -18,7 +19,7 @@ static void note_failure(const char *reason)
 
 int lam_check_or_wipe_run(const struct lam_check_or_wipe *survey)
 {
-    lam_command_load_settings();
+    lam_settings_load();
     struct lam_error error;
     struct lam_hostfile hostfile = {0};
     if (lam_allocation_or_hostfile(&hostfile, survey->hostfile, &error) < 0)
