@@ -7,12 +7,9 @@
 
 #include "api/attr.h"
 #include "libmpi/attr/predefined.h"
-#include "libmpi/comm/comm.h"
 #include "libmpi/core/callback.h"
 #include "libmpi/core/fortran.h"
-#include "libmpi/datatype/type.h"
 #include "libmpi/error/code.h"
-#include "libmpi/rma/window.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -35,6 +32,8 @@ struct lam_attribute {
     bool dying; /* Its delete callback is running. It can still be read. */
 };
 
+static const struct lam_object_ops keyval_ops = {.kind = LAM_KIND_KEYVAL};
+
 /* How many copy callbacks this thread is in. */
 static LAM_THREAD_LOCAL int copying;
 
@@ -43,7 +42,7 @@ int lam_keyval_create(enum lam_kind serves, lam_any_function *copy, lam_any_func
 {
     struct lam_keyval *keyval = lam_allocate(1, sizeof *keyval);
     *keyval = (struct lam_keyval){.serves = serves, .copy = copy, .delete = delete, .state = state};
-    lam_object_add(&keyval->object, LAM_KIND_KEYVAL);
+    lam_object_add(&keyval->object, &keyval_ops);
     *number = (int)keyval->object.index;
     return MPI_SUCCESS;
 }
@@ -135,11 +134,7 @@ static int call_delete(struct lam_object *owner, const struct lam_keyval *keyval
 
 static struct lam_attributes *attributes_of(struct lam_object *owner)
 {
-    if (owner->kind == LAM_KIND_COMM)
-        return &((struct lam_comm *)owner)->attributes;
-    if (owner->kind == LAM_KIND_WIN)
-        return &((struct lam_win *)owner)->attributes;
-    return &((struct lam_type *)owner)->attributes;
+    return owner->ops->attributes(owner);
 }
 
 static void add(struct lam_attributes *attributes, struct lam_keyval *keyval, void *value)
@@ -180,10 +175,13 @@ static void drop(struct lam_attributes *attributes, struct lam_attribute *attrib
     release_attribute(attribute);
 }
 
-/* A thread that is in a copy callback itself does not wait, since it might wait for ever. */
+/* Keeps a delete callback from running while another thread copies the value. A thread that is in
+ * a copy callback itself does not wait, since it might wait for ever. */
 static void await_copies(const struct lam_attribute *attribute)
 {
-    while (attribute->holds > 1 && attribute->keyval->delete &&copying == 0) {
+    if (!attribute->keyval->delete || copying > 0)
+        return;
+    while (attribute->holds > 1) {
         lam_engine_leave();
         usleep(100);
         lam_engine_reenter();
@@ -230,7 +228,8 @@ int lam_attr_put(struct lam_object *owner, struct lam_keyval *keyval, void *valu
 
 int lam_attr_get(struct lam_object *owner, int number, const char *name, void **value, bool *found)
 {
-    *found = lam_predefined_attribute(owner, number, value);
+    *found =
+        owner->ops->predefined_attribute && owner->ops->predefined_attribute(owner, number, value);
     if (*found)
         return MPI_SUCCESS;
     struct lam_keyval *keyval;

@@ -1,8 +1,9 @@
-/* The values of the predefined attributes. */
+/* The values of the job's predefined attributes. */
 #include "libmpi/attr/predefined.h"
 
+#include "libmpi/core/object.h"
 #include "libmpi/error/code.h"
-#include "libmpi/rma/window.h"
+#include "rpi/engine/process.h"
 
 #include <limits.h>
 
@@ -31,31 +32,4 @@ int *lam_job_attribute(int key)
         if (attributes[i].key == key)
             return attributes[i].value;
     return NULL;
-}
-
-static bool window_attribute(struct lam_win *win, int key, void **value)
-{
-    if (key == MPI_WIN_BASE)
-        *value = win->base;
-    else if (key == MPI_WIN_SIZE)
-        *value = &win->bytes;
-    else if (key == MPI_WIN_DISP_UNIT)
-        *value = &win->unit;
-    else if (key == MPI_WIN_CREATE_FLAVOR)
-        *value = &win->flavor;
-    else if (key == MPI_WIN_MODEL)
-        *value = &win->model;
-    else
-        return false;
-    return true;
-}
-
-bool lam_predefined_attribute(struct lam_object *owner, int key, void **value)
-{
-    if (owner->kind == LAM_KIND_WIN)
-        return window_attribute((struct lam_win *)owner, key, value);
-    int *number = owner->kind == LAM_KIND_COMM ? lam_job_attribute(key) : NULL;
-    if (number)
-        *value = number;
-    return number;
 }

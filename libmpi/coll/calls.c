@@ -1,6 +1,6 @@
 /* The collective calls of MPI: which arguments matter to which rank. */
 #include "api/coll.h"
-#include "libmpi/topo/topo.h"
+#include "libmpi/comm/topology.h"
 
 #include <stdlib.h>
 

@@ -8,9 +8,6 @@
 #include "libmpi/comm/comm.h"
 #include "libmpi/datatype/buffer.h"
 
-/* Frees comm->coll, which may be NULL. It waits for no other process. */
-void lam_coll_state_destroy(struct lam_comm *comm);
-
 int lam_coll_barrier(struct lam_comm *comm);
 int lam_coll_bcast(struct lam_buffer data, int root, struct lam_comm *comm);
 

@@ -49,9 +49,23 @@ static const struct lam_coll_ops *find_fallback(void)
     return fallback;
 }
 
+/* It waits for no other process. */
+static void destroy(struct lam_comm *comm)
+{
+    struct lam_coll_state *state = comm->coll;
+    if (!state)
+        return;
+    for (int i = 0; i < state->module_count; i++)
+        if (state->modules[i].state)
+            state->modules[i].ops->destroy(state->modules[i].state);
+    free(state);
+    comm->coll = NULL;
+}
+
 struct lam_coll_state *lam_coll_state_create(struct lam_comm *comm)
 {
     struct lam_coll_state *state = comm->coll = lam_allocate(1, sizeof *state);
+    comm->destroy_coll = destroy;
     /* A single rank only copies. An intercommunicator chooses modules for its local group. */
     if (comm->size > 1 && !comm->local) {
         const struct lam_ssi_module *ranked[LAM_COLL_MODULES];
@@ -78,16 +92,4 @@ void lam_coll_enable_first(struct lam_steps *steps, const struct lam_collective 
             return;
         }
     }
-}
-
-void lam_coll_state_destroy(struct lam_comm *comm)
-{
-    struct lam_coll_state *state = comm->coll;
-    if (!state)
-        return;
-    for (int i = 0; i < state->module_count; i++)
-        if (state->modules[i].state)
-            state->modules[i].ops->destroy(state->modules[i].state);
-    free(state);
-    comm->coll = NULL;
 }

@@ -2,19 +2,55 @@
 #include "libmpi/comm/comm.h"
 
 #include "api/comm.h"
-#include "libmpi/coll/coll.h"
-#include "libmpi/comm/session.h"
+#include "libmpi/attr/predefined.h"
+#include "libmpi/comm/topology.h"
+#include "libmpi/core/blame.h"
 #include "libmpi/cr/cr.h"
 #include "libmpi/error/errhandler.h"
 #include "libmpi/info/info.h"
 #include "libmpi/inspect/check.h"
-#include "libmpi/topo/topo.h"
 #include "rpi/engine/failure.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 struct lam_comm *lam_comm_world, *lam_comm_self, *lam_comm_parent;
+
+static void destroy(struct lam_object *object)
+{
+    lam_comm_destroy((struct lam_comm *)object);
+}
+
+static bool is_freed(const struct lam_object *object)
+{
+    return ((const struct lam_comm *)object)->freed;
+}
+
+static struct lam_errhandler **errhandler_of(struct lam_object *object)
+{
+    return &((struct lam_comm *)object)->errhandler;
+}
+
+static struct lam_attributes *attributes_of(struct lam_object *object)
+{
+    return &((struct lam_comm *)object)->attributes;
+}
+
+static bool predefined_attribute(struct lam_object *object, int key, void **value)
+{
+    (void)object;
+    int *number = lam_job_attribute(key);
+    if (number)
+        *value = number;
+    return number != NULL;
+}
+
+static const struct lam_object_ops object_ops = {.kind = LAM_KIND_COMM,
+                                                 .destroy = destroy,
+                                                 .is_freed = is_freed,
+                                                 .errhandler = errhandler_of,
+                                                 .attributes = attributes_of,
+                                                 .predefined_attribute = predefined_attribute};
 
 static struct lam_comm *assemble_alone(uint64_t context, struct lam_group *group,
                                        struct lam_group *remote, struct lam_errhandler *errhandler)
@@ -26,10 +62,9 @@ static struct lam_comm *assemble_alone(uint64_t context, struct lam_group *group
                               .size = group->size,
                               .group = lam_group_hold(group),
                               .remote = lam_group_hold(remote),
-                              .session_bsend = group->session ? &group->session->bsend : NULL,
                               .errhandler = lam_errhandler_hold(errhandler),
                               .serial = made++};
-    lam_object_add(&comm->object, LAM_KIND_COMM);
+    lam_object_add(&comm->object, &object_ops);
     return comm;
 }
 
@@ -89,7 +124,8 @@ void lam_comm_destroy(struct lam_comm *comm)
 {
     if (LAM_UNLIKELY(comm->health.closed))
         lam_rpi_withdraw(comm->context, comm->health.closed);
-    lam_coll_state_destroy(comm);
+    if (comm->coll)
+        comm->destroy_coll(comm);
     if (comm->local)
         lam_comm_release(comm->local);
     lam_topo_release(comm->topo);
@@ -110,7 +146,7 @@ static struct lam_comm *predefine(enum lam_id id, const char *name, uint64_t sal
                                               lam_errhandler_of(LAM_ID_ERRORS_ARE_FATAL));
     lam_group_release(group);
     lam_object_remove(&comm->object);
-    lam_object_predefine(&comm->object, LAM_KIND_COMM, id);
+    lam_object_predefine(&comm->object, &object_ops, id);
     lam_comm_set_name(comm, name);
     return comm;
 }
@@ -137,6 +173,15 @@ void lam_comm_destroy_predefined(void)
 {
     withdraw(&lam_comm_self);
     withdraw(&lam_comm_world);
+}
+
+void lam_comm_blame(struct lam_comm *comm)
+{
+    /* A file's request names the file's private communicator too, but has blamed the file. */
+    if (lam_blamed.kind == LAM_KIND_FILE)
+        return;
+    const struct lam_object *owner = comm->error_owner.ops ? &comm->error_owner : &comm->object;
+    lam_blame_set(&comm->errhandler->object, owner->kind, owner->index, &comm->object);
 }
 
 const char *lam_comm_label(const struct lam_comm *comm)

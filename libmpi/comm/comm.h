@@ -20,13 +20,15 @@ struct lam_comm {
     struct lam_group *remote; /* Whom a rank argument names: `group`, in an intracommunicator. */
     struct lam_comm *local;   /* The intracommunicator of `group`; NULL in an intracommunicator. */
     struct lam_health health;
-    struct lam_coll_state *coll;           /* NULL until libmpi/coll needs one. */
-    struct lam_bsend_pool *bsend;          /* See libmpi/p2p/bsend.h. */
-    struct lam_bsend_pool **session_bsend; /* Where its session keeps one; NULL with no session. */
     struct lam_errhandler *errhandler;
-    /* A window's private communicator raises its errors in the window's name. It keeps a copy of
-     * this, since a request may outlive the window. The kind is LAM_KIND_NONE in any other. */
-    struct lam_object window;
+    /* The private communicator of a window raises its errors in the window's name. This is a copy
+     * of that object's head, since a request may outlive it. It is {0} in any other. */
+    struct lam_object error_owner;
+    /* These belong to the floors above, and are NULL until those need them. A pool for buffered
+     * sends is gone before the communicator is. Whoever sets `coll` says how to destroy it. */
+    struct lam_bsend_pool *bsend;
+    struct lam_coll_state *coll;
+    void (*destroy_coll)(struct lam_comm *comm);
     struct lam_topo *topo;  /* May be NULL. */
     struct lam_info *hints; /* May be NULL. */
     struct lam_attributes attributes;
@@ -88,6 +90,10 @@ static inline void lam_comm_release(struct lam_comm *comm)
     if (--comm->object.holds == 0)
         lam_comm_destroy(comm);
 }
+
+/* Makes the current call's error go to this communicator's handler, for calls that name only a
+ * request or a message. The communicator is held until then. */
+void lam_comm_blame(struct lam_comm *comm) __attribute__((cold));
 
 /* For messages: the communicator's name or, if it has none, "#" and a number. The text lasts until
  * the communicator is renamed or destroyed. */

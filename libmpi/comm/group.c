@@ -8,9 +8,19 @@
 
 static struct lam_group empty = {.rank = MPI_UNDEFINED};
 
+static void destroy(struct lam_object *object)
+{
+    struct lam_group *group = (struct lam_group *)object;
+    lam_session_release(group->session);
+    lam_object_remove(object);
+    free(group);
+}
+
+static const struct lam_object_ops object_ops = {.kind = LAM_KIND_GROUP, .destroy = destroy};
+
 void lam_group_prepare(void)
 {
-    lam_object_predefine(&empty.object, LAM_KIND_GROUP, LAM_ID_GROUP_EMPTY);
+    lam_object_predefine(&empty.object, &object_ops, LAM_ID_GROUP_EMPTY);
 }
 
 /* A group is built by begin(), then append() at most `room` times, and then finish(). */
@@ -35,7 +45,7 @@ static struct lam_group *finish(struct lam_group *group, struct lam_session *ses
         return &empty;
     }
     group->session = lam_session_hold(session);
-    lam_object_add(&group->object, LAM_KIND_GROUP);
+    lam_object_add(&group->object, &object_ops);
     return group;
 }
 
@@ -66,11 +76,8 @@ struct lam_group *lam_group_of_job(struct lam_session *session, int first, int c
 
 void lam_group_release(struct lam_group *group)
 {
-    if (group == &empty || --group->object.holds > 0)
-        return;
-    lam_session_release(group->session);
-    lam_object_remove(&group->object);
-    free(group);
+    if (group != &empty)
+        lam_object_release(group);
 }
 
 MPI_Group lam_group_hand_out(struct lam_group *group)

@@ -12,10 +12,18 @@
 
 static const char *const psets[LAM_PSET_COUNT] = {"mpi://WORLD", "mpi://SELF"};
 
+static struct lam_errhandler **errhandler_of(struct lam_object *object)
+{
+    return &((struct lam_session *)object)->errhandler;
+}
+
+static const struct lam_object_ops object_ops = {.kind = LAM_KIND_SESSION,
+                                                 .errhandler = errhandler_of};
+
 struct lam_session *lam_session_assemble(struct lam_errhandler *errhandler, int thread_level)
 {
     struct lam_session *session = lam_allocate(1, sizeof *session);
-    lam_object_add(&session->object, LAM_KIND_SESSION);
+    lam_object_add(&session->object, &object_ops);
     session->errhandler = lam_errhandler_hold(errhandler);
     session->thread_level = thread_level;
     return session;

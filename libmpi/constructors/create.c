@@ -3,10 +3,10 @@
 
 #include "api/comm.h"
 #include "libmpi/coll/coll.h"
+#include "libmpi/comm/topology.h"
 #include "libmpi/error/errhandler.h"
 #include "libmpi/inspect/check.h"
 #include "libmpi/p2p/request.h"
-#include "libmpi/topo/topo.h"
 
 int lam_comm_dup_with_info(struct lam_comm *comm, struct lam_info *info, struct lam_comm **result)
 {

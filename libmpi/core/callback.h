@@ -3,8 +3,8 @@
  * after a wait, anything that the caller does not hold may have changed when it comes back. */
 #pragma once
 
+#include "libmpi/core/blame.h"
 #include "libmpi/core/call.h"
-#include "libmpi/error/errhandler.h"
 
 /* What the thread puts aside meanwhile. */
 struct lam_callback {

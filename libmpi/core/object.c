@@ -1,14 +1,12 @@
 /* The table of objects, and their names. */
 #include "libmpi/core/object.h"
 
-#include "api/comm.h"
+#include "liblam/util/array.h"
 #include "libmpi/core/abort.h"
-#include "libmpi/error/errhandler.h"
-#include "libmpi/info/info.h"
-#include "libmpi/op/op.h"
+#include "libmpi/core/call.h"
 
+#include <assert.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 static struct lam_object *first_slots[2 * LAM_FIRST_INDEX];
 struct lam_object_table lam_objects = {first_slots, LAM_LENGTH(first_slots),
@@ -16,11 +14,15 @@ struct lam_object_table lam_objects = {first_slots, LAM_LENGTH(first_slots),
 
 static size_t reserved_slots = LAM_FIRST_INDEX;
 
+/* The earlier tables, listed so that a leak checker finds them in use. */
+static struct lam_object ***outgrown;
+static size_t outgrown_count;
+
 void lam_objects_prepare(void)
 {
     /* With slot 0 taken, each new round of the table begins in lam_objects_skip_taken(). */
-    static struct lam_object placeholder;
-    lam_object_predefine(&placeholder, LAM_KIND_NONE, 0);
+    static struct lam_object placeholder = {.kind = LAM_KIND_NONE};
+    lam_objects.slots[0] = &placeholder;
 }
 
 /* Indices that had different slots have different ones in a table of twice the length, too. */
@@ -35,8 +37,7 @@ static void grow(void)
     for (uintptr_t slot = 0; slot < lam_objects.length; slot++)
         if (lam_objects.slots[slot])
             slots[lam_objects.slots[slot]->index & (length - 1)] = lam_objects.slots[slot];
-    if (lam_objects.slots != first_slots)
-        free(lam_objects.slots);
+    *LAM_ARRAY_APPEND(outgrown, outgrown_count) = lam_objects.slots;
     lam_objects = (struct lam_object_table){slots, length, length - 1, lam_objects.next_index};
 }
 
@@ -54,15 +55,17 @@ uint32_t lam_objects_skip_taken(uint32_t index)
     return index % LAM_INDEX_LIMIT;
 }
 
-void lam_object_predefine(struct lam_object *object, enum lam_kind kind, enum lam_id id)
+void lam_object_predefine(struct lam_object *object, const struct lam_object_ops *ops,
+                          enum lam_id id)
 {
-    *object = (struct lam_object){.kind = kind, .index = id, .holds = 1};
+    assert(!lam_objects.slots[id]);
+    *object = (struct lam_object){.kind = ops->kind, .index = id, .holds = 1, .ops = ops};
     lam_objects.slots[id] = object;
 }
 
-void lam_object_add(struct lam_object *object, enum lam_kind kind)
+void lam_object_add(struct lam_object *object, const struct lam_object_ops *ops)
 {
-    *object = (struct lam_object){.kind = kind, .holds = 1};
+    *object = (struct lam_object){.kind = ops->kind, .holds = 1, .ops = ops};
     lam_objects_reserve(1);
     lam_object_list(object);
 }
@@ -76,31 +79,10 @@ void lam_object_remove(struct lam_object *object)
         reserved_slots--;
 }
 
-void lam_object_release_last(struct lam_object *object)
+void lam_object_destroy(struct lam_object *object)
 {
-    object->holds = 1;
-    switch (object->kind) {
-    case LAM_KIND_COMM:
-        lam_comm_release((struct lam_comm *)object);
-        break;
-    case LAM_KIND_ERRHANDLER:
-        lam_errhandler_release((struct lam_errhandler *)object);
-        break;
-    case LAM_KIND_GROUP:
-        lam_group_release((struct lam_group *)object);
-        break;
-    case LAM_KIND_INFO:
-        lam_info_destroy((struct lam_info *)object);
-        break;
-    case LAM_KIND_OP:
-        lam_op_release((struct lam_op *)object);
-        break;
-    case LAM_KIND_TYPE:
-        lam_type_release((struct lam_type *)object);
-        break;
-    default:
-        abort();
-    }
+    assert(object->holds == 0 && object->ops->destroy);
+    object->ops->destroy(object);
 }
 
 void lam_object_name_store(char name[MPI_MAX_OBJECT_NAME], const char *text)

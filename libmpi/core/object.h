@@ -6,7 +6,11 @@
  * The first LAM_FIRST_INDEX slots are kept for the predefined objects.
  *
  * A quarter of the slots are always vacant, so over 10 million indices are given out before any is
- * given again, as the manual promises. */
+ * given again, as the manual promises.
+ *
+ * A table that gets too full is copied to one of twice the length. The old one stays where it is
+ * and is never freed, so no pointer into a table ever dangles. Growing in place would mean to
+ * reserve address space for the largest table, and ranks must run under a small `ulimit -v`. */
 #pragma once
 
 #include "liblam/util/memory.h"
@@ -29,9 +33,25 @@ enum lam_kind {
 };
 
 struct lam_object {
-    enum lam_kind kind;
+    enum lam_kind kind; /* That of `ops`, repeated here since every check of a handle reads it. */
     uint32_t index;
     int64_t holds; /* One for each of the program's handles, and for each user in the library. */
+    const struct lam_object_ops *ops;
+};
+
+/* What the code that serves every kind of object needs of one kind. Any function may be NULL. */
+struct lam_object_ops {
+    enum lam_kind kind;
+    /* Runs when lam_object_release() takes the last hold. */
+    void (*destroy)(struct lam_object *object);
+    /* Whether the program has freed it. An object that can tell is held while an error is blamed on
+     * it, so that the handler can still use its handle. */
+    bool (*is_freed)(const struct lam_object *object);
+    /* Where it keeps its error handler, and the attributes that the program gives it. */
+    struct lam_errhandler **(*errhandler)(struct lam_object *object);
+    struct lam_attributes *(*attributes)(struct lam_object *object);
+    /* Whether `key` is that of one of its predefined attributes. If so, stores the value. */
+    bool (*predefined_attribute)(struct lam_object *object, int key, void **value);
 };
 
 /* A callback of the program's is kept as this, and called as what it really is. */
@@ -51,10 +71,11 @@ extern struct lam_object_table {
 void lam_objects_prepare(void);
 
 /* Gives an object an index and one hold. */
-void lam_object_add(struct lam_object *object, enum lam_kind kind);
+void lam_object_add(struct lam_object *object, const struct lam_object_ops *ops);
 
 /* The same for a predefined object, whose index is its id. */
-void lam_object_predefine(struct lam_object *object, enum lam_kind kind, enum lam_id id);
+void lam_object_predefine(struct lam_object *object, const struct lam_object_ops *ops,
+                          enum lam_id id);
 
 /* Makes the object's handle invalid, unless it is so already. The memory stays the caller's. */
 void lam_object_remove(struct lam_object *object);
@@ -107,9 +128,8 @@ static inline void *lam_object_in_slot(uintptr_t slot, enum lam_kind kind)
         for (type *item = lam_object_in_slot(item##_slot, kind); item; item = NULL)
 
 /* A call holds its arguments while it lasts, since another thread or a callback may free them.
- * These take a communicator, a datatype, an error handler, a group, an info object, an operation or
- * NULL. */
-void lam_object_release_last(struct lam_object *object) __attribute__((cold));
+ * These take NULL, or an object of a kind that has a `destroy`. */
+void lam_object_destroy(struct lam_object *object) __attribute__((cold));
 
 static inline void lam_object_hold(void *object)
 {
@@ -120,7 +140,7 @@ static inline void lam_object_hold(void *object)
 static inline void lam_object_release(void *object)
 {
     if (object && LAM_UNLIKELY(--((struct lam_object *)object)->holds == 0))
-        lam_object_release_last(object);
+        lam_object_destroy(object);
 }
 
 static inline bool lam_object_is_predefined(const struct lam_object *object)
@@ -130,3 +150,6 @@ static inline bool lam_object_is_predefined(const struct lam_object *object)
 
 /* Sets an object's name. As the standard says, it loses trailing spaces and what does not fit. */
 void lam_object_name_store(char name[MPI_MAX_OBJECT_NAME], const char *text);
+
+/* Serves MPI_Comm_get_name and its kin. */
+int lam_object_get_name(const char *name, char *copy, int *length);

@@ -127,7 +127,7 @@ static struct lam_block pair_blocks[PAIR_COUNT][2];
 static struct lam_type *predefine(int number, enum lam_id id, const char name[NAME_ROOM])
 {
     struct lam_type *type = &types[number];
-    lam_object_predefine(&type->object, LAM_KIND_TYPE, id);
+    lam_object_predefine(&type->object, &lam_type_object_ops, id);
     type->basic = (uint8_t)number;
     type->committed = type->permanent = true;
     type->layout = lam_type_layout;

@@ -113,10 +113,23 @@ int lam_type_too_large(void)
                     "the size or a bound of the new datatype does not fit in 64 bits");
 }
 
+static void destroy(struct lam_object *object)
+{
+    lam_type_destroy((struct lam_type *)object);
+}
+
+static struct lam_attributes *attributes_of(struct lam_object *object)
+{
+    return &((struct lam_type *)object)->attributes;
+}
+
+const struct lam_object_ops lam_type_object_ops = {
+    .kind = LAM_KIND_TYPE, .destroy = destroy, .attributes = attributes_of};
+
 int lam_type_create(struct lam_shape shape, struct lam_type **result)
 {
     struct lam_type *type = lam_allocate(1, sizeof *type);
-    lam_object_add(&type->object, LAM_KIND_TYPE);
+    lam_object_add(&type->object, &lam_type_object_ops);
     type->layout = lam_type_layout;
     type->alignment = 1;
     type->shape = shape;

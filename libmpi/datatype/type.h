@@ -83,6 +83,8 @@ struct lam_type {
     char name[MPI_MAX_OBJECT_NAME];
 };
 
+extern const struct lam_object_ops lam_type_object_ops;
+
 /* Makes the predefined types. */
 void lam_type_prepare(void);
 

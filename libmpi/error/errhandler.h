@@ -1,7 +1,8 @@
-/* Error handlers. */
+/* Error handlers, as objects. error.h raises errors to them. */
 #pragma once
 
-#include "libmpi/core/call.h"
+#include "libmpi/core/object.h"
+#include "libmpi/error/error.h"
 
 struct lam_errhandler {
     struct lam_object object;
@@ -11,17 +12,10 @@ struct lam_errhandler {
     int64_t handles; /* How many of the holds are the program's. */
 };
 
-/* Where the error of this thread's call is to go. All is zero while nothing is blamed. */
-extern LAM_THREAD_LOCAL struct lam_blame {
-    struct lam_errhandler *errhandler; /* Held. */
-    struct lam_object object; /* A copy of what it is called for, which may be gone by then. */
-    struct lam_comm *comm;    /* Held, if the object is a communicator or a window. */
-} lam_blamed;
-
 /* Makes the predefined handlers. */
 void lam_errhandler_prepare(void);
 
-/* The object of a predefined handle. */
+/* A predefined handler, such as LAM_ID_ERRORS_RETURN. */
 static inline struct lam_errhandler *lam_errhandler_of(enum lam_id id)
 {
     return lam_object_at(id);
@@ -39,11 +33,5 @@ void lam_errhandler_release(struct lam_errhandler *errhandler);
 int lam_arg_errhandler(MPI_Errhandler handle, enum lam_kind kind,
                        struct lam_errhandler **errhandler);
 
-/* Like lam_blame(), for a file. Its handler is given the handle even if that is freed. */
-void lam_blame_object(struct lam_object *owner) __attribute__((cold));
-
-/* Drops the blame for an error that will not be raised after all. */
-void lam_blame_forget(void);
-
-/* As the library closes: frees what was kept for a handler that never returned. */
-void lam_errhandler_close(void);
+/* The object whose handler takes the errors that belong to none; NULL if there is no world. */
+struct lam_object *lam_errhandler_stand_in(void);

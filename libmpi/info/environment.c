@@ -12,7 +12,7 @@ static struct lam_info environment;
 
 void lam_info_prepare(void)
 {
-    lam_object_predefine(&environment.object, LAM_KIND_INFO, LAM_ID_INFO_ENV);
+    lam_object_predefine(&environment.object, &lam_info_object_ops, LAM_ID_INFO_ENV);
 }
 
 /* `words` holds strings one after another, each with its NUL. */

@@ -7,10 +7,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+static void destroy(struct lam_object *object)
+{
+    lam_info_destroy((struct lam_info *)object);
+}
+
+const struct lam_object_ops lam_info_object_ops = {.kind = LAM_KIND_INFO, .destroy = destroy};
+
 struct lam_info *lam_info_copy(const struct lam_info *model)
 {
     struct lam_info *info = lam_allocate(1, sizeof *info);
-    lam_object_add(&info->object, LAM_KIND_INFO);
+    lam_object_add(&info->object, &lam_info_object_ops);
     for (int i = 0; model && i < model->count; i++)
         lam_info_store(info, model->entries[i].key, model->entries[i].value);
     return info;

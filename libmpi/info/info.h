@@ -13,6 +13,8 @@ struct lam_info {
     struct lam_info_entry *entries;
 };
 
+extern const struct lam_object_ops lam_info_object_ops;
+
 /* Makes MPI_INFO_ENV. */
 void lam_info_prepare(void);
 

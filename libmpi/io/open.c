@@ -19,9 +19,17 @@
 
 struct lam_file lam_no_file;
 
+static struct lam_errhandler **errhandler_of(struct lam_object *object)
+{
+    return &((struct lam_file *)object)->errhandler;
+}
+
+static const struct lam_object_ops object_ops = {.kind = LAM_KIND_FILE,
+                                                 .errhandler = errhandler_of};
+
 void lam_file_prepare(void)
 {
-    lam_no_file.object = (struct lam_object){LAM_KIND_FILE, LAM_ID_FILE_NULL, 1};
+    lam_no_file.object = (struct lam_object){LAM_KIND_FILE, LAM_ID_FILE_NULL, 1, &object_ops};
     lam_no_file.errhandler = lam_errhandler_of(LAM_ID_ERRORS_RETURN);
 }
 
@@ -157,7 +165,7 @@ static int open_everywhere(struct lam_file *file, const struct lam_info *info)
 static struct lam_file *create(struct lam_comm *comm, const char *name, int amode)
 {
     struct lam_file *file = lam_allocate(1, sizeof *file);
-    lam_object_add(&file->object, LAM_KIND_FILE);
+    lam_object_add(&file->object, &object_ops);
     file->errhandler = lam_errhandler_hold(lam_no_file.errhandler);
     file->comm =
         lam_comm_assemble(lam_comm_draw_context(comm), comm->group, comm->group, comm->errhandler);

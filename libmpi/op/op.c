@@ -30,6 +30,13 @@ static const struct row {
 
 static struct lam_op predefined[LAM_OP_USER];
 
+static void destroy(struct lam_object *object)
+{
+    lam_op_destroy((struct lam_op *)object);
+}
+
+static const struct lam_object_ops object_ops = {.kind = LAM_KIND_OP, .destroy = destroy};
+
 static bool only_accumulates(enum lam_op_code code)
 {
     return code == LAM_OP_REPLACE || code == LAM_OP_NO_OP;
@@ -39,7 +46,7 @@ void lam_op_prepare(void)
 {
     for (enum lam_op_code code = 0; code < LAM_OP_USER; code++) {
         struct lam_op *op = &predefined[code];
-        lam_object_predefine(&op->object, LAM_KIND_OP, rows[code].id);
+        lam_object_predefine(&op->object, &object_ops, rows[code].id);
         op->code = code;
         op->commutative = !only_accumulates(code);
         op->name = rows[code].name;
@@ -59,7 +66,7 @@ int lam_op_create(lam_any_function *function, bool commutative, struct lam_op **
                           .name = "a user's operation",
                           .function = function,
                           .large = large};
-    lam_object_add(&op->object, LAM_KIND_OP);
+    lam_object_add(&op->object, &object_ops);
     *result = op;
     return MPI_SUCCESS;
 }

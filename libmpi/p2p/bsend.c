@@ -1,6 +1,7 @@
 /* Buffered sends. The attached buffer only sets the limit: the copies come from the heap, so the
  * space never fragments, and a message needs no overhead. */
 #include "api/p2p.h"
+#include "libmpi/comm/session.h"
 #include "libmpi/inspect/check.h"
 
 #include <stdlib.h>
@@ -103,8 +104,9 @@ static struct lam_bsend_pool *pool_for(const struct lam_comm *comm)
 {
     if (comm->bsend)
         return comm->bsend;
-    if (comm->session_bsend && *comm->session_bsend)
-        return *comm->session_bsend;
+    const struct lam_session *session = comm->group->session;
+    if (session && session->bsend)
+        return session->bsend;
     return lam_bsend_process_pool;
 }
 

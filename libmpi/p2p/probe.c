@@ -21,9 +21,11 @@ struct search {
 
 static struct lam_message no_process;
 
+static const struct lam_object_ops message_ops = {.kind = LAM_KIND_MESSAGE};
+
 void lam_message_prepare(void)
 {
-    lam_object_predefine(&no_process.object, LAM_KIND_MESSAGE, LAM_ID_MESSAGE_NO_PROC);
+    lam_object_predefine(&no_process.object, &message_ops, LAM_ID_MESSAGE_NO_PROC);
 }
 
 static bool search_is_over(void *subject)
@@ -47,7 +49,7 @@ static void explain(void *subject, struct lam_needs *needs)
 static struct lam_message *claim(struct lam_unexpected *found, struct lam_comm *comm)
 {
     struct lam_message *message = lam_allocate(1, sizeof *message);
-    lam_object_add(&message->object, LAM_KIND_MESSAGE);
+    lam_object_add(&message->object, &message_ops);
     message->claimed = found;
     message->comm = lam_comm_hold(comm);
     lam_rpi_claim(found);

@@ -7,12 +7,14 @@ enum { REQUESTS_PER_BLOCK = 32 };
 
 struct lam_request *lam_spare_requests;
 
+static const struct lam_object_ops object_ops = {.kind = LAM_KIND_REQUEST};
+
 struct lam_request *lam_request_allocate(void)
 {
     struct lam_request *block = lam_allocate(REQUESTS_PER_BLOCK, sizeof *block);
     lam_objects_reserve(REQUESTS_PER_BLOCK);
     for (int i = 0; i < REQUESTS_PER_BLOCK; i++) {
-        block[i].object.kind = LAM_KIND_REQUEST;
+        block[i].object = (struct lam_object){.kind = LAM_KIND_REQUEST, .ops = &object_ops};
         block[i].state = i + 1 < REQUESTS_PER_BLOCK ? &block[i + 1] : NULL;
     }
     return block;
@@ -38,7 +40,7 @@ int lam_arg_bad_requests(int count, const MPI_Request *handles, const char *coun
 int lam_request_blame(const struct lam_request *request, int rc)
 {
     if (rc != MPI_SUCCESS && request->about.comm)
-        lam_blame((struct lam_comm *)request->about.comm);
+        lam_comm_blame((struct lam_comm *)request->about.comm);
     return rc;
 }
 

@@ -28,8 +28,8 @@ static struct lam_win *assemble(int flavor, void *base, const struct lam_part *p
         .flavor = flavor,
         .model = MPI_WIN_UNIFIED,
         .number = ++made};
-    lam_object_add(&win->object, LAM_KIND_WIN);
-    win->comm->window = win->object;
+    lam_object_add(&win->object, &lam_win_object_ops);
+    win->comm->error_owner = win->object;
     lam_list_init(&win->lock_queue);
     lam_win_label(win);
     for (int rank = 0; rank < comm->size; rank++) {
@@ -175,7 +175,7 @@ int lam_win_free(struct lam_win *win, MPI_Win *handle)
         return rc;
     /* The error is raised when the window has gone. */
     if (handle && rc != MPI_SUCCESS)
-        lam_blame(win->comm);
+        lam_comm_blame(win->comm);
     if (handle)
         *handle = MPI_WIN_NULL;
     destroy(win, rc);

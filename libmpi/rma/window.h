@@ -103,6 +103,8 @@ struct lam_win {
     char name[MPI_MAX_OBJECT_NAME];
 };
 
+extern const struct lam_object_ops lam_win_object_ops;
+
 /* Names the window's communicator after it. */
 void lam_win_label(struct lam_win *win);
 

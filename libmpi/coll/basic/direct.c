@@ -1,6 +1,6 @@
 /* Collectives in which each block goes straight to the rank that it is for. */
 #include "libmpi/coll/basic/basic.h"
-#include "libmpi/topo/topo.h"
+#include "libmpi/comm/topology.h"
 
 /* Bounds the transfers that an exchange among all ranks has under way. */
 enum { PEERS_AT_ONCE = 32 };
