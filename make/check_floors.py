@@ -9,7 +9,8 @@ import sys
 from pathlib import Path
 from typing import Iterator, NamedTuple
 
-TABLE = Path(__file__).with_name("floors.txt")
+TABLE = Path("make/floors.txt")
+UNDEFINED = "Uvw"  # The kinds of symbol that an object needs and does not define.
 
 
 class Use(NamedTuple):
@@ -55,13 +56,18 @@ def includes(path: str) -> Iterator[Use]:
             yield Use(f"{path}:{number}", "includes", found[1])
 
 
-def calls(objects: Path, paths: list[str]) -> Iterator[tuple[str, Use]]:
+def global_symbols(objects: Path, paths: list[str]) -> list[tuple[str, str, str]]:
+    """Each symbol of each C file's object: the file, the name, and nm's letter for its kind."""
     compiled = {str(objects / f"{path[:-2]}.o"): path for path in paths if path.endswith(".c")}
     listing = subprocess.run(["nm", "-APg", *filter(lambda name: Path(name).exists(), compiled)],
                              check=True, capture_output=True, text=True).stdout
-    symbols = [(compiled[name], symbol, kind) for name, symbol, kind
-               in re.findall(r"^(.*): (\S+) (\S)", listing, re.MULTILINE)]
-    definers = {symbol: path for path, symbol, kind in symbols if kind not in "Uvw"}
+    return [(compiled[name], symbol, kind) for name, symbol, kind
+            in re.findall(r"^(.*): (\S+) (\S)", listing, re.MULTILINE)]
+
+
+def calls(objects: Path, paths: list[str]) -> Iterator[tuple[str, Use]]:
+    symbols = global_symbols(objects, paths)
+    definers = {symbol: path for path, symbol, kind in symbols if kind not in UNDEFINED}
     for path, symbol, kind in symbols:
         if kind == "U" and symbol.startswith("lam") and symbol in definers:
             yield path, Use(path, f"needs {symbol} from", definers[symbol])

@@ -1,8 +1,9 @@
 # Linters and type checks. A stamp per C file keeps a second run short.
 
-SOURCE_FOLDERS := $(filter-out $(BUILD)/ build/,$(wildcard */)) .ci/
-SOURCE_FILES = $(shell find $(SOURCE_FOLDERS) -type f ! -path '*/__pycache__/*')
-C_FILES = $(filter %.c %.h,$(SOURCE_FILES))
+SOURCE_FOLDERS := $(wildcard .ci bench examples lamd lib* make rpi share tests tools)
+SOURCE_FILES := $(shell find $(SOURCE_FOLDERS) -type f ! -path '*/__pycache__/*')
+C_FILES := $(filter %.c %.h,$(SOURCE_FILES))
+C_STEMS := $(basename $(filter %.c,$(C_FILES)))
 scripts_for = $(shell awk '/^.!.*[\/ ]$(1)$$/ { print FILENAME } { nextfile }' $(SOURCE_FILES))
 SHELL_FILES = $(call scripts_for,(ba)?sh) $(filter %.bash,$(SOURCE_FILES))
 PYTHON_FILES = $(sort $(filter %.py,$(SOURCE_FILES)) $(call scripts_for,python3))
@@ -12,11 +13,11 @@ LINT_PARTS := lint-format lint-floors lint-shell lint-python lint-types lint-war
 .PHONY: lint format $(LINT_PARTS)
 
 # The -Werror build has a folder of its own. Like a user's it has no assertions, so it finds the
-# variables that only they use. Its dependency files tell clang-tidy's stamps when a header changes.
+# variables that only they use. To save time, it has one ABI and does not optimise the test programs.
 lint:
 	@make/install-packages build lint
-	@$(MAKE) $(IN_PARALLEL) --keep-going --output-sync \
-	    MPICH_ABI=no BUILD='$(BUILD)/lint' CFLAGS='$(CFLAGS) -g0 -Werror' $(LINT_PARTS)
+	@$(MAKE) $(IN_PARALLEL) --keep-going --output-sync BUILD='$(BUILD)/lint' MPICH_ABI=no \
+	    CFLAGS='$(CFLAGS) -g0 -Werror' PROGRAM_CFLAGS=-O0 $(LINT_PARTS)
 
 format:
 	@clang-format -i $(C_FILES)
@@ -37,17 +38,20 @@ lint-types:
 	@MYPYPATH=tests:bench mypy --strict --scripts-are-modules --cache-dir $(BUILD)/mypy --no-error-summary \
 	    $(filter-out tests/%,$(PYTHON_FILES))
 
-lint-warnings: test-programs
+# $(call compiled,STEM) is the program or the object that STEM.c becomes.
+compiled = $(or $(filter $(BUILD)/$(1),$(MPI_PROGRAMS)),$(BUILD)/obj/$(1).o)
 
-lint-calls: test-programs
+lint-warnings: all $(foreach stem,$(C_STEMS),$(call compiled,$(stem)))
+
+lint-calls: mpi-programs
 	@make/list-uncalled $(LIBMPI) $(filter $(BUILD)/tests/%,$(MPI_PROGRAMS))
 
-lint-tidy: $$(patsubst %.c,$(BUILD)/tidy/%.ok,$$(filter %.c,$$(C_FILES)))
+lint-tidy: $(C_STEMS:%=$(BUILD)/tidy/%.ok)
 
-# clang-tidy reads the assertions too.
-$(BUILD)/tidy/%.ok: %.c .clang-tidy $$(or $$(filter $(BUILD)/$$*,$$(MPI_PROGRAMS)),$(BUILD)/obj/$$*.o)
+# clang-tidy reads the assertions too. What the file becomes is made anew when a header changes.
+$(BUILD)/tidy/%.ok: %.c .clang-tidy $$(call compiled,$$*)
 	$(call say,TIDY) clang-tidy --quiet $< -- $(LAM_CPPFLAGS) -UNDEBUG -Itests/mpi -std=c11 \
-	    -fno-caret-diagnostics && touch $@
+	    -Wall -Wextra -fno-caret-diagnostics && touch $@
 
 # A file that the build links into nothing is compiled for the linters alone.
 $(call objects_under,examples/rpi): $(RPI_HEADER)

@@ -98,6 +98,27 @@ check-apps:
 $(BUILD)/apps/bin/python:
 	micromamba create -y -q -p $(abspath $(BUILD))/apps -c conda-forge mpich mpi4py 'h5py=*=mpi_mpich*'
 
+# ---- A build without a warning on two other compilers
+
+CONDA := $(abspath $(BUILD))/conda
+STRICT_BUILD = $(IN_PARALLEL) --keep-going --output-sync CFLAGS='$(CFLAGS) -g0 -Werror' test-programs
+
+.PHONY: check-compilers check-clang check-gcc-15
+check-compilers:
+	@$(MAKE) check-clang
+	@$(MAKE) check-gcc-15
+
+check-clang:
+	@make/install-packages build compilers
+	@$(MAKE) $(STRICT_BUILD) BUILD='$(BUILD)/clang' CC=clang
+
+check-gcc-15: $(CONDA)/bin/gcc
+	@PATH='$(CONDA)/bin':$$PATH $(MAKE) $(STRICT_BUILD) BUILD='$(BUILD)/gcc-15' CC=gcc
+
+$(CONDA)/bin/gcc:
+	micromamba create -y -q -p $(CONDA) -c conda-forge gcc=15 gfortran=15 pkg-config libevent \
+	    libsodium xxhash jansson readline libhwloc libxml2-devel elfutils zlib liblzma-devel cmocka
+
 # ---- Each target of tests/fuzz under libFuzzer and the sanitizers
 
 # What they learn stays in $(BUILD)/fuzz for the next run, and so does any input that breaks one.

@@ -5,8 +5,10 @@ TOOL_PACKAGES := jansson readline
 
 libraries_of = $(shell $(PKG_CONFIG) --libs $(1) 2>/dev/null)
 includes_of = $(shell $(PKG_CONFIG) --cflags-only-I $(1) 2>/dev/null)
-compiles = $(shell $(CC) $(CPPFLAGS) $(CFLAGS) $(1) -w -c -x c /dev/null -o /dev/null 2>/dev/null \
-    && echo yes)
+
+# $(call has_header,HEADER,MORE FLAGS) is empty unless the compiler can read the header.
+has_header = $(shell $(CC) $(2) $(CPPFLAGS) $(CFLAGS) -M -include $(1) -x c /dev/null \
+    >/dev/null 2>&1 && echo yes)
 
 # ---- What Lamina cannot do without
 
@@ -16,10 +18,11 @@ ifneq ($(filter-out check check-% clean demo dist format fuzz lint sanitize sani
 ADVICE := On Debian or Ubuntu, make/install-packages build installs what Lamina needs
 
 # The auditor needs glibc's dynamic loader, and only glibc has this header.
-ifeq ($(call compiles,-include gnu/libc-version.h),)
-$(error $(if $(call compiles,-include stdio.h), \
-    Lamina needs glibc. $(CC) compiles for another C library, \
-    '$(strip $(CC) $(CPPFLAGS) $(CFLAGS))' cannot compile a C file. $(ADVICE)))
+ifeq ($(call has_header,gnu/libc-version.h),)
+ifeq ($(call has_header,stdio.h),)
+$(error '$(strip $(CC) $(CPPFLAGS) $(CFLAGS))' cannot compile a C file. $(ADVICE))
+endif
+$(error Lamina needs glibc, but $(CC) compiles for another C library)
 endif
 
 MISSING := $(shell for name in $(PACKAGES) $(TOOL_PACKAGES); do \
@@ -34,9 +37,8 @@ endif
 
 # $(call optional,PACKAGE,LEAST VERSION,HEADER) is the package's name if it can be used. A compiler
 # with a system root of its own, as conda's has, does not see all that pkg-config finds.
-optional = $(shell $(PKG_CONFIG) --atleast-version=$(2) $(1) 2>/dev/null && \
-    $(CC) $$($(PKG_CONFIG) --cflags $(1)) $(CPPFLAGS) $(CFLAGS) -M -include $(3) -x c /dev/null \
-    >/dev/null 2>&1 && echo $(1))
+optional = $(and $(shell $(PKG_CONFIG) --atleast-version=$(2) $(1) 2>/dev/null && echo yes), \
+    $(call has_header,$(3),$(call includes_of,$(1))),$(1))
 HWLOC := $(call optional,hwloc,2.1,hwloc.h)
 LIBDW := $(call optional,libdw,0,elfutils/libdwfl.h)
 LIBFABRIC := $(call optional,libfabric,1.9,rdma/fabric.h)
@@ -65,7 +67,8 @@ endif
 # Intel's Skylake family does not cache the decoding of a jump that touches a 32-byte boundary. The
 # fast paths are mostly jumps, and are a sixth faster if the assembler keeps them off it.
 ALIGN_JUMPS := -Wa,-mbranches-within-32B-boundaries
-ALIGN_JUMPS := $(if $(call compiles,$(ALIGN_JUMPS)),$(ALIGN_JUMPS))
+ALIGN_JUMPS := \
+    $(shell $(CC) $(ALIGN_JUMPS) -c -x c /dev/null -o /dev/null 2>/dev/null && echo $(ALIGN_JUMPS))
 
 FOUND := $(strip $(HWLOC) $(LIBDW) $(LIBFABRIC) $(PMIX) $(if $(HAVE_FORTRAN),Fortran) \
     $(if $(filter yes,$(ASSERTIONS)),assertions))

@@ -35,13 +35,14 @@ ARMCI_PROGRAMS := $(call programs_of,tests/mpi/armci/*.c \
 $(MPI_PROGRAMS): $(BUILD)/%: %.c $(MPI_HEADER) $(MPI_EXT_HEADER) $(FLAG_FILES) \
     | $(BUILD)/bin/mpicc $(BUILD)/lib/libmpi_abi.so
 	$(call say,MPI) LAMMPICC='$(CC)' $(EMULATOR) $(BUILD)/bin/mpicc -I. -Itests/mpi -D_GNU_SOURCE \
-	    -std=c11 -Wall -Wextra -pthread $(CFLAGS) -MMD -MP -MF $@.d $< -o $@ $(LDFLAGS) -lm
+	    -std=c11 -Wall -Wextra -pthread $(CFLAGS) $(PROGRAM_CFLAGS) -MMD -MP -MF $@.d $< -o $@ \
+	    $(LDFLAGS) -lm
 
 $(ARMCI_PROGRAMS): private override LDFLAGS += -larmci
 $(ARMCI_PROGRAMS): $(ARMCI_HEADERS) | $(BUILD)/lib/libarmci.so
 
 # Their tests read source lines from reports, and a call that is compiled as a jump leaves none.
-$(addprefix $(BUILD)/tests/programs/,deadlocks mistakes ring): private override CFLAGS += -g \
+$(addprefix $(BUILD)/tests/programs/,deadlocks mistakes ring): private PROGRAM_CFLAGS += -g \
     -fno-optimize-sibling-calls
 
 mpi-programs: $(MPI_PROGRAMS)

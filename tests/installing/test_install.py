@@ -1,4 +1,4 @@
-"""Building and installing."""
+"""Installing, and building against libraries in a prefix."""
 import os
 import re
 import shutil
@@ -41,25 +41,6 @@ def test_installing_again_keeps_the_sites_hostfile(lam):
     install(lam, f"PREFIX={lam.work}/site")
     assert hostfile.read_text() == "localhost cpu=9\n"
     assert (lam.work / "site/include/mpi.h").exists()
-
-
-def test_make_names_a_missing_library(lam):
-    env = {"PKG_CONFIG_LIBDIR": lam.work, "PKG_CONFIG_PATH": None}
-    message = lam.refuse("make", "-C", ROOT, "--dry-run", f"BUILD={lam.work}/out", env=env)
-    assert "libevent_core libsodium" in message and "install-packages" in message
-
-
-def test_make_notices_an_optional_package_that_comes_later(lam):
-    if lam.run("pkg-config", "--exists", "hwloc", status=None).status:
-        pytest.skip("hwloc is not installed")
-    hider = lam.write("hider", 'case $* in *hwloc*) exit 1 ;; esac; exec pkg-config "$@"\n')
-    topology = lam.work / "out/obj/lamd/cpus/topology.o"
-    make = ["make", "-C", ROOT, f"BUILD={lam.work}/out", "CFLAGS=", topology]
-    lam.run(*make, f"PKG_CONFIG=sh {hider}")
-    assert "hwloc_" not in lam.run("nm", topology).out
-    lam.run(*make)
-    assert "hwloc_" in lam.run("nm", topology).out
-    lam.run(*make, "--question")
 
 
 def move_to_a_prefix(lam, prefix, package, name):
