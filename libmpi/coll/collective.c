@@ -1,14 +1,14 @@
 /* Running a collective: at once, or behind a request. */
 #include "libmpi/coll/collective.h"
 
-#include "libmpi/inspect/check.h"
+#include "libmpi/observer/observer.h"
 #include "libmpi/p2p/request.h"
 
 #include <stdlib.h>
 
 /* Each call has a tag of its own, and each form is counted apart. A persistent call keeps its tag
  * for life. A nonblocking one may then cross a blocking one, which the standard forbids but other
- * MPIs allow; --check counts those two together, and so reports it. The calls of an
+ * MPIs allow. The calls of an
  * intercommunicator also send on its local intracommunicator, which has calls of its own, so they
  * are marked too. */
 enum { TAGS_PER_FORM = 1 << 28, TAG_INTER = 1 << 30 };
@@ -16,8 +16,6 @@ enum { TAGS_PER_FORM = 1 << 28, TAG_INTER = 1 << 30 };
 static inline int draw_tag(struct lam_comm *comm, enum lam_coll_count form)
 {
     struct lam_coll_state *state = lam_coll_state(comm);
-    if (form == LAM_CALLS_NONBLOCKING && lam_checking && state->one_job)
-        form = LAM_CALLS_BLOCKING;
     return (int)(state->calls[form]++ % TAGS_PER_FORM + form * TAGS_PER_FORM) |
            (comm->local ? TAG_INTER : 0);
 }
@@ -124,8 +122,8 @@ static __attribute__((noinline)) int run_blocking(const struct lam_collective *c
     struct lam_steps steps;
     lam_steps_create(&steps, draw_tag(call->comm, LAM_CALLS_BLOCKING), false,
                      needs_exact_lengths(call));
-    if (LAM_UNLIKELY(lam_checking))
-        lam_check_collective(call, steps.tag, true);
+    if (LAM_UNLIKELY(lam_observed.collectives))
+        LAM_OBSERVE(collective, call, LAM_BLOCKING);
     lam_coll_perform(&steps, call);
     lam_call->about = outer;
     int rc = lam_steps_finish(&steps);
@@ -175,8 +173,8 @@ static __attribute__((noinline)) int run_later(const struct lam_collective *call
     struct lam_steps *steps = &schedule->steps;
     int tag = draw_tag(call->comm, form.persistent ? LAM_CALLS_PERSISTENT : LAM_CALLS_NONBLOCKING);
     lam_steps_create(steps, tag, true, needs_exact_lengths(call));
-    if (lam_checking)
-        lam_check_collective(call, steps->tag, false);
+    if (LAM_UNLIKELY(lam_observed.collectives))
+        LAM_OBSERVE(collective, call, form);
     lam_coll_perform(steps, call);
     int rc = lam_steps_result(steps);
     if (rc != MPI_SUCCESS) {
@@ -198,8 +196,8 @@ int lam_coll_run(struct lam_collective *call, struct lam_coll_form form)
         return run_later(call, form);
     if (lam_lane_is_closed(&call->comm->health, LAM_LANE_COLLECTIVE))
         return lam_fail_comm(call->comm);
-    /* --check compares even void calls, but not among jobs, of which only some may have it. */
-    if (!is_void(call) || (lam_checking && lam_coll_state(call->comm)->one_job))
+    /* Observers see even void calls, except among jobs, of which only some may be observed. */
+    if (!is_void(call) || (lam_observed.collectives && lam_coll_state(call->comm)->one_job))
         return run_blocking(call);
     draw_tag(call->comm, LAM_CALLS_BLOCKING);
     return MPI_SUCCESS;

@@ -5,10 +5,9 @@
 #include "libmpi/attr/predefined.h"
 #include "libmpi/comm/topology.h"
 #include "libmpi/core/blame.h"
-#include "libmpi/cr/cr.h"
 #include "libmpi/error/errhandler.h"
 #include "libmpi/info/info.h"
-#include "libmpi/inspect/check.h"
+#include "libmpi/observer/observer.h"
 #include "rpi/engine/failure.h"
 
 #include <stdio.h>
@@ -84,8 +83,6 @@ struct lam_comm *lam_comm_assemble(uint64_t context, struct lam_group *group,
                                    struct lam_group *remote, struct lam_errhandler *errhandler)
 {
     struct lam_comm *comm = assemble_alone(context, group, remote, errhandler);
-    if (lam_checking)
-        lam_check_context(context);
     if (remote != group)
         comm->local = assemble_internal(comm, LAM_COMM_LOCAL, group);
     if (LAM_UNLIKELY(lam_troubled))
@@ -108,7 +105,8 @@ struct lam_comm *lam_comm_of_part(struct lam_comm *parent, struct lam_group *gro
     if (group->rank == MPI_UNDEFINED)
         return NULL;
     context = lam_context_mix_process(context, group->processes[0]);
-    return lam_cr_adopt(lam_comm_assemble(context, group, group, parent->errhandler), parent);
+    return lam_observe_new_comm(lam_comm_assemble(context, group, group, parent->errhandler),
+                                parent);
 }
 
 struct lam_comm *lam_comm_of_first_ranks(struct lam_comm *parent, int count)
@@ -157,8 +155,8 @@ void lam_comm_create_predefined(void)
         predefine(LAM_ID_COMM_WORLD, "MPI_COMM_WORLD", LAM_SALT_WORLD, 0, lam_self->size);
     lam_comm_self =
         predefine(LAM_ID_COMM_SELF, "MPI_COMM_SELF", LAM_SALT_SELF, lam_self->name.rank, 1);
-    lam_cr_adopt(lam_comm_world, NULL);
-    lam_cr_adopt(lam_comm_self, NULL);
+    lam_observe_new_comm(lam_comm_world, NULL);
+    lam_observe_new_comm(lam_comm_self, NULL);
 }
 
 /* The handle goes at once, even if a forgotten request still holds the object. */

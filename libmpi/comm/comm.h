@@ -33,7 +33,7 @@ struct lam_comm {
     struct lam_info *hints; /* May be NULL. */
     struct lam_attributes attributes;
     uint64_t children;
-    char *lineage;      /* Its name in a checkpoint, or NULL. See lam_cr_adopt(). */
+    char *lineage;      /* Its name in a checkpoint, or NULL. See libmpi/cr/lineage.h. */
     uint64_t offspring; /* The children that have been named after it. */
     bool freed;         /* The program has let go of it, though operations may still hold it. */
     unsigned serial;    /* How many communicators the process made before it. */

@@ -88,7 +88,6 @@ void lam_health_review(struct lam_comm *comm)
     health->closed = broken ? COLLECTIVE_LANES : 0;
     if (health->revoked || (broken && health->dedicated))
         health->closed = ALL_LANES;
-    lam_health_watch(health, health->watched);
     unsigned newly_closed = health->closed & ~before;
     if (newly_closed)
         lam_rpi_withdraw(comm->context, newly_closed);

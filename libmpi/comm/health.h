@@ -16,9 +16,7 @@
 struct lam_comm;
 
 struct lam_health {
-    uint8_t closed;   /* A bit for each lane. */
-    uint8_t diverted; /* Those, and the one that is watched, so that one test serves for both. */
-    bool watched;     /* Checkpoints want to see the program's sends and receives. */
+    uint8_t closed; /* A bit for each lane. */
     bool revoked;
     bool dedicated;           /* All its lanes count as those of collectives. */
     bool sender_failed;       /* A wildcard could match a dead rank that is not acknowledged. */
@@ -33,17 +31,6 @@ extern bool lam_troubled __attribute__((visibility("hidden")));
 static inline bool lam_lane_is_closed(const struct lam_health *health, enum lam_lane lane)
 {
     return LAM_UNLIKELY(health->closed & 1U << lane);
-}
-
-static inline bool lam_lane_is_diverted(const struct lam_health *health, enum lam_lane lane)
-{
-    return LAM_UNLIKELY(health->diverted & 1U << lane);
-}
-
-static inline void lam_health_watch(struct lam_health *health, bool watched)
-{
-    health->watched = watched;
-    health->diverted = (uint8_t)(health->closed | watched << LAM_LANE_P2P);
 }
 
 /* When a lane closes, the engine cancels the transfers that it has in it. Code that keeps others

@@ -5,7 +5,7 @@
 #include "libmpi/coll/coll.h"
 #include "libmpi/comm/topology.h"
 #include "libmpi/error/errhandler.h"
-#include "libmpi/inspect/check.h"
+#include "libmpi/observer/observer.h"
 #include "libmpi/p2p/request.h"
 
 int lam_comm_dup_with_info(struct lam_comm *comm, struct lam_info *info, struct lam_comm **result)
@@ -20,7 +20,7 @@ int lam_comm_dup_with_info(struct lam_comm *comm, struct lam_info *info, struct 
         lam_comm_release(copy);
         return rc;
     }
-    *result = lam_cr_adopt(copy, comm);
+    *result = lam_observe_new_comm(copy, comm);
     return MPI_SUCCESS;
 }
 
@@ -137,7 +137,7 @@ int lam_comm_create_group(struct lam_comm *comm, struct lam_group *group, int ta
         return rc;
     uint64_t seed = lam_context_mix(~comm->context, (uint64_t)tag);
     rc = create_among(group, seed, comm, comm->errhandler, result);
-    lam_cr_adopt(*result, comm);
+    lam_observe_new_comm(*result, comm);
     return rc;
 }
 
@@ -172,6 +172,6 @@ int lam_comm_create_from_group(struct lam_group *group, const char *tag, struct 
         return MPI_SUCCESS;
     int rc = lam_comm_of_tagged_group(group, tag, errhandler, result);
     if (rc == MPI_SUCCESS)
-        lam_comm_set_info(lam_cr_adopt(*result, NULL), info);
+        lam_comm_set_info(lam_observe_new_comm(*result, NULL), info);
     return rc;
 }

@@ -4,6 +4,7 @@
 #include "api/comm.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/constructors/create.h"
+#include "libmpi/observer/observer.h"
 #include "libmpi/op/op.h"
 
 static int bridge_by_comm(const struct lam_group *group, MPI_Comm handle, struct lam_route peer,
@@ -97,7 +98,8 @@ int lam_intercomm_merge(struct lam_comm *comm, bool high, struct lam_comm **merg
         high == remote_high ? lam_group_comes_first(comm->group, comm->remote) : remote_high;
     struct lam_group *group = first ? lam_group_joined(comm->group, comm->remote)
                                     : lam_group_joined(comm->remote, comm->group);
-    *merged = lam_cr_adopt(lam_comm_assemble(context, group, group, comm->errhandler), comm);
+    *merged =
+        lam_observe_new_comm(lam_comm_assemble(context, group, group, comm->errhandler), comm);
     lam_group_release(group);
     return MPI_SUCCESS;
 }

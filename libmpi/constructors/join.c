@@ -6,6 +6,7 @@
 #include "libmpi/constructors/create.h"
 #include "libmpi/error/code.h"
 #include "libmpi/error/errhandler.h"
+#include "libmpi/observer/observer.h"
 #include "rpi/engine/connect.h"
 
 #include <stdio.h>
@@ -103,7 +104,7 @@ static int assemble(struct lam_comm *local, struct summary summary,
     free(processes);
     int common = lam_group_count_common(local->group, remote);
     if (common == 0)
-        *intercomm = lam_cr_adopt(
+        *intercomm = lam_observe_new_comm(
             lam_comm_assemble(summary.context, local->group, remote, local->errhandler),
             local->lineage ? local : NULL);
     lam_group_release(remote);

@@ -6,6 +6,7 @@
 #include "libmpi/comm/session.h"
 #include "libmpi/env/hardware.h"
 #include "libmpi/info/info.h"
+#include "libmpi/observer/observer.h"
 
 #include <stdlib.h>
 
@@ -66,7 +67,7 @@ static int make_part(struct lam_comm *comm, int64_t color, int key, struct lam_c
 int lam_comm_split_by(struct lam_comm *comm, int64_t color, int key, struct lam_comm **part)
 {
     int rc = make_part(comm, color, key, part);
-    lam_cr_adopt(*part, comm);
+    lam_observe_new_comm(*part, comm);
     return rc;
 }
 
@@ -125,7 +126,7 @@ static int split_unguided(struct lam_comm *comm, int key, struct lam_info *info,
         if ((*part)->size < comm->size || (*part)->remote->size < comm->remote->size) {
             if (info)
                 lam_info_store(info, "mpi_hw_resource_type", lam_resource_name(kind));
-            lam_cr_adopt(*part, comm);
+            lam_observe_new_comm(*part, comm);
             return MPI_SUCCESS;
         }
         lam_comm_release(*part);

@@ -17,7 +17,7 @@ struct lam_call {
 
 extern LAM_THREAD_LOCAL struct lam_call *lam_call;
 
-/* Every call takes these ways while the lock is diverted. */
+/* Every call takes these ways while calls are observed. */
 void lam_call_enter_slowly(void);
 void lam_call_leave_slowly(const struct lam_call *call);
 

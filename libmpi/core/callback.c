@@ -1,11 +1,13 @@
 /* Out of the library for a callback, and back in. */
 #include "libmpi/core/callback.h"
 
-#include "libmpi/inspect/timing.h"
+#include "libmpi/observer/observer.h"
 
 void lam_callback_begin(struct lam_callback *callback)
 {
-    *callback = (struct lam_callback){lam_call, lam_blamed, lam_timing_pause()};
+    if (lam_call)
+        LAM_OBSERVE(call_paused, lam_call);
+    *callback = (struct lam_callback){lam_call, lam_blamed};
     lam_blamed = (struct lam_blame){0};
     lam_call = NULL;
     lam_engine_leave();
@@ -18,5 +20,6 @@ void lam_callback_end(const struct lam_callback *callback)
     if (LAM_UNLIKELY(lam_blamed.errhandler))
         lam_blame_forget();
     lam_blamed = callback->blame;
-    lam_timing_resume(callback->spent_ns);
+    if (lam_call)
+        LAM_OBSERVE(call_resumed, lam_call);
 }

@@ -10,7 +10,6 @@
 struct lam_callback {
     struct lam_call *call;
     struct lam_blame blame;
-    int64_t spent_ns;
 };
 
 void lam_callback_begin(struct lam_callback *callback);

@@ -3,8 +3,10 @@
 
 #include "liblam/settings/ssi.h"
 #include "liblam/util/array.h"
-#include "libmpi/cr/attempt.h"
+#include "libmpi/cr/events.h"
+#include "libmpi/cr/marker.h"
 #include "libmpi/cr/module.h"
+#include "libmpi/cr/replay.h"
 
 #include <stdlib.h>
 
@@ -30,10 +32,10 @@ static const struct lam_ssi_module all_modules = {.kind = LAM_SSI_CR, .params = 
 LAM_SSI_REGISTER(all_modules);
 
 /* What the prologues of this rank and of another have exchanged. */
-static struct exchange {
+static struct setup_traffic {
     struct lam_setup_count sent, announced;
     uint32_t received;
-} * exchanges;
+} * traffic;
 
 static bool in_prologue;
 static uint64_t restored_checksum; /* Of the memory. */
@@ -48,11 +50,11 @@ void lam_audit_begin(void)
 {
     if (!lam_cr_verify)
         return;
-    if (!exchanges)
-        exchanges = lam_allocate((size_t)lam_self->size, sizeof *exchanges);
+    if (!traffic)
+        traffic = lam_allocate((size_t)lam_self->size, sizeof *traffic);
     in_prologue = true;
     restored_checksum = lam_cr_module->checksum();
-    lam_attempt_set_tap();
+    lam_cr_review_subscriptions();
 }
 
 bool lam_audit_is_in_prologue(void)
@@ -142,22 +144,22 @@ void lam_audit_send(const struct lam_use *send, int process)
     /* A site that the sampled steps have missed may yet be part of a rare step. */
     if (sets_up(send->site) &&
         lam_usage_was(LAM_FACT(LAM_SITE_SENT_THIS, send->site, send->checksum)))
-        exchanges[process].sent.certain++;
+        traffic[process].sent.certain++;
     else
-        exchanges[process].sent.likely++;
+        traffic[process].sent.likely++;
 }
 
 void lam_audit_count_new(int process)
 {
     if (in_prologue && process >= 0 && process < lam_self->size)
-        exchanges[process].received++;
+        traffic[process].received++;
 }
 
 static void compare_counts(int process)
 {
-    const struct exchange *exchange = &exchanges[process];
-    uint32_t sent = exchange->announced.certain + (has_stepped ? 0 : exchange->announced.likely);
-    if (sent > exchange->received)
+    const struct setup_traffic *counts = &traffic[process];
+    uint32_t sent = counts->announced.certain + (has_stepped ? 0 : counts->announced.likely);
+    if (sent > counts->received)
         lam_runtime_reject_checkpoint(lam_format(
             "a message that rank %d has sent between MPIX_Checkpoint_restore and its first safe "
             "point would go to a receive that comes after this rank's. " SETUP_ADVICE,
@@ -166,9 +168,9 @@ static void compare_counts(int process)
 
 void lam_audit_take_count(int process, struct lam_setup_count count)
 {
-    if (!exchanges)
+    if (!traffic)
         return;
-    exchanges[process].announced = count;
+    traffic[process].announced = count;
     if (!in_prologue)
         compare_counts(process);
 }
@@ -177,13 +179,13 @@ static void end_prologue(void)
 {
     in_prologue = false;
     has_stepped = lam_cr_module->checksum() != restored_checksum;
-    lam_attempt_set_tap();
+    lam_cr_review_subscriptions();
     for (int process = 0; process < lam_self->size; process++) {
-        struct lam_setup_count sent = exchanges[process].sent;
+        struct lam_setup_count sent = traffic[process].sent;
         if (has_stepped)
             sent.likely = 0;
         if (process == lam_self->name.rank)
-            exchanges[process].announced = sent;
+            traffic[process].announced = sent;
         else if (sent.certain > 0 || sent.likely > 0)
             lam_marker_announce(process, sent.certain, sent.likely);
         compare_counts(process);

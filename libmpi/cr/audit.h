@@ -28,7 +28,7 @@ bool lam_audit_pass(void);
 
 bool lam_audit_is_in_prologue(void);
 
-/* Whether it needs the program's sends and receives diverted. */
+/* Whether it needs to observe the program's sends and receives. */
 bool lam_audit_is_on(void);
 
 /* The logged message that a receive with this envelope would take, or NULL. */

@@ -4,7 +4,13 @@
 #include "libmpi/core/streams.h"
 #include "libmpi/cr/attempt.h"
 #include "libmpi/cr/audit.h"
+#include "libmpi/cr/cr.h"
+#include "libmpi/cr/events.h"
+#include "libmpi/cr/inventory.h"
+#include "libmpi/cr/log.h"
+#include "libmpi/cr/marker.h"
 #include "libmpi/cr/module.h"
+#include "libmpi/cr/replay.h"
 #include "libmpi/io/worker.h"
 #include "libmpi/p2p/wait.h"
 
@@ -32,32 +38,6 @@ static struct {
     bool sealing, failed;
     struct lam_error failure;
 } writer = {.chore.done.outcome = LAM_SUCCEEDED};
-
-static void receive_accepted(const struct lam_transfer *receive, int process)
-{
-    lam_replay_accept(receive);
-    lam_log_accept(receive, process);
-}
-
-static void receive_ended(const struct lam_transfer *receive, int process, enum lam_outcome outcome)
-{
-    lam_replay_receive(receive, process, outcome);
-    lam_log_receive(receive, process, outcome);
-    lam_attempt_set_tap();
-}
-
-void lam_attempt_set_tap(void)
-{
-    static const struct lam_rpi_observer tap = {receive_accepted, receive_ended, lam_markers_greet};
-    bool wanted = lam_attempt_is_between(LAM_CR_WATCHING, LAM_CR_SEALED) || lam_replay_is_on();
-    lam_rpi_observer = wanted ? &tap : NULL;
-}
-
-void lam_cr_follow(const struct lam_envelope *matched, int tag, bool done)
-{
-    lam_replay_pass_wildcard(matched->context, tag);
-    lam_log_wildcard(matched, tag, done);
-}
 
 void lam_attempt_refuse(const char *format, ...)
 {
@@ -119,7 +99,7 @@ static void check_writer(void)
 
 static void cut(void)
 {
-    lam_census_take();
+    lam_inventory_take();
     if (lam_attempt.stage != LAM_CR_DUE)
         return;
     lam_markers_send(LAM_CR_CUT);
@@ -171,7 +151,7 @@ int lam_checkpoint_restore(bool *restored)
     if (safe_points > 0)
         return lam_fail(MPI_ERR_OTHER, "it must come before the first MPIX_Checkpoint");
     /* A fresh run fails too, or the mistake would come to light only when a restart is needed. */
-    char *unfinished = lam_cr_module && !restore_called ? lam_census_unfinished() : NULL;
+    char *unfinished = lam_cr_module && !restore_called ? lam_inventory_unfinished() : NULL;
     if (unfinished) {
         int rc = lam_fail(MPI_ERR_REQUEST, "this rank has %s. Start it afterwards", unfinished);
         free(unfinished);
@@ -196,7 +176,7 @@ static bool rest(void)
         close_file(NULL);
     }
     writer.sealing = writer.failed = false;
-    lam_census_forget();
+    lam_inventory_forget();
     lam_log_forget();
     lam_usage_rest();
     lam_markers_forget();
@@ -253,10 +233,10 @@ static void follow(const struct lam_cr_order *order)
         rest();
     if (finishing && lam_attempt.stage < LAM_CR_CUT)
         lam_attempt.stage = LAM_CR_FINISHED;
-    lam_attempt_set_tap();
+    lam_cr_review_subscriptions();
 }
 
-void lam_cr_obey(const struct lam_cr_order *order, struct lam_snapshot *snapshot)
+void lam_cr_take_order(const struct lam_cr_order *order, struct lam_snapshot *snapshot)
 {
     if (lam_cr_module)
         follow(order);
@@ -273,7 +253,7 @@ void lam_cr_obey(const struct lam_cr_order *order, struct lam_snapshot *snapshot
     if (head.stage == LAM_CR_REFUSED)
         lam_wire_put_text(&report, lam_attempt.refusal.text);
     if (head.stage == LAM_CR_SEALED)
-        lam_census_put_tallies(&report);
+        lam_inventory_put_tallies(&report);
     snapshot->contents = lam_duplicate(report.bytes, report.length, 1);
     snapshot->content_bytes = report.length;
     lam_wire_destroy(&report);
@@ -293,6 +273,7 @@ int lam_cr_open(struct lam_error *error)
     const char *restart = lam_runtime_checkpoint_path(LAM_ENV_RESTART);
     checkpoint = restart ? lam_format("%s", restart) : NULL;
     lam_markers_open();
+    lam_cr_review_subscriptions();
     return 0;
 }
 

@@ -1,14 +1,19 @@
 /* The log: what crosses this rank's cut, kept in memory until the checkpoint is sealed. */
+#include "libmpi/cr/log.h"
+
 #include "liblam/util/array.h"
 #include "liblam/util/checksum.h"
 #include "libmpi/cr/attempt.h"
 #include "libmpi/cr/entry.h"
+#include "libmpi/cr/inventory.h"
+#include "libmpi/cr/marker.h"
 #include "rpi/engine/inspect.h"
 #include "rpi/engine/process.h"
+#include "rpi/engine/replay.h"
 
 #include <stdlib.h>
 
-struct item {
+struct logged {
     struct lam_entry entry; /* It has no lineage until the log is complete, and never owns one. */
     uint64_t context;
     uint32_t id;
@@ -17,29 +22,29 @@ struct item {
 };
 
 static struct {
-    struct item *items;
+    struct logged *items;
     size_t count;
     size_t first_awaited; /* No item before it is awaited. */
     long incomplete;      /* Late messages whose data is on its way. */
     bool has_unmatched, complete;
-} the;
+} state;
 
-static struct item *append(enum lam_entry_kind kind, const struct lam_envelope *envelope,
-                           int process)
+static struct logged *append(enum lam_entry_kind kind, const struct lam_envelope *envelope,
+                             int process)
 {
-    struct item *item = LAM_ARRAY_APPEND(the.items, the.count);
-    *item = (struct item){.entry = {.kind = kind,
-                                    .process = process,
-                                    .rank = envelope->rank,
-                                    .tag = envelope->tag,
-                                    .length = envelope->length},
-                          .context = envelope->context,
-                          .id = envelope->id,
-                          .place = the.count - 1};
+    struct logged *item = LAM_ARRAY_APPEND(state.items, state.count);
+    *item = (struct logged){.entry = {.kind = kind,
+                                      .process = process,
+                                      .rank = envelope->rank,
+                                      .tag = envelope->tag,
+                                      .length = envelope->length},
+                            .context = envelope->context,
+                            .id = envelope->id,
+                            .place = state.count - 1};
     return item;
 }
 
-static struct item *append_late(const struct lam_envelope *envelope, int process)
+static struct logged *append_late(const struct lam_envelope *envelope, int process)
 {
     char *data = calloc(envelope->length + 1, 1);
     if (!data) {
@@ -47,7 +52,7 @@ static struct item *append_late(const struct lam_envelope *envelope, int process
                            (uintmax_t)envelope->length);
         return NULL;
     }
-    struct item *item = append(LAM_ENTRY_LATE, envelope, process);
+    struct logged *item = append(LAM_ENTRY_LATE, envelope, process);
     item->entry.data = data;
     return item;
 }
@@ -67,7 +72,7 @@ static void refuse_crossing(const struct lam_envelope *envelope, int process)
 /* Whether a message goes into the log. What --check says about messages need not. */
 static bool crosses(const struct lam_envelope *envelope, int process)
 {
-    if (!lam_attempt_is_between(LAM_CR_WATCHING, LAM_CR_ENDED) || the.complete ||
+    if (!lam_attempt_is_between(LAM_CR_WATCHING, LAM_CR_ENDED) || state.complete ||
         process >= lam_self->size || envelope->lane == LAM_LANE_CHECK ||
         lam_marker_precedes(process, envelope->id) == (lam_attempt.stage >= LAM_CR_CUT))
         return false;
@@ -78,7 +83,7 @@ static bool crosses(const struct lam_envelope *envelope, int process)
 
 void lam_log_accept(const struct lam_transfer *receive, int process)
 {
-    the.incomplete += lam_attempt.stage >= LAM_CR_CUT && crosses(&receive->envelope, process);
+    state.incomplete += lam_attempt.stage >= LAM_CR_CUT && crosses(&receive->envelope, process);
 }
 
 uint64_t lam_log_checksum(const struct lam_data *data, uint64_t bytes)
@@ -94,7 +99,7 @@ uint64_t lam_log_checksum(const struct lam_data *data, uint64_t bytes)
     return XXH64_digest(&sum);
 }
 
-static void settle(struct item *wildcard)
+static void settle(struct logged *wildcard)
 {
     wildcard->entry.rank = wildcard->awaited->rank;
     wildcard->awaited = NULL;
@@ -102,11 +107,11 @@ static void settle(struct item *wildcard)
 
 static void settle_wildcard_of(const struct lam_transfer *receive)
 {
-    while (the.first_awaited < the.count && !the.items[the.first_awaited].awaited)
-        the.first_awaited++;
-    for (size_t i = the.first_awaited; i < the.count; i++)
-        if (the.items[i].awaited == &receive->envelope) {
-            settle(&the.items[i]);
+    while (state.first_awaited < state.count && !state.items[state.first_awaited].awaited)
+        state.first_awaited++;
+    for (size_t i = state.first_awaited; i < state.count; i++)
+        if (state.items[i].awaited == &receive->envelope) {
+            settle(&state.items[i]);
             return;
         }
 }
@@ -130,24 +135,23 @@ void lam_log_receive(const struct lam_transfer *receive, int process, enum lam_o
         entry->checksum = lam_log_checksum(&receive->data, taken);
         return;
     }
-    the.incomplete -= lam_envelope_is_long(envelope) && process != lam_self->name.rank;
+    state.incomplete -= lam_envelope_is_long(envelope) && process != lam_self->name.rank;
     /* Once the unmatched ones have been logged, a short one is there already. */
-    struct item *item = the.has_unmatched && !lam_envelope_is_long(envelope)
-                            ? NULL
-                            : append_late(envelope, process);
+    struct logged *item = state.has_unmatched && !lam_envelope_is_long(envelope)
+                              ? NULL
+                              : append_late(envelope, process);
     if (item)
         lam_data_read(&receive->data, 0, item->entry.data, taken);
 }
 
 /* The program may keep what the status says, so a message from beyond the cut is an early one. */
-void lam_cr_mind_probe(const struct lam_envelope *found, int process)
+void lam_log_probe(const struct lam_envelope *found, int process)
 {
-    lam_replay_check_probed(found);
     if (lam_attempt.stage >= LAM_CR_CUT || !crosses(found, process))
         return;
     /* A program may poll. Any further repeats go when the log is put in order. */
-    for (size_t i = the.count; i > 0 && the.items[i - 1].entry.kind == LAM_ENTRY_PROBED; i--)
-        if (the.items[i - 1].id == found->id && the.items[i - 1].entry.process == process)
+    for (size_t i = state.count; i > 0 && state.items[i - 1].entry.kind == LAM_ENTRY_PROBED; i--)
+        if (state.items[i - 1].id == found->id && state.items[i - 1].entry.process == process)
             return;
     append(LAM_ENTRY_PROBED, found, process);
 }
@@ -156,27 +160,27 @@ void lam_log_wildcard(const struct lam_envelope *matched, int tag, bool done)
 {
     if (!lam_attempt_is_between(LAM_CR_CUT, LAM_CR_FLUSHED))
         return;
-    struct item *item = append(LAM_ENTRY_WILDCARD, matched, LAM_ANY);
+    struct logged *item = append(LAM_ENTRY_WILDCARD, matched, LAM_ANY);
     item->entry.tag = tag;
     item->awaited = done ? NULL : matched;
 }
 
 void lam_log_end_wildcards(void)
 {
-    for (size_t i = the.first_awaited; i < the.count; i++)
-        if (the.items[i].awaited)
-            settle(&the.items[i]);
+    for (size_t i = state.first_awaited; i < state.count; i++)
+        if (state.items[i].awaited)
+            settle(&state.items[i]);
 }
 
 void lam_log_take_copy(int ticket, uint64_t length, uint64_t offset, const void *bytes,
                        size_t count)
 {
-    struct lam_entry *entry = &the.items[ticket].entry;
+    struct lam_entry *entry = &state.items[ticket].entry;
     if (length == entry->length)
         lam_copy(entry->data + offset, bytes, count);
     else
         entry->kind = LAM_ENTRY_END;
-    the.incomplete -= offset + count == length;
+    state.incomplete -= offset + count == length;
 }
 
 static bool log_unmatched(const struct lam_unmatched *message, void *unused)
@@ -185,15 +189,15 @@ static bool log_unmatched(const struct lam_unmatched *message, void *unused)
     const struct lam_envelope *envelope = message->envelope;
     /* Nobody can ever receive a message on a communicator that all its members have freed. */
     bool stray = envelope->lane != LAM_LANE_PARTITIONED && envelope->lane != LAM_LANE_CREATION &&
-                 !lam_census_find(envelope->context);
-    struct item *item = !stray && crosses(envelope, message->process)
-                            ? append_late(envelope, message->process)
-                            : NULL;
+                 !lam_inventory_find(envelope->context);
+    struct logged *item = !stray && crosses(envelope, message->process)
+                              ? append_late(envelope, message->process)
+                              : NULL;
     /* A short one is with its sender too, if a rank has sent it to itself synchronously. */
     if (item && !lam_envelope_is_long(envelope) && message->data_bytes == envelope->length) {
         lam_copy(item->entry.data, message->data, envelope->length);
     } else if (item && envelope->length > 0) {
-        the.incomplete++;
+        state.incomplete++;
         lam_marker_fetch(message->process, envelope->id, (int)item->place);
     }
     return true;
@@ -206,20 +210,20 @@ static int compare(int64_t a, int64_t b)
 
 static int by_place(const void *one, const void *other)
 {
-    return compare((int64_t)((const struct item *)one)->place,
-                   (int64_t)((const struct item *)other)->place);
+    return compare((int64_t)((const struct logged *)one)->place,
+                   (int64_t)((const struct logged *)other)->place);
 }
 
 static int by_sender_and_place(const void *one, const void *other)
 {
-    const struct item *a = one, *b = other;
+    const struct logged *a = one, *b = other;
     int order = compare(a->entry.process, b->entry.process);
     return order ? order : by_place(a, b);
 }
 
 static int by_sender_and_id(const void *one, const void *other)
 {
-    const struct item *a = one, *b = other;
+    const struct logged *a = one, *b = other;
     int process = a->entry.process;
     int order = process != b->entry.process || process == LAM_ANY
                     ? 0
@@ -231,14 +235,14 @@ static int by_sender_and_id(const void *one, const void *other)
  * themselves, so as to stand in the order in which they were sent. */
 static void put_in_order(void)
 {
-    size_t *places = lam_allocate(the.count, sizeof *places);
-    qsort(the.items, the.count, sizeof *the.items, by_sender_and_place);
-    for (size_t i = 0; i < the.count; i++)
-        places[i] = the.items[i].place;
-    qsort(the.items, the.count, sizeof *the.items, by_sender_and_id);
-    struct item *last = NULL;
-    for (struct item *item = the.items; item < the.items + the.count; item++) {
-        item->place = places[item - the.items];
+    size_t *places = lam_allocate(state.count, sizeof *places);
+    qsort(state.items, state.count, sizeof *state.items, by_sender_and_place);
+    for (size_t i = 0; i < state.count; i++)
+        places[i] = state.items[i].place;
+    qsort(state.items, state.count, sizeof *state.items, by_sender_and_id);
+    struct logged *last = NULL;
+    for (struct logged *item = state.items; item < state.items + state.count; item++) {
+        item->place = places[item - state.items];
         if (item->entry.kind == LAM_ENTRY_END || item->entry.kind == LAM_ENTRY_WILDCARD)
             continue;
         /* A message may have been both probed and received, and a long one fetched and received. */
@@ -246,13 +250,13 @@ static void put_in_order(void)
             (last->entry.kind == LAM_ENTRY_PROBED ? last : item)->entry.kind = LAM_ENTRY_END;
         last = item;
     }
-    qsort(the.items, the.count, sizeof *the.items, by_place);
+    qsort(state.items, state.count, sizeof *state.items, by_place);
     free(places);
 }
 
-static void find_lineage(struct item *item)
+static void find_lineage(struct logged *item)
 {
-    const struct lam_census_entry *comm = lam_census_find(item->context);
+    const struct lam_inventory_entry *comm = lam_inventory_find(item->context);
     item->entry.lineage = comm ? comm->lineage : NULL;
     if (item->entry.lineage)
         return;
@@ -264,31 +268,31 @@ static void find_lineage(struct item *item)
 bool lam_log_complete(void)
 {
     /* A message that MPI_Mprobe has taken is out of sight until it is received. */
-    if (!the.has_unmatched && !lam_census_has_probed()) {
+    if (!state.has_unmatched && !lam_inventory_has_probed()) {
         lam_rpi_each_unmatched(log_unmatched, NULL);
-        the.has_unmatched = true;
+        state.has_unmatched = true;
     }
-    if (!the.has_unmatched || the.incomplete > 0)
+    if (!state.has_unmatched || state.incomplete > 0)
         return false;
-    if (the.count > 0)
+    if (state.count > 0)
         put_in_order();
-    for (size_t i = 0; i < the.count; i++)
-        find_lineage(&the.items[i]);
-    return the.complete = true;
+    for (size_t i = 0; i < state.count; i++)
+        find_lineage(&state.items[i]);
+    return state.complete = true;
 }
 
 void lam_log_write(struct lam_stored *file)
 {
-    for (size_t i = 0; i < the.count; i++)
-        if (the.items[i].entry.kind != LAM_ENTRY_END)
-            lam_entry_put(file, &the.items[i].entry);
+    for (size_t i = 0; i < state.count; i++)
+        if (state.items[i].entry.kind != LAM_ENTRY_END)
+            lam_entry_put(file, &state.items[i].entry);
     lam_stored_put_number(file, LAM_ENTRY_END);
 }
 
 void lam_log_forget(void)
 {
-    for (size_t i = 0; i < the.count; i++)
-        free(the.items[i].entry.data);
-    free(the.items);
-    memset(&the, 0, sizeof the);
+    for (size_t i = 0; i < state.count; i++)
+        free(state.items[i].entry.data);
+    free(state.items);
+    memset(&state, 0, sizeof state);
 }

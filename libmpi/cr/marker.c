@@ -1,10 +1,16 @@
 /* Markers. A rank sends one down each channel that it has, and down any that it opens later, so
  * ranks that never talk exchange none. A receiver thus cannot know whose markers to expect.
  * Instead it echoes each, and once all ranks have their echoes, every marker has arrived. */
+#include "libmpi/cr/marker.h"
+
 #include "libmpi/cr/attempt.h"
 #include "libmpi/cr/audit.h"
+#include "libmpi/cr/inventory.h"
+#include "libmpi/cr/log.h"
 #include "libmpi/p2p/wait.h"
+#include "rpi/engine/frame.h"
 #include "rpi/engine/inspect.h"
+#include "rpi/engine/replay.h"
 
 #include <stdlib.h>
 
@@ -127,7 +133,7 @@ int64_t lam_marker_offset(int process, uint32_t id)
     return lam_marker_precedes(process, id) ? (int64_t)(id - first_id) : -(int64_t)(first_id - id);
 }
 
-struct search {
+struct send_search {
     int process;
     uint32_t id;
     const struct lam_transfer *send;
@@ -135,7 +141,7 @@ struct search {
 
 static void find_send(const struct lam_transfer *transfer, int process, void *argument)
 {
-    struct search *search = argument;
+    struct send_search *search = argument;
     if (!transfer->receiving && process == search->process && transfer->envelope.id == search->id)
         search->send = transfer;
 }
@@ -143,7 +149,7 @@ static void find_send(const struct lam_transfer *transfer, int process, void *ar
 /* The program may match the message at any moment, and free its data, so a copy is sent. */
 static void send_copy(int process, uint32_t id, int ticket)
 {
-    struct search search = {process, id, NULL};
+    struct send_search search = {process, id, NULL};
     lam_rpi_each_stalled(find_send, &search);
     uint64_t bytes = search.send ? search.send->data.bytes : 0;
     struct lam_transfer *frame = malloc(sizeof *frame + bytes);
@@ -230,11 +236,11 @@ void lam_markers_forget(void)
 /* A fence since this rank's cut shows that every rank of the window has been saved. */
 static bool has_fenced(const struct lam_comm *comm)
 {
-    const struct lam_census_entry *entry = lam_census_find(comm->context);
-    return !entry || lam_census_collectives(comm) != entry->tally.collectives;
+    const struct lam_inventory_entry *entry = lam_inventory_find(comm->context);
+    return !entry || lam_inventory_collectives(comm) != entry->tally.collectives;
 }
 
-void lam_cr_mind_access(const struct lam_comm *comm, int process)
+void lam_markers_check_access(const struct lam_comm *comm, int process)
 {
     if (!lam_attempt_is_between(LAM_CR_WATCHING, LAM_CR_FLUSHED) ||
         process == lam_self->name.rank || process >= lam_self->size)

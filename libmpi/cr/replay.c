@@ -1,16 +1,20 @@
 /* A restart. The log's late messages become unmatched ones, ahead of any that are new. For each
  * early message a receive is posted, ahead of any of the program's, which checks it and drops it.
  */
+#include "libmpi/cr/replay.h"
+
 #include "liblam/util/checksum.h"
 #include "libmpi/coll/coll.h"
-#include "libmpi/cr/attempt.h"
 #include "libmpi/cr/audit.h"
 #include "libmpi/cr/entry.h"
+#include "libmpi/cr/events.h"
+#include "libmpi/cr/marker.h"
 #include "libmpi/cr/module.h"
 #include "libmpi/error/errhandler.h"
 #include "libmpi/op/op.h"
 #include "libmpi/p2p/wait.h"
 #include "rpi/engine/inspect.h"
+#include "rpi/engine/replay.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,7 +22,7 @@
 /* The ids of late messages put them before all new ones, should a checkpoint log them again. */
 #define FIRST_LOGGED_ID (-(UINT32_C(1) << 28))
 
-struct item {
+struct replayed {
     struct lam_list link;
     struct lam_entry entry;
     uint32_t id;      /* Of a late message. */
@@ -28,7 +32,7 @@ struct item {
 /* The receive of an early message. It keeps a checksum in place of the data. */
 struct sink {
     struct lam_list link;
-    struct item *item;
+    struct replayed *item;
     struct lam_transfer receive;
     struct lam_layout layout;
     XXH64_state_t sum;
@@ -51,7 +55,7 @@ static _Noreturn void reject(const char *what, const struct lam_entry *entry, co
                    entry->tag, entry->lineage, why));
 }
 
-static void destroy(struct item *item)
+static void destroy(struct replayed *item)
 {
     lam_list_remove(&item->link);
     free(item->entry.lineage);
@@ -66,7 +70,7 @@ static void absorb(const struct lam_layout *layout, void *sink, uint64_t offset,
     XXH64_update(&((struct sink *)sink)->sum, from, bytes);
 }
 
-static void post_sink(struct item *item, const struct lam_envelope *envelope)
+static void post_sink(struct replayed *item, const struct lam_envelope *envelope)
 {
     struct sink *sink = lam_allocate(1, sizeof *sink);
     lam_list_append(&sinks, &sink->link);
@@ -77,7 +81,7 @@ static void post_sink(struct item *item, const struct lam_envelope *envelope)
     sink->receive.data = (struct lam_data){sink, item->entry.taken, &sink->layout};
     XXH64_reset(&sink->sum, 0);
     sinks_pending++;
-    lam_attempt_set_tap();
+    lam_cr_review_subscriptions();
     lam_rpi_receive(&sink->receive, item->entry.process);
 }
 
@@ -96,7 +100,7 @@ void lam_replay_check_probed(const struct lam_envelope *message)
 {
     if (message->lane != LAM_LANE_P2P || lam_replay_is_logged(message))
         return;
-    LAM_LIST_EACH(item, &probed, struct item, link) {
+    LAM_LIST_EACH(item, &probed, struct replayed, link) {
         if (item->context != message->context || item->entry.rank != message->rank ||
             item->entry.tag != message->tag)
             continue;
@@ -137,21 +141,21 @@ void lam_replay_receive(const struct lam_transfer *receive, int process, enum la
                "contents. If that does no harm, use -ssi cr_verify 0");
 }
 
-static void replay(struct item *item, const struct lam_comm *comm)
+static void replay(struct replayed *item, const struct lam_comm *comm)
 {
     const struct lam_entry *entry = &item->entry;
     lam_list_remove(&item->link);
     item->context = comm->context;
     if (entry->kind == LAM_ENTRY_WILDCARD) {
         lam_list_append(&wildcards, &item->link);
-        lam_attempt_set_tap();
+        lam_cr_review_subscriptions();
         return;
     }
     if (entry->rank >= comm->remote->size || comm->remote->processes[entry->rank] != entry->process)
         reject("a saved message", entry, "does not fit, because that now has other members");
     if (entry->kind == LAM_ENTRY_PROBED) {
         lam_list_append(&probed, &item->link);
-        lam_attempt_set_tap();
+        lam_cr_review_subscriptions();
         return;
     }
     struct lam_envelope envelope = {
@@ -169,7 +173,7 @@ static void replay(struct item *item, const struct lam_comm *comm)
 
 static void replay_kind(const struct lam_comm *comm, enum lam_entry_kind kind)
 {
-    LAM_LIST_EACH(item, &unclaimed, struct item, link)
+    LAM_LIST_EACH(item, &unclaimed, struct replayed, link)
         if (item->entry.kind == kind && strcmp(item->entry.lineage, comm->lineage) == 0)
             replay(item, comm);
 }
@@ -186,29 +190,27 @@ void lam_replay_on(const struct lam_comm *comm)
     lam_rpi_release(&newer);
     replay_kind(comm, LAM_ENTRY_WILDCARD);
     replay_kind(comm, LAM_ENTRY_PROBED);
-    lam_usage_divert();
+    lam_cr_review_subscriptions();
 }
 
-static struct item *next_wildcard(uint64_t context, int tag)
+static struct replayed *next_wildcard(uint64_t context, int tag)
 {
-    LAM_LIST_EACH(item, &wildcards, struct item, link)
+    LAM_LIST_EACH(item, &wildcards, struct replayed, link)
         if (item->context == context && item->entry.tag == tag)
             return item;
     return NULL;
 }
 
-int lam_cr_steer(struct lam_envelope *wanted, const struct lam_comm *comm)
+void lam_replay_steer(struct lam_envelope *wanted, const struct lam_comm *comm)
 {
-    const struct item *item = next_wildcard(wanted->context, wanted->tag);
-    if (!item || item->entry.rank == LAM_ANY || item->entry.rank >= comm->remote->size)
-        return LAM_ANY;
-    wanted->rank = item->entry.rank;
-    return comm->remote->processes[wanted->rank];
+    const struct replayed *item = next_wildcard(wanted->context, wanted->tag);
+    if (item && item->entry.rank < comm->remote->size)
+        wanted->rank = item->entry.rank;
 }
 
 void lam_replay_pass_wildcard(uint64_t context, int tag)
 {
-    struct item *item = next_wildcard(context, tag);
+    struct replayed *item = next_wildcard(context, tag);
     if (item)
         destroy(item);
 }
@@ -222,10 +224,10 @@ static int64_t read_file(const char *checkpoint, struct lam_list *items)
     unclaimed_memory = lam_cr_module->restore(file);
     int64_t early = 0;
     item_count = 0;
-    for (struct item item = {0}; lam_entry_get(file, &item.entry);) {
+    for (struct replayed item = {0}; lam_entry_get(file, &item.entry);) {
         item.id = FIRST_LOGGED_ID + item_count++;
         early += item.entry.kind == LAM_ENTRY_EARLY || item.entry.kind == LAM_ENTRY_PROBED;
-        lam_list_append(items, &((struct item *)lam_duplicate(&item, 1, sizeof item))->link);
+        lam_list_append(items, &((struct replayed *)lam_duplicate(&item, 1, sizeof item))->link);
     }
     lam_usage_read(file);
     struct lam_error error;
@@ -258,7 +260,7 @@ static void drop_stale(void)
 
 static void replay_all(struct lam_list *items, bool with_wildcards)
 {
-    LAM_LIST_EACH(item, items, struct item, link) {
+    LAM_LIST_EACH(item, items, struct replayed, link) {
         if (item->entry.kind == LAM_ENTRY_WILDCARD && !with_wildcards) {
             destroy(item);
             continue;
@@ -302,7 +304,7 @@ int lam_replay_start(const char *checkpoint)
         lam_audit_begin();
     int rc = started ? MPI_SUCCESS : replay_together(&items, early);
     started = true;
-    LAM_LIST_EACH(item, &items, struct item, link)
+    LAM_LIST_EACH(item, &items, struct replayed, link)
         destroy(item);
     return rc;
 }
@@ -312,7 +314,7 @@ void lam_replay_check_claimed(void)
     if (unclaimed_memory)
         lam_runtime_reject_checkpoint(lam_format(
             "the region \"%s\" was saved, but the program has not restored it", unclaimed_memory));
-    LAM_LIST_EACH(item, &unclaimed, struct item, link) {
+    LAM_LIST_EACH(item, &unclaimed, struct replayed, link) {
         if (item->entry.kind != LAM_ENTRY_WILDCARD)
             reject("a saved message", &item->entry,
                    "has nowhere to go, because the program has not made that communicator again");
@@ -328,7 +330,7 @@ bool lam_replay_is_unfinished(void)
 void lam_replay_wait_for_early(void)
 {
     LAM_LIST_EACH(sink, &sinks, struct sink, link) {
-        const struct item *item = sink->item;
+        const struct replayed *item = sink->item;
         if (!lam_transfer_done(&sink->receive))
             lam_wait_for(&sink->receive,
                          &(struct lam_about){.comm = lam_comm_of_context(item->context),
@@ -336,7 +338,7 @@ void lam_replay_wait_for_early(void)
     }
     while (!lam_list_empty(&probed) && lam_rpi_progress())
         continue;
-    LAM_LIST_EACH(item, &probed, struct item, link) {
+    LAM_LIST_EACH(item, &probed, struct replayed, link) {
         struct lam_envelope wanted = {.context = item->context,
                                       .rank = item->entry.rank,
                                       .tag = item->entry.tag,
@@ -355,7 +357,7 @@ bool lam_replay_is_on(void)
 
 void lam_replay_end(void)
 {
-    LAM_LIST_EACH(item, &wildcards, struct item, link)
+    LAM_LIST_EACH(item, &wildcards, struct replayed, link)
         destroy(item);
     LAM_LIST_EACH(sink, &sinks, struct sink, link) {
         destroy(sink->item);

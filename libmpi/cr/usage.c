@@ -1,12 +1,13 @@
 /* Samples the program's sends and receives. Each takes microseconds then, so the sampling soon
- * ends, and from there on they are not diverted. */
+ * ends, and from there on they take the fast path. */
 #include "libmpi/cr/usage.h"
 
 #include "liblam/util/array.h"
 #include "liblam/util/checksum.h"
-#include "libmpi/cr/attempt.h"
 #include "libmpi/cr/audit.h"
-#include "libmpi/inspect/site.h"
+#include "libmpi/cr/events.h"
+#include "libmpi/cr/log.h"
+#include "libmpi/observer/site.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -28,7 +29,7 @@ struct facts {
 static struct facts own, frozen, stored; /* The last is sorted. */
 static void *own_index;                  /* A search tree, whose keys are the hashes themselves. */
 
-static bool sampling, diverting;
+static bool sampling;
 static uint64_t step; /* The safe points that the sampling has passed. */
 static long calls, calls_left_after_cut;
 
@@ -79,25 +80,10 @@ bool lam_usage_was(struct lam_fact fact)
     return stored.count > 0 && bsearch(&hash, stored.hashes, stored.count, sizeof hash, by_value);
 }
 
-void lam_usage_divert_new(struct lam_comm *comm)
-{
-    lam_health_watch(&comm->health, diverting && comm->lineage);
-}
-
-void lam_usage_divert(void)
-{
-    bool wanted = sampling || calls_left_after_cut > 0 || lam_audit_is_on();
-    if (wanted == diverting)
-        return;
-    diverting = wanted;
-    LAM_OBJECTS_EACH(comm, struct lam_comm, LAM_KIND_COMM)
-        lam_usage_divert_new(comm);
-}
-
 void lam_usage_begin(void)
 {
     sampling = true;
-    lam_usage_divert();
+    lam_cr_review_subscriptions();
 }
 
 bool lam_usage_pass(uint64_t safe_point)
@@ -109,17 +95,17 @@ bool lam_usage_pass(uint64_t safe_point)
         learn(LAM_FACT(LAM_STEPS_SAMPLED, 0));
         sampling = step <= ENOUGH_STEPS && calls < ENOUGH_CALLS;
     }
-    lam_usage_divert();
+    lam_cr_review_subscriptions();
     return sampling;
 }
 
 void lam_usage_sample_after_cut(void)
 {
     calls_left_after_cut = own.count > 0 ? ENOUGH_CALLS : 0;
-    lam_usage_divert();
+    lam_cr_review_subscriptions();
 }
 
-static bool is_sampled(void)
+bool lam_usage_is_sampled(void)
 {
     return sampling || calls_left_after_cut > 0;
 }
@@ -132,24 +118,25 @@ static struct lam_use identify(const struct lam_comm *comm)
 static void note_site(const struct lam_use *use)
 {
     learn(LAM_FACT(sampling && step == 0 ? LAM_SITE_IN_PROLOGUE : LAM_SITE_IN_STEP, use->site));
-    calls_left_after_cut -= calls_left_after_cut > 0;
+    if (calls_left_after_cut > 0)
+        calls_left_after_cut--;
     if (sampling && (++calls == MOST_CALLS || own.count == LAM_USAGE_MOST_FACTS))
         sampling = false;
 }
 
-void lam_cr_mind_send(const struct lam_transfer *send, int process, const struct lam_comm *comm)
+void lam_usage_note_send(const struct lam_data *data, int process, const struct lam_comm *comm)
 {
-    if (!is_sampled() && !lam_audit_is_in_prologue())
+    if (!comm->lineage || (!lam_usage_is_sampled() && !lam_audit_is_in_prologue()))
         return;
     struct lam_use use = identify(comm);
     if (step == 0)
-        use.checksum = lam_log_checksum(&send->data, LAM_MIN(send->data.bytes, SUMMED_BYTES));
+        use.checksum = lam_log_checksum(data, LAM_MIN(data->bytes, SUMMED_BYTES));
     lam_audit_send(&use, process);
     if (sampling && step == 0)
         learn(LAM_FACT(LAM_SITE_SENT_THIS, use.site, use.checksum));
-    if (is_sampled())
+    if (lam_usage_is_sampled())
         note_site(&use);
-    lam_usage_divert();
+    lam_cr_review_subscriptions();
 }
 
 static void note_turn(const struct lam_use *use)
@@ -185,17 +172,19 @@ static void note_receive(const struct lam_use *use)
     note_site(use);
 }
 
-void lam_cr_mind_receive(const struct lam_envelope *wanted, const struct lam_comm *comm)
+void lam_usage_note_receive(const struct lam_envelope *wanted, const struct lam_comm *comm)
 {
+    if (!comm->lineage)
+        return;
     const struct lam_envelope *logged = lam_audit_find_logged(wanted);
-    if (!logged && !is_sampled())
+    if (!logged && !lam_usage_is_sampled())
         return;
     struct lam_use use = identify(comm);
     if (logged)
         lam_audit_delivery(&use, logged);
-    if (is_sampled())
+    if (lam_usage_is_sampled())
         note_receive(&use);
-    lam_usage_divert();
+    lam_cr_review_subscriptions();
 }
 
 void lam_usage_rest(void)
@@ -203,7 +192,7 @@ void lam_usage_rest(void)
     free(frozen.hashes);
     frozen = (struct facts){0};
     calls_left_after_cut = 0;
-    lam_usage_divert();
+    lam_cr_review_subscriptions();
 }
 
 void lam_usage_freeze(void)

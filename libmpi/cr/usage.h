@@ -10,7 +10,8 @@
  * build. What is learnt is a set of *facts*, each the hash of a statement. */
 #pragma once
 
-#include "libmpi/cr/cr.h"
+#include "liblam/protocol/checkpoint_file.h"
+#include "libmpi/comm/comm.h"
 
 enum { LAM_USAGE_MOST_FACTS = 1 << 16 };
 
@@ -48,9 +49,13 @@ void lam_usage_begin(void);
 bool lam_usage_pass(uint64_t safe_point);
 void lam_usage_sample_after_cut(void);
 
-/* Has the program's sends and receives diverted, or no longer, as sampling and the audit need. */
-void lam_usage_divert(void);
-void lam_usage_divert_new(struct lam_comm *comm);
+/* Whether the program's sends and receives are being sampled. */
+bool lam_usage_is_sampled(void);
+
+/* These come before the program's sends, and before its receives and matching probes. They feed
+ * the sampling and the audit, as far as those are on. */
+void lam_usage_note_send(const struct lam_data *data, int process, const struct lam_comm *comm);
+void lam_usage_note_receive(const struct lam_envelope *wanted, const struct lam_comm *comm);
 
 /* Sets aside the facts so far for lam_usage_write(), which may run without the lock. */
 void lam_usage_freeze(void);

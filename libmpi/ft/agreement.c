@@ -5,8 +5,8 @@
 
 #include "api/ft.h"
 #include "libmpi/comm/notify.h"
-#include "libmpi/inspect/examine.h"
-#include "libmpi/inspect/needs.h"
+#include "libmpi/observer/needs.h"
+#include "libmpi/observer/observer.h"
 #include "rpi/engine/wait.h"
 
 #include <stdlib.h>
@@ -121,7 +121,7 @@ static bool is_decided(void *agreement)
 static void explain(void *subject, struct lam_needs *needs)
 {
     const struct agreement *agreement = subject;
-    lam_needs_add_meeting(needs, agreement->request->about.comm, agreement->id);
+    lam_needs_add_meeting(needs, agreement->request->about.comm->context, agreement->id);
 }
 
 /* Votes, and waits for the decision. */
@@ -135,7 +135,7 @@ static int decide(struct lam_comm *comm, int *flag, struct lam_request **request
     /* Only under --ft does a proof know that a rank which has ended is not waited for. */
     lam_rpi_wait(&(struct lam_wait){.ready = is_decided,
                                     .subject = agreement,
-                                    .describe = lam_inspect_wait,
+                                    .describe = lam_wait_describe,
                                     .about = &(*request)->about,
                                     .explain = lam_self->tolerant ? explain : NULL,
                                     .on_daemon = true});
@@ -174,8 +174,8 @@ static int assemble_survivors(struct lam_comm *comm, const struct agreement *agr
         comm->local ? without(comm->remote, dead, agreement->failed) : lam_group_hold(group);
     int rc = MPI_SUCCESS;
     if (remote->size > 0)
-        *shrunk =
-            lam_cr_adopt(lam_comm_assemble(agreement->id, group, remote, comm->errhandler), comm);
+        *shrunk = lam_observe_new_comm(
+            lam_comm_assemble(agreement->id, group, remote, comm->errhandler), comm);
     else
         rc = lam_fail_peer("the whole remote group has failed");
     lam_group_release(remote);

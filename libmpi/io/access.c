@@ -2,7 +2,6 @@
 #include "api/io.h"
 #include "api/request.h"
 #include "libmpi/error/errhandler.h"
-#include "libmpi/inspect/needs.h"
 #include "libmpi/io/disk.h"
 #include "libmpi/io/pointer.h"
 

@@ -1,32 +1,6 @@
 /* Blocking sends and receives. Their transfers live on the stack. */
 #include "api/p2p.h"
-#include "libmpi/inspect/check.h"
-
-int lam_p2p_unusual_result(const struct lam_transfer *transfer, MPI_Status *status)
-{
-    const struct lam_envelope *envelope = &transfer->envelope;
-    if (transfer->outcome == LAM_TRUNCATED) {
-        lam_status_store(status, envelope->rank, envelope->tag, (int64_t)transfer->data.bytes);
-        if (envelope->lane != LAM_LANE_P2P)
-            return lam_fail(
-                MPI_ERR_TRUNCATE, "rank %d sent %ju bytes, but this rank's arguments expect %ju",
-                envelope->rank, (uintmax_t)envelope->length, (uintmax_t)transfer->data.bytes);
-        return lam_fail(MPI_ERR_TRUNCATE,
-                        "the message from rank %d with tag %d has %ju bytes, but the buffer has "
-                        "room for %ju",
-                        envelope->rank, envelope->tag, (uintmax_t)envelope->length,
-                        (uintmax_t)transfer->data.bytes);
-    }
-    lam_status_store(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0);
-    const struct lam_comm *closer = lam_health_find_closer(transfer);
-    if (transfer->outcome == LAM_PEER_FAILED && !(closer && closer->health.revoked))
-        return lam_fail_peer(lam_transfer_failure(transfer));
-    if (closer)
-        return lam_fail_comm(closer);
-    if (status)
-        lam_status_store_cancelled(status, true);
-    return MPI_SUCCESS;
-}
+#include "libmpi/p2p/observed.h"
 
 static inline void wait_for(struct lam_transfer *transfer, struct lam_buffer buffer,
                             struct lam_route route, const struct lam_comm *comm)
@@ -40,35 +14,49 @@ static inline void wait_for(struct lam_transfer *transfer, struct lam_buffer buf
     }
 }
 
-LAM_ALWAYS_INLINE int send_with(struct lam_buffer data, struct lam_route to, struct lam_comm *comm,
-                                uint8_t flags)
+static __attribute__((noinline)) int send_with_flags(struct lam_buffer data, struct lam_route to,
+                                                     struct lam_comm *comm, uint8_t flags)
 {
     struct lam_transfer send;
-    lam_p2p_send(&send, data, to, comm, LAM_LANE_P2P, flags);
+    lam_user_send(&send, data, to, comm, flags);
     wait_for(&send, data, to, comm);
     return lam_p2p_result(&send, NULL);
 }
 
-__attribute__((noinline)) int lam_ssend(struct lam_buffer data, struct lam_route to,
-                                        struct lam_comm *comm)
+int lam_ssend(struct lam_buffer data, struct lam_route to, struct lam_comm *comm)
 {
-    return send_with(data, to, comm, lam_check_flags(data, to, comm, LAM_FRAME_SYNCHRONOUS));
+    return send_with_flags(data, to, comm, LAM_FRAME_SYNCHRONOUS);
 }
 
-/* --check makes every send synchronous. */
 int lam_send(struct lam_buffer data, struct lam_route to, struct lam_comm *comm)
 {
-    return LAM_UNLIKELY(lam_checking) ? lam_ssend(data, to, comm) : send_with(data, to, comm, 0);
+    if (LAM_UNLIKELY(lam_observed.messages))
+        return send_with_flags(data, to, comm, 0);
+    struct lam_transfer send;
+    lam_p2p_send(&send, data, to, comm, LAM_LANE_P2P, 0);
+    wait_for(&send, data, to, comm);
+    return lam_p2p_result(&send, NULL);
+}
+
+static __attribute__((cold, noinline)) int receive_observed(struct lam_buffer room,
+                                                            struct lam_route from,
+                                                            struct lam_comm *comm,
+                                                            MPI_Status *status)
+{
+    struct lam_transfer receive;
+    lam_user_receive(&receive, room, from, comm);
+    wait_for(&receive, room, from, comm);
+    return lam_user_receive_result(&receive, room.type, comm, NULL, status);
 }
 
 int lam_recv(struct lam_buffer room, struct lam_route from, struct lam_comm *comm,
              MPI_Status *status)
 {
+    if (LAM_UNLIKELY(lam_observed.messages))
+        return receive_observed(room, from, comm, status);
     struct lam_transfer receive;
     lam_p2p_receive(&receive, room, from, comm, LAM_LANE_P2P);
     wait_for(&receive, room, from, comm);
-    if (LAM_UNLIKELY(lam_checking))
-        lam_check_receive(&receive, room.type, comm, NULL);
     return lam_p2p_result(&receive, status);
 }
 
@@ -78,13 +66,11 @@ int lam_sendrecv(struct lam_buffer data, struct lam_route to, struct lam_buffer 
     /* The send goes first, since the peer may be waiting. Nothing is polled in between, so its
      * message cannot come unexpected. */
     struct lam_transfer send, receive;
-    lam_p2p_send(&send, data, to, comm, LAM_LANE_P2P, lam_check_flags(data, to, comm, 0));
-    lam_p2p_receive(&receive, room, from, comm, LAM_LANE_P2P);
+    lam_user_send(&send, data, to, comm, 0);
+    lam_user_receive(&receive, room, from, comm);
     wait_for(&receive, room, from, comm);
     wait_for(&send, data, to, comm);
-    if (LAM_UNLIKELY(lam_checking))
-        lam_check_receive(&receive, room.type, comm, NULL);
-    int rc = lam_p2p_result(&receive, status);
+    int rc = lam_user_receive_result(&receive, room.type, comm, NULL, status);
     return rc != MPI_SUCCESS ? rc : lam_p2p_result(&send, NULL);
 }
 

@@ -2,7 +2,7 @@
  * space never fragments, and a message needs no overhead. */
 #include "api/p2p.h"
 #include "libmpi/comm/session.h"
-#include "libmpi/inspect/check.h"
+#include "libmpi/p2p/observed.h"
 
 #include <stdlib.h>
 
@@ -149,8 +149,8 @@ int lam_bsend_start(struct lam_buffer data, struct lam_route to, const struct la
     struct lam_buffer copy = lam_buffer_of_bytes(entry->data, bytes);
     if (basic->dense && basic->size > 0 && bytes % basic->size == 0)
         copy = (struct lam_buffer){entry->data, bytes / basic->size, basic};
-    if (lam_checking)
-        lam_check_send(data.count, data.type, to, comm);
+    if (LAM_UNLIKELY(lam_observed.messages))
+        lam_observe_send(data, to, comm);
     lam_p2p_send(&entry->send, copy, to, comm, LAM_LANE_P2P, 0);
     *receipt = entry->send;
     if (!lam_transfer_done(receipt))

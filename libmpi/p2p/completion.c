@@ -1,8 +1,7 @@
 /* The wait and test families. A test is its wait, once that is sure to return at once. */
 #include "api/request.h"
 #include "libmpi/error/code.h"
-#include "libmpi/inspect/check.h"
-#include "libmpi/inspect/needs.h"
+#include "libmpi/p2p/observed.h"
 #include "rpi/engine/failure.h"
 #include "rpi/engine/wait.h"
 
@@ -203,7 +202,7 @@ static inline bool complete_plainly(MPI_Request *handle, MPI_Status *status)
 static int complete_all(struct lam_requests requests, MPI_Status *statuses)
 {
     struct results results = {.statuses = statuses, .rc = MPI_SUCCESS};
-    bool plain = !requests.keep && !lam_checking;
+    bool plain = !requests.keep && !lam_observed.messages;
     for (int i = 0; i < requests.count; i++) {
         if (LAM_LIKELY(plain &&
                        complete_plainly(&requests.handles[i], statuses ? &statuses[i] : NULL)))

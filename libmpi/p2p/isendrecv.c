@@ -1,6 +1,6 @@
 /* A send and a receive under one request. */
 #include "api/p2p.h"
-#include "libmpi/inspect/check.h"
+#include "libmpi/p2p/observed.h"
 
 #include <stdlib.h>
 
@@ -9,7 +9,7 @@ struct half {
     struct lam_request *request;
 };
 
-struct exchange {
+struct sendrecv {
     struct half send, receive;
     int pending;
     struct lam_buffer data;
@@ -19,8 +19,8 @@ struct exchange {
 static void half_done(struct lam_transfer *transfer)
 {
     struct lam_request *request = LAM_CONTAINER(transfer, struct half, transfer)->request;
-    struct exchange *exchange = request->state;
-    if (--exchange->pending == 0)
+    struct sendrecv *both = request->state;
+    if (--both->pending == 0)
         lam_request_finish(request);
 }
 
@@ -35,21 +35,19 @@ static void follow(struct half *half, struct lam_request *request)
 
 static int result(struct lam_request *request, MPI_Status *status)
 {
-    struct exchange *exchange = request->state;
-    if (lam_checking)
-        lam_check_receive(&exchange->receive.transfer, request->about.type, request->about.comm,
-                          request);
-    int rc = lam_p2p_result(&exchange->receive.transfer, status);
-    return rc != MPI_SUCCESS ? rc : lam_p2p_result(&exchange->send.transfer, NULL);
+    struct sendrecv *both = request->state;
+    int rc = lam_user_receive_result(&both->receive.transfer, request->about.type,
+                                     request->about.comm, request, status);
+    return rc != MPI_SUCCESS ? rc : lam_p2p_result(&both->send.transfer, NULL);
 }
 
 static int destroy(struct lam_request *request)
 {
-    struct exchange *exchange = request->state;
-    lam_type_release(exchange->data.type);
-    if (exchange->owns_data)
-        lam_buffer_destroy(&exchange->data);
-    free(exchange);
+    struct sendrecv *both = request->state;
+    lam_type_release(both->data.type);
+    if (both->owns_data)
+        lam_buffer_destroy(&both->data);
+    free(both);
     return MPI_SUCCESS;
 }
 
@@ -59,17 +57,16 @@ static const struct lam_request_ops ops = {
 int lam_isendrecv(struct lam_buffer data, struct lam_route to, struct lam_buffer room,
                   struct lam_route from, struct lam_comm *comm, struct lam_request **request)
 {
-    struct exchange *exchange = lam_allocate(1, sizeof *exchange);
+    struct sendrecv *both = lam_allocate(1, sizeof *both);
     *request = lam_request_create(&ops, lam_about_message(room, from, comm), false);
-    (*request)->state = exchange;
-    exchange->pending = 2;
-    exchange->data = data;
+    (*request)->state = both;
+    both->pending = 2;
+    both->data = data;
     lam_type_hold(data.type);
-    lam_p2p_send(&exchange->send.transfer, data, to, comm, LAM_LANE_P2P,
-                 lam_check_flags(data, to, comm, 0));
-    follow(&exchange->send, *request);
-    lam_p2p_receive(&exchange->receive.transfer, room, from, comm, LAM_LANE_P2P);
-    follow(&exchange->receive, *request);
+    lam_user_send(&both->send.transfer, data, to, comm, 0);
+    follow(&both->send, *request);
+    lam_user_receive(&both->receive.transfer, room, from, comm);
+    follow(&both->receive, *request);
     return MPI_SUCCESS;
 }
 
@@ -81,6 +78,6 @@ int lam_isendrecv_replace(struct lam_buffer data, struct lam_route to, struct la
     if (rc != MPI_SUCCESS)
         return rc;
     rc = lam_isendrecv(outgoing, to, data, from, comm, request);
-    ((struct exchange *)(*request)->state)->owns_data = true;
+    ((struct sendrecv *)(*request)->state)->owns_data = true;
     return rc;
 }

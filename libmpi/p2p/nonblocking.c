@@ -9,9 +9,8 @@ static struct lam_buffer buffer_of(const struct lam_request *request)
 
 static int start_send(struct lam_request *request, uint8_t flags)
 {
-    flags = lam_check_flags(buffer_of(request), request->about.route, request->about.comm, flags);
-    lam_p2p_send(&request->transfer, buffer_of(request), request->about.route, request->about.comm,
-                 LAM_LANE_P2P, flags);
+    lam_user_send(&request->transfer, buffer_of(request), request->about.route, request->about.comm,
+                  flags);
     return MPI_SUCCESS;
 }
 
@@ -33,8 +32,8 @@ static int start_buffered(struct lam_request *request)
 
 static int start_receive(struct lam_request *request)
 {
-    lam_p2p_receive(&request->transfer, buffer_of(request), request->about.route,
-                    request->about.comm, LAM_LANE_P2P);
+    lam_user_receive(&request->transfer, buffer_of(request), request->about.route,
+                     request->about.comm);
     return MPI_SUCCESS;
 }
 
@@ -45,9 +44,8 @@ static int result(struct lam_request *request, MPI_Status *status)
 
 static int receive_result(struct lam_request *request, MPI_Status *status)
 {
-    if (lam_checking)
-        lam_check_receive(&request->transfer, request->about.type, request->about.comm, request);
-    return result(request, status);
+    return lam_user_receive_result(&request->transfer, request->about.type, request->about.comm,
+                                   request, status);
 }
 
 static int cancel(struct lam_request *request)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "libmpi/comm/comm.h"
-#include "libmpi/cr/cr.h"
 #include "libmpi/datatype/buffer.h"
 #include "rpi/engine/transfer.h"
 
@@ -33,16 +32,23 @@ static inline int lam_p2p_want(struct lam_envelope *wanted, struct lam_route fro
     return any_source ? LAM_ANY : comm->remote->processes[from.rank];
 }
 
+/* The process that such an envelope names, or LAM_ANY. */
+static inline int lam_p2p_source(const struct lam_envelope *wanted, const struct lam_comm *comm)
+{
+    return wanted->rank == LAM_ANY ? LAM_ANY : comm->remote->processes[wanted->rank];
+}
+
 /* Ends a transfer in a closed lane before it has started. */
 void lam_p2p_refuse(struct lam_transfer *transfer, const struct lam_comm *comm, enum lam_lane lane)
     __attribute__((cold));
 
-/* The work of lam_p2p_send() and lam_p2p_receive() below, in a lane that is not closed. */
+/* The work of lam_p2p_send() and lam_p2p_receive() below, in a lane that is not closed. A receive's
+ * source must not be MPI_PROC_NULL. */
 
 LAM_ALWAYS_INLINE void lam_p2p_send_in_open_lane(struct lam_transfer *transfer,
                                                  struct lam_buffer data, struct lam_route to,
                                                  const struct lam_comm *comm, enum lam_lane lane,
-                                                 uint8_t flags, bool watched)
+                                                 uint8_t flags)
 {
     if (LAM_UNLIKELY(to.rank == MPI_PROC_NULL)) {
         *transfer = (struct lam_transfer){.outcome = LAM_SUCCEEDED};
@@ -52,49 +58,29 @@ LAM_ALWAYS_INLINE void lam_p2p_send_in_open_lane(struct lam_transfer *transfer,
     lam_p2p_address(&transfer->envelope, comm->rank, to.tag, comm, lane);
     transfer->envelope.type = data.type->basic;
     transfer->envelope.flags = flags;
-    if (watched)
-        lam_cr_mind_send(transfer, comm->remote->processes[to.rank], comm);
     lam_rpi_send(transfer, comm->remote->processes[to.rank]);
 }
 
 LAM_ALWAYS_INLINE void lam_p2p_receive_in_open_lane(struct lam_transfer *transfer,
                                                     struct lam_buffer room, struct lam_route from,
-                                                    const struct lam_comm *comm, enum lam_lane lane,
-                                                    bool watched)
+                                                    const struct lam_comm *comm, enum lam_lane lane)
 {
     transfer->data = lam_buffer_data(room);
-    int process = lam_p2p_want(&transfer->envelope, from, comm, lane);
-    if (from.rank == MPI_ANY_SOURCE && LAM_UNLIKELY(lam_rpi_observer)) {
-        process = lam_cr_steer(&transfer->envelope, comm);
-        lam_cr_follow(&transfer->envelope, transfer->envelope.tag, false);
-    }
-    if (watched)
-        lam_cr_mind_receive(&transfer->envelope, comm);
-    lam_rpi_receive(transfer, process);
+    lam_rpi_receive(transfer, lam_p2p_want(&transfer->envelope, from, comm, lane));
 }
-
-/* The same, for a lane that is closed or watched. The buffer and the route come in pieces, which
- * spares the fast path from assembling them. */
-void lam_p2p_send_diverted(struct lam_transfer *transfer, void *base, int64_t count,
-                           struct lam_type *type, int rank, int tag, const struct lam_comm *comm,
-                           enum lam_lane lane, uint8_t flags) __attribute__((cold));
-void lam_p2p_receive_diverted(struct lam_transfer *transfer, void *base, int64_t count,
-                              struct lam_type *type, int rank, int tag, const struct lam_comm *comm,
-                              enum lam_lane lane) __attribute__((cold));
 
 /* Each of these starts a transfer, which may be done at once. The caller keeps the transfer, the
  * data, the datatype and the communicator alive until it is done. A send's flags are 0 or
- * those of lam_rpi_send(). */
+ * those of lam_rpi_send(). Observers hear nothing of these two. */
 
 LAM_ALWAYS_INLINE void lam_p2p_send(struct lam_transfer *transfer, struct lam_buffer data,
                                     struct lam_route to, const struct lam_comm *comm,
                                     enum lam_lane lane, uint8_t flags)
 {
-    if (lam_lane_is_diverted(&comm->health, lane))
-        lam_p2p_send_diverted(transfer, data.base, data.count, data.type, to.rank, to.tag, comm,
-                              lane, flags);
+    if (lam_lane_is_closed(&comm->health, lane))
+        lam_p2p_refuse(transfer, comm, lane);
     else
-        lam_p2p_send_in_open_lane(transfer, data, to, comm, lane, flags, false);
+        lam_p2p_send_in_open_lane(transfer, data, to, comm, lane, flags);
 }
 
 LAM_ALWAYS_INLINE void lam_p2p_receive(struct lam_transfer *transfer, struct lam_buffer room,
@@ -105,11 +91,10 @@ LAM_ALWAYS_INLINE void lam_p2p_receive(struct lam_transfer *transfer, struct lam
         *transfer = (struct lam_transfer){.outcome = LAM_SUCCEEDED,
                                           .receiving = true,
                                           .envelope = {.rank = MPI_PROC_NULL, .tag = MPI_ANY_TAG}};
-    else if (lam_lane_is_diverted(&comm->health, lane))
-        lam_p2p_receive_diverted(transfer, room.base, room.count, room.type, from.rank, from.tag,
-                                 comm, lane);
+    else if (lam_lane_is_closed(&comm->health, lane))
+        lam_p2p_refuse(transfer, comm, lane);
     else
-        lam_p2p_receive_in_open_lane(transfer, room, from, comm, lane, false);
+        lam_p2p_receive_in_open_lane(transfer, room, from, comm, lane);
 }
 
 /* Cancels the partitions that are on their way in a communicator. */

@@ -1,6 +1,6 @@
 /* Probes, and the receives of probed messages. */
 #include "api/p2p.h"
-#include "libmpi/inspect/needs.h"
+#include "libmpi/observer/observer.h"
 #include "rpi/engine/failure.h"
 #include "rpi/engine/wait.h"
 
@@ -12,7 +12,7 @@ struct lam_message {
     struct lam_comm *comm; /* Held. */
 };
 
-struct search {
+struct message_search {
     struct lam_envelope wanted;
     int process; /* Or LAM_ANY. */
     const struct lam_health *health;
@@ -30,7 +30,7 @@ void lam_message_prepare(void)
 
 static bool search_is_over(void *subject)
 {
-    struct search *search = subject;
+    struct message_search *search = subject;
     if (search->health->revoked)
         return true;
     search->found = lam_rpi_probe(&search->wanted);
@@ -42,8 +42,9 @@ static bool search_is_over(void *subject)
 
 static void explain(void *subject, struct lam_needs *needs)
 {
-    const struct search *search = subject;
-    lam_needs_add_message(needs, &search->wanted, search->process);
+    const struct message_search *search = subject;
+    struct lam_need need = lam_need_of_message(&search->wanted);
+    lam_needs_add(needs, &need, search->process);
 }
 
 static struct lam_message *claim(struct lam_unexpected *found, struct lam_comm *comm)
@@ -78,29 +79,29 @@ static int probe(struct lam_route from, struct lam_comm *comm, bool *flag,
             *message = &no_process;
         return MPI_SUCCESS;
     }
-    struct search search = {.health = &comm->health};
+    struct message_search search = {.health = &comm->health};
     search.process = lam_p2p_want(&search.wanted, from, comm, LAM_LANE_P2P);
     if (LAM_UNLIKELY(comm->health.sender_failed))
         lam_rpi_progress();
-    if (from.rank == MPI_ANY_SOURCE && lam_rpi_observer)
-        search.process = lam_cr_steer(&search.wanted, comm);
-    if (!flag)
+    if (LAM_UNLIKELY(lam_observed.messages)) {
+        LAM_OBSERVE(probing, &search.wanted, comm);
+        search.process = lam_p2p_source(&search.wanted, comm);
+    }
+    if (!flag) {
         lam_wait_explained(search_is_over, &search,
                            &(struct lam_about){.comm = comm, .route = from}, explain);
-    else if (!(*flag = lam_rpi_test(search_is_over, &search)))
-        return MPI_SUCCESS;
+    } else {
+        *flag = lam_rpi_test(search_is_over, &search);
+        if (!*flag)
+            return MPI_SUCCESS;
+    }
     if (!search.found)
         return search.process == LAM_ANY || comm->health.revoked
                    ? lam_fail_comm(comm)
                    : lam_fail_peer(lam_process_failure(search.process));
     const struct lam_envelope *envelope = lam_unexpected_envelope(search.found);
-    if (LAM_UNLIKELY(lam_rpi_observer)) {
-        if (from.rank == MPI_ANY_SOURCE)
-            lam_cr_follow(envelope, search.wanted.tag, true);
-        lam_cr_mind_probe(envelope, comm->remote->processes[envelope->rank]);
-    }
-    if (message && LAM_UNLIKELY(comm->health.watched))
-        lam_cr_mind_receive(&search.wanted, comm);
+    if (LAM_UNLIKELY(lam_observed.messages))
+        LAM_OBSERVE(probed, &search.wanted, envelope, from, comm, message != NULL);
     lam_status_store(status, envelope->rank, envelope->tag, (int64_t)envelope->length);
     if (message)
         *message = claim(search.found, comm);

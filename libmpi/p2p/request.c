@@ -44,6 +44,14 @@ int lam_request_blame(const struct lam_request *request, int rc)
     return rc;
 }
 
+void lam_needs_add_request(struct lam_needs *needs, const struct lam_request *request)
+{
+    if (request->ops->made_of_transfers && !lam_transfer_done(&request->transfer))
+        lam_needs_add(needs, &(struct lam_need){.kind = LAM_NEED_PARTS}, LAM_ANY);
+    else
+        lam_needs_add_transfer(needs, &request->transfer);
+}
+
 static int start(struct lam_request *request)
 {
     if (!request->persistent)

@@ -113,6 +113,9 @@ int lam_request_wait(struct lam_request *request, MPI_Status *status);
 /* Returns `rc`. If that is an error, it will be raised on the request's communicator. */
 int lam_request_blame(const struct lam_request *request, int rc);
 
+/* For a wait's `explain`: the end of an active request. It adds nothing for one that is done. */
+void lam_needs_add_request(struct lam_needs *needs, const struct lam_request *request);
+
 /* The operations of a request that is one receive. */
 extern const struct lam_request_ops lam_receive_ops;
 

@@ -1,8 +1,6 @@
 /* Joins the engine's waiting loop to the description that mpitask shows. */
 #include "libmpi/p2p/wait.h"
 
-#include "libmpi/inspect/examine.h"
-#include "libmpi/inspect/needs.h"
 #include "rpi/engine/failure.h"
 #include "rpi/engine/wait.h"
 
@@ -13,7 +11,7 @@ void lam_wait_explained(bool (*ready)(void *subject), void *subject, const struc
 {
     lam_rpi_wait(&(struct lam_wait){.ready = ready,
                                     .subject = subject,
-                                    .describe = lam_inspect_wait,
+                                    .describe = lam_wait_describe,
                                     .about = about,
                                     .explain = explain});
 }
@@ -26,7 +24,8 @@ void lam_wait_until(bool (*ready)(void *subject), void *subject, const struct la
 void lam_work_aside(void (*work)(void *subject), void *subject, const struct lam_about *about)
 {
     lam_rpi_work_aside(
-        work, &(struct lam_wait){.subject = subject, .describe = lam_inspect_wait, .about = about});
+        work,
+        &(struct lam_wait){.subject = subject, .describe = lam_wait_describe, .about = about});
 }
 
 static bool is_done(void *transfer)

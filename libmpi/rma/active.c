@@ -105,7 +105,7 @@ static int complete_one(struct lam_win *win, struct lam_target *target)
 {
     int rc = lam_epoch_await_post(win, target);
     rc = lam_first_error(rc, lam_origin_await(win, target));
-    lam_epoch_mind_cut(win, target);
+    lam_epoch_observe(win, target);
     lam_notice_send(win, target, LAM_ACTION_COMPLETE, false);
     /* The notice follows the operations, and the target's wait completes them. */
     target->unconfirmed = 0;

@@ -1,7 +1,7 @@
 /* Which epochs a window is in, and whether an operation belongs to one. */
 #include "libmpi/rma/epoch.h"
 
-#include "libmpi/inspect/needs.h"
+#include "libmpi/observer/needs.h"
 
 static unsigned open_epochs(const struct lam_win *win)
 {
@@ -39,7 +39,7 @@ int lam_epoch_enter(struct lam_win *win, struct lam_target *target)
 {
     if (win->fenced) {
         win->fence_used = true;
-        lam_epoch_mind_cut(win, target);
+        lam_epoch_observe(win, target);
         return MPI_SUCCESS;
     }
     if (target->started)
@@ -84,7 +84,7 @@ static void explain(void *subject, struct lam_needs *needs)
                             .tag = LAM_RECORD_NONE,
                             .exclusive = condition->target->lock == LAM_LOCKED_EXCLUSIVE,
                             .context = condition->win->comm->context};
-    lam_needs_add_epoch(needs, &need, condition->target->process);
+    lam_needs_add(needs, &need, condition->target->process);
 }
 
 int lam_win_wait_for(const struct lam_win *win, const struct lam_target *target,

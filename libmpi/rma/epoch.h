@@ -2,6 +2,7 @@
 #pragma once
 
 #include "liblam/protocol/snapshot.h"
+#include "libmpi/observer/observer.h"
 #include "libmpi/p2p/wait.h"
 #include "libmpi/rma/window.h"
 
@@ -21,11 +22,11 @@ int lam_epoch_check_none(const struct lam_win *win, unsigned sorts);
 /* The call that opened an epoch which is still open, or NULL. */
 const char *lam_epoch_opener(const struct lam_win *win);
 
-/* Tells a checkpoint that is under way that this rank may now reach the target's memory. */
-static inline void lam_epoch_mind_cut(const struct lam_win *win, const struct lam_target *target)
+/* Tells observers that this rank may now reach the target's memory. */
+static inline void lam_epoch_observe(const struct lam_win *win, const struct lam_target *target)
 {
-    if (LAM_UNLIKELY(lam_rpi_observer))
-        lam_cr_mind_access(win->comm, target->process);
+    if (LAM_UNLIKELY(lam_observed.epochs))
+        LAM_OBSERVE(epoch, win->comm, target->process);
 }
 
 /* For an operation on a target that is not open. Waits until it may go ahead, or fails. */

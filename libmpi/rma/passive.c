@@ -125,7 +125,7 @@ static bool is_open(void *target)
 
 int lam_epoch_acquire(struct lam_win *win, struct lam_target *target, enum lam_lock_mode mode)
 {
-    lam_epoch_mind_cut(win, target);
+    lam_epoch_observe(win, target);
     /* Under MPI_Win_lock_all, another thread may have asked already. */
     if (target->lock != LAM_UNLOCKED)
         return lam_win_wait_for(win, target, LAM_NEED_LOCK, is_open, target);
@@ -150,9 +150,9 @@ static int release(struct lam_win *win, struct lam_target *target)
     /* The target reads the data of a get as it sends it, and must still be locked then. */
     int rc = target->unanswered ? lam_origin_await(win, target) : MPI_SUCCESS;
     lam_origin_confirm(win, target);
-    if (LAM_UNLIKELY(lam_rpi_observer)) {
+    if (LAM_UNLIKELY(lam_observed.epochs)) {
         rc = lam_first_error(rc, lam_origin_await(win, target));
-        lam_epoch_mind_cut(win, target);
+        lam_epoch_observe(win, target);
     }
     target->lock = LAM_UNLOCKED;
     target->open = false;

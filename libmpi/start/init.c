@@ -5,7 +5,7 @@
 #include "libmpi/dynamic/spawn.h"
 #include "libmpi/env/threads.h"
 #include "libmpi/info/info.h"
-#include "libmpi/inspect/needs.h"
+#include "libmpi/observer/needs.h"
 #include "libmpi/p2p/bsend.h"
 #include "libmpi/start/lifetime.h"
 
@@ -29,7 +29,7 @@ int lam_init_thread(int required, int *provided)
     lam_comm_create_predefined();
     thread_level = *provided = lam_thread_level_for(required);
     if (*provided == MPI_THREAD_MULTIPLE)
-        lam_needs_allow_threads();
+        lam_wait_facts.multithreaded = true;
     lam_info_describe_world(lam_thread_level_name(*provided));
     is_main_thread = true;
     stage = RUNNING;

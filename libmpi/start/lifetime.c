@@ -1,17 +1,17 @@
 /* Starts and stops the library. */
 #include "libmpi/start/lifetime.h"
 
+#include "libmpi/check/check.h"
 #include "libmpi/cr/cr.h"
 #include "libmpi/error/errhandler.h"
 #include "libmpi/ft/connected.h"
 #include "libmpi/ft/notice.h"
-#include "libmpi/inspect/check.h"
 #include "libmpi/inspect/crash.h"
-#include "libmpi/inspect/examine.h"
-#include "libmpi/inspect/needs.h"
-#include "libmpi/inspect/timing.h"
+#include "libmpi/inspect/snapshot.h"
 #include "libmpi/io/worker.h"
+#include "libmpi/observer/needs.h"
 #include "libmpi/p2p/wait.h"
+#include "libmpi/profile/timing.h"
 #include "rpi/engine/helper.h"
 #include "rpi/engine/wait.h"
 
@@ -19,7 +19,6 @@
 
 static int openings;
 static bool stopping; /* The last closing has let go of the lock, to wait for its threads. */
-static unsigned fences;
 
 static atomic_bool fence_passed;
 
@@ -72,11 +71,6 @@ static bool has_passed(void *unused)
     return atomic_load(&fence_passed);
 }
 
-unsigned lam_library_fences(void)
-{
-    return fences;
-}
-
 static void explain_fence(void *unused, struct lam_needs *needs)
 {
     (void)unused;
@@ -91,9 +85,9 @@ int lam_library_fence(void)
         return MPI_SUCCESS;
     if (lam_runtime_fence(&error) < 0)
         return lam_fail(MPI_ERR_OTHER, "%s", error.text);
-    fences++;
+    lam_wait_facts.fences++;
     lam_rpi_wait(&(struct lam_wait){.ready = has_passed,
-                                    .describe = lam_inspect_wait,
+                                    .describe = lam_wait_describe,
                                     .explain = explain_fence,
                                     .on_daemon = true});
     /* A session that stays open may send more. */
@@ -111,8 +105,8 @@ int lam_library_close(void)
 {
     if (openings == 1)
         lam_cr_finish();
-    if (openings == 1 && lam_checking)
-        lam_check_leftovers();
+    if (openings == 1)
+        lam_check_close();
     if (openings == 1)
         lam_connected_close();
     /* Past the fence, every rank of the job has all the messages that it will ever ask for. */

@@ -10,8 +10,5 @@ int lam_library_open(bool for_session);
 /* Keeps the engine running until every rank of the job has made this call, as MPI_Finalize does. */
 int lam_library_fence(void);
 
-/* How many times this process has entered that. */
-unsigned lam_library_fences(void);
-
 /* The last closing finishes this process's sends. The library can be opened again. */
 int lam_library_close(void);

@@ -3,7 +3,7 @@
 #include "libmpi/env/threads.h"
 #include "libmpi/error/errhandler.h"
 #include "libmpi/info/info.h"
-#include "libmpi/inspect/needs.h"
+#include "libmpi/observer/needs.h"
 #include "libmpi/p2p/bsend.h"
 #include "libmpi/start/lifetime.h"
 
@@ -21,7 +21,7 @@ int lam_session_init(struct lam_info *info, struct lam_errhandler *errhandler,
         return rc;
     *result = lam_session_assemble(errhandler, thread_level);
     if (thread_level == MPI_THREAD_MULTIPLE)
-        lam_needs_allow_threads();
+        lam_wait_facts.multithreaded = true;
     return MPI_SUCCESS;
 }
 

@@ -14,7 +14,7 @@ struct lam_wait {
     /* Fills in the status record, once it is clear that the wait is a real one. */
     void (*describe)(const void *about, struct lam_record_wait *record);
     const void *about;
-    /* Says what could end the wait (libmpi/inspect/needs.h). NULL means that anything might. It
+    /* Says what could end the wait (libmpi/observer/needs.h). NULL means that anything might. It
      * runs in the helper thread, as `ready` then does too. */
     void (*explain)(void *subject, struct lam_needs *needs);
     bool on_daemon; /* The daemon needs the core that spinning would take. */

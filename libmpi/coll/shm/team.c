@@ -1,7 +1,7 @@
 /* Meetings in shared memory. */
 #include "libmpi/coll/shm/team.h"
 
-#include "libmpi/inspect/needs.h"
+#include "libmpi/p2p/wait.h"
 #include "rpi/engine/arena.h"
 #include "rpi/engine/process.h"
 
@@ -44,7 +44,7 @@ static bool has_come_or_never_will(void *subject)
 static void explain(void *subject, struct lam_needs *needs)
 {
     const struct awaited *awaited = subject;
-    lam_needs_add_meeting(needs, awaited->comm, awaited->meeting);
+    lam_needs_add_meeting(needs, awaited->comm->context, awaited->meeting);
 }
 
 /* Returns whether the outbox has this rank's signature. */

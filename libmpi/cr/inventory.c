@@ -1,8 +1,8 @@
-/* What a rank has open at its cut, and the names that communicators have in a checkpoint. */
+/* Lists what a rank has open at its cut, and refuses what cannot be saved. */
+#include "libmpi/cr/inventory.h"
+
 #include "libmpi/coll/collective.h"
 #include "libmpi/cr/attempt.h"
-#include "libmpi/cr/module.h"
-#include "libmpi/cr/usage.h"
 #include "libmpi/p2p/request.h"
 #include "libmpi/rma/epoch.h"
 #include "rpi/engine/inspect.h"
@@ -10,28 +10,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* A program that makes each communicator from the last must not pay for ever longer names. */
-enum { LONGEST_LINEAGE = 256 };
-
-static struct lam_census_entry *entries; /* By rising context. */
+static struct lam_inventory_entry *entries; /* By rising context. */
 static size_t entry_count;
-
-struct lam_comm *lam_cr_adopt(struct lam_comm *comm, struct lam_comm *parent)
-{
-    static unsigned orphans;
-    if (!lam_cr_module || !comm)
-        return comm;
-    if (lam_object_is_predefined(&comm->object))
-        comm->lineage = lam_format("%s", comm == lam_comm_world ? "world" : "self");
-    else if (!parent)
-        comm->lineage = lam_format("group/%u", orphans++);
-    else if (parent->lineage && strlen(parent->lineage) < LONGEST_LINEAGE)
-        comm->lineage = lam_format("%s/%ju", parent->lineage, (uintmax_t)parent->offspring++);
-    if (comm->lineage)
-        lam_replay_on(comm);
-    lam_usage_divert_new(comm);
-    return comm;
-}
 
 /* A send that has been freed goes on by itself, as a buffered one does. */
 static bool is_in_the_way(const struct lam_request *request)
@@ -57,7 +37,7 @@ static char *describe(const struct lam_request *request)
                       about->route.rank == MPI_PROC_NULL ? "MPI_PROC_NULL" : peer, tag, comm);
 }
 
-bool lam_census_has_probed(void)
+bool lam_inventory_has_probed(void)
 {
     LAM_OBJECTS_EACH(message, const struct lam_object, LAM_KIND_MESSAGE)
         if (!lam_object_is_predefined(message))
@@ -71,12 +51,12 @@ static void find_receive(const struct lam_transfer *transfer, int process, void 
     *(bool *)found |= transfer->receiving && transfer->envelope.lane == LAM_LANE_P2P;
 }
 
-char *lam_census_unfinished(void)
+char *lam_inventory_unfinished(void)
 {
     LAM_OBJECTS_EACH(request, const struct lam_request, LAM_KIND_REQUEST)
         if (is_in_the_way(request))
             return describe(request);
-    if (lam_census_has_probed())
+    if (lam_inventory_has_probed())
         return lam_format("a message from MPI_Mprobe that it has not received");
     bool receiving = false;
     lam_rpi_each_stalled(find_receive, &receiving);
@@ -95,7 +75,7 @@ static void inspect_window(const struct lam_win *win)
             lam_process_next_id(win->targets[rank].process);
 }
 
-uint64_t lam_census_collectives(const struct lam_comm *comm)
+uint64_t lam_inventory_collectives(const struct lam_comm *comm)
 {
     uint64_t count = comm->health.agreements;
     for (size_t form = 0; comm->coll && form < LAM_LENGTH(comm->coll->calls); form++)
@@ -107,12 +87,12 @@ static void enter(const struct lam_comm *comm)
 {
     if (!lam_group_is_within_job(comm->group) || !lam_group_is_within_job(comm->remote))
         lam_attempt_refuse("is connected to another job through %s", lam_comm_label(comm));
-    struct lam_census_entry *entry = &entries[entry_count++];
+    struct lam_inventory_entry *entry = &entries[entry_count++];
     entry->lineage = comm->lineage ? lam_format("%s", comm->lineage) : NULL;
     entry->tally = (struct lam_cr_tally){.context = comm->context,
                                          .members = (uint64_t)comm->size +
                                                     (comm->local ? comm->remote->size : 0),
-                                         .collectives = lam_census_collectives(comm),
+                                         .collectives = lam_inventory_collectives(comm),
                                          .children = comm->children};
     /* One that has been freed lasts only as long as this rank's requests hold it. */
     if (comm->freed || comm->health.owner)
@@ -122,13 +102,13 @@ static void enter(const struct lam_comm *comm)
 
 static int by_context(const void *one, const void *other)
 {
-    const struct lam_census_entry *a = one, *b = other;
+    const struct lam_inventory_entry *a = one, *b = other;
     return (a->tally.context > b->tally.context) - (a->tally.context < b->tally.context);
 }
 
-void lam_census_take(void)
+void lam_inventory_take(void)
 {
-    char *unfinished = lam_census_unfinished();
+    char *unfinished = lam_inventory_unfinished();
     if (unfinished)
         lam_attempt_refuse("has %s at the safe point", unfinished);
     free(unfinished);
@@ -140,7 +120,7 @@ void lam_census_take(void)
     qsort(entries, entry_count, sizeof *entries, by_context);
 }
 
-void lam_census_forget(void)
+void lam_inventory_forget(void)
 {
     while (entry_count > 0)
         free(entries[--entry_count].lineage);
@@ -148,13 +128,13 @@ void lam_census_forget(void)
     entries = NULL;
 }
 
-const struct lam_census_entry *lam_census_find(uint64_t context)
+const struct lam_inventory_entry *lam_inventory_find(uint64_t context)
 {
-    struct lam_census_entry key = {.tally.context = context};
+    struct lam_inventory_entry key = {.tally.context = context};
     return bsearch(&key, entries, entry_count, sizeof key, by_context);
 }
 
-void lam_census_put_tallies(struct lam_wire *report)
+void lam_inventory_put_tallies(struct lam_wire *report)
 {
     for (size_t i = 0; i < entry_count; i++)
         if (entries[i].tally.members > 1)

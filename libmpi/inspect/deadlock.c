@@ -1,12 +1,12 @@
 /* Puts a rank's long wait into a snapshot. Whatever is in doubt becomes an unknown need. */
-#include "libmpi/inspect/needs.h"
+#include "libmpi/inspect/deadlock.h"
 
 #include "liblam/util/array.h"
+#include "libmpi/comm/comm.h"
 #include "libmpi/ft/agreement.h"
-#include "libmpi/inspect/check.h"
-#include "libmpi/inspect/site.h"
 #include "libmpi/io/worker.h"
-#include "libmpi/start/lifetime.h"
+#include "libmpi/observer/needs.h"
+#include "libmpi/observer/site.h"
 #include "rpi/engine/inspect.h"
 #include "rpi/engine/progress_thread.h"
 #include "rpi/engine/wait.h"
@@ -23,20 +23,14 @@ struct stalled {
     int process;
 };
 
-struct lam_needs {
+/* The state of putting needs into a snapshot. */
+struct collector {
     struct lam_snapshot *snapshot;
     struct stalled *stalled; /* By address. */
     size_t stalled_count;
     int processes[MOST_NEEDS]; /* Of each need. */
     bool overflowed;
 };
-
-static bool threads_allowed;
-
-void lam_needs_allow_threads(void)
-{
-    threads_allowed = true;
-}
 
 static void add_rank(struct lam_rank_span **spans, int *count, int first_span, int rank)
 {
@@ -53,12 +47,12 @@ static void add_group(struct lam_rank_span **spans, int *count, const struct lam
             add_rank(spans, count, first_span, group->processes[i]);
 }
 
-static bool is_repeat(const struct lam_needs *needs, const struct lam_need *need, int process)
+static bool is_repeat(const struct collector *collector, const struct lam_need *need, int process)
 {
-    int count = needs->snapshot->need_count;
+    int count = collector->snapshot->need_count;
     for (int i = 0; i < count; i++) {
-        const struct lam_need *other = &needs->snapshot->needs[i];
-        if (needs->processes[i] == process && other->kind == need->kind &&
+        const struct lam_need *other = &collector->snapshot->needs[i];
+        if (collector->processes[i] == process && other->kind == need->kind &&
             other->background == need->background && other->context == need->context &&
             (other->tag == need->tag || count >= DETAILED_NEEDS))
             return true;
@@ -67,14 +61,14 @@ static bool is_repeat(const struct lam_needs *needs, const struct lam_need *need
 }
 
 /* The need is of `process` or, with LAM_ANY, of the communicator that its context names. */
-static void add(struct lam_needs *needs, struct lam_need need, int process)
+static void add(struct collector *collector, struct lam_need need, int process)
 {
-    struct lam_snapshot *snapshot = needs->snapshot;
-    if (is_repeat(needs, &need, process))
+    struct lam_snapshot *snapshot = collector->snapshot;
+    if (is_repeat(collector, &need, process))
         return;
     if (snapshot->need_count == MOST_NEEDS) {
         /* If the wait needs all, then some of its needs are enough to prove that it is stuck. */
-        needs->overflowed |= need.background || !snapshot->standing.needs_all;
+        collector->overflowed |= need.background || !snapshot->standing.needs_all;
         return;
     }
     const struct lam_comm *comm = need.context ? lam_comm_of_context(need.context) : NULL;
@@ -91,31 +85,23 @@ static void add(struct lam_needs *needs, struct lam_need need, int process)
         need.kind = LAM_NEED_UNKNOWN;
     }
     need.span_count = snapshot->span_count - need.first_span;
-    needs->processes[snapshot->need_count] = process;
+    collector->processes[snapshot->need_count] = process;
     *LAM_ARRAY_APPEND(snapshot->needs, snapshot->need_count) = need;
 }
 
-static struct lam_need need_of_envelope(const struct lam_envelope *envelope)
-{
-    int tag = envelope->tag == LAM_ANY ? LAM_RECORD_ANY : envelope->tag;
-    return (struct lam_need){.kind = LAM_NEED_RECEIVE,
-                             .context = envelope->context,
-                             .tag = envelope->lane == LAM_LANE_P2P ? tag : LAM_RECORD_NONE};
-}
-
-static void add_stalled(struct lam_needs *needs, const struct stalled *stalled, bool background)
+static void add_stalled(struct collector *collector, const struct stalled *stalled, bool background)
 {
     const struct lam_transfer *transfer = stalled->transfer;
-    struct lam_need need = need_of_envelope(&transfer->envelope);
+    struct lam_need need = lam_need_of_message(&transfer->envelope);
     need.background = background;
     if (!transfer->receiving) {
         need.kind = LAM_NEED_SEND;
         need.bytes = transfer->data.bytes;
         need.hold = lam_transfer_hold(transfer);
-        if (lam_checking && need.hold == LAM_HOLD_SYNCHRONOUS)
+        if (lam_self->checked && need.hold == LAM_HOLD_SYNCHRONOUS)
             need.hold = LAM_HOLD_CHECK;
     }
-    add(needs, need, stalled->process);
+    add(collector, need, stalled->process);
 }
 
 static int by_address(const void *left, const void *right)
@@ -125,57 +111,38 @@ static int by_address(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-void lam_needs_require_all(struct lam_needs *needs)
+/* A pending transfer that is not stalled may end by itself. */
+static void add_transfer(struct collector *collector, const struct lam_transfer *transfer)
 {
-    needs->snapshot->standing.needs_all = true;
-}
-
-void lam_needs_add_transfer(struct lam_needs *needs, const struct lam_transfer *transfer)
-{
-    if (lam_transfer_done(transfer))
-        return;
-    const struct stalled *stalled = bsearch(&(struct stalled){.transfer = transfer}, needs->stalled,
-                                            needs->stalled_count, sizeof *stalled, by_address);
+    const struct stalled *stalled =
+        bsearch(&(struct stalled){.transfer = transfer}, collector->stalled,
+                collector->stalled_count, sizeof *stalled, by_address);
     if (stalled)
-        add_stalled(needs, stalled, false);
+        add_stalled(collector, stalled, false);
     else
-        add(needs, (struct lam_need){.kind = LAM_NEED_UNKNOWN}, LAM_ANY);
+        add(collector, (struct lam_need){.kind = LAM_NEED_UNKNOWN}, LAM_ANY);
 }
 
-void lam_needs_add_request(struct lam_needs *needs, const struct lam_request *request)
+static void add_explanation(struct collector *collector, const struct lam_wait *wait)
 {
-    if (request->ops->made_of_transfers && !lam_transfer_done(&request->transfer))
-        add(needs, (struct lam_need){.kind = LAM_NEED_PARTS}, LAM_ANY);
-    else
-        lam_needs_add_transfer(needs, &request->transfer);
-}
-
-void lam_needs_add_message(struct lam_needs *needs, const struct lam_envelope *wanted, int process)
-{
-    add(needs, need_of_envelope(wanted), process);
-}
-
-void lam_needs_add_meeting(struct lam_needs *needs, const struct lam_comm *comm, uint64_t number)
-{
-    add(needs,
-        (struct lam_need){.kind = LAM_NEED_MEETING, .context = comm->context, .number = number},
-        LAM_ANY);
-}
-
-void lam_needs_add_epoch(struct lam_needs *needs, const struct lam_need *need, int process)
-{
-    add(needs, *need, process);
-}
-
-void lam_needs_add_fence(struct lam_needs *needs)
-{
-    add(needs, (struct lam_need){.kind = LAM_NEED_FENCE, .number = lam_library_fences()}, LAM_ANY);
+    struct lam_needs needs = {0};
+    wait->explain(wait->subject, &needs);
+    collector->snapshot->standing.needs_all = needs.all;
+    for (size_t i = 0; i < needs.count; i++) {
+        const struct lam_listed_need *item = &needs.items[i];
+        if (item->transfer)
+            add_transfer(collector, item->transfer);
+        else
+            add(collector, item->need, item->process);
+    }
+    free(needs.items);
 }
 
 static void keep_stalled(const struct lam_transfer *transfer, int process, void *argument)
 {
-    struct lam_needs *needs = argument;
-    *LAM_ARRAY_APPEND(needs->stalled, needs->stalled_count) = (struct stalled){transfer, process};
+    struct collector *collector = argument;
+    *LAM_ARRAY_APPEND(collector->stalled, collector->stalled_count) =
+        (struct stalled){transfer, process};
 }
 
 /* Whether the end of a transfer may start something that a provable wait depends on. The answer to
@@ -189,15 +156,15 @@ static bool works_in_background(const struct lam_transfer *transfer)
 /* Returns whether they all found room. */
 static bool list_needs(struct lam_snapshot *snapshot, const struct lam_wait *wait)
 {
-    struct lam_needs needs = {snapshot, .stalled = lam_allocate(1, sizeof *needs.stalled)};
-    lam_rpi_each_stalled(keep_stalled, &needs);
-    qsort(needs.stalled, needs.stalled_count, sizeof *needs.stalled, by_address);
-    wait->explain(wait->subject, &needs);
-    for (size_t i = 0; i < needs.stalled_count; i++)
-        if (works_in_background(needs.stalled[i].transfer))
-            add_stalled(&needs, &needs.stalled[i], true);
-    free(needs.stalled);
-    return !needs.overflowed;
+    struct collector collector = {snapshot, .stalled = lam_allocate(1, sizeof *collector.stalled)};
+    lam_rpi_each_stalled(keep_stalled, &collector);
+    qsort(collector.stalled, collector.stalled_count, sizeof *collector.stalled, by_address);
+    add_explanation(&collector, wait);
+    for (size_t i = 0; i < collector.stalled_count; i++)
+        if (works_in_background(collector.stalled[i].transfer))
+            add_stalled(&collector, &collector.stalled[i], true);
+    free(collector.stalled);
+    return !collector.overflowed;
 }
 
 /* Whether there is a thread beside the one that waits and the library's own. */
@@ -210,7 +177,8 @@ static bool has_other_threads(void)
     for (const struct dirent *task; (task = readdir(tasks));)
         count += task->d_name[0] != '.';
     closedir(tasks);
-    return count != 2 + lam_progress_thread_exists() + lam_worker_exists();
+    enum { WAITER_AND_HELPER = 2 };
+    return count != WAITER_AND_HELPER + lam_progress_thread_exists() + lam_worker_exists();
 }
 
 /* Whether fault tolerance may end the wait, with no call by a rank of this job. */
@@ -222,12 +190,13 @@ static bool may_hear_news(void)
 
 static enum lam_excuse find_excuse(struct lam_snapshot *snapshot, const struct lam_wait *wait)
 {
-    if (threads_allowed && has_other_threads())
+    if (lam_wait_facts.multithreaded && has_other_threads())
         return LAM_EXCUSE_THREADS;
     if (!wait)
         return LAM_EXCUSE_RUNNING;
     if (!wait->explain) {
-        add(&(struct lam_needs){.snapshot = snapshot}, (struct lam_need){0}, LAM_ANY);
+        add(&(struct collector){.snapshot = snapshot}, (struct lam_need){.kind = LAM_NEED_UNKNOWN},
+            LAM_ANY);
         return LAM_EXCUSE_NONE;
     }
     bool stalled = !wait->ready(wait->subject) && !lam_rpi_moving() && !may_hear_news() &&
@@ -235,14 +204,14 @@ static enum lam_excuse find_excuse(struct lam_snapshot *snapshot, const struct l
     return stalled ? LAM_EXCUSE_NONE : LAM_EXCUSE_MOVING;
 }
 
-void lam_needs_collect(struct lam_snapshot *snapshot)
+void lam_inspect_needs(struct lam_snapshot *snapshot)
 {
     struct lam_standing *standing = &snapshot->standing;
     const struct lam_wait *wait = lam_wait_long(&standing->wait);
     standing->excuse = find_excuse(snapshot, wait);
     standing->tolerant = lam_self->tolerant;
     standing->job_size = lam_self->size;
-    standing->fences = lam_library_fences();
+    standing->fences = lam_wait_facts.fences;
     if (!wait)
         return;
     standing->about = lam_self->record->wait;

@@ -1,8 +1,9 @@
-/* Checks collectives: rank 0 sends its claim to the others, which compare it with their own. */
+/* Checks collectives: rank 0 sends its piggyback to the others, which compare it with their own. */
+#include "libmpi/check/checks.h"
+#include "libmpi/check/finding.h"
+#include "libmpi/check/piggyback.h"
+#include "libmpi/check/signature.h"
 #include "libmpi/coll/collective.h"
-#include "libmpi/inspect/check.h"
-#include "libmpi/inspect/claim.h"
-#include "libmpi/inspect/signature.h"
 
 #include <stdio.h>
 
@@ -29,7 +30,7 @@ static const struct lam_buffer *agreed_block(const struct lam_collective *call)
     }
 }
 
-static void judge(const struct lam_claim *first, const struct lam_claim *ours)
+static void compare(const struct lam_piggyback *first, const struct lam_piggyback *ours)
 {
     const struct lam_site *a = &first->site, *b = &ours->site;
     if (first->kind != ours->kind)
@@ -49,23 +50,42 @@ static void judge(const struct lam_claim *first, const struct lam_claim *ours)
                            b->call, ours->comm, first->data, a->rank, ours->data, b->rank);
 }
 
-void lam_check_collective(const struct lam_collective *call, int tag, bool blocking)
+/* Blocking and nonblocking calls are numbered together, so that ranks which make them in different
+ * orders are reported. */
+static int piggyback_tag(const struct lam_coll_state *state, bool persistent)
+{
+    uint32_t number = persistent
+                          ? state->calls[LAM_CALLS_PERSISTENT]
+                          : state->calls[LAM_CALLS_BLOCKING] + state->calls[LAM_CALLS_NONBLOCKING];
+    return (int)(number % LAM_PIGGYBACK_TAGS) +
+           (persistent ? LAM_PIGGYBACK_OF_PERSISTENT : LAM_PIGGYBACK_OF_COLLECTIVE);
+}
+
+/* A blocking call waits here for rank 0. */
+static void check_collective(const struct lam_collective *call, struct lam_coll_form form)
 {
     const struct lam_comm *comm = call->comm;
+    /* Another job may not be checked. */
     if (!comm->coll->one_job)
         return;
     const struct lam_buffer *block = agreed_block(call);
-    struct lam_claim claim =
-        lam_claim_make(block ? block->type : NULL, block ? lam_buffer_bytes(*block) : -1, comm);
-    claim.kind = (int32_t)call->kind;
-    claim.root = call->root;
+    struct lam_piggyback piggyback =
+        lam_piggyback_make(block ? block->type : NULL, block ? lam_buffer_bytes(*block) : -1, comm);
+    piggyback.kind = (int32_t)call->kind;
+    piggyback.root = call->root;
     if (call->op)
-        snprintf(claim.op, sizeof claim.op, "%s",
+        snprintf(piggyback.op, sizeof piggyback.op, "%s",
                  call->op->code == LAM_OP_USER ? "a user's operation" : call->op->name);
+    int tag = piggyback_tag(comm->coll, form.persistent);
+    if (comm->rank == 0) {
+        for (int rank = 1; rank < comm->size; rank++)
+            lam_piggyback_send(&piggyback, (struct lam_route){rank, tag}, comm);
+        return;
+    }
     struct lam_envelope wanted = {0};
     int first = lam_p2p_want(&wanted, (struct lam_route){0, tag}, comm, LAM_LANE_CHECK);
-    if (comm->rank != 0)
-        lam_claim_receive(&claim, &wanted, first, judge, blocking);
-    for (int rank = 1; comm->rank == 0 && rank < comm->size; rank++)
-        lam_claim_send(&claim, (struct lam_route){rank, tag}, comm);
+    bool blocking = !form.request;
+    lam_piggyback_receive(&piggyback, &wanted, first, compare, blocking);
 }
+
+struct lam_observer lam_collective_checker = {.collective = check_collective};

@@ -1,6 +1,6 @@
 /* Hashes type signatures. A sequence is hashed as the digits of a number, so that sequences can be
  * joined and repeated without being spelt out. */
-#include "libmpi/inspect/signature.h"
+#include "libmpi/check/signature.h"
 
 struct sequence {
     uint64_t value, scale; /* The scale is the base to the power of the length. */

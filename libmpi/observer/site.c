@@ -1,9 +1,9 @@
 /* Finds the file that an address lies in. Its source line is lamtrace's to find. */
-#include "libmpi/inspect/site.h"
+#include "libmpi/observer/site.h"
 
 #include "liblam/util/checksum.h"
+#include "liblam/util/memory.h"
 #include "liblam/util/prefix.h"
-#include "libmpi/core/call.h"
 #include "rpi/engine/process.h"
 
 #include <execinfo.h>
@@ -14,7 +14,8 @@
 
 enum { MOST_FRAMES = 64 };
 
-struct search {
+/* The executable or the shared library that holds `address`. */
+struct loaded_file {
     uintptr_t address, base;
     const ElfW(Phdr) * segments;
     int segment_count;
@@ -24,26 +25,26 @@ struct search {
 static int try_object(struct dl_phdr_info *object, size_t size, void *argument)
 {
     (void)size;
-    struct search *search = argument;
+    struct loaded_file *file = argument;
     for (int i = 0; i < object->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
         if (segment->p_type == PT_LOAD &&
-            search->address - object->dlpi_addr - segment->p_vaddr < segment->p_memsz) {
-            search->base = object->dlpi_addr;
-            search->path = object->dlpi_name;
-            search->segments = object->dlpi_phdr;
-            search->segment_count = object->dlpi_phnum;
+            file->address - object->dlpi_addr - segment->p_vaddr < segment->p_memsz) {
+            file->base = object->dlpi_addr;
+            file->path = object->dlpi_name;
+            file->segments = object->dlpi_phdr;
+            file->segment_count = object->dlpi_phnum;
             return 1;
         }
     }
     return 0;
 }
 
-static struct search find(const void *address)
+static struct loaded_file find(const void *address)
 {
-    struct search search = {.address = (uintptr_t)address};
-    dl_iterate_phdr(try_object, &search);
-    return search;
+    struct loaded_file file = {.address = (uintptr_t)address};
+    dl_iterate_phdr(try_object, &file);
+    return file;
 }
 
 static bool is_ours(const void *address)
@@ -52,21 +53,21 @@ static bool is_ours(const void *address)
     return path && lam_prefix_is_library(path);
 }
 
-const void *lam_site_caller(const struct lam_call *call)
+const void *lam_site_caller(const void *caller)
 {
-    if (!is_ours(call->caller))
-        return call->caller;
+    if (!is_ours(caller))
+        return caller;
     void *frames[MOST_FRAMES];
     int count = backtrace(frames, MOST_FRAMES), at = 0;
-    while (at < count && frames[at] != call->caller)
+    while (at < count && frames[at] != caller)
         at++;
     while (at < count && is_ours(frames[at]))
         at++;
-    return at < count ? frames[at] : call->caller;
+    return at < count ? frames[at] : caller;
 }
 
 /* A file's notes hold its build id, and its segments' sizes stand in where it has none. */
-static uint64_t hash_build(const struct search *file, uint64_t hash)
+static uint64_t hash_build(const struct loaded_file *file, uint64_t hash)
 {
     for (const ElfW(Phdr) *at = file->segments; at < file->segments + file->segment_count; at++)
         hash = at->p_type == PT_NOTE
@@ -79,7 +80,7 @@ static uint64_t hash_frames(void *const *frames, int count)
 {
     uint64_t hash = 0;
     for (int i = 0; i < count; i++) {
-        struct search file = find(frames[i]);
+        struct loaded_file file = find(frames[i]);
         if (!file.path || lam_prefix_is_library(file.path) || strstr(file.path, "/libc.so"))
             continue;
         uint64_t offset = file.address - file.base;
@@ -109,12 +110,12 @@ void lam_site_describe(struct lam_site *site, const char *call, const void *call
     static char program[sizeof site->path];
     if (!*program)
         (void)!readlink("/proc/self/exe", program, sizeof program - 1);
-    struct search search = find(caller);
+    struct loaded_file file = find(caller);
     memset(site, 0, sizeof *site);
     snprintf(site->call, sizeof site->call, "%s", call);
     site->rank = lam_self->name.rank;
     site->node = lam_self->node;
-    site->offset = search.address - search.base;
-    if (search.path)
-        snprintf(site->path, sizeof site->path, "%s", *search.path ? search.path : program);
+    site->offset = file.address - file.base;
+    if (file.path)
+        snprintf(site->path, sizeof site->path, "%s", *file.path ? file.path : program);
 }

@@ -1,65 +1,19 @@
-/* Describes waits, messages and requests, in words and numbers that need no ABI to read. */
-#include "libmpi/inspect/examine.h"
+/* Answers a query with a snapshot. Messages and requests are described in words and numbers that
+ * need no ABI to read. */
+#include "libmpi/inspect/snapshot.h"
 
 #include "liblam/util/array.h"
 #include "libmpi/coll/collective.h"
 #include "libmpi/cr/cr.h"
+#include "libmpi/inspect/deadlock.h"
 #include "libmpi/inspect/epochs.h"
-#include "libmpi/inspect/needs.h"
-#include "libmpi/inspect/site.h"
-#include "libmpi/inspect/timing.h"
+#include "libmpi/p2p/request.h"
+#include "libmpi/profile/timing.h"
 #include "rpi/engine/inspect.h"
 
-enum {
-    MOST_POLLS = 1000,
-    MOST_TALLIES = 256,
-    CALLER_AFTER_MS = 100, /* A wait this long can afford to look for the program's own frame. */
-};
+enum { MOST_POLLS = 1000, MOST_TALLIES = 256 };
 
-static void set_name(char name[LAM_RECORD_NAME], const char *text)
-{
-    size_t length = strnlen(text, LAM_RECORD_NAME - 1);
-    memcpy(name, text, length);
-    name[length] = '\0';
-}
-
-static int32_t shown(int value, int wildcard)
-{
-    return value >= 0 ? value : value == wildcard ? LAM_RECORD_ANY : LAM_RECORD_NONE;
-}
-
-static void describe(const struct lam_about *about, struct lam_record_wait *record)
-{
-    const struct lam_comm *comm = about->comm;
-    set_name(record->comm, comm ? lam_comm_label(comm) : "");
-    set_name(record->datatype, !about->type           ? ""
-                               : about->type->name[0] ? about->type->name
-                                                      : "derived");
-    record->count = about->count;
-    record->bytes = about->type ? about->count * about->type->size : 0;
-    record->comm_rank = comm ? comm->rank : LAM_RECORD_NONE;
-    record->comm_size = comm ? comm->size : 0;
-    record->context = comm ? comm->context : 0;
-    record->peer = comm ? shown(about->route.rank, MPI_ANY_SOURCE) : LAM_RECORD_NONE;
-    record->peer_world_rank = comm && record->peer >= 0
-                                  ? lam_process_name(comm->remote->processes[record->peer]).rank
-                                  : record->peer;
-    record->tag =
-        comm && !about->collective ? shown(about->route.tag, MPI_ANY_TAG) : LAM_RECORD_NONE;
-    record->collective = about->collective;
-}
-
-void lam_inspect_wait(const void *subject, struct lam_record_wait *record)
-{
-    const struct lam_about *about = lam_call->about ? lam_call->about : subject;
-    describe(about ? about : &LAM_ABOUT_NOTHING, record);
-    set_name(record->call, lam_call->name);
-    int64_t since_ms = lam_self->record->waiting_since_ms;
-    bool is_long = since_ms && lam_clock_us() / 1000 - since_ms >= CALLER_AFTER_MS;
-    record->caller = (uintptr_t)(is_long ? lam_site_caller(lam_call) : lam_call->caller);
-}
-
-struct listing {
+struct message_listing {
     const struct lam_query *query;
     struct lam_snapshot *snapshot;
     uint64_t context; /* Of the last message, since looking one up is slow. */
@@ -88,8 +42,8 @@ static void describe_message(const struct lam_unmatched *unmatched, const struct
     if (type->size == 0 || envelope->length % (uint64_t)type->size != 0)
         type = lam_type_of(LAM_ID_BYTE);
     bool collective = envelope->lane == LAM_LANE_COLLECTIVE || envelope->lane == LAM_LANE_CREATION;
-    set_name(message->comm, comm ? lam_comm_label(comm) : "?");
-    set_name(message->datatype, type->name);
+    lam_record_set_name(message->comm, comm ? lam_comm_label(comm) : "?");
+    lam_record_set_name(message->datatype, type->name);
     message->count = (int64_t)envelope->length / type->size;
     message->bytes = envelope->length;
     message->context = envelope->context;
@@ -105,18 +59,20 @@ static void describe_message(const struct lam_unmatched *unmatched, const struct
 
 static bool list_message(const struct lam_unmatched *message, void *subject)
 {
-    struct listing *listing = subject;
+    struct message_listing *listing = subject;
     struct lam_snapshot *snapshot = listing->snapshot;
     const struct lam_query *query = listing->query;
-    bool one = query->parts & LAM_QUERY_CONTENTS;
+    bool with_contents = query->parts & LAM_QUERY_CONTENTS;
     if (message->envelope->lane == LAM_LANE_CHECK ||
-        (one && message->sequence != (uint64_t)query->sequence))
+        (with_contents && message->sequence != (uint64_t)query->sequence))
         return true;
-    if (snapshot->message_count == 0 || listing->context != message->envelope->context)
-        listing->comm = lam_comm_of_context(listing->context = message->envelope->context);
+    if (snapshot->message_count == 0 || listing->context != message->envelope->context) {
+        listing->context = message->envelope->context;
+        listing->comm = lam_comm_of_context(listing->context);
+    }
     describe_message(message, listing->comm,
                      LAM_ARRAY_APPEND(snapshot->messages, snapshot->message_count));
-    if (one) {
+    if (with_contents) {
         snapshot->content_bytes = LAM_MIN(message->data_bytes, (uint64_t)query->content_bytes);
         snapshot->contents = lam_duplicate(message->data, snapshot->content_bytes, 1);
     }
@@ -139,7 +95,7 @@ static void list_requests(struct lam_snapshot *snapshot, int64_t limit)
             continue;
         struct lam_open_request *open =
             LAM_ARRAY_APPEND(snapshot->requests, snapshot->request_count);
-        describe(&request->about, &open->about);
+        lam_about_describe(&request->about, &open->about);
         open->sort = sort_of(request);
         open->done = lam_transfer_done(&request->transfer);
     }
@@ -167,11 +123,12 @@ void lam_inspect_examine(const struct lam_query *query, struct lam_snapshot *sna
     for (int polls = 0; polls < MOST_POLLS && lam_rpi_poll(); polls++)
         continue;
     if (query->parts & LAM_QUERY_NEEDS)
-        lam_needs_collect(snapshot);
+        lam_inspect_needs(snapshot);
     if (query->parts & LAM_QUERY_COUNTERS)
         list_counters(snapshot);
     if (query->parts & (LAM_QUERY_MESSAGES | LAM_QUERY_CONTENTS))
-        lam_rpi_each_unmatched(list_message, &(struct listing){query, .snapshot = snapshot});
+        lam_rpi_each_unmatched(list_message,
+                               &(struct message_listing){query, .snapshot = snapshot});
     if (query->parts & LAM_QUERY_REQUESTS)
         list_requests(snapshot, query->limit);
     if (query->parts & (LAM_QUERY_NEEDS | LAM_QUERY_REQUESTS))
@@ -179,6 +136,6 @@ void lam_inspect_examine(const struct lam_query *query, struct lam_snapshot *sna
     if (query->parts & LAM_QUERY_TIMING)
         lam_timing_extend(query->timing_ms);
     if (query->parts & LAM_QUERY_ORDER)
-        lam_cr_obey(&query->order, snapshot);
+        lam_cr_take_order(&query->order, snapshot);
     lam_engine_end_visit();
 }

@@ -1,0 +1,59 @@
+/* Keeps the subscriptions, and opens the slow paths that they need. */
+#include "libmpi/observer/observer.h"
+
+#include "rpi/engine/lock.h"
+#include "rpi/engine/observer.h"
+
+struct lam_observer *lam_observers;
+struct lam_observed lam_observed;
+
+static void pass_accepted(const struct lam_transfer *receive, int process)
+{
+    LAM_OBSERVE(receive_accepted, receive, process);
+}
+
+static void pass_ended(const struct lam_transfer *receive, int process, enum lam_outcome outcome)
+{
+    LAM_OBSERVE(receive_ended, receive, process, outcome);
+}
+
+/* A channel has only one first frame, so the first subscriber that offers one has it. */
+static bool pass_opened(struct lam_envelope *first)
+{
+    for (const struct lam_observer *each = lam_observers; each; each = each->next)
+        if (each->subscribed && each->channel_opened && each->channel_opened(first))
+            return true;
+    return false;
+}
+
+static void review_subscriptions(void)
+{
+    static const struct lam_rpi_observer relay = {pass_accepted, pass_ended, pass_opened};
+    bool calls = false, matching = false;
+    lam_observed = (struct lam_observed){0};
+    for (const struct lam_observer *each = lam_observers; each; each = each->next) {
+        if (!each->subscribed)
+            continue;
+        calls |= each->call_entered || each->call_leaving;
+        matching |= each->receive_accepted || each->receive_ended || each->channel_opened;
+        lam_observed.messages |=
+            each->sending || each->receiving || each->probing || each->probed || each->received;
+        lam_observed.collectives |= each->collective != NULL;
+        lam_observed.epochs |= each->epoch != NULL;
+    }
+    lam_engine_divert(calls);
+    lam_rpi_observer = matching ? &relay : NULL;
+}
+
+void lam_observer_subscribe(struct lam_observer *observer, bool subscribed)
+{
+    if (observer->subscribed == subscribed)
+        return;
+    if (!observer->listed) {
+        observer->listed = true;
+        observer->next = lam_observers;
+        lam_observers = observer;
+    }
+    observer->subscribed = subscribed;
+    review_subscriptions();
+}

@@ -1,0 +1,106 @@
+/* Observers: the one way in which the library tells checking, checkpoints and profiles what the
+ * program does. A feature fills in a table with the events that it wants, and subscribes it. The
+ * library announces each event with LAM_OBSERVE(), and knows nothing of who listens.
+ *
+ * A fast path first tests its flag in `lam_observed`, which is set only while some subscriber has
+ * an event of that group. The events of calls need no flag: while they have a subscriber, the
+ * engine's lock sends every call through its slow path, which announces them.
+ *
+ * Everything here needs the engine's lock. Subscribers are called in no particular order. */
+#pragma once
+
+#include "rpi/engine/transfer.h"
+
+/* These belong to higher floors, and only pass through. */
+struct lam_buffer;
+struct lam_call;
+struct lam_coll_form;
+struct lam_collective;
+struct lam_comm;
+struct lam_request;
+struct lam_route;
+struct lam_type;
+
+/* Any event may be NULL. Only `collective` may wait. */
+struct lam_observer {
+    /* Calls. One that a signal handler makes inside another is not announced. */
+
+    void (*call_entered)(const struct lam_call *call);
+    void (*call_leaving)(const struct lam_call *call);
+    /* The call runs the program's code between these two, and that code may make calls too. */
+    void (*call_paused)(const struct lam_call *call);
+    void (*call_resumed)(const struct lam_call *call);
+
+    /* The program's point-to-point messages. Those with MPI_PROC_NULL are not announced, nor are
+     * partitions, or the messages that the library sends for itself. */
+
+    /* The next message to this rank will be the one announced. A subscriber may set *synchronous to
+     * have the send wait for its receive, which a buffered send ignores. */
+    void (*sending)(struct lam_buffer data, struct lam_route to, const struct lam_comm *comm,
+                    bool *synchronous);
+    /* A receive or a probe is about to start, and a subscriber may narrow a source of LAM_ANY to
+     * one rank. A receive's envelope stays in place until it is done, and then is the message's. */
+    void (*receiving)(struct lam_envelope *wanted, const struct lam_comm *comm);
+    void (*probing)(struct lam_envelope *wanted, const struct lam_comm *comm);
+    /* A probe has found a message, which it takes out of matching if it is a `matching` probe. */
+    void (*probed)(const struct lam_envelope *wanted, const struct lam_envelope *found,
+                   struct lam_route from, const struct lam_comm *comm, bool matching);
+    /* The program learns that a receive has its message. `request` is NULL in a blocking call.
+     * MPI_Request_get_status can repeat this event. */
+    void (*received)(const struct lam_transfer *receive, const struct lam_type *type,
+                     const struct lam_comm *comm, const struct lam_request *request);
+
+    /* Matching in the engine, in every lane. rpi/engine/observer.h has their contracts. */
+
+    void (*receive_accepted)(const struct lam_transfer *receive, int process);
+    void (*receive_ended)(const struct lam_transfer *receive, int process,
+                          enum lam_outcome outcome);
+    bool (*channel_opened)(struct lam_envelope *first);
+
+    /* A collective has been counted, and its steps come next. While this event has a subscriber,
+     * calls that move no data take their steps too, so all ranks of a job must subscribe alike. */
+    void (*collective)(const struct lam_collective *call, struct lam_coll_form form);
+
+    /* The program has a new communicator. `parent` is the one that it was made from, or NULL. */
+    void (*comm_created)(struct lam_comm *comm, struct lam_comm *parent);
+
+    /* This rank may now reach the process's part of the window whose communicator this is. It comes
+     * as an epoch opens, and again once the epoch's operations are complete. */
+    void (*epoch)(const struct lam_comm *comm, int process);
+
+    /* The rest is private. */
+    bool listed, subscribed;
+    struct lam_observer *next;
+};
+
+#pragma GCC visibility push(hidden)
+
+/* Every observer that has ever subscribed. None leaves the list, so one may unsubscribe in the
+ * middle of an event. */
+extern struct lam_observer *lam_observers;
+
+/* The groups of events that have a subscriber. */
+extern struct lam_observed {
+    bool messages, collectives, epochs;
+} lam_observed;
+
+/* Subscribes the observer or ends its subscription. It must never be freed. */
+void lam_observer_subscribe(struct lam_observer *observer, bool subscribed);
+
+#pragma GCC visibility pop
+
+/* Announces an event to its subscribers. The arguments are evaluated once for each. */
+#define LAM_OBSERVE(event, ...)                                                            \
+    do {                                                                                   \
+        for (const struct lam_observer *each_ = lam_observers; each_; each_ = each_->next) \
+            if (each_->subscribed && each_->event)                                         \
+                each_->event(__VA_ARGS__);                                                 \
+    } while (0)
+
+/* Announces a communicator for the program, unless it is NULL, and returns it. */
+static inline struct lam_comm *lam_observe_new_comm(struct lam_comm *comm, struct lam_comm *parent)
+{
+    if (comm)
+        LAM_OBSERVE(comm_created, comm, parent);
+    return comm;
+}

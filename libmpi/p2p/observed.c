@@ -1,0 +1,36 @@
+/* Announces the program's messages. */
+#include "libmpi/p2p/observed.h"
+
+static bool reaches_peer(struct lam_route route, const struct lam_comm *comm)
+{
+    return route.rank != MPI_PROC_NULL && !lam_lane_is_closed(&comm->health, LAM_LANE_P2P);
+}
+
+bool lam_observe_send(struct lam_buffer data, struct lam_route to, const struct lam_comm *comm)
+{
+    bool synchronous = false;
+    if (reaches_peer(to, comm))
+        LAM_OBSERVE(sending, data, to, comm, &synchronous);
+    return synchronous;
+}
+
+void lam_observe_receive(struct lam_transfer *receive, struct lam_buffer room,
+                         struct lam_route from, const struct lam_comm *comm)
+{
+    if (!reaches_peer(from, comm)) {
+        lam_p2p_receive(receive, room, from, comm, LAM_LANE_P2P);
+        return;
+    }
+    receive->data = lam_buffer_data(room);
+    lam_p2p_want(&receive->envelope, from, comm, LAM_LANE_P2P);
+    LAM_OBSERVE(receiving, &receive->envelope, comm);
+    lam_rpi_receive(receive, lam_p2p_source(&receive->envelope, comm));
+}
+
+void lam_observe_received(const struct lam_transfer *receive, const struct lam_type *type,
+                          const struct lam_comm *comm, const struct lam_request *request)
+{
+    bool matched = receive->outcome == LAM_SUCCEEDED || receive->outcome == LAM_TRUNCATED;
+    if (matched && receive->envelope.rank != MPI_PROC_NULL)
+        LAM_OBSERVE(received, receive, type, comm, request);
+}
