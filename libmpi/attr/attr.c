@@ -11,6 +11,7 @@
 #include "libmpi/core/fortran.h"
 #include "libmpi/error/code.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -191,6 +192,7 @@ static void await_copies(const struct lam_attribute *attribute)
 /* If the callback fails the attribute stays, unless it `must_go` or has been replaced meanwhile. */
 static int delete_one(struct lam_object *owner, struct lam_attribute *attribute, bool must_go)
 {
+    assert(!attribute->dying);
     attribute->dying = true;
     await_copies(attribute);
     int rc = call_delete(owner, attribute->keyval, attribute->value);

@@ -12,8 +12,8 @@ void lam_binding_attach(const struct lam_binding_hooks *hooks)
     lam_binding = hooks;
 }
 
-/* These services are no calls of the program's, so profiles must not count them. Within a callback
- * the lock is held already. */
+/* These services are no calls of the program's, so profiles must not count them. A thread that is
+ * in a call has the lock already. */
 static void lock(void)
 {
     if (!lam_call)

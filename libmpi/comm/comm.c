@@ -10,6 +10,7 @@
 #include "libmpi/observer/observer.h"
 #include "rpi/engine/failure.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -54,6 +55,7 @@ static const struct lam_object_ops object_ops = {.kind = LAM_KIND_COMM,
 static struct lam_comm *assemble_alone(uint64_t context, struct lam_group *group,
                                        struct lam_group *remote, struct lam_errhandler *errhandler)
 {
+    assert(lam_lock_is_held() && group->rank != MPI_UNDEFINED);
     static unsigned made;
     struct lam_comm *comm = lam_reallocate(NULL, 1, sizeof *comm);
     *comm = (struct lam_comm){.context = context,
@@ -74,7 +76,7 @@ static struct lam_comm *assemble_internal(const struct lam_comm *parent,
     struct lam_comm *comm = assemble_alone(lam_context_mix_process(context, group->processes[0]),
                                            group, group, lam_errhandler_of(LAM_ID_ERRORS_RETURN));
     comm->health.owner = (struct lam_comm *)parent;
-    if (lam_troubled)
+    if (lam_any_failure)
         lam_health_review(comm);
     return comm;
 }
@@ -85,7 +87,7 @@ struct lam_comm *lam_comm_assemble(uint64_t context, struct lam_group *group,
     struct lam_comm *comm = assemble_alone(context, group, remote, errhandler);
     if (remote != group)
         comm->local = assemble_internal(comm, LAM_COMM_LOCAL, group);
-    if (LAM_UNLIKELY(lam_troubled))
+    if (LAM_UNLIKELY(lam_any_failure))
         lam_health_review(comm);
     return comm;
 }
@@ -120,6 +122,7 @@ struct lam_comm *lam_comm_of_first_ranks(struct lam_comm *parent, int count)
 
 void lam_comm_destroy(struct lam_comm *comm)
 {
+    assert(lam_lock_is_held() && comm->object.holds == 0);
     if (LAM_UNLIKELY(comm->health.closed))
         lam_rpi_withdraw(comm->context, comm->health.closed);
     if (comm->coll)
@@ -160,7 +163,7 @@ void lam_comm_create_predefined(void)
 }
 
 /* The handle goes at once, even if a forgotten request still holds the object. */
-static void withdraw(struct lam_comm **comm)
+static void drop_predefined(struct lam_comm **comm)
 {
     lam_object_remove(&(*comm)->object);
     lam_comm_release(*comm);
@@ -169,8 +172,8 @@ static void withdraw(struct lam_comm **comm)
 
 void lam_comm_destroy_predefined(void)
 {
-    withdraw(&lam_comm_self);
-    withdraw(&lam_comm_world);
+    drop_predefined(&lam_comm_self);
+    drop_predefined(&lam_comm_world);
 }
 
 void lam_comm_blame(struct lam_comm *comm)

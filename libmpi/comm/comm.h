@@ -32,12 +32,12 @@ struct lam_comm {
     struct lam_topo *topo;  /* May be NULL. */
     struct lam_info *hints; /* May be NULL. */
     struct lam_attributes attributes;
-    uint64_t children;
+    uint64_t children;  /* How many ids have been drawn from its own. */
     char *lineage;      /* Its name in a checkpoint, or NULL. See libmpi/cr/lineage.h. */
     uint64_t offspring; /* The children that have been named after it. */
     bool freed;         /* The program has let go of it, though operations may still hold it. */
     unsigned serial;    /* How many communicators the process made before it. */
-    char number[12];    /* See lam_comm_label(). */
+    char number[12];    /* `serial` as text, once lam_comm_label() has needed it. */
     char name[MPI_MAX_OBJECT_NAME];
 };
 
@@ -49,6 +49,12 @@ extern struct lam_comm *lam_comm_parent;
 
 void lam_comm_create_predefined(void);
 void lam_comm_destroy_predefined(void);
+
+/* Whether this process is its only member. */
+static inline bool lam_comm_is_alone(const struct lam_comm *comm)
+{
+    return comm->size == 1 && !comm->local;
+}
 
 /* The id of the parent's next child. Every member of the parent must draw it. */
 static inline uint64_t lam_comm_draw_context(struct lam_comm *parent)

@@ -8,6 +8,7 @@
 #include "rpi/engine/failure.h"
 #include "rpi/engine/helper.h"
 
+#include <assert.h>
 #include <limits.h>
 #include <search.h>
 #include <stdlib.h>
@@ -18,13 +19,13 @@ enum {
     ALL_LANES = UINT8_MAX,
 };
 
-bool lam_troubled;
+bool lam_any_failure;
 
 static struct death {
     int process;
     int64_t due_us;
 } * deaths;
-static int death_count, overdue_count; /* The grace of the first `overdue_count` is over. */
+static int death_count, overdue_count; /* So many are past their grace period. */
 
 static void *revoked_contexts, *abandoned_contexts; /* Search trees. */
 
@@ -32,6 +33,7 @@ static lam_lane_withdrawal *withdrawals[CHAR_BIT]; /* By lane. */
 
 void lam_health_on_closing(enum lam_lane lane, lam_lane_withdrawal *withdraw)
 {
+    assert(lane < LAM_LENGTH(withdrawals) && !withdrawals[lane]);
     withdrawals[lane] = withdraw;
 }
 
@@ -57,7 +59,7 @@ int lam_health_list_dead(const struct lam_comm *comm, int **processes)
     return count;
 }
 
-/* Returns whether the grace of one of them is over. */
+/* Counts the dead members, and returns whether the grace period of any is over. */
 static bool count_dead(struct lam_comm *comm)
 {
     struct lam_health *health = &comm->health;
@@ -76,17 +78,19 @@ static bool count_dead(struct lam_comm *comm)
 
 void lam_health_review(struct lam_comm *comm)
 {
+    assert(lam_lock_is_held());
     struct lam_health *health = &comm->health;
-    bool broken = count_dead(comm) || tfind(&comm->context, &abandoned_contexts, compare_contexts);
+    bool collectives_fail =
+        count_dead(comm) || tfind(&comm->context, &abandoned_contexts, compare_contexts);
     health->revoked = tfind(&comm->context, &revoked_contexts, compare_contexts);
     if (health->owner) {
         lam_health_review(health->owner);
         health->revoked |= health->owner->health.revoked;
-        broken |= health->owner->health.closed && !health->dedicated;
+        collectives_fail |= health->owner->health.closed && !health->dedicated;
     }
     unsigned before = health->closed;
-    health->closed = broken ? COLLECTIVE_LANES : 0;
-    if (health->revoked || (broken && health->dedicated))
+    health->closed = collectives_fail ? COLLECTIVE_LANES : 0;
+    if (health->revoked || (collectives_fail && health->dedicated))
         health->closed = ALL_LANES;
     unsigned newly_closed = health->closed & ~before;
     if (newly_closed)
@@ -101,7 +105,7 @@ void lam_health_dedicate(struct lam_comm *comm, bool dedicated, struct lam_comm 
 {
     comm->health.dedicated = dedicated;
     comm->health.owner = owner;
-    if (lam_troubled)
+    if (lam_any_failure)
         lam_health_review(comm);
 }
 
@@ -112,7 +116,7 @@ bool lam_health_interrupts(const struct lam_comm *comm, int rank)
 
 static void review_all(void)
 {
-    lam_troubled = true;
+    lam_any_failure = true;
     LAM_OBJECTS_EACH(comm, struct lam_comm, LAM_KIND_COMM)
         lam_health_review(comm);
 }
@@ -134,6 +138,17 @@ void lam_health_revoke(uint64_t context)
         lam_rpi_withdraw(context, ALL_LANES);
 }
 
+int lam_comm_revoke(struct lam_comm *comm)
+{
+    if (comm->health.revoked)
+        return MPI_SUCCESS;
+    struct lam_notice notice = {comm->context, .kind = LAM_NOTICE_REVOCATION};
+    int rc = lam_comm_is_alone(comm) ? MPI_SUCCESS : lam_comm_notify(comm, &notice);
+    if (rc == MPI_SUCCESS)
+        lam_health_revoke(comm->context);
+    return rc;
+}
+
 void lam_health_note_abandonment(uint64_t context)
 {
     add_context(&abandoned_contexts, context);
@@ -143,6 +158,7 @@ bool lam_health_abandon(struct lam_comm *comm)
 {
     if (!lam_self->tolerant && !comm->health.closed && lam_process_count() == lam_self->size)
         return false;
+    /* A part of a collective has failed, so the whole of it has. */
     while (comm->health.owner && !comm->health.dedicated)
         comm = comm->health.owner;
     if (comm->health.closed)
@@ -159,10 +175,10 @@ bool lam_health_in_grace(void)
     return overdue_count < death_count;
 }
 
-static void end_graces(void);
-static struct lam_reminder grace_reminder = {.remind = end_graces};
+static void end_grace_periods(void);
+static struct lam_reminder grace_reminder = {.remind = end_grace_periods};
 
-static void end_graces(void)
+static void end_grace_periods(void)
 {
     while (lam_health_in_grace() && deaths[overdue_count].due_us <= lam_clock_us())
         overdue_count++;
@@ -181,6 +197,7 @@ bool lam_health_knows_death(int process)
 
 void lam_health_note_death(int process)
 {
+    assert(lam_lock_is_held());
     lam_process_mark_failed(process, "has died");
     *LAM_ARRAY_APPEND(deaths, death_count) = (struct death){process, lam_clock_us() + GRACE_US};
     lam_helper_remind(&grace_reminder, deaths[overdue_count].due_us);
@@ -194,6 +211,7 @@ int lam_fail_peer(const char *why)
 
 int lam_fail_comm(const struct lam_comm *comm)
 {
+    /* The message names a communicator that the program knows, if that shows the cause. */
     while (comm->health.owner && (comm->health.revoked || !comm->health.failed))
         comm = comm->health.owner;
     if (comm->health.revoked)
@@ -207,6 +225,7 @@ int lam_fail_comm(const struct lam_comm *comm)
 
 struct lam_comm *lam_health_find_closer(const struct lam_transfer *transfer)
 {
-    struct lam_comm *comm = lam_troubled ? lam_comm_of_context(transfer->envelope.context) : NULL;
+    struct lam_comm *comm =
+        lam_any_failure ? lam_comm_of_context(transfer->envelope.context) : NULL;
     return comm && lam_lane_is_closed(&comm->health, transfer->envelope.lane) ? comm : NULL;
 }

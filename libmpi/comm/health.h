@@ -1,14 +1,16 @@
 /* What deaths and revocations do to communicators.
  *
- * A transfer with a dead process fails in the engine. That leaves the waits for live processes that
- * will never act, and those end when the communicator closes the lane that they are in: pending
- * transfers are cancelled, and new ones are born cancelled.
+ * A communicator's messages travel in lanes, which keep those of the program apart from those of
+ * collectives and so on. A transfer with a dead process fails in the engine. But a rank may also
+ * wait for a live process that has given up because of a failure, and will never act. Such a wait
+ * ends when the communicator closes its lane: pending transfers in it are cancelled, and so is each
+ * new one as it starts.
  *
  *     a revocation                       closes every lane, at once
  *     a collective that fails            closes the lanes of collectives, at once
- *     a member's death                   closes the lanes of collectives, after a short grace
+ *     a member's death                   closes the lanes of collectives, after a grace period
  *
- * The grace lets a collective finish in which the dead rank had done its part. */
+ * The grace period lets a collective finish in which the dead rank had done its part. */
 #pragma once
 
 #include "rpi/engine/transfer.h"
@@ -16,17 +18,18 @@
 struct lam_comm;
 
 struct lam_health {
-    uint8_t closed; /* A bit for each lane. */
+    uint8_t closed; /* The closed lanes, with the bit 1 << lane for each. */
     bool revoked;
-    bool dedicated;           /* All its lanes count as those of collectives. */
-    bool sender_failed;       /* A wildcard could match a dead rank that is not acknowledged. */
-    int failed, acknowledged; /* Counts of members, in the order of their deaths. */
-    uint64_t agreements;
+    bool dedicated;      /* It serves one collective call, so all its lanes close together. */
+    bool sender_failed;  /* A wildcard could match a dead rank that is not acknowledged. */
+    int failed;          /* How many members have died. */
+    int acknowledged;    /* How many of those, from the first on, the program has acknowledged. */
+    uint64_t agreements; /* How many it has begun. */
     struct lam_comm *owner; /* Of an internal communicator: the one that it serves. */
 };
 
-/* Whether any process has died, or any communicator has been revoked. */
-extern bool lam_troubled __attribute__((visibility("hidden")));
+/* Whether any process has died, or any communicator has been revoked or abandoned. */
+extern bool lam_any_failure __attribute__((visibility("hidden")));
 
 static inline bool lam_lane_is_closed(const struct lam_health *health, enum lam_lane lane)
 {
@@ -48,22 +51,25 @@ void lam_health_note_abandonment(uint64_t context);
 /* Whether the process is in either group. */
 bool lam_health_is_member(const struct lam_comm *comm, int process);
 
-/* Whether lanes are about to close, with nobody's doing. */
+/* Whether a death's grace period is still running, at whose end lanes will close. */
 bool lam_health_in_grace(void);
 
 /* Brings a communicator up to date with the deaths and revocations so far. */
 void lam_health_review(struct lam_comm *comm);
 
-/* Says whether the communicator serves just one collective call, which a revocation of `owner`
- * also ends. That may be NULL. */
+/* Says whether the communicator serves just one collective call. Revoking `owner`, which may be
+ * NULL, then revokes it too. */
 void lam_health_dedicate(struct lam_comm *comm, bool dedicated, struct lam_comm *owner);
+
+/* Revokes the communicator in all its members. */
+int lam_comm_revoke(struct lam_comm *comm);
 
 /* Revokes a context in this process, even if it has no communicator yet. */
 void lam_health_revoke(uint64_t context);
 
 /* For a collective that has failed, and must not pass on data that it never got. Closes the lanes
- * of collectives, in the other members too if they will hear of no death, and returns true, unless
- * the job has no fault tolerance and knows of no other, and so ends at any death. */
+ * of collectives, and has the other members do so if no notice of a death will. It does nothing and
+ * returns false in a job that ends at any death: one without --ft that is connected to no other. */
 bool lam_health_abandon(struct lam_comm *comm);
 
 /* Stores the communicator's dead processes, in the order of their deaths, and returns how many.

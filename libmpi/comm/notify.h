@@ -1,4 +1,4 @@
-/* Notices to a communicator's members, which go through the daemon that leads the job. */
+/* Notices to a communicator's members, which go through the job's leader. */
 #pragma once
 
 #include "liblam/rank/survival.h"

@@ -1,4 +1,4 @@
-/* MPI sessions. */
+/* The session object. libmpi/start/session.c begins and ends a session. */
 #pragma once
 
 #include "libmpi/core/object.h"
@@ -9,7 +9,7 @@ enum { LAM_PSET_WORLD, LAM_PSET_SELF, LAM_PSET_COUNT };
 struct lam_session {
     struct lam_object object;
     struct lam_errhandler *errhandler;
-    struct lam_bsend_pool *bsend;
+    struct lam_bsend_pool *bsend; /* For buffered sends; may be NULL. */
     int thread_level;
 };
 

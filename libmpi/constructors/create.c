@@ -1,4 +1,4 @@
-/* Duplicating a communicator, and making one from a group. */
+/* Duplicates a communicator, and makes one from a group. */
 #include "libmpi/constructors/create.h"
 
 #include "api/comm.h"

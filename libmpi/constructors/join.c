@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* Stands for a size or a rank, to tell the other leader that this group has failed. */
 enum { NO_ROSTER = -1 };
 
 struct summary {
@@ -32,7 +33,7 @@ struct lam_bridge lam_bridge_to(int process, uint64_t context)
     return (struct lam_bridge){.comm = comm};
 }
 
-/* Gives every rank the leader's data or, if `error` is one there, that error. */
+/* Gives every rank the leader's data or, if the leader has an `error`, that error. */
 static int announce(int error, void *data, size_t bytes, int leader, struct lam_comm *local)
 {
     char text[MPI_MAX_ERROR_STRING] = "";

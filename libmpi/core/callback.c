@@ -3,8 +3,11 @@
 
 #include "libmpi/observer/observer.h"
 
+#include <assert.h>
+
 void lam_callback_begin(struct lam_callback *callback)
 {
+    assert(lam_lock_is_held());
     if (lam_call)
         LAM_OBSERVE(call_paused, lam_call);
     *callback = (struct lam_callback){lam_call, lam_blamed};

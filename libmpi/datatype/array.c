@@ -1,13 +1,13 @@
 /* The constructors that pick a part of an array: subarray and darray. Both wrap the old type once
  * for each dimension, in a type that picks some rows and has the extent of them all. */
 #include "api/datatype.h"
-#include "libmpi/datatype/recipe.h"
+#include "libmpi/datatype/contents.h"
 
 #include <stdlib.h>
 
 /* Of `size` rows, `count` runs of `length`, which are `period` apart from `start` on. Then, one
  * period further, a shorter run of `rest`. */
-struct selection {
+struct row_runs {
     int64_t size, start, count, length, period, rest;
 };
 
@@ -21,7 +21,7 @@ static int add_rest(struct lam_type *runs, struct lam_block rest, struct lam_typ
     return rc;
 }
 
-static int select_rows(struct lam_type *row, struct selection rows, struct lam_type **type)
+static int select_rows(struct lam_type *row, struct row_runs rows, struct lam_type **type)
 {
     int64_t extent;
     if (__builtin_mul_overflow(rows.size, row->extent, &extent))
@@ -37,18 +37,18 @@ static int select_rows(struct lam_type *row, struct selection rows, struct lam_t
     return rc == MPI_SUCCESS ? lam_type_resize(*type, 0, extent) : rc;
 }
 
-static int create_array(int ndims, const struct selection *selections, int order,
+static int create_array(int ndims, const struct row_runs *dimensions, int order,
                         struct lam_construction construction, struct lam_type **result)
 {
     struct lam_type *type = lam_type_hold(construction.old);
     for (int i = 0; i < ndims; i++) {
         struct lam_type *row = type;
-        int rc = select_rows(row, selections[order == MPI_ORDER_C ? ndims - 1 - i : i], &type);
+        int rc = select_rows(row, dimensions[order == MPI_ORDER_C ? ndims - 1 - i : i], &type);
         lam_type_release(row);
         if (rc != MPI_SUCCESS)
             return rc;
     }
-    lam_recipe_attach(type, construction);
+    lam_contents_attach(type, construction);
     *result = type;
     return MPI_SUCCESS;
 }
@@ -73,9 +73,9 @@ static int check_entry(const char *array, int i, int64_t value, int64_t least, i
 }
 
 /* An empty selection is against the standard's letter, but programs count on it. */
-static int select_range(int i, int64_t size, int64_t length, int64_t start, struct selection *rows)
+static int select_range(int i, int64_t size, int64_t length, int64_t start, struct row_runs *rows)
 {
-    *rows = (struct selection){.size = size, .start = start, .count = 1, .length = length};
+    *rows = (struct row_runs){.size = size, .start = start, .count = 1, .length = length};
     int rc = check_entry("sizes", i, size, 0, INT64_MAX);
     if (rc == MPI_SUCCESS)
         rc = check_entry("subsizes", i, length, 0, size);
@@ -89,10 +89,10 @@ int lam_type_create_subarray(int ndims, struct lam_numbers sizes, struct lam_num
     int rc = check_array(ndims, order);
     if (rc != MPI_SUCCESS)
         return rc;
-    struct selection *selections = lam_allocate((size_t)ndims, sizeof *selections);
+    struct row_runs *dimensions = lam_allocate((size_t)ndims, sizeof *dimensions);
     for (int i = 0; i < ndims && rc == MPI_SUCCESS; i++)
         rc = select_range(i, lam_number(sizes, i), lam_number(subsizes, i), lam_number(starts, i),
-                          &selections[i]);
+                          &dimensions[i]);
     enum lam_argument_sort counts = lam_widened(LAM_AS_INTEGER, large);
     struct lam_construction construction = {MPI_COMBINER_SUBARRAY,
                                             old,
@@ -102,8 +102,8 @@ int lam_type_create_subarray(int ndims, struct lam_numbers sizes, struct lam_num
                                              {counts, ndims, starts},
                                              LAM_ARGUMENT(LAM_AS_INTEGER, order)}};
     if (rc == MPI_SUCCESS)
-        rc = create_array(ndims, selections, order, construction, type);
-    free(selections);
+        rc = create_array(ndims, dimensions, order, construction, type);
+    free(dimensions);
     return rc;
 }
 
@@ -124,10 +124,10 @@ static int dealt_length(int i, int64_t size, int distribution, int darg, int pro
     return check_entry("dargs", i, *length, least, INT64_MAX);
 }
 
-static struct selection deal(int64_t size, int64_t length, int processes, int coordinate)
+static struct row_runs deal(int64_t size, int64_t length, int processes, int coordinate)
 {
     int64_t runs = size / length;
-    struct selection rows = {.size = size, .length = length};
+    struct row_runs rows = {.size = size, .length = length};
     rows.count = runs / processes + (coordinate < runs % processes);
     rows.rest = coordinate == runs % processes ? size % length : 0;
     rows.start = coordinate <= runs ? coordinate * length : 0;
@@ -163,15 +163,17 @@ int lam_type_create_darray(int size, int rank, int ndims, struct lam_numbers gsi
         rc = check_grid(size, rank, ndims, psizes);
     if (rc != MPI_SUCCESS)
         return rc;
-    struct selection *selections = lam_allocate((size_t)ndims, sizeof *selections);
+    struct row_runs *dimensions = lam_allocate((size_t)ndims, sizeof *dimensions);
     /* The grid of processes is in row-major order, whatever the array's is. */
-    for (int i = ndims - 1, rest = rank; i >= 0 && rc == MPI_SUCCESS; rest /= psizes[i--]) {
+    for (int i = ndims - 1, rest = rank; i >= 0 && rc == MPI_SUCCESS; i--) {
+        int coordinate = rest % psizes[i];
+        rest /= psizes[i];
         int64_t rows = lam_number(gsizes, i), length = 1;
         rc = check_entry("gsizes", i, rows, 0, INT64_MAX);
         if (rc == MPI_SUCCESS)
             rc = dealt_length(i, rows, distribs[i], dargs[i], psizes[i], &length);
         if (rc == MPI_SUCCESS)
-            selections[i] = deal(rows, length, psizes[i], rest % psizes[i]);
+            dimensions[i] = deal(rows, length, psizes[i], coordinate);
     }
     struct lam_construction construction = {MPI_COMBINER_DARRAY,
                                             old,
@@ -184,7 +186,7 @@ int lam_type_create_darray(int size, int rank, int ndims, struct lam_numbers gsi
                                              {LAM_AS_INTEGER, ndims, LAM_NUMBERS(psizes)},
                                              LAM_ARGUMENT(LAM_AS_INTEGER, order)}};
     if (rc == MPI_SUCCESS)
-        rc = create_array(ndims, selections, order, construction, type);
-    free(selections);
+        rc = create_array(ndims, dimensions, order, construction, type);
+    free(dimensions);
     return rc;
 }

@@ -1,5 +1,6 @@
 /* Compiles a type's tree to its program. Spans that touch are joined, and loops are made of equal
  * steps at equal distances, so that the way in which a type was built hardly affects its speed. */
+#include "liblam/util/array.h"
 #include "libmpi/datatype/program.h"
 
 #include <stdlib.h>
@@ -12,42 +13,39 @@ enum {
     PIECES_PER_STEP = 4,
 };
 
-struct list {
-    struct lam_step *steps;
-    size_t length, room;
+struct step_list {
+    struct lam_type_step *steps;
+    size_t length;
 };
 
 struct compiler {
-    struct list program;
+    struct step_list program;
     /* A type can occur many times in a tree. Its `memo` is its place here, plus one. */
     struct memo {
         struct lam_type *type;
-        struct lam_step step;
+        struct lam_type_step step;
     } * memos;
-    size_t memo_count, memo_room;
+    size_t memo_count;
 };
 
-static void push(struct list *list, struct lam_step step)
+static void push(struct step_list *list, struct lam_type_step step)
 {
-    if (list->length == list->room) {
-        list->room = 2 * list->room + 4;
-        list->steps = lam_reallocate(list->steps, list->room, sizeof step);
-    }
-    list->steps[list->length++] = step;
+    *LAM_ARRAY_APPEND(list->steps, list->length) = step;
 }
 
-static bool is_span(const struct lam_step *step)
+static bool is_span(const struct lam_type_step *step)
 {
     return step->count == 1 && lam_step_has_span(step);
 }
 
 /* Puts the steps into the program, and returns a step that runs them once. */
-static struct lam_step emit(struct compiler *compiler, const struct lam_step *steps, size_t length)
+static struct lam_type_step emit(struct compiler *compiler, const struct lam_type_step *steps,
+                                 size_t length)
 {
-    struct lam_step body = {
+    struct lam_type_step body = {
         .count = 1, .first = (uint32_t)compiler->program.length, .children = (uint32_t)length};
     for (size_t i = 0; i < length; i++) {
-        struct lam_step step = steps[i];
+        struct lam_type_step step = steps[i];
         step.start = body.bytes;
         body.bytes += step.count * step.bytes;
         push(&compiler->program, step);
@@ -56,14 +54,14 @@ static struct lam_step emit(struct compiler *compiler, const struct lam_step *st
 }
 
 /* Whether a second run of the step, `stride` further on, would just go on with its loop. */
-static bool continues(const struct lam_step *step, int64_t stride)
+static bool continues(const struct lam_type_step *step, int64_t stride)
 {
     int64_t next;
     return !__builtin_mul_overflow(step->count, step->stride, &next) && next == stride;
 }
 
-static struct lam_step repeat(struct compiler *compiler, struct lam_step step, int64_t count,
-                              int64_t stride)
+static struct lam_type_step repeat(struct compiler *compiler, struct lam_type_step step,
+                                   int64_t count, int64_t stride)
 {
     if (count == 1)
         return step;
@@ -80,36 +78,37 @@ static struct lam_step repeat(struct compiler *compiler, struct lam_step step, i
     return step;
 }
 
-static void append(struct list *list, struct lam_step step)
+static void append(struct step_list *list, struct lam_type_step step)
 {
-    struct lam_step *last = list->length > 0 ? &list->steps[list->length - 1] : NULL;
+    struct lam_type_step *last = list->length > 0 ? &list->steps[list->length - 1] : NULL;
     if (last && is_span(last) && is_span(&step) && last->offset + last->bytes == step.offset)
         last->bytes += step.bytes;
     else
         push(list, step);
 }
 
-static void append_inlined(const struct compiler *compiler, struct list *list, struct lam_step step)
+static void append_inlined(const struct compiler *compiler, struct step_list *list,
+                           struct lam_type_step step)
 {
     if (step.count > 1 || step.children == 0 || step.children > INLINED_STEPS) {
         append(list, step);
         return;
     }
     for (uint32_t i = 0; i < step.children; i++) {
-        struct lam_step child = compiler->program.steps[step.first + i];
+        struct lam_type_step child = compiler->program.steps[step.first + i];
         child.offset += step.offset;
         append(list, child);
     }
 }
 
-static bool alike(const struct lam_step *a, const struct lam_step *b)
+static bool alike(const struct lam_type_step *a, const struct lam_type_step *b)
 {
     return a->count == b->count && a->stride == b->stride && a->bytes == b->bytes &&
            a->first == b->first && a->children == b->children;
 }
 
 /* How many of the steps, from the first on, are alike and evenly spaced. */
-static size_t regular_length(const struct lam_step *steps, size_t length)
+static size_t regular_length(const struct lam_type_step *steps, size_t length)
 {
     size_t n = 1;
     while (n < length && alike(&steps[0], &steps[n]) &&
@@ -118,11 +117,11 @@ static size_t regular_length(const struct lam_step *steps, size_t length)
     return n;
 }
 
-static void make_loops(struct compiler *compiler, struct list *list)
+static void make_loops(struct compiler *compiler, struct step_list *list)
 {
     size_t kept = 0;
     for (size_t i = 0; i < list->length;) {
-        const struct lam_step *steps = &list->steps[i];
+        const struct lam_type_step *steps = &list->steps[i];
         size_t n = regular_length(steps, list->length - i);
         if (n < SHORTEST_LOOP)
             n = 1;
@@ -139,10 +138,11 @@ static int64_t common_divisor(int64_t a, int64_t b)
 }
 
 /* The size of the pieces in a table of the steps, or 0 if they are better left as they are. */
-static int64_t table_piece_bytes(const struct list *list)
+static int64_t table_piece_bytes(const struct step_list *list)
 {
     int64_t piece_bytes = 0, bytes = 0;
-    for (const struct lam_step *step = list->steps; step < list->steps + list->length; step++) {
+    for (const struct lam_type_step *step = list->steps; step < list->steps + list->length;
+         step++) {
         if (!lam_step_has_span(step))
             return 0;
         piece_bytes = common_divisor(step->bytes, piece_bytes);
@@ -153,19 +153,20 @@ static int64_t table_piece_bytes(const struct list *list)
     return pays ? piece_bytes : 0;
 }
 
-static struct lam_step emit_table(struct compiler *compiler, const struct list *list,
-                                  int64_t piece_bytes)
+static struct lam_type_step emit_table(struct compiler *compiler, const struct step_list *list,
+                                       int64_t piece_bytes)
 {
-    struct lam_step body = {.count = 1, .first = (uint32_t)compiler->program.length};
+    struct lam_type_step body = {.count = 1, .first = (uint32_t)compiler->program.length};
     for (size_t i = 0; i < list->length; i++)
         body.bytes += list->steps[i].count * list->steps[i].bytes;
     size_t room = sizeof(struct lam_table) + (size_t)(body.bytes / piece_bytes) * sizeof(int64_t);
     for (size_t made = 0; made < room; made += sizeof body)
-        push(&compiler->program, (struct lam_step){0});
+        push(&compiler->program, (struct lam_type_step){0});
     struct lam_table *table = (void *)&compiler->program.steps[body.first];
     table->piece_bytes = piece_bytes;
     int64_t *next = table->offsets;
-    for (const struct lam_step *step = list->steps; step < list->steps + list->length; step++) {
+    for (const struct lam_type_step *step = list->steps; step < list->steps + list->length;
+         step++) {
         for (int64_t i = 0; i < step->count; i++) {
             for (int64_t at = 0; at < step->bytes; at += piece_bytes)
                 *next++ = step->offset + i * step->stride + at;
@@ -175,7 +176,7 @@ static struct lam_step emit_table(struct compiler *compiler, const struct list *
 }
 
 /* One step that does what the list does. */
-static struct lam_step enclose(struct compiler *compiler, const struct list *list)
+static struct lam_type_step enclose(struct compiler *compiler, const struct step_list *list)
 {
     if (list->length == 1)
         return list->steps[0];
@@ -184,45 +185,41 @@ static struct lam_step enclose(struct compiler *compiler, const struct list *lis
                            : emit(compiler, list->steps, list->length);
 }
 
-static struct lam_step compile(struct compiler *compiler, struct lam_type *type);
+static struct lam_type_step compile(struct compiler *compiler, struct lam_type *type);
 
-static struct lam_step compile_shape(struct compiler *compiler, const struct lam_shape *shape)
+static struct lam_type_step compile_shape(struct compiler *compiler, const struct lam_shape *shape)
 {
-    struct list list = {0};
+    struct step_list list = {0};
     for (int64_t i = 0; i < shape->block_count; i++) {
         const struct lam_block *block = &shape->blocks[i];
         if (block->length == 0 || block->type->size == 0)
             continue;
-        struct lam_step step = compile(compiler, block->type);
+        struct lam_type_step step = compile(compiler, block->type);
         step = repeat(compiler, step, block->length, block->type->extent);
         step.offset += block->displacement;
         append_inlined(compiler, &list, step);
     }
     make_loops(compiler, &list);
-    struct lam_step body = enclose(compiler, &list);
+    struct lam_type_step body = enclose(compiler, &list);
     free(list.steps);
     return repeat(compiler, body, shape->repeats, shape->stride);
 }
 
 /* The step that visits one item of the type. */
-static struct lam_step compile(struct compiler *compiler, struct lam_type *type)
+static struct lam_type_step compile(struct compiler *compiler, struct lam_type *type)
 {
     if (!type->shape.blocks || type->one_span || type->size == 0)
-        return (struct lam_step){.offset = type->true_lb, .count = 1, .bytes = type->size};
+        return (struct lam_type_step){.offset = type->true_lb, .count = 1, .bytes = type->size};
     if (type->memo == 0) {
         struct memo memo = {type, compile_shape(compiler, &type->shape)};
-        if (compiler->memo_count == compiler->memo_room) {
-            compiler->memo_room = 2 * compiler->memo_room + 4;
-            compiler->memos = lam_reallocate(compiler->memos, compiler->memo_room, sizeof memo);
-        }
-        compiler->memos[compiler->memo_count++] = memo;
+        *LAM_ARRAY_APPEND(compiler->memos, compiler->memo_count) = memo;
         type->memo = compiler->memo_count;
     }
     return compiler->memos[type->memo - 1].step;
 }
 
-static struct lam_step repeat_endlessly(struct compiler *compiler, struct lam_step item,
-                                        int64_t extent)
+static struct lam_type_step repeat_endlessly(struct compiler *compiler, struct lam_type_step item,
+                                             int64_t extent)
 {
     if (item.count > 1 && !continues(&item, extent))
         item = emit(compiler, &item, 1);
@@ -236,9 +233,9 @@ static struct lam_step repeat_endlessly(struct compiler *compiler, struct lam_st
 static void compile_program(struct lam_type *type)
 {
     struct compiler compiler = {0};
-    push(&compiler.program, (struct lam_step){0});
-    struct lam_step item = compile(&compiler, type);
-    struct lam_step root = repeat_endlessly(&compiler, item, type->extent);
+    push(&compiler.program, (struct lam_type_step){0});
+    struct lam_type_step item = compile(&compiler, type);
+    struct lam_type_step root = repeat_endlessly(&compiler, item, type->extent);
     compiler.program.steps[0] = root;
     type->one_span = is_span(&item);
     type->dense = type->size == 0 || (type->one_span && type->extent == type->size);
@@ -253,7 +250,7 @@ static void compile_program(struct lam_type *type)
     free(compiler.program.steps);
 }
 
-const struct lam_program *lam_type_program(const struct lam_type *type)
+const struct lam_type_program *lam_type_program(const struct lam_type *type)
 {
     if (LAM_UNLIKELY(!type->program))
         compile_program((struct lam_type *)type);

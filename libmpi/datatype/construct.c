@@ -1,6 +1,6 @@
 /* The constructors that repeat or list blocks. */
 #include "api/datatype.h"
-#include "libmpi/datatype/recipe.h"
+#include "libmpi/datatype/contents.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,7 +11,7 @@ int lam_type_contiguous(int64_t count, struct lam_type *old, struct lam_type **t
     if (rc != MPI_SUCCESS)
         return rc;
     struct lam_argument argument = LAM_ARGUMENT(lam_widened(LAM_AS_INTEGER, large), count);
-    lam_recipe_attach(*type, (struct lam_construction){MPI_COMBINER_CONTIGUOUS, old, {argument}});
+    lam_contents_attach(*type, (struct lam_construction){MPI_COMBINER_CONTIGUOUS, old, {argument}});
     return MPI_SUCCESS;
 }
 
@@ -31,7 +31,7 @@ int lam_type_vector(int64_t count, int64_t length, int64_t stride, struct lam_ty
         old,
         {LAM_ARGUMENT(counts, count), LAM_ARGUMENT(counts, length),
          LAM_ARGUMENT(in_bytes ? lam_widened(LAM_AS_ADDRESS, large) : counts, stride)}};
-    lam_recipe_attach(*type, construction);
+    lam_contents_attach(*type, construction);
     return MPI_SUCCESS;
 }
 
@@ -83,7 +83,7 @@ static void attach_listing(struct lam_type *type, const struct listing *listing)
         {LAM_ARGUMENT(counts, listing->count),
          {counts, listing->one_length ? 1 : listing->count, listing->lengths},
          {listing->in_bytes ? addresses : counts, listing->count, listing->displacements}}};
-    lam_recipe_attach(type, construction);
+    lam_contents_attach(type, construction);
 }
 
 static int create_listed(struct listing listing, struct lam_type **type)
@@ -158,6 +158,6 @@ int lam_type_create_resized(struct lam_type *old, int64_t lb, int64_t extent,
     enum lam_argument_sort addresses = lam_widened(LAM_AS_ADDRESS, large);
     struct lam_construction construction = {
         MPI_COMBINER_RESIZED, old, {LAM_ARGUMENT(addresses, lb), LAM_ARGUMENT(addresses, extent)}};
-    lam_recipe_attach(*type, construction);
+    lam_contents_attach(*type, construction);
     return MPI_SUCCESS;
 }

@@ -1,10 +1,12 @@
 /* Walks a program one span at a time. */
 #include "libmpi/datatype/cursor.h"
 
-const struct lam_step *lam_program_find(const struct lam_program *program,
-                                        const struct lam_step *parent, int64_t position)
+const struct lam_type_step *lam_program_find(const struct lam_type_program *program,
+                                             const struct lam_type_step *parent, int64_t position)
 {
-    const struct lam_step *found = &program->steps[parent->first];
+    /* A binary search for the last step that starts at or before `position`. The first byte, for
+     * which most callers ask, needs none. */
+    const struct lam_type_step *found = &program->steps[parent->first];
     for (uint32_t left = position > 0 ? parent->children : 1; left > 1; left -= left / 2) {
         if (found[left / 2].start <= position)
             found += left / 2;
@@ -13,7 +15,7 @@ const struct lam_step *lam_program_find(const struct lam_program *program,
 }
 
 /* Goes down from a step, whose body is at `place`, to the span that holds its byte `skip`. */
-static void descend(struct lam_cursor *cursor, const struct lam_step *step, int64_t place,
+static void descend(struct lam_cursor *cursor, const struct lam_type_step *step, int64_t place,
                     int64_t skip)
 {
     for (;;) {
@@ -31,7 +33,8 @@ static void descend(struct lam_cursor *cursor, const struct lam_step *step, int6
     cursor->taken = skip;
 }
 
-void lam_cursor_seek(struct lam_cursor *cursor, const struct lam_program *program, int64_t position)
+void lam_cursor_seek(struct lam_cursor *cursor, const struct lam_type_program *program,
+                     int64_t position)
 {
     cursor->program = program;
     cursor->position = position;
@@ -42,11 +45,11 @@ void lam_cursor_seek(struct lam_cursor *cursor, const struct lam_program *progra
 /* Moves on from a span that is used up. */
 static void advance(struct lam_cursor *cursor)
 {
-    const struct lam_step *steps = cursor->program->steps;
-    const struct lam_step *finished = NULL;
+    const struct lam_type_step *steps = cursor->program->steps;
+    const struct lam_type_step *finished = NULL;
     for (; cursor->depth > 0; cursor->depth--) {
         struct lam_cursor_level *level = &cursor->levels[cursor->depth - 1];
-        const struct lam_step *step = level->step;
+        const struct lam_type_step *step = level->step;
         if (finished && finished + 1 < &steps[step->first + step->children]) {
             descend(cursor, finished + 1, level->place, 0);
             return;
@@ -80,7 +83,7 @@ struct lam_span lam_cursor_next(struct lam_cursor *cursor, int64_t limit)
     if (cursor->taken == cursor->levels[cursor->depth - 1].step->bytes)
         advance(cursor);
     const struct lam_cursor_level *level = &cursor->levels[cursor->depth - 1];
-    const struct lam_step *step = level->step;
+    const struct lam_type_step *step = level->step;
     struct lam_span span = {level->place + cursor->taken,
                             LAM_MIN(limit, step->bytes - cursor->taken)};
     const struct lam_table *table = lam_step_table(cursor->program, step);
@@ -97,7 +100,8 @@ struct lam_span lam_cursor_next(struct lam_cursor *cursor, int64_t limit)
     return span;
 }
 
-struct lam_rows lam_program_rows(const struct lam_program *program, int64_t position, int64_t limit)
+struct lam_rows lam_program_rows(const struct lam_type_program *program, int64_t position,
+                                 int64_t limit)
 {
     if (!program)
         return (struct lam_rows){position, limit, 1, 0};

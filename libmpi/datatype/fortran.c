@@ -1,7 +1,7 @@
 /* The types that stand for Fortran's kinds of number, as gfortran has them. */
 #include "api/datatype.h"
 #include "liblam/util/array.h"
-#include "libmpi/datatype/recipe.h"
+#include "libmpi/datatype/contents.h"
 
 #include <float.h>
 
@@ -48,7 +48,7 @@ static int find_or_make(struct made wanted, enum lam_id base, struct lam_type **
     if (wanted.combiner != MPI_COMBINER_F90_INTEGER)
         construction.arguments[0] = LAM_ARGUMENT(LAM_AS_INTEGER, wanted.precision);
     construction.arguments[1] = LAM_ARGUMENT(LAM_AS_INTEGER, wanted.range);
-    lam_recipe_attach(*type, construction);
+    lam_contents_attach(*type, construction);
     (*type)->permanent = true;
     wanted.type = *type;
     *LAM_ARRAY_APPEND(made, made_count) = wanted;

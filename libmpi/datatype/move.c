@@ -6,7 +6,7 @@
 enum { BATCH_BYTES = 2048, SHORTEST_BATCH = 8 };
 
 struct move {
-    const struct lam_program *program;
+    const struct lam_type_program *program;
     bool packing;
 };
 
@@ -107,12 +107,12 @@ static void move_part_of_table(struct move move, const struct lam_table *table, 
         move_span(move, lam_address_plus(memory, offset[count]), stream + bytes - tail, tail);
 }
 
-static void move_repetitions(struct move move, const struct lam_step *step, char *memory,
+static void move_repetitions(struct move move, const struct lam_type_step *step, char *memory,
                              char *stream, int64_t count);
 
 /* Runs some steps of a body in full. `stream` is where the first one's bytes are. */
-static void move_steps(struct move move, const struct lam_step *step, const struct lam_step *end,
-                       char *memory, char *stream)
+static void move_steps(struct move move, const struct lam_type_step *step,
+                       const struct lam_type_step *end, char *memory, char *stream)
 {
     for (; step < end; stream += step->count * step->bytes, step++) {
         if (step->count == 1 && lam_step_has_span(step))
@@ -125,11 +125,11 @@ static void move_steps(struct move move, const struct lam_step *step, const stru
 
 /* Runs each step of a body for `count` repetitions before the next step. An array of structs so
  * becomes a few strided copies. */
-static void move_by_columns(struct move move, const struct lam_step *step, char *memory,
+static void move_by_columns(struct move move, const struct lam_type_step *step, char *memory,
                             char *stream, int64_t count)
 {
-    const struct lam_step *body = &move.program->steps[step->first];
-    for (const struct lam_step *child = body; child < body + step->children; child++) {
+    const struct lam_type_step *body = &move.program->steps[step->first];
+    for (const struct lam_type_step *child = body; child < body + step->children; child++) {
         char *place = lam_address_plus(memory, child->offset), *start = stream + child->start;
         if (lam_step_has_span(child) && child->count < count) {
             for (int64_t i = 0; i < child->count; i++)
@@ -144,7 +144,7 @@ static void move_by_columns(struct move move, const struct lam_step *step, char 
 }
 
 /* Runs whole repetitions of a step. `memory` is the place of the first. */
-static void move_repetitions(struct move move, const struct lam_step *step, char *memory,
+static void move_repetitions(struct move move, const struct lam_type_step *step, char *memory,
                              char *stream, int64_t count)
 {
     const struct lam_table *table = lam_step_table(move.program, step);
@@ -162,18 +162,18 @@ static void move_repetitions(struct move move, const struct lam_step *step, char
             move_by_columns(move, step, lam_address_plus(memory, i * step->stride),
                             stream + i * step->bytes, LAM_MIN(batch, count - i));
     } else {
-        const struct lam_step *body = &move.program->steps[step->first];
+        const struct lam_type_step *body = &move.program->steps[step->first];
         for (int64_t i = 0; i < count; i++)
             move_steps(move, body, body + step->children,
                        lam_address_plus(memory, i * step->stride), stream + i * step->bytes);
     }
 }
 
-static void move_part(struct move move, const struct lam_step *step, char *memory, int64_t skip,
-                      char *stream, int64_t bytes);
+static void move_part(struct move move, const struct lam_type_step *step, char *memory,
+                      int64_t skip, char *stream, int64_t bytes);
 
 /* Moves a part of the one repetition at `memory`. */
-static void move_part_of_body(struct move move, const struct lam_step *step, char *memory,
+static void move_part_of_body(struct move move, const struct lam_type_step *step, char *memory,
                               int64_t skip, char *stream, int64_t bytes)
 {
     if (lam_step_has_span(step)) {
@@ -185,8 +185,8 @@ static void move_part_of_body(struct move move, const struct lam_step *step, cha
         move_part_of_table(move, table, memory, skip, stream, bytes);
         return;
     }
-    const struct lam_step *first = lam_program_find(move.program, step, skip);
-    const struct lam_step *last = lam_program_find(move.program, step, skip + bytes - 1);
+    const struct lam_type_step *first = lam_program_find(move.program, step, skip);
+    const struct lam_type_step *last = lam_program_find(move.program, step, skip + bytes - 1);
     int64_t head = first == last ? bytes : first[1].start - skip;
     move_part(move, first, memory, skip - first->start, stream, head);
     if (first == last)
@@ -197,8 +197,8 @@ static void move_part_of_body(struct move move, const struct lam_step *step, cha
 }
 
 /* Moves a part of a step that belongs to the body at `memory`. */
-static void move_part(struct move move, const struct lam_step *step, char *memory, int64_t skip,
-                      char *stream, int64_t bytes)
+static void move_part(struct move move, const struct lam_type_step *step, char *memory,
+                      int64_t skip, char *stream, int64_t bytes)
 {
     memory = lam_address_plus(memory, step->offset);
     if (skip > 0) {
@@ -222,7 +222,7 @@ static void move_part(struct move move, const struct lam_step *step, char *memor
 
 static void move_stream(struct move move, char *base, int64_t position, char *stream, int64_t bytes)
 {
-    const struct lam_step *root = move.program->steps;
+    const struct lam_type_step *root = move.program->steps;
     if (bytes == 0)
         return;
     if (lam_step_has_span(root) && root->stride == root->bytes)
@@ -231,13 +231,13 @@ static void move_stream(struct move move, char *base, int64_t position, char *st
         move_part(move, root, base, position, stream, bytes);
 }
 
-void lam_program_pack(const struct lam_program *program, const void *base, int64_t position,
+void lam_program_pack(const struct lam_type_program *program, const void *base, int64_t position,
                       void *to, int64_t bytes)
 {
     move_stream((struct move){program, true}, (char *)base, position, to, bytes);
 }
 
-void lam_program_unpack(const struct lam_program *program, void *base, int64_t position,
+void lam_program_unpack(const struct lam_type_program *program, void *base, int64_t position,
                         const void *from, int64_t bytes)
 {
     move_stream((struct move){program, false}, base, position, (char *)from, bytes);

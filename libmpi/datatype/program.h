@@ -16,7 +16,7 @@
 
 #include "libmpi/datatype/type.h"
 
-struct lam_step {
+struct lam_type_step {
     int64_t offset; /* In memory, from the place of the body that holds this step. */
     int64_t start;  /* In the stream, from the start of that body. */
     int64_t count, stride;
@@ -30,40 +30,40 @@ struct __attribute__((may_alias)) lam_table {
     int64_t offsets[];
 };
 
-struct lam_program {
+struct lam_type_program {
     uint64_t length;
-    struct lam_step steps[];
+    struct lam_type_step steps[];
 };
 
-static inline size_t lam_program_bytes(const struct lam_program *program)
+static inline size_t lam_program_bytes(const struct lam_type_program *program)
 {
     return sizeof *program + program->length * sizeof *program->steps;
 }
 
-static inline bool lam_step_has_span(const struct lam_step *step)
+static inline bool lam_step_has_span(const struct lam_type_step *step)
 {
     return step->first == 0;
 }
 
 /* The table that is the step's body, or NULL. */
-static inline const struct lam_table *lam_step_table(const struct lam_program *program,
-                                                     const struct lam_step *step)
+static inline const struct lam_table *lam_step_table(const struct lam_type_program *program,
+                                                     const struct lam_type_step *step)
 {
     return step->first > 0 && step->children == 0 ? (const void *)&program->steps[step->first]
                                                   : NULL;
 }
 
 /* The type's program, which it owns. The first call compiles it. */
-const struct lam_program *lam_type_program(const struct lam_type *type);
+const struct lam_type_program *lam_type_program(const struct lam_type *type);
 
 /* The step in the body of `parent` that holds this byte of the body's stream. */
-const struct lam_step *lam_program_find(const struct lam_program *program,
-                                        const struct lam_step *parent, int64_t position);
+const struct lam_type_step *lam_program_find(const struct lam_type_program *program,
+                                             const struct lam_type_step *parent, int64_t position);
 
 /* These move the bytes [position, position + bytes) of the stream of the items at `base`. */
-void lam_program_pack(const struct lam_program *program, const void *base, int64_t position,
+void lam_program_pack(const struct lam_type_program *program, const void *base, int64_t position,
                       void *to, int64_t bytes);
-void lam_program_unpack(const struct lam_program *program, void *base, int64_t position,
+void lam_program_unpack(const struct lam_type_program *program, void *base, int64_t position,
                         const void *from, int64_t bytes);
 
 /* The `layout` member of every type. */

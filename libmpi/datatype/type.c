@@ -1,8 +1,9 @@
 /* The life of a derived type, and the rules for its size and bounds. */
 #include "api/datatype.h"
+#include "libmpi/datatype/contents.h"
 #include "libmpi/datatype/program.h"
-#include "libmpi/datatype/recipe.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 /* The walks of a tree recurse, and this keeps them within a thread's stack. */
@@ -87,7 +88,7 @@ static void set_bounds(struct lam_type *type, struct lam_range data, bool *overf
     if (!type->ub_markers.exists && type->extent % type->alignment != 0)
         type->extent =
             add(type->extent, type->alignment - type->extent % type->alignment, overflow);
-    add(type->lb, type->extent, overflow);
+    add(type->lb, type->extent, overflow); /* The upper bound must fit too. */
 }
 
 static int measure(struct lam_type *type)
@@ -166,10 +167,11 @@ int lam_type_resize(struct lam_type *type, int64_t lb, int64_t extent)
 
 void lam_type_destroy(struct lam_type *type)
 {
+    assert(!lam_object_is_predefined(&type->object));
     lam_object_remove(&type->object);
     for (int64_t i = 0; i < type->shape.block_count; i++)
         lam_type_release(type->shape.blocks[i].type);
-    lam_recipe_destroy(type->recipe);
+    lam_contents_destroy(type->contents);
     free(type->shape.blocks);
     free(type->program);
     free(type);
@@ -193,7 +195,7 @@ int lam_type_dup(struct lam_type *old, struct lam_type **result)
     int rc = lam_type_create_regular(1, 0, (struct lam_block){0, 1, old}, &type);
     if (rc != MPI_SUCCESS)
         return rc;
-    lam_recipe_attach(type, (struct lam_construction){.combiner = MPI_COMBINER_DUP, .old = old});
+    lam_contents_attach(type, (struct lam_construction){.combiner = MPI_COMBINER_DUP, .old = old});
     if (old->committed)
         lam_type_commit(type);
     rc = lam_attributes_copy(&old->object, &type->object);

@@ -9,8 +9,8 @@
 #include "libmpi/core/object.h"
 #include "rpi/transport/data.h"
 
-struct lam_program;
-struct lam_recipe;
+struct lam_type_program;
+struct lam_contents;
 
 /* The standard's groups of predefined types, which decide the operations that a type allows. */
 enum lam_type_class {
@@ -74,11 +74,11 @@ struct lam_type {
     int64_t external_size; /* In external32. */
     struct lam_range lb_markers, ub_markers;
     struct lam_shape shape;
-    int depth;                   /* Of the tree below it. */
-    int handles;                 /* How many of the holds are the program's. */
-    struct lam_recipe *recipe;   /* What decoding gives; NULL for a named type. */
-    struct lam_program *program; /* Read it through lam_type_program(). */
-    size_t memo;                 /* For the compiler; zero outside it. */
+    int depth;                        /* Of the tree below it. */
+    int handles;                      /* How many of the holds are the program's. */
+    struct lam_contents *contents;    /* What MPI_Type_get_contents gives; NULL for a named type. */
+    struct lam_type_program *program; /* Read it through lam_type_program(). */
+    size_t memo;                      /* For the compiler; zero outside it. */
     struct lam_attributes attributes;
     char name[MPI_MAX_OBJECT_NAME];
 };

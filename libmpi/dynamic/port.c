@@ -11,27 +11,28 @@
 
 #define NAME_PREFIX "lamina-1:"
 #define BASE64 sodium_base64_VARIANT_URLSAFE_NO_PADDING
-#define DOOR_CONTEXT UINT64_C(0x6c616d696e612d31) /* Any number that every process knows. */
+#define LISTEN_CONTEXT UINT64_C(0x6c616d696e612d31) /* Any number that all processes know. */
 
 /* What a port's name encodes. */
-struct address {
+struct port_address {
     struct lam_rpi_address owner;
     uint64_t port;
     uint64_t check; /* So that a damaged name leads nowhere. */
 };
 
-_Static_assert(sizeof NAME_PREFIX + sodium_base64_ENCODED_LEN(sizeof(struct address), BASE64) <=
+_Static_assert(sizeof NAME_PREFIX +
+                       sodium_base64_ENCODED_LEN(sizeof(struct port_address), BASE64) <=
                    LAM_PORT_BYTES,
                "a port's name fits every ABI");
 
-struct knock {
+struct connect_request {
     struct lam_rpi_address client;
     uint64_t port, context;
 };
 
-struct client {
+struct port_client {
     struct lam_list link;
-    struct knock knock;
+    struct connect_request request;
     struct lam_transfer refusal;
 };
 
@@ -42,21 +43,21 @@ struct port {
 
 static struct lam_list ports = {&ports, &ports};
 
-/* From the first port on, a receive is always posted at the door, so that even a knock for a closed
- * port gets its answer. */
-static struct lam_transfer door;
-static struct knock arriving;
-static bool door_is_open;
+/* From the first port on, this receive is always posted, so that even a request for a closed port
+ * gets its answer. */
+static struct lam_transfer listener;
+static struct connect_request arriving;
+static bool listening;
 
-static uint64_t checksum(const struct address *address)
+static uint64_t checksum(const struct port_address *address)
 {
     uint64_t sum = 0;
-    for (size_t i = 0; i < offsetof(struct address, check); i++)
+    for (size_t i = 0; i < offsetof(struct port_address, check); i++)
         sum = lam_context_mix(sum, ((const unsigned char *)address)[i]);
     return sum;
 }
 
-static int parse_name(const char *name, struct address *address)
+static int parse_name(const char *name, struct port_address *address)
 {
     if (!name)
         return lam_fail(MPI_ERR_PORT, "port_name is NULL");
@@ -82,7 +83,7 @@ static struct port *find_port(uint64_t number)
 
 static int find_named_port(const char *name, struct port **port)
 {
-    struct address address;
+    struct port_address address;
     int rc = parse_name(name, &address);
     if (rc != MPI_SUCCESS)
         return rc;
@@ -104,25 +105,25 @@ static struct lam_transfer *addressed(struct lam_transfer *transfer, uint64_t co
 
 static void forget_client(struct lam_transfer *refusal)
 {
-    free(LAM_CONTAINER(refusal, struct client, refusal));
+    free(LAM_CONTAINER(refusal, struct port_client, refusal));
 }
 
-/* It may not wait, since it runs within the engine. */
-static void refuse(struct client *client)
+/* Tells a client that its port is closed. It must not wait, since it runs within the engine. */
+static void refuse(struct port_client *client)
 {
     static bool admitted = false;
-    lam_rpi_send(addressed(&client->refusal, client->knock.context, &admitted, sizeof admitted),
-                 lam_process_add(&client->knock.client));
+    lam_rpi_send(addressed(&client->refusal, client->request.context, &admitted, sizeof admitted),
+                 lam_process_add(&client->request.client));
     if (lam_transfer_done(&client->refusal))
         free(client);
     else
         client->refusal.on_done = forget_client;
 }
 
-static void take_knock(void)
+static void take_request(void)
 {
-    struct client *client = lam_allocate(1, sizeof *client);
-    client->knock = arriving;
+    struct port_client *client = lam_allocate(1, sizeof *client);
+    client->request = arriving;
     struct port *port = find_port(arriving.port);
     if (port)
         lam_list_append(&port->clients, &client->link);
@@ -130,14 +131,15 @@ static void take_knock(void)
         refuse(client);
 }
 
-static void attend_door(struct lam_transfer *transfer)
+/* Takes the request that has arrived, if any, and posts the receive again. */
+static void keep_listening(struct lam_transfer *transfer)
 {
     do {
         if (transfer->outcome == LAM_SUCCEEDED && transfer->envelope.length == sizeof arriving)
-            take_knock();
-        lam_rpi_receive(addressed(transfer, DOOR_CONTEXT, &arriving, sizeof arriving), LAM_ANY);
+            take_request();
+        lam_rpi_receive(addressed(transfer, LISTEN_CONTEXT, &arriving, sizeof arriving), LAM_ANY);
     } while (lam_transfer_done(transfer));
-    transfer->on_done = attend_door;
+    transfer->on_done = keep_listening;
 }
 
 int lam_port_own_address(struct lam_rpi_address *contact)
@@ -152,7 +154,7 @@ int lam_port_own_address(struct lam_rpi_address *contact)
 
 int lam_port_open(char *name)
 {
-    struct address address = {.port = lam_context_fresh()};
+    struct port_address address = {.port = lam_context_fresh()};
     int rc = lam_port_own_address(&address.owner);
     if (rc != MPI_SUCCESS)
         return rc;
@@ -166,9 +168,9 @@ int lam_port_open(char *name)
     port->number = address.port;
     lam_list_init(&port->clients);
     lam_list_append(&ports, &port->link);
-    if (!door_is_open)
-        attend_door(&door);
-    door_is_open = true;
+    if (!listening)
+        keep_listening(&listener);
+    listening = true;
     return MPI_SUCCESS;
 }
 
@@ -178,7 +180,7 @@ int lam_port_close(const char *name)
     int rc = find_named_port(name, &port);
     if (rc != MPI_SUCCESS)
         return rc;
-    LAM_LIST_EACH(client, &port->clients, struct client, link)
+    LAM_LIST_EACH(client, &port->clients, struct port_client, link)
         refuse(client);
     lam_list_remove(&port->link);
     free(port);
@@ -222,10 +224,10 @@ static bool is_over(void *subject)
 }
 
 /* Returns whether the client is still there. If so, the bridge is made. */
-static bool admit(struct client *client, struct lam_bridge *result)
+static bool admit(struct port_client *client, struct lam_bridge *result)
 {
     struct lam_bridge bridge =
-        lam_bridge_to(lam_process_add(&client->knock.client), client->knock.context);
+        lam_bridge_to(lam_process_add(&client->request.client), client->request.context);
     free(client);
     bool admitted = true, stays = false;
     lam_creation_swap(&admitted, sizeof admitted, &stays, sizeof stays, bridge.peer, bridge.comm);
@@ -258,7 +260,7 @@ int lam_port_accept(const char *name, long seconds, int expected, const struct l
             return lam_fail_peer(failure_of_client(&wait));
         if (lam_list_empty(&port->clients))
             return lam_fail(MPI_ERR_PORT, "no client connected within %ld s", seconds);
-        struct client *client = LAM_CONTAINER(port->clients.next, struct client, link);
+        struct port_client *client = LAM_CONTAINER(port->clients.next, struct port_client, link);
         lam_list_remove(&client->link);
         if (admit(client, bridge))
             return MPI_SUCCESS;
@@ -298,20 +300,20 @@ static int await_admission(int server, uint64_t context, long seconds, const str
 int lam_port_connect(const char *name, long seconds, const struct lam_comm *comm,
                      struct lam_bridge *bridge)
 {
-    struct address address;
-    struct knock knock = {.context = lam_context_fresh()};
+    struct port_address address;
+    struct connect_request request = {.context = lam_context_fresh()};
     int rc = parse_name(name, &address);
     if (rc == MPI_SUCCESS)
-        rc = lam_port_own_address(&knock.client);
+        rc = lam_port_own_address(&request.client);
     if (rc != MPI_SUCCESS)
         return rc;
-    knock.port = address.port;
+    request.port = address.port;
     int server = lam_process_add(&address.owner);
     struct lam_transfer transfer;
-    lam_rpi_send(addressed(&transfer, DOOR_CONTEXT, &knock, sizeof knock), server);
+    lam_rpi_send(addressed(&transfer, LISTEN_CONTEXT, &request, sizeof request), server);
     lam_wait_for(&transfer, NULL);
-    rc = await_admission(server, knock.context, seconds, comm);
+    rc = await_admission(server, request.context, seconds, comm);
     if (rc == MPI_SUCCESS)
-        *bridge = lam_bridge_to(server, knock.context);
+        *bridge = lam_bridge_to(server, request.context);
     return rc;
 }

@@ -1,12 +1,13 @@
-/* Ports. A port's name holds its owner's contact, secret included, and a number of its own, so a
+/* Ports. A port's name holds its owner's address, secret included, and a number of its own, so a
  * client needs no daemon to reach it.
  *
- *     client                                server
- *       knock: contact, port, bridge id  -->  waits in the port's queue for an accept
- *       <--  admitted, or no such port
- *       stays, or has given up           -->  if it has given up, the next knock is taken
+ *     client                                      server
+ *       request: address, port, bridge id  -->    queues it at the port, until an accept
+ *                                          <--    admitted, or no such port
+ *       stays, or has given up             -->    if it has given up, takes the next request
  *
- * Only the knock goes to the server's door. The rest crosses the bridge that it names. */
+ * Only the request goes to the server's listener, a receive in a context that all processes know.
+ * The rest crosses the bridge that the request names. */
 #pragma once
 
 #include "liblam/rank/dynamic.h"

@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 /* The arguments that count only at the root. */
-struct request {
+struct spawn_request {
     int count;
     const char *const *commands;
     char ***arguments;
@@ -60,7 +60,8 @@ static void free_program(struct lam_spawn_program *program)
     free((void *)program->arguments);
 }
 
-static int describe_program(const struct request *request, int i, struct lam_spawn_program *program)
+static int describe_program(const struct spawn_request *request, int i,
+                            struct lam_spawn_program *program)
 {
     if (!request->commands[i])
         return lam_arg_null("command");
@@ -78,7 +79,7 @@ static int describe_program(const struct request *request, int i, struct lam_spa
     return rc;
 }
 
-static int launch(const struct request *request, const char *port, uint64_t *job)
+static int launch(const struct spawn_request *request, const char *port, uint64_t *job)
 {
     struct lam_spawn_program *programs = lam_allocate((size_t)request->count, sizeof *programs);
     int rc = MPI_SUCCESS;
@@ -93,7 +94,7 @@ static int launch(const struct request *request, const char *port, uint64_t *job
     return rc;
 }
 
-static int spawn_at_root(const struct request *request, int64_t *children, uint64_t *job,
+static int spawn_at_root(const struct spawn_request *request, int64_t *children, uint64_t *job,
                          struct lam_bridge *bridge)
 {
     if (request->count < 1)
@@ -124,7 +125,7 @@ static void dismiss(uint64_t job)
                            &ignored);
 }
 
-static int spawn(const struct request *request, int root, struct lam_comm *comm,
+static int spawn(const struct spawn_request *request, int root, struct lam_comm *comm,
                  struct lam_comm **intercomm, int *codes)
 {
     struct lam_bridge bridge = {0};
@@ -148,16 +149,17 @@ static int spawn(const struct request *request, int root, struct lam_comm *comm,
 int lam_comm_spawn(const char *command, char **arguments, int ranks, MPI_Info info, int root,
                    struct lam_comm *comm, struct lam_comm **intercomm, int *codes)
 {
-    return spawn(&(struct request){1, &command, &arguments, &ranks, &info}, root, comm, intercomm,
-                 codes);
+    return spawn(&(struct spawn_request){1, &command, &arguments, &ranks, &info}, root, comm,
+                 intercomm, codes);
 }
 
 int lam_comm_spawn_multiple(int count, char **commands, char ***arguments, const int *ranks,
                             const MPI_Info *infos, int root, struct lam_comm *comm,
                             struct lam_comm **intercomm, int *codes)
 {
-    return spawn(&(struct request){count, (const char *const *)commands, arguments, ranks, infos},
-                 root, comm, intercomm, codes);
+    return spawn(
+        &(struct spawn_request){count, (const char *const *)commands, arguments, ranks, infos},
+        root, comm, intercomm, codes);
 }
 
 int lam_parents_join(void)

@@ -11,6 +11,7 @@ struct predefined {
 #define CLASS(class, meaning) {class, #class, meaning}
 /* clang-format on */
 
+/* A row's number stands for its class on the wire. */
 static const struct predefined predefined[] = {
     CLASS(MPI_SUCCESS, "no error"),
     CLASS(MPI_ERR_BUFFER, "invalid buffer"),

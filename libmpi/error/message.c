@@ -14,7 +14,7 @@
 enum { MOST_FRAMES = 64 };
 
 /* What one thread has of one class. */
-struct own {
+struct thread_message {
     char *pending, *published;
     uint64_t change; /* The count of the class's changes, as it published. */
     bool asked;      /* The program has asked for it since. */
@@ -26,12 +26,12 @@ struct own {
 };
 
 /* What the whole process has of each class. */
-static struct common {
+static struct process_message {
     char *published;
     uint64_t changes; /* How often a message differed from the one before it, or was the first. */
 } commons[LAM_MOST_CLASSES];
 
-static pthread_key_t key; /* Of each thread's array of `struct own`. */
+static pthread_key_t key; /* Of each thread's array of `struct thread_message`. */
 
 /* The error whose handler this thread entered last, and a return address that is on the stack for
  * as long as that handler runs. */
@@ -42,7 +42,7 @@ static LAM_THREAD_LOCAL struct handled {
 
 static void forget_thread(void *array)
 {
-    struct own *owns = array;
+    struct thread_message *owns = array;
     for (int i = 0; i < LAM_MOST_CLASSES; i++) {
         free(owns[i].pending);
         free(owns[i].published);
@@ -55,9 +55,9 @@ __attribute__((constructor)) static void create_key(void)
     pthread_key_create(&key, forget_thread);
 }
 
-static struct own *own_of(int class)
+static struct thread_message *own_of(int class)
 {
-    struct own *owns = pthread_getspecific(key);
+    struct thread_message *owns = pthread_getspecific(key);
     if (!owns) {
         owns = lam_allocate(LAM_MOST_CLASSES, sizeof *owns);
         pthread_setspecific(key, owns);
@@ -89,7 +89,7 @@ int lam_fail(int class, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    struct own *own = own_of(class);
+    struct thread_message *own = own_of(class);
     free(own->pending);
     own->pending = lam_format("%s: %s", lam_call ? lam_call->name : "MPI", message);
     return class;
@@ -101,7 +101,7 @@ const char *lam_error_message_pending(int class)
     return pending ? pending : lam_error_class_meaning(class);
 }
 
-static void note_doubt(struct own *own, const char *text)
+static void note_doubt(struct thread_message *own, const char *text)
 {
     const char *old = own->published;
     size_t length = strlen(text), old_length = strlen(old), most = LAM_MIN(length, old_length);
@@ -116,7 +116,7 @@ static void note_doubt(struct own *own, const char *text)
 }
 
 /* The whole words that the messages in doubt have in common, which are true of each. */
-static const char *shared_words(const struct own *own, int class)
+static const char *shared_words(const struct thread_message *own, int class)
 {
     static char text[MPI_MAX_ERROR_STRING];
     const char *message = own->published;
@@ -133,8 +133,8 @@ void lam_error_message_publish(int code)
 {
     if (!has_messages(code))
         return;
-    struct own *own = own_of(code);
-    struct common *common = &commons[lam_error_to_wire(code)];
+    struct thread_message *own = own_of(code);
+    struct process_message *common = &commons[lam_error_to_wire(code)];
     const char *text = lam_error_message_pending(code);
     if (!own->published || own->asked)
         own->in_doubt = false;
@@ -165,9 +165,9 @@ static bool is_in_handler(int class)
 
 const char *lam_error_message_ask(int class)
 {
-    struct own *own = own_of(class);
-    const struct common *common = &commons[lam_error_to_wire(class)];
-    struct own *owns = pthread_getspecific(key);
+    struct thread_message *own = own_of(class);
+    const struct process_message *common = &commons[lam_error_to_wire(class)];
+    struct thread_message *owns = pthread_getspecific(key);
     for (int i = 0; class == MPI_ERR_IN_STATUS && i < LAM_MOST_CLASSES; i++)
         owns[i].asked |= owns[i].in_status;
     /* The code came from another thread, or is a constant. */

@@ -1,6 +1,6 @@
-/* Agreeing, shrinking and revoking. Each member sends its vote to the leader, which answers all of
- * them alike. When the answer comes, every member has heard of the same deaths, so the answer need
- * not list them. */
+/* Agreeing and shrinking. Each member sends its vote to the job's leader, which answers all of them
+ * alike. When the answer comes, every member has heard of the same deaths, so the answer need not
+ * list them. */
 #include "libmpi/ft/agreement.h"
 
 #include "api/ft.h"
@@ -18,26 +18,11 @@ struct agreement {
     int *flag;
     int side; /* Which of the decision's flags is this process's. */
     bool blocking, refused;
-    int failed, acknowledged; /* When it was decided; the second by all who voted. */
+    int failed;       /* How many members had died when it was decided. */
+    int acknowledged; /* How many of those deaths every voter had acknowledged. */
 };
 
 static struct lam_list undecided = {&undecided, &undecided};
-
-static bool is_alone(const struct lam_comm *comm)
-{
-    return comm->size == 1 && !comm->local;
-}
-
-int lam_comm_revoke(struct lam_comm *comm)
-{
-    if (comm->health.revoked)
-        return MPI_SUCCESS;
-    struct lam_notice notice = {comm->context, .kind = LAM_NOTICE_REVOCATION};
-    int rc = is_alone(comm) ? MPI_SUCCESS : lam_comm_notify(comm, &notice);
-    if (rc == MPI_SUCCESS)
-        lam_health_revoke(comm->context);
-    return rc;
-}
 
 void lam_agreement_conclude(const struct lam_notice *notice)
 {
@@ -88,10 +73,10 @@ int lam_comm_iagree(struct lam_comm *comm, int *flag, struct lam_request **reque
         lam_context_mix(comm->context, LAM_SALT_AGREEMENT + comm->health.agreements++),
         lam_self->name, LAM_NOTICE_VOTE, .flags = {~0, ~0},
         .acknowledged = comm->health.acknowledged};
-    /* In an intercommunicator each group gets the other's flags. */
-    int side = comm->local && lam_group_comes_first(comm->group, comm->remote);
-    vote.flags[comm->local ? !side : side] = *flag;
-    int rc = is_alone(comm) ? MPI_SUCCESS : lam_comm_notify(comm, &vote);
+    /* A vote has a flag for each group. In an intercommunicator, each sets the other's. */
+    int side = comm->local && lam_group_comes_first(comm->group, comm->remote) ? 1 : 0;
+    vote.flags[comm->local ? 1 - side : side] = *flag;
+    int rc = lam_comm_is_alone(comm) ? MPI_SUCCESS : lam_comm_notify(comm, &vote);
     if (rc != MPI_SUCCESS)
         return rc;
     struct lam_about about = {
@@ -100,7 +85,7 @@ int lam_comm_iagree(struct lam_comm *comm, int *flag, struct lam_request **reque
     struct agreement *agreement = (*request)->state = lam_allocate(1, sizeof *agreement);
     *agreement = (struct agreement){.request = *request, .id = vote.id, .flag = flag, .side = side};
     lam_list_append(&undecided, &agreement->link);
-    if (is_alone(comm))
+    if (lam_comm_is_alone(comm))
         lam_agreement_conclude(&vote);
     return MPI_SUCCESS;
 }
@@ -132,7 +117,8 @@ static int decide(struct lam_comm *comm, int *flag, struct lam_request **request
         return rc;
     struct agreement *agreement = (*request)->state;
     agreement->blocking = true;
-    /* Only under --ft does a proof know that a rank which has ended is not waited for. */
+    /* Only under --ft does a proof of deadlock know that a rank which has ended is not waited for.
+     */
     lam_rpi_wait(&(struct lam_wait){.ready = is_decided,
                                     .subject = agreement,
                                     .describe = lam_wait_describe,

@@ -1,4 +1,4 @@
-/* The calls that go through the daemon of mpirun's node: agreeing, shrinking and revoking. */
+/* Agreements among a communicator's survivors, which the job's leader decides. */
 #pragma once
 
 #include "liblam/rank/survival.h"

@@ -9,26 +9,31 @@
 #include "rpi/engine/frame.h"
 #include "rpi/engine/helper.h"
 
-/* A frame's tag is one of the first two. */
-enum state { ACTIVE, FINALIZED, VANISHED, REPORTED };
+/* Of a process of another job. It sends the first two itself, as the tag of an empty frame. */
+enum connected_state {
+    ACTIVE,
+    FINALIZED,
+    VANISHED, /* Its connection ended while it was active. */
+    REPORTED, /* It has vanished, and the members of its communicators have been told. */
+};
 
-static enum state *states; /* By process, counting from the first of another job. */
+static enum connected_state *states; /* By process, counting from the first of another job. */
 static int state_count;
 
-static enum state *state_of(int process)
+static enum connected_state *state_of(int process)
 {
     while (state_count <= process - lam_self->size)
         *LAM_ARRAY_APPEND(states, state_count) = ACTIVE;
     return &states[process - lam_self->size];
 }
 
-static void tell(int process, enum state state)
+static void tell(int process, enum connected_state state)
 {
     lam_frame_post(&(struct lam_envelope){.tag = (int32_t)state}, "", 0, LAM_LAYER_CONNECTED,
                    process);
 }
 
-static void tell_all(enum state state)
+static void tell_all(enum connected_state state)
 {
     for (int process = lam_self->size; process < lam_process_count(); process++)
         if (lam_process_is_connected(process))
@@ -42,7 +47,7 @@ static void take(int process, const struct lam_envelope *envelope, uint64_t offs
     *state_of(process) = envelope->tag == FINALIZED ? FINALIZED : ACTIVE;
 }
 
-/* The leader passes the notice on only if the process is none of its own. */
+/* The job's leader passes the notice on only if the process is none of its own. */
 static void report(int process)
 {
     struct lam_notice notice = {.process = lam_process_name(process), .kind = LAM_NOTICE_LOSS};
@@ -64,7 +69,7 @@ static void report_all(void)
     }
 }
 
-/* This runs within a poll, and noting a death polls. */
+/* This runs within a poll. Noting a death polls too, so it is left to the helper thread. */
 static void lose(int process)
 {
     static struct lam_reminder reminder = {.remind = report_all};
@@ -87,7 +92,7 @@ void lam_connected_close(void)
     tell_all(FINALIZED);
 }
 
-static void call_in(const struct lam_group *group, uint64_t job)
+static void connect_to_members(const struct lam_group *group, uint64_t job)
 {
     for (int rank = 0; rank < group->size; rank++) {
         int process = group->processes[rank];
@@ -105,7 +110,7 @@ void lam_connected_note_loss(int dead)
     LAM_OBJECTS_EACH(comm, const struct lam_comm, LAM_KIND_COMM) {
         if (!lam_health_is_member(comm, dead))
             continue;
-        call_in(comm->group, lam_process_name(dead).job);
-        call_in(comm->remote, lam_process_name(dead).job);
+        connect_to_members(comm->group, lam_process_name(dead).job);
+        connect_to_members(comm->remote, lam_process_name(dead).job);
     }
 }

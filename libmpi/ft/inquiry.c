@@ -15,8 +15,8 @@ int lam_comm_first_dead(struct lam_comm *comm, int count, struct lam_group **gro
 int lam_comm_ack_failed(struct lam_comm *comm, int wanted, int *acknowledged)
 {
     struct lam_health *health = &comm->health;
-    *acknowledged = health->acknowledged =
-        LAM_MAX(health->acknowledged, LAM_MIN(wanted, health->failed));
+    health->acknowledged = LAM_MAX(health->acknowledged, LAM_MIN(wanted, health->failed));
+    *acknowledged = health->acknowledged;
     lam_health_review(comm);
     return MPI_SUCCESS;
 }

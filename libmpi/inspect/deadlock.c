@@ -146,7 +146,7 @@ static void keep_stalled(const struct lam_transfer *transfer, int process, void 
 }
 
 /* Whether the end of a transfer may start something that a provable wait depends on. The answer to
- * a knock at a port goes to a rank that connects, which counts as able to proceed anyway. */
+ * a request to a port goes to a rank that connects, which counts as able to proceed anyway. */
 static bool works_in_background(const struct lam_transfer *transfer)
 {
     return transfer->on_done && transfer->envelope.lane != LAM_LANE_CHECK &&

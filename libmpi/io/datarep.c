@@ -99,7 +99,7 @@ static bool is_portable(struct lam_type *type, bool outer)
 {
     int64_t unused;
     int combiner;
-    if (!type->recipe)
+    if (!type->contents)
         return outer;
     lam_type_get_envelope(type, &unused, &unused, &unused, &unused, &combiner);
     return combiner != MPI_COMBINER_HVECTOR && combiner != MPI_COMBINER_HINDEXED &&

@@ -9,7 +9,7 @@ struct lam_file_view {
     struct lam_type *etype, *filetype; /* As the program gave them. */
     const struct lam_datarep *datarep;
     struct lam_type *tile; /* The filetype as it lies in the file. */
-    const struct lam_program *program;
+    const struct lam_type_program *program;
     int64_t etype_bytes; /* In the file. */
     bool ascending;      /* Each byte of the stream is known to lie after the one before. */
 };

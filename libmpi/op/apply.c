@@ -42,7 +42,7 @@ static void call_user(const struct lam_op *op, const char *in, char *inout, int6
     lam_callback_end(&callback);
 }
 
-/* A user's function overwrites its right operand, so a result for the left needs a detour. */
+/* A user's function overwrites its right operand, so a result for the left goes through a copy. */
 static void call_user_into_left(const struct lam_op *op, char *left, const char *right,
                                 int64_t count, const struct lam_type *type)
 {

@@ -2,6 +2,7 @@
 #include "api/op.h"
 #include "libmpi/datatype/forms.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 /* Sets of classes. Like other MPIs, we allow logic on every integer, not only on those of C. */
@@ -73,6 +74,7 @@ int lam_op_create(lam_any_function *function, bool commutative, struct lam_op **
 
 void lam_op_destroy(struct lam_op *op)
 {
+    assert(op->code == LAM_OP_USER);
     lam_object_remove(&op->object);
     free(op);
 }

@@ -25,7 +25,7 @@ static __attribute__((cold)) bool is_interrupted(const struct lam_request *reque
 static inline void begin_call(void)
 {
     lam_rpi_flush();
-    if (LAM_UNLIKELY(lam_troubled))
+    if (LAM_UNLIKELY(lam_any_failure))
         lam_rpi_progress();
 }
 
@@ -33,7 +33,7 @@ static inline void begin_call(void)
 static inline bool is_ripe(const struct lam_request *request)
 {
     return lam_transfer_done(&request->transfer) ||
-           (LAM_UNLIKELY(lam_troubled) && is_interrupted(request));
+           (LAM_UNLIKELY(lam_any_failure) && is_interrupted(request));
 }
 
 static void store_empty(MPI_Status *status)
@@ -91,7 +91,7 @@ static bool first_is_done(void *subject)
 {
     const struct scan *scan = subject;
     return lam_transfer_done(&scan->first_active->transfer) ||
-           (LAM_UNLIKELY(lam_troubled) && any_has_met_death(scan->requests));
+           (LAM_UNLIKELY(lam_any_failure) && any_has_met_death(scan->requests));
 }
 
 /* The error of a request that a death leaves pending. */
@@ -226,7 +226,7 @@ static bool all_done(void *subject)
     for (; scan->at < scan->requests->count; scan->at++) {
         const struct lam_request *request = active_at(scan->requests, scan->at);
         if (request && !lam_transfer_done(&request->transfer))
-            return LAM_UNLIKELY(lam_troubled) && any_has_met_death(scan->requests);
+            return LAM_UNLIKELY(lam_any_failure) && any_has_met_death(scan->requests);
     }
     return true;
 }

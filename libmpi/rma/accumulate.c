@@ -44,7 +44,7 @@ static void apply_scattered(const struct lam_update *update, uint64_t at, struct
                             size_t bytes)
 {
     char packed[TURN_BYTES];
-    const struct lam_program *program = lam_type_program(operand.type);
+    const struct lam_type_program *program = lam_type_program(operand.type);
     size_t done = lam_update_apply_rows(update, at, operand.base, program, bytes);
     lam_program_pack(program, operand.base, (int64_t)(at + done), packed, (int64_t)(bytes - done));
     lam_update_apply(update, at + done, packed, bytes - done);

@@ -39,7 +39,8 @@ static bool covers(const struct lam_attachments *list, int64_t start, int64_t en
 }
 
 bool lam_win_has_attached(const struct lam_win *win, int64_t address,
-                          const struct lam_footprint *footprint, const struct lam_program *program)
+                          const struct lam_footprint *footprint,
+                          const struct lam_type_program *program)
 {
     if (covers(&win->attachments, address + footprint->low, address + footprint->high))
         return true;

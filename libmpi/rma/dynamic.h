@@ -12,4 +12,5 @@ struct lam_footprint {
 
 /* Whether all of it is attached. `program` is NULL if it is one span. */
 bool lam_win_has_attached(const struct lam_win *win, int64_t address,
-                          const struct lam_footprint *footprint, const struct lam_program *program);
+                          const struct lam_footprint *footprint,
+                          const struct lam_type_program *program);

@@ -126,7 +126,7 @@ static void launch(struct lam_operation *operation, bool gets_answer)
 static void send_shape(const struct lam_win *win, const struct lam_access *access)
 {
     /* A span that is too long for an envelope goes as bytes. */
-    const struct lam_program *program =
+    const struct lam_type_program *program =
         lam_type_program(access->shape ? access->shape : lam_type_of(LAM_ID_BYTE));
     struct lam_footprint footprint = access->footprint;
     if (!access->shape)

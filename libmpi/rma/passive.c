@@ -130,7 +130,7 @@ int lam_epoch_acquire(struct lam_win *win, struct lam_target *target, enum lam_l
     if (target->lock != LAM_UNLOCKED)
         return lam_win_wait_for(win, target, LAM_NEED_LOCK, is_open, target);
     target->lock = mode;
-    if (LAM_UNLIKELY(lam_troubled) && lam_process_failure(target->process))
+    if (LAM_UNLIKELY(lam_any_failure) && lam_process_failure(target->process))
         return lam_target_check_alive(target);
     if (mode == LAM_LOCKED_UNCHECKED) {
         target->open = true;

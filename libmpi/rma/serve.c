@@ -31,7 +31,7 @@ struct lam_inbound {
     char short_answer[SHORT_ANSWER_BYTES];
 };
 
-static const struct lam_program *program_of(const struct parcel *shape)
+static const struct lam_type_program *program_of(const struct parcel *shape)
 {
     return (const void *)(shape->data + sizeof(struct lam_footprint));
 }

@@ -73,7 +73,8 @@ static size_t apply_matched(const struct lam_update *update, struct lam_rows to,
 }
 
 size_t lam_update_apply_rows(const struct lam_update *update, uint64_t position,
-                             const void *operand, const struct lam_program *program, size_t bytes)
+                             const void *operand, const struct lam_type_program *program,
+                             size_t bytes)
 {
     size_t done = 0;
     while (done < bytes && update->element->dense) {

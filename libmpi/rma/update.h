@@ -9,7 +9,7 @@ enum { LAM_ELEMENT_BYTES = 32 };
 
 struct lam_update {
     struct lam_data place;
-    const struct lam_program *program; /* That of the place's layout, if it has one. */
+    const struct lam_type_program *program; /* That of the place's layout, if it has one. */
     const struct lam_type *element;
     enum lam_op_code op;
 };
@@ -22,7 +22,8 @@ void lam_update_apply(const struct lam_update *update, uint64_t position, const 
  * NULL, from that place in its stream. Returns how many bytes that was; the rest are best packed.
  */
 size_t lam_update_apply_rows(const struct lam_update *update, uint64_t position,
-                             const void *operand, const struct lam_program *program, size_t bytes);
+                             const void *operand, const struct lam_type_program *program,
+                             size_t bytes);
 
 /* `old` may be either of the other operands. */
 static inline void lam_update_swap(void *place, const void *value, const void *expected, void *old,

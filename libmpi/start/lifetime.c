@@ -15,11 +15,13 @@
 #include "rpi/engine/helper.h"
 #include "rpi/engine/wait.h"
 
+#include <assert.h>
 #include <unistd.h>
 
-static int openings;
+static int openings;  /* By MPI_Init and by sessions, less their closings. */
 static bool stopping; /* The last closing has let go of the lock, to wait for its threads. */
 
+/* The job's fence is complete, and this process can have sent nothing since. */
 static atomic_bool fence_passed;
 
 static void fence_done(void)
@@ -103,6 +105,9 @@ static bool has_sent_all(void *unused)
 
 int lam_library_close(void)
 {
+    assert(openings > 0);
+    /* These steps may wait, and another thread may open a session meanwhile, so each asks anew
+     * whether this is the last closing. */
     if (openings == 1)
         lam_cr_finish();
     if (openings == 1)
@@ -115,7 +120,6 @@ int lam_library_close(void)
         lam_wait_until(has_sent_all, NULL, NULL);
     if (awaited || (openings == 1 && lam_rpi_always_drains()))
         lam_rpi_drain();
-    /* Another thread may have opened a session during that wait. */
     if (--openings > 0)
         return MPI_SUCCESS;
     lam_errhandler_close();

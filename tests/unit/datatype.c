@@ -60,8 +60,8 @@ static int64_t *walk(const struct lam_type *type, int64_t place, int64_t count, 
     return offsets;
 }
 
-static void check_part(const struct lam_program *program, const int64_t *offsets, int64_t start,
-                       int64_t bytes)
+static void check_part(const struct lam_type_program *program, const int64_t *offsets,
+                       int64_t start, int64_t bytes)
 {
     static char memory[ROOM], packed[ROOM], unpacked[ROOM], expected[ROOM];
     for (int64_t i = start; i < start + bytes; i++)
@@ -90,8 +90,8 @@ static void check_type(struct lam_type *type)
     static int64_t offsets[ROOM];
     int64_t count = LAM_MIN((ROOM - 1 - type->lb) / type->extent, 20);
     int64_t bytes = walk(type, 0, count, offsets) - offsets;
-    const struct lam_program *original = lam_type_program(type);
-    struct lam_program *program = lam_duplicate(original, 1, lam_program_bytes(original));
+    const struct lam_type_program *original = lam_type_program(type);
+    struct lam_type_program *program = lam_duplicate(original, 1, lam_program_bytes(original));
     lam_type_release(type);
     for (int i = 0; i < 8; i++) {
         int64_t start = pick(0, bytes - 1);
@@ -128,7 +128,7 @@ UNIT_TEST(evenly_spaced_blocks_become_one_loop)
         shape.blocks[i] = (struct lam_block){i / 2 * 24 + i % 2 * 4, 1, lam_type_of(MPI_INT)};
     struct lam_type *type;
     lam_type_create(shape, &type);
-    const struct lam_program *program = lam_type_program(type);
+    const struct lam_type_program *program = lam_type_program(type);
     assert_int_equal(program->length, 2);
     assert_int_equal(program->steps[1].count, 500);
     lam_type_release(type);
@@ -141,7 +141,7 @@ UNIT_TEST(small_irregular_blocks_become_a_table)
         shape.blocks[i] = (struct lam_block){i * (i + 9), 3 + i % 2 * 3, lam_type_of(MPI_CHAR)};
     struct lam_type *type;
     lam_type_create(shape, &type);
-    const struct lam_program *program = lam_type_program(type);
+    const struct lam_type_program *program = lam_type_program(type);
     assert_int_equal(lam_step_table(program, program->steps)->piece_bytes, 3);
     check_type(type);
 }

@@ -1,59 +1,61 @@
 /* Records and decodes the arguments of constructors. */
-#include "libmpi/datatype/recipe.h"
+#include "libmpi/datatype/contents.h"
 
 #include "api/datatype.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 enum { SORTS = LAM_AS_LARGE_COUNT + 1 };
 
-struct lam_recipe {
+struct lam_contents {
     int combiner;
     struct lam_type *old;
     int64_t lengths[SORTS];
     int64_t numbers[]; /* The integers, then the addresses, then the large counts. */
 };
 
-void lam_recipe_attach(struct lam_type *type, struct lam_construction construction)
+void lam_contents_attach(struct lam_type *type, struct lam_construction construction)
 {
+    assert(!type->contents && type->object.holds == 1);
     const struct lam_argument *arguments = construction.arguments;
     size_t total = 0;
     for (int i = 0; i < LAM_MOST_ARGUMENTS; i++)
         total += (size_t)arguments[i].length;
-    struct lam_recipe *recipe = lam_allocate(1, sizeof *recipe + total * sizeof(int64_t));
-    recipe->combiner = construction.combiner;
-    recipe->old = construction.old ? lam_type_hold(construction.old) : NULL;
-    int64_t *next = recipe->numbers;
+    struct lam_contents *contents = lam_allocate(1, sizeof *contents + total * sizeof(int64_t));
+    contents->combiner = construction.combiner;
+    contents->old = construction.old ? lam_type_hold(construction.old) : NULL;
+    int64_t *next = contents->numbers;
     for (unsigned sort = 0; sort < SORTS; sort++) {
         for (int i = 0; i < LAM_MOST_ARGUMENTS; i++) {
             if (arguments[i].sort != sort)
                 continue;
             for (int64_t k = 0; k < arguments[i].length; k++)
                 *next++ = lam_number(arguments[i].numbers, k);
-            recipe->lengths[sort] += arguments[i].length;
+            contents->lengths[sort] += arguments[i].length;
         }
     }
-    type->recipe = recipe;
+    type->contents = contents;
     type->handles = 1;
 }
 
-void lam_recipe_destroy(struct lam_recipe *recipe)
+void lam_contents_destroy(struct lam_contents *contents)
 {
-    if (recipe && recipe->old)
-        lam_type_release(recipe->old);
-    free(recipe);
+    if (contents && contents->old)
+        lam_type_release(contents->old);
+    free(contents);
 }
 
 static int64_t count_types(const struct lam_type *type)
 {
-    if (type->recipe->combiner == MPI_COMBINER_STRUCT)
+    if (type->contents->combiner == MPI_COMBINER_STRUCT)
         return type->shape.block_count;
-    return type->recipe->old ? 1 : 0;
+    return type->contents->old ? 1 : 0;
 }
 
-static int check_width(const struct lam_recipe *recipe, bool large)
+static int check_width(const struct lam_contents *contents, bool large)
 {
-    if (large || recipe->lengths[LAM_AS_LARGE_COUNT] == 0)
+    if (large || contents->lengths[LAM_AS_LARGE_COUNT] == 0)
         return MPI_SUCCESS;
     return lam_fail(MPI_ERR_TYPE, "a large-count constructor made the datatype, so only "
                                   "MPI_Type_get_envelope_c and MPI_Type_get_contents_c decode it");
@@ -63,15 +65,15 @@ static int check_width(const struct lam_recipe *recipe, bool large)
 int lam_type_get_envelope(struct lam_type *type, int64_t *integers, int64_t *addresses,
                           int64_t *large_counts, int64_t *types, int *combiner)
 {
-    static const struct lam_recipe named = {.combiner = MPI_COMBINER_NAMED};
-    const struct lam_recipe *recipe = type->recipe ? type->recipe : &named;
-    *integers = recipe->lengths[LAM_AS_INTEGER];
-    *addresses = recipe->lengths[LAM_AS_ADDRESS];
+    static const struct lam_contents named = {.combiner = MPI_COMBINER_NAMED};
+    const struct lam_contents *contents = type->contents ? type->contents : &named;
+    *integers = contents->lengths[LAM_AS_INTEGER];
+    *addresses = contents->lengths[LAM_AS_ADDRESS];
     if (large_counts)
-        *large_counts = recipe->lengths[LAM_AS_LARGE_COUNT];
-    *types = type->recipe ? count_types(type) : 0;
-    *combiner = recipe->combiner;
-    return check_width(recipe, large_counts != NULL);
+        *large_counts = contents->lengths[LAM_AS_LARGE_COUNT];
+    *types = type->contents ? count_types(type) : 0;
+    *combiner = contents->combiner;
+    return check_width(contents, large_counts != NULL);
 }
 
 static int check_room(const char *what, const void *array, int64_t room, int64_t needed)
@@ -95,12 +97,12 @@ int lam_type_get_contents(struct lam_type *type, int64_t max_integers, int64_t m
                           MPI_Aint *addresses, MPI_Count *large_counts, MPI_Datatype *types,
                           bool large)
 {
-    const struct lam_recipe *recipe = type->recipe;
-    if (!recipe)
+    const struct lam_contents *contents = type->contents;
+    if (!contents)
         return lam_fail(MPI_ERR_TYPE, "%s is a named datatype, which has no contents",
                         lam_type_label(type));
-    const int64_t *lengths = recipe->lengths;
-    int rc = check_width(recipe, large);
+    const int64_t *lengths = contents->lengths;
+    int rc = check_width(contents, large);
     if (rc == MPI_SUCCESS)
         rc = check_room("integers", integers, max_integers, lengths[LAM_AS_INTEGER]);
     if (rc == MPI_SUCCESS)
@@ -113,7 +115,7 @@ int lam_type_get_contents(struct lam_type *type, int64_t max_integers, int64_t m
     if (rc != MPI_SUCCESS)
         return rc;
 
-    const int64_t *next = recipe->numbers;
+    const int64_t *next = contents->numbers;
     for (int64_t i = 0; i < lengths[LAM_AS_INTEGER]; i++)
         integers[i] = (int)*next++;
     for (int64_t i = 0; i < lengths[LAM_AS_ADDRESS]; i++)
@@ -121,6 +123,6 @@ int lam_type_get_contents(struct lam_type *type, int64_t max_integers, int64_t m
     for (int64_t i = 0; i < lengths[LAM_AS_LARGE_COUNT]; i++)
         large_counts[i] = *next++;
     for (int64_t i = 0; i < count_types(type); i++)
-        types[i] = hand_out(recipe->old ? recipe->old : type->shape.blocks[i].type);
+        types[i] = hand_out(contents->old ? contents->old : type->shape.blocks[i].type);
     return MPI_SUCCESS;
 }

@@ -35,7 +35,7 @@ static inline enum lam_argument_sort lam_widened(enum lam_argument_sort sort, bo
 }
 
 /* Gives a new type a copy of its arguments, and makes its one hold the program's. */
-void lam_recipe_attach(struct lam_type *type, struct lam_construction construction);
+void lam_contents_attach(struct lam_type *type, struct lam_construction construction);
 
-/* `recipe` may be NULL. */
-void lam_recipe_destroy(struct lam_recipe *recipe);
+/* It accepts NULL. */
+void lam_contents_destroy(struct lam_contents *contents);
