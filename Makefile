@@ -47,9 +47,10 @@ $(foreach name,$(USER_FLAGS),$(eval $(name) := $$(call last_value,$(name))))
 endif
 
 include make/packages.mk
+include libmpi/abi/table.mk
 
-LAM_CPPFLAGS := -I. -I$(BUILD)/gen -I$(BUILD)/include -D_GNU_SOURCE -DLAM_VERSION='"$(VERSION)"' \
-    $(PACKAGE_CPPFLAGS) $(if $(filter yes,$(ASSERTIONS)),,-DNDEBUG)
+LAM_CPPFLAGS := -I. -I$(BUILD)/gen -I$(BUILD)/include -Ilibmpi/abi/$(OWN_ABI) -D_GNU_SOURCE \
+    -DLAM_VERSION='"$(VERSION)"' $(PACKAGE_CPPFLAGS) $(if $(filter yes,$(ASSERTIONS)),,-DNDEBUG)
 LAM_CFLAGS := -std=c11 -Wall -Wextra -pthread -fPIC -fvisibility=hidden $(ALIGN_JUMPS)
 LAM_LIBS := -pthread -Wl,--as-needed -ldl $(RUN_PATH) $(call libraries_of,$(PACKAGES))
 COMPILE = $(CC) $(LAM_CPPFLAGS) $(CPPFLAGS) $(LAM_CFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@

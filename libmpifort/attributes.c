@@ -5,13 +5,6 @@
 #include <search.h>
 #include <stdlib.h>
 
-/* In MPICH's ABI, Fortran's number for a predefined key is one more than C's. */
-#ifdef LAMINA_MPICH_ABI
-enum { KEYVAL_SHIFT = 1 };
-#else
-enum { KEYVAL_SHIFT = 0 };
-#endif
-
 struct shared {
     long holds;
     max_align_t contents[];
@@ -91,7 +84,7 @@ static bool points_to_int(int key)
 
 int lam_fortran_keyval(MPI_Fint keyval)
 {
-    int key = (int)((unsigned)keyval - KEYVAL_SHIFT);
+    int key = (int)((unsigned)keyval - LAM_FORTRAN_KEYVAL_SHIFT);
     return points_to_int(key) || key == MPI_WIN_BASE || key == MPI_WIN_SIZE ? key : keyval;
 }
 

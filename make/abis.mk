@@ -1,57 +1,68 @@
-# The MPICH ABI: libmpi/ compiled again, against other constants. `make MPICH_ABI=no` leaves it out.
-# The libraries have a folder to themselves, where only the ranks that need them look.
+# The libraries of other MPIs' ABIs, which libmpi/abi/table.mk lists. For each, libmpi/ and the
+# Fortran functions are compiled again, and linked with the same rpi/ and liblam/.
 
-MPICH_ABI ?= yes
-MPICH_FOLDER := $(BUILD)/lib/lamina-mpich
-LIBMPICH := $(MPICH_FOLDER)/libmpich.so.12
-MPICH_FLAGS := -iquote $(BUILD)/mpich/gen -iquote $(BUILD)/mpich/include
-MPICH_SYMBOLS := $(BUILD)/obj/libmpi/abi/mpich.o
-MPICH_OBJECTS := $(patsubst $(BUILD)/obj/%,$(BUILD)/obj/mpich/%,$(API_OBJECTS) \
-    $(filter $(BUILD)/obj/libmpi/%,$(LIBMPI_OBJECTS)))
+# In these, $(1) is the ABI's name.
+abi_flags = -iquote $(BUILD)/$(1)/gen -iquote $(BUILD)/$(1)/include -iquote libmpi/abi/$(1)
+abi_header = $(BUILD)/$(1)/include/mpi.h
+abi_objects = $(patsubst $(BUILD)/obj/%,$(BUILD)/obj/$(1)/%,$(2))
+abi_files = $(addprefix $(BUILD)/lib/lamina-$(1)/,$($(1).$(2)))
+abi_library = $(firstword $(call abi_files,$(1),$(2)))
+abi_aliases = $(filter-out $(call abi_library,$(1),$(2)),$(call abi_files,$(1),$(2)))
+abi_programs = $(addprefix $(BUILD)/$(1)/,$(ABI_TESTS))
 
-$(MPICH_OBJECTS) $(MPICH_SYMBOLS): | $(API_STAMP)
-$(MPICH_SYMBOLS) $(BUILD)/tidy/libmpi/abi/mpich.ok: private LAM_CPPFLAGS += $(MPICH_FLAGS)
-
-$(BUILD)/obj/mpich/%.o: %.c $(FLAG_FILES)
-	$(call say,CC) $(COMPILE) $(MPICH_FLAGS)
-
-$(BUILD)/obj/mpich/gen/%.o: $(BUILD)/gen/%.c $(FLAG_FILES)
-	$(call say,CC) $(COMPILE) $(MPICH_FLAGS)
-
-$(LIBMPICH): $(MPICH_OBJECTS) $(MPICH_SYMBOLS) $(filter $(BUILD)/obj/rpi/%,$(LIBMPI_OBJECTS)) $(LIBLAM)
-	$(call say,LD) $(LINK_LIBMPI)
-
+ABI_C_OBJECTS := $(API_OBJECTS) $(filter $(BUILD)/obj/libmpi/%,$(LIBMPI_OBJECTS))
 # The functions of mpif.h and `use mpi` are C, and so need no Fortran compiler.
-MPICH_FORTRAN_OBJECTS := $(patsubst $(BUILD)/obj/%,$(BUILD)/obj/mpich/%, \
-    $(BUILD)/obj/gen/fortran/entries.o $(call objects,libmpifort/*.c))
-MPICH_MODULES := $(call objects,libmpifort/mpich/*.c)
+ABI_FORTRAN_OBJECTS := $(BUILD)/obj/gen/fortran/entries.o $(call objects,libmpifort/*.c)
+ABI_TESTS := $(basename $(filter-out tests/mpi/armci/%,$(wildcard tests/mpi/*.c tests/mpi/*/*.c)))
 
-$(MPICH_FORTRAN_OBJECTS) $(MPICH_MODULES): | $(API_STAMP)
+define abi_rules
+$(call abi_header,$(1)) $(BUILD)/$(1)/gen/api/definitions.h: $(API_STAMP) ;
 
-$(MPICH_FOLDER)/libmpichfort.so.12: $(MPICH_FORTRAN_OBJECTS) $(MPICH_MODULES) \
-        $(if $(HAVE_FORTRAN),$(UNIT_OF)) | $(LIBMPICH)
-	$(call say,LD) $(LINK_LIBMPIFORT) $(LIBMPICH)
+$(call abi_objects,$(1),$(ABI_C_OBJECTS) $(ABI_FORTRAN_OBJECTS)) \
+    $(call objects_under,libmpi/abi/$(1) libmpifort/abi/$(1)): | $(API_STAMP)
 
-# MPICH's own names for Debian's libmpich*. Each is an empty library that needs the real one, so
-# that a process which asks for both names still has one MPI.
-$(MPICH_FOLDER)/libmpi.so.12: $(LIBMPICH)
-$(MPICH_FOLDER)/libmpifort.so.12: $(MPICH_FOLDER)/libmpichfort.so.12
-$(MPICH_FOLDER)/libmpi.so.12 $(MPICH_FOLDER)/libmpifort.so.12:
-	$(call say,LD) $(CC) $(LDFLAGS) -shared -Wl,-soname,$(@F) -Wl,-rpath,'$$ORIGIN' \
-	    -Wl,--no-as-needed $^ -o $@
+$(BUILD)/obj/$(1)/%.o $(foreach tree,obj tidy,$(BUILD)/$(tree)/libmpi/abi/$(1)/% \
+    $(BUILD)/$(tree)/libmpifort/abi/$(1)/%): private LAM_CPPFLAGS += $(call abi_flags,$(1))
 
-# The MPI tests again, linked as MPICH's wrapper would: nothing tells them where the library is.
-MPICH_PROGRAMS := $(patsubst %.c,$(BUILD)/mpich/%,$(filter-out tests/mpi/armci/%, \
-    $(wildcard tests/mpi/*.c tests/mpi/*/*.c)))
+$(BUILD)/obj/$(1)/%.o: %.c $(FLAG_FILES)
+	$$(call say,CC) $$(COMPILE)
 
-$(MPICH_PROGRAMS): $(BUILD)/mpich/%: %.c $(MPICH_HEADER) $(FLAG_FILES) | $(LIBMPICH)
-	$(call say,MPI) $(CC) -I$(dir $(MPICH_HEADER)) -I$(BUILD)/include -I. -Itests/mpi -D_GNU_SOURCE \
-	    -std=c11 -Wall -Wextra -pthread $(CFLAGS) -O0 -g0 -MMD -MP -MF $@.d $< -o $@ $(LDFLAGS) \
-	    $(LIBMPICH) -lm
+$(BUILD)/obj/$(1)/gen/%.o: $(BUILD)/gen/%.c $(FLAG_FILES)
+	$$(call say,CC) $$(COMPILE)
 
-ifeq ($(MPICH_ABI),yes)
-all: $(MPICH_FOLDER)/libmpi.so.12 $(MPICH_FOLDER)/libmpifort.so.12
-test-programs: $(MPICH_PROGRAMS)
+$(call abi_library,$(1),c): $(call abi_objects,$(1),$(ABI_C_OBJECTS)) \
+        $(call objects_under,libmpi/abi/$(1)) $(filter-out $(ABI_C_OBJECTS),$(LIBMPI_OBJECTS)) $(LIBLAM)
+	$$(call say,LD) $$(LINK_LIBMPI)
+
+$(call abi_library,$(1),fortran): $(call abi_objects,$(1),$(ABI_FORTRAN_OBJECTS)) \
+        $(call objects_under,libmpifort/abi/$(1)) $(if $(HAVE_FORTRAN),$(UNIT_OF)) \
+        | $(call abi_library,$(1),c)
+	$$(call say,LD) $$(LINK_LIBMPIFORT) $(call abi_library,$(1),c)
+
+# Any other name of a library is an empty library that needs the real one, so that a process which
+# asks for both names still has one MPI.
+$(call abi_aliases,$(1),c): $(call abi_library,$(1),c)
+$(call abi_aliases,$(1),fortran): $(call abi_library,$(1),fortran)
+$(call abi_aliases,$(1),c) $(call abi_aliases,$(1),fortran):
+	$$(call say,LD) $$(LINK_ALIAS)
+
+# The MPI tests again, linked as the other MPI's wrapper would: nothing tells them where the library is.
+$(call abi_programs,$(1)): $(BUILD)/$(1)/%: %.c $(call abi_header,$(1)) $(FLAG_FILES) \
+        | $(call abi_library,$(1),c)
+	$$(call say,MPI) $$(call BUILD_ABI_TEST,$(1))
+
+ifeq ($($(1).wanted),yes)
+all: $(call abi_files,$(1),c) $(call abi_files,$(1),fortran)
+test-programs: $(call abi_programs,$(1))
 endif
 
--include $(wildcard $(MPICH_PROGRAMS:=.d))
+-include $(wildcard $(addsuffix .d,$(call abi_programs,$(1))))
+endef
+
+LINK_ALIAS = $(CC) $(LDFLAGS) -shared -Wl,-soname,$(@F) -Wl,-rpath,'$$ORIGIN' -Wl,--no-as-needed \
+    $^ -o $@
+BUILD_ABI_TEST = $(CC) -I$(BUILD)/$(1)/include -I$(BUILD)/include -I. -Itests/mpi -D_GNU_SOURCE \
+    -std=c11 -Wall -Wextra -pthread $(CFLAGS) -O0 -g0 -MMD -MP -MF $@.d $< -o $@ $(LDFLAGS) \
+    $(call abi_library,$(1),c) -lm
+
+$(foreach abi,$(OTHER_ABIS),$(eval $(call abi_rules,$(abi))))

@@ -14,21 +14,22 @@ API_SOURCES := $(API_TABLE:libmpi/api/table/%.api=$(BUILD)/gen/api/%.c)
 API_STAMP := $(BUILD)/gen/api/stamp
 MPI_HEADER := $(BUILD)/include/mpi.h
 MPI_EXT_HEADER := $(BUILD)/include/mpi-ext.h
-MPICH_HEADER := $(BUILD)/mpich/include/mpi.h
-LIBMPI := $(BUILD)/lib/libmpi_abi.so.1
+LIBMPI := $(BUILD)/lib/$(firstword $($(OWN_ABI).c))
 LIBMPI_ARCHIVE := $(BUILD)/obj/libmpi.a
-LIBMPI_OBJECTS := $(filter-out $(BUILD)/obj/rpi/ofi/% %/abi/mpich.o,$(call objects_under,rpi libmpi))
+LIBMPI_OBJECTS := $(filter-out $(BUILD)/obj/rpi/ofi/% $(call objects_under,libmpi/abi), \
+    $(call objects_under,rpi libmpi))
 API_OBJECTS := $(API_SOURCES:$(BUILD)/gen/%.c=$(BUILD)/obj/gen/%.o)
 
-$(API_STAMP): $(API_TABLE) $(wildcard libmpi/api/generator/*.py libmpi/abi/*.h libmpi/abi/*.txt) \
+$(API_STAMP): $(API_TABLE) $(wildcard libmpi/api/generator/*.py libmpi/abi/*/constants.txt) \
+        $(wildcard libmpi/abi/*/types.h) libmpi/abi/table.mk \
         libmpi/api/callbacks.h libmpi/api/fortran_types.h libmpi/api/mpi.h.in
 	$(call say,GEN) $(PYTHON) -B libmpi/api/generator/generate.py $(BUILD) && touch $@
 
 # The generator rewrites only the files that change.
-$(MPI_HEADER) $(API_SOURCES) $(API_SOURCES:.c=.h) $(BUILD)/gen/api/definitions.h: $(API_STAMP) ;
-$(MPICH_HEADER) $(BUILD)/mpich/gen/api/definitions.h: $(API_STAMP) ;
+$(MPI_HEADER) $(API_SOURCES) $(API_SOURCES:.c=.h) \
+    $(addprefix $(BUILD)/gen/api/,definitions.h ids.h abis.inc): $(API_STAMP) ;
 
-$(LIBMPI_OBJECTS) $(API_OBJECTS): | $(API_STAMP)
+$(LIBMPI_OBJECTS) $(API_OBJECTS) $(BUILD)/obj/liblam/util/abi.o: | $(API_STAMP)
 
 LINK_LIBMPI = $(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F) -Wl,-z,nodelete $^ $(LAM_LIBS) -o $@
 
@@ -68,7 +69,7 @@ FORTRAN_ENTRIES := $(addprefix $(BUILD)/obj/gen/fortran/,entries.o f08_entries.o
 FORTRAN_OBJECTS := $(FORTRAN_ENTRIES) $(call objects,libmpifort/*.c) \
     $(call objects_under,libmpifort/f08)
 UNIT_OF := $(BUILD)/obj/libmpifort/unit_of.o
-LIBMPIFORT := $(BUILD)/lib/libmpifort.so.1
+LIBMPIFORT := $(BUILD)/lib/$($(OWN_ABI).fortran)
 COMPILE_FORTRAN = $(FC) -Wall -fPIC -ffree-line-length-none $(FFLAGS) $(filter -Werror,$(CFLAGS)) \
     -J$(BUILD)/include -c $< -o $@
 LINK_LIBMPIFORT = $(if $(HAVE_FORTRAN),$(FC) $(filter -fsanitize%,$(CFLAGS)),$(CC) $(CFLAGS)) \

@@ -78,6 +78,11 @@ bool lam_linkage_mentions(const struct lam_linkage *linkage, const char *text)
     return memmem(linkage->names, linkage->names_bytes, text, strlen(text));
 }
 
+bool lam_linkage_names(const struct lam_linkage *linkage, const char *text)
+{
+    return memmem(linkage->names, linkage->names_bytes, text, strlen(text) + 1);
+}
+
 struct lam_capture *lam_linkage_list(const char *path, const char *directory,
                                      const char *library_path,
                                      void (*done)(void *context, const char *listing),

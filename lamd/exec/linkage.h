@@ -14,7 +14,9 @@ struct lam_linkage {
 /* The caller frees `names`. Anything but a dynamic executable for this machine needs nothing. */
 struct lam_linkage lam_linkage_read(const char *path);
 
+/* Whether any of the names contains the text, and whether any ends with it. */
 bool lam_linkage_mentions(const struct lam_linkage *linkage, const char *text);
+bool lam_linkage_names(const struct lam_linkage *linkage, const char *text);
 
 /* Asks the dynamic loader which libraries the program would get, also through other libraries. That
  * runs none of their code. `done` gets the listing, later. NULL if the loader cannot be asked. */

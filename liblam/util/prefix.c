@@ -1,6 +1,7 @@
 /* Finds the installation from the file that this code was loaded from. */
 #include "liblam/util/prefix.h"
 
+#include "liblam/util/abi.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/text.h"
 
@@ -30,13 +31,22 @@ static int find_own_file(char path[PATH_MAX], struct lam_error *error)
     return 0;
 }
 
+/* The libraries of such an ABI lie one folder deeper than the rest. */
+static bool is_of_other_abi(const char *folder)
+{
+    LAM_ABIS_EACH(abi)
+        if (abi != LAM_OWN_ABI && strcmp(strrchr(folder, '/'), strrchr(abi->folder, '/')) == 0)
+            return true;
+    return false;
+}
+
 char *lam_prefix(struct lam_error *error)
 {
     char path[PATH_MAX];
     if (find_own_file(path, error) < 0)
         return NULL;
     char *folder = dirname(path);
-    if (strcmp(strrchr(folder, '/') + 1, LAM_MPICH_FOLDER) == 0)
+    if (is_of_other_abi(folder))
         folder = dirname(folder);
     return lam_text_copy(dirname(folder));
 }
@@ -53,9 +63,9 @@ char *lam_prefix_path(const char *relative, struct lam_error *error)
 
 bool lam_prefix_is_library(const char *path)
 {
-    static const char *const names[] = {"libmpi.so",  "libmpi_abi.so", "libmpich.so",
-                                        "libmpifort", "libmpichfort",  "libarmci",
-                                        NULL};
-    const char *slash = strrchr(path, '/');
-    return lam_text_starts_any(slash ? slash + 1 : path, names);
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    LAM_ABIS_EACH(abi)
+        if (lam_text_starts_any(name, abi->sonames))
+            return true;
+    return lam_text_after(name, "libarmci");
 }

@@ -5,9 +5,6 @@
 
 #include <stdbool.h>
 
-/* The folder within lib/ that holds the libraries of the MPICH ABI. */
-#define LAM_MPICH_FOLDER "lamina-mpich"
-
 /* The absolute directory that holds bin/, lib/, include/ and etc/: the parent of the directory of
  * the running command or, inside the MPI library, of that library. Symbolic links are followed.
  * The caller frees it. NULL on failure. */

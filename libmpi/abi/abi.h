@@ -1,33 +1,36 @@
 /* The only code that knows how the ABI lays out a handle or a status. The rest of the library uses
  * the MPI_ constants by name, assumes nothing of their values, and puts none on the wire.
  *
- * A predefined object has an id, such as LAM_ID_INT or LAM_ID_COMM_WORLD, which is its index in the
- * table of objects and is the same in every ABI. The library names it so, and never by its handle.
+ * The library is compiled once for each ABI of table.mk, with the ABI's folder on the include path.
+ * That folder holds:
  *
- * An ABI is NAME.txt (constants), NAME.h (types) and NAME_layout.h, which gives:
+ *     constants.txt, types.h   from which the generator makes mpi.h and api/definitions.h
+ *     any C files              which are linked into that ABI's library alone
  *
- *     LAM_ABI_NAME             what MPI_Get_library_version adds for it
- *     LAM_INDEX_LIMIT          all indices are below this power of two
- *     LAM_INDEX(handle)        the index of a handle's object; garbage leads to none
- *     LAM_HANDLE_BITS(index)   the way back
- *     lam_status_bytes(), lam_status_cancelled() and lam_status_store_hidden() */
+ *     abi_layout.h
+ *         LAM_INDEX_LIMIT          all indices are below this power of two
+ *         LAM_INDEX(handle)        the index of a handle's object; garbage leads to none
+ *         LAM_HANDLE_BITS(index)   the way back
+ *         lam_status_bytes(), lam_status_cancelled() and lam_status_store_hidden()
+ *
+ *     abi_integer.h, which the Fortran library includes too
+ *         LAM_HANDLE_TO_INT(handle)             a handle's integer, which is Fortran's handle
+ *         LAM_HANDLE_FROM_INT(Handle, number)   the way back, to a handle of that C type
+ *         LAM_FORTRAN_KEYVAL_SHIFT              Fortran's number for a predefined key, less C's
+ *
+ * api/definitions.h also has LAM_ABI_SUFFIX, which MPI_Get_library_version adds for the ABI, and
+ * LAM_EACH_PREDEFINED(DO), which is DO(id, value) for each predefined handle of constants.txt. */
 #pragma once
 
+#include "abi_integer.h"
+#include "abi_layout.h"
 #include "api/definitions.h"
-#include "libmpi/abi/integer.h"
-
-/* Ids are below this, and the indices of all other objects are not. */
-enum { LAM_FIRST_INDEX = 4096 };
-
-#ifdef LAMINA_MPICH_ABI
-#include "libmpi/abi/mpich_layout.h"
-#else
-#include "libmpi/abi/standard_layout.h"
-#endif
+#include "libmpi/abi/id.h"
 
 #include <stddef.h>
 #include <string.h>
 
+/* The handle of the object with this index or id. */
 /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
 #define LAM_HANDLE_AT(Handle, index) ((Handle)LAM_HANDLE_BITS(index))
 

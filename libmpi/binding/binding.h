@@ -3,7 +3,7 @@
 #pragma once
 
 /* Handles are converted inline, which saves a call for each. */
-#include "libmpi/abi/integer.h"
+#include "abi_integer.h"
 #include "libmpi/core/fortran.h"
 
 #pragma GCC visibility push(default)

@@ -50,7 +50,7 @@ def test_the_constants_and_layouts_are_mpichs(lam):
     names &= set(re.findall(r"\w+", theirs))
     names = {name for name in names if not name.endswith(("VERSION", "DUP_FN"))}
     assert len(names) > 300
-    types = re.findall(r"(MPI_\w+);", (ROOT / "libmpi/abi/mpich.h").read_text())
+    types = re.findall(r"(MPI_\w+);", (ROOT / "libmpi/abi/mpich/types.h").read_text())
     facts = [*sorted(names), *(f"sizeof({name})" for name in types if not name.isupper()),
              *(f"offsetof(MPI_Status, MPI_{field})" for field in ("SOURCE", "TAG", "ERROR"))]
     facts.append("MPI_DUP_FN == MPIR_Dup_fn")
@@ -66,12 +66,12 @@ def test_the_constants_and_layouts_are_mpichs(lam):
 
 
 def test_both_abis_have_the_same_constants_and_functions(lam):
-    def names(table):
-        text = (ROOT / "libmpi/abi" / table).read_text()
+    def names(abi):
+        text = (ROOT / "libmpi/abi" / abi / "constants.txt").read_text()
         return set(re.findall(r"(\w+)=[-\w]", re.sub("#.*", "", text)))
 
     variables = {"UNWEIGHTED", "WEIGHTS_EMPTY", "T_PVAR_ALL_HANDLES"}
-    assert names("standard.txt") == names("mpich.txt") | variables
+    assert names("standard") == names("mpich") | variables
     assert exports(lam, MPICH_FOLDER / "libmpich.so.12") >= exports(
         lam, BUILD / "lib/libmpi_abi.so.1") | {f"MPI_{name}" for name in variables}
 
@@ -250,7 +250,7 @@ def test_a_program_for_mpichs_f08_module_is_told_to_rebuild(lam):
 
 
 def test_a_misspelt_abi_is_refused(lam):
-    assert "mpich, standard and none" in lam.refuse("mpirun", "--abi", "openmpi", "true")
+    assert "standard, mpich and none" in lam.refuse("mpirun", "--abi", "openmpi", "true")
     assert "LAM_MPI_ABI" in lam.refuse("mpirun", "true", env={"LAM_MPI_ABI": "mpihc"})
 
 

@@ -1,5 +1,6 @@
 /* laminfo: describes this installation, its modules and their parameters. */
 #include "liblam/settings/ssi.h"
+#include "liblam/util/abi.h"
 #include "liblam/util/escape.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/prefix.h"
@@ -124,6 +125,30 @@ static void show_fabric(void)
     globfree(&devices);
 }
 
+static void show_other_abi(const struct lam_abi *abi)
+{
+    struct lam_error ignored;
+    char *file = lam_format("%s/%s", abi->folder, abi->sonames[0]);
+    char *path = lam_prefix_path(file, &ignored);
+    char key[64], label[64], missing[128];
+    snprintf(key, sizeof key, "option:%s_abi", abi->name);
+    snprintf(label, sizeof label, "%s ABI", abi->title);
+    snprintf(missing, sizeof missing, "missing, so binaries for %s do not run", abi->title);
+    show(key, label, path && access(path, F_OK) == 0 ? "yes" : missing);
+    free(path);
+    free(file);
+}
+
+static void show_abis(void)
+{
+    char *own = lam_format("%s (%s)", LAM_OWN_ABI->title, LAM_OWN_ABI->sonames[0]);
+    show("config:abi", "MPI ABI", own);
+    free(own);
+    LAM_ABIS_EACH(abi)
+        if (abi != LAM_OWN_ABI)
+            show_other_abi(abi);
+}
+
 static int show_config(char **words, struct lam_error *error)
 {
     (void)words;
@@ -132,11 +157,7 @@ static int show_config(char **words, struct lam_error *error)
         return lam_error_errno(error, "uname");
     show("config:arch", "Architecture", system.machine);
     show("compiler:c:version", "Built by compiler", __VERSION__);
-    show("config:abi", "MPI ABI", "standard (libmpi_abi.so.1)");
-    char *mpich = lam_prefix_path("lib/" LAM_MPICH_FOLDER "/libmpi.so.12", error);
-    show("option:mpich_abi", "MPICH ABI",
-         mpich && access(mpich, F_OK) == 0 ? "yes" : "missing, so binaries for MPICH do not run");
-    free(mpich);
+    show_abis();
 #ifdef LAM_HAVE_FORTRAN
     show("option:fortran", "Fortran", "mpif.h, use mpi and use mpi_f08, for " LAM_FC);
 #else

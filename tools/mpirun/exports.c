@@ -1,4 +1,5 @@
 /* The flags that set variables for the ranks. */
+#include "liblam/util/abi.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/text.h"
 #include "tools/mpirun/flags.h"
@@ -65,7 +66,8 @@ int lam_exports_extend_path(struct lam_use *use)
 
 int lam_exports_set_abi(struct lam_use *use)
 {
-    if (lam_text_is_one_of(use->value, "mpich standard none"))
-        return add_export(use, LAM_ENV_ABI, use->value);
-    return lam_error_set(use->error, "\"%s\" is not one of mpich, standard and none", use->value);
+    const struct lam_abi *abi;
+    if (lam_abi_find(use->value, &abi, use->error) < 0)
+        return -1;
+    return add_export(use, LAM_ENV_ABI, use->value);
 }

@@ -10,7 +10,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum { MOST_LIBRARIES = 8 };
+enum { MOST_LIBRARIES = 32 };
 
 /* Each path ends with a zero, and an empty one ends the list. It is a copy, because some programs
  * write over their environment. */

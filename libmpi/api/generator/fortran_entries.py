@@ -77,7 +77,7 @@ def fts_definition(procedure: Procedure) -> str:
 
 def sources(old: list[Procedure], f08: list[Procedure],
             keepers: list[Procedure]) -> tuple[str, str]:
-    """The file for mpif.h and `use mpi`, and one for the procedures that MPICH's ABI lacks.
+    """The file for mpif.h and `use mpi`, and one for what only Lamina's own ABI has.
 
     A handle or a status of mpi_f08 is passed just as the integers in it are, so most of its
     procedures are only further names.

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Dict
 
 import c_binding
-from table import Function, TableError, entries
+from table import HANDLES, Function, TableError, entries
 
 NUMBERS = {
     "int": "INTEGER",
@@ -17,10 +17,6 @@ NUMBERS = {
     "MPI_Count": "INTEGER(KIND=MPI_COUNT_KIND)",
     "MPI_Offset": "INTEGER(KIND=MPI_OFFSET_KIND)",
 }
-# The C type of each handle, and the word for it in the names of functions.
-HANDLES = {f"MPI_{name}": name.lower() for name in
-           "Comm Errhandler File Group Info Message Op Request Session Win".split()}
-HANDLES["MPI_Datatype"] = "type"
 DECLARATION = re.compile(
     r"(?P<const>const )?(?P<type>[\w.]+) ?(?P<stars>\**)(?P<name>\w*)(?P<array>.*)")
 

@@ -7,7 +7,8 @@ import struct
 from dataclasses import replace
 from string import Template
 
-from fortran_forms import HANDLES, NUMBERS, Procedure
+from fortran_forms import NUMBERS, Procedure
+from table import HANDLES
 
 CONSTANT = re.compile(r"^#define (MPIX?_\w+) \(*(?:(MPI_\w+)\))?(-?(?:0x)?[0-9a-f]+)\)?$", re.M)
 

@@ -9,6 +9,10 @@ from typing import Iterator
 
 FIELDS = {"like", "c", "large", "type", "local", "check", "pass", "holds", "done", "owner",
           "returns", "fortran"}
+# The C type of each handle, and the word for it in the names of functions.
+HANDLES = {f"MPI_{name}": name.lower() for name in
+           "Comm Errhandler File Group Info Message Op Request Session Win".split()}
+HANDLES["MPI_Datatype"] = "type"
 PARAMETER = re.compile(
     r'\s*(?P<withheld>-)?(?:"(?P<raw>[^"]+)"|(?P<kind>[\w?]+)(?:\((?P<names>[^)]*)\))?)')
 

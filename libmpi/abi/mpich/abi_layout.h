@@ -5,10 +5,9 @@
 #pragma once
 
 #include "api/definitions.h"
+#include "libmpi/abi/id.h"
 
 #include <stdbool.h>
-
-#define LAM_ABI_NAME ", MPICH ABI"
 
 /* The limit is the lowest of the predefined handles, apart from MPI_FILE_NULL. */
 enum { LAM_INDEX_LIMIT = 1 << 26 };

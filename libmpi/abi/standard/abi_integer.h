@@ -1,4 +1,4 @@
-/* In both ABIs a handle's integer, which is also Fortran's handle, has the handle's bits. */
+/* Integers in the standard ABI, for abi.h. A handle's integer has the handle's bits. */
 #pragma once
 
 #include <stdint.h>
@@ -6,3 +6,5 @@
 #define LAM_HANDLE_TO_INT(handle) ((int)(intptr_t)(handle))
 /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
 #define LAM_HANDLE_FROM_INT(Handle, number) ((Handle)(uintptr_t)(unsigned)(number))
+
+enum { LAM_FORTRAN_KEYVAL_SHIFT = 0 };

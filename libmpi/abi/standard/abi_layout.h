@@ -6,8 +6,6 @@
 #include <stdbool.h>
 #include <string.h>
 
-#define LAM_ABI_NAME ""
-
 /* Every handle is also a positive int, for Fortran and MPI_Comm_toint(). */
 enum { LAM_INDEX_LIMIT = 1 << 30 };
 

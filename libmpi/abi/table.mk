@@ -1,0 +1,38 @@
+# The ABIs that Lamina knows. make includes this table, and the generator reads it and passes it on to
+# the daemon and the commands (liblam/util/abi.h). No other code names an ABI.
+#
+# An ABI has a folder here, which abi.h describes. Its name is what `mpirun --abi` takes. Its fields:
+#
+#   title        what messages call it
+#   c            the soname of its C library, and then any other names that programs know that by
+#   fortran      the same for its Fortran library
+#   lacks        a part of it that Lamina does not have, so that a program which uses it is refused
+#   lacks_marks  what the names of that part's symbols contain
+#   wanted       whether to build it, yes or no
+
+# Lamina's own, for which the wrappers compile. Its libraries are in lib/.
+OWN_ABI = standard
+
+standard.title = standard
+standard.c = libmpi_abi.so.1 libmpi_abi.so
+standard.fortran = libmpifort.so.1
+
+# Those of other MPIs. The libraries of each are in lib/lamina-NAME, where only the ranks that need
+# them look.
+OTHER_ABIS = mpich
+
+mpich.title = MPICH
+mpich.c = libmpich.so.12 libmpi.so.12
+mpich.fortran = libmpichfort.so.12 libmpifort.so.12
+mpich.lacks = MPICH's mpi_f08 module
+mpich.lacks_marks = __mpi_f08 mpi_init_f08_
+mpich.wanted = $(or $(MPICH_ABI),yes)
+
+# Those that Lamina does not have. They have no folder, and a program for one of them is refused.
+REFUSED_ABIS = openmpi lam
+
+openmpi.title = Open MPI
+openmpi.c = libmpi.so.40 libmpi.so.20
+
+lam.title = LAM/MPI
+lam.c = libmpi.so.0
