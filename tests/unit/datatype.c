@@ -21,8 +21,8 @@ static struct lam_type *create_random(int depth)
 {
     if (depth == 0) {
         struct lam_type *type;
-        lam_type_create_regular(1, 0, (struct lam_block){0, 1 << pick(0, 4), lam_type_of(MPI_CHAR)},
-                                &type);
+        lam_type_create_regular(
+            1, 0, (struct lam_block){0, 1 << pick(0, 4), lam_type_of(LAM_ID_CHAR)}, &type);
         return type;
     }
     struct lam_type *inner = create_random(depth - 1), *type;
@@ -33,7 +33,7 @@ static struct lam_type *create_random(int depth)
         shape.block_count = pick(20, 60);
     shape.blocks = lam_allocate((size_t)shape.block_count, sizeof *shape.blocks);
     for (int64_t i = 0; i < shape.block_count; i++) {
-        struct lam_type *part = i == 0 || pick(0, 2) == 0 ? inner : lam_type_of(MPI_CHAR);
+        struct lam_type *part = i == 0 || pick(0, 2) == 0 ? inner : lam_type_of(LAM_ID_CHAR);
         shape.blocks[i] = (struct lam_block){shape.stride + pick(0, 2), pick(1, 2), part};
         shape.stride =
             shape.blocks[i].displacement + part->lb + shape.blocks[i].length * part->extent;
@@ -110,7 +110,7 @@ UNIT_TEST(any_part_of_a_stream_matches_a_plain_walk)
 
 UNIT_TEST(the_cursor_finds_the_levels_that_it_forgot)
 {
-    struct lam_type *type = lam_type_hold(lam_type_of(MPI_CHAR));
+    struct lam_type *type = lam_type_hold(lam_type_of(LAM_ID_CHAR));
     for (int level = 0; level < LAM_CURSOR_LEVELS + 3; level++) {
         struct lam_type *inner = type;
         lam_type_create_regular(2, inner->extent + 1 + level, (struct lam_block){0, 1, inner},
@@ -125,7 +125,7 @@ UNIT_TEST(evenly_spaced_blocks_become_one_loop)
 {
     struct lam_shape shape = {1, 0, 1000, lam_allocate(1000, sizeof(struct lam_block))};
     for (int64_t i = 0; i < shape.block_count; i++)
-        shape.blocks[i] = (struct lam_block){i / 2 * 24 + i % 2 * 4, 1, lam_type_of(MPI_INT)};
+        shape.blocks[i] = (struct lam_block){i / 2 * 24 + i % 2 * 4, 1, lam_type_of(LAM_ID_INT)};
     struct lam_type *type;
     lam_type_create(shape, &type);
     const struct lam_type_program *program = lam_type_program(type);
@@ -138,7 +138,7 @@ UNIT_TEST(small_irregular_blocks_become_a_table)
 {
     struct lam_shape shape = {1, 0, 100, lam_allocate(100, sizeof(struct lam_block))};
     for (int64_t i = 0; i < shape.block_count; i++)
-        shape.blocks[i] = (struct lam_block){i * (i + 9), 3 + i % 2 * 3, lam_type_of(MPI_CHAR)};
+        shape.blocks[i] = (struct lam_block){i * (i + 9), 3 + i % 2 * 3, lam_type_of(LAM_ID_CHAR)};
     struct lam_type *type;
     lam_type_create(shape, &type);
     const struct lam_type_program *program = lam_type_program(type);
@@ -176,7 +176,7 @@ UNIT_TEST(a_result_may_replace_either_operand_or_neither)
 {
     struct lam_type *type;
     struct lam_op *user;
-    lam_type_create_resized(lam_type_of(MPI_INT), 0, 2 * sizeof(int), &type, false);
+    lam_type_create_resized(lam_type_of(LAM_ID_INT), 0, 2 * sizeof(int), &type, false);
     lam_type_commit(type);
     lam_op_create((lam_any_function *)subtract, false, &user, false);
     check_combine(user, type, 1, -1);

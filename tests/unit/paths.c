@@ -21,9 +21,12 @@ UNIT_TEST(a_directory_goes_although_files_keep_coming)
         char directory[] = "growing-XXXXXX";
         assert_non_null(mkdtemp(directory));
         pid_t writer = fork();
-        for (int i = 0; writer == 0; i++)
-            if (i == FILES || close(creat(file_in(directory, i), 0600)) < 0)
-                _exit(0);
+        if (writer == 0) {
+            for (int i = 0; i < FILES; i++)
+                if (close(creat(file_in(directory, i), 0600)) < 0)
+                    break;
+            _exit(0);
+        }
         char *early = file_in(directory, FILES / 10);
         while (access(early, F_OK) < 0)
             continue;

@@ -5,8 +5,8 @@
  * the C library, of which each would otherwise map and start a second copy. */
 #include "lamd/exec/auditor/auditor.h"
 
-#include <limits.h>
 #include <link.h>
+#include <linux/limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 
