@@ -1,5 +1,4 @@
 /* Opening, closing and deleting files. */
-#include "api/ft.h"
 #include "api/io.h"
 #include "api/request.h"
 #include "liblam/util/limits.h"
