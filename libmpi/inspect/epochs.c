@@ -27,11 +27,11 @@ static void add(struct lam_snapshot *snapshot, const struct lam_win *win, enum l
     }
 }
 
-static void add_party(struct lam_snapshot *snapshot, const struct lam_win *win,
-                      enum lam_epoch_sort sort, const struct lam_party *party)
+static void add_group(struct lam_snapshot *snapshot, const struct lam_win *win,
+                      enum lam_epoch_sort sort, const struct lam_epoch_group *group)
 {
-    for (int i = 0; party->active && i < party->count; i++)
-        add(snapshot, win, sort, party->ranks[i]);
+    for (int i = 0; group->active && i < group->count; i++)
+        add(snapshot, win, sort, group->ranks[i]);
 }
 
 static void add_window(struct lam_snapshot *snapshot, const struct lam_win *win)
@@ -46,8 +46,8 @@ static void add_window(struct lam_snapshot *snapshot, const struct lam_win *win)
         else if (target->open && target->lock != LAM_UNLOCKED)
             add(snapshot, win, locks[target->lock], rank);
     }
-    add_party(snapshot, win, LAM_OPEN_ACCESS, &win->access);
-    add_party(snapshot, win, LAM_OPEN_EXPOSURE, &win->exposure);
+    add_group(snapshot, win, LAM_OPEN_ACCESS, &win->access);
+    add_group(snapshot, win, LAM_OPEN_EXPOSURE, &win->exposure);
 }
 
 void lam_inspect_epochs(struct lam_snapshot *snapshot)

@@ -1,4 +1,4 @@
-/* Put and get. The commonest cases never come here; see shortcuts.h. */
+/* The checks of put and get. The commonest cases never come here; see fast_path.h. */
 #include "api/rma.h"
 #include "libmpi/rma/locate.h"
 
@@ -18,14 +18,6 @@ int lam_remote_out_of_range(const struct lam_win *win, const struct lam_remote *
                     (long long)target->bytes, remote->rank, win->comm->name);
 }
 
-static inline void copy(struct lam_data to, struct lam_data from)
-{
-    if (LAM_LIKELY(!to.layout && !from.layout))
-        lam_copy(to.base, from.base, from.bytes);
-    else
-        lam_data_copy(&to, &from, from.bytes);
-}
-
 static inline int put(struct lam_buffer data, const struct lam_remote *remote, struct lam_win *win,
                       struct lam_request **request)
 {
@@ -34,12 +26,8 @@ static inline int put(struct lam_buffer data, const struct lam_remote *remote, s
                                    lam_remote_bytes(remote), "target");
     if (rc == MPI_SUCCESS)
         rc = lam_access_locate(win, remote, &access);
-    if (access.target && !access.target->mapped)
-        return lam_origin_issue(win, &access, request);
-    if (access.target) {
-        copy(lam_access_place(&access), lam_buffer_data(data));
-        win->has_put = true;
-    }
+    if (access.target)
+        return access.target->ops->put(win, &access, request);
     return lam_access_done_at_once(win, request, rc);
 }
 
@@ -51,15 +39,13 @@ static inline int get(struct lam_buffer room, const struct lam_remote *remote, s
                                    lam_buffer_bytes(room), "origin");
     if (rc == MPI_SUCCESS)
         rc = lam_access_locate(win, remote, &access);
-    if (access.target && !access.target->mapped)
-        return lam_origin_issue(win, &access, request);
     if (access.target)
-        copy(lam_buffer_data(room), lam_access_place(&access));
+        return access.target->ops->get(win, &access, request);
     return lam_access_done_at_once(win, request, rc);
 }
 
-int lam_put_in_full(struct lam_buffer data, const struct lam_remote *remote, struct lam_win *win,
-                    struct lam_request **request)
+int lam_put_slow_path(struct lam_buffer data, const struct lam_remote *remote, struct lam_win *win,
+                      struct lam_request **request)
 {
     lam_type_hold(data.type);
     lam_type_hold(remote->type);
@@ -69,8 +55,8 @@ int lam_put_in_full(struct lam_buffer data, const struct lam_remote *remote, str
     return rc;
 }
 
-int lam_get_in_full(struct lam_buffer room, const struct lam_remote *remote, struct lam_win *win,
-                    struct lam_request **request)
+int lam_get_slow_path(struct lam_buffer room, const struct lam_remote *remote, struct lam_win *win,
+                      struct lam_request **request)
 {
     lam_type_hold(room.type);
     lam_type_hold(remote->type);

@@ -4,6 +4,7 @@
 #include "libmpi/datatype/buffer.h"
 #include "libmpi/op/op.h"
 #include "libmpi/rma/dynamic.h"
+#include "libmpi/rma/target.h"
 #include "libmpi/rma/wire.h"
 
 /* Typed memory in a target's window. The rank may be MPI_PROC_NULL. */
@@ -22,8 +23,9 @@ struct lam_access {
     int64_t offset;                 /* The displacement, in bytes. */
     struct lam_footprint footprint; /* Of the target's datatype. */
     const struct lam_type *shape;   /* That datatype, or NULL if the footprint is one span. */
-    struct lam_buffer operand;      /* Its type is NULL if there is none, */
-    struct lam_buffer result;       /* and so is this one's. */
+    struct lam_buffer operand;      /* Its type is NULL if there is none. */
+    struct lam_buffer result;       /* Likewise. */
+    const void *expected;           /* In a compare-and-swap. */
 };
 
 static inline int lam_arg_window_rank(int rank, const struct lam_win *win, const char *name)
@@ -37,6 +39,7 @@ static inline int lam_arg_window_rank(int rank, const struct lam_win *win, const
 static inline int lam_arg_remote(int rank, int64_t displacement, int64_t count, MPI_Datatype type,
                                  const struct lam_win *win, struct lam_remote *remote)
 {
+    /* The target has no address here, so any that is not NULL passes for the buffer. */
     struct lam_buffer items;
     int rc = lam_arg_buffer(win, count, type, "win", "target_count", "target_datatype", &items);
     *remote = (struct lam_remote){rank, displacement, count, items.type};

@@ -1,8 +1,8 @@
 /* Synchronisation in which the target takes part: fence, and post, start, complete and wait. */
 #include "api/rma.h"
 #include "libmpi/coll/coll.h"
+#include "libmpi/rma/control.h"
 #include "libmpi/rma/epoch.h"
-#include "libmpi/rma/notice.h"
 #include "libmpi/rma/origin.h"
 #include "rpi/engine/wait.h"
 
@@ -10,10 +10,10 @@
 
 int lam_win_fence(int assertions, struct lam_win *win)
 {
-    int rc = lam_epoch_check_none(win, LAM_EPOCH_ANY - LAM_EPOCH_FENCE);
+    int rc = lam_epoch_check_none(win, LAM_EPOCH_ANY & ~LAM_EPOCH_FENCE);
     if (rc != MPI_SUCCESS)
         return rc;
-    if (win->fence_used && !win->direct)
+    if (win->fence_used)
         rc = lam_origin_flush_all(win);
     win->fence_used = false;
     win->fenced = !(assertions & MPI_MODE_NOSUCCEED);
@@ -21,47 +21,49 @@ int lam_win_fence(int assertions, struct lam_win *win)
     return lam_first_error(rc, lam_coll_barrier(win->comm));
 }
 
-static int form_party(struct lam_win *win, const struct lam_group *group, struct lam_party *party)
+static int open_group(struct lam_win *win, const struct lam_group *group,
+                      struct lam_epoch_group *peers)
 {
     if (!win->ranks_by_process) {
         win->ranks_by_process = lam_group_ranks_by_process(win->comm->group);
         win->process_count = lam_process_count();
     }
-    party->ranks = lam_reallocate(party->ranks, (size_t)group->size + 1, sizeof *party->ranks);
+    peers->ranks = lam_reallocate(peers->ranks, (size_t)group->size + 1, sizeof *peers->ranks);
     for (int i = 0; i < group->size; i++) {
         int process = group->processes[i];
         if (process >= win->process_count || win->ranks_by_process[process] == MPI_UNDEFINED)
             return lam_fail(MPI_ERR_GROUP, "rank %d of group is not in %s", i, win->comm->name);
-        party->ranks[i] = win->ranks_by_process[process];
+        peers->ranks[i] = win->ranks_by_process[process];
     }
-    party->count = group->size;
-    party->active = true;
+    peers->count = group->size;
+    peers->active = true;
     win->fenced = false;
     return MPI_SUCCESS;
 }
 
-static struct lam_target *member(const struct lam_win *win, const struct lam_party *party, int i)
+static struct lam_target *member(const struct lam_win *win, const struct lam_epoch_group *peers,
+                                 int i)
 {
-    return &win->targets[party->ranks[i]];
+    return &win->targets[peers->ranks[i]];
 }
 
-static int check_active(const struct lam_win *win, const struct lam_party *party)
+static int check_active(const struct lam_win *win, const struct lam_epoch_group *peers)
 {
-    if (party->active)
+    if (peers->active)
         return MPI_SUCCESS;
     return lam_fail(MPI_ERR_RMA_SYNC, "%s is in no epoch that %s opened", win->comm->name,
-                    party == &win->access ? "MPI_Win_start" : "MPI_Win_post");
+                    peers == &win->access ? "MPI_Win_start" : "MPI_Win_post");
 }
 
 int lam_win_post(struct lam_group *group, int assertions, struct lam_win *win)
 {
     int rc = lam_epoch_check_none(win, LAM_EPOCH_POST | LAM_EPOCH_FENCE);
     if (rc == MPI_SUCCESS)
-        rc = form_party(win, group, &win->exposure);
+        rc = open_group(win, group, &win->exposure);
     if (rc != MPI_SUCCESS || assertions & MPI_MODE_NOCHECK)
         return rc;
     for (int i = 0; i < group->size; i++)
-        lam_notice_send(win, member(win, &win->exposure, i), LAM_ACTION_POST, false);
+        lam_control_send(win, member(win, &win->exposure, i), LAM_ACTION_POST);
     return MPI_SUCCESS;
 }
 
@@ -88,7 +90,7 @@ int lam_win_start(struct lam_group *group, int assertions, struct lam_win *win)
 {
     int rc = lam_epoch_check_none(win, LAM_EPOCH_ACCESS);
     if (rc == MPI_SUCCESS)
-        rc = form_party(win, group, &win->access);
+        rc = open_group(win, group, &win->access);
     if (rc != MPI_SUCCESS)
         return rc;
     for (int i = 0; i < group->size; i++) {
@@ -106,8 +108,8 @@ static int complete_one(struct lam_win *win, struct lam_target *target)
     int rc = lam_epoch_await_post(win, target);
     rc = lam_first_error(rc, lam_origin_await(win, target));
     lam_epoch_observe(win, target);
-    lam_notice_send(win, target, LAM_ACTION_COMPLETE, false);
-    /* The notice follows the operations, and the target's wait completes them. */
+    lam_control_send(win, target, LAM_ACTION_COMPLETE);
+    /* The frame follows the operations, and the target's wait completes them. */
     target->unconfirmed = 0;
     target->started = target->open = false;
     return rc;
@@ -115,21 +117,21 @@ static int complete_one(struct lam_win *win, struct lam_target *target)
 
 int lam_win_complete(struct lam_win *win)
 {
-    struct lam_party *party = &win->access;
-    int rc = check_active(win, party);
+    struct lam_epoch_group *peers = &win->access;
+    int rc = check_active(win, peers);
     if (rc != MPI_SUCCESS)
         return rc;
     /* Only an answer tells of an operation that missed the attached memory. */
-    for (int i = 0; i < party->count && win->flavor == MPI_WIN_FLAVOR_DYNAMIC; i++)
-        lam_origin_confirm(win, member(win, party, i));
+    for (int i = 0; i < peers->count && win->flavor == MPI_WIN_FLAVOR_DYNAMIC; i++)
+        lam_origin_confirm(win, member(win, peers, i));
     /* A target that has posted is not kept waiting for one that has not. */
-    for (int i = 0; i < party->count; i++)
-        if (has_posted(member(win, party, i)))
-            rc = lam_first_error(rc, complete_one(win, member(win, party, i)));
-    for (int i = 0; i < party->count; i++)
-        if (member(win, party, i)->started)
-            rc = lam_first_error(rc, complete_one(win, member(win, party, i)));
-    party->active = false;
+    for (int i = 0; i < peers->count; i++)
+        if (has_posted(member(win, peers, i)))
+            rc = lam_first_error(rc, complete_one(win, member(win, peers, i)));
+    for (int i = 0; i < peers->count; i++)
+        if (member(win, peers, i)->started)
+            rc = lam_first_error(rc, complete_one(win, member(win, peers, i)));
+    peers->active = false;
     return rc;
 }
 
@@ -140,17 +142,18 @@ static bool has_completed(void *origin)
 
 int lam_win_wait(struct lam_win *win)
 {
-    struct lam_party *party = &win->exposure;
-    int rc = check_active(win, party);
+    struct lam_epoch_group *peers = &win->exposure;
+    int rc = check_active(win, peers);
     if (rc != MPI_SUCCESS)
         return rc;
-    for (int i = 0; i < party->count; i++) {
-        struct lam_target *origin = member(win, party, i);
+    for (int i = 0; i < peers->count; i++) {
+        struct lam_target *origin = member(win, peers, i);
         rc = lam_first_error(
             rc, lam_win_wait_for(win, origin, LAM_NEED_COMPLETE, has_completed, origin));
-        origin->completes -= has_completed(origin);
+        if (has_completed(origin))
+            origin->completes--;
     }
-    party->active = false;
+    peers->active = false;
     return rc;
 }
 

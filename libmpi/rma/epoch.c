@@ -2,6 +2,9 @@
 #include "libmpi/rma/epoch.h"
 
 #include "libmpi/observer/needs.h"
+#include "rpi/engine/wait.h"
+
+enum { CALLS_PER_PAUSE = 64 };
 
 static unsigned open_epochs(const struct lam_win *win)
 {
@@ -97,4 +100,32 @@ int lam_win_wait_for(const struct lam_win *win, const struct lam_target *target,
         return MPI_SUCCESS;
     return lam_process_failure(target->process) ? lam_target_check_alive(target)
                                                 : lam_fail_comm(win->comm);
+}
+
+static bool is_open(void *target)
+{
+    return ((const struct lam_target *)target)->open;
+}
+
+int lam_epoch_await_grant(struct lam_win *win, struct lam_target *target)
+{
+    return lam_win_wait_for(win, target, LAM_NEED_LOCK, is_open, target);
+}
+
+static bool never(void *unused)
+{
+    (void)unused;
+    return false;
+}
+
+void lam_win_make_progress(struct lam_win *win)
+{
+    if (LAM_UNLIKELY(win->calls_before_pause-- == 0)) {
+        /* After a death no flush takes the fast path, which would not notice it. */
+        win->calls_before_pause = win->comm->health.failed ? 0 : CALLS_PER_PAUSE;
+        lam_rpi_test(never, NULL);
+    } else if (!win->direct) {
+        /* The rank that is waited for may need this one to serve its frames. */
+        lam_rpi_progress_briskly();
+    }
 }

@@ -13,7 +13,7 @@ enum lam_epoch {
     LAM_EPOCH_LOCK = 8,
     LAM_EPOCH_LOCK_ALL = 16,
     LAM_EPOCH_ANY = 31,
-    LAM_EPOCH_ACCESS = LAM_EPOCH_ANY - LAM_EPOCH_POST,
+    LAM_EPOCH_ACCESS = LAM_EPOCH_ANY & ~LAM_EPOCH_POST,
 };
 
 /* Fails with MPI_ERR_RMA_SYNC if an epoch of one of these sorts is open. */
@@ -36,9 +36,15 @@ int lam_epoch_enter(struct lam_win *win, struct lam_target *target);
 int lam_epoch_await_post(struct lam_win *win, struct lam_target *target);
 int lam_epoch_acquire(struct lam_win *win, struct lam_target *target, enum lam_lock_mode mode);
 
+/* Waits until the target has granted the lock that this rank has asked for. */
+int lam_epoch_await_grant(struct lam_win *win, struct lam_target *target);
+
+/* A program may wait for another rank by calling a flush or the like in a loop. So even a call with
+ * nothing to wait for makes progress, and now and then gives up a core that others are short of. */
+void lam_win_make_progress(struct lam_win *win);
+
 /* Waits until ready(subject) holds, if only for a moment, or fails because the target has.
- * `need` is what the wait is for, or LAM_NEED_UNKNOWN if no program has to do anything to end it.
- */
+ * `need` is what the wait is for, or LAM_NEED_UNKNOWN if it ends without any program's doing. */
 int lam_win_wait_for(const struct lam_win *win, const struct lam_target *target,
                      enum lam_need_kind need, bool (*ready)(void *subject), void *subject);
 

@@ -56,14 +56,7 @@ static inline int lam_access_locate(struct lam_win *win, const struct lam_remote
     return lam_remote_out_of_range(win, remote);
 }
 
-static inline struct lam_data lam_access_place(const struct lam_access *access)
-{
-    char *start = access->target->base + access->offset;
-    uint64_t bytes = (uint64_t)access->footprint.bytes;
-    return access->shape ? (struct lam_data){start, bytes, &access->shape->layout}
-                         : (struct lam_data){start + access->footprint.low, bytes, NULL};
-}
-
+/* For an operation that is over, with the result `rc`: makes its request, if it is to have one. */
 static inline int lam_access_done_at_once(const struct lam_win *win, struct lam_request **request,
                                           int rc)
 {

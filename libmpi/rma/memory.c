@@ -21,7 +21,7 @@ enum { PAGE_BYTES = 4096 };
 /* No machine has this much, and sums of two such sizes do not overflow. */
 #define MOST_BYTES (INT64_C(1) << 60)
 
-struct plan {
+struct memory_plan {
     int first, count;  /* Of the neighbours. */
     int64_t bytes;     /* In all. */
     int64_t own_start; /* Of the room for this rank's part. */
@@ -59,12 +59,12 @@ static int64_t claims_per_lock(const struct lam_win *win)
                                                                     : 0;
 }
 
-static struct plan make_plan(const struct lam_win *win, const struct lam_part *parts)
+static struct memory_plan make_plan(const struct lam_win *win, const struct lam_part *parts)
 {
-    struct plan plan = {0};
+    struct memory_plan plan = {0};
     for (int rank = win->comm->size - 1; rank >= 0; rank--)
         if (win->targets[rank].mapped)
-            plan = (struct plan){.first = rank, .count = plan.count + 1};
+            plan = (struct memory_plan){.first = rank, .count = plan.count + 1};
     plan.bytes = plan.count * ((int64_t)sizeof(struct lam_locks) +
                                claims_per_lock(win) * (int64_t)sizeof(uint64_t));
     for (int rank = 0; rank < win->comm->size && lam_win_allocates(win); rank++) {
@@ -81,7 +81,7 @@ static struct plan make_plan(const struct lam_win *win, const struct lam_part *p
 }
 
 /* Collective: every rank learns every rank's number. If any has a failure, all get the first. */
-static int compare_notes(struct lam_comm *comm, int64_t number, struct lam_error *failure,
+static int share_numbers(struct lam_comm *comm, int64_t number, struct lam_error *failure,
                          int64_t *numbers)
 {
     int64_t mine = failure->text[0] ? -1 : number;
@@ -112,10 +112,10 @@ static void allocate_privately(struct lam_win *win, int64_t bytes, struct lam_er
 }
 
 /* Leaves a failure of the last step in `failure`, for the caller to share. */
-static int obtain(struct lam_win *win, struct lam_comm *comm, const struct plan *plan,
+static int obtain(struct lam_win *win, struct lam_comm *comm, const struct memory_plan *plan,
                   struct lam_error *failure, int64_t *numbers)
 {
-    int64_t ticket = 0;
+    int64_t segment = 0;
     win->in_segment = plan->count > 1;
     if (!win->in_segment)
         allocate_privately(win, plan->bytes, failure);
@@ -123,10 +123,10 @@ static int obtain(struct lam_win *win, struct lam_comm *comm, const struct plan 
              (size_t)(plan->bytes - LAM_MIN(win->bytes, MOST_BYTES)) > lam_segment_budget())
         lam_error_set(failure, "the other ranks' parts would take too much of ulimit -v");
     else if (comm->rank == plan->first)
-        win->memory = lam_runtime_create_segment((size_t)plan->bytes, &ticket, failure);
+        win->memory = lam_runtime_create_segment((size_t)plan->bytes, &segment, failure);
     if (!lam_win_allocates(win))
         return MPI_SUCCESS;
-    int rc = compare_notes(comm, ticket, failure, numbers);
+    int rc = share_numbers(comm, segment, failure, numbers);
     if (rc == MPI_SUCCESS && !win->memory)
         win->memory = lam_segment_attach(numbers[plan->first], (size_t)plan->bytes, failure);
     return rc;
@@ -143,12 +143,14 @@ static void find_locks(struct lam_win *win)
             target->claims =
                 (_Atomic uint64_t *)((struct lam_locks *)win->memory + win->comm->size) +
                 rank * claims_per_lock(win);
-        locks += target->mapped;
+        if (target->mapped)
+            locks++;
     }
 }
 
 /* Returns where this rank's part starts in the memory. */
-static int64_t settle(struct lam_win *win, const struct plan *plan, const struct lam_part *part)
+static int64_t place_own_part(struct lam_win *win, const struct memory_plan *plan,
+                              const struct lam_part *part)
 {
     find_locks(win);
     int64_t address = (intptr_t)win->memory, start = plan->own_start;
@@ -160,16 +162,16 @@ static int64_t settle(struct lam_win *win, const struct plan *plan, const struct
     return start;
 }
 
-int lam_win_furnish(struct lam_win *win, struct lam_comm *comm, const struct lam_part *parts,
-                    struct lam_error *failure)
+int lam_win_create_memory(struct lam_win *win, struct lam_comm *comm, const struct lam_part *parts,
+                          struct lam_error *failure)
 {
-    struct plan plan = make_plan(win, parts);
+    struct memory_plan plan = make_plan(win, parts);
     int64_t *numbers = lam_allocate((size_t)comm->size, sizeof *numbers);
     int rc = obtain(win, comm, &plan, failure, numbers);
     /* This rank can serve operations before it lets the others go on. */
     if (rc == MPI_SUCCESS)
-        rc = compare_notes(comm, win->memory ? settle(win, &plan, &parts[comm->rank]) : 0, failure,
-                           numbers);
+        rc = share_numbers(comm, win->memory ? place_own_part(win, &plan, &parts[comm->rank]) : 0,
+                           failure, numbers);
     for (int rank = 0; rank < comm->size && rc == MPI_SUCCESS && lam_win_allocates(win); rank++)
         if (win->targets[rank].mapped)
             win->targets[rank].base = (char *)win->memory + numbers[rank];
@@ -177,7 +179,7 @@ int lam_win_furnish(struct lam_win *win, struct lam_comm *comm, const struct lam
     return rc;
 }
 
-void lam_win_unfurnish(struct lam_win *win)
+void lam_win_destroy_memory(struct lam_win *win)
 {
     if (!win->in_segment)
         free(win->memory);

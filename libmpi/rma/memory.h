@@ -23,7 +23,7 @@ void lam_win_choose_mapped(struct lam_win *win, const struct lam_part *parts, bo
 
 /* Collective. Gives the window its locks, allocates memory if its flavour says so, and maps those
  * targets. If `failure` has a text on any rank, or memory is short, all ranks fail. */
-int lam_win_furnish(struct lam_win *win, struct lam_comm *comm, const struct lam_part *parts,
-                    struct lam_error *failure);
+int lam_win_create_memory(struct lam_win *win, struct lam_comm *comm, const struct lam_part *parts,
+                          struct lam_error *failure);
 
-void lam_win_unfurnish(struct lam_win *win);
+void lam_win_destroy_memory(struct lam_win *win);

@@ -8,6 +8,8 @@
 #include "libmpi/rma/epoch.h"
 #include "libmpi/rma/update.h"
 
+#include <stdlib.h>
+
 /* Bounds the memory that a fast origin takes, here and for the answers in its target. */
 enum { MOST_PENDING = 1024 };
 
@@ -20,14 +22,15 @@ struct lam_operation {
     struct lam_data room;
     struct lam_type *operand_type, *result_type; /* Held, or NULL. */
     struct lam_request *request;
-    char pair[LAM_ELEMENT_BYTES];
+    enum lam_fault fault;         /* Why its answer has no data. */
+    char pair[LAM_ELEMENT_BYTES]; /* The data of a SWAP. */
 };
 
 static struct lam_operation *spare;
 
 static const struct lam_data no_data = {.base = ""};
 
-static int fail_deserted(void)
+static int fail_abandoned(void)
 {
     return lam_fail_peer("the target has given up the window, after a death or a revocation");
 }
@@ -35,8 +38,8 @@ static int fail_deserted(void)
 int lam_refusal_explain(const struct lam_win *win, const struct lam_target *target,
                         struct lam_refusal refusal)
 {
-    if (refusal.fault == LAM_FAULT_DESERTED)
-        return fail_deserted();
+    if (refusal.fault == LAM_FAULT_ABANDONED)
+        return fail_abandoned();
     if (refusal.fault == LAM_FAULT_NO_MEMORY)
         return lam_fail(MPI_ERR_NO_MEM, "rank %d of %s had no memory to carry out an operation",
                         target->rank, win->comm->name);
@@ -46,26 +49,33 @@ int lam_refusal_explain(const struct lam_win *win, const struct lam_target *targ
                     (long long)refusal.offset, target->rank, win->comm->name);
 }
 
-/* A request's outcome is LAM_CANCELLED if the target has deserted the window, and LAM_TRUNCATED if
- * it had another reason not to answer. */
+/* A request's `state` is NULL, unless the target has refused the operation. Then it is the fault.
+ */
 static int result_of(struct lam_request *request, MPI_Status *status)
 {
     lam_status_store(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0);
-    if (request->transfer.outcome == LAM_SUCCEEDED)
-        return MPI_SUCCESS;
+    const enum lam_fault *fault = request->state;
     const struct lam_comm *comm = request->about.comm;
     int rank = request->about.route.rank;
     if (request->transfer.outcome == LAM_PEER_FAILED)
         return lam_fail_peer(lam_process_failure(comm->group->processes[rank]));
-    if (request->transfer.outcome == LAM_CANCELLED)
-        return fail_deserted();
+    if (!fault)
+        return MPI_SUCCESS;
+    if (*fault == LAM_FAULT_ABANDONED)
+        return fail_abandoned();
     return lam_fail(MPI_ERR_RMA_RANGE, "rank %d of %s has not attached the memory, or ran out",
                     rank, comm->name);
 }
 
+static int destroy_request(struct lam_request *request)
+{
+    free(request->state);
+    return MPI_SUCCESS;
+}
+
 struct lam_request *lam_origin_request(const struct lam_win *win, int rank)
 {
-    static const struct lam_request_ops ops = {.result = result_of};
+    static const struct lam_request_ops ops = {.result = result_of, .destroy = destroy_request};
     return lam_request_create(&ops, lam_win_about(win, rank), false);
 }
 
@@ -79,18 +89,20 @@ static struct lam_operation *create(struct lam_target *target)
     operation->frame.data = operation->room = no_data;
     operation->operand_type = operation->result_type = NULL;
     operation->request = NULL;
+    operation->fault = LAM_FAULT_NONE;
     lam_list_append(&target->pending, &operation->pending);
     target->pending_count++;
     return operation;
 }
 
-/* Releasing a datatype may call the program, so this runs as an `on_done`, in the program's thread.
- */
+/* Releasing a datatype may call the program, so only the program's threads run this. */
 static void retire(struct lam_transfer *frame)
 {
     struct lam_operation *operation = LAM_CONTAINER(frame, struct lam_operation, frame);
     lam_list_remove(&operation->pending);
     operation->target->pending_count--;
+    if (operation->request && operation->fault != LAM_FAULT_NONE)
+        operation->request->state = lam_duplicate(&operation->fault, 1, sizeof operation->fault);
     if (operation->request)
         lam_transfer_finish(&operation->request->transfer, frame->outcome);
     if (operation->operand_type)
@@ -104,7 +116,10 @@ static void retire(struct lam_transfer *frame)
 static void expect_answer(struct lam_operation *operation)
 {
     struct lam_target *target = operation->target;
-    *(target->unanswered ? &target->last_unanswered->next : &target->unanswered) = operation;
+    if (target->unanswered)
+        target->last_unanswered->next = operation;
+    else
+        target->unanswered = operation;
     target->last_unanswered = operation;
 }
 
@@ -114,7 +129,8 @@ static void launch(struct lam_operation *operation, bool gets_answer)
     lam_frame_send(&operation->frame, LAM_LAYER_WINDOWS, target->process);
     target->unconfirmed = gets_answer ? 0 : target->unconfirmed + 1;
     bool failed = operation->frame.outcome == LAM_PEER_FAILED;
-    target->receipt_due &= !failed;
+    if (failed)
+        target->receipt_due = false;
     if (gets_answer && !failed)
         expect_answer(operation);
     else if (lam_transfer_done(&operation->frame))
@@ -125,7 +141,7 @@ static void launch(struct lam_operation *operation, bool gets_answer)
 
 static void send_shape(const struct lam_win *win, const struct lam_access *access)
 {
-    /* A span that is too long for an envelope goes as bytes. */
+    /* A span that is too long for the header goes as bytes. */
     const struct lam_type_program *program =
         lam_type_program(access->shape ? access->shape : lam_type_of(LAM_ID_BYTE));
     struct lam_footprint footprint = access->footprint;
@@ -137,28 +153,33 @@ static void send_shape(const struct lam_win *win, const struct lam_access *acces
     memcpy(data, &footprint, sizeof footprint);
     memcpy(data + sizeof footprint, program, lam_program_bytes(program));
     frame->data = (struct lam_data){data, bytes, NULL};
-    lam_wire_address(&frame->envelope, win, access->target, LAM_ACTION_SHAPE, 0);
-    frame->envelope.flags = LAM_FRAME_LEADS;
+    struct lam_rma_header *header = lam_rma_header_begin(&frame->envelope, access->target->index,
+                                                         win->self->rank, LAM_ACTION_SHAPE);
+    header->flags = LAM_FRAME_LEADS;
     lam_frame_give(frame, LAM_LAYER_WINDOWS, access->target->process);
 }
 
-static void address(struct lam_envelope *envelope, const struct lam_win *win,
-                    const struct lam_access *access)
+/* Writes an operation's header, and sends its shape ahead if the header cannot hold that. */
+static struct lam_rma_header *describe(struct lam_envelope *envelope, const struct lam_win *win,
+                                       const struct lam_access *access)
 {
-    lam_wire_address(envelope, win, access->target, access->action, access->op);
-    envelope->context = (uint64_t)(access->offset + (access->shape ? 0 : access->footprint.low));
-    envelope->type = access->element ? access->element->basic : 0;
+    struct lam_rma_header *header =
+        lam_rma_header_begin(envelope, access->target->index, win->self->rank, access->action);
+    header->offset = access->offset + (access->shape ? 0 : access->footprint.low);
+    header->op = access->op;
+    header->element = access->element ? access->element->basic : 0;
     if (access->shape || access->footprint.bytes > UINT32_MAX)
         send_shape(win, access);
     else
-        envelope->id = (uint32_t)access->footprint.bytes;
+        header->span_bytes = (uint32_t)access->footprint.bytes;
     /* A lone question is probably waited for next. The others join a batch, as their answers do. */
     if (!access->result.type || access->target->unanswered)
-        envelope->flags = LAM_FRAME_MAY_WAIT;
+        header->flags = LAM_FRAME_MAY_WAIT;
+    return header;
 }
 
 /* MPI_Win_complete waits for no answer, so a receipt in its epoch might outlive the window. */
-static void consider_receipt(struct lam_operation *operation)
+static void consider_receipt(const struct lam_operation *operation, struct lam_rma_header *header)
 {
     struct lam_target *target = operation->target;
     if (!target->flushes_each || target->started || target->unanswered || target->receipt_due)
@@ -166,7 +187,7 @@ static void consider_receipt(struct lam_operation *operation)
     target->flushes_each = false;
     target->receipt_due = true;
     target->receipted = operation->ordinal;
-    operation->frame.envelope.flags = LAM_FRAME_MARKED;
+    header->flags = LAM_RMA_WANTS_RECEIPT;
 }
 
 static bool has_room(void *target)
@@ -178,6 +199,8 @@ int lam_origin_issue(struct lam_win *win, const struct lam_access *access,
                      struct lam_request **request)
 {
     struct lam_target *target = access->target;
+    assert(target != win->self && !win->direct);
+    win->has_issued = true;
     if (LAM_UNLIKELY(target->pending_count >= MOST_PENDING)) {
         int rc = lam_win_wait_for(win, target, LAM_NEED_UNKNOWN, has_room, target);
         if (rc != MPI_SUCCESS)
@@ -189,18 +212,23 @@ int lam_origin_issue(struct lam_win *win, const struct lam_access *access,
         operation->operand_type = lam_type_hold(access->operand.type);
         *data = lam_buffer_data(access->operand);
     }
-    if (access->action == LAM_ACTION_SWAP)
-        data->base = memcpy(operation->pair, data->base, data->bytes);
+    if (access->action == LAM_ACTION_SWAP) {
+        assert(2 * data->bytes <= sizeof operation->pair);
+        memcpy(operation->pair, data->base, data->bytes);
+        memcpy(operation->pair + data->bytes, access->expected, data->bytes);
+        *data = (struct lam_data){operation->pair, 2 * data->bytes, NULL};
+    }
     if (access->result.type) {
         operation->result_type = lam_type_hold(access->result.type);
         operation->room = lam_buffer_data(access->result);
     }
     if (request)
         *request = operation->request = lam_origin_request(win, target->rank);
-    address(&operation->frame.envelope, win, access);
-    if (!access->result.type)
-        consider_receipt(operation);
-    launch(operation, access->result.type);
+    struct lam_rma_header *header = describe(&operation->frame.envelope, win, access);
+    bool gets_answer = lam_action_asks_for_data(access->action);
+    if (!gets_answer)
+        consider_receipt(operation, header);
+    launch(operation, gets_answer);
     return MPI_SUCCESS;
 }
 
@@ -212,9 +240,11 @@ void lam_origin_confirm(struct lam_win *win, struct lam_target *target)
     target->unconfirmed = 0;
     if (target->receipted != target->issued) {
         struct lam_operation *operation = create(target);
-        lam_wire_address(&operation->frame.envelope, win, target, LAM_ACTION_FLUSH, 0);
+        lam_rma_header_begin(&operation->frame.envelope, target->index, win->self->rank,
+                             LAM_ACTION_FLUSH);
         launch(operation, true);
     } else if (target->receipt_due) {
+        /* The receipt that is on its way serves as the answer to a FLUSH. */
         target->receipt_due = false;
         expect_answer(create(target));
     }
@@ -249,14 +279,19 @@ int lam_origin_await(struct lam_win *win, struct lam_target *target)
     return target->issued > 0 ? lam_target_check_alive(target) : MPI_SUCCESS;
 }
 
-int lam_origin_flush_all(struct lam_win *win)
+int lam_origin_await_all(struct lam_win *win)
 {
     int rc = MPI_SUCCESS;
-    for (int rank = 0; rank < win->comm->size; rank++)
-        lam_origin_confirm(win, &win->targets[rank]);
-    for (int rank = 0; rank < win->comm->size; rank++)
+    for (int rank = 0; win->has_issued && rank < win->comm->size; rank++)
         rc = lam_first_error(rc, lam_origin_await(win, &win->targets[rank]));
     return rc;
+}
+
+int lam_origin_flush_all(struct lam_win *win)
+{
+    for (int rank = 0; win->has_issued && rank < win->comm->size; rank++)
+        lam_origin_confirm(win, &win->targets[rank]);
+    return lam_origin_await_all(win);
 }
 
 static void end_oldest_question(struct lam_target *target, enum lam_outcome outcome)
@@ -273,24 +308,26 @@ void *lam_origin_place(const struct lam_target *target, uint64_t offset)
     return !operation || operation->room.layout ? NULL : (char *)operation->room.base + offset;
 }
 
-void lam_origin_take(struct lam_target *target, const struct lam_envelope *envelope,
+void lam_origin_take(struct lam_target *target, const struct lam_rma_header *answer,
                      uint64_t offset, const void *bytes, size_t count)
 {
-    if (lam_wire_detail(envelope) != LAM_FAULT_NONE && target->refusal.fault == LAM_FAULT_NONE)
-        target->refusal =
-            (struct lam_refusal){lam_wire_detail(envelope), (int64_t)envelope->context};
-    const struct lam_operation *operation = target->receipt_due ? NULL : target->unanswered;
-    target->receipt_due = false;
+    if (answer->fault != LAM_FAULT_NONE && target->refusal.fault == LAM_FAULT_NONE)
+        target->refusal = (struct lam_refusal){answer->fault, answer->offset};
+    if (target->receipt_due) {
+        target->receipt_due = false;
+        return;
+    }
+    struct lam_operation *operation = target->unanswered;
     if (!operation)
         return;
     if (bytes != lam_origin_place(target, offset))
         lam_data_write(&operation->room, offset, bytes, count);
-    if (offset + count < envelope->length)
+    if (offset + count < answer->length)
         return;
-    enum lam_outcome outcome = LAM_SUCCEEDED;
-    if (operation->result_type && envelope->length == 0)
-        outcome = lam_wire_detail(envelope) == LAM_FAULT_DESERTED ? LAM_CANCELLED : LAM_TRUNCATED;
-    end_oldest_question(target, outcome);
+    /* An answer that does have its data can only tell of an earlier operation's fault. */
+    if (operation->result_type && answer->length == 0)
+        operation->fault = answer->fault;
+    end_oldest_question(target, LAM_SUCCEEDED);
 }
 
 void lam_origin_lose(struct lam_target *target)

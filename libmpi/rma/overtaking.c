@@ -1,7 +1,7 @@
 /* Times the turns. */
 #include "libmpi/rma/overtaking.h"
 
-#include "libmpi/rma/notice.h"
+#include "libmpi/rma/control.h"
 #include "rpi/engine/helper.h"
 
 enum { FIRST_TURN_US = 100000 };
@@ -9,7 +9,7 @@ enum { FIRST_TURN_US = 100000 };
 static void look_again(void)
 {
     LAM_OBJECTS_EACH(win, struct lam_win, LAM_KIND_WIN)
-        lam_notice_review_lock(win, NULL);
+        lam_lock_queue_review(win, NULL);
     lam_engine.news = true;
 }
 

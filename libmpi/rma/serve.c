@@ -1,20 +1,22 @@
 /* Takes the frames of windows, and carries out operations piece by piece as they arrive. */
 #include "libmpi/rma/serve.h"
 
-#include "libmpi/rma/desert.h"
-#include "libmpi/rma/notice.h"
+#include "libmpi/rma/abandon.h"
+#include "libmpi/rma/control.h"
 #include "libmpi/rma/origin.h"
 #include "libmpi/rma/overtaking.h"
 #include "libmpi/rma/update.h"
+#include "rpi/engine/lock.h"
 
 #include <stdlib.h>
 
 enum { SHORT_ANSWER_BYTES = 256 };
 
-/* A shape, the old values of an accumulate, or neither. It goes to the engine with the answer that
- * reads from it. */
-struct parcel {
-    struct lam_transfer frame;
+/* An answer, with the memory that it needs until it has left: a get's shape, the old values of an
+ * accumulate, or nothing. The engine frees it then. A shape of any other operation is kept in one
+ * too. */
+struct served_frame {
+    struct lam_transfer transfer;
     struct lam_layout layout; /* Of a shape. */
     _Alignas(16) char data[];
 };
@@ -22,16 +24,23 @@ struct parcel {
 /* The operation that is arriving from one origin. */
 struct lam_inbound {
     struct lam_update update;
-    struct parcel *shape, *answer; /* Either may be NULL. */
-    char *old;                     /* In `answer` or `short_answer`; NULL if nothing is fetched. */
+    struct served_frame *shape, *answer; /* Either may be NULL. */
+    char *old; /* In `answer` or `short_answer`; NULL if nothing is fetched. */
     bool refused;
-    struct lam_refusal refusal; /* The first that the origin has not been told of. */
-    size_t carried;             /* Bytes of an element that the end of a piece has cut. */
-    char carry[LAM_ELEMENT_BYTES];
+    struct lam_refusal refusal;    /* The first that the origin has not been told of. */
+    size_t carried;                /* Bytes of an element that the end of a piece has cut. */
+    char carry[LAM_ELEMENT_BYTES]; /* Those bytes, or the data of a SWAP. */
     char short_answer[SHORT_ANSWER_BYTES];
 };
 
-static const struct lam_type_program *program_of(const struct parcel *shape)
+static struct lam_inbound *inbound_from(struct lam_target *origin)
+{
+    if (!origin->inbound)
+        origin->inbound = lam_allocate(1, sizeof *origin->inbound);
+    return origin->inbound;
+}
+
+static const struct lam_type_program *program_of(const struct served_frame *shape)
 {
     return (const void *)(shape->data + sizeof(struct lam_footprint));
 }
@@ -39,14 +48,14 @@ static const struct lam_type_program *program_of(const struct parcel *shape)
 static void pack(const struct lam_layout *layout, const void *base, uint64_t offset, void *to,
                  size_t bytes)
 {
-    lam_program_pack(program_of(LAM_CONTAINER(layout, struct parcel, layout)), base,
+    lam_program_pack(program_of(LAM_CONTAINER(layout, struct served_frame, layout)), base,
                      (int64_t)offset, to, (int64_t)bytes);
 }
 
 static void unpack(const struct lam_layout *layout, void *base, uint64_t offset, const void *from,
                    size_t bytes)
 {
-    lam_program_unpack(program_of(LAM_CONTAINER(layout, struct parcel, layout)), base,
+    lam_program_unpack(program_of(LAM_CONTAINER(layout, struct served_frame, layout)), base,
                        (int64_t)offset, from, (int64_t)bytes);
 }
 
@@ -62,20 +71,20 @@ static void take_shape(struct lam_inbound *inbound, const struct lam_envelope *e
 }
 
 static enum lam_fault find_place(const struct lam_win *win, struct lam_inbound *inbound,
-                                 const struct lam_envelope *envelope)
+                                 const struct lam_rma_header *header)
 {
-    const struct parcel *shape = inbound->shape;
-    if (envelope->id == 0 && !shape)
+    const struct served_frame *shape = inbound->shape;
+    if (header->span_bytes == 0 && !shape)
         return LAM_FAULT_NO_MEMORY;
-    struct lam_footprint footprint = {envelope->id, 0, envelope->id};
+    struct lam_footprint footprint = {header->span_bytes, 0, header->span_bytes};
     if (shape)
         memcpy(&footprint, shape->data, sizeof footprint);
-    int64_t offset = (int64_t)envelope->context;
+    int64_t offset = header->offset;
     inbound->update = (struct lam_update){
         {(char *)win->base + offset, (uint64_t)footprint.bytes, shape ? &shape->layout : NULL},
         shape ? program_of(shape) : NULL,
-        lam_type_of_basic(envelope->type),
-        lam_wire_detail(envelope)};
+        lam_type_of_basic(header->element),
+        header->op};
     /* The origin has checked the range in any other window. */
     if (win->flavor == MPI_WIN_FLAVOR_DYNAMIC &&
         !lam_win_has_attached(win, offset, &footprint, inbound->update.program))
@@ -86,24 +95,28 @@ static enum lam_fault find_place(const struct lam_win *win, struct lam_inbound *
 static enum lam_fault find_room_for_old_values(struct lam_inbound *inbound)
 {
     uint64_t bytes = inbound->update.place.bytes;
-    if (bytes <= sizeof inbound->short_answer)
+    if (bytes <= sizeof inbound->short_answer) {
         inbound->old = inbound->short_answer;
-    else if ((inbound->answer = malloc(sizeof *inbound->answer + bytes)))
-        inbound->old = inbound->answer->data;
-    return inbound->old ? LAM_FAULT_NONE : LAM_FAULT_NO_MEMORY;
+        return LAM_FAULT_NONE;
+    }
+    inbound->answer = malloc(sizeof *inbound->answer + bytes);
+    if (!inbound->answer)
+        return LAM_FAULT_NO_MEMORY;
+    inbound->old = inbound->answer->data;
+    return LAM_FAULT_NONE;
 }
 
 static void begin(const struct lam_win *win, struct lam_inbound *inbound,
-                  const struct lam_envelope *envelope)
+                  const struct lam_rma_header *header)
 {
     inbound->old = NULL;
     inbound->carried = 0;
-    enum lam_fault fault = find_place(win, inbound, envelope);
-    if (fault == LAM_FAULT_NONE && lam_wire_action(envelope) >= LAM_ACTION_FETCH)
+    enum lam_fault fault = find_place(win, inbound, header);
+    if (fault == LAM_FAULT_NONE && lam_action_fetches(header->action))
         fault = find_room_for_old_values(inbound);
     inbound->refused = fault != LAM_FAULT_NONE;
     if (inbound->refused && inbound->refusal.fault == LAM_FAULT_NONE)
-        inbound->refusal = (struct lam_refusal){fault, (int64_t)envelope->context};
+        inbound->refusal = (struct lam_refusal){fault, header->offset};
 }
 
 static void apply(const struct lam_inbound *inbound, uint64_t position, const void *operand,
@@ -122,7 +135,8 @@ static void take_operand(struct lam_inbound *inbound, uint64_t offset, const cha
     if (inbound->carried > 0) {
         used = LAM_MIN(count, size - inbound->carried);
         memcpy(inbound->carry + inbound->carried, bytes, used);
-        if ((inbound->carried += used) < size)
+        inbound->carried += used;
+        if (inbound->carried < size)
             return;
         apply(inbound, offset + used - size, inbound->carry, size);
     }
@@ -133,45 +147,48 @@ static void take_operand(struct lam_inbound *inbound, uint64_t offset, const cha
     lam_copy(inbound->carry, bytes + end, inbound->carried);
 }
 
-/* `parcel` holds whatever `data` needs, and may be NULL. */
-static void answer(const struct lam_win *win, const struct lam_target *origin,
-                   const struct lam_envelope *question, struct lam_data data, struct parcel *parcel)
+/* `frame` holds whatever `data` needs, and may be NULL. */
+static void answer(const struct lam_win *win, struct lam_target *origin,
+                   const struct lam_rma_header *question, struct lam_data data,
+                   struct served_frame *frame)
 {
-    struct lam_refusal *refusal = &origin->inbound->refusal;
+    struct lam_refusal *refusal = &inbound_from(origin)->refusal;
     struct lam_envelope envelope;
-    lam_wire_address(&envelope, win, origin, LAM_ACTION_ANSWER, refusal->fault);
-    envelope.context = (uint64_t)refusal->offset;
-    envelope.flags = question->flags & LAM_FRAME_MAY_WAIT;
+    struct lam_rma_header *header =
+        lam_rma_header_begin(&envelope, origin->index, win->self->rank, LAM_ACTION_ANSWER);
+    header->fault = refusal->fault;
+    header->offset = refusal->offset;
+    header->flags = question->flags & LAM_FRAME_MAY_WAIT;
     refusal->fault = LAM_FAULT_NONE;
-    if (!parcel && data.bytes <= SHORT_ANSWER_BYTES) {
+    if (!frame && data.bytes <= SHORT_ANSWER_BYTES) {
         lam_frame_post(&envelope, data.base, data.bytes, LAM_LAYER_WINDOWS, origin->process);
         return;
     }
-    if (!parcel)
-        parcel = lam_allocate(1, sizeof *parcel);
-    parcel->frame.envelope = envelope;
-    parcel->frame.data = data;
-    lam_frame_give(&parcel->frame, LAM_LAYER_WINDOWS, origin->process);
+    if (!frame)
+        frame = lam_allocate(1, sizeof *frame);
+    frame->transfer.envelope = envelope;
+    frame->transfer.data = data;
+    lam_frame_give(&frame->transfer, LAM_LAYER_WINDOWS, origin->process);
 }
 
-static void answer_nothing(const struct lam_win *win, const struct lam_target *origin,
-                           const struct lam_envelope *question)
+static void answer_nothing(const struct lam_win *win, struct lam_target *origin,
+                           const struct lam_rma_header *question)
 {
     answer(win, origin, question, (struct lam_data){.base = ""}, NULL);
 }
 
-static void end_question(const struct lam_win *win, const struct lam_target *origin,
-                         const struct lam_envelope *question)
+static void end_question(const struct lam_win *win, struct lam_target *origin,
+                         const struct lam_rma_header *question)
 {
     struct lam_inbound *inbound = origin->inbound;
     struct lam_data place = inbound->update.place;
-    if (lam_wire_action(question) == LAM_ACTION_GET) {
+    if (question->action == LAM_ACTION_GET) {
         /* The data is read as it leaves. The origin ends no epoch before it has it all. */
         answer(win, origin, question, place, inbound->shape);
         inbound->shape = NULL;
         return;
     }
-    if (lam_wire_action(question) == LAM_ACTION_SWAP)
+    if (question->action == LAM_ACTION_SWAP)
         lam_update_swap(place.base, inbound->carry, inbound->carry + place.bytes, inbound->old,
                         place.bytes);
     else /* What the operand did not cover, which with MPI_NO_OP is everything. */
@@ -199,66 +216,84 @@ static void take_data(struct lam_inbound *inbound, enum lam_action action, uint6
         lam_data_write(&inbound->update.place, offset, bytes, count);
 }
 
-static void take_operation(const struct lam_win *win, const struct lam_target *origin,
+static void take_operation(const struct lam_win *win, struct lam_target *origin,
                            const struct lam_envelope *envelope, uint64_t offset, const void *bytes,
                            size_t count)
 {
-    struct lam_inbound *inbound = origin->inbound;
-    enum lam_action action = lam_wire_action(envelope);
+    const struct lam_rma_header *header = lam_rma_header_in(envelope);
+    struct lam_inbound *inbound = inbound_from(origin);
     if (lam_piece_is_first(envelope))
-        begin(win, inbound, envelope);
+        begin(win, inbound, header);
     if (count > 0 && !inbound->refused)
-        take_data(inbound, action, offset, bytes, count);
-    if (offset + count < envelope->length)
+        take_data(inbound, header->action, offset, bytes, count);
+    if (offset + count < header->length)
         return;
-    if (action >= LAM_ACTION_GET && !inbound->refused)
-        end_question(win, origin, envelope);
-    else if (action >= LAM_ACTION_GET || envelope->flags & LAM_FRAME_MARKED)
-        answer_nothing(win, origin, envelope);
+    if (lam_action_asks_for_data(header->action) && !inbound->refused)
+        end_question(win, origin, header);
+    else if (lam_rma_header_wants_answer(header))
+        answer_nothing(win, origin, header);
     if (inbound->shape)
         free(inbound->shape);
     inbound->shape = NULL;
 }
 
-static struct lam_win *window_of(const struct lam_envelope *envelope)
+/* NULL if this process no longer has the window. */
+static struct lam_win *window_of(const struct lam_rma_header *header)
 {
-    struct lam_win *win = lam_object_find((uint32_t)envelope->tag, LAM_KIND_WIN);
-    bool is_notice = lam_wire_action(envelope) >= LAM_ACTION_LOCK;
-    return win && (!is_notice || envelope->context == win->comm->context) ? win : NULL;
+    struct lam_win *win = lam_object_find(header->window, LAM_KIND_WIN);
+    /* A control frame may be for an earlier window that had the same index. */
+    if (win && lam_action_is_control(header->action) && header->context != win->comm->context)
+        return NULL;
+    return win;
 }
 
 static void take(int process, const struct lam_envelope *envelope, uint64_t offset,
                  const void *bytes, size_t count)
 {
-    struct lam_win *win = window_of(envelope);
+    assert(lam_lock_is_held());
+    const struct lam_rma_header *header = lam_rma_header_in(envelope);
+    struct lam_win *win = window_of(header);
     if (!win) {
-        if (offset + count == envelope->length)
-            lam_desert_take(process, envelope);
+        if (offset + count == header->length)
+            lam_abandoned_take(process, header);
         return;
     }
-    struct lam_target *sender = &win->targets[envelope->rank];
-    enum lam_action action = lam_wire_action(envelope);
-    if (action < LAM_ACTION_ANSWER && !sender->inbound)
-        sender->inbound = lam_allocate(1, sizeof *sender->inbound);
-    if (action == LAM_ACTION_SHAPE)
-        take_shape(sender->inbound, envelope, offset, bytes, count);
-    else if (action < LAM_ACTION_FLUSH)
+    struct lam_target *sender = &win->targets[header->sender];
+    switch ((enum lam_action)header->action) {
+    case LAM_ACTION_SHAPE:
+        take_shape(inbound_from(sender), envelope, offset, bytes, count);
+        break;
+    case LAM_ACTION_PUT:
+    case LAM_ACTION_ACCUMULATE:
+    case LAM_ACTION_GET:
+    case LAM_ACTION_FETCH:
+    case LAM_ACTION_SWAP:
         take_operation(win, sender, envelope, offset, bytes, count);
-    else if (action == LAM_ACTION_FLUSH)
-        answer_nothing(win, sender, envelope);
-    else if (action == LAM_ACTION_ANSWER)
-        lam_origin_take(sender, envelope, offset, bytes, count);
-    else
-        lam_rma_notice_take(win, sender, action, lam_wire_detail(envelope));
+        break;
+    case LAM_ACTION_FLUSH:
+        answer_nothing(win, sender, header);
+        break;
+    case LAM_ACTION_ANSWER:
+        lam_origin_take(sender, header, offset, bytes, count);
+        break;
+    case LAM_ACTION_LOCK:
+    case LAM_ACTION_GRANT:
+    case LAM_ACTION_UNLOCK:
+    case LAM_ACTION_POST:
+    case LAM_ACTION_COMPLETE:
+        lam_control_take(win, sender, header->action, header->exclusive);
+        break;
+    }
 }
 
 static void *place(const struct lam_envelope *envelope, uint64_t offset)
 {
-    const struct lam_win *win = window_of(envelope);
-    if (win && lam_wire_action(envelope) == LAM_ACTION_PUT)
-        return place_of_put(win->targets[envelope->rank].inbound, offset);
-    if (win && lam_wire_action(envelope) == LAM_ACTION_ANSWER)
-        return lam_origin_place(&win->targets[envelope->rank], offset);
+    const struct lam_rma_header *header = lam_rma_header_in(envelope);
+    const struct lam_win *win = window_of(header);
+    if (win && header->action == LAM_ACTION_PUT)
+        return place_of_put(win->targets[header->sender].inbound, offset);
+    if (win && header->action == LAM_ACTION_ANSWER)
+        return lam_origin_place(&win->targets[header->sender], offset);
     return NULL;
 }
 
@@ -269,7 +304,8 @@ static void lose(int process)
             if (win->targets[rank].process != process)
                 continue;
             lam_origin_lose(&win->targets[rank]);
-            lam_notice_review_lock(win, &win->targets[rank]);
+            lam_lock_queue_review(win, &win->targets[rank]);
+            /* Flushes leave the fast path, and no lock stays stalled for the dead rank's sake. */
             win->calls_before_pause = 0;
             for (int other = 0; other < win->comm->size && win->self->claims; other++)
                 lam_overtaking_end(win->targets[other].locks);

@@ -5,10 +5,11 @@
 #include "libmpi/env/memory.h"
 #include "libmpi/error/errhandler.h"
 #include "libmpi/info/info.h"
-#include "libmpi/rma/desert.h"
+#include "libmpi/rma/abandon.h"
 #include "libmpi/rma/epoch.h"
 #include "libmpi/rma/memory.h"
 #include "libmpi/rma/serve.h"
+#include "libmpi/rma/target.h"
 #include "rpi/engine/progress_thread.h"
 
 #include <stdlib.h>
@@ -53,10 +54,10 @@ static void destroy(struct lam_win *win, int rc)
     if (rc == MPIX_ERR_REVOKED)
         lam_comm_revoke(win->comm);
     if (tells_of_death(rc))
-        lam_win_desert(win);
-    if (win->attended)
+        lam_win_abandon(win);
+    if (win->holds_progress_thread)
         lam_progress_thread_release();
-    lam_win_unfurnish(win);
+    lam_win_destroy_memory(win);
     lam_serve_end(win);
     lam_object_remove(&win->object);
     lam_info_destroy(win->hints);
@@ -81,14 +82,15 @@ static int check_one_node(const struct lam_part *parts, const struct lam_comm *c
     return MPI_SUCCESS;
 }
 
-static int furnish(struct lam_win *win, struct lam_comm *comm, const struct lam_part *parts,
-                   bool shares)
+static int set_up_targets(struct lam_win *win, struct lam_comm *comm, const struct lam_part *parts,
+                          bool shares)
 {
     struct lam_error failure = {0};
     lam_win_choose_mapped(win, parts, shares);
-    if (!win->direct && !win->attended)
-        win->attended = lam_progress_thread_hold(&failure) == 0;
-    return lam_win_furnish(win, comm, parts, &failure);
+    lam_win_choose_ops(win);
+    if (!win->direct && !win->holds_progress_thread)
+        win->holds_progress_thread = lam_progress_thread_hold(&failure) == 0;
+    return lam_win_create_memory(win, comm, parts, &failure);
 }
 
 /* The collective steps use the parent communicator, whose collectives are likely to be set up. */
@@ -109,11 +111,11 @@ static int join(struct lam_win *win, struct lam_part *part, struct lam_comm *com
     if (rc == MPI_SUCCESS && win->flavor == MPI_WIN_FLAVOR_SHARED)
         rc = check_one_node(parts, comm);
     if (rc == MPI_SUCCESS)
-        rc = furnish(win, comm, parts, true);
+        rc = set_up_targets(win, comm, parts, true);
     /* Each rank's own part may fit where a segment with those of all its neighbours does not. */
     if (rc == MPI_ERR_NO_MEM && win->flavor == MPI_WIN_FLAVOR_ALLOCATE) {
-        lam_win_unfurnish(win);
-        rc = furnish(win, comm, parts, false);
+        lam_win_destroy_memory(win);
+        rc = set_up_targets(win, comm, parts, false);
     }
     free(parts);
     return rc;

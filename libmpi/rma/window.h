@@ -5,7 +5,9 @@
  *
  * In any other window the target's engine keeps the lock and applies every accumulate, at the
  * origin's request (wire.h). Puts and gets are still plain copies where the target is *mapped*,
- * as this rank always is, and as its node's ranks are in an allocated window. */
+ * as this rank always is, and as its node's ranks are in an allocated window.
+ *
+ * Each target has a table of operations that goes with this; see target.h. */
 #pragma once
 
 #include "liblam/util/list.h"
@@ -15,7 +17,7 @@
 enum lam_lock_mode { LAM_UNLOCKED, LAM_LOCKED_SHARED, LAM_LOCKED_EXCLUSIVE, LAM_LOCKED_UNCHECKED };
 
 /* Why a target did not carry out an operation. These go on the wire. */
-enum lam_fault { LAM_FAULT_NONE, LAM_FAULT_UNATTACHED, LAM_FAULT_NO_MEMORY, LAM_FAULT_DESERTED };
+enum lam_fault { LAM_FAULT_NONE, LAM_FAULT_UNATTACHED, LAM_FAULT_NO_MEMORY, LAM_FAULT_ABANDONED };
 
 struct lam_refusal {
     enum lam_fault fault;
@@ -24,6 +26,7 @@ struct lam_refusal {
 
 /* What this rank knows of one rank of the window. */
 struct lam_target {
+    const struct lam_target_ops *ops;
     char *base; /* In this process, if it is mapped. */
     int64_t bytes, unit;
     struct lam_locks *locks;  /* NULL if only its engine can reach them. */
@@ -36,28 +39,28 @@ struct lam_target {
     bool open;    /* It has granted our lock, or has posted for our start. */
     bool started; /* It is in the group of our MPI_Win_start. */
     enum lam_lock_mode lock;
-    unsigned posts, completes; /* Its notices that we have not used yet. */
+    unsigned posts, completes; /* Its frames of those sorts that we have not used yet. */
 
     /* Our operations on it; see origin.c. */
     int64_t unconfirmed; /* The latest ones, for which no flush or fetch has been sent. */
-    bool flushes_each;   /* The last flush was for a single one, so the next asks for a receipt. */
-    bool receipt_due;    /* The next answer is that, and no operation waits for it. */
+    bool flushes_each;   /* The last flush had just one, so the next asks for a receipt. */
+    bool receipt_due;    /* The next answer is a receipt, which no operation waits for. */
     uint64_t receipted;  /* The ordinal of the last that asked. */
     int pending_count;
-    uint64_t issued;
+    uint64_t issued; /* How many there have been, which is the ordinal of the last. */
     struct lam_list pending;
     struct lam_operation *unanswered, *last_unanswered;
     struct lam_refusal refusal; /* The first that the program has not been told of. */
 
     /* What it asks of us. */
     struct lam_inbound *inbound; /* See serve.c. NULL before its first operation. */
-    struct lam_list queued;      /* In our lock queue, */
-    struct lam_ticket ticket;    /* with this. */
-    bool holds;                  /* It has been granted our lock. */
+    struct lam_list queued;      /* Its place in our lock queue. */
+    struct lam_ticket ticket;    /* Its latest for our lock. */
+    bool holds_lock;             /* It has been granted our lock. */
 };
 
 /* The group of MPI_Win_start or of MPI_Win_post, as ranks of the window. */
-struct lam_party {
+struct lam_epoch_group {
     bool active;
     int count;
     int *ranks;
@@ -76,7 +79,7 @@ struct lam_win {
     struct lam_comm *comm; /* Private. It has the error handler, and the name for reports. */
     struct lam_target *targets, *self;
     bool direct;
-    bool attended; /* It holds the attendant. */
+    bool holds_progress_thread;
 
     /* The predefined attributes. */
     void *base;
@@ -87,14 +90,16 @@ struct lam_win {
     bool in_segment;
     struct lam_attachments attachments;
 
-    int calls_before_pause; /* See keep_moving() in passive.c. */
+    int calls_before_pause; /* See lam_win_make_progress(). */
     bool has_put;           /* To a mapped target, since the last flush. */
-    bool fenced;            /* The last fence may have opened an epoch, */
-    bool fence_used;        /* and an operation has shown that it did. */
-    bool locked_all, locked_null;
-    int lock_count; /* Of MPI_Win_lock. */
-    struct lam_party access, exposure;
-    int *ranks_by_process, process_count; /* Made for the first party. */
+    bool has_issued;        /* An operation has gone to some target as a frame. */
+    bool fenced;            /* The last fence may have opened an epoch. */
+    bool fence_used;        /* An operation has shown that it did. */
+    bool locked_all;
+    bool locked_null; /* MPI_Win_lock has been called for MPI_PROC_NULL. */
+    int lock_count;   /* Of MPI_Win_lock. */
+    struct lam_epoch_group access, exposure;
+    int *ranks_by_process, process_count; /* Made for the first such group. */
     struct lam_list lock_queue; /* The ranks that wait for our engine to grant the lock. */
 
     struct lam_info *hints;

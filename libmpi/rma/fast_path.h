@@ -1,21 +1,22 @@
 /* The commonest operations on a mapped target, compiled into the generated functions, where their
  * arguments are still in registers. Each does only what is plainly valid, and leaves anything else
- * to its full form in access.c, accumulate.c or passive.c. */
+ * to its slow path in access.c, accumulate.c or passive.c, which goes through the target's table.
+ */
 #pragma once
 
 #include "libmpi/rma/access.h"
 
-int lam_put_in_full(struct lam_buffer data, const struct lam_remote *remote, struct lam_win *win,
-                    struct lam_request **request);
-int lam_get_in_full(struct lam_buffer room, const struct lam_remote *remote, struct lam_win *win,
-                    struct lam_request **request);
-int lam_fetch_and_op_in_full(const void *operand, void *result, struct lam_type *type, int rank,
-                             MPI_Aint displacement, struct lam_op *op, struct lam_win *win);
-int lam_win_flush_in_full(int rank, struct lam_win *win);
+int lam_put_slow_path(struct lam_buffer data, const struct lam_remote *remote, struct lam_win *win,
+                      struct lam_request **request);
+int lam_get_slow_path(struct lam_buffer room, const struct lam_remote *remote, struct lam_win *win,
+                      struct lam_request **request);
+int lam_fetch_and_op_slow_path(const void *operand, void *result, struct lam_type *type, int rank,
+                               MPI_Aint displacement, struct lam_op *op, struct lam_win *win);
+int lam_win_flush_slow_path(int rank, struct lam_win *win);
 
 /* Whether this rank may touch these bytes now, which then start at `place`. */
-LAM_ALWAYS_INLINE bool lam_shortcut_reaches(const struct lam_win *win, int rank,
-                                            int64_t displacement, int64_t bytes, char **place)
+LAM_ALWAYS_INLINE bool lam_fast_path_reaches(const struct lam_win *win, int rank,
+                                             int64_t displacement, int64_t bytes, char **place)
 {
     if (rank == MPI_PROC_NULL)
         return false;
@@ -30,22 +31,23 @@ LAM_ALWAYS_INLINE bool lam_shortcut_reaches(const struct lam_win *win, int rank,
 }
 
 /* The same for a transfer of one span, with the same description on both sides. */
-LAM_ALWAYS_INLINE bool lam_shortcut_copies(struct lam_buffer local, const struct lam_remote *remote,
-                                           const struct lam_win *win, char **place)
+LAM_ALWAYS_INLINE bool lam_fast_path_copies(struct lam_buffer local,
+                                            const struct lam_remote *remote,
+                                            const struct lam_win *win, char **place)
 {
     return local.type == remote->type && local.count == remote->count && local.type->dense &&
            local.type->true_lb == 0 &&
-           lam_shortcut_reaches(win, remote->rank, remote->displacement, lam_buffer_bytes(local),
-                                place);
+           lam_fast_path_reaches(win, remote->rank, remote->displacement, lam_buffer_bytes(local),
+                                 place);
 }
 
-/* The full forms get a copy of `remote`, so that the original need not be in memory. */
+/* The slow paths get a copy of `remote`, so that the original need not be in memory. */
 LAM_ALWAYS_INLINE int lam_put(struct lam_buffer data, const struct lam_remote *remote,
                               struct lam_win *win, struct lam_request **request)
 {
     char *place;
-    if (LAM_UNLIKELY(request || !lam_shortcut_copies(data, remote, win, &place)))
-        return lam_put_in_full(data, (struct lam_remote[]){*remote}, win, request);
+    if (LAM_UNLIKELY(request || !lam_fast_path_copies(data, remote, win, &place)))
+        return lam_put_slow_path(data, (struct lam_remote[]){*remote}, win, request);
     lam_copy(place, data.base, (size_t)lam_buffer_bytes(data));
     win->has_put = true;
     return MPI_SUCCESS;
@@ -55,8 +57,8 @@ LAM_ALWAYS_INLINE int lam_get(struct lam_buffer room, const struct lam_remote *r
                               struct lam_win *win, struct lam_request **request)
 {
     char *place;
-    if (LAM_UNLIKELY(request || !lam_shortcut_copies(room, remote, win, &place)))
-        return lam_get_in_full(room, (struct lam_remote[]){*remote}, win, request);
+    if (LAM_UNLIKELY(request || !lam_fast_path_copies(room, remote, win, &place)))
+        return lam_get_slow_path(room, (struct lam_remote[]){*remote}, win, request);
     lam_copy(room.base, place, (size_t)lam_buffer_bytes(room));
     return MPI_SUCCESS;
 }
@@ -81,10 +83,10 @@ LAM_ALWAYS_INLINE int lam_fetch_and_op(const void *operand, void *result, struct
     char *place;
     bool plain = op->code == LAM_OP_SUM && is_integer && type->permanent &&
                  (bytes == 8 || bytes == 4) && LAM_LIKELY(operand) && LAM_LIKELY(result) &&
-                 win->direct && lam_shortcut_reaches(win, rank, displacement, bytes, &place);
+                 win->direct && lam_fast_path_reaches(win, rank, displacement, bytes, &place);
     struct lam_locks *locks = LAM_LIKELY(plain) ? win->targets[rank].locks : NULL;
     if (LAM_UNLIKELY(!plain || !lam_updater_try(locks, win->comm->rank)))
-        return lam_fetch_and_op_in_full(operand, result, type, rank, displacement, op, win);
+        return lam_fetch_and_op_slow_path(operand, result, type, rank, displacement, op, win);
     if (LAM_LIKELY(bytes == 8))
         LAM_FETCH_AND_ADD(uint64_t, place, operand, result);
     else
@@ -108,7 +110,7 @@ LAM_ALWAYS_INLINE int lam_win_flush(int rank, struct lam_win *win)
 {
     if (LAM_UNLIKELY(!win->direct || win->calls_before_pause == 0 || rank == MPI_PROC_NULL ||
                      win->targets[rank].lock == LAM_UNLOCKED))
-        return lam_win_flush_in_full(rank, win);
+        return lam_win_flush_slow_path(rank, win);
     win->calls_before_pause--;
     lam_win_complete_mapped(win);
     return MPI_SUCCESS;

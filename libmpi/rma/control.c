@@ -1,6 +1,7 @@
 /* Counts posts and completes, and keeps this rank's lock for a window that is not direct. */
-#include "libmpi/rma/notice.h"
+#include "libmpi/rma/control.h"
 
+#include "libmpi/rma/epoch.h"
 #include "libmpi/rma/overtaking.h"
 #include "rpi/engine/lock.h"
 
@@ -8,20 +9,23 @@ static void transmit(const struct lam_win *win, const struct lam_target *to, enu
                      bool exclusive)
 {
     struct lam_envelope envelope;
-    lam_wire_address(&envelope, win, to, action, exclusive);
+    struct lam_rma_header *header =
+        lam_rma_header_begin(&envelope, to->index, win->self->rank, action);
+    header->context = win->comm->context;
+    header->exclusive = exclusive;
     lam_frame_post(&envelope, "", 0, LAM_LAYER_WINDOWS, to->process);
 }
 
 static void take_back_lock(struct lam_win *win, struct lam_target *holder)
 {
-    holder->holds = false;
+    holder->holds_lock = false;
     lam_ticket_return(win->self->locks, holder->ticket.exclusive);
 }
 
 static void grant(struct lam_win *win, struct lam_target *origin)
 {
     lam_list_remove(&origin->queued);
-    origin->holds = true;
+    origin->holds_lock = true;
     if (origin == win->self)
         origin->open = true;
     else if (lam_process_failure(origin->process))
@@ -49,14 +53,14 @@ static void grant_what_is_due(struct lam_win *win)
     }
 }
 
-void lam_notice_review_lock(struct lam_win *win, struct lam_target *dead)
+void lam_lock_queue_review(struct lam_win *win, struct lam_target *dead)
 {
-    if (dead && dead->holds)
+    if (dead && dead->holds_lock)
         take_back_lock(win, dead);
     grant_what_is_due(win);
 }
 
-void lam_notice_grant_all(struct lam_win *win)
+void lam_lock_queue_grant_all(struct lam_win *win)
 {
     LAM_LIST_EACH(origin, &win->lock_queue, struct lam_target, queued) {
         lam_list_remove(&origin->queued);
@@ -64,31 +68,57 @@ void lam_notice_grant_all(struct lam_win *win)
     }
 }
 
-void lam_rma_notice_take(struct lam_win *win, struct lam_target *from, enum lam_action action,
-                         bool exclusive)
+void lam_control_take(struct lam_win *win, struct lam_target *from, enum lam_action action,
+                      bool exclusive)
 {
     lam_engine.news = true;
-    if (action == LAM_ACTION_LOCK) {
+    switch (action) {
+    case LAM_ACTION_LOCK:
         from->ticket = lam_ticket_draw(win->self->locks, exclusive);
         lam_list_append(&win->lock_queue, &from->queued);
         grant_what_is_due(win);
-    } else if (action == LAM_ACTION_UNLOCK) {
+        break;
+    case LAM_ACTION_UNLOCK:
         take_back_lock(win, from);
         grant_what_is_due(win);
-    } else if (action == LAM_ACTION_GRANT) {
+        break;
+    case LAM_ACTION_GRANT:
         from->open = true;
-    } else if (action == LAM_ACTION_POST) {
+        break;
+    case LAM_ACTION_POST:
         from->posts++;
-    } else {
+        break;
+    case LAM_ACTION_COMPLETE:
         from->completes++;
+        break;
+    default:
+        break;
     }
 }
 
-void lam_notice_send(struct lam_win *win, struct lam_target *to, enum lam_action action,
-                     bool exclusive)
+static void send_control(struct lam_win *win, struct lam_target *to, enum lam_action action,
+                         bool exclusive)
 {
     if (to == win->self)
-        lam_rma_notice_take(win, to, action, exclusive);
+        lam_control_take(win, to, action, exclusive);
     else
         transmit(win, to, action, exclusive);
+}
+
+void lam_control_send(struct lam_win *win, struct lam_target *to, enum lam_action action)
+{
+    assert(action == LAM_ACTION_POST || action == LAM_ACTION_COMPLETE);
+    send_control(win, to, action, false);
+}
+
+int lam_control_lock(struct lam_win *win, struct lam_target *target, bool exclusive)
+{
+    assert(!win->direct);
+    send_control(win, target, LAM_ACTION_LOCK, exclusive);
+    return lam_epoch_await_grant(win, target);
+}
+
+void lam_control_unlock(struct lam_win *win, struct lam_target *target, bool exclusive)
+{
+    send_control(win, target, LAM_ACTION_UNLOCK, exclusive);
 }
