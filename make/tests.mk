@@ -93,7 +93,12 @@ $(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(LIBMPI_ARCHIVE) $(LIBTOOLS) $(LAMD
 $(BUILD)/tests/probe: $(BUILD)/obj/tests/probe.o $(LIBLAM)
 	$(call say,LD) $(LINK_COMMAND)
 
+# A rank with engines of its own, and no MPI above them.
+$(BUILD)/tests/engines: $(BUILD)/obj/tests/engines.o $(filter $(BUILD)/obj/rpi/%,$(LIBMPI_OBJECTS)) $(LIBLAM)
+	$(call say,LD) $(LINK_COMMAND)
+
 $(STRICT_FABRIC): $(BUILD)/obj/tests/ofi/strict.o
 	$(call say,LD) $(CC) $(CFLAGS) $(LDFLAGS) -shared $^ -ldl -o $@
 
-test-programs: $(UNIT_TESTS) $(BUILD)/tests/probe $(if $(LIBFABRIC),$(STRICT_FABRIC))
+test-programs: $(UNIT_TESTS) $(BUILD)/tests/probe $(BUILD)/tests/engines \
+    $(if $(LIBFABRIC),$(STRICT_FABRIC))

@@ -183,9 +183,9 @@ static void await_copies(const struct lam_attribute *attribute)
     if (!attribute->keyval->delete || copying > 0)
         return;
     while (attribute->holds > 1) {
-        lam_engine_leave();
+        lam_engine_leave(&lam_engine);
         usleep(100);
-        lam_engine_reenter();
+        lam_engine_reenter(&lam_engine);
     }
 }
 

@@ -1,9 +1,9 @@
 /* The values of the job's predefined attributes. */
 #include "libmpi/attr/predefined.h"
 
+#include "libmpi/core/engine.h"
 #include "libmpi/core/object.h"
 #include "libmpi/error/code.h"
-#include "rpi/engine/process.h"
 
 #include <limits.h>
 

@@ -17,13 +17,13 @@ void lam_binding_attach(const struct lam_binding_hooks *hooks)
 static void lock(void)
 {
     if (!lam_call)
-        lam_engine_reenter();
+        lam_engine_reenter(&lam_engine);
 }
 
 static void unlock(void)
 {
     if (!lam_call)
-        lam_engine_leave();
+        lam_engine_leave(&lam_engine);
 }
 
 void lam_binding_adopt_op(int op)

@@ -2,7 +2,7 @@
 #include "libmpi/check/check.h"
 
 #include "libmpi/check/checks.h"
-#include "rpi/engine/process.h"
+#include "libmpi/core/engine.h"
 
 void lam_check_open(void)
 {

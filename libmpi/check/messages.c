@@ -6,8 +6,8 @@
 #include "libmpi/check/finding.h"
 #include "libmpi/check/piggyback.h"
 #include "libmpi/check/signature.h"
+#include "libmpi/core/engine.h"
 #include "rpi/engine/inspect.h"
-#include "rpi/engine/process.h"
 
 #include <stdlib.h>
 
@@ -34,7 +34,7 @@ static void check_send(struct lam_buffer data, struct lam_route to, const struct
     struct lam_piggyback ours = lam_piggyback_make(data.type, lam_buffer_bytes(data), comm);
     ours.tag = to.tag;
     /* The piggyback takes the next id itself. */
-    uint32_t message_id = lam_process_next_id(process) + 1;
+    uint32_t message_id = lam_process_next_id(&lam_engine, process) + 1;
     lam_piggyback_send(&ours, (struct lam_route){to.rank, piggyback_tag(message_id)}, comm);
 }
 
@@ -43,7 +43,7 @@ static void take_piggyback(struct lam_envelope message, const struct lam_piggyba
 {
     message.lane = LAM_LANE_CHECK;
     message.tag = piggyback_tag(message.id);
-    if (lam_rpi_probe(&message))
+    if (lam_rpi_probe(&lam_engine, &message))
         lam_piggyback_receive(ours, &message, LAM_ANY, compare, false);
 }
 
@@ -106,10 +106,10 @@ static void report_unreceived(const struct lam_piggyback *sent, const struct lam
 
 void lam_check_leftover_messages(void)
 {
-    while (lam_rpi_progress())
+    while (lam_rpi_progress(&lam_engine))
         continue;
     struct leftovers *left = lam_allocate(1, sizeof *left);
-    lam_rpi_each_unmatched(keep_leftover, left);
+    lam_rpi_each_unmatched(&lam_engine, keep_leftover, left);
     struct lam_piggyback ours = {.site.rank = lam_self->name.rank};
     for (int i = 0; i < left->count; i++)
         take_piggyback(left->messages[i], &ours, report_unreceived);

@@ -69,7 +69,7 @@ void lam_piggyback_receive(const struct lam_piggyback *ours, const struct lam_en
     flight->compare = compare;
     flight->transfer.envelope = *wanted;
     flight->transfer.data = (struct lam_data){&flight->theirs, sizeof *ours, NULL};
-    lam_rpi_receive(&flight->transfer, process);
+    lam_rpi_receive(&lam_engine, &flight->transfer, process);
     if (wait)
         lam_wait_for(&flight->transfer, NULL);
     follow(&flight->transfer);

@@ -124,7 +124,7 @@ void lam_comm_destroy(struct lam_comm *comm)
 {
     assert(lam_lock_is_held() && comm->object.holds == 0);
     if (LAM_UNLIKELY(comm->health.closed))
-        lam_rpi_withdraw(comm->context, comm->health.closed);
+        lam_rpi_withdraw(&lam_engine, comm->context, comm->health.closed);
     if (comm->coll)
         comm->destroy_coll(comm);
     if (comm->local)

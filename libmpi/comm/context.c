@@ -2,11 +2,11 @@
 #include "libmpi/comm/context.h"
 
 #include "liblam/util/limits.h"
-#include "rpi/engine/process.h"
+#include "libmpi/core/engine.h"
 
 uint64_t lam_context_mix_process(uint64_t context, int process)
 {
-    struct lam_name name = lam_process_name(process);
+    struct lam_name name = lam_process_name(&lam_engine, process);
     return lam_context_mix(lam_context_mix(context, name.job), (uint64_t)name.rank);
 }
 

@@ -99,7 +99,7 @@ int lam_group_free(struct lam_group *group)
 
 int *lam_group_ranks_by_process(const struct lam_group *group)
 {
-    int count = lam_self ? lam_process_count() : 0;
+    int count = lam_self ? lam_process_count(&lam_engine) : 0;
     int *ranks = lam_allocate((size_t)count, sizeof *ranks);
     for (int process = 0; process < count; process++)
         ranks[process] = MPI_UNDEFINED;
@@ -145,8 +145,8 @@ int lam_group_likeness(const struct lam_group *one, const struct lam_group *othe
 
 bool lam_group_comes_first(const struct lam_group *one, const struct lam_group *other)
 {
-    struct lam_name a = lam_process_name(one->processes[0]);
-    struct lam_name b = lam_process_name(other->processes[0]);
+    struct lam_name a = lam_process_name(&lam_engine, one->processes[0]);
+    struct lam_name b = lam_process_name(&lam_engine, other->processes[0]);
     return a.job != b.job ? a.job < b.job : a.rank < b.rank;
 }
 

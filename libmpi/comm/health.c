@@ -94,7 +94,7 @@ void lam_health_review(struct lam_comm *comm)
         health->closed = ALL_LANES;
     unsigned newly_closed = health->closed & ~before;
     if (newly_closed)
-        lam_rpi_withdraw(comm->context, newly_closed);
+        lam_rpi_withdraw(&lam_engine, comm->context, newly_closed);
     for (unsigned lane = 0; lane < LAM_LENGTH(withdrawals); lane++)
         if (withdrawals[lane] && newly_closed & 1U << lane)
             withdrawals[lane](comm);
@@ -135,7 +135,7 @@ void lam_health_revoke(uint64_t context)
     add_context(&revoked_contexts, context);
     /* A buffered send may outlive its communicator. */
     if (!lam_comm_of_context(context))
-        lam_rpi_withdraw(context, ALL_LANES);
+        lam_rpi_withdraw(&lam_engine, context, ALL_LANES);
 }
 
 int lam_comm_revoke(struct lam_comm *comm)
@@ -156,7 +156,8 @@ void lam_health_note_abandonment(uint64_t context)
 
 bool lam_health_abandon(struct lam_comm *comm)
 {
-    if (!lam_self->tolerant && !comm->health.closed && lam_process_count() == lam_self->size)
+    if (!lam_self->tolerant && !comm->health.closed &&
+        lam_process_count(&lam_engine) == lam_self->size)
         return false;
     /* A part of a collective has failed, so the whole of it has. */
     while (comm->health.owner && !comm->health.dedicated)
@@ -184,7 +185,7 @@ static void end_grace_periods(void)
         overdue_count++;
     review_all();
     if (lam_health_in_grace())
-        lam_helper_remind(&grace_reminder, deaths[overdue_count].due_us);
+        lam_helper_remind(&lam_engine, &grace_reminder, deaths[overdue_count].due_us);
 }
 
 bool lam_health_knows_death(int process)
@@ -198,9 +199,9 @@ bool lam_health_knows_death(int process)
 void lam_health_note_death(int process)
 {
     assert(lam_lock_is_held());
-    lam_process_mark_failed(process, "has died");
+    lam_process_mark_failed(&lam_engine, process, "has died");
     *LAM_ARRAY_APPEND(deaths, death_count) = (struct death){process, lam_clock_us() + GRACE_US};
-    lam_helper_remind(&grace_reminder, deaths[overdue_count].due_us);
+    lam_helper_remind(&lam_engine, &grace_reminder, deaths[overdue_count].due_us);
     review_all();
 }
 
@@ -217,7 +218,7 @@ int lam_fail_comm(const struct lam_comm *comm)
     if (comm->health.revoked)
         return lam_fail(MPIX_ERR_REVOKED, "%s has been revoked", lam_comm_label(comm));
     int *dead, count = lam_health_list_dead(comm, &dead);
-    int rc = lam_fail_peer(count > 0 ? lam_process_failure(dead[count - 1])
+    int rc = lam_fail_peer(count > 0 ? lam_process_failure(&lam_engine, dead[count - 1])
                                      : "a member of the communicator cannot be reached");
     free(dead);
     return rc;

@@ -9,7 +9,7 @@
 static void add_members(struct lam_members *spans, size_t *count, const struct lam_group *group)
 {
     for (int rank = 0; rank < group->size; rank++) {
-        struct lam_name name = lam_process_name(group->processes[rank]);
+        struct lam_name name = lam_process_name(&lam_engine, group->processes[rank]);
         struct lam_members *last = *count > 0 ? &spans[*count - 1] : NULL;
         if (last && last->job == name.job && last->first + last->count == name.rank)
             last->count++;

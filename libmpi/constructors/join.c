@@ -61,7 +61,7 @@ static int swap_summaries(const struct lam_group *group, struct lam_bridge bridg
 {
     struct summary ours = {lam_context_fresh(), lam_self->name.job, group->size, false};
     for (int rank = 0; rank < group->size; rank++)
-        ours.spans_jobs |= lam_process_name(group->processes[rank]).job != ours.job;
+        ours.spans_jobs |= lam_process_name(&lam_engine, group->processes[rank]).job != ours.job;
     int rc =
         lam_creation_swap(&ours, sizeof ours, theirs, sizeof *theirs, bridge.peer, bridge.comm);
     theirs->context += ours.context;
@@ -80,14 +80,14 @@ static int write_roster(struct lam_comm *local, bool with_addresses, struct lam_
 {
     if (!with_addresses) {
         for (int rank = 0; rank < local->size; rank++)
-            roster[rank].name = lam_process_name(local->group->processes[rank]);
+            roster[rank].name = lam_process_name(&lam_engine, local->group->processes[rank]);
         /* Nothing else in this call would notice a member that is dead already. */
         return lam_self->tolerant ? lam_coll_barrier(local) : MPI_SUCCESS;
     }
     struct lam_rpi_address mine;
     struct lam_error error;
     /* The other group is waiting already, and could not be told. */
-    if (lam_rpi_own_address(&mine, &error) < 0)
+    if (lam_rpi_own_address(&lam_engine, &mine, &error) < 0)
         lam_runtime_abort(1, error.text);
     return lam_coll_allgather(lam_buffer_of_bytes(&mine, sizeof mine),
                               lam_buffer_of_bytes(roster, sizeof mine), local);
@@ -98,8 +98,8 @@ static int assemble(struct lam_comm *local, struct summary summary,
 {
     int *processes = lam_allocate((size_t)summary.size, sizeof *processes);
     for (int rank = 0; rank < summary.size; rank++)
-        processes[rank] = summary.spans_jobs ? lam_process_add(&roster[rank])
-                                             : lam_process_named(roster[rank].name);
+        processes[rank] = summary.spans_jobs ? lam_process_add(&lam_engine, &roster[rank])
+                                             : lam_process_named(&lam_engine, roster[rank].name);
     struct lam_group *remote =
         lam_group_of_processes(local->group->session, processes, summary.size);
     free(processes);

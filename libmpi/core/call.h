@@ -3,8 +3,8 @@
  * (callback.h). */
 #pragma once
 
+#include "libmpi/core/engine.h"
 #include "libmpi/core/object.h"
-#include "rpi/engine/lock.h"
 
 struct lam_about;
 
@@ -25,7 +25,7 @@ LAM_ALWAYS_INLINE void lam_call_enter(struct lam_call *call, const char *name, c
 {
     *call = (struct lam_call){.name = name, .caller = caller, .outer = lam_call};
     lam_call = call;
-    if (LAM_LIKELY(!call->outer) && LAM_UNLIKELY(!lam_engine_enter_biased()))
+    if (LAM_LIKELY(!call->outer) && LAM_UNLIKELY(!lam_engine_enter_biased(&lam_engine)))
         lam_call_enter_slowly();
 }
 
@@ -34,8 +34,8 @@ static inline void lam_call_leave(const struct lam_call *call)
     lam_call = call->outer;
     if (LAM_UNLIKELY(call->outer))
         return;
-    if (LAM_UNLIKELY(lam_engine.leave_slowly))
+    if (LAM_UNLIKELY(lam_engine.lock.leave_slowly))
         lam_call_leave_slowly(call);
     else
-        lam_engine_leave();
+        lam_engine_leave(&lam_engine);
 }

@@ -13,13 +13,13 @@ void lam_callback_begin(struct lam_callback *callback)
     *callback = (struct lam_callback){lam_call, lam_blamed};
     lam_blamed = (struct lam_blame){0};
     lam_call = NULL;
-    lam_engine_leave();
+    lam_engine_leave(&lam_engine);
 }
 
 void lam_callback_end(const struct lam_callback *callback)
 {
     lam_call = callback->call;
-    lam_engine_reenter();
+    lam_engine_reenter(&lam_engine);
     if (LAM_UNLIKELY(lam_blamed.errhandler))
         lam_blame_forget();
     lam_blamed = callback->blame;

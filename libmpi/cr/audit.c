@@ -88,7 +88,8 @@ void lam_audit_add_logged(const struct lam_comm *comm)
 
 const struct lam_envelope *lam_audit_find_logged(const struct lam_envelope *wanted)
 {
-    const struct lam_unexpected *message = logged_left > 0 ? lam_rpi_probe(wanted) : NULL;
+    const struct lam_unexpected *message =
+        logged_left > 0 ? lam_rpi_probe(&lam_engine, wanted) : NULL;
     const struct lam_envelope *envelope = message ? lam_unexpected_envelope(message) : NULL;
     return envelope && lam_replay_is_logged(envelope) ? envelope : NULL;
 }

@@ -1,7 +1,7 @@
 /* The stored form of a log's entries. */
 #include "libmpi/cr/entry.h"
 
-#include "rpi/engine/process.h"
+#include "libmpi/core/engine.h"
 #include "rpi/engine/queue.h"
 
 #include <limits.h>

@@ -59,7 +59,7 @@ char *lam_inventory_unfinished(void)
     if (lam_inventory_has_probed())
         return lam_format("a message from MPI_Mprobe that it has not received");
     bool receiving = false;
-    lam_rpi_each_stalled(find_receive, &receiving);
+    lam_rpi_each_stalled(&lam_engine, find_receive, &receiving);
     return receiving ? lam_format("another thread that waits in a receive") : NULL;
 }
 
@@ -72,7 +72,7 @@ static void inspect_window(const struct lam_win *win)
     /* Those that reach this rank's memory by themselves need a channel for its markers. */
     for (int rank = 0; rank < win->comm->size; rank++)
         if (win->targets[rank].mapped)
-            lam_process_next_id(win->targets[rank].process);
+            lam_process_next_id(&lam_engine, win->targets[rank].process);
 }
 
 uint64_t lam_inventory_collectives(const struct lam_comm *comm)

@@ -3,12 +3,12 @@
 
 #include "liblam/util/array.h"
 #include "liblam/util/checksum.h"
+#include "libmpi/core/engine.h"
 #include "libmpi/cr/attempt.h"
 #include "libmpi/cr/entry.h"
 #include "libmpi/cr/inventory.h"
 #include "libmpi/cr/marker.h"
 #include "rpi/engine/inspect.h"
-#include "rpi/engine/process.h"
 #include "rpi/engine/replay.h"
 
 #include <stdlib.h>
@@ -269,7 +269,7 @@ bool lam_log_complete(void)
 {
     /* A message that MPI_Mprobe has taken is out of sight until it is received. */
     if (!state.has_unmatched && !lam_inventory_has_probed()) {
-        lam_rpi_each_unmatched(log_unmatched, NULL);
+        lam_rpi_each_unmatched(&lam_engine, log_unmatched, NULL);
         state.has_unmatched = true;
     }
     if (!state.has_unmatched || state.incomplete > 0)

@@ -44,18 +44,20 @@ static struct lam_envelope frame_for(enum action action)
 
 static void post(struct lam_envelope frame, int process)
 {
-    lam_frame_post(&frame, "", 0, LAM_LAYER_CHECKPOINTS, process);
+    lam_frame_post(&lam_engine, &frame, "", 0, LAM_LAYER_CHECKPOINTS, process);
 }
 
 static bool has_channel(int process)
 {
-    return process != lam_self->name.rank && lam_process_met(process);
+    return process != lam_self->name.rank && lam_process_met(&lam_engine, process);
 }
 
 static uint32_t count_arrivals(int process)
 {
     struct lam_flow flow;
-    return lam_process_flow(process, &flow) ? flow.arrived : lam_process_next_id(process);
+    return lam_process_flow(&lam_engine, process, &flow)
+               ? flow.arrived
+               : lam_process_next_id(&lam_engine, process);
 }
 
 static void note_mark(int process, enum lam_cr_stage stage, uint32_t id)
@@ -77,14 +79,15 @@ static void ping_all(void)
 void lam_markers_send(enum lam_cr_stage stage)
 {
     if (stage == LAM_CR_CUT)
-        note_mark(lam_self->name.rank, stage, lam_process_next_id(lam_self->name.rank));
+        note_mark(lam_self->name.rank, stage,
+                  lam_process_next_id(&lam_engine, lam_self->name.rank));
     if (stage == LAM_CR_ENDED)
         lam_log_end_wildcards();
     lam_attempt.stage = stage;
     struct lam_envelope frame = frame_for(MARK);
     for (int process = 0; process < lam_self->size; process++)
         if (has_channel(process)) {
-            frame.id = lam_process_next_id(process);
+            frame.id = lam_process_next_id(&lam_engine, process);
             post(frame, process);
         }
     if (stage == LAM_CR_CUT)
@@ -150,7 +153,7 @@ static void find_send(const struct lam_transfer *transfer, int process, void *ar
 static void send_copy(int process, uint32_t id, int ticket)
 {
     struct send_search search = {process, id, NULL};
-    lam_rpi_each_stalled(find_send, &search);
+    lam_rpi_each_stalled(&lam_engine, find_send, &search);
     uint64_t bytes = search.send ? search.send->data.bytes : 0;
     struct lam_transfer *frame = malloc(sizeof *frame + bytes);
     if (!frame) {
@@ -162,7 +165,7 @@ static void send_copy(int process, uint32_t id, int ticket)
     if (search.send)
         lam_data_read(&search.send->data, 0, frame + 1, bytes);
     if (process != lam_self->name.rank) {
-        lam_frame_give(frame, LAM_LAYER_CHECKPOINTS, process);
+        lam_frame_give(&lam_engine, frame, LAM_LAYER_CHECKPOINTS, process);
         return;
     }
     lam_log_take_copy(ticket, bytes, 0, frame + 1, bytes);
@@ -224,7 +227,7 @@ void lam_markers_open(void)
 {
     static const struct lam_frame_handler handler = {.take = take};
     marks = lam_allocate((size_t)lam_self->size, sizeof *marks);
-    lam_frames_handle(LAM_LAYER_CHECKPOINTS, &handler);
+    lam_frames_handle(&lam_engine, LAM_LAYER_CHECKPOINTS, &handler);
 }
 
 void lam_markers_forget(void)
@@ -249,7 +252,7 @@ void lam_markers_check_access(const struct lam_comm *comm, int process)
     if (has_cut && (marks[process].stage >= LAM_CR_SAVED || has_fenced(comm)))
         return;
     atomic_thread_fence(memory_order_seq_cst); /* Pairs with that in lam_markers_send(). */
-    while (lam_rpi_poll())
+    while (lam_rpi_poll(&lam_engine))
         continue;
     if (has_cut ? marks[process].stage < LAM_CR_SAVED : marks[process].stage >= LAM_CR_CUT)
         lam_attempt_refuse("accessed rank %d through %s while the two were on different sides of "

@@ -82,7 +82,7 @@ static void post_sink(struct replayed *item, const struct lam_envelope *envelope
     XXH64_reset(&sink->sum, 0);
     sinks_pending++;
     lam_cr_review_subscriptions();
-    lam_rpi_receive(&sink->receive, item->entry.process);
+    lam_rpi_receive(&lam_engine, &sink->receive, item->entry.process);
 }
 
 bool lam_replay_is_logged(const struct lam_envelope *message)
@@ -165,7 +165,7 @@ static void replay(struct replayed *item, const struct lam_comm *comm)
         post_sink(item, &envelope);
         return;
     }
-    lam_rpi_inject(&envelope, entry->data, entry->process);
+    lam_rpi_inject(&lam_engine, &envelope, entry->data, entry->process);
     lam_audit_add_logged(comm);
     lam_list_init(&item->link);
     destroy(item);
@@ -185,9 +185,9 @@ void lam_replay_on(const struct lam_comm *comm)
     /* If it was made after MPIX_Checkpoint_restore, other ranks may have used it already. */
     replay_kind(comm, LAM_ENTRY_EARLY);
     struct lam_list newer;
-    lam_rpi_withhold(comm->context, &newer);
+    lam_rpi_withhold(&lam_engine, comm->context, &newer);
     replay_kind(comm, LAM_ENTRY_LATE);
-    lam_rpi_release(&newer);
+    lam_rpi_release(&lam_engine, &newer);
     replay_kind(comm, LAM_ENTRY_WILDCARD);
     replay_kind(comm, LAM_ENTRY_PROBED);
     lam_cr_review_subscriptions();
@@ -249,11 +249,11 @@ static void drop_stale(void)
 {
     for (;;) {
         struct lam_unmatched stale = {0};
-        lam_rpi_each_unmatched(find_stale, &stale);
+        lam_rpi_each_unmatched(&lam_engine, find_stale, &stale);
         if (!stale.envelope || stale.envelope->lane != LAM_LANE_P2P)
             return;
         struct lam_transfer receive = {.envelope = *stale.envelope, .data.base = &stale};
-        lam_rpi_receive(&receive, stale.process);
+        lam_rpi_receive(&lam_engine, &receive, stale.process);
         lam_wait_for(&receive, NULL);
     }
 }
@@ -336,14 +336,14 @@ void lam_replay_wait_for_early(void)
                          &(struct lam_about){.comm = lam_comm_of_context(item->context),
                                              .route = {item->entry.rank, item->entry.tag}});
     }
-    while (!lam_list_empty(&probed) && lam_rpi_progress())
+    while (!lam_list_empty(&probed) && lam_rpi_progress(&lam_engine))
         continue;
     LAM_LIST_EACH(item, &probed, struct replayed, link) {
         struct lam_envelope wanted = {.context = item->context,
                                       .rank = item->entry.rank,
                                       .tag = item->entry.tag,
                                       .lane = LAM_LANE_P2P};
-        if (lam_cr_verify && !lam_rpi_probe(&wanted))
+        if (lam_cr_verify && !lam_rpi_probe(&lam_engine, &wanted))
             reject("a message", &item->entry,
                    "was probed before the checkpoint, and has not been sent again");
     }

@@ -80,13 +80,14 @@ int lam_comm_join(int socket, struct lam_comm **intercomm)
         return rc;
     ours.context = lam_context_fresh();
     struct lam_error error;
-    lam_engine_leave();
+    lam_engine_leave(&lam_engine);
     rc = swap_greetings(socket, &ours, &theirs, &error);
-    lam_engine_reenter();
+    lam_engine_reenter(&lam_engine);
     if (rc < 0)
         return lam_fail(MPI_ERR_OTHER, "%s", error.text);
     *intercomm =
-        lam_bridge_to(lam_process_add(&theirs.contact), ours.context + theirs.context).comm;
+        lam_bridge_to(lam_process_add(&lam_engine, &theirs.contact), ours.context + theirs.context)
+            .comm;
     return lam_errhandler_set(&(*intercomm)->object,
                               lam_comm_self ? lam_comm_self->errhandler
                                             : lam_errhandler_of(LAM_ID_ERRORS_ARE_FATAL));
@@ -108,7 +109,7 @@ static bool has_no_pending_request(void *subject)
 static void drop_contacts(const struct lam_group *group)
 {
     for (int rank = 0; rank < group->size; rank++)
-        lam_process_disconnect(group->processes[rank]);
+        lam_process_disconnect(&lam_engine, group->processes[rank]);
 }
 
 int lam_comm_disconnect(struct lam_comm *comm)

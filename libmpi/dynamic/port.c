@@ -112,8 +112,9 @@ static void forget_client(struct lam_transfer *refusal)
 static void refuse(struct port_client *client)
 {
     static bool admitted = false;
-    lam_rpi_send(addressed(&client->refusal, client->request.context, &admitted, sizeof admitted),
-                 lam_process_add(&client->request.client));
+    lam_rpi_send(&lam_engine,
+                 addressed(&client->refusal, client->request.context, &admitted, sizeof admitted),
+                 lam_process_add(&lam_engine, &client->request.client));
     if (lam_transfer_done(&client->refusal))
         free(client);
     else
@@ -137,7 +138,8 @@ static void keep_listening(struct lam_transfer *transfer)
     do {
         if (transfer->outcome == LAM_SUCCEEDED && transfer->envelope.length == sizeof arriving)
             take_request();
-        lam_rpi_receive(addressed(transfer, LISTEN_CONTEXT, &arriving, sizeof arriving), LAM_ANY);
+        lam_rpi_receive(&lam_engine,
+                        addressed(transfer, LISTEN_CONTEXT, &arriving, sizeof arriving), LAM_ANY);
     } while (lam_transfer_done(transfer));
     transfer->on_done = keep_listening;
 }
@@ -147,7 +149,7 @@ int lam_port_own_address(struct lam_rpi_address *contact)
     struct lam_error error;
     int rc = lam_arg_started();
     if (rc == MPI_SUCCESS &&
-        (lam_runtime_attach(&error) < 0 || lam_rpi_own_address(contact, &error) < 0))
+        (lam_runtime_attach(&error) < 0 || lam_rpi_own_address(&lam_engine, contact, &error) < 0))
         return lam_fail(MPI_ERR_PORT, "%s", error.text);
     return rc;
 }
@@ -204,7 +206,7 @@ static int64_t deadline_after(long seconds)
 
 static const char *failure_of_client(const struct timed_wait *wait)
 {
-    return wait->client == LAM_ANY ? NULL : lam_process_failure(wait->client);
+    return wait->client == LAM_ANY ? NULL : lam_process_failure(&lam_engine, wait->client);
 }
 
 static bool is_broken(const struct lam_comm *comm)
@@ -226,8 +228,8 @@ static bool is_over(void *subject)
 /* Returns whether the client is still there. If so, the bridge is made. */
 static bool admit(struct port_client *client, struct lam_bridge *result)
 {
-    struct lam_bridge bridge =
-        lam_bridge_to(lam_process_add(&client->request.client), client->request.context);
+    struct lam_bridge bridge = lam_bridge_to(lam_process_add(&lam_engine, &client->request.client),
+                                             client->request.context);
     free(client);
     bool admitted = true, stays = false;
     lam_creation_swap(&admitted, sizeof admitted, &stays, sizeof stays, bridge.peer, bridge.comm);
@@ -271,21 +273,21 @@ static int await_admission(int server, uint64_t context, long seconds, const str
 {
     bool admitted = false;
     struct lam_transfer answer;
-    lam_rpi_receive(addressed(&answer, context, &admitted, sizeof admitted), server);
+    lam_rpi_receive(&lam_engine, addressed(&answer, context, &admitted, sizeof admitted), server);
     lam_wait_until(is_over,
                    &(struct timed_wait){
                        .deadline_us = deadline_after(seconds), .transfer = &answer, .comm = comm},
                    NULL);
-    lam_rpi_cancel(&answer);
+    lam_rpi_cancel(&lam_engine, &answer);
     lam_wait_for(&answer, NULL);
     if (answer.outcome == LAM_PEER_FAILED)
         return lam_fail(MPI_ERR_PORT, "the port's owner does not answer: %s",
-                        lam_process_failure(server));
+                        lam_process_failure(&lam_engine, server));
     if (answer.outcome == LAM_SUCCEEDED && !admitted)
         return lam_fail(MPI_ERR_PORT, "the port is closed");
 
     struct lam_transfer reply;
-    lam_rpi_send(addressed(&reply, context, &admitted, sizeof admitted), server);
+    lam_rpi_send(&lam_engine, addressed(&reply, context, &admitted, sizeof admitted), server);
     lam_wait_for(&reply, NULL);
     if (admitted)
         return MPI_SUCCESS;
@@ -308,9 +310,10 @@ int lam_port_connect(const char *name, long seconds, const struct lam_comm *comm
     if (rc != MPI_SUCCESS)
         return rc;
     request.port = address.port;
-    int server = lam_process_add(&address.owner);
+    int server = lam_process_add(&lam_engine, &address.owner);
     struct lam_transfer transfer;
-    lam_rpi_send(addressed(&transfer, LISTEN_CONTEXT, &request, sizeof request), server);
+    lam_rpi_send(&lam_engine, addressed(&transfer, LISTEN_CONTEXT, &request, sizeof request),
+                 server);
     lam_wait_for(&transfer, NULL);
     rc = await_admission(server, request.context, seconds, comm);
     if (rc == MPI_SUCCESS)

@@ -111,7 +111,8 @@ static int spawn_at_root(const struct spawn_request *request, int64_t *children,
         return rc;
     rc = launch(request, port, job);
     if (rc == MPI_SUCCESS)
-        rc = lam_port_accept(port, 0, lam_process_named((struct lam_name){*job, 0}), NULL, bridge);
+        rc = lam_port_accept(port, 0, lam_process_named(&lam_engine, (struct lam_name){*job, 0}),
+                             NULL, bridge);
     lam_port_close(port);
     return rc;
 }

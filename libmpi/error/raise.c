@@ -122,10 +122,10 @@ int lam_raise_and_leave(struct lam_object *owner, int code)
     lam_call_leave(lam_call);
     code = invoke(invocation);
     if (invocation.lingering && !lam_call) {
-        lam_engine_reenter();
+        lam_engine_reenter(&lam_engine);
         if (lingering == invocation.lingering)
             keep_lingering(NULL);
-        lam_engine_leave();
+        lam_engine_leave(&lam_engine);
     }
     return code;
 }

@@ -119,12 +119,12 @@ static int decide(struct lam_comm *comm, int *flag, struct lam_request **request
     agreement->blocking = true;
     /* Only under --ft does a proof of deadlock know that a rank which has ended is not waited for.
      */
-    lam_rpi_wait(&(struct lam_wait){.ready = is_decided,
-                                    .subject = agreement,
-                                    .describe = lam_wait_describe,
-                                    .about = &(*request)->about,
-                                    .explain = lam_self->tolerant ? explain : NULL,
-                                    .on_daemon = true});
+    lam_rpi_wait(&lam_engine, &(struct lam_wait){.ready = is_decided,
+                                                 .subject = agreement,
+                                                 .describe = lam_wait_describe,
+                                                 .about = &(*request)->about,
+                                                 .explain = lam_self->tolerant ? explain : NULL,
+                                                 .on_daemon = true});
     return MPI_SUCCESS;
 }
 

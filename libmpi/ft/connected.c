@@ -29,14 +29,14 @@ static enum connected_state *state_of(int process)
 
 static void tell(int process, enum connected_state state)
 {
-    lam_frame_post(&(struct lam_envelope){.tag = (int32_t)state}, "", 0, LAM_LAYER_CONNECTED,
-                   process);
+    lam_frame_post(&lam_engine, &(struct lam_envelope){.tag = (int32_t)state}, "", 0,
+                   LAM_LAYER_CONNECTED, process);
 }
 
 static void tell_all(enum connected_state state)
 {
-    for (int process = lam_self->size; process < lam_process_count(); process++)
-        if (lam_process_is_connected(process))
+    for (int process = lam_self->size; process < lam_process_count(&lam_engine); process++)
+        if (lam_process_is_connected(&lam_engine, process))
             tell(process, state);
 }
 
@@ -50,7 +50,8 @@ static void take(int process, const struct lam_envelope *envelope, uint64_t offs
 /* The job's leader passes the notice on only if the process is none of its own. */
 static void report(int process)
 {
-    struct lam_notice notice = {.process = lam_process_name(process), .kind = LAM_NOTICE_LOSS};
+    struct lam_notice notice = {.process = lam_process_name(&lam_engine, process),
+                                .kind = LAM_NOTICE_LOSS};
     bool unheard = false;
     LAM_OBJECTS_EACH(comm, const struct lam_comm, LAM_KIND_COMM)
         if (lam_health_is_member(comm, process))
@@ -61,7 +62,7 @@ static void report(int process)
 
 static void report_all(void)
 {
-    for (int process = lam_self->size; process < lam_process_count(); process++) {
+    for (int process = lam_self->size; process < lam_process_count(&lam_engine); process++) {
         if (*state_of(process) == VANISHED) {
             *state_of(process) = REPORTED;
             report(process);
@@ -73,17 +74,17 @@ static void report_all(void)
 static void lose(int process)
 {
     static struct lam_reminder reminder = {.remind = report_all};
-    if (process < lam_self->size || !lam_process_has_vanished(process) ||
+    if (process < lam_self->size || !lam_process_has_vanished(&lam_engine, process) ||
         *state_of(process) != ACTIVE)
         return;
     *state_of(process) = VANISHED;
-    lam_helper_remind(&reminder, lam_clock_us());
+    lam_helper_remind(&lam_engine, &reminder, lam_clock_us());
 }
 
 void lam_connected_open(void)
 {
     static const struct lam_frame_handler handler = {.take = take, .lose = lose};
-    lam_frames_handle(LAM_LAYER_CONNECTED, &handler);
+    lam_frames_handle(&lam_engine, LAM_LAYER_CONNECTED, &handler);
     tell_all(ACTIVE);
 }
 
@@ -96,8 +97,9 @@ static void connect_to_members(const struct lam_group *group, uint64_t job)
 {
     for (int rank = 0; rank < group->size; rank++) {
         int process = group->processes[rank];
-        if (lam_process_name(process).job == job && !lam_process_failure(process) &&
-            !lam_process_is_connected(process))
+        if (lam_process_name(&lam_engine, process).job == job &&
+            !lam_process_failure(&lam_engine, process) &&
+            !lam_process_is_connected(&lam_engine, process))
             tell(process, ACTIVE);
     }
 }
@@ -110,7 +112,7 @@ void lam_connected_note_loss(int dead)
     LAM_OBJECTS_EACH(comm, const struct lam_comm, LAM_KIND_COMM) {
         if (!lam_health_is_member(comm, dead))
             continue;
-        connect_to_members(comm->group, lam_process_name(dead).job);
-        connect_to_members(comm->remote, lam_process_name(dead).job);
+        connect_to_members(comm->group, lam_process_name(&lam_engine, dead).job);
+        connect_to_members(comm->remote, lam_process_name(&lam_engine, dead).job);
     }
 }

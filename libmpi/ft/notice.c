@@ -2,26 +2,27 @@
 #include "libmpi/ft/notice.h"
 
 #include "libmpi/comm/health.h"
+#include "libmpi/core/engine.h"
 #include "libmpi/ft/agreement.h"
 #include "libmpi/ft/connected.h"
 #include "rpi/engine/failure.h"
 #include "rpi/engine/helper.h"
-#include "rpi/engine/process.h"
 
 void lam_ft_take_notice(const struct lam_notice *notice)
 {
-    lam_engine_begin_visit(true);
+    lam_engine_begin_visit(&lam_engine, true);
     if (notice->kind == LAM_NOTICE_DEATH)
-        lam_health_note_death(lam_process_named(notice->process));
+        lam_health_note_death(lam_process_named(&lam_engine, notice->process));
     else if (notice->kind == LAM_NOTICE_LOSS)
-        lam_connected_note_loss(lam_process_named(notice->process));
+        lam_connected_note_loss(lam_process_named(&lam_engine, notice->process));
     else if (notice->kind == LAM_NOTICE_DEPARTURE)
-        lam_process_mark_failed(lam_process_named(notice->process), "has finalized and exited");
+        lam_process_mark_failed(&lam_engine, lam_process_named(&lam_engine, notice->process),
+                                "has finalized and exited");
     else if (notice->kind == LAM_NOTICE_REVOCATION)
         lam_health_revoke(notice->id);
     else if (notice->kind == LAM_NOTICE_ABANDONMENT)
         lam_health_note_abandonment(notice->id);
     else
         lam_agreement_conclude(notice);
-    lam_engine_end_visit();
+    lam_engine_end_visit(&lam_engine);
 }

@@ -157,7 +157,7 @@ static bool works_in_background(const struct lam_transfer *transfer)
 static bool list_needs(struct lam_snapshot *snapshot, const struct lam_wait *wait)
 {
     struct collector collector = {snapshot, .stalled = lam_allocate(1, sizeof *collector.stalled)};
-    lam_rpi_each_stalled(keep_stalled, &collector);
+    lam_rpi_each_stalled(&lam_engine, keep_stalled, &collector);
     qsort(collector.stalled, collector.stalled_count, sizeof *collector.stalled, by_address);
     add_explanation(&collector, wait);
     for (size_t i = 0; i < collector.stalled_count; i++)
@@ -178,13 +178,14 @@ static bool has_other_threads(void)
         count += task->d_name[0] != '.';
     closedir(tasks);
     enum { WAITER_AND_HELPER = 2 };
-    return count != WAITER_AND_HELPER + lam_progress_thread_exists() + lam_worker_exists();
+    return count !=
+           WAITER_AND_HELPER + lam_progress_thread_exists(&lam_engine) + lam_worker_exists();
 }
 
 /* Whether fault tolerance may end the wait, with no call by a rank of this job. */
 static bool may_hear_news(void)
 {
-    bool others_may_revoke = lam_self->tolerant && lam_process_count() > lam_self->size;
+    bool others_may_revoke = lam_self->tolerant && lam_process_count(&lam_engine) > lam_self->size;
     return others_may_revoke || lam_health_in_grace() || lam_agreement_in_background();
 }
 
@@ -199,15 +200,15 @@ static enum lam_excuse find_excuse(struct lam_snapshot *snapshot, const struct l
             LAM_ANY);
         return LAM_EXCUSE_NONE;
     }
-    bool stalled = !wait->ready(wait->subject) && !lam_rpi_moving() && !may_hear_news() &&
-                   list_needs(snapshot, wait);
+    bool stalled = !wait->ready(wait->subject) && !lam_rpi_moving(&lam_engine) &&
+                   !may_hear_news() && list_needs(snapshot, wait);
     return stalled ? LAM_EXCUSE_NONE : LAM_EXCUSE_MOVING;
 }
 
 void lam_inspect_needs(struct lam_snapshot *snapshot)
 {
     struct lam_standing *standing = &snapshot->standing;
-    const struct lam_wait *wait = lam_wait_long(&standing->wait);
+    const struct lam_wait *wait = lam_wait_long(&lam_engine, &standing->wait);
     standing->excuse = find_excuse(snapshot, wait);
     standing->tolerant = lam_self->tolerant;
     standing->job_size = lam_self->size;

@@ -50,7 +50,7 @@ static void describe_message(const struct lam_unmatched *unmatched, const struct
     message->age_s = unmatched->age_s;
     message->sequence = unmatched->sequence;
     message->source = envelope->rank;
-    message->source_world_rank = lam_process_name(unmatched->process).rank;
+    message->source_world_rank = lam_process_name(&lam_engine, unmatched->process).rank;
     message->dest = comm ? comm->rank : LAM_RECORD_NONE;
     message->tag = collective ? LAM_RECORD_NONE : envelope->tag;
     message->collective = collective;
@@ -105,7 +105,7 @@ static void list_counters(struct lam_snapshot *snapshot)
 {
     struct lam_flow flow;
     for (int rank = 0; rank < lam_self->size; rank++)
-        if (lam_process_flow(rank, &flow))
+        if (lam_process_flow(&lam_engine, rank, &flow))
             *LAM_ARRAY_APPEND(snapshot->flows, snapshot->flow_count) = flow;
     LAM_OBJECTS_EACH(comm, const struct lam_comm, LAM_KIND_COMM) {
         if (snapshot->tally_count == MOST_TALLIES)
@@ -118,16 +118,16 @@ static void list_counters(struct lam_snapshot *snapshot)
 
 void lam_inspect_examine(const struct lam_query *query, struct lam_snapshot *snapshot)
 {
-    lam_engine_begin_visit(true);
+    lam_engine_begin_visit(&lam_engine, true);
     /* While the program computes, its messages are still in the channels. */
-    for (int polls = 0; polls < MOST_POLLS && lam_rpi_poll(); polls++)
+    for (int polls = 0; polls < MOST_POLLS && lam_rpi_poll(&lam_engine); polls++)
         continue;
     if (query->parts & LAM_QUERY_NEEDS)
         lam_inspect_needs(snapshot);
     if (query->parts & LAM_QUERY_COUNTERS)
         list_counters(snapshot);
     if (query->parts & (LAM_QUERY_MESSAGES | LAM_QUERY_CONTENTS))
-        lam_rpi_each_unmatched(list_message,
+        lam_rpi_each_unmatched(&lam_engine, list_message,
                                &(struct message_listing){query, .snapshot = snapshot});
     if (query->parts & LAM_QUERY_REQUESTS)
         list_requests(snapshot, query->limit);
@@ -137,5 +137,5 @@ void lam_inspect_examine(const struct lam_query *query, struct lam_snapshot *sna
         lam_timing_extend(query->timing_ms);
     if (query->parts & LAM_QUERY_ORDER)
         lam_cr_take_order(&query->order, snapshot);
-    lam_engine_end_visit();
+    lam_engine_end_visit(&lam_engine);
 }

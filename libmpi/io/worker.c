@@ -1,7 +1,8 @@
 /* The file worker. */
 #include "libmpi/io/worker.h"
 
-#include "rpi/engine/helper.h"
+#include "liblam/util/system.h"
+#include "libmpi/core/engine.h"
 
 #include <pthread.h>
 
@@ -30,9 +31,9 @@ static void *run(void *unused)
 {
     for (struct lam_chore *chore; (chore = take());) {
         chore->work(chore);
-        lam_engine_begin_visit(true);
-        lam_transfer_finish(&chore->done, LAM_SUCCEEDED);
-        lam_engine_end_visit();
+        lam_engine_begin_visit(&lam_engine, true);
+        lam_transfer_finish(&lam_engine, &chore->done, LAM_SUCCEEDED);
+        lam_engine_end_visit(&lam_engine);
     }
     return unused;
 }
@@ -44,7 +45,7 @@ void lam_worker_submit(struct lam_chore *chore)
     /* Where no thread can be had, the work is still done, only not in the background. */
     if (!running && !(running = lam_thread_create(&thread, run, NULL) == 0)) {
         chore->work(chore);
-        lam_transfer_finish(&chore->done, LAM_SUCCEEDED);
+        lam_transfer_finish(&lam_engine, &chore->done, LAM_SUCCEEDED);
         return;
     }
     pthread_mutex_lock(&mutex);
@@ -67,8 +68,8 @@ void lam_worker_stop(void)
     stopping = true;
     pthread_mutex_unlock(&mutex);
     pthread_cond_signal(&changed);
-    lam_engine_leave();
+    lam_engine_leave(&lam_engine);
     pthread_join(thread, NULL);
-    lam_engine_reenter();
+    lam_engine_reenter(&lam_engine);
     running = stopping = false;
 }

@@ -1,7 +1,7 @@
 /* Keeps the subscriptions, and opens the slow paths that they need. */
 #include "libmpi/observer/observer.h"
 
-#include "rpi/engine/lock.h"
+#include "libmpi/core/engine.h"
 #include "rpi/engine/observer.h"
 
 struct lam_observer *lam_observers;
@@ -41,7 +41,7 @@ static void review_subscriptions(void)
         lam_observed.collectives |= each->collective != NULL;
         lam_observed.epochs |= each->epoch != NULL;
     }
-    lam_engine_divert(calls);
+    lam_engine_divert(&lam_engine, calls);
     lam_rpi_observer = matching ? &relay : NULL;
 }
 

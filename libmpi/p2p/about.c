@@ -3,8 +3,8 @@
 
 #include "liblam/util/system.h"
 #include "libmpi/core/call.h"
+#include "libmpi/core/engine.h"
 #include "libmpi/observer/site.h"
-#include "rpi/engine/process.h"
 
 #include <string.h>
 
@@ -42,9 +42,10 @@ void lam_about_describe(const struct lam_about *about, struct lam_record_wait *r
     record->comm_size = comm ? comm->size : 0;
     record->context = comm ? comm->context : 0;
     record->peer = comm ? shown(about->route.rank, MPI_ANY_SOURCE) : LAM_RECORD_NONE;
-    record->peer_world_rank = comm && record->peer >= 0
-                                  ? lam_process_name(comm->remote->processes[record->peer]).rank
-                                  : record->peer;
+    record->peer_world_rank =
+        comm && record->peer >= 0
+            ? lam_process_name(&lam_engine, comm->remote->processes[record->peer]).rank
+            : record->peer;
     record->tag =
         comm && !about->collective ? shown(about->route.tag, MPI_ANY_TAG) : LAM_RECORD_NONE;
     record->collective = about->collective;

@@ -127,7 +127,7 @@ int lam_bsend_start(struct lam_buffer data, struct lam_route to, const struct la
     while (!(pool = pool_for(comm)) || !has_room(pool, bytes)) {
         if (!pool)
             return lam_fail(MPI_ERR_BUFFER, "no buffer is attached: call MPI_Buffer_attach first");
-        if (!lam_rpi_progress())
+        if (!lam_rpi_progress(&lam_engine))
             return lam_fail(MPI_ERR_BUFFER,
                             "the message has %lld bytes, but only %lld of the attached buffer's "
                             "%lld are free",

@@ -24,9 +24,9 @@ static __attribute__((cold)) bool is_interrupted(const struct lam_request *reque
  * later, so that the requests which it has found ripe stay so. */
 static inline void begin_call(void)
 {
-    lam_rpi_flush();
+    lam_rpi_flush(&lam_engine);
     if (LAM_UNLIKELY(lam_any_failure))
-        lam_rpi_progress();
+        lam_rpi_progress(&lam_engine);
 }
 
 /* Whether a wait for the request would return. */
@@ -257,7 +257,7 @@ static void wait_for_any(struct scan *scan)
 static bool test(bool (*ready)(void *scan), struct scan *scan)
 {
     begin_call();
-    return lam_rpi_test(ready, scan);
+    return lam_rpi_test(&lam_engine, ready, scan);
 }
 
 /* Lowers a test's flag if its error has left a request pending. */
@@ -329,7 +329,7 @@ static int complete_some(const struct scan *scan, int *count, int *indices, MPI_
 int lam_waitsome(struct lam_requests requests, int *count, int *indices, MPI_Status *statuses)
 {
     struct scan scan = {.requests = &requests};
-    lam_rpi_progress();
+    lam_rpi_progress(&lam_engine);
     wait_for_any(&scan);
     return complete_some(&scan, count, indices, statuses);
 }
@@ -338,8 +338,8 @@ int lam_testsome(struct lam_requests requests, int *count, int *indices, MPI_Sta
 {
     struct scan scan = {.requests = &requests};
     *count = 0;
-    lam_rpi_progress();
-    if (!any_done(&scan) && !lam_rpi_test(any_done, &scan))
+    lam_rpi_progress(&lam_engine);
+    if (!any_done(&scan) && !lam_rpi_test(&lam_engine, any_done, &scan))
         return MPI_SUCCESS;
     return complete_some(&scan, count, indices, statuses);
 }

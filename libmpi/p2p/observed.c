@@ -24,7 +24,7 @@ void lam_observe_receive(struct lam_transfer *receive, struct lam_buffer room,
     receive->data = lam_buffer_data(room);
     lam_p2p_want(&receive->envelope, from, comm, LAM_LANE_P2P);
     LAM_OBSERVE(receiving, &receive->envelope, comm);
-    lam_rpi_receive(receive, lam_p2p_source(&receive->envelope, comm));
+    lam_rpi_receive(&lam_engine, receive, lam_p2p_source(&receive->envelope, comm));
 }
 
 void lam_observe_received(const struct lam_transfer *receive, const struct lam_type *type,

@@ -58,7 +58,7 @@ LAM_ALWAYS_INLINE void lam_p2p_send_in_open_lane(struct lam_transfer *transfer,
     lam_p2p_address(&transfer->envelope, comm->rank, to.tag, comm, lane);
     transfer->envelope.type = data.type->basic;
     transfer->envelope.flags = flags;
-    lam_rpi_send(transfer, comm->remote->processes[to.rank]);
+    lam_rpi_send(&lam_engine, transfer, comm->remote->processes[to.rank]);
 }
 
 LAM_ALWAYS_INLINE void lam_p2p_receive_in_open_lane(struct lam_transfer *transfer,
@@ -66,7 +66,7 @@ LAM_ALWAYS_INLINE void lam_p2p_receive_in_open_lane(struct lam_transfer *transfe
                                                     const struct lam_comm *comm, enum lam_lane lane)
 {
     transfer->data = lam_buffer_data(room);
-    lam_rpi_receive(transfer, lam_p2p_want(&transfer->envelope, from, comm, lane));
+    lam_rpi_receive(&lam_engine, transfer, lam_p2p_want(&transfer->envelope, from, comm, lane));
 }
 
 /* Each of these starts a transfer, which may be done at once. The caller keeps the transfer, the

@@ -70,9 +70,9 @@ static void start_part(struct lam_request *request, int index)
     else if (comm->health.revoked)
         lam_p2p_refuse(transfer, comm, LAM_LANE_PARTITIONED);
     else if (state->sending)
-        lam_rpi_send(transfer, comm->remote->processes[peer]);
+        lam_rpi_send(&lam_engine, transfer, comm->remote->processes[peer]);
     else
-        lam_rpi_receive(transfer, comm->remote->processes[peer]);
+        lam_rpi_receive(&lam_engine, transfer, comm->remote->processes[peer]);
     if (lam_transfer_done(transfer))
         part_done(transfer);
     else
@@ -148,7 +148,8 @@ void lam_partitioned_withdraw(const struct lam_comm *comm)
 {
     LAM_OBJECTS_EACH(request, const struct lam_request, LAM_KIND_REQUEST) {
         if (request->ops == &ops && request->about.comm == comm)
-            lam_rpi_withdraw(((const struct partitioned *)request->state)->plan.context,
+            lam_rpi_withdraw(&lam_engine,
+                             ((const struct partitioned *)request->state)->plan.context,
                              1U << LAM_LANE_PARTITIONED);
     }
 }
@@ -268,6 +269,7 @@ int lam_parrived(struct lam_request *request, int partition, bool *flag)
     int rc = request ? check_partition(request, false, partition) : MPI_SUCCESS;
     if (rc == MPI_SUCCESS)
         *flag = !request || !request->active ||
-                lam_rpi_test(has_arrived, &(struct question){request, (uint64_t)partition});
+                lam_rpi_test(&lam_engine, has_arrived,
+                             &(struct question){request, (uint64_t)partition});
     return rc;
 }

@@ -33,11 +33,11 @@ static bool search_is_over(void *subject)
     struct message_search *search = subject;
     if (search->health->revoked)
         return true;
-    search->found = lam_rpi_probe(&search->wanted);
+    search->found = lam_rpi_probe(&lam_engine, &search->wanted);
     if (search->found)
         return true;
     return search->process == LAM_ANY ? search->health->sender_failed
-                                      : lam_process_failure(search->process) != NULL;
+                                      : lam_process_failure(&lam_engine, search->process) != NULL;
 }
 
 static void explain(void *subject, struct lam_needs *needs)
@@ -53,7 +53,7 @@ static struct lam_message *claim(struct lam_unexpected *found, struct lam_comm *
     lam_object_add(&message->object, &message_ops);
     message->claimed = found;
     message->comm = lam_comm_hold(comm);
-    lam_rpi_claim(found);
+    lam_rpi_claim(&lam_engine, found);
     return message;
 }
 
@@ -82,7 +82,7 @@ static int probe(struct lam_route from, struct lam_comm *comm, bool *flag,
     struct message_search search = {.health = &comm->health};
     search.process = lam_p2p_want(&search.wanted, from, comm, LAM_LANE_P2P);
     if (LAM_UNLIKELY(comm->health.sender_failed))
-        lam_rpi_progress();
+        lam_rpi_progress(&lam_engine);
     if (LAM_UNLIKELY(lam_observed.messages)) {
         LAM_OBSERVE(probing, &search.wanted, comm);
         search.process = lam_p2p_source(&search.wanted, comm);
@@ -91,14 +91,14 @@ static int probe(struct lam_route from, struct lam_comm *comm, bool *flag,
         lam_wait_explained(search_is_over, &search,
                            &(struct lam_about){.comm = comm, .route = from}, explain);
     } else {
-        *flag = lam_rpi_test(search_is_over, &search);
+        *flag = lam_rpi_test(&lam_engine, search_is_over, &search);
         if (!*flag)
             return MPI_SUCCESS;
     }
     if (!search.found)
         return search.process == LAM_ANY || comm->health.revoked
                    ? lam_fail_comm(comm)
-                   : lam_fail_peer(lam_process_failure(search.process));
+                   : lam_fail_peer(lam_process_failure(&lam_engine, search.process));
     const struct lam_envelope *envelope = lam_unexpected_envelope(search.found);
     if (LAM_UNLIKELY(lam_observed.messages))
         LAM_OBSERVE(probed, &search.wanted, envelope, from, comm, message != NULL);
@@ -138,7 +138,7 @@ static void receive_claimed(struct lam_buffer room, const struct lam_message *me
     *request =
         lam_request_create(&lam_receive_ops, lam_about_message(room, from, message->comm), false);
     (*request)->transfer.data = lam_buffer_data(room);
-    lam_rpi_receive_claimed(&(*request)->transfer, message->claimed);
+    lam_rpi_receive_claimed(&lam_engine, &(*request)->transfer, message->claimed);
 }
 
 int lam_imrecv(struct lam_buffer room, MPI_Message *handle, struct lam_request **request)

@@ -127,5 +127,5 @@ static inline bool lam_request_is_send(const struct lam_request *request)
 /* Marks an active request as done. */
 static inline void lam_request_finish(struct lam_request *request)
 {
-    lam_transfer_finish(&request->transfer, LAM_SUCCEEDED);
+    lam_transfer_finish(&lam_engine, &request->transfer, LAM_SUCCEEDED);
 }

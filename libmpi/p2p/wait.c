@@ -9,11 +9,11 @@
 void lam_wait_explained(bool (*ready)(void *subject), void *subject, const struct lam_about *about,
                         void (*explain)(void *subject, struct lam_needs *needs))
 {
-    lam_rpi_wait(&(struct lam_wait){.ready = ready,
-                                    .subject = subject,
-                                    .describe = lam_wait_describe,
-                                    .about = about,
-                                    .explain = explain});
+    lam_rpi_wait(&lam_engine, &(struct lam_wait){.ready = ready,
+                                                 .subject = subject,
+                                                 .describe = lam_wait_describe,
+                                                 .about = about,
+                                                 .explain = explain});
 }
 
 void lam_wait_until(bool (*ready)(void *subject), void *subject, const struct lam_about *about)
@@ -24,7 +24,7 @@ void lam_wait_until(bool (*ready)(void *subject), void *subject, const struct la
 void lam_work_aside(void (*work)(void *subject), void *subject, const struct lam_about *about)
 {
     lam_rpi_work_aside(
-        work,
+        &lam_engine, work,
         &(struct lam_wait){.subject = subject, .describe = lam_wait_describe, .about = about});
 }
 
@@ -64,12 +64,12 @@ void lam_wait_for_anyone(struct lam_transfer *receive, const struct lam_about *a
 {
     /* A message that has come already still counts. */
     if (LAM_UNLIKELY(about->comm->health.sender_failed))
-        lam_rpi_progress();
+        lam_rpi_progress(&lam_engine);
     lam_wait_explained(is_done_or_interrupted, &(struct wildcard){receive, about->comm}, about,
                        explain_wildcard);
     if (LAM_LIKELY(lam_transfer_done(receive)))
         return;
     int *dead, count = lam_health_list_dead(about->comm, &dead);
-    lam_receive_give_up(receive, dead[count - 1]);
+    lam_receive_give_up(&lam_engine, receive, dead[count - 1]);
     free(dead);
 }

@@ -1,9 +1,9 @@
 /* Waiting, in a way that mpitask can describe. Other threads run while this one waits. */
 #pragma once
 
+#include "libmpi/core/engine.h"
 #include "libmpi/observer/needs.h"
 #include "libmpi/p2p/about.h"
-#include "rpi/engine/engine.h"
 
 /* Makes progress until ready(subject) holds. That may turn true through a transfer, or through
  * another process's store to lent memory followed by lam_rpi_wake(). `about` may be NULL, and

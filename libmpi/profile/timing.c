@@ -4,9 +4,9 @@
 #include "liblam/protocol/note.h"
 #include "liblam/util/system.h"
 #include "libmpi/core/call.h"
+#include "libmpi/core/engine.h"
 #include "libmpi/observer/observer.h"
 #include "rpi/engine/inspect.h"
-#include "rpi/engine/process.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -122,7 +122,7 @@ void lam_timing_close(void)
     }
     put_list(&note, &list);
     for (int rank = 0; rank < lam_self->size; rank++) {
-        struct lam_sent sent = {(uint64_t)rank, lam_process_sent_bytes(rank)};
+        struct lam_sent sent = {(uint64_t)rank, lam_process_sent_bytes(&lam_engine, rank)};
         if (sent.bytes > 0)
             lam_wire_put_raw(&list, &sent, sizeof sent);
     }

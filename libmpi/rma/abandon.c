@@ -10,7 +10,7 @@ static const uint32_t no_window = UINT32_MAX;
 static bool has_no_backlog(void *unused)
 {
     (void)unused;
-    return !lam_rpi_backlogged();
+    return !lam_rpi_backlogged(&lam_engine);
 }
 
 void lam_win_abandon(struct lam_win *win)
@@ -27,7 +27,7 @@ static void reply(int process, const struct lam_rma_header *question, enum lam_a
     struct lam_rma_header *header = lam_rma_header_begin(&envelope, no_window, 0, action);
     header->sender_window = question->window;
     header->fault = LAM_FAULT_ABANDONED;
-    lam_frame_post(&envelope, "", 0, LAM_LAYER_WINDOWS, process);
+    lam_frame_post(&lam_engine, &envelope, "", 0, LAM_LAYER_WINDOWS, process);
 }
 
 static void take_reply(int process, const struct lam_rma_header *header)

@@ -26,7 +26,7 @@ static int open_group(struct lam_win *win, const struct lam_group *group,
 {
     if (!win->ranks_by_process) {
         win->ranks_by_process = lam_group_ranks_by_process(win->comm->group);
-        win->process_count = lam_process_count();
+        win->process_count = lam_process_count(&lam_engine);
     }
     peers->ranks = lam_reallocate(peers->ranks, (size_t)group->size + 1, sizeof *peers->ranks);
     for (int i = 0; i < group->size; i++) {
@@ -162,7 +162,7 @@ static bool exposure_is_over(void *subject)
     const struct lam_win *win = subject;
     for (int i = 0; i < win->exposure.count && !win->comm->health.closed; i++) {
         struct lam_target *origin = member(win, &win->exposure, i);
-        if (!has_completed(origin) && !lam_process_failure(origin->process))
+        if (!has_completed(origin) && !lam_process_failure(&lam_engine, origin->process))
             return false;
     }
     return true;
@@ -171,6 +171,6 @@ static bool exposure_is_over(void *subject)
 int lam_win_test(struct lam_win *win, bool *over)
 {
     int rc = check_active(win, &win->exposure);
-    *over = rc == MPI_SUCCESS && lam_rpi_test(exposure_is_over, win);
+    *over = rc == MPI_SUCCESS && lam_rpi_test(&lam_engine, exposure_is_over, win);
     return *over ? lam_win_wait(win) : rc;
 }

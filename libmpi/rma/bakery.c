@@ -21,7 +21,7 @@ bool lam_bakery_is_first(const struct lam_win *win, const struct lam_target *tar
         bool shares =
             (other & MODE_MASK) == LAM_LOCKED_SHARED && (own & MODE_MASK) == LAM_LOCKED_SHARED;
         if (other != 0 && other < own && !shares &&
-            !lam_process_failure(win->targets[rank].process))
+            !lam_process_failure(&lam_engine, win->targets[rank].process))
             return false;
     }
     return true;
@@ -33,7 +33,7 @@ bool lam_bakery_is_stalled(const struct lam_win *win, const struct lam_target *t
     bool shared_behind = false;
     for (int rank = 0; rank < win->comm->size; rank++) {
         uint64_t other = atomic_load(&target->claims[rank]);
-        if (other == 0 || lam_process_failure(win->targets[rank].process))
+        if (other == 0 || lam_process_failure(&lam_engine, win->targets[rank].process))
             continue;
         if (other < own && (other & MODE_MASK) == LAM_LOCKED_EXCLUSIVE)
             return false;

@@ -1,9 +1,9 @@
 /* Counts posts and completes, and keeps this rank's lock for a window that is not direct. */
 #include "libmpi/rma/control.h"
 
+#include "libmpi/core/engine.h"
 #include "libmpi/rma/epoch.h"
 #include "libmpi/rma/overtaking.h"
-#include "rpi/engine/lock.h"
 
 static void transmit(const struct lam_win *win, const struct lam_target *to, enum lam_action action,
                      bool exclusive)
@@ -13,7 +13,7 @@ static void transmit(const struct lam_win *win, const struct lam_target *to, enu
         lam_rma_header_begin(&envelope, to->index, win->self->rank, action);
     header->context = win->comm->context;
     header->exclusive = exclusive;
-    lam_frame_post(&envelope, "", 0, LAM_LAYER_WINDOWS, to->process);
+    lam_frame_post(&lam_engine, &envelope, "", 0, LAM_LAYER_WINDOWS, to->process);
 }
 
 static void take_back_lock(struct lam_win *win, struct lam_target *holder)
@@ -28,7 +28,7 @@ static void grant(struct lam_win *win, struct lam_target *origin)
     origin->holds_lock = true;
     if (origin == win->self)
         origin->open = true;
-    else if (lam_process_failure(origin->process))
+    else if (lam_process_failure(&lam_engine, origin->process))
         take_back_lock(win, origin);
     else
         transmit(win, origin, LAM_ACTION_GRANT, false);

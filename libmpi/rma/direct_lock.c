@@ -24,7 +24,7 @@ static inline void wake_waiters(const struct lam_win *win, const struct lam_targ
         return;
     for (int rank = 0; rank < win->comm->size; rank++)
         if (rank != win->comm->rank)
-            lam_rpi_wake(win->targets[rank].process);
+            lam_rpi_wake(&lam_engine, win->targets[rank].process);
 }
 
 static void give_way_if_due(struct lock_request *request)

@@ -57,7 +57,7 @@ int lam_epoch_enter(struct lam_win *win, struct lam_target *target)
 
 int lam_target_check_alive(const struct lam_target *target)
 {
-    const char *failure = lam_process_failure(target->process);
+    const char *failure = lam_process_failure(&lam_engine, target->process);
     return failure ? lam_fail_peer(failure) : MPI_SUCCESS;
 }
 
@@ -76,7 +76,7 @@ static bool is_settled(void *subject)
     condition->met = condition->ready(condition->subject);
     /* After a death, a live rank may have given up on its epoch. */
     bool needs_epoch = condition->need == LAM_NEED_POST || condition->need == LAM_NEED_COMPLETE;
-    return condition->met || lam_process_failure(condition->target->process) ||
+    return condition->met || lam_process_failure(&lam_engine, condition->target->process) ||
            (needs_epoch && condition->win->comm->health.closed);
 }
 
@@ -98,8 +98,8 @@ int lam_win_wait_for(const struct lam_win *win, const struct lam_target *target,
     lam_wait_explained(is_settled, &condition, &about, explain);
     if (condition.met)
         return MPI_SUCCESS;
-    return lam_process_failure(target->process) ? lam_target_check_alive(target)
-                                                : lam_fail_comm(win->comm);
+    return lam_process_failure(&lam_engine, target->process) ? lam_target_check_alive(target)
+                                                             : lam_fail_comm(win->comm);
 }
 
 static bool is_open(void *target)
@@ -123,9 +123,9 @@ void lam_win_make_progress(struct lam_win *win)
     if (LAM_UNLIKELY(win->calls_before_pause-- == 0)) {
         /* After a death no flush takes the fast path, which would not notice it. */
         win->calls_before_pause = win->comm->health.failed ? 0 : CALLS_PER_PAUSE;
-        lam_rpi_test(never, NULL);
+        lam_rpi_test(&lam_engine, never, NULL);
     } else if (!win->direct) {
         /* The rank that is waited for may need this one to serve its frames. */
-        lam_rpi_progress_briskly();
+        lam_rpi_progress_briskly(&lam_engine);
     }
 }

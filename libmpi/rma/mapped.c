@@ -50,14 +50,15 @@ static __attribute__((noinline)) void contend(const struct lam_win *win, atomic_
 {
     for (unsigned turn = 0;; turn++) {
         int holder = atomic_load_explicit(updater, memory_order_relaxed);
-        bool vacant = holder == 0 || lam_process_failure(win->targets[holder - 1].process);
+        bool vacant =
+            holder == 0 || lam_process_failure(&lam_engine, win->targets[holder - 1].process);
         if (vacant && atomic_compare_exchange_weak(updater, &holder, win->self->rank + 1))
             return;
         if (turn < SPINS_BEFORE_YIELDING)
             continue;
         sched_yield();
         if (lam_self->tolerant)
-            lam_engine_share(); /* The helper may have news of the holder's death. */
+            lam_engine_share(&lam_engine); /* The helper may have news of the holder's death. */
     }
 }
 

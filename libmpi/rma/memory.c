@@ -37,9 +37,10 @@ void lam_win_choose_mapped(struct lam_win *win, const struct lam_part *parts, bo
     win->direct = true;
     for (int rank = 0; rank < win->comm->size; rank++) {
         struct lam_target *target = &win->targets[rank];
-        bool near = target == win->self || (shares && lam_win_allocates(win) &&
-                                            lam_process_shares_memory(target->process) &&
-                                            parts[rank].memory == parts[win->comm->rank].memory);
+        bool near =
+            target == win->self || (shares && lam_win_allocates(win) &&
+                                    lam_process_shares_memory(&lam_engine, target->process) &&
+                                    parts[rank].memory == parts[win->comm->rank].memory);
         target->mapped = near || win->flavor == MPI_WIN_FLAVOR_SHARED;
         win->direct &= near;
     }

@@ -58,7 +58,7 @@ static int result_of(struct lam_request *request, MPI_Status *status)
     const struct lam_comm *comm = request->about.comm;
     int rank = request->about.route.rank;
     if (request->transfer.outcome == LAM_PEER_FAILED)
-        return lam_fail_peer(lam_process_failure(comm->group->processes[rank]));
+        return lam_fail_peer(lam_process_failure(&lam_engine, comm->group->processes[rank]));
     if (!fault)
         return MPI_SUCCESS;
     if (*fault == LAM_FAULT_ABANDONED)
@@ -104,7 +104,7 @@ static void retire(struct lam_transfer *frame)
     if (operation->request && operation->fault != LAM_FAULT_NONE)
         operation->request->state = lam_duplicate(&operation->fault, 1, sizeof operation->fault);
     if (operation->request)
-        lam_transfer_finish(&operation->request->transfer, frame->outcome);
+        lam_transfer_finish(&lam_engine, &operation->request->transfer, frame->outcome);
     if (operation->operand_type)
         lam_type_release(operation->operand_type);
     if (operation->result_type)
@@ -126,7 +126,7 @@ static void expect_answer(struct lam_operation *operation)
 static void launch(struct lam_operation *operation, bool gets_answer)
 {
     struct lam_target *target = operation->target;
-    lam_frame_send(&operation->frame, LAM_LAYER_WINDOWS, target->process);
+    lam_frame_send(&lam_engine, &operation->frame, LAM_LAYER_WINDOWS, target->process);
     target->unconfirmed = gets_answer ? 0 : target->unconfirmed + 1;
     bool failed = operation->frame.outcome == LAM_PEER_FAILED;
     if (failed)
@@ -156,7 +156,7 @@ static void send_shape(const struct lam_win *win, const struct lam_access *acces
     struct lam_rma_header *header = lam_rma_header_begin(&frame->envelope, access->target->index,
                                                          win->self->rank, LAM_ACTION_SHAPE);
     header->flags = LAM_FRAME_LEADS;
-    lam_frame_give(frame, LAM_LAYER_WINDOWS, access->target->process);
+    lam_frame_give(&lam_engine, frame, LAM_LAYER_WINDOWS, access->target->process);
 }
 
 /* Writes an operation's header, and sends its shape ahead if the header cannot hold that. */
@@ -299,7 +299,7 @@ static void end_oldest_question(struct lam_target *target, enum lam_outcome outc
     struct lam_operation *operation = target->unanswered;
     target->unanswered = operation->next;
     operation->frame.on_done = retire;
-    lam_transfer_finish(&operation->frame, outcome);
+    lam_transfer_finish(&lam_engine, &operation->frame, outcome);
 }
 
 void *lam_origin_place(const struct lam_target *target, uint64_t offset)

@@ -24,6 +24,6 @@ bool lam_overtaking_is_open(struct lam_locks *locks)
         start_us += 2 * turn_us;
     if (now_us >= start_us + turn_us)
         return true;
-    lam_helper_remind(&reminder, start_us + turn_us);
+    lam_helper_remind(&lam_engine, &reminder, start_us + turn_us);
     return false;
 }

@@ -16,7 +16,7 @@ int lam_epoch_acquire(struct lam_win *win, struct lam_target *target, enum lam_l
     if (target->lock != LAM_UNLOCKED)
         return lam_epoch_await_grant(win, target);
     target->lock = mode;
-    if (LAM_UNLIKELY(lam_any_failure) && lam_process_failure(target->process))
+    if (LAM_UNLIKELY(lam_any_failure) && lam_process_failure(&lam_engine, target->process))
         return lam_target_check_alive(target);
     if (mode == LAM_LOCKED_UNCHECKED) {
         target->open = true;

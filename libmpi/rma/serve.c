@@ -1,12 +1,12 @@
 /* Takes the frames of windows, and carries out operations piece by piece as they arrive. */
 #include "libmpi/rma/serve.h"
 
+#include "libmpi/core/engine.h"
 #include "libmpi/rma/abandon.h"
 #include "libmpi/rma/control.h"
 #include "libmpi/rma/origin.h"
 #include "libmpi/rma/overtaking.h"
 #include "libmpi/rma/update.h"
-#include "rpi/engine/lock.h"
 
 #include <stdlib.h>
 
@@ -161,14 +161,15 @@ static void answer(const struct lam_win *win, struct lam_target *origin,
     header->flags = question->flags & LAM_FRAME_MAY_WAIT;
     refusal->fault = LAM_FAULT_NONE;
     if (!frame && data.bytes <= SHORT_ANSWER_BYTES) {
-        lam_frame_post(&envelope, data.base, data.bytes, LAM_LAYER_WINDOWS, origin->process);
+        lam_frame_post(&lam_engine, &envelope, data.base, data.bytes, LAM_LAYER_WINDOWS,
+                       origin->process);
         return;
     }
     if (!frame)
         frame = lam_allocate(1, sizeof *frame);
     frame->transfer.envelope = envelope;
     frame->transfer.data = data;
-    lam_frame_give(&frame->transfer, LAM_LAYER_WINDOWS, origin->process);
+    lam_frame_give(&lam_engine, &frame->transfer, LAM_LAYER_WINDOWS, origin->process);
 }
 
 static void answer_nothing(const struct lam_win *win, struct lam_target *origin,
@@ -315,7 +316,7 @@ static void lose(int process)
 void lam_serve_begin(void)
 {
     static const struct lam_frame_handler handler = {take, place, lose};
-    lam_frames_handle(LAM_LAYER_WINDOWS, &handler);
+    lam_frames_handle(&lam_engine, LAM_LAYER_WINDOWS, &handler);
 }
 
 void lam_serve_end(struct lam_win *win)

@@ -56,7 +56,7 @@ static void destroy(struct lam_win *win, int rc)
     if (tells_of_death(rc))
         lam_win_abandon(win);
     if (win->holds_progress_thread)
-        lam_progress_thread_release();
+        lam_progress_thread_release(&lam_engine);
     lam_win_destroy_memory(win);
     lam_serve_end(win);
     lam_object_remove(&win->object);
@@ -89,7 +89,7 @@ static int set_up_targets(struct lam_win *win, struct lam_comm *comm, const stru
     lam_win_choose_mapped(win, parts, shares);
     lam_win_choose_ops(win);
     if (!win->direct && !win->holds_progress_thread)
-        win->holds_progress_thread = lam_progress_thread_hold(&failure) == 0;
+        win->holds_progress_thread = lam_progress_thread_hold(&lam_engine, &failure) == 0;
     return lam_win_create_memory(win, comm, parts, &failure);
 }
 

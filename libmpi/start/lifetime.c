@@ -27,19 +27,27 @@ static atomic_bool fence_passed;
 static void fence_done(void)
 {
     atomic_store(&fence_passed, true);
-    lam_wait_interrupt();
+    lam_wait_interrupt(&lam_engine);
 }
 
 static const struct lam_runtime_events events = {
     .fence_done = fence_done, .examine = lam_inspect_examine, .notice = lam_ft_take_notice};
+
+static int open_engine(const struct lam_identity *self, struct lam_error *error)
+{
+    if (lam_ssi_load(error) < 0 ||
+        lam_engine_open(&lam_engine, self, self->record, 0, 1, error) < 0)
+        return -1;
+    lam_self = self;
+    return lam_runtime_commit(error);
+}
 
 static int start(bool for_session, struct lam_error *error)
 {
     const struct lam_identity *self = lam_runtime_join(for_session, error);
     if (!self)
         return -1;
-    if (!lam_self && (lam_ssi_load(error) < 0 || lam_rpi_start(self, error) < 0 ||
-                      lam_runtime_commit(error) < 0))
+    if (!lam_self && open_engine(self, error) < 0)
         return -1;
     atomic_store(&lam_self->record->state, LAM_RECORD_RUNNING);
     atomic_store(&fence_passed, false);
@@ -49,15 +57,15 @@ static int start(bool for_session, struct lam_error *error)
     lam_crash_catch();
     lam_check_open();
     lam_timing_open();
-    return lam_wait_start(error) < 0 ? -1 : lam_helper_start(&events, error);
+    return lam_helper_start(&lam_engine, &events, error);
 }
 
 int lam_library_open(bool for_session)
 {
     while (stopping) {
-        lam_engine_leave();
+        lam_engine_leave(&lam_engine);
         usleep(100);
-        lam_engine_reenter();
+        lam_engine_reenter(&lam_engine);
     }
     struct lam_error error;
     if ((openings == 0 && start(for_session, &error) < 0) ||
@@ -88,10 +96,10 @@ int lam_library_fence(void)
     if (lam_runtime_fence(&error) < 0)
         return lam_fail(MPI_ERR_OTHER, "%s", error.text);
     lam_wait_facts.fences++;
-    lam_rpi_wait(&(struct lam_wait){.ready = has_passed,
-                                    .describe = lam_wait_describe,
-                                    .explain = explain_fence,
-                                    .on_daemon = true});
+    lam_rpi_wait(&lam_engine, &(struct lam_wait){.ready = has_passed,
+                                                 .describe = lam_wait_describe,
+                                                 .explain = explain_fence,
+                                                 .on_daemon = true});
     /* A session that stays open may send more. */
     atomic_store(&fence_passed, openings == 1);
     return MPI_SUCCESS;
@@ -100,7 +108,7 @@ int lam_library_fence(void)
 static bool has_sent_all(void *unused)
 {
     (void)unused;
-    return lam_rpi_sent_all();
+    return lam_rpi_sent_all(&lam_engine);
 }
 
 int lam_library_close(void)
@@ -115,17 +123,18 @@ int lam_library_close(void)
     if (openings == 1)
         lam_connected_close();
     /* Past the fence, every rank of the job has all the messages that it will ever ask for. */
-    bool awaited = openings == 1 && (!has_passed(NULL) || lam_process_count() > lam_self->size);
+    bool awaited =
+        openings == 1 && (!has_passed(NULL) || lam_process_count(&lam_engine) > lam_self->size);
     if (awaited)
         lam_wait_until(has_sent_all, NULL, NULL);
-    if (awaited || (openings == 1 && lam_rpi_always_drains()))
-        lam_rpi_drain();
+    if (awaited || (openings == 1 && lam_rpi_always_drains(&lam_engine)))
+        lam_rpi_drain(&lam_engine);
     if (--openings > 0)
         return MPI_SUCCESS;
     lam_errhandler_close();
     stopping = true;
     lam_worker_stop();
-    lam_helper_stop();
+    lam_helper_stop(&lam_engine);
     stopping = false;
     lam_timing_close();
     atomic_store(&lam_self->record->state, LAM_RECORD_FINALIZED);

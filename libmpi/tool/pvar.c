@@ -2,7 +2,7 @@
  * between the handle's starts and stops. */
 #include "api/tool.h"
 #include "liblam/util/list.h"
-#include "rpi/engine/process.h"
+#include "libmpi/core/engine.h"
 
 #include <stdlib.h>
 

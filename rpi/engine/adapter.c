@@ -1,16 +1,11 @@
-/* Makes a loaded module the engine's far module. The module serves the job's own ranks. Other jobs
- * may have selected anything, so a built-in module, which starts when it is needed, serves them. */
-#include "rpi/engine/engine.h"
+/* Makes a transport of a loaded module, by translating between rpi/include/rpi.h and
+ * rpi/transport/transport.h. The module serves the job's own ranks. */
+#include "liblam/util/list.h"
 #include "rpi/engine/loaded.h"
-#include "rpi/engine/protocol.h"
 
-#include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
-#include <sys/epoll.h>
 #include <unistd.h>
-
-#define ADDRESS_KEY "rpi"
 
 /* With no descriptor to wake it, a rank sleeps for a part of the time that it has been idle. */
 enum { NAP_MIN_US = 50, NAP_MAX_US = 4000, NAP_GROWTH = 4 };
@@ -18,43 +13,68 @@ enum { NAP_MIN_US = 50, NAP_MAX_US = 4000, NAP_GROWTH = 4 };
 _Static_assert(sizeof(struct lam_envelope) == sizeof(struct lam_rpi_header),
                "loaded modules know the size of an envelope");
 
+struct adapter {
+    struct lam_transport transport;
+    struct lam_rpi_engine offered; /* What the module sees of the engine. */
+    const struct lam_rpi_module *module;
+    void *instance;
+    struct lam_error cause;
+    long nap_us;
+    pid_t opener;
+    struct lam_list link; /* Of `open_adapters`. */
+};
+
 struct outgoing {
     struct lam_rpi_frame frame;
     const struct lam_data *data;
     uint64_t offset;
 };
 
-static const struct lam_rpi_module *face;
-static const struct lam_rpi_ops *foreign;
-static int both = -1; /* Once there is `foreign`, an epoll descriptor for the two modules. */
-static struct lam_error cause;
-static long nap_us;
-static pid_t starter;
+/* Those of all engines, for the end of the process. */
+static struct lam_list open_adapters = {&open_adapters, &open_adapters};
 
 /* What the module may call. */
 
-static LAM_PRINTF(1, 2) int fail(const char *format, ...)
+static struct adapter *behind(const struct lam_rpi_engine *offered)
+{
+    return LAM_CONTAINER(offered, struct adapter, offered);
+}
+
+static struct lam_name name_of(const struct adapter *adapter, int rank)
+{
+    return (struct lam_name){adapter->transport.self->name.job, rank};
+}
+
+static struct lam_endpoint *endpoint_of(const struct adapter *adapter, int rank)
+{
+    return lam_endpoint_named(&adapter->transport, name_of(adapter, rank));
+}
+
+static LAM_PRINTF(2, 3) int fail(const struct lam_rpi_engine *offered, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    lam_error_vset(&cause, format, arguments);
+    lam_error_vset(&behind(offered)->cause, format, arguments);
     va_end(arguments);
     return -1;
 }
 
-static int publish(const void *address, size_t bytes)
+static int publish(const struct lam_rpi_engine *offered, const void *address, size_t bytes)
 {
-    return lam_runtime_put(ADDRESS_KEY, address, bytes, &cause);
+    struct adapter *adapter = behind(offered);
+    return lam_transport_publish(&adapter->transport, address, bytes, &adapter->cause);
 }
 
-static long look_up(int rank, void *address, size_t room)
+static long look_up(const struct lam_rpi_engine *offered, int rank, void *address, size_t room)
 {
-    return lam_runtime_get(lam_process_name(rank), ADDRESS_KEY, address, room, &cause);
+    struct adapter *adapter = behind(offered);
+    return lam_transport_look_up(&adapter->transport, name_of(adapter, rank), address, room,
+                                 &adapter->cause);
 }
 
-static int open_listener(struct sockaddr_storage *address)
+static int open_listener(const struct lam_rpi_engine *offered, struct sockaddr_storage *address)
 {
-    return lam_runtime_listen(address, &cause);
+    return lam_runtime_listen(address, &behind(offered)->cause);
 }
 
 static void pack(const struct lam_rpi_frame *frame, void *to, size_t bytes)
@@ -63,182 +83,172 @@ static void pack(const struct lam_rpi_frame *frame, void *to, size_t bytes)
     lam_data_read(outgoing->data, outgoing->offset, to, bytes);
 }
 
-static bool deliver(int rank, const struct lam_rpi_header *header, const void *bytes, size_t count)
+static bool deliver(const struct lam_rpi_engine *offered, int rank,
+                    const struct lam_rpi_header *header, const void *bytes, size_t count)
 {
     struct lam_envelope envelope;
     memcpy(&envelope, header, sizeof envelope);
-    return lam_endpoint_deliver(&lam_peer_of(rank)->link, &envelope, bytes, count);
+    return lam_endpoint_deliver(endpoint_of(behind(offered), rank), &envelope, bytes, count);
 }
 
-static void lose(int rank, bool unreachable)
+static void hold(const struct lam_rpi_engine *offered)
 {
-    lam_endpoint_lose(&lam_peer_of(rank)->link, unreachable, &cause);
+    lam_transport_hold(&behind(offered)->transport);
 }
 
-static struct lam_rpi_engine engine = {
-    .fail = fail,
-    .publish = publish,
-    .look_up = look_up,
-    .listen = open_listener,
-    .pack = pack,
-    .deliver = deliver,
-    .got = lam_get_finish,
-    .hold = lam_rpi_holding,
-    .lose = lose,
-};
+static void lose(const struct lam_rpi_engine *offered, int rank, bool unreachable)
+{
+    struct adapter *adapter = behind(offered);
+    lam_endpoint_lose(endpoint_of(adapter, rank), unreachable, &adapter->cause);
+}
 
 /* What the engine calls. */
 
-static void stop(void)
+static struct adapter *adapter_of(struct lam_transport *transport)
 {
-    /* While MPI is open, the library's threads may be in the module. */
-    if (getpid() == starter && atomic_load(&lam_self->record->state) == LAM_RECORD_FINALIZED)
-        face->stop();
+    return LAM_CONTAINER(transport, struct adapter, transport);
 }
 
-static int start(const struct lam_identity *self, struct lam_error *error)
+static void close_instance(struct lam_transport *transport)
 {
-    face = LAM_CONTAINER(lam_modules.far, struct lam_loaded, ops)->face;
-    engine.rank = self->name.rank;
-    engine.size = self->size;
-    engine.node_count = self->node_count;
-    fail("it did not start");
-    if (face->start(&engine) < 0)
-        return lam_error_set(error, "%s", cause.text);
-    starter = getpid();
-    if (face->stop)
-        atexit(stop);
+    struct adapter *adapter = adapter_of(transport);
+    lam_list_remove(&adapter->link);
+    if (adapter->module->stop)
+        adapter->module->stop(adapter->instance);
+}
+
+/* A program may open MPI again, so closing MPI leaves the engine open. But a module may hold what
+ * outlives the process. While MPI is open, the library's threads may be in the module. */
+static void close_at_exit(void)
+{
+    LAM_LIST_EACH(adapter, &open_adapters, struct adapter, link)
+        if (adapter->opener == getpid() &&
+            adapter->transport.self->record->state == LAM_RECORD_FINALIZED)
+            close_instance(&adapter->transport);
+}
+
+static int open_instance(struct lam_transport *transport, struct lam_error *error)
+{
+    struct adapter *adapter = adapter_of(transport);
+    adapter->module = LAM_CONTAINER(transport->module, struct lam_loaded, module)->definition;
+    adapter->offered = (struct lam_rpi_engine){
+        .rank = transport->self->name.rank,
+        .size = transport->self->size,
+        .node_count = transport->self->node_count,
+        .fail = fail,
+        .publish = publish,
+        .look_up = look_up,
+        .listen = open_listener,
+        .pack = pack,
+        .deliver = deliver,
+        .got = lam_get_finish,
+        .hold = hold,
+        .lose = lose,
+    };
+    lam_error_set(&adapter->cause, "it did not start");
+    if (adapter->module->start(&adapter->offered, &adapter->instance) < 0)
+        return lam_error_set(error, "%s", adapter->cause.text);
+    adapter->opener = getpid();
+    /* Registered after start(), it runs before the handlers of the libraries that start() loaded.
+     */
+    if (lam_list_empty(&open_adapters))
+        atexit(close_at_exit);
+    lam_list_append(&open_adapters, &adapter->link);
     return 0;
 }
 
-static const struct lam_rpi_ops *start_foreign(void)
-{
-    if (foreign)
-        return foreign;
-    struct lam_error error;
-    const struct lam_ssi_module *module = lam_rpi_best(LAM_FOR_OTHER_JOBS, &error);
-    if (!module || (foreign = module->ops)->start(lam_self, &error) < 0)
-        lam_runtime_abort(1, error.text);
-    if ((both = epoll_create1(EPOLL_CLOEXEC)) < 0) {
-        lam_error_errno(&error, "epoll");
-        lam_runtime_abort(1, error.text);
-    }
-    return foreign;
-}
-
-static bool is_foreign(const struct lam_endpoint *link)
-{
-    return link->name.job != lam_self->name.job;
-}
-
-static long send_frame(struct lam_endpoint *link, const struct lam_envelope *envelope,
+static long send_frame(struct lam_endpoint *endpoint, const struct lam_envelope *envelope,
                        const struct lam_data *data, uint64_t offset, uint64_t bytes)
 {
-    if (LAM_UNLIKELY(is_foreign(link)))
-        return start_foreign()->send(link, envelope, data, offset, bytes);
+    struct adapter *adapter = adapter_of(endpoint->transport);
     struct lam_rpi_header header;
     memcpy(&header, envelope, sizeof header);
     const char *span = data->layout ? NULL : (const char *)data->base + offset;
     struct outgoing outgoing = {{&header, bytes, span}, data, offset};
-    nap_us = 0;
-    long taken = face->send(link->name.rank, &outgoing.frame);
+    adapter->nap_us = 0;
+    long taken = adapter->module->send(adapter->instance, endpoint->name.rank, &outgoing.frame);
     return taken == LAM_RPI_NO_ROOM ? LAM_RPI_FULL : taken;
 }
 
-static bool poll_both(void)
+static bool poll_instance(struct lam_transport *transport)
 {
-    bool moved = face->poll();
+    struct adapter *adapter = adapter_of(transport);
+    bool moved = adapter->module->poll(adapter->instance);
     if (moved)
-        nap_us = 0;
-    return (foreign && foreign->poll()) || moved;
+        adapter->nap_us = 0;
+    return moved;
 }
 
-static int prepare_sleep(long *timeout_us)
+static int prepare_sleep(struct lam_transport *transport, long *timeout_us)
 {
-    int own = face->prepare_sleep ? face->prepare_sleep(timeout_us) : -1;
-    if (own < 0) {
-        nap_us = LAM_MIN(LAM_MAX(nap_us + nap_us / NAP_GROWTH, NAP_MIN_US), NAP_MAX_US);
-        *timeout_us = LAM_MIN(*timeout_us, nap_us);
+    struct adapter *adapter = adapter_of(transport);
+    int descriptor = -1;
+    if (adapter->module->prepare_sleep)
+        descriptor = adapter->module->prepare_sleep(adapter->instance, timeout_us);
+    if (descriptor < 0) {
+        long longer_us = adapter->nap_us + adapter->nap_us / NAP_GROWTH;
+        adapter->nap_us = LAM_MIN(LAM_MAX(longer_us, NAP_MIN_US), NAP_MAX_US);
+        *timeout_us = LAM_MIN(*timeout_us, adapter->nap_us);
     }
-    if (!foreign)
-        return own;
-    /* Adding a descriptor again changes nothing. */
-    struct epoll_event readable = {.events = EPOLLIN};
-    epoll_ctl(both, EPOLL_CTL_ADD, foreign->prepare_sleep(timeout_us), &readable);
-    if (own >= 0 && epoll_ctl(both, EPOLL_CTL_ADD, own, &readable) < 0 && errno != EEXIST)
-        *timeout_us = LAM_MIN(*timeout_us, NAP_MAX_US);
-    return both;
+    return descriptor;
 }
 
-static bool holding(void)
+static bool holding(struct lam_transport *transport)
 {
-    return (face->holding && face->holding()) || (foreign && foreign->holding());
+    struct adapter *adapter = adapter_of(transport);
+    return adapter->module->holding && adapter->module->holding(adapter->instance);
 }
 
-static bool drained(void)
+static bool drained(struct lam_transport *transport)
 {
-    bool own = face->drain ? face->drain() : !holding();
-    return own && (!foreign || foreign->drained());
+    struct adapter *adapter = adapter_of(transport);
+    return adapter->module->drain ? adapter->module->drain(adapter->instance) : !holding(transport);
 }
 
-static void contact(struct lam_rpi_address *mine)
+static void forget(struct lam_endpoint *endpoint)
 {
-    start_foreign()->contact(mine);
+    struct adapter *adapter = adapter_of(endpoint->transport);
+    if (adapter->module->forget)
+        adapter->module->forget(adapter->instance, endpoint->name.rank);
 }
 
-static void introduce(struct lam_endpoint *link, const struct lam_rpi_address *theirs)
-{
-    start_foreign()->introduce(link, theirs);
-}
-
-static void close_link(struct lam_endpoint *link)
-{
-    start_foreign()->close(link);
-}
-
-static bool is_open(struct lam_endpoint *link)
-{
-    return foreign && foreign->is_open(link);
-}
-
-static void forget(struct lam_endpoint *link)
-{
-    if (!is_foreign(link) && face->forget)
-        face->forget(link->name.rank);
-}
-
-static bool expose(struct lam_endpoint *link, const void *base, uint64_t bytes,
+static bool expose(struct lam_transport *transport, const void *base, uint64_t bytes,
                    struct lam_rpi_region *region)
 {
-    return !is_foreign(link) && face->expose(base, bytes, region);
+    struct adapter *adapter = adapter_of(transport);
+    return adapter->module->expose(adapter->instance, base, bytes, region);
 }
 
-static bool get(struct lam_endpoint *link, const struct lam_rpi_region *region, void *to,
+static void conceal(struct lam_transport *transport, const struct lam_rpi_region *region)
+{
+    struct adapter *adapter = adapter_of(transport);
+    adapter->module->conceal(adapter->instance, region);
+}
+
+static bool get(struct lam_endpoint *endpoint, const struct lam_rpi_region *region, void *to,
                 uint64_t bytes, struct lam_rpi_get *pending)
 {
-    return !is_foreign(link) && face->get(link->name.rank, region, to, bytes, pending);
+    struct adapter *adapter = adapter_of(endpoint->transport);
+    return adapter->module->get(adapter->instance, endpoint->name.rank, region, to, bytes, pending);
 }
 
 void lam_loaded_adapt(struct lam_loaded *loaded)
 {
-    loaded->ops = (struct lam_rpi_ops){
-        .start = start,
+    loaded->ops = (struct lam_transport_ops){
+        .flags =
+            LAM_REACHES_JOB | LAM_SAYS_GOODBYE | (loaded->definition->get ? LAM_READS_MEMORY : 0),
+        .settings = &loaded->settings,
+        .instance_bytes = sizeof(struct adapter),
+        .open = open_instance,
+        .close = close_instance,
         .send = send_frame,
-        .poll = poll_both,
-        .short_bytes = &loaded->short_bytes,
-        .spin_us = &loaded->spin_us,
-        .yield_us = &loaded->yield_us,
+        .poll = poll_instance,
+        .forget = forget,
         .prepare_sleep = prepare_sleep,
         .holding = holding,
         .drained = drained,
-        .contact = contact,
-        .introduce = introduce,
-        .close = close_link,
-        .is_open = is_open,
-        .forget = forget,
         .expose = expose,
-        .conceal = loaded->face->conceal,
-        .get = loaded->face->get ? get : NULL,
-        .shared_memory = &loaded->shared_memory,
+        .conceal = conceal,
+        .get = get,
     };
 }

@@ -1,55 +1,152 @@
-/* The engine: the modules in use, and the progress that they make together. */
+/* An engine: all that it takes to send and receive messages, behind one lock. The other headers of
+ * this folder hold its operations, and its members are theirs.
+ *
+ * A rank may have several engines. They share no lock and no state, and each talks only to the
+ * engine of the same index in other ranks. */
 #pragma once
 
-#include "rpi/engine/transfer.h"
+#include "rpi/engine/frame.h"
+#include "rpi/engine/oversubscription.h"
 
-/* `near` serves the job's ranks on this node, and `far` every other process. Either is NULL until
- * it is needed, so a job on one node opens no socket. */
-extern struct lam_modules {
-    const struct lam_rpi_ops *selected, *near, *far;
-} lam_modules __attribute__((visibility("hidden")));
+#include <pthread.h>
+#include <stdatomic.h>
 
-/* Selects a module and starts it. The engine then lasts as long as the process. */
-int lam_rpi_start(const struct lam_identity *self, struct lam_error *error);
+/* See lock.h. */
+struct lam_engine_lock {
+    _Atomic(const void *) owner; /* The thread that the lock is biased to, or NULL. */
+    atomic_bool inside;          /* The owner holds the lock by its bias. */
+    atomic_bool wanted;          /* The owner must use the mutex. */
+    /* Under the lock: leaving takes more than clearing `inside`, because the mutex is held or the
+     * helper must be told of unfinished work. */
+    bool leave_slowly;
+    atomic_bool diverted;
+    atomic_int contenders; /* Threads that are waiting for the lock. */
 
-enum lam_rpi_use { LAM_FOR_THIS_NODE, LAM_FOR_OTHER_NODES, LAM_FOR_OTHER_JOBS };
+    pthread_mutex_t mutex;
+    pthread_cond_t broadcast;
+    _Atomic(const void *) holder; /* The thread that holds the lock by the mutex, or NULL. */
+    enum { LAM_LOCK_UNOWNED, LAM_LOCK_BIASED, LAM_LOCK_PLAIN } mode; /* Under the mutex. */
+};
 
-/* The best module for a use, or NULL. */
-const struct lam_ssi_module *lam_rpi_best(enum lam_rpi_use use, struct lam_error *error);
+/* See process.h. */
+struct lam_peers {
+    struct lam_peer **by_process; /* A rank of this job has NULL until it is talked to. */
+    int count, room;
+    void *of_other_jobs;    /* A search tree, by name. */
+    struct lam_list losses; /* Peers that a transport has given up on, and that have yet to fail. */
+};
 
-/* Does nothing if `far` is running. */
-int lam_rpi_start_far(struct lam_error *error);
+/* See match.h. */
+struct lam_matching {
+    struct lam_transfers unhashed; /* Receives that are younger than all in `posted`. */
+    struct lam_queues posted, unexpected;
+    size_t wildcards;                     /* In `posted`. */
+    struct lam_list arrivals;             /* The unexpected messages, oldest first. */
+    struct lam_queues by_wildcard, by_id; /* Their aliases. */
+};
 
-/* The part of lam_rpi_progress() that the helper thread may do. It runs no `on_done`. */
-bool lam_rpi_poll(void);
+/* See wait.h. */
+struct lam_waiting {
+    atomic_bool sleeping;
+    bool settled;      /* The doorbell has stayed armed through a whole sleep. */
+    bool job_started;  /* No rank of this node needs a core in order to start. */
+    int interruptions; /* An eventfd, where there is no doorbell. */
+    struct lam_list long_waits;
+    uint64_t long_waits_begun;
+    struct lam_oversubscription oversubscription;
+};
 
-/* Like lam_rpi_progress(), for a rank that spins: the slow module is polled only now and then. */
-bool lam_rpi_progress_briskly(void);
+/* See helper.h. */
+struct lam_helper {
+    bool running;
+    pthread_t thread;
+    int epoll, alerts;
+    const struct lam_runtime_events *events;
+    atomic_bool stopping;
+    atomic_bool attentive;    /* It will visit the engine soon. */
+    _Atomic uint32_t clock_s; /* The monotonic clock, which it reads at least once a second. */
+    struct lam_reminder *reminders; /* Those that are pending. */
+    _Atomic int64_t first_due_us;
+    int idle_visits;
+    uint64_t messages_seen;
+};
 
-/* Whether a peer may be waiting for this process to poll. */
-bool lam_rpi_unfinished(void);
+/* See progress_thread.h. */
+struct lam_progress_thread {
+    bool running;
+    pthread_t id;
+    int alerts;
+    atomic_int holds;
+    atomic_bool stopping, on_doorbell;
+    int64_t watch_until_us;
+};
 
-/* Whether an `on_done` has yet to run. */
-bool lam_rpi_calls_due(void);
+struct lam_engine {
+    struct lam_engine_lock lock;
+    bool news; /* Something happened that a sleeping thread must see. */
 
-/* Whether any frame waits for room. */
-bool lam_rpi_backlogged(void);
+    const struct lam_identity *self; /* NULL while the engine is closed. */
+    struct lam_record *record;
+    struct lam_engine_id id;
 
-/* Whether every send to another process is done. */
-bool lam_rpi_sent_all(void);
+    /* Those that are open, fastest first. Each opens only when it is needed, so a job on one node
+     * makes no socket. */
+    struct lam_transport *transports;
+    /* The one with LAM_SHARES_MEMORY, or NULL. It is fixed while the engine is open, and so may be
+     * read without the lock. */
+    struct lam_transport *shared_memory;
+    bool has_network;                              /* Whether there is any other. */
+    const struct lam_transport_settings *settings; /* Those of the selected module. */
+    unsigned brisk_turns;
 
-/* Waits until every frame that the modules took would reach its peer if this process ended. */
-void lam_rpi_drain(void);
+    struct lam_peers peers;
+    struct lam_peer *backlog; /* The peers with frames that wait for room. */
+    /* The sends in LAM_UNANSWERED, by peer and id. A buffered send and its recall may both be here.
+     */
+    struct lam_queues unanswered;
+    struct lam_matching matching;
+    long long_receives;          /* Pending receives that may use the long protocol. */
+    struct lam_queues exposures; /* Sends whose data a peer may read; see pull.h. */
+    struct lam_list gets;        /* Receives that are reading a peer's data. */
 
-/* A loaded module is drained even if no peer needs its frames: peers may await its goodbye. */
-static inline bool lam_rpi_always_drains(void)
-{
-    return lam_modules.far && lam_modules.far->shared_memory;
-}
+    struct lam_transfers finished; /* Those that are done, and whose `on_done` has yet to run. */
+    int calls_running; /* An `on_done` may give up the lock, for a callback of the program's. */
 
-/* Sends the frames that were allowed to wait. */
-static inline void lam_rpi_flush(void)
-{
-    if (lam_modules.far && lam_modules.far->holding())
-        lam_rpi_progress();
-}
+    const struct lam_frame_handler *handlers[LAM_LAYER_COUNT];
+    uint64_t pieces_handled;
+
+    struct lam_arena {
+        char *segment; /* NULL until the arena is first used. */
+        uint64_t offset;
+        size_t page_count;
+        uint8_t *pages;
+    } arena;
+    struct lam_waiting waiting;
+    struct lam_helper helper;
+    struct lam_progress_thread progress_thread;
+};
+
+/* An engine that has never been open. Its lock works, and progress finds nothing to do. */
+#define LAM_ENGINE_INITIALIZER                                                               \
+    {                                                                                        \
+        .lock = {.mutex = PTHREAD_MUTEX_INITIALIZER, .broadcast = PTHREAD_COND_INITIALIZER}, \
+        .helper = {                                                                          \
+            .first_due_us = INT64_MAX                                                        \
+        }                                                                                    \
+    }
+
+/* Selects a module and opens its transports, as number `index` of this rank's `count` engines. The
+ * engine shows its waits and its traffic in `record`, which it shares with no other engine.
+ *
+ * The caller holds the lock, and has called lam_ssi_load(). A rank opens or closes one engine at a
+ * time, and calls lam_runtime_commit() once they are all open. */
+int lam_engine_open(struct lam_engine *engine, const struct lam_identity *self,
+                    struct lam_record *record, int index, int count, struct lam_error *error);
+
+/* Closes the transports, drops the unmatched messages, and forgets the processes of other jobs. The
+ * lock and the handlers of frames stay. The caller holds the lock, has finished its transfers,
+ * drained the engine, and stopped its threads.
+ *
+ * The engine can be opened again, by all ranks of the job together, under Lamina's own launcher:
+ * all close before any opens, and all open before any sends. */
+void lam_engine_close(struct lam_engine *engine);

@@ -3,7 +3,7 @@
  * reach a peer in the order in which they were sent.
  *
  * The engine sets an envelope's `kind` and `length`. Its `flags` may hold LAM_FRAME_MAY_WAIT or
- * LAM_FRAME_LEADS. LAM_FRAME_MARKED and the other fields mean what the layer likes. A process
+ * LAM_FRAME_LEADS. LAM_FRAME_MARKED and the other fields are for the layer to use. A process
  * sends no frame to itself. */
 #pragma once
 
@@ -32,14 +32,17 @@ static inline bool lam_piece_is_first(const struct lam_envelope *envelope)
 }
 
 /* Frames that arrive before this call are dropped. */
-void lam_frames_handle(enum lam_layer layer, const struct lam_frame_handler *handler);
+void lam_frames_handle(struct lam_engine *engine, enum lam_layer layer,
+                       const struct lam_frame_handler *handler);
 
 /* Sends the transfer's envelope and data. It is done once they have left, which may be at once. */
-void lam_frame_send(struct lam_transfer *frame, enum lam_layer layer, int process);
+void lam_frame_send(struct lam_engine *engine, struct lam_transfer *frame, enum lam_layer layer,
+                    int process);
 
 /* The same for a transfer at the start of a block from malloc(), which the engine then frees. */
-void lam_frame_give(struct lam_transfer *frame, enum lam_layer layer, int process);
+void lam_frame_give(struct lam_engine *engine, struct lam_transfer *frame, enum lam_layer layer,
+                    int process);
 
 /* The same for a few bytes, which are copied if they cannot leave at once. */
-void lam_frame_post(const struct lam_envelope *envelope, const void *bytes, size_t count,
-                    enum lam_layer layer, int process);
+void lam_frame_post(struct lam_engine *engine, const struct lam_envelope *envelope,
+                    const void *bytes, size_t count, enum lam_layer layer, int process);

@@ -6,9 +6,10 @@
 #include "rpi/engine/helper.h"
 
 #include "liblam/util/limits.h"
-#include "rpi/engine/engine.h"
 #include "rpi/engine/process.h"
+#include "rpi/engine/progress.h"
 #include "rpi/engine/progress_thread.h"
+#include "rpi/engine/transports.h"
 #include "rpi/engine/wait.h"
 
 #include <errno.h>
@@ -27,19 +28,10 @@ enum {
 
 enum source { ALERT, DAEMON, SOCKETS };
 
-atomic_bool lam_helper_attentive;
-_Atomic uint32_t lam_helper_clock_s;
-
-static pthread_t thread;
-static int watcher = -1, alerts = -1;
-static atomic_bool stopping;
-static const struct lam_runtime_events *handlers;
-static struct lam_reminder *reminders; /* Those that are pending, under the engine's lock. */
-static _Atomic int64_t first_due_us = INT64_MAX;
-
-static int watch(int operation, int descriptor, uint32_t events, enum source source)
+static int watch(struct lam_engine *engine, int operation, int descriptor, uint32_t events,
+                 enum source source)
 {
-    return epoll_ctl(watcher, operation, descriptor,
+    return epoll_ctl(engine->helper.epoll, operation, descriptor,
                      &(struct epoll_event){.events = events, .data.u32 = source});
 }
 
@@ -51,35 +43,37 @@ static _Noreturn void give_up(const char *what)
     lam_runtime_abort(1, error.text);
 }
 
-void lam_helper_watch(int descriptor)
+void lam_helper_watch(struct lam_engine *engine, const struct lam_descriptors *descriptors)
 {
-    if (watch(EPOLL_CTL_MOD, descriptor, EPOLLIN | EPOLLONESHOT, SOCKETS) < 0 &&
-        watch(EPOLL_CTL_ADD, descriptor, EPOLLIN | EPOLLONESHOT, SOCKETS) < 0)
-        give_up("watch the sockets");
+    for (int i = 0; i < descriptors->count; i++)
+        if (watch(engine, EPOLL_CTL_MOD, descriptors->each[i], EPOLLIN | EPOLLONESHOT, SOCKETS) <
+                0 &&
+            watch(engine, EPOLL_CTL_ADD, descriptors->each[i], EPOLLIN | EPOLLONESHOT, SOCKETS) < 0)
+            give_up("watch the sockets");
 }
 
-void lam_helper_take_over(void)
+void lam_helper_take_over(struct lam_engine *engine)
 {
-    if (alerts < 0 || atomic_load_explicit(&lam_helper_attentive, memory_order_relaxed) ||
-        !lam_rpi_unfinished())
+    struct lam_helper *helper = &engine->helper;
+    if (!helper->running || atomic_load_explicit(&helper->attentive, memory_order_relaxed) ||
+        !lam_rpi_unfinished(engine))
         return;
-    if (lam_wait_sleeping()) {
-        lam_engine.leave_slowly = true; /* Ask again when the sleeper leaves for good. */
+    if (lam_wait_sleeping(engine)) {
+        engine->lock.leave_slowly = true; /* Ask again when the sleeper leaves for good. */
         return;
     }
-    atomic_store_explicit(&lam_helper_attentive, true, memory_order_relaxed);
-    eventfd_write(alerts, 1);
+    atomic_store_explicit(&helper->attentive, true, memory_order_relaxed);
+    eventfd_write(helper->alerts, 1);
 }
 
 /* Polls until nothing moves any more or the program is back. Returns whether anything moved. */
-static bool work(void)
+static bool work(struct lam_engine *engine)
 {
-    if (!lam_rpi_poll())
+    if (!lam_rpi_poll(engine))
         return false;
     int64_t deadline = lam_clock_us() + LINGER_US;
-    while (lam_rpi_unfinished() &&
-           atomic_load_explicit(&lam_engine.contenders, memory_order_relaxed) == 0) {
-        if (lam_rpi_poll())
+    while (lam_rpi_unfinished(engine) && !lam_engine_is_contended(engine)) {
+        if (lam_rpi_poll(engine))
             deadline = lam_clock_us() + LINGER_US;
         else if (lam_clock_us() > deadline)
             break;
@@ -88,61 +82,63 @@ static bool work(void)
 }
 
 /* Returns how long to wait before the next visit. */
-static int visit(int interval_ms)
+static int visit(struct lam_engine *engine, int interval_ms)
 {
-    static int idle_visits;
-    bool sleeper = lam_wait_sleeping(), moved = false;
-    if (lam_engine_begin_visit(false)) {
-        moved = !sleeper && work();
-        idle_visits = lam_rpi_unfinished() && !sleeper ? 0 : idle_visits + 1;
-        if (idle_visits >= IDLE_VISITS) {
-            atomic_store_explicit(&lam_helper_attentive, false, memory_order_relaxed);
-            lam_helper_expect_work();
+    struct lam_helper *helper = &engine->helper;
+    bool sleeper = lam_wait_sleeping(engine), moved = false;
+    if (lam_engine_begin_visit(engine, false)) {
+        moved = !sleeper && work(engine);
+        helper->idle_visits = lam_rpi_unfinished(engine) && !sleeper ? 0 : helper->idle_visits + 1;
+        if (helper->idle_visits >= IDLE_VISITS) {
+            atomic_store_explicit(&helper->attentive, false, memory_order_relaxed);
+            lam_helper_expect_work(engine);
         }
-        lam_engine_end_visit();
+        lam_engine_end_visit(engine);
     }
-    if (!atomic_load_explicit(&lam_helper_attentive, memory_order_relaxed))
+    if (!atomic_load_explicit(&helper->attentive, memory_order_relaxed))
         return IDLE_INTERVAL_MS;
     return moved ? BUSY_INTERVAL_MS : LAM_MIN(2 * interval_ms, ATTENTIVE_INTERVAL_MS);
 }
 
 /* Keeps the times that the fast path cannot afford to. */
-static void keep_time(void)
+static void keep_time(struct lam_engine *engine)
 {
-    static uint64_t messages_before;
-    struct lam_record *record = lam_self->record;
+    struct lam_helper *helper = &engine->helper;
+    struct lam_record *record = engine->record;
     int64_t now_ms = lam_clock_us() / 1000;
     uint64_t messages = record->meeting;
     for (int i = 0; i < LAM_RECORD_TRANSPORTS; i++)
         messages += record->traffic[i].sent_messages + record->traffic[i].received_messages;
-    if (messages != messages_before || !record->moved_ms)
+    if (messages != helper->messages_seen || !record->moved_ms)
         record->moved_ms = now_ms;
-    messages_before = messages;
-    atomic_store_explicit(&lam_helper_clock_s, (uint32_t)(now_ms / 1000), memory_order_relaxed);
+    helper->messages_seen = messages;
+    atomic_store_explicit(&helper->clock_s, (uint32_t)(now_ms / 1000), memory_order_relaxed);
 }
 
-void lam_helper_remind(struct lam_reminder *reminder, int64_t due_us)
+void lam_helper_remind(struct lam_engine *engine, struct lam_reminder *reminder, int64_t due_us)
 {
+    struct lam_helper *helper = &engine->helper;
     if (reminder->due_us == 0) {
-        reminder->next = reminders;
-        reminders = reminder;
+        reminder->next = helper->reminders;
+        helper->reminders = reminder;
     } else if (reminder->due_us <= due_us) {
         return;
     }
     reminder->due_us = due_us;
-    if (due_us >= first_due_us)
+    if (due_us >= helper->first_due_us)
         return;
-    first_due_us = due_us;
-    if (alerts >= 0)
-        eventfd_write(alerts, 1);
+    helper->first_due_us = due_us;
+    if (helper->running)
+        eventfd_write(helper->alerts, 1);
 }
 
 /* A reminder may ask for others, so the list is made anew. */
-static void give_due_reminders(void)
+static void give_due_reminders(struct lam_engine *engine)
 {
-    struct lam_reminder *next = reminders;
-    reminders = NULL;
-    first_due_us = INT64_MAX;
+    struct lam_helper *helper = &engine->helper;
+    struct lam_reminder *next = helper->reminders;
+    helper->reminders = NULL;
+    helper->first_due_us = INT64_MAX;
     while (next) {
         struct lam_reminder *reminder = next;
         int64_t due_us = reminder->due_us;
@@ -151,82 +147,91 @@ static void give_due_reminders(void)
         if (due_us <= lam_clock_us())
             reminder->remind();
         else
-            lam_helper_remind(reminder, due_us);
+            lam_helper_remind(engine, reminder, due_us);
     }
 }
 
 /* Returns how long the helper may sleep, at most `interval_ms`. */
-static int heed_reminders(int interval_ms)
+static int heed_reminders(struct lam_engine *engine, int interval_ms)
 {
-    if (lam_clock_us() >= first_due_us) {
-        lam_engine_begin_visit(true);
-        give_due_reminders();
-        lam_engine_end_visit();
+    if (lam_clock_us() >= engine->helper.first_due_us) {
+        lam_engine_begin_visit(engine, true);
+        give_due_reminders(engine);
+        lam_engine_end_visit(engine);
     }
-    int64_t left_ms = (first_due_us - lam_clock_us()) / 1000 + 1;
+    int64_t left_ms = (engine->helper.first_due_us - lam_clock_us()) / 1000 + 1;
     return (int)LAM_MIN(interval_ms, LAM_MAX(left_ms, 0));
 }
 
-static void *run(void *unused)
+static void *run(void *argument)
 {
+    struct lam_engine *engine = argument;
+    struct lam_helper *helper = &engine->helper;
     int interval_ms = IDLE_INTERVAL_MS, daemon = -1;
-    while (!atomic_load(&stopping)) {
+    while (!atomic_load(&helper->stopping)) {
         /* A singleton gets its daemon late, if at all. */
-        if (daemon < 0 && (daemon = lam_runtime_descriptor()) >= 0 &&
-            watch(EPOLL_CTL_ADD, daemon, EPOLLIN, DAEMON) < 0)
+        if (helper->events && daemon < 0 && (daemon = lam_runtime_descriptor()) >= 0 &&
+            watch(engine, EPOLL_CTL_ADD, daemon, EPOLLIN, DAEMON) < 0)
             give_up("watch the link to the launcher");
         struct epoll_event event;
         eventfd_t count;
-        int ready = epoll_wait(watcher, &event, 1, heed_reminders(interval_ms));
+        int ready = epoll_wait(helper->epoll, &event, 1, heed_reminders(engine, interval_ms));
         if (ready < 0 && errno != EINTR)
             give_up("wait for its descriptors, which the program must leave open");
-        keep_time();
+        keep_time(engine);
         if (ready <= 0) {
-            interval_ms = visit(interval_ms);
+            interval_ms = visit(engine, interval_ms);
         } else if (event.data.u32 == DAEMON) {
-            lam_runtime_serve(handlers);
+            lam_runtime_serve(helper->events);
         } else if (event.data.u32 == SOCKETS) {
-            lam_wait_interrupt();
+            lam_wait_interrupt(engine);
         } else {
-            eventfd_read(alerts, &count);
+            eventfd_read(helper->alerts, &count);
             interval_ms = BUSY_INTERVAL_MS;
         }
     }
-    return unused;
+    return NULL;
 }
 
-static void close_descriptors(void)
+static void close_descriptors(struct lam_engine *engine)
 {
-    close(watcher);
-    close(alerts);
-    watcher = alerts = -1;
+    struct lam_helper *helper = &engine->helper;
+    close(helper->epoll);
+    close(helper->alerts);
+    helper->running = false;
 }
 
-int lam_helper_start(const struct lam_runtime_events *events, struct lam_error *error)
+int lam_helper_start(struct lam_engine *engine, const struct lam_runtime_events *events,
+                     struct lam_error *error)
 {
-    handlers = events;
-    keep_time();
-    atomic_store(&stopping, false);
-    atomic_store(&lam_helper_attentive, false);
+    struct lam_helper *helper = &engine->helper;
+    assert(lam_engine_is_held(engine));
+    helper->events = events;
+    helper->running = true;
+    keep_time(engine);
+    atomic_store(&helper->stopping, false);
+    atomic_store(&helper->attentive, false);
     lam_limits_make_room(2);
-    watcher = epoll_create1(EPOLL_CLOEXEC);
-    alerts = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (watcher >= 0 && alerts >= 0 && watch(EPOLL_CTL_ADD, alerts, EPOLLIN, ALERT) == 0 &&
-        lam_thread_create(&thread, run, NULL) == 0)
+    helper->epoll = epoll_create1(EPOLL_CLOEXEC);
+    helper->alerts = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (helper->epoll >= 0 && helper->alerts >= 0 &&
+        watch(engine, EPOLL_CTL_ADD, helper->alerts, EPOLLIN, ALERT) == 0 &&
+        lam_thread_create(&helper->thread, run, engine) == 0)
         return 0;
     lam_thread_explain(error, "the helper thread");
-    close_descriptors();
+    close_descriptors(engine);
     return -1;
 }
 
-void lam_helper_stop(void)
+void lam_helper_stop(struct lam_engine *engine)
 {
-    lam_progress_thread_stop();
-    atomic_store(&stopping, true);
-    eventfd_write(alerts, 1);
+    struct lam_helper *helper = &engine->helper;
+    lam_progress_thread_stop(engine);
+    atomic_store(&helper->stopping, true);
+    eventfd_write(helper->alerts, 1);
     /* The helper may be waiting for the engine, to answer mpimsg. */
-    lam_engine_leave();
-    pthread_join(thread, NULL);
-    lam_engine_reenter();
-    close_descriptors();
+    lam_engine_leave(engine);
+    pthread_join(helper->thread, NULL);
+    lam_engine_reenter(engine);
+    close_descriptors(engine);
 }

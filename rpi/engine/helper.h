@@ -1,29 +1,29 @@
-/* The helper thread. It holds the link to the daemon, rings the doorbell for the sockets, and moves
- * long messages along while the program computes. It never runs a user's callback. */
+/* An engine's helper thread. It rings the doorbell for the sockets, and moves long messages along
+ * while the program computes. It never runs a user's callback. */
 #pragma once
 
 #include "liblam/rank/runtime.h"
 #include "liblam/util/system.h"
 #include "rpi/engine/lock.h"
 
-/* The helper will visit the engine soon. */
-extern atomic_bool lam_helper_attentive __attribute__((visibility("hidden")));
+struct lam_descriptors;
 
-/* The monotonic clock, as the helper last read it. It does so at least once a second. */
-extern _Atomic uint32_t lam_helper_clock_s __attribute__((visibility("hidden")));
-
-int lam_helper_start(const struct lam_runtime_events *events, struct lam_error *error);
-void lam_helper_stop(void);
+/* One helper in the process is given `events`, and also serves the link to the daemon. For any
+ * other it is NULL. */
+int lam_helper_start(struct lam_engine *engine, const struct lam_runtime_events *events,
+                     struct lam_error *error);
+/* Stops the progress thread too. The caller holds the lock, which is given up meanwhile. */
+void lam_helper_stop(struct lam_engine *engine);
 
 /* Notes that work may be unfinished when this thread leaves the engine. */
-static inline void lam_helper_expect_work(void)
+static inline void lam_helper_expect_work(struct lam_engine *engine)
 {
-    if (!atomic_load_explicit(&lam_helper_attentive, memory_order_relaxed))
-        lam_engine.leave_slowly = true;
+    if (!atomic_load_explicit(&engine->helper.attentive, memory_order_relaxed))
+        engine->lock.leave_slowly = true;
 }
 
 /* Alerts the helper if work is unfinished and nobody attends to it. */
-void lam_helper_take_over(void);
+void lam_helper_take_over(struct lam_engine *engine);
 
 /* Something that the helper is to do later. It lives for good, and starts with only `remind`. */
 struct lam_reminder {
@@ -34,7 +34,7 @@ struct lam_reminder {
 
 /* Has the helper give the reminder, once, when lam_clock_us() reaches `due_us`. One that is pending
  * keeps the earlier time. The caller holds the lock. */
-void lam_helper_remind(struct lam_reminder *reminder, int64_t due_us);
+void lam_helper_remind(struct lam_engine *engine, struct lam_reminder *reminder, int64_t due_us);
 
-/* Has the helper interrupt the sleeping thread, once, when `descriptor` is readable. */
-void lam_helper_watch(int descriptor);
+/* Has the helper interrupt the sleeping thread, once, when a descriptor is readable. */
+void lam_helper_watch(struct lam_engine *engine, const struct lam_descriptors *descriptors);

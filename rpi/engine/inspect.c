@@ -1,9 +1,9 @@
 /* Reads the engine's queues and counters. */
 #include "rpi/engine/inspect.h"
 
-#include "rpi/engine/engine.h"
 #include "rpi/engine/helper.h"
 #include "rpi/engine/match.h"
+#include "rpi/engine/progress.h"
 
 #include <stdlib.h>
 
@@ -20,11 +20,11 @@ static void visit_queues(const struct lam_queues *queues, visitor *visit, void *
     free(entries);
 }
 
-void lam_rpi_each_stalled(visitor *visit, void *argument)
+void lam_rpi_each_stalled(struct lam_engine *engine, visitor *visit, void *argument)
 {
-    visit_queues(lam_match_posted(), visit, argument);
-    visit_queues(lam_sends_unanswered_queues(), visit, argument);
-    LAM_LIST_EACH(message, &lam_matching.arrivals, struct lam_unexpected, arrival)
+    visit_queues(lam_match_posted(engine), visit, argument);
+    visit_queues(&engine->unanswered, visit, argument);
+    LAM_LIST_EACH(message, &engine->matching.arrivals, struct lam_unexpected, arrival)
         if (message->own_send)
             visit(message->own_send, message->peer->process, argument);
 }
@@ -36,12 +36,13 @@ enum lam_send_hold lam_transfer_hold(const struct lam_transfer *send)
     return send->data.bytes > send->peer->short_bytes ? LAM_HOLD_LONG : LAM_HOLD_CREDIT;
 }
 
-bool lam_rpi_moving(void)
+bool lam_rpi_moving(const struct lam_engine *engine)
 {
-    if (lam_backlog || lam_rpi_calls_due() || (lam_modules.far && lam_modules.far->holding()))
+    if (engine->backlog || engine->finished.first || engine->calls_running > 0 ||
+        lam_rpi_holding(engine))
         return true;
-    for (int process = 0; process < lam_process_count(); process++) {
-        const struct lam_peer *peer = lam_peers[process];
+    for (int process = 0; process < lam_process_count(engine); process++) {
+        const struct lam_peer *peer = engine->peers.by_process[process];
         /* The transfers of a peer that is lost are about to fail. */
         if (peer && (peer->filling || peer->accepted.first || (peer->loss && !peer->failed)))
             return true;
@@ -49,30 +50,31 @@ bool lam_rpi_moving(void)
     return false;
 }
 
-bool lam_process_flow(int process, struct lam_flow *flow)
+bool lam_process_flow(const struct lam_engine *engine, int process, struct lam_flow *flow)
 {
-    const struct lam_peer *peer = lam_peers[process];
-    if (!peer || !peer->ops)
+    const struct lam_peer *peer = engine->peers.by_process[process];
+    if (!peer || lam_peer_is_self(peer))
         return false;
     *flow = (struct lam_flow){process, peer->last_id + peer->sent_beside_ids, peer->arrived};
     return true;
 }
 
-uint64_t lam_process_sent_bytes(int process)
+uint64_t lam_process_sent_bytes(const struct lam_engine *engine, int process)
 {
-    return lam_peers[process] ? lam_peers[process]->sent_bytes : 0;
+    return engine->peers.by_process[process] ? engine->peers.by_process[process]->sent_bytes : 0;
 }
 
-uint32_t lam_process_next_id(int process)
+uint32_t lam_process_next_id(struct lam_engine *engine, int process)
 {
-    return lam_peer_of(process)->last_id + 1;
+    return lam_peer_of(engine, process)->last_id + 1;
 }
 
-void lam_rpi_each_unmatched(bool (*visit)(const struct lam_unmatched *message, void *argument),
+void lam_rpi_each_unmatched(struct lam_engine *engine,
+                            bool (*visit)(const struct lam_unmatched *message, void *argument),
                             void *argument)
 {
     uint32_t now_s = (uint32_t)(lam_clock_us() / 1000000);
-    LAM_LIST_EACH(message, &lam_matching.arrivals, struct lam_unexpected, arrival) {
+    LAM_LIST_EACH(message, &engine->matching.arrivals, struct lam_unexpected, arrival) {
         struct lam_unmatched shown = {
             .envelope = &message->envelope,
             .process = message->peer->process,

@@ -1,4 +1,5 @@
-/* The engine's state, for those who look for deadlocks. Every call needs the engine's lock. */
+/* The engine's state, for inspection, deadlock reports and checkpoints. Every call needs the
+ * engine's lock. */
 #pragma once
 
 #include "liblam/protocol/snapshot.h"
@@ -6,7 +7,8 @@
 
 /* Calls `visit` for each transfer that is stalled: a receive that has not matched, or a send that
  * waits for its receive. `process` is the peer, or LAM_ANY. */
-void lam_rpi_each_stalled(void (*visit)(const struct lam_transfer *transfer, int process,
+void lam_rpi_each_stalled(struct lam_engine *engine,
+                          void (*visit)(const struct lam_transfer *transfer, int process,
                                         void *argument),
                           void *argument);
 
@@ -14,15 +16,15 @@ void lam_rpi_each_stalled(void (*visit)(const struct lam_transfer *transfer, int
 enum lam_send_hold lam_transfer_hold(const struct lam_transfer *send);
 
 /* Whether something is under way that will end with no further call by any program. */
-bool lam_rpi_moving(void);
+bool lam_rpi_moving(const struct lam_engine *engine);
 
 /* Returns false if nothing has passed between this process and that one. */
-bool lam_process_flow(int process, struct lam_flow *flow);
+bool lam_process_flow(const struct lam_engine *engine, int process, struct lam_flow *flow);
 
-uint64_t lam_process_sent_bytes(int process);
+uint64_t lam_process_sent_bytes(const struct lam_engine *engine, int process);
 
 /* The id that the next message to the process will have in its envelope. */
-uint32_t lam_process_next_id(int process);
+uint32_t lam_process_next_id(struct lam_engine *engine, int process);
 
 struct lam_unmatched {
     const struct lam_envelope *envelope;
@@ -34,5 +36,6 @@ struct lam_unmatched {
 };
 
 /* Calls `visit` for each unmatched message, oldest first, until it returns false. */
-void lam_rpi_each_unmatched(bool (*visit)(const struct lam_unmatched *message, void *argument),
+void lam_rpi_each_unmatched(struct lam_engine *engine,
+                            bool (*visit)(const struct lam_unmatched *message, void *argument),
                             void *argument);

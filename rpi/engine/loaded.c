@@ -5,20 +5,26 @@
 
 #include <dlfcn.h>
 
-static int check(const struct lam_rpi_module *face, struct lam_error *error)
+static int check(const struct lam_rpi_module *definition, struct lam_error *error)
 {
-    if (!face)
+    if (!definition)
         return lam_error_set(error, "it does not define lam_rpi_module");
-    if (face->version < 1 || face->version > LAM_RPI_VERSION)
+    if (definition->version < LAM_RPI_VERSION)
+        return lam_error_set(error,
+                             "it was built for version %d of rpi.h, and this Lamina has version "
+                             "%d, in which every function takes an instance. Port it as Lamina's "
+                             "changelog describes, and build it again",
+                             definition->version, LAM_RPI_VERSION);
+    if (definition->version > LAM_RPI_VERSION)
         return lam_error_set(error,
                              "it was built for version %d of rpi.h, and this Lamina has version "
                              "%d. Build it again with this Lamina's header",
-                             face->version, LAM_RPI_VERSION);
-    if (!face->start || !face->send || !face->poll)
+                             definition->version, LAM_RPI_VERSION);
+    if (!definition->start || !definition->send || !definition->poll)
         return lam_error_set(error, "it lacks start, send or poll");
-    if (!face->get != !face->expose || !face->get != !face->conceal)
+    if (!definition->get != !definition->expose || !definition->get != !definition->conceal)
         return lam_error_set(error, "it must have all of expose, conceal and get, or none");
-    for (const struct lam_rpi_param *param = face->params; param && param->name; param++)
+    for (const struct lam_rpi_param *param = definition->params; param && param->name; param++)
         if (!param->value == !param->text || !param->help)
             return lam_error_set(error, "its parameter %s needs help, and a value or a text",
                                  param->name);
@@ -28,14 +34,14 @@ static int check(const struct lam_rpi_module *face, struct lam_error *error)
 static const struct lam_ssi_param *params_of(struct lam_loaded *loaded)
 {
     const struct lam_ssi_param common[] = {
-        LAM_RPI_PARAMS(loaded->short_bytes, loaded->spin_us, 50, loaded->yield_us, 2000),
+        LAM_RPI_PARAMS(loaded->settings, 50, 2000),
         {.name = "shared_memory",
-         .value = &loaded->shared_memory,
+         .value = &loaded->settings.shared_memory,
          .initial = 1,
          .max = 1,
          .help = "0 makes this module carry the messages within a node too"},
     };
-    const struct lam_rpi_param *own = loaded->face->params;
+    const struct lam_rpi_param *own = loaded->definition->params;
     size_t count = 0;
     while (own && own[count].name)
         count++;
@@ -63,14 +69,14 @@ const struct lam_ssi_module *lam_loaded_open(const char *name, const char *file,
         lam_error_set(error, "%s", dlerror());
         return NULL;
     }
-    const struct lam_rpi_module *face = dlsym(library, "lam_rpi_module");
-    if (check(face, error) < 0) {
+    const struct lam_rpi_module *definition = dlsym(library, "lam_rpi_module");
+    if (check(definition, error) < 0) {
         lam_error_prefix(error, "%s", file);
         dlclose(library);
         return NULL;
     }
     struct lam_loaded *loaded = lam_allocate(1, sizeof *loaded);
-    loaded->face = face;
+    loaded->definition = definition;
     loaded->module = (struct lam_ssi_module){.kind = LAM_SSI_RPI,
                                              .name = lam_format("%s", name),
                                              .params = params_of(loaded),

@@ -1,14 +1,15 @@
-/* An RPI module from a file. rpi/include/rpi.h is its interface, which releases must keep, and so
- * it shows none of the engine's structures. adapter.c stands between the two. */
+/* An RPI module from a file. rpi/include/rpi.h is its interface, which must outlast
+ * changes to the engine, and so it shows none of the engine's structures. adapter.c stands between
+ * the two. */
 #pragma once
 
 #include "rpi/transport/transport.h"
 
 struct lam_loaded {
-    const struct lam_rpi_module *face;
+    const struct lam_rpi_module *definition; /* The lam_rpi_module of the file. */
     struct lam_ssi_module module;
-    struct lam_rpi_ops ops;
-    long short_bytes, spin_us, yield_us, shared_memory;
+    struct lam_transport_ops ops;
+    struct lam_transport_settings settings;
 };
 
 /* Loads a module, for the life of the process, and checks its version. */

@@ -10,21 +10,27 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-struct lam_engine_flags lam_engine;
-LAM_THREAD_LOCAL bool lam_engine_owner;
+LAM_THREAD_LOCAL char lam_this_thread;
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t broadcast = PTHREAD_COND_INITIALIZER;
-
-/* Under the mutex. */
-static enum { UNOWNED, BIASED, PLAIN } mode;
-static atomic_bool diverted;
-
-static _Thread_local bool holds_mutex, visiting;
-
-bool lam_lock_is_held(void)
+static bool holds_mutex(const struct lam_engine_lock *lock)
 {
-    return holds_mutex || visiting || (lam_engine_owner && atomic_load(&lam_engine.inside));
+    return atomic_load_explicit(&lock->holder, memory_order_relaxed) == &lam_this_thread;
+}
+
+static void note_holder(struct lam_engine_lock *lock)
+{
+    atomic_store_explicit(&lock->holder, &lam_this_thread, memory_order_relaxed);
+}
+
+static void release_mutex(struct lam_engine_lock *lock)
+{
+    atomic_store_explicit(&lock->holder, NULL, memory_order_relaxed);
+    pthread_mutex_unlock(&lock->mutex);
+}
+
+bool lam_engine_is_held(const struct lam_engine *engine)
+{
+    return holds_mutex(&engine->lock) || (lam_engine_is_owner(engine) && engine->lock.inside);
 }
 
 static int membarrier(int command)
@@ -32,24 +38,24 @@ static int membarrier(int command)
     return (int)syscall(SYS_membarrier, command, 0, 0);
 }
 
-static void contend(int change)
+static void contend(struct lam_engine_lock *lock, int change)
 {
-    atomic_fetch_add_explicit(&lam_engine.contenders, change, memory_order_relaxed);
+    atomic_fetch_add_explicit(&lock->contenders, change, memory_order_relaxed);
 }
 
 /* Returns whether the owner is outside. Either way, its next entry will use the mutex. */
-static bool shut_owner_out(void)
+static bool shut_owner_out(struct lam_engine_lock *lock)
 {
-    atomic_store_explicit(&lam_engine.wanted, true, memory_order_relaxed);
+    atomic_store_explicit(&lock->wanted, true, memory_order_relaxed);
     membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
     /* Pairs with the release in lam_engine_leave(). */
-    return !atomic_load_explicit(&lam_engine.inside, memory_order_acquire);
+    return !atomic_load_explicit(&lock->inside, memory_order_acquire);
 }
 
 /* The owner leaves within microseconds, unless it is copying or reducing much data. */
-static void wait_for_owner(void)
+static void wait_for_owner(struct lam_engine_lock *lock)
 {
-    for (int turn = 0; atomic_load_explicit(&lam_engine.inside, memory_order_acquire); turn++) {
+    for (int turn = 0; atomic_load_explicit(&lock->inside, memory_order_acquire); turn++) {
         if (turn < 100)
             sched_yield();
         else
@@ -58,104 +64,119 @@ static void wait_for_owner(void)
 }
 
 /* The first thread becomes the owner, and a second one ends the bias. */
-static void admit_stranger(void)
+static void admit_stranger(struct lam_engine_lock *lock)
 {
-    if (mode == UNOWNED && membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) == 0) {
-        mode = BIASED;
-        lam_engine_owner = true;
+    if (lock->mode == LAM_LOCK_UNOWNED &&
+        membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) == 0) {
+        lock->mode = LAM_LOCK_BIASED;
+        atomic_store_explicit(&lock->owner, &lam_this_thread, memory_order_relaxed);
         return;
     }
-    if (mode == BIASED && !shut_owner_out())
-        wait_for_owner();
-    mode = PLAIN;
+    if (lock->mode == LAM_LOCK_BIASED && !shut_owner_out(lock))
+        wait_for_owner(lock);
+    lock->mode = LAM_LOCK_PLAIN;
 }
 
-void lam_engine_enter(void)
+void lam_engine_enter(struct lam_engine *engine)
 {
-    if (lam_engine_owner)
-        atomic_store_explicit(&lam_engine.inside, false, memory_order_release);
-    contend(+1);
-    pthread_mutex_lock(&mutex);
-    if (mode == PLAIN)
-        lam_engine_owner = false;
-    else if (!lam_engine_owner)
-        admit_stranger();
-    contend(-1);
-    holds_mutex = true;
-    lam_engine.leave_slowly = true;
+    struct lam_engine_lock *lock = &engine->lock;
+    assert(!holds_mutex(lock));
+    bool is_owner = lam_engine_is_owner(engine);
+    if (is_owner)
+        atomic_store_explicit(&lock->inside, false, memory_order_release);
+    contend(lock, +1);
+    pthread_mutex_lock(&lock->mutex);
+    if (lock->mode != LAM_LOCK_PLAIN && !is_owner)
+        admit_stranger(lock);
+    else if (lock->mode == LAM_LOCK_PLAIN && is_owner)
+        atomic_store_explicit(&lock->owner, NULL, memory_order_relaxed);
+    contend(lock, -1);
+    note_holder(lock);
+    lock->leave_slowly = true;
 }
 
-void lam_engine_leave_slowly(void)
+void lam_engine_leave_slowly(struct lam_engine *engine)
 {
-    lam_engine.leave_slowly = false;
-    lam_helper_take_over();
-    lam_wait_pass_news();
-    if (holds_mutex) {
-        holds_mutex = false;
-        pthread_mutex_unlock(&mutex);
-    } else {
-        atomic_store_explicit(&lam_engine.inside, false, memory_order_release);
-    }
+    struct lam_engine_lock *lock = &engine->lock;
+    assert(lam_engine_is_held(engine));
+    lock->leave_slowly = false;
+    lam_helper_take_over(engine);
+    lam_wait_pass_news(engine);
+    if (holds_mutex(lock))
+        release_mutex(lock);
+    else
+        atomic_store_explicit(&lock->inside, false, memory_order_release);
 }
 
-void lam_engine_share(void)
+void lam_engine_share(struct lam_engine *engine)
 {
-    if (atomic_load_explicit(&lam_engine.contenders, memory_order_relaxed) == 0)
+    if (!lam_engine_is_contended(engine))
         return;
-    lam_engine_leave();
+    lam_engine_leave(engine);
     sched_yield();
-    lam_engine_reenter();
+    lam_engine_reenter(engine);
 }
 
-void lam_engine_await_broadcast(void)
+void lam_engine_await_broadcast(struct lam_engine *engine)
 {
-    lam_wait_pass_news();
-    pthread_cond_wait(&broadcast, &mutex);
-    lam_engine.leave_slowly = true;
+    struct lam_engine_lock *lock = &engine->lock;
+    assert(holds_mutex(lock));
+    lam_wait_pass_news(engine);
+    pthread_cond_wait(&lock->broadcast, &lock->mutex);
+    note_holder(lock);
+    lock->leave_slowly = true;
 }
 
-void lam_engine_broadcast(void)
+void lam_engine_broadcast(struct lam_engine *engine)
 {
-    pthread_cond_broadcast(&broadcast);
+    pthread_cond_broadcast(&engine->lock.broadcast);
 }
 
-bool lam_engine_begin_visit(bool insist)
+/* Lets the owner use its bias again, unless the lock is diverted, and gives up the mutex. */
+static void let_owner_in(struct lam_engine_lock *lock)
 {
-    if (insist) {
-        contend(+1);
-        pthread_mutex_lock(&mutex);
-        if (mode == BIASED && !shut_owner_out())
-            wait_for_owner();
-        contend(-1);
-        visiting = true;
-        return true;
-    }
-    /* Looking first spares a busy owner the interrupt that membarrier() sends. */
-    if (atomic_load_explicit(&lam_engine.inside, memory_order_relaxed) ||
-        pthread_mutex_trylock(&mutex) != 0)
-        return false;
-    visiting = mode != BIASED || shut_owner_out();
-    if (visiting)
-        return true;
-    atomic_store_explicit(&lam_engine.wanted, diverted, memory_order_release);
-    pthread_mutex_unlock(&mutex);
-    return false;
-}
-
-void lam_engine_end_visit(void)
-{
-    visiting = false;
-    lam_wait_pass_news();
     /* Pairs with the acquire in lam_engine_enter_biased(). */
-    if (mode == BIASED)
-        atomic_store_explicit(&lam_engine.wanted, diverted, memory_order_release);
-    pthread_mutex_unlock(&mutex);
+    if (lock->mode == LAM_LOCK_BIASED)
+        atomic_store_explicit(&lock->wanted, lock->diverted, memory_order_release);
+    release_mutex(lock);
 }
 
-void lam_engine_divert(bool on)
+bool lam_engine_begin_visit(struct lam_engine *engine, bool insist)
 {
-    diverted = on;
+    struct lam_engine_lock *lock = &engine->lock;
+    if (insist) {
+        contend(lock, +1);
+        pthread_mutex_lock(&lock->mutex);
+        if (lock->mode == LAM_LOCK_BIASED && !shut_owner_out(lock))
+            wait_for_owner(lock);
+        contend(lock, -1);
+    } else {
+        /* Looking first spares a busy owner the interrupt that membarrier() sends. */
+        if (atomic_load_explicit(&lock->inside, memory_order_relaxed) ||
+            pthread_mutex_trylock(&lock->mutex) != 0)
+            return false;
+        if (lock->mode == LAM_LOCK_BIASED && !shut_owner_out(lock)) {
+            let_owner_in(lock);
+            return false;
+        }
+    }
+    note_holder(lock);
+    return true;
+}
+
+void lam_engine_end_visit(struct lam_engine *engine)
+{
+    assert(holds_mutex(&engine->lock));
+    lam_wait_pass_news(engine);
+    let_owner_in(&engine->lock);
+}
+
+void lam_engine_divert(struct lam_engine *engine, bool on)
+{
+    struct lam_engine_lock *lock = &engine->lock;
+    assert(lam_engine_is_held(engine));
+    lock->diverted = on;
     /* Only a holder of the mutex may lower the flag, and a visitor does so as it leaves. */
-    if (on || (holds_mutex && mode == BIASED))
-        atomic_store_explicit(&lam_engine.wanted, on, memory_order_release);
+    if (on || (lam_engine_is_owner(engine) && holds_mutex(lock) && lock->mode == LAM_LOCK_BIASED))
+        atomic_store_explicit(&lock->wanted, on, memory_order_release);
 }

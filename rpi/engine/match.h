@@ -12,14 +12,9 @@
 
 #include "rpi/engine/protocol.h"
 
-extern struct lam_matching {
-    struct lam_queues posted, unexpected;
-    size_t wildcards;              /* In `posted`. */
-    struct lam_transfers unhashed; /* Receives that are younger than all in `posted`. */
-    struct lam_list arrivals;
-} lam_matching __attribute__((visibility("hidden")));
-
-void lam_match_start(void);
+void lam_match_open(struct lam_engine *engine);
+/* Drops the unexpected messages. */
+void lam_match_close(struct lam_engine *engine);
 
 static inline bool lam_match_accepts(const struct lam_envelope *wanted,
                                      const struct lam_envelope *message)
@@ -29,41 +24,45 @@ static inline bool lam_match_accepts(const struct lam_envelope *wanted,
            (wanted->tag == message->tag || wanted->tag == LAM_ANY);
 }
 
-static inline void lam_match_post(struct lam_transfer *receive)
+static inline void lam_match_post(struct lam_engine *engine, struct lam_transfer *receive)
 {
-    lam_transfers_push(&lam_matching.unhashed, receive);
+    lam_transfers_push(&engine->matching.unhashed, receive);
 }
 
-static inline bool lam_match_any_posted(void)
+static inline bool lam_match_any_posted(const struct lam_engine *engine)
 {
-    return lam_matching.unhashed.first || lam_matching.posted.entries > 0;
+    return engine->matching.unhashed.first || engine->matching.posted.entries > 0;
 }
 
 /* Hashes all posted receives, and returns their table. */
-struct lam_queues *lam_match_posted(void);
+struct lam_queues *lam_match_posted(struct lam_engine *engine);
 
-void lam_match_unpost(struct lam_transfer *receive);
-struct lam_transfer *lam_match_take_hashed(const struct lam_envelope *message);
+void lam_match_unpost(struct lam_engine *engine, struct lam_transfer *receive);
+struct lam_transfer *lam_match_take_hashed(struct lam_engine *engine,
+                                           const struct lam_envelope *message);
 
 /* The head of `unhashed`, if the message is for it. */
-static inline struct lam_transfer *lam_match_in_order(const struct lam_envelope *message)
+static inline struct lam_transfer *lam_match_in_order(const struct lam_engine *engine,
+                                                      const struct lam_envelope *message)
 {
-    struct lam_transfer *oldest = lam_matching.unhashed.first;
-    return oldest && lam_matching.posted.entries == 0 &&
+    struct lam_transfer *oldest = engine->matching.unhashed.first;
+    return oldest && engine->matching.posted.entries == 0 &&
                    lam_match_accepts(&oldest->envelope, message)
                ? oldest
                : NULL;
 }
 
 /* Removes and returns the oldest receive that accepts the message, or NULL. */
-static inline struct lam_transfer *lam_match_take_posted(const struct lam_envelope *message)
+static inline struct lam_transfer *lam_match_take_posted(struct lam_engine *engine,
+                                                         const struct lam_envelope *message)
 {
-    if (lam_match_in_order(message))
-        return lam_transfers_pop(&lam_matching.unhashed);
-    return lam_match_any_posted() ? lam_match_take_hashed(message) : NULL;
+    if (lam_match_in_order(engine, message))
+        return lam_transfers_pop(&engine->matching.unhashed);
+    return lam_match_any_posted(engine) ? lam_match_take_hashed(engine, message) : NULL;
 }
 
-void lam_match_add_unexpected(struct lam_unexpected *message);
+void lam_match_add_unexpected(struct lam_engine *engine, struct lam_unexpected *message);
 
 /* The unexpected message that a peer sent under this id, or NULL. */
-struct lam_unexpected *lam_match_find_sent(const struct lam_peer *peer, uint32_t id);
+struct lam_unexpected *lam_match_find_sent(struct lam_engine *engine, const struct lam_peer *peer,
+                                           uint32_t id);

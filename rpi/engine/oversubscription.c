@@ -1,16 +1,13 @@
-/* Moves a crowded rank to its home, and learns whether spinning pays. */
+/* Moves a crowded rank to its preferred CPU, and learns whether spinning pays. */
 #include "rpi/engine/oversubscription.h"
 
 #include "liblam/util/memory.h"
 #include "liblam/util/system.h"
-#include "rpi/engine/process.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum { WAITS_PER_LOOK = 128, MOST_WAITS_BETWEEN_SPINS = 512 };
-
-static int waits_before_spin, waits_between_spins = 1;
 
 /* The machine's threads that have or want a core: the 3 of "0.10 0.20 0.30 3/200 1234". */
 static long count_runnable(void)
@@ -41,33 +38,35 @@ void lam_move_to_cpu(int cpu, const cpu_set_t *allowed)
         sched_setaffinity(0, sizeof *allowed, allowed);
 }
 
-void lam_crowd_spread(void)
+void lam_oversubscription_rebalance(struct lam_oversubscription *state,
+                                    const struct lam_identity *self)
 {
-    static unsigned waits;
     cpu_set_t allowed;
-    if (++waits % WAITS_PER_LOOK != 0 || sched_getaffinity(0, sizeof allowed, &allowed) < 0)
+    if (++state->waits % WAITS_PER_LOOK != 0 || sched_getaffinity(0, sizeof allowed, &allowed) < 0)
         return;
-    int home = lam_preferred_cpu(lam_self, &allowed);
+    int preferred = lam_preferred_cpu(self, &allowed);
     /* The kernel knows better if a rank sleeps, or if anything else runs. */
-    if (home >= 0 && home != sched_getcpu() && count_runnable() == lam_self->local_size)
-        lam_move_to_cpu(home, &allowed);
+    if (preferred >= 0 && preferred != sched_getcpu() && count_runnable() == self->local_size)
+        lam_move_to_cpu(preferred, &allowed);
 }
 
-bool lam_crowd_may_spin(void)
+bool lam_oversubscription_may_spin(struct lam_oversubscription *state)
 {
-    if (waits_before_spin == 0)
+    if (state->waits_before_spin == 0)
         return true;
-    waits_before_spin--;
+    state->waits_before_spin--;
     return false;
 }
 
-void lam_crowd_note_spin(bool worked)
+void lam_oversubscription_note_spin(struct lam_oversubscription *state, bool worked)
 {
     if (worked) {
-        waits_between_spins = LAM_MAX(waits_between_spins / 2, 1);
+        state->waits_between_spins = state->waits_between_spins / 2;
         return;
     }
-    waits_between_spins = LAM_MIN(waits_between_spins * 4, MOST_WAITS_BETWEEN_SPINS);
+    state->waits_between_spins =
+        LAM_MIN(LAM_MAX(state->waits_between_spins, 1) * 4, MOST_WAITS_BETWEEN_SPINS);
     /* Ranks that try in step each spin on the core that the other's peer needs. */
-    waits_before_spin = waits_between_spins + (int)(lam_clock_ns() % waits_between_spins);
+    state->waits_before_spin =
+        state->waits_between_spins + (int)(lam_clock_ns() % state->waits_between_spins);
 }

@@ -1,14 +1,15 @@
 /* The table of processes, and what this one keeps for each that it talks to. */
 #include "rpi/engine/connect.h"
-#include "rpi/engine/engine.h"
 #include "rpi/engine/failure.h"
 #include "rpi/engine/observer.h"
+#include "rpi/engine/progress.h"
 #include "rpi/engine/pull.h"
+#include "rpi/engine/transports.h"
 
 #include <search.h>
 #include <stdlib.h>
 
-/* A rank lends about this much memory to the unmatched messages of all its peers. */
+/* A rank sets aside about this much memory for the unmatched messages of all its peers. */
 enum { CREDIT_IN_ALL = 64 << 20, CREDIT_MIN = 64 << 10, CREDIT_MAX = 16 << 20 };
 
 /* When a rank dies its daemon ends the job, and names the true cause. Its peers see their
@@ -32,70 +33,84 @@ struct lam_loss {
     char *why;
 };
 
-struct lam_peer **lam_peers;
-static int process_count, process_room;
-static void *foreign_peers; /* A search tree, by name. */
-static struct lam_list losses = {&losses, &losses};
-
-void lam_peers_start(void)
+void lam_peers_open(struct lam_engine *engine)
 {
-    process_count = process_room = lam_self->size;
-    lam_peers = lam_allocate((size_t)process_room, sizeof(struct lam_peer *));
+    int size = engine->self->size;
+    engine->peers =
+        (struct lam_peers){.by_process = lam_allocate((size_t)size, sizeof(struct lam_peer *)),
+                           .count = size,
+                           .room = size};
+    lam_list_init(&engine->peers.losses);
 }
 
-int lam_process_count(void)
+int lam_process_count(const struct lam_engine *engine)
 {
-    return process_count;
+    return engine->peers.count;
 }
 
-static bool in_job(int process)
+static bool in_job(const struct lam_engine *engine, int process)
 {
-    return process < lam_self->size;
+    return process < engine->self->size;
 }
 
-struct lam_name lam_process_name(int process)
+struct lam_name lam_process_name(const struct lam_engine *engine, int process)
 {
-    return in_job(process) ? (struct lam_name){lam_self->name.job, process}
-                           : lam_peers[process]->link.name;
+    return in_job(engine, process) ? (struct lam_name){engine->self->name.job, process}
+                                   : engine->peers.by_process[process]->endpoint.name;
 }
 
-bool lam_process_shares_memory(int process)
+bool lam_process_shares_memory(const struct lam_engine *engine, int process)
 {
-    return lam_modules.near && in_job(process) && lam_runtime_node_of(process) == lam_self->node;
+    return engine->shared_memory && in_job(engine, process) &&
+           lam_runtime_node_of(process) == engine->self->node;
 }
 
-static struct lam_peer *create(int process, struct lam_name name)
+/* Returns NULL for this process. */
+static struct lam_transport *transport_for(struct lam_engine *engine, int process)
 {
-    enum lam_reach reach = lam_process_shares_memory(process) ? LAM_NEAR : LAM_FAR;
-    if (process == lam_self->name.rank)
-        reach = LAM_SELF;
+    if (process == engine->self->name.rank)
+        return NULL;
+    if (lam_process_shares_memory(engine, process))
+        return engine->shared_memory;
+    struct lam_error error;
+    struct lam_transport *transport = lam_transport_require(
+        engine, in_job(engine, process) ? LAM_REACHES_JOB : LAM_REACHES_OTHER_JOBS, &error);
+    if (!transport)
+        lam_runtime_abort(1, error.text);
+    return transport;
+}
+
+static struct lam_peer *create(struct lam_engine *engine, int process, struct lam_name name)
+{
+    struct lam_transport *transport = transport_for(engine, process);
     struct lam_peer *peer = lam_allocate(1, sizeof *peer);
-    peer->link.name = name;
+    peer->endpoint = (struct lam_endpoint){.transport = transport, .name = name};
+    peer->engine = engine;
     peer->process = process;
-    peer->traffic = &lam_self->record->traffic[reach];
+    peer->traffic = lam_transport_traffic(engine, transport);
+    peer->short_bytes =
+        (uint64_t)(transport ? transport->ops.settings : engine->settings)->short_bytes;
     lam_list_init(&peer->replies);
 
     /* Both ends must arrive at the same credit, and another job's size is not known here. */
-    int sharers = in_job(process) ? lam_self->size : 64;
+    int sharers = in_job(engine, process) ? engine->self->size : 64;
     peer->credit = LAM_MAX(CREDIT_MIN, LAM_MIN(CREDIT_MAX, CREDIT_IN_ALL / sharers));
     peer->credit_batch = peer->credit / 4;
 
-    if (reach != LAM_SELF)
-        peer->ops = reach == LAM_NEAR ? lam_modules.near : lam_modules.far;
-    peer->short_bytes = (uint64_t) * (peer->ops ? peer->ops : lam_modules.selected)->short_bytes;
-    return lam_peers[process] = peer;
+    engine->peers.by_process[process] = peer;
+    return peer;
 }
 
-struct lam_peer *lam_peer_create(int process)
+struct lam_peer *lam_peer_create(struct lam_engine *engine, int process)
 {
-    struct lam_peer *peer = create(process, lam_process_name(process));
+    struct lam_peer *peer = create(engine, process, lam_process_name(engine, process));
     struct lam_envelope first;
-    if (lam_rpi_observer && peer->ops && lam_rpi_observer->opened(&first))
+    if (lam_rpi_observer && !lam_peer_is_self(peer) && lam_rpi_observer->opened(&first))
         lam_send_first(peer, &first, LAM_LAYER_CHECKPOINTS);
     return peer;
 }
 
-static int compare_links(const void *left, const void *right)
+static int compare_names(const void *left, const void *right)
 {
     const struct lam_endpoint *a = left, *b = right;
     if (a->name.job != b->name.job)
@@ -103,116 +118,153 @@ static int compare_links(const void *left, const void *right)
     return (a->name.rank > b->name.rank) - (a->name.rank < b->name.rank);
 }
 
-int lam_process_named(struct lam_name name)
+int lam_process_named(struct lam_engine *engine, struct lam_name name)
 {
-    if (name.job == lam_self->name.job)
+    assert(lam_engine_is_held(engine));
+    struct lam_peers *peers = &engine->peers;
+    if (name.job == engine->self->name.job)
         return name.rank;
     struct lam_endpoint **found =
-        tfind(&(struct lam_endpoint){.name = name}, &foreign_peers, compare_links);
+        tfind(&(struct lam_endpoint){.name = name}, &peers->of_other_jobs, compare_names);
     if (found)
-        return LAM_CONTAINER(*found, struct lam_peer, link)->process;
+        return LAM_CONTAINER(*found, struct lam_peer, endpoint)->process;
 
-    struct lam_error error;
-    if (lam_rpi_start_far(&error) < 0)
-        lam_runtime_abort(1, error.text);
-    if (process_count == process_room) {
-        process_room *= 2;
-        lam_peers = lam_reallocate(lam_peers, (size_t)process_room, sizeof(struct lam_peer *));
+    if (peers->count == peers->room) {
+        peers->room *= 2;
+        peers->by_process =
+            lam_reallocate(peers->by_process, (size_t)peers->room, sizeof(struct lam_peer *));
     }
-    struct lam_peer *peer = create(process_count++, name);
-    if (!tsearch(&peer->link, &foreign_peers, compare_links))
+    struct lam_peer *peer = create(engine, peers->count++, name);
+    if (!tsearch(&peer->endpoint, &peers->of_other_jobs, compare_names))
         lam_runtime_abort(1, "out of memory");
     return peer->process;
 }
 
-struct lam_endpoint *lam_endpoint_named(struct lam_name name)
+void lam_peers_close(struct lam_engine *engine)
 {
-    return &lam_peer_of(lam_process_named(name))->link;
+    assert(engine->unanswered.entries == 0 && engine->long_receives == 0);
+    for (int process = 0; process < engine->peers.count; process++) {
+        struct lam_peer *peer = engine->peers.by_process[process];
+        if (!peer)
+            continue;
+        lam_sends_fail(peer); /* Replies may be left, which nobody waits for. */
+        if (!in_job(engine, process))
+            tdelete(&peer->endpoint, &engine->peers.of_other_jobs, compare_names);
+        if (peer->loss)
+            free(peer->loss->why);
+        free(peer->loss);
+        free(peer);
+    }
+    free(engine->peers.by_process);
+    engine->peers = (struct lam_peers){0};
+    engine->backlog = NULL;
 }
 
-int lam_rpi_own_address(struct lam_rpi_address *contact, struct lam_error *error)
+struct lam_endpoint *lam_endpoint_named(const struct lam_transport *transport, struct lam_name name)
 {
-    if (lam_rpi_start_far(error) < 0)
+    return &lam_peer_of(transport->engine, lam_process_named(transport->engine, name))->endpoint;
+}
+
+int lam_rpi_own_address(struct lam_engine *engine, struct lam_rpi_address *address,
+                        struct lam_error *error)
+{
+    struct lam_transport *transport = lam_transport_require(engine, LAM_REACHES_OTHER_JOBS, error);
+    if (!transport)
         return -1;
-    lam_modules.far->contact(contact);
+    transport->ops.own_address(transport, address);
     return 0;
 }
 
-int lam_process_add(const struct lam_rpi_address *contact)
+static struct lam_endpoint *endpoint_in_other_job(const struct lam_engine *engine, int process)
 {
-    int process = lam_process_named(contact->name);
-    if (!in_job(process))
-        lam_modules.far->introduce(&lam_peers[process]->link, contact);
+    assert(!in_job(engine, process) && process < engine->peers.count);
+    return &engine->peers.by_process[process]->endpoint;
+}
+
+int lam_process_add(struct lam_engine *engine, const struct lam_rpi_address *address)
+{
+    int process = lam_process_named(engine, address->name);
+    if (!in_job(engine, process)) {
+        struct lam_endpoint *endpoint = endpoint_in_other_job(engine, process);
+        endpoint->transport->ops.set_address(endpoint, address);
+    }
     return process;
 }
 
-void lam_process_disconnect(int process)
+void lam_process_disconnect(struct lam_engine *engine, int process)
 {
-    if (!in_job(process))
-        lam_modules.far->close(&lam_peers[process]->link);
+    if (!in_job(engine, process)) {
+        struct lam_endpoint *endpoint = endpoint_in_other_job(engine, process);
+        endpoint->transport->ops.disconnect(endpoint);
+    }
 }
 
-bool lam_process_is_connected(int process)
+bool lam_process_is_connected(const struct lam_engine *engine, int process)
 {
-    return lam_modules.far->is_open(&lam_peers[process]->link);
+    struct lam_endpoint *endpoint = endpoint_in_other_job(engine, process);
+    return endpoint->transport->ops.is_connected(endpoint);
 }
 
-static int64_t grace_us(bool ours, bool unreachable)
+static int64_t grace_us(const struct lam_engine *engine, bool ours, bool unreachable)
 {
-    if (lam_self->tolerant)
+    if (engine->self->tolerant)
         return ours ? TOLERANT_LOSS_GRACE_US : LOSS_GRACE_US;
-    return ours ? LOSS_GRACE_US : unreachable ? 0 : LAST_WORDS_GRACE_US;
+    if (ours)
+        return LOSS_GRACE_US;
+    return unreachable ? 0 : LAST_WORDS_GRACE_US;
 }
 
-void lam_endpoint_lose(struct lam_endpoint *link, bool unreachable, const struct lam_error *why)
+void lam_endpoint_lose(struct lam_endpoint *endpoint, bool unreachable, const struct lam_error *why)
 {
-    struct lam_peer *peer = LAM_CONTAINER(link, struct lam_peer, link);
+    struct lam_peer *peer = LAM_CONTAINER(endpoint, struct lam_peer, endpoint);
+    struct lam_engine *engine = peer->engine;
     if (peer->loss)
         return;
-    bool ours = in_job(peer->process);
+    bool ours = in_job(engine, peer->process);
     peer->loss = lam_allocate(1, sizeof *peer->loss);
     /* Sends to an unreachable rank have been reported as done, so no call is left to fail. */
     *peer->loss = (struct lam_loss){
         .peer = peer,
-        .due_us = lam_clock_us() + grace_us(ours, unreachable),
+        .due_us = lam_clock_us() + grace_us(engine, ours, unreachable),
         .vanished = !unreachable,
         .fatal = ours && unreachable,
-        .why = lam_format("rank %d%s %s: %s", link->name.rank, ours ? "" : " of another job",
+        .why = lam_format("rank %d%s %s: %s", endpoint->name.rank, ours ? "" : " of another job",
                           unreachable ? "cannot be reached" : "is gone", why->text)};
-    lam_list_append(&losses, &peer->loss->pending);
+    lam_list_append(&engine->peers.losses, &peer->loss->pending);
 }
 
 static void fail(struct lam_peer *peer)
 {
     lam_list_remove(&peer->loss->pending);
     peer->failed = true;
-    if (peer->ops && peer->ops->forget)
-        peer->ops->forget(&peer->link);
+    if (!lam_peer_is_self(peer))
+        peer->endpoint.transport->ops.forget(&peer->endpoint);
     lam_pulls_fail(peer);
     lam_sends_fail(peer);
     lam_receives_fail(peer);
     lam_frames_fail(peer);
 }
 
-void lam_process_mark_failed(int process, const char *fate)
+void lam_process_mark_failed(struct lam_engine *engine, int process, const char *fate)
 {
-    struct lam_peer *peer = lam_peer_of(process);
-    for (int polls = 0; polls < LAST_POLLS && lam_rpi_poll(); polls++)
+    assert(lam_engine_is_held(engine));
+    struct lam_peer *peer = lam_peer_of(engine, process);
+    for (int polls = 0; polls < LAST_POLLS && lam_rpi_poll(engine); polls++)
         continue;
     if (peer->failed)
         return;
-    lam_endpoint_lose(&peer->link, false, &(struct lam_error){0});
+    lam_endpoint_lose(&peer->endpoint, false, &(struct lam_error){0});
     peer->loss->vanished = false;
     free(peer->loss->why);
-    peer->loss->why = lam_format("rank %d%s %s", peer->link.name.rank,
-                                 in_job(process) ? "" : " of another job", fate);
+    peer->loss->why = lam_format("rank %d%s %s", peer->endpoint.name.rank,
+                                 in_job(engine, process) ? "" : " of another job", fate);
     fail(peer);
 }
 
-bool lam_peers_expire(void)
+bool lam_peers_expire(struct lam_engine *engine)
 {
     bool any = false;
-    LAM_LIST_EACH(loss, &losses, struct lam_loss, pending) {
+    LAM_LIST_EACH(loss, &engine->peers.losses, struct lam_loss, pending) {
         if (loss->due_us > lam_clock_us())
             continue;
         if (loss->fatal)
@@ -223,9 +275,10 @@ bool lam_peers_expire(void)
     return any;
 }
 
-bool lam_process_has_vanished(int process)
+bool lam_process_has_vanished(const struct lam_engine *engine, int process)
 {
-    return lam_process_failure(process) && lam_peers[process]->loss->vanished;
+    return lam_process_failure(engine, process) &&
+           engine->peers.by_process[process]->loss->vanished;
 }
 
 const char *lam_transfer_failure(const struct lam_transfer *transfer)
@@ -233,8 +286,8 @@ const char *lam_transfer_failure(const struct lam_transfer *transfer)
     return transfer->peer->loss->why;
 }
 
-const char *lam_process_failure(int process)
+const char *lam_process_failure(const struct lam_engine *engine, int process)
 {
-    const struct lam_peer *peer = lam_peers[process];
+    const struct lam_peer *peer = engine->peers.by_process[process];
     return peer && peer->failed ? peer->loss->why : NULL;
 }

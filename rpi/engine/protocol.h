@@ -7,9 +7,9 @@
  *                           ◀─ ACK, once it is matched ───
  *                           ── DATA, DATA, ... ─────────▶
  *
- * pull.h has a second long protocol, for modules that can read a peer's memory.
+ * pull.h has a second long protocol, for transports that can read a peer's memory.
  *
- * A module makes a message tiny or short by where it puts the data. DATA frames name no receive:
+ * A transport makes a message tiny or short by where it puts the data. DATA frames name no receive:
  * the sender answers a peer's ACKs in order, so the data belongs to the oldest one.
  *
  * Flow control: a MESSAGE spends the sender's credit with that peer, and CREDIT frames return it as
@@ -21,7 +21,7 @@
  */
 #pragma once
 
-#include "rpi/engine/frame.h"
+#include "rpi/engine/lock.h"
 #include "rpi/engine/process.h"
 
 enum lam_frame_kind {
@@ -45,15 +45,8 @@ enum lam_stage {
     LAM_MOVING,
 };
 
-/* The rows of the status record's traffic table. */
-enum lam_reach { LAM_SELF, LAM_NEAR, LAM_FAR };
-
 /* What a MESSAGE costs beside its data: about the size of an unexpected message's header. */
 enum { LAM_MESSAGE_OVERHEAD = 160 };
-
-struct lam_transfers {
-    struct lam_transfer *first, *last;
-};
 
 struct lam_unexpected {
     struct lam_queue_entry entry;
@@ -63,13 +56,13 @@ struct lam_unexpected {
     struct lam_peer *peer;
     struct lam_transfer *own_send; /* Of an OFFER from this process. */
     uint64_t arrived;              /* Bytes of `data` so far. */
-    uint32_t arrived_s;            /* lam_helper_clock_s when it came. */
+    uint32_t arrived_s;            /* engine->helper.clock_s when it came. */
     _Alignas(8) char data[];
 };
 
 struct lam_peer {
-    struct lam_endpoint link;
-    const struct lam_rpi_ops *ops; /* NULL for this process. */
+    struct lam_endpoint endpoint;
+    struct lam_engine *engine;
     struct lam_record_traffic *traffic;
     int process;
     bool failed;
@@ -101,37 +94,34 @@ struct lam_peer {
 #pragma GCC visibility push(hidden)
 
 /* peer.c */
-extern struct lam_peer **lam_peers;
-void lam_peers_start(void);
-struct lam_peer *lam_peer_create(int process);
+void lam_peers_open(struct lam_engine *engine);
+void lam_peers_close(struct lam_engine *engine);
+struct lam_peer *lam_peer_create(struct lam_engine *engine, int process);
 /* Fails the peers that were lost long enough ago. Returns whether there were any. */
-bool lam_peers_expire(void);
+bool lam_peers_expire(struct lam_engine *engine);
 
 /* send.c */
-extern struct lam_peer *lam_backlog;
-void lam_send_start(void);
-bool lam_send_backlog(void);
-bool lam_sends_unanswered(void);
-const struct lam_queues *lam_sends_unanswered_queues(void);
+bool lam_send_backlog(struct lam_engine *engine);
 void lam_send_reply(struct lam_peer *peer, enum lam_frame_kind kind, uint32_t id, uint64_t length);
-/* Only queues the frame, since a module may be in the middle of opening the link. */
+/* Only queues the frame, since a transport may be in the middle of connecting. */
 void lam_send_first(struct lam_peer *peer, const struct lam_envelope *frame, enum lam_layer layer);
 void lam_send_answered(struct lam_peer *peer, const struct lam_envelope *answer);
 void lam_send_cancel(struct lam_transfer *send);
+/* Ends all that is to be sent to the peer, or waits for its answer. */
 void lam_sends_fail(struct lam_peer *peer);
 
 /* receive.c */
-extern long lam_long_receives; /* Pending receives that may use the long protocol. */
 void lam_receive_own(struct lam_transfer *send);
 /* Drops the peer's unmatched message with this id. Returns whether it was there. */
 bool lam_receive_withdraw(struct lam_peer *peer, uint32_t id);
-/* Answers the OFFER that a receive has matched, and asks for its `to_move` bytes. */
+/* Answers the OFFER that a receive has matched, and asks for as much data as fits. */
 void lam_receive_accept(struct lam_transfer *receive);
+/* Answers the OFFER of a receive that has read the data itself, and completes the receive. */
+void lam_receive_complete_read(struct lam_transfer *receive);
 void lam_receive_drop(struct lam_unexpected *message);
 void lam_receives_fail(struct lam_peer *peer);
 
 /* frame.c */
-extern uint64_t lam_pieces_taken;
 void lam_frame_deliver(struct lam_peer *peer, const struct lam_envelope *envelope,
                        const void *bytes, size_t count);
 void *lam_frame_place(const struct lam_peer *peer, const struct lam_envelope *envelope);
@@ -139,13 +129,24 @@ void lam_frames_fail(const struct lam_peer *peer);
 
 #pragma GCC visibility pop
 
-static inline struct lam_peer *lam_peer_of(int process)
+/* Whether the frame is of a kind that a receive matches. */
+static inline bool lam_envelope_is_matched(const struct lam_envelope *envelope)
 {
-    struct lam_peer *peer = lam_peers[process];
-    return LAM_LIKELY(peer) ? peer : lam_peer_create(process);
+    return envelope->kind == LAM_FRAME_MESSAGE || envelope->kind == LAM_FRAME_OFFER;
 }
 
-/* Only this process writes its counters, so they need no atomic addition. */
+static inline bool lam_peer_is_self(const struct lam_peer *peer)
+{
+    return !peer->endpoint.transport;
+}
+
+static inline struct lam_peer *lam_peer_of(struct lam_engine *engine, int process)
+{
+    struct lam_peer *peer = engine->peers.by_process[process];
+    return LAM_LIKELY(peer) ? peer : lam_peer_create(engine, process);
+}
+
+/* Only this engine writes its counters, so they need no atomic addition. */
 static inline void lam_count(_Atomic uint64_t *counter, uint64_t amount)
 {
     uint64_t before = atomic_load_explicit(counter, memory_order_relaxed);
@@ -155,13 +156,17 @@ static inline void lam_count(_Atomic uint64_t *counter, uint64_t amount)
 static inline void lam_transfers_push(struct lam_transfers *queue, struct lam_transfer *transfer)
 {
     transfer->next = NULL;
-    *(queue->first ? &queue->last->next : &queue->first) = transfer;
+    if (queue->first)
+        queue->last->next = transfer;
+    else
+        queue->first = transfer;
     queue->last = transfer;
 }
 
 static inline struct lam_transfer *lam_transfers_pop(struct lam_transfers *queue)
 {
     struct lam_transfer *first = queue->first;
+    assert(first);
     queue->first = first->next;
     return first;
 }

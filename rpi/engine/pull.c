@@ -15,10 +15,6 @@ struct lam_rpi_get {
     struct lam_transfer *receive; /* NULL once it has ended. */
 };
 
-static struct lam_queues exposures;
-static bool exposed_any;
-static struct lam_list gets = {&gets, &gets};
-
 static struct lam_key key_of(const struct lam_peer *peer, uint32_t id)
 {
     return (struct lam_key){0, (uint64_t)peer->process << 32 | id};
@@ -26,22 +22,20 @@ static struct lam_key key_of(const struct lam_peer *peer, uint32_t id)
 
 static struct exposure *find(const struct lam_peer *peer, uint32_t id)
 {
-    struct lam_queue_entry *entry =
-        exposures.entries > 0 ? *lam_queues_find(&exposures, key_of(peer, id)) : NULL;
+    struct lam_queue_entry *entry = *lam_queues_find(&peer->engine->exposures, key_of(peer, id));
     return entry ? LAM_CONTAINER(entry, struct exposure, entry) : NULL;
 }
 
 static struct exposure *expose(const struct lam_transfer *send)
 {
-    struct exposure made = {.peer = send->peer, .id = send->envelope.id};
-    if (send->data.layout || send->data.bytes <= made.peer->short_bytes ||
-        !made.peer->ops->expose(&made.peer->link, send->data.base, send->data.bytes, &made.region))
+    struct lam_peer *peer = send->peer;
+    struct lam_transport *transport = peer->endpoint.transport;
+    struct exposure made = {.peer = peer, .id = send->envelope.id};
+    if (send->data.layout || send->data.bytes <= peer->short_bytes ||
+        !transport->ops.expose(transport, send->data.base, send->data.bytes, &made.region))
         return NULL;
-    if (!exposed_any)
-        lam_queues_create(&exposures);
-    exposed_any = true;
     struct exposure *exposure = lam_duplicate(&made, 1, sizeof made);
-    lam_queues_add(&exposures, &exposure->entry, key_of(made.peer, made.id));
+    lam_queues_add(&peer->engine->exposures, &exposure->entry, key_of(peer, made.id));
     return exposure;
 }
 
@@ -49,10 +43,13 @@ bool lam_pull_offer(struct lam_transfer *send)
 {
     struct lam_peer *peer = send->peer;
     struct exposure *exposure = find(peer, send->envelope.id);
+    if (!exposure)
+        exposure = expose(send);
     struct lam_data region = {.base = ""};
-    if (exposure || (exposure = expose(send)))
+    if (exposure)
         region = (struct lam_data){&exposure->region, sizeof exposure->region, NULL};
-    return peer->ops->send(&peer->link, &send->envelope, &region, 0, region.bytes) != LAM_RPI_FULL;
+    return peer->endpoint.transport->ops.send(&peer->endpoint, &send->envelope, &region, 0,
+                                              region.bytes) != LAM_RPI_FULL;
 }
 
 void lam_pull_conceal(struct lam_peer *peer, uint32_t id)
@@ -60,8 +57,8 @@ void lam_pull_conceal(struct lam_peer *peer, uint32_t id)
     struct exposure *exposure = find(peer, id);
     if (!exposure)
         return;
-    lam_queues_remove(&exposures, &exposure->entry);
-    peer->ops->conceal(&exposure->region);
+    lam_queues_remove(&peer->engine->exposures, &exposure->entry);
+    peer->endpoint.transport->ops.conceal(peer->endpoint.transport, &exposure->region);
     free(exposure);
 }
 
@@ -75,10 +72,11 @@ bool lam_pull_start(struct lam_transfer *receive, const void *region)
     memcpy(&aligned, region, sizeof aligned);
     struct lam_rpi_get *get = lam_allocate(1, sizeof *get);
     get->receive = receive;
-    lam_list_append(&gets, &get->link);
+    lam_list_append(&peer->engine->gets, &get->link);
     /* The ACK counts as on its way from now on, so that a slow read looks like no deadlock. */
     peer->sent_beside_ids++;
-    if (peer->ops->get(&peer->link, &aligned, receive->data.base, bytes, get))
+    if (peer->endpoint.transport->ops.get(&peer->endpoint, &aligned, receive->data.base, bytes,
+                                          get))
         return true;
     peer->sent_beside_ids--;
     lam_list_remove(&get->link);
@@ -93,8 +91,9 @@ static void end(struct lam_rpi_get *get, bool succeeded)
     lam_list_remove(&get->link);
     receive->peer->sent_beside_ids--;
     if (succeeded)
-        receive->to_move = 0;
-    lam_receive_accept(receive);
+        lam_receive_complete_read(receive);
+    else
+        lam_receive_accept(receive);
 }
 
 void lam_get_finish(struct lam_rpi_get *get, bool succeeded)
@@ -106,13 +105,13 @@ void lam_get_finish(struct lam_rpi_get *get, bool succeeded)
 
 void lam_pulls_fail(struct lam_peer *peer)
 {
-    LAM_LIST_EACH(get, &gets, struct lam_rpi_get, link)
+    LAM_LIST_EACH(get, &peer->engine->gets, struct lam_rpi_get, link)
         if (get->receive->peer == peer)
             end(get, false);
-    if (exposures.entries == 0)
+    if (peer->engine->exposures.entries == 0)
         return;
     size_t count;
-    struct lam_queue_entry **entries = lam_queues_list(&exposures, &count);
+    struct lam_queue_entry **entries = lam_queues_list(&peer->engine->exposures, &count);
     for (size_t i = 0; i < count; i++) {
         const struct exposure *exposure = LAM_CONTAINER(entries[i], struct exposure, entry);
         if (exposure->peer == peer)

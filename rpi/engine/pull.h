@@ -1,10 +1,10 @@
-/* The long protocol of a module that can read a peer's memory.
+/* The long protocol of a transport that can read a peer's memory.
  *
  *     sender ── OFFER, with a region ───────────────▶ receiver
  *            ◀═ get(), once it is matched ═══════════
  *            ◀─ ACK, for no more bytes ──────────────
  *
- * If either side's data is scattered, or the module declines or fails, the ACK asks for DATA. */
+ * If either side's data is scattered, or the transport declines or fails, the ACK asks for DATA. */
 #pragma once
 
 #include "rpi/engine/protocol.h"
@@ -17,7 +17,7 @@ bool lam_pull_offer(struct lam_transfer *send);
 /* Withdraws the region of a send, if it has one. */
 void lam_pull_conceal(struct lam_peer *peer, uint32_t id);
 
-/* Returns whether the module has begun to read. If so, lam_receive_accept() follows. */
+/* Returns whether the transport has begun to read. If so, the receive goes on when that ends. */
 bool lam_pull_start(struct lam_transfer *receive, const void *region);
 
 /* Withdraws the regions for a peer that has failed, and ends the receives that read from it. */

@@ -1,6 +1,7 @@
 /* The rarer operations on hashed queues. */
 #include "rpi/engine/queue.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 enum { FIRST_BITS = 6 };
@@ -14,6 +15,13 @@ void lam_queues_create(struct lam_queues *queues)
 {
     *queues = (struct lam_queues){.shift = 64 - FIRST_BITS};
     queues->buckets = create_buckets(queues->shift);
+}
+
+void lam_queues_destroy(struct lam_queues *queues)
+{
+    assert(queues->entries == 0);
+    free(queues->buckets);
+    queues->buckets = NULL;
 }
 
 void lam_queues_grow(struct lam_queues *queues)

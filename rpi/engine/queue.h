@@ -34,6 +34,8 @@ struct lam_queues {
 };
 
 void lam_queues_create(struct lam_queues *queues);
+/* The queues must be empty. */
+void lam_queues_destroy(struct lam_queues *queues);
 void lam_queues_grow(struct lam_queues *queues);
 
 /* The link that points to the oldest entry with this key; it holds NULL if there is none. */

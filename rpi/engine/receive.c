@@ -12,14 +12,14 @@
 enum { LONG_ROOM_BYTES = 64 << 10 };
 
 const struct lam_rpi_observer *lam_rpi_observer;
-long lam_long_receives;
 
-static inline void end_receive(struct lam_transfer *receive, enum lam_outcome outcome)
+static inline void end_receive(struct lam_engine *engine, struct lam_transfer *receive,
+                               enum lam_outcome outcome)
 {
     if (LAM_UNLIKELY(lam_rpi_observer))
         lam_rpi_observer->ended(receive, receive->peer ? receive->peer->process : LAM_ANY, outcome);
-    lam_long_receives -= receive->data.bytes > LONG_ROOM_BYTES;
-    lam_transfer_finish(receive, outcome);
+    engine->long_receives -= receive->data.bytes > LONG_ROOM_BYTES;
+    lam_transfer_finish(engine, receive, outcome);
 }
 
 static inline void complete(struct lam_transfer *receive)
@@ -27,7 +27,8 @@ static inline void complete(struct lam_transfer *receive)
     const struct lam_envelope *envelope = &receive->envelope;
     if (LAM_UNLIKELY(envelope->flags & LAM_FRAME_SYNCHRONOUS))
         lam_send_reply(receive->peer, LAM_FRAME_ACK, envelope->id, 0);
-    end_receive(receive, envelope->length > receive->data.bytes ? LAM_TRUNCATED : LAM_SUCCEEDED);
+    end_receive(receive->peer->engine, receive,
+                envelope->length > receive->data.bytes ? LAM_TRUNCATED : LAM_SUCCEEDED);
 }
 
 /* Takes the next bytes of the message, and drops those that do not fit. Returns whether they were
@@ -45,10 +46,10 @@ static inline bool fill(struct lam_transfer *receive, const void *bytes, size_t 
 
 static __attribute__((noinline)) void pay_credit(struct lam_peer *peer)
 {
-    if (peer->ops)
-        lam_send_reply(peer, LAM_FRAME_CREDIT, 0, (uint64_t)peer->credit_owed);
-    else
+    if (lam_peer_is_self(peer))
         peer->credit += peer->credit_owed;
+    else
+        lam_send_reply(peer, LAM_FRAME_CREDIT, 0, (uint64_t)peer->credit_owed);
     peer->credit_owed = 0;
 }
 
@@ -82,9 +83,16 @@ void lam_receive_accept(struct lam_transfer *receive)
     if (receive->to_move == 0)
         complete(receive);
     else if (peer->failed)
-        end_receive(receive, LAM_PEER_FAILED);
+        end_receive(peer->engine, receive, LAM_PEER_FAILED);
     else
         lam_transfers_push(&peer->accepted, receive);
+}
+
+void lam_receive_complete_read(struct lam_transfer *receive)
+{
+    receive->envelope.flags = 0;
+    lam_send_reply(receive->peer, LAM_FRAME_ACK, receive->envelope.id, 0);
+    complete(receive);
 }
 
 static void take_offer(struct lam_transfer *receive, const void *region, size_t count)
@@ -100,7 +108,7 @@ static void copy_own(struct lam_transfer *receive, struct lam_transfer *send)
     receive->envelope.flags = 0;
     lam_data_copy(&receive->data, &send->data, LAM_MIN(send->data.bytes, receive->data.bytes));
     complete(receive);
-    lam_transfer_finish(send, LAM_SUCCEEDED);
+    lam_transfer_finish(send->peer->engine, send, LAM_SUCCEEDED);
 }
 
 /* Goes on with a receive that has just been paired, given the data that has come so far. */
@@ -111,7 +119,7 @@ static inline void begin(struct lam_transfer *receive, const void *bytes, size_t
     else if (LAM_LIKELY(fill(receive, bytes, count)))
         complete(receive);
     else if (receive->peer->failed)
-        end_receive(receive, LAM_PEER_FAILED);
+        end_receive(receive->peer->engine, receive, LAM_PEER_FAILED);
     else
         receive->peer->filling = receive;
 }
@@ -125,8 +133,8 @@ static struct lam_unexpected *keep(struct lam_peer *peer, const struct lam_envel
     message->peer = peer;
     message->own_send = NULL;
     message->arrived = 0;
-    message->arrived_s = atomic_load_explicit(&lam_helper_clock_s, memory_order_relaxed);
-    lam_match_add_unexpected(message);
+    message->arrived_s = atomic_load_explicit(&peer->engine->helper.clock_s, memory_order_relaxed);
+    lam_match_add_unexpected(peer->engine, message);
     return message;
 }
 
@@ -145,20 +153,22 @@ static void discard(struct lam_unexpected *message)
     free(message);
 }
 
-static inline void prepare(struct lam_transfer *receive)
+static inline void prepare(struct lam_engine *engine, struct lam_transfer *receive)
 {
     receive->outcome = LAM_PENDING;
     receive->receiving = true;
     receive->on_done = NULL;
     if (receive->data.bytes > LONG_ROOM_BYTES) {
-        lam_long_receives++;
-        lam_helper_expect_work();
+        engine->long_receives++;
+        lam_helper_expect_work(engine);
     }
 }
 
-void lam_rpi_receive_claimed(struct lam_transfer *transfer, struct lam_unexpected *message)
+void lam_rpi_receive_claimed(struct lam_engine *engine, struct lam_transfer *transfer,
+                             struct lam_unexpected *message)
 {
-    prepare(transfer);
+    assert(lam_engine_is_held(engine));
+    prepare(engine, transfer);
     pair(transfer, message->peer, &message->envelope);
     if (message->own_send)
         copy_own(transfer, message->own_send);
@@ -167,34 +177,36 @@ void lam_rpi_receive_claimed(struct lam_transfer *transfer, struct lam_unexpecte
     discard(message);
 }
 
-static __attribute__((noinline)) bool receive_unexpected(struct lam_transfer *transfer)
+static __attribute__((noinline)) bool receive_unexpected(struct lam_engine *engine,
+                                                         struct lam_transfer *transfer)
 {
-    struct lam_unexpected *message = lam_rpi_probe(&transfer->envelope);
+    struct lam_unexpected *message = lam_rpi_probe(engine, &transfer->envelope);
     if (message) {
-        lam_rpi_claim(message);
-        lam_rpi_receive_claimed(transfer, message);
+        lam_rpi_claim(engine, message);
+        lam_rpi_receive_claimed(engine, transfer, message);
     }
     return message;
 }
 
-void lam_rpi_receive(struct lam_transfer *transfer, int process)
+void lam_rpi_receive(struct lam_engine *engine, struct lam_transfer *transfer, int process)
 {
-    if (lam_matching.unexpected.entries > 0 && receive_unexpected(transfer))
+    assert(lam_engine_is_held(engine));
+    if (engine->matching.unexpected.entries > 0 && receive_unexpected(engine, transfer))
         return;
-    prepare(transfer);
+    prepare(engine, transfer);
     transfer->stage = LAM_POSTED;
-    transfer->peer = process == LAM_ANY ? NULL : lam_peer_of(process);
+    transfer->peer = process == LAM_ANY ? NULL : lam_peer_of(engine, process);
     if (LAM_UNLIKELY(transfer->peer && transfer->peer->failed))
-        end_receive(transfer, LAM_PEER_FAILED);
+        end_receive(engine, transfer, LAM_PEER_FAILED);
     else
-        lam_match_post(transfer);
+        lam_match_post(engine, transfer);
 }
 
 void lam_receive_own(struct lam_transfer *send)
 {
     struct lam_envelope *envelope = &send->envelope;
-    struct lam_transfer *receive = lam_match_take_posted(envelope);
-    lam_engine.news = true;
+    struct lam_transfer *receive = lam_match_take_posted(send->peer->engine, envelope);
+    send->peer->engine->news = true;
     if (receive) {
         pair(receive, send->peer, envelope);
         copy_own(receive, send);
@@ -213,13 +225,13 @@ static void drop_claimed(struct lam_unexpected *message)
     if (message->envelope.kind == LAM_FRAME_MESSAGE)
         return_credit(message->peer, &message->envelope);
     if (message->own_send)
-        lam_transfer_finish(message->own_send, LAM_CANCELLED);
+        lam_transfer_finish(message->peer->engine, message->own_send, LAM_CANCELLED);
     discard(message);
 }
 
 void lam_receive_drop(struct lam_unexpected *message)
 {
-    lam_rpi_claim(message);
+    lam_rpi_claim(message->peer->engine, message);
     drop_claimed(message);
 }
 
@@ -234,7 +246,7 @@ void lam_rpi_discard_claimed(struct lam_unexpected *message)
 
 bool lam_receive_withdraw(struct lam_peer *peer, uint32_t id)
 {
-    struct lam_unexpected *message = lam_match_find_sent(peer, id);
+    struct lam_unexpected *message = lam_match_find_sent(peer->engine, peer, id);
     if (message)
         lam_receive_drop(message);
     return message;
@@ -287,25 +299,28 @@ static bool deliver_other(struct lam_peer *peer, const struct lam_envelope *enve
     }
 }
 
-static __attribute__((noinline)) bool deliver_in_full(struct lam_peer *peer,
-                                                      const struct lam_envelope *envelope,
-                                                      const void *bytes, size_t count)
+static __attribute__((noinline)) bool deliver_slowly(struct lam_peer *peer,
+                                                     const struct lam_envelope *envelope,
+                                                     const void *bytes, size_t count)
 {
-    if (LAM_UNLIKELY(envelope->kind > LAM_FRAME_OFFER || envelope->flags & LAM_FRAME_CONTINUED))
-        return !deliver_other(peer, envelope, bytes, count) || lam_match_any_posted();
+    struct lam_engine *engine = peer->engine;
+    if (LAM_UNLIKELY(!lam_envelope_is_matched(envelope) || envelope->flags & LAM_FRAME_CONTINUED))
+        return !deliver_other(peer, envelope, bytes, count) || lam_match_any_posted(engine);
 
     peer->arrived++;
-    struct lam_transfer *receive = lam_match_take_posted(envelope);
+    struct lam_transfer *receive = lam_match_take_posted(engine, envelope);
     if (LAM_LIKELY(receive)) {
         pair(receive, peer, envelope);
         begin(receive, bytes, count);
-        return lam_match_any_posted() || !lam_transfer_done(receive);
+        return lam_match_any_posted(engine) || !lam_transfer_done(receive);
     }
     struct lam_unexpected *message = keep(peer, envelope);
-    if (envelope->kind == LAM_FRAME_MESSAGE)
+    if (envelope->kind == LAM_FRAME_MESSAGE) {
         store(message, bytes, count);
-    else if (count == sizeof(struct lam_rpi_region))
-        memcpy(message->data, bytes, message->arrived = count);
+    } else if (count == sizeof(struct lam_rpi_region)) {
+        memcpy(message->data, bytes, count);
+        message->arrived = count;
+    }
     return true;
 }
 
@@ -324,26 +339,29 @@ static inline bool is_plain(const struct lam_transfer *receive, size_t count)
            !receive->data.layout && !receive->on_done && !lam_rpi_observer;
 }
 
-bool lam_endpoint_deliver(struct lam_endpoint *link, const struct lam_envelope *envelope,
+bool lam_endpoint_deliver(struct lam_endpoint *endpoint, const struct lam_envelope *envelope,
                           const void *bytes, size_t count)
 {
-    struct lam_peer *peer = LAM_CONTAINER(link, struct lam_peer, link);
-    struct lam_transfer *receive = is_tiny(envelope, count) ? lam_match_in_order(envelope) : NULL;
+    struct lam_peer *peer = LAM_CONTAINER(endpoint, struct lam_peer, endpoint);
+    struct lam_engine *engine = peer->engine;
+    assert(lam_engine_is_held(engine));
+    struct lam_transfer *receive =
+        is_tiny(envelope, count) ? lam_match_in_order(engine, envelope) : NULL;
     if (LAM_UNLIKELY(!receive || !is_plain(receive, count)))
-        return deliver_in_full(peer, envelope, bytes, count);
+        return deliver_slowly(peer, envelope, bytes, count);
     peer->arrived++;
-    lam_transfers_pop(&lam_matching.unhashed);
+    lam_transfers_pop(&engine->matching.unhashed);
     lam_copy(receive->data.base, bytes, count);
     receive->outcome = LAM_SUCCEEDED;
-    lam_engine.news = true;
+    engine->news = true;
     pair(receive, peer, envelope);
-    return lam_matching.unhashed.first;
+    return engine->matching.unhashed.first;
 }
 
-void *lam_endpoint_place(struct lam_endpoint *link, const struct lam_envelope *envelope,
+void *lam_endpoint_place(struct lam_endpoint *endpoint, const struct lam_envelope *envelope,
                          size_t count)
 {
-    struct lam_peer *peer = LAM_CONTAINER(link, struct lam_peer, link);
+    struct lam_peer *peer = LAM_CONTAINER(endpoint, struct lam_peer, endpoint);
     if (envelope->kind >= LAM_FRAME_UPPER)
         return lam_frame_place(peer, envelope);
     bool is_data = envelope->kind == LAM_FRAME_DATA;
@@ -355,15 +373,18 @@ void *lam_endpoint_place(struct lam_endpoint *link, const struct lam_envelope *e
     return (char *)receive->data.base + receive->moved;
 }
 
-void lam_rpi_cancel(struct lam_transfer *transfer)
+void lam_rpi_cancel(struct lam_engine *engine, struct lam_transfer *transfer)
 {
-    if (!transfer->peer ? !transfer->receiving : transfer->peer->failed)
+    assert(lam_engine_is_held(engine));
+    /* Only a receive from any source has no peer. Anything else without one never was a message. */
+    bool is_message = transfer->peer || transfer->receiving;
+    if (!is_message || (transfer->peer && transfer->peer->failed))
         return;
     if (!transfer->receiving && transfer->outcome != LAM_CANCELLED) {
         lam_send_cancel(transfer);
     } else if (!lam_transfer_done(transfer) && transfer->stage == LAM_POSTED) {
-        lam_match_unpost(transfer);
-        end_receive(transfer, LAM_CANCELLED);
+        lam_match_unpost(engine, transfer);
+        end_receive(engine, transfer, LAM_CANCELLED);
     }
 }
 
@@ -372,26 +393,27 @@ bool lam_receive_is_posted(const struct lam_transfer *receive)
     return receive->stage == LAM_POSTED;
 }
 
-void lam_receive_give_up(struct lam_transfer *receive, int process)
+void lam_receive_give_up(struct lam_engine *engine, struct lam_transfer *receive, int process)
 {
-    lam_match_unpost(receive);
-    receive->peer = lam_peers[process];
-    end_receive(receive, LAM_PEER_FAILED);
+    lam_match_unpost(engine, receive);
+    receive->peer = engine->peers.by_process[process];
+    end_receive(engine, receive, LAM_PEER_FAILED);
 }
 
 void lam_receives_fail(struct lam_peer *peer)
 {
+    struct lam_engine *engine = peer->engine;
     if (peer->filling)
-        end_receive(peer->filling, LAM_PEER_FAILED);
+        end_receive(engine, peer->filling, LAM_PEER_FAILED);
     peer->filling = NULL;
     while (peer->accepted.first)
-        end_receive(lam_transfers_pop(&peer->accepted), LAM_PEER_FAILED);
+        end_receive(engine, lam_transfers_pop(&peer->accepted), LAM_PEER_FAILED);
     size_t count;
-    struct lam_queue_entry **entries = lam_queues_list(lam_match_posted(), &count);
+    struct lam_queue_entry **entries = lam_queues_list(lam_match_posted(engine), &count);
     for (size_t i = 0; i < count; i++) {
         struct lam_transfer *receive = LAM_CONTAINER(entries[i], struct lam_transfer, entry);
         if (receive->peer == peer)
-            lam_receive_give_up(receive, peer->process);
+            lam_receive_give_up(engine, receive, peer->process);
     }
     free(entries);
 }

@@ -11,27 +11,7 @@ struct reply {
     struct lam_envelope envelope;
 };
 
-struct lam_peer *lam_backlog;
-
-/* The sends in LAM_UNANSWERED, by peer and id. A buffered send and its recall may both be here. */
-static struct lam_queues unanswered;
-
 static const struct lam_data no_data = {.base = ""};
-
-void lam_send_start(void)
-{
-    lam_queues_create(&unanswered);
-}
-
-bool lam_sends_unanswered(void)
-{
-    return unanswered.entries > 0;
-}
-
-const struct lam_queues *lam_sends_unanswered_queues(void)
-{
-    return &unanswered;
-}
 
 static struct lam_key key_of(const struct lam_peer *peer, uint32_t id, bool recall)
 {
@@ -40,13 +20,14 @@ static struct lam_key key_of(const struct lam_peer *peer, uint32_t id, bool reca
 
 static void join_backlog(struct lam_peer *peer)
 {
+    struct lam_engine *engine = peer->engine;
     if (peer->in_backlog)
         return;
     peer->in_backlog = true;
-    peer->next_in_backlog = lam_backlog;
-    lam_backlog = peer;
-    lam_engine.news = true;
-    lam_helper_expect_work();
+    peer->next_in_backlog = engine->backlog;
+    engine->backlog = peer;
+    engine->news = true;
+    lam_helper_expect_work(engine);
 }
 
 static void enqueue(struct lam_transfer *send)
@@ -60,11 +41,13 @@ static void enqueue(struct lam_transfer *send)
 static inline bool push(struct lam_transfer *send)
 {
     struct lam_peer *peer = send->peer;
-    if (LAM_UNLIKELY(send->envelope.kind == LAM_FRAME_OFFER) && peer->ops->get)
+    if (LAM_UNLIKELY(send->envelope.kind == LAM_FRAME_OFFER) &&
+        peer->endpoint.transport->ops.flags & LAM_READS_MEMORY)
         return lam_pull_offer(send);
     for (;;) {
-        long taken = peer->ops->send(&peer->link, &send->envelope, &send->data, send->moved,
-                                     send->to_move - send->moved);
+        long taken =
+            peer->endpoint.transport->ops.send(&peer->endpoint, &send->envelope, &send->data,
+                                               send->moved, send->to_move - send->moved);
         if (LAM_UNLIKELY(taken == LAM_RPI_FULL))
             return false;
         send->moved += (uint64_t)taken;
@@ -84,12 +67,14 @@ static void await_answer(struct lam_transfer *send, bool recall)
     if (send->stage == LAM_QUEUED_CANCELLING || recall)
         lam_send_reply(send->peer, LAM_FRAME_CANCEL, send->envelope.id, 0);
     send->stage = LAM_UNANSWERED;
-    lam_queues_add(&unanswered, &send->entry, key_of(send->peer, send->envelope.id, recall));
-    lam_helper_expect_work();
+    lam_queues_add(&send->peer->engine->unanswered, &send->entry,
+                   key_of(send->peer, send->envelope.id, recall));
+    lam_helper_expect_work(send->peer->engine);
 }
 
-/* Goes on with a send of which the module has taken so many bytes, or has answered LAM_RPI_FULL. */
-static __attribute__((noinline)) void start_in_full(struct lam_transfer *send, long taken)
+/* Goes on with a send of which the transport has taken so many bytes, or has answered LAM_RPI_FULL.
+ */
+static __attribute__((noinline)) void start_slowly(struct lam_transfer *send, long taken)
 {
     struct lam_peer *peer = send->peer;
     bool full = taken == LAM_RPI_FULL;
@@ -100,7 +85,7 @@ static __attribute__((noinline)) void start_in_full(struct lam_transfer *send, l
         send->envelope.flags |= LAM_FRAME_CONTINUED;
     if (peer->failed) {
         send->outcome = LAM_PEER_FAILED;
-    } else if (!peer->ops) {
+    } else if (lam_peer_is_self(peer)) {
         lam_receive_own(send);
     } else if (full || peer->envelopes.first || !push(send)) {
         enqueue(send);
@@ -118,9 +103,10 @@ static inline void count_sent(struct lam_peer *peer, uint64_t bytes)
     peer->sent_bytes += bytes;
 }
 
-void lam_rpi_send(struct lam_transfer *transfer, int process)
+void lam_rpi_send(struct lam_engine *engine, struct lam_transfer *transfer, int process)
 {
-    struct lam_peer *peer = lam_peer_of(process);
+    assert(lam_engine_is_held(engine));
+    struct lam_peer *peer = lam_peer_of(engine, process);
     uint64_t bytes = transfer->data.bytes;
     transfer->stage = LAM_QUEUED;
     transfer->receiving = false;
@@ -132,33 +118,37 @@ void lam_rpi_send(struct lam_transfer *transfer, int process)
     int64_t credit_left = peer->credit - (int64_t)bytes - LAM_MESSAGE_OVERHEAD;
     if (LAM_UNLIKELY(bytes > peer->short_bytes || credit_left < 0)) {
         transfer->envelope.kind = LAM_FRAME_OFFER;
-        start_in_full(transfer, 0);
+        start_slowly(transfer, 0);
         return;
     }
     peer->credit = credit_left;
     transfer->envelope.kind = LAM_FRAME_MESSAGE;
-    if (LAM_UNLIKELY(!peer->ops || peer->failed || peer->envelopes.first ||
+    if (LAM_UNLIKELY(lam_peer_is_self(peer) || peer->failed || peer->envelopes.first ||
                      transfer->envelope.flags & LAM_FRAME_SYNCHRONOUS)) {
-        start_in_full(transfer, 0);
+        start_slowly(transfer, 0);
         return;
     }
-    long taken = peer->ops->send(&peer->link, &transfer->envelope, &transfer->data, 0, bytes);
+    long taken = peer->endpoint.transport->ops.send(&peer->endpoint, &transfer->envelope,
+                                                    &transfer->data, 0, bytes);
     if (LAM_LIKELY(taken == (long)transfer->data.bytes))
         transfer->outcome = LAM_SUCCEEDED;
     else
-        start_in_full(transfer, taken);
+        start_slowly(transfer, taken);
 }
 
 /* Sends what it can of an upper layer's frame. Returns whether the frame is done with. */
-static inline bool start_frame(struct lam_transfer *frame, enum lam_layer layer, int process)
+static inline bool start_frame(struct lam_engine *engine, struct lam_transfer *frame,
+                               enum lam_layer layer, int process)
 {
-    struct lam_peer *peer = lam_peer_of(process);
+    assert(lam_engine_is_held(engine));
+    struct lam_peer *peer = lam_peer_of(engine, process);
     frame->receiving = false;
     frame->on_done = NULL;
     frame->peer = peer;
     frame->moved = 0;
     frame->to_move = frame->envelope.length = frame->data.bytes;
     frame->envelope.kind = (uint8_t)(LAM_FRAME_UPPER + layer);
+    assert(!lam_peer_is_self(peer));
     count_sent(peer, frame->to_move);
     peer->sent_beside_ids++;
     return peer->failed || (!peer->envelopes.first && push(frame));
@@ -171,29 +161,31 @@ static void queue_frame(struct lam_transfer *frame, enum lam_stage stage)
     enqueue(frame);
 }
 
-void lam_frame_send(struct lam_transfer *frame, enum lam_layer layer, int process)
+void lam_frame_send(struct lam_engine *engine, struct lam_transfer *frame, enum lam_layer layer,
+                    int process)
 {
-    if (start_frame(frame, layer, process))
+    if (start_frame(engine, frame, layer, process))
         frame->outcome = frame->peer->failed ? LAM_PEER_FAILED : LAM_SUCCEEDED;
     else
         queue_frame(frame, LAM_QUEUED);
 }
 
-void lam_frame_give(struct lam_transfer *frame, enum lam_layer layer, int process)
+void lam_frame_give(struct lam_engine *engine, struct lam_transfer *frame, enum lam_layer layer,
+                    int process)
 {
-    if (start_frame(frame, layer, process))
+    if (start_frame(engine, frame, layer, process))
         free(frame);
     else
         queue_frame(frame, LAM_QUEUED_GIVEN);
 }
 
-void lam_frame_post(const struct lam_envelope *envelope, const void *bytes, size_t count,
-                    enum lam_layer layer, int process)
+void lam_frame_post(struct lam_engine *engine, const struct lam_envelope *envelope,
+                    const void *bytes, size_t count, enum lam_layer layer, int process)
 {
     struct lam_transfer frame;
     frame.envelope = *envelope;
     frame.data = (struct lam_data){(void *)bytes, count, NULL};
-    if (LAM_LIKELY(start_frame(&frame, layer, process)))
+    if (LAM_LIKELY(start_frame(engine, &frame, layer, process)))
         return;
     struct lam_transfer *copy = lam_reallocate(NULL, 1, sizeof *copy + count);
     *copy = frame;
@@ -215,12 +207,13 @@ static void end_queued(struct lam_transfer *send, enum lam_outcome outcome)
     if (send->stage == LAM_QUEUED_GIVEN)
         free(send);
     else
-        lam_transfer_finish(send, outcome);
+        lam_transfer_finish(send->peer->engine, send, outcome);
 }
 
 static bool push_reply(struct lam_peer *peer, const struct lam_envelope *envelope)
 {
-    return peer->ops->send(&peer->link, envelope, &no_data, 0, 0) != LAM_RPI_FULL;
+    return peer->endpoint.transport->ops.send(&peer->endpoint, envelope, &no_data, 0, 0) !=
+           LAM_RPI_FULL;
 }
 
 void lam_send_reply(struct lam_peer *peer, enum lam_frame_kind kind, uint32_t id, uint64_t length)
@@ -237,24 +230,32 @@ void lam_send_reply(struct lam_peer *peer, enum lam_frame_kind kind, uint32_t id
 
 static struct lam_transfer *take_unanswered(const struct lam_peer *peer, uint32_t id, bool recall)
 {
-    struct lam_queue_entry **link = lam_queues_find(&unanswered, key_of(peer, id, recall));
-    return *link ? LAM_CONTAINER(lam_queues_take(&unanswered, link), struct lam_transfer, entry)
+    struct lam_queue_entry **link =
+        lam_queues_find(&peer->engine->unanswered, key_of(peer, id, recall));
+    return *link ? LAM_CONTAINER(lam_queues_take(&peer->engine->unanswered, link),
+                                 struct lam_transfer, entry)
                  : NULL;
 }
 
 void lam_send_answered(struct lam_peer *peer, const struct lam_envelope *answer)
 {
-    struct lam_transfer *send =
+    struct lam_engine *engine = peer->engine;
+    /* CANCELLED and KEPT answer a recall, if there is one. */
+    struct lam_transfer *recall =
         answer->kind == LAM_FRAME_ACK ? NULL : take_unanswered(peer, answer->id, true);
-    if (send)
-        lam_transfer_finish(send, answer->kind == LAM_FRAME_KEPT ? LAM_SUCCEEDED : LAM_CANCELLED);
-    if (answer->kind == LAM_FRAME_KEPT || !(send = take_unanswered(peer, answer->id, false)))
+    if (recall)
+        lam_transfer_finish(engine, recall,
+                            answer->kind == LAM_FRAME_KEPT ? LAM_SUCCEEDED : LAM_CANCELLED);
+    /* ACK and CANCELLED answer the send itself. After KEPT it still waits for its ACK. */
+    struct lam_transfer *send =
+        answer->kind == LAM_FRAME_KEPT ? NULL : take_unanswered(peer, answer->id, false);
+    if (!send)
         return;
     lam_pull_conceal(peer, answer->id);
     if (answer->kind == LAM_FRAME_CANCELLED) {
-        lam_transfer_finish(send, LAM_CANCELLED);
+        lam_transfer_finish(engine, send, LAM_CANCELLED);
     } else if (send->envelope.kind == LAM_FRAME_MESSAGE || answer->length == 0) {
-        lam_transfer_finish(send, LAM_SUCCEEDED);
+        lam_transfer_finish(engine, send, LAM_SUCCEEDED);
     } else {
         send->stage = LAM_MOVING;
         send->envelope.kind = LAM_FRAME_DATA;
@@ -288,7 +289,7 @@ static bool push_backlog_of(struct lam_peer *peer)
 {
     bool moved = false;
     LAM_LIST_EACH(reply, &peer->replies, struct reply, link) {
-        if (!peer->failed && !push_reply(peer, &reply->envelope))
+        if (!push_reply(peer, &reply->envelope))
             return moved;
         lam_list_remove(&reply->link);
         free(reply);
@@ -299,10 +300,10 @@ static bool push_backlog_of(struct lam_peer *peer)
     return moved;
 }
 
-bool lam_send_backlog(void)
+bool lam_send_backlog(struct lam_engine *engine)
 {
     bool moved = false;
-    for (struct lam_peer **link = &lam_backlog; *link;) {
+    for (struct lam_peer **link = &engine->backlog; *link;) {
         struct lam_peer *peer = *link;
         moved |= push_backlog_of(peer);
         if (peer->envelopes.first || peer->streams.first || !lam_list_empty(&peer->replies)) {
@@ -318,8 +319,14 @@ bool lam_send_backlog(void)
 static void unqueue(struct lam_transfers *queue, const struct lam_transfer *send)
 {
     struct lam_transfer *ahead = queue->first == send ? NULL : send->ahead;
-    *(ahead ? &ahead->next : &queue->first) = send->next;
-    *(send->next ? &send->next->ahead : &queue->last) = ahead;
+    if (ahead)
+        ahead->next = send->next;
+    else
+        queue->first = send->next;
+    if (send->next)
+        send->next->ahead = ahead;
+    else
+        queue->last = ahead;
 }
 
 static void cancel_queued(struct lam_transfer *send)
@@ -330,13 +337,13 @@ static void cancel_queued(struct lam_transfer *send)
     lam_pull_conceal(peer, send->envelope.id);
     if (send->envelope.kind == LAM_FRAME_MESSAGE)
         peer->credit += (int64_t)send->data.bytes + LAM_MESSAGE_OVERHEAD;
-    lam_transfer_finish(send, LAM_CANCELLED);
+    lam_transfer_finish(peer->engine, send, LAM_CANCELLED);
 }
 
 void lam_send_cancel(struct lam_transfer *send)
 {
     struct lam_peer *peer = send->peer;
-    if (!peer->ops) {
+    if (lam_peer_is_self(peer)) {
         if (lam_receive_withdraw(peer, send->envelope.id))
             send->outcome = LAM_CANCELLED;
     } else if (lam_transfer_done(send)) {
@@ -353,17 +360,21 @@ void lam_send_cancel(struct lam_transfer *send)
 
 void lam_sends_fail(struct lam_peer *peer)
 {
+    struct lam_engine *engine = peer->engine;
+    LAM_LIST_EACH(reply, &peer->replies, struct reply, link)
+        free(reply);
+    lam_list_init(&peer->replies);
     while (peer->envelopes.first)
         end_queued(lam_transfers_pop(&peer->envelopes), LAM_PEER_FAILED);
     while (peer->streams.first)
-        lam_transfer_finish(lam_transfers_pop(&peer->streams), LAM_PEER_FAILED);
+        lam_transfer_finish(engine, lam_transfers_pop(&peer->streams), LAM_PEER_FAILED);
     size_t count;
-    struct lam_queue_entry **entries = lam_queues_list(&unanswered, &count);
+    struct lam_queue_entry **entries = lam_queues_list(&engine->unanswered, &count);
     for (size_t i = 0; i < count; i++) {
         struct lam_transfer *send = LAM_CONTAINER(entries[i], struct lam_transfer, entry);
         if (send->peer == peer) {
-            lam_queues_remove(&unanswered, entries[i]);
-            lam_transfer_finish(send, LAM_PEER_FAILED);
+            lam_queues_remove(&engine->unanswered, entries[i]);
+            lam_transfer_finish(engine, send, LAM_PEER_FAILED);
         }
     }
     free(entries);

@@ -21,6 +21,7 @@ enum lam_outcome {
     LAM_PEER_FAILED,
 };
 
+struct lam_engine;
 struct lam_unexpected;
 
 /* One send or receive. Its owner keeps it, and its data, in place until it is done. */
@@ -46,6 +47,11 @@ struct lam_transfer {
     };
 };
 
+/* A queue of transfers, linked by `next`. */
+struct lam_transfers {
+    struct lam_transfer *first, *last;
+};
+
 static inline bool lam_transfer_done(const struct lam_transfer *transfer)
 {
     return transfer->outcome != LAM_PENDING;
@@ -53,33 +59,31 @@ static inline bool lam_transfer_done(const struct lam_transfer *transfer)
 
 /* Starts a send. The caller has set `data`, and the envelope's context, lane, rank (its own), tag
  * and type. Its flags may hold LAM_FRAME_SYNCHRONOUS and LAM_FRAME_MAY_WAIT. */
-void lam_rpi_send(struct lam_transfer *transfer, int process);
+void lam_rpi_send(struct lam_engine *engine, struct lam_transfer *transfer, int process);
 
 /* Starts a receive. The caller has set `data`, and the envelope's context, lane, rank and tag, of
  * which the last two may be LAM_ANY. `process` is the source, or LAM_ANY. */
-void lam_rpi_receive(struct lam_transfer *transfer, int process);
+void lam_rpi_receive(struct lam_engine *engine, struct lam_transfer *transfer, int process);
 
 /* The oldest unmatched message that a receive with this envelope would take, or NULL. */
-struct lam_unexpected *lam_rpi_probe(const struct lam_envelope *wanted);
+struct lam_unexpected *lam_rpi_probe(struct lam_engine *engine, const struct lam_envelope *wanted);
 
 const struct lam_envelope *lam_unexpected_envelope(const struct lam_unexpected *message);
 
 /* Hides a probed message from matching. Only lam_rpi_receive_claimed() can then receive it. */
-void lam_rpi_claim(struct lam_unexpected *message);
-void lam_rpi_receive_claimed(struct lam_transfer *transfer, struct lam_unexpected *message);
+void lam_rpi_claim(struct lam_engine *engine, struct lam_unexpected *message);
+void lam_rpi_receive_claimed(struct lam_engine *engine, struct lam_transfer *transfer,
+                             struct lam_unexpected *message);
 
 /* Tries to withdraw a transfer that has not been matched. It ends as cancelled, or as it would
  * have. A send that is done may become pending again, until its receiver has answered. That works
  * on a copy of a send too, once the copy has been marked as succeeded. */
-void lam_rpi_cancel(struct lam_transfer *transfer);
+void lam_rpi_cancel(struct lam_engine *engine, struct lam_transfer *transfer);
 
 /* Why a transfer ended with LAM_PEER_FAILED. */
 const char *lam_transfer_failure(const struct lam_transfer *transfer);
 
 /* Marks a transfer as done. Upper layers use this for work that only borrows `outcome` and
  * `on_done`, so that waiting threads notice. */
-void lam_transfer_finish(struct lam_transfer *transfer, enum lam_outcome outcome);
-
-/* Moves what can be moved without waiting, and runs the `on_done` calls that are due. Returns
- * whether anything happened. */
-bool lam_rpi_progress(void);
+void lam_transfer_finish(struct lam_engine *engine, struct lam_transfer *transfer,
+                         enum lam_outcome outcome);

@@ -1,4 +1,5 @@
-/* Waiting. A rank spins, then yields, then sleeps; crowd.h is about those that lack a core. */
+/* Waiting. A rank spins, then yields, then sleeps; oversubscription.h is about those that
+ * lack a core. Every call needs the lock, unless it says otherwise. */
 #pragma once
 
 #include "liblam/protocol/record.h"
@@ -6,6 +7,7 @@
 
 #include <stdbool.h>
 
+struct lam_engine;
 struct lam_needs;
 
 struct lam_wait {
@@ -20,27 +22,29 @@ struct lam_wait {
     bool on_daemon; /* The daemon needs the core that spinning would take. */
 };
 
-int lam_wait_start(struct lam_error *error);
+int lam_wait_open(struct lam_engine *engine, struct lam_error *error);
+void lam_wait_close(struct lam_engine *engine);
 
 /* Makes progress until the wait is over. Other threads may use the engine meanwhile. */
-void lam_rpi_wait(const struct lam_wait *wait);
+void lam_rpi_wait(struct lam_engine *engine, const struct lam_wait *wait);
 
 /* Runs work(subject) without the lock, while the status record shows the wait. */
-void lam_rpi_work_aside(void (*work)(void *subject), const struct lam_wait *wait);
+void lam_rpi_work_aside(struct lam_engine *engine, void (*work)(void *subject),
+                        const struct lam_wait *wait);
 
 /* Makes progress once, unless ready(subject) holds already, and returns whether it does. If nothing
  * moved, lets others have the core or the engine, should they be short of it. */
-bool lam_rpi_test(bool (*ready)(void *subject), void *subject);
+bool lam_rpi_test(struct lam_engine *engine, bool (*ready)(void *subject), void *subject);
 
 /* The wait that has come to sleep and is not over, or NULL unless there is exactly one. `serial`
  * counts such waits. */
-const struct lam_wait *lam_wait_long(uint64_t *serial);
+const struct lam_wait *lam_wait_long(const struct lam_engine *engine, uint64_t *serial);
 
 /* Wakes the thread that sleeps in a wait, if there is one. It needs no lock. */
-void lam_wait_interrupt(void);
+void lam_wait_interrupt(struct lam_engine *engine);
 
 /* Wakes it if there is news. Whoever gives up the mutex calls this. */
-void lam_wait_pass_news(void);
+void lam_wait_pass_news(struct lam_engine *engine);
 
-/* Whether a thread sleeps in a wait, and so attends to the engine. It needs no lock. */
-bool lam_wait_sleeping(void);
+/* Whether a thread sleeps in a wait, and so makes progress. It needs no lock. */
+bool lam_wait_sleeping(const struct lam_engine *engine);

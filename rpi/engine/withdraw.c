@@ -27,20 +27,20 @@ static void collect(const struct lam_transfer *transfer, int process, void *argu
             (struct lam_transfer *)transfer;
 }
 
-void lam_rpi_withdraw(uint64_t context, unsigned lanes)
+void lam_rpi_withdraw(struct lam_engine *engine, uint64_t context, unsigned lanes)
 {
     struct withdrawal withdrawal = {.context = context, .lanes = lanes};
-    lam_rpi_each_stalled(collect, &withdrawal);
-    for (const struct lam_peer *peer = lam_backlog; peer; peer = peer->next_in_backlog)
+    lam_rpi_each_stalled(engine, collect, &withdrawal);
+    for (const struct lam_peer *peer = engine->backlog; peer; peer = peer->next_in_backlog)
         for (const struct lam_transfer *send = peer->envelopes.first; send; send = send->next)
-            if (send->envelope.kind <= LAM_FRAME_OFFER)
+            if (lam_envelope_is_matched(&send->envelope))
                 collect(send, peer->process, &withdrawal);
     for (size_t i = 0; i < withdrawal.count; i++)
-        lam_rpi_cancel(withdrawal.transfers[i]);
+        lam_rpi_cancel(engine, withdrawal.transfers[i]);
     free(withdrawal.transfers);
 
     /* Their senders get back the credit. A sender that waits cancels for itself. */
-    LAM_LIST_EACH(message, &lam_matching.arrivals, struct lam_unexpected, arrival)
+    LAM_LIST_EACH(message, &engine->matching.arrivals, struct lam_unexpected, arrival)
         if (concerns(&withdrawal, &message->envelope) &&
             message->envelope.kind == LAM_FRAME_MESSAGE &&
             !(message->envelope.flags & LAM_FRAME_SYNCHRONOUS))

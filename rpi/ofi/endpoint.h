@@ -1,6 +1,7 @@
-/* This rank's one libfabric endpoint, and its registered memory. */
+/* An instance of the module: a libfabric endpoint, and its registered memory. */
 #pragma once
 
+#include "liblam/util/list.h"
 #include "rpi/include/rpi.h"
 
 #include <rdma/fi_domain.h>
@@ -13,46 +14,69 @@ struct lam_ofi_settings {
     long frame_bytes, buffers, read, wait_object, timeout_s, verbose;
 };
 
+extern struct lam_ofi_settings lam_ofi_settings;
+
+/* See packet.h. */
+struct lam_ofi_packets {
+    struct ofi_peer **by_rank;
+    struct lam_list peers, stalls;
+    struct buffer *buffers;
+    struct lam_list spare, unposted; /* The idle buffers for sending, and those for receiving. */
+    char *memory;
+    struct fid_mr *region;
+    void *descriptor;
+    size_t room, inject_room;
+    int spare_count, sends_under_way;
+    int64_t draining_since_ns;
+};
+
+/* See read.h. */
+struct lam_ofi_reads {
+    bool enabled;
+    struct lam_list refused;
+    int unfinished;
+};
+
 struct lam_ofi {
     const struct lam_rpi_engine *engine;
-    struct lam_ofi_settings settings;
-    struct fi_info *info;
+    struct fi_info *offers, *info; /* What libfabric offers, and the one that was chosen. */
     struct fid_fabric *fabric;
     struct fid_domain *domain;
     struct fid_av *addresses;
     struct fid_cq *completions;
     struct fid_ep *endpoint;
     int descriptor; /* Of `completions`, or -1 if the provider has none. */
-    const char *(*describe)(int error);
+    uint64_t next_key;
+    struct lam_ofi_packets packets;
+    struct lam_ofi_reads reads;
 };
-
-extern struct lam_ofi lam_ofi;
 
 /* The start of whatever is passed to libfabric as a context. */
 struct lam_ofi_operation {
     struct fi_context2 scratch; /* The provider's, under FI_CONTEXT and FI_CONTEXT2. */
     /* `error` is 0 or a positive code. `bytes` is set for a receive only. */
-    void (*done)(struct lam_ofi_operation *operation, size_t bytes, int error);
+    void (*done)(struct lam_ofi *ofi, struct lam_ofi_operation *operation, size_t bytes, int error);
 };
 
 /* Loads libfabric, opens the endpoint and publishes its address. */
-int lam_ofi_open(void);
+int lam_ofi_open(struct lam_ofi *ofi);
 
-/* Closes everything, `buffers` too, which may be NULL. */
-void lam_ofi_close(struct fid_mr *buffers);
+/* Closes whatever has been opened, the registration of the packets' buffers too. */
+void lam_ofi_close(struct lam_ofi *ofi);
 
 /* Passes on a result of libfabric that is not negative. Otherwise notes it, and returns -1. */
-int lam_ofi_check(long result, const char *call);
+int lam_ofi_check(struct lam_ofi *ofi, long result, const char *call);
 
 /* Ends the job, since a call without which no peer can be reached has failed with `result`. */
-void lam_ofi_give_up(long result, const char *call);
+void lam_ofi_give_up(struct lam_ofi *ofi, long result, const char *call);
 
 /* Waits until a rank has published its address, and makes the provider know it. */
-int lam_ofi_resolve(int rank, fi_addr_t *address);
+int lam_ofi_resolve(struct lam_ofi *ofi, int rank, fi_addr_t *address);
 
 /* Registers memory as the provider's modes demand. Memory with no remote access is registered only
  * under FI_MR_LOCAL, and `*region` is otherwise NULL. */
-int lam_ofi_register(const void *base, size_t bytes, uint64_t access, struct fid_mr **region);
+int lam_ofi_register(struct lam_ofi *ofi, const void *base, size_t bytes, uint64_t access,
+                     struct fid_mr **region);
 
 static inline void *lam_ofi_descriptor_of(struct fid_mr *region)
 {
@@ -60,4 +84,4 @@ static inline void *lam_ofi_descriptor_of(struct fid_mr *region)
 }
 
 /* `region` may be NULL. */
-void lam_ofi_deregister(struct fid_mr *region);
+void lam_ofi_deregister(struct lam_ofi *ofi, struct fid_mr *region);

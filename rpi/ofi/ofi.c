@@ -3,118 +3,136 @@
 #include "rpi/ofi/packet.h"
 #include "rpi/ofi/read.h"
 
+#include <stdlib.h>
+
 enum { COMPLETIONS_PER_POLL = 16 };
 
 /* No event says when a provider will take what it has refused. */
 enum { RETRY_US = 1000 };
 
+struct lam_ofi_settings lam_ofi_settings;
+
 static const struct lam_rpi_param params[] = {
     {.name = "provider",
-     .text = &lam_ofi.settings.provider,
+     .text = &lam_ofi_settings.provider,
      .help = "The libfabric provider, such as verbs or cxi; if empty, the first that it offers"},
     {.name = "domain",
-     .text = &lam_ofi.settings.domain,
+     .text = &lam_ofi_settings.domain,
      .help = "The provider's device or interface, such as mlx5_0; if empty, the first that fits"},
     {.name = "frame",
-     .value = &lam_ofi.settings.frame_bytes,
+     .value = &lam_ofi_settings.frame_bytes,
      .initial = 16 << 10,
      .min = 128,
      .max = 1 << 20,
      .help = "Bytes in each buffer; every rank must have the same"},
     {.name = "buffers",
-     .value = &lam_ofi.settings.buffers,
+     .value = &lam_ofi_settings.buffers,
      .initial = 128,
      .min = 4,
      .max = 4096,
      .help = "How many buffers a rank has for sending, and as many for receiving"},
     {.name = "read",
-     .value = &lam_ofi.settings.read,
+     .value = &lam_ofi_settings.read,
      .initial = 1,
      .max = 1,
      .help = "0 moves long messages through the buffers, and not by RMA read"},
     {.name = "wait_object",
-     .value = &lam_ofi.settings.wait_object,
+     .value = &lam_ofi_settings.wait_object,
      .initial = 1,
      .max = 1,
      .help = "0 makes a sleeping rank wake to poll, and not ask the provider to wake it"},
     {.name = "timeout",
-     .value = &lam_ofi.settings.timeout_s,
+     .value = &lam_ofi_settings.timeout_s,
      .initial = 60,
      .max = 1000000,
      .help = "Seconds to wait for a peer to connect, or to answer a goodbye; 0 is for ever"},
     {.name = "verbose",
-     .value = &lam_ofi.settings.verbose,
+     .value = &lam_ofi_settings.verbose,
      .max = 1,
      .help = "1 makes each rank name its provider and its domain"},
     {0},
 };
 
-static int start(const struct lam_rpi_engine *engine)
+static void stop(void *instance)
 {
-    lam_ofi.engine = engine;
-    return lam_ofi_open() < 0 ? -1 : lam_ofi_packets_start();
+    struct lam_ofi *ofi = instance;
+    lam_ofi_close(ofi);
+    lam_ofi_packets_stop(ofi);
+    free(ofi);
 }
 
-static void stop(void)
+static int start(const struct lam_rpi_engine *engine, void **instance)
 {
-    lam_ofi_close(lam_ofi_packets_region());
+    struct lam_ofi *ofi = lam_allocate(1, sizeof *ofi);
+    ofi->engine = engine;
+    ofi->reads.enabled = lam_ofi_settings.read;
+    lam_list_init(&ofi->reads.refused);
+    if (lam_ofi_open(ofi) < 0 || lam_ofi_packets_start(ofi) < 0) {
+        stop(ofi);
+        return -1;
+    }
+    *instance = ofi;
+    return 0;
 }
 
-static bool take_error(void)
+static bool take_error(struct lam_ofi *ofi)
 {
     struct fi_cq_err_entry entry = {0};
-    if (fi_cq_readerr(lam_ofi.completions, &entry, 0) <= 0)
+    if (fi_cq_readerr(ofi->completions, &entry, 0) <= 0)
         return false;
     struct lam_ofi_operation *operation = entry.op_context; /* An injected packet has none. */
     if (operation)
-        operation->done(operation, 0, entry.err ? entry.err : FI_EOTHER);
+        operation->done(ofi, operation, 0, entry.err ? entry.err : FI_EOTHER);
     return true;
 }
 
-static bool refused(void)
+static bool refused(struct lam_ofi *ofi)
 {
-    return lam_ofi_packets_refused() || lam_ofi_reads_refused();
+    return lam_ofi_packets_refused(ofi) || lam_ofi_reads_refused(ofi);
 }
 
-static bool poll_completions(void)
+static bool poll_completions(struct lam_ofi *ofi)
 {
     struct fi_cq_msg_entry entries[COMPLETIONS_PER_POLL];
-    ssize_t count = fi_cq_read(lam_ofi.completions, entries, LAM_LENGTH(entries));
+    ssize_t count = fi_cq_read(ofi->completions, entries, LAM_LENGTH(entries));
     for (ssize_t i = 0; i < count; i++) {
         struct lam_ofi_operation *operation = entries[i].op_context;
-        operation->done(operation, entries[i].len, 0);
+        operation->done(ofi, operation, entries[i].len, 0);
     }
     if (count < 0 && count != -FI_EAGAIN && count != -FI_EAVAIL && count != -FI_EINTR)
-        lam_ofi_give_up(count, "fi_cq_read");
-    return count > 0 || (count == -FI_EAVAIL && take_error());
+        lam_ofi_give_up(ofi, count, "fi_cq_read");
+    return count > 0 || (count == -FI_EAVAIL && take_error(ofi));
 }
 
-static bool poll_fabric(void)
+static bool poll_fabric(void *instance)
 {
+    struct lam_ofi *ofi = instance;
     bool moved = false;
-    if (refused()) {
-        moved |= lam_ofi_packets_retry();
-        moved |= lam_ofi_reads_retry();
+    if (refused(ofi)) {
+        moved |= lam_ofi_packets_retry(ofi);
+        moved |= lam_ofi_reads_retry(ofi);
     }
-    return poll_completions() || moved;
+    return poll_completions(ofi) || moved;
 }
 
-static int prepare_sleep(long *timeout_us)
+static int prepare_sleep(void *instance, long *timeout_us)
 {
-    if (lam_ofi.descriptor < 0)
+    struct lam_ofi *ofi = instance;
+    if (ofi->descriptor < 0)
         return -1;
-    struct fid *queue = &lam_ofi.completions->fid;
-    int result = fi_trywait(lam_ofi.fabric, &queue, 1);
+    struct fid *queue = &ofi->completions->fid;
+    int result = fi_trywait(ofi->fabric, &queue, 1);
     if (result == -FI_EAGAIN)
         *timeout_us = 0;
-    else if (refused())
+    else if (refused(ofi))
         *timeout_us = LAM_MIN(*timeout_us, RETRY_US);
-    return result == 0 || result == -FI_EAGAIN ? lam_ofi.descriptor : -1;
+    return result == 0 || result == -FI_EAGAIN ? ofi->descriptor : -1;
 }
 
-static bool holding(void)
+static bool holding(void *instance)
 {
-    return lam_ofi_packets_holding() || lam_ofi_reads_holding();
+    struct lam_ofi *ofi = instance;
+    return lam_ofi_packets_holding(ofi) || lam_ofi_reads_holding(ofi);
 }
 
 const struct lam_rpi_module lam_rpi_module = {

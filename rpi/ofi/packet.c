@@ -31,7 +31,7 @@ struct packet {
 struct buffer {
     struct lam_ofi_operation operation;
     struct lam_list link;
-    struct peer *peer;
+    struct ofi_peer *peer;
     struct packet *packet;
     size_t bytes;
 };
@@ -42,7 +42,7 @@ struct early {
     _Alignas(struct packet) char packet[];
 };
 
-struct peer {
+struct ofi_peer {
     int rank;
     fi_addr_t address;
     bool resolved, lost;
@@ -62,64 +62,57 @@ struct peer {
     struct lam_list early;
 };
 
-static struct peer **by_rank;
-static struct lam_list peers = {&peers, &peers}, stalls = {&stalls, &stalls};
-static struct lam_list spare = {&spare, &spare}, unposted = {&unposted, &unposted};
-static struct fid_mr *region;
-static void *descriptor;
-static size_t packet_room, inject_room;
-static int spare_count, sends_under_way;
-
-static struct peer *peer_of(int rank)
+static struct ofi_peer *peer_of(struct lam_ofi *ofi, int rank)
 {
-    if (LAM_LIKELY(by_rank[rank]))
-        return by_rank[rank];
-    struct peer *peer = lam_allocate(1, sizeof *peer);
+    if (LAM_LIKELY(ofi->packets.by_rank[rank]))
+        return ofi->packets.by_rank[rank];
+    struct ofi_peer *peer = lam_allocate(1, sizeof *peer);
     peer->rank = rank;
     lam_list_init(&peer->refused);
     lam_list_init(&peer->early);
-    lam_list_append(&peers, &peer->member);
-    return by_rank[rank] = peer;
+    lam_list_append(&ofi->packets.peers, &peer->member);
+    return ofi->packets.by_rank[rank] = peer;
 }
 
 static bool has_timed_out(int64_t since_ns)
 {
-    long seconds = lam_ofi.settings.timeout_s;
+    long seconds = lam_ofi_settings.timeout_s;
     return seconds > 0 && (lam_clock_ns() - since_ns) / 1000000000 >= seconds;
 }
 
 /* The cause has been noted. */
-static void lose(struct peer *peer, bool unreachable)
+static void lose(struct lam_ofi *ofi, struct ofi_peer *peer, bool unreachable)
 {
     peer->lost = true;
-    lam_ofi.engine->lose(peer->rank, unreachable);
+    ofi->engine->lose(ofi->engine, peer->rank, unreachable);
 }
 
-void lam_ofi_forget(int rank)
+void lam_ofi_forget(void *instance, int rank)
 {
-    peer_of(rank)->lost = true;
+    struct lam_ofi *ofi = instance;
+    peer_of(ofi, rank)->lost = true;
 }
 
-static bool resolve(struct peer *peer)
+static bool resolve(struct lam_ofi *ofi, struct ofi_peer *peer)
 {
     if (LAM_UNLIKELY(!peer->resolved && !peer->lost)) {
-        peer->resolved = lam_ofi_resolve(peer->rank, &peer->address) == 0;
+        peer->resolved = lam_ofi_resolve(ofi, peer->rank, &peer->address) == 0;
         if (!peer->resolved)
-            lose(peer, true);
+            lose(ofi, peer, true);
     }
     return !peer->lost;
 }
 
-bool lam_ofi_address_of(int rank, fi_addr_t *address)
+bool lam_ofi_address_of(struct lam_ofi *ofi, int rank, fi_addr_t *address)
 {
-    struct peer *peer = peer_of(rank);
-    bool usable = resolve(peer);
+    struct ofi_peer *peer = peer_of(ofi, rank);
+    bool usable = resolve(ofi, peer);
     *address = peer->address;
     return usable;
 }
 
 /* After a goodbye, frames without data are late answers, which nobody waits for. */
-static void note_frame(struct peer *peer, size_t data_bytes)
+static void note_frame(struct ofi_peer *peer, size_t data_bytes)
 {
     if (peer->state == SILENT || data_bytes > 0)
         peer->state = TALKING;
@@ -127,135 +120,137 @@ static void note_frame(struct peer *peer, size_t data_bytes)
 
 /* Sending. */
 
-static void release(struct buffer *buffer)
+static void release(struct lam_ofi *ofi, struct buffer *buffer)
 {
-    spare_count++;
+    ofi->packets.spare_count++;
     buffer->peer->buffers--;
     buffer->peer->buffers_with_data -= buffer->bytes > sizeof(struct packet);
-    lam_list_append(&spare, &buffer->link);
+    lam_list_append(&ofi->packets.spare, &buffer->link);
 }
 
-static void fail_send(struct peer *peer, long error)
+static void fail_send(struct lam_ofi *ofi, struct ofi_peer *peer, long error)
 {
-    lam_ofi_check(error, "fi_send");
+    lam_ofi_check(ofi, error, "fi_send");
     if (peer->state != PARTED)
-        lose(peer, !peer->reached);
+        lose(ofi, peer, !peer->reached);
 }
 
-static void sent(struct lam_ofi_operation *operation, size_t bytes, int error)
+static void sent(struct lam_ofi *ofi, struct lam_ofi_operation *operation, size_t bytes, int error)
 {
     (void)bytes;
     struct buffer *buffer = LAM_CONTAINER(operation, struct buffer, operation);
     if (error)
-        fail_send(buffer->peer, -error);
+        fail_send(ofi, buffer->peer, -error);
     else
         buffer->peer->reached = true;
-    sends_under_way--;
-    release(buffer);
+    ofi->packets.sends_under_way--;
+    release(ofi, buffer);
 }
 
 /* Returns whether a send that had this result is done with, for good or ill. */
-static bool is_taken(struct peer *peer, ssize_t result)
+static bool is_taken(struct lam_ofi *ofi, struct ofi_peer *peer, ssize_t result)
 {
     if (LAM_UNLIKELY(result < 0 && result != -FI_EAGAIN))
-        fail_send(peer, result);
+        fail_send(ofi, peer, result);
     return result != -FI_EAGAIN;
 }
 
 /* Returns false if the provider refuses the buffer for now. */
-static bool post_send(struct buffer *buffer)
+static bool post_send(struct lam_ofi *ofi, struct buffer *buffer)
 {
-    struct peer *peer = buffer->peer;
+    struct ofi_peer *peer = buffer->peer;
     /* A provider without connections takes a packet for any address, and reports later that it is
      * lost. For an injected packet, that report names no peer. */
-    bool injects = peer->reached && buffer->bytes <= inject_room;
+    bool injects = peer->reached && buffer->bytes <= ofi->packets.inject_room;
     ssize_t result = injects
-                         ? fi_inject(lam_ofi.endpoint, buffer->packet, buffer->bytes, peer->address)
-                         : fi_send(lam_ofi.endpoint, buffer->packet, buffer->bytes, descriptor,
-                                   peer->address, &buffer->operation);
-    if (!is_taken(peer, result))
+                         ? fi_inject(ofi->endpoint, buffer->packet, buffer->bytes, peer->address)
+                         : fi_send(ofi->endpoint, buffer->packet, buffer->bytes,
+                                   ofi->packets.descriptor, peer->address, &buffer->operation);
+    if (!is_taken(ofi, peer, result))
         return false;
     if (injects || result < 0)
-        release(buffer);
-    else if (sends_under_way++ == 0)
-        lam_ofi.engine->hold();
+        release(ofi, buffer);
+    else if (ofi->packets.sends_under_way++ == 0)
+        ofi->engine->hold(ofi->engine);
     return true;
 }
 
-static void stall(struct peer *peer)
+static void stall(struct lam_ofi *ofi, struct ofi_peer *peer)
 {
     if (peer->stalled)
         return;
     peer->stalled = true;
     peer->stalled_ns = lam_clock_ns();
-    lam_list_append(&stalls, &peer->stall);
-    lam_ofi.engine->hold();
+    lam_list_append(&ofi->packets.stalls, &peer->stall);
+    ofi->engine->hold(ofi->engine);
 }
 
-long lam_ofi_send(int rank, const struct lam_rpi_frame *frame)
+long lam_ofi_send(void *instance, int rank, const struct lam_rpi_frame *frame)
 {
-    struct peer *peer = peer_of(rank);
+    struct lam_ofi *ofi = instance;
+    struct ofi_peer *peer = peer_of(ofi, rank);
     /* Data must wait to hear of the loss. An answer to a peer that is gone is not missed. */
-    if (!resolve(peer))
+    if (!resolve(ofi, peer))
         return frame->bytes > 0 ? LAM_RPI_NO_ROOM : 0;
-    if (spare_count <= SPARE_PER_HELD * peer->buffers)
+    if (ofi->packets.spare_count <= SPARE_PER_HELD * peer->buffers)
         return LAM_RPI_NO_ROOM;
     /* The buffer that was used last is the likeliest to be in the cache. */
-    struct buffer *buffer = LAM_CONTAINER(spare.previous, struct buffer, link);
+    struct buffer *buffer = LAM_CONTAINER(ofi->packets.spare.previous, struct buffer, link);
     lam_list_remove(&buffer->link);
-    size_t taken = LAM_MIN(frame->bytes, packet_room - sizeof(struct packet));
+    size_t taken = LAM_MIN(frame->bytes, ofi->packets.room - sizeof(struct packet));
     buffer->peer = peer;
     buffer->bytes = sizeof(struct packet) + taken;
-    buffer->packet->label = (struct label){lam_ofi.engine->rank, peer->sent++, FRAME};
+    buffer->packet->label = (struct label){ofi->engine->rank, peer->sent++, FRAME};
     buffer->packet->header = *frame->header;
-    lam_ofi.engine->pack(frame, buffer->packet->data, taken);
-    spare_count--;
+    ofi->engine->pack(frame, buffer->packet->data, taken);
+    ofi->packets.spare_count--;
     peer->buffers++;
     peer->buffers_with_data += taken > 0;
     note_frame(peer, taken);
-    if (LAM_UNLIKELY(peer->stalled || !post_send(buffer))) {
+    if (LAM_UNLIKELY(peer->stalled || !post_send(ofi, buffer))) {
         lam_list_append(&peer->refused, &buffer->link);
-        stall(peer);
+        stall(ofi, peer);
     }
     return (long)taken;
 }
 
-static void say(struct peer *peer, enum kind word)
+static void say(struct lam_ofi *ofi, struct ofi_peer *peer, enum kind word)
 {
     peer->word_due = word;
-    stall(peer);
+    stall(ofi, peer);
 }
 
-static bool post_word(struct peer *peer)
+static bool post_word(struct lam_ofi *ofi, struct ofi_peer *peer)
 {
-    struct label label = {lam_ofi.engine->rank, peer->sent, (uint16_t)peer->word_due};
-    if (!is_taken(peer, fi_inject(lam_ofi.endpoint, &label, sizeof label, peer->address)))
+    struct label label = {ofi->engine->rank, peer->sent, (uint16_t)peer->word_due};
+    if (!is_taken(ofi, peer, fi_inject(ofi->endpoint, &label, sizeof label, peer->address)))
         return false;
     peer->sent++;
     return true;
 }
 
 /* Returns whether anything has left the peer's queue. */
-static bool retry_sends(struct peer *peer)
+static bool retry_sends(struct lam_ofi *ofi, struct ofi_peer *peer)
 {
     /* A provider with connections that cannot make one only says to try again. */
     if (!peer->reached && !peer->lost && has_timed_out(peer->stalled_ns)) {
-        lam_ofi.engine->fail("the %s provider made no connection within %ld s (rpi_ofi_timeout)",
-                             lam_ofi.info->fabric_attr->prov_name, lam_ofi.settings.timeout_s);
-        lose(peer, true);
+        ofi->engine->fail(ofi->engine,
+                          "the %s provider made no connection within %ld s (rpi_ofi_timeout)",
+                          ofi->info->fabric_attr->prov_name, lam_ofi_settings.timeout_s);
+        lose(ofi, peer, true);
     }
     bool moved = false;
     LAM_LIST_EACH(buffer, &peer->refused, struct buffer, link) {
         lam_list_remove(&buffer->link);
         if (peer->lost) {
-            release(buffer);
-        } else if (!post_send(buffer)) {
+            release(ofi, buffer);
+        } else if (!post_send(ofi, buffer)) {
             lam_list_append(peer->refused.next, &buffer->link); /* Back to the front. */
             return moved;
         }
         moved = true;
     }
-    if (peer->word_due != FRAME && resolve(peer) && !post_word(peer))
+    if (peer->word_due != FRAME && resolve(ofi, peer) && !post_word(ofi, peer))
         return moved;
     peer->word_due = FRAME;
     peer->stalled = false;
@@ -265,22 +260,24 @@ static bool retry_sends(struct peer *peer)
 
 /* Receiving. */
 
-static void take(struct peer *peer, const struct packet *packet, size_t bytes)
+static void take(struct lam_ofi *ofi, struct ofi_peer *peer, const struct packet *packet,
+                 size_t bytes)
 {
     peer->received++;
     if (LAM_LIKELY(packet->label.kind == FRAME)) {
         if (peer->state != LEAVING)
             note_frame(peer, bytes - sizeof *packet);
-        lam_ofi.engine->deliver(peer->rank, &packet->header, packet->data, bytes - sizeof *packet);
+        ofi->engine->deliver(ofi->engine, peer->rank, &packet->header, packet->data,
+                             bytes - sizeof *packet);
     } else if (peer->state == LEAVING) {
         peer->state = PARTED;
     } else if (packet->label.kind == GOODBYE) {
         peer->state = PARTED;
-        say(peer, FAREWELL);
+        say(ofi, peer, FAREWELL);
     }
 }
 
-static struct early *find_next(const struct peer *peer)
+static struct early *find_next(const struct ofi_peer *peer)
 {
     LAM_LIST_EACH(early, &peer->early, struct early, link)
         if (((const struct packet *)early->packet)->label.number == peer->received)
@@ -288,9 +285,9 @@ static struct early *find_next(const struct peer *peer)
     return NULL;
 }
 
-static void take_in_order(const struct packet *packet, size_t bytes)
+static void take_in_order(struct lam_ofi *ofi, const struct packet *packet, size_t bytes)
 {
-    struct peer *peer = peer_of(packet->label.rank);
+    struct ofi_peer *peer = peer_of(ofi, packet->label.rank);
     struct early *early;
     if (LAM_UNLIKELY(packet->label.number != peer->received)) {
         early = lam_reallocate(NULL, 1, sizeof *early + bytes);
@@ -299,37 +296,37 @@ static void take_in_order(const struct packet *packet, size_t bytes)
         lam_list_append(&peer->early, &early->link);
         return;
     }
-    take(peer, packet, bytes);
+    take(ofi, peer, packet, bytes);
     while ((early = find_next(peer))) {
         lam_list_remove(&early->link);
-        take(peer, (const struct packet *)early->packet, early->bytes);
+        take(ofi, peer, (const struct packet *)early->packet, early->bytes);
         free(early);
     }
 }
 
-static bool is_well_formed(const struct packet *packet, size_t bytes)
+static bool is_well_formed(struct lam_ofi *ofi, const struct packet *packet, size_t bytes)
 {
     const struct label *label = &packet->label;
     return bytes >= sizeof *label && (label->kind != FRAME || bytes >= sizeof *packet) &&
-           label->rank >= 0 && label->rank < lam_ofi.engine->size &&
-           label->rank != lam_ofi.engine->rank;
+           label->rank >= 0 && label->rank < ofi->engine->size && label->rank != ofi->engine->rank;
 }
 
 /* A receive that fails does not say whose packet it was. Its sender hears of it, or has died. */
-static void received(struct lam_ofi_operation *operation, size_t bytes, int error)
+static void received(struct lam_ofi *ofi, struct lam_ofi_operation *operation, size_t bytes,
+                     int error)
 {
     struct buffer *buffer = LAM_CONTAINER(operation, struct buffer, operation);
-    if (LAM_LIKELY(!error && is_well_formed(buffer->packet, bytes)))
-        take_in_order(buffer->packet, bytes);
+    if (LAM_LIKELY(!error && is_well_formed(ofi, buffer->packet, bytes)))
+        take_in_order(ofi, buffer->packet, bytes);
     /* The next poll posts it again, when the program has had its chance to answer. */
-    lam_list_append(&unposted, &buffer->link);
+    lam_list_append(&ofi->packets.unposted, &buffer->link);
 }
 
-static ssize_t post_receives(void)
+static ssize_t post_receives(struct lam_ofi *ofi)
 {
-    LAM_LIST_EACH(buffer, &unposted, struct buffer, link) {
-        ssize_t result = fi_recv(lam_ofi.endpoint, buffer->packet, packet_room, descriptor,
-                                 FI_ADDR_UNSPEC, &buffer->operation);
+    LAM_LIST_EACH(buffer, &ofi->packets.unposted, struct buffer, link) {
+        ssize_t result = fi_recv(ofi->endpoint, buffer->packet, ofi->packets.room,
+                                 ofi->packets.descriptor, FI_ADDR_UNSPEC, &buffer->operation);
         if (result < 0)
             return result;
         lam_list_remove(&buffer->link);
@@ -339,87 +336,99 @@ static ssize_t post_receives(void)
 
 /* Both. */
 
-int lam_ofi_packets_start(void)
+int lam_ofi_packets_start(struct lam_ofi *ofi)
 {
-    const struct fi_info *info = lam_ofi.info;
-    packet_room = LAM_MIN((size_t)lam_ofi.settings.frame_bytes, info->ep_attr->max_msg_size);
-    inject_room = info->tx_attr->inject_size;
-    if (inject_room < sizeof(struct label))
-        return lam_ofi.engine->fail("the %s provider cannot inject %zu bytes",
-                                    info->fabric_attr->prov_name, sizeof(struct label));
-    size_t sends = (size_t)lam_ofi.settings.buffers;
+    const struct fi_info *info = ofi->info;
+    lam_list_init(&ofi->packets.peers);
+    lam_list_init(&ofi->packets.stalls);
+    lam_list_init(&ofi->packets.spare);
+    lam_list_init(&ofi->packets.unposted);
+    ofi->packets.room = LAM_MIN((size_t)lam_ofi_settings.frame_bytes, info->ep_attr->max_msg_size);
+    ofi->packets.inject_room = info->tx_attr->inject_size;
+    if (ofi->packets.inject_room < sizeof(struct label))
+        return ofi->engine->fail(ofi->engine, "the %s provider cannot inject %zu bytes",
+                                 info->fabric_attr->prov_name, sizeof(struct label));
+    size_t sends = (size_t)lam_ofi_settings.buffers;
     size_t count = sends + LAM_MIN(sends, info->rx_attr->size);
     /* The odd line keeps the buffers' starts from competing for one set of the cache. */
     size_t stride =
-        ((packet_room + CACHE_LINE_BYTES - 1) / CACHE_LINE_BYTES | 1) * CACHE_LINE_BYTES;
+        ((ofi->packets.room + CACHE_LINE_BYTES - 1) / CACHE_LINE_BYTES | 1) * CACHE_LINE_BYTES;
     /* Whole pages, since a forked child may lack those that are registered. */
     size_t bytes = (count * stride / PAGE_BYTES + 1) * PAGE_BYTES;
-    char *memory = aligned_alloc(PAGE_BYTES, bytes);
+    char *memory = ofi->packets.memory = aligned_alloc(PAGE_BYTES, bytes);
     if (!memory)
-        return lam_ofi.engine->fail("no memory for %zu bytes of buffers", bytes);
-    if (lam_ofi_register(memory, bytes, FI_SEND | FI_RECV, &region) < 0) {
-        free(memory);
+        return ofi->engine->fail(ofi->engine, "no memory for %zu bytes of buffers", bytes);
+    if (lam_ofi_register(ofi, memory, bytes, FI_SEND | FI_RECV, &ofi->packets.region) < 0)
         return -1;
-    }
-    descriptor = lam_ofi_descriptor_of(region);
-    spare_count = (int)sends;
-    by_rank = lam_allocate((size_t)lam_ofi.engine->size, sizeof(struct peer *));
-    struct buffer *buffers = lam_allocate(count, sizeof *buffers);
+    ofi->packets.descriptor = lam_ofi_descriptor_of(ofi->packets.region);
+    ofi->packets.spare_count = (int)sends;
+    ofi->packets.by_rank = lam_allocate((size_t)ofi->engine->size, sizeof(struct ofi_peer *));
+    struct buffer *buffers = ofi->packets.buffers = lam_allocate(count, sizeof *buffers);
     for (size_t i = 0; i < count; i++) {
         buffers[i].packet = (struct packet *)(memory + i * stride);
         buffers[i].operation.done = i < sends ? sent : received;
-        lam_list_append(i < sends ? &spare : &unposted, &buffers[i].link);
+        lam_list_append(i < sends ? &ofi->packets.spare : &ofi->packets.unposted, &buffers[i].link);
     }
-    ssize_t result = post_receives();
-    return result == -FI_EAGAIN ? 0 : lam_ofi_check(result, "fi_recv");
+    ssize_t result = post_receives(ofi);
+    return result == -FI_EAGAIN ? 0 : lam_ofi_check(ofi, result, "fi_recv");
 }
 
-struct fid_mr *lam_ofi_packets_region(void)
+void lam_ofi_packets_stop(struct lam_ofi *ofi)
 {
-    return region;
+    for (int rank = 0; ofi->packets.by_rank && rank < ofi->engine->size; rank++) {
+        if (!ofi->packets.by_rank[rank])
+            continue;
+        LAM_LIST_EACH(early, &ofi->packets.by_rank[rank]->early, struct early, link)
+            free(early);
+        free(ofi->packets.by_rank[rank]);
+    }
+    free(ofi->packets.by_rank);
+    free(ofi->packets.buffers);
+    free(ofi->packets.memory);
 }
 
-bool lam_ofi_packets_retry(void)
+bool lam_ofi_packets_retry(struct lam_ofi *ofi)
 {
-    ssize_t result = post_receives();
+    ssize_t result = post_receives(ofi);
     if (result < 0 && result != -FI_EAGAIN)
-        lam_ofi_give_up(result, "fi_recv");
+        lam_ofi_give_up(ofi, result, "fi_recv");
     bool moved = false;
-    LAM_LIST_EACH(peer, &stalls, struct peer, stall)
-        moved |= retry_sends(peer);
+    LAM_LIST_EACH(peer, &ofi->packets.stalls, struct ofi_peer, stall)
+        moved |= retry_sends(ofi, peer);
     return moved;
 }
 
-bool lam_ofi_packets_refused(void)
+bool lam_ofi_packets_refused(const struct lam_ofi *ofi)
 {
-    return !lam_list_empty(&stalls) || !lam_list_empty(&unposted);
+    return !lam_list_empty(&ofi->packets.stalls) || !lam_list_empty(&ofi->packets.unposted);
 }
 
-bool lam_ofi_packets_holding(void)
+bool lam_ofi_packets_holding(const struct lam_ofi *ofi)
 {
-    return sends_under_way > 0 || !lam_list_empty(&stalls);
+    return ofi->packets.sends_under_way > 0 || !lam_list_empty(&ofi->packets.stalls);
 }
 
-static bool has_parted(const struct peer *peer)
+static bool has_parted(const struct ofi_peer *peer)
 {
     return peer->lost || peer->state == SILENT ||
            (peer->state == PARTED && peer->word_due == FRAME && peer->buffers_with_data == 0);
 }
 
-bool lam_ofi_drain(void)
+bool lam_ofi_drain(void *instance)
 {
-    static int64_t since_ns;
-    since_ns = since_ns ? since_ns : lam_clock_ns();
+    struct lam_ofi *ofi = instance;
+    if (!ofi->packets.draining_since_ns)
+        ofi->packets.draining_since_ns = lam_clock_ns();
     bool all = true;
-    LAM_LIST_EACH(peer, &peers, struct peer, member) {
+    LAM_LIST_EACH(peer, &ofi->packets.peers, struct ofi_peer, member) {
         if (peer->state == TALKING && !peer->lost) {
             peer->state = LEAVING;
-            say(peer, GOODBYE);
+            say(ofi, peer, GOODBYE);
         }
         all &= has_parted(peer);
     }
-    if (!all && !has_timed_out(since_ns))
+    if (!all && !has_timed_out(ofi->packets.draining_since_ns))
         return false;
-    since_ns = 0;
+    ofi->packets.draining_since_ns = 0;
     return true;
 }

@@ -12,22 +12,22 @@
 
 #include "rpi/ofi/endpoint.h"
 
-int lam_ofi_packets_start(void);
+int lam_ofi_packets_start(struct lam_ofi *ofi);
 
-/* The registration of the buffers, or NULL. */
-struct fid_mr *lam_ofi_packets_region(void);
+/* Frees the buffers and the peers, once the endpoint has closed. */
+void lam_ofi_packets_stop(struct lam_ofi *ofi);
 
 /* Tries again what the provider has refused. Returns whether it took anything. */
-bool lam_ofi_packets_retry(void);
+bool lam_ofi_packets_retry(struct lam_ofi *ofi);
 
 /* Whether there is something to try again, and whether anything at all has yet to leave. */
-bool lam_ofi_packets_refused(void);
-bool lam_ofi_packets_holding(void);
+bool lam_ofi_packets_refused(const struct lam_ofi *ofi);
+bool lam_ofi_packets_holding(const struct lam_ofi *ofi);
 
 /* Gives a rank's address. Returns false if the rank is lost. */
-bool lam_ofi_address_of(int rank, fi_addr_t *address);
+bool lam_ofi_address_of(struct lam_ofi *ofi, int rank, fi_addr_t *address);
 
 /* These are operations of rpi.h. */
-long lam_ofi_send(int rank, const struct lam_rpi_frame *frame);
-bool lam_ofi_drain(void);
-void lam_ofi_forget(int rank);
+long lam_ofi_send(void *instance, int rank, const struct lam_rpi_frame *frame);
+bool lam_ofi_drain(void *instance);
+void lam_ofi_forget(void *instance, int rank);

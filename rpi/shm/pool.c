@@ -3,6 +3,8 @@
 
 #include "liblam/util/memory.h"
 
+#include <stdlib.h>
+
 void lam_pool_create(struct lam_pool *pool, size_t bytes)
 {
     static const size_t tenths[LAM_CELL_SIZES] = {1, 3, 6};
@@ -17,4 +19,10 @@ void lam_pool_create(struct lam_pool *pool, size_t bytes)
             stack->free[i] = offset + 1;
         stack->end = offset;
     }
+}
+
+void lam_pool_destroy(struct lam_pool *pool)
+{
+    for (int size = 0; size < LAM_CELL_SIZES; size++)
+        free(pool->sizes[size].free);
 }

@@ -19,6 +19,7 @@ struct lam_pool {
 };
 
 void lam_pool_create(struct lam_pool *pool, size_t bytes);
+void lam_pool_destroy(struct lam_pool *pool);
 
 /* The cell that lam_pool_take() would give. */
 static inline uint32_t lam_pool_peek(const struct lam_pool *pool, enum lam_cell_size size)

@@ -1,7 +1,9 @@
-/* Sizes the segment. */
+/* Sizes and maps the segment. */
 #include "rpi/shm/segment.h"
 
 #include "liblam/util/memory.h"
+
+#include <assert.h>
 
 enum {
     PAGE_BYTES = 4096,
@@ -22,7 +24,7 @@ static void lay_out(struct lam_segment *segment)
 {
     size_t ranks = (size_t)segment->ranks;
     segment->mailbox_bytes =
-        round_up(offsetof(struct lam_mailbox, contacts) + round_up(ranks, 64) / 8, LAM_APART);
+        round_up(offsetof(struct lam_mailbox, writers) + round_up(ranks, 64) / 8, LAM_APART);
     segment->ring_bytes = sizeof(struct lam_ring) + segment->ring_slots * sizeof(struct lam_slot);
     segment->rings_at = ranks * segment->mailbox_bytes;
     segment->pools_at =
@@ -59,4 +61,32 @@ void lam_segment_plan(struct lam_segment *segment, int ranks, size_t pool_bytes,
     do
         lay_out(segment);
     while (segment->bytes > most_bytes && shrink(segment));
+}
+
+int lam_segment_map(struct lam_segment *segment, const struct lam_transport *transport,
+                    size_t pool_bytes, int *semaphores, struct lam_error *error)
+{
+    /* A process maps the job's memory once and for good, and its engines divide it evenly. */
+    static struct lam_share mapped;
+    int ranks = transport->self->local_size;
+    size_t engines = (size_t)transport->engine_id.count;
+    if (!mapped.memory) {
+        struct lam_segment best, smallest;
+        lam_segment_plan(&best, ranks, pool_bytes, SIZE_MAX);
+        lam_segment_plan(&smallest, ranks, pool_bytes, 0);
+        struct lam_share share = {.wished_bytes = engines * round_up(best.bytes, PAGE_BYTES),
+                                  .least_bytes = engines * round_up(smallest.bytes, PAGE_BYTES),
+                                  .wants_semaphores = semaphores};
+        int rc = lam_runtime_share(&share, error);
+        if (rc < 0)
+            return rc;
+        mapped = share;
+    }
+    size_t part_bytes = mapped.bytes / engines / PAGE_BYTES * PAGE_BYTES;
+    lam_segment_plan(segment, ranks, pool_bytes, part_bytes);
+    assert(segment->bytes <= part_bytes);
+    segment->base = (char *)mapped.memory + (size_t)transport->engine_id.index * part_bytes;
+    if (semaphores)
+        *semaphores = transport->engine_id.index == 0 ? mapped.semaphores : -1;
+    return 0;
 }

@@ -1,9 +1,10 @@
-/* The job's shared memory on one node. It holds no pointers, since each rank maps it elsewhere.
+/* An engine's part of the job's shared memory on one node. It holds no pointers, since each rank
+ * maps it elsewhere.
  *
  *     mailboxes   one per rank: its doorbell, and a bit for each rank that has written to it
  *     rings       one per ordered pair, grouped by reader
  *     pools       one per rank: the cells that its short and long messages travel in
- *     arenas      one per rank: memory lent to upper layers
+ *     arenas      one per rank: memory that upper layers allocate from
  *
  * Only the pages that are touched cost memory, so a pair that never talks costs none. */
 #pragma once
@@ -17,8 +18,8 @@ enum { LAM_TINY_BYTES = 88 };
 
 /* A frame. With up to 24 bytes of data it is one cache line, flag and all. */
 struct lam_slot {
-    _Alignas(
-        LAM_APART) _Atomic uint16_t turn; /* How many frames the ring has had, with this one. */
+    /* How many frames the ring has had, with this one. */
+    _Alignas(LAM_APART) _Atomic uint16_t turn;
     uint16_t bytes;
     uint32_t cell; /* Where the data is in the writer's pool, plus 1; or 0 for `data`. */
     struct lam_envelope envelope;
@@ -40,13 +41,14 @@ struct lam_ring {
     struct lam_slot slots[];
 };
 
+/* Each state is woken by all that wakes those before it, and must_ring() relies on that order. */
 enum lam_bell_state { LAM_AWAKE, LAM_WANTS_FRAMES, LAM_WANTS_ROOM_TOO };
 
 struct lam_mailbox {
     _Alignas(LAM_APART) _Atomic uint32_t bell; /* enum lam_bell_state */
     int32_t rank;                              /* In the job. */
-    _Alignas(LAM_APART) _Atomic uint32_t contact_count;
-    _Atomic uint64_t contacts[];
+    _Alignas(LAM_APART) _Atomic uint32_t writer_count;
+    _Atomic uint64_t writers[];
 };
 
 struct lam_segment {
@@ -60,6 +62,12 @@ struct lam_segment {
 /* Lays out the best segment of at most `most_bytes`, or else the smallest, with pools no larger
  * than asked. Every rank of the node arrives at the same layout. */
 void lam_segment_plan(struct lam_segment *segment, int ranks, size_t pool_bytes, size_t most_bytes);
+
+/* Plans and maps the segment of a transport's engine. Returns as lam_runtime_share() does.
+ * `semaphores`, unless it is NULL, receives that of struct lam_share, or -1 in all engines but the
+ * first. */
+int lam_segment_map(struct lam_segment *segment, const struct lam_transport *transport,
+                    size_t pool_bytes, int *semaphores, struct lam_error *error);
 
 static inline struct lam_mailbox *lam_segment_mailbox(const struct lam_segment *segment, int rank)
 {

@@ -1,16 +1,18 @@
 /* What the sysv and usysv modules share: everything but the way that a rank sleeps. */
 #pragma once
 
+#include "liblam/util/memory.h"
 #include "rpi/shm/direct.h"
+#include "rpi/shm/pool.h"
 
 struct lam_shm_settings {
-    long short_bytes, pool_bytes, spin_us, yield_us, poll_yield, direct;
+    struct lam_transport_settings common;
+    long pool_bytes, poll_yield, direct;
 };
 
 /* clang-format off */
 #define LAM_SHM_PARAMS(settings, initial_spin_us, initial_yield_us)                               \
-    LAM_RPI_PARAMS((settings).short_bytes, (settings).spin_us, initial_spin_us,                   \
-                   (settings).yield_us, initial_yield_us),                                        \
+    LAM_RPI_PARAMS((settings).common, initial_spin_us, initial_yield_us),                         \
     {.name = "poolsize", .value = &(settings).pool_bytes, .initial = 1280 << 10, .max = 1 << 30,  \
      .help = "Bytes of shared memory that hold one rank's messages on their way"},                \
     {.name = "direct", .value = &(settings).direct, .initial = LAM_DIRECT_IF_FASTER,              \
@@ -20,41 +22,68 @@ struct lam_shm_settings {
      .help = "0 makes a waiting rank sleep as soon as it has spun, without yielding"}
 
 /* A module's operations, given the two in which the modules differ. */
-#define LAM_SHM_OPS(settings, start_module, sleep_on_bell) {                                      \
-    .start = (start_module), .send = lam_shm_send, .poll = lam_shm_poll,                          \
-    .expose = lam_shm_expose, .conceal = lam_shm_conceal, .get = lam_shm_get,                     \
-    .forget = lam_shm_forget, .short_bytes = &(settings).short_bytes,                             \
-    .spin_us = &(settings).spin_us, .yield_us = &(settings).yield_us,                             \
-    .shared = &(const struct lam_rpi_shared_ops){                                                 \
-        .arm = lam_shm_arm, .disarm = lam_shm_disarm, .sleep = (sleep_on_bell),                   \
-        .wake = lam_shm_wake, .memory = lam_shm_memory}}
+#define LAM_SHM_OPS(shm_settings, open_instance, sleep_on_bell) {                                 \
+    .flags = LAM_SHARES_MEMORY | LAM_READS_MEMORY, .settings = &(shm_settings).common,            \
+    .instance_bytes = sizeof(struct lam_shm), .open = (open_instance), .close = lam_shm_close,    \
+    .send = lam_shm_send, .poll = lam_shm_poll, .forget = lam_shm_forget, .arm = lam_shm_arm,     \
+    .disarm = lam_shm_disarm, .sleep = (sleep_on_bell), .wake = lam_shm_wake,                     \
+    .arena = lam_shm_arena, .expose = lam_shm_expose, .conceal = lam_shm_conceal,                 \
+    .get = lam_shm_get}
 /* clang-format on */
 
-/* Wakes a local rank whose bell has just been set to LAM_AWAKE. */
-typedef void lam_shm_ringer(int local_rank, _Atomic uint32_t *bell);
+struct lam_shm;
 
-/* `semaphores`, unless it is NULL, receives that of struct lam_share. */
-int lam_shm_start(const struct lam_identity *self, struct lam_shm_settings *settings,
-                  lam_shm_ringer *ring, int *semaphores, struct lam_error *error);
+/* Wakes a local rank whose doorbell has just been set to LAM_AWAKE. */
+typedef void lam_shm_ringer(const struct lam_shm *shm, int local_rank);
 
-/* This rank's bell. */
-_Atomic uint32_t *lam_shm_bell(void);
+/* An instance of either module. */
+struct lam_shm {
+    struct lam_transport transport;
+    struct lam_segment segment;
+    struct lam_mailbox *mailbox; /* This rank's. */
+    struct lam_pool pool;
+    char *pool_memory;
+    lam_shm_ringer *ring;
+    int semaphores; /* For sysv. */
+
+    struct shm_peer **peers;       /* By local rank. Each is NULL until it is needed. */
+    struct shm_peer *destinations; /* The peers that this rank has written to. */
+    struct shm_peer **sources;     /* The peers that have written to this rank. */
+    uint32_t source_count;
+    uint32_t next_source;    /* A poll starts where the last stopped, so that none is starved. */
+    uint64_t *known_writers; /* The bits of the mailbox that are in `sources`. */
+    /* The mailbox's count when we last looked. A writer may die between setting its bit and
+     * counting itself, so this can be less than `source_count`. */
+    uint32_t writers_counted;
+
+    size_t exposed_regions;
+    struct lam_direct direct;
+};
+
+static inline struct lam_shm *lam_shm_of(struct lam_transport *transport)
+{
+    return LAM_CONTAINER(transport, struct lam_shm, transport);
+}
+
+int lam_shm_open(struct lam_shm *shm, struct lam_shm_settings *settings, lam_shm_ringer *ring,
+                 bool wants_semaphores, struct lam_error *error);
 
 /* A ringer and a `sleep` that need no System V object. */
-void lam_shm_ring_futex(int local_rank, _Atomic uint32_t *bell);
-bool lam_shm_sleep_on_futex(long timeout_us);
+void lam_shm_ring_futex(const struct lam_shm *shm, int local_rank);
+bool lam_shm_sleep_on_futex(struct lam_transport *transport, long timeout_us);
 
-/* The rest are the operations of rpi.h. */
-long lam_shm_send(struct lam_endpoint *link, const struct lam_envelope *envelope,
+/* The rest are the operations of transport.h. */
+void lam_shm_close(struct lam_transport *transport);
+long lam_shm_send(struct lam_endpoint *endpoint, const struct lam_envelope *envelope,
                   const struct lam_data *data, uint64_t offset, uint64_t bytes);
-bool lam_shm_poll(void);
-bool lam_shm_expose(struct lam_endpoint *link, const void *base, uint64_t bytes,
+bool lam_shm_poll(struct lam_transport *transport);
+void lam_shm_forget(struct lam_endpoint *endpoint);
+bool lam_shm_arm(struct lam_transport *transport, bool for_room);
+void lam_shm_disarm(struct lam_transport *transport);
+void lam_shm_wake(struct lam_transport *transport, int local_rank);
+char *lam_shm_arena(struct lam_transport *transport, uint64_t *offset, size_t *bytes);
+bool lam_shm_expose(struct lam_transport *transport, const void *base, uint64_t bytes,
                     struct lam_rpi_region *region);
-void lam_shm_conceal(const struct lam_rpi_region *region);
-bool lam_shm_get(struct lam_endpoint *link, const struct lam_rpi_region *region, void *to,
+void lam_shm_conceal(struct lam_transport *transport, const struct lam_rpi_region *region);
+bool lam_shm_get(struct lam_endpoint *endpoint, const struct lam_rpi_region *region, void *to,
                  uint64_t bytes, struct lam_rpi_get *get);
-void lam_shm_forget(struct lam_endpoint *link);
-bool lam_shm_arm(bool for_room);
-void lam_shm_disarm(void);
-void lam_shm_wake(int local_rank);
-char *lam_shm_memory(uint64_t *offset, size_t *bytes);

@@ -1,4 +1,4 @@
-/* Whether the kernel's copy or cells move a long message sooner.
+/* The copy tuner, which learns whether the kernel's copy or cells move a long message sooner.
  *
  * That depends on the machine: cells take half the kernel's time where cores pass cache lines
  * quickly, and twice its time where they do not. They also need the sender, who may be computing.
@@ -22,13 +22,13 @@ struct lam_tuner {
 #pragma GCC visibility push(hidden)
 
 /* Chooses for the next message. */
-bool lam_tuner_choose_kernel(struct lam_tuner *prices);
+bool lam_tuner_choose_kernel(struct lam_tuner *tuner);
 
-void lam_tuner_note_kernel(struct lam_tuner *prices, uint64_t bytes, int64_t ns);
+void lam_tuner_note_kernel(struct lam_tuner *tuner, uint64_t bytes, int64_t ns);
 
 /* Say that a message is left to cells, and, while `missing_bytes` is not 0, that some have come.
  * Only the last cell reads the clock. */
-void lam_tuner_expect_cells(struct lam_tuner *prices, uint64_t bytes, int64_t now_ns);
-void lam_tuner_note_cell(struct lam_tuner *prices, uint64_t bytes, int64_t (*clock_ns)(void));
+void lam_tuner_expect_cells(struct lam_tuner *tuner, uint64_t bytes, int64_t now_ns);
+void lam_tuner_note_cell(struct lam_tuner *tuner, uint64_t bytes, int64_t (*clock_ns)(void));
 
 #pragma GCC visibility pop

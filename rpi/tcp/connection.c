@@ -2,9 +2,7 @@
 #include "rpi/tcp/connection.h"
 
 #include "liblam/util/limits.h"
-#include "liblam/util/list.h"
 #include "rpi/tcp/failure.h"
-#include "rpi/tcp/stream.h"
 
 #include <errno.h>
 #include <linux/sockios.h>
@@ -24,8 +22,9 @@ enum { HELLO_PATIENCE_US = 1000000 };
 
 enum { EVENTS_PER_POLL = 32 };
 
-struct channel {
-    struct lam_endpoint *link;
+struct tcp_peer {
+    struct lam_endpoint *endpoint;
+    struct tcp_peer *next;
     struct connection *writing; /* May be NULL. */
     uint32_t streams_written, streams_read;
     bool has_address, lost;
@@ -34,8 +33,8 @@ struct channel {
 
 struct connection {
     int socket;
-    struct channel *channel; /* NULL for a stranger. */
-    struct lam_list member;  /* Of `strangers`, `known` or `closed`. */
+    struct tcp_peer *peer;  /* NULL for a stranger. */
+    struct lam_list member; /* Of `strangers`, `known` or `closed`. */
     bool dialled;
     int64_t made_us;
     uint32_t watched; /* The epoll events. */
@@ -52,187 +51,212 @@ struct connection {
     struct lam_list holder; /* Of `holders`. */
 };
 
-static const struct lam_identity *me;
-static struct lam_tcp_address my_address;
-static int listener, watcher, buffer_bytes, stranger_count;
-static struct lam_list strangers, known, holders;
-static struct lam_list closed; /* Freed between polls, since an event may still point to one. */
-
-static void tune(int socket)
+static void tune(struct lam_tcp *tcp, int socket)
 {
     setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    if (buffer_bytes > 0) {
-        setsockopt(socket, SOL_SOCKET, SO_SNDBUF, &buffer_bytes, sizeof buffer_bytes);
-        setsockopt(socket, SOL_SOCKET, SO_RCVBUF, &buffer_bytes, sizeof buffer_bytes);
+    if (tcp->buffer_bytes > 0) {
+        setsockopt(socket, SOL_SOCKET, SO_SNDBUF, &tcp->buffer_bytes, sizeof tcp->buffer_bytes);
+        setsockopt(socket, SOL_SOCKET, SO_RCVBUF, &tcp->buffer_bytes, sizeof tcp->buffer_bytes);
     }
 }
 
-int lam_tcp_listen(const struct lam_identity *self, int socket_bytes,
-                   struct lam_tcp_address *address, struct lam_error *error)
+int lam_tcp_listen(struct lam_tcp *tcp, struct lam_error *error)
 {
-    me = self;
-    buffer_bytes = socket_bytes;
-    lam_list_init(&strangers);
-    lam_list_init(&known);
-    lam_list_init(&holders);
-    lam_list_init(&closed);
+    tcp->listener = tcp->epoll = -1;
+    lam_list_init(&tcp->strangers);
+    lam_list_init(&tcp->known);
+    lam_list_init(&tcp->holders);
+    lam_list_init(&tcp->closed);
     struct sockaddr_storage reachable;
     lam_limits_make_room(2);
-    if ((listener = lam_runtime_listen(&reachable, error)) < 0)
+    if ((tcp->listener = lam_runtime_listen(&reachable, error)) < 0)
         return -1;
-    tune(listener); /* Accepted sockets inherit this. */
+    tune(tcp, tcp->listener); /* Accepted sockets inherit this. */
     struct epoll_event event = {.events = EPOLLIN};
-    if ((watcher = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
-        epoll_ctl(watcher, EPOLL_CTL_ADD, listener, &event) < 0)
+    if ((tcp->epoll = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
+        epoll_ctl(tcp->epoll, EPOLL_CTL_ADD, tcp->listener, &event) < 0)
         return lam_error_errno(error, "epoll");
-    int rc = lam_tcp_address_create(&my_address, &reachable, error);
-    *address = my_address;
-    return rc;
+    return lam_tcp_address_create(&tcp->address, &reachable, error);
 }
 
-static struct channel *channel_of(struct lam_endpoint *link)
+static void free_connections(struct lam_list *connections)
 {
-    if (!link->state) {
-        struct channel *channel = lam_allocate(1, sizeof *channel);
-        channel->link = link;
-        link->state = channel;
+    LAM_LIST_EACH(connection, connections, struct connection, member) {
+        if (connection->socket >= 0)
+            close(connection->socket);
+        free(connection->writer.held);
+        free(connection);
     }
-    return link->state;
+    lam_list_init(connections);
 }
 
-static void watch(struct connection *connection, uint32_t events)
+void lam_tcp_close(struct lam_transport *transport)
+{
+    struct lam_tcp *tcp = lam_tcp_of(transport);
+    free_connections(&tcp->strangers);
+    free_connections(&tcp->known);
+    free_connections(&tcp->closed);
+    while (tcp->peers) {
+        struct tcp_peer *peer = tcp->peers;
+        tcp->peers = peer->next;
+        free(peer);
+    }
+    close(tcp->listener);
+    close(tcp->epoll);
+}
+
+static struct tcp_peer *peer_of(struct lam_endpoint *endpoint)
+{
+    if (!endpoint->state) {
+        struct lam_tcp *tcp = lam_tcp_of(endpoint->transport);
+        struct tcp_peer *peer = lam_allocate(1, sizeof *peer);
+        peer->endpoint = endpoint;
+        peer->next = tcp->peers;
+        tcp->peers = peer;
+        endpoint->state = peer;
+    }
+    return endpoint->state;
+}
+
+static void watch(struct lam_tcp *tcp, struct connection *connection, uint32_t events)
 {
     if (events == connection->watched)
         return;
-    int operation = !events ? EPOLL_CTL_DEL : connection->watched ? EPOLL_CTL_MOD : EPOLL_CTL_ADD;
+    int operation = EPOLL_CTL_MOD;
+    if (!events)
+        operation = EPOLL_CTL_DEL;
+    else if (!connection->watched)
+        operation = EPOLL_CTL_ADD;
     struct epoll_event event = {.events = events, .data.ptr = connection};
-    if (epoll_ctl(watcher, operation, connection->socket, &event) < 0)
+    if (epoll_ctl(tcp->epoll, operation, connection->socket, &event) < 0)
         lam_tcp_give_up("watch a connection");
     connection->watched = events;
 }
 
 /* Brings the lists and epoll in line with the connection's state, and closes it if it is over. */
-static void settle(struct connection *connection)
+static void settle(struct lam_tcp *tcp, struct connection *connection)
 {
     bool holds = lam_writer_holds(&connection->writer);
     if (holds && !connection->holding) {
-        lam_list_append(&holders, &connection->holder);
-        lam_rpi_holding();
+        lam_list_append(&tcp->holders, &connection->holder);
+        lam_transport_hold(&tcp->transport);
     } else if (!holds && connection->holding) {
         lam_list_remove(&connection->holder);
     }
     connection->holding = holds;
     bool listens = connection->in == AWAITS_HELLO || connection->in == READING;
-    watch(connection, (listens ? EPOLLIN : 0) | (holds && connection->writer.full ? EPOLLOUT : 0));
+    watch(tcp, connection,
+          (listens ? EPOLLIN : 0) | (holds && connection->writer.full ? EPOLLOUT : 0));
     if (connection->in != READ || holds || connection->socket < 0)
         return;
     close(connection->socket);
     connection->socket = -1;
-    stranger_count -= !connection->channel;
+    tcp->stranger_count -= !connection->peer;
     lam_list_remove(&connection->member);
-    lam_list_append(&closed, &connection->member);
+    lam_list_append(&tcp->closed, &connection->member);
 }
 
-static struct connection *create(int socket, struct channel *channel)
+static struct connection *create(struct lam_tcp *tcp, int socket, struct tcp_peer *peer)
 {
     struct connection *connection = lam_allocate(1, sizeof *connection);
     connection->socket = socket;
-    connection->channel = channel;
+    connection->peer = peer;
     connection->made_us = lam_clock_us();
-    lam_list_append(channel ? &known : &strangers, &connection->member);
-    stranger_count += !channel;
-    settle(connection);
+    lam_list_append(peer ? &tcp->known : &tcp->strangers, &connection->member);
+    tcp->stranger_count += !peer;
+    settle(tcp, connection);
     return connection;
 }
 
-static const unsigned char *secret_of(const struct connection *connection)
+static const unsigned char *secret_of(const struct lam_tcp *tcp,
+                                      const struct connection *connection)
 {
-    return connection->dialled ? connection->channel->address.secret : my_address.secret;
+    return connection->dialled ? connection->peer->address.secret : tcp->address.secret;
 }
 
-static void start_writing(struct connection *connection)
+static void start_writing(struct lam_tcp *tcp, struct connection *connection)
 {
-    struct channel *channel = connection->channel;
+    struct tcp_peer *peer = connection->peer;
     struct lam_hello hello =
-        lam_hello_create(me->name, channel->link->name, channel->streams_written++,
-                         connection->nonce, secret_of(connection));
+        lam_hello_create(tcp->transport.self->name, peer->endpoint->name, peer->streams_written++,
+                         connection->nonce, secret_of(tcp, connection));
     lam_writer_hold(&connection->writer, &hello, sizeof hello);
     connection->out = WRITING;
 }
 
-static void retire(struct connection *connection)
+static void retire(struct lam_tcp *tcp, struct connection *connection)
 {
     if (connection->out == UNUSED)
-        start_writing(connection);
+        start_writing(tcp, connection);
     lam_writer_hold_goodbye(&connection->writer);
     lam_writer_flush(&connection->writer, connection->socket);
     connection->out = RETIRED;
-    connection->channel->writing = NULL;
-    settle(connection);
+    connection->peer->writing = NULL;
+    settle(tcp, connection);
 }
 
-static void lose(struct channel *channel, bool unreachable, const struct lam_error *why)
+static void lose(struct tcp_peer *peer, bool unreachable, const struct lam_error *why)
 {
-    channel->lost = true;
-    channel->writing = NULL;
-    lam_endpoint_lose(channel->link, unreachable, why);
+    peer->lost = true;
+    peer->writing = NULL;
+    lam_endpoint_lose(peer->endpoint, unreachable, why);
 }
 
 /* Ends a connection that had no goodbye. `cause` is an errno, or 0. */
-static void break_off(struct connection *connection, int cause)
+static void break_off(struct lam_tcp *tcp, struct connection *connection, int cause)
 {
     struct lam_writer *writer = &connection->writer;
     /* A peer that never took up a connection closes it without a word, after our goodbye. */
     bool expected =
         connection->out == RETIRED && connection->in == AWAITS_HELLO && !cause && !writer->failure;
-    if (connection->channel && !expected) {
+    if (connection->peer && !expected) {
         cause = writer->failure ? writer->failure : cause;
         bool unreachable = connection->dialled && !writer->wrote;
         char where[64] = "its connection ended";
         if (unreachable)
-            lam_tcp_address_print(&connection->channel->address, where, sizeof where);
+            lam_tcp_address_print(&connection->peer->address, where, sizeof where);
         struct lam_error why;
         lam_error_set(&why, "%s%s%s", where, cause ? ": " : "", cause ? strerror(cause) : "");
-        lose(connection->channel, unreachable, &why);
+        lose(connection->peer, unreachable, &why);
     }
     writer->start = writer->end = 0;
     connection->in = READ;
-    settle(connection);
+    settle(tcp, connection);
 }
 
-static int look_up(struct channel *channel, struct lam_error *error)
+static int look_up(struct lam_tcp *tcp, struct tcp_peer *peer, struct lam_error *error)
 {
-    if (channel->has_address)
+    if (peer->has_address)
         return 0;
-    if (channel->link->name.job != me->name.job)
+    if (peer->endpoint->name.job != tcp->transport.self->name.job)
         return lam_error_set(error, "its address was never given to this process");
-    if (lam_runtime_get(channel->link->name, LAM_TCP_KEY, &channel->address,
-                        sizeof channel->address, error) < 0)
+    if (lam_transport_look_up(&tcp->transport, peer->endpoint->name, &peer->address,
+                              sizeof peer->address, error) < 0)
         return -1;
-    channel->has_address = true;
+    peer->has_address = true;
     return 0;
 }
 
-static void dial(struct channel *channel)
+static void dial(struct lam_tcp *tcp, struct tcp_peer *peer)
 {
     struct lam_error error;
-    if (look_up(channel, &error) < 0) {
-        lose(channel, true, &error);
+    if (look_up(tcp, peer, &error) < 0) {
+        lose(peer, true, &error);
         return;
     }
     struct sockaddr_storage address;
-    socklen_t length = lam_tcp_address_socket(&channel->address, &address);
+    socklen_t length = lam_tcp_address_socket(&peer->address, &address);
     lam_limits_make_room(1);
     int descriptor = socket(address.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (descriptor < 0)
         lam_tcp_give_up("make a socket");
-    tune(descriptor);
+    tune(tcp, descriptor);
     int cause = connect(descriptor, (struct sockaddr *)&address, length) < 0 ? errno : 0;
-    struct connection *connection = channel->writing = create(descriptor, channel);
+    struct connection *connection = peer->writing = create(tcp, descriptor, peer);
     connection->dialled = true;
     randombytes_buf(&connection->nonce, sizeof connection->nonce);
     if (cause && cause != EINPROGRESS)
-        break_off(connection, cause);
+        break_off(tcp, connection, cause);
 }
 
 static bool comes_before(struct lam_name a, struct lam_name b)
@@ -240,201 +264,206 @@ static bool comes_before(struct lam_name a, struct lam_name b)
     return a.job != b.job ? a.job < b.job : a.rank < b.rank;
 }
 
-static void welcome(struct connection *connection, struct channel *channel)
+static void welcome(struct lam_tcp *tcp, struct connection *connection, struct tcp_peer *peer)
 {
-    connection->channel = channel;
+    connection->peer = peer;
     connection->nonce = connection->hello.nonce;
-    stranger_count--;
+    tcp->stranger_count--;
     lam_list_remove(&connection->member);
-    lam_list_append(&known, &connection->member);
-    if (channel->writing && comes_before(channel->link->name, me->name))
-        retire(channel->writing);
-    if (!channel->writing && !channel->lost)
-        channel->writing = connection;
+    lam_list_append(&tcp->known, &connection->member);
+    if (peer->writing && comes_before(peer->endpoint->name, tcp->transport.self->name))
+        retire(tcp, peer->writing);
+    if (!peer->writing && !peer->lost)
+        peer->writing = connection;
 }
 
-static void take_turn(struct connection *connection)
+static void take_turn(struct lam_tcp *tcp, struct connection *connection)
 {
-    if (connection->hello.stream == connection->channel->streams_read)
+    if (connection->hello.stream == connection->peer->streams_read)
         connection->in = READING;
-    settle(connection);
+    settle(tcp, connection);
 }
 
-/* Returns the channel that a complete hello belongs to, or NULL if it is to be refused. */
-static struct channel *check_hello(const struct connection *connection)
+/* Returns the peer that a complete hello belongs to, or NULL if it is to be refused. */
+static struct tcp_peer *check_hello(struct lam_tcp *tcp, const struct connection *connection)
 {
     const struct lam_hello *hello = &connection->hello;
-    if (!lam_hello_is_genuine(hello, me->name, secret_of(connection)))
+    if (!lam_hello_is_genuine(hello, tcp->transport.self->name, secret_of(tcp, connection)))
         return NULL;
     if (connection->dialled)
-        return hello->nonce == connection->nonce ? connection->channel : NULL;
-    if (hello->from_job == me->name.job && (hello->from_rank < 0 || hello->from_rank >= me->size))
+        return hello->nonce == connection->nonce ? connection->peer : NULL;
+    if (hello->from_job == tcp->transport.self->name.job &&
+        (hello->from_rank < 0 || hello->from_rank >= tcp->transport.self->size))
         return NULL;
-    struct channel *channel =
-        channel_of(lam_endpoint_named((struct lam_name){hello->from_job, hello->from_rank}));
+    struct lam_endpoint *endpoint =
+        lam_endpoint_named(&tcp->transport, (struct lam_name){hello->from_job, hello->from_rank});
+    if (endpoint->transport != &tcp->transport)
+        return NULL;
+    struct tcp_peer *peer = peer_of(endpoint);
     /* A stream that has been seen before is a replay. */
-    LAM_LIST_EACH(other, &known, struct connection, member)
-        if (other->channel == channel && other->in != AWAITS_HELLO &&
+    LAM_LIST_EACH(other, &tcp->known, struct connection, member)
+        if (other->peer == peer && other->in != AWAITS_HELLO &&
             other->hello.stream == hello->stream)
             return NULL;
-    return hello->stream >= channel->streams_read ? channel : NULL;
+    return hello->stream >= peer->streams_read ? peer : NULL;
 }
 
-static void read_hello(struct connection *connection)
+static void read_hello(struct lam_tcp *tcp, struct connection *connection)
 {
     ssize_t got = recv(connection->socket, (char *)&connection->hello + connection->hello_bytes,
                        sizeof connection->hello - connection->hello_bytes, MSG_DONTWAIT);
     if (got == 0 || (got < 0 && !lam_tcp_may_retry("receive", &connection->reader.short_since_us)))
-        break_off(connection, got == 0 ? 0 : errno);
-    if (got <= 0 || (connection->hello_bytes += (size_t)got) < sizeof connection->hello)
+        break_off(tcp, connection, got == 0 ? 0 : errno);
+    if (got <= 0)
         return;
-    struct channel *channel = check_hello(connection);
-    if (!channel) {
-        break_off(connection, EPROTO);
+    connection->hello_bytes += (size_t)got;
+    if (connection->hello_bytes < sizeof connection->hello)
+        return;
+    struct tcp_peer *peer = check_hello(tcp, connection);
+    if (!peer) {
+        break_off(tcp, connection, EPROTO);
         return;
     }
     if (!connection->dialled)
-        welcome(connection, channel);
+        welcome(tcp, connection, peer);
     connection->in = AWAITS_TURN;
-    take_turn(connection);
+    take_turn(tcp, connection);
 }
 
-static void end_stream(struct connection *connection)
+static void end_stream(struct lam_tcp *tcp, struct connection *connection)
 {
-    struct channel *channel = connection->channel;
+    struct tcp_peer *peer = connection->peer;
     connection->in = READ;
-    if (channel->writing == connection)
-        retire(connection);
-    settle(connection);
-    channel->streams_read++;
-    LAM_LIST_EACH(other, &known, struct connection, member)
-        if (other->channel == channel && other->in == AWAITS_TURN)
-            take_turn(other);
+    if (peer->writing == connection)
+        retire(tcp, connection);
+    settle(tcp, connection);
+    peer->streams_read++;
+    LAM_LIST_EACH(other, &tcp->known, struct connection, member)
+        if (other->peer == peer && other->in == AWAITS_TURN)
+            take_turn(tcp, other);
 }
 
-static void read_from(struct connection *connection)
+static void read_from(struct lam_tcp *tcp, struct connection *connection)
 {
     if (connection->in == AWAITS_HELLO)
-        read_hello(connection);
+        read_hello(tcp, connection);
     if (connection->in != READING)
         return;
-    enum lam_read_result result =
-        lam_reader_read(&connection->reader, connection->socket, connection->channel->link);
+    enum lam_read_result result = lam_reader_read(&connection->reader, connection->socket,
+                                                  &tcp->staging, connection->peer->endpoint);
     if (result == LAM_READ_GOODBYE)
-        end_stream(connection);
+        end_stream(tcp, connection);
     else if (result == LAM_READ_BROKEN)
-        break_off(connection, errno);
+        break_off(tcp, connection, errno);
 }
 
-static struct connection *oldest_stranger(void)
+static struct connection *oldest_stranger(struct lam_tcp *tcp)
 {
-    return LAM_CONTAINER(strangers.next, struct connection, member);
+    return LAM_CONTAINER(tcp->strangers.next, struct connection, member);
 }
 
-static void free_a_descriptor(void)
+static void free_a_descriptor(struct lam_tcp *tcp)
 {
-    if (stranger_count == 0)
+    if (tcp->stranger_count == 0)
         lam_tcp_give_up("accept a connection");
-    if (lam_clock_us() - oldest_stranger()->made_us > HELLO_PATIENCE_US)
-        break_off(oldest_stranger(), 0);
+    if (lam_clock_us() - oldest_stranger(tcp)->made_us > HELLO_PATIENCE_US)
+        break_off(tcp, oldest_stranger(tcp), 0);
 }
 
-static void accept_callers(void)
+static void accept_callers(struct lam_tcp *tcp)
 {
-    static int64_t short_since_us;
     for (int count = 0; count < EVENTS_PER_POLL; count++) {
         lam_limits_make_room(1);
-        int socket = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        int socket = accept4(tcp->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
         if (socket < 0) {
             /* accept4() wants a descriptor before it looks for a caller, and we know only of the
              * first. Errors of the network are the caller's, who sees them too. */
             if (errno == EPERM || errno == EACCES)
                 lam_tcp_give_up("accept a connection");
             if (errno != EMFILE && errno != ENFILE)
-                lam_tcp_may_retry("accept a connection", &short_since_us);
+                lam_tcp_may_retry("accept a connection", &tcp->short_since_us);
             else if (count == 0)
-                free_a_descriptor();
+                free_a_descriptor(tcp);
             return;
         }
-        short_since_us = 0;
-        if (stranger_count > STRANGERS_MAX + me->size)
-            break_off(oldest_stranger(), 0);
-        read_from(create(socket, NULL));
+        tcp->short_since_us = 0;
+        if (tcp->stranger_count > STRANGERS_MAX + tcp->transport.self->size)
+            break_off(tcp, oldest_stranger(tcp), 0);
+        read_from(tcp, create(tcp, socket, NULL));
     }
 }
 
-long lam_tcp_send(struct lam_endpoint *link, const struct lam_envelope *envelope,
+long lam_tcp_send(struct lam_endpoint *endpoint, const struct lam_envelope *envelope,
                   const struct lam_data *data, uint64_t offset, uint64_t bytes)
 {
-    struct channel *channel = channel_of(link);
-    if (!channel->writing && !channel->lost)
-        dial(channel);
-    struct connection *connection = channel->writing;
+    struct lam_tcp *tcp = lam_tcp_of(endpoint->transport);
+    struct tcp_peer *peer = peer_of(endpoint);
+    if (!peer->writing && !peer->lost)
+        dial(tcp, peer);
+    struct connection *connection = peer->writing;
     /* Data must wait to hear of the loss. An answer to a peer that is gone is not missed. */
     if (!connection || connection->writer.failure)
         return bytes > 0 ? LAM_RPI_FULL : 0;
     if (connection->out == UNUSED)
-        start_writing(connection);
+        start_writing(tcp, connection);
     long taken =
         lam_writer_send(&connection->writer, connection->socket, envelope, data, offset, bytes);
-    settle(connection);
+    settle(tcp, connection);
     return taken;
 }
 
-static void flush(struct connection *connection)
+static void flush(struct lam_tcp *tcp, struct connection *connection)
 {
     lam_writer_flush(&connection->writer, connection->socket);
-    settle(connection);
+    settle(tcp, connection);
 }
 
-bool lam_tcp_poll(void)
+bool lam_tcp_poll(struct lam_transport *transport)
 {
+    struct lam_tcp *tcp = lam_tcp_of(transport);
     bool moved = false;
-    LAM_LIST_EACH(connection, &holders, struct connection, holder) {
+    LAM_LIST_EACH(connection, &tcp->holders, struct connection, holder) {
         if (!connection->writer.full) {
-            flush(connection);
+            flush(tcp, connection);
             moved = true;
         }
     }
     struct epoll_event events[EVENTS_PER_POLL];
-    int count = epoll_wait(watcher, events, EVENTS_PER_POLL, 0);
+    int count = epoll_wait(tcp->epoll, events, EVENTS_PER_POLL, 0);
     if (count < 0 && errno != EINTR)
         lam_tcp_give_up("poll its sockets");
     for (int i = 0; i < count; i++) {
         struct connection *connection = events[i].data.ptr;
         if (!connection) {
-            accept_callers();
+            accept_callers(tcp);
             continue;
         }
         if (connection->holding && events[i].events != EPOLLIN)
-            flush(connection);
+            flush(tcp, connection);
         if (events[i].events != EPOLLOUT)
-            read_from(connection);
+            read_from(tcp, connection);
     }
-    LAM_LIST_EACH(connection, &closed, struct connection, member) {
-        lam_list_remove(&connection->member);
-        free(connection->writer.held);
-        free(connection);
-    }
+    free_connections(&tcp->closed);
     return moved || count > 0;
 }
 
-int lam_tcp_prepare_sleep(long *timeout_us)
+int lam_tcp_prepare_sleep(struct lam_transport *transport, long *timeout_us)
 {
     (void)timeout_us;
-    return watcher;
+    return lam_tcp_of(transport)->epoll;
 }
 
-bool lam_tcp_holding(void)
+bool lam_tcp_holding(struct lam_transport *transport)
 {
-    return !lam_list_empty(&holders);
+    return !lam_list_empty(&lam_tcp_of(transport)->holders);
 }
 
 /* A process that ends with unread input resets its connections, and the kernel then drops whatever
  * the peer has not acknowledged. */
-bool lam_tcp_drained(void)
+bool lam_tcp_drained(struct lam_transport *transport)
 {
-    LAM_LIST_EACH(connection, &known, struct connection, member) {
+    struct lam_tcp *tcp = lam_tcp_of(transport);
+    LAM_LIST_EACH(connection, &tcp->known, struct connection, member) {
         int unacknowledged = 0;
         if (ioctl(connection->socket, SIOCOUTQ, &unacknowledged) < 0)
             lam_tcp_give_up("learn whether its messages have arrived");
@@ -444,28 +473,30 @@ bool lam_tcp_drained(void)
     return true;
 }
 
-void lam_tcp_introduce(struct lam_endpoint *link, const struct lam_rpi_address *contact)
+void lam_tcp_set_address(struct lam_endpoint *endpoint, const struct lam_rpi_address *address)
 {
-    struct channel *channel = channel_of(link);
-    memcpy(&channel->address, contact->address, sizeof channel->address);
-    channel->has_address = true;
+    struct tcp_peer *peer = peer_of(endpoint);
+    memcpy(&peer->address, address->bytes, sizeof peer->address);
+    peer->has_address = true;
 }
 
-void lam_tcp_forget(struct lam_endpoint *link)
+void lam_tcp_forget(struct lam_endpoint *endpoint)
 {
-    LAM_LIST_EACH(connection, &known, struct connection, member)
-        if (connection->channel->link == link)
-            break_off(connection, 0);
+    struct lam_tcp *tcp = lam_tcp_of(endpoint->transport);
+    LAM_LIST_EACH(connection, &tcp->known, struct connection, member)
+        if (connection->peer->endpoint == endpoint)
+            break_off(tcp, connection, 0);
 }
 
-void lam_tcp_close(struct lam_endpoint *link)
+void lam_tcp_disconnect(struct lam_endpoint *endpoint)
 {
-    struct channel *channel = channel_of(link);
-    if (channel->writing)
-        retire(channel->writing);
+    struct lam_tcp *tcp = lam_tcp_of(endpoint->transport);
+    struct tcp_peer *peer = peer_of(endpoint);
+    if (peer->writing)
+        retire(tcp, peer->writing);
 }
 
-bool lam_tcp_is_open(struct lam_endpoint *link)
+bool lam_tcp_is_connected(struct lam_endpoint *endpoint)
 {
-    return channel_of(link)->writing;
+    return peer_of(endpoint)->writing;
 }

@@ -9,23 +9,43 @@
  * answers, which halves the packets of an exchange. */
 #pragma once
 
+#include "liblam/util/list.h"
 #include "rpi/tcp/hello.h"
+#include "rpi/tcp/stream.h"
 
-/* Starts to listen, and describes the listener. `socket_bytes` is 0 for the kernel's choice. */
-int lam_tcp_listen(const struct lam_identity *self, int socket_bytes,
-                   struct lam_tcp_address *address, struct lam_error *error);
+/* An instance of the module. */
+struct lam_tcp {
+    struct lam_transport transport;
+    struct lam_tcp_address address;
+    int listener, epoll;
+    int buffer_bytes;       /* Of each socket; 0 leaves that to the kernel. */
+    int64_t short_since_us; /* Of the listener; see lam_tcp_may_retry(). */
+    struct tcp_peer *peers;
+    /* Each connection is in one of these three. A stranger has yet to prove the secret. One that is
+     * closed is freed between polls, since an event may still point to it. */
+    struct lam_list strangers, known, closed;
+    int stranger_count;
+    struct lam_list holders; /* The connections that hold bytes which their socket has not taken. */
+    struct lam_staging staging;
+};
 
-/* The key under which a rank publishes its address. */
-#define LAM_TCP_KEY "tcp"
+static inline struct lam_tcp *lam_tcp_of(struct lam_transport *transport)
+{
+    return LAM_CONTAINER(transport, struct lam_tcp, transport);
+}
 
-/* The rest are the operations of rpi.h. */
-long lam_tcp_send(struct lam_endpoint *link, const struct lam_envelope *envelope,
+/* Starts to listen, and fills in `address`. Whether or not it fails, lam_tcp_close() undoes it. */
+int lam_tcp_listen(struct lam_tcp *tcp, struct lam_error *error);
+
+/* The rest are the operations of transport.h. */
+void lam_tcp_close(struct lam_transport *transport);
+long lam_tcp_send(struct lam_endpoint *endpoint, const struct lam_envelope *envelope,
                   const struct lam_data *data, uint64_t offset, uint64_t bytes);
-bool lam_tcp_poll(void);
-int lam_tcp_prepare_sleep(long *timeout_us);
-bool lam_tcp_holding(void);
-bool lam_tcp_drained(void);
-void lam_tcp_introduce(struct lam_endpoint *link, const struct lam_rpi_address *contact);
-void lam_tcp_forget(struct lam_endpoint *link);
-void lam_tcp_close(struct lam_endpoint *link);
-bool lam_tcp_is_open(struct lam_endpoint *link);
+bool lam_tcp_poll(struct lam_transport *transport);
+void lam_tcp_forget(struct lam_endpoint *endpoint);
+int lam_tcp_prepare_sleep(struct lam_transport *transport, long *timeout_us);
+bool lam_tcp_holding(struct lam_transport *transport);
+bool lam_tcp_drained(struct lam_transport *transport);
+void lam_tcp_set_address(struct lam_endpoint *endpoint, const struct lam_rpi_address *address);
+void lam_tcp_disconnect(struct lam_endpoint *endpoint);
+bool lam_tcp_is_connected(struct lam_endpoint *endpoint);

@@ -9,8 +9,8 @@
 /* It changes with the envelope or the protocols, and reads differently in another byte order. */
 enum { VERSION = 0x4c414d01 };
 
-_Static_assert(sizeof(struct lam_tcp_address) <= sizeof((struct lam_rpi_address){0}.address),
-               "a contact holds an address");
+_Static_assert(sizeof(struct lam_tcp_address) <= sizeof((struct lam_rpi_address){0}.bytes),
+               "the address fits");
 
 int lam_tcp_address_create(struct lam_tcp_address *address, const struct sockaddr_storage *socket,
                            struct lam_error *error)

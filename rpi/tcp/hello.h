@@ -1,6 +1,6 @@
 /* A process's address, and the hello that opens each direction of a connection.
  *
- * Each listener has a random secret, which travels only in its contact. Both hellos of a connection
+ * Each listener has a random secret, which travels only in its address. Both hellos of a connection
  * are signed with the secret of the side that listened, and the answer repeats the caller's nonce.
  * So each side proves that it knows the secret, and nobody has to wait for a challenge. */
 #pragma once
@@ -9,7 +9,7 @@
 
 enum { LAM_SECRET_BYTES = 32 };
 
-/* What a contact's `address` holds. */
+/* What the bytes of a struct lam_rpi_address hold. */
 struct lam_tcp_address {
     uint16_t is_ipv6;
     uint16_t port; /* In network order. */

@@ -122,17 +122,17 @@ long lam_writer_send(struct lam_writer *writer, int socket, const struct lam_env
     return writer->failure && header.bytes > 0 ? LAM_RPI_FULL : (long)header.bytes;
 }
 
-static bool deliver(struct lam_reader *reader, struct lam_endpoint *link, const char *bytes,
+static bool deliver(struct lam_reader *reader, struct lam_endpoint *endpoint, const char *bytes,
                     size_t count)
 {
-    bool go_on = lam_endpoint_deliver(link, &reader->header.envelope, bytes, count);
+    bool go_on = lam_endpoint_deliver(endpoint, &reader->header.envelope, bytes, count);
     reader->header.envelope.flags |= LAM_FRAME_CONTINUED;
     reader->remaining -= count;
     return go_on;
 }
 
 /* Delivers all the frames and parts of frames in a buffer. Returns whether to read more. */
-static bool parse(struct lam_reader *reader, struct lam_endpoint *link, const char *at,
+static bool parse(struct lam_reader *reader, struct lam_endpoint *endpoint, const char *at,
                   const char *end)
 {
     bool go_on = true;
@@ -149,24 +149,25 @@ static bool parse(struct lam_reader *reader, struct lam_endpoint *link, const ch
                 return false;
         }
         size_t count = LAM_MIN(reader->remaining, (uint64_t)(end - at));
-        go_on = deliver(reader, link, at, count);
+        go_on = deliver(reader, endpoint, at, count);
         at += count;
     }
     return go_on;
 }
 
 enum lam_read_result lam_reader_read(struct lam_reader *reader, int socket,
-                                     struct lam_endpoint *link)
+                                     struct lam_staging *staging, struct lam_endpoint *endpoint)
 {
-    static char staged[64 << 10];
+    char *staged = staging->bytes;
     enum lam_read_result result = LAM_READ_NOTHING;
     for (int reads = 0; reads < READS_PER_POLL; reads++) {
-        char *place = reader->remaining >= IN_PLACE_BYTES
-                          ? lam_endpoint_place(link, &reader->header.envelope, reader->remaining)
-                          : NULL;
+        char *place =
+            reader->remaining >= IN_PLACE_BYTES
+                ? lam_endpoint_place(endpoint, &reader->header.envelope, reader->remaining)
+                : NULL;
         /* After data that went into place, more of the same is likely: take only its header. */
         size_t in_place = place ? reader->remaining : 0;
-        size_t to_stage = reader->remaining > 0 ? sizeof staged : FIRST_READ_BYTES;
+        size_t to_stage = reader->remaining > 0 ? sizeof staging->bytes : FIRST_READ_BYTES;
         struct iovec parts[] = {{place, in_place},
                                 {staged, place ? sizeof reader->header : to_stage}};
         struct msghdr message = {.msg_iov = parts, .msg_iovlen = 2};
@@ -181,8 +182,8 @@ enum lam_read_result lam_reader_read(struct lam_reader *reader, int socket,
         result = LAM_READ_SOME;
         reader->short_since_us = 0;
         size_t placed = LAM_MIN((size_t)got, in_place);
-        bool go_on = placed == 0 || deliver(reader, link, place, placed);
-        go_on &= parse(reader, link, staged, staged + ((size_t)got - placed));
+        bool go_on = placed == 0 || deliver(reader, endpoint, place, placed);
+        go_on &= parse(reader, endpoint, staged, staged + ((size_t)got - placed));
         if (reader->remaining == GOODBYE)
             return LAM_READ_GOODBYE;
         if (!go_on || (size_t)got < in_place + parts[1].iov_len)

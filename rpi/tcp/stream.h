@@ -40,13 +40,18 @@ static inline bool lam_writer_holds(const struct lam_writer *writer)
 void lam_writer_hold(struct lam_writer *writer, const void *bytes, size_t count);
 void lam_writer_hold_goodbye(struct lam_writer *writer);
 
-/* As the send of rpi.h. */
+/* As the send of transport.h. */
 long lam_writer_send(struct lam_writer *writer, int socket, const struct lam_envelope *envelope,
                      const struct lam_data *data, uint64_t offset, uint64_t bytes);
 
 /* Writes what is held, as far as the socket takes it. */
 void lam_writer_flush(struct lam_writer *writer, int socket);
 
+/* Where data is read to if it has no place of its own yet. The readers of an instance share it. */
+struct lam_staging {
+    char bytes[64 << 10];
+};
+
 /* Delivers what has arrived. After LAM_READ_BROKEN, errno is the cause, or 0 for an early end. */
 enum lam_read_result lam_reader_read(struct lam_reader *reader, int socket,
-                                     struct lam_endpoint *link);
+                                     struct lam_staging *staging, struct lam_endpoint *endpoint);

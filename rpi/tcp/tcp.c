@@ -3,9 +3,10 @@
 
 #include <limits.h>
 
-static long short_bytes, socket_bytes, spin_us, yield_us;
+static struct lam_transport_settings settings;
+static long socket_bytes;
 static const struct lam_ssi_param params[] = {
-    LAM_RPI_PARAMS(short_bytes, spin_us, 50, yield_us, 2000),
+    LAM_RPI_PARAMS(settings, 50, 2000),
     {.name = "sockbuf",
      .value = &socket_bytes,
      .min = -1,
@@ -14,40 +15,44 @@ static const struct lam_ssi_param params[] = {
     {0},
 };
 
-static struct lam_rpi_address mine;
-
-static int start(const struct lam_identity *self, struct lam_error *error)
+static int open_instance(struct lam_transport *transport, struct lam_error *error)
 {
-    struct lam_tcp_address address;
-    if (lam_tcp_listen(self, (int)socket_bytes, &address, error) < 0)
-        return -1;
-    mine.name = self->name;
-    memcpy(mine.address, &address, sizeof address);
-    return self->size > 1 ? lam_runtime_put(LAM_TCP_KEY, &address, sizeof address, error) : 0;
+    struct lam_tcp *tcp = lam_tcp_of(transport);
+    tcp->buffer_bytes = (int)socket_bytes;
+    int rc = lam_tcp_listen(tcp, error);
+    if (rc == 0 && transport->self->size > 1)
+        rc = lam_transport_publish(transport, &tcp->address, sizeof tcp->address, error);
+    if (rc < 0)
+        lam_tcp_close(transport);
+    return rc;
 }
 
-static void contact(struct lam_rpi_address *result)
+static void own_address(struct lam_transport *transport, struct lam_rpi_address *address)
 {
-    memcpy(result, &mine, sizeof mine);
+    memset(address, 0, sizeof *address); /* Its padding is sent too. */
+    address->name.job = transport->self->name.job;
+    address->name.rank = transport->self->name.rank;
+    memcpy(address->bytes, &lam_tcp_of(transport)->address, sizeof(struct lam_tcp_address));
 }
 
-static const struct lam_rpi_ops ops = {
-    .start = start,
+static const struct lam_transport_ops ops = {
+    .flags = LAM_REACHES_JOB | LAM_REACHES_OTHER_JOBS,
+    .settings = &settings,
+    .instance_bytes = sizeof(struct lam_tcp),
+    .open = open_instance,
+    .close = lam_tcp_close,
     .send = lam_tcp_send,
     .poll = lam_tcp_poll,
     .forget = lam_tcp_forget,
-    .short_bytes = &short_bytes,
-    .spin_us = &spin_us,
-    .yield_us = &yield_us,
     .prepare_sleep = lam_tcp_prepare_sleep,
     .holding = lam_tcp_holding,
     .drained = lam_tcp_drained,
-    .contact = contact,
-    .introduce = lam_tcp_introduce,
-    .close = lam_tcp_close,
-    .is_open = lam_tcp_is_open,
+    .own_address = own_address,
+    .set_address = lam_tcp_set_address,
+    .disconnect = lam_tcp_disconnect,
+    .is_connected = lam_tcp_is_connected,
 };
 
-static const struct lam_ssi_module tcp = {
+static const struct lam_ssi_module module = {
     .kind = LAM_SSI_RPI, .name = "tcp", .params = params, .priority = 20, .ops = &ops};
-LAM_SSI_REGISTER(tcp);
+LAM_SSI_REGISTER(module);

@@ -26,6 +26,12 @@ def test_the_example_carries_a_job(lam, name, ranks):
     assert "cases passed" in result.out and "rank 1 selected the unix RPI" in result.err
 
 
+def test_the_example_has_an_instance_for_each_opening_of_each_engine(lam):
+    build(lam)
+    result = lam.run("mpirun", "-np", 2, *ONLY_UNIX, program("tests/engines"))
+    assert result.out.count("received 60 messages by unix") == 4
+
+
 @unsanitized("it loads the library into Python")
 def test_it_works_in_a_library_that_is_loaded_locally(lam):
     build(lam)
@@ -48,7 +54,8 @@ def test_the_commands_know_it_and_its_parameters(lam):
 
 
 @pytest.mark.parametrize("old, new, message", [
-    ("= LAM_RPI_VERSION", "= LAM_RPI_VERSION + 1", "built for version 2 of rpi.h"),
+    ("= LAM_RPI_VERSION", "= LAM_RPI_VERSION + 1", "built for version 3 of rpi.h"),
+    ("= LAM_RPI_VERSION", "= 1", "version 1 of rpi.h, and this Lamina has version 2, in which"),
     (".poll = poll_mailbox", ".holding = poll_mailbox", "lacks start, send or poll"),
     (" lam_rpi_module = ", " another_name = ", "does not define lam_rpi_module"),
 ])

@@ -1,8 +1,8 @@
-/* The homes of ranks that share cores. */
+/* The preferred CPUs of ranks that share cores. */
 #include "rpi/engine/oversubscription.h"
 #include "tests/unit/unit.h"
 
-static int home(int local_rank, int local_size, int node_cpus, unsigned mask)
+static int preferred(int local_rank, int local_size, int node_cpus, unsigned mask)
 {
     cpu_set_t allowed;
     CPU_ZERO(&allowed);
@@ -16,19 +16,19 @@ static int home(int local_rank, int local_size, int node_cpus, unsigned mask)
 
 UNIT_TEST(the_allowed_cpus_are_dealt_out_in_turn)
 {
-    const int homes[] = {1, 4, 5, 1, 4};
+    const int expected[] = {1, 4, 5, 1, 4};
     for (int rank = 0; rank < 5; rank++)
-        assert_int_equal(home(rank, 5, 3, 0x32), homes[rank]);
+        assert_int_equal(preferred(rank, 5, 3, 0x32), expected[rank]);
 }
 
-UNIT_TEST(a_rank_that_is_bound_to_some_cpus_has_no_home)
+UNIT_TEST(a_rank_that_is_bound_to_some_cpus_prefers_none)
 {
-    assert_int_equal(home(2, 8, 4, 0x3), -1);
+    assert_int_equal(preferred(2, 8, 4, 0x3), -1);
 }
 
 UNIT_TEST(ranks_that_only_a_quota_crowds_have_none)
 {
-    assert_int_equal(home(2, 4, 4, 0xf), -1);
+    assert_int_equal(preferred(2, 4, 4, 0xf), -1);
 }
 
 UNIT_TEST(a_move_leaves_a_thread_all_its_cpus)
@@ -44,7 +44,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_allowed_cpus_are_dealt_out_in_turn),
-        cmocka_unit_test(a_rank_that_is_bound_to_some_cpus_has_no_home),
+        cmocka_unit_test(a_rank_that_is_bound_to_some_cpus_prefers_none),
         cmocka_unit_test(ranks_that_only_a_quota_crowds_have_none),
         cmocka_unit_test(a_move_leaves_a_thread_all_its_cpus),
     };

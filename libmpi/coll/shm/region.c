@@ -26,11 +26,11 @@ static size_t header_bytes(int users)
 
 static bool is_in_use(const struct lam_loan *loan)
 {
-    atomic_bool *closed = lam_arena_address(loan->offset);
+    atomic_bool *closed = lam_arena_address(&lam_engine, loan->offset);
     for (int rank = 0; rank < loan->size; rank++)
         /* Pairs with the release in lam_region_close(). */
         if (!atomic_load_explicit(&closed[rank], memory_order_acquire) &&
-            !lam_process_failure(loan->users[rank]))
+            !lam_process_failure(&lam_engine, loan->users[rank]))
             return true;
     return false;
 }
@@ -40,7 +40,7 @@ static void give_back_unused(void)
     LAM_LIST_EACH(loan, &closing, struct lam_loan, link) {
         if (is_in_use(loan))
             continue;
-        lam_arena_free(loan->offset, loan->bytes);
+        lam_arena_free(&lam_engine, loan->offset, loan->bytes);
         lam_list_remove(&loan->link);
         free(loan->users);
         free(loan);
@@ -55,7 +55,7 @@ void lam_region_open(struct lam_region *region, size_t bytes, struct lam_steps *
     region->status = LAM_REGION_UNUSABLE;
     struct lam_loan loan = {
         .bytes = header_bytes(comm->size) + bytes, .rank = comm->rank, .size = comm->size};
-    loan.offset = lam_arena_allocate(loan.bytes);
+    loan.offset = lam_arena_allocate(&lam_engine, loan.bytes);
     uint64_t *offsets = lam_allocate((size_t)comm->size, sizeof *offsets);
     lam_coll_perform(steps, &(struct lam_collective){
                                 LAM_ALLGATHER, .comm = comm,
@@ -71,10 +71,10 @@ void lam_region_open(struct lam_region *region, size_t bytes, struct lam_steps *
         region->blocks = lam_allocate((size_t)comm->size, sizeof *region->blocks);
         for (int rank = 0; rank < comm->size; rank++)
             region->blocks[rank] =
-                (char *)lam_arena_address(offsets[rank]) + header_bytes(comm->size);
+                (char *)lam_arena_address(&lam_engine, offsets[rank]) + header_bytes(comm->size);
     } else if (loan.offset != 0 && steps->failure.kind == LAM_STEPS_OK) {
         /* After a failure the block stays borrowed, since another rank may go on to use it. */
-        lam_arena_free(loan.offset, loan.bytes);
+        lam_arena_free(&lam_engine, loan.offset, loan.bytes);
     }
     free(offsets);
 }

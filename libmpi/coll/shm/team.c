@@ -1,15 +1,15 @@
 /* Meetings in shared memory. */
 #include "libmpi/coll/shm/team.h"
 
+#include "libmpi/core/engine.h"
 #include "libmpi/p2p/wait.h"
 #include "rpi/engine/arena.h"
-#include "rpi/engine/process.h"
 
 static inline void wake_others(const struct lam_comm *comm)
 {
     for (int rank = 0; rank < comm->size; rank++)
         if (rank != comm->rank)
-            lam_rpi_wake(comm->group->processes[rank]);
+            lam_rpi_wake(&lam_engine, comm->group->processes[rank]);
 }
 
 LAM_ALWAYS_INLINE void announce(const struct lam_shm_team *team, struct lam_shm_outbox *outbox,

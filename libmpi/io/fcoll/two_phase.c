@@ -50,7 +50,7 @@ void lam_exchange_send(struct lam_exchange *exchange, struct lam_hop *hop, int r
     if (lam_lane_is_closed(&comm->health, LAM_LANE_P2P))
         lam_p2p_refuse(&hop->transfer, comm, LAM_LANE_P2P);
     else
-        lam_rpi_send(&hop->transfer, comm->group->processes[rank]);
+        lam_rpi_send(&lam_engine, &hop->transfer, comm->group->processes[rank]);
     follow(exchange, hop);
 }
 
@@ -61,7 +61,8 @@ void lam_exchange_receive(struct lam_exchange *exchange, struct lam_hop *hop, in
     if (lam_lane_is_closed(&comm->health, LAM_LANE_P2P))
         lam_p2p_refuse(&hop->transfer, comm, LAM_LANE_P2P);
     else
-        lam_rpi_receive(&hop->transfer, rank == LAM_ANY ? LAM_ANY : comm->group->processes[rank]);
+        lam_rpi_receive(&lam_engine, &hop->transfer,
+                        rank == LAM_ANY ? LAM_ANY : comm->group->processes[rank]);
     follow(exchange, hop);
 }
 

@@ -1,0 +1,142 @@
+/* Polls the transports, and runs what is to follow finished transfers. */
+#include "rpi/engine/progress.h"
+
+#include "liblam/util/system.h"
+#include "rpi/engine/helper.h"
+#include "rpi/engine/protocol.h"
+#include "rpi/engine/transports.h"
+
+#include <unistd.h>
+
+/* A poll of the sockets is a system call, which takes as long as a message in shared memory. */
+enum { BRISK_TURNS_PER_FULL_POLL = 16 };
+
+enum { FIRST_DRAIN_PAUSE_US = 20, LONGEST_DRAIN_PAUSE_US = 5000 };
+
+void lam_transfer_finish(struct lam_engine *engine, struct lam_transfer *transfer,
+                         enum lam_outcome outcome)
+{
+    assert(lam_engine_is_held(engine) && outcome != LAM_PENDING);
+    transfer->outcome = outcome;
+    engine->news = true;
+    if (transfer->on_done)
+        lam_transfers_push(&engine->finished, transfer);
+}
+
+/* Polls all transports but the fastest, and fails the peers that a network has lost. */
+static __attribute__((noinline)) bool poll_others(struct lam_engine *engine)
+{
+    bool moved = false;
+    for (struct lam_transport *each = engine->transports->next; each; each = each->next)
+        moved |= each->ops.poll(each);
+    return lam_peers_expire(engine) || moved;
+}
+
+LAM_ALWAYS_INLINE bool poll_transports(struct lam_engine *engine, bool briskly)
+{
+    assert(lam_engine_is_held(engine));
+    struct lam_transport *fastest = engine->transports;
+    bool moved = fastest && fastest->ops.poll(fastest);
+    if (engine->has_network && (!briskly || ++engine->brisk_turns % BRISK_TURNS_PER_FULL_POLL == 0))
+        moved |= poll_others(engine);
+    if (LAM_UNLIKELY(engine->backlog))
+        moved |= lam_send_backlog(engine);
+    engine->news |= moved;
+    return moved;
+}
+
+static __attribute__((noinline)) void run_finished(struct lam_engine *engine)
+{
+    engine->calls_running++;
+    while (engine->finished.first) {
+        struct lam_transfer *transfer = lam_transfers_pop(&engine->finished);
+        transfer->on_done(transfer);
+    }
+    engine->calls_running--;
+    engine->news = true;
+}
+
+LAM_ALWAYS_INLINE bool progress(struct lam_engine *engine, bool briskly)
+{
+    bool moved = poll_transports(engine, briskly);
+    if (LAM_LIKELY(!engine->finished.first))
+        return moved;
+    run_finished(engine);
+    return true;
+}
+
+bool lam_rpi_poll(struct lam_engine *engine)
+{
+    return poll_transports(engine, false);
+}
+
+bool lam_rpi_progress(struct lam_engine *engine)
+{
+    return progress(engine, false);
+}
+
+bool lam_rpi_progress_briskly(struct lam_engine *engine)
+{
+    return progress(engine, true);
+}
+
+void lam_transport_hold(const struct lam_transport *transport)
+{
+    /* The helper leaves the work to a thread that sleeps in a wait, so that one must wake. */
+    transport->engine->news = true;
+    lam_helper_expect_work(transport->engine);
+}
+
+bool lam_rpi_holding(const struct lam_engine *engine)
+{
+    for (struct lam_transport *each = engine->transports; each; each = each->next)
+        if (!(each->ops.flags & LAM_SHARES_MEMORY) && each->ops.holding(each))
+            return true;
+    return false;
+}
+
+bool lam_rpi_unfinished(const struct lam_engine *engine)
+{
+    return !lam_rpi_sent_all(engine) || engine->long_receives > 0 || lam_rpi_holding(engine);
+}
+
+bool lam_rpi_backlogged(const struct lam_engine *engine)
+{
+    return engine->backlog;
+}
+
+bool lam_rpi_sent_all(const struct lam_engine *engine)
+{
+    return !engine->backlog && engine->unanswered.entries == 0;
+}
+
+static bool is_drained(const struct lam_engine *engine)
+{
+    for (struct lam_transport *each = engine->transports; each; each = each->next)
+        if (!(each->ops.flags & LAM_SHARES_MEMORY) && !each->ops.drained(each))
+            return false;
+    return true;
+}
+
+void lam_rpi_drain(struct lam_engine *engine)
+{
+    /* No descriptor tells of a peer's acknowledgement, so this has to look again and again. */
+    for (unsigned pause_us = FIRST_DRAIN_PAUSE_US; !is_drained(engine);
+         pause_us = LAM_MIN(2 * pause_us, LONGEST_DRAIN_PAUSE_US)) {
+        if (lam_rpi_progress(engine))
+            continue;
+        lam_engine_leave(engine); /* The helper may have to say that a peer has died. */
+        usleep(pause_us);
+        lam_engine_reenter(engine);
+    }
+}
+
+bool lam_rpi_always_drains(const struct lam_engine *engine)
+{
+    return lam_transport_with(engine, LAM_SAYS_GOODBYE);
+}
+
+int64_t lam_clock_us(void)
+{
+    return lam_clock_ns() / 1000;
+}
