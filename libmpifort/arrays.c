@@ -51,8 +51,9 @@ struct lam_fortran_neighbors lam_fortran_neighbors(MPI_Fint comm_number)
     if (comm != MPI_COMM_NULL)
         PMPI_Topo_test(comm, &topology);
     if (topology == MPI_CART) {
-        PMPI_Cartdim_get(comm, &found.sources);
-        found.destinations = found.sources *= 2;
+        int dimensions = 0;
+        PMPI_Cartdim_get(comm, &dimensions);
+        found.sources = found.destinations = 2 * dimensions;
     } else if (topology == MPI_GRAPH) {
         PMPI_Comm_rank(comm, &rank);
         PMPI_Graph_neighbors_count(comm, rank, &found.sources);
@@ -67,8 +68,12 @@ int lam_fortran_peers(MPI_Fint comm_number)
 {
     MPI_Comm comm = LAM_HANDLE_FROM_INT(MPI_Comm, comm_number);
     int is_inter, size = 0;
-    if (comm != MPI_COMM_NULL && PMPI_Comm_test_inter(comm, &is_inter) == MPI_SUCCESS)
-        (is_inter ? PMPI_Comm_remote_size : PMPI_Comm_size)(comm, &size);
+    if (comm == MPI_COMM_NULL || PMPI_Comm_test_inter(comm, &is_inter) != MPI_SUCCESS)
+        return 0;
+    if (is_inter)
+        PMPI_Comm_remote_size(comm, &size);
+    else
+        PMPI_Comm_size(comm, &size);
     return size;
 }
 

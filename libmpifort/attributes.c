@@ -1,16 +1,17 @@
 /* The boxes of attributes, and the predefined keys. */
 #include "libmpifort/attributes.h"
 
+#include <assert.h>
 #include <pthread.h>
 #include <search.h>
 #include <stdlib.h>
 
-struct shared {
+struct counted_memory {
     long holds;
     max_align_t contents[];
 };
 
-struct box {
+struct boxed_integer {
     union lam_fortran_integer for_c;
     MPI_Aint value;
 };
@@ -25,7 +26,7 @@ static int compare(const void *left, const void *right)
 
 void *lam_fortran_share(size_t bytes, int holds)
 {
-    struct shared *shared = lam_fortran_allocate(sizeof *shared + bytes);
+    struct counted_memory *shared = lam_fortran_allocate(sizeof *shared + bytes);
     shared->holds = holds;
     pthread_mutex_lock(&mutex);
     tsearch(shared->contents, &all_shared, compare);
@@ -39,8 +40,10 @@ static bool add_holds(void *contents, int change)
     pthread_mutex_lock(&mutex);
     bool found = tfind(contents, &all_shared, compare);
     if (found) {
-        struct shared *shared = (void *)((char *)contents - offsetof(struct shared, contents));
+        struct counted_memory *shared =
+            (void *)((char *)contents - offsetof(struct counted_memory, contents));
         shared->holds += change;
+        assert(shared->holds >= 0);
         if (shared->holds == 0 && change < 0) {
             tdelete(contents, &all_shared, compare);
             free(shared);
@@ -62,8 +65,8 @@ void lam_fortran_release(void *shared)
 
 void *lam_fortran_box(MPI_Aint value, bool narrow, int holds)
 {
-    struct box *box = lam_fortran_share(sizeof *box, holds);
-    *box = (struct box){{.wide = value}, value};
+    struct boxed_integer *box = lam_fortran_share(sizeof *box, holds);
+    *box = (struct boxed_integer){{.wide = value}, value};
     if (narrow)
         box->for_c.narrow = (MPI_Fint)value;
     return box;
@@ -71,7 +74,8 @@ void *lam_fortran_box(MPI_Aint value, bool narrow, int holds)
 
 MPI_Aint lam_fortran_unbox(void *value)
 {
-    return add_holds(value, 0) ? ((const struct box *)value)->value : (MPI_Aint)value;
+    bool is_box = add_holds(value, 0);
+    return is_box ? ((const struct boxed_integer *)value)->value : (MPI_Aint)value;
 }
 
 /* Whether C's attribute for this key is a pointer to an int. */

@@ -27,7 +27,8 @@ void *lam_fortran_borrow(struct lam_fortran_call *call, MPI_Count count, size_t 
 {
     struct lam_fortran_block *block;
     size_t bytes = sizeof *block + (count > 0 ? (size_t)count * size : 0);
-    bytes += -bytes % _Alignof(max_align_t);
+    size_t alignment = _Alignof(max_align_t);
+    bytes = (bytes + alignment - 1) / alignment * alignment;
     bool allocated = bytes > sizeof call->room - call->used_bytes;
     if (allocated) {
         block = lam_fortran_allocate(bytes);

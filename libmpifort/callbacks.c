@@ -10,7 +10,7 @@ enum { COPY, DELETE };
 enum { QUERY, FREE, CANCEL };
 enum { READ, WRITE, EXTENT };
 
-struct state {
+struct callback_state {
     lam_fortran_procedure *procedures[LAM_FORTRAN_MOST_CALLBACKS];
     void *extra;
     union lam_fortran_integer copy_of_extra;
@@ -25,7 +25,7 @@ typedef void takes_7(void *, void *, void *, void *, void *, void *, void *);
 
 void *lam_fortran_state(const struct lam_fortran_call *call, void *extra_state, size_t bytes)
 {
-    struct state *state = lam_fortran_share(sizeof *state, 1);
+    struct callback_state *state = lam_fortran_share(sizeof *state, 1);
     memcpy(state->procedures, call->callbacks, sizeof state->procedures);
     state->extra = bytes > 0 ? memcpy(&state->copy_of_extra, extra_state, bytes) : extra_state;
     return state;
@@ -39,8 +39,8 @@ static union lam_fortran_integer integer_of(void *attribute, bool narrow)
     return integer;
 }
 
-static int copy_attribute(MPI_Fint owner, int keyval, const struct state *state, void *value,
-                          void **copy, int *copied, bool narrow)
+static int copy_attribute(MPI_Fint owner, int keyval, const struct callback_state *state,
+                          void *value, void **copy, int *copied, bool narrow)
 {
     union lam_fortran_integer in = integer_of(value, narrow), out = {.wide = 0};
     int rc = MPI_SUCCESS;
@@ -54,8 +54,8 @@ static int copy_attribute(MPI_Fint owner, int keyval, const struct state *state,
     return rc;
 }
 
-static int delete_attribute(MPI_Fint owner, int keyval, void *value, const struct state *state,
-                            bool narrow)
+static int delete_attribute(MPI_Fint owner, int keyval, void *value,
+                            const struct callback_state *state, bool narrow)
 {
     union lam_fortran_integer integer = integer_of(value, narrow);
     int rc = MPI_SUCCESS;
@@ -82,7 +82,7 @@ ATTRIBUTE_CALLBACKS(lam_fortran_win_copy_attr_fn, lam_fortran_win_delete_attr_fn
 
 int lam_fortran_query_fn(void *shared, MPI_Status *status)
 {
-    const struct state *state = shared;
+    const struct callback_state *state = shared;
     int rc = MPI_SUCCESS;
     ((takes_3 *)state->procedures[QUERY])(state->extra, status, &rc);
     return rc;
@@ -90,7 +90,7 @@ int lam_fortran_query_fn(void *shared, MPI_Status *status)
 
 int lam_fortran_free_fn(void *shared)
 {
-    const struct state *state = shared;
+    const struct callback_state *state = shared;
     int rc = MPI_SUCCESS;
     ((takes_2 *)state->procedures[FREE])(state->extra, &rc);
     lam_fortran_release(shared);
@@ -99,7 +99,7 @@ int lam_fortran_free_fn(void *shared)
 
 int lam_fortran_cancel_fn(void *shared, int complete)
 {
-    const struct state *state = shared;
+    const struct callback_state *state = shared;
     int rc = MPI_SUCCESS;
     ((takes_3 *)state->procedures[CANCEL])(state->extra, &complete, &rc);
     return rc;
@@ -109,7 +109,7 @@ int lam_fortran_cancel_fn(void *shared, int complete)
     int name(void *memory, MPI_Datatype datatype, Count count, void *file_data,            \
              MPI_Offset position, void *shared)                                            \
     {                                                                                      \
-        const struct state *state = shared;                                                \
+        const struct callback_state *state = shared;                                       \
         int type = LAM_HANDLE_TO_INT(datatype), rc = MPI_SUCCESS;                          \
         ((takes_7 *)state->procedures[place])(memory, &type, &count, file_data, &position, \
                                               state->extra, &rc);                          \
@@ -123,7 +123,7 @@ CONVERSION_CALLBACK(lam_fortran_write_conversion_fn_c, WRITE, MPI_Count)
 
 int lam_fortran_dtype_file_extent_fn(MPI_Datatype datatype, MPI_Aint *extent, void *shared)
 {
-    const struct state *state = shared;
+    const struct callback_state *state = shared;
     int type = LAM_HANDLE_TO_INT(datatype), rc = MPI_SUCCESS;
     ((takes_4 *)state->procedures[EXTENT])(&type, extent, state->extra, &rc);
     return rc;

@@ -4,9 +4,12 @@
 
 #include "libmpifort/call.h"
 
+#include <assert.h>
+
 static inline void lam_fortran_add_callback(struct lam_fortran_call *call,
                                             lam_fortran_procedure *procedure)
 {
+    assert(call->callback_count < LAM_FORTRAN_MOST_CALLBACKS);
     call->callbacks[call->callback_count++] = procedure;
 }
 

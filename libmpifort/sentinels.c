@@ -14,7 +14,7 @@ COMMON struct lam_fortran_mpiprivc mpiprivc_;
 COMMON MPI_Fint mpifcmb5_, mpifcmb9_, mpifcmba_;
 
 #define BLOCK(block) {(const char *)&(block), sizeof(block)},
-static const struct block {
+static const struct common_block {
     const char *start;
     size_t bytes;
 } originals[] = {LAM_FORTRAN_EACH_BLOCK(BLOCK)};
@@ -22,15 +22,14 @@ static const struct block {
 enum { BLOCKS = sizeof originals / sizeof *originals };
 
 /* The loader runs one constructor or destructor at a time, so the list has one writer. Any thread
- * reads it, so an entry is never freed: it is vacated, and serves a later copy of the same block.
- */
+ * reads it, so an entry is never freed: it is vacated, and serves a later copy of that block. */
 static struct block_copy {
     struct block_copy *next;
-    const struct block *original;
+    const struct common_block *original;
     _Atomic uintptr_t start; /* 0 if vacant. */
 } * _Atomic copies;
 
-static bool move_copy(const struct block *original, uintptr_t from, uintptr_t to)
+static bool move_copy(const struct common_block *original, uintptr_t from, uintptr_t to)
 {
     for (struct block_copy *copy = copies; copy; copy = copy->next)
         if (copy->original == original && copy->start == from) {
@@ -68,7 +67,7 @@ static const void *original_of(const void *address)
     return address;
 }
 
-__attribute__((constructor)) static void tell_c(void)
+__attribute__((constructor)) static void publish_status_sentinels(void)
 {
     MPI_F_STATUS_IGNORE = mpipriv1_.status_ignore;
     MPI_F_STATUSES_IGNORE = mpipriv2_.statuses_ignore;

@@ -80,5 +80,5 @@ void lam_fortran_return_string(char *text, size_t length, const char *room)
 
 int lam_fortran_terminated_length(int length)
 {
-    return length + (length > 0 && length < INT_MAX);
+    return length > 0 && length < INT_MAX ? length + 1 : length;
 }

@@ -1,5 +1,4 @@
-/* Strings, which Fortran pads with blanks and C terminates. The results last until the call ends.
- */
+/* Strings, which Fortran pads with blanks and C terminates. Results last until the call ends. */
 #pragma once
 
 #include "libmpifort/call.h"

@@ -10,6 +10,9 @@ abi_library = $(firstword $(call abi_files,$(1),$(2)))
 abi_aliases = $(filter-out $(call abi_library,$(1),$(2)),$(call abi_files,$(1),$(2)))
 abi_programs = $(addprefix $(BUILD)/$(1)/,$(ABI_TESTS))
 
+# Debuggers get the lines of these libraries but not their variables, which saves a fifth of the time.
+LINES_ONLY := $(if $(filter -g,$(CFLAGS)),$(if $(filter -g0,$(CFLAGS)),,-g1))
+
 ABI_C_OBJECTS := $(API_OBJECTS) $(filter $(BUILD)/obj/libmpi/%,$(LIBMPI_OBJECTS))
 # The functions of mpif.h and `use mpi` are C, and so need no Fortran compiler.
 ABI_FORTRAN_OBJECTS := $(BUILD)/obj/gen/fortran/entries.o $(call objects,libmpifort/*.c)
@@ -25,10 +28,10 @@ $(BUILD)/obj/$(1)/%.o $(foreach tree,obj tidy,$(BUILD)/$(tree)/libmpi/abi/$(1)/%
     $(BUILD)/$(tree)/libmpifort/abi/$(1)/%): private LAM_CPPFLAGS += $(call abi_flags,$(1))
 
 $(BUILD)/obj/$(1)/%.o: %.c $(FLAG_FILES)
-	$$(call say,CC) $$(COMPILE)
+	$$(call say,CC) $$(COMPILE) $(LINES_ONLY)
 
 $(BUILD)/obj/$(1)/gen/%.o: $(BUILD)/gen/%.c $(FLAG_FILES)
-	$$(call say,CC) $$(COMPILE)
+	$$(call say,CC) $$(COMPILE) $(LINES_ONLY)
 
 $(call abi_library,$(1),c): $(call abi_objects,$(1),$(ABI_C_OBJECTS)) \
         $(call objects_under,libmpi/abi/$(1)) $(filter-out $(ABI_C_OBJECTS),$(LIBMPI_OBJECTS)) $(LIBLAM)

@@ -3,8 +3,7 @@
  * An id is the object's index in the table of objects, and is the same in every ABI. The generator
  * writes `enum lam_id` with the values of the standard ABI's handles, so those need no conversion.
  * The library is compiled without MPI_INT and the other predefined handles, which in some ABIs are
- * addresses. It has only the null handles, which it needs for the program's variables and arrays.
- */
+ * addresses. It has only the null handles, for the program's variables and arrays. */
 #pragma once
 
 #include "api/ids.h"

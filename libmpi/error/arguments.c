@@ -36,7 +36,6 @@ int lam_arg_bad_handle(uintptr_t index, enum lam_kind kind, int class, const cha
         [LAM_KIND_FILE] = SORT("an open file", MPI_FILE_NULL),
         [LAM_KIND_GROUP] = SORT("a group", MPI_GROUP_NULL),
         [LAM_KIND_INFO] = SORT("an info object", MPI_INFO_NULL),
-        [LAM_KIND_KEYVAL] = SORT("an attribute key", MPI_KEYVAL_INVALID),
         [LAM_KIND_MESSAGE] = SORT("a message", MPI_MESSAGE_NULL),
         [LAM_KIND_OP] = SORT("an operation", MPI_OP_NULL),
         [LAM_KIND_REQUEST] = SORT("a request", MPI_REQUEST_NULL),

@@ -32,12 +32,13 @@ static void write_back(struct lam_fortran_copy *copy)
 {
     const struct lam_fortran_layout *layout = &copy->layout;
     struct lam_fortran_walk walk = {.at = layout->base};
-    const char *now = copy->data;
-    char *before = copy->original;
-    for (MPI_Count i = 0; before && i < layout->elements; i++, lam_fortran_step(layout, &walk))
-        for (MPI_Count byte = 0; byte < layout->element_bytes; byte++, now++, before++)
-            if (*now != *before)
-                walk.at[byte] = *before = *now;
+    for (MPI_Count i = 0; i < layout->elements; i++, lam_fortran_step(layout, &walk)) {
+        const char *now = copy->data + i * layout->element_bytes;
+        char *before = copy->original + i * layout->element_bytes;
+        for (MPI_Count byte = 0; byte < layout->element_bytes; byte++)
+            if (now[byte] != before[byte])
+                walk.at[byte] = before[byte] = now[byte];
+    }
 }
 
 static void fill_all(void *copies)
@@ -49,7 +50,8 @@ static void fill_all(void *copies)
 static void write_all_back(void *copies)
 {
     for (struct lam_fortran_copy *copy = copies; copy; copy = copy->next)
-        write_back(copy);
+        if (copy->original)
+            write_back(copy);
 }
 
 static void destroy_all(void *copies)
@@ -63,7 +65,8 @@ static void destroy_all(void *copies)
 
 static void end_call(void *room)
 {
-    destroy_all((*(struct lam_fortran_call **)room)->copies);
+    struct lam_fortran_call **call = room;
+    destroy_all((*call)->copies);
 }
 
 void *lam_fortran_copy(struct lam_fortran_call *call, const struct lam_fortran_layout *layout,
@@ -73,8 +76,11 @@ void *lam_fortran_copy(struct lam_fortran_call *call, const struct lam_fortran_l
     struct lam_fortran_copy *copy = malloc(sizeof *copy + (written ? 2 * bytes : bytes));
     if (!copy)
         return NULL;
-    if (!call->copies)
-        *(void **)lam_fortran_borrow(call, 1, sizeof(void *), end_call) = call;
+    if (!call->copies) {
+        /* The end of the call destroys its copies, unless a request has taken them over. */
+        struct lam_fortran_call **room = lam_fortran_borrow(call, 1, sizeof(void *), end_call);
+        *room = call;
+    }
     *copy = (struct lam_fortran_copy){call->copies, *layout, written ? copy->data + bytes : NULL};
     call->copies = copy;
     fill(copy);

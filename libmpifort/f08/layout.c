@@ -1,11 +1,13 @@
 /* Reads descriptors. */
 #include "libmpifort/f08/layout.h"
 
+#include <assert.h>
+
 /* The standard's specific procedures are not BIND(C), so a buffer arrives as gfortran's own
  * descriptor, which has had this layout since version 8. The interfaces must stay so: to a BIND(C)
  * procedure gfortran passes points%y with no copy, but it passes the wrong component if that is
  * text, and moves an allocatable array's own address (versions 12 and 15). */
-struct descriptor {
+struct gfortran_descriptor {
     char *base;
     ptrdiff_t offset;
     size_t element_bytes;
@@ -13,7 +15,7 @@ struct descriptor {
     unsigned char rank, type;
     short attribute;
     ptrdiff_t span_bytes; /* The unit of the strides. */
-    struct bounds {
+    struct gfortran_bounds {
         ptrdiff_t stride, lower, upper;
     } dimensions[];
 };
@@ -23,10 +25,11 @@ enum { UNKNOWN_TYPE = 10 };
 
 void lam_fortran_describe(const void *descriptor, struct lam_fortran_layout *layout)
 {
-    const struct descriptor *array = descriptor;
+    const struct gfortran_descriptor *array = descriptor;
     layout->base = array->base;
     /* An array that is not allocated, as a receive buffer off the root may be, has no bounds. */
     layout->rank = array->base ? array->rank : 0;
+    assert(layout->rank <= LAM_FORTRAN_MOST_RANK);
     layout->element_bytes = layout->rank > 0 && array->type == UNKNOWN_TYPE
                                 ? array->span_bytes
                                 : (MPI_Count)array->element_bytes;
@@ -34,7 +37,7 @@ void lam_fortran_describe(const void *descriptor, struct lam_fortran_layout *lay
     layout->contiguous = true;
     layout->counts_from_0 = layout->rank > 0;
     for (int i = 0; i < layout->rank; i++) {
-        struct bounds bounds = array->dimensions[i];
+        struct gfortran_bounds bounds = array->dimensions[i];
         MPI_Count extent = bounds.upper - bounds.lower + 1;
         MPI_Count stride_bytes = bounds.stride * array->span_bytes;
         layout->dimensions[i] = (struct lam_fortran_dimension){extent, stride_bytes};
@@ -50,7 +53,7 @@ void lam_fortran_describe(const void *descriptor, struct lam_fortran_layout *lay
 
 bool lam_fortran_is_simple(const void *descriptor, void **address)
 {
-    const struct descriptor *array = descriptor;
+    const struct gfortran_descriptor *array = descriptor;
     *address = array->base;
     return array->rank == 0 ||
            (array->rank == 1 && array->dimensions[0].stride == 1 &&

@@ -1,4 +1,4 @@
-/* Where the elements of a buffer lie that comes as a descriptor. */
+/* Where the elements of a buffer lie, as its descriptor tells. */
 #pragma once
 
 #include "libmpifort/call.h"
@@ -7,7 +7,8 @@ enum { LAM_FORTRAN_MOST_RANK = 15 };
 
 struct lam_fortran_layout {
     char *base;
-    MPI_Count element_bytes, elements; /* The second means nothing if they are contiguous. */
+    MPI_Count element_bytes;
+    MPI_Count elements; /* 0 for an array of assumed size, which is contiguous. */
     bool contiguous;
     bool counts_from_0; /* It is an array with elements, and each of its lower bounds is 0. */
     int rank;

@@ -44,8 +44,8 @@ static void refuse_if_temporary(struct lam_fortran_call *call, void *descriptor,
 
 /* Whether a buffer must be copied because it may be gone before MPI has read it. Where a copy would
  * not help, a temporary is refused. */
-static bool needs_rescue(struct lam_fortran_call *call, void *descriptor,
-                         const struct lam_fortran_layout *layout, bool written)
+static bool must_copy_temporary(struct lam_fortran_call *call, void *descriptor,
+                                const struct lam_fortran_layout *layout, bool written)
 {
     if (!call->keeps || !lam_fortran_may_be_temporary(layout))
         return false;
@@ -89,7 +89,7 @@ void *lam_fortran_copied(struct lam_fortran_call *call, void *descriptor, bool w
 {
     struct lam_fortran_layout layout;
     lam_fortran_describe(descriptor, &layout);
-    if (!layout.contiguous || needs_rescue(call, descriptor, &layout, written))
+    if (!layout.contiguous || must_copy_temporary(call, descriptor, &layout, written))
         return copy(call, &layout, written);
     return lam_fortran_buffer(layout.base);
 }
@@ -113,8 +113,9 @@ static MPI_Datatype repeat(struct lam_fortran_call *call, MPI_Datatype type, MPI
     return *result;
 }
 
-/* The first `count` items of a section whose elements are made of items. As hours, minutes and
- * seconds make a time, they are some whole planes, then some whole columns, and so on. */
+/* A datatype for the first `count` items of a section whose elements are made of items. The count
+ * is taken apart into digits, with the extent of each dimension as that digit's base. So the type
+ * is a struct of some whole planes, then some whole columns, and so on down to single items. */
 static MPI_Datatype type_of_section(struct lam_fortran_call *call,
                                     const struct lam_fortran_layout *layout, MPI_Count count,
                                     MPI_Datatype item, MPI_Count item_bytes)
@@ -136,7 +137,7 @@ static MPI_Datatype type_of_section(struct lam_fortran_call *call,
         dimension = layout->dimensions[i];
     }
     for (int i = first; i < MOST; i++) {
-        lengths[i] = spans[i] != 0;
+        lengths[i] = spans[i] != 0 ? 1 : 0;
         places[i] = i == first ? 0 : places[i - 1] + spans[i - 1];
     }
     MPI_Datatype *result = new_type(call);
@@ -177,7 +178,7 @@ struct lam_fortran_data lam_fortran_data(struct lam_fortran_call *call, void *de
     struct lam_fortran_data data = {lam_fortran_buffer(layout.base), count,
                                     LAM_HANDLE_FROM_INT(MPI_Datatype, datatype)};
     if (count > 0 && data.type != MPI_DATATYPE_NULL &&
-        (!layout.contiguous || needs_rescue(call, descriptor, &layout, written)))
+        (!layout.contiguous || must_copy_temporary(call, descriptor, &layout, written)))
         convert(call, &layout, &data, written);
     return data;
 }

@@ -14,7 +14,7 @@ static void *file_of(const void *address)
 
 /* The stack frame of the procedure that has called this library. If that has no unwind tables, it
  * is taken to reach to the top of the stack: a refusal is better than a loss. */
-struct frame {
+struct caller_frame {
     void *library;
     uintptr_t low, high;
 };
@@ -22,7 +22,7 @@ struct frame {
 /* A context's CFA is its procedure's stack pointer, so the next one's is the top of that frame. */
 static _Unwind_Reason_Code find_frame(struct _Unwind_Context *context, void *subject)
 {
-    struct frame *frame = subject;
+    struct caller_frame *frame = subject;
     if (frame->low) {
         frame->high = _Unwind_GetCFA(context);
         return _URC_END_OF_STACK;
@@ -38,7 +38,8 @@ bool lam_fortran_is_temporary(const void *descriptor, const struct lam_fortran_l
         return false;
     /* A caller that only hands on an argument of assumed rank hands on its own caller's descriptor.
      * That array lasts until it returns, and it may wait for the request before then. */
-    struct frame caller = {.library = file_of(&"a constant of this library"), .high = UINTPTR_MAX};
+    struct caller_frame caller = {.library = file_of(&"a constant of this library"),
+                                  .high = UINTPTR_MAX};
     _Unwind_Backtrace(find_frame, &caller);
     return (uintptr_t)descriptor >= caller.low && (uintptr_t)descriptor < caller.high;
 }

@@ -2,8 +2,8 @@
  * as the Fortran code beside it does. It may be linked in twice, so all of it is static. */
 #include "libmpifort/sentinels.h"
 
-/* The first priority that is open to programs: before other constructors, after other destructors.
- */
+/* This is the first priority that is open to programs. It runs before other constructors, and
+ * after other destructors. */
 enum { OUTERMOST = 101 };
 
 #define ADDRESS(block) &(block),

@@ -9,8 +9,12 @@ WIDTHS = {
     True: {"count": "MPI_Count", "displacement": "MPI_Aint", "address": "MPI_Count",
            "large": "true"},
 }
-WELL = "LAM_LIKELY(rc == MPI_SUCCESS)"
+SUCCEEDED = "LAM_LIKELY(rc == MPI_SUCCESS)"
 FAILED = "LAM_UNLIKELY(rc != MPI_SUCCESS)"
+
+
+def only_if(condition: object, *lines: str) -> list[str]:
+    return list(lines) if condition else []
 
 
 def part(function: Function, parameter: Parameter, field: str) -> str:
@@ -26,6 +30,10 @@ def parts(function: Function, field: str) -> list[str]:
     return [text for text in (part(function, each, field) for each in function.parameters) if text]
 
 
+def first_part(function: Function, field: str, otherwise: str) -> str:
+    return next(iter(parts(function, field)), otherwise)
+
+
 def local_type(function: Function, parameter: Parameter) -> str:
     """The type of the variable in which the parameter's internal form is built, if it needs one."""
     if "{_}" not in "".join(parameter.kind.fields.values()):
@@ -35,7 +43,9 @@ def local_type(function: Function, parameter: Parameter) -> str:
 
 def argument(function: Function, parameter: Parameter) -> str:
     name = parameter.names[0] if parameter.names else ""
-    return part(function, parameter, "pass") or name + "_" * bool(local_type(function, parameter))
+    if local_type(function, parameter):
+        name += "_"
+    return part(function, parameter, "pass") or name
 
 
 def prototype(function: Function, prefix: str = "") -> str:
@@ -58,7 +68,7 @@ def operation_prototype(function: Function) -> str:
 
 def result(function: Function) -> str:
     arguments = ", ".join(argument(function, each) for each in passed(function))
-    return (parts(function, "returns") + [f"{function.operation}({arguments})"])[0]
+    return first_part(function, "returns", f"{function.operation}({arguments})")
 
 
 def operate(function: Function, owner: str) -> list[str]:
@@ -67,12 +77,11 @@ def operate(function: Function, owner: str) -> list[str]:
     releases = [f"lam_object_release({each});" for each in held]
     # The owner may be gone once it is released, so its handler is looked up before that.
     failure = [f"lam_blame_owner({owner});", *releases, "return lam_raise_and_leave(NULL, rc);"]
-    blames = bool(held) and function.errors == "raised"
     return [
         *(f"lam_object_hold({each});" for each in held),
         f"rc = {result(function)};",
-        *(f"if ({WELL}) {step};" for step in parts(function, "done")),
-        *[f"if ({FAILED}) {{ {' '.join(failure)} }}"] * blames,
+        *(f"if ({SUCCEEDED}) {step};" for step in parts(function, "done")),
+        *only_if(held and function.errors == "raised", f"if ({FAILED}) {{ {' '.join(failure)} }}"),
         *releases,
     ]
 
@@ -86,7 +95,7 @@ def body(function: Function) -> list[str]:
     # Other checks need the objects that have error handlers, so those are looked up first.
     ordered = sorted(function.parameters, key=lambda each: "owner" not in each.kind.fields)
     checks = [part(function, each, "check") for each in ordered]
-    owner = "(struct lam_object *)" + (parts(function, "owner") + ["NULL"])[0]
+    owner = "(struct lam_object *)" + first_part(function, "owner", "NULL")
     failure: dict[str, list[str]] = {
         "raised": [f"if ({FAILED}) return lam_raise_and_leave({owner}, rc);"],
         "quiet": [f"if ({FAILED}) lam_error_message_publish(rc);"],
@@ -99,8 +108,8 @@ def body(function: Function) -> list[str]:
         "struct lam_call call;",
         f'lam_call_enter(&call, "{function.name}", __builtin_return_address(0));',
         "int rc = MPI_SUCCESS;",
-        *(f"if ({WELL}) rc = {check};" for check in checks if check),
-        f"if ({WELL}) {{",
+        *(f"if ({SUCCEEDED}) rc = {check};" for check in checks if check),
+        f"if ({SUCCEEDED}) {{",
         *(f"    {line}" for line in operate(function, owner)),
         "}",
         *failure[function.errors],

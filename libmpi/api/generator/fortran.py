@@ -25,9 +25,9 @@ def main(build: Path) -> None:
     old = [forms.procedure(each, False) for each in functions
            if each.fortran != "none" and not each.name.endswith("_c")]
     f08 = [forms.procedure(each, True) for each in functions if each.fortran == "all"]
-    keeping = {each.function.name for each in f08 if each.keeps_buffer}
-    keepers = [each for each in old if each.name in keeping]
-    sources = fortran_entries.sources(old, f08, keepers)
+    names = {each.function.name for each in f08 if each.keeps_buffer}
+    keeping_buffers = [each for each in old if each.name in names]
+    sources = fortran_entries.sources(old, f08, keeping_buffers)
     for name, text in zip(["entries.c", "f08_entries.c"], sources):
         update(build / "gen/fortran" / name, NOTICE + text)
 
@@ -37,9 +37,9 @@ def main(build: Path) -> None:
         "F08_CONSTANTS": fortran_modules.f08_constants(header),
         "STATUS_COMPONENTS": fortran_modules.status_components(header),
         "EXTERNAL_FUNCTIONS": fortran_modules.external_functions(old),
-        "OLD_INTERFACES": fortran_modules.old_interfaces(old, keepers),
-        "FTS_INTERFACES": fortran_modules.fts_interfaces(keepers),
-        "FTS_RENAMES": fortran_modules.fts_renames(keepers),
+        "OLD_INTERFACES": fortran_modules.old_interfaces(old, keeping_buffers),
+        "FTS_INTERFACES": fortran_modules.fts_interfaces(keeping_buffers),
+        "FTS_RENAMES": fortran_modules.fts_renames(keeping_buffers),
         "F08_INTERFACES": fortran_modules.f08_interfaces(f08),
     }
 

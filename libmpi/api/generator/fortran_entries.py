@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 
+from c_binding import only_if
 from fortran_forms import Procedure
 
 
 def parameters(procedure: Procedure) -> str:
     listed = [f"{each['c']} *{each['name']}" for each in procedure.dummies]
-    listed += ["MPI_Fint *ierror"] * procedure.has_ierror
+    listed += only_if(procedure.has_ierror, "MPI_Fint *ierror")
     listed += [f"size_t {each['name']}_length" for each in procedure.dummies
                if each["declare"].startswith("CHARACTER")]
     return ", ".join(listed) or "void"
@@ -23,8 +24,8 @@ def body(procedure: Procedure) -> list[str]:
     if "&call" in "".join([call, *before]):
         before = ["struct lam_fortran_call call;",
                   f'lam_fortran_begin(&call, "{procedure.function.name}");',
-                  *["call.keeps = true;"] * procedure.keeps_buffer,
-                  *["call.persistent = true;"] * procedure.is_persistent, *before]
+                  *only_if(procedure.keeps_buffer, "call.keeps = true;"),
+                  *only_if(procedure.is_persistent, "call.persistent = true;"), *before]
         if procedure.takes_descriptors:
             call = f"call.error != MPI_SUCCESS ? call.error : {call}"
             after += [f"if (call.copies && rc == MPI_SUCCESS) lam_fortran_keep(&call, {request});"
@@ -34,11 +35,14 @@ def body(procedure: Procedure) -> list[str]:
 
 
 def symbols(procedure: Procedure) -> list[str]:
-    """Without the P. Old makefiles ask gfortran for a second underscore."""
+    """The linker's names for a procedure, without the P of the profiling interface.
+
+    Old makefiles ask gfortran for a second underscore, so mpif.h's procedures have that name too.
+    """
     name = procedure.name.lower()
     if procedure.f08:
         return [f"{name}_"]
-    names = [name] + [f"{name}_cptr"] * bool(procedure.parts("overload"))
+    names = [name, *only_if(procedure.parts("overload"), f"{name}_cptr")]
     return [each + ending for each in names for ending in ("_", "__")]
 
 
@@ -62,7 +66,7 @@ def fts_definition(procedure: Procedure) -> str:
     dummies = [each["name"] for each in procedure.dummies] + ["ierror"]
     dummies += re.findall(r"size_t (\w+)", listed)
     buffers = [each["name"] for each in procedure.dummies if each["declare"].startswith("TYPE(*)")]
-    addresses = [each + "_" * (each in buffers) for each in dummies]
+    addresses = [f"{each}_" if each in buffers else each for each in dummies]
     plain = " && ".join(f"lam_fortran_is_plain({each}, &{each}_)" for each in buffers)
     return "\n".join([
         f"__attribute__((weak)) __typeof__(p{name}_f08ts_) p{name}_, {name}_, {name}__;",
@@ -76,19 +80,21 @@ def fts_definition(procedure: Procedure) -> str:
 
 
 def sources(old: list[Procedure], f08: list[Procedure],
-            keepers: list[Procedure]) -> tuple[str, str]:
+            keeping_buffers: list[Procedure]) -> tuple[str, str]:
     """The file for mpif.h and `use mpi`, and one for what only Lamina's own ABI has.
 
     A handle or a status of mpi_f08 is passed just as the integers in it are, so most of its
     procedures are only further names.
     """
-    own = {each.function.name: each for each in f08}
+    f08_only = {each.function.name: each for each in f08}
     shared = ['#include "libmpifort/entries.h"\n']
     for procedure in old:
-        twin = own.get(procedure.function.name)
-        same = twin is not None and body(twin) == body(procedure)
-        shared.append(definition(procedure, [own.pop(procedure.function.name)] if same else []))
+        twin = f08_only.get(procedure.function.name)
+        if twin and body(twin) == body(procedure):
+            shared.append(definition(procedure, [f08_only.pop(procedure.function.name)]))
+        else:
+            shared.append(definition(procedure, []))
     rest = ['#include "libmpifort/entries.h"\n#include "libmpifort/f08/section.h"\n']
-    rest += [definition(each, []) for each in own.values()]
-    rest += [fts_definition(each) for each in keepers]
+    rest += [definition(each, []) for each in f08_only.values()]
+    rest += [fts_definition(each) for each in keeping_buffers]
     return "\n".join(shared), "\n".join(rest)

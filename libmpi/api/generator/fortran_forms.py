@@ -92,14 +92,14 @@ class Forms:
     def __init__(self, path: Path) -> None:
         self.named = {entry.head.split()[1]: dict(line.partition(": ")[::2] for line in entry.body)
                       for entry in entries(path)}
-        self.unasked = {key: fields for fields in self.named.values()
-                        for key in fields.pop("for", "").split(", ")}
+        self.for_type = {key: fields for fields in self.named.values()
+                         for key in fields.pop("for", "").split(", ")}
 
     def argument(self, text: str, chosen: list[str], f08: bool) -> Fields:
         """For a C declaration, and the name and arguments of the form that a kind chose, if any."""
         declaration = DECLARATION.fullmatch(text)
         assert declaration
-        forms = [self.unasked[key] for key in keys_of(declaration) if key in self.unasked]
+        forms = [self.for_type[key] for key in keys_of(declaration) if key in self.for_type]
         forms += [self.named[name] for name in chosen[:1]]
         if not forms:
             raise LookupError(text)

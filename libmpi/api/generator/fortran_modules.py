@@ -7,6 +7,7 @@ import struct
 from dataclasses import replace
 from string import Template
 
+from c_binding import only_if
 from fortran_forms import NUMBERS, Procedure
 from table import HANDLES
 
@@ -25,7 +26,8 @@ def constants(header: str) -> list[tuple[str, str, int]]:
     for name, (c_type, value) in found.items():
         if not name.startswith(("MPI_T_", "MPI_F_")):
             # The lengths of Fortran's strings count no terminator.
-            result.append((name, c_type, value - bool(re.match("MPIX?_MAX_", name))))
+            is_length = re.match("MPIX?_MAX_", name)
+            result.append((name, c_type, value - 1 if is_length else value))
     return result
 
 
@@ -71,9 +73,10 @@ def external_functions(procedures: list[Procedure]) -> str:
 
 
 def interface_body(procedure: Procedure, name: str) -> str:
-    dummies = [each["name"] for each in procedure.dummies] + ["ierror"] * procedure.has_ierror
+    dummies = [each["name"] for each in procedure.dummies]
+    dummies += only_if(procedure.has_ierror, "ierror")
     lines = procedure.parts("declare")
-    lines += ["INTEGER, OPTIONAL, INTENT(OUT) :: ierror"] * procedure.has_ierror
+    lines += only_if(procedure.has_ierror, "INTEGER, OPTIONAL, INTENT(OUT) :: ierror")
     if not procedure.f08:
         lines = [re.sub(r", (INTENT\(\w+\)|OPTIONAL)", "", line) for line in lines]
         lines += [f"!GCC$ ATTRIBUTES NO_ARG_CHECK :: {each['name']}" for each in procedure.dummies
@@ -83,11 +86,11 @@ def interface_body(procedure: Procedure, name: str) -> str:
         lines.append(f"{NUMBERS[procedure.function.returns]} :: {name}")
     # To import everything would make gfortran look through the whole module for each interface.
     imports = sorted(set(re.findall(r"[(=]((?:MPI|C)_\w+)", " ".join(lines))))
-    lines = [f"IMPORT :: {', '.join(imports)}"] * bool(imports) + lines
+    lines = only_if(imports, f"IMPORT :: {', '.join(imports)}") + lines
     return "\n    ".join([f"  {sort} {name}({', '.join(dummies)})", *lines]) + f"\n  END {sort}\n"
 
 
-def fts_interfaces(keepers: list[Procedure]) -> str:
+def fts_interfaces(keeping_buffers: list[Procedure]) -> str:
     """These take a section where it lies, so that the compiler makes no contiguous copy."""
     def with_descriptors(procedure: Procedure) -> Procedure:
         return replace(procedure, arguments=[
@@ -95,23 +98,25 @@ def fts_interfaces(keepers: list[Procedure]) -> str:
                                                         "DIMENSION(..), TARGET, ASYNCHRONOUS")}
             for each in procedure.dummies])
 
-    bodies = [interface_body(with_descriptors(each), each.name + "_fts") for each in keepers]
+    bodies = [interface_body(with_descriptors(each), each.name + "_fts")
+              for each in keeping_buffers]
     return f"INTERFACE\n{''.join(bodies)}END INTERFACE\n"
 
 
-def fts_renames(keepers: list[Procedure]) -> str:
-    renames = ", &\n".join(f"  {each.name} => {each.name}_fts" for each in keepers)
+def fts_renames(keeping_buffers: list[Procedure]) -> str:
+    renames = ", &\n".join(f"  {each.name} => {each.name}_fts" for each in keeping_buffers)
     return f"USE lamina_fts, ONLY: &\n{renames}\n"
 
 
-def old_interfaces(procedures: list[Procedure], keepers: list[Procedure]) -> str:
+def old_interfaces(procedures: list[Procedure], keeping_buffers: list[Procedure]) -> str:
     """Few are generic, because a generic interface refuses an array of another rank.
 
     No PMPI_ procedure takes descriptors, since a profiling layer has only an address to pass on.
     """
     text = ""
     for procedure in procedures:
-        for name in [procedure.name] * (procedure not in keepers) + ["P" + procedure.name]:
+        names = [*only_if(procedure not in keeping_buffers, procedure.name), "P" + procedure.name]
+        for name in names:
             bodies, generic = interface_body(procedure, name), ""
             if procedure.parts("overload"):
                 arguments = [{**each, "declare": each["overload"]} if "overload" in each else each
