@@ -8,6 +8,10 @@
 
 #include <linux/magic.h>
 
+#ifndef FUSE_SUPER_MAGIC /* Older kernels' headers lack it. */
+#define FUSE_SUPER_MAGIC 0x65735546
+#endif
+
 enum { INTS = 100 };
 
 static int data[INTS];
