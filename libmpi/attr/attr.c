@@ -133,12 +133,12 @@ static int call_delete(struct lam_object *owner, const struct lam_keyval *keyval
     return rc;
 }
 
-static struct lam_attributes *attributes_of(struct lam_object *owner)
+static struct lam_attribute_list *attributes_of(struct lam_object *owner)
 {
     return owner->ops->attributes(owner);
 }
 
-static void add(struct lam_attributes *attributes, struct lam_keyval *keyval, void *value)
+static void add(struct lam_attribute_list *attributes, struct lam_keyval *keyval, void *value)
 {
     struct lam_attribute attribute = {attributes->newest, hold_keyval(keyval), value, .holds = 1};
     attributes->newest = lam_duplicate(&attribute, 1, sizeof attribute);
@@ -167,7 +167,7 @@ static void release_attribute(struct lam_attribute *attribute)
 }
 
 /* Removes an attribute, and runs no callback. */
-static void drop(struct lam_attributes *attributes, struct lam_attribute *attribute)
+static void drop(struct lam_attribute_list *attributes, struct lam_attribute *attribute)
 {
     struct lam_attribute **link = &attributes->newest;
     while (*link != attribute)
@@ -260,7 +260,8 @@ int lam_attributes_discard(struct lam_object *owner)
     return first;
 }
 
-static int copy_one(struct lam_object *owner, struct lam_keyval *keyval, struct lam_attributes *to)
+static int copy_one(struct lam_object *owner, struct lam_keyval *keyval,
+                    struct lam_attribute_list *to)
 {
     struct lam_attribute *attribute = find(owner, keyval, false);
     if (!attribute)
@@ -277,7 +278,7 @@ static int copy_one(struct lam_object *owner, struct lam_keyval *keyval, struct 
 int lam_attributes_copy(struct lam_object *owner, struct lam_object *to)
 {
     /* A list of the keys, in the reverse order, which the callbacks cannot reach. */
-    struct lam_attributes pending = {0};
+    struct lam_attribute_list pending = {0};
     for (const struct lam_attribute *each = attributes_of(owner)->newest; each; each = each->older)
         if (!each->dying)
             add(&pending, each->keyval, NULL);

@@ -7,7 +7,7 @@ struct lam_attribute;
 struct lam_keyval;
 
 /* An object's attributes. It starts as {0}. */
-struct lam_attributes {
+struct lam_attribute_list {
     struct lam_attribute *newest;
 };
 

@@ -31,7 +31,7 @@ struct lam_comm {
     void (*destroy_coll)(struct lam_comm *comm);
     struct lam_topo *topo;  /* May be NULL. */
     struct lam_info *hints; /* May be NULL. */
-    struct lam_attributes attributes;
+    struct lam_attribute_list attributes;
     uint64_t children;  /* How many ids have been drawn from its own. */
     char *lineage;      /* Its name in a checkpoint, or NULL. See libmpi/cr/lineage.h. */
     uint64_t offspring; /* The children that have been named after it. */

@@ -49,7 +49,7 @@ struct lam_object_ops {
     bool (*is_freed)(const struct lam_object *object);
     /* Where it keeps its error handler, and the attributes that the program gives it. */
     struct lam_errhandler **(*errhandler)(struct lam_object *object);
-    struct lam_attributes *(*attributes)(struct lam_object *object);
+    struct lam_attribute_list *(*attributes)(struct lam_object *object);
     /* Whether `key` is that of one of its predefined attributes. If so, stores the value. */
     bool (*predefined_attribute)(struct lam_object *object, int key, void **value);
 };

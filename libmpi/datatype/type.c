@@ -119,7 +119,7 @@ static void destroy(struct lam_object *object)
     lam_type_destroy((struct lam_type *)object);
 }
 
-static struct lam_attributes *attributes_of(struct lam_object *object)
+static struct lam_attribute_list *attributes_of(struct lam_object *object)
 {
     return &((struct lam_type *)object)->attributes;
 }

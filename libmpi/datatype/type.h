@@ -79,7 +79,7 @@ struct lam_type {
     struct lam_contents *contents;    /* What MPI_Type_get_contents gives; NULL for a named type. */
     struct lam_type_program *program; /* Read it through lam_type_program(). */
     size_t memo;                      /* For the compiler; zero outside it. */
-    struct lam_attributes attributes;
+    struct lam_attribute_list attributes;
     char name[MPI_MAX_OBJECT_NAME];
 };
 

@@ -6,7 +6,7 @@ static struct lam_errhandler **errhandler_of(struct lam_object *object)
     return &((struct lam_win *)object)->comm->errhandler;
 }
 
-static struct lam_attributes *attributes_of(struct lam_object *object)
+static struct lam_attribute_list *attributes_of(struct lam_object *object)
 {
     return &((struct lam_win *)object)->attributes;
 }

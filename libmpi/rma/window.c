@@ -1,5 +1,4 @@
 /* Making and freeing windows. */
-#include "api/ft.h"
 #include "api/rma.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/env/memory.h"

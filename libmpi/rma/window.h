@@ -103,7 +103,7 @@ struct lam_win {
     struct lam_list lock_queue; /* The ranks that wait for our engine to grant the lock. */
 
     struct lam_info *hints;
-    struct lam_attributes attributes;
+    struct lam_attribute_list attributes;
     int number; /* Counts the windows that this process has made, from 1. */
     char name[MPI_MAX_OBJECT_NAME];
 };
