@@ -1,5 +1,5 @@
-/* Carries out the order on standard input, and reports on standard output (liblam/boot/launch.h).
- */
+/* Does on this host what the boot config on standard input asks, and reports on standard output.
+ * liblam/boot/launch.h is the other end. */
 #include "lamd/boot_agent.h"
 
 #include "liblam/boot/boot.h"
@@ -17,7 +17,7 @@
 
 /* An address that we have too, such as a container bridge's, would lead to ourselves; unless all
  * do, and so the parent is on this machine. The address that ssh came from goes first. */
-static void rank_addresses(struct lam_contact *parent)
+static void sort_addresses(struct lam_contact *parent)
 {
     struct lam_contact own, foreign = {0};
     struct lam_error ignored;
@@ -43,31 +43,31 @@ static void rank_addresses(struct lam_contact *parent)
 
 /* These last as long as the process, whose environment comes to point into the message. */
 static struct lam_wire message;
-static struct lam_boot_config order;
+static struct lam_boot_config config;
 static struct lam_local local;
 
 static void report_up(const struct lam_node *node)
 {
     char slot[24];
-    snprintf(slot, sizeof slot, "%td", node - order.universe.nodes);
+    snprintf(slot, sizeof slot, "%td", node - config.universe.nodes);
     lam_boot_launch_report("up", slot);
 }
 
 static int carry_out(struct lam_error *error)
 {
-    for (const char **setting = order.environment; *setting; setting++)
+    for (const char **setting = config.environment; *setting; setting++)
         putenv((char *)*setting);
     if (lam_ssi_load(error) < 0)
         return -1;
-    rank_addresses(&order.parent);
-    bool booting = order.action == LAM_BOOT_START;
-    int rc = booting ? lam_boot_start_here(&local, &order, error)
-                     : lam_boot_check_or_wipe_here(&order, error);
+    sort_addresses(&config.parent);
+    bool booting = config.action == LAM_BOOT_START;
+    int rc = booting ? lam_boot_start_here(&local, &config, error)
+                     : lam_boot_check_or_wipe_here(&config, error);
     if (rc < 0)
         return -1;
-    report_up(&order.universe.nodes[order.universe.self]);
+    report_up(&config.universe.nodes[config.universe.self]);
     const struct lam_progress relay = {.finished = report_up, .watch_input = true};
-    if (!booting || (lam_boot_children(&local, &order, order.universe.self, &relay, error) == 0 &&
+    if (!booting || (lam_boot_children(&local, &config, config.universe.self, &relay, error) == 0 &&
                      lam_channel_call(&local.channel, LAM_RELEASE, NULL, error) == 0))
         return 0;
     struct lam_error ignored;
@@ -84,21 +84,21 @@ static int report(int rc, const struct lam_error *error)
 int lam_boot_agent_run(void)
 {
     struct lam_error error;
-    int rc = lam_boot_config_read(STDIN_FILENO, &message, &order, &error);
+    int rc = lam_boot_config_read(STDIN_FILENO, &message, &config, &error);
     return report(rc < 0 ? rc : carry_out(&error), &error);
 }
 
-/* All hosts of a step get one order, which has the first one's slot. */
+/* All hosts of a step get one config, which has the first one's slot. */
 static int carry_out_in_step(struct lam_error *error)
 {
-    struct lam_universe *universe = &order.universe;
+    struct lam_universe *universe = &config.universe;
     const char *name = lam_plan_node_name();
     while (universe->self < universe->count &&
            strcmp(universe->nodes[universe->self].host, name) != 0)
         universe->self++;
     if (universe->self == universe->count)
         return lam_error_set(error, "a daemon was started on %s, which was not asked for", name);
-    return carry_out(error) < 0 ? lam_boot_launch_blame(&order, universe->self, error) : 0;
+    return carry_out(error) < 0 ? lam_boot_launch_blame(&config, universe->self, error) : 0;
 }
 
 int lam_boot_agent_run_in_step(void)
@@ -109,7 +109,7 @@ int lam_boot_agent_run_in_step(void)
     sigfillset(&signals);
     sigprocmask(SIG_SETMASK, &signals, NULL);
     struct lam_error error;
-    int rc = lam_boot_config_read(STDIN_FILENO, &message, &order, &error);
+    int rc = lam_boot_config_read(STDIN_FILENO, &message, &config, &error);
     if (report(rc < 0 ? rc : carry_out_in_step(&error), &error) != EXIT_SUCCESS)
         return EXIT_FAILURE;
     while (waitpid(local.supervisor, NULL, WNOHANG) == 0) {

@@ -1,7 +1,7 @@
-/* What lamd does on a host that a boot visits. Each function returns the exit status. */
+/* What lamd does when a boot runs it on another host. Each function returns the exit status. */
 #pragma once
 
-/* `lamd --boot`: carries out the order on standard input. */
+/* `lamd --boot`: does what the boot config asks, which comes on standard input. */
 int lam_boot_agent_run(void);
 
 /* `lamd --step`: the same as a task of a scheduler's step. It stays until its daemon has ended. */

@@ -1,16 +1,23 @@
-/* Which part of the daemon takes each message from a daemon, and answers each question. */
+/* Which part of the daemon takes each message, question and piece of news from the overlay. */
+#include "lamd/dispatch.h"
 #include "lamd/core/daemon.h"
+#include "lamd/core/log.h"
 #include "lamd/leader/checkpoint.h"
-#include "lamd/leader/run.h"
+#include "lamd/leader/ending.h"
+#include "lamd/leader/reports.h"
+#include "lamd/leader/requests.h"
 #include "lamd/leader/spawn.h"
 #include "lamd/net/members.h"
 #include "lamd/net/overlay.h"
+#include "lamd/net/route.h"
+#include "lamd/node/control.h"
 #include "lamd/node/inspect.h"
-#include "lamd/node/job.h"
+#include "lamd/node/launch.h"
+#include "lamd/node/names.h"
 #include "lamd/node/store.h"
 #include "lamd/node/trace.h"
 #include "lamd/services/ask.h"
-#include "lamd/services/names.h"
+#include "lamd/services/shrink.h"
 #include "lamd/services/staging.h"
 
 static void serve_ping(struct lam_asker asker, struct lam_wire *question)
@@ -32,8 +39,15 @@ static void serve_listen(struct lam_asker asker, struct lam_wire *question)
 static void serve_commit(struct lam_asker asker, struct lam_wire *question)
 {
     (void)question;
-    lamd.committed = true;
+    lam_daemon_advance(LAM_DAEMON_ON_COMMIT, "the boot has succeeded");
     lam_answer(asker, NULL);
+}
+
+static void serve_log(struct lam_asker asker, struct lam_wire *question)
+{
+    (void)question;
+    struct lam_wire lines = lam_log_lines();
+    lam_answer(asker, &lines);
 }
 
 static lam_service_handler *const services[LAM_SERVICES] = {
@@ -44,7 +58,7 @@ static lam_service_handler *const services[LAM_SERVICES] = {
     [LAM_SERVICE_CLEAN] = lam_runs_serve_clean,
     [LAM_SERVICE_LISTEN] = serve_listen,
     [LAM_SERVICE_COMMIT] = serve_commit,
-    [LAM_SERVICE_LEAVE] = lam_members_serve_leave,
+    [LAM_SERVICE_LEAVE] = lam_shrink_serve,
     [LAM_SERVICE_GET] = lam_store_serve_get,
     [LAM_SERVICE_SPAWN] = lam_spawn_serve,
     [LAM_SERVICE_PUBLISH] = lam_names_serve_publish,
@@ -55,6 +69,7 @@ static lam_service_handler *const services[LAM_SERVICES] = {
     [LAM_SERVICE_DISCARD] = lam_staging_serve_discard,
     [LAM_SERVICE_SIGNAL] = lam_runs_serve_signal,
     [LAM_SERVICE_CHECKPOINT] = lam_checkpoints_serve,
+    [LAM_SERVICE_LOG] = serve_log,
 };
 
 static void on_question(int source, struct lam_wire *message)
@@ -67,16 +82,27 @@ static void on_question(int source, struct lam_wire *message)
         lam_answer_error(asker, "the daemon has no service %d", service);
 }
 
-void lam_dispatch(int source, enum lam_route_message type, struct lam_wire *message)
+static lam_route_handler *const handlers[LAM_ROUTE_MESSAGES] = {
+    [LAM_ROUTE_QUESTION] = on_question,          [LAM_ROUTE_ANSWER] = lam_asks_on_answer,
+    [LAM_ROUTE_LEAVE] = lam_shrink_on_leave,     [LAM_ROUTE_TO_NODE] = lam_node_jobs_on_message,
+    [LAM_ROUTE_TO_LEADER] = lam_runs_on_message,
+};
+
+static void on_node_lost(int slot)
 {
-    if (type == LAM_ROUTE_QUESTION)
-        on_question(source, message);
-    else if (type == LAM_ROUTE_ANSWER)
-        lam_asks_on_answer(source, message);
-    else if (type == LAM_ROUTE_LEAVE)
-        lam_members_on_leave(source, message);
-    else if (type < LAM_ROUTE_STARTED)
-        lam_node_jobs_on_message(source, type, message);
-    else
-        lam_runs_on_message(source, type, message);
+    lam_overlay_repair();
+    lam_route_forget(slot);
+    lam_asks_lose_node(slot);
+    lam_runs_lose_node(slot);
+    lam_node_jobs_lose_node(slot);
+    lam_staging_lose_node(slot);
+    lam_shrink_lose_node(slot);
+}
+
+void lam_dispatch_start(void)
+{
+    static const struct lam_members_events events = {.addressed = lam_launch_readdress,
+                                                     .lost = on_node_lost};
+    lam_route_start(handlers);
+    lam_members_start(&events);
 }

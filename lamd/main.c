@@ -1,13 +1,15 @@
 /* lamd: the daemon of one node, and the command that a remote shell runs to start it. */
-#include "lamd/boot_agent.h"
-#include "lamd/core/daemon.h"
-#include "lamd/node/orphans.h"
-#include "lamd/services/directory.h"
-#include "lamd/supervisor.h"
 #include "liblam/universe/session.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/system.h"
 
+#include "lamd/boot_agent.h"
+#include "lamd/core/daemon.h"
+#include "lamd/core/log.h"
+#include "lamd/lifecycle.h"
+#include "lamd/node/orphans.h"
+#include "lamd/services/directory.h"
+#include "lamd/supervisor.h"
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
@@ -17,7 +19,7 @@
 
 static const char usage[] =
     "Usage: lamd --boot | --step | --tether | --daemon\n"
-    "Lamina's daemon. lamboot and mpirun start it, and give it its order on standard input.\n"
+    "Lamina's daemon. lamboot and mpirun start it, and give it its config on standard input.\n"
     "To start a universe, run lamboot.\n";
 
 /* Ranks inherit what is ignored here, so nothing may be. */
@@ -48,13 +50,14 @@ static int run_daemon(void)
 
     static struct lam_wire message;
     struct lam_error error;
-    if (lam_boot_config_read(owner, &message, &lamd.order, &error) < 0)
+    if (lam_boot_config_read(owner, &message, &lamd.config, &error) < 0)
         return refuse(owner, &error);
     struct lam_universe *universe = &lamd.universe;
-    *universe = lamd.order.universe;
+    *universe = lamd.config.universe;
     universe->nodes = lam_duplicate(universe->nodes, universe->count, sizeof *universe->nodes);
     lamd.session = lam_session_path(universe->temporary ? universe->id : 0);
 
+    lam_log_start(lam_node_self()->id);
     int lock = lam_session_create(lamd.session, &error);
     if (lock < 0)
         return refuse(owner, &error);
@@ -64,7 +67,7 @@ static int run_daemon(void)
         lam_session_remove(lamd.session);
         return refuse(owner, &error);
     }
-    lam_daemon_serve(owner);
+    lam_lifecycle_run(owner);
     lam_directory_close();
     return lam_orphans_spared() ? LAM_SUPERVISOR_SPARE : EXIT_SUCCESS;
 }

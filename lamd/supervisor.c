@@ -1,10 +1,10 @@
 /* Forks the daemon, and clears up after it. */
 #include "lamd/supervisor.h"
 
-#include "lamd/core/daemon.h"
 #include "liblam/universe/session.h"
 #include "liblam/util/process.h"
 
+#include "lamd/core/daemon.h"
 #include <dirent.h>
 #include <errno.h>
 #include <signal.h>

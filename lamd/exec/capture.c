@@ -1,9 +1,9 @@
 /* Starts a program on a pipe, and reads that in the daemon's loop. */
 #include "lamd/exec/capture.h"
 
-#include "lamd/core/daemon.h"
 #include "liblam/util/memory.h"
 
+#include "lamd/core/daemon.h"
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -77,7 +77,7 @@ struct lam_capture *lam_capture_start(struct lam_capture_request request, struct
 
 void lam_capture_cancel(struct lam_capture *capture)
 {
-    /* Once the program has been reaped, its pid may be a stranger's. */
+    /* Once the program has been reaped, its pid may be another process's. */
     if (capture->pid > 0 && waitpid(capture->pid, NULL, WNOHANG) == 0)
         kill(capture->pid, SIGKILL);
     destroy(capture);

@@ -1,13 +1,13 @@
 /* A rank's directory, program and environment. */
 #include "lamd/exec/exec_spec.h"
 
-#include "lamd/core/daemon.h"
-#include "lamd/exec/capture.h"
-#include "lamd/node/job.h"
-#include "lamd/services/staging.h"
 #include "liblam/util/path.h"
 #include "liblam/util/text.h"
 
+#include "lamd/core/daemon.h"
+#include "lamd/exec/capture.h"
+#include "lamd/services/staging.h"
+#include "liblam/util/memory.h"
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -66,9 +66,19 @@ const char *lam_exec_spec_value(const struct lam_exec_spec *exec, const char *na
     return place ? *place + strlen(name_and_equals) : otherwise;
 }
 
-static void build_environment(struct lam_exec_spec *exec, const struct lam_node_job *node_job)
+/* Has the runtimes of Python and Fortran hold back no line, unless the user has set otherwise. For
+ * C, see libmpi/core/streams.c. */
+static void unbuffer(struct lam_exec_spec *exec)
 {
-    const struct lam_job *job = &node_job->spec;
+    static const char *const names[] = {"PYTHONUNBUFFERED=", "GFORTRAN_UNBUFFERED_PRECONNECTED="};
+    for (size_t i = 0; i < LAM_LENGTH(names); i++)
+        if (!lam_exec_spec_value(exec, names[i], NULL))
+            lam_exec_spec_export(exec, lam_format("%s1", names[i]));
+}
+
+static void build_environment(struct lam_exec_spec *exec, uint64_t job_id)
+{
+    const struct lam_job *job = exec->job;
     bool away = job->source != lam_node_self()->id;
     for (char **own = environ; *own; own++)
         if (away && lam_text_starts_any(*own, host_variables))
@@ -79,11 +89,11 @@ static void build_environment(struct lam_exec_spec *exec, const struct lam_node_
     for (const char **given = exec->program->exports; *given; given++)
         set(exec, *given);
 
-    lam_stdio_unbuffer(exec);
+    unbuffer(exec);
     snprintf(exec->rank, sizeof exec->rank, LAM_ENV_RANK "=");
     set(exec, exec->rank);
     lam_exec_spec_export(exec, lam_format(LAM_ENV_SIZE "=%d", job->size));
-    lam_exec_spec_export(exec, lam_format(LAM_ENV_JOB "=%" PRIu64, node_job->id));
+    lam_exec_spec_export(exec, lam_format(LAM_ENV_JOB "=%" PRIu64, job_id));
     lam_exec_spec_export(exec, lam_format(LAM_ENV_SESSION "=%s", lamd.session));
 }
 
@@ -121,14 +131,13 @@ static int find_program(struct lam_exec_spec *exec, const char *start, struct la
     return LAM_NOT_FOUND;
 }
 
-void lam_exec_spec_begin(struct lam_exec_spec *exec, const struct lam_node_job *node_job,
+void lam_exec_spec_begin(struct lam_exec_spec *exec, const struct lam_job *job, uint64_t job_id,
                          const struct lam_program *program)
 {
     lam_exec_spec_clear(exec);
-    exec->job = &node_job->spec;
+    exec->job = job;
     exec->program = program;
-    exec->resume = node_job->launcher;
-    build_environment(exec, node_job);
+    build_environment(exec, job_id);
 }
 
 void lam_exec_spec_set_rank(struct lam_exec_spec *exec, int rank)
@@ -136,11 +145,11 @@ void lam_exec_spec_set_rank(struct lam_exec_spec *exec, int rank)
     snprintf(exec->rank, sizeof exec->rank, LAM_ENV_RANK "=%d", rank);
 }
 
-int lam_exec_spec_prepare(struct lam_exec_spec *exec, const struct lam_node_job *node_job,
+int lam_exec_spec_prepare(struct lam_exec_spec *exec, const struct lam_job *job, uint64_t job_id,
                           const struct lam_program *program, struct lam_error *error)
 {
-    lam_exec_spec_begin(exec, node_job, program);
-    const char *start = node_job->spec.directory;
+    lam_exec_spec_begin(exec, job, job_id, program);
+    const char *start = job->directory;
     /* Other nodes may know the directory only by the path that the user typed, as where a home is a
      * link to a local disk on one node and a mount on the rest. */
     if (!lam_path_is_directory(start))
@@ -161,7 +170,7 @@ int lam_exec_spec_prepare(struct lam_exec_spec *exec, const struct lam_node_job 
         int length = (int)(strrchr(exec->path, '/') - exec->path);
         exec->directory = lam_format("%.*s", LAM_MAX(length, 1), exec->path);
     }
-    if (strcmp(exec->directory, node_job->spec.directory) != 0)
+    if (strcmp(exec->directory, job->directory) != 0)
         lam_exec_spec_export(exec, lam_format("PWD=%s", exec->directory));
     return status;
 }

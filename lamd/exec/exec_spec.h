@@ -7,8 +7,6 @@
 
 enum { LAM_CANNOT_RUN = 126, LAM_NOT_FOUND = 127 };
 
-struct lam_node_job;
-
 /* Start from {0}. */
 struct lam_exec_spec {
     const struct lam_job *job;
@@ -21,16 +19,16 @@ struct lam_exec_spec {
     bool ready;                 /* Its ABI has been arranged. */
     struct lam_capture *loader; /* While the dynamic loader is being asked, */
     char *listing;              /* and then its answer. */
-    struct event *resume;       /* Fires when that has come. */
+    struct event *resume;       /* The caller sets it. It fires when that has come. */
 };
 
 /* Builds the environment, but for the ABI's part and the rank's number. */
-void lam_exec_spec_begin(struct lam_exec_spec *exec, const struct lam_node_job *node_job,
+void lam_exec_spec_begin(struct lam_exec_spec *exec, const struct lam_job *job, uint64_t job_id,
                          const struct lam_program *program);
 void lam_exec_spec_set_rank(struct lam_exec_spec *exec, int rank);
 
 /* Begins the exec spec, and finds the directory and the program. */
-int lam_exec_spec_prepare(struct lam_exec_spec *exec, const struct lam_node_job *node_job,
+int lam_exec_spec_prepare(struct lam_exec_spec *exec, const struct lam_job *job, uint64_t job_id,
                           const struct lam_program *program, struct lam_error *error);
 void lam_exec_spec_clear(struct lam_exec_spec *exec);
 

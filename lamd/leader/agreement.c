@@ -1,8 +1,8 @@
 /* Counts votes. Every member votes or ends, so no agreement outlasts its run. */
 #include "lamd/leader/agreement.h"
-#include "lamd/leader/rounds.h"
 #include "liblam/protocol/round.h"
 
+#include "lamd/leader/job.h"
 #include <stdlib.h>
 
 struct vote_count {
@@ -23,13 +23,13 @@ static void stop_awaiting(struct lam_run *run, struct vote_count *agreement,
     }
     if (agreement->missing > 0)
         return;
-    lam_notice_spread(run, &agreement->decision, agreement->members);
+    lam_run_notify(run, &agreement->decision, agreement->members);
     lam_list_remove(&agreement->link);
     free(agreement->members.spans);
     free(agreement);
 }
 
-void lam_agreements_excuse(struct lam_run *run, struct lam_name process)
+void lam_agreements_drop_member(struct lam_run *run, struct lam_name process)
 {
     LAM_LIST_EACH(agreement, &run->agreements, struct vote_count, link)
         stop_awaiting(run, agreement, process);
@@ -47,9 +47,11 @@ static struct vote_count *create(struct lam_run *run, uint64_t id, struct lam_au
         lam_duplicate(members.spans, members.count, sizeof *members.spans), members.count};
     for (const struct lam_members *span = members.spans; place < size; span++) {
         const struct lam_leader_job *job = lam_run_find_job(run, span->job);
-        for (int rank = span->first; rank < span->first + span->count; rank++)
-            agreement->missing += agreement->awaited[place++] =
-                job && lam_rounds_is_present(job, (struct lam_name){span->job, rank});
+        for (int rank = span->first; rank < span->first + span->count; rank++, place++)
+            if (job && lam_leader_is_present(job, (struct lam_name){span->job, rank})) {
+                agreement->awaited[place] = true;
+                agreement->missing++;
+            }
     }
     lam_list_append(&run->agreements, &agreement->link);
     return agreement;
@@ -71,16 +73,16 @@ static bool has_launched(const struct lam_run *run, uint64_t job)
     return false;
 }
 
-bool lam_job_is_stranger(const struct lam_run *run, uint64_t id)
+bool lam_job_is_foreign(const struct lam_run *run, uint64_t id)
 {
     const struct lam_leader_job *job = lam_run_find_job(run, id);
     return job ? job->spec.adopted != 0 : !has_launched(run, id);
 }
 
-static bool has_strangers(const struct lam_run *run, struct lam_audience members)
+static bool has_foreign_members(const struct lam_run *run, struct lam_audience members)
 {
     for (size_t i = 0; i < members.count; i++)
-        if (lam_job_is_stranger(run, members.spans[i].job))
+        if (lam_job_is_foreign(run, members.spans[i].job))
             return true;
     return false;
 }
@@ -88,13 +90,14 @@ static bool has_strangers(const struct lam_run *run, struct lam_audience members
 void lam_agreement_vote(struct lam_run *run, const struct lam_notice *vote,
                         struct lam_audience members)
 {
-    if (has_strangers(run, members)) {
+    if (has_foreign_members(run, members)) {
         struct lam_members voter = {vote->process.job, vote->process.rank, 1};
-        lam_notice_spread(run, &(struct lam_notice){vote->id, .kind = LAM_NOTICE_REFUSAL},
-                          (struct lam_audience){&voter, 1});
+        lam_run_notify(run, &(struct lam_notice){vote->id, .kind = LAM_NOTICE_REFUSAL},
+                       (struct lam_audience){&voter, 1});
         return;
     }
-    /* A rank's last words may follow the news of its end, and the decision that did without it. */
+    /* A rank's vote may arrive after the news of its end, when the decision has been made without
+     * it. */
     if (lam_run_find_job(run, vote->process.job)->ended[vote->process.rank])
         return;
     struct vote_count *agreement = find(run, vote->id);

@@ -1,10 +1,10 @@
 /* Requests for checkpoints that are yet to be answered. */
 #include "lamd/leader/checkpoint.h"
 
-#include "lamd/leader/job.h"
 #include "liblam/protocol/note.h"
 #include "liblam/util/text.h"
 
+#include "lamd/leader/job.h"
 #include <stdlib.h>
 #include <sysexits.h>
 

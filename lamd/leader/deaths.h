@@ -6,8 +6,8 @@
 /* Whether the job outlives its ranks. It does not once something else is ending it. */
 bool lam_deaths_tolerated(const struct lam_leader_job *job);
 
-/* Takes a node job's LAM_ROUTE_RANK_ENDED. If the rank did not end well, that fails the run or is
- * reported as a death. The run's other ranks are told, if they may be waiting for it. */
+/* Takes a node job's LAM_TO_LEADER_RANK_ENDED. If the rank did not end well, that fails the run or
+ * is reported as a death. The run's other ranks are told, if they may be waiting for it. */
 void lam_deaths_take_end(struct lam_leader_job *job, int part, struct lam_wire *message);
 
 /* These take the news of lam_runtime_expect_all() and lam_runtime_expect(), and blame the ranks

@@ -1,10 +1,11 @@
 /* Chooses nodes for a spawned job, and launches it. */
 #include "lamd/leader/spawn.h"
 
-#include "lamd/core/daemon.h"
-#include "lamd/leader/job.h"
 #include "liblam/util/system.h"
 
+#include "lamd/core/daemon.h"
+#include "lamd/leader/job.h"
+#include "lamd/leader/run.h"
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -72,7 +73,7 @@ static int place(struct lam_job *job, struct lam_error *error)
 static int adopt_child(struct lam_leader_job *child, const struct lam_leader_job *parent,
                        struct lam_error *error)
 {
-    if (!parent || parent->run->killed)
+    if (!parent || parent->run->state == LAM_RUN_KILLED)
         return lam_error_set(error, "the parent job is ending");
     child->spec.attributes = parent->spec.attributes;
     child->spec.quiet = parent->spec.quiet;

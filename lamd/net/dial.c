@@ -2,8 +2,8 @@
 #include "lamd/net/dial.h"
 
 #include "lamd/core/daemon.h"
-#include "lamd/net/overlay.h"
-
+#include "lamd/net/neighbours.h"
+#include <assert.h>
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -67,7 +67,9 @@ static void on_closed(void *context, const char *why)
     if (attempt->link)
         lam_link_destroy(attempt->link);
     attempt->link = NULL;
-    lam_timer_start(++dial.failed == dial.contact.count ? dial.deadline : dial.others, 0);
+    /* With no address left it is time to give up. Otherwise the others need wait no longer. */
+    dial.failed++;
+    lam_timer_start(dial.failed == dial.contact.count ? dial.deadline : dial.others, 0);
 }
 
 static void on_greeted(void *context)
@@ -120,6 +122,7 @@ static void start_others(evutil_socket_t unused, short what, void *context)
 
 void lam_dial(int slot, const struct lam_contact *contact, bool newcomer, lam_dial_done *done)
 {
+    assert(!dial.done);
     dial.slot = slot;
     dial.newcomer = newcomer;
     dial.done = done;

@@ -1,11 +1,12 @@
 /* Framing, sealing and queueing on a socket. */
 #include "lamd/net/link.h"
 
-#include "lamd/core/daemon.h"
-#include "lamd/net/liveness.h"
 #include "liblam/universe/channel.h"
 #include "liblam/util/memory.h"
 
+#include "lamd/core/daemon.h"
+#include "lamd/net/liveness.h"
+#include <assert.h>
 #include <errno.h>
 #include <event2/buffer.h>
 #include <linux/sockios.h>
@@ -26,11 +27,12 @@ struct lam_link {
     int socket;
     int received; /* The descriptor that came with the latest bytes, or -1. */
     struct event *readable, *writable;
-    struct event *listening; /* While a sealed link waits for the other host to acknowledge. */
+    struct event *liveness_check; /* While a sealed link waits for the other host to acknowledge. */
     struct evbuffer *input, *output;
     const struct lam_link_events *events;
     void *owner;
     bool sealed, greeted, proved;
+    bool hung_up;
     bool reading, destroyed; /* A link that is being read is freed afterwards. */
     struct lam_seal seal;
 };
@@ -39,7 +41,7 @@ static void release(struct lam_link *link)
 {
     event_free(link->readable);
     event_free(link->writable);
-    event_free(link->listening);
+    event_free(link->liveness_check);
     evbuffer_free(link->input);
     evbuffer_free(link->output);
     close(link->socket);
@@ -48,6 +50,7 @@ static void release(struct lam_link *link)
 
 void lam_link_destroy(struct lam_link *link)
 {
+    assert(!link->destroyed);
     link->destroyed = true;
     if (!link->reading)
         release(link);
@@ -71,7 +74,7 @@ static int take_greeting(struct lam_link *link, struct lam_error *why)
     evbuffer_drain(link->input, sizeof greeting);
     if (link->sealed) {
         evbuffer_remove(link->input, nonce, sizeof nonce);
-        lam_seal_agree(&link->seal, lamd.order.key, nonce);
+        lam_seal_agree(&link->seal, lamd.config.key, nonce);
     }
     link->greeted = true;
     if (link->events->greeted)
@@ -125,6 +128,7 @@ static int take_arrivals(struct lam_link *link, struct lam_error *why)
     ssize_t length = receive(link, (struct iovec){arrived, sizeof arrived});
     if (length < 0 && errno == EAGAIN)
         return 0;
+    link->hung_up = length == 0 || (length < 0 && errno == ECONNRESET);
     if (length <= 0)
         return lam_error_set(why, "%s", length < 0 ? strerror(errno) : "the connection was closed");
     evbuffer_add(link->input, arrived, length);
@@ -175,8 +179,8 @@ static void check_liveness(evutil_socket_t unused, short what, void *context)
     struct lam_link *link = context;
     enum lam_liveness liveness = lam_liveness_check(link->socket);
     if (liveness == LAM_LIVENESS_WAITING)
-        lam_timer_start(link->listening, LAM_LIVENESS_CHECK_MS);
-    if (liveness == LAM_LIVENESS_TOO_LONG)
+        lam_timer_start(link->liveness_check, LAM_LIVENESS_CHECK_MS);
+    if (liveness == LAM_LIVENESS_SILENT)
         link->events->closed(link->owner, "the host does not answer");
 }
 
@@ -185,8 +189,8 @@ static void on_writable(evutil_socket_t socket, short what, void *context)
     (void)socket, (void)what;
     struct lam_link *link = context;
     write_some(link);
-    if (link->sealed && !evtimer_pending(link->listening, NULL))
-        lam_timer_start(link->listening, LAM_LIVENESS_CHECK_MS);
+    if (link->sealed && !evtimer_pending(link->liveness_check, NULL))
+        lam_timer_start(link->liveness_check, LAM_LIVENESS_CHECK_MS);
     if (lam_link_backlog(link) > 0) {
         event_add(link->writable, NULL);
         return;
@@ -203,7 +207,7 @@ struct lam_link *lam_link_create(int socket, enum lam_link_kind kind,
     link->socket = socket;
     link->readable = event_new(lamd.base, socket, EV_READ | EV_PERSIST, on_readable, link);
     link->writable = event_new(lamd.base, socket, EV_WRITE, on_writable, link);
-    link->listening = evtimer_new(lamd.base, check_liveness, link);
+    link->liveness_check = evtimer_new(lamd.base, check_liveness, link);
     link->input = evbuffer_new();
     link->output = evbuffer_new();
     lam_link_hand_over(link, events, owner);
@@ -230,6 +234,7 @@ void lam_link_hand_over(struct lam_link *link, const struct lam_link_events *eve
 
 void lam_link_copy(struct lam_link *link, uint32_t type, const struct lam_wire *message)
 {
+    assert(!link->sealed || link->greeted);
     struct lam_wire_header header = {message ? message->length - message->at : 0, type};
     size_t total = sizeof header + header.length + (link->sealed ? LAM_SEAL_TAG_BYTES : 0);
     /* Messages leave together, at the end of this turn of the loop. */
@@ -271,6 +276,11 @@ void lam_link_pass(struct lam_link *link, int64_t number, const int *passed, siz
 int lam_link_received(const struct lam_link *link)
 {
     return link->received;
+}
+
+bool lam_link_was_hung_up(const struct lam_link *link)
+{
+    return link->hung_up;
 }
 
 size_t lam_link_backlog(const struct lam_link *link)

@@ -46,6 +46,9 @@ int lam_link_received(const struct lam_link *link);
 /* Writes now what the socket will take. Returns whether closing the link would lose nothing. */
 bool lam_link_flush(struct lam_link *link);
 
+/* Of a link that has closed: whether the other end closed it, and so its host is alive. */
+bool lam_link_was_hung_up(const struct lam_link *link);
+
 size_t lam_link_backlog(const struct lam_link *link);
 int lam_link_socket(const struct lam_link *link);
 

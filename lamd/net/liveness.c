@@ -30,5 +30,5 @@ enum lam_liveness lam_liveness_check(int socket)
     bool owes_answer = info.tcpi_retransmits > 0 || info.tcpi_probes > 1;
     bool silent =
         info.tcpi_last_ack_recv >= SILENCE_S * 1000 && info.tcpi_last_data_recv >= SILENCE_S * 1000;
-    return owes_answer && silent ? LAM_LIVENESS_TOO_LONG : LAM_LIVENESS_WAITING;
+    return owes_answer && silent ? LAM_LIVENESS_SILENT : LAM_LIVENESS_WAITING;
 }

@@ -10,7 +10,7 @@ void lam_liveness_watch(int socket);
 enum lam_liveness {
     LAM_LIVENESS_IDLE,    /* All was acknowledged, so the kernel is watching. */
     LAM_LIVENESS_WAITING, /* Check again. */
-    LAM_LIVENESS_TOO_LONG,
+    LAM_LIVENESS_SILENT,
 };
 
 /* The kernel does not probe while data is on its way, so after sending, the caller checks. */

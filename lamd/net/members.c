@@ -1,38 +1,34 @@
-/* Merges and spreads news of nodes, and acts on the loss of one. */
+/* Merges and spreads news of nodes, and logs it. */
 #include "lamd/net/members.h"
 
-#include "lamd/core/daemon.h"
-#include "lamd/leader/run.h"
-#include "lamd/net/overlay.h"
-#include "lamd/node/job.h"
-#include "lamd/node/launch.h"
-#include "lamd/services/staging.h"
-#include "liblam/util/list.h"
+#include "liblam/util/memory.h"
 
+#include "lamd/core/daemon.h"
+#include "lamd/core/log.h"
+#include "lamd/net/neighbours.h"
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Someone who waits for a node to leave. */
-struct farewell {
-    struct lam_list link;
-    struct lam_asker asker;
-    int slot;
-    struct event *deadline;
-};
+static const struct lam_members_events *events;
 
-static struct lam_list farewells = {&farewells, &farewells};
+void lam_members_start(const struct lam_members_events *handlers)
+{
+    events = handlers;
+}
 
-static void put_node(struct lam_wire *message, int slot)
+static void put_node(struct lam_wire *message, int slot, const char *cause)
 {
     lam_wire_put_number(message, slot);
     lam_node_code(message, &lamd.universe.nodes[slot]);
+    lam_wire_put_text(message, cause);
 }
 
-static void announce(int slot, int except)
+static void announce(int slot, const char *cause, int except)
 {
     struct lam_wire news = {0};
-    put_node(&news, slot);
-    lam_overlay_flood(LAM_OVERLAY_NODES, &news, except);
+    put_node(&news, slot, cause);
+    lam_neighbours_flood(LAM_OVERLAY_NODES, &news, except);
 }
 
 void lam_members_arrive(const union lam_address *address)
@@ -42,47 +38,42 @@ void lam_members_arrive(const union lam_address *address)
         return;
     self->address = *address;
     self->state = LAM_NODE_UP;
-    lam_launch_readdress();
-    announce(lamd.universe.self, -1);
+    events->addressed();
+    announce(lamd.universe.self, NULL, -1);
 }
 
-static void forget(struct farewell *farewell)
+static void log_node(int slot, const char *change, const char *cause)
 {
-    lam_list_remove(&farewell->link);
-    event_free(farewell->deadline);
-    free(farewell);
+    char *name = lam_format("node %s", lam_node_label(slot).text);
+    lam_log((struct lam_log_subject){.name = name}, "%s: %s", change, cause);
+    free(name);
 }
 
-static void mourn(int slot)
+static void take_loss(int slot, const char *cause)
 {
+    assert(lamd.universe.nodes[slot].state == LAM_NODE_DOWN);
+    log_node(slot, "lost", cause);
     if (slot == lamd.universe.self)
-        lam_daemon_halt(false, "this node was cut off from the rest of the universe");
+        lam_daemon_advance(LAM_DAEMON_ON_HALT_NODE,
+                           "this node was cut off from the rest of the universe");
     else if (slot == 0 && lamd.universe.temporary)
-        lam_daemon_halt(false, "mpirun's node is gone");
+        lam_daemon_advance(LAM_DAEMON_ON_HALT_NODE, "mpirun's node is gone");
     else if (slot == 0 && lamd.universe.in_batch_job)
-        lam_daemon_halt(false, "the batch job's first node is gone");
-    lam_overlay_repair();
-    lam_route_forget(slot);
-    lam_asks_lose_node(slot);
-    lam_runs_lose_node(slot);
-    lam_node_jobs_lose_node(slot);
-    lam_staging_lose_node(slot);
-    LAM_LIST_EACH(farewell, &farewells, struct farewell, link)
-        if (farewell->slot == slot) {
-            lam_answer(farewell->asker, NULL);
-            forget(farewell);
-        }
+        lam_daemon_advance(LAM_DAEMON_ON_HALT_NODE, "the batch job's first node is gone");
+    events->lost(slot);
 }
 
-void lam_members_lose(int slot)
+void lam_members_lose(int slot, const char *cause)
 {
     /* In a halt every link closes, and that is no news. */
-    if (lamd.halting || slot >= lamd.universe.count ||
+    if (lam_daemon_is_halting() || slot >= lamd.universe.count ||
         lamd.universe.nodes[slot].state == LAM_NODE_DOWN)
         return;
     lamd.universe.nodes[slot].state = LAM_NODE_DOWN;
-    announce(slot, slot);
-    mourn(slot);
+    char *witnessed = lam_format("%s (seen by n%d)", cause, lam_node_self()->id);
+    announce(slot, witnessed, slot);
+    take_loss(slot, witnessed);
+    free(witnessed);
 }
 
 struct lam_wire lam_members_table(void)
@@ -90,8 +81,15 @@ struct lam_wire lam_members_table(void)
     struct lam_wire table = {0};
     for (int slot = 0; slot < lamd.universe.count; slot++)
         if (lamd.universe.nodes[slot].state != LAM_NODE_EXPECTED)
-            put_node(&table, slot);
+            put_node(&table, slot, NULL);
     return table;
+}
+
+/* Whether a node comes to `state` after it has been in `other`. */
+static bool is_later(int state, int other)
+{
+    return (state == LAM_NODE_UP && other == LAM_NODE_EXPECTED) ||
+           (state == LAM_NODE_DOWN && other != LAM_NODE_DOWN);
 }
 
 /* Returns whether `theirs` was news. */
@@ -107,7 +105,7 @@ static bool merge_node(int slot, const struct lam_node *theirs)
     struct lam_node *ours = &universe->nodes[slot];
     bool first_address = ours->address.any.sa_family == AF_UNSPEC &&
                          theirs->address.any.sa_family != AF_UNSPEC && theirs->state == ours->state;
-    if (theirs->state <= ours->state && !first_address)
+    if (!is_later(theirs->state, ours->state) && !first_address)
         return false;
     *ours = *theirs;
     return true;
@@ -119,46 +117,16 @@ void lam_members_merge(struct lam_wire *message, int from_slot)
         struct lam_node node = {0};
         int slot = lam_wire_get_int(message);
         lam_node_code(message, &node);
+        const char *cause = lam_wire_get_text(message);
         if (message->failed || slot < 0 || slot >= LAM_UNIVERSE_NODES)
             return;
         if (!merge_node(slot, &node))
             continue;
-        announce(slot, from_slot);
+        announce(slot, cause, from_slot);
         if (node.state == LAM_NODE_DOWN)
-            mourn(slot);
+            take_loss(slot,
+                      *cause ? cause : "that was while this node had no link to those that saw it");
+        else if (lamd.state == LAM_DAEMON_UP && slot != lamd.universe.self)
+            log_node(slot, "added", "it has joined the universe");
     }
-}
-
-static void cut_off(evutil_socket_t unused, short what, void *context)
-{
-    (void)unused, (void)what;
-    struct farewell *farewell = context;
-    int slot = farewell->slot;
-    lam_answer_error(farewell->asker,
-                     "node %s does not answer, so it was cut off. If its daemon is stopped, "
-                     "continue it, and it will halt; or run lamwipe there",
-                     lam_node_label(slot).text);
-    forget(farewell);
-    lam_members_lose(slot);
-}
-
-void lam_members_serve_leave(struct lam_asker asker, struct lam_wire *question)
-{
-    int id = lam_wire_get_int(question), slot = lam_universe_find(&lamd.universe, id);
-    if (slot < 0) {
-        lam_answer_error(asker, "the universe has no node n%d", id);
-        return;
-    }
-    struct farewell *farewell = lam_allocate(1, sizeof *farewell);
-    *farewell = (struct farewell){.asker = asker, .slot = slot};
-    farewell->deadline = evtimer_new(lamd.base, cut_off, farewell);
-    lam_timer_start(farewell->deadline, LAM_ASK_PATIENCE_MS);
-    lam_list_append(&farewells, &farewell->link);
-    lam_route_send(slot, LAM_ROUTE_LEAVE, &(struct lam_wire){0});
-}
-
-void lam_members_on_leave(int source, struct lam_wire *message)
-{
-    (void)source, (void)message;
-    lam_daemon_halt(false, "this node was removed from the universe");
 }

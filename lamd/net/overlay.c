@@ -1,50 +1,42 @@
 /* Attaches to a parent, admits children, and mends the tree when a node is lost. */
 #include "lamd/net/overlay.h"
 
-#include "lamd/core/daemon.h"
-#include "lamd/net/dial.h"
-#include "lamd/net/members.h"
-#include "lamd/net/route.h"
-#include "lamd/services/client.h"
 #include "liblam/util/list.h"
 
+#include "lamd/core/daemon.h"
+#include "lamd/net/dial.h"
+#include "lamd/net/link.h"
+#include "lamd/net/members.h"
+#include "lamd/net/neighbours.h"
+#include "lamd/net/route.h"
+#include "liblam/util/text.h"
+#include <assert.h>
 #include <stdlib.h>
 
 enum {
     UNPROVED_LIMIT = 256, /* Connections that have not proved the key. The oldest makes way. */
     PROOF_MS = 10000,
-    ADOPTION_MS = 4000, /* For an orphan to attach. Its dial times out sooner. */
+    ADOPTION_MS = 4000, /* For a lost node's child to attach. Its dial times out sooner. */
     CUT_OFF_DIALS = 3,  /* So many silent parents in a row mean that the fault is ours. */
 };
 
-struct overlay_peer {
-    struct lam_list link_in_list; /* In `strangers`, or in `neighbours` once attached. */
-    struct lam_link *link;
-    struct event *deadline; /* Until it is attached. */
-    int slot;               /* -1 until it has knocked. */
-    bool attached, dialled;
-    bool halts;   /* It told us to halt. */
-    bool awaited; /* We told it to halt, and wait for its link to close. */
-};
-
-static struct lam_list strangers = {&strangers, &strangers},
-                       neighbours = {&neighbours, &neighbours};
-static int stranger_count;
+static int unattached_count;
 static struct lam_contact contact;
 static int parent = -1; /* The slot that we are attached to, or dialling. */
 static int silent_dials;
-static bool joined; /* It has been attached once. */
-static bool halting_all;
 static struct event *adoption_deadline;
 
 static const struct lam_link_events peer_events;
 
-static void drop(struct overlay_peer *peer)
+static void drop(struct lam_neighbour *peer)
 {
-    stranger_count -= !peer->attached;
+    if (!peer->attached)
+        unattached_count--;
+    assert(unattached_count >= 0);
     lam_list_remove(&peer->link_in_list);
     lam_link_destroy(peer->link);
     event_free(peer->deadline);
+    free(peer->goodbye);
     free(peer);
 }
 
@@ -53,20 +45,36 @@ static void fail_to_join(const char *why)
     struct lam_error error;
     lam_error_set(&error, "its daemon cannot join that of %s: %s", lam_node_label(parent).text,
                   why);
-    lam_clients_ready(error.text);
-    lam_daemon_halt(false, error.text);
+
+    lam_daemon_advance(LAM_DAEMON_ON_HALT_NODE, error.text);
+}
+
+static void lose_neighbour(struct lam_neighbour *peer, const char *why)
+{
+    struct lam_error cause;
+    if (peer->goodbye)
+        lam_error_set(&cause, "its daemon halted, saying \"%s\"", peer->goodbye);
+    else if (lam_link_was_hung_up(peer->link))
+        lam_error_set(&cause,
+                      "its daemon closed the link without notice, as when it is killed or crashes");
+    else
+        lam_error_set(&cause, "the link to its host failed: %s", why);
+    int slot = peer->slot;
+    drop(peer);
+    lam_members_lose(slot, cause.text);
 }
 
 static void on_closed(void *context, const char *why)
 {
-    struct overlay_peer *peer = context;
-    int slot = peer->slot;
-    bool counted = peer->attached || peer->dialled;
-    drop(peer);
-    if (counted && !joined)
+    struct lam_neighbour *peer = context;
+    if (!peer->attached && !peer->dialled) {
+        drop(peer);
+    } else if (lamd.state == LAM_DAEMON_JOINING) {
+        drop(peer);
         fail_to_join(why);
-    else if (counted)
-        lam_members_lose(slot);
+    } else {
+        lose_neighbour(peer, why);
+    }
     lam_daemon_review();
 }
 
@@ -76,26 +84,26 @@ static void on_deadline(evutil_socket_t unused, short what, void *peer)
     on_closed(peer, "it did not answer in time");
 }
 
-static struct overlay_peer *add_stranger(void)
+static struct lam_neighbour *add_unattached(void)
 {
-    if (stranger_count++ == UNPROVED_LIMIT) {
-        LAM_LIST_EACH(oldest, &strangers, struct overlay_peer, link_in_list)
+    if (unattached_count++ == UNPROVED_LIMIT) {
+        LAM_LIST_EACH(oldest, &lam_unattached, struct lam_neighbour, link_in_list)
             if (oldest->slot < 0) {
                 drop(oldest);
                 break;
             }
     }
-    struct overlay_peer *peer = lam_allocate(1, sizeof *peer);
+    struct lam_neighbour *peer = lam_allocate(1, sizeof *peer);
     peer->slot = -1;
     peer->deadline = evtimer_new(lamd.base, on_deadline, peer);
     lam_timer_start(peer->deadline, PROOF_MS);
-    lam_list_append(&strangers, &peer->link_in_list);
+    lam_list_append(&lam_unattached, &peer->link_in_list);
     return peer;
 }
 
 static void on_accepted(int socket)
 {
-    struct overlay_peer *peer = add_stranger();
+    struct lam_neighbour *peer = add_unattached();
     peer->link = lam_link_create(socket, LAM_LINK_ACCEPTED, &peer_events, peer);
 }
 
@@ -109,12 +117,12 @@ static const char *objection_to(int from, int to, bool newcomer)
     return state == LAM_NODE_DOWN ? "the universe has given this node up for lost" : NULL;
 }
 
-static void on_knock(struct overlay_peer *peer, struct lam_wire *message)
+static void on_knock(struct lam_neighbour *peer, struct lam_wire *message)
 {
     int from = lam_wire_get_int(message), to = lam_wire_get_int(message);
     const char *objection = objection_to(from, to, lam_wire_get_number(message));
-    /* An orphan that was between parents when the halt went round must halt too. */
-    if (!objection && halting_all) {
+    /* A node that was between parents when the halt went round must halt too. */
+    if (!objection && lamd.state == LAM_DAEMON_HALTING_UNIVERSE) {
         lam_link_send(peer->link, LAM_OVERLAY_HALT, NULL);
         return;
     }
@@ -127,14 +135,14 @@ static void on_knock(struct overlay_peer *peer, struct lam_wire *message)
 }
 
 /* Our address is the one at which the first link proved to work, with our listener's port. */
-static void introduce_ourselves(struct overlay_peer *peer)
+static void introduce_ourselves(struct lam_neighbour *peer)
 {
     union lam_address used = lam_address_of(lam_link_socket(peer->link));
     int best = 0;
     for (int i = 0; i < contact.count; i++)
         if (lam_address_same_host(&contact.addresses[i], &used))
             best = i;
-    if (*lamd.order.interfaces)
+    if (*lamd.config.interfaces)
         used = contact.addresses[best];
     lam_address_set_port(&used, lam_address_port(&contact.addresses[best]));
     lam_members_arrive(&used);
@@ -142,29 +150,28 @@ static void introduce_ourselves(struct overlay_peer *peer)
     lam_link_send(peer->link, LAM_OVERLAY_NODES, &table);
 }
 
-static void attach(struct overlay_peer *peer)
+static void attach(struct lam_neighbour *peer)
 {
+    assert(!peer->attached && peer->slot >= 0);
     if (!peer->dialled)
         introduce_ourselves(peer);
     peer->attached = true;
-    stranger_count--;
+    unattached_count--;
     event_del(peer->deadline);
     lam_list_remove(&peer->link_in_list);
-    lam_list_append(&neighbours, &peer->link_in_list);
-    if (!joined)
-        lam_clients_ready(NULL);
-    joined = true;
+    lam_list_append(&lam_neighbours, &peer->link_in_list);
+    lam_daemon_advance(LAM_DAEMON_ON_ATTACHED, "it has attached to its parent");
     lam_route_retry();
 }
 
 static void on_message(void *context, uint32_t type, struct lam_wire *message)
 {
-    struct overlay_peer *peer = context;
+    struct lam_neighbour *peer = context;
     if (peer->slot < 0) {
         if (type == LAM_OVERLAY_KNOCK)
             on_knock(peer, message);
     } else if (type == LAM_OVERLAY_NODES) {
-        if (!peer->attached && lamd.halting) {
+        if (!peer->attached && lam_daemon_is_halting()) {
             drop(peer);
             return;
         }
@@ -173,11 +180,13 @@ static void on_message(void *context, uint32_t type, struct lam_wire *message)
         lam_members_merge(message, peer->slot);
     } else if (type == LAM_OVERLAY_ROUTED) {
         lam_route_receive(message);
+    } else if (type == LAM_OVERLAY_GOODBYE && !peer->goodbye) {
+        peer->goodbye = lam_text_copy(lam_wire_get_text(message));
     } else if (type == LAM_OVERLAY_HALT) {
         /* The sender waits for us, so we must not wait for it. */
         peer->halts = true;
         peer->awaited = false;
-        lam_daemon_halt(true, "the universe was halted");
+        lam_daemon_advance(LAM_DAEMON_ON_HALT_UNIVERSE, "the universe was halted");
         lam_daemon_review();
     }
 }
@@ -187,22 +196,25 @@ static const struct lam_link_events peer_events = {.message = on_message, .close
 static void on_dialled(struct lam_link *link, enum lam_dial_failure failure, const char *why)
 {
     if (link) {
-        struct overlay_peer *peer = add_stranger();
+        struct lam_neighbour *peer = add_unattached();
         peer->slot = parent;
         peer->dialled = true;
         peer->link = link;
         lam_link_hand_over(link, &peer_events, peer);
         silent_dials = 0;
         introduce_ourselves(peer);
-    } else if (!joined) {
+    } else if (lamd.state == LAM_DAEMON_JOINING) {
         fail_to_join(why);
     } else if (failure == LAM_DIAL_HALTING) {
-        lam_daemon_halt(true, "the universe was halted");
+        lam_daemon_advance(LAM_DAEMON_ON_HALT_UNIVERSE, "the universe was halted");
     } else if (failure == LAM_DIAL_REJECTED ||
                (failure == LAM_DIAL_SILENT && ++silent_dials == CUT_OFF_DIALS)) {
-        lam_daemon_halt(false, "this node was cut off from the rest of the universe");
+        lam_daemon_advance(LAM_DAEMON_ON_HALT_NODE,
+                           "this node was cut off from the rest of the universe");
     } else {
-        lam_members_lose(parent);
+        struct lam_error cause;
+        lam_error_set(&cause, "it was to adopt a lost node's child, but %s", why);
+        lam_members_lose(parent, cause.text);
     }
 }
 
@@ -211,11 +223,11 @@ void lam_overlay_start(void)
     struct lam_error error;
     parent = lam_universe_parent(&lamd.universe, lamd.universe.self);
     if (parent < 0) {
-        joined = true;
+
         lam_node_self()->state = LAM_NODE_UP;
-        lam_clients_ready(NULL);
+        lam_daemon_advance(LAM_DAEMON_ON_ATTACHED, "it is the first node");
     } else if (lam_overlay_listen(&error)) {
-        lam_dial(parent, &lamd.order.parent, true, on_dialled);
+        lam_dial(parent, &lamd.config.parent, true, on_dialled);
     } else {
         fail_to_join(error.text);
     }
@@ -226,14 +238,14 @@ const struct lam_contact *lam_overlay_listen(struct lam_error *error)
     if (contact.count > 0)
         return &contact;
     struct lam_contact found;
-    if (lam_network_addresses(lamd.order.interfaces, &found, error) < 0)
+    if (lam_network_addresses(lamd.config.interfaces, &found, error) < 0)
         return NULL;
     /* With no interface named, one listener serves every address. */
-    bool named = *lamd.order.interfaces;
+    bool named = *lamd.config.interfaces;
     union lam_address all = {.v6 = {0}};
     for (int i = 0; i < (named ? found.count : 1); i++) {
         int listener =
-            lam_network_listen(named ? &found.addresses[i] : &all, lamd.order.ports, error);
+            lam_network_listen(named ? &found.addresses[i] : &all, lamd.config.ports, error);
         if (listener < 0)
             return NULL;
         lam_acceptor_create(listener, on_accepted);
@@ -244,47 +256,28 @@ const struct lam_contact *lam_overlay_listen(struct lam_error *error)
     return &contact;
 }
 
-struct lam_link *lam_overlay_link(int slot)
-{
-    LAM_LIST_EACH(peer, &neighbours, struct overlay_peer, link_in_list)
-        if (peer->slot == slot)
-            return peer->link;
-    return NULL;
-}
-
-void lam_overlay_flood(enum lam_overlay_message type, struct lam_wire *message, int except)
-{
-    LAM_LIST_EACH(peer, &neighbours, struct overlay_peer, link_in_list)
-        if (peer->slot != except)
-            lam_link_copy(peer->link, type, message);
-    /* A parent that has our table, but has not yet answered, must not miss what follows it. */
-    LAM_LIST_EACH(peer, &strangers, struct overlay_peer, link_in_list)
-        if (peer->dialled)
-            lam_link_copy(peer->link, type, message);
-    lam_wire_destroy(message);
-}
-
-static void give_up_on_orphans(evutil_socket_t unused, short what, void *context)
+static void end_adoption(evutil_socket_t unused, short what, void *context)
 {
     (void)unused, (void)what, (void)context;
     const struct lam_universe *universe = &lamd.universe;
-    /* Downwards, so that the orphans of those we give up on get their own time. */
+    /* Downwards, so that the children of those we give up on get their own time. */
     for (int slot = universe->count - 1; slot > universe->self; slot--)
         if (universe->nodes[slot].state == LAM_NODE_UP &&
-            lam_universe_parent(universe, slot) == universe->self && !lam_overlay_link(slot))
-            lam_members_lose(slot);
+            lam_universe_parent(universe, slot) == universe->self && !lam_neighbour_link(slot))
+            lam_members_lose(slot,
+                             "its parent was lost, and it did not attach to the next in time");
 }
 
 void lam_overlay_repair(void)
 {
     const struct lam_universe *universe = &lamd.universe;
-    LAM_LIST_EACH(peer, &neighbours, struct overlay_peer, link_in_list)
+    LAM_LIST_EACH(peer, &lam_neighbours, struct lam_neighbour, link_in_list)
         if (peer->slot < universe->count && universe->nodes[peer->slot].state == LAM_NODE_DOWN)
             drop(peer);
-    if (lamd.halting)
+    if (lam_daemon_is_halting())
         return;
     if (!adoption_deadline)
-        adoption_deadline = evtimer_new(lamd.base, give_up_on_orphans, NULL);
+        adoption_deadline = evtimer_new(lamd.base, end_adoption, NULL);
     lam_timer_start(adoption_deadline, ADOPTION_MS);
 
     int wanted = lam_universe_parent(universe, universe->self);
@@ -292,17 +285,21 @@ void lam_overlay_repair(void)
         return;
     parent = wanted;
     lam_dial_cancel();
-    if (!lamd.committed)
-        lam_daemon_halt(false, "the boot failed");
-    else if (parent >= 0)
+    /* Only a daemon that is still booting halts for this. */
+    lam_daemon_advance(LAM_DAEMON_ON_PARENT_LOST, "the boot failed");
+    if (!lam_daemon_is_halting() && parent >= 0)
         lam_dial(parent, &(struct lam_contact){1, {universe->nodes[parent].address}}, false,
                  on_dialled);
 }
 
+void lam_overlay_say_goodbye(const char *cause)
+{
+    lam_neighbours_flood(LAM_OVERLAY_GOODBYE, LAM_WIRE(LAM_TEXT(cause)), -1);
+}
+
 void lam_overlay_halt(void)
 {
-    halting_all = true;
-    LAM_LIST_EACH(peer, &neighbours, struct overlay_peer, link_in_list) {
+    LAM_LIST_EACH(peer, &lam_neighbours, struct lam_neighbour, link_in_list) {
         peer->awaited = !peer->halts;
         if (peer->awaited)
             lam_link_send(peer->link, LAM_OVERLAY_HALT, NULL);
@@ -312,16 +309,8 @@ void lam_overlay_halt(void)
 
 bool lam_overlay_halted(void)
 {
-    LAM_LIST_EACH(peer, &neighbours, struct overlay_peer, link_in_list)
+    LAM_LIST_EACH(peer, &lam_neighbours, struct lam_neighbour, link_in_list)
         if (peer->awaited)
             return false;
     return true;
-}
-
-bool lam_overlay_flush(void)
-{
-    bool flushed = true;
-    LAM_LIST_EACH(peer, &neighbours, struct overlay_peer, link_in_list)
-        flushed &= lam_link_flush(peer->link);
-    return flushed;
 }

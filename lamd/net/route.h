@@ -10,46 +10,19 @@
 #include "liblam/protocol/wire.h"
 
 enum lam_route_message {
-    LAM_ROUTE_ACK,      /* the last sequence number taken */
-    LAM_ROUTE_QUESTION, /* serial, service, question */
-    LAM_ROUTE_ANSWER,   /* serial, success, answer or text */
-    LAM_ROUTE_LEAVE,    /* (nothing) */
-
-    /* From a job's leader to its node jobs. Each starts with the job. */
-    LAM_ROUTE_LAUNCH,    /* mpirun's CPUs, struct lam_job */
-    LAM_ROUTE_SIGNAL,    /* signal */
-    LAM_ROUTE_INTERRUPT, /* a signal that asks the ranks to end */
-    LAM_ROUTE_SPARE,     /* The job has ended well. */
-    LAM_ROUTE_INPUT,     /* bytes */
-    LAM_ROUTE_CREDIT,    /* how many bytes of output mpirun has taken */
-    LAM_ROUTE_FENCE_DONE,
-    LAM_ROUTE_NEXT_ROUND, /* The ranks that have rejoined may go on. */
-    LAM_ROUTE_NOTICE,     /* struct lam_notice, the members that it is for */
-
-    /* From a node job to its job's leader. Each starts with the job. */
-    LAM_ROUTE_STARTED,
-    LAM_ROUTE_NOT_STARTED, /* status, reason */
-    LAM_ROUTE_FAILED,      /* status, reason */
-    LAM_ROUTE_EXPECT_ALL,  /* A first rank has called MPI_Init. */
-    LAM_ROUTE_EXPECT,      /* a rank that another waits for */
-    LAM_ROUTE_REJOINED,    /* rank, whether its last program called MPI_Init. The next one waits. */
-    LAM_ROUTE_FENCED,
-    LAM_ROUTE_INPUT_WANTED,
-    LAM_ROUTE_OUTPUT,     /* rank, descriptor, bytes */
-    LAM_ROUTE_NOTE,       /* a note for mpirun */
-    LAM_ROUTE_NOTIFIED,   /* a rank's struct lam_notice, its members */
-    LAM_ROUTE_RANK_ENDED, /* struct lam_rank_end, its stack if it crashed */
-    LAM_ROUTE_IDLE,       /* The ranks have ended, but may have left processes behind. */
-    LAM_ROUTE_LEAVING,    /* A signal has told the daemon to end. */
-    LAM_ROUTE_HALTED,     /* The universe's halt has killed the ranks. */
-    LAM_ROUTE_DONE,       /* Nothing of the job is left on the node. */
-
+    LAM_ROUTE_ACK,       /* the last sequence number taken */
+    LAM_ROUTE_QUESTION,  /* serial, service, question */
+    LAM_ROUTE_ANSWER,    /* serial, success, answer or text */
+    LAM_ROUTE_LEAVE,     /* (nothing): lamshrink is removing the node. */
+    LAM_ROUTE_TO_NODE,   /* job, enum lam_to_node, its fields: see lamd/net/job_messages.h */
+    LAM_ROUTE_TO_LEADER, /* job, enum lam_to_leader, its fields */
     LAM_ROUTE_MESSAGES
 };
 
 typedef void lam_route_handler(int source, struct lam_wire *message);
 
-void lam_route_start(void);
+/* `handlers` has the one that takes each type of message, but for LAM_ROUTE_ACK. */
+void lam_route_start(lam_route_handler *const handlers[LAM_ROUTE_MESSAGES]);
 
 /* These destroy the message. It is never delivered before they return, even to this node. */
 void lam_route_send(int slot, enum lam_route_message type, struct lam_wire *message);
@@ -70,6 +43,3 @@ bool lam_route_idle(void);
 
 /* Whether every node has acknowledged all that was sent to it. */
 bool lam_route_settled(void);
-
-/* Hands a message that has arrived to the part of the daemon that it is for. */
-void lam_dispatch(int source, enum lam_route_message type, struct lam_wire *message);

@@ -1,12 +1,14 @@
 /* Tells by its ancestors which rank a process belongs to, and gives it that rank's variables. */
 #include "lamd/node/descendants.h"
 
-#include "lamd/core/daemon.h"
-#include "lamd/node/job.h"
 #include "liblam/util/process.h"
 #include "liblam/util/system.h"
 #include "liblam/util/text.h"
 
+#include "lamd/core/daemon.h"
+#include "lamd/exec/exec_spec.h"
+#include "lamd/node/job.h"
+#include "lamd/node/rank.h"
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -36,7 +38,7 @@ void lam_descendants_recall_variables(struct lam_client *client, struct lam_wire
     if (rank) {
         const struct lam_job *job = &rank->node_job->spec;
         struct lam_exec_spec exec = {0};
-        lam_exec_spec_begin(&exec, rank->node_job,
+        lam_exec_spec_begin(&exec, job, rank->node_job->id,
                             &job->programs[lam_job_program_of(job, rank->number)]);
         lam_exec_spec_set_rank(&exec, rank->number);
         for (const char **setting = exec.environment; *setting; setting++)

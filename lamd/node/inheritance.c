@@ -1,12 +1,14 @@
 /* Compares mpirun's attributes with the daemon's, and tries out those that differ. */
 #include "lamd/node/inheritance.h"
 
-#include "lamd/core/daemon.h"
-#include "lamd/leader/job.h"
-#include "lamd/node/job.h"
 #include "liblam/protocol/note.h"
 #include "liblam/util/process.h"
 
+#include "lamd/core/daemon.h"
+#include "lamd/leader/job.h"
+#include "lamd/leader/run.h"
+#include "lamd/net/job_messages.h"
+#include "lamd/node/job.h"
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -44,7 +46,7 @@ lam_attribute_set lam_inheritance_plan(struct lam_node_job *node_job)
     lam_attribute_set failed = find_unattainable(&node_job->spec.attributes, changes);
     if (failed) {
         char *names = lam_attributes_describe(failed);
-        lam_node_job_report(node_job, LAM_ROUTE_NOTE,
+        lam_node_job_report(node_job, LAM_TO_LEADER_NOTE,
                             LAM_WIRE(LAM_NUMBER(LAM_NOTE_NOT_INHERITED),
                                      LAM_TEXT(lam_node_label(lamd.universe.self).text),
                                      LAM_TEXT(names), LAM_NUMBER(at_leader)));

@@ -1,12 +1,12 @@
 /* Gathers the status records and snapshots that answer a query. */
 #include "lamd/node/inspect.h"
 
-#include "lamd/core/daemon.h"
-#include "lamd/node/job.h"
 #include "liblam/protocol/snapshot.h"
 #include "liblam/util/process.h"
 #include "liblam/util/system.h"
 
+#include "lamd/core/daemon.h"
+#include "lamd/node/job.h"
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,14 +1,14 @@
 /* Makes and removes a node job's shared memory and semaphores. */
 #include "lamd/node/ipc.h"
 
-#include "lamd/core/daemon.h"
-#include "lamd/services/directory.h"
 #include "liblam/universe/session.h"
 #include "liblam/util/limits.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/segment.h"
 #include "liblam/util/text.h"
 
+#include "lamd/core/daemon.h"
+#include "lamd/services/directory.h"
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,18 +1,18 @@
 /* Starting a node job's ranks. */
 #include "lamd/node/launch.h"
 
+#include "liblam/util/system.h"
+
 #include "lamd/core/daemon.h"
 #include "lamd/exec/abi.h"
 #include "lamd/node/inheritance.h"
 #include "lamd/node/process.h"
-#include "liblam/util/system.h"
-
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { FILES_PER_RANK = 4, SPARE_FILES = 64 };
+enum { FILES_PER_RANK = 4, SPARE_FILES = 64, SINGLETON_JOIN_MS = 30000 };
 
 static int count_ranks_here(void)
 {
@@ -41,7 +41,7 @@ static int choose_address(const struct lam_job *job, union lam_address *address,
                           struct lam_error *error)
 {
     *address = lam_node_self()->address;
-    const char *interfaces = *job->interfaces ? job->interfaces : lamd.order.interfaces;
+    const char *interfaces = *job->interfaces ? job->interfaces : lamd.config.interfaces;
     struct lam_contact allowed;
     if (*interfaces && lam_network_addresses(interfaces, &allowed, error) < 0)
         return -1;
@@ -64,13 +64,15 @@ void lam_launch_readdress(void)
 
 static void fill_places(struct lam_job_page *page, const struct lam_job *job)
 {
+    /* The ranks so far on each slot, with one more count in front for nodes that have been lost. */
     int *counts = lam_allocate(lamd.universe.count + 1, sizeof *counts), *count = NULL;
     struct lam_place *places = lam_job_page_places(page);
     for (int rank = 0; rank < job->size; rank++) {
         int node = job->nodes[rank];
         if (rank == 0 || node != job->nodes[rank - 1])
             count = &counts[lam_universe_find(&lamd.universe, node) + 1];
-        page->node_count += *count == 0;
+        if (*count == 0)
+            page->node_count++;
         places[rank] = (struct lam_place){node, (*count)++};
     }
     free(counts);
@@ -95,7 +97,7 @@ static int make_job_page(struct lam_node_job *node_job, struct lam_error *error)
     page->tolerant = node_job->spec.tolerant;
     if (count_ranks_here() > lam_cpus_usable(&node_job->cpus))
         page->crowded_cpus = CPU_COUNT(&node_job->cpus);
-    page->ports = job->ports.first ? job->ports : lamd.order.ports;
+    page->ports = job->ports.first ? job->ports : lamd.config.ports;
     snprintf(page->host, sizeof page->host, "%s", lam_node_self()->host);
     snprintf(page->parent_port, sizeof page->parent_port, "%s", job->parent_port);
     for (int slot = 0; slot < lamd.universe.count; slot++) {
@@ -114,7 +116,7 @@ int lam_launch_prepare(struct lam_node_job *node_job)
     if (check_file_limit(node_job, &error) == 0 && make_job_page(node_job, &error) == 0 &&
         lam_placement_choose(node_job, &error) == 0)
         return 0;
-    lam_node_job_blame(&node_job->ranks[0], LAM_ROUTE_NOT_STARTED, EXIT_FAILURE, error.text);
+    lam_node_job_blame(&node_job->ranks[0], LAM_TO_LEADER_NOT_STARTED, EXIT_FAILURE, error.text);
     return -1;
 }
 
@@ -126,9 +128,13 @@ static int prepare_exec_spec(const struct lam_rank *rank, struct lam_error *erro
     const struct lam_program *program =
         &node_job->spec.programs[lam_job_program_of(&node_job->spec, rank->number)];
     struct lam_exec_spec *exec = &node_job->exec;
-    int status =
-        exec->program == program ? 0 : lam_exec_spec_prepare(exec, node_job, program, error);
-    return status != 0 || exec->ready ? status : lam_abi_arrange(exec, error);
+    if (exec->program != program) {
+        int status = lam_exec_spec_prepare(exec, &node_job->spec, node_job->id, program, error);
+        if (status != 0)
+            return status;
+        exec->resume = node_job->launcher;
+    }
+    return exec->ready ? 0 : lam_abi_arrange(exec, error);
 }
 
 static int launch_rank(struct lam_rank *rank, struct lam_error *error)
@@ -155,11 +161,11 @@ int lam_launch_ranks(struct lam_node_job *node_job, int count)
         if (node_job->exec.loader)
             return 0;
         if (node_job->spec.adopted)
-            lam_rank_await_singleton(rank);
+            lam_timer_start(node_job->singleton_gone, SINGLETON_JOIN_MS);
         else if (status == 0)
             status = launch_rank(rank, &error);
         if (status != 0) {
-            lam_node_job_blame(rank, LAM_ROUTE_NOT_STARTED, status, error.text);
+            lam_node_job_blame(rank, LAM_TO_LEADER_NOT_STARTED, status, error.text);
             return -1;
         }
         rank->running = true;

@@ -70,13 +70,15 @@ bool lam_orphans_exist(void)
     pid_t *orphans = list_orphans();
     bool exist = *orphans != 0;
     free(orphans);
-    has_spared &= exist;
+    if (!exist)
+        has_spared = false;
     return exist;
 }
 
 bool lam_orphans_kill(const struct lam_node_job *node_job)
 {
-    bool takes_all = lam_node_jobs.next == lam_node_jobs.previous && !has_spared, found = false;
+    bool is_last_job = lam_node_jobs.next == lam_node_jobs.previous;
+    bool takes_all = is_last_job && !has_spared, found = false;
     pid_t *orphans = list_orphans();
     for (const pid_t *orphan = orphans; *orphan; orphan++) {
         enum answer ours = takes_all ? YES : is_orphan_of(node_job, *orphan);

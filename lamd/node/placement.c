@@ -4,11 +4,14 @@
  * and universes of the machine see the name, and the kernel frees it however the daemon ends. */
 #include "lamd/node/placement.h"
 
-#include "lamd/core/daemon.h"
-#include "lamd/cpus/shares.h"
-#include "lamd/node/job.h"
 #include "liblam/util/system.h"
 
+#include "lamd/core/daemon.h"
+#include "lamd/cpus/shares.h"
+#include "lamd/cpus/topology.h"
+#include "lamd/node/job.h"
+#include "lamd/node/rank.h"
+#include "lamd/node/stdio.h"
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/un.h>

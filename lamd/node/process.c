@@ -1,9 +1,9 @@
 /* Makes a rank's process from an exec spec. */
 #include "lamd/node/process.h"
 
-#include "lamd/node/inheritance.h"
 #include "liblam/util/memory.h"
 
+#include "lamd/node/inheritance.h"
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>

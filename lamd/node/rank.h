@@ -18,17 +18,12 @@ struct lam_rank {
     bool wrapped;              /* The process that joined is not `pid`. */
     struct lam_client *client; /* While the MPI program is connected. */
     struct lam_link *events;
-    struct event *grace; /* For a wrapper to end after its MPI program, or a singleton to join. */
-    char *stack;         /* Of a crash, a frame per line; or NULL. */
+    struct event *grace;     /* For a wrapper to end after its MPI program. */
+    char *stack;             /* Of a crash, a frame per line; or NULL. */
     struct lam_wire notices; /* Those that came before it joined. */
     struct lam_output outputs[2];
     struct lam_list values, waiters; /* See lamd/node/store.h. */
 };
-
-void lam_rank_init(struct lam_rank *rank, struct lam_node_job *node_job, int number);
-
-/* Sends the last output, and releases everything. */
-void lam_rank_clear(struct lam_rank *rank);
 
 enum lam_phase lam_rank_phase(const struct lam_rank *rank);
 struct lam_rank_entry *lam_rank_page_entry(const struct lam_rank *rank);
@@ -36,17 +31,5 @@ struct lam_rank_entry *lam_rank_page_entry(const struct lam_rank *rank);
 /* The job's id in the rank's round (liblam/protocol/round.h). */
 uint64_t lam_rank_job_id(const struct lam_rank *rank);
 
-/* Lets the rank's next MPI program go on, if it has one. */
-void lam_rank_begin_next_round(struct lam_rank *rank);
-
 /* Signals the rank's process group, and returns whether that has a member. */
 bool lam_rank_signal(struct lam_rank *rank, int signal);
-
-/* The rank is a process that runs already, and will join. */
-void lam_rank_await_singleton(struct lam_rank *rank);
-
-void lam_rank_ended(struct lam_rank *rank);
-void lam_rank_lose_client(struct lam_rank *rank);
-
-lam_request_handler lam_rank_join, lam_rank_share, lam_rank_expect_all, lam_rank_expect,
-    lam_rank_fence, lam_rank_note, lam_rank_abort;

@@ -1,11 +1,14 @@
 /* Reads ranks' output into lines for mpirun, and feeds its input to rank 0. */
 #include "lamd/node/stdio.h"
 
-#include "lamd/core/daemon.h"
-#include "lamd/node/job.h"
 #include "liblam/util/process.h"
 #include "liblam/util/system.h"
 
+#include "lamd/core/daemon.h"
+#include "lamd/net/job_messages.h"
+#include "lamd/node/job.h"
+#include "lamd/node/rank.h"
+#include "lamd/services/client.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -27,20 +30,12 @@ enum {
     LAST_READS = 32, /* More than a pipe holds; a process that escaped us may write for ever. */
 };
 
-void lam_stdio_unbuffer(struct lam_exec_spec *exec)
-{
-    static const char *const names[] = {"PYTHONUNBUFFERED=", "GFORTRAN_UNBUFFERED_PRECONNECTED="};
-    for (size_t i = 0; i < LAM_LENGTH(names); i++)
-        if (!lam_exec_spec_value(exec, names[i], NULL))
-            lam_exec_spec_export(exec, lam_format("%s1", names[i]));
-}
-
 void lam_output_send(struct lam_rank *rank, int number, const char *bytes, size_t length)
 {
     struct lam_wire message =
         *LAM_WIRE(LAM_NUMBER(rank->number), LAM_NUMBER(number), LAM_BYTES(bytes, length));
     rank->node_job->uncredited_bytes += message.length;
-    lam_node_job_report(rank->node_job, LAM_ROUTE_OUTPUT, &message);
+    lam_node_job_report(rank->node_job, LAM_TO_LEADER_OUTPUT, &message);
 }
 
 static void send_line(struct lam_output *output)
@@ -242,11 +237,14 @@ static void on_writable(evutil_socket_t pipe, short what, void *context)
     ssize_t written = write(pipe, piece->bytes + piece->at, piece->length - piece->at);
     if (written < 0 && errno != EAGAIN) {
         lam_input_close(input);
-    } else if ((piece->at += LAM_MAX(written, 0)) < piece->length) {
+        return;
+    }
+    piece->at += LAM_MAX(written, 0);
+    if (piece->at < piece->length) {
         event_add(input->writable, NULL);
     } else {
         lam_wire_destroy(piece);
-        lam_node_job_report(input->node_job, LAM_ROUTE_INPUT_WANTED, NULL);
+        lam_node_job_report(input->node_job, LAM_TO_LEADER_INPUT_WANTED, NULL);
     }
 }
 
@@ -271,7 +269,7 @@ static int open_input(struct lam_node_job *node_job)
     node_job->input.node_job = node_job;
     node_job->input.writable =
         event_new(lamd.base, ends[1], EV_WRITE, on_writable, &node_job->input);
-    lam_node_job_report(node_job, LAM_ROUTE_INPUT_WANTED, NULL);
+    lam_node_job_report(node_job, LAM_TO_LEADER_INPUT_WANTED, NULL);
     return ends[0];
 }
 

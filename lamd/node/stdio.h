@@ -8,11 +8,8 @@
 #include "liblam/protocol/wire.h"
 #include "liblam/util/error.h"
 
-enum { LAM_OUTPUT_WINDOW = 256 << 10 };
-
 struct lam_node_job;
 struct lam_rank;
-struct lam_exec_spec;
 
 /* Both start from {0}, which is closed. */
 struct lam_output {
@@ -40,10 +37,6 @@ struct lam_input {
 
 /* Stores the rank's ends in `stdio`, for the caller to close. Leaves -1 for /dev/null. */
 int lam_stdio_open(struct lam_rank *rank, int stdio[3], struct lam_error *error);
-
-/* Has the runtimes of Python and Fortran hold back no line, unless the user has set otherwise. For
- * C, see libmpi/core/streams.c. */
-void lam_stdio_unbuffer(struct lam_exec_spec *exec);
 
 /* Sends mpirun bytes, as if the rank had written them to descriptor `number`. */
 void lam_output_send(struct lam_rank *rank, int number, const char *bytes, size_t length);

@@ -1,9 +1,9 @@
 /* Keeps the values that ranks publish, and those who wait for one. */
 #include "lamd/node/store.h"
 
-#include "lamd/node/job.h"
 #include "liblam/util/text.h"
 
+#include "lamd/node/job.h"
 #include <stdlib.h>
 #include <string.h>
 

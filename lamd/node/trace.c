@@ -1,13 +1,14 @@
 /* Runs lamtrace, for a command's question or for a rank that has crashed. */
 #include "lamd/node/trace.h"
 
-#include "lamd/core/daemon.h"
-#include "lamd/exec/capture.h"
-#include "lamd/node/job.h"
 #include "liblam/rank/runtime.h"
 #include "liblam/util/prefix.h"
 #include "liblam/util/text.h"
 
+#include "lamd/core/daemon.h"
+#include "lamd/exec/capture.h"
+#include "lamd/node/job.h"
+#include "lamd/node/rank.h"
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>

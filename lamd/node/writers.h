@@ -1,4 +1,4 @@
-/* Writers: processes that still have a node job's output open when its ranks have ended. */
+/* Late writers: processes that still have a node job's output open when its ranks have ended. */
 #pragma once
 
 #include "lamd/node/job.h"

@@ -2,8 +2,8 @@
 #include "lamd/services/ask.h"
 
 #include "lamd/core/daemon.h"
+#include "lamd/net/link.h"
 #include "lamd/services/client.h"
-
 #include <stdarg.h>
 #include <stdlib.h>
 
@@ -72,10 +72,11 @@ static bool pass_on(struct ask *ask, int slot, const struct lam_wire *answer)
     return false;
 }
 
-static bool answer_for(struct ask *ask, int slot, const char *excuse)
+/* Gives an error in place of a node's answer. Returns as pass_on() does. */
+static bool answer_for(struct ask *ask, int slot, const char *what_happened)
 {
     struct lam_error error;
-    lam_error_set(&error, "node %s %s", lam_node_label(slot).text, excuse);
+    lam_error_set(&error, "node %s %s", lam_node_label(slot).text, what_happened);
     struct lam_wire answer = *LAM_WIRE(LAM_NUMBER(false), LAM_TEXT(error.text));
     bool more = pass_on(ask, slot, &answer);
     lam_wire_destroy(&answer);
@@ -101,7 +102,8 @@ static void on_deadline(evutil_socket_t unused, short what, void *context)
 static bool needs_no_waiting(int service)
 {
     return service == LAM_SERVICE_PING || service == LAM_SERVICE_JOBS ||
-           service == LAM_SERVICE_CLEAN || service == LAM_SERVICE_TASKS;
+           service == LAM_SERVICE_CLEAN || service == LAM_SERVICE_TASKS ||
+           service == LAM_SERVICE_LOG;
 }
 
 static int find_slots(struct ask *ask, int wanted, struct lam_wire *ids, struct lam_error *error)

@@ -6,7 +6,7 @@
 #include "lamd/net/route.h"
 #include "liblam/util/error.h"
 
-/* Long enough for a silent host to be given up, and for its orphans to attach elsewhere. */
+/* Long enough for a silent host to be given up, and for its children to attach elsewhere. */
 enum { LAM_ASK_PATIENCE_MS = 10000 };
 
 struct lam_client;

@@ -1,4 +1,4 @@
-/* The commands and ranks that connect to the session's socket. */
+/* A command or a rank that has connected to the session's socket. lamd/clients.c owns it. */
 #pragma once
 
 #include "lamd/net/link.h"
@@ -18,11 +18,3 @@ struct lam_client {
 };
 
 typedef void lam_request_handler(struct lam_client *client, struct lam_wire *request);
-
-void lam_clients_start(int owner);
-
-/* Tells the daemon's owner that it is ready, or with `failure` not NULL, why it never will be. */
-void lam_clients_ready(const char *failure);
-
-/* Writes what is queued, as far as the sockets take it. Returns whether that was all. */
-bool lam_clients_flush(void);

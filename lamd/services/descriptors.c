@@ -1,10 +1,11 @@
 /* Receives mpirun's descriptors, and puts them in place in a rank. */
 #include "lamd/services/descriptors.h"
 
-#include "lamd/services/client.h"
 #include "liblam/util/limits.h"
 #include "liblam/util/memory.h"
 
+#include "lamd/net/link.h"
+#include "lamd/services/client.h"
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>

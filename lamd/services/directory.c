@@ -1,13 +1,14 @@
 /* Keeps the session directory, its sockets and its files. */
 #include "lamd/services/directory.h"
 
-#include "lamd/core/daemon.h"
-#include "lamd/net/link.h"
 #include "liblam/universe/session.h"
 #include "liblam/universe/session_socket.h"
 #include "liblam/util/list.h"
 #include "liblam/util/text.h"
 
+#include "lamd/core/daemon.h"
+#include "lamd/core/log.h"
+#include "lamd/net/link.h"
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,6 +32,7 @@ int lam_directory_open(int lock, struct lam_error *error)
     /* If another user has taken this name, the daemon does without it. */
     abstract_listener = lam_session_listen(lamd.session, LAM_SOCKET_ABSTRACT, error);
     file_listener = lam_session_listen(lamd.session, LAM_SOCKET_FILE, error);
+    lam_log_keep_in(directory_lock);
     return file_listener < 0 ? -1 : 0;
 }
 
@@ -55,6 +57,7 @@ int lam_directory_restore(struct lam_error *error)
         close(directory_lock);
         directory_lock = lock;
     }
+    lam_log_keep_in(directory_lock);
     if ((gone || access(socket_path, F_OK) < 0) && listen_again(error) < 0)
         return -1;
     LAM_LIST_EACH(file, &kept_files, struct kept_file, link)

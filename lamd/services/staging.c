@@ -1,13 +1,14 @@
 /* Reads, stores and removes the pieces of shipped programs. */
 #include "lamd/services/staging.h"
 
-#include "lamd/core/daemon.h"
-#include "lamd/services/client.h"
-#include "lamd/services/directory.h"
 #include "liblam/util/checksum.h"
 #include "liblam/util/path.h"
 #include "liblam/util/system.h"
 
+#include "lamd/core/daemon.h"
+#include "lamd/net/link.h"
+#include "lamd/services/client.h"
+#include "lamd/services/directory.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>

@@ -91,3 +91,9 @@ struct lam_task {
     char program[64];
     struct lam_record record;
 };
+
+/* What users call a job. */
+static inline int lam_job_number(uint64_t job)
+{
+    return (int)(job % 90000) + 10000;
+}

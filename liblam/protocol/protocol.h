@@ -102,6 +102,7 @@ enum lam_service {
     LAM_SERVICE_DISCARD,    /* staging area -> empty */
     LAM_SERVICE_SIGNAL,     /* job, signal -> empty. Only the node of the job's mpirun acts. */
     LAM_SERVICE_CHECKPOINT, /* job, whether to stop it -> path; empty but from the job's leader */
+    LAM_SERVICE_LOG,        /* -> the lines of the daemon's log */
     LAM_SERVICES
 };
 
@@ -112,7 +113,7 @@ struct lam_rank_end {
     int32_t rank, node, pid;
     int32_t wait_status;
     int32_t phase;       /* enum lam_phase */
-    int32_t initialized; /* As in struct lam_seat. */
+    int32_t initialized; /* As in struct lam_rank_entry. */
 };
 
 /* What a daemon tells each rank through its environment. */

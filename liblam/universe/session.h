@@ -5,6 +5,7 @@
  *       temporary-SUFFIX.RANDOM/   one that lasts as long as its mpirun
  *           socket                 see liblam/universe/session_socket.h
  *           semaphores-KEY         one for each semaphore set
+ *           log                    what lamlog shows
  *
  * A session's directory is locked with flock() while its daemon lives, which also keeps
  * systemd-tmpfiles out of it. The daemon puts back what any other cleaner removes.
@@ -17,6 +18,8 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+
+#define LAM_SESSION_LOG "log"
 
 /* The suffix in force, or "". */
 const char *lam_session_suffix(void);

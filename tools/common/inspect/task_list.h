@@ -46,9 +46,3 @@ struct lam_task_list lam_task_list_next_job(const struct lam_task_list *sweep,
     for (struct lam_task_list job = {0}; (job = lam_task_list_next_job(sweep, job)).count > 0;)
 
 void lam_task_list_destroy(struct lam_task_list *sweep);
-
-/* What users call a job. */
-static inline int lam_job_number(uint64_t job)
-{
-    return (int)(job % 90000) + 10000;
-}

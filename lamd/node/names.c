@@ -1,15 +1,15 @@
 /* Published names. The file name-HASH is a symbolic link whose target is the port, because making
  * and reading one is a single step. */
-#include "lamd/services/names.h"
+#include "lamd/node/names.h"
 
-#include "lamd/core/daemon.h"
-#include "lamd/node/job.h"
-#include "lamd/services/directory.h"
 #include "liblam/protocol/round.h"
 #include "liblam/universe/session.h"
 #include "liblam/universe/session_socket.h"
 #include "liblam/util/text.h"
 
+#include "lamd/core/daemon.h"
+#include "lamd/node/job.h"
+#include "lamd/services/directory.h"
 #include <errno.h>
 #include <sodium.h>
 #include <stdio.h>
