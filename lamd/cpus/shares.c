@@ -5,8 +5,7 @@
 
 #include <stdlib.h>
 
-/* The CPUs, cut into the units that are dealt out: unit U is cpus[starts[U]] up to starts[U + 1].
- */
+/* The CPUs, cut into the units that are dealt out. Unit U begins at cpus[starts[U]]. */
 struct units {
     const struct lam_cpu *cpus;
     int count;

@@ -1,5 +1,4 @@
-/* lamcheckpoint's requests. A job's leader passes each to the job's mpirun, and the outcome back.
- */
+/* lamcheckpoint's requests. A job's leader passes each to its mpirun, and the outcome back. */
 #pragma once
 
 #include "lamd/leader/run.h"

@@ -62,8 +62,7 @@ static void review_fence(struct lam_leader_job *job)
     lam_leader_spread(job, LAM_TO_NODE_FENCE_DONE, NULL);
 }
 
-/* Once no rank runs anywhere, tells the idle node jobs what becomes of the processes that are left.
- */
+/* Once no rank runs anywhere, tells the idle node jobs what becomes of their leftovers. */
 static void review_idle(struct lam_leader_job *job)
 {
     bool any_idle = false;
@@ -115,8 +114,7 @@ static void on_notice(struct lam_run *run, struct lam_wire *message)
     free(audience.spans);
 }
 
-/* Nothing of the job is left on a node, or the node is lost. This may destroy the job and its run.
- */
+/* A node is done with the job, or is lost. This may destroy the job and its run. */
 static void finish_part(struct lam_leader_job *job, int part)
 {
     enum lam_part_state previous = job->parts[part].state;

@@ -1,5 +1,4 @@
-/* Jobs that a rank spawns. Each joins its parent's run, and its ranks go where there is most room.
- */
+/* Jobs that a rank spawns. Each joins its parent's run, on the nodes that have the most room. */
 #pragma once
 
 #include "lamd/services/ask.h"

@@ -29,8 +29,7 @@ enum { LAUNCH_BATCH = 8 };
 
 /* If this node goes away alone, a leader elsewhere is to learn of that as a loss, so that it takes
  * no killed rank for one that ended well, and restarts nothing here. But a draining daemon with
- * runs of its own does report, or two nodes with a run on each other would each wait for the other.
- */
+ * runs of its own does report, or two nodes with a run on each other would deadlock. */
 static void report_done(struct lam_node_job *node_job)
 {
     if (node_job->leader != lamd.universe.self) {

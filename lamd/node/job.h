@@ -91,8 +91,7 @@ void lam_node_job_report(struct lam_node_job *node_job, enum lam_to_leader type,
 /* Has mpirun print `text`, which this frees. */
 void lam_node_job_remark(struct lam_node_job *node_job, char *text);
 
-/* Reports LAM_TO_LEADER_FAILED or LAM_TO_LEADER_NOT_STARTED, with the rank's name before `reason`.
- */
+/* Reports LAM_TO_LEADER_FAILED or LAM_TO_LEADER_NOT_STARTED, and names the rank in the reason. */
 void lam_node_job_blame(struct lam_rank *rank, enum lam_to_leader type, int status,
                         const char *reason);
 

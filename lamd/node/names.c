@@ -17,8 +17,8 @@
 #include <string.h>
 #include <unistd.h>
 
-/* A daemon would put back a file that another had removed. So that one leaves this as the target.
- */
+/* A daemon puts back a file of its own that is removed. So to unpublish the name of another
+ * universe, a daemon replaces the link's target by this. */
 #define UNPUBLISHED "(unpublished)"
 
 struct publication {

@@ -36,7 +36,7 @@ def test_named_hosts_get_a_universe_of_their_own(lam, words):
     lam.boot("a cpu=7")
     before = lam.leftovers()
     assert hosts_of_ranks(lam, *words.split()) == "bba"
-    lam.until(lambda: lam.leftovers() == before, "the end of the other host's keeper")
+    lam.until(lambda: lam.leftovers() == before, "the end of the other host's supervisor")
     assert lam.run("lamnodes").out == "n0\ta:7:origin,this_node\n"
 
 

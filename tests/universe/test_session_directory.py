@@ -67,7 +67,7 @@ def test_a_published_name_comes_back_for_other_universes(lam, clean):
     assert "failed" in job.finish(input="\n").out
 
 
-def test_restored_records_let_the_keeper_remove_semaphores(lam):
+def test_restored_records_let_the_supervisor_remove_semaphores(lam):
     lam.boot()
     job, _ = start_ring(lam, 2, "-ssi", "rpi", "sysv")
     remove_all(lam.tmp)
