@@ -29,15 +29,15 @@ static bool wants_each = true;             /* Whatever the cut, the next one nee
 static bool restore_called;
 static bool finishing; /* No safe point will follow. */
 
-/* The file worker does the writing, and has all this while its chore is pending. It takes no
+/* The file worker does the writing, and has all this while its task is pending. It takes no
  * signals, so a limit on the size of files is an error like any other. */
 static struct {
-    struct lam_chore chore;
+    struct lam_worker_task task;
     struct lam_stored *file;
     struct lam_stored_seal seal;
     bool sealing, failed;
     struct lam_error failure;
-} writer = {.chore.done.outcome = LAM_SUCCEEDED};
+} writer = {.task.done.outcome = LAM_SUCCEEDED};
 
 void lam_attempt_refuse(const char *format, ...)
 {
@@ -53,30 +53,30 @@ void lam_attempt_refuse(const char *format, ...)
 static bool writer_is_idle(void *unused)
 {
     (void)unused;
-    return lam_transfer_done(&writer.chore.done);
+    return lam_transfer_done(&writer.task.done);
 }
 
-static void start_writer(void (*work)(struct lam_chore *chore))
+static void start_writer(void (*work)(struct lam_worker_task *task))
 {
-    writer.chore.work = work;
-    lam_worker_submit(&writer.chore);
+    writer.task.work = work;
+    lam_worker_submit(&writer.task);
 }
 
-static void close_file(struct lam_chore *chore)
+static void close_file(struct lam_worker_task *task)
 {
-    (void)chore;
+    (void)task;
     writer.failed = lam_stored_close(writer.file, &writer.seal, &writer.failure) < 0;
     writer.file = NULL;
 }
 
-static void write_memory(struct lam_chore *chore)
+static void write_memory(struct lam_worker_task *task)
 {
     char *folder = lam_format(LAM_CR_ATTEMPT_PATH, directory, (uintmax_t)lam_attempt.number);
     char *path = lam_format(LAM_CR_RANK_PATH, folder, lam_self->name.rank);
     writer.file = lam_stored_create(path);
     lam_cr_module->save(writer.file);
     if (lam_stored_failure(writer.file))
-        close_file(chore);
+        close_file(task);
     if (writer.failed && access(folder, F_OK) < 0 && errno == ENOENT)
         lam_error_set(&writer.failure, "%s is not shared with %s, and must be", directory,
                       lam_self->host);
@@ -84,11 +84,11 @@ static void write_memory(struct lam_chore *chore)
     free(folder);
 }
 
-static void write_log(struct lam_chore *chore)
+static void write_log(struct lam_worker_task *task)
 {
     lam_log_write(writer.file);
     lam_usage_write(writer.file);
-    close_file(chore);
+    close_file(task);
 }
 
 static void check_writer(void)

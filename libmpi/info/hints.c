@@ -2,8 +2,12 @@
 #include "libmpi/info/hints.h"
 
 #include "liblam/util/number.h"
+#include "libmpi/core/call.h"
 
+#include <limits.h>
 #include <stdlib.h>
+
+enum { CACHE_LINE_BYTES = 64 };
 
 /* The key's value without the spaces around its items, for the caller to free(); or NULL. */
 static char *find_stripped(const struct lam_info *info, const char *key)
@@ -88,4 +92,17 @@ struct lam_info *lam_hints_report(const struct lam_info *kept, const struct lam_
             lam_info_store(info, hint->key, hint->initial);
     lam_info_store_memory_kinds(info);
     return info;
+}
+
+int lam_hint_alignment(const struct lam_info *info, int64_t *result)
+{
+    long alignment = CACHE_LINE_BYTES;
+    struct lam_error error;
+    if (lam_hint_number(info, LAM_ALIGNMENT_HINT, 1, LONG_MAX, &alignment, &error) < 0 ||
+        (alignment & (alignment - 1)) != 0)
+        return lam_fail(MPI_ERR_INFO_VALUE,
+                        LAM_ALIGNMENT_HINT " is \"%s\", but must be a power of two",
+                        lam_info_find(info, LAM_ALIGNMENT_HINT));
+    *result = LAM_MAX(alignment, CACHE_LINE_BYTES);
+    return MPI_SUCCESS;
 }

@@ -11,6 +11,11 @@ int lam_hint_flag(const struct lam_info *info, const char *key);
 int lam_hint_number(const struct lam_info *info, const char *key, long min, long max, long *value,
                     struct lam_error *error);
 
+#define LAM_ALIGNMENT_HINT "mpi_minimum_memory_alignment"
+
+/* The alignment that `info` asks of memory, and at least that of a cache line. */
+int lam_hint_alignment(const struct lam_info *info, int64_t *result);
+
 /* A hint that an object keeps, for the program to read back. A table of them ends with {0}. */
 struct lam_hint {
     const char *key;

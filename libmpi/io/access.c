@@ -5,6 +5,7 @@
 #include "libmpi/io/disk.h"
 #include "libmpi/io/pointer.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <stdlib.h>
 
@@ -91,11 +92,13 @@ static int prepare(struct lam_io *access, struct lam_file *file, struct lam_star
         rc = place(access, start, is_collective(way));
     else if (start.at == LAM_AT_SHARED && is_collective(way)) /* The others wait for this rank. */
         lam_shared_pointer_advance_in_order(file, 0, &start.offset);
-    if (rc != MPI_SUCCESS)
+    if (rc != MPI_SUCCESS) {
         free(access->converted);
-    else /* It is compiled now, since the disk is served without the lock. */
-        lam_type_program(access->buffer.type);
-    return rc;
+        return rc;
+    }
+    /* The datatype is compiled now, since the disk is served without the lock. */
+    lam_type_program(access->buffer.type);
+    return MPI_SUCCESS;
 }
 
 /* For an access that is done. It may be asked many times. */
@@ -150,33 +153,33 @@ static const struct lam_request_ops ops = {.result = result, .cancel = cancel, .
 
 void lam_io_finish(struct lam_io *access)
 {
+    assert(access->file->pending > 0);
     access->file->pending--;
     lam_request_finish(access->request);
 }
 
-static void work_alone(struct lam_chore *chore)
+static void work_alone(struct lam_worker_task *task)
 {
-    lam_disk_access(LAM_CONTAINER(chore, struct lam_io, chore));
+    lam_disk_access(LAM_CONTAINER(task, struct lam_io, task));
 }
 
 static void worked_alone(struct lam_transfer *done)
 {
-    lam_io_finish(LAM_CONTAINER(done, struct lam_io, chore.done));
+    lam_io_finish(LAM_CONTAINER(done, struct lam_io, task.done));
 }
 
 void lam_io_start_alone(struct lam_io *access)
 {
-    access->chore.work = work_alone;
-    access->chore.done.on_done = worked_alone;
-    lam_worker_submit(&access->chore);
+    access->task.work = work_alone;
+    access->task.done.on_done = worked_alone;
+    lam_worker_submit(&access->task);
 }
 
 /* Atomic mode needs one lock around each rank's access, which aggregators could not keep. */
 static bool uses_module(const struct lam_file *file, struct lam_start start, enum lam_way way)
 {
     const struct lam_fcoll_ops *module = file->fcoll->ops;
-    return is_collective(way) && start.at != LAM_AT_SHARED && !file->atomic &&
-           module->start != lam_io_start_alone;
+    return module->start && is_collective(way) && start.at != LAM_AT_SHARED && !file->atomic;
 }
 
 static struct lam_about about(const struct lam_io *access)
@@ -294,12 +297,12 @@ int lam_file_end(struct lam_file *file, enum lam_way way, MPI_Status *status)
     return lam_request_wait(request, status);
 }
 
-static bool is_settled(void *file)
+static bool has_none_pending(void *file)
 {
     return ((const struct lam_file *)file)->pending == 0;
 }
 
-void lam_file_settle(struct lam_file *file)
+void lam_file_wait_for_accesses(struct lam_file *file)
 {
-    lam_wait_until(is_settled, file, &LAM_ABOUT_FILE(file));
+    lam_wait_until(has_none_pending, file, &LAM_ABOUT_FILE(file));
 }

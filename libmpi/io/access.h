@@ -5,8 +5,10 @@
 #include "libmpi/io/worker.h"
 #include "libmpi/p2p/request.h"
 
+/* Whether a call reads or writes, and whether it is collective. */
 enum lam_way { LAM_READ_ALONE, LAM_READ_ALL, LAM_WRITE_ALONE, LAM_WRITE_ALL };
 
+/* Where an access begins: at an offset in etypes, or at one of the two file pointers. */
 struct lam_start {
     enum { LAM_AT_OFFSET, LAM_AT_OWN, LAM_AT_SHARED } at;
     int64_t offset;
@@ -25,12 +27,12 @@ struct lam_io {
     int64_t moved;            /* Bytes. A read moves fewer than asked at the end of the file. */
     int failure;              /* An errno, or 0. */
     int lost_rc;              /* The error of a message between the ranks, or MPI_SUCCESS. */
-    /* While the access can do nothing until the other ranks have joined it, the request of that. */
+    /* The collective in which the access waits for the other ranks to join it, or NULL. */
     const struct lam_request *meeting;
 
     /* The rest is private. */
     struct lam_request *request;
-    struct lam_chore chore;
+    struct lam_worker_task task;
     struct lam_buffer user;
     const struct lam_datarep *datarep; /* NULL if nothing is left to convert. */
     void *converted;
@@ -41,10 +43,12 @@ struct lam_io {
 
 /* The face of an fcoll module, which serves the collective reads and writes. */
 struct lam_fcoll_ops {
-    /* Starts an access and returns at once. lam_io_finish() follows, perhaps from here. */
+    /* Starts an access and returns at once. lam_io_finish() follows, perhaps from here. Without
+     * this, each rank does its own I/O, as in a call that is not collective. */
     void (*start)(struct lam_io *access);
 };
 
+/* Completes the request of an access whose `moved`, `failure` and `lost_rc` are final. */
 void lam_io_finish(struct lam_io *access);
 
 /* Starts an access that this rank does by itself, on the worker thread. */

@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* How a rank reads and writes a file, from the cheapest way to the most costly. */
+/* How a rank reads and writes a file. */
 enum lam_caching {
     LAM_CACHE_COHERENT,  /* The file system sees to it. */
     LAM_CACHE_REFRESHED, /* The cache is used, and dropped at the open and at each sync. */

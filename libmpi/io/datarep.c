@@ -9,14 +9,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-struct conversion {
+/* The program's function for one direction. At most one of the two is set. */
+struct converter {
     MPI_Datarep_conversion_function *plain;
     MPI_Datarep_conversion_function_c *large;
 };
 
 struct lam_datarep {
     char name[MPI_MAX_DATAREP_STRING];
-    struct conversion read, write;
+    struct converter read, write;
     MPI_Datarep_extent_function *extent; /* NULL in the predefined ones. */
     void *state;
     const struct lam_datarep *next;
@@ -165,19 +166,19 @@ int lam_datarep_layout(const struct lam_datarep *datarep, struct lam_type *type,
     return MPI_SUCCESS;
 }
 
-static int call(const struct lam_datarep *datarep, struct conversion conversion,
+static int call(const struct lam_datarep *datarep, struct converter converter,
                 struct lam_buffer buffer, void *packed)
 {
     MPI_Datatype type = LAM_HANDLE(MPI_Datatype, buffer.type);
     int64_t elements = buffer.count * buffer.type->elements;
-    if (conversion.plain && elements > INT_MAX)
+    if (converter.plain && elements > INT_MAX)
         return lam_fail(MPI_ERR_VALUE_TOO_LARGE, "%lld elements need MPI_Register_datarep_c",
                         (long long)elements);
     struct lam_callback callback;
     lam_callback_begin(&callback);
-    int rc = conversion.plain
-                 ? conversion.plain(buffer.base, type, (int)elements, packed, 0, datarep->state)
-                 : conversion.large(buffer.base, type, elements, packed, 0, datarep->state);
+    int rc = converter.plain
+                 ? converter.plain(buffer.base, type, (int)elements, packed, 0, datarep->state)
+                 : converter.large(buffer.base, type, elements, packed, 0, datarep->state);
     lam_callback_end(&callback);
     if (rc == MPI_SUCCESS)
         return rc;

@@ -5,7 +5,7 @@
  * (sieving). Memory in large pieces is passed as a vector, and in small ones is packed first. */
 #include "libmpi/io/disk.h"
 
-#include "libmpi/io/guard.h"
+#include "libmpi/io/locking.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -69,7 +69,7 @@ int64_t lam_disk_move(const struct lam_file *file, bool writing, void *memory, s
 struct mover {
     struct lam_io *access;
     struct lam_data data;
-    struct lam_walk walk;
+    struct lam_view_iterator iterator;
     char *stage; /* NULL until it is needed. */
 };
 
@@ -107,7 +107,7 @@ static int list_memory(const struct mover *mover, struct iovec *parts, int64_t *
 static bool move_piece(struct mover *mover)
 {
     struct lam_io *access = mover->access;
-    struct lam_span span = mover->walk.piece;
+    struct lam_span span = mover->iterator.piece;
     struct iovec parts[VECTOR_PARTS];
     int count = list_memory(mover, parts, &span.bytes);
     int64_t moved;
@@ -116,7 +116,7 @@ static bool move_piece(struct mover *mover)
             move_vector(access->file, access->writing, parts, count, span.offset, &access->failure);
     } else {
         char *stage = stage_of(mover);
-        span.bytes = LAM_MIN(mover->walk.piece.bytes, STAGE_BYTES);
+        span.bytes = LAM_MIN(mover->iterator.piece.bytes, STAGE_BYTES);
         if (access->writing)
             lam_data_read(&mover->data, (uint64_t)access->moved, stage, (size_t)span.bytes);
         moved = lam_disk_move(access->file, access->writing, stage, span, &access->failure);
@@ -124,7 +124,7 @@ static bool move_piece(struct mover *mover)
             lam_data_write(&mover->data, (uint64_t)access->moved, stage, (size_t)moved);
     }
     access->moved += moved;
-    lam_walk_advance(&mover->walk, moved);
+    lam_view_iterator_advance(&mover->iterator, moved);
     return moved == span.bytes;
 }
 
@@ -138,24 +138,24 @@ static bool joins_sieve(struct lam_span sieve, struct lam_span piece)
 static bool read_through_sieve(struct mover *mover)
 {
     struct lam_io *access = mover->access;
-    struct lam_walk scout = mover->walk;
-    struct lam_span sieve = {scout.piece.offset, 0};
+    struct lam_view_iterator probe = mover->iterator;
+    struct lam_span sieve = {probe.piece.offset, 0};
     int pieces = 0;
-    for (; joins_sieve(sieve, scout.piece); pieces++) {
-        sieve.bytes = scout.piece.offset + scout.piece.bytes - sieve.offset;
-        lam_walk_advance(&scout, scout.piece.bytes);
+    for (; joins_sieve(sieve, probe.piece); pieces++) {
+        sieve.bytes = probe.piece.offset + probe.piece.bytes - sieve.offset;
+        lam_view_iterator_advance(&probe, probe.piece.bytes);
     }
     char *stage = stage_of(mover);
     int64_t got = lam_disk_move(access->file, false, stage, sieve, &access->failure);
 
     /* The pieces close up within the stage, and then go to the user in one unpacking. */
     int64_t kept = 0;
-    for (; pieces > 0 && mover->walk.piece.offset - sieve.offset < got; pieces--) {
-        int64_t at = mover->walk.piece.offset - sieve.offset;
-        int64_t bytes = LAM_MIN(mover->walk.piece.bytes, got - at);
+    for (; pieces > 0 && mover->iterator.piece.offset - sieve.offset < got; pieces--) {
+        int64_t at = mover->iterator.piece.offset - sieve.offset;
+        int64_t bytes = LAM_MIN(mover->iterator.piece.bytes, got - at);
         memmove(stage + kept, stage + at, (size_t)bytes);
         kept += bytes;
-        lam_walk_advance(&mover->walk, bytes);
+        lam_view_iterator_advance(&mover->iterator, bytes);
     }
     lam_data_write(&mover->data, (uint64_t)access->moved, stage, (size_t)kept);
     access->moved += kept;
@@ -167,11 +167,12 @@ static int move_all(void *subject)
     struct lam_io *access = subject;
     access->moved = access->failure = 0;
     struct mover mover = {.access = access, .data = lam_buffer_data(access->buffer)};
-    struct lam_walk *walk = &mover.walk;
-    lam_walk_start(walk, &access->file->view, access->position, (int64_t)mover.data.bytes);
-    for (bool goes_on = true; goes_on && walk->piece.bytes > 0;) {
-        bool sieves = !access->writing && walk->piece.bytes <= SIEVED_BYTES &&
-                      joins_sieve(walk->piece, walk->ahead);
+    struct lam_view_iterator *iterator = &mover.iterator;
+    lam_view_iterator_start(iterator, &access->file->view, access->position,
+                            (int64_t)mover.data.bytes);
+    for (bool goes_on = true; goes_on && iterator->piece.bytes > 0;) {
+        bool sieves = !access->writing && iterator->piece.bytes <= SIEVED_BYTES &&
+                      joins_sieve(iterator->piece, iterator->ahead);
         goes_on = sieves ? read_through_sieve(&mover) : move_piece(&mover);
     }
     free(mover.stage);
@@ -182,13 +183,13 @@ void lam_disk_access(struct lam_io *access)
 {
     struct lam_file *file = access->file;
     int64_t bytes = lam_buffer_bytes(access->buffer);
-    if (!lam_file_needs_guard(file) || bytes == 0) {
+    if (!lam_file_may_need_locks(file) || bytes == 0) {
         move_all(access);
         return;
     }
     struct lam_span cover = lam_file_view_cover(&file->view, access->position, bytes);
-    access->failure =
-        lam_file_guard(file, (struct lam_guarded){access->writing, cover, move_all, access});
+    access->failure = lam_file_access_locked(
+        file, (struct lam_locked_access){access->writing, cover, move_all, access});
 }
 
 struct reservation {
@@ -225,7 +226,7 @@ int lam_disk_reserve(struct lam_file *file, int64_t bytes)
         return 0;
     if (errno != EOPNOTSUPP)
         return errno;
-    return lam_file_guard(
-        file, (struct lam_guarded){
+    return lam_file_access_locked(
+        file, (struct lam_locked_access){
                   true, {0, bytes}, reserve_by_writing, &(struct reservation){file, bytes}});
 }

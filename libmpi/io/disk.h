@@ -5,7 +5,7 @@
 #include "libmpi/io/access.h"
 
 /* Returns the bytes moved. Fewer than asked mean the end of the file, or that `*failure` is set.
- * The caller takes the care of libmpi/io/guard.h. */
+ * The caller sees to the locks of libmpi/io/locking.h. */
 int64_t lam_disk_move(const struct lam_file *file, bool writing, void *memory, struct lam_span span,
                       int *failure);
 

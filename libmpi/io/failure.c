@@ -60,7 +60,7 @@ int lam_file_share_cause(struct lam_file *file, int *cause)
     return rc;
 }
 
-int lam_file_agree(struct lam_file *file, int cause, const char *verb)
+int lam_file_share_error(struct lam_file *file, int cause, const char *verb)
 {
     int rc = lam_file_share_cause(file, &cause);
     return rc != MPI_SUCCESS || cause == 0 ? rc : lam_file_fail(cause, verb, file->name);

@@ -20,7 +20,7 @@ struct lam_file {
     struct lam_errhandler *errhandler;
     struct lam_comm *comm; /* Its own, and named after it, for mpitask. */
     char *name;            /* As the program gave it. */
-    char *doomed_path;     /* Absolute, on the rank that deletes the file at its close. */
+    char *path_to_delete;  /* Absolute, on the rank that deletes the file at its close. */
     int descriptor, amode;
     _Atomic(enum lam_caching) caching; /* An access may change it, on any thread. */
     bool atomic;
@@ -53,7 +53,7 @@ int lam_file_find_greatest(struct lam_comm *comm, int64_t *values, int count);
 int lam_file_share_cause(struct lam_file *file, int *cause);
 
 /* Collective. Gives every rank the error, if any rank had one; `cause` is an errno or 0. */
-int lam_file_agree(struct lam_file *file, int cause, const char *verb);
+int lam_file_share_error(struct lam_file *file, int cause, const char *verb);
 
 /* Collective. Fails on every rank unless they all give the same value. */
 int lam_file_check_same(struct lam_comm *comm, int64_t value, const char *name);
@@ -62,7 +62,7 @@ int lam_file_check_same(struct lam_comm *comm, int64_t value, const char *name);
 int lam_file_check_seekable(const struct lam_file *file);
 
 /* Waits until the file's nonblocking accesses are done. */
-void lam_file_settle(struct lam_file *file);
+void lam_file_wait_for_accesses(struct lam_file *file);
 
 /* Sends this rank's writes to the storage device, and lets it see those of others. Returns an
  * errno, or 0. */

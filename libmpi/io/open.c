@@ -6,7 +6,7 @@
 #include "libmpi/coll/coll.h"
 #include "libmpi/error/errhandler.h"
 #include "libmpi/info/info.h"
-#include "libmpi/io/guard.h"
+#include "libmpi/io/locking.h"
 #include "libmpi/io/pointer.h"
 
 #include <errno.h>
@@ -86,7 +86,8 @@ static const char *fault_in(int amode)
 static int choose_caching(struct lam_file *file)
 {
     enum lam_caching caching = lam_caching_of(file->descriptor);
-    /* A prefix settles what the file system's type leaves open, and can add care. */
+    /* The prefix nfs: distrusts a file system that seems coherent. Any other vouches for an unknown
+     * one. */
     if (strncmp(file->name, "nfs:", strlen("nfs:")) == 0)
         caching = caching == LAM_CACHE_COHERENT ? LAM_CACHE_LOCKED : caching;
     else if (path_of(file->name) != file->name && caching == LAM_CACHE_LOCKED)
@@ -133,14 +134,14 @@ static int open_here(struct lam_file *file, bool creates, const struct lam_info 
 /* Locks protect only if every rank takes them, even one whose own disk holds the file. */
 static int agree_on_locks(struct lam_file *file)
 {
-    int64_t costliest = file->caching;
-    int rc = lam_file_find_greatest(file->comm, &costliest, 1);
-    if (rc != MPI_SUCCESS || costliest != LAM_CACHE_LOCKED)
+    int64_t any_locks = file->caching == LAM_CACHE_LOCKED;
+    int rc = lam_file_find_greatest(file->comm, &any_locks, 1);
+    if (rc != MPI_SUCCESS || !any_locks)
         return rc;
     int cause =
         file->caching == LAM_CACHE_BYPASSED ? lam_caching_set_bypass(file->descriptor, false) : 0;
     file->caching = LAM_CACHE_LOCKED;
-    rc = lam_file_agree(file, cause, "open");
+    rc = lam_file_share_error(file, cause, "open");
     return rc != MPI_SUCCESS
                ? rc
                : lam_file_check_locks(file, "a file system that is not known to be coherent");
@@ -150,14 +151,14 @@ static int open_everywhere(struct lam_file *file, const struct lam_info *info)
 {
     /* Rank 0 goes first, since it may have to create the file. */
     bool first = file->comm->rank == 0;
-    int rc = lam_file_agree(file, first ? open_here(file, true, info) : 0, "open");
+    int rc = lam_file_share_error(file, first ? open_here(file, true, info) : 0, "open");
     if (rc == MPI_SUCCESS)
-        rc = lam_file_agree(file, first ? 0 : open_here(file, false, info), "open");
+        rc = lam_file_share_error(file, first ? 0 : open_here(file, false, info), "open");
     if (rc == MPI_SUCCESS)
         rc = agree_on_locks(file);
     /* The program may change its directory before it closes the file. */
     if (rc == MPI_SUCCESS && first && file->amode & MPI_MODE_DELETE_ON_CLOSE)
-        file->doomed_path = lam_path_absolute(path_of(file->name));
+        file->path_to_delete = lam_path_absolute(path_of(file->name));
     return rc;
 }
 
@@ -184,7 +185,7 @@ void lam_file_release(struct lam_file *file)
     lam_comm_release(file->comm);
     lam_errhandler_release(file->errhandler);
     lam_object_remove(&file->object);
-    free(file->doomed_path);
+    free(file->path_to_delete);
     free(file->name);
     free(file);
 }
@@ -239,17 +240,18 @@ static int delete_path(const char *path)
 
 static int close_here(struct lam_file *file)
 {
-    lam_file_settle(file);
+    lam_file_wait_for_accesses(file);
     if (file->split)
         lam_request_free(file->split);
     file->split = NULL;
-    /* Where other nodes have caches of their own, a close may not be enough to show them the data.
-     */
+    /* Where other nodes have their own caches, a close may not show them the data. */
     bool flushes = file->caching != LAM_CACHE_COHERENT && !(file->amode & MPI_MODE_RDONLY);
     int flushed = flushes ? lam_file_flush(file) : 0;
     int closed = close(file->descriptor) < 0 ? errno : 0;
     file->descriptor = -1;
-    return file->unreported ? file->unreported : flushed ? flushed : closed;
+    if (file->unreported)
+        return file->unreported;
+    return flushed ? flushed : closed;
 }
 
 int lam_file_close(MPI_File *handle)
@@ -260,11 +262,11 @@ int lam_file_close(MPI_File *handle)
         return rc;
     int cause = close_here(file);
     int destroyed = lam_shared_pointer_destroy(file);
-    rc = lam_file_agree(file, cause, "finish the accesses to");
+    rc = lam_file_share_error(file, cause, "finish the accesses to");
     rc = rc != MPI_SUCCESS ? rc : destroyed;
     if (file->amode & MPI_MODE_DELETE_ON_CLOSE) {
-        cause = file->doomed_path ? delete_path(file->doomed_path) : 0;
-        int deleted = lam_file_agree(file, cause, "delete");
+        cause = file->path_to_delete ? delete_path(file->path_to_delete) : 0;
+        int deleted = lam_file_share_error(file, cause, "delete");
         rc = rc != MPI_SUCCESS ? rc : deleted;
     }
     if (rc != MPI_SUCCESS)

@@ -91,7 +91,8 @@ static int create(struct lam_file_view *view, int64_t displacement, struct lam_t
         return rc;
     view->etype_bytes = LAM_MAX(etype_in_file->size, 1);
     lam_type_release(etype_in_file);
-    if ((rc = lam_datarep_layout(view->datarep, filetype, &view->tile)) == MPI_SUCCESS)
+    rc = lam_datarep_layout(view->datarep, filetype, &view->tile);
+    if (rc == MPI_SUCCESS)
         assemble(view, etype, filetype);
     return rc;
 }
@@ -105,7 +106,7 @@ int lam_file_set_view(struct lam_file *file, MPI_Offset displacement, struct lam
                         "disp is %lld, but must be MPI_DISPLACEMENT_CURRENT just if the "
                         "file was opened with MPI_MODE_SEQUENTIAL",
                         (long long)displacement);
-    lam_file_settle(file);
+    lam_file_wait_for_accesses(file);
     /* A rank with a bad type still takes part, so that the others do not wait for it. */
     int64_t reached;
     int rc = lam_file_set_info(file, info);

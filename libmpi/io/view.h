@@ -14,8 +14,9 @@ struct lam_file_view {
     bool ascending;      /* Each byte of the stream is known to lie after the one before. */
 };
 
-/* Walks a part of the stream, in the longest pieces of the file that it can. It needs no lock. */
-struct lam_walk {
+/* Goes through a part of the stream, in the longest pieces of the file that it can. It needs no
+ * lock. */
+struct lam_view_iterator {
     const struct lam_file_view *view;
     struct lam_cursor cursor;
     int64_t unseen;        /* Bytes of the part that the cursor has not passed. */
@@ -36,8 +37,8 @@ struct lam_span lam_file_view_cover(const struct lam_file_view *view, int64_t po
 /* The first etype that starts at or after the end of a file of this size. */
 int64_t lam_file_view_end(const struct lam_file_view *view, int64_t size);
 
-void lam_walk_start(struct lam_walk *walk, const struct lam_file_view *view, int64_t position,
-                    int64_t bytes);
+void lam_view_iterator_start(struct lam_view_iterator *iterator, const struct lam_file_view *view,
+                             int64_t position, int64_t bytes);
 
 /* Passes the first `bytes` of the current piece. */
-void lam_walk_advance(struct lam_walk *walk, int64_t bytes);
+void lam_view_iterator_advance(struct lam_view_iterator *iterator, int64_t bytes);

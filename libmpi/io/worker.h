@@ -1,19 +1,19 @@
-/* A thread that does file work in the background. It starts at the first chore. */
+/* A thread that does file work in the background. It starts at the first task. */
 #pragma once
 
 #include "rpi/engine/transfer.h"
 
-struct lam_chore {
-    void (*work)(struct lam_chore *chore); /* It runs without the engine's lock. */
-    struct lam_transfer done;              /* Its `on_done` follows. */
-    struct lam_chore *next;
+struct lam_worker_task {
+    void (*work)(struct lam_worker_task *task); /* It runs without the engine's lock. */
+    struct lam_transfer done;                   /* Its `on_done` follows. */
+    struct lam_worker_task *next;
 };
 
-/* Chores run one at a time, in order. */
-void lam_worker_submit(struct lam_chore *chore);
+/* Tasks run one at a time, in order. */
+void lam_worker_submit(struct lam_worker_task *task);
 
 /* Whether the thread has been started. The caller holds the engine. */
 bool lam_worker_exists(void);
 
-/* Ends the thread, if there is one, once its chores are done. */
+/* Ends the thread, if there is one, once its tasks are done. */
 void lam_worker_stop(void);

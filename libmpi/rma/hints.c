@@ -2,7 +2,6 @@
  * fast without them. */
 #include "libmpi/info/hints.h"
 #include "api/rma.h"
-#include "libmpi/env/memory.h"
 #include "libmpi/rma/memory.h"
 
 static const struct lam_hint hints[] = {

@@ -1,9 +1,8 @@
 /* Making and freeing windows. */
 #include "api/rma.h"
 #include "libmpi/coll/coll.h"
-#include "libmpi/env/memory.h"
 #include "libmpi/error/errhandler.h"
-#include "libmpi/info/info.h"
+#include "libmpi/info/hints.h"
 #include "libmpi/rma/abandon.h"
 #include "libmpi/rma/epoch.h"
 #include "libmpi/rma/memory.h"
@@ -155,7 +154,7 @@ int lam_win_allocate(int64_t bytes, int64_t unit, struct lam_info *info, struct 
                      void **base, struct lam_win **win, int flavor)
 {
     struct lam_part part = {.bytes = bytes, .unit = unit};
-    int rc = lam_alignment_hinted(info, &part.alignment);
+    int rc = lam_hint_alignment(info, &part.alignment);
     if (rc == MPI_SUCCESS)
         rc = create(flavor, NULL, part, info, comm, win);
     if (rc == MPI_SUCCESS)

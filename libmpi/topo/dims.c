@@ -6,7 +6,7 @@ enum {
     MOST_FACTORS = 31,    /* Above 1. */
 };
 
-struct search {
+struct factor_search {
     int divisors[MOST_DIVISORS]; /* In rising order. */
     int divisor_count;
     int length;
@@ -14,7 +14,7 @@ struct search {
     int best_spread;
 };
 
-static void list_divisors(struct search *search, int number)
+static void list_divisors(struct factor_search *search, int number)
 {
     for (int divisor = 1; divisor <= number / divisor; divisor++)
         if (number % divisor == 0)
@@ -34,7 +34,7 @@ static bool can_reach(int largest, int count, int product)
 }
 
 /* Of two answers with the same spread, the one whose small factors are larger wins. */
-static void consider(struct search *search)
+static void consider(struct factor_search *search)
 {
     int at = search->length - 1, spread = search->factors[0] - search->factors[at];
     while (at > 0 && search->factors[at] == search->best[at])
@@ -47,7 +47,7 @@ static void consider(struct search *search)
 
 /* Tries the factors from position `at` on, which must multiply to `rest`. */
 /* NOLINTNEXTLINE(misc-no-recursion): it goes at most MOST_FACTORS deep. */
-static void extend(struct search *search, int at, int rest)
+static void extend(struct factor_search *search, int at, int rest)
 {
     if (at == search->length) {
         consider(search);
@@ -82,7 +82,7 @@ int lam_dims_create(int nodes, int ndims, int *dims)
         return rest == 1 ? MPI_SUCCESS
                          : lam_fail(MPI_ERR_DIMS, "nnodes is %d, but the given dims multiply to %d",
                                     nodes, nodes / rest);
-    struct search search = {.length = LAM_MIN(unset, MOST_FACTORS), .best_spread = INT_MAX};
+    struct factor_search search = {.length = LAM_MIN(unset, MOST_FACTORS), .best_spread = INT_MAX};
     list_divisors(&search, rest);
     extend(&search, 0, rest);
     for (int i = 0, next = 0; i < ndims; i++)

@@ -60,20 +60,20 @@ int lam_dist_graph_create_adjacent(struct lam_comm *comm, int indegree, const in
 }
 
 /* One end of an edge, as it is sent to the rank at that end. */
-struct end {
+struct edge_end {
     int owner, neighbor, weight;
     int outgoing;
 };
 
 /* Edge ends, in one block for each rank. */
-struct blocks {
-    struct end *ends;
+struct end_blocks {
+    struct edge_end *ends;
     int64_t total;
     int64_t *bytes, *offsets;
 };
 
 /* Allocates room for blocks whose `bytes` are known. */
-static struct lam_varied lay_out(struct blocks *blocks, int size)
+static struct lam_varied lay_out(struct end_blocks *blocks, int size)
 {
     int64_t offset = 0;
     blocks->offsets = lam_allocate((size_t)size, sizeof *blocks->offsets);
@@ -81,13 +81,13 @@ static struct lam_varied lay_out(struct blocks *blocks, int size)
         blocks->offsets[rank] = offset;
         offset += blocks->bytes[rank];
     }
-    blocks->total = offset / (int64_t)sizeof(struct end);
-    blocks->ends = lam_allocate((size_t)blocks->total, sizeof(struct end));
+    blocks->total = offset / (int64_t)sizeof(struct edge_end);
+    blocks->ends = lam_allocate((size_t)blocks->total, sizeof(struct edge_end));
     return (struct lam_varied){blocks->ends, blocks->bytes, blocks->offsets,
                                lam_type_of(LAM_ID_BYTE)};
 }
 
-static void free_blocks(struct blocks *blocks)
+static void free_blocks(struct end_blocks *blocks)
 {
     free(blocks->ends);
     free(blocks->bytes);
@@ -96,9 +96,10 @@ static void free_blocks(struct blocks *blocks)
 
 /* Sends each end to its owner. They keep their order, so that where two ranks share several edges,
  * both list those alike. */
-static int deliver(struct lam_comm *comm, const struct end *ends, int64_t count, struct blocks *in)
+static int deliver(struct lam_comm *comm, const struct edge_end *ends, int64_t count,
+                   struct end_blocks *in)
 {
-    struct blocks out = {.bytes = lam_allocate((size_t)comm->size, sizeof *out.bytes)};
+    struct end_blocks out = {.bytes = lam_allocate((size_t)comm->size, sizeof *out.bytes)};
     for (int64_t i = 0; i < count; i++)
         out.bytes[ends[i].owner] += sizeof *ends;
     struct lam_varied data = lay_out(&out, comm->size);
@@ -117,13 +118,13 @@ static int deliver(struct lam_comm *comm, const struct end *ends, int64_t count,
     return rc;
 }
 
-static struct lam_neighbors neighbors_among(const struct blocks *blocks, bool outgoing,
+static struct lam_neighbors neighbors_among(const struct end_blocks *blocks, bool outgoing,
                                             bool weighted)
 {
     size_t room = (size_t)blocks->total;
     struct lam_neighbors neighbors = {.ranks = lam_allocate(room, sizeof(int)),
                                       .weights = weighted ? lam_allocate(room, sizeof(int)) : NULL};
-    for (const struct end *end = blocks->ends; end < blocks->ends + blocks->total; end++) {
+    for (const struct edge_end *end = blocks->ends; end < blocks->ends + blocks->total; end++) {
         if (end->outgoing != outgoing)
             continue;
         if (weighted)
@@ -151,15 +152,15 @@ int lam_dist_graph_create(struct lam_comm *comm, int source_count, const int *so
         return rc;
 
     bool weighted = weights != MPI_UNWEIGHTED;
-    struct end *ends = lam_allocate(2 * (size_t)edges, sizeof *ends);
+    struct edge_end *ends = lam_allocate(2 * (size_t)edges, sizeof *ends);
     for (int64_t i = 0, edge = 0; i < source_count; i++) {
         for (int k = 0; k < degrees[i]; k++, edge++) {
             int weight = weighted ? weights[edge] : 0;
-            ends[2 * edge] = (struct end){sources[i], destinations[edge], weight, true};
-            ends[2 * edge + 1] = (struct end){destinations[edge], sources[i], weight, false};
+            ends[2 * edge] = (struct edge_end){sources[i], destinations[edge], weight, true};
+            ends[2 * edge + 1] = (struct edge_end){destinations[edge], sources[i], weight, false};
         }
     }
-    struct blocks mine = {0};
+    struct end_blocks mine = {0};
     rc = deliver(comm, ends, 2 * edges, &mine);
     if (rc == MPI_SUCCESS) {
         *result = create(comm, info);

@@ -6,75 +6,77 @@ void lam_client_start(struct lam_exchange *exchange)
     struct lam_client *client = &exchange->client;
     struct lam_io *access = exchange->access;
     client->data = lam_buffer_data(access->buffer);
-    lam_walk_start(&client->walk, &access->file->view, access->position, exchange->mine.bytes);
-    client->window = exchange->mine.low / exchange->window_bytes;
-    client->last_window =
-        exchange->mine.bytes > 0 ? (exchange->mine.high - 1) / exchange->window_bytes : -1;
+    lam_view_iterator_start(&client->iterator, &access->file->view, access->position,
+                            exchange->mine.bytes);
+    client->domain = exchange->mine.low / exchange->domain_bytes;
+    client->last_domain =
+        exchange->mine.bytes > 0 ? (exchange->mine.high - 1) / exchange->domain_bytes : -1;
     access->moved = exchange->mine.bytes;
 }
 
-/* Lists as many of the current window's pieces as fit. */
+/* Lists as many of the current domain's pieces as fit. */
 static void make_plan(struct lam_exchange *exchange, struct lam_plan *plan)
 {
     struct lam_client *client = &exchange->client;
-    const struct lam_span *piece = &client->walk.piece;
-    int64_t start = client->window * exchange->window_bytes, end = start + exchange->window_bytes;
+    const struct lam_span *piece = &client->iterator.piece;
+    int64_t start = client->domain * exchange->domain_bytes, end = start + exchange->domain_bytes;
     plan->number = client->plans++;
     plan->is_last = plan->bytes = plan->run_count = 0;
     while (piece->bytes > 0 && piece->offset < end) {
         int64_t bytes = LAM_MIN(piece->bytes, end - piece->offset);
         if (!lam_plan_add(plan, (uint32_t)(piece->offset - start), (uint32_t)bytes))
             return;
-        lam_walk_advance(&client->walk, bytes);
+        lam_view_iterator_advance(&client->iterator, bytes);
     }
     plan->is_last = true;
 }
 
-static void send_parcel(struct lam_exchange *exchange, struct lam_parcel *parcel)
+static void send_batch(struct lam_exchange *exchange, struct lam_batch *batch)
 {
     struct lam_client *client = &exchange->client;
-    struct lam_plan *plan = &parcel->plan;
-    int owner = lam_exchange_owner(exchange, client->window);
+    struct lam_plan *plan = &batch->plan;
+    int owner = lam_exchange_owner(exchange, client->domain);
     make_plan(exchange, plan);
-    parcel->position = client->position;
+    batch->position = client->position;
     if (plan->bytes > 0) {
-        parcel->data_hop.transfer.data =
-            lam_data_part(&client->data, (uint64_t)client->position, plan->bytes, &parcel->part);
-        parcel->open = !exchange->access->writing;
+        batch->data_message.transfer.data =
+            lam_data_part(&client->data, (uint64_t)client->position, plan->bytes, &batch->part);
+        batch->uncounted = !exchange->access->writing;
         if (exchange->access->writing)
-            lam_exchange_send(exchange, &parcel->data_hop, owner, lam_data_tag(plan->number));
+            lam_exchange_send(exchange, &batch->data_message, owner, lam_data_tag(plan->number));
         else
-            lam_exchange_receive(exchange, &parcel->data_hop, owner, lam_data_tag(plan->number));
+            lam_exchange_receive(exchange, &batch->data_message, owner, lam_data_tag(plan->number));
     }
-    parcel->plan_hop.transfer.data = (struct lam_data){plan, lam_plan_bytes(plan), NULL};
-    lam_exchange_send(exchange, &parcel->plan_hop, owner, lam_plan_tag(client->window));
+    batch->plan_message.transfer.data = (struct lam_data){plan, lam_plan_bytes(plan), NULL};
+    lam_exchange_send(exchange, &batch->plan_message, owner, lam_plan_tag(client->domain));
     client->position += plan->bytes;
-    client->window += plan->is_last;
+    if (plan->is_last)
+        client->domain++;
 }
 
 /* A short answer marks the end of the file. */
-static void count_what_was_read(struct lam_io *access, struct lam_parcel *parcel)
+static void count_what_was_read(struct lam_io *access, struct lam_batch *batch)
 {
-    int64_t got = (int64_t)parcel->data_hop.transfer.envelope.length;
-    if (got < parcel->plan.bytes)
-        access->moved = LAM_MIN(access->moved, parcel->position + got);
-    parcel->open = false;
+    int64_t got = (int64_t)batch->data_message.transfer.envelope.length;
+    if (got < batch->plan.bytes)
+        access->moved = LAM_MIN(access->moved, batch->position + got);
+    batch->uncounted = false;
 }
 
 bool lam_client_advance(struct lam_exchange *exchange)
 {
     struct lam_client *client = &exchange->client;
     bool idle = true;
-    for (struct lam_parcel *parcel = client->parcels; parcel < client->parcels + LAM_PARCELS;
-         parcel++) {
-        while (!lam_parcel_is_busy(parcel)) {
-            if (parcel->open)
-                count_what_was_read(exchange->access, parcel);
-            if (client->window > client->last_window)
+    for (struct lam_batch *batch = client->batches; batch < client->batches + LAM_BATCHES;
+         batch++) {
+        while (!lam_batch_is_busy(batch)) {
+            if (batch->uncounted)
+                count_what_was_read(exchange->access, batch);
+            if (client->domain > client->last_domain)
                 break;
-            send_parcel(exchange, parcel);
+            send_batch(exchange, batch);
         }
-        idle &= !lam_parcel_is_busy(parcel);
+        idle &= !lam_batch_is_busy(batch);
     }
     return idle;
 }

@@ -6,20 +6,21 @@
 
 bool lam_plan_add(struct lam_plan *plan, uint32_t offset, uint32_t bytes)
 {
-    struct lam_run *last = plan->run_count > 0 ? &plan->runs[plan->run_count - 1] : NULL;
+    struct lam_plan_run *last = plan->run_count > 0 ? &plan->runs[plan->run_count - 1] : NULL;
+    /* The second piece of a run sets its stride. */
     if (last && last->piece_bytes == bytes && last->count == 1)
         last->stride = offset - last->offset;
     if (last && last->piece_bytes == bytes && offset == last->offset + last->count * last->stride)
         last->count++;
     else if (plan->run_count < LAM_PLAN_RUNS)
-        plan->runs[plan->run_count++] = (struct lam_run){plan->bytes, offset, bytes, bytes, 1};
+        plan->runs[plan->run_count++] = (struct lam_plan_run){plan->bytes, offset, bytes, bytes, 1};
     else
         return false;
     plan->bytes += bytes;
     return true;
 }
 
-static const struct lam_run *run_at(const struct lam_plan *plan, uint32_t start)
+static const struct lam_plan_run *run_at(const struct lam_plan *plan, uint32_t start)
 {
     uint32_t low = 0, high = plan->run_count - 1;
     while (low < high) {
@@ -32,16 +33,16 @@ static const struct lam_run *run_at(const struct lam_plan *plan, uint32_t start)
     return &plan->runs[low];
 }
 
-void lam_plan_copy(const struct lam_plan *plan, char *window, bool into_window, uint32_t start,
+void lam_plan_copy(const struct lam_plan *plan, char *domain, bool into_domain, uint32_t start,
                    char *packed, size_t count)
 {
-    const struct lam_run *run = run_at(plan, start);
+    const struct lam_plan_run *run = run_at(plan, start);
     uint32_t piece = (start - run->start) / run->piece_bytes;
     uint32_t skipped = (start - run->start) % run->piece_bytes;
     while (count > 0) {
-        char *place = window + run->offset + (size_t)piece * run->stride + skipped;
+        char *place = domain + run->offset + (size_t)piece * run->stride + skipped;
         size_t bytes = LAM_MIN(count, run->piece_bytes - skipped);
-        lam_copy(into_window ? place : packed, into_window ? packed : place, bytes);
+        lam_copy(into_domain ? place : packed, into_domain ? packed : place, bytes);
         packed += bytes;
         count -= bytes;
         skipped = 0;
@@ -54,7 +55,7 @@ void lam_plan_copy(const struct lam_plan *plan, char *window, bool into_window, 
 
 uint32_t lam_plan_bytes_within(const struct lam_plan *plan, uint32_t valid_bytes)
 {
-    for (const struct lam_run *run = plan->runs; run < plan->runs + plan->run_count; run++) {
+    for (const struct lam_plan_run *run = plan->runs; run < plan->runs + plan->run_count; run++) {
         uint32_t reach = valid_bytes - LAM_MIN(valid_bytes, run->offset);
         if (reach < (run->count - 1) * run->stride + run->piece_bytes)
             return run->start + reach / run->stride * run->piece_bytes +
@@ -74,7 +75,7 @@ static void mark(uint64_t *bits, size_t from, size_t end)
 
 void lam_plan_mark(const struct lam_plan *plan, uint64_t *bits)
 {
-    for (const struct lam_run *run = plan->runs; run < plan->runs + plan->run_count; run++)
+    for (const struct lam_plan_run *run = plan->runs; run < plan->runs + plan->run_count; run++)
         for (size_t i = 0, at = run->offset; i < run->count; i++, at += run->stride)
             mark(bits, at, at + run->piece_bytes);
 }

@@ -2,11 +2,12 @@
  *
  * An access has three stages: the ranks share a summary of what they touch, then exchange the data,
  * and then share their failures, so that an aggregator's reaches the ranks whose data it held. */
-#include "api/coll.h"
+#include "libmpi/coll/collective.h"
 #include "libmpi/io/disk.h"
 #include "libmpi/io/fcoll/exchange.h"
 #include "libmpi/op/op.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 enum {
@@ -18,52 +19,59 @@ enum {
     SPARSEST = 4,
 };
 
-static void hop_done(struct lam_transfer *transfer)
+/* follow() calls this itself for a transfer that is done at once. The exchange is advancing then.
+ */
+static void message_done(struct lam_transfer *transfer)
 {
-    struct lam_hop *hop = LAM_CONTAINER(transfer, struct lam_hop, transfer);
-    struct lam_io *access = hop->exchange->access;
-    bool was_busy = hop->busy;
-    hop->busy = false;
+    struct lam_exchange_message *message =
+        LAM_CONTAINER(transfer, struct lam_exchange_message, transfer);
+    struct lam_io *access = message->exchange->access;
+    bool was_busy = message->busy;
+    message->busy = false;
     if (access->lost_rc == MPI_SUCCESS)
         access->lost_rc = lam_p2p_result(transfer, NULL);
     if (access->lost_rc != MPI_SUCCESS)
-        lam_health_abandon(hop->exchange->comm);
+        lam_health_abandon(message->exchange->comm);
     if (was_busy)
-        lam_exchange_advance(hop->exchange);
+        lam_exchange_advance(message->exchange);
 }
 
-static void follow(struct lam_exchange *exchange, struct lam_hop *hop)
+static void follow(struct lam_exchange *exchange, struct lam_exchange_message *message)
 {
-    hop->exchange = exchange;
-    hop->busy = !lam_transfer_done(&hop->transfer);
-    if (hop->busy)
-        hop->transfer.on_done = hop_done;
+    message->exchange = exchange;
+    message->busy = !lam_transfer_done(&message->transfer);
+    if (message->busy)
+        message->transfer.on_done = message_done;
     else
-        hop_done(&hop->transfer);
+        message_done(&message->transfer);
 }
 
-void lam_exchange_send(struct lam_exchange *exchange, struct lam_hop *hop, int rank, int tag)
+void lam_exchange_send(struct lam_exchange *exchange, struct lam_exchange_message *message,
+                       int rank, int tag)
 {
+    assert(!message->busy);
     const struct lam_comm *comm = exchange->comm;
-    hop->transfer.envelope = (struct lam_envelope){.type = lam_type_of(LAM_ID_BYTE)->basic};
-    lam_p2p_address(&hop->transfer.envelope, comm->rank, tag, comm, LAM_LANE_P2P);
+    message->transfer.envelope = (struct lam_envelope){.type = lam_type_of(LAM_ID_BYTE)->basic};
+    lam_p2p_address(&message->transfer.envelope, comm->rank, tag, comm, LAM_LANE_P2P);
     if (lam_lane_is_closed(&comm->health, LAM_LANE_P2P))
-        lam_p2p_refuse(&hop->transfer, comm, LAM_LANE_P2P);
+        lam_p2p_refuse(&message->transfer, comm, LAM_LANE_P2P);
     else
-        lam_rpi_send(&lam_engine, &hop->transfer, comm->group->processes[rank]);
-    follow(exchange, hop);
+        lam_rpi_send(&lam_engine, &message->transfer, comm->group->processes[rank]);
+    follow(exchange, message);
 }
 
-void lam_exchange_receive(struct lam_exchange *exchange, struct lam_hop *hop, int rank, int tag)
+void lam_exchange_receive(struct lam_exchange *exchange, struct lam_exchange_message *message,
+                          int rank, int tag)
 {
+    assert(!message->busy);
     const struct lam_comm *comm = exchange->comm;
-    lam_p2p_address(&hop->transfer.envelope, rank, tag, comm, LAM_LANE_P2P);
+    lam_p2p_address(&message->transfer.envelope, rank, tag, comm, LAM_LANE_P2P);
     if (lam_lane_is_closed(&comm->health, LAM_LANE_P2P))
-        lam_p2p_refuse(&hop->transfer, comm, LAM_LANE_P2P);
+        lam_p2p_refuse(&message->transfer, comm, LAM_LANE_P2P);
     else
-        lam_rpi_receive(&lam_engine, &hop->transfer,
+        lam_rpi_receive(&lam_engine, &message->transfer,
                         rank == LAM_ANY ? LAM_ANY : comm->group->processes[rank]);
-    follow(exchange, hop);
+    follow(exchange, message);
 }
 
 static void destroy(struct lam_exchange *exchange)
@@ -100,15 +108,21 @@ static void collective_done(struct lam_transfer *transfer)
     }
 }
 
-/* Goes on to `next_stage` once the collective is done, which was started with the result `rc`. */
-static void after(int rc, struct lam_request *request, struct lam_exchange *exchange,
-                  void (*next_stage)(struct lam_exchange *exchange))
+/* Starts a collective, and goes on to `next_stage` once that is done. With `is_meeting`, it is the
+ * one in which the access waits for the other ranks to come. */
+static void start_collective(struct lam_exchange *exchange, struct lam_collective call,
+                             bool is_meeting, void (*next_stage)(struct lam_exchange *exchange))
 {
+    struct lam_request *request = NULL;
+    call.comm = exchange->comm;
+    int rc = lam_coll_run(&call, (struct lam_coll_form){&request, false});
     if (rc != MPI_SUCCESS) {
         exchange->access->lost_rc = rc;
         finish(exchange);
         return;
     }
+    if (is_meeting)
+        exchange->access->meeting = request;
     exchange->next_stage = next_stage;
     request->waiter = exchange;
     if (lam_transfer_done(&request->transfer))
@@ -122,12 +136,10 @@ void lam_exchange_advance(struct lam_exchange *exchange)
     bool client_done = lam_client_advance(exchange);
     if (!lam_aggregator_advance(exchange) || !client_done)
         return;
-    struct lam_request *request = NULL;
-    struct lam_given_operands failures = {MPI_IN_PLACE, &exchange->failure, 1,
-                                          LAM_HANDLE_AT(MPI_Datatype, LAM_ID_INT64_T), "count"};
-    int rc = lam_allreduce(&failures, lam_op_of(LAM_ID_MAX), exchange->comm,
-                           (struct lam_coll_form){&request, false});
-    after(rc, request, exchange, finish);
+    struct lam_buffer failure = {&exchange->failure, 1, lam_type_of(LAM_ID_INT64_T)};
+    struct lam_collective greatest = {LAM_ALLREDUCE, .send.first = {MPI_IN_PLACE, 1, failure.type},
+                                      .receive.first = failure, .op = lam_op_of(LAM_ID_MAX)};
+    start_collective(exchange, greatest, false, finish);
 }
 
 /* Also finds the range that the ranks touch. */
@@ -147,10 +159,11 @@ static bool is_worthwhile(struct lam_exchange *exchange)
         pieces += (double)summary->bytes / (double)summary->piece_bytes;
         reach += (double)(summary->high - summary->low);
     }
-    if (bytes == 0 || !ascending || !exchange->chooses)
-        return bytes > 0 && ascending;
-    /* Sieving reads all of a rank's reach, which costs less than an exchange until three overlap.
-     */
+    if (bytes == 0 || !ascending)
+        return false;
+    if (!exchange->chooses)
+        return true;
+    /* Sieving reads all of a rank's reach. That costs less than an exchange until three overlap. */
     double range = (double)(exchange->high - exchange->low);
     return bytes / pieces < SMALL_PIECE_BYTES && bytes * SPARSEST >= range &&
            reach >= range * (exchange->access->writing ? 1.5 : 2.5);
@@ -175,19 +188,19 @@ static struct lam_summary summarise(const struct lam_io *access)
     int64_t bytes = lam_buffer_bytes(access->buffer), sampled = 0, pieces = 0;
     if (bytes == 0)
         return (struct lam_summary){0};
-    struct lam_walk walk;
-    for (lam_walk_start(&walk, view, access->position, bytes);
-         walk.piece.bytes > 0 && pieces < SAMPLED_PIECES; pieces++) {
-        sampled += walk.piece.bytes;
-        lam_walk_advance(&walk, walk.piece.bytes);
+    struct lam_view_iterator iterator;
+    for (lam_view_iterator_start(&iterator, view, access->position, bytes);
+         iterator.piece.bytes > 0 && pieces < SAMPLED_PIECES; pieces++) {
+        sampled += iterator.piece.bytes;
+        lam_view_iterator_advance(&iterator, iterator.piece.bytes);
     }
     struct lam_span cover = lam_file_view_cover(view, access->position, bytes);
     return (struct lam_summary){cover.offset, cover.offset + cover.bytes, bytes,
                                 sampled / LAM_MAX(pieces, 1), view->ascending};
 }
 
-/* The largest power of two of which two windows, with their bits, fit in the buffer. */
-static int64_t window_bytes_for(int64_t buffer_bytes)
+/* The largest power of two of which two domains, with their bits, fit in the buffer. */
+static int64_t domain_bytes_for(int64_t buffer_bytes)
 {
     int64_t bytes = 64;
     while (2 * (2 * bytes + 2 * bytes / 8) <= buffer_bytes)
@@ -208,18 +221,15 @@ static void start(struct lam_io *access, bool chooses)
     lam_health_dedicate(exchange->comm, true, file->comm);
     memcpy(exchange->comm->name, file->comm->name, sizeof file->comm->name);
     exchange->chooses = chooses && file->hints.buffering != 1;
-    exchange->window_bytes = window_bytes_for(file->hints.buffer_bytes);
+    exchange->domain_bytes = domain_bytes_for(file->hints.buffer_bytes);
     exchange->aggregators = (int)file->hints.aggregators;
     exchange->mine = summarise(access);
     exchange->all = lam_allocate((size_t)file->comm->size, sizeof *exchange->all);
 
-    struct lam_request *request = NULL;
-    MPI_Datatype byte = LAM_HANDLE_AT(MPI_Datatype, LAM_ID_BYTE);
-    int rc = lam_allgather(LAM_GIVEN(&exchange->mine, sizeof exchange->mine, byte),
-                           LAM_GIVEN(exchange->all, sizeof exchange->mine, byte), exchange->comm,
-                           (struct lam_coll_form){&request, false});
-    access->meeting = rc == MPI_SUCCESS ? request : NULL;
-    after(rc, request, exchange, exchange_or_not);
+    struct lam_collective summaries = {
+        LAM_ALLGATHER, .send.first = lam_buffer_of_bytes(&exchange->mine, sizeof exchange->mine),
+        .receive.first = lam_buffer_of_bytes(exchange->all, sizeof exchange->mine)};
+    start_collective(exchange, summaries, true, exchange_or_not);
 }
 
 static void start_always(struct lam_io *access)

@@ -1,5 +1,5 @@
 /* Locks on ranges of a file. */
-#include "libmpi/io/guard.h"
+#include "libmpi/io/locking.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -22,7 +22,7 @@ static struct lam_span whole_pages(struct lam_span span)
     return (struct lam_span){first, LAM_MIN(last, INT64_MAX - 1) - first + 1};
 }
 
-static int move_between_flushes(const struct lam_file *file, struct lam_guarded access)
+static int move_between_flushes(const struct lam_file *file, struct lam_locked_access access)
 {
     int cause = lam_caching_drop(file->descriptor, access.cover.offset, access.cover.bytes);
     if (cause)
@@ -34,7 +34,8 @@ static int move_between_flushes(const struct lam_file *file, struct lam_guarded 
     return cause;
 }
 
-static int move_under_lock(const struct lam_file *file, struct lam_guarded access, bool flushes)
+static int move_under_lock(const struct lam_file *file, struct lam_locked_access access,
+                           bool flushes)
 {
     /* The threads of a process share a descriptor's locks, so they need one of their own. */
     static pthread_mutex_t locking = PTHREAD_MUTEX_INITIALIZER;
@@ -51,7 +52,7 @@ static int move_under_lock(const struct lam_file *file, struct lam_guarded acces
     return cause;
 }
 
-int lam_file_guard(struct lam_file *file, struct lam_guarded access)
+int lam_file_access_locked(struct lam_file *file, struct lam_locked_access access)
 {
     enum lam_caching caching = file->caching;
     if (caching == LAM_CACHE_LOCKED)
@@ -60,7 +61,8 @@ int lam_file_guard(struct lam_file *file, struct lam_guarded access)
     if (cause != EINVAL || caching != LAM_CACHE_BYPASSED)
         return cause;
     /* A FUSE server may pass O_DIRECT on to a disk, which then asks for alignment. */
-    if ((cause = lam_caching_set_bypass(file->descriptor, false)))
+    cause = lam_caching_set_bypass(file->descriptor, false);
+    if (cause)
         return cause;
     file->caching = LAM_CACHE_LOCKED;
     return move_under_lock(file, access, true);
@@ -95,7 +97,7 @@ int lam_file_check_locks(struct lam_file *file, const char *need)
     if (rc != MPI_SUCCESS)
         return rc;
     if (!cause)
-        return lam_file_agree(file, unlocked, "unlock");
+        return lam_file_share_error(file, unlocked, "unlock");
     return lam_fail(MPI_ERR_UNSUPPORTED_OPERATION,
                     "cannot use %.200s: its locks do not reach every rank (%s), and %s needs "
                     "them. Mount it with fcntl locks that all nodes share",

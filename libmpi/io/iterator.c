@@ -1,6 +1,8 @@
 /* Finds the way through a view: where the bytes of its stream lie in the file. */
 #include "libmpi/io/view.h"
 
+#include <assert.h>
+
 int64_t lam_file_view_locate(const struct lam_file_view *view, int64_t position)
 {
     if (view->tile->size == 0)
@@ -43,45 +45,49 @@ int64_t lam_file_view_end(const struct lam_file_view *view, int64_t size)
     return low;
 }
 
-static void look_ahead(struct lam_walk *walk)
+static void look_ahead(struct lam_view_iterator *iterator)
 {
-    walk->ahead = (struct lam_span){0};
-    if (walk->unseen == 0)
+    iterator->ahead = (struct lam_span){0};
+    if (iterator->unseen == 0)
         return;
-    walk->ahead = lam_cursor_next(&walk->cursor, walk->unseen);
-    walk->ahead.offset += walk->view->displacement;
-    walk->unseen -= walk->ahead.bytes;
+    iterator->ahead = lam_cursor_next(&iterator->cursor, iterator->unseen);
+    iterator->ahead.offset += iterator->view->displacement;
+    iterator->unseen -= iterator->ahead.bytes;
 }
 
-static void next_piece(struct lam_walk *walk)
+static void next_piece(struct lam_view_iterator *iterator)
 {
-    walk->piece = walk->ahead;
-    for (look_ahead(walk);
-         walk->ahead.bytes > 0 && walk->ahead.offset == walk->piece.offset + walk->piece.bytes;
-         look_ahead(walk))
-        walk->piece.bytes += walk->ahead.bytes;
+    iterator->piece = iterator->ahead;
+    look_ahead(iterator);
+    while (iterator->ahead.bytes > 0 &&
+           iterator->ahead.offset == iterator->piece.offset + iterator->piece.bytes) {
+        iterator->piece.bytes += iterator->ahead.bytes;
+        look_ahead(iterator);
+    }
 }
 
-void lam_walk_start(struct lam_walk *walk, const struct lam_file_view *view, int64_t position,
-                    int64_t bytes)
+void lam_view_iterator_start(struct lam_view_iterator *iterator, const struct lam_file_view *view,
+                             int64_t position, int64_t bytes)
 {
-    *walk = (struct lam_walk){.view = view};
+    *iterator = (struct lam_view_iterator){.view = view};
     if (bytes == 0)
         return;
     if (view->tile->dense) {
-        walk->piece = (struct lam_span){view->displacement + view->tile->true_lb + position, bytes};
+        iterator->piece =
+            (struct lam_span){view->displacement + view->tile->true_lb + position, bytes};
         return;
     }
-    walk->unseen = bytes;
-    lam_cursor_seek(&walk->cursor, view->program, position);
-    look_ahead(walk);
-    next_piece(walk);
+    iterator->unseen = bytes;
+    lam_cursor_seek(&iterator->cursor, view->program, position);
+    look_ahead(iterator);
+    next_piece(iterator);
 }
 
-void lam_walk_advance(struct lam_walk *walk, int64_t bytes)
+void lam_view_iterator_advance(struct lam_view_iterator *iterator, int64_t bytes)
 {
-    walk->piece.offset += bytes;
-    walk->piece.bytes -= bytes;
-    if (walk->piece.bytes == 0)
-        next_piece(walk);
+    assert(bytes <= iterator->piece.bytes);
+    iterator->piece.offset += bytes;
+    iterator->piece.bytes -= bytes;
+    if (iterator->piece.bytes == 0)
+        next_piece(iterator);
 }
