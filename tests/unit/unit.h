@@ -7,9 +7,10 @@
 #include <stdint.h>
 #include <string.h>
 
-/* cmocka 2 deprecates assert_in_range() for functions that cmocka 1 does not have. */
-#define CMOCKA_DISABLE_DEPRECATION_WARNINGS
 #include <cmocka.h>
+
+/* cmocka 2 deprecates assert_in_range() for functions that cmocka 1 does not have. */
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 
 #define UNIT_TEST(name) static void name(void **state __attribute__((unused)))
 
