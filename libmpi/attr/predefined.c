@@ -1,8 +1,8 @@
 /* The values of the job's predefined attributes. */
 #include "libmpi/attr/predefined.h"
 
-#include "libmpi/core/engine.h"
 #include "libmpi/core/object.h"
+#include "libmpi/engine/engine.h"
 #include "libmpi/error/code.h"
 
 #include <limits.h>

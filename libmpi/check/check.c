@@ -2,7 +2,7 @@
 #include "libmpi/check/check.h"
 
 #include "libmpi/check/checks.h"
-#include "libmpi/core/engine.h"
+#include "libmpi/engine/engine.h"
 
 void lam_check_open(void)
 {

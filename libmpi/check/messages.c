@@ -6,7 +6,7 @@
 #include "libmpi/check/finding.h"
 #include "libmpi/check/piggyback.h"
 #include "libmpi/check/signature.h"
-#include "libmpi/core/engine.h"
+#include "libmpi/engine/engine.h"
 #include "rpi/engine/inspect.h"
 
 #include <stdlib.h>

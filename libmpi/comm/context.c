@@ -2,7 +2,7 @@
 #include "libmpi/comm/context.h"
 
 #include "liblam/util/limits.h"
-#include "libmpi/core/engine.h"
+#include "libmpi/engine/engine.h"
 
 uint64_t lam_context_mix_process(uint64_t context, int process)
 {

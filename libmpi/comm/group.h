@@ -1,8 +1,8 @@
 /* Groups: ordered sets of processes, which never change once made. */
 #pragma once
 
-#include "libmpi/core/engine.h"
 #include "libmpi/core/object.h"
+#include "libmpi/engine/engine.h"
 
 struct lam_session;
 

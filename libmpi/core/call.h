@@ -3,8 +3,8 @@
  * (callback.h). */
 #pragma once
 
-#include "libmpi/core/engine.h"
 #include "libmpi/core/object.h"
+#include "libmpi/engine/engine.h"
 
 struct lam_about;
 

@@ -1,7 +1,7 @@
 /* The stored form of a log's entries. */
 #include "libmpi/cr/entry.h"
 
-#include "libmpi/core/engine.h"
+#include "libmpi/engine/engine.h"
 #include "rpi/engine/queue.h"
 
 #include <limits.h>

@@ -3,11 +3,11 @@
 
 #include "liblam/util/array.h"
 #include "liblam/util/checksum.h"
-#include "libmpi/core/engine.h"
 #include "libmpi/cr/attempt.h"
 #include "libmpi/cr/entry.h"
 #include "libmpi/cr/inventory.h"
 #include "libmpi/cr/marker.h"
+#include "libmpi/engine/engine.h"
 #include "rpi/engine/inspect.h"
 #include "rpi/engine/replay.h"
 

@@ -1,7 +1,7 @@
 /* Versions, the clock and the processor's name. */
 #include "api/env.h"
 #include "liblam/util/system.h"
-#include "libmpi/core/engine.h"
+#include "libmpi/engine/engine.h"
 
 #include <stdio.h>
 #include <time.h>

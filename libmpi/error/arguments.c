@@ -1,7 +1,7 @@
 /* The messages of the common argument checks. */
 #include "libmpi/error/arguments.h"
 
-#include "libmpi/core/engine.h"
+#include "libmpi/engine/engine.h"
 
 int lam_arg_started(void)
 {

@@ -2,7 +2,7 @@
 #include "libmpi/ft/notice.h"
 
 #include "libmpi/comm/health.h"
-#include "libmpi/core/engine.h"
+#include "libmpi/engine/engine.h"
 #include "libmpi/ft/agreement.h"
 #include "libmpi/ft/connected.h"
 #include "rpi/engine/failure.h"

@@ -1,7 +1,7 @@
 /* MPI_INFO_ENV and MPI_Info_create_env: how this process was started. */
 #include "api/info.h"
 #include "liblam/util/system.h"
-#include "libmpi/core/engine.h"
+#include "libmpi/engine/engine.h"
 
 #include <argz.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #include "libmpi/io/worker.h"
 
 #include "liblam/util/system.h"
-#include "libmpi/core/engine.h"
+#include "libmpi/engine/engine.h"
 
 #include <assert.h>
 #include <pthread.h>

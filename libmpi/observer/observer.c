@@ -1,7 +1,7 @@
 /* Keeps the subscriptions, and opens the slow paths that they need. */
 #include "libmpi/observer/observer.h"
 
-#include "libmpi/core/engine.h"
+#include "libmpi/engine/engine.h"
 #include "rpi/engine/observer.h"
 
 struct lam_observer *lam_observers;

@@ -4,7 +4,7 @@
 #include "liblam/util/checksum.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/prefix.h"
-#include "libmpi/core/engine.h"
+#include "libmpi/engine/engine.h"
 
 #include <execinfo.h>
 #include <link.h>

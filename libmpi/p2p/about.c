@@ -3,7 +3,7 @@
 
 #include "liblam/util/system.h"
 #include "libmpi/core/call.h"
-#include "libmpi/core/engine.h"
+#include "libmpi/engine/engine.h"
 #include "libmpi/observer/site.h"
 
 #include <string.h>

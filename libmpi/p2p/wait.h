@@ -1,7 +1,7 @@
 /* Waiting, in a way that mpitask can describe. Other threads run while this one waits. */
 #pragma once
 
-#include "libmpi/core/engine.h"
+#include "libmpi/engine/engine.h"
 #include "libmpi/observer/needs.h"
 #include "libmpi/p2p/about.h"
 

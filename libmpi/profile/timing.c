@@ -4,7 +4,7 @@
 #include "liblam/protocol/note.h"
 #include "liblam/util/system.h"
 #include "libmpi/core/call.h"
-#include "libmpi/core/engine.h"
+#include "libmpi/engine/engine.h"
 #include "libmpi/observer/observer.h"
 #include "rpi/engine/inspect.h"
 

@@ -1,7 +1,7 @@
 /* Counts posts and completes, and keeps this rank's lock for a window that is not direct. */
 #include "libmpi/rma/control.h"
 
-#include "libmpi/core/engine.h"
+#include "libmpi/engine/engine.h"
 #include "libmpi/rma/epoch.h"
 #include "libmpi/rma/overtaking.h"
 

@@ -1,7 +1,7 @@
 /* Takes the frames of windows, and carries out operations piece by piece as they arrive. */
 #include "libmpi/rma/serve.h"
 
-#include "libmpi/core/engine.h"
+#include "libmpi/engine/engine.h"
 #include "libmpi/rma/abandon.h"
 #include "libmpi/rma/control.h"
 #include "libmpi/rma/origin.h"

@@ -1,7 +1,7 @@
 /* Control variables. Modules size their queues and agree on algorithms by these, so they can be
  * written only before MPI starts. */
 #include "api/tool.h"
-#include "libmpi/core/engine.h"
+#include "libmpi/engine/engine.h"
 
 #include <stdio.h>
 

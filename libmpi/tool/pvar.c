@@ -2,7 +2,7 @@
  * between the handle's starts and stops. */
 #include "api/tool.h"
 #include "liblam/util/list.h"
-#include "libmpi/core/engine.h"
+#include "libmpi/engine/engine.h"
 
 #include <stdlib.h>
 

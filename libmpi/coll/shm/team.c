@@ -1,7 +1,7 @@
 /* Meetings in shared memory. */
 #include "libmpi/coll/shm/team.h"
 
-#include "libmpi/core/engine.h"
+#include "libmpi/engine/engine.h"
 #include "libmpi/p2p/wait.h"
 #include "rpi/engine/arena.h"
 

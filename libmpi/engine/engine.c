@@ -1,5 +1,5 @@
 /* Defines the library's engine. */
-#include "libmpi/core/engine.h"
+#include "libmpi/engine/engine.h"
 
 struct lam_engine lam_engine = LAM_ENGINE_INITIALIZER;
 const struct lam_identity *lam_self;
