@@ -108,7 +108,7 @@ static bool is_steady(uint64_t site)
            !lam_usage_was(LAM_FACT(LAM_SITE_ROAMS, site));
 }
 
-void lam_audit_delivery(const struct lam_use *receive, const struct lam_envelope *message)
+void lam_audit_delivery(const struct lam_sample *receive, const struct lam_envelope *message)
 {
     logged_left--;
     const char *fault = NULL;
@@ -125,7 +125,7 @@ void lam_audit_delivery(const struct lam_use *receive, const struct lam_envelope
                        message->rank, message->tag, receive->comm->lineage, fault));
 }
 
-void lam_audit_order(uint64_t earlier_comm_hash, const struct lam_use *receive)
+void lam_audit_order(uint64_t earlier_comm_hash, const struct lam_sample *receive)
 {
     uint64_t site = receive->site, first = earlier_comm_hash, second = receive->comm_hash;
     if (delivering && (had_logged(first) || had_logged(second)) && is_steady(site) &&
@@ -137,7 +137,7 @@ void lam_audit_order(uint64_t earlier_comm_hash, const struct lam_use *receive)
                        receive->comm->lineage));
 }
 
-void lam_audit_send(const struct lam_use *send, int process)
+void lam_audit_send(const struct lam_sample *send, int process)
 {
     if (!in_prologue || process >= lam_self->size ||
         lam_usage_was(LAM_FACT(LAM_SITE_IN_STEP, send->site)))

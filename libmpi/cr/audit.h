@@ -35,12 +35,12 @@ bool lam_audit_is_on(void);
 const struct lam_envelope *lam_audit_find_logged(const struct lam_envelope *wanted);
 
 /* A receive is about to take a logged message. */
-void lam_audit_delivery(const struct lam_use *receive, const struct lam_envelope *message);
+void lam_audit_delivery(const struct lam_sample *receive, const struct lam_envelope *message);
 
 /* The site of this receive has received on another communicator earlier in the step. */
-void lam_audit_order(uint64_t earlier_comm_hash, const struct lam_use *receive);
+void lam_audit_order(uint64_t earlier_comm_hash, const struct lam_sample *receive);
 
-void lam_audit_send(const struct lam_use *send, int process);
+void lam_audit_send(const struct lam_sample *send, int process);
 
 /* One of the program's receives has taken a message that is not from the log. */
 void lam_audit_count_new(int process);

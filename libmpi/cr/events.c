@@ -7,6 +7,7 @@
 #include "libmpi/cr/lineage.h"
 #include "libmpi/cr/log.h"
 #include "libmpi/cr/marker.h"
+#include "libmpi/cr/module.h"
 #include "libmpi/cr/replay.h"
 #include "libmpi/cr/usage.h"
 #include "libmpi/observer/observer.h"
@@ -83,7 +84,7 @@ static struct lam_observer crossings = {.receive_accepted = on_receive_accepted,
 void lam_cr_review_subscriptions(void)
 {
     bool may_cross = lam_attempt_is_between(LAM_CR_WATCHING, LAM_CR_SEALED) || lam_replay_is_on();
-    lam_observer_subscribe(&communicators, true);
+    lam_observer_subscribe(&communicators, lam_cr_module != NULL);
     lam_observer_subscribe(&messages, may_cross || lam_usage_is_sampled() || lam_audit_is_on());
     lam_observer_subscribe(&crossings, may_cross);
 }

@@ -7,6 +7,7 @@
 #include "libmpi/rma/epoch.h"
 #include "rpi/engine/inspect.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -69,7 +70,8 @@ static void inspect_window(const struct lam_win *win)
     if (opener)
         lam_attempt_refuse("has an open epoch of %s on %s at the safe point", opener,
                            win->comm->name);
-    /* Those that reach this rank's memory by themselves need a channel for its markers. */
+    /* Those that reach this rank's memory by themselves need a channel for its markers, and asking
+     * for the next id opens one. */
     for (int rank = 0; rank < win->comm->size; rank++)
         if (win->targets[rank].mapped)
             lam_process_next_id(&lam_engine, win->targets[rank].process);
@@ -108,6 +110,7 @@ static int by_context(const void *one, const void *other)
 
 void lam_inventory_take(void)
 {
+    assert(!entries && entry_count == 0);
     char *unfinished = lam_inventory_unfinished();
     if (unfinished)
         lam_attempt_refuse("has %s at the safe point", unfinished);

@@ -17,9 +17,10 @@ void lam_inventory_forget(void);
 /* NULL if the rank had no such communicator. */
 const struct lam_inventory_entry *lam_inventory_find(uint64_t context);
 
-/* How many the rank has called by now. */
+/* How many collectives and agreements the rank has called on the communicator by now. */
 uint64_t lam_inventory_collectives(const struct lam_comm *comm);
 
+/* Adds those counts, as they were at the cut, to the report for mpirun. */
 void lam_inventory_put_tallies(struct lam_wire *report);
 
 /* "an active request (...)" or the like, for the caller to free(); NULL if the rank has none. */

@@ -11,6 +11,7 @@
 #include "rpi/engine/inspect.h"
 #include "rpi/engine/replay.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 struct logged {
@@ -26,8 +27,20 @@ static struct {
     size_t count;
     size_t first_awaited; /* No item before it is awaited. */
     long incomplete;      /* Late messages whose data is on its way. */
-    bool has_unmatched, complete;
+    bool has_unmatched;   /* The late messages that are unmatched have been logged. */
+    bool complete;
 } state;
+
+/* A dropped item keeps its place, which may be the ticket of a fetch, but is not written. */
+static void drop(struct logged *item)
+{
+    item->entry.kind = LAM_ENTRY_END;
+}
+
+static bool is_dropped(const struct logged *item)
+{
+    return item->entry.kind == LAM_ENTRY_END;
+}
 
 static struct logged *append(enum lam_entry_kind kind, const struct lam_envelope *envelope,
                              int process)
@@ -73,8 +86,11 @@ static void refuse_crossing(const struct lam_envelope *envelope, int process)
 static bool crosses(const struct lam_envelope *envelope, int process)
 {
     if (!lam_attempt_is_between(LAM_CR_WATCHING, LAM_CR_ENDED) || state.complete ||
-        process >= lam_self->size || envelope->lane == LAM_LANE_CHECK ||
-        lam_marker_precedes(process, envelope->id) == (lam_attempt.stage >= LAM_CR_CUT))
+        process >= lam_self->size || envelope->lane == LAM_LANE_CHECK)
+        return false;
+    bool sent_after_cut = lam_marker_precedes(process, envelope->id);
+    bool received_after_cut = lam_attempt.stage >= LAM_CR_CUT;
+    if (sent_after_cut == received_after_cut)
         return false;
     if (envelope->lane != LAM_LANE_P2P)
         refuse_crossing(envelope, process);
@@ -83,7 +99,8 @@ static bool crosses(const struct lam_envelope *envelope, int process)
 
 void lam_log_accept(const struct lam_transfer *receive, int process)
 {
-    state.incomplete += lam_attempt.stage >= LAM_CR_CUT && crosses(&receive->envelope, process);
+    if (lam_attempt.stage >= LAM_CR_CUT && crosses(&receive->envelope, process))
+        state.incomplete++;
 }
 
 uint64_t lam_log_checksum(const struct lam_data *data, uint64_t bytes)
@@ -135,7 +152,9 @@ void lam_log_receive(const struct lam_transfer *receive, int process, enum lam_o
         entry->checksum = lam_log_checksum(&receive->data, taken);
         return;
     }
-    state.incomplete -= lam_envelope_is_long(envelope) && process != lam_self->name.rank;
+    /* lam_log_accept() has counted it. */
+    if (lam_envelope_is_long(envelope) && process != lam_self->name.rank)
+        state.incomplete--;
     /* Once the unmatched ones have been logged, a short one is there already. */
     struct logged *item = state.has_unmatched && !lam_envelope_is_long(envelope)
                               ? NULL
@@ -179,8 +198,9 @@ void lam_log_take_copy(int ticket, uint64_t length, uint64_t offset, const void 
     if (length == entry->length)
         lam_copy(entry->data + offset, bytes, count);
     else
-        entry->kind = LAM_ENTRY_END;
-    state.incomplete -= offset + count == length;
+        drop(&state.items[ticket]);
+    if (offset + count == length)
+        state.incomplete--;
 }
 
 static bool log_unmatched(const struct lam_unmatched *message, void *unused)
@@ -243,11 +263,11 @@ static void put_in_order(void)
     struct logged *last = NULL;
     for (struct logged *item = state.items; item < state.items + state.count; item++) {
         item->place = places[item - state.items];
-        if (item->entry.kind == LAM_ENTRY_END || item->entry.kind == LAM_ENTRY_WILDCARD)
+        if (is_dropped(item) || item->entry.kind == LAM_ENTRY_WILDCARD)
             continue;
         /* A message may have been both probed and received, and a long one fetched and received. */
         if (last && last->entry.process == item->entry.process && last->id == item->id)
-            (last->entry.kind == LAM_ENTRY_PROBED ? last : item)->entry.kind = LAM_ENTRY_END;
+            drop(last->entry.kind == LAM_ENTRY_PROBED ? last : item);
         last = item;
     }
     qsort(state.items, state.count, sizeof *state.items, by_place);
@@ -260,9 +280,9 @@ static void find_lineage(struct logged *item)
     item->entry.lineage = comm ? comm->lineage : NULL;
     if (item->entry.lineage)
         return;
-    if (item->entry.kind != LAM_ENTRY_END && item->entry.kind != LAM_ENTRY_WILDCARD)
+    if (!is_dropped(item) && item->entry.kind != LAM_ENTRY_WILDCARD)
         refuse_crossing(&(struct lam_envelope){.context = item->context}, item->entry.process);
-    item->entry.kind = LAM_ENTRY_END;
+    drop(item);
 }
 
 bool lam_log_complete(void)
@@ -278,13 +298,15 @@ bool lam_log_complete(void)
         put_in_order();
     for (size_t i = 0; i < state.count; i++)
         find_lineage(&state.items[i]);
-    return state.complete = true;
+    state.complete = true;
+    return true;
 }
 
 void lam_log_write(struct lam_stored *file)
 {
+    assert(state.complete);
     for (size_t i = 0; i < state.count; i++)
-        if (state.items[i].entry.kind != LAM_ENTRY_END)
+        if (!is_dropped(&state.items[i]))
             lam_entry_put(file, &state.items[i].entry);
     lam_stored_put_number(file, LAM_ENTRY_END);
 }

@@ -39,14 +39,14 @@ struct sink {
 };
 
 /* Items whose communicator is yet to be made, and wildcards that are yet to be repeated. */
-static struct lam_list unclaimed = {&unclaimed, &unclaimed}, wildcards = {&wildcards, &wildcards};
+static struct lam_list waiting = {&waiting, &waiting}, wildcards = {&wildcards, &wildcards};
 static struct lam_list sinks = {&sinks, &sinks};
 /* Early messages that were only probed, and are yet to come again. */
 static struct lam_list probed = {&probed, &probed};
 static uint32_t item_count;
 static long sinks_pending;
 static bool started;
-static char *unclaimed_memory;
+static char *unrestored_region; /* The name of one that the program has yet to protect. */
 
 static _Noreturn void reject(const char *what, const struct lam_entry *entry, const char *why)
 {
@@ -173,14 +173,14 @@ static void replay(struct replayed *item, const struct lam_comm *comm)
 
 static void replay_kind(const struct lam_comm *comm, enum lam_entry_kind kind)
 {
-    LAM_LIST_EACH(item, &unclaimed, struct replayed, link)
+    LAM_LIST_EACH(item, &waiting, struct replayed, link)
         if (item->entry.kind == kind && strcmp(item->entry.lineage, comm->lineage) == 0)
             replay(item, comm);
 }
 
 void lam_replay_on(const struct lam_comm *comm)
 {
-    if (lam_list_empty(&unclaimed))
+    if (lam_list_empty(&waiting))
         return;
     /* If it was made after MPIX_Checkpoint_restore, other ranks may have used it already. */
     replay_kind(comm, LAM_ENTRY_EARLY);
@@ -220,8 +220,8 @@ static int64_t read_file(const char *checkpoint, struct lam_list *items)
 {
     char *path = lam_format(LAM_CR_RANK_PATH, checkpoint, lam_self->name.rank);
     struct lam_stored *file = lam_stored_open(path);
-    free(unclaimed_memory);
-    unclaimed_memory = lam_cr_module->restore(file);
+    free(unrestored_region);
+    unrestored_region = lam_cr_module->restore(file);
     int64_t early = 0;
     item_count = 0;
     for (struct replayed item = {0}; lam_entry_get(file, &item.entry);) {
@@ -266,7 +266,7 @@ static void replay_all(struct lam_list *items, bool with_wildcards)
             continue;
         }
         lam_list_remove(&item->link);
-        lam_list_append(&unclaimed, &item->link);
+        lam_list_append(&waiting, &item->link);
     }
     LAM_OBJECTS_EACH(comm, const struct lam_comm, LAM_KIND_COMM)
         if (comm->lineage)
@@ -309,12 +309,12 @@ int lam_replay_start(const char *checkpoint)
     return rc;
 }
 
-void lam_replay_check_claimed(void)
+void lam_replay_check_leftovers(void)
 {
-    if (unclaimed_memory)
+    if (unrestored_region)
         lam_runtime_reject_checkpoint(lam_format(
-            "the region \"%s\" was saved, but the program has not restored it", unclaimed_memory));
-    LAM_LIST_EACH(item, &unclaimed, struct replayed, link) {
+            "the region \"%s\" was saved, but the program has not restored it", unrestored_region));
+    LAM_LIST_EACH(item, &waiting, struct replayed, link) {
         if (item->entry.kind != LAM_ENTRY_WILDCARD)
             reject("a saved message", &item->entry,
                    "has nowhere to go, because the program has not made that communicator again");
@@ -324,7 +324,7 @@ void lam_replay_check_claimed(void)
 
 bool lam_replay_is_unfinished(void)
 {
-    return sinks_pending > 0 || unclaimed_memory || !lam_list_empty(&unclaimed);
+    return sinks_pending > 0 || unrestored_region || !lam_list_empty(&waiting);
 }
 
 void lam_replay_wait_for_early(void)

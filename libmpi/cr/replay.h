@@ -8,7 +8,7 @@
 int lam_replay_start(const char *checkpoint);
 
 /* At the first safe point: rejects the checkpoint if the program has not taken up all of it. */
-void lam_replay_check_claimed(void);
+void lam_replay_check_leftovers(void);
 
 /* Replays the entries of a communicator, which has a lineage. */
 void lam_replay_on(const struct lam_comm *comm);
@@ -29,8 +29,10 @@ void lam_replay_steer(struct lam_envelope *wanted, const struct lam_comm *comm);
 /* That receive has started, or that probe has found its message. */
 void lam_replay_pass_wildcard(uint64_t context, int tag);
 
-/* Whether the program has yet to claim something, or an early message to come again. */
+/* Whether the program has yet to take something up, or an early message has yet to come again. */
 bool lam_replay_is_unfinished(void);
+
+/* At the end of the run: waits for the early messages, so that each of them is checked. */
 void lam_replay_wait_for_early(void);
 
 /* Whether the replay needs to observe matching. */

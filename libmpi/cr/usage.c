@@ -17,7 +17,7 @@ enum {
     ENOUGH_STEPS = 128,
     ENOUGH_CALLS = 2048,
     MOST_CALLS = 1 << 16, /* The sampling then ends in the middle of a step. */
-    MOST_TURNS = 64,
+    MOST_FIRST_RECEIVES = 64,
     SUMMED_BYTES = 4096,
 };
 
@@ -34,8 +34,8 @@ static uint64_t step; /* The safe points that the sampling has passed. */
 static long calls, calls_left_after_cut;
 
 /* The first receive of each site on each communicator, in this step. */
-static struct lam_use turns[MOST_TURNS];
-static int turn_count;
+static struct lam_sample first_receives[MOST_FIRST_RECEIVES];
+static int first_receive_count;
 
 static uint64_t hash_of(struct lam_fact fact)
 {
@@ -88,7 +88,7 @@ void lam_usage_begin(void)
 
 bool lam_usage_pass(uint64_t safe_point)
 {
-    turn_count = 0;
+    first_receive_count = 0;
     if (sampling)
         step = safe_point;
     if (sampling && step > FEWEST_STEPS) {
@@ -110,14 +110,14 @@ bool lam_usage_is_sampled(void)
     return sampling || calls_left_after_cut > 0;
 }
 
-static struct lam_use identify(const struct lam_comm *comm)
+static struct lam_sample identify(const struct lam_comm *comm)
 {
-    return (struct lam_use){comm, lam_site_fingerprint(), lam_usage_hash_comm(comm->lineage), 0};
+    return (struct lam_sample){comm, lam_site_fingerprint(), lam_usage_hash_comm(comm->lineage), 0};
 }
 
-static void note_site(const struct lam_use *use)
+static void note_site(const struct lam_sample *sample)
 {
-    learn(LAM_FACT(sampling && step == 0 ? LAM_SITE_IN_PROLOGUE : LAM_SITE_IN_STEP, use->site));
+    learn(LAM_FACT(sampling && step == 0 ? LAM_SITE_IN_PROLOGUE : LAM_SITE_IN_STEP, sample->site));
     if (calls_left_after_cut > 0)
         calls_left_after_cut--;
     if (sampling && (++calls == MOST_CALLS || own.count == LAM_USAGE_MOST_FACTS))
@@ -128,48 +128,50 @@ void lam_usage_note_send(const struct lam_data *data, int process, const struct 
 {
     if (!comm->lineage || (!lam_usage_is_sampled() && !lam_audit_is_in_prologue()))
         return;
-    struct lam_use use = identify(comm);
+    struct lam_sample sample = identify(comm);
     if (step == 0)
-        use.checksum = lam_log_checksum(data, LAM_MIN(data->bytes, SUMMED_BYTES));
-    lam_audit_send(&use, process);
+        sample.checksum = lam_log_checksum(data, LAM_MIN(data->bytes, SUMMED_BYTES));
+    lam_audit_send(&sample, process);
     if (sampling && step == 0)
-        learn(LAM_FACT(LAM_SITE_SENT_THIS, use.site, use.checksum));
+        learn(LAM_FACT(LAM_SITE_SENT_THIS, sample.site, sample.checksum));
     if (lam_usage_is_sampled())
-        note_site(&use);
+        note_site(&sample);
     lam_cr_review_subscriptions();
 }
 
-static void note_turn(const struct lam_use *use)
+static void note_order(const struct lam_sample *sample)
 {
-    for (int i = 0; i < turn_count; i++)
-        if (turns[i].site == use->site && turns[i].comm_hash == use->comm_hash)
+    for (int i = 0; i < first_receive_count; i++)
+        if (first_receives[i].site == sample->site &&
+            first_receives[i].comm_hash == sample->comm_hash)
             return;
-    for (int i = 0; i < turn_count; i++) {
-        if (turns[i].site != use->site)
+    for (int i = 0; i < first_receive_count; i++) {
+        if (first_receives[i].site != sample->site)
             continue;
-        learn(LAM_FACT(LAM_SITE_ORDERED, use->site, turns[i].comm_hash, use->comm_hash));
-        lam_audit_order(turns[i].comm_hash, use);
+        learn(LAM_FACT(LAM_SITE_ORDERED, sample->site, first_receives[i].comm_hash,
+                       sample->comm_hash));
+        lam_audit_order(first_receives[i].comm_hash, sample);
     }
-    if (turn_count < MOST_TURNS)
-        turns[turn_count++] = *use;
+    if (first_receive_count < MOST_FIRST_RECEIVES)
+        first_receives[first_receive_count++] = *sample;
 }
 
-static void note_receive(const struct lam_use *use)
+static void note_receive(const struct lam_sample *sample)
 {
-    bool has_turned = learn(LAM_FACT(LAM_SITE_USED_COMM, use->site, use->comm_hash));
+    bool is_new_comm = learn(LAM_FACT(LAM_SITE_USED_COMM, sample->site, sample->comm_hash));
     if (sampling)
-        note_turn(use);
+        note_order(sample);
     if (sampling && step > 0) {
-        learn(LAM_FACT(LAM_COMM_IN_STEP, use->comm_hash));
-        if (!is_known(LAM_FACT(LAM_SITE_IN_STEP, use->site)))
-            learn(LAM_FACT(LAM_SITE_FOUND, use->site, step));
-        if (!is_known(LAM_FACT(LAM_SITE_FOUND, use->site, step))) {
-            learn(LAM_FACT(LAM_SITE_RECURS, use->site));
-            if (has_turned)
-                learn(LAM_FACT(LAM_SITE_ROAMS, use->site));
+        learn(LAM_FACT(LAM_COMM_IN_STEP, sample->comm_hash));
+        if (!is_known(LAM_FACT(LAM_SITE_IN_STEP, sample->site)))
+            learn(LAM_FACT(LAM_SITE_FOUND, sample->site, step));
+        if (!is_known(LAM_FACT(LAM_SITE_FOUND, sample->site, step))) {
+            learn(LAM_FACT(LAM_SITE_RECURS, sample->site));
+            if (is_new_comm)
+                learn(LAM_FACT(LAM_SITE_ROAMS, sample->site));
         }
     }
-    note_site(use);
+    note_site(sample);
 }
 
 void lam_usage_note_receive(const struct lam_envelope *wanted, const struct lam_comm *comm)
@@ -179,11 +181,11 @@ void lam_usage_note_receive(const struct lam_envelope *wanted, const struct lam_
     const struct lam_envelope *logged = lam_audit_find_logged(wanted);
     if (!logged && !lam_usage_is_sampled())
         return;
-    struct lam_use use = identify(comm);
+    struct lam_sample sample = identify(comm);
     if (logged)
-        lam_audit_delivery(&use, logged);
+        lam_audit_delivery(&sample, logged);
     if (lam_usage_is_sampled())
-        note_receive(&use);
+        note_receive(&sample);
     lam_cr_review_subscriptions();
 }
 

@@ -36,7 +36,7 @@ struct lam_fact {
 #define LAM_FACT(statement, ...) ((struct lam_fact){statement, {__VA_ARGS__}})
 
 /* One of the program's sends, receives or matching probes, as it starts. */
-struct lam_use {
+struct lam_sample {
     const struct lam_comm *comm;
     uint64_t site, comm_hash;
     uint64_t checksum; /* Of the start of a message that is sent in the prologue. */

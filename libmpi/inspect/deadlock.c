@@ -8,9 +8,11 @@
 #include "libmpi/observer/needs.h"
 #include "libmpi/observer/site.h"
 #include "rpi/engine/inspect.h"
+#include "rpi/engine/lock.h"
 #include "rpi/engine/progress_thread.h"
 #include "rpi/engine/wait.h"
 
+#include <assert.h>
 #include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -207,6 +209,7 @@ static enum lam_excuse find_excuse(struct lam_snapshot *snapshot, const struct l
 
 void lam_inspect_needs(struct lam_snapshot *snapshot)
 {
+    assert(lam_engine_is_held(&lam_engine));
     struct lam_standing *standing = &snapshot->standing;
     const struct lam_wait *wait = lam_wait_long(&lam_engine, &standing->wait);
     standing->excuse = find_excuse(snapshot, wait);

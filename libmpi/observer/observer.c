@@ -4,6 +4,8 @@
 #include "libmpi/engine/engine.h"
 #include "rpi/engine/observer.h"
 
+#include <assert.h>
+
 struct lam_observer *lam_observers;
 struct lam_observed lam_observed;
 
@@ -47,6 +49,7 @@ static void review_subscriptions(void)
 
 void lam_observer_subscribe(struct lam_observer *observer, bool subscribed)
 {
+    assert(lam_engine_is_held(&lam_engine));
     if (observer->subscribed == subscribed)
         return;
     if (!observer->listed) {

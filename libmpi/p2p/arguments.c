@@ -15,6 +15,7 @@ int lam_arg_bad_route(struct lam_route route, const struct lam_comm *comm, bool 
 
 int lam_arg_message(const MPI_Message *message, const char *name)
 {
+    /* The name is that of the handle, "*message". Without its star, it is that of the pointer. */
     if (!message)
         return lam_arg_null(name + 1);
     struct lam_object *object;

@@ -2,16 +2,25 @@
 #include "api/p2p.h"
 #include "libmpi/p2p/observed.h"
 
-static inline void wait_for(struct lam_transfer *transfer, struct lam_buffer buffer,
+/* It is out of line, and takes the buffer by address, so that its callers need not keep the buffer
+ * in registers while they start the transfer. */
+static __attribute__((noinline)) void wait_for_pending(struct lam_transfer *transfer,
+                                                       const struct lam_buffer *buffer,
+                                                       struct lam_route route,
+                                                       const struct lam_comm *comm)
+{
+    struct lam_about about = lam_about_message(*buffer, route, comm);
+    if (route.rank == MPI_ANY_SOURCE)
+        lam_wait_for_anyone(transfer, &about);
+    else
+        lam_wait_for_pending(transfer, &about);
+}
+
+static inline void wait_for(struct lam_transfer *transfer, const struct lam_buffer *buffer,
                             struct lam_route route, const struct lam_comm *comm)
 {
-    if (!lam_transfer_done(transfer)) {
-        struct lam_about about = lam_about_message(buffer, route, comm);
-        if (route.rank == MPI_ANY_SOURCE)
-            lam_wait_for_anyone(transfer, &about);
-        else
-            lam_wait_for_pending(transfer, &about);
-    }
+    if (!lam_transfer_done(transfer))
+        wait_for_pending(transfer, buffer, route, comm);
 }
 
 static __attribute__((noinline)) int send_with_flags(struct lam_buffer data, struct lam_route to,
@@ -19,7 +28,7 @@ static __attribute__((noinline)) int send_with_flags(struct lam_buffer data, str
 {
     struct lam_transfer send;
     lam_user_send(&send, data, to, comm, flags);
-    wait_for(&send, data, to, comm);
+    wait_for(&send, &data, to, comm);
     return lam_p2p_result(&send, NULL);
 }
 
@@ -34,7 +43,7 @@ int lam_send(struct lam_buffer data, struct lam_route to, struct lam_comm *comm)
         return send_with_flags(data, to, comm, 0);
     struct lam_transfer send;
     lam_p2p_send(&send, data, to, comm, LAM_LANE_P2P, 0);
-    wait_for(&send, data, to, comm);
+    wait_for(&send, &data, to, comm);
     return lam_p2p_result(&send, NULL);
 }
 
@@ -45,7 +54,7 @@ static __attribute__((cold, noinline)) int receive_observed(struct lam_buffer ro
 {
     struct lam_transfer receive;
     lam_user_receive(&receive, room, from, comm);
-    wait_for(&receive, room, from, comm);
+    wait_for(&receive, &room, from, comm);
     return lam_user_receive_result(&receive, room.type, comm, NULL, status);
 }
 
@@ -56,7 +65,7 @@ int lam_recv(struct lam_buffer room, struct lam_route from, struct lam_comm *com
         return receive_observed(room, from, comm, status);
     struct lam_transfer receive;
     lam_p2p_receive(&receive, room, from, comm, LAM_LANE_P2P);
-    wait_for(&receive, room, from, comm);
+    wait_for(&receive, &room, from, comm);
     return lam_p2p_result(&receive, status);
 }
 
@@ -68,8 +77,8 @@ int lam_sendrecv(struct lam_buffer data, struct lam_route to, struct lam_buffer 
     struct lam_transfer send, receive;
     lam_user_send(&send, data, to, comm, 0);
     lam_user_receive(&receive, room, from, comm);
-    wait_for(&receive, room, from, comm);
-    wait_for(&send, data, to, comm);
+    wait_for(&receive, &room, from, comm);
+    wait_for(&send, &data, to, comm);
     int rc = lam_user_receive_result(&receive, room.type, comm, NULL, status);
     return rc != MPI_SUCCESS ? rc : lam_p2p_result(&send, NULL);
 }

@@ -4,6 +4,7 @@
 #include "libmpi/comm/session.h"
 #include "libmpi/p2p/observed.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 struct lam_bsend_pool {
@@ -13,11 +14,12 @@ struct lam_bsend_pool {
 };
 
 /* A message on its way, or a flush that waits for all the entries before it. */
-struct entry {
+struct bsend_entry {
     struct lam_list link;
     struct lam_bsend_pool *pool;
     struct lam_request *flush;
     struct lam_transfer send;
+    int64_t bytes; /* That it takes of the pool. A send that is refused forgets its length. */
     char data[];
 };
 
@@ -41,7 +43,7 @@ int lam_bsend_attach(struct lam_bsend_pool **pool, void *memory, int64_t bytes)
 
 static void finish_flushes(struct lam_bsend_pool *pool)
 {
-    LAM_LIST_EACH(entry, &pool->entries, struct entry, link) {
+    LAM_LIST_EACH(entry, &pool->entries, struct bsend_entry, link) {
         if (!entry->flush)
             return;
         lam_request_finish(entry->flush);
@@ -52,9 +54,9 @@ static void finish_flushes(struct lam_bsend_pool *pool)
 
 static void sent(struct lam_transfer *send)
 {
-    struct entry *entry = LAM_CONTAINER(send, struct entry, send);
+    struct bsend_entry *entry = LAM_CONTAINER(send, struct bsend_entry, send);
     struct lam_bsend_pool *pool = entry->pool;
-    pool->used -= (int64_t)send->data.bytes;
+    pool->used -= entry->bytes;
     lam_list_remove(&entry->link);
     free(entry);
     finish_flushes(pool);
@@ -68,7 +70,7 @@ int lam_bsend_iflush(struct lam_bsend_pool *pool, struct lam_request **request)
         lam_request_finish(*request);
         return MPI_SUCCESS;
     }
-    struct entry *entry = lam_allocate(1, sizeof *entry);
+    struct bsend_entry *entry = lam_allocate(1, sizeof *entry);
     entry->flush = *request;
     lam_list_append(&pool->entries, &entry->link);
     finish_flushes(pool);
@@ -97,6 +99,7 @@ void lam_bsend_drop(struct lam_bsend_pool **pool)
         return;
     *pool = NULL;
     lam_bsend_flush(dropped);
+    assert(lam_list_empty(&dropped->entries) && dropped->used == 0);
     free(dropped);
 }
 
@@ -124,9 +127,12 @@ int lam_bsend_start(struct lam_buffer data, struct lam_route to, const struct la
     int64_t bytes = lam_buffer_bytes(data);
     struct lam_bsend_pool *pool;
     /* Progress may run a callback, during which another thread can detach the buffer. */
-    while (!(pool = pool_for(comm)) || !has_room(pool, bytes)) {
+    for (;;) {
+        pool = pool_for(comm);
         if (!pool)
             return lam_fail(MPI_ERR_BUFFER, "no buffer is attached: call MPI_Buffer_attach first");
+        if (has_room(pool, bytes))
+            break;
         if (!lam_rpi_progress(&lam_engine))
             return lam_fail(MPI_ERR_BUFFER,
                             "the message has %lld bytes, but only %lld of the attached buffer's "
@@ -134,13 +140,14 @@ int lam_bsend_start(struct lam_buffer data, struct lam_route to, const struct la
                             (long long)bytes, (long long)(pool->bytes - pool->used),
                             (long long)pool->bytes);
     }
-    struct entry *entry = malloc(sizeof *entry + (size_t)bytes);
+    struct bsend_entry *entry = malloc(sizeof *entry + (size_t)bytes);
     if (!entry)
         return lam_fail(MPI_ERR_NO_MEM, "no memory to copy %lld bytes", (long long)bytes);
     struct lam_data source = lam_buffer_data(data);
     lam_data_read(&source, 0, entry->data, (size_t)bytes);
     entry->pool = pool;
     entry->flush = NULL;
+    entry->bytes = bytes;
     lam_list_append(&pool->entries, &entry->link);
     pool->used += bytes;
 
@@ -152,6 +159,7 @@ int lam_bsend_start(struct lam_buffer data, struct lam_route to, const struct la
     if (LAM_UNLIKELY(lam_observed.messages))
         lam_observe_send(data, to, comm);
     lam_p2p_send(&entry->send, copy, to, comm, LAM_LANE_P2P, 0);
+    /* The program's send is complete, even while the copy is still on its way. */
     *receipt = entry->send;
     if (!lam_transfer_done(receipt))
         receipt->outcome = LAM_SUCCEEDED;

@@ -20,9 +20,10 @@ static __attribute__((cold)) bool is_interrupted(const struct lam_request *reque
            (request->ops != &lam_receive_ops || lam_receive_is_posted(&request->transfer));
 }
 
-/* A message that has come already still counts for such a receive. A call reads those first and no
- * later, so that the requests which it has found ripe stay so. */
-static inline void begin_call(void)
+/* Begins each wait and test, by sending what has been held back for a burst. After a failure it
+ * also reads the messages that have come, since those still count for an interrupted receive. That
+ * is done only here, so that a request which the call has found completable stays so. */
+static inline void catch_up(void)
 {
     lam_rpi_flush(&lam_engine);
     if (LAM_UNLIKELY(lam_any_failure))
@@ -30,7 +31,7 @@ static inline void begin_call(void)
 }
 
 /* Whether a wait for the request would return. */
-static inline bool is_ripe(const struct lam_request *request)
+static inline bool is_completable(const struct lam_request *request)
 {
     return lam_transfer_done(&request->transfer) ||
            (LAM_UNLIKELY(lam_any_failure) && is_interrupted(request));
@@ -53,6 +54,7 @@ static inline int result_of(struct lam_request *request, MPI_Status *status)
     return LAM_LIKELY(rc == MPI_SUCCESS) ? rc : lam_request_blame(request, rc);
 }
 
+/* A search through the requests of a wait or a test. */
 struct scan {
     const struct lam_requests *requests;
     int at;
@@ -75,7 +77,7 @@ static void explain_all(void *subject, struct lam_needs *needs)
 
 /* The rank that hears of a death may be the one that all others wait for, so it must not go on
  * waiting for its other requests. */
-static __attribute__((cold)) bool any_has_met_death(const struct lam_requests *requests)
+static __attribute__((cold)) bool any_has_failed_peer(const struct lam_requests *requests)
 {
     for (int i = 0; i < requests->count; i++) {
         const struct lam_request *request = active_at(requests, i);
@@ -91,7 +93,7 @@ static bool first_is_done(void *subject)
 {
     const struct scan *scan = subject;
     return lam_transfer_done(&scan->first_active->transfer) ||
-           (LAM_UNLIKELY(lam_any_failure) && any_has_met_death(scan->requests));
+           (LAM_UNLIKELY(lam_any_failure) && any_has_failed_peer(scan->requests));
 }
 
 /* The error of a request that a death leaves pending. */
@@ -144,12 +146,12 @@ struct results {
     int count;
     int rc;
     bool has_cause; /* The message names a request that has failed, not one left pending. */
-    bool met_death;
+    bool peer_failed;
 };
 
 static __attribute__((cold)) void note_failure(struct results *results, int i, int rc)
 {
-    results->met_death |= rc == MPIX_ERR_PROC_FAILED || rc == MPIX_ERR_PROC_FAILED_PENDING;
+    results->peer_failed |= rc == MPIX_ERR_PROC_FAILED || rc == MPIX_ERR_PROC_FAILED_PENDING;
     if (!results->has_cause)
         results->rc = lam_fail(MPI_ERR_IN_STATUS, "request %d failed: %s", i, lam_error_text(rc));
     results->has_cause |= rc != MPI_ERR_PENDING;
@@ -162,7 +164,7 @@ static __attribute__((noinline)) void complete_into(struct results *results,
 {
     MPI_Status *status = results->statuses ? &results->statuses[results->count] : NULL;
     const struct lam_request *left =
-        LAM_UNLIKELY(results->met_death) ? active_at(requests, i) : NULL;
+        LAM_UNLIKELY(results->peer_failed) ? active_at(requests, i) : NULL;
     int rc = left && !lam_transfer_done(&left->transfer) ? fail_as_pending(left)
                                                          : complete(requests, i, status);
     if (LAM_UNLIKELY(rc != MPI_SUCCESS))
@@ -174,7 +176,7 @@ static __attribute__((noinline)) void complete_into(struct results *results,
 
 int lam_wait(struct lam_requests requests, MPI_Status *status)
 {
-    begin_call();
+    catch_up();
     return complete(&requests, 0, status);
 }
 
@@ -202,6 +204,7 @@ static inline bool complete_plainly(MPI_Request *handle, MPI_Status *status)
 static int complete_all(struct lam_requests requests, MPI_Status *statuses)
 {
     struct results results = {.statuses = statuses, .rc = MPI_SUCCESS};
+    /* Observers hear of a receive from its `result`, which the plain case skips. */
     bool plain = !requests.keep && !lam_observed.messages;
     for (int i = 0; i < requests.count; i++) {
         if (LAM_LIKELY(plain &&
@@ -215,7 +218,7 @@ static int complete_all(struct lam_requests requests, MPI_Status *statuses)
 
 int lam_waitall(struct lam_requests requests, MPI_Status *statuses)
 {
-    begin_call();
+    catch_up();
     return complete_all(requests, statuses);
 }
 
@@ -226,7 +229,7 @@ static bool all_done(void *subject)
     for (; scan->at < scan->requests->count; scan->at++) {
         const struct lam_request *request = active_at(scan->requests, scan->at);
         if (request && !lam_transfer_done(&request->transfer))
-            return LAM_UNLIKELY(lam_any_failure) && any_has_met_death(scan->requests);
+            return LAM_UNLIKELY(lam_any_failure) && any_has_failed_peer(scan->requests);
     }
     return true;
 }
@@ -238,7 +241,7 @@ static bool any_done(void *subject)
     scan->first_active = NULL;
     for (scan->at = 0; scan->at < scan->requests->count; scan->at++) {
         struct lam_request *request = active_at(scan->requests, scan->at);
-        if (request && is_ripe(request))
+        if (request && is_completable(request))
             return true;
         if (!scan->first_active)
             scan->first_active = request;
@@ -249,18 +252,18 @@ static bool any_done(void *subject)
 
 static void wait_for_any(struct scan *scan)
 {
-    begin_call();
+    catch_up();
     if (!any_done(scan))
         lam_wait_explained(any_done, scan, &scan->first_active->about, explain_any);
 }
 
 static bool test(bool (*ready)(void *scan), struct scan *scan)
 {
-    begin_call();
+    catch_up();
     return lam_rpi_test(&lam_engine, ready, scan);
 }
 
-/* Lowers a test's flag if its error has left a request pending. */
+/* Clears a test's flag if its error has left a request pending. */
 static int conclude_test(int rc, const struct lam_requests *requests, int *flag)
 {
     for (int i = 0; LAM_UNLIKELY(rc != MPI_SUCCESS) && i < requests->count; i++)
@@ -303,7 +306,8 @@ int lam_testany(struct lam_requests requests, int *index, int *flag, MPI_Status 
     *index = MPI_UNDEFINED;
     *flag = test(any_done, &scan);
     int rc = *flag ? complete_any(&scan, index, status) : MPI_SUCCESS;
-    *flag &= rc != MPIX_ERR_PROC_FAILED_PENDING;
+    if (rc == MPIX_ERR_PROC_FAILED_PENDING)
+        *flag = false;
     return rc;
 }
 
@@ -315,7 +319,7 @@ static int complete_some(const struct scan *scan, int *count, int *indices, MPI_
     struct results results = {.statuses = statuses, .rc = MPI_SUCCESS};
     for (int i = scan->at; i < scan->requests->count; i++) {
         const struct lam_request *request = active_at(scan->requests, i);
-        if (request && is_ripe(request)) {
+        if (request && is_completable(request)) {
             indices[results.count] = i;
             complete_into(&results, scan->requests, i);
         }

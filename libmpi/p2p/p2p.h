@@ -5,6 +5,8 @@
 #include "libmpi/datatype/buffer.h"
 #include "rpi/engine/transfer.h"
 
+#include <assert.h>
+
 /* A rank of comm->remote, and a tag that is not negative. Either may be a wildcard in a receive,
  * and the rank may be MPI_PROC_NULL. */
 struct lam_route {
@@ -65,6 +67,7 @@ LAM_ALWAYS_INLINE void lam_p2p_receive_in_open_lane(struct lam_transfer *transfe
                                                     struct lam_buffer room, struct lam_route from,
                                                     const struct lam_comm *comm, enum lam_lane lane)
 {
+    assert(from.rank != MPI_PROC_NULL);
     transfer->data = lam_buffer_data(room);
     lam_rpi_receive(&lam_engine, transfer, lam_p2p_want(&transfer->envelope, from, comm, lane));
 }

@@ -9,14 +9,14 @@
 
 #include <stdlib.h>
 
-struct plan {
+struct partition_plan {
     uint64_t context, partition_bytes, partitions;
 };
 
 /* A plan on its way. It may outlive its request. */
-struct delivery {
+struct plan_delivery {
     struct lam_transfer transfer;
-    struct plan plan;
+    struct partition_plan plan;
     struct lam_request *request;
 };
 
@@ -31,12 +31,12 @@ struct partitioned {
     bool sending;
     int partitions; /* As this side counts them. */
     struct lam_data whole;
-    struct delivery *delivery; /* NULL once the plan is through. */
-    struct plan plan;
-    struct part *parts; /* One for each of the sender's partitions. */
-    uint64_t pending;
-    const struct lam_transfer *failed;
-    struct lam_transfer failed_plan;
+    struct plan_delivery *delivery; /* NULL once the plan is through. */
+    struct partition_plan plan;
+    struct part *parts;                /* One for each of the sender's partitions. */
+    uint64_t pending;                  /* Parts that are not done. */
+    const struct lam_transfer *failed; /* A part that has failed, `failed_plan`, or NULL. */
+    struct lam_transfer failed_plan;   /* Unlike that of a part, its failure is for good. */
 };
 
 static void part_done(struct lam_transfer *transfer)
@@ -102,7 +102,7 @@ static int start(struct lam_request *request)
 
 static void plan_delivered(struct lam_transfer *transfer)
 {
-    struct delivery *delivery = LAM_CONTAINER(transfer, struct delivery, transfer);
+    struct plan_delivery *delivery = LAM_CONTAINER(transfer, struct plan_delivery, transfer);
     struct lam_request *request = delivery->request;
     if (request) {
         struct partitioned *state = request->state;
@@ -160,16 +160,19 @@ static struct lam_request *create(struct lam_partitioned_buffer buffer, struct l
     static uint64_t plans_made;
     struct lam_request *request =
         lam_request_create(&ops, lam_about_message(buffer.whole, route, comm), true);
-    struct partitioned *state = request->state = lam_allocate(1, sizeof *state);
+    struct partitioned *state = lam_allocate(1, sizeof *state);
+    request->state = state;
     state->sending = sending;
     state->partitions = buffer.partitions;
     state->whole = lam_buffer_data(buffer.whole);
     if (sending) {
-        state->plan = (struct plan){comm->context + ++plans_made * 0x9e3779b97f4a7c15U,
+        state->plan =
+            (struct partition_plan){comm->context + ++plans_made * 0x9e3779b97f4a7c15U,
                                     state->whole.bytes / (uint64_t)LAM_MAX(buffer.partitions, 1),
                                     (uint64_t)buffer.partitions};
     }
-    struct delivery *delivery = state->delivery = lam_allocate(1, sizeof *delivery);
+    struct plan_delivery *delivery = lam_allocate(1, sizeof *delivery);
+    state->delivery = delivery;
     delivery->plan = state->plan;
     delivery->request = request;
     struct lam_buffer plan = lam_buffer_of_bytes(&delivery->plan, sizeof delivery->plan);
@@ -241,22 +244,22 @@ int lam_pready_list(int count, const int *partitions, struct lam_request *reques
     return rc;
 }
 
-struct question {
+struct arrival_query {
     const struct lam_request *request;
     uint64_t partition;
 };
 
 static bool has_arrived(void *subject)
 {
-    const struct question *question = subject;
-    const struct partitioned *state = question->request->state;
-    if (lam_transfer_done(&question->request->transfer))
+    const struct arrival_query *query = subject;
+    const struct partitioned *state = query->request->state;
+    if (lam_transfer_done(&query->request->transfer))
         return true;
     uint64_t bytes = state->whole.bytes / (uint64_t)state->partitions;
     uint64_t part_bytes = state->plan.partition_bytes;
     if (state->delivery || part_bytes == 0)
         return false;
-    uint64_t start = question->partition * bytes;
+    uint64_t start = query->partition * bytes;
     for (uint64_t i = start / part_bytes;
          i < state->plan.partitions && i * part_bytes < start + bytes; i++)
         if (!lam_transfer_done(&state->parts[i].transfer))
@@ -270,6 +273,6 @@ int lam_parrived(struct lam_request *request, int partition, bool *flag)
     if (rc == MPI_SUCCESS)
         *flag = !request || !request->active ||
                 lam_rpi_test(&lam_engine, has_arrived,
-                             &(struct question){request, (uint64_t)partition});
+                             &(struct arrival_query){request, (uint64_t)partition});
     return rc;
 }

@@ -2,6 +2,9 @@
 #pragma once
 
 #include "libmpi/p2p/wait.h"
+#include "rpi/engine/lock.h"
+
+#include <assert.h>
 
 struct lam_request;
 
@@ -69,6 +72,7 @@ struct lam_request *lam_request_allocate(void);
 static inline struct lam_request *lam_request_create(const struct lam_request_ops *ops,
                                                      struct lam_about about, bool persistent)
 {
+    assert(lam_engine_is_held(&lam_engine));
     struct lam_request *request = lam_spare_requests;
     if (LAM_UNLIKELY(!request))
         request = lam_request_allocate();

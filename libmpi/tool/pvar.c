@@ -30,7 +30,8 @@ struct lam_pvar_session {
     MPI_T_pvar_session handle;
 };
 
-struct reading {
+/* What an MPI_T_pvar_handle stands for. */
+struct pvar_reading {
     struct lam_list link;
     MPI_T_pvar_handle handle;
     const struct pvar *pvar;
@@ -129,7 +130,7 @@ struct lam_pvar_session *lam_pvar_session_find(MPI_T_pvar_session handle)
 
 static void destroy_session(struct lam_pvar_session *session)
 {
-    LAM_LIST_EACH(reading, &session->readings, struct reading, link)
+    LAM_LIST_EACH(reading, &session->readings, struct pvar_reading, link)
         free(reading);
     lam_list_remove(&session->link);
     free(session);
@@ -154,7 +155,7 @@ int lam_t_pvar_session_free(MPI_T_pvar_session *handle)
 int lam_t_pvar_handle_alloc(struct lam_pvar_session *session, int index, MPI_T_pvar_handle *handle,
                             int *count)
 {
-    struct reading *reading = lam_allocate(1, sizeof *reading);
+    struct pvar_reading *reading = lam_allocate(1, sizeof *reading);
     reading->pvar = &pvars[index];
     lam_list_append(&session->readings, &reading->link);
     *handle = reading->handle = new_handle();
@@ -162,7 +163,7 @@ int lam_t_pvar_handle_alloc(struct lam_pvar_session *session, int index, MPI_T_p
     return MPI_SUCCESS;
 }
 
-static struct reading *updated(struct reading *reading)
+static struct pvar_reading *updated(struct pvar_reading *reading)
 {
     uint64_t now = recorded(reading->pvar);
     if (reading->running)
@@ -172,9 +173,9 @@ static struct reading *updated(struct reading *reading)
 }
 
 /* The session's reading with this handle, brought up to date; or NULL. */
-static struct reading *find_reading(struct lam_pvar_session *session, MPI_T_pvar_handle handle)
+static struct pvar_reading *find_reading(struct lam_pvar_session *session, MPI_T_pvar_handle handle)
 {
-    LAM_LIST_EACH(reading, &session->readings, struct reading, link)
+    LAM_LIST_EACH(reading, &session->readings, struct pvar_reading, link)
         if (reading->handle == handle)
             return updated(reading);
     return NULL;
@@ -182,7 +183,7 @@ static struct reading *find_reading(struct lam_pvar_session *session, MPI_T_pvar
 
 int lam_t_pvar_handle_free(struct lam_pvar_session *session, MPI_T_pvar_handle *handle)
 {
-    struct reading *reading = find_reading(session, *handle);
+    struct pvar_reading *reading = find_reading(session, *handle);
     if (!reading)
         return MPI_T_ERR_INVALID_HANDLE;
     lam_list_remove(&reading->link);
@@ -197,7 +198,7 @@ int lam_t_pvar_act(struct lam_pvar_session *session, MPI_T_pvar_handle handle,
     bool all = handle == MPI_T_PVAR_ALL_HANDLES;
     if (!all && !find_reading(session, handle))
         return MPI_T_ERR_INVALID_HANDLE;
-    LAM_LIST_EACH(reading, &session->readings, struct reading, link) {
+    LAM_LIST_EACH(reading, &session->readings, struct pvar_reading, link) {
         if (!all && reading->handle != handle)
             continue;
         if (action == LAM_PVAR_RESET)
@@ -212,7 +213,7 @@ int lam_t_pvar_act(struct lam_pvar_session *session, MPI_T_pvar_handle handle,
 static int exchange(struct lam_pvar_session *session, MPI_T_pvar_handle handle,
                     unsigned long long *old, const unsigned long long *new)
 {
-    struct reading *reading = find_reading(session, handle);
+    struct pvar_reading *reading = find_reading(session, handle);
     if (!reading)
         return MPI_T_ERR_INVALID_HANDLE;
     LAM_TOOL_GIVE(old, reading->value);

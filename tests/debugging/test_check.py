@@ -55,6 +55,17 @@ def test_a_program_that_needs_buffering_deadlocks_only_under_check(lam):
     assert "waits for its receive, as every send does under --check" in report
 
 
+def test_a_blocking_collective_does_not_match_a_nonblocking_one_under_check(lam):
+    report = start(lam, "other_form", "--check", "--deadlock=abort").finish(125).err
+    assert "deadlock: 2 of 2 ranks" in report
+
+
+def test_a_job_can_be_checked_and_profiled_at_once(lam):
+    report = start(lam, "other_type", "--check", "--profile").finish(1).err
+    assert "the datatypes differ: rank 0 sent 25 MPI_INT" in report
+    assert re.search(r"^ *MPI_Send +3 ", report, re.MULTILINE)
+
+
 @pytest.mark.parametrize("name", ["heat", "hello"])
 def test_correct_examples_pass_the_check(lam, name):
     assert lam.run("mpirun", "--check", "-np", 3, program(f"examples/{name}")).err == ""

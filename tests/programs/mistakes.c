@@ -95,6 +95,16 @@ static void other_collective(void)
         MPI_Scatter(NULL, 1, MPI_INT, numbers, 1, MPI_INT, 0, WORLD);
 }
 
+static void other_form(void)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (rank == 0)
+        MPI_Barrier(WORLD);
+    else
+        MPI_Ibarrier(WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
 static void request_left(void)
 {
     MPI_Request request;
@@ -197,7 +207,7 @@ int main(int argc, char **argv)
         CASE(other_size),        CASE(other_collective), CASE(no_data_on_one_rank),
         CASE(request_left),      CASE(message_left),     CASE(on_show),
         CASE(traffic),           CASE(overflow),         CASE(crash),
-        CASE(outlives_a_signal),
+        CASE(outlives_a_signal), CASE(other_form),
     };
     (void)argc;
     if (strcmp(argv[1], "early_message") == 0)

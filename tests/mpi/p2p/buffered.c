@@ -89,12 +89,30 @@ static void a_communicator_uses_its_own_buffer(void)
     MPI_Comm_free(&comm);
 }
 
+static void a_send_on_a_revoked_communicator_takes_no_room(void)
+{
+    MPI_Comm revoked;
+    void *detached;
+    int bytes;
+    expect_errors();
+    MPI_Comm_dup(WORLD, &revoked);
+    MPIX_Comm_revoke(revoked);
+    MPI_Buffer_attach(room, ROOM);
+    for (int i = 0; i < 3; i++)
+        CHECK_ERROR(send_and_forget(revoked, 0), MPIX_ERR_REVOKED, "has been revoked");
+    CHECK_EQ(send_and_forget(WORLD, 6), MPI_SUCCESS);
+    receive_and_check(WORLD, 6);
+    MPI_Buffer_detach(&detached, &bytes);
+    MPI_Comm_free(&revoked);
+}
+
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
         CASE(the_buffer_limits_what_is_on_its_way),
         CASE(a_flush_covers_only_earlier_messages),
         CASE(a_communicator_uses_its_own_buffer),
+        CASE(a_send_on_a_revoked_communicator_takes_no_room),
     };
     return run_cases(argc, argv, cases, LENGTH(cases));
 }
