@@ -178,8 +178,8 @@ def test_the_place_is_the_first_outside_laminas_libraries(lam):
               "void probe(void) { MPI_Probe(0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE); }\n")
     lam.write("user.c", "#include <mpi.h>\nvoid probe(void);\nint main(void) { MPI_Init(0, 0);\n"
               "probe();\n}\n")
-    lam.run("mpicc", "-g", "-shared", "-fPIC", "binding.c", "-o", "libmpifort_like.so")
-    lam.run("mpicc", "-g", "user.c", lam.work / "libmpifort_like.so", "-o", "user")
+    lam.run("mpicc", "-g", "-shared", "-fPIC", "binding.c", "-o", "libarmci_like.so")
+    lam.run("mpicc", "-g", "user.c", lam.work / "libarmci_like.so", "-o", "user")
     assert " at user.c:4\n" in lam.run("mpirun", "-np", 1, "./user", status=DEADLOCKED).err
 
 
