@@ -179,7 +179,7 @@ void lam_leader_credit(struct lam_leader_job *job, int part)
     *owed_bytes = 0;
 }
 
-void lam_leader_relay(const struct lam_leader_job *job, enum lam_message type,
+void lam_leader_relay(const struct lam_leader_job *job, enum lam_message_type type,
                       const struct lam_wire *message)
 {
     const struct lam_client *client = job->run->client;

@@ -85,7 +85,7 @@ uint64_t lam_leader_round_id(const struct lam_leader_job *job);
 bool lam_leader_is_present(const struct lam_leader_job *job, struct lam_name process);
 
 /* Sends mpirun the job's id and what `message` has not yet read. */
-void lam_leader_relay(const struct lam_leader_job *job, enum lam_message type,
+void lam_leader_relay(const struct lam_leader_job *job, enum lam_message_type type,
                       const struct lam_wire *message);
 
 /* Sends mpirun a note (liblam/protocol/note.h), and destroys it. */

@@ -19,7 +19,7 @@ struct lam_greeting lam_greeting_ours(void);
 /* Fails, saying what differs, unless the other end speaks as we do. */
 int lam_greeting_check(const struct lam_greeting *theirs, struct lam_error *error);
 
-enum lam_message {
+enum lam_message_type {
     /* From a daemon, to close a request. These two keep their numbers in all versions. */
     LAM_REPLY,
     LAM_REFUSAL, /* text */

@@ -25,7 +25,7 @@ struct lam_wire {
 /* Precedes each message on a connection. */
 struct lam_wire_header {
     uint32_t length; /* Of the message alone. */
-    uint32_t type;   /* enum lam_message */
+    uint32_t type;   /* enum lam_message_type */
 };
 
 enum { LAM_WIRE_MAX = 16 << 20 };

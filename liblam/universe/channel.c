@@ -79,8 +79,8 @@ void lam_channel_close(struct lam_channel *channel)
     channel->socket = -1;
 }
 
-int lam_channel_send(struct lam_channel *channel, enum lam_message type, struct lam_wire *message,
-                     struct lam_error *error)
+int lam_channel_send(struct lam_channel *channel, enum lam_message_type type,
+                     struct lam_wire *message, struct lam_error *error)
 {
     size_t length = message ? message->length - message->at : 0;
     struct lam_wire_header header = {.length = length, .type = type};
@@ -94,7 +94,7 @@ int lam_channel_send(struct lam_channel *channel, enum lam_message type, struct 
     return rc;
 }
 
-int lam_channel_send_descriptors(int socket, enum lam_message type, int64_t number,
+int lam_channel_send_descriptors(int socket, enum lam_message_type type, int64_t number,
                                  const int *descriptors, size_t count)
 {
     assert(count > 0 && count <= LAM_CHANNEL_PASSED);
@@ -140,8 +140,8 @@ int lam_channel_receive(struct lam_channel *channel, struct lam_wire *message,
     return -1;
 }
 
-int lam_channel_call(struct lam_channel *channel, enum lam_message type, struct lam_wire *message,
-                     struct lam_error *error)
+int lam_channel_call(struct lam_channel *channel, enum lam_message_type type,
+                     struct lam_wire *message, struct lam_error *error)
 {
     /* A daemon that has closed may have said why. */
     if (lam_channel_send(channel, type, message, error) < 0 && !channel->lost)

@@ -22,12 +22,12 @@ int lam_channel_greet(struct lam_channel *channel, int socket, struct lam_error 
 void lam_channel_close(struct lam_channel *channel);
 
 /* Sends `message` and destroys it. NULL is an empty message. */
-int lam_channel_send(struct lam_channel *channel, enum lam_message type, struct lam_wire *message,
-                     struct lam_error *error);
+int lam_channel_send(struct lam_channel *channel, enum lam_message_type type,
+                     struct lam_wire *message, struct lam_error *error);
 
 /* Sends a message of one number on a local socket, with up to LAM_CHANNEL_PASSED descriptors, which
  * stay the caller's. Fails with errno set. */
-int lam_channel_send_descriptors(int socket, enum lam_message type, int64_t number,
+int lam_channel_send_descriptors(int socket, enum lam_message_type type, int64_t number,
                                  const int *descriptors, size_t count);
 
 /* Waits for a message and returns its type. A refusal is returned as an error. The caller destroys
@@ -37,8 +37,8 @@ int lam_channel_receive(struct lam_channel *channel, struct lam_wire *message,
                         struct lam_error *error);
 
 /* Sends `message` and replaces it with the reply. NULL is an empty message, and drops the reply. */
-int lam_channel_call(struct lam_channel *channel, enum lam_message type, struct lam_wire *message,
-                     struct lam_error *error);
+int lam_channel_call(struct lam_channel *channel, enum lam_message_type type,
+                     struct lam_wire *message, struct lam_error *error);
 
 struct lam_question {
     enum lam_service service;

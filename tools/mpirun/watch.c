@@ -52,7 +52,7 @@ static struct {
     bool failed, stopped, rejected;
 } watch;
 
-static void tell(enum lam_message type, struct lam_wire *message)
+static void tell(enum lam_message_type type, struct lam_wire *message)
 {
     /* If the daemon is gone, the next read finds that out. */
     struct lam_error ignored;
