@@ -8,7 +8,6 @@
 #include "libmpi/observer/needs.h"
 #include "libmpi/observer/site.h"
 #include "rpi/engine/inspect.h"
-#include "rpi/engine/lock.h"
 #include "rpi/engine/progress_thread.h"
 #include "rpi/engine/wait.h"
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "libmpi/p2p/wait.h"
-#include "rpi/engine/lock.h"
 
 #include <assert.h>
 
