@@ -56,9 +56,9 @@ static int run(struct lam_agent *agent, const struct lam_boot_ops *ops, const ch
 }
 
 int lam_agent_start(struct lam_agent *agent, const struct lam_boot_ops *ops,
-                    const struct lam_boot_target *errand, int input, struct lam_error *error)
+                    const struct lam_boot_target *target, int input, struct lam_error *error)
 {
-    const char **words = ops->command(errand, error);
+    const char **words = ops->command(target, error);
     int rc = words ? run(agent, ops, words, input, error) : -1;
     lam_texts_destroy(words);
     return rc;

@@ -14,7 +14,7 @@ struct lam_agent {
 
 /* `input` is its standard input, or -1 for a new socket. */
 int lam_agent_start(struct lam_agent *agent, const struct lam_boot_ops *ops,
-                    const struct lam_boot_target *errand, int input, struct lam_error *error);
+                    const struct lam_boot_target *target, int input, struct lam_error *error);
 
 /* Closes its input, gives it `patience_ms` to end, and then kills it. Returns its exit status. */
 int lam_agent_end(struct lam_agent *agent, int patience_ms);

@@ -10,44 +10,44 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-int lam_boot_children(struct lam_local *local, const struct lam_boot_config *order, int parent,
+int lam_boot_children(struct lam_local *local, const struct lam_boot_config *config, int parent,
                       const struct lam_progress *progress, struct lam_error *error)
 {
-    const struct lam_universe *universe = &order->universe;
+    const struct lam_universe *universe = &config->universe;
     int64_t first = (int64_t)parent * universe->fanout + 1;
     if (first >= universe->count)
         return 0;
-    struct lam_boot_config theirs = *order;
+    struct lam_boot_config theirs = *config;
     if (lam_boot_config_locate_parent(&theirs, &local->channel, universe->nodes[parent].id, error) <
         0)
-        return lam_boot_launch_blame(order, parent, error);
+        return lam_boot_launch_blame(config, parent, error);
     return lam_boot_launch(&theirs, (int)first,
                            (int)LAM_MIN(first + universe->fanout, universe->count), progress,
                            error);
 }
 
 /* Builds the same tree, but makes every login from here. */
-static int boot_all(struct lam_local *local, const struct lam_boot_config *order,
+static int boot_all(struct lam_local *local, const struct lam_boot_config *config,
                     const struct lam_progress *progress, struct lam_error *error)
 {
-    struct lam_boot_config part = *order;
+    struct lam_boot_config part = *config;
     part.universe.count = 1;
-    for (int parent = 0; part.universe.count < order->universe.count; parent++) {
+    for (int parent = 0; part.universe.count < config->universe.count; parent++) {
         part.universe.count =
-            LAM_MIN(part.universe.count + order->universe.fanout, order->universe.count);
+            LAM_MIN(part.universe.count + config->universe.fanout, config->universe.count);
         if (lam_boot_children(local, &part, parent, progress, error) < 0)
             return -1;
     }
     return 0;
 }
 
-int lam_boot_start_here(struct lam_local *local, const struct lam_boot_config *order,
+int lam_boot_start_here(struct lam_local *local, const struct lam_boot_config *config,
                         struct lam_error *error)
 {
     lam_session_remove_all_dead();
-    if (!order->universe.temporary && lam_local_make_way(&order->universe, error) < 0)
+    if (!config->universe.temporary && lam_local_make_way(&config->universe, error) < 0)
         return -1;
-    return lam_local_start(local, order, error);
+    return lam_local_start(local, config, error);
 }
 
 /* Each answer travels behind the news of its node's arrival, so afterwards our table is whole. */
@@ -64,55 +64,57 @@ static int commit(struct lam_local *local, const struct lam_universe *universe,
     return rc;
 }
 
-static bool has_steps(const struct lam_boot_config *order)
+static bool has_steps(const struct lam_boot_config *config)
 {
     struct lam_error ignored;
-    const struct lam_boot_ops *ops = lam_boot_module(order, &ignored);
+    const struct lam_boot_ops *ops = lam_boot_module(config, &ignored);
     return ops && lam_boot_has_steps(ops);
 }
 
 /* Lets a universe outlast the command that booted it, but not a scheduler's job. The daemon here is
  * in no step, and may not even be on one of the job's hosts, so a step becomes its owner. */
-static int let_go(struct lam_local *local, const struct lam_boot_config *order,
+static int let_go(struct lam_local *local, const struct lam_boot_config *config,
                   const struct lam_progress *progress, struct lam_error *error)
 {
-    return has_steps(order) ? lam_boot_launch_tether(order, local->channel.socket, progress, error)
-                            : lam_channel_call(&local->channel, LAM_RELEASE, NULL, error);
+    return has_steps(config)
+               ? lam_boot_launch_tether(config, local->channel.socket, progress, error)
+               : lam_channel_call(&local->channel, LAM_RELEASE, NULL, error);
 }
 
-static int try_boot(struct lam_local *local, const struct lam_boot_config *order,
+static int try_boot(struct lam_local *local, const struct lam_boot_config *config,
                     bool all_from_here, const struct lam_progress *progress,
                     struct lam_error *error)
 {
-    if (lam_boot_start_here(local, order, error) < 0)
+    if (lam_boot_start_here(local, config, error) < 0)
         return -1;
     if (progress->finished)
-        progress->finished(&order->universe.nodes[0]);
-    int rc = all_from_here ? boot_all(local, order, progress, error)
-                           : lam_boot_children(local, order, 0, progress, error);
-    if (rc == 0 && commit(local, &order->universe, error) == 0 &&
-        (order->universe.temporary || let_go(local, order, progress, error) == 0))
+        progress->finished(&config->universe.nodes[0]);
+    int rc = all_from_here ? boot_all(local, config, progress, error)
+                           : lam_boot_children(local, config, 0, progress, error);
+    if (rc == 0 && commit(local, &config->universe, error) == 0 &&
+        (config->universe.temporary || let_go(local, config, progress, error) == 0))
         return 0;
     struct lam_error ignored;
     lam_local_halt(local, true, true, &ignored);
     return rc < 0 ? rc : -1;
 }
 
-int lam_boot(struct lam_local *local, const struct lam_boot_config *order,
+int lam_boot(struct lam_local *local, const struct lam_boot_config *config,
              const struct lam_progress *progress, struct lam_error *error)
 {
-    int rc = try_boot(local, order, order->universe.count > 1 && has_steps(order), progress, error);
+    int rc =
+        try_boot(local, config, config->universe.count > 1 && has_steps(config), progress, error);
     if (rc != LAM_BOOT_FAILED_BELOW)
         return rc;
     /* On many clusters only the node that the user logged in to can log in to the others. */
     if (progress->restarted)
         progress->restarted(error->text);
-    struct lam_boot_config again = *order;
+    struct lam_boot_config again = *config;
     again.universe.id = lam_random() | 1;
     return try_boot(local, &again, true, progress, error) < 0 ? -1 : 0;
 }
 
-static int check_here(const struct lam_boot_config *order, struct lam_error *error)
+static int check_here(const struct lam_boot_config *config, struct lam_error *error)
 {
     char *session = lam_session_path(lam_random() | 1);
     int lock = lam_session_create(session, error);
@@ -122,13 +124,13 @@ static int check_here(const struct lam_boot_config *order, struct lam_error *err
     }
     free(session);
     struct lam_contact addresses;
-    return lock < 0 ? -1 : lam_network_addresses(order->interfaces, &addresses, error);
+    return lock < 0 ? -1 : lam_network_addresses(config->interfaces, &addresses, error);
 }
 
-int lam_boot_check_or_wipe_here(const struct lam_boot_config *order, struct lam_error *error)
+int lam_boot_check_or_wipe_here(const struct lam_boot_config *config, struct lam_error *error)
 {
-    if (order->action == LAM_BOOT_CHECK)
-        return check_here(order, error);
+    if (config->action == LAM_BOOT_CHECK)
+        return check_here(config, error);
     const char **sessions = lam_session_list();
     int rc = 0;
     for (const char **session = sessions; *session; session++)
@@ -138,17 +140,17 @@ int lam_boot_check_or_wipe_here(const struct lam_boot_config *order, struct lam_
     return rc;
 }
 
-int lam_boot_check_or_wipe(const struct lam_boot_config *order, const struct lam_progress *progress,
-                           struct lam_error *error)
+int lam_boot_check_or_wipe(const struct lam_boot_config *config,
+                           const struct lam_progress *progress, struct lam_error *error)
 {
-    int rc = lam_boot_check_or_wipe_here(order, error);
+    int rc = lam_boot_check_or_wipe_here(config, error);
     if (rc < 0) {
-        lam_boot_launch_blame(order, 0, error);
+        lam_boot_launch_blame(config, 0, error);
         if (!progress->failed)
             return -1;
         progress->failed(error->text);
     } else if (progress->finished) {
-        progress->finished(&order->universe.nodes[0]);
+        progress->finished(&config->universe.nodes[0]);
     }
-    return lam_boot_launch(order, 1, order->universe.count, progress, error) < 0 ? -1 : rc;
+    return lam_boot_launch(config, 1, config->universe.count, progress, error) < 0 ? -1 : rc;
 }

@@ -13,7 +13,7 @@
 /* Boots all nodes of a plan, replacing an idle universe unless the new one is temporary. A
  * temporary universe halts when `local` is closed and its jobs have ended. Otherwise `local` is
  * good only for closing. */
-int lam_boot(struct lam_local *local, const struct lam_boot_config *order,
+int lam_boot(struct lam_local *local, const struct lam_boot_config *config,
              const struct lam_progress *progress, struct lam_error *error);
 
 /* Adds a host, as node `id` or, if that is -1, after the highest. Returns the id. */
@@ -25,18 +25,18 @@ int lam_boot_grow(struct lam_local *local, const struct lam_host *host, int id,
 int lam_boot_shrink(struct lam_local *local, int id, struct lam_error *error);
 
 /* Carries out an order whose action is to check or to wipe: here, then on every other node. */
-int lam_boot_check_or_wipe(const struct lam_boot_config *order, const struct lam_progress *progress,
-                           struct lam_error *error);
+int lam_boot_check_or_wipe(const struct lam_boot_config *config,
+                           const struct lam_progress *progress, struct lam_error *error);
 
 /* The steps that the origin and each visited host take alike. */
 
 /* Starts this machine's daemon, in place of an idle one unless the universe is temporary. */
-int lam_boot_start_here(struct lam_local *local, const struct lam_boot_config *order,
+int lam_boot_start_here(struct lam_local *local, const struct lam_boot_config *config,
                         struct lam_error *error);
 
 /* Boots the children of a node that is up. They boot theirs, as far as the order lists them. */
-int lam_boot_children(struct lam_local *local, const struct lam_boot_config *order, int parent,
+int lam_boot_children(struct lam_local *local, const struct lam_boot_config *config, int parent,
                       const struct lam_progress *progress, struct lam_error *error);
 
 /* Checks or wipes this machine alone. */
-int lam_boot_check_or_wipe_here(const struct lam_boot_config *order, struct lam_error *error);
+int lam_boot_check_or_wipe_here(const struct lam_boot_config *config, struct lam_error *error);

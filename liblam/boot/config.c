@@ -7,29 +7,29 @@
 #include <string.h>
 #include <unistd.h>
 
-void lam_boot_config_code(struct lam_wire *wire, struct lam_boot_config *order)
+void lam_boot_config_code(struct lam_wire *wire, struct lam_boot_config *config)
 {
-    lam_wire_code_int(wire, &order->action);
-    lam_wire_code_raw(wire, order->key, sizeof order->key);
-    lam_universe_code(wire, &order->universe);
-    int count = order->universe.count;
-    order->logins = lam_wire_code_array(wire, order->logins, &count, sizeof *order->logins);
+    lam_wire_code_int(wire, &config->action);
+    lam_wire_code_raw(wire, config->key, sizeof config->key);
+    lam_universe_code(wire, &config->universe);
+    int count = config->universe.count;
+    config->logins = lam_wire_code_array(wire, config->logins, &count, sizeof *config->logins);
     for (int slot = 0; slot < count; slot++) {
-        lam_wire_code_text(wire, &order->logins[slot].user);
-        lam_wire_code_text(wire, &order->logins[slot].prefix);
+        lam_wire_code_text(wire, &config->logins[slot].user);
+        lam_wire_code_text(wire, &config->logins[slot].prefix);
     }
-    lam_wire_code_raw(wire, &order->parent, sizeof order->parent);
-    lam_wire_code_text(wire, &order->interfaces);
-    lam_wire_code_raw(wire, &order->ports, sizeof order->ports);
-    lam_wire_code_texts(wire, &order->environment);
-    if (count != order->universe.count || order->parent.count < 0 ||
-        order->parent.count > LAM_NETWORK_ADDRESSES)
+    lam_wire_code_raw(wire, &config->parent, sizeof config->parent);
+    lam_wire_code_text(wire, &config->interfaces);
+    lam_wire_code_raw(wire, &config->ports, sizeof config->ports);
+    lam_wire_code_texts(wire, &config->environment);
+    if (count != config->universe.count || config->parent.count < 0 ||
+        config->parent.count > LAM_NETWORK_ADDRESSES)
         wire->failed = true;
 }
 
-struct lam_wire lam_boot_config_frame(const struct lam_boot_config *order)
+struct lam_wire lam_boot_config_frame(const struct lam_boot_config *config)
 {
-    struct lam_boot_config copy = *order;
+    struct lam_boot_config copy = *config;
     struct lam_wire body = {0};
     lam_boot_config_code(&body, &copy);
     struct lam_greeting greeting = lam_greeting_ours();
@@ -51,7 +51,7 @@ static int read_exactly(int descriptor, void *bytes, size_t length, struct lam_e
     return 0;
 }
 
-int lam_boot_config_read(int descriptor, struct lam_wire *message, struct lam_boot_config *order,
+int lam_boot_config_read(int descriptor, struct lam_wire *message, struct lam_boot_config *config,
                          struct lam_error *error)
 {
     struct lam_greeting greeting;
@@ -66,17 +66,17 @@ int lam_boot_config_read(int descriptor, struct lam_wire *message, struct lam_bo
     message->room = header.length + 1;
     if (read_exactly(descriptor, message->bytes, header.length, error) < 0)
         return -1;
-    memset(order, 0, sizeof *order);
-    lam_boot_config_code(message, order);
+    memset(config, 0, sizeof *config);
+    lam_boot_config_code(message, config);
     return message->failed ? lam_error_set(error, "the order to start is malformed") : 0;
 }
 
-int lam_boot_config_locate_parent(struct lam_boot_config *order, struct lam_channel *channel,
+int lam_boot_config_locate_parent(struct lam_boot_config *config, struct lam_channel *channel,
                                   int id, struct lam_error *error)
 {
     struct lam_wire answer = {0};
     int rc = lam_channel_ask_node(channel, id, LAM_SERVICE_LISTEN, &answer, error);
-    lam_wire_get_raw(&answer, &order->parent, sizeof order->parent);
+    lam_wire_get_raw(&answer, &config->parent, sizeof config->parent);
     lam_wire_destroy(&answer);
     return rc;
 }

@@ -26,15 +26,15 @@ struct lam_boot_config {
     const char **environment; /* The session's name and the boot settings, as NAME=VALUE. */
 };
 
-void lam_boot_config_code(struct lam_wire *wire, struct lam_boot_config *order);
+void lam_boot_config_code(struct lam_wire *wire, struct lam_boot_config *config);
 
-/* Reads a greeting and an order from a pipe or a socket. `order` points into `message`. */
-int lam_boot_config_read(int descriptor, struct lam_wire *message, struct lam_boot_config *order,
+/* Reads a greeting and an order from a pipe or a socket. `config` points into `message`. */
+int lam_boot_config_read(int descriptor, struct lam_wire *message, struct lam_boot_config *config,
                          struct lam_error *error);
 
 /* Has the node `id` listen for children, and makes it the order's parent. */
-int lam_boot_config_locate_parent(struct lam_boot_config *order, struct lam_channel *channel,
+int lam_boot_config_locate_parent(struct lam_boot_config *config, struct lam_channel *channel,
                                   int id, struct lam_error *error);
 
 /* The bytes that lam_boot_config_read() expects. */
-struct lam_wire lam_boot_config_frame(const struct lam_boot_config *order);
+struct lam_wire lam_boot_config_frame(const struct lam_boot_config *config);

@@ -22,16 +22,16 @@ struct lam_progress {
 /* Visits slots `first` up to, but not including, `end`. Fails if any of them did. If only hosts
  * below them failed, every visit runs to its end, so that none can get in a second try's way. */
 enum { LAM_BOOT_FAILED_BELOW = -2 };
-int lam_boot_launch(const struct lam_boot_config *order, int first, int end,
+int lam_boot_launch(const struct lam_boot_config *config, int first, int end,
                     const struct lam_progress *progress, struct lam_error *error);
 
 /* Starts a step that holds the socket `lifeline`, and does nothing else. So the other end learns
  * when the scheduler's job ends, and closing that end ends the step. */
-int lam_boot_launch_tether(const struct lam_boot_config *order, int lifeline,
+int lam_boot_launch_tether(const struct lam_boot_config *config, int lifeline,
                            const struct lam_progress *progress, struct lam_error *error);
 
 /* The visited side's lines. `text` may be NULL. */
 void lam_boot_launch_report(const char *word, const char *text);
 
 /* Puts "cannot boot n1 (oak): " or the like in front of the error, and returns -1. */
-int lam_boot_launch_blame(const struct lam_boot_config *order, int slot, struct lam_error *error);
+int lam_boot_launch_blame(const struct lam_boot_config *config, int slot, struct lam_error *error);

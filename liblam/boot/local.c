@@ -13,14 +13,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-int lam_local_start(struct lam_local *local, const struct lam_boot_config *order,
+int lam_local_start(struct lam_local *local, const struct lam_boot_config *config,
                     struct lam_error *error)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return lam_error_errno(error, "cannot make a socket");
     *local = (struct lam_local){
-        .session = lam_session_path(order->universe.temporary ? order->universe.id : 0)};
+        .session = lam_session_path(config->universe.temporary ? config->universe.id : 0)};
     int rc = lam_channel_greet(&local->channel, ends[0], error);
     struct lam_child child = {.input = ends[1], .output = LAM_CHILD_NULL};
     if (rc == 0 && (local->supervisor = lam_child_start_ours(
@@ -28,7 +28,7 @@ int lam_local_start(struct lam_local *local, const struct lam_boot_config *order
         rc = -1;
     close(ends[1]);
     if (rc == 0) {
-        struct lam_boot_config copy = *order;
+        struct lam_boot_config copy = *config;
         struct lam_wire message = {0};
         lam_boot_config_code(&message, &copy);
         rc = lam_channel_call(&local->channel, LAM_ORDER, &message, error);

@@ -10,9 +10,9 @@ struct lam_local {
     pid_t supervisor; /* Our child, if we started the daemon; otherwise 0. */
 };
 
-/* Starts the daemon for `order->universe.self`, and waits until it has joined its parent. Until
+/* Starts the daemon for `config->universe.self`, and waits until it has joined its parent. Until
  * LAM_RELEASE the daemon lives only as long as the connection. */
-int lam_local_start(struct lam_local *local, const struct lam_boot_config *order,
+int lam_local_start(struct lam_local *local, const struct lam_boot_config *config,
                     struct lam_error *error);
 
 /* Connects to the daemon of a session. Returns 1, or 0 if none lives there, having removed what a

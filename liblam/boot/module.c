@@ -7,10 +7,10 @@
 
 #include <stdlib.h>
 
-const struct lam_boot_ops *lam_boot_module(const struct lam_boot_config *order,
+const struct lam_boot_ops *lam_boot_module(const struct lam_boot_config *config,
                                            struct lam_error *error)
 {
-    const struct lam_ssi_module *module = lam_ssi_select(LAM_SSI_BOOT, order, error);
+    const struct lam_ssi_module *module = lam_ssi_select(LAM_SSI_BOOT, config, error);
     return module ? module->ops : NULL;
 }
 

@@ -15,7 +15,7 @@ struct lam_boot_target {
 struct lam_boot_ops {
     /* The words of the command, which connects its standard streams to those of each copy of the
      * program. The caller gives the list to lam_texts_destroy(). */
-    const char **(*command)(const struct lam_boot_target *errand, struct lam_error *error);
+    const char **(*command)(const struct lam_boot_target *target, struct lam_error *error);
     const char *agent_setting; /* Where users name another command, for messages. */
     const char *advice;        /* What to try when the command fails. */
 
@@ -31,7 +31,7 @@ static inline bool lam_boot_has_steps(const struct lam_boot_ops *ops)
 }
 
 /* The module that reaches the hosts of an order, or NULL. */
-const struct lam_boot_ops *lam_boot_module(const struct lam_boot_config *order,
+const struct lam_boot_ops *lam_boot_module(const struct lam_boot_config *config,
                                            struct lam_error *error);
 
 /* For a module: the words of the user's `line`, as the start of such a list. */

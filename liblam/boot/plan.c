@@ -95,10 +95,10 @@ static int count_usable_cpus(void)
     return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? lam_cpus_usable(&cpus) : 1;
 }
 
-static void add_hosts(struct lam_boot_config *order, const struct lam_hostfile *hostfile,
+static void add_hosts(struct lam_boot_config *config, const struct lam_hostfile *hostfile,
                       const char *prefix)
 {
-    struct lam_universe *universe = &order->universe;
+    struct lam_universe *universe = &config->universe;
     struct lam_node *origin = &universe->nodes[0];
     int next_id = 0;
     origin->id = -1;
@@ -113,39 +113,39 @@ static void add_hosts(struct lam_boot_config *order, const struct lam_hostfile *
         struct lam_node *node = &universe->nodes[slot];
         *node = (struct lam_node){.id = next_id++, .cpus = host->cpus, .schedule = host->schedule};
         snprintf(node->host, sizeof node->host, "%s", host->name);
-        order->logins[slot] = (struct lam_login){host->user, host->prefix ? host->prefix : prefix};
+        config->logins[slot] = (struct lam_login){host->user, host->prefix ? host->prefix : prefix};
     }
     if (origin->id < 0)
         origin->id = next_id;
 }
 
-int lam_plan_create(struct lam_boot_config *order, const struct lam_hostfile *hostfile,
+int lam_plan_create(struct lam_boot_config *config, const struct lam_hostfile *hostfile,
                     const char *prefix, struct lam_error *error)
 {
     size_t room = 1 + (hostfile ? hostfile->count : 0);
-    *order = (struct lam_boot_config){
+    *config = (struct lam_boot_config){
         .universe = {.id = lam_random() | 1,
                      .in_batch_job = lam_allocation_job_file() != NULL,
                      .fanout = (int)lam_boot_settings.fanout,
                      .count = 1,
                      .nodes = lam_allocate(room, sizeof(struct lam_node))},
-        .logins = lam_allocate(room, sizeof *order->logins),
+        .logins = lam_allocate(room, sizeof *config->logins),
         .interfaces = lam_boot_settings.interfaces,
         .environment = list_settings(),
     };
-    for (size_t i = 0; i < sizeof order->key; i += sizeof(uint64_t))
-        memcpy(order->key + i, &(uint64_t){lam_random()}, sizeof(uint64_t));
-    struct lam_node *origin = order->universe.nodes;
+    for (size_t i = 0; i < sizeof config->key; i += sizeof(uint64_t))
+        memcpy(config->key + i, &(uint64_t){lam_random()}, sizeof(uint64_t));
+    struct lam_node *origin = config->universe.nodes;
     *origin = (struct lam_node){.cpus = hostfile ? 1 : count_usable_cpus(), .schedule = !hostfile};
     snprintf(origin->host, sizeof origin->host, "%s", lam_host_name());
     if (hostfile)
-        add_hosts(order, hostfile, prefix);
-    return lam_ports_parse(lam_boot_settings.ports, &order->ports, error);
+        add_hosts(config, hostfile, prefix);
+    return lam_ports_parse(lam_boot_settings.ports, &config->ports, error);
 }
 
-void lam_plan_destroy(struct lam_boot_config *order)
+void lam_plan_destroy(struct lam_boot_config *config)
 {
-    free(order->universe.nodes);
-    free(order->logins);
-    lam_texts_destroy(order->environment);
+    free(config->universe.nodes);
+    free(config->logins);
+    lam_texts_destroy(config->environment);
 }

@@ -8,9 +8,9 @@
  * file's order. With `hostfile` NULL the universe is this machine, with the CPUs that we may use.
  * `prefix` is the installation on hosts that name none; NULL means the same path as here.
  * The order points into `hostfile` and `prefix`. */
-int lam_plan_create(struct lam_boot_config *order, const struct lam_hostfile *hostfile,
+int lam_plan_create(struct lam_boot_config *config, const struct lam_hostfile *hostfile,
                     const char *prefix, struct lam_error *error);
-void lam_plan_destroy(struct lam_boot_config *order);
+void lam_plan_destroy(struct lam_boot_config *config);
 
 /* What the scheduler calls this machine, or else what it calls itself. */
 const char *lam_plan_node_name(void);

@@ -28,14 +28,14 @@ static int choose_id(const struct lam_universe *universe, const char *host, int 
 }
 
 /* The order's last slot is the newcomer's. */
-static int bring_in(struct lam_channel *channel, struct lam_boot_config *order,
+static int bring_in(struct lam_channel *channel, struct lam_boot_config *config,
                     const struct lam_progress *progress, struct lam_error *error)
 {
-    const struct lam_universe *universe = &order->universe;
+    const struct lam_universe *universe = &config->universe;
     int slot = universe->count - 1,
         parent = universe->nodes[lam_universe_parent(universe, slot)].id;
-    if (lam_boot_config_locate_parent(order, channel, parent, error) < 0 ||
-        lam_boot_launch(order, slot, slot + 1, progress, error) < 0)
+    if (lam_boot_config_locate_parent(config, channel, parent, error) < 0 ||
+        lam_boot_launch(config, slot, slot + 1, progress, error) < 0)
         return -1;
     /* The parent's answer travels behind its news of the newcomer, whom we can then ask. */
     if (lam_channel_ask_node(channel, parent, LAM_SERVICE_PING, NULL, error) < 0)
@@ -47,11 +47,11 @@ int lam_boot_grow(struct lam_local *local, const struct lam_host *host, int id,
                   const struct lam_progress *progress, struct lam_error *error)
 {
     struct lam_wire message = {0};
-    struct lam_boot_config order = {0};
+    struct lam_boot_config config = {0};
     if (lam_channel_call(&local->channel, LAM_GET_BOOT_CONFIG, &message, error) < 0)
         return -1;
-    lam_boot_config_code(&message, &order);
-    struct lam_universe *universe = &order.universe;
+    lam_boot_config_code(&message, &config);
+    struct lam_universe *universe = &config.universe;
     id = message.failed ? lam_error_set(error, "the daemon sent a malformed order")
                         : choose_id(universe, host->name, id, error);
     if (id >= 0) {
@@ -60,8 +60,8 @@ int lam_boot_grow(struct lam_local *local, const struct lam_host *host, int id,
         struct lam_node *node = &universe->nodes[slot];
         *node = (struct lam_node){.id = id, .cpus = host->cpus, .schedule = host->schedule};
         snprintf(node->host, sizeof node->host, "%s", host->name);
-        order.logins[slot] = (struct lam_login){host->user, host->prefix};
-        if (bring_in(&local->channel, &order, progress, error) < 0)
+        config.logins[slot] = (struct lam_login){host->user, host->prefix};
+        if (bring_in(&local->channel, &config, progress, error) < 0)
             id = -1;
     }
     lam_wire_destroy(&message);

@@ -28,17 +28,17 @@ static bool is_given(const char *text)
     return text && *text;
 }
 
-static bool can_reach(const struct lam_hostfile *job, const struct lam_boot_config *order, int slot,
-                      struct lam_error *why_not)
+static bool can_reach(const struct lam_hostfile *job, const struct lam_boot_config *config,
+                      int slot, struct lam_error *why_not)
 {
-    const struct lam_node *node = &order->universe.nodes[slot];
-    const char *prefix = order->logins[slot].prefix, *first = order->logins[1].prefix;
+    const struct lam_node *node = &config->universe.nodes[slot];
+    const char *prefix = config->logins[slot].prefix, *first = config->logins[1].prefix;
     bool listed = false;
     for (size_t i = 0; i < job->count && !listed; i++)
         listed = strcmp(job->hosts[i].name, node->host) == 0;
     if (!listed)
         lam_error_set(why_not, "%s is not a node of this Slurm job", node->host);
-    else if (is_given(order->logins[slot].user) ||
+    else if (is_given(config->logins[slot].user) ||
              strcmp(prefix ? prefix : "", first ? first : "") != 0)
         lam_error_set(why_not, "%s has a user or a prefix of its own", node->host);
     else
@@ -61,26 +61,26 @@ static bool has_agent(struct lam_error *why_not)
 
 static bool query(const void *subject, struct lam_error *why_not)
 {
-    const struct lam_boot_config *order = subject;
+    const struct lam_boot_config *config = subject;
     struct lam_hostfile job = {0};
     lam_error_set(why_not, "this is no Slurm job; run sbatch or salloc");
     bool usable =
         lam_allocation_read_slurm(&job, why_not) == 0 && job.count > 0 && has_agent(why_not);
-    for (int slot = 1; order && slot < order->universe.count && usable; slot++)
-        usable = can_reach(&job, order, slot, why_not);
+    for (int slot = 1; config && slot < config->universe.count && usable; slot++)
+        usable = can_reach(&job, config, slot, why_not);
     lam_hostfile_destroy(&job);
     return usable;
 }
 
-static char *list_nodes(const struct lam_boot_target *errand)
+static char *list_nodes(const struct lam_boot_target *target)
 {
-    char *option = lam_allocate(errand->count + 1, LAM_HOST_BYTES), *end = option;
-    for (int i = 0; i < errand->count; i++)
-        end = stpcpy(stpcpy(end, i ? "," : "--nodelist="), errand->nodes[i].host);
+    char *option = lam_allocate(target->count + 1, LAM_HOST_BYTES), *end = option;
+    for (int i = 0; i < target->count; i++)
+        end = stpcpy(stpcpy(end, i ? "," : "--nodelist="), target->nodes[i].host);
     return option;
 }
 
-static const char **command(const struct lam_boot_target *errand, struct lam_error *error)
+static const char **command(const struct lam_boot_target *target, struct lam_error *error)
 {
     /* A daemon may use all that the job has on its node, and keeps none of it from other steps. The
      * loss of one daemon or node is the universe's affair, and must not end the step. */
@@ -103,12 +103,12 @@ static const char **command(const struct lam_boot_target *errand, struct lam_err
         return NULL;
     for (size_t i = 0; i < LAM_LENGTH(options); i++)
         lam_texts_append(&words, lam_text_copy(options[i]));
-    lam_texts_append(&words, lam_format("--nodes=%d", LAM_MAX(errand->count, 1)));
-    lam_texts_append(&words, lam_format("--ntasks=%d", LAM_MAX(errand->count, 1)));
-    if (errand->count > 0)
-        lam_texts_append(&words, list_nodes(errand));
-    lam_texts_append(&words, lam_text_copy(errand->program));
-    lam_texts_append(&words, lam_text_copy(errand->argument));
+    lam_texts_append(&words, lam_format("--nodes=%d", LAM_MAX(target->count, 1)));
+    lam_texts_append(&words, lam_format("--ntasks=%d", LAM_MAX(target->count, 1)));
+    if (target->count > 0)
+        lam_texts_append(&words, list_nodes(target));
+    lam_texts_append(&words, lam_text_copy(target->program));
+    lam_texts_append(&words, lam_text_copy(target->argument));
     return words;
 }
 

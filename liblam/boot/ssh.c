@@ -22,9 +22,9 @@ static const struct lam_ssi_param params[] = {
     {0},
 };
 
-static const char **command(const struct lam_boot_target *errand, struct lam_error *error)
+static const char **command(const struct lam_boot_target *target, struct lam_error *error)
 {
-    const char *user = errand->user;
+    const char *user = target->user;
     if (!*user && *(user = username) && lam_hostfile_check_user(user, error) < 0)
         return NULL;
     const char *line = *agent ? agent : lam_getenv("LAMRSH");
@@ -33,9 +33,9 @@ static const char **command(const struct lam_boot_target *errand, struct lam_err
         return NULL;
     if (*user)
         lam_texts_extend(&words, (const char *[]){lam_text_copy("-l"), lam_text_copy(user), NULL});
-    lam_texts_append(&words, lam_text_copy(errand->nodes->host));
+    lam_texts_append(&words, lam_text_copy(target->nodes->host));
     lam_texts_append(&words,
-                     lam_escape_command((const char *[]){errand->program, errand->argument, NULL}));
+                     lam_escape_command((const char *[]){target->program, target->argument, NULL}));
     return words;
 }
 

@@ -139,7 +139,7 @@ def test_ranks_are_chosen_by_job_node_and_rank(lam):
     assert ranks("--rank", "0,2-3") == [0, 0, 2, 3]
     assert ranks("--job", number[2], "n1") == []
     assert "job 7 is not running" in lam.refuse("mpitask", "--job", 7)
-    assert "--rank 3-1" in lam.refuse("mpimsg", "--rank", "3-1")
+    assert "--rank: 3-1" in lam.refuse("mpimsg", "--rank", "3-1")
     for job in jobs:
         job.finish()
 

@@ -175,7 +175,7 @@ def test_a_schemas_lines_share_one_world(lam, words):
     ("true\n-np two true", "job:2: -np: 'two' is not a whole number"),
     ("n0 -np 2", "job:1: no program"),
     ("echo 'a", "job:1: a quote is not closed"),
-    ("-ssi rpi tcp true", "job:1: -ssi holds for the whole job"),
+    ("-ssi rpi tcp true", "job:1: -ssi: it holds for the whole job"),
     ("-configfile job", "job:1: -configfile: it holds for the whole job"),
     ("# nothing", "names no program"),
 ])
@@ -213,3 +213,17 @@ def test_s_keeps_programs_of_one_name_from_two_directories_apart(lam, below):
 
 def test_help_among_the_boot_arguments_is_answered(lam):
     assert lam.run("mpirun", "-boot-args", "-h", "true").out.startswith("Usage: mpirun")
+
+
+@pytest.mark.parametrize("words, cause", [
+    ("mpitask --requets", "there is no flag --requets; did you mean -requests?"),
+    ("mpitask --interval=0", "--interval: 0 is outside"),
+    ("mpitask --why --jobs", "exclude each other"),
+    ("lamhalt -i=1", "-i: it takes no value"),
+    ("lamgrow -cpu", "-cpu: a value must follow"),
+    ("lamboot one two", 'did not expect "two"'),
+    ("laminfo -path", "-path: a value must follow"),
+    ("mpirun -boot-args -z true", "-boot-args: there is no flag -z"),
+])
+def test_all_commands_read_flags_alike(lam, words, cause):
+    assert cause in lam.run(*words.split(), status=2).err

@@ -4,6 +4,7 @@
 #include "liblam/boot/plan.h"
 #include "liblam/util/text.h"
 #include "tools/common/command/command.h"
+#include "tools/common/command/flags.h"
 #include "tools/common/command/settings.h"
 #include "tools/common/universe/progress.h"
 
@@ -16,16 +17,6 @@ static const char usage[] =
     "takes $LAMBHOST, or else the hosts of the batch job, or else lam-bhost.def. A line is:\n"
     "HOST [cpu=N] [user=NAME] [schedule=no] [prefix=DIR]\n"
     "\n"
-    "  -v                   name each node as it comes up\n"
-    "  -d                   also show each command\n"
-    "  -H                   print no summary\n"
-    "  -prefix DIR          where Lamina is installed on the other hosts\n"
-    "  -ssi NAME VALUE      set a parameter, such as boot_interfaces or boot_ports\n"
-    "  -sessionprefix DIR   where the session directory goes\n"
-    "  -sessionsuffix NAME  the universe's name\n"
-    "  -h, --help           show this text\n"
-    "  --version            show the version\n"
-    "\n"
     "LAMRSH names the remote shell, with its options. The default is ssh -x -T.\n";
 
 static struct {
@@ -35,11 +26,19 @@ static struct {
 } options;
 
 static const struct lam_flag flags[] = {
-    {"HOSTFILE", .operand = &options.hostfile},
-    {"-v -d", .verbosity = &options.verbosity},
-    {"-H", .on = &options.silent},
-    {"-prefix", .path = &options.prefix},
-    {.names = "-b -nn -np -s -x -l"}, /* These tuned LAM's remote shell and daemons. */
+    {"HOSTFILE", .text = &options.hostfile},
+    {"-v", .help = "name each node as it comes up", .action = lam_progress_show_nodes,
+     &options.verbosity},
+    {"-d", .help = "also show each command", .action = lam_progress_show_commands,
+     &options.verbosity},
+    {"-H", .help = "print no summary", .on = &options.silent},
+    {"-prefix", "DIR", "where Lamina is installed on the other hosts", .path = &options.prefix},
+    LAM_SSI_FLAG("set a parameter, such as boot_interfaces or boot_ports"),
+    LAM_SESSION_PREFIX_FLAG("where the session directory goes"),
+    LAM_SESSION_SUFFIX_FLAG("the universe's name"),
+    /* These tuned LAM's remote shell and daemons. */
+    {.names = "-b -nn -np -s -x -l"},
+    LAM_COMMON_FLAGS,
     {0},
 };
 
@@ -55,26 +54,26 @@ static void summarize(const struct lam_universe *universe)
 int main(int argc, char **argv)
 {
     (void)argc;
-    lam_command_parse(argv, usage, flags);
+    lam_flags_parse(argv, usage, flags);
     lam_settings_load();
     struct lam_error error;
     struct lam_hostfile hostfile = {0};
-    struct lam_boot_config order;
+    struct lam_boot_config config;
     if (lam_allocation_or_hostfile(&hostfile, options.hostfile, &error) < 0 ||
-        lam_plan_create(&order, &hostfile, options.prefix, &error) < 0)
+        lam_plan_create(&config, &hostfile, options.prefix, &error) < 0)
         lam_command_fail("%s", error.text);
 
     struct lam_local local;
     struct lam_progress progress =
-        lam_progress_begin(options.verbosity, order.universe.count, "is up");
-    int rc = lam_boot(&local, &order, &progress, &error);
+        lam_progress_begin(options.verbosity, config.universe.count, "is up");
+    int rc = lam_boot(&local, &config, &progress, &error);
     lam_progress_end();
     if (rc < 0)
         lam_command_fail("%s", error.text);
     if (!options.silent)
-        summarize(&order.universe);
+        summarize(&config.universe);
     lam_local_close(&local);
-    lam_plan_destroy(&order);
+    lam_plan_destroy(&config);
     lam_hostfile_destroy(&hostfile);
     return EXIT_SUCCESS;
 }

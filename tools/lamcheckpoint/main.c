@@ -1,5 +1,6 @@
 /* lamcheckpoint: takes a checkpoint of a running job. */
 #include "liblam/util/escape.h"
+#include "tools/common/command/flags.h"
 #include "tools/common/inspect/inspect.h"
 
 #include <limits.h>
@@ -9,19 +10,17 @@
 static const char usage[] =
     "Usage: lamcheckpoint [FLAGS]\n"
     "Takes a checkpoint of a job that mpirun --checkpoint-dir started, and prints its path once\n"
-    "it is on the disk. The job goes on.\n"
-    "\n"
-    "  --stop      end the job if the checkpoint succeeds; its mpirun exits with status 75\n"
-    "  --job JOB   the job, if several are running; mpitask --jobs lists them\n"
-    "  -h, --help  show this text\n"
-    "  --version   show the version\n";
+    "it is on the disk. The job goes on.\n";
 
 static struct lam_inspection inspection;
 static bool stop;
 
 static const struct lam_flag flags[] = {
-    {"-stop", .on = &stop},
-    {"-job", .number = &inspection.job_number, 1, INT_MAX},
+    {"--stop", .help = "end the job if the checkpoint succeeds; its mpirun exits with status 75",
+     .on = &stop},
+    {"--job", "JOB", "the job, if several are running; mpitask --jobs lists them",
+     .number = &inspection.job_number, 1, INT_MAX},
+    LAM_COMMON_FLAGS,
     {0},
 };
 
@@ -44,16 +43,16 @@ static void request(const struct lam_task_report *rank)
 int main(int argc, char **argv)
 {
     (void)argc;
-    lam_command_parse(argv, usage, flags);
+    lam_flags_parse(argv, usage, flags);
     lam_inspection_require(&inspection);
-    struct lam_task_list sweep = lam_inspection_gather(&inspection, (struct lam_query){0});
-    if (sweep.count == 0)
+    struct lam_task_list tasks = lam_inspection_gather(&inspection, (struct lam_query){0});
+    if (tasks.count == 0)
         lam_command_fail("no job is running");
-    if (sweep.ranks[0].task.job != sweep.ranks[sweep.count - 1].task.job)
+    if (tasks.ranks[0].task.job != tasks.ranks[tasks.count - 1].task.job)
         lam_command_fail(
             "several jobs are running. Choose one with --job; mpitask --jobs lists them");
-    request(sweep.ranks);
-    lam_task_list_destroy(&sweep);
+    request(tasks.ranks);
+    lam_task_list_destroy(&tasks);
     lam_inspection_close(&inspection);
     return EXIT_SUCCESS;
 }

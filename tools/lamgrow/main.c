@@ -2,6 +2,7 @@
 #include "liblam/boot/boot.h"
 #include "liblam/util/text.h"
 #include "tools/common/command/command.h"
+#include "tools/common/command/flags.h"
 #include "tools/common/command/settings.h"
 #include "tools/common/universe/connection.h"
 #include "tools/common/universe/progress.h"
@@ -9,17 +10,7 @@
 #include <stdlib.h>
 
 static const char usage[] = "Usage: lamgrow [FLAGS] [USER@]HOST[:CPUS]\n"
-                            "Starts a daemon on the host, and adds it to the universe.\n"
-                            "\n"
-                            "  -cpu K           its CPUs (default: 1)\n"
-                            "  -no-schedule     leave it out of N and C\n"
-                            "  -n ID            its number (default: one more than the highest)\n"
-                            "  -prefix DIR      where Lamina is installed there\n"
-                            "  -v               name the new node\n"
-                            "  -d               also show the command\n"
-                            "  -ssi NAME VALUE  set a parameter, as for lamboot\n"
-                            "  -h, --help       show this text\n"
-                            "  --version        show the version\n";
+                            "Starts a daemon on the host, and adds it to the universe.\n";
 
 static struct {
     const char *host, *prefix;
@@ -28,19 +19,24 @@ static struct {
 } options = {.id = -1};
 
 static const struct lam_flag flags[] = {
-    {"HOST", .operand = &options.host},
-    {"-cpu", .number = &options.cpus, 1, LAM_HOSTFILE_MAX_CPUS},
-    {"-no-schedule", .on = &options.no_schedule},
-    {"-n", .number = &options.id, 0, LAM_UNIVERSE_NODES - 1},
-    {"-prefix", .path = &options.prefix},
-    {"-v -d", .verbosity = &options.verbosity},
+    {"HOST", .text = &options.host},
+    {"-cpu", "K", "its CPUs (default: 1)", .number = &options.cpus, 1, LAM_HOSTFILE_MAX_CPUS},
+    {"-no-schedule", .help = "leave it out of N and C", .on = &options.no_schedule},
+    {"-n", "ID", "its number (default: one more than the highest)", .number = &options.id, 0,
+     LAM_UNIVERSE_NODES - 1},
+    {"-prefix", "DIR", "where Lamina is installed there", .path = &options.prefix},
+    {"-v", .help = "name the new node", .action = lam_progress_show_nodes, &options.verbosity},
+    {"-d", .help = "also show the command", .action = lam_progress_show_commands,
+     &options.verbosity},
+    LAM_SSI_FLAG("set a parameter, as for lamboot"),
+    LAM_COMMON_FLAGS,
     {0},
 };
 
 int main(int argc, char **argv)
 {
     (void)argc;
-    lam_command_parse(argv, usage, flags);
+    lam_flags_parse(argv, usage, flags);
     if (!options.host)
         lam_command_misuse("no host was named");
     lam_settings_load();
@@ -55,12 +51,12 @@ int main(int argc, char **argv)
     host->schedule = !options.no_schedule;
     host->prefix = lam_text_copy(options.prefix);
 
-    struct lam_connection view;
-    lam_connection_require(&view);
+    struct lam_connection connection;
+    lam_connection_require(&connection);
     struct lam_progress progress = lam_progress_begin(options.verbosity, 1, "is up");
-    if (lam_boot_grow(&view.local, host, options.id, &progress, &error) < 0)
+    if (lam_boot_grow(&connection.local, host, options.id, &progress, &error) < 0)
         lam_command_fail("%s", error.text);
-    lam_connection_close(&view);
+    lam_connection_close(&connection);
     lam_hostfile_destroy(&named);
     return EXIT_SUCCESS;
 }

@@ -4,8 +4,8 @@
 #include "liblam/util/escape.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/prefix.h"
-#include "liblam/util/text.h"
 #include "tools/common/command/command.h"
+#include "tools/common/command/flags.h"
 #include "tools/common/command/settings.h"
 
 #include <glob.h>
@@ -17,15 +17,7 @@
 
 static const char usage[] =
     "Usage: laminfo [FLAGS]\n"
-    "Describes this installation. With no flags: the version, the prefix and the modules.\n"
-    "\n"
-    "  -param KIND MODULE   parameters with their values; KIND and MODULE may be 'all'\n"
-    "  -path WHICH          prefix, bindir, libdir, incdir, sysconfdir or all\n"
-    "  -version lam SCOPE   the version: full, major, minor or release\n"
-    "  -config              how Lamina was built\n"
-    "  -all                 everything\n"
-    "  -parsable            lines of fields with colons between them, for scripts\n"
-    "  -ssi NAME VALUE      set a parameter first, as mpirun would\n";
+    "Describes this installation. With no flags: the version, the prefix and the modules.\n";
 
 static bool parsable;
 static const struct lam_ssi_entry *entries, *entries_end;
@@ -51,9 +43,9 @@ static void show(const char *key, const char *label, const char *value)
     free(safe);
 }
 
-/* Each flag's action takes the words that follow the flag. */
+/* A function that shows what a flag asks for takes the words that follow the flag. */
 
-static int show_version(char **words, struct lam_error *error)
+static int show_version(const char **words, struct lam_error *error)
 {
     static const char *const scopes[] = {"major", "minor", "release"};
     char version[] = LAM_VERSION;
@@ -69,7 +61,7 @@ static int show_version(char **words, struct lam_error *error)
     return 0;
 }
 
-static int show_path(char **words, struct lam_error *error)
+static int show_path(const char **words, struct lam_error *error)
 {
     static const struct {
         const char *name, *label, *below;
@@ -149,7 +141,7 @@ static void show_abis(void)
             show_other_abi(abi);
 }
 
-static int show_config(char **words, struct lam_error *error)
+static int show_config(const char **words, struct lam_error *error)
 {
     (void)words;
     struct utsname system;
@@ -220,7 +212,7 @@ static void show_parameter(const struct lam_ssi_entry *entry)
     free(value);
 }
 
-static int show_parameters(char **words, struct lam_error *error)
+static int show_parameters(const char **words, struct lam_error *error)
 {
     bool found = false;
     for (const struct lam_ssi_entry *entry = entries; entry < entries_end; entry++) {
@@ -236,78 +228,82 @@ static int show_parameters(char **words, struct lam_error *error)
     return 0;
 }
 
-static int show_summary(char *paths, struct lam_error *error)
+static int show_summary(const char *paths, struct lam_error *error)
 {
-    if (show_version((char *[]){"lam", "full"}, error) < 0 || show_path(&paths, error) < 0 ||
+    if (show_version((const char *[]){"lam", "full"}, error) < 0 || show_path(&paths, error) < 0 ||
         show_config(NULL, error) < 0)
         return -1;
     show_modules();
     return 0;
 }
 
-static int show_all(char **words, struct lam_error *error)
+static int show_all(const char **words, struct lam_error *error)
 {
     (void)words;
     if (show_summary("all", error) < 0)
         return -1;
-    return show_parameters((char *[]){"all", "all"}, error);
+    return show_parameters((const char *[]){"all", "all"}, error);
 }
 
-static int set_parameter(char **words, struct lam_error *error)
-{
-    return lam_ssi_set(words[0], words[1], error);
-}
+/* What a flag asks to be shown. That waits until all settings have been read. */
+struct query {
+    int (*show)(const char **words, struct lam_error *error);
+    const char *words[2];
+};
 
-static int set_parsable(char **words, struct lam_error *error)
+static struct query *queries;
+static size_t query_count;
+
+/* The flag's target is a query with no words yet. */
+static int add_query(struct lam_parser *parser)
 {
-    (void)words;
-    (void)error;
-    parsable = true;
+    struct query query = *(const struct query *)parser->flag->target;
+    query.words[0] = parser->value;
+    bool has_two_values = parser->flag->values && strchr(parser->flag->values, ' ');
+    if (has_two_values && lam_parser_read_value(parser) < 0)
+        return -1;
+    query.words[1] = parser->value;
+    queries = lam_reallocate(queries, query_count + 1, sizeof *queries);
+    queries[query_count++] = query;
     return 0;
 }
 
-static const struct flag {
-    const char *name;
-    int word_count;
-    bool is_setting; /* It takes effect before anything is shown. */
-    int (*act)(char **words, struct lam_error *error);
-} flags[] = {
-    {"-all", 0, false, show_all},          {"-config", 0, false, show_config},
-    {"-param", 2, false, show_parameters}, {"-parsable", 0, true, set_parsable},
-    {"-parseable", 0, true, set_parsable}, {"-path", 1, false, show_path},
-    {"-ssi", 2, true, set_parameter},      {"-version", 2, false, show_version},
-};
-
-/* Acts on the settings, or else on the other flags. Returns how many there were. */
-static int act_on(int argc, char **argv, bool settings, struct lam_error *error)
+/* With no words after it, -version is the --version of every command. */
+static int add_version_query(struct lam_parser *parser)
 {
-    int count = 0;
-    for (int i = 1; i < argc; i++) {
-        const char *name = argv[i] + (strncmp(argv[i], "--", 2) == 0);
-        const struct flag *flag = flags;
-        while (flag < flags + LAM_LENGTH(flags) && !equal(flag->name, name))
-            flag++;
-        if (flag == flags + LAM_LENGTH(flags))
-            return lam_error_set(error, "unknown flag '%s'; see laminfo --help", argv[i]);
-        if (i + flag->word_count >= argc)
-            return lam_error_set(error, "%s needs more words; see laminfo --help", name);
-        if (flag->is_setting == settings && flag->act(argv + i + 1, error) < 0)
-            return -1;
-        count += flag->is_setting == settings;
-        i += flag->word_count;
-    }
-    return count;
+    if (!*parser->next)
+        return lam_flags_show_version(parser);
+    return lam_parser_read_value(parser) < 0 ? -1 : add_query(parser);
 }
 
-static int describe(int argc, char **argv, struct lam_error *error)
+static const struct lam_flag flags[] = {
+    {"-param", "KIND MODULE", "parameters with their values; KIND and MODULE may be 'all'",
+     .action = add_query, &(struct query){.show = show_parameters}},
+    {"-path", "WHICH", "prefix, bindir, libdir, incdir, sysconfdir or all", .action = add_query,
+     &(struct query){.show = show_path}},
+    {"-version", "[lam SCOPE]", "the version: full, major, minor or release",
+     .action = add_version_query, &(struct query){.show = show_version}},
+    {"-config", .help = "how Lamina was built", .action = add_query,
+     &(struct query){.show = show_config}},
+    {"-all", .help = "everything", .action = add_query, &(struct query){.show = show_all}},
+    {"-parsable", .help = "lines of fields with colons between them, for scripts", .on = &parsable},
+    {"-parseable", .on = &parsable},
+    LAM_SSI_FLAG("set a parameter first, as mpirun would"),
+    LAM_HELP_FLAGS,
+    {0},
+};
+
+static int describe(struct lam_error *error)
 {
-    if (act_on(argc, argv, true, error) < 0 || lam_ssi_load_all(error) < 0)
+    if (lam_ssi_load_all(error) < 0)
         return -1;
     size_t count;
     entries = lam_ssi_entries(&count);
     entries_end = entries + count;
-    int shown = act_on(argc, argv, false, error);
-    return shown == 0 ? show_summary("prefix", error) : shown;
+    for (size_t i = 0; i < query_count; i++)
+        if (queries[i].show(queries[i].words, error) < 0)
+            return -1;
+    return query_count == 0 ? show_summary("prefix", error) : 0;
 }
 
 int main(int argc, char **argv)
@@ -316,15 +312,11 @@ int main(int argc, char **argv)
         lam_settings_serve_check();
     /* The MPI library, which is linked in, has chosen line buffering for its ranks. */
     setvbuf(stdout, NULL, _IOFBF, 0);
+    lam_flags_parse(argv, usage, flags);
     struct lam_error error;
-    if (argc == 2 && lam_text_is_one_of(argv[1], "-h -help --help"))
-        fputs(usage, stdout);
-    else if (argc == 2 && lam_text_is_one_of(argv[1], "-version --version"))
-        puts("laminfo (Lamina) " LAM_VERSION);
-    else if (describe(argc, argv, &error) < 0)
+    if (describe(&error) < 0)
         lam_command_fail("%s", error.text);
-    lam_command_check_output();
     for (const char *const *warning = lam_ssi_warnings(); *warning; warning++)
         lam_command_say("%s", *warning);
-    return 0;
+    return EXIT_SUCCESS;
 }

@@ -64,15 +64,15 @@ static int send_signal(const char *job, int signal)
     }
     struct lam_inspection inspection = {.job_number = (int)number};
     lam_inspection_open(&inspection);
-    struct lam_task_list sweep = lam_inspection_gather(&inspection, (struct lam_query){0});
+    struct lam_task_list tasks = lam_inspection_gather(&inspection, (struct lam_query){0});
     int rc = lam_error_set(&error, "job %ld is not running. `jobs` lists those that are", number);
-    if (sweep.count > 0)
-        rc = lam_channel_ask_node(sweep.ranks->channel, LAM_ALL_NODES, LAM_SERVICE_SIGNAL,
-                                  LAM_WIRE(LAM_NUMBER(sweep.ranks->task.job), LAM_NUMBER(signal)),
+    if (tasks.count > 0)
+        rc = lam_channel_ask_node(tasks.ranks->channel, LAM_ALL_NODES, LAM_SERVICE_SIGNAL,
+                                  LAM_WIRE(LAM_NUMBER(tasks.ranks->task.job), LAM_NUMBER(signal)),
                                   &error);
     if (rc < 0)
         lam_command_say("%s", error.text);
-    lam_task_list_destroy(&sweep);
+    lam_task_list_destroy(&tasks);
     lam_inspection_close(&inspection);
     return rc < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

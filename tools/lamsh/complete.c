@@ -19,21 +19,21 @@ static void offer_jobs(void)
 {
     struct lam_inspection inspection = {0};
     lam_inspection_open(&inspection);
-    struct lam_task_list sweep = lam_inspection_gather(&inspection, (struct lam_query){0});
-    LAM_TASK_LIST_EACH_JOB(job, &sweep)
+    struct lam_task_list tasks = lam_inspection_gather(&inspection, (struct lam_query){0});
+    LAM_TASK_LIST_EACH_JOB(job, &tasks)
         lam_texts_append(&choices, lam_format("%d", lam_job_number(job.ranks->task.job)));
-    lam_task_list_destroy(&sweep);
+    lam_task_list_destroy(&tasks);
     lam_inspection_close(&inspection);
 }
 
 static void offer_nodes(void)
 {
-    struct lam_connection view;
-    if (!lam_connection_open(&view))
+    struct lam_connection connection;
+    if (!lam_connection_open(&connection))
         return;
-    for (size_t i = 0; i < view.map.count; i++)
-        lam_texts_append(&choices, lam_format("n%d", view.map.nodes[i].id));
-    lam_connection_close(&view);
+    for (size_t i = 0; i < connection.map.count; i++)
+        lam_texts_append(&choices, lam_format("n%d", connection.map.nodes[i].id));
+    lam_connection_close(&connection);
 }
 
 static char *next_match(const char *word, int calls_before)

@@ -1,6 +1,7 @@
 /* lamsh: a console for a universe and its jobs. */
 #include "liblam/util/memory.h"
 #include "tools/common/command/command.h"
+#include "tools/common/command/flags.h"
 #include "tools/lamsh/commands.h"
 #include "tools/lamsh/complete.h"
 
@@ -18,10 +19,7 @@ static const char usage[] =
     "Usage: lamsh\n"
     "A console for a universe and its jobs, with history and completion. `help` lists its\n"
     "commands. From a pipe it reads a command per line, and its status is that of the first\n"
-    "that failed.\n"
-    "\n"
-    "  -h, --help  show this text\n"
-    "  --version   show the version\n";
+    "that failed.\n";
 
 static volatile sig_atomic_t interrupted;
 
@@ -81,10 +79,15 @@ static int run_script(void)
     return first_failure;
 }
 
+static const struct lam_flag flags[] = {
+    LAM_COMMON_FLAGS,
+    {0},
+};
+
 int main(int argc, char **argv)
 {
     (void)argc;
-    lam_command_parse(argv, usage, &(struct lam_flag){0});
+    lam_flags_parse(argv, usage, flags);
     lam_console.interactive = isatty(STDIN_FILENO);
     return lam_console.interactive ? converse() : run_script();
 }

@@ -1,6 +1,7 @@
 /* lamshrink: removes a node from the universe. */
 #include "liblam/boot/boot.h"
 #include "tools/common/command/command.h"
+#include "tools/common/command/flags.h"
 #include "tools/common/universe/connection.h"
 
 #include <limits.h>
@@ -9,29 +10,26 @@
 
 static const char usage[] =
     "Usage: lamshrink [FLAGS] nK\n"
-    "Removes a node, ending the jobs that have ranks there. The other nodes keep their ids.\n"
-    "\n"
-    "  -w SECONDS  wait first\n"
-    "  -v          name the node once it has left\n"
-    "  -h, --help  show this text\n"
-    "  --version   show the version\n";
+    "Removes a node, ending the jobs that have ranks there. The other nodes keep their ids.\n";
 
 static const char *word;
 static int wait_s;
 static bool verbose;
 
 static const struct lam_flag flags[] = {
-    {"nK", .operand = &word},
-    {"-w", .number = &wait_s, 0, INT_MAX},
-    {"-v -d", .on = &verbose},
+    {"nK", .text = &word},
+    {"-w", "SECONDS", "wait first", .number = &wait_s, 0, INT_MAX},
+    {"-v", .help = "name the node once it has left", .on = &verbose},
+    {"-d", .on = &verbose},
+    LAM_COMMON_FLAGS,
     {0},
 };
 
-static int locate_one(const struct lam_connection *view)
+static int locate_one(const struct lam_connection *connection)
 {
     struct lam_error error;
     struct lam_location_list list = {0};
-    if (lam_location_append(&list, word, &view->map, &error) < 0)
+    if (lam_location_append(&list, word, &connection->map, &error) < 0)
         lam_command_fail("%s", error.text);
     if (list.count > 1)
         lam_command_misuse("name one node at a time");
@@ -43,19 +41,19 @@ static int locate_one(const struct lam_connection *view)
 int main(int argc, char **argv)
 {
     (void)argc;
-    lam_command_parse(argv, usage, flags);
+    lam_flags_parse(argv, usage, flags);
     if (!word)
         lam_command_misuse("no node was named");
 
-    struct lam_connection view;
+    struct lam_connection connection;
     struct lam_error error;
-    lam_connection_require(&view);
-    int id = locate_one(&view);
+    lam_connection_require(&connection);
+    int id = locate_one(&connection);
     sleep(wait_s);
-    if (lam_boot_shrink(&view.local, id, &error) < 0)
+    if (lam_boot_shrink(&connection.local, id, &error) < 0)
         lam_command_fail("%s", error.text);
     if (verbose)
-        lam_command_say("n%d (%s) has left", id, lam_connection_node(&view, id)->host);
-    lam_connection_close(&view);
+        lam_command_say("n%d (%s) has left", id, lam_connection_node(&connection, id)->host);
+    lam_connection_close(&connection);
     return EXIT_SUCCESS;
 }

@@ -1,9 +1,11 @@
 /* lamtrace: finds source lines and reads stacks, with elfutils' libdw. A daemon runs it. */
 #include "liblam/util/escape.h"
 #include "liblam/util/memory.h"
+#include "liblam/util/number.h"
 #include "liblam/util/prefix.h"
 #include "liblam/util/text.h"
 #include "tools/common/command/command.h"
+#include "tools/common/command/flags.h"
 
 #include <elfutils/libdwfl.h>
 #include <inttypes.h>
@@ -15,13 +17,7 @@ enum { MOST_FRAMES = 48 };
 
 static const char usage[] =
     "Usage: lamtrace --place FILE OFFSET | --stack PID | --crashed THREAD\n"
-    "Finds source lines and stacks for mpirun and mpitask, which run it on each node.\n"
-    "\n"
-    "  --place FILE OFFSET  print the line of the call that returns to OFFSET, as in heat+0x11a9\n"
-    "  --stack PID          print the stack of each of a program's threads, and an empty line\n"
-    "  --crashed THREAD     print the stack of a thread that is in its signal handler\n"
-    "  -h, --help           show this text\n"
-    "  --version            show the version\n";
+    "Finds source lines and stacks for mpirun and mpitask, which run it on each node.\n";
 
 static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_linux_proc_find_elf,
                                          .find_debuginfo = dwfl_standard_find_debuginfo};
@@ -175,24 +171,51 @@ static void print_stack(pid_t pid, bool crashed)
     dwfl_end(stack.dwfl);
 }
 
+static int show_place(struct lam_parser *parser)
+{
+    const char *path = parser->value;
+    if (lam_parser_read_value(parser) < 0)
+        return -1;
+    print_place(path, strtoull(parser->value, NULL, 16));
+    return 0;
+}
+
+static int show_thread_or_process(struct lam_parser *parser, bool crashed)
+{
+    long id;
+    if (lam_number_parse(parser->value, crashed ? 1 : 0, INT_MAX, &id, parser->error) < 0)
+        return -1;
+    print_stack((pid_t)id, crashed);
+    return 0;
+}
+
+static int show_stacks(struct lam_parser *parser)
+{
+    return show_thread_or_process(parser, false);
+}
+
+static int show_crash(struct lam_parser *parser)
+{
+    return show_thread_or_process(parser, true);
+}
+
+static const struct lam_flag flags[] = {
+    {"--place", "FILE OFFSET",
+     "print the line of the call that returns to OFFSET, as in heat+0x11a9", .action = show_place},
+    {"--stack", "PID", "print the stack of each of a program's threads, and an empty line",
+     .action = show_stacks},
+    {"--crashed", "THREAD", "print the stack of a thread that is in its signal handler",
+     .action = show_crash},
+    LAM_HELP_FLAGS,
+    {0},
+};
+
 int main(int argc, char **argv)
 {
     /* libdw would otherwise ask these servers for each file that has no debugging information. */
     unsetenv("DEBUGINFOD_URLS");
-    struct lam_arguments arguments = lam_arguments_begin(argv, usage);
     if (argc < 2)
         lam_command_misuse("nothing was asked for");
-    while (lam_arguments_next(&arguments)) {
-        if (lam_arguments_is(&arguments, "-place")) {
-            const char *path = lam_arguments_value(&arguments);
-            print_place(path, strtoull(lam_arguments_value(&arguments), NULL, 16));
-        } else if (lam_arguments_is(&arguments, "-stack")) {
-            print_stack(lam_arguments_number(&arguments, 0, INT_MAX), false);
-        } else if (lam_arguments_is(&arguments, "-crashed")) {
-            print_stack(lam_arguments_number(&arguments, 1, INT_MAX), true);
-        } else {
-            lam_arguments_refuse(&arguments);
-        }
-    }
+    lam_flags_parse(argv, usage, flags);
     return EXIT_SUCCESS;
 }

@@ -4,6 +4,8 @@
 #include "liblam/util/prefix.h"
 #include "liblam/util/text.h"
 #include "liblam/util/words.h"
+#include "tools/common/command/command.h"
+#include "tools/common/command/flags.h"
 
 #include <errno.h>
 #include <stdbool.h>
@@ -18,12 +20,6 @@ static const char usage[] =
     "   or: mpicxx, mpic++ or mpiCC [COMPILER ARGUMENTS]\n"
     "   or: mpifort, mpif90 or mpif77 [COMPILER ARGUMENTS]\n"
     "These compile and link MPI programs in C, C++ and Fortran.\n"
-    "\n"
-    "  -show, -showme     print the command instead of running it\n"
-    "  -showme:compile    print only the flags for compiling\n"
-    "  -showme:link       print only the flags for linking\n"
-    "  -showme:WHAT       print the command, incdirs, libdirs, libs or version\n"
-    "  --version          print the compiler's version, and then Lamina's\n"
     "\n"
     "LAMMPICC, LAMMPICXX and LAMMPIF77 name the compiler, with any options (default: cc, c++ and\n"
     "the gfortran that built the modules).\n"
@@ -44,9 +40,7 @@ static const char *include_directory, *library_directory;
 
 static _Noreturn void fail(int status, const struct lam_error *error)
 {
-    char *safe = lam_escape(error->text);
-    fprintf(stderr, "%s: %s\n", program_invocation_short_name, safe);
-    free(safe);
+    lam_command_say("%s", error->text);
     exit(status);
 }
 
@@ -131,15 +125,15 @@ static void add_link_flags(void)
 }
 
 /* Whether the compiler will link. With no file, as in `mpicc -v`, a library would make it try. */
-static bool will_link(char **arguments, bool showing)
+static bool will_link(const char **words, bool only_shown)
 {
     bool has_file = false;
-    for (; *arguments; arguments++) {
-        if (lam_text_is_one_of(*arguments, "-c -E -S -M -MM -fsyntax-only"))
+    for (; words && *words; words++) {
+        if (lam_text_is_one_of(*words, "-c -E -S -M -MM -fsyntax-only"))
             return false;
-        has_file = has_file || (*arguments)[0] != '-' || strcmp(*arguments, "-") == 0;
+        has_file = has_file || (*words)[0] != '-' || strcmp(*words, "-") == 0;
     }
-    return has_file || showing;
+    return has_file || only_shown;
 }
 
 static int print(void)
@@ -196,39 +190,59 @@ static int show_version(void)
     return status != 0;
 }
 
-static const char *with_one_dash(const char *flag)
+/* The WHAT of -showme:WHAT, or NULL. */
+static const char *part_named(const char *word)
 {
-    return flag + (strncmp(flag, "--", 2) == 0);
+    return lam_text_after(word, lam_text_after(word, "--") ? "--showme:" : "-showme:");
 }
+
+static bool names_part(const char *word)
+{
+    return part_named(word) != NULL;
+}
+
+static bool is_lone_help(int argc, char **argv)
+{
+    return argc == 2 && lam_text_is_one_of(argv[1], "-h -help --help");
+}
+
+static bool showing;
+static const char **parts, **arguments;
+
+/* The compiler gets every other word, so the rows after ARGUMENTS are only for --help. */
+static const struct lam_flag flags[] = {
+    {"-show -showme", .help = "print the command instead of running it", .on = &showing},
+    {"-compile-info -compile_info -link-info -link_info", .on = &showing},
+    {"-showme:WHAT",
+     .help = "print only a part: the flags to compile or to link, or the command, incdirs, "
+             "libdirs, libs or version",
+     .list = &parts, .accepts = names_part},
+    {"ARGUMENTS", .list = &arguments, .accepts = lam_flags_accept_any},
+    {"--version", .help = "print the compiler's version, and then Lamina's"},
+    {0},
+};
 
 int main(int argc, char **argv)
 {
-    if (argc == 2 && lam_text_is_one_of(argv[1], "-h -help --help"))
-        return fputs(usage, stdout) < 0;
+    struct lam_error error;
+    struct lam_parser parser = {argv + 1, usage, &error, .table = flags};
+    if (is_lone_help(argc, argv))
+        lam_flags_show_help(&parser);
+    if (lam_parser_read(&parser, flags) < 0)
+        fail(1, &error);
     own_name = lam_format("%.*s", (int)strcspn(program_invocation_short_name, "."),
                           program_invocation_short_name);
-    struct lam_error error;
     include_directory = lam_prefix_path("include", &error);
     library_directory = lam_prefix_path("lib", &error);
     if (!include_directory || !library_directory)
         fail(1, &error);
 
-    for (int i = 1; i < argc; i++) {
-        const char *part = lam_text_after(with_one_dash(argv[i]), "-showme:");
-        if (part)
-            return show_part(part);
-    }
-    bool showing = false;
+    if (parts)
+        return show_part(part_named(*parts));
     add_compiler();
     add_compile_flags(); /* First, so that another MPI's mpi.h cannot come before ours. */
-    for (int i = 1; i < argc; i++) {
-        if (lam_text_is_one_of(with_one_dash(argv[i]),
-                               "-show -showme -compile-info -compile_info -link-info -link_info"))
-            showing = true;
-        else
-            add(argv[i]);
-    }
-    if (will_link(argv + 1, showing))
+    lam_texts_extend(&command, arguments);
+    if (will_link(arguments, showing))
         add_link_flags();
 
     if (showing)

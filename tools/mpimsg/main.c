@@ -1,4 +1,5 @@
 /* mpimsg: shows the messages that no receive has matched. */
+#include "tools/common/command/flags.h"
 #include "tools/common/format/table.h"
 #include "tools/common/inspect/inspect.h"
 #include "tools/mpimsg/contents.h"
@@ -12,15 +13,7 @@ enum { DEFAULT_LIMIT = 1000, MAX_LIMIT = 100000, DEFAULT_ITEMS = 64 };
 static const char usage[] =
     "Usage: mpimsg [FLAGS] [NODES]\n"
     "Shows each message that has reached a rank, and that no receive has matched. G/L is the rank\n"
-    "in MPI_COMM_WORLD, then the rank in the communicator. A star marks a collective's message.\n"
-    "\n"
-    "  -v            add each message's job, size and age\n"
-    "  -B K          show K messages at most (1000)\n"
-    "  -gps          add the receiver's node to its name\n"
-    "  -m SEQ        show the contents of the message whose MSG ends in #SEQ\n"
-    "  -e COUNT      with -m: show COUNT items at most (64)\n"
-    "\n"
-    "These choose among the receivers, as NODES does:\n" LAM_INSPECTION_USAGE;
+    "in MPI_COMM_WORLD, then the rank in the communicator. A star marks a collective's message.\n";
 
 static struct lam_inspection inspection;
 
@@ -30,12 +23,16 @@ static struct {
 } options = {.limit = DEFAULT_LIMIT, .sequence = -1, .items = DEFAULT_ITEMS};
 
 static const struct lam_flag flags[] = {
-    {"-v", .on = &options.verbose},
-    {"-B", .number = &options.limit, 1, MAX_LIMIT},
-    {"-gps", .on = &options.gps},
-    {"-m", .number = &options.sequence, 0, INT_MAX},
-    {"-e", .number = &options.items, 1, MAX_LIMIT},
-    {"NODES", .take = lam_inspection_take_argument, &inspection},
+    {"-v", .help = "add each message's job, size and age", .on = &options.verbose},
+    {"-B", "K", "show K messages at most (1000)", .number = &options.limit, 1, MAX_LIMIT},
+    {"-gps", .help = "add the receiver's node to its name", .on = &options.gps},
+    {"-m", "SEQ", "show the contents of the message whose MSG ends in #SEQ",
+     .number = &options.sequence, 0, INT_MAX},
+    {"-e", "COUNT", "with -m: show COUNT items at most (64)", .number = &options.items, 1,
+     MAX_LIMIT},
+    {.help = "These choose among the receivers, as NODES does:"},
+    LAM_INSPECTION_FLAGS(inspection),
+    LAM_COMMON_FLAGS,
     {0},
 };
 
@@ -88,15 +85,15 @@ static json_t *describe(const struct lam_task_report *rank,
 }
 
 /* Returns how many there are, which may be past the limit. */
-static int print_messages(const struct lam_task_list *sweep)
+static int print_messages(const struct lam_task_list *tasks)
 {
     json_t *list = inspection.json ? json_array() : NULL;
     if (!list)
         print_cells((const char *[]){"SRC (G/L)", "DEST (G/L)", "TAG", "COMM", "COUNT", "DATATYPE",
                                      "MSG", "JOB", "BYTES", "AGE s"});
     int count = 0;
-    for (size_t i = 0; i < sweep->count; i++) {
-        const struct lam_task_report *rank = &sweep->ranks[i];
+    for (size_t i = 0; i < tasks->count; i++) {
+        const struct lam_task_report *rank = &tasks->ranks[i];
         for (int k = 0; k < rank->snapshot.message_count && count++ < options.limit; k++) {
             if (list)
                 json_array_append_new(list, describe(rank, &rank->snapshot.messages[k]));
@@ -112,7 +109,7 @@ static int print_messages(const struct lam_task_list *sweep)
 int main(int argc, char **argv)
 {
     (void)argc;
-    lam_command_parse(argv, usage, flags);
+    lam_flags_parse(argv, usage, flags);
     lam_inspection_require(&inspection);
     struct lam_query query = {
         .parts = options.sequence < 0 ? LAM_QUERY_MESSAGES : LAM_QUERY_CONTENTS,
@@ -120,14 +117,14 @@ int main(int argc, char **argv)
         .sequence = options.sequence,
         .content_bytes = (int64_t)options.items * LAM_ITEM_BYTES,
     };
-    struct lam_task_list sweep = lam_inspection_gather(&inspection, query);
-    lam_inspection_name_silent(&sweep, "messages");
-    int count = print_messages(&sweep);
+    struct lam_task_list tasks = lam_inspection_gather(&inspection, query);
+    lam_inspection_name_silent(&tasks, "messages");
+    int count = print_messages(&tasks);
     if (count > options.limit)
         lam_command_say("more than %d messages are waiting. -B raises the limit", options.limit);
     if (count == 0 && options.sequence >= 0)
         lam_command_fail("no message #%d is waiting", options.sequence);
-    lam_task_list_destroy(&sweep);
+    lam_task_list_destroy(&tasks);
     lam_inspection_close(&inspection);
     return inspection.incomplete ? EXIT_FAILURE : EXIT_SUCCESS;
 }

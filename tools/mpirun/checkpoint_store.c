@@ -37,10 +37,10 @@ static long number_after(const char *prefix, const char *name)
 }
 
 /* The highest N below `limit` of the entries that are named PREFIX-N, or 0. */
-static long find_highest(const struct lam_checkpoint_store *shelf, const char *prefix, long limit)
+static long find_highest(const struct lam_checkpoint_store *store, const char *prefix, long limit)
 {
     long highest = 0;
-    DIR *entries = opendir(shelf->path);
+    DIR *entries = opendir(store->path);
     for (const struct dirent *entry; entries && (entry = readdir(entries));) {
         long number = number_after(prefix, entry->d_name);
         if (number < limit)
@@ -76,10 +76,10 @@ static bool is_ours(const char *path)
     return ours;
 }
 
-static void remove_attempts(const struct lam_checkpoint_store *shelf)
+static void remove_attempts(const struct lam_checkpoint_store *store)
 {
-    for (long number = LONG_MAX; (number = find_highest(shelf, "partial-", number));) {
-        char *path = lam_format(LAM_CR_ATTEMPT_PATH, shelf->path, (uintmax_t)number);
+    for (long number = LONG_MAX; (number = find_highest(store, "partial-", number));) {
+        char *path = lam_format(LAM_CR_ATTEMPT_PATH, store->path, (uintmax_t)number);
         if (is_ours(path))
             lam_path_remove(path);
         free(path);
@@ -99,28 +99,28 @@ static bool lock(int descriptor)
     return false;
 }
 
-int lam_checkpoint_store_open(struct lam_checkpoint_store *shelf, const char *path,
+int lam_checkpoint_store_open(struct lam_checkpoint_store *store, const char *path,
                               struct lam_error *error)
 {
-    shelf->path = realpath(path, NULL);
-    shelf->descriptor = shelf->path ? open(shelf->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
-    if (shelf->descriptor < 0)
+    store->path = realpath(path, NULL);
+    store->descriptor = store->path ? open(store->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (store->descriptor < 0)
         return lam_error_errno(error, "cannot open the checkpoint directory %s", path);
-    if (!lock(shelf->descriptor))
+    if (!lock(store->descriptor))
         return lam_error_set(error, "another job is using the checkpoint directory %s", path);
-    remove_attempts(shelf);
-    shelf->highest = shelf->good = find_highest(shelf, "checkpoint-", LONG_MAX);
+    remove_attempts(store);
+    store->highest = store->good = find_highest(store, "checkpoint-", LONG_MAX);
     return 0;
 }
 
-char *lam_checkpoint_store_path(const struct lam_checkpoint_store *shelf)
+char *lam_checkpoint_store_path(const struct lam_checkpoint_store *store)
 {
-    return lam_format(CHECKPOINT_PATH, shelf->path, shelf->good);
+    return lam_format(CHECKPOINT_PATH, store->path, store->good);
 }
 
-void lam_checkpoint_store_step_back(struct lam_checkpoint_store *shelf)
+void lam_checkpoint_store_step_back(struct lam_checkpoint_store *store)
 {
-    shelf->good = find_highest(shelf, "checkpoint-", shelf->good);
+    store->good = find_highest(store, "checkpoint-", store->good);
 }
 
 static struct lam_stored *with_manifest(const char *checkpoint,
@@ -199,11 +199,11 @@ static int check_seals(const char *checkpoint, const struct lam_manifest *manife
     return rc;
 }
 
-int lam_checkpoint_store_read(const struct lam_checkpoint_store *shelf,
+int lam_checkpoint_store_read(const struct lam_checkpoint_store *store,
                               struct lam_manifest *manifest, struct lam_error *error)
 {
     *manifest = (struct lam_manifest){0};
-    char *path = lam_checkpoint_store_path(shelf);
+    char *path = lam_checkpoint_store_path(store);
     int rc = read_manifest(path, manifest, error) < 0 ? -1 : check_seals(path, manifest, error);
     if (rc < 0)
         lam_manifest_destroy(manifest);
@@ -224,11 +224,11 @@ static int sync_directory(const char *path, struct lam_error *error)
 }
 
 /* Each is renamed first, so that no half of one is ever left under a checkpoint's name. */
-static void remove_older(const struct lam_checkpoint_store *shelf, const char *scratch)
+static void remove_older(const struct lam_checkpoint_store *store, const char *scratch)
 {
-    for (long number = shelf->highest; (number = find_highest(shelf, "checkpoint-", number));) {
-        char *path = lam_format(CHECKPOINT_PATH, shelf->path, number);
-        if (number != shelf->good && is_ours(path) && rename(path, scratch) == 0)
+    for (long number = store->highest; (number = find_highest(store, "checkpoint-", number));) {
+        char *path = lam_format(CHECKPOINT_PATH, store->path, number);
+        if (number != store->good && is_ours(path) && rename(path, scratch) == 0)
             lam_path_remove(scratch);
         free(path);
     }
@@ -236,41 +236,41 @@ static void remove_older(const struct lam_checkpoint_store *shelf, const char *s
 
 /* Of two jobs that have both got the directory, the first to commit keeps it. The other finds a
  * checkpoint that it has neither made nor seen at its start, or else its rename fails. */
-static int check_alone(const struct lam_checkpoint_store *shelf, long latest,
+static int check_alone(const struct lam_checkpoint_store *store, long latest,
                        struct lam_error *error)
 {
     int rc = 0;
-    for (long number = latest; rc == 0 && number > shelf->highest;
-         number = find_highest(shelf, "checkpoint-", number)) {
-        char *path = lam_format(CHECKPOINT_PATH "/manifest", shelf->path, number);
+    for (long number = latest; rc == 0 && number > store->highest;
+         number = find_highest(store, "checkpoint-", number)) {
+        char *path = lam_format(CHECKPOINT_PATH "/manifest", store->path, number);
         if (lam_stored_recognize(path))
             rc = lam_error_set(error,
                                "another job is using the checkpoint directory %s, and has made "
                                "checkpoint-%ld there",
-                               shelf->path, number);
+                               store->path, number);
         free(path);
     }
     return rc;
 }
 
-int lam_checkpoint_store_commit(struct lam_checkpoint_store *shelf, const char *attempt,
+int lam_checkpoint_store_commit(struct lam_checkpoint_store *store, const char *attempt,
                                 const struct lam_manifest *manifest, struct lam_error *error)
 {
     if (check_seals(attempt, manifest, error) < 0 || write_manifest(attempt, manifest, error) < 0 ||
         sync_directory(attempt, error) < 0)
         return -1;
-    long latest = find_highest(shelf, "checkpoint-", LONG_MAX);
-    if (check_alone(shelf, latest, error) < 0)
+    long latest = find_highest(store, "checkpoint-", LONG_MAX);
+    if (check_alone(store, latest, error) < 0)
         return -1;
-    long number = LAM_MAX(shelf->highest, latest) + 1;
-    char *path = lam_format(CHECKPOINT_PATH, shelf->path, number);
+    long number = LAM_MAX(store->highest, latest) + 1;
+    char *path = lam_format(CHECKPOINT_PATH, store->path, number);
     int rc = rename(attempt, path) < 0 ? lam_error_errno(error, "cannot make %s", path)
-                                       : sync_directory(shelf->path, error);
+                                       : sync_directory(store->path, error);
     free(path);
     if (rc < 0)
         return -1;
-    shelf->highest = number;
-    remove_older(shelf, attempt);
-    shelf->good = number;
+    store->highest = number;
+    remove_older(store, attempt);
+    store->good = number;
     return 0;
 }

@@ -24,22 +24,22 @@ struct lam_checkpoint_store {
 };
 
 /* Locks the directory, and removes what attempts have left there. */
-int lam_checkpoint_store_open(struct lam_checkpoint_store *shelf, const char *path,
+int lam_checkpoint_store_open(struct lam_checkpoint_store *store, const char *path,
                               struct lam_error *error);
 
 /* The path of checkpoint number `good`, for the caller to free(). */
-char *lam_checkpoint_store_path(const struct lam_checkpoint_store *shelf);
+char *lam_checkpoint_store_path(const struct lam_checkpoint_store *store);
 
 /* Gives up that checkpoint for the one before, if there is one. */
-void lam_checkpoint_store_step_back(struct lam_checkpoint_store *shelf);
+void lam_checkpoint_store_step_back(struct lam_checkpoint_store *store);
 
 /* Reads its manifest, and checks that the ranks' files are those that it lists. */
-int lam_checkpoint_store_read(const struct lam_checkpoint_store *shelf,
+int lam_checkpoint_store_read(const struct lam_checkpoint_store *store,
                               struct lam_manifest *manifest, struct lam_error *error);
 
 void lam_manifest_destroy(struct lam_manifest *manifest);
 
 /* Makes the next checkpoint of an attempt's directory, and removes all others but the last good
  * one and those that hold something of the user's. */
-int lam_checkpoint_store_commit(struct lam_checkpoint_store *shelf, const char *attempt,
+int lam_checkpoint_store_commit(struct lam_checkpoint_store *store, const char *attempt,
                                 const struct lam_manifest *manifest, struct lam_error *error);

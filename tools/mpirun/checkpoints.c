@@ -24,7 +24,7 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static struct tickets waiting; /* The requests that the next checkpoint will answer. */
 static bool job_is_over;
-static _Atomic uint64_t bereaved_job; /* The id of our job, once it has lost a rank. */
+static _Atomic uint64_t damaged_job; /* The id of our job, once it has lost a rank. */
 
 /* Waits for a time, unless that is 0, and with `taken` also for requests. Returns false if the job
  * is over. */
@@ -61,10 +61,10 @@ static void take_checkpoint(struct tickets tickets)
 {
     static struct lam_error last_failure;
     struct lam_error error = {""};
-    int rc = bereaved_job == coordinator.job
+    int rc = damaged_job == coordinator.job
                  ? lam_error_set(&error, "a rank has died, so no further checkpoint can be taken")
                  : lam_coordinator_run(&coordinator, &error);
-    char *path = lam_checkpoint_store_path(settings->shelf);
+    char *path = lam_checkpoint_store_path(settings->store);
     if (rc == 0 && settings->verbose)
         lam_command_say("saved %s", path);
     if (rc == -1 && strcmp(error.text, last_failure.text) != 0)
@@ -93,7 +93,7 @@ void lam_checkpoints_begin(const struct lam_checkpoint_options *options, const c
     coordinator = (struct lam_coordinator){
         .job = job,
         .nodes = lam_nodes_create(description->nodes, (size_t)description->size),
-        .shelf = options->shelf,
+        .store = options->store,
         .manifest = options->manifest,
         .pause = pause_for,
         .attempt = coordinator.attempt};
@@ -127,7 +127,7 @@ void lam_checkpoints_note_death(uint64_t job)
 {
     /* A rank may die while others are still being started. */
     if (!running || job == coordinator.job)
-        bereaved_job = job;
+        damaged_job = job;
 }
 
 void lam_checkpoints_end(void)

@@ -13,7 +13,7 @@ struct lam_checkpoint_options {
     bool verbose;
 
     /* Open, and filled in but for its seals, by the time that the job starts. */
-    struct lam_checkpoint_store *shelf;
+    struct lam_checkpoint_store *store;
     struct lam_manifest *manifest;
 };
 

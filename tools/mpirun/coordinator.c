@@ -22,7 +22,7 @@ struct attempt {
     struct lam_error *error;
 
     /* From the latest poll. */
-    struct lam_task_list sweep;
+    struct lam_task_list tasks;
     enum lam_cr_stage least, most;
     uint64_t furthest; /* The most safe points that any rank has reached. */
 };
@@ -45,15 +45,15 @@ static int poll_ranks(struct attempt *attempt)
 {
     struct lam_coordinator *coordinator = attempt->coordinator;
     struct lam_query query = {coordinator->job, LAM_QUERY_ORDER, .order = attempt->order};
-    struct lam_task_list *sweep = &attempt->sweep;
-    lam_task_list_destroy(sweep);
-    if (lam_task_list_gather(sweep, &coordinator->channel, coordinator->nodes, &query,
+    struct lam_task_list *tasks = &attempt->tasks;
+    lam_task_list_destroy(tasks);
+    if (lam_task_list_gather(tasks, &coordinator->channel, coordinator->nodes, &query,
                              attempt->error) < 0)
         return coordinator->channel.lost ? too_late(attempt) : -1;
     attempt->least = LAM_CR_SEALED;
     attempt->most = LAM_CR_RESTING;
-    bool ending = sweep->count < (size_t)coordinator->manifest->size, refused = false;
-    for (const struct lam_task_report *rank = sweep->ranks; rank < sweep->ranks + sweep->count;
+    bool ending = tasks->count < (size_t)coordinator->manifest->size, refused = false;
+    for (const struct lam_task_report *rank = tasks->ranks; rank < tasks->ranks + tasks->count;
          rank++) {
         if (rank->task.round > 0)
             return lam_error_set(attempt->error,
@@ -168,9 +168,9 @@ static int collect(struct attempt *attempt)
 {
     struct claim *claims = lam_allocate(1, sizeof *claims);
     size_t count = 0;
-    for (int rank = 0; rank < (int)attempt->sweep.count; rank++) {
+    for (int rank = 0; rank < (int)attempt->tasks.count; rank++) {
         struct lam_cr_report report;
-        struct lam_wire rest = read_report(&attempt->sweep.ranks[rank], &report);
+        struct lam_wire rest = read_report(&attempt->tasks.ranks[rank], &report);
         attempt->coordinator->manifest->seals[rank] = report.seal;
         size_t more = (rest.length - rest.at) / sizeof claims->tally;
         claims = lam_reallocate(claims, count + more + 1, sizeof *claims);
@@ -194,7 +194,7 @@ static int try_once(struct lam_coordinator *coordinator, struct lam_error *error
 {
     struct attempt attempt = {coordinator, {.attempt = ++coordinator->attempt}, .error = error};
     char *path =
-        lam_format(LAM_CR_ATTEMPT_PATH, coordinator->shelf->path, (uintmax_t)coordinator->attempt);
+        lam_format(LAM_CR_ATTEMPT_PATH, coordinator->store->path, (uintmax_t)coordinator->attempt);
     if (mkdir(path, 0700) < 0) {
         /* What has this name is the user's. */
         int rc = errno == EEXIST ? AGAIN : lam_error_errno(error, "cannot make %s", path);
@@ -207,13 +207,13 @@ static int try_once(struct lam_coordinator *coordinator, struct lam_error *error
     if (rc == 0)
         rc = collect(&attempt);
     if (rc == 0)
-        rc = lam_checkpoint_store_commit(coordinator->shelf, path, coordinator->manifest, error);
+        rc = lam_checkpoint_store_commit(coordinator->store, path, coordinator->manifest, error);
 
     struct lam_error ignored;
     attempt.error = &ignored;
     attempt.order.command = LAM_CR_REST;
     poll_ranks(&attempt);
-    lam_task_list_destroy(&attempt.sweep);
+    lam_task_list_destroy(&attempt.tasks);
     lam_path_remove(path);
     free(path);
     return rc;

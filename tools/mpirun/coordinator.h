@@ -8,7 +8,7 @@ struct lam_coordinator {
     struct lam_channel channel; /* Its own. */
     uint64_t job;
     struct lam_nodes nodes;
-    struct lam_checkpoint_store *shelf;
+    struct lam_checkpoint_store *store;
     struct lam_manifest *manifest; /* Its seals are filled in for each checkpoint. */
     bool (*pause)(int ms);         /* Returns false, at once, if the job is over. */
 

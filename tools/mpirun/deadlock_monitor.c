@@ -16,43 +16,43 @@
 
 enum { INTERVAL_MS = 1000, LEAST_WAIT_MS = 500 };
 
-struct ward {
-    struct lam_detector patient;
+struct monitored_job {
+    struct lam_detector detector;
     char *session; /* A restart may bring a new universe. */
     bool spawned;
-    struct ward *next;
+    struct monitored_job *next;
 };
 
-static struct ward *_Atomic wards; /* Only the main thread adds to it, at the front. */
-static int64_t due_ms;             /* 0 before the first job, and -1 once the time has come. */
-static int reports[2] = {-1, -1};  /* A pipe that carries pointers. */
+static struct monitored_job *_Atomic jobs; /* Only the main thread adds to it, at the front. */
+static int64_t due_ms;            /* 0 before the first job, and -1 once the time has come. */
+static int reports[2] = {-1, -1}; /* A pipe that carries pointers. */
 
 void lam_deadlock_monitor_add(const char *session, uint64_t job, const struct lam_job *description)
 {
-    struct ward *ward = lam_allocate(1, sizeof *ward);
-    ward->patient = (struct lam_detector){.job = job, .least_ms = LEAST_WAIT_MS};
+    struct monitored_job *entry = lam_allocate(1, sizeof *entry);
+    entry->detector = (struct lam_detector){.job = job, .least_ms = LEAST_WAIT_MS};
     if (description)
-        ward->patient.nodes = lam_nodes_create(description->nodes, description->size);
-    ward->session = lam_text_copy(session);
-    ward->spawned = !description;
-    ward->next = wards;
-    wards = ward;
+        entry->detector.nodes = lam_nodes_create(description->nodes, description->size);
+    entry->session = lam_text_copy(session);
+    entry->spawned = !description;
+    entry->next = jobs;
+    jobs = entry;
     if (due_ms == 0)
         due_ms = lam_clock_ms() + INTERVAL_MS;
 }
 
-static void visit(struct ward *ward)
+static void check(struct monitored_job *entry)
 {
     /* If the daemon is gone, the job's own connection is about to say so. */
     struct lam_error ignored;
     struct lam_channel channel;
-    if (lam_channel_open(&channel, ward->session, &ignored) < 0)
+    if (lam_channel_open(&channel, entry->session, &ignored) < 0)
         return;
-    char *found = lam_detector_check(&ward->patient, &channel);
+    char *found = lam_detector_check(&entry->detector, &channel);
     lam_channel_close(&channel);
     if (!found)
         return;
-    char *report = lam_format("deadlock%s: %s", ward->spawned ? " in a spawned job" : "", found);
+    char *report = lam_format("deadlock%s: %s", entry->spawned ? " in a spawned job" : "", found);
     free(found);
     lam_write_all(reports[1], &report, sizeof report);
 }
@@ -60,9 +60,9 @@ static void visit(struct ward *ward)
 static void *run(void *unused)
 {
     for (;; poll(NULL, 0, INTERVAL_MS))
-        for (struct ward *ward = wards; ward; ward = ward->next)
-            if (!ward->patient.ended)
-                visit(ward);
+        for (struct monitored_job *entry = jobs; entry; entry = entry->next)
+            if (!entry->detector.ended)
+                check(entry);
     return unused;
 }
 

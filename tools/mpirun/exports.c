@@ -9,13 +9,13 @@
 
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 
-static int add_export(struct lam_use *use, const char *name, const char *value)
+static int add_export(struct lam_parser *parser, const char *name, const char *value)
 {
     if (!*name)
-        return lam_error_set(use->error, "a variable has no name");
+        return lam_error_set(parser->error, "a variable has no name");
     if (value)
-        lam_texts_append(&use->group->program.exports,
-                         lam_options_keep(use->options, lam_format("%s=%s", name, value)));
+        lam_texts_append(parser->flag->target,
+                         lam_options_keep(parser->context, lam_format("%s=%s", name, value)));
     return 0;
 }
 
@@ -31,9 +31,10 @@ static bool starts_variable(const char *text)
 }
 
 /* A,B=1,C=x,y */
-int lam_exports_add_list(struct lam_use *use)
+int lam_exports_add_list(struct lam_parser *parser)
 {
-    for (char *item = lam_use_copy_value(use), *next; item; item = next) {
+    char *list = lam_options_keep(parser->context, lam_text_copy(parser->value));
+    for (char *item = list, *next; item; item = next) {
         char *end = item + strcspn(item, ",=");
         bool has_value = *end == '=';
         while (has_value && *end && !(*end == ',' && starts_variable(end + 1)))
@@ -41,33 +42,33 @@ int lam_exports_add_list(struct lam_use *use)
         next = *end ? end + 1 : NULL;
         *end = '\0';
         const char *name = strsep(&item, "=");
-        if (add_export(use, name, has_value ? item : getenv(name)) < 0)
+        if (add_export(parser, name, has_value ? item : getenv(name)) < 0)
             return -1;
     }
     return 0;
 }
 
 /* NAME VALUE, or NAME=VALUE */
-int lam_exports_add_one(struct lam_use *use)
+int lam_exports_add_one(struct lam_parser *parser)
 {
-    char *value = lam_use_copy_value(use);
+    char *value = lam_options_keep(parser->context, lam_text_copy(parser->value));
     const char *name = strsep(&value, "=");
-    if (!value && lam_use_take_value(use) < 0)
+    if (!value && lam_parser_read_value(parser) < 0)
         return -1;
-    return add_export(use, name, value ? value : use->value);
+    return add_export(parser, name, value ? value : parser->value);
 }
 
-int lam_exports_extend_path(struct lam_use *use)
+int lam_exports_extend_path(struct lam_parser *parser)
 {
     const char *old = getenv("PATH");
-    char *path = lam_format("%s%s%s", use->value, old ? ":" : "", old ? old : "");
-    return add_export(use, "PATH", lam_options_keep(use->options, path));
+    char *path = lam_format("%s%s%s", parser->value, old ? ":" : "", old ? old : "");
+    return add_export(parser, "PATH", lam_options_keep(parser->context, path));
 }
 
-int lam_exports_set_abi(struct lam_use *use)
+int lam_exports_set_abi(struct lam_parser *parser)
 {
     const struct lam_abi *abi;
-    if (lam_abi_find(use->value, &abi, use->error) < 0)
+    if (lam_abi_find(parser->value, &abi, parser->error) < 0)
         return -1;
-    return add_export(use, LAM_ENV_ABI, use->value);
+    return add_export(parser, LAM_ENV_ABI, parser->value);
 }

@@ -26,12 +26,12 @@ static bool is_new(char *key)
     return true;
 }
 
-static char *describe(struct lam_symbolizer *places, const struct lam_site *site)
+static char *describe(struct lam_symbolizer *symbolizer, const struct lam_site *site)
 {
     if (!*site->call)
         return lam_text_copy("");
     return lam_format("\n  rank %d: %s at %s", site->rank, lam_name_escape(site->call).text,
-                      lam_symbolizer_locate(places, site));
+                      lam_symbolizer_locate(symbolizer, site));
 }
 
 void lam_findings_take(struct lam_wire *note, const char *session)
@@ -47,13 +47,14 @@ void lam_findings_take(struct lam_wire *note, const char *session)
     struct lam_error ignored;
     struct lam_channel channel = {.socket = -1};
     lam_channel_open(&channel, session, &ignored);
-    struct lam_symbolizer places = {.channel = &channel};
-    char *parts[] = {lam_escape(text), describe(&places, &sites[0]), describe(&places, &sites[1])};
+    struct lam_symbolizer symbolizer = {.channel = &channel};
+    char *parts[] = {lam_escape(text), describe(&symbolizer, &sites[0]),
+                     describe(&symbolizer, &sites[1])};
     lam_output_end_line();
     lam_command_say("check: %s%s%s", parts[0], parts[1], parts[2]);
     for (size_t i = 0; i < LAM_LENGTH(parts); i++)
         free(parts[i]);
-    lam_symbolizer_destroy(&places);
+    lam_symbolizer_destroy(&symbolizer);
     lam_channel_close(&channel);
 }
 

@@ -4,155 +4,104 @@
 
 #include "liblam/universe/location.h"
 #include "liblam/util/memory.h"
-#include "liblam/util/number.h"
-#include "liblam/util/path.h"
-#include "liblam/util/suggest.h"
-#include "liblam/util/text.h"
 #include "liblam/util/words.h"
+#include "tools/common/command/command.h"
 #include "tools/mpirun/lookup.h"
 
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
-static const char *peek(const struct lam_use *use)
+/* The target is a text. */
+static int set_directory(struct lam_parser *parser)
 {
-    return *use->parse->arguments.next;
-}
-
-int lam_use_take_value(struct lam_use *use)
-{
-    if (!peek(use))
-        return lam_error_set(use->error, "a value must follow");
-    use->value = *use->parse->arguments.next++;
+    if (!*parser->value)
+        return lam_error_set(parser->error, "the directory's name is empty");
+    *(const char **)parser->flag->target = parser->value;
     return 0;
 }
 
-int lam_flag_parse_count(const char *text, int *count, struct lam_error *error)
+static int set_one_per_node(struct lam_parser *parser)
 {
-    long number;
-    if (lam_number_parse(text, 1, LAM_JOB_RANKS, &number, error) < 0)
-        return -1;
-    *count = (int)number;
+    struct lam_app_context *context = parser->flag->target;
+    context->ranks_per_node = 1;
     return 0;
 }
 
-char *lam_use_copy_value(const struct lam_use *use)
+static int add_hosts(struct lam_parser *parser)
 {
-    return lam_options_keep(use->options, lam_text_copy(use->value));
-}
-
-/* Actions that set the field which a row names */
-
-static int set_count(struct lam_use *use)
-{
-    return lam_flag_parse_count(use->value, use->field, use->error);
-}
-
-static int set_number(struct lam_use *use)
-{
-    long number;
-    if (lam_number_parse(use->value, 0, INT_MAX, &number, use->error) < 0)
-        return -1;
-    *(int *)use->field = (int)number;
-    return 0;
-}
-
-static int set_text(struct lam_use *use)
-{
-    *(const char **)use->field = use->value;
-    return 0;
-}
-
-static int set_directory(struct lam_use *use)
-{
-    return *use->value ? set_text(use) : lam_error_set(use->error, "the directory's name is empty");
-}
-
-static int turn_on(struct lam_use *use)
-{
-    *(bool *)use->field = true;
-    return 0;
-}
-
-/* Actions of single flags */
-
-static int set_one_per_node(struct lam_use *use)
-{
-    use->group->ranks_per_node = 1;
-    return 0;
-}
-
-static int add_hosts(struct lam_use *use)
-{
-    return lam_hostfile_add_list(&use->group->hosts, use->value, use->error);
+    struct lam_app_context *context = parser->flag->target;
+    return lam_hostfile_add_list(&context->hosts, parser->value, parser->error);
 }
 
 /* LAM's -s takes a node, and Open MPI's takes nothing. */
-static int set_source(struct lam_use *use)
+static int set_source(struct lam_parser *parser)
 {
-    const char *word = peek(use);
+    struct lam_app_context *context = parser->flag->target;
+    const char *word = *parser->next;
     bool is_node =
         word && lam_location_is_word(word) && strchr("hon", word[0]) && !strpbrk(word, ",-");
-    use->group->source = is_node ? word : "h";
-    return is_node ? lam_use_take_value(use) : 0;
+    context->source = is_node ? word : "h";
+    return is_node ? lam_parser_read_value(parser) : 0;
 }
 
-static int set_hostfile(struct lam_use *use)
+static int set_hostfile(struct lam_parser *parser)
 {
-    use->options->own_universe = true;
-    use->options->hostfile = use->value;
+    struct lam_options *options = parser->context;
+    options->own_universe = true;
+    options->hostfile = parser->value;
     return 0;
 }
 
 /* MPICH's -f names a hostfile, and LAM's turns the standard streams off. */
-static int set_hostfile_or_quiet(struct lam_use *use)
+static int set_hostfile_or_quiet(struct lam_parser *parser)
 {
-    const char *word = peek(use);
-    bool is_hostfile =
-        word && word[0] != '-' && !lam_location_is_word(word) && use->parse->arguments.next[1];
+    struct lam_options *options = parser->context;
+    const struct lam_app_context *context = parser->flag->target;
+    const char *word = *parser->next;
+    bool is_hostfile = word && word[0] != '-' && !lam_location_is_word(word) && parser->next[1];
     if (is_hostfile && !lam_lookup_is_text(word)) {
-        char *program = lam_lookup_program(word, use->group->program.directory);
+        char *program = lam_lookup_program(word, context->program.directory);
         is_hostfile = !program;
         free(program);
     }
     if (is_hostfile)
-        return lam_use_take_value(use) < 0 ? -1 : set_hostfile(use);
-    use->options->job.quiet = true;
+        return lam_parser_read_value(parser) < 0 ? -1 : set_hostfile(parser);
+    options->job.quiet = true;
     return 0;
 }
 
-static int set_prefix(struct lam_use *use)
+static bool has_no_dash(const char *word)
 {
-    use->options->prefix = lam_options_keep(use->options, lam_path_absolute(use->value));
-    return 0;
+    return word[0] != '-';
 }
 
-/* The arguments of lamboot. */
-static int set_boot_arguments(struct lam_use *use)
+/* The value holds the arguments of lamboot. */
+static int set_boot_arguments(struct lam_parser *parser)
 {
-    char **words = lam_words_split(use->value, LAM_WORDS_AT_WORD_START, use->error);
+    struct lam_options *options = parser->context;
+    const struct lam_flag table[] = {
+        {"HOSTFILE", .text = &options->hostfile, .accepts = has_no_dash},
+        {"-prefix", "DIR", .path = &options->prefix},
+        {"-v -d", .on = &options->verbose},
+        {.names = "-b -H -l -nn -np -s -x"},
+        LAM_COMMON_FLAGS,
+        {0},
+    };
+    char **words = lam_words_split(parser->value, LAM_WORDS_AT_WORD_START, parser->error);
     if (!words)
         return -1;
-    use->options->own_universe = true;
-    struct lam_arguments arguments = {lam_options_keep(use->options, words),
-                                      .usage = lam_mpirun_usage};
-    while (lam_arguments_next(&arguments)) {
-        if (arguments.word[0] != '-')
-            use->options->hostfile = arguments.word;
-        else if (lam_arguments_is(&arguments, "-prefix"))
-            use->options->prefix =
-                lam_options_keep(use->options, lam_path_absolute(lam_arguments_value(&arguments)));
-        else if (lam_arguments_is(&arguments, "-v -d"))
-            use->options->verbose = true;
-        else if (!lam_arguments_take_setting(&arguments) &&
-                 !lam_arguments_is(&arguments, "-b -H -l -nn -np -s -x"))
-            return lam_error_set(use->error, "lamboot has no flag %s", arguments.word);
-    }
-    return 0;
+    options->own_universe = true;
+    struct lam_parser inner = {lam_options_keep(options, words),
+                               "Usage: mpirun -boot-args 'ARGS' ...\n"
+                               "ARGS are the hostfile and the flags of lamboot.\n",
+                               .error = parser->error};
+    if (lam_parser_read(&inner, table) < 0)
+        return -1;
+    return *inner.next ? lam_error_set(parser->error, "did not expect \"%s\"", *inner.next) : 0;
 }
 
-int lam_flag_set_deadlock(struct lam_options *options, const char *value, struct lam_error *error)
+int lam_mpirun_set_deadlock(struct lam_options *options, const char *value, struct lam_error *error)
 {
     static const char *const names[] = {
         [LAM_DEADLOCK_WARN] = "warn", [LAM_DEADLOCK_ABORT] = "abort", [LAM_DEADLOCK_OFF] = "off"};
@@ -165,170 +114,155 @@ int lam_flag_set_deadlock(struct lam_options *options, const char *value, struct
     return lam_error_set(error, "\"%s\" is not one of warn, abort and off", value);
 }
 
-static int set_deadlock(struct lam_use *use)
+static int set_deadlock(struct lam_parser *parser)
 {
-    return lam_flag_set_deadlock(use->options, use->value, use->error);
+    return lam_mpirun_set_deadlock(parser->context, parser->value, parser->error);
 }
 
-static int set_checkpoint_interval(struct lam_use *use)
+static int set_checkpoint_interval(struct lam_parser *parser)
 {
+    struct lam_options *options = parser->context;
     char *end;
-    double seconds = strtod(use->value, &end);
-    if (*end || !(seconds >= 0.001 && seconds <= 1e9))
-        return lam_error_set(use->error, "'%s' is not a number of seconds from 0.001 to 1e9",
-                             use->value);
-    use->options->watch.checkpoints.every_ms = (int64_t)(seconds * 1000);
+    double seconds = strtod(parser->value, &end);
+    bool in_range = seconds >= 0.001 && seconds <= 1e9; /* NaN is not. */
+    if (*end || !in_range)
+        return lam_error_set(parser->error, "'%s' is not a number of seconds from 0.001 to 1e9",
+                             parser->value);
+    options->watch.checkpoints.every_ms = (int64_t)(seconds * 1000);
     return 0;
 }
 
-static int set_waiting(struct lam_use *use)
+static int set_waiting(struct lam_parser *parser)
 {
-    use->options->job.detached = false;
+    struct lam_options *options = parser->context;
+    options->job.detached = false;
     return 0;
 }
 
-static int ignore(struct lam_use *use)
+static int ignore_mca(struct lam_parser *parser)
 {
-    (void)use;
-    return 0;
-}
-
-static int ignore_mca(struct lam_use *use)
-{
-    const char *name = use->value;
-    if (lam_use_take_value(use) < 0)
+    const char *name = parser->value;
+    if (lam_parser_read_value(parser) < 0)
         return -1;
     lam_command_say("Open MPI's setting %s=%s is ignored; laminfo -all lists Lamina's", name,
-                    use->value);
+                    parser->value);
     return 0;
 }
 
-static int refuse(struct lam_use *use)
+static int refuse(struct lam_parser *parser)
 {
-    return lam_error_set(use->error, "not supported by Lamina");
+    return lam_error_set(parser->error, "not supported by Lamina");
 }
 
-enum scope {
-    PROGRAM,  /* The program that follows. */
-    DEFAULT,  /* The same, but before the command line's first program, all programs. */
-    PROGRAMS, /* All programs. */
-    JOB,      /* The job. It is refused in a schema. */
-};
-
-enum takes { ALONE, VALUE };
-
-#define GROUP(member) offsetof(struct lam_app_context, member)
-#define OPTION(member) offsetof(struct lam_options, member)
-
-static const struct flag {
-    const char *names;
-    enum scope scope;
-    enum takes takes;
-    lam_flag_action *apply;
-    size_t
-        field; /* For an action that sets one: an OPTION if the scope is JOB, or else of a GROUP. */
-} flags[] = {
-    {"-np -n -c", PROGRAM, VALUE, set_count, GROUP(program.count)},
-    {"-host -hosts -H", PROGRAM, VALUE, add_hosts, 0},
-    {"-env", PROGRAM, VALUE, lam_exports_add_one, 0},
-    {"-envlist", PROGRAM, VALUE, lam_exports_add_list, 0},
-    {"-path", PROGRAM, VALUE, lam_exports_extend_path, 0},
-    {"-wdir", PROGRAM, VALUE, set_directory, GROUP(program.directory)},
-
-    {"-ppn -N -npernode -perhost", DEFAULT, VALUE, set_count, GROUP(ranks_per_node)},
-    {"-pernode", DEFAULT, ALONE, set_one_per_node, 0},
-    {"-x", DEFAULT, VALUE, lam_exports_add_list, 0},
-    {"-abi", DEFAULT, VALUE, lam_exports_set_abi, 0},
-    {"-wd", DEFAULT, VALUE, set_directory, GROUP(program.directory)},
-    {"-D", DEFAULT, ALONE, turn_on, GROUP(program.in_own_directory)},
-    {"-s -preload-binary", DEFAULT, ALONE, set_source, 0},
-    {"-genv", PROGRAMS, VALUE, lam_exports_add_one, 0},
-    {"-genvlist", PROGRAMS, VALUE, lam_exports_add_list, 0},
-
-    {"-hostfile -machinefile", JOB, VALUE, set_hostfile, 0},
-    {"-f", JOB, ALONE, set_hostfile_or_quiet, 0},
-    {"-boot", JOB, ALONE, turn_on, OPTION(own_universe)},
-    {"-boot-args", JOB, VALUE, set_boot_arguments, 0},
-    {"-prefix", JOB, VALUE, set_prefix, 0},
-    {"-configfile -app", JOB, VALUE, set_text, OPTION(schema)},
-    {"-map-by", JOB, VALUE, lam_layout_set_mapping, 0},
-    {"-bynode -rr", JOB, ALONE, turn_on, OPTION(by_node)},
-    {"-bind-to", JOB, VALUE, lam_layout_set_binding, 0},
-    {"-cpus-per-rank -cpus-per-proc", JOB, VALUE, set_count, OPTION(job.cpus_per_rank)},
-    {"-report-bindings", JOB, ALONE, turn_on, OPTION(job.report_bindings)},
-    {"-nx -genvnone", JOB, ALONE, turn_on, OPTION(bare_environment)},
-    {"-l -tag-output -prepend-rank", JOB, ALONE, turn_on, OPTION(watch.label)},
-    {"-timeout", JOB, VALUE, set_number, OPTION(watch.timeout_s)},
-    {"-deadlock", JOB, VALUE, set_deadlock, 0},
-    {"-check", JOB, ALONE, turn_on, OPTION(job.checked)},
-    {"-ft -disable-auto-cleanup", JOB, ALONE, turn_on, OPTION(job.tolerant)},
-    {"-profile", JOB, ALONE, turn_on, OPTION(job.profiled)},
-    {"-checkpoint-dir", JOB, VALUE, set_directory, OPTION(watch.checkpoints.directory)},
-    {"-checkpoint-every", JOB, VALUE, set_checkpoint_interval, 0},
-    {"-restarts", JOB, VALUE, set_number, OPTION(watch.checkpoints.restarts)},
-    {"-nw", JOB, ALONE, turn_on, OPTION(job.detached)},
-    {"-w", JOB, ALONE, set_waiting, 0},
-    {"-sa", JOB, ALONE, turn_on, OPTION(statuses_always)},
-    {"-sf", JOB, ALONE, turn_on, OPTION(statuses_on_failure)},
-    {"-p", JOB, VALUE, set_text, OPTION(status_prefix)},
-    {"-v -verbose -d", JOB, ALONE, turn_on, OPTION(verbose)},
-    {"-mca -gmca", JOB, VALUE, ignore_mca, 0},
-
-    /* What these ask for, Lamina does anyway or has no need of. */
-    {"-O -c2c -lamd -nger -pty -npty -sigs -nsigs", PROGRAM, ALONE, ignore, 0},
-    {"-oversubscribe -allow-run-as-root -use-hwthread-cpus -byslot -genvall -envall -q -quiet",
-     PROGRAM, ALONE, ignore, 0},
-    {"-t -ton -toff -tv -ger -arch -client -server -soft -file", PROGRAM, ALONE, refuse, 0},
-};
-
-static int refuse_unknown(struct lam_parse *parse)
+int lam_mpirun_read_flags(struct lam_parser *parser, struct lam_app_context *own,
+                          struct lam_app_context *shared, bool in_schema)
 {
-    const char *word = parse->arguments.word;
-    struct lam_suggestion suggestion = {.word = word + (word[1] == '-')};
-    for (size_t i = 0; i < LAM_LENGTH(flags); i++) {
-        char *names = lam_options_keep(parse->options, lam_text_copy(flags[i].names));
-        while (names && strlen(word) > strlen("-xy")) /* Any short flag is near some other. */
-            lam_suggestion_offer(&suggestion, strsep(&names, " "));
-    }
-    if (!suggestion.best)
-        return lam_error_set(parse->error, "there is no flag %s", word);
-    return lam_error_set(parse->error, "there is no flag %s; did you mean %s?", word,
-                         suggestion.best);
-}
+    struct lam_options *options = parser->context;
+    struct lam_app_context *all = &options->defaults;
+    struct lam_job *job = &options->job;
+    struct lam_checkpoint_options *checkpoints = &options->watch.checkpoints;
+    const struct lam_flag table[] = {
+        {.help = "For one program:"},
+        {"WHERE", .help = "N (each node), C (each CPU, the default), n0-3,8 or c0,0",
+         .list = &own->locations, .accepts = lam_location_is_word},
+        {"-np -n -c", "K", "start K ranks, going round WHERE", .number = &own->program.count, 1,
+         LAM_JOB_RANKS},
+        {"-host -hosts -H", "A,B:2", "run on these hosts, booting them if need be",
+         .action = add_hosts, own},
+        {"-env", "NAME VALUE", "set a variable", .action = lam_exports_add_one,
+         &own->program.exports},
+        {"-envlist", "A,B", "export variables", .action = lam_exports_add_list,
+         &own->program.exports},
+        {"-path", "DIR", "put DIR in front of PATH", .action = lam_exports_extend_path,
+         &own->program.exports},
+        {"-wdir", "DIR", "run in DIR", .action = set_directory, &own->program.directory},
 
-static struct lam_app_context *group_for(const struct lam_parse *parse, enum scope scope)
-{
-    bool is_first = !parse->in_schema && parse->group == parse->options->groups;
-    return scope == PROGRAMS || (scope != PROGRAM && is_first) ? &parse->options->defaults
-                                                               : parse->group;
-}
+        /* What these ask for, Lamina does anyway or has no need of. */
+        {.names = "-O -c2c -lamd -nger -pty -npty -sigs -nsigs -genvall -envall -q --quiet"},
+        {.names = "--oversubscribe --allow-run-as-root --use-hwthread-cpus --byslot"},
+        {"-t -ton -toff -tv -ger -arch -client -server -soft -file", .action = refuse},
 
-static int apply(const struct flag *flag, struct lam_use *use)
-{
-    if (flag->scope == JOB && use->parse->in_schema)
-        return lam_error_set(use->error, "it holds for the whole job, so give it to mpirun itself");
-    if (use->value && flag->takes == ALONE)
-        return lam_error_set(use->error, "it takes no value");
-    if (!use->value && flag->takes == VALUE && lam_use_take_value(use) < 0)
-        return -1;
-    use->field = (flag->scope == JOB ? (char *)use->options : (char *)use->group) + flag->field;
-    return flag->apply(use);
-}
+        {.help = "For one program, or before the first for all:"},
+        {"-ppn -N -npernode -perhost", "K", "put K ranks on each node",
+         .number = &shared->ranks_per_node, 1, LAM_JOB_RANKS},
+        {"-pernode", .help = "put one rank on each node", .action = set_one_per_node, shared},
+        {"-x", "A,B=1", "export variables, even those that describe this host",
+         .action = lam_exports_add_list, &shared->program.exports},
+        {"-wd", "DIR", "run in DIR", .action = set_directory, &shared->program.directory},
+        {"-D", .help = "run in the program's own directory",
+         .on = &shared->program.in_own_directory},
+        {"--abi", "WHICH",
+         "mpich or standard: the MPI that a script or an interpreter will load; none: leave the "
+         "program the MPI that it was built for",
+         .action = lam_exports_set_abi, &shared->program.exports},
+        {"-s --preload-binary", "[NODE]", "ship the program from NODE (default: this one)",
+         .action = set_source, shared},
 
-int lam_flag_apply(struct lam_parse *parse)
-{
-    if (!parse->in_schema && lam_arguments_take_setting(&parse->arguments))
-        return 0;
-    char *value = lam_options_keep(parse->options, lam_text_copy(parse->arguments.word));
-    const char *name = parse->arguments.word = strsep(&value, "="); /* --flag=value */
-    if (parse->in_schema && lam_arguments_is(&parse->arguments, "-ssi"))
-        return lam_error_set(parse->error, "-ssi holds for the whole job, so give it to mpirun");
-    for (const struct flag *flag = flags; flag < flags + LAM_LENGTH(flags); flag++) {
-        if (!lam_arguments_is(&parse->arguments, flag->names))
-            continue;
-        struct lam_use use = {parse, parse->options, group_for(parse, flag->scope), .value = value,
-                              parse->error};
-        return apply(flag, &use) < 0 ? lam_error_prefix(parse->error, "%s", name) : 0;
-    }
-    return refuse_unknown(parse);
+        {.help = "For all programs:"},
+        {"-genv", "NAME VALUE", "set a variable", .action = lam_exports_add_one,
+         &all->program.exports},
+        {"-genvlist", "A,B", "export variables", .action = lam_exports_add_list,
+         &all->program.exports},
+
+        {.help = "For the job:",
+         .refusal = in_schema ? "it holds for the whole job, so give it to mpirun itself" : NULL},
+        {"-hostfile -machinefile", "FILE", "boot these hosts for this job alone",
+         .action = set_hostfile},
+        {"-f", "[FILE]", "the same; with no FILE, give the ranks no standard streams",
+         .action = set_hostfile_or_quiet, shared},
+        {"-boot", .help = "boot lamboot's default hosts for this job alone",
+         .on = &options->own_universe},
+        {"-boot-args", "ARGS", "the same, with these arguments of lamboot",
+         .action = set_boot_arguments},
+        {"-prefix", "DIR", "where Lamina is installed on those hosts", .path = &options->prefix},
+        {"-configfile --app", "FILE", "run this schema", .text = &options->schema},
+        LAM_SSI_FLAG("set a parameter, such as -ssi rpi tcp; laminfo lists them"),
+        {"--mca --gmca", "NAME VALUE", .action = ignore_mca},
+        {"-nx -genvnone", .help = "pass on only what -x names, PATH, HOME and Lamina's settings",
+         .on = &options->bare_environment},
+        {"--map-by", "slot|node", "fill each node first (the default), or deal ranks in turn",
+         .action = lam_layout_set_mapping},
+        {"--bynode -rr", .help = "the same as --map-by node", .on = &options->by_node},
+        {"--bind-to", "WHAT",
+         "none, hwthread, core, numa or socket (default: a share of the cores)",
+         .action = lam_layout_set_binding},
+        {"--cpus-per-rank --cpus-per-proc", "K", "bind each rank to K cores",
+         .number = &job->cpus_per_rank, 1, LAM_JOB_RANKS},
+        {"--report-bindings", .help = "print where each rank is bound",
+         .on = &job->report_bindings},
+        {"-l --tag-output -prepend-rank", .help = "start each line of output with its rank",
+         .on = &options->watch.label},
+        {"--timeout", "SECONDS", "end the job after so long, with status 124",
+         .number = &options->watch.timeout_s, 0, INT_MAX},
+        {"--deadlock", "WHAT", "on a deadlock: warn (the default), abort with status 125, or off",
+         .action = set_deadlock},
+        {"--check", .help = "make sends synchronous, and report mismatches and what is left over",
+         .on = &job->checked},
+        {"--ft -disable-auto-cleanup", .help = "let the job go on when a rank or a node dies",
+         .on = &job->tolerant},
+        {"--profile",
+         .help = "at the end, print the time in each call and the traffic between ranks",
+         .on = &job->profiled},
+        {"--checkpoint-dir", "DIR", "keep checkpoints in DIR, for lamcheckpoint and lamrestart",
+         .action = set_directory, &checkpoints->directory},
+        {"--checkpoint-every", "SECONDS", "take one this often", .action = set_checkpoint_interval},
+        {"--restarts", "N", "after a failure, restart from the last checkpoint, up to N times",
+         .number = &checkpoints->restarts, 0, INT_MAX},
+        {"-nw", .help = "return once the job has started, and drop its output",
+         .on = &job->detached},
+        {"-w", .help = "wait for the job (the default)", .action = set_waiting},
+        {"-sa", .help = "print each rank's status", .on = &options->statuses_always},
+        {"-sf", .help = "the same, but only after a failure", .on = &options->statuses_on_failure},
+        {"-p", "TEXT", "start those lines with TEXT", .text = &options->status_prefix},
+        {"-v --verbose -d", .help = "report progress", .on = &options->verbose},
+        LAM_COMMON_FLAGS,
+        {0},
+    };
+    parser->usage =
+        "Usage: mpirun [FLAGS] [WHERE] PROGRAM [ARGS] [: [FLAGS] [WHERE] PROGRAM [ARGS]]...\n"
+        "   or: mpirun [FLAGS] SCHEMA\n"
+        "Runs a job in the booted universe, or else in a temporary one. mpiexec and lamexec are\n"
+        "the same command. SCHEMA is a text file with a line of [FLAGS] [WHERE] PROGRAM [ARGS]\n"
+        "for each program.\n";
+    return lam_parser_read(parser, table);
 }

@@ -23,10 +23,10 @@ void lam_inheritance_note(struct lam_job *job)
     lam_attributes_read(&job->attributes);
 }
 
-static void boot_stand_in(struct lam_connection *view, int verbosity)
+static void boot_stand_in(struct lam_connection *connection, int verbosity)
 {
     struct lam_error error;
-    struct lam_node node = view->universe.nodes[view->universe.self];
+    struct lam_node node = connection->universe.nodes[connection->universe.self];
     struct lam_host host = {.name = lam_plan_is_local(node.host) ? node.host : "localhost",
                             .cpus = node.cpus,
                             .counted = true,
@@ -34,26 +34,26 @@ static void boot_stand_in(struct lam_connection *view, int verbosity)
     struct lam_hostfile hosts = {0};
     if (lam_hostfile_add(&hosts, &host, &error) < 0)
         lam_command_fail("%s", error.text);
-    lam_connection_boot_stand_in(view, &hosts, verbosity);
+    lam_connection_boot_stand_in(connection, &hosts, verbosity);
     lam_hostfile_destroy(&hosts);
 }
 
-void lam_inheritance_choose_universe(struct lam_connection *view, const struct lam_job *job,
+void lam_inheritance_choose_universe(struct lam_connection *connection, const struct lam_job *job,
                                      int verbosity)
 {
-    if (view->universe.temporary || view->map.count > 1 || view->map.here != 0)
+    if (connection->universe.temporary || connection->map.count > 1 || connection->map.here != 0)
         return;
     /* If the daemon is gone, the launch will say so. */
     struct lam_error ignored;
     struct lam_wire message = *LAM_WIRE(LAM_RAW(job->attributes));
-    lam_channel_call(&view->local.channel, LAM_TRY_ATTRIBUTES, &message, &ignored);
+    lam_channel_call(&connection->local.channel, LAM_TRY_ATTRIBUTES, &message, &ignored);
     const char *lacking = message.reading ? lam_wire_get_text(&message) : "";
     if (*lacking && verbosity)
         lam_command_say("the job gets a daemon of its own, since the booted one cannot give it "
                         "mpirun's %s",
                         lacking);
     if (*lacking)
-        boot_stand_in(view, verbosity);
+        boot_stand_in(connection, verbosity);
     lam_wire_destroy(&message);
 }
 

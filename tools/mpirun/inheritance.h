@@ -8,8 +8,8 @@
 void lam_inheritance_note(struct lam_job *job);
 
 /* If the booted universe is this node alone, and its daemon cannot give ranks our attributes,
- * replaces it in `view` by a stand-in: a temporary universe with the same places. */
-void lam_inheritance_choose_universe(struct lam_connection *view, const struct lam_job *job,
+ * replaces it in `connection` by a stand-in: a temporary universe with the same places. */
+void lam_inheritance_choose_universe(struct lam_connection *connection, const struct lam_job *job,
                                      int verbosity);
 
 /* Passes the daemon our descriptors, for one run of the job. */

@@ -1,8 +1,20 @@
 /* The flags that say how ranks are spread over the nodes, and bound to CPUs. */
 #include "liblam/util/memory.h"
+#include "liblam/util/number.h"
+#include "liblam/util/text.h"
 #include "tools/mpirun/flags.h"
 
 #include <string.h>
+
+/* Reads a count of ranks or CPUs. */
+static int parse_count(const char *text, int *count, struct lam_error *error)
+{
+    long number;
+    if (lam_number_parse(text, 1, LAM_JOB_RANKS, &number, error) < 0)
+        return -1;
+    *count = (int)number;
+    return 0;
+}
 
 /* The binding that a level of the machine stands for, or -1. */
 static int binding_named(const char *name)
@@ -21,32 +33,33 @@ static int binding_named(const char *name)
 }
 
 /* LEVEL, MPICH's LEVEL:COUNT, or Open MPI's LEVEL:overload-allowed. */
-int lam_layout_set_binding(struct lam_use *use)
+int lam_layout_set_binding(struct lam_parser *parser)
 {
-    char *rest = lam_use_copy_value(use);
-    use->options->job.binding = binding_named(strsep(&rest, ":"));
-    if (use->options->job.binding < 0)
-        return lam_error_set(use->error, "'%s' is not none, hwthread, core, numa or socket",
-                             use->value);
+    struct lam_options *options = parser->context;
+    char *rest = lam_options_keep(options, lam_text_copy(parser->value));
+    options->job.binding = binding_named(strsep(&rest, ":"));
+    if (options->job.binding < 0)
+        return lam_error_set(parser->error, "'%s' is not none, hwthread, core, numa or socket",
+                             parser->value);
     if (!rest || strcasecmp(rest, "overload-allowed") == 0 || strcasecmp(rest, "if-supported") == 0)
         return 0;
-    return lam_flag_parse_count(rest, &use->options->job.cpus_per_rank, use->error);
+    return parse_count(rest, &options->job.cpus_per_rank, parser->error);
 }
 
 /* LEVEL or ppr:COUNT:node, then any of :PE=COUNT, :OVERSUBSCRIBE and :SPAN. Within a node ranks
  * always get equal shares, so the levels below the node all mean "slot". */
-int lam_layout_set_mapping(struct lam_use *use)
+int lam_layout_set_mapping(struct lam_parser *parser)
 {
-    char *rest = lam_use_copy_value(use);
+    struct lam_options *options = parser->context;
+    char *rest = lam_options_keep(options, lam_text_copy(parser->value));
     const char *level = strsep(&rest, ":");
     bool known = true;
     if (strcasecmp(level, "ppr") == 0 && rest) {
-        if (lam_flag_parse_count(strsep(&rest, ":"), &use->options->defaults.ranks_per_node,
-                                 use->error) < 0)
+        if (parse_count(strsep(&rest, ":"), &options->defaults.ranks_per_node, parser->error) < 0)
             return -1;
         known = rest && strcasecmp(strsep(&rest, ":"), "node") == 0;
     } else if (strcasecmp(level, "node") == 0) {
-        use->options->by_node = true;
+        options->by_node = true;
     } else {
         known = !*level || strcasecmp(level, "slot") == 0 || binding_named(level) >= 0;
     }
@@ -54,11 +67,12 @@ int lam_layout_set_mapping(struct lam_use *use)
         const char *word = strsep(&rest, ":,");
         if (strncasecmp(word, "PE=", 3) != 0)
             known = strcasecmp(word, "oversubscribe") == 0 || strcasecmp(word, "span") == 0;
-        else if (lam_flag_parse_count(word + 3, &use->options->job.cpus_per_rank, use->error) < 0)
+        else if (parse_count(word + 3, &options->job.cpus_per_rank, parser->error) < 0)
             return -1;
     }
     if (known)
         return 0;
-    return lam_error_set(use->error, "'%s' is not slot, node or ppr:K:node, with an optional :PE=K",
-                         use->value);
+    return lam_error_set(parser->error,
+                         "'%s' is not slot, node or ppr:K:node, with an optional :PE=K",
+                         parser->value);
 }

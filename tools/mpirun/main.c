@@ -7,6 +7,7 @@
 #include "liblam/util/text.h"
 #include "tools/common/command/command.h"
 #include "tools/common/command/settings.h"
+#include "tools/mpirun/command_line.h"
 #include "tools/mpirun/findings.h"
 #include "tools/mpirun/inheritance.h"
 #include "tools/mpirun/lookup.h"
@@ -27,34 +28,35 @@ static int choose_hosts(const struct lam_options *options, struct lam_hostfile *
 {
     if (options->own_universe)
         return lam_allocation_or_hostfile(hosts, options->hostfile, error);
-    for (int i = 0; i < options->group_count; i++)
-        for (size_t k = 0; k < options->groups[i].hosts.count; k++)
-            if (lam_hostfile_add(hosts, &options->groups[i].hosts.hosts[k], error) < 0)
+    for (int i = 0; i < options->context_count; i++)
+        for (size_t k = 0; k < options->contexts[i].hosts.count; k++)
+            if (lam_hostfile_add(hosts, &options->contexts[i].hosts.hosts[k], error) < 0)
                 return -1;
     return hosts->count > 0 ? 0 : lam_allocation_read(hosts, error);
 }
 
-static void boot_temporary(const struct lam_options *options, struct lam_connection *view)
+static void boot_temporary(const struct lam_options *options, struct lam_connection *connection)
 {
     struct lam_error error;
     struct lam_hostfile hosts = {0};
     if (choose_hosts(options, &hosts, &error) < 0)
         lam_command_fail("%s", error.text);
-    lam_connection_boot_temporary(view, hosts.count ? &hosts : NULL, options->prefix,
+    lam_connection_boot_temporary(connection, hosts.count ? &hosts : NULL, options->prefix,
                                   options->verbose);
     lam_hostfile_destroy(&hosts);
 }
 
-static void enter_universe(const struct lam_options *options, struct lam_connection *view)
+static void enter_universe(const struct lam_options *options, struct lam_connection *connection)
 {
-    if ((!options->own_universe || options->places_are_wishes) && lam_connection_open(view)) {
-        if (options->places_are_wishes || lam_map_has_hosts(options, view)) {
-            lam_inheritance_choose_universe(view, &options->job, options->verbose);
+    if ((!options->own_universe || options->places_are_optional) &&
+        lam_connection_open(connection)) {
+        if (options->places_are_optional || lam_map_has_hosts(options, connection)) {
+            lam_inheritance_choose_universe(connection, &options->job, options->verbose);
             return;
         }
-        lam_connection_close(view);
+        lam_connection_close(connection);
     }
-    boot_temporary(options, view);
+    boot_temporary(options, connection);
 }
 
 /* For -nx: what a rank needs to find its program, its files and its settings. */
@@ -82,23 +84,23 @@ static char *path_at_source(const struct lam_program *program, bool is_here)
     return absolute;
 }
 
-static int ship(struct lam_options *options, int index, struct lam_connection *view,
-                struct lam_error *error)
+static int stage(struct lam_options *options, int index, struct lam_connection *connection,
+                 struct lam_error *error)
 {
     struct lam_location_list source = {0};
-    int rc = lam_location_append(&source, options->groups[index].source, &view->map, error);
+    int rc = lam_location_append(&source, options->contexts[index].source, &connection->map, error);
     if (rc == 0) {
         char *path =
-            path_at_source(&options->job.programs[index], source.nodes[0] == view->map.here);
-        rc = lam_staging_copy(&view->local.channel, &options->job, index, source.nodes[0], path,
-                              error);
+            path_at_source(&options->job.programs[index], source.nodes[0] == connection->map.here);
+        rc = lam_staging_copy(&connection->local.channel, &options->job, index, source.nodes[0],
+                              path, error);
         free(path);
     }
     free(source.nodes);
     return rc;
 }
 
-static void announce(const struct lam_job *job, const struct lam_connection *view)
+static void announce(const struct lam_job *job, const struct lam_connection *connection)
 {
     for (int first = 0, next; first < job->size; first = next) {
         int program = lam_job_program_of(job, first), node = job->nodes[first];
@@ -109,7 +111,7 @@ static void announce(const struct lam_job *job, const struct lam_connection *vie
         char *ranks = next == first + 1 ? lam_format("rank %d", first)
                                         : lam_format("ranks %d-%d", first, next - 1);
         lam_command_say("starting %s on n%d (%s) as %s", job->programs[program].arguments[0], node,
-                        lam_connection_node(view, node)->host, ranks);
+                        lam_connection_node(connection, node)->host, ranks);
         free(ranks);
     }
 }
@@ -123,7 +125,7 @@ static void refresh_pwd(void)
     free(directory);
 }
 
-static int prepare(struct lam_options *options, struct lam_connection *view,
+static int prepare(struct lam_options *options, struct lam_connection *connection,
                    struct lam_error *error)
 {
     struct lam_job *job = &options->job;
@@ -134,28 +136,28 @@ static int prepare(struct lam_options *options, struct lam_connection *view,
     job->terminal = isatty(STDOUT_FILENO);
     job->interfaces = lam_boot_settings.interfaces;
     if (lam_ports_parse(lam_boot_settings.ports, &job->ports, error) < 0 ||
-        lam_map_job(options, view, error) < 0 ||
-        lam_inheritance_pass_descriptors(&view->local.channel, error) < 0)
+        lam_map_job(options, connection, error) < 0 ||
+        lam_inheritance_pass_descriptors(&connection->local.channel, error) < 0)
         return -1;
     lam_restart_note_job(options);
-    for (int i = 0; i < options->group_count; i++)
-        if (options->groups[i].source && ship(options, i, view, error) < 0)
+    for (int i = 0; i < options->context_count; i++)
+        if (options->contexts[i].source && stage(options, i, connection, error) < 0)
             return -1;
     return 0;
 }
 
-static int run(struct lam_options *options, struct lam_connection *view)
+static int run(struct lam_options *options, struct lam_connection *connection)
 {
     struct lam_error error;
-    if (prepare(options, view, &error) < 0) {
+    if (prepare(options, connection, &error) < 0) {
         lam_command_say("%s", error.text);
         return EXIT_FAILURE;
     }
     if (options->verbose)
-        announce(&options->job, view);
-    options->watch.session = view->local.session;
+        announce(&options->job, connection);
+    options->watch.session = connection->local.session;
     options->watch.rank_ended = lam_statuses_note;
-    int status = lam_watch_job(&view->local.channel, &options->job, &options->watch);
+    int status = lam_watch_job(&connection->local.channel, &options->job, &options->watch);
     if (options->statuses_always || (options->statuses_on_failure && status != 0))
         lam_statuses_print(options->status_prefix ? options->status_prefix : "mpirun:");
     if (options->job.profiled && !options->job.detached)
@@ -167,28 +169,28 @@ static int run(struct lam_options *options, struct lam_connection *view)
     }
     if (status != LAM_WATCH_LOST)
         return status;
-    const struct lam_node *here = lam_connection_node(view, view->map.here);
+    const struct lam_node *here = lam_connection_node(connection, connection->map.here);
     lam_command_say("node n%d (%s) was lost with the job: its daemon ended", here->id, here->host);
     return EXIT_FAILURE;
 }
 
 /* Returns whether to run the job again, having learnt which nodes are left for it. */
-static bool prepare_restart(struct lam_options *options, struct lam_connection *view)
+static bool prepare_restart(struct lam_options *options, struct lam_connection *connection)
 {
     enum lam_ending ending = lam_watch_ending();
     struct lam_error error;
     /* A booted universe that has lost this node is out of reach. */
-    bool booted = !view->universe.temporary || view->universe.stands_in_for;
-    if (ending == LAM_ENDING_FINAL || (view->local.channel.lost && booted) ||
+    bool booted = !connection->universe.temporary || connection->universe.stands_in_for;
+    if (ending == LAM_ENDING_FINAL || (connection->local.channel.lost && booted) ||
         !lam_restart_is_due(options, ending))
         return false;
-    if (!view->local.channel.lost && lam_connection_refresh(view, &error) == 0)
+    if (!connection->local.channel.lost && lam_connection_refresh(connection, &error) == 0)
         return true;
     if (booted)
         lam_command_fail("%s", error.text);
-    lam_local_halt(&view->local, true, true, &error);
-    lam_connection_close(view);
-    boot_temporary(options, view);
+    lam_local_halt(&connection->local, true, true, &error);
+    lam_connection_close(connection);
+    boot_temporary(options, connection);
     return true;
 }
 
@@ -196,21 +198,21 @@ int main(int argc, char **argv)
 {
     lam_singleton_adopt_if_asked(argc, argv);
     static struct lam_options options;
-    lam_restart_parse(&options, argv);
+    lam_command_line_read(&options, argv);
     lam_inheritance_note(&options.job);
     lam_settings_load_for_job();
-    struct lam_connection view;
-    enter_universe(&options, &view);
+    struct lam_connection connection;
+    enter_universe(&options, &connection);
     int status;
     do
-        status = run(&options, &view);
-    while (prepare_restart(&options, &view));
+        status = run(&options, &connection);
+    while (prepare_restart(&options, &connection));
 
     /* A temporary universe that holds a detached job halts by itself, after that job. */
     bool left_running = options.job.detached && status == 0;
     struct lam_error ignored;
-    if (view.local.channel.lost || (view.universe.temporary && !left_running))
-        lam_local_halt(&view.local, true, true, &ignored);
-    lam_connection_close(&view);
+    if (connection.local.channel.lost || (connection.universe.temporary && !left_running))
+        lam_local_halt(&connection.local, true, true, &ignored);
+    lam_connection_close(&connection);
     return status;
 }

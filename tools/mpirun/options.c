@@ -1,23 +1,18 @@
 /* Reads mpirun's command line, and application schemas, into groups. */
 #include "tools/mpirun/options.h"
 
-#include "liblam/universe/location.h"
 #include "liblam/util/lines.h"
 #include "liblam/util/memory.h"
-#include "liblam/util/number.h"
 #include "liblam/util/path.h"
-#include "liblam/util/system.h"
 #include "liblam/util/text.h"
 #include "liblam/util/words.h"
+#include "tools/common/command/command.h"
 #include "tools/mpirun/flags.h"
 #include "tools/mpirun/lookup.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-enum { NOT_GIVEN = -1 };
 
 struct lam_kept {
     struct lam_kept *next;
@@ -31,20 +26,20 @@ void *lam_options_keep(struct lam_options *options, void *memory)
     return memory;
 }
 
-static void destroy_group(struct lam_app_context *group)
+static void destroy_context(struct lam_app_context *context)
 {
-    free(group->program.arguments);
-    free(group->program.exports);
-    free(group->locations);
-    lam_hostfile_destroy(&group->hosts);
+    free(context->program.arguments);
+    free(context->program.exports);
+    free(context->locations);
+    lam_hostfile_destroy(&context->hosts);
 }
 
 void lam_options_destroy(struct lam_options *options)
 {
-    for (int i = 0; i < options->group_count; i++)
-        destroy_group(&options->groups[i]);
-    destroy_group(&options->defaults);
-    free(options->groups);
+    for (int i = 0; i < options->context_count; i++)
+        destroy_context(&options->contexts[i]);
+    destroy_context(&options->defaults);
+    free(options->contexts);
     for (struct lam_kept *kept = options->kept, *next; kept; kept = next) {
         next = kept->next;
         free(kept->memory);
@@ -52,67 +47,54 @@ void lam_options_destroy(struct lam_options *options)
     }
 }
 
-static bool is_next(const struct lam_parse *parse, const char *word)
+static bool is_next(const struct lam_parser *parser, const char *word)
 {
-    return *parse->arguments.next && strcmp(*parse->arguments.next, word) == 0;
-}
-
-/* Reads flags and locations, up to the program's name. */
-static int parse_flags(struct lam_parse *parse)
-{
-    struct lam_arguments *arguments = &parse->arguments;
-    for (const char *word; (word = *arguments->next);) {
-        if (word[0] != '-' && !lam_location_is_word(word))
-            break;
-        /* Only the command line can ask for --help. */
-        if (parse->in_schema)
-            arguments->word = *arguments->next++;
-        else
-            lam_arguments_next(arguments);
-        if (strcmp(word, "--") == 0)
-            break;
-        if (word[0] != '-')
-            lam_texts_append(&parse->group->locations, word);
-        else if (lam_flag_apply(parse) < 0)
-            return -1;
-    }
-    return 0;
+    return *parser->next && strcmp(*parser->next, word) == 0;
 }
 
 /* Reads the program and its arguments. After `PROGRAM --` a colon is an argument too. */
-static int parse_command(struct lam_parse *parse)
+static int read_program(struct lam_parser *parser, struct lam_program *program)
 {
-    if (!*parse->arguments.next || is_next(parse, ":") || is_next(parse, ""))
-        return lam_error_set(parse->error, "no program was named");
-    const char *name = *parse->arguments.next++;
-    bool literal = is_next(parse, "--");
-    char **first = parse->arguments.next += literal;
-    while (*parse->arguments.next && (literal || !is_next(parse, ":")))
-        parse->arguments.next++;
-    size_t count = (size_t)(parse->arguments.next - first);
-    const char **words = parse->group->program.arguments = lam_allocate(count + 2, sizeof *words);
-    words[0] = name;
-    memcpy(words + 1, first, count * sizeof *words);
+    if (!*parser->next || is_next(parser, ":") || is_next(parser, ""))
+        return lam_error_set(parser->error, "no program was named");
+    const char *name = *parser->next++;
+    bool literal = is_next(parser, "--");
+    if (literal)
+        parser->next++;
+    char **first = parser->next;
+    while (*parser->next && (literal || !is_next(parser, ":")))
+        parser->next++;
+    size_t count = (size_t)(parser->next - first);
+    program->arguments = lam_allocate(count + 2, sizeof *program->arguments);
+    program->arguments[0] = name;
+    memcpy(program->arguments + 1, first, count * sizeof *first);
     return 0;
 }
 
-static int parse_groups(struct lam_parse *parse)
+static struct lam_app_context *add_context(struct lam_options *options)
 {
-    struct lam_options *options = parse->options;
-    for (;;) {
-        options->groups =
-            lam_reallocate(options->groups, options->group_count + 1, sizeof *options->groups);
-        parse->group = &options->groups[options->group_count++];
-        *parse->group = (struct lam_app_context){0};
-        if (parse_flags(parse) < 0)
+    options->contexts =
+        lam_reallocate(options->contexts, options->context_count + 1, sizeof *options->contexts);
+    options->contexts[options->context_count] = (struct lam_app_context){0};
+    return &options->contexts[options->context_count++];
+}
+
+/* Reads app contexts, with colons between them. */
+static int read_contexts(struct lam_parser *parser, bool in_schema)
+{
+    struct lam_options *options = parser->context;
+    for (;; parser->next++) {
+        struct lam_app_context *context = add_context(options);
+        bool is_first = !in_schema && options->context_count == 1;
+        struct lam_app_context *shared = is_first ? &options->defaults : context;
+        if (lam_mpirun_read_flags(parser, context, shared, in_schema) < 0)
             return -1;
-        if (options->schema && !parse->in_schema)
+        if (options->schema && !in_schema)
             return 0;
-        if (parse_command(parse) < 0)
+        if (read_program(parser, &context->program) < 0)
             return -1;
-        if (!is_next(parse, ":"))
+        if (!is_next(parser, ":"))
             return 0;
-        parse->arguments.next++;
     }
 }
 
@@ -121,11 +103,9 @@ int lam_options_add_line(char *line, void *options, struct lam_error *error)
     char **words = lam_words_split(line, LAM_WORDS_AT_WORD_START, error);
     if (!words)
         return -1;
-    struct lam_parse parse = {.arguments.next = lam_options_keep(options, words),
-                              .options = options,
-                              .in_schema = true,
-                              .error = error};
-    return words[0] ? parse_groups(&parse) : 0;
+    struct lam_parser parser = {lam_options_keep(options, words), .error = error,
+                                .context = options};
+    return words[0] ? read_contexts(&parser, true) : 0;
 }
 
 /* A schema is in the current directory, or else in LAMAPPLDIR. */
@@ -137,18 +117,19 @@ static const char *locate_schema(struct lam_options *options, const char *name)
     return access(path, F_OK) == 0 ? path : name;
 }
 
-static bool has_own_flags(const struct lam_app_context *group)
+static bool has_own_flags(const struct lam_app_context *context)
 {
-    return group->program.count || group->locations || group->hosts.count ||
-           group->program.exports || group->program.directory;
+    return context->program.count || context->locations || context->hosts.count ||
+           context->program.exports || context->program.directory;
 }
 
 /* A text file is a schema where the command line gives it neither a place nor arguments. */
 static bool names_schema(struct lam_options *options)
 {
-    const struct lam_app_context *group = options->groups;
-    return options->group_count == 1 && !has_own_flags(group) && !group->program.arguments[1] &&
-           lam_lookup_is_text(locate_schema(options, group->program.arguments[0]));
+    const struct lam_app_context *context = options->contexts;
+    return options->context_count == 1 && !has_own_flags(context) &&
+           !context->program.arguments[1] &&
+           lam_lookup_is_text(locate_schema(options, context->program.arguments[0]));
 }
 
 /* Replaces the command line's one group with those of the schema. */
@@ -156,94 +137,62 @@ static void read_schema(struct lam_options *options, const char *name)
 {
     struct lam_error error;
     const char *path = locate_schema(options, name);
-    destroy_group(&options->groups[--options->group_count]);
+    destroy_context(&options->contexts[--options->context_count]);
     if (lam_lines_read(path, lam_options_add_line, options, &error) < 0)
         lam_command_fail("%s", error.text);
-    if (options->group_count == 0)
+    if (options->context_count == 0)
         lam_command_fail("the application schema %s names no program", path);
 }
 
 /* Of two exports of one variable, the later wins. */
-static void override(struct lam_app_context *group, const struct lam_app_context *given)
+static void override(struct lam_app_context *context, const struct lam_app_context *given)
 {
-    lam_texts_extend(&group->program.exports, given->program.exports);
+    lam_texts_extend(&context->program.exports, given->program.exports);
     if (given->program.directory || given->program.in_own_directory) {
-        group->program.directory = given->program.directory;
-        group->program.in_own_directory = given->program.in_own_directory;
+        context->program.directory = given->program.directory;
+        context->program.in_own_directory = given->program.in_own_directory;
     }
     if (given->ranks_per_node)
-        group->ranks_per_node = given->ranks_per_node;
+        context->ranks_per_node = given->ranks_per_node;
     if (given->source)
-        group->source = given->source;
+        context->source = given->source;
 }
 
-static void apply_defaults(struct lam_app_context *group, const struct lam_app_context *defaults)
+static void apply_defaults(struct lam_app_context *context, const struct lam_app_context *defaults)
 {
-    struct lam_app_context own = *group;
-    group->program.exports = NULL;
-    override(group, defaults);
-    override(group, &own);
+    struct lam_app_context own = *context;
+    context->program.exports = NULL;
+    override(context, defaults);
+    override(context, &own);
     free(own.program.exports);
 }
 
-static void read_environment(struct lam_options *options)
+void lam_options_parse(struct lam_options *options, char **words)
 {
     struct lam_error error;
-    const char *value = lam_getenv("LAM_MPI_DEADLOCK");
-    if (value && lam_flag_set_deadlock(options, value, &error) < 0)
-        lam_command_fail("LAM_MPI_DEADLOCK: %s", error.text);
-}
-
-void lam_options_settle_timeout(struct lam_options *options)
-{
-    if (options->watch.timeout_s != NOT_GIVEN)
-        return;
-    struct lam_error error;
-    long seconds = 0; /* Scripts for MPICH write -1 for no limit. */
-    const char *value = lam_getenv("MPIEXEC_TIMEOUT");
-    if (value && lam_number_parse(value, -1, INT_MAX, &seconds, &error) < 0)
-        lam_command_fail("MPIEXEC_TIMEOUT: %s", error.text);
-    options->watch.timeout_s = (int)LAM_MAX(seconds, 0);
-}
-
-static void finish_job(struct lam_options *options)
-{
-    struct lam_job *job = &options->job;
-    job->quiet = job->quiet || job->detached;
-    job->input = !job->quiet;
-    job->report_ends = options->statuses_always || options->statuses_on_failure;
-}
-
-void lam_options_parse(struct lam_options *options, char **argv)
-{
-    read_environment(options);
-    options->watch.timeout_s = NOT_GIVEN;
-    struct lam_error error;
-    struct lam_parse parse = {lam_arguments_begin(argv, lam_mpirun_usage), options,
-                              .error = &error};
-    if (parse_groups(&parse) < 0)
+    struct lam_parser parser = {words, .error = &error, .context = options};
+    if (read_contexts(&parser, false) < 0)
         lam_command_misuse("%s", error.text);
     if (options->schema &&
-        (*parse.arguments.next || options->group_count > 1 || has_own_flags(options->groups)))
+        (*parser.next || options->context_count > 1 || has_own_flags(options->contexts)))
         lam_command_misuse("with %s, the programs and their own flags belong in that file",
                            options->schema);
     if (options->schema || names_schema(options))
         read_schema(options,
-                    options->schema ? options->schema : options->groups->program.arguments[0]);
-    for (int i = 0; i < options->group_count; i++)
-        apply_defaults(&options->groups[i], &options->defaults);
-    finish_job(options);
+                    options->schema ? options->schema : options->contexts->program.arguments[0]);
+    for (int i = 0; i < options->context_count; i++)
+        apply_defaults(&options->contexts[i], &options->defaults);
 }
 
-static void replace_places(struct lam_app_context *group, const struct lam_app_context *given)
+static void replace_places(struct lam_app_context *context, const struct lam_app_context *given)
 {
     struct lam_error error;
-    free(group->locations);
-    group->locations = NULL;
-    lam_hostfile_destroy(&group->hosts);
-    lam_texts_extend(&group->locations, given->locations);
+    free(context->locations);
+    context->locations = NULL;
+    lam_hostfile_destroy(&context->hosts);
+    lam_texts_extend(&context->locations, given->locations);
     for (size_t i = 0; i < given->hosts.count; i++)
-        if (lam_hostfile_add(&group->hosts, &given->hosts.hosts[i], &error) < 0)
+        if (lam_hostfile_add(&context->hosts, &given->hosts.hosts[i], &error) < 0)
             lam_command_fail("%s", error.text);
 }
 
@@ -254,31 +203,30 @@ void lam_options_amend(struct lam_options *options, char **words, const char *di
     struct lam_options before = *options;
     options->own_universe = false;
     options->hostfile = NULL;
-    destroy_group(&options->defaults);
+    destroy_context(&options->defaults);
     options->defaults = given;
-    struct lam_parse parse = {{words, .usage = ""}, options, &given, .error = &error};
-    if (parse_flags(&parse) < 0)
+    struct lam_parser parser = {words, .error = &error, .context = options};
+    if (lam_mpirun_read_flags(&parser, &given, &given, false) < 0)
         lam_command_misuse("%s", error.text);
-    if (*parse.arguments.next)
-        lam_command_misuse("did not expect \"%s\"", *parse.arguments.next);
+    if (*parser.next)
+        lam_command_misuse("did not expect \"%s\"", *parser.next);
     if (given.program.count || options->schema != before.schema ||
         options->watch.checkpoints.directory != before.watch.checkpoints.directory)
         lam_command_misuse("a restart keeps its programs, its ranks and its checkpoint directory");
 
-    options->places_are_wishes = !options->own_universe && !given.locations && !given.hosts.count;
-    if (options->places_are_wishes) {
+    options->places_are_optional = !options->own_universe && !given.locations && !given.hosts.count;
+    if (options->places_are_optional) {
         options->own_universe = before.own_universe;
         options->hostfile = before.hostfile;
     } else if (options->hostfile) {
         options->hostfile = lam_options_keep(options, lam_path_join(directory, options->hostfile));
     }
-    for (struct lam_app_context *group = options->groups;
-         group < options->groups + options->group_count; group++) {
-        if (!options->places_are_wishes)
-            replace_places(group, &given);
-        override(group, &options->defaults);
-        override(group, &given);
+    for (struct lam_app_context *context = options->contexts;
+         context < options->contexts + options->context_count; context++) {
+        if (!options->places_are_optional)
+            replace_places(context, &given);
+        override(context, &options->defaults);
+        override(context, &given);
     }
-    destroy_group(&given);
-    finish_job(options);
+    destroy_context(&given);
 }

@@ -5,7 +5,7 @@
 #include "liblam/universe/hostfile.h"
 #include "tools/mpirun/watch.h"
 
-/* One program of the job, and where it should run. */
+/* An app context: one program of the job, and where it should run. */
 struct lam_app_context {
     struct lam_program program; /* Its count is 0 if none was given. */
     const char **locations;
@@ -16,10 +16,10 @@ struct lam_app_context {
 
 /* Start from {0}. */
 struct lam_options {
-    int group_count;
-    struct lam_app_context *groups;
-    struct lam_app_context
-        defaults;       /* What the flags before the first program set for all programs. */
+    int context_count;
+    struct lam_app_context *contexts;
+    /* What the flags before the first program set for all programs. */
+    struct lam_app_context defaults;
     const char *schema; /* From -configfile. */
 
     struct lam_job job; /* The flags alone. */
@@ -34,20 +34,17 @@ struct lam_options {
     const char *hostfile; /* For that universe. NULL is the default file. */
     const char *prefix;
     /* In a restart: a booted universe will do, and so will other nodes if those named are gone. */
-    bool places_are_wishes;
+    bool places_are_optional;
 
     struct lam_kept *kept; /* Owns the texts that do not come from the command line. */
 };
 
-/* Exits after --help, or with a message after a mistake. */
-void lam_options_parse(struct lam_options *options, char **argv);
+/* `words` follow the name of the command. Exits after --help, or with a message after a mistake. */
+void lam_options_parse(struct lam_options *options, char **words);
 
 /* Applies lamrestart's flags and locations on top of what has been parsed. A hostfile among them is
  * relative to `directory`. */
 void lam_options_amend(struct lam_options *options, char **words, const char *directory);
-
-/* After those two: takes the time limit from the environment, unless a flag has given one. */
-void lam_options_settle_timeout(struct lam_options *options);
 
 /* A lam_line_handler that adds the groups of one line of an application schema. */
 int lam_options_add_line(char *line, void *options, struct lam_error *error);

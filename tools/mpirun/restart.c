@@ -4,8 +4,6 @@
 
 #include "liblam/protocol/checkpoint.h"
 #include "liblam/util/memory.h"
-#include "liblam/util/path.h"
-#include "liblam/util/text.h"
 #include "tools/common/command/command.h"
 
 #include <errno.h>
@@ -15,23 +13,29 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static struct lam_checkpoint_store shelf;
+static struct lam_checkpoint_store store;
 static struct lam_manifest manifest; /* Of the job that runs. */
 
-static void open_shelf(struct lam_options *options, const char *path)
+void lam_restart_clear_variables(void)
+{
+    unsetenv(LAM_ENV_CHECKPOINTS);
+    unsetenv(LAM_ENV_RESTART);
+}
+
+static void open_store(struct lam_options *options, const char *path)
 {
     struct lam_error error;
-    if (lam_checkpoint_store_open(&shelf, path, &error) < 0)
+    if (lam_checkpoint_store_open(&store, path, &error) < 0)
         lam_command_fail("%s", error.text);
-    setenv(LAM_ENV_CHECKPOINTS, shelf.path, 1);
-    options->watch.checkpoints.shelf = &shelf;
+    setenv(LAM_ENV_CHECKPOINTS, store.path, 1);
+    options->watch.checkpoints.store = &store;
     options->watch.checkpoints.manifest = &manifest;
 }
 
 static int read_checkpoint(struct lam_error *error)
 {
     struct lam_manifest found;
-    if (lam_checkpoint_store_read(&shelf, &found, error) < 0)
+    if (lam_checkpoint_store_read(&store, &found, error) < 0)
         return -1;
     if (!manifest.arguments) {
         manifest = found;
@@ -48,9 +52,9 @@ static int read_checkpoint(struct lam_error *error)
 /* Steps back to a checkpoint that looks sound. Returns whether there is one. */
 static bool choose_checkpoint(void)
 {
-    for (; shelf.good; lam_checkpoint_store_step_back(&shelf)) {
+    for (; store.good; lam_checkpoint_store_step_back(&store)) {
         struct lam_error error;
-        char *path = lam_checkpoint_store_path(&shelf);
+        char *path = lam_checkpoint_store_path(&store);
         bool sound = read_checkpoint(&error) == 0;
         if (sound)
             lam_command_say("restarting from %s", path);
@@ -61,45 +65,30 @@ static bool choose_checkpoint(void)
         if (sound)
             return true;
     }
-    lam_command_say("there is no %scheckpoint in %s", shelf.highest ? "good " : "", shelf.path);
+    lam_command_say("there is no %scheckpoint in %s", store.highest ? "good " : "", store.path);
     return false;
 }
 
-static void keep_counts(struct lam_options *options)
+void lam_restart_keep_counts(struct lam_options *options)
 {
-    if (options->group_count != manifest.program_count)
+    if (options->context_count != manifest.program_count)
         lam_command_fail("the checkpoint is of %d programs, but the application schema now has %d",
-                         manifest.program_count, options->group_count);
-    for (int i = 0; i < options->group_count; i++)
-        options->groups[i].program.count = manifest.counts[i];
+                         manifest.program_count, options->context_count);
+    for (int i = 0; i < options->context_count; i++)
+        options->contexts[i].program.count = manifest.counts[i];
 }
 
-/* `words` are lamrestart's arguments. The directory is the last of them, or else the first. */
-static void resume(struct lam_options *options, char **words)
+const struct lam_manifest *lam_restart_resume(struct lam_options *options, const char *directory)
 {
-    size_t count = lam_texts_count((const char **)words);
-    if (count == 0 || (!lam_path_is_directory(words[0]) && words[count - 1][0] == '-'))
-        lam_command_misuse("no checkpoint directory was named");
-    if (lam_path_is_directory(words[0])) {
-        open_shelf(options, *words++);
-    } else {
-        open_shelf(options, words[count - 1]);
-        words[count - 1] = NULL;
-    }
-    if (!shelf.highest && faccessat(shelf.descriptor, "manifest", F_OK, 0) == 0)
-        lam_command_fail("%s is a single checkpoint. Name the directory that holds it", shelf.path);
+    open_store(options, directory);
+    if (!store.highest && faccessat(store.descriptor, "manifest", F_OK, 0) == 0)
+        lam_command_fail("%s is a single checkpoint. Name the directory that holds it", store.path);
     if (!choose_checkpoint())
         exit(EXIT_FAILURE);
-    char *here = lam_options_keep(options, get_current_dir_name());
-    if (chdir(manifest.directory) < 0)
-        lam_command_say("the job runs here, and not in %s: %s", manifest.directory,
-                        strerror(errno));
-    lam_options_parse(options, manifest.arguments);
-    lam_options_amend(options, words, here);
-    keep_counts(options);
+    return &manifest;
 }
 
-static void start_afresh(struct lam_options *options, char **argv)
+void lam_restart_begin(struct lam_options *options, char **argv)
 {
     const char *path = options->watch.checkpoints.directory;
     char *parents = lam_options_keep(options, lam_format("%s/", path));
@@ -108,35 +97,14 @@ static void start_afresh(struct lam_options *options, char **argv)
         if (access(parents, F_OK) < 0 && mkdir(parents, 0777) < 0 && errno != EEXIST)
             lam_command_fail("cannot make the directory %s: %s", parents, strerror(errno));
     }
-    open_shelf(options, path);
-    if (shelf.highest)
+    open_store(options, path);
+    if (store.highest)
         lam_command_fail("%s holds the checkpoints of an earlier job. Resume that with lamrestart, "
                          "or else remove them or choose another directory",
                          path);
     manifest.arguments = argv;
     if (!(manifest.directory = get_current_dir_name()))
         lam_command_fail("cannot find the current directory: %s", strerror(errno));
-}
-
-void lam_restart_parse(struct lam_options *options, char **argv)
-{
-    /* A rank may have started this mpirun. */
-    unsetenv(LAM_ENV_CHECKPOINTS);
-    unsetenv(LAM_ENV_RESTART);
-    bool resuming = argv[1] && strcmp(argv[1], "--restart") == 0;
-    if (resuming)
-        resume(options, argv + 2);
-    else
-        lam_options_parse(options, argv);
-    lam_options_settle_timeout(options);
-    struct lam_checkpoint_options *checkpoints = &options->watch.checkpoints;
-    checkpoints->verbose = options->verbose;
-    if (checkpoints->every_ms && !checkpoints->directory)
-        lam_command_misuse("--checkpoint-every needs --checkpoint-dir");
-    if (options->job.detached && (checkpoints->directory || checkpoints->restarts))
-        lam_command_misuse("-nw leaves no mpirun to take checkpoints or to restart the job");
-    if (checkpoints->directory && !resuming)
-        start_afresh(options, argv);
 }
 
 void lam_restart_note_job(struct lam_options *options)
@@ -155,18 +123,18 @@ void lam_restart_note_job(struct lam_options *options)
 bool lam_restart_is_due(struct lam_options *options, enum lam_ending ending)
 {
     int *left = &options->watch.checkpoints.restarts;
-    if (ending == LAM_ENDING_REJECTED && shelf.good) {
-        char *path = lam_options_keep(options, lam_checkpoint_store_path(&shelf));
+    if (ending == LAM_ENDING_REJECTED && store.good) {
+        char *path = lam_options_keep(options, lam_checkpoint_store_path(&store));
         lam_command_say("%s is refused", path);
-        lam_checkpoint_store_step_back(&shelf);
+        lam_checkpoint_store_step_back(&store);
     } else if (ending == LAM_ENDING_FAILED && *left > 0) {
         --*left;
-        options->places_are_wishes = true;
+        options->places_are_optional = true;
     } else {
         return false;
     }
-    keep_counts(options);
-    if (shelf.highest)
+    lam_restart_keep_counts(options);
+    if (store.highest)
         return choose_checkpoint();
     lam_command_say("restarting from the beginning, since there is no checkpoint");
     return true;

@@ -3,13 +3,22 @@
 
 #include "tools/mpirun/options.h"
 
-/* Parses the command line or, after --restart, the stored one. Opens the directory of checkpoints,
- * if there is one, and sets the variables that tell the ranks of it. Exits if it cannot. */
-void lam_restart_parse(struct lam_options *options, char **argv);
+/* Unsets the variables that tell ranks of checkpoints, since a rank may have started us. */
+void lam_restart_clear_variables(void);
 
-/* Comes when the job has been mapped. */
+/* Each of these two opens a directory of checkpoints and sets those variables, or exits. */
+
+/* Makes the directory that the options name. Checkpoints will store `argv`, mpirun's own. */
+void lam_restart_begin(struct lam_options *options, char **argv);
+
+/* Chooses the last good checkpoint in `directory`, and returns its manifest. */
+const struct lam_manifest *lam_restart_resume(struct lam_options *options, const char *directory);
+
+/* Gives each program as many ranks as it had before. */
+void lam_restart_keep_counts(struct lam_options *options);
+
+/* Call this when the job has been mapped. */
 void lam_restart_note_job(struct lam_options *options);
 
-/* Whether to run the job again, now that it has ended so. If it is, the options are ready for that.
- */
+/* Whether to run the job again after this ending. If so, the options are ready for that. */
 bool lam_restart_is_due(struct lam_options *options, enum lam_ending ending);

@@ -13,13 +13,13 @@
 #include <string.h>
 #include <unistd.h>
 
-static struct lam_connection view;
+static struct lam_connection connection;
 
 static void tell_singleton(void)
 {
     struct lam_error ignored;
     lam_channel_send(&(struct lam_channel){.socket = STDIN_FILENO}, LAM_REPLY,
-                     LAM_WIRE(LAM_TEXT(view.local.session)), &ignored);
+                     LAM_WIRE(LAM_TEXT(connection.local.session)), &ignored);
 }
 
 /* What the terminal signals is the singleton's affair, and its files are not ours to hold open. */
@@ -45,23 +45,23 @@ void lam_singleton_adopt_if_asked(int argc, char **argv)
     *strchrnul(name, '\n') = '\0';
     step_aside();
     lam_settings_load_for_job();
-    if (!lam_connection_open(&view))
-        lam_connection_boot_temporary(&view, NULL, NULL, 0);
+    if (!lam_connection_open(&connection))
+        lam_connection_boot_temporary(&connection, NULL, NULL, 0);
 
     struct lam_program program = {.arguments = (const char *[]){name, NULL}, .count = 1};
     struct lam_job job = {
         .program_count = 1,
         .programs = &program,
         .size = 1,
-        .nodes = &view.map.here,
+        .nodes = &connection.map.here,
         .terminal = isatty(STDOUT_FILENO),
         .adopted = strtoull(argv[2], NULL, 10),
     };
     lam_attributes_read(&job.attributes);
-    lam_watch_job(&view.local.channel, &job,
+    lam_watch_job(&connection.local.channel, &job,
                   &(struct lam_watch_options){.started = tell_singleton});
     struct lam_error ignored;
-    if (view.universe.temporary)
-        lam_local_halt(&view.local, true, true, &ignored);
+    if (connection.universe.temporary)
+        lam_local_halt(&connection.local, true, true, &ignored);
     exit(EXIT_SUCCESS);
 }

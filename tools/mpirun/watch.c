@@ -232,7 +232,7 @@ static int conclude(int status, const char *reason)
     return status;
 }
 
-static void guard(uint64_t job, const struct lam_job *description)
+static void monitor(uint64_t job, const struct lam_job *description)
 {
     if (watch.options->on_deadlock != LAM_DEADLOCK_OFF)
         lam_deadlock_monitor_add(watch.options->session, job, description);
@@ -271,7 +271,7 @@ static void take_note(struct lam_wire *note)
     uint64_t job = lam_wire_get_number(note);
     int kind = lam_wire_get_int(note);
     if (kind == LAM_NOTE_SPAWNED)
-        guard(job, NULL);
+        monitor(job, NULL);
     else if (kind == LAM_NOTE_FINDING)
         lam_findings_take(note, watch.options->session);
     else if (kind == LAM_NOTE_DEATH)
@@ -307,7 +307,7 @@ static int take_message(int type, struct lam_wire *message)
     } else if (type == LAM_STARTED) {
         uint64_t job = lam_wire_get_number(message);
         watch.has_started = true;
-        guard(job, watch.job);
+        monitor(job, watch.job);
         lam_checkpoints_begin(&watch.options->checkpoints, watch.options->session, job, watch.job);
         if (watch.options->started)
             watch.options->started();

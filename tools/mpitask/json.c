@@ -94,11 +94,11 @@ static json_t *describe_stack(const char *stack)
     return frames;
 }
 
-void lam_print_tasks_json(const struct lam_task_list *sweep, char *const *stacks, bool requests)
+void lam_print_tasks_json(const struct lam_task_list *tasks, char *const *stacks, bool requests)
 {
     json_t *list = json_array();
-    for (size_t i = 0; i < sweep->count; i++) {
-        struct lam_task_report *rank = &sweep->ranks[i];
+    for (size_t i = 0; i < tasks->count; i++) {
+        struct lam_task_report *rank = &tasks->ranks[i];
         const struct lam_task *task = &rank->task;
         json_t *item =
             json_pack("{si si si si si so so ss so sf so}", "job", lam_job_number(task->job),
@@ -119,10 +119,10 @@ void lam_print_tasks_json(const struct lam_task_list *sweep, char *const *stacks
     lam_json_print("tasks", list);
 }
 
-void lam_print_jobs_json(const struct lam_task_list *sweep)
+void lam_print_jobs_json(const struct lam_task_list *tasks)
 {
     json_t *list = json_array();
-    LAM_TASK_LIST_EACH_JOB(job, sweep) {
+    LAM_TASK_LIST_EACH_JOB(job, tasks) {
         const struct lam_task *task = &job.ranks->task;
         json_array_append_new(list,
                               json_pack("{si si si sf so}", "job", lam_job_number(task->job),

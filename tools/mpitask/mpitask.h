@@ -25,17 +25,17 @@ const char *lam_request_sort_name(const struct lam_open_request *request);
 const char *lam_epoch_sort_name(const struct lam_open_epoch *epoch);
 
 /* table.c */
-void lam_print_tasks(const struct lam_task_list *sweep, const struct lam_details *details);
-void lam_print_jobs(const struct lam_task_list *sweep);
+void lam_print_tasks(const struct lam_task_list *tasks, const struct lam_details *details);
+void lam_print_jobs(const struct lam_task_list *tasks);
 
 /* json.c. `stacks` may be NULL. */
-void lam_print_tasks_json(const struct lam_task_list *sweep, char *const *stacks, bool requests);
-void lam_print_jobs_json(const struct lam_task_list *sweep);
+void lam_print_tasks_json(const struct lam_task_list *tasks, char *const *stacks, bool requests);
+void lam_print_jobs_json(const struct lam_task_list *tasks);
 
 /* stack.c. A stack has a line per frame. There is one for each sighting, which may be NULL, and
  * lam_rank_texts_destroy() frees them. */
-char **lam_read_stacks(const struct lam_task_list *sweep, bool *incomplete);
-void lam_print_stacks(const struct lam_task_list *sweep, char *const *stacks);
+char **lam_read_stacks(const struct lam_task_list *tasks, bool *incomplete);
+void lam_print_stacks(const struct lam_task_list *tasks, char *const *stacks);
 
 /* Prints each text once, with the ranks of a job that have it. */
 void lam_print_rank_sets(const struct lam_task_list *job, char *const *texts, const char *indent,

@@ -14,14 +14,14 @@ enum { BATCH = 32 };
 
 /* Reads the stack at `first`, and those of the ranks after it on the same node. Returns how many
  * ranks that was. */
-static size_t read_batch(const struct lam_task_list *sweep, size_t first, char **stacks,
+static size_t read_batch(const struct lam_task_list *tasks, size_t first, char **stacks,
                          bool *incomplete)
 {
-    const struct lam_task_report *ranks = &sweep->ranks[first];
+    const struct lam_task_report *ranks = &tasks->ranks[first];
     struct lam_cell pids[BATCH];
     const char *arguments[2 * BATCH + 2] = {"lamtrace"};
     size_t count = 0;
-    for (; count < BATCH && first + count < sweep->count &&
+    for (; count < BATCH && first + count < tasks->count &&
            ranks[count].channel == ranks->channel && ranks[count].task.node == ranks->task.node;
          count++) {
         pids[count] = lam_cell_number(ranks[count].task.pid);
@@ -40,35 +40,35 @@ static size_t read_batch(const struct lam_task_list *sweep, size_t first, char *
     return count;
 }
 
-char **lam_read_stacks(const struct lam_task_list *sweep, bool *incomplete)
+char **lam_read_stacks(const struct lam_task_list *tasks, bool *incomplete)
 {
-    char **stacks = lam_allocate(sweep->count + 1, sizeof *stacks);
-    for (size_t i = 0; i < sweep->count;)
-        i += read_batch(sweep, i, stacks, incomplete);
+    char **stacks = lam_allocate(tasks->count + 1, sizeof *stacks);
+    for (size_t i = 0; i < tasks->count;)
+        i += read_batch(tasks, i, stacks, incomplete);
     return stacks;
 }
 
 void lam_print_rank_sets(const struct lam_task_list *job, char *const *texts, const char *indent,
                          const char *separator)
 {
-    struct lam_rank_set *folds = lam_rank_sets_by_text(texts, (int)job->count);
-    for (const struct lam_rank_set *fold = folds; fold->count; fold++) {
-        for (int i = 0; i < fold->count; i++)
-            fold->ranks[i] = job->ranks[fold->ranks[i]].task.rank;
-        printf("%s%s:%s%s\n", indent, lam_ranks_describe(fold->ranks, fold->count).text, separator,
-               fold->text);
+    struct lam_rank_set *sets = lam_rank_sets_by_text(texts, (int)job->count);
+    for (const struct lam_rank_set *set = sets; set->count; set++) {
+        for (int i = 0; i < set->count; i++)
+            set->ranks[i] = job->ranks[set->ranks[i]].task.rank;
+        printf("%s%s:%s%s\n", indent, lam_ranks_describe(set->ranks, set->count).text, separator,
+               set->text);
     }
-    free(folds);
+    free(sets);
 }
 
-void lam_print_stacks(const struct lam_task_list *sweep, char *const *stacks)
+void lam_print_stacks(const struct lam_task_list *tasks, char *const *stacks)
 {
-    if (sweep->count == 0)
+    if (tasks->count == 0)
         puts("no rank is running");
-    LAM_TASK_LIST_EACH_JOB(job, sweep) {
+    LAM_TASK_LIST_EACH_JOB(job, tasks) {
         char *program = lam_escape(job.ranks->task.program);
         char *heading = lam_format("job %d (%s), ", lam_job_number(job.ranks->task.job), program);
-        lam_print_rank_sets(&job, stacks + (job.ranks - sweep->ranks), heading, "\n");
+        lam_print_rank_sets(&job, stacks + (job.ranks - tasks->ranks), heading, "\n");
         free(heading);
         free(program);
     }

@@ -91,25 +91,25 @@ static void print_task(const struct lam_task_report *rank, const struct lam_deta
         print_process(task);
 }
 
-void lam_print_tasks(const struct lam_task_list *sweep, const struct lam_details *details)
+void lam_print_tasks(const struct lam_task_list *tasks, const struct lam_details *details)
 {
     lam_table_print_row(widths, (const char *[]){"TASK (G/L)", "FUNCTION", "PEER|ROOT", "TAG",
                                                  "COMM", "COUNT", "DATATYPE"});
-    for (size_t i = 0; i < sweep->count; i++)
-        print_task(&sweep->ranks[i], details);
+    for (size_t i = 0; i < tasks->count; i++)
+        print_task(&tasks->ranks[i], details);
     /* This goes to standard error, since scripts read the table. */
-    LAM_TASK_LIST_EACH_JOB(job, sweep)
+    LAM_TASK_LIST_EACH_JOB(job, tasks)
         if (lam_tasks_quiet_s(&job) > 0)
             lam_command_say("job %d: no message has moved for %.0f s",
                             lam_job_number(job.ranks->task.job), lam_tasks_quiet_s(&job));
 }
 
-void lam_print_jobs(const struct lam_task_list *sweep)
+void lam_print_jobs(const struct lam_task_list *tasks)
 {
     static const int job_widths[] = {7, 7, 9, 9, 7, 0};
     lam_table_print_row(job_widths,
                         (const char *[]){"JOB", "RANKS", "WAITING", "QUIET s", "PROGRAM"});
-    LAM_TASK_LIST_EACH_JOB(job, sweep) {
+    LAM_TASK_LIST_EACH_JOB(job, tasks) {
         const struct lam_task *task = &job.ranks->task;
         lam_table_print_row(job_widths, (const char *[]){
                                             lam_cell_number(lam_job_number(task->job)).text,

@@ -112,38 +112,38 @@ static void print_rank(const struct lam_task_report *rank, const struct lam_task
                         (const char *[]){task->program, activity_of(task).text});
 }
 
-static void print_frame(const struct lam_task_list *sweep, const struct lam_task_list *before)
+static void print_frame(const struct lam_task_list *tasks, const struct lam_task_list *before)
 {
     enum { OTHER_LINES = 5 };
-    size_t shown = sweep->count;
+    size_t shown = tasks->count;
     struct winsize window;
     if (on_screen && ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_row > OTHER_LINES)
         shown = LAM_MIN(shown, (size_t)window.ws_row - OTHER_LINES);
-    printf("%s%zu ranks, %d waiting", on_screen ? CLEAR_SCREEN : "", sweep->count,
-           lam_tasks_waiting(sweep));
-    if (lam_tasks_quiet_s(sweep) > 0)
-        printf("; no message has moved for %.0f s", lam_tasks_quiet_s(sweep));
+    printf("%s%zu ranks, %d waiting", on_screen ? CLEAR_SCREEN : "", tasks->count,
+           lam_tasks_waiting(tasks));
+    if (lam_tasks_quiet_s(tasks) > 0)
+        printf("; no message has moved for %.0f s", lam_tasks_quiet_s(tasks));
     printf("%s\n", takes_keys ? ". Press q to quit" : "");
     printf("%23s %13s %13s\n", "", "SENT/s", "RECEIVED/s");
     printf("%5s %5s %5s %5s %6s %6s %6s %6s  %-11s %s\n", "JOB", "RANK", "NODE", "MPI%", "MSGS",
            "BYTES", "MSGS", "BYTES", "PROGRAM", "CALL");
     for (size_t i = 0; i < shown; i++)
-        print_rank(&sweep->ranks[i], lam_task_list_find(before, &sweep->ranks[i]));
-    if (shown < sweep->count)
-        printf("and %zu more, which --rank or --job would bring up", sweep->count - shown);
+        print_rank(&tasks->ranks[i], lam_task_list_find(before, &tasks->ranks[i]));
+    if (shown < tasks->count)
+        printf("and %zu more, which --rank or --job would bring up", tasks->count - shown);
     putchar('\n');
     fflush(stdout);
 }
 
 /* Connects anew each time, since temporary universes come and go. */
-static struct lam_task_list take_sweep(struct lam_inspection *inspection, int interval_ms)
+static struct lam_task_list gather(struct lam_inspection *inspection, int interval_ms)
 {
     lam_inspection_open(inspection);
-    struct lam_task_list sweep =
+    struct lam_task_list tasks =
         lam_inspection_gather(inspection, (struct lam_query){.parts = LAM_QUERY_TIMING,
                                                              .timing_ms = interval_ms + SPARE_MS});
     lam_inspection_close(inspection);
-    return sweep;
+    return tasks;
 }
 
 void lam_watch_tasks(struct lam_inspection *inspection, int interval_s, int count)
@@ -151,14 +151,14 @@ void lam_watch_tasks(struct lam_inspection *inspection, int interval_s, int coun
     if ((on_screen = count == 0 && isatty(STDOUT_FILENO)))
         enter_screen();
     int interval_ms = 1000 * interval_s;
-    struct lam_task_list before = take_sweep(inspection, interval_ms);
+    struct lam_task_list before = gather(inspection, interval_ms);
     for (int frame = 0;
          (count == 0 || frame < count) && pause_for(frame ? interval_ms : FIRST_INTERVAL_MS);
          frame++) {
-        struct lam_task_list sweep = take_sweep(inspection, interval_ms);
-        print_frame(&sweep, &before);
+        struct lam_task_list tasks = gather(inspection, interval_ms);
+        print_frame(&tasks, &before);
         lam_task_list_destroy(&before);
-        before = sweep;
+        before = tasks;
     }
     lam_task_list_destroy(&before);
 }

@@ -39,20 +39,20 @@ static void explain_job(const struct lam_task_list *job)
 
 void lam_print_why(struct lam_inspection *inspection)
 {
-    struct lam_task_list sweep =
+    struct lam_task_list tasks =
         lam_inspection_gather(inspection, (struct lam_query){.parts = LAM_QUERY_NEEDS});
-    if (sweep.count == 0)
+    if (tasks.count == 0)
         puts("no job is running");
-    LAM_TASK_LIST_EACH_JOB(job, &sweep) {
-        struct lam_detector patient = {.job = job.ranks->task.job};
-        char *report = lam_detector_check(&patient, job.ranks->channel);
-        printf("job %d: ", lam_job_number(patient.job));
+    LAM_TASK_LIST_EACH_JOB(job, &tasks) {
+        struct lam_detector detector = {.job = job.ranks->task.job};
+        char *report = lam_detector_check(&detector, job.ranks->channel);
+        printf("job %d: ", lam_job_number(detector.job));
         if (report)
             printf("deadlock: %s\n", report);
         else
             explain_job(&job);
         free(report);
-        free(patient.reported);
+        free(detector.reported);
     }
-    lam_task_list_destroy(&sweep);
+    lam_task_list_destroy(&tasks);
 }

@@ -3,6 +3,7 @@
 #include "liblam/util/system.h"
 #include "liblam/util/text.h"
 #include "tools/common/command/command.h"
+#include "tools/common/command/flags.h"
 #include "tools/common/universe/connection.h"
 
 #include <limits.h>
@@ -15,14 +16,7 @@
 
 static const char usage[] =
     "Usage: tping [FLAGS] WHERE\n"
-    "Times an echo from each node of WHERE (N, n0-3, h, o) until Ctrl-C, and then sums up.\n"
-    "\n"
-    "  -c COUNT    stop after so many rounds\n"
-    "  -d SECONDS  wait so long between rounds (default: 1)\n"
-    "  -l BYTES    the length of an echo (default: 1)\n"
-    "  -v          print only the summary\n"
-    "  -h, --help  show this text\n"
-    "  --version   show the version\n";
+    "Times an echo from each node of WHERE (N, n0-3, h, o) until Ctrl-C, and then sums up.\n";
 
 enum { LONGEST_ECHO = 1 << 20 };
 
@@ -36,20 +30,22 @@ static struct {
 } times = {.least_ms = INFINITY};
 
 static const struct lam_flag flags[] = {
-    {"WHERE", .locations = &locations},
-    {"-c", .number = &rounds, 1, INT_MAX},
-    {"-d", .number = &delay_s, 0, INT_MAX},
-    {"-l", .number = &bytes, 0, LONGEST_ECHO},
-    {"-v", .on = &quiet},
+    {"WHERE", .list = &locations, .accepts = lam_location_is_word},
+    {"-c", "COUNT", "stop after so many rounds", .number = &rounds, 1, INT_MAX},
+    {"-d", "SECONDS", "wait so long between rounds (default: 1)", .number = &delay_s, 0, INT_MAX},
+    {"-l", "BYTES", "the length of an echo (default: 1)", .number = &bytes, 0, LONGEST_ECHO},
+    {"-v", .help = "print only the summary", .on = &quiet},
+    LAM_COMMON_FLAGS,
     {0},
 };
 
-static void echo(struct lam_connection *view, int node, const char *payload)
+static void echo(struct lam_connection *connection, int node, const char *payload)
 {
     struct lam_error error;
     struct lam_wire message = *LAM_WIRE(LAM_BYTES(payload, bytes));
     int64_t start_ns = lam_clock_ns();
-    if (lam_channel_ask_node(&view->local.channel, node, LAM_SERVICE_PING, &message, &error) < 0)
+    if (lam_channel_ask_node(&connection->local.channel, node, LAM_SERVICE_PING, &message, &error) <
+        0)
         lam_command_fail("%s", error.text);
     double ms = (double)(lam_clock_ns() - start_ns) / 1e6;
     size_t length;
@@ -64,7 +60,7 @@ static void echo(struct lam_connection *view, int node, const char *payload)
     times.most_ms = LAM_MAX(times.most_ms, ms);
     if (!quiet)
         printf("%d byte%s from n%d (%s): %.3f ms\n", bytes, lam_plural(bytes), node,
-               lam_connection_node(view, node)->host, ms);
+               lam_connection_node(connection, node)->host, ms);
     fflush(stdout);
 }
 
@@ -91,14 +87,14 @@ static void pause_between_rounds(void)
 int main(int argc, char **argv)
 {
     (void)argc;
-    lam_command_parse(argv, usage, flags);
+    lam_flags_parse(argv, usage, flags);
     if (!locations)
         lam_command_misuse("no node was named; N names them all");
-    struct lam_connection view;
+    struct lam_connection connection;
     struct lam_error error;
     struct lam_location_list list = {0};
-    lam_connection_require(&view);
-    if (lam_connection_locate(&view, locations, NULL, &list, &error) < 0)
+    lam_connection_require(&connection);
+    if (lam_connection_locate(&connection, locations, NULL, &list, &error) < 0)
         lam_command_fail("%s", error.text);
 
     /* A second Ctrl-C ends the wait for a node that does not answer. */
@@ -107,7 +103,7 @@ int main(int argc, char **argv)
     char *payload = memset(lam_allocate(bytes, 1), 'e', bytes);
     for (long round = 1; !interrupted; round++) {
         for (size_t i = 0; i < list.count; i++)
-            echo(&view, list.nodes[i], payload);
+            echo(&connection, list.nodes[i], payload);
         if (round == rounds)
             break;
         pause_between_rounds();
@@ -118,6 +114,6 @@ int main(int argc, char **argv)
                times.most_ms);
     free(payload);
     free(list.nodes);
-    lam_connection_close(&view);
+    lam_connection_close(&connection);
     return EXIT_SUCCESS;
 }

@@ -12,24 +12,25 @@
 
 enum { PAUSE_MS = 250, MOST_MESSAGES = 16 };
 
-static bool take(struct lam_task_list *sweep, struct lam_detector *patient,
+static bool take(struct lam_task_list *tasks, struct lam_detector *detector,
                  struct lam_channel *channel, int64_t parts)
 {
     struct lam_error ignored;
     /* Once there is a suspect, ranks that have only just begun to wait belong in the report too. */
-    int64_t least_ms = parts == LAM_QUERY_NEEDS ? patient->least_ms : LAM_MIN(patient->least_ms, 1);
-    struct lam_query query = {patient->job, parts, least_ms, .limit = MOST_MESSAGES};
-    if (lam_task_list_gather(sweep, channel, patient->nodes, &query, &ignored) < 0) {
+    int64_t least_ms =
+        parts == LAM_QUERY_NEEDS ? detector->least_ms : LAM_MIN(detector->least_ms, 1);
+    struct lam_query query = {detector->job, parts, least_ms, .limit = MOST_MESSAGES};
+    if (lam_task_list_gather(tasks, channel, detector->nodes, &query, &ignored) < 0) {
         /* The job may have outlived one of its nodes, so from now on all that remain are asked. */
-        patient->nodes.count = 0;
+        detector->nodes.count = 0;
         return false;
     }
-    patient->ended = sweep->count == 0;
-    return !patient->ended;
+    detector->ended = tasks->count == 0;
+    return !detector->ended;
 }
 
 /* Returns the ranks, for the caller to free(), if any is stuck. */
-static struct lam_deadlock_rank *judge(const struct lam_detector *patient,
+static struct lam_deadlock_rank *judge(const struct lam_detector *detector,
                                        const struct lam_task_list *before,
                                        const struct lam_task_list *now)
 {
@@ -45,7 +46,7 @@ static struct lam_deadlock_rank *judge(const struct lam_detector *patient,
         /* A script's next program may come to just the same wait, with the same counters. */
         if (second && second->task.round != first->task.round)
             second = NULL;
-        bool reported = patient->reported && patient->reported[rank];
+        bool reported = detector->reported && detector->reported[rank];
         ranks[rank] =
             (struct lam_deadlock_rank){first->answered ? &first->snapshot : NULL,
                                        second && second->answered ? &second->snapshot : NULL,
@@ -57,28 +58,28 @@ static struct lam_deadlock_rank *judge(const struct lam_detector *patient,
     return NULL;
 }
 
-static bool is_suspect(struct lam_detector *patient, struct lam_channel *channel)
+static bool is_suspect(struct lam_detector *detector, struct lam_channel *channel)
 {
-    struct lam_task_list sweep = {0};
+    struct lam_task_list tasks = {0};
     struct lam_deadlock_rank *ranks =
-        take(&sweep, patient, channel, LAM_QUERY_NEEDS) ? judge(patient, &sweep, &sweep) : NULL;
+        take(&tasks, detector, channel, LAM_QUERY_NEEDS) ? judge(detector, &tasks, &tasks) : NULL;
     bool suspect = ranks != NULL;
     free(ranks);
-    lam_task_list_destroy(&sweep);
+    lam_task_list_destroy(&tasks);
     return suspect;
 }
 
-static char *report(struct lam_detector *patient, struct lam_channel *channel,
+static char *report(struct lam_detector *detector, struct lam_channel *channel,
                     const struct lam_deadlock_rank *ranks, int size)
 {
-    if (!patient->reported)
-        patient->reported = lam_allocate(size, sizeof *patient->reported);
+    if (!detector->reported)
+        detector->reported = lam_allocate(size, sizeof *detector->reported);
     for (int rank = 0; rank < size; rank++)
-        patient->reported[rank] |= ranks[rank].verdict == LAM_STUCK;
-    struct lam_symbolizer places = {.channel = channel};
-    char *text =
-        lam_deadlock_report(&(struct lam_deadlock){ranks, size, lam_symbolizer_locate, &places});
-    lam_symbolizer_destroy(&places);
+        detector->reported[rank] |= ranks[rank].verdict == LAM_STUCK;
+    struct lam_symbolizer symbolizer = {.channel = channel};
+    char *text = lam_deadlock_report(
+        &(struct lam_deadlock){ranks, size, lam_symbolizer_locate, &symbolizer});
+    lam_symbolizer_destroy(&symbolizer);
     return text;
 }
 
@@ -90,24 +91,24 @@ static int count_verdict(const struct lam_deadlock_rank *ranks, int size, enum l
     return count;
 }
 
-char *lam_detector_check(struct lam_detector *patient, struct lam_channel *channel)
+char *lam_detector_check(struct lam_detector *detector, struct lam_channel *channel)
 {
     enum { PARTS = LAM_QUERY_NEEDS | LAM_QUERY_COUNTERS | LAM_QUERY_MESSAGES };
     struct lam_task_list before = {0}, now = {0};
     struct lam_deadlock_rank *ranks = NULL;
-    bool growing = is_suspect(patient, channel) && take(&now, patient, channel, PARTS);
+    bool growing = is_suspect(detector, channel) && take(&now, detector, channel, PARTS);
     for (int stuck = 0; growing;) {
         free(ranks);
         lam_task_list_destroy(&before);
         before = now;
         now = (struct lam_task_list){0};
         poll(NULL, 0, PAUSE_MS);
-        ranks = take(&now, patient, channel, PARTS) ? judge(patient, &before, &now) : NULL;
+        ranks = take(&now, detector, channel, PARTS) ? judge(detector, &before, &now) : NULL;
         int size = ranks ? now.ranks->task.size : 0, earlier = stuck;
         stuck = count_verdict(ranks, size, LAM_STUCK);
         growing = stuck > earlier && count_verdict(ranks, size, LAM_FREE) > 0;
     }
-    char *text = ranks ? report(patient, channel, ranks, now.ranks->task.size) : NULL;
+    char *text = ranks ? report(detector, channel, ranks, now.ranks->task.size) : NULL;
     free(ranks);
     lam_task_list_destroy(&before);
     lam_task_list_destroy(&now);

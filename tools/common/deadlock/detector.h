@@ -13,4 +13,4 @@ struct lam_detector {
 
 /* Returns the report of a deadlock that has not been reported before, for the caller to free(), or
  * NULL. It takes a moment only where the first look finds a suspect. */
-char *lam_detector_check(struct lam_detector *patient, struct lam_channel *channel);
+char *lam_detector_check(struct lam_detector *detector, struct lam_channel *channel);

@@ -14,7 +14,7 @@ enum { MOST_OF_A_SORT = 3 };
 /* Hints of one sort. */
 struct hints {
     FILE *out;
-    const struct lam_deadlock *found;
+    const struct lam_deadlock *deadlock;
     int count;
 };
 
@@ -35,9 +35,10 @@ static void sum_up(const struct hints *hints)
         fprintf(hints->out, " (and %d more like this)", hints->count - MOST_OF_A_SORT);
 }
 
-static const struct lam_snapshot *stuck_at(const struct lam_deadlock *found, int rank)
+static const struct lam_snapshot *stuck_at(const struct lam_deadlock *deadlock, int rank)
 {
-    return rank >= 0 && found->ranks[rank].verdict == LAM_STUCK ? found->ranks[rank].now : NULL;
+    return rank >= 0 && deadlock->ranks[rank].verdict == LAM_STUCK ? deadlock->ranks[rank].now
+                                                                   : NULL;
 }
 
 /* Returns false unless the message would have matched but for one thing. */
@@ -46,7 +47,7 @@ static bool hint_near_miss(struct hints *hints, int rank, const struct lam_need 
 {
     if (need->kind != LAM_NEED_RECEIVE || need->tag == LAM_RECORD_NONE)
         return false;
-    int peer = lam_need_peer(stuck_at(hints->found, rank), need);
+    int peer = lam_need_peer(stuck_at(hints->deadlock, rank), need);
     bool other_source = peer != LAM_RECORD_ANY && peer != message->source_world_rank;
     bool other_tag = need->tag != LAM_RECORD_ANY && need->tag != message->tag;
     bool other_comm = need->context != message->context;
@@ -69,11 +70,11 @@ static bool is_like(const struct lam_record_message *a, const struct lam_record_
 }
 
 /* Whether a stuck rank's own line tells of a message already. */
-static bool is_being_sent(const struct lam_deadlock *found,
+static bool is_being_sent(const struct lam_deadlock *deadlock,
                           const struct lam_record_message *message, int receiver)
 {
     int source = message->source_world_rank;
-    const struct lam_snapshot *sender = source < found->size ? stuck_at(found, source) : NULL;
+    const struct lam_snapshot *sender = source < deadlock->size ? stuck_at(deadlock, source) : NULL;
     for (int i = 0; sender && i < sender->need_count; i++) {
         const struct lam_need *need = &sender->needs[i];
         if (need->kind == LAM_NEED_SEND && need->tag == message->tag &&
@@ -85,7 +86,7 @@ static bool is_being_sent(const struct lam_deadlock *found,
 
 static void hint_messages(struct hints *near, struct hints *stray, int rank)
 {
-    const struct lam_snapshot *snapshot = stuck_at(near->found, rank);
+    const struct lam_snapshot *snapshot = stuck_at(near->deadlock, rank);
     for (int i = 0; i < snapshot->message_count; i++) {
         const struct lam_record_message *message = &snapshot->messages[i];
         if (message->collective || (i > 0 && is_like(message, message - 1)))
@@ -96,7 +97,7 @@ static void hint_messages(struct hints *near, struct hints *stray, int rank)
         bool hinted = false;
         for (int k = 0; k < snapshot->need_count && !hinted; k++)
             hinted = hint_near_miss(near, rank, &snapshot->needs[k], message, sent);
-        if (!hinted && !is_being_sent(near->found, message, rank))
+        if (!hinted && !is_being_sent(near->deadlock, message, rank))
             hint(stray, "%s to rank %d, which has not received it", sent, rank);
         free(sent);
     }
@@ -110,8 +111,8 @@ static void hint_holds(struct hints *hints)
         [LAM_HOLD_CHECK] = "waits for its receive, as every send does under --check",
     };
     bool said[LAM_LENGTH(reasons)] = {[LAM_HOLD_SYNCHRONOUS] = true};
-    for (int rank = 0; rank < hints->found->size; rank++) {
-        const struct lam_snapshot *snapshot = stuck_at(hints->found, rank);
+    for (int rank = 0; rank < hints->deadlock->size; rank++) {
+        const struct lam_snapshot *snapshot = stuck_at(hints->deadlock, rank);
         for (int i = 0; snapshot && i < snapshot->need_count; i++) {
             const struct lam_need *need = &snapshot->needs[i];
             if (need->kind != LAM_NEED_SEND || need->tag < 0 || said[need->hold])
@@ -156,39 +157,39 @@ static char *compare_member(const struct lam_snapshot *ours, const struct lam_sn
 
 static void hint_collective(struct hints *hints, int rank, bool *covered)
 {
-    const struct lam_deadlock *found = hints->found;
-    const struct lam_snapshot *ours = stuck_at(found, rank);
+    const struct lam_deadlock *deadlock = hints->deadlock;
+    const struct lam_snapshot *ours = stuck_at(deadlock, rank);
     const struct lam_record_wait *call = &ours->standing.about;
-    char **deeds = lam_allocate(found->size, sizeof *deeds);
+    char **differences = lam_allocate(deadlock->size, sizeof *differences);
     for (int i = 0; i < ours->member_count; i++) {
         for (int member = ours->members[i].first; member <= ours->members[i].last; member++) {
-            const struct lam_snapshot *theirs = stuck_at(found, member);
+            const struct lam_snapshot *theirs = stuck_at(deadlock, member);
             covered[member] |= is_in_collective(theirs, call->context);
-            deeds[member] = theirs ? compare_member(ours, theirs) : NULL;
+            differences[member] = theirs ? compare_member(ours, theirs) : NULL;
         }
     }
-    struct lam_rank_set *folds = lam_rank_sets_by_text(deeds, found->size);
-    for (const struct lam_rank_set *fold = folds; fold->count; fold++)
+    struct lam_rank_set *sets = lam_rank_sets_by_text(differences, deadlock->size);
+    for (const struct lam_rank_set *set = sets; set->count; set++)
         hint(hints, "%s %s the %s on %s that rank %d is in",
-             lam_ranks_describe(fold->ranks, fold->count).text, fold->text,
+             lam_ranks_describe(set->ranks, set->count).text, set->text,
              lam_name_escape(call->call).text, lam_name_escape(call->comm).text, rank);
-    free(folds);
-    lam_rank_texts_destroy(deeds, found->size);
+    free(sets);
+    lam_rank_texts_destroy(differences, deadlock->size);
 }
 
 static void hint_window(struct hints *hints, int rank)
 {
-    const struct lam_snapshot *snapshot = stuck_at(hints->found, rank);
+    const struct lam_snapshot *snapshot = stuck_at(hints->deadlock, rank);
     const struct lam_need *need = snapshot->needs;
-    int obstacle = hints->found->ranks[rank].waits_for, peer = lam_need_peer(snapshot, need);
+    int obstacle = hints->deadlock->ranks[rank].waits_for, peer = lam_need_peer(snapshot, need);
     struct lam_name_text window = lam_name_escape(need->comm);
     if (need->kind == LAM_NEED_POST || need->kind == LAM_NEED_COMPLETE)
         hint(hints, "rank %d has not called %s for rank %d on %s", peer,
              need->kind == LAM_NEED_POST ? "MPI_Win_post" : "MPI_Win_complete", rank, window.text);
-    if (need->kind != LAM_NEED_LOCK || !stuck_at(hints->found, obstacle))
+    if (need->kind != LAM_NEED_LOCK || !stuck_at(hints->deadlock, obstacle))
         return;
     const struct lam_open_epoch *lock =
-        lam_lock_held(stuck_at(hints->found, obstacle), need->context, peer);
+        lam_lock_held(stuck_at(hints->deadlock, obstacle), need->context, peer);
     if (lock)
         hint(hints, "rank %d holds %s lock on rank %d of %s, and rank %d waits for %s one",
              obstacle, lock->sort == LAM_OPEN_EXCLUSIVE_LOCK ? "an exclusive" : "a shared", peer,
@@ -197,8 +198,8 @@ static void hint_window(struct hints *hints, int rank)
 
 static void hint_windows(struct hints hints)
 {
-    for (int rank = 0; rank < hints.found->size; rank++)
-        if (stuck_at(hints.found, rank))
+    for (int rank = 0; rank < hints.deadlock->size; rank++)
+        if (stuck_at(hints.deadlock, rank))
             hint_window(&hints, rank);
     sum_up(&hints);
 }
@@ -210,23 +211,23 @@ static bool is_finalizing(const struct lam_snapshot *snapshot)
 
 static void hint_finalized(struct hints *hints)
 {
-    const struct lam_deadlock *found = hints->found;
-    for (int rank = 0; rank < found->size && hints->count == 0; rank++) {
-        int peer = found->ranks[rank].waits_for;
-        if (stuck_at(found, rank) && is_finalizing(stuck_at(found, peer)))
+    const struct lam_deadlock *deadlock = hints->deadlock;
+    for (int rank = 0; rank < deadlock->size && hints->count == 0; rank++) {
+        int peer = deadlock->ranks[rank].waits_for;
+        if (stuck_at(deadlock, rank) && is_finalizing(stuck_at(deadlock, peer)))
             hint(hints, "rank %d waits for rank %d, which has called MPI_Finalize", rank, peer);
     }
 }
 
-void lam_deadlock_report_hints(FILE *out, const struct lam_deadlock *found)
+void lam_deadlock_report_hints(FILE *out, const struct lam_deadlock *deadlock)
 {
-    const struct hints none = {out, found, 0};
+    const struct hints none = {out, deadlock, 0};
     struct hints near = none, stray = none, collectives = none, holds = none, finalized = none;
     char *strays;
     size_t length;
     stray.out = open_memstream(&strays, &length);
-    for (int rank = 0; rank < found->size; rank++)
-        if (stuck_at(found, rank))
+    for (int rank = 0; rank < deadlock->size; rank++)
+        if (stuck_at(deadlock, rank))
             hint_messages(&near, &stray, rank);
     sum_up(&near);
     sum_up(&stray);
@@ -236,9 +237,10 @@ void lam_deadlock_report_hints(FILE *out, const struct lam_deadlock *found)
     hint_holds(&holds);
     hint_windows(none);
 
-    bool *covered = lam_allocate(found->size, sizeof *covered);
-    for (int rank = 0; rank < found->size; rank++)
-        if (stuck_at(found, rank) && !covered[rank] && stuck_at(found, rank)->member_count > 0)
+    bool *covered = lam_allocate(deadlock->size, sizeof *covered);
+    for (int rank = 0; rank < deadlock->size; rank++)
+        if (stuck_at(deadlock, rank) && !covered[rank] &&
+            stuck_at(deadlock, rank)->member_count > 0)
             hint_collective(&collectives, rank, covered);
     sum_up(&collectives);
     free(covered);

@@ -9,14 +9,14 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { MOST_LINES = 16, MOST_NEEDS = 3, CYCLE_ENDS = 4, SMALLEST_FOLD = 4 };
+enum { MOST_LINES = 16, MOST_NEEDS = 3, CYCLE_ENDS = 4, SMALLEST_SET = 4 };
 
 /* Ranks that differ in every detail are described ever more loosely, until they are alike. */
 enum wording { EXACT, RELATIVE, VAGUE, WORDINGS };
 
 struct phrase {
     FILE *out;
-    const struct lam_deadlock *found;
+    const struct lam_deadlock *deadlock;
     int rank;
     enum wording wording;
 };
@@ -41,7 +41,7 @@ int lam_need_peer(const struct lam_snapshot *snapshot, const struct lam_need *ne
 
 static void put_peer(const struct phrase *phrase, int peer)
 {
-    int size = phrase->found->size, ahead = (peer - phrase->rank + size) % size;
+    int size = phrase->deadlock->size, ahead = (peer - phrase->rank + size) % size;
     if (peer == LAM_RECORD_ANY)
         fputs("any rank", phrase->out);
     else if (phrase->wording == EXACT)
@@ -67,7 +67,7 @@ static void put_route(const struct phrase *phrase, const char *direction, int pe
 static bool is_unmet_message(const struct phrase *phrase, const struct lam_need *need)
 {
     return !need->background && (need->kind == LAM_NEED_SEND || need->kind == LAM_NEED_RECEIVE) &&
-           !lam_need_may_be_met(phrase->found->ranks, phrase->rank, need);
+           !lam_need_may_be_met(phrase->deadlock->ranks, phrase->rank, need);
 }
 
 /* For a wait on several requests. */
@@ -104,12 +104,12 @@ static void put_call(const struct phrase *phrase, const struct lam_record_wait *
         fprintf(phrase->out, "%s on %s", detailed ? "," : "", lam_name_escape(about->comm).text);
 }
 
-static char *describe(const struct lam_deadlock *found, int rank, enum wording wording)
+static char *describe(const struct lam_deadlock *deadlock, int rank, enum wording wording)
 {
     char *text;
     size_t length;
-    struct phrase phrase = {open_memstream(&text, &length), found, rank, wording};
-    const struct lam_snapshot *snapshot = found->ranks[rank].now;
+    struct phrase phrase = {open_memstream(&text, &length), deadlock, rank, wording};
+    const struct lam_snapshot *snapshot = deadlock->ranks[rank].now;
     int awaited = 0, unmet = 0;
     for (int i = 0; i < snapshot->need_count; i++) {
         awaited += !snapshot->needs[i].background;
@@ -124,73 +124,72 @@ static char *describe(const struct lam_deadlock *found, int rank, enum wording w
                  kind == LAM_NEED_SEND      ? "to"
                  : kind == LAM_NEED_RECEIVE ? "from"
                                             : "with");
-    fprintf(phrase.out, " at %s", found->place_of(found->context, &snapshot->standing.site));
+    fprintf(phrase.out, " at %s", deadlock->place_of(deadlock->context, &snapshot->standing.site));
     fclose(phrase.out);
     return text;
 }
 
 /* Gives a line to each rank that has none yet and that enough others share this wording with. */
-static void word_lines(const struct lam_deadlock *found, char **lines, enum wording wording,
+static void word_lines(const struct lam_deadlock *deadlock, char **lines, enum wording wording,
                        int fewest)
 {
-    char **texts = lam_allocate(found->size, sizeof *texts);
-    for (int rank = 0; rank < found->size; rank++)
-        if (found->ranks[rank].verdict == LAM_STUCK && !lines[rank])
-            texts[rank] = describe(found, rank, wording);
-    struct lam_rank_set *folds = lam_rank_sets_by_text(texts, found->size);
-    for (const struct lam_rank_set *fold = folds; fold->count; fold++)
-        for (int i = 0; i < fold->count && fold->count >= fewest; i++)
-            lines[fold->ranks[i]] = lam_text_copy(fold->text);
-    free(folds);
-    lam_rank_texts_destroy(texts, found->size);
+    char **texts = lam_allocate(deadlock->size, sizeof *texts);
+    for (int rank = 0; rank < deadlock->size; rank++)
+        if (deadlock->ranks[rank].verdict == LAM_STUCK && !lines[rank])
+            texts[rank] = describe(deadlock, rank, wording);
+    struct lam_rank_set *sets = lam_rank_sets_by_text(texts, deadlock->size);
+    for (const struct lam_rank_set *set = sets; set->count; set++)
+        for (int i = 0; i < set->count && set->count >= fewest; i++)
+            lines[set->ranks[i]] = lam_text_copy(set->text);
+    free(sets);
+    lam_rank_texts_destroy(texts, deadlock->size);
 }
 
-static void put_lines(FILE *out, const struct lam_deadlock *found)
+static void put_lines(FILE *out, const struct lam_deadlock *deadlock)
 {
-    char **lines = lam_allocate(found->size, sizeof *lines);
+    char **lines = lam_allocate(deadlock->size, sizeof *lines);
     for (enum wording wording = EXACT; wording < WORDINGS; wording++)
-        word_lines(found, lines, wording, wording == VAGUE ? 2 * SMALLEST_FOLD : SMALLEST_FOLD);
-    word_lines(found, lines, EXACT, 1);
-    struct lam_rank_set *folds = lam_rank_sets_by_text(lines, found->size);
+        word_lines(deadlock, lines, wording, wording == VAGUE ? 2 * SMALLEST_SET : SMALLEST_SET);
+    word_lines(deadlock, lines, EXACT, 1);
+    struct lam_rank_set *sets = lam_rank_sets_by_text(lines, deadlock->size);
     int left_out = 0;
-    for (const struct lam_rank_set *fold = folds; fold->count; fold++) {
-        if (fold - folds < MOST_LINES)
-            fprintf(out, "\n  %s: %s", lam_ranks_describe(fold->ranks, fold->count).text,
-                    fold->text);
+    for (const struct lam_rank_set *set = sets; set->count; set++) {
+        if (set - sets < MOST_LINES)
+            fprintf(out, "\n  %s: %s", lam_ranks_describe(set->ranks, set->count).text, set->text);
         else
-            left_out += fold->count;
+            left_out += set->count;
     }
     if (left_out > 0)
         fprintf(out, "\n  and %d more, which mpitask shows", left_out);
-    free(folds);
-    lam_rank_texts_destroy(lines, found->size);
+    free(sets);
+    lam_rank_texts_destroy(lines, deadlock->size);
 }
 
-static bool leads_on(const struct lam_deadlock *found, int rank)
+static bool leads_on(const struct lam_deadlock *deadlock, int rank)
 {
-    return found->ranks[rank].verdict == LAM_STUCK && found->ranks[rank].waits_for >= 0;
+    return deadlock->ranks[rank].verdict == LAM_STUCK && deadlock->ranks[rank].waits_for >= 0;
 }
 
-static void put_cycle(FILE *out, const struct lam_deadlock *found, int rank)
+static void put_cycle(FILE *out, const struct lam_deadlock *deadlock, int rank)
 {
     /* A walk as long as the job is large ends in a cycle, if it does not end sooner. */
     int previous = rank;
-    for (int step = 0; step < found->size && leads_on(found, rank); step++) {
+    for (int step = 0; step < deadlock->size && leads_on(deadlock, rank); step++) {
         previous = rank;
-        rank = found->ranks[rank].waits_for;
+        rank = deadlock->ranks[rank].waits_for;
     }
-    if (found->ranks[rank].verdict == LAM_GONE)
+    if (deadlock->ranks[rank].verdict == LAM_GONE)
         fprintf(out, "\n  rank %d waits for rank %d, which has ended", previous, rank);
-    if (!leads_on(found, rank))
+    if (!leads_on(deadlock, rank))
         return;
     int lowest = rank, length = 1;
-    for (int at = found->ranks[rank].waits_for; at != rank; at = found->ranks[at].waits_for) {
+    for (int at = deadlock->ranks[rank].waits_for; at != rank; at = deadlock->ranks[at].waits_for) {
         lowest = LAM_MIN(lowest, at);
         length++;
     }
     fprintf(out, "\n  cycle: rank %d", rank = lowest);
     for (int step = 1; step <= length; step++) {
-        rank = found->ranks[rank].waits_for;
+        rank = deadlock->ranks[rank].waits_for;
         if (step < CYCLE_ENDS || step > length - CYCLE_ENDS)
             fprintf(out, " -> %d", rank);
         else if (step == CYCLE_ENDS)
@@ -199,11 +198,11 @@ static void put_cycle(FILE *out, const struct lam_deadlock *found, int rank)
     fputs(length == 1 ? " (it waits for itself)" : " (each waits for the next)", out);
 }
 
-char *lam_deadlock_report(const struct lam_deadlock *found)
+char *lam_deadlock_report(const struct lam_deadlock *deadlock)
 {
     int stuck = 0, first = -1;
-    for (int rank = found->size - 1; rank >= 0; rank--) {
-        if (found->ranks[rank].verdict == LAM_STUCK) {
+    for (int rank = deadlock->size - 1; rank >= 0; rank--) {
+        if (deadlock->ranks[rank].verdict == LAM_STUCK) {
             stuck++;
             first = rank;
         }
@@ -211,10 +210,11 @@ char *lam_deadlock_report(const struct lam_deadlock *found)
     char *text;
     size_t length;
     FILE *out = open_memstream(&text, &length);
-    fprintf(out, "%d of %d rank%s can never proceed", stuck, found->size, lam_plural(found->size));
-    put_cycle(out, found, first);
-    put_lines(out, found);
-    lam_deadlock_report_hints(out, found);
+    fprintf(out, "%d of %d rank%s can never proceed", stuck, deadlock->size,
+            lam_plural(deadlock->size));
+    put_cycle(out, deadlock, first);
+    put_lines(out, deadlock);
+    lam_deadlock_report_hints(out, deadlock);
     fclose(out);
     return text;
 }

@@ -14,10 +14,10 @@ struct lam_deadlock {
 };
 
 /* Several lines, with no newline after the last, for the caller to free(). */
-char *lam_deadlock_report(const struct lam_deadlock *found);
+char *lam_deadlock_report(const struct lam_deadlock *deadlock);
 
 /* The report's last part: likely causes, each on an indented line that a newline precedes. */
-void lam_deadlock_report_hints(FILE *out, const struct lam_deadlock *found);
+void lam_deadlock_report_hints(FILE *out, const struct lam_deadlock *deadlock);
 
 struct lam_name_text {
     char text[4 * LAM_RECORD_NAME + 1];

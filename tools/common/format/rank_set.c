@@ -24,19 +24,19 @@ static int by_lowest_rank(const void *left, const void *right)
 
 struct lam_rank_set *lam_rank_sets_by_text(char *const *texts, int size)
 {
-    struct lam_rank_set *folds = lam_allocate(size + 1, sizeof *folds + sizeof(int));
-    int *ranks = (int *)&folds[size + 1], count = 0, fold_count = 0;
+    struct lam_rank_set *sets = lam_allocate(size + 1, sizeof *sets + sizeof(int));
+    int *ranks = (int *)&sets[size + 1], count = 0, set_count = 0;
     for (int rank = 0; rank < size; rank++)
         if (texts[rank])
             ranks[count++] = rank;
     qsort_r(ranks, count, sizeof *ranks, by_text, (void *)texts);
     for (int i = 0; i < count; i++) {
         if (i == 0 || strcmp(texts[ranks[i]], texts[ranks[i - 1]]) != 0)
-            folds[fold_count++] = (struct lam_rank_set){texts[ranks[i]], 0, &ranks[i]};
-        folds[fold_count - 1].count++;
+            sets[set_count++] = (struct lam_rank_set){texts[ranks[i]], 0, &ranks[i]};
+        sets[set_count - 1].count++;
     }
-    qsort(folds, fold_count, sizeof *folds, by_lowest_rank);
-    return folds;
+    qsort(sets, set_count, sizeof *sets, by_lowest_rank);
+    return sets;
 }
 
 void lam_rank_texts_destroy(char **texts, int size)

@@ -7,69 +7,64 @@
 #include "liblam/util/text.h"
 #include "tools/common/universe/connection.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 struct lam_inspected {
-    struct lam_connection view;
+    struct lam_connection connection;
     struct lam_nodes nodes;
 };
 
-static void take_ranks(struct lam_inspection *inspection, const char *list)
+/* Reads "3" or "0-3". It cuts up the text. */
+static int add_span(struct lam_inspection *inspection, char *text, struct lam_error *error)
 {
-    char *copy = lam_text_copy(list);
-    for (char *rest = copy; rest;) {
-        struct lam_error error;
-        char *to = strsep(&rest, ","), *from = strsep(&to, "-");
-        long first, last;
-        if (lam_number_parse(from, 0, LAM_JOB_RANKS, &first, &error) < 0 ||
-            lam_number_parse(to ? to : from, first, LAM_JOB_RANKS, &last, &error) < 0)
-            lam_command_misuse("--rank %s: %s", list, error.text);
-        inspection->spans = lam_reallocate(inspection->spans, inspection->span_count + 1,
-                                           sizeof(struct lam_rank_span));
-        inspection->spans[inspection->span_count++] = (struct lam_rank_span){(int)first, (int)last};
-    }
-    free(copy);
+    const char *from = strsep(&text, "-"), *to = text ? text : from;
+    long first, last;
+    if (lam_number_parse(from, 0, LAM_JOB_RANKS, &first, error) < 0 ||
+        lam_number_parse(to, first, LAM_JOB_RANKS, &last, error) < 0)
+        return -1;
+    inspection->spans =
+        lam_reallocate(inspection->spans, inspection->span_count + 1, sizeof *inspection->spans);
+    inspection->spans[inspection->span_count++] = (struct lam_rank_span){(int)first, (int)last};
+    return 0;
 }
 
-static bool is_pid(const char *word)
+int lam_inspection_add_ranks(struct lam_parser *parser)
+{
+    char *copy = lam_text_copy(parser->value);
+    int rc = 0;
+    for (char *rest = copy; rest && rc == 0;)
+        rc = add_span(parser->flag->target, strsep(&rest, ","), parser->error);
+    free(copy);
+    return rc < 0 ? lam_error_prefix(parser->error, "%s", parser->value) : 0;
+}
+
+bool lam_inspection_is_pid(const char *word)
 {
     return word[0] == 'p' && word[1] && !word[1 + strspn(word + 1, "0123456789")];
 }
 
-bool lam_inspection_take_argument(void *context, struct lam_arguments *arguments)
+int lam_inspection_set_pid(struct lam_parser *parser)
 {
-    struct lam_inspection *inspection = context;
-    if (lam_arguments_is(arguments, "-job"))
-        inspection->job_number = lam_arguments_number(arguments, 1, INT_MAX);
-    else if (lam_arguments_is(arguments, "-rank"))
-        take_ranks(inspection, lam_arguments_value(arguments));
-    else if (lam_arguments_is(arguments, "-json"))
-        inspection->json = true;
-    else if (is_pid(arguments->word))
-        inspection->pid = strtol(arguments->word + 1, NULL, 10);
-    else if (lam_location_is_word(arguments->word))
-        lam_texts_append(&inspection->locations, arguments->word);
-    else
-        return false;
-    return true;
+    struct lam_inspection *inspection = parser->flag->target;
+    inspection->pid = strtol(parser->value + 1, NULL, 10);
+    return 0;
 }
 
-static void admit(struct lam_inspection *inspection, struct lam_connection *view)
+static void admit(struct lam_inspection *inspection, struct lam_connection *connection)
 {
     struct lam_error error;
     struct lam_location_list list = {0};
     if (inspection->locations &&
-        lam_connection_locate(view, inspection->locations, NULL, &list, &error) < 0) {
+        lam_connection_locate(connection, inspection->locations, NULL, &list, &error) < 0) {
         lam_command_say("%s", error.text);
         inspection->incomplete = true;
-        lam_connection_close(view);
+        lam_connection_close(connection);
     } else {
         inspection->universes = lam_reallocate(
             inspection->universes, inspection->universe_count + 1, sizeof *inspection->universes);
         inspection->universes[inspection->universe_count++] =
-            (struct lam_inspected){*view, lam_nodes_create(list.nodes, list.count)};
+            (struct lam_inspected){*connection, lam_nodes_create(list.nodes, list.count)};
     }
     free(list.nodes);
 }
@@ -79,10 +74,10 @@ bool lam_inspection_open(struct lam_inspection *inspection)
     bool found = false;
     const char **sessions = lam_session_list();
     for (const char **session = sessions; *session; session++) {
-        struct lam_connection view;
-        if (lam_connection_open_session(&view, *session)) {
+        struct lam_connection connection;
+        if (lam_connection_open_session(&connection, *session)) {
             found = true;
-            admit(inspection, &view);
+            admit(inspection, &connection);
         }
     }
     lam_texts_destroy(sessions);
@@ -92,7 +87,7 @@ bool lam_inspection_open(struct lam_inspection *inspection)
 void lam_inspection_close(struct lam_inspection *inspection)
 {
     for (size_t i = 0; i < inspection->universe_count; i++) {
-        lam_connection_close(&inspection->universes[i].view);
+        lam_connection_close(&inspection->universes[i].connection);
         free(inspection->universes[i].nodes.ids);
     }
     free(inspection->universes);
@@ -101,34 +96,34 @@ void lam_inspection_close(struct lam_inspection *inspection)
 }
 
 /* `everywhere` looks beyond the chosen nodes. */
-static struct lam_task_list sweep_all(struct lam_inspection *inspection,
-                                      const struct lam_query *query, bool everywhere)
+static struct lam_task_list gather_all(struct lam_inspection *inspection,
+                                       const struct lam_query *query, bool everywhere)
 {
-    struct lam_task_list sweep = {0};
+    struct lam_task_list tasks = {0};
     for (size_t i = 0; i < inspection->universe_count; i++) {
         struct lam_error error;
-        struct lam_connection *view = &inspection->universes[i].view;
+        struct lam_connection *connection = &inspection->universes[i].connection;
         struct lam_nodes nodes =
             everywhere ? (struct lam_nodes){0} : inspection->universes[i].nodes;
         /* A temporary universe may end at any moment, and then has nothing to show. */
-        if (lam_task_list_gather(&sweep, &view->local.channel, nodes, query, &error) == 0 ||
-            (view->universe.temporary && view->local.channel.lost))
+        if (lam_task_list_gather(&tasks, &connection->local.channel, nodes, query, &error) == 0 ||
+            (connection->universe.temporary && connection->local.channel.lost))
             continue;
         lam_command_say("%s", error.text);
         inspection->incomplete = true;
     }
-    return sweep;
+    return tasks;
 }
 
 /* The id of the job that was named, or 0. */
 static uint64_t find_job(struct lam_inspection *inspection)
 {
     uint64_t job = 0;
-    struct lam_task_list sweep = sweep_all(inspection, &(struct lam_query){0}, true);
-    for (size_t i = 0; i < sweep.count; i++)
-        if (lam_job_number(sweep.ranks[i].task.job) == inspection->job_number)
-            job = sweep.ranks[i].task.job;
-    lam_task_list_destroy(&sweep);
+    struct lam_task_list tasks = gather_all(inspection, &(struct lam_query){0}, true);
+    for (size_t i = 0; i < tasks.count; i++)
+        if (lam_job_number(tasks.ranks[i].task.job) == inspection->job_number)
+            job = tasks.ranks[i].task.job;
+    lam_task_list_destroy(&tasks);
     return job;
 }
 
@@ -155,21 +150,21 @@ struct lam_task_list lam_inspection_gather(struct lam_inspection *inspection,
 {
     if (inspection->job_number && !(query.job = find_job(inspection)))
         return (struct lam_task_list){0};
-    struct lam_task_list sweep = sweep_all(inspection, &query, false);
+    struct lam_task_list tasks = gather_all(inspection, &query, false);
     size_t kept = 0;
-    for (size_t i = 0; i < sweep.count; i++) {
-        if (is_chosen(inspection, &sweep.ranks[i].task))
-            sweep.ranks[kept++] = sweep.ranks[i];
+    for (size_t i = 0; i < tasks.count; i++) {
+        if (is_chosen(inspection, &tasks.ranks[i].task))
+            tasks.ranks[kept++] = tasks.ranks[i];
         else
-            lam_wire_destroy(&sweep.ranks[i].stored);
+            lam_wire_destroy(&tasks.ranks[i].stored);
     }
-    sweep.count = kept;
-    return sweep;
+    tasks.count = kept;
+    return tasks;
 }
 
-void lam_inspection_name_silent(const struct lam_task_list *sweep, const char *missing)
+void lam_inspection_name_silent(const struct lam_task_list *tasks, const char *missing)
 {
-    for (const struct lam_task_report *rank = sweep->ranks; rank < sweep->ranks + sweep->count;
+    for (const struct lam_task_report *rank = tasks->ranks; rank < tasks->ranks + tasks->count;
          rank++)
         if (rank->task.asked && !rank->answered)
             lam_command_say("rank %d on n%d is stopped or does not answer, so its %s are not shown",

@@ -1,16 +1,12 @@
 /* Chooses ranks in every universe of the session, for mpitask, mpimsg, lamcheckpoint and lamsh. */
 #pragma once
 
+#include "liblam/universe/location.h"
 #include "tools/common/command/command.h"
+#include "tools/common/command/flags.h"
 #include "tools/common/inspect/task_list.h"
 
-/* The lines of --help for the flags below. */
-#define LAM_INSPECTION_USAGE                                     \
-    "  --job JOB     only this job; mpitask --jobs lists them\n" \
-    "  --rank 0-3,8  only these ranks\n"                         \
-    "  --json        print one JSON document\n"                  \
-    "  -h, --help    show this text\n"                           \
-    "  --version     show the version\n"
+#include <limits.h>
 
 /* Start from {0}, which chooses every rank. */
 struct lam_inspection {
@@ -26,8 +22,18 @@ struct lam_inspection {
     size_t universe_count;
 };
 
-/* For a struct lam_flag: takes --job, --rank, --json, pPID or a location into an inspection. */
-bool lam_inspection_take_argument(void *inspection, struct lam_arguments *arguments);
+/* The rows of a table of flags that fill in an inspection, and the functions that they use. */
+// clang-format off
+#define LAM_INSPECTION_FLAGS(inspection) \
+    {"--job", "JOB", "only this job; mpitask --jobs lists them", \
+     .number = &(inspection).job_number, 1, INT_MAX}, \
+    {"--rank", "0-3,8", "only these ranks", .action = lam_inspection_add_ranks, &(inspection)}, \
+    {"--json", .help = "print one JSON document", .on = &(inspection).json}, \
+    {"pPID", .action = lam_inspection_set_pid, &(inspection), .accepts = lam_inspection_is_pid}, \
+    {"NODES", .list = &(inspection).locations, .accepts = lam_location_is_word}
+// clang-format on
+lam_flag_action lam_inspection_add_ranks, lam_inspection_set_pid;
+bool lam_inspection_is_pid(const char *word);
 
 /* Connects to the booted universe and the temporary ones. Returns false if there is none. */
 bool lam_inspection_open(struct lam_inspection *inspection);
@@ -41,4 +47,4 @@ struct lam_task_list lam_inspection_gather(struct lam_inspection *inspection,
                                            struct lam_query query);
 
 /* Says which ranks were asked for something and did not answer. */
-void lam_inspection_name_silent(const struct lam_task_list *sweep, const char *missing);
+void lam_inspection_name_silent(const struct lam_task_list *tasks, const char *missing);

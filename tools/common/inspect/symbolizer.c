@@ -46,20 +46,22 @@ static char *look_up(struct lam_channel *channel, const struct lam_site *site)
 
 const char *lam_symbolizer_locate(void *context, const struct lam_site *site)
 {
-    struct lam_symbolizer *places = context;
-    for (size_t i = 0; i < places->count; i++) {
-        const struct lam_known_site *known = &places->known[i];
+    struct lam_symbolizer *symbolizer = context;
+    for (size_t i = 0; i < symbolizer->count; i++) {
+        const struct lam_known_site *known = &symbolizer->known[i];
         if (known->site.offset == site->offset && strcmp(known->site.path, site->path) == 0)
             return known->text;
     }
-    places->known = lam_reallocate(places->known, places->count + 1, sizeof *places->known);
-    places->known[places->count] = (struct lam_known_site){*site, look_up(places->channel, site)};
-    return places->known[places->count++].text;
+    symbolizer->known =
+        lam_reallocate(symbolizer->known, symbolizer->count + 1, sizeof *symbolizer->known);
+    symbolizer->known[symbolizer->count] =
+        (struct lam_known_site){*site, look_up(symbolizer->channel, site)};
+    return symbolizer->known[symbolizer->count++].text;
 }
 
-void lam_symbolizer_destroy(struct lam_symbolizer *places)
+void lam_symbolizer_destroy(struct lam_symbolizer *symbolizer)
 {
-    for (size_t i = 0; i < places->count; i++)
-        free(places->known[i].text);
-    free(places->known);
+    for (size_t i = 0; i < symbolizer->count; i++)
+        free(symbolizer->known[i].text);
+    free(symbolizer->known);
 }

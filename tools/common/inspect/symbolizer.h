@@ -15,7 +15,7 @@ struct lam_symbolizer {
  * as `context`, which is a struct lam_symbolizer. */
 const char *lam_symbolizer_locate(void *context, const struct lam_site *site);
 
-void lam_symbolizer_destroy(struct lam_symbolizer *places);
+void lam_symbolizer_destroy(struct lam_symbolizer *symbolizer);
 
 /* Runs a lamtrace command line on a node, and returns its output for the caller to free(). */
 char *lam_lamtrace_run(struct lam_channel *channel, int node, const char **arguments,

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 struct collection {
-    struct lam_task_list *sweep;
+    struct lam_task_list *tasks;
     struct lam_channel *channel;
 };
 
@@ -31,7 +31,7 @@ static void collect(void *context, int node, struct lam_wire *answer)
 {
     (void)node;
     const struct collection *collection = context;
-    struct lam_task_list *sweep = collection->sweep;
+    struct lam_task_list *tasks = collection->tasks;
     while (lam_wire_has_more(answer)) {
         struct lam_task_report rank = {.channel = collection->channel};
         lam_wire_get_raw(answer, &rank.task, sizeof rank.task);
@@ -41,9 +41,9 @@ static void collect(void *context, int node, struct lam_wire *answer)
             lam_snapshot_code(&rank.stored, &rank.snapshot);
             rank.answered = !rank.stored.failed;
         }
-        if ((sweep->count & (sweep->count - 1)) == 0)
-            sweep->ranks = lam_reallocate(sweep->ranks, 2 * sweep->count + 1, sizeof rank);
-        sweep->ranks[sweep->count++] = rank;
+        if ((tasks->count & (tasks->count - 1)) == 0)
+            tasks->ranks = lam_reallocate(tasks->ranks, 2 * tasks->count + 1, sizeof rank);
+        tasks->ranks[tasks->count++] = rank;
     }
 }
 
@@ -54,41 +54,41 @@ static int by_job_and_rank(const void *left, const void *right)
     return a->job != b->job ? (a->job > b->job) - (a->job < b->job) : a->rank - b->rank;
 }
 
-int lam_task_list_gather(struct lam_task_list *sweep, struct lam_channel *channel,
+int lam_task_list_gather(struct lam_task_list *tasks, struct lam_channel *channel,
                          struct lam_nodes nodes, const struct lam_query *query,
                          struct lam_error *error)
 {
     struct lam_question question = {LAM_SERVICE_TASKS, .nodes = nodes.ids,
                                     .node_count = nodes.count, .answered = collect,
-                                    .context = &(struct collection){sweep, channel}};
+                                    .context = &(struct collection){tasks, channel}};
     lam_wire_put_raw(&question.message, query, sizeof *query);
     int rc = lam_channel_ask(channel, &question, error);
-    if (sweep->count > 0)
-        qsort(sweep->ranks, sweep->count, sizeof *sweep->ranks, by_job_and_rank);
+    if (tasks->count > 0)
+        qsort(tasks->ranks, tasks->count, sizeof *tasks->ranks, by_job_and_rank);
     return rc;
 }
 
-const struct lam_task_report *lam_task_list_find(const struct lam_task_list *sweep,
+const struct lam_task_report *lam_task_list_find(const struct lam_task_list *tasks,
                                                  const struct lam_task_report *rank)
 {
-    if (sweep->count == 0)
+    if (tasks->count == 0)
         return NULL;
-    return bsearch(rank, sweep->ranks, sweep->count, sizeof *rank, by_job_and_rank);
+    return bsearch(rank, tasks->ranks, tasks->count, sizeof *rank, by_job_and_rank);
 }
 
-struct lam_task_list lam_task_list_next_job(const struct lam_task_list *sweep,
+struct lam_task_list lam_task_list_next_job(const struct lam_task_list *tasks,
                                             struct lam_task_list previous)
 {
-    size_t first = previous.ranks ? previous.ranks + previous.count - sweep->ranks : 0, end = first;
-    while (end < sweep->count && sweep->ranks[end].task.job == sweep->ranks[first].task.job)
+    size_t first = previous.ranks ? previous.ranks + previous.count - tasks->ranks : 0, end = first;
+    while (end < tasks->count && tasks->ranks[end].task.job == tasks->ranks[first].task.job)
         end++;
-    return (struct lam_task_list){end > first ? &sweep->ranks[first] : NULL, end - first};
+    return (struct lam_task_list){end > first ? &tasks->ranks[first] : NULL, end - first};
 }
 
-void lam_task_list_destroy(struct lam_task_list *sweep)
+void lam_task_list_destroy(struct lam_task_list *tasks)
 {
-    for (size_t i = 0; i < sweep->count; i++)
-        lam_wire_destroy(&sweep->ranks[i].stored);
-    free(sweep->ranks);
-    *sweep = (struct lam_task_list){0};
+    for (size_t i = 0; i < tasks->count; i++)
+        lam_wire_destroy(&tasks->ranks[i].stored);
+    free(tasks->ranks);
+    *tasks = (struct lam_task_list){0};
 }

@@ -29,20 +29,20 @@ struct lam_nodes {
 struct lam_nodes lam_nodes_create(const int *ids, size_t count);
 
 /* Adds what the nodes answer. It fails if one did not, but still adds the others. */
-int lam_task_list_gather(struct lam_task_list *sweep, struct lam_channel *channel,
+int lam_task_list_gather(struct lam_task_list *tasks, struct lam_channel *channel,
                          struct lam_nodes nodes, const struct lam_query *query,
                          struct lam_error *error);
 
 /* The same rank in another sweep, or NULL. */
-const struct lam_task_report *lam_task_list_find(const struct lam_task_list *sweep,
+const struct lam_task_report *lam_task_list_find(const struct lam_task_list *tasks,
                                                  const struct lam_task_report *rank);
 
 /* The part of a sweep that is the job after `previous`, which is {0} at first. It owns nothing, and
  * is empty after the last job. */
-struct lam_task_list lam_task_list_next_job(const struct lam_task_list *sweep,
+struct lam_task_list lam_task_list_next_job(const struct lam_task_list *tasks,
                                             struct lam_task_list previous);
 
-#define LAM_TASK_LIST_EACH_JOB(job, sweep) \
-    for (struct lam_task_list job = {0}; (job = lam_task_list_next_job(sweep, job)).count > 0;)
+#define LAM_TASK_LIST_EACH_JOB(job, tasks) \
+    for (struct lam_task_list job = {0}; (job = lam_task_list_next_job(tasks, job)).count > 0;)
 
-void lam_task_list_destroy(struct lam_task_list *sweep);
+void lam_task_list_destroy(struct lam_task_list *tasks);

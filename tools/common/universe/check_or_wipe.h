@@ -14,4 +14,4 @@ struct lam_check_or_wipe {
 };
 
 /* Returns the number of nodes visited. Exits if any failed, having said why. */
-int lam_check_or_wipe_run(const struct lam_check_or_wipe *survey);
+int lam_check_or_wipe_run(const struct lam_check_or_wipe *request);

@@ -14,15 +14,15 @@ static int by_id(const void *a, const void *b)
     return ((const struct lam_location_node *)a)->id - ((const struct lam_location_node *)b)->id;
 }
 
-int lam_connection_refresh(struct lam_connection *view, struct lam_error *error)
+int lam_connection_refresh(struct lam_connection *connection, struct lam_error *error)
 {
     struct lam_universe fresh;
-    if (lam_universe_describe(&view->local.channel, &fresh, error) < 0)
+    if (lam_universe_describe(&connection->local.channel, &fresh, error) < 0)
         return -1;
-    free(view->universe.nodes);
-    free((void *)view->map.nodes);
-    view->universe = fresh;
-    const struct lam_universe *universe = &view->universe;
+    free(connection->universe.nodes);
+    free((void *)connection->map.nodes);
+    connection->universe = fresh;
+    const struct lam_universe *universe = &connection->universe;
     struct lam_location_node *nodes = lam_allocate(universe->count, sizeof *nodes);
     size_t count = 0;
     for (const struct lam_node *node = universe->nodes; node < universe->nodes + universe->count;
@@ -30,42 +30,43 @@ int lam_connection_refresh(struct lam_connection *view, struct lam_error *error)
         if (node->state == LAM_NODE_UP)
             nodes[count++] = (struct lam_location_node){node->id, node->cpus, node->schedule};
     qsort(nodes, count, sizeof *nodes, by_id);
-    view->map = (struct lam_location_map){nodes, count, universe->nodes[universe->self].id,
-                                          universe->nodes[0].id};
+    connection->map = (struct lam_location_map){nodes, count, universe->nodes[universe->self].id,
+                                                universe->nodes[0].id};
     return 0;
 }
 
 /* Returns 1 if the session's daemon is up, 0 if it is not, and -1 if it is of no use. */
-static int open_session(struct lam_connection *view, const char *session, struct lam_error *error)
+static int open_session(struct lam_connection *connection, const char *session,
+                        struct lam_error *error)
 {
-    *view = (struct lam_connection){0};
-    int rc = lam_local_open(&view->local, session, error);
-    if (rc > 0 && lam_connection_refresh(view, error) < 0) {
-        rc = view->local.channel.lost ? 0 : -1;
-        lam_local_close(&view->local);
+    *connection = (struct lam_connection){0};
+    int rc = lam_local_open(&connection->local, session, error);
+    if (rc > 0 && lam_connection_refresh(connection, error) < 0) {
+        rc = connection->local.channel.lost ? 0 : -1;
+        lam_local_close(&connection->local);
     }
     return rc;
 }
 
-bool lam_connection_open_session(struct lam_connection *view, const char *session)
+bool lam_connection_open_session(struct lam_connection *connection, const char *session)
 {
     struct lam_error error;
-    int rc = open_session(view, session, &error);
+    int rc = open_session(connection, session, &error);
     if (rc < 0)
         lam_command_fail("%s", error.text);
     return rc > 0;
 }
 
-bool lam_connection_open(struct lam_connection *view)
+bool lam_connection_open(struct lam_connection *connection)
 {
     lam_session_remove_all_dead();
     char *session = lam_session_path(0);
-    bool found = lam_connection_open_session(view, session);
+    bool found = lam_connection_open_session(connection, session);
     free(session);
     return found;
 }
 
-void lam_connection_each_stand_in(const struct lam_connection *view,
+void lam_connection_each_stand_in(const struct lam_connection *connection,
                                   int (*act)(struct lam_connection *stand_in,
                                              struct lam_error *error))
 {
@@ -76,7 +77,7 @@ void lam_connection_each_stand_in(const struct lam_connection *view,
         if (open_session(&other, *session, &error) <= 0)
             continue;
         /* A stand-in may halt by itself at any moment. */
-        if (other.universe.stands_in_for == view->universe.id && act(&other, &error) < 0 &&
+        if (other.universe.stands_in_for == connection->universe.id && act(&other, &error) < 0 &&
             !other.local.channel.lost)
             lam_command_fail("%s", error.text);
         lam_connection_close(&other);
@@ -91,32 +92,32 @@ _Noreturn void lam_connection_fail_absent(void)
                      *suffix ? " under the session suffix " : "", suffix);
 }
 
-void lam_connection_require(struct lam_connection *view)
+void lam_connection_require(struct lam_connection *connection)
 {
-    if (!lam_connection_open(view))
+    if (!lam_connection_open(connection))
         lam_connection_fail_absent();
 }
 
-void lam_connection_close(struct lam_connection *view)
+void lam_connection_close(struct lam_connection *connection)
 {
-    lam_local_close(&view->local);
-    free(view->universe.nodes);
-    free((void *)view->map.nodes);
+    lam_local_close(&connection->local);
+    free(connection->universe.nodes);
+    free((void *)connection->map.nodes);
 }
 
-const struct lam_node *lam_connection_node(const struct lam_connection *view, int id)
+const struct lam_node *lam_connection_node(const struct lam_connection *connection, int id)
 {
-    return &view->universe.nodes[lam_universe_find(&view->universe, id)];
+    return &connection->universe.nodes[lam_universe_find(&connection->universe, id)];
 }
 
-int lam_connection_locate(const struct lam_connection *view, const char *const *words,
+int lam_connection_locate(const struct lam_connection *connection, const char *const *words,
                           const char *otherwise, struct lam_location_list *list,
                           struct lam_error *error)
 {
     if (!words || !*words)
-        return lam_location_append(list, otherwise, &view->map, error);
+        return lam_location_append(list, otherwise, &connection->map, error);
     for (; *words; words++)
-        if (lam_location_append(list, *words, &view->map, error) < 0)
+        if (lam_location_append(list, *words, &connection->map, error) < 0)
             return -1;
     return 0;
 }

@@ -13,40 +13,41 @@ struct lam_connection {
 
 /* Connects to the booted universe, first clearing up after dead ones. Returns false if none is up.
  */
-bool lam_connection_open(struct lam_connection *view);
+bool lam_connection_open(struct lam_connection *connection);
 
 /* The same, but exits with advice if none is up. */
-void lam_connection_require(struct lam_connection *view);
+void lam_connection_require(struct lam_connection *connection);
 _Noreturn void lam_connection_fail_absent(void);
 
 /* The same for any session, such as those of lam_session_list(). */
-bool lam_connection_open_session(struct lam_connection *view, const char *session);
+bool lam_connection_open_session(struct lam_connection *connection, const char *session);
 
 /* Boots a temporary universe on the hosts, or with NULL on this machine, or exits. It halts when
  * the view is closed and its jobs have ended. `prefix` is as for lam_plan_create(), and
  * `verbosity` as for lam_progress_begin(). */
-void lam_connection_boot_temporary(struct lam_connection *view, const struct lam_hostfile *hostfile,
-                                   const char *prefix, int verbosity);
+void lam_connection_boot_temporary(struct lam_connection *connection,
+                                   const struct lam_hostfile *hostfile, const char *prefix,
+                                   int verbosity);
 
 /* Replaces the view of a booted universe by that of a stand-in: a temporary universe, whose job
  * lamclean and lamhalt end as if it ran in the booted one. */
-void lam_connection_boot_stand_in(struct lam_connection *view, const struct lam_hostfile *hostfile,
-                                  int verbosity);
+void lam_connection_boot_stand_in(struct lam_connection *connection,
+                                  const struct lam_hostfile *hostfile, int verbosity);
 
 /* Calls `act` with each of the universe's stand-ins, and exits if that fails. */
-void lam_connection_each_stand_in(const struct lam_connection *view,
+void lam_connection_each_stand_in(const struct lam_connection *connection,
                                   int (*act)(struct lam_connection *stand_in,
                                              struct lam_error *error));
 
 /* Fills in, or renews, the rest of a view whose `local` is connected. A failure changes nothing. */
-int lam_connection_refresh(struct lam_connection *view, struct lam_error *error);
+int lam_connection_refresh(struct lam_connection *connection, struct lam_error *error);
 
-void lam_connection_close(struct lam_connection *view);
+void lam_connection_close(struct lam_connection *connection);
 
 /* The node with an id that the map holds. */
-const struct lam_node *lam_connection_node(const struct lam_connection *view, int id);
+const struct lam_node *lam_connection_node(const struct lam_connection *connection, int id);
 
 /* The entries of a NULL-terminated list of location words, or of `otherwise` if it is empty. */
-int lam_connection_locate(const struct lam_connection *view, const char *const *words,
+int lam_connection_locate(const struct lam_connection *connection, const char *const *words,
                           const char *otherwise, struct lam_location_list *list,
                           struct lam_error *error);

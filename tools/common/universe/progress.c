@@ -1,6 +1,7 @@
 /* Progress of a visit to many hosts. */
 #include "tools/common/universe/progress.h"
 
+#include "liblam/util/memory.h"
 #include "tools/common/command/command.h"
 
 #include <stdio.h>
@@ -13,6 +14,20 @@ static struct {
     const char *outcome;
     bool counting;
 } shown;
+
+int lam_progress_show_nodes(struct lam_parser *parser)
+{
+    int *verbosity = parser->flag->target;
+    *verbosity = LAM_MAX(*verbosity, 1);
+    return 0;
+}
+
+int lam_progress_show_commands(struct lam_parser *parser)
+{
+    int *verbosity = parser->flag->target;
+    *verbosity = 2;
+    return 0;
+}
 
 static void say_running(const struct lam_node *node, const char *command)
 {

@@ -6,44 +6,45 @@
 #include "tools/common/universe/progress.h"
 
 /* `booted` is the order of the universe to stand in for, or NULL. */
-static void boot(struct lam_connection *view, const struct lam_hostfile *hostfile,
+static void boot(struct lam_connection *connection, const struct lam_hostfile *hostfile,
                  const char *prefix, int verbosity, const struct lam_boot_config *booted)
 {
     struct lam_error error;
-    struct lam_boot_config order;
-    *view = (struct lam_connection){0};
-    if (lam_plan_create(&order, hostfile, prefix, &error) < 0)
+    struct lam_boot_config config;
+    *connection = (struct lam_connection){0};
+    if (lam_plan_create(&config, hostfile, prefix, &error) < 0)
         lam_command_fail("%s", error.text);
-    order.universe.temporary = true;
+    config.universe.temporary = true;
     if (booted) {
-        order.universe.stands_in_for = booted->universe.id;
-        order.interfaces = booted->interfaces;
-        order.ports = booted->ports;
+        config.universe.stands_in_for = booted->universe.id;
+        config.interfaces = booted->interfaces;
+        config.ports = booted->ports;
     }
-    struct lam_progress progress = lam_progress_begin(verbosity, order.universe.count, "is up");
-    int rc = lam_boot(&view->local, &order, &progress, &error);
+    struct lam_progress progress = lam_progress_begin(verbosity, config.universe.count, "is up");
+    int rc = lam_boot(&connection->local, &config, &progress, &error);
     lam_progress_end();
-    if (rc < 0 || lam_connection_refresh(view, &error) < 0)
+    if (rc < 0 || lam_connection_refresh(connection, &error) < 0)
         lam_command_fail("%s", error.text);
-    lam_plan_destroy(&order);
+    lam_plan_destroy(&config);
 }
 
-void lam_connection_boot_temporary(struct lam_connection *view, const struct lam_hostfile *hostfile,
-                                   const char *prefix, int verbosity)
+void lam_connection_boot_temporary(struct lam_connection *connection,
+                                   const struct lam_hostfile *hostfile, const char *prefix,
+                                   int verbosity)
 {
-    boot(view, hostfile, prefix, verbosity, NULL);
+    boot(connection, hostfile, prefix, verbosity, NULL);
 }
 
-void lam_connection_boot_stand_in(struct lam_connection *view, const struct lam_hostfile *hostfile,
-                                  int verbosity)
+void lam_connection_boot_stand_in(struct lam_connection *connection,
+                                  const struct lam_hostfile *hostfile, int verbosity)
 {
     struct lam_error error;
     struct lam_wire message = {0};
     struct lam_boot_config booted = {0};
-    if (lam_channel_call(&view->local.channel, LAM_GET_BOOT_CONFIG, &message, &error) < 0)
+    if (lam_channel_call(&connection->local.channel, LAM_GET_BOOT_CONFIG, &message, &error) < 0)
         lam_command_fail("%s", error.text);
     lam_boot_config_code(&message, &booted);
-    lam_connection_close(view);
-    boot(view, hostfile, NULL, verbosity, &booted);
+    lam_connection_close(connection);
+    boot(connection, hostfile, NULL, verbosity, &booted);
     lam_wire_destroy(&message);
 }

@@ -1,0 +1,97 @@
+/* Defaults come from the environment, and flags override them. lamrestart runs `mpirun --restart`
+ * with its own arguments, which override the stored command line in turn. */
+#include "tools/mpirun/command_line.h"
+
+#include "liblam/util/memory.h"
+#include "liblam/util/number.h"
+#include "liblam/util/path.h"
+#include "liblam/util/system.h"
+#include "liblam/util/text.h"
+#include "tools/common/command/command.h"
+#include "tools/mpirun/flags.h"
+#include "tools/mpirun/restart.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { NOT_GIVEN = -1 };
+
+static void read_deadlock_variable(struct lam_options *options)
+{
+    struct lam_error error;
+    const char *value = lam_getenv("LAM_MPI_DEADLOCK");
+    if (value && lam_mpirun_set_deadlock(options, value, &error) < 0)
+        lam_command_fail("LAM_MPI_DEADLOCK: %s", error.text);
+}
+
+static int read_timeout_variable(void)
+{
+    struct lam_error error;
+    long seconds = 0; /* Scripts for MPICH write -1 for no limit. */
+    const char *value = lam_getenv("MPIEXEC_TIMEOUT");
+    if (value && lam_number_parse(value, -1, INT_MAX, &seconds, &error) < 0)
+        lam_command_fail("MPIEXEC_TIMEOUT: %s", error.text);
+    return (int)LAM_MAX(seconds, 0);
+}
+
+/* Removes the directory from lamrestart's arguments. It is the first of them, or else the last. */
+static const char *take_directory(char ***arguments)
+{
+    char **words = *arguments;
+    size_t count = lam_texts_count((const char **)words);
+    if (count > 0 && lam_path_is_directory(words[0])) {
+        *arguments = words + 1;
+        return words[0];
+    }
+    if (count == 0 || words[count - 1][0] == '-')
+        lam_command_misuse("no checkpoint directory was named");
+    const char *directory = words[count - 1];
+    words[count - 1] = NULL;
+    return directory;
+}
+
+static void read_for_restart(struct lam_options *options, char **arguments)
+{
+    const struct lam_manifest *stored = lam_restart_resume(options, take_directory(&arguments));
+    char *here = lam_options_keep(options, get_current_dir_name());
+    if (chdir(stored->directory) < 0)
+        lam_command_say("the job runs here, and not in %s: %s", stored->directory, strerror(errno));
+    lam_options_parse(options, stored->arguments + 1);
+    lam_options_amend(options, arguments, here);
+    lam_restart_keep_counts(options);
+}
+
+/* Checks the flags against each other, and sets what follows from them. */
+static void complete(struct lam_options *options)
+{
+    struct lam_job *job = &options->job;
+    struct lam_checkpoint_options *checkpoints = &options->watch.checkpoints;
+    if (options->watch.timeout_s == NOT_GIVEN)
+        options->watch.timeout_s = read_timeout_variable();
+    if (checkpoints->every_ms && !checkpoints->directory)
+        lam_command_misuse("--checkpoint-every needs --checkpoint-dir");
+    if (job->detached && (checkpoints->directory || checkpoints->restarts))
+        lam_command_misuse("-nw leaves no mpirun to take checkpoints or to restart the job");
+    checkpoints->verbose = options->verbose;
+    job->quiet = job->quiet || job->detached;
+    job->input = !job->quiet;
+    job->report_ends = options->statuses_always || options->statuses_on_failure;
+}
+
+void lam_command_line_read(struct lam_options *options, char **argv)
+{
+    lam_command_begin();
+    lam_restart_clear_variables();
+    read_deadlock_variable(options);
+    options->watch.timeout_s = NOT_GIVEN;
+    bool resuming = argv[1] && strcmp(argv[1], "--restart") == 0;
+    if (resuming)
+        read_for_restart(options, argv + 2);
+    else
+        lam_options_parse(options, argv + 1);
+    complete(options);
+    if (options->watch.checkpoints.directory && !resuming)
+        lam_restart_begin(options, argv);
+}
