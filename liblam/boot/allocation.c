@@ -12,20 +12,29 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Inside a job step, the list of tasks covers only the step's nodes. */
+/* Stores each host's count of tasks, or else of CPUs: inside a job step, the list of tasks covers
+ * only the step's nodes. */
+static int read_slurm_counts(int *counts, size_t host_count, struct lam_error *error)
+{
+    static const char *const variables[] = {"SLURM_TASKS_PER_NODE", "SLURM_JOB_CPUS_PER_NODE"};
+    for (size_t i = 0; i < LAM_LENGTH(variables); i++) {
+        const char *list = lam_getenv(variables[i]);
+        if (!list)
+            continue;
+        long found = lam_compressed_counts(list, counts, host_count, error);
+        if (found < 0)
+            return lam_error_prefix(error, "%s", variables[i]);
+        if (found == (long)host_count)
+            return 0;
+    }
+    return lam_error_set(error, "neither %s nor %s has a count for each of the job's %zu nodes",
+                         variables[0], variables[1], host_count);
+}
+
 static int count_slurm_tasks(struct lam_hostfile *hosts, struct lam_error *error)
 {
-    static const char *const lists[] = {"SLURM_TASKS_PER_NODE", "SLURM_JOB_CPUS_PER_NODE"};
     int *counts = lam_allocate(hosts->count, sizeof *counts);
-    long found = 0;
-    for (size_t i = 0; i < LAM_LENGTH(lists) && found >= 0 && found != (long)hosts->count; i++)
-        if (lam_getenv(lists[i]) &&
-            (found = lam_compressed_counts(lam_getenv(lists[i]), counts, hosts->count, error)) < 0)
-            lam_error_prefix(error, "%s", lists[i]);
-    int rc = found == (long)hosts->count ? 0 : -1;
-    if (rc < 0 && found >= 0)
-        lam_error_set(error, "neither %s nor %s has a count for each of the job's %zu nodes",
-                      lists[0], lists[1], hosts->count);
+    int rc = read_slurm_counts(counts, hosts->count, error);
     /* Each host has had one CPU so far. */
     for (size_t i = 0; i < hosts->count && rc == 0; i++)
         rc = lam_hostfile_add_name(hosts, hosts->hosts[i].name, counts[i] - 1, error);

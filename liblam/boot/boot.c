@@ -50,7 +50,8 @@ int lam_boot_start_here(struct lam_local *local, const struct lam_boot_config *c
     return lam_local_start(local, config, error);
 }
 
-/* Each answer travels behind the news of its node's arrival, so afterwards our table is whole. */
+/* Each node is announced before its answer arrives, so afterwards our table of nodes is complete.
+ */
 static int commit(struct lam_local *local, const struct lam_universe *universe,
                   struct lam_error *error)
 {
@@ -73,7 +74,7 @@ static bool has_steps(const struct lam_boot_config *config)
 
 /* Lets a universe outlast the command that booted it, but not a scheduler's job. The daemon here is
  * in no step, and may not even be on one of the job's hosts, so a step becomes its owner. */
-static int let_go(struct lam_local *local, const struct lam_boot_config *config,
+static int detach(struct lam_local *local, const struct lam_boot_config *config,
                   const struct lam_progress *progress, struct lam_error *error)
 {
     return has_steps(config)
@@ -92,7 +93,7 @@ static int try_boot(struct lam_local *local, const struct lam_boot_config *confi
     int rc = all_from_here ? boot_all(local, config, progress, error)
                            : lam_boot_children(local, config, 0, progress, error);
     if (rc == 0 && commit(local, &config->universe, error) == 0 &&
-        (config->universe.temporary || let_go(local, config, progress, error) == 0))
+        (config->universe.temporary || detach(local, config, progress, error) == 0))
         return 0;
     struct lam_error ignored;
     lam_local_halt(local, true, true, &ignored);

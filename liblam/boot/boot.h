@@ -1,9 +1,9 @@
 /* Booting a universe, and adding a node to one. Call lam_ssi_load() first.
  *
- * Each node starts its own daemon and then visits its children in the tree, which do the same. If
- * one of those fails to, the origin starts again and visits every host itself. A daemon halts if it
- * loses its parent before the origin has committed the boot, so a boot that fails or is interrupted
- * leaves nothing running. */
+ * Each node starts its own daemon and then launches its children in the tree, which do the same. If
+ * one of those fails to, the origin starts again and logs in to every host itself. A daemon halts
+ * if it loses its parent before the origin has committed the boot, so a boot that fails or is
+ * interrupted leaves nothing running. */
 #pragma once
 
 #include "liblam/boot/launch.h"
@@ -24,17 +24,17 @@ int lam_boot_grow(struct lam_local *local, const struct lam_host *host, int id,
  * node is refused. If it is this node, `local` is closed. */
 int lam_boot_shrink(struct lam_local *local, int id, struct lam_error *error);
 
-/* Carries out an order whose action is to check or to wipe: here, then on every other node. */
+/* Checks or wipes, as the action of `config` says: here, and then on every other node. */
 int lam_boot_check_or_wipe(const struct lam_boot_config *config,
                            const struct lam_progress *progress, struct lam_error *error);
 
-/* The steps that the origin and each visited host take alike. */
+/* The steps that the origin and each other host take alike. */
 
 /* Starts this machine's daemon, in place of an idle one unless the universe is temporary. */
 int lam_boot_start_here(struct lam_local *local, const struct lam_boot_config *config,
                         struct lam_error *error);
 
-/* Boots the children of a node that is up. They boot theirs, as far as the order lists them. */
+/* Boots the children of a node that is up. They boot theirs, as far as `config` lists them. */
 int lam_boot_children(struct lam_local *local, const struct lam_boot_config *config, int parent,
                       const struct lam_progress *progress, struct lam_error *error);
 

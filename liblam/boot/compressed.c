@@ -74,20 +74,32 @@ int lam_compressed_hosts(const char *list, struct lam_hostfile *hosts, struct la
     return 0;
 }
 
+/* Reads "COUNT" or "COUNT(xTIMES)". */
+static bool take_count(const char **text, long *count, long *times)
+{
+    *count = take_number(text);
+    *times = 1;
+    if (take(text, "(x")) {
+        *times = take_number(text);
+        if (!take(text, ")"))
+            return false;
+    }
+    return *count > 0 && *count <= LAM_HOSTFILE_MAX_CPUS && *times > 0 &&
+           *times <= LAM_HOSTFILE_MAX_HOSTS;
+}
+
 long lam_compressed_counts(const char *list, int *counts, size_t room, struct lam_error *error)
 {
     const char *text = list;
     size_t found = 0;
-    bool valid;
-    do {
-        long count = take_number(&text), times = 1;
-        valid = !take(&text, "(x") || ((times = take_number(&text)) > 0 && take(&text, ")"));
-        valid &= count > 0 && count <= LAM_HOSTFILE_MAX_CPUS && times <= LAM_HOSTFILE_MAX_HOSTS;
-        for (; valid && times > 0; times--, found++)
+    for (long count, times; take_count(&text, &count, &times);) {
+        for (; times > 0; times--, found++)
             if (found < room)
                 counts[found] = (int)count;
-    } while (valid && take(&text, ","));
-    if (!valid || *text)
-        return lam_error_set(error, "expected counts such as 4(x2),1, but found '%.64s'", list);
-    return (long)found;
+        if (!*text)
+            return (long)found;
+        if (!take(&text, ","))
+            break;
+    }
+    return lam_error_set(error, "expected counts such as 4(x2),1, but found '%.64s'", list);
 }

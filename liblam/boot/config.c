@@ -1,4 +1,4 @@
-/* Codes an order, and reads one from standard input. */
+/* Codes a boot configuration, and reads one from standard input. */
 #include "liblam/boot/config.h"
 
 #include "liblam/util/memory.h"
@@ -33,7 +33,7 @@ struct lam_wire lam_boot_config_frame(const struct lam_boot_config *config)
     struct lam_wire body = {0};
     lam_boot_config_code(&body, &copy);
     struct lam_greeting greeting = lam_greeting_ours();
-    struct lam_wire_header header = {.length = body.length, .type = LAM_ORDER};
+    struct lam_wire_header header = {.length = body.length, .type = LAM_CONFIGURE};
     struct lam_wire frame = *LAM_WIRE(LAM_RAW(greeting), LAM_RAW(header), LAM_REST(&body));
     lam_wire_destroy(&body);
     return frame;
@@ -44,7 +44,7 @@ static int read_exactly(int descriptor, void *bytes, size_t length, struct lam_e
     for (size_t done = 0; done < length;) {
         ssize_t got = TEMP_FAILURE_RETRY(read(descriptor, (char *)bytes + done, length - done));
         if (got <= 0)
-            return lam_error_set(error, "the order to start did not arrive on standard input. "
+            return lam_error_set(error, "the boot configuration did not arrive on standard input. "
                                         "The remote shell must pass its input on (no ssh -n)");
         done += got;
     }
@@ -60,15 +60,15 @@ int lam_boot_config_read(int descriptor, struct lam_wire *message, struct lam_bo
         lam_greeting_check(&greeting, error) < 0 ||
         read_exactly(descriptor, &header, sizeof header, error) < 0)
         return -1;
-    if (header.length > LAM_WIRE_MAX || header.type != LAM_ORDER)
-        return lam_error_set(error, "the order to start is malformed");
+    if (header.length > LAM_WIRE_MAX || header.type != LAM_CONFIGURE)
+        return lam_error_set(error, "the boot configuration is malformed");
     *message = lam_wire_borrow(lam_allocate(header.length + 1, 1), header.length);
     message->room = header.length + 1;
     if (read_exactly(descriptor, message->bytes, header.length, error) < 0)
         return -1;
     memset(config, 0, sizeof *config);
     lam_boot_config_code(message, config);
-    return message->failed ? lam_error_set(error, "the order to start is malformed") : 0;
+    return message->failed ? lam_error_set(error, "the boot configuration is malformed") : 0;
 }
 
 int lam_boot_config_locate_parent(struct lam_boot_config *config, struct lam_channel *channel,

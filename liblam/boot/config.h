@@ -1,4 +1,5 @@
-/* The order that starts a daemon. It holds the key, so it travels only on standard input. */
+/* The boot configuration: all that a daemon needs in order to start. It holds the key of the
+ * universe, so it travels only on standard input. */
 #pragma once
 
 #include "liblam/universe/universe.h"
@@ -28,11 +29,11 @@ struct lam_boot_config {
 
 void lam_boot_config_code(struct lam_wire *wire, struct lam_boot_config *config);
 
-/* Reads a greeting and an order from a pipe or a socket. `config` points into `message`. */
+/* Reads a greeting and a configuration from a pipe or a socket. `config` points into `message`. */
 int lam_boot_config_read(int descriptor, struct lam_wire *message, struct lam_boot_config *config,
                          struct lam_error *error);
 
-/* Has the node `id` listen for children, and makes it the order's parent. */
+/* Has the node `id` listen for children, and makes it the parent in `config`. */
 int lam_boot_config_locate_parent(struct lam_boot_config *config, struct lam_channel *channel,
                                   int id, struct lam_error *error);
 

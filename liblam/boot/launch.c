@@ -1,4 +1,4 @@
-/* Runs an agent for each host, sends it the order, and reads what it reports. */
+/* Runs an agent for each host, sends it the boot configuration, and reads what it reports. */
 #include "liblam/boot/launch.h"
 
 #include "liblam/boot/agent.h"
@@ -7,6 +7,7 @@
 #include "liblam/util/system.h"
 #include "liblam/util/text.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fnmatch.h>
 #include <poll.h>
@@ -17,11 +18,12 @@
 
 #define MARK "@lamina "
 
-enum { AT_ONCE = 32, NEWLINE = 0x1f, NOT_FOUND = 127, PARTING_MS = 1000 };
+enum { AT_ONCE = 32, NEWLINE = 0x1f, NOT_FOUND = 127, EXIT_WAIT_MS = 1000 };
 
-/* Each function that takes a visit returns one of these. */
-enum { FAILED_BELOW = LAM_BOOT_FAILED_BELOW, FAILED, GOING_ON, DONE };
+/* The outcomes of a launch. FAILED is the -1 that the functions of error.h return. */
+enum { FAILED_BELOW = LAM_BOOT_FAILED_BELOW, FAILED = -1, GOING_ON = 0, DONE = 1 };
 
+/* One run of an agent. */
 struct launch {
     struct lam_agent agent; /* None runs if this place is free. */
     int slot, width;        /* It goes to `width` hosts, from `slot` on. */
@@ -30,15 +32,17 @@ struct launch {
     int64_t deadline_ms; /* 0 once a shell's host is up: those below it have their own. */
     char line[sizeof(struct lam_error) + 64];
     size_t line_length;
-    char words[400]; /* The last of what else it printed. */
+    char other_output[400]; /* The last of what else it printed. */
 };
 
+/* The launches of one call, of which AT_ONCE may be under way. */
 struct fan_out {
     const struct lam_boot_config *config;
     const struct lam_progress *progress;
     const struct lam_boot_ops *ops;
-    bool in_step; /* One visit goes to all hosts, and its agent stays with their daemons. */
-    int lifeline; /* What lam_boot_launch_tether() was given; otherwise -1. */
+    bool in_step; /* One launch goes to all hosts, and its agent stays with their daemons. */
+    int tether;   /* What lam_boot_launch_tether() was given; otherwise -1. */
+    int result;   /* 0, or the worst outcome so far. */
     struct launch launches[AT_ONCE];
 };
 
@@ -76,18 +80,18 @@ static int start_agent(const struct fan_out *fan_out, struct launch *launch,
     const struct lam_login *login = &fan_out->config->logins[launch->slot];
     char *program = login->prefix && *login->prefix ? lam_format("%s/bin/lamd", login->prefix)
                                                     : lam_prefix_path("bin/lamd", error);
-    bool tether = fan_out->lifeline >= 0;
+    bool is_tether = fan_out->tether >= 0;
     struct lam_boot_target target = {
         .nodes = &fan_out->config->universe.nodes[launch->slot],
-        .count = tether ? 0 : launch->width,
+        .count = is_tether ? 0 : launch->width,
         .user = login->user ? login->user : "",
         .program = program,
-        .argument = tether             ? "--tether"
+        .argument = is_tether          ? "--tether"
                     : fan_out->in_step ? "--step"
                                        : "--boot",
     };
     int rc = program
-                 ? lam_agent_start(&launch->agent, fan_out->ops, &target, fan_out->lifeline, error)
+                 ? lam_agent_start(&launch->agent, fan_out->ops, &target, fan_out->tether, error)
                  : -1;
     free(program);
     return rc;
@@ -101,7 +105,7 @@ static int begin(struct fan_out *fan_out, struct launch *launch, int slot, int w
         return blame(fan_out, launch, error);
     struct lam_boot_config config = *fan_out->config;
     config.universe.self = slot;
-    if (fan_out->lifeline < 0)
+    if (fan_out->tether < 0)
         launch->unsent = lam_boot_config_frame(&config);
     launch->deadline_ms = lam_clock_ms() + 1000 * lam_boot_settings.timeout_s;
     if (fan_out->progress->running)
@@ -120,12 +124,12 @@ static void end_launch(const struct fan_out *fan_out, struct launch *launch, int
     lam_wire_destroy(&launch->unsent);
 }
 
-static void keep_words(struct launch *launch, const char *line)
+static void keep_output(struct launch *launch, const char *line)
 {
-    char *all = lam_format("%s\n  %s", launch->words, line);
+    char *all = lam_format("%s\n  %s", launch->other_output, line);
     size_t length = strlen(all);
-    snprintf(launch->words, sizeof launch->words, "%s",
-             all + length - LAM_MIN(length, sizeof launch->words - 1));
+    snprintf(launch->other_output, sizeof launch->other_output, "%s",
+             all + length - LAM_MIN(length, sizeof launch->other_output - 1));
     free(all);
 }
 
@@ -137,7 +141,7 @@ static int explain(const struct fan_out *fan_out, const struct launch *launch, c
             ? "Install Lamina at the same path there, or give its prefix= in the hostfile"
             : fan_out->ops->advice;
     lam_error_set(error, "this command, run on %s, %s:\n  %.350s%s%s\n%s", lam_host_name(), outcome,
-                  command, *launch->words ? "\nIt said:" : "", launch->words, advice);
+                  command, *launch->other_output ? "\nIt said:" : "", launch->other_output, advice);
     return blame(fan_out, launch, error);
 }
 
@@ -154,7 +158,8 @@ static int take_line(struct fan_out *fan_out, struct launch *launch, struct lam_
         for (char *c = line; (c = strchr(c, NEWLINE));)
             *c = '\n';
         lam_error_set(error, "%s", rest);
-        /* A step's host has named itself, and a host that is up the one below it that failed. */
+        /* The text names the host already if it comes from a step, or from a host that is up and
+         * tells of one below it. */
         if (fan_out->in_step)
             return FAILED;
         return launch->deadline_ms ? lam_boot_launch_blame(fan_out->config, launch->slot, error)
@@ -162,11 +167,12 @@ static int take_line(struct fan_out *fan_out, struct launch *launch, struct lam_
     }
     if ((rest = lam_text_after(line, MARK "up "))) {
         long slot = strtol(rest, NULL, 10);
-        launch->deadline_ms = fan_out->in_step ? launch->deadline_ms : 0;
+        if (!fan_out->in_step)
+            launch->deadline_ms = 0;
         if (fan_out->progress->finished && slot >= 0 && slot < fan_out->config->universe.count)
             fan_out->progress->finished(&fan_out->config->universe.nodes[slot]);
     } else if (*line) {
-        keep_words(launch, line);
+        keep_output(launch, line);
     }
     if (fan_out->in_step && fnmatch(fan_out->ops->death_notice, line, 0) == 0)
         return explain(fan_out, launch, launch->agent.command, "could not start a daemon",
@@ -174,14 +180,14 @@ static int take_line(struct fan_out *fan_out, struct launch *launch, struct lam_
     return GOING_ON;
 }
 
-static int explain_silence(struct fan_out *fan_out, struct launch *launch, bool late,
-                           struct lam_error *error)
+static int end_unanswered(struct fan_out *fan_out, struct launch *launch, bool late,
+                          struct lam_error *error)
 {
     launch->line[launch->line_length] = '\0';
     if (*launch->line)
-        keep_words(launch, launch->line);
+        keep_output(launch, launch->line);
     char *command = lam_text_copy(launch->agent.command);
-    int status = lam_agent_end(&launch->agent, late ? 0 : PARTING_MS);
+    int status = lam_agent_end(&launch->agent, late ? 0 : EXIT_WAIT_MS);
     lam_wire_destroy(&launch->unsent);
     char outcome[64];
     if (late)
@@ -199,7 +205,7 @@ static int take_output(struct fan_out *fan_out, struct launch *launch, struct la
     char bytes[4096];
     ssize_t length = TEMP_FAILURE_RETRY(read(launch->agent.output, bytes, sizeof bytes));
     if (length <= 0)
-        return explain_silence(fan_out, launch, false, error);
+        return end_unanswered(fan_out, launch, false, error);
     int outcome = GOING_ON;
     for (ssize_t i = 0; i < length && outcome == GOING_ON; i++)
         if (bytes[i] == '\n')
@@ -207,7 +213,7 @@ static int take_output(struct fan_out *fan_out, struct launch *launch, struct la
         else if (launch->line_length + 1 < sizeof launch->line)
             launch->line[launch->line_length++] = bytes[i];
     if (outcome != GOING_ON)
-        end_launch(fan_out, launch, PARTING_MS);
+        end_launch(fan_out, launch, EXIT_WAIT_MS);
     return outcome;
 }
 
@@ -216,13 +222,15 @@ static void send_some(struct launch *launch)
     struct lam_wire *unsent = &launch->unsent;
     ssize_t sent = send(launch->agent.input, unsent->bytes + unsent->at,
                         unsent->length - unsent->at, MSG_NOSIGNAL | MSG_DONTWAIT);
-    if (sent >= 0 || errno != EAGAIN)
-        unsent->at = sent < 0 ? unsent->length : unsent->at + sent;
+    if (sent >= 0)
+        unsent->at += sent;
+    else if (errno != EAGAIN)
+        unsent->at = unsent->length; /* The agent has gone, and its output will say why. */
 }
 
-/* Waits for something to happen. Each visit has two entries in `ready`, and the last is our input.
+/* Waits for something to happen. Each launch has two entries in `ready`, and the last is our input.
  */
-static void wait_for_visits(const struct fan_out *fan_out, struct pollfd ready[2 * AT_ONCE + 1])
+static void wait_for_agents(const struct fan_out *fan_out, struct pollfd ready[2 * AT_ONCE + 1])
 {
     int64_t now_ms = lam_clock_ms(), wait_ms = INT32_MAX;
     for (const struct launch *launch = fan_out->launches; launch < fan_out->launches + AT_ONCE;
@@ -240,58 +248,87 @@ static void wait_for_visits(const struct fan_out *fan_out, struct pollfd ready[2
     poll(ready, 2 * AT_ONCE + 1, (int)wait_ms);
 }
 
-static int attend(struct fan_out *fan_out, struct launch *launch, const struct pollfd pair[2],
-                  struct lam_error *error)
+static int advance(struct fan_out *fan_out, struct launch *launch, const struct pollfd pair[2],
+                   struct lam_error *error)
 {
     if (pair[1].revents)
         send_some(launch);
     if (pair[0].revents)
         return take_output(fan_out, launch, error);
     if (launch->deadline_ms && lam_clock_ms() >= launch->deadline_ms)
-        return explain_silence(fan_out, launch, true, error);
+        return end_unanswered(fan_out, launch, true, error);
     return GOING_ON;
 }
 
-static int travel(struct fan_out *fan_out, int first, int end, struct lam_error *error)
+/* Takes the outcome of a launch that is over. Returns whether the others should go on. */
+static bool note_outcome(struct fan_out *fan_out, int outcome, const struct lam_error *error)
 {
     const struct lam_progress *progress = fan_out->progress;
-    int width = fan_out->in_step ? end - first : 1;
-    struct pollfd ready[2 * AT_ONCE + 1] = {0};
-    int next = first, left = end - first, rc = 0;
-    bool going_on = true;
-    while (going_on && left > 0) {
-        for (int i = 0; i < AT_ONCE && going_on; i++) {
-            struct launch *launch = &fan_out->launches[i];
-            int outcome = launch->agent.pid ? attend(fan_out, launch, &ready[2 * (size_t)i], error)
-                                            : GOING_ON;
-            if (outcome == GOING_ON && !launch->agent.pid && next < end) {
-                outcome = begin(fan_out, launch, next, width, error);
-                next += width;
-            }
-            left -= outcome != GOING_ON ? width : 0;
-            if (outcome < 0 && progress->failed)
-                progress->failed(error->text);
-            rc = outcome < 0 && rc != FAILED ? outcome : rc;
-            going_on = rc != FAILED || progress->failed;
-        }
-        memset(ready, 0, sizeof ready);
-        bool room = end - next > 0 && left - (end - next) < AT_ONCE;
-        if (going_on && left > 0 && !room)
-            wait_for_visits(fan_out, ready);
-        if (ready[2 * AT_ONCE].revents) {
-            rc = lam_error_set(error, "the boot was called off");
-            going_on = false;
-        }
-    }
-    for (struct launch *launch = fan_out->launches; launch < fan_out->launches + AT_ONCE; launch++)
-        if (launch->agent.pid)
-            end_launch(fan_out, launch, launch->deadline_ms ? 0 : PARTING_MS);
-    return rc;
+    if (outcome == DONE)
+        return true;
+    if (fan_out->result != FAILED)
+        fan_out->result = outcome;
+    if (progress->failed)
+        progress->failed(error->text);
+    return outcome != FAILED || progress->failed;
 }
 
-static int make_tour(const struct lam_boot_config *config, int first, int end, int lifeline,
-                     const struct lam_progress *progress, struct lam_error *error)
+/* Starts launches in the free places. Returns whether to go on. */
+static bool begin_more(struct fan_out *fan_out, int *next, int end, struct lam_error *error)
 {
+    int width = fan_out->in_step ? end - *next : 1;
+    for (int i = 0; i < AT_ONCE; i++) {
+        struct launch *launch = &fan_out->launches[i];
+        for (; !launch->agent.pid && *next < end; *next += width)
+            if (begin(fan_out, launch, *next, width, error) == FAILED &&
+                !note_outcome(fan_out, FAILED, error))
+                return false;
+    }
+    return true;
+}
+
+/* Waits until an agent needs us, and serves those that do. Returns whether to go on. */
+static bool advance_all(struct fan_out *fan_out, struct lam_error *error)
+{
+    struct pollfd ready[2 * AT_ONCE + 1];
+    wait_for_agents(fan_out, ready);
+    if (ready[2 * AT_ONCE].revents) {
+        fan_out->result = lam_error_set(error, "the boot was called off");
+        return false;
+    }
+    for (size_t i = 0; i < AT_ONCE; i++) {
+        struct launch *launch = &fan_out->launches[i];
+        int outcome = launch->agent.pid ? advance(fan_out, launch, &ready[2 * i], error) : GOING_ON;
+        if (outcome != GOING_ON && !note_outcome(fan_out, outcome, error))
+            return false;
+    }
+    return true;
+}
+
+static bool any_is_running(const struct fan_out *fan_out)
+{
+    for (int i = 0; i < AT_ONCE; i++)
+        if (fan_out->launches[i].agent.pid)
+            return true;
+    return false;
+}
+
+static int run(struct fan_out *fan_out, int first, int end, struct lam_error *error)
+{
+    int next = first;
+    while (begin_more(fan_out, &next, end, error) && any_is_running(fan_out) &&
+           advance_all(fan_out, error))
+        continue;
+    for (struct launch *launch = fan_out->launches; launch < fan_out->launches + AT_ONCE; launch++)
+        if (launch->agent.pid)
+            end_launch(fan_out, launch, launch->deadline_ms ? 0 : EXIT_WAIT_MS);
+    return fan_out->result;
+}
+
+static int launch_slots(const struct lam_boot_config *config, int first, int end, int tether,
+                        const struct lam_progress *progress, struct lam_error *error)
+{
+    assert(first >= 0 && end <= config->universe.count);
     const struct lam_boot_ops *ops = lam_boot_module(config, error);
     if (!ops)
         return -1;
@@ -300,8 +337,8 @@ static int make_tour(const struct lam_boot_config *config, int first, int end, i
     fan_out->progress = progress;
     fan_out->ops = ops;
     fan_out->in_step = lam_boot_has_steps(ops) && config->action == LAM_BOOT_START;
-    fan_out->lifeline = lifeline;
-    int rc = travel(fan_out, first, end, error);
+    fan_out->tether = tether;
+    int rc = run(fan_out, first, end, error);
     free(fan_out);
     return rc;
 }
@@ -309,12 +346,13 @@ static int make_tour(const struct lam_boot_config *config, int first, int end, i
 int lam_boot_launch(const struct lam_boot_config *config, int first, int end,
                     const struct lam_progress *progress, struct lam_error *error)
 {
-    return make_tour(config, first, end, -1, progress, error);
+    return launch_slots(config, first, end, -1, progress, error);
 }
 
-int lam_boot_launch_tether(const struct lam_boot_config *config, int lifeline,
+int lam_boot_launch_tether(const struct lam_boot_config *config, int socket,
                            const struct lam_progress *progress, struct lam_error *error)
 {
-    int slot = config->universe.count > 1; /* One whose prefix holds on the scheduler's hosts. */
-    return make_tour(config, slot, slot + 1, lifeline, progress, error);
+    /* Slot 0 may not be one of the scheduler's hosts, so its prefix may not hold there. */
+    int slot = config->universe.count > 1 ? 1 : 0;
+    return launch_slots(config, slot, slot + 1, socket, progress, error);
 }

@@ -31,7 +31,7 @@ int lam_local_start(struct lam_local *local, const struct lam_boot_config *confi
         struct lam_boot_config copy = *config;
         struct lam_wire message = {0};
         lam_boot_config_code(&message, &copy);
-        rc = lam_channel_call(&local->channel, LAM_ORDER, &message, error);
+        rc = lam_channel_call(&local->channel, LAM_CONFIGURE, &message, error);
         lam_wire_destroy(&message);
     }
     if (rc == 0)

@@ -30,7 +30,7 @@ static inline bool lam_boot_has_steps(const struct lam_boot_ops *ops)
     return ops->death_notice != NULL;
 }
 
-/* The module that reaches the hosts of an order, or NULL. */
+/* The module that reaches the hosts of `config`, or NULL. */
 const struct lam_boot_ops *lam_boot_module(const struct lam_boot_config *config,
                                            struct lam_error *error);
 

@@ -1,4 +1,4 @@
-/* Turns a hostfile into an order, and tells which of its names mean this machine. */
+/* Turns a hostfile into a boot configuration, and tells which of its names mean this machine. */
 #include "liblam/boot/plan.h"
 
 #include "liblam/boot/allocation.h"

@@ -1,4 +1,4 @@
-/* From a hostfile to the order that boots it. Call lam_ssi_load() first. */
+/* From a hostfile to a boot configuration. Call lam_ssi_load() first. */
 #pragma once
 
 #include "liblam/boot/config.h"
@@ -7,7 +7,7 @@
 /* Puts this machine in slot 0, with schedule=no if the hostfile does not list it; ids follow the
  * file's order. With `hostfile` NULL the universe is this machine, with the CPUs that we may use.
  * `prefix` is the installation on hosts that name none; NULL means the same path as here.
- * The order points into `hostfile` and `prefix`. */
+ * The configuration points into `hostfile` and `prefix`. */
 int lam_plan_create(struct lam_boot_config *config, const struct lam_hostfile *hostfile,
                     const char *prefix, struct lam_error *error);
 void lam_plan_destroy(struct lam_boot_config *config);

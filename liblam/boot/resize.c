@@ -27,8 +27,8 @@ static int choose_id(const struct lam_universe *universe, const char *host, int 
     return wanted < 0 ? highest + 1 : wanted;
 }
 
-/* The order's last slot is the newcomer's. */
-static int bring_in(struct lam_channel *channel, struct lam_boot_config *config,
+/* The new node has the last slot. */
+static int add_node(struct lam_channel *channel, struct lam_boot_config *config,
                     const struct lam_progress *progress, struct lam_error *error)
 {
     const struct lam_universe *universe = &config->universe;
@@ -37,7 +37,7 @@ static int bring_in(struct lam_channel *channel, struct lam_boot_config *config,
     if (lam_boot_config_locate_parent(config, channel, parent, error) < 0 ||
         lam_boot_launch(config, slot, slot + 1, progress, error) < 0)
         return -1;
-    /* The parent's answer travels behind its news of the newcomer, whom we can then ask. */
+    /* The parent announces the new node before it answers, so afterwards we can reach that node. */
     if (lam_channel_ask_node(channel, parent, LAM_SERVICE_PING, NULL, error) < 0)
         return -1;
     return lam_channel_ask_node(channel, universe->nodes[slot].id, LAM_SERVICE_COMMIT, NULL, error);
@@ -52,7 +52,7 @@ int lam_boot_grow(struct lam_local *local, const struct lam_host *host, int id,
         return -1;
     lam_boot_config_code(&message, &config);
     struct lam_universe *universe = &config.universe;
-    id = message.failed ? lam_error_set(error, "the daemon sent a malformed order")
+    id = message.failed ? lam_error_set(error, "the daemon sent a malformed boot configuration")
                         : choose_id(universe, host->name, id, error);
     if (id >= 0) {
         /* Arrays that were read have room for one more. */
@@ -61,7 +61,7 @@ int lam_boot_grow(struct lam_local *local, const struct lam_host *host, int id,
         *node = (struct lam_node){.id = id, .cpus = host->cpus, .schedule = host->schedule};
         snprintf(node->host, sizeof node->host, "%s", host->name);
         config.logins[slot] = (struct lam_login){host->user, host->prefix};
-        if (bring_in(&local->channel, &config, progress, error) < 0)
+        if (add_node(&local->channel, &config, progress, error) < 0)
             id = -1;
     }
     lam_wire_destroy(&message);

@@ -83,7 +83,7 @@ static char *list_nodes(const struct lam_boot_target *target)
 static const char **command(const struct lam_boot_target *target, struct lam_error *error)
 {
     /* A daemon may use all that the job has on its node, and keeps none of it from other steps. The
-     * loss of one daemon or node is the universe's affair, and must not end the step. */
+     * loss of one daemon or node is for the universe to handle, and must not end the step. */
     static const char *const options[] = {
         "--job-name=lamd",
         "--ntasks-per-node=1",

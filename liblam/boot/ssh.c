@@ -24,8 +24,8 @@ static const struct lam_ssi_param params[] = {
 
 static const char **command(const struct lam_boot_target *target, struct lam_error *error)
 {
-    const char *user = target->user;
-    if (!*user && *(user = username) && lam_hostfile_check_user(user, error) < 0)
+    const char *user = *target->user ? target->user : username;
+    if (*user && lam_hostfile_check_user(user, error) < 0)
         return NULL;
     const char *line = *agent ? agent : lam_getenv("LAMRSH");
     const char **words = lam_boot_split_agent(line ? line : "ssh -x -T", error);

@@ -21,6 +21,8 @@
 
 enum lam_cr_command { LAM_CR_WATCH, LAM_CR_CUT_AT, LAM_CR_SEAL, LAM_CR_REST };
 
+/* A rank passes the stages up to SEALED in this order, so they may be compared. The last three end
+ * an attempt. */
 enum lam_cr_stage {
     LAM_CR_RESTING, /* Also while it has yet to finish a restart. */
     LAM_CR_WATCHING,
@@ -63,10 +65,3 @@ struct lam_cr_report {
  * checkpoint to restore. */
 #define LAM_ENV_CHECKPOINTS "LAM_JOB_CHECKPOINTS"
 #define LAM_ENV_RESTART "LAM_JOB_RESTART"
-
-/* For a rank, after lam_runtime_join(): the value of one of these, or NULL if it does not apply. */
-const char *lam_runtime_checkpoint_path(const char *variable);
-
-/* Ends the job, because the checkpoint that it is restoring is no good. mpirun then tries the one
- * before. */
-_Noreturn void lam_runtime_reject_checkpoint(const char *reason);

@@ -5,6 +5,7 @@
 #include "liblam/util/path.h"
 #include "liblam/util/system.h"
 
+#include <assert.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -92,6 +93,7 @@ void lam_job_code(struct lam_wire *wire, struct lam_job *job)
 
 int lam_job_program_of(const struct lam_job *job, int rank)
 {
+    assert(rank >= 0 && rank < job->size);
     int index = 0;
     while ((rank -= job->programs[index].count) >= 0)
         index++;

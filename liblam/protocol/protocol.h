@@ -70,7 +70,7 @@ enum lam_message_type {
     LAM_SNAPSHOT, /* serial, struct lam_snapshot */
 
     /* To a daemon that is starting, on its standard input. */
-    LAM_ORDER, /* struct lam_boot_config -> empty, once it has joined its parent */
+    LAM_CONFIGURE, /* struct lam_boot_config -> empty, once it has joined its parent */
 
     LAM_CRASHED, /* On a rank's event socket: the thread that got a fatal signal. */
     LAM_NOTE,    /* From a rank: a note -> empty. To mpirun: job, note. */

@@ -4,6 +4,7 @@
 #include "liblam/util/memory.h"
 #include "liblam/util/text.h"
 
+#include <assert.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -44,6 +45,7 @@ void lam_wire_destroy(struct lam_wire *wire)
 
 void lam_wire_put_raw(struct lam_wire *wire, const void *bytes, size_t length)
 {
+    assert(wire->room > 0 || !wire->bytes); /* Borrowed bytes cannot grow. */
     if (length == 0)
         return;
     if (wire->length + length > wire->room) {

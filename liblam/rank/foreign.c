@@ -86,7 +86,7 @@ static int wait_for_all(struct lam_error *error)
 /* Also finds our leader, and returns that of some other node, or -1. */
 static int place_ranks(struct lam_job_page *page)
 {
-    int highest = 0, stranger = -1;
+    int highest = 0, other_leader = -1;
     for (int rank = 0; rank < job.size; rank++)
         highest = LAM_MAX(highest, job.nodes[rank]);
     int *counts = lam_allocate((size_t)highest + 1, sizeof *counts);
@@ -96,11 +96,11 @@ static int place_ranks(struct lam_job_page *page)
         page->node_count += local_rank == 0;
         if (local_rank == 0 && node == job.nodes[job.rank])
             leader = rank;
-        else if (local_rank == 0 && stranger < 0)
-            stranger = rank;
+        else if (local_rank == 0 && other_leader < 0)
+            other_leader = rank;
     }
     free(counts);
-    return stranger;
+    return other_leader;
 }
 
 /* On one node, ranks stay on loopback unless the user has named an interface. */
@@ -120,7 +120,7 @@ static int list_addresses(struct lam_job_page *page, struct lam_contact *allowed
 }
 
 /* The launcher may have bound each rank to CPUs of its own, so theirs are taken together. */
-static int survey_node(struct lam_job_page *page, const struct surroundings *own,
+static int sum_up_node(struct lam_job_page *page, const struct surroundings *own,
                        struct lam_error *error)
 {
     struct surroundings one;
@@ -139,9 +139,9 @@ static int survey_node(struct lam_job_page *page, const struct surroundings *own
     return pmi->put("crowded", &page->crowded_cpus, sizeof page->crowded_cpus, error);
 }
 
-static int meet(struct lam_job_page *page, struct lam_error *error)
+static int exchange_layout(struct lam_job_page *page, struct lam_error *error)
 {
-    int stranger = place_ranks(page);
+    int other_leader = place_ranks(page);
     struct lam_contact ours, theirs = {0};
     struct surroundings own = {.budget_bytes = lam_segment_budget(),
                                .ipc_namespace = lam_namespace_id("ipc")};
@@ -149,18 +149,18 @@ static int meet(struct lam_job_page *page, struct lam_error *error)
         memset(&own.cpus, 0xff, sizeof own.cpus); /* The machine has more than the set can hold. */
     if (list_addresses(page, &ours, error) < 0 ||
         pmi->put("surroundings", &own, sizeof own, error) < 0 ||
-        (job.rank == leader && stranger >= 0 &&
+        (job.rank == leader && other_leader >= 0 &&
          pmi->put("node", ours.addresses, ours.count * sizeof *ours.addresses, error) < 0) ||
         wait_for_all(error) < 0)
         return -1;
-    long bytes = stranger < 0
-                     ? 0
-                     : pmi->get(stranger, "node", theirs.addresses, sizeof theirs.addresses, error);
+    long bytes = other_leader < 0 ? 0
+                                  : pmi->get(other_leader, "node", theirs.addresses,
+                                             sizeof theirs.addresses, error);
     if (bytes < 0)
         return -1;
     theirs.count = (int)LAM_MIN(bytes / sizeof *theirs.addresses, LAM_NETWORK_ADDRESSES);
     page->address = lam_contact_choose(&ours, &theirs);
-    return job.rank == leader ? survey_node(page, &own, error) : 0;
+    return job.rank == leader ? sum_up_node(page, &own, error) : 0;
 }
 
 static void note_exit(int status, void *unused)
@@ -177,7 +177,7 @@ static int enter(struct lam_error *error)
     for (int rank = 0; rank < job.size; rank++)
         local_size += job.nodes[rank] == job.nodes[job.rank];
     lam_rank_state.job_page = lam_job_page_create_private(job.size, local_size, error);
-    return lam_rank_state.job_page ? meet(lam_rank_state.job_page, error) : -1;
+    return lam_rank_state.job_page ? exchange_layout(lam_rank_state.job_page, error) : -1;
 }
 
 static int join(struct lam_error *error)
@@ -203,13 +203,13 @@ static int join(struct lam_error *error)
     return 0;
 }
 
-struct offer {
+struct segment_offer {
     int64_t ticket, wished_bytes;
     int64_t bytes; /* 0 if the node gets no shared memory, and then the reason follows. */
     char why_not[256];
 };
 
-static int make_offer(struct lam_share *share, struct offer *offer, struct lam_error *error)
+static int make_offer(struct lam_share *share, struct segment_offer *offer, struct lam_error *error)
 {
     size_t bytes = LAM_MIN(share->wished_bytes, budget_bytes);
     if (has_several_namespaces)
@@ -221,14 +221,14 @@ static int make_offer(struct lam_share *share, struct offer *offer, struct lam_e
     offer->bytes = share->memory ? (int64_t)bytes : 0;
     if (!share->memory)
         snprintf(offer->why_not, sizeof offer->why_not, "%.255s", error->text);
-    return pmi->put("segment", offer, offsetof(struct offer, why_not) + strlen(offer->why_not),
-                    error);
+    return pmi->put("segment", offer,
+                    offsetof(struct segment_offer, why_not) + strlen(offer->why_not), error);
 }
 
 /* A set of semaphores would outlast a job that is killed whole, so there is none. */
 static int share(struct lam_share *share, struct lam_error *error)
 {
-    struct offer offer = {0};
+    struct segment_offer offer = {0};
     if ((job.rank == leader && make_offer(share, &offer, error) < 0) || wait_for_all(error) < 0)
         return -1;
     if (job.rank != leader && pmi->get(leader, "segment", &offer, sizeof offer - 1, error) < 0)

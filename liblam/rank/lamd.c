@@ -31,9 +31,11 @@ int lam_self_connect(const char *session, struct lam_name name, struct lam_error
     if (lam_channel_open(&lam_rank_state.requests, session, error) < 0)
         return -1;
     struct lam_wire message = *LAM_WIRE(LAM_NUMBER(name.job), LAM_NUMBER(name.rank));
-    int appnum = lam_channel_call(&lam_rank_state.requests, LAM_JOIN, &message, error);
-    if (appnum == 0 && (appnum = lam_wire_get_int(&message)) < 0)
-        appnum = LAM_SELF_TAKEN;
+    int appnum = -1;
+    if (lam_channel_call(&lam_rank_state.requests, LAM_JOIN, &message, error) == 0) {
+        int answer = lam_wire_get_int(&message);
+        appnum = answer < 0 ? LAM_SELF_TAKEN : answer;
+    }
     lam_wire_destroy(&message);
     if (appnum >= 0)
         lam_rank_state.session = lam_text_copy(session);
@@ -192,10 +194,12 @@ static void serve(const struct lam_runtime_events *events)
 static int report_abort(int status, const char *reason)
 {
     struct lam_name name = lam_rank_state.identity.name;
-    bool singleton = lam_rank_state.job_page && lam_rank_state.events.socket < 0;
-    const char *session = singleton                 ? NULL
-                          : lam_rank_state.job_page ? lam_rank_state.session
-                                                    : launched_as(&name);
+    /* Before joining, only the environment tells of a daemon. A singleton reports to none. */
+    const char *session = NULL;
+    if (!lam_rank_state.job_page)
+        session = launched_as(&name);
+    else if (lam_rank_state.events.socket >= 0)
+        session = lam_rank_state.session;
     struct lam_channel channel;
     struct lam_error ignored;
     if (!session || lam_channel_open(&channel, session, &ignored) < 0)

@@ -15,8 +15,9 @@ static const char *read_block(const char *text, long block[FIELDS])
     for (int field = 0; field < FIELDS; field++) {
         char *end;
         block[field] = strtol(text, &end, 10);
-        if (end == text || *end != ",,)"[field] || block[field] < (field != FIRST_NODE) ||
-            block[field] > LARGEST)
+        char separator = field == RANKS_PER_NODE ? ')' : ',';
+        long least = field == FIRST_NODE ? 0 : 1;
+        if (end == text || *end != separator || block[field] < least || block[field] > LARGEST)
             return NULL;
         text = end + 1;
     }

@@ -22,7 +22,7 @@ void lam_runtime_note(struct lam_wire *note)
     lam_wire_destroy(note);
 }
 
-static struct lam_rank_entry *own_seat(void)
+static struct lam_rank_entry *own_entry(void)
 {
     return &lam_rank_state.job_page->entries[lam_rank_state.identity.local_rank];
 }
@@ -31,7 +31,7 @@ int lam_runtime_expect_all(struct lam_error *error)
 {
     if (lam_rank_state.events.socket < 0)
         return 0;
-    own_seat()->initialized = true;
+    own_entry()->initialized = true;
     pthread_mutex_lock(&lam_rank_state.lock);
     int rc = lam_channel_send(&lam_rank_state.requests, LAM_EXPECT_ALL, NULL, error);
     pthread_mutex_unlock(&lam_rank_state.lock);
@@ -42,7 +42,7 @@ int lam_runtime_expect_all(struct lam_error *error)
 int lam_runtime_expect(int rank, struct lam_error *error)
 {
     static int latest = -1;
-    if (lam_rank_state.events.socket < 0 || own_seat()->initialized)
+    if (lam_rank_state.events.socket < 0 || own_entry()->initialized)
         return 0;
     struct lam_wire message = *LAM_WIRE(LAM_NUMBER(rank));
     pthread_mutex_lock(&lam_rank_state.lock);
@@ -66,7 +66,7 @@ void lam_runtime_report_crash(void)
     if (send(lam_rank_state.events.socket, &message, sizeof message, MSG_NOSIGNAL | MSG_DONTWAIT) <
         0)
         return;
-    const struct lam_rank_entry *entry = own_seat();
+    const struct lam_rank_entry *entry = own_entry();
     for (int waited_ms = 0; waited_ms < LIMIT_MS && !entry->may_die; waited_ms += PAUSE_MS)
         poll(NULL, 0, PAUSE_MS);
 }

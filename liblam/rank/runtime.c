@@ -5,6 +5,7 @@
 #include "liblam/util/segment.h"
 #include "liblam/util/system.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
@@ -92,11 +93,13 @@ const struct lam_identity *lam_runtime_join(bool for_session, struct lam_error *
 
 int lam_runtime_node_of(int rank)
 {
+    assert(rank >= 0 && rank < lam_rank_state.job_page->size);
     return lam_job_page_places(lam_rank_state.job_page)[rank].node;
 }
 
 int lam_runtime_local_rank_of(int rank)
 {
+    assert(rank >= 0 && rank < lam_rank_state.job_page->size);
     return lam_job_page_places(lam_rank_state.job_page)[rank].local_rank;
 }
 
@@ -128,6 +131,7 @@ int lam_runtime_require_lamd(const char *feature, struct lam_error *error)
 
 int lam_runtime_share(struct lam_share *share, struct lam_error *error)
 {
+    assert(lam_rank_state.launcher && lam_rank_state.launcher->share);
     share->semaphores = -1;
     pthread_mutex_lock(&lam_rank_state.lock);
     int rc = lam_rank_state.launcher->share(share, error);
@@ -222,7 +226,10 @@ _Noreturn void lam_self_die(void)
 
 _Noreturn void lam_runtime_abort(int status, const char *reason)
 {
-    status = status & 0xff ? status & 0xff : EXIT_FAILURE;
+    /* An exit status has 8 bits, and an abort must never look like a success. */
+    status &= 0xff;
+    if (status == 0)
+        status = EXIT_FAILURE;
     fflush(stdout);
     fflush(stderr);
     /* Only lamd can be told by a rank that has not joined. */

@@ -118,6 +118,14 @@ _Noreturn void lam_runtime_abort(int status, const char *reason);
  * does. */
 void lam_runtime_note(struct lam_wire *note);
 
+/* The value of LAM_ENV_CHECKPOINTS or LAM_ENV_RESTART, or NULL if it does not apply to this
+ * process. */
+const char *lam_runtime_checkpoint_path(const char *variable);
+
+/* Ends the job, because the checkpoint that it is restoring is no good. mpirun then tries the one
+ * before. */
+_Noreturn void lam_runtime_reject_checkpoint(const char *reason);
+
 /* For the handler of a fatal signal: waits while the daemon reads the calling thread's stack. */
 void lam_runtime_report_crash(void);
 

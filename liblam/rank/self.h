@@ -17,8 +17,8 @@ struct lam_rank_state {
     int descriptor;                /* For lam_runtime_descriptor(). */
 
     /* The rest is for lamd alone. */
-    struct lam_job_page
-        *_Atomic shared;         /* Its job page: `job_page`, or what a singleton got later. */
+    /* The daemon's job page. That is `job_page`, except in a singleton that got a daemon later. */
+    struct lam_job_page *_Atomic shared;
     struct lam_channel requests; /* Closed in a singleton, until it gets a daemon. */
     struct lam_channel events;   /* The helper's alone. Closed in a singleton. */
     char *session;               /* NULL while there is no daemon. */

@@ -7,6 +7,8 @@
 #include "liblam/util/system.h"
 #include "liblam/util/text.h"
 
+#include <assert.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -103,6 +105,7 @@ static int enter(const char *session, struct lam_error *error)
 
 int lam_singleton_attach(struct lam_error *error)
 {
+    assert(pthread_mutex_trylock(&lam_rank_state.lock) == EBUSY);
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return lam_error_errno(error, "cannot make a socket");

@@ -212,8 +212,8 @@ static int refuse_unknown(const struct lam_ssi_setting *setting, struct lam_erro
                          setting->written);
 }
 
-/* Passes over a setting that nothing answers to, if LAM knew it. */
-static bool excuse(const struct lam_ssi_setting *setting)
+/* For a setting that Lamina does not know: returns true, perhaps with a warning, if LAM knew it. */
+static bool ignore_if_legacy(const struct lam_ssi_setting *setting)
 {
     enum lam_ssi_legacy legacy = lam_ssi_setting_legacy(setting);
     if (legacy == LAM_SSI_LEGACY_WARN)
@@ -232,7 +232,7 @@ static int apply(const struct lam_ssi_setting *setting, struct lam_error *error)
     while (i < entry_count && strcmp(entries[i].name, setting->name) != 0)
         i++;
     int rc = i < entry_count ? assign(&entries[i], setting, error) : refuse_unknown(setting, error);
-    if (rc == 0 || excuse(setting))
+    if (rc == 0 || ignore_if_legacy(setting))
         return 0;
     return setting->file ? lam_error_prefix(error, "%s", setting->file) : -1;
 }
@@ -284,6 +284,7 @@ const struct lam_ssi_entry *lam_ssi_entries(size_t *count)
 
 int lam_ssi_change(size_t index, const char *value, const char *source, struct lam_error *error)
 {
+    assert(index < entry_count);
     struct lam_ssi_entry *entry = &entries[index];
     struct lam_ssi_setting setting = {.written = entry->name, .value = lam_text_copy(value)};
     int rc = assign(entry, &setting, error);
@@ -299,8 +300,9 @@ bool lam_ssi_is_requested(const struct lam_ssi_module *module)
     return strcmp(requested[module->kind], module->name) == 0;
 }
 
-/* The module's place in the contest, which is negative if it takes no part. */
-static long standing(const struct candidate *candidate, enum lam_ssi_kind kind)
+/* The module that the user named beats all others. The result is negative for one that may not be
+ * chosen. */
+static long effective_priority(const struct candidate *candidate, enum lam_ssi_kind kind)
 {
     if (!is_named(candidate->module, kind))
         return -1;
@@ -310,12 +312,12 @@ static long standing(const struct candidate *candidate, enum lam_ssi_kind kind)
 /* The candidate that follows `previous`, best first. Names decide between equals. */
 static const struct candidate *next_best(enum lam_ssi_kind kind, const struct candidate *previous)
 {
-    long ceiling = previous ? standing(previous, kind) : MAX_PRIORITY + 2;
+    long ceiling = previous ? effective_priority(previous, kind) : MAX_PRIORITY + 2;
     const struct candidate *best = NULL;
     for (const struct candidate *each = candidates; each < candidates + candidate_count; each++) {
-        long place = standing(each, kind);
-        bool follows = place < ceiling || (place == ceiling && each > previous);
-        if (follows && place > (best ? standing(best, kind) : -1))
+        long priority = effective_priority(each, kind);
+        bool follows = priority < ceiling || (priority == ceiling && each > previous);
+        if (follows && priority > (best ? effective_priority(best, kind) : -1))
             best = each;
     }
     return best;
@@ -324,6 +326,7 @@ static const struct candidate *next_best(enum lam_ssi_kind kind, const struct ca
 size_t lam_ssi_rank(enum lam_ssi_kind kind, const void *subject,
                     const struct lam_ssi_module **ranked, size_t room, struct lam_error *why_not)
 {
+    assert(candidates); /* lam_ssi_load() has run. */
     const struct candidate *first = next_best(kind, NULL);
     if (!first)
         lam_error_set(why_not, "every %s module has priority -1", kind_names[kind]);

@@ -114,27 +114,27 @@ static char *trim(char *text)
     return text;
 }
 
-struct reading {
+struct parameter_file {
     struct lam_ssi_settings *settings;
     const char *path;
 };
 
 static int put_line(char *line, void *context, struct lam_error *error)
 {
-    const struct reading *reading = context;
+    const struct parameter_file *file = context;
     line[strcspn(line, "#")] = '\0';
     char *name = trim(strsep(&line, "="));
     if (!line && name[0] == '\0')
         return 0;
     if (!line || name[0] == '\0')
         return lam_error_set(error, "expected NAME = VALUE");
-    lam_ssi_settings_put(reading->settings, name, trim(line), reading->path);
+    lam_ssi_settings_put(file->settings, name, trim(line), file->path);
     return 0;
 }
 
 static int put_file(struct lam_ssi_settings *settings, const char *path, struct lam_error *error)
 {
-    return lam_lines_read(path, put_line, &(struct reading){settings, path}, error);
+    return lam_lines_read(path, put_line, &(struct parameter_file){settings, path}, error);
 }
 
 static int put_file_if_present(struct lam_ssi_settings *settings, const char *directory,

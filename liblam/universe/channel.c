@@ -191,7 +191,13 @@ int lam_channel_ask_node(struct lam_channel *channel, int node, enum lam_service
                          struct lam_wire *message, struct lam_error *error)
 {
     struct lam_question question = {
-        service, *LAM_WIRE(LAM_REST(message)), &node, node != LAM_ALL_NODES, keep_answer, message};
+        .service = service,
+        .message = *LAM_WIRE(LAM_REST(message)),
+        .nodes = &node,
+        .node_count = node == LAM_ALL_NODES ? 0 : 1,
+        .answered = keep_answer,
+        .context = message,
+    };
     lam_wire_destroy(message);
     return lam_channel_ask(channel, &question, error);
 }

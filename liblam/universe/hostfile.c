@@ -1,6 +1,7 @@
 /* Parses boot schemas. */
 #include "liblam/universe/hostfile.h"
 
+#include "liblam/util/array.h"
 #include "liblam/util/lines.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/number.h"
@@ -199,11 +200,7 @@ static struct lam_host *entry_for(struct lam_hostfile *hostfile, const char *nam
         lam_error_set(error, "more than the limit of %d hosts", LAM_HOSTFILE_MAX_HOSTS);
         return NULL;
     }
-    bool full = (hostfile->count & (hostfile->count - 1)) == 0; /* The room doubles. */
-    if (full)
-        hostfile->hosts =
-            lam_reallocate(hostfile->hosts, 2 * hostfile->count, sizeof *hostfile->hosts);
-    struct lam_host *entry = &hostfile->hosts[hostfile->count++];
+    struct lam_host *entry = LAM_ARRAY_APPEND(hostfile->hosts, hostfile->count);
     *entry = (struct lam_host){.name = lam_text_copy(name), .schedule = true};
     key.name = entry->name;
     tsearch(lam_duplicate(&key, 1, sizeof key), &hostfile->index, compare_names);

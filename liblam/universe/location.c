@@ -17,12 +17,13 @@ static bool next_range(const char **cursor, char letter, struct range *range)
 {
     char *end;
     const char *digits = *cursor + 1;
-    digits += **cursor == ',' && *digits == letter;
+    if (**cursor == ',' && *digits == letter)
+        digits++;
     if (!isdigit((unsigned char)*digits))
         return false;
     range->first = range->last = strtol(digits, &end, 10);
     if (*end == '-') {
-        digits = end + 1 + (end[1] == letter);
+        digits = end[1] == letter ? end + 2 : end + 1;
         if (!isdigit((unsigned char)*digits))
             return false;
         range->last = strtol(digits, &end, 10);

@@ -246,7 +246,7 @@ void lam_session_remove_all_dead(void)
     lam_texts_destroy(sessions);
 }
 
-/* Sets `again` if another command, sweeping at the same moment, got in the way. */
+/* Sets `again` if another command, removing dead sessions at the same moment, got in the way. */
 static int try_create(const char *session, int (*lock_it)(const char *), bool *again,
                       struct lam_error *error)
 {

@@ -3,6 +3,7 @@
 
 #include "liblam/util/memory.h"
 
+#include <assert.h>
 #include <stdio.h>
 
 void lam_node_code(struct lam_wire *wire, struct lam_node *node)
@@ -44,6 +45,7 @@ int lam_universe_find(const struct lam_universe *universe, int id)
 
 int lam_universe_parent(const struct lam_universe *universe, int slot)
 {
+    assert(slot >= 0 && slot < universe->count);
     for (int ancestor = slot; ancestor > 0;) {
         ancestor = (ancestor - 1) / universe->fanout;
         if (universe->nodes[ancestor].state != LAM_NODE_DOWN)

@@ -246,46 +246,46 @@ static int show_all(const char **words, struct lam_error *error)
 }
 
 /* What a flag asks to be shown. That waits until all settings have been read. */
-struct query {
+struct topic {
     int (*show)(const char **words, struct lam_error *error);
     const char *words[2];
 };
 
-static struct query *queries;
-static size_t query_count;
+static struct topic *topics;
+static size_t topic_count;
 
-/* The flag's target is a query with no words yet. */
-static int add_query(struct lam_parser *parser)
+/* The flag's target is a topic with no words yet. */
+static int add_topic(struct lam_parser *parser)
 {
-    struct query query = *(const struct query *)parser->flag->target;
-    query.words[0] = parser->value;
+    struct topic topic = *(const struct topic *)parser->flag->target;
+    topic.words[0] = parser->value;
     bool has_two_values = parser->flag->values && strchr(parser->flag->values, ' ');
     if (has_two_values && lam_parser_read_value(parser) < 0)
         return -1;
-    query.words[1] = parser->value;
-    queries = lam_reallocate(queries, query_count + 1, sizeof *queries);
-    queries[query_count++] = query;
+    topic.words[1] = parser->value;
+    topics = lam_reallocate(topics, topic_count + 1, sizeof *topics);
+    topics[topic_count++] = topic;
     return 0;
 }
 
 /* With no words after it, -version is the --version of every command. */
-static int add_version_query(struct lam_parser *parser)
+static int add_version_topic(struct lam_parser *parser)
 {
     if (!*parser->next)
         return lam_flags_show_version(parser);
-    return lam_parser_read_value(parser) < 0 ? -1 : add_query(parser);
+    return lam_parser_read_value(parser) < 0 ? -1 : add_topic(parser);
 }
 
 static const struct lam_flag flags[] = {
     {"-param", "KIND MODULE", "parameters with their values; KIND and MODULE may be 'all'",
-     .action = add_query, &(struct query){.show = show_parameters}},
-    {"-path", "WHICH", "prefix, bindir, libdir, incdir, sysconfdir or all", .action = add_query,
-     &(struct query){.show = show_path}},
+     .action = add_topic, &(struct topic){.show = show_parameters}},
+    {"-path", "WHICH", "prefix, bindir, libdir, incdir, sysconfdir or all", .action = add_topic,
+     &(struct topic){.show = show_path}},
     {"-version", "[lam SCOPE]", "the version: full, major, minor or release",
-     .action = add_version_query, &(struct query){.show = show_version}},
-    {"-config", .help = "how Lamina was built", .action = add_query,
-     &(struct query){.show = show_config}},
-    {"-all", .help = "everything", .action = add_query, &(struct query){.show = show_all}},
+     .action = add_version_topic, &(struct topic){.show = show_version}},
+    {"-config", .help = "how Lamina was built", .action = add_topic,
+     &(struct topic){.show = show_config}},
+    {"-all", .help = "everything", .action = add_topic, &(struct topic){.show = show_all}},
     {"-parsable", .help = "lines of fields with colons between them, for scripts", .on = &parsable},
     {"-parseable", .on = &parsable},
     LAM_SSI_FLAG("set a parameter first, as mpirun would"),
@@ -300,10 +300,10 @@ static int describe(struct lam_error *error)
     size_t count;
     entries = lam_ssi_entries(&count);
     entries_end = entries + count;
-    for (size_t i = 0; i < query_count; i++)
-        if (queries[i].show(queries[i].words, error) < 0)
+    for (size_t i = 0; i < topic_count; i++)
+        if (topics[i].show(topics[i].words, error) < 0)
             return -1;
-    return query_count == 0 ? show_summary("prefix", error) : 0;
+    return topic_count == 0 ? show_summary("prefix", error) : 0;
 }
 
 int main(int argc, char **argv)

@@ -6,6 +6,7 @@
 #include "tools/common/command/command.h"
 #include "tools/mpirun/coordinator.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,28 +27,43 @@ static struct tickets waiting; /* The requests that the next checkpoint will ans
 static bool job_is_over;
 static _Atomic uint64_t damaged_job; /* The id of our job, once it has lost a rank. */
 
-/* Waits for a time, unless that is 0, and with `taken` also for requests. Returns false if the job
- * is over. */
-static bool await(int64_t ms, struct tickets *taken)
+/* Waits until the job is over, or `ms` have passed unless that is 0, or with `for_request` until a
+ * request has come. The caller holds the mutex. */
+static void await(int64_t ms, bool for_request)
 {
     int64_t end_ns = lam_clock_ns() + ms * 1000000;
     struct timespec end = {end_ns / 1000000000, end_ns % 1000000000};
+    while (!job_is_over && !(for_request && waiting.count > 0)) {
+        if (ms == 0)
+            pthread_cond_wait(&changed, &mutex);
+        else if (pthread_cond_clockwait(&changed, &mutex, CLOCK_MONOTONIC, &end) != 0)
+            break;
+    }
+}
+
+/* Returns false if the job is over. */
+static bool pause_for(int ms)
+{
     pthread_mutex_lock(&mutex);
-    for (int late = 0; !late && !job_is_over && !(taken && waiting.count > 0);)
-        late = ms ? pthread_cond_clockwait(&changed, &mutex, CLOCK_MONOTONIC, &end)
-                  : pthread_cond_wait(&changed, &mutex);
+    await(ms, false);
     bool going_on = !job_is_over;
-    if (taken && going_on) {
+    pthread_mutex_unlock(&mutex);
+    return going_on;
+}
+
+/* Waits until a checkpoint is due, and takes the requests that it will answer. Returns false if the
+ * job is over. */
+static bool await_checkpoint(struct tickets *taken)
+{
+    pthread_mutex_lock(&mutex);
+    await(settings->every_ms, true);
+    bool going_on = !job_is_over;
+    if (going_on) {
         *taken = waiting;
         waiting = (struct tickets){0};
     }
     pthread_mutex_unlock(&mutex);
     return going_on;
-}
-
-static bool pause_for(int ms)
-{
-    return await(ms, NULL);
 }
 
 static void answer(struct lam_channel *channel, int64_t ticket, bool taken, const char *text)
@@ -78,7 +94,7 @@ static void take_checkpoint(struct tickets tickets)
 
 static void *run(void *unused)
 {
-    for (struct tickets tickets; await(settings->every_ms, &tickets);)
+    for (struct tickets tickets; await_checkpoint(&tickets);)
         take_checkpoint(tickets);
     return unused;
 }
@@ -86,6 +102,7 @@ static void *run(void *unused)
 void lam_checkpoints_begin(const struct lam_checkpoint_options *options, const char *session,
                            uint64_t job, const struct lam_job *description)
 {
+    assert(!running);
     if (!options->directory)
         return;
     settings = options;

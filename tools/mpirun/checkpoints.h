@@ -17,7 +17,7 @@ struct lam_checkpoint_options {
     struct lam_manifest *manifest;
 };
 
-/* Comes when all ranks run. It does nothing for a job that takes no checkpoints. */
+/* Call this when all ranks run. It does nothing for a job that takes no checkpoints. */
 void lam_checkpoints_begin(const struct lam_checkpoint_options *options, const char *session,
                            uint64_t job, const struct lam_job *description);
 
@@ -25,8 +25,8 @@ void lam_checkpoints_begin(const struct lam_checkpoint_options *options, const c
 void lam_checkpoints_take_request(const struct lam_checkpoint_options *options,
                                   struct lam_channel *channel, struct lam_wire *note);
 
-/* Comes when a rank of this job, or of one that it spawned, has died under --ft. */
+/* Call this when a rank of this job, or of one that it spawned, has died under --ft. */
 void lam_checkpoints_note_death(uint64_t job);
 
-/* Comes when the job has ended. Returns once the thread has. */
+/* Call this when the job has ended. Returns once the thread has. */
 void lam_checkpoints_end(void);

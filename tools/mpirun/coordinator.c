@@ -5,6 +5,7 @@
 #include "liblam/util/path.h"
 #include "liblam/util/system.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -118,9 +119,11 @@ static int cut(struct attempt *attempt)
     attempt->order.cut = before + 1 + *lead;
     rc = drive(attempt, LAM_CR_CUT_AT, LAM_CR_FLUSHED);
     if (rc != AGAIN)
-        *lead /= 2;
+        *lead /= 2; /* Less may do next time. */
+    else if (attempt->most == LAM_CR_MISSED)
+        *lead = 2 * (attempt->furthest - before) - 1; /* Twice as far as the ranks have got. */
     else
-        *lead = attempt->most == LAM_CR_MISSED ? 2 * (attempt->furthest - before) - 1 : 0;
+        *lead = 0; /* The cut was too far ahead. */
     return rc;
 }
 
@@ -166,6 +169,7 @@ static int compare_claims(const struct claim *first, size_t count, struct lam_er
 /* Fills in the manifest's seals, and compares the ranks' tallies. */
 static int collect(struct attempt *attempt)
 {
+    assert(attempt->least == LAM_CR_SEALED);
     struct claim *claims = lam_allocate(1, sizeof *claims);
     size_t count = 0;
     for (int rank = 0; rank < (int)attempt->tasks.count; rank++) {

@@ -5,7 +5,7 @@
 #include "liblam/util/memory.h"
 #include "liblam/util/text.h"
 #include "tools/common/command/command.h"
-#include "tools/common/deadlock/report.h"
+#include "tools/common/format/table.h"
 #include "tools/common/inspect/symbolizer.h"
 #include "tools/mpirun/output.h"
 

@@ -1,11 +1,12 @@
-/* A group's locations and hosts make a list of nodes, which -ppn or --map-by may deal out anew.
- * Its ranks then go round that list. */
+/* An app context's locations and hosts make a list of nodes, which -ppn or --map-by may deal out
+ * anew. Its ranks then go round that list. */
 #include "tools/mpirun/map.h"
 
 #include "liblam/boot/plan.h"
 #include "liblam/util/memory.h"
 #include "tools/common/command/command.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -69,9 +70,12 @@ static struct tally *tally_nodes(const struct lam_location_list *list,
     size_t k = 0;
     *count = 0;
     for (size_t i = 0; i < list->count; i++) {
-        if (i > 0 && list->nodes[i] != list->nodes[i - 1])
-            for (k = 0; k < *count && tallies[k].node != list->nodes[i];)
+        /* Most entries repeat the one before, and then `k` is right already. */
+        if (i > 0 && list->nodes[i] != list->nodes[i - 1]) {
+            k = 0;
+            while (k < *count && tallies[k].node != list->nodes[i])
                 k++;
+        }
         if (k == *count)
             tallies[(*count)++].node = list->nodes[i];
         tallies[k].entries++;
@@ -107,10 +111,11 @@ static int deal(struct lam_location_list *list, const struct lam_connection *con
 static int add_ranks(struct lam_job *job, const struct lam_app_context *context,
                      const struct lam_location_list *list, struct lam_error *error)
 {
+    assert(list->count > 0);
     size_t count = context->program.count ? (size_t)context->program.count : list->count;
     if (job->size + count > LAM_JOB_RANKS)
         return lam_error_set(error, "a job may have %d ranks at most", LAM_JOB_RANKS);
-    /* Groups that name no place go on through the CPUs from where the one before stopped. */
+    /* Contexts that name no place go on through the CPUs from where the one before stopped. */
     size_t start =
         !context->locations && !context->hosts.count && context->program.count ? job->size : 0;
     job->nodes = lam_reallocate(job->nodes, job->size + count, sizeof *job->nodes);

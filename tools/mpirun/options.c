@@ -1,4 +1,4 @@
-/* Reads mpirun's command line, and application schemas, into groups. */
+/* Reads mpirun's command line, and application schemas, into app contexts. */
 #include "tools/mpirun/options.h"
 
 #include "liblam/util/lines.h"
@@ -132,7 +132,7 @@ static bool names_schema(struct lam_options *options)
            lam_lookup_is_text(locate_schema(options, context->program.arguments[0]));
 }
 
-/* Replaces the command line's one group with those of the schema. */
+/* Replaces the command line's one app context with those of the schema. */
 static void read_schema(struct lam_options *options, const char *name)
 {
     struct lam_error error;

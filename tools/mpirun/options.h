@@ -33,7 +33,7 @@ struct lam_options {
     bool own_universe;    /* Boot a temporary universe even if one is up. */
     const char *hostfile; /* For that universe. NULL is the default file. */
     const char *prefix;
-    /* In a restart: a booted universe will do, and so will other nodes if those named are gone. */
+    /* In a restart, a booted universe will do, and so will other nodes if those named are gone. */
     bool places_are_optional;
 
     struct lam_kept *kept; /* Owns the texts that do not come from the command line. */
@@ -46,7 +46,7 @@ void lam_options_parse(struct lam_options *options, char **words);
  * relative to `directory`. */
 void lam_options_amend(struct lam_options *options, char **words, const char *directory);
 
-/* A lam_line_handler that adds the groups of one line of an application schema. */
+/* A lam_line_handler that adds the app contexts of one line of an application schema. */
 int lam_options_add_line(char *line, void *options, struct lam_error *error);
 
 /* Returns `memory`, which is freed with the options. */

@@ -5,21 +5,23 @@
 #include "liblam/util/memory.h"
 #include "liblam/util/text.h"
 #include "tools/common/command/command.h"
-#include "tools/common/deadlock/report.h"
 #include "tools/common/format/table.h"
 #include "tools/mpirun/output.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { MOST_ROWS = 16 };
 
-static struct total {
+struct total {
     struct lam_call_time all;
-    uint64_t most_ns; /* Of one rank, */
-    int most_rank;    /* which is this. */
-} * totals;
+    uint64_t most_ns; /* The longest that one rank has spent in the call. */
+    int most_rank;    /* That rank. */
+};
+
+static struct total *totals;
 static size_t total_count;
 
 static int rank_count;

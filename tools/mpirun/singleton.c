@@ -22,8 +22,9 @@ static void tell_singleton(void)
                      LAM_WIRE(LAM_TEXT(connection.local.session)), &ignored);
 }
 
-/* What the terminal signals is the singleton's affair, and its files are not ours to hold open. */
-static void step_aside(void)
+/* Leaves the singleton's session and closes its files, so that we get none of its terminal's
+ * signals and keep none of its pipes open. */
+static void detach(void)
 {
     pid_t child = fork();
     if (child != 0)
@@ -43,7 +44,7 @@ void lam_singleton_adopt_if_asked(int argc, char **argv)
     snprintf(path, sizeof path, "/proc/%d/comm", getppid());
     lam_file_read(path, name, sizeof name);
     *strchrnul(name, '\n') = '\0';
-    step_aside();
+    detach();
     lam_settings_load_for_job();
     if (!lam_connection_open(&connection))
         lam_connection_boot_temporary(&connection, NULL, NULL, 0);

@@ -1,8 +1,9 @@
-/* Shipping programs, a piece at a time, so that no daemon holds much of one. */
+/* Copies a program a piece at a time, so that no daemon holds much of one. */
 #include "tools/mpirun/staging.h"
 
 #include "liblam/util/memory.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -67,6 +68,7 @@ static int64_t copy_piece(struct lam_channel *channel, const struct lam_program 
 int lam_staging_copy(struct lam_channel *channel, struct lam_job *job, int index, int source,
                      const char *path, struct lam_error *error)
 {
+    assert(job->nodes && index < job->program_count);
     struct lam_program *program = &job->programs[index];
     struct lam_wire reply = {0};
     if (lam_channel_call(channel, LAM_CLAIM_STAGING, &reply, error) < 0)
@@ -77,9 +79,12 @@ int lam_staging_copy(struct lam_channel *channel, struct lam_job *job, int index
     int *nodes = lam_allocate(job->size, sizeof *nodes);
     struct lam_question store = {LAM_SERVICE_STORE, .nodes = nodes,
                                  .node_count = list_nodes(job, index, nodes)};
-    int64_t length = store.node_count > 0;
-    for (int64_t offset = 0; length > 0; offset += length)
+    int64_t length = 0;
+    for (int64_t offset = 0; store.node_count > 0; offset += length) {
         length = copy_piece(channel, program, store, source, path, offset, error);
+        if (length <= 0)
+            break;
+    }
     free(nodes);
     return length < 0 ? lam_error_prefix(error, "cannot ship %s", program->arguments[0]) : 0;
 }

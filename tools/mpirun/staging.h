@@ -1,4 +1,4 @@
-/* Shipping a job's programs to its nodes. */
+/* mpirun -s: ships a job's programs into a staging area on each of their nodes. */
 #pragma once
 
 #include "liblam/protocol/job.h"

@@ -1,5 +1,5 @@
-/* Attending to a job. mpirun blocks while its reader is slow, which is what slows the ranks, so
- * signals have handlers that interrupt a write. */
+/* The event loop of a running job. mpirun blocks while its reader is slow, which is what slows the
+ * ranks, so signals have handlers that interrupt a write. */
 #include "tools/mpirun/watch.h"
 
 #include "liblam/boot/module.h"
@@ -11,6 +11,7 @@
 #include "tools/mpirun/deadlock_monitor.h"
 #include "tools/mpirun/findings.h"
 #include "tools/mpirun/inheritance.h"
+#include "tools/mpirun/input.h"
 #include "tools/mpirun/output.h"
 #include "tools/mpirun/profile.h"
 
@@ -25,7 +26,6 @@
 enum {
     EXPLAIN_WAIT_MS = 2000,
     KILLING_MS = 1000, /* For the daemons to act when the grace is over. */
-    INPUT_BYTES = 64 << 10,
     LOOK_AGAIN_MS = 500,
     TIMED_OUT = 124,
     DEADLOCKED = 125,
@@ -45,8 +45,7 @@ static struct {
     int64_t deadline_ms; /* Of the time limit, or of the grace after `ending_signal`; or 0. */
     bool wait_explained;
     bool input_wanted;
-    off_t input_bytes; /* That this run has taken. */
-    bool impatient;    /* The grace after `ending_signal` is over. */
+    bool killing;      /* The grace after `ending_signal` is over. */
     int write_failure; /* An errno. */
     bool has_started;  /* In any run so far. */
     bool failed, stopped, rejected;
@@ -93,14 +92,14 @@ static void catch_signals(void)
     signal(SIGTTIN, SIG_IGN);
 }
 
-static void insist(void)
+static void kill_job(void)
 {
     stop_job(128 + watch.ending_signal, "", false);
-    watch.impatient = true;
+    watch.killing = true;
 }
 
 /* A stopped daemon, or a rank that the kernel cannot kill, must not hold the user's terminal. */
-static _Noreturn void leave(void)
+static _Noreturn void exit_without_waiting(void)
 {
     lam_command_say("the job is being killed, but some of its ranks may still be there");
     exit(128 + watch.ending_signal);
@@ -114,7 +113,7 @@ static void check_deadline(void)
     struct lam_error reason;
     lam_error_set(&reason, "the job was ended at its time limit of %d s", watch.options->timeout_s);
     if (watch.ending_signal) {
-        insist();
+        kill_job();
     } else {
         watch.ending_ms = lam_clock_ms();
         stop_job(TIMED_OUT, reason.text, true);
@@ -134,16 +133,16 @@ static void take_ending_signal(int signal)
     watch.ending_ms = now_ms;
     if (first)
         signal_job(signal, true);
-    else if (watch.impatient)
-        leave();
+    else if (watch.killing)
+        exit_without_waiting();
     else
-        insist();
+        kill_job();
 }
 
 /* Whoever has pressed Ctrl-C should not take the grace for a hang. */
 static void explain_wait(void)
 {
-    if (!watch.ending_ms || watch.impatient || watch.wait_explained ||
+    if (!watch.ending_ms || watch.killing || watch.wait_explained ||
         lam_clock_ms() - watch.ending_ms < EXPLAIN_WAIT_MS)
         return;
     watch.wait_explained = true;
@@ -166,41 +165,26 @@ static void take_signal(int signal)
     }
 }
 
-/* An impatient mpirun keeps an alarm, to break any later write that blocks. */
+/* Once the ranks are being killed, an alarm breaks any later write that blocks. */
 static void set_alarm(void)
 {
     int64_t left_ms = LAM_MAX(watch.deadline_ms - lam_clock_ms(), 1);
-    alarm(watch.impatient ? 1 : watch.deadline_ms ? (left_ms + 999) / 1000 : 0);
+    if (watch.killing)
+        alarm(1);
+    else
+        alarm(watch.deadline_ms ? (left_ms + 999) / 1000 : 0);
 }
 
 /* Returns whether the user wants us gone, rather than waiting for whoever reads the output. */
 static bool take_signals(void)
 {
     /* The pipe is read after each setting, so no handler's alarm is cancelled unanswered. */
-    for (char signal; set_alarm(), read(watch.signals[0], &signal, 1) == 1;)
+    set_alarm();
+    for (char signal; read(watch.signals[0], &signal, 1) == 1;) {
         take_signal(signal);
-    return watch.impatient;
-}
-
-static void forward_input(void)
-{
-    static char bytes[INPUT_BYTES];
-    ssize_t length = read(STDIN_FILENO, bytes, sizeof bytes);
-    if (length < 0 && (errno == EINTR || errno == EAGAIN))
-        return;
-    tell(LAM_INPUT, LAM_WIRE(LAM_BYTES(bytes, LAM_MAX(length, 0))));
-    watch.input_wanted = false;
-    watch.input_bytes += LAM_MAX(length, 0);
-}
-
-/* A restarted program runs from its beginning, and so reads its input again. */
-static void rewind_input(void)
-{
-    if (watch.input_bytes > 0 && lseek(STDIN_FILENO, -watch.input_bytes, SEEK_CUR) < 0)
-        lam_command_say("the restarted job lacks %jd bytes of its standard input, since only a "
-                        "file can be read again",
-                        (intmax_t)watch.input_bytes);
-    watch.input_bytes = 0;
+        set_alarm();
+    }
+    return watch.killing;
 }
 
 static void write_output(struct lam_wire *message)
@@ -213,11 +197,11 @@ static void write_output(struct lam_wire *message)
     stop_job(EXIT_FAILURE, "", watch.ending_ms != 0);
 }
 
-static int conclude(int status, const char *reason)
+static int report_end(int status, const char *reason)
 {
     /* The job may have ended well before it heard of this. */
     if (watch.write_failure && !*reason) {
-        /* A reader that has had enough, as head does, is no news to anyone. */
+        /* It needs no message if the reader has closed its pipe early, as head does. */
         if (watch.write_failure == EPIPE)
             return 128 + SIGPIPE;
         lam_command_say("cannot write the job's output: %s", strerror(watch.write_failure));
@@ -316,7 +300,7 @@ static int take_message(int type, struct lam_wire *message)
         int status = lam_wire_get_int(message);
         const char *reason = lam_wire_get_text(message);
         watch.stopped = lam_wire_get_number(message);
-        return conclude(status, reason);
+        return report_end(status, reason);
     }
     return GOING_ON;
 }
@@ -327,17 +311,10 @@ static int receive(void)
     struct lam_error error;
     int type = lam_channel_receive(watch.channel, &message, &error);
     if (type < 0)
-        return watch.channel->lost ? LAM_WATCH_LOST : conclude(EXIT_FAILURE, error.text);
+        return watch.channel->lost ? LAM_WATCH_LOST : report_end(EXIT_FAILURE, error.text);
     int status = take_message(type, &message);
     lam_wire_destroy(&message);
     return status;
-}
-
-/* What is typed while we are in the background is meant for someone else. */
-static bool in_background(void)
-{
-    pid_t foreground = tcgetpgrp(STDIN_FILENO);
-    return foreground > 0 && foreground != getpgrp();
 }
 
 int lam_watch_job(struct lam_channel *channel, struct lam_job *job,
@@ -350,34 +327,36 @@ int lam_watch_job(struct lam_channel *channel, struct lam_job *job,
     watch.job = job;
     watch.options = options;
     watch.input_wanted = watch.failed = watch.rejected = false;
-    rewind_input();
+    lam_input_rewind();
     if (options->timeout_s && !watch.deadline_ms)
         watch.deadline_ms = lam_clock_ms() + 1000 * (int64_t)options->timeout_s;
     struct lam_wire description = {0};
     struct lam_error error;
     lam_job_code(&description, job);
     if (lam_channel_send(channel, LAM_RUN, &description, &error) < 0 && !channel->lost)
-        return conclude(EXIT_FAILURE, error.text);
+        return report_end(EXIT_FAILURE, error.text);
     take_signals();
 
     int status = GOING_ON;
     while (status == GOING_ON) {
-        bool held_back = watch.input_wanted && in_background();
+        bool held_back = watch.input_wanted && lam_input_in_background();
         int timeout_ms = lam_deadlock_monitor_start_if_due();
+        enum { SIGNALS, INPUT, DAEMON, DEADLOCK };
         struct pollfd ready[] = {
-            {.fd = watch.signals[0], .events = POLLIN},
-            {.fd = watch.input_wanted && !held_back ? STDIN_FILENO : -1, .events = POLLIN},
-            {.fd = channel->socket, .events = POLLIN},
-            {.fd = lam_deadlock_monitor_descriptor(), .events = POLLIN},
+            [SIGNALS] = {.fd = watch.signals[0], .events = POLLIN},
+            [INPUT] = {.fd = watch.input_wanted && !held_back ? STDIN_FILENO : -1,
+                       .events = POLLIN},
+            [DAEMON] = {.fd = channel->socket, .events = POLLIN},
+            [DEADLOCK] = {.fd = lam_deadlock_monitor_descriptor(), .events = POLLIN},
         };
         poll(ready, LAM_LENGTH(ready), held_back || watch.ending_ms ? LOOK_AGAIN_MS : timeout_ms);
-        if (ready[0].revents)
+        if (ready[SIGNALS].revents)
             take_signals();
-        if (ready[1].revents && !in_background())
-            forward_input();
-        if (ready[3].revents)
+        if (ready[INPUT].revents && !lam_input_in_background() && lam_input_forward(channel))
+            watch.input_wanted = false;
+        if (ready[DEADLOCK].revents)
             take_deadlock();
-        if (ready[2].revents)
+        if (ready[DAEMON].revents)
             status = receive();
         else
             explain_wait();

@@ -1,4 +1,4 @@
-/* Runs a job and attends to it: its input, its output, and the signals that mpirun gets. */
+/* Runs a job, and handles its input, its output, and the signals that mpirun gets. */
 #pragma once
 
 #include "liblam/protocol/job.h"

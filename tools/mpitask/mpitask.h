@@ -32,7 +32,7 @@ void lam_print_jobs(const struct lam_task_list *tasks);
 void lam_print_tasks_json(const struct lam_task_list *tasks, char *const *stacks, bool requests);
 void lam_print_jobs_json(const struct lam_task_list *tasks);
 
-/* stack.c. A stack has a line per frame. There is one for each sighting, which may be NULL, and
+/* stack.c. A stack has a line per frame. There is one for each rank, which may be NULL, and
  * lam_rank_texts_destroy() frees them. */
 char **lam_read_stacks(const struct lam_task_list *tasks, bool *incomplete);
 void lam_print_stacks(const struct lam_task_list *tasks, char *const *stacks);

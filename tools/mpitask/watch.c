@@ -1,4 +1,4 @@
-/* mpitask --watch. Each frame shows the difference between two sweeps. */
+/* mpitask --watch. Each frame shows the difference between two lists of tasks. */
 #include "liblam/util/memory.h"
 #include "tools/mpitask/mpitask.h"
 
@@ -12,7 +12,7 @@
 
 enum {
     FIRST_INTERVAL_MS = 250,
-    SPARE_MS = 4000, /* Ranks go on timing their calls for this long after a sweep is due. */
+    SPARE_MS = 4000, /* Ranks go on timing their calls for this long after a frame is due. */
 };
 
 /* The other screen, with no cursor and no wrapping of lines; and the way back. */
@@ -42,7 +42,8 @@ static void enter_screen(void)
     for (size_t i = 0; i < LAM_LENGTH(endings); i++)
         sigaction(endings[i], &(struct sigaction){.sa_handler = note_end}, NULL);
     signal(SIGTSTP, SIG_IGN);
-    if ((takes_keys = tcgetattr(STDIN_FILENO, &usual_mode) == 0)) {
+    takes_keys = tcgetattr(STDIN_FILENO, &usual_mode) == 0;
+    if (takes_keys) {
         struct termios mode = usual_mode;
         mode.c_lflag &= ~(tcflag_t)(ICANON | ECHO);
         tcsetattr(STDIN_FILENO, TCSANOW, &mode);
@@ -148,7 +149,8 @@ static struct lam_task_list gather(struct lam_inspection *inspection, int interv
 
 void lam_watch_tasks(struct lam_inspection *inspection, int interval_s, int count)
 {
-    if ((on_screen = count == 0 && isatty(STDOUT_FILENO)))
+    on_screen = count == 0 && isatty(STDOUT_FILENO);
+    if (on_screen)
         enter_screen();
     int interval_ms = 1000 * interval_s;
     struct lam_task_list before = gather(inspection, interval_ms);

@@ -2,10 +2,10 @@
 #include "liblam/util/memory.h"
 #include "liblam/util/text.h"
 #include "tools/common/deadlock/detector.h"
-#include "tools/common/deadlock/report.h"
 #include "tools/common/format/rank_set.h"
 #include "tools/mpitask/mpitask.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 static char *explain(const struct lam_task_report *rank)

@@ -1,6 +1,6 @@
-/* A first, cheap sweep leaves out the counters, and so can only raise a suspicion. Two full sweeps
- * then settle it. While some ranks are free, the sweeps go on until no more of them get stuck, so
- * that a rank which is a little late is in the same report as the others. */
+/* A first, cheap round of snapshots leaves out the counters, and so can only suggest a deadlock.
+ * Two full rounds then prove it. While some ranks are free, the rounds go on until no more of them
+ * get stuck, so that a rank which is a little late is in the same report as the others. */
 #include "tools/common/deadlock/detector.h"
 
 #include "liblam/util/memory.h"
@@ -12,11 +12,12 @@
 
 enum { PAUSE_MS = 250, MOST_MESSAGES = 16 };
 
-static bool take(struct lam_task_list *tasks, struct lam_detector *detector,
-                 struct lam_channel *channel, int64_t parts)
+static bool gather(struct lam_task_list *tasks, struct lam_detector *detector,
+                   struct lam_channel *channel, int64_t parts)
 {
     struct lam_error ignored;
-    /* Once there is a suspect, ranks that have only just begun to wait belong in the report too. */
+    /* Once a deadlock is suspected, ranks that have only just begun to wait belong in the report
+     * too. */
     int64_t least_ms =
         parts == LAM_QUERY_NEEDS ? detector->least_ms : LAM_MIN(detector->least_ms, 1);
     struct lam_query query = {detector->job, parts, least_ms, .limit = MOST_MESSAGES};
@@ -30,15 +31,15 @@ static bool take(struct lam_task_list *tasks, struct lam_detector *detector,
 }
 
 /* Returns the ranks, for the caller to free(), if any is stuck. */
-static struct lam_deadlock_rank *judge(const struct lam_detector *detector,
-                                       const struct lam_task_list *before,
-                                       const struct lam_task_list *now)
+static struct lam_deadlock_rank *find_stuck(const struct lam_detector *detector,
+                                            const struct lam_task_list *before,
+                                            const struct lam_task_list *now)
 {
     int size = before->ranks->task.size;
     struct lam_deadlock_rank *ranks = lam_allocate(size, sizeof *ranks);
     for (int rank = 0; rank < size; rank++)
         ranks[rank].verdict = LAM_GONE;
-    /* Only a rank that had ended before the first sweep can have sent nothing since. */
+    /* Only a rank that had ended before the first snapshots can have sent nothing since. */
     for (size_t i = 0; i < before->count; i++) {
         const struct lam_task_report *first = &before->ranks[i],
                                      *second = lam_task_list_find(now, first);
@@ -58,15 +59,16 @@ static struct lam_deadlock_rank *judge(const struct lam_detector *detector,
     return NULL;
 }
 
-static bool is_suspect(struct lam_detector *detector, struct lam_channel *channel)
+static bool may_be_deadlocked(struct lam_detector *detector, struct lam_channel *channel)
 {
     struct lam_task_list tasks = {0};
-    struct lam_deadlock_rank *ranks =
-        take(&tasks, detector, channel, LAM_QUERY_NEEDS) ? judge(detector, &tasks, &tasks) : NULL;
-    bool suspect = ranks != NULL;
+    struct lam_deadlock_rank *ranks = gather(&tasks, detector, channel, LAM_QUERY_NEEDS)
+                                          ? find_stuck(detector, &tasks, &tasks)
+                                          : NULL;
+    bool any_stuck = ranks != NULL;
     free(ranks);
     lam_task_list_destroy(&tasks);
-    return suspect;
+    return any_stuck;
 }
 
 static char *report(struct lam_detector *detector, struct lam_channel *channel,
@@ -96,14 +98,14 @@ char *lam_detector_check(struct lam_detector *detector, struct lam_channel *chan
     enum { PARTS = LAM_QUERY_NEEDS | LAM_QUERY_COUNTERS | LAM_QUERY_MESSAGES };
     struct lam_task_list before = {0}, now = {0};
     struct lam_deadlock_rank *ranks = NULL;
-    bool growing = is_suspect(detector, channel) && take(&now, detector, channel, PARTS);
+    bool growing = may_be_deadlocked(detector, channel) && gather(&now, detector, channel, PARTS);
     for (int stuck = 0; growing;) {
         free(ranks);
         lam_task_list_destroy(&before);
         before = now;
         now = (struct lam_task_list){0};
         poll(NULL, 0, PAUSE_MS);
-        ranks = take(&now, detector, channel, PARTS) ? judge(detector, &before, &now) : NULL;
+        ranks = gather(&now, detector, channel, PARTS) ? find_stuck(detector, &before, &now) : NULL;
         int size = ranks ? now.ranks->task.size : 0, earlier = stuck;
         stuck = count_verdict(ranks, size, LAM_STUCK);
         growing = stuck > earlier && count_verdict(ranks, size, LAM_FREE) > 0;

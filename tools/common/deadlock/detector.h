@@ -12,5 +12,5 @@ struct lam_detector {
 };
 
 /* Returns the report of a deadlock that has not been reported before, for the caller to free(), or
- * NULL. It takes a moment only where the first look finds a suspect. */
+ * NULL. It takes a moment only if its first look suggests a deadlock. */
 char *lam_detector_check(struct lam_detector *detector, struct lam_channel *channel);

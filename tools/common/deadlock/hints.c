@@ -3,6 +3,7 @@
 #include "liblam/util/memory.h"
 #include "tools/common/deadlock/report.h"
 #include "tools/common/format/rank_set.h"
+#include "tools/common/format/table.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

@@ -63,8 +63,10 @@ const struct lam_open_epoch *lam_lock_held(const struct lam_snapshot *snapshot, 
 {
     for (int i = 0; i < snapshot->epoch_count; i++) {
         const struct lam_open_epoch *epoch = &snapshot->epochs[i];
-        if (epoch->context == context && epoch->sort >= LAM_OPEN_SHARED_LOCK &&
-            epoch->ranks.first <= target && target <= epoch->ranks.last)
+        bool is_lock =
+            epoch->sort == LAM_OPEN_SHARED_LOCK || epoch->sort == LAM_OPEN_EXCLUSIVE_LOCK;
+        if (epoch->context == context && is_lock && epoch->ranks.first <= target &&
+            target <= epoch->ranks.last)
             return epoch;
     }
     return NULL;

@@ -4,8 +4,9 @@
  * meet its needs, or if anything is on its way to it. That is repeated until nothing changes, and
  * the ranks that remain can never proceed.
  *
- * Ranks are not seen at one instant, so there are two sweeps, one after the other. A rank that is
- * in the same wait in both, with the same counters, was so at the instant between them. */
+ * Ranks are not seen at one instant, so each gives two snapshots, and all first ones come before
+ * any second. A rank that is in the same wait in both, with the same counters, was so at the
+ * instant between them. */
 #pragma once
 
 #include "liblam/protocol/snapshot.h"

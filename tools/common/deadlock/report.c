@@ -1,11 +1,12 @@
 /* The cycle of a deadlock, and what each rank waits for. */
 #include "tools/common/deadlock/report.h"
 
-#include "liblam/util/escape.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/text.h"
 #include "tools/common/format/rank_set.h"
+#include "tools/common/format/table.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -20,16 +21,6 @@ struct phrase {
     int rank;
     enum wording wording;
 };
-
-struct lam_name_text lam_name_escape(const char name[LAM_RECORD_NAME])
-{
-    struct lam_name_text result;
-    snprintf(result.text, sizeof result.text, "%.*s", LAM_RECORD_NAME, name);
-    char *safe = lam_escape(result.text);
-    snprintf(result.text, sizeof result.text, "%s", safe);
-    free(safe);
-    return result;
-}
 
 int lam_need_peer(const struct lam_snapshot *snapshot, const struct lam_need *need)
 {
@@ -108,6 +99,7 @@ static char *describe(const struct lam_deadlock *deadlock, int rank, enum wordin
 {
     char *text;
     size_t length;
+    assert(deadlock->ranks[rank].verdict == LAM_STUCK);
     struct phrase phrase = {open_memstream(&text, &length), deadlock, rank, wording};
     const struct lam_snapshot *snapshot = deadlock->ranks[rank].now;
     int awaited = 0, unmet = 0;
@@ -187,7 +179,8 @@ static void put_cycle(FILE *out, const struct lam_deadlock *deadlock, int rank)
         lowest = LAM_MIN(lowest, at);
         length++;
     }
-    fprintf(out, "\n  cycle: rank %d", rank = lowest);
+    rank = lowest;
+    fprintf(out, "\n  cycle: rank %d", rank);
     for (int step = 1; step <= length; step++) {
         rank = deadlock->ranks[rank].waits_for;
         if (step < CYCLE_ENDS || step > length - CYCLE_ENDS)

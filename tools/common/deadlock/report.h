@@ -19,12 +19,5 @@ char *lam_deadlock_report(const struct lam_deadlock *deadlock);
 /* The report's last part: likely causes, each on an indented line that a newline precedes. */
 void lam_deadlock_report_hints(FILE *out, const struct lam_deadlock *deadlock);
 
-struct lam_name_text {
-    char text[4 * LAM_RECORD_NAME + 1];
-};
-
-/* A name from a record, escaped. A rank may have left it unterminated. */
-struct lam_name_text lam_name_escape(const char name[LAM_RECORD_NAME]);
-
 /* The one rank that a need names, or LAM_RECORD_ANY. */
 int lam_need_peer(const struct lam_snapshot *snapshot, const struct lam_need *need);

@@ -1,4 +1,4 @@
-/* Groups ranks, and names groups. */
+/* Gathers ranks into sets, and names such sets. */
 #include "tools/common/format/rank_set.h"
 
 #include "liblam/util/memory.h"
@@ -24,6 +24,7 @@ static int by_lowest_rank(const void *left, const void *right)
 
 struct lam_rank_set *lam_rank_sets_by_text(char *const *texts, int size)
 {
+    /* One allocation holds the sets and, behind them, the ranks that they point to. */
     struct lam_rank_set *sets = lam_allocate(size + 1, sizeof *sets + sizeof(int));
     int *ranks = (int *)&sets[size + 1], count = 0, set_count = 0;
     for (int rank = 0; rank < size; rank++)

@@ -2,6 +2,7 @@
 #include "tools/common/format/table.h"
 
 #include "liblam/util/escape.h"
+#include "liblam/util/memory.h"
 #include "liblam/util/text.h"
 
 #include <stdarg.h>
@@ -15,7 +16,8 @@ void lam_table_print_row(const int *widths, const char *const *cells)
         if (!**cells)
             continue;
         char *safe = lam_escape(*cells);
-        column += printf("%*s%s", due > column ? due - column : column > 0, "", safe);
+        int least_gap = column > 0 ? 1 : 0;
+        column += printf("%*s%s", LAM_MAX(due - column, least_gap), "", safe);
         free(safe);
     }
     putchar('\n');
@@ -37,7 +39,18 @@ struct lam_cell lam_cell_amount(double number)
     int power = 0;
     for (; number >= 999.5 && power < 6; power++)
         number /= 1000;
-    return lam_cell_format("%.*f%s", power > 0 && number < 9.95, number, prefixes[power]);
+    int decimals = power > 0 && number < 9.95 ? 1 : 0;
+    return lam_cell_format("%.*f%s", decimals, number, prefixes[power]);
+}
+
+struct lam_name_text lam_name_escape(const char name[LAM_RECORD_NAME])
+{
+    struct lam_name_text result;
+    snprintf(result.text, sizeof result.text, "%.*s", LAM_RECORD_NAME, name);
+    char *safe = lam_escape(result.text);
+    snprintf(result.text, sizeof result.text, "%s", safe);
+    free(safe);
+    return result;
 }
 
 struct lam_cell lam_cell_name(const char name[LAM_RECORD_NAME])

@@ -18,6 +18,13 @@ struct lam_cell lam_cell_format(const char *format, ...) LAM_PRINTF(1, 2);
 /* "0", "999", "1.2k", "34M": in powers of 1000. */
 struct lam_cell lam_cell_amount(double number);
 
+struct lam_name_text {
+    char text[4 * LAM_RECORD_NAME + 1];
+};
+
+/* A name from a record, escaped. A rank may have left it unterminated. */
+struct lam_name_text lam_name_escape(const char name[LAM_RECORD_NAME]);
+
 /* A name from a record, without "MPI_" or "MPI_COMM_". A rank may have left it unterminated. */
 struct lam_cell lam_cell_name(const char name[LAM_RECORD_NAME]);
 

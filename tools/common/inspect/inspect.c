@@ -1,4 +1,5 @@
-/* Sweeps each universe of the session, and keeps the ranks that the command line chooses. */
+/* Asks each universe of the session about its ranks, and keeps those that the command line chooses.
+ */
 #include "tools/common/inspect/inspect.h"
 
 #include "liblam/universe/session.h"
@@ -51,7 +52,7 @@ int lam_inspection_set_pid(struct lam_parser *parser)
     return 0;
 }
 
-static void admit(struct lam_inspection *inspection, struct lam_connection *connection)
+static void add_universe(struct lam_inspection *inspection, struct lam_connection *connection)
 {
     struct lam_error error;
     struct lam_location_list list = {0};
@@ -77,7 +78,7 @@ bool lam_inspection_open(struct lam_inspection *inspection)
         struct lam_connection connection;
         if (lam_connection_open_session(&connection, *session)) {
             found = true;
-            admit(inspection, &connection);
+            add_universe(inspection, &connection);
         }
     }
     lam_texts_destroy(sessions);

@@ -1,6 +1,7 @@
 /* Asks the daemons about their ranks. */
 #include "tools/common/inspect/task_list.h"
 
+#include "liblam/util/array.h"
 #include "liblam/util/memory.h"
 
 #include <stdlib.h>
@@ -41,9 +42,7 @@ static void collect(void *context, int node, struct lam_wire *answer)
             lam_snapshot_code(&rank.stored, &rank.snapshot);
             rank.answered = !rank.stored.failed;
         }
-        if ((tasks->count & (tasks->count - 1)) == 0)
-            tasks->ranks = lam_reallocate(tasks->ranks, 2 * tasks->count + 1, sizeof rank);
-        tasks->ranks[tasks->count++] = rank;
+        *LAM_ARRAY_APPEND(tasks->ranks, tasks->count) = rank;
     }
 }
 

@@ -1,4 +1,4 @@
-/* One look at the ranks of some nodes. */
+/* The ranks of some nodes, as their daemons report them at one time. */
 #pragma once
 
 #include "liblam/protocol/job.h"
@@ -33,11 +33,11 @@ int lam_task_list_gather(struct lam_task_list *tasks, struct lam_channel *channe
                          struct lam_nodes nodes, const struct lam_query *query,
                          struct lam_error *error);
 
-/* The same rank in another sweep, or NULL. */
+/* The same rank in another list, or NULL. */
 const struct lam_task_report *lam_task_list_find(const struct lam_task_list *tasks,
                                                  const struct lam_task_report *rank);
 
-/* The part of a sweep that is the job after `previous`, which is {0} at first. It owns nothing, and
+/* The part of a list that is the job after `previous`, which is {0} at first. It owns nothing, and
  * is empty after the last job. */
 struct lam_task_list lam_task_list_next_job(const struct lam_task_list *tasks,
                                             struct lam_task_list previous);

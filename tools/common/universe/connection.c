@@ -7,6 +7,7 @@
 #include "liblam/util/text.h"
 #include "tools/common/command/command.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 static int by_id(const void *a, const void *b)
@@ -107,7 +108,9 @@ void lam_connection_close(struct lam_connection *connection)
 
 const struct lam_node *lam_connection_node(const struct lam_connection *connection, int id)
 {
-    return &connection->universe.nodes[lam_universe_find(&connection->universe, id)];
+    int slot = lam_universe_find(&connection->universe, id);
+    assert(slot >= 0);
+    return &connection->universe.nodes[slot];
 }
 
 int lam_connection_locate(const struct lam_connection *connection, const char *const *words,

@@ -23,14 +23,14 @@ _Noreturn void lam_connection_fail_absent(void);
 bool lam_connection_open_session(struct lam_connection *connection, const char *session);
 
 /* Boots a temporary universe on the hosts, or with NULL on this machine, or exits. It halts when
- * the view is closed and its jobs have ended. `prefix` is as for lam_plan_create(), and
+ * the connection is closed and its jobs have ended. `prefix` is as for lam_plan_create(), and
  * `verbosity` as for lam_progress_begin(). */
 void lam_connection_boot_temporary(struct lam_connection *connection,
                                    const struct lam_hostfile *hostfile, const char *prefix,
                                    int verbosity);
 
-/* Replaces the view of a booted universe by that of a stand-in: a temporary universe, whose job
- * lamclean and lamhalt end as if it ran in the booted one. */
+/* Replaces the connection to a booted universe by one to a stand-in: a temporary universe, whose
+ * job lamclean and lamhalt end as if it ran in the booted one. */
 void lam_connection_boot_stand_in(struct lam_connection *connection,
                                   const struct lam_hostfile *hostfile, int verbosity);
 
@@ -39,7 +39,8 @@ void lam_connection_each_stand_in(const struct lam_connection *connection,
                                   int (*act)(struct lam_connection *stand_in,
                                              struct lam_error *error));
 
-/* Fills in, or renews, the rest of a view whose `local` is connected. A failure changes nothing. */
+/* Fills in, or renews, the rest of a connection whose `local` is connected. A failure changes
+ * nothing. */
 int lam_connection_refresh(struct lam_connection *connection, struct lam_error *error);
 
 void lam_connection_close(struct lam_connection *connection);

@@ -1,4 +1,4 @@
-/* Progress of a visit to many hosts. */
+/* Prints a line for each node, or a running count. */
 #include "tools/common/universe/progress.h"
 
 #include "liblam/util/memory.h"

@@ -1,4 +1,4 @@
-/* How the commands that visit hosts show their progress. */
+/* How the commands that log in to hosts show their progress. */
 #pragma once
 
 #include "liblam/boot/launch.h"

@@ -1,11 +1,12 @@
-/* Temporary universes. This is apart from view.c, which must link without the boot modules. */
+/* Temporary universes. This is apart from connection.c, which must link without the boot modules.
+ */
 #include "liblam/boot/boot.h"
 #include "liblam/boot/plan.h"
 #include "tools/common/command/command.h"
 #include "tools/common/universe/connection.h"
 #include "tools/common/universe/progress.h"
 
-/* `booted` is the order of the universe to stand in for, or NULL. */
+/* `booted` is the configuration of the universe to stand in for, or NULL. */
 static void boot(struct lam_connection *connection, const struct lam_hostfile *hostfile,
                  const char *prefix, int verbosity, const struct lam_boot_config *booted)
 {
