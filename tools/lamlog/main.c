@@ -5,6 +5,7 @@
 #include "liblam/util/path.h"
 #include "liblam/util/text.h"
 #include "tools/common/command/command.h"
+#include "tools/common/command/flags.h"
 #include "tools/common/universe/connection.h"
 
 #include <fcntl.h>
@@ -16,16 +17,13 @@
 
 static const char usage[] = "Usage: lamlog [FLAGS]\n"
                             "Prints the log of this node's daemon: how nodes and jobs have "
-                            "changed, when (in UTC) and why.\n"
-                            "\n"
-                            "  -a, --all   merge the logs of all nodes by time\n"
-                            "  -h, --help  show this text\n"
-                            "  --version   show the version\n";
+                            "changed, when (in UTC) and why.\n";
 
 static bool all_nodes;
 
 static const struct lam_flag flags[] = {
-    {"-a -all", .on = &all_nodes},
+    {"-a --all", .help = "merge the logs of all nodes by time", .on = &all_nodes},
+    LAM_COMMON_FLAGS,
     {0},
 };
 
@@ -107,7 +105,7 @@ static int by_time(const void *a, const void *b)
 int main(int argc, char **argv)
 {
     (void)argc;
-    lam_command_parse(argv, usage, flags);
+    lam_flags_parse(argv, usage, flags);
 
     const char **sessions = lam_session_list();
     for (const char **session = sessions; *session; session++) {
