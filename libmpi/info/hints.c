@@ -3,6 +3,7 @@
 
 #include "liblam/util/number.h"
 #include "libmpi/core/call.h"
+#include "libmpi/error/error.h"
 
 #include <limits.h>
 #include <stdlib.h>

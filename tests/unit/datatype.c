@@ -192,8 +192,8 @@ UNIT_TEST(a_result_may_replace_either_operand_or_neither)
 
 int main(void)
 {
-    lam_engine_enter(
-        &lam_engine); /* A user's operation gives up the lock, which the caller must hold. */
+    /* A user's operation gives up the lock, which the caller must hold. */
+    lam_engine_enter(&lam_engine);
     lam_type_prepare();
     lam_op_prepare();
     const struct CMUnitTest tests[] = {
