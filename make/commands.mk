@@ -54,9 +54,8 @@ all: $(BUILD)/lib/lamina-auditor.so $(BUILD)/lib/lamina-auditor.supp
 
 # ---- Man pages and completion for bash
 
-# Both come from the commands' --help, which is thus the one
-# place where flags are listed. A page takes its summary from the first line of the command's
-# main.c, and further sections from share/man.
+# Both come from --help, which a command prints from its table of flags. A page takes its summary
+# from the first line of the command's main.c, and further sections from share/man.
 
 PAGES := $(BUILD)/share/man/man1
 COMPLETIONS := $(BUILD)/share/bash-completion/completions

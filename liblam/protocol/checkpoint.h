@@ -1,10 +1,10 @@
 /* What mpirun and the ranks say to each other about checkpoints. It needs lamd: under another
  * launcher, and in a singleton, no safe point is ever due.
  *
- * mpirun asks every rank's helper thread, as mpitask does, and repeats an order until all ranks
+ * mpirun asks every rank's helper thread, as mpitask does, and repeats a directive until all ranks
  * have come to the stage that it leads to. So no rank ever waits for another.
  *
- *     order    stage      the rank
+ *     command  stage      the rank
  *     WATCH    WATCHING   says how many safe points it has passed, and looks out for markers
  *     CUT      DUE        will cut at a safe point that no rank had reached; or it has MISSED that
  *              CUT        sends its markers, and writes its regions
@@ -37,7 +37,7 @@ enum lam_cr_stage {
     LAM_CR_REFUSED,
 };
 
-struct lam_cr_order {
+struct lam_cr_directive {
     int64_t command;  /* enum lam_cr_command */
     uint64_t attempt; /* Counts from 1. */
     uint64_t cut;     /* Counts safe points from 1. */
@@ -49,7 +49,8 @@ struct lam_cr_tally {
     char label[LAM_RECORD_NAME];
 };
 
-/* The answer to an order. Tallies follow it once the rank has SEALED, and a text if it has REFUSED.
+/* The answer to a directive. Tallies follow it once the rank has SEALED, and a text if it has
+ * REFUSED.
  */
 struct lam_cr_report {
     int64_t stage; /* enum lam_cr_stage */

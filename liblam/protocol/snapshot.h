@@ -10,10 +10,10 @@ enum lam_query_part {
     LAM_QUERY_NEEDS = 1,    /* The long wait, and what could end it. */
     LAM_QUERY_COUNTERS = 2, /* Flows and communicators. */
     LAM_QUERY_MESSAGES = 4,
-    LAM_QUERY_CONTENTS = 8,  /* Of the message with the query's `sequence`. */
-    LAM_QUERY_REQUESTS = 16, /* And epochs, which also come with the needs. */
-    LAM_QUERY_TIMING = 32,   /* Has the rank time its calls for the query's `timing_ms`. */
-    LAM_QUERY_ORDER = 64,    /* Has it obey `order`, and report in the snapshot's contents. */
+    LAM_QUERY_CONTENTS = 8,    /* Of the message with the query's `sequence`. */
+    LAM_QUERY_REQUESTS = 16,   /* And epochs, which also come with the needs. */
+    LAM_QUERY_TIMING = 32,     /* Has the rank time its calls for the query's `timing_ms`. */
+    LAM_QUERY_CHECKPOINT = 64, /* Has it carry out `directive`, and report in the contents. */
 };
 
 /* With no part, no rank is asked, and the daemons only copy the status records. */
@@ -24,7 +24,7 @@ struct lam_query {
     int64_t limit;    /* On messages and on requests. */
     int64_t sequence, content_bytes;
     int64_t timing_ms;
-    struct lam_cr_order order;
+    struct lam_cr_directive directive;
 };
 
 /* A place in a program, in a form that outlives the process. */

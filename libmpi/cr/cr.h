@@ -21,5 +21,5 @@
 int lam_cr_open(struct lam_error *error);
 void lam_cr_finish(void);
 
-/* Carries out an order of mpirun's, and puts the report into the snapshot's contents. */
-void lam_cr_take_order(const struct lam_cr_order *order, struct lam_snapshot *snapshot);
+/* Carries out a directive of mpirun's, and puts the report into the snapshot's contents. */
+void lam_cr_take_directive(const struct lam_cr_directive *directive, struct lam_snapshot *snapshot);

@@ -127,7 +127,7 @@ static void begin_attempt(uint64_t number)
         lam_attempt = (struct lam_attempt){.number = number, .stage = LAM_CR_WATCHING};
 }
 
-/* mpirun repeats this order until the rank has cut and its markers have arrived. */
+/* mpirun repeats this directive until the rank has cut and its markers have arrived. */
 static void cut_at(uint64_t safe_point)
 {
     /* If this rank has passed the cut unawares, what it has refused did not really cross it. */
@@ -143,7 +143,7 @@ static void cut_at(uint64_t safe_point)
         lam_attempt.stage = LAM_CR_FLUSHED;
 }
 
-/* mpirun repeats this order until the file is closed. */
+/* mpirun repeats this directive until the file is closed. */
 static void seal(void)
 {
     if (lam_attempt.stage == LAM_CR_FLUSHED)
@@ -154,25 +154,25 @@ static void seal(void)
         lam_attempt.stage = LAM_CR_SEALED;
 }
 
-static void carry_out(const struct lam_cr_order *order)
+static void carry_out(const struct lam_cr_directive *directive)
 {
-    if (order->command == LAM_CR_WATCH)
-        begin_attempt(order->attempt);
-    else if (order->command == LAM_CR_CUT_AT)
-        cut_at(order->cut);
-    else if (order->command == LAM_CR_SEAL)
+    if (directive->command == LAM_CR_WATCH)
+        begin_attempt(directive->attempt);
+    else if (directive->command == LAM_CR_CUT_AT)
+        cut_at(directive->cut);
+    else if (directive->command == LAM_CR_SEAL)
         seal();
-    else if (order->attempt == lam_attempt.number)
+    else if (directive->attempt == lam_attempt.number)
         end_attempt();
     if (finishing && lam_attempt.stage < LAM_CR_CUT)
         lam_attempt.stage = LAM_CR_FINISHED;
     lam_cr_review_subscriptions();
 }
 
-void lam_cr_take_order(const struct lam_cr_order *order, struct lam_snapshot *snapshot)
+void lam_cr_take_directive(const struct lam_cr_directive *directive, struct lam_snapshot *snapshot)
 {
     if (lam_cr_module)
-        carry_out(order);
+        carry_out(directive);
     struct lam_cr_report head = {.stage = lam_attempt.stage, .safe_points = safe_points};
     if (lam_attempt.stage == LAM_CR_SEALED)
         head.seal = lam_writer_seal();

@@ -135,7 +135,7 @@ void lam_inspect_examine(const struct lam_query *query, struct lam_snapshot *sna
         lam_inspect_epochs(snapshot);
     if (query->parts & LAM_QUERY_TIMING)
         lam_timing_extend(query->timing_ms);
-    if (query->parts & LAM_QUERY_ORDER)
-        lam_cr_take_order(&query->order, snapshot);
+    if (query->parts & LAM_QUERY_CHECKPOINT)
+        lam_cr_take_directive(&query->directive, snapshot);
     lam_engine_end_visit(&lam_engine);
 }

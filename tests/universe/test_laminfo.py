@@ -1,4 +1,6 @@
 """laminfo, and through it the SSI settings."""
+import re
+
 import pytest
 
 from harness import BUILD, RPIS
@@ -93,3 +95,9 @@ def test_mpirun_checks_a_file_that_can_be_read_only_once(lam):
 def test_a_mistake_in_a_file_names_the_file(lam):
     env = {"LAM_MPI_PARAM_FILE": lam.write("params", "rpi = tcp\nrpi_verbose\n")}
     assert "params:2: expected NAME = VALUE" in lam.refuse("laminfo", env=env)
+
+
+def test_mpirun_holds_no_code_of_the_mpi_library(lam):
+    exported = lam.run("nm", "--extern-only", "--defined-only", BUILD / "obj/libmpi.a").out
+    library = set(re.findall(r"\blam_\w+$", exported, re.MULTILINE))
+    assert library and not library & set(lam.run("nm", BUILD / "bin/mpirun").out.split())

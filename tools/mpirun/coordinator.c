@@ -19,7 +19,7 @@ enum {
 
 struct attempt {
     struct lam_coordinator *coordinator;
-    struct lam_cr_order order;
+    struct lam_cr_directive directive;
     struct lam_error *error;
 
     /* From the latest poll. */
@@ -45,7 +45,8 @@ static int too_late(struct attempt *attempt)
 static int poll_ranks(struct attempt *attempt)
 {
     struct lam_coordinator *coordinator = attempt->coordinator;
-    struct lam_query query = {coordinator->job, LAM_QUERY_ORDER, .order = attempt->order};
+    struct lam_query query = {coordinator->job, LAM_QUERY_CHECKPOINT,
+                              .directive = attempt->directive};
     struct lam_task_list *tasks = &attempt->tasks;
     lam_task_list_destroy(tasks);
     if (lam_task_list_gather(tasks, &coordinator->channel, coordinator->nodes, &query,
@@ -77,7 +78,7 @@ static int poll_ranks(struct attempt *attempt)
      * every rank has said that it has not missed it. */
     if (attempt->most == LAM_CR_MISSED && !ending)
         return AGAIN;
-    bool all_aimed = attempt->order.command != LAM_CR_CUT_AT || attempt->least >= LAM_CR_DUE;
+    bool all_aimed = attempt->directive.command != LAM_CR_CUT_AT || attempt->least >= LAM_CR_DUE;
     if (refused && all_aimed)
         return -1;
     return ending ? too_late(attempt) : 0;
@@ -86,7 +87,7 @@ static int poll_ranks(struct attempt *attempt)
 /* Repeats a command until all ranks have come to a stage. */
 static int drive(struct attempt *attempt, enum lam_cr_command command, enum lam_cr_stage goal)
 {
-    attempt->order.command = command;
+    attempt->directive.command = command;
     int64_t start_ms = lam_clock_ms(), review_ms = start_ms + REVIEW_MS;
     for (uint64_t reviewed = attempt->furthest;;) {
         int rc = poll_ranks(attempt);
@@ -95,7 +96,7 @@ static int drive(struct attempt *attempt, enum lam_cr_command command, enum lam_
         int64_t now_ms = lam_clock_ms();
         if (now_ms >= review_ms && attempt->most == LAM_CR_DUE) {
             /* The safe points have become rarer, and a nearer cut would come much sooner. */
-            if (attempt->order.cut - attempt->furthest > 2 * (attempt->furthest - reviewed) + 1)
+            if (attempt->directive.cut - attempt->furthest > 2 * (attempt->furthest - reviewed) + 1)
                 return AGAIN;
             reviewed = attempt->furthest;
             review_ms = now_ms + REVIEW_MS;
@@ -106,7 +107,7 @@ static int drive(struct attempt *attempt, enum lam_cr_command command, enum lam_
     }
 }
 
-/* Two looks at the ranks tell how far they get while an order is on its way. */
+/* Two looks at the ranks tell how far they get while a directive is on its way. */
 static int cut(struct attempt *attempt)
 {
     uint64_t *lead = &attempt->coordinator->lead;
@@ -116,7 +117,7 @@ static int cut(struct attempt *attempt)
         return rc;
     *lead = LAM_MAX(*lead, 2 * (attempt->furthest - before));
     before = attempt->furthest;
-    attempt->order.cut = before + 1 + *lead;
+    attempt->directive.cut = before + 1 + *lead;
     rc = drive(attempt, LAM_CR_CUT_AT, LAM_CR_FLUSHED);
     if (rc != AGAIN)
         *lead /= 2; /* Less may do next time. */
@@ -215,7 +216,7 @@ static int try_once(struct lam_coordinator *coordinator, struct lam_error *error
 
     struct lam_error ignored;
     attempt.error = &ignored;
-    attempt.order.command = LAM_CR_REST;
+    attempt.directive.command = LAM_CR_REST;
     poll_ranks(&attempt);
     lam_task_list_destroy(&attempt.tasks);
     lam_path_remove(path);
