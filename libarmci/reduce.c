@@ -51,7 +51,7 @@ static const struct value_type *find_type(const char *call, int type)
 }
 
 /* Names from Fortran have no terminator, so only the start is compared, and "&&" precedes "&". */
-static const struct reduction {
+static const struct named_operation {
     const char *name;
     MPI_Op mpi;
     bool absolute;
@@ -62,7 +62,7 @@ static const struct reduction {
     {"|", MPI_BOR, false},   {"and", MPI_BAND, false},  {"or", MPI_BOR, false},
 };
 
-static const struct reduction *find_reduction(const char *call, const char *op)
+static const struct named_operation *find_reduction(const char *call, const char *op)
 {
     for (size_t i = 0; op && i < sizeof reductions / sizeof *reductions; i++)
         if (strncmp(op, reductions[i].name, strlen(reductions[i].name)) == 0)
@@ -73,7 +73,7 @@ static const struct reduction *find_reduction(const char *call, const char *op)
 static void reduce(const char *call, int scope, void *values, int count, const char *op, int type,
                    const ARMCI_Group *group)
 {
-    const struct reduction *reduction = find_reduction(call, op);
+    const struct named_operation *reduction = find_reduction(call, op);
     const struct value_type *value_type = find_type(call, type);
     ARMCI_Group part = lam_armci_scope_open(call, scope, group);
     if (part.rank >= 0) {
@@ -128,7 +128,7 @@ DEFINE_REDUCTIONS(dgop, double, ARMCI_DOUBLE)
 static void select_record(const char *call, int scope, void *record, int bytes, const char *op,
                           int type, bool contribute)
 {
-    const struct reduction *reduction = find_reduction(call, op);
+    const struct named_operation *reduction = find_reduction(call, op);
     const struct value_type *value_type = find_type(call, type);
     if (reduction->absolute || (reduction->mpi != MPI_MIN && reduction->mpi != MPI_MAX))
         lam_armci_fail(call, "the operation must be min or max");

@@ -8,8 +8,8 @@ scripts_for = $(shell awk '/^.!.*[\/ ]$(1)$$/ { print FILENAME } { nextfile }' $
 SHELL_FILES = $(call scripts_for,(ba)?sh) $(filter %.bash,$(SOURCE_FILES))
 PYTHON_FILES = $(sort $(filter %.py,$(SOURCE_FILES)) $(call scripts_for,python3))
 
-LINT_PARTS := lint-format lint-floors lint-shell lint-python lint-types lint-warnings lint-tidy \
-    lint-calls
+LINT_PARTS := lint-format lint-floors lint-names lint-shell lint-python lint-types lint-warnings \
+    lint-tidy lint-calls
 .PHONY: lint format $(LINT_PARTS)
 
 # The -Werror build has a folder of its own. Like a user's it has no assertions, so it finds the
@@ -27,6 +27,9 @@ lint-format:
 
 lint-floors: all
 	@$(PYTHON) make/check_floors.py $(BUILD)/obj $(C_FILES)
+
+lint-names: all
+	@$(PYTHON) -B make/check_names.py $(BUILD)/obj $(C_FILES)
 
 lint-shell:
 	@shellcheck $(SHELL_FILES)

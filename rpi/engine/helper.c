@@ -43,7 +43,7 @@ static _Noreturn void give_up(const char *what)
     lam_runtime_abort(1, error.text);
 }
 
-void lam_helper_watch(struct lam_engine *engine, const struct lam_descriptors *descriptors)
+void lam_helper_watch(struct lam_engine *engine, const struct lam_poll_set *descriptors)
 {
     for (int i = 0; i < descriptors->count; i++)
         if (watch(engine, EPOLL_CTL_MOD, descriptors->each[i], EPOLLIN | EPOLLONESHOT, SOCKETS) <

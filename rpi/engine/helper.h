@@ -6,7 +6,7 @@
 #include "liblam/util/system.h"
 #include "rpi/engine/lock.h"
 
-struct lam_descriptors;
+struct lam_poll_set;
 
 /* One helper in the process is given `events`, and also serves the link to the daemon. For any
  * other it is NULL. */
@@ -37,4 +37,4 @@ struct lam_reminder {
 void lam_helper_remind(struct lam_engine *engine, struct lam_reminder *reminder, int64_t due_us);
 
 /* Has the helper interrupt the sleeping thread, once, when a descriptor is readable. */
-void lam_helper_watch(struct lam_engine *engine, const struct lam_descriptors *descriptors);
+void lam_helper_watch(struct lam_engine *engine, const struct lam_poll_set *descriptors);

@@ -46,7 +46,7 @@ static bool work(struct lam_engine *engine)
 /* What ends the next sleep, beside an alert. */
 struct wake_sources {
     bool doorbell;
-    struct lam_descriptors descriptors;
+    struct lam_poll_set descriptors;
     long timeout_us;
 };
 

@@ -192,9 +192,9 @@ long lam_transport_look_up(const struct lam_transport *transport, struct lam_nam
     return lam_runtime_get(peer, key_of(transport, key), address, room, error);
 }
 
-struct lam_descriptors lam_transports_prepare_sleep(struct lam_engine *engine, long *timeout_us)
+struct lam_poll_set lam_transports_prepare_sleep(struct lam_engine *engine, long *timeout_us)
 {
-    struct lam_descriptors descriptors = {0};
+    struct lam_poll_set descriptors = {0};
     for (struct lam_transport *each = engine->transports; each; each = each->next) {
         if (each->ops.flags & LAM_SHARES_MEMORY)
             continue;
@@ -206,7 +206,7 @@ struct lam_descriptors lam_transports_prepare_sleep(struct lam_engine *engine, l
     return descriptors;
 }
 
-bool lam_descriptors_sleep(const struct lam_descriptors *descriptors, int alerts, long timeout_us)
+bool lam_descriptors_sleep(const struct lam_poll_set *descriptors, int alerts, long timeout_us)
 {
     struct pollfd watched[1 + LAM_TRANSPORTS_MAX] = {{.fd = alerts, .events = POLLIN}};
     for (int i = 0; i < descriptors->count; i++)

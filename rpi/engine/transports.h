@@ -23,14 +23,14 @@ struct lam_record_traffic *lam_transport_traffic(const struct lam_engine *engine
                                                  const struct lam_transport *transport);
 
 /* The descriptors that a sleeping thread watches, beside the doorbell. */
-struct lam_descriptors {
+struct lam_poll_set {
     int count;
     int each[LAM_TRANSPORTS_MAX];
 };
 
 /* Runs before each sleep, and may shorten it. */
-struct lam_descriptors lam_transports_prepare_sleep(struct lam_engine *engine, long *timeout_us);
+struct lam_poll_set lam_transports_prepare_sleep(struct lam_engine *engine, long *timeout_us);
 
 /* Sleeps until one of the descriptors is readable, or the eventfd `alerts`, which it then resets.
  * A negative timeout is none. Returns whether the time ran out. It needs no lock. */
-bool lam_descriptors_sleep(const struct lam_descriptors *descriptors, int alerts, long timeout_us);
+bool lam_descriptors_sleep(const struct lam_poll_set *descriptors, int alerts, long timeout_us);

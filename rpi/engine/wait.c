@@ -102,7 +102,7 @@ static void sleep_once(struct lam_engine *engine, const struct lam_wait *wait)
         return;
     }
     long timeout_us = engine->waiting.settled ? LATER_SLEEP_US : FIRST_SLEEP_US;
-    struct lam_descriptors descriptors = lam_transports_prepare_sleep(engine, &timeout_us);
+    struct lam_poll_set descriptors = lam_transports_prepare_sleep(engine, &timeout_us);
     if (shared)
         lam_helper_watch(engine, &descriptors);
 

@@ -62,7 +62,7 @@ struct lam_exchange {
     int64_t failure; /* An errno, or 0. */
     void (*next_stage)(struct lam_exchange *exchange);
 
-    struct lam_client {
+    struct lam_exchange_client {
         struct lam_data data;
         struct lam_view_iterator iterator;
         int64_t domain, last_domain, position;
