@@ -13,6 +13,13 @@ abi_programs = $(addprefix $(BUILD)/$(1)/,$(ABI_TESTS))
 # Debuggers get the lines of these libraries but not their variables, which saves a fifth of the time.
 LINES_ONLY := $(if $(filter -g,$(CFLAGS)),$(if $(filter -g0,$(CFLAGS)),,-g1))
 
+# The generated boundary is the largest part of each ABI's build, Lamina's own too. That of the
+# chapters with no fast path takes little over half the time at -O1.
+SLOW_CHAPTERS := attr datatype dynamic error group info io session tool topo
+ifneq ($(filter -O2 -O3,$(lastword $(filter -O%,$(CFLAGS)))),)
+$(addprefix %/gen/api/,$(addsuffix .o,$(SLOW_CHAPTERS))): override CFLAGS += -O1
+endif
+
 ABI_C_OBJECTS := $(API_OBJECTS) $(filter $(BUILD)/obj/libmpi/%,$(LIBMPI_OBJECTS))
 # The functions of mpif.h and `use mpi` are C, and so need no Fortran compiler.
 ABI_FORTRAN_OBJECTS := $(BUILD)/obj/gen/fortran/entries.o $(call objects,libmpifort/*.c)
