@@ -154,6 +154,8 @@ static int refuse(struct lam_parser *parser)
     return lam_error_set(parser->error, "not supported by Lamina");
 }
 
+/* The table is local, so that its rows can point into the app contexts that are being read.
+ * NOLINTNEXTLINE(readability-function-size): it is a table, with a row for each flag. */
 int lam_mpirun_read_flags(struct lam_parser *parser, struct lam_app_context *own,
                           struct lam_app_context *shared, bool in_schema)
 {
