@@ -2,25 +2,11 @@
 #include "api/p2p.h"
 #include "libmpi/p2p/observed.h"
 
-/* It is out of line, and takes the buffer by address, so that its callers need not keep the buffer
- * in registers while they start the transfer. */
-static __attribute__((noinline)) void wait_for_pending(struct lam_transfer *transfer,
-                                                       const struct lam_buffer *buffer,
-                                                       struct lam_route route,
-                                                       const struct lam_comm *comm)
-{
-    struct lam_about about = lam_about_message(*buffer, route, comm);
-    if (route.rank == MPI_ANY_SOURCE)
-        lam_wait_for_anyone(transfer, &about);
-    else
-        lam_wait_for_pending(transfer, &about);
-}
-
 static inline void wait_for(struct lam_transfer *transfer, const struct lam_buffer *buffer,
                             struct lam_route route, const struct lam_comm *comm)
 {
     if (!lam_transfer_done(transfer))
-        wait_for_pending(transfer, buffer, route, comm);
+        lam_wait_for_message(transfer, buffer, route, comm);
 }
 
 static __attribute__((noinline)) int send_with_flags(struct lam_buffer data, struct lam_route to,

@@ -60,7 +60,7 @@ static void explain_wildcard(void *subject, struct lam_needs *needs)
     lam_needs_add_transfer(needs, ((const struct wildcard *)subject)->receive);
 }
 
-void lam_wait_for_anyone(struct lam_transfer *receive, const struct lam_about *about)
+static void wait_for_any_source(struct lam_transfer *receive, const struct lam_about *about)
 {
     /* A message that has come already still counts. */
     if (LAM_UNLIKELY(about->comm->health.sender_failed))
@@ -72,4 +72,14 @@ void lam_wait_for_anyone(struct lam_transfer *receive, const struct lam_about *a
     int *dead, count = lam_health_list_dead(about->comm, &dead);
     lam_receive_give_up(&lam_engine, receive, dead[count - 1]);
     free(dead);
+}
+
+void lam_wait_for_message(struct lam_transfer *transfer, const struct lam_buffer *buffer,
+                          struct lam_route route, const struct lam_comm *comm)
+{
+    struct lam_about about = lam_about_message(*buffer, route, comm);
+    if (route.rank == MPI_ANY_SOURCE)
+        wait_for_any_source(transfer, &about);
+    else
+        lam_wait_for_pending(transfer, &about);
 }

@@ -22,8 +22,10 @@ void lam_work_aside(void (*work)(void *subject), void *subject, const struct lam
 /* Waits for a transfer that is not done. The wait is explained as needing the transfer's peer. */
 void lam_wait_for_pending(struct lam_transfer *transfer, const struct lam_about *about);
 
-/* The same for a receive from MPI_ANY_SOURCE, which also fails if one of the sources has died. */
-void lam_wait_for_anyone(struct lam_transfer *receive, const struct lam_about *about);
+/* The same for a blocking send or receive. One from MPI_ANY_SOURCE also fails if one of the sources
+ * has died. The buffer comes by address, so that the caller need not keep it in registers. */
+void lam_wait_for_message(struct lam_transfer *transfer, const struct lam_buffer *buffer,
+                          struct lam_route route, const struct lam_comm *comm);
 
 static inline void lam_wait_for(struct lam_transfer *transfer, const struct lam_about *about)
 {
