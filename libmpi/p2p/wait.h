@@ -6,7 +6,7 @@
 #include "libmpi/p2p/about.h"
 
 /* Makes progress until ready(subject) holds. That may turn true through a transfer, or through
- * another process's store to lent memory followed by lam_rpi_wake(). `about` may be NULL, and
+ * another process's store to an arena followed by lam_rpi_wake(). `about` may be NULL, and
  * lam_call->about overrides it, so that a collective shows as itself and not as its messages. */
 void lam_wait_until(bool (*ready)(void *subject), void *subject, const struct lam_about *about);
 

@@ -127,13 +127,11 @@ struct lam_engine {
 };
 
 /* An engine that has never been open. Its lock works, and progress finds nothing to do. */
-#define LAM_ENGINE_INITIALIZER                                                               \
-    {                                                                                        \
-        .lock = {.mutex = PTHREAD_MUTEX_INITIALIZER, .broadcast = PTHREAD_COND_INITIALIZER}, \
-        .helper = {                                                                          \
-            .first_due_us = INT64_MAX                                                        \
-        }                                                                                    \
-    }
+/* clang-format off */
+#define LAM_ENGINE_INITIALIZER                                                            \
+    {.lock = {.mutex = PTHREAD_MUTEX_INITIALIZER, .broadcast = PTHREAD_COND_INITIALIZER}, \
+     .helper = {.first_due_us = INT64_MAX}}
+/* clang-format on */
 
 /* Selects a module and opens its transports, as number `index` of this rank's `count` engines. The
  * engine shows its waits and its traffic in `record`, which it shares with no other engine.

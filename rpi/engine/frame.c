@@ -25,8 +25,7 @@ void lam_frame_deliver(struct lam_peer *peer, const struct lam_envelope *envelop
         handler->take(peer->process, envelope, offset, bytes, count);
     if (offset + count == envelope->length) {
         peer->arrived++;
-        lam_count(&peer->traffic->received_messages, 1);
-        lam_count(&peer->traffic->received_bytes, envelope->length);
+        lam_count_received(peer->traffic, envelope->length);
     }
 }
 

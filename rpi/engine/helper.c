@@ -45,10 +45,10 @@ static _Noreturn void give_up(const char *what)
 
 void lam_helper_watch(struct lam_engine *engine, const struct lam_poll_set *descriptors)
 {
+    const uint32_t once = EPOLLIN | EPOLLONESHOT;
     for (int i = 0; i < descriptors->count; i++)
-        if (watch(engine, EPOLL_CTL_MOD, descriptors->each[i], EPOLLIN | EPOLLONESHOT, SOCKETS) <
-                0 &&
-            watch(engine, EPOLL_CTL_ADD, descriptors->each[i], EPOLLIN | EPOLLONESHOT, SOCKETS) < 0)
+        if (watch(engine, EPOLL_CTL_MOD, descriptors->each[i], once, SOCKETS) < 0 &&
+            watch(engine, EPOLL_CTL_ADD, descriptors->each[i], once, SOCKETS) < 0)
             give_up("watch the sockets");
 }
 
@@ -170,9 +170,11 @@ static void *run(void *argument)
     int interval_ms = IDLE_INTERVAL_MS, daemon = -1;
     while (!atomic_load(&helper->stopping)) {
         /* A singleton gets its daemon late, if at all. */
-        if (helper->events && daemon < 0 && (daemon = lam_runtime_descriptor()) >= 0 &&
-            watch(engine, EPOLL_CTL_ADD, daemon, EPOLLIN, DAEMON) < 0)
-            give_up("watch the link to the launcher");
+        if (helper->events && daemon < 0) {
+            daemon = lam_runtime_descriptor();
+            if (daemon >= 0 && watch(engine, EPOLL_CTL_ADD, daemon, EPOLLIN, DAEMON) < 0)
+                give_up("watch the link to the launcher");
+        }
         struct epoll_event event;
         eventfd_t count;
         int ready = epoll_wait(helper->epoll, &event, 1, heed_reminders(engine, interval_ms));

@@ -25,7 +25,8 @@ static inline void lam_helper_expect_work(struct lam_engine *engine)
 /* Alerts the helper if work is unfinished and nobody attends to it. */
 void lam_helper_take_over(struct lam_engine *engine);
 
-/* Something that the helper is to do later. It lives for good, and starts with only `remind`. */
+/* Something that the helper is to do later. It must last as long as the engine, and its owner sets
+ * only `remind`. */
 struct lam_reminder {
     void (*remind)(void); /* Runs under the lock. */
     int64_t due_us;       /* 0 unless it is pending. */

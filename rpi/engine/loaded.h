@@ -1,6 +1,5 @@
-/* An RPI module from a file. rpi/include/rpi.h is its interface, which must outlast
- * changes to the engine, and so it shows none of the engine's structures. adapter.c stands between
- * the two. */
+/* An RPI module from a file. Its interface, rpi/include/rpi.h, must outlast changes to the engine,
+ * and so shows none of the engine's structures. adapter.c stands between the two. */
 #pragma once
 
 #include "rpi/transport/transport.h"

@@ -17,13 +17,13 @@
 /* Its address tells this thread from all others, more cheaply than pthread_self(). */
 extern LAM_THREAD_LOCAL char lam_this_thread;
 
-static inline bool lam_engine_is_owner(const struct lam_engine *engine)
+LAM_ALWAYS_INLINE bool lam_engine_is_owner(const struct lam_engine *engine)
 {
     return atomic_load_explicit(&engine->lock.owner, memory_order_relaxed) == &lam_this_thread;
 }
 
 /* Takes the lock if the bias is enough. Otherwise the caller must go on to lam_engine_enter(). */
-static inline bool lam_engine_enter_biased(struct lam_engine *engine)
+LAM_ALWAYS_INLINE bool lam_engine_enter_biased(struct lam_engine *engine)
 {
     if (LAM_UNLIKELY(!lam_engine_is_owner(engine)))
         return false;

@@ -153,6 +153,12 @@ static inline void lam_count(_Atomic uint64_t *counter, uint64_t amount)
     atomic_store_explicit(counter, before + amount, memory_order_relaxed);
 }
 
+static inline void lam_count_received(struct lam_record_traffic *traffic, uint64_t bytes)
+{
+    lam_count(&traffic->received_messages, 1);
+    lam_count(&traffic->received_bytes, bytes);
+}
+
 static inline void lam_transfers_push(struct lam_transfers *queue, struct lam_transfer *transfer)
 {
     transfer->next = NULL;

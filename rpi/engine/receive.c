@@ -68,8 +68,7 @@ LAM_ALWAYS_INLINE void pair(struct lam_transfer *receive, struct lam_peer *peer,
     receive->stage = LAM_MOVING;
     receive->moved = 0;
     receive->to_move = envelope->length;
-    lam_count(&peer->traffic->received_messages, 1);
-    lam_count(&peer->traffic->received_bytes, envelope->length);
+    lam_count_received(peer->traffic, envelope->length);
     if (LAM_LIKELY(envelope->kind == LAM_FRAME_MESSAGE))
         return_credit(peer, envelope);
 }
@@ -177,29 +176,41 @@ void lam_rpi_receive_claimed(struct lam_engine *engine, struct lam_transfer *tra
     discard(message);
 }
 
-static __attribute__((noinline)) bool receive_unexpected(struct lam_engine *engine,
-                                                         struct lam_transfer *transfer)
+static inline void post(struct lam_engine *engine, struct lam_transfer *receive,
+                        struct lam_peer *source)
 {
-    struct lam_unexpected *message = lam_rpi_probe(engine, &transfer->envelope);
+    prepare(engine, receive);
+    receive->stage = LAM_POSTED;
+    receive->peer = source;
+    lam_match_post(engine, receive);
+}
+
+static __attribute__((noinline)) void receive_slowly(struct lam_engine *engine,
+                                                     struct lam_transfer *transfer, int process)
+{
+    struct lam_unexpected *message =
+        engine->matching.unexpected.entries > 0 ? lam_rpi_probe(engine, &transfer->envelope) : NULL;
     if (message) {
         lam_rpi_claim(engine, message);
         lam_rpi_receive_claimed(engine, transfer, message);
+        return;
     }
-    return message;
+    struct lam_peer *source = process == LAM_ANY ? NULL : lam_peer_of(engine, process);
+    post(engine, transfer, source);
+    if (source && source->failed)
+        lam_receive_give_up(engine, transfer, process);
 }
 
+/* The commonest receives take a way with no call in it, and so no registers to save. */
 void lam_rpi_receive(struct lam_engine *engine, struct lam_transfer *transfer, int process)
 {
     assert(lam_engine_is_held(engine));
-    if (engine->matching.unexpected.entries > 0 && receive_unexpected(engine, transfer))
-        return;
-    prepare(engine, transfer);
-    transfer->stage = LAM_POSTED;
-    transfer->peer = process == LAM_ANY ? NULL : lam_peer_of(engine, process);
-    if (LAM_UNLIKELY(transfer->peer && transfer->peer->failed))
-        end_receive(engine, transfer, LAM_PEER_FAILED);
+    struct lam_peer *source = process == LAM_ANY ? NULL : engine->peers.by_process[process];
+    bool source_is_ready = process == LAM_ANY || (source && !source->failed);
+    if (LAM_LIKELY(source_is_ready && engine->matching.unexpected.entries == 0))
+        post(engine, transfer, source);
     else
-        lam_match_post(engine, transfer);
+        receive_slowly(engine, transfer, process);
 }
 
 void lam_receive_own(struct lam_transfer *send)

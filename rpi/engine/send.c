@@ -98,8 +98,9 @@ static __attribute__((noinline)) void start_slowly(struct lam_transfer *send, lo
 
 static inline void count_sent(struct lam_peer *peer, uint64_t bytes)
 {
-    lam_count(&peer->traffic->sent_messages, 1);
-    lam_count(&peer->traffic->sent_bytes, bytes);
+    struct lam_record_traffic *traffic = peer->traffic;
+    lam_count(&traffic->sent_messages, 1);
+    lam_count(&traffic->sent_bytes, bytes);
     peer->sent_bytes += bytes;
 }
 

@@ -32,10 +32,12 @@ struct shm_peer {
     struct lam_mailbox *mailbox; /* The peer's. */
 
     struct lam_ring *in;
+    const struct lam_slot *in_slots;
     const char *cell_memory;
     uint32_t received;
 
     struct lam_ring *out; /* NULL until the first frame. */
+    struct lam_slot *out_slots;
     uint32_t sent, reclaimed;
     uint32_t full_at; /* The value of `sent` at which no slot is known to be free. */
     uint32_t *cells;  /* The cell of each slot in `out`. */
@@ -136,10 +138,11 @@ void lam_shm_wake(struct lam_transport *transport, int local_rank)
         shm->ring(shm, local_rank);
 }
 
-static inline void wake_peer(struct shm_peer *peer, enum lam_bell_state wanted)
+/* Returns `result`, so that a caller can end with it and needs to save no register for it. */
+static __attribute__((noinline)) long ring_peer(const struct shm_peer *peer, long result)
 {
-    if (must_ring(peer->mailbox, wanted))
-        peer->shm->ring(peer->shm, peer->local_rank);
+    peer->shm->ring(peer->shm, peer->local_rank);
+    return result;
 }
 
 static struct shm_peer *peer_of(struct lam_endpoint *endpoint)
@@ -157,6 +160,7 @@ static struct shm_peer *peer_of(struct lam_endpoint *endpoint)
         .mailbox = lam_segment_mailbox(&shm->segment, rank),
         .in = lam_segment_ring(&shm->segment, rank, shm->transport.self->local_rank),
         .cell_memory = lam_segment_pool(&shm->segment, rank)};
+    peer->in_slots = peer->in->slots;
     endpoint->state = shm->peers[rank] = peer;
     return peer;
 }
@@ -166,6 +170,7 @@ static __attribute__((noinline)) struct shm_peer *start_writing(struct lam_endpo
     struct shm_peer *peer = peer_of(endpoint);
     struct lam_shm *shm = peer->shm;
     peer->out = lam_segment_ring(&shm->segment, shm->transport.self->local_rank, peer->local_rank);
+    peer->out_slots = peer->out->slots;
     peer->cells = lam_allocate(shm->segment.ring_slots, sizeof *peer->cells);
     peer->full_at = shm->segment.ring_slots;
     peer->next_destination = shm->destinations;
@@ -256,17 +261,19 @@ static void prefetch_next_cell(struct lam_shm *shm, enum lam_cell_size size, uin
         prefetch_to_write(shm->pool_memory + cell - 1 + at);
 }
 
-static inline void publish(struct shm_peer *peer, struct lam_slot *slot,
+/* Gives the reader the frame in `slot`, whose data is in place. Returns `bytes`. */
+static inline long publish(struct shm_peer *peer, struct lam_slot *slot,
                            const struct lam_envelope *envelope, uint32_t cell, uint64_t bytes)
 {
     assert(peer->sent != peer->full_at);
-    prefetch_to_write(&peer->out->slots[(peer->sent + SLOTS_AHEAD) & peer->slot_mask]);
+    uint32_t sent = peer->sent++;
+    prefetch_to_write(&peer->out_slots[(sent + SLOTS_AHEAD) & peer->slot_mask]);
     slot->envelope = *envelope;
     slot->bytes = (uint16_t)bytes;
     slot->cell = cell;
-    /* Pairs with the acquire in read_ring(): a reader that sees this turn sees the whole frame. */
-    atomic_store_explicit(&slot->turn, (uint16_t)++peer->sent, memory_order_release);
-    wake_peer(peer, LAM_WANTS_FRAMES);
+    /* Pairs with the acquire in peek(): a reader that sees this turn sees the whole frame. */
+    atomic_store_explicit(&slot->turn, (uint16_t)(sent + 1), memory_order_release);
+    return must_ring(peer->mailbox, LAM_WANTS_FRAMES) ? ring_peer(peer, (long)bytes) : (long)bytes;
 }
 
 /* Returns 0 if other peers hold all the cells. */
@@ -292,7 +299,7 @@ static __attribute__((noinline)) long send_in_cell(struct shm_peer *peer, uint32
         return peer->bytes_in_cells > 0 ? LAM_RPI_FULL : 0;
     bytes = LAM_MIN(bytes, lam_cell_bytes[size]);
     lam_data_read(data, offset, shm->pool_memory + cell - 1, bytes);
-    publish(peer, &peer->out->slots[index], envelope, cell, bytes);
+    publish(peer, &peer->out_slots[index], envelope, cell, bytes);
     peer->cells[index] = cell;
     peer->bytes_in_cells += lam_cell_bytes[size];
     if (++peer->cells_taken % CELLS_PER_RECLAIM == 0)
@@ -322,10 +329,9 @@ static __attribute__((noinline)) long send_slowly(struct lam_endpoint *endpoint,
             return taken;
         bytes = LAM_TINY_BYTES; /* Slowly, but a third rank cannot hold it up. */
     }
-    struct lam_slot *slot = &peer->out->slots[index];
+    struct lam_slot *slot = &peer->out_slots[index];
     lam_data_read(data, offset, slot->data, bytes);
-    publish(peer, slot, envelope, 0, bytes);
-    return (long)bytes;
+    return publish(peer, slot, envelope, 0, bytes);
 }
 
 /* The commonest frames take a way with no call in it, and so no registers to save. */
@@ -336,10 +342,9 @@ long lam_shm_send(struct lam_endpoint *endpoint, const struct lam_envelope *enve
     if (LAM_UNLIKELY(bytes > LAM_COPY_INLINE_BYTES || data->layout || !peer ||
                      peer->sent == peer->full_at))
         return send_slowly(endpoint, envelope, data, offset, bytes);
-    struct lam_slot *slot = &peer->out->slots[peer->sent & peer->slot_mask];
+    struct lam_slot *slot = &peer->out_slots[peer->sent & peer->slot_mask];
     lam_copy(slot->data, (const char *)data->base + offset, bytes);
-    publish(peer, slot, envelope, 0, bytes);
-    return (long)bytes;
+    return publish(peer, slot, envelope, 0, bytes);
 }
 
 bool lam_shm_expose(struct lam_transport *transport, const void *base, uint64_t bytes,
@@ -397,9 +402,9 @@ static __attribute__((noinline)) void find_new_sources(struct lam_shm *shm)
 
 static inline const struct lam_slot *peek(const struct shm_peer *peer)
 {
-    const struct lam_slot *slot = &peer->in->slots[peer->received & peer->slot_mask];
-    uint16_t turn = atomic_load_explicit(&slot->turn, memory_order_acquire);
-    return turn == (uint16_t)(peer->received + 1) ? slot : NULL;
+    const struct lam_slot *slot = &peer->in_slots[peer->received & peer->slot_mask];
+    uint16_t expected = (uint16_t)(peer->received + 1);
+    return atomic_load_explicit(&slot->turn, memory_order_acquire) == expected ? slot : NULL;
 }
 
 /* Returns whether to go on polling. */
@@ -416,7 +421,8 @@ static bool read_ring(struct lam_shm *shm, struct shm_peer *peer, const struct l
         if (LAM_UNLIKELY(shm->direct.tuner.missing_bytes))
             lam_tuner_note_cell(&shm->direct.tuner, bytes, lam_clock_ns);
     } while (go_on && ++frames < FRAMES_PER_POLL && (slot = peek(peer)));
-    wake_peer(peer, LAM_WANTS_ROOM_TOO);
+    if (must_ring(peer->mailbox, LAM_WANTS_ROOM_TOO))
+        peer->shm->ring(peer->shm, peer->local_rank);
     return go_on;
 }
 

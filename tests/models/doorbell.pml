@@ -19,7 +19,7 @@ bool in_futex;
 active [SENDERS] proctype sender() {
     byte bell;
     store(_pid, 1, true); /* publish() */
-    load(BELL, bell, RELAXED); /* wake() */
+    load(BELL, bell, RELAXED); /* must_ring() */
     if
     :: bell == ARMED -> exchange(BELL, AWAKE, bell)
     :: else

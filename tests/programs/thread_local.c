@@ -1,5 +1,5 @@
 /* Has more thread-local data than a usual stack holds, and needs each of a rank's threads: the
- * helper, the attendant of a created window, and the file worker. */
+ * helper, the progress thread of a created window, and the file worker. */
 #include "check.h"
 
 static _Thread_local volatile char work_array[24 << 20];
