@@ -8,6 +8,7 @@ static void combine(struct lam_steps *steps, const struct lam_fold *fold, const 
                       (struct lam_buffer){out, fold->count, fold->type});
 }
 
+/* Returns a leaf's operand: a rank's own, or that of a pair, which it combines in `out`. */
 static inline const void *leaf(struct lam_steps *steps, const struct lam_fold *fold, int number,
                                void *out)
 {
@@ -37,6 +38,11 @@ static void subtree(struct lam_steps *steps, const struct lam_fold *fold, int fi
 
 void lam_fold(struct lam_steps *steps, const struct lam_fold *fold, void *out)
 {
+    /* Two operands need no tree, and no scratch. */
+    if (fold->ranks == 2) {
+        combine(steps, fold, fold->operands[0], fold->operands[1], out);
+        return;
+    }
     int64_t spare_count = lam_fold_spare_count(fold->ranks, fold->count);
     void *spare = fold->spare;
     if (!spare && spare_count > 0)

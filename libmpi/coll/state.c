@@ -53,8 +53,6 @@ static const struct lam_coll_ops *find_fallback(void)
 static void destroy(struct lam_comm *comm)
 {
     struct lam_coll_state *state = comm->coll;
-    if (!state)
-        return;
     for (int i = 0; i < state->module_count; i++)
         if (state->modules[i].state)
             state->modules[i].ops->destroy(state->modules[i].state);

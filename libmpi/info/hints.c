@@ -2,7 +2,6 @@
 #include "libmpi/info/hints.h"
 
 #include "liblam/util/number.h"
-#include "libmpi/core/call.h"
 #include "libmpi/error/error.h"
 
 #include <limits.h>

@@ -49,8 +49,7 @@ int lam_refusal_explain(const struct lam_win *win, const struct lam_target *targ
                     (long long)refusal.offset, target->rank, win->comm->name);
 }
 
-/* A request's `state` is NULL, unless the target has refused the operation. Then it is the fault.
- */
+/* A request's `state` points to the fault if the target has refused the operation. */
 static int result_of(struct lam_request *request, MPI_Status *status)
 {
     lam_status_store(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0);

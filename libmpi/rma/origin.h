@@ -7,7 +7,7 @@
 /* Sends an operation of any sort. It waits only if very many on that target are pending. */
 lam_access_method lam_origin_issue;
 
-/* A pending request, for an operation on this rank. */
+/* A pending request, for an operation whose target is `rank`. */
 struct lam_request *lam_origin_request(const struct lam_win *win, int rank);
 
 /* Makes sure that lam_origin_await() will also wait until the target has applied the operations. */

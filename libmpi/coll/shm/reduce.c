@@ -51,20 +51,20 @@ void lam_shm_allreduce_short(struct lam_steps *steps, const struct lam_collectiv
 /* Longer data goes by one segment after another. Each rank owns a slice of the segment. Both ways
  * of reducing a segment leave each slice's result at the start of its owner's area of the last
  * turn. */
-struct reduction {
+struct shm_reduction {
     const struct lam_collective *call;
     struct lam_shm_team *team;
     int64_t area_bytes;
     void *spare; /* For lam_fold(). */
 };
 
-static char *area_of(const struct reduction *reduction, int rank)
+static char *area_of(const struct shm_reduction *reduction, int rank)
 {
     return lam_shm_area(reduction->team, reduction->team->turn, rank, reduction->area_bytes);
 }
 
 /* Every rank shows its segment, and combines its own slice of all the segments. */
-static bool share_out(struct lam_steps *steps, struct reduction *reduction,
+static bool share_out(struct lam_steps *steps, struct shm_reduction *reduction,
                       struct lam_buffer segment)
 {
     struct lam_shm_team *team = reduction->team;
@@ -87,7 +87,8 @@ static bool share_out(struct lam_steps *steps, struct reduction *reduction,
 }
 
 /* The ranks take the slices in rotation, and add to each straight from their own buffers. */
-static bool relay(struct lam_steps *steps, struct reduction *reduction, struct lam_buffer segment)
+static bool relay(struct lam_steps *steps, struct shm_reduction *reduction,
+                  struct lam_buffer segment)
 {
     const struct lam_comm *comm = reduction->team->comm;
     reduction->team->turn++;
@@ -114,7 +115,7 @@ static struct lam_buffer wanted_part(const struct lam_collective *call)
                                                                          : lam_buffer_empty();
 }
 
-static void collect(const struct reduction *reduction, struct lam_buffer segment)
+static void collect(const struct shm_reduction *reduction, struct lam_buffer segment)
 {
     const struct lam_collective *call = reduction->call;
     struct lam_buffer wanted = wanted_part(call);
@@ -139,8 +140,8 @@ void lam_shm_reduce(struct lam_steps *steps, const struct lam_collective *call)
         lam_blocks_whole(call->send, call->kind == LAM_REDUCE_SCATTER ? size : 1);
     int64_t bytes = lam_buffer_bytes(data);
     struct lam_shm_team *team = lam_shm_begin(call, bytes);
-    struct reduction reduction = {call, team,
-                                  .area_bytes = LAM_MIN(bytes, lam_shm_piece_bytes(team))};
+    struct shm_reduction reduction = {call, team,
+                                      .area_bytes = LAM_MIN(bytes, lam_shm_piece_bytes(team))};
     int64_t least_slice =
         call->comm->coll->oversubscribed ? OVERSUBSCRIBED_RELAY_SLICE_BYTES : RELAY_SLICE_BYTES;
     bool relays = call->op->commutative && bytes >= size * least_slice;
@@ -161,7 +162,7 @@ void lam_shm_scan(struct lam_steps *steps, const struct lam_collective *call)
     const struct lam_comm *comm = call->comm;
     struct lam_buffer data = call->send.first;
     struct lam_shm_team *team = lam_shm_begin(call, lam_buffer_bytes(data));
-    struct reduction reduction = {
+    struct shm_reduction reduction = {
         call, team, .area_bytes = LAM_MIN(lam_buffer_bytes(data), lam_shm_piece_bytes(team))};
     int64_t segment_count = reduction.area_bytes / data.type->size;
     int last_operand = call->kind == LAM_SCAN ? comm->rank : comm->rank - 1;

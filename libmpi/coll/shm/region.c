@@ -61,10 +61,10 @@ void lam_region_open(struct lam_region *region, size_t bytes, struct lam_steps *
                                 LAM_ALLGATHER, .comm = comm,
                                 .send.first = lam_buffer_of_bytes(&loan.offset, sizeof *offsets),
                                 .receive.first = lam_buffer_of_bytes(offsets, sizeof *offsets)});
-    int lenders = 0;
-    while (lenders < comm->size && offsets[lenders] != 0)
-        lenders++;
-    if (lenders == comm->size && !steps->stopped) {
+    bool all_have_blocks = true;
+    for (int rank = 0; rank < comm->size; rank++)
+        all_have_blocks &= offsets[rank] != 0;
+    if (all_have_blocks && !steps->stopped) {
         region->status = LAM_REGION_OPEN;
         loan.users = lam_duplicate(comm->group->processes, (size_t)comm->size, sizeof *loan.users);
         region->loan = lam_duplicate(&loan, 1, sizeof loan);

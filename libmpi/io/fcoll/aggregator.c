@@ -10,9 +10,9 @@ static int64_t last_domain(const struct lam_exchange *exchange)
     return (exchange->high - 1) / exchange->domain_bytes;
 }
 
-void lam_aggregator_start(struct lam_exchange *exchange)
+void lam_fcoll_aggregator_start(struct lam_exchange *exchange)
 {
-    struct lam_aggregator *aggregator = &exchange->aggregator;
+    struct lam_fcoll_aggregator *aggregator = &exchange->aggregator;
     int64_t first = exchange->low / exchange->domain_bytes;
     aggregator->next_domain = INT64_MAX;
     for (int64_t domain = first; domain < first + exchange->aggregators; domain++)
@@ -20,7 +20,7 @@ void lam_aggregator_start(struct lam_exchange *exchange)
             aggregator->next_domain = domain;
 }
 
-void lam_aggregator_destroy(struct lam_aggregator *aggregator)
+void lam_fcoll_aggregator_destroy(struct lam_fcoll_aggregator *aggregator)
 {
     for (int i = 0; i < 2; i++) {
         free(aggregator->domains[i].bytes);
@@ -118,7 +118,7 @@ static int count_clients(const struct lam_exchange *exchange, int64_t domain)
 /* Gives a vacant buffer the next domain that has clients, if there is one. */
 static void occupy(struct lam_exchange *exchange, struct lam_file_domain *domain)
 {
-    struct lam_aggregator *aggregator = &exchange->aggregator;
+    struct lam_fcoll_aggregator *aggregator = &exchange->aggregator;
     for (domain->clients = 0; domain->clients == 0;
          aggregator->next_domain += exchange->aggregators) {
         if (aggregator->next_domain > last_domain(exchange))
@@ -173,7 +173,7 @@ static void follow_plan(struct lam_exchange *exchange, struct lam_file_domain *d
     }
 }
 
-static struct lam_batch *find_batch(struct lam_aggregator *aggregator, bool busy)
+static struct lam_batch *find_batch(struct lam_fcoll_aggregator *aggregator, bool busy)
 {
     for (int i = 0; i < LAM_BATCHES; i++)
         if (lam_batch_is_busy(&aggregator->batches[i]) == busy)
@@ -185,7 +185,7 @@ static struct lam_batch *find_batch(struct lam_aggregator *aggregator, bool busy
  * exchange is over. */
 static bool serve(struct lam_exchange *exchange, struct lam_file_domain *domain)
 {
-    struct lam_aggregator *aggregator = &exchange->aggregator;
+    struct lam_fcoll_aggregator *aggregator = &exchange->aggregator;
     for (;;) {
         struct lam_batch *batch = aggregator->incoming;
         if (batch && batch->plan_message.busy)
@@ -203,9 +203,9 @@ static bool serve(struct lam_exchange *exchange, struct lam_file_domain *domain)
     }
 }
 
-bool lam_aggregator_advance(struct lam_exchange *exchange)
+bool lam_fcoll_aggregator_advance(struct lam_exchange *exchange)
 {
-    struct lam_aggregator *aggregator = &exchange->aggregator;
+    struct lam_fcoll_aggregator *aggregator = &exchange->aggregator;
     struct lam_file_domain *domains = aggregator->domains;
     for (;;) {
         /* The buffers take domains in turn, and are exchanged in the same turn. */

@@ -1,9 +1,9 @@
 /* The side of two-phase I/O that every rank has: it sends plans, and gives or takes their data. */
 #include "libmpi/io/fcoll/exchange.h"
 
-void lam_client_start(struct lam_exchange *exchange)
+void lam_fcoll_client_start(struct lam_exchange *exchange)
 {
-    struct lam_exchange_client *client = &exchange->client;
+    struct lam_fcoll_client *client = &exchange->client;
     struct lam_io *access = exchange->access;
     client->data = lam_buffer_data(access->buffer);
     lam_view_iterator_start(&client->iterator, &access->file->view, access->position,
@@ -17,7 +17,7 @@ void lam_client_start(struct lam_exchange *exchange)
 /* Lists as many of the current domain's pieces as fit. */
 static void make_plan(struct lam_exchange *exchange, struct lam_plan *plan)
 {
-    struct lam_exchange_client *client = &exchange->client;
+    struct lam_fcoll_client *client = &exchange->client;
     const struct lam_span *piece = &client->iterator.piece;
     int64_t start = client->domain * exchange->domain_bytes, end = start + exchange->domain_bytes;
     plan->number = client->plans++;
@@ -33,7 +33,7 @@ static void make_plan(struct lam_exchange *exchange, struct lam_plan *plan)
 
 static void send_batch(struct lam_exchange *exchange, struct lam_batch *batch)
 {
-    struct lam_exchange_client *client = &exchange->client;
+    struct lam_fcoll_client *client = &exchange->client;
     struct lam_plan *plan = &batch->plan;
     int owner = lam_exchange_owner(exchange, client->domain);
     make_plan(exchange, plan);
@@ -63,9 +63,9 @@ static void count_what_was_read(struct lam_io *access, struct lam_batch *batch)
     batch->uncounted = false;
 }
 
-bool lam_client_advance(struct lam_exchange *exchange)
+bool lam_fcoll_client_advance(struct lam_exchange *exchange)
 {
-    struct lam_exchange_client *client = &exchange->client;
+    struct lam_fcoll_client *client = &exchange->client;
     bool idle = true;
     for (struct lam_batch *batch = client->batches; batch < client->batches + LAM_BATCHES;
          batch++) {

@@ -8,7 +8,7 @@
  * Every rank, as a client, goes through its view once. For each domain that its access reaches
  * over, it sends the owner one or more plans, which list its pieces there. Each plan's data then
  * travels as one message between the user's buffer and those places in the domain. An aggregator
- * has two domains, so that one is with the disk while the other is exchanged. Plans are small and
+ * holds two domains, so that one is with the disk while the other is exchanged. Plans are small and
  * few at a time, so memory does not depend on the size of the file or the number of pieces.
  *
  * Nothing here waits. Whenever a message ends, lam_exchange_advance() starts whatever now can. */
@@ -62,7 +62,7 @@ struct lam_exchange {
     int64_t failure; /* An errno, or 0. */
     void (*next_stage)(struct lam_exchange *exchange);
 
-    struct lam_exchange_client {
+    struct lam_fcoll_client {
         struct lam_data data;
         struct lam_view_iterator iterator;
         int64_t domain, last_domain, position;
@@ -70,7 +70,7 @@ struct lam_exchange {
         struct lam_batch batches[LAM_BATCHES];
     } client;
 
-    struct lam_aggregator {
+    struct lam_fcoll_aggregator {
         int64_t next_domain;                  /* The next to get a buffer, or past the end. */
         int next_to_occupy, next_to_exchange; /* Indices into `domains`. */
         struct lam_batch *incoming;
@@ -109,8 +109,8 @@ static inline bool lam_batch_is_busy(const struct lam_batch *batch)
 }
 
 /* Each side starts what it can, and returns whether all its work is done. */
-void lam_client_start(struct lam_exchange *exchange);
-bool lam_client_advance(struct lam_exchange *exchange);
-void lam_aggregator_start(struct lam_exchange *exchange);
-bool lam_aggregator_advance(struct lam_exchange *exchange);
-void lam_aggregator_destroy(struct lam_aggregator *aggregator);
+void lam_fcoll_client_start(struct lam_exchange *exchange);
+bool lam_fcoll_client_advance(struct lam_exchange *exchange);
+void lam_fcoll_aggregator_start(struct lam_exchange *exchange);
+bool lam_fcoll_aggregator_advance(struct lam_exchange *exchange);
+void lam_fcoll_aggregator_destroy(struct lam_fcoll_aggregator *aggregator);

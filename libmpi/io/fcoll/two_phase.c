@@ -76,7 +76,7 @@ void lam_exchange_receive(struct lam_exchange *exchange, struct lam_exchange_mes
 
 static void destroy(struct lam_exchange *exchange)
 {
-    lam_aggregator_destroy(&exchange->aggregator);
+    lam_fcoll_aggregator_destroy(&exchange->aggregator);
     lam_health_dedicate(exchange->comm, true, NULL); /* A request may hold it longer. */
     lam_comm_release(exchange->comm);
     free(exchange->all);
@@ -133,8 +133,8 @@ static void start_collective(struct lam_exchange *exchange, struct lam_collectiv
 
 void lam_exchange_advance(struct lam_exchange *exchange)
 {
-    bool client_done = lam_client_advance(exchange);
-    if (!lam_aggregator_advance(exchange) || !client_done)
+    bool client_done = lam_fcoll_client_advance(exchange);
+    if (!lam_fcoll_aggregator_advance(exchange) || !client_done)
         return;
     struct lam_buffer failure = {&exchange->failure, 1, lam_type_of(LAM_ID_INT64_T)};
     struct lam_collective greatest = {LAM_ALLREDUCE, .send.first = {MPI_IN_PLACE, 1, failure.type},
@@ -177,8 +177,8 @@ static void exchange_or_not(struct lam_exchange *exchange)
         lam_io_start_alone(access);
         return;
     }
-    lam_client_start(exchange);
-    lam_aggregator_start(exchange);
+    lam_fcoll_client_start(exchange);
+    lam_fcoll_aggregator_start(exchange);
     lam_exchange_advance(exchange);
 }
 
