@@ -180,7 +180,8 @@ static bool spin_briefly(struct lam_engine *engine, const struct lam_wait *wait)
     return moved;
 }
 
-static bool poll_and_yield(struct lam_engine *engine, const struct lam_wait *wait, bool *described)
+static __attribute__((noinline)) bool poll_and_yield(struct lam_engine *engine,
+                                                     const struct lam_wait *wait, bool *described)
 {
     int64_t deadline = 0;
     for (unsigned turn = 0;; turn++) {
@@ -202,7 +203,8 @@ static bool poll_and_yield(struct lam_engine *engine, const struct lam_wait *wai
     }
 }
 
-static void sleep_until_woken(struct lam_engine *engine, const struct lam_wait *wait)
+static __attribute__((noinline)) void sleep_until_woken(struct lam_engine *engine,
+                                                        const struct lam_wait *wait)
 {
     do {
         describe(engine, wait); /* Another thread may have written the record meanwhile. */

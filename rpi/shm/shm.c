@@ -400,11 +400,21 @@ static __attribute__((noinline)) void find_new_sources(struct lam_shm *shm)
     }
 }
 
-static inline const struct lam_slot *peek(const struct shm_peer *peer)
+static inline const struct lam_slot *next_slot(const struct shm_peer *peer)
 {
-    const struct lam_slot *slot = &peer->in_slots[peer->received & peer->slot_mask];
+    return &peer->in_slots[peer->received & peer->slot_mask];
+}
+
+/* Returns whether the next slot holds a frame. */
+static inline bool peek(const struct shm_peer *peer)
+{
     uint16_t expected = (uint16_t)(peer->received + 1);
-    return atomic_load_explicit(&slot->turn, memory_order_acquire) == expected ? slot : NULL;
+    return atomic_load_explicit(&next_slot(peer)->turn, memory_order_acquire) == expected;
+}
+
+static __attribute__((noinline)) void time_cell(struct lam_shm *shm, uint32_t bytes)
+{
+    lam_tuner_note_cell(&shm->direct.tuner, bytes, lam_clock_ns);
 }
 
 /* Returns whether to go on polling. */
@@ -419,8 +429,9 @@ static bool read_ring(struct lam_shm *shm, struct shm_peer *peer, const struct l
         /* Pairs with the acquire in reclaim(). */
         atomic_store_explicit(&peer->in->consumed, ++peer->received, memory_order_release);
         if (LAM_UNLIKELY(shm->direct.tuner.missing_bytes))
-            lam_tuner_note_cell(&shm->direct.tuner, bytes, lam_clock_ns);
-    } while (go_on && ++frames < FRAMES_PER_POLL && (slot = peek(peer)));
+            time_cell(shm, bytes);
+        slot = next_slot(peer);
+    } while (go_on && ++frames < FRAMES_PER_POLL && peek(peer));
     if (must_ring(peer->mailbox, LAM_WANTS_ROOM_TOO))
         peer->shm->ring(peer->shm, peer->local_rank);
     return go_on;
@@ -436,8 +447,8 @@ bool lam_shm_poll(struct lam_transport *transport)
     for (uint32_t left = shm->source_count; left > 0; left--) {
         struct shm_peer *peer = shm->sources[shm->next_source];
         shm->next_source = shm->next_source + 1 == shm->source_count ? 0 : shm->next_source + 1;
-        const struct lam_slot *slot = peek(peer);
-        if (!slot)
+        const struct lam_slot *slot = next_slot(peer);
+        if (!peek(peer))
             continue;
         moved = true;
         if (!read_ring(shm, peer, slot))
