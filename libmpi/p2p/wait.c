@@ -60,7 +60,8 @@ static void explain_wildcard(void *subject, struct lam_needs *needs)
     lam_needs_add_transfer(needs, ((const struct wildcard *)subject)->receive);
 }
 
-static void wait_for_any_source(struct lam_transfer *receive, const struct lam_about *about)
+static __attribute__((noinline)) void wait_for_any_source(struct lam_transfer *receive,
+                                                          const struct lam_about *about)
 {
     /* A message that has come already still counts. */
     if (LAM_UNLIKELY(about->comm->health.sender_failed))
