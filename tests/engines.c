@@ -87,14 +87,16 @@ static void pass_messages(struct lam_engine *engine)
     memset(out, stamp(engine, rank), LONGEST_BYTES);
 
     /* Nobody receives this one, and closing must drop it. */
-    struct lam_transfer stale = {.envelope = {.rank = rank, .tag = STALE_TAG}, .data = {out, 8}};
+    struct lam_transfer stale = {.envelope = {.rank = rank, .tag = STALE_TAG},
+                                 .data = {out, 8, NULL}};
     lam_rpi_send(engine, &stale, next);
     await(engine, &stale);
 
     for (size_t i = 0; i < 4 * LAM_LENGTH(sizes); i++) {
         uint64_t bytes = sizes[i % LAM_LENGTH(sizes)];
-        struct lam_transfer send = {.envelope = {.rank = rank}, .data = {out, bytes}};
-        struct lam_transfer receive = {.envelope = {.rank = previous}, .data = {in, LONGEST_BYTES}};
+        struct lam_transfer send = {.envelope = {.rank = rank}, .data = {out, bytes, NULL}};
+        struct lam_transfer receive = {.envelope = {.rank = previous},
+                                       .data = {in, LONGEST_BYTES, NULL}};
         memset(in, 0, bytes);
         lam_rpi_receive(engine, &receive, previous);
         lam_rpi_send(engine, &send, next);

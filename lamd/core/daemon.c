@@ -29,8 +29,8 @@ static const struct lam_state states[] = {
         [LAM_DAEMON_ON_SIGNAL]        = LAM_DAEMON_HALTING_NODE,
         [LAM_DAEMON_ON_HALT_NODE]     = LAM_DAEMON_HALTING_NODE,
         [LAM_DAEMON_ON_HALT_UNIVERSE] = LAM_DAEMON_HALTING_UNIVERSE}},
-    [LAM_DAEMON_HALTING_NODE] = {"halting"},
-    [LAM_DAEMON_HALTING_UNIVERSE] = {"halting with the universe"},
+    [LAM_DAEMON_HALTING_NODE] = {.name = "halting"},
+    [LAM_DAEMON_HALTING_UNIVERSE] = {.name = "halting with the universe"},
 };
 // clang-format on
 

@@ -25,7 +25,7 @@ static const struct lam_state states[] = {
         [LAM_LEADER_ON_NODES_DONE]    = LAM_LEADER_ENDED}},
     [LAM_LEADER_DISMISSED] = {"dismissed", {
         [LAM_LEADER_ON_NODES_DONE]    = LAM_LEADER_ENDED}},
-    [LAM_LEADER_ENDED] = {"ended"},
+    [LAM_LEADER_ENDED] = {.name = "ended"},
 };
 // clang-format on
 

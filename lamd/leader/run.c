@@ -26,7 +26,7 @@ static const struct lam_state states[] = {
         [LAM_RUN_ON_JOBS_GONE] = LAM_RUN_ENDED}},
     [LAM_RUN_KILLED] = {"killed", {
         [LAM_RUN_ON_JOBS_GONE] = LAM_RUN_ENDED}},
-    [LAM_RUN_ENDED] = {"ended"},
+    [LAM_RUN_ENDED] = {.name = "ended"},
 };
 // clang-format on
 

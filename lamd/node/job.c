@@ -37,7 +37,7 @@ static const struct lam_state states[] = {
         [LAM_NODE_JOB_ON_KILL]      = LAM_NODE_JOB_KILLED}},
     [LAM_NODE_JOB_KILLED] = {"killed", {
         [LAM_NODE_JOB_ON_DONE]      = LAM_NODE_JOB_ENDED}},
-    [LAM_NODE_JOB_ENDED] = {"ended"},
+    [LAM_NODE_JOB_ENDED] = {.name = "ended"},
 };
 // clang-format on
 
