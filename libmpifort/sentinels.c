@@ -5,15 +5,10 @@
 #include <stdint.h>
 
 /* The linker warns of a definition with less alignment than gfortran gives a common block. */
-#define COMMON __attribute__((aligned(64), section(".data")))
+#define DEFINE(Type, block) __attribute__((aligned(64), section(".data"))) Type block;
+LAM_FORTRAN_EACH_BLOCK(DEFINE)
 
-COMMON struct lam_fortran_mpipriv1 mpipriv1_;
-COMMON struct lam_fortran_mpipriv2 mpipriv2_;
-COMMON struct lam_fortran_mpipriv8 mpipriv8_;
-COMMON struct lam_fortran_mpiprivc mpiprivc_;
-COMMON MPI_Fint mpifcmb5_, mpifcmb9_, mpifcmba_;
-
-#define BLOCK(block) {(const char *)&(block), sizeof(block)},
+#define BLOCK(Type, block) {(const char *)&(block), sizeof(block)},
 static const struct common_block {
     const char *start;
     size_t bytes;
@@ -67,46 +62,83 @@ static const void *original_of(const void *address)
     return address;
 }
 
+enum sentinel {
+    BOTTOM,
+    IN_PLACE,
+    BUFFER_AUTOMATIC,
+    UNWEIGHTED,
+    WEIGHTS_EMPTY,
+    ERRCODES_IGNORE,
+    ARGV_NULL,
+    ARGVS_NULL,
+    STATUS_IGNORE,
+    STATUSES_IGNORE,
+    F08_STATUS_IGNORE,
+    F08_STATUSES_IGNORE,
+};
+
+/* Inlined, this leaves a comparison for each variable of the wanted sentinel. */
+static inline __attribute__((always_inline)) bool is(enum sentinel wanted, const void *original)
+{
+#define OR_IS(sentinel, variable) || (wanted == (sentinel) && original == (const void *)&(variable))
+    return false LAM_FORTRAN_EACH_SENTINEL(OR_IS);
+}
+
+/* That of the sentinel's first variable, or NULL. */
+static void *address_of(enum sentinel wanted)
+{
+#define RETURN_IF_WANTED(sentinel, variable) \
+    if (wanted == (sentinel))                \
+        return &(variable);
+    LAM_FORTRAN_EACH_SENTINEL(RETURN_IF_WANTED)
+    return NULL;
+}
+
 __attribute__((constructor)) static void publish_status_sentinels(void)
 {
-    MPI_F_STATUS_IGNORE = mpipriv1_.status_ignore;
-    MPI_F_STATUSES_IGNORE = mpipriv2_.statuses_ignore;
-    MPI_F08_STATUS_IGNORE = &mpipriv8_.status_ignore;
-    MPI_F08_STATUSES_IGNORE = &mpipriv8_.statuses_ignore;
+    MPI_F_STATUS_IGNORE = address_of(STATUS_IGNORE);
+    MPI_F_STATUSES_IGNORE = address_of(STATUSES_IGNORE);
+    MPI_F08_STATUS_IGNORE = address_of(F08_STATUS_IGNORE);
+    MPI_F08_STATUSES_IGNORE = address_of(F08_STATUSES_IGNORE);
+}
+
+void *lam_fortran_detached(void *buffer)
+{
+    return buffer == MPI_BUFFER_AUTOMATIC ? address_of(BUFFER_AUTOMATIC) : buffer;
 }
 
 void *lam_fortran_buffer(void *buffer)
 {
     const void *original = original_of(buffer);
-    if (original == &mpipriv1_.bottom)
+    if (is(BOTTOM, original))
         return MPI_BOTTOM;
-    if (original == &mpipriv1_.in_place)
+    if (is(IN_PLACE, original))
         return MPI_IN_PLACE;
-    return original == &mpifcmba_ ? MPI_BUFFER_AUTOMATIC : buffer;
+    return is(BUFFER_AUTOMATIC, original) ? MPI_BUFFER_AUTOMATIC : buffer;
 }
 
 int *lam_fortran_integers(const MPI_Fint *integers)
 {
     const void *original = original_of(integers);
-    if (original == &mpifcmb5_)
+    if (is(UNWEIGHTED, original))
         return MPI_UNWEIGHTED;
-    if (original == &mpifcmb9_)
+    if (is(WEIGHTS_EMPTY, original))
         return MPI_WEIGHTS_EMPTY;
-    return original == &mpipriv2_.errcodes_ignore ? MPI_ERRCODES_IGNORE : (int *)integers;
+    return is(ERRCODES_IGNORE, original) ? MPI_ERRCODES_IGNORE : (int *)integers;
 }
 
 bool lam_fortran_has_no_arguments(const char *words)
 {
     const void *original = original_of(words);
-    return original == &mpiprivc_.argv_null || original == &mpiprivc_.argvs_null;
+    return is(ARGV_NULL, original) || is(ARGVS_NULL, original);
 }
 
 /* C programs can mistake one constant for the other unharmed, and so may these. */
 static bool is_ignored(const void *status)
 {
     const void *original = original_of(status);
-    return original == mpipriv1_.status_ignore || original == mpipriv2_.statuses_ignore ||
-           original == &mpipriv8_.status_ignore || original == &mpipriv8_.statuses_ignore;
+    return is(STATUS_IGNORE, original) || is(STATUSES_IGNORE, original) ||
+           is(F08_STATUS_IGNORE, original) || is(F08_STATUSES_IGNORE, original);
 }
 
 MPI_Status *lam_fortran_status(const MPI_Fint *status)

@@ -1,6 +1,10 @@
-/* Constants such as MPI_IN_PLACE are variables in Fortran, and are known by their addresses. The
- * common blocks that hold them have MPICH's names and layout in every ABI. A program may define the
- * blocks itself, so the library reaches them through exported symbols.
+/* Constants such as MPI_IN_PLACE are variables in Fortran, and are known by their addresses. A
+ * program may define the common blocks that hold them, so the library reaches those through
+ * exported symbols. Each ABI's abi_sentinels.h has two lists:
+ *
+ *     LAM_FORTRAN_EACH_BLOCK(DO)      DO(Type, symbol) for each block
+ *     LAM_FORTRAN_EACH_SENTINEL(DO)   DO(NAME, variable), where NAME is of `enum sentinel` in
+ *                                     sentinels.c, and may have several variables or none
  *
  * A library that defines the blocks has copies of its own if it hides its symbols, or is loaded
  * with RTLD_LOCAL. GNU ld defines none, because ours are initialised data, which it prefers to a
@@ -9,38 +13,23 @@
 
 #include "libmpifort/call.h"
 
+#include "abi_sentinels.h"
+
 _Static_assert(sizeof(MPI_Status) == MPI_F_STATUS_SIZE * sizeof(MPI_Fint), "statuses need no copy");
 
-LAM_FORTRAN_EXPORT extern struct lam_fortran_mpipriv1 {
-    MPI_Fint bottom, in_place, status_ignore[MPI_F_STATUS_SIZE];
-} mpipriv1_;
+#define LAM_FORTRAN_DECLARE_BLOCK(Type, block) LAM_FORTRAN_EXPORT extern Type block;
+LAM_FORTRAN_EACH_BLOCK(LAM_FORTRAN_DECLARE_BLOCK)
 
-LAM_FORTRAN_EXPORT extern struct lam_fortran_mpipriv2 {
-    MPI_Fint statuses_ignore[MPI_F_STATUS_SIZE], errcodes_ignore;
-} mpipriv2_;
-
-/* Those of mpi_f08. */
-LAM_FORTRAN_EXPORT extern struct lam_fortran_mpipriv8 {
-    MPI_F08_status status_ignore, statuses_ignore;
-} mpipriv8_;
-
-LAM_FORTRAN_EXPORT extern struct lam_fortran_mpiprivc {
-    char argvs_null, argv_null;
-} mpiprivc_;
-
-/* MPI_UNWEIGHTED, MPI_WEIGHTS_EMPTY and MPI_BUFFER_AUTOMATIC. */
-LAM_FORTRAN_EXPORT extern MPI_Fint mpifcmb5_, mpifcmb9_, mpifcmba_;
-
-#define LAM_FORTRAN_EACH_BLOCK(X) \
-    X(mpipriv1_) X(mpipriv2_) X(mpipriv8_) X(mpiprivc_) X(mpifcmb5_) X(mpifcmb9_) X(mpifcmba_)
-
-/* A program or library, whose blocks these are in the order above, is loaded or unloaded. Users'
- * binaries call these, so neither they nor that order may change. */
+/* A program or library, whose blocks these are in the order of the list, is loaded or unloaded.
+ * Users' binaries call these, so neither they nor that order may change. */
 LAM_FORTRAN_EXPORT void lam_fortran_add_blocks(const void *const blocks[]);
 LAM_FORTRAN_EXPORT void lam_fortran_remove_blocks(const void *const blocks[]);
 
 /* Whether this is MPI_ARGV_NULL or MPI_ARGVS_NULL. */
 bool lam_fortran_has_no_arguments(const char *words);
+
+/* The address that Fortran has for a buffer which MPI_Buffer_detach has returned. */
+void *lam_fortran_detached(void *buffer);
 
 /* Each gives the C constant for a sentinel, and any other address as it is. */
 void *lam_fortran_buffer(void *buffer);

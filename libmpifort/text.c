@@ -6,8 +6,8 @@
 #include <limits.h>
 #include <string.h>
 
-/* The largest of the standard's limits. */
-enum { ROOM_BYTES = MPI_MAX_LIBRARY_VERSION_STRING };
+/* The largest of the limits on strings, in any ABI. */
+enum { ROOM_BYTES = 8192 };
 
 static size_t trimmed_length(const char *text, size_t length)
 {

@@ -41,12 +41,13 @@ $(BUILD)/obj/$(1)/gen/%.o: $(BUILD)/gen/%.c $(FLAG_FILES)
 	$$(call say,CC) $$(COMPILE) $(LINES_ONLY)
 
 $(call abi_library,$(1),c): $(call abi_objects,$(1),$(ABI_C_OBJECTS)) \
-        $(call objects_under,libmpi/abi/$(1)) $(filter-out $(ABI_C_OBJECTS),$(LIBMPI_OBJECTS)) $(LIBLAM)
+        $(call objects_under,libmpi/abi/$(1)) $(wildcard libmpi/abi/$(1)/*.ld) \
+        $(filter-out $(ABI_C_OBJECTS),$(LIBMPI_OBJECTS)) $(LIBLAM)
 	$$(call say,LD) $$(LINK_LIBMPI)
 
 $(call abi_library,$(1),fortran): $(call abi_objects,$(1),$(ABI_FORTRAN_OBJECTS)) \
-        $(call objects_under,libmpifort/abi/$(1)) $(if $(HAVE_FORTRAN),$(UNIT_OF)) \
-        | $(call abi_library,$(1),c)
+        $(call objects_under,libmpifort/abi/$(1)) $(wildcard libmpifort/abi/$(1)/*.ld) \
+        $(if $(HAVE_FORTRAN),$(UNIT_OF)) | $(call abi_library,$(1),c)
 	$$(call say,LD) $$(LINK_LIBMPIFORT) $(call abi_library,$(1),c)
 
 # Any other name of a library is an empty library that needs the real one, so that a process which

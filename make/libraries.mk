@@ -103,7 +103,7 @@ $(LIBMPIFORT): $(FORTRAN_OBJECTS) $(FORTRAN_MODULES) $(UNIT_OF) | $(LIBMPI)
 
 # -lmpifort brings an object along, as -lc does. It must suit any compiler, so CFLAGS stay out.
 $(BUILD)/lib/libmpifort_nonshared.o: libmpifort/nonshared/blocks.c libmpifort/sentinels.h \
-        $(FLAG_FILES) | $(API_STAMP)
+        libmpi/abi/$(OWN_ABI)/abi_sentinels.h $(FLAG_FILES) | $(API_STAMP)
 	$(call say,CC) $(CC) $(LAM_CPPFLAGS) $(LAM_CFLAGS) $(filter -Werror -m%,$(CFLAGS)) -O2 -c $< -o $@
 
 $(BUILD)/lib/libmpifort.so: libmpifort/nonshared/libmpifort.ld $(BUILD)/lib/libmpifort_nonshared.o \

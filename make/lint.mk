@@ -16,7 +16,7 @@ LINT_PARTS := lint-format lint-floors lint-names lint-shell lint-python lint-typ
 # variables that only they use. To save time, it has one ABI and does not optimise the test programs.
 lint:
 	@make/install-packages build lint
-	@$(MAKE) $(IN_PARALLEL) --keep-going --output-sync BUILD='$(BUILD)/lint' MPICH_ABI=no \
+	@$(MAKE) $(IN_PARALLEL) --keep-going --output-sync BUILD='$(BUILD)/lint' MPICH_ABI=no OPENMPI_ABI=no \
 	    CFLAGS='$(CFLAGS) -g0 -Werror' PROGRAM_CFLAGS=-O0 $(LINT_PARTS)
 
 format:

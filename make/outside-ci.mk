@@ -60,7 +60,7 @@ check-aarch64: $(ARM_ROOT)/unpacked
 	@PKG_CONFIG_SYSROOT_DIR=$(ARM_ROOT) \
 	    PKG_CONFIG_LIBDIR=$(ARM_ROOT)/usr/lib/aarch64-linux-gnu/pkgconfig \
 	    $(MAKE) $(WITH_ASSERTIONS) all mpi-programs BUILD=$(ARM) HELP2MAN= FC=false \
-	    MPICH_ABI=no CC=aarch64-linux-gnu-gcc AR=aarch64-linux-gnu-ar EMULATOR='$(ARM_EMULATOR)' \
+	    MPICH_ABI=no OPENMPI_ABI=no CC=aarch64-linux-gnu-gcc AR=aarch64-linux-gnu-ar EMULATOR='$(ARM_EMULATOR)' \
 	    CPPFLAGS=-I$(ARM_ROOT)/usr/include/aarch64-linux-gnu LDFLAGS=-Wl,-rpath-link,$(ARM_PATH)
 	@LAMINA_EMULATOR='$(ARM_EMULATOR)' LAMINA_PROGRAMS=$(ARM)/tests/mpi \
 	    $(MAKE) $(IN_PARALLEL) test TESTS="$(CORE_TESTS) $(TESTS)"

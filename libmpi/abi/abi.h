@@ -5,7 +5,7 @@
  * That folder holds:
  *
  *     constants.txt, types.h   from which the generator makes mpi.h and api/definitions.h
- *     any C files              which are linked into that ABI's library alone
+ *     any C files and .ld      which are linked into that ABI's library alone
  *
  *     abi_layout.h
  *         LAM_INDEX_LIMIT          all indices are below this power of two
@@ -18,8 +18,11 @@
  *         LAM_HANDLE_FROM_INT(Handle, number)   the way back, to a handle of that C type
  *         LAM_FORTRAN_KEYVAL_SHIFT              Fortran's number for a predefined key, less C's
  *
+ *     abi_sentinels.h, which libmpifort/sentinels.h describes
+ *
  * api/definitions.h also has LAM_ABI_SUFFIX, which MPI_Get_library_version adds for the ABI, and
- * LAM_EACH_PREDEFINED(DO), which is DO(id, value) for each predefined handle of constants.txt. */
+ * LAM_EACH_PREDEFINED(DO), which is DO(id, value) for each predefined handle of constants.txt.
+ * Where handles are addresses, it is DO(id, Handle, object, integer) for each object. */
 #pragma once
 
 #include "abi_integer.h"

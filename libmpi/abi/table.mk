@@ -19,7 +19,7 @@ standard.fortran = libmpifort.so.1
 
 # Those of other MPIs. The libraries of each are in lib/lamina-NAME, where only the ranks that need
 # them look.
-OTHER_ABIS = mpich
+OTHER_ABIS = mpich openmpi
 
 mpich.title = MPICH
 mpich.c = libmpich.so.12 libmpi.so.12
@@ -28,11 +28,16 @@ mpich.lacks = MPICH's mpi_f08 module
 mpich.lacks_marks = __mpi_f08 mpi_init_f08_
 mpich.wanted = $(or $(MPICH_ABI),yes)
 
-# Those that Lamina does not have. They have no folder, and a program for one of them is refused.
-REFUSED_ABIS = openmpi lam
-
 openmpi.title = Open MPI
-openmpi.c = libmpi.so.40 libmpi.so.20
+openmpi.c = libmpi.so.40 libmpi_cxx.so.40
+openmpi.fortran = libmpi_mpifh.so.40 libmpi_usempi_ignore_tkr.so.40 libmpi_usempif08.so.40
+openmpi.wanted = $(or $(OPENMPI_ABI),yes)
+
+# Those that Lamina does not have. They have no folder, and a program for one of them is refused.
+REFUSED_ABIS = openmpi2 lam
+
+openmpi2.title = Open MPI 2
+openmpi2.c = libmpi.so.20
 
 lam.title = LAM/MPI
 lam.c = libmpi.so.0

@@ -36,7 +36,7 @@ struct lam_bridge lam_bridge_to(int process, uint64_t context)
 /* Gives every rank the leader's data or, if the leader has an `error`, that error. */
 static int announce(int error, void *data, size_t bytes, int leader, struct lam_comm *local)
 {
-    char text[MPI_MAX_ERROR_STRING] = "";
+    char text[LAM_ERROR_MESSAGE_BYTES] = "";
     if (local->rank == leader && error != MPI_SUCCESS)
         snprintf(text, sizeof text, "%s", lam_error_text(error));
     int number = lam_error_to_wire(error);

@@ -111,6 +111,10 @@ static const struct pair_row pair_rows[] = {
     PAIR(2INTEGER, INTEGER, INTEGER),
     PAIR(2REAL, REAL, REAL),
     PAIR(2DOUBLE_PRECISION, DOUBLE_PRECISION, DOUBLE_PRECISION),
+    /* Only Open MPI's ABI has handles for these. Complex numbers have no order, so no MPI_MINLOC.
+     */
+    PAIR(2COMPLEX, COMPLEX, COMPLEX),
+    PAIR(2DOUBLE_COMPLEX, DOUBLE_COMPLEX, DOUBLE_COMPLEX),
 };
 
 static const uint8_t form_bytes[] = {
@@ -162,9 +166,9 @@ static void prepare_pair(int number, const struct pair_row *row, struct lam_bloc
     blocks[0] = (struct lam_block){0, 1, value};
     blocks[1] = (struct lam_block){slot, 1, index};
     type->shape = (struct lam_shape){.repeats = 1, .block_count = 2, .blocks = blocks};
-    type->class = LAM_CLASS_PAIR;
+    type->class = value->class == LAM_CLASS_COMPLEX ? LAM_CLASS_OTHER : LAM_CLASS_PAIR;
     type->form = value->form;
-    type->alignment = (uint8_t)slot;
+    type->alignment = LAM_MAX(value->alignment, index->alignment);
     type->size = value->size + index->size;
     type->extent = 2 * slot;
     type->true_extent = slot + index->size;
@@ -190,7 +194,8 @@ struct lam_type *lam_type_of_basic(uint8_t basic)
 int lam_type_get_value_index(struct lam_type *value, struct lam_type *index, struct lam_type **pair)
 {
     for (int i = 0; i < PAIR_COUNT; i++) {
-        if (pair_blocks[i][0].type == value && pair_blocks[i][1].type == index)
+        if (pair_blocks[i][0].type == value && pair_blocks[i][1].type == index &&
+            value->class != LAM_CLASS_COMPLEX)
             *pair = &types[BASIC_COUNT + i];
     }
     return MPI_SUCCESS;

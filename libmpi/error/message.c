@@ -84,7 +84,7 @@ int lam_fail(int class, const char *format, ...)
 {
     if (!has_messages(class))
         return class;
-    char message[MPI_MAX_ERROR_STRING];
+    char message[LAM_ERROR_MESSAGE_BYTES];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
@@ -118,7 +118,7 @@ static void note_doubt(struct thread_message *own, const char *text)
 /* The whole words that the messages in doubt have in common, which are true of each. */
 static const char *shared_words(const struct thread_message *own, int class)
 {
-    static char text[MPI_MAX_ERROR_STRING];
+    static char text[LAM_ERROR_MESSAGE_BYTES];
     const char *message = own->published;
     size_t head = own->head_bytes;
     while (head > 0 && message[head - 1] != ' ')

@@ -7,6 +7,10 @@
  * All but the last function need the lock, and a text lasts until that is given up. */
 #pragma once
 
+/* The room for a message in every ABI. MPI_Error_string() may have less, and then gives its start.
+ */
+enum { LAM_ERROR_MESSAGE_BYTES = 512 };
+
 /* This thread's pending message of the class or, if it has none, what the class means. */
 const char *lam_error_message_pending(int class);
 

@@ -56,6 +56,9 @@ const char *lam_info_find(const struct lam_info *info, const char *key)
 
 void lam_info_store(struct lam_info *info, const char *key, const char *value)
 {
+    /* Some ABIs have no room for the standard's longest key, so their programs cannot name it. */
+    if (strlen(key) >= MPI_MAX_INFO_KEY)
+        return;
     struct lam_info_entry fresh = {lam_format("%s", key),
                                    lam_format("%.*s", MPI_MAX_INFO_VAL, value)};
     struct lam_info_entry *entry = find_entry(info, key);

@@ -6,7 +6,7 @@
  * after other destructors. */
 enum { OUTERMOST = 101 };
 
-#define ADDRESS(block) &(block),
+#define ADDRESS(Type, block) &(block),
 static const void *const blocks[] = {LAM_FORTRAN_EACH_BLOCK(ADDRESS)};
 
 __attribute__((constructor(OUTERMOST))) static void load(void)

@@ -223,21 +223,22 @@ def test_each_host_looks_at_its_own_copy(lam):
     assert abis(lam.run("mpirun", "N", "./program")) == ["0/2 mpich", "1/2 standard"]
 
 
-def test_a_program_for_open_mpi_is_refused_unless_it_is_left_alone(lam):
+def test_a_program_for_open_mpi_2_is_refused_unless_it_is_left_alone(lam):
     lam.write("theirs.c", "int MPI_Init(void) { return 0; }")
     lam.write("main.c", "int MPI_Init(void); int main(void) { return MPI_Init(); }")
-    lam.run("cc", "-shared", "-fPIC", "-Wl,-soname,libmpi.so.40", "theirs.c", "-o", "libmpi.so.40")
-    lam.run("cc", "main.c", "libmpi.so.40", "-o", "open")
+    lam.run("cc", "-shared", "-fPIC", "-Wl,-soname,libmpi.so.20", "theirs.c", "-o", "libmpi.so.20")
+    lam.run("cc", "main.c", "libmpi.so.20", "-o", "open")
     for flags in [], ["--abi", "mpich"], ["-x", "LD_LIBRARY_PATH=."]:
-        assert "built for Open MPI" in lam.run("mpirun", *flags, "-np", 2, "./open", status=126).err
+        error = lam.run("mpirun", *flags, "-np", 2, "./open", status=126).err
+        assert "built for Open MPI 2" in error
     lam.run("mpirun", "--abi", "none", "-x", "LD_LIBRARY_PATH=.", "-np", 2, "./open")
 
 
-def test_a_serial_tool_that_only_links_open_mpi_runs(lam):
+def test_a_serial_tool_that_only_links_open_mpi_2_runs(lam):
     lam.write("theirs.c", "int version(void) { return 5; }")
     lam.write("main.c", "int version(void); int main(void) { return version() != 5; }")
-    lam.run("cc", "-shared", "-fPIC", "-Wl,-soname,libmpi.so.40", "theirs.c", "-o", "libmpi.so.40")
-    lam.run("cc", "main.c", "libmpi.so.40", "-Wl,-rpath,$ORIGIN", "-o", "tool")
+    lam.run("cc", "-shared", "-fPIC", "-Wl,-soname,libmpi.so.20", "theirs.c", "-o", "libmpi.so.20")
+    lam.run("cc", "main.c", "libmpi.so.20", "-Wl,-rpath,$ORIGIN", "-o", "tool")
     lam.run("lamexec", "-np", 2, "./tool")
 
 
@@ -250,7 +251,7 @@ def test_a_program_for_mpichs_f08_module_is_told_to_rebuild(lam):
 
 
 def test_a_misspelt_abi_is_refused(lam):
-    assert "standard, mpich and none" in lam.refuse("mpirun", "--abi", "openmpi", "true")
+    assert "standard, mpich, openmpi and none" in lam.refuse("mpirun", "--abi", "ompi", "true")
     assert "LAM_MPI_ABI" in lam.refuse("mpirun", "true", env={"LAM_MPI_ABI": "mpihc"})
 
 

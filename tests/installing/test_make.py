@@ -16,7 +16,7 @@ def make(lam, *words, **options):
 
 def planned(lam, *words):
     """The commands that make would run. The second ABI would only add time."""
-    return make(lam, "--dry-run", "V=1", "MPICH_ABI=no", *words).out
+    return make(lam, "--dry-run", "V=1", "MPICH_ABI=no", "OPENMPI_ABI=no", *words).out
 
 
 def compiled(commands):

@@ -12,6 +12,8 @@ from harness.sanitizers import unsanitized
 # make/outside-ci.mk sets these: what each rank runs under, and another build's programs.
 EMULATOR = shlex.split(os.environ.get("LAMINA_EMULATOR", ""))
 PROGRAMS = os.environ.get("LAMINA_PROGRAMS", "tests/mpi")
+OTHER_ABIS = re.findall(r"^OTHER_ABIS = (.*)", (ROOT / "libmpi/abi/table.mk").read_text(),
+                        re.MULTILINE)[0].split()
 MARKS = dict.fromkeys(["coll/huge", "datatype/large", "p2p/large"],
                       unsanitized("its gigabytes take too long to shadow", only=["thread"]))
 
@@ -37,11 +39,11 @@ def runs():
 
 
 def one_run_of_each():
-    """The first with several ranks, if there is one. ARMCI exists only for the standard ABI."""
+    """The first with several ranks, if there is one."""
     chosen = {}
     for each in sorted(runs(), key=lambda each: each.values[1] == 1):
         chosen.setdefault(each.values[0], each)
-    return [each for name, each in chosen.items() if name.parts[0] != "armci"]
+    return chosen.values()
 
 
 def run_program(lam, folder, name, ranks, settings):
@@ -65,8 +67,14 @@ def test_program(lam, name, ranks, settings):
     run_program(lam, PROGRAMS, name, ranks, settings)
 
 
+def runs_on_other_abis():
+    """ARMCI exists only for the standard ABI."""
+    chosen = runs() if os.environ.get("ABI_RUNS") == "all" else one_run_of_each()
+    return [each for each in chosen if each.values[0].parts[0] != "armci"]
+
+
 @pytest.mark.deadline(120)
-@pytest.mark.parametrize("name, ranks, settings",
-                         runs() if os.environ.get("MPICH_RUNS") == "all" else one_run_of_each())
-def test_program_on_the_mpich_abi(lam, name, ranks, settings):
-    run_program(lam, "mpich/tests/mpi", name, ranks, settings)
+@pytest.mark.parametrize("name, ranks, settings", runs_on_other_abis())
+@pytest.mark.parametrize("abi", OTHER_ABIS)
+def test_program_on_another_abi(lam, abi, name, ranks, settings):
+    run_program(lam, f"{abi}/tests/mpi", name, ranks, settings)

@@ -28,7 +28,20 @@ class Constant:
         """What the library calls a predefined handle's object."""
         return "LAM_ID_" + self.name.partition("_")[2]
 
+    @property
+    def object(self) -> str:
+        """The exported object whose address a handle is, if any. See openmpi/constants.txt."""
+        return self.value[1:].partition(",")[0] if self.value.startswith("&") else ""
+
+    @property
+    def integer(self) -> str:
+        """What Fortran has for it."""
+        return self.value.rpartition(",")[2]
+
     def definition(self) -> str:
+        if self.object:
+            return (f"extern char {self.object}[];\n"
+                    f"#define {self.name} (({self.c_type})(void *){self.object})\n")
         if self.c_type != "int":
             return f"#define {self.name} (({self.c_type}){self.value})\n"
         if self.value.startswith("-"):
@@ -91,15 +104,23 @@ def read_abis() -> list[Abi]:
     return abis
 
 
-def ids(own: Abi) -> str:
-    members = "".join(f"    {each.id} = {each.value},\n" for each in own.handles())
+def ids(known: list[Abi]) -> str:
+    """An object that only another ABI has gets an id above those of the standard ABI."""
+    values = {each.id: int(each.value, 0) for each in known[0].handles()}
+    for abi in (each for each in known if not each.is_refused):
+        for handle in abi.handles():
+            values.setdefault(handle.id, max(values.values()) + 1)
+    members = "".join(f"    {name} = {value:#x},\n" for name, value in values.items())
     return f"enum lam_id {{\n{members}}};\n"
 
 
 def library_macros(abi: Abi) -> str:
     """The macros that libmpi/abi/abi.h promises."""
     suffix = "" if abi.is_own else f", {abi.title} ABI"
-    calls = "".join(f" \\\n    DO({each.id}, {each.value})" for each in abi.handles())
+    rows = [f"{each.id}, {each.value}" for each in abi.handles() if not each.object]
+    rows += {each.object: f"{each.id}, {each.c_type}, {each.object}, {each.integer}"
+             for each in abi.handles() if each.object}.values()
+    calls = "".join(f" \\\n    DO({each})" for each in rows)
     return f"#define LAM_ABI_SUFFIX {json.dumps(suffix)}\n#define LAM_EACH_PREDEFINED(DO){calls}\n"
 
 

@@ -56,6 +56,13 @@ def definition(procedure: Procedure, others: list[Procedure]) -> str:
                       *(f"LAM_FORTRAN_ALIAS({name}, {names[0]});" for name in names[1:]), ""])
 
 
+def aliases_by_address(procedure: Procedure) -> str:
+    """The names of a procedure of mpif.h in an ABI whose mpi_f08 passes no descriptors."""
+    name = procedure.name.lower()
+    aliases = [f"LAM_FORTRAN_ALIAS({prefix}{name}_f08_, p{name}_);" for prefix in ("p", "")]
+    return "\n".join(["#ifdef LAM_FORTRAN_F08_PASSES_ADDRESSES", *aliases, "#endif", ""])
+
+
 def fts_definition(procedure: Procedure) -> str:
     """What `use mpi` calls for a procedure that keeps a buffer, with descriptors.
 
@@ -94,6 +101,7 @@ def sources(old: list[Procedure], f08: list[Procedure],
             shared.append(definition(procedure, [f08_only.pop(procedure.function.name)]))
         else:
             shared.append(definition(procedure, []))
+            shared += only_if(twin and twin.takes_descriptors, aliases_by_address(procedure))
     rest = ['#include "libmpifort/entries.h"\n#include "libmpifort/f08/section.h"\n']
     rest += [definition(each, []) for each in f08_only.values()]
     rest += [fts_definition(each) for each in keeping_buffers]

@@ -57,7 +57,7 @@ def main(build: Path) -> None:
         update(build / f"gen/api/{chapter.name}.c", NOTICE + c_binding.boundary(chapter))
     known = abis.read_abis()
     update(build / "gen/api/abis.inc", NOTICE + "".join(map(abis.row, known)))
-    update(build / "gen/api/ids.h", NOTICE + "#pragma once\n" + abis.ids(known[0]))
+    update(build / "gen/api/ids.h", NOTICE + "#pragma once\n" + abis.ids(known))
     for abi in (each for each in known if not each.is_refused):
         folder = build if abi.is_own else build / abi.name
         update(folder / "include/mpi.h", public_header(chapters, abi))

@@ -42,7 +42,7 @@ static void a_part_must_lie_within_its_array(void)
 {
     expect_errors();
     CHECK_ERROR(subarray(0, one, one, MPI_ORDER_C), MPI_ERR_DIMS, "ndims is 0");
-    CHECK_ERROR(subarray(1, one, one, 0), MPI_ERR_ARG, "order is 0");
+    CHECK_ERROR(subarray(1, one, one, 7), MPI_ERR_ARG, "order is 7");
     CHECK_ERROR(subarray(1, negative, one, MPI_ORDER_C), MPI_ERR_ARG, "array_of_subsizes[0] is -1");
     CHECK_ERROR(subarray(1, one, four, MPI_ORDER_C), MPI_ERR_ARG,
                 "array_of_starts[0] is 4, but must be at most 3");

@@ -61,10 +61,12 @@ static void bad_keys_and_values_are_refused(void)
     MPI_Info info = info_with("key", "value"), environment = MPI_INFO_ENV;
     char text[MPI_MAX_INFO_VAL + 2] = "";
     memset(text, 'x', sizeof text - 1);
+    char complaint[32];
+    snprintf(complaint, sizeof complaint, "has %d characters", MPI_MAX_INFO_VAL + 1);
     expect_errors();
-    CHECK_ERROR(MPI_Info_set(info, text, ""), MPI_ERR_INFO_KEY, "key has 1025 characters");
+    CHECK_ERROR(MPI_Info_set(info, text, ""), MPI_ERR_INFO_KEY, complaint);
     CHECK_ERROR(MPI_Info_set(info, "", ""), MPI_ERR_INFO_KEY, "empty");
-    CHECK_ERROR(MPI_Info_set(info, "key", text), MPI_ERR_INFO_VALUE, "1025 characters");
+    CHECK_ERROR(MPI_Info_set(info, "key", text), MPI_ERR_INFO_VALUE, complaint);
     CHECK(info_says(info, "key", "value"));
     CHECK_EQ(MPI_Info_set(info, "key", text + 1), MPI_SUCCESS);
     CHECK(info_says(info, "key", text + 1));

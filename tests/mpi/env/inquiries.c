@@ -31,7 +31,7 @@ static void versions_and_names_are_given(void)
     MPI_Get_version(&major, &minor);
     CHECK(major == 5 && minor == 0);
     MPI_Abi_get_version(&major, &minor);
-#ifdef LAMINA_MPICH_ABI
+#if MPI_ABI_VERSION < 0
     CHECK(major == -1 && minor == -1);
 #else
     CHECK(major == 1 && minor == 0);
@@ -91,8 +91,10 @@ static void handles_survive_a_trip_through_an_int(void)
     MPI_Info same = MPI_Info_fromint(MPI_Info_toint(info));
     CHECK(info_says(same, "key", "value"));
     MPI_Info_free(&same);
+#ifndef LAMINA_OPENMPI_ABI /* There the handle is an address. */
     CHECK_EQ(MPI_Comm_toint(WORLD), (intptr_t)WORLD);
-    CHECK(MPI_Comm_fromint((int)(intptr_t)WORLD) == WORLD);
+#endif
+    CHECK(MPI_Comm_fromint(MPI_Comm_toint(WORLD)) == WORLD);
     CHECK(MPI_Errhandler_fromint(MPI_Errhandler_toint(MPI_ERRORS_ABORT)) == MPI_ERRORS_ABORT);
     CHECK(MPI_Group_fromint(MPI_Group_toint(MPI_GROUP_EMPTY)) == MPI_GROUP_EMPTY);
     CHECK(MPI_Message_fromint(MPI_Message_toint(MPI_MESSAGE_NO_PROC)) == MPI_MESSAGE_NO_PROC);
