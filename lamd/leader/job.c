@@ -138,7 +138,7 @@ int lam_leader_launch(struct lam_leader_job *job, struct lam_run *run, struct la
     log_launch(job);
     struct lam_wire message = *LAM_WIRE(LAM_RAW(run->cpus));
     lam_job_code(&message, &job->spec);
-    lam_leader_spread(job, LAM_TO_NODE_LAUNCH, &message);
+    lam_leader_send_all(job, LAM_TO_NODE_LAUNCH, &message);
     return 0;
 }
 
@@ -157,15 +157,15 @@ void lam_leader_send(const struct lam_leader_job *job, int part, enum lam_to_nod
     send_to(job, &job->slots[part], 1, type, rest);
 }
 
-void lam_leader_spread(const struct lam_leader_job *job, enum lam_to_node type,
-                       struct lam_wire *rest)
+void lam_leader_send_all(const struct lam_leader_job *job, enum lam_to_node type,
+                         struct lam_wire *rest)
 {
     send_to(job, job->slots, job->node_count, type, rest);
 }
 
 void lam_leader_signal(struct lam_leader_job *job, int signal)
 {
-    lam_leader_spread(job, LAM_TO_NODE_SIGNAL, LAM_WIRE(LAM_NUMBER(signal)));
+    lam_leader_send_all(job, LAM_TO_NODE_SIGNAL, LAM_WIRE(LAM_NUMBER(signal)));
 }
 
 void lam_leader_credit(struct lam_leader_job *job, int part)

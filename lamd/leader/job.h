@@ -30,7 +30,7 @@ struct lam_leader_part {
         LAM_PART_IDLE,
         LAM_PART_DONE
     } state;
-    bool fenced;       /* Its ranks wait in the job's fence. */
+    bool fenced;       /* Its ranks wait in the daemons' barrier of MPI_Finalize. */
     size_t owed_bytes; /* Output that the node job has not yet been credited for. */
 };
 
@@ -51,7 +51,8 @@ struct lam_leader_job {
     struct lam_wire stored; /* Holds `spec`. */
     struct lam_job spec;
     int node_count, started, fenced, done; /* Counts of nodes. */
-    int *slots;
+    /* These two have an item for each of the job's nodes. An index into them is a `part`. */
+    int *slots; /* In lamd.universe. */
     struct lam_leader_part *parts;
     int round;                       /* See lamd/leader/rounds.h. */
     bool *ended, *rejoined;          /* By rank. */
@@ -94,8 +95,8 @@ void lam_leader_note(const struct lam_leader_job *job, struct lam_wire *note);
 /* These send to one of the job's node jobs, and to all. They destroy `rest`, which may be NULL. */
 void lam_leader_send(const struct lam_leader_job *job, int part, enum lam_to_node type,
                      struct lam_wire *rest);
-void lam_leader_spread(const struct lam_leader_job *job, enum lam_to_node type,
-                       struct lam_wire *rest);
+void lam_leader_send_all(const struct lam_leader_job *job, enum lam_to_node type,
+                         struct lam_wire *rest);
 void lam_leader_signal(struct lam_leader_job *job, int signal);
 
 /* Gives credit for output, if mpirun is keeping up. */

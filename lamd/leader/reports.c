@@ -59,7 +59,7 @@ static void review_fence(struct lam_leader_job *job)
         job->parts[part].fenced = false;
     job->fenced = 0;
     job->has_fenced = true;
-    lam_leader_spread(job, LAM_TO_NODE_FENCE_DONE, NULL);
+    lam_leader_send_all(job, LAM_TO_NODE_FENCE_DONE, NULL);
 }
 
 /* Once no rank runs anywhere, tells the idle node jobs what becomes of their leftovers. */
@@ -79,7 +79,7 @@ static void review_idle(struct lam_leader_job *job)
     if (run->reason || (run->death_status && !run->has_survivor))
         lam_leader_signal(job, SIGKILL);
     else
-        lam_leader_spread(job, LAM_TO_NODE_SPARE, NULL);
+        lam_leader_send_all(job, LAM_TO_NODE_SPARE, NULL);
 }
 
 static void on_draining(struct lam_leader_job *job, int part)

@@ -15,7 +15,7 @@ static void begin_next(struct lam_leader_job *job)
     job->run->last_revoked = 0; /* The new programs use the same contexts again. */
     if (job->spec.profiled)
         lam_leader_note(job, LAM_WIRE(LAM_NUMBER(LAM_NOTE_NEXT_ROUND)));
-    lam_leader_spread(job, LAM_TO_NODE_NEXT_ROUND, NULL);
+    lam_leader_send_all(job, LAM_TO_NODE_NEXT_ROUND, NULL);
     /* Under --ft, the new programs take the ranks that have ended for dead. */
     for (int rank = 0; rank < job->spec.size; rank++) {
         struct lam_notice death = {.process = {lam_leader_round_id(job), rank},

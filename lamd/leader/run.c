@@ -61,7 +61,7 @@ void lam_run_interrupt(struct lam_run *run, int signal, const char *cause)
     if (!lam_run_advance(run, LAM_RUN_ON_INTERRUPT, cause))
         return;
     LAM_LIST_EACH(job, &run->jobs, struct lam_leader_job, link)
-        lam_leader_spread(job, LAM_TO_NODE_INTERRUPT, LAM_WIRE(LAM_NUMBER(signal)));
+        lam_leader_send_all(job, LAM_TO_NODE_INTERRUPT, LAM_WIRE(LAM_NUMBER(signal)));
 }
 
 void lam_run_stop_with_grace(struct lam_run *run, int status, const char *reason)
@@ -114,6 +114,6 @@ void lam_run_notify(struct lam_run *run, const struct lam_notice *notice,
 {
     size_t bytes = audience.count * sizeof *audience.spans;
     LAM_LIST_EACH(job, &run->jobs, struct lam_leader_job, link)
-        lam_leader_spread(job, LAM_TO_NODE_NOTICE,
-                          LAM_WIRE(LAM_RAW(*notice), LAM_BYTES(audience.spans, bytes)));
+        lam_leader_send_all(job, LAM_TO_NODE_NOTICE,
+                            LAM_WIRE(LAM_RAW(*notice), LAM_BYTES(audience.spans, bytes)));
 }

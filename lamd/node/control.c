@@ -88,15 +88,15 @@ static void look_again(evutil_socket_t unused, short what, void *node_job)
     review(node_job);
 }
 
-/* It reaches those too that are still to start. */
+/* A rank that is still to start gets the signal once it has. */
 static void signal_ranks(struct lam_node_job *node_job, int signal)
 {
     for (int i = 0; i < node_job->launched; i++)
         lam_rank_signal(&node_job->ranks[i], signal);
     if (signal == SIGCONT)
-        sigdelset(&node_job->owed, SIGSTOP);
+        sigdelset(&node_job->pending_signals, SIGSTOP);
     else
-        sigaddset(&node_job->owed, signal);
+        sigaddset(&node_job->pending_signals, signal);
 }
 
 /* This may destroy the node job. */
@@ -178,10 +178,11 @@ void lam_node_jobs_reap(void)
         review(node_job);
 }
 
-static void send_owed_signals(struct lam_node_job *node_job, int first)
+static void send_pending_signals(struct lam_node_job *node_job, int first)
 {
     for (int signal = 1; signal < NSIG; signal++)
-        for (int i = first; sigismember(&node_job->owed, signal) > 0 && i < node_job->launched; i++)
+        for (int i = first;
+             sigismember(&node_job->pending_signals, signal) > 0 && i < node_job->launched; i++)
             lam_rank_signal(&node_job->ranks[i], signal);
 }
 
@@ -193,7 +194,7 @@ static void launch_some(evutil_socket_t unused, short what, void *context)
            node_job->state == LAM_NODE_JOB_INTERRUPTED);
     int first = node_job->launched;
     int rc = lam_launch_ranks(node_job, LAM_MIN(LAUNCH_BATCH, node_job->size - first));
-    send_owed_signals(node_job, first);
+    send_pending_signals(node_job, first);
     if (rc < 0) {
         kill_ranks(node_job, "one of them could not start");
     } else if (node_job->launched == node_job->size) {

@@ -37,7 +37,7 @@ struct lam_node_job {
     struct lam_list link;
     uint64_t id;
     enum lam_node_job_state state;
-    int leader;             /* A slot. */
+    int leader;             /* Its slot in lamd.universe. */
     struct lam_wire stored; /* Holds `spec`. */
     struct lam_job spec;
     cpu_set_t cpus;            /* What the ranks may run on. */
@@ -46,7 +46,7 @@ struct lam_node_job {
     int size;
     struct lam_rank *ranks;
     int launched, running;     /* Counts of ranks. */
-    sigset_t owed;             /* What the ranks that are still to start have been sent. */
+    sigset_t pending_signals;  /* For the ranks that are still to start. */
     bool expects_all;          /* The leader has been told that a rank has called MPI_Init. */
     bool crashed;              /* The stack of a rank has been asked for. */
     struct event *launcher;    /* Starts the next few ranks. */

@@ -87,7 +87,7 @@ static bool may_be_prompt(const struct lam_output *output)
            (job->terminal || (job->input && output->rank->number == 0));
 }
 
-/* Python writes a line in pieces, between which a crowded node may keep it off the CPU. */
+/* Python writes a line in pieces, between which a busy node may keep it off the CPU. */
 static bool is_prompt_due(struct lam_output *output)
 {
     const struct lam_rank *rank = output->rank;

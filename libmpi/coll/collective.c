@@ -8,15 +8,14 @@
 
 /* Each call has a tag of its own, and each form is counted apart. A persistent call keeps its tag
  * for life. A nonblocking one may then cross a blocking one, which the standard forbids but other
- * MPIs allow. The calls of an
- * intercommunicator also send on its local intracommunicator, which has calls of its own, so they
- * are marked too. */
+ * MPIs allow. The calls of an intercommunicator also send on its local intracommunicator, which has
+ * calls of its own, so their tags have TAG_INTER set. */
 enum { TAGS_PER_FORM = 1 << 28, TAG_INTER = 1 << 30 };
 
-static inline int draw_tag(struct lam_comm *comm, enum lam_coll_count form)
+static inline int next_tag(struct lam_comm *comm, enum lam_coll_counter counter)
 {
     struct lam_coll_state *state = lam_coll_state(comm);
-    return (int)(state->calls[form]++ % TAGS_PER_FORM + form * TAGS_PER_FORM) |
+    return (int)(state->calls[counter]++ % TAGS_PER_FORM + counter * TAGS_PER_FORM) |
            (comm->local ? TAG_INTER : 0);
 }
 
@@ -77,17 +76,17 @@ static inline bool is_empty(const struct lam_blocks *side)
 }
 
 /* Whether a rank that has no data in such a call knows that no other rank has any. */
-static inline bool shows_all_amounts(enum lam_coll_kind kind)
+static inline bool empty_here_is_empty_everywhere(enum lam_coll_kind kind)
 {
     return kind != LAM_GATHERV && kind != LAM_SCATTERV && kind != LAM_NEIGHBOR_ALLGATHER &&
            kind != LAM_NEIGHBOR_ALLTOALL;
 }
 
 /* Whether the call has nothing to do on any rank. Each rank can tell that alone, and alike. */
-static inline bool is_void(const struct lam_collective *call)
+static inline bool is_no_op(const struct lam_collective *call)
 {
     return is_empty(&call->receive) && is_empty(&call->send) && !call->comm->local &&
-           call->kind != LAM_BARRIER && shows_all_amounts(call->kind);
+           call->kind != LAM_BARRIER && empty_here_is_empty_everywhere(call->kind);
 }
 
 /* Holds or releases the datatypes of the calls whose names end in w. */
@@ -120,7 +119,7 @@ static __attribute__((noinline)) int run_blocking(const struct lam_collective *c
     if (!outer)
         lam_call->about = &about;
     struct lam_steps steps;
-    lam_steps_create(&steps, draw_tag(call->comm, LAM_CALLS_BLOCKING), false,
+    lam_steps_create(&steps, next_tag(call->comm, LAM_CALLS_BLOCKING), false,
                      needs_exact_lengths(call));
     if (LAM_UNLIKELY(lam_observed.collectives))
         LAM_OBSERVE(collective, call, LAM_BLOCKING);
@@ -171,7 +170,7 @@ static __attribute__((noinline)) int run_later(const struct lam_collective *call
 {
     struct schedule *schedule = lam_reallocate(NULL, 1, sizeof *schedule);
     struct lam_steps *steps = &schedule->steps;
-    int tag = draw_tag(call->comm, form.persistent ? LAM_CALLS_PERSISTENT : LAM_CALLS_NONBLOCKING);
+    int tag = next_tag(call->comm, form.persistent ? LAM_CALLS_PERSISTENT : LAM_CALLS_NONBLOCKING);
     lam_steps_create(steps, tag, true, needs_exact_lengths(call));
     if (LAM_UNLIKELY(lam_observed.collectives))
         LAM_OBSERVE(collective, call, form);
@@ -196,10 +195,11 @@ int lam_coll_run(struct lam_collective *call, struct lam_coll_form form)
         return run_later(call, form);
     if (lam_lane_is_closed(&call->comm->health, LAM_LANE_COLLECTIVE))
         return lam_fail_comm(call->comm);
-    /* Observers see even void calls, except among jobs, of which only some may be observed. */
-    if (!is_void(call) || (lam_observed.collectives && lam_coll_state(call->comm)->one_job))
+    /* Observers see even a call that has nothing to do. But if it spans jobs, only some of those
+     * may be observed, and all must skip it alike. */
+    if (!is_no_op(call) || (lam_observed.collectives && lam_coll_state(call->comm)->one_job))
         return run_blocking(call);
-    draw_tag(call->comm, LAM_CALLS_BLOCKING);
+    next_tag(call->comm, LAM_CALLS_BLOCKING);
     return MPI_SUCCESS;
 }
 

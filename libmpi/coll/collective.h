@@ -80,7 +80,8 @@ struct lam_coll_module {
 
 enum { LAM_COLL_MODULES = 4 };
 
-enum lam_coll_count { LAM_CALLS_BLOCKING, LAM_CALLS_NONBLOCKING, LAM_CALLS_PERSISTENT };
+/* A communicator counts each form of call apart, for its tags. */
+enum lam_coll_counter { LAM_CALLS_BLOCKING, LAM_CALLS_NONBLOCKING, LAM_CALLS_PERSISTENT };
 
 /* What a communicator has from its first collective on. Making it sends no message. */
 struct lam_coll_state {

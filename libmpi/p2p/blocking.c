@@ -1,4 +1,5 @@
-/* Blocking sends and receives. Their transfers live on the stack. */
+/* Blocking sends and receives. Their transfers live on the stack. lam_p2p_send() and
+ * lam_p2p_receive() start a transfer; the lam_user_ forms also tell the observer. */
 #include "api/p2p.h"
 #include "libmpi/p2p/observed.h"
 

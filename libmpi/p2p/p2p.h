@@ -40,7 +40,7 @@ static inline int lam_p2p_source(const struct lam_envelope *wanted, const struct
     return wanted->rank == LAM_ANY ? LAM_ANY : comm->remote->processes[wanted->rank];
 }
 
-/* Ends a transfer in a closed lane before it has started. */
+/* Ends a transfer before it has started, in a lane that a failure has closed (comm/health.h). */
 void lam_p2p_refuse(struct lam_transfer *transfer, const struct lam_comm *comm, enum lam_lane lane)
     __attribute__((cold));
 

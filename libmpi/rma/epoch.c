@@ -4,7 +4,7 @@
 #include "libmpi/observer/needs.h"
 #include "rpi/engine/wait.h"
 
-enum { CALLS_PER_PAUSE = 64 };
+enum { CALLS_PER_YIELD = 64 };
 
 static unsigned open_epochs(const struct lam_win *win)
 {
@@ -120,9 +120,9 @@ static bool never(void *unused)
 
 void lam_win_make_progress(struct lam_win *win)
 {
-    if (LAM_UNLIKELY(win->calls_before_pause-- == 0)) {
+    if (LAM_UNLIKELY(win->calls_before_yield-- == 0)) {
         /* After a death no flush takes the fast path, which would not notice it. */
-        win->calls_before_pause = win->comm->health.failed ? 0 : CALLS_PER_PAUSE;
+        win->calls_before_yield = win->comm->health.failed ? 0 : CALLS_PER_YIELD;
         lam_rpi_test(&lam_engine, never, NULL);
     } else if (!win->direct) {
         /* The rank that is waited for may need this one to serve its frames. */

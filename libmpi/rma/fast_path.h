@@ -108,10 +108,10 @@ LAM_ALWAYS_INLINE void lam_win_complete_mapped(struct lam_win *win)
 
 LAM_ALWAYS_INLINE int lam_win_flush(int rank, struct lam_win *win)
 {
-    if (LAM_UNLIKELY(!win->direct || win->calls_before_pause == 0 || rank == MPI_PROC_NULL ||
+    if (LAM_UNLIKELY(!win->direct || win->calls_before_yield == 0 || rank == MPI_PROC_NULL ||
                      win->targets[rank].lock == LAM_UNLOCKED))
         return lam_win_flush_slow_path(rank, win);
-    win->calls_before_pause--;
+    win->calls_before_yield--;
     lam_win_complete_mapped(win);
     return MPI_SUCCESS;
 }

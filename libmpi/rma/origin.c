@@ -1,5 +1,5 @@
 /* Sends operations to a target, and takes its answers. An operation is *pending* until its frame
- * has left and its answer, if it gets one, has come.
+ * has left and its answer, if it gets one, has come. One that gets an answer is a *question*.
  *
  * Many programs flush each put or accumulate. Once one has, the next asks for a *receipt*, which
  * saves its flush a frame, and on TCP a system call at each end. */

@@ -307,7 +307,7 @@ static void lose(int process)
             lam_origin_lose(&win->targets[rank]);
             lam_lock_queue_review(win, &win->targets[rank]);
             /* Flushes leave the fast path, and no lock stays stalled for the dead rank's sake. */
-            win->calls_before_pause = 0;
+            win->calls_before_yield = 0;
             for (int other = 0; other < win->comm->size && win->self->claims; other++)
                 lam_overtaking_end(win->targets[other].locks);
         }

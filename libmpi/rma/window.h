@@ -90,7 +90,7 @@ struct lam_win {
     bool in_segment;
     struct lam_attachments attachments;
 
-    int calls_before_pause; /* See lam_win_make_progress(). */
+    int calls_before_yield; /* See lam_win_make_progress(). */
     bool has_put;           /* To a mapped target, since the last flush. */
     bool has_issued;        /* An operation has gone to some target as a frame. */
     bool fenced;            /* The last fence may have opened an epoch. */

@@ -7,6 +7,8 @@
  *            ── LOCK ──▶   ◀─ GRANT ──   ── UNLOCK ──▶          the control frames
  *            ◀─ POST ──   ── COMPLETE ──▶
  *
+ * A SHAPE describes the target's datatype, where that is more than one span of bytes.
+ *
  * A target applies frames as they come, and answers in order. So an answer names no question, and
  * shows that all earlier operations are complete. abandon.h has the replies of a rank that no
  * longer has the window. */

@@ -7,6 +7,9 @@
  *                           ◀─ ACK, once it is matched ───
  *                           ── DATA, DATA, ... ─────────▶
  *
+ * Tiny and short messages are eager. The long protocol is a rendezvous, in which OFFER is the
+ * request to send and ACK is the clear to send.
+ *
  * pull.h has a second long protocol, for transports that can read a peer's memory.
  *
  * A transport makes a message tiny or short by where it puts the data. DATA frames name no receive:
@@ -72,12 +75,13 @@ struct lam_peer {
     uint32_t last_id;
     uint64_t short_bytes;
     int64_t credit;
-    struct lam_list replies;
+    struct lam_list replies; /* Frames with no data and no transfer, such as ACK and CREDIT. */
+    /* MESSAGEs, OFFERs and upper layers' frames; then the sends whose DATA has been asked for. */
     struct lam_transfers envelopes, streams;
     struct lam_peer *next_in_backlog;
 
     /* Receiving. The rest of a MESSAGE goes to `filling` or `storing`. */
-    int64_t credit_owed, credit_batch;
+    int64_t credit_owed, credit_batch; /* What is owed goes back once it makes a batch. */
     struct lam_transfer *filling;
     struct lam_unexpected *storing;
     struct lam_transfers accepted; /* Receives that wait for DATA. */

@@ -60,6 +60,7 @@ static inline void return_credit(struct lam_peer *peer, const struct lam_envelop
         pay_credit(peer);
 }
 
+/* Gives a receive the message that it has matched. */
 LAM_ALWAYS_INLINE void pair(struct lam_transfer *receive, struct lam_peer *peer,
                             const struct lam_envelope *envelope)
 {
@@ -123,6 +124,7 @@ static inline void begin(struct lam_transfer *receive, const void *bytes, size_t
         receive->peer->filling = receive;
 }
 
+/* Queues an unexpected message, with room for its data or for an OFFER's region. */
 static struct lam_unexpected *keep(struct lam_peer *peer, const struct lam_envelope *envelope)
 {
     size_t bytes =
@@ -335,7 +337,7 @@ static __attribute__((noinline)) bool deliver_slowly(struct lam_peer *peer,
     return true;
 }
 
-/* Whether a frame is a whole message of a few bytes that needs no answer. */
+/* Whether a frame is a whole message that is short enough to copy inline, and needs no answer. */
 static inline bool is_tiny(const struct lam_envelope *envelope, size_t count)
 {
     return count <= LAM_COPY_INLINE_BYTES && count == envelope->length &&
@@ -366,7 +368,7 @@ bool lam_endpoint_deliver(struct lam_endpoint *endpoint, const struct lam_envelo
     receive->outcome = LAM_SUCCEEDED;
     engine->news = true;
     pair(receive, peer, envelope);
-    return engine->matching.unhashed.first;
+    return engine->matching.unhashed.first; /* Poll on only if another receive is posted. */
 }
 
 void *lam_endpoint_place(struct lam_endpoint *endpoint, const struct lam_envelope *envelope,

@@ -327,14 +327,15 @@ static __attribute__((noinline)) long send_slowly(struct lam_endpoint *endpoint,
         long taken = send_in_cell(peer, index, envelope, data, offset, bytes);
         if (LAM_LIKELY(taken != 0))
             return taken;
-        bytes = LAM_TINY_BYTES; /* Slowly, but a third rank cannot hold it up. */
+        bytes = LAM_TINY_BYTES; /* No cell is free. Slots are slow, but no third rank holds them. */
     }
     struct lam_slot *slot = &peer->out_slots[index];
     lam_data_read(data, offset, slot->data, bytes);
     return publish(peer, slot, envelope, 0, bytes);
 }
 
-/* The commonest frames take a way with no call in it, and so no registers to save. */
+/* The commonest frames take a way with no call in it, and so no registers to save. The first frame
+ * for a peer takes the slow way too, since `sent` and `full_at` both start at 0. */
 long lam_shm_send(struct lam_endpoint *endpoint, const struct lam_envelope *envelope,
                   const struct lam_data *data, uint64_t offset, uint64_t bytes)
 {

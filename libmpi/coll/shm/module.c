@@ -1,4 +1,4 @@
-/* Which calls the `shm` module takes, and when it borrows its memory. */
+/* Which calls the `shm` module takes, and when it allocates its shared memory. */
 #include "libmpi/coll/shm/shm.h"
 
 #include <stdlib.h>
@@ -38,7 +38,7 @@ enum {
     SENT_BLOCK_BYTES = 256 << 10,
 };
 
-int64_t lam_shm_piece_bytes(const struct lam_shm_team *team)
+int64_t lam_coll_shm_piece_bytes(const struct lam_coll_shm_team *team)
 {
     /* Small pieces stay in the cache, but each costs an oversubscribed node a round of context
      * switches. */
@@ -67,13 +67,15 @@ LAM_ALWAYS_INLINE struct shm_choice choose_reduction(const struct lam_collective
     if (call->kind == LAM_ALLREDUCE) {
         bool is_short =
             bytes <= SHORT_REDUCTION_BYTES ||
-            (bytes <= LAM_SHM_OUTBOX_BYTES && (comm->size == 2 || comm->coll->oversubscribed));
-        return (struct shm_choice){is_short ? lam_shm_allreduce_short : lam_shm_reduce, bytes};
+            (bytes <= LAM_COLL_SHM_OUTBOX_BYTES && (comm->size == 2 || comm->coll->oversubscribed));
+        return (struct shm_choice){is_short ? lam_coll_shm_allreduce_short : lam_coll_shm_reduce,
+                                   bytes};
     }
     if (call->kind == LAM_SCAN || call->kind == LAM_EXSCAN)
-        return bytes >= LONG_SCAN_BYTES && comm->size > 2 ? (struct shm_choice){lam_shm_scan, bytes}
-                                                          : by_messages;
-    return bytes >= LONG_BYTES ? (struct shm_choice){lam_shm_reduce, bytes} : by_messages;
+        return bytes >= LONG_SCAN_BYTES && comm->size > 2
+                   ? (struct shm_choice){lam_coll_shm_scan, bytes}
+                   : by_messages;
+    return bytes >= LONG_BYTES ? (struct shm_choice){lam_coll_shm_reduce, bytes} : by_messages;
 }
 
 static struct shm_choice choose_alltoall(const struct lam_collective *call)
@@ -84,7 +86,7 @@ static struct shm_choice choose_alltoall(const struct lam_collective *call)
     if (each >= (comm->size == 2 ? LONG_BYTES : SENT_BLOCK_BYTES) ||
         LAM_MIN(each, FEWEST_BYTES_PER_PEER) * comm->size > LAM_MIN(stage_bytes, piece_bytes))
         return by_messages;
-    return (struct shm_choice){lam_shm_alltoall, each * comm->size};
+    return (struct shm_choice){lam_coll_shm_alltoall, each * comm->size};
 }
 
 LAM_ALWAYS_INLINE struct shm_choice choose_by_size(const struct lam_collective *call)
@@ -92,19 +94,19 @@ LAM_ALWAYS_INLINE struct shm_choice choose_by_size(const struct lam_collective *
     const struct lam_comm *comm = call->comm;
     switch (call->kind) {
     case LAM_BARRIER:
-        return (struct shm_choice){lam_shm_barrier, 0};
+        return (struct shm_choice){lam_coll_shm_barrier, 0};
     case LAM_BCAST: {
         /* With short messages the root need not wait for anyone. */
         int64_t bytes = lam_buffer_bytes(call->receive.first);
-        return bytes > LAM_SHM_OUTBOX_BYTES && comm->size > 2
-                   ? (struct shm_choice){lam_shm_bcast, bytes}
+        return bytes > LAM_COLL_SHM_OUTBOX_BYTES && comm->size > 2
+                   ? (struct shm_choice){lam_coll_shm_bcast, bytes}
                    : by_messages;
     }
     case LAM_ALLGATHER:
     case LAM_ALLGATHERV: {
         int64_t most = lam_blocks_most_bytes(call->receive, comm->size);
         return most < SENT_BLOCK_BYTES || comm->size > 2
-                   ? (struct shm_choice){lam_shm_allgather, most}
+                   ? (struct shm_choice){lam_coll_shm_allgather, most}
                    : by_messages;
     }
     case LAM_ALLTOALL:
@@ -121,11 +123,13 @@ LAM_ALWAYS_INLINE struct shm_choice choose_by_size(const struct lam_collective *
 }
 
 /* The status of the memory for a call in which a rank passes so many bytes. */
-static inline enum lam_region_status memory_status(const struct lam_shm_team *team, int64_t bytes)
+static inline enum lam_region_status memory_status(const struct lam_coll_shm_team *team,
+                                                   int64_t bytes)
 {
     if (LAM_UNLIKELY(!team))
         return LAM_REGION_UNTRIED;
-    bool needs_stages = team->controls.status == LAM_REGION_OPEN && bytes > LAM_SHM_OUTBOX_BYTES;
+    bool needs_stages =
+        team->controls.status == LAM_REGION_OPEN && bytes > LAM_COLL_SHM_OUTBOX_BYTES;
     return needs_stages ? team->stages.status : team->controls.status;
 }
 
@@ -143,9 +147,9 @@ static lam_algorithm *choose(const void *team, const struct lam_collective *call
     return status == LAM_REGION_UNTRIED ? lam_coll_enable_first : NULL;
 }
 
-static struct lam_shm_team *create_team(const struct lam_comm *comm)
+static struct lam_coll_shm_team *create_team(const struct lam_comm *comm)
 {
-    struct lam_shm_team *team =
+    struct lam_coll_shm_team *team =
         lam_allocate(1, sizeof *team + (size_t)comm->size * sizeof *team->operands);
     team->comm = comm;
     team->stage_bytes = stage_bytes - stage_bytes % LAM_REGION_ALIGNMENT;
@@ -157,20 +161,20 @@ static void enable(void **state, struct lam_steps *steps, const struct lam_colle
     assert(!steps->recording);
     if (!*state)
         *state = create_team(call->comm);
-    struct lam_shm_team *team = *state;
+    struct lam_coll_shm_team *team = *state;
     int64_t bytes = choose_by_size(call).bytes;
     /* Setting up takes messages and page faults. A communicator that is little used is spared. */
     if (bytes < LONG_BYTES && team->calls_declined++ < calls_before)
         return;
     if (team->controls.status == LAM_REGION_UNTRIED)
-        lam_region_open(&team->controls, sizeof(struct lam_shm_control), steps, call->comm);
+        lam_region_open(&team->controls, sizeof(struct lam_coll_shm_control), steps, call->comm);
     if (memory_status(team, bytes) == LAM_REGION_UNTRIED)
         lam_region_open(&team->stages, 2 * (size_t)team->stage_bytes, steps, call->comm);
 }
 
 static void destroy(void *state)
 {
-    struct lam_shm_team *team = state;
+    struct lam_coll_shm_team *team = state;
     lam_region_close(&team->controls);
     lam_region_close(&team->stages);
     free(team);
@@ -187,12 +191,13 @@ static bool query(const void *subject, struct lam_error *why_not)
     return shared;
 }
 
-const struct lam_coll_ops lam_shm_ops = {.choose = choose, .enable = enable, .destroy = destroy};
+const struct lam_coll_ops lam_coll_shm_ops = {
+    .choose = choose, .enable = enable, .destroy = destroy};
 
 static const struct lam_ssi_module shm = {.kind = LAM_SSI_COLL,
                                           .name = "shm",
                                           .params = params,
                                           .priority = 50,
                                           .query = query,
-                                          .ops = &lam_shm_ops};
+                                          .ops = &lam_coll_shm_ops};
 LAM_SSI_REGISTER(shm);

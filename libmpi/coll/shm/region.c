@@ -1,4 +1,4 @@
-/* Borrowing shared memory for a communicator, and giving it back when no rank needs it. */
+/* Allocates a region from the ranks' arenas, and frees it when no rank needs it. */
 #include "libmpi/coll/shm/region.h"
 
 #include "liblam/util/list.h"
@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 /* This rank's block. It starts with a flag for each rank, which that raises when it closes. */
-struct lam_loan {
+struct lam_region_block {
     struct lam_list link;
     uint64_t offset;
     size_t bytes;
@@ -15,7 +15,7 @@ struct lam_loan {
     int *users; /* Processes, by rank. */
 };
 
-/* Loans that this rank has closed, while others may still be reading. */
+/* Blocks that this rank has closed, while others may still be reading. */
 static struct lam_list closing = {&closing, &closing};
 
 static size_t header_bytes(int users)
@@ -24,26 +24,26 @@ static size_t header_bytes(int users)
            -(size_t)LAM_REGION_ALIGNMENT;
 }
 
-static bool is_in_use(const struct lam_loan *loan)
+static bool is_in_use(const struct lam_region_block *block)
 {
-    atomic_bool *closed = lam_arena_address(&lam_engine, loan->offset);
-    for (int rank = 0; rank < loan->size; rank++)
+    atomic_bool *closed = lam_arena_address(&lam_engine, block->offset);
+    for (int rank = 0; rank < block->size; rank++)
         /* Pairs with the release in lam_region_close(). */
         if (!atomic_load_explicit(&closed[rank], memory_order_acquire) &&
-            !lam_process_failure(&lam_engine, loan->users[rank]))
+            !lam_process_failure(&lam_engine, block->users[rank]))
             return true;
     return false;
 }
 
-static void give_back_unused(void)
+static void free_unused(void)
 {
-    LAM_LIST_EACH(loan, &closing, struct lam_loan, link) {
-        if (is_in_use(loan))
+    LAM_LIST_EACH(block, &closing, struct lam_region_block, link) {
+        if (is_in_use(block))
             continue;
-        lam_arena_free(&lam_engine, loan->offset, loan->bytes);
-        lam_list_remove(&loan->link);
-        free(loan->users);
-        free(loan);
+        lam_arena_free(&lam_engine, block->offset, block->bytes);
+        lam_list_remove(&block->link);
+        free(block->users);
+        free(block);
     }
 }
 
@@ -51,30 +51,31 @@ void lam_region_open(struct lam_region *region, size_t bytes, struct lam_steps *
                      struct lam_comm *comm)
 {
     assert(region->status == LAM_REGION_UNTRIED);
-    give_back_unused();
+    free_unused();
     region->status = LAM_REGION_UNUSABLE;
-    struct lam_loan loan = {
+    struct lam_region_block block = {
         .bytes = header_bytes(comm->size) + bytes, .rank = comm->rank, .size = comm->size};
-    loan.offset = lam_arena_allocate(&lam_engine, loan.bytes);
+    block.offset = lam_arena_allocate(&lam_engine, block.bytes);
     uint64_t *offsets = lam_allocate((size_t)comm->size, sizeof *offsets);
     lam_coll_perform(steps, &(struct lam_collective){
                                 LAM_ALLGATHER, .comm = comm,
-                                .send.first = lam_buffer_of_bytes(&loan.offset, sizeof *offsets),
+                                .send.first = lam_buffer_of_bytes(&block.offset, sizeof *offsets),
                                 .receive.first = lam_buffer_of_bytes(offsets, sizeof *offsets)});
     bool all_have_blocks = true;
     for (int rank = 0; rank < comm->size; rank++)
         all_have_blocks &= offsets[rank] != 0;
     if (all_have_blocks && !steps->stopped) {
         region->status = LAM_REGION_OPEN;
-        loan.users = lam_duplicate(comm->group->processes, (size_t)comm->size, sizeof *loan.users);
-        region->loan = lam_duplicate(&loan, 1, sizeof loan);
+        block.users =
+            lam_duplicate(comm->group->processes, (size_t)comm->size, sizeof *block.users);
+        region->own = lam_duplicate(&block, 1, sizeof block);
         region->blocks = lam_allocate((size_t)comm->size, sizeof *region->blocks);
         for (int rank = 0; rank < comm->size; rank++)
             region->blocks[rank] =
                 (char *)lam_arena_address(&lam_engine, offsets[rank]) + header_bytes(comm->size);
-    } else if (loan.offset != 0 && steps->failure.kind == LAM_STEPS_OK) {
-        /* After a failure the block stays borrowed, since another rank may go on to use it. */
-        lam_arena_free(&lam_engine, loan.offset, loan.bytes);
+    } else if (block.offset != 0 && steps->failure.kind == LAM_STEPS_OK) {
+        /* After a failure the block stays allocated, since another rank may go on to use it. */
+        lam_arena_free(&lam_engine, block.offset, block.bytes);
     }
     free(offsets);
 }
@@ -83,12 +84,12 @@ void lam_region_close(struct lam_region *region)
 {
     if (region->status != LAM_REGION_OPEN)
         return;
-    const struct lam_loan *loan = region->loan;
-    for (int rank = 0; rank < loan->size; rank++) {
-        atomic_bool *closed = (atomic_bool *)(region->blocks[rank] - header_bytes(loan->size));
-        atomic_store_explicit(&closed[loan->rank], true, memory_order_release);
+    const struct lam_region_block *block = region->own;
+    for (int rank = 0; rank < block->size; rank++) {
+        atomic_bool *closed = (atomic_bool *)(region->blocks[rank] - header_bytes(block->size));
+        atomic_store_explicit(&closed[block->rank], true, memory_order_release);
     }
-    lam_list_append(&closing, &region->loan->link);
+    lam_list_append(&closing, &region->own->link);
     free((void *)region->blocks);
-    give_back_unused();
+    free_unused();
 }

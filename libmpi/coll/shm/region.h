@@ -9,8 +9,8 @@ enum lam_region_status { LAM_REGION_UNTRIED, LAM_REGION_OPEN, LAM_REGION_UNUSABL
 
 struct lam_region {
     enum lam_region_status status;
-    char **blocks; /* By rank. Each is zeroed and aligned. */
-    struct lam_loan *loan;
+    char **blocks;                /* By rank. Each is zeroed and aligned. */
+    struct lam_region_block *own; /* This rank's. */
 };
 
 /* A collective step of a blocking call. It leaves the region open on all ranks, or unusable on all
@@ -19,5 +19,5 @@ struct lam_region {
 void lam_region_open(struct lam_region *region, size_t bytes, struct lam_steps *steps,
                      struct lam_comm *comm);
 
-/* Local, whatever the status. The memory returns to the RPI once every rank has closed or died. */
+/* Local, whatever the status. The memory is freed once every rank has closed or died. */
 void lam_region_close(struct lam_region *region);

@@ -12,8 +12,8 @@ static inline void wake_others(const struct lam_comm *comm)
             lam_rpi_wake(&lam_engine, comm->group->processes[rank]);
 }
 
-LAM_ALWAYS_INLINE void announce(const struct lam_shm_team *team, struct lam_shm_outbox *outbox,
-                                uint32_t signature)
+LAM_ALWAYS_INLINE void announce(const struct lam_coll_shm_team *team,
+                                struct lam_coll_shm_outbox *outbox, uint32_t signature)
 {
     atomic_store_explicit(&outbox->signature, signature, memory_order_relaxed);
     /* Pairs with the acquire in has_come(): whoever sees the number sees the writer's areas. */
@@ -22,7 +22,7 @@ LAM_ALWAYS_INLINE void announce(const struct lam_shm_team *team, struct lam_shm_
 }
 
 struct awaited {
-    const struct lam_shm_outbox *outbox;
+    const struct lam_coll_shm_outbox *outbox;
     uint64_t meeting;
     const struct lam_comm *comm;
 };
@@ -48,8 +48,8 @@ static void explain(void *subject, struct lam_needs *needs)
 }
 
 /* Returns whether the outbox has this rank's signature. */
-LAM_ALWAYS_INLINE bool await(const struct lam_shm_team *team, struct lam_steps *steps,
-                             const struct lam_shm_outbox *outbox)
+LAM_ALWAYS_INLINE bool await(const struct lam_coll_shm_team *team, struct lam_steps *steps,
+                             const struct lam_coll_shm_outbox *outbox)
 {
     struct awaited awaited = {outbox, team->meeting, team->comm};
     if (!has_come(&awaited)) {
@@ -62,7 +62,7 @@ LAM_ALWAYS_INLINE bool await(const struct lam_shm_team *team, struct lam_steps *
     return atomic_load_explicit(&outbox->signature, memory_order_relaxed) == team->signature;
 }
 
-static bool conclude(const struct lam_shm_team *team, struct lam_steps *steps, bool agreed)
+static bool conclude(const struct lam_coll_shm_team *team, struct lam_steps *steps, bool agreed)
 {
     atomic_store_explicit(&lam_self->record->meeting, team->meeting, memory_order_relaxed);
     if (LAM_UNLIKELY(!agreed))
@@ -70,10 +70,10 @@ static bool conclude(const struct lam_shm_team *team, struct lam_steps *steps, b
     return agreed;
 }
 
-bool lam_shm_meet_and(struct lam_shm_team *team, struct lam_steps *steps, lam_shm_summing *sum_up,
-                      const struct lam_collective *call)
+bool lam_coll_shm_meet_and(struct lam_coll_shm_team *team, struct lam_steps *steps,
+                           lam_coll_shm_summing *sum_up, const struct lam_collective *call)
 {
-    struct lam_shm_control *control = lam_shm_control(team, 0);
+    struct lam_coll_shm_control *control = lam_coll_shm_control(team, 0);
     uint32_t size = (uint32_t)team->comm->size;
     uint64_t arrival = (uint64_t)team->signature << 32 | 1;
     team->meeting++;
@@ -91,16 +91,18 @@ bool lam_shm_meet_and(struct lam_shm_team *team, struct lam_steps *steps, lam_sh
     return conclude(team, steps, agreed);
 }
 
-bool lam_shm_meet(struct lam_shm_team *team, struct lam_steps *steps)
+bool lam_coll_shm_meet(struct lam_coll_shm_team *team, struct lam_steps *steps)
 {
     const struct lam_comm *comm = team->comm;
-    if (comm->size > LAM_SHM_FEW_RANKS)
-        return lam_shm_meet_and(team, steps, NULL, NULL);
+    if (comm->size > LAM_COLL_SHM_FEW_RANKS)
+        return lam_coll_shm_meet_and(team, steps, NULL, NULL);
     team->meeting++;
-    announce(team, &lam_shm_control(team, comm->rank)->outboxes[team->turn % 2], team->signature);
+    announce(team, &lam_coll_shm_control(team, comm->rank)->outboxes[team->turn % 2],
+             team->signature);
     bool agreed = true;
     for (int rank = 0; rank < comm->size; rank++)
         if (rank != comm->rank)
-            agreed &= await(team, steps, &lam_shm_control(team, rank)->outboxes[team->turn % 2]);
+            agreed &=
+                await(team, steps, &lam_coll_shm_control(team, rank)->outboxes[team->turn % 2]);
     return conclude(team, steps, agreed);
 }

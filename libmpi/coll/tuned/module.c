@@ -18,7 +18,7 @@ static const struct lam_ssi_param params[] = {
      .min = 16,
      .max = 1 << 30,
      .help = "Bytes in a segment of a pipeline; fewest per rank for a ring; most for a linear "
-             "reduce among crowded ranks"},
+             "reduce on an oversubscribed node"},
     {.name = "flat",
      .value = &flat_ranks,
      .initial = 8,
