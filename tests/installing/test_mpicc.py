@@ -45,6 +45,16 @@ def test_the_environment_names_the_compiler(lam):
     lam.run("mpicc", HELLO, env={"LAMMPICC": "mpicc"})
 
 
+@pytest.mark.parametrize("wrapper, ours, kind", [
+    ("mpicc", "LAMMPICC", "CC"), ("mpicxx", "LAMMPICXX", "CXX"), ("mpifort", "LAMMPIF77", "FC"),
+    ("mpif77", "LAMMPIF77", "F77")])
+def test_other_mpis_variables_name_it_too(lam, wrapper, ours, kind):
+    env = {}
+    for name in f"MPICH_{kind}", f"OMPI_{kind}", ours:  # Each beats those before.
+        env[name] = name.lower()
+        assert lam.run(wrapper, "-showme:command", env=env).lines == [name.lower()]
+
+
 def test_the_compilers_own_answers_come_through(lam):
     assert "version" in lam.run("mpicc", "-v").err
     assert "absent.c" in lam.refuse("mpicc", "absent.c")

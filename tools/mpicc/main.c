@@ -2,6 +2,7 @@
 #include "liblam/util/escape.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/prefix.h"
+#include "liblam/util/system.h"
 #include "liblam/util/text.h"
 #include "liblam/util/words.h"
 #include "tools/common/command/command.h"
@@ -22,7 +23,7 @@ static const char usage[] =
     "These compile and link MPI programs in C, C++ and Fortran.\n"
     "\n"
     "LAMMPICC, LAMMPICXX and LAMMPIF77 name the compiler, with any options (default: cc, c++ and\n"
-    "the gfortran that built the modules).\n"
+    "the gfortran that built the modules). So do OMPI_CC, MPICH_CC and their kin.\n"
     "Programs find the library by themselves, with no LD_LIBRARY_PATH.\n";
 
 #define LIBRARY "mpi_abi"
@@ -59,9 +60,18 @@ static bool is_fortran(void)
     return lam_text_is_one_of(own_name, "mpifort mpif90 mpif77");
 }
 
+/* The first that is set of our variable, Open MPI's and MPICH's; or else ours. */
 static const char *compiler_variable(void)
 {
-    return is_fortran() ? "LAMMPIF77" : is_cxx() ? "LAMMPICXX" : "LAMMPICC";
+    static const char *const c[] = {"LAMMPICC", "OMPI_CC", "MPICH_CC", NULL};
+    static const char *const cxx[] = {"LAMMPICXX", "OMPI_CXX", "MPICH_CXX", NULL};
+    static const char *const fortran[] = {"LAMMPIF77", "OMPI_FC",  "MPICH_FC",  "OMPI_F90",
+                                          "MPICH_F90", "OMPI_F77", "MPICH_F77", NULL};
+    const char *const *names = is_fortran() ? fortran : is_cxx() ? cxx : c;
+    for (const char *const *name = names; *name; name++)
+        if (lam_getenv(*name))
+            return *name;
+    return names[0];
 }
 
 static const char **split(const char *text)
