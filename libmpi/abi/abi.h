@@ -20,7 +20,8 @@
  *
  *     abi_sentinels.h, which libmpifort/sentinels.h describes
  *
- * api/definitions.h also has LAM_ABI_SUFFIX, which MPI_Get_library_version adds for the ABI, and
+ * api/definitions.h also has LAM_ABI_SUFFIX, which MPI_Get_library_version adds for the ABI;
+ * LAM_ABI_IS_STANDARD, which is 1 or 0; LAM_ABI_BOUNDS, from the field `bounds` of table.mk; and
  * LAM_EACH_PREDEFINED(DO), which is DO(id, value) for each predefined handle of constants.txt.
  * Where handles are addresses, it is DO(id, Handle, object, integer) for each object. */
 #pragma once

@@ -6,6 +6,7 @@
 #   title        what messages call it
 #   c            the soname of its C library, and then any other names that programs know that by
 #   fortran      the same for its Fortran library
+#   bounds       its rule for a datatype's bounds, of libmpi/datatype/measure.h, if not the standard's
 #   lacks        a part of it that Lamina does not have, so that a program which uses it is refused
 #   lacks_marks  what the names of that part's symbols contain
 #   wanted       whether to build it, yes or no
@@ -24,6 +25,7 @@ OTHER_ABIS = mpich openmpi
 mpich.title = MPICH
 mpich.c = libmpich.so.12 libmpi.so.12
 mpich.fortran = libmpichfort.so.12 libmpifort.so.12
+mpich.bounds = PAD_STRUCTS
 mpich.lacks = MPICH's mpi_f08 module
 mpich.lacks_marks = __mpi_f08 mpi_init_f08_
 mpich.wanted = $(or $(MPICH_ABI),yes)
@@ -31,6 +33,7 @@ mpich.wanted = $(or $(MPICH_ABI),yes)
 openmpi.title = Open MPI
 openmpi.c = libmpi.so.40 libmpi_cxx.so.40
 openmpi.fortran = libmpi_mpifh.so.40 libmpi_usempi_ignore_tkr.so.40 libmpi_usempif08.so.40
+openmpi.bounds = PAD_EACH_BLOCK
 openmpi.wanted = $(or $(OPENMPI_ABI),yes)
 
 # Those that Lamina does not have. They have no folder, and a program for one of them is refused.

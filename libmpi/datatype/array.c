@@ -15,8 +15,8 @@ struct row_runs {
 static int add_rest(struct lam_type *runs, struct lam_block rest, struct lam_type **type)
 {
     struct lam_block blocks[] = {{0, 1, runs}, rest};
-    int rc =
-        lam_type_create((struct lam_shape){1, 0, 2, lam_duplicate(blocks, 2, sizeof rest)}, type);
+    struct lam_shape shape = {1, 0, 2, lam_duplicate(blocks, 2, sizeof rest), MPI_COMBINER_STRUCT};
+    int rc = lam_type_create(shape, type);
     lam_type_release(runs);
     return rc;
 }
@@ -29,7 +29,7 @@ static int select_rows(struct lam_type *row, struct row_runs rows, struct lam_ty
     /* Every run lies within the rows, so nothing else can overflow. */
     struct lam_block run = {rows.start * row->extent, rows.length, row};
     int64_t stride = rows.count > 1 ? rows.period * row->extent : 0;
-    int rc = lam_type_create_regular(rows.count, stride, run, type);
+    int rc = lam_type_create_regular(rows.count, stride, run, MPI_COMBINER_HVECTOR, type);
     if (rc == MPI_SUCCESS && rows.rest > 0) {
         int64_t start = rows.start + rows.count * rows.period;
         rc = add_rest(*type, (struct lam_block){start * row->extent, rows.rest, row}, type);

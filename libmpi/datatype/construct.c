@@ -7,7 +7,8 @@
 
 int lam_type_contiguous(int64_t count, struct lam_type *old, struct lam_type **type, bool large)
 {
-    int rc = lam_type_create_regular(1, 0, (struct lam_block){0, count, old}, type);
+    int rc = lam_type_create_regular(1, 0, (struct lam_block){0, count, old},
+                                     MPI_COMBINER_CONTIGUOUS, type);
     if (rc != MPI_SUCCESS)
         return rc;
     struct lam_argument argument = LAM_ARGUMENT(lam_widened(LAM_AS_INTEGER, large), count);
@@ -22,7 +23,8 @@ int lam_type_vector(int64_t count, int64_t length, int64_t stride, struct lam_ty
     int64_t stride_bytes;
     if (__builtin_mul_overflow(stride, in_bytes ? 1 : old->extent, &stride_bytes) && count > 1)
         return lam_type_too_large();
-    int rc = lam_type_create_regular(count, stride_bytes, (struct lam_block){0, length, old}, type);
+    int rc = lam_type_create_regular(count, stride_bytes, (struct lam_block){0, length, old},
+                                     combiner, type);
     if (rc != MPI_SUCCESS)
         return rc;
     enum lam_argument_sort counts = lam_widened(LAM_AS_INTEGER, large);
@@ -99,7 +101,8 @@ static int create_listed(struct listing listing, struct lam_type **type)
             return rc;
         }
     }
-    int rc = lam_type_create((struct lam_shape){1, 0, listing.count, blocks}, type);
+    int rc =
+        lam_type_create((struct lam_shape){1, 0, listing.count, blocks, listing.combiner}, type);
     if (rc == MPI_SUCCESS)
         attach_listing(*type, &listing);
     return rc;
@@ -150,7 +153,8 @@ int lam_type_create_struct(int64_t count, struct lam_numbers lengths,
 int lam_type_create_resized(struct lam_type *old, int64_t lb, int64_t extent,
                             struct lam_type **type, bool large)
 {
-    int rc = lam_type_create_regular(1, 0, (struct lam_block){0, 1, old}, type);
+    int rc =
+        lam_type_create_regular(1, 0, (struct lam_block){0, 1, old}, MPI_COMBINER_RESIZED, type);
     if (rc == MPI_SUCCESS)
         rc = lam_type_resize(*type, lb, extent);
     if (rc != MPI_SUCCESS)

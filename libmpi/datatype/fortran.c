@@ -41,7 +41,8 @@ static int find_or_make(struct made wanted, enum lam_id base, struct lam_type **
             return MPI_SUCCESS;
         }
     }
-    int rc = lam_type_create_regular(1, 0, (struct lam_block){0, 1, lam_type_of(base)}, type);
+    int rc = lam_type_create_regular(1, 0, (struct lam_block){0, 1, lam_type_of(base)},
+                                     MPI_COMBINER_DUP, type);
     if (rc != MPI_SUCCESS)
         return rc;
     struct lam_construction construction = {.combiner = wanted.combiner};

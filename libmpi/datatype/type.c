@@ -1,112 +1,11 @@
-/* The life of a derived type, and the rules for its size and bounds. */
+/* The life of a derived type. */
 #include "api/datatype.h"
 #include "libmpi/datatype/contents.h"
+#include "libmpi/datatype/measure.h"
 #include "libmpi/datatype/program.h"
 
 #include <assert.h>
 #include <stdlib.h>
-
-/* The walks of a tree recurse, and this keeps them within a thread's stack. */
-enum { DEEPEST_TREE = 4096 };
-
-/* Arithmetic that remembers an overflow, so that one test at the end is enough. */
-static int64_t add(int64_t a, int64_t b, bool *overflow)
-{
-    *overflow |= __builtin_add_overflow(a, b, &a);
-    return a;
-}
-
-static int64_t subtract(int64_t a, int64_t b, bool *overflow)
-{
-    *overflow |= __builtin_sub_overflow(a, b, &a);
-    return a;
-}
-
-static int64_t multiply(int64_t a, int64_t b, bool *overflow)
-{
-    *overflow |= __builtin_mul_overflow(a, b, &a);
-    return a;
-}
-
-static struct lam_range unite(struct lam_range a, struct lam_range b)
-{
-    if (!a.exists || !b.exists)
-        return a.exists ? a : b;
-    return (struct lam_range){LAM_MIN(a.low, b.low), LAM_MAX(a.high, b.high), true};
-}
-
-/* Every sum of a number from each range. */
-static struct lam_range shift(struct lam_range range, struct lam_range by, bool *overflow)
-{
-    if (!range.exists)
-        return range;
-    return (struct lam_range){add(range.low, by.low, overflow), add(range.high, by.high, overflow),
-                              true};
-}
-
-/* Where the first and the last of `count` things start. */
-static struct lam_range places(int64_t first, int64_t count, int64_t stride, bool *overflow)
-{
-    int64_t last = add(first, multiply(count - 1, stride, overflow), overflow);
-    return (struct lam_range){LAM_MIN(first, last), LAM_MAX(first, last), true};
-}
-
-/* Counts a block, in all its repetitions, into the type's sizes and markers, and into `data`. */
-static void include_block(struct lam_type *type, const struct lam_block *block,
-                          struct lam_range *data, bool *overflow)
-{
-    const struct lam_type *part = block->type;
-    struct lam_range starts =
-        shift(places(block->displacement, block->length, part->extent, overflow),
-              places(0, type->shape.repeats, type->shape.stride, overflow), overflow);
-    type->lb_markers = unite(type->lb_markers, shift(part->lb_markers, starts, overflow));
-    type->ub_markers = unite(type->ub_markers, shift(part->ub_markers, starts, overflow));
-    if (part->size == 0)
-        return;
-    *data = unite(*data, shift(lam_type_reach(part, 1), starts, overflow));
-    type->uniform = type->size == 0 || type->uniform == part->uniform ? part->uniform : NULL;
-    type->alignment = LAM_MAX(type->alignment, part->alignment);
-    int64_t items = multiply(block->length, type->shape.repeats, overflow);
-    type->size = add(type->size, multiply(items, part->size, overflow), overflow);
-    if (*overflow)
-        return;
-    /* Neither of these is greater than the size. */
-    type->elements += items * part->elements;
-    type->external_size += items * part->external_size;
-}
-
-/* The standard's rule: markers decide a bound if there are any. Otherwise the entries of the type
- * map do, and the upper bound is raised to make the extent a multiple of the alignment. */
-static void set_bounds(struct lam_type *type, struct lam_range data, bool *overflow)
-{
-    struct lam_range entries = unite(data, unite(type->lb_markers, type->ub_markers));
-    type->true_lb = data.low;
-    type->true_extent = subtract(data.high, data.low, overflow);
-    type->lb = type->lb_markers.exists ? type->lb_markers.low : entries.low;
-    int64_t ub = type->ub_markers.exists ? type->ub_markers.high : entries.high;
-    type->extent = subtract(ub, type->lb, overflow);
-    if (!type->ub_markers.exists && type->extent % type->alignment != 0)
-        type->extent =
-            add(type->extent, type->alignment - type->extent % type->alignment, overflow);
-    add(type->lb, type->extent, overflow); /* The upper bound must fit too. */
-}
-
-static int measure(struct lam_type *type)
-{
-    struct lam_range data = {0};
-    bool overflow = false;
-    for (int64_t i = 0; i < type->shape.block_count; i++) {
-        const struct lam_block *block = &type->shape.blocks[i];
-        type->depth = LAM_MAX(type->depth, block->type->depth + 1);
-        if (block->length > 0 && type->shape.repeats > 0)
-            include_block(type, block, &data, &overflow);
-    }
-    set_bounds(type, data, &overflow);
-    type->basic = (type->uniform ? type->uniform : lam_type_of(LAM_ID_BYTE))->basic;
-    if (type->depth > DEEPEST_TREE)
-        return lam_fail(MPI_ERR_TYPE, "datatypes can be nested at most %d deep", DEEPEST_TREE);
-    return overflow ? lam_type_too_large() : MPI_SUCCESS;
-}
 
 int lam_type_too_large(void)
 {
@@ -136,7 +35,7 @@ int lam_type_create(struct lam_shape shape, struct lam_type **result)
     type->shape = shape;
     for (int64_t i = 0; i < shape.block_count; i++)
         lam_type_hold(shape.blocks[i].type);
-    int rc = measure(type);
+    int rc = lam_type_measure(type);
     if (rc == MPI_SUCCESS)
         *result = type;
     else
@@ -144,10 +43,10 @@ int lam_type_create(struct lam_shape shape, struct lam_type **result)
     return rc;
 }
 
-int lam_type_create_regular(int64_t repeats, int64_t stride, struct lam_block block,
+int lam_type_create_regular(int64_t repeats, int64_t stride, struct lam_block block, int combiner,
                             struct lam_type **type)
 {
-    struct lam_shape shape = {repeats, stride, 1, lam_duplicate(&block, 1, sizeof block)};
+    struct lam_shape shape = {repeats, stride, 1, lam_duplicate(&block, 1, sizeof block), combiner};
     return lam_type_create(shape, type);
 }
 
@@ -192,7 +91,7 @@ int lam_type_commit(struct lam_type *type)
 int lam_type_dup(struct lam_type *old, struct lam_type **result)
 {
     struct lam_type *type;
-    int rc = lam_type_create_regular(1, 0, (struct lam_block){0, 1, old}, &type);
+    int rc = lam_type_create_regular(1, 0, (struct lam_block){0, 1, old}, MPI_COMBINER_DUP, &type);
     if (rc != MPI_SUCCESS)
         return rc;
     lam_contents_attach(type, (struct lam_construction){.combiner = MPI_COMBINER_DUP, .old = old});

@@ -48,6 +48,7 @@ struct lam_shape {
     int64_t repeats, stride;
     int64_t block_count;
     struct lam_block *blocks; /* NULL for a basic type. Each holds its type. */
+    int combiner;             /* The constructor, on which some ABIs' bounds depend. */
 };
 
 /* The least and the greatest of some displacements, if there are any. */
@@ -102,7 +103,7 @@ static inline struct lam_type *lam_type_of(enum lam_id id)
 int lam_type_create(struct lam_shape shape, struct lam_type **result);
 
 /* The same for a shape of one block. */
-int lam_type_create_regular(int64_t repeats, int64_t stride, struct lam_block block,
+int lam_type_create_regular(int64_t repeats, int64_t stride, struct lam_block block, int combiner,
                             struct lam_type **type);
 
 /* Replaces the bounds of a type that has just been made. If that fails, the type is released. */

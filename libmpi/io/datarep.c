@@ -91,7 +91,7 @@ static int lay_out_predefined(const struct lam_datarep *datarep, struct lam_type
                             datarep->name, lam_type_label(type));
     }
     return lam_type_create_regular(1, 0, (struct lam_block){0, bytes, lam_type_of(LAM_ID_BYTE)},
-                                   in_file);
+                                   MPI_COMBINER_CONTIGUOUS, in_file);
 }
 
 /* Whether the type's displacements count items of its old type, and so grow and shrink with that.

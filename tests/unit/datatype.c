@@ -21,8 +21,9 @@ static struct lam_type *create_random(int depth)
 {
     if (depth == 0) {
         struct lam_type *type;
-        lam_type_create_regular(
-            1, 0, (struct lam_block){0, 1 << pick(0, 4), lam_type_of(LAM_ID_CHAR)}, &type);
+        lam_type_create_regular(1, 0,
+                                (struct lam_block){0, 1 << pick(0, 4), lam_type_of(LAM_ID_CHAR)},
+                                MPI_COMBINER_CONTIGUOUS, &type);
         return type;
     }
     struct lam_type *inner = create_random(depth - 1), *type;
@@ -114,7 +115,7 @@ UNIT_TEST(the_cursor_finds_the_levels_that_it_forgot)
     for (int level = 0; level < LAM_CURSOR_LEVELS + 3; level++) {
         struct lam_type *inner = type;
         lam_type_create_regular(2, inner->extent + 1 + level, (struct lam_block){0, 1, inner},
-                                &type);
+                                MPI_COMBINER_HVECTOR, &type);
         lam_type_release(inner);
     }
     assert_true(lam_type_program(type)->length > LAM_CURSOR_LEVELS);
@@ -123,7 +124,8 @@ UNIT_TEST(the_cursor_finds_the_levels_that_it_forgot)
 
 UNIT_TEST(evenly_spaced_blocks_become_one_loop)
 {
-    struct lam_shape shape = {1, 0, 1000, lam_allocate(1000, sizeof(struct lam_block))};
+    struct lam_shape shape = {1, 0, 1000, lam_allocate(1000, sizeof(struct lam_block)),
+                              MPI_COMBINER_HINDEXED};
     for (int64_t i = 0; i < shape.block_count; i++)
         shape.blocks[i] = (struct lam_block){i / 2 * 24 + i % 2 * 4, 1, lam_type_of(LAM_ID_INT)};
     struct lam_type *type;
@@ -136,7 +138,8 @@ UNIT_TEST(evenly_spaced_blocks_become_one_loop)
 
 UNIT_TEST(small_irregular_blocks_become_a_table)
 {
-    struct lam_shape shape = {1, 0, 100, lam_allocate(100, sizeof(struct lam_block))};
+    struct lam_shape shape = {1, 0, 100, lam_allocate(100, sizeof(struct lam_block)),
+                              MPI_COMBINER_HINDEXED};
     for (int64_t i = 0; i < shape.block_count; i++)
         shape.blocks[i] = (struct lam_block){i * (i + 9), 3 + i % 2 * 3, lam_type_of(LAM_ID_CHAR)};
     struct lam_type *type;

@@ -56,6 +56,7 @@ class Abi:
     title: str
     c: str
     fortran: str = ""
+    bounds: str = "PAD_TYPE_MAP"
     lacks: str = ""
     lacks_marks: str = ""
     wanted: str = ""  # Only make reads this.
@@ -121,7 +122,10 @@ def library_macros(abi: Abi) -> str:
     rows += {each.object: f"{each.id}, {each.c_type}, {each.object}, {each.integer}"
              for each in abi.handles() if each.object}.values()
     calls = "".join(f" \\\n    DO({each})" for each in rows)
-    return f"#define LAM_ABI_SUFFIX {json.dumps(suffix)}\n#define LAM_EACH_PREDEFINED(DO){calls}\n"
+    return (f"#define LAM_ABI_SUFFIX {json.dumps(suffix)}\n"
+            f"#define LAM_ABI_IS_STANDARD {int(abi.is_own)}\n"
+            f"#define LAM_ABI_BOUNDS LAM_BOUNDS_{abi.bounds}\n"
+            f"#define LAM_EACH_PREDEFINED(DO){calls}\n")
 
 
 def row(abi: Abi) -> str:

@@ -84,6 +84,9 @@ static inline void measure(struct model *model)
     }
     model->extent = ub - model->lb;
     model->true_extent = true_ub - model->true_lb;
+    /* Another ABI has its MPI's bounds, which tests/compatibility/test_extents.py checks. */
+    if (MPI_ABI_VERSION < 0)
+        MPI_Type_get_extent(model->type, &model->lb, &model->extent);
 }
 
 static inline void destroy_model(struct model *model)

@@ -181,8 +181,13 @@ static MPI_Datatype rebuild(MPI_Datatype type)
     MPI_Type_get_contents_c(type, ROOM, ROOM, ROOM, ROOM, ints, addresses, numbers, types);
     for (int i = 0; i < int_count + address_count; i++)
         numbers[i] = i < int_count ? ints[i] : addresses[i - int_count];
-    for (int i = 0; i < type_count; i++)
-        rebuilt[i] = rebuild(types[i]);
+    for (int i = 0; i < type_count; i++) {
+        /* On MPICH's ABI, a struct's extent depends on whether its members are one type. */
+        if (i > 0 && types[i] == types[0])
+            MPI_Type_dup(rebuilt[0], &rebuilt[i]);
+        else
+            rebuilt[i] = rebuild(types[i]);
+    }
     MPI_Datatype result = construct(combiner, ints, numbers, rebuilt);
     for (int i = 0; i < type_count; i++) {
         free_unless_named(types[i]);
