@@ -23,8 +23,13 @@ int lam_arg_message(const MPI_Message *message, const char *name)
 }
 
 int lam_arg_partitioned(const void *base, int partitions, int64_t count, MPI_Datatype type,
-                        struct lam_partitioned_buffer *buffer)
+                        bool large, struct lam_partitioned_buffer *buffer)
 {
+    if (LAM_ABI_IS_STANDARD && !large && count > INT_MAX)
+        return lam_fail(MPI_ERR_COUNT,
+                        "count is %lld, but above INT_MAX it needs MPI_Psend_init_c or "
+                        "MPI_Precv_init_c",
+                        (long long)count);
     int64_t in_all;
     buffer->partitions = partitions;
     int rc = lam_arg_natural(partitions, MPI_ERR_ARG, "partitions");

@@ -33,5 +33,8 @@ static inline int lam_arg_route(int rank, int tag, const struct lam_comm *comm, 
 
 int lam_arg_message(const MPI_Message *message, const char *name);
 
+/* Some headers of the standard ABI declare `count` an int, unless the call is the `large` twin, and
+ * others an MPI_Count. The upper half of an int's register may hold anything, so only a count that
+ * both callers can mean is accepted there. */
 int lam_arg_partitioned(const void *base, int partitions, int64_t count, MPI_Datatype type,
-                        struct lam_partitioned_buffer *buffer);
+                        bool large, struct lam_partitioned_buffer *buffer);

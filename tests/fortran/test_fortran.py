@@ -122,6 +122,22 @@ def test_every_function_has_its_procedures(lam):
     assert all(re.match(ours, name) for name in symbols)
 
 
+def test_a_partition_may_have_a_large_count_with_no_twin(lam):
+    lam.write("main.f90", """
+        use mpi
+        integer :: values(1), request
+        call MPI_Init(ierror)
+        call MPI_Psend_init(values, 1, 2_MPI_COUNT_KIND**32, MPI_BYTE, MPI_PROC_NULL, 0, &
+                            MPI_COMM_SELF, MPI_INFO_NULL, request, ierror)
+        print '(l1)', request /= MPI_REQUEST_NULL
+        call MPI_Request_free(request, ierror)
+        call MPI_Finalize(ierror)
+        end
+        """)
+    lam.run("mpifort", "main.f90")
+    assert lam.run("mpirun", "-np", 1, "a.out").out == "T\n"
+
+
 def test_the_module_refuses_a_call_with_no_ierror(lam):
     lam.write("wrong.f90", "use mpi\ncall MPI_Barrier(MPI_COMM_WORLD)\nend\n")
     assert "ierror" in lam.refuse("mpif90", "-c", "wrong.f90")

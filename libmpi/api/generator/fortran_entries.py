@@ -17,7 +17,8 @@ def parameters(procedure: Procedure) -> str:
 
 
 def body(procedure: Procedure) -> list[str]:
-    call = f"P{procedure.function.name}({', '.join(procedure.parts('pass'))})"
+    twin = "_c" if procedure.parts("twin") and not procedure.function.large else ""
+    call = f"P{procedure.function.name}{twin}({', '.join(procedure.parts('pass'))})"
     if not procedure.has_ierror:
         return [f"return {call};" if not procedure.is_subroutine else f"{call};"]
     before, after = procedure.parts("before"), procedure.parts("after")

@@ -5,6 +5,8 @@
  */
 #include "pattern.h"
 
+#include <limits.h>
+
 enum { INTS = 6 * 20000 };
 
 static int out[2 * INTS], in[2 * INTS];
@@ -27,7 +29,7 @@ static void partitions_arrive_one_by_one_in_any_shape(void)
     MPI_Status statuses[2];
     MPI_Type_create_resized(MPI_INT, 0, 2 * sizeof(int), &spaced);
     MPI_Type_commit(&spaced);
-    MPI_Psend_init(out, 6, INTS / 6, MPI_INT, peer(), 1, WORLD, MPI_INFO_NULL, &requests[0]);
+    MPI_Psend_init_c(out, 6, INTS / 6, MPI_INT, peer(), 1, WORLD, MPI_INFO_NULL, &requests[0]);
     MPI_Precv_init(in, 4, INTS / 4, spaced, peer(), 1, WORLD, MPI_INFO_NULL, &requests[1]);
     MPI_Type_free(&spaced);
     for (int round = 0; round < 3; round++) {
@@ -93,12 +95,48 @@ static void misuse_is_refused(void)
     MPI_Request_free(&request);
 }
 
+/* The items are empty, so that no memory is needed for them. */
+static void a_count_above_int_max_needs_the_twin_on_the_standard_abi(void)
+{
+    MPI_Count many = (MPI_Count)INT_MAX + 1;
+    MPI_Datatype empty;
+    MPI_Type_contiguous(0, MPI_INT, &empty);
+    MPI_Type_commit(&empty);
+    MPI_Request requests[4];
+    expect_errors();
+    CHECK_EQ(MPI_Psend_init_c(out, 1, many, empty, peer(), 0, WORLD, MPI_INFO_NULL, &requests[0]),
+             MPI_SUCCESS);
+    CHECK_EQ(MPI_Precv_init_c(in, 1, many, empty, peer(), 0, WORLD, MPI_INFO_NULL, &requests[1]),
+             MPI_SUCCESS);
+    if (MPI_ABI_VERSION > 0) {
+        CHECK_ERROR(
+            MPI_Psend_init(out, 1, many, empty, peer(), 1, WORLD, MPI_INFO_NULL, &requests[2]),
+            MPI_ERR_COUNT, "MPI_Psend_init_c");
+        CHECK_ERROR(
+            MPI_Precv_init(in, 1, many, empty, peer(), 1, WORLD, MPI_INFO_NULL, &requests[3]),
+            MPI_ERR_COUNT, "MPI_Precv_init_c");
+        many = INT_MAX;
+    }
+    CHECK_EQ(MPI_Psend_init(out, 1, many, empty, peer(), 1, WORLD, MPI_INFO_NULL, &requests[2]),
+             MPI_SUCCESS);
+    CHECK_EQ(MPI_Precv_init(in, 1, many, empty, peer(), 1, WORLD, MPI_INFO_NULL, &requests[3]),
+             MPI_SUCCESS);
+    MPI_Startall(4, requests);
+    MPI_Pready(0, requests[0]);
+    MPI_Pready(0, requests[2]);
+    CHECK_EQ(MPI_Waitall(4, requests, MPI_STATUSES_IGNORE), MPI_SUCCESS);
+    for (int i = 0; i < 4; i++)
+        MPI_Request_free(&requests[i]);
+    MPI_Type_free(&empty);
+}
+
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
         CASE(partitions_arrive_one_by_one_in_any_shape),
         CASE(requests_match_in_the_order_that_they_were_made),
         CASE(misuse_is_refused),
+        CASE(a_count_above_int_max_needs_the_twin_on_the_standard_abi),
     };
     return run_cases(argc, argv, cases, LENGTH(cases));
 }
