@@ -81,6 +81,10 @@ MPI_Aint lam_fortran_unbox(void *value)
 /* Whether C's attribute for this key is a pointer to an int. */
 static bool points_to_int(int key)
 {
+#ifdef MPI_FT
+    if (key == MPI_FT)
+        return true;
+#endif
     return key == MPI_TAG_UB || key == MPI_IO || key == MPI_HOST || key == MPI_WTIME_IS_GLOBAL ||
            key == MPI_APPNUM || key == MPI_LASTUSEDCODE || key == MPI_UNIVERSE_SIZE ||
            key == MPI_WIN_DISP_UNIT || key == MPI_WIN_CREATE_FLAVOR || key == MPI_WIN_MODEL;

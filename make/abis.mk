@@ -26,7 +26,8 @@ ABI_FORTRAN_OBJECTS := $(BUILD)/obj/gen/fortran/entries.o $(call objects,libmpif
 ABI_TESTS := $(basename $(filter-out tests/mpi/armci/%,$(wildcard tests/mpi/*.c tests/mpi/*/*.c)))
 
 define abi_rules
-$(call abi_header,$(1)) $(BUILD)/$(1)/gen/api/definitions.h: $(API_STAMP) ;
+$(call abi_header,$(1)) $(addprefix $(BUILD)/$(1)/gen/api/,definitions.h handle_names.h): \
+    $(API_STAMP) ;
 
 $(call abi_objects,$(1),$(ABI_C_OBJECTS) $(ABI_FORTRAN_OBJECTS)) \
     $(call objects_under,libmpi/abi/$(1) libmpifort/abi/$(1)): | $(API_STAMP)

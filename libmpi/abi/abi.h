@@ -11,6 +11,7 @@
  *         LAM_INDEX_LIMIT          all indices are below this power of two
  *         LAM_INDEX(handle)        the index of a handle's object; garbage leads to none
  *         LAM_HANDLE_BITS(index)   the way back
+ *         LAM_ABI_SPLIT_RESOURCES  optional: by split type, the resource that it splits by
  *         lam_status_bytes(), lam_status_cancelled() and lam_status_store_hidden()
  *
  *     abi_integer.h, which the Fortran library includes too
@@ -33,6 +34,10 @@
 
 #include <stddef.h>
 #include <string.h>
+
+#ifndef LAM_ABI_SPLIT_RESOURCES
+#define LAM_ABI_SPLIT_RESOURCES NULL
+#endif
 
 /* The handle of the object with this index or id. */
 /* NOLINTNEXTLINE(performance-no-int-to-ptr) */

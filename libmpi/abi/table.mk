@@ -34,6 +34,8 @@ openmpi.title = Open MPI
 openmpi.c = libmpi.so.40 libmpi_cxx.so.40
 openmpi.fortran = libmpi_mpifh.so.40 libmpi_usempi_ignore_tkr.so.40 libmpi_usempif08.so.40
 openmpi.bounds = PAD_EACH_BLOCK
+openmpi.lacks = Open MPI's MPI:: classes
+openmpi.lacks_marks = _ZN3MPI10COMM_WORLDE _ZN3MPI9COMM_SELFE
 openmpi.wanted = $(or $(OPENMPI_ABI),yes)
 
 # Those that Lamina does not have. They have no folder, and a program for one of them is refused.

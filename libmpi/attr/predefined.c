@@ -8,13 +8,14 @@
 #include <limits.h>
 
 static int tag_ub = INT_MAX, io = MPI_ANY_SOURCE, host = MPI_PROC_NULL;
-static int wtime_is_global, appnum, universe_size;
+static int wtime_is_global, appnum, universe_size, tolerant;
 
 int *lam_job_attribute(int key)
 {
     if (lam_self && universe_size == 0) {
         wtime_is_global = lam_self->node_count == 1;
         appnum = lam_self->appnum;
+        tolerant = lam_self->tolerant;
         universe_size = LAM_MAX(lam_self->universe_size, lam_self->size);
     }
     static const struct {
@@ -27,6 +28,9 @@ int *lam_job_attribute(int key)
         {MPI_APPNUM, &appnum},
         {MPI_UNIVERSE_SIZE, &universe_size},
         {MPI_LASTUSEDCODE, &lam_last_used_code},
+#ifdef MPI_FT
+        {MPI_FT, &tolerant},
+#endif
     };
     for (size_t i = 0; i < LAM_LENGTH(attributes); i++)
         if (attributes[i].key == key)

@@ -34,6 +34,14 @@ void lam_binding_adopt_op(int op)
     unlock();
 }
 
+void lam_binding_wrap_op(int op, void (*inner)(void))
+{
+    lock();
+    struct lam_op *object = lam_object_at(LAM_INDEX(LAM_HANDLE_FROM_INT(MPI_Op, op)));
+    object->inner = inner;
+    unlock();
+}
+
 void lam_binding_adopt_errhandler(int errhandler)
 {
     lock();

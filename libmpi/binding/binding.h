@@ -1,4 +1,4 @@
-/* All that the Fortran library needs beyond mpi.h. It is not installed, and may change in any
+/* All that a language binding needs beyond mpi.h. It is not installed, and may change in any
  * release. Handles are Fortran's. */
 #pragma once
 
@@ -24,6 +24,9 @@ void lam_binding_adopt_op(int op);
 void lam_binding_adopt_errhandler(int errhandler);
 void lam_binding_watch_request(int number, const struct lam_binding_watcher *watcher,
                                void *subject);
+
+/* Has the operation's function called with `inner` as a fifth argument. */
+void lam_binding_wrap_op(int op, void (*inner)(void));
 
 /* Raises an error that the binding found in a call. */
 void lam_binding_raise(const char *call_name, int class, const char *message);

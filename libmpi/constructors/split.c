@@ -135,6 +135,17 @@ static int split_unguided(struct lam_comm *comm, int key, struct lam_info *info,
     return MPI_SUCCESS;
 }
 
+/* An ABI may have further types, each for a kind of resource. With those, a rank that is not
+ * confined to one resource is left alone in a communicator. */
+static int split_by_type_of_abi(struct lam_comm *comm, int type, int key, struct lam_comm **part)
+{
+    static const char *const resources[] = {LAM_ABI_SPLIT_RESOURCES};
+    if ((size_t)type >= LAM_LENGTH(resources) || !resources[type])
+        return lam_fail(MPI_ERR_ARG, "split_type is %d, which is no MPI_COMM_TYPE_ constant", type);
+    int64_t color = color_of_resource(lam_resource_named(resources[type]));
+    return lam_comm_split_by(comm, color == NO_COLOR ? comm->rank : color, key, part);
+}
+
 static int split_by_type(struct lam_comm *comm, int type, int key, struct lam_info *info,
                          struct lam_comm **part)
 {
@@ -150,7 +161,7 @@ static int split_by_type(struct lam_comm *comm, int type, int key, struct lam_in
     case MPI_COMM_TYPE_HW_UNGUIDED:
         return split_unguided(comm, key, info, part);
     default:
-        return lam_fail(MPI_ERR_ARG, "split_type is %d, which is no MPI_COMM_TYPE_ constant", type);
+        return split_by_type_of_abi(comm, type, key, part);
     }
 }
 

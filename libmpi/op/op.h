@@ -28,6 +28,7 @@ struct lam_op {
     bool commutative;
     const char *name;
     lam_any_function *function; /* A user's MPI_User_function, or with `large` its _c twin. */
+    lam_any_function *inner;    /* If set, a binding's `function` takes it as a fifth argument. */
     bool large;
     bool fortran; /* The function takes Fortran's handle of the datatype. */
     bool freed;   /* The program has let go of it. */

@@ -22,7 +22,7 @@ program arguments
   call files()
   call spawning()
   call errors()
-#ifndef FOR_MPICH
+#ifndef FOR_ANOTHER_MPI
   call extensions()
 #endif
   call finish()
@@ -49,7 +49,7 @@ contains
     CHECK(text_length == 5 .and. absolute == MPI_DATATYPE_NULL)
     CHECK(MPI_Wtick() > 0 .and. MPI_Wtime() >= 0)
     call MPI_Pcontrol(1)
-#ifndef FOR_MPICH
+#ifndef FOR_ANOTHER_MPI
     CHECK(MPI_Aint_diff(MPI_Aint_add(address(1), 24_AINT), address(1)) == 24)
     call MPI_F_sync_reg(sum)
 #endif
@@ -60,7 +60,9 @@ contains
     CHECK(sum == 2)
     call MPI_Comm_size(size=sum, ierror=ierror, comm=MPI_COMM_SELF)
     CHECK(sum == 1)
+#if defined BINDING_mpi_f08 || FOR_OPENMPI != 4
     CHECK(MPI_Comm(3) == MPI_Comm(3) .and. MPI_Win(3) /= MPI_Win(4))
+#endif
 #endif
   end subroutine
 
@@ -99,10 +101,10 @@ contains
     CHECK(flag)
     CHECK(FIELD(MPI_STATUS_IGNORE, MPI_SOURCE) == 0 .and. FIELD(MPI_STATUS_IGNORE, MPI_TAG) == 0)
     CHECK(FIELD_AT(MPI_STATUSES_IGNORE, 1, MPI_TAG) == 0)
-#ifndef BINDING_mpi_f08
+#if !defined BINDING_mpi_f08 && !defined FOR_OPENMPI
     call MPI_Wait(MPI_REQUEST_NULL, status, ierror)
 #endif
-#if !defined BINDING_mpifh && !defined FOR_MPICH
+#if !defined BINDING_mpifh && !defined FOR_ANOTHER_MPI
     block
       type(MPI_Status) :: as_type
       integer :: as_array(MPI_STATUS_SIZE), again(MPI_STATUS_SIZE)
@@ -144,6 +146,7 @@ contains
     CHECK(value == 'colour')
     call MPI_Info_get(info, 'size', 8, value, flag, ierror)
     CHECK(.not. flag .and. value == 'colour')
+#if FOR_OPENMPI != 4
     length = 0
     call MPI_Info_get_string(info, 'colour', length, value, flag, ierror)
     CHECK(flag .and. length == 10 .and. value == 'colour')
@@ -152,12 +155,13 @@ contains
     CHECK(length == 10 .and. value == 'dark g')
     call MPI_Info_get_string(info, 'size', length, value, flag, ierror)
     CHECK(.not. flag .and. length == 10)
-    call MPI_Info_set(info, repeat('k', MPI_MAX_INFO_KEY), repeat('v', MPI_MAX_INFO_VAL), ierror)
-    call MPI_Info_get(info, repeat('k', MPI_MAX_INFO_KEY), len(longest), longest, flag, ierror)
-    CHECK(longest == repeat('v', MPI_MAX_INFO_VAL))
     call MPI_Info_free(info, ierror)
     call MPI_Info_create_env(info, ierror)
     CHECK(info /= MPI_INFO_NULL)
+#endif
+    call MPI_Info_set(info, repeat('k', MPI_MAX_INFO_KEY), repeat('v', MPI_MAX_INFO_VAL), ierror)
+    call MPI_Info_get(info, repeat('k', MPI_MAX_INFO_KEY), len(longest), longest, flag, ierror)
+    CHECK(longest == repeat('v', MPI_MAX_INFO_VAL))
     call MPI_Info_free(info, ierror)
   end subroutine
 
@@ -248,14 +252,14 @@ contains
     call MPI_Buffer_detach(pool, bytes, ierror)
 #endif
     CHECK(bytes == 1600 .and. pool(1) == 1)
-#ifndef FOR_MPICH
+#ifndef FOR_ANOTHER_MPI
     call MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0, ierror)
     call MPI_Bsend(pool, 400, MPI_INTEGER, 0, 0, MPI_COMM_SELF, ierror)
     call MPI_Recv(pool, 400, MPI_INTEGER, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE, ierror)
     call MPI_Buffer_detach(base, bytes, ierror)
-#endif
 #ifdef BINDING_mpi_f08
     CHECK(c_associated(base, c_loc(MPI_BUFFER_AUTOMATIC)))
+#endif
 #endif
   end subroutine
 
@@ -331,7 +335,7 @@ contains
     CHECK(code == MPI_ERR_RANK .and. index(message, 'dest') > 0 .and. length == len_trim(message))
     call MPI_Waitall(-1, requests, MPI_STATUSES_IGNORE, code)
     CHECK(code /= MPI_SUCCESS)
-#ifndef FOR_MPICH
+#ifndef FOR_ANOTHER_MPI
     block
       logical :: true, false, is_set
       call MPI_Abi_get_fortran_booleans(storage_size(true) / 8, true, false, is_set, ierror)
@@ -342,7 +346,7 @@ contains
 #endif
   end subroutine
 
-#ifndef FOR_MPICH
+#ifndef FOR_ANOTHER_MPI
   subroutine extensions()
     HANDLE(MPI_Comm) :: comm
     HANDLE(MPI_Request) :: request

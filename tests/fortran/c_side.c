@@ -1,6 +1,10 @@
 /* The C half of callbacks.F90. */
 #include <mpi.h>
 
+#if OMPI_MAJOR_VERSION == 4 /* Its mpi_f08 has the sentinel of mpif.h, and C no name for that. */
+#define MPI_F08_STATUS_IGNORE MPI_F_STATUS_IGNORE
+#endif
+
 int c_sees_ignored(const void *status)
 {
     return status == MPI_F_STATUS_IGNORE ? 77 : status == MPI_F08_STATUS_IGNORE ? 8 : 0;

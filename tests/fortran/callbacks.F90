@@ -238,7 +238,9 @@ contains
     call MPI_Comm_get_attr(copy, keyval, value, flag, ierror)
     CHECK(value == address .and. c_reads(NUMBER(copy), keyval, 4) == 17)
     call MPI_Comm_free(copy, ierror)
-#ifdef BINDING_mpi_f08
+#if defined BINDING_mpi_f08 && defined FOR_OPENMPI
+    CHECK(c_sees_ignored(MPI_STATUS_IGNORE) == 77) ! Its bindings share their sentinels.
+#elif defined BINDING_mpi_f08
     CHECK(c_sees_ignored(MPI_STATUS_IGNORE) == 8)
 #else
     CHECK(c_sees_ignored(MPI_STATUS_IGNORE(1)) == 77)
@@ -299,7 +301,7 @@ contains
     call MPI_File_write_at(file, ZERO + rank, rank, 1, MPI_INTEGER, MPI_STATUS_IGNORE, ierror)
     call MPI_File_read_at(file, ZERO + rank, value, 1, MPI_INTEGER, MPI_STATUS_IGNORE, ierror)
     CHECK(value == 1000 + rank)
-#ifdef BINDING_mpi_f08
+#if defined BINDING_mpi_f08 && !defined FOR_OPENMPI
     call MPI_Register_datarep_c('counted', read_count, MPI_CONVERSION_FN_NULL_C, four_bytes, 0_AINT)
     call MPI_File_set_view(file, ZERO, MPI_INTEGER, MPI_INTEGER, 'counted', MPI_INFO_NULL)
     call MPI_File_read_at(file, ZERO + rank, value, 1, MPI_INTEGER, MPI_STATUS_IGNORE)

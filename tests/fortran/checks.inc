@@ -1,5 +1,6 @@
 ! A program NAME.F90 is built for each binding, with BINDING_mpifh, BINDING_mpi or BINDING_mpi_f08
-! defined. This hides what differs between them, and gives the module `checks`.
+! defined. This hides what differs between them, and gives the module `checks`. Another MPI's
+! compiler gets FOR_ANOTHER_MPI, and Open MPI's also FOR_OPENMPI, which is its major version.
 #ifdef BINDING_mpi_f08
 #define HANDLE(Name) type(Name)
 #define NUMBER(handle) handle%MPI_VAL

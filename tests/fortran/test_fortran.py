@@ -186,5 +186,6 @@ def test_the_header_is_clean_in_both_source_forms(lam):
 def test_a_program_built_for_mpich(lam, binding, name):
     lam.run("mpicc.mpich", "-c", SOURCES / "c_side.c")
     lam.run("mpif90.mpich", "-w", "-fallow-argument-mismatch", "-ffree-line-length-none",
-            f"-DBINDING_{binding}", "-DFOR_MPICH", SOURCES / f"{name}.F90", "c_side.o", "-o", name)
+            f"-DBINDING_{binding}", "-DFOR_ANOTHER_MPI", SOURCES / f"{name}.F90", "c_side.o", "-o",
+            name)
     passes(lam, lam.work / name)

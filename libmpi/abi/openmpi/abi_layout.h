@@ -65,6 +65,11 @@ static inline uintptr_t lam_openmpi_bits(uintptr_t index)
          : lam_openmpi_index((uintptr_t)(handle)))
 #define LAM_HANDLE_BITS(index) lam_openmpi_bits(index)
 
+/* The resource for each OMPI_COMM_TYPE_ constant from 1, which is HWTHREAD, to CLUSTER. */
+#define LAM_ABI_SPLIT_RESOURCES                                                                    \
+    NULL, "PU", "Core", "Core", "L2Cache", "L3Cache", "Package", "NUMANode", "Machine", "Machine", \
+        "Machine", "Machine"
+
 /* A status from Fortran has only the alignment of an int. */
 static inline int64_t lam_status_bytes(const MPI_Status *status)
 {

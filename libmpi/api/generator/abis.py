@@ -128,6 +128,12 @@ def library_macros(abi: Abi) -> str:
             f"#define LAM_EACH_PREDEFINED(DO){calls}\n")
 
 
+def handle_names(abi: Abi) -> str:
+    """For the modules of a binding that has a symbol for each predefined handle."""
+    calls = "".join(f" \\\n    DO({each.name.lower()}, {each.integer})" for each in abi.handles())
+    return f"#pragma once\n#define LAM_EACH_HANDLE_NAME(DO){calls}\n"
+
+
 def row(abi: Abi) -> str:
     """The initializer of a struct lam_abi."""
     def text(value: str) -> str:

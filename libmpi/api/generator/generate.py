@@ -62,6 +62,7 @@ def main(build: Path) -> None:
         folder = build if abi.is_own else build / abi.name
         update(folder / "include/mpi.h", public_header(chapters, abi))
         update(folder / "gen/api/definitions.h", NOTICE + internal_header(abi))
+        update(folder / "gen/api/handle_names.h", NOTICE + abis.handle_names(abi))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 /* The C functions that only Open MPI's ABI has. */
-#include "libmpi/abi/abi.h"
+#include "mpi.h"
+
+#include <stdbool.h>
 
 #define EXPORT __attribute__((visibility("default")))
 #define UNUSED __attribute__((unused))
@@ -37,3 +39,13 @@ static int no_support(void)
 
 EXPORT int MPIX_Query_cuda_support(void) __attribute__((alias("no_support")));
 EXPORT int MPIX_Query_rocm_support(void) __attribute__((alias("no_support")));
+
+/* A session takes no hints once it has begun, so all that is left to do is to check the handles. */
+EXPORT int PMPI_Session_set_info(MPI_Session session, MPI_Info info)
+{
+    int unused;
+    return PMPI_Session_get_num_psets(session, info, &unused);
+}
+
+EXPORT int MPI_Session_set_info(MPI_Session session, MPI_Info info)
+    __attribute__((weak, alias("PMPI_Session_set_info")));

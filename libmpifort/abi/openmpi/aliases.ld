@@ -1,0 +1,61 @@
+/* A script for the linker, with further names for the procedures of mpif.h. */
+
+/* Those that mpi_f08 predefines. */
+__mpi_f08_callbacks_MOD_mpi_comm_dup_fn = mpi_comm_dup_fn_;
+__mpi_f08_callbacks_MOD_mpi_comm_null_copy_fn = mpi_comm_null_copy_fn_;
+__mpi_f08_callbacks_MOD_mpi_comm_null_delete_fn = mpi_comm_null_delete_fn_;
+__mpi_f08_callbacks_MOD_mpi_type_dup_fn = mpi_type_dup_fn_;
+__mpi_f08_callbacks_MOD_mpi_type_null_copy_fn = mpi_type_null_copy_fn_;
+__mpi_f08_callbacks_MOD_mpi_type_null_delete_fn = mpi_type_null_delete_fn_;
+__mpi_f08_callbacks_MOD_mpi_win_dup_fn = mpi_win_dup_fn_;
+__mpi_f08_callbacks_MOD_mpi_win_null_copy_fn = mpi_win_null_copy_fn_;
+__mpi_f08_callbacks_MOD_mpi_win_null_delete_fn = mpi_win_null_delete_fn_;
+__mpi_f08_callbacks_MOD_mpi_conversion_fn_null = mpi_conversion_fn_null_;
+mpi_f_sync_reg_f08_ = mpi_f_sync_reg_;
+pmpi_f_sync_reg_f08_ = pmpi_f_sync_reg_;
+
+/* Open MPI 4.1 has the persistent collectives as extensions. */
+mpix_allgather_init_ = mpi_allgather_init_;
+mpix_allgather_init_f08_ = mpi_allgather_init_f08_;
+mpix_allgatherv_init_ = mpi_allgatherv_init_;
+mpix_allgatherv_init_f08_ = mpi_allgatherv_init_f08_;
+mpix_allreduce_init_ = mpi_allreduce_init_;
+mpix_allreduce_init_f08_ = mpi_allreduce_init_f08_;
+mpix_alltoall_init_ = mpi_alltoall_init_;
+mpix_alltoall_init_f08_ = mpi_alltoall_init_f08_;
+mpix_alltoallv_init_ = mpi_alltoallv_init_;
+mpix_alltoallv_init_f08_ = mpi_alltoallv_init_f08_;
+mpix_alltoallw_init_ = mpi_alltoallw_init_;
+mpix_alltoallw_init_f08_ = mpi_alltoallw_init_f08_;
+mpix_barrier_init_ = mpi_barrier_init_;
+mpix_barrier_init_f08_ = mpi_barrier_init_f08_;
+mpix_bcast_init_ = mpi_bcast_init_;
+mpix_bcast_init_f08_ = mpi_bcast_init_f08_;
+mpix_exscan_init_ = mpi_exscan_init_;
+mpix_exscan_init_f08_ = mpi_exscan_init_f08_;
+mpix_gather_init_ = mpi_gather_init_;
+mpix_gather_init_f08_ = mpi_gather_init_f08_;
+mpix_gatherv_init_ = mpi_gatherv_init_;
+mpix_gatherv_init_f08_ = mpi_gatherv_init_f08_;
+mpix_neighbor_allgather_init_ = mpi_neighbor_allgather_init_;
+mpix_neighbor_allgather_init_f08_ = mpi_neighbor_allgather_init_f08_;
+mpix_neighbor_allgatherv_init_ = mpi_neighbor_allgatherv_init_;
+mpix_neighbor_allgatherv_init_f08_ = mpi_neighbor_allgatherv_init_f08_;
+mpix_neighbor_alltoall_init_ = mpi_neighbor_alltoall_init_;
+mpix_neighbor_alltoall_init_f08_ = mpi_neighbor_alltoall_init_f08_;
+mpix_neighbor_alltoallv_init_ = mpi_neighbor_alltoallv_init_;
+mpix_neighbor_alltoallv_init_f08_ = mpi_neighbor_alltoallv_init_f08_;
+mpix_neighbor_alltoallw_init_ = mpi_neighbor_alltoallw_init_;
+mpix_neighbor_alltoallw_init_f08_ = mpi_neighbor_alltoallw_init_f08_;
+mpix_reduce_init_ = mpi_reduce_init_;
+mpix_reduce_init_f08_ = mpi_reduce_init_f08_;
+mpix_reduce_scatter_block_init_ = mpi_reduce_scatter_block_init_;
+mpix_reduce_scatter_block_init_f08_ = mpi_reduce_scatter_block_init_f08_;
+mpix_reduce_scatter_init_ = mpi_reduce_scatter_init_;
+mpix_reduce_scatter_init_f08_ = mpi_reduce_scatter_init_f08_;
+mpix_scan_init_ = mpi_scan_init_;
+mpix_scan_init_f08_ = mpi_scan_init_f08_;
+mpix_scatter_init_ = mpi_scatter_init_;
+mpix_scatter_init_f08_ = mpi_scatter_init_f08_;
+mpix_scatterv_init_ = mpi_scatterv_init_;
+mpix_scatterv_init_f08_ = mpi_scatterv_init_f08_;
