@@ -3,6 +3,7 @@
 
 #include "liblam/universe/channel.h"
 #include "liblam/util/memory.h"
+#include "liblam/util/seal.h"
 
 #include "lamd/core/daemon.h"
 #include "lamd/net/liveness.h"
@@ -34,6 +35,7 @@ struct lam_link {
     bool sealed, greeted, proved;
     bool hung_up;
     bool reading, destroyed; /* A link that is being read is freed afterwards. */
+    struct lam_exchange exchange;
     struct lam_seal seal;
 };
 
@@ -45,6 +47,7 @@ static void release(struct lam_link *link)
     evbuffer_free(link->input);
     evbuffer_free(link->output);
     close(link->socket);
+    explicit_bzero(link, sizeof *link);
     free(link);
 }
 
@@ -60,7 +63,7 @@ void lam_link_destroy(struct lam_link *link)
 static int take_greeting(struct lam_link *link, struct lam_error *why)
 {
     struct lam_greeting greeting;
-    unsigned char nonce[LAM_SEAL_NONCE_BYTES];
+    unsigned char offer[LAM_OFFER_BYTES];
     if (evbuffer_copyout(link->input, &greeting, sizeof greeting) < (int)sizeof greeting)
         return 0;
     if (lam_greeting_check(&greeting, why) < 0) {
@@ -69,12 +72,14 @@ static int take_greeting(struct lam_link *link, struct lam_error *why)
         lam_link_flush(link);
         return -1;
     }
-    if (link->sealed && evbuffer_get_length(link->input) < sizeof greeting + sizeof nonce)
+    if (link->sealed && evbuffer_get_length(link->input) < sizeof greeting + sizeof offer)
         return 0;
     evbuffer_drain(link->input, sizeof greeting);
     if (link->sealed) {
-        evbuffer_remove(link->input, nonce, sizeof nonce);
-        lam_seal_agree(&link->seal, lamd.config.key, nonce);
+        evbuffer_remove(link->input, offer, sizeof offer);
+        struct lam_exchange_terms terms = {.secret = lamd.config.key};
+        if (!lam_exchange_finish(&link->exchange, offer, terms, &link->seal.keys))
+            return lam_error_set(why, "it does not hold this universe's key");
     }
     link->greeted = true;
     if (link->events->greeted)
@@ -218,9 +223,9 @@ struct lam_link *lam_link_create(int socket, enum lam_link_kind kind,
         setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
         lam_liveness_watch(socket);
         struct lam_greeting greeting = lam_greeting_ours();
-        lam_seal_begin(&link->seal, kind == LAM_LINK_DIALLED);
+        lam_exchange_begin(&link->exchange, kind == LAM_LINK_DIALLED);
         evbuffer_add(link->output, &greeting, sizeof greeting);
-        evbuffer_add(link->output, link->seal.nonce, sizeof link->seal.nonce);
+        evbuffer_add(link->output, link->exchange.offer, sizeof link->exchange.offer);
         event_add(link->writable, NULL);
     }
     return link;

@@ -92,6 +92,7 @@ static int make_job_page(struct lam_node_job *node_job, struct lam_error *error)
     page->size = job->size;
     page->local_size = node_job->size;
     page->leader = lamd.universe.nodes[node_job->leader].id;
+    page->patience_s = lamd.universe.patience_s;
     page->checked = node_job->spec.checked;
     page->profiled = node_job->spec.profiled;
     page->tolerant = node_job->spec.tolerant;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "liblam/universe/universe.h"
-#include "liblam/util/seal.h"
+#include "liblam/util/exchange.h"
 
 enum lam_boot_action {
     LAM_BOOT_START, /* Start a daemon, then those of the nodes below it. */
@@ -18,7 +18,7 @@ struct lam_login {
 
 struct lam_boot_config {
     int action; /* enum lam_boot_action */
-    unsigned char key[LAM_SEAL_KEY_BYTES];
+    unsigned char key[LAM_KEY_BYTES];
     struct lam_universe universe;
     struct lam_login *logins;  /* By slot. */
     struct lam_contact parent; /* Empty at the origin. The likeliest address is first. */

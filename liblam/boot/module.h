@@ -40,5 +40,5 @@ const char **lam_boot_split_agent(const char *line, struct lam_error *error);
 /* Valid after lam_ssi_load(). */
 extern struct lam_boot_settings {
     const char *interfaces, *ports;
-    long fanout, timeout_s, grace_s;
+    long fanout, timeout_s, patience_s, grace_s;
 } lam_boot_settings;

@@ -127,6 +127,7 @@ int lam_plan_create(struct lam_boot_config *config, const struct lam_hostfile *h
         .universe = {.id = lam_random() | 1,
                      .in_batch_job = lam_allocation_job_file() != NULL,
                      .fanout = (int)lam_boot_settings.fanout,
+                     .patience_s = (int)lam_boot_settings.patience_s,
                      .count = 1,
                      .nodes = lam_allocate(room, sizeof(struct lam_node))},
         .logins = lam_allocate(room, sizeof *config->logins),

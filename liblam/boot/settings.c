@@ -1,5 +1,6 @@
 /* The settings that all boot modules share. */
 #include "liblam/boot/module.h"
+#include "liblam/protocol/patience.h"
 #include "liblam/settings/ssi.h"
 #include "liblam/universe/universe.h"
 
@@ -26,6 +27,12 @@ static const struct lam_ssi_param params[] = {
      .min = 1,
      .max = 86400,
      .help = "Seconds that a host may take to log in and start its daemon"},
+    {.name = "patience",
+     .value = &lam_boot_settings.patience_s,
+     .initial = LAM_PATIENCE_S,
+     .min = 1,
+     .max = LAM_PATIENCE_MAX_S,
+     .help = "Seconds that a host may be silent before daemons and ranks give it up"},
     {.name = "grace",
      .value = &lam_boot_settings.grace_s,
      .initial = 25,

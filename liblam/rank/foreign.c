@@ -9,7 +9,6 @@
  * The third also keeps a leader, and with it the segment, until the others have attached. */
 #include "liblam/rank/pmi.h"
 #include "liblam/rank/self.h"
-#include "liblam/settings/ssi_settings.h"
 #include "liblam/util/limits.h"
 #include "liblam/util/segment.h"
 #include "liblam/util/system.h"
@@ -107,13 +106,10 @@ static int place_ranks(struct lam_job_page *page)
 static int list_addresses(struct lam_job_page *page, struct lam_contact *allowed,
                           struct lam_error *error)
 {
-    /* The library has no boot modules, so lam_ssi_load() passes over their settings. */
-    static struct lam_ssi_settings settings;
-    if (lam_ssi_settings_gather(&settings, error) < 0 ||
-        lam_ports_parse(lam_ssi_settings_find(&settings, "boot_ports", ""), &page->ports, error) <
-            0)
+    const struct lam_ssi_settings *settings = &lam_rank_state.settings;
+    if (lam_ports_parse(lam_ssi_settings_find(settings, "boot_ports", ""), &page->ports, error) < 0)
         return -1;
-    const char *interfaces = lam_ssi_settings_find(&settings, "boot_interfaces", "");
+    const char *interfaces = lam_ssi_settings_find(settings, "boot_interfaces", "");
     *allowed = (struct lam_contact){1, {page->address}};
     return *interfaces || page->node_count > 1 ? lam_network_addresses(interfaces, allowed, error)
                                                : 0;

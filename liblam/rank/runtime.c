@@ -1,7 +1,9 @@
 /* A rank's side of the runtime, as far as it is the same under every launcher. */
+#include "liblam/protocol/patience.h"
 #include "liblam/protocol/round.h"
 #include "liblam/rank/self.h"
 #include "liblam/util/limits.h"
+#include "liblam/util/number.h"
 #include "liblam/util/segment.h"
 #include "liblam/util/system.h"
 
@@ -25,8 +27,22 @@ struct lam_rank_state lam_rank_state = {
 static const struct lam_launcher *const launchers[] = {&lam_launcher_lamd, &lam_launcher_foreign,
                                                        &lam_launcher_singleton};
 
+static int read_patience(long *patience_s, struct lam_error *error)
+{
+    if (lam_ssi_settings_gather(&lam_rank_state.settings, error) < 0)
+        return -1;
+    const char *text = lam_ssi_settings_find(&lam_rank_state.settings, "boot_patience", NULL);
+    *patience_s = LAM_PATIENCE_S;
+    if (text && lam_number_parse_size(text, 1, LAM_PATIENCE_MAX_S, patience_s, error) < 0)
+        return lam_error_prefix(error, "SSI parameter boot_patience");
+    return 0;
+}
+
 struct lam_job_page *lam_job_page_create_private(int size, int local_size, struct lam_error *error)
 {
+    long patience_s;
+    if (read_patience(&patience_s, error) < 0)
+        return NULL;
     struct lam_job_page *page = mmap(NULL, lam_job_page_bytes(size, local_size),
                                      PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (page == MAP_FAILED) {
@@ -35,6 +51,7 @@ struct lam_job_page *lam_job_page_create_private(int size, int local_size, struc
     }
     page->size = size;
     page->local_size = local_size;
+    page->patience_s = (int)patience_s;
     lam_address_parse("127.0.0.1", &page->address);
     snprintf(page->host, sizeof page->host, "%s", lam_host_name());
     return page;
@@ -54,6 +71,7 @@ static void fill_identity(struct lam_identity *identity, struct lam_job_page *pa
     identity->host = page->host;
     identity->crowded = page->crowded_cpus > 0;
     identity->crowded_cpus = page->crowded_cpus;
+    identity->patience_s = page->patience_s;
     identity->checked = page->checked;
     identity->profiled = page->profiled;
     identity->tolerant = page->tolerant;

@@ -32,6 +32,7 @@ struct lam_identity {
     const char *host;           /* This node's name. */
     bool crowded;     /* The node's ranks outnumber the cores that affinity and quota leave them. */
     int crowded_cpus; /* How many CPUs they have together if so, and otherwise 0. */
+    int patience_s;   /* How long a silent host is waited for: liblam/protocol/patience.h. */
     bool checked, profiled;    /* mpirun's --check and --profile. */
     bool tolerant;             /* mpirun --ft: the job outlives its ranks. */
     struct lam_record *record; /* Zeroed. Private memory in a singleton. */

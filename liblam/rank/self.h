@@ -2,6 +2,7 @@
 #pragma once
 
 #include "liblam/rank/launcher.h"
+#include "liblam/settings/ssi_settings.h"
 #include "liblam/universe/channel.h"
 #include "liblam/util/list.h"
 
@@ -15,6 +16,9 @@ struct lam_rank_state {
     bool for_session;              /* A session has joined the job, and not MPI_Init. */
     int round;                     /* See liblam/protocol/round.h. */
     int descriptor;                /* For lam_runtime_descriptor(). */
+    /* With a private job page. The library has no boot modules, so lam_ssi_load() passes over
+     * their settings. */
+    struct lam_ssi_settings settings;
 
     /* The rest is for lamd alone. */
     /* The daemon's job page. That is `job_page`, except in a singleton that got a daemon later. */

@@ -28,6 +28,7 @@ struct lam_job_page {
     int32_t size, local_size, node_count, universe_size;
     int32_t leader;       /* The id of mpirun's node. */
     int32_t crowded_cpus; /* As in struct lam_identity. */
+    int32_t patience_s;   /* Likewise. */
     int32_t checked, profiled, tolerant;
     union lam_address address; /* Where ranks listen. */
     struct lam_ports ports;

@@ -26,6 +26,7 @@ void lam_universe_code(struct lam_wire *wire, struct lam_universe *universe)
     lam_wire_code_bool(wire, &universe->in_batch_job);
     lam_wire_code_raw(wire, &universe->stands_in_for, sizeof universe->stands_in_for);
     lam_wire_code_int(wire, &universe->fanout);
+    lam_wire_code_int(wire, &universe->patience_s);
     lam_wire_code_int(wire, &universe->self);
     universe->nodes =
         lam_wire_code_array(wire, universe->nodes, &universe->count, sizeof *universe->nodes);

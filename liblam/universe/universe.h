@@ -29,7 +29,8 @@ struct lam_universe {
     /* Of a temporary one: the id of the booted universe that its job was meant for, or 0. */
     uint64_t stands_in_for;
     int fanout;
-    int self; /* The slot of the node whose view this is. */
+    int patience_s; /* The setting boot_patience. */
+    int self;       /* The slot of the node whose view this is. */
     int count;
     struct lam_node *nodes; /* By slot. */
 };

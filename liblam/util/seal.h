@@ -1,29 +1,20 @@
 /* Authenticated encryption for one connection between daemons.
  *
- * Each end sends a fresh nonce in the clear. A key for each direction is derived from the
- * universe's key and both nonces, and messages are numbered, so none can be replayed, reordered or
- * reflected. An end proves that it holds the universe's key with the first message that opens. */
+ * Each direction has a key of its own from liblam/util/exchange.h, and messages are numbered, so
+ * none can be replayed, reordered or reflected. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "liblam/util/exchange.h"
+
 #include <stdint.h>
 
-enum { LAM_SEAL_KEY_BYTES = 32, LAM_SEAL_NONCE_BYTES = 32, LAM_SEAL_TAG_BYTES = 16 };
+enum { LAM_SEAL_TAG_BYTES = 16 };
 
+/* It starts as zeros, and lam_exchange_finish() fills in the keys. */
 struct lam_seal {
-    unsigned char nonce[LAM_SEAL_NONCE_BYTES]; /* Ours, to be sent. */
-    bool dialled;
-    struct lam_seal_direction {
-        unsigned char key[LAM_SEAL_KEY_BYTES];
-        uint64_t count;
-    } sending, receiving;
+    struct lam_keys keys;
+    uint64_t sent, received;
 };
-
-/* `dialled` is true at the end that connected. */
-void lam_seal_begin(struct lam_seal *seal, bool dialled);
-void lam_seal_agree(struct lam_seal *seal, const unsigned char key[LAM_SEAL_KEY_BYTES],
-                    const unsigned char their_nonce[LAM_SEAL_NONCE_BYTES]);
 
 /* These work in place. The tag follows the `length` bytes, and covers `type` too. */
 void lam_seal_close(struct lam_seal *seal, uint32_t type, unsigned char *bytes, size_t length);

@@ -18,6 +18,7 @@ static void boot(struct lam_connection *connection, const struct lam_hostfile *h
     config.universe.temporary = true;
     if (booted) {
         config.universe.stands_in_for = booted->universe.id;
+        config.universe.patience_s = booted->universe.patience_s;
         config.interfaces = booted->interfaces;
         config.ports = booted->ports;
     }
