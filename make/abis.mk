@@ -5,7 +5,7 @@
 abi_flags = -iquote $(BUILD)/$(1)/gen -iquote $(BUILD)/$(1)/include -iquote libmpi/abi/$(1)
 abi_header = $(BUILD)/$(1)/include/mpi.h
 abi_objects = $(patsubst $(BUILD)/obj/%,$(BUILD)/obj/$(1)/%,$(2))
-abi_files = $(addprefix $(BUILD)/lib/lamina-$(1)/,$($(1).$(2)))
+abi_files = $(addprefix $(BUILD)/lib/lamina-$(1)/,$($(1).$(2)) $(if $(filter c,$(2)),libmpi.so))
 abi_library = $(firstword $(call abi_files,$(1),$(2)))
 abi_aliases = $(filter-out $(call abi_library,$(1),$(2)),$(call abi_files,$(1),$(2)))
 abi_programs = $(addprefix $(BUILD)/$(1)/,$(ABI_TESTS))
@@ -52,7 +52,7 @@ $(call abi_library,$(1),fortran): $(call abi_objects,$(1),$(ABI_FORTRAN_OBJECTS)
 	$$(call say,LD) $$(LINK_LIBMPIFORT) $(call abi_library,$(1),c)
 
 # Any other name of a library is an empty library that needs the real one, so that a process which
-# asks for both names still has one MPI.
+# asks for both names still has one MPI. Each ABI has libmpi.so among them, for dlopen().
 $(call abi_aliases,$(1),c): $(call abi_library,$(1),c)
 $(call abi_aliases,$(1),fortran): $(call abi_library,$(1),fortran)
 $(call abi_aliases,$(1),c) $(call abi_aliases,$(1),fortran):

@@ -2,13 +2,17 @@
  *
  * The loader tells which MPI libraries the program needs. For another MPI's ABI, our folder for it
  * goes first in LD_LIBRARY_PATH. Where the loader would still choose another MPI, or where a script
- * or an interpreter hides what it will be asked for, the rank gets the auditor. */
+ * or an interpreter hides what it will be asked for, the rank gets the auditor.
+ *
+ * An MPI that cannot be replaced would make each rank a world of size 1. This file refuses one in
+ * a static executable, the auditor one that the loader maps, and lamd/node/strays.h tells of one
+ * that has escaped both. */
 #include "lamd/exec/abi.h"
 
 #include "lamd/core/daemon.h"
+#include "lamd/exec/auditor/auditor.h"
 #include "lamd/exec/linkage.h"
 #include "lamd/exec/loader.h"
-#include "lamd/exec/tripwires.h"
 #include "liblam/protocol/protocol.h"
 #include "liblam/util/abi.h"
 #include "liblam/util/memory.h"
@@ -17,6 +21,7 @@
 #include "liblam/util/text.h"
 
 #include <assert.h>
+#include <gnu/libc-version.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -80,19 +85,16 @@ static bool ask_loader(struct lam_exec_spec *exec, const struct lam_linkage *lin
     return exec->loader;
 }
 
-/* The first ABI of the table whose libraries the loader has listed, or NULL. */
-static const struct lam_abi *listed_abi(const char *listing)
+static bool is_listed(const char *listing, const struct lam_abi *abi)
 {
-    for (const struct lam_abi *abi = lam_abis; listing && abi->name; abi++) {
-        for (const char *const *soname = abi->sonames; *soname; soname++) {
-            char *found = lam_linkage_find(listing, *soname);
-            if (found) {
-                free(found);
-                return abi;
-            }
+    for (const char *const *soname = abi->sonames; listing && *soname; soname++) {
+        char *found = lam_linkage_find(listing, *soname);
+        if (found) {
+            free(found);
+            return true;
         }
     }
-    return NULL;
+    return false;
 }
 
 /* A serial tool may have an MPI among its libraries, through HDF5 for example, and never use it. */
@@ -119,14 +121,27 @@ static int follow_executable(struct lam_exec_spec *exec, const struct lam_linkag
     return status;
 }
 
+/* Before glibc 2.35, any auditor slows each call that a library binds lazily. */
+static bool is_auditor_cheap(void)
+{
+    return strverscmp(gnu_get_libc_version(), "2.35") >= 0;
+}
+
+/* For whatever the program may load or start. */
+static void provide_any(struct lam_exec_spec *exec)
+{
+    /* Any MPI gives a lone rank the right world, so the auditor is not worth a cost there. */
+    bool lone = exec->job->size == 1 && !*exec->job->parent_port;
+    struct lam_error ignored;
+    if ((lone && !is_auditor_cheap()) || lam_loader_add_auditor(exec, prefix, &ignored) < 0)
+        lam_loader_widen_search_path(exec, prefix);
+}
+
 /* For an executable that shows no MPI. `request` is what the user gave to --abi, or "". */
 static int follow_request(struct lam_exec_spec *exec, const char *request, struct lam_error *error)
 {
     if (!*request) {
-        /* Any MPI will do for a lone rank. Without the auditor, the tripwires stop another one. */
-        struct lam_error ignored;
-        if (exec->job->size > 1 || *exec->job->parent_port)
-            lam_loader_add_auditor(exec, prefix, &ignored);
+        provide_any(exec);
         return 0;
     }
     const struct lam_abi *abi;
@@ -141,11 +156,24 @@ static int follow_request(struct lam_exec_spec *exec, const char *request, struc
 static int redirect(struct lam_exec_spec *exec, const struct lam_linkage *linkage,
                     const char *request, struct lam_error *error)
 {
-    if (exec->job->size > 1)
-        lam_tripwires_export(exec);
-    const struct lam_abi *abi = listed_abi(exec->listing);
-    return abi ? follow_executable(exec, linkage, abi, error)
-               : follow_request(exec, request, error);
+    bool provided = false;
+    for (const struct lam_abi *abi = lam_abis; abi->name; abi++) {
+        if (!is_listed(exec->listing, abi))
+            continue;
+        int status = follow_executable(exec, linkage, abi, error);
+        if (status != 0)
+            return status;
+        provided = provided || abi->folder;
+    }
+    if (provided)
+        return 0;
+    exec->may_stray = exec->job->size > 1;
+    /* No loader runs for a static executable, and so no auditor. */
+    if (exec->may_stray && linkage->library_count == 0 && lam_linkage_holds_mpi(exec->path)) {
+        lam_error_set(error, "cannot run %s: it " LAM_FOREIGN_ADVICE, exec->program->arguments[0]);
+        return LAM_CANNOT_RUN;
+    }
+    return follow_request(exec, request, error);
 }
 
 /* A relative folder starts from the rank's directory. */
@@ -178,19 +206,26 @@ static bool may_mislead(const struct lam_exec_spec *exec, const char *search,
     return misleads;
 }
 
-static bool names_own_abi(const struct lam_linkage *linkage)
+static bool names_own_abi_alone(const struct lam_linkage *linkage)
 {
-    for (const char *const *soname = LAM_OWN_ABI->sonames; *soname; soname++)
-        if (lam_linkage_names(linkage, *soname))
-            return true;
-    return false;
+    bool names_own = false;
+    for (const struct lam_abi *abi = lam_abis; abi->name; abi++) {
+        for (const char *const *soname = abi->sonames; *soname; soname++) {
+            if (!lam_linkage_names(linkage, *soname))
+                continue;
+            if (abi != LAM_OWN_ABI)
+                return false;
+            names_own = true;
+        }
+    }
+    return names_own;
 }
 
 /* A program from our wrappers starts without a question to the loader, if nothing is in the way. */
 static bool surely_finds_ours(const struct lam_exec_spec *exec, const struct lam_linkage *linkage)
 {
     char *folder = lam_format("%s/%s", prefix, LAM_OWN_ABI->folder);
-    bool sure = names_own_abi(linkage) && lam_linkage_mentions(linkage, folder) &&
+    bool sure = names_own_abi_alone(linkage) && lam_linkage_mentions(linkage, folder) &&
                 !may_mislead(exec, linkage->names + linkage->run_path, folder) &&
                 !may_mislead(exec, lam_loader_search_path(exec), folder);
     free(folder);

@@ -17,6 +17,7 @@ struct lam_exec_spec {
     const char **owned;
 
     bool ready;                 /* Its ABI has been arranged. */
+    bool may_stray;             /* Its ranks may yet get another MPI: see lamd/node/strays.h. */
     struct lam_capture *loader; /* While the dynamic loader is being asked, */
     char *listing;              /* and then its answer. */
     struct event *resume;       /* The caller sets it. It fires when that has come. */

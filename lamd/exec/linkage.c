@@ -1,6 +1,7 @@
 /* Reads an executable's dynamic section, and asks the loader for the rest. */
 #include "lamd/exec/linkage.h"
 
+#include "lamd/exec/auditor/auditor.h"
 #include "lamd/exec/capture.h"
 #include "liblam/util/memory.h"
 
@@ -81,6 +82,54 @@ bool lam_linkage_mentions(const struct lam_linkage *linkage, const char *text)
 bool lam_linkage_names(const struct lam_linkage *linkage, const char *text)
 {
     return memmem(linkage->names, linkage->names_bytes, text, strlen(text) + 1);
+}
+
+static bool has_mark(const char *bytes, size_t count)
+{
+    static const char *const marks[] = {LAM_FOREIGN_MARKS};
+    bool found = false;
+    for (size_t i = 0; i < LAM_LENGTH(marks) && !found; i++) {
+        char *mark = lam_format("%.*s", (int)strcspn(marks[i], " "), marks[i]);
+        found = memmem(bytes, count, mark, strlen(mark) + 1);
+        free(mark);
+    }
+    return found;
+}
+
+/* Reads pieces that overlap by more than a mark. Of a huge segment it reads the end,
+ * since texts come after any code. */
+static bool segment_has_mark(int file, const Elf64_Phdr *segment)
+{
+    enum { PIECE_BYTES = 64 << 10, OVERLAP_BYTES = 64 };
+    char piece[PIECE_BYTES + OVERLAP_BYTES];
+    uint64_t start = segment->p_filesz - LAM_MIN(segment->p_filesz, MOST_NAMES_BYTES);
+    for (uint64_t at = start; at < segment->p_filesz; at += PIECE_BYTES) {
+        size_t count = read_items(file, piece, sizeof piece, 1, segment->p_offset + at);
+        if (count == 0 || has_mark(piece, count))
+            return count > 0;
+    }
+    return false;
+}
+
+bool lam_linkage_holds_mpi(const char *path)
+{
+    int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    Elf64_Phdr segments[MOST_SEGMENTS];
+    size_t count = read_segments(file, segments);
+    /* Texts are in the last segment that is not written to, unless a tool has added one. */
+    int searched = 0;
+    bool holds = false;
+    while (count-- > 0 && !holds && searched < 2) {
+        const Elf64_Phdr *segment = &segments[count];
+        if (segment->p_type != PT_LOAD || (segment->p_flags & PF_W))
+            continue;
+        if (searched++ == 0 || !(segment->p_flags & PF_X))
+            holds = segment_has_mark(file, segment);
+    }
+    close(file);
+    return holds;
 }
 
 struct lam_capture *lam_linkage_list(const char *path, const char *directory,

@@ -18,6 +18,9 @@ struct lam_linkage lam_linkage_read(const char *path);
 bool lam_linkage_mentions(const struct lam_linkage *linkage, const char *text);
 bool lam_linkage_names(const struct lam_linkage *linkage, const char *text);
 
+/* Whether another MPI's own code is in this executable or library. */
+bool lam_linkage_holds_mpi(const char *path);
+
 /* Asks the dynamic loader which libraries the program would get, also through other libraries. That
  * runs none of their code. `done` gets the listing, later. NULL if the loader cannot be asked. */
 struct lam_capture *lam_linkage_list(const char *path, const char *directory,

@@ -57,6 +57,14 @@ char *lam_loader_widest_search_path(const struct lam_exec_spec *exec, const char
     return search;
 }
 
+void lam_loader_widen_search_path(struct lam_exec_spec *exec, const char *prefix)
+{
+    char *search = lam_loader_widest_search_path(exec, prefix);
+    if (!strchr(prefix, ':'))
+        export_joined(exec, SEARCH_PATH, search, "");
+    free(search);
+}
+
 void lam_loader_search_first(struct lam_exec_spec *exec, const char *folder)
 {
     const char *old = lam_loader_search_path(exec);
@@ -69,7 +77,7 @@ static bool is_mpi(const char *path)
     for (const struct lam_abi *abi = lam_abis; abi->name; abi++)
         if (lam_text_starts_any(basename(path), abi->sonames))
             return true;
-    return strcmp(basename(path), "libmpi.so") == 0;
+    return strcmp(basename(path), LAM_PLAIN_LIBRARY) == 0;
 }
 
 void lam_loader_forget_preloaded_mpis(struct lam_exec_spec *exec)
@@ -119,8 +127,10 @@ int lam_loader_add_auditor(struct lam_exec_spec *exec, const char *prefix, struc
         append(exec, AUDITORS, auditor);
         add_suppressions(exec, prefix);
     }
-    if (rc == 0)
+    if (rc == 0) {
         list_our_libraries(exec, prefix);
+        export_joined(exec, LAM_AUDITOR_STRICT, exec->job->size > 1 ? "yes" : "", "");
+    }
     free(auditor);
     return rc;
 }

@@ -10,6 +10,9 @@ const char *lam_loader_search_path(const struct lam_exec_spec *exec);
 /* The same behind the folder of every ABI but Lamina's own, as a new text. */
 char *lam_loader_widest_search_path(const struct lam_exec_spec *exec, const char *prefix);
 
+/* Gives the rank that path, which serves every program that has no RPATH to another MPI. */
+void lam_loader_widen_search_path(struct lam_exec_spec *exec, const char *prefix);
+
 void lam_loader_search_first(struct lam_exec_spec *exec, const char *folder);
 
 /* Takes MPIs out of LD_PRELOAD, where they would get the calls for the program's own library. */

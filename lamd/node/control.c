@@ -17,6 +17,7 @@
 #include "lamd/node/rank.h"
 #include "lamd/node/requests.h"
 #include "lamd/node/stdio.h"
+#include "lamd/node/strays.h"
 #include <assert.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -58,6 +59,7 @@ static void destroy(struct lam_node_job *node_job)
         close(node_job->job_page_file);
     report_done(node_job);
     event_free(node_job->launcher);
+    lam_strays_destroy(node_job->strays);
     event_free(node_job->grace);
     event_free(node_job->next_look);
     event_free(node_job->singleton_gone);

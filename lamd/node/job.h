@@ -52,6 +52,8 @@ struct lam_node_job {
     struct event *launcher;    /* Starts the next few ranks. */
     struct lam_exec_spec exec; /* Of the program whose ranks are being started. */
 
+    struct lam_strays *strays; /* Looks for another MPI among the ranks; or NULL. */
+
     int interrupt;           /* The signal that has interrupted the ranks, or 0. */
     struct event *grace;     /* Fires when their time is over. */
     struct event *next_look; /* At what the ranks have left behind. */

@@ -7,6 +7,7 @@
 #include "lamd/exec/abi.h"
 #include "lamd/node/inheritance.h"
 #include "lamd/node/process.h"
+#include "lamd/node/strays.h"
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -169,6 +170,8 @@ int lam_launch_ranks(struct lam_node_job *node_job, int count)
             lam_node_job_blame(rank, LAM_TO_LEADER_NOT_STARTED, status, error.text);
             return -1;
         }
+        if (node_job->launched == 0 && node_job->exec.may_stray)
+            node_job->strays = lam_strays_create(node_job);
         rank->running = true;
         node_job->launched++;
         node_job->running++;

@@ -23,7 +23,7 @@ standard.fortran = libmpifort.so.1
 OTHER_ABIS = mpich openmpi
 
 mpich.title = MPICH
-mpich.c = libmpich.so.12 libmpi.so.12
+mpich.c = libmpich.so.12 libmpi.so.12 libmpich.so
 mpich.fortran = libmpichfort.so.12 libmpifort.so.12
 mpich.bounds = PAD_STRUCTS
 mpich.lacks = MPICH's mpi_f08 module
@@ -45,4 +45,4 @@ openmpi2.title = Open MPI 2
 openmpi2.c = libmpi.so.20
 
 lam.title = LAM/MPI
-lam.c = libmpi.so.0
+lam.c = libmpi.so.0 liblam.so.4

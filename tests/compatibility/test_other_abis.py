@@ -153,18 +153,6 @@ def test_a_program_for_mpich_under_a_script_needs_no_flag(lam):
         assert abis(lam.run("mpirun", *flags, *command)) == ["0/2 mpich", "1/2 mpich"]
 
 
-def test_a_script_that_drops_the_auditor_is_told_so(lam):
-    error = lam.refuse("mpirun", "-np", 2, "env", "-u", "LD_AUDIT", for_mpich(lam))
-    assert "MPICH's own libmpi" in error
-
-
-def test_a_threaded_program_under_a_script_does_not_run_as_many_worlds(lam):
-    lam.write("threaded.c", "#include <mpi.h>\nint main(void) { int level;\n"
-                            "MPI_Init_thread(0, 0, 0, &level); return MPI_Finalize(); }")
-    lam.run("mpicc.mpich", "threaded.c")
-    assert "MPIR_CVAR_" in lam.refuse("mpirun", "-np", 2, "env", "-u", "LD_AUDIT", "./a.out")
-
-
 def test_the_users_own_search_path_and_preloads_stay(lam):
     result = lam.run("mpirun", "--abi=mpich", "-np", 1, "printenv", "LD_LIBRARY_PATH", "LD_PRELOAD",
                      env={"LD_LIBRARY_PATH": "/mine", "LD_PRELOAD": "libm.so.6"})

@@ -194,8 +194,8 @@ int lam_mpirun_read_flags(struct lam_parser *parser, struct lam_app_context *own
         {"-D", .help = "run in the program's own directory",
          .on = &shared->program.in_own_directory},
         {"--abi", "WHICH",
-         "mpich or standard: the MPI that a script or an interpreter will load; none: leave the "
-         "program the MPI that it was built for",
+         "none: leave the program the MPI that it was built for; mpich, openmpi or standard: "
+         "make sure that Lamina has the ABI which a script will load",
          .action = lam_exports_set_abi, &shared->program.exports},
         {"-s --preload-binary", "[NODE]", "ship the program from NODE (default: this one)",
          .action = set_source, shared},

@@ -1,71 +1,120 @@
 /* The library that a rank gets in LD_AUDIT (see rtld-audit(7)). Whenever the dynamic loader looks
- * for an MPI library, by name or by path, this gives it Lamina's file of that name.
+ * for an MPI library, this gives it Lamina's. If the loader maps another MPI all the same, in a job
+ * of several ranks, this ends the process.
  *
- * Every process under a script loads it, into a namespace of its own. It therefore does without
- * the C library, of which each would otherwise map and start a second copy. */
+ * It has no hook for symbols or calls, so since glibc 2.35 it costs a call nothing. */
 #include "lamd/exec/auditor/auditor.h"
 
+#include "lamd/exec/auditor/bare.h"
+#include "lamd/exec/auditor/foreign.h"
+#include "lamd/exec/auditor/redirect.h"
+#include "lamd/exec/auditor/static_tls.h"
+
 #include <link.h>
-#include <linux/limits.h>
-#include <stdbool.h>
-#include <stddef.h>
+#include <unistd.h>
 
-enum { MOST_LIBRARIES = 32 };
+#define HOOK __attribute__((visibility("default")))
 
-/* Each path ends with a zero, and an empty one ends the list. It is a copy, because some programs
- * write over their environment. */
-static char libraries[MOST_LIBRARIES * PATH_MAX];
+enum { MOST_SEGMENTS = 32, CANNOT_RUN = 126 };
 
-/* What follows `start` in the text, or NULL if the text does not start so. */
-static const char *after(const char *text, const char *start)
+static char **first_environment; /* It is read only before the program's code runs. */
+static bool refuses_other_mpis;
+static bool has_started; /* The libraries that the program starts with are all loaded. */
+
+__attribute__((constructor)) static void prepare(int argc, char **argv, char **environment)
 {
-    while (*start)
-        if (*text++ != *start++)
-            return NULL;
-    return text;
+    (void)argc;
+    first_environment = environment;
+    lam_static_tls_prepare(argv, environment);
+    bool is_ldd = *value_of(environment, "LD_TRACE_LOADED_OBJECTS=");
+    refuses_other_mpis =
+        lam_redirect_prepare(environment) && *value_of(environment, LAM_AUDITOR_STRICT) && !is_ldd;
 }
 
-static const char *file_name(const char *path)
+static size_t read_segments(const char *path, ElfW(Phdr) segments[MOST_SEGMENTS])
 {
-    const char *name = path;
-    while (*path)
-        if (*path++ == '/')
-            name = path;
-    return name;
+    static ElfW(Ehdr) header;
+    long file = open_file(path, O_RDONLY), bytes = 0;
+    if (file < 0)
+        return 0;
+    if (system_call(SYS_pread64, file, (long)&header, sizeof header, 0) == sizeof header)
+        bytes = system_call(SYS_pread64, file, (long)segments, MOST_SEGMENTS * sizeof *segments,
+                            (long)header.e_phoff);
+    close_file(file);
+    size_t count = bytes < 0 ? 0 : (size_t)bytes / sizeof *segments;
+    return count < header.e_phnum ? count : header.e_phnum;
 }
 
-/* A soname also stands for its full versions: libmpi.so.12 for libmpi.so.12.4.0. */
-static bool stands_for(const char *ours, const char *wanted)
+static void refuse(const char *path)
 {
-    const char *rest = after(wanted, ours);
-    return rest && (!*rest || (*rest == '.' && rest[-1] >= '0' && rest[-1] <= '9'));
+    static struct short_text message;
+    append(&message, "mpirun: ");
+    append(&message, path);
+    append(&message, " " LAM_FOREIGN_ADVICE "\n");
+    system_call(SYS_write, STDERR_FILENO, (long)message.letters, (long)message.length, 0);
+    system_call(SYS_exit_group, CANNOT_RUN, 0, 0, 0);
 }
 
-__attribute__((constructor)) static void read_libraries(int argc, char **argv, char **environment)
+static void examine_executable(const struct link_map *executable)
 {
-    (void)argc, (void)argv;
-    const char *list = NULL;
-    while (!list && *environment)
-        list = after(*environment++, LAM_AUDITOR_LIBRARIES);
-    for (size_t i = 0; list && list[i] && i < sizeof libraries - 2; i++)
-        if (list[i] != ':')
-            libraries[i] = list[i];
+    static struct short_text path;
+    if (!refuses_other_mpis || is_loader_the_program(first_environment))
+        return;
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    const ElfW(Phdr) *segments = (const void *)auxiliary_value(first_environment, AT_PHDR);
+    if (lam_foreign_has_mark(executable, segments, auxiliary_value(first_environment, AT_PHNUM))) {
+        read_link("/proc/self/exe", &path);
+        refuse(path.letters);
+    }
 }
 
-unsigned int la_version(unsigned int version)
+static void examine_library(const struct link_map *library)
+{
+    static ElfW(Phdr) segments[MOST_SEGMENTS];
+    const char *path = library->l_name;
+    /* A candidate that was redirected has the name of another file. */
+    if (lam_redirect_candidate(path) != path)
+        return;
+    bool suspect =
+        refuses_other_mpis && lam_foreign_may_be_mpi(library) && !lam_redirect_is_ours(path);
+    if (has_started && !suspect)
+        return;
+    size_t count = read_segments(path, segments);
+    if (suspect && lam_foreign_has_mark(library, segments, count))
+        refuse(path);
+    for (size_t i = 0; i < count && !has_started; i++)
+        if (segments[i].p_type == PT_TLS)
+            lam_static_tls_add(segments[i].p_memsz + segments[i].p_align);
+}
+
+HOOK unsigned int la_version(unsigned int version)
 {
     return version;
 }
 
-/* NOLINTNEXTLINE(readability-non-const-parameter) */
-char *la_objsearch(const char *name, uintptr_t *cookie, unsigned int flag)
+/* NOLINTBEGIN(readability-non-const-parameter) */
+
+HOOK char *la_objsearch(const char *name, uintptr_t *cookie, unsigned int flag)
 {
     (void)cookie;
-    for (char *path = libraries; flag == LA_SER_ORIG && *path; path++) {
-        if (stands_for(file_name(path), file_name(name)))
-            return path;
-        while (*path)
-            path++;
-    }
-    return (char *)name;
+    return (char *)(flag == LA_SER_ORIG ? lam_redirect_request(name)
+                                        : lam_redirect_candidate(name));
 }
+
+HOOK unsigned int la_objopen(struct link_map *object, Lmid_t space, uintptr_t *cookie)
+{
+    (void)space, (void)cookie;
+    if (*object->l_name)
+        examine_library(object);
+    else if (!object->l_prev)
+        examine_executable(object);
+    return 0;
+}
+
+HOOK void la_activity(uintptr_t *cookie, unsigned int flag)
+{
+    (void)cookie;
+    has_started = has_started || flag == LA_ACT_CONSISTENT;
+}
+
+/* NOLINTEND(readability-non-const-parameter) */
