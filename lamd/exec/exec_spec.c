@@ -9,7 +9,6 @@
 #include "lamd/services/staging.h"
 #include "liblam/util/memory.h"
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -84,15 +83,16 @@ static void build_environment(struct lam_exec_spec *exec, uint64_t job_id)
         if (away && lam_text_starts_any(*own, host_variables))
             lam_texts_append(&exec->environment, *own);
     for (const char **given = job->environment; *given; given++)
-        if (!away || !lam_text_starts_any(*given, host_variables))
+        if ((!away || !lam_text_starts_any(*given, host_variables)) &&
+            !lam_rank_variables_would_mislead(*given))
             lam_texts_append(&exec->environment, *given);
     for (const char **given = exec->program->exports; *given; given++)
         set(exec, *given);
 
     unbuffer(exec);
-    snprintf(exec->rank, sizeof exec->rank, LAM_ENV_RANK "=");
-    set(exec, exec->rank);
-    lam_exec_spec_export(exec, lam_format(LAM_ENV_SIZE "=%d", job->size));
+    lam_rank_variables_write(&exec->variables, (struct lam_rank_numbers){0});
+    for (int i = 0; i < LAM_RANK_VARIABLES; i++)
+        set(exec, exec->variables.settings[i]);
     lam_exec_spec_export(exec, lam_format(LAM_ENV_JOB "=%" PRIu64, job_id));
     lam_exec_spec_export(exec, lam_format(LAM_ENV_SESSION "=%s", lamd.session));
 }
@@ -140,9 +140,9 @@ void lam_exec_spec_begin(struct lam_exec_spec *exec, const struct lam_job *job, 
     build_environment(exec, job_id);
 }
 
-void lam_exec_spec_set_rank(struct lam_exec_spec *exec, int rank)
+void lam_exec_spec_set_rank(struct lam_exec_spec *exec, struct lam_rank_numbers numbers)
 {
-    snprintf(exec->rank, sizeof exec->rank, LAM_ENV_RANK "=%d", rank);
+    lam_rank_variables_write(&exec->variables, numbers);
 }
 
 int lam_exec_spec_prepare(struct lam_exec_spec *exec, const struct lam_job *job, uint64_t job_id,

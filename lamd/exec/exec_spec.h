@@ -3,6 +3,7 @@
  * for a program that is missing, 126 for one that cannot run, and otherwise 1. */
 #pragma once
 
+#include "lamd/exec/rank_variables.h"
 #include "liblam/protocol/job.h"
 
 enum { LAM_CANNOT_RUN = 126, LAM_NOT_FOUND = 127 };
@@ -13,7 +14,7 @@ struct lam_exec_spec {
     const struct lam_program *program;
     char *path, *directory;
     const char **environment; /* Ends with NULL, and points to the job's texts and to these: */
-    char rank[32];
+    struct lam_rank_variables variables;
     const char **owned;
 
     bool ready;                 /* Its ABI has been arranged. */
@@ -23,10 +24,10 @@ struct lam_exec_spec {
     struct event *resume;       /* The caller sets it. It fires when that has come. */
 };
 
-/* Builds the environment, but for the ABI's part and the rank's number. */
+/* Builds the environment, but for the ABI's part and where the rank stands. */
 void lam_exec_spec_begin(struct lam_exec_spec *exec, const struct lam_job *job, uint64_t job_id,
                          const struct lam_program *program);
-void lam_exec_spec_set_rank(struct lam_exec_spec *exec, int rank);
+void lam_exec_spec_set_rank(struct lam_exec_spec *exec, struct lam_rank_numbers numbers);
 
 /* Begins the exec spec, and finds the directory and the program. */
 int lam_exec_spec_prepare(struct lam_exec_spec *exec, const struct lam_job *job, uint64_t job_id,

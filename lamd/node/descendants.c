@@ -40,7 +40,7 @@ void lam_descendants_recall_variables(struct lam_client *client, struct lam_wire
         struct lam_exec_spec exec = {0};
         lam_exec_spec_begin(&exec, job, rank->node_job->id,
                             &job->programs[lam_job_program_of(job, rank->number)]);
-        lam_exec_spec_set_rank(&exec, rank->number);
+        lam_exec_spec_set_rank(&exec, lam_node_job_numbers_of(rank));
         for (const char **setting = exec.environment; *setting; setting++)
             if (lam_text_after(*setting, "LAM"))
                 lam_wire_put_text(&reply, *setting);

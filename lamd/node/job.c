@@ -71,6 +71,13 @@ struct lam_rank *lam_node_jobs_find_rank(uint64_t job, int rank)
     return &node_job->ranks[lam_job_page_places(node_job->job_page)[rank].local_rank];
 }
 
+struct lam_rank_numbers lam_node_job_numbers_of(const struct lam_rank *rank)
+{
+    const struct lam_node_job *node_job = rank->node_job;
+    return (struct lam_rank_numbers){rank->number, node_job->spec.size,
+                                     (int)(rank - node_job->ranks), node_job->size};
+}
+
 void lam_node_job_report(struct lam_node_job *node_job, enum lam_to_leader type,
                          struct lam_wire *rest)
 {

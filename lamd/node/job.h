@@ -86,6 +86,8 @@ struct lam_rank *lam_node_jobs_read_rank(struct lam_wire *request);
 /* The running rank that was started as this process, or NULL. */
 struct lam_rank *lam_node_jobs_find_child(pid_t pid);
 
+struct lam_rank_numbers lam_node_job_numbers_of(const struct lam_rank *rank);
+
 /* Sends the leader a message, and destroys `rest`, which may be NULL. */
 void lam_node_job_report(struct lam_node_job *node_job, enum lam_to_leader type,
                          struct lam_wire *rest);

@@ -84,7 +84,7 @@ static const char *advice_for(int failure)
 int lam_process_start(struct lam_rank *rank, const int stdio[3], struct lam_error *error)
 {
     struct lam_exec_spec *exec = &rank->node_job->exec;
-    lam_exec_spec_set_rank(exec, rank->number);
+    lam_exec_spec_set_rank(exec, lam_node_job_numbers_of(rank));
     int failure = 0;
     rank->pid = start_child(rank, stdio, &failure);
     if (rank->pid < 0) {

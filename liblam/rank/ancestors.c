@@ -69,7 +69,8 @@ void lam_self_recall_variables(void)
 {
     struct lam_error error;
     const struct lam_pmi *other_launcher;
-    if (lam_pmi_detect(&other_launcher, &error) < 0 || other_launcher)
+    /* A launcher that has left only its sizes may be ours, which sets the others' variables too. */
+    if (lam_pmi_detect(&other_launcher, &error) == 0 && other_launcher)
         return;
     pid_t ancestor = getppid();
     while (ancestor > 0 && !is_daemon(ancestor))
