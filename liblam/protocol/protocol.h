@@ -125,5 +125,8 @@ struct lam_rank_end {
 /* A daemon keeps the path of its session in a file in memory that has this name. */
 #define LAM_SESSION_FILE "lamina-session"
 
+/* What `mpirun -initial-errhandler`, or a spawn's info, tells the library. */
+#define LAM_ENV_ERRHANDLER "LAM_MPI_INITIAL_ERRHANDLER"
+
 /* What `mpirun --abi` tells the daemons. As a variable it reaches spawned programs too. */
 #define LAM_ENV_ABI "LAM_MPI_ABI"

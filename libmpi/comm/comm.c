@@ -144,7 +144,7 @@ static struct lam_comm *predefine(enum lam_id id, const char *name, uint64_t sal
 {
     struct lam_group *group = lam_group_of_job(NULL, first, size);
     struct lam_comm *comm = lam_comm_assemble(lam_context_mix_process(salt, first), group, group,
-                                              lam_errhandler_of(LAM_ID_ERRORS_ARE_FATAL));
+                                              lam_errhandler_initial());
     lam_group_release(group);
     lam_object_remove(&comm->object);
     lam_object_predefine(&comm->object, &object_ops, id);

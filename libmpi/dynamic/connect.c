@@ -89,8 +89,7 @@ int lam_comm_join(int socket, struct lam_comm **intercomm)
         lam_bridge_to(lam_process_add(&lam_engine, &theirs.contact), ours.context + theirs.context)
             .comm;
     return lam_errhandler_set(&(*intercomm)->object,
-                              lam_comm_self ? lam_comm_self->errhandler
-                                            : lam_errhandler_of(LAM_ID_ERRORS_ARE_FATAL));
+                              lam_comm_self ? lam_comm_self->errhandler : lam_errhandler_initial());
 }
 
 /* The table has the requests that the program has freed, too. */

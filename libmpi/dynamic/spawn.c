@@ -3,10 +3,12 @@
 
 #include "api/comm.h"
 #include "api/dynamic.h"
+#include "liblam/protocol/protocol.h"
 #include "liblam/rank/survival.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/dynamic/port.h"
 #include "libmpi/error/code.h"
+#include "libmpi/error/errhandler.h"
 #include "libmpi/info/info.h"
 
 #include <stdio.h>
@@ -38,8 +40,10 @@ static const char *const *command_line(const char *command, char **arguments)
 static const char *const *exports_of(const struct lam_info *info)
 {
     const char *path = lam_info_find(info, "path"), *lines = lam_info_find(info, "env");
-    const char **exports = lam_allocate((lines ? strlen(lines) : 0) + 2, sizeof *exports);
+    const char **exports = lam_allocate((lines ? strlen(lines) : 0) + 3, sizeof *exports);
     size_t count = 0;
+    const char *errhandler = lam_info_find(info, "mpi_initial_errhandler");
+    exports[count++] = lam_format(LAM_ENV_ERRHANDLER "=%s", errhandler ? errhandler : "");
     while (lines && *(lines += strspn(lines, "\n"))) {
         size_t length = strcspn(lines, "\n");
         exports[count++] = lam_format("%.*s", (int)length, lines);
@@ -76,6 +80,11 @@ static int describe_program(const struct spawn_request *request, int i,
                                    .directory = lam_info_find(info, "wdir"),
                                    .host = lam_info_find(info, "host"),
                                    .exports = exports_of(info)};
+    const char *errhandler = lam_info_find(info, "mpi_initial_errhandler");
+    if (errhandler && !lam_errhandler_named(errhandler))
+        return lam_fail(MPI_ERR_INFO_VALUE,
+                        "mpi_initial_errhandler is '%s', which names no predefined handler",
+                        errhandler);
     return rc;
 }
 

@@ -1,9 +1,11 @@
 /* Error handlers as objects, and the calls that set and get them. */
 #include "libmpi/error/errhandler.h"
+#include "liblam/protocol/protocol.h"
 
 #include "api/error.h"
 
 #include <stdlib.h>
+#include <strings.h>
 
 static struct lam_errhandler are_fatal, aborts, returns;
 
@@ -22,6 +24,26 @@ void lam_errhandler_prepare(void)
     lam_object_predefine(&are_fatal.object, &object_ops, LAM_ID_ERRORS_ARE_FATAL);
     lam_object_predefine(&aborts.object, &object_ops, LAM_ID_ERRORS_ABORT);
     lam_object_predefine(&returns.object, &object_ops, LAM_ID_ERRORS_RETURN);
+}
+
+struct lam_errhandler *lam_errhandler_named(const char *name)
+{
+    if (strcasecmp(name, "mpi_errors_are_fatal") == 0)
+        return &are_fatal;
+    if (strcasecmp(name, "mpi_errors_abort") == 0)
+        return &aborts;
+    return strcasecmp(name, "mpi_errors_return") == 0 ? &returns : NULL;
+}
+
+const char *lam_errhandler_initial_name(void)
+{
+    const char *name = getenv(LAM_ENV_ERRHANDLER);
+    return name && lam_errhandler_named(name) ? name : "mpi_errors_are_fatal";
+}
+
+struct lam_errhandler *lam_errhandler_initial(void)
+{
+    return lam_errhandler_named(lam_errhandler_initial_name());
 }
 
 void lam_errhandler_release(struct lam_errhandler *errhandler)

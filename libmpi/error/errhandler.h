@@ -21,6 +21,13 @@ static inline struct lam_errhandler *lam_errhandler_of(enum lam_id id)
     return lam_object_at(id);
 }
 
+/* The predefined handler that a value of mpi_initial_errhandler names, or NULL. */
+struct lam_errhandler *lam_errhandler_named(const char *name);
+
+/* The handler that the predefined communicators start with, and that serves before MPI_Init. */
+struct lam_errhandler *lam_errhandler_initial(void);
+const char *lam_errhandler_initial_name(void);
+
 static inline struct lam_errhandler *lam_errhandler_hold(struct lam_errhandler *errhandler)
 {
     errhandler->object.holds++;

@@ -75,7 +75,7 @@ void lam_blame_owner(struct lam_object *owner)
     } else if (lam_errhandler_stand_in()) {
         lam_blame_object(lam_errhandler_stand_in());
     } else {
-        lam_blame_set(lam_object_at(LAM_ID_ERRORS_ARE_FATAL), LAM_KIND_NONE, 0, NULL);
+        lam_blame_set(&lam_errhandler_initial()->object, LAM_KIND_NONE, 0, NULL);
     }
 }
 

@@ -2,6 +2,7 @@
 #include "api/info.h"
 #include "liblam/util/system.h"
 #include "libmpi/engine/engine.h"
+#include "libmpi/error/errhandler.h"
 
 #include <argz.h>
 #include <stdlib.h>
@@ -41,6 +42,7 @@ static void describe_place(struct lam_info *info)
     uname(&system);
     lam_info_store(info, "host", system.nodename);
     lam_info_store(info, "arch", system.machine);
+    lam_info_store(info, "mpi_initial_errhandler", lam_errhandler_initial_name());
     char directory[PATH_MAX];
     if (getcwd(directory, sizeof directory))
         lam_info_store(info, "wdir", directory);

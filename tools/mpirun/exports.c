@@ -1,9 +1,11 @@
 /* The flags that set variables for the ranks. */
+#include "liblam/protocol/protocol.h"
 #include "liblam/util/abi.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/text.h"
 #include "tools/mpirun/flags.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -71,4 +73,17 @@ int lam_exports_set_abi(struct lam_parser *parser)
     if (lam_abi_find(parser->value, &abi, parser->error) < 0)
         return -1;
     return add_export(parser, LAM_ENV_ABI, parser->value);
+}
+
+int lam_exports_set_errhandler(struct lam_parser *parser)
+{
+    char *name = lam_options_keep(parser->context, lam_text_copy(parser->value));
+    for (char *letter = name; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    if (!lam_text_is_one_of(name, "mpi_errors_are_fatal mpi_errors_abort mpi_errors_return"))
+        return lam_error_set(
+            parser->error,
+            "'%s' is not mpi_errors_are_fatal, mpi_errors_abort or mpi_errors_return",
+            parser->value);
+    return add_export(parser, LAM_ENV_ERRHANDLER, name);
 }

@@ -197,6 +197,9 @@ int lam_mpirun_read_flags(struct lam_parser *parser, struct lam_app_context *own
          "none: leave the program the MPI that it was built for; mpich, openmpi or standard: "
          "make sure that Lamina has the ABI which a script will load",
          .action = lam_exports_set_abi, &shared->program.exports},
+        {"-initial-errhandler", "NAME",
+         "mpi_errors_are_fatal (the default), mpi_errors_abort or mpi_errors_return",
+         .action = lam_exports_set_errhandler, &shared->program.exports},
         {"-s --preload-binary", "[NODE]", "ship the program from NODE (default: this one)",
          .action = set_source, shared},
 

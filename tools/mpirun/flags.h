@@ -19,4 +19,4 @@ lam_flag_action lam_layout_set_binding, lam_layout_set_mapping;
 
 /* The actions of exports.c, whose target is a program's list of exports. */
 lam_flag_action lam_exports_add_list, lam_exports_add_one, lam_exports_extend_path,
-    lam_exports_set_abi;
+    lam_exports_set_abi, lam_exports_set_errhandler;
