@@ -14,6 +14,7 @@
 #include "lamd/node/inspect.h"
 #include "lamd/node/launch.h"
 #include "lamd/node/names.h"
+#include "lamd/node/placement.h"
 #include "lamd/node/store.h"
 #include "lamd/node/trace.h"
 #include "lamd/services/ask.h"
@@ -70,6 +71,7 @@ static lam_service_handler *const services[LAM_SERVICES] = {
     [LAM_SERVICE_SIGNAL] = lam_runs_serve_signal,
     [LAM_SERVICE_CHECKPOINT] = lam_checkpoints_serve,
     [LAM_SERVICE_LOG] = serve_log,
+    [LAM_SERVICE_COUNT_OBJECTS] = lam_placement_serve_counts,
 };
 
 static void on_question(int source, struct lam_wire *message)

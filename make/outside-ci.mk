@@ -126,6 +126,7 @@ FUZZ_SECONDS ?= 30
 FUZZ_TARGETS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 SANITIZE := -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
 
+rank_file_FUZZED := $(BUILD)/obj/tools/mpirun/rank_file.o
 schema_FUZZED := $(filter-out %/main.o,$(call objects_under,tools/mpirun))
 
 .PHONY: fuzz $(FUZZ_TARGETS:%=fuzz-%)

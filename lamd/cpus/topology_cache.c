@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { FORMAT = 1, MAX_BYTES = 256 << 10 };
+enum { FORMAT = 2, MAX_BYTES = 256 << 10 };
 
 /* NULL if there is no place for it, or if the user has told hwloc to see another machine. */
 static char *cache_path(void)

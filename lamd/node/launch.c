@@ -99,6 +99,8 @@ static int make_job_page(struct lam_node_job *node_job, struct lam_error *error)
     page->tolerant = node_job->spec.tolerant;
     if (count_ranks_here() > lam_cpus_usable(&node_job->cpus))
         page->crowded_cpus = CPU_COUNT(&node_job->cpus);
+    if (node_job->placement.overloaded_cpus)
+        page->crowded_cpus = node_job->placement.overloaded_cpus;
     page->ports = job->ports.first ? job->ports : lamd.config.ports;
     snprintf(page->host, sizeof page->host, "%s", lam_node_self()->host);
     snprintf(page->parent_port, sizeof page->parent_port, "%s", job->parent_port);
@@ -107,6 +109,8 @@ static int make_job_page(struct lam_node_job *node_job, struct lam_error *error)
         if (node->state == LAM_NODE_UP && node->schedule)
             page->universe_size += node->cpus;
     }
+    if (job->universe_size)
+        page->universe_size = job->universe_size;
     fill_places(page, job);
     return choose_address(job, &page->address, error);
 }
@@ -115,8 +119,8 @@ int lam_launch_prepare(struct lam_node_job *node_job)
 {
     struct lam_error error;
     node_job->changes = lam_inheritance_plan(node_job);
-    if (check_file_limit(node_job, &error) == 0 && make_job_page(node_job, &error) == 0 &&
-        lam_placement_choose(node_job, &error) == 0)
+    if (check_file_limit(node_job, &error) == 0 && lam_placement_choose(node_job, &error) == 0 &&
+        make_job_page(node_job, &error) == 0)
         return 0;
     lam_node_job_blame(&node_job->ranks[0], LAM_TO_LEADER_NOT_STARTED, EXIT_FAILURE, error.text);
     return -1;

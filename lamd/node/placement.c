@@ -1,106 +1,192 @@
-/* Which CPUs each rank of a node job runs on.
- *
- * A job claims each CPU that it binds a rank to, by naming an abstract socket after it. All users
- * and universes of the machine see the name, and the kernel frees it however the daemon ends. */
+/* Chooses between equal shares, a layout and the user's lists, and applies the result. */
 #include "lamd/node/placement.h"
 
 #include "liblam/util/system.h"
+#include "liblam/util/text.h"
 
 #include "lamd/core/daemon.h"
+#include "lamd/cpus/layout.h"
+#include "lamd/cpus/selection.h"
 #include "lamd/cpus/shares.h"
-#include "lamd/cpus/topology.h"
 #include "lamd/node/job.h"
 #include "lamd/node/rank.h"
 #include "lamd/node/stdio.h"
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/un.h>
+#include <string.h>
 #include <unistd.h>
 
-/* Returns the claim, or -1 if another job has the CPU. The socket never listens. */
-static int claim(int cpu)
+/* The CPUs of `allowed` that the policy's own set leaves; or NULL. */
+static struct lam_topology *list_usable(const struct lam_policy *policy, cpu_set_t allowed,
+                                        struct lam_error *error)
 {
-    struct sockaddr_un name = {.sun_family = AF_UNIX};
-    int length = snprintf(name.sun_path + 1, sizeof name.sun_path - 1, "lamina-cpu-%d", cpu);
-    int holder = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (holder < 0 || bind(holder, (struct sockaddr *)&name,
-                           offsetof(struct sockaddr_un, sun_path) + 1 + length) == 0)
-        return holder;
-    close(holder);
-    return -1;
+    if (lam_topology_is_made_up())
+        memset(&allowed, 0xff, sizeof allowed);
+    struct lam_topology *all = lam_topology_list(&allowed), *usable = NULL;
+    if (!*policy->cpu_set)
+        return all;
+    if (lam_selection_find(all, policy->cpu_set, lam_policy_cpu_level(policy), &allowed, error) < 0)
+        lam_error_prefix(error, "the CPU set %.64s", policy->cpu_set);
+    else
+        usable = lam_topology_narrow(all, &allowed);
+    free(all);
+    return usable;
 }
 
-static int list_cpus(const struct lam_node_job *node_job, const cpu_set_t *set,
-                     struct lam_cpu *cpus)
+static cpu_set_t set_of(const struct lam_topology *topology)
 {
-    /* With a rank for every CPU there is nothing to choose, and no need to wait for hwloc. */
-    bool plain = node_job->spec.binding == LAM_BIND_AUTO && node_job->spec.cpus_per_rank == 0 &&
-                 node_job->size >= CPU_COUNT(set);
-    return plain ? lam_topology_list_flat(set, cpus) : lam_topology_list(set, cpus);
+    cpu_set_t set;
+    CPU_ZERO(&set);
+    for (int i = 0; i < topology->count; i++)
+        CPU_SET(topology->cpus[i].number, &set);
+    return set;
 }
 
-static bool divide(struct lam_node_job *node_job, const cpu_set_t *set)
+static void leave_unbound(struct lam_placement *placement)
 {
-    struct lam_cpu *cpus = lam_allocate(CPU_SETSIZE, sizeof *cpus);
-    struct lam_shares_wish wish = {node_job->size, node_job->spec.binding,
-                                   node_job->spec.cpus_per_rank};
-    bool fits =
-        lam_shares_divide(cpus, list_cpus(node_job, set, cpus), wish, node_job->placement.sets);
-    free(cpus);
-    return fits;
+    free(placement->sets);
+    placement->sets = NULL;
 }
 
-/* Divides the CPUs that no other job has, and keeps a claim on those that it gave out. */
-static bool divide_free(struct lam_node_job *node_job)
+static int bind_to_lists(struct lam_node_job *node_job, const struct lam_topology *topology,
+                         struct lam_error *error)
 {
+    const struct lam_policy *policy = &node_job->spec.policy;
+    enum lam_level level = policy->kernel_numbers ? LAM_LEVEL_UNSET : lam_policy_cpu_level(policy);
+    size_t count = lam_texts_count(policy->cpu_lists);
+    for (int i = 0; i < node_job->size; i++) {
+        int rank = node_job->ranks[i].number;
+        const char *list = policy->cpu_lists[policy->lists_by_node ? i % count : (size_t)rank];
+        if (lam_selection_find(topology, list, level, &node_job->placement.sets[i], error) < 0)
+            return lam_error_prefix(error, "cannot bind rank %d to %.64s", rank, list);
+    }
+    return 0;
+}
+
+static int bind_to_layout(struct lam_node_job *node_job, const struct lam_topology *topology,
+                          const cpu_set_t *unclaimed, struct lam_error *error)
+{
+    const struct lam_policy *policy = &node_job->spec.policy;
+    if (lam_layout_place(topology, unclaimed, policy, node_job->size, node_job->placement.sets))
+        return 0;
+    if (policy->cpus_per_rank && !policy->may_overload)
+        return lam_error_set(
+            error,
+            "%d ranks with %d CPUs each do not fit the %d that this node allows%s. "
+            "Use fewer, or --bind-to none, or --oversubscribe",
+            node_job->size, policy->cpus_per_rank, topology->count,
+            policy->map_by ? ", as they are mapped" : "");
+    /* A binding that only follows from the mapping is not worth sharing a CPU for. */
+    if (!policy->bind_to && !policy->cpus_per_rank)
+        leave_unbound(&node_job->placement);
+    return 0;
+}
+
+/* Ranks that find no free cores are left to the scheduler, and never piled onto busy ones. */
+static void bind_to_shares(struct lam_node_job *node_job, const struct lam_topology *topology,
+                           const cpu_set_t *unclaimed)
+{
+    struct lam_topology *spare = lam_topology_narrow(topology, unclaimed);
+    if (!lam_shares_divide(spare, node_job->size, node_job->placement.sets))
+        leave_unbound(&node_job->placement);
+    free(spare);
+}
+
+static bool is_asked(const struct lam_policy *policy)
+{
+    return policy->cpu_lists[0] || lam_layout_is_asked(policy);
+}
+
+static int bind_ranks(struct lam_node_job *node_job, const struct lam_topology *topology,
+                      struct lam_error *error)
+{
+    const struct lam_policy *policy = &node_job->spec.policy;
     struct lam_placement *placement = &node_job->placement;
-    int *claims = lam_allocate(CPU_SETSIZE, sizeof *claims);
-    cpu_set_t unclaimed, used;
-    CPU_ZERO(&unclaimed);
+    placement->sets = lam_allocate(node_job->size, sizeof *placement->sets);
+    cpu_set_t unclaimed = set_of(topology), used;
+    if (!placement->is_made_up)
+        lam_claims_take(&placement->claims, &unclaimed);
+    int rc = 0;
+    if (policy->cpu_lists[0])
+        rc = bind_to_lists(node_job, topology, error);
+    else if (lam_layout_is_asked(policy))
+        rc = bind_to_layout(node_job, topology, &unclaimed, error);
+    else
+        bind_to_shares(node_job, topology, &unclaimed);
     CPU_ZERO(&used);
-    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
-        if (CPU_ISSET(cpu, &node_job->cpus) && (claims[cpu] = claim(cpu)) >= 0)
-            CPU_SET(cpu, &unclaimed);
-    bool fits = divide(node_job, &unclaimed);
-    for (int i = 0; fits && i < node_job->size; i++)
+    for (int i = 0; placement->sets && i < node_job->size; i++)
         CPU_OR(&used, &used, &placement->sets[i]);
-    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
-        if (CPU_ISSET(cpu, &used))
-            claims[placement->claim_count++] = claims[cpu];
-        else if (CPU_ISSET(cpu, &unclaimed))
-            close(claims[cpu]);
-    placement->claims = claims;
-    return fits;
+    lam_claims_keep(&placement->claims, &used);
+    if (CPU_COUNT(&used) < node_job->size && !placement->is_made_up)
+        placement->overloaded_cpus = CPU_COUNT(&used);
+    return rc;
+}
+
+static bool is_worth_binding(const struct lam_node_job *node_job)
+{
+    const struct lam_policy *policy = &node_job->spec.policy;
+    if (policy->unbound || node_job->spec.adopted)
+        return false;
+    if (is_asked(policy) || node_job->placement.is_made_up)
+        return true;
+    /* A lone rank's share is everything. Under a quota the machine is shared with unseen others. */
+    int count = CPU_COUNT(&node_job->cpus);
+    return node_job->size > 1 && node_job->size <= count &&
+           lam_cpus_usable(&node_job->cpus) >= count;
 }
 
 int lam_placement_choose(struct lam_node_job *node_job, struct lam_error *error)
 {
-    const struct lam_job *job = &node_job->spec;
-    bool asked = job->binding != LAM_BIND_AUTO || job->cpus_per_rank > 0;
-    /* A lone rank's share is everything. Under a quota the machine is shared with unseen others. */
-    bool pointless = node_job->size == 1 || node_job->size > CPU_COUNT(&node_job->cpus) ||
-                     lam_cpus_usable(&node_job->cpus) < CPU_COUNT(&node_job->cpus);
-    if (job->binding == LAM_BIND_NONE || job->adopted || (!asked && pointless))
+    const struct lam_policy *policy = &node_job->spec.policy;
+    bool is_made_up = node_job->placement.is_made_up = lam_topology_is_made_up();
+    if (!*policy->cpu_set && !is_worth_binding(node_job))
         return 0;
-    struct lam_placement *placement = &node_job->placement;
-    placement->sets = lam_allocate(node_job->size, sizeof *placement->sets);
-    if (divide_free(node_job))
-        return 0;
-    /* Ranks that find no free cores are left to the scheduler, and never piled onto busy ones. */
-    bool possible = !asked || job->cpus_per_rank == 0 || divide(node_job, &node_job->cpus);
-    free(placement->sets);
-    placement->sets = NULL;
-    if (possible)
-        return 0;
-    return lam_error_set(error,
-                         "%d ranks with %d CPUs each do not fit the %d that this node allows. "
-                         "Use fewer, or --bind-to none",
-                         node_job->size, job->cpus_per_rank, CPU_COUNT(&node_job->cpus));
+    /* With a rank for every CPU there is nothing to choose, and no need to wait for hwloc. */
+    bool is_plain = !is_asked(policy) && !*policy->cpu_set && !is_made_up &&
+                    node_job->size >= CPU_COUNT(&node_job->cpus);
+    struct lam_topology *topology = is_plain ? lam_topology_list_flat(&node_job->cpus)
+                                             : list_usable(policy, node_job->cpus, error);
+    if (!topology)
+        return -1;
+    if (*policy->cpu_set && !is_made_up)
+        node_job->cpus = set_of(topology);
+    int rc = is_worth_binding(node_job) ? bind_ranks(node_job, topology, error) : 0;
+    free(topology);
+    return rc;
 }
 
-const cpu_set_t *lam_placement_of(const struct lam_node_job *node_job, ptrdiff_t local_rank)
+void lam_placement_serve_counts(struct lam_asker asker, struct lam_wire *question)
+{
+    struct lam_error error = {"the question is malformed"};
+    struct lam_policy policy = {0};
+    cpu_set_t allowed;
+    bool is_mpiruns_node = lam_wire_get_int(question) == lam_node_self()->id;
+    lam_wire_get_raw(question, &allowed, sizeof allowed);
+    lam_policy_code(question, &policy, 0);
+    if (!is_mpiruns_node || CPU_COUNT(&allowed) == 0)
+        sched_getaffinity(0, sizeof allowed, &allowed);
+    struct lam_topology *topology = question->failed ? NULL : list_usable(&policy, allowed, &error);
+    if (!topology) {
+        lam_answer_error(asker, "%s", error.text);
+        return;
+    }
+    int counts[LAM_LEVELS] = {0};
+    for (int level = LAM_LEVEL_THREAD; level < LAM_LEVELS; level++)
+        counts[level] = lam_topology_count(topology, level);
+    lam_answer(asker, LAM_WIRE(LAM_RAW(counts)));
+    free(topology);
+}
+
+static const cpu_set_t *cpus_of(const struct lam_node_job *node_job, ptrdiff_t local_rank)
 {
     return node_job->placement.sets ? &node_job->placement.sets[local_rank] : &node_job->cpus;
+}
+
+void lam_placement_apply(const struct lam_node_job *node_job, ptrdiff_t local_rank)
+{
+    bool is_made_up = node_job->placement.is_made_up;
+    sched_setaffinity(0, sizeof(cpu_set_t),
+                      is_made_up ? &node_job->cpus : cpus_of(node_job, local_rank));
 }
 
 static void print_cpus(FILE *stream, const cpu_set_t *set)
@@ -125,9 +211,10 @@ void lam_placement_report(struct lam_rank *rank)
     FILE *stream = node_job->spec.report_bindings ? open_memstream(&line, &length) : NULL;
     if (!stream)
         return;
+    const char *bound = node_job->placement.is_made_up ? "would be bound to" : "is bound to";
     fprintf(stream, "rank %d on %s %s CPUs ", rank->number, lam_node_label(lamd.universe.self).text,
-            node_job->placement.sets ? "is bound to" : "is not bound, and may use");
-    print_cpus(stream, lam_placement_of(node_job, rank - node_job->ranks));
+            node_job->placement.sets ? bound : "is not bound, and may use");
+    print_cpus(stream, cpus_of(node_job, rank - node_job->ranks));
     fputc('\n', stream);
     fclose(stream);
     lam_output_send(rank, STDERR_FILENO, line, length);
@@ -136,8 +223,6 @@ void lam_placement_report(struct lam_rank *rank)
 
 void lam_placement_clear(struct lam_placement *placement)
 {
-    for (int i = 0; i < placement->claim_count; i++)
-        close(placement->claims[i]);
-    free(placement->claims);
+    lam_claims_release(&placement->claims);
     free(placement->sets);
 }

@@ -36,8 +36,7 @@ static int become_rank(void *context)
         if (child->stdio[descriptor] >= 0)
             dup2(child->stdio[descriptor], descriptor);
     umask(job->umask);
-    sched_setaffinity(0, sizeof(cpu_set_t),
-                      lam_placement_of(node_job, child->rank - node_job->ranks));
+    lam_placement_apply(node_job, child->rank - node_job->ranks);
     lam_attributes_apply(&job->attributes, node_job->changes);
     if (lam_descriptors_install(lam_inheritance_descriptors(node_job)) == 0 &&
         chdir(exec->directory) == 0) {

@@ -103,7 +103,7 @@ static bool needs_no_waiting(int service)
 {
     return service == LAM_SERVICE_PING || service == LAM_SERVICE_JOBS ||
            service == LAM_SERVICE_CLEAN || service == LAM_SERVICE_TASKS ||
-           service == LAM_SERVICE_LOG;
+           service == LAM_SERVICE_LOG || service == LAM_SERVICE_COUNT_OBJECTS;
 }
 
 static int find_slots(struct ask *ask, int wanted, struct lam_wire *ids, struct lam_error *error)

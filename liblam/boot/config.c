@@ -17,6 +17,7 @@ void lam_boot_config_code(struct lam_wire *wire, struct lam_boot_config *config)
     for (int slot = 0; slot < count; slot++) {
         lam_wire_code_text(wire, &config->logins[slot].user);
         lam_wire_code_text(wire, &config->logins[slot].prefix);
+        lam_wire_code_int(wire, &config->logins[slot].port);
     }
     lam_wire_code_raw(wire, &config->parent, sizeof config->parent);
     lam_wire_code_text(wire, &config->interfaces);

@@ -14,6 +14,7 @@ enum lam_boot_action {
 /* How to reach a node. Empty texts mean the defaults. */
 struct lam_login {
     const char *user, *prefix;
+    int port;
 };
 
 struct lam_boot_config {

@@ -85,6 +85,7 @@ static int start_agent(const struct fan_out *fan_out, struct launch *launch,
         .nodes = &fan_out->config->universe.nodes[launch->slot],
         .count = is_tether ? 0 : launch->width,
         .user = login->user ? login->user : "",
+        .port = login->port,
         .program = program,
         .argument = is_tether          ? "--tether"
                     : fan_out->in_step ? "--step"

@@ -9,6 +9,7 @@ struct lam_boot_target {
     const struct lam_node *nodes;
     int count;        /* 1, unless the module has steps. Then 0 means any one of its hosts. */
     const char *user; /* May be empty. */
+    int port;         /* Of the remote shell's server, or 0. */
     const char *program, *argument;
 };
 

@@ -107,13 +107,19 @@ static void add_hosts(struct lam_boot_config *config, const struct lam_hostfile 
         bool local = lam_plan_is_local(host->name);
         if (local && origin->id >= 0) {
             origin->cpus += host->cpus;
+            origin->max_ranks =
+                origin->max_ranks && host->max_ranks ? origin->max_ranks + host->max_ranks : 0;
             continue;
         }
         int slot = local ? 0 : universe->count++;
         struct lam_node *node = &universe->nodes[slot];
-        *node = (struct lam_node){.id = next_id++, .cpus = host->cpus, .schedule = host->schedule};
+        *node = (struct lam_node){.id = next_id++,
+                                  .cpus = host->cpus,
+                                  .max_ranks = host->max_ranks,
+                                  .schedule = host->schedule};
         snprintf(node->host, sizeof node->host, "%s", host->name);
-        config->logins[slot] = (struct lam_login){host->user, host->prefix ? host->prefix : prefix};
+        config->logins[slot] =
+            (struct lam_login){host->user, host->prefix ? host->prefix : prefix, host->port};
     }
     if (origin->id < 0)
         origin->id = next_id;

@@ -60,7 +60,7 @@ int lam_boot_grow(struct lam_local *local, const struct lam_host *host, int id,
         struct lam_node *node = &universe->nodes[slot];
         *node = (struct lam_node){.id = id, .cpus = host->cpus, .schedule = host->schedule};
         snprintf(node->host, sizeof node->host, "%s", host->name);
-        config.logins[slot] = (struct lam_login){host->user, host->prefix};
+        config.logins[slot] = (struct lam_login){host->user, host->prefix, host->port};
         if (add_node(&local->channel, &config, progress, error) < 0)
             id = -1;
     }

@@ -3,6 +3,7 @@
 #include "liblam/settings/ssi.h"
 #include "liblam/universe/hostfile.h"
 #include "liblam/util/escape.h"
+#include "liblam/util/memory.h"
 #include "liblam/util/system.h"
 #include "liblam/util/text.h"
 
@@ -33,6 +34,9 @@ static const char **command(const struct lam_boot_target *target, struct lam_err
         return NULL;
     if (*user)
         lam_texts_extend(&words, (const char *[]){lam_text_copy("-l"), lam_text_copy(user), NULL});
+    if (target->port)
+        lam_texts_extend(
+            &words, (const char *[]){lam_text_copy("-p"), lam_format("%d", target->port), NULL});
     lam_texts_append(&words, lam_text_copy(target->nodes->host));
     lam_texts_append(&words,
                      lam_escape_command((const char *[]){target->program, target->argument, NULL}));

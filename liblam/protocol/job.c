@@ -50,9 +50,8 @@ static bool is_consistent(const struct lam_job *job)
             return false;
         ranks += job->programs[i].count;
     }
-    return ranks == job->size && ranks >= 1 && ranks <= LAM_JOB_RANKS && job->cpus_per_rank >= 0 &&
-           job->ports.first >= 0 && job->ports.first <= job->ports.last &&
-           job->ports.last <= UINT16_MAX;
+    return ranks == job->size && ranks >= 1 && ranks <= LAM_JOB_RANKS && job->ports.first >= 0 &&
+           job->ports.first <= job->ports.last && job->ports.last <= UINT16_MAX;
 }
 
 void lam_job_code(struct lam_wire *wire, struct lam_job *job)
@@ -77,8 +76,8 @@ void lam_job_code(struct lam_wire *wire, struct lam_job *job)
     lam_wire_code_bool(wire, &job->detached);
     lam_wire_code_bool(wire, &job->report_ends);
     lam_wire_code_int(wire, &job->grace_s);
-    lam_wire_code_int(wire, &job->binding);
-    lam_wire_code_int(wire, &job->cpus_per_rank);
+    lam_wire_code_int(wire, &job->universe_size);
+    lam_policy_code(wire, &job->policy, job->size);
     lam_wire_code_bool(wire, &job->report_bindings);
     lam_wire_code_bool(wire, &job->checked);
     lam_wire_code_bool(wire, &job->profiled);

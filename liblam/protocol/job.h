@@ -1,6 +1,7 @@
 /* The description of a job to start, and of a rank that runs. */
 #pragma once
 
+#include "liblam/protocol/policy.h"
 #include "liblam/protocol/record.h"
 #include "liblam/protocol/wire.h"
 #include "liblam/util/attributes.h"
@@ -19,15 +20,6 @@ struct lam_program {
     uint64_t staging_id;    /* If not 0, the program is the file that was shipped as this. */
     const char *host; /* For a spawn: the node's name or "nK". Empty lets the daemon choose. */
     int count;        /* Ranks. They follow those of the program before. */
-};
-
-enum lam_binding {
-    LAM_BIND_AUTO, /* An equal share of the free cores each, if the ranks fit. */
-    LAM_BIND_NONE,
-    LAM_BIND_THREAD, /* `cpus_per_rank` hardware threads each. */
-    LAM_BIND_CORE,   /* `cpus_per_rank` cores each. */
-    LAM_BIND_NUMA,   /* The NUMA nodes that hold the rank's share. */
-    LAM_BIND_SOCKET, /* The sockets that hold the rank's share. */
 };
 
 struct lam_job {
@@ -54,10 +46,10 @@ struct lam_job {
     bool tolerant;    /* mpirun --ft */
     bool report_ends; /* mpirun gets LAM_RANK_ENDED for each rank. */
 
-    int grace_s; /* How long the ranks may take to end, once a signal has asked them to. */
+    int universe_size; /* MPI_UNIVERSE_SIZE. 0 is the count of the universe's CPUs. */
+    int grace_s;       /* How long the ranks may take to end, once a signal has asked them to. */
 
-    int binding;       /* enum lam_binding */
-    int cpus_per_rank; /* 0 if not given. */
+    struct lam_policy policy;
     bool report_bindings;
 
     const char *interfaces; /* Empty or zeros: as the universe was booted. */

@@ -103,6 +103,9 @@ enum lam_service {
     LAM_SERVICE_SIGNAL,     /* job, signal -> empty. Only the node of the job's mpirun acts. */
     LAM_SERVICE_CHECKPOINT, /* job, whether to stop it -> path; empty but from the job's leader */
     LAM_SERVICE_LOG,        /* -> the lines of the daemon's log */
+    /* mpirun's node, its cpu_set_t, struct lam_policy -> for each enum lam_level, as an int, how
+     * many such objects the job could use */
+    LAM_SERVICE_COUNT_OBJECTS,
     LAM_SERVICES
 };
 

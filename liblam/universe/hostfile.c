@@ -64,13 +64,36 @@ static int set_cpus(struct lam_host *host, char *value, struct lam_error *error)
     return 0;
 }
 
-/* Open MPI's cap on oversubscription. Lamina has none, but the same file should serve both. */
-static int check_max_slots(struct lam_host *host, char *value, struct lam_error *error)
+static int set_max_ranks(struct lam_host *host, char *value, struct lam_error *error)
 {
     long slots;
     if (lam_number_parse(value, 0, LAM_HOSTFILE_MAX_CPUS, &slots, error) < 0)
         return lam_error_prefix(error, "max_slots of %s", host->name);
+    host->max_ranks = (int)slots;
     return 0;
+}
+
+static int set_port(struct lam_host *host, char *value, struct lam_error *error)
+{
+    long port;
+    if (lam_number_parse(value, 1, UINT16_MAX, &port, error) < 0)
+        return lam_error_prefix(error, "the port of %s", host->name);
+    host->port = (int)port;
+    return 0;
+}
+
+static int set_binding(struct lam_host *host, char *value, struct lam_error *error)
+{
+    (void)error;
+    host->binding = value;
+    return 0;
+}
+
+/* The name of the interface to use. Daemons find by themselves which of their addresses serves. */
+static int check_interface_name(struct lam_host *host, char *value, struct lam_error *error)
+{
+    (void)host;
+    return is_ipv6_address(value) ? 0 : check_name("host name", value, NAME_CHARACTERS, error);
 }
 
 static int check_agreement(const struct lam_host *host, const char *key, const char *first,
@@ -116,18 +139,25 @@ static int set_schedule(struct lam_host *host, char *value, struct lam_error *er
 static int set_key(struct lam_host *host, const char *key, char *value, struct lam_error *error)
 {
     static const struct {
-        const char *key;
+        const char *pattern;
         int (*set)(struct lam_host *, char *, struct lam_error *);
     } keys[] = {
-        {"cpu", set_cpus},      {"cpus", set_cpus},         {"slots", set_cpus},
-        {"user", set_user},     {"username", set_user},     {"max_slots", check_max_slots},
-        {"prefix", set_prefix}, {"schedule", set_schedule}, {"max-slots", check_max_slots},
+        {"@(cpu?(s)|slots|count)", set_cpus},
+        {"max[-_]@(cpu|slots|count)", set_max_ranks},
+        {"@(cpu|slots|count)[-_]max", set_max_ranks},
+        {"user?(?([-_])name)", set_user},
+        {"port", set_port},
+        {"prefix", set_prefix},
+        {"schedule", set_schedule},
+        {"binding", set_binding},
+        {"ifhn", check_interface_name},
     };
     for (size_t i = 0; i < LAM_LENGTH(keys); i++)
-        if (strcasecmp(key, keys[i].key) == 0)
+        if (lam_text_matches(key, keys[i].pattern))
             return keys[i].set(host, value, error);
-    return lam_error_set(error, "unknown key '%.64s'; the keys are cpu, user, schedule and prefix",
-                         key);
+    return lam_error_set(
+        error, "unknown key '%.64s'; the keys are cpu, max_slots, user, port, schedule and prefix",
+        key);
 }
 
 /* Parses the KEY=VALUE words after a host. The '=' may have blanks on either side. */
@@ -148,6 +178,8 @@ static int parse_keys(struct lam_host *host, char **words, struct lam_error *err
         if (set_key(host, key, value, error) < 0)
             return -1;
     }
+    if (!host->counted && host->max_ranks)
+        host->cpus = host->max_ranks;
     return 0;
 }
 
@@ -216,6 +248,18 @@ int lam_hostfile_add(struct lam_hostfile *hostfile, const struct lam_host *host,
     if (!entry || check_agreement(entry, "user", entry->user, host->user, error) < 0 ||
         check_agreement(entry, "prefix", entry->prefix, host->prefix, error) < 0)
         return -1;
+    if (entry->port && host->port && entry->port != host->port)
+        return lam_error_set(error, "%s has both port=%d and port=%d", entry->name, entry->port,
+                             host->port);
+    if (host->binding && hostfile->binding && strcmp(host->binding, hostfile->binding) != 0)
+        return lam_error_set(error,
+                             "all hosts are bound alike, but there are binding=%.64s and "
+                             "binding=%.64s. A rank file can bind each rank in its own way",
+                             hostfile->binding, host->binding);
+    if (!hostfile->binding)
+        hostfile->binding = lam_text_copy(host->binding);
+    entry->port = LAM_MAX(entry->port, host->port);
+    entry->max_ranks = LAM_MAX(entry->max_ranks, host->max_ranks);
     if (!entry->user)
         entry->user = lam_text_copy(host->user);
     if (!entry->prefix)
@@ -292,6 +336,7 @@ void lam_hostfile_destroy(struct lam_hostfile *hostfile)
         free(hostfile->hosts[i].user);
         free(hostfile->hosts[i].prefix);
     }
+    free(hostfile->binding);
     free(hostfile->hosts);
     tdestroy(hostfile->index, free);
     *hostfile = (struct lam_hostfile){0};

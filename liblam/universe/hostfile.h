@@ -1,11 +1,12 @@
 /* The boot schema, or hostfile: one host per line.
  *
- *     [USER@]HOST[:CPUS] [cpu=N] [user=NAME] [schedule=no] [prefix=DIR]   # comment
+ *     [USER@]HOST[:CPUS] [cpu=N] [user=NAME] [schedule=no] [prefix=DIR] [port=N]   # comment
  *
- * `slots` is another word for `cpu`. A host that is named again adds its CPUs to the first entry.
- * Names and users hold only letters, digits and a few harmless marks, and never start with '-', so
- * they are safe as arguments of ssh. A prefix is an absolute path with no control character; it
- * may hold anything else, so it goes through lam_escape_shell() on its way to a remote shell. */
+ * The keys of Open MPI and MPICH are read too. A host that is named again adds its CPUs to the
+ * first entry. Names and users hold only letters, digits and a few harmless marks, and never start
+ * with '-', so they are safe as arguments of ssh. A prefix is an absolute path with no control
+ * character; it may hold anything else, so it goes through lam_escape_shell() on its way to a
+ * remote shell. */
 #pragma once
 
 #include "liblam/util/error.h"
@@ -19,9 +20,12 @@ enum {
 };
 
 struct lam_host {
-    char *name;   /* As first written, without the brackets of an IPv6 address. */
-    char *user;   /* NULL if not given. */
-    char *prefix; /* NULL if not given. */
+    char *name;    /* As first written, without the brackets of an IPv6 address. */
+    char *user;    /* NULL if not given. */
+    char *prefix;  /* NULL if not given. */
+    int port;      /* Of its ssh server. 0 if not given. */
+    int max_ranks; /* Of one job, from max_slots. 0 is no limit. */
+    char *binding; /* Only while its line is being read. */
     int cpus;
     bool counted;  /* The user gave a count, or named the host again. Otherwise `cpus` is 1. */
     bool schedule; /* False after schedule=no. */
@@ -31,8 +35,9 @@ struct lam_host {
 struct lam_hostfile {
     struct lam_host *hosts;
     size_t count;
-    int cpus;    /* Of all hosts together. */
-    void *index; /* Private: finds a host by its name. */
+    int cpus;      /* Of all hosts together. */
+    char *binding; /* What binding= says for its hosts: a value of --bind-to; or NULL. */
+    void *index;   /* Private: finds a host by its name. */
 };
 
 /* The path of the file that `argument` means, for the caller to free(). With NULL that is

@@ -10,6 +10,7 @@ void lam_node_code(struct lam_wire *wire, struct lam_node *node)
 {
     lam_wire_code_int(wire, &node->id);
     lam_wire_code_int(wire, &node->cpus);
+    lam_wire_code_int(wire, &node->max_ranks);
     lam_wire_code_bool(wire, &node->schedule);
     lam_wire_code_int(wire, &node->state);
     lam_wire_code_raw(wire, &node->address, sizeof node->address);

@@ -16,6 +16,7 @@ enum lam_node_state { LAM_NODE_EXPECTED, LAM_NODE_UP, LAM_NODE_DOWN };
 
 struct lam_node {
     int id, cpus;
+    int max_ranks; /* Of one job. 0 is no limit. */
     bool schedule;
     int state;                 /* enum lam_node_state */
     union lam_address address; /* The one that proved reachable; none while the node is alone. */

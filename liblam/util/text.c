@@ -3,6 +3,7 @@
 
 #include "liblam/util/memory.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -33,6 +34,11 @@ bool lam_text_is_one_of(const char *word, const char *choices)
             return true;
     }
     return false;
+}
+
+bool lam_text_matches(const char *text, const char *pattern)
+{
+    return fnmatch(pattern, text, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
 }
 
 const char *lam_plural(size_t count)

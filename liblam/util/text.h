@@ -16,6 +16,9 @@ bool lam_text_starts_any(const char *text, const char *const *starts);
 /* Whether the word is among `choices`, which have a space between them. */
 bool lam_text_is_one_of(const char *word, const char *choices);
 
+/* Whether the text fits a pattern of the shell's, such as "@(socket|package)?(s)", in any case. */
+bool lam_text_matches(const char *text, const char *pattern);
+
 /* The "s" of a plural, or "". */
 const char *lam_plural(size_t count);
 

@@ -40,3 +40,41 @@ def test_another_mpi_does_not_take_the_variables_for_its_launcher(lam, mpi):
     lam.run(installed(f"mpicc.{mpi}"), "alone.c", "-o", "alone")
     lam.run("mpirun", "-np", 2, "--abi", "none", "sh", "-c",
             'mkdir $LAMRANK && TMPDIR=$PWD/$LAMRANK exec ./alone')
+
+
+@pytest.mark.parametrize("flags, child, expected", [
+    ("", [], ["first mpi_errors_are_fatal fatal fatal 2"]),
+    ("-usize 7 -initial-errhandler MPI_ERRORS_RETURN", [""],
+     ["fatal mpi_errors_are_fatal fatal fatal 7", "first mpi_errors_return return return 7"]),
+    ("-usize SYSTEM -initial-errhandler mpi_errors_abort", ["mpi_errors_return"],
+     ["first mpi_errors_abort abort abort 2", "return mpi_errors_return return return 2"])])
+def test_the_initial_error_handler_and_the_universe_size_can_be_set(lam, flags, child, expected):
+    lam.boot()
+    result = lam.run("mpirun", "-n1", *flags.split(), program("launch_settings"), *child)
+    assert sorted(result.lines) == expected
+
+
+def test_the_fork_launcher_runs_all_hosts_here(lam):
+    assert lam.run("mpirun", "-launcher", "fork", "-hosts", "a:2,b", "echo").out == "\n" * 3
+
+
+def test_max_slots_caps_a_host_and_port_reaches_ssh(lam):
+    agent = lam.hosts("a", "b").agent
+    lam.env["LAMRSH"] = lam.write(
+        "agent", f'#!/bin/sh\necho $1 $2 >{lam.work}/given\nexec {agent} "$@"\n', 0o755)
+    lam.boot("a slots=1 max_slots=1\nb count=1 max-slots=3 port=22\n")
+    assert (lam.work / "given").read_text() == "-p 22\n"
+    assert lam.run("mpirun", "-np", 4, "--display", "allocation,map", "true").lines == [
+        "n0 (a): slots=1 max_slots=1", "n1 (b): slots=1 max_slots=3",
+        "rank 0 on n0 (a): true", "ranks 1-3 on n1 (b): true"]
+    for flags in "-np 5", "-ppn 2":
+        assert "max_slots" in lam.refuse("mpirun", *flags.split(), "true")
+
+
+@pytest.mark.parametrize("flags, cause", [
+    ("-initial-errhandler ignore", "'ignore' is not mpi_errors_are_fatal"),
+    ("-launcher lsf", "'lsf' is not ssh"), ("--with-ft maybe", "'maybe' is not ulfm"),
+    ("--display topo", "'topo' is not allocation"), ("-n0", "0 is outside"),
+    ("--report-pid absent/pid", "cannot write the pid")])
+def test_a_bad_value_is_refused_with_the_cause(lam, flags, cause):
+    assert cause in lam.refuse("mpirun", *flags.split(), "true")

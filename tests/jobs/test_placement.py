@@ -1,4 +1,4 @@
-"""Which CPUs ranks may run on. tests/unit/shares.c covers larger machines than this one."""
+"""Which CPUs ranks may run on. test_mapping.py covers larger machines than this one."""
 import os
 
 import pytest
@@ -17,9 +17,10 @@ def alone(lam):
     lam.boot()
 
 
-def start(lam, ranks, cpus=CPUS):
+def start(lam, ranks, cpus=CPUS, flags=""):
     """Start a job that stays, and return it with the CPUs of each rank."""
-    job = lam.start("taskset", "-c", ",".join(map(str, cpus)), "mpirun", "-np", ranks, *SHOW)
+    job = lam.start("taskset", "-c", ",".join(map(str, cpus)), "mpirun", "-np", ranks,
+                    *flags.split(), *SHOW)
     rows = sorted(job.read_line().split() for _ in range(ranks))
     return job, [sorted(map(int, row[2].replace("-", ",").split(","))) for row in rows]
 
@@ -42,6 +43,18 @@ def test_a_second_job_is_not_piled_onto_the_firsts_cpus(lam, alone):
     assert placed == [CPUS[:1], CPUS[1:]]
     second.finish()
     third.finish()
+
+
+@pytest.mark.parametrize("flags, expected", [
+    ("--bind-to hwthread", CPUS), ("--map-by hwthread", CPUS),
+    (f"-bind-to user:{CPUS[-1]},{CPUS[0]}", CPUS[::-1]),
+    ("--cpu-set 1 --bind-to none --use-hwthread-cpus", CPUS[1:] * 2)])
+def test_an_explicit_binding_is_obeyed_while_another_job_has_the_cpus(lam, alone, flags, expected):
+    first, _ = start(lam, 2)
+    second, placed = start(lam, 2, flags=flags)
+    assert placed == [[cpu] for cpu in expected]
+    first.finish()
+    second.finish()
 
 
 def test_the_survey_is_saved_and_a_damaged_copy_is_made_anew(lam, alone):

@@ -63,6 +63,20 @@ static void read_for_restart(struct lam_options *options, char **arguments)
     lam_restart_keep_counts(options);
 }
 
+/* A job script may have removed the file before the job is restarted. */
+static void read_rank_file(struct lam_options *options)
+{
+    struct lam_error error;
+    struct lam_mapping *mapping = &options->mapping;
+    if (!mapping->rank_file_path ||
+        lam_rank_file_read(&mapping->rank_file, mapping->rank_file_path, &error) == 0)
+        return;
+    if (!options->places_are_optional)
+        lam_command_fail("%s", error.text);
+    lam_command_say("the job runs without its rank file: %s", error.text);
+    lam_rank_file_destroy(&mapping->rank_file);
+}
+
 /* Checks the flags against each other, and sets what follows from them. */
 static void complete(struct lam_options *options)
 {
@@ -78,6 +92,13 @@ static void complete(struct lam_options *options)
     job->quiet = job->quiet || job->detached;
     job->input = !job->quiet;
     job->report_ends = options->statuses_always || options->statuses_on_failure;
+    job->report_bindings = job->report_bindings || options->displays_map;
+
+    struct lam_error error;
+    if (lam_placement_flags_complete(options, &error) < 0 ||
+        lam_launcher_flags_complete(options, &error) < 0)
+        lam_command_misuse("%s", error.text);
+    read_rank_file(options);
 }
 
 void lam_command_line_read(struct lam_options *options, char **argv)

@@ -1,13 +1,15 @@
-/* The table of mpirun's flags, which is at the end, and the actions that are not in layout.c or
- * exports.c. */
+/* The table of mpirun's flags, at the end, and those of its actions that have no other file. */
 #include "tools/mpirun/flags.h"
 
 #include "liblam/universe/location.h"
 #include "liblam/util/memory.h"
+#include "liblam/util/number.h"
+#include "liblam/util/text.h"
 #include "liblam/util/words.h"
 #include "tools/common/command/command.h"
 #include "tools/mpirun/lookup.h"
 
+#include <assert.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -139,6 +141,70 @@ static int set_waiting(struct lam_parser *parser)
     return 0;
 }
 
+int lam_mpirun_expand(struct lam_parser *parser, const char *flags)
+{
+    char **words = lam_words_split(flags, LAM_WORDS_AT_WORD_START, parser->error);
+    assert(words);
+    for (char **word = lam_options_keep(parser->context, words); *word; word++)
+        if (strcmp(*word, "%") == 0)
+            *word = (char *)parser->value;
+    struct lam_parser inner = {words, .error = parser->error, .context = parser->context};
+    return lam_parser_read(&inner, parser->table);
+}
+
+/* The target is the flags that this one stands for. */
+static int expand(struct lam_parser *parser)
+{
+    return lam_mpirun_expand(parser, parser->flag->target);
+}
+
+static bool is_joined_count(const char *word)
+{
+    return lam_text_after(word, "-n") && lam_text_matches(word, "-n?(p)+([0-9])");
+}
+
+static int set_joined_count(struct lam_parser *parser)
+{
+    parser->value += strcspn(parser->value, "0123456789");
+    return lam_mpirun_expand(parser, "-np %");
+}
+
+static int set_display(struct lam_parser *parser)
+{
+    struct lam_options *options = parser->context;
+    for (char *rest = lam_options_keep(options, lam_text_copy(parser->value)); rest;) {
+        const char *word = strsep(&rest, ",");
+        if (lam_text_matches(word, "alloc?(ation)"))
+            options->displays_allocation = true;
+        else if (lam_text_matches(word, "map?(-devel)"))
+            options->displays_map = true;
+        else if (lam_text_matches(word, "bind?(ing?(s))"))
+            options->job.report_bindings = true;
+        else
+            return lam_error_set(parser->error, "'%s' is not allocation, map or bind", word);
+    }
+    return 0;
+}
+
+static int set_tolerance(struct lam_parser *parser)
+{
+    struct lam_job *job = &((struct lam_options *)parser->context)->job;
+    job->tolerant = lam_text_is_one_of(parser->value, "ulfm mpi yes true 1");
+    if (job->tolerant || lam_text_is_one_of(parser->value, "no false 0"))
+        return 0;
+    return lam_error_set(parser->error, "'%s' is not ulfm, mpi or no", parser->value);
+}
+
+static int set_universe_size(struct lam_parser *parser)
+{
+    long size = 0;
+    if (!lam_text_is_one_of(parser->value, "SYSTEM INFINITE") &&
+        lam_number_parse(parser->value, 0, INT_MAX, &size, parser->error) < 0)
+        return -1;
+    ((struct lam_options *)parser->context)->job.universe_size = (int)size;
+    return 0;
+}
+
 static int ignore_mca(struct lam_parser *parser)
 {
     const char *name = parser->value;
@@ -163,12 +229,16 @@ int lam_mpirun_read_flags(struct lam_parser *parser, struct lam_app_context *own
     struct lam_app_context *all = &options->defaults;
     struct lam_job *job = &options->job;
     struct lam_checkpoint_options *checkpoints = &options->watch.checkpoints;
+    struct lam_mapping *mapping = &options->mapping;
+    const char *only_for_mpirun =
+        in_schema ? "it holds for the whole job, so give it to mpirun itself" : NULL;
     const struct lam_flag table[] = {
         {.help = "For one program:"},
         {"WHERE", .help = "N (each node), C (each CPU, the default), n0-3,8 or c0,0",
          .list = &own->locations, .accepts = lam_location_is_word},
         {"-np -n -c", "K", "start K ranks, going round WHERE", .number = &own->program.count, 1,
          LAM_JOB_RANKS},
+        {"-npK", .action = set_joined_count, .accepts = is_joined_count},
         {"-host -hosts -H", "A,B:2", "run on these hosts, booting them if need be",
          .action = add_hosts, own},
         {"-env", "NAME VALUE", "set a variable", .action = lam_exports_add_one,
@@ -181,7 +251,10 @@ int lam_mpirun_read_flags(struct lam_parser *parser, struct lam_app_context *own
 
         /* What these ask for, Lamina does anyway or has no need of. */
         {.names = "-O -c2c -lamd -nger -pty -npty -sigs -nsigs -genvall -envall -q --quiet"},
-        {.names = "--oversubscribe --allow-run-as-root --use-hwthread-cpus --byslot"},
+        {.names = "--allow-run-as-root --byslot"},
+        /* These hold for the job, but a line of a schema may have them. */
+        {"--oversubscribe", .on = &job->policy.may_overload},
+        {"--use-hwthread-cpus", .on = &job->policy.threads_are_cpus},
         {"-t -ton -toff -tv -ger -arch -client -server -soft -file", .action = refuse},
 
         {.help = "For one program, or before the first for all:"},
@@ -209,8 +282,7 @@ int lam_mpirun_read_flags(struct lam_parser *parser, struct lam_app_context *own
         {"-genvlist", "A,B", "export variables", .action = lam_exports_add_list,
          &all->program.exports},
 
-        {.help = "For the job:",
-         .refusal = in_schema ? "it holds for the whole job, so give it to mpirun itself" : NULL},
+        {.help = "For the job:", .refusal = only_for_mpirun},
         {"-hostfile -machinefile", "FILE", "boot these hosts for this job alone",
          .action = set_hostfile},
         {"-f", "[FILE]", "the same; with no FILE, give the ranks no standard streams",
@@ -223,20 +295,16 @@ int lam_mpirun_read_flags(struct lam_parser *parser, struct lam_app_context *own
         {"-configfile --app", "FILE", "run this schema", .text = &options->schema},
         LAM_SSI_FLAG("set a parameter, such as -ssi rpi tcp; laminfo lists them"),
         {"--mca --gmca", "NAME VALUE", .action = ignore_mca},
+        {"-launcher -bootstrap", "WHAT", "reach hosts by ssh, rsh or slurm; fork: run all here",
+         .action = lam_launcher_flags_set},
+        {"-launcher-exec -bootstrap-exec", "COMMAND", "the remote shell",
+         .text = &options->launcher.command},
+        {"-launcher-exec-args -bootstrap-exec-args", "ARGS", .text = &options->launcher.arguments},
+        {"-iface", "NAMES", "use only these network interfaces", .action = expand,
+         "-ssi boot_interfaces %"},
         {"-nx -genvnone", .help = "pass on only what -x names, PATH, HOME and Lamina's settings",
          .on = &options->bare_environment},
-        {"--map-by", "slot|node", "fill each node first (the default), or deal ranks in turn",
-         .action = lam_layout_set_mapping},
-        {"--bynode -rr", .help = "the same as --map-by node", .on = &options->by_node},
-        {"--bind-to", "WHAT",
-         "none, hwthread, core, numa or socket (default: a share of the cores)",
-         .action = lam_layout_set_binding},
-        {"--cpus-per-rank --cpus-per-proc", "K", "bind each rank to K cores",
-         .number = &job->cpus_per_rank, 1, LAM_JOB_RANKS},
-        {"--report-bindings", .help = "print where each rank is bound",
-         .on = &job->report_bindings},
-        {"-l --tag-output -prepend-rank", .help = "start each line of output with its rank",
-         .on = &options->watch.label},
+        {"-usize", "K", "the value of MPI_UNIVERSE_SIZE", .action = set_universe_size},
         {"--timeout", "SECONDS", "end the job after so long, with status 124",
          .number = &options->watch.timeout_s, 0, INT_MAX},
         {"--deadlock", "WHAT", "on a deadlock: warn (the default), abort with status 125, or off",
@@ -245,6 +313,7 @@ int lam_mpirun_read_flags(struct lam_parser *parser, struct lam_app_context *own
          .on = &job->checked},
         {"--ft -disable-auto-cleanup", .help = "let the job go on when a rank or a node dies",
          .on = &job->tolerant},
+        {"--with-ft", "ulfm", .action = set_tolerance},
         {"--profile",
          .help = "at the end, print the time in each call and the traffic between ranks",
          .on = &job->profiled},
@@ -259,8 +328,50 @@ int lam_mpirun_read_flags(struct lam_parser *parser, struct lam_app_context *own
         {"-sa", .help = "print each rank's status", .on = &options->statuses_always},
         {"-sf", .help = "the same, but only after a failure", .on = &options->statuses_on_failure},
         {"-p", "TEXT", "start those lines with TEXT", .text = &options->status_prefix},
+        {"--report-pid", "FILE", "write mpirun's pid; - and + are standard output and error",
+         .text = &options->pid_place},
         {"-v --verbose -d", .help = "report progress", .on = &options->verbose},
         LAM_COMMON_FLAGS,
+
+        {.help = "Placement. A LEVEL is hwthread, core, l1cache to l5cache, die, numa or socket:",
+         .refusal = only_for_mpirun},
+        {"--map-by", "HOW",
+         "slot: fill each node first (the default); node: deal ranks to the nodes in turn; LEVEL: "
+         "go round those of a node; ppr:K:LEVEL: put K on each. :PE=K adds --cpus-per-rank K",
+         .action = lam_placement_flags_set_mapping},
+        {"--bynode -rr", .help = "the same as --map-by node", .on = &mapping->by_node},
+        {"--bycore", .action = expand, "--map-by core"},
+        {"--bysocket", .action = expand, "--map-by socket"},
+        {"--npersocket", "K", "the same as --map-by ppr:K:socket",
+         .action = lam_placement_flags_set_per_package},
+        {"--nooversubscribe", .help = "refuse to give a node more ranks than it has slots",
+         .on = &mapping->keeps_to_slots},
+        {"--nolocal", .help = "put no rank on this node", .on = &mapping->avoids_this_node},
+        {"--rank-by", "HOW", "number the ranks by slot, node, fill, span or a LEVEL",
+         .action = lam_placement_flags_set_ranking},
+        {"--bind-to", "WHAT",
+         "none, LEVEL, LEVEL:K, cpu-list:ordered or user:0+1,2+3 (default: the LEVEL of --map-by, "
+         "or else a share of the cores)",
+         .action = lam_placement_flags_set_binding},
+        {"--bind-to-none", .action = expand, "--bind-to none"},
+        {"--bind-to-core", .action = expand, "--bind-to core"},
+        {"--bind-to-socket", .action = expand, "--bind-to socket"},
+        {"--cpus-per-rank --cpus-per-proc", "K", "bind each rank to K cores",
+         .number = &job->policy.cpus_per_rank, 1, LAM_JOB_RANKS},
+        {"--cpu-set --cpu-list", "0,2-3", "use only these cores of each node",
+         .action = lam_placement_flags_set_cpu_set},
+        {"--rankfile -rf", "FILE", "place each rank by a line such as: rank 0=oak slot=0-3",
+         .text = &mapping->rank_file_path},
+        {"--rankfile-physical", .on = &job->policy.kernel_numbers},
+        {"--report-bindings", .help = "print where each rank is bound",
+         .on = &job->report_bindings},
+        {"--display-map --display-devel-map", .help = "print each rank's node too",
+         .on = &options->displays_map},
+        {"--display-allocation", .help = "print the nodes and their slots",
+         .on = &options->displays_allocation},
+        {"--display", "A,B", "any of those three: bind, map, allocation", .action = set_display},
+        {"-l --tag-output -prepend-rank", .help = "start each line of output with its rank",
+         .on = &options->watch.label},
         {0},
     };
     parser->usage =

@@ -14,8 +14,26 @@ int lam_mpirun_read_flags(struct lam_parser *parser, struct lam_app_context *own
 int lam_mpirun_set_deadlock(struct lam_options *options, const char *value,
                             struct lam_error *error);
 
-/* The actions of layout.c. */
-lam_flag_action lam_layout_set_binding, lam_layout_set_mapping;
+/* For an action: reads other flags in place of this one. They have spaces between their words, and
+ * the word % stands for the parser's value. */
+int lam_mpirun_expand(struct lam_parser *parser, const char *flags);
+
+/* The actions of placement_flags.c and launcher_flags.c. */
+lam_flag_action lam_placement_flags_set_mapping, lam_placement_flags_set_ranking,
+    lam_placement_flags_set_binding, lam_placement_flags_set_per_package,
+    lam_placement_flags_set_cpu_set;
+lam_flag_action lam_launcher_flags_set;
+
+/* Applies a value of --bind-to. */
+int lam_placement_flags_bind(struct lam_options *options, const char *value,
+                             struct lam_error *error);
+
+/* When all flags have been read, these check them against each other, and set what follows. */
+int lam_placement_flags_complete(struct lam_options *options, struct lam_error *error);
+int lam_launcher_flags_complete(struct lam_options *options, struct lam_error *error);
+
+/* Whether all hosts stand for this one, as under -launcher fork. */
+bool lam_launcher_flags_keep_ranks_here(const struct lam_options *options);
 
 /* The actions of exports.c, whose target is a program's list of exports. */
 lam_flag_action lam_exports_add_list, lam_exports_add_one, lam_exports_extend_path,

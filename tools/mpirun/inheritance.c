@@ -28,6 +28,7 @@ static void boot_stand_in(struct lam_connection *connection, int verbosity)
     struct lam_error error;
     struct lam_node node = connection->universe.nodes[connection->universe.self];
     struct lam_host host = {.name = lam_plan_is_local(node.host) ? node.host : "localhost",
+                            .max_ranks = node.max_ranks,
                             .cpus = node.cpus,
                             .counted = true,
                             .schedule = node.schedule};

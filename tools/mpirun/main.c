@@ -1,5 +1,4 @@
 /* mpirun, mpiexec and lamexec: run a job in the booted universe, or else in a temporary one. */
-#include "liblam/boot/allocation.h"
 #include "liblam/boot/module.h"
 #include "liblam/protocol/checkpoint.h"
 #include "liblam/util/memory.h"
@@ -8,7 +7,9 @@
 #include "tools/common/command/command.h"
 #include "tools/common/command/settings.h"
 #include "tools/mpirun/command_line.h"
+#include "tools/mpirun/display.h"
 #include "tools/mpirun/findings.h"
+#include "tools/mpirun/hosts.h"
 #include "tools/mpirun/inheritance.h"
 #include "tools/mpirun/lookup.h"
 #include "tools/mpirun/map.h"
@@ -21,36 +22,22 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* The hosts of a temporary universe: the hostfile's, or else those that -host names, or else the
- * batch job's, if any. */
-static int choose_hosts(const struct lam_options *options, struct lam_hostfile *hosts,
-                        struct lam_error *error)
-{
-    if (options->own_universe)
-        return lam_allocation_or_hostfile(hosts, options->hostfile, error);
-    for (int i = 0; i < options->context_count; i++)
-        for (size_t k = 0; k < options->contexts[i].hosts.count; k++)
-            if (lam_hostfile_add(hosts, &options->contexts[i].hosts.hosts[k], error) < 0)
-                return -1;
-    return hosts->count > 0 ? 0 : lam_allocation_read(hosts, error);
-}
-
-static void boot_temporary(const struct lam_options *options, struct lam_connection *connection)
+static void boot_temporary(struct lam_options *options, struct lam_connection *connection)
 {
     struct lam_error error;
     struct lam_hostfile hosts = {0};
-    if (choose_hosts(options, &hosts, &error) < 0)
+    if (lam_hosts_choose(options, &hosts, &error) < 0)
         lam_command_fail("%s", error.text);
     lam_connection_boot_temporary(connection, hosts.count ? &hosts : NULL, options->prefix,
                                   options->verbose);
     lam_hostfile_destroy(&hosts);
 }
 
-static void enter_universe(const struct lam_options *options, struct lam_connection *connection)
+static void enter_universe(struct lam_options *options, struct lam_connection *connection)
 {
     if ((!options->own_universe || options->places_are_optional) &&
         lam_connection_open(connection)) {
-        if (options->places_are_optional || lam_map_has_hosts(options, connection)) {
+        if (options->places_are_optional || lam_hosts_are_nodes(options, connection)) {
             lam_inheritance_choose_universe(connection, &options->job, options->verbose);
             return;
         }
@@ -100,22 +87,6 @@ static int stage(struct lam_options *options, int index, struct lam_connection *
     return rc;
 }
 
-static void announce(const struct lam_job *job, const struct lam_connection *connection)
-{
-    for (int first = 0, next; first < job->size; first = next) {
-        int program = lam_job_program_of(job, first), node = job->nodes[first];
-        next = first + 1;
-        while (next < job->size && job->nodes[next] == node &&
-               lam_job_program_of(job, next) == program)
-            next++;
-        char *ranks = next == first + 1 ? lam_format("rank %d", first)
-                                        : lam_format("ranks %d-%d", first, next - 1);
-        lam_command_say("starting %s on n%d (%s) as %s", job->programs[program].arguments[0], node,
-                        lam_connection_node(connection, node)->host, ranks);
-        free(ranks);
-    }
-}
-
 /* A program that changed directory before it ran us may have left a stale PWD. */
 static void refresh_pwd(void)
 {
@@ -153,8 +124,7 @@ static int run(struct lam_options *options, struct lam_connection *connection)
         lam_command_say("%s", error.text);
         return EXIT_FAILURE;
     }
-    if (options->verbose)
-        announce(&options->job, connection);
+    lam_display_job(options, connection);
     options->watch.session = connection->local.session;
     options->watch.rank_ended = lam_statuses_note;
     int status = lam_watch_job(&connection->local.channel, &options->job, &options->watch);
@@ -201,6 +171,9 @@ int main(int argc, char **argv)
     lam_command_line_read(&options, argv);
     lam_inheritance_note(&options.job);
     lam_settings_load_for_job();
+    struct lam_error error;
+    if (options.pid_place && lam_display_pid(options.pid_place, &error) < 0)
+        lam_command_fail("%s", error.text);
     struct lam_connection connection;
     enter_universe(&options, &connection);
     int status;
@@ -210,9 +183,8 @@ int main(int argc, char **argv)
 
     /* A temporary universe that holds a detached job halts by itself, after that job. */
     bool left_running = options.job.detached && status == 0;
-    struct lam_error ignored;
     if (connection.local.channel.lost || (connection.universe.temporary && !left_running))
-        lam_local_halt(&connection.local, true, true, &ignored);
+        lam_local_halt(&connection.local, true, true, &error);
     lam_connection_close(&connection);
     return status;
 }

@@ -40,6 +40,7 @@ void lam_options_destroy(struct lam_options *options)
         destroy_context(&options->contexts[i]);
     destroy_context(&options->defaults);
     free(options->contexts);
+    lam_rank_file_destroy(&options->mapping.rank_file);
     for (struct lam_kept *kept = options->kept, *next; kept; kept = next) {
         next = kept->next;
         free(kept->memory);
@@ -221,6 +222,11 @@ void lam_options_amend(struct lam_options *options, char **words, const char *di
     } else if (options->hostfile) {
         options->hostfile = lam_options_keep(options, lam_path_join(directory, options->hostfile));
     }
+    const char **rank_file = &options->mapping.rank_file_path;
+    if (*rank_file != before.mapping.rank_file_path)
+        *rank_file = lam_options_keep(options, lam_path_join(directory, *rank_file));
+    else if (!options->places_are_optional)
+        *rank_file = NULL;
     for (struct lam_app_context *context = options->contexts;
          context < options->contexts + options->context_count; context++) {
         if (!options->places_are_optional)

@@ -3,6 +3,7 @@
 
 #include "liblam/protocol/job.h"
 #include "liblam/universe/hostfile.h"
+#include "tools/mpirun/rank_file.h"
 #include "tools/mpirun/watch.h"
 
 /* An app context: one program of the job, and where it should run. */
@@ -12,6 +13,31 @@ struct lam_app_context {
     struct lam_hostfile hosts; /* From -host. They follow the locations. */
     int ranks_per_node;        /* 0 if not given. */
     const char *source;        /* The location to ship the program from, or NULL. */
+};
+
+/* How ranks are numbered across the nodes. */
+enum lam_ranking {
+    LAM_RANKING_AS_MAPPED,
+    LAM_RANKING_FILLS_NODES,
+    LAM_RANKING_BY_NODE,
+    LAM_RANKING_SPANS, /* Round the objects of all nodes. */
+};
+
+/* How ranks are spread over the nodes. The job's policy says what happens within each. */
+struct lam_mapping {
+    bool by_node; /* Deal ranks to the nodes in turn, instead of filling each. */
+    bool spans;   /* Deal them round the objects of all nodes. */
+    enum lam_ranking ranking;
+    bool keeps_to_slots; /* No node may get more ranks than it has CPUs. */
+    bool avoids_this_node;
+    bool cpu_set_is_ordered;
+    const char *rank_file_path;
+    struct lam_rank_file rank_file; /* If it has ranks, it alone counts. */
+};
+
+/* How hosts are reached, in the other MPIs' terms. Each is NULL if not given. */
+struct lam_launcher_flags {
+    const char *name, *command, *arguments;
 };
 
 /* Start from {0}. */
@@ -24,9 +50,11 @@ struct lam_options {
 
     struct lam_job job; /* The flags alone. */
     struct lam_watch_options watch;
-    bool by_node;          /* Deal ranks to the nodes in turn, instead of filling each. */
+    struct lam_mapping mapping;
+    struct lam_launcher_flags launcher;
     bool bare_environment; /* -nx */
-    bool verbose;
+    bool verbose, displays_allocation, displays_map;
+    const char *pid_place;
     bool statuses_always, statuses_on_failure;
     const char *status_prefix;
 
