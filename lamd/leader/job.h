@@ -54,6 +54,7 @@ struct lam_leader_job {
     /* These two have an item for each of the job's nodes. An index into them is a `part`. */
     int *slots; /* In lamd.universe. */
     struct lam_leader_part *parts;
+    int input_part;                  /* The one that has asked for standard input. */
     int round;                       /* See lamd/leader/rounds.h. */
     bool *ended, *rejoined;          /* By rank. */
     int ended_count, rejoined_count; /* No rank counts as both. */

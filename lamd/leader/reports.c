@@ -165,6 +165,7 @@ static void take_report(struct lam_leader_job *job, int part, enum lam_to_leader
         review_fence(job);
         break;
     case LAM_TO_LEADER_INPUT_WANTED:
+        job->input_part = part;
         lam_leader_relay(job, LAM_INPUT_WANTED, message);
         break;
     case LAM_TO_LEADER_OUTPUT:

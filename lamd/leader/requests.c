@@ -41,7 +41,7 @@ void lam_run_take_input(struct lam_client *client, struct lam_wire *request)
 {
     assert(!lam_list_empty(&client->run->jobs));
     struct lam_leader_job *job = LAM_CONTAINER(client->run->jobs.next, struct lam_leader_job, link);
-    lam_leader_send(job, 0, LAM_TO_NODE_INPUT, LAM_WIRE(LAM_REST(request)));
+    lam_leader_send(job, job->input_part, LAM_TO_NODE_INPUT, LAM_WIRE(LAM_REST(request)));
 }
 
 void lam_run_take_signal(struct lam_client *client, struct lam_wire *request)

@@ -81,6 +81,7 @@ static int adopt_child(struct lam_leader_job *child, const struct lam_leader_job
     child->spec.tolerant = parent->spec.tolerant;
     child->spec.terminal = parent->spec.terminal;
     child->spec.ports = parent->spec.ports;
+    child->spec.merged = parent->spec.merged;
     child->spec.universe_size = parent->spec.universe_size;
     child->spec.policy.unbound = true;
     child->spec.interfaces = parent->run->interfaces;

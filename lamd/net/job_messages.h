@@ -28,7 +28,7 @@ enum lam_to_leader {
     LAM_TO_LEADER_REJOINED,    /* a rank whose next program waits, whether its last had MPI_Init */
     LAM_TO_LEADER_FENCED,
     LAM_TO_LEADER_INPUT_WANTED,
-    LAM_TO_LEADER_OUTPUT,     /* rank, descriptor, bytes */
+    LAM_TO_LEADER_OUTPUT,     /* as LAM_OUTPUT, without the job */
     LAM_TO_LEADER_NOTE,       /* a note for mpirun */
     LAM_TO_LEADER_NOTICE,     /* a rank's struct lam_notice, its members */
     LAM_TO_LEADER_RANK_ENDED, /* struct lam_rank_end, its stack if it crashed */

@@ -1,4 +1,4 @@
-/* Reads ranks' output into lines for mpirun, and feeds its input to rank 0. */
+/* Reads ranks' output into lines for mpirun, and feeds its input to the rank that reads it. */
 #include "lamd/node/stdio.h"
 
 #include "liblam/util/process.h"
@@ -32,8 +32,11 @@ enum {
 
 void lam_output_send(struct lam_rank *rank, int number, const char *bytes, size_t length)
 {
+    const struct lam_node *node = lam_node_self();
+    bool spawned = *rank->node_job->spec.parent_port;
     struct lam_wire message =
-        *LAM_WIRE(LAM_NUMBER(rank->number), LAM_NUMBER(number), LAM_BYTES(bytes, length));
+        *LAM_WIRE(LAM_NUMBER(rank->number), LAM_NUMBER(number), LAM_BYTES(bytes, length),
+                  LAM_NUMBER(spawned), LAM_NUMBER(node->id), LAM_TEXT(node->host));
     rank->node_job->uncredited_bytes += message.length;
     lam_node_job_report(rank->node_job, LAM_TO_LEADER_OUTPUT, &message);
 }
@@ -84,7 +87,7 @@ static bool may_be_prompt(const struct lam_output *output)
 {
     const struct lam_job *job = &output->rank->node_job->spec;
     return output->line.length > 0 && output->may_end_in_prompt &&
-           (job->terminal || (job->input && output->rank->number == 0));
+           (job->terminal || (job->input && output->rank->number == job->input_rank));
 }
 
 /* Python writes a line in pieces, between which a busy node may keep it off the CPU. */
@@ -276,10 +279,15 @@ static int open_input(struct lam_node_job *node_job)
 int lam_stdio_open(struct lam_rank *rank, int stdio[3], struct lam_error *error)
 {
     const struct lam_job *job = &rank->node_job->spec;
-    if (job->input && rank->number == 0 && (stdio[STDIN_FILENO] = open_input(rank->node_job)) < 0)
+    if (job->input && rank->number == job->input_rank &&
+        (stdio[STDIN_FILENO] = open_input(rank->node_job)) < 0)
         return lam_error_errno(error, "cannot make a pipe for standard input");
-    for (int number = STDOUT_FILENO; !job->quiet && number <= STDERR_FILENO; number++)
-        if ((stdio[number] = open_output(rank, number)) < 0)
+    for (int number = STDOUT_FILENO; !job->quiet && number <= STDERR_FILENO; number++) {
+        bool merged = job->merged && number == STDERR_FILENO;
+        stdio[number] =
+            merged ? fcntl(stdio[STDOUT_FILENO], F_DUPFD_CLOEXEC, 0) : open_output(rank, number);
+        if (stdio[number] < 0)
             return lam_error_errno(error, "cannot make a pipe for output");
+    }
     return 0;
 }

@@ -2,7 +2,7 @@
  *
  * Output leaves in whole lines. A node job may have LAM_OUTPUT_WINDOW bytes on their way to mpirun;
  * past that its pipes are not read, so a slow reader slows the ranks and fills no memory. Input
- * comes one piece at a time, each asked for when rank 0 has room for it. */
+ * comes one piece at a time, each asked for when its reader has room for it. */
 #pragma once
 
 #include "liblam/protocol/wire.h"

@@ -50,7 +50,8 @@ static bool is_consistent(const struct lam_job *job)
             return false;
         ranks += job->programs[i].count;
     }
-    return ranks == job->size && ranks >= 1 && ranks <= LAM_JOB_RANKS && job->ports.first >= 0 &&
+    return ranks == job->size && ranks >= 1 && ranks <= LAM_JOB_RANKS && job->input_rank >= 0 &&
+           job->input_rank < job->size && job->ports.first >= 0 &&
            job->ports.first <= job->ports.last && job->ports.last <= UINT16_MAX;
 }
 
@@ -71,6 +72,8 @@ void lam_job_code(struct lam_wire *wire, struct lam_job *job)
 
     lam_wire_code_int(wire, &job->source);
     lam_wire_code_bool(wire, &job->input);
+    lam_wire_code_int(wire, &job->input_rank);
+    lam_wire_code_bool(wire, &job->merged);
     lam_wire_code_bool(wire, &job->quiet);
     lam_wire_code_bool(wire, &job->terminal);
     lam_wire_code_bool(wire, &job->detached);

@@ -37,7 +37,8 @@ struct lam_job {
 
     int source; /* The id of the node that they come from. The daemon fills it in. */
 
-    bool input;       /* Rank 0 reads mpirun's standard input, and not /dev/null. */
+    bool input;       /* `input_rank` reads mpirun's standard input, and not /dev/null. */
+    bool merged;      /* Standard error is standard output. */
     bool quiet;       /* Output goes to /dev/null. */
     bool terminal;    /* Standard output is a terminal. */
     bool detached;    /* The job goes on when mpirun has left. */
@@ -46,6 +47,7 @@ struct lam_job {
     bool tolerant;    /* mpirun --ft */
     bool report_ends; /* mpirun gets LAM_RANK_ENDED for each rank. */
 
+    int input_rank;
     int universe_size; /* MPI_UNIVERSE_SIZE. 0 is the count of the universe's CPUs. */
     int grace_s;       /* How long the ranks may take to end, once a signal has asked them to. */
 

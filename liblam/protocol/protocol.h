@@ -39,14 +39,14 @@ enum lam_message_type {
                           */
     LAM_PASS_DESCRIPTOR, /* its number, and passes it -> empty. Before LAM_RUN, in rising order. */
     LAM_RUN,             /* struct lam_job -> the next group of messages, or a refusal */
-    LAM_INPUT,           /* bytes for rank 0, none at the end; one for each LAM_INPUT_WANTED */
+    LAM_INPUT,           /* bytes for a rank, none at the end; one for each LAM_INPUT_WANTED */
     LAM_SIGNAL,          /* signal, whether the ranks are now expected to end */
     LAM_STOP,            /* status, reason: kills the ranks */
 
     /* To mpirun. */
     LAM_STARTED,      /* job: every rank of it runs */
     LAM_INPUT_WANTED, /* (nothing) */
-    LAM_OUTPUT,       /* job, rank, descriptor (1 or 2), bytes */
+    LAM_OUTPUT,       /* job, rank, descriptor (1 or 2), bytes, whether spawned, node, host */
     LAM_RANK_ENDED,   /* job, struct lam_rank_end */
     LAM_ENDED, /* status, reason (empty on success), whether on purpose: nothing of the run is left
                 */

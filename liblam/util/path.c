@@ -70,3 +70,17 @@ void lam_path_remove(const char *path)
         nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
     }
 }
+
+int lam_path_make_parents(const char *path, struct lam_error *error)
+{
+    char *parent = lam_text_copy(path);
+    int rc = 0;
+    for (char *slash = parent; rc == 0 && *slash && (slash = strchr(slash + 1, '/'));
+         *slash = '/') {
+        *slash = '\0';
+        if (access(parent, F_OK) < 0 && mkdir(parent, 0777) < 0 && errno != EEXIST)
+            rc = lam_error_errno(error, "cannot make the directory %s", parent);
+    }
+    free(parent);
+    return rc;
+}

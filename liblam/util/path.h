@@ -1,6 +1,8 @@
 /* Paths, and the files that they name. Each path that is returned is the caller's to free. */
 #pragma once
 
+#include "liblam/util/error.h"
+
 #include <stdbool.h>
 
 /* `path` as seen from `directory`. It stays as it is if it is absolute, or if the directory is NULL
@@ -16,6 +18,9 @@ char *lam_path_search(const char *name, const char *search, const char *director
 
 /* Whether it is a directory that we may enter. If not, errno says why. */
 bool lam_path_is_directory(const char *path);
+
+/* Makes the directories that lead to the path's last slash, where they are missing. */
+int lam_path_make_parents(const char *path, struct lam_error *error);
 
 /* Removes a file, or a directory with all in it. */
 void lam_path_remove(const char *path);

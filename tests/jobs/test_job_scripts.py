@@ -71,6 +71,21 @@ def test_max_slots_caps_a_host_and_port_reaches_ssh(lam):
         assert "max_slots" in lam.refuse("mpirun", *flags.split(), "true")
 
 
+def test_exit_codes_and_the_pid_are_reported(lam):
+    job = lam.start("mpirun", "-H", "localhost:3", "--report-pid", "pid", "--with-ft", "ulfm",
+                    "-print-all-exitcodes", "sh", "-c", "exit $((LAMRANK * 2))")
+    assert job.finish(status=None).out == "mpirun: Exit codes: [localhost] 0,2,4\n"
+    assert (lam.work / "pid").read_text() == f"{job.pid}\n"
+
+
+def test_stacks_are_printed_at_the_time_limit(lam):
+    if "missing" in lam.run("laminfo", "-parsable").out.partition("option:libdw")[2].split("\n")[0]:
+        pytest.skip("Lamina was built without libdw")
+    result = lam.run("mpirun", "--deadlock=off", "--timeout", 1, "--get-stack-traces", "-np", 2,
+                     program("examples/stuck"), status=124)
+    assert "main" in result.err.partition("time limit")[0]
+
+
 @pytest.mark.parametrize("flags, cause", [
     ("-initial-errhandler ignore", "'ignore' is not mpi_errors_are_fatal"),
     ("-launcher lsf", "'lsf' is not ssh"), ("--with-ft maybe", "'maybe' is not ulfm"),

@@ -61,6 +61,7 @@ static void read_for_restart(struct lam_options *options, char **arguments)
     lam_options_parse(options, stored->arguments + 1);
     lam_options_amend(options, arguments, here);
     lam_restart_keep_counts(options);
+    options->watch.output.appends = true;
 }
 
 /* A job script may have removed the file before the job is restarted. */
@@ -90,9 +91,12 @@ static void complete(struct lam_options *options)
         lam_command_misuse("-nw leaves no mpirun to take checkpoints or to restart the job");
     checkpoints->verbose = options->verbose;
     job->quiet = job->quiet || job->detached;
-    job->input = !job->quiet;
-    job->report_ends = options->statuses_always || options->statuses_on_failure;
+    job->input = !job->quiet && !options->no_input;
+    job->report_ends =
+        options->statuses_always || options->statuses_on_failure || options->exit_codes;
     job->report_bindings = job->report_bindings || options->displays_map;
+    if (job->quiet && lam_output_has_files(&options->watch.output))
+        lam_command_misuse("-nw and -f drop the output, so it cannot go to files");
 
     struct lam_error error;
     if (lam_placement_flags_complete(options, &error) < 0 ||

@@ -230,6 +230,7 @@ int lam_mpirun_read_flags(struct lam_parser *parser, struct lam_app_context *own
     struct lam_job *job = &options->job;
     struct lam_checkpoint_options *checkpoints = &options->watch.checkpoints;
     struct lam_mapping *mapping = &options->mapping;
+    struct lam_output_options *output = &options->watch.output;
     const char *only_for_mpirun =
         in_schema ? "it holds for the whole job, so give it to mpirun itself" : NULL;
     const struct lam_flag table[] = {
@@ -307,6 +308,8 @@ int lam_mpirun_read_flags(struct lam_parser *parser, struct lam_app_context *own
         {"-usize", "K", "the value of MPI_UNIVERSE_SIZE", .action = set_universe_size},
         {"--timeout", "SECONDS", "end the job after so long, with status 124",
          .number = &options->watch.timeout_s, 0, INT_MAX},
+        {"--get-stack-traces", .help = "print the ranks' stacks first",
+         .on = &options->watch.stacks_at_timeout},
         {"--deadlock", "WHAT", "on a deadlock: warn (the default), abort with status 125, or off",
          .action = set_deadlock},
         {"--check", .help = "make sends synchronous, and report mismatches and what is left over",
@@ -328,6 +331,8 @@ int lam_mpirun_read_flags(struct lam_parser *parser, struct lam_app_context *own
         {"-sa", .help = "print each rank's status", .on = &options->statuses_always},
         {"-sf", .help = "the same, but only after a failure", .on = &options->statuses_on_failure},
         {"-p", "TEXT", "start those lines with TEXT", .text = &options->status_prefix},
+        {"-print-all-exitcodes", .help = "print all ranks' exit codes on one line",
+         .on = &options->exit_codes},
         {"--report-pid", "FILE", "write mpirun's pid; - and + are standard output and error",
          .text = &options->pid_place},
         {"-v --verbose -d", .help = "report progress", .on = &options->verbose},
@@ -370,8 +375,26 @@ int lam_mpirun_read_flags(struct lam_parser *parser, struct lam_app_context *own
         {"--display-allocation", .help = "print the nodes and their slots",
          .on = &options->displays_allocation},
         {"--display", "A,B", "any of those three: bind, map, allocation", .action = set_display},
+
+        {.help = "Streams. In a PATTERN, %r is the rank and %h its host:",
+         .refusal = only_for_mpirun},
+        {"--stdin", "RANK|none", "which rank reads standard input (default: 0)",
+         .action = lam_stream_flags_set_input},
         {"-l --tag-output -prepend-rank", .help = "start each line of output with its rank",
-         .on = &options->watch.label},
+         .action = expand, "-prepend-pattern '[%r] '"},
+        {"-prepend-pattern", "PATTERN", "start it with PATTERN",
+         .action = lam_stream_flags_set_pattern, &output->label},
+        {"--timestamp-output", .help = "start it with the time", .on = &output->timestamped},
+        {"--merge-stderr-to-stdout", .help = "make standard error the ranks' standard output",
+         .on = &job->merged},
+        {"--output-filename", "DIR", "copy each rank's output to DIR/1/rank.R/stdout and stderr",
+         .action = lam_stream_flags_set_directory},
+        {"-outfile-pattern", "PATTERN", "send standard output to these files",
+         .action = lam_stream_flags_set_pattern, &output->patterns[0]},
+        {"-errfile-pattern", "PATTERN", "send standard error to these files",
+         .action = lam_stream_flags_set_pattern, &output->patterns[1]},
+        {"--output", "A,B", "any of tag, timestamp, merge, dir=DIR and file=NAME",
+         .action = lam_stream_flags_set_output},
         {0},
     };
     parser->usage =

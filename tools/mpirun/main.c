@@ -104,10 +104,11 @@ static int prepare(struct lam_options *options, struct lam_connection *connectio
     lam_job_inherit(job);
     if (options->bare_environment)
         job->environment = bare_environment(options);
-    job->terminal = isatty(STDOUT_FILENO);
+    job->terminal = isatty(STDOUT_FILENO) && !lam_output_has_files(&options->watch.output);
     job->interfaces = lam_boot_settings.interfaces;
     if (lam_ports_parse(lam_boot_settings.ports, &job->ports, error) < 0 ||
         lam_map_job(options, connection, error) < 0 ||
+        lam_output_begin(&options->watch.output, job, connection, error) < 0 ||
         lam_inheritance_pass_descriptors(&connection->local.channel, error) < 0)
         return -1;
     lam_restart_note_job(options);
@@ -130,6 +131,9 @@ static int run(struct lam_options *options, struct lam_connection *connection)
     int status = lam_watch_job(&connection->local.channel, &options->job, &options->watch);
     if (options->statuses_always || (options->statuses_on_failure && status != 0))
         lam_statuses_print(options->status_prefix ? options->status_prefix : "mpirun:");
+    if (options->exit_codes)
+        lam_statuses_print_codes(connection);
+    lam_statuses_clear();
     if (options->job.profiled && !options->job.detached)
         lam_profile_print(options->job.size);
     if (status == 0 && lam_findings_count() > 0) {

@@ -53,9 +53,10 @@ struct lam_options {
     struct lam_mapping mapping;
     struct lam_launcher_flags launcher;
     bool bare_environment; /* -nx */
+    bool no_input;
     bool verbose, displays_allocation, displays_map;
     const char *pid_place;
-    bool statuses_always, statuses_on_failure;
+    bool statuses_always, statuses_on_failure, exit_codes;
     const char *status_prefix;
 
     bool own_universe;    /* Boot a temporary universe even if one is up. */

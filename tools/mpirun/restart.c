@@ -4,13 +4,13 @@
 
 #include "liblam/protocol/checkpoint.h"
 #include "liblam/util/memory.h"
+#include "liblam/util/path.h"
 #include "tools/common/command/command.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static struct lam_checkpoint_store store;
@@ -91,12 +91,9 @@ const struct lam_manifest *lam_restart_resume(struct lam_options *options, const
 void lam_restart_begin(struct lam_options *options, char **argv)
 {
     const char *path = options->watch.checkpoints.directory;
-    char *parents = lam_options_keep(options, lam_format("%s/", path));
-    for (char *slash = parents; (slash = strchr(slash + 1, '/')); *slash = '/') {
-        *slash = '\0';
-        if (access(parents, F_OK) < 0 && mkdir(parents, 0777) < 0 && errno != EEXIST)
-            lam_command_fail("cannot make the directory %s: %s", parents, strerror(errno));
-    }
+    struct lam_error error;
+    if (lam_path_make_parents(lam_options_keep(options, lam_format("%s/", path)), &error) < 0)
+        lam_command_fail("%s", error.text);
     open_store(options, path);
     if (store.highest)
         lam_command_fail("%s holds the checkpoints of an earlier job. Resume that with lamrestart, "

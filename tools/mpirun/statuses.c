@@ -34,5 +34,30 @@ void lam_statuses_print(const char *prefix)
                killed ? WTERMSIG(end->wait_status) : WEXITSTATUS(end->wait_status));
     }
     free(safe);
+}
+
+void lam_statuses_print_codes(const struct lam_connection *connection)
+{
+    if (count == 0)
+        return;
+    qsort(ends, count, sizeof *ends, by_rank);
+    printf("mpirun: Exit codes:");
+    for (const struct lam_rank_end *end = ends; end < ends + count; end++) {
+        /* A spawned rank may be on a node that has joined since. */
+        int slot = lam_universe_find(&connection->universe, end->node);
+        if (end > ends && end->node == end[-1].node)
+            putchar(',');
+        else if (slot >= 0)
+            printf(" [%s] ", connection->universe.nodes[slot].host);
+        else
+            printf(" [n%d] ", end->node);
+        printf("%d", WIFSIGNALED(end->wait_status) ? 128 + WTERMSIG(end->wait_status)
+                                                   : WEXITSTATUS(end->wait_status));
+    }
+    putchar('\n');
+}
+
+void lam_statuses_clear(void)
+{
     count = 0;
 }

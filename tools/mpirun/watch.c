@@ -19,6 +19,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -47,7 +48,9 @@ static struct {
     bool input_wanted;
     bool killing;      /* The grace after `ending_signal` is over. */
     int write_failure; /* An errno. */
-    bool has_started;  /* In any run so far. */
+    struct lam_error write_error;
+    uint64_t job_id;  /* 0 until the job has started. */
+    bool has_started; /* In any run so far. */
     bool failed, stopped, rejected;
 } watch;
 
@@ -105,6 +108,21 @@ static _Noreturn void exit_without_waiting(void)
     exit(128 + watch.ending_signal);
 }
 
+static void print_stacks(void)
+{
+    struct lam_error error;
+    char number[16];
+    snprintf(number, sizeof number, "%d", lam_job_number(watch.job_id));
+    lam_output_end_line();
+    pid_t child = lam_child_start_ours(
+        (const char *[]){"mpitask", "--stack", "--job", number, NULL},
+        (struct lam_child){.input = LAM_CHILD_NULL, .output = STDERR_FILENO}, &error);
+    if (child < 0)
+        lam_command_say("%s", error.text);
+    else
+        lam_child_wait(child);
+}
+
 static void check_deadline(void)
 {
     if (!watch.deadline_ms || lam_clock_ms() < watch.deadline_ms)
@@ -115,6 +133,8 @@ static void check_deadline(void)
     if (watch.ending_signal) {
         kill_job();
     } else {
+        if (watch.options->stacks_at_timeout && watch.job_id)
+            print_stacks();
         watch.ending_ms = lam_clock_ms();
         stop_job(TIMED_OUT, reason.text, true);
     }
@@ -189,9 +209,11 @@ static bool take_signals(void)
 
 static void write_output(struct lam_wire *message)
 {
-    if (lam_output_write(message, watch.options->label, take_signals) == 0 || watch.write_failure)
+    struct lam_error error;
+    if (lam_output_write(message, take_signals, &error) == 0 || watch.write_failure)
         return;
     watch.write_failure = errno;
+    watch.write_error = error;
     /* The signal that ends the job may have ended our reader too, and the ranks may be saving. */
     take_signals();
     stop_job(EXIT_FAILURE, "", watch.ending_ms != 0);
@@ -199,12 +221,14 @@ static void write_output(struct lam_wire *message)
 
 static int report_end(int status, const char *reason)
 {
+    if (!watch.write_failure && lam_output_close_files(&watch.write_error) < 0)
+        watch.write_failure = EIO;
     /* The job may have ended well before it heard of this. */
     if (watch.write_failure && !*reason) {
         /* It needs no message if the reader has closed its pipe early, as head does. */
         if (watch.write_failure == EPIPE)
             return 128 + SIGPIPE;
-        lam_command_say("cannot write the job's output: %s", strerror(watch.write_failure));
+        lam_command_say("%s", watch.write_error.text);
         return EXIT_FAILURE;
     }
     if (status != 0 && (*reason || watch.ending_signal))
@@ -291,6 +315,7 @@ static int take_message(int type, struct lam_wire *message)
     } else if (type == LAM_STARTED) {
         uint64_t job = lam_wire_get_number(message);
         watch.has_started = true;
+        watch.job_id = job;
         monitor(job, watch.job);
         lam_checkpoints_begin(&watch.options->checkpoints, watch.options->session, job, watch.job);
         if (watch.options->started)
@@ -327,6 +352,7 @@ int lam_watch_job(struct lam_channel *channel, struct lam_job *job,
     watch.job = job;
     watch.options = options;
     watch.input_wanted = watch.failed = watch.rejected = false;
+    watch.job_id = 0;
     lam_input_rewind();
     if (options->timeout_s && !watch.deadline_ms)
         watch.deadline_ms = lam_clock_ms() + 1000 * (int64_t)options->timeout_s;

@@ -4,14 +4,16 @@
 #include "liblam/protocol/job.h"
 #include "liblam/universe/channel.h"
 #include "tools/mpirun/checkpoints.h"
+#include "tools/mpirun/output.h"
 
 enum lam_on_deadlock { LAM_DEADLOCK_WARN, LAM_DEADLOCK_ABORT, LAM_DEADLOCK_OFF };
 
 struct lam_watch_options {
     const char *session; /* The daemon's, for further connections. */
     enum lam_on_deadlock on_deadlock;
-    bool label;    /* Start each line with "[RANK] ". */
-    int timeout_s; /* End the job after so long, with status 124. 0 is never. */
+    struct lam_output_options output; /* For lam_output_begin(). */
+    int timeout_s;                    /* End the job after so long, with status 124. 0 is never. */
+    bool stacks_at_timeout;
     struct lam_checkpoint_options checkpoints;
     /* Optional. The first is called when all ranks run, the second if the job has `report_ends`. */
     void (*started)(void);
