@@ -54,6 +54,33 @@ def test_the_initial_error_handler_and_the_universe_size_can_be_set(lam, flags, 
     assert sorted(result.lines) == expected
 
 
+def test_mca_settings_become_their_counterparts(lam):
+    def settings(words):
+        result = lam.run("mpirun", "-np", 1, *words.split(), "env", env={"LAMRSH": None})
+        assert result.err == ""
+        return " ".join(sorted(line[len("LAM_MPI_SSI_"):].strip() for line in result.lines
+                               if line.startswith("LAM_MPI_SSI_")))
+
+    lam.boot()
+    expected = {
+        "--mca btl ^openib": "", "-mca pml ob1 -mca btl self,vader": "",
+        "--mca btl tcp,sm,self": "", "--mca rmaps_base_oversubscribe 0": "",
+        "--mca btl tcp,self": "rpi=tcp", "--gmca btl self,tcp": "rpi=tcp",
+        "--mca btl ^openib,smcuda": "",
+        "--mca btl_tcp_if_include lo": "boot_interfaces=lo", "-iface lo": "boot_interfaces=lo",
+        "--prtemca plm_ssh_agent mine": "boot_ssh_agent=mine",
+        "--mca plm_rsh_args -p22 --mca plm_rsh_agent mine": "boot_ssh_agent=mine -p22",
+        "-bootstrap ssh": "boot=ssh", "-launcher rsh": "boot=ssh boot_ssh_agent=rsh",
+        "--mca mca_base_env_list LAM_MPI_SSI_coll=basic;HOME": "coll=basic",
+    }
+    assert {words: settings(words) for words in expected} == expected
+    for setting in ("btl ^tcp", "btl ^vader,tcp,uct", "btl openib,tcp,self", "pml ucx", "other 1",
+                    "rmaps_base_mapping_policy ppr:9:node:sideways"):
+        result = lam.run("mpirun", "--mca", *setting.split(), "env")
+        assert "ignored" in result.err
+        assert "LAM_MPI_SSI_rpi" not in result.out and "LAMWORLD=2" in result.lines
+
+
 def test_the_fork_launcher_runs_all_hosts_here(lam):
     assert lam.run("mpirun", "-launcher", "fork", "-hosts", "a:2,b", "echo").out == "\n" * 3
 

@@ -56,6 +56,8 @@ def test_ranks_are_mapped_and_bound_by_any_level(lam):
         "-np 3 --map-by socket --bind-to hwthread": "0 16 1",
         "-np 3 --map-by socket --bind-to l3cache": "0-3 16-19 4-7",
         "-np 2 --map-by socket --bind-to none": "- -",
+        "-np 2 --mca rmaps_base_mapping_policy numa --mca hwloc_base_binding_policy core":
+            "0-1 8-9",
     })
 
 
@@ -165,7 +167,7 @@ def test_a_rank_file_is_read_as_users_type_it(lam):
         "-np 2 --rankfile ranks": "16-21 0-1,6-7",
         "--map-by rankfile:file=more": "0-31 16-31 3,16-17",
         "-rf ranks --use-hwthread-cpus -np 1 true : ": "16-21 0-1,6-7 1-2",
-        "-rf ranks --rankfile-physical": "16-21 0-1,6-7 1-2",
+        "-rf ranks --mca rmaps_rank_file_physical 1": "16-21 0-1,6-7 1-2",
     })
 
 

@@ -205,16 +205,6 @@ static int set_universe_size(struct lam_parser *parser)
     return 0;
 }
 
-static int ignore_mca(struct lam_parser *parser)
-{
-    const char *name = parser->value;
-    if (lam_parser_read_value(parser) < 0)
-        return -1;
-    lam_command_say("Open MPI's setting %s=%s is ignored; laminfo -all lists Lamina's", name,
-                    parser->value);
-    return 0;
-}
-
 static int refuse(struct lam_parser *parser)
 {
     return lam_error_set(parser->error, "not supported by Lamina");
@@ -295,7 +285,8 @@ int lam_mpirun_read_flags(struct lam_parser *parser, struct lam_app_context *own
         {"-prefix", "DIR", "where Lamina is installed on those hosts", .path = &options->prefix},
         {"-configfile --app", "FILE", "run this schema", .text = &options->schema},
         LAM_SSI_FLAG("set a parameter, such as -ssi rpi tcp; laminfo lists them"),
-        {"--mca --gmca", "NAME VALUE", .action = ignore_mca},
+        {"--mca --gmca --prtemca --pmixmca --omca", "NAME VALUE",
+         "set what corresponds to Open MPI's parameter", .action = lam_mca_set},
         {"-launcher -bootstrap", "WHAT", "reach hosts by ssh, rsh or slurm; fork: run all here",
          .action = lam_launcher_flags_set},
         {"-launcher-exec -bootstrap-exec", "COMMAND", "the remote shell",

@@ -18,13 +18,13 @@ int lam_mpirun_set_deadlock(struct lam_options *options, const char *value,
  * the word % stands for the parser's value. */
 int lam_mpirun_expand(struct lam_parser *parser, const char *flags);
 
-/* The actions of placement_flags.c, stream_flags.c and launcher_flags.c. */
+/* The actions of placement_flags.c, stream_flags.c, launcher_flags.c and mca.c. */
 lam_flag_action lam_placement_flags_set_mapping, lam_placement_flags_set_ranking,
     lam_placement_flags_set_binding, lam_placement_flags_set_per_package,
     lam_placement_flags_set_cpu_set;
 lam_flag_action lam_stream_flags_set_input, lam_stream_flags_set_output,
     lam_stream_flags_set_directory, lam_stream_flags_set_pattern;
-lam_flag_action lam_launcher_flags_set;
+lam_flag_action lam_launcher_flags_set, lam_mca_set;
 
 /* Applies a value of --bind-to. */
 int lam_placement_flags_bind(struct lam_options *options, const char *value,
