@@ -5,6 +5,7 @@
 
 #include "lamd/core/daemon.h"
 #include "lamd/leader/checkpoint.h"
+#include "lamd/leader/input.h"
 #include "lamd/leader/requests.h"
 #include "lamd/net/link.h"
 #include "lamd/node/control.h"
@@ -81,7 +82,7 @@ static const struct {
     [LAM_TRY_ATTRIBUTES] = {lam_inheritance_try, PLAIN},
     [LAM_PASS_DESCRIPTOR] = {lam_descriptors_take, PLAIN},
     [LAM_RUN] = {lam_run_start, PLAIN},
-    [LAM_INPUT] = {lam_run_take_input, MPIRUN},
+    [LAM_INPUT] = {lam_leader_input_pass_on, MPIRUN},
     [LAM_SIGNAL] = {lam_run_take_signal, MPIRUN},
     [LAM_STOP] = {lam_run_take_stop, MPIRUN},
     [LAM_RECALL_VARIABLES] = {lam_descendants_recall_variables, PLAIN},

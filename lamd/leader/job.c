@@ -128,6 +128,8 @@ int lam_leader_launch(struct lam_leader_job *job, struct lam_run *run, struct la
     if (find_slots(job, error) < 0)
         return -1;
     job->parts = lam_allocate(job->node_count, sizeof *job->parts);
+    for (int part = 0; job->spec.input_rank == LAM_JOB_ALL_RANKS && part < job->node_count; part++)
+        job->parts[part].input = LAM_PART_INPUT_BUSY; /* No piece may come before all are ready. */
     job->ended = lam_allocate(job->spec.size, sizeof *job->ended);
     job->fates = lam_allocate(job->spec.size, sizeof *job->fates);
     job->rejoined = lam_allocate(job->spec.size, sizeof *job->rejoined);

@@ -30,6 +30,7 @@ struct lam_leader_part {
         LAM_PART_IDLE,
         LAM_PART_DONE
     } state;
+    enum { LAM_PART_INPUT_NONE, LAM_PART_INPUT_BUSY, LAM_PART_INPUT_WANTED } input;
     bool fenced;       /* Its ranks wait in the daemons' barrier of MPI_Finalize. */
     size_t owed_bytes; /* Output that the node job has not yet been credited for. */
 };
@@ -54,7 +55,6 @@ struct lam_leader_job {
     /* These two have an item for each of the job's nodes. An index into them is a `part`. */
     int *slots; /* In lamd.universe. */
     struct lam_leader_part *parts;
-    int input_part;                  /* The one that has asked for standard input. */
     int round;                       /* See lamd/leader/rounds.h. */
     bool *ended, *rejoined;          /* By rank. */
     int ended_count, rejoined_count; /* No rank counts as both. */

@@ -7,6 +7,7 @@
 #include "lamd/leader/agreement.h"
 #include "lamd/leader/deaths.h"
 #include "lamd/leader/ending.h"
+#include "lamd/leader/input.h"
 #include "lamd/leader/job.h"
 #include "lamd/leader/rounds.h"
 #include "lamd/leader/run.h"
@@ -120,6 +121,7 @@ static void finish_part(struct lam_leader_job *job, int part)
     enum lam_part_state previous = job->parts[part].state;
     assert(previous != LAM_PART_DONE);
     job->parts[part].state = LAM_PART_DONE;
+    lam_leader_input_note(job, part, false);
     lam_deaths_lose_part(job, part);
     lam_rounds_review(job);
     if (previous != LAM_PART_IDLE)
@@ -165,8 +167,7 @@ static void take_report(struct lam_leader_job *job, int part, enum lam_to_leader
         review_fence(job);
         break;
     case LAM_TO_LEADER_INPUT_WANTED:
-        job->input_part = part;
-        lam_leader_relay(job, LAM_INPUT_WANTED, message);
+        lam_leader_input_note(job, part, lam_wire_get_number(message));
         break;
     case LAM_TO_LEADER_OUTPUT:
         job->parts[part].owed_bytes += message->length - message->at;

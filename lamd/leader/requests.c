@@ -1,4 +1,4 @@
-/* Starts a run for mpirun, passes on its input and signals, and answers questions about jobs. */
+/* Starts a run for mpirun, passes on its signals, and answers questions about jobs. */
 #include "lamd/leader/requests.h"
 
 #include "liblam/util/escape.h"
@@ -35,13 +35,6 @@ void lam_run_start(struct lam_client *client, struct lam_wire *request)
     client->staging_id = 0;
     client->run = run;
     lam_list_append(&lam_runs, &run->link);
-}
-
-void lam_run_take_input(struct lam_client *client, struct lam_wire *request)
-{
-    assert(!lam_list_empty(&client->run->jobs));
-    struct lam_leader_job *job = LAM_CONTAINER(client->run->jobs.next, struct lam_leader_job, link);
-    lam_leader_send(job, job->input_part, LAM_TO_NODE_INPUT, LAM_WIRE(LAM_REST(request)));
 }
 
 void lam_run_take_signal(struct lam_client *client, struct lam_wire *request)

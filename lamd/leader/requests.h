@@ -4,7 +4,7 @@
 #include "lamd/leader/run.h"
 
 /* mpirun's requests. */
-lam_request_handler lam_run_start, lam_run_take_input, lam_run_take_signal, lam_run_take_stop;
+lam_request_handler lam_run_start, lam_run_take_signal, lam_run_take_stop;
 
 /* mpirun has taken all output so far. */
 void lam_run_drained(struct lam_run *run);

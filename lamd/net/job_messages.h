@@ -27,15 +27,15 @@ enum lam_to_leader {
     LAM_TO_LEADER_EXPECT,      /* a rank that another waits for */
     LAM_TO_LEADER_REJOINED,    /* a rank whose next program waits, whether its last had MPI_Init */
     LAM_TO_LEADER_FENCED,
-    LAM_TO_LEADER_INPUT_WANTED,
-    LAM_TO_LEADER_OUTPUT,     /* as LAM_OUTPUT, without the job */
-    LAM_TO_LEADER_NOTE,       /* a note for mpirun */
-    LAM_TO_LEADER_NOTICE,     /* a rank's struct lam_notice, its members */
-    LAM_TO_LEADER_RANK_ENDED, /* struct lam_rank_end, its stack if it crashed */
-    LAM_TO_LEADER_IDLE,       /* The ranks have ended, but may have left processes behind. */
-    LAM_TO_LEADER_DRAINING,   /* A signal has told the daemon to end. */
-    LAM_TO_LEADER_HALTED,     /* The universe's halt has killed the ranks. */
-    LAM_TO_LEADER_DONE,       /* Nothing of the job is left on the node. */
+    LAM_TO_LEADER_INPUT_WANTED, /* whether any rank still reads it */
+    LAM_TO_LEADER_OUTPUT,       /* as LAM_OUTPUT, without the job */
+    LAM_TO_LEADER_NOTE,         /* a note for mpirun */
+    LAM_TO_LEADER_NOTICE,       /* a rank's struct lam_notice, its members */
+    LAM_TO_LEADER_RANK_ENDED,   /* struct lam_rank_end, its stack if it crashed */
+    LAM_TO_LEADER_IDLE,         /* The ranks have ended, but may have left processes behind. */
+    LAM_TO_LEADER_DRAINING,     /* A signal has told the daemon to end. */
+    LAM_TO_LEADER_HALTED,       /* The universe's halt has killed the ranks. */
+    LAM_TO_LEADER_DONE,         /* Nothing of the job is left on the node. */
 };
 
 /* The processes that a notice is for or about. With no spans, it is for all. */

@@ -4,6 +4,7 @@
 
 #include "lamd/exec/exec_spec.h"
 #include "lamd/net/job_messages.h"
+#include "lamd/node/input.h"
 #include "lamd/node/ipc.h"
 #include "lamd/node/placement.h"
 #include "lamd/node/rank.h"

@@ -1,4 +1,4 @@
-/* Reads ranks' output into lines for mpirun, and feeds its input to the rank that reads it. */
+/* Opens ranks' streams, and reads their output into lines for mpirun. */
 #include "lamd/node/stdio.h"
 
 #include "liblam/util/process.h"
@@ -48,18 +48,13 @@ static void send_line(struct lam_output *output)
     lam_wire_destroy(&output->line);
 }
 
-static void close_stream(struct event **event)
-{
-    int descriptor = event_get_fd(*event);
-    event_free(*event);
-    close(descriptor);
-    *event = NULL;
-}
-
 static void close_output(struct lam_output *output)
 {
     send_line(output);
-    close_stream(&output->readable);
+    int descriptor = event_get_fd(output->readable);
+    event_free(output->readable);
+    close(descriptor);
+    output->readable = NULL;
     event_free(output->rest);
 }
 
@@ -87,7 +82,7 @@ static bool may_be_prompt(const struct lam_output *output)
 {
     const struct lam_job *job = &output->rank->node_job->spec;
     return output->line.length > 0 && output->may_end_in_prompt &&
-           (job->terminal || (job->input && output->rank->number == job->input_rank));
+           (job->terminal || (job->input && output->rank->number == LAM_MAX(job->input_rank, 0)));
 }
 
 /* Python writes a line in pieces, between which a busy node may keep it off the CPU. */
@@ -225,62 +220,11 @@ static int open_output(struct lam_rank *rank, int number)
     return ends[1];
 }
 
-void lam_input_close(struct lam_input *input)
-{
-    if (input->writable)
-        close_stream(&input->writable);
-    lam_wire_destroy(&input->piece);
-}
-
-static void on_writable(evutil_socket_t pipe, short what, void *context)
-{
-    (void)what;
-    struct lam_input *input = context;
-    struct lam_wire *piece = &input->piece;
-    ssize_t written = write(pipe, piece->bytes + piece->at, piece->length - piece->at);
-    if (written < 0 && errno != EAGAIN) {
-        lam_input_close(input);
-        return;
-    }
-    piece->at += LAM_MAX(written, 0);
-    if (piece->at < piece->length) {
-        event_add(input->writable, NULL);
-    } else {
-        lam_wire_destroy(piece);
-        lam_node_job_report(input->node_job, LAM_TO_LEADER_INPUT_WANTED, NULL);
-    }
-}
-
-void lam_input_take(struct lam_input *input, struct lam_wire *message)
-{
-    size_t length;
-    const void *bytes = lam_wire_get_bytes(message, &length);
-    if (length == 0 || !input->writable) {
-        lam_input_close(input);
-        return;
-    }
-    lam_wire_put_raw(&input->piece, bytes, length);
-    on_writable(event_get_fd(input->writable), EV_WRITE, input);
-}
-
-static int open_input(struct lam_node_job *node_job)
-{
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return -1;
-    fcntl(ends[1], F_SETFL, O_NONBLOCK);
-    node_job->input.node_job = node_job;
-    node_job->input.writable =
-        event_new(lamd.base, ends[1], EV_WRITE, on_writable, &node_job->input);
-    lam_node_job_report(node_job, LAM_TO_LEADER_INPUT_WANTED, NULL);
-    return ends[0];
-}
-
 int lam_stdio_open(struct lam_rank *rank, int stdio[3], struct lam_error *error)
 {
     const struct lam_job *job = &rank->node_job->spec;
-    if (job->input && rank->number == job->input_rank &&
-        (stdio[STDIN_FILENO] = open_input(rank->node_job)) < 0)
+    bool reads = job->input_rank == rank->number || job->input_rank == LAM_JOB_ALL_RANKS;
+    if (job->input && reads && (stdio[STDIN_FILENO] = lam_input_open(rank)) < 0)
         return lam_error_errno(error, "cannot make a pipe for standard input");
     for (int number = STDOUT_FILENO; !job->quiet && number <= STDERR_FILENO; number++) {
         bool merged = job->merged && number == STDERR_FILENO;

@@ -1,8 +1,7 @@
 /* The standard streams of ranks.
  *
  * Output leaves in whole lines. A node job may have LAM_OUTPUT_WINDOW bytes on their way to mpirun;
- * past that its pipes are not read, so a slow reader slows the ranks and fills no memory. Input
- * comes one piece at a time, each asked for when its reader has room for it. */
+ * past that its pipes are not read, so a slow reader slows the ranks and fills no memory. */
 #pragma once
 
 #include "liblam/protocol/wire.h"
@@ -11,7 +10,7 @@
 struct lam_node_job;
 struct lam_rank;
 
-/* Both start from {0}, which is closed. */
+/* Starts from {0}, which is closed. */
 struct lam_output {
     struct lam_rank *rank;
     int number; /* 1 or 2 */
@@ -29,12 +28,6 @@ struct lam_output {
     int capacity; /* Of the pipe; -1 for a terminal, and 0 until it is needed. */
 };
 
-struct lam_input {
-    struct lam_node_job *node_job;
-    struct event *writable;
-    struct lam_wire piece;
-};
-
 /* Stores the rank's ends in `stdio`, for the caller to close. Leaves -1 for /dev/null. */
 int lam_stdio_open(struct lam_rank *rank, int stdio[3], struct lam_error *error);
 
@@ -45,6 +38,3 @@ void lam_output_credit(struct lam_node_job *node_job, size_t bytes);
 
 /* Sends what is left in the pipe, and closes it. */
 void lam_output_finish(struct lam_output *output);
-
-void lam_input_take(struct lam_input *input, struct lam_wire *message);
-void lam_input_close(struct lam_input *input);

@@ -50,9 +50,10 @@ static bool is_consistent(const struct lam_job *job)
             return false;
         ranks += job->programs[i].count;
     }
-    return ranks == job->size && ranks >= 1 && ranks <= LAM_JOB_RANKS && job->input_rank >= 0 &&
-           job->input_rank < job->size && job->ports.first >= 0 &&
-           job->ports.first <= job->ports.last && job->ports.last <= UINT16_MAX;
+    return ranks == job->size && ranks >= 1 && ranks <= LAM_JOB_RANKS &&
+           job->input_rank >= LAM_JOB_ALL_RANKS && job->input_rank < job->size &&
+           job->ports.first >= 0 && job->ports.first <= job->ports.last &&
+           job->ports.last <= UINT16_MAX;
 }
 
 void lam_job_code(struct lam_wire *wire, struct lam_job *job)

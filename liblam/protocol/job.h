@@ -22,6 +22,8 @@ struct lam_program {
     int count;        /* Ranks. They follow those of the program before. */
 };
 
+enum { LAM_JOB_ALL_RANKS = -1 };
+
 struct lam_job {
     int program_count;
     struct lam_program *programs;
@@ -47,7 +49,7 @@ struct lam_job {
     bool tolerant;    /* mpirun --ft */
     bool report_ends; /* mpirun gets LAM_RANK_ENDED for each rank. */
 
-    int input_rank;
+    int input_rank;    /* Or LAM_JOB_ALL_RANKS. */
     int universe_size; /* MPI_UNIVERSE_SIZE. 0 is the count of the universe's CPUs. */
     int grace_s;       /* How long the ranks may take to end, once a signal has asked them to. */
 

@@ -39,7 +39,7 @@ enum lam_message_type {
                           */
     LAM_PASS_DESCRIPTOR, /* its number, and passes it -> empty. Before LAM_RUN, in rising order. */
     LAM_RUN,             /* struct lam_job -> the next group of messages, or a refusal */
-    LAM_INPUT,           /* bytes for a rank, none at the end; one for each LAM_INPUT_WANTED */
+    LAM_INPUT,           /* bytes for ranks, none at the end; one for each LAM_INPUT_WANTED */
     LAM_SIGNAL,          /* signal, whether the ranks are now expected to end */
     LAM_STOP,            /* status, reason: kills the ranks */
 

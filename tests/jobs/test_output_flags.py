@@ -92,8 +92,17 @@ def test_any_rank_or_none_gets_the_input(lam):
                        input="hi\n").out == expected
 
 
+def test_all_ranks_get_a_long_input_though_some_stop_reading(lam):
+    lam.boot(lam.hosts(2).schema())
+    text = "".join(f"{number}\n" for number in range(100_000))
+    lam.write("copy", text)
+    for quitters in "none", "0", "[13]":  # No rank; one of a node; all of a node.
+        script = f"case $LAMRANK in {quitters}) head -c 5 >/dev/null;; *) cmp - copy;; esac"
+        lam.run("mpirun", "-np", 4, "N", "--stdin", "all", "sh", "-c", script, input=text)
+
+
 @pytest.mark.parametrize("flags, cause", [
-    ("-np 2 --stdin 2", "the last is 1"), ("--stdin all", "not one rank, or none"),
+    ("-np 2 --stdin 2", "the last is 1"), ("--stdin some", "not a rank, all or none"),
     ("-outfile-pattern o.%d", "'%d' is not %r"), ("-prepend-pattern %", "'%' is not %r"),
     ("--output xml", "'xml' is not tag"), ("--output dir=", "empty"),
     ("-nw --output-filename o", "cannot go to files")])

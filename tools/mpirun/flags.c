@@ -369,7 +369,7 @@ int lam_mpirun_read_flags(struct lam_parser *parser, struct lam_app_context *own
 
         {.help = "Streams. In a PATTERN, %r is the rank and %h its host:",
          .refusal = only_for_mpirun},
-        {"--stdin", "RANK|none", "which rank reads standard input (default: 0)",
+        {"--stdin", "WHO", "who reads standard input: a rank (default: 0), all or none",
          .action = lam_stream_flags_set_input},
         {"-l --tag-output -prepend-rank", .help = "start each line of output with its rank",
          .action = expand, "-prepend-pattern '[%r] '"},

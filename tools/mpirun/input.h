@@ -1,4 +1,4 @@
-/* Forwards mpirun's standard input to a rank, one piece for each time that its daemon asks. */
+/* Forwards mpirun's standard input to the job, one piece for each time that our daemon asks. */
 #pragma once
 
 #include "liblam/universe/channel.h"

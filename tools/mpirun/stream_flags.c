@@ -12,9 +12,11 @@ int lam_stream_flags_set_input(struct lam_parser *parser)
     struct lam_options *options = parser->context;
     long rank = 0;
     options->no_input = lam_text_matches(parser->value, "none");
-    if (!options->no_input &&
-        lam_number_parse(parser->value, 0, LAM_JOB_RANKS - 1, &rank, parser->error) < 0)
-        return lam_error_set(parser->error, "'%s' is not one rank, or none", parser->value);
+    if (lam_text_matches(parser->value, "all"))
+        rank = LAM_JOB_ALL_RANKS;
+    else if (!options->no_input &&
+             lam_number_parse(parser->value, 0, LAM_JOB_RANKS - 1, &rank, parser->error) < 0)
+        return lam_error_set(parser->error, "'%s' is not a rank, all or none", parser->value);
     options->job.input_rank = (int)rank;
     return 0;
 }
