@@ -56,8 +56,17 @@ $(BUILD)/tidy/%.ok: %.c .clang-tidy $$(call compiled,$$*)
 	$(call say,TIDY) clang-tidy --quiet $< -- $(LAM_CPPFLAGS) -UNDEBUG -Itests/mpi -std=c11 \
 	    -Wall -Wextra -fno-caret-diagnostics && touch $@
 
+system_includes_of = $(patsubst -I%,-isystem %,$(call includes_of,$(1)))
+
 # A file that the build links into nothing is compiled for the linters alone.
 $(call objects_under,examples/rpi): $(RPI_HEADER)
 $(BUILD)/obj/tests/apps/slabs.o: $(MPI_HEADER)
 $(BUILD)/obj/tests/apps/slabs.o $(BUILD)/tidy/tests/apps/slabs.ok: private LAM_CPPFLAGS += \
-    $(patsubst -I%,-isystem %,$(call includes_of,hdf5-mpich))
+    $(call system_includes_of,hdf5-mpich)
+
+# The tests compile these with the other MPI's wrapper, so the linters read that MPI's header.
+for_header_of = $(BUILD)/obj/tests/compatibility/$(1)/% $(BUILD)/tidy/tests/compatibility/$(1)/%
+$(call for_header_of,mpich): private LAM_CPPFLAGS = -D_GNU_SOURCE -Itests/mpi \
+    $(call system_includes_of,mpich)
+$(call for_header_of,openmpi): private LAM_CPPFLAGS = -D_GNU_SOURCE -Itests/mpi \
+    $(call system_includes_of,ompi-c)

@@ -119,6 +119,6 @@ int main(int argc, char **argv)
         CASE(long_texts_are_cut_to_the_headers_limits),
         CASE(nothing_is_read_through_a_garbage_handle),
     };
-    tolerant = strcmp(argv[1], "1") == 0;
+    tolerant = argc > 1 && strcmp(argv[1], "1") == 0;
     return run_cases(1, argv, cases, LENGTH(cases));
 }
