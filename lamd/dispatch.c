@@ -6,10 +6,12 @@
 #include "lamd/leader/ending.h"
 #include "lamd/leader/reports.h"
 #include "lamd/leader/requests.h"
+#include "lamd/leader/silences.h"
 #include "lamd/leader/spawn.h"
 #include "lamd/net/members.h"
 #include "lamd/net/overlay.h"
 #include "lamd/net/route.h"
+#include "lamd/net/silence.h"
 #include "lamd/node/control.h"
 #include "lamd/node/inspect.h"
 #include "lamd/node/launch.h"
@@ -87,18 +89,25 @@ static void on_question(int source, struct lam_wire *message)
 static lam_route_handler *const handlers[LAM_ROUTE_MESSAGES] = {
     [LAM_ROUTE_QUESTION] = on_question,          [LAM_ROUTE_ANSWER] = lam_asks_on_answer,
     [LAM_ROUTE_LEAVE] = lam_shrink_on_leave,     [LAM_ROUTE_TO_NODE] = lam_node_jobs_on_message,
-    [LAM_ROUTE_TO_LEADER] = lam_runs_on_message,
+    [LAM_ROUTE_TO_LEADER] = lam_runs_on_message, [LAM_ROUTE_SILENCE] = lam_silence_on_message,
 };
 
 static void on_node_lost(int slot)
 {
     lam_overlay_repair();
     lam_route_forget(slot);
+    lam_silence_lose_node(slot);
     lam_asks_lose_node(slot);
     lam_runs_lose_node(slot);
     lam_node_jobs_lose_node(slot);
     lam_staging_lose_node(slot);
     lam_shrink_lose_node(slot);
+}
+
+static void on_silence(int slot, bool silent)
+{
+    lam_runs_tell_of_silence(slot, silent);
+    lam_asks_take_silence(slot, silent);
 }
 
 void lam_dispatch_start(void)
@@ -107,4 +116,5 @@ void lam_dispatch_start(void)
                                                      .lost = on_node_lost};
     lam_route_start(handlers);
     lam_members_start(&events);
+    lam_silence_start(on_silence);
 }

@@ -153,14 +153,17 @@ class Cluster:
 
     def partition(self, host: Host) -> None:
         """Silently drop everything to and from a host, until heal()."""
-        self.switch.shell(f"""
-            nft add table bridge cut
-            nft add chain bridge cut forward '{{ type filter hook forward priority 0; }}'
-            nft add rule bridge cut forward iifname {host.port} drop
-            nft add rule bridge cut forward oifname {host.port} drop""")
+        self.switch.shell(f"""nft 'add table bridge cut
+            add chain bridge cut forward {{ type filter hook forward priority 0; }}
+            add rule bridge cut forward iifname {host.port} drop
+            add rule bridge cut forward oifname {host.port} drop'""")
 
     def heal(self) -> None:
         self.switch.shell("nft delete table bridge cut")
+
+    def reset(self, host: Host, condition: str = "") -> None:
+        """Reset a host's TCP connections, or those that meet a condition of ss's."""
+        host.space.shell(f"ss --kill --tcp state established {condition} 2>&1")
 
     def pids(self, *spaces: Namespace) -> list[int]:
         """The processes inside these namespaces, all of which descend from this cluster."""

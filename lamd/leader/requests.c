@@ -7,6 +7,7 @@
 
 #include "lamd/core/daemon.h"
 #include "lamd/leader/job.h"
+#include "lamd/leader/silences.h"
 #include <assert.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -35,6 +36,7 @@ void lam_run_start(struct lam_client *client, struct lam_wire *request)
     client->staging_id = 0;
     client->run = run;
     lam_list_append(&lam_runs, &run->link);
+    lam_leader_tell_of_silences(job);
 }
 
 void lam_run_take_signal(struct lam_client *client, struct lam_wire *request)

@@ -6,6 +6,7 @@
 #include "lamd/core/daemon.h"
 #include "lamd/leader/job.h"
 #include "lamd/leader/run.h"
+#include "lamd/leader/silences.h"
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -98,6 +99,7 @@ void lam_spawn_serve(struct lam_asker asker, struct lam_wire *question)
     if (child && adopt_child(child, parent, &error) == 0) {
         child->spawned = child->expects_all = true;
         child->spawner = asker;
+        lam_leader_tell_of_silences(child);
         return;
     }
     lam_answer_error(asker, "%s", error.text);

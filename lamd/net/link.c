@@ -33,7 +33,8 @@ struct lam_link {
     const struct lam_link_events *events;
     void *owner;
     bool sealed, greeted, proved;
-    bool hung_up;
+    bool ended;              /* Nothing more comes. */
+    int failure;             /* The first errno, which the kernel reports only once; or 0. */
     bool reading, destroyed; /* A link that is being read is freed afterwards. */
     struct lam_exchange exchange;
     struct lam_seal seal;
@@ -57,6 +58,11 @@ void lam_link_destroy(struct lam_link *link)
     link->destroyed = true;
     if (!link->reading)
         release(link);
+}
+
+void lam_link_break(struct lam_link *link)
+{
+    setsockopt(link->socket, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger));
 }
 
 /* Each take_ function returns 1 if it took something, 0 if more must arrive, -1 to close. */
@@ -133,9 +139,12 @@ static int take_arrivals(struct lam_link *link, struct lam_error *why)
     ssize_t length = receive(link, (struct iovec){arrived, sizeof arrived});
     if (length < 0 && errno == EAGAIN)
         return 0;
-    link->hung_up = length == 0 || (length < 0 && errno == ECONNRESET);
-    if (length <= 0)
-        return lam_error_set(why, "%s", length < 0 ? strerror(errno) : "the connection was closed");
+    if (length < 0 && !link->failure)
+        link->failure = errno;
+    link->ended = length <= 0;
+    if (link->ended)
+        return lam_error_set(why, "%s",
+                             link->failure ? strerror(link->failure) : "the connection was closed");
     evbuffer_add(link->input, arrived, length);
     int rc = 1;
     while (rc > 0 && !link->destroyed)
@@ -162,10 +171,13 @@ static void on_readable(evutil_socket_t socket, short what, void *context)
 
 static void write_some(struct lam_link *link)
 {
-    /* After an error the reading side finds the connection closed. */
-    if (lam_link_backlog(link) > 0 && evbuffer_write(link->output, link->socket) < 0 &&
-        errno != EAGAIN)
-        evbuffer_drain(link->output, lam_link_backlog(link));
+    if (lam_link_backlog(link) == 0 || evbuffer_write(link->output, link->socket) >= 0 ||
+        errno == EAGAIN)
+        return;
+    /* The reading side is about to find the connection closed. */
+    if (!link->failure)
+        link->failure = errno;
+    evbuffer_drain(link->output, lam_link_backlog(link));
 }
 
 bool lam_link_flush(struct lam_link *link)
@@ -285,7 +297,13 @@ int lam_link_received(const struct lam_link *link)
 
 bool lam_link_was_hung_up(const struct lam_link *link)
 {
-    return link->hung_up;
+    /* EPIPE comes of writing after the other end has closed. */
+    return link->ended && (link->failure == 0 || link->failure == EPIPE);
+}
+
+int lam_link_silent_ms(const struct lam_link *link)
+{
+    return link->failure == ECONNRESET ? 0 : lam_liveness_silent_ms(link->socket);
 }
 
 size_t lam_link_backlog(const struct lam_link *link)

@@ -26,6 +26,9 @@ struct lam_link *lam_link_create(int socket, enum lam_link_kind kind,
                                  const struct lam_link_events *events, void *owner);
 void lam_link_destroy(struct lam_link *link);
 
+/* Makes lam_link_destroy() reset the connection, so that the other end takes it for no hang-up. */
+void lam_link_break(struct lam_link *link);
+
 void lam_link_hand_over(struct lam_link *link, const struct lam_link_events *events, void *owner);
 
 /* Queues a copy of what `message` has not yet read. NULL is an empty message. */
@@ -46,8 +49,10 @@ int lam_link_received(const struct lam_link *link);
 /* Writes now what the socket will take. Returns whether closing the link would lose nothing. */
 bool lam_link_flush(struct lam_link *link);
 
-/* Of a link that has closed: whether the other end closed it, and so its host is alive. */
+/* Of a link that has closed: whether the other end closed it in good order, and for how long its
+ * host had been silent. */
 bool lam_link_was_hung_up(const struct lam_link *link);
+int lam_link_silent_ms(const struct lam_link *link);
 
 size_t lam_link_backlog(const struct lam_link *link);
 int lam_link_socket(const struct lam_link *link);

@@ -4,7 +4,7 @@
 
 enum { LAM_LIVENESS_CHECK_MS = 500 };
 
-/* Has the kernel probe the connection while it is idle, and break it after 5 s of silence. */
+/* Has the kernel probe the connection while it is idle, and break it after LAM_SILENCE_S. */
 void lam_liveness_watch(int socket);
 
 enum lam_liveness {
@@ -15,3 +15,6 @@ enum lam_liveness {
 
 /* The kernel does not probe while data is on its way, so after sending, the caller checks. */
 enum lam_liveness lam_liveness_check(int socket);
+
+/* For how long the other host has been silent. It works on a connection that has broken. */
+int lam_liveness_silent_ms(int socket);

@@ -42,7 +42,7 @@ void lam_members_arrive(const union lam_address *address)
     announce(lamd.universe.self, NULL, -1);
 }
 
-static void log_node(int slot, const char *change, const char *cause)
+void lam_members_log(int slot, const char *change, const char *cause)
 {
     char *name = lam_format("node %s", lam_node_label(slot).text);
     lam_log((struct lam_log_subject){.name = name}, "%s: %s", change, cause);
@@ -52,7 +52,7 @@ static void log_node(int slot, const char *change, const char *cause)
 static void take_loss(int slot, const char *cause)
 {
     assert(lamd.universe.nodes[slot].state == LAM_NODE_DOWN);
-    log_node(slot, "lost", cause);
+    lam_members_log(slot, "lost", cause);
     if (slot == lamd.universe.self)
         lam_daemon_advance(LAM_DAEMON_ON_HALT_NODE,
                            "this node was cut off from the rest of the universe");
@@ -127,6 +127,6 @@ void lam_members_merge(struct lam_wire *message, int from_slot)
             take_loss(slot,
                       *cause ? cause : "that was while this node had no link to those that saw it");
         else if (lamd.state == LAM_DAEMON_UP && slot != lamd.universe.self)
-            log_node(slot, "added", "it has joined the universe");
+            lam_members_log(slot, "added", "it has joined the universe");
     }
 }

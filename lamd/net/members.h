@@ -18,6 +18,9 @@ void lam_members_arrive(const union lam_address *address);
 /* Marks a node as down, and tells all daemons, which log `cause`. */
 void lam_members_lose(int slot, const char *cause);
 
+/* Logs what has become of a node. */
+void lam_members_log(int slot, const char *change, const char *cause);
+
 /* The whole table, as a LAM_OVERLAY_NODES message. */
 struct lam_wire lam_members_table(void);
 void lam_members_merge(struct lam_wire *message, int from_slot);

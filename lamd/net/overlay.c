@@ -1,9 +1,10 @@
-/* Attaches to a parent, admits children, and mends the tree when a node is lost. */
+/* Attaches to a parent, admits children, and mends the tree when a link or a node is lost. */
 #include "lamd/net/overlay.h"
 
 #include "liblam/util/list.h"
 
 #include "lamd/core/daemon.h"
+#include "lamd/net/absence.h"
 #include "lamd/net/dial.h"
 #include "lamd/net/link.h"
 #include "lamd/net/members.h"
@@ -16,15 +17,11 @@
 enum {
     UNPROVED_LIMIT = 256, /* Connections that have not proved the key. The oldest makes way. */
     PROOF_MS = 10000,
-    ADOPTION_MS = 4000, /* For a lost node's child to attach. Its dial times out sooner. */
-    CUT_OFF_DIALS = 3,  /* So many silent parents in a row mean that the fault is ours. */
 };
 
 static int unattached_count;
 static struct lam_contact contact;
 static int parent = -1; /* The slot that we are attached to, or dialling. */
-static int silent_dials;
-static struct event *adoption_deadline;
 
 static const struct lam_link_events peer_events;
 
@@ -49,31 +46,34 @@ static void fail_to_join(const char *why)
     lam_daemon_advance(LAM_DAEMON_ON_HALT_NODE, error.text);
 }
 
-static void lose_neighbour(struct lam_neighbour *peer, const char *why)
+static void take_break(struct lam_neighbour *peer, const char *why)
 {
-    struct lam_error cause;
-    if (peer->goodbye)
-        lam_error_set(&cause, "its daemon halted, saying \"%s\"", peer->goodbye);
-    else if (lam_link_was_hung_up(peer->link))
-        lam_error_set(&cause,
-                      "its daemon closed the link without notice, as when it is killed or crashes");
-    else
-        lam_error_set(&cause, "the link to its host failed: %s", why);
     int slot = peer->slot;
+    if (peer->goodbye) {
+        struct lam_error cause;
+        lam_error_set(&cause, "its daemon halted, saying \"%s\"", peer->goodbye);
+        drop(peer);
+        lam_members_lose(slot, cause.text);
+        return;
+    }
+    if (lamd.state != LAM_DAEMON_HALTING_NODE)
+        lam_absence_begin(slot, peer->link, why);
+    lam_link_break(peer->link);
     drop(peer);
-    lam_members_lose(slot, cause.text);
 }
 
 static void on_closed(void *context, const char *why)
 {
     struct lam_neighbour *peer = context;
     if (!peer->attached && !peer->dialled) {
+        if (peer->slot >= 0)
+            lam_link_break(peer->link);
         drop(peer);
     } else if (lamd.state == LAM_DAEMON_JOINING) {
         drop(peer);
         fail_to_join(why);
     } else {
-        lose_neighbour(peer, why);
+        take_break(peer, why);
     }
     lam_daemon_review();
 }
@@ -107,12 +107,13 @@ static void on_accepted(int socket)
     peer->link = lam_link_create(socket, LAM_LINK_ACCEPTED, &peer_events, peer);
 }
 
-static const char *objection_to(int from, int to, bool newcomer)
+static const char *objection_to(int from, int to, enum lam_knock purpose)
 {
-    if (to != lamd.universe.self || from <= to || from >= LAM_UNIVERSE_NODES)
+    int lowest = purpose == LAM_KNOCK_JOIN || purpose == LAM_KNOCK_ATTACH ? to + 1 : 0;
+    if (to != lamd.universe.self || from < lowest || from >= LAM_UNIVERSE_NODES)
         return "another node's daemon answered";
     int state = from < lamd.universe.count ? lamd.universe.nodes[from].state : LAM_NODE_EXPECTED;
-    if (newcomer && state != LAM_NODE_EXPECTED)
+    if (purpose == LAM_KNOCK_JOIN && state != LAM_NODE_EXPECTED)
         return "another node was added at the same moment. Try again";
     return state == LAM_NODE_DOWN ? "the universe has given this node up for lost" : NULL;
 }
@@ -120,18 +121,21 @@ static const char *objection_to(int from, int to, bool newcomer)
 static void on_knock(struct lam_neighbour *peer, struct lam_wire *message)
 {
     int from = lam_wire_get_int(message), to = lam_wire_get_int(message);
-    const char *objection = objection_to(from, to, lam_wire_get_number(message));
-    /* A node that was between parents when the halt went round must halt too. */
-    if (!objection && lamd.state == LAM_DAEMON_HALTING_UNIVERSE) {
-        lam_link_send(peer->link, LAM_OVERLAY_HALT, NULL);
-        return;
-    }
+    enum lam_knock purpose = lam_wire_get_int(message);
+    const char *objection = objection_to(from, to, purpose);
     if (objection) {
         lam_link_refuse(peer->link, objection);
         return;
     }
-    peer->slot = from;
+    if (purpose == LAM_KNOCK_JOIN && lamd.state == LAM_DAEMON_HALTING_UNIVERSE) {
+        lam_link_send(peer->link, LAM_OVERLAY_HALT, NULL);
+        return;
+    }
     lam_link_send(peer->link, LAM_OVERLAY_WELCOME, NULL);
+    if (purpose == LAM_KNOCK_HALT)
+        lam_daemon_advance(LAM_DAEMON_ON_HALT_UNIVERSE, "the universe was halted");
+    else if (purpose != LAM_KNOCK_PROBE)
+        peer->slot = from;
 }
 
 /* Our address is the one at which the first link proved to work, with our listener's port. */
@@ -150,9 +154,28 @@ static void introduce_ourselves(struct lam_neighbour *peer)
     lam_link_send(peer->link, LAM_OVERLAY_NODES, &table);
 }
 
+static void tell_to_halt(struct lam_neighbour *peer)
+{
+    peer->awaited = !peer->halts;
+    if (peer->awaited)
+        lam_link_send(peer->link, LAM_OVERLAY_HALT, NULL);
+    lam_link_flush(peer->link);
+}
+
+/* Has every daemon on our side of `peer` send again what has not been acknowledged. */
+static void spread_mending(const struct lam_neighbour *peer)
+{
+    lam_route_retry();
+    lam_neighbours_flood(LAM_OVERLAY_MENDED, &(struct lam_wire){0}, peer->slot);
+}
+
 static void attach(struct lam_neighbour *peer)
 {
     assert(!peer->attached && peer->slot >= 0);
+    /* The child may be the first to notice that a link has broken. */
+    LAM_LIST_EACH(old, &lam_neighbours, struct lam_neighbour, link_in_list)
+        if (old->slot == peer->slot)
+            take_break(old, "the other end has replaced it");
     if (!peer->dialled)
         introduce_ourselves(peer);
     peer->attached = true;
@@ -161,7 +184,13 @@ static void attach(struct lam_neighbour *peer)
     lam_list_remove(&peer->link_in_list);
     lam_list_append(&lam_neighbours, &peer->link_in_list);
     lam_daemon_advance(LAM_DAEMON_ON_ATTACHED, "it has attached to its parent");
-    lam_route_retry();
+    if (lam_absence_end(peer->slot))
+        spread_mending(peer);
+    else
+        lam_route_retry();
+    /* A node that had no link when the halt went round must halt too. */
+    if (lamd.state == LAM_DAEMON_HALTING_UNIVERSE)
+        tell_to_halt(peer);
 }
 
 static void on_message(void *context, uint32_t type, struct lam_wire *message)
@@ -171,7 +200,7 @@ static void on_message(void *context, uint32_t type, struct lam_wire *message)
         if (type == LAM_OVERLAY_KNOCK)
             on_knock(peer, message);
     } else if (type == LAM_OVERLAY_NODES) {
-        if (!peer->attached && lam_daemon_is_halting()) {
+        if (!peer->attached && lamd.state == LAM_DAEMON_HALTING_NODE) {
             drop(peer);
             return;
         }
@@ -180,6 +209,8 @@ static void on_message(void *context, uint32_t type, struct lam_wire *message)
         lam_members_merge(message, peer->slot);
     } else if (type == LAM_OVERLAY_ROUTED) {
         lam_route_receive(message);
+    } else if (type == LAM_OVERLAY_MENDED) {
+        spread_mending(peer);
     } else if (type == LAM_OVERLAY_GOODBYE && !peer->goodbye) {
         peer->goodbye = lam_text_copy(lam_wire_get_text(message));
     } else if (type == LAM_OVERLAY_HALT) {
@@ -193,41 +224,36 @@ static void on_message(void *context, uint32_t type, struct lam_wire *message)
 
 static const struct lam_link_events peer_events = {.message = on_message, .closed = on_closed};
 
-static void on_dialled(struct lam_link *link, enum lam_dial_failure failure, const char *why)
+static void on_welcomed(int slot, struct lam_link *link)
 {
-    if (link) {
-        struct lam_neighbour *peer = add_unattached();
-        peer->slot = parent;
-        peer->dialled = true;
-        peer->link = link;
-        lam_link_hand_over(link, &peer_events, peer);
-        silent_dials = 0;
-        introduce_ourselves(peer);
-    } else if (lamd.state == LAM_DAEMON_JOINING) {
+    struct lam_neighbour *peer = add_unattached();
+    peer->slot = slot;
+    peer->dialled = true;
+    peer->link = link;
+    lam_link_hand_over(link, &peer_events, peer);
+    introduce_ourselves(peer);
+}
+
+static void on_first_dial(void *context, struct lam_link *link, enum lam_dial_failure failure,
+                          const char *why)
+{
+    (void)context, (void)failure;
+    if (link)
+        on_welcomed(parent, link);
+    else
         fail_to_join(why);
-    } else if (failure == LAM_DIAL_HALTING) {
-        lam_daemon_advance(LAM_DAEMON_ON_HALT_UNIVERSE, "the universe was halted");
-    } else if (failure == LAM_DIAL_REJECTED ||
-               (failure == LAM_DIAL_SILENT && ++silent_dials == CUT_OFF_DIALS)) {
-        lam_daemon_advance(LAM_DAEMON_ON_HALT_NODE,
-                           "this node was cut off from the rest of the universe");
-    } else {
-        struct lam_error cause;
-        lam_error_set(&cause, "it was to adopt a lost node's child, but %s", why);
-        lam_members_lose(parent, cause.text);
-    }
 }
 
 void lam_overlay_start(void)
 {
     struct lam_error error;
     parent = lam_universe_parent(&lamd.universe, lamd.universe.self);
+    lam_absences_start(on_welcomed);
     if (parent < 0) {
-
         lam_node_self()->state = LAM_NODE_UP;
         lam_daemon_advance(LAM_DAEMON_ON_ATTACHED, "it is the first node");
     } else if (lam_overlay_listen(&error)) {
-        lam_dial(parent, &lamd.config.parent, true, on_dialled);
+        lam_dial(parent, &lamd.config.parent, LAM_KNOCK_JOIN, on_first_dial, NULL);
     } else {
         fail_to_join(error.text);
     }
@@ -256,40 +282,24 @@ const struct lam_contact *lam_overlay_listen(struct lam_error *error)
     return &contact;
 }
 
-static void end_adoption(evutil_socket_t unused, short what, void *context)
+static void drop_lost(struct lam_list *peers)
 {
-    (void)unused, (void)what, (void)context;
-    const struct lam_universe *universe = &lamd.universe;
-    /* Downwards, so that the children of those we give up on get their own time. */
-    for (int slot = universe->count - 1; slot > universe->self; slot--)
-        if (universe->nodes[slot].state == LAM_NODE_UP &&
-            lam_universe_parent(universe, slot) == universe->self && !lam_neighbour_link(slot))
-            lam_members_lose(slot,
-                             "its parent was lost, and it did not attach to the next in time");
+    LAM_LIST_EACH(peer, peers, struct lam_neighbour, link_in_list)
+        if (peer->slot >= 0 && peer->slot < lamd.universe.count &&
+            lamd.universe.nodes[peer->slot].state == LAM_NODE_DOWN)
+            drop(peer);
 }
 
 void lam_overlay_repair(void)
 {
-    const struct lam_universe *universe = &lamd.universe;
-    LAM_LIST_EACH(peer, &lam_neighbours, struct lam_neighbour, link_in_list)
-        if (peer->slot < universe->count && universe->nodes[peer->slot].state == LAM_NODE_DOWN)
-            drop(peer);
-    if (lam_daemon_is_halting())
-        return;
-    if (!adoption_deadline)
-        adoption_deadline = evtimer_new(lamd.base, end_adoption, NULL);
-    lam_timer_start(adoption_deadline, ADOPTION_MS);
-
-    int wanted = lam_universe_parent(universe, universe->self);
-    if (wanted == parent)
-        return;
-    parent = wanted;
-    lam_dial_cancel();
+    drop_lost(&lam_neighbours);
+    drop_lost(&lam_unattached);
+    int previous = parent;
+    parent = lam_universe_parent(&lamd.universe, lamd.universe.self);
     /* Only a daemon that is still booting halts for this. */
-    lam_daemon_advance(LAM_DAEMON_ON_PARENT_LOST, "the boot failed");
-    if (!lam_daemon_is_halting() && parent >= 0)
-        lam_dial(parent, &(struct lam_contact){1, {universe->nodes[parent].address}}, false,
-                 on_dialled);
+    if (parent != previous)
+        lam_daemon_advance(LAM_DAEMON_ON_PARENT_LOST, "the boot failed");
+    lam_absences_review();
 }
 
 void lam_overlay_say_goodbye(const char *cause)
@@ -299,12 +309,9 @@ void lam_overlay_say_goodbye(const char *cause)
 
 void lam_overlay_halt(void)
 {
-    LAM_LIST_EACH(peer, &lam_neighbours, struct lam_neighbour, link_in_list) {
-        peer->awaited = !peer->halts;
-        if (peer->awaited)
-            lam_link_send(peer->link, LAM_OVERLAY_HALT, NULL);
-        lam_link_flush(peer->link);
-    }
+    LAM_LIST_EACH(peer, &lam_neighbours, struct lam_neighbour, link_in_list)
+        tell_to_halt(peer);
+    lam_absences_halt();
 }
 
 bool lam_overlay_halted(void)
@@ -312,5 +319,5 @@ bool lam_overlay_halted(void)
     LAM_LIST_EACH(peer, &lam_neighbours, struct lam_neighbour, link_in_list)
         if (peer->awaited)
             return false;
-    return true;
+    return lamd.state != LAM_DAEMON_HALTING_UNIVERSE || lam_absences_settled();
 }

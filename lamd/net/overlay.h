@@ -1,14 +1,15 @@
 /* The tree that joins the daemons: this one's links to its parent and children.
  *
  *     child                                   parent
- *       KNOCK (both slots, whether new)  ->            at each of the parent's addresses
+ *       KNOCK (both slots, why)          ->            at each of the parent's addresses
  *                                        <-  WELCOME   or a refusal
  *       NODES (its table)                ->            on the first link that was welcomed
  *                                        <-  NODES     now both count the link as attached
  *
- * An attached link that breaks means that the other node is down. So does a silent host: see
- * lamd/net/liveness.h. The check never wakes an idle daemon, and a slow one is never taken for
- * dead. */
+ * A link that breaks is made again (lamd/net/absence.h). So is one whose host has fallen silent
+ * (lamd/net/liveness.h). That check never wakes an idle daemon, and never takes a slow one for
+ * dead.
+ */
 #pragma once
 
 #include "liblam/util/network.h"

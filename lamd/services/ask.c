@@ -3,6 +3,7 @@
 
 #include "lamd/core/daemon.h"
 #include "lamd/net/link.h"
+#include "lamd/net/silence.h"
 #include "lamd/services/client.h"
 #include <stdarg.h>
 #include <stdlib.h>
@@ -12,6 +13,7 @@ struct ask {
     int64_t serial;
     struct lam_client *client;
     struct event *deadline;
+    bool patient; /* It has no deadline, and waits for silent nodes. */
     int count;
     int slots[]; /* Those that have yet to answer. */
 };
@@ -106,6 +108,39 @@ static bool needs_no_waiting(int service)
            service == LAM_SERVICE_LOG || service == LAM_SERVICE_COUNT_OBJECTS;
 }
 
+static void tell_client(const struct ask *ask, int slot, bool silent)
+{
+    struct lam_error news = lam_silence_describe(slot, silent);
+    if (!ask->client->rank)
+        lam_link_send(ask->client->link, LAM_DELAYED, LAM_WIRE(LAM_TEXT(news.text)));
+}
+
+/* Answers for the nodes that a silence keeps us from. Returns whether any are still awaited. */
+static bool pass_over_silences(struct ask *ask)
+{
+    for (int i = 0; i < ask->count;) {
+        int slot = ask->slots[i], silent = lam_silence_on_way_to(slot);
+        struct lam_error fate = {"does not answer: its host or the network is down"};
+        if (silent >= 0 && silent != slot)
+            lam_error_set(&fate, "cannot be reached, since %s does not answer",
+                          lam_node_label(silent).text);
+        if (silent < 0)
+            i++;
+        else if (!answer_for(ask, slot, fate.text))
+            return false;
+    }
+    return true;
+}
+
+static void explain_wait(const struct ask *ask)
+{
+    int silent = -1;
+    for (int i = 0; i < ask->count && silent < 0; i++)
+        silent = lam_silence_on_way_to(ask->slots[i]);
+    if (silent >= 0)
+        tell_client(ask, silent, true);
+}
+
 static int find_slots(struct ask *ask, int wanted, struct lam_wire *ids, struct lam_error *error)
 {
     const struct lam_universe *universe = &lamd.universe;
@@ -146,8 +181,13 @@ void lam_asks_start(struct lam_client *client, struct lam_wire *message)
         destroy(ask);
         return;
     }
-    if (needs_no_waiting(service))
+    ask->patient = !needs_no_waiting(service);
+    if (ask->patient)
+        explain_wait(ask);
+    else if (pass_over_silences(ask))
         lam_timer_start(ask->deadline, LAM_ASK_PATIENCE_MS);
+    else
+        return;
     lam_route_multicast(ask->slots, ask->count, LAM_ROUTE_QUESTION,
                         LAM_WIRE(LAM_NUMBER(ask->serial), LAM_NUMBER(service), LAM_REST(message)));
 }
@@ -167,6 +207,23 @@ void lam_asks_lose_node(int slot)
     LAM_LIST_EACH(ask, &asks, struct ask, link)
         while (answer_for(ask, slot, "was lost"))
             continue;
+}
+
+static bool waits_by_way_of(const struct ask *ask, int slot)
+{
+    for (int i = 0; i < ask->count; i++)
+        if (lam_universe_is_on_way(&lamd.universe, slot, ask->slots[i]))
+            return true;
+    return false;
+}
+
+void lam_asks_take_silence(int slot, bool silent)
+{
+    LAM_LIST_EACH(ask, &asks, struct ask, link)
+        if (!ask->patient)
+            pass_over_silences(ask);
+        else if (waits_by_way_of(ask, slot))
+            tell_client(ask, slot, silent);
 }
 
 void lam_asks_lose_client(struct lam_client *client)

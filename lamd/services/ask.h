@@ -1,12 +1,13 @@
 /* Questions that a client puts to some nodes. Each node answers once, now or later. A node that
- * goes down first is answered for, so no question waits for ever on a dead node. So is one that
- * takes too long over a question that needs no waiting, since its daemon may be stopped. */
+ * goes down first is answered for, so no question waits for ever on a dead node. If the question
+ * needs no waiting, so is a silent node, and one that takes too long, since its daemon may be
+ * stopped. Any other question waits for a silent node, and its client is told so. */
 #pragma once
 
 #include "lamd/net/route.h"
 #include "liblam/util/error.h"
 
-/* Long enough for a silent host to be given up, and for its children to attach elsewhere. */
+/* Long enough for a silent host to be known as such. */
 enum { LAM_ASK_PATIENCE_MS = 10000 };
 
 struct lam_client;
@@ -28,4 +29,5 @@ void lam_asks_start(struct lam_client *client, struct lam_wire *message);
 
 lam_route_handler lam_asks_on_answer;
 void lam_asks_lose_node(int slot);
+void lam_asks_take_silence(int slot, bool silent);
 void lam_asks_lose_client(struct lam_client *client);

@@ -152,6 +152,18 @@ int lam_channel_call(struct lam_channel *channel, enum lam_message_type type,
     return reply < 0 ? -1 : 0;
 }
 
+static int receive_answer(struct lam_channel *channel, struct lam_wire *message,
+                          struct lam_error *error)
+{
+    int type;
+    while ((type = lam_channel_receive(channel, message, error)) == LAM_DELAYED) {
+        if (channel->delayed)
+            channel->delayed(lam_wire_get_text(message));
+        lam_wire_destroy(message);
+    }
+    return type;
+}
+
 int lam_channel_ask(struct lam_channel *channel, struct lam_question *question,
                     struct lam_error *error)
 {
@@ -165,7 +177,7 @@ int lam_channel_ask(struct lam_channel *channel, struct lam_question *question,
         return -1;
 
     int type, rc = 0;
-    while ((type = lam_channel_receive(channel, &message, error)) == LAM_ANSWER) {
+    while ((type = receive_answer(channel, &message, error)) == LAM_ANSWER) {
         int node = lam_wire_get_int(&message);
         bool success = lam_wire_get_number(&message);
         if (success && question->answered)

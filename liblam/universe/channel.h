@@ -9,8 +9,9 @@ enum { LAM_CHANNEL_PASSED = 2 };
 
 struct lam_channel {
     int socket;
-    int passed[LAM_CHANNEL_PASSED]; /* The descriptors that came last. They are the caller's. */
-    bool lost;                      /* The other end has closed. */
+    int passed[LAM_CHANNEL_PASSED];   /* The descriptors that came last. They are the caller's. */
+    bool lost;                        /* The other end has closed. */
+    void (*delayed)(const char *why); /* Optional. Hears what holds up a question. */
 };
 
 /* Connects to the daemon of a session directory. */

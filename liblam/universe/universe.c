@@ -70,6 +70,18 @@ int lam_universe_next_hop(const struct lam_universe *universe, int slot)
     return lam_universe_parent(universe, universe->self);
 }
 
+bool lam_universe_is_on_way(const struct lam_universe *universe, int via, int slot)
+{
+    /* Both ends climb until they meet. */
+    int near = universe->self, far = slot;
+    while (near != far && near != via && far != via)
+        if (near > far)
+            near = lam_universe_parent(universe, near);
+        else
+            far = lam_universe_parent(universe, far);
+    return near == via || far == via;
+}
+
 int lam_universe_describe(struct lam_channel *channel, struct lam_universe *universe,
                           struct lam_error *error)
 {

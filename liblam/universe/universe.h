@@ -48,6 +48,9 @@ int lam_universe_parent(const struct lam_universe *universe, int slot);
 /* The neighbour through which this node reaches another, or -1. */
 int lam_universe_next_hop(const struct lam_universe *universe, int slot);
 
+/* Whether the way from this node to `slot` leads through, or ends at, the node `via`. */
+bool lam_universe_is_on_way(const struct lam_universe *universe, int via, int slot);
+
 /* Asks a daemon for its view. The caller frees `universe->nodes`. */
 int lam_universe_describe(struct lam_channel *channel, struct lam_universe *universe,
                           struct lam_error *error);

@@ -161,7 +161,7 @@ def test_ranks_that_end_around_mpi(lam, script, status):
 @pytest.mark.parametrize("fault", ["daemon", "network"])
 def test_a_job_outlives_a_node(lam, fault):
     hosts = lam.hosts(3)
-    lam.boot(hosts.schema(cpus=2))
+    lam.boot(hosts.schema(cpus=2), "-ssi", "boot_patience", 2)
     job = lam.start(*command("outlive_the_test", "--ft", ranks=6))
     job.read_until("ready\n")
     if fault == "daemon":

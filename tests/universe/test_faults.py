@@ -9,10 +9,10 @@ from harness.daemons import daemon_pid, node_ids, probe, start_waiting, stop
 from harness.sanitizers import unsanitized
 
 
-def boot_tree(lam, count):
+def boot_tree(lam, count, *flags):
     """n0 has the children n1 and n2, n1 has n3 and n4, n2 has n5 and n6."""
     hosts = lam.hosts(count)
-    lam.boot(hosts.schema(), "-ssi", "boot_fanout", 2)
+    lam.boot(hosts.schema(), "-ssi", "boot_fanout", 2, *flags)
     return hosts
 
 
@@ -75,7 +75,7 @@ def test_a_node_that_dies_together_with_its_parent_is_noticed(lam):
 
 
 def test_a_silent_partition_is_noticed_on_both_sides(lam):
-    hosts = boot_tree(lam, 4)
+    hosts = boot_tree(lam, 4, "-ssi", "boot_patience", 2)
     job = start_waiting(lam, ["n0", "n1", "n3"])
     hosts.partition(hosts[1])
     job.child.wait(lam.seconds_left())
@@ -88,12 +88,12 @@ def test_a_silent_partition_is_noticed_on_both_sides(lam):
 
 
 def test_a_stopped_rank_or_daemon_is_not_taken_for_dead(lam):
-    hosts = boot_tree(lam, 2)
+    hosts = boot_tree(lam, 2, "-ssi", "boot_patience", 2)
     job = start_waiting(lam, ["n0", "n1"], "meet")
     stopped = [*lam.processes("probe"), daemon_pid(hosts[1].tmp)]
     for pid in stopped:
         os.kill(pid, signal.SIGSTOP)
-    time.sleep(7)  # The pause is the test: longer than a silent host is given.
+    time.sleep(4)  # The pause is the test: longer than a silent host is given.
     for pid in stopped:
         os.kill(pid, signal.SIGCONT)
     assert len(job.finish(input="\n").lines) == 2
@@ -180,7 +180,7 @@ def test_lamhalt_reaches_the_nodes_beyond_one_that_has_just_gone_silent(lam):
     hosts.partition(hosts[1])
     result = lam.run("lamhalt", status=None)
     lam.until(lambda: not list(hosts[3].tmp.iterdir()), "n3 to halt")
-    assert result.status == 1 and "n1 (node1) was lost" in result.err
+    assert result.status == 1 and "n1 (node1) does not answer" in result.err
     lam.run("lamwipe", lam.write("hosts", "node1\n"), on=hosts[1])
 
 

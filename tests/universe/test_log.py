@@ -28,7 +28,7 @@ def cause_of_loss(lam, node, **options):
 def boot_tree(lam, count):
     """n0 has the children n1 and n2, n1 has n3 and n4."""
     hosts = lam.hosts(count)
-    lam.boot(hosts.schema(), "-ssi", "boot_fanout", 2)
+    lam.boot(hosts.schema(), "-ssi", "boot_fanout", 2, "-ssi", "boot_patience", 2)
     return hosts
 
 

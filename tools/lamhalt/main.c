@@ -34,8 +34,7 @@ int main(int argc, char **argv)
     struct lam_error error;
     lam_connection_require(&connection);
     lam_connection_each_stand_in(&connection, halt);
-    /* A halt travels along the tree, and would miss all beyond a node that has just gone silent.
-     * Once each node has answered or been given up, the tree is whole. */
+    /* Nobody answers a halt, so this finds the nodes that it will miss. */
     struct lam_error absence;
     struct lam_question roll_call = {.service = LAM_SERVICE_PING};
     bool all_present = at_once ||
@@ -44,7 +43,7 @@ int main(int argc, char **argv)
     if (halt(&connection, &error) < 0)
         lam_command_fail("%s", error.text);
     if (!all_present)
-        lam_command_fail("%s. The nodes that answered have halted; lamwipe ends what is left",
+        lam_command_fail("%s. The other nodes have halted; lamwipe ends what is left",
                          absence.text);
     if (verbose)
         lam_command_say("%s %zu node%s", at_once ? "halting" : "halted", connection.map.count,

@@ -15,8 +15,14 @@ static int by_id(const void *a, const void *b)
     return ((const struct lam_location_node *)a)->id - ((const struct lam_location_node *)b)->id;
 }
 
+static void say(const char *text)
+{
+    lam_command_say("%s", text);
+}
+
 int lam_connection_refresh(struct lam_connection *connection, struct lam_error *error)
 {
+    connection->local.channel.delayed = say;
     struct lam_universe fresh;
     if (lam_universe_describe(&connection->local.channel, &fresh, error) < 0)
         return -1;
