@@ -5,18 +5,18 @@
 
 #include <stdlib.h>
 
-static int64_t last_domain(const struct lam_exchange *exchange)
+static int64_t last_domain(const struct lam_fcoll_exchange *exchange)
 {
     return (exchange->high - 1) / exchange->domain_bytes;
 }
 
-void lam_fcoll_aggregator_start(struct lam_exchange *exchange)
+void lam_fcoll_aggregator_start(struct lam_fcoll_exchange *exchange)
 {
     struct lam_fcoll_aggregator *aggregator = &exchange->aggregator;
     int64_t first = exchange->low / exchange->domain_bytes;
     aggregator->next_domain = INT64_MAX;
     for (int64_t domain = first; domain < first + exchange->aggregators; domain++)
-        if (lam_exchange_owner(exchange, domain) == exchange->comm->rank)
+        if (lam_fcoll_exchange_owner(exchange, domain) == exchange->comm->rank)
             aggregator->next_domain = domain;
 }
 
@@ -31,7 +31,7 @@ void lam_fcoll_aggregator_destroy(struct lam_fcoll_aggregator *aggregator)
 /* The part of the domain that any rank reaches, as offsets within it. */
 static struct lam_span used_part(const struct lam_file_domain *domain)
 {
-    const struct lam_exchange *exchange = domain->exchange;
+    const struct lam_fcoll_exchange *exchange = domain->exchange;
     int64_t low = LAM_MAX(exchange->low - domain->offset, 0);
     return (struct lam_span){low, LAM_MIN(exchange->high - domain->offset, exchange->domain_bytes) -
                                       low};
@@ -90,10 +90,10 @@ static void use_disk(struct lam_worker_task *task)
 static void back_from_disk(struct lam_transfer *done)
 {
     struct lam_file_domain *domain = LAM_CONTAINER(done, struct lam_file_domain, task.done);
-    struct lam_exchange *exchange = domain->exchange;
+    struct lam_fcoll_exchange *exchange = domain->exchange;
     domain->state = exchange->access->writing ? LAM_VACANT : LAM_EXCHANGING;
     exchange->failure = LAM_MAX(exchange->failure, domain->failure);
-    lam_exchange_advance(exchange);
+    lam_fcoll_exchange_advance(exchange);
 }
 
 static void hand_to_disk(struct lam_file_domain *domain)
@@ -104,7 +104,7 @@ static void hand_to_disk(struct lam_file_domain *domain)
     lam_worker_submit(&domain->task);
 }
 
-static int count_clients(const struct lam_exchange *exchange, int64_t domain)
+static int count_clients(const struct lam_fcoll_exchange *exchange, int64_t domain)
 {
     int clients = 0;
     for (int rank = 0; rank < exchange->comm->size; rank++) {
@@ -116,7 +116,7 @@ static int count_clients(const struct lam_exchange *exchange, int64_t domain)
 }
 
 /* Gives a vacant buffer the next domain that has clients, if there is one. */
-static void occupy(struct lam_exchange *exchange, struct lam_file_domain *domain)
+static void occupy(struct lam_fcoll_exchange *exchange, struct lam_file_domain *domain)
 {
     struct lam_fcoll_aggregator *aggregator = &exchange->aggregator;
     for (domain->clients = 0; domain->clients == 0;
@@ -152,11 +152,11 @@ static void unpack(const struct lam_layout *layout, void *domain, uint64_t offse
     lam_plan_copy(&batch->plan, domain, true, (uint32_t)offset, (char *)from, bytes);
 }
 
-static void follow_plan(struct lam_exchange *exchange, struct lam_file_domain *domain,
+static void follow_plan(struct lam_fcoll_exchange *exchange, struct lam_file_domain *domain,
                         struct lam_batch *batch)
 {
     const struct lam_plan *plan = &batch->plan;
-    struct lam_exchange_message *message = &batch->data_message;
+    struct lam_fcoll_exchange_message *message = &batch->data_message;
     int client = batch->plan_message.transfer.envelope.rank;
     if (plan->is_last)
         domain->clients--;
@@ -166,10 +166,10 @@ static void follow_plan(struct lam_exchange *exchange, struct lam_file_domain *d
     message->transfer.data = (struct lam_data){domain->bytes, plan->bytes, &batch->layout};
     if (exchange->access->writing) {
         lam_plan_mark(plan, domain->written);
-        lam_exchange_receive(exchange, message, client, lam_data_tag(plan->number));
+        lam_fcoll_exchange_receive(exchange, message, client, lam_data_tag(plan->number));
     } else {
         message->transfer.data.bytes = lam_plan_bytes_within(plan, (uint32_t)domain->valid_bytes);
-        lam_exchange_send(exchange, message, client, lam_data_tag(plan->number));
+        lam_fcoll_exchange_send(exchange, message, client, lam_data_tag(plan->number));
     }
 }
 
@@ -183,7 +183,7 @@ static struct lam_batch *find_batch(struct lam_fcoll_aggregator *aggregator, boo
 
 /* Plans come one at a time, so that none is awaited after the last. Returns whether the domain's
  * exchange is over. */
-static bool serve(struct lam_exchange *exchange, struct lam_file_domain *domain)
+static bool serve(struct lam_fcoll_exchange *exchange, struct lam_file_domain *domain)
 {
     struct lam_fcoll_aggregator *aggregator = &exchange->aggregator;
     for (;;) {
@@ -199,11 +199,12 @@ static bool serve(struct lam_exchange *exchange, struct lam_file_domain *domain)
             return domain->clients == 0 && !find_batch(aggregator, true);
         batch->plan_message.transfer.data =
             (struct lam_data){&batch->plan, sizeof batch->plan, NULL};
-        lam_exchange_receive(exchange, &batch->plan_message, LAM_ANY, lam_plan_tag(domain->number));
+        lam_fcoll_exchange_receive(exchange, &batch->plan_message, LAM_ANY,
+                                   lam_plan_tag(domain->number));
     }
 }
 
-bool lam_fcoll_aggregator_advance(struct lam_exchange *exchange)
+bool lam_fcoll_aggregator_advance(struct lam_fcoll_exchange *exchange)
 {
     struct lam_fcoll_aggregator *aggregator = &exchange->aggregator;
     struct lam_file_domain *domains = aggregator->domains;

@@ -1,7 +1,7 @@
 /* The side of two-phase I/O that every rank has: it sends plans, and gives or takes their data. */
 #include "libmpi/io/fcoll/exchange.h"
 
-void lam_fcoll_client_start(struct lam_exchange *exchange)
+void lam_fcoll_client_start(struct lam_fcoll_exchange *exchange)
 {
     struct lam_fcoll_client *client = &exchange->client;
     struct lam_io *access = exchange->access;
@@ -15,7 +15,7 @@ void lam_fcoll_client_start(struct lam_exchange *exchange)
 }
 
 /* Lists as many of the current domain's pieces as fit. */
-static void make_plan(struct lam_exchange *exchange, struct lam_plan *plan)
+static void make_plan(struct lam_fcoll_exchange *exchange, struct lam_plan *plan)
 {
     struct lam_fcoll_client *client = &exchange->client;
     const struct lam_span *piece = &client->iterator.piece;
@@ -31,11 +31,11 @@ static void make_plan(struct lam_exchange *exchange, struct lam_plan *plan)
     plan->is_last = true;
 }
 
-static void send_batch(struct lam_exchange *exchange, struct lam_batch *batch)
+static void send_batch(struct lam_fcoll_exchange *exchange, struct lam_batch *batch)
 {
     struct lam_fcoll_client *client = &exchange->client;
     struct lam_plan *plan = &batch->plan;
-    int owner = lam_exchange_owner(exchange, client->domain);
+    int owner = lam_fcoll_exchange_owner(exchange, client->domain);
     make_plan(exchange, plan);
     batch->position = client->position;
     if (plan->bytes > 0) {
@@ -43,12 +43,14 @@ static void send_batch(struct lam_exchange *exchange, struct lam_batch *batch)
             lam_data_part(&client->data, (uint64_t)client->position, plan->bytes, &batch->part);
         batch->uncounted = !exchange->access->writing;
         if (exchange->access->writing)
-            lam_exchange_send(exchange, &batch->data_message, owner, lam_data_tag(plan->number));
+            lam_fcoll_exchange_send(exchange, &batch->data_message, owner,
+                                    lam_data_tag(plan->number));
         else
-            lam_exchange_receive(exchange, &batch->data_message, owner, lam_data_tag(plan->number));
+            lam_fcoll_exchange_receive(exchange, &batch->data_message, owner,
+                                       lam_data_tag(plan->number));
     }
     batch->plan_message.transfer.data = (struct lam_data){plan, lam_plan_bytes(plan), NULL};
-    lam_exchange_send(exchange, &batch->plan_message, owner, lam_plan_tag(client->domain));
+    lam_fcoll_exchange_send(exchange, &batch->plan_message, owner, lam_plan_tag(client->domain));
     client->position += plan->bytes;
     if (plan->is_last)
         client->domain++;
@@ -63,7 +65,7 @@ static void count_what_was_read(struct lam_io *access, struct lam_batch *batch)
     batch->uncounted = false;
 }
 
-bool lam_fcoll_client_advance(struct lam_exchange *exchange)
+bool lam_fcoll_client_advance(struct lam_fcoll_exchange *exchange)
 {
     struct lam_fcoll_client *client = &exchange->client;
     bool idle = true;

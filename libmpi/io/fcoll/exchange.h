@@ -11,7 +11,8 @@
  * holds two domains, so that one is with the disk while the other is exchanged. Plans are small and
  * few at a time, so memory does not depend on the size of the file or the number of pieces.
  *
- * Nothing here waits. Whenever a message ends, lam_exchange_advance() starts whatever now can. */
+ * Nothing here waits. Whenever a message ends, lam_fcoll_exchange_advance() starts whatever now
+ * can. */
 #pragma once
 
 #include "libmpi/io/access.h"
@@ -21,15 +22,15 @@ enum { LAM_PLAN_TAGS = 1 << 30, LAM_BATCHES = 8 };
 
 /* A transfer whose end advances the exchange. It is busy until that has happened, which may be a
  * while after it is done. */
-struct lam_exchange_message {
+struct lam_fcoll_exchange_message {
     struct lam_transfer transfer;
-    struct lam_exchange *exchange;
+    struct lam_fcoll_exchange *exchange;
     bool busy;
 };
 
 /* A plan and its data. */
 struct lam_batch {
-    struct lam_exchange_message plan_message, data_message;
+    struct lam_fcoll_exchange_message plan_message, data_message;
     struct lam_plan plan;
     struct lam_layout layout; /* An aggregator's: the plan's places in the domain. */
     struct lam_excerpt part;  /* A client's: the plan's part of its buffer. */
@@ -39,7 +40,7 @@ struct lam_batch {
 
 struct lam_file_domain {
     enum { LAM_VACANT, LAM_WITH_DISK, LAM_EXCHANGING } state;
-    struct lam_exchange *exchange;
+    struct lam_fcoll_exchange *exchange;
     int64_t number, offset; /* In the file. */
     int clients;            /* That have not sent their last plan for it. */
     int64_t valid_bytes;    /* That were read. */
@@ -49,7 +50,7 @@ struct lam_file_domain {
     struct lam_worker_task task;
 };
 
-struct lam_exchange {
+struct lam_fcoll_exchange {
     struct lam_io *access;
     struct lam_comm *comm; /* Of its own, so that accesses may overlap. */
     bool chooses;          /* Each rank does its own I/O if that looks faster. */
@@ -60,7 +61,7 @@ struct lam_exchange {
     int64_t domain_bytes;
     int aggregators;
     int64_t failure; /* An errno, or 0. */
-    void (*next_stage)(struct lam_exchange *exchange);
+    void (*next_stage)(struct lam_fcoll_exchange *exchange);
 
     struct lam_fcoll_client {
         struct lam_data data;
@@ -79,15 +80,16 @@ struct lam_exchange {
     } aggregator;
 };
 
-void lam_exchange_advance(struct lam_exchange *exchange);
+void lam_fcoll_exchange_advance(struct lam_fcoll_exchange *exchange);
 
 /* Starts a message, for data that `transfer.data` describes. */
-void lam_exchange_send(struct lam_exchange *exchange, struct lam_exchange_message *message,
-                       int rank, int tag);
-void lam_exchange_receive(struct lam_exchange *exchange, struct lam_exchange_message *message,
-                          int rank, int tag);
+void lam_fcoll_exchange_send(struct lam_fcoll_exchange *exchange,
+                             struct lam_fcoll_exchange_message *message, int rank, int tag);
+void lam_fcoll_exchange_receive(struct lam_fcoll_exchange *exchange,
+                                struct lam_fcoll_exchange_message *message, int rank, int tag);
 
-static inline int lam_exchange_owner(const struct lam_exchange *exchange, int64_t domain)
+static inline int lam_fcoll_exchange_owner(const struct lam_fcoll_exchange *exchange,
+                                           int64_t domain)
 {
     return (int)(domain % exchange->aggregators * exchange->comm->size / exchange->aggregators);
 }
@@ -109,8 +111,8 @@ static inline bool lam_batch_is_busy(const struct lam_batch *batch)
 }
 
 /* Each side starts what it can, and returns whether all its work is done. */
-void lam_fcoll_client_start(struct lam_exchange *exchange);
-bool lam_fcoll_client_advance(struct lam_exchange *exchange);
-void lam_fcoll_aggregator_start(struct lam_exchange *exchange);
-bool lam_fcoll_aggregator_advance(struct lam_exchange *exchange);
+void lam_fcoll_client_start(struct lam_fcoll_exchange *exchange);
+bool lam_fcoll_client_advance(struct lam_fcoll_exchange *exchange);
+void lam_fcoll_aggregator_start(struct lam_fcoll_exchange *exchange);
+bool lam_fcoll_aggregator_advance(struct lam_fcoll_exchange *exchange);
 void lam_fcoll_aggregator_destroy(struct lam_fcoll_aggregator *aggregator);

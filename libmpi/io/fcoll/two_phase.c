@@ -23,8 +23,8 @@ enum {
  */
 static void message_done(struct lam_transfer *transfer)
 {
-    struct lam_exchange_message *message =
-        LAM_CONTAINER(transfer, struct lam_exchange_message, transfer);
+    struct lam_fcoll_exchange_message *message =
+        LAM_CONTAINER(transfer, struct lam_fcoll_exchange_message, transfer);
     struct lam_io *access = message->exchange->access;
     bool was_busy = message->busy;
     message->busy = false;
@@ -33,10 +33,10 @@ static void message_done(struct lam_transfer *transfer)
     if (access->lost_rc != MPI_SUCCESS)
         lam_health_abandon(message->exchange->comm);
     if (was_busy)
-        lam_exchange_advance(message->exchange);
+        lam_fcoll_exchange_advance(message->exchange);
 }
 
-static void follow(struct lam_exchange *exchange, struct lam_exchange_message *message)
+static void follow(struct lam_fcoll_exchange *exchange, struct lam_fcoll_exchange_message *message)
 {
     message->exchange = exchange;
     message->busy = !lam_transfer_done(&message->transfer);
@@ -46,8 +46,8 @@ static void follow(struct lam_exchange *exchange, struct lam_exchange_message *m
         message_done(&message->transfer);
 }
 
-void lam_exchange_send(struct lam_exchange *exchange, struct lam_exchange_message *message,
-                       int rank, int tag)
+void lam_fcoll_exchange_send(struct lam_fcoll_exchange *exchange,
+                             struct lam_fcoll_exchange_message *message, int rank, int tag)
 {
     assert(!message->busy);
     const struct lam_comm *comm = exchange->comm;
@@ -60,8 +60,8 @@ void lam_exchange_send(struct lam_exchange *exchange, struct lam_exchange_messag
     follow(exchange, message);
 }
 
-void lam_exchange_receive(struct lam_exchange *exchange, struct lam_exchange_message *message,
-                          int rank, int tag)
+void lam_fcoll_exchange_receive(struct lam_fcoll_exchange *exchange,
+                                struct lam_fcoll_exchange_message *message, int rank, int tag)
 {
     assert(!message->busy);
     const struct lam_comm *comm = exchange->comm;
@@ -74,7 +74,7 @@ void lam_exchange_receive(struct lam_exchange *exchange, struct lam_exchange_mes
     follow(exchange, message);
 }
 
-static void destroy(struct lam_exchange *exchange)
+static void destroy(struct lam_fcoll_exchange *exchange)
 {
     lam_fcoll_aggregator_destroy(&exchange->aggregator);
     lam_health_dedicate(exchange->comm, true, NULL); /* A request may hold it longer. */
@@ -83,7 +83,7 @@ static void destroy(struct lam_exchange *exchange)
     free(exchange);
 }
 
-static void finish(struct lam_exchange *exchange)
+static void finish(struct lam_fcoll_exchange *exchange)
 {
     struct lam_io *access = exchange->access;
     access->failure = (int)exchange->failure;
@@ -96,7 +96,7 @@ static void finish(struct lam_exchange *exchange)
 static void collective_done(struct lam_transfer *transfer)
 {
     struct lam_request *request = LAM_CONTAINER(transfer, struct lam_request, transfer);
-    struct lam_exchange *exchange = request->waiter;
+    struct lam_fcoll_exchange *exchange = request->waiter;
     int rc = request->ops->result ? request->ops->result(request, NULL) : MPI_SUCCESS;
     exchange->access->meeting = NULL;
     lam_request_destroy(request);
@@ -110,8 +110,9 @@ static void collective_done(struct lam_transfer *transfer)
 
 /* Starts a collective, and goes on to `next_stage` once that is done. With `is_meeting`, it is the
  * one in which the access waits for the other ranks to come. */
-static void start_collective(struct lam_exchange *exchange, struct lam_collective call,
-                             bool is_meeting, void (*next_stage)(struct lam_exchange *exchange))
+static void start_collective(struct lam_fcoll_exchange *exchange, struct lam_collective call,
+                             bool is_meeting,
+                             void (*next_stage)(struct lam_fcoll_exchange *exchange))
 {
     struct lam_request *request = NULL;
     call.comm = exchange->comm;
@@ -131,7 +132,7 @@ static void start_collective(struct lam_exchange *exchange, struct lam_collectiv
         request->transfer.on_done = collective_done;
 }
 
-void lam_exchange_advance(struct lam_exchange *exchange)
+void lam_fcoll_exchange_advance(struct lam_fcoll_exchange *exchange)
 {
     bool client_done = lam_fcoll_client_advance(exchange);
     if (!lam_fcoll_aggregator_advance(exchange) || !client_done)
@@ -143,7 +144,7 @@ void lam_exchange_advance(struct lam_exchange *exchange)
 }
 
 /* Also finds the range that the ranks touch. */
-static bool is_worthwhile(struct lam_exchange *exchange)
+static bool is_worthwhile(struct lam_fcoll_exchange *exchange)
 {
     double bytes = 0, pieces = 0, reach = 0;
     bool ascending = true;
@@ -169,7 +170,7 @@ static bool is_worthwhile(struct lam_exchange *exchange)
            reach >= range * (exchange->access->writing ? 1.5 : 2.5);
 }
 
-static void exchange_or_not(struct lam_exchange *exchange)
+static void exchange_or_not(struct lam_fcoll_exchange *exchange)
 {
     struct lam_io *access = exchange->access;
     if (!is_worthwhile(exchange)) {
@@ -179,7 +180,7 @@ static void exchange_or_not(struct lam_exchange *exchange)
     }
     lam_fcoll_client_start(exchange);
     lam_fcoll_aggregator_start(exchange);
-    lam_exchange_advance(exchange);
+    lam_fcoll_exchange_advance(exchange);
 }
 
 static struct lam_summary summarise(const struct lam_io *access)
@@ -215,7 +216,7 @@ static void start(struct lam_io *access, bool chooses)
         lam_io_start_alone(access);
         return;
     }
-    struct lam_exchange *exchange = lam_allocate(1, sizeof *exchange);
+    struct lam_fcoll_exchange *exchange = lam_allocate(1, sizeof *exchange);
     exchange->access = access;
     exchange->comm = lam_comm_of_part(file->comm, file->comm->group);
     lam_health_dedicate(exchange->comm, true, file->comm);
