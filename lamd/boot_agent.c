@@ -3,6 +3,7 @@
 #include "lamd/boot_agent.h"
 
 #include "liblam/boot/boot.h"
+#include "liblam/boot/handover.h"
 #include "liblam/boot/plan.h"
 #include "liblam/settings/ssi.h"
 #include "liblam/universe/session_socket.h"
@@ -61,6 +62,8 @@ static int carry_out(struct lam_error *error)
         return -1;
     sort_addresses(&config.parent);
     bool booting = config.action == LAM_BOOT_START;
+    if (booting && lam_handover_receive(config.key, error) < 0)
+        return -1;
     int rc = booting ? lam_boot_start_here(&local, &config, error)
                      : lam_boot_check_or_wipe_here(&config, error);
     if (rc < 0)

@@ -31,6 +31,7 @@ void lam_boot_config_code(struct lam_wire *wire, struct lam_boot_config *config)
 struct lam_wire lam_boot_config_frame(const struct lam_boot_config *config)
 {
     struct lam_boot_config copy = *config;
+    memset(copy.key, 0, sizeof copy.key);
     struct lam_wire body = {0};
     lam_boot_config_code(&body, &copy);
     struct lam_greeting greeting = lam_greeting_ours();
@@ -40,7 +41,7 @@ struct lam_wire lam_boot_config_frame(const struct lam_boot_config *config)
     return frame;
 }
 
-static int read_exactly(int descriptor, void *bytes, size_t length, struct lam_error *error)
+int lam_boot_config_read_bytes(int descriptor, void *bytes, size_t length, struct lam_error *error)
 {
     for (size_t done = 0; done < length;) {
         ssize_t got = TEMP_FAILURE_RETRY(read(descriptor, (char *)bytes + done, length - done));
@@ -57,15 +58,15 @@ int lam_boot_config_read(int descriptor, struct lam_wire *message, struct lam_bo
 {
     struct lam_greeting greeting;
     struct lam_wire_header header;
-    if (read_exactly(descriptor, &greeting, sizeof greeting, error) < 0 ||
+    if (lam_boot_config_read_bytes(descriptor, &greeting, sizeof greeting, error) < 0 ||
         lam_greeting_check(&greeting, error) < 0 ||
-        read_exactly(descriptor, &header, sizeof header, error) < 0)
+        lam_boot_config_read_bytes(descriptor, &header, sizeof header, error) < 0)
         return -1;
     if (header.length > LAM_WIRE_MAX || header.type != LAM_CONFIGURE)
         return lam_error_set(error, "the boot configuration is malformed");
     *message = lam_wire_borrow(lam_allocate(header.length + 1, 1), header.length);
     message->room = header.length + 1;
-    if (read_exactly(descriptor, message->bytes, header.length, error) < 0)
+    if (lam_boot_config_read_bytes(descriptor, message->bytes, header.length, error) < 0)
         return -1;
     memset(config, 0, sizeof *config);
     lam_boot_config_code(message, config);

@@ -1,5 +1,5 @@
-/* The boot configuration: all that a daemon needs in order to start. It holds the key of the
- * universe, so it travels only on standard input. */
+/* The boot configuration: all that a daemon needs in order to start. It travels on standard input,
+ * and to other hosts without the key, which follows as liblam/boot/handover.h describes. */
 #pragma once
 
 #include "liblam/universe/universe.h"
@@ -34,9 +34,12 @@ void lam_boot_config_code(struct lam_wire *wire, struct lam_boot_config *config)
 int lam_boot_config_read(int descriptor, struct lam_wire *message, struct lam_boot_config *config,
                          struct lam_error *error);
 
+/* Reads exactly so much of a configuration, or of the key that follows it. */
+int lam_boot_config_read_bytes(int descriptor, void *bytes, size_t length, struct lam_error *error);
+
 /* Has the node `id` listen for children, and makes it the parent in `config`. */
 int lam_boot_config_locate_parent(struct lam_boot_config *config, struct lam_channel *channel,
                                   int id, struct lam_error *error);
 
-/* The bytes that lam_boot_config_read() expects. */
+/* The bytes that lam_boot_config_read() expects, with zeros for the key. */
 struct lam_wire lam_boot_config_frame(const struct lam_boot_config *config);

@@ -2,6 +2,7 @@
 #include "liblam/boot/launch.h"
 
 #include "liblam/boot/agent.h"
+#include "liblam/boot/handover.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/prefix.h"
 #include "liblam/util/system.h"
@@ -28,6 +29,7 @@ struct launch {
     struct lam_agent agent; /* None runs if this place is free. */
     int slot, width;        /* It goes to `width` hosts, from `slot` on. */
     int done;               /* How many of them have said so. */
+    int offers;             /* How many have asked for the key. */
     struct lam_wire unsent;
     int64_t deadline_ms; /* 0 once a shell's host is up: those below it have their own. */
     char line[sizeof(struct lam_error) + 64];
@@ -146,6 +148,17 @@ static int explain(const struct fan_out *fan_out, const struct launch *launch, c
     return blame(fan_out, launch, error);
 }
 
+static int take_offer(const struct fan_out *fan_out, struct launch *launch, const char *offer,
+                      struct lam_error *error)
+{
+    if (launch->offers == 0)
+        lam_wire_put_raw(&launch->unsent, &launch->width, sizeof launch->width);
+    int rc = ++launch->offers > launch->width
+                 ? lam_error_set(error, "the universe's key was asked for once too often")
+                 : lam_handover_pack(&launch->unsent, offer, fan_out->config->key, error);
+    return rc < 0 ? blame(fan_out, launch, error) : GOING_ON;
+}
+
 static int take_line(struct fan_out *fan_out, struct launch *launch, struct lam_error *error)
 {
     char *line = launch->line;
@@ -155,6 +168,8 @@ static int take_line(struct fan_out *fan_out, struct launch *launch, struct lam_
     launch->line_length = 0;
     if (strcmp(line, MARK "done ") == 0)
         return ++launch->done == launch->width ? DONE : GOING_ON;
+    if ((rest = lam_text_after(line, MARK "offer ")))
+        return take_offer(fan_out, launch, rest, error);
     if ((rest = lam_text_after(line, MARK "failed "))) {
         for (char *c = line; (c = strchr(c, NEWLINE));)
             *c = '\n';

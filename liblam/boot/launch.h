@@ -1,6 +1,7 @@
 /* Runs `lamd --boot` on other hosts, several at once, and gives each the boot configuration. What
  * it prints for us are lines of the form "@lamina WORD ...", so that a chatty login does no harm:
  *
+ *     offer HEX      a request for the key: see liblam/boot/handover.h
  *     up SLOT        a node is done with: this one, or one that it booted
  *     done           so are all below it
  *     failed TEXT    with each newline of the text as the byte 0x1f */

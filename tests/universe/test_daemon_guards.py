@@ -22,8 +22,8 @@ def frame(kind, body=b""):
     return struct.pack("II", len(body), kind) + body
 
 
-def connect(lam):
-    [path] = lam.tmp.glob("*/*/socket")
+def connect(lam, tmp=None):
+    [path] = (tmp or lam.tmp).glob("*/*/socket")
     directory = os.open(path.parent, os.O_PATH)
     client = socket.socket(socket.AF_UNIX)
     client.settimeout(lam.seconds_left())
@@ -138,3 +138,31 @@ def test_many_jobs_leave_the_daemon_as_it_was(lam):
     (files, maps), (later_files, later_maps) = usage(), usage()
     assert abs(later_files - files) <= 1
     assert later_maps <= maps + 4 or SANITIZER  # Its allocator maps more as it goes.
+
+
+def test_the_key_cannot_be_read_from_the_remote_shells_streams(lam):
+    hosts = lam.hosts(2)
+    agent = lam.write("agent", f"""#!/bin/bash
+        exec {hosts.agent} "$@" < <(tee {lam.work}/input) > >(tee {lam.work}/output)
+        """, 0o755)
+    lam.boot(hosts.schema(), env={"LAMRSH": agent})
+    get_boot_config = 6
+    with connect(lam, hosts[1].tmp) as client:
+        client.sendall(greeting() + frame(get_boot_config))
+        key = client.makefile("rb").read(48)[16:]  # After the header and the action.
+    heard = (lam.work / "input").read_bytes() + (lam.work / "output").read_bytes()
+    assert len(set(key)) > 16 and b"node1" in heard and b"done" in heard
+    assert key not in heard and key.hex().encode() not in heard
+
+
+@pytest.mark.parametrize("change, complaint", [
+    ("s/offer .*/offer 09/", "request for the universe's key is malformed"),
+    (f"s/offer .*/offer {'09' * 32}/", "did not arrive intact"),
+    ("/offer/p", "asked for once too often")], ids=["malformed", "replaced", "repeated"])
+def test_a_request_for_the_key_that_was_changed_on_its_way_fails_the_boot(lam, change, complaint):
+    hosts = lam.hosts(2)
+    agent = lam.write("agent", f"""#!/bin/bash
+        exec {hosts.agent} "$@" > >(sed -u '{change}')
+        """, 0o755)
+    schema = lam.write("hosts", hosts.schema())
+    assert complaint in lam.refuse("lamboot", schema, env={"LAMRSH": agent})
