@@ -34,4 +34,5 @@ MPI_Datarep_conversion_function_c lam_fortran_read_conversion_fn_c,
 MPI_Datarep_extent_function lam_fortran_dtype_file_extent_fn;
 
 /* Only their addresses matter. */
-LAM_FORTRAN_EXPORT lam_fortran_procedure mpi_conversion_fn_null_, mpi_conversion_fn_null_c_;
+LAM_FORTRAN_EXPORT lam_fortran_procedure mpi_conversion_fn_null_, mpi_conversion_fn_null__,
+    mpi_conversion_fn_null_c_;

@@ -1,6 +1,8 @@
 /* The common blocks of the sentinels, and the copies of them that other libraries have. */
 #include "libmpifort/sentinels.h"
 
+#include "libmpifort/callbacks.h"
+
 #include <stdatomic.h>
 #include <stdint.h>
 
@@ -71,6 +73,7 @@ enum sentinel {
     ERRCODES_IGNORE,
     ARGV_NULL,
     ARGVS_NULL,
+    CONVERSION_FN_NULL,
     STATUS_IGNORE,
     STATUSES_IGNORE,
     F08_STATUS_IGNORE,
@@ -89,7 +92,7 @@ static void *address_of(enum sentinel wanted)
 {
 #define RETURN_IF_WANTED(sentinel, variable) \
     if (wanted == (sentinel))                \
-        return &(variable);
+        return (void *)&(variable);
     LAM_FORTRAN_EACH_SENTINEL(RETURN_IF_WANTED)
     return NULL;
 }
@@ -131,6 +134,13 @@ bool lam_fortran_has_no_arguments(const char *words)
 {
     const void *original = original_of(words);
     return is(ARGV_NULL, original) || is(ARGVS_NULL, original);
+}
+
+/* In an executable that is not a PIE, each name of a function has its own address. */
+bool lam_fortran_converts(lam_fortran_procedure *function)
+{
+    return function != mpi_conversion_fn_null_ && function != mpi_conversion_fn_null__ &&
+           function != mpi_conversion_fn_null_c_ && !is(CONVERSION_FN_NULL, (const void *)function);
 }
 
 /* C programs can mistake one constant for the other unharmed, and so may these. */

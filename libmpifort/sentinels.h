@@ -28,6 +28,9 @@ LAM_FORTRAN_EXPORT void lam_fortran_remove_blocks(const void *const blocks[]);
 /* Whether this is MPI_ARGV_NULL or MPI_ARGVS_NULL. */
 bool lam_fortran_has_no_arguments(const char *words);
 
+/* Whether this is neither MPI_CONVERSION_FN_NULL nor its large-count twin. */
+bool lam_fortran_converts(lam_fortran_procedure *function);
+
 /* The address that Fortran has for a buffer which MPI_Buffer_detach has returned. */
 void *lam_fortran_detached(void *buffer);
 

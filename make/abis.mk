@@ -21,15 +21,18 @@ $(addprefix %/gen/api/,$(addsuffix .o,$(SLOW_CHAPTERS))): override CFLAGS += -O1
 endif
 
 ABI_C_OBJECTS := $(API_OBJECTS) $(filter $(BUILD)/obj/libmpi/%,$(LIBMPI_OBJECTS))
-# The functions of mpif.h and `use mpi` are C, and so need no Fortran compiler.
+# The functions that Fortran calls are C, and so need no Fortran compiler.
 ABI_FORTRAN_OBJECTS := $(BUILD)/obj/gen/fortran/entries.o $(call objects,libmpifort/*.c)
+ABI_DESCRIPTOR_OBJECTS := $(BUILD)/obj/gen/fortran/f08_entries.o $(call objects_under,libmpifort/f08)
+abi_fortran_objects = $(call abi_objects,$(1),$(ABI_FORTRAN_OBJECTS) \
+    $(if $($(1).descriptors),$(ABI_DESCRIPTOR_OBJECTS)))
 ABI_TESTS := $(basename $(filter-out tests/mpi/armci/%,$(wildcard tests/mpi/*.c tests/mpi/*/*.c)))
 
 define abi_rules
 $(call abi_header,$(1)) $(addprefix $(BUILD)/$(1)/gen/api/,definitions.h handle_names.h): \
     $(API_STAMP) ;
 
-$(call abi_objects,$(1),$(ABI_C_OBJECTS) $(ABI_FORTRAN_OBJECTS)) \
+$(call abi_objects,$(1),$(ABI_C_OBJECTS)) $(call abi_fortran_objects,$(1)) \
     $(call objects_under,libmpi/abi/$(1) libmpifort/abi/$(1)): | $(API_STAMP)
 
 $(BUILD)/obj/$(1)/%.o $(foreach tree,obj tidy,$(BUILD)/$(tree)/libmpi/abi/$(1)/% \
@@ -46,7 +49,7 @@ $(call abi_library,$(1),c): $(call abi_objects,$(1),$(ABI_C_OBJECTS)) \
         $(filter-out $(ABI_C_OBJECTS),$(LIBMPI_OBJECTS)) $(LIBLAM)
 	$$(call say,LD) $$(LINK_LIBMPI)
 
-$(call abi_library,$(1),fortran): $(call abi_objects,$(1),$(ABI_FORTRAN_OBJECTS)) \
+$(call abi_library,$(1),fortran): $(call abi_fortran_objects,$(1)) \
         $(call objects_under,libmpifort/abi/$(1)) $(wildcard libmpifort/abi/$(1)/*.ld) \
         $(if $(HAVE_FORTRAN),$(UNIT_OF)) | $(call abi_library,$(1),c)
 	$$(call say,LD) $$(LINK_LIBMPIFORT) $(call abi_library,$(1),c)

@@ -7,6 +7,7 @@
 #   c            the soname of its C library, and then any other names that programs know that by
 #   fortran      the same for its Fortran library
 #   bounds       its rule for a datatype's bounds, of libmpi/datatype/measure.h, if not the standard's
+#   descriptors  yes if its mpi_f08 passes buffers as descriptors, as Lamina's own does
 #   lacks        a part of it that Lamina does not have, so that a program which uses it is refused
 #   lacks_marks  what the names of that part's symbols contain
 #   wanted       whether to build it, yes or no
@@ -26,8 +27,7 @@ mpich.title = MPICH
 mpich.c = libmpich.so.12 libmpi.so.12 libmpich.so
 mpich.fortran = libmpichfort.so.12 libmpifort.so.12
 mpich.bounds = PAD_STRUCTS
-mpich.lacks = MPICH's mpi_f08 module
-mpich.lacks_marks = __mpi_f08 mpi_init_f08_
+mpich.descriptors = yes
 mpich.wanted = $(or $(MPICH_ABI),yes)
 
 openmpi.title = Open MPI

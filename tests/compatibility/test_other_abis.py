@@ -230,14 +230,6 @@ def test_a_serial_tool_that_only_links_open_mpi_2_runs(lam):
     lam.run("lamexec", "-np", 2, "./tool")
 
 
-@pytest.mark.skipif(not shutil.which("gfortran"), reason="gfortran is not installed")
-def test_a_program_for_mpichs_f08_module_is_told_to_rebuild(lam):
-    lam.write("modern.f90", "use mpi_f08\ncall MPI_Init()\ncall MPI_Finalize()\nend\n")
-    lam.run("mpifort.mpich", "modern.f90")
-    error = lam.run("mpirun", "-np", 2, "./a.out", status=126).err
-    assert "mpi_f08" in error and "Rebuild" in error
-
-
 def test_a_misspelt_abi_is_refused(lam):
     assert "standard, mpich, openmpi and none" in lam.refuse("mpirun", "--abi", "ompi", "true")
     assert "LAM_MPI_ABI" in lam.refuse("mpirun", "true", env={"LAM_MPI_ABI": "mpihc"})

@@ -131,6 +131,12 @@ contains
   subroutine strings()
     character(MPI_MAX_OBJECT_NAME) :: name
     character(MPI_MAX_INFO_VAL) :: longest
+#ifdef FOR_ANOTHER_MPI
+    ! The mpi_f08 of MPICH 4.0 has C's limit, which counts the terminator.
+    integer, parameter :: LONGEST_KEY = min(MPI_MAX_INFO_KEY, 254)
+#else
+    integer, parameter :: LONGEST_KEY = MPI_MAX_INFO_KEY
+#endif
     character(8) :: value
     HANDLE(MPI_Info) :: info
     integer :: length
@@ -159,8 +165,8 @@ contains
     call MPI_Info_create_env(info, ierror)
     CHECK(info /= MPI_INFO_NULL)
 #endif
-    call MPI_Info_set(info, repeat('k', MPI_MAX_INFO_KEY), repeat('v', MPI_MAX_INFO_VAL), ierror)
-    call MPI_Info_get(info, repeat('k', MPI_MAX_INFO_KEY), len(longest), longest, flag, ierror)
+    call MPI_Info_set(info, repeat('k', LONGEST_KEY), repeat('v', MPI_MAX_INFO_VAL), ierror)
+    call MPI_Info_get(info, repeat('k', LONGEST_KEY), len(longest), longest, flag, ierror)
     CHECK(longest == repeat('v', MPI_MAX_INFO_VAL))
     call MPI_Info_free(info, ierror)
   end subroutine
@@ -247,7 +253,8 @@ contains
     call MPI_Buffer_attach(pool, 1600, ierror)
 #ifdef BINDING_mpi_f08
     call MPI_Buffer_detach(base, bytes)
-    CHECK(c_associated(base, c_loc(pool)))
+    ! With the interfaces of MPICH 4.0, gfortran -O2 takes c_associated to be false here.
+    CHECK(transfer(base, 0_AINT) == transfer(c_loc(pool), 0_AINT))
 #else
     call MPI_Buffer_detach(pool, bytes, ierror)
 #endif

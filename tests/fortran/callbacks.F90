@@ -301,7 +301,7 @@ contains
     call MPI_File_write_at(file, ZERO + rank, rank, 1, MPI_INTEGER, MPI_STATUS_IGNORE, ierror)
     call MPI_File_read_at(file, ZERO + rank, value, 1, MPI_INTEGER, MPI_STATUS_IGNORE, ierror)
     CHECK(value == 1000 + rank)
-#if defined BINDING_mpi_f08 && !defined FOR_OPENMPI
+#if defined BINDING_mpi_f08 && !defined FOR_ANOTHER_MPI
     call MPI_Register_datarep_c('counted', read_count, MPI_CONVERSION_FN_NULL_C, four_bytes, 0_AINT)
     call MPI_File_set_view(file, ZERO, MPI_INTEGER, MPI_INTEGER, 'counted', MPI_INFO_NULL)
     call MPI_File_read_at(file, ZERO + rank, value, 1, MPI_INTEGER, MPI_STATUS_IGNORE)

@@ -194,10 +194,12 @@ contains
     call MPI_Allgatherv([rank], 1_WIDE, MPI_INTEGER, line, [1_WIDE, 1_WIDE], [1_AINT, 0_AINT], &
                         MPI_INTEGER, MPI_COMM_WORLD)
     CHECK(all(line(:2) == [1, 0]))
+#ifndef FOR_ANOTHER_MPI
     call MPI_Op_create_c(add_count, .true., op)
     call PMPI_Reduce_local(numbered, line, 3_WIDE, MPI_INTEGER, op)
     CHECK(line(1) == 4)
     call MPI_Op_free(op)
+#endif
   end subroutine
 end program
 

@@ -16,12 +16,16 @@
     DO(MPI_F08_status, mpi_fortran_status_ignore_) \
     DO(MPI_F08_status, mpi_fortran_statuses_ignore_)
 
+LAM_FORTRAN_EXPORT lam_fortran_procedure
+    lam_openmpi_no_conversion __asm__("__mpi_f08_callbacks_MOD_mpi_conversion_fn_null");
+
 #define LAM_FORTRAN_EACH_SENTINEL(DO)                 \
     DO(BOTTOM, mpi_fortran_bottom_)                   \
     DO(IN_PLACE, mpi_fortran_in_place_)               \
     DO(UNWEIGHTED, mpi_fortran_unweighted_)           \
     DO(WEIGHTS_EMPTY, mpi_fortran_weights_empty_)     \
     DO(ERRCODES_IGNORE, mpi_fortran_errcodes_ignore_) \
+    DO(CONVERSION_FN_NULL, lam_openmpi_no_conversion) \
     DO(ARGV_NULL, mpi_fortran_argv_null_)             \
     DO(ARGVS_NULL, mpi_fortran_argvs_null_)           \
     DO(STATUS_IGNORE, mpi_fortran_status_ignore_)     \

@@ -18,6 +18,12 @@ struct lam_fortran_mpiprivc {
     char argvs_null, argv_null;
 };
 
+/* An ABI that shares these blocks may add to both lists. */
+#ifndef LAM_FORTRAN_MORE_BLOCKS
+#define LAM_FORTRAN_MORE_BLOCKS(DO)
+#define LAM_FORTRAN_MORE_SENTINELS(DO)
+#endif
+
 #define LAM_FORTRAN_EACH_BLOCK(DO)             \
     DO(struct lam_fortran_mpipriv1, mpipriv1_) \
     DO(struct lam_fortran_mpipriv2, mpipriv2_) \
@@ -25,9 +31,11 @@ struct lam_fortran_mpiprivc {
     DO(struct lam_fortran_mpiprivc, mpiprivc_) \
     DO(MPI_Fint, mpifcmb5_)                    \
     DO(MPI_Fint, mpifcmb9_)                    \
-    DO(MPI_Fint, mpifcmba_)
+    DO(MPI_Fint, mpifcmba_)                    \
+    LAM_FORTRAN_MORE_BLOCKS(DO)
 
 #define LAM_FORTRAN_EACH_SENTINEL(DO)              \
+    LAM_FORTRAN_MORE_SENTINELS(DO)                 \
     DO(BOTTOM, mpipriv1_.bottom)                   \
     DO(IN_PLACE, mpipriv1_.in_place)               \
     DO(BUFFER_AUTOMATIC, mpifcmba_)                \

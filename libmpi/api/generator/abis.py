@@ -59,7 +59,8 @@ class Abi:
     bounds: str = "PAD_TYPE_MAP"
     lacks: str = ""
     lacks_marks: str = ""
-    wanted: str = ""  # Only make reads this.
+    descriptors: str = ""  # Only make reads these two.
+    wanted: str = ""
 
     @property
     def is_own(self) -> bool:

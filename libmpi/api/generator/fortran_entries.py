@@ -47,6 +47,15 @@ def symbols(procedure: Procedure) -> list[str]:
     return [each + ending for each in names for ending in ("_", "__")]
 
 
+def further_names(procedure: Procedure, function: str) -> str:
+    """Lets an ABI add its own names for a procedure of mpi_f08. See libmpifort/entries.h."""
+    prefix, *words, form = procedure.name.lower().split("_")
+    macro = "LAM_FORTRAN_F08_NAMES"
+    if words[-1] == "c":
+        macro, words = "LAM_FORTRAN_LARGE_F08_NAMES", words[:-1]
+    return f"{macro}({prefix}, {'_'.join(words)}, {form}, {function})"
+
+
 def definition(procedure: Procedure, others: list[Procedure]) -> str:
     """The function, with the names of those other procedures that it serves as well."""
     returns = "void" if procedure.is_subroutine else procedure.function.returns
@@ -54,7 +63,9 @@ def definition(procedure: Procedure, others: list[Procedure]) -> str:
              for prefix in ("p", "")]
     return "\n".join([f"LAM_FORTRAN_EXPORT {returns} {names[0]}({parameters(procedure)})", "{",
                       *(f"    {line}" for line in body(procedure)), "}",
-                      *(f"LAM_FORTRAN_ALIAS({name}, {names[0]});" for name in names[1:]), ""])
+                      *(f"LAM_FORTRAN_ALIAS({name}, {names[0]});" for name in names[1:]),
+                      *(further_names(each, names[0]) for each in [procedure, *others] if each.f08),
+                      ""])
 
 
 def aliases_by_address(procedure: Procedure) -> str:
@@ -89,7 +100,7 @@ def fts_definition(procedure: Procedure) -> str:
 
 def sources(old: list[Procedure], f08: list[Procedure],
             keeping_buffers: list[Procedure]) -> tuple[str, str]:
-    """The file for mpif.h and `use mpi`, and one for what only Lamina's own ABI has.
+    """The file for mpif.h and `use mpi`, and one for the ABIs whose mpi_f08 takes descriptors.
 
     A handle or a status of mpi_f08 is passed just as the integers in it are, so most of its
     procedures are only further names.

@@ -1,31 +1,27 @@
-/* The procedures of MPICH's module `mpi` that are not external, under gfortran's names for them. */
-#include "libmpifort/call.h"
+/* What MPICH's module `mpi` has beside external procedures, under gfortran's names. */
+#include "libmpifort/module_symbols.h"
 
-#define OPERATOR(name, comparison)                                                            \
-    LAM_FORTRAN_EXPORT MPI_Fint name(const MPI_Fint *,                                        \
-                                     const MPI_Fint *) __asm__("__mpi_constants_MOD_" #name); \
-    MPI_Fint name(const MPI_Fint *left, const MPI_Fint *right)                                \
-    {                                                                                         \
-        return *left comparison * right;                                                      \
-    }
+#define HANDLE_TYPE(handle, hash)                                                               \
+    LAM_FORTRAN_DERIVED_TYPE(mpi_constants, mpi_constants_Mpi_##handle, sizeof(MPI_Fint), hash) \
+    LAM_FORTRAN_COMPARISON(mpi_constants, handle##eq, ==)                                       \
+    LAM_FORTRAN_COMPARISON(mpi_constants, handle##neq, !=)
 
-#define OPERATORS(handle) OPERATOR(handle##eq, ==) OPERATOR(handle##neq, !=)
-
-OPERATORS(comm)
-OPERATORS(datatype)
-OPERATORS(errhandler)
-OPERATORS(file)
-OPERATORS(group)
-OPERATORS(info)
-OPERATORS(message)
-OPERATORS(op)
-OPERATORS(request)
-OPERATORS(session)
-OPERATORS(win)
+HANDLE_TYPE(comm, 41315982)
+HANDLE_TYPE(datatype, 48485222)
+HANDLE_TYPE(errhandler, 39840743)
+HANDLE_TYPE(file, 33442942)
+HANDLE_TYPE(group, 74059165)
+HANDLE_TYPE(info, 21151184)
+HANDLE_TYPE(message, 13592485)
+HANDLE_TYPE(op, 49666883)
+HANDLE_TYPE(request, 15291309)
+HANDLE_TYPE(session, 64199604)
+HANDLE_TYPE(win, 37378874)
+LAM_FORTRAN_DERIVED_TYPE(mpi_constants, mpi_constants_Mpi_status, sizeof(MPI_Status), 5819988)
 
 #define SIZEOF(name, bytes)                                                             \
-    LAM_FORTRAN_EXPORT void name(void *, MPI_Fint *,                                    \
-                                 MPI_Fint *) __asm__("__mpi_sizeofs_MOD_mpi_" #name);   \
+    LAM_FORTRAN_EXPORT void name(void *, MPI_Fint *, MPI_Fint *)                        \
+        LAM_FORTRAN_IN_MODULE(mpi_sizeofs, mpi_##name);                                 \
     void name(__attribute__((unused)) void *variable, MPI_Fint *size, MPI_Fint *ierror) \
     {                                                                                   \
         *size = (bytes);                                                                \

@@ -1,0 +1,17 @@
+/* A script for the linker, with the names that MPICH's mpi_f08 has for procedures of ours. */
+__mpi_f08_callbacks_MOD_mpi_comm_dup_fn = mpi_comm_dup_fn_;
+__mpi_f08_callbacks_MOD_mpi_comm_null_copy_fn = mpi_comm_null_copy_fn_;
+__mpi_f08_callbacks_MOD_mpi_comm_null_delete_fn = mpi_comm_null_delete_fn_;
+__mpi_f08_callbacks_MOD_mpi_type_dup_fn = mpi_type_dup_fn_;
+__mpi_f08_callbacks_MOD_mpi_type_null_copy_fn = mpi_type_null_copy_fn_;
+__mpi_f08_callbacks_MOD_mpi_type_null_delete_fn = mpi_type_null_delete_fn_;
+__mpi_f08_callbacks_MOD_mpi_win_dup_fn = mpi_win_dup_fn_;
+__mpi_f08_callbacks_MOD_mpi_win_null_copy_fn = mpi_win_null_copy_fn_;
+__mpi_f08_callbacks_MOD_mpi_win_null_delete_fn = mpi_win_null_delete_fn_;
+__mpi_f08_callbacks_MOD_mpi_conversion_fn_null = mpi_conversion_fn_null_;
+__mpi_f08_callbacks_MOD_mpi_conversion_fn_null_c = mpi_conversion_fn_null_c_;
+__mpi_f08_types_MOD_mpi_status_f082f = pmpi_status_f082f_;
+__mpi_f08_types_MOD_mpi_status_f2f08 = pmpi_status_f2f08_;
+__mpi_f08_types_MOD_pmpi_status_f082f = pmpi_status_f082f_;
+__mpi_f08_types_MOD_pmpi_status_f2f08 = pmpi_status_f2f08_;
+pmpir_f_sync_reg_f08ts_ = pmpi_f_sync_reg_;
