@@ -8,6 +8,7 @@ abi_objects = $(patsubst $(BUILD)/obj/%,$(BUILD)/obj/$(1)/%,$(2))
 abi_files = $(addprefix $(BUILD)/lib/lamina-$(1)/,$($(1).$(2)) $(if $(filter c,$(2)),libmpi.so))
 abi_library = $(firstword $(call abi_files,$(1),$(2)))
 abi_aliases = $(filter-out $(call abi_library,$(1),$(2)),$(call abi_files,$(1),$(2)))
+abi_cxx_objects = $(call objects_under,libmpi/abi/$(1)/cxx)
 abi_programs = $(addprefix $(BUILD)/$(1)/,$(ABI_TESTS))
 
 # Debuggers get the lines of these libraries but not their variables, which saves a fifth of the time.
@@ -45,8 +46,8 @@ $(BUILD)/obj/$(1)/gen/%.o: $(BUILD)/gen/%.c $(FLAG_FILES)
 	$$(call say,CC) $$(COMPILE) $(LINES_ONLY)
 
 $(call abi_library,$(1),c): $(call abi_objects,$(1),$(ABI_C_OBJECTS)) \
-        $(call objects_under,libmpi/abi/$(1)) $(wildcard libmpi/abi/$(1)/*.ld) \
-        $(filter-out $(ABI_C_OBJECTS),$(LIBMPI_OBJECTS)) $(LIBLAM)
+        $(filter-out $(call abi_cxx_objects,$(1)),$(call objects_under,libmpi/abi/$(1))) \
+        $(wildcard libmpi/abi/$(1)/*.ld) $(filter-out $(ABI_C_OBJECTS),$(LIBMPI_OBJECTS)) $(LIBLAM)
 	$$(call say,LD) $$(LINK_LIBMPI)
 
 $(call abi_library,$(1),fortran): $(call abi_fortran_objects,$(1)) \
@@ -54,8 +55,9 @@ $(call abi_library,$(1),fortran): $(call abi_fortran_objects,$(1)) \
         $(if $(HAVE_FORTRAN),$(UNIT_OF)) | $(call abi_library,$(1),c)
 	$$(call say,LD) $$(LINK_LIBMPIFORT) $(call abi_library,$(1),c)
 
-# Any other name of a library is an empty library that needs the real one, so that a process which
-# asks for both names still has one MPI. Each ABI has libmpi.so among them, for dlopen().
+# Any other name of a library is a library that needs the real one, so that a process which asks for
+# both names still has one MPI. Each ABI has libmpi.so among them, for dlopen(). All are empty but C++'s.
+$(call abi_files,$(1),cxx): $(call abi_cxx_objects,$(1))
 $(call abi_aliases,$(1),c): $(call abi_library,$(1),c)
 $(call abi_aliases,$(1),fortran): $(call abi_library,$(1),fortran)
 $(call abi_aliases,$(1),c) $(call abi_aliases,$(1),fortran):
@@ -74,8 +76,8 @@ endif
 -include $(wildcard $(addsuffix .d,$(call abi_programs,$(1))))
 endef
 
-LINK_ALIAS = $(CC) $(LDFLAGS) -shared -Wl,-soname,$(@F) -Wl,-rpath,'$$ORIGIN' -Wl,--no-as-needed \
-    $^ -o $@
+LINK_ALIAS = $(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F) -Wl,-rpath,'$$ORIGIN' \
+    -Wl,-z,nodelete -Wl,--no-as-needed $^ -o $@
 BUILD_ABI_TEST = $(CC) -I$(BUILD)/$(1)/include -I$(BUILD)/include -I. -Itests/mpi -D_GNU_SOURCE \
     -std=c11 -Wall -Wextra -pthread $(CFLAGS) -O0 -g0 -MMD -MP -MF $@.d $< -o $@ $(LDFLAGS) \
     $(call abi_library,$(1),c) -lm

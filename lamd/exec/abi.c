@@ -108,9 +108,6 @@ static int follow_executable(struct lam_exec_spec *exec, const struct lam_linkag
 {
     if (!abi->folder)
         return starts_mpi(linkage) ? refuse(exec, abi->title, error) : 0;
-    for (const char *const *mark = abi->lacks_marks; *mark; mark++)
-        if (lam_linkage_mentions(linkage, *mark))
-            return refuse(exec, abi->lacks, error);
     int status = 0;
     for (const char *const *soname = abi->sonames; status == 0 && *soname; soname++) {
         char *found = lam_linkage_find(exec->listing, *soname);

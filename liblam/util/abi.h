@@ -11,8 +11,6 @@ struct lam_abi {
     const char *name, *title;
     const char *folder; /* Of its libraries, below the prefix. NULL if Lamina lacks the ABI. */
     const char *const *sonames; /* The first is that of the C library. */
-    const char *lacks;          /* Or NULL. */
-    const char *const *lacks_marks;
 };
 
 /* Lamina's own ABI comes first, and those that it lacks come last. A NULL name ends the table. */

@@ -6,10 +6,9 @@
 #   title        what messages call it
 #   c            the soname of its C library, and then any other names that programs know that by
 #   fortran      the same for its Fortran library
+#   cxx          that one of the other names of its C library which adds the code of its folder cxx/
 #   bounds       its rule for a datatype's bounds, of libmpi/datatype/measure.h, if not the standard's
 #   descriptors  yes if its mpi_f08 passes buffers as descriptors, as Lamina's own does
-#   lacks        a part of it that Lamina does not have, so that a program which uses it is refused
-#   lacks_marks  what the names of that part's symbols contain
 #   wanted       whether to build it, yes or no
 
 # Lamina's own, for which the wrappers compile. Its libraries are in lib/.
@@ -33,9 +32,8 @@ mpich.wanted = $(or $(MPICH_ABI),yes)
 openmpi.title = Open MPI
 openmpi.c = libmpi.so.40 libmpi_cxx.so.40
 openmpi.fortran = libmpi_mpifh.so.40 libmpi_usempi_ignore_tkr.so.40 libmpi_usempif08.so.40
+openmpi.cxx = libmpi_cxx.so.40
 openmpi.bounds = PAD_EACH_BLOCK
-openmpi.lacks = Open MPI's MPI:: classes
-openmpi.lacks_marks = _ZN3MPI10COMM_WORLDE _ZN3MPI9COMM_SELFE
 openmpi.wanted = $(or $(OPENMPI_ABI),yes)
 
 # Those that Lamina does not have. They have no folder, and a program for one of them is refused.

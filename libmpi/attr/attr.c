@@ -15,16 +15,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* The program's number for a key is its index. Each attribute holds its key. */
-struct lam_keyval {
-    struct lam_object object;
-    enum lam_kind serves;
-    bool freed;
-    /* Their types follow from `serves`. In every ABI, those that do nothing are NULL. */
-    lam_any_function *copy, *delete;
-    void *state;
-};
-
 struct lam_attribute {
     struct lam_attribute *older;
     struct lam_keyval *keyval;
@@ -61,6 +51,8 @@ static void release_keyval(struct lam_keyval *keyval)
     lam_object_remove(&keyval->object);
     if (lam_binding)
         lam_binding->release(keyval->state);
+    if (keyval->owns_state)
+        free(keyval->state);
     free(keyval);
 }
 

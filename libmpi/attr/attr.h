@@ -4,7 +4,17 @@
 #include "libmpi/core/object.h"
 
 struct lam_attribute;
-struct lam_keyval;
+
+/* The program's number for a key is its index. Each attribute holds its key. */
+struct lam_keyval {
+    struct lam_object object;
+    enum lam_kind serves;
+    bool freed;
+    /* Their types follow from `serves`. In every ABI, those that do nothing are NULL. */
+    lam_any_function *copy, *delete;
+    void *state;
+    bool owns_state; /* A binding has put one from malloc() in place of the program's. */
+};
 
 /* An object's attributes. It starts as {0}. */
 struct lam_attribute_list {

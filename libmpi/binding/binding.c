@@ -1,6 +1,7 @@
-/* The services of the Fortran library that mpi.h cannot give. */
+/* The services of the Fortran and C++ libraries that mpi.h cannot give. */
 #include "libmpi/binding/binding.h"
 
+#include "libmpi/attr/attr.h"
 #include "libmpi/error/errhandler.h"
 #include "libmpi/op/op.h"
 #include "libmpi/p2p/request.h"
@@ -34,7 +35,7 @@ void lam_binding_adopt_op(int op)
     unlock();
 }
 
-void lam_binding_wrap_op(int op, void (*inner)(void))
+void lam_binding_wrap_op(int op, struct lam_closure inner)
 {
     lock();
     struct lam_op *object = lam_object_at(LAM_INDEX(LAM_HANDLE_FROM_INT(MPI_Op, op)));
@@ -42,13 +43,41 @@ void lam_binding_wrap_op(int op, void (*inner)(void))
     unlock();
 }
 
+static struct lam_errhandler *errhandler_of(int number)
+{
+    return lam_object_at(LAM_INDEX(LAM_HANDLE_FROM_INT(MPI_Errhandler, number)));
+}
+
 void lam_binding_adopt_errhandler(int errhandler)
 {
     lock();
-    struct lam_errhandler *object =
-        lam_object_at(LAM_INDEX(LAM_HANDLE_FROM_INT(MPI_Errhandler, errhandler)));
-    object->fortran = true;
+    errhandler_of(errhandler)->fortran = true;
     unlock();
+}
+
+void lam_binding_wrap_errhandler(int errhandler, struct lam_closure inner)
+{
+    lock();
+    errhandler_of(errhandler)->inner = inner;
+    unlock();
+}
+
+void lam_binding_copy_keyval_state(int keyval, const void *state, size_t bytes)
+{
+    lock();
+    struct lam_keyval *object = lam_object_at((unsigned)keyval);
+    object->state = lam_duplicate(state, 1, bytes);
+    object->owns_state = true;
+    unlock();
+}
+
+/* A predefined object has a place of its own in the table, so this needs no lock. */
+void lam_binding_define_throwing_errhandler(void (*function)(void *owner, const int *code))
+{
+    static const struct lam_object_ops ops = {.kind = LAM_KIND_ERRHANDLER};
+    static struct lam_errhandler throws;
+    throws.function = (lam_any_function *)function;
+    lam_object_predefine(&throws.object, &ops, LAM_ID_ERRORS_THROW_EXCEPTIONS);
 }
 
 void lam_binding_raise(const char *call_name, int class, const char *message)

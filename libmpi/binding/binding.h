@@ -4,7 +4,10 @@
 
 /* Handles are converted inline, which saves a call for each. */
 #include "abi_integer.h"
+#include "libmpi/core/closure.h"
 #include "libmpi/core/fortran.h"
+
+#include <stddef.h>
 
 #pragma GCC visibility push(default)
 
@@ -25,8 +28,16 @@ void lam_binding_adopt_errhandler(int errhandler);
 void lam_binding_watch_request(int number, const struct lam_binding_watcher *watcher,
                                void *subject);
 
-/* Has the operation's function called with `inner` as a fifth argument. */
-void lam_binding_wrap_op(int op, void (*inner)(void));
+/* These take a new object too. After C's arguments, the operation's function then gets the function
+ * and the state of `inner`, and the error handler's gets its address. */
+void lam_binding_wrap_op(int op, struct lam_closure inner);
+void lam_binding_wrap_errhandler(int errhandler, struct lam_closure inner);
+
+/* The state of a new attribute key becomes a copy of this one, which dies with the key. */
+void lam_binding_copy_keyval_state(int keyval, const void *state, size_t bytes);
+
+/* Makes C++'s MPI::ERRORS_THROW_EXCEPTIONS, which serves every kind of object. */
+void lam_binding_define_throwing_errhandler(void (*function)(void *owner, const int *code));
 
 /* Raises an error that the binding found in a call. */
 void lam_binding_raise(const char *call_name, int class, const char *message);

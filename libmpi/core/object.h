@@ -15,6 +15,7 @@
 
 #include "liblam/util/memory.h"
 #include "libmpi/abi/abi.h"
+#include "libmpi/core/closure.h"
 
 enum lam_kind {
     LAM_KIND_NONE,
@@ -53,9 +54,6 @@ struct lam_object_ops {
     /* Whether `key` is that of one of its predefined attributes. If so, stores the value. */
     bool (*predefined_attribute)(struct lam_object *object, int key, void **value);
 };
-
-/* A callback of the program's is kept as this, and called as what it really is. */
-typedef void lam_any_function(void);
 
 /* The handle of any object. */
 #define LAM_HANDLE(Handle, object) \

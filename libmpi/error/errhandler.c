@@ -13,7 +13,10 @@ static bool self_has_chosen; /* The program has set the handler of MPI_COMM_SELF
 
 static void destroy(struct lam_object *object)
 {
+    const struct lam_closure *inner = &((struct lam_errhandler *)object)->inner;
     lam_object_remove(object);
+    if (inner->destroy)
+        inner->destroy(inner->state);
     free(object);
 }
 

@@ -9,7 +9,8 @@ struct lam_errhandler {
     enum lam_kind serves; /* LAM_KIND_NONE for the predefined ones, which serve every kind. */
     bool fortran;         /* The function takes Fortran's handle. */
     lam_any_function *function;
-    int64_t handles; /* How many of the holds are the program's. */
+    struct lam_closure inner; /* If it is set, `function` takes its address after the code. */
+    int64_t handles;          /* How many of the holds are the program's. */
 };
 
 /* Makes the predefined handlers. */

@@ -182,9 +182,9 @@ const char *lam_error_message_ask(int class)
 }
 
 __attribute__((noinline)) void lam_error_call_handler(void (*handler)(void *, int *, ...),
-                                                      void *handle, int *code)
+                                                      void *handle, int *code, const void *more)
 {
     handled = (struct handled){*code, __builtin_return_address(0)};
-    handler(handle, code);
+    handler(handle, code, more);
     handled.code = MPI_SUCCESS;
 }

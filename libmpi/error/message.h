@@ -21,4 +21,5 @@ void lam_error_message_publish(int code) __attribute__((cold));
 const char *lam_error_message_ask(int class);
 
 /* Calls an error handler for the error that was published last. Within it, nothing is in doubt. */
-void lam_error_call_handler(void (*handler)(void *, int *, ...), void *handle, int *code);
+void lam_error_call_handler(void (*handler)(void *, int *, ...), void *handle, int *code,
+                            const void *more);

@@ -18,6 +18,7 @@ struct invocation {
     lam_any_function *function; /* NULL if the error is only returned. */
     enum lam_kind kind;         /* Says which type of handle the function takes. */
     bool fortran;
+    struct lam_closure inner;
     uintptr_t index;
     int code;
     bool asked;                         /* By the program, so the call itself succeeds. */
@@ -47,10 +48,11 @@ static int invoke(struct invocation invocation)
         handle.win = LAM_HANDLE_AT(MPI_Win, index);
     else
         handle.file = LAM_HANDLE_AT(MPI_File, index);
+    const void *more = invocation.inner.function ? &invocation.inner : NULL;
     if (function && invocation.asked)
-        function(&handle, &invocation.code);
+        function(&handle, &invocation.code, more);
     else if (function)
-        lam_error_call_handler(function, &handle, &invocation.code);
+        lam_error_call_handler(function, &handle, &invocation.code, more);
     return invocation.asked ? MPI_SUCCESS : invocation.code;
 }
 
@@ -100,6 +102,7 @@ static struct invocation prepare(struct lam_object *owner, int code)
     struct invocation invocation = {.function = errhandler->function,
                                     .kind = errhandler->serves,
                                     .fortran = errhandler->fortran,
+                                    .inner = errhandler->inner,
                                     .index = lam_blamed.index,
                                     .code = asked ? asked_code : code,
                                     .asked = asked};

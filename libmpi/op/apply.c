@@ -20,7 +20,7 @@ static void copy(void *to, const void *from, int64_t count, const struct lam_typ
 }
 
 typedef void wrapper_function(void *in, void *inout, int *count, void *datatype,
-                              lam_any_function *inner);
+                              lam_any_function *inner, void *state);
 
 static void call_user(const struct lam_op *op, const char *in, char *inout, int64_t count,
                       const struct lam_type *type)
@@ -39,8 +39,9 @@ static void call_user(const struct lam_op *op, const char *in, char *inout, int6
         void *right = lam_address_plus(inout, done * type->extent);
         if (op->large)
             ((MPI_User_function_c *)op->function)(left, right, &length, datatype);
-        else if (op->inner)
-            ((wrapper_function *)op->function)(left, right, &short_length, datatype, op->inner);
+        else if (op->inner.function)
+            ((wrapper_function *)op->function)(left, right, &short_length, datatype,
+                                               op->inner.function, op->inner.state);
         else
             ((MPI_User_function *)op->function)(left, right, &short_length, datatype);
     }

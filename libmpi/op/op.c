@@ -76,6 +76,8 @@ void lam_op_destroy(struct lam_op *op)
 {
     assert(op->code == LAM_OP_USER);
     lam_object_remove(&op->object);
+    if (op->inner.destroy)
+        op->inner.destroy(op->inner.state);
     free(op);
 }
 

@@ -28,7 +28,7 @@ struct lam_op {
     bool commutative;
     const char *name;
     lam_any_function *function; /* A user's MPI_User_function, or with `large` its _c twin. */
-    lam_any_function *inner;    /* If set, a binding's `function` takes it as a fifth argument. */
+    struct lam_closure inner;   /* If it is set, `function` also gets its function and its state. */
     bool large;
     bool fortran; /* The function takes Fortran's handle of the datatype. */
     bool freed;   /* The program has let go of it. */

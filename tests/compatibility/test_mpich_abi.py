@@ -67,3 +67,8 @@ def test_the_library_has_each_standard_symbol_of_the_modules(lam, build):
     unused = r"stream|_delete_error_|_(c2f|f2c|c2f08|f082c)$|_assign_"
     missing = theirs - symbols(lam, "defined", FOLDER / "libmpichfort.so.12")
     assert {name for name in missing if not re.search(unused, name)} == set()
+
+
+def test_the_classes_of_mpichs_cxx_library(lam, build):
+    path = build("mpicxx", ROOT / "tests/compatibility/classes.cpp")
+    assert lam.run("mpirun", "-np", 2, path, env={"LD_BIND_NOW": 1}).lines == ["all is well"] * 2

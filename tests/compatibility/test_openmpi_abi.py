@@ -170,15 +170,36 @@ def test_a_cxx_program_that_calls_only_c(lam, openmpi):
     lam.run("mpirun", "-np", 2, openmpi.build("mpicxx", "main.cpp"))
 
 
-def test_the_inline_classes_work_and_the_others_are_refused(lam, openmpi):
-    if not openmpi.find("libdirs", "libmpi_cxx.so"):
-        pytest.skip("Open MPI 5.0 has no classes")
-    path = openmpi.build("mpicxx", SOURCES / "classes.cpp")
-    assert lam.run("mpirun", "-np", 2, path).lines == ["6 1 1 1"] * 2
-    lam.write("old.cpp", "#include <mpi.h>\n"
-                         "int main() { MPI::Init(); return MPI::COMM_WORLD.Get_rank(); }")
-    error = lam.run("mpirun", "-np", 2, openmpi.build("mpicxx", "old.cpp"), status=126).err
-    assert "MPI:: classes" in error
+def classes_library(openmpi):
+    return openmpi.find("libdirs", "libmpi_cxx.so") or pytest.skip("Open MPI 5.0 has no classes")
+
+
+def test_the_classes(lam, openmpi):
+    classes_library(openmpi)
+    path = openmpi.build("mpicxx", ROOT / "tests/compatibility/classes.cpp")
+    result = lam.run("mpirun", "-np", 2, path, env={"LD_BIND_NOW": 1})
+    assert result.lines == ["all is well"] * 2 and "MPI::mpi_errno has the error" in result.err
+
+
+def test_a_virtual_call_is_refused_if_the_program_hides_the_vtables(lam, openmpi):
+    classes_library(openmpi)
+    lam.write("hidden.cpp", "#include <mpi.h>\nint main() { MPI::Init(); MPI::COMM_WORLD.Barrier();"
+                            "MPI::Comm *volatile comm = &MPI::COMM_WORLD; comm->Barrier(); }")
+    path = openmpi.build("mpicxx", "hidden.cpp", "-fvisibility=hidden")
+    assert "-fvisibility=hidden" in lam.refuse("mpirun", "-np", 1, path)
+
+
+def test_each_object_and_member_of_the_classes_is_there(lam, openmpi):
+    """But for those that the header defines inline, which are weak."""
+    def strong(library):
+        rows = map(str.split, lam.run("nm", "-D", "--defined-only", "-P", library).lines)
+        return {(row[0], row[1] == "T" or row[3]) for row in rows
+                if row[0].startswith("_ZN3MPI") and row[1] in "BDRT"}
+
+    missing = strong(classes_library(openmpi)) - strong(FOLDER / "libmpi_cxx.so.40")
+    # No program can call a constructor for a complete object of the abstract MPI::Comm.
+    assert {name for name, _ in missing
+            if not re.search("Register_datarep|version_string|CommC1", name)} == set()
 
 
 @needs_fortran

@@ -71,7 +71,7 @@ def test_both_abis_have_the_same_constants_and_functions(lam):
         return set(re.findall(r"(\w+)=[-\w]", re.sub("#.*", "", text)))
 
     variables = {"UNWEIGHTED", "WEIGHTS_EMPTY", "T_PVAR_ALL_HANDLES"}
-    assert names("standard") == names("mpich") | variables
+    assert names("standard") | {"MPIX_ERRORS_THROW_EXCEPTIONS"} == names("mpich") | variables
     assert exports(lam, MPICH_FOLDER / "libmpich.so.12") >= exports(
         lam, BUILD / "lib/libmpi_abi.so.1") | {f"MPI_{name}" for name in variables}
 

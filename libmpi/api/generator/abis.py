@@ -57,9 +57,8 @@ class Abi:
     c: str
     fortran: str = ""
     bounds: str = "PAD_TYPE_MAP"
-    lacks: str = ""
-    lacks_marks: str = ""
-    descriptors: str = ""  # Only make reads these two.
+    cxx: str = ""  # Only make reads these three.
+    descriptors: str = ""
     wanted: str = ""
 
     @property
@@ -145,5 +144,4 @@ def row(abi: Abi) -> str:
 
     folder = "lib" if abi.is_own else "" if abi.is_refused else f"lib/lamina-{abi.name}"
     return (f"{{.name = {text(abi.name)}, .title = {text(abi.title)}, .folder = {text(folder)},\n"
-            f" .sonames = {texts(f'{abi.c} {abi.fortran}')},\n"
-            f" .lacks = {text(abi.lacks)}, .lacks_marks = {texts(abi.lacks_marks)}}},\n")
+            f" .sonames = {texts(f'{abi.c} {abi.fortran}')}}},\n")
