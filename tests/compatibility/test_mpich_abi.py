@@ -72,3 +72,9 @@ def test_the_library_has_each_standard_symbol_of_the_modules(lam, build):
 def test_the_classes_of_mpichs_cxx_library(lam, build):
     path = build("mpicxx", ROOT / "tests/compatibility/classes.cpp")
     assert lam.run("mpirun", "-np", 2, path, env={"LD_BIND_NOW": 1}).lines == ["all is well"] * 2
+
+
+def test_the_extensions(lam):
+    lam.run("cc", "-D_GNU_SOURCE", f"-I{BUILD}/mpich/include", f"-I{ROOT}", f"-I{ROOT}/tests/mpi",
+            SOURCES / "extensions.c", FOLDER / "libmpich.so.12")
+    assert "3 cases passed" in lam.run("mpirun", "-np", 2, "./a.out").lines
