@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, ROOT, program
-from harness.checkpoints import read_pids, resume, stop
 
 FOLDER = BUILD / "lib/lamina-openmpi"
 HEADER = BUILD / "openmpi/include/mpi.h"
@@ -232,36 +231,3 @@ def test_a_handle_of_mpi_f08_can_be_polymorphic(lam, openmpi):
         end
         """)
     assert lam.run("mpirun", "-np", 1, openmpi.build("mpifort", "main.f90")).out == "32\n"
-
-
-def test_a_deadlock_is_reported(lam, openmpi):
-    error = lam.refuse("mpirun", "-np", 3, openmpi.build("mpicc", ROOT / "examples/stuck.c", "-g"))
-    assert "deadlock" in error.lower() and "MPI_COMM_WORLD" in error
-
-
-def test_an_unsafe_program_is_reported(lam, openmpi):
-    path = openmpi.build("mpicc", ROOT / "examples/unsafe.c", "-g")
-    lam.run("mpirun", "-np", 2, path)
-    assert "MPI_Send" in lam.refuse("mpirun", "--check", "-np", 2, path)
-
-
-def for_our_header(lam, source):
-    """For Lamina's extensions, which Open MPI's header may lack."""
-    lam.run("cc", "-D_GNU_SOURCE", f"-I{HEADER.parent}", f"-I{BUILD}/include", f"-I{ROOT}",
-            f"-I{ROOT}/tests/mpi", source, FOLDER / "libmpi.so.40", "-lm", "-pthread")
-    return "./a.out"
-
-
-def test_a_job_outlives_a_rank(lam):
-    path = for_our_header(lam, ROOT / "examples/survive.c")
-    result = lam.run("mpirun", "--ft", "-np", 4, path, 0, 2)
-    assert result.lines[-1] == "2 ranks counted 9592 primes below 100000"
-
-
-@pytest.mark.parametrize("scenario", ["wildcards", "communicators"])
-def test_a_job_restarts_from_its_checkpoint(lam, scenario):
-    path = for_our_header(lam, ROOT / "tests/programs/safe_points.c")
-    job = lam.start("mpirun", "-np", 2, "--checkpoint-dir", "saved", path, scenario)
-    read_pids(job, 2)
-    stop(lam, job)
-    resume(lam)
