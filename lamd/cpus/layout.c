@@ -17,7 +17,7 @@ struct seat {
     int object; /* That it is mapped to. */
     int turn;   /* How many ranks were mapped there before it. */
     int anchor; /* The index of the CPU at which its binding starts. */
-    long order; /* For ranking. */
+    int order;  /* For ranking. */
 };
 
 struct layout {
@@ -128,24 +128,23 @@ static int by_order(const void *left, const void *right)
 {
     const struct seat *a = left, *b = right;
     if (a->order != b->order)
-        return a->order < b->order ? -1 : 1;
+        return a->order - b->order;
     return a->anchor != b->anchor ? a->anchor - b->anchor : a->turn - b->turn;
 }
 
 static void put_in_rank_order(const struct layout *layout, struct seat *seats, int ranks)
 {
     const struct lam_policy *policy = layout->policy;
+    if (policy->rank_by) {
+        /* The first rank that was mapped to each object, then the second of each, and so on. */
+        struct lam_cut objects;
+        int seen[CPU_SETSIZE] = {0};
+        lam_topology_cut(layout->topology, policy->rank_by, 1, &objects);
+        for (int i = 0; i < ranks; i++)
+            seats[i].order = seen[objects.object_of[seats[i].anchor]]++;
+    }
     if (policy->rank_by || policy->rank_fills)
         qsort(seats, ranks, sizeof *seats, by_order);
-    if (!policy->rank_by)
-        return;
-    /* The first rank of each object, then the second of each, and so on. */
-    struct lam_cut objects;
-    lam_topology_cut(layout->topology, policy->rank_by, 1, &objects);
-    for (int i = 1; i < ranks; i++)
-        if (objects.object_of[seats[i].anchor] == objects.object_of[seats[i - 1].anchor])
-            seats[i].order = seats[i - 1].order + 1;
-    qsort(seats, ranks, sizeof *seats, by_order);
 }
 
 static void bind_seat(const struct layout *layout, const struct seat *seat, cpu_set_t *set)

@@ -94,6 +94,7 @@ def test_each_object_gets_its_count_and_ranks_are_numbered_as_asked(lam):
         "-np 4 --map-by socket --bind-to core --rank-by core": "0-1 2-3 16-17 18-19",
         "-np 4 --map-by socket --rank-by fill": "0-15 0-15 16-31 16-31",
         "-np 6 --bind-to core --rank-by numa": "0-1 8-9 2-3 10-11 4-5 6-7",
+        "-np 6 --map-by numa --bind-to core --rank-by socket": "0-1 16-17 8-9 24-25 2-3 10-11",
         "-np 3 --rank-by socket": "0-15 16-31 0-15",
         "-npernode 2 --map-by socket": "0-15 16-31",
     })
