@@ -19,11 +19,11 @@ struct lam_output_options {
 };
 
 /* Whether any output goes to files. */
-bool lam_output_has_files(const struct lam_output_options *options);
+bool lam_output_has_files(const struct lam_output_options *given);
 
 /* Call this before each run. It makes the job's files, which only the first run empties. The
  * options must last. */
-int lam_output_begin(const struct lam_output_options *options, const struct lam_job *job,
+int lam_output_begin(const struct lam_output_options *given, const struct lam_job *job,
                      const struct lam_connection *connection, struct lam_error *error);
 
 /* Writes a LAM_OUTPUT message. While the reader keeps it waiting, it calls `interrupted` after each
