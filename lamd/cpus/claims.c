@@ -27,17 +27,25 @@ void lam_claims_take(struct lam_claims *claims, cpu_set_t *cpus)
 {
     assert(!claims->sockets);
     claims->sockets = lam_allocate(CPU_SETSIZE, sizeof *claims->sockets);
-    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
-        if (CPU_ISSET(cpu, cpus) && (claims->sockets[cpu] = claim(cpu)) < 0)
+    for (int cpu = 0, left = CPU_COUNT(cpus); left > 0; cpu++) {
+        if (!CPU_ISSET(cpu, cpus))
+            continue;
+        left--;
+        if ((claims->sockets[cpu] = claim(cpu)) < 0)
             CPU_CLR(cpu, cpus);
+    }
     claims->held = *cpus;
 }
 
 void lam_claims_keep(struct lam_claims *claims, const cpu_set_t *kept)
 {
-    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
-        if (CPU_ISSET(cpu, &claims->held) && !CPU_ISSET(cpu, kept))
+    for (int cpu = 0, left = CPU_COUNT(&claims->held); left > 0; cpu++) {
+        if (!CPU_ISSET(cpu, &claims->held))
+            continue;
+        left--;
+        if (!CPU_ISSET(cpu, kept))
             close(claims->sockets[cpu]);
+    }
     CPU_AND(&claims->held, &claims->held, kept);
 }
 

@@ -4,9 +4,14 @@
 
 #include <assert.h>
 
+struct lam_topology *lam_topology_create(int room)
+{
+    return lam_allocate(1, sizeof(struct lam_topology) + room * sizeof(struct lam_cpu));
+}
+
 struct lam_topology *lam_topology_narrow(const struct lam_topology *topology, const cpu_set_t *kept)
 {
-    struct lam_topology *narrow = lam_allocate(1, sizeof *narrow);
+    struct lam_topology *narrow = lam_topology_create(topology->count);
     for (int i = 0; i < topology->count; i++)
         if (CPU_ISSET(topology->cpus[i].number, kept))
             narrow->cpus[narrow->count++] = topology->cpus[i];

@@ -10,8 +10,9 @@
 
 struct lam_topology *lam_topology_list_flat(const cpu_set_t *allowed)
 {
-    struct lam_topology *topology = lam_allocate(1, sizeof *topology);
-    for (int number = 0; number < CPU_SETSIZE; number++) {
+    int count = CPU_COUNT(allowed);
+    struct lam_topology *topology = lam_topology_create(count);
+    for (int number = 0; topology->count < count; number++) {
         if (!CPU_ISSET(number, allowed))
             continue;
         struct lam_cpu *cpu = &topology->cpus[topology->count++];
@@ -109,7 +110,7 @@ struct lam_topology *lam_topology_list(const cpu_set_t *allowed)
         lam_topology_cache_save(machine, machine_count);
     if (!machine)
         return lam_topology_list_flat(allowed);
-    struct lam_topology *topology = lam_allocate(1, sizeof *topology);
+    struct lam_topology *topology = lam_topology_create(machine_count);
     for (int i = 0; i < machine_count && topology->count < CPU_SETSIZE; i++)
         if (CPU_ISSET(machine[i].number, allowed))
             topology->cpus[topology->count++] = machine[i];

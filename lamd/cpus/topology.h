@@ -15,8 +15,11 @@ struct lam_cpu {
 
 struct lam_topology {
     int count;
-    struct lam_cpu cpus[CPU_SETSIZE];
+    struct lam_cpu cpus[]; /* CPU_SETSIZE at most. */
 };
+
+/* An empty list with room for so many CPUs, for the caller to free(). */
+struct lam_topology *lam_topology_create(int room);
 
 /* Lists the CPUs of `allowed`, for the caller to free(). The first call asks hwloc. Without hwloc
  * each CPU counts as a core, in the kernel's order. */

@@ -16,14 +16,17 @@ enum { CORES = 12, THREADS = 2 * CORES, MAX_RANKS = 5 };
 
 static const struct lam_topology *machine(void)
 {
-    static struct lam_topology topology = {.count = THREADS};
+    static struct lam_topology *topology;
+    if (!topology)
+        topology = lam_topology_create(THREADS);
+    topology->count = THREADS;
     for (int i = 0; i < THREADS; i++)
-        topology.cpus[i] = (struct lam_cpu){i / 2 + i % 2 * CORES,
-                                            {[LAM_LEVEL_THREAD] = i,
-                                             [LAM_LEVEL_CORE] = i / 2,
-                                             [LAM_LEVEL_NUMA] = i / 6,
-                                             [LAM_LEVEL_PACKAGE] = i / 12}};
-    return &topology;
+        topology->cpus[i] = (struct lam_cpu){i / 2 + i % 2 * CORES,
+                                             {[LAM_LEVEL_THREAD] = i,
+                                              [LAM_LEVEL_CORE] = i / 2,
+                                              [LAM_LEVEL_NUMA] = i / 6,
+                                              [LAM_LEVEL_PACKAGE] = i / 12}};
+    return topology;
 }
 
 static void assert_masks(const cpu_set_t *sets, int ranks, const unsigned *first_ranks)
