@@ -71,6 +71,7 @@ def test_directories(lam):
 
 def test_harmless_habits_pass(lam):
     flags = "--oversubscribe --allow-run-as-root -O -c2c -lamd -nger -npty -sigs -w --bind-to none"
+    flags += " --noprefix --leave-session-attached -disable-x -disable-hostname-propagation"
     result = lam.run("lamexec", *flags.split(), "-n", 1, "--", "echo", "fine")
     assert (result.out, result.err) == ("fine\n", "")
     assert "btl=self" in lam.run("mpirun", "--mca", "btl", "self", "-n", 1, "true").err

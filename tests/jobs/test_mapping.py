@@ -134,6 +134,7 @@ def test_ranks_are_spread_over_the_objects_of_several_hosts(lam):
         "-np 3 --map-by node:PE=1 --rank-by slot": "a0-1 a2-3 b0-1",
         "-np 3 --map-by slot:PE=8": "a0-15 a16-31 b0-15",
         "-np 1 --nolocal --bind-to core": "b0-1",
+        "-n 1 -skip-launch-node -bind-to core": "b0-1",
         "-H b,a -rf relative": "b0-1 a2-3",
     })
 

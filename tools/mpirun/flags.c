@@ -242,7 +242,8 @@ int lam_mpirun_read_flags(struct lam_parser *parser, struct lam_app_context *own
 
         /* What these ask for, Lamina does anyway or has no need of. */
         {.names = "-O -c2c -lamd -nger -pty -npty -sigs -nsigs -genvall -envall -q --quiet"},
-        {.names = "--allow-run-as-root --byslot"},
+        {.names = "--allow-run-as-root --byslot --noprefix --disable-recovery -disable-x"},
+        {.names = "--leave-session-attached -disable-hostname-propagation"},
         /* These hold for the job, but a line of a schema may have them. */
         {"--oversubscribe", .on = &job->policy.may_overload},
         {"--use-hwthread-cpus", .on = &job->policy.threads_are_cpus},
@@ -299,7 +300,7 @@ int lam_mpirun_read_flags(struct lam_parser *parser, struct lam_app_context *own
         {"-usize", "K", "the value of MPI_UNIVERSE_SIZE", .action = set_universe_size},
         {"--timeout", "SECONDS", "end the job after so long, with status 124",
          .number = &options->watch.timeout_s, 0, INT_MAX},
-        {"--get-stack-traces", .help = "print the ranks' stacks first",
+        {"--get-stack-traces --report-state-on-timeout", .help = "print the ranks' stacks first",
          .on = &options->watch.stacks_at_timeout},
         {"--deadlock", "WHAT", "on a deadlock: warn (the default), abort with status 125, or off",
          .action = set_deadlock},
@@ -342,7 +343,8 @@ int lam_mpirun_read_flags(struct lam_parser *parser, struct lam_app_context *own
          .action = lam_placement_flags_set_per_package},
         {"--nooversubscribe", .help = "refuse to give a node more ranks than it has slots",
          .on = &mapping->keeps_to_slots},
-        {"--nolocal", .help = "put no rank on this node", .on = &mapping->avoids_this_node},
+        {"--nolocal -skip-launch-node", .help = "put no rank on this node",
+         .on = &mapping->avoids_this_node},
         {"--rank-by", "HOW", "number the ranks by slot, node, fill, span or a LEVEL",
          .action = lam_placement_flags_set_ranking},
         {"--bind-to", "WHAT",
@@ -361,7 +363,7 @@ int lam_mpirun_read_flags(struct lam_parser *parser, struct lam_app_context *own
         {"--rankfile-physical", .on = &job->policy.kernel_numbers},
         {"--report-bindings", .help = "print where each rank is bound",
          .on = &job->report_bindings},
-        {"--display-map --display-devel-map", .help = "print each rank's node too",
+        {"--display-map --display-devel-map -print-rank-map", .help = "print each rank's node too",
          .on = &options->displays_map},
         {"--display-allocation", .help = "print the nodes and their slots",
          .on = &options->displays_allocation},
