@@ -33,11 +33,21 @@ static void boot_temporary(struct lam_options *options, struct lam_connection *c
     lam_hostfile_destroy(&hosts);
 }
 
+/* The links between daemons serve all jobs, so no one job can choose how long they wait. */
+static void check_patience(const struct lam_universe *universe)
+{
+    if (getenv("LAM_MPI_SSI_boot_patience") && lam_boot_settings.patience_s != universe->patience_s)
+        lam_command_say("boot_patience stays at the %d s that the universe was booted with. Give "
+                        "it to lamboot",
+                        universe->patience_s);
+}
+
 static void enter_universe(struct lam_options *options, struct lam_connection *connection)
 {
     if ((!options->own_universe || options->places_are_optional) &&
         lam_connection_open(connection)) {
         if (options->places_are_optional || lam_hosts_are_nodes(options, connection)) {
+            check_patience(&connection->universe);
             lam_inheritance_choose_universe(connection, &options->job, options->verbose);
             return;
         }
