@@ -86,10 +86,22 @@ static void on_question(int source, struct lam_wire *message)
         lam_answer_error(asker, "the daemon has no service %d", service);
 }
 
+static void on_detour(int source, struct lam_wire *message)
+{
+    if (lam_wire_get_number(message))
+        on_question(lam_wire_get_int(message), message);
+    else
+        lam_route_send(source, LAM_ROUTE_DETOUR, LAM_WIRE(LAM_NUMBER(true), LAM_REST(message)));
+}
+
 static lam_route_handler *const handlers[LAM_ROUTE_MESSAGES] = {
-    [LAM_ROUTE_QUESTION] = on_question,          [LAM_ROUTE_ANSWER] = lam_asks_on_answer,
-    [LAM_ROUTE_LEAVE] = lam_shrink_on_leave,     [LAM_ROUTE_TO_NODE] = lam_node_jobs_on_message,
-    [LAM_ROUTE_TO_LEADER] = lam_runs_on_message, [LAM_ROUTE_SILENCE] = lam_silence_on_message,
+    [LAM_ROUTE_QUESTION] = on_question,
+    [LAM_ROUTE_ANSWER] = lam_asks_on_answer,
+    [LAM_ROUTE_LEAVE] = lam_shrink_on_leave,
+    [LAM_ROUTE_TO_NODE] = lam_node_jobs_on_message,
+    [LAM_ROUTE_TO_LEADER] = lam_runs_on_message,
+    [LAM_ROUTE_SILENCE] = lam_silence_on_message,
+    [LAM_ROUTE_DETOUR] = on_detour,
 };
 
 static void on_node_lost(int slot)

@@ -4,8 +4,8 @@
  *
  * Each hop splits the destinations among its links, so a message crosses a link once however many
  * nodes it is for. Between two live daemons messages arrive once and in order, even if a link
- * breaks or a daemon on the way dies: the source keeps each until it is acknowledged, and may send
- * it again. */
+ * breaks or a daemon on the way dies: the source keeps each until it is acknowledged, and sends it
+ * again if need be. So a message may overtake one from another source that was its cause. */
 #pragma once
 
 #include "liblam/protocol/wire.h"
@@ -14,6 +14,7 @@ enum lam_route_message {
     LAM_ROUTE_ACK,       /* the last sequence number taken */
     LAM_ROUTE_QUESTION,  /* serial, service, question */
     LAM_ROUTE_ANSWER,    /* serial, success, answer or text */
+    LAM_ROUTE_DETOUR,    /* whether it is on its way back, the asker's slot, a question */
     LAM_ROUTE_LEAVE,     /* (nothing): lamshrink is removing the node. */
     LAM_ROUTE_SILENCE,   /* slot, whether it is silent: see lamd/net/silence.h */
     LAM_ROUTE_TO_NODE,   /* job, enum lam_to_node, its fields: see lamd/net/job_messages.h */

@@ -3,6 +3,7 @@
 
 #include "liblam/util/text.h"
 
+#include "lamd/core/daemon.h"
 #include "lamd/node/job.h"
 #include <stdlib.h>
 #include <string.h>
@@ -58,8 +59,19 @@ void lam_store_put(struct lam_client *client, struct lam_wire *request)
 void lam_store_serve_get(struct lam_asker asker, struct lam_wire *question)
 {
     uint64_t job = lam_wire_get_number(question);
-    struct lam_rank *rank = lam_node_jobs_find_rank(job, lam_wire_get_int(question));
+    int number = lam_wire_get_int(question);
     const char *key = lam_wire_get_text(question);
+    int leader = lam_wire_get_int(question);
+    struct lam_rank *rank = lam_node_jobs_find_rank(job, number);
+    /* The leader's word to launch the job, or to begin its round, may still be on its way. */
+    int leader_slot =
+        rank && job == lam_rank_job_id(rank) ? -1 : lam_universe_find(&lamd.universe, leader);
+    if (leader_slot >= 0) {
+        lam_ask_again_after(
+            leader_slot, asker, LAM_SERVICE_GET,
+            LAM_WIRE(LAM_NUMBER(job), LAM_NUMBER(number), LAM_TEXT(key), LAM_NUMBER(-1)));
+        return;
+    }
     const struct store_entry *entry = rank ? find(rank, key) : NULL;
     if (!rank) {
         lam_answer(asker, NULL);

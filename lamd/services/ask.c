@@ -49,6 +49,15 @@ void lam_answer_error(struct lam_asker asker, const char *format, ...)
     send_answer(asker, false, LAM_WIRE(LAM_TEXT(error.text)));
 }
 
+void lam_ask_again_after(int slot, struct lam_asker asker, enum lam_service service,
+                         struct lam_wire *question)
+{
+    lam_route_send(slot, LAM_ROUTE_DETOUR,
+                   LAM_WIRE(LAM_NUMBER(false), LAM_NUMBER(asker.slot), LAM_NUMBER(asker.serial),
+                            LAM_NUMBER(service), LAM_REST(question)));
+    lam_wire_destroy(question);
+}
+
 static void destroy(struct ask *ask)
 {
     lam_list_remove(&ask->link);

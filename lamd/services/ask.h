@@ -5,7 +5,7 @@
 #pragma once
 
 #include "lamd/net/route.h"
-#include "liblam/util/error.h"
+#include "liblam/protocol/protocol.h"
 
 /* Long enough for a silent host to be known as such. */
 enum { LAM_ASK_PATIENCE_MS = 10000 };
@@ -23,6 +23,11 @@ typedef void lam_service_handler(struct lam_asker asker, struct lam_wire *questi
 /* Destroys the answer. NULL is an empty one. */
 void lam_answer(struct lam_asker asker, struct lam_wire *answer);
 void lam_answer_error(struct lam_asker asker, const char *format, ...) LAM_PRINTF(2, 3);
+
+/* Has a question come here again by way of the node `slot`, and so after all that this node has
+ * sent us until then. It destroys the question. */
+void lam_ask_again_after(int slot, struct lam_asker asker, enum lam_service service,
+                         struct lam_wire *question);
 
 /* Takes a client's LAM_ASK. */
 void lam_asks_start(struct lam_client *client, struct lam_wire *message);

@@ -85,15 +85,16 @@ enum lam_message_type {
 
 /* What LAM_ASK can ask of each node. */
 enum lam_service {
-    LAM_SERVICE_PING,      /* anything -> the same */
-    LAM_SERVICE_JOBS,      /* -> job, size, command for each job whose mpirun is on the node */
-    LAM_SERVICE_TASKS,     /* struct lam_query -> struct lam_task, bytes (a snapshot) per rank */
-    LAM_SERVICE_TRACE,     /* the command line of lamtrace -> what it prints */
-    LAM_SERVICE_CLEAN,     /* -> empty, once the jobs whose mpirun is on the node are gone */
-    LAM_SERVICE_LISTEN,    /* -> struct lam_contact */
-    LAM_SERVICE_COMMIT,    /* -> empty. The boot has succeeded. */
-    LAM_SERVICE_LEAVE,     /* node -> empty, once that node's daemon has left the universe */
-    LAM_SERVICE_GET,       /* job, rank, key -> bytes; empty if the rank is elsewhere */
+    LAM_SERVICE_PING,   /* anything -> the same */
+    LAM_SERVICE_JOBS,   /* -> job, size, command for each job whose mpirun is on the node */
+    LAM_SERVICE_TASKS,  /* struct lam_query -> struct lam_task, bytes (a snapshot) per rank */
+    LAM_SERVICE_TRACE,  /* the command line of lamtrace -> what it prints */
+    LAM_SERVICE_CLEAN,  /* -> empty, once the jobs whose mpirun is on the node are gone */
+    LAM_SERVICE_LISTEN, /* -> struct lam_contact */
+    LAM_SERVICE_COMMIT, /* -> empty. The boot has succeeded. */
+    LAM_SERVICE_LEAVE,  /* node -> empty, once that node's daemon has left the universe */
+    /* job, rank, key, the job's leader or -1 -> bytes; empty if the rank is elsewhere */
+    LAM_SERVICE_GET,
     LAM_SERVICE_SPAWN,     /* parent job, struct lam_job -> job */
     LAM_SERVICE_PUBLISH,   /* job, name, port -> empty */
     LAM_SERVICE_UNPUBLISH, /* name, port -> 1; empty if it was not published here */

@@ -135,8 +135,9 @@ static long get(struct lam_name owner, const char *key, void *value, size_t room
     /* We know where our own ranks are. For another job's, every node is asked. */
     bool ours = owner.job == lam_rank_state.identity.name.job && lam_rank_state.events.socket >= 0;
     int node = ours ? lam_runtime_node_of(owner.rank) : LAM_ALL_NODES;
+    int leader = ours ? lam_rank_state.job_page->leader : -1;
     struct lam_wire message =
-        *LAM_WIRE(LAM_NUMBER(owner.job), LAM_NUMBER(owner.rank), LAM_TEXT(key));
+        *LAM_WIRE(LAM_NUMBER(owner.job), LAM_NUMBER(owner.rank), LAM_TEXT(key), LAM_NUMBER(leader));
     int rc = lam_channel_ask_node(&lam_rank_state.requests, node, LAM_SERVICE_GET, &message, error);
     size_t length;
     const void *bytes = lam_wire_get_bytes(&message, &length);

@@ -4,6 +4,7 @@ import re
 import signal
 import subprocess
 
+from harness import program
 from harness.daemons import daemon_pid, node_ids, start_waiting
 
 
@@ -86,3 +87,20 @@ def test_an_idle_daemons_death_is_noticed_behind_a_firewall(lam):
     lam.until(lambda: re.search(r"lastrcv:\d{4}", hosts[1].space.shell("ss -ti")), "a quiet link")
     os.kill(daemon_pid(hosts[1].tmp), signal.SIGKILL)
     lam.until(lambda: node_ids(lam) == ["n0"], "the loss of n1")
+
+
+def test_mpirun_says_when_its_own_patience_does_not_count(lam):
+    lam.boot("localhost", "-ssi", "boot_patience", 600)
+    assert "stays at the 600 s" in lam.run("mpirun", "-ssi", "boot_patience", 5, "true").err
+    for flags in [], ["-ssi", "boot_patience", 600]:
+        assert lam.run("mpirun", *flags, "true").err == ""
+
+
+def test_a_rank_may_ask_for_a_peer_whose_launch_was_lost_on_the_way(lam):
+    hosts = boot_tree(lam, 3)
+    hosts.partition(hosts[2])
+    hosts.reset(hosts[0], f"dst {hosts[2].address}")
+    job = lam.start("mpirun", "n1", "n2", program("ring"))
+    lam.until(lambda: lam.processes("ring"), "the first rank")
+    hosts.heal()
+    job.finish()
