@@ -51,6 +51,10 @@ int lam_dist_graph_create_adjacent(struct lam_comm *comm, int indegree, const in
     if (rc == MPI_SUCCESS)
         rc = check_edges(comm, outdegree, destinations, "destinations", destination_weights,
                          "destweights");
+    /* The standard asks for no barrier, but other MPIs have one here. FEniCSx hangs without it: a
+     * rank's next round of messages reaches one that still probes for the last. */
+    if (rc == MPI_SUCCESS)
+        rc = lam_coll_barrier(comm);
     if (rc != MPI_SUCCESS)
         return rc;
     *result = create(comm, info);

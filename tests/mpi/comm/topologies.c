@@ -200,6 +200,25 @@ static void bad_topologies_are_refused(void)
     MPI_Comm_free(&comm);
 }
 
+/* FEniCSx has no other barrier between two rounds of wildcard probes with one tag. */
+static void no_rank_has_its_distributed_graph_before_all_have_asked(void)
+{
+    MPI_Comm graph;
+    MPI_Barrier(WORLD);
+    for (double start = MPI_Wtime(); rank == 0 && MPI_Wtime() < start + 0.05;) {
+        int too_early;
+        MPI_Iprobe(MPI_ANY_SOURCE, 0, WORLD, &too_early, MPI_STATUS_IGNORE);
+        CHECK(!too_early);
+    }
+    MPI_Dist_graph_create_adjacent(WORLD, 0, NULL, MPI_UNWEIGHTED, 0, NULL, MPI_UNWEIGHTED,
+                                   MPI_INFO_NULL, 0, &graph);
+    if (rank != 0)
+        MPI_Send(NULL, 0, MPI_BYTE, 0, 0, WORLD);
+    for (int other = 1; rank == 0 && other < size; other++)
+        MPI_Recv(NULL, 0, MPI_BYTE, other, 0, WORLD, MPI_STATUS_IGNORE);
+    MPI_Comm_free(&graph);
+}
+
 static void a_revoked_communicator_gets_no_topology(void)
 {
     MPI_Comm grid, made = WORLD;
@@ -229,6 +248,7 @@ int main(int argc, char **argv)
         CASE(a_graph_is_known_to_all_its_nodes),
         CASE(any_rank_may_declare_an_edge_of_a_distributed_graph),
         CASE(a_graph_without_edges_still_knows_if_it_is_weighted),
+        CASE(no_rank_has_its_distributed_graph_before_all_have_asked),
         CASE(bad_topologies_are_refused),
         CASE(a_revoked_communicator_gets_no_topology),
     };
