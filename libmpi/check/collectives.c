@@ -66,7 +66,7 @@ static void check_collective(const struct lam_collective *call, struct lam_coll_
 {
     const struct lam_comm *comm = call->comm;
     /* Another job may not be checked. */
-    if (!comm->coll->one_job)
+    if (comm->local || !comm->coll->one_job)
         return;
     const struct lam_buffer *block = agreed_block(call);
     struct lam_piggyback piggyback =

@@ -66,6 +66,8 @@ struct lam_coll_ops {
     /* Just one module has this. It serves every call on every communicator, so it is asked last,
      * whatever the priorities are. */
     bool is_fallback;
+
+    bool serves_intercomms;
 };
 
 /* Stands in for the algorithm of a module that has to be enabled for the call. It does that, and
@@ -78,7 +80,7 @@ struct lam_coll_module {
     void *state;
 };
 
-enum { LAM_COLL_MODULES = 4 };
+enum { LAM_COLL_MODULES = 5 };
 
 /* A communicator counts each form of call apart, for its tags. */
 enum lam_coll_counter { LAM_CALLS_BLOCKING, LAM_CALLS_NONBLOCKING, LAM_CALLS_PERSISTENT };
@@ -86,9 +88,11 @@ enum lam_coll_counter { LAM_CALLS_BLOCKING, LAM_CALLS_NONBLOCKING, LAM_CALLS_PER
 /* What a communicator has from its first collective on. Making it sends no message. */
 struct lam_coll_state {
     uint32_t calls[LAM_CALLS_PERSISTENT + 1];
-    bool one_job;        /* Only then is it known where the ranks are. */
-    bool one_node;       /* Implies one_job. */
-    bool oversubscribed; /* On one node, with more ranks there than cores. */
+    bool one_job;            /* Only then is it known where the ranks are. */
+    bool one_node;           /* Implies one_job. */
+    bool shares_memory;      /* Every rank with every other. Implies one_node. */
+    bool spares_connections; /* The ranks are too many to connect each pair over a network. */
+    bool oversubscribed; /* On one node with more ranks than cores, and not spares_connections. */
     int module_count;
     struct lam_coll_module modules[LAM_COLL_MODULES + 1]; /* Best first, then the fallback. */
 };

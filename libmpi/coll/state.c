@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-static long oversubscribed;
+static long oversubscribed, direct_ranks;
 static const struct lam_ssi_param params[] = {
     {.name = "crowded",
      .value = &oversubscribed,
@@ -13,15 +13,20 @@ static const struct lam_ssi_param params[] = {
      .max = 1,
      .help = "Prefer algorithms in which each rank waits least often: 1 yes, 0 no, -1 on nodes "
              "with more ranks than cores"},
+    {.name = "direct",
+     .value = &direct_ranks,
+     .initial = 32,
+     .min = 0,
+     .max = INT_MAX,
+     .help = "Most ranks among which a short collective may connect every pair over a network"},
     {0},
 };
 
 static const struct lam_ssi_module all_modules = {.kind = LAM_SSI_COLL, .params = params};
 LAM_SSI_REGISTER(all_modules);
 
-static void locate_ranks(struct lam_coll_state *state, const struct lam_group *group)
+static void locate_group(struct lam_coll_state *state, const struct lam_group *group)
 {
-    state->one_job = state->one_node = true;
     for (int rank = 0; rank < group->size && state->one_job; rank++) {
         int process = group->processes[rank];
         if (process >= lam_self->size)
@@ -29,8 +34,20 @@ static void locate_ranks(struct lam_coll_state *state, const struct lam_group *g
         else if (lam_runtime_node_of(process) != lam_self->node)
             state->one_node = false;
     }
-    state->oversubscribed =
-        state->one_node && (oversubscribed < 0 ? lam_self->crowded : oversubscribed);
+}
+
+static void locate_ranks(struct lam_coll_state *state, const struct lam_comm *comm)
+{
+    state->one_job = state->one_node = true;
+    locate_group(state, comm->group);
+    if (comm->local)
+        locate_group(state, comm->remote);
+    int ranks = comm->size + (comm->local ? comm->remote->size : 0);
+    state->shares_memory =
+        state->one_node && lam_process_shares_memory(&lam_engine, lam_self->name.rank);
+    state->spares_connections = !state->shares_memory && ranks > direct_ranks;
+    state->oversubscribed = state->one_node && !state->spares_connections &&
+                            (oversubscribed < 0 ? lam_self->crowded : oversubscribed);
 }
 
 static const struct lam_coll_ops *find_fallback(void)
@@ -64,14 +81,17 @@ struct lam_coll_state *lam_coll_state_create(struct lam_comm *comm)
 {
     struct lam_coll_state *state = comm->coll = lam_allocate(1, sizeof *state);
     comm->destroy_coll = destroy;
-    /* A single rank only copies. An intercommunicator chooses modules for its local group. */
-    if (comm->size > 1 && !comm->local) {
+    /* A single rank only copies. */
+    if (comm->size > 1 || comm->local) {
         const struct lam_ssi_module *ranked[LAM_COLL_MODULES];
         struct lam_error why_not;
-        locate_ranks(state, comm->group);
+        locate_ranks(state, comm);
         size_t count = lam_ssi_rank(LAM_SSI_COLL, comm, ranked, LAM_COLL_MODULES, &why_not);
-        for (size_t i = 0; i < count; i++)
-            state->modules[state->module_count++].ops = ranked[i]->ops;
+        for (size_t i = 0; i < count; i++) {
+            const struct lam_coll_ops *ops = ranked[i]->ops;
+            if (!comm->local || ops->serves_intercomms)
+                state->modules[state->module_count++].ops = ops;
+        }
     }
     state->modules[state->module_count++].ops = find_fallback();
     return state;

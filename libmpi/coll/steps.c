@@ -6,17 +6,25 @@
 #include <assert.h>
 #include <stdlib.h>
 
-enum step_kind { SEND, RECEIVE, WAIT, COPY, COMBINE };
+enum step_kind { SEND, RECEIVE, WAIT, COPY, COMBINE, ACT };
 
 /* A recorded step holds its datatypes and its operation. */
 struct lam_step {
     enum step_kind kind;
-    int rank;
+    int rank; /* Or an action's number. */
     const struct lam_comm *comm;
     struct lam_buffer buffer; /* What is sent, or else what is written. */
     struct lam_buffer from;   /* The source of a copy. */
     struct lam_op *op;
-    const void *left, *right;
+    union {
+        struct {
+            const void *left, *right;
+        };
+        struct {
+            lam_action *action;
+            void *state;
+        };
+    };
 };
 
 struct lam_scratch {
@@ -273,6 +281,16 @@ void lam_steps_combine(struct lam_steps *steps, struct lam_op *op, const void *l
                (struct lam_step){COMBINE, .buffer = out, .op = op, .left = left, .right = right});
 }
 
+void lam_steps_act(struct lam_steps *steps, lam_action *action, void *state,
+                   struct lam_buffer buffer, int number)
+{
+    if (is_due(steps))
+        action(steps, state, buffer, number);
+    else
+        record(steps,
+               (struct lam_step){ACT, number, .buffer = buffer, .action = action, .state = state});
+}
+
 /* Replaying */
 
 static void advance(struct lam_steps *steps);
@@ -295,6 +313,10 @@ static void advance(struct lam_steps *steps)
         } else if (step->kind == COMBINE) {
             lam_op_combine(step->op, step->left, step->right, buffer.base, buffer.count,
                            buffer.type);
+        } else if (step->kind == ACT) {
+            steps->recording = false;
+            step->action(steps, step->state, buffer, step->rank);
+            steps->recording = true;
         } else if (step->kind != WAIT) {
             start_message(steps, step->kind, buffer, step->rank, step->comm);
         } else if ((unfinished = settle(steps))) {

@@ -1,8 +1,8 @@
 /* The steps that collective algorithms are written in.
  *
  * A blocking call performs each step as the algorithm names it. A nonblocking or persistent call
- * records the steps and performs them later, so an algorithm never reads the data and never
- * branches on it. Sends and receives are pending until the next wait, and a last wait is implied.
+ * records the steps and performs them later, so only an action may read the data or branch on it.
+ * Sends and receives are pending until the next wait, and a last wait is implied.
  * Copies and combinations take effect in order, at once. Between two ranks, the nth send of a
  * collective meets the nth receive. A step returns no error: the first one is kept for the end. */
 #pragma once
@@ -84,6 +84,14 @@ static inline void lam_steps_unpack_next(struct lam_steps *steps, struct lam_buf
 /* out = left OP right, all laid out as `out` is. `out` may be either operand, best the right. */
 void lam_steps_combine(struct lam_steps *steps, struct lam_op *op, const void *left,
                        const void *right, struct lam_buffer out);
+
+/* A step whose work depends on data. It may send, receive and copy, which happens at once, but not
+ * wait. */
+typedef void lam_action(struct lam_steps *steps, void *state, struct lam_buffer buffer, int number);
+
+/* `state` must last as long as the steps, as scratch does. */
+void lam_steps_act(struct lam_steps *steps, lam_action *action, void *state,
+                   struct lam_buffer buffer, int number);
 
 /* Room for `count` items of a type, which lasts as long as the steps. */
 struct lam_buffer lam_steps_scratch(struct lam_steps *steps, int64_t count, struct lam_type *type);

@@ -1,4 +1,5 @@
 """Collectives across hosts, and what the commands show of them."""
+import math
 import re
 
 import pytest
@@ -56,3 +57,15 @@ def test_smp_is_the_default_on_several_nodes_and_only_leaders_use_the_network(la
     lam.boot(lam.hosts(2).schema(cpus=2))
     shown = inspect_late_job(lam, ["C"], [200], 3)
     assert [count for count in messages_sent(shown, "tcp") if count > 0] == [200, 200]
+
+
+def test_relay_gives_the_plain_results(lam):
+    result = lam.run("mpirun", "-np", 7, "-ssi", "rpi", "tcp", "-ssi", "coll_direct", 0,
+                     program("tests/mpi/coll/property"))
+    assert "cases passed" in result.out
+
+
+def test_short_collectives_connect_a_rank_with_few_others(lam):
+    ranks = 66  # So that half of them are more than coll_direct.
+    result = lam.run("mpirun", "-np", ranks, "-ssi", "rpi", "tcp", program("few_connections"))
+    assert 0 < int(result.out) <= 5 * math.log2(ranks)

@@ -13,6 +13,21 @@ lam_algorithm lam_basic_allreduce, lam_basic_reduce_scatter, lam_basic_scan, lam
 lam_algorithm lam_basic_gather, lam_basic_scatter, lam_basic_exchange;
 lam_algorithm lam_basic_alltoall_in_place, lam_basic_neighbors;
 
+/* An alltoall in place of only those blocks that are longer than `above_bytes`. */
+void lam_basic_swap_blocks(struct lam_steps *steps, const struct lam_collective *call,
+                           int64_t above_bytes);
+
+/* Bounds the transfers that an exchange among all ranks has under way. */
+enum { LAM_PEERS_AT_ONCE = 32 };
+
+/* What this rank sends to a peer in an allgather or an alltoall. */
+static inline struct lam_buffer lam_data_for(const struct lam_collective *call, int peer)
+{
+    bool same_for_all = call->kind == LAM_ALLGATHER || call->kind == LAM_ALLGATHERV ||
+                        call->kind == LAM_NEIGHBOR_ALLGATHER;
+    return same_for_all ? call->send.first : lam_block(call->send, peer);
+}
+
 lam_algorithm lam_basic_inter_barrier, lam_basic_inter_bcast, lam_basic_inter_reduce;
 lam_algorithm lam_basic_inter_allreduce, lam_basic_inter_reduce_scatter;
 
@@ -23,12 +38,17 @@ struct lam_tree {
     int place, span, members;
 };
 
+static inline struct lam_tree lam_tree_at(int place, int places)
+{
+    int span = 1;
+    while (span < places && !(place & span))
+        span *= 2;
+    return (struct lam_tree){place, span, LAM_MIN(span, places - place)};
+}
+
 static inline struct lam_tree lam_tree_of(const struct lam_comm *comm, int root)
 {
-    int place = (comm->rank - root + comm->size) % comm->size, span = 1;
-    while (span < comm->size && !(place & span))
-        span *= 2;
-    return (struct lam_tree){place, span, LAM_MIN(span, comm->size - place)};
+    return lam_tree_at((comm->rank - root + comm->size) % comm->size, comm->size);
 }
 
 /* The rank at a distance from this one, which is no more than the size, wrapping round. */

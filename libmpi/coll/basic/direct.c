@@ -2,9 +2,6 @@
 #include "libmpi/coll/basic/basic.h"
 #include "libmpi/comm/topology.h"
 
-/* Bounds the transfers that an exchange among all ranks has under way. */
-enum { PEERS_AT_ONCE = 32 };
-
 /* Both ends know which blocks are empty. Skipping those makes a sparse exchange cheap. */
 
 static void send_block(struct lam_steps *steps, struct lam_buffer data, int rank,
@@ -54,13 +51,6 @@ void lam_basic_scatter(struct lam_steps *steps, const struct lam_collective *cal
         lam_steps_copy(steps, call->receive.first, lam_block(call->send, comm->rank));
 }
 
-static struct lam_buffer data_for(const struct lam_collective *call, int peer)
-{
-    bool same_for_all = call->kind == LAM_ALLGATHER || call->kind == LAM_ALLGATHERV ||
-                        call->kind == LAM_NEIGHBOR_ALLGATHER;
-    return same_for_all ? call->send.first : lam_block(call->send, peer);
-}
-
 /* In each turn all ranks send the same distance up, so no rank is everyone's target at once. */
 void lam_basic_exchange(struct lam_steps *steps, const struct lam_collective *call)
 {
@@ -69,18 +59,19 @@ void lam_basic_exchange(struct lam_steps *steps, const struct lam_collective *ca
     for (int turn = comm->local ? 0 : 1; turn < turns; turn++) {
         int from = (comm->rank - turn + turns) % turns, to = (comm->rank + turn) % turns;
         if (to < peers)
-            send_block(steps, data_for(call, to), to, comm);
+            send_block(steps, lam_data_for(call, to), to, comm);
         if (from < peers)
             receive_block(steps, lam_block(call->receive, from), from, comm);
-        if ((turn + 1) % PEERS_AT_ONCE == 0)
+        if ((turn + 1) % LAM_PEERS_AT_ONCE == 0)
             lam_steps_wait(steps);
     }
     if (!comm->local)
-        lam_steps_copy(steps, lam_block(call->receive, comm->rank), data_for(call, comm->rank));
+        lam_steps_copy(steps, lam_block(call->receive, comm->rank), lam_data_for(call, comm->rank));
 }
 
 /* The ranks pair off anew in each turn and swap a block, so one spare block is enough. */
-void lam_basic_alltoall_in_place(struct lam_steps *steps, const struct lam_collective *call)
+void lam_basic_swap_blocks(struct lam_steps *steps, const struct lam_collective *call,
+                           int64_t above_bytes)
 {
     const struct lam_comm *comm = call->comm;
     int64_t largest = lam_blocks_most_bytes(call->receive, comm->size);
@@ -89,11 +80,16 @@ void lam_basic_alltoall_in_place(struct lam_steps *steps, const struct lam_colle
         int partner = (turn - comm->rank + comm->size) % comm->size;
         struct lam_buffer block = lam_block(call->receive, partner);
         spare.count = lam_buffer_bytes(block);
-        if (partner == comm->rank || spare.count == 0)
+        if (partner == comm->rank || spare.count <= above_bytes)
             continue;
         lam_steps_copy(steps, spare, block);
         lam_steps_exchange(steps, spare, partner, block, partner, comm);
     }
+}
+
+void lam_basic_alltoall_in_place(struct lam_steps *steps, const struct lam_collective *call)
+{
+    lam_basic_swap_blocks(steps, call, 0);
 }
 
 void lam_basic_neighbors(struct lam_steps *steps, const struct lam_collective *call)
@@ -108,5 +104,5 @@ void lam_basic_neighbors(struct lam_steps *steps, const struct lam_collective *c
     }
     for (int i = 0; i < topo->out.count; i++)
         if (topo->out.ranks[i] != MPI_PROC_NULL)
-            lam_steps_send(steps, data_for(call, i), topo->out.ranks[i], call->comm);
+            lam_steps_send(steps, lam_data_for(call, i), topo->out.ranks[i], call->comm);
 }

@@ -47,7 +47,8 @@ static lam_algorithm *choose(const void *state, const struct lam_collective *cal
     return forms->logarithmic && call->comm->size > crossover ? forms->logarithmic : forms->linear;
 }
 
-static const struct lam_coll_ops ops = {.choose = choose, .is_fallback = true};
+static const struct lam_coll_ops ops = {
+    .choose = choose, .is_fallback = true, .serves_intercomms = true};
 
 static const struct lam_ssi_module basic = {
     .kind = LAM_SSI_COLL, .name = "basic", .params = params, .priority = 10, .ops = &ops};

@@ -183,12 +183,9 @@ static void destroy(void *state)
 static bool query(const void *subject, struct lam_error *why_not)
 {
     const struct lam_comm *comm = subject;
-    bool shared = comm->coll->one_node;
-    for (int rank = 0; rank < comm->size && shared; rank++)
-        shared = lam_process_shares_memory(&lam_engine, comm->group->processes[rank]);
-    if (!shared)
+    if (!comm->coll->shares_memory)
         lam_error_set(why_not, "the ranks do not all share memory");
-    return shared;
+    return comm->coll->shares_memory;
 }
 
 const struct lam_coll_ops lam_coll_shm_ops = {
