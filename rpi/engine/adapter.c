@@ -2,6 +2,7 @@
  * rpi/transport/transport.h. The module serves the job's own ranks. */
 #include "liblam/util/list.h"
 #include "rpi/engine/loaded.h"
+#include "rpi/engine/transports.h"
 
 #include <stdarg.h>
 #include <stdlib.h>
@@ -144,6 +145,10 @@ static int open_instance(struct lam_transport *transport, struct lam_error *erro
         .got = lam_get_finish,
         .hold = hold,
         .lose = lose,
+        .job = transport->self->name.job,
+        .patience_s = transport->self->patience_s,
+        .serves_own_node = transport->self->local_size > 1 &&
+                           !lam_transport_with(transport->engine, LAM_SHARES_MEMORY),
     };
     lam_error_set(&adapter->cause, "it did not start");
     if (adapter->module->start(&adapter->offered, &adapter->instance) < 0)

@@ -79,6 +79,10 @@ struct lam_rpi_engine {
     /* Gives up on a rank, for the cause that was noted last. `unreachable` means that it was never
      * there, as against gone. */
     void (*lose)(const struct lam_rpi_engine *engine, int rank, bool unreachable);
+
+    uint64_t job;         /* Tells the job from others. It is no secret. */
+    int patience_s;       /* How long a rank may be silent before it is given up. */
+    bool serves_own_node; /* Whether some of the instance's peers are on this node. */
 };
 
 /* A setting, rpi_MODULE_NAME: a number (`value`) or a text (`text`). It has its value by start().

@@ -1,4 +1,4 @@
-/* An instance of the module: a libfabric endpoint, and its registered memory. */
+/* An instance of the module: a libfabric endpoint, and what its parts keep. */
 #pragma once
 
 #include "liblam/util/list.h"
@@ -23,11 +23,21 @@ struct lam_ofi_packets {
     struct buffer *buffers;
     struct lam_list spare, unposted; /* The idle buffers for sending, and those for receiving. */
     char *memory;
-    struct fid_mr *region;
     void *descriptor;
-    size_t room, inject_room;
+    size_t buffer_count, room, inject_room;
     int spare_count, sends_under_way;
-    int64_t draining_since_ns;
+    bool stranger_reported;
+};
+
+/* See watch.h. */
+struct lam_ofi_watch {
+    int64_t looked_ms;
+    const struct ofi_peer *named; /* The silent peer that the user has been told of, or NULL. */
+};
+
+/* Only the job learns it, with the rank's address. */
+struct lam_ofi_secret {
+    uint64_t words[2];
 };
 
 /* See read.h. */
@@ -46,7 +56,9 @@ struct lam_ofi {
     struct fid_cq *completions;
     struct fid_ep *endpoint;
     int descriptor; /* Of `completions`, or -1 if the provider has none. */
-    uint64_t next_key;
+    struct lam_ofi_secret secret;
+    struct lam_list regions; /* See region.h. */
+    struct lam_ofi_watch watch;
     struct lam_ofi_packets packets;
     struct lam_ofi_reads reads;
 };
@@ -61,7 +73,7 @@ struct lam_ofi_operation {
 /* Loads libfabric, opens the endpoint and publishes its address. */
 int lam_ofi_open(struct lam_ofi *ofi);
 
-/* Closes whatever has been opened, the registration of the packets' buffers too. */
+/* Closes whatever has been opened, registered memory too. */
 void lam_ofi_close(struct lam_ofi *ofi);
 
 /* Passes on a result of libfabric that is not negative. Otherwise notes it, and returns -1. */
@@ -70,18 +82,9 @@ int lam_ofi_check(struct lam_ofi *ofi, long result, const char *call);
 /* Ends the job, since a call without which no peer can be reached has failed with `result`. */
 void lam_ofi_give_up(struct lam_ofi *ofi, long result, const char *call);
 
-/* Waits until a rank has published its address, and makes the provider know it. */
-int lam_ofi_resolve(struct lam_ofi *ofi, int rank, fi_addr_t *address);
+/* What a rank shows in each packet, to prove that it knows the receiver's secret. */
+uint64_t lam_ofi_pass(const struct lam_ofi_secret *secret, int32_t sender);
 
-/* Registers memory as the provider's modes demand. Memory with no remote access is registered only
- * under FI_MR_LOCAL, and `*region` is otherwise NULL. */
-int lam_ofi_register(struct lam_ofi *ofi, const void *base, size_t bytes, uint64_t access,
-                     struct fid_mr **region);
-
-static inline void *lam_ofi_descriptor_of(struct fid_mr *region)
-{
-    return region ? fi_mr_desc(region) : NULL;
-}
-
-/* `region` may be NULL. */
-void lam_ofi_deregister(struct lam_ofi *ofi, struct fid_mr *region);
+/* Waits until a rank has published its address, and makes the provider know it. Gives the pass for
+ * packets to that rank. */
+int lam_ofi_resolve(struct lam_ofi *ofi, int rank, fi_addr_t *address, uint64_t *pass);

@@ -2,6 +2,7 @@
 #include "liblam/util/memory.h"
 #include "rpi/ofi/packet.h"
 #include "rpi/ofi/read.h"
+#include "rpi/ofi/watch.h"
 
 #include <stdlib.h>
 
@@ -15,7 +16,7 @@ struct lam_ofi_settings lam_ofi_settings;
 static const struct lam_rpi_param params[] = {
     {.name = "provider",
      .text = &lam_ofi_settings.provider,
-     .help = "The libfabric provider, such as verbs or cxi; if empty, the first that it offers"},
+     .help = "The libfabric provider, such as verbs or cxi; if empty, the first with hardware"},
     {.name = "domain",
      .text = &lam_ofi_settings.domain,
      .help = "The provider's device or interface, such as mlx5_0; if empty, the first that fits"},
@@ -43,9 +44,10 @@ static const struct lam_rpi_param params[] = {
      .help = "0 makes a sleeping rank wake to poll, and not ask the provider to wake it"},
     {.name = "timeout",
      .value = &lam_ofi_settings.timeout_s,
-     .initial = 60,
+     .initial = -1,
+     .min = -1,
      .max = 1000000,
-     .help = "Seconds to wait for a peer to connect, or to answer a goodbye; 0 is for ever"},
+     .help = "Seconds that a peer may be silent; 0 is for ever, and -1 is boot_patience"},
     {.name = "verbose",
      .value = &lam_ofi_settings.verbose,
      .max = 1,
@@ -56,6 +58,7 @@ static const struct lam_rpi_param params[] = {
 static void stop(void *instance)
 {
     struct lam_ofi *ofi = instance;
+    lam_ofi_packets_cancel(ofi);
     lam_ofi_close(ofi);
     lam_ofi_packets_stop(ofi);
     free(ofi);
@@ -67,6 +70,7 @@ static int start(const struct lam_rpi_engine *engine, void **instance)
     ofi->engine = engine;
     ofi->reads.enabled = lam_ofi_settings.read;
     lam_list_init(&ofi->reads.refused);
+    lam_list_init(&ofi->regions);
     if (lam_ofi_open(ofi) < 0 || lam_ofi_packets_start(ofi) < 0) {
         stop(ofi);
         return -1;
@@ -112,7 +116,10 @@ static bool poll_fabric(void *instance)
         moved |= lam_ofi_packets_retry(ofi);
         moved |= lam_ofi_reads_retry(ofi);
     }
-    return poll_completions(ofi) || moved;
+    moved |= poll_completions(ofi);
+    if (LAM_UNLIKELY(lam_ofi_watch_is_due(ofi)))
+        lam_ofi_watch(ofi);
+    return moved;
 }
 
 static int prepare_sleep(void *instance, long *timeout_us)

@@ -2,8 +2,10 @@
 #include "rpi/ofi/packet.h"
 
 #include "liblam/util/list.h"
-#include "liblam/util/system.h"
+#include "rpi/ofi/region.h"
+#include "rpi/ofi/watch.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,12 +15,11 @@ enum { SPARE_PER_HELD = 3 };
 
 enum { CACHE_LINE_BYTES = 64, PAGE_BYTES = 4096 };
 
-enum kind { FRAME, GOODBYE, FAREWELL };
-
 struct label {
-    int32_t rank; /* The sender. */
-    uint16_t number;
-    uint16_t kind;
+    uint64_t pass;
+    uint32_t rank : 28; /* The sender. */
+    uint32_t kind : 4;
+    uint32_t number; /* A probe has none, and says here how many packets its sender has taken. */
 };
 
 /* Only a FRAME has more than its label. */
@@ -42,79 +43,10 @@ struct early {
     _Alignas(struct packet) char packet[];
 };
 
-struct ofi_peer {
-    int rank;
-    fi_addr_t address;
-    bool resolved, lost;
-    bool reached; /* A send to it has completed. */
-    enum { SILENT, TALKING, LEAVING, PARTED } state;
-    struct lam_list member; /* Of `peers`. */
-
-    uint16_t sent;
-    int buffers, buffers_with_data;
-    struct lam_list refused; /* Buffers, in order. */
-    enum kind word_due;      /* To follow those. FRAME for none. */
-    bool stalled;
-    struct lam_list stall; /* Of `stalls`. */
-    int64_t stalled_ns;
-
-    uint16_t received;
-    struct lam_list early;
-};
-
-static struct ofi_peer *peer_of(struct lam_ofi *ofi, int rank)
-{
-    if (LAM_LIKELY(ofi->packets.by_rank[rank]))
-        return ofi->packets.by_rank[rank];
-    struct ofi_peer *peer = lam_allocate(1, sizeof *peer);
-    peer->rank = rank;
-    lam_list_init(&peer->refused);
-    lam_list_init(&peer->early);
-    lam_list_append(&ofi->packets.peers, &peer->member);
-    return ofi->packets.by_rank[rank] = peer;
-}
-
-static bool has_timed_out(int64_t since_ns)
-{
-    long seconds = lam_ofi_settings.timeout_s;
-    return seconds > 0 && (lam_clock_ns() - since_ns) / 1000000000 >= seconds;
-}
-
-/* The cause has been noted. */
-static void lose(struct lam_ofi *ofi, struct ofi_peer *peer, bool unreachable)
-{
-    peer->lost = true;
-    ofi->engine->lose(ofi->engine, peer->rank, unreachable);
-}
-
-void lam_ofi_forget(void *instance, int rank)
-{
-    struct lam_ofi *ofi = instance;
-    peer_of(ofi, rank)->lost = true;
-}
-
-static bool resolve(struct lam_ofi *ofi, struct ofi_peer *peer)
-{
-    if (LAM_UNLIKELY(!peer->resolved && !peer->lost)) {
-        peer->resolved = lam_ofi_resolve(ofi, peer->rank, &peer->address) == 0;
-        if (!peer->resolved)
-            lose(ofi, peer, true);
-    }
-    return !peer->lost;
-}
-
-bool lam_ofi_address_of(struct lam_ofi *ofi, int rank, fi_addr_t *address)
-{
-    struct ofi_peer *peer = peer_of(ofi, rank);
-    bool usable = resolve(ofi, peer);
-    *address = peer->address;
-    return usable;
-}
-
 /* After a goodbye, frames without data are late answers, which nobody waits for. */
 static void note_frame(struct ofi_peer *peer, size_t data_bytes)
 {
-    if (peer->state == SILENT || data_bytes > 0)
+    if (peer->state == UNMET || data_bytes > 0)
         peer->state = TALKING;
 }
 
@@ -125,14 +57,19 @@ static void release(struct lam_ofi *ofi, struct buffer *buffer)
     ofi->packets.spare_count++;
     buffer->peer->buffers--;
     buffer->peer->buffers_with_data -= buffer->bytes > sizeof(struct packet);
+    buffer->peer->buffers_with_words -= buffer->bytes < sizeof(struct packet);
     lam_list_append(&ofi->packets.spare, &buffer->link);
 }
 
+/* A peer that has been reached is left to the watch. It may have the packet after all, or its host
+ * may be lost, which is for the daemons to say. */
 static void fail_send(struct lam_ofi *ofi, struct ofi_peer *peer, long error)
 {
+    peer->send_error = (int)-error;
+    if (peer->state == PARTED || (peer->state == TALKING && peer->reached))
+        return;
     lam_ofi_check(ofi, error, "fi_send");
-    if (peer->state != PARTED)
-        lose(ofi, peer, !peer->reached);
+    lam_ofi_lose(ofi, peer, !peer->reached);
 }
 
 static void sent(struct lam_ofi *ofi, struct lam_ofi_operation *operation, size_t bytes, int error)
@@ -160,8 +97,10 @@ static bool post_send(struct lam_ofi *ofi, struct buffer *buffer)
 {
     struct ofi_peer *peer = buffer->peer;
     /* A provider without connections takes a packet for any address, and reports later that it is
-     * lost. For an injected packet, that report names no peer. */
-    bool injects = peer->reached && buffer->bytes <= ofi->packets.inject_room;
+     * lost. For an injected packet, that report names no peer. And a word of parting needs its
+     * completion, or closing the endpoint might drop it. */
+    bool injects = peer->reached && buffer->bytes <= ofi->packets.inject_room &&
+                   buffer->bytes >= sizeof(struct packet);
     ssize_t result = injects
                          ? fi_inject(ofi->endpoint, buffer->packet, buffer->bytes, peer->address)
                          : fi_send(ofi->endpoint, buffer->packet, buffer->bytes,
@@ -180,31 +119,44 @@ static void stall(struct lam_ofi *ofi, struct ofi_peer *peer)
     if (peer->stalled)
         return;
     peer->stalled = true;
-    peer->stalled_ns = lam_clock_ns();
     lam_list_append(&ofi->packets.stalls, &peer->stall);
     ofi->engine->hold(ofi->engine);
+}
+
+static struct label label_for(const struct lam_ofi *ofi, const struct ofi_peer *peer,
+                              enum lam_ofi_kind kind, uint32_t number)
+{
+    return (struct label){peer->pass_out, (uint32_t)ofi->engine->rank, kind, number};
+}
+
+/* Takes a spare buffer for the peer's next packet. */
+static inline struct buffer *begin_packet(struct lam_ofi *ofi, struct ofi_peer *peer,
+                                          enum lam_ofi_kind kind, size_t bytes)
+{
+    /* The buffer that was used last is the likeliest to be in the cache. */
+    struct buffer *buffer = LAM_CONTAINER(ofi->packets.spare.previous, struct buffer, link);
+    lam_list_remove(&buffer->link);
+    ofi->packets.spare_count--;
+    peer->buffers++;
+    buffer->peer = peer;
+    buffer->bytes = bytes;
+    buffer->packet->label = label_for(ofi, peer, kind, peer->sent++);
+    return buffer;
 }
 
 long lam_ofi_send(void *instance, int rank, const struct lam_rpi_frame *frame)
 {
     struct lam_ofi *ofi = instance;
-    struct ofi_peer *peer = peer_of(ofi, rank);
+    struct ofi_peer *peer = lam_ofi_peer_of(ofi, rank);
     /* Data must wait to hear of the loss. An answer to a peer that is gone is not missed. */
-    if (!resolve(ofi, peer))
+    if (!lam_ofi_is_usable(ofi, peer))
         return frame->bytes > 0 ? LAM_RPI_NO_ROOM : 0;
     if (ofi->packets.spare_count <= SPARE_PER_HELD * peer->buffers)
         return LAM_RPI_NO_ROOM;
-    /* The buffer that was used last is the likeliest to be in the cache. */
-    struct buffer *buffer = LAM_CONTAINER(ofi->packets.spare.previous, struct buffer, link);
-    lam_list_remove(&buffer->link);
     size_t taken = LAM_MIN(frame->bytes, ofi->packets.room - sizeof(struct packet));
-    buffer->peer = peer;
-    buffer->bytes = sizeof(struct packet) + taken;
-    buffer->packet->label = (struct label){ofi->engine->rank, peer->sent++, FRAME};
+    struct buffer *buffer = begin_packet(ofi, peer, FRAME, sizeof(struct packet) + taken);
     buffer->packet->header = *frame->header;
     ofi->engine->pack(frame, buffer->packet->data, taken);
-    ofi->packets.spare_count--;
-    peer->buffers++;
     peer->buffers_with_data += taken > 0;
     note_frame(peer, taken);
     if (LAM_UNLIKELY(peer->stalled || !post_send(ofi, buffer))) {
@@ -214,30 +166,39 @@ long lam_ofi_send(void *instance, int rank, const struct lam_rpi_frame *frame)
     return (long)taken;
 }
 
-static void say(struct lam_ofi *ofi, struct ofi_peer *peer, enum kind word)
+static void say(struct lam_ofi *ofi, struct ofi_peer *peer, enum lam_ofi_kind word)
 {
     peer->word_due = word;
     stall(ofi, peer);
 }
 
-static bool post_word(struct lam_ofi *ofi, struct ofi_peer *peer)
+void lam_ofi_probe(struct lam_ofi *ofi, struct ofi_peer *peer, enum lam_ofi_kind probe)
 {
-    struct label label = {ofi->engine->rank, peer->sent, (uint16_t)peer->word_due};
-    if (!is_taken(ofi, peer, fi_inject(ofi->endpoint, &label, sizeof label, peer->address)))
-        return false;
-    peer->sent++;
-    return true;
+    if (peer->probe_due != PING)
+        peer->probe_due = probe;
+    stall(ofi, peer);
+}
+
+/* A probe that fails is not missed. */
+static bool post_probe(struct lam_ofi *ofi, struct ofi_peer *peer)
+{
+    struct label label = label_for(ofi, peer, peer->probe_due, peer->received);
+    return fi_inject(ofi->endpoint, &label, sizeof label, peer->address) != -FI_EAGAIN;
 }
 
 /* Returns whether anything has left the peer's queue. */
 static bool retry_sends(struct lam_ofi *ofi, struct ofi_peer *peer)
 {
-    /* A provider with connections that cannot make one only says to try again. */
-    if (!peer->reached && !peer->lost && has_timed_out(peer->stalled_ns)) {
-        ofi->engine->fail(ofi->engine,
-                          "the %s provider made no connection within %ld s (rpi_ofi_timeout)",
-                          ofi->info->fabric_attr->prov_name, lam_ofi_settings.timeout_s);
-        lose(ofi, peer, true);
+    if (!lam_ofi_is_usable(ofi, peer))
+        peer->probe_due = peer->word_due = FRAME;
+    if (peer->probe_due != FRAME && !post_probe(ofi, peer))
+        return false;
+    peer->probe_due = FRAME;
+    if (peer->word_due != FRAME && ofi->packets.spare_count > 0) {
+        struct buffer *word = begin_packet(ofi, peer, peer->word_due, sizeof(struct label));
+        lam_list_append(&peer->refused, &word->link);
+        peer->buffers_with_words++;
+        peer->word_due = FRAME;
     }
     bool moved = false;
     LAM_LIST_EACH(buffer, &peer->refused, struct buffer, link) {
@@ -250,9 +211,8 @@ static bool retry_sends(struct lam_ofi *ofi, struct ofi_peer *peer)
         }
         moved = true;
     }
-    if (peer->word_due != FRAME && resolve(ofi, peer) && !post_word(ofi, peer))
+    if (peer->word_due != FRAME)
         return moved;
-    peer->word_due = FRAME;
     peer->stalled = false;
     lam_list_remove(&peer->stall);
     return true;
@@ -269,12 +229,29 @@ static void take(struct lam_ofi *ofi, struct ofi_peer *peer, const struct packet
             note_frame(peer, bytes - sizeof *packet);
         ofi->engine->deliver(ofi->engine, peer->rank, &packet->header, packet->data,
                              bytes - sizeof *packet);
-    } else if (peer->state == LEAVING) {
+    } else if (peer->state == LEAVING || packet->label.kind == GOODBYE) {
+        if (peer->state != LEAVING)
+            say(ofi, peer, FAREWELL);
         peer->state = PARTED;
-    } else if (packet->label.kind == GOODBYE) {
-        peer->state = PARTED;
-        say(ofi, peer, FAREWELL);
+        lam_ofi_hear(ofi, peer);
+        peer->may_be_away = true;
     }
+}
+
+/* A rank that is leaving sends no probes. One that its peer left unread could reset the connection,
+ * and the last word with it. */
+static void take_probe(struct lam_ofi *ofi, struct ofi_peer *peer, const struct label *label)
+{
+    bool advanced = (int32_t)(label->number - peer->confirmed) > 0;
+    if (advanced)
+        peer->confirmed = label->number;
+    if (advanced || label->number == peer->sent)
+        lam_ofi_hear(ofi, peer);
+    else
+        peer->misses_packet = true;
+    peer->may_be_away = false;
+    if (label->kind == PING && peer->state != LEAVING)
+        lam_ofi_probe(ofi, peer, PONG);
 }
 
 static struct early *find_next(const struct ofi_peer *peer)
@@ -285,9 +262,9 @@ static struct early *find_next(const struct ofi_peer *peer)
     return NULL;
 }
 
-static void take_in_order(struct lam_ofi *ofi, const struct packet *packet, size_t bytes)
+static void take_in_order(struct lam_ofi *ofi, struct ofi_peer *peer, const struct packet *packet,
+                          size_t bytes)
 {
-    struct ofi_peer *peer = peer_of(ofi, packet->label.rank);
     struct early *early;
     if (LAM_UNLIKELY(packet->label.number != peer->received)) {
         early = lam_reallocate(NULL, 1, sizeof *early + bytes);
@@ -304,20 +281,42 @@ static void take_in_order(struct lam_ofi *ofi, const struct packet *packet, size
     }
 }
 
-static bool is_well_formed(struct lam_ofi *ofi, const struct packet *packet, size_t bytes)
+/* Returns NULL unless the packet is whole, and has the pass of the rank that it names. */
+static struct ofi_peer *sender_of(struct lam_ofi *ofi, const struct packet *packet, size_t bytes)
 {
     const struct label *label = &packet->label;
-    return bytes >= sizeof *label && (label->kind != FRAME || bytes >= sizeof *packet) &&
-           label->rank >= 0 && label->rank < ofi->engine->size && label->rank != ofi->engine->rank;
+    if (bytes < sizeof *label || (label->kind == FRAME && bytes < sizeof *packet))
+        return NULL;
+    int rank = label->rank;
+    if (rank >= ofi->engine->size || rank == ofi->engine->rank)
+        return NULL;
+    struct ofi_peer *known = ofi->packets.by_rank[rank];
+    uint64_t pass = LAM_LIKELY(known) ? known->pass_in : lam_ofi_pass(&ofi->secret, rank);
+    return label->pass == pass ? lam_ofi_peer_of(ofi, rank) : NULL;
 }
 
-/* A receive that fails does not say whose packet it was. Its sender hears of it, or has died. */
+static void take_packet(struct lam_ofi *ofi, const struct packet *packet, size_t bytes)
+{
+    struct ofi_peer *peer = sender_of(ofi, packet, bytes);
+    if (LAM_UNLIKELY(!peer)) {
+        if (!ofi->packets.stranger_reported)
+            fprintf(stderr, "rank %d ignores ofi packets from outside its job\n",
+                    ofi->engine->rank);
+        ofi->packets.stranger_reported = true;
+    } else if (LAM_UNLIKELY(packet->label.kind >= PING)) {
+        take_probe(ofi, peer, &packet->label);
+    } else {
+        take_in_order(ofi, peer, packet, bytes);
+    }
+}
+
+/* A receive that fails does not say whose packet it was. Its sender will hear no confirmation. */
 static void received(struct lam_ofi *ofi, struct lam_ofi_operation *operation, size_t bytes,
                      int error)
 {
     struct buffer *buffer = LAM_CONTAINER(operation, struct buffer, operation);
-    if (LAM_LIKELY(!error && is_well_formed(ofi, buffer->packet, bytes)))
-        take_in_order(ofi, buffer->packet, bytes);
+    if (LAM_LIKELY(!error))
+        take_packet(ofi, buffer->packet, bytes);
     /* The next poll posts it again, when the program has had its chance to answer. */
     lam_list_append(&ofi->packets.unposted, &buffer->link);
 }
@@ -358,12 +357,14 @@ int lam_ofi_packets_start(struct lam_ofi *ofi)
     char *memory = ofi->packets.memory = aligned_alloc(PAGE_BYTES, bytes);
     if (!memory)
         return ofi->engine->fail(ofi->engine, "no memory for %zu bytes of buffers", bytes);
-    if (lam_ofi_register(ofi, memory, bytes, FI_SEND | FI_RECV, &ofi->packets.region) < 0)
+    struct lam_ofi_region *region;
+    if (lam_ofi_register(ofi, memory, bytes, FI_SEND | FI_RECV, &region) < 0)
         return -1;
-    ofi->packets.descriptor = lam_ofi_descriptor_of(ofi->packets.region);
+    ofi->packets.descriptor = lam_ofi_descriptor_of(region);
     ofi->packets.spare_count = (int)sends;
     ofi->packets.by_rank = lam_allocate((size_t)ofi->engine->size, sizeof(struct ofi_peer *));
     struct buffer *buffers = ofi->packets.buffers = lam_allocate(count, sizeof *buffers);
+    ofi->packets.buffer_count = count;
     for (size_t i = 0; i < count; i++) {
         buffers[i].packet = (struct packet *)(memory + i * stride);
         buffers[i].operation.done = i < sends ? sent : received;
@@ -371,6 +372,13 @@ int lam_ofi_packets_start(struct lam_ofi *ofi)
     }
     ssize_t result = post_receives(ofi);
     return result == -FI_EAGAIN ? 0 : lam_ofi_check(ofi, result, "fi_recv");
+}
+
+void lam_ofi_packets_cancel(struct lam_ofi *ofi)
+{
+    for (size_t i = 0; i < ofi->packets.buffer_count && lam_ofi_binds_memory(ofi); i++)
+        if (ofi->packets.buffers[i].operation.done == received)
+            fi_cancel(&ofi->endpoint->fid, &ofi->packets.buffers[i].operation);
 }
 
 void lam_ofi_packets_stop(struct lam_ofi *ofi)
@@ -408,27 +416,16 @@ bool lam_ofi_packets_holding(const struct lam_ofi *ofi)
     return ofi->packets.sends_under_way > 0 || !lam_list_empty(&ofi->packets.stalls);
 }
 
-static bool has_parted(const struct ofi_peer *peer)
-{
-    return peer->lost || peer->state == SILENT ||
-           (peer->state == PARTED && peer->word_due == FRAME && peer->buffers_with_data == 0);
-}
-
 bool lam_ofi_drain(void *instance)
 {
     struct lam_ofi *ofi = instance;
-    if (!ofi->packets.draining_since_ns)
-        ofi->packets.draining_since_ns = lam_clock_ns();
     bool all = true;
     LAM_LIST_EACH(peer, &ofi->packets.peers, struct ofi_peer, member) {
         if (peer->state == TALKING && !peer->lost) {
             peer->state = LEAVING;
             say(ofi, peer, GOODBYE);
         }
-        all &= has_parted(peer);
+        all &= lam_ofi_has_parted(peer);
     }
-    if (!all && !has_timed_out(ofi->packets.draining_since_ns))
-        return false;
-    ofi->packets.draining_since_ns = 0;
-    return true;
+    return all;
 }

@@ -4,16 +4,21 @@
 #include "rpi/ofi/read.h"
 
 #include "liblam/util/list.h"
-#include "rpi/ofi/packet.h"
+#include "rpi/ofi/peer.h"
+#include "rpi/ofi/region.h"
+#include "rpi/ofi/watch.h"
 
 #include <rdma/fi_rma.h>
 #include <stdlib.h>
 #include <string.h>
 
+/* Each piece that ends shows that the peer is not silent. */
+enum { PIECE_BYTES_MAX = 64 << 20 };
+
 /* What a struct lam_rpi_region holds. */
 struct remote_buffer {
     uint64_t address, key;
-    struct fid_mr *registration; /* Of use to the sender only. */
+    struct lam_ofi_region *registration; /* Of use to the sender only. */
 };
 
 _Static_assert(sizeof(struct remote_buffer) <= sizeof(struct lam_rpi_region), "it fits");
@@ -22,10 +27,10 @@ struct read {
     struct lam_ofi_operation operation;
     struct lam_list link; /* Of `refused`. */
     struct lam_rpi_get *get;
-    int rank;
+    struct ofi_peer *peer;
     struct remote_buffer from;
     char *to;
-    struct fid_mr *registration;
+    struct lam_ofi_region *registration;
     uint64_t done_bytes, bytes;
 };
 
@@ -38,7 +43,7 @@ bool lam_ofi_expose(void *instance, const void *base, uint64_t bytes, struct lam
         return false;
     if (ofi->info->domain_attr->mr_mode & FI_MR_VIRT_ADDR)
         buffer.address = (uintptr_t)base;
-    buffer.key = fi_mr_key(buffer.registration);
+    buffer.key = fi_mr_key(buffer.registration->mr);
     memcpy(region, &buffer, sizeof buffer);
     return true;
 }
@@ -53,12 +58,14 @@ void lam_ofi_conceal(void *instance, const struct lam_rpi_region *region)
 
 static uint64_t next_piece(struct lam_ofi *ofi, const struct read *read)
 {
-    return LAM_MIN(read->bytes - read->done_bytes, ofi->info->ep_attr->max_msg_size);
+    uint64_t most = LAM_MIN(ofi->info->ep_attr->max_msg_size, PIECE_BYTES_MAX);
+    return LAM_MIN(read->bytes - read->done_bytes, most);
 }
 
 static void destroy(struct lam_ofi *ofi, struct read *read)
 {
     ofi->reads.unfinished--;
+    read->peer->reads--;
     lam_ofi_deregister(ofi, read->registration);
     free(read);
 }
@@ -73,12 +80,11 @@ static void finish(struct lam_ofi *ofi, struct read *read, bool succeeded)
 /* Starts the next piece, or queues it. Returns libfabric's result. */
 static ssize_t post(struct lam_ofi *ofi, struct read *read)
 {
-    fi_addr_t peer;
-    if (!lam_ofi_address_of(ofi, read->rank, &peer))
+    if (!lam_ofi_is_usable(ofi, read->peer))
         return -FI_EHOSTUNREACH;
     ssize_t result =
         fi_read(ofi->endpoint, read->to + read->done_bytes, next_piece(ofi, read),
-                lam_ofi_descriptor_of(read->registration), peer,
+                lam_ofi_descriptor_of(read->registration), read->peer->address,
                 read->from.address + read->done_bytes, read->from.key, &read->operation);
     if (result == -FI_EAGAIN)
         lam_list_append(&ofi->reads.refused, &read->link);
@@ -96,6 +102,8 @@ static void piece_done(struct lam_ofi *ofi, struct lam_ofi_operation *operation,
     (void)bytes;
     struct read *read = LAM_CONTAINER(operation, struct read, operation);
     read->done_bytes += next_piece(ofi, read);
+    if (!error)
+        lam_ofi_hear(ofi, read->peer);
     if (error || read->done_bytes == read->bytes)
         finish(ofi, read, !error);
     else if (is_failure(post(ofi, read)))
@@ -106,18 +114,19 @@ bool lam_ofi_get(void *instance, int rank, const struct lam_rpi_region *region, 
                  uint64_t bytes, struct lam_rpi_get *get)
 {
     struct lam_ofi *ofi = instance;
-    struct fid_mr *registration;
+    struct lam_ofi_region *registration;
     if (!ofi->reads.enabled || lam_ofi_register(ofi, to, bytes, FI_READ, &registration) < 0)
         return false;
     struct read *read = lam_allocate(1, sizeof *read);
     *read = (struct read){.operation.done = piece_done,
                           .get = get,
-                          .rank = rank,
+                          .peer = lam_ofi_peer_of(ofi, rank),
                           .to = to,
                           .registration = registration,
                           .bytes = bytes};
     memcpy(&read->from, region, sizeof read->from);
     ofi->reads.unfinished++;
+    read->peer->reads++;
     if (is_failure(post(ofi, read))) {
         destroy(ofi, read);
         return false;

@@ -2,9 +2,11 @@
 
 `make check-ofi` sets OFI_TESTS=all, which adds every point-to-point, collective and one-sided
 program. FI_PROVIDER hides all other providers, and tcp keeps to loopback or the tests' own hosts.
+LIBFABRIC_DIR names the folder of another libfabric.so.1 than the system's.
 """
 import os
 import re
+import signal
 import subprocess
 from pathlib import Path
 
@@ -31,12 +33,15 @@ def select(lam, provider, /, interface="lo", **settings):
     """Make the test's jobs use ofi, even within a node."""
     name, _, options = provider.partition(":")
     lam.env = {key: value for key, value in lam.env.items() if not key.startswith("FI_")}
-    lam.env.update(FI_PROVIDER="shm" if name == "shm" else "tcp", FI_TCP_IFACE=interface,
-                   LAM_MPI_SSI_rpi="ofi")
+    lam.env.update(FI_PROVIDER="tcp" if name == "strict" else name, FI_TCP_IFACE=interface,
+                   FI_SOCKETS_IFACE=interface, LAM_MPI_SSI_rpi="ofi")
     for key, value in {"shared_memory": 0, **settings}.items():
         lam.env[f"LAM_MPI_SSI_rpi_ofi_{key}"] = value
+    if real := os.environ.get("LIBFABRIC_DIR"):
+        lam.env["LD_LIBRARY_PATH"] = real
     if name == "strict":
-        real = subprocess.check_output(["pkg-config", "--variable=libdir", "libfabric"], text=True)
+        real = real or subprocess.check_output(["pkg-config", "--variable=libdir", "libfabric"],
+                                               text=True)
         lam.env.update(LD_LIBRARY_PATH=BUILD / "tests/ofi", STRICT_FABRIC=options,
                        REAL_LIBFABRIC=f"{real.strip()}/libfabric.so.1")
 
@@ -75,7 +80,8 @@ def test_each_opening_of_each_engine_has_its_own_endpoint(lam):
 
 @pytest.mark.parametrize("options, used, unused", [
     ("", ["reads"], ["failures"]),
-    ("no-rma,no-wait", [], ["reads"]),
+    ("own-keys,forger", ["reads", "failures"], []),
+    ("no-rma,no-wait,keeps-memory", [], ["reads"]),
     ("no-memory", ["failures"], ["reads"]),
     ("bad-reads", ["reads", "failures"], []),
 ])
@@ -83,11 +89,41 @@ def test_a_strict_provider_is_obeyed_and_closed(lam, options, used, unused):
     select(lam, f"strict:{options}", frame=4096)
     log = passes(lam, "p2p/protocols", 2, "unexpected_messages_arrive_whole").err
     assert log.count("strict fabric: closed") == 2
+    assert ("ignores ofi packets from outside its job" in log) == ("forger" in options)
 
     def total(counter):
         return sum(map(int, re.findall(rf"{counter}=(\d+)", log)))
 
     assert all(map(total, ["refusals", "reorderings", *used])) and not any(map(total, unused)), log
+
+
+def test_the_last_word_outlives_the_endpoint_and_each_job_has_a_uuid(lam):
+    select(lam, "strict:lazy", timeout=0)
+    lam.boot()
+    logs = [lam.run("mpirun", "-np", 2, program("tests/programs/ring")).err for _ in range(2)]
+    first, second = (re.findall(r"uuid=(\w{8}(?:-\w{4}){3}-\w{12})$", log, re.M) for log in logs)
+    assert first[0] == first[1] != second[0] == second[1]
+    assert "goodbye" not in "".join(logs)
+
+
+@pytest.mark.deadline(300)
+@pytest.mark.skipif(not ALL, reason="it is slow; make check-ofi runs this")
+def test_ranks_part_at_once_on_the_sockets_provider(lam):
+    select(lam, "sockets")
+    lam.env["FI_SOCKETS_PE_WAITTIME"] = 0  # Its thread sleeps, and so is often late for the close.
+    for _ in range(10):
+        assert lam.run("mpirun", "-np", 4, program("tests/programs/ring")).err == ""
+
+
+def test_a_stopped_peer_is_named_and_answers_again_while_it_computes(lam):
+    select(lam, "tcp")
+    job = lam.start("sh", "-c", f"exec mpirun -np 2 '{program('stopped_peer')}' 2>&1")
+    pid = int(job.read_line())
+    assert re.fullmatch(r"rank 1: rank 0 has been silent for [789] s on the tcp\S* provider; "
+                        r"waiting up to 60 s \(boot_patience\)\s*", job.read_line())
+    os.kill(pid, signal.SIGCONT)
+    assert job.read_line().strip() == "rank 1: rank 0 answers again"
+    job.finish(0)
 
 
 @pytest.mark.parametrize("provider", ["tcp", "shm"])
@@ -132,7 +168,7 @@ def test_a_node_shares_memory_and_the_fabric_joins_nodes(lam):
     select(lam, "tcp", "eth0", shared_memory=1, verbose=1)
     exported = ["-x", "FI_PROVIDER,FI_TCP_IFACE"]
     result = lam.run("mpirun", "-np", 3, *exported, program("tests/mpi/rma/epochs"))
-    assert result.err.count("uses the tcp;ofi_rxm provider on eth0, with RMA reads") == 3
+    assert result.err.count(" provider on eth0, with RMA reads") == 3
     job = lam.start("mpirun", "-np", 3, *exported, program("bench/footprint"), "idle")
     lam.until(lambda: {"ofi", "usysv"} <= set(re.findall(r"\w+", lam.run("mpitask", "--json").out)))
     job.finish()
@@ -167,12 +203,23 @@ def test_only_a_rank_that_needs_libfabric_loads_it(lam):
 
 @pytest.mark.parametrize("provider, settings, message", [
     ("tcp", {"provider": "none"}, "that fits rpi_ofi_provider 'none'"),
-    ("strict:unreachable", {"timeout": 1}, "no connection within 1 s (rpi_ofi_timeout)"),
+    ("strict:unreachable", {"timeout": 1}, "cannot be reached: it has taken no connection for"),
+    ("strict:falls-silent", {}, " provider (boot_patience)"),
+    ("strict:loses-one", {"timeout": 4}, "cannot be reached: it has missed a packet for"),
     ("strict:cut-off", {}, "cannot be reached: fi_send: "),
 ])
 def test_a_fabric_that_does_not_work_is_explained(lam, provider, settings, message):
     select(lam, provider, **settings)
-    assert message in lam.refuse("mpirun", "-np", 2, program("bench/cases"))
+    assert message in lam.refuse("mpirun", "-np", 2, "-ssi", "boot_patience", 2,
+                                 program("bench/cases"), "pingpong-8")
+
+
+def test_a_provider_on_plain_sockets_joins_hosts_only_if_it_is_named(lam):
+    lam.boot(lam.hosts(2).schema())
+    select(lam, "^verbs,efa,psm,psm2,psm3,opx,usnic", "eth0")
+    job = ["-x", "FI_PROVIDER,FI_TCP_IFACE", "N", program("tests/programs/ring")]
+    assert "between hosts unencrypted" in lam.refuse("mpirun", *job)
+    lam.run("mpirun", "-ssi", "rpi_ofi_provider", "tcp", *job)
 
 
 def test_laminfo_points_out_fabric_hardware(lam):
