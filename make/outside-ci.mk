@@ -68,9 +68,9 @@ check-aarch64: $(ARM_ROOT)/unpacked
 # ---- Tests against others' software
 
 APPS_PYTHON ?= $(BUILD)/apps/bin/python
-NFS_GUEST := $(abspath $(TEST_BUILD))/guest
+GUEST := $(abspath $(TEST_BUILD))/guest
 
-.PHONY: check-slurm check-nfs check-apps
+.PHONY: check-slurm check-nfs check-rdma check-apps
 
 # A real Slurm on hosts in namespaces. It needs root.
 check-slurm:
@@ -80,12 +80,18 @@ check-slurm:
 
 # A real NFS server with two clients, in an emulated guest that has Debian's kernel.
 check-nfs:
-	@make/install-packages build check nfs
-	@$(MAKE) $(IN_TEST_BUILD) all $(NFS_GUEST)/initramfs $(TEST_BUILD)/tests/mpi/io/consistency
+	@make/install-packages build check guest nfs
+	@$(MAKE) $(IN_TEST_BUILD) all $(GUEST)/initramfs $(TEST_BUILD)/tests/mpi/io/consistency
 	$(PYTEST) tests/nfs/check_nfs.py $(TESTS)
 
-$(NFS_GUEST)/initramfs: tests/nfs/build-guest tests/nfs/init
-	tests/nfs/build-guest $(@D)
+# The ofi RPI on libfabric's verbs provider, over software RoCE in the same guest.
+check-rdma:
+	@make/install-packages build check guest rdma
+	@$(MAKE) $(IN_TEST_BUILD) all $(GUEST)/initramfs mpi-programs
+	$(PYTEST) tests/rdma/check_rdma.py $(TESTS)
+
+$(GUEST)/initramfs: tests/guest/build tests/guest/init
+	tests/guest/build $(@D)
 
 # Packaged applications that were built for MPICH. The Python ones come from conda-forge, and are
 # skipped without micromamba.

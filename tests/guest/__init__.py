@@ -4,12 +4,16 @@ import subprocess
 
 import pytest
 
+from harness import BUILD
+
+PATH = f"PATH={shlex.quote(str(BUILD))}/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 END = "the command's status is "
 
 
 class Guest:
-    def __init__(self, directory, console):
-        """`directory` is what build-guest has filled. The kernel's messages go to `console`."""
+    def __init__(self, console):
+        """The kernel's messages go to `console`."""
+        directory = BUILD / "guest"  # The script `build` has filled it.
         self.console = console
         self.qemu = subprocess.Popen(
             ["qemu-system-x86_64", "-nodefaults", "-display", "none", "-nic", "none", "-no-reboot",

@@ -6,11 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from guest import Guest
+from guest import PATH, Guest
 from harness import BUILD, ROOT, program
 
 HERE = Path(__file__).resolve().parent
-PATH = f"PATH={shlex.quote(str(BUILD))}/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
 def on_client1(guest, *words, directory="/run", **env):
@@ -21,7 +20,7 @@ def on_client1(guest, *words, directory="/run", **env):
 
 @pytest.fixture(scope="module")
 def guest(tmp_path_factory):
-    guest = Guest(BUILD / "guest", tmp_path_factory.mktemp("guest") / "console")
+    guest = Guest(tmp_path_factory.mktemp("guest") / "console")
     try:
         guest.run(f"{PATH} {shlex.quote(str(HERE))}/set-up")
         guest.run("printf 'client1\\nclient2\\n' >/run/schema")
