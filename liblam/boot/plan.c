@@ -82,7 +82,9 @@ static const char **list_settings(void)
     static const char *const passed[] = {"LAM_MPI_SESSION_PREFIX=", "LAM_MPI_SSI_boot",
                                          "LAMRSH=", NULL};
     const char **settings = NULL;
-    lam_texts_append(&settings, lam_format("LAM_MPI_SESSION_SUFFIX=%s", lam_session_suffix()));
+    char *suffix = lam_session_suffix();
+    lam_texts_append(&settings, lam_format("LAM_MPI_SESSION_SUFFIX=%s", suffix));
+    free(suffix);
     for (char **setting = environ; *setting; setting++)
         if (lam_text_starts_any(*setting, passed))
             lam_texts_append(&settings, lam_text_copy(*setting));

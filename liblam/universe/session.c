@@ -30,11 +30,26 @@ static const char *first_set(const char *const *names, const char *otherwise)
     return *names ? getenv(*names) : otherwise;
 }
 
-const char *lam_session_suffix(void)
+/* Slurm and PBS give each element of a job array an id of its own. LSF and Grid Engine number them
+ * from 1, and outside an array say "0" and "undefined". */
+static const struct {
+    const char *id, *element;
+} suffixes[] = {
+    {"LAM_MPI_SESSION_SUFFIX", NULL}, {"SLURM_JOB_ID", NULL},    {"PBS_JOBID", NULL},
+    {"LSB_JOBID", "LSB_JOBINDEX"},    {"JOB_ID", "SGE_TASK_ID"},
+};
+
+char *lam_session_suffix(void)
 {
-    static const char *const names[] = {
-        "LAM_MPI_SESSION_SUFFIX", "SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "JOB_ID", NULL};
-    return first_set(names, "");
+    for (size_t i = 0; i < LAM_LENGTH(suffixes); i++) {
+        const char *id = lam_getenv(suffixes[i].id);
+        const char *element = suffixes[i].element ? lam_getenv(suffixes[i].element) : NULL;
+        if (id && element && strtol(element, NULL, 10) > 0)
+            return lam_format("%s_%s", id, element);
+        if (id)
+            return lam_text_copy(id);
+    }
+    return lam_text_copy("");
 }
 
 /* The host's name keeps nodes apart where they share the prefix. The path is found once, because
@@ -53,12 +68,13 @@ static const char *user_directory(void)
 
 static char *session_name(const char *kind, const char *ending)
 {
-    const char *suffix = lam_session_suffix();
+    char *suffix = lam_session_suffix();
     char *name = lam_allocate(strlen(kind) + 3 * strlen(suffix) + strlen(ending) + 1, 1);
     char *end = stpcpy(name, kind);
     for (const unsigned char *c = (const unsigned char *)suffix; *c; c++)
         end += sprintf(end, (*c < 128 && isalnum(*c)) || strchr("-_", *c) ? "%c" : "%%%02X", *c);
     stpcpy(end, ending);
+    free(suffix);
     return name;
 }
 

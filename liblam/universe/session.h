@@ -11,7 +11,8 @@
  * systemd-tmpfiles out of it. The daemon puts back what any other cleaner removes.
  *
  * PREFIX is LAM_MPI_SESSION_PREFIX, TMPDIR or /tmp. SUFFIX is LAM_MPI_SESSION_SUFFIX or the batch
- * job's id, with unusual bytes written as %XX. Paths that are returned are the caller's to free. */
+ * job's id with any array index, and has unusual bytes written as %XX. Texts that are returned are
+ * the caller's to free. */
 #pragma once
 
 #include "liblam/util/error.h"
@@ -22,7 +23,7 @@
 #define LAM_SESSION_LOG "log"
 
 /* The suffix in force, or "". */
-const char *lam_session_suffix(void);
+char *lam_session_suffix(void);
 
 /* The directory of the booted universe, or with `temporary` not 0, of that temporary one. */
 char *lam_session_path(uint64_t temporary);

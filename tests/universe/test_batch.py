@@ -119,3 +119,19 @@ def test_a_universe_ends_with_its_pbs_job(lam, ending):
     else:
         os.kill(daemon, ending)
     lam.until(lambda: lam.leftovers() == [], "the universe's end")
+
+
+@pytest.mark.parametrize("first, second", [
+    ({"LSB_JOBID": 7, "LSB_JOBINDEX": 1}, {"LSB_JOBINDEX": 2}),
+    ({"JOB_ID": 7, "SGE_TASK_ID": 11}, {"JOB_ID": 71, "SGE_TASK_ID": 1}),
+    ({"JOB_ID": 7, "SGE_TASK_ID": 1}, {"SGE_TASK_ID": 2}),
+    ({"PBS_JOBID": "7[1].oak"}, {"PBS_JOBID": "7[2].oak"}),
+    ({"SLURM_ARRAY_JOB_ID": 7, "SLURM_JOB_ID": 8}, {"SLURM_JOB_ID": 7}),
+])
+def test_each_element_of_an_array_has_its_own_universe(lam, first, second):
+    del lam.env["LAM_MPI_SESSION_SUFFIX"]
+    lam.boot("localhost cpu=3\n", env=first)
+    lam.boot("localhost cpu=2\n", env=first | second)
+    lam.run("lamhalt", env=first | second)
+    assert lam.run("lamexec", "C", "echo", "x", env=first).out == "x\n" * 3
+    lam.run("lamhalt", env=first)
