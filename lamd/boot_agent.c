@@ -4,10 +4,13 @@
 
 #include "liblam/boot/boot.h"
 #include "liblam/boot/handover.h"
+#include "liblam/boot/node_variables.h"
 #include "liblam/boot/plan.h"
 #include "liblam/settings/ssi.h"
 #include "liblam/universe/session_socket.h"
 #include "liblam/util/memory.h"
+#include "liblam/util/process.h"
+#include "liblam/util/text.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -54,7 +57,25 @@ static void report_up(const struct lam_node *node)
     lam_boot_launch_report("up", slot);
 }
 
-static int carry_out(struct lam_error *error)
+/* If this fails, the daemon still ends with the job's first node. */
+static void attach_to_batch_job(void)
+{
+    if (lam_texts_count(config.batch_job.attach) == 0)
+        return;
+    const char **words = NULL;
+    char *session = lam_format("%d", local.supervisor);
+    lam_texts_extend(&words, config.batch_job.attach);
+    lam_texts_append(&words, session);
+    pid_t child = lam_child_start(
+        words, (struct lam_child){.input = LAM_CHILD_NULL, .output = LAM_CHILD_NULL});
+    if (child > 0)
+        lam_child_wait(child);
+    free(session);
+    free(words);
+}
+
+/* An agent that `stays` remains its daemon's owner, so a batch system that kills it ends both. */
+static int carry_out(bool stays, struct lam_error *error)
 {
     for (const char **setting = config.environment; *setting; setting++)
         putenv((char *)*setting);
@@ -68,10 +89,12 @@ static int carry_out(struct lam_error *error)
                      : lam_boot_check_or_wipe_here(&config, error);
     if (rc < 0)
         return -1;
+    if (stays)
+        attach_to_batch_job();
     report_up(&config.universe.nodes[config.universe.self]);
     const struct lam_progress relay = {.finished = report_up, .watch_input = true};
     if (!booting || (lam_boot_children(&local, &config, config.universe.self, &relay, error) == 0 &&
-                     lam_channel_call(&local.channel, LAM_RELEASE, NULL, error) == 0))
+                     (stays || lam_channel_call(&local.channel, LAM_RELEASE, NULL, error) == 0)))
         return 0;
     struct lam_error ignored;
     lam_local_halt(&local, false, true, &ignored);
@@ -88,7 +111,38 @@ int lam_boot_agent_run(void)
 {
     struct lam_error error;
     int rc = lam_boot_config_read(STDIN_FILENO, &message, &config, &error);
-    return report(rc < 0 ? rc : carry_out(&error), &error);
+    return report(rc < 0 ? rc : carry_out(false, &error), &error);
+}
+
+static sigset_t block_signals(void)
+{
+    sigset_t signals;
+    sigfillset(&signals);
+    sigprocmask(SIG_SETMASK, &signals, NULL);
+    return signals;
+}
+
+/* When we end, the batch system kills what is left, and removes our TMPDIR. So its warning goes to
+ * the daemon, and we stay until that has cleared up. */
+static int stay_with_daemon(void)
+{
+    sigset_t signals = block_signals();
+    while (waitpid(local.supervisor, NULL, WNOHANG) == 0) {
+        bool warned = sigwaitinfo(&signals, NULL) == SIGTERM;
+        int daemon = warned ? lam_session_daemon(local.session) : 0;
+        if (daemon > 0)
+            kill(daemon, SIGTERM);
+    }
+    return EXIT_SUCCESS;
+}
+
+int lam_boot_agent_run_and_stay(void)
+{
+    struct lam_error error;
+    int rc = lam_boot_config_read(STDIN_FILENO, &message, &config, &error);
+    if (report(rc < 0 ? rc : carry_out(true, &error), &error) != EXIT_SUCCESS)
+        return EXIT_FAILURE;
+    return stay_with_daemon();
 }
 
 /* All hosts of a step get one config, which has the first one's slot. */
@@ -101,27 +155,18 @@ static int carry_out_in_step(struct lam_error *error)
         universe->self++;
     if (universe->self == universe->count)
         return lam_error_set(error, "a daemon was started on %s, which was not asked for", name);
-    return carry_out(error) < 0 ? lam_boot_launch_blame(&config, universe->self, error) : 0;
+    lam_node_variables_adapt_step();
+    return carry_out(true, error) < 0 ? lam_boot_launch_blame(&config, universe->self, error) : 0;
 }
 
 int lam_boot_agent_run_in_step(void)
 {
-    /* When we end, the scheduler kills what is left. So its warning goes to the daemon, and we stay
-     * until that has cleared up. */
-    sigset_t signals;
-    sigfillset(&signals);
-    sigprocmask(SIG_SETMASK, &signals, NULL);
+    block_signals();
     struct lam_error error;
     int rc = lam_boot_config_read(STDIN_FILENO, &message, &config, &error);
     if (report(rc < 0 ? rc : carry_out_in_step(&error), &error) != EXIT_SUCCESS)
         return EXIT_FAILURE;
-    while (waitpid(local.supervisor, NULL, WNOHANG) == 0) {
-        bool warned = sigwaitinfo(&signals, NULL) == SIGTERM;
-        int daemon = warned ? lam_session_daemon(local.session) : 0;
-        if (daemon > 0)
-            kill(daemon, SIGTERM);
-    }
-    return EXIT_SUCCESS;
+    return stay_with_daemon();
 }
 
 int lam_boot_agent_tether(void)

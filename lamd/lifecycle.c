@@ -119,12 +119,15 @@ static void watch_signals(void)
     event_add(event_new(lamd.base, descriptor, EV_READ | EV_PERSIST, take_signals, NULL), NULL);
 }
 
-/* The batch system removes the job's file when the job ends. But so may a cleaner of /tmp, so a job
- * that is running is left to finish. */
+/* The batch system removes the job's file when the job ends. But so may a cleaner of /tmp, so what
+ * is running is left to finish while the job's script, which leads its session, is there. */
 static void check_batch_job(evutil_socket_t unused, short what, void *context)
 {
     (void)unused, (void)what, (void)context;
-    if (!lam_allocation_job_file() && lam_list_empty(&lam_runs))
+    if (lam_allocation_job_file())
+        return;
+    char script = lam_process_examine(lamd.starter_session).state;
+    if (lam_list_empty(&lam_runs) || !script || script == 'Z')
         lam_daemon_advance(LAM_DAEMON_ON_HALT_UNIVERSE, "the batch job has ended");
 }
 
@@ -151,7 +154,7 @@ void lam_lifecycle_run(int owner)
     lam_dispatch_start();
     lam_clients_start(owner);
     lam_overlay_start();
-    if (lamd.universe.in_batch_job && lamd.universe.self == 0 && !lamd.universe.temporary)
+    if (lam_allocation_job_file() && lamd.universe.self == 0 && !lamd.universe.temporary)
         lam_timer_start(event_new(lamd.base, -1, EV_PERSIST, check_batch_job, NULL), 1000);
     event_base_dispatch(lamd.base);
     lam_runs_abandon();

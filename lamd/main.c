@@ -18,7 +18,7 @@
 #include <unistd.h>
 
 static const char usage[] =
-    "Usage: lamd --boot | --step | --tether | --daemon\n"
+    "Usage: lamd --boot | --stay | --step | --tether | --daemon\n"
     "Lamina's daemon. lamboot and mpirun start it, and give it its config on standard input.\n"
     "To start a universe, run lamboot.\n";
 
@@ -30,6 +30,7 @@ static void leave_starter(void)
     sigprocmask(SIG_SETMASK, &all, NULL);
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
+    lamd.starter_session = getsid(0);
     setsid();
     lam_descriptors_close_from(STDERR_FILENO + 1);
 }
@@ -79,6 +80,8 @@ int main(int argc, char **argv)
         return run_daemon();
     if (strcmp(mode, "--boot") == 0)
         return lam_boot_agent_run();
+    if (strcmp(mode, "--stay") == 0)
+        return lam_boot_agent_run_and_stay();
     if (strcmp(mode, "--step") == 0)
         return lam_boot_agent_run_in_step();
     if (strcmp(mode, "--tether") == 0)

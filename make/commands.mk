@@ -15,7 +15,7 @@ LIBTOOLS := $(BUILD)/obj/libtools.a
 LINK_COMMAND = $(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ $(LAM_LIBS) $($(@F)_LIBS) $(INHERITED_RUN_PATH)
 
 # Nothing refers to a module by name, so no archive would supply it.
-BOOT_MODULES := $(call objects,liblam/boot/settings.c liblam/boot/slurm.c liblam/boot/ssh.c)
+BOOT_MODULES := $(call objects,$(addprefix liblam/boot/,batch.c settings.c slurm.c ssh.c))
 $(foreach name,lamd lamboot lamgrow laminfo lamwipe mpirun recon, \
     $(eval $(name)_OBJECTS += $(BOOT_MODULES)))
 

@@ -70,13 +70,22 @@ check-aarch64: $(ARM_ROOT)/unpacked
 APPS_PYTHON ?= $(BUILD)/apps/bin/python
 GUEST := $(abspath $(TEST_BUILD))/guest
 
-.PHONY: check-slurm check-nfs check-rdma check-apps
+.PHONY: check-slurm check-gridengine check-nfs check-rdma check-apps
 
 # A real Slurm on hosts in namespaces. It needs root.
 check-slurm:
 	@make/install-packages build check slurm
 	@$(MAKE) $(IN_TEST_BUILD) all $(addprefix $(TEST_BUILD)/tests/programs/,launched misbehave)
 	$(PYTEST) tests/slurm/check_slurm.py $(TESTS)
+
+# A real Grid Engine, likewise.
+check-gridengine: $(TEST_BUILD)/gridengine/unpacked
+	@make/install-packages build check gridengine
+	@$(MAKE) $(IN_TEST_BUILD) all $(TEST_BUILD)/tests/programs/launched
+	$(PYTEST) tests/gridengine/check_gridengine.py $(TESTS)
+
+$(TEST_BUILD)/gridengine/unpacked: tests/gridengine/unpack
+	$< $(@D) && touch $@
 
 # A real NFS server with two clients, in an emulated guest that has Debian's kernel.
 check-nfs:

@@ -29,6 +29,7 @@ struct lam_daemon {
     struct lam_boot_config config; /* How it was started. */
     struct lam_universe universe;  /* As it is now; see lamd/net/members.h. */
     char *session;
+    pid_t starter_session; /* The POSIX session of the command that started it. */
     enum lam_daemon_state state;
 
     /* lamd/lifecycle.c sets these two. */

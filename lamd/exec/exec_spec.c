@@ -1,6 +1,7 @@
 /* A rank's directory, program and environment. */
 #include "lamd/exec/exec_spec.h"
 
+#include "liblam/boot/node_variables.h"
 #include "liblam/util/path.h"
 #include "liblam/util/text.h"
 
@@ -28,10 +29,15 @@ static const char *const host_variables[] = {
     "XDG_SESSION_",
     "XDG_RUNTIME_DIR=",
     "DBUS_SESSION_BUS_ADDRESS=",
-    "SLURMD_NODENAME=",
-    "SLURM_NODEID=",
     NULL,
 };
+
+static bool is_hosts_own(const char *setting)
+{
+    const struct lam_batch_job *batch_job = &lamd.config.batch_job;
+    return lam_text_starts_any(setting, host_variables) ||
+           (batch_job->exists && lam_node_variables_include(setting, batch_job->node_variables));
+}
 
 /* The place of the variable that `setting` names, or NULL. */
 static const char **find(const struct lam_exec_spec *exec, const char *setting)
@@ -80,11 +86,10 @@ static void build_environment(struct lam_exec_spec *exec, uint64_t job_id)
     const struct lam_job *job = exec->job;
     bool away = job->source != lam_node_self()->id;
     for (char **own = environ; *own; own++)
-        if (away && lam_text_starts_any(*own, host_variables))
+        if (away && is_hosts_own(*own))
             lam_texts_append(&exec->environment, *own);
     for (const char **given = job->environment; *given; given++)
-        if ((!away || !lam_text_starts_any(*given, host_variables)) &&
-            !lam_rank_variables_would_mislead(*given))
+        if ((!away || !is_hosts_own(*given)) && !lam_rank_variables_would_mislead(*given))
             lam_texts_append(&exec->environment, *given);
     for (const char **given = exec->program->exports; *given; given++)
         set(exec, *given);

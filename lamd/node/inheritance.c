@@ -2,6 +2,7 @@
 #include "lamd/node/inheritance.h"
 
 #include "liblam/protocol/note.h"
+#include "liblam/util/memory.h"
 #include "liblam/util/process.h"
 
 #include "lamd/core/daemon.h"
@@ -36,12 +37,29 @@ static lam_attribute_set find_unattainable(const struct lam_attributes *wanted,
     return result;
 }
 
+/* A batch system scales these by the job's share of each node, so mpirun's do not fit here. A soft
+ * limit that is below the hard one is the user's. */
+static void take_limits_of_batch_job(struct lam_job *job)
+{
+    static const int resources[] = {RLIMIT_RSS, RLIMIT_AS, RLIMIT_DATA, RLIMIT_CPU};
+    for (size_t i = 0; i < LAM_LENGTH(resources); i++) {
+        struct rlimit own, *wanted = &job->attributes.limits[resources[i]];
+        rlim_t *soft = &job->limits[resources[i]];
+        if (getrlimit(resources[i], &own) < 0 || own.rlim_max == RLIM_INFINITY)
+            continue;
+        *soft = *soft < wanted->rlim_max ? LAM_MIN(*soft, own.rlim_max) : own.rlim_cur;
+        *wanted = (struct rlimit){*soft, own.rlim_max};
+    }
+}
+
 lam_attribute_set lam_inheritance_plan(struct lam_node_job *node_job)
 {
     bool at_leader = node_job->leader == lamd.universe.self;
     /* The first daemon of a temporary universe is mpirun's child, and a singleton runs already. */
     if ((at_leader && lamd.universe.temporary) || node_job->spec.adopted)
         return 0;
+    if (!at_leader && lamd.config.batch_job.exists)
+        take_limits_of_batch_job(&node_job->spec);
     lam_attribute_set changes = lam_attributes_compare(&node_job->spec.attributes, at_leader);
     lam_attribute_set failed = find_unattainable(&node_job->spec.attributes, changes);
     if (failed) {

@@ -57,7 +57,9 @@ int lam_ipc_provide(struct lam_ipc *ipc, const struct lam_ipc_wish *wish, struct
     }
     if (lam_segment_check_size(wish->wished_bytes, ipc->wished_bytes, error) < 0)
         return -1;
-    int semaphores = ipc->kind == LAM_IPC_SEGMENT ? wish->semaphores : 0;
+    /* A batch system may kill us all at once, and remove the record of a set with TMPDIR. */
+    bool may_have_set = ipc->kind == LAM_IPC_SEGMENT && !lamd.config.batch_job.exists;
+    int semaphores = may_have_set ? wish->semaphores : 0;
     if (semaphores == 0 || ipc->semaphore_key)
         return 0;
     if (lam_directory_restore(error) < 0)

@@ -16,6 +16,10 @@ struct lam_agent {
 int lam_agent_start(struct lam_agent *agent, const struct lam_boot_ops *ops,
                     const struct lam_boot_target *target, int input, struct lam_error *error);
 
+/* Runs another command of the module's scheduler to its end, and returns what it has
+ * printed, for the caller to free. That is "" if it has failed. */
+char *lam_agent_ask(const struct lam_boot_ops *ops, const char **words);
+
 /* Closes its input, gives it `patience_ms` to end, and then kills it. Returns its exit status. */
 int lam_agent_end(struct lam_agent *agent, int patience_ms);
 

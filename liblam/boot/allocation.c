@@ -5,7 +5,9 @@
 #include "liblam/util/lines.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/number.h"
+#include "liblam/util/path.h"
 #include "liblam/util/system.h"
+#include "liblam/util/text.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -88,10 +90,8 @@ static const struct {
     {"PE_HOSTFILE", "JOB_ID", read_grid_engine},
 };
 
-const char *lam_allocation_job_file(void)
+static const char *find_job_file(void)
 {
-    if (lam_getenv("LAM_MPI_SESSION_SUFFIX") || lam_getenv("SLURM_JOB_ID"))
-        return NULL;
     for (size_t i = 0; i < LAM_LENGTH(files); i++) {
         const char *path = node_file(files[i].variable);
         /* A relative path is the user's own, and not the batch system's. */
@@ -99,6 +99,32 @@ const char *lam_allocation_job_file(void)
             return path;
     }
     return NULL;
+}
+
+bool lam_allocation_exists(void)
+{
+    return lam_getenv("SLURM_JOB_ID") || find_job_file();
+}
+
+bool lam_allocation_owns_universe(void)
+{
+    return lam_allocation_exists() && !lam_getenv("LAM_MPI_SESSION_SUFFIX");
+}
+
+const char *lam_allocation_job_file(void)
+{
+    return lam_allocation_owns_universe() && !lam_getenv("SLURM_JOB_ID") ? find_job_file() : NULL;
+}
+
+/* PBS has a remote shell too, but that passes on no input, so it cannot carry a boot. */
+const char **lam_allocation_attach_command(void)
+{
+    const char *job = lam_getenv("PBS_JOBID"), **words = NULL;
+    char *path = job ? lam_path_search("pbs_attach", getenv("PATH"), NULL) : NULL;
+    if (path)
+        lam_texts_extend(&words, (const char *[]){path, lam_text_copy("-j"), lam_text_copy(job),
+                                                  lam_text_copy("-p"), NULL});
+    return words;
 }
 
 int lam_allocation_read(struct lam_hostfile *hosts, struct lam_error *error)

@@ -10,6 +10,15 @@ int lam_allocation_read(struct lam_hostfile *hosts, struct lam_error *error);
 /* The same for Slurm alone. */
 int lam_allocation_read_slurm(struct lam_hostfile *hosts, struct lam_error *error);
 
+/* Whether we run in a job of any of these systems. */
+bool lam_allocation_exists(void);
+
+/* Whether a command means the universe of that job, and not one that the user has named. */
+bool lam_allocation_owns_universe(void);
+
+/* The command of struct lam_batch_job's `attach`, or NULL. Free it with lam_texts_destroy(). */
+const char **lam_allocation_attach_command(void);
+
 /* The node file of the PBS, LSF or Grid Engine job whose universe a command means, or NULL. Those
  * systems remove it when the job ends, but do not know of the daemons that ssh has started. */
 const char *lam_allocation_job_file(void);

@@ -65,11 +65,11 @@ static int commit(struct lam_local *local, const struct lam_universe *universe,
     return rc;
 }
 
-static bool has_steps(const struct lam_boot_config *config)
+static bool is_only_from_origin(const struct lam_boot_config *config)
 {
     struct lam_error ignored;
     const struct lam_boot_ops *ops = lam_boot_module(config, &ignored);
-    return ops && lam_boot_has_steps(ops);
+    return ops && ops->only_from_origin;
 }
 
 /* Lets a universe outlast the command that booted it, but not a scheduler's job. The daemon here is
@@ -77,8 +77,12 @@ static bool has_steps(const struct lam_boot_config *config)
 static int detach(struct lam_local *local, const struct lam_boot_config *config,
                   const struct lam_progress *progress, struct lam_error *error)
 {
-    return has_steps(config)
-               ? lam_boot_launch_tether(config, local->channel.socket, progress, error)
+    /* Where ssh has reached the other hosts, a step can still be started for this one alone. */
+    struct lam_boot_config tied = *config;
+    if (config->universe.in_batch_job)
+        tied.universe.count = 1;
+    return lam_boot_uses_steps(&tied)
+               ? lam_boot_launch_tether(&tied, local->channel.socket, progress, error)
                : lam_channel_call(&local->channel, LAM_RELEASE, NULL, error);
 }
 
@@ -103,8 +107,8 @@ static int try_boot(struct lam_local *local, const struct lam_boot_config *confi
 int lam_boot(struct lam_local *local, const struct lam_boot_config *config,
              const struct lam_progress *progress, struct lam_error *error)
 {
-    int rc =
-        try_boot(local, config, config->universe.count > 1 && has_steps(config), progress, error);
+    int rc = try_boot(local, config, config->universe.count > 1 && is_only_from_origin(config),
+                      progress, error);
     if (rc != LAM_BOOT_FAILED_BELOW)
         return rc;
     /* On many clusters only the node that the user logged in to can log in to the others. */

@@ -22,6 +22,9 @@ void lam_boot_config_code(struct lam_wire *wire, struct lam_boot_config *config)
     lam_wire_code_raw(wire, &config->parent, sizeof config->parent);
     lam_wire_code_text(wire, &config->interfaces);
     lam_wire_code_raw(wire, &config->ports, sizeof config->ports);
+    lam_wire_code_bool(wire, &config->batch_job.exists);
+    lam_wire_code_text(wire, &config->batch_job.node_variables);
+    lam_wire_code_texts(wire, &config->batch_job.attach);
     lam_wire_code_texts(wire, &config->environment);
     if (count != config->universe.count || config->parent.count < 0 ||
         config->parent.count > LAM_NETWORK_ADDRESSES)

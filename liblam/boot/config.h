@@ -17,6 +17,13 @@ struct lam_login {
     int port;
 };
 
+/* What the daemons know of the batch job in which they were booted. */
+struct lam_batch_job {
+    bool exists;
+    const char *node_variables; /* boot_node_variables */
+    const char **attach;        /* Given a pid too, this makes that session part of the job. */
+};
+
 struct lam_boot_config {
     int action; /* enum lam_boot_action */
     unsigned char key[LAM_KEY_BYTES];
@@ -25,6 +32,7 @@ struct lam_boot_config {
     struct lam_contact parent; /* Empty at the origin. The likeliest address is first. */
     const char *interfaces;
     struct lam_ports ports;
+    struct lam_batch_job batch_job;
     const char **environment; /* The session's name and the boot settings, as NAME=VALUE. */
 };
 

@@ -20,6 +20,7 @@
 #define MARK "@lamina "
 
 enum { AT_ONCE = 32, NEWLINE = 0x1f, NOT_FOUND = 127, EXIT_WAIT_MS = 1000 };
+enum { BUSY_PATIENCE_MS = 3000, BUSY_PAUSE_US = 50000 };
 
 /* The outcomes of a launch. FAILED is the -1 that the functions of error.h return. */
 enum { FAILED_BELOW = LAM_BOOT_FAILED_BELOW, FAILED = -1, GOING_ON = 0, DONE = 1 };
@@ -27,14 +28,16 @@ enum { FAILED_BELOW = LAM_BOOT_FAILED_BELOW, FAILED = -1, GOING_ON = 0, DONE = 1
 /* One run of an agent. */
 struct launch {
     struct lam_agent agent; /* None runs if this place is free. */
-    int slot, width;        /* It goes to `width` hosts, from `slot` on. */
-    int done;               /* How many of them have said so. */
-    int offers;             /* How many have asked for the key. */
+    const struct lam_boot_ops *ops;
+    int slot, width; /* It goes to `width` hosts, from `slot` on. */
+    int done;        /* How many of them have said so. */
+    int offers;      /* How many have asked for the key. */
     struct lam_wire unsent;
     int64_t deadline_ms; /* 0 once a shell's host is up: those below it have their own. */
     char line[sizeof(struct lam_error) + 64];
     size_t line_length;
-    char other_output[400]; /* The last of what else it printed. */
+    char other_output[400];         /* The last of what else it printed. */
+    struct lam_error first_failure; /* If this is the fallback. */
 };
 
 /* The launches of one call, of which AT_ONCE may be under way. */
@@ -42,7 +45,8 @@ struct fan_out {
     const struct lam_boot_config *config;
     const struct lam_progress *progress;
     const struct lam_boot_ops *ops;
-    bool in_step; /* One launch goes to all hosts, and its agent stays with their daemons. */
+    bool in_step; /* One launch goes to all hosts. */
+    bool stays;   /* Agents stay with their daemons, since a batch system ends what they leave. */
     int tether;   /* What lam_boot_launch_tether() was given; otherwise -1. */
     int result;   /* 0, or the worst outcome so far. */
     struct launch launches[AT_ONCE];
@@ -91,19 +95,20 @@ static int start_agent(const struct fan_out *fan_out, struct launch *launch,
         .program = program,
         .argument = is_tether          ? "--tether"
                     : fan_out->in_step ? "--step"
+                    : fan_out->stays   ? "--stay"
                                        : "--boot",
+        .stays = fan_out->stays,
     };
-    int rc = program
-                 ? lam_agent_start(&launch->agent, fan_out->ops, &target, fan_out->tether, error)
-                 : -1;
+    int rc = program ? lam_agent_start(&launch->agent, launch->ops, &target, fan_out->tether, error)
+                     : -1;
     free(program);
     return rc;
 }
 
-static int begin(struct fan_out *fan_out, struct launch *launch, int slot, int width,
-                 struct lam_error *error)
+static int begin(struct fan_out *fan_out, struct launch *launch, const struct lam_boot_ops *ops,
+                 int slot, int width, struct lam_error *error)
 {
-    *launch = (struct launch){.slot = slot, .width = width};
+    *launch = (struct launch){.ops = ops, .slot = slot, .width = width};
     if (start_agent(fan_out, launch, error) < 0)
         return blame(fan_out, launch, error);
     struct lam_boot_config config = *fan_out->config;
@@ -120,7 +125,7 @@ static int begin(struct fan_out *fan_out, struct launch *launch, int slot, int w
  * daemons, which would have no time to clear up if it were killed. */
 static void end_launch(const struct fan_out *fan_out, struct launch *launch, int patience_ms)
 {
-    if (fan_out->in_step)
+    if (fan_out->in_step || (fan_out->stays && launch->done))
         lam_agent_leave(&launch->agent);
     else
         lam_agent_end(&launch->agent, patience_ms);
@@ -142,7 +147,7 @@ static int explain(const struct fan_out *fan_out, const struct launch *launch, c
     const char *advice =
         status == NOT_FOUND
             ? "Install Lamina at the same path there, or give its prefix= in the hostfile"
-            : fan_out->ops->advice;
+            : launch->ops->advice;
     lam_error_set(error, "this command, run on %s, %s:\n  %.350s%s%s\n%s", lam_host_name(), outcome,
                   command, *launch->other_output ? "\nIt said:" : "", launch->other_output, advice);
     return blame(fan_out, launch, error);
@@ -276,6 +281,38 @@ static int advance(struct fan_out *fan_out, struct launch *launch, const struct 
     return GOING_ON;
 }
 
+/* All hosts share one spell of patience, since a site that forbids the agent refuses it for each.
+ */
+static bool wait_if_busy(const struct launch *launch)
+{
+    static int64_t deadline_ms;
+    if (!launch->ops->busy_notice || !strstr(launch->other_output, launch->ops->busy_notice))
+        return false;
+    if (!deadline_ms)
+        deadline_ms = lam_clock_ms() + BUSY_PATIENCE_MS;
+    if (lam_clock_ms() >= deadline_ms)
+        return false;
+    usleep(BUSY_PAUSE_US);
+    return true;
+}
+
+/* After a launch has failed, begins it anew if its module has a remedy. */
+static int try_again(struct fan_out *fan_out, struct launch *launch, struct lam_error *error)
+{
+    if (wait_if_busy(launch))
+        return begin(fan_out, launch, launch->ops, launch->slot, launch->width, error);
+    struct lam_error failure = launch->first_failure;
+    if (launch->ops->fallback) {
+        failure = *error;
+        if (begin(fan_out, launch, launch->ops->fallback, launch->slot, launch->width, error) ==
+            GOING_ON) {
+            launch->first_failure = failure;
+            return GOING_ON;
+        }
+    }
+    return *failure.text ? lam_error_append(error, "\nBefore that: %s", failure.text) : FAILED;
+}
+
 /* Takes the outcome of a launch that is over. Returns whether the others should go on. */
 static bool note_outcome(struct fan_out *fan_out, int outcome, const struct lam_error *error)
 {
@@ -296,7 +333,7 @@ static bool begin_more(struct fan_out *fan_out, int *next, int end, struct lam_e
     for (int i = 0; i < AT_ONCE; i++) {
         struct launch *launch = &fan_out->launches[i];
         for (; !launch->agent.pid && *next < end; *next += width)
-            if (begin(fan_out, launch, *next, width, error) == FAILED &&
+            if (begin(fan_out, launch, fan_out->ops, *next, width, error) == FAILED &&
                 !note_outcome(fan_out, FAILED, error))
                 return false;
     }
@@ -315,6 +352,8 @@ static bool advance_all(struct fan_out *fan_out, struct lam_error *error)
     for (size_t i = 0; i < AT_ONCE; i++) {
         struct launch *launch = &fan_out->launches[i];
         int outcome = launch->agent.pid ? advance(fan_out, launch, &ready[2 * i], error) : GOING_ON;
+        if (outcome == FAILED)
+            outcome = try_again(fan_out, launch, error);
         if (outcome != GOING_ON && !note_outcome(fan_out, outcome, error))
             return false;
     }
@@ -353,6 +392,8 @@ static int launch_slots(const struct lam_boot_config *config, int first, int end
     fan_out->progress = progress;
     fan_out->ops = ops;
     fan_out->in_step = lam_boot_has_steps(ops) && config->action == LAM_BOOT_START;
+    fan_out->stays =
+        fan_out->in_step || (config->batch_job.exists && config->action == LAM_BOOT_START);
     fan_out->tether = tether;
     int rc = run(fan_out, first, end, error);
     free(fan_out);

@@ -14,6 +14,13 @@ const struct lam_boot_ops *lam_boot_module(const struct lam_boot_config *config,
     return module ? module->ops : NULL;
 }
 
+bool lam_boot_uses_steps(const struct lam_boot_config *config)
+{
+    struct lam_error ignored;
+    const struct lam_boot_ops *ops = lam_boot_module(config, &ignored);
+    return ops && lam_boot_has_steps(ops);
+}
+
 const char **lam_boot_split_agent(const char *line, struct lam_error *error)
 {
     char **given = lam_words_split(line, LAM_WORDS_AT_WORD_START, error);

@@ -133,13 +133,14 @@ int lam_plan_create(struct lam_boot_config *config, const struct lam_hostfile *h
     size_t room = 1 + (hostfile ? hostfile->count : 0);
     *config = (struct lam_boot_config){
         .universe = {.id = lam_random() | 1,
-                     .in_batch_job = lam_allocation_job_file() != NULL,
                      .fanout = (int)lam_boot_settings.fanout,
                      .patience_s = (int)lam_boot_settings.patience_s,
                      .count = 1,
                      .nodes = lam_allocate(room, sizeof(struct lam_node))},
         .logins = lam_allocate(room, sizeof *config->logins),
         .interfaces = lam_boot_settings.interfaces,
+        .batch_job = {lam_allocation_exists(), lam_boot_settings.node_variables,
+                      lam_allocation_attach_command()},
         .environment = list_settings(),
     };
     for (size_t i = 0; i < sizeof config->key; i += sizeof(uint64_t))
@@ -149,6 +150,7 @@ int lam_plan_create(struct lam_boot_config *config, const struct lam_hostfile *h
     snprintf(origin->host, sizeof origin->host, "%s", lam_host_name());
     if (hostfile)
         add_hosts(config, hostfile, prefix);
+    config->universe.in_batch_job = lam_allocation_owns_universe() && !lam_boot_uses_steps(config);
     return lam_ports_parse(lam_boot_settings.ports, &config->ports, error);
 }
 
@@ -156,5 +158,6 @@ void lam_plan_destroy(struct lam_boot_config *config)
 {
     free(config->universe.nodes);
     free(config->logins);
+    lam_texts_destroy(config->batch_job.attach);
     lam_texts_destroy(config->environment);
 }

@@ -1,6 +1,7 @@
 /* The boot module that reaches the nodes of a Slurm job through srun. */
 #include "liblam/boot/allocation.h"
 #include "liblam/boot/module.h"
+#include "liblam/boot/slurm_resources.h"
 #include "liblam/settings/ssi.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/path.h"
@@ -80,27 +81,20 @@ static char *list_nodes(const struct lam_boot_target *target)
     return option;
 }
 
+static const struct lam_boot_ops ops;
+
 static const char **command(const struct lam_boot_target *target, struct lam_error *error)
 {
-    /* A daemon may use all that the job has on its node, and keeps none of it from other steps. The
-     * loss of one daemon or node is for the universe to handle, and must not end the step. */
+    /* The loss of one daemon or node is for the universe to handle, and must not end the step. */
     static const char *const options[] = {
-        "--job-name=lamd",
-        "--ntasks-per-node=1",
-        "--overlap",
-        "--whole",
-        "--cpu-bind=none",
-        "--mpi=none",
-        "--kill-on-bad-exit=0",
-        "--no-kill",
-        "--wait=0",
-        "--export=ALL",
-        "--input=all",
-        "--chdir=/",
+        "--job-name=lamd",      "--ntasks-per-node=1", "--cpu-bind=none", "--mpi=none",
+        "--kill-on-bad-exit=0", "--no-kill",           "--wait=0",        "--export=ALL",
+        "--input=all",          "--chdir=/",
     };
     const char **words = lam_boot_split_agent(agent, error);
     if (!words)
         return NULL;
+    lam_slurm_resources_request(&words, &ops);
     for (size_t i = 0; i < LAM_LENGTH(options); i++)
         lam_texts_append(&words, lam_text_copy(options[i]));
     lam_texts_append(&words, lam_format("--nodes=%d", LAM_MAX(target->count, 1)));
@@ -112,20 +106,29 @@ static const char **command(const struct lam_boot_target *target, struct lam_err
     return words;
 }
 
-/* srun takes these for options, which are meant for the user's tasks. */
+/* srun takes most of these for options, which are meant for the user's tasks. */
 static const char *const harmful_settings[] = {
-    "SLURM_CPUS_PER_",      "SRUN_CPUS_PER_",      "SLURM_NTASKS_PER_",
-    "SLURM_GPUS_PER_TASK=", "SLURM_TRES_PER_",     "SLURM_EXACT=",
-    "SLURM_EXCLUSIVE=",     "SLURM_DISTRIBUTION=", "SLURM_HOSTFILE=",
-    "SLURM_LABELIO=",       "SLURM_STDOUTMODE=",   "SLURM_STDERRMODE=",
-    "SLURM_UNBUFFERED",     "SLURM_CPU_BIND",      NULL,
-};
+    "SRUN_",
+    /* What a task is granted */
+    "SLURM_CPUS_PER_", "SLURM_GPUS", "SLURM_GRES", "SLURM_STEP_GRES=", "SLURM_TRES_", "SLURM_MEM_",
+    "SLURM_EXACT=", "SLURM_EXCLUSIVE=", "SLURM_TIMELIMIT=",
+    /* What the first node was granted, which srun would copy to the others */
+    "SLURM_JOB_GPUS=", "SLURM_STEP_GPUS=", "SLURM_JOB_NICS=", "SLURM_STEP_NICS=",
+    "SLURM_SHARDS_ON_NODE=",
+    /* Where a task runs */
+    "SLURM_NTASKS_PER_",
+    "SLURM_DISTRIBUTION=", "SLURM_HOSTFILE=", "SLURM_ARBITRARY_NODELIST=", "SLURM_CPU_BIND",
+    "SLURM_GPU_BIND=",
+    /* How it is started, and where its streams lead */
+    "SLURM_BCAST", "SLURM_SEND_LIBS=", "SLURM_SRUN_MULTI=", "SLURM_LABELIO=", "SLURM_STDINMODE=",
+    "SLURM_STDOUTMODE=", "SLURM_STDERRMODE=", "SLURM_UNBUFFERED", NULL};
 
 static const struct lam_boot_ops ops = {
     .command = command,
     .agent_setting = "boot_slurm_agent",
     .advice = "The command must work by hand in this job. Give it options in boot_slurm_agent, or "
               "use -ssi boot ssh",
+    .only_from_origin = true,
     .death_notice = "srun: error: *: task*",
     .harmful_settings = harmful_settings,
 };

@@ -43,12 +43,25 @@ static const char **command(const struct lam_boot_target *target, struct lam_err
     return words;
 }
 
-static const struct lam_boot_ops ops = {
+bool lam_boot_ssh_is_customised(const struct lam_boot_config *config)
+{
+    bool customised = *agent || *username || lam_getenv("LAMRSH");
+    for (int slot = 1; config && slot < config->universe.count; slot++) {
+        const struct lam_login *login = &config->logins[slot];
+        customised |= (login->user && *login->user) || login->port;
+    }
+    return customised;
+}
+
+const struct lam_boot_ops lam_boot_ssh = {
     .command = command,
     .agent_setting = "LAMRSH",
     .advice = "The command must work by hand, with no password",
 };
 
-static const struct lam_ssi_module ssh = {
-    .kind = LAM_SSI_BOOT, .name = "ssh", .params = params, .priority = SSH_PRIORITY, .ops = &ops};
+static const struct lam_ssi_module ssh = {.kind = LAM_SSI_BOOT,
+                                          .name = "ssh",
+                                          .params = params,
+                                          .priority = SSH_PRIORITY,
+                                          .ops = &lam_boot_ssh};
 LAM_SSI_REGISTER(ssh);

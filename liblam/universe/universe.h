@@ -26,7 +26,7 @@ struct lam_node {
 struct lam_universe {
     uint64_t id;
     bool temporary;
-    bool in_batch_job; /* It ends with that job. See lam_allocation_job_file(). */
+    bool in_batch_job; /* It ends with its first node, since the job may not end the others. */
     /* Of a temporary one: the id of the booted universe that its job was meant for, or 0. */
     uint64_t stands_in_for;
     int fanout;

@@ -18,9 +18,8 @@ BUILD = Path(os.environ.get("LAMINA_BUILD", ROOT / "build")).resolve()
 RPIS = ["usysv", "sysv", "tcp"]
 
 # Variables that would let the caller's settings, batch job or make leak into a test.
-FOREIGN = ("LAM", "SLURM_", "PBS_", "LSB_", "JOB_ID", "PMI", "OMPI_", "MPIEXEC_", "MAKE",
-           "MFLAGS", "XDG_",
-           "CFLAGS", "LDFLAGS")
+FOREIGN = ("LAM", "SLURM_", "PBS_", "LSB_", "JOB_ID", "PE_HOSTFILE", "SGE_", "PMI", "OMPI_",
+           "MPIEXEC_", "MAKE", "MFLAGS", "XDG_", "CFLAGS", "LDFLAGS")
 
 
 def program(name):

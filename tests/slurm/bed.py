@@ -1,5 +1,6 @@
 """A real Slurm on a test's hosts. Its daemons and munge run inside them, on files of their own."""
 import os
+import stat
 import subprocess
 
 from cluster import PATH
@@ -21,11 +22,22 @@ ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 SlurmdParameters=config_overrides
 SelectType=select/cons_tres
-SelectTypeParameters=CR_CPU
+TaskProlog={directory}/prolog
+SelectTypeParameters=CR_CPU_Memory
+DefMemPerCPU=10
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0
+GresTypes=gpu,fpga
 MpiDefault=none
 ReturnToService=2
 PartitionName=all Nodes=ALL Default=YES
+"""
+GPUS = 4  # On each node.
+
+# As at a site that gives each node's tasks their own places.
+PROLOG = """\
+#!/bin/sh
+echo "export SLURM_TMPDIR={directory}/tmp-$SLURMD_NODENAME"
+echo "export SITE_SCRATCH=/scratch/$SLURMD_NODENAME"
 """
 
 
@@ -39,9 +51,16 @@ class Slurm:
         settings = SETTINGS.format(controller=lam.cluster[0], directory=directory)
         for name, host in nodes.items():
             settings += (f"NodeName={name} NodeHostname={host.name} NodeAddr={host.address} "
-                         f"CPUs={cpus}\n")
+                         f"CPUs={cpus} RealMemory=1000 Gres=gpu:made_up:{GPUS},fpga:2\n")
             (directory / f"tmp-{name}").mkdir()
         (directory / "slurm.conf").write_text(settings)
+        (directory / "prolog").write_text(PROLOG.format(directory=directory))
+        (directory / "prolog").chmod(0o755)
+        for index in range(GPUS):
+            os.mknod(directory / f"gpu{index}", stat.S_IFCHR, os.stat(os.devnull).st_rdev)
+        (directory / "gres.conf").write_text(
+            f"Name=gpu Type=made_up File={directory}/gpu[0-{GPUS - 1}]\n"
+            "Name=fpga Count=2 Flags=CountOnly\n")
         (directory / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
         lam.env["SLURM_CONF"] = str(directory / "slurm.conf")
 

@@ -1,5 +1,6 @@
 """Lamina under a real Slurm. `make check-slurm` runs these; `make check` does not."""
 import os
+import re
 import shutil
 import signal
 import tempfile
@@ -39,9 +40,67 @@ def test_mpirun_needs_no_hostfile_and_no_ssh(slurm):
 
 
 def test_options_for_the_users_tasks_do_not_reach_the_daemons(slurm):
-    job = slurm.submit("export SLURM_LABELIO=1 SRUN_CPUS_PER_TASK=2\n"
+    job = slurm.submit("export SLURM_LABELIO=1 SRUN_CPUS_PER_TASK=2 SLURM_STDOUTMODE=/dev/null "
+                       "SLURM_BCAST=/absent/copy SLURM_SRUN_MULTI=1 SLURM_GRES=absent:1\n"
                        f"mpirun {program('launched')} census", "--ntasks=3", "--cpus-per-task=2")
     assert sorted(slurm.finish(job)) == census_of(["c01", "c01", "c02"])
+
+
+def granted(slurm, job):
+    """The GPUs that the job has on each node, by Slurm's own account."""
+    gpus = {}
+    details = slurm.lam.run("scontrol", "--details", "show", "job", job).out
+    for nodes, indices in re.findall(r" Nodes=(\S+) .*gpu:\S*?IDX:([\d,-]+)", details):
+        spans = [[int(end) for end in span.split("-")] for span in indices.split(",")]
+        for node in slurm.lam.run("scontrol", "show", "hostnames", nodes).lines:
+            gpus[node] = ",".join(str(i) for span in spans for i in range(span[0], span[-1] + 1))
+    return gpus
+
+
+@pytest.mark.parametrize("flags", [
+    "--gpus=5", "--gpus=made_up:4", "--gpus-per-task=1", "--gpus-per-task=1 --gpu-bind=single:1",
+    "--gpus-per-node=2", "--gres=gpu:2", "--gpus-per-socket=2 --sockets-per-node=1",
+    "--gpus=4 --gres=fpga:1", "--gres=gpu:2,fpga:2", "--gpus=4 --mem-per-gpu=100",
+    "--gpus=4 --cpus-per-gpu=1", "--ntasks-per-gpu=1", "--gres=gpu:1 --exclusive", "--exclusive",
+])
+def test_each_node_has_all_of_its_own_gpus(lam, slurm, flags):
+    if "--exclusive" not in flags:  # Another job has the GPU whose number comes first on c01.
+        other = slurm.submit("sleep 1000", "--nodelist=c02", "--gpus=1")
+        lam.until(lambda: granted(slurm, other) == {"c02": "0"})
+    report = lam.write("report", "#!/bin/sh\necho $SLURMD_NODENAME $CUDA_VISIBLE_DEVICES "
+                       "$ROCR_VISIBLE_DEVICES $SLURM_JOB_GPUS $SLURM_GPUS_ON_NODE\n", 0o755)
+    job = slurm.submit(f"lamexec N {report}; lamboot -H; lamexec -nx N {report}\n"
+                       "echo done; sleep 1000", "--nodes=2", "--ntasks=4", *flags.split())
+    lam.until(lambda: "done" in slurm.output(job) or slurm.ending(job))
+    expected = [f"{node} {gpus} {gpus} {gpus} {gpus.count(',') + 1}"
+                for node, gpus in granted(slurm, job).items()]
+    assert len(expected) == 2, slurm.output(job)
+    assert sorted(slurm.output(job).splitlines()) == sorted(2 * expected) + ["done"]
+    lam.run("scancel", "--me")
+
+
+def test_a_daemon_has_the_jobs_memory_and_other_resources(lam, slurm):
+    job = slurm.submit("lamboot -H; lamexec N sh -c 'ulimit -m'; scontrol -o show step\n"
+                       "srun --gpus=4 true", *TWO_NODES, "--gpus=4", "--gres=fpga:2", "--mem=300")
+    lines = slurm.finish(job)
+    assert lines[:2] == [str(300 * 1024)] * 2
+    assert ["fpga:2" in line for line in lines if "Name=lamd" in line] == [True, True]
+
+
+def test_what_the_site_sets_for_a_node_is_that_nodes(lam, slurm):
+    report = lam.write("report", "#!/bin/sh\necho $SLURM_NODEID $SLURM_CPUS_ON_NODE $SLURM_NTASKS "
+                       "$SITE_SCRATCH $SLURM_TMPDIR\n", 0o755)
+    job = slurm.submit(f"lamexec -ssi boot_node_variables 'SITE_*' N {report}", "--ntasks=5")
+    assert sorted(slurm.finish(job)) == [f"0 4 5 /scratch/c01 {slurm.directory}/tmp-c01",
+                                         f"1 1 5 /scratch/c02 {slurm.directory}/tmp-c02"]
+
+
+def test_a_universe_that_ssh_has_booted_ends_with_the_job(lam, slurm):
+    del lam.env["LAM_MPI_SESSION_SUFFIX"]
+    lam.env["LAMRSH"] = lam.cluster.agent
+    lam.write("hosts", "oak\nash\n")
+    job = slurm.submit("lamboot -H hosts; lamexec N hostname", *TWO_NODES)
+    assert sorted(slurm.finish(job)) == ["ash", "oak"]
 
 
 def test_a_booted_universe_leaves_the_cpus_to_srun_and_ends_with_the_job(slurm):
@@ -79,7 +138,7 @@ def test_a_missing_daemon_is_explained(slurm):
     assert "cannot boot n1 (c02)" in said and "/absent/bin/lamd" in said
 
 
-# sysv makes semaphore sets, which only a daemon that is given time can remove.
+# sysv makes semaphore sets, which a killed job would leave behind.
 HOLDERS = {"mpirun": "mpirun", "lamboot": "lamboot; mpirun", "pmi2": "srun --mpi=pmi2",
            "pmix": "srun --mpi=pmix"}
 

@@ -1,5 +1,7 @@
 /* mpirun, mpiexec and lamexec: run a job in the booted universe, or else in a temporary one. */
+#include "liblam/boot/allocation.h"
 #include "liblam/boot/module.h"
+#include "liblam/boot/node_variables.h"
 #include "liblam/protocol/checkpoint.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/path.h"
@@ -56,15 +58,18 @@ static void enter_universe(struct lam_options *options, struct lam_connection *c
     boot_temporary(options, connection);
 }
 
-/* For -nx: what a rank needs to find its program, its files and its settings. */
+/* For -nx: what a rank needs to find its program, its files, its devices and its settings. */
 static const char **bare_environment(struct lam_options *options)
 {
     static const char *const kept[] = {
         "LAM_MPI_", LAM_ENV_CHECKPOINTS, LAM_ENV_RESTART, "PATH=", "HOME=",
         "USER=",    "LOGNAME=",          "TMPDIR=",       NULL};
     const char **environment = NULL;
+    bool in_batch_job = lam_allocation_exists();
     for (char **variable = environ; *variable; variable++)
-        if (lam_text_starts_any(*variable, kept))
+        if (lam_text_starts_any(*variable, kept) ||
+            (in_batch_job &&
+             lam_node_variables_include(*variable, lam_boot_settings.node_variables)))
             lam_texts_append(&environment, *variable);
     return lam_options_keep(options, environment);
 }
