@@ -132,7 +132,8 @@ check-gcc-15: $(CONDA)/bin/gcc
 
 $(CONDA)/bin/gcc:
 	micromamba create -y -q -p $(CONDA) -c conda-forge gcc=15 gfortran=15 pkg-config libevent \
-	    libsodium xxhash jansson readline libhwloc libxml2-devel elfutils zlib liblzma-devel cmocka
+	    libsodium libgcrypt-devel xxhash jansson readline libhwloc libxml2-devel elfutils zlib \
+	    liblzma-devel cmocka
 
 # ---- Each target of tests/fuzz under libFuzzer and the sanitizers
 
@@ -162,7 +163,7 @@ $(FUZZ_TARGETS:%=fuzz-%): fuzz-%: $(BUILD)/tests/fuzz/%
 
 # Each part goes on if one before it has missed a bar. BENCH holds the arguments of bench/compare,
 # and runs it alone. SWEEP holds those of bench/sweep.
-.PHONY: bench bench-rows bench-sweep bench-growth bench-apps bench-ofi
+.PHONY: bench bench-rows bench-sweep bench-growth bench-apps bench-hosts bench-ofi
 bench: all
 	@status=0; for part in rows $(if $(BENCH),,sweep growth apps); do \
 	    $(MAKE) --no-print-directory bench-$$part || status=1; done; exit $$status
@@ -182,6 +183,10 @@ bench-growth: all $(BUILD)/bench/growth
 
 bench-apps: all
 	$(PYTHON) bench/apps --prefix $(BUILD)
+
+bench-hosts: all $(BUILD)/bench/sockets
+	@make/install-packages check
+	$(PYTHON) bench/hosts --prefix $(BUILD)
 
 bench-ofi: all $(BUILD)/bench/cases
 	@make/install-packages fabric

@@ -1,6 +1,6 @@
 # Finds out what this machine and its compilers offer, and sums that up at the end of a build.
 
-PACKAGES := libevent_core libsodium libxxhash
+PACKAGES := libevent_core libsodium libgcrypt libxxhash
 TOOL_PACKAGES := jansson readline
 
 libraries_of = $(shell $(PKG_CONFIG) --libs $(1) 2>/dev/null)

@@ -131,6 +131,7 @@ static void *drive(void *argument)
         lam_runtime_abort(1, why.text);
     pass_messages(engine);
     use_arena(engine);
+    lam_rpi_set_presence(engine, LAM_LEAVING);
     lam_rpi_drain(engine);
     lam_helper_stop(engine);
     lam_engine_leave(engine);

@@ -51,6 +51,7 @@ static int start(bool for_session, struct lam_error *error)
         return -1;
     atomic_store(&lam_self->record->state, LAM_RECORD_RUNNING);
     atomic_store(&fence_passed, false);
+    lam_rpi_set_presence(&lam_engine, LAM_PRESENT);
     if (lam_cr_open(error) < 0)
         return -1;
     lam_connected_open();
@@ -127,10 +128,14 @@ int lam_library_close(void)
         openings == 1 && (!has_passed(NULL) || lam_process_count(&lam_engine) > lam_self->size);
     if (awaited)
         lam_wait_until(has_sent_all, NULL, NULL);
+    if (openings == 1)
+        lam_rpi_set_presence(&lam_engine, has_passed(NULL) ? LAM_LEAVING_WITH_JOB : LAM_LEAVING);
     if (awaited || (openings == 1 && lam_rpi_always_drains(&lam_engine)))
         lam_rpi_drain(&lam_engine);
-    if (--openings > 0)
+    if (--openings > 0) {
+        lam_rpi_set_presence(&lam_engine, LAM_PRESENT);
         return MPI_SUCCESS;
+    }
     lam_errhandler_close();
     stopping = true;
     lam_worker_stop();

@@ -35,7 +35,8 @@ static inline bool lam_piece_is_first(const struct lam_envelope *envelope)
 void lam_frames_handle(struct lam_engine *engine, enum lam_layer layer,
                        const struct lam_frame_handler *handler);
 
-/* Sends the transfer's envelope and data. It is done once they have left, which may be at once. */
+/* Sends the transfer's envelope and data. It is done once they are no longer needed, which may be
+ * at once. */
 void lam_frame_send(struct lam_engine *engine, struct lam_transfer *frame, enum lam_layer layer,
                     int process);
 

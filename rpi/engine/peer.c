@@ -19,8 +19,8 @@ enum { LOSS_GRACE_US = 2000000 };
 /* Under --ft the daemons say who has died. They take up to five seconds to give up on a host. */
 enum { TOLERANT_LOSS_GRACE_US = 8000000 };
 
-/* The last frames of another job's process may be on a second connection, if both have dialled. */
-enum { LAST_WORDS_GRACE_US = 50000 };
+/* A process of another job may have no daemon of ours, but a spawned one has. */
+enum { OTHER_JOB_GRACE_US = 50000 };
 
 /* More than it takes to empty a dead peer's channel. Live peers may never stop sending. */
 enum { LAST_POLLS = 4096 };
@@ -205,13 +205,11 @@ bool lam_process_is_connected(const struct lam_engine *engine, int process)
     return endpoint->transport->ops.is_connected(endpoint);
 }
 
-static int64_t grace_us(const struct lam_engine *engine, bool ours, bool unreachable)
+static int64_t grace_us(const struct lam_engine *engine, bool ours)
 {
     if (engine->self->tolerant)
         return ours ? TOLERANT_LOSS_GRACE_US : LOSS_GRACE_US;
-    if (ours)
-        return LOSS_GRACE_US;
-    return unreachable ? 0 : LAST_WORDS_GRACE_US;
+    return ours ? LOSS_GRACE_US : OTHER_JOB_GRACE_US;
 }
 
 void lam_endpoint_lose(struct lam_endpoint *endpoint, bool unreachable, const struct lam_error *why)
@@ -225,7 +223,7 @@ void lam_endpoint_lose(struct lam_endpoint *endpoint, bool unreachable, const st
     /* Sends to an unreachable rank have been reported as done, so no call is left to fail. */
     *peer->loss = (struct lam_loss){
         .peer = peer,
-        .due_us = lam_clock_us() + grace_us(engine, ours, unreachable),
+        .due_us = lam_clock_us() + grace_us(engine, ours),
         .vanished = !unreachable,
         .fatal = ours && unreachable,
         .why = lam_format("rank %d%s %s: %s", endpoint->name.rank, ours ? "" : " of another job",

@@ -118,6 +118,13 @@ static bool is_drained(const struct lam_engine *engine)
     return true;
 }
 
+void lam_rpi_set_presence(struct lam_engine *engine, enum lam_presence presence)
+{
+    for (struct lam_transport *each = engine->transports; each; each = each->next)
+        if (each->ops.flags & LAM_RESENDS)
+            each->ops.set_presence(each, presence);
+}
+
 void lam_rpi_drain(struct lam_engine *engine)
 {
     /* No descriptor tells of a peer's acknowledgement, so this has to look again and again. */

@@ -26,13 +26,17 @@ static inline void lam_rpi_flush(struct lam_engine *engine)
 /* Whether a peer may be waiting for this process to poll. */
 bool lam_rpi_unfinished(const struct lam_engine *engine);
 
-/* Whether any frame waits for room. */
+/* Whether any frame waits for room, or for its transport to return its data. */
 bool lam_rpi_backlogged(const struct lam_engine *engine);
 
 /* Whether every send to another process is done. */
 bool lam_rpi_sent_all(const struct lam_engine *engine);
 
-/* Waits until every frame that the transports took would reach its peer if this process ended. */
+/* Says that this process is about to stop polling, or polls again. An engine opens as present. */
+void lam_rpi_set_presence(struct lam_engine *engine, enum lam_presence presence);
+
+/* Waits until every frame that the transports took would reach its peer if this process ended. The
+ * caller has said that it is leaving. */
 void lam_rpi_drain(struct lam_engine *engine);
 
 /* Whether the engine must be drained even if no peer needs its frames. */

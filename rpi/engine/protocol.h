@@ -78,6 +78,9 @@ struct lam_peer {
     struct lam_list replies; /* Frames with no data and no transfer, such as ACK and CREDIT. */
     /* MESSAGEs, OFFERs and upper layers' frames; then the sends whose DATA has been asked for. */
     struct lam_transfers envelopes, streams;
+    /* Those that have left, but whose data the transport has yet to return. They too keep the peer
+     * in the backlog. */
+    struct lam_transfers loans;
     struct lam_peer *next_in_backlog;
 
     /* Receiving. The rest of a MESSAGE goes to `filling` or `storing`. */

@@ -386,6 +386,13 @@ void *lam_endpoint_place(struct lam_endpoint *endpoint, const struct lam_envelop
     return (char *)receive->data.base + receive->moved;
 }
 
+/* An upper layer's place is in a window, which the program may read at any time. */
+void *lam_endpoint_hidden_place(struct lam_endpoint *endpoint, const struct lam_envelope *envelope,
+                                size_t count)
+{
+    return envelope->kind < LAM_FRAME_UPPER ? lam_endpoint_place(endpoint, envelope, count) : NULL;
+}
+
 void lam_rpi_cancel(struct lam_engine *engine, struct lam_transfer *transfer)
 {
     assert(lam_engine_is_held(engine));

@@ -11,6 +11,10 @@ struct reply {
     struct lam_envelope envelope;
 };
 
+/* A transport that resends must copy data or borrow it. Up to this length, the copy takes less time
+ * than the acknowledgement that would end the loan. */
+enum { COPIED_BYTES = 128 << 10 };
+
 static const struct lam_data no_data = {.base = ""};
 
 static struct lam_key key_of(const struct lam_peer *peer, uint32_t id, bool recall)
@@ -37,6 +41,28 @@ static void enqueue(struct lam_transfer *send)
     join_backlog(send->peer);
 }
 
+static inline bool is_lent(const struct lam_transfer *send)
+{
+    return LAM_UNLIKELY(send->to_move > COPIED_BYTES) && !send->data.layout &&
+           send->envelope.kind != LAM_FRAME_MESSAGE &&
+           send->peer->endpoint.transport->ops.flags & LAM_RESENDS;
+}
+
+static long lend(struct lam_transfer *send)
+{
+    struct lam_endpoint *endpoint = &send->peer->endpoint;
+    return endpoint->transport->ops.lend(
+        endpoint, &send->envelope, (const char *)send->data.base + send->moved,
+        send->to_move - send->moved, send->stage != LAM_QUEUED_GIVEN);
+}
+
+static void await_return(struct lam_transfer *send)
+{
+    send->outcome = LAM_PENDING;
+    lam_transfers_push(&send->peer->loans, send);
+    join_backlog(send->peer);
+}
+
 /* Sends as much as there is room for. Returns whether that was all. */
 static inline bool push(struct lam_transfer *send)
 {
@@ -46,8 +72,10 @@ static inline bool push(struct lam_transfer *send)
         return lam_pull_offer(send);
     for (;;) {
         long taken =
-            peer->endpoint.transport->ops.send(&peer->endpoint, &send->envelope, &send->data,
-                                               send->moved, send->to_move - send->moved);
+            is_lent(send)
+                ? lend(send)
+                : peer->endpoint.transport->ops.send(&peer->endpoint, &send->envelope, &send->data,
+                                                     send->moved, send->to_move - send->moved);
         if (LAM_UNLIKELY(taken == LAM_RPI_FULL))
             return false;
         send->moved += (uint64_t)taken;
@@ -137,7 +165,7 @@ void lam_rpi_send(struct lam_engine *engine, struct lam_transfer *transfer, int 
         start_slowly(transfer, taken);
 }
 
-/* Sends what it can of an upper layer's frame. Returns whether the frame is done with. */
+/* Sends what it can of an upper layer's frame. Returns whether it has left or failed. */
 static inline bool start_frame(struct lam_engine *engine, struct lam_transfer *frame,
                                enum lam_layer layer, int process)
 {
@@ -165,25 +193,35 @@ static void queue_frame(struct lam_transfer *frame, enum lam_stage stage)
 void lam_frame_send(struct lam_engine *engine, struct lam_transfer *frame, enum lam_layer layer,
                     int process)
 {
-    if (start_frame(engine, frame, layer, process))
-        frame->outcome = frame->peer->failed ? LAM_PEER_FAILED : LAM_SUCCEEDED;
-    else
+    frame->stage = LAM_QUEUED;
+    if (!start_frame(engine, frame, layer, process))
         queue_frame(frame, LAM_QUEUED);
+    else if (frame->peer->failed)
+        frame->outcome = LAM_PEER_FAILED;
+    else if (is_lent(frame))
+        await_return(frame);
+    else
+        frame->outcome = LAM_SUCCEEDED;
 }
 
 void lam_frame_give(struct lam_engine *engine, struct lam_transfer *frame, enum lam_layer layer,
                     int process)
 {
-    if (start_frame(engine, frame, layer, process))
-        free(frame);
-    else
+    frame->stage = LAM_QUEUED_GIVEN;
+    if (!start_frame(engine, frame, layer, process))
         queue_frame(frame, LAM_QUEUED_GIVEN);
+    else if (is_lent(frame) && !frame->peer->failed)
+        await_return(frame);
+    else
+        free(frame);
 }
 
 void lam_frame_post(struct lam_engine *engine, const struct lam_envelope *envelope,
                     const void *bytes, size_t count, enum lam_layer layer, int process)
 {
+    assert(count <= COPIED_BYTES);
     struct lam_transfer frame;
+    frame.stage = LAM_QUEUED;
     frame.envelope = *envelope;
     frame.data = (struct lam_data){(void *)bytes, count, NULL};
     if (LAM_LIKELY(start_frame(engine, &frame, layer, process)))
@@ -209,6 +247,12 @@ static void end_queued(struct lam_transfer *send, enum lam_outcome outcome)
         free(send);
     else
         lam_transfer_finish(send->peer->engine, send, outcome);
+}
+
+void lam_endpoint_return(struct lam_endpoint *endpoint)
+{
+    struct lam_peer *peer = LAM_CONTAINER(endpoint, struct lam_peer, endpoint);
+    end_queued(lam_transfers_pop(&peer->loans), LAM_SUCCEEDED);
 }
 
 static bool push_reply(struct lam_peer *peer, const struct lam_envelope *envelope)
@@ -280,6 +324,8 @@ static bool push_queue(struct lam_transfers *queue)
         lam_transfers_pop(queue);
         if (needs_answer(send) || send->stage == LAM_QUEUED_CANCELLING)
             await_answer(send, !needs_answer(send));
+        else if (is_lent(send))
+            await_return(send);
         else
             end_queued(send, LAM_SUCCEEDED);
     }
@@ -307,7 +353,8 @@ bool lam_send_backlog(struct lam_engine *engine)
     for (struct lam_peer **link = &engine->backlog; *link;) {
         struct lam_peer *peer = *link;
         moved |= push_backlog_of(peer);
-        if (peer->envelopes.first || peer->streams.first || !lam_list_empty(&peer->replies)) {
+        if (peer->envelopes.first || peer->streams.first || peer->loans.first ||
+            !lam_list_empty(&peer->replies)) {
             link = &peer->next_in_backlog;
         } else {
             *link = peer->next_in_backlog;
@@ -367,6 +414,8 @@ void lam_sends_fail(struct lam_peer *peer)
     lam_list_init(&peer->replies);
     while (peer->envelopes.first)
         end_queued(lam_transfers_pop(&peer->envelopes), LAM_PEER_FAILED);
+    while (peer->loans.first)
+        end_queued(lam_transfers_pop(&peer->loans), LAM_PEER_FAILED);
     while (peer->streams.first)
         lam_transfer_finish(engine, lam_transfers_pop(&peer->streams), LAM_PEER_FAILED);
     size_t count;

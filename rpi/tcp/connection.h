@@ -1,51 +1,73 @@
-/* The connections to other processes.
- *
- * A process writes to a peer on one connection, which either of them may have dialled. It may
- * retire that connection at any time, with a goodbye, and go on with another. Its streams are
- * numbered and the peer reads them in turn, so order holds and nobody waits for an agreement.
- *
- * That settles crossed calls too: the side with the higher name retires the connection that it
- * dialled, and takes up the other. Having one connection lets TCP's acknowledgements ride on the
- * answers, which halves the packets of an exchange. */
+/* One socket. After the hellos it carries a link's streams: as they are, or cut into sealed records
+ * (cipher.h) anywhere, with no regard to frames. */
 #pragma once
 
-#include "liblam/util/list.h"
-#include "rpi/tcp/hello.h"
-#include "rpi/tcp/stream.h"
+#include "rpi/tcp/cipher.h"
+#include "rpi/tcp/instance.h"
 
-/* An instance of the module. */
-struct lam_tcp {
-    struct lam_transport transport;
-    struct lam_tcp_address address;
-    int listener, epoll;
-    int buffer_bytes;       /* Of each socket; 0 leaves that to the kernel. */
-    int64_t short_since_us; /* Of the listener; see lam_tcp_may_retry(). */
-    struct tcp_peer *peers;
-    /* Each connection is in one of these three. A stranger has yet to prove the secret. One that is
-     * closed is freed between polls, since an event may still point to it. */
-    struct lam_list strangers, known, closed;
-    int stranger_count;
-    struct lam_list holders; /* The connections that hold bytes which their socket has not taken. */
-    struct lam_staging staging;
+#include <sys/uio.h>
+
+enum lam_tcp_stage {
+    LAM_TCP_AWAITS_CALL, /* It was accepted, and is a stranger. */
+    LAM_TCP_CONNECTING,  /* It was dialled, and the call has yet to leave. */
+    LAM_TCP_AWAITS_ANSWER,
+    LAM_TCP_OPEN,
+    LAM_TCP_CLOSED,
 };
 
-static inline struct lam_tcp *lam_tcp_of(struct lam_transport *transport)
-{
-    return LAM_CONTAINER(transport, struct lam_tcp, transport);
-}
+/* Sealed bytes, in a block that the connection has only while there are any. */
+struct lam_tcp_leftover {
+    char *block;
+    size_t start, end;
+};
 
-/* Starts to listen, and fills in `address`. Whether or not it fails, lam_tcp_close() undoes it. */
-int lam_tcp_listen(struct lam_tcp *tcp, struct lam_error *error);
+struct lam_tcp_sealing {
+    struct lam_cipher sending, receiving;
+    struct lam_tcp_leftover unsent, incomplete;
+};
 
-/* The rest are the operations of transport.h. */
-void lam_tcp_close(struct lam_transport *transport);
-long lam_tcp_send(struct lam_endpoint *endpoint, const struct lam_envelope *envelope,
-                  const struct lam_data *data, uint64_t offset, uint64_t bytes);
-bool lam_tcp_poll(struct lam_transport *transport);
-void lam_tcp_forget(struct lam_endpoint *endpoint);
-int lam_tcp_prepare_sleep(struct lam_transport *transport, long *timeout_us);
-bool lam_tcp_holding(struct lam_transport *transport);
-bool lam_tcp_drained(struct lam_transport *transport);
-void lam_tcp_set_address(struct lam_endpoint *endpoint, const struct lam_rpi_address *address);
-void lam_tcp_disconnect(struct lam_endpoint *endpoint);
-bool lam_tcp_is_connected(struct lam_endpoint *endpoint);
+struct lam_tcp_connection {
+    struct lam_tcp *tcp;
+    struct lam_tcp_link *link; /* NULL in a stranger. */
+    int socket;
+    enum lam_tcp_stage stage;
+    uint32_t watched;                /* The epoll events. */
+    bool full;                       /* The socket has refused bytes. */
+    int failure;                     /* The errno of a write. Reading then finds the end. */
+    struct lam_tcp_sealing *sealing; /* NULL if it is plain. */
+    int64_t short_since_us;          /* See lam_tcp_may_retry(). */
+    int64_t made_us;
+    struct lam_list member; /* Of `strangers` or `closed`. */
+
+    struct lam_hello ours, theirs;
+    size_t their_bytes;
+    struct lam_exchange exchange;
+};
+
+/* Takes over the socket. With a link, it is one that was dialled. */
+struct lam_tcp_connection *lam_tcp_connection_create(struct lam_tcp *tcp, int socket,
+                                                     struct lam_tcp_link *link);
+
+/* Ends a stranger's time as one. */
+void lam_tcp_connection_adopt(struct lam_tcp_connection *connection, struct lam_tcp_link *link);
+
+/* Closes the socket, and leaves the rest to lam_tcp_connections_free(). */
+void lam_tcp_connection_close(struct lam_tcp_connection *connection);
+void lam_tcp_connections_free(struct lam_tcp *tcp);
+
+/* Has epoll report input, and room if the socket is full. */
+void lam_tcp_connection_watch(struct lam_tcp_connection *connection);
+
+void lam_tcp_connection_seal(struct lam_tcp_connection *connection, const struct lam_keys *keys,
+                             bool uses_aes);
+
+/* Returns how many bytes of the parts it has taken, and sets `full` unless all have left. */
+size_t lam_tcp_connection_write(struct lam_tcp_connection *connection, struct iovec *parts,
+                                int count);
+
+/* Returns how many bytes it has read, or -1 if the connection is over. Then errno is the cause, or
+ * 0 for an orderly end. */
+long lam_tcp_connection_read(struct lam_tcp_connection *connection, struct iovec *parts, int count);
+
+/* Whether the other host's kernel has acknowledged all that was written. */
+bool lam_tcp_connection_is_flushed(const struct lam_tcp_connection *connection);

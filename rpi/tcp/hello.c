@@ -1,13 +1,11 @@
 /* Addresses and hellos. */
 #include "rpi/tcp/hello.h"
 
-#include <arpa/inet.h>
-#include <netinet/in.h>
 #include <sodium.h>
 #include <stdio.h>
 
 /* It changes with the envelope or the protocols, and reads differently in another byte order. */
-enum { VERSION = 0x4c414d01 };
+enum { VERSION = 0x4c414d02 };
 
 _Static_assert(sizeof(struct lam_tcp_address) <= sizeof((struct lam_rpi_address){0}.bytes),
                "the address fits");
@@ -17,13 +15,14 @@ int lam_tcp_address_create(struct lam_tcp_address *address, const struct sockadd
 {
     const struct sockaddr_in *four = (const struct sockaddr_in *)socket;
     const struct sockaddr_in6 *six = (const struct sockaddr_in6 *)socket;
-    *address = (struct lam_tcp_address){.is_ipv6 = socket->ss_family == AF_INET6};
-    if (address->is_ipv6) {
-        address->port = six->sin6_port;
-        memcpy(address->host, &six->sin6_addr, sizeof six->sin6_addr);
+    struct lam_tcp_listener *listener = &address->listener;
+    *listener = (struct lam_tcp_listener){.is_ipv6 = socket->ss_family == AF_INET6};
+    if (listener->is_ipv6) {
+        listener->port = six->sin6_port;
+        memcpy(listener->host, &six->sin6_addr, sizeof six->sin6_addr);
     } else {
-        address->port = four->sin_port;
-        memcpy(address->host, &four->sin_addr, sizeof four->sin_addr);
+        listener->port = four->sin_port;
+        memcpy(listener->host, &four->sin_addr, sizeof four->sin_addr);
     }
     if (sodium_init() < 0)
         return lam_error_set(error, "libsodium could not start");
@@ -31,41 +30,38 @@ int lam_tcp_address_create(struct lam_tcp_address *address, const struct sockadd
     return 0;
 }
 
-socklen_t lam_tcp_address_socket(const struct lam_tcp_address *address,
-                                 struct sockaddr_storage *socket)
+union lam_address lam_tcp_listener_address(const struct lam_tcp_listener *listener)
 {
-    if (address->is_ipv6) {
-        struct sockaddr_in6 six = {.sin6_family = AF_INET6, .sin6_port = address->port};
-        memcpy(&six.sin6_addr, address->host, sizeof six.sin6_addr);
-        memcpy(socket, &six, sizeof six);
-        return sizeof six;
+    union lam_address address;
+    if (listener->is_ipv6) {
+        address.v6 = (struct sockaddr_in6){.sin6_family = AF_INET6, .sin6_port = listener->port};
+        memcpy(&address.v6.sin6_addr, listener->host, sizeof address.v6.sin6_addr);
+    } else {
+        address.v4 = (struct sockaddr_in){.sin_family = AF_INET, .sin_port = listener->port};
+        memcpy(&address.v4.sin_addr, listener->host, sizeof address.v4.sin_addr);
     }
-    struct sockaddr_in four = {.sin_family = AF_INET, .sin_port = address->port};
-    memcpy(&four.sin_addr, address->host, sizeof four.sin_addr);
-    memcpy(socket, &four, sizeof four);
-    return sizeof four;
+    return address;
 }
 
-void lam_tcp_address_print(const struct lam_tcp_address *address, char *text, size_t room)
+struct lam_tcp_listener_text lam_tcp_listener_format(const struct lam_tcp_listener *listener)
 {
-    char host[INET6_ADDRSTRLEN];
-    inet_ntop(address->is_ipv6 ? AF_INET6 : AF_INET, address->host, host, sizeof host);
-    snprintf(text, room, address->is_ipv6 ? "[%s]:%u" : "%s:%u", host, ntohs(address->port));
+    union lam_address address = lam_tcp_listener_address(listener);
+    struct lam_tcp_listener_text formatted;
+    snprintf(formatted.text, sizeof formatted.text, listener->is_ipv6 ? "[%s]:%u" : "%s:%u",
+             lam_address_format(&address).text, ntohs(listener->port));
+    return formatted;
 }
 
-struct lam_hello lam_hello_create(struct lam_name from, struct lam_name to, uint32_t stream,
-                                  uint64_t nonce, const unsigned char *secret)
+void lam_hello_sign(struct lam_hello *hello, struct lam_name from, struct lam_name to,
+                    const unsigned char *secret)
 {
-    struct lam_hello hello = {.version = VERSION,
-                              .stream = stream,
-                              .from_job = from.job,
-                              .from_rank = from.rank,
-                              .to_job = to.job,
-                              .to_rank = to.rank,
-                              .nonce = nonce};
-    crypto_auth(hello.signature, (const unsigned char *)&hello,
+    hello->version = VERSION;
+    hello->from_job = from.job;
+    hello->from_rank = from.rank;
+    hello->to_job = to.job;
+    hello->to_rank = to.rank;
+    crypto_auth(hello->signature, (const unsigned char *)hello,
                 offsetof(struct lam_hello, signature), secret);
-    return hello;
 }
 
 bool lam_hello_is_genuine(const struct lam_hello *hello, struct lam_name self,

@@ -1,28 +1,45 @@
-/* A process's address, and the hello that opens each direction of a connection.
+/* A process's address, and the two hellos that open a connection: the call and its answer.
  *
- * Each listener has a random secret, which travels only in its address. Both hellos of a connection
- * are signed with the secret of the side that listened, and the answer repeats the caller's nonce.
- * So each side proves that it knows the secret, and nobody has to wait for a challenge. */
+ * Each listener has a random secret, which travels only in its address. Both hellos are signed with
+ * the secret of the side that is called. A caller that was never given that one uses its own, which
+ * the other side must know, since it has called before. Calls are numbered, and an answer repeats
+ * the number, so neither can be replayed. */
 #pragma once
 
+#include "liblam/util/exchange.h"
+#include "liblam/util/network.h"
 #include "rpi/transport/transport.h"
 
-enum { LAM_SECRET_BYTES = 32 };
-
-/* What the bytes of a struct lam_rpi_address hold. */
-struct lam_tcp_address {
+/* Where a process listens. It is shorter than a union lam_address. */
+struct lam_tcp_listener {
     uint16_t is_ipv6;
     uint16_t port; /* In network order. */
     unsigned char host[16];
-    unsigned char secret[LAM_SECRET_BYTES];
+};
+
+/* What the bytes of a struct lam_rpi_address hold. */
+struct lam_tcp_address {
+    struct lam_tcp_listener listener;
+    unsigned char secret[LAM_KEY_BYTES];
+};
+
+enum lam_hello_flag {
+    LAM_HELLO_OFFERS = 1,    /* `offer` is filled in. A call has one if it leaves its host. */
+    LAM_HELLO_SEALS = 2,     /* If either side wants it, and the call has an offer, both seal. */
+    LAM_HELLO_TAKES_AES = 4, /* They use AES-GCM if both say so. */
+    LAM_HELLO_LEAVING = 8,   /* As LAM_TCP_LEAVING. */
 };
 
 struct lam_hello {
-    uint32_t version;
-    uint32_t stream; /* How many streams the sender has opened to this peer before. */
+    uint32_t version, flags;
     uint64_t from_job, to_job;
     int32_t from_rank, to_rank;
-    uint64_t nonce;
+    uint64_t calls;    /* How often the sender has called this peer, this call included. */
+    uint64_t answered; /* In an answer, the call's `calls`. In a call, 0. */
+    uint64_t received; /* The position from which the peer is to send its stream. */
+    struct lam_tcp_listener listener;
+    uint32_t unused;
+    unsigned char offer[LAM_OFFER_BYTES];
     unsigned char signature[32];
 };
 
@@ -30,15 +47,18 @@ struct lam_hello {
 int lam_tcp_address_create(struct lam_tcp_address *address, const struct sockaddr_storage *socket,
                            struct lam_error *error);
 
-/* Returns the length of the socket address. */
-socklen_t lam_tcp_address_socket(const struct lam_tcp_address *address,
-                                 struct sockaddr_storage *socket);
+union lam_address lam_tcp_listener_address(const struct lam_tcp_listener *listener);
+
+struct lam_tcp_listener_text {
+    char text[INET6_ADDRSTRLEN + sizeof "[]:65535"];
+};
 
 /* "host:port", for messages. */
-void lam_tcp_address_print(const struct lam_tcp_address *address, char *text, size_t room);
+struct lam_tcp_listener_text lam_tcp_listener_format(const struct lam_tcp_listener *listener);
 
-struct lam_hello lam_hello_create(struct lam_name from, struct lam_name to, uint32_t stream,
-                                  uint64_t nonce, const unsigned char *secret);
+/* Fills in the version, the names and the signature. */
+void lam_hello_sign(struct lam_hello *hello, struct lam_name from, struct lam_name to,
+                    const unsigned char *secret);
 
 /* Whether the hello is signed with the secret, and meant for this process and protocol. */
 bool lam_hello_is_genuine(const struct lam_hello *hello, struct lam_name self,

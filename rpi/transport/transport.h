@@ -79,6 +79,13 @@ enum lam_transport_flag {
     LAM_REACHES_OTHER_JOBS = 4,
     LAM_READS_MEMORY = 8,  /* It can read a long message from the sender's memory. */
     LAM_SAYS_GOODBYE = 16, /* Its peers wait for its drained(), even when they need no frame. */
+    LAM_RESENDS = 32,      /* It keeps what it has sent, until the peer acknowledges that. */
+};
+
+enum lam_presence {
+    LAM_PRESENT,
+    LAM_LEAVING,          /* The program is closing MPI. It may open it again. */
+    LAM_LEAVING_WITH_JOB, /* The same, and no rank of the job needs anything more from it. */
 };
 
 struct lam_transport_ops {
@@ -143,6 +150,17 @@ struct lam_transport_ops {
     void (*conceal)(struct lam_transport *transport, const struct lam_rpi_region *region);
     bool (*get)(struct lam_endpoint *endpoint, const struct lam_rpi_region *region, void *to,
                 uint64_t bytes, struct lam_rpi_get *get);
+
+    /* With LAM_RESENDS. */
+
+    /* As send(), but the transport may go on using the span, and so need not copy it. The call that
+     * takes its last byte leads to one lam_endpoint_return(), in a later poll. If the loan is
+     * `awaited`, the transport ends it early by a copy when the peer is slow. If not, the memory
+     * lasts only until the peer has it all. */
+    long (*lend)(struct lam_endpoint *endpoint, const struct lam_envelope *envelope,
+                 const void *span, uint64_t bytes, bool awaited);
+    /* Tells the peers whether they can expect this process to poll. */
+    void (*set_presence)(struct lam_transport *transport, enum lam_presence presence);
 };
 
 /* Tells the engines of a rank apart. An engine talks only to those of other ranks that have the
@@ -185,6 +203,14 @@ bool lam_endpoint_deliver(struct lam_endpoint *endpoint, const struct lam_envelo
  * transport may put them there itself, and deliver them at that address. */
 void *lam_endpoint_place(struct lam_endpoint *endpoint, const struct lam_envelope *envelope,
                          size_t count);
+
+/* The same, but only a place that the program may not look at before the frame is delivered. The
+ * transport may thus try out bytes there that it has yet to verify. */
+void *lam_endpoint_hidden_place(struct lam_endpoint *endpoint, const struct lam_envelope *envelope,
+                                size_t count);
+
+/* Ends the oldest loan whose last byte lend() has taken. */
+void lam_endpoint_return(struct lam_endpoint *endpoint);
 
 /* Gives up on a peer, for good. `unreachable` means that it was never there, as against gone. */
 void lam_endpoint_lose(struct lam_endpoint *endpoint, bool unreachable,

@@ -33,10 +33,13 @@ def test_a_passing_shortage_of_buffers_loses_nothing(lam):
     assert play(lam, "short_of_buffers", *TCP).err == ""
 
 
-def test_a_send_that_the_kernel_forbids_fails_at_both_ends(lam):
-    lines = play(lam, "forbidden", *TCP).lines
-    assert len(lines) == 2
-    assert any("MPI_Send" in line and "Operation not permitted" in line for line in lines)
+def test_a_send_that_the_kernel_forbids_is_made_again(lam):
+    assert play(lam, "forbidden", *TCP).err == ""
+
+
+def test_sends_that_stay_forbidden_end_the_job(lam):
+    error = play(lam, "always_forbidden", *TCP, "-ssi", "boot_patience", 1, status=1).err
+    assert "cannot be reached" in error and "boot_patience" in error
 
 
 def test_a_program_that_closes_the_librarys_descriptors_is_told(lam):

@@ -2,6 +2,7 @@
 #include "scenario.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -73,12 +74,15 @@ static void forbidden(void)
 {
     failure = EPERM;
     failures_left = rank == 0;
-    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
-    int rc = rank == 0 ? SEND(4096, 1, 0) : RECEIVE(4096, 0, 0), length;
-    CHECK(rc != MPI_SUCCESS);
-    char text[MPI_MAX_ERROR_STRING];
-    MPI_Error_string(rc, text, &length);
-    puts(text);
+    move_numbers();
+    CHECK(failures_left == 0);
+}
+
+static void always_forbidden(void)
+{
+    failure = EPERM;
+    failures_left = rank == 0 ? INT_MAX : 0;
+    move_numbers();
 }
 
 static void closed(void)
@@ -89,7 +93,8 @@ static void closed(void)
 }
 
 static const struct test_case cases[] = {
-    CASE(unreadable), CASE(unwritable), CASE(short_of_buffers), CASE(forbidden), CASE(closed),
+    CASE(unreadable), CASE(unwritable),       CASE(short_of_buffers),
+    CASE(forbidden),  CASE(always_forbidden), CASE(closed),
 };
 
 int main(int argc, char **argv)
