@@ -41,6 +41,8 @@ $(MPI_PROGRAMS): $(BUILD)/%: %.c $(MPI_HEADER) $(MPI_EXT_HEADER) $(FLAG_FILES) \
 $(ARMCI_PROGRAMS): private override LDFLAGS += -larmci
 $(ARMCI_PROGRAMS): $(ARMCI_HEADERS) | $(BUILD)/lib/libarmci.so
 
+$(BUILD)/bench/sockets: private override LDFLAGS += $(call libraries_of,libgcrypt)
+
 # Their tests read source lines from reports, and a call that is compiled as a jump leaves none.
 $(addprefix $(BUILD)/tests/programs/,deadlocks mistakes ring): private PROGRAM_CFLAGS += -g \
     -fno-optimize-sibling-calls
