@@ -117,11 +117,11 @@ def test_the_mark_of_an_mpi_is_found_wherever_it_lies(lam, mark):
     lam.write("main.c", f'const char text[] = "{"mpi_init" * 3}{mark}";\nint main(void) {{}}')
     lam.run("cc", "main.c")
     whole = (lam.work / "a.out").read_bytes()
-    for shift in range(13):
+    for shift in range(8):
         text = (b"_" * shift + mark.encode()).ljust(24 + len(mark), b"\0")
         lam.write(f"moved{shift}", whole.replace(b"mpi_init" * 3 + mark.encode(), text), 0o755)
     script = "for program in moved*; do ./$program; echo $?; done"
-    assert lam.run("mpirun", "-np", 2, "sh", "-c", script).lines == ["126"] * 26
+    assert lam.run("mpirun", "-np", 2, "sh", "-c", script).lines == ["126"] * 16
 
 
 def test_a_wholly_static_program_is_refused(lam):
@@ -151,7 +151,7 @@ def test_a_library_may_have_much_static_thread_local_storage(lam, tunables):
                 f'__thread __attribute__((tls_model("initial-exec"))) char {name}[99999] = {{1}};\n'
                 f"int get_{name}(void) {{ return {name}[0]; }}")
     lam.write("main.c", "#include <stdio.h>\nint get_a(void), get_b(void);\n"
-                        'int main(int c, char **v) { printf("%d %s\\n", get_a() + get_b(), v[1]); }')
+                        'int main(int c, char **v) {printf("%d %s\\n", get_a() + get_b(), v[1]);}')
     lam.run("cc", "main.c", "liba.so", "libb.so", "-Wl,-rpath,$ORIGIN")
     result = lam.run("mpirun", "-np", 2, "env", "./a.out", "my word",
                      env={"GLIBC_TUNABLES": tunables})

@@ -101,13 +101,13 @@ HOOK char *la_objsearch(const char *name, uintptr_t *cookie, unsigned int flag)
                                         : lam_redirect_candidate(name));
 }
 
-HOOK unsigned int la_objopen(struct link_map *object, Lmid_t space, uintptr_t *cookie)
+HOOK unsigned int la_objopen(struct link_map *map, Lmid_t lmid, uintptr_t *cookie)
 {
-    (void)space, (void)cookie;
-    if (*object->l_name)
-        examine_library(object);
-    else if (!object->l_prev)
-        examine_executable(object);
+    (void)lmid, (void)cookie;
+    if (*map->l_name)
+        examine_library(map);
+    else if (!map->l_prev)
+        examine_executable(map);
     return 0;
 }
 

@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 static const char *const marks[] = {LAM_FOREIGN_MARKS};
-enum { MARK_COUNT = sizeof marks / sizeof *marks, SHORTEST_MARK_BYTES = sizeof "lam_mpi_init" };
+enum { MARK_COUNT = sizeof marks / sizeof *marks, STRIDE = 8, HASH_BITS = 12 };
 
 /* NOLINTBEGIN(performance-no-int-to-ptr) */
 
@@ -46,7 +46,7 @@ bool lam_foreign_may_be_mpi(const struct link_map *library)
            (table && (defines(table, "MPI_Init") || defines(table, "PMPI_Init")));
 }
 
-static bool starts_with_mark(const unsigned char *bytes, size_t count)
+static bool starts_with_mark(const char *bytes, size_t count)
 {
     for (int i = 0; i < MARK_COUNT; i++) {
         size_t same = 0;
@@ -58,17 +58,28 @@ static bool starts_with_mark(const unsigned char *bytes, size_t count)
     return false;
 }
 
-/* Horspool's search: the byte at a window's end tells how far the window may move. */
-static bool holds_mark(const unsigned char *bytes, size_t count)
+static uint32_t hash_word(const char *bytes)
 {
-    enum { LAST = SHORTEST_MARK_BYTES - 2 };
-    static unsigned char nearness[256]; /* The byte's last place in a mark's window, from 1. */
-    for (int place = 0; place < LAST; place++)
-        for (int i = 0; i < MARK_COUNT; i++)
-            nearness[(unsigned char)marks[i][place]] = (unsigned char)(place + 1);
-    for (size_t at = 0; at + LAST < count; at += LAST + 1 - nearness[bytes[at + LAST]])
-        if (starts_with_mark(bytes + at, count - at))
-            return true;
+    uint32_t word;
+    __builtin_memcpy(&word, bytes, sizeof word);
+    return word * 0x9e3779b1U >> (32 - HASH_BITS);
+}
+
+/* Reads a word at each stride. No mark is shorter than a stride and a word, so one of those words
+ * lies within it. */
+static bool holds_mark(const char *bytes, size_t count)
+{
+    static bool is_in_mark[1 << HASH_BITS];
+    for (int i = 0; i < MARK_COUNT; i++)
+        for (int place = 0; place < STRIDE; place++)
+            is_in_mark[hash_word(marks[i] + place)] = true;
+    for (size_t at = 0; at + sizeof(uint32_t) <= count; at += STRIDE) {
+        if (!is_in_mark[hash_word(bytes + at)])
+            continue;
+        for (size_t start = at < STRIDE ? 0 : at - STRIDE + 1; start <= at; start++)
+            if (starts_with_mark(bytes + start, count - start))
+                return true;
+    }
     return false;
 }
 
