@@ -12,7 +12,7 @@ enum lam_note {
     LAM_NOTE_DEATH,      /* From the daemon: a text that names a rank, and how it died. */
     LAM_NOTE_CHECKPOINT, /* From the daemon, for lamcheckpoint: a ticket */
     LAM_NOTE_REJECTION,  /* The job is about to end, because its checkpoint is no good. */
-    LAM_NOTE_REMARK,     /* From a daemon: a text to print. */
+    LAM_NOTE_REMARK,     /* A text to print. */
     /* From a daemon: its node's name, what ranks there cannot inherit, whether it is mpirun's */
     LAM_NOTE_NOT_INHERITED,
     LAM_NOTE_NEXT_ROUND, /* From the daemon of a profiled job: see liblam/protocol/round.h. */

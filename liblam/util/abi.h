@@ -6,6 +6,9 @@
 /* What a user asks for to have programs left with the MPI that they were built for. */
 #define LAM_NO_ABI "none"
 
+/* The variable that names the ABI for which the wrappers compile. */
+#define LAM_ENV_WRAPPER_ABI "LAM_WRAPPER_ABI"
+
 /* Lists end with NULL. */
 struct lam_abi {
     const char *name, *title;

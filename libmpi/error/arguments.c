@@ -1,6 +1,7 @@
 /* The messages of the common argument checks. */
 #include "libmpi/error/arguments.h"
 
+#include "liblam/util/mixed_abis.h"
 #include "libmpi/engine/engine.h"
 
 int lam_arg_started(void)
@@ -45,6 +46,9 @@ int lam_arg_bad_handle(uintptr_t index, enum lam_kind kind, int class, const cha
     };
     if (index == sorts[kind].null)
         return lam_fail(class, "%s is %s", name, sorts[kind].null_name);
+    struct lam_error mixed;
+    if (lam_mixed_abis_check(true, &mixed) < 0)
+        return lam_fail(class, "%s is not %s here, and %s", name, sorts[kind].noun, mixed.text);
     bool world = index == LAM_ID_COMM_WORLD;
     if (kind == LAM_KIND_COMM && (world || index == LAM_ID_COMM_SELF))
         return lam_fail(class, "%s is %s, which exists only between MPI_Init and MPI_Finalize",

@@ -1,6 +1,10 @@
 /* Starts and stops the library. */
 #include "libmpi/start/lifetime.h"
 
+#include "liblam/protocol/note.h"
+#include "liblam/protocol/protocol.h"
+#include "liblam/util/mixed_abis.h"
+#include "liblam/util/system.h"
 #include "libmpi/check/check.h"
 #include "libmpi/cr/cr.h"
 #include "libmpi/error/errhandler.h"
@@ -16,6 +20,7 @@
 #include "rpi/engine/wait.h"
 
 #include <assert.h>
+#include <string.h>
 #include <unistd.h>
 
 static int openings;  /* By MPI_Init and by sessions, less their closings. */
@@ -42,10 +47,24 @@ static int open_engine(const struct lam_identity *self, struct lam_error *error)
     return lam_runtime_commit(error);
 }
 
+/* Each ABI has a library of its own. The second to start in a process finds the rank's place
+ * taken, and would be a world of size 1. Any other mixture may be harmless. */
+static int check_abis(const struct lam_identity *self, struct lam_error *error)
+{
+    if (self->name.rank != 0 || lam_mixed_abis_check(false, error) == 0)
+        return 0;
+    const char *job_size = lam_getenv(LAM_ENV_SIZE);
+    if (self->size == 1 && job_size && strcmp(job_size, "1") != 0)
+        return -1;
+    lam_error_prefix(error, "warning: rank 0");
+    lam_runtime_note(LAM_WIRE(LAM_NUMBER(LAM_NOTE_REMARK), LAM_TEXT(error->text)));
+    return 0;
+}
+
 static int start(bool for_session, struct lam_error *error)
 {
     const struct lam_identity *self = lam_runtime_join(for_session, error);
-    if (!self)
+    if (!self || check_abis(self, error) < 0)
         return -1;
     if (!lam_self && open_engine(self, error) < 0)
         return -1;

@@ -7,6 +7,7 @@
 #include "liblam/util/words.h"
 #include "tools/common/command/command.h"
 #include "tools/common/command/flags.h"
+#include "tools/mpicc/other_abi.h"
 
 #include <errno.h>
 #include <stdbool.h>
@@ -24,7 +25,10 @@ static const char usage[] =
     "\n"
     "LAMMPICC, LAMMPICXX and LAMMPIF77 name the compiler, with any options (default: cc, c++ and\n"
     "the gfortran that built the modules). So do OMPI_CC, MPICH_CC and their kin.\n"
-    "Programs find the library by themselves, with no LD_LIBRARY_PATH.\n";
+    "Programs find the library by themselves, with no LD_LIBRARY_PATH.\n"
+    "\n"
+    "To use a library that was packaged for Open MPI or MPICH, set LAM_WRAPPER_ABI to openmpi or\n"
+    "mpich. That MPI's own wrapper then does the work, and the program still runs on Lamina.\n";
 
 #define LIBRARY "mpi_abi"
 #define FORTRAN_LIBRARY "mpifort"
@@ -238,10 +242,11 @@ int main(int argc, char **argv)
     struct lam_parser parser = {argv + 1, usage, &error, .table = flags};
     if (is_lone_help(argc, argv))
         lam_flags_show_help(&parser);
-    if (lam_parser_read(&parser, flags) < 0)
-        fail(1, &error);
     own_name = lam_format("%.*s", (int)strcspn(program_invocation_short_name, "."),
                           program_invocation_short_name);
+    lam_other_abi_delegate(is_fortran() ? "mpifort" : is_cxx() ? "mpicxx" : "mpicc", argv);
+    if (lam_parser_read(&parser, flags) < 0)
+        fail(1, &error);
     include_directory = lam_prefix_path("include", &error);
     library_directory = lam_prefix_path("lib", &error);
     if (!include_directory || !library_directory)
