@@ -78,6 +78,7 @@ def test_an_installation_needs_no_source_and_no_root(lam):
 @pytest.mark.deadline(120)
 def test_the_package_installs_beside_another_mpi_and_leaves_again(lam):
     package = shutil.move(make(lam, "deb").lines[-1].removeprefix("Built "), lam.work)
+    shutil.copy(ROOT / "tests/programs/whose_mpi.c", lam.work)
     out = in_a_scratch_system(lam, """
         install /dev/null /usr/bin/mpirun.other
         update-alternatives --quiet --install /usr/bin/mpirun mpirun /usr/bin/mpirun.other 30
@@ -90,6 +91,11 @@ def test_the_package_installs_beside_another_mpi_and_leaves_again(lam):
 
         update-alternatives --quiet --set mpirun /usr/bin/mpirun.lamina
         mpiexec --version
+        for theirs in /usr/bin/mpicc.openmpi /usr/bin/mpicc.mpich; do
+            test -x $theirs || continue
+            $theirs whose_mpi.c -o theirs
+            mpirun -np 2 env ./theirs | grep '1 of 2: Lamina'
+        done
         dpkg --no-triggers --purge lamina
         test "$(readlink -f /usr/bin/mpirun)" = "$before"
         test ! -e /usr/lib/lamina && test ! -e /etc/lamina
