@@ -29,6 +29,7 @@ def run(this):
     said = ""
     for _ in range(chance.randint(1, 4)):
         this.pause(0.2)
+        this.maybe_reset()
         ranks = this.lam.until(lambda: ranks_of(this) or job.child.poll() is not None, "ranks")
         blow = chance.random()
         if ranks is True:

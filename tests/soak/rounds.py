@@ -1,4 +1,4 @@
-"""What a workload is given: one round's chance, its place to run, and the means to kill."""
+"""What a workload is given: one round's chance, its place to run, and the means to do harm."""
 import contextlib
 import os
 import random
@@ -49,6 +49,22 @@ class Round:
                                    if host not in self.lost_hosts])
         self.lost_hosts.append(host)
         self.kill(daemon_pid(host.tmp))
+
+    def reset(self):
+        """Reset all of one host's connections, or any one of them: a rank's or a daemon's."""
+        host = self.random.choice(self.hosts.hosts)
+        whole, which = self.random.random() < 0.5, self.random.random()
+        if whole:
+            self.hosts.reset(host)
+        elif rows := host.space.shell("ss --no-header --tcp --numeric state established").split():
+            ends = list(zip(rows[2::4], rows[3::4]))
+            here, there = (end.rpartition(":")[2] for end in ends[int(which * len(ends))])
+            self.hosts.reset(host, f"sport = :{here} and dport = :{there}")
+
+    def maybe_reset(self):
+        """For a workload that kills: now and then a death meets a broken connection."""
+        if self.hosts and self.random.random() < 0.2:
+            self.reset()
 
     def leftovers(self):
         """All but the daemons and their sessions."""

@@ -35,6 +35,7 @@ def run(this):
         if blow == stop_after:
             (this.directory / "stop").touch()
         this.pause(0.1 if blow == 0 else 0.02)
+        this.maybe_reset()
         pids += read_pids(job)
         if this.hosts and len(this.lost_hosts) < 2 and chance.random() < 0.15:
             this.kill_daemon()

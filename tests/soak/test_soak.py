@@ -1,4 +1,5 @@
-"""Kills ranks and daemons at random moments, and looks for hangs, wrong answers and leftovers.
+"""Kills ranks and daemons, resets connections and cuts off hosts at random moments, and looks for
+hangs, wrong answers and leftovers.
 
 `make soak` runs many rounds. SOAK_ROUNDS and SOAK_SEED say how many and from which seed. A failure
 names its round's seed, and with SOAK_ROUNDS=1 that seed makes the same choices again.
@@ -8,11 +9,12 @@ import time
 
 import pytest
 
-from soak import restarts, survival
+from soak import links, restarts, survival
 from soak.rounds import Round
 
 # A workload is a function of a Round. It starts a job, harms it, and checks how it ends.
-WORKLOADS = [survival.run, restarts.run]
+ON_ONE_NODE = [survival.run, restarts.run]
+OVER_HOSTS = [survival.run, restarts.run, links.run, links.run]
 
 FIRST = int(os.environ.get("SOAK_SEED", 0))
 SEEDS = range(FIRST, FIRST + int(os.environ.get("SOAK_ROUNDS", 24)))
@@ -34,8 +36,9 @@ def test_rounds(lam, seeds):
     hosts = lam.hosts(3) if seeds[0] % 2 else None
     if hosts:
         lam.boot(hosts.schema(cpus=2))
+    workloads = OVER_HOSTS if hosts else ON_ONE_NODE
     for seed in seeds:
-        workload = WORKLOADS[seed // 2 % len(WORKLOADS)]
+        workload = workloads[seed // 2 % len(workloads)]
         this = Round(lam, hosts, seed)
         print(f"SOAK_SEED={seed}: {workload.__module__} on {this.rpi}")
         lam.deadline = time.monotonic() + ROUND_SECONDS
