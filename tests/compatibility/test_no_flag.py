@@ -112,7 +112,7 @@ def test_a_static_mpich_is_refused(lam):
         assert "a.out holds another MPI" in lam.run("mpirun", "-np", 2, *command, status=126).err
 
 
-@pytest.mark.parametrize("mark", ["MPII_Init_thread", "ompi_mpi_init", "lam_mpi_init"])
+@pytest.mark.parametrize("mark", ["MPII_Init_thread", "lam-helpfile"])
 def test_the_mark_of_an_mpi_is_found_wherever_it_lies(lam, mark):
     lam.write("main.c", f'const char text[] = "{"mpi_init" * 3}{mark}";\nint main(void) {{}}')
     lam.run("cc", "main.c")
@@ -140,6 +140,18 @@ def test_another_mpi_that_escapes_the_auditor_is_reported(lam, static):
     script = "./a.out; true" if static else "env -i ./a.out; true"
     job = lam.start("mpirun", "-np", 2, "sh", "-c", script, stderr=subprocess.STDOUT)
     job.read_until(f"rank 0 runs {lam.work / 'a.out' if static else theirs}, which holds another")
+    job.finish(input="")
+
+
+@pytest.mark.parametrize("wrapper", ["mpicc.mpich", "mpicc.openmpi"])
+def test_the_real_mpis_have_their_marks_among_their_constants(lam, wrapper):
+    if not shutil.which(wrapper):
+        pytest.skip(f"{wrapper} is not installed")
+    lam.write("main.c", "#include <mpi.h>\n#include <stdio.h>\n"
+                        "int main(void) { int is; getchar(); return MPI_Initialized(&is); }")
+    lam.run(wrapper, "main.c")
+    job = lam.start("mpirun", "-np", 2, "env", "-i", "./a.out", stderr=subprocess.STDOUT)
+    job.read_until("which holds another MPI")
     job.finish(input="")
 
 

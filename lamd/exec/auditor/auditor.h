@@ -16,11 +16,10 @@
 /* How the names of MPI libraries start. */
 #define LAM_FOREIGN_STEM "libmpi"
 
-/* Names of functions inside other MPIs. Such an MPI keeps one of them as a text, for its messages,
- * even if it is linked statically and stripped. The blanks keep Lamina's own files from matching.
- */
+/* Texts of 11 letters or more that MPICH, Open MPI and LAM keep for their messages, even if they
+ * are linked statically and stripped. The blanks keep Lamina's own files from matching. */
 #define LAM_FOREIGN_MARKS \
-    "MPII_Init_thread ", "MPIR_Init_thread ", "ompi_mpi_init ", "lam_mpi_init "
+    "MPII_Init_thread ", "MPIR_Init_thread ", "mpi_init:startup:internal-failure ", "lam-helpfile "
 
 /* What a user is told after the name of a file with such a mark. */
 #define LAM_FOREIGN_ADVICE                                                                       \
