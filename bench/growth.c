@@ -9,7 +9,9 @@
 #include "bench/timing.h"
 
 #include <malloc.h>
+#include <mpi-ext.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { USUAL = 10000, MOST = 10 * USUAL };
 
@@ -111,7 +113,116 @@ static void datatype_pieces(int count)
     MPI_Type_free(&pieces);
 }
 
-/* Requests are kept for reuse, so the case that measures them comes first. */
+/* Half of the requests are receives, and half are synchronous sends. */
+static void start_exchange(int count)
+{
+    for (int i = 0; i < count / 2; i++)
+        MPI_Irecv(&values[i], 1, MPI_INT, 1 - rank, 0, WORLD, &requests[i]);
+    for (int i = count / 2; i < count; i++)
+        MPI_Issend(&values[i], 1, MPI_INT, 1 - rank, 0, WORLD, &requests[i]);
+    at_peak();
+}
+
+static void testall_loop(int count)
+{
+    start_exchange(count);
+    for (int done = 0; !done;)
+        MPI_Testall(count, requests, &done, MPI_STATUSES_IGNORE);
+}
+
+static void waitsome_loop(int count)
+{
+    start_exchange(count);
+    for (int done = 0; done != MPI_UNDEFINED;)
+        MPI_Waitsome(count, requests, &done, places, MPI_STATUSES_IGNORE);
+}
+
+static void waitall_after_revocation(int count)
+{
+    MPI_Comm other;
+    MPI_Comm_dup(WORLD, &other);
+    MPIX_Comm_revoke(other);
+    MPI_Comm_free(&other);
+    start_exchange(count);
+    MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
+}
+
+/* Each comes before all the others in memory. */
+static void window_attachments(int count)
+{
+    MPI_Win win;
+    MPI_Win_create_dynamic(MPI_INFO_NULL, WORLD, &win);
+    for (int i = count - 1; i >= 0; i--)
+        MPI_Win_attach(win, &values[i], sizeof *values);
+    at_peak();
+    for (int i = 0; i < count; i++)
+        MPI_Win_detach(win, &values[i]);
+    MPI_Win_free(&win);
+}
+
+static void attributes(int count)
+{
+    int *keys = places, found, *value;
+    MPI_Comm copy;
+    for (int i = 0; i < count; i++) {
+        MPI_Comm_create_keyval(MPI_COMM_DUP_FN, MPI_COMM_NULL_DELETE_FN, &keys[i], NULL);
+        MPI_Comm_set_attr(MPI_COMM_SELF, keys[i], &values[i]);
+    }
+    at_peak();
+    MPI_Comm_dup(MPI_COMM_SELF, &copy);
+    for (int i = 0; i < count; i++) {
+        MPI_Comm_get_attr(copy, keys[i], &value, &found);
+        CHECK(found && value == &values[i]);
+        MPI_Comm_delete_attr(MPI_COMM_SELF, keys[i]);
+        MPI_Comm_free_keyval(&keys[i]);
+    }
+    MPI_Comm_free(&copy);
+}
+
+/* The receiver polls the first of its two partitions, which holds half of the sender's. */
+static void polled_partitions(int count)
+{
+    MPI_Request request;
+    if (rank == 0)
+        MPI_Psend_init(values, count, 1, MPI_INT, 1, 0, WORLD, MPI_INFO_NULL, &request);
+    else
+        MPI_Precv_init(values, 2, count / 2, MPI_INT, 0, 0, WORLD, MPI_INFO_NULL, &request);
+    MPI_Start(&request);
+    for (int i = 0; i < count && rank == 0; i++)
+        MPI_Pready(i, request);
+    for (int arrived = 0; !arrived && rank == 1;)
+        MPI_Parrived(request, 0, &arrived);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    at_peak();
+    MPI_Request_free(&request);
+}
+
+/* The file is rank 0's to name, and goes when it is closed. */
+static void open_collective_writes(int count)
+{
+    char name[64];
+    MPI_File file;
+    snprintf(name, sizeof name, "growth.%d.data", getpid());
+    MPI_Bcast(name, sizeof name, MPI_CHAR, 0, WORLD);
+    CHECK(
+        MPI_File_open(WORLD, name,
+                      MPI_MODE_CREATE | MPI_MODE_EXCL | MPI_MODE_WRONLY | MPI_MODE_DELETE_ON_CLOSE,
+                      MPI_INFO_NULL, &file) == MPI_SUCCESS);
+    /* Rank 1 starts late, so that all of rank 0's writes are open at once. */
+    if (rank == 1)
+        MPI_Barrier(WORLD);
+    for (int i = 0; i < count; i++)
+        MPI_File_iwrite_at_all(file, (2 * i + rank) * (MPI_Offset)sizeof *values, &values[i], 1,
+                               MPI_INT, &requests[i]);
+    at_peak();
+    if (rank == 0)
+        MPI_Barrier(WORLD);
+    MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
+    MPI_File_close(&file);
+}
+
+/* A revocation lasts, so its case comes last. Requests are kept for reuse, so the case that
+ * measures them comes first. */
 static const struct growth {
     const char *name;
     void (*run)(int count);
@@ -123,6 +234,13 @@ static const struct growth {
         {"cancelled-sends", cancelled_sends},
         {"communicators", communicators},
         {"datatype-pieces", datatype_pieces},
+        {"testall-loop", testall_loop},
+        {"waitsome-loop", waitsome_loop},
+        {"window-attachments", window_attachments},
+        {"attributes", attributes},
+        {"polled-partitions", polled_partitions},
+        {"open-collective-writes", open_collective_writes},
+        {"waitall-after-revoke", waitall_after_revocation},
 },
   *current;
 

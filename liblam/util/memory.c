@@ -4,6 +4,7 @@
 #include "liblam/util/limits.h"
 
 #include <errno.h>
+#include <search.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -35,6 +36,11 @@ void *lam_duplicate(const void *items, size_t count, size_t size)
     if (count > 0)
         memcpy(copy, items, count * size);
     return copy;
+}
+
+void **lam_tree_insert(const void *item, void **tree, int (*compare)(const void *, const void *))
+{
+    return checked(tsearch(item, tree, compare));
 }
 
 char *lam_format(const char *format, ...)

@@ -24,5 +24,10 @@ void *lam_reallocate(void *items, size_t count, size_t size) __attribute__((retu
 
 void *lam_duplicate(const void *items, size_t count, size_t size) __attribute__((returns_nonnull));
 
+/* tsearch(): where the tree keeps the item that compares equal. If there was none, that is `item`.
+ */
+void **lam_tree_insert(const void *item, void **tree, int (*compare)(const void *, const void *))
+    __attribute__((returns_nonnull));
+
 /* A new string, as printf() would print it. */
 char *lam_format(const char *format, ...) LAM_PRINTF(1, 2) __attribute__((returns_nonnull));

@@ -12,11 +12,13 @@
 #include "libmpi/error/code.h"
 
 #include <assert.h>
+#include <search.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 struct lam_attribute {
-    struct lam_attribute *older;
+    struct lam_attribute *older, *newer;
+    struct lam_attribute *shadowed; /* An older one with the same key, which is being deleted. */
     struct lam_keyval *keyval;
     void *value;
     int holds;  /* The list's, and one for each copy callback that is running on the value. */
@@ -130,10 +132,25 @@ static struct lam_attribute_list *attributes_of(struct lam_object *owner)
     return owner->ops->attributes(owner);
 }
 
+static int compare_keys(const void *one, const void *other)
+{
+    uint32_t left = ((const struct lam_attribute *)one)->keyval->object.index;
+    uint32_t right = ((const struct lam_attribute *)other)->keyval->object.index;
+    return (left > right) - (left < right);
+}
+
 static void add(struct lam_attribute_list *attributes, struct lam_keyval *keyval, void *value)
 {
-    struct lam_attribute attribute = {attributes->newest, hold_keyval(keyval), value, .holds = 1};
-    attributes->newest = lam_duplicate(&attribute, 1, sizeof attribute);
+    struct lam_attribute *attribute = lam_allocate(1, sizeof *attribute);
+    *attribute = (struct lam_attribute){
+        .older = attributes->newest, .keyval = hold_keyval(keyval), .value = value, .holds = 1};
+    if (attribute->older)
+        attribute->older->newer = attribute;
+    attributes->newest = attribute;
+    void **place = lam_tree_insert(attribute, &attributes->by_key, compare_keys);
+    if (*place != attribute)
+        attribute->shadowed = *place;
+    *place = attribute;
     if (lam_binding)
         lam_binding->hold(value);
 }
@@ -142,9 +159,15 @@ static void add(struct lam_attribute_list *attributes, struct lam_keyval *keyval
 static struct lam_attribute *find(struct lam_object *owner, const struct lam_keyval *keyval,
                                   bool even_dying)
 {
-    struct lam_attribute *each = attributes_of(owner)->newest;
-    while (each && ((keyval && each->keyval != keyval) || (each->dying && !even_dying)))
-        each = each->older;
+    const struct lam_attribute_list *attributes = attributes_of(owner);
+    struct lam_attribute *each = attributes->newest;
+    if (keyval) {
+        struct lam_attribute wanted = {.keyval = (struct lam_keyval *)keyval};
+        void **place = tfind(&wanted, &attributes->by_key, compare_keys);
+        each = place ? *place : NULL;
+    }
+    while (each && each->dying && !even_dying)
+        each = keyval ? each->shadowed : each->older;
     return each;
 }
 
@@ -161,10 +184,20 @@ static void release_attribute(struct lam_attribute *attribute)
 /* Removes an attribute, and runs no callback. */
 static void drop(struct lam_attribute_list *attributes, struct lam_attribute *attribute)
 {
-    struct lam_attribute **link = &attributes->newest;
-    while (*link != attribute)
-        link = &(*link)->older;
-    *link = attribute->older;
+    if (attribute->older)
+        attribute->older->newer = attribute->newer;
+    *(attribute->newer ? &attribute->newer->older : &attributes->newest) = attribute->older;
+    void **place = tfind(attribute, &attributes->by_key, compare_keys);
+    struct lam_attribute *above = *place;
+    if (above != attribute) {
+        while (above->shadowed != attribute)
+            above = above->shadowed;
+        above->shadowed = attribute->shadowed;
+    } else if (attribute->shadowed) {
+        *place = attribute->shadowed;
+    } else {
+        tdelete(attribute, &attributes->by_key, compare_keys);
+    }
     release_attribute(attribute);
 }
 

@@ -19,6 +19,7 @@ struct lam_keyval {
 /* An object's attributes. It starts as {0}. */
 struct lam_attribute_list {
     struct lam_attribute *newest;
+    void *by_key; /* A search tree, of the newest attribute with each key. */
 };
 
 /* For a dup call: runs the copy callbacks of the attributes of `owner`, oldest first, and adds what

@@ -20,6 +20,7 @@ enum {
 };
 
 bool lam_any_failure;
+uint64_t lam_health_interruptions;
 
 static struct death {
     int process;
@@ -73,6 +74,7 @@ static bool count_dead(struct lam_comm *comm)
         if (++health->failed > health->acknowledged)
             health->sender_failed |= lam_group_has(comm->remote, deaths[i].process);
     }
+    lam_health_interruptions += health->sender_failed;
     return overdue;
 }
 
@@ -125,8 +127,7 @@ static void add_context(void **tree, uint64_t context)
 {
     if (tfind(&context, tree, compare_contexts))
         return;
-    if (!tsearch(lam_duplicate(&context, 1, sizeof context), tree, compare_contexts))
-        lam_runtime_abort(1, "out of memory");
+    lam_tree_insert(lam_duplicate(&context, 1, sizeof context), tree, compare_contexts);
     review_all();
 }
 

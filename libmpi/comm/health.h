@@ -31,6 +31,9 @@ struct lam_health {
 /* Whether any process has died, or any communicator has been revoked or abandoned. */
 extern bool lam_any_failure __attribute__((visibility("hidden")));
 
+/* Rises whenever a communicator's `sender_failed` is set. */
+extern uint64_t lam_health_interruptions;
+
 static inline bool lam_lane_is_closed(const struct lam_health *health, enum lam_lane lane)
 {
     return LAM_UNLIKELY(health->closed & 1U << lane);

@@ -5,6 +5,7 @@
 #include "api/rma.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/op/op.h"
+#include "libmpi/rma/window.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,8 +21,7 @@ int lam_shared_pointer_create(struct lam_file *file)
     shared->value = file->pointer;
     int rc = MPI_SUCCESS;
     if (file->comm->size > 1)
-        rc = lam_win_create(&shared->value, file->comm->rank == 0 ? sizeof shared->value : 0,
-                            sizeof shared->value, NULL, file->comm, &shared->window);
+        rc = lam_win_create_counter(&shared->value, file->comm, &shared->window);
     if (rc == MPI_SUCCESS && shared->window) {
         /* Reports must name the file, since the program knows of no window. */
         memcpy(shared->window->comm->name, file->comm->name, sizeof file->comm->name);

@@ -5,6 +5,16 @@
 #include "rpi/engine/failure.h"
 #include "rpi/engine/wait.h"
 
+/* Beside a scan of so many requests, a poll is cheap. */
+enum { MANY_REQUESTS = 1024 };
+
+/* The requests in which this thread's current call has found no failed peer, and how many failures
+ * had been seen by then. */
+static LAM_THREAD_LOCAL struct {
+    const MPI_Request *handles;
+    uint64_t failures;
+} found_sound;
+
 /* The request at `i`, if it is active. */
 static inline struct lam_request *active_at(const struct lam_requests *requests, int i)
 {
@@ -26,8 +36,27 @@ static __attribute__((cold)) bool is_interrupted(const struct lam_request *reque
 static inline void catch_up(void)
 {
     lam_rpi_flush(&lam_engine);
-    if (LAM_UNLIKELY(lam_any_failure))
+    if (LAM_UNLIKELY(lam_any_failure)) {
         lam_rpi_progress(&lam_engine);
+        found_sound.handles = NULL;
+    }
+}
+
+/* One poll moves only a ring's worth of messages, but each call scans all its requests. A loop of
+ * calls would therefore be quadratic, so a call with many requests stays while messages flow. A
+ * rank whose sends wait for room stays for longer than a scan takes, since their receiver may be in
+ * one. */
+static __attribute__((noinline)) void poll_while_messages_flow(int count)
+{
+    enum { SENDER_NS_PER_REQUEST = 16, RECEIVER_NS_PER_REQUEST = 1 };
+    if (!lam_rpi_progress(&lam_engine) && !lam_rpi_backlogged(&lam_engine))
+        return;
+    for (int round = 0; round < count; round++) {
+        int64_t ns_per_request =
+            lam_rpi_backlogged(&lam_engine) ? SENDER_NS_PER_REQUEST : RECEIVER_NS_PER_REQUEST;
+        if (!lam_rpi_progress_within(&lam_engine, ns_per_request * count))
+            return;
+    }
 }
 
 /* Whether a wait for the request would return. */
@@ -76,9 +105,12 @@ static void explain_all(void *subject, struct lam_needs *needs)
 }
 
 /* The rank that hears of a death may be the one that all others wait for, so it must not go on
- * waiting for its other requests. */
+ * waiting for its other requests. It looks at them again only after another failure. */
 static __attribute__((cold)) bool any_has_failed_peer(const struct lam_requests *requests)
 {
+    uint64_t failures = lam_engine.failures + lam_health_interruptions;
+    if (found_sound.handles == requests->handles && found_sound.failures == failures)
+        return false;
     for (int i = 0; i < requests->count; i++) {
         const struct lam_request *request = active_at(requests, i);
         if (request &&
@@ -86,6 +118,8 @@ static __attribute__((cold)) bool any_has_failed_peer(const struct lam_requests 
                                                    : is_interrupted(request)))
             return true;
     }
+    found_sound.handles = requests->handles;
+    found_sound.failures = failures;
     return false;
 }
 
@@ -280,6 +314,8 @@ int lam_test(struct lam_requests requests, int *flag, MPI_Status *status)
 
 int lam_testall(struct lam_requests requests, int *flag, MPI_Status *statuses)
 {
+    if (LAM_UNLIKELY(requests.count >= MANY_REQUESTS))
+        poll_while_messages_flow(requests.count);
     *flag = test(all_done, &(struct scan){.requests = &requests});
     return *flag ? conclude_test(complete_all(requests, statuses), &requests, flag) : MPI_SUCCESS;
 }
@@ -328,12 +364,20 @@ static int complete_some(const struct scan *scan, int *count, int *indices, MPI_
     return results.rc;
 }
 
-/* These two poll even if a request is done, so that a busy peer does not starve the others. */
+/* MPI_Waitsome and MPI_Testsome poll even if a request is done, so that a busy peer does not starve
+ * the others. */
+static void poll_for_some(const struct lam_requests *requests)
+{
+    if (LAM_UNLIKELY(requests->count >= MANY_REQUESTS))
+        poll_while_messages_flow(requests->count);
+    else
+        lam_rpi_progress(&lam_engine);
+}
 
 int lam_waitsome(struct lam_requests requests, int *count, int *indices, MPI_Status *statuses)
 {
     struct scan scan = {.requests = &requests};
-    lam_rpi_progress(&lam_engine);
+    poll_for_some(&requests);
     wait_for_any(&scan);
     return complete_some(&scan, count, indices, statuses);
 }
@@ -342,7 +386,7 @@ int lam_testsome(struct lam_requests requests, int *count, int *indices, MPI_Sta
 {
     struct scan scan = {.requests = &requests};
     *count = 0;
-    lam_rpi_progress(&lam_engine);
+    poll_for_some(&requests);
     if (!any_done(&scan) && !lam_rpi_test(&lam_engine, any_done, &scan))
         return MPI_SUCCESS;
     return complete_some(&scan, count, indices, statuses);

@@ -33,8 +33,9 @@ struct partitioned {
     struct lam_data whole;
     struct plan_delivery *delivery; /* NULL once the plan is through. */
     struct partition_plan plan;
-    struct part *parts;                /* One for each of the sender's partitions. */
-    uint64_t pending;                  /* Parts that are not done. */
+    struct part *parts;   /* One for each of the sender's partitions. */
+    uint64_t *parts_seen; /* For each of a receiver's partitions: how many of its parts are done. */
+    uint64_t pending;     /* Parts that are not done. */
     const struct lam_transfer *failed; /* A part that has failed, `failed_plan`, or NULL. */
     struct lam_transfer failed_plan;   /* Unlike that of a part, its failure is for good. */
 };
@@ -88,6 +89,8 @@ static int start(struct lam_request *request)
         state->failed = NULL;
     if (!state->parts)
         state->parts = lam_allocate(state->plan.partitions, sizeof *state->parts);
+    if (state->parts_seen)
+        memset(state->parts_seen, 0, (size_t)state->partitions * sizeof *state->parts_seen);
     state->pending = state->plan.partitions;
     if (state->pending == 0)
         lam_request_finish(request);
@@ -137,6 +140,7 @@ static int destroy(struct lam_request *request)
     if (state->delivery)
         state->delivery->request = NULL;
     free(state->parts);
+    free(state->parts_seen);
     free(state);
     return MPI_SUCCESS;
 }
@@ -252,16 +256,18 @@ struct arrival_query {
 static bool has_arrived(void *subject)
 {
     const struct arrival_query *query = subject;
-    const struct partitioned *state = query->request->state;
+    struct partitioned *state = query->request->state;
     if (lam_transfer_done(&query->request->transfer))
         return true;
     uint64_t bytes = state->whole.bytes / (uint64_t)state->partitions;
     uint64_t part_bytes = state->plan.partition_bytes;
     if (state->delivery || part_bytes == 0)
         return false;
-    uint64_t start = query->partition * bytes;
-    for (uint64_t i = start / part_bytes;
-         i < state->plan.partitions && i * part_bytes < start + bytes; i++)
+    if (!state->parts_seen)
+        state->parts_seen = lam_allocate((size_t)state->partitions, sizeof *state->parts_seen);
+    uint64_t start = query->partition * bytes, *seen = &state->parts_seen[query->partition];
+    for (uint64_t i = start / part_bytes + *seen;
+         i < state->plan.partitions && i * part_bytes < start + bytes; i++, ++*seen)
         if (!lam_transfer_done(&state->parts[i].transfer))
             return false;
     return true;

@@ -1,39 +1,42 @@
-/* Keeps the list of the memory that is attached to a dynamic window. */
+/* Keeps track of the memory that is attached to a dynamic window.
+ *
+ * Attachments never overlap, but an empty one may start where others do. The tree `by_start` has
+ * the newest at each address, which is the one to detach. The tree `by_range` has all that are not
+ * empty. */
 #include "libmpi/rma/dynamic.h"
 
 #include "api/rma.h"
 #include "libmpi/datatype/cursor.h"
 
-/* How many attachments start at or before the address. */
-static size_t count_up_to(const struct lam_attachments *list, int64_t address)
+#include <search.h>
+#include <stdlib.h>
+
+struct attachment {
+    int64_t start, end;
+    struct attachment *older; /* With the same start. */
+};
+
+static int compare_starts(const void *one, const void *other)
 {
-    size_t low = 0, high = list->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (list->items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    const struct attachment *left = one, *right = other;
+    return (left->start > right->start) - (left->start < right->start);
 }
 
-/* The last attachment that starts at or before the address and is not empty, or NULL. */
-static const struct lam_attachment *last_up_to(const struct lam_attachments *list, int64_t address)
+/* Ranges that overlap count as equal. */
+static int compare_ranges(const void *one, const void *other)
 {
-    for (size_t count = count_up_to(list, address); count > 0; count--)
-        if (list->items[count - 1].end > list->items[count - 1].start)
-            return &list->items[count - 1];
-    return NULL;
+    const struct attachment *left = one, *right = other;
+    return (left->start >= right->end) - (left->end <= right->start);
 }
 
-static bool covers(const struct lam_attachments *list, int64_t start, int64_t end)
+static bool covers(const struct lam_attachments *attachments, int64_t start, int64_t end)
 {
     while (start < end) {
-        const struct lam_attachment *item = last_up_to(list, start);
-        if (!item || item->end <= start)
+        struct attachment first_byte = {.start = start, .end = start + 1};
+        struct attachment **found = tfind(&first_byte, &attachments->by_range, compare_ranges);
+        if (!found)
             return false;
-        start = item->end;
+        start = (*found)->end;
     }
     return true;
 }
@@ -70,25 +73,39 @@ int lam_win_attach(struct lam_win *win, void *base, int64_t bytes)
     int rc = check_dynamic(win);
     if (rc != MPI_SUCCESS)
         return rc;
-    struct lam_attachments *list = &win->attachments;
-    struct lam_attachment item = {.start = (intptr_t)base};
-    if ((!base && bytes > 0) || __builtin_add_overflow(item.start, bytes, &item.end))
+    struct lam_attachments *attachments = &win->attachments;
+    struct attachment wanted = {.start = (intptr_t)base};
+    if ((!base && bytes > 0) || __builtin_add_overflow(wanted.start, bytes, &wanted.end))
         return lam_fail(MPI_ERR_RMA_ATTACH, "there are no %lld bytes at %p", (long long)bytes,
                         base);
-    const struct lam_attachment *other = bytes > 0 ? last_up_to(list, item.end - 1) : NULL;
-    if (other && other->end > item.start)
+    struct attachment **other =
+        bytes > 0 ? tfind(&wanted, &attachments->by_range, compare_ranges) : NULL;
+    if (other)
         return lam_fail(MPI_ERR_RMA_ATTACH,
                         "the %lld bytes at %p overlap the %lld that are attached at 0x%llx",
-                        (long long)bytes, base, (long long)(other->end - other->start),
-                        (long long)other->start);
-    if (list->count == list->room) {
-        list->room = 2 * list->room + 8;
-        list->items = lam_reallocate(list->items, list->room, sizeof item);
-    }
-    size_t at = count_up_to(list, item.start);
-    memmove(&list->items[at + 1], &list->items[at], (list->count++ - at) * sizeof item);
-    list->items[at] = item;
+                        (long long)bytes, base, (long long)((*other)->end - (*other)->start),
+                        (long long)(*other)->start);
+    struct attachment *attachment = lam_duplicate(&wanted, 1, sizeof wanted);
+    if (bytes > 0)
+        lam_tree_insert(attachment, &attachments->by_range, compare_ranges);
+    void **place = lam_tree_insert(attachment, &attachments->by_start, compare_starts);
+    if (*place != attachment)
+        attachment->older = *place;
+    *place = attachment;
     return MPI_SUCCESS;
+}
+
+/* Removes the attachment that `place`, in the tree `by_start`, points to. */
+static void detach(struct lam_attachments *attachments, void **place)
+{
+    struct attachment *attachment = *place;
+    if (attachment->end > attachment->start)
+        tdelete(attachment, &attachments->by_range, compare_ranges);
+    if (attachment->older)
+        *place = attachment->older;
+    else
+        tdelete(attachment, &attachments->by_start, compare_starts);
+    free(attachment);
 }
 
 int lam_win_detach(struct lam_win *win, const void *base)
@@ -96,11 +113,17 @@ int lam_win_detach(struct lam_win *win, const void *base)
     int rc = check_dynamic(win);
     if (rc != MPI_SUCCESS)
         return rc;
-    struct lam_attachments *list = &win->attachments;
-    size_t after = count_up_to(list, (intptr_t)base);
-    if (after == 0 || list->items[after - 1].start != (intptr_t)base)
+    struct attachment wanted = {.start = (intptr_t)base};
+    void **place = tfind(&wanted, &win->attachments.by_start, compare_starts);
+    if (!place)
         return lam_fail(MPI_ERR_BASE, "nothing is attached at %p", base);
-    memmove(&list->items[after - 1], &list->items[after],
-            (list->count-- - after) * sizeof *list->items);
+    detach(&win->attachments, place);
     return MPI_SUCCESS;
+}
+
+void lam_win_detach_all(struct lam_win *win)
+{
+    /* A tree points to its root, and a node starts with its item. */
+    while (win->attachments.by_start)
+        detach(&win->attachments, win->attachments.by_start);
 }

@@ -14,3 +14,5 @@ struct lam_footprint {
 bool lam_win_has_attached(const struct lam_win *win, int64_t address,
                           const struct lam_footprint *footprint,
                           const struct lam_type_program *program);
+
+void lam_win_detach_all(struct lam_win *win);

@@ -9,7 +9,8 @@ struct lam_part {
     int64_t alignment;
     uint64_t memory; /* From lam_context_of_memory(), which serves across jobs. */
     uint32_t index;
-    uint32_t apart; /* It need not follow the previous rank's part. */
+    uint16_t apart;  /* It need not follow the previous rank's part. */
+    uint16_t unused; /* No operation or request for a lock will ever come to it. */
 };
 
 static inline bool lam_win_allocates(const struct lam_win *win)

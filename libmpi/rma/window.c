@@ -4,6 +4,7 @@
 #include "libmpi/error/errhandler.h"
 #include "libmpi/info/hints.h"
 #include "libmpi/rma/abandon.h"
+#include "libmpi/rma/dynamic.h"
 #include "libmpi/rma/epoch.h"
 #include "libmpi/rma/memory.h"
 #include "libmpi/rma/serve.h"
@@ -60,7 +61,7 @@ static void destroy(struct lam_win *win, int rc)
     lam_object_remove(&win->object);
     lam_info_destroy(win->hints);
     lam_comm_release(win->comm);
-    free(win->attachments.items);
+    lam_win_detach_all(win);
     free(win->access.ranks);
     free(win->exposure.ranks);
     free(win->ranks_by_process);
@@ -86,7 +87,7 @@ static int set_up_targets(struct lam_win *win, struct lam_comm *comm, const stru
     struct lam_error failure = {0};
     lam_win_choose_mapped(win, parts, shares);
     lam_win_choose_ops(win);
-    if (!win->direct && !win->holds_progress_thread)
+    if (!win->direct && !win->holds_progress_thread && !parts[comm->rank].unused)
         win->holds_progress_thread = lam_progress_thread_hold(&lam_engine, &failure) == 0;
     return lam_win_create_memory(win, comm, parts, &failure);
 }
@@ -142,6 +143,14 @@ int lam_win_create(void *base, int64_t bytes, int64_t unit, struct lam_info *inf
         return lam_fail(MPI_ERR_BASE, "base is NULL, but size is %lld", (long long)bytes);
     return create(MPI_WIN_FLAVOR_CREATE, base, (struct lam_part){.bytes = bytes, .unit = unit},
                   info, comm, win);
+}
+
+int lam_win_create_counter(int64_t *counter, struct lam_comm *comm, struct lam_win **win)
+{
+    struct lam_part part = {.bytes = comm->rank == 0 ? sizeof *counter : 0,
+                            .unit = sizeof *counter,
+                            .unused = comm->rank != 0};
+    return create(MPI_WIN_FLAVOR_CREATE, counter, part, NULL, comm, win);
 }
 
 int lam_win_create_dynamic(struct lam_info *info, struct lam_comm *comm, struct lam_win **win)

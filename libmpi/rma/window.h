@@ -66,12 +66,9 @@ struct lam_epoch_group {
     int *ranks;
 };
 
-/* The memory that is attached to a dynamic window, in order of address. */
+/* The memory that is attached to a dynamic window: two search trees, which dynamic.c describes. */
 struct lam_attachments {
-    size_t count, room;
-    struct lam_attachment {
-        int64_t start, end;
-    } * items;
+    void *by_start, *by_range;
 };
 
 struct lam_win {
@@ -109,6 +106,10 @@ struct lam_win {
 };
 
 extern const struct lam_object_ops lam_win_object_ops;
+
+/* Makes a window of one number, on rank 0. Epochs on it must have MPI_MODE_NOCHECK, since the other
+ * ranks do not listen for it while they compute. */
+int lam_win_create_counter(int64_t *counter, struct lam_comm *comm, struct lam_win **win);
 
 /* Names the window's communicator after it. */
 void lam_win_label(struct lam_win *win);

@@ -83,7 +83,8 @@ struct lam_progress_thread {
 
 struct lam_engine {
     struct lam_engine_lock lock;
-    bool news; /* Something happened that a sleeping thread must see. */
+    bool news;         /* Something happened that a sleeping thread must see. */
+    uint64_t failures; /* Counts the transfers that lam_transfer_finish() has failed. */
 
     const struct lam_identity *self; /* NULL while the engine is closed. */
     struct lam_record *record;

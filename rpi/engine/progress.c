@@ -18,6 +18,8 @@ void lam_transfer_finish(struct lam_engine *engine, struct lam_transfer *transfe
 {
     assert(lam_engine_is_held(engine) && outcome != LAM_PENDING);
     transfer->outcome = outcome;
+    if (LAM_UNLIKELY(outcome == LAM_PEER_FAILED))
+        engine->failures++;
     engine->news = true;
     if (transfer->on_done)
         lam_transfers_push(&engine->finished, transfer);

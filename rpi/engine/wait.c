@@ -265,6 +265,15 @@ void lam_rpi_wait(struct lam_engine *engine, const struct lam_wait *wait)
         end_long(engine, &entry);
 }
 
+/* Lets other ranks and threads run, between two polls. */
+static void give_way(struct lam_engine *engine)
+{
+    if (engine->self && engine->self->crowded)
+        yield(engine);
+    else
+        lam_engine_share(engine);
+}
+
 bool lam_rpi_test(struct lam_engine *engine, bool (*ready)(void *subject), void *subject)
 {
     assert(lam_engine_is_held(engine));
@@ -273,10 +282,17 @@ bool lam_rpi_test(struct lam_engine *engine, bool (*ready)(void *subject), void 
         return true;
     if (lam_rpi_progress(engine))
         return ready(subject);
-    if (engine->self && engine->self->crowded)
-        yield(engine);
-    else
-        lam_engine_share(engine);
+    give_way(engine);
+    return false;
+}
+
+bool lam_rpi_progress_within(struct lam_engine *engine, int64_t patience_ns)
+{
+    for (int64_t end_ns = lam_clock_ns() + patience_ns; lam_clock_ns() < end_ns;) {
+        give_way(engine);
+        if (lam_rpi_progress(engine))
+            return true;
+    }
     return false;
 }
 

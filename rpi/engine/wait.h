@@ -36,6 +36,9 @@ void lam_rpi_work_aside(struct lam_engine *engine, void (*work)(void *subject),
  * moved, lets others have the core or the engine, should they be short of it. */
 bool lam_rpi_test(struct lam_engine *engine, bool (*ready)(void *subject), void *subject);
 
+/* Polls until something moves, or for so long. Returns whether something did. */
+bool lam_rpi_progress_within(struct lam_engine *engine, int64_t patience_ns);
+
 /* The wait that has come to sleep and is not over, or NULL unless there is exactly one. `serial`
  * counts such waits. */
 const struct lam_wait *lam_wait_long(const struct lam_engine *engine, uint64_t *serial);

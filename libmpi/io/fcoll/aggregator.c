@@ -26,6 +26,8 @@ void lam_fcoll_aggregator_destroy(struct lam_fcoll_aggregator *aggregator)
         free(aggregator->domains[i].bytes);
         free(aggregator->domains[i].written);
     }
+    for (int i = 0; i < LAM_BATCHES; i++)
+        free(aggregator->batches[i]);
 }
 
 /* The part of the domain that any rank reaches, as offsets within it. */
@@ -173,14 +175,6 @@ static void follow_plan(struct lam_fcoll_exchange *exchange, struct lam_file_dom
     }
 }
 
-static struct lam_batch *find_batch(struct lam_fcoll_aggregator *aggregator, bool busy)
-{
-    for (int i = 0; i < LAM_BATCHES; i++)
-        if (lam_batch_is_busy(&aggregator->batches[i]) == busy)
-            return &aggregator->batches[i];
-    return NULL;
-}
-
 /* Plans come one at a time, so that none is awaited after the last. Returns whether the domain's
  * exchange is over. */
 static bool serve(struct lam_fcoll_exchange *exchange, struct lam_file_domain *domain)
@@ -194,9 +188,10 @@ static bool serve(struct lam_fcoll_exchange *exchange, struct lam_file_domain *d
             domain->clients = 0;
         else if (batch)
             follow_plan(exchange, domain, batch);
-        batch = aggregator->incoming = domain->clients > 0 ? find_batch(aggregator, false) : NULL;
+        batch = aggregator->incoming =
+            domain->clients > 0 ? lam_batches_take(aggregator->batches) : NULL;
         if (!batch)
-            return domain->clients == 0 && !find_batch(aggregator, true);
+            return domain->clients == 0 && lam_batches_are_idle(aggregator->batches);
         batch->plan_message.transfer.data =
             (struct lam_data){&batch->plan, sizeof batch->plan, NULL};
         lam_fcoll_exchange_receive(exchange, &batch->plan_message, LAM_ANY,

@@ -1,6 +1,8 @@
 /* The side of two-phase I/O that every rank has: it sends plans, and gives or takes their data. */
 #include "libmpi/io/fcoll/exchange.h"
 
+#include <stdlib.h>
+
 void lam_fcoll_client_start(struct lam_fcoll_exchange *exchange)
 {
     struct lam_fcoll_client *client = &exchange->client;
@@ -12,6 +14,12 @@ void lam_fcoll_client_start(struct lam_fcoll_exchange *exchange)
     client->last_domain =
         exchange->mine.bytes > 0 ? (exchange->mine.high - 1) / exchange->domain_bytes : -1;
     access->moved = exchange->mine.bytes;
+}
+
+void lam_fcoll_client_destroy(struct lam_fcoll_client *client)
+{
+    for (int i = 0; i < LAM_BATCHES; i++)
+        free(client->batches[i]);
 }
 
 /* Lists as many of the current domain's pieces as fit. */
@@ -59,6 +67,8 @@ static void send_batch(struct lam_fcoll_exchange *exchange, struct lam_batch *ba
 /* A short answer marks the end of the file. */
 static void count_what_was_read(struct lam_io *access, struct lam_batch *batch)
 {
+    if (!batch->uncounted)
+        return;
     int64_t got = (int64_t)batch->data_message.transfer.envelope.length;
     if (got < batch->plan.bytes)
         access->moved = LAM_MIN(access->moved, batch->position + got);
@@ -68,17 +78,16 @@ static void count_what_was_read(struct lam_io *access, struct lam_batch *batch)
 bool lam_fcoll_client_advance(struct lam_fcoll_exchange *exchange)
 {
     struct lam_fcoll_client *client = &exchange->client;
-    bool idle = true;
-    for (struct lam_batch *batch = client->batches; batch < client->batches + LAM_BATCHES;
-         batch++) {
-        while (!lam_batch_is_busy(batch)) {
-            if (batch->uncounted)
-                count_what_was_read(exchange->access, batch);
-            if (client->domain > client->last_domain)
-                break;
-            send_batch(exchange, batch);
-        }
-        idle &= !lam_batch_is_busy(batch);
+    while (client->domain <= client->last_domain) {
+        struct lam_batch *batch = lam_batches_take(client->batches);
+        if (!batch)
+            return false;
+        count_what_was_read(exchange->access, batch);
+        send_batch(exchange, batch);
     }
-    return idle;
+    if (!lam_batches_are_idle(client->batches))
+        return false;
+    for (int i = 0; i < LAM_BATCHES && client->batches[i]; i++)
+        count_what_was_read(exchange->access, client->batches[i]);
+    return true;
 }

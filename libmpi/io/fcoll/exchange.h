@@ -68,7 +68,7 @@ struct lam_fcoll_exchange {
         struct lam_view_iterator iterator;
         int64_t domain, last_domain, position;
         uint32_t plans;
-        struct lam_batch batches[LAM_BATCHES];
+        struct lam_batch *batches[LAM_BATCHES]; /* Each is made when first needed. */
     } client;
 
     struct lam_fcoll_aggregator {
@@ -76,7 +76,7 @@ struct lam_fcoll_exchange {
         int next_to_occupy, next_to_exchange; /* Indices into `domains`. */
         struct lam_batch *incoming;
         struct lam_file_domain domains[2];
-        struct lam_batch batches[LAM_BATCHES];
+        struct lam_batch *batches[LAM_BATCHES]; /* Each is made when first needed. */
     } aggregator;
 };
 
@@ -110,9 +110,15 @@ static inline bool lam_batch_is_busy(const struct lam_batch *batch)
     return batch->plan_message.busy || batch->data_message.busy;
 }
 
+/* One of a side's batches that is not busy, or NULL. */
+struct lam_batch *lam_batches_take(struct lam_batch *batches[LAM_BATCHES]);
+
+bool lam_batches_are_idle(struct lam_batch *const batches[LAM_BATCHES]);
+
 /* Each side starts what it can, and returns whether all its work is done. */
 void lam_fcoll_client_start(struct lam_fcoll_exchange *exchange);
 bool lam_fcoll_client_advance(struct lam_fcoll_exchange *exchange);
+void lam_fcoll_client_destroy(struct lam_fcoll_client *client);
 void lam_fcoll_aggregator_start(struct lam_fcoll_exchange *exchange);
 bool lam_fcoll_aggregator_advance(struct lam_fcoll_exchange *exchange);
 void lam_fcoll_aggregator_destroy(struct lam_fcoll_aggregator *aggregator);

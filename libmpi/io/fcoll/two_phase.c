@@ -74,8 +74,28 @@ void lam_fcoll_exchange_receive(struct lam_fcoll_exchange *exchange,
     follow(exchange, message);
 }
 
+struct lam_batch *lam_batches_take(struct lam_batch *batches[LAM_BATCHES])
+{
+    for (int i = 0; i < LAM_BATCHES; i++) {
+        if (!batches[i])
+            batches[i] = lam_allocate(1, sizeof *batches[i]);
+        if (!lam_batch_is_busy(batches[i]))
+            return batches[i];
+    }
+    return NULL;
+}
+
+bool lam_batches_are_idle(struct lam_batch *const batches[LAM_BATCHES])
+{
+    for (int i = 0; i < LAM_BATCHES && batches[i]; i++)
+        if (lam_batch_is_busy(batches[i]))
+            return false;
+    return true;
+}
+
 static void destroy(struct lam_fcoll_exchange *exchange)
 {
+    lam_fcoll_client_destroy(&exchange->client);
     lam_fcoll_aggregator_destroy(&exchange->aggregator);
     lam_health_dedicate(exchange->comm, true, NULL); /* A request may hold it longer. */
     lam_comm_release(exchange->comm);

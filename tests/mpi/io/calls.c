@@ -214,9 +214,27 @@ static void a_file_tells_its_size_mode_group_and_hints(void)
     OK(MPI_File_close(&file));
 }
 
+static int count_threads(void)
+{
+    struct stat tasks;
+    CHECK(stat("/proc/self/task", &tasks) == 0);
+    return (int)tasks.st_nlink - 2;
+}
+
+/* This comes first, since a thread stays once it is there. */
+static void only_rank_0_gets_a_thread_for_the_shared_pointer(void)
+{
+    MPI_Barrier(WORLD);
+    int before = count_threads();
+    MPI_File file = open_file(SCRATCH, MPI_INFO_NULL);
+    CHECK_EQ(count_threads(), before + (rank == 0 && size > 1));
+    OK(MPI_File_close(&file));
+}
+
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
+        CASE(only_rank_0_gets_a_thread_for_the_shared_pointer),
         CASE(every_form_finds_its_place),
         CASE(pointers_count_etypes_of_the_view),
         CASE(racing_shared_writes_lose_nothing_and_leave_nothing),

@@ -298,6 +298,32 @@ static void generalised_requests_call_the_program(void)
     CHECK_EQ(calls.frees, 3);
 }
 
+/* Calls with so many requests poll for longer. They must still return while some stay pending. */
+static void thousands_of_requests_complete_once_each(void)
+{
+    enum { PAIRS = 1500, ALL = 2 * PAIRS + 1 };
+    static MPI_Request requests[ALL];
+    static int out[PAIRS], in[PAIRS], indices[ALL];
+    int last, count, flag, completed = 0;
+    for (int i = 0; i < PAIRS; i++) {
+        out[i] = i;
+        MPI_Irecv(&in[i], 1, MPI_INT, peer(), 0, WORLD, &requests[i]);
+        MPI_Issend(&out[i], 1, MPI_INT, peer(), 0, WORLD, &requests[PAIRS + i]);
+    }
+    MPI_Irecv(&last, 1, MPI_INT, peer(), 1, WORLD, &requests[ALL - 1]);
+    MPI_Testall(ALL, requests, &flag, MPI_STATUSES_IGNORE);
+    CHECK(!flag);
+    for (; completed < ALL - 1; completed += count)
+        MPI_Waitsome(ALL, requests, &count, indices, MPI_STATUSES_IGNORE);
+    MPI_Testsome(ALL, requests, &count, indices, MPI_STATUSES_IGNORE);
+    CHECK(completed == ALL - 1 && count == 0 && memcmp(in, out, sizeof in) == 0);
+    MPI_Barrier(WORLD);
+    MPI_Send(&rank, 1, MPI_INT, peer(), 1, WORLD);
+    while (!flag)
+        MPI_Testall(ALL, requests, &flag, MPI_STATUSES_IGNORE);
+    CHECK_EQ(last, peer());
+}
+
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
@@ -311,6 +337,7 @@ int main(int argc, char **argv)
         CASE(the_null_process_answers_at_once),
         CASE(a_probed_message_is_hidden_from_other_receives),
         CASE(generalised_requests_call_the_program),
+        CASE(thousands_of_requests_complete_once_each),
     };
     return run_cases(argc, argv, cases, LENGTH(cases));
 }

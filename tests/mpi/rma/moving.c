@@ -169,6 +169,25 @@ static void a_type_may_span_several_attachments(void)
     MPI_Win_free(&win);
 }
 
+static void the_newest_attachment_at_an_address_is_detached_first(void)
+{
+    int cells[4];
+    MPI_Win win;
+    MPI_Win_create_dynamic(MPI_INFO_NULL, WORLD, &win);
+    MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN);
+    CHECK_EQ(MPI_Win_attach(win, cells, 0), MPI_SUCCESS);
+    CHECK_EQ(MPI_Win_attach(win, cells, sizeof cells), MPI_SUCCESS);
+    CHECK_EQ(MPI_Win_attach(win, cells, 0), MPI_SUCCESS);
+    CHECK_EQ(MPI_Win_attach(win, &cells[1], 0), MPI_SUCCESS);
+    CHECK_EQ(MPI_Win_detach(win, cells), MPI_SUCCESS);
+    CHECK_ERROR(MPI_Win_attach(win, &cells[3], 1), MPI_ERR_RMA_ATTACH, "overlap");
+    CHECK_EQ(MPI_Win_detach(win, cells), MPI_SUCCESS);
+    CHECK_EQ(MPI_Win_attach(win, &cells[3], 1), MPI_SUCCESS);
+    CHECK_EQ(MPI_Win_detach(win, cells), MPI_SUCCESS);
+    CHECK_ERROR(MPI_Win_detach(win, cells), MPI_ERR_BASE, "nothing is attached");
+    MPI_Win_free(&win);
+}
+
 static void the_null_process_takes_everything(void)
 {
     struct window window = open_window(CREATED, 4);
@@ -194,6 +213,7 @@ int main(int argc, char **argv)
         CASE(thousands_of_requests_can_be_pending),
         CASE(each_rank_has_its_own_size_and_unit),
         CASE(a_type_may_span_several_attachments),
+        CASE(the_newest_attachment_at_an_address_is_detached_first),
         CASE(the_null_process_takes_everything),
     };
     return run_cases(argc, argv, cases, LENGTH(cases));
