@@ -19,8 +19,8 @@ int lam_get_library_version(char *version, int *length)
 {
     if (!version || !length)
         return lam_raise_null("MPI_Get_library_version", version ? "resultlen" : "version");
-    *length = snprintf(version, MPI_MAX_LIBRARY_VERSION_STRING, "Lamina %s (MPI %d.%d%s)",
-                       LAM_VERSION, MPI_VERSION, MPI_SUBVERSION, LAM_ABI_SUFFIX);
+    *length = snprintf(version, MPI_MAX_LIBRARY_VERSION_STRING, "Lamina %s (MPI 5.0%s)",
+                       LAM_VERSION, LAM_ABI_SUFFIX);
     return MPI_SUCCESS;
 }
 

@@ -71,7 +71,7 @@ def test_the_constants_and_layouts_are_open_mpis(lam, openmpi):
         for name in re.findall(r"\bMPI_\w+", body)}
     ours = HEADER.read_text()
     names = set(re.findall(r"^#define (MPIX?_\w+) (?!.*(?:ompi|OMPI)_)", ours, re.MULTILINE))
-    names = (names & theirs) - {"MPI_VERSION", "MPI_SUBVERSION"}
+    names = names & theirs
     assert len(names) > 200
     expressions = [*names, "_Alignof(MPI_Status)",
                    *(f"sizeof(MPI_{name})" for name in "Status Aint Count Offset Fint".split()),
@@ -161,7 +161,7 @@ def test_open_mpis_extensions_and_limits(lam, openmpi):
     path = openmpi.build("mpicc", SOURCES / "extensions.c", f"-I{ROOT}/tests/mpi", "-D_GNU_SOURCE")
     for flags, tolerant in ([], 0), (["--ft"], 1):
         result = lam.run("mpirun", "--bind-to", "none", *flags, "-np", 2, path, tolerant)
-        assert "6 cases passed" in result.lines
+        assert "7 cases passed" in result.lines
 
 
 def test_a_cxx_program_that_calls_only_c(lam, openmpi):

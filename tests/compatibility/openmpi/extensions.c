@@ -109,6 +109,15 @@ static void nothing_is_read_through_a_garbage_handle(void)
     munmap(unreadable, 1);
 }
 
+static void versions_and_error_classes_are_those_that_the_header_knows(void)
+{
+    int major, minor;
+    MPI_Get_version(&major, &minor);
+    CHECK(major == MPI_VERSION && minor == MPI_SUBVERSION);
+    expect_errors();
+    CHECK_ERROR(MPI_Comm_set_errhandler(WORLD, MPI_ERRHANDLER_NULL), MPI_ERR_ARG, "errhandler");
+}
+
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
@@ -118,6 +127,7 @@ int main(int argc, char **argv)
         CASE(every_key_that_is_listed_can_be_read),
         CASE(long_texts_are_cut_to_the_headers_limits),
         CASE(nothing_is_read_through_a_garbage_handle),
+        CASE(versions_and_error_classes_are_those_that_the_header_knows),
     };
     tolerant = argc > 1 && strcmp(argv[1], "1") == 0;
     return run_cases(1, argv, cases, LENGTH(cases));

@@ -29,12 +29,12 @@ static void versions_and_names_are_given(void)
     char text[MPI_MAX_LIBRARY_VERSION_STRING];
     int major, minor, length;
     MPI_Get_version(&major, &minor);
-    CHECK(major == 5 && minor == 0);
+    CHECK(major == MPI_VERSION && minor == MPI_SUBVERSION);
     MPI_Abi_get_version(&major, &minor);
 #if MPI_ABI_VERSION < 0
     CHECK(major == -1 && minor == -1);
 #else
-    CHECK(major == 1 && minor == 0);
+    CHECK(major == 1 && minor == 0 && MPI_VERSION == 5 && MPI_SUBVERSION == 0);
 #endif
     MPI_Get_library_version(text, &length);
     CHECK(strncmp(text, "Lamina ", 7) == 0 && length == (int)strlen(text));
