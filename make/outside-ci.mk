@@ -67,8 +67,9 @@ check-aarch64: $(ARM_ROOT)/unpacked
 
 # ---- Tests against others' software
 
-APPS_PYTHON ?= $(BUILD)/apps/bin/python
 GUEST := $(abspath $(TEST_BUILD))/guest
+CONDA_APPS ?= $(abspath $(BUILD))/apps
+CONDA_PYTHONS := $(CONDA_APPS)/default/bin/python $(CONDA_APPS)/mpich/bin/python
 
 .PHONY: check-slurm check-gridengine check-nfs check-rdma check-apps
 
@@ -102,16 +103,17 @@ check-rdma:
 $(GUEST)/initramfs: tests/guest/build tests/guest/init
 	tests/guest/build $(@D)
 
-# Packaged applications that were built for MPICH. The Python ones come from conda-forge, and are
-# skipped without micromamba.
+# Packaged applications, on their own MPI and on Lamina. conda-forge's are skipped without micromamba.
 check-apps:
 	@make/install-packages build check apps
 	@$(MAKE) $(IN_TEST_BUILD) all
-	@$(if $(shell command -v micromamba),$(MAKE) $(IN_PARALLEL) $(APPS_PYTHON))
-	APPS_PYTHON='$(abspath $(APPS_PYTHON))' $(PYTEST) tests/apps/applications.py $(TESTS)
+	@$(if $(shell command -v micromamba),$(MAKE) $(CONDA_PYTHONS))
+	CONDA_APPS='$(CONDA_APPS)' $(PYTEST) $(addprefix tests/apps/,test_sample.py check_debian.py \
+	    check_conda.py) $(TESTS)
 
-$(BUILD)/apps/bin/python:
-	micromamba create -y -q -p $(abspath $(BUILD))/apps -c conda-forge mpich mpi4py 'h5py=*=mpi_mpich*'
+$(CONDA_PYTHONS): $(CONDA_APPS)/%/bin/python:
+	micromamba create -y -q -p $(CONDA_APPS)/$* -c conda-forge $(filter mpich,$*) mpi4py petsc4py \
+	    fenics-dolfinx 'h5py=*=mpi_*'
 
 # ---- A build without a warning on two other compilers
 

@@ -4,7 +4,6 @@ import numpy
 from mpi4py import MPI
 
 world = MPI.COMM_WORLD
-assert MPI.Get_library_version().startswith("Lamina")
 expected = numpy.arange(world.size * 50000.0).reshape(world.size, -1)
 with h5py.File("slabs.h5", "w", driver="mpio", comm=world) as file:
     for name, options in ("plain", {}), ("compressed", {"compression": "gzip"}):
@@ -12,5 +11,7 @@ with h5py.File("slabs.h5", "w", driver="mpio", comm=world) as file:
         with table.collective:
             table[world.rank] = expected[world.rank]
 with h5py.File("slabs.h5", "r", driver="mpio", comm=world) as file:
-    wrong = sum(int((table[:] != expected).sum()) for table in file.values())
-print(f"{wrong} wrong cells among {world.size} ranks")
+    right = world.allreduce(sum(int((table[:] == expected).sum()) for table in file.values()))
+if world.rank == 0:
+    print("ranks", world.size)
+    print("share of right cells", right / (2 * expected.size * world.size))
