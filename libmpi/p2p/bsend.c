@@ -123,7 +123,7 @@ int lam_bsend_start(struct lam_buffer data, struct lam_route to, const struct la
 {
     *receipt = (struct lam_transfer){.outcome = LAM_SUCCEEDED};
     if (to.rank == MPI_PROC_NULL)
-        return MPI_SUCCESS;
+        return comm->health.revoked ? lam_fail_comm(comm) : MPI_SUCCESS;
     int64_t bytes = lam_buffer_bytes(data);
     struct lam_bsend_pool *pool;
     /* Progress may run a callback, during which another thread can detach the buffer. */

@@ -44,6 +44,14 @@ static inline int lam_p2p_source(const struct lam_envelope *wanted, const struct
 void lam_p2p_refuse(struct lam_transfer *transfer, const struct lam_comm *comm, enum lam_lane lane)
     __attribute__((cold));
 
+/* Completes a receive from MPI_PROC_NULL. */
+static inline void lam_p2p_receive_nothing(struct lam_transfer *transfer)
+{
+    *transfer = (struct lam_transfer){.outcome = LAM_SUCCEEDED,
+                                      .receiving = true,
+                                      .envelope = {.rank = MPI_PROC_NULL, .tag = MPI_ANY_TAG}};
+}
+
 /* The work of lam_p2p_send() and lam_p2p_receive() below, in a lane that is not closed. A receive's
  * source must not be MPI_PROC_NULL. */
 
@@ -90,12 +98,10 @@ LAM_ALWAYS_INLINE void lam_p2p_receive(struct lam_transfer *transfer, struct lam
                                        struct lam_route from, const struct lam_comm *comm,
                                        enum lam_lane lane)
 {
-    if (LAM_UNLIKELY(from.rank == MPI_PROC_NULL))
-        *transfer = (struct lam_transfer){.outcome = LAM_SUCCEEDED,
-                                          .receiving = true,
-                                          .envelope = {.rank = MPI_PROC_NULL, .tag = MPI_ANY_TAG}};
-    else if (lam_lane_is_closed(&comm->health, lane))
+    if (lam_lane_is_closed(&comm->health, lane))
         lam_p2p_refuse(transfer, comm, lane);
+    else if (LAM_UNLIKELY(from.rank == MPI_PROC_NULL))
+        lam_p2p_receive_nothing(transfer);
     else
         lam_p2p_receive_in_open_lane(transfer, room, from, comm, lane);
 }

@@ -66,10 +66,10 @@ static void start_part(struct lam_request *request, int index)
                                                .rank = state->sending ? comm->rank : peer,
                                                .tag = index,
                                                .type = request->about.type->basic};
-    if (peer == MPI_PROC_NULL)
-        transfer->outcome = LAM_SUCCEEDED;
-    else if (comm->health.revoked)
+    if (comm->health.revoked)
         lam_p2p_refuse(transfer, comm, LAM_LANE_PARTITIONED);
+    else if (peer == MPI_PROC_NULL)
+        transfer->outcome = LAM_SUCCEEDED;
     else if (state->sending)
         lam_rpi_send(&lam_engine, transfer, comm->remote->processes[peer]);
     else

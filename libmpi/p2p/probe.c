@@ -74,6 +74,8 @@ static int probe(struct lam_route from, struct lam_comm *comm, bool *flag,
     if (flag)
         *flag = true;
     if (from.rank == MPI_PROC_NULL) {
+        if (comm->health.revoked)
+            return lam_fail_comm(comm);
         lam_status_store(status, MPI_PROC_NULL, MPI_ANY_TAG, 0);
         if (message)
             *message = &no_process;
@@ -145,8 +147,12 @@ int lam_imrecv(struct lam_buffer room, MPI_Message *handle, struct lam_request *
 {
     struct lam_message *message = lam_object_find(LAM_INDEX(*handle), LAM_KIND_MESSAGE);
     *handle = MPI_MESSAGE_NULL;
-    if (message == &no_process)
-        return lam_irecv(room, (struct lam_route){MPI_PROC_NULL, MPI_ANY_TAG}, NULL, request);
+    if (message == &no_process) {
+        struct lam_route from = {MPI_PROC_NULL, MPI_ANY_TAG};
+        *request = lam_request_of_message(&lam_receive_ops, room, from, NULL, false);
+        lam_p2p_receive_nothing(&(*request)->transfer);
+        return MPI_SUCCESS;
+    }
     if (message->claimed)
         receive_claimed(room, message, request);
     else /* It has been withdrawn, so any receive on the communicator fails. */

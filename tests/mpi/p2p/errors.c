@@ -102,6 +102,23 @@ static void a_test_that_returns_an_error_still_sets_its_flag(void)
     }
 }
 
+static void a_revoked_communicator_refuses_even_the_null_process(void)
+{
+    MPI_Comm comm;
+    MPI_Request request;
+    expect_errors();
+    MPI_Comm_dup(MPI_COMM_SELF, &comm);
+    MPIX_Comm_revoke(comm);
+    CHECK_ERROR(MPI_Send(NULL, 0, MPI_BYTE, MPI_PROC_NULL, 0, comm), MPIX_ERR_REVOKED, "revoked");
+    CHECK_ERROR(MPI_Bsend(NULL, 0, MPI_BYTE, MPI_PROC_NULL, 0, comm), MPIX_ERR_REVOKED, "revoked");
+    CHECK_ERROR(MPI_Recv(NULL, 0, MPI_BYTE, MPI_PROC_NULL, 0, comm, MPI_STATUS_IGNORE),
+                MPIX_ERR_REVOKED, "revoked");
+    CHECK_ERROR(MPI_Probe(MPI_PROC_NULL, 0, comm, MPI_STATUS_IGNORE), MPIX_ERR_REVOKED, "revoked");
+    MPI_Irecv(NULL, 0, MPI_BYTE, MPI_PROC_NULL, 0, comm, &request);
+    CHECK_ERROR(MPI_Wait(&request, MPI_STATUS_IGNORE), MPIX_ERR_REVOKED, "revoked");
+    MPI_Comm_free(&comm);
+}
+
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
@@ -110,6 +127,7 @@ int main(int argc, char **argv)
         CASE(misused_requests_are_refused),
         CASE(a_test_that_returns_an_error_still_sets_its_flag),
         CASE(a_failed_request_is_raised_on_its_own_communicator),
+        CASE(a_revoked_communicator_refuses_even_the_null_process),
     };
     return run_cases(argc, argv, cases, LENGTH(cases));
 }
