@@ -92,6 +92,14 @@ def test_any_rank_or_none_gets_the_input(lam):
                        input="hi\n").out == expected
 
 
+def test_a_file_that_is_mpiruns_own_output_loses_nothing(lam):
+    lam.run("sh", "-c", """exec >log; echo before
+        mpirun -np 1 --report-pid /dev/stdout -errfile-pattern log sh -c 'echo a >&2; echo b'
+        echo after""")
+    first, pid, *middle, last = (lam.work / "log").read_text().split()
+    assert (first, pid.isdigit(), sorted(middle), last) == ("before", True, ["a", "b"], "after")
+
+
 def test_all_ranks_get_a_long_input_though_some_stop_reading(lam):
     lam.boot(lam.hosts(2).schema())
     text = "".join(f"{number}\n" for number in range(100_000))

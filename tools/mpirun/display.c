@@ -4,6 +4,7 @@
 #include "liblam/util/escape.h"
 #include "liblam/util/memory.h"
 #include "tools/common/command/command.h"
+#include "tools/mpirun/sinks.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -55,7 +56,10 @@ void lam_display_job(const struct lam_options *options, const struct lam_connect
 
 int lam_display_pid(const char *place, struct lam_error *error)
 {
-    FILE *stream = strcmp(place, "-") == 0 ? stdout : strcmp(place, "+") == 0 ? stderr : NULL;
+    int descriptor = strcmp(place, "-") == 0   ? STDOUT_FILENO
+                     : strcmp(place, "+") == 0 ? STDERR_FILENO
+                                               : lam_sinks_find_own_stream(place);
+    FILE *stream = descriptor < 0 ? NULL : descriptor == STDOUT_FILENO ? stdout : stderr;
     FILE *file = stream ? stream : fopen(place, "we");
     if (file)
         fprintf(file, "%d\n", getpid());
