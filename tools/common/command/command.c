@@ -2,6 +2,7 @@
 #include "tools/common/command/command.h"
 
 #include "liblam/util/escape.h"
+#include "liblam/util/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -22,7 +23,8 @@ static void say(const char *format, va_list values, bool point_to_help)
     fflush(stdout);
     const char *name = program_invocation_short_name;
     if (point_to_help)
-        fprintf(stderr, "%s: %s. See %s --help\n", name, safe, name);
+        fprintf(stderr, "%s: %s%s See %s --help\n", name, safe,
+                lam_text_matches(safe, "*[?]") ? "" : ".", name);
     else
         fprintf(stderr, "%s: %s\n", name, safe);
     free(safe);
