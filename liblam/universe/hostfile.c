@@ -299,9 +299,14 @@ static int require_a_host(const struct lam_hostfile *hostfile, const char *origi
     return hostfile->count > 0 ? 0 : lam_error_set(error, "%s names no host", origin);
 }
 
+int lam_hostfile_read_any(struct lam_hostfile *hostfile, const char *path, struct lam_error *error)
+{
+    return lam_lines_read(path, add_line, hostfile, error);
+}
+
 int lam_hostfile_read(struct lam_hostfile *hostfile, const char *path, struct lam_error *error)
 {
-    if (lam_lines_read(path, add_line, hostfile, error) < 0)
+    if (lam_hostfile_read_any(hostfile, path, error) < 0)
         return -1;
     return require_a_host(hostfile, path, error);
 }

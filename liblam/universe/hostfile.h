@@ -48,7 +48,10 @@ char *lam_hostfile_find(const char *argument, struct lam_error *error);
 /* Adds the hosts of a file, which must name at least one. Errors start with "PATH:LINE: ". */
 int lam_hostfile_read(struct lam_hostfile *hostfile, const char *path, struct lam_error *error);
 
-/* The same for a text in memory, which errors call `origin`. */
+/* The same, but the file may name none. */
+int lam_hostfile_read_any(struct lam_hostfile *hostfile, const char *path, struct lam_error *error);
+
+/* As lam_hostfile_read(), for a text in memory, which errors call `origin`. */
 int lam_hostfile_parse(struct lam_hostfile *hostfile, const char *origin, const char *text,
                        size_t bytes, struct lam_error *error);
 

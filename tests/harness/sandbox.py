@@ -19,7 +19,7 @@ RPIS = ["usysv", "sysv", "tcp"]
 
 # Variables that would let the caller's settings, batch job or make leak into a test.
 FOREIGN = ("LAM", "SLURM_", "PBS_", "LSB_", "JOB_ID", "PE_HOSTFILE", "SGE_", "PMI", "OMPI_",
-           "MPIEXEC_", "MAKE", "MFLAGS", "XDG_", "CFLAGS", "LDFLAGS")
+           "PRTE_", "HYDRA_", "I_MPI_", "MPIEXEC_", "MAKE", "MFLAGS", "XDG_", "CFLAGS", "LDFLAGS")
 
 
 def program(name):

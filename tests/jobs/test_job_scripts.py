@@ -1,4 +1,6 @@
 """What job scripts for Open MPI and MPICH rely on, apart from placement and output."""
+import re
+
 import pytest
 
 from harness import program
@@ -79,6 +81,61 @@ def test_mca_settings_become_their_counterparts(lam):
         result = lam.run("mpirun", "--mca", *setting.split(), "env")
         assert "ignored" in result.err
         assert "LAM_MPI_SSI_rpi" not in result.out and "LAMWORLD=2" in result.lines
+
+
+def test_other_launchers_variables_place_ranks_unless_a_flag_does(lam):
+    def bindings(setting, flags=""):
+        result = lam.run("mpirun", "-np", 2, "--report-bindings", *flags.split(), "true",
+                         env=dict([setting.split("=")], HWLOC_SYNTHETIC="package:2 core:4 pu:1"))
+        cpus = [line.split()[-1] for line in sorted(result.err.splitlines()) if "would be" in line]
+        return " ".join(cpus) + "!" * (f"{setting} is ignored" in result.err)
+
+    expected = {
+        ("OMPI_MCA_hwloc_base_binding_policy=core",): "0 1",
+        ("OMPI_MCA_hwloc_base_binding_policy=core", "--bind-to socket"): "0-3 4-7",
+        ("PRTE_MCA_rmaps_default_mapping_policy=ppr:2:socket",): "0-3 0-3",
+        ("PRTE_MCA_rmaps_default_mapping_policy=ppr:2:socket", "--map-by slot"): "0-3 4-7",
+        ("OMPI_MCA_rmaps_base_mapping_policy=core:sideways",): "0-3 4-7!",
+        ("I_MPI_PIN=off",): "", ("I_MPI_PIN_DOMAIN=omp",): "0-3 4-7",
+        ("I_MPI_PIN_PROCESSOR_LIST=2,3",): "0-3 4-7!", ("HYDRA_BINDING=",): "0-3 4-7",
+    }
+    assert {case: bindings(*case) for case in expected} == expected
+
+
+def test_hosts_come_from_each_programs_file_or_from_a_variable(lam):
+    def places(words, **env):
+        lines = lam.run("mpirun", "--display-map", *words.split(), env=env).lines
+        return [re.sub(r" on n\d", "", line) for line in lines]
+
+    agent = lam.hosts("a", "b").agent
+    lam.write("first", "a slots=2\n")
+    lam.write("second", "b slots=1\n")
+    lam.write("empty", "# As Open MPI installs it.\n")
+    assert places("--hostfile first true : -np 1 --hostfile second true") == [
+        "ranks 0-1 (a): true", "rank 2 (b): true"]
+    lam.write("both", "a\nb\n")
+    assert places("true", OMPI_MCA_orte_default_hostfile="both", LAMRSH=None,
+                  OMPI_MCA_plm_rsh_agent=agent) == ["rank 0 (a): true", "rank 1 (b): true"]
+    assert places("-host a true", HYDRA_HOST_FILE="both") == ["rank 0 (a): true"]
+    assert len(places("-np 1 true", I_MPI_HYDRA_HOST_FILE="empty")) == 1
+
+
+def test_a_binding_after_a_colon_is_said_to_hold_for_all(lam):
+    first = "mpirun -np 1 --bind-to none true : -np 1 --bind-to".split()
+    assert "hold for all" in lam.run(*first, "core", "true").err
+    assert lam.run(*first, "none", "true").err == ""
+
+
+def test_intel_mpis_flags_for_input_and_directory(lam):
+    result = lam.run("sh", "-c", "echo text | mpirun -ordered-output -gwdir / -grr 2 -s all "
+                     "sh -c 'echo $PWD $(cat)'")
+    assert result.lines == ["/ text"] * 2
+
+
+def test_a_value_with_keys_and_commas_stays_whole(lam):
+    affinity = "KMP_AFFINITY=verbose,granularity=fine,compact"
+    lines = lam.run("mpirun", "-np", 1, "-x", f"{affinity},B=1", "-x", "c=2,d=3", "env").lines
+    assert {affinity, "B=1", "c=2", "d=3"} <= set(lines)
 
 
 def test_the_fork_launcher_runs_all_hosts_here(lam):

@@ -9,6 +9,7 @@
 #include "liblam/util/text.h"
 #include "tools/common/command/command.h"
 #include "tools/mpirun/flags.h"
+#include "tools/mpirun/hosts.h"
 #include "tools/mpirun/restart.h"
 
 #include <errno.h>
@@ -102,6 +103,8 @@ static void complete(struct lam_options *options)
     if (lam_placement_flags_complete(options, &error) < 0 ||
         lam_launcher_flags_complete(options, &error) < 0)
         lam_command_misuse("%s", error.text);
+    if (lam_hosts_read_programs_files(options, &error) < 0)
+        lam_command_fail("%s", error.text);
     read_rank_file(options);
 }
 

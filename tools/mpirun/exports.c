@@ -21,9 +21,12 @@ static int add_export(struct lam_parser *parser, const char *name, const char *v
     return 0;
 }
 
-/* Whether the text after a comma starts another variable, and is not more of a value. */
-static bool starts_variable(const char *text)
+/* Whether the text after a comma starts another variable, and is not more of the value of `item`.
+ * Values have their keys in lower case, as in KMP_AFFINITY=verbose,granularity=fine. */
+static bool starts_variable(const char *text, const char *item)
 {
+    if (islower((unsigned char)*text) && !islower((unsigned char)*item))
+        return false;
     size_t length = strspn(text, NAME_CHARACTERS);
     char *name = strndup(text, length);
     bool alone = !text[length] || text[length] == ',';
@@ -39,7 +42,7 @@ int lam_exports_add_list(struct lam_parser *parser)
     for (char *item = list, *next; item; item = next) {
         char *end = item + strcspn(item, ",=");
         bool has_value = *end == '=';
-        while (has_value && *end && !(*end == ',' && starts_variable(end + 1)))
+        while (has_value && *end && !(*end == ',' && starts_variable(end + 1, item)))
             end++;
         next = *end ? end + 1 : NULL;
         *end = '\0';

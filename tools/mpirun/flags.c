@@ -36,11 +36,13 @@ static int add_hosts(struct lam_parser *parser)
     return lam_hostfile_add_list(&context->hosts, parser->value, parser->error);
 }
 
-/* LAM's -s takes a node, and Open MPI's takes nothing. */
+/* LAM's -s takes a node, and Open MPI's takes nothing. Intel MPI's -s all is --stdin all. */
 static int set_source(struct lam_parser *parser)
 {
     struct lam_app_context *context = parser->flag->target;
     const char *word = *parser->next;
+    if (word && strcmp(word, "all") == 0 && parser->next[1])
+        return lam_parser_read_value(parser) < 0 ? -1 : lam_mpirun_expand(parser, "--stdin %");
     bool is_node =
         word && lam_location_is_word(word) && strchr("hon", word[0]) && !strpbrk(word, ",-");
     context->source = is_node ? word : "h";
@@ -243,14 +245,14 @@ int lam_mpirun_read_flags(struct lam_parser *parser, struct lam_app_context *own
         /* What these ask for, Lamina does anyway or has no need of. */
         {.names = "-O -c2c -lamd -nger -pty -npty -sigs -nsigs -genvall -envall -q --quiet"},
         {.names = "--allow-run-as-root --byslot --noprefix --disable-recovery -disable-x"},
-        {.names = "--leave-session-attached -disable-hostname-propagation"},
+        {.names = "--leave-session-attached -disable-hostname-propagation -ordered-output"},
         /* These hold for the job, but a line of a schema may have them. */
         {"--oversubscribe", .on = &job->policy.may_overload},
         {"--use-hwthread-cpus", .on = &job->policy.threads_are_cpus},
         {"-t -ton -toff -tv -ger -arch -client -server -soft -file", .action = refuse},
 
         {.help = "For one program, or before the first for all:"},
-        {"-ppn -N -npernode -perhost", "K", "put K ranks on each node",
+        {"-ppn -N -npernode -perhost -grr", "K", "put K ranks on each node",
          .number = &shared->ranks_per_node, 1, LAM_JOB_RANKS},
         {"-pernode", .help = "put one rank on each node", .action = set_one_per_node, shared},
         {"-x", "A,B=1", "export variables, even those that describe this host",
@@ -273,12 +275,15 @@ int lam_mpirun_read_flags(struct lam_parser *parser, struct lam_app_context *own
          &all->program.exports},
         {"-genvlist", "A,B", "export variables", .action = lam_exports_add_list,
          &all->program.exports},
+        {"-gwdir", "DIR", "run in DIR", .action = set_directory, &all->program.directory},
 
         {.help = "For the job:", .refusal = only_for_mpirun},
-        {"-hostfile -machinefile", "FILE", "boot these hosts for this job alone",
+        {"-hostfile -machinefile -machine", "FILE", "boot these hosts for this job alone",
          .action = set_hostfile},
         {"-f", "[FILE]", "the same; with no FILE, give the ranks no standard streams",
          .action = set_hostfile_or_quiet, shared},
+        {"--default-hostfile", "FILE", "the hosts to boot if nothing else names any",
+         .text = &options->default_hostfile},
         {"-boot", .help = "boot lamboot's default hosts for this job alone",
          .on = &options->own_universe},
         {"-boot-args", "ARGS", "the same, with these arguments of lamboot",

@@ -26,6 +26,24 @@ lam_flag_action lam_stream_flags_set_input, lam_stream_flags_set_output,
     lam_stream_flags_set_directory, lam_stream_flags_set_pattern;
 lam_flag_action lam_launcher_flags_set, lam_mca_set;
 
+/* All that the flags for placement set. */
+struct lam_placement_flags {
+    struct lam_policy policy;
+    struct lam_mapping mapping;
+    int ranks_per_node;
+};
+
+struct lam_placement_flags lam_placement_flags_save(const struct lam_options *options);
+void lam_placement_flags_restore(struct lam_options *options,
+                                 const struct lam_placement_flags *saved);
+
+/* Whether a flag has since changed how ranks are mapped or bound. */
+bool lam_placement_flags_differ(const struct lam_options *options,
+                                const struct lam_placement_flags *saved);
+
+/* Takes from the other launchers' variables what the flags have left open. */
+void lam_launcher_variables_apply(struct lam_options *options);
+
 /* Applies a value of --bind-to. */
 int lam_placement_flags_bind(struct lam_options *options, const char *value,
                              struct lam_error *error);

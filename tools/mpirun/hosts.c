@@ -6,6 +6,7 @@
 #include "tools/mpirun/flags.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 static int add_all(struct lam_hostfile *hosts, const struct lam_hostfile *more,
@@ -27,7 +28,35 @@ static int read_hosts(const struct lam_options *options, struct lam_hostfile *ho
             return -1;
     if (hosts->count == 0 && lam_allocation_read(hosts, error) < 0)
         return -1;
-    return hosts->count > 0 ? 0 : add_all(hosts, &options->mapping.rank_file.hosts, error);
+    if (hosts->count == 0 && add_all(hosts, &options->mapping.rank_file.hosts, error) < 0)
+        return -1;
+    if (hosts->count == 0 && options->default_hostfile)
+        return lam_hostfile_read_any(hosts, options->default_hostfile, error);
+    return 0;
+}
+
+static bool has_several_hostfiles(const struct lam_options *options)
+{
+    for (int i = 0; i < options->context_count; i++) {
+        const char *name = options->contexts[i].hostfile;
+        if (name && options->hostfile && strcmp(name, options->hostfile) != 0)
+            return true;
+    }
+    return false;
+}
+
+int lam_hosts_read_programs_files(struct lam_options *options, struct lam_error *error)
+{
+    if (!has_several_hostfiles(options))
+        return 0;
+    options->own_universe = false;
+    for (int i = 0; i < options->context_count; i++) {
+        struct lam_app_context *context = &options->contexts[i];
+        if (context->hostfile && context->hosts.count == 0 &&
+            lam_allocation_or_hostfile(&context->hosts, context->hostfile, error) < 0)
+            return -1;
+    }
+    return 0;
 }
 
 int lam_hosts_choose(struct lam_options *options, struct lam_hostfile *hosts,

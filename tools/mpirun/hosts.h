@@ -4,8 +4,12 @@
 #include "tools/common/universe/connection.h"
 #include "tools/mpirun/options.h"
 
+/* Where programs name different hostfiles, each file's hosts become its program's, as by -host. */
+int lam_hosts_read_programs_files(struct lam_options *options, struct lam_error *error);
+
 /* The hosts for a temporary universe: the hostfile's, or else those that -host names, or else the
- * batch job's, or else the rank file's, if any. A hostfile's binding= goes into the options. */
+ * batch job's, the rank file's or the default hostfile's, if any. A hostfile's binding= goes into
+ * the options. */
 int lam_hosts_choose(struct lam_options *options, struct lam_hostfile *hosts,
                      struct lam_error *error);
 

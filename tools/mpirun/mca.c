@@ -30,6 +30,7 @@ static const struct {
     {"@(plm_rsh|plm_ssh|orte_rsh)_agent=*", "-launcher-exec %"},
     {"plm_@(rsh|ssh)_args=*", "-launcher-exec-args %"},
     {"plm_@(rsh|ssh)_no_tree_spawn=" YES, "-ssi boot_fanout 65536"},
+    {"[op]rte_default_hostfile=!(none)", "--default-hostfile %"},
     {"rmaps_@(base|default)_mapping_policy=*", "--map-by %"},
     {"rmaps_@(base|default)_ranking_policy=*", "--rank-by %"},
     {"hwloc_@(base|default)_binding_policy=*", "--bind-to %"},
@@ -62,19 +63,14 @@ static int export_all(struct lam_parser *parser)
 /* Returns whether the flags could be applied. If not, nothing has changed. */
 static bool try_flags(struct lam_parser *parser, const char *flags)
 {
-    struct lam_options *options = parser->context;
-    struct lam_policy policy = options->job.policy;
-    struct lam_mapping mapping = options->mapping;
-    int ranks_per_node = options->defaults.ranks_per_node;
+    struct lam_placement_flags before = lam_placement_flags_save(parser->context);
     if (lam_mpirun_expand(parser, flags) == 0)
         return true;
-    options->job.policy = policy;
-    options->mapping = mapping;
-    options->defaults.ranks_per_node = ranks_per_node;
+    lam_placement_flags_restore(parser->context, &before);
     return false;
 }
 
-/* No setting stops the job, since Open MPI has more values than we have counterparts. */
+/* An unknown name or word only warns, since Open MPI has more than we have counterparts. */
 int lam_mca_set(struct lam_parser *parser)
 {
     const char *name = parser->value;

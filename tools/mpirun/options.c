@@ -88,8 +88,16 @@ static int read_contexts(struct lam_parser *parser, bool in_schema)
         struct lam_app_context *context = add_context(options);
         bool is_first = !in_schema && options->context_count == 1;
         struct lam_app_context *shared = is_first ? &options->defaults : context;
+        struct lam_placement_flags placement = lam_placement_flags_save(options);
+        const char *hostfile = options->hostfile;
         if (lam_mpirun_read_flags(parser, context, shared, in_schema) < 0)
             return -1;
+        if (options->hostfile != hostfile)
+            context->hostfile = options->hostfile;
+        if (!is_first && !in_schema && lam_placement_flags_differ(options, &placement))
+            lam_command_say("the flags that map and bind program %d hold for all of the job's. A "
+                            "rank file can place each rank in its own way",
+                            options->context_count);
         if (options->schema && !in_schema)
             return 0;
         if (read_program(parser, &context->program) < 0)
@@ -181,6 +189,7 @@ void lam_options_parse(struct lam_options *options, char **words)
     if (options->schema || names_schema(options))
         read_schema(options,
                     options->schema ? options->schema : options->contexts->program.arguments[0]);
+    lam_launcher_variables_apply(options);
     for (int i = 0; i < options->context_count; i++)
         apply_defaults(&options->contexts[i], &options->defaults);
 }
@@ -190,6 +199,7 @@ static void replace_places(struct lam_app_context *context, const struct lam_app
     struct lam_error error;
     free(context->locations);
     context->locations = NULL;
+    context->hostfile = NULL;
     lam_hostfile_destroy(&context->hosts);
     lam_texts_extend(&context->locations, given->locations);
     for (size_t i = 0; i < given->hosts.count; i++)

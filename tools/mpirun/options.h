@@ -11,6 +11,7 @@ struct lam_app_context {
     struct lam_program program; /* Its count is 0 if none was given. */
     const char **locations;
     struct lam_hostfile hosts; /* From -host. They follow the locations. */
+    const char *hostfile;      /* Named among its flags, or NULL. */
     int ranks_per_node;        /* 0 if not given. */
     const char *source;        /* The location to ship the program from, or NULL. */
 };
@@ -25,8 +26,9 @@ enum lam_ranking {
 
 /* How ranks are spread over the nodes. The job's policy says what happens within each. */
 struct lam_mapping {
-    bool by_node; /* Deal ranks to the nodes in turn, instead of filling each. */
-    bool spans;   /* Deal them round the objects of all nodes. */
+    bool is_given; /* --map-by has named one, if only the default. */
+    bool by_node;  /* Deal ranks to the nodes in turn, instead of filling each. */
+    bool spans;    /* Deal them round the objects of all nodes. */
     enum lam_ranking ranking;
     bool keeps_to_slots; /* No node may get more ranks than it has CPUs. */
     bool avoids_this_node;
@@ -59,8 +61,9 @@ struct lam_options {
     bool statuses_always, statuses_on_failure, exit_codes;
     const char *status_prefix;
 
-    bool own_universe;    /* Boot a temporary universe even if one is up. */
-    const char *hostfile; /* For that universe. NULL is the default file. */
+    bool own_universe;            /* Boot a temporary universe even if one is up. */
+    const char *hostfile;         /* For that universe. NULL is the default file. */
+    const char *default_hostfile; /* For a temporary universe, if nothing else names hosts. */
     const char *prefix;
     /* In a restart, a booted universe will do, and so will other nodes if those named are gone. */
     bool places_are_optional;

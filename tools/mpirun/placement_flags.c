@@ -49,6 +49,32 @@ static char *copy_value(const struct lam_parser *parser)
     return lam_options_keep(parser->context, lam_text_copy(parser->value));
 }
 
+struct lam_placement_flags lam_placement_flags_save(const struct lam_options *options)
+{
+    return (struct lam_placement_flags){options->job.policy, options->mapping,
+                                        options->defaults.ranks_per_node};
+}
+
+void lam_placement_flags_restore(struct lam_options *options,
+                                 const struct lam_placement_flags *saved)
+{
+    options->job.policy = saved->policy;
+    options->mapping = saved->mapping;
+    options->defaults.ranks_per_node = saved->ranks_per_node;
+}
+
+bool lam_placement_flags_differ(const struct lam_options *options,
+                                const struct lam_placement_flags *saved)
+{
+    const struct lam_policy *now = &options->job.policy, *then = &saved->policy;
+    return now->map_by != then->map_by || now->ranks_per_object != then->ranks_per_object ||
+           now->unbound != then->unbound || now->bind_to != then->bind_to ||
+           now->bind_width != then->bind_width || now->cpus_per_rank != then->cpus_per_rank ||
+           now->cpu_set != then->cpu_set || now->cpu_lists != then->cpu_lists ||
+           options->mapping.by_node != saved->mapping.by_node ||
+           options->defaults.ranks_per_node != saved->ranks_per_node;
+}
+
 /* A node's ranks go round the lists, which the options now own. */
 static void bind_in_turn(struct lam_options *options, const char **lists)
 {
@@ -104,8 +130,8 @@ int lam_placement_flags_bind(struct lam_options *options, const char *value,
     policy->bind_to = lam_text_matches(word, "cpu?(-)list") ? LAM_LEVEL_MACHINE : level_named(word);
     if (lam_text_matches(word, "user") && rest)
         return bind_as_listed(options, rest, error);
-    if (lam_text_matches(
-            word, "rr")) { /* The kernel numbers one thread of each core before the others. */
+    if (lam_text_matches(word, "rr")) {
+        /* The kernel numbers one thread of each core before the others. */
         policy->map_by = LAM_LEVEL_CORE;
         policy->bind_to = LAM_LEVEL_THREAD;
     }
@@ -184,6 +210,7 @@ int lam_placement_flags_set_mapping(struct lam_parser *parser)
     char *rest = copy_value(parser);
     const char *word = lam_text_matches(rest, "PE-LIST=*") ? "" : strsep(&rest, ":");
     if (*word) {
+        options->mapping.is_given = true;
         policy->map_by = level_named(word);
         policy->map_width = policy->ranks_per_object = 0;
         options->mapping.by_node = lam_text_matches(word, "node");
