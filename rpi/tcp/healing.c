@@ -21,7 +21,8 @@ enum {
     REFUSED_PATIENCE_US = SECOND_US,
     /* A new call gets some time before the user is told that the old connection fell silent. */
     NAMED_AFTER_US = (LAM_SILENCE_S + 2) * SECOND_US,
-    /* A check that is later than this finds that the process was stopped. */
+    /* A check that is later than this finds that the process was stopped, or waited for a daemon.
+     */
     STOPPED_US = 2 * SECOND_US,
 };
 
@@ -257,7 +258,8 @@ static void check_trouble(struct lam_tcp_link *link, int64_t now)
 
 static void check_all(struct lam_tcp *tcp, int64_t now)
 {
-    int64_t stopped_us = now - tcp->next_check_us > STOPPED_US ? now - tcp->next_check_us : 0;
+    int64_t late_us = now - tcp->next_check_us;
+    int64_t stopped_us = late_us > LAM_MIN(STOPPED_US, patience_us(tcp) / 4) ? late_us : 0;
     tcp->next_check_us = now + CHECK_INTERVAL_US;
     LAM_LIST_EACH(link, &tcp->links, struct lam_tcp_link, member) {
         if (link->trouble.since_us) {
