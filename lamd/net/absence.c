@@ -265,6 +265,13 @@ void lam_absences_review(void)
             create(slot, since_ms, ADOPTION_MS);
 }
 
+void lam_absences_remind(void)
+{
+    LAM_LIST_EACH(absence, &absences, struct absence, link)
+        if (absence->named && !evtimer_pending(absence->naming, NULL))
+            lam_timer_start(absence->naming, ADOPTION_MS);
+}
+
 void lam_absences_halt(void)
 {
     LAM_LIST_EACH(absence, &absences, struct absence, link)

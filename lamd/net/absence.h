@@ -24,6 +24,9 @@ bool lam_absence_end(int slot);
 /* After nodes went down: forgets those, and looks for the neighbours that take their places. */
 void lam_absences_review(void);
 
+/* A link somewhere was made again. Those behind it will hear of the silences that last. */
+void lam_absences_remind(void);
+
 /* The universe halts. A silent neighbour is then passed over: those beyond it are told directly. */
 void lam_absences_halt(void);
 

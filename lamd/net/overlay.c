@@ -166,6 +166,7 @@ static void tell_to_halt(struct lam_neighbour *peer)
 static void spread_mending(const struct lam_neighbour *peer)
 {
     lam_route_retry();
+    lam_absences_remind();
     lam_neighbours_flood(LAM_OVERLAY_MENDED, &(struct lam_wire){0}, peer->slot);
 }
 

@@ -5,6 +5,7 @@
 
 #include "lamd/core/daemon.h"
 #include "lamd/net/members.h"
+#include "lamd/net/neighbours.h"
 #include <stdlib.h>
 
 struct silence {
@@ -46,13 +47,20 @@ static void take(int slot, int witness, bool silent)
     on_change(slot, silent);
 }
 
+/* News that waited for a link would be stale when it arrived. */
+static bool can_hear_now(int slot)
+{
+    return lam_neighbour_link(lam_universe_next_hop(&lamd.universe, slot)) &&
+           lam_silence_on_way_to(slot) < 0;
+}
+
 void lam_silence_announce(int slot, bool silent)
 {
     const struct lam_universe *universe = &lamd.universe;
     int count = 0, *hearers = lam_allocate(universe->count, sizeof *hearers);
     for (int other = 0; other < universe->count; other++)
         if (other != universe->self && universe->nodes[other].state == LAM_NODE_UP &&
-            !(silent && lam_universe_is_on_way(universe, slot, other)))
+            (!silent || can_hear_now(other)))
             hearers[count++] = other;
     lam_route_multicast(hearers, count, LAM_ROUTE_SILENCE,
                         LAM_WIRE(LAM_NUMBER(slot), LAM_NUMBER(silent)));

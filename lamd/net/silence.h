@@ -8,6 +8,7 @@
 /* `changed` runs on each of those daemons when a node falls silent, and when it is back. */
 void lam_silence_start(void (*changed)(int slot, bool silent));
 
+/* Saying it again tells those who could not be reached before. */
 void lam_silence_announce(int slot, bool silent);
 lam_route_handler lam_silence_on_message;
 void lam_silence_lose_node(int slot);

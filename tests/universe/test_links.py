@@ -61,7 +61,8 @@ def test_an_outage_is_named_and_outlasted(lam):
     assert aside.finish(input="undisturbed\n").out == "undisturbed\n"
 
     hosts.heal()
-    assert far.finish().lines == [f"mpirun: {back}", "meanwhile"]
+    first, *_, last = far.finish().lines  # The link from n1 to n3 may be named in between.
+    assert (first, last) == (f"mpirun: {back}", "meanwhile")
     assert cut_off.finish().lines == ["mpirun: node n0 (node0) answers again"]
     assert late.finish().lines == [f"mpirun: {back}", "late"]
     assert shipped.finish().lines[-1] == "shipped"
