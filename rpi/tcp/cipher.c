@@ -42,7 +42,7 @@ static _Noreturn void give_up(const char *why)
 static inline void check(gcry_error_t error)
 {
     if (LAM_UNLIKELY(error))
-        give_up(gcrypt.strerror(error));
+        give_up(lam_format("%s, which it may say because of FIPS mode", gcrypt.strerror(error)));
 }
 
 static void *find(void *library, const char *name)

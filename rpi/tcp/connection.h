@@ -69,5 +69,11 @@ size_t lam_tcp_connection_write(struct lam_tcp_connection *connection, struct io
  * 0 for an orderly end. */
 long lam_tcp_connection_read(struct lam_tcp_connection *connection, struct iovec *parts, int count);
 
+/* For a connection whose call has been made. */
+static inline bool lam_tcp_connection_leaves_host(const struct lam_tcp_connection *connection)
+{
+    return (connection->ours.flags | connection->theirs.flags) & LAM_HELLO_OFFERS;
+}
+
 /* Whether the other host's kernel has acknowledged all that was written. */
 bool lam_tcp_connection_is_flushed(const struct lam_tcp_connection *connection);

@@ -204,7 +204,8 @@ void lam_tcp_wake(struct lam_tcp_link *link)
 }
 
 /* Asks for the acknowledgement of what has lain for a second, and breaks a connection that brings
- * none: bytes have vanished on their way, or a record's length was changed. */
+ * none: bytes have vanished on their way, or a record's length was changed. Within a host
+ * neither happens, and the peer is merely slow. */
 static void check_progress(struct lam_tcp_link *link)
 {
     bool moved = link->outbox.acknowledged != link->checked;
@@ -213,7 +214,8 @@ static void check_progress(struct lam_tcp_link *link)
         link->stalled_checks = 0;
     else if (link->asked <= link->outbox.acknowledged)
         lam_tcp_send_bare(link, LAM_TCP_ASKS);
-    else if (lam_tcp_connection_is_flushed(link->connection) &&
+    else if (lam_tcp_connection_leaves_host(link->connection) &&
+             lam_tcp_connection_is_flushed(link->connection) &&
              ++link->stalled_checks >= LAM_SILENCE_S)
         lam_tcp_break(link, ETIMEDOUT);
 }

@@ -22,8 +22,9 @@ struct lam_tcp {
     enum lam_presence presence;
 
     struct lam_list links;
-    struct lam_list holders;   /* The links with bytes that no socket has taken. */
+    struct lam_list holders;   /* The links with something to write. */
     struct lam_list borrowers; /* The links with loans. */
+    int64_t idle_since_us; /* Since when polls have found nothing while there are loans, or 0. */
 
     struct lam_list strangers; /* The connections that have yet to prove the secret. */
     int stranger_count;

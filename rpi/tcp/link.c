@@ -35,7 +35,8 @@ void lam_tcp_link_settle(struct lam_tcp_link *link)
 {
     struct lam_tcp *tcp = link->tcp;
     bool holds = lam_tcp_link_is_open(link)
-                     ? link->written < link->outbox.end || link->connection->full
+                     ? link->written < link->outbox.end || link->connection->full ||
+                           link->owes_acknowledgement
                      : lam_tcp_link_is_owed(link);
     if (holds && !link->holding)
         lam_transport_hold(&tcp->transport);

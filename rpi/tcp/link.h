@@ -55,7 +55,6 @@ struct lam_tcp_link {
     int64_t unasked_bytes;
     int burst; /* Small frames in quick succession, the last at `burst_us`. */
     int64_t burst_us;
-    int64_t copy_us; /* When the loans have been waited for long enough. */
     bool holding, borrowing;
     struct lam_list holder, borrower;
 
@@ -65,6 +64,8 @@ struct lam_tcp_link {
     size_t header_bytes; /* How much of the next header has come. */
     uint64_t remaining;  /* Of the current frame's data. */
     bool owes_acknowledgement;
+    int64_t was_asked_us; /* When the peer last asked, until our next frame; then 0. */
+    bool replies;         /* That frame followed at once. */
 
     bool parted, peer_parted, peer_leaving;
     bool lost; /* For good. */

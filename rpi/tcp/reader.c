@@ -169,6 +169,6 @@ bool lam_tcp_read(struct lam_tcp_link *link)
         return false;
     }
     if (link->owes_acknowledgement)
-        lam_tcp_send_bare(link, 0);
+        lam_tcp_acknowledge_soon(link);
     return true;
 }

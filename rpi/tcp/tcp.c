@@ -78,6 +78,13 @@ static int open_instance(struct lam_transport *transport, struct lam_error *erro
     return rc;
 }
 
+static void part(struct lam_tcp_link *link)
+{
+    lam_tcp_flush(link);
+    if (!link->holding)
+        lam_tcp_break(link, 0);
+}
+
 static void serve(struct lam_tcp_connection *connection, uint32_t events)
 {
     struct lam_tcp_link *link = connection->link;
@@ -90,8 +97,8 @@ static void serve(struct lam_tcp_connection *connection, uint32_t events)
         lam_tcp_flush(link);
     if (events != EPOLLOUT && !lam_tcp_read(link))
         lam_tcp_break(link, errno);
-    else if (LAM_UNLIKELY(lam_tcp_link_has_parted(link)) && !link->holding)
-        lam_tcp_break(link, 0);
+    else if (LAM_UNLIKELY(lam_tcp_link_has_parted(link)))
+        part(link);
 }
 
 static bool poll_instance(struct lam_transport *transport)
@@ -120,6 +127,8 @@ static bool poll_instance(struct lam_transport *transport)
         lam_tcp_tend(tcp);
     if (LAM_UNLIKELY(!lam_list_empty(&tcp->closed)))
         lam_tcp_connections_free(tcp);
+    if (moved)
+        tcp->idle_since_us = 0;
     return moved || (!lam_list_empty(&tcp->borrowers) && lam_tcp_copy_loans(tcp));
 }
 

@@ -4,8 +4,9 @@
 #include "rpi/tcp/healing.h"
 
 enum {
-    /* Bounds how long an ACK waits behind data. */
+    /* These bound how long an ACK waits behind data, and the first how much is copied at once. */
     FRAME_BYTES = 256 << 10,
+    LENT_FRAME_BYTES = 1 << 20,
     /* Up to this, copying header and data together is cheaper than gathering them. */
     SMALL_BYTES = 2 << 10,
     /* A system call costs as much as a hundred small frames, so a burst of them that may wait is
@@ -18,7 +19,9 @@ enum {
     ASKS_PER_WINDOW = 8,
     /* Borrowed data takes none of the window, but its headers take some. */
     LOAN_DISCOUNT = 16,
-    /* The end of a loan is waited for about as long as a round trip and a copy would take. */
+    /* An acknowledgement waits for a frame to ride on if the last one was followed so soon. */
+    REPLY_US = 30,
+    /* A rank idles for the end of a loan about as long as a round trip and a copy would take. */
     LOAN_WAIT_US = 30,
     COPIED_BYTES_PER_US = 8000,
 };
@@ -46,14 +49,6 @@ static void write_out(struct lam_tcp_link *link, const void *span, size_t bytes)
     } while (count == PARTS_PER_WRITE && !link->connection->full);
 }
 
-void lam_tcp_flush(struct lam_tcp_link *link)
-{
-    if (lam_tcp_link_is_open(link) && (unwritten_bytes(link) > 0 || link->connection->full))
-        write_out(link, NULL, 0);
-    link->burst = 0;
-    lam_tcp_link_settle(link);
-}
-
 /* Adds a header for so many bytes of data, and returns the room for `inline_bytes` of them. */
 static inline char *add_header(struct lam_tcp_link *link, const struct lam_envelope *envelope,
                                uint32_t flags, size_t bytes, size_t inline_bytes)
@@ -72,16 +67,46 @@ static inline char *add_header(struct lam_tcp_link *link, const struct lam_envel
         link->needed = end;
         link->parted = flags & LAM_TCP_PARTS;
     }
+    if (LAM_UNLIKELY(link->was_asked_us) && !(flags & LAM_TCP_BARE)) {
+        link->replies = lam_clock_us() - link->was_asked_us < REPLY_US;
+        link->was_asked_us = 0;
+    }
     link->owes_acknowledgement = false;
     char *room = lam_outbox_reserve(&link->outbox, sizeof header + inline_bytes);
     memcpy(room, &header, sizeof header);
     return room + sizeof header;
 }
 
-void lam_tcp_send_bare(struct lam_tcp_link *link, uint32_t flags)
+static void add_bare(struct lam_tcp_link *link, uint32_t flags)
 {
     add_header(link, &(struct lam_envelope){0}, flags | LAM_TCP_BARE, 0, 0);
+}
+
+void lam_tcp_flush(struct lam_tcp_link *link)
+{
+    if (link->owes_acknowledgement) {
+        link->replies = false;
+        add_bare(link, 0);
+    }
+    if (lam_tcp_link_is_open(link) && (unwritten_bytes(link) > 0 || link->connection->full))
+        write_out(link, NULL, 0);
+    link->burst = 0;
+    lam_tcp_link_settle(link);
+}
+
+void lam_tcp_send_bare(struct lam_tcp_link *link, uint32_t flags)
+{
+    add_bare(link, flags);
     lam_tcp_flush(link);
+}
+
+void lam_tcp_acknowledge_soon(struct lam_tcp_link *link)
+{
+    link->was_asked_us = lam_clock_us();
+    if (link->replies)
+        lam_tcp_link_settle(link);
+    else
+        lam_tcp_flush(link);
 }
 
 static bool joins_batch(struct lam_tcp_link *link, const struct lam_envelope *envelope)
@@ -143,15 +168,14 @@ long lam_tcp_lend(struct lam_endpoint *endpoint, const struct lam_envelope *enve
     struct lam_tcp_link *link = lam_tcp_link_of(endpoint);
     if (!has_room(link, bytes) || !is_writable(link))
         return LAM_RPI_FULL;
-    size_t count = LAM_MIN(bytes, FRAME_BYTES);
+    size_t count = LAM_MIN(bytes, LENT_FRAME_BYTES);
     link->unasked_bytes += (int64_t)count / LOAN_DISCOUNT;
     add_header(link, envelope, count == bytes ? LAM_TCP_ASKS : 0, count, 0);
     lam_outbox_borrow(&link->outbox, span, count, count == bytes);
     if (!awaited)
         link->uncopyable = link->outbox.end;
     lam_tcp_flush(link);
-    link->copy_us =
-        lam_clock_us() + LOAN_WAIT_US + (int64_t)link->outbox.borrowed_bytes / COPIED_BYTES_PER_US;
+    link->tcp->idle_since_us = 0;
     return (long)count;
 }
 
@@ -159,8 +183,10 @@ static int64_t copy_due_us(const struct lam_tcp_link *link)
 {
     const struct lam_outbox *outbox = &link->outbox;
     bool fits = (int64_t)(outbox->end - outbox->acknowledged) < link->tcp->window_bytes;
-    return fits && !link->holding && outbox->acknowledged >= link->uncopyable ? link->copy_us
-                                                                              : INT64_MAX;
+    if (!fits || link->holding || outbox->acknowledged < link->uncopyable)
+        return INT64_MAX;
+    return link->tcp->idle_since_us + LOAN_WAIT_US +
+           (int64_t)outbox->borrowed_bytes / COPIED_BYTES_PER_US;
 }
 
 int64_t lam_tcp_loans_due_us(const struct lam_tcp *tcp)
@@ -173,8 +199,11 @@ int64_t lam_tcp_loans_due_us(const struct lam_tcp *tcp)
 
 bool lam_tcp_copy_loans(struct lam_tcp *tcp)
 {
+    int64_t now = lam_clock_us();
+    if (tcp->idle_since_us == 0)
+        tcp->idle_since_us = now;
     LAM_LIST_EACH(link, &tcp->borrowers, struct lam_tcp_link, borrower) {
-        if (copy_due_us(link) > lam_clock_us())
+        if (copy_due_us(link) > now)
             continue;
         for (int loans = lam_outbox_copy_loans(&link->outbox); loans > 0; loans--)
             lam_endpoint_return(link->endpoint);

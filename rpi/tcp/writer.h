@@ -12,6 +12,10 @@ long lam_tcp_lend(struct lam_endpoint *endpoint, const struct lam_envelope *enve
 /* Sends a bare header, with these flags too. It needs no room. */
 void lam_tcp_send_bare(struct lam_tcp_link *link, uint32_t flags);
 
+/* Gives the acknowledgement that the peer has asked for: at once, or, where a reply is likely to
+ * follow, with that or at the next poll. */
+void lam_tcp_acknowledge_soon(struct lam_tcp_link *link);
+
 /* Writes what the link holds, as far as its connection takes it. */
 void lam_tcp_flush(struct lam_tcp_link *link);
 

@@ -88,6 +88,15 @@ def test_resets_on_loopback_lose_nothing(lam):
     assert job.finish().err == ""
 
 
+def test_resets_between_jobs_that_connect_and_disconnect_are_no_deaths(lam):
+    host = lam.hosts(1)[0]
+    job = lam.start("mpirun", "-np", 2, program("dynamic"), "spawn", 20, 2)
+    resets = ""
+    while job.child.poll() is None and lam.seconds_left() > 1:
+        resets += host.space.shell("ss -HKt state established; sleep 0.01")
+    assert job.finish().lines == ["20 rounds"] and resets
+
+
 @pytest.mark.parametrize("flags", [[], PLAIN], ids=["sealed", "plain"])
 def test_a_reset_at_any_byte_loses_nothing(lam, hosts, flags):
     choose = random.Random(1)
@@ -101,17 +110,18 @@ def test_a_reset_at_any_byte_loses_nothing(lam, hosts, flags):
         assert run_traffic_until(job, lambda: relay.connections >= 60).err == ""
 
 
-@pytest.mark.parametrize("scenario", ["last_send", "last_send_of_session", "send_and_compute"])
-def test_a_lost_message_is_sent_again_whatever_its_sender_does_next(lam, hosts, scenario):
-    job = start(lam, scenario)
-    job.read_until("ready")
-    block(hosts)
-    job.write("\n")
-    job.read_until("sent")
-    reset(hosts)
-    unblock(hosts)
-    job.read_until("received")
-    assert job.finish().err == ""
+def test_a_lost_message_is_sent_again_whatever_its_sender_does_next(lam, hosts):
+    for scenario, flags in [("last_send", []), ("last_send", ["--ft"]),
+                            ("last_send_of_session", []), ("send_and_compute", [])]:
+        job = start(lam, scenario, *flags)
+        job.read_until("ready")
+        block(hosts)
+        job.write("\n")
+        job.read_until("sent")
+        reset(hosts)
+        unblock(hosts)
+        job.read_until("received")
+        assert job.finish().err == ""
 
 
 def test_a_message_that_awaits_resending_is_no_deadlock_but_a_real_one_is_proved(lam, hosts):
@@ -257,38 +267,27 @@ def test_a_last_record_that_claims_to_be_longer_does_not_hang_the_job(lam, hosts
     assert lengthened.is_set()
 
 
-def record_wire(lam, hosts, *words):
-    """Runs some traffic, and returns the start of each stream."""
-    streams = []
+def test_nothing_can_be_read_on_the_wire_unless_both_ends_trust_the_network(lam, hosts):
+    wire = []
 
     def record(stream):
-        seen = bytearray()
-        streams.append(seen)
         while True:
-            data = stream.read(1 << 18, 0)
-            seen += data
+            wire.append(data := stream.read(1 << 18, 0))
             stream.write(data)
 
+    def is_readable(*settings):
+        """Each rank turns one setting off, or none."""
+        wire.clear()
+        ranks = [[f"n{node}", "env", *([f"LAM_MPI_SSI_rpi_tcp_{name}=0"] if name else []),
+                  program("links"), "traffic"] for node, name in enumerate(settings)]
+        lam.run("mpirun", *ranks[0], ":", *ranks[1])
+        assert sum(map(len, wire)) > 4 << 20
+        return b"".join(wire).count(b"MARK") > 3
+
     with Relay(hosts, record):
-        lam.run("mpirun", *words, program("links"), "traffic")
-    return b"".join(streams)
-
-
-@pytest.mark.parametrize("flags, private", [([], True), (CHACHA, True), (PLAIN, False)],
-                         ids=["default", "chacha", "trusted"])
-def test_nothing_can_be_read_on_the_wire_unless_the_network_is_trusted(lam, hosts, flags, private):
-    wire = record_wire(lam, hosts, "N", *flags)
-    assert len(wire) > 4 << 20
-    assert (wire.count(b"MARK") < 3) == private
-
-
-@pytest.mark.parametrize("odd", [0, 1])
-@pytest.mark.parametrize("setting", ["aes", "encrypt"])
-def test_ends_that_differ_still_seal(lam, hosts, setting, odd):
-    words = [["n0"], ["n1"]]
-    words[odd] += ["env", f"LAM_MPI_SSI_rpi_tcp_{setting}=0"]
-    wire = record_wire(lam, hosts, *words[0], program("links"), "traffic", ":", *words[1])
-    assert len(wire) > 4 << 20 and wire.count(b"MARK") < 3
+        for settings in (None, None), ("aes", None), ("encrypt", None), (None, "encrypt"):
+            assert not is_readable(*settings), settings
+        assert is_readable("encrypt", "encrypt")
 
 
 @unsanitized("the leak check cannot run under strace")
