@@ -118,6 +118,7 @@ def test_hosts_come_from_each_programs_file_or_from_a_variable(lam):
                   OMPI_MCA_plm_rsh_agent=agent) == ["rank 0 (a): true", "rank 1 (b): true"]
     assert places("-host a true", HYDRA_HOST_FILE="both") == ["rank 0 (a): true"]
     assert len(places("-np 1 true", I_MPI_HYDRA_HOST_FILE="empty")) == 1
+    assert "HYDRA_HOST_FILE" in lam.refuse("mpirun", "true", env={"HYDRA_HOST_FILE": "absent"})
 
 
 def test_a_binding_after_a_colon_is_said_to_hold_for_all(lam):

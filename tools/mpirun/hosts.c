@@ -30,8 +30,10 @@ static int read_hosts(const struct lam_options *options, struct lam_hostfile *ho
         return -1;
     if (hosts->count == 0 && add_all(hosts, &options->mapping.rank_file.hosts, error) < 0)
         return -1;
-    if (hosts->count == 0 && options->default_hostfile)
-        return lam_hostfile_read_any(hosts, options->default_hostfile, error);
+    if (hosts->count == 0 && options->default_hostfile &&
+        lam_hostfile_read_any(hosts, options->default_hostfile, error) < 0)
+        return lam_error_prefix(error, "the default hostfile, from --default-hostfile or a "
+                                       "variable such as HYDRA_HOST_FILE");
     return 0;
 }
 
