@@ -63,3 +63,9 @@ def test_the_compilers_own_answers_come_through(lam):
 def test_a_packages_suffix_leaves_the_language_as_it_is(lam):
     (lam.work / "mpicxx.lamina").symlink_to(BUILD / "bin/mpicxx")
     assert lam.run("./mpicxx.lamina", "-show").out.startswith("c++ ")
+
+
+def test_mpichs_flag_names_the_compiler(lam):
+    words = lam.run("mpicc", "-show", "-cc=mine -m64", "-c", "a.c", env={"LAMMPICC": "other"}).out
+    assert words.startswith("mine -m64 -I") and "-cc=" not in words
+    assert "another in -cxx=" in lam.run("mpicxx", "-cxx=absent", "a.cpp", status=127).err

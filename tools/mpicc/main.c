@@ -42,6 +42,7 @@ static const char **command;
 /* The name that this command was run by, without the suffix that a package gives it. */
 static char *own_name;
 static const char *include_directory, *library_directory;
+static const char *chosen_compiler; /* By -cc=COMMAND or its kin. */
 
 static _Noreturn void fail(int status, const struct lam_error *error)
 {
@@ -78,12 +79,20 @@ static const char *compiler_variable(void)
     return names[0];
 }
 
+/* For messages. */
+static const char *compiler_source(void)
+{
+    if (!chosen_compiler)
+        return compiler_variable();
+    return is_fortran() ? "-fc=" : is_cxx() ? "-cxx=" : "-cc=";
+}
+
 static const char **split(const char *text)
 {
     struct lam_error error;
     char **words = lam_words_split(text ? text : "", LAM_WORDS_AT_WORD_START, &error);
     if (!words) {
-        lam_error_prefix(&error, "%s", compiler_variable());
+        lam_error_prefix(&error, "%s", compiler_source());
         fail(1, &error);
     }
     return (const char **)words;
@@ -97,7 +106,7 @@ static void add_copies(const char **words)
 
 static void add_compiler(void)
 {
-    const char **words = split(getenv(compiler_variable()));
+    const char **words = split(chosen_compiler ? chosen_compiler : getenv(compiler_variable()));
     /* A makefile that sets LAMMPICC=$(CC) under CC=mpicc would have us run ourselves for ever. */
     if (!words[0] || strcmp(basename(words[0]), own_name) == 0 ||
         strcmp(basename(words[0]), program_invocation_short_name) == 0) {
@@ -187,7 +196,7 @@ static _Noreturn void run(void)
     struct lam_error error;
     execvp(command[0], (char *const *)command);
     lam_error_set(&error, "cannot run the compiler %s: %s. Install it, or name another in %s",
-                  command[0], strerror(errno), compiler_variable());
+                  command[0], strerror(errno), compiler_source());
     fail(STATUS_NO_COMPILER, &error);
 }
 
@@ -215,6 +224,17 @@ static bool names_part(const char *word)
     return part_named(word) != NULL;
 }
 
+static bool names_compiler(const char *word)
+{
+    return lam_text_matches(word, "-@(cc|cxx|fc|f77|f90)=*");
+}
+
+static int choose_compiler(struct lam_parser *parser)
+{
+    chosen_compiler = strchr(parser->value, '=') + 1;
+    return 0;
+}
+
 static bool is_lone_help(int argc, char **argv)
 {
     return argc == 2 && lam_text_is_one_of(argv[1], "-h -help --help");
@@ -231,6 +251,8 @@ static const struct lam_flag flags[] = {
      .help = "print only a part: the flags to compile or to link, or the command, incdirs, "
              "libdirs, libs or version",
      .list = &parts, .accepts = names_part},
+    {"-cc=COMMAND", .help = "run this compiler; -cxx=, -fc=, -f90= and -f77= are the same",
+     .action = choose_compiler, .accepts = names_compiler},
     {"ARGUMENTS", .list = &arguments, .accepts = lam_flags_accept_any},
     {"--version", .help = "print the compiler's version, and then Lamina's"},
     {0},
