@@ -139,6 +139,13 @@ def test_a_value_with_keys_and_commas_stays_whole(lam):
     assert {affinity, "B=1", "c=2", "d=3"} <= set(lines)
 
 
+def test_a_configfile_may_have_a_line_for_all_and_end_lines_with_colons(lam):
+    lam.write("job", "-genv A 1\n-n 1 printenv A :\n-n 2 -env A 2 printenv A\n")
+    assert sorted(lam.run("mpirun", "-configfile", "job").lines) == ["1", "2", "2"]
+    lam.write("job", "-ppn 2\n-n 1 true\n")
+    assert "job:1: no program" in lam.refuse("mpirun", "-configfile", "job")
+
+
 def test_the_fork_launcher_runs_all_hosts_here(lam):
     assert lam.run("mpirun", "-launcher", "fork", "-hosts", "a:2,b", "echo").out == "\n" * 3
 

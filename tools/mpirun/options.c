@@ -80,6 +80,18 @@ static struct lam_app_context *add_context(struct lam_options *options)
     return &options->contexts[options->context_count++];
 }
 
+static bool has_own_flags(const struct lam_app_context *context)
+{
+    return context->program.count || context->locations || context->hosts.count ||
+           context->program.exports || context->program.directory;
+}
+
+static bool is_empty(const struct lam_app_context *context)
+{
+    return !has_own_flags(context) && !context->ranks_per_node && !context->source &&
+           !context->program.in_own_directory;
+}
+
 /* Reads app contexts, with colons between them. */
 static int read_contexts(struct lam_parser *parser, bool in_schema)
 {
@@ -100,6 +112,11 @@ static int read_contexts(struct lam_parser *parser, bool in_schema)
                             options->context_count);
         if (options->schema && !in_schema)
             return 0;
+        /* A line for MPICH or Intel MPI may end with a colon, or have only flags such as -genv. */
+        if (in_schema && !*parser->next && is_empty(context)) {
+            destroy_context(&options->contexts[--options->context_count]);
+            return 0;
+        }
         if (read_program(parser, &context->program) < 0)
             return -1;
         if (!is_next(parser, ":"))
@@ -124,12 +141,6 @@ static const char *locate_schema(struct lam_options *options, const char *name)
         return name;
     char *path = lam_options_keep(options, lam_path_join(getenv("LAMAPPLDIR"), name));
     return access(path, F_OK) == 0 ? path : name;
-}
-
-static bool has_own_flags(const struct lam_app_context *context)
-{
-    return context->program.count || context->locations || context->hosts.count ||
-           context->program.exports || context->program.directory;
 }
 
 /* A text file is a schema where the command line gives it neither a place nor arguments. */
