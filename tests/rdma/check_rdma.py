@@ -1,7 +1,7 @@
 """The ofi RPI on the verbs provider, over software RoCE. Only `make check-rdma` runs this file.
 
-No variable of libfabric's is set. The guest is emulated, so the programs that move gigabytes or
-that race threads are left out.
+No variable of libfabric's is set. The guest is emulated, and a message takes about a
+millisecond, so the tests that send very many are left out.
 """
 import re
 import shlex
@@ -13,8 +13,11 @@ from guest import PATH, Guest
 from harness import program
 
 HERE = Path(__file__).resolve().parent
-PROGRAMS = ["p2p/protocols", "p2p/matching", "p2p/requests", "coll/behaviour", "coll/property",
-            "rma/moving", "rma/epochs", "rma/accumulate"]
+# The nodes of the ranks, a program, and its cases if not all.
+RUNS = [("n0 n1", "p2p/protocols", ""), ("n0 n1", "p2p/requests", ""),
+        ("n0 n1", "coll/behaviour", ""), ("n0 n1 n1", "rma/epochs", ""),
+        ("n0 n1", "rma/accumulate", ""),
+        ("n0 n1", "rma/moving", "every_length_arrives_whole derived_types_work_on_both_sides")]
 
 
 def on_node1(guest, *words):
@@ -39,14 +42,14 @@ def mpirun(guest, *words):
 
 
 def check_passes(output):
-    assert output.count("uses the verbs;ofi_rxm provider on rxe0") == 2, output
+    assert set(re.findall(r"uses the (.*?),", output)) == {"verbs;ofi_rxm provider on rxe0"}, output
     assert re.search(r"^[1-9]\d* cases passed$", output, re.MULTILINE), output
     assert "goodbye" not in output
 
 
-@pytest.mark.parametrize("name", PROGRAMS)
-def test_program(guest, name):
-    output = mpirun(guest, "N", program(f"tests/mpi/{name}"))
+@pytest.mark.parametrize("nodes, name, cases", RUNS, ids=[name for _, name, _ in RUNS])
+def test_program(guest, nodes, name, cases):
+    output = mpirun(guest, *nodes.split(), program(f"tests/mpi/{name}"), *cases.split())
     check_passes(output)
     assert "with RMA reads" in output
 
