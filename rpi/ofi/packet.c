@@ -172,18 +172,21 @@ static void say(struct lam_ofi *ofi, struct ofi_peer *peer, enum lam_ofi_kind wo
     stall(ofi, peer);
 }
 
-void lam_ofi_probe(struct lam_ofi *ofi, struct ofi_peer *peer, enum lam_ofi_kind probe)
-{
-    if (peer->probe_due != PING)
-        peer->probe_due = probe;
-    stall(ofi, peer);
-}
-
 /* A probe that fails is not missed. */
 static bool post_probe(struct lam_ofi *ofi, struct ofi_peer *peer)
 {
     struct label label = label_for(ofi, peer, peer->probe_due, peer->received);
     return fi_inject(ofi->endpoint, &label, sizeof label, peer->address) != -FI_EAGAIN;
+}
+
+void lam_ofi_probe(struct lam_ofi *ofi, struct ofi_peer *peer, enum lam_ofi_kind probe)
+{
+    if (peer->probe_due != PING)
+        peer->probe_due = probe;
+    if (lam_ofi_is_usable(ofi, peer) && !post_probe(ofi, peer))
+        stall(ofi, peer);
+    else
+        peer->probe_due = FRAME;
 }
 
 /* Returns whether anything has left the peer's queue. */
@@ -248,7 +251,7 @@ static void take_probe(struct lam_ofi *ofi, struct ofi_peer *peer, const struct 
     if (advanced || label->number == peer->sent)
         lam_ofi_hear(ofi, peer);
     else
-        peer->misses_packet = true;
+        peer->answered_ms = peer->silent_ms;
     peer->may_be_away = false;
     if (label->kind == PING && peer->state != LEAVING)
         lam_ofi_probe(ofi, peer, PONG);

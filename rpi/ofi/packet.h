@@ -30,7 +30,7 @@ bool lam_ofi_packets_retry(struct lam_ofi *ofi);
 bool lam_ofi_packets_refused(const struct lam_ofi *ofi);
 bool lam_ofi_packets_holding(const struct lam_ofi *ofi);
 
-/* Sends a PING or a PONG at the next poll, ahead of the peer's queue. */
+/* Sends a PING or a PONG, ahead of the peer's queue. */
 void lam_ofi_probe(struct lam_ofi *ofi, struct ofi_peer *peer, enum lam_ofi_kind probe);
 
 /* These are operations of rpi.h. */

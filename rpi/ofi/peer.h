@@ -30,9 +30,9 @@ struct ofi_peer {
     int reads;          /* Unfinished ones, of its memory. */
     bool awaited;       /* At the last look, and it has not been heard since. */
     int64_t silent_ms;
-    bool misses_packet; /* It answers, but takes nothing more. */
-    int send_error;     /* The last since it was heard, or 0. */
-    bool may_be_away;   /* It may have closed MPI, and then answers nothing until it opens it. */
+    int64_t answered_ms; /* How far into the silence it last answered, but took nothing more. */
+    int send_error;      /* The last since it was heard, or 0. */
+    bool may_be_away;    /* It may have closed MPI, and then answers nothing until it opens it. */
 };
 
 struct ofi_peer *lam_ofi_peer_create(struct lam_ofi *ofi, int rank);

@@ -27,7 +27,8 @@ static const char *patience_setting(void)
 /* The caller frees it. */
 static char *describe_silence(const struct lam_ofi *ofi, const struct ofi_peer *peer)
 {
-    const char *symptom = peer->misses_packet      ? "has missed a packet"
+    bool answers = peer->answered_ms > 0 && peer->answered_ms >= peer->silent_ms / 2;
+    const char *symptom = answers                  ? "has missed a packet"
                           : peer->state != TALKING ? "has not answered a goodbye"
                           : peer->reached          ? "has been silent"
                                                    : "has taken no connection";
@@ -107,8 +108,9 @@ void lam_ofi_watch(struct lam_ofi *ofi)
 
 void lam_ofi_hear(struct lam_ofi *ofi, struct ofi_peer *peer)
 {
-    peer->awaited = peer->misses_packet = false;
-    peer->silent_ms = peer->send_error = 0;
+    peer->awaited = false;
+    peer->silent_ms = peer->answered_ms = 0;
+    peer->send_error = 0;
     if (ofi->watch.named != peer)
         return;
     ofi->watch.named = NULL;

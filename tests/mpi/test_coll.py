@@ -68,4 +68,4 @@ def test_relay_gives_the_plain_results(lam):
 def test_short_collectives_connect_a_rank_with_few_others(lam):
     ranks = 66  # So that half of them are more than coll_direct.
     result = lam.run("mpirun", "-np", ranks, "-ssi", "rpi", "tcp", program("few_connections"))
-    assert 0 < int(result.out) <= 5 * math.log2(ranks)
+    assert 0 < int(result.out) <= 4 * math.log2(ranks)

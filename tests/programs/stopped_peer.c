@@ -19,14 +19,14 @@ int main(void)
     MPI_Init(NULL, NULL);
     MPI_Comm_rank(WORLD, &rank);
     int pid = getpid();
-    MPI_Barrier(WORLD);
     MPI_Bcast(&pid, 1, MPI_INT, 0, WORLD);
-    MPI_Barrier(WORLD);
     if (rank == 0) {
+        RECEIVE(1, 1, 0);
         raise(SIGSTOP);
         await_test();
         RECEIVE(1, 1, 0);
     } else {
+        SEND(1, 0, 0);
         while (!is_stopped(pid))
             usleep(1000);
         SEND(1, 0, 0);
