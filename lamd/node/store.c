@@ -56,20 +56,27 @@ void lam_store_put(struct lam_client *client, struct lam_wire *request)
         }
 }
 
+static bool has_ended(const struct lam_rank *rank)
+{
+    bool launched = rank - rank->node_job->ranks < rank->node_job->launched;
+    return launched && !rank->client && (rank->joined || !rank->running);
+}
+
 void lam_store_serve_get(struct lam_asker asker, struct lam_wire *question)
 {
     uint64_t job = lam_wire_get_number(question);
     int number = lam_wire_get_int(question);
     const char *key = lam_wire_get_text(question);
     int leader = lam_wire_get_int(question);
+    bool waits = lam_wire_get_number(question);
     struct lam_rank *rank = lam_node_jobs_find_rank(job, number);
     /* The leader's word to launch the job, or to begin its round, may still be on its way. */
     int leader_slot =
         rank && job == lam_rank_job_id(rank) ? -1 : lam_universe_find(&lamd.universe, leader);
     if (leader_slot >= 0) {
-        lam_ask_again_after(
-            leader_slot, asker, LAM_SERVICE_GET,
-            LAM_WIRE(LAM_NUMBER(job), LAM_NUMBER(number), LAM_TEXT(key), LAM_NUMBER(-1)));
+        lam_ask_again_after(leader_slot, asker, LAM_SERVICE_GET,
+                            LAM_WIRE(LAM_NUMBER(job), LAM_NUMBER(number), LAM_TEXT(key),
+                                     LAM_NUMBER(-1), LAM_NUMBER(waits)));
         return;
     }
     const struct store_entry *entry = rank ? find(rank, key) : NULL;
@@ -79,10 +86,11 @@ void lam_store_serve_get(struct lam_asker asker, struct lam_wire *question)
         lam_answer_error(asker, "the MPI program of rank %d has ended", rank->number);
     } else if (entry) {
         lam_answer(asker, LAM_WIRE(LAM_REST(&entry->value)));
+    } else if (!waits && !has_ended(rank)) {
+        lam_answer(asker, LAM_WIRE(LAM_BYTES("", 0)));
     } else {
         add(&rank->waiters, key)->asker = asker;
-        bool launched = rank - rank->node_job->ranks < rank->node_job->launched;
-        if (launched && !rank->client && (rank->joined || !rank->running))
+        if (has_ended(rank))
             lam_store_close(rank);
     }
 }

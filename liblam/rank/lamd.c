@@ -129,15 +129,15 @@ static int put(const char *key, const void *value, size_t bytes, struct lam_erro
                             LAM_WIRE(LAM_TEXT(key), LAM_BYTES(value, bytes)), error);
 }
 
-static long get(struct lam_name owner, const char *key, void *value, size_t room,
-                struct lam_error *error)
+static long fetch(struct lam_name owner, const char *key, bool waits, void *value, size_t room,
+                  struct lam_error *error)
 {
     /* We know where our own ranks are. For another job's, every node is asked. */
     bool ours = owner.job == lam_rank_state.identity.name.job && lam_rank_state.events.socket >= 0;
     int node = ours ? lam_runtime_node_of(owner.rank) : LAM_ALL_NODES;
     int leader = ours ? lam_rank_state.job_page->leader : -1;
-    struct lam_wire message =
-        *LAM_WIRE(LAM_NUMBER(owner.job), LAM_NUMBER(owner.rank), LAM_TEXT(key), LAM_NUMBER(leader));
+    struct lam_wire message = *LAM_WIRE(LAM_NUMBER(owner.job), LAM_NUMBER(owner.rank),
+                                        LAM_TEXT(key), LAM_NUMBER(leader), LAM_NUMBER(waits));
     int rc = lam_channel_ask_node(&lam_rank_state.requests, node, LAM_SERVICE_GET, &message, error);
     size_t length;
     const void *bytes = lam_wire_get_bytes(&message, &length);
@@ -147,6 +147,18 @@ static long get(struct lam_name owner, const char *key, void *value, size_t room
     if (!found && rc == 0)
         lam_error_set(error, "rank %d of that job is not running in this universe", owner.rank);
     return found ? (long)length : -1;
+}
+
+static long get(struct lam_name owner, const char *key, void *value, size_t room,
+                struct lam_error *error)
+{
+    return fetch(owner, key, true, value, room, error);
+}
+
+static long peek(struct lam_name owner, const char *key, void *value, size_t room,
+                 struct lam_error *error)
+{
+    return fetch(owner, key, false, value, room, error);
 }
 
 static int fence(struct lam_error *error)
@@ -215,6 +227,7 @@ const struct lam_launcher lam_launcher_lamd = {
     .share = share,
     .put = put,
     .get = get,
+    .peek = peek,
     .fence = fence,
     .serve = serve,
     .abort = report_abort,

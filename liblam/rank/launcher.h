@@ -18,6 +18,9 @@ struct lam_launcher {
     /* Returns the value's whole length, even if only a part fits. */
     long (*get)(struct lam_name owner, const char *key, void *value, size_t room,
                 struct lam_error *error);
+    /* NULL if all values are there after the commit. */
+    long (*peek)(struct lam_name owner, const char *key, void *value, size_t room,
+                 struct lam_error *error);
     /* These three may be NULL where a job has one rank. */
     int (*fence)(struct lam_error *error);
     void (*serve)(const struct lam_runtime_events *events);

@@ -203,16 +203,30 @@ int lam_runtime_commit(struct lam_error *error)
     return rc;
 }
 
-long lam_runtime_get(struct lam_name owner, const char *key, void *value, size_t room,
-                     struct lam_error *error)
+static long fetch(struct lam_name owner, const char *key, bool waits, void *value, size_t room,
+                  struct lam_error *error)
 {
     pthread_mutex_lock(&lam_rank_state.lock);
-    long length = lam_rank_state.launcher->get(owner, key, value, room, error);
+    const struct lam_launcher *launcher = lam_rank_state.launcher;
+    long length =
+        (waits || !launcher->peek ? launcher->get : launcher->peek)(owner, key, value, room, error);
     pthread_mutex_unlock(&lam_rank_state.lock);
     if (length > (long)room)
         return lam_error_set(error, "the value of %s has %ld bytes, but there is room for %zu", key,
                              length, room);
     return length;
+}
+
+long lam_runtime_get(struct lam_name owner, const char *key, void *value, size_t room,
+                     struct lam_error *error)
+{
+    return fetch(owner, key, true, value, room, error);
+}
+
+long lam_runtime_peek(struct lam_name owner, const char *key, void *value, size_t room,
+                      struct lam_error *error)
+{
+    return fetch(owner, key, false, value, room, error);
 }
 
 int lam_runtime_fence(struct lam_error *error)

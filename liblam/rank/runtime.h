@@ -101,6 +101,10 @@ int lam_runtime_commit(struct lam_error *error);
 long lam_runtime_get(struct lam_name owner, const char *key, void *value, size_t room,
                      struct lam_error *error);
 
+/* The same, but it returns 0 if the owner has yet to publish the key. */
+long lam_runtime_peek(struct lam_name owner, const char *key, void *value, size_t room,
+                      struct lam_error *error);
+
 /* Enters a barrier over the whole job, and returns at once. `fence_done` follows. */
 int lam_runtime_fence(struct lam_error *error);
 

@@ -192,6 +192,13 @@ long lam_transport_look_up(const struct lam_transport *transport, struct lam_nam
     return lam_runtime_get(peer, key_of(transport, key), address, room, error);
 }
 
+long lam_transport_peek(const struct lam_transport *transport, struct lam_name peer, void *address,
+                        size_t room, struct lam_error *error)
+{
+    char key[KEY_BYTES];
+    return lam_runtime_peek(peer, key_of(transport, key), address, room, error);
+}
+
 struct lam_poll_set lam_transports_prepare_sleep(struct lam_engine *engine, long *timeout_us)
 {
     struct lam_poll_set descriptors = {0};

@@ -230,8 +230,10 @@ static bool own_call_prevails(const struct lam_tcp_link *link)
 
 static void learn_listener(struct lam_tcp_link *link, const struct lam_hello *call)
 {
-    if (!link->has_listener)
+    if (!link->has_listener) {
         link->address.listener = call->listener;
+        lam_tcp_end_trouble(link); /* The wait for its address was no silence. */
+    }
     link->has_listener = true;
     union lam_address address = lam_tcp_listener_address(&link->address.listener);
     link->uncallable = call->flags & LAM_HELLO_OFFERS && lam_address_is_loopback(&address);

@@ -18,6 +18,10 @@ enum {
     LONGEST_PAUSE_US = 500000,
     /* A rank that closes a connection is probably ending with its job, or is about to call. */
     CLOSED_PAUSE_US = 100000,
+    /* Look-ups for a late peer pause for a part of the wait so far, and in a large job for long
+     * enough to leave the daemons to their work. */
+    LOOK_UP_WAIT_PER_PAUSE = 8,
+    LOOK_UP_PAUSE_PER_RANK_US = 100,
     REFUSED_PATIENCE_US = SECOND_US,
     /* A new call gets some time before the user is told that the old connection fell silent. */
     NAMED_AFTER_US = (LAM_SILENCE_S + 2) * SECOND_US,
@@ -171,34 +175,43 @@ void lam_tcp_break(struct lam_tcp_link *link, int cause)
         plan_call(link, now + trouble->pause_us);
 }
 
+/* Returns whether the link now knows where to call. It does not wait for a peer that has yet to
+ * start MPI, since our other calls need us meanwhile. */
+static bool look_up(struct lam_tcp_link *link)
+{
+    struct lam_tcp *tcp = link->tcp;
+    struct lam_error why;
+    long length = lam_tcp_link_is_in_job(link)
+                      ? lam_transport_peek(&tcp->transport, link->endpoint->name, &link->address,
+                                           sizeof link->address, &why)
+                      : lam_error_set(&why, "its address was never given to this process");
+    int64_t now = lam_clock_us();
+    if (length < 0) {
+        lam_tcp_abandon(link);
+        lam_endpoint_lose(link->endpoint, true, &why);
+    } else if (length == 0) {
+        int64_t least_us = (int64_t)LOOK_UP_PAUSE_PER_RANK_US * tcp->transport.self->size;
+        int64_t pause_us = (now - link->trouble.since_us) / LOOK_UP_WAIT_PER_PAUSE;
+        tcp->look_up_us = now + LAM_MIN(LAM_MAX(pause_us, least_us), LONGEST_PAUSE_US);
+        tcp->due_us = LAM_MIN(tcp->due_us, tcp->look_up_us);
+    } else {
+        link->has_listener = link->has_secret = true;
+        link->trouble.since_us = now;
+    }
+    return length > 0;
+}
+
 static void call(struct lam_tcp_link *link)
 {
     /* Then only the peer can call. Unless the network fell silent, it would do so at once. */
     if (link->uncallable)
         lam_tcp_break(link, link->trouble.cause == ETIMEDOUT ? ETIMEDOUT : ECONNREFUSED);
-    else
+    else if (link->has_listener || look_up(link))
         lam_tcp_call(link);
-}
-
-static int look_up(struct lam_tcp_link *link, struct lam_error *error)
-{
-    if (!lam_tcp_link_is_in_job(link))
-        return lam_error_set(error, "its address was never given to this process");
-    if (lam_transport_look_up(&link->tcp->transport, link->endpoint->name, &link->address,
-                              sizeof link->address, error) < 0)
-        return -1;
-    link->has_listener = link->has_secret = true;
-    return 0;
 }
 
 void lam_tcp_wake(struct lam_tcp_link *link)
 {
-    struct lam_error why;
-    if (!link->has_listener && look_up(link, &why) < 0) {
-        lam_tcp_abandon(link);
-        lam_endpoint_lose(link->endpoint, true, &why);
-        return;
-    }
     link->trouble.since_us = lam_clock_us();
     call(link);
 }
@@ -264,7 +277,7 @@ static void check_all(struct lam_tcp *tcp, int64_t now)
     int64_t stopped_us = late_us > LAM_MIN(STOPPED_US, patience_us(tcp) / 4) ? late_us : 0;
     tcp->next_check_us = now + CHECK_INTERVAL_US;
     LAM_LIST_EACH(link, &tcp->links, struct lam_tcp_link, member) {
-        if (link->trouble.since_us) {
+        if (link->trouble.since_us && link->has_listener) {
             link->trouble.since_us = LAM_MIN(link->trouble.since_us + stopped_us, now);
             link->trouble.heard_us = LAM_MIN(link->trouble.heard_us + stopped_us, now);
             check_trouble(link, now);
@@ -287,9 +300,11 @@ void lam_tcp_tend(struct lam_tcp *tcp)
     LAM_LIST_EACH(link, &tcp->links, struct lam_tcp_link, member) {
         if (link->connection || link->trouble.since_us == 0)
             continue;
-        if (link->trouble.call_us <= now)
+        /* After one look-up has found nothing, those behind it wait too. */
+        int64_t call_us = link->has_listener ? link->trouble.call_us : tcp->look_up_us;
+        if (call_us <= now)
             call(link);
         else
-            tcp->due_us = LAM_MIN(tcp->due_us, link->trouble.call_us);
+            tcp->due_us = LAM_MIN(tcp->due_us, call_us);
     }
 }

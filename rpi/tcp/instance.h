@@ -32,6 +32,7 @@ struct lam_tcp {
 
     int64_t due_us;             /* When lam_tcp_tend() has something to do. */
     int64_t next_check_us;      /* When it looks at every link. */
+    int64_t look_up_us;         /* When it asks again for the address of a late peer. */
     struct lam_tcp_link *named; /* The user has been told that this one is silent. */
     bool told_of_damage;
     unsigned busy_polls;

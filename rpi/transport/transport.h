@@ -181,11 +181,14 @@ struct lam_transport {
 
 /* What the engine offers to transports. */
 
-/* As lam_runtime_put() and lam_runtime_get(), under a key of this module and engine id. */
+/* As lam_runtime_put(), lam_runtime_get() and lam_runtime_peek(), under a key of this module and
+ * engine id. */
 int lam_transport_publish(const struct lam_transport *transport, const void *address, size_t bytes,
                           struct lam_error *error);
 long lam_transport_look_up(const struct lam_transport *transport, struct lam_name peer,
                            void *address, size_t room, struct lam_error *error);
+long lam_transport_peek(const struct lam_transport *transport, struct lam_name peer, void *address,
+                        size_t room, struct lam_error *error);
 
 /* The endpoint of a process. It belongs to another transport if that one serves the process. */
 struct lam_endpoint *lam_endpoint_named(const struct lam_transport *transport,

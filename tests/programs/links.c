@@ -168,6 +168,24 @@ static int last_send_of_session(void)
     return MPI_Session_finalize(&session);
 }
 
+/* Rank 2 starts MPI only once rank 1 has had its message, and rank 0 sends to both at once. */
+static int late_starter(const char *role)
+{
+    bool late = strcmp(role, "late") == 0;
+    while (late && access("received", F_OK) != 0)
+        usleep(10000);
+    MPI_Init(NULL, NULL);
+    MPI_Comm_rank(WORLD, &rank);
+    if (rank == 0) {
+        SEND(1, 1, 0);
+        SEND(1, 2, 0);
+    } else {
+        RECEIVE(1, 0, 0);
+        CHECK(fclose(fopen("received", "w")) == 0);
+    }
+    return MPI_Finalize();
+}
+
 static void send_and_compute(void)
 {
     send_on_cue(WORLD);
@@ -256,5 +274,7 @@ int main(int argc, char **argv)
     CHECK(argc == 2);
     if (strcmp(argv[1], "last_send_of_session") == 0)
         return last_send_of_session();
+    if (strcmp(argv[1], "early") == 0 || strcmp(argv[1], "late") == 0)
+        return late_starter(argv[1]);
     return play(argv, cases, LENGTH(cases), false);
 }

@@ -79,6 +79,12 @@ def test_a_pair_keeps_one_connection_though_both_call_at_once(lam):
     job.finish()
 
 
+def test_a_rank_that_starts_late_holds_up_no_message_to_another(lam):
+    lam.run("mpirun", "-ssi", "rpi", "tcp", "-np", 2, program("links"), "early", ":",
+            "-np", 1, program("links"), "late")
+    assert (lam.work / "received").exists()
+
+
 def test_resets_on_loopback_lose_nothing(lam):
     host = lam.hosts(1)[0]
     job = lam.start("mpirun", "-np", 3, "-ssi", "rpi", "tcp", program("links"), "traffic")
