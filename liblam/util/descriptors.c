@@ -1,9 +1,10 @@
-/* Lists this process's descriptors. */
+/* Lists this process's descriptors, and explains the loss of one. */
 #include "liblam/util/descriptors.h"
 
 #include "liblam/util/memory.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -24,4 +25,10 @@ int *lam_descriptors_inheritable(size_t *count)
     if (open_ones)
         closedir(open_ones);
     return descriptors;
+}
+
+void lam_descriptors_explain(struct lam_error *error)
+{
+    if (errno == EBADF || errno == ENOTSOCK)
+        lam_error_append(error, ". The program must leave the library's descriptors open");
 }

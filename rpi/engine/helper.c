@@ -5,6 +5,7 @@
  * second, so that a peer's cancel or a full ring never waits for a long computation to end. */
 #include "rpi/engine/helper.h"
 
+#include "liblam/util/descriptors.h"
 #include "liblam/util/limits.h"
 #include "rpi/engine/process.h"
 #include "rpi/engine/progress.h"
@@ -40,6 +41,7 @@ static _Noreturn void give_up(const char *what)
 {
     struct lam_error error;
     lam_error_errno(&error, "the helper thread cannot %s", what);
+    lam_descriptors_explain(&error);
     lam_runtime_abort(1, error.text);
 }
 

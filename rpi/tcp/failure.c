@@ -1,6 +1,7 @@
 /* Tells a passing failure from a broken connection, and both from a fault in this process. */
 #include "rpi/tcp/failure.h"
 
+#include "liblam/util/descriptors.h"
 #include "rpi/transport/transport.h"
 
 #include <errno.h>
@@ -15,8 +16,7 @@ _Noreturn void lam_tcp_give_up(const char *what)
         lam_error_append(&error, ". Each peer needs one, so raise the hard limit (ulimit -Hn)");
     if (errno == EFAULT)
         lam_error_append(&error, ". Check the address, count and datatype of the message's buffer");
-    if (errno == EBADF || errno == ENOTSOCK)
-        lam_error_append(&error, ". The program must leave the library's descriptors open");
+    lam_descriptors_explain(&error);
     lam_runtime_abort(1, error.text);
 }
 

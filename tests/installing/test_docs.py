@@ -65,7 +65,7 @@ def test_parameters_exist(lam):
 
 
 def test_variables_exist():
-    named = set(re.findall(r"\bLAM(?!_MPI_SSI_|INA)[A-Z_]*[A-Z]\b", MANUAL))
+    named = set(re.findall(r"\bLAM(?!_MPI_SSI_|INA|MPS)[A-Z_]*[A-Z]\b", MANUAL))
     code = source("lamd", "liblam", "libmpi", "libarmci", "rpi", "tools")
     assert named and not [name for name in named if not re.search(rf"\b{name}\b", code)]
 
