@@ -13,7 +13,7 @@ struct reply {
 
 /* A transport that resends must copy data or borrow it. Up to this length, the copy takes less time
  * than the acknowledgement that would end the loan. */
-enum { COPIED_BYTES = 64 << 10 };
+enum { COPIED_BYTES = 128 << 10 };
 
 static const struct lam_data no_data = {.base = ""};
 
