@@ -9,6 +9,10 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+/* The kernel passes just under 64 KiB through its stack as one packet. A record that was any longer
+ * would pay for a second. */
+enum { RECORD_BYTES = 60 << 10 };
+
 struct lam_tcp_connection *lam_tcp_connection_create(struct lam_tcp *tcp, int socket,
                                                      struct lam_tcp_link *link)
 {
@@ -128,7 +132,7 @@ static size_t write_sealed(struct lam_tcp_connection *connection, const struct i
         return 0;
     for (const struct iovec *part = parts; part < parts + count; part++) {
         for (size_t at = 0; at < part->iov_len;) {
-            uint32_t length = (uint32_t)LAM_MIN(part->iov_len - at, LAM_TCP_BLOCK_DATA_BYTES);
+            uint32_t length = (uint32_t)LAM_MIN(part->iov_len - at, RECORD_BYTES);
             size_t record_bytes = length + LAM_CIPHER_OVERHEAD_BYTES;
             if (unsent->end + record_bytes > LAM_TCP_BLOCK_BYTES && !write_unsent(connection))
                 return taken;

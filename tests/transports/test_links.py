@@ -213,7 +213,7 @@ def replayed(stream, record):
 
 
 def reordered(stream, record):
-    while len(record) < 1 << 16:  # Another record is sure to follow a long one.
+    while len(record) < 60 << 10:  # Another record is sure to follow a long one.
         stream.write(record)
         record = stream.read_record()
     stream.write(stream.read_record() + record)
