@@ -1,4 +1,8 @@
-/* Framing, sealing and queueing on a socket. */
+/* Framing, sealing and queueing on a socket. A sealed message has two tags:
+ *
+ *     | length, type | tag of the length | encrypted bytes | tag of those and the type |
+ *
+ * Without the first, a length that was changed on its way could be waited for without end. */
 #include "lamd/net/link.h"
 
 #include "liblam/universe/channel.h"
@@ -33,6 +37,7 @@ struct lam_link {
     const struct lam_link_events *events;
     void *owner;
     bool sealed, greeted, proved;
+    bool length_opened;      /* That of the first message in `input`. */
     bool ended;              /* Nothing more comes. */
     int failure;             /* The first errno, which the kernel reports only once; or 0. */
     bool reading, destroyed; /* A link that is being read is freed afterwards. */
@@ -93,6 +98,17 @@ static int take_greeting(struct lam_link *link, struct lam_error *why)
     return 1;
 }
 
+static size_t tag_bytes(const struct lam_link *link)
+{
+    return link->sealed ? LAM_SEAL_TAG_BYTES : 0;
+}
+
+static int reject_seal(const struct lam_link *link, struct lam_error *why)
+{
+    return lam_error_set(why, link->proved ? "a message was changed on its way"
+                                           : "it does not hold this universe's key");
+}
+
 static int take_message(struct lam_link *link, struct lam_error *why)
 {
     struct lam_wire_header header;
@@ -103,12 +119,19 @@ static int take_message(struct lam_link *link, struct lam_error *why)
                                     : UNPROVED_MAX;
     if (header.length > limit)
         return lam_error_set(why, "it sent a message past the size limit");
-    size_t total = sizeof header + header.length + (link->sealed ? LAM_SEAL_TAG_BYTES : 0);
+    size_t start = sizeof header + tag_bytes(link), total = start + header.length + tag_bytes(link);
+    if (link->sealed && !link->length_opened && evbuffer_get_length(link->input) >= start) {
+        unsigned char *tag = evbuffer_pullup(link->input, (ev_ssize_t)start) + sizeof header;
+        if (!lam_seal_open(&link->seal, header.length, tag, 0))
+            return reject_seal(link, why);
+        link->length_opened = true;
+    }
     if (evbuffer_get_length(link->input) < total)
         return 0;
-    unsigned char *bytes = evbuffer_pullup(link->input, (ev_ssize_t)total) + sizeof header;
+    unsigned char *bytes = evbuffer_pullup(link->input, (ev_ssize_t)total) + start;
     if (link->sealed && !lam_seal_open(&link->seal, header.type, bytes, header.length))
-        return lam_error_set(why, "it does not hold this universe's key");
+        return reject_seal(link, why);
+    link->length_opened = false;
     link->proved = true;
     struct lam_wire message = lam_wire_borrow(bytes, header.length);
     link->events->message(link->owner, header.type, &message);
@@ -253,7 +276,7 @@ void lam_link_copy(struct lam_link *link, uint32_t type, const struct lam_wire *
 {
     assert(!link->sealed || link->greeted);
     struct lam_wire_header header = {message ? message->length - message->at : 0, type};
-    size_t total = sizeof header + header.length + (link->sealed ? LAM_SEAL_TAG_BYTES : 0);
+    size_t total = sizeof header + header.length + 2 * tag_bytes(link);
     /* Messages leave together, at the end of this turn of the loop. */
     if (lam_link_backlog(link) == 0)
         event_active(link->writable, EV_WRITE, 0);
@@ -262,6 +285,9 @@ void lam_link_copy(struct lam_link *link, uint32_t type, const struct lam_wire *
     if (evbuffer_reserve_space(link->output, (ev_ssize_t)total, &room, 1) != 1)
         abort();
     unsigned char *bytes = mempcpy(room.iov_base, &header, sizeof header);
+    if (link->sealed)
+        lam_seal_close(&link->seal, header.length, bytes, 0);
+    bytes += tag_bytes(link);
     if (header.length > 0)
         memcpy(bytes, message->bytes + message->at, header.length);
     if (link->sealed)

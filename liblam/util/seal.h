@@ -16,6 +16,6 @@ struct lam_seal {
     uint64_t sent, received;
 };
 
-/* These work in place. The tag follows the `length` bytes, and covers `type` too. */
-void lam_seal_close(struct lam_seal *seal, uint32_t type, unsigned char *bytes, size_t length);
-bool lam_seal_open(struct lam_seal *seal, uint32_t type, unsigned char *bytes, size_t length);
+/* These work in place. The tag follows the `length` bytes, and covers `label` too. */
+void lam_seal_close(struct lam_seal *seal, uint32_t label, unsigned char *bytes, size_t length);
+bool lam_seal_open(struct lam_seal *seal, uint32_t label, unsigned char *bytes, size_t length);
