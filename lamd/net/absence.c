@@ -15,9 +15,10 @@
 enum {
     FIRST_PAUSE_MS = 10, /* Between two dials. It doubles. */
     LONGEST_PAUSE_MS = 320,
-    REFUSALS_MS = 500,   /* What has reset a link may refuse new ones for a moment too. */
-    LAST_TRY_MS = 1500,  /* For a dial to succeed, before the user is told. */
-    ADOPTION_MS = 4000,  /* The least time for a new neighbour. A dial times out sooner. */
+    REFUSALS_MS = 500,  /* What has reset a link may refuse new ones for a moment too. */
+    LAST_TRY_MS = 1500, /* For a dial to succeed, before the user is told. */
+    ADOPTION_MS = 4000, /* The least time for a new neighbour. A dial times out sooner. */
+    LOOK_MS = 1000, /* Between two looks at the deadline. One so late finds that we were stopped. */
     CUT_OFF_PARENTS = 3, /* So many silent parents in a row mean that the fault is ours. */
 };
 
@@ -29,9 +30,10 @@ struct absence {
     bool named;         /* As silent. */
     int64_t since_ms;   /* When it, or the node whose place it takes, was last heard from. */
     int64_t refused_ms; /* The first of an unbroken series of refusals, or 0. */
+    int64_t deadline_ms, look_ms;
     int pause_ms;
     struct lam_dial *dial; /* NULL in a pause, and while a welcomed link is attaching. */
-    struct event *pause, *naming, *deadline;
+    struct event *pause, *naming, *look;
 };
 
 static struct lam_list absences = {&absences, &absences};
@@ -63,7 +65,7 @@ static void destroy(struct absence *absence)
         lam_dial_cancel(absence->dial);
     event_free(absence->pause);
     event_free(absence->naming);
-    event_free(absence->deadline);
+    event_free(absence->look);
     lam_list_remove(&absence->link);
     free(absence->why);
     free(absence);
@@ -93,10 +95,8 @@ static void halt_cut_off(struct absence *absence)
                        "this node was cut off from the rest of the universe");
 }
 
-static void on_deadline(evutil_socket_t unused, short what, void *context)
+static void give_up(struct absence *absence)
 {
-    (void)unused, (void)what;
-    struct absence *absence = context;
     if (absence->hung_up) {
         lose_dead(absence);
     } else if (is_parent(absence) && ++silent_parents > CUT_OFF_PARENTS) {
@@ -111,6 +111,31 @@ static void on_deadline(evutil_socket_t unused, short what, void *context)
         lam_error_append(&cause, " within boot_patience, %d s", lamd.universe.patience_s);
         lose(absence, cause.text);
     }
+}
+
+static void set_deadline(struct absence *absence, int64_t deadline_ms)
+{
+    int64_t now_ms = lam_clock_ms();
+    int pause_ms = (int)LAM_MIN(LAM_MAX(deadline_ms - now_ms, 0), LOOK_MS);
+    absence->deadline_ms = deadline_ms;
+    absence->look_ms = now_ms + pause_ms;
+    lam_timer_start(absence->look, pause_ms);
+}
+
+/* A neighbour is not to blame for the time that this daemon was stopped, as in a suspended job. */
+static void look(evutil_socket_t unused, short what, void *context)
+{
+    (void)unused, (void)what;
+    struct absence *absence = context;
+    int64_t now_ms = lam_clock_ms(), late_ms = now_ms - absence->look_ms;
+    if (late_ms >= LOOK_MS) {
+        absence->since_ms += late_ms;
+        absence->deadline_ms += late_ms + LOOK_MS;
+    }
+    if (now_ms < absence->deadline_ms)
+        set_deadline(absence, absence->deadline_ms);
+    else
+        give_up(absence);
 }
 
 static bool is_dead(struct absence *absence, bool refused)
@@ -192,12 +217,10 @@ static void name(evutil_socket_t unused, short what, void *context)
         pass_over(absence);
 }
 
-/* Starts a timer for `span_s` after the absence began, but for at least `least_ms` from now. */
-static void start_timer(const struct absence *absence, struct event *timer, int span_s,
-                        int least_ms)
+/* The time until the absence has lasted `span_s`. */
+static int64_t left_ms(const struct absence *absence, int span_s)
 {
-    int64_t left_ms = absence->since_ms + 1000 * (int64_t)span_s - lam_clock_ms();
-    lam_timer_start(timer, (int)LAM_MAX(left_ms, least_ms));
+    return absence->since_ms + 1000 * (int64_t)span_s - lam_clock_ms();
 }
 
 static struct absence *create(int slot, int64_t since_ms, int least_ms)
@@ -206,10 +229,11 @@ static struct absence *create(int slot, int64_t since_ms, int least_ms)
     *absence = (struct absence){.slot = slot, .since_ms = since_ms, .pause_ms = FIRST_PAUSE_MS};
     absence->pause = evtimer_new(lamd.base, dial, absence);
     absence->naming = evtimer_new(lamd.base, name, absence);
-    absence->deadline = evtimer_new(lamd.base, on_deadline, absence);
+    absence->look = evtimer_new(lamd.base, look, absence);
     lam_timer_start(absence->pause, 0);
-    start_timer(absence, absence->naming, LAM_SILENCE_S, LAST_TRY_MS);
-    start_timer(absence, absence->deadline, lamd.universe.patience_s, least_ms);
+    lam_timer_start(absence->naming, (int)LAM_MAX(left_ms(absence, LAM_SILENCE_S), LAST_TRY_MS));
+    set_deadline(absence,
+                 lam_clock_ms() + LAM_MAX(left_ms(absence, lamd.universe.patience_s), least_ms));
     lam_list_append(&absences, &absence->link);
     return absence;
 }
@@ -229,7 +253,7 @@ void lam_absence_begin(int slot, const struct lam_link *link, const char *why)
     absence->hung_up = lam_link_was_hung_up(link);
     /* A firewall may keep us from finding that its port is closed. */
     if (absence->hung_up)
-        lam_timer_start(absence->deadline, ADOPTION_MS);
+        set_deadline(absence, lam_clock_ms() + ADOPTION_MS);
 }
 
 bool lam_absence_end(int slot)

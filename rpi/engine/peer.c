@@ -16,7 +16,7 @@ enum { CREDIT_IN_ALL = 64 << 20, CREDIT_MIN = 64 << 10, CREDIT_MAX = 16 << 20 };
  * connections break a little sooner, and keep quiet for this long so as not to be blamed. */
 enum { LOSS_GRACE_US = 2000000 };
 
-/* Under --ft the daemons say who has died. They take up to five seconds to give up on a host. */
+/* Under --ft the daemons say who has died. They may give up on a host a few seconds after us. */
 enum { TOLERANT_LOSS_GRACE_US = 8000000 };
 
 /* A process of another job may have no daemon of ours, but a spawned one has. */

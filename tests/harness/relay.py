@@ -1,4 +1,4 @@
-"""A relay in the path of the ranks' connections between two made-up hosts."""
+"""A relay in the path of new connections between two made-up hosts."""
 import contextlib
 import ctypes
 import socket

@@ -2,10 +2,15 @@
 import os
 import re
 import signal
+import struct
 import subprocess
+import time
 
 from harness import program
 from harness.daemons import daemon_pid, node_ids, start_waiting
+from harness.relay import TAG_BYTES, Relay
+
+GREETING_BYTES = 40  # With the offer.
 
 
 def boot_tree(lam, count, *flags):
@@ -32,6 +37,43 @@ def test_input_and_output_survive_resets_at_either_end_of_any_link(lam):
     hosts.reset(hosts[1])
     lam.run("lamhalt")
     lam.until(lambda: not lam.leftovers(), "the halt of every node")
+
+
+def test_a_message_whose_length_was_changed_comes_again(lam):
+    """The other end must not wait for the megabyte that it claims."""
+    hosts = boot_tree(lam, 2)
+    line, changed = "x" * 5000 + "\n", []
+
+    def lengthen(stream):
+        stream.copy(GREETING_BYTES)
+        while not changed:
+            length, kind = struct.unpack("II", stream.read(8))
+            claimed = length
+            if length > len(line):
+                changed.append(claimed := length + (1 << 20))
+            stream.write(struct.pack("II", claimed, kind) + stream.read(length + 2 * TAG_BYTES))
+
+    job = lam.start("mpirun", "n1", "cat")
+    with Relay(hosts, lengthen):
+        hosts.reset(hosts[1])
+        assert job.finish(input=line).out == line
+        assert changed and "changed on its way" in lam.run("lamlog", "-a").out
+
+
+def test_the_time_for_which_daemons_are_suspended_is_no_silence(lam):
+    hosts = boot_tree(lam, 2, "-ssi", "boot_patience", 5)
+    daemons = [daemon_pid(host.tmp) for host in hosts.hosts]
+    hosts.partition(hosts[1])
+    for host in hosts.hosts:
+        hosts.reset(host)
+        assert node_ids(lam, on=host) == ["n0", "n1"]  # By now its daemon is dialling.
+    for daemon in daemons:
+        os.kill(daemon, signal.SIGSTOP)
+    hosts.heal()
+    time.sleep(5)
+    for daemon in daemons:
+        os.kill(daemon, signal.SIGCONT)
+    assert lam.run("mpirun", "n1", "echo", "here").out == "here\n"
 
 
 def test_an_outage_is_named_and_outlasted(lam):
