@@ -68,7 +68,9 @@ static void on_closed(void *context, const char *why)
     struct dial_attempt *attempt = context;
     struct lam_dial *dial = attempt->dial;
     snprintf(attempt->outcome, sizeof attempt->outcome, "%s", why);
-    if (dial->failure == LAM_DIAL_SILENT && strcmp(why, strerror(ECONNREFUSED)) == 0)
+    bool closed = strcmp(why, strerror(ECONNREFUSED)) == 0 &&
+                  !(attempt->link && lam_network_was_barred(lam_link_socket(attempt->link)));
+    if (dial->failure == LAM_DIAL_SILENT && closed)
         dial->failure = LAM_DIAL_CLOSED;
     if (attempt->link)
         lam_link_destroy(attempt->link);

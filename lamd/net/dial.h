@@ -8,7 +8,7 @@
 #include "liblam/util/network.h"
 
 enum lam_dial_failure {
-    LAM_DIAL_SILENT,   /* No host answered, or the connection broke. */
+    LAM_DIAL_SILENT,   /* No host answered, a firewall did, or the connection broke. */
     LAM_DIAL_CLOSED,   /* The host answered, but no daemon did. */
     LAM_DIAL_REJECTED, /* The daemon will not have us. */
 };

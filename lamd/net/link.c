@@ -329,7 +329,8 @@ bool lam_link_was_hung_up(const struct lam_link *link)
 
 int lam_link_silent_ms(const struct lam_link *link)
 {
-    return link->failure == ECONNRESET ? 0 : lam_liveness_silent_ms(link->socket);
+    bool was_reset = link->failure == ECONNRESET || link->failure == ECONNABORTED;
+    return was_reset ? 0 : lam_liveness_silent_ms(link->socket);
 }
 
 size_t lam_link_backlog(const struct lam_link *link)

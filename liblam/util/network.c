@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <ifaddrs.h>
 #include <limits.h>
+#include <linux/tcp.h>
 #include <net/if.h>
 #include <stdlib.h>
 #include <string.h>
@@ -92,6 +93,13 @@ union lam_address lam_address_of(int socket)
     plain.v4.sin_port = address.v6.sin6_port;
     plain.v4.sin_addr.s_addr = address.v6.sin6_addr.s6_addr32[3];
     return plain;
+}
+
+bool lam_network_was_barred(int socket)
+{
+    struct tcp_info info = {.tcpi_segs_in = 1}; /* For a kernel that does not count them. */
+    getsockopt(socket, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
+    return info.tcpi_segs_in == 0;
 }
 
 bool lam_contact_has(const struct lam_contact *contact, const union lam_address *address)

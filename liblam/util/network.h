@@ -42,6 +42,10 @@ bool lam_address_same_host(const union lam_address *a, const union lam_address *
 /* The address of our end of a socket. */
 union lam_address lam_address_of(int socket);
 
+/* For a call that has failed with ECONNREFUSED: whether that came by ICMP, as from a firewall. A
+ * host whose port is closed answers in TCP. */
+bool lam_network_was_barred(int socket);
+
 /* Whether the contact lists the address, at any port. */
 bool lam_contact_has(const struct lam_contact *contact, const union lam_address *address);
 

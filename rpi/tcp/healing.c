@@ -123,7 +123,8 @@ static bool believes_refusal(const struct lam_tcp_link *link, int64_t now)
         return false;
     bool closed = link->parted || link->peer_parted || link->trouble.peer_closed;
     bool at_once = link->was_open ? closed && !link->uncallable : !in_job;
-    return at_once || now - link->trouble.refused_since_us >= REFUSED_PATIENCE_US;
+    int64_t since_us = link->trouble.refused_since_us;
+    return at_once || (since_us && now - since_us >= REFUSED_PATIENCE_US);
 }
 
 /* When the kernel gives up on a connection, it reports the last error that ICMP has brought. */
@@ -146,6 +147,9 @@ void lam_tcp_break(struct lam_tcp_link *link, int cause)
     struct lam_tcp *tcp = link->tcp;
     struct lam_tcp_trouble *trouble = &link->trouble;
     bool was_open = lam_tcp_link_is_open(link);
+    /* A firewall's refusal says nothing of a peer that was there before. */
+    bool barred = cause == ECONNREFUSED && link->was_open && link->connection &&
+                  lam_network_was_barred(link->connection->socket);
     lam_tcp_link_hang_up(link);
     if (was_open && lam_tcp_link_has_parted(link)) {
         lam_tcp_end_trouble(link);
@@ -163,7 +167,7 @@ void lam_tcp_break(struct lam_tcp_link *link, int cause)
     if (was_open)
         trouble->peer_closed = cause == 0;
     trouble->cause = cause;
-    if (cause != ECONNREFUSED)
+    if (cause != ECONNREFUSED || barred)
         trouble->refused_since_us = 0;
     else if (trouble->refused_since_us == 0)
         trouble->refused_since_us = now;

@@ -4,11 +4,12 @@
  * something on one, or nothing is owed. Meanwhile it calls again and again, with growing pauses.
  *
  *   The peer's host is silent       The user is told. After boot_patience the peer is given up.
- *   The host refuses the call       The peer has ended, or a firewall is in the way. Where our
+ *                                   So it is if a firewall bars the way to a peer that was there.
+ *   The host refuses the call       The peer has ended, or a firewall poses as it. Where our
  *                                   daemons would report a death, it counts as silence. Elsewhere
  *                                   the peer is given up within a second.
  *   The host takes the call, but    The peer is stopped, or has MPI closed. The user is told, and
- * it the peer does not answer        is waited for.
+ *   the peer does not answer        the peer is waited for.
  *
  * The kernel breaks a connection on which the other host falls silent. A check each second breaks
  * one on which that host takes our bytes but the peer never acknowledges them. */

@@ -32,9 +32,9 @@ struct lam_tcp_header {
 
 /* See healing.h. */
 struct lam_tcp_trouble {
-    int64_t since_us; /* 0 while the link works, or needs no connection. */
-    int64_t heard_us; /* When the peer's host last showed that it is there. */
-    int64_t refused_since_us;
+    int64_t since_us;          /* 0 while the link works, or needs no connection. */
+    int64_t heard_us;          /* When the peer's host last showed that it is there. */
+    int64_t refused_since_us;  /* By the host itself, without a break; or 0. */
     int64_t call_us, pause_us; /* When to call next, or 0; and how long to wait after that. */
     int cause;                 /* An errno, or 0. */
     bool peer_closed;          /* It began with an orderly end of the connection. */

@@ -30,6 +30,13 @@ def start(lam, scenario, *flags):
     return lam.start("mpirun", "N", *flags, program("links"), scenario)
 
 
+def start_under_mpich(lam, hosts, scenario, **options):
+    agent = lam.write("agent", f'#!/bin/sh\nexec {hosts.agent} "$@"\n', 0o755)
+    return lam.start(installed("mpiexec.mpich"), "-launcher", "ssh", "-launcher-exec", agent,
+                     "-localhost", hosts[0].address, "-hosts", "node0,node1", program("links"),
+                     scenario, **options)
+
+
 def run_traffic_until(job, enough):
     while not enough():
         job.read_until("round\n")
@@ -60,7 +67,8 @@ def unblock(hosts):
 
 def reset(hosts):
     """Both hosts forget the ranks' connection, with all that was on its way."""
-    ends = " or ".join(f"sport = {port} or dport = {port}" for port in ports_of(hosts, "links"))
+    ports = set(ports_of(hosts, "links")) - set(ports_of(hosts, "mpiexec.mpich"))  # Inherited.
+    ends = " or ".join(f"sport = {port} or dport = {port}" for port in ports)
     for host in hosts.hosts:
         host.space.shell(f"ss -HKt state established {ends}")
 
@@ -169,13 +177,22 @@ def test_a_peer_that_stays_silent_is_given_up(lam, scenario, cue):
 
 def test_under_another_launcher_a_rank_that_only_waits_gives_up_a_silent_peer(lam):
     hosts = lam.hosts(2)
-    agent = lam.write("agent", f'#!/bin/sh\nexec {hosts.agent} "$@"\n', 0o755)
-    job = lam.start(installed("mpiexec.mpich"), "-launcher", "ssh", "-launcher-exec", agent,
-                    "-localhost", hosts[0].address, "-hosts", "node0,node1", program("links"),
-                    "idle", env={"LAM_MPI_SSI_boot_patience": 2})
+    job = start_under_mpich(lam, hosts, "idle", env={"LAM_MPI_SSI_boot_patience": 2})
     job.read_until("ready")
     block(hosts)
     assert "cannot be reached" in job.finish(None).err
+
+
+def test_under_another_launcher_a_firewall_that_rejects_for_a_while_is_no_death(lam):
+    hosts = lam.hosts(2)
+    job = start_under_mpich(lam, hosts, "last_send")
+    job.read_until("ready")
+    block(hosts, "reject")
+    reset(hosts)
+    job.write("\n")
+    time.sleep(3.5)  # A closed port would be believed after a second.
+    unblock(hosts)
+    assert "received" in job.finish().out
 
 
 def test_a_stopped_peer_is_waited_for_beyond_the_patience(lam):

@@ -132,6 +132,19 @@ def test_an_idle_daemons_death_is_noticed_behind_a_firewall(lam):
     lam.until(lambda: node_ids(lam) == ["n0"], "the loss of n1")
 
 
+def test_a_firewall_that_rejects_for_a_while_is_no_death(lam):
+    hosts = boot_tree(lam, 2)
+    for host in hosts.hosts:
+        host.space.shell("""nft 'add table inet wall
+            add chain inet wall input { type filter hook input priority 0; }
+            add rule inet wall input tcp flags == syn reject'""")
+    hosts.reset(hosts[1])
+    time.sleep(3)  # A closed port would be believed after half a second.
+    for host in hosts.hosts:
+        host.space.shell("nft delete table inet wall")
+    assert lam.run("mpirun", "n1", "echo", "here").out == "here\n"
+
+
 def test_mpirun_says_when_its_own_patience_does_not_count(lam):
     lam.boot("localhost", "-ssi", "boot_patience", 600)
     assert "stays at the 600 s" in lam.run("mpirun", "-ssi", "boot_patience", 5, "true").err
