@@ -95,6 +95,12 @@ static void lose_to_refusal(struct lam_tcp_link *link)
     if (!was_connected)
         lam_error_set(&why, "%s: %s", lam_tcp_listener_format(&link->address.listener).text,
                       cause_of(link));
+    /* If a firewall has posed as its host, it lives on and waits for sends that count as done. */
+    bool is_sudden = was_connected && !link->trouble.peer_closed && !link->peer_leaving &&
+                     link->tcp->presence != LAM_LEAVING_WITH_JOB;
+    if (is_sudden && lam_tcp_link_is_in_job(link) && lam_tcp_link_is_owed(link))
+        tell(link,
+             "refuses calls, so it counts as gone. It may lack messages that were sent to it");
     lam_tcp_abandon(link);
     lam_endpoint_lose(link->endpoint, !was_connected, &why);
 }

@@ -195,6 +195,17 @@ def test_under_another_launcher_a_firewall_that_rejects_for_a_while_is_no_death(
     assert "received" in job.finish().out
 
 
+def test_under_another_launcher_messages_are_not_dropped_without_a_word(lam):
+    hosts = lam.hosts(2)
+    job = start_under_mpich(lam, hosts, "last_send")
+    job.read_until("ready")
+    block(hosts, "reject with tcp reset")  # This looks like a closed port.
+    job.write("\n")
+    job.read_until("may lack messages", job.child.stderr.fileno())
+    job.send_signal(signal.SIGTERM)
+    job.finish(None)
+
+
 def test_a_stopped_peer_is_waited_for_beyond_the_patience(lam):
     hosts = lam.hosts(2)
     lam.boot(hosts.schema(), "-ssi", "boot_patience", 2)
