@@ -23,7 +23,6 @@ struct lam_engine_lock {
     atomic_int contenders; /* Threads that are waiting for the lock. */
 
     pthread_mutex_t mutex;
-    pthread_cond_t broadcast;
     _Atomic(const void *) holder; /* The thread that holds the lock by the mutex, or NULL. */
     enum { LAM_LOCK_UNOWNED, LAM_LOCK_BIASED, LAM_LOCK_PLAIN } mode; /* Under the mutex. */
 };
@@ -45,9 +44,17 @@ struct lam_matching {
     struct lam_queues by_wildcard, by_id; /* Their aliases. */
 };
 
-/* See wait.h. */
+/* See wait.h and sleepers.h. */
 struct lam_waiting {
-    atomic_bool sleeping;
+    bool spins_alone; /* The rank has a core, and only one thread of the program has called. */
+    const struct lam_wait *watcher; /* That of the thread on the doorbell or the sockets. */
+    atomic_bool sleeping;           /* Whether there is one, for those who lack the lock. */
+    struct lam_parked *parked; /* Oldest first. */
+    size_t parked_count;
+    int returning; /* Threads that are about to take the lock again, and so will pass on news. */
+    bool bell_borrowed;
+    bool bell_was_borrowed; /* During the watcher's present sleep. */
+    uint64_t threaded_waits_begun;
     bool settled;      /* The doorbell has stayed armed through a whole sleep. */
     bool job_started;  /* No rank of this node needs a core in order to start. */
     int interruptions; /* An eventfd, where there is no doorbell. */
@@ -129,9 +136,8 @@ struct lam_engine {
 
 /* An engine that has never been open. Its lock works, and progress finds nothing to do. */
 /* clang-format off */
-#define LAM_ENGINE_INITIALIZER                                                            \
-    {.lock = {.mutex = PTHREAD_MUTEX_INITIALIZER, .broadcast = PTHREAD_COND_INITIALIZER}, \
-     .helper = {.first_due_us = INT64_MAX}}
+#define LAM_ENGINE_INITIALIZER \
+    {.lock = {.mutex = PTHREAD_MUTEX_INITIALIZER}, .helper = {.first_due_us = INT64_MAX}}
 /* clang-format on */
 
 /* Selects a module and opens its transports, as number `index` of this rank's `count` engines. The

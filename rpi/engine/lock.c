@@ -2,7 +2,7 @@
 #include "rpi/engine/lock.h"
 
 #include "rpi/engine/helper.h"
-#include "rpi/engine/wait.h"
+#include "rpi/engine/sleepers.h"
 
 #include <linux/membarrier.h>
 #include <pthread.h>
@@ -64,8 +64,9 @@ static void wait_for_owner(struct lam_engine_lock *lock)
 }
 
 /* The first thread becomes the owner, and a second one ends the bias. */
-static void admit_stranger(struct lam_engine_lock *lock)
+static void admit_stranger(struct lam_engine *engine)
 {
+    struct lam_engine_lock *lock = &engine->lock;
     if (lock->mode == LAM_LOCK_UNOWNED &&
         membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) == 0) {
         lock->mode = LAM_LOCK_BIASED;
@@ -75,6 +76,7 @@ static void admit_stranger(struct lam_engine_lock *lock)
     if (lock->mode == LAM_LOCK_BIASED && !shut_owner_out(lock))
         wait_for_owner(lock);
     lock->mode = LAM_LOCK_PLAIN;
+    engine->waiting.spins_alone = false;
 }
 
 void lam_engine_enter(struct lam_engine *engine)
@@ -87,7 +89,7 @@ void lam_engine_enter(struct lam_engine *engine)
     contend(lock, +1);
     pthread_mutex_lock(&lock->mutex);
     if (lock->mode != LAM_LOCK_PLAIN && !is_owner)
-        admit_stranger(lock);
+        admit_stranger(engine);
     else if (lock->mode == LAM_LOCK_PLAIN && is_owner)
         atomic_store_explicit(&lock->owner, NULL, memory_order_relaxed);
     contend(lock, -1);
@@ -101,7 +103,7 @@ void lam_engine_leave_slowly(struct lam_engine *engine)
     assert(lam_engine_is_held(engine));
     lock->leave_slowly = false;
     lam_helper_take_over(engine);
-    lam_wait_pass_news(engine);
+    lam_sleepers_pass_news(engine);
     if (holds_mutex(lock))
         release_mutex(lock);
     else
@@ -115,21 +117,6 @@ void lam_engine_share(struct lam_engine *engine)
     lam_engine_leave(engine);
     sched_yield();
     lam_engine_reenter(engine);
-}
-
-void lam_engine_await_broadcast(struct lam_engine *engine)
-{
-    struct lam_engine_lock *lock = &engine->lock;
-    assert(holds_mutex(lock));
-    lam_wait_pass_news(engine);
-    pthread_cond_wait(&lock->broadcast, &lock->mutex);
-    note_holder(lock);
-    lock->leave_slowly = true;
-}
-
-void lam_engine_broadcast(struct lam_engine *engine)
-{
-    pthread_cond_broadcast(&engine->lock.broadcast);
 }
 
 /* Lets the owner use its bias again, unless the lock is diverted, and gives up the mutex. */
@@ -167,7 +154,7 @@ bool lam_engine_begin_visit(struct lam_engine *engine, bool insist)
 void lam_engine_end_visit(struct lam_engine *engine)
 {
     assert(holds_mutex(&engine->lock));
-    lam_wait_pass_news(engine);
+    lam_sleepers_pass_news(engine);
     let_owner_in(&engine->lock);
 }
 

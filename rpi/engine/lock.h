@@ -64,9 +64,12 @@ static inline bool lam_engine_is_contended(const struct lam_engine *engine)
 /* For a thread that waits: lets the contenders, if any, have their turn. */
 void lam_engine_share(struct lam_engine *engine);
 
-/* Gives up the lock until lam_engine_broadcast(). Only a second user thread needs this. */
-void lam_engine_await_broadcast(struct lam_engine *engine);
-void lam_engine_broadcast(struct lam_engine *engine);
+/* Whether the lock is a plain mutex, as it is once a second thread of the program has taken it. The
+ * caller holds it. */
+static inline bool lam_engine_has_threads(const struct lam_engine *engine)
+{
+    return engine->lock.mode == LAM_LOCK_PLAIN;
+}
 
 /* The way in for a thread of the library. Unless it insists, it fails when the lock is taken. */
 bool lam_engine_begin_visit(struct lam_engine *engine, bool insist);

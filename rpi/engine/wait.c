@@ -1,5 +1,4 @@
-/* The waiting loop. One thread at a time sleeps on the doorbell or the sockets; any others sleep
- * until that one wakes. */
+/* The waiting loop. sleepers.h says how several threads share it. */
 #include "rpi/engine/wait.h"
 
 #include "rpi/engine/helper.h"
@@ -7,9 +6,11 @@
 #include "rpi/engine/oversubscription.h"
 #include "rpi/engine/progress.h"
 #include "rpi/engine/progress_thread.h"
+#include "rpi/engine/sleepers.h"
 #include "rpi/engine/transports.h"
 
 #include <sched.h>
+#include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -23,14 +24,21 @@ enum { SPINS_BEFORE_DESCRIBING = 4, SPINS_PER_CLOCK_READING = 64 };
 /* Long enough for the peer's core to switch to it and back a few times. */
 enum { CROWDED_SPIN_US = 12 };
 
-struct long_wait {
-    struct lam_list link;
-    const struct lam_wait *wait; /* NULL until the wait has come to sleep. */
+/* A wait that has outlasted so many later ones of other threads leaves the polling to them. */
+enum { WAITS_UNTIL_IDLE = 16 };
+
+/* What a wait keeps once its first spin is over. */
+struct slow_wait {
+    const struct lam_wait *wait;
+    bool is_long;
+    struct lam_list link; /* In `long_waits`, if it is. */
+    uint64_t began, last_looked; /* Readings of `threaded_waits_begun`, or 0. */
 };
 
 int lam_wait_open(struct lam_engine *engine, struct lam_error *error)
 {
     lam_list_init(&engine->waiting.long_waits);
+    engine->waiting.spins_alone = !engine->self->crowded && !lam_engine_has_threads(engine);
     if (engine->shared_memory)
         return 0;
     engine->waiting.interruptions = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -40,6 +48,8 @@ int lam_wait_open(struct lam_engine *engine, struct lam_error *error)
 void lam_wait_close(struct lam_engine *engine)
 {
     assert(lam_list_empty(&engine->waiting.long_waits));
+    free(engine->waiting.parked);
+    engine->waiting.parked = NULL;
     if (!engine->shared_memory)
         close(engine->waiting.interruptions);
 }
@@ -57,13 +67,6 @@ void lam_wait_interrupt(struct lam_engine *engine)
         engine->shared_memory->ops.wake(engine->shared_memory, engine->self->local_rank);
     else
         eventfd_write(engine->waiting.interruptions, 1);
-}
-
-void lam_wait_pass_news(struct lam_engine *engine)
-{
-    if (engine->news && lam_wait_sleeping(engine))
-        lam_wait_interrupt(engine);
-    engine->news = false;
 }
 
 static void describe(struct lam_engine *engine, const struct lam_wait *wait)
@@ -87,26 +90,31 @@ static inline void relax(void)
 #endif
 }
 
-static void sleep_once(struct lam_engine *engine, const struct lam_wait *wait)
+/* Sleeps as the watcher. Returns whether the time ran out with the bell armed throughout. */
+static bool sleep_once(struct lam_engine *engine, const struct lam_wait *wait)
 {
     struct lam_transport *shared = engine->shared_memory;
     if (shared && !lam_progress_thread_cede_bell(engine)) {
         engine->waiting.settled = false;
         sched_yield();
-        return;
+        return false;
     }
     if (shared && shared->ops.arm(shared, engine->backlog != NULL))
         engine->waiting.settled = false;
     if (lam_rpi_progress(engine) || wait->ready(wait->subject)) {
-        engine->waiting.settled = false;
-        return;
+        /* Progress may have given up the lock, and another thread become the watcher. */
+        if (!engine->waiting.watcher)
+            engine->waiting.settled = false;
+        return false;
     }
+    lam_sleepers_unpark_ready(engine);
     long timeout_us = engine->waiting.settled ? LATER_SLEEP_US : FIRST_SLEEP_US;
     struct lam_poll_set descriptors = lam_transports_prepare_sleep(engine, &timeout_us);
     if (shared)
         lam_helper_watch(engine, &descriptors);
 
-    engine->news = false;
+    engine->news = engine->waiting.bell_was_borrowed = false;
+    engine->waiting.watcher = wait;
     atomic_store_explicit(&engine->waiting.sleeping, true, memory_order_relaxed);
     lam_engine_leave(engine);
     bool timed_out =
@@ -114,8 +122,9 @@ static void sleep_once(struct lam_engine *engine, const struct lam_wait *wait)
                : lam_descriptors_sleep(&descriptors, engine->waiting.interruptions, timeout_us);
     lam_engine_reenter(engine);
     atomic_store_explicit(&engine->waiting.sleeping, false, memory_order_relaxed);
-    engine->waiting.settled = timed_out;
-    lam_engine_broadcast(engine);
+    engine->waiting.watcher = NULL;
+    engine->waiting.settled = timed_out && !engine->waiting.bell_was_borrowed;
+    return engine->waiting.settled;
 }
 
 static void stop_sleeping(struct lam_engine *engine)
@@ -127,10 +136,17 @@ static void stop_sleeping(struct lam_engine *engine)
         engine->shared_memory->ops.disarm(engine->shared_memory);
 }
 
+static void share(struct lam_engine *engine)
+{
+    engine->waiting.returning++;
+    lam_engine_share(engine);
+    engine->waiting.returning--;
+}
+
 /* Each phase of a wait returns true as soon as anything moves or the wait is over, and false when
  * its time is up. */
 
-static inline bool spin(struct lam_engine *engine, const struct lam_wait *wait, bool *described)
+LAM_ALWAYS_INLINE bool spin(struct lam_engine *engine, const struct lam_wait *wait, bool *described)
 {
     int64_t deadline = 0;
     for (unsigned turn = 1;; turn++) {
@@ -146,7 +162,7 @@ static inline bool spin(struct lam_engine *engine, const struct lam_wait *wait, 
                 deadline = now + engine->settings->spin_us;
             if (now >= deadline)
                 return false;
-            lam_engine_share(engine);
+            share(engine);
         }
         relax();
     }
@@ -154,9 +170,11 @@ static inline bool spin(struct lam_engine *engine, const struct lam_wait *wait, 
 
 static void yield(struct lam_engine *engine)
 {
+    engine->waiting.returning++;
     lam_engine_leave(engine);
     sched_yield();
     lam_engine_reenter(engine);
+    engine->waiting.returning--;
 }
 
 /* Ranks that yield to each other use the cores that the ranks still to start need. */
@@ -171,7 +189,7 @@ static bool spin_briefly(struct lam_engine *engine, const struct lam_wait *wait)
 {
     if (!lam_oversubscription_may_spin(&engine->waiting.oversubscription))
         return false;
-    lam_engine_share(engine); /* A spin that works is followed by no yield. */
+    share(engine); /* A spin that works is followed by no yield. */
     int64_t deadline = lam_clock_us() + LAM_MIN(engine->settings->spin_us, CROWDED_SPIN_US);
     bool moved = false;
     for (; !moved && lam_clock_us() < deadline; relax())
@@ -203,32 +221,56 @@ static __attribute__((noinline)) bool poll_and_yield(struct lam_engine *engine,
     }
 }
 
-static __attribute__((noinline)) void sleep_until_woken(struct lam_engine *engine,
-                                                        const struct lam_wait *wait)
+/* Whether the wait should sleep at once, since other threads' waits come and go and do the polling.
+ * Their messages would otherwise keep it spinning for ever. */
+static bool is_idle(struct lam_engine *engine, struct slow_wait *slow)
 {
-    do {
+    if (slow->began == 0)
+        slow->began = ++engine->waiting.threaded_waits_begun;
+    uint64_t begun = engine->waiting.threaded_waits_begun;
+    bool others_poll = begun != slow->last_looked;
+    slow->last_looked = begun;
+    return others_poll && begun - slow->began > WAITS_UNTIL_IDLE;
+}
+
+static bool poll_among_threads(struct lam_engine *engine, struct slow_wait *slow, bool *described)
+{
+    const struct lam_wait *wait = slow->wait;
+    if (slow->began != 0)
+        lam_sleepers_wake_ready(engine);
+    if (is_idle(engine, slow))
+        return false;
+    if (!engine->self->crowded && !wait->on_daemon) {
+        lam_sleepers_borrow_bell(engine);
+        if (spin(engine, wait, described))
+            return true;
+    }
+    return poll_and_yield(engine, wait, described);
+}
+
+static void sleep_until_woken(struct lam_engine *engine, const struct lam_wait *wait)
+{
+    for (bool undisturbed = true; undisturbed && !wait->ready(wait->subject);) {
         describe(engine, wait); /* Another thread may have written the record meanwhile. */
-        if (lam_wait_sleeping(engine))
-            lam_engine_await_broadcast(engine);
+        if (engine->waiting.watcher)
+            lam_sleepers_park(engine, wait);
         else
-            sleep_once(engine, wait);
-    } while (!wait->ready(wait->subject) && engine->waiting.settled);
+            undisturbed = sleep_once(engine, wait);
+    }
     stop_sleeping(engine);
 }
 
-static void begin_long(struct lam_engine *engine, struct long_wait *entry,
-                       const struct lam_wait *wait)
+static void begin_long(struct lam_engine *engine, struct slow_wait *slow)
 {
-    entry->wait = wait;
     engine->waiting.long_waits_begun++;
     if (lam_list_empty(&engine->waiting.long_waits))
         engine->record->waiting_since_ms = lam_clock_us() / 1000;
-    lam_list_append(&engine->waiting.long_waits, &entry->link);
+    lam_list_append(&engine->waiting.long_waits, &slow->link);
 }
 
-static void end_long(struct lam_engine *engine, struct long_wait *entry)
+static void end_long(struct lam_engine *engine, struct slow_wait *slow)
 {
-    lam_list_remove(&entry->link);
+    lam_list_remove(&slow->link);
     if (lam_list_empty(&engine->waiting.long_waits))
         engine->record->waiting_since_ms = 0;
 }
@@ -239,30 +281,53 @@ const struct lam_wait *lam_wait_long(const struct lam_engine *engine, uint64_t *
     if (lam_list_empty(&engine->waiting.long_waits) ||
         engine->waiting.long_waits.next->next != &engine->waiting.long_waits)
         return NULL;
-    return LAM_CONTAINER(engine->waiting.long_waits.next, struct long_wait, link)->wait;
+    return LAM_CONTAINER(engine->waiting.long_waits.next, struct slow_wait, link)->wait;
+}
+
+static inline bool spins_alone(const struct lam_engine *engine, const struct lam_wait *wait)
+{
+    return engine->waiting.spins_alone && !wait->on_daemon;
+}
+
+/* Sees a wait to its end, once spinning alone has failed or is ruled out. */
+static __attribute__((noinline)) void wait_slowly(struct lam_engine *engine,
+                                                  const struct lam_wait *wait, bool *described)
+{
+    struct slow_wait slow = {.wait = wait};
+    bool has_spun = true;
+    do {
+        bool moved;
+        if (lam_engine_has_threads(engine))
+            moved = poll_among_threads(engine, &slow, described);
+        else if (!has_spun && spins_alone(engine, wait) && spin(engine, wait, described))
+            moved = true;
+        else
+            moved = poll_and_yield(engine, wait, described);
+        has_spun = false;
+        if (moved)
+            continue;
+        if (!slow.is_long)
+            begin_long(engine, &slow);
+        slow.is_long = *described = true;
+        sleep_until_woken(engine, wait);
+    } while (!wait->ready(wait->subject));
+    if (slow.is_long)
+        end_long(engine, &slow);
 }
 
 void lam_rpi_wait(struct lam_engine *engine, const struct lam_wait *wait)
 {
     assert(lam_engine_is_held(engine));
-    struct long_wait entry;
-    entry.wait = NULL;
-    bool described = false, spins = !engine->self->crowded && !wait->on_daemon;
+    bool described = false;
     lam_rpi_flush(engine);
     while (!wait->ready(wait->subject)) {
-        if (LAM_LIKELY(spins && spin(engine, wait, &described)))
+        if (LAM_LIKELY(spins_alone(engine, wait) && spin(engine, wait, &described)))
             continue;
-        if (poll_and_yield(engine, wait, &described))
-            continue;
-        if (!entry.wait)
-            begin_long(engine, &entry, wait);
-        sleep_until_woken(engine, wait);
+        wait_slowly(engine, wait, &described);
+        break;
     }
-    if (!described)
-        return;
-    atomic_store_explicit(&engine->record->state, LAM_RECORD_RUNNING, memory_order_relaxed);
-    if (LAM_UNLIKELY(entry.wait))
-        end_long(engine, &entry);
+    if (described)
+        atomic_store_explicit(&engine->record->state, LAM_RECORD_RUNNING, memory_order_relaxed);
 }
 
 /* Lets other ranks and threads run, between two polls. */

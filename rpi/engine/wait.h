@@ -11,13 +11,14 @@ struct lam_engine;
 struct lam_needs;
 
 struct lam_wait {
+    /* Once the wait has come to sleep, any thread that holds the lock may call this. */
     bool (*ready)(void *subject);
     void *subject;
     /* Fills in the status record, once it is clear that the wait is a real one. */
     void (*describe)(const void *about, struct lam_record_wait *record);
     const void *about;
     /* Says what could end the wait (libmpi/observer/needs.h). NULL means that anything might. It
-     * runs in the helper thread, as `ready` then does too. */
+     * runs in the helper thread. */
     void (*explain)(void *subject, struct lam_needs *needs);
     bool on_daemon; /* The daemon needs the core that spinning would take. */
 };
@@ -43,11 +44,8 @@ bool lam_rpi_progress_within(struct lam_engine *engine, int64_t patience_ns);
  * counts such waits. */
 const struct lam_wait *lam_wait_long(const struct lam_engine *engine, uint64_t *serial);
 
-/* Wakes the thread that sleeps in a wait, if there is one. It needs no lock. */
+/* Has every wait that sleeps looked at again. It needs no lock. */
 void lam_wait_interrupt(struct lam_engine *engine);
-
-/* Wakes it if there is news. Whoever gives up the mutex calls this. */
-void lam_wait_pass_news(struct lam_engine *engine);
 
 /* Whether a thread sleeps in a wait, and so makes progress. It needs no lock. */
 bool lam_wait_sleeping(const struct lam_engine *engine);
