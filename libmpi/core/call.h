@@ -1,6 +1,6 @@
 /* The MPI call that a thread is in. One lock, the engine's, covers the whole library. It is held
  * from a call to its return, except while the thread waits or runs the program's code
- * (callback.h). */
+ * (callback.h). An inquiry, such as MPI_Comm_rank, does without it and is no call in this sense. */
 #pragma once
 
 #include "libmpi/core/object.h"
@@ -16,6 +16,12 @@ struct lam_call {
 };
 
 extern LAM_THREAD_LOCAL struct lam_call *lam_call;
+
+/* It needs no lock. */
+static inline bool lam_calls_are_observed(void)
+{
+    return atomic_load_explicit(&lam_engine.lock.diverted, memory_order_relaxed);
+}
 
 /* Every call takes these ways while calls are observed. */
 void lam_call_enter_slowly(void);

@@ -1,7 +1,6 @@
 /* The table of objects, and their names. */
 #include "libmpi/core/object.h"
 
-#include "liblam/util/array.h"
 #include "libmpi/core/abort.h"
 #include "libmpi/core/call.h"
 
@@ -14,9 +13,8 @@ struct lam_object_table lam_objects = {first_slots, LAM_LENGTH(first_slots),
 
 static size_t reserved_slots = LAM_FIRST_INDEX;
 
-/* The earlier tables, listed so that a leak checker finds them in use. */
-static struct lam_object ***outgrown;
-static size_t outgrown_count;
+static const struct lam_object_view first_view = {first_slots, LAM_LENGTH(first_slots) - 1, NULL};
+_Atomic(const struct lam_object_view *) lam_objects_view = &first_view;
 
 void lam_objects_prepare(void)
 {
@@ -37,7 +35,10 @@ static void grow(void)
     for (uintptr_t slot = 0; slot < lam_objects.length; slot++)
         if (lam_objects.slots[slot])
             slots[lam_objects.slots[slot]->index & (length - 1)] = lam_objects.slots[slot];
-    *LAM_ARRAY_APPEND(outgrown, outgrown_count) = lam_objects.slots;
+    struct lam_object_view *view = lam_allocate(1, sizeof *view);
+    *view = (struct lam_object_view){slots, length - 1, atomic_load(&lam_objects_view)};
+    /* Pairs with the acquire in lam_object_peek(). */
+    atomic_store_explicit(&lam_objects_view, view, memory_order_release);
     lam_objects = (struct lam_object_table){slots, length, length - 1, lam_objects.next_index};
 }
 

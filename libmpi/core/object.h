@@ -17,6 +17,8 @@
 #include "libmpi/abi/abi.h"
 #include "libmpi/core/closure.h"
 
+#include <stdatomic.h>
+
 enum lam_kind {
     LAM_KIND_NONE,
     LAM_KIND_COMM,
@@ -65,6 +67,16 @@ extern struct lam_object_table {
     uint32_t next_index;
 } lam_objects __attribute__((visibility("hidden")));
 
+/* The same table for those who lack the lock, and must see its slots and its mask change as one. */
+extern _Atomic(const struct lam_object_view *) lam_objects_view
+    __attribute__((visibility("hidden")));
+
+struct lam_object_view {
+    struct lam_object **slots;
+    uintptr_t mask;
+    const struct lam_object_view *outgrown; /* So that a leak checker finds it in use. */
+};
+
 /* Comes before any object is made. */
 void lam_objects_prepare(void);
 
@@ -110,6 +122,17 @@ static inline void *lam_object_at(uintptr_t index)
 static inline void *lam_object_find(uintptr_t index, enum lam_kind kind)
 {
     struct lam_object *object = lam_object_at(index);
+    return object && object->index == index && object->kind == kind ? object : NULL;
+}
+
+/* The same without the lock. The slot of a valid handle does not change, in the present table or in
+ * one that has been outgrown meanwhile. */
+static inline void *lam_object_peek(uintptr_t index, enum lam_kind kind)
+{
+    /* Pairs with the release in grow(). */
+    const struct lam_object_view *view =
+        atomic_load_explicit(&lam_objects_view, memory_order_acquire);
+    struct lam_object *object = view->slots[index & view->mask];
     return object && object->index == index && object->kind == kind ? object : NULL;
 }
 

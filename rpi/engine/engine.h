@@ -49,7 +49,7 @@ struct lam_waiting {
     bool spins_alone; /* The rank has a core, and only one thread of the program has called. */
     const struct lam_wait *watcher; /* That of the thread on the doorbell or the sockets. */
     atomic_bool sleeping;           /* Whether there is one, for those who lack the lock. */
-    struct lam_parked *parked; /* Oldest first. */
+    struct lam_parked *parked;      /* Oldest first. */
     size_t parked_count;
     int returning; /* Threads that are about to take the lock again, and so will pass on news. */
     bool bell_borrowed;

@@ -73,8 +73,10 @@ static void admit_stranger(struct lam_engine *engine)
         atomic_store_explicit(&lock->owner, &lam_this_thread, memory_order_relaxed);
         return;
     }
+    contend(lock, +1);
     if (lock->mode == LAM_LOCK_BIASED && !shut_owner_out(lock))
         wait_for_owner(lock);
+    contend(lock, -1);
     lock->mode = LAM_LOCK_PLAIN;
     engine->waiting.spins_alone = false;
 }
@@ -86,13 +88,15 @@ void lam_engine_enter(struct lam_engine *engine)
     bool is_owner = lam_engine_is_owner(engine);
     if (is_owner)
         atomic_store_explicit(&lock->inside, false, memory_order_release);
-    contend(lock, +1);
-    pthread_mutex_lock(&lock->mutex);
+    if (pthread_mutex_trylock(&lock->mutex) != 0) {
+        contend(lock, +1);
+        pthread_mutex_lock(&lock->mutex);
+        contend(lock, -1);
+    }
     if (lock->mode != LAM_LOCK_PLAIN && !is_owner)
         admit_stranger(engine);
     else if (lock->mode == LAM_LOCK_PLAIN && is_owner)
         atomic_store_explicit(&lock->owner, NULL, memory_order_relaxed);
-    contend(lock, -1);
     note_holder(lock);
     lock->leave_slowly = true;
 }

@@ -31,7 +31,7 @@ enum { WAITS_UNTIL_IDLE = 16 };
 struct slow_wait {
     const struct lam_wait *wait;
     bool is_long;
-    struct lam_list link; /* In `long_waits`, if it is. */
+    struct lam_list link;        /* In `long_waits`, if it is. */
     uint64_t began, last_looked; /* Readings of `threaded_waits_begun`, or 0. */
 };
 

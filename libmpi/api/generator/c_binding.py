@@ -86,6 +86,14 @@ def operate(function: Function, owner: str) -> list[str]:
     ]
 
 
+def answer_without_lock(function: Function) -> list[str]:
+    """How an inquiry ends, unless it is observed or has an error to raise."""
+    conditions = ["!lam_calls_are_observed()", *(f"({each})" for each in parts(function, "valid")),
+                  *only_if(not parts(function, "returns"), f"{result(function)} == MPI_SUCCESS")]
+    steps = "".join(f"{step}; " for step in parts(function, "done"))
+    return [f"if (LAM_LIKELY({' && '.join(conditions)})) {{ {steps}return MPI_SUCCESS; }}"]
+
+
 def body(function: Function) -> list[str]:
     unused = [f"(void){each.names[0]};" for each in function.parameters
               if each.names and "c" in each.kind.fields and "check" not in each.kind.fields
@@ -105,6 +113,7 @@ def body(function: Function) -> list[str]:
         *unused,
         *(f"{local_type(function, each)} {each.names[0]}_ = {{0}};"
           for each in function.parameters if local_type(function, each)),
+        *only_if(function.inquiry, *answer_without_lock(function)),
         "struct lam_call call;",
         f'lam_call_enter(&call, "{function.name}", __builtin_return_address(0));',
         "int rc = MPI_SUCCESS;",

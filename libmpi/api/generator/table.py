@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Iterator
 
 FIELDS = {"like", "c", "large", "type", "local", "check", "pass", "holds", "done", "owner",
-          "returns", "fortran"}
+          "returns", "fortran", "valid"}
 # The C type of each handle, and the word for it in the names of functions.
 HANDLES = {f"MPI_{name}": name.lower() for name in
            "Comm Errhandler File Group Info Message Op Request Session Win".split()}
@@ -43,6 +43,7 @@ class Function:
     bare: bool = False
     errors: str = "raised"  # Or "quiet", or "raises" if the operation does that.
     brief: bool = False
+    inquiry: bool = False
     large: bool = False
     fortran: str = "all"
 
@@ -109,6 +110,8 @@ def inherit(name: str, kinds: dict[str, Kind]) -> dict[str, str]:
         raise TableError(f"a kind is like {name}, which does not exist")
     own = kinds[name].fields
     fields = {**inherit(own["like"], kinds), **own} if "like" in own else own
+    if "check" in own:
+        fields = {**fields, "valid": own.get("valid", "-")}
     return {key: value for key, value in fields.items() if value != "-"}
 
 
@@ -148,7 +151,7 @@ def read_functions(entry: Entry, kinds: dict[str, Kind]) -> Iterator[Function]:
     name, *options = head.split()
     values = {option[0]: option[1:] for option in options if option[0] in "=>"}
     unknown = {option for option in options if option[0] not in "=>"}
-    unknown -= {"+c", "+forms", "+bare", "+brief", "+quiet", "+raises", "+x"}
+    unknown -= {"+c", "+forms", "+bare", "+brief", "+inquiry", "+quiet", "+raises", "+x"}
     if unknown:
         raise TableError(f"{entry.place}: no such option: {unknown.pop()}")
     forms = {name: ""}
@@ -159,7 +162,11 @@ def read_functions(entry: Entry, kinds: dict[str, Kind]) -> Iterator[Function]:
     for form, extra in forms.items():
         function = Function(prefix + form, "lam_" + values.get("=", name.lower()),
                             read_parameters(entry.place, f"{text} {extra}", kinds),
-                            values.get(">", "int"), "+bare" in options, errors, "+brief" in options)
+                            values.get(">", "int"), "+bare" in options, errors, "+brief" in options,
+                            "+inquiry" in options)
+        if function.inquiry and any("check" in each.kind.fields and "valid" not in each.kind.fields
+                                    for each in function.parameters):
+            raise TableError(f"{entry.place}: each check of an inquiry needs a field 'valid'")
         yield function
         if "+c" in options:
             yield replace(function, name=f"{function.name}_c", large=True)

@@ -113,6 +113,30 @@ static void a_matched_probe_belongs_to_its_thread(void)
     in_threads(probe_and_count);
 }
 
+static void *inquire_or_make_objects(void *argument)
+{
+    enum { OBJECTS = 5000 };
+    int me = *(int *)argument, answer;
+    MPI_Datatype types[OBJECTS];
+    for (int i = 0; i < OBJECTS; i++) {
+        if (me == THREADS - 1)
+            MPI_Type_contiguous(i, MPI_BYTE, &types[i]);
+        MPI_Comm_rank(comms[me], &answer);
+        CHECK_EQ(answer, rank);
+    }
+    for (int i = 0; i < OBJECTS && me == THREADS - 1; i++) {
+        MPI_Type_size(types[i], &answer);
+        CHECK_EQ(answer, i);
+        MPI_Type_free(&types[i]);
+    }
+    return NULL;
+}
+
+static void inquiries_work_while_the_table_of_handles_grows(void)
+{
+    in_threads(inquire_or_make_objects);
+}
+
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
@@ -120,6 +144,7 @@ int main(int argc, char **argv)
         CASE(threads_run_collectives_side_by_side),
         CASE(a_sleeping_thread_is_woken_by_another),
         CASE(a_matched_probe_belongs_to_its_thread),
+        CASE(inquiries_work_while_the_table_of_handles_grows),
     };
     return run_cases_threaded(argc, argv, cases, LENGTH(cases), MPI_THREAD_MULTIPLE);
 }
