@@ -4,6 +4,7 @@
 #include "libmpi/p2p/wait.h"
 #include "libmpi/rma/control.h"
 #include "libmpi/rma/origin.h"
+#include "rpi/engine/visit.h"
 
 static const uint32_t no_window = UINT32_MAX;
 
@@ -17,6 +18,8 @@ void lam_win_abandon(struct lam_win *win)
 {
     lam_lock_queue_grant_all(win);
     lam_object_remove(&win->object);
+    if (win->flavor == MPI_WIN_FLAVOR_CREATE)
+        lam_rpi_end_visits(&lam_engine);
     /* The answer to a get reads the memory as it leaves. */
     lam_wait_until(has_no_backlog, NULL, NULL);
 }

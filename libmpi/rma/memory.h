@@ -7,7 +7,8 @@
 struct lam_part {
     int64_t bytes, unit;
     int64_t alignment;
-    uint64_t memory; /* From lam_context_of_memory(), which serves across jobs. */
+    uint64_t address; /* Of memory that the program has given. */
+    uint64_t memory;  /* From lam_context_of_memory(), which serves across jobs. */
     uint32_t index;
     uint16_t apart;  /* It need not follow the previous rank's part. */
     uint16_t unused; /* No operation or request for a lock will ever come to it. */

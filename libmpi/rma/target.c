@@ -7,6 +7,7 @@
 #include "libmpi/rma/fast_path.h"
 #include "libmpi/rma/mapped.h"
 #include "libmpi/rma/origin.h"
+#include "libmpi/rma/visit.h"
 
 static int wait_direct(struct lam_win *win, struct lam_target *target)
 {
@@ -96,6 +97,19 @@ static const struct lam_target_ops remote = {
     .locks_on_first_use = true,
 };
 
+static const struct lam_target_ops created = {
+    .put = lam_visit_or_issue,
+    .get = lam_visit_or_issue,
+    .accumulate = lam_origin_issue,
+    .fetch_and_op = lam_origin_issue,
+    .compare_and_swap = lam_origin_issue,
+    .lock = lam_control_lock,
+    .unlock = lam_control_unlock,
+    .flush = flush_remote,
+    .wait = lam_origin_await,
+    .locks_on_first_use = true,
+};
+
 void lam_win_choose_ops(struct lam_win *win)
 {
     for (int rank = 0; rank < win->comm->size; rank++) {
@@ -105,7 +119,9 @@ void lam_win_choose_ops(struct lam_win *win)
             target->ops = &direct;
         else if (target == win->self)
             target->ops = &self;
+        else if (target->mapped)
+            target->ops = &neighbour;
         else
-            target->ops = target->mapped ? &neighbour : &remote;
+            target->ops = win->flavor == MPI_WIN_FLAVOR_CREATE ? &created : &remote;
     }
 }

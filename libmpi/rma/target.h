@@ -4,7 +4,8 @@
  *     direct      any rank of a direct window           copy       atomic       shared memory
  *     neighbour   a mapped rank of another window       copy       frames       frames
  *     self        this rank, in such a window           copy       atomic       its own queue
- *     remote      a rank that is not mapped             frames     frames       frames
+ *     created     another rank of a created window      visit.h    frames       frames
+ *     remote      any other rank that is not mapped     frames     frames       frames
  *
  * All origins must agree on who applies a target's accumulates and who keeps its lock. Puts and
  * gets need no such agreement, so a new way to copy is a new table with only those two changed.

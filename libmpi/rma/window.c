@@ -97,6 +97,7 @@ static int join(struct lam_win *win, struct lam_part *part, struct lam_comm *com
 {
     lam_serve_begin();
     part->memory = lam_context_of_memory();
+    part->address = (uintptr_t)win->base;
     part->index = win->object.index;
     part->apart = !lam_win_is_contiguous(win);
     struct lam_part *parts = lam_allocate((size_t)comm->size, sizeof *parts);
@@ -104,6 +105,7 @@ static int join(struct lam_win *win, struct lam_part *part, struct lam_comm *com
                                 lam_buffer_of_bytes(parts, sizeof *part), comm);
     for (int rank = 0; rank < comm->size; rank++) {
         win->targets[rank].bytes = parts[rank].bytes;
+        win->targets[rank].address = parts[rank].address;
         win->targets[rank].unit = parts[rank].unit;
         win->targets[rank].index = parts[rank].index;
     }

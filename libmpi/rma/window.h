@@ -27,7 +27,8 @@ struct lam_refusal {
 /* What this rank knows of one rank of the window. */
 struct lam_target {
     const struct lam_target_ops *ops;
-    char *base; /* In this process, if it is mapped. */
+    char *base;       /* In this process, if it is mapped. */
+    uint64_t address; /* In its own process, in a created window. */
     int64_t bytes, unit;
     struct lam_locks *locks;  /* NULL if only its engine can reach them. */
     _Atomic uint64_t *claims; /* By rank; see bakery.h. NULL where tickets are enough. */

@@ -1,11 +1,14 @@
-/* Long messages that the kernel copies straight from the sender's memory to the receiver's.
+/* Data that the kernel copies straight from one rank's memory to another's.
  *
- * That is one copy where cells take two, but a slower one with a cost for each page, so it pays
- * only among crowded ranks, and on some machines: see tuner.h. Where the kernel refuses, the
- * message goes in cells.
+ * That is one copy where cells take two, but a slower one with a cost for each page, so for
+ * messages it pays only among crowded ranks, and on some machines: see tuner.h. For a put or a get
+ * it has the merit that the target need not poll. Where the kernel refuses, the data goes in cells.
  *
- * The receiver reads the message piece by piece. A sender that is polling meanwhile takes pieces
- * too, and writes them, so that both cores work as they do with cells. */
+ * The receiver, or the origin, copies piece by piece. If the other rank is polling meanwhile, it
+ * takes pieces too, so that both cores work as they do with cells.
+ *
+ * A receiver learns where a message is from its offer. An origin *visits* its target, by the *door*
+ * in the target's mailbox. That names the process as it is now, even after a restart. */
 #pragma once
 
 #include "rpi/shm/segment.h"
@@ -15,14 +18,21 @@ enum lam_direct_use { LAM_DIRECT_NEVER, LAM_DIRECT_IF_FASTER, LAM_DIRECT_ALWAYS 
 
 struct lam_direct {
     bool allowed;
-    bool forced;      /* Even a copy that would stall goes through the kernel. */
-    bool tuned;       /* The tuner chooses for each message. */
-    bool takes_help;  /* A sender may write into this process. */
-    uint64_t process; /* The pid, and above it the id of its namespace. */
-    uint64_t mark;    /* Random. Reading it proves that the pid is still this process's. */
+    bool crowded;
+    bool forced;       /* Even a copy that would stall goes through the kernel. */
+    bool tuned;        /* The tuner chooses for each message. */
+    bool takes_writes; /* Another rank may write into this process. */
+    uint64_t process;  /* The pid, and above it the id of its namespace. */
+    uint64_t mark;     /* Random. Reading it proves that the pid is still this process's. */
     /* The tuner times the messages in cells too, so it must hear of each cell that is read while it
      * has `missing_bytes`. */
     struct lam_tuner tuner;
+};
+
+/* What this rank has learned of one peer. All zero at first. */
+struct lam_direct_peer {
+    bool may_not_read, may_not_write; /* The kernel has refused, and is not asked again. */
+    struct lam_price_list prices;
 };
 
 #pragma GCC visibility push(hidden)
@@ -34,13 +44,23 @@ void lam_direct_start(struct lam_direct *direct, enum lam_direct_use use, bool c
 void lam_direct_describe(const struct lam_direct *direct, const void *base,
                          struct lam_rpi_region *region);
 
-/* Copies the start of a region to `to`, or returns false and leaves that to cells. With
- * `ask_help` the region's owner may take a share, which the two arrange through `copy`. */
-bool lam_direct_read(struct lam_direct *direct, struct lam_shared_copy *copy,
-                     const struct lam_rpi_region *region, void *to, uint64_t bytes, bool ask_help);
+/* Copies the start of a region to `to`, or returns false and leaves that to cells. The region's
+ * owner may take a share, which the two arrange through `copy`; but not in an `exchange`, where it
+ * has a read of its own to make. */
+bool lam_direct_read(struct lam_direct *direct, struct lam_direct_peer *peer,
+                     struct lam_shared_copy *copy, const struct lam_rpi_region *region, void *to,
+                     uint64_t bytes, bool exchange);
 
-/* Writes one piece of a message that a peer is reading from this rank. Returns false if none is
- * left. */
+/* Moves one piece of a copy that a peer leads. Returns false if none is left. */
 bool lam_direct_help(struct lam_shared_copy *copy);
+
+void lam_direct_open_door(const struct lam_direct *direct, struct lam_door *door);
+
+/* Returns once the last visitor has left. */
+void lam_direct_close_door(struct lam_door *door);
+
+/* Copies to or from the owner of a mailbox. Returns false if all or some of that is left to do. */
+bool lam_direct_visit(struct lam_direct *direct, struct lam_direct_peer *peer,
+                      struct lam_mailbox *mailbox, const struct lam_visit *visit);
 
 #pragma GCC visibility pop

@@ -1,10 +1,10 @@
 /* An engine's part of the job's shared memory on one node. It holds no pointers, since each rank
  * maps it elsewhere.
  *
- *     mailboxes   one per rank: its doorbell, and a bit for each rank that has written to it
- *     rings       one per ordered pair, grouped by reader
- *     pools       one per rank: the cells that its short and long messages travel in
- *     arenas      one per rank: memory that upper layers allocate from
+ *     mailboxes   one per rank: its doorbell, its door, and a bit for each rank that has written to
+ * it rings       one per ordered pair, grouped by reader pools       one per rank: the cells that
+ * its short and long messages travel in arenas      one per rank: memory that upper layers allocate
+ * from
  *
  * Only the pages that are touched cost memory, so a pair that never talks costs none. */
 #pragma once
@@ -26,17 +26,27 @@ struct lam_slot {
     char data[LAM_TINY_BYTES];
 };
 
-/* A message that the ring's reader has the kernel copy, and with which its writer may help. */
+/* A kernel copy that one rank, its *leader*, makes, and with which the other may help. */
 struct lam_shared_copy {
     _Alignas(LAM_APART) _Atomic int32_t unclaimed; /* Pieces. */
     _Atomic uint32_t helped;
-    bool help_failed;
-    uint64_t from, bytes;
-    struct lam_rpi_region to;
+    atomic_bool help_failed; /* For good. */
+    bool helper_writes;
+    uint64_t helper_address, bytes;
+    struct lam_rpi_region leader;
+};
+
+/* How the node's other ranks get at a rank's memory for a put or a get; see direct.h. */
+struct lam_door {
+    _Alignas(LAM_APART) struct lam_rpi_region memory; /* From address 0 on. */
+    bool takes_writes;
+    atomic_bool open;
+    _Atomic uint32_t visitors;
+    struct lam_shared_copy copy; /* The visitor that found no other leads it. */
 };
 
 struct lam_ring {
-    struct lam_shared_copy copy;
+    struct lam_shared_copy copy; /* Of a long message. The ring's reader leads it. */
     _Alignas(LAM_APART) _Atomic uint32_t consumed; /* Frames that the reader is done with. */
     struct lam_slot slots[];
 };
@@ -47,7 +57,9 @@ enum lam_bell_state { LAM_AWAKE, LAM_WANTS_FRAMES, LAM_WANTS_ROOM_TOO };
 struct lam_mailbox {
     _Alignas(LAM_APART) _Atomic uint32_t bell; /* enum lam_bell_state */
     int32_t rank;                              /* In the job. */
-    _Alignas(LAM_APART) _Atomic uint32_t writer_count;
+    struct lam_door door;
+    /* Counts the new writers, and the calls for help at the door. So a poll looks at one word. */
+    _Alignas(LAM_APART) _Atomic uint32_t notices;
     _Atomic uint64_t writers[];
 };
 

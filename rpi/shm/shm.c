@@ -43,6 +43,8 @@ struct shm_peer {
     uint32_t *cells;  /* The cell of each slot in `out`. */
     uint32_t cells_taken, bytes_in_cells;
     struct shm_peer *next_destination;
+
+    struct lam_direct_peer direct;
 };
 
 static int writer_words(const struct lam_shm *shm)
@@ -77,6 +79,9 @@ int lam_shm_open(struct lam_shm *shm, struct lam_shm_settings *settings, lam_shm
     if (shm->transport.engine_id.generation > 0)
         clear_inbound(shm);
     shm->mailbox->rank = self->name.rank;
+    /* A visitor that died would never leave, and a job that outlives it would wait for good. */
+    if (!self->tolerant)
+        lam_direct_open_door(&shm->direct, &shm->mailbox->door);
     shm->pool_memory = lam_segment_pool(&shm->segment, self->local_rank);
     lam_pool_create(&shm->pool, shm->segment.pool_bytes);
     shm->peers = lam_allocate((size_t)self->local_size, sizeof(struct shm_peer *));
@@ -178,7 +183,7 @@ static __attribute__((noinline)) struct shm_peer *start_writing(struct lam_endpo
     /* Both pair with the acquires in find_new_sources(), which then sees our mailbox's rank. */
     atomic_fetch_or(&peer->mailbox->writers[shm->transport.self->local_rank / 64],
                     1ULL << shm->transport.self->local_rank % 64);
-    atomic_fetch_add(&peer->mailbox->writer_count, 1);
+    atomic_fetch_add(&peer->mailbox->notices, 1);
     return peer;
 }
 
@@ -370,12 +375,23 @@ bool lam_shm_get(struct lam_endpoint *endpoint, const struct lam_rpi_region *reg
                  uint64_t bytes, struct lam_rpi_get *get)
 {
     struct shm_peer *peer = peer_of(endpoint);
-    /* In an exchange the peer has a read of its own to make. */
-    bool ask_help = peer->shm->exposed_regions == 0;
-    if (!lam_direct_read(&peer->shm->direct, &peer->in->copy, region, to, bytes, ask_help))
+    bool exchange = peer->shm->exposed_regions > 0;
+    if (!lam_direct_read(&peer->shm->direct, &peer->direct, &peer->in->copy, region, to, bytes,
+                         exchange))
         return false;
     lam_get_finish(get, true);
     return true;
+}
+
+bool lam_shm_visit(struct lam_endpoint *endpoint, const struct lam_visit *visit)
+{
+    struct shm_peer *peer = peer_of(endpoint);
+    return lam_direct_visit(&peer->shm->direct, &peer->direct, peer->mailbox, visit);
+}
+
+void lam_shm_end_visits(struct lam_transport *transport)
+{
+    lam_direct_close_door(&lam_shm_of(transport)->mailbox->door);
 }
 
 static __attribute__((noinline)) bool help_readers(const struct lam_shm *shm)
@@ -386,9 +402,8 @@ static __attribute__((noinline)) bool help_readers(const struct lam_shm *shm)
     return false;
 }
 
-static __attribute__((noinline)) void find_new_sources(struct lam_shm *shm)
+static void find_new_sources(struct lam_shm *shm)
 {
-    shm->writers_counted = atomic_load(&shm->mailbox->writer_count);
     for (int word = 0; word < writer_words(shm); word++) {
         uint64_t fresh = atomic_load(&shm->mailbox->writers[word]) & ~shm->known_writers[word];
         shm->known_writers[word] |= fresh;
@@ -399,6 +414,18 @@ static __attribute__((noinline)) void find_new_sources(struct lam_shm *shm)
             shm->sources[shm->source_count++] = peer_of(lam_endpoint_named(&shm->transport, name));
         }
     }
+}
+
+/* Returns whether it has helped a visitor. That is one piece for each poll, so that frames do not
+ * wait long, and the notice stands until no piece is left. */
+static __attribute__((noinline)) bool read_notices(struct lam_shm *shm)
+{
+    uint32_t notices = atomic_load(&shm->mailbox->notices);
+    find_new_sources(shm);
+    if (lam_direct_help(&shm->mailbox->door.copy))
+        return true;
+    shm->notices_seen = notices;
+    return false;
 }
 
 static inline const struct lam_slot *next_slot(const struct shm_peer *peer)
@@ -441,10 +468,10 @@ static bool read_ring(struct lam_shm *shm, struct shm_peer *peer, const struct l
 bool lam_shm_poll(struct lam_transport *transport)
 {
     struct lam_shm *shm = lam_shm_of(transport);
-    if (LAM_UNLIKELY(atomic_load_explicit(&shm->mailbox->writer_count, memory_order_acquire) >
-                     shm->writers_counted))
-        find_new_sources(shm);
     bool moved = false;
+    if (LAM_UNLIKELY(atomic_load_explicit(&shm->mailbox->notices, memory_order_acquire) !=
+                     shm->notices_seen))
+        moved = read_notices(shm);
     for (uint32_t left = shm->source_count; left > 0; left--) {
         struct shm_peer *peer = shm->sources[shm->next_source];
         shm->next_source = shm->next_source + 1 == shm->source_count ? 0 : shm->next_source + 1;

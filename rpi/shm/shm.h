@@ -28,7 +28,7 @@ struct lam_shm_settings {
     .send = lam_shm_send, .poll = lam_shm_poll, .forget = lam_shm_forget, .arm = lam_shm_arm,     \
     .disarm = lam_shm_disarm, .sleep = (sleep_on_bell), .wake = lam_shm_wake,                     \
     .arena = lam_shm_arena, .expose = lam_shm_expose, .conceal = lam_shm_conceal,                 \
-    .get = lam_shm_get}
+    .get = lam_shm_get, .visit = lam_shm_visit, .end_visits = lam_shm_end_visits}
 /* clang-format on */
 
 struct lam_shm;
@@ -52,9 +52,7 @@ struct lam_shm {
     uint32_t source_count;
     uint32_t next_source;    /* A poll starts where the last stopped, so that none is starved. */
     uint64_t *known_writers; /* The bits of the mailbox that are in `sources`. */
-    /* The mailbox's count when we last looked. A writer may die between setting its bit and
-     * counting itself, so this can be less than `source_count`. */
-    uint32_t writers_counted;
+    uint32_t notices_seen;   /* The mailbox's count when we last looked. */
 
     size_t exposed_regions;
     struct lam_direct direct;
@@ -82,6 +80,8 @@ bool lam_shm_arm(struct lam_transport *transport, bool for_room);
 void lam_shm_disarm(struct lam_transport *transport);
 void lam_shm_wake(struct lam_transport *transport, int local_rank);
 char *lam_shm_arena(struct lam_transport *transport, uint64_t *offset, size_t *bytes);
+bool lam_shm_visit(struct lam_endpoint *endpoint, const struct lam_visit *visit);
+void lam_shm_end_visits(struct lam_transport *transport);
 bool lam_shm_expose(struct lam_transport *transport, const void *base, uint64_t bytes,
                     struct lam_rpi_region *region);
 void lam_shm_conceal(struct lam_transport *transport, const struct lam_rpi_region *region);

@@ -52,6 +52,15 @@ struct lam_rpi_address {
     unsigned char bytes[56]; /* Only the transport understands these. */
 };
 
+/* A copy to or from the memory of another rank of this node, in which that rank need take no part.
+ */
+struct lam_visit {
+    void *here;
+    uint64_t there; /* An address in the other rank. */
+    uint64_t bytes;
+    bool writes;
+};
+
 enum { LAM_RPI_FULL = -1 };
 
 struct lam_transport_settings {
@@ -122,6 +131,9 @@ struct lam_transport_ops {
     void (*wake)(struct lam_transport *transport, int local_rank);
     /* Returns the start of the segment, and gives the place of this rank's arena in it. */
     char *(*arena)(struct lam_transport *transport, uint64_t *offset, size_t *bytes);
+    /* See rpi/engine/visit.h. */
+    bool (*visit)(struct lam_endpoint *endpoint, const struct lam_visit *visit);
+    void (*end_visits)(struct lam_transport *transport);
 
     /* Without LAM_SHARES_MEMORY. */
 

@@ -49,6 +49,17 @@ def test_a_pid_of_another_namespace_never_reaches_the_kernels_copy(lam):
     assert copies(*allowed(lam, OWN_PIDS)) == 0
 
 
+def test_a_kernel_that_has_refused_a_copy_is_not_asked_again(lam):
+    if not shutil.which("strace"):
+        pytest.skip("strace is not installed")
+    refusing = ["strace", "-fqq", "-e", "trace=process_vm_readv",
+                "-e", "inject=process_vm_readv:error=EPERM"]
+    result = lam.run("mpirun", "-np", 2, "-ssi", "rpi_usysv_direct", 2, *refusing,
+                     program("tests/mpi/p2p/direct"), "every_byte_arrives")
+    # Each rank may find out once as a receiver, and once as a sender that helps.
+    assert 2 <= result.err.count("INJECTED") <= 4
+
+
 def test_under_another_launcher_such_ranks_use_tcp(lam):
     result = lam.run(installed("mpiexec.mpich"), "-launcher", "fork", "-hosts", "127.0.0.1",
                      "-n", 2, program("neighbours"), ":",

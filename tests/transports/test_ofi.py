@@ -26,7 +26,7 @@ SAMPLE = [("tcp", "p2p/protocols", 2), ("tcp", "rma/epochs", 3), ("shm", "p2p/pr
           ("shm", "coll/behaviour", 2), ("strict", "rma/moving", 3)]
 # The first expects the reports of collectives in shared memory. The second forbids the kernel's
 # copy in mid-job, and the shm provider hangs without it.
-ABOUT_SHARED_MEMORY = ["coll/errors", "p2p/direct"]
+ABOUT_SHARED_MEMORY = ["coll/errors", "p2p/direct", "rma/created"]
 
 
 def select(lam, provider, /, interface="lo", **settings):

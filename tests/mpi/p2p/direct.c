@@ -3,14 +3,8 @@
  * ranks: 2 3
  * ssi: rpi_usysv_direct=2 | rpi_usysv_direct=1 | rpi_usysv_direct=0
  */
+#include "forbid.h"
 #include "pattern.h"
-
-#include <errno.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <stddef.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 
 enum { PIECE = 512 << 10, ROUNDS = 8 };
 static const int LENGTHS[] = {(64 << 10) + 1, 2 * PIECE - 1, 2 * PIECE, 2 * PIECE + 1,
@@ -55,21 +49,6 @@ static void a_short_room_takes_only_the_start(void)
         check_pattern(memory, ROOM, 1);
     }
     free(memory);
-}
-
-/* An emulator has no filters, and no such calls either. */
-static void forbid(unsigned call)
-{
-    struct sock_filter filter[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-    };
-    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
-                &(struct sock_fprog){LENGTH(filter), filter}) == 0 ||
-          errno == EINVAL);
 }
 
 static void a_sender_that_may_not_write_does_no_harm(void)
