@@ -62,10 +62,14 @@ static bool may_exit(void)
     assert(lam_daemon_is_halting());
     if (!lam_list_empty(&lam_node_jobs) || !lam_overlay_halted() || !lam_route_idle())
         return false;
-    /* When all nodes halt, a run still gets the last output of its other nodes. When only this one
-     * does, those nodes learn that it is lost, and send no more. */
-    if (lamd.state == LAM_DAEMON_HALTING_UNIVERSE && !lam_list_empty(&lam_runs))
-        return false;
+    /* When all nodes halt, a run still gets the last output of its other nodes, for as long as
+     * there is a link to bring it. When only this one does, those nodes learn that it is lost, and
+     * send no more. */
+    if (lamd.state == LAM_DAEMON_HALTING_UNIVERSE && !lam_list_empty(&lam_runs)) {
+        if (!lam_list_empty(&lam_neighbours))
+            return false;
+        lam_runs_abandon();
+    }
     return lam_neighbours_flush() && lam_clients_flush();
 }
 
