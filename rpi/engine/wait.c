@@ -24,7 +24,9 @@ enum { SPINS_BEFORE_DESCRIBING = 4, SPINS_PER_CLOCK_READING = 64 };
 /* Long enough for the peer's core to switch to it and back a few times. */
 enum { CROWDED_SPIN_US = 12 };
 
-/* A wait that has outlasted so many later ones of other threads leaves the polling to them. */
+/* A wait that has outlasted so many later ones of other threads, and `yield_us` more, leaves the
+ * polling to them. Without that time, busy threads would put each other to sleep. One that has
+ * slept already goes back to sleep as soon as another begins. */
 enum { WAITS_UNTIL_IDLE = 16 };
 
 /* What a wait keeps once its first spin is over. */
@@ -33,6 +35,7 @@ struct slow_wait {
     bool is_long;
     struct lam_list link;        /* In `long_waits`, if it is. */
     uint64_t began, last_looked; /* Readings of `threaded_waits_begun`, or 0. */
+    int64_t idle_from_us;        /* 0 until it has outlasted WAITS_UNTIL_IDLE. */
 };
 
 int lam_wait_open(struct lam_engine *engine, struct lam_error *error)
@@ -198,9 +201,15 @@ static bool spin_briefly(struct lam_engine *engine, const struct lam_wait *wait)
     return moved;
 }
 
-static __attribute__((noinline)) bool poll_and_yield(struct lam_engine *engine,
-                                                     const struct lam_wait *wait, bool *described)
+/* Whether another thread has begun a wait since this one last looked. */
+static bool others_poll(const struct lam_engine *engine, const struct slow_wait *slow)
 {
+    return engine->waiting.threaded_waits_begun != slow->last_looked;
+}
+
+static bool poll_and_yield(struct lam_engine *engine, const struct slow_wait *slow, bool *described)
+{
+    const struct lam_wait *wait = slow->wait;
     int64_t deadline = 0;
     for (unsigned turn = 0;; turn++) {
         if (lam_rpi_progress(engine) || wait->ready(wait->subject))
@@ -211,6 +220,8 @@ static __attribute__((noinline)) bool poll_and_yield(struct lam_engine *engine,
         if (turn == 1)
             deadline = lam_clock_us() + engine->settings->yield_us;
         if (wait->on_daemon || holds_up_start(engine) || (turn > 1 && lam_clock_us() >= deadline))
+            return false;
+        if (slow->is_long && lam_engine_has_threads(engine) && others_poll(engine, slow))
             return false;
         if (turn == 0 && engine->self->crowded) {
             lam_oversubscription_rebalance(&engine->waiting.oversubscription, engine->self);
@@ -227,10 +238,16 @@ static bool is_idle(struct lam_engine *engine, struct slow_wait *slow)
 {
     if (slow->began == 0)
         slow->began = ++engine->waiting.threaded_waits_begun;
-    uint64_t begun = engine->waiting.threaded_waits_begun;
-    bool others_poll = begun != slow->last_looked;
-    slow->last_looked = begun;
-    return others_poll && begun - slow->began > WAITS_UNTIL_IDLE;
+    bool relieved = others_poll(engine, slow);
+    slow->last_looked = engine->waiting.threaded_waits_begun;
+    if (!relieved || slow->is_long)
+        return relieved;
+    if (slow->last_looked - slow->began <= WAITS_UNTIL_IDLE)
+        return false;
+    int64_t now_us = lam_clock_us();
+    if (slow->idle_from_us == 0)
+        slow->idle_from_us = now_us + engine->settings->yield_us;
+    return now_us >= slow->idle_from_us;
 }
 
 static bool poll_among_threads(struct lam_engine *engine, struct slow_wait *slow, bool *described)
@@ -245,7 +262,7 @@ static bool poll_among_threads(struct lam_engine *engine, struct slow_wait *slow
         if (spin(engine, wait, described))
             return true;
     }
-    return poll_and_yield(engine, wait, described);
+    return poll_and_yield(engine, slow, described);
 }
 
 static void sleep_until_woken(struct lam_engine *engine, const struct lam_wait *wait)
@@ -302,7 +319,7 @@ static __attribute__((noinline)) void wait_slowly(struct lam_engine *engine,
         else if (!has_spun && spins_alone(engine, wait) && spin(engine, wait, described))
             moved = true;
         else
-            moved = poll_and_yield(engine, wait, described);
+            moved = poll_and_yield(engine, &slow, described);
         has_spun = false;
         if (moved)
             continue;
