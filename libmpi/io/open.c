@@ -81,6 +81,18 @@ static const char *fault_in(int amode)
     return NULL;
 }
 
+/* FUSE may remember a file that another node has deleted, and then fails to create it anew. Only
+ * O_EXCL makes it look again. */
+static int open_path(const char *path, int flags, mode_t permissions)
+{
+    int descriptor = TEMP_FAILURE_RETRY(open(path, flags, permissions));
+    if (descriptor >= 0 || errno != ENOENT || !(flags & O_CREAT) || flags & O_EXCL)
+        return descriptor;
+    descriptor = TEMP_FAILURE_RETRY(open(path, flags | O_EXCL, permissions));
+    return descriptor < 0 && errno == EEXIST ? TEMP_FAILURE_RETRY(open(path, flags, permissions))
+                                             : descriptor;
+}
+
 /* These two return an errno, or 0. */
 
 static int choose_caching(struct lam_file *file)
@@ -119,7 +131,7 @@ static int open_here(struct lam_file *file, bool creates, const struct lam_info 
     const char *path = path_of(file->name);
     lam_limits_make_room(1);
     lam_caching_refresh_path(path);
-    file->descriptor = TEMP_FAILURE_RETRY(open(path, flags | O_CLOEXEC, (mode_t)permissions));
+    file->descriptor = open_path(path, flags | O_CLOEXEC, (mode_t)permissions);
     struct stat status;
     if (file->descriptor < 0 || fstat(file->descriptor, &status) < 0)
         return errno;

@@ -153,6 +153,20 @@ static void writes_spare_those_of_another_open(void)
     delete_file(NAME);
 }
 
+static void a_file_that_another_rank_has_deleted_can_be_created_again(void)
+{
+    MPI_File file = open_file(KEPT, MPI_INFO_NULL);
+    OK(MPI_File_close(&file));
+    delete_file(NAME);
+    if (rank == size - 1) {
+        OK(MPI_File_open(MPI_COMM_SELF, NAME, KEPT, MPI_INFO_NULL, &file));
+        check_size(file, 0);
+        OK(MPI_File_close(&file));
+    }
+    MPI_Barrier(WORLD);
+    delete_file(NAME);
+}
+
 static void a_sync_shows_new_and_changed_data(void)
 {
     MPI_File file = open_file(SCRATCH, MPI_INFO_NULL);
@@ -340,6 +354,7 @@ int main(int argc, char **argv)
         CASE(writes_spare_their_neighbours_in_a_new_file),
         CASE(writes_spare_their_neighbours_in_pages_that_were_read),
         CASE(writes_spare_those_of_another_open),
+        CASE(a_file_that_another_rank_has_deleted_can_be_created_again),
         CASE(a_sync_shows_new_and_changed_data),
         CASE(sieved_and_aggregated_reads_see_new_data),
         CASE(an_open_sees_what_was_closed),
