@@ -63,7 +63,7 @@ int main(int argc, char **argv)
     MPI_Type_contiguous(3, MPI_CHAR, &triple);
     MPI_Sendrecv("bytes", 6, MPI_CHAR, 0, 0, bytes, 6, MPI_CHAR, 0, 0, comm, &status);
     page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    signal(SIGSEGV, hold_up);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = hold_up}, NULL);
     CHECK(pthread_create(&thread, NULL, inquire, NULL) == 0);
     MPI_Sendrecv(page, 6, MPI_CHAR, 0, 0, bytes, 6, MPI_CHAR, 0, 0, comm, MPI_STATUS_IGNORE);
     pthread_join(thread, NULL);
