@@ -235,7 +235,7 @@ static struct lam_host *entry_for(struct lam_hostfile *hostfile, const char *nam
     struct lam_host *entry = LAM_ARRAY_APPEND(hostfile->hosts, hostfile->count);
     *entry = (struct lam_host){.name = lam_text_copy(name), .schedule = true};
     key.name = entry->name;
-    tsearch(lam_duplicate(&key, 1, sizeof key), &hostfile->index, compare_names);
+    lam_tree_insert(lam_duplicate(&key, 1, sizeof key), &hostfile->index, compare_names);
     return entry;
 }
 

@@ -68,8 +68,7 @@ static bool learn(struct lam_fact fact)
 {
     if (own.count == LAM_USAGE_MOST_FACTS || is_known(fact))
         return false;
-    if (!tsearch((void *)(uintptr_t)hash_of(fact), &own_index, by_key))
-        lam_runtime_abort(1, "out of memory");
+    lam_tree_insert((void *)(uintptr_t)hash_of(fact), &own_index, by_key);
     *LAM_ARRAY_APPEND(own.hashes, own.count) = hash_of(fact);
     return true;
 }

@@ -135,8 +135,7 @@ int lam_process_named(struct lam_engine *engine, struct lam_name name)
             lam_reallocate(peers->by_process, (size_t)peers->room, sizeof(struct lam_peer *));
     }
     struct lam_peer *peer = create(engine, peers->count++, name);
-    if (!tsearch(&peer->endpoint, &peers->of_other_jobs, compare_names))
-        lam_runtime_abort(1, "out of memory");
+    lam_tree_insert(&peer->endpoint, &peers->of_other_jobs, compare_names);
     return peer->process;
 }
 

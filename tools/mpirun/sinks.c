@@ -81,7 +81,7 @@ struct lam_sink *lam_sinks_open(const char *path, bool keep, struct lam_error *e
     }
     if (!found) {
         key.path = lam_text_copy(path);
-        found = tsearch(lam_duplicate(&key, 1, sizeof key), &files, by_path);
+        found = (void *)lam_tree_insert(lam_duplicate(&key, 1, sizeof key), &files, by_path);
     }
     (*found)->descriptor = file;
     return open_files[open_count++] = *found;
