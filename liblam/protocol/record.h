@@ -27,7 +27,7 @@ struct lam_record_wait {
     int32_t tag;
     int32_t collective; /* 0 or 1 */
     uint64_t context;   /* The communicator's id, which all its members share. */
-    uint64_t caller;    /* The return address of the call. */
+    uint64_t site;      /* The rank's number for the call site, or 0 until the wait sleeps. */
 };
 
 /* Messages, and bytes of their data, that went through one transport. */

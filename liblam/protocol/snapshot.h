@@ -4,6 +4,7 @@
 
 #include "liblam/protocol/checkpoint.h"
 #include "liblam/protocol/record.h"
+#include "liblam/protocol/site.h"
 #include "liblam/protocol/wire.h"
 
 enum lam_query_part {
@@ -25,14 +26,6 @@ struct lam_query {
     int64_t sequence, content_bytes;
     int64_t timing_ms;
     struct lam_cr_directive directive;
-};
-
-/* A place in a program, in a form that outlives the process. */
-struct lam_site {
-    char call[LAM_RECORD_NAME];
-    int32_t rank, node;
-    uint64_t offset; /* Of the return address, in the file's own addresses. */
-    char path[464];  /* Empty if the place is not known. */
 };
 
 struct lam_rank_span {
@@ -82,7 +75,7 @@ enum lam_request_sort { LAM_SORT_SEND, LAM_SORT_RECEIVE, LAM_SORT_COLLECTIVE, LA
 
 /* A request that the program has yet to complete. */
 struct lam_open_request {
-    struct lam_record_wait about; /* Without a call or a caller. */
+    struct lam_record_wait about; /* Without a call or a site. */
     int32_t sort;                 /* enum lam_request_sort */
     int32_t done;
 };

@@ -22,8 +22,8 @@ static bool is_new(uint64_t key)
 void lam_finding_report(const struct lam_site *first, const struct lam_site *second,
                         const char *format, ...)
 {
-    uint64_t key = lam_context_mix((uintptr_t)format, first->offset);
-    if (!is_new(lam_context_mix(key, second ? second->offset : 0)))
+    uint64_t key = lam_context_mix((uintptr_t)format, first->key);
+    if (!is_new(lam_context_mix(key, second ? second->key : 0)))
         return;
     struct lam_error text;
     va_list values;

@@ -20,7 +20,7 @@ struct lam_piggyback lam_piggyback_make(const struct lam_type *type, int64_t byt
                                         const struct lam_comm *comm)
 {
     struct lam_piggyback piggyback = {.bytes = bytes};
-    lam_site_describe(&piggyback.site, lam_call->name, lam_site_caller(lam_call->caller));
+    lam_site_describe(&piggyback.site, lam_call_site(lam_call));
     snprintf(piggyback.comm, sizeof piggyback.comm, "%.31s", lam_comm_label(comm));
     if (!type || bytes < 0)
         return piggyback;

@@ -24,8 +24,7 @@ static void note_origin(const struct lam_call *call)
 {
     if (call != latest_call || lam_object_at(next_request->object.index) != next_request)
         return;
-    next_request->origin_call = call->name;
-    next_request->origin_caller = lam_site_caller(call->caller);
+    next_request->origin = lam_call_site(call);
 }
 
 struct lam_observer lam_request_checker = {.call_entered = note_next_request,
@@ -33,9 +32,9 @@ struct lam_observer lam_request_checker = {.call_entered = note_next_request,
 
 bool lam_check_find_origin(const struct lam_request *request, struct lam_site *site)
 {
-    if (request == next_request || !request->origin_call)
+    if (request == next_request || !request->origin)
         return false;
-    lam_site_describe(site, request->origin_call, request->origin_caller);
+    lam_site_describe(site, request->origin);
     return true;
 }
 

@@ -5,6 +5,7 @@
 
 #include "libmpi/core/object.h"
 #include "libmpi/engine/engine.h"
+#include "libmpi/observer/site.h"
 
 struct lam_about;
 
@@ -16,6 +17,12 @@ struct lam_call {
 };
 
 extern LAM_THREAD_LOCAL struct lam_call *lam_call;
+
+/* Where the program made the call that this thread is in. */
+static inline lam_site_id lam_call_site(const struct lam_call *call)
+{
+    return lam_site_capture(call->name, call->caller);
+}
 
 /* It needs no lock. */
 static inline bool lam_calls_are_observed(void)

@@ -218,8 +218,7 @@ void lam_inspect_needs(struct lam_snapshot *snapshot)
     if (!wait)
         return;
     standing->about = lam_self->record->wait;
-    lam_site_describe(&standing->site, standing->about.call,
-                      (const void *)(uintptr_t)standing->about.caller);
+    lam_site_describe(&standing->site, (lam_site_id)standing->about.site);
     const struct lam_comm *comm =
         standing->about.collective ? lam_comm_of_context(standing->about.context) : NULL;
     if (comm)

@@ -1,6 +1,7 @@
 /* Finds the file that an address lies in. Its source line is lamtrace's to find. */
 #include "libmpi/observer/site.h"
 
+#include "liblam/util/array.h"
 #include "liblam/util/checksum.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/prefix.h"
@@ -8,6 +9,8 @@
 
 #include <execinfo.h>
 #include <link.h>
+#include <pthread.h>
+#include <search.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -53,7 +56,7 @@ static bool is_ours(const void *address)
     return path && lam_prefix_is_library(path);
 }
 
-const void *lam_site_caller(const void *caller)
+static const void *first_outside(const void *caller)
 {
     if (!is_ours(caller))
         return caller;
@@ -105,17 +108,62 @@ uint64_t lam_site_fingerprint(void)
     return recent[slot].fingerprint;
 }
 
-void lam_site_describe(struct lam_site *site, const char *call, const void *caller)
+struct known_site {
+    const char *call;
+    const void *caller;
+    lam_site_id id;
+};
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct known_site *sites;
+static size_t site_count;
+
+static int compare_sites(const void *left, const void *right)
+{
+    return memcmp(left, right, offsetof(struct known_site, id));
+}
+
+lam_site_id lam_site_capture(const char *call, const void *caller)
+{
+    static void *tree;
+    struct known_site site = {.call = call, .caller = first_outside(caller)};
+    pthread_mutex_lock(&mutex);
+    struct known_site **known = tfind(&site, &tree, compare_sites);
+    site.id = known ? (*known)->id : (lam_site_id)site_count + 1;
+    if (!known) {
+        *LAM_ARRAY_APPEND(sites, site_count) = site;
+        lam_tree_insert(lam_duplicate(&site, 1, sizeof site), &tree, compare_sites);
+    }
+    pthread_mutex_unlock(&mutex);
+    return site.id;
+}
+
+static struct known_site site_of(lam_site_id id)
+{
+    pthread_mutex_lock(&mutex);
+    struct known_site site = id ? sites[id - 1] : (struct known_site){.call = ""};
+    pthread_mutex_unlock(&mutex);
+    return site;
+}
+
+const char *lam_site_call(lam_site_id id)
+{
+    return site_of(id).call;
+}
+
+void lam_site_describe(struct lam_site *site, lam_site_id id)
 {
     static char program[sizeof site->path];
     if (!*program)
         (void)!readlink("/proc/self/exe", program, sizeof program - 1);
-    struct loaded_file file = find(caller);
+    struct known_site known = site_of(id);
+    struct loaded_file file = find(known.caller);
     memset(site, 0, sizeof *site);
-    snprintf(site->call, sizeof site->call, "%s", call);
-    site->rank = lam_self->name.rank;
-    site->node = lam_self->node;
+    snprintf(site->call, sizeof site->call, "%s", known.call);
     site->offset = file.address - file.base;
     if (file.path)
         snprintf(site->path, sizeof site->path, "%s", *file.path ? file.path : program);
+    site->key = XXH64(site, sizeof *site, 0);
+    site->rank = lam_self->name.rank;
+    site->node = lam_self->node;
 }

@@ -1,15 +1,11 @@
 /* Describes waits for the status record. */
 #include "libmpi/p2p/about.h"
 
-#include "liblam/util/system.h"
 #include "libmpi/core/call.h"
 #include "libmpi/engine/engine.h"
 #include "libmpi/observer/site.h"
 
 #include <string.h>
-
-/* A wait this long can afford to look for the program's own frame. */
-enum { CALLER_AFTER_MS = 100 };
 
 void lam_record_set_name(char name[LAM_RECORD_NAME], const char *text)
 {
@@ -57,7 +53,5 @@ void lam_wait_describe(const void *about, struct lam_record_wait *record)
         about = lam_call->about;
     lam_about_describe(about ? about : &LAM_ABOUT_NOTHING, record);
     lam_record_set_name(record->call, lam_call->name);
-    int64_t since_ms = lam_self->record->waiting_since_ms;
-    bool is_long = since_ms && lam_clock_us() / 1000 - since_ms >= CALLER_AFTER_MS;
-    record->caller = (uintptr_t)(is_long ? lam_site_caller(lam_call->caller) : lam_call->caller);
+    record->site = lam_self->record->waiting_since_ms ? lam_call_site(lam_call) : 0;
 }

@@ -36,9 +36,8 @@ struct lam_request {
     void *waiter; /* For the `on_done` of whoever in the library made the request for itself. */
     /* A request that is no single transfer uses only lam_request_finish() on this. */
     struct lam_transfer transfer;
-    /* The call that made it, and that call's caller. Only --check sets them. */
-    const char *origin_call;
-    const void *origin_caller;
+    /* The call that made it. Only --check sets it. */
+    lam_site_id origin;
 };
 
 /* An array of the program's handles, each of which is valid or null. */

@@ -40,8 +40,7 @@ void lam_findings_take(struct lam_wire *note, const char *session)
     struct lam_site sites[2] = {0};
     for (size_t i = 0; i < LAM_LENGTH(sites) && lam_wire_has_more(note); i++)
         lam_wire_get_raw(note, &sites[i], sizeof *sites);
-    if (!is_new(lam_format("%s %s %ju %s %ju", sort, sites[0].path, (uintmax_t)sites[0].offset,
-                           sites[1].path, (uintmax_t)sites[1].offset)))
+    if (!is_new(lam_format("%s %ju %ju", sort, (uintmax_t)sites[0].key, (uintmax_t)sites[1].key)))
         return;
     /* The job's connection is busy with output. With none at all, places stay offsets. */
     struct lam_error ignored;

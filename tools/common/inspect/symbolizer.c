@@ -49,7 +49,7 @@ const char *lam_symbolizer_locate(void *context, const struct lam_site *site)
     struct lam_symbolizer *symbolizer = context;
     for (size_t i = 0; i < symbolizer->count; i++) {
         const struct lam_known_site *known = &symbolizer->known[i];
-        if (known->site.offset == site->offset && strcmp(known->site.path, site->path) == 0)
+        if (known->site.key == site->key)
             return known->text;
     }
     symbolizer->known =
