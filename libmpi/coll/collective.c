@@ -1,6 +1,7 @@
 /* Running a collective: at once, or behind a request. */
 #include "libmpi/coll/collective.h"
 
+#include "libmpi/coll/shown.h"
 #include "libmpi/observer/observer.h"
 #include "libmpi/p2p/request.h"
 
@@ -111,6 +112,13 @@ LAM_ALWAYS_INLINE void each_type(const struct lam_collective *call, void (*act)(
         each_listed_type(call, act);
 }
 
+static __attribute__((cold, noinline)) void announce(const struct lam_collective *call,
+                                                     struct lam_coll_form form)
+{
+    lam_coll_show_buffers(call);
+    LAM_OBSERVE(collective, call, form);
+}
+
 static __attribute__((noinline)) int run_blocking(const struct lam_collective *call)
 {
     each_type(call, lam_object_hold);
@@ -122,7 +130,7 @@ static __attribute__((noinline)) int run_blocking(const struct lam_collective *c
     lam_steps_create(&steps, next_tag(call->comm, LAM_CALLS_BLOCKING), false,
                      needs_exact_lengths(call));
     if (LAM_UNLIKELY(lam_observed.collectives))
-        LAM_OBSERVE(collective, call, LAM_BLOCKING);
+        announce(call, LAM_BLOCKING);
     lam_coll_perform(&steps, call);
     lam_call->about = outer;
     int rc = lam_steps_finish(&steps);
@@ -173,7 +181,7 @@ static __attribute__((noinline)) int run_later(const struct lam_collective *call
     int tag = next_tag(call->comm, form.persistent ? LAM_CALLS_PERSISTENT : LAM_CALLS_NONBLOCKING);
     lam_steps_create(steps, tag, true, needs_exact_lengths(call));
     if (LAM_UNLIKELY(lam_observed.collectives))
-        LAM_OBSERVE(collective, call, form);
+        announce(call, form);
     lam_coll_perform(steps, call);
     int rc = lam_steps_result(steps);
     if (rc != MPI_SUCCESS) {

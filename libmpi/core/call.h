@@ -34,12 +34,15 @@ static inline bool lam_calls_are_observed(void)
 void lam_call_enter_slowly(void);
 void lam_call_leave_slowly(const struct lam_call *call);
 
-LAM_ALWAYS_INLINE void lam_call_enter(struct lam_call *call, const char *name, const void *caller)
+/* Returns whether it took the slow way. */
+LAM_ALWAYS_INLINE bool lam_call_enter(struct lam_call *call, const char *name, const void *caller)
 {
     *call = (struct lam_call){.name = name, .caller = caller, .outer = lam_call};
     lam_call = call;
-    if (LAM_LIKELY(!call->outer) && LAM_UNLIKELY(!lam_engine_enter_biased(&lam_engine)))
-        lam_call_enter_slowly();
+    if (LAM_UNLIKELY(call->outer) || LAM_LIKELY(lam_engine_enter_biased(&lam_engine)))
+        return false;
+    lam_call_enter_slowly();
+    return true;
 }
 
 static inline void lam_call_leave(const struct lam_call *call)

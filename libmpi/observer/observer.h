@@ -19,6 +19,7 @@ struct lam_collective;
 struct lam_comm;
 struct lam_request;
 struct lam_route;
+struct lam_shown_buffer;
 struct lam_type;
 
 /* Any event may be NULL. Only `collective` may wait. */
@@ -30,6 +31,12 @@ struct lam_observer {
     /* The call runs the program's code between these two, and that code may make calls too. */
     void (*call_paused)(const struct lam_call *call);
     void (*call_resumed)(const struct lam_call *call);
+
+    /* A buffer of the current call (datatype/shown.h), after `call_entered` and before any data
+     * moves. The call may yet fail. A collective may show a buffer block by block, and has the
+     * condition of `collective`. A persistent request shows its buffers only as it is made. Those
+     * that stay untouched, as with MPI_PROC_NULL, are not shown. */
+    void (*buffer)(const struct lam_shown_buffer *shown);
 
     /* The program's point-to-point messages. Those with MPI_PROC_NULL are not announced, nor are
      * partitions, or the messages that the library sends for itself. */
@@ -81,7 +88,7 @@ extern struct lam_observer *lam_observers;
 
 /* The groups of events that have a subscriber. */
 extern struct lam_observed {
-    bool messages, collectives, epochs;
+    bool buffers, messages, collectives, epochs;
 } lam_observed;
 
 /* Subscribes the observer or ends its subscription. It must never be freed. */

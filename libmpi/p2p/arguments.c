@@ -42,3 +42,11 @@ int lam_arg_partitioned(const void *base, int partitions, int64_t count, MPI_Dat
                         (long long)count, partitions);
     return lam_arg_buffer(base, in_all, type, "buf", "count", "datatype", &buffer->whole);
 }
+
+void lam_show_partitioned(enum lam_direction direction, const void *base, int partitions,
+                          int64_t count, MPI_Datatype type, bool large)
+{
+    struct lam_partitioned_buffer buffer = {0};
+    if (lam_arg_partitioned(base, partitions, count, type, large, &buffer) == MPI_SUCCESS)
+        lam_show_buffer(direction, "buf", base, buffer.whole.count, type);
+}

@@ -1,6 +1,7 @@
 /* The checks that the kinds of p2p.api use. */
 #pragma once
 
+#include "libmpi/datatype/shown.h"
 #include "libmpi/p2p/bsend.h"
 
 /* A ready send is a standard one. */
@@ -38,3 +39,7 @@ int lam_arg_message(const MPI_Message *message, const char *name);
  * both callers can mean is accepted there. */
 int lam_arg_partitioned(const void *base, int partitions, int64_t count, MPI_Datatype type,
                         bool large, struct lam_partitioned_buffer *buffer);
+
+/* lam_show_buffer(), for all the partitions. */
+void lam_show_partitioned(enum lam_direction direction, const void *base, int partitions,
+                          int64_t count, MPI_Datatype type, bool large) __attribute__((cold));

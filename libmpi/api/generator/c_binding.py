@@ -94,6 +94,18 @@ def answer_without_lock(function: Function) -> list[str]:
     return [f"if (LAM_LIKELY({' && '.join(conditions)})) {{ {steps}return MPI_SUCCESS; }}"]
 
 
+def enter(function: Function) -> str:
+    """Enters the library. Only the slow way, which observed calls take, shows the arguments."""
+    steps = []
+    for at, each in enumerate(function.parameters):
+        later = (part(function, other, "absent") for other in function.parameters[at + 1:])
+        absent = part(function, each, "absent") or next(filter(None, later), "")
+        if shows := part(function, each, "shows"):
+            steps.append(f"if (!({absent})) {shows};" if absent else f"{shows};")
+    entry = f'lam_call_enter(&call, "{function.name}", __builtin_return_address(0))'
+    return f"if (LAM_UNLIKELY({entry})) {{ {' '.join(steps)} }}" if steps else f"{entry};"
+
+
 def body(function: Function) -> list[str]:
     unused = [f"(void){each.names[0]};" for each in function.parameters
               if each.names and "c" in each.kind.fields and "check" not in each.kind.fields
@@ -115,7 +127,7 @@ def body(function: Function) -> list[str]:
           for each in function.parameters if local_type(function, each)),
         *only_if(function.inquiry, *answer_without_lock(function)),
         "struct lam_call call;",
-        f'lam_call_enter(&call, "{function.name}", __builtin_return_address(0));',
+        enter(function),
         "int rc = MPI_SUCCESS;",
         *(f"if ({SUCCEEDED}) rc = {check};" for check in checks if check),
         f"if ({SUCCEEDED}) {{",
@@ -128,7 +140,7 @@ def body(function: Function) -> list[str]:
 
 
 def boundary(chapter: Chapter) -> str:
-    lines = [f'#include "api/{chapter.name}.h"']
+    lines = [f'#include "api/{chapter.name}.h"', '#include "libmpi/datatype/shown.h"']
     for function in chapter.functions:
         lines += ["", f"LAM_EXPORT {prototype(function, 'P')}", "{",
                   *(f"    {line}" for line in body(function)), "}",
