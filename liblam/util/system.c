@@ -54,6 +54,12 @@ const char *lam_getenv(const char *name)
     return value && *value ? value : NULL;
 }
 
+bool lam_runs_under_valgrind(void)
+{
+    const char *preloaded = getenv("LD_PRELOAD");
+    return preloaded && strstr(preloaded, "vgpreload");
+}
+
 long lam_file_read(const char *path, char *text, size_t room)
 {
     int file = open(path, O_RDONLY | O_CLOEXEC);

@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -20,6 +21,8 @@ const char *lam_host_name(void);
 
 /* A variable of the environment, or NULL if it is unset or empty. */
 const char *lam_getenv(const char *name);
+
+bool lam_runs_under_valgrind(void);
 
 /* Reads a small file as a text, cut to fit. Returns its length, or -1 with errno set. */
 long lam_file_read(const char *path, char *text, size_t room);

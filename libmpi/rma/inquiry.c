@@ -35,7 +35,10 @@ int lam_win_shared_query(struct lam_win *win, int rank, MPI_Aint *bytes, int64_t
         return lam_fail(MPI_ERR_RMA_FLAVOR, "a dynamic window has no memory to share");
     const struct lam_target *target =
         rank == MPI_PROC_NULL ? first_with_memory(win) : &win->targets[rank];
-    *bytes = target->mapped ? target->bytes : 0;
+    /* A checkpoint may unmap a peer's heap, so the program gets no pointer into one. */
+    *bytes = target == win->self || (target->mapped && win->flavor != MPI_WIN_FLAVOR_CREATE)
+                 ? target->bytes
+                 : 0;
     *unit = target->unit;
     /* In contiguous memory even an empty part has a place, from which the others can be found. */
     *base = *bytes > 0 || lam_win_is_contiguous(win) ? target->base : NULL;

@@ -11,6 +11,7 @@
 #include "liblam/util/limits.h"
 #include "liblam/util/segment.h"
 #include "libmpi/coll/coll.h"
+#include "libmpi/rma/target.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -178,6 +179,22 @@ int lam_win_create_memory(struct lam_win *win, struct lam_comm *comm, const stru
             win->targets[rank].base = (char *)win->memory + numbers[rank];
     free(numbers);
     return rc;
+}
+
+void lam_win_map_heaps(struct lam_win *win, const struct lam_part *parts)
+{
+    if (win->flavor != MPI_WIN_FLAVOR_CREATE)
+        return;
+    for (int rank = 0; rank < win->comm->size; rank++) {
+        struct lam_target *target = &win->targets[rank];
+        if (target == win->self || !lam_process_shares_memory(&lam_engine, target->process))
+            continue;
+        target->base =
+            parts ? lam_heap_reach(&parts[rank].heap, target->address, (uint64_t)target->bytes)
+                  : NULL;
+        target->mapped = target->base;
+    }
+    lam_win_choose_ops(win);
 }
 
 void lam_win_destroy_memory(struct lam_win *win)

@@ -1,14 +1,16 @@
 /* The memory that the library allocates for a window. */
 #pragma once
 
+#include "liblam/rank/heap.h"
 #include "libmpi/rma/window.h"
 
 /* What each rank tells the others about its part of a new window. */
 struct lam_part {
     int64_t bytes, unit;
     int64_t alignment;
-    uint64_t address; /* Of memory that the program has given. */
-    uint64_t memory;  /* From lam_context_of_memory(), which serves across jobs. */
+    uint64_t address;          /* Of memory that the program has given. */
+    struct lam_heap_name heap; /* The one that holds that memory, if any does. */
+    uint64_t memory;           /* From lam_context_of_memory(), which serves across jobs. */
     uint32_t index;
     uint16_t apart;  /* It need not follow the previous rank's part. */
     uint16_t unused; /* No operation or request for a lock will ever come to it. */
@@ -27,5 +29,10 @@ void lam_win_choose_mapped(struct lam_win *win, const struct lam_part *parts, bo
  * targets. If `failure` has a text on any rank, or memory is short, all ranks fail. */
 int lam_win_create_memory(struct lam_win *win, struct lam_comm *comm, const struct lam_part *parts,
                           struct lam_error *failure);
+
+/* In a created window that has its memory, maps the targets whose parts lie in shared heaps.
+ * Without `parts` it unmaps them, as it must before lam_heap_unmap_peers(). It may do so within an
+ * epoch. */
+void lam_win_map_heaps(struct lam_win *win, const struct lam_part *parts);
 
 void lam_win_destroy_memory(struct lam_win *win);

@@ -110,6 +110,19 @@ static const struct lam_target_ops created = {
     .locks_on_first_use = true,
 };
 
+static const struct lam_target_ops in_heap = {
+    .put = lam_mapped_put,
+    .get = lam_mapped_get,
+    .accumulate = lam_origin_issue,
+    .fetch_and_op = lam_origin_issue,
+    .compare_and_swap = lam_origin_issue,
+    .lock = lam_control_lock,
+    .unlock = lam_control_unlock,
+    .flush = flush_mapped,
+    .wait = wait_mapped,
+    .locks_on_first_use = true,
+};
+
 void lam_win_choose_ops(struct lam_win *win)
 {
     for (int rank = 0; rank < win->comm->size; rank++) {
@@ -119,9 +132,9 @@ void lam_win_choose_ops(struct lam_win *win)
             target->ops = &direct;
         else if (target == win->self)
             target->ops = &self;
-        else if (target->mapped)
-            target->ops = &neighbour;
+        else if (win->flavor == MPI_WIN_FLAVOR_CREATE)
+            target->ops = target->mapped ? &in_heap : &created;
         else
-            target->ops = win->flavor == MPI_WIN_FLAVOR_CREATE ? &created : &remote;
+            target->ops = target->mapped ? &neighbour : &remote;
     }
 }

@@ -4,6 +4,7 @@
  *     direct      any rank of a direct window           copy       atomic       shared memory
  *     neighbour   a mapped rank of another window       copy       frames       frames
  *     self        this rank, in such a window           copy       atomic       its own queue
+ *     in_heap     a mapped rank of a created window     copy       frames       frames
  *     created     another rank of a created window      visit.h    frames       frames
  *     remote      any other rank that is not mapped     frames     frames       frames
  *

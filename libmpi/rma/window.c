@@ -98,6 +98,7 @@ static int join(struct lam_win *win, struct lam_part *part, struct lam_comm *com
     lam_serve_begin();
     part->memory = lam_context_of_memory();
     part->address = (uintptr_t)win->base;
+    part->heap = lam_heap_holding(win->base, (uint64_t)win->bytes);
     part->index = win->object.index;
     part->apart = !lam_win_is_contiguous(win);
     struct lam_part *parts = lam_allocate((size_t)comm->size, sizeof *parts);
@@ -118,6 +119,8 @@ static int join(struct lam_win *win, struct lam_part *part, struct lam_comm *com
         lam_win_destroy_memory(win);
         rc = set_up_targets(win, comm, parts, false);
     }
+    if (rc == MPI_SUCCESS)
+        lam_win_map_heaps(win, parts);
     free(parts);
     return rc;
 }

@@ -5,7 +5,8 @@
  *
  * In any other window the target's engine keeps the lock and applies every accumulate, at the
  * origin's request (wire.h). Puts and gets are still plain copies where the target is *mapped*,
- * as this rank always is, and as its node's ranks are in an allocated window.
+ * as this rank always is, and as its node's ranks are in an allocated window, or in one that was
+ * created on the shared heap.
  *
  * Each target has a table of operations that goes with this; see target.h. */
 #pragma once

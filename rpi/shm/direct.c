@@ -35,7 +35,6 @@ struct kernel_move {
 
 void lam_direct_start(struct lam_direct *direct, enum lam_direct_use use, bool crowded)
 {
-    const char *preloaded = getenv("LD_PRELOAD");
     uint32_t space = (uint32_t)lam_namespace_id("pid");
     *direct = (struct lam_direct){
         /* Without /proc there is no namespace id, and nothing tells whose pids are ours. */
@@ -45,7 +44,7 @@ void lam_direct_start(struct lam_direct *direct, enum lam_direct_use use, bool c
         /* Crowded ranks prefer the kernel, since cells cost the sender a second turn on a core. */
         .tuned = use == LAM_DIRECT_IF_FASTER && !crowded,
         /* Valgrind takes what another process has written for uninitialised. */
-        .takes_writes = !(preloaded && strstr(preloaded, "vgpreload")),
+        .takes_writes = !lam_runs_under_valgrind(),
         .process = (uint64_t)space << NAMESPACE_SHIFT | (uint64_t)getpid(),
         .mark = lam_random(),
     };

@@ -14,8 +14,9 @@ static void *attribute_of(MPI_Win win, int key)
 
 static void describe(const struct window *window)
 {
-    static const int flavours[] = {MPI_WIN_FLAVOR_CREATE, MPI_WIN_FLAVOR_ALLOCATE,
-                                   MPI_WIN_FLAVOR_DYNAMIC, MPI_WIN_FLAVOR_SHARED};
+    static const int flavours[] = {MPI_WIN_FLAVOR_CREATE, MPI_WIN_FLAVOR_CREATE,
+                                   MPI_WIN_FLAVOR_ALLOCATE, MPI_WIN_FLAVOR_DYNAMIC,
+                                   MPI_WIN_FLAVOR_SHARED};
     int dynamic = window->flavour == DYNAMIC, members;
     CHECK(attribute_of(window->win, MPI_WIN_BASE) == (dynamic ? MPI_BOTTOM : window->base));
     CHECK_EQ(*(MPI_Aint *)attribute_of(window->win, MPI_WIN_SIZE), dynamic ? 0 : 24);

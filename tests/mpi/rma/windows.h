@@ -3,7 +3,10 @@
 
 #include "check.h"
 
-enum flavour { CREATED, ALLOCATED, DYNAMIC, SHARED };
+/* IN_HEAP is created on memory that the node's ranks can map. */
+enum flavour { CREATED, IN_HEAP, ALLOCATED, DYNAMIC, SHARED };
+
+enum { SMALLEST_IN_HEAP = 16 << 10 };
 
 struct window {
     MPI_Win win;
@@ -37,8 +40,10 @@ static inline struct window open_window(enum flavour flavour, MPI_Aint bytes)
     struct window window = {.flavour = flavour, .starts = calloc(size, sizeof(MPI_Aint))};
     MPI_Aint start = 0;
     if (flavour == CREATED || flavour == DYNAMIC)
-        MPI_Alloc_mem(bytes, MPI_INFO_NULL, &window.base);
-    if (flavour == CREATED) {
+        CHECK(posix_memalign(&window.base, 64, (size_t)bytes) == 0);
+    if (flavour == IN_HEAP)
+        MPI_Alloc_mem(bytes + SMALLEST_IN_HEAP, MPI_INFO_NULL, &window.base);
+    if (flavour == CREATED || flavour == IN_HEAP) {
         MPI_Win_create(window.base, bytes, 1, MPI_INFO_NULL, WORLD, &window.win);
     } else if (flavour == ALLOCATED) {
         MPI_Win_allocate(bytes, 1, MPI_INFO_NULL, WORLD, &window.base, &window.win);
@@ -59,6 +64,8 @@ static inline void close_window(struct window *window)
     MPI_Win_free(&window->win);
     CHECK(window->win == MPI_WIN_NULL);
     if (window->flavour == CREATED || window->flavour == DYNAMIC)
+        free(window->base);
+    if (window->flavour == IN_HEAP)
         MPI_Free_mem(window->base);
     free(window->starts);
 }
