@@ -64,13 +64,6 @@ LAM_ALWAYS_INLINE struct lam_about describe(const struct lam_collective *call)
     return about;
 }
 
-/* A gather or the like often works when it is given more room than it needs, and programs rely on
- * that. A broadcast or a reduction would pass on bytes that nobody sent. */
-static bool needs_exact_lengths(const struct lam_collective *call)
-{
-    return call->op || call->kind == LAM_BCAST;
-}
-
 static inline bool is_empty(const struct lam_blocks *side)
 {
     return !side->shape && (side->first.count == 0 || side->first.type->size == 0);
@@ -128,7 +121,7 @@ static __attribute__((noinline)) int run_blocking(const struct lam_collective *c
         lam_call->about = &about;
     struct lam_steps steps;
     lam_steps_create(&steps, next_tag(call->comm, LAM_CALLS_BLOCKING), false,
-                     needs_exact_lengths(call));
+                     lam_coll_needs_exact_lengths(call));
     if (LAM_UNLIKELY(lam_observed.collectives))
         announce(call, LAM_BLOCKING);
     lam_coll_perform(&steps, call);
@@ -173,26 +166,51 @@ static int destroy(struct lam_request *request)
 static const struct lam_request_ops request_ops = {
     .start = start, .result = result, .destroy = destroy, .made_of_transfers = true};
 
-static __attribute__((noinline)) int run_later(const struct lam_collective *call,
-                                               struct lam_coll_form form)
+static int record(const struct lam_coll_later *later, struct lam_request **request)
 {
     struct schedule *schedule = lam_reallocate(NULL, 1, sizeof *schedule);
     struct lam_steps *steps = &schedule->steps;
-    int tag = next_tag(call->comm, form.persistent ? LAM_CALLS_PERSISTENT : LAM_CALLS_NONBLOCKING);
-    lam_steps_create(steps, tag, true, needs_exact_lengths(call));
-    if (LAM_UNLIKELY(lam_observed.collectives))
-        announce(call, form);
-    lam_coll_perform(steps, call);
+    lam_steps_create(steps, later->tag, true, lam_coll_needs_exact_lengths(later->call));
+    lam_coll_perform(steps, later->call);
     int rc = lam_steps_result(steps);
     if (rc != MPI_SUCCESS) {
         lam_steps_destroy(steps);
         free(schedule);
         return rc;
     }
-    *form.request = schedule->request =
-        lam_request_create(&request_ops, describe(call), form.persistent);
+    *request = schedule->request =
+        lam_request_create(&request_ops, later->about, later->persistent);
     schedule->request->state = schedule;
-    return form.persistent ? MPI_SUCCESS : start(schedule->request);
+    return later->persistent ? MPI_SUCCESS : start(schedule->request);
+}
+
+/* Returns the request of a module that takes the whole call, unless a better one has steps for it.
+ */
+static inline struct lam_request *offer_whole(const struct lam_coll_later *later)
+{
+    for (struct lam_coll_module *module = later->call->comm->coll->modules;; module++) {
+        const struct lam_coll_ops *ops = module->ops;
+        if (!ops->take_later && ops->choose(module->state, later->call, true))
+            return NULL;
+        struct lam_request *request =
+            ops->take_later ? ops->take_later(&module->state, later) : NULL;
+        if (request)
+            return request;
+    }
+}
+
+static __attribute__((noinline)) int run_later(const struct lam_collective *call,
+                                               struct lam_coll_form form)
+{
+    int tag = next_tag(call->comm, form.persistent ? LAM_CALLS_PERSISTENT : LAM_CALLS_NONBLOCKING);
+    if (LAM_UNLIKELY(lam_observed.collectives))
+        announce(call, form);
+    struct lam_coll_later later = {call, tag, form.persistent, describe(call)};
+    struct lam_request *request = offer_whole(&later);
+    if (!request)
+        return record(&later, form.request);
+    *form.request = request;
+    return MPI_SUCCESS;
 }
 
 int lam_coll_run(struct lam_collective *call, struct lam_coll_form form)

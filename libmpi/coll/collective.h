@@ -3,6 +3,7 @@
 
 #include "liblam/settings/ssi.h"
 #include "libmpi/coll/steps.h"
+#include "libmpi/p2p/about.h"
 
 #include <assert.h>
 
@@ -41,7 +42,32 @@ struct lam_collective {
     bool in_place;
 };
 
+/* A gather or the like often works when it is given more room than it needs, and programs rely on
+ * that. A broadcast or a reduction would pass on bytes that nobody sent. */
+static inline bool lam_coll_needs_exact_lengths(const struct lam_collective *call)
+{
+    return call->op || call->kind == LAM_BCAST;
+}
+
 typedef void lam_algorithm(struct lam_steps *steps, const struct lam_collective *call);
+
+struct lam_request;
+
+/* How the program called. */
+struct lam_coll_form {
+    struct lam_request **request; /* NULL in a blocking call. */
+    bool persistent;
+};
+
+#define LAM_BLOCKING ((struct lam_coll_form){NULL, false})
+
+/* A nonblocking or persistent call. */
+struct lam_coll_later {
+    const struct lam_collective *call;
+    int tag;
+    bool persistent;
+    struct lam_about about; /* For its request. */
+};
 
 /* The `ops` of a module, whose query is given the communicator.
  *
@@ -59,6 +85,11 @@ struct lam_coll_ops {
      * may take steps, unless those are being recorded. It may also put the work off: if choose()
      * then asks for it again, this call goes to the next module. */
     void (*enable)(void **state, struct lam_steps *steps, const struct lam_collective *call);
+
+    /* For a module whose work cannot be recorded as steps. Takes a whole call, and returns its
+     * request, which it has started unless that is persistent. NULL declines, on all ranks alike.
+     * It may make or add to `*state`. */
+    struct lam_request *(*take_later)(void **state, const struct lam_coll_later *later);
 
     /* Frees a state that is not NULL, and waits for no other rank. */
     void (*destroy)(void *state);
@@ -138,16 +169,6 @@ void lam_perform_reduce(struct lam_steps *steps, struct lam_buffer data, struct 
                         struct lam_op *op, int root, struct lam_comm *comm);
 void lam_perform_allreduce(struct lam_steps *steps, struct lam_buffer data,
                            struct lam_buffer result, struct lam_op *op, struct lam_comm *comm);
-
-struct lam_request;
-
-/* How the program called. */
-struct lam_coll_form {
-    struct lam_request **request; /* NULL in a blocking call. */
-    bool persistent;
-};
-
-#define LAM_BLOCKING ((struct lam_coll_form){NULL, false})
 
 /* Carries out or starts a whole call, whose arguments are valid and may be MPI_IN_PLACE. */
 int lam_coll_run(struct lam_collective *call, struct lam_coll_form form);

@@ -139,7 +139,7 @@ struct lam_buffer lam_steps_as_bytes(struct lam_steps *steps, struct lam_buffer 
 
 static void check_transfer(struct lam_steps *steps, const struct lam_step_message *message)
 {
-    const struct lam_transfer *transfer = &message->transfer;
+    const struct lam_transfer *transfer = &message->followed.transfer;
     int64_t bytes = (int64_t)transfer->envelope.length, room = (int64_t)transfer->data.bytes;
     if (LAM_LIKELY(transfer->outcome == LAM_SUCCEEDED)) {
         if (steps->exact && transfer->receiving && bytes != room)
@@ -155,12 +155,12 @@ static void check_transfer(struct lam_steps *steps, const struct lam_step_messag
 }
 
 /* Forgets the pending messages that are done, up to the first that is not, which it returns. */
-static struct lam_transfer *settle(struct lam_steps *steps)
+static struct lam_step_message *settle(struct lam_steps *steps)
 {
     while (steps->pending) {
         struct lam_step_message *message = steps->pending;
-        if (!lam_transfer_done(&message->transfer))
-            return &message->transfer;
+        if (!lam_transfer_done(&message->followed.transfer))
+            return message;
         check_transfer(steps, message);
         steps->pending = message->next;
         /* The list is a stack, so the inline messages are at its bottom. */
@@ -183,9 +183,9 @@ static void start_message(struct lam_steps *steps, enum step_kind kind, struct l
     steps->pending = message;
     struct lam_route route = {rank, steps->tag};
     if (kind == SEND)
-        lam_p2p_send(&message->transfer, buffer, route, comm, LAM_LANE_COLLECTIVE, false);
+        lam_p2p_send(&message->followed.transfer, buffer, route, comm, LAM_LANE_COLLECTIVE, false);
     else
-        lam_p2p_receive(&message->transfer, buffer, route, comm, LAM_LANE_COLLECTIVE);
+        lam_p2p_receive(&message->followed.transfer, buffer, route, comm, LAM_LANE_COLLECTIVE);
     settle(steps);
 }
 
@@ -220,7 +220,7 @@ static void record(struct lam_steps *steps, struct lam_step step)
     if (step.from.type)
         lam_type_hold(step.from.type);
     if (step.op)
-        lam_op_hold(step.op);
+        steps->calls_program |= lam_op_hold(step.op)->code == LAM_OP_USER;
 }
 
 static void message_step(struct lam_steps *steps, enum step_kind kind, struct lam_buffer buffer,
@@ -248,8 +248,8 @@ void lam_steps_wait(struct lam_steps *steps)
 {
     if (steps->recording)
         record(steps, (struct lam_step){.kind = WAIT});
-    for (struct lam_transfer *transfer; (transfer = settle(steps));)
-        lam_wait_for_pending(transfer, NULL);
+    for (struct lam_step_message *message; (message = settle(steps));)
+        lam_wait_for_pending(&message->followed.transfer, NULL);
 }
 
 void lam_steps_exchange(struct lam_steps *steps, struct lam_buffer data, int to,
@@ -295,9 +295,22 @@ void lam_steps_act(struct lam_steps *steps, lam_action *action, void *state,
 
 static void advance(struct lam_steps *steps);
 
-static void resume(struct lam_transfer *transfer)
+static void resume(struct lam_followed_transfer *followed)
 {
-    advance(LAM_CONTAINER(transfer, struct lam_step_message, transfer)->steps);
+    advance(LAM_CONTAINER(followed, struct lam_step_message, followed)->steps);
+}
+
+static void resume_in_call(struct lam_transfer *transfer)
+{
+    resume(LAM_CONTAINER(transfer, struct lam_followed_transfer, transfer));
+}
+
+static void resume_after(struct lam_step_message *message)
+{
+    if (message->steps->calls_program)
+        message->followed.transfer.on_done = resume_in_call;
+    else
+        lam_sequel_set(&lam_engine, &message->followed, resume);
 }
 
 static void advance(struct lam_steps *steps)
@@ -305,7 +318,7 @@ static void advance(struct lam_steps *steps)
     for (; steps->next < steps->length; steps->next++) {
         const struct lam_step *step = &steps->recorded[steps->next];
         struct lam_buffer buffer = step->buffer;
-        struct lam_transfer *unfinished;
+        struct lam_step_message *unfinished;
         if (LAM_UNLIKELY(steps->stopped) && step->kind != WAIT)
             continue;
         if (step->kind == COPY) {
@@ -320,7 +333,7 @@ static void advance(struct lam_steps *steps)
         } else if (step->kind != WAIT) {
             start_message(steps, step->kind, buffer, step->rank, step->comm);
         } else if ((unfinished = settle(steps))) {
-            unfinished->on_done = resume;
+            resume_after(unfinished);
             return;
         }
     }
@@ -337,9 +350,8 @@ void lam_steps_replay(struct lam_steps *steps, void (*finished)(struct lam_steps
     advance(steps);
 }
 
-void lam_steps_destroy(struct lam_steps *steps)
+void lam_steps_free_parts(struct lam_steps *steps)
 {
-    assert(!steps->pending);
     for (size_t i = 0; i < steps->length; i++) {
         const struct lam_step *step = &steps->recorded[i];
         if (step->buffer.type)

@@ -10,6 +10,7 @@
 #include "libmpi/coll/blocks.h"
 #include "libmpi/op/op.h"
 #include "libmpi/p2p/p2p.h"
+#include "rpi/engine/hook.h"
 
 enum { LAM_STEPS_INLINE_MESSAGES = 4, LAM_STEPS_INLINE_BYTES = 256 };
 
@@ -17,7 +18,7 @@ struct lam_step;
 struct lam_scratch;
 
 struct lam_step_message {
-    struct lam_transfer transfer;
+    struct lam_followed_transfer followed;
     struct lam_step_message *next;
     struct lam_steps *steps;
     const struct lam_comm *comm;
@@ -50,6 +51,7 @@ struct lam_steps {
     /* A recording. */
     struct lam_step *recorded;
     size_t length, room, next;
+    bool calls_program; /* It has a user's operation, so the helper thread must not perform it. */
     void (*finished)(struct lam_steps *steps);
 
     /* These spare a small collective every allocation. */
@@ -130,18 +132,27 @@ static inline void lam_steps_create(struct lam_steps *steps, int tag, bool recor
     steps->scratch = NULL;
     steps->pending_count = steps->inline_bytes_used = 0;
     steps->recorded = NULL;
+    steps->calls_program = false;
     steps->length = steps->room = 0;
 }
 
 /* Performs a recording from its start, without waiting, and calls `finished` at its end. That may
- * happen at once, or later from lam_rpi_progress(). The last recorded step must be a wait. */
+ * happen at once, or later from lam_rpi_progress() or the helper thread. The last recorded step
+ * must be a wait. */
 void lam_steps_replay(struct lam_steps *steps, void (*finished)(struct lam_steps *steps));
 
 /* The error class of the steps performed so far. */
 int lam_steps_result(const struct lam_steps *steps);
 
+void lam_steps_free_parts(struct lam_steps *steps);
+
 /* Nothing may be pending. */
-void lam_steps_destroy(struct lam_steps *steps);
+static inline void lam_steps_destroy(struct lam_steps *steps)
+{
+    assert(!steps->pending);
+    if (steps->recorded || steps->scratch || steps->failure.kind != LAM_STEPS_OK)
+        lam_steps_free_parts(steps);
+}
 
 /* Makes a blocking call's last wait, destroys the steps and gives their result. */
 static inline int lam_steps_finish(struct lam_steps *steps)

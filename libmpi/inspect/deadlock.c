@@ -7,6 +7,7 @@
 #include "libmpi/io/worker.h"
 #include "libmpi/observer/needs.h"
 #include "libmpi/observer/site.h"
+#include "rpi/engine/hook.h"
 #include "rpi/engine/inspect.h"
 #include "rpi/engine/progress_thread.h"
 #include "rpi/engine/wait.h"
@@ -55,7 +56,7 @@ static bool is_repeat(const struct collector *collector, const struct lam_need *
         const struct lam_need *other = &collector->snapshot->needs[i];
         if (collector->processes[i] == process && other->kind == need->kind &&
             other->background == need->background && other->context == need->context &&
-            (other->tag == need->tag || count >= DETAILED_NEEDS))
+            other->number == need->number && (other->tag == need->tag || count >= DETAILED_NEEDS))
             return true;
     }
     return false;
@@ -154,7 +155,22 @@ static bool works_in_background(const struct lam_transfer *transfer)
            transfer->envelope.lane != LAM_LANE_CREATION;
 }
 
-/* Returns whether they all found room. */
+/* Returns false if a progress hook can advance by itself. */
+static bool add_hooks(struct collector *collector)
+{
+    struct lam_needs needs = {0};
+    bool stalled = true;
+    for (struct lam_hook *hook = lam_engine.hooks; hook && stalled; hook = hook->next)
+        stalled = hook->ops->explain(hook, &needs);
+    for (size_t i = 0; i < needs.count; i++) {
+        needs.items[i].need.background = true;
+        add(collector, needs.items[i].need, needs.items[i].process);
+    }
+    free(needs.items);
+    return stalled;
+}
+
+/* Returns whether the background is stalled, and all needs found room. */
 static bool list_needs(struct lam_snapshot *snapshot, const struct lam_wait *wait)
 {
     struct collector collector = {snapshot, .stalled = lam_allocate(1, sizeof *collector.stalled)};
@@ -165,7 +181,7 @@ static bool list_needs(struct lam_snapshot *snapshot, const struct lam_wait *wai
         if (works_in_background(collector.stalled[i].transfer))
             add_stalled(&collector, &collector.stalled[i], true);
     free(collector.stalled);
-    return !collector.overflowed;
+    return add_hooks(&collector) && !collector.overflowed;
 }
 
 /* Whether there is a thread beside the one that waits and the library's own. */
@@ -211,6 +227,7 @@ void lam_inspect_needs(struct lam_snapshot *snapshot)
     assert(lam_engine_is_held(&lam_engine));
     struct lam_standing *standing = &snapshot->standing;
     const struct lam_wait *wait = lam_wait_long(&lam_engine, &standing->wait);
+    standing->wait += lam_engine.hook_moves; /* No message shows that a hook has moved. */
     standing->excuse = find_excuse(snapshot, wait);
     standing->tolerant = lam_self->tolerant;
     standing->job_size = lam_self->size;

@@ -2,8 +2,8 @@
  *
  * A wait's `explain` lists its needs, and any one of them ends it unless it asks for all. A need is
  * a promise: the wait cannot end until a rank that it names makes another MPI call, or acts on a
- * transfer that has an `on_done`. A wait that cannot promise that has no `explain`, and then counts
- * as one that may proceed. */
+ * transfer that has an `on_done` or a progress hook. A wait that cannot promise that has no
+ * `explain`, and then counts as one that may proceed. */
 #pragma once
 
 #include "liblam/protocol/snapshot.h"

@@ -18,8 +18,8 @@ struct lam_request_ops {
     int (*cancel)(struct lam_request *request);
     /* Frees `state`, once the request is no longer pending and the program has let go of it. */
     int (*destroy)(struct lam_request *request);
-    /* Nothing finishes the request but the `on_done` of transfers, so a wait for it can be proved
-     * to be stuck. */
+    /* Nothing finishes the request but the `on_done` of transfers, or a progress hook, so a wait
+     * for it can be proved to be stuck. */
     bool made_of_transfers;
     /* A plain send or receive has the result of its transfer, and no `state` to free. */
     enum { LAM_REQUEST_OTHER, LAM_REQUEST_SEND, LAM_REQUEST_RECEIVE } sort;

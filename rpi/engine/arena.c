@@ -56,6 +56,15 @@ uint64_t lam_arena_allocate(struct lam_engine *engine, size_t bytes)
     return 0;
 }
 
+bool lam_arena_is_half_full(struct lam_engine *engine)
+{
+    const struct lam_arena *arena = arena_of(engine);
+    size_t allocated = 0;
+    for (size_t page = 0; page < arena->page_count; page++)
+        allocated += arena->pages[page] == ALLOCATED;
+    return 2 * allocated >= arena->page_count;
+}
+
 void lam_arena_free(struct lam_engine *engine, uint64_t offset, size_t bytes)
 {
     uint8_t *first = &engine->arena.pages[(offset - engine->arena.offset) / PAGE_BYTES];

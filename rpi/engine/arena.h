@@ -3,6 +3,7 @@
  * holds can use it, by its offset. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -11,6 +12,8 @@ struct lam_engine;
 /* Returns the offset of a zeroed, page-aligned block, or 0 if there is no room. A rank has a few
  * MiB, and less where the system limits shared memory. Pages cost nothing until touched. */
 uint64_t lam_arena_allocate(struct lam_engine *engine, size_t bytes);
+
+bool lam_arena_is_half_full(struct lam_engine *engine);
 
 /* No process may use a block after this. */
 void lam_arena_free(struct lam_engine *engine, uint64_t offset, size_t bytes);

@@ -40,6 +40,8 @@ void lam_engine_close(struct lam_engine *engine)
     lam_peers_close(engine);
     lam_queues_destroy(&engine->unanswered);
     lam_queues_destroy(&engine->exposures);
+    engine->hooks = NULL;
+    engine->followed = 0;
     engine->self = NULL;
     engine->id.generation++;
 }

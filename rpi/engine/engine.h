@@ -119,6 +119,9 @@ struct lam_engine {
 
     struct lam_transfers finished; /* Those that are done, and whose `on_done` has yet to run. */
     int calls_running; /* An `on_done` may give up the lock, for a callback of the program's. */
+    long followed;     /* Transfers whose sequel has yet to run; see hook.h. */
+    struct lam_hook *hooks; /* See hook.h. */
+    uint64_t hook_moves;    /* Counts the polls in which one has moved something. */
 
     const struct lam_frame_handler *handlers[LAM_LAYER_COUNT];
     uint64_t pieces_handled;

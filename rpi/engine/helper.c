@@ -7,6 +7,7 @@
 
 #include "liblam/util/descriptors.h"
 #include "liblam/util/limits.h"
+#include "rpi/engine/hook.h"
 #include "rpi/engine/process.h"
 #include "rpi/engine/progress.h"
 #include "rpi/engine/progress_thread.h"
@@ -68,19 +69,40 @@ void lam_helper_take_over(struct lam_engine *engine)
     eventfd_write(helper->alerts, 1);
 }
 
+static bool poll_once(struct lam_engine *engine)
+{
+    bool moved = lam_rpi_poll(engine);
+    return lam_sequels_run_due(engine) || moved;
+}
+
 /* Polls until nothing moves any more or the program is back. Returns whether anything moved. */
 static bool work(struct lam_engine *engine)
 {
-    if (!lam_rpi_poll(engine))
+    bool moved = poll_once(engine);
+    if (!moved && !lam_engine_has_upper_work(engine))
         return false;
     int64_t deadline = lam_clock_us() + LINGER_US;
     while (lam_rpi_unfinished(engine) && !lam_engine_is_contended(engine)) {
-        if (lam_rpi_poll(engine))
+        if (poll_once(engine)) {
+            moved = true;
             deadline = lam_clock_us() + LINGER_US;
-        else if (lam_clock_us() > deadline)
+        } else if (lam_clock_us() > deadline) {
             break;
+        }
     }
-    return true;
+    return moved;
+}
+
+/* Work that goes back and forth between ranks moves only while their helpers are awake together. So
+ * a visit begins at a multiple of its interval, on a clock that the node's ranks share. */
+static int ms_until_visit(int interval_ms)
+{
+    return interval_ms - 1 - (int)(lam_clock_us() / 1000 % interval_ms);
+}
+
+static void sleep_until_whole_ms(void)
+{
+    usleep(1000 - (useconds_t)(lam_clock_us() % 1000));
 }
 
 /* Returns how long to wait before the next visit. */
@@ -179,11 +201,16 @@ static void *run(void *argument)
         }
         struct epoll_event event;
         eventfd_t count;
-        int ready = epoll_wait(helper->epoll, &event, 1, heed_reminders(engine, interval_ms));
+        bool in_step = interval_ms <= ATTENTIVE_INTERVAL_MS;
+        int timeout_ms =
+            heed_reminders(engine, in_step ? ms_until_visit(interval_ms) : interval_ms);
+        int ready = epoll_wait(helper->epoll, &event, 1, timeout_ms);
         if (ready < 0 && errno != EINTR)
             give_up("wait for its descriptors, which the program must leave open");
         keep_time(engine);
         if (ready <= 0) {
+            if (in_step)
+                sleep_until_whole_ms();
             interval_ms = visit(engine, interval_ms);
         } else if (event.data.u32 == DAEMON) {
             lam_runtime_serve(helper->events);

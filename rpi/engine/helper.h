@@ -1,5 +1,5 @@
-/* An engine's helper thread. It rings the doorbell for the sockets, and moves long messages along
- * while the program computes. It never runs a user's callback. */
+/* An engine's helper thread. It rings the doorbell for the sockets, and moves long messages and
+ * collectives along while the program computes. It never runs a user's callback. */
 #pragma once
 
 #include "liblam/rank/runtime.h"

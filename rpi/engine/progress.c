@@ -3,6 +3,7 @@
 
 #include "liblam/util/system.h"
 #include "rpi/engine/helper.h"
+#include "rpi/engine/hook.h"
 #include "rpi/engine/protocol.h"
 #include "rpi/engine/transports.h"
 
@@ -34,7 +35,24 @@ static __attribute__((noinline)) bool poll_others(struct lam_engine *engine)
     return lam_peers_expire(engine) || moved;
 }
 
-LAM_ALWAYS_INLINE bool poll_transports(struct lam_engine *engine, bool briskly)
+/* A hook is off the list while it runs, so no other thread runs it if it gives up the lock. */
+static __attribute__((noinline)) bool advance_hooks(struct lam_engine *engine, bool in_call)
+{
+    bool moved = false;
+    struct lam_hook *next = engine->hooks;
+    engine->hooks = NULL;
+    engine->calls_running++;
+    while (next) {
+        struct lam_hook *hook = next;
+        next = hook->next;
+        moved |= hook->ops->advance(hook, in_call);
+    }
+    engine->calls_running--;
+    engine->hook_moves += moved;
+    return moved;
+}
+
+LAM_ALWAYS_INLINE bool poll_transports(struct lam_engine *engine, bool briskly, bool in_call)
 {
     assert(lam_engine_is_held(engine));
     struct lam_transport *fastest = engine->transports;
@@ -43,6 +61,8 @@ LAM_ALWAYS_INLINE bool poll_transports(struct lam_engine *engine, bool briskly)
         moved |= poll_others(engine);
     if (LAM_UNLIKELY(engine->backlog))
         moved |= lam_send_backlog(engine);
+    if (LAM_UNLIKELY(engine->hooks))
+        moved |= advance_hooks(engine, in_call);
     engine->news |= moved;
     return moved;
 }
@@ -52,15 +72,44 @@ static __attribute__((noinline)) void run_finished(struct lam_engine *engine)
     engine->calls_running++;
     while (engine->finished.first) {
         struct lam_transfer *transfer = lam_transfers_pop(&engine->finished);
+        engine->followed -= transfer->on_done == lam_sequel_run;
         transfer->on_done(transfer);
     }
     engine->calls_running--;
     engine->news = true;
 }
 
+void lam_sequel_run(struct lam_transfer *transfer)
+{
+    struct lam_followed_transfer *followed =
+        LAM_CONTAINER(transfer, struct lam_followed_transfer, transfer);
+    followed->sequel(followed);
+}
+
+bool lam_sequels_run_due(struct lam_engine *engine)
+{
+    if (engine->followed == 0)
+        return false;
+    bool any = false;
+    struct lam_transfers others = {0};
+    while (engine->finished.first) {
+        struct lam_transfer *transfer = lam_transfers_pop(&engine->finished);
+        if (transfer->on_done != lam_sequel_run) {
+            lam_transfers_push(&others, transfer);
+            continue;
+        }
+        engine->followed--;
+        lam_sequel_run(transfer);
+        any = true;
+    }
+    engine->finished = others;
+    engine->news |= any;
+    return any;
+}
+
 LAM_ALWAYS_INLINE bool progress(struct lam_engine *engine, bool briskly)
 {
-    bool moved = poll_transports(engine, briskly);
+    bool moved = poll_transports(engine, briskly, true);
     if (LAM_LIKELY(!engine->finished.first))
         return moved;
     run_finished(engine);
@@ -69,7 +118,7 @@ LAM_ALWAYS_INLINE bool progress(struct lam_engine *engine, bool briskly)
 
 bool lam_rpi_poll(struct lam_engine *engine)
 {
-    return poll_transports(engine, false);
+    return poll_transports(engine, false, false);
 }
 
 bool lam_rpi_progress(struct lam_engine *engine)
@@ -99,7 +148,8 @@ bool lam_rpi_holding(const struct lam_engine *engine)
 
 bool lam_rpi_unfinished(const struct lam_engine *engine)
 {
-    return !lam_rpi_sent_all(engine) || engine->long_receives > 0 || lam_rpi_holding(engine);
+    return !lam_rpi_sent_all(engine) || engine->long_receives > 0 ||
+           lam_engine_has_upper_work(engine) || lam_rpi_holding(engine);
 }
 
 bool lam_rpi_backlogged(const struct lam_engine *engine)

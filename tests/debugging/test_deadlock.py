@@ -44,6 +44,8 @@ KINDS = [
     ("skipped_late_allreduce", 3, SKIPPED.format("MPI_Allreduce")),
     ("skipped_late_allreduce", 6, SKIPPED.format("MPI_Allreduce"), "ranks 0,2-5: MPI_Allreduce"),
     ("skipped_ibarrier", 3, "hint: rank 1 did not enter the"),
+    ("skipped_late_iallreduce", 6, "hint: rank 1 did not enter the", "ranks 0,2-5: MPI_Wait"),
+    ("crossed_persistent", 2, PAIR, "ranks 0-1: MPI_Wait"),
     ("skipped_split", 3, SKIPPED.format("MPI_Comm_split")),
     ("different_collectives", 2, PAIR, "rank 1 called MPI_Bcast in place of the MPI_Reduce"),
     ("different_roots", 2, PAIR, "rank 1 gave root 0 to the MPI_Bcast"),

@@ -169,6 +169,27 @@ static void skipped_ibarrier(void)
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
+static void skipped_late_iallreduce(void)
+{
+    for (int i = rank == 1; i < 200; i++) {
+        MPI_Request request;
+        MPI_Iallreduce(MPI_IN_PLACE, numbers, 1, MPI_INT, MPI_SUM, WORLD, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+}
+
+/* Each rank waits at the second start of another request. */
+static void crossed_persistent(void)
+{
+    MPI_Request requests[2];
+    for (int i = 0; i < 2; i++)
+        MPI_Barrier_init(WORLD, MPI_INFO_NULL, &requests[i]);
+    MPI_Startall(2, requests);
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    MPI_Start(&requests[rank]);
+    MPI_Wait(&requests[rank], MPI_STATUS_IGNORE);
+}
+
 static void skipped_split(void)
 {
     MPI_Comm part;
@@ -348,6 +369,8 @@ int main(int argc, char **argv)
         CASE(skipped_barrier),
         CASE(skipped_late_allreduce),
         CASE(skipped_ibarrier),
+        CASE(skipped_late_iallreduce),
+        CASE(crossed_persistent),
         CASE(skipped_split),
         CASE(different_collectives),
         CASE(different_roots),

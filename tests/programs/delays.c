@@ -54,6 +54,23 @@ static void late_for_barrier(void)
     MPI_Barrier(WORLD);
 }
 
+/* Ranks 1 and 2 wait for different requests, at both of which only rank 0 is missing. */
+static void late_for_requests(void)
+{
+    MPI_Request requests[2];
+    for (int i = 0; i < 2; i++)
+        MPI_Barrier_init(WORLD, MPI_INFO_NULL, &requests[i]);
+    for (int round = 0; round < 2; round++) {
+        if (rank == 0 && round == 1)
+            await_test();
+        MPI_Startall(2, requests);
+        MPI_Wait(&requests[rank % 2], MPI_STATUS_IGNORE);
+        MPI_Wait(&requests[1 - rank % 2], MPI_STATUS_IGNORE);
+    }
+    for (int i = 0; i < 2; i++)
+        MPI_Request_free(&requests[i]);
+}
+
 static void late_for_finalize(void)
 {
     if (rank == 0)
@@ -144,6 +161,7 @@ int main(int argc, char **argv)
         CASE(wildcard),
         CASE(wait_any),
         CASE(late_for_barrier),
+        CASE(late_for_requests),
         CASE(late_for_finalize),
         CASE(relayed_in_the_background),
         CASE(thread_multiple),

@@ -370,6 +370,34 @@ static void a_death_ends_the_wait_at_a_port(void)
 
 /* The ULFM calls */
 
+/* Rank 0 stays away from calls whose shared memory is open, and from one that has yet to open it.
+ */
+static void revoking_ends_every_collective_request(void)
+{
+    MPI_Comm comm = duplicate();
+    MPI_Request requests[4], *persistent = &requests[3];
+    MPI_Barrier_init(comm, MPI_INFO_NULL, persistent);
+    MPI_Start(persistent);
+    MPI_Ibarrier(comm, &requests[0]);
+    WORKS(MPI_Wait(&requests[0], IGNORE));
+    WORKS(MPI_Wait(persistent, IGNORE));
+    if (rank > 0) {
+        MPI_Ibarrier(comm, &requests[0]);
+        MPI_Iallreduce(numbers, others, 20000, MPI_INT, MPI_SUM, comm, &requests[1]);
+        MPI_Ibarrier(comm, &requests[2]);
+        MPI_Start(persistent);
+    }
+    MPI_Barrier(WORLD);
+    if (rank == 0)
+        WORKS(MPIX_Comm_revoke(comm));
+    for (int i = 0; i < LENGTH(requests) && rank > 0; i++)
+        REVOKED(MPI_Wait(&requests[i], IGNORE));
+    MPI_Start(persistent);
+    REVOKED(MPI_Wait(persistent, IGNORE));
+    MPI_Request_free(persistent);
+    check_usable(WORLD, size);
+}
+
 static void revoking_ends_every_wait(void)
 {
     MPI_Comm comm = duplicate(), made;
@@ -964,6 +992,7 @@ static const struct test_case cases[] = {
     CASE(constructors_fail),
     CASE(a_death_in_one_group_fails_the_other),
     CASE(a_death_ends_the_wait_at_a_port),
+    CASE(revoking_ends_every_collective_request),
     CASE(revoking_ends_every_wait),
     CASE(revoking_frees_the_sender_of_a_probed_message),
     CASE(revoking_ends_a_buffered_send_whose_communicator_is_gone),

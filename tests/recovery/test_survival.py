@@ -23,6 +23,7 @@ SCENARIOS = {
     "a_death_in_one_group_fails_the_other": 4,
     "a_death_ends_the_wait_at_a_port": 4,
     "revoking_ends_every_wait": 5,
+    "revoking_ends_every_collective_request": 5,
     "revoking_frees_the_sender_of_a_probed_message": 5,
     "revoking_ends_a_buffered_send_whose_communicator_is_gone": 5,
     "a_new_communicator_may_be_revoked_at_once": 5,

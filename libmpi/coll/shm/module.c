@@ -1,5 +1,7 @@
 /* Which calls the `shm` module takes, and when it allocates its shared memory. */
+#include "libmpi/coll/shm/queue.h"
 #include "libmpi/coll/shm/shm.h"
+#include "libmpi/p2p/wait.h"
 
 #include <stdlib.h>
 
@@ -36,25 +38,24 @@ enum {
     FEWEST_BYTES_PER_PEER = 1 << 10,
     /* From this on, a block for one rank is better sent, since the kernel can copy it in one go. */
     SENT_BLOCK_BYTES = 256 << 10,
+    /* The fewest bytes per rank for which saving a copy is worth a meeting per rank. */
+    ROTATION_SLICE_BYTES = 16 << 10,
+    OVERSUBSCRIBED_ROTATION_SLICE_BYTES = 64 << 10,
 };
 
-int64_t lam_coll_shm_piece_bytes(const struct lam_coll_shm_team *team)
+static const struct lam_coll_shm_plan by_messages = {NULL, 0};
+
+static struct lam_coll_shm_plan plan_long_reduction(const struct lam_collective *call,
+                                                    int64_t bytes)
 {
-    /* Small pieces stay in the cache, but each costs an oversubscribed node a round of context
-     * switches. */
-    return team->comm->coll->oversubscribed ? team->stage_bytes
-                                            : LAM_MIN(piece_bytes, team->stage_bytes);
+    int64_t least_slice = call->comm->coll->oversubscribed ? OVERSUBSCRIBED_ROTATION_SLICE_BYTES
+                                                           : ROTATION_SLICE_BYTES;
+    bool rotates = call->op->commutative && bytes >= call->comm->size * least_slice;
+    return (struct lam_coll_shm_plan){
+        rotates ? lam_coll_shm_reduce_in_rotation : lam_coll_shm_reduce_by_slices, bytes};
 }
 
-/* What the module would do for a call if it had all its memory. */
-struct shm_choice {
-    lam_algorithm *algorithm; /* NULL if messages serve better. */
-    int64_t bytes;            /* That a rank passes. */
-};
-
-static const struct shm_choice by_messages = {NULL, 0};
-
-LAM_ALWAYS_INLINE struct shm_choice choose_reduction(const struct lam_collective *call)
+LAM_ALWAYS_INLINE struct lam_coll_shm_plan plan_reduction(const struct lam_collective *call)
 {
     const struct lam_comm *comm = call->comm;
     struct lam_buffer data = call->send.first;
@@ -68,17 +69,17 @@ LAM_ALWAYS_INLINE struct shm_choice choose_reduction(const struct lam_collective
         bool is_short =
             bytes <= SHORT_REDUCTION_BYTES ||
             (bytes <= LAM_COLL_SHM_OUTBOX_BYTES && (comm->size == 2 || comm->coll->oversubscribed));
-        return (struct shm_choice){is_short ? lam_coll_shm_allreduce_short : lam_coll_shm_reduce,
-                                   bytes};
+        return is_short ? (struct lam_coll_shm_plan){lam_coll_shm_allreduce_short, bytes}
+                        : plan_long_reduction(call, bytes);
     }
     if (call->kind == LAM_SCAN || call->kind == LAM_EXSCAN)
         return bytes >= LONG_SCAN_BYTES && comm->size > 2
-                   ? (struct shm_choice){lam_coll_shm_scan, bytes}
+                   ? (struct lam_coll_shm_plan){lam_coll_shm_scan, bytes}
                    : by_messages;
-    return bytes >= LONG_BYTES ? (struct shm_choice){lam_coll_shm_reduce, bytes} : by_messages;
+    return bytes >= LONG_BYTES ? plan_long_reduction(call, bytes) : by_messages;
 }
 
-static struct shm_choice choose_alltoall(const struct lam_collective *call)
+static struct lam_coll_shm_plan plan_alltoall(const struct lam_collective *call)
 {
     const struct lam_comm *comm = call->comm;
     int64_t each = lam_buffer_bytes(call->receive.first);
@@ -86,98 +87,162 @@ static struct shm_choice choose_alltoall(const struct lam_collective *call)
     if (each >= (comm->size == 2 ? LONG_BYTES : SENT_BLOCK_BYTES) ||
         LAM_MIN(each, FEWEST_BYTES_PER_PEER) * comm->size > LAM_MIN(stage_bytes, piece_bytes))
         return by_messages;
-    return (struct shm_choice){lam_coll_shm_alltoall, each * comm->size};
+    return (struct lam_coll_shm_plan){lam_coll_shm_alltoall, each * comm->size};
 }
 
-LAM_ALWAYS_INLINE struct shm_choice choose_by_size(const struct lam_collective *call)
+LAM_ALWAYS_INLINE struct lam_coll_shm_plan plan_call(const struct lam_collective *call)
 {
     const struct lam_comm *comm = call->comm;
     switch (call->kind) {
     case LAM_BARRIER:
-        return (struct shm_choice){lam_coll_shm_barrier, 0};
+        return (struct lam_coll_shm_plan){lam_coll_shm_barrier, 0};
     case LAM_BCAST: {
         /* With short messages the root need not wait for anyone. */
         int64_t bytes = lam_buffer_bytes(call->receive.first);
         return bytes > LAM_COLL_SHM_OUTBOX_BYTES && comm->size > 2
-                   ? (struct shm_choice){lam_coll_shm_bcast, bytes}
+                   ? (struct lam_coll_shm_plan){lam_coll_shm_bcast, bytes}
                    : by_messages;
     }
     case LAM_ALLGATHER:
     case LAM_ALLGATHERV: {
         int64_t most = lam_blocks_most_bytes(call->receive, comm->size);
         return most < SENT_BLOCK_BYTES || comm->size > 2
-                   ? (struct shm_choice){lam_coll_shm_allgather, most}
+                   ? (struct lam_coll_shm_plan){lam_coll_shm_allgather, most}
                    : by_messages;
     }
     case LAM_ALLTOALL:
-        return choose_alltoall(call);
+        return plan_alltoall(call);
     case LAM_REDUCE:
     case LAM_ALLREDUCE:
     case LAM_REDUCE_SCATTER:
     case LAM_SCAN:
     case LAM_EXSCAN:
-        return choose_reduction(call);
+        return plan_reduction(call);
     default:
         return by_messages;
     }
 }
 
-/* The status of the memory for a call in which a rank passes so many bytes. */
-static inline enum lam_region_status memory_status(const struct lam_coll_shm_team *team,
-                                                   int64_t bytes)
+/* What the module keeps for a communicator. Blocking and nonblocking calls have a team each, so
+ * that ranks may make them in different orders, as they may with messages. */
+struct shm_state {
+    struct lam_coll_shm_team blocking;
+    struct lam_coll_shm_queue *nonblocking; /* NULL until it is needed. */
+    long calls_declined[LAM_CALLS_NONBLOCKING + 1];
+};
+
+static const struct lam_coll_ops ops;
+
+static int64_t piece_bytes_of(const struct lam_comm *comm)
 {
-    if (LAM_UNLIKELY(!team))
-        return LAM_REGION_UNTRIED;
-    bool needs_stages =
-        team->controls.status == LAM_REGION_OPEN && bytes > LAM_COLL_SHM_OUTBOX_BYTES;
-    return needs_stages ? team->stages.status : team->controls.status;
+    /* Small pieces stay in the cache, but each costs an oversubscribed node a round of context
+     * switches. */
+    return comm->coll->oversubscribed ? stage_bytes : LAM_MIN(piece_bytes, stage_bytes);
 }
 
-static lam_algorithm *choose(const void *team, const struct lam_collective *call, bool recorded)
+static struct shm_state *state_of(void **state, struct lam_comm *comm)
 {
-    /* A meeting cannot be recorded, and several cannot be under way at once. */
+    if (LAM_UNLIKELY(!*state)) {
+        struct shm_state *made = *state = lam_allocate(1, sizeof *made);
+        lam_coll_shm_team_create(&made->blocking, comm, LAM_CALLS_BLOCKING, piece_bytes_of(comm));
+    }
+    return *state;
+}
+
+/* Setting up takes messages and page faults. A communicator that is little used is spared. */
+static bool puts_off_setting_up(struct shm_state *state, enum lam_coll_counter form, int64_t bytes)
+{
+    return bytes < LONG_BYTES && state->calls_declined[form]++ < calls_before;
+}
+
+/* Blocking calls */
+
+static bool is_over(void *team)
+{
+    return lam_coll_shm_look(team) != LAM_COLL_SHM_WAITING;
+}
+
+static void explain(void *team, struct lam_needs *needs)
+{
+    lam_coll_shm_explain(team, needs);
+}
+
+static void perform(struct lam_steps *steps, const struct lam_collective *call)
+{
+    struct shm_state *state = lam_coll_module_state(call->comm, &ops);
+    struct lam_coll_shm_team *team = &state->blocking;
+    struct lam_coll_shm_run run = {plan_call(call), call, team, .steps = steps};
+    lam_coll_shm_begin(&run);
+    for (bool meets = run.plan.algorithm(&run); meets;) {
+        enum lam_coll_shm_meeting meeting;
+        while ((meeting = lam_coll_shm_look(team)) == LAM_COLL_SHM_WAITING)
+            lam_wait_explained(is_over, team, NULL, explain);
+        meets = lam_coll_shm_resume(&run, meeting);
+    }
+}
+
+static lam_algorithm *choose(const void *opaque, const struct lam_collective *call, bool recorded)
+{
+    const struct shm_state *state = opaque;
+    /* A meeting is no step that could be recorded. */
     if (recorded)
         return NULL;
-    struct shm_choice choice = choose_by_size(call);
-    if (!choice.algorithm)
+    struct lam_coll_shm_plan plan = plan_call(call);
+    if (!plan.algorithm)
         return NULL;
-    enum lam_region_status status = memory_status(team, choice.bytes);
+    enum lam_region_status status =
+        state ? lam_coll_shm_region_for(&state->blocking, plan.bytes)->status : LAM_REGION_UNTRIED;
     if (LAM_LIKELY(status == LAM_REGION_OPEN))
-        return choice.algorithm;
+        return perform;
     return status == LAM_REGION_UNTRIED ? lam_coll_enable_first : NULL;
 }
 
-static struct lam_coll_shm_team *create_team(const struct lam_comm *comm)
-{
-    struct lam_coll_shm_team *team =
-        lam_allocate(1, sizeof *team + (size_t)comm->size * sizeof *team->operands);
-    team->comm = comm;
-    team->stage_bytes = stage_bytes - stage_bytes % LAM_REGION_ALIGNMENT;
-    return team;
-}
-
-static void enable(void **state, struct lam_steps *steps, const struct lam_collective *call)
+static void enable(void **opaque, struct lam_steps *steps, const struct lam_collective *call)
 {
     assert(!steps->recording);
-    if (!*state)
-        *state = create_team(call->comm);
-    struct lam_coll_shm_team *team = *state;
-    int64_t bytes = choose_by_size(call).bytes;
-    /* Setting up takes messages and page faults. A communicator that is little used is spared. */
-    if (bytes < LONG_BYTES && team->calls_declined++ < calls_before)
+    struct shm_state *state = state_of(opaque, call->comm);
+    struct lam_coll_shm_team *team = &state->blocking;
+    int64_t bytes = plan_call(call).bytes;
+    if (puts_off_setting_up(state, LAM_CALLS_BLOCKING, bytes))
         return;
-    if (team->controls.status == LAM_REGION_UNTRIED)
-        lam_region_open(&team->controls, sizeof(struct lam_coll_shm_control), steps, call->comm);
-    if (memory_status(team, bytes) == LAM_REGION_UNTRIED)
-        lam_region_open(&team->stages, 2 * (size_t)team->stage_bytes, steps, call->comm);
+    struct lam_region *region;
+    while ((region = lam_coll_shm_region_for(team, bytes))->status == LAM_REGION_UNTRIED) {
+        lam_region_begin_opening(region, lam_coll_shm_region_bytes(team, region), steps,
+                                 call->comm);
+        lam_region_end_opening(region, steps);
+    }
 }
 
-static void destroy(void *state)
+/* Nonblocking and persistent calls */
+
+static struct lam_request *take_later(void **opaque, const struct lam_coll_later *later)
 {
-    struct lam_coll_shm_team *team = state;
-    lam_region_close(&team->controls);
-    lam_region_close(&team->stages);
-    free(team);
+    struct lam_comm *comm = later->call->comm;
+    struct lam_coll_shm_plan plan = plan_call(later->call);
+    if (!plan.algorithm)
+        return NULL;
+    if (later->persistent) {
+        int64_t piece = LAM_MIN(plan.bytes, piece_bytes_of(comm));
+        return lam_coll_shm_request(lam_coll_shm_queue_create(comm, (uint64_t)later->tag, piece),
+                                    plan, later);
+    }
+    struct shm_state *state = state_of(opaque, comm);
+    if (LAM_UNLIKELY(!state->nonblocking)) {
+        if (puts_off_setting_up(state, LAM_CALLS_NONBLOCKING, plan.bytes))
+            return NULL;
+        state->nonblocking =
+            lam_coll_shm_queue_create(comm, LAM_CALLS_NONBLOCKING, piece_bytes_of(comm));
+    }
+    return lam_coll_shm_request(state->nonblocking, plan, later);
+}
+
+static void destroy(void *opaque)
+{
+    struct shm_state *state = opaque;
+    lam_coll_shm_team_destroy(&state->blocking);
+    if (state->nonblocking)
+        lam_coll_shm_queue_destroy(state->nonblocking);
+    free(state);
 }
 
 static bool query(const void *subject, struct lam_error *why_not)
@@ -188,13 +253,13 @@ static bool query(const void *subject, struct lam_error *why_not)
     return comm->coll->shares_memory;
 }
 
-const struct lam_coll_ops lam_coll_shm_ops = {
-    .choose = choose, .enable = enable, .destroy = destroy};
+static const struct lam_coll_ops ops = {
+    .choose = choose, .enable = enable, .take_later = take_later, .destroy = destroy};
 
 static const struct lam_ssi_module shm = {.kind = LAM_SSI_COLL,
                                           .name = "shm",
                                           .params = params,
                                           .priority = 50,
                                           .query = query,
-                                          .ops = &lam_coll_shm_ops};
+                                          .ops = &ops};
 LAM_SSI_REGISTER(shm);

@@ -17,71 +17,75 @@ static void take(const char *area, struct lam_buffer buffer, int64_t at, int64_t
         lam_data_write(&data, (uint64_t)at, area, (size_t)LAM_MIN(most, (int64_t)data.bytes - at));
 }
 
-void lam_coll_shm_barrier(struct lam_steps *steps, const struct lam_collective *call)
+bool lam_coll_shm_barrier(struct lam_coll_shm_run *run)
 {
-    struct lam_coll_shm_team *team = lam_coll_shm_begin(call, 0);
-    team->turn++;
-    lam_coll_shm_meet(team, steps);
+    if (run->meetings > 0)
+        return false;
+    run->team->turn++;
+    return lam_coll_shm_meet(run);
 }
 
 /* The root writes a piece while the others read the one before. */
-void lam_coll_shm_bcast(struct lam_steps *steps, const struct lam_collective *call)
+bool lam_coll_shm_bcast(struct lam_coll_shm_run *run)
 {
-    struct lam_buffer buffer = call->receive.first;
-    int64_t bytes = lam_buffer_bytes(buffer);
-    struct lam_coll_shm_team *team = lam_coll_shm_begin(call, bytes);
-    int64_t piece = LAM_MIN(bytes, lam_coll_shm_piece_bytes(team));
+    const struct lam_collective *call = run->call;
+    int64_t piece = lam_coll_shm_piece_bytes(run);
     bool is_root = call->comm->rank == call->root;
-    for (int64_t at = 0; at < bytes; at += piece) {
-        char *area = lam_coll_shm_area(team, ++team->turn, call->root, piece);
-        if (is_root)
-            put(area, buffer, at, piece);
-        if (!lam_coll_shm_meet(team, steps))
-            return;
+    if (run->meetings > 0) {
         if (!is_root)
-            take(area, buffer, at, piece);
+            take(lam_coll_shm_area(run->team, call->root, piece), call->receive.first, run->at,
+                 piece);
+        lam_coll_shm_end_piece(run, piece);
     }
+    if (!lam_coll_shm_begin_piece(run, run->plan.bytes))
+        return false;
+    if (is_root)
+        put(lam_coll_shm_area(run->team, call->root, piece), call->receive.first, run->at, piece);
+    return lam_coll_shm_meet(run);
 }
 
-void lam_coll_shm_allgather(struct lam_steps *steps, const struct lam_collective *call)
+bool lam_coll_shm_allgather(struct lam_coll_shm_run *run)
 {
+    const struct lam_collective *call = run->call;
     const struct lam_comm *comm = call->comm;
-    int64_t most = lam_blocks_most_bytes(call->receive, comm->size);
-    struct lam_coll_shm_team *team = lam_coll_shm_begin(call, most);
-    int64_t piece = LAM_MIN(most, lam_coll_shm_piece_bytes(team));
+    int64_t piece = lam_coll_shm_piece_bytes(run);
     struct lam_buffer own = lam_block(call->receive, comm->rank);
-    lam_steps_copy(steps, own, call->send.first);
-    for (int64_t at = 0; at < most; at += piece) {
-        uint64_t turn = ++team->turn;
-        put(lam_coll_shm_area(team, turn, comm->rank, piece), own, at, piece);
-        if (!lam_coll_shm_meet(team, steps))
-            return;
+    if (run->meetings > 0) {
         for (int rank = 0; rank < comm->size; rank++)
             if (rank != comm->rank)
-                take(lam_coll_shm_area(team, turn, rank, piece), lam_block(call->receive, rank), at,
-                     piece);
+                take(lam_coll_shm_area(run->team, rank, piece), lam_block(call->receive, rank),
+                     run->at, piece);
+        lam_coll_shm_end_piece(run, piece);
+    } else {
+        lam_steps_copy(run->steps, own, call->send.first);
     }
+    if (!lam_coll_shm_begin_piece(run, run->plan.bytes))
+        return false;
+    put(lam_coll_shm_area(run->team, comm->rank, piece), own, run->at, piece);
+    return lam_coll_shm_meet(run);
 }
 
 /* A rank's area holds a piece of its block for each rank. */
-void lam_coll_shm_alltoall(struct lam_steps *steps, const struct lam_collective *call)
+bool lam_coll_shm_alltoall(struct lam_coll_shm_run *run)
 {
+    const struct lam_collective *call = run->call;
     const struct lam_comm *comm = call->comm;
-    int64_t each = lam_buffer_bytes(call->receive.first);
-    struct lam_coll_shm_team *team = lam_coll_shm_begin(call, each);
-    int64_t piece = LAM_MIN(each, lam_coll_shm_piece_bytes(team) / comm->size);
-    for (int64_t at = 0; at < each; at += piece) {
-        uint64_t turn = ++team->turn;
-        char *own = lam_coll_shm_area(team, turn, comm->rank, piece * comm->size);
+    int64_t area_bytes = lam_coll_shm_piece_bytes(run), piece = area_bytes / comm->size;
+    if (run->meetings > 0) {
         for (int rank = 0; rank < comm->size; rank++)
             if (rank != comm->rank)
-                put(own + rank * piece, lam_block(call->send, rank), at, piece);
-        if (!lam_coll_shm_meet(team, steps))
-            return;
-        for (int rank = 0; rank < comm->size; rank++)
-            if (rank != comm->rank)
-                take(lam_coll_shm_area(team, turn, rank, piece * comm->size) + comm->rank * piece,
-                     lam_block(call->receive, rank), at, piece);
+                take(lam_coll_shm_area(run->team, rank, area_bytes) + comm->rank * piece,
+                     lam_block(call->receive, rank), run->at, piece);
+        lam_coll_shm_end_piece(run, piece);
     }
-    lam_steps_copy(steps, lam_block(call->receive, comm->rank), lam_block(call->send, comm->rank));
+    if (!lam_coll_shm_begin_piece(run, lam_buffer_bytes(call->receive.first))) {
+        lam_steps_copy(run->steps, lam_block(call->receive, comm->rank),
+                       lam_block(call->send, comm->rank));
+        return false;
+    }
+    char *own = lam_coll_shm_area(run->team, comm->rank, area_bytes);
+    for (int rank = 0; rank < comm->size; rank++)
+        if (rank != comm->rank)
+            put(own + rank * piece, lam_block(call->send, rank), run->at, piece);
+    return lam_coll_shm_meet(run);
 }

@@ -13,6 +13,9 @@ struct lam_region_block {
     size_t bytes;
     int rank, size;
     int *users; /* Processes, by rank. */
+    struct region_offer {
+        uint64_t offset, bytes;
+    } * offers; /* By rank. */
 };
 
 /* Blocks that this rank has closed, while others may still be reading. */
@@ -35,6 +38,13 @@ static bool is_in_use(const struct lam_region_block *block)
     return false;
 }
 
+static void forget(struct lam_region_block *block)
+{
+    free(block->users);
+    free(block->offers);
+    free(block);
+}
+
 static void free_unused(void)
 {
     LAM_LIST_EACH(block, &closing, struct lam_region_block, link) {
@@ -42,42 +52,60 @@ static void free_unused(void)
             continue;
         lam_arena_free(&lam_engine, block->offset, block->bytes);
         lam_list_remove(&block->link);
-        free(block->users);
-        free(block);
+        forget(block);
     }
 }
 
-void lam_region_open(struct lam_region *region, size_t bytes, struct lam_steps *steps,
-                     struct lam_comm *comm)
+void lam_region_begin_opening(struct lam_region *region, size_t bytes, struct lam_steps *steps,
+                              struct lam_comm *comm)
 {
     assert(region->status == LAM_REGION_UNTRIED);
     free_unused();
-    region->status = LAM_REGION_UNUSABLE;
-    struct lam_region_block block = {
-        .bytes = header_bytes(comm->size) + bytes, .rank = comm->rank, .size = comm->size};
-    block.offset = lam_arena_allocate(&lam_engine, block.bytes);
-    uint64_t *offsets = lam_allocate((size_t)comm->size, sizeof *offsets);
+    region->status = LAM_REGION_OPENING;
+    size_t size = (size_t)comm->size;
+    struct lam_region_block *block = region->own = lam_allocate(1, sizeof *block);
+    block->rank = comm->rank;
+    block->size = comm->size;
+    block->users = lam_duplicate(comm->group->processes, size, sizeof *block->users);
+    block->offers = lam_allocate(size, sizeof *block->offers);
+    block->bytes = header_bytes(comm->size) + bytes;
+    block->offset = bytes > 0 ? lam_arena_allocate(&lam_engine, block->bytes) : 0;
+    struct region_offer *own = &block->offers[comm->rank];
+    *own = (struct region_offer){block->offset, bytes};
     lam_coll_perform(steps, &(struct lam_collective){
                                 LAM_ALLGATHER, .comm = comm,
-                                .send.first = lam_buffer_of_bytes(&block.offset, sizeof *offsets),
-                                .receive.first = lam_buffer_of_bytes(offsets, sizeof *offsets)});
-    bool all_have_blocks = true;
-    for (int rank = 0; rank < comm->size; rank++)
-        all_have_blocks &= offsets[rank] != 0;
-    if (all_have_blocks && !steps->stopped) {
+                                .send.first = lam_buffer_of_bytes(own, sizeof *own),
+                                .receive.first = lam_buffer_of_bytes(block->offers, sizeof *own),
+                                .in_place = true});
+}
+
+static bool all_have_equal_blocks(const struct lam_region_block *block)
+{
+    for (int rank = 0; rank < block->size; rank++)
+        if (block->offers[rank].offset == 0 || block->offers[rank].bytes != block->offers[0].bytes)
+            return false;
+    return true;
+}
+
+void lam_region_end_opening(struct lam_region *region, const struct lam_steps *steps)
+{
+    assert(region->status == LAM_REGION_OPENING);
+    struct lam_region_block *block = region->own;
+    if (all_have_equal_blocks(block) && !steps->stopped) {
         region->status = LAM_REGION_OPEN;
-        block.users =
-            lam_duplicate(comm->group->processes, (size_t)comm->size, sizeof *block.users);
-        region->own = lam_duplicate(&block, 1, sizeof block);
-        region->blocks = lam_allocate((size_t)comm->size, sizeof *region->blocks);
-        for (int rank = 0; rank < comm->size; rank++)
+        region->blocks = lam_allocate((size_t)block->size, sizeof *region->blocks);
+        for (int rank = 0; rank < block->size; rank++)
             region->blocks[rank] =
-                (char *)lam_arena_address(&lam_engine, offsets[rank]) + header_bytes(comm->size);
-    } else if (block.offset != 0 && steps->failure.kind == LAM_STEPS_OK) {
-        /* After a failure the block stays allocated, since another rank may go on to use it. */
-        lam_arena_free(&lam_engine, block.offset, block.bytes);
+                (char *)lam_arena_address(&lam_engine, block->offers[rank].offset) +
+                header_bytes(block->size);
+        return;
     }
-    free(offsets);
+    region->status = LAM_REGION_UNUSABLE;
+    /* After a failure the block stays allocated, since another rank may go on to use it. */
+    if (block->offset != 0 && steps->failure.kind == LAM_STEPS_OK)
+        lam_arena_free(&lam_engine, block->offset, block->bytes);
+    forget(block);
+    region->own = NULL;
 }
 
 void lam_region_close(struct lam_region *region)

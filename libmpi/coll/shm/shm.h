@@ -1,14 +1,21 @@
-/* The `shm` module: blocking collectives that work directly in a node's shared memory. */
+/* The algorithms of the `shm` module, which work directly in a node's shared memory. */
 #pragma once
 
-#include "libmpi/coll/shm/team.h"
+#include "libmpi/coll/shm/run.h"
 
-lam_algorithm lam_coll_shm_barrier, lam_coll_shm_bcast, lam_coll_shm_allgather,
+#pragma GCC visibility push(hidden)
+
+lam_coll_shm_algorithm lam_coll_shm_barrier, lam_coll_shm_bcast, lam_coll_shm_allgather,
     lam_coll_shm_alltoall;
 
-/* The reductions need a predefined datatype with no gaps. The first is for an allreduce that fits
- * in an outbox. The second serves allreduce, reduce and reduce-scatter. */
-lam_algorithm lam_coll_shm_allreduce_short, lam_coll_shm_reduce, lam_coll_shm_scan;
+/* The reductions need a predefined datatype with no gaps. */
 
-/* The most that a rank should write in one turn. */
-int64_t lam_coll_shm_piece_bytes(const struct lam_coll_shm_team *team);
+/* For data that fits in an outbox. */
+lam_coll_shm_algorithm lam_coll_shm_allreduce_short;
+
+/* These serve allreduce, reduce and reduce-scatter. The second needs a commutative operation. */
+lam_coll_shm_algorithm lam_coll_shm_reduce_by_slices, lam_coll_shm_reduce_in_rotation;
+
+lam_coll_shm_algorithm lam_coll_shm_scan;
+
+#pragma GCC visibility pop

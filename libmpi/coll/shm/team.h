@@ -12,10 +12,14 @@
  * waits once per turn, which is what counts when ranks outnumber cores.
  *
  * Short data goes in an outbox, right behind the flag that announces it. Longer data goes on a
- * stage, which is allocated only when a call needs it. */
+ * stage, which is allocated only when a call needs it.
+ *
+ * A team works on one call at a time. A communicator has one team for its blocking calls, one for
+ * its nonblocking calls, and one for each persistent request. */
 #pragma once
 
 #include "libmpi/coll/shm/region.h"
+#include "libmpi/observer/needs.h"
 
 enum {
     LAM_COLL_SHM_OUTBOX_BYTES = 4096 - 16,
@@ -38,18 +42,36 @@ struct lam_coll_shm_control {
 };
 
 struct lam_coll_shm_team {
-    const struct lam_comm *comm;
+    struct lam_comm *comm;
+    uint64_t id; /* Tells it from the communicator's other teams, and is the same on all ranks. */
     struct lam_region controls, stages;
     int64_t stage_bytes; /* Of each side. */
+    int64_t piece_bytes; /* The most that a rank should write in one turn. */
     uint64_t turn, meeting;
-    uint32_t signature; /* Of the current call. */
-    int64_t call_bytes;
-    long calls_declined;
-    const void *operands[]; /* Room for a pointer per rank. */
+    uint32_t signature;    /* Of the current call. */
+    const void **operands; /* Room for a pointer per rank. */
 };
 
-/* The module's table. Its state for a communicator is a team. */
-extern const struct lam_coll_ops lam_coll_shm_ops __attribute__((visibility("hidden")));
+void lam_coll_shm_team_create(struct lam_coll_shm_team *team, struct lam_comm *comm, uint64_t id,
+                              int64_t piece_bytes);
+void lam_coll_shm_team_destroy(struct lam_coll_shm_team *team);
+
+/* The region that decides whether the team can serve a call in which a rank passes so many bytes:
+ * the first that the call needs and that is not open, or else the last. */
+static inline struct lam_region *lam_coll_shm_region_for(const struct lam_coll_shm_team *team,
+                                                         int64_t bytes)
+{
+    bool needs_stages =
+        bytes > LAM_COLL_SHM_OUTBOX_BYTES && team->controls.status == LAM_REGION_OPEN;
+    return (struct lam_region *)(needs_stages ? &team->stages : &team->controls);
+}
+
+static inline size_t lam_coll_shm_region_bytes(const struct lam_coll_shm_team *team,
+                                               const struct lam_region *region)
+{
+    return region == &team->controls ? sizeof(struct lam_coll_shm_control)
+                                     : 2 * (size_t)team->stage_bytes;
+}
 
 static inline struct lam_coll_shm_control *
 lam_coll_shm_control(const struct lam_coll_shm_team *team, int rank)
@@ -57,37 +79,72 @@ lam_coll_shm_control(const struct lam_coll_shm_team *team, int rank)
     return (struct lam_coll_shm_control *)team->controls.blocks[rank];
 }
 
-/* Starts a call. Its meetings fail unless all ranks have the same kind, root and `bytes`, and have
- * made as many calls: one that a rank took for empty has had no meeting. */
-static inline struct lam_coll_shm_team *lam_coll_shm_begin(const struct lam_collective *call,
-                                                           int64_t bytes)
+/* A rank's outbox in the current turn. */
+static inline struct lam_coll_shm_outbox *lam_coll_shm_outbox(const struct lam_coll_shm_team *team,
+                                                              int rank)
 {
-    struct lam_coll_shm_team *team = lam_coll_module_state(call->comm, &lam_coll_shm_ops);
-    team->call_bytes = bytes;
-    uint64_t calls = call->comm->coll->calls[LAM_CALLS_BLOCKING];
-    uint64_t which = (calls << 32) + (uint64_t)call->root * LAM_COLL_KINDS + call->kind;
-    team->signature = (uint32_t)lam_context_mix((uint64_t)bytes, which);
-    return team;
+    return &lam_coll_shm_control(team, rank)->outboxes[team->turn % 2];
 }
 
-/* A rank's area in a turn for which each rank needs room for `bytes`. */
-static inline char *lam_coll_shm_area(const struct lam_coll_shm_team *team, uint64_t turn, int rank,
-                                      int64_t bytes)
+/* A rank's area in the current turn, for which each rank needs room for `bytes`. */
+static inline char *lam_coll_shm_area(const struct lam_coll_shm_team *team, int rank, int64_t bytes)
 {
     if (bytes <= LAM_COLL_SHM_OUTBOX_BYTES)
-        return lam_coll_shm_control(team, rank)->outboxes[turn % 2].data;
+        return lam_coll_shm_outbox(team, rank)->data;
     assert(bytes <= team->stage_bytes);
-    return team->stages.blocks[rank] + (int64_t)(turn % 2) * team->stage_bytes;
+    return team->stages.blocks[rank] + (int64_t)(team->turn % 2) * team->stage_bytes;
 }
 
-/* Waits until all ranks have come this far. If they disagree about the call, it notes an error and
- * returns false on all of them. A turn may have several meetings. */
-bool lam_coll_shm_meet(struct lam_coll_shm_team *team, struct lam_steps *steps);
+typedef void lam_coll_shm_summing(void *subject);
 
-typedef void lam_coll_shm_summing(struct lam_coll_shm_team *team, struct lam_steps *steps,
-                                  const struct lam_collective *call);
-
-/* The same, for many ranks. The last to arrive calls `sum_up`, unless that is NULL, before anyone
+/* Comes to the next meeting, and does not wait. A turn may have several meetings.
+ *
+ * Among many ranks, the last to arrive calls sum_up(subject), unless that is NULL, before anyone
  * leaves. What that writes to `outcome.data` of rank 0 lasts until the next meeting. */
-bool lam_coll_shm_meet_and(struct lam_coll_shm_team *team, struct lam_steps *steps,
-                           lam_coll_shm_summing *sum_up, const struct lam_collective *call);
+void lam_coll_shm_arrive(struct lam_coll_shm_team *team, lam_coll_shm_summing *sum_up,
+                         void *subject);
+
+enum lam_coll_shm_meeting {
+    LAM_COLL_SHM_WAITING,
+    LAM_COLL_SHM_MET,
+    LAM_COLL_SHM_DISAGREED, /* All have come, but not with the same signature. All see this. */
+    LAM_COLL_SHM_BROKEN,    /* A death or a revocation keeps a rank away. */
+};
+
+static inline enum lam_coll_shm_meeting
+lam_coll_shm_look_at(const struct lam_coll_shm_team *team, const struct lam_coll_shm_outbox *outbox)
+{
+    /* Pairs with the release in announce(). */
+    if (atomic_load_explicit(&outbox->meeting, memory_order_acquire) < team->meeting) {
+        /* Nobody leaves a meeting before it is complete, so a member that is dead by then never
+         * came. */
+        const struct lam_health *health = &team->comm->health;
+        return LAM_UNLIKELY(health->failed || health->closed) ? LAM_COLL_SHM_BROKEN
+                                                              : LAM_COLL_SHM_WAITING;
+    }
+    return atomic_load_explicit(&outbox->signature, memory_order_relaxed) == team->signature
+               ? LAM_COLL_SHM_MET
+               : LAM_COLL_SHM_DISAGREED;
+}
+
+/* How things stand with the meeting that this rank has come to. */
+static inline enum lam_coll_shm_meeting lam_coll_shm_look(const struct lam_coll_shm_team *team)
+{
+    const struct lam_comm *comm = team->comm;
+    if (comm->size > LAM_COLL_SHM_FEW_RANKS)
+        return lam_coll_shm_look_at(team, &lam_coll_shm_control(team, 0)->outcome);
+    enum lam_coll_shm_meeting all = LAM_COLL_SHM_MET;
+    for (int rank = 0; rank < comm->size; rank++) {
+        if (rank == comm->rank)
+            continue;
+        enum lam_coll_shm_meeting one = lam_coll_shm_look_at(team, lam_coll_shm_outbox(team, rank));
+        if (one == LAM_COLL_SHM_DISAGREED)
+            all = one;
+        else if (one != LAM_COLL_SHM_MET)
+            return one;
+    }
+    return all;
+}
+
+/* Adds that meeting to the needs of a wait. */
+void lam_coll_shm_explain(const struct lam_coll_shm_team *team, struct lam_needs *needs);
