@@ -71,7 +71,12 @@ GUEST := $(abspath $(TEST_BUILD))/guest
 CONDA_APPS ?= $(abspath $(BUILD))/apps
 CONDA_PYTHONS := $(CONDA_APPS)/default/bin/python $(CONDA_APPS)/mpich/bin/python
 
-.PHONY: check-slurm check-gridengine check-nfs check-rdma check-apps
+.PHONY: check-slurm check-gridengine check-nfs check-rdma check-apps check-pythons
+
+# The layouts in liblam/util/python.c, against each interpreter that PYTHONS names.
+check-pythons:
+	@$(MAKE) $(IN_TEST_BUILD) all
+	$(PYTEST) tests/debugging/check_pythons.py $(TESTS)
 
 # A real Slurm on hosts in namespaces. It needs root.
 check-slurm:

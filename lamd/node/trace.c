@@ -76,9 +76,12 @@ void lam_trace_crash(struct lam_rank *rank, struct lam_wire *message)
     rank->node_job->crashed = true;
     char thread[24];
     snprintf(thread, sizeof thread, "%d", lam_wire_get_int(message));
+    struct lam_python python;
+    lam_wire_get_raw(message, &python, sizeof python);
+    struct lam_python_word where = lam_python_format(&python);
     struct lam_error ignored;
     struct lam_name name = {rank->node_job->id, rank->number};
-    if (start((const char *[]){"lamtrace", "--crashed", thread, NULL}, keep_stack,
-              lam_duplicate(&name, 1, sizeof name), &ignored) < 0)
+    if (start((const char *[]){"lamtrace", "--python", where.text, "--crashed", thread, NULL},
+              keep_stack, lam_duplicate(&name, 1, sizeof name), &ignored) < 0)
         let_die(rank);
 }

@@ -72,7 +72,8 @@ enum lam_message_type {
     /* To a daemon that is starting, on its standard input. */
     LAM_CONFIGURE, /* struct lam_boot_config -> empty, once it has joined its parent */
 
-    LAM_CRASHED, /* On a rank's event socket: the thread that got a fatal signal. */
+    LAM_CRASHED, /* On a rank's event socket: the thread that got a fatal signal, and its struct
+                    lam_python. */
     LAM_NOTE,    /* From a rank: a note -> empty. To mpirun: job, note. */
     /* From a rank: struct lam_notice, its members -> empty. On its event socket: the notice. */
     LAM_NOTICE,

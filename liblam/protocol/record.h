@@ -2,6 +2,8 @@
  * unmatched message that mpimsg prints. Neither holds a value of any MPI ABI. */
 #pragma once
 
+#include "liblam/util/python.h"
+
 #include <stdatomic.h>
 #include <stdint.h>
 
@@ -55,6 +57,8 @@ struct lam_record {
     /* While calls are timed: the time in those that have returned, and the start of the one that
      * has not, or 0. */
     _Atomic int64_t timed_ns, entered_ns;
+
+    struct lam_python python; /* For reading the stacks of a rank in Python. */
 };
 
 /* How to read the items of a message. Their size is its bytes over its count. */

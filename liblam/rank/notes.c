@@ -62,7 +62,10 @@ void lam_runtime_report_crash(void)
     struct {
         struct lam_wire_header header;
         int64_t thread;
-    } message = {{sizeof message.thread, LAM_CRASHED}, syscall(SYS_gettid)};
+        struct lam_python python;
+    } message = {{sizeof message - sizeof message.header, LAM_CRASHED},
+                 syscall(SYS_gettid),
+                 lam_python_here()};
     if (send(lam_rank_state.events.socket, &message, sizeof message, MSG_NOSIGNAL | MSG_DONTWAIT) <
         0)
         return;

@@ -21,7 +21,7 @@ extern LAM_THREAD_LOCAL struct lam_call *lam_call;
 /* Where the program made the call that this thread is in. */
 static inline lam_site_id lam_call_site(const struct lam_call *call)
 {
-    return lam_site_capture(call->name, call->caller);
+    return lam_site_capture(call->name, call->caller, call);
 }
 
 /* It needs no lock. */

@@ -77,13 +77,15 @@ int lam_error_string(int code, char *string, int *length)
 void lam_error_abort(int code, bool asked)
 {
     const char *name = lam_error_class_name(code);
-    if (name)
-        lam_abort_job(code,
-                      lam_format("%s (%s)",
-                                 asked ? lam_error_message_ask(code) : lam_error_text(code), name));
-    const char *text = find_added(code) ? lam_error_text(code) : "";
-    lam_abort_job(
-        code, lam_format("%s: error code %d%s%s", lam_call->name, code, *text ? ": " : "", text));
+    const char *text = name && asked              ? lam_error_message_ask(code)
+                       : name || find_added(code) ? lam_error_text(code)
+                                                  : "";
+    char *error =
+        name ? lam_format("%s (%s)", text, name)
+             : lam_format("%s: error code %d%s%s", lam_call->name, code, *text ? ": " : "", text);
+    struct lam_site site;
+    lam_site_describe(&site, lam_call_site(lam_call));
+    lam_abort_job(code, lam_format("%s\n  at %s", error, lam_site_look_up(&site)));
 }
 
 static void update_last_used(void)

@@ -15,9 +15,10 @@
  * nothing in another process, and stays valid for good. 0 stands for no site. */
 typedef uint32_t lam_site_id;
 
-/* The site of the MPI function `call`, which this thread is in and which returns to `caller`. The
- * name must last for good. It is cheap enough for every call. lam_call_site() is the usual way. */
-lam_site_id lam_site_capture(const char *call, const void *caller);
+/* The site of the MPI function `call`, which this thread is in and which returns to `caller`, if
+ * that is known. The name must last for good. `anchor` is a variable in that function's frame. It
+ * is cheap enough for every call. lam_call_site() is the usual way. */
+lam_site_id lam_site_capture(const char *call, const void *caller, const void *anchor);
 
 /* The MPI function of a site, or "" for 0. */
 const char *lam_site_call(lam_site_id id);

@@ -19,14 +19,16 @@ static size_t read_batch(const struct lam_task_list *tasks, size_t first, char *
 {
     const struct lam_task_report *ranks = &tasks->ranks[first];
     struct lam_cell pids[BATCH];
-    const char *arguments[2 * BATCH + 2] = {"lamtrace"};
+    struct lam_python_word pythons[BATCH];
+    const char *arguments[4 * BATCH + 2] = {"lamtrace"};
     size_t count = 0;
     for (; count < BATCH && first + count < tasks->count &&
            ranks[count].channel == ranks->channel && ranks[count].task.node == ranks->task.node;
          count++) {
         pids[count] = lam_cell_number(ranks[count].task.pid);
-        arguments[2 * count + 1] = "--stack";
-        arguments[2 * count + 2] = pids[count].text;
+        pythons[count] = lam_python_format(&ranks[count].task.record.python);
+        const char *words[] = {"--python", pythons[count].text, "--stack", pids[count].text};
+        memcpy(&arguments[4 * count + 1], words, sizeof words);
     }
     struct lam_error error;
     char *output = lam_lamtrace_run(ranks->channel, ranks->task.node, arguments, &error);

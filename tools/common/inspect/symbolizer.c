@@ -1,16 +1,16 @@
 /* Asks for each place once. */
 #include "tools/common/inspect/symbolizer.h"
 
-#include "liblam/util/escape.h"
-#include "liblam/util/memory.h"
+#include "liblam/util/array.h"
 #include "liblam/util/text.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
+
+/* Few enough for one lamtrace to look up within its time limit. */
+enum { BATCH = 256 };
 
 struct lam_known_site {
-    struct lam_site site;
+    uint64_t key;
     char *text;
 };
 
@@ -26,37 +26,52 @@ char *lam_lamtrace_run(struct lam_channel *channel, int node, const char **argum
     return output;
 }
 
-static char *look_up(struct lam_channel *channel, const struct lam_site *site)
+static struct lam_known_site *find(const struct lam_symbolizer *symbolizer,
+                                   const struct lam_site *site)
 {
-    if (!*site->path)
-        return lam_format("an unknown place");
+    for (size_t i = 0; i < symbolizer->count; i++)
+        if (symbolizer->known[i].key == site->key)
+            return &symbolizer->known[i];
+    return NULL;
+}
+
+/* Looks up the first site, which is new, and with it later ones of its node. */
+static void look_up_batch(struct lam_symbolizer *symbolizer, const struct lam_site *const *sites,
+                          size_t count)
+{
+    const struct lam_site *batch[BATCH];
+    const char **words = NULL;
+    lam_texts_append(&words, lam_text_copy("lamtrace"));
+    size_t first = symbolizer->count, size = 0;
+    for (size_t i = 0; i < count && size < BATCH; i++) {
+        if (sites[i]->node != sites[0]->node || find(symbolizer, sites[i]))
+            continue;
+        batch[size++] = sites[i];
+        LAM_ARRAY_APPEND(symbolizer->known, symbolizer->count)->key = sites[i]->key;
+        lam_site_ask(sites[i], &words);
+    }
     struct lam_error ignored;
-    char *offset = lam_format("0x%" PRIx64, site->offset);
-    char *found = lam_lamtrace_run(
-        channel, site->node, (const char *[]){"lamtrace", "--place", site->path, offset, NULL},
-        &ignored);
-    char *text = found && *found ? lam_format("%.*s", (int)strcspn(found, "\n"), found)
-                                 : lam_format("%s+%s", basename(site->path), offset);
-    char *safe = lam_escape(text);
-    free(text);
-    free(found);
-    free(offset);
-    return safe;
+    char *output =
+        words[1] ? lam_lamtrace_run(symbolizer->channel, sites[0]->node, words, &ignored) : NULL;
+    const char *answers = output ? output : "";
+    for (size_t i = 0; i < size; i++)
+        symbolizer->known[first + i].text = lam_site_put_in_words(batch[i], &answers);
+    free(output);
+    lam_texts_destroy(words);
+}
+
+void lam_symbolizer_prepare(struct lam_symbolizer *symbolizer, const struct lam_site *const *sites,
+                            size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!find(symbolizer, sites[i]))
+            look_up_batch(symbolizer, sites + i, count - i);
 }
 
 const char *lam_symbolizer_locate(void *context, const struct lam_site *site)
 {
-    struct lam_symbolizer *symbolizer = context;
-    for (size_t i = 0; i < symbolizer->count; i++) {
-        const struct lam_known_site *known = &symbolizer->known[i];
-        if (known->site.key == site->key)
-            return known->text;
-    }
-    symbolizer->known =
-        lam_reallocate(symbolizer->known, symbolizer->count + 1, sizeof *symbolizer->known);
-    symbolizer->known[symbolizer->count] =
-        (struct lam_known_site){*site, look_up(symbolizer->channel, site)};
-    return symbolizer->known[symbolizer->count++].text;
+    lam_symbolizer_prepare(context, &site, 1);
+    return find(context, site)->text;
 }
 
 void lam_symbolizer_destroy(struct lam_symbolizer *symbolizer)

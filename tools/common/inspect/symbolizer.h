@@ -11,9 +11,13 @@ struct lam_symbolizer {
     size_t count;
 };
 
-/* "heat.c:42", else "solve+0x5c", else "heat+0x11a9". The text is safe to print, and lasts as long
+/* A text such as "heat.c:42": see liblam/protocol/site.h. It is safe to print, and lasts as long
  * as `context`, which is a struct lam_symbolizer. */
 const char *lam_symbolizer_locate(void *context, const struct lam_site *site);
+
+/* Looks up many sites at once. Each that is located without this costs a run of lamtrace. */
+void lam_symbolizer_prepare(struct lam_symbolizer *symbolizer, const struct lam_site *const *sites,
+                            size_t count);
 
 void lam_symbolizer_destroy(struct lam_symbolizer *symbolizer);
 
