@@ -36,7 +36,7 @@ int main()
 def test_one_message_names_the_rank_and_the_cause_and_output_is_kept(lam, words, status, message):
     result = lam.run("mpirun", "-np", 3, program("fatal"), *words, status=status)
     assert result.out.strip() == "unflushed"
-    assert len(result.err.splitlines()) == 1
+    assert len(result.err.splitlines()) == (1 if words[0] == "abort" else 2)  # With its place.
     assert "rank 1" in result.err and message in result.err
 
 
