@@ -6,6 +6,7 @@
 enum lam_note {
     LAM_NOTE_SPAWNED, /* From the daemon: all ranks of a spawned job run. */
     LAM_NOTE_FINDING, /* a text that names the sort, the finding, one or two struct lam_site */
+    LAM_NOTE_LEAK,    /* The same, for a finding that is no mistake. */
     /* rank, nanoseconds with MPI open, bytes (struct lam_call_time each), bytes (struct lam_sent
      * each) */
     LAM_NOTE_PROFILE,

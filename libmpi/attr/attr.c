@@ -10,6 +10,7 @@
 #include "libmpi/core/callback.h"
 #include "libmpi/core/fortran.h"
 #include "libmpi/error/code.h"
+#include "libmpi/observer/observer.h"
 
 #include <assert.h>
 #include <search.h>
@@ -36,6 +37,7 @@ int lam_keyval_create(enum lam_kind serves, lam_any_function *copy, lam_any_func
     struct lam_keyval *keyval = lam_allocate(1, sizeof *keyval);
     *keyval = (struct lam_keyval){.serves = serves, .copy = copy, .delete = delete, .state = state};
     lam_object_add(&keyval->object, &keyval_ops);
+    lam_observe_handle(keyval);
     *number = (int)keyval->object.index;
     return MPI_SUCCESS;
 }
@@ -63,6 +65,7 @@ int lam_keyval_free(struct lam_keyval *keyval)
     /* Libraries free a key from its delete callback, which runs once for each attribute. */
     if (keyval->freed)
         return MPI_SUCCESS;
+    LAM_OBSERVE(handle_freed, keyval->object.index);
     keyval->freed = true;
     release_keyval(keyval);
     return MPI_SUCCESS;

@@ -1,11 +1,33 @@
 /* Starts and ends the checks. */
 #include "libmpi/check/check.h"
 
+#include "liblam/util/array.h"
 #include "libmpi/check/checks.h"
 #include "libmpi/engine/engine.h"
 
+/* By process: whether one of another job is checked. */
+static bool *covered;
+static int process_count;
+
+static void note_process(int process, bool checked)
+{
+    while (process_count <= process)
+        *LAM_ARRAY_APPEND(covered, process_count) = false;
+    covered[process] = checked;
+}
+
+static struct lam_observer other_jobs = {.process_joined = note_process};
+
+bool lam_check_covers(int process)
+{
+    return process < lam_self->size || (process < process_count && covered[process]);
+}
+
 void lam_check_open(void)
 {
+    lam_observer_subscribe(&other_jobs, lam_self->checked);
+    lam_observer_subscribe(&lam_thread_checker, lam_self->checked);
+    lam_observer_subscribe(&lam_leak_checker, lam_self->checked);
     lam_observer_subscribe(&lam_request_checker, lam_self->checked);
     lam_observer_subscribe(&lam_message_checker, lam_self->checked);
     lam_observer_subscribe(&lam_collective_checker, lam_self->checked);

@@ -6,3 +6,6 @@
  * the requests and the messages that are left. */
 void lam_check_open(void);
 void lam_check_close(void);
+
+/* This thread has initialized MPI or a session, with this level of thread support. */
+void lam_check_allow_threads(int thread_level);

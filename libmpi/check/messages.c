@@ -6,7 +6,8 @@
 #include "libmpi/check/finding.h"
 #include "libmpi/check/piggyback.h"
 #include "libmpi/check/signature.h"
-#include "libmpi/engine/engine.h"
+#include "libmpi/core/call.h"
+#include "libmpi/datatype/shown.h"
 #include "rpi/engine/inspect.h"
 
 #include <stdlib.h>
@@ -17,9 +18,16 @@ enum { MOST_LEFTOVERS = 1000 };
 static uint64_t *contexts;
 static size_t context_count;
 
-static int piggyback_tag(uint32_t message_id)
+/* MPI_Sendrecv_replace sends a packed copy of its buffer, whose datatype this is. */
+static LAM_THREAD_LOCAL struct {
+    const char *call;
+    const struct lam_type *type;
+} replaced;
+
+static void note_replaced(const struct lam_shown_buffer *shown)
 {
-    return (int)(message_id % LAM_PIGGYBACK_TAGS) + LAM_PIGGYBACK_OF_MESSAGE;
+    replaced.call = strstr(lam_call->name, "_replace") ? lam_call->name : NULL;
+    replaced.type = shown->buffer.type;
 }
 
 /* A synchronous send shows up the programs that work only while their messages are buffered. */
@@ -28,42 +36,78 @@ static void check_send(struct lam_buffer data, struct lam_route to, const struct
 {
     *synchronous = true;
     int process = comm->remote->processes[to.rank];
-    /* Another job may not be checked, and would never take the piggyback. */
-    if (process >= lam_self->size)
+    if (!lam_check_covers(process))
         return;
-    struct lam_piggyback ours = lam_piggyback_make(data.type, lam_buffer_bytes(data), comm);
-    ours.tag = to.tag;
+    int64_t bytes = lam_buffer_bytes(data);
+    bool is_copy = bytes > 0 && replaced.call == lam_call->name;
+    struct lam_piggyback ours =
+        lam_piggyback_make(is_copy ? replaced.type : data.type, bytes, to.tag, comm);
     /* The piggyback takes the next id itself. */
-    uint32_t message_id = lam_process_next_id(&lam_engine, process) + 1;
-    lam_piggyback_send(&ours, (struct lam_route){to.rank, piggyback_tag(message_id)}, comm);
+    to.tag =
+        lam_piggyback_tag(LAM_PIGGYBACK_OF_MESSAGE, lam_process_next_id(&lam_engine, process) + 1);
+    lam_piggyback_send(&ours, to, comm);
 }
 
 static void take_piggyback(struct lam_envelope message, const struct lam_piggyback *ours,
                            lam_piggyback_compare *compare)
 {
     message.lane = LAM_LANE_CHECK;
-    message.tag = piggyback_tag(message.id);
+    message.tag = lam_piggyback_tag(LAM_PIGGYBACK_OF_MESSAGE, message.id);
     if (lam_rpi_probe(&lam_engine, &message))
-        lam_piggyback_receive(ours, &message, LAM_ANY, compare, false);
+        lam_piggyback_receive(ours, &message, LAM_ANY, compare);
 }
 
 static void compare_types(const struct lam_piggyback *sent, const struct lam_piggyback *received)
 {
-    if (lam_signatures_differ(sent->signature, received->signature))
+    if (lam_signatures_differ(sent->data.signature, received->data.signature))
         lam_finding_report(&sent->site, &received->site,
                            "the datatypes differ: rank %d sent %s with tag %d on %s, but rank %d "
                            "received them as %s",
-                           sent->site.rank, sent->data, sent->tag, received->comm,
-                           received->site.rank, received->data);
+                           sent->site.rank, lam_amount_words(sent->data).text, sent->tag,
+                           received->comm, received->site.rank,
+                           lam_amount_words(received->data).text);
 }
 
 static void check_receive(const struct lam_transfer *receive, const struct lam_type *type,
                           const struct lam_comm *comm, const struct lam_request *request)
 {
-    struct lam_piggyback ours = lam_piggyback_make(type, (int64_t)receive->envelope.length, comm);
+    const struct lam_envelope *message = &receive->envelope;
+    struct lam_piggyback ours =
+        lam_piggyback_make(type, (int64_t)message->length, message->tag, comm);
     if (request)
         lam_check_find_origin(request, &ours.site);
-    take_piggyback(receive->envelope, &ours, compare_types);
+    take_piggyback(*message, &ours, compare_types);
+}
+
+/* Unlike a plain receive, a partitioned one must have just the length of its send. */
+static void compare_partitioned(const struct lam_piggyback *sent, const struct lam_piggyback *ours)
+{
+    if (sent->tag == ours->tag && lam_amounts_differ(sent->data, ours->data))
+        lam_finding_report(&sent->site, &ours->site,
+                           "the data of partitioned requests with tag %d on %s differ: rank %d "
+                           "sends %s, but rank %d expects %s",
+                           sent->tag, ours->comm, sent->site.rank,
+                           lam_amount_words(sent->data).text, ours->site.rank,
+                           lam_amount_words(ours->data).text);
+}
+
+/* Such requests match in the order in which they are made, and so do their piggybacks. */
+static void check_partitioned(struct lam_buffer whole, int partitions, struct lam_route route,
+                              const struct lam_comm *comm, bool sending)
+{
+    (void)partitions;
+    if (!lam_check_covers(comm->remote->processes[route.rank]))
+        return;
+    struct lam_piggyback ours =
+        lam_piggyback_make(whole.type, lam_buffer_bytes(whole), route.tag, comm);
+    route.tag = lam_piggyback_tag(LAM_PIGGYBACK_OF_PARTITIONS, (uint32_t)route.tag);
+    if (sending) {
+        lam_piggyback_send(&ours, route, comm);
+        return;
+    }
+    struct lam_envelope wanted = {0};
+    int process = lam_p2p_want(&wanted, route, comm, LAM_LANE_CHECK);
+    lam_piggyback_receive(&ours, &wanted, process, compare_partitioned);
 }
 
 static void note_context(struct lam_comm *comm, struct lam_comm *parent)
@@ -72,8 +116,12 @@ static void note_context(struct lam_comm *comm, struct lam_comm *parent)
     *LAM_ARRAY_APPEND(contexts, context_count) = comm->context;
 }
 
-struct lam_observer lam_message_checker = {
-    .sending = check_send, .received = check_receive, .comm_created = note_context};
+struct lam_observer lam_message_checker = {.buffer = note_replaced,
+                                           .sending = check_send,
+                                           .received = check_receive,
+                                           .received_unseen = check_receive,
+                                           .partitioned = check_partitioned,
+                                           .comm_created = note_context};
 
 /* A message may be for a communicator that a later session, or MPI_Init, has yet to make. */
 static bool is_early(const struct lam_envelope *message)
@@ -101,7 +149,8 @@ static void report_unreceived(const struct lam_piggyback *sent, const struct lam
 {
     lam_finding_report(&sent->site, NULL,
                        "a message was never received: rank %d sent %s with tag %d on %s to rank %d",
-                       sent->site.rank, sent->data, sent->tag, sent->comm, ours->site.rank);
+                       sent->site.rank, lam_amount_words(sent->data).text, sent->tag, sent->comm,
+                       ours->site.rank);
 }
 
 void lam_check_leftover_messages(void)

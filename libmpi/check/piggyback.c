@@ -1,76 +1,75 @@
-/* Makes, sends and receives piggybacks. */
+/* Makes, sends and receives piggybacks. One that is on its way frees itself once it is done. */
 #include "libmpi/check/piggyback.h"
 
-#include "libmpi/check/signature.h"
 #include "libmpi/core/call.h"
-#include "libmpi/observer/site.h"
-#include "libmpi/p2p/wait.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-/* A piggyback on its way. It frees itself when its transfer is done. */
-struct flight {
-    struct lam_transfer transfer;
-    lam_piggyback_compare *compare; /* NULL in a send. */
-    struct lam_piggyback ours, theirs;
-};
-
-struct lam_piggyback lam_piggyback_make(const struct lam_type *type, int64_t bytes,
-                                        const struct lam_comm *comm)
-{
-    struct lam_piggyback piggyback = {.bytes = bytes};
-    lam_site_describe(&piggyback.site, lam_call_site(lam_call));
-    snprintf(piggyback.comm, sizeof piggyback.comm, "%.31s", lam_comm_label(comm));
-    if (!type || bytes < 0)
-        return piggyback;
-    piggyback.signature = lam_signature_hash(type, bytes);
-    const struct lam_type *shown = type->name[0] || !type->uniform ? type : type->uniform;
-    if (shown->name[0] && shown->size > 0 && bytes % shown->size == 0)
-        snprintf(piggyback.data, sizeof piggyback.data, "%jd %.31s",
-                 (intmax_t)(bytes / shown->size), shown->name);
-    else
-        snprintf(piggyback.data, sizeof piggyback.data, "%jd bytes of %.24s", (intmax_t)bytes,
-                 shown->name[0] ? shown->name : "a derived type");
-    return piggyback;
-}
-
-static void conclude(struct lam_transfer *transfer)
-{
-    struct flight *flight = LAM_CONTAINER(transfer, struct flight, transfer);
-    if (flight->compare && transfer->outcome == LAM_SUCCEEDED)
-        flight->compare(&flight->theirs, &flight->ours);
-    free(flight);
-}
-
-static void follow(struct lam_transfer *transfer)
+void lam_piggyback_follow(struct lam_transfer *transfer, void (*on_done)(struct lam_transfer *))
 {
     if (lam_transfer_done(transfer))
-        conclude(transfer);
+        on_done(transfer);
     else
-        transfer->on_done = conclude;
+        transfer->on_done = on_done;
+}
+
+static void forget(struct lam_transfer *send)
+{
+    free(send);
+}
+
+void lam_piggyback_send_bytes(const void *bytes, size_t count, struct lam_envelope envelope,
+                              int process)
+{
+    struct lam_transfer *send = lam_allocate(1, sizeof *send + count);
+    send->data = (struct lam_data){memcpy(send + 1, bytes, count), count, NULL};
+    send->envelope = envelope;
+    lam_rpi_send(&lam_engine, send, process);
+    lam_piggyback_follow(send, forget);
+}
+
+struct lam_piggyback lam_piggyback_make(const struct lam_type *type, int64_t bytes, int tag,
+                                        const struct lam_comm *comm)
+{
+    struct lam_piggyback piggyback = {.data = lam_amount_of(type, bytes), .tag = tag};
+    lam_site_describe(&piggyback.site, lam_call ? lam_call_site(lam_call) : 0);
+    snprintf(piggyback.comm, sizeof piggyback.comm, "%.31s", lam_comm_label(comm));
+    return piggyback;
 }
 
 void lam_piggyback_send(const struct lam_piggyback *piggyback, struct lam_route to,
                         const struct lam_comm *comm)
 {
-    struct flight *flight = lam_allocate(1, sizeof *flight);
-    flight->ours = *piggyback;
-    lam_p2p_send(&flight->transfer, lam_buffer_of_bytes(&flight->ours, sizeof *piggyback), to, comm,
-                 LAM_LANE_CHECK, 0);
-    follow(&flight->transfer);
+    struct lam_envelope envelope = {0};
+    lam_p2p_address(&envelope, comm->rank, to.tag, comm, LAM_LANE_CHECK);
+    if (!lam_lane_is_closed(&comm->health, LAM_LANE_CHECK))
+        lam_piggyback_send_bytes(piggyback, sizeof *piggyback, envelope,
+                                 comm->remote->processes[to.rank]);
+}
+
+struct arrival {
+    struct lam_transfer transfer;
+    lam_piggyback_compare *compare;
+    struct lam_piggyback ours, theirs;
+};
+
+static void conclude(struct lam_transfer *transfer)
+{
+    struct arrival *arrival = LAM_CONTAINER(transfer, struct arrival, transfer);
+    if (transfer->outcome == LAM_SUCCEEDED)
+        arrival->compare(&arrival->theirs, &arrival->ours);
+    free(arrival);
 }
 
 void lam_piggyback_receive(const struct lam_piggyback *ours, const struct lam_envelope *wanted,
-                           int process, lam_piggyback_compare *compare, bool wait)
+                           int process, lam_piggyback_compare *compare)
 {
-    struct flight *flight = lam_allocate(1, sizeof *flight);
-    flight->ours = *ours;
-    flight->compare = compare;
-    flight->transfer.envelope = *wanted;
-    flight->transfer.data = (struct lam_data){&flight->theirs, sizeof *ours, NULL};
-    lam_rpi_receive(&lam_engine, &flight->transfer, process);
-    if (wait)
-        lam_wait_for(&flight->transfer, NULL);
-    follow(&flight->transfer);
+    struct arrival *arrival = lam_allocate(1, sizeof *arrival);
+    arrival->ours = *ours;
+    arrival->compare = compare;
+    arrival->transfer.envelope = *wanted;
+    arrival->transfer.data = (struct lam_data){&arrival->theirs, sizeof *ours, NULL};
+    lam_rpi_receive(&lam_engine, &arrival->transfer, process);
+    lam_piggyback_follow(&arrival->transfer, conclude);
 }

@@ -2,6 +2,8 @@
  * joined and repeated without being spelt out. */
 #include "libmpi/check/signature.h"
 
+#include <stdio.h>
+
 struct sequence {
     uint64_t value, scale; /* The scale is the base to the power of the length. */
 };
@@ -52,4 +54,23 @@ uint64_t lam_signature_hash(const struct lam_type *type, int64_t bytes)
     if (type->uniform == lam_type_of(LAM_ID_BYTE) || type->uniform == lam_type_of(LAM_ID_PACKED))
         return 0;
     return of_items(type, bytes).value;
+}
+
+struct lam_amount lam_amount_of(const struct lam_type *type, int64_t bytes)
+{
+    return (struct lam_amount){bytes, lam_signature_hash(type, bytes), type->basic};
+}
+
+struct lam_amount_words lam_amount_words(struct lam_amount amount)
+{
+    struct lam_amount_words words = {"nothing"};
+    const struct lam_type *basic = lam_type_of_basic((uint8_t)amount.basic);
+    bool mixed = amount.signature && basic == lam_type_of(LAM_ID_BYTE);
+    if (mixed || amount.bytes % basic->size != 0)
+        snprintf(words.text, sizeof words.text, "%jd bytes of %.24s", (intmax_t)amount.bytes,
+                 mixed ? "a derived type" : basic->name);
+    else if (amount.bytes > 0)
+        snprintf(words.text, sizeof words.text, "%jd %.31s", (intmax_t)(amount.bytes / basic->size),
+                 basic->name);
+    return words;
 }

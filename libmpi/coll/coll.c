@@ -5,7 +5,7 @@
 
 static int run(struct lam_collective call)
 {
-    return lam_coll_run(&call, LAM_BLOCKING);
+    return lam_coll_run(&call, (struct lam_coll_form){.internal = true});
 }
 
 int lam_coll_barrier(struct lam_comm *comm)

@@ -1,6 +1,7 @@
 /* Running a collective: at once, or behind a request. */
 #include "libmpi/coll/collective.h"
 
+#include "libmpi/coll/meeting.h"
 #include "libmpi/coll/shown.h"
 #include "libmpi/observer/observer.h"
 #include "libmpi/p2p/request.h"
@@ -105,14 +106,20 @@ LAM_ALWAYS_INLINE void each_type(const struct lam_collective *call, void (*act)(
         each_listed_type(call, act);
 }
 
-static __attribute__((cold, noinline)) void announce(const struct lam_collective *call,
+/* Returns whether an observer wants a barrier before the call's own steps. */
+static __attribute__((cold, noinline)) bool announce(const struct lam_collective *call,
                                                      struct lam_coll_form form)
 {
     lam_coll_show_buffers(call);
     LAM_OBSERVE(collective, call, form);
+    struct lam_meeting meeting = {call->comm, !form.request, .collective = call};
+    bool synchronous = false;
+    if (!form.internal && !lam_lane_is_closed(&call->comm->health, LAM_LANE_COLLECTIVE))
+        LAM_OBSERVE(meeting, &meeting, &synchronous);
+    return synchronous && call->kind != LAM_BARRIER;
 }
 
-static __attribute__((noinline)) int run_blocking(const struct lam_collective *call)
+static __attribute__((noinline)) int run_blocking(const struct lam_collective *call, bool internal)
 {
     each_type(call, lam_object_hold);
     struct lam_about about = describe(call);
@@ -122,8 +129,9 @@ static __attribute__((noinline)) int run_blocking(const struct lam_collective *c
     struct lam_steps steps;
     lam_steps_create(&steps, next_tag(call->comm, LAM_CALLS_BLOCKING), false,
                      lam_coll_needs_exact_lengths(call));
-    if (LAM_UNLIKELY(lam_observed.collectives))
-        announce(call, LAM_BLOCKING);
+    if (LAM_UNLIKELY(lam_observed.collectives) &&
+        announce(call, (struct lam_coll_form){.internal = internal}))
+        lam_perform_barrier(&steps, call->comm);
     lam_coll_perform(&steps, call);
     lam_call->about = outer;
     int rc = lam_steps_finish(&steps);
@@ -166,11 +174,14 @@ static int destroy(struct lam_request *request)
 static const struct lam_request_ops request_ops = {
     .start = start, .result = result, .destroy = destroy, .made_of_transfers = true};
 
-static int record(const struct lam_coll_later *later, struct lam_request **request)
+static int record(const struct lam_coll_later *later, bool synchronous,
+                  struct lam_request **request)
 {
     struct schedule *schedule = lam_reallocate(NULL, 1, sizeof *schedule);
     struct lam_steps *steps = &schedule->steps;
     lam_steps_create(steps, later->tag, true, lam_coll_needs_exact_lengths(later->call));
+    if (synchronous)
+        lam_perform_barrier(steps, later->call->comm);
     lam_coll_perform(steps, later->call);
     int rc = lam_steps_result(steps);
     if (rc != MPI_SUCCESS) {
@@ -203,12 +214,11 @@ static __attribute__((noinline)) int run_later(const struct lam_collective *call
                                                struct lam_coll_form form)
 {
     int tag = next_tag(call->comm, form.persistent ? LAM_CALLS_PERSISTENT : LAM_CALLS_NONBLOCKING);
-    if (LAM_UNLIKELY(lam_observed.collectives))
-        announce(call, form);
+    bool synchronous = LAM_UNLIKELY(lam_observed.collectives) && announce(call, form);
     struct lam_coll_later later = {call, tag, form.persistent, describe(call)};
-    struct lam_request *request = offer_whole(&later);
+    struct lam_request *request = synchronous ? NULL : offer_whole(&later);
     if (!request)
-        return record(&later, form.request);
+        return record(&later, synchronous, form.request);
     *form.request = request;
     return MPI_SUCCESS;
 }
@@ -224,7 +234,7 @@ int lam_coll_run(struct lam_collective *call, struct lam_coll_form form)
     /* Observers see even a call that has nothing to do. But if it spans jobs, only some of those
      * may be observed, and all must skip it alike. */
     if (!is_no_op(call) || (lam_observed.collectives && lam_coll_state(call->comm)->one_job))
-        return run_blocking(call);
+        return run_blocking(call, form.internal);
     next_tag(call->comm, LAM_CALLS_BLOCKING);
     return MPI_SUCCESS;
 }

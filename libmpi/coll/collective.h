@@ -57,9 +57,10 @@ struct lam_request;
 struct lam_coll_form {
     struct lam_request **request; /* NULL in a blocking call. */
     bool persistent;
+    bool internal; /* The library runs it for itself. */
 };
 
-#define LAM_BLOCKING ((struct lam_coll_form){NULL, false})
+#define LAM_BLOCKING ((struct lam_coll_form){.request = NULL})
 
 /* A nonblocking or persistent call. */
 struct lam_coll_later {

@@ -3,6 +3,7 @@
 
 #include "api/group.h"
 #include "libmpi/comm/session.h"
+#include "libmpi/observer/observer.h"
 
 #include <stdlib.h>
 
@@ -85,7 +86,7 @@ MPI_Group lam_group_hand_out(struct lam_group *group)
     if (!group)
         return MPI_GROUP_NULL;
     group->handles++;
-    return LAM_HANDLE(MPI_Group, group);
+    return LAM_HANDLE(MPI_Group, lam_observe_handle(group));
 }
 
 int lam_group_free(struct lam_group *group)

@@ -22,6 +22,12 @@ struct summary {
     int32_t spans_jobs;
 };
 
+/* An entry of a roster. */
+struct member {
+    struct lam_rpi_address address;
+    uint64_t checked; /* It runs under mpirun --check. */
+};
+
 struct lam_bridge lam_bridge_to(int process, uint64_t context)
 {
     struct lam_group *self = lam_group_of_job(NULL, lam_self->name.rank, 1);
@@ -76,30 +82,35 @@ void lam_bridge_decline(struct lam_bridge bridge)
     lam_comm_release(bridge.comm);
 }
 
-static int write_roster(struct lam_comm *local, bool with_addresses, struct lam_rpi_address *roster)
+static int write_roster(struct lam_comm *local, bool with_addresses, struct member *roster)
 {
     if (!with_addresses) {
         for (int rank = 0; rank < local->size; rank++)
-            roster[rank].name = lam_process_name(&lam_engine, local->group->processes[rank]);
+            roster[rank].address.name =
+                lam_process_name(&lam_engine, local->group->processes[rank]);
         /* Nothing else in this call would notice a member that is dead already. */
         return lam_self->tolerant ? lam_coll_barrier(local) : MPI_SUCCESS;
     }
-    struct lam_rpi_address mine;
+    struct member mine = {.checked = lam_self->checked};
     struct lam_error error;
     /* The other group is waiting already, and could not be told. */
-    if (lam_rpi_own_address(&lam_engine, &mine, &error) < 0)
+    if (lam_rpi_own_address(&lam_engine, &mine.address, &error) < 0)
         lam_runtime_abort(1, error.text);
     return lam_coll_allgather(lam_buffer_of_bytes(&mine, sizeof mine),
                               lam_buffer_of_bytes(roster, sizeof mine), local);
 }
 
-static int assemble(struct lam_comm *local, struct summary summary,
-                    const struct lam_rpi_address *roster, struct lam_comm **intercomm)
+static int assemble(struct lam_comm *local, struct summary summary, const struct member *roster,
+                    struct lam_comm **intercomm)
 {
     int *processes = lam_allocate((size_t)summary.size, sizeof *processes);
-    for (int rank = 0; rank < summary.size; rank++)
-        processes[rank] = summary.spans_jobs ? lam_process_add(&lam_engine, &roster[rank])
-                                             : lam_process_named(&lam_engine, roster[rank].name);
+    for (int rank = 0; rank < summary.size; rank++) {
+        const struct lam_rpi_address *address = &roster[rank].address;
+        processes[rank] = summary.spans_jobs ? lam_process_add(&lam_engine, address)
+                                             : lam_process_named(&lam_engine, address->name);
+        if (processes[rank] >= lam_self->size)
+            LAM_OBSERVE(process_joined, processes[rank], roster[rank].checked);
+    }
     struct lam_group *remote =
         lam_group_of_processes(local->group->session, processes, summary.size);
     free(processes);
@@ -116,24 +127,23 @@ static int assemble(struct lam_comm *local, struct summary summary,
 }
 
 /* For a leader. The other one waits for this even if our group has failed, which `rc` tells. */
-static int swap_with_leader(int rc, struct lam_rpi_address *ours, size_t our_bytes,
-                            struct lam_rpi_address *theirs, size_t their_bytes,
-                            struct lam_bridge bridge)
+static int swap_with_leader(int rc, struct member *ours, size_t our_bytes, struct member *theirs,
+                            size_t their_bytes, struct lam_bridge bridge)
 {
     if (rc != MPI_SUCCESS)
-        ours->name.rank = NO_ROSTER;
+        ours->address.name.rank = NO_ROSTER;
     int swapped = lam_creation_swap(ours, our_bytes, theirs, their_bytes, bridge.peer, bridge.comm);
     if (rc != MPI_SUCCESS || swapped != MPI_SUCCESS)
         return rc != MPI_SUCCESS ? rc : swapped;
-    return theirs->name.rank == NO_ROSTER ? fail_for_other_group() : MPI_SUCCESS;
+    return theirs->address.name.rank == NO_ROSTER ? fail_for_other_group() : MPI_SUCCESS;
 }
 
 /* `rc` is the result of announcing the summary. */
 static int swap_rosters(int rc, struct lam_comm *local, int leader, struct lam_bridge bridge,
                         struct summary summary, struct lam_comm **intercomm)
 {
-    struct lam_rpi_address *ours = lam_allocate((size_t)local->size, sizeof *ours);
-    struct lam_rpi_address *theirs = lam_allocate((size_t)summary.size, sizeof *theirs);
+    struct member *ours = lam_allocate((size_t)local->size, sizeof *ours);
+    struct member *theirs = lam_allocate((size_t)summary.size, sizeof *theirs);
     size_t their_bytes = (size_t)summary.size * sizeof *theirs;
     if (rc == MPI_SUCCESS)
         rc = write_roster(local, summary.spans_jobs, ours);

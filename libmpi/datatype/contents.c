@@ -2,6 +2,7 @@
 #include "libmpi/datatype/contents.h"
 
 #include "api/datatype.h"
+#include "libmpi/observer/observer.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -89,7 +90,7 @@ static int check_room(const char *what, const void *array, int64_t room, int64_t
 /* The program gets the type itself, and must free it unless it is predefined. */
 static MPI_Datatype hand_out(struct lam_type *type)
 {
-    return LAM_HANDLE(MPI_Datatype, lam_type_hand_out(type));
+    return LAM_HANDLE(MPI_Datatype, lam_observe_handle(lam_type_hand_out(type)));
 }
 
 int lam_type_get_contents(struct lam_type *type, int64_t max_integers, int64_t max_addresses,

@@ -220,6 +220,8 @@ static int refuse(int rc, struct lam_file *file, struct lam_start start, enum la
 int lam_file_start(struct lam_file *file, struct lam_start start, struct lam_buffer buffer,
                    enum lam_way way, struct lam_request **request)
 {
+    if (is_collective(way))
+        LAM_MEET(file->comm, .blocking = false);
     struct lam_io access;
     int rc = prepare(&access, file, start, buffer, way);
     if (rc != MPI_SUCCESS)
@@ -252,6 +254,8 @@ static void access_disk(void *access)
 int lam_file_access(struct lam_file *file, struct lam_start start, struct lam_buffer buffer,
                     enum lam_way way, MPI_Status *status)
 {
+    if (is_collective(way))
+        LAM_MEET(file->comm, .blocking = true);
     struct lam_io here, *access = &here;
     struct lam_request *request = NULL;
     int rc = prepare(access, file, start, buffer, way);
@@ -279,13 +283,24 @@ int lam_file_access(struct lam_file *file, struct lam_start start, struct lam_bu
     return rc;
 }
 
+void lam_file_show_split(const struct lam_file *file, enum lam_request_use use)
+{
+    /* Observers read the handle of a new request only as the call leaves. */
+    static LAM_THREAD_LOCAL MPI_Request handle;
+    handle = LAM_HANDLE(MPI_Request, file->split);
+    lam_show_requests(&handle, 1, use);
+}
+
 int lam_file_begin(struct lam_file *file, struct lam_start start, struct lam_buffer buffer,
                    enum lam_way way)
 {
     if (file->split)
         return lam_fail(MPI_ERR_IO, "%s has a split collective that has not ended", file->name);
     file->split_writes = writes(way);
-    return lam_file_start(file, start, buffer, way, &file->split);
+    int rc = lam_file_start(file, start, buffer, way, &file->split);
+    if (rc == MPI_SUCCESS)
+        lam_file_show_split(file, LAM_REQUESTS_MADE);
+    return rc;
 }
 
 int lam_file_end(struct lam_file *file, enum lam_way way, MPI_Status *status)
@@ -293,6 +308,7 @@ int lam_file_end(struct lam_file *file, enum lam_way way, MPI_Status *status)
     struct lam_request *request = file->split;
     if (!request || file->split_writes != writes(way))
         return lam_fail(MPI_ERR_IO, "no such split collective has begun on %s", file->name);
+    lam_file_show_split(file, LAM_REQUESTS_AWAITED);
     file->split = NULL;
     return lam_request_wait(request, status);
 }

@@ -60,6 +60,9 @@ int lam_io_convert(struct lam_io *access, const struct lam_datarep *datarep);
 /* Once such an access is done: counts the user's bytes, and gives them the data of a read. */
 int lam_io_convert_back(struct lam_io *access);
 
+/* Shows observers the request of the split collective, as if the program had its handle. */
+void lam_file_show_split(const struct lam_file *file, enum lam_request_use use);
+
 /* Fails unless the file was opened for this. */
 int lam_file_check_way(const struct lam_file *file, enum lam_way way);
 

@@ -253,8 +253,10 @@ static int delete_path(const char *path)
 static int close_here(struct lam_file *file)
 {
     lam_file_wait_for_accesses(file);
-    if (file->split)
+    if (file->split) {
+        lam_file_show_split(file, LAM_REQUESTS_FREED);
         lam_request_free(file->split);
+    }
     file->split = NULL;
     /* Where other nodes have their own caches, a close may not show them the data. */
     bool flushes = file->caching != LAM_CACHE_COHERENT && !(file->amode & MPI_MODE_RDONLY);
@@ -272,6 +274,7 @@ int lam_file_close(MPI_File *handle)
     int rc = lam_arg_file(*handle, false, "*fh", &file);
     if (rc != MPI_SUCCESS)
         return rc;
+    LAM_MEET(file->comm, .blocking = true);
     int cause = close_here(file);
     int destroyed = lam_shared_pointer_destroy(file);
     rc = lam_file_share_error(file, cause, "finish the accesses to");

@@ -17,12 +17,15 @@ struct lam_call;
 struct lam_coll_form;
 struct lam_collective;
 struct lam_comm;
+struct lam_meeting;
+struct lam_object;
 struct lam_request;
 struct lam_route;
 struct lam_shown_buffer;
+struct lam_shown_requests;
 struct lam_type;
 
-/* Any event may be NULL. Only `collective` may wait. */
+/* Any event may be NULL. Only `collective` and `meeting` may wait. */
 struct lam_observer {
     /* Calls. One that a signal handler makes inside another is not announced. */
 
@@ -37,6 +40,14 @@ struct lam_observer {
      * condition of `collective`. A persistent request shows its buffers only as it is made. Those
      * that stay untouched, as with MPI_PROC_NULL, are not shown. */
     void (*buffer)(const struct lam_shown_buffer *shown);
+
+    /* The requests of the current call (p2p/shown.h), after `call_entered`. */
+    void (*requests)(const struct lam_shown_requests *shown);
+
+    /* The program gets a handle of any object but a request, or is about to give one up. These come
+     * only while calls are observed, and the index has not been checked. */
+    void (*handle_given)(const struct lam_object *object);
+    void (*handle_freed)(uintptr_t index);
 
     /* The program's point-to-point messages. Those with MPI_PROC_NULL are not announced, nor are
      * partitions, or the messages that the library sends for itself. */
@@ -57,6 +68,15 @@ struct lam_observer {
     void (*received)(const struct lam_transfer *receive, const struct lam_type *type,
                      const struct lam_comm *comm, const struct lam_request *request);
 
+    /* The same for a receive whose request the program has freed. It may come outside any call. */
+    void (*received_unseen)(const struct lam_transfer *receive, const struct lam_type *type,
+                            const struct lam_comm *comm, const struct lam_request *request);
+    /* The program has made a partitioned request. */
+    void (*partitioned)(struct lam_buffer whole, int partitions, struct lam_route route,
+                        const struct lam_comm *comm, bool sending);
+    /* It has marked a partition as ready. */
+    void (*partition_ready)(const struct lam_request *request, int partition);
+
     /* Matching in the engine, in every lane. rpi/engine/observer.h has their contracts. */
 
     void (*receive_accepted)(const struct lam_transfer *receive, int process);
@@ -67,6 +87,13 @@ struct lam_observer {
     /* A collective has been counted, and its steps come next. While this event has a subscriber,
      * calls that move no data take their steps too, so all ranks of a job must subscribe alike. */
     void (*collective)(const struct lam_collective *call, struct lam_coll_form form);
+
+    /* The program has come to a meeting (coll/meeting.h), which has the condition of `collective`.
+     * If all ranks set *synchronous, none ends a blocking call or a collective before all came. */
+    void (*meeting)(const struct lam_meeting *meeting, bool *synchronous);
+
+    /* A process of another job has joined this one in a communicator. */
+    void (*process_joined)(int process, bool checked);
 
     /* The program has a new communicator. `parent` is the one that it was made from, or NULL. */
     void (*comm_created)(struct lam_comm *comm, struct lam_comm *parent);
@@ -110,4 +137,12 @@ static inline struct lam_comm *lam_observe_new_comm(struct lam_comm *comm, struc
     if (comm)
         LAM_OBSERVE(comm_created, comm, parent);
     return comm;
+}
+
+/* Announces an object that the program gets a handle of, and returns it. */
+static inline void *lam_observe_handle(void *object)
+{
+    if (object)
+        LAM_OBSERVE(handle_given, object);
+    return object;
 }

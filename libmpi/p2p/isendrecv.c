@@ -44,6 +44,8 @@ static int result(struct lam_request *request, MPI_Status *status)
 static int destroy(struct lam_request *request)
 {
     struct sendrecv *both = request->state;
+    if (LAM_UNLIKELY(lam_observed.messages) && request->active)
+        lam_observe_unseen(&both->receive.transfer, request);
     lam_type_release(both->data.type);
     if (both->owns_data)
         lam_buffer_destroy(&both->data);

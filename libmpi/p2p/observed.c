@@ -1,6 +1,8 @@
 /* Announces the program's messages. */
 #include "libmpi/p2p/observed.h"
 
+#include "libmpi/p2p/request.h"
+
 static bool reaches_peer(struct lam_route route, const struct lam_comm *comm)
 {
     return route.rank != MPI_PROC_NULL && !lam_lane_is_closed(&comm->health, LAM_LANE_P2P);
@@ -27,10 +29,21 @@ void lam_observe_receive(struct lam_transfer *receive, struct lam_buffer room,
     lam_rpi_receive(&lam_engine, receive, lam_p2p_source(&receive->envelope, comm));
 }
 
+static bool has_message(const struct lam_transfer *receive)
+{
+    bool matched = receive->outcome == LAM_SUCCEEDED || receive->outcome == LAM_TRUNCATED;
+    return matched && receive->envelope.rank != MPI_PROC_NULL;
+}
+
+void lam_observe_unseen(const struct lam_transfer *receive, const struct lam_request *request)
+{
+    if (has_message(receive))
+        LAM_OBSERVE(received_unseen, receive, request->about.type, request->about.comm, request);
+}
+
 void lam_observe_received(const struct lam_transfer *receive, const struct lam_type *type,
                           const struct lam_comm *comm, const struct lam_request *request)
 {
-    bool matched = receive->outcome == LAM_SUCCEEDED || receive->outcome == LAM_TRUNCATED;
-    if (matched && receive->envelope.rank != MPI_PROC_NULL)
+    if (has_message(receive))
         LAM_OBSERVE(received, receive, type, comm, request);
 }

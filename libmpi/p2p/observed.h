@@ -17,6 +17,10 @@ void lam_observe_received(const struct lam_transfer *receive, const struct lam_t
                           const struct lam_comm *comm, const struct lam_request *request)
     __attribute__((cold));
 
+/* For a receive that is done, in a request that the program has freed and not completed. */
+void lam_observe_unseen(const struct lam_transfer *receive, const struct lam_request *request)
+    __attribute__((cold));
+
 /* As lam_p2p_send(). */
 LAM_ALWAYS_INLINE void lam_user_send(struct lam_transfer *send, struct lam_buffer data,
                                      struct lam_route to, const struct lam_comm *comm,

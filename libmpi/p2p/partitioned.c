@@ -4,6 +4,7 @@
  * those calls. The plan names a context of its own. Each partition of the sender then travels there
  * as one message, tagged with its number, as soon as it is ready. */
 #include "api/p2p.h"
+#include "libmpi/observer/observer.h"
 #include "rpi/engine/failure.h"
 #include "rpi/engine/wait.h"
 
@@ -175,6 +176,8 @@ static struct lam_request *create(struct lam_partitioned_buffer buffer, struct l
                                     state->whole.bytes / (uint64_t)LAM_MAX(buffer.partitions, 1),
                                     (uint64_t)buffer.partitions};
     }
+    if (route.rank != MPI_PROC_NULL)
+        LAM_OBSERVE(partitioned, buffer.whole, buffer.partitions, route, comm, sending);
     struct plan_delivery *delivery = lam_allocate(1, sizeof *delivery);
     state->delivery = delivery;
     delivery->plan = state->plan;
@@ -227,9 +230,11 @@ static int check_partition(const struct lam_request *request, bool sending, int 
 int lam_pready(int partition, struct lam_request *request)
 {
     int rc = check_partition(request, true, partition);
-    if (rc == MPI_SUCCESS)
-        start_part(request, partition);
-    return rc;
+    if (rc != MPI_SUCCESS)
+        return rc;
+    LAM_OBSERVE(partition_ready, request, partition);
+    start_part(request, partition);
+    return MPI_SUCCESS;
 }
 
 int lam_pready_range(int low, int high, struct lam_request *request)

@@ -1,5 +1,6 @@
 /* The life of a request, apart from its completion. */
 #include "api/request.h"
+#include "libmpi/p2p/observed.h"
 
 #include <stdio.h>
 
@@ -35,6 +36,15 @@ int lam_arg_bad_requests(int count, const MPI_Request *handles, const char *coun
     snprintf(item, sizeof item, "%s[%d]", name, i);
     return lam_arg_bad_handle(LAM_INDEX(handles[i]), LAM_KIND_REQUEST, MPI_ERR_REQUEST,
                               *count_name ? item : name);
+}
+
+void lam_show_requests(const MPI_Request *handles, int count, enum lam_request_use use)
+{
+    if (!handles)
+        return;
+    LAM_OBSERVE(requests, &(struct lam_shown_requests){handles, count, use});
+    if (use == LAM_REQUESTS_FREED)
+        LAM_OBSERVE(handle_freed, LAM_INDEX(*handles));
 }
 
 int lam_request_blame(const struct lam_request *request, int rc)
@@ -93,9 +103,17 @@ int lam_cancel(struct lam_request *request)
     return lam_request_blame(request, request->ops->cancel(request));
 }
 
+static int destroy_freed(struct lam_request *request)
+{
+    if (LAM_UNLIKELY(lam_observed.messages) && request->active &&
+        request->ops->sort == LAM_REQUEST_RECEIVE)
+        lam_observe_unseen(&request->transfer, request);
+    return lam_request_destroy(request);
+}
+
 static void destroy_orphan(struct lam_transfer *transfer)
 {
-    lam_request_destroy(LAM_CONTAINER(transfer, struct lam_request, transfer));
+    destroy_freed(LAM_CONTAINER(transfer, struct lam_request, transfer));
 }
 
 int lam_request_free(struct lam_request *request)
@@ -105,7 +123,7 @@ int lam_request_free(struct lam_request *request)
             request,
             lam_fail(MPI_ERR_REQUEST, "an active collective must be completed, not freed"));
     if (!request->active || lam_transfer_done(&request->transfer))
-        return lam_request_destroy(request);
+        return destroy_freed(request);
     request->transfer.on_done = destroy_orphan;
     return MPI_SUCCESS;
 }

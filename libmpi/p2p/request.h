@@ -1,10 +1,12 @@
 /* Requests of every sort: what the wait and test families, MPI_Start and MPI_Cancel work on. */
 #pragma once
 
+#include "libmpi/p2p/shown.h"
 #include "libmpi/p2p/wait.h"
 
 #include <assert.h>
 
+struct lam_call_operation;
 struct lam_request;
 
 /* What differs between sorts of request. Any of these may be NULL. */
@@ -36,8 +38,7 @@ struct lam_request {
     void *waiter; /* For the `on_done` of whoever in the library made the request for itself. */
     /* A request that is no single transfer uses only lam_request_finish() on this. */
     struct lam_transfer transfer;
-    /* The call that made it. Only --check sets it. */
-    lam_site_id origin;
+    struct lam_call_operation *operation; /* Belongs to --check. */
 };
 
 /* An array of the program's handles, each of which is valid or null. */

@@ -1,5 +1,6 @@
 /* MPI_Init, MPI_Finalize and MPI_Abort, and the inquiries about them. */
 #include "api/env.h"
+#include "libmpi/check/check.h"
 #include "libmpi/comm/comm.h"
 #include "libmpi/core/abort.h"
 #include "libmpi/dynamic/spawn.h"
@@ -32,6 +33,7 @@ int lam_init_thread(int required, int *provided)
         lam_wait_facts.multithreaded = true;
     lam_info_describe_world(lam_thread_level_name(*provided));
     is_main_thread = true;
+    lam_check_allow_threads(*provided);
     stage = RUNNING;
     return lam_parents_join();
 }

@@ -1,5 +1,6 @@
 /* MPI_Session_init and MPI_Session_finalize. Each session opens the library once more. */
 #include "api/session.h"
+#include "libmpi/check/check.h"
 #include "libmpi/env/threads.h"
 #include "libmpi/error/errhandler.h"
 #include "libmpi/info/info.h"
@@ -20,6 +21,7 @@ int lam_session_init(struct lam_info *info, struct lam_errhandler *errhandler,
     if (rc != MPI_SUCCESS)
         return rc;
     *result = lam_session_assemble(errhandler, thread_level);
+    lam_check_allow_threads(thread_level);
     if (thread_level == MPI_THREAD_MULTIPLE)
         lam_wait_facts.multithreaded = true;
     return MPI_SUCCESS;

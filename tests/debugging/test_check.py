@@ -16,8 +16,8 @@ MISTAKES = [
     ("other_root", "the roots of MPI_Bcast on MPI_COMM_WORLD differ: 0 on rank 0, but 1 on rank 1",
      ["MPI_Bcast"] * 2),
     ("other_operation", "MPI_SUM on rank 0, but MPI_MAX on rank 1", ["MPI_Iallreduce"] * 2),
-    ("other_size", "3 MPI_INT on rank 0, but 2 MPI_INT on rank 1", ["MPI_Gather"] * 2),
-    ("no_data_on_one_rank", "1 MPI_INT on rank 0, but 0 MPI_INT on rank 1", ["MPI_Bcast"] * 2),
+    ("other_size", "rank 1 sends 2 MPI_INT, but rank 0 expects 3 MPI_INT", ["MPI_Gather"] * 2),
+    ("no_data_on_one_rank", "sends 1 MPI_INT, but rank 1 expects nothing", ["MPI_Bcast"] * 2),
     ("other_collective", "rank 0 calls MPI_Bcast, but rank 1 calls MPI_Scatter",
      ["MPI_Bcast", "MPI_Scatter"]),
     ("request_left", "a request of rank 1 was neither completed nor freed", ["MPI_Irecv"]),
@@ -57,6 +57,7 @@ def test_a_program_that_needs_buffering_deadlocks_only_under_check(lam):
 
 def test_a_blocking_collective_does_not_match_a_nonblocking_one_under_check(lam):
     report = start(lam, "other_form", "--check", "--deadlock=abort").finish(125).err
+    assert "rank 0 calls MPI_Barrier, but rank 1 calls MPI_Ibarrier" in report
     assert "deadlock: 2 of 2 ranks" in report
 
 

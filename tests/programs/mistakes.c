@@ -40,6 +40,8 @@ static void correct(void)
     MPI_Isend(numbers, 1, MPI_INT, 1 - rank, 0, WORLD, &request);
     MPI_Request_free(&request);
     MPI_Recv(numbers + 1, 1, MPI_INT, 1 - rank, 0, WORLD, MPI_STATUS_IGNORE);
+    MPI_Type_free(&strided);
+    MPI_Type_free(&mixed);
 }
 
 static void needs_buffering(void)
@@ -57,10 +59,12 @@ static void other_type(void)
 static void other_struct(void)
 {
     MPI_Request request;
+    MPI_Datatype pair = rank == 0 ? pair_of(MPI_INT, MPI_FLOAT) : pair_of(MPI_FLOAT, MPI_INT);
     if (rank == 0)
-        MPI_Isend(numbers, 2, pair_of(MPI_INT, MPI_FLOAT), 1, 7, WORLD, &request);
+        MPI_Isend(numbers, 2, pair, 1, 7, WORLD, &request);
     else
-        MPI_Irecv(numbers, 2, pair_of(MPI_FLOAT, MPI_INT), MPI_ANY_SOURCE, 7, WORLD, &request);
+        MPI_Irecv(numbers, 2, pair, MPI_ANY_SOURCE, 7, WORLD, &request);
+    MPI_Type_free(&pair);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 

@@ -13,6 +13,7 @@
 #include <string.h>
 
 static const char **keys; /* One for each finding that has been printed. */
+static int mistakes;
 
 static bool is_new(char *key)
 {
@@ -34,7 +35,7 @@ static char *describe(struct lam_symbolizer *symbolizer, const struct lam_site *
                       lam_symbolizer_locate(symbolizer, site));
 }
 
-void lam_findings_take(struct lam_wire *note, const char *session)
+void lam_findings_take(struct lam_wire *note, const char *session, bool is_leak)
 {
     const char *sort = lam_wire_get_text(note), *text = lam_wire_get_text(note);
     struct lam_site sites[2] = {0};
@@ -42,6 +43,7 @@ void lam_findings_take(struct lam_wire *note, const char *session)
         lam_wire_get_raw(note, &sites[i], sizeof *sites);
     if (!is_new(lam_format("%s %ju %ju", sort, (uintmax_t)sites[0].key, (uintmax_t)sites[1].key)))
         return;
+    mistakes += !is_leak;
     /* The job's connection is busy with output. With none at all, places stay offsets. */
     struct lam_error ignored;
     struct lam_channel channel = {.socket = -1};
@@ -50,7 +52,7 @@ void lam_findings_take(struct lam_wire *note, const char *session)
     char *parts[] = {lam_escape(text), describe(&symbolizer, &sites[0]),
                      describe(&symbolizer, &sites[1])};
     lam_output_end_line();
-    lam_command_say("check: %s%s%s", parts[0], parts[1], parts[2]);
+    lam_command_say("check: %s%s%s%s", is_leak ? "leak: " : "", parts[0], parts[1], parts[2]);
     for (size_t i = 0; i < LAM_LENGTH(parts); i++)
         free(parts[i]);
     lam_symbolizer_destroy(&symbolizer);
@@ -59,5 +61,5 @@ void lam_findings_take(struct lam_wire *note, const char *session)
 
 int lam_findings_count(void)
 {
-    return (int)lam_texts_count(keys);
+    return mistakes;
 }

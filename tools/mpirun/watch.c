@@ -280,8 +280,8 @@ static void take_note(struct lam_wire *note)
     int kind = lam_wire_get_int(note);
     if (kind == LAM_NOTE_SPAWNED)
         monitor(job, NULL);
-    else if (kind == LAM_NOTE_FINDING)
-        lam_findings_take(note, watch.options->session);
+    else if (kind == LAM_NOTE_FINDING || kind == LAM_NOTE_LEAK)
+        lam_findings_take(note, watch.options->session, kind == LAM_NOTE_LEAK);
     else if (kind == LAM_NOTE_DEATH)
         report_death(job, lam_wire_get_text(note));
     else if (kind == LAM_NOTE_REMARK)

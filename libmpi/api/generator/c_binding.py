@@ -79,6 +79,7 @@ def operate(function: Function, owner: str) -> list[str]:
     failure = [f"lam_blame_owner({owner});", *releases, "return lam_raise_and_leave(NULL, rc);"]
     return [
         *(f"lam_object_hold({each});" for each in held),
+        *(f"{step};" for step in parts(function, "before")),
         f"rc = {result(function)};",
         *(f"if ({SUCCEEDED}) {step};" for step in parts(function, "done")),
         *only_if(held and function.errors == "raised", f"if ({FAILED}) {{ {' '.join(failure)} }}"),
@@ -140,7 +141,8 @@ def body(function: Function) -> list[str]:
 
 
 def boundary(chapter: Chapter) -> str:
-    lines = [f'#include "api/{chapter.name}.h"', '#include "libmpi/datatype/shown.h"']
+    lines = [f'#include "api/{chapter.name}.h"', '#include "libmpi/datatype/shown.h"',
+             '#include "libmpi/observer/observer.h"', '#include "libmpi/p2p/shown.h"']
     for function in chapter.functions:
         lines += ["", f"LAM_EXPORT {prototype(function, 'P')}", "{",
                   *(f"    {line}" for line in body(function)), "}",
