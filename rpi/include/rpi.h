@@ -41,7 +41,7 @@ struct lam_rpi_frame {
 
 /* Tells a peer how to read some of this rank's memory. Its meaning is the module's business. */
 struct lam_rpi_region {
-    uint64_t words[4];
+    uint64_t words[7];
 };
 
 /* A get() that is under way. */

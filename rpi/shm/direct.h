@@ -1,8 +1,10 @@
-/* Data that the kernel copies straight from one rank's memory to another's.
+/* Data that is copied straight from one rank's memory to another's: by a plain copy if the other's
+ * lies in its shared heap (liblam/rank/heap.h), and otherwise by the kernel.
  *
- * That is one copy where cells take two, but a slower one with a cost for each page, so for
- * messages it pays only among crowded ranks, and on some machines: see tuner.h. For a put or a get
- * it has the merit that the target need not poll. Where the kernel refuses, the data goes in cells.
+ * That is one copy where cells take two, but the kernel's has a cost for each page, and either may
+ * have to fetch each line from a distant cache. So for messages it pays only at times: see tuner.h.
+ * For a put or a get it has the merit that the target need not poll. Where the kernel refuses, the
+ * data goes in cells.
  *
  * The receiver, or the origin, copies piece by piece. If the other rank is polling meanwhile, it
  * takes pieces too, so that both cores work as they do with cells.
@@ -17,7 +19,7 @@
 enum lam_direct_use { LAM_DIRECT_NEVER, LAM_DIRECT_IF_FASTER, LAM_DIRECT_ALWAYS };
 
 struct lam_direct {
-    bool allowed;
+    bool allowed; /* The kernel may be asked. */
     bool crowded;
     bool forced;       /* Even a copy that would stall goes through the kernel. */
     bool tuned;        /* The tuner chooses for each message. */
@@ -29,10 +31,11 @@ struct lam_direct {
     struct lam_tuner tuner;
 };
 
-/* What this rank has learned of one peer. All zero at first. */
+/* What this rank knows of one peer. What it has to learn is zero at first. */
 struct lam_direct_peer {
+    bool is_earlier;                  /* Its rank is the lower one. */
     bool may_not_read, may_not_write; /* The kernel has refused, and is not asked again. */
-    struct lam_price_list prices;
+    struct lam_price_list kernel_prices, mapped_prices;
 };
 
 #pragma GCC visibility push(hidden)
@@ -40,8 +43,9 @@ struct lam_direct_peer {
 /* `direct` must stay in place, since peers read its mark. */
 void lam_direct_start(struct lam_direct *direct, enum lam_direct_use use, bool crowded);
 
-/* Describes some of this rank's memory to a peer. */
-void lam_direct_describe(const struct lam_direct *direct, const void *base,
+/* Describes some of this rank's memory to a peer. Returns whether the peer may be able to use that.
+ */
+bool lam_direct_describe(const struct lam_direct *direct, const void *base, uint64_t bytes,
                          struct lam_rpi_region *region);
 
 /* Copies the start of a region to `to`, or returns false and leaves that to cells. The region's
@@ -52,7 +56,7 @@ bool lam_direct_read(struct lam_direct *direct, struct lam_direct_peer *peer,
                      uint64_t bytes, bool exchange);
 
 /* Moves one piece of a copy that a peer leads. Returns false if none is left. */
-bool lam_direct_help(struct lam_shared_copy *copy);
+bool lam_direct_help(const struct lam_direct *direct, struct lam_shared_copy *copy);
 
 void lam_direct_open_door(const struct lam_direct *direct, struct lam_door *door);
 

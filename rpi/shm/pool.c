@@ -5,24 +5,26 @@
 
 #include <stdlib.h>
 
-void lam_pool_create(struct lam_pool *pool, size_t bytes)
+void lam_pool_create(struct lam_pool *pool, size_t bytes, bool rotate)
 {
     static const size_t tenths[LAM_CELL_SIZES] = {1, 3, 6};
     uint32_t offset = 0;
     for (int size = 0; size < LAM_CELL_SIZES; size++) {
-        struct lam_cell_stack *stack = &pool->sizes[size];
+        struct lam_free_cells *list = &pool->sizes[size];
         /* Whole pages for each size keep the larger cells aligned. */
         size_t share = bytes / 10 * tenths[size] / 4096 * 4096;
-        stack->count = stack->capacity = (uint32_t)(share / lam_cell_bytes[size]);
-        stack->free = lam_allocate(stack->count, sizeof *stack->free);
-        for (uint32_t i = stack->count; i-- > 0; offset += lam_cell_bytes[size])
-            stack->free[i] = offset + 1;
-        stack->end = offset;
+        list->count = list->capacity = (uint32_t)(share / lam_cell_bytes[size]);
+        list->cells = lam_allocate(list->count, sizeof *list->cells);
+        for (uint32_t i = 0; i < list->count; i++, offset += lam_cell_bytes[size])
+            list->cells[i] = offset + 1;
+        list->end = offset;
+        list->front = 0;
+        list->rotate = rotate && size != LAM_SMALL_CELL;
     }
 }
 
 void lam_pool_destroy(struct lam_pool *pool)
 {
     for (int size = 0; size < LAM_CELL_SIZES; size++)
-        free(pool->sizes[size].free);
+        free(pool->sizes[size].cells);
 }

@@ -9,6 +9,7 @@
  * Only the pages that are touched cost memory, so a pair that never talks costs none. */
 #pragma once
 
+#include "rpi/shm/bypass.h"
 #include "rpi/transport/transport.h"
 
 /* Processors fetch cache lines in pairs, so what has different writers is this far apart. */
@@ -23,15 +24,18 @@ struct lam_slot {
     uint16_t bytes;
     uint32_t cell; /* Where the data is in the writer's pool, plus 1; or 0 for `data`. */
     struct lam_envelope envelope;
-    char data[LAM_TINY_BYTES];
+    union {
+        char data[LAM_TINY_BYTES];
+        struct lam_filling filling; /* Of the cell. */
+    };
 };
 
-/* A kernel copy that one rank, its *leader*, makes, and with which the other may help. */
+/* A direct copy that one rank, its *leader*, makes, and with which the other may help. */
 struct lam_shared_copy {
     _Alignas(LAM_APART) _Atomic int32_t unclaimed; /* Pieces. */
     _Atomic uint32_t helped;
     atomic_bool help_failed; /* For good. */
-    bool helper_writes;
+    bool helper_writes, helper_goes_backwards;
     uint64_t helper_address, bytes;
     struct lam_rpi_region leader;
 };
@@ -48,6 +52,7 @@ struct lam_door {
 struct lam_ring {
     struct lam_shared_copy copy; /* Of a long message. The ring's reader leads it. */
     _Alignas(LAM_APART) _Atomic uint32_t consumed; /* Frames that the reader is done with. */
+    _Atomic int32_t bypass_votes;                  /* The reader's; see bypass.h. */
     struct lam_slot slots[];
 };
 

@@ -11,10 +11,8 @@
 #include <stdlib.h>
 
 enum {
-    /* A message up to this length goes in medium cells, so that the reader starts early. */
-    PIPELINED_BYTES = 128 << 10,
-    /* More than this in flight to one peer only pushes the cells out of the cache. */
-    WINDOW_BYTES = 256 << 10,
+    /* More than this in flight to one peer gains nothing, and leaves no cells for others. */
+    WINDOW_BYTES = 512 << 10,
     /* Looking at the reader's count costs a cache miss, so it is done once in so many cells. */
     CELLS_PER_RECLAIM = 8,
     FRAMES_PER_POLL = 64,
@@ -44,6 +42,8 @@ struct shm_peer {
     uint32_t cells_taken, bytes_in_cells;
     struct shm_peer *next_destination;
 
+    struct lam_bypass_writer writer;
+    struct lam_bypass_reader reader;
     struct lam_direct_peer direct;
 };
 
@@ -83,7 +83,7 @@ int lam_shm_open(struct lam_shm *shm, struct lam_shm_settings *settings, lam_shm
     if (!self->tolerant)
         lam_direct_open_door(&shm->direct, &shm->mailbox->door);
     shm->pool_memory = lam_segment_pool(&shm->segment, self->local_rank);
-    lam_pool_create(&shm->pool, shm->segment.pool_bytes);
+    lam_pool_create(&shm->pool, shm->segment.pool_bytes, !self->crowded);
     shm->peers = lam_allocate((size_t)self->local_size, sizeof(struct shm_peer *));
     shm->sources = lam_allocate((size_t)self->local_size, sizeof(struct shm_peer *));
     shm->known_writers = lam_allocate((size_t)writer_words(shm), sizeof *shm->known_writers);
@@ -164,7 +164,8 @@ static struct shm_peer *peer_of(struct lam_endpoint *endpoint)
         .slot_mask = shm->segment.ring_slots - 1,
         .mailbox = lam_segment_mailbox(&shm->segment, rank),
         .in = lam_segment_ring(&shm->segment, rank, shm->transport.self->local_rank),
-        .cell_memory = lam_segment_pool(&shm->segment, rank)};
+        .cell_memory = lam_segment_pool(&shm->segment, rank),
+        .direct.is_earlier = rank < shm->transport.self->local_rank};
     peer->in_slots = peer->in->slots;
     endpoint->state = shm->peers[rank] = peer;
     return peer;
@@ -203,6 +204,7 @@ static void reclaim(struct shm_peer *peer)
 {
     /* Pairs with the release in read_ring(): the reader is done with those slots and cells. */
     reclaim_until(peer, atomic_load_explicit(&peer->out->consumed, memory_order_acquire));
+    peer->writer.votes = atomic_load_explicit(&peer->out->bypass_votes, memory_order_relaxed);
 }
 
 void lam_shm_forget(struct lam_endpoint *endpoint)
@@ -211,15 +213,11 @@ void lam_shm_forget(struct lam_endpoint *endpoint)
     reclaim_until(peer, peer->sent);
 }
 
-static enum lam_cell_size size_for(struct lam_shm *shm, const struct lam_envelope *envelope,
-                                   uint64_t bytes)
+static enum lam_cell_size size_for(uint64_t bytes)
 {
     if (bytes <= lam_cell_bytes[LAM_SMALL_CELL])
         return LAM_SMALL_CELL;
-    if (bytes <= lam_cell_bytes[LAM_MEDIUM_CELL] ||
-        (envelope->length <= PIPELINED_BYTES && !shm->transport.self->crowded))
-        return LAM_MEDIUM_CELL;
-    return LAM_LARGE_CELL;
+    return bytes <= lam_cell_bytes[LAM_MEDIUM_CELL] ? LAM_MEDIUM_CELL : LAM_LARGE_CELL;
 }
 
 static void reclaim_all(struct lam_shm *shm)
@@ -281,6 +279,21 @@ static inline long publish(struct shm_peer *peer, struct lam_slot *slot,
     return must_ring(peer->mailbox, LAM_WANTS_FRAMES) ? ring_peer(peer, (long)bytes) : (long)bytes;
 }
 
+static __attribute__((noinline)) struct lam_filling fill_cell(struct shm_peer *peer, char *cell,
+                                                              const struct lam_data *data,
+                                                              uint64_t offset, uint64_t bytes)
+{
+    struct lam_filling filling = lam_bypass_choose(&peer->writer);
+    int64_t start_ns = filling.probe ? lam_clock_ns() : 0;
+    if (filling.bypasses)
+        lam_data_read_past_cache(data, offset, cell, bytes);
+    else
+        lam_data_read(data, offset, cell, bytes);
+    if (filling.probe)
+        filling.ns = (uint32_t)(lam_clock_ns() - start_ns);
+    return filling;
+}
+
 /* Returns 0 if other peers hold all the cells. */
 static __attribute__((noinline)) long send_in_cell(struct shm_peer *peer, uint32_t index,
                                                    const struct lam_envelope *envelope,
@@ -293,23 +306,28 @@ static __attribute__((noinline)) long send_in_cell(struct shm_peer *peer, uint32
         if (peer->bytes_in_cells >= WINDOW_BYTES)
             return LAM_RPI_FULL;
     }
-    enum lam_cell_size size = size_for(shm, envelope, bytes);
+    enum lam_cell_size size = size_for(bytes);
     /* Each further cell in use costs every reader page faults and room in its cache. */
-    bool reuses_first =
-        size == LAM_LARGE_CELL || (size == LAM_MEDIUM_CELL && shm->transport.self->crowded);
+    bool reuses_first = size != LAM_SMALL_CELL && shm->transport.self->crowded;
     uint32_t cell = reuses_first ? 0 : lam_pool_take(&shm->pool, size);
     if (!cell)
         cell = take_any_cell(shm, &size);
     if (!cell)
         return peer->bytes_in_cells > 0 ? LAM_RPI_FULL : 0;
     bytes = LAM_MIN(bytes, lam_cell_bytes[size]);
-    lam_data_read(data, offset, shm->pool_memory + cell - 1, bytes);
+    struct lam_filling filling = {0};
+    if (bytes >= LAM_BYPASS_FEWEST_BYTES)
+        filling = fill_cell(peer, shm->pool_memory + cell - 1, data, offset, bytes);
+    else
+        lam_data_read(data, offset, shm->pool_memory + cell - 1, bytes);
+    peer->out_slots[index].filling = filling;
     publish(peer, &peer->out_slots[index], envelope, cell, bytes);
     peer->cells[index] = cell;
     peer->bytes_in_cells += lam_cell_bytes[size];
     if (++peer->cells_taken % CELLS_PER_RECLAIM == 0)
         reclaim(peer);
-    if (size != LAM_LARGE_CELL && bytes == envelope->length && !shm->transport.self->crowded)
+    if (size != LAM_LARGE_CELL && bytes == envelope->length && !filling.bypasses &&
+        !shm->transport.self->crowded)
         prefetch_next_cell(shm, size, bytes);
     return (long)bytes;
 }
@@ -356,11 +374,9 @@ long lam_shm_send(struct lam_endpoint *endpoint, const struct lam_envelope *enve
 bool lam_shm_expose(struct lam_transport *transport, const void *base, uint64_t bytes,
                     struct lam_rpi_region *region)
 {
-    (void)bytes;
     struct lam_shm *shm = lam_shm_of(transport);
-    if (!shm->direct.allowed)
+    if (!lam_direct_describe(&shm->direct, base, bytes, region))
         return false;
-    lam_direct_describe(&shm->direct, base, region);
     shm->exposed_regions++;
     return true;
 }
@@ -397,7 +413,7 @@ void lam_shm_end_visits(struct lam_transport *transport)
 static __attribute__((noinline)) bool help_readers(const struct lam_shm *shm)
 {
     for (struct shm_peer *peer = shm->destinations; peer; peer = peer->next_destination)
-        if (lam_direct_help(&peer->out->copy))
+        if (lam_direct_help(&shm->direct, &peer->out->copy))
             return true;
     return false;
 }
@@ -422,7 +438,7 @@ static __attribute__((noinline)) bool read_notices(struct lam_shm *shm)
 {
     uint32_t notices = atomic_load(&shm->mailbox->notices);
     find_new_sources(shm);
-    if (lam_direct_help(&shm->mailbox->door.copy))
+    if (lam_direct_help(&shm->direct, &shm->mailbox->door.copy))
         return true;
     shm->notices_seen = notices;
     return false;
@@ -445,15 +461,35 @@ static __attribute__((noinline)) void time_cell(struct lam_shm *shm, uint32_t by
     lam_tuner_note_cell(&shm->direct.tuner, bytes, lam_clock_ns);
 }
 
+static __attribute__((noinline)) bool deliver_cell(struct shm_peer *peer,
+                                                   const struct lam_slot *slot)
+{
+    const char *data = peer->cell_memory + slot->cell - 1;
+    int64_t start_ns = slot->filling.probe ? lam_clock_ns() : 0;
+    void *place = slot->envelope.length >= LAM_UNCACHED_BYTES
+                      ? lam_endpoint_hidden_place(peer->endpoint, &slot->envelope, slot->bytes)
+                      : NULL;
+    if (place)
+        lam_copy_past_cache(place, data, slot->bytes);
+    bool go_on =
+        lam_endpoint_deliver(peer->endpoint, &slot->envelope, place ? place : data, slot->bytes);
+    if (slot->filling.probe) {
+        lam_bypass_note(&peer->reader, slot->filling, slot->bytes, lam_clock_ns() - start_ns);
+        atomic_store_explicit(&peer->in->bypass_votes, peer->reader.votes, memory_order_relaxed);
+    }
+    return go_on;
+}
+
 /* Returns whether to go on polling. */
 static bool read_ring(struct lam_shm *shm, struct shm_peer *peer, const struct lam_slot *slot)
 {
     bool go_on;
     int frames = 0;
     do {
-        const char *data = slot->cell ? peer->cell_memory + slot->cell - 1 : slot->data;
         uint32_t bytes = slot->bytes;
-        go_on = lam_endpoint_deliver(peer->endpoint, &slot->envelope, data, bytes);
+        go_on = slot->cell
+                    ? deliver_cell(peer, slot)
+                    : lam_endpoint_deliver(peer->endpoint, &slot->envelope, slot->data, bytes);
         /* Pairs with the acquire in reclaim(). */
         atomic_store_explicit(&peer->in->consumed, ++peer->received, memory_order_release);
         if (LAM_UNLIKELY(shm->direct.tuner.missing_bytes))

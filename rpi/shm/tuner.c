@@ -3,8 +3,8 @@
 
 #include "liblam/util/memory.h"
 
-/* Where the two are level, the kernel's copy leaves the sender free. */
-static const float KERNEL_FAVOUR = 1.1F;
+/* Where the two are level, a direct copy leaves the sender free. */
+static const float DIRECT_FAVOUR = 1.1F;
 static const float FASTEST_RISE = 1.25F;
 
 /* Messages go in *turns*, all of a turn in the same way. A *trial* is a turn in the way that seems
@@ -27,12 +27,12 @@ static void revise(float *cost, uint64_t bytes, int64_t ns)
     *cost = most > 0 && most < now ? most : now;
 }
 
-static bool kernel_is_faster(const struct lam_prices *prices)
+static bool direct_is_faster(const struct lam_prices *prices)
 {
-    return prices->cells == 0 || prices->kernel <= KERNEL_FAVOUR * prices->cells;
+    return prices->cells == 0 || prices->direct <= DIRECT_FAVOUR * prices->cells;
 }
 
-/* Cells seem slow while their sender is busy with a kernel copy, so both ranks of an exchange must
+/* Cells seem slow while their sender is busy with a direct copy, so both ranks of an exchange must
  * try them at once. They count the same turns, and trials come at round numbers. */
 static void plan_trial(struct lam_prices *prices, int distance)
 {
@@ -40,25 +40,25 @@ static void plan_trial(struct lam_prices *prices, int distance)
     prices->next_trial = (prices->turn / prices->trial_distance + 1) * prices->trial_distance;
 }
 
-/* The first turn is the kernel's, and the second a trial. Trials then grow rarer, until the favour
+/* The first turn is direct, and the second a trial. Trials then grow rarer, until the favour
  * changes: that may have been an accident. */
 static void begin_turn(struct lam_prices *prices, uint64_t turn)
 {
-    bool is_first = prices->turn == 0, favours_kernel = kernel_is_faster(prices);
+    bool is_first = prices->turn == 0, favours_direct = direct_is_faster(prices);
     bool is_trial = !is_first && turn >= prices->next_trial;
     prices->turn = turn;
-    if (!is_first && favours_kernel != prices->favours_kernel)
+    if (!is_first && favours_direct != prices->favours_direct)
         plan_trial(prices, NEAREST_TRIALS);
     else if (is_trial)
         plan_trial(prices, 4 * prices->trial_distance);
-    prices->favours_kernel = favours_kernel;
-    prices->by_kernel = is_trial ? !favours_kernel : favours_kernel;
+    prices->favours_direct = favours_direct;
+    prices->is_direct = is_trial ? !favours_direct : favours_direct;
 }
 
 static bool either_is_hopeless(const struct lam_prices *prices)
 {
-    float lower = LAM_MIN(prices->kernel, prices->cells);
-    return lower > 0 && LAM_MAX(prices->kernel, prices->cells) > HOPELESS_RATIO * lower;
+    float lower = LAM_MIN(prices->direct, prices->cells);
+    return lower > 0 && LAM_MAX(prices->direct, prices->cells) > HOPELESS_RATIO * lower;
 }
 
 struct lam_choice lam_tuner_choose(struct lam_price_list *list, uint64_t bytes, bool exchange)
@@ -75,15 +75,15 @@ struct lam_choice lam_tuner_choose(struct lam_price_list *list, uint64_t bytes, 
     if (turn != prices->turn)
         begin_turn(prices, turn);
     else if (message % TURN_MESSAGES == TURN_MESSAGES / 2 && either_is_hopeless(prices))
-        prices->by_kernel = kernel_is_faster(prices);
-    return (struct lam_choice){prices->by_kernel, in_doubt ? NULL : prices};
+        prices->is_direct = direct_is_faster(prices);
+    return (struct lam_choice){prices->is_direct, in_doubt ? NULL : prices};
 }
 
-void lam_tuner_note_kernel(struct lam_tuner *tuner, struct lam_prices *prices, uint64_t bytes,
+void lam_tuner_note_direct(struct lam_tuner *tuner, struct lam_prices *prices, uint64_t bytes,
                            int64_t ns)
 {
     if (prices)
-        revise(&prices->kernel, bytes, ns);
+        revise(&prices->direct, bytes, ns);
     tuner->start_ns += ns; /* No cell was emptied meanwhile. */
 }
 

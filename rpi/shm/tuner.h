@@ -1,9 +1,10 @@
-/* The copy tuner, which learns whether the kernel's copy or cells move a long message sooner.
+/* The copy tuner, which learns whether a direct copy or cells move a long message sooner.
  *
- * That depends on the pair of cores: cells take half the kernel's time where these pass cache lines
- * quickly, and twice its time where they do not. It depends on the size, since a system call has a
- * price of its own and the caches have their limits. And it depends on the situation: cells need
- * the sender, who may be computing, and in an exchange each rank has two copies to make with them.
+ * That depends on how quickly the pair of cores passes cache lines, and on whether the sender has
+ * rewritten its buffer since the receiver last read it. It depends on the size, since a system call
+ * has a price of its own and the caches have their limits. And it depends on the situation: cells
+ * need the sender, who may be computing, and in an exchange each rank has two copies to make with
+ * them.
  *
  * So a receiver keeps prices for each peer, size and situation. It times the way that it uses, from
  * the match to the last byte, and now and then the other way. */
@@ -14,11 +15,11 @@
 
 /* For one peer, size and situation. */
 struct lam_prices {
-    float kernel, cells; /* Nanoseconds for a byte; 0 until it is known. */
+    float direct, cells; /* Nanoseconds for a byte; 0 until it is known. */
     uint64_t next_trial; /* A turn; see tuner.c. */
     uint64_t turn;       /* That of the last message, counted from 1. */
     uint16_t trial_distance;
-    bool favours_kernel, by_kernel;
+    bool favours_direct, is_direct;
     bool in_batch;
     struct lam_prices *next_in_batch;
 };
@@ -36,7 +37,7 @@ struct lam_price_list {
 };
 
 struct lam_choice {
-    bool by_kernel;
+    bool is_direct;
     struct lam_prices *prices; /* Those that the message's time is to revise, or NULL. */
 };
 
@@ -55,7 +56,7 @@ struct lam_tuner {
 struct lam_choice lam_tuner_choose(struct lam_price_list *list, uint64_t bytes, bool exchange);
 
 /* In these, `prices` are those of the choice. */
-void lam_tuner_note_kernel(struct lam_tuner *tuner, struct lam_prices *prices, uint64_t bytes,
+void lam_tuner_note_direct(struct lam_tuner *tuner, struct lam_prices *prices, uint64_t bytes,
                            int64_t ns);
 
 /* Say that a message is left to cells, and, while `missing_bytes` is not 0, that some have come.

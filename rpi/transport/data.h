@@ -31,6 +31,13 @@ bool lam_string_copy_stalls(uintptr_t to, uintptr_t from);
 /* memcpy(), without that slow spot. */
 void lam_copy_long(void *to, const void *from, size_t bytes);
 
+/* A message of this length would not be in the cache by the time that it is read. */
+enum { LAM_UNCACHED_BYTES = 8 << 20 };
+
+/* memcpy() with non-temporal stores, where the processor has them: they go to main memory, and do
+ * not fetch the lines that they replace. */
+void lam_copy_past_cache(void *to, const void *from, size_t bytes);
+
 /* memcpy(), without the call for the few bytes of a tiny message. */
 static inline void lam_copy(void *to, const void *from, size_t bytes)
 {
@@ -59,6 +66,8 @@ static inline void lam_data_read(const struct lam_data *data, uint64_t offset, v
     else
         lam_copy(to, (const char *)data->base + offset, bytes);
 }
+
+void lam_data_read_past_cache(const struct lam_data *data, uint64_t offset, void *to, size_t bytes);
 
 static inline void lam_data_write(const struct lam_data *data, uint64_t offset, const void *from,
                                   size_t bytes)

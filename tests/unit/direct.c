@@ -21,7 +21,7 @@ static bool is_copied(char *to)
     struct lam_rpi_region region;
     memset(source, 'x', sizeof source);
     memset(target, 0, sizeof target);
-    lam_direct_describe(&direct, source, &region);
+    lam_direct_describe(&direct, source, BYTES, &region);
     bool copied = lam_direct_read(&direct, &peer, &copy, &region, to, BYTES, false);
     if (copied)
         assert_memory_equal(to, source, BYTES);
@@ -41,7 +41,7 @@ UNIT_TEST(a_copy_that_would_stall_is_left_to_cells_and_not_timed)
             lam_direct_start(&direct, LAM_DIRECT_IF_FASTER, crowded);
             peer = (struct lam_direct_peer){0};
             assert_int_equal(is_copied(to), !stalls);
-            assert_int_equal(peer.prices.sizes[0].messages, !stalls && !crowded);
+            assert_int_equal(peer.kernel_prices.sizes[0].messages, !stalls && !crowded);
         }
         lam_direct_start(&direct, LAM_DIRECT_ALWAYS, false);
         assert_true(is_copied(to));

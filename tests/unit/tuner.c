@@ -31,13 +31,13 @@ static bool match(struct receiver *receiver, struct machine machine)
 {
     uint64_t bytes = MESSAGE_BYTES + receiver->more_bytes;
     struct lam_choice choice = lam_tuner_choose(&receiver->list, bytes, receiver->exchange);
-    int64_t ns = choice.by_kernel ? machine.kernel * (int64_t)(bytes / 1024) : 0;
+    int64_t ns = choice.is_direct ? machine.kernel * (int64_t)(bytes / 1024) : 0;
     if (ns > 0)
-        lam_tuner_note_kernel(&receiver->tuner, choice.prices, bytes, ns);
+        lam_tuner_note_direct(&receiver->tuner, choice.prices, bytes, ns);
     else
         lam_tuner_expect_cells(&receiver->tuner, choice.prices, bytes, now_ns);
     now_ns += ns;
-    return choice.by_kernel;
+    return choice.is_direct;
 }
 
 static void take_cells(struct receiver *receiver, int price)
@@ -168,7 +168,7 @@ UNIT_TEST(both_ranks_of_an_exchange_find_that_cells_are_faster)
         ranks[1].exchange = i % 5 != 4;
         int chosen = match(&ranks[0], NEAR_CORES);
         struct receiver ahead = ranks[1];
-        int other = lam_tuner_choose(&ahead.list, MESSAGE_BYTES, ahead.exchange).by_kernel;
+        int other = lam_tuner_choose(&ahead.list, MESSAGE_BYTES, ahead.exchange).is_direct;
         take_cells(&ranks[0], other || i / 20 == 30 ? FAR_CORES.cells : NEAR_CORES.cells);
         by_kernel += chosen + receive(&ranks[1], chosen ? FAR_CORES : NEAR_CORES, 1);
     }
