@@ -2,8 +2,20 @@
 
 LIBLAM := $(BUILD)/obj/liblam.a
 
-$(LIBLAM): $(call objects_under,liblam)
+RESTORER := $(BUILD)/lib/lamina/restore
+RESTORER_OBJECTS := $(call objects_under,liblam/image/restore)
+# Only on x86-64 can a whole process be saved. Elsewhere the rest of liblam/image says so.
+IS_X86_64 := $(filter x86_64-%,$(shell $(CC) -dumpmachine))
+LEFT_OUT := $(if $(IS_X86_64),,$(filter-out %/main.o,$(RESTORER_OBJECTS)) \
+    $(call objects_under,liblam/image/save))
+
+$(LIBLAM): $(filter-out $(RESTORER_OBJECTS) $(LEFT_OUT),$(call objects_under,liblam))
 	$(call say,AR) $(ARCHIVE)
+
+$(RESTORER): $(filter-out $(LEFT_OUT),$(RESTORER_OBJECTS)) $(LIBLAM)
+	$(call say,LD) $(CC) $(CFLAGS) $(LDFLAGS) $^ $(LAM_LIBS) -o $@
+
+all: $(RESTORER)
 
 %/pmi_x.o %/pmi_x.ok: private LAM_CPPFLAGS += $(PMIX_CPPFLAGS)
 

@@ -99,8 +99,12 @@ $(BUILD)/tests/probe: $(BUILD)/obj/tests/probe.o $(LIBLAM)
 $(BUILD)/tests/engines: $(BUILD)/obj/tests/engines.o $(filter $(BUILD)/obj/rpi/%,$(LIBMPI_OBJECTS)) $(LIBLAM)
 	$(call say,LD) $(LINK_COMMAND)
 
+# A process that saves itself, with no MPI.
+$(BUILD)/tests/subject: $(call objects,tests/images/*.c) $(LIBLAM)
+	$(call say,LD) $(LINK_COMMAND) -lm -lrt
+
 $(STRICT_FABRIC): $(BUILD)/obj/tests/ofi/strict.o
 	$(call say,LD) $(CC) $(CFLAGS) $(LDFLAGS) -shared $^ -ldl -o $@
 
 test-programs: $(UNIT_TESTS) $(BUILD)/tests/probe $(BUILD)/tests/engines \
-    $(if $(LIBFABRIC),$(STRICT_FABRIC))
+    $(if $(IS_X86_64),$(BUILD)/tests/subject) $(if $(LIBFABRIC),$(STRICT_FABRIC))

@@ -1,0 +1,111 @@
+/* Takes the files that the process was writing back to how they were, and keeps what that removes.
+ * Several restorers may have the same file, so they take turns, and the first does the work. */
+#include "liblam/image/plain.h"
+#include "liblam/image/restore/restore.h"
+#include "liblam/util/memory.h"
+#include "liblam/util/text.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Keeps the file's bytes from `offset` on as NAME.from-OFFSET, and a number if that is taken. */
+static int keep(const char *directory, const char *path, int descriptor, uint64_t offset)
+{
+    struct stat status;
+    if (fstat(descriptor, &status) < 0)
+        return -1;
+    if ((uint64_t)status.st_size <= offset)
+        return 0;
+    int kept = -1;
+    for (int number = 1; kept < 0; number++) {
+        char *name = lam_format("%s/%.200s.from-%ju%s%.0d", directory, strrchr(path, '/') + 1,
+                                (uintmax_t)offset, number > 1 ? "." : "", number > 1 ? number : 0);
+        kept = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        free(name);
+        if (kept < 0 && errno != EEXIST)
+            return -1;
+    }
+    uint64_t unused;
+    int rc = lam_plain_pass(descriptor, offset, (uint64_t)status.st_size - offset, kept, &unused);
+    /* Where locks keep to one machine, another restorer may have kept it all and cut it by now. */
+    bool is_kept =
+        (rc == 0 || errno == ENODATA) && fsync(kept) == 0 && lam_plain_sync_directory(directory);
+    close(kept);
+    return is_kept ? 0 : -1;
+}
+
+static int put_back(struct lam_restore *restore, const struct lam_image_file *file, int descriptor)
+{
+    int copy = lam_found_open_copy(restore, file);
+    if (copy < 0)
+        return -1;
+    uint64_t unused;
+    int rc = lam_plain_pass(copy, 0, file->bytes, descriptor, &unused);
+    if (rc < 0)
+        lam_error_errno(&restore->error, "cannot write %s", restore->image.texts + file->path);
+    close(copy);
+    return rc;
+}
+
+static int rewind_file(struct lam_restore *restore, const char *directory, uint64_t index)
+{
+    const struct lam_image_file *file = &restore->image.files[index];
+    const char *path = restore->image.texts + file->path;
+    int descriptor = restore->files[index].descriptor;
+    /* A network file system looks at the file afresh when it is opened. */
+    close(open(path, O_RDONLY | O_CLOEXEC));
+    bool has_changed =
+        restore->files[index].needs_its_copy && !lam_found_is_intact(descriptor, file);
+    if (keep(directory, path, descriptor, has_changed ? 0 : file->bytes) < 0)
+        return lam_error_errno(&restore->error, "cannot keep the end of %s in %s", path, directory);
+    if (has_changed && put_back(restore, file, descriptor) < 0)
+        return -1;
+    if (ftruncate(descriptor, (off_t)file->bytes) < 0 || fdatasync(descriptor) < 0)
+        return lam_error_errno(&restore->error, "cannot cut %s back", path);
+    return 0;
+}
+
+static bool needs_rewinding(const struct lam_restore *restore, uint64_t index)
+{
+    const struct lam_image_file *file = &restore->image.files[index];
+    const struct lam_found_file *found = &restore->files[index];
+    return file->kind == LAM_FILE_OUTPUT &&
+           (found->needs_its_copy ||
+            (uint64_t)lseek(found->descriptor, 0, SEEK_END) != file->bytes);
+}
+
+static int take_turn(struct lam_restore *restore, const char *directory)
+{
+    mkdir(directory, 0700);
+    char *name = lam_format("%s/.lock", directory);
+    int lock = open(name, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    free(name);
+    if (lock < 0)
+        return lam_error_errno(&restore->error, "cannot write in %s", directory);
+    flock(lock, LOCK_EX);
+    return lock;
+}
+
+int lam_rewind_outputs(struct lam_restore *restore)
+{
+    char *copies = lam_text_copy(restore->image.copies);
+    char *directory = lam_format("%s/" LAM_IMAGE_TAILS, dirname(copies));
+    int rc = 0, lock = -1;
+    for (uint64_t i = 0; rc == 0 && i < restore->image.header->file_count; i++) {
+        if (!needs_rewinding(restore, i))
+            continue;
+        if (lock < 0)
+            lock = take_turn(restore, directory);
+        rc = lock < 0 ? -1 : rewind_file(restore, directory, i);
+    }
+    if (lock >= 0)
+        close(lock);
+    free(directory);
+    free(copies);
+    return rc;
+}

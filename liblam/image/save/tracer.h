@@ -1,0 +1,22 @@
+/* Keeps the threads stopped.
+ *
+ * A signal would make calls fail, and threads can block it. So the work is done as a debugger does
+ * it, by the tracer: a child that shares this process's memory and descriptors. It sends no
+ * SIGCHLD, wait() does not see it, and it lives only while the threads are stopped. */
+#pragma once
+
+#include "liblam/util/error.h"
+
+#include <sys/types.h>
+
+/* Fills lam_threads, and leaves all but the caller stopped. On failure they all run. */
+int lam_tracer_stop(struct lam_error *error);
+
+/* Stops the threads of a restored process, which are in lam_threads already. */
+int lam_tracer_adopt(struct lam_error *error);
+
+/* Lets the threads go, and empties lam_threads. */
+void lam_tracer_release(void);
+
+/* The tracer's pid, or 0. */
+pid_t lam_tracer_pid(void);
