@@ -50,8 +50,11 @@ static void *hold_registers(void *number)
 static void *read_clock(void *unused)
 {
     meet();
-    for (double last = 0, now; !is_finishing; last = now)
-        EXPECT((now = now_s()) >= last);
+    for (double last_s = 0; !is_finishing;) {
+        double this_s = now_s();
+        EXPECT(this_s >= last_s);
+        last_s = this_s;
+    }
     return unused;
 }
 

@@ -47,7 +47,7 @@ static uint64_t find_place(const struct lam_description *image)
     return place / LAM_IMAGE_PAGE * LAM_IMAGE_PAGE;
 }
 
-static void plan_mapping(struct lam_plan *plan, const struct lam_restore *restore,
+static void plan_mapping(struct lam_last_steps *plan, const struct lam_restore *restore,
                          const struct lam_image_region *region, uint64_t protection)
 {
     static const struct {
@@ -79,7 +79,7 @@ static void plan_mapping(struct lam_plan *plan, const struct lam_restore *restor
 }
 
 /* Regions and chunks both stand in rising order, and a chunk may span regions. */
-static void plan_memory(struct lam_plan *plan, const struct lam_restore *restore)
+static void plan_memory(struct lam_last_steps *plan, const struct lam_restore *restore)
 {
     const struct lam_description *image = &restore->image;
     const struct lam_placed_chunk *chunk = restore->chunks, *end = chunk + restore->chunk_count;
@@ -112,7 +112,7 @@ static void plan_memory(struct lam_plan *plan, const struct lam_restore *restore
 }
 
 /* Tells the kernel where the heap ends, and where ps and debuggers find the arguments. */
-static void plan_layout(struct lam_plan *plan, const struct lam_restore *restore)
+static void plan_layout(struct lam_last_steps *plan, const struct lam_restore *restore)
 {
     const struct lam_image_process *process = restore->image.process;
     struct prctl_mm_map map = {.auxv =
@@ -131,7 +131,7 @@ static void plan_layout(struct lam_plan *plan, const struct lam_restore *restore
              lam_plan_data(plan, &map, sizeof map), sizeof map);
 }
 
-static void plan_closing(struct lam_plan *plan, const struct lam_restore *restore)
+static void plan_closing(struct lam_last_steps *plan, const struct lam_restore *restore)
 {
     const struct lam_description *image = &restore->image;
     LAM_PLAN(plan, LAM_MAY_FAIL, SYS_close, image->descriptor);
@@ -149,7 +149,7 @@ static void plan_closing(struct lam_plan *plan, const struct lam_restore *restor
     }
 }
 
-static uint64_t plan_handover(struct lam_plan *plan, const struct lam_restore *restore)
+static uint64_t plan_handover(struct lam_last_steps *plan, const struct lam_restore *restore)
 {
     size_t count = lam_texts_count((const char *const *)environ);
     uint64_t *variables = lam_allocate(count + 1, sizeof *variables);
@@ -166,7 +166,7 @@ static uint64_t plan_handover(struct lam_plan *plan, const struct lam_restore *r
 
 int lam_become_image(struct lam_restore *restore)
 {
-    struct lam_plan plan;
+    struct lam_last_steps plan;
     lam_plan_start(&plan, find_place(&restore->image));
     lam_vdso_park(&plan);
     lam_plan_excuse(&plan, "cannot unmap the restorer");

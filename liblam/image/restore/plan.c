@@ -14,14 +14,15 @@
 
 enum { PARKING_BYTES = 1 << 20, DATA_OFFSET = 256 << 10 };
 
-struct lam_step {
+struct lam_last_step {
     uint64_t call[7]; /* The last step has -1, the entry's argument, and the entry. */
     int64_t least;
     uint64_t excuse, excuse_bytes;
 };
-_Static_assert(sizeof(struct lam_step) == 80 && LAM_IMAGE_REFUSED == 78, "as in the instructions");
+_Static_assert(sizeof(struct lam_last_step) == 80 && LAM_IMAGE_REFUSED == 78,
+               "as in the instructions");
 
-typedef void taker(const struct lam_step *steps, uint64_t stack, int error_descriptor);
+typedef void taker(const struct lam_last_step *steps, uint64_t stack, int error_descriptor);
 extern const char lam_plan_code[], lam_plan_code_end[];
 
 __asm__(".pushsection .rodata\n"
@@ -55,17 +56,17 @@ __asm__(".pushsection .rodata\n"
         "lam_plan_code_end:\n"
         ".popsection\n");
 
-void lam_plan_start(struct lam_plan *plan, uint64_t place)
+void lam_plan_start(struct lam_last_steps *plan, uint64_t place)
 {
-    *plan = (struct lam_plan){.parking = place, .start = place + PARKING_BYTES};
+    *plan = (struct lam_last_steps){.parking = place, .start = place + PARKING_BYTES};
 }
 
-uint64_t lam_plan_limit(const struct lam_plan *plan)
+uint64_t lam_plan_limit(const struct lam_last_steps *plan)
 {
     return plan->start + (UINT64_C(64) << 30);
 }
 
-uint64_t lam_plan_data(struct lam_plan *plan, const void *bytes, size_t length)
+uint64_t lam_plan_data(struct lam_last_steps *plan, const void *bytes, size_t length)
 {
     size_t offset = plan->data_bytes;
     plan->data_bytes += (length + 15) / 16 * 16;
@@ -75,7 +76,7 @@ uint64_t lam_plan_data(struct lam_plan *plan, const void *bytes, size_t length)
     return plan->start + DATA_OFFSET + offset;
 }
 
-void lam_plan_excuse(struct lam_plan *plan, const char *format, ...)
+void lam_plan_excuse(struct lam_last_steps *plan, const char *format, ...)
 {
     struct lam_error excuse;
     va_list values;
@@ -87,10 +88,10 @@ void lam_plan_excuse(struct lam_plan *plan, const char *format, ...)
     plan->excuse = lam_plan_data(plan, excuse.text, plan->excuse_bytes);
 }
 
-void lam_plan_step(struct lam_plan *plan, int64_t least, const uint64_t call[7])
+void lam_plan_step(struct lam_last_steps *plan, int64_t least, const uint64_t call[7])
 {
-    struct lam_step *step = LAM_ARRAY_APPEND(plan->steps, plan->step_count);
-    *step = (struct lam_step){
+    struct lam_last_step *step = LAM_ARRAY_APPEND(plan->steps, plan->step_count);
+    *step = (struct lam_last_step){
         .least = least, .excuse = plan->excuse, .excuse_bytes = plan->excuse_bytes};
     memcpy(step->call, call, sizeof step->call);
 }
@@ -111,7 +112,7 @@ static int unregister_rseq(void)
 #endif
 }
 
-int lam_plan_run(struct lam_plan *plan, struct lam_restore *restore, uint64_t handover)
+int lam_plan_run(struct lam_last_steps *plan, struct lam_restore *restore, uint64_t handover)
 {
     struct lam_image_arrival arrival = {.handover = (const void *)handover,
                                         .error_descriptor = restore->error_descriptor};

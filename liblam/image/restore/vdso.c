@@ -31,7 +31,7 @@ static void add_part(struct parts *parts, struct lam_image_region region)
     parts->regions[parts->count++] = region;
 }
 
-static void move_all(struct lam_plan *plan, uint64_t from, uint64_t to)
+static void move_all(struct lam_last_steps *plan, uint64_t from, uint64_t to)
 {
     lam_plan_excuse(plan, "this kernel does not let a process move its vdso");
     for (size_t i = 0; i < own.count; i++) {
@@ -42,7 +42,7 @@ static void move_all(struct lam_plan *plan, uint64_t from, uint64_t to)
     }
 }
 
-void lam_vdso_park(struct lam_plan *plan)
+void lam_vdso_park(struct lam_last_steps *plan)
 {
     struct lam_proc maps;
     lam_proc_open(&maps, "/proc/self/maps");
@@ -88,7 +88,7 @@ static struct symbols symbols_of(const char *code)
 }
 
 /* Where the function will be, or 0. */
-static uint64_t own_function(const struct lam_plan *plan, const char *name)
+static uint64_t own_function(const struct lam_last_steps *plan, const char *name)
 {
     struct symbols symbols = symbols_of((const char *)own.code->start);
     for (const Elf64_Sym *symbol = symbols.first; symbol < symbols.end; symbol++)
@@ -98,7 +98,7 @@ static uint64_t own_function(const struct lam_plan *plan, const char *name)
 }
 
 /* Functions start 16 bytes apart or more. */
-static int redirect(const struct lam_plan *plan, const char *name, char *function)
+static int redirect(const struct lam_last_steps *plan, const char *name, char *function)
 {
     /* getrandom() keeps state that only the same kernel understands, so it asks the kernel. */
     static const unsigned char ask_kernel[] = {0xb8, 0x3e, 0x01, 0, 0, 0x0f, 0x05, 0xc3};
@@ -114,7 +114,7 @@ static int redirect(const struct lam_plan *plan, const char *name, char *functio
     return target || lam_text_after(name, "__vdso_sgx_") ? 0 : -1;
 }
 
-static int bring_back(struct lam_plan *plan, struct lam_restore *restore,
+static int bring_back(struct lam_last_steps *plan, struct lam_restore *restore,
                       const struct lam_image_region *region, const char *saved_code)
 {
     uint64_t bytes = region->end - region->start;
@@ -136,7 +136,7 @@ static int bring_back(struct lam_plan *plan, struct lam_restore *restore,
     return 0;
 }
 
-int lam_vdso_replace(struct lam_plan *plan, struct lam_restore *restore)
+int lam_vdso_replace(struct lam_last_steps *plan, struct lam_restore *restore)
 {
     const struct lam_description *image = &restore->image;
     struct parts saved = {0};

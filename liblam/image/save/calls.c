@@ -64,10 +64,10 @@ _Static_assert(offsetof(struct frame, done_bytes) == 40 && offsetof(struct frame
 
 /* A system call may change rcx and r11, and nothing else but rax. */
 __asm__(".pushsection .text\n"
-        ".globl lam_call_instruction\n"
-        ".hidden lam_call_instruction\n"
-        ".type lam_call_instruction, @function\n"
-        "lam_call_instruction:\n"
+        ".globl lam_syscall_instruction\n"
+        ".hidden lam_syscall_instruction\n"
+        ".type lam_syscall_instruction, @function\n"
+        "lam_syscall_instruction:\n"
         "    .cfi_startproc\n"
         "    .cfi_def_cfa_offset 480\n"
         "    .cfi_offset %rip, -136\n"
@@ -89,7 +89,7 @@ __asm__(".pushsection .text\n"
         "    .cfi_def_cfa_offset 136\n"
         "    ret $128\n"
         "    .cfi_endproc\n"
-        ".size lam_call_instruction, . - lam_call_instruction\n"
+        ".size lam_syscall_instruction, . - lam_syscall_instruction\n"
         ".popsection\n");
 
 static unsigned long long *argument(struct user_regs_struct *registers, int index)
@@ -126,7 +126,7 @@ static bool will_restart(long result)
     return result <= RESTART_SYS && result >= RESTART_BLOCK;
 }
 
-bool lam_call_is_waiting(const struct user_regs_struct *registers)
+bool lam_syscall_is_waiting(const struct user_regs_struct *registers)
 {
     long result = (long)registers->rax;
     const struct form *form = form_of((long)registers->orig_rax);
@@ -154,7 +154,7 @@ static int64_t deadline_of(const struct form *form, struct user_regs_struct *reg
 }
 
 /* For a thread that is still in the call that an earlier stop has cut short. */
-static void leave_frame(struct lam_call *call, struct user_regs_struct *registers)
+static void leave_frame(struct lam_syscall *call, struct user_regs_struct *registers)
 {
     const struct frame *frame = (const void *)registers->rsp;
     call->number = frame->number;
@@ -166,32 +166,32 @@ static void leave_frame(struct lam_call *call, struct user_regs_struct *register
     registers->rsp += sizeof *frame + RED_ZONE_BYTES;
 }
 
-struct lam_call lam_call_take(struct user_regs_struct *registers)
+struct lam_syscall lam_syscall_take(struct user_regs_struct *registers)
 {
     long result = (long)registers->rax;
-    struct lam_call call = {.unfinished = true, .number = (long)registers->orig_rax};
-    if (registers->rip == (uintptr_t)lam_call_instruction) {
+    struct lam_syscall call = {.unfinished = true, .number = (long)registers->orig_rax};
+    if (registers->rip == (uintptr_t)lam_syscall_instruction) {
         call.kernel_has_deadline = result == SYS_restart_syscall;
         leave_frame(&call, registers);
         return call;
     }
-    if (!lam_call_is_waiting(registers) || (will_restart(result) && result != RESTART_BLOCK))
-        return (struct lam_call){0};
+    if (!lam_syscall_is_waiting(registers) || (will_restart(result) && result != RESTART_BLOCK))
+        return (struct lam_syscall){0};
     call.kernel_has_deadline = result == RESTART_BLOCK;
     call.done_bytes = result > 0 ? (uint64_t)result : 0;
-    if (registers->rip == (uintptr_t)lam_call_instruction + INSTRUCTION_BYTES)
+    if (registers->rip == (uintptr_t)lam_syscall_instruction + INSTRUCTION_BYTES)
         leave_frame(&call, registers);
     else if (form_of(call.number))
         call.deadline_ns = deadline_of(form_of(call.number), registers);
     return call;
 }
 
-bool lam_call_is_known(const struct lam_call *call)
+bool lam_syscall_is_known(const struct lam_syscall *call)
 {
     return !call->unfinished || (form_of(call->number) && call->number != SYS_restart_syscall);
 }
 
-void lam_call_move(struct lam_call *call, int64_t elapsed_ns)
+void lam_syscall_move(struct lam_syscall *call, int64_t elapsed_ns)
 {
     call->kernel_has_deadline = false;
     if (call->deadline_ns)
@@ -229,7 +229,7 @@ static void skip_bytes(const struct form *form, struct frame *frame,
     *buffer = (uintptr_t)frame->vectors;
 }
 
-void lam_call_resume(const struct lam_call *call, struct user_regs_struct *registers)
+void lam_syscall_resume(const struct lam_syscall *call, struct user_regs_struct *registers)
 {
     if (!call->unfinished)
         return;
@@ -247,7 +247,7 @@ void lam_call_resume(const struct lam_call *call, struct user_regs_struct *regis
         skip_bytes(form_of(call->number), frame, registers);
     /* The kernel steps back to the instruction, unless a signal of the program's ends the call. */
     registers->rsp = (uintptr_t)frame;
-    registers->rip = (uintptr_t)lam_call_instruction + INSTRUCTION_BYTES;
+    registers->rip = (uintptr_t)lam_syscall_instruction + INSTRUCTION_BYTES;
     registers->orig_rax = (uint64_t)call->number;
     registers->rax = (uint64_t)(call->kernel_has_deadline ? RESTART_BLOCK : RESTART_NO_HANDLER);
 }

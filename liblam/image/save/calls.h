@@ -12,7 +12,7 @@
 #include <stdint.h>
 #include <sys/user.h>
 
-struct lam_call {
+struct lam_syscall {
     bool unfinished;
     bool kernel_has_deadline; /* restart_syscall() would finish it. */
     long number;
@@ -21,20 +21,20 @@ struct lam_call {
 };
 
 /* Any system call can be made from here. */
-extern const char lam_call_instruction[];
+extern const char lam_syscall_instruction[];
 
 /* Whether the thread was waiting in a call when it stopped. */
-bool lam_call_is_waiting(const struct user_regs_struct *registers);
+bool lam_syscall_is_waiting(const struct user_regs_struct *registers);
 
 /* Takes over a call that the kernel cannot finish. The registers are then as at its start. */
-struct lam_call lam_call_take(struct user_regs_struct *registers);
+struct lam_syscall lam_syscall_take(struct user_regs_struct *registers);
 
 /* False if something else, such as SIGSTOP, has interrupted the call first: the kernel then no
  * longer says which it is. */
-bool lam_call_is_known(const struct lam_call *call);
+bool lam_syscall_is_known(const struct lam_syscall *call);
 
 /* For a restored thread: the call has as much time left as it had `elapsed_ns` ago. */
-void lam_call_move(struct lam_call *call, int64_t elapsed_ns);
+void lam_syscall_move(struct lam_syscall *call, int64_t elapsed_ns);
 
 /* Sets the registers, and writes below the thread's stack, so that it finishes the call. */
-void lam_call_resume(const struct lam_call *call, struct user_regs_struct *registers);
+void lam_syscall_resume(const struct lam_syscall *call, struct user_regs_struct *registers);

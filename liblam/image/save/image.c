@@ -73,14 +73,14 @@ static int save(struct lam_survey *survey)
     survey->process.thread_pointer = lam_threads.first->registers.fs_base;
     if (survey_all(survey) < 0 || lam_copies_make(survey) < 0)
         return -1;
-    return lam_output_write(survey, &seal);
+    return lam_image_write(survey, &seal);
 }
 
 int lam_image_save(const struct lam_image_request *request, struct lam_image_result *result,
                    struct lam_error *error)
 {
     for (const struct lam_thread *thread = lam_threads.first; thread; thread = thread->next)
-        if (!lam_call_is_known(&thread->call))
+        if (!lam_syscall_is_known(&thread->call))
             return lam_error_set(error,
                                  "thread %d is in a timed wait that SIGSTOP or a debugger has "
                                  "interrupted, so the kernel no longer says which",
@@ -109,7 +109,7 @@ void lam_image_continue(void)
 {
     for (struct lam_thread *thread = lam_threads.first; restored_from_ns && thread;
          thread = thread->next)
-        lam_call_move(&thread->call, lam_ns_on(CLOCK_MONOTONIC) - restored_from_ns);
+        lam_syscall_move(&thread->call, lam_ns_on(CLOCK_MONOTONIC) - restored_from_ns);
     restored_from_ns = 0;
     lam_tracer_release();
     unblock_signals();

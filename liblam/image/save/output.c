@@ -214,7 +214,7 @@ static int put_all(struct lam_survey *survey, struct lam_stored_seal *seal)
     return 0;
 }
 
-int lam_output_write(struct lam_survey *survey, struct lam_stored_seal *seal)
+int lam_image_write(struct lam_survey *survey, struct lam_stored_seal *seal)
 {
     const char *path = survey->request->path;
     memset(&output, 0, sizeof output);

@@ -4,4 +4,4 @@
 #include "liblam/image/save/survey.h"
 
 /* On failure no image is left. */
-int lam_output_write(struct lam_survey *survey, struct lam_stored_seal *seal);
+int lam_image_write(struct lam_survey *survey, struct lam_stored_seal *seal);

@@ -30,7 +30,7 @@ struct lam_thread {
     atomic_int arrival; /* In a restored process: 0, then 1, or minus what rseq() failed with. */
 
     struct user_regs_struct registers;
-    struct lam_call call;
+    struct lam_syscall call;
     uint64_t blocked_signals;
     stack_t signal_stack;
     pid_t *exit_word; /* Cleared when the thread ends, for pthread_join(). */

@@ -84,7 +84,7 @@ int lam_tracee_nudge(struct lam_thread *thread)
 static int call_in(struct lam_thread *thread, long number, long first, void *second)
 {
     struct user_regs_struct registers = thread->registers;
-    registers.rip = (uintptr_t)lam_call_instruction;
+    registers.rip = (uintptr_t)lam_syscall_instruction;
     registers.orig_rax = UINT64_MAX;
     registers.rax = (uint64_t)number;
     registers.rdi = (uint64_t)first;
@@ -122,7 +122,7 @@ static int ask_thread(struct lam_thread *thread)
 /* Aborts a restartable sequence that the thread is in, as the kernel would have. */
 static void leave_sequence(struct lam_thread *thread)
 {
-    const struct sequence {
+    const struct restartable_sequence {
         uint64_t version_and_flags, start, bytes, abort;
     } *sequence = thread->rseq.address ? ((void **)thread->rseq.address)[1] : NULL;
     if (sequence && thread->registers.rip - sequence->start < sequence->bytes)
@@ -186,7 +186,7 @@ void lam_tracee_release(struct lam_thread *thread)
     if (!thread->is_stopped)
         return;
     struct user_regs_struct registers = thread->registers;
-    lam_call_resume(&thread->call, &registers);
+    lam_syscall_resume(&thread->call, &registers);
     trace(PTRACE_SETREGS, thread, 0, &registers);
     trace(PTRACE_DETACH, thread, 0, NULL);
     thread->is_stopped = false;

@@ -137,7 +137,7 @@ static void find_code(struct code *vdso, struct code *libc)
 static bool is_in(const struct lam_thread *thread, struct code code)
 {
     return thread->registers.rip - code.start < code.end - code.start &&
-           !lam_call_is_waiting(&thread->registers);
+           !lam_syscall_is_waiting(&thread->registers);
 }
 
 static bool holds_an_id(const struct user_regs_struct *r)
@@ -193,7 +193,7 @@ static int stop_all(struct lam_error *error)
     int rc = stop_and_settle(error);
     lam_threads.caller = lam_thread_saved_as(tracer.caller);
     for (struct lam_thread *thread = lam_threads.first; thread; thread = thread->next) {
-        thread->call = lam_call_take(&thread->registers);
+        thread->call = lam_syscall_take(&thread->registers);
         if (rc == 0 && lam_tracee_examine(thread) < 0)
             rc = explain(thread, error);
     }
