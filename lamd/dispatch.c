@@ -1,5 +1,8 @@
 /* Which part of the daemon takes each message, question and piece of news from the overlay. */
 #include "lamd/dispatch.h"
+
+#include "liblam/util/system.h"
+
 #include "lamd/core/daemon.h"
 #include "lamd/core/log.h"
 #include "lamd/leader/checkpoint.h"
@@ -26,6 +29,12 @@
 static void serve_ping(struct lam_asker asker, struct lam_wire *question)
 {
     lam_answer(asker, LAM_WIRE(LAM_REST(question)));
+}
+
+static void serve_clock(struct lam_asker asker, struct lam_wire *question)
+{
+    (void)question;
+    lam_answer(asker, LAM_WIRE(LAM_NUMBER(lam_clock_ns())));
 }
 
 static void serve_listen(struct lam_asker asker, struct lam_wire *question)
@@ -55,6 +64,7 @@ static void serve_log(struct lam_asker asker, struct lam_wire *question)
 
 static lam_service_handler *const services[LAM_SERVICES] = {
     [LAM_SERVICE_PING] = serve_ping,
+    [LAM_SERVICE_CLOCK] = serve_clock,
     [LAM_SERVICE_JOBS] = lam_runs_serve_jobs,
     [LAM_SERVICE_TASKS] = lam_inspect_serve_tasks,
     [LAM_SERVICE_TRACE] = lam_trace_serve,

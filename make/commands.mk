@@ -9,6 +9,7 @@ lamd_LIBS := $(call libraries_of,$(HWLOC))
 lamtrace_LIBS := $(call libraries_of,$(LIBDW))
 mpitask_LIBS := $(call libraries_of,jansson)
 mpimsg_LIBS := $(mpitask_LIBS)
+mpirun_LIBS := $(mpitask_LIBS)
 lamsh_LIBS := $(call libraries_of,readline)
 
 LIBTOOLS := $(BUILD)/obj/libtools.a
@@ -21,6 +22,9 @@ $(foreach name,lamd lamboot lamgrow laminfo lamwipe mpirun recon, \
 
 # laminfo holds the whole library, so that it knows every module's parameters. mpirun asks it.
 laminfo_OBJECTS += $(API_OBJECTS) $(LIBMPI_OBJECTS)
+
+# The assembler reads these, so the compiler does not list them.
+$(BUILD)/obj/tools/mpirun/profile/page.o: $(wildcard tools/mpirun/profile/page/*)
 
 $(LIBTOOLS): $(call objects_under,tools/common)
 	$(call say,AR) $(ARCHIVE)

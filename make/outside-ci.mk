@@ -71,12 +71,19 @@ GUEST := $(abspath $(TEST_BUILD))/guest
 CONDA_APPS ?= $(abspath $(BUILD))/apps
 CONDA_PYTHONS := $(CONDA_APPS)/default/bin/python $(CONDA_APPS)/mpich/bin/python
 
-.PHONY: check-slurm check-gridengine check-nfs check-rdma check-apps check-pythons
+.PHONY: check-slurm check-gridengine check-nfs check-rdma check-apps check-pythons check-report
 
 # The layouts in liblam/util/python.c, against each interpreter that PYTHONS names.
 check-pythons:
 	@$(MAKE) $(IN_TEST_BUILD) all
 	$(PYTEST) tests/debugging/check_pythons.py $(TESTS)
+
+# The page of mpirun --report in Chromium, in a network namespace that has only loopback.
+check-report:
+	@make/install-packages build check browser
+	@$(MAKE) $(IN_TEST_BUILD) all $(TEST_BUILD)/tests/programs/imbalance
+	unshare --net sh -c 'ip link set lo up && exec env "$$@"' - \
+	    $(PYTEST) tests/debugging/check_report.py $(TESTS)
 
 # A real Slurm on hosts in namespaces. It needs root.
 check-slurm:
@@ -159,7 +166,7 @@ fuzz:
 	    CFLAGS='-O1 -g $(SANITIZE)' $(FUZZ_TARGETS:%=fuzz-%)
 
 $(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $$($$*_FUZZED) $(LIBTOOLS) $(LIBLAM)
-	$(call say,LD) $(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) $^ -o $@ $(LAM_LIBS)
+	$(call say,LD) $(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) $^ -o $@ $(LAM_LIBS) $(mpirun_LIBS)
 
 $(FUZZ_TARGETS:%=fuzz-%): fuzz-%: $(BUILD)/tests/fuzz/%
 	@mkdir -p $(BUILD)/corpus/$*

@@ -71,6 +71,13 @@ class Host:
         return self.directory / "home"
 
 
+def await_sshd(server: subprocess.Popen[bytes]) -> None:
+    assert server.stderr
+    line = server.stderr.readline()
+    assert b"Server listening" in line, line
+    server.stderr.close()  # sshd ignores SIGPIPE, and the rest of its log is not wanted.
+
+
 class Cluster:
     def __init__(self, directory: Path, env: Mapping[str, str]) -> None:
         """`env` is set in every ssh session, beside HOME and TMPDIR."""
@@ -96,10 +103,7 @@ class Cluster:
             self.connect(host)
             self.start_sshd(host)
         for server in self.servers:
-            assert server.stderr
-            line = server.stderr.readline()
-            assert b"Server listening" in line, line
-            server.stderr.close()  # sshd ignores SIGPIPE, and the rest of its log is not wanted.
+            await_sshd(server)
 
     def write_keys(self) -> None:
         key = self.directory / "key"  # The user's and every host's.
@@ -135,7 +139,7 @@ class Cluster:
             ip address add {host.address6}/64 dev eth0 nodad || true
             ip link set eth0 up""")
 
-    def start_sshd(self, host: Host) -> None:
+    def start_sshd(self, host: Host, *wrapper: str) -> None:
         env = {**self.env, "HOME": str(host.home), "TMPDIR": str(host.tmp)}
         config = host.directory / "sshd_config"
         config.write_text(
@@ -145,8 +149,17 @@ class Cluster:
             "SetEnv " + " ".join(f'"{name}={value}"' for name, value in env.items()) + "\n")
         sshd = shutil.which("sshd", path=PATH) or "sshd"
         self.servers.append(subprocess.Popen(
-            [*host.space.enter(), sshd, "-D", "-e", "-f", str(config)], env={"PATH": PATH},
-            stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE))
+            [*host.space.enter(), *wrapper, sshd, "-D", "-e", "-f", str(config)],
+            env={"PATH": PATH}, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE))
+
+    def advance_clock(self, host: Host, seconds: int) -> None:
+        """Once, and before any session: what ssh starts there gets a later monotonic clock."""
+        server = self.servers[self.hosts.index(host)]
+        server.kill()
+        server.wait()
+        self.start_sshd(host, "unshare", "--time", f"--monotonic={seconds}", "--fork")
+        await_sshd(self.servers[-1])
 
     def schema(self, cpus: int = 1) -> str:
         return "".join(f"{host.name} cpu={cpus}\n" for host in self.hosts)

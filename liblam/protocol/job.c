@@ -85,6 +85,10 @@ void lam_job_code(struct lam_wire *wire, struct lam_job *job)
     lam_wire_code_bool(wire, &job->report_bindings);
     lam_wire_code_bool(wire, &job->checked);
     lam_wire_code_bool(wire, &job->profiled);
+    job->origins_ns =
+        lam_wire_code_array(wire, job->origins_ns, &job->origin_count, sizeof *job->origins_ns);
+    lam_wire_code_raw(wire, job->origins_ns, job->origin_count * sizeof *job->origins_ns);
+    lam_wire_code_int(wire, &job->timeline_events);
     lam_wire_code_bool(wire, &job->tolerant);
     lam_wire_code_text(wire, &job->interfaces);
     lam_wire_code_raw(wire, &job->ports, sizeof job->ports);

@@ -53,6 +53,12 @@ struct lam_job {
     int universe_size; /* MPI_UNIVERSE_SIZE. 0 is the count of the universe's CPUs. */
     int grace_s;       /* How long the ranks may take to end, once a signal has asked them to. */
 
+    /* For a profile: its origin in the clock of each node, by id; and how many events a rank keeps
+     * for a timeline. */
+    int origin_count;
+    int64_t *origins_ns;
+    int timeline_events;
+
     struct lam_policy policy;
     bool report_bindings;
 

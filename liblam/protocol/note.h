@@ -7,8 +7,7 @@ enum lam_note {
     LAM_NOTE_SPAWNED, /* From the daemon: all ranks of a spawned job run. */
     LAM_NOTE_FINDING, /* a text that names the sort, the finding, one or two struct lam_site */
     LAM_NOTE_LEAK,    /* The same, for a finding that is no mistake. */
-    /* rank, nanoseconds with MPI open, bytes (struct lam_call_time each), bytes (struct lam_sent
-     * each) */
+    /* A piece of a struct lam_rank_profile: rank, the piece's offset, the whole length, bytes */
     LAM_NOTE_PROFILE,
     LAM_NOTE_DEATH,      /* From the daemon: a text that names a rank, and how it died. */
     LAM_NOTE_CHECKPOINT, /* From the daemon, for lamcheckpoint: a ticket */
@@ -17,13 +16,4 @@ enum lam_note {
     /* From a daemon: its node's name, what ranks there cannot inherit, whether it is mpirun's */
     LAM_NOTE_NOT_INHERITED,
     LAM_NOTE_NEXT_ROUND, /* From the daemon of a profiled job: see liblam/protocol/round.h. */
-};
-
-struct lam_call_time {
-    char call[LAM_RECORD_NAME];
-    uint64_t count, total_ns;
-};
-
-struct lam_sent {
-    uint64_t rank, bytes;
 };

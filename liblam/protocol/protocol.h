@@ -109,6 +109,7 @@ enum lam_service {
     /* mpirun's node, its cpu_set_t, struct lam_policy -> for each enum lam_level, as an int, how
      * many such objects the job could use */
     LAM_SERVICE_COUNT_OBJECTS,
+    LAM_SERVICE_CLOCK, /* -> lam_clock_ns() */
     LAM_SERVICES
 };
 

@@ -11,10 +11,11 @@ enum lam_query_part {
     LAM_QUERY_NEEDS = 1,    /* The long wait, and what could end it. */
     LAM_QUERY_COUNTERS = 2, /* Flows and communicators. */
     LAM_QUERY_MESSAGES = 4,
-    LAM_QUERY_CONTENTS = 8,    /* Of the message with the query's `sequence`. */
-    LAM_QUERY_REQUESTS = 16,   /* And epochs, which also come with the needs. */
-    LAM_QUERY_TIMING = 32,     /* Has the rank time its calls for the query's `timing_ms`. */
-    LAM_QUERY_CHECKPOINT = 64, /* Has it carry out `directive`, and report in the contents. */
+    LAM_QUERY_CONTENTS = 8,      /* Of the message with the query's `sequence`. */
+    LAM_QUERY_REQUESTS = 16,     /* And epochs, which also come with the needs. */
+    LAM_QUERY_TIMING = 32,       /* Has the rank time its calls for the query's `timing_ms`. */
+    LAM_QUERY_CHECKPOINT = 64,   /* Has it carry out `directive`, and report in the contents. */
+    LAM_QUERY_PROFILE = 1 << 10, /* Has it send mpirun its profile so far. */
 };
 
 /* With no part, no rank is asked, and the daemons only copy the status records. */

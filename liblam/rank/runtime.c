@@ -74,6 +74,8 @@ static void fill_identity(struct lam_identity *identity, struct lam_job_page *pa
     identity->patience_s = page->patience_s;
     identity->checked = page->checked;
     identity->profiled = page->profiled;
+    identity->timeline_events = page->timeline_events;
+    identity->profile_origin_ns = page->profile_origin_ns;
     identity->tolerant = page->tolerant;
     identity->record = &page->entries[place.local_rank].record;
 }

@@ -34,6 +34,8 @@ struct lam_identity {
     int crowded_cpus; /* How many CPUs they have together if so, and otherwise 0. */
     int patience_s;   /* How long a silent host is waited for: liblam/protocol/patience.h. */
     bool checked, profiled;    /* mpirun's --check and --profile. */
+    int timeline_events;       /* How many a profile keeps for a timeline. */
+    int64_t profile_origin_ns; /* See liblam/protocol/profile.h. */
     bool tolerant;             /* mpirun --ft: the job outlives its ranks. */
     struct lam_record *record; /* Zeroed. Private memory in a singleton. */
 };

@@ -30,6 +30,8 @@ struct lam_job_page {
     int32_t crowded_cpus; /* As in struct lam_identity. */
     int32_t patience_s;   /* Likewise. */
     int32_t checked, profiled, tolerant;
+    int32_t timeline_events;
+    int64_t profile_origin_ns;
     union lam_address address; /* Where ranks listen. */
     struct lam_ports ports;
     char host[LAM_HOST_BYTES];

@@ -112,6 +112,8 @@ static __attribute__((cold, noinline)) bool announce(const struct lam_collective
 {
     lam_coll_show_buffers(call);
     LAM_OBSERVE(collective, call, form);
+    if (!form.request)
+        LAM_OBSERVE(collective_made, call, NULL);
     struct lam_meeting meeting = {call->comm, !form.request, .collective = call};
     bool synchronous = false;
     if (!form.internal && !lam_lane_is_closed(&call->comm->health, LAM_LANE_COLLECTIVE))
@@ -210,17 +212,33 @@ static inline struct lam_request *offer_whole(const struct lam_coll_later *later
     }
 }
 
-static __attribute__((noinline)) int run_later(const struct lam_collective *call,
-                                               struct lam_coll_form form)
+LAM_ALWAYS_INLINE int make_request(const struct lam_collective *call, struct lam_coll_form form,
+                                   int tag, bool synchronous)
 {
-    int tag = next_tag(call->comm, form.persistent ? LAM_CALLS_PERSISTENT : LAM_CALLS_NONBLOCKING);
-    bool synchronous = LAM_UNLIKELY(lam_observed.collectives) && announce(call, form);
     struct lam_coll_later later = {call, tag, form.persistent, describe(call)};
     struct lam_request *request = synchronous ? NULL : offer_whole(&later);
     if (!request)
         return record(&later, synchronous, form.request);
     *form.request = request;
     return MPI_SUCCESS;
+}
+
+static __attribute__((cold, noinline)) int make_observed(const struct lam_collective *call,
+                                                         struct lam_coll_form form, int tag)
+{
+    int rc = make_request(call, form, tag, announce(call, form));
+    if (rc == MPI_SUCCESS)
+        LAM_OBSERVE(collective_made, call, *form.request);
+    return rc;
+}
+
+static __attribute__((noinline)) int run_later(const struct lam_collective *call,
+                                               struct lam_coll_form form)
+{
+    int tag = next_tag(call->comm, form.persistent ? LAM_CALLS_PERSISTENT : LAM_CALLS_NONBLOCKING);
+    if (LAM_UNLIKELY(lam_observed.collectives))
+        return make_observed(call, form, tag);
+    return make_request(call, form, tag, false);
 }
 
 int lam_coll_run(struct lam_collective *call, struct lam_coll_form form)
@@ -233,7 +251,7 @@ int lam_coll_run(struct lam_collective *call, struct lam_coll_form form)
         return lam_fail_comm(call->comm);
     /* Observers see even a call that has nothing to do. But if it spans jobs, only some of those
      * may be observed, and all must skip it alike. */
-    if (!is_no_op(call) || (lam_observed.collectives && lam_coll_state(call->comm)->one_job))
+    if (!is_no_op(call) || (lam_observed.empty_collectives && lam_coll_state(call->comm)->one_job))
         return run_blocking(call, form.internal);
     next_tag(call->comm, LAM_CALLS_BLOCKING);
     return MPI_SUCCESS;

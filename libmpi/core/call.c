@@ -14,5 +14,6 @@ void lam_call_enter_slowly(void)
 void lam_call_leave_slowly(const struct lam_call *call)
 {
     LAM_OBSERVE(call_leaving, call);
+    LAM_OBSERVE(call_over, );
     lam_engine_leave_slowly(&lam_engine);
 }

@@ -8,6 +8,7 @@
 #include "libmpi/inspect/deadlock.h"
 #include "libmpi/inspect/epochs.h"
 #include "libmpi/p2p/request.h"
+#include "libmpi/profile/profile.h"
 #include "libmpi/profile/timing.h"
 #include "rpi/engine/inspect.h"
 
@@ -135,6 +136,8 @@ void lam_inspect_examine(const struct lam_query *query, struct lam_snapshot *sna
         lam_inspect_epochs(snapshot);
     if (query->parts & LAM_QUERY_TIMING)
         lam_timing_extend(query->timing_ms);
+    if (query->parts & LAM_QUERY_PROFILE)
+        lam_profile_send_early();
     if (query->parts & LAM_QUERY_CHECKPOINT)
         lam_cr_take_directive(&query->directive, snapshot);
     lam_engine_end_visit(&lam_engine);

@@ -36,13 +36,14 @@ static void review_subscriptions(void)
     for (const struct lam_observer *each = lam_observers; each; each = each->next) {
         if (!each->subscribed)
             continue;
-        calls |= each->call_entered || each->call_leaving || each->requests || each->handle_freed ||
-                 each->buffer;
+        calls |= each->call_entered || each->call_leaving || each->call_over || each->requests ||
+                 each->handle_freed || each->buffer;
         lam_observed.buffers |= each->buffer != NULL;
         matching |= each->receive_accepted || each->receive_ended || each->channel_opened;
         lam_observed.messages |=
             each->sending || each->receiving || each->probing || each->probed || each->received;
-        lam_observed.collectives |= each->collective || each->meeting || each->buffer;
+        lam_observed.empty_collectives |= each->collective || each->meeting || each->buffer;
+        lam_observed.collectives |= lam_observed.empty_collectives || each->collective_made;
         lam_observed.epochs |= each->epoch != NULL;
     }
     lam_engine_divert(&lam_engine, calls);

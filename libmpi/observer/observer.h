@@ -12,6 +12,7 @@
 #include "rpi/engine/transfer.h"
 
 /* These belong to higher floors, and only pass through. */
+struct lam_about;
 struct lam_buffer;
 struct lam_call;
 struct lam_coll_form;
@@ -34,6 +35,10 @@ struct lam_observer {
     /* The call runs the program's code between these two, and that code may make calls too. */
     void (*call_paused)(const struct lam_call *call);
     void (*call_resumed)(const struct lam_call *call);
+    /* After every subscriber's `call_leaving`. This one may run the program's code. */
+    void (*call_over)(void);
+    /* The call has come to wait for this, which may be NULL. A long wait repeats the event. */
+    void (*waiting)(const struct lam_about *about);
 
     /* A buffer of the current call (datatype/shown.h), after `call_entered` and before any data
      * moves. The call may yet fail. A collective may show a buffer block by block, and has the
@@ -76,6 +81,8 @@ struct lam_observer {
                         const struct lam_comm *comm, bool sending);
     /* It has marked a partition as ready. */
     void (*partition_ready)(const struct lam_request *request, int partition);
+    /* A partition is about to be sent, as the next message to its rank. */
+    void (*partition_sending)(uint64_t bytes, struct lam_route to, const struct lam_comm *comm);
 
     /* Matching in the engine, in every lane. rpi/engine/observer.h has their contracts. */
 
@@ -94,6 +101,17 @@ struct lam_observer {
 
     /* A process of another job has joined this one in a communicator. */
     void (*process_joined)(int process, bool checked);
+
+    /* This one changes nothing, so one rank alone may subscribe. A blocking collective that has
+     * something to do is about to run, or any other has got its request. */
+    void (*collective_made)(const struct lam_collective *call, const struct lam_request *request);
+    /* A persistent collective is about to be started. It needs an event of calls too. */
+    void (*collective_starting)(const struct lam_request *request);
+
+    /* A one-sided operation is about to move data to and from a rank of the window whose
+     * communicator this is. A subscriber must also have an event of calls. */
+    void (*one_sided)(const struct lam_comm *comm, int rank, uint64_t put_bytes,
+                      uint64_t fetched_bytes);
 
     /* The program has a new communicator. `parent` is the one that it was made from, or NULL. */
     void (*comm_created)(struct lam_comm *comm, struct lam_comm *parent);
@@ -116,6 +134,7 @@ extern struct lam_observer *lam_observers;
 /* The groups of events that have a subscriber. */
 extern struct lam_observed {
     bool buffers, messages, collectives, epochs;
+    bool empty_collectives; /* Those that move no data must take their steps too. */
 } lam_observed;
 
 /* Subscribes the observer or ends its subscription. It must never be freed. */

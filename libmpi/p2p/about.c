@@ -3,6 +3,7 @@
 
 #include "libmpi/core/call.h"
 #include "libmpi/engine/engine.h"
+#include "libmpi/observer/observer.h"
 #include "libmpi/observer/site.h"
 
 #include <string.h>
@@ -51,6 +52,7 @@ void lam_wait_describe(const void *about, struct lam_record_wait *record)
 {
     if (lam_call->about)
         about = lam_call->about;
+    LAM_OBSERVE(waiting, about);
     lam_about_describe(about ? about : &LAM_ABOUT_NOTHING, record);
     lam_record_set_name(record->call, lam_call->name);
     record->site = lam_self->record->waiting_since_ms ? lam_call_site(lam_call) : 0;

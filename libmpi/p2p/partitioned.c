@@ -67,6 +67,8 @@ static void start_part(struct lam_request *request, int index)
                                                .rank = state->sending ? comm->rank : peer,
                                                .tag = index,
                                                .type = request->about.type->basic};
+    if (LAM_UNLIKELY(lam_observed.messages) && state->sending && peer != MPI_PROC_NULL)
+        LAM_OBSERVE(partition_sending, bytes, request->about.route, comm);
     if (comm->health.revoked)
         lam_p2p_refuse(transfer, comm, LAM_LANE_PARTITIONED);
     else if (peer == MPI_PROC_NULL)

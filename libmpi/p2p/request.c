@@ -76,6 +76,16 @@ static int start(struct lam_request *request)
     return rc;
 }
 
+void lam_show_starts(int count, const MPI_Request *handles)
+{
+    for (int i = 0; lam_observed.collectives && handles && i < count; i++) {
+        const struct lam_request *request =
+            lam_object_find(LAM_INDEX(handles[i]), LAM_KIND_REQUEST);
+        if (request && request->about.collective && request->persistent && !request->active)
+            LAM_OBSERVE(collective_starting, request);
+    }
+}
+
 int lam_startall(struct lam_requests requests)
 {
     for (int i = 0; i < requests.count; i++) {

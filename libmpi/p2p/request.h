@@ -63,6 +63,9 @@ static inline int lam_arg_requests(int count, const MPI_Request *handles, bool k
     return LAM_LIKELY(valid) ? MPI_SUCCESS : lam_arg_bad_requests(count, handles, count_name, name);
 }
 
+/* Announces the collectives among the handles, not yet checked, that MPI_Startall is given. */
+void lam_show_starts(int count, const MPI_Request *handles) __attribute__((cold));
+
 /* Destroyed requests, linked by `state`. They keep their room in the table of objects. */
 extern struct lam_request *lam_spare_requests __attribute__((visibility("hidden")));
 struct lam_request *lam_request_allocate(void);

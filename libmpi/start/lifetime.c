@@ -15,7 +15,7 @@
 #include "libmpi/io/worker.h"
 #include "libmpi/observer/needs.h"
 #include "libmpi/p2p/wait.h"
-#include "libmpi/profile/timing.h"
+#include "libmpi/profile/profile.h"
 #include "rpi/engine/helper.h"
 #include "rpi/engine/wait.h"
 
@@ -77,7 +77,7 @@ static int start(bool for_session, struct lam_error *error)
     lam_self->record->python = lam_python_here();
     lam_crash_catch();
     lam_check_open();
-    lam_timing_open();
+    lam_profile_open();
     return lam_helper_start(&lam_engine, &events, error);
 }
 
@@ -161,7 +161,7 @@ int lam_library_close(void)
     lam_worker_stop();
     lam_helper_stop(&lam_engine);
     stopping = false;
-    lam_timing_close();
+    lam_profile_close();
     atomic_store(&lam_self->record->state, LAM_RECORD_FINALIZED);
     lam_runtime_set_active(false);
     return MPI_SUCCESS;

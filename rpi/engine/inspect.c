@@ -59,11 +59,6 @@ bool lam_process_flow(const struct lam_engine *engine, int process, struct lam_f
     return true;
 }
 
-uint64_t lam_process_sent_bytes(const struct lam_engine *engine, int process)
-{
-    return engine->peers.by_process[process] ? engine->peers.by_process[process]->sent_bytes : 0;
-}
-
 uint32_t lam_process_next_id(struct lam_engine *engine, int process)
 {
     return lam_peer_of(engine, process)->last_id + 1;

@@ -21,8 +21,6 @@ bool lam_rpi_moving(const struct lam_engine *engine);
 /* Returns false if nothing has passed between this process and that one. */
 bool lam_process_flow(const struct lam_engine *engine, int process, struct lam_flow *flow);
 
-uint64_t lam_process_sent_bytes(const struct lam_engine *engine, int process);
-
 /* The id that the next message to the process will have in its envelope. */
 uint32_t lam_process_next_id(struct lam_engine *engine, int process);
 

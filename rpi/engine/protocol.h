@@ -95,7 +95,6 @@ struct lam_peer {
     /* Nothing is on its way to the peer if last_id + sent_beside_ids is the peer's `arrived`. Each
      * message counts once, and so does each reply and each frame of an upper layer. */
     uint32_t sent_beside_ids, arrived;
-    uint64_t sent_bytes;
 };
 
 #pragma GCC visibility push(hidden)

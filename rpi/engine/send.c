@@ -129,7 +129,6 @@ static inline void count_sent(struct lam_peer *peer, uint64_t bytes)
     struct lam_record_traffic *traffic = peer->traffic;
     lam_count(&traffic->sent_messages, 1);
     lam_count(&traffic->sent_bytes, bytes);
-    peer->sent_bytes += bytes;
 }
 
 void lam_rpi_send(struct lam_engine *engine, struct lam_transfer *transfer, int process)

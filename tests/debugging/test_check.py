@@ -1,4 +1,4 @@
-"""mpirun --check and --profile, and the stack of a crash."""
+"""mpirun --check, and the stack of a crash."""
 import re
 import signal
 
@@ -70,28 +70,6 @@ def test_a_job_can_be_checked_and_profiled_at_once(lam):
 @pytest.mark.parametrize("name", ["heat", "hello"])
 def test_correct_examples_pass_the_check(lam, name):
     assert lam.run("mpirun", "--check", "-np", 3, program(f"examples/{name}")).err == ""
-
-
-@pytest.mark.parametrize("rpi", ["usysv", "tcp"])
-def test_the_profile_has_each_call_and_each_pair(lam, rpi):
-    rows = [line.split() for line in
-            start(lam, "traffic", "--profile", "-ssi", "rpi", rpi).finish().err.splitlines()]
-    calls = {row[0]: row[1:] for row in rows if row[0].startswith("MPI_")}
-    assert calls["MPI_Send"][0] == calls["MPI_Recv"][0] == "100"
-    assert calls["MPI_Barrier"][0] == calls["MPI_Finalize"][0] == "2"
-    assert all(0 < float(row[1]) <= float(row[3]) for row in
-               (calls["MPI_Send"], calls["MPI_Barrier"]))
-    assert rows[-2][:3] == ["0", "0", "100k"] and rows[-1][2] == "0"
-
-
-def test_a_large_jobs_traffic_table_stays_small(lam):
-    report = lam.run("mpirun", "--profile", "-np", 20, program("examples/hello")).err
-    assert "profile of 20 ranks" in report and "Each stands for 2 ranks" in report
-    assert report.splitlines()[-1].split()[0] == "18"
-
-
-def test_a_job_with_no_mpi_has_no_profile(lam):
-    assert "there is no profile" in lam.run("mpirun", "--profile", "true").err
 
 
 @unsanitized("ranks leave crashes to its handler")

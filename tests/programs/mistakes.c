@@ -1,4 +1,4 @@
-/* Scenarios for --check, --profile and the inspection commands, on 2 ranks. */
+/* Scenarios for --check and the inspection commands, on 2 ranks. */
 #include "tests/programs/scenario.h"
 
 #include <signal.h>
@@ -149,15 +149,6 @@ static void outlives_a_signal(void)
     RECEIVE(1, 0, 7);
 }
 
-static void traffic(void)
-{
-    for (int i = 0; i < 100; i++)
-        pass(250, MPI_INT, 250, MPI_INT);
-    if (rank == 0)
-        usleep(300000); /* Work, for rank 1 to wait for. */
-    MPI_Barrier(WORLD);
-}
-
 static __attribute__((noinline)) int descend(const volatile int *above, int depth)
 {
     volatile int here[64] = {*above};
@@ -206,12 +197,22 @@ static int early_message(void)
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
-        CASE(correct),           CASE(needs_buffering),  CASE(other_type),
-        CASE(other_struct),      CASE(other_root),       CASE(other_operation),
-        CASE(other_size),        CASE(other_collective), CASE(no_data_on_one_rank),
-        CASE(request_left),      CASE(message_left),     CASE(on_show),
-        CASE(traffic),           CASE(overflow),         CASE(crash),
-        CASE(outlives_a_signal), CASE(other_form),
+        CASE(correct),
+        CASE(needs_buffering),
+        CASE(other_type),
+        CASE(other_struct),
+        CASE(other_root),
+        CASE(other_operation),
+        CASE(other_size),
+        CASE(other_collective),
+        CASE(no_data_on_one_rank),
+        CASE(request_left),
+        CASE(message_left),
+        CASE(on_show),
+        CASE(overflow),
+        CASE(crash),
+        CASE(outlives_a_signal),
+        CASE(other_form),
     };
     (void)argc;
     if (strcmp(argv[1], "early_message") == 0)

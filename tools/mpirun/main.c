@@ -15,7 +15,6 @@
 #include "tools/mpirun/inheritance.h"
 #include "tools/mpirun/lookup.h"
 #include "tools/mpirun/map.h"
-#include "tools/mpirun/profile.h"
 #include "tools/mpirun/restart.h"
 #include "tools/mpirun/singleton.h"
 #include "tools/mpirun/staging.h"
@@ -130,7 +129,7 @@ static int prepare(struct lam_options *options, struct lam_connection *connectio
     for (int i = 0; i < options->context_count; i++)
         if (options->contexts[i].source && stage(options, i, connection, error) < 0)
             return -1;
-    return 0;
+    return lam_profile_begin(&options->profile, job, connection->local.session, error);
 }
 
 static int run(struct lam_options *options, struct lam_connection *connection)
@@ -149,8 +148,10 @@ static int run(struct lam_options *options, struct lam_connection *connection)
     if (options->exit_codes)
         lam_statuses_print_codes(connection);
     lam_statuses_clear();
-    if (options->job.profiled && !options->job.detached)
-        lam_profile_print(options->job.size);
+    if (options->job.profiled)
+        lam_output_end_line();
+    if (!lam_profile_end() && status == 0)
+        status = EXIT_FAILURE;
     if (status == 0 && lam_findings_count() > 0) {
         lam_command_say("--check found %d mistake%s", lam_findings_count(),
                         lam_plural(lam_findings_count()));

@@ -3,6 +3,7 @@
 
 #include "liblam/protocol/job.h"
 #include "liblam/universe/hostfile.h"
+#include "tools/mpirun/profile/profile.h"
 #include "tools/mpirun/rank_file.h"
 #include "tools/mpirun/watch.h"
 
@@ -52,6 +53,7 @@ struct lam_options {
 
     struct lam_job job; /* The flags alone. */
     struct lam_watch_options watch;
+    struct lam_profile_options profile;
     struct lam_mapping mapping;
     struct lam_launcher_flags launcher;
     bool bare_environment; /* -nx */

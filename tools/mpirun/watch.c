@@ -13,7 +13,7 @@
 #include "tools/mpirun/inheritance.h"
 #include "tools/mpirun/input.h"
 #include "tools/mpirun/output.h"
-#include "tools/mpirun/profile.h"
+#include "tools/mpirun/profile/profile.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -135,6 +135,7 @@ static void check_deadline(void)
     } else {
         if (watch.options->stacks_at_timeout && watch.job_id)
             print_stacks();
+        lam_profile_gather_early(watch.job_id);
         watch.ending_ms = lam_clock_ms();
         stop_job(TIMED_OUT, reason.text, true);
     }
@@ -142,8 +143,10 @@ static void check_deadline(void)
 
 static void take_ending_signal(int signal)
 {
-    int64_t now_ms = lam_clock_ms();
     bool first = !watch.ending_ms;
+    if (first)
+        lam_profile_gather_early(watch.job_id);
+    int64_t now_ms = lam_clock_ms();
     if (!watch.ending_signal) {
         watch.ending_signal = signal;
         watch.deadline_ms = now_ms + 1000 * (int64_t)watch.job->grace_s + KILLING_MS;
@@ -262,16 +265,24 @@ static void take_deadlock(void)
     }
     remark(report);
     free(report);
-    if (watch.options->on_deadlock == LAM_DEADLOCK_ABORT)
+    if (watch.options->on_deadlock == LAM_DEADLOCK_ABORT) {
+        lam_profile_gather_early(watch.job_id);
         stop_job(DEADLOCKED, "the job was ended because of the deadlock", false);
-    else
+    } else {
         lam_command_say("the job is left as it is, for mpitask or a debugger. Ctrl-C ends it");
+    }
 }
 
 static void report_death(uint64_t job, const char *text)
 {
     lam_checkpoints_note_death(job);
     remark(text);
+}
+
+static void end_round(void)
+{
+    lam_output_end_line();
+    lam_profile_end_round();
 }
 
 static void take_note(struct lam_wire *note)
@@ -289,9 +300,9 @@ static void take_note(struct lam_wire *note)
     else if (kind == LAM_NOTE_NOT_INHERITED)
         lam_inheritance_take_note(note);
     else if (kind == LAM_NOTE_PROFILE)
-        lam_profile_take(note, watch.job->size);
+        lam_profile_take(note);
     else if (kind == LAM_NOTE_NEXT_ROUND)
-        lam_profile_print(watch.job->size);
+        end_round();
     else if (kind == LAM_NOTE_CHECKPOINT)
         lam_checkpoints_take_request(&watch.options->checkpoints, watch.channel, note);
     else if (kind == LAM_NOTE_REJECTION)

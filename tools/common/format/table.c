@@ -43,6 +43,15 @@ struct lam_cell lam_cell_amount(double number)
     return lam_cell_format("%.*f%s", decimals, number, prefixes[power]);
 }
 
+struct lam_cell lam_cell_duration(double time_ns)
+{
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    size_t unit = 0;
+    for (; time_ns >= 999.5 && unit + 1 < LAM_LENGTH(units); unit++)
+        time_ns /= 1000;
+    return lam_cell_format("%.*f %s", time_ns < 9.95 ? 1 : 0, time_ns, units[unit]);
+}
+
 struct lam_name_text lam_name_escape(const char name[LAM_RECORD_NAME])
 {
     struct lam_name_text result;

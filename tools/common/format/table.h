@@ -18,6 +18,9 @@ struct lam_cell lam_cell_format(const char *format, ...) LAM_PRINTF(1, 2);
 /* "0", "999", "1.2k", "34M": in powers of 1000. */
 struct lam_cell lam_cell_amount(double number);
 
+/* "850 us", "12 ms", "4.1 s", "310 s": to two digits or more. */
+struct lam_cell lam_cell_duration(double time_ns);
+
 struct lam_name_text {
     char text[4 * LAM_RECORD_NAME + 1];
 };
