@@ -42,13 +42,6 @@ struct pvar_reading {
 
 static struct lam_list sessions = {&sessions, &sessions};
 
-/* A handle of either sort is a number that is never given out again. */
-static void *new_handle(void)
-{
-    static uintptr_t next = LAM_FIRST_INDEX;
-    return (void *)next++; /* NOLINT(performance-no-int-to-ptr) */
-}
-
 static void add_pvars(const char *transport)
 {
     pvars = lam_reallocate(pvars, (size_t)lam_pvar_count + LAM_LENGTH(counters), sizeof *pvars);
@@ -116,7 +109,7 @@ int lam_t_pvar_session_create(MPI_T_pvar_session *handle)
     struct lam_pvar_session *session = lam_allocate(1, sizeof *session);
     lam_list_init(&session->readings);
     lam_list_append(&sessions, &session->link);
-    *handle = session->handle = new_handle();
+    *handle = session->handle = lam_tool_new_handle();
     return MPI_SUCCESS;
 }
 
@@ -158,7 +151,7 @@ int lam_t_pvar_handle_alloc(struct lam_pvar_session *session, int index, MPI_T_p
     struct pvar_reading *reading = lam_allocate(1, sizeof *reading);
     reading->pvar = &pvars[index];
     lam_list_append(&session->readings, &reading->link);
-    *handle = reading->handle = new_handle();
+    *handle = reading->handle = lam_tool_new_handle();
     *count = 1;
     return MPI_SUCCESS;
 }

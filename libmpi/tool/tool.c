@@ -25,14 +25,22 @@ int lam_t_init_thread(int required, int *provided)
 
 int lam_t_finalize(void)
 {
-    if (--openings == 0)
+    if (--openings == 0) {
         lam_pvar_sessions_destroy();
+        lam_event_registrations_destroy();
+    }
     return MPI_SUCCESS;
 }
 
 int lam_tool_check_open(void)
 {
     return openings > 0 ? MPI_SUCCESS : MPI_T_ERR_NOT_INITIALIZED;
+}
+
+void *lam_tool_new_handle(void)
+{
+    static uintptr_t next = LAM_FIRST_INDEX;
+    return (void *)next++; /* NOLINT(performance-no-int-to-ptr) */
 }
 
 void lam_tool_give_text(struct lam_tool_text room, const char *text)

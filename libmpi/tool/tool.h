@@ -1,10 +1,11 @@
 /* The tool information interface. Each SSI parameter is a control variable, each counter of the
  * status record a performance variable, and each SSI kind a category. The lists are made by the
- * first MPI_T_init_thread, and never change. */
+ * first MPI_T_init_thread, and never change. events.h has the events. */
 #pragma once
 
 #include "liblam/settings/ssi.h"
 #include "libmpi/abi/abi.h"
+#include "libmpi/tool/events.h"
 
 enum { LAM_TOOL_SOURCES = 1 };
 
@@ -23,7 +24,17 @@ struct lam_pvar_session *lam_pvar_session_find(MPI_T_pvar_session handle);
 
 void lam_pvar_sessions_destroy(void);
 
+/* The registration with this handle, or the event that a callback has been given; or NULL. */
+struct lam_event_registration *lam_event_registration_find(MPI_T_event_registration handle);
+const struct lam_event *lam_event_find(MPI_T_event_instance instance);
+
+void lam_event_registrations_destroy(void);
+
 int lam_tool_check_open(void);
+int lam_tool_check_safety(MPI_T_cb_safety safety);
+
+/* A handle of any sort: a number that is never given out again. */
+void *lam_tool_new_handle(void);
 
 /* Where the program wants a text. Either pointer may be NULL. */
 struct lam_tool_text {

@@ -133,42 +133,6 @@ static void the_one_source_is_the_clock_of_wtime(void)
     CHECK_EQ(MPI_T_source_get_timestamp(1, &ticks), MPI_T_ERR_INVALID_INDEX);
 }
 
-static void there_are_no_events_and_no_enumerations(void)
-{
-    int count;
-    MPI_Info info;
-    MPI_T_event_registration registration = NULL;
-    MPI_T_cb_safety safety = MPI_T_CB_REQUIRE_NONE;
-    OK(MPI_T_event_get_num(&count));
-    CHECK_EQ(count, 0);
-    OK(MPI_T_category_get_num_events(0, &count));
-    CHECK_EQ(count, 0);
-    OK(MPI_T_category_get_events(0, 0, NULL));
-    CHECK_EQ(MPI_T_event_get_index("any", &count), MPI_T_ERR_INVALID_NAME);
-    CHECK_EQ(
-        MPI_T_event_get_info(0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-        MPI_T_ERR_INVALID_INDEX);
-    CHECK_EQ(MPI_T_event_handle_alloc(0, NULL, MPI_INFO_NULL, &registration),
-             MPI_T_ERR_INVALID_INDEX);
-    int results[] = {
-        MPI_T_enum_get_info(MPI_T_ENUM_NULL, &count, NULL, NULL),
-        MPI_T_enum_get_item(MPI_T_ENUM_NULL, 0, &count, NULL, NULL),
-        MPI_T_event_handle_free(registration, NULL, NULL),
-        MPI_T_event_handle_get_info(registration, &info),
-        MPI_T_event_handle_set_info(registration, MPI_INFO_NULL),
-        MPI_T_event_register_callback(registration, safety, MPI_INFO_NULL, NULL, NULL),
-        MPI_T_event_callback_get_info(registration, safety, &info),
-        MPI_T_event_callback_set_info(registration, safety, MPI_INFO_NULL),
-        MPI_T_event_set_dropped_handler(registration, NULL),
-        MPI_T_event_read(NULL, 0, &count),
-        MPI_T_event_copy(NULL, &count),
-        MPI_T_event_get_timestamp(NULL, &(MPI_Count){0}),
-        MPI_T_event_get_source(NULL, &count),
-    };
-    for (int i = 0; i < LENGTH(results); i++)
-        CHECK_EQ(results[i], MPI_T_ERR_INVALID_HANDLE);
-}
-
 int main(void)
 {
     int provided, count;
@@ -183,7 +147,6 @@ int main(void)
     CHECK_EQ(MPI_T_cvar_write(cvar_named("rpi"), "sysv"), MPI_T_ERR_CVAR_SET_NEVER);
     counters_count_only_while_started();
     the_one_source_is_the_clock_of_wtime();
-    there_are_no_events_and_no_enumerations();
     MPI_Finalize();
 
     OK(MPI_T_cvar_get_num(&count));
