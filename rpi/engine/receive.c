@@ -265,7 +265,9 @@ bool lam_receive_withdraw(struct lam_peer *peer, uint32_t id)
     return message;
 }
 
-/* Each of these two returns whether it has completed a receive. */
+/* Each of these two returns whether it may have completed a transfer. The poll then stops unless a
+ * receive is posted, since the peer's next message would come unexpected. A long one would then be
+ * copied within MPI_Irecv, and hold up this rank's own sends. */
 
 static bool deliver_rest(struct lam_peer *peer, const void *bytes, size_t count)
 {
@@ -305,7 +307,7 @@ static bool deliver_other(struct lam_peer *peer, const struct lam_envelope *enve
     case LAM_FRAME_KEPT:
         peer->arrived++;
         lam_send_answered(peer, envelope);
-        return false;
+        return true;
     default:
         lam_frame_deliver(peer, envelope, bytes, count);
         return false;

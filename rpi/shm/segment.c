@@ -11,6 +11,8 @@ enum {
     ALL_RINGS_BYTES = 16 << 20,
     MOST_SLOTS = 256,
     FEWEST_SLOTS = 16,
+    /* Past 4 KiB a shuttle gains nothing. */
+    SHUTTLE_BYTES_PER_SLOT = (4 << 10) / MOST_SLOTS,
     ARENA_BYTES = 8 << 20,
     SMALLEST_POOL_BYTES = 128 << 10,
 };
@@ -25,7 +27,8 @@ static void lay_out(struct lam_segment *segment)
     size_t ranks = (size_t)segment->ranks;
     segment->mailbox_bytes =
         round_up(offsetof(struct lam_mailbox, writers) + round_up(ranks, 64) / 8, LAM_APART);
-    segment->ring_bytes = sizeof(struct lam_ring) + segment->ring_slots * sizeof(struct lam_slot);
+    segment->shuttle_bytes = round_up(segment->ring_slots * SHUTTLE_BYTES_PER_SLOT, LAM_APART);
+    segment->ring_bytes = sizeof(struct lam_ring) + segment->ring_slots * sizeof(struct lam_slot) + segment->shuttle_bytes;
     segment->rings_at = ranks * segment->mailbox_bytes;
     segment->pools_at =
         round_up(segment->rings_at + ranks * ranks * segment->ring_bytes, PAGE_BYTES);

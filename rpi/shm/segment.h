@@ -1,10 +1,10 @@
 /* An engine's part of the job's shared memory on one node. It holds no pointers, since each rank
  * maps it elsewhere.
  *
- *     mailboxes   one per rank: its doorbell, its door, and a bit for each rank that has written to
- * it rings       one per ordered pair, grouped by reader pools       one per rank: the cells that
- * its short and long messages travel in arenas      one per rank: memory that upper layers allocate
- * from
+ *     mailboxes   one per rank: its doorbell, its door, and a bit for each of its writers
+ *     rings       one per ordered pair, grouped by reader, and each with a shuttle
+ *     pools       one per rank: the cells that its short and long messages travel in
+ *     arenas      one per rank: memory that upper layers allocate from
  *
  * Only the pages that are touched cost memory, so a pair that never talks costs none. */
 #pragma once
@@ -17,12 +17,19 @@ enum { LAM_APART = 128 };
 
 enum { LAM_TINY_BYTES = 88 };
 
+/* Behind the slots of each ring lies a *shuttle*: a cell that belongs to whichever of the pair has
+ * last read it, and at first to the ring's writer. A reply thus goes in the lines that its sender has
+ * just fetched, which saves it taking others back from its peer's cache. A slot names the shuttle of
+ * its own ring, or that of the ring that goes the other way. */
+enum { LAM_OWN_SHUTTLE = INT32_MAX - 1, LAM_OTHER_SHUTTLE = INT32_MAX };
+
 /* A frame. With up to 24 bytes of data it is one cache line, flag and all. */
 struct lam_slot {
     /* How many frames the ring has had, with this one. */
     _Alignas(LAM_APART) _Atomic uint16_t turn;
     uint16_t bytes;
-    uint32_t cell; /* Where the data is in the writer's pool, plus 1; or 0 for `data`. */
+    /* Where the data is in the writer's pool, plus 1; or a shuttle; or 0 for `data`. */
+    uint32_t cell;
     struct lam_envelope envelope;
     union {
         char data[LAM_TINY_BYTES];
@@ -72,7 +79,7 @@ struct lam_segment {
     char *base;
     int ranks;
     uint32_t ring_slots; /* A power of two. */
-    size_t mailbox_bytes, ring_bytes, pool_bytes, arena_bytes;
+    size_t mailbox_bytes, ring_bytes, shuttle_bytes, pool_bytes, arena_bytes;
     size_t rings_at, pools_at, arenas_at, bytes;
 };
 
@@ -96,6 +103,11 @@ static inline struct lam_ring *lam_segment_ring(const struct lam_segment *segmen
 {
     size_t index = (size_t)reader * (size_t)segment->ranks + (size_t)writer;
     return (struct lam_ring *)(segment->base + segment->rings_at + index * segment->ring_bytes);
+}
+
+static inline char *lam_segment_shuttle(const struct lam_segment *segment, struct lam_ring *ring)
+{
+    return (char *)&ring->slots[segment->ring_slots];
 }
 
 static inline char *lam_segment_pool(const struct lam_segment *segment, int rank)

@@ -19,6 +19,8 @@ enum {
     /* A line that a reader has had takes long to get back, so the writer asks for it early. */
     SLOTS_AHEAD = 4,
     CELL_BYTES_AHEAD = 2 << 10,
+    /* A reader asks for the start of the data before it looks for the receive. */
+    BYTES_WHILE_MATCHING = 1 << 10,
     LINE_BYTES = 64,
 };
 
@@ -33,6 +35,7 @@ struct shm_peer {
     const struct lam_slot *in_slots;
     const char *cell_memory;
     uint32_t received;
+    bool room_is_cached; /* Of the message that is coming; see uncached_place(). */
 
     struct lam_ring *out; /* NULL until the first frame. */
     struct lam_slot *out_slots;
@@ -41,6 +44,9 @@ struct shm_peer {
     uint32_t *cells;  /* The cell of each slot in `out`. */
     uint32_t cells_taken, bytes_in_cells;
     struct shm_peer *next_destination;
+
+    uint32_t shuttles[2]; /* Those that this rank has, as its slots name them; the warmest last. */
+    uint32_t shuttle_count;
 
     struct lam_bypass_writer writer;
     struct lam_bypass_reader reader;
@@ -165,6 +171,8 @@ static struct shm_peer *peer_of(struct lam_endpoint *endpoint)
         .mailbox = lam_segment_mailbox(&shm->segment, rank),
         .in = lam_segment_ring(&shm->segment, rank, shm->transport.self->local_rank),
         .cell_memory = lam_segment_pool(&shm->segment, rank),
+        .shuttles = {LAM_OWN_SHUTTLE},
+        .shuttle_count = 1,
         .direct.is_earlier = rank < shm->transport.self->local_rank};
     peer->in_slots = peer->in->slots;
     endpoint->state = shm->peers[rank] = peer;
@@ -332,6 +340,16 @@ static __attribute__((noinline)) long send_in_cell(struct shm_peer *peer, uint32
     return (long)bytes;
 }
 
+static long send_in_shuttle(struct shm_peer *peer, struct lam_slot *slot,
+                            const struct lam_envelope *envelope, const struct lam_data *data,
+                            uint64_t offset, uint64_t bytes)
+{
+    uint32_t shuttle = peer->shuttles[--peer->shuttle_count];
+    struct lam_ring *home = shuttle == LAM_OWN_SHUTTLE ? peer->out : peer->in;
+    lam_data_read(data, offset, lam_segment_shuttle(&peer->shm->segment, home), bytes);
+    return publish(peer, slot, envelope, shuttle, bytes);
+}
+
 static __attribute__((noinline)) long send_slowly(struct lam_endpoint *endpoint,
                                                   const struct lam_envelope *envelope,
                                                   const struct lam_data *data, uint64_t offset,
@@ -346,13 +364,15 @@ static __attribute__((noinline)) long send_slowly(struct lam_endpoint *endpoint,
             return LAM_RPI_FULL;
     }
     uint32_t index = peer->sent & peer->slot_mask;
+    struct lam_slot *slot = &peer->out_slots[index];
     if (bytes > LAM_TINY_BYTES) {
+        if (bytes <= peer->shm->segment.shuttle_bytes && peer->shuttle_count > 0)
+            return send_in_shuttle(peer, slot, envelope, data, offset, bytes);
         long taken = send_in_cell(peer, index, envelope, data, offset, bytes);
         if (LAM_LIKELY(taken != 0))
             return taken;
         bytes = LAM_TINY_BYTES; /* No cell is free. Slots are slow, but no third rank holds them. */
     }
-    struct lam_slot *slot = &peer->out_slots[index];
     lam_data_read(data, offset, slot->data, bytes);
     return publish(peer, slot, envelope, 0, bytes);
 }
@@ -461,14 +481,27 @@ static __attribute__((noinline)) void time_cell(struct lam_shm *shm, uint32_t by
     lam_tuner_note_cell(&shm->direct.tuner, bytes, lam_clock_ns);
 }
 
+/* Where a cell's data belongs, if it is best put there past the cache; or else NULL. A buffer of half
+ * of LAM_UNCACHED_BYTES stays in the cache only if no other such buffer is used in turn with it. */
+static void *uncached_place(struct shm_peer *peer, const struct lam_slot *slot)
+{
+    void *place = lam_endpoint_hidden_place(peer->endpoint, &slot->envelope, slot->bytes);
+    if (!(slot->envelope.flags & LAM_FRAME_CONTINUED)) {
+        peer->room_is_cached =
+            slot->envelope.length < LAM_UNCACHED_BYTES && place == peer->shm->last_long_room;
+        peer->shm->last_long_room = place;
+    }
+    return peer->room_is_cached ? NULL : place;
+}
+
 static __attribute__((noinline)) bool deliver_cell(struct shm_peer *peer,
                                                    const struct lam_slot *slot)
 {
     const char *data = peer->cell_memory + slot->cell - 1;
+    for (int at = 0; at < LAM_MIN(slot->bytes, BYTES_WHILE_MATCHING); at += LINE_BYTES)
+ __builtin_prefetch(data + at);
     int64_t start_ns = slot->filling.probe ? lam_clock_ns() : 0;
-    void *place = slot->envelope.length >= LAM_UNCACHED_BYTES
-                      ? lam_endpoint_hidden_place(peer->endpoint, &slot->envelope, slot->bytes)
-                      : NULL;
+    void *place = slot->envelope.length >= LAM_UNCACHED_BYTES / 2 ? uncached_place(peer, slot) : NULL;
     if (place)
         lam_copy_past_cache(place, data, slot->bytes);
     bool go_on =
@@ -480,6 +513,25 @@ static __attribute__((noinline)) bool deliver_cell(struct shm_peer *peer,
     return go_on;
 }
 
+static __attribute__((noinline)) bool deliver_shuttle(struct shm_peer *peer, const struct lam_slot *slot)
+{
+    const struct lam_segment *segment = &peer->shm->segment;
+    bool is_writers = slot->cell == LAM_OWN_SHUTTLE;
+    const char *data = lam_segment_shuttle(segment, is_writers ? peer->in : peer->out);
+    for (int at = 0; at < LAM_MIN(slot->bytes, BYTES_WHILE_MATCHING); at += LINE_BYTES)
+ prefetch_to_write(data + at);
+    bool go_on = lam_endpoint_deliver(peer->endpoint, &slot->envelope, data, slot->bytes);
+    peer->shuttles[peer->shuttle_count++] = is_writers ? LAM_OTHER_SHUTTLE : LAM_OWN_SHUTTLE;
+    return go_on;
+}
+
+static inline bool deliver(struct shm_peer *peer, const struct lam_slot *slot)
+{
+    if (LAM_LIKELY(slot->cell == 0))
+        return lam_endpoint_deliver(peer->endpoint, &slot->envelope, slot->data, slot->bytes);
+    return slot->cell >= LAM_OWN_SHUTTLE ? deliver_shuttle(peer, slot) : deliver_cell(peer, slot);
+}
+
 /* Returns whether to go on polling. */
 static bool read_ring(struct lam_shm *shm, struct shm_peer *peer, const struct lam_slot *slot)
 {
@@ -487,9 +539,7 @@ static bool read_ring(struct lam_shm *shm, struct shm_peer *peer, const struct l
     int frames = 0;
     do {
         uint32_t bytes = slot->bytes;
-        go_on = slot->cell
-                    ? deliver_cell(peer, slot)
-                    : lam_endpoint_deliver(peer->endpoint, &slot->envelope, slot->data, bytes);
+        go_on = deliver(peer, slot);
         /* Pairs with the acquire in reclaim(). */
         atomic_store_explicit(&peer->in->consumed, ++peer->received, memory_order_release);
         if (LAM_UNLIKELY(shm->direct.tuner.missing_bytes))

@@ -54,6 +54,7 @@ struct lam_shm {
     uint64_t *known_writers; /* The bits of the mailbox that are in `sources`. */
     uint32_t notices_seen;   /* The mailbox's count when we last looked. */
 
+    const void *last_long_room; /* See uncached_place(). */
     size_t exposed_regions;
     struct lam_direct direct;
 };

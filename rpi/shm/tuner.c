@@ -3,8 +3,10 @@
 
 #include "liblam/util/memory.h"
 
-/* Where the two are level, a direct copy leaves the sender free. */
-static const float DIRECT_FAVOUR = 1.1F;
+/* A direct copy has costs that its timing misses: in an exchange the wait for the peer, and for the
+ * sender the lines that it must fetch back to rewrite its buffer. So it must be this much faster to
+ * gain the favour. Less keeps it, since the two ranks of an exchange lose while they disagree. */
+static const float TO_GAIN_FAVOUR = 0.8F, TO_KEEP_FAVOUR = 0.95F;
 static const float FASTEST_RISE = 1.25F;
 
 /* Messages go in *turns*, all of a turn in the same way. A *trial* is a turn in the way that seems
@@ -29,7 +31,9 @@ static void revise(float *cost, uint64_t bytes, int64_t ns)
 
 static bool direct_is_faster(const struct lam_prices *prices)
 {
-    return prices->cells == 0 || prices->direct <= DIRECT_FAVOUR * prices->cells;
+    bool has_won = prices->favours_direct && prices->turn > 2;
+    return prices->cells == 0 ||
+           prices->direct <= (has_won ? TO_KEEP_FAVOUR : TO_GAIN_FAVOUR) * prices->cells;
 }
 
 /* Cells seem slow while their sender is busy with a direct copy, so both ranks of an exchange must

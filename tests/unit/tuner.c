@@ -82,6 +82,15 @@ UNIT_TEST(the_slower_way_gets_one_message_in_a_hundred_at_most)
     assert_in_range(receive(&far, FAR_CORES, 10000), 9900, 9990);
 }
 
+UNIT_TEST(a_small_lead_keeps_the_favour_but_does_not_gain_it)
+{
+    struct receiver fresh = {0}, used = {0};
+    struct machine level = {90, 100};
+    assert_in_range(receive(&fresh, level, 1000), 0, 40);
+    receive(&used, FAR_CORES, 100);
+    assert_in_range(receive(&used, level, 1000), 960, 1000);
+}
+
 UNIT_TEST(one_slow_copy_does_not_change_the_way)
 {
     struct receiver receiver = {0};
@@ -180,6 +189,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_faster_way_is_known_after_eight_messages),
         cmocka_unit_test(the_slower_way_gets_one_message_in_a_hundred_at_most),
+        cmocka_unit_test(a_small_lead_keeps_the_favour_but_does_not_gain_it),
         cmocka_unit_test(one_slow_copy_does_not_change_the_way),
         cmocka_unit_test(the_choice_follows_a_machine_that_changes),
         cmocka_unit_test(a_slow_spell_is_soon_forgotten),
