@@ -1,6 +1,7 @@
 /* Reads the description of an image, and looks after the copies that descriptions name. */
 #include "liblam/image/description.h"
 
+#include "liblam/image/sums.h"
 #include "liblam/util/checksum.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/path.h"
@@ -139,7 +140,7 @@ static int add_needed_names(const char *path, void **names)
 static bool is_name_of_copy(const char *name)
 {
     return strspn(name, "0123456789abcdef") == 16 &&
-           lam_text_matches(name + 16, "-+([0-9])?(.partial)");
+           lam_text_matches(name + 16, "-+([0-9])?(.partial|" LAM_SUM_SUFFIX ")");
 }
 
 void lam_image_prune_copies(const char *directory, const char *const *images)

@@ -82,6 +82,7 @@ enum lam_image_file_kind {
 enum lam_image_file_flag {
     LAM_FILE_HAS_CHECKSUM = 1 << 0,
     LAM_FILE_HAS_COPY = 1 << 1,
+    LAM_FILE_CHANGES_UNSEEN = 1 << 2, /* Through a mapping, so its times say nothing. */
 };
 
 struct lam_image_file {

@@ -76,13 +76,19 @@ static void save(const char *path)
     }
 }
 
-static void check(void)
+static void check(const char *image)
 {
     struct lam_error error;
-    if (lam_image_check(&request, &error) == 0)
+    if ((image ? lam_image_examine(image, &error) : lam_image_check(&request, &error)) == 0)
         dprintf(STDOUT_FILENO, "fit\n");
     else
         dprintf(STDOUT_FILENO, "refused: %s\n", error.text);
+}
+
+static void prune(const char *image)
+{
+    lam_image_prune_copies(request.copies, (const char *[]){image, NULL});
+    dprintf(STDOUT_FILENO, "done\n");
 }
 
 static void *obey(void *unused)
@@ -104,7 +110,11 @@ static void *obey(void *unused)
         if (lam_text_after(line, "save "))
             save(line + strlen("save "));
         else if (strcmp(line, "check") == 0)
-            check();
+            check(NULL);
+        else if (lam_text_after(line, "examine "))
+            check(line + strlen("examine "));
+        else if (lam_text_after(line, "prune "))
+            prune(line + strlen("prune "));
         else
             EXPECT(obey_file_command(line));
     }

@@ -150,6 +150,17 @@ def test_waits_neither_fail_nor_end_early_nor_start_over(subject, restores):
     subject.finish()
 
 
+def test_waits_go_on_after_the_process_has_been_suspended(subject, lam):
+    subject.start("waits", env={"ONLY_RESTARTED_BY_KERNEL": 1})
+    subject.process.read_until("all have timed out\n")
+    subject.process.send_signal(signal.SIGSTOP)
+    lam.until(lambda: ") T" in Path(f"/proc/{subject.process.pid}/stat").read_text())
+    subject.process.send_signal(signal.SIGCONT)
+    if platform.libc_ver()[1] < "2.41":  # From then on its code does not show which call it is.
+        subject.cycle()
+    subject.finish()
+
+
 def test_the_caller_gets_what_it_left_out_and_what_the_restorer_was_given(subject):
     subject.start("left")
     subject.save()
@@ -164,7 +175,7 @@ def test_the_caller_gets_what_it_left_out_and_what_the_restorer_was_given(subjec
 def test_an_image_is_small_and_private_and_shares_one_copy_of_each_file(subject, lam):
     subject.start("memory")
     subject.save()
-    copies = {path: path.stat().st_mtime_ns for path in lam.work.glob("copies/*")}
+    copies = {path: path.stat().st_mtime_ns for path in lam.work.glob("copies/*[0-9]")}
     # Of 2 GiB of zeros, a file of 20 MiB and 20 MiB of its own, it has only the last.
     assert 20 << 20 < subject.image.stat().st_size < 21 << 20
     assert sum(path.stat().st_size == 20 << 20 for path in copies) == 1
@@ -173,7 +184,7 @@ def test_an_image_is_small_and_private_and_shares_one_copy_of_each_file(subject,
     subject.kill()
     subject.start("memory")
     subject.save()
-    assert {path: path.stat().st_mtime_ns for path in lam.work.glob("copies/*")} == copies
+    assert {path: path.stat().st_mtime_ns for path in lam.work.glob("copies/*[0-9]")} == copies
     subject.finish()
 
 
@@ -307,6 +318,40 @@ def test_a_damaged_copy_is_refused_when_it_is_needed(subject, lam):
     copy, = lam.work.glob("copies/*-5")
     copy.write_text("12346")
     assert f"{data} has changed, and its copy {copy} is damaged" in subject.refusal()
+
+
+def test_copies_go_when_no_image_needs_them(subject, lam):
+    subject.write("table", "abcde")
+    subject.start()
+    subject.ask("update table")
+    subject.save()
+    subject.ask("write X")
+    subject.save()
+    own = subject.write("copies/notes", "mine")
+    subject.ask("prune absent")
+    assert subject.ask("examine image-1") == "fit"
+    subject.ask("prune image-2")
+    assert subject.ask("examine image-2") == "fit" and own.exists()
+    assert f"the copy of {lam.work}/table: No such file" in subject.ask("examine image-1")
+    subject.finish()
+
+
+def test_a_long_file_is_read_once_until_it_changes(subject, lam):
+    def bytes_read_by_saving():
+        counters = Path(f"/proc/{subject.process.pid}/io")
+        before = int(counters.read_text().split()[1])
+        subject.save()
+        return int(counters.read_text().split()[1]) - before
+
+    log = subject.write("log", bytes(16 << 20))
+    subject.start()
+    subject.ask("append-to log")
+    lam.until(lambda: time.time() > log.stat().st_ctime + 2.1)
+    assert bytes_read_by_saving() > 16 << 20 > bytes_read_by_saving()
+    subject.kill()
+    with log.open("r+") as file:
+        file.write("x")
+    assert "have changed" in subject.refusal()
 
 
 def test_locks_stay_while_a_process_is_saved_and_come_back_with_it(subject, lam):
@@ -456,3 +501,30 @@ def test_a_clock_that_must_go_back_is_refused_unless_that_is_allowed(subject, la
     assert "its monotonic clock would go back by" in subject.refusal(before=strict_host)
     subject.restore("--any-clock", before=strict_host)
     subject.finish()
+
+
+# ---- The format
+
+
+def test_version_1_is_restored(subject, lam):
+    """The image is made from the manual. Its code prints the restorer's first variable."""
+    none, start = 2 ** 64 - 1, 0x10000000
+    code = bytes.fromhex(
+        "488b07 488b4008 488b30"  # rsi = arrival->handover->environment[0]
+        "b801000000 bf01000000 ba03000000 0f05"  # write(1, rsi, 3)
+        "b8e7000000 31ff 0f05").ljust(4096, b"\0")  # exit_group(0)
+
+    def numbers(*values):
+        return struct.pack(f"{len(values)}Q", *values)
+
+    subject.start()
+    subject.save()
+    subject.finish()
+    processor = subject.image.read_bytes()[PROCESSOR:MONOTONIC]
+    subject.image.write_bytes(
+        b"LAMINAIM" + numbers(1, 1, 0, 1, 0, 8, start, 0) + processor
+        + numbers(0, 0, 0, 0, 0, 0, none, 0, start, *[start + 4096] * 10, *[0] * 65)
+        + numbers(start, start + 4096, 0, 5, 0, none, 0) + numbers(1, 1, 1, 1, 0, 0, 0, 0)
+        + b"/".ljust(8, b"\0") + numbers(0, none, start, 4096) + code + numbers(0, 0, 0, 0))
+    subject.forge(VERSION, 1)
+    assert lam.run("env", "-i", "A=1", lam.root / "restore", subject.image).out == "A=1"

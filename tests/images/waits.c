@@ -7,6 +7,7 @@
 #include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/select.h>
 #include <sys/syscall.h>
@@ -73,8 +74,10 @@ static void *wait_again_and_again(void *kind)
 void scene_waits(void)
 {
     pthread_t threads[KINDS];
-    for (long kind = 0; kind < KINDS; kind++)
-        threads[kind] = start(wait_again_and_again, (void *)kind);
+    /* SIGSTOP itself makes some of the later kinds fail. */
+    long kinds = getenv("ONLY_RESTARTED_BY_KERNEL") ? 6 : KINDS;
+    for (long i = 0; i < KINDS; i++)
+        threads[i] = start(wait_again_and_again, (void *)(i % kinds));
     stand_by();
     for (int kind = 0; kind < KINDS; kind++)
         join(threads[kind]);

@@ -1,6 +1,7 @@
 /* Finds each of the image's files, and checks that it is as the process knew it. */
 #include "liblam/image/plain.h"
 #include "liblam/image/restore/restore.h"
+#include "liblam/image/sums.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/text.h"
 
@@ -11,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-bool lam_found_is_intact(int descriptor, const struct lam_image_file *file)
+static bool is_intact(int descriptor, const struct lam_image_file *file, const char *notes)
 {
     struct stat status;
     if (fstat(descriptor, &status) < 0 || !S_ISREG(status.st_mode) ||
@@ -21,19 +22,27 @@ bool lam_found_is_intact(int descriptor, const struct lam_image_file *file)
         return (uint64_t)status.st_size == file->bytes &&
                (uint64_t)lam_ns_of(status.st_mtim) == file->modified_ns;
     uint64_t checksum;
-    return lam_plain_pass(descriptor, 0, file->bytes, -1, &checksum) == 0 &&
-           checksum == file->checksum;
+    return lam_sum_of(descriptor, file->bytes, notes, &checksum) == 0 && checksum == file->checksum;
+}
+
+bool lam_found_is_intact(const struct lam_restore *restore, int descriptor,
+                         const struct lam_image_file *file)
+{
+    return is_intact(descriptor, file,
+                     file->flags & LAM_FILE_CHANGES_UNSEEN ? NULL : restore->image.copies);
 }
 
 int lam_found_open_copy(struct lam_restore *restore, const struct lam_image_file *file)
 {
     const char *original = restore->image.texts + file->path;
+    /* The copy of an output is checked again as it is put back. */
+    const char *notes = file->kind == LAM_FILE_OUTPUT ? restore->image.copies : NULL;
     char *copy = lam_description_copy(&restore->image, file);
     int descriptor = open(copy, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (descriptor < 0) {
         lam_error_errno(&restore->error, "%s has changed, and its copy %s cannot be read", original,
                         copy);
-    } else if (!lam_found_is_intact(descriptor, file)) {
+    } else if (!is_intact(descriptor, file, notes)) {
         close(descriptor);
         descriptor = lam_error_set(&restore->error, "%s has changed, and its copy %s is damaged",
                                    original, copy);
@@ -50,7 +59,7 @@ static int find_input(struct lam_restore *restore, const struct lam_image_file *
     found->descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (found->descriptor < 0 && !(file->flags & LAM_FILE_HAS_COPY))
         return lam_error_errno(&restore->error, "cannot open %s, which it was reading", path);
-    if (lam_found_is_intact(found->descriptor, file))
+    if (lam_found_is_intact(restore, found->descriptor, file))
         return 0;
     if (!(file->flags & LAM_FILE_HAS_COPY))
         return lam_error_set(&restore->error, "%s, which it was reading, has changed", path);
@@ -68,7 +77,7 @@ static int find_output(struct lam_restore *restore, const struct lam_image_file 
         found->descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC, file->mode & 0777);
     if (found->descriptor < 0)
         return lam_error_errno(&restore->error, "cannot open %s, which it was writing", path);
-    if (lam_found_is_intact(found->descriptor, file))
+    if (lam_found_is_intact(restore, found->descriptor, file))
         return 0;
     /* Another process may have been writing the file in place, and have made a copy. */
     int copy = lam_found_open_copy(restore, file);

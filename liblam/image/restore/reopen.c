@@ -123,7 +123,9 @@ static int make_eventfd(const uint64_t *values, int flags)
 
 static int make_timerfd(const uint64_t *values, int flags)
 {
-    struct itimerspec left = {.it_value = lam_timespec_of((int64_t)values[1]),
+    /* One that repeats shows no time left while it has ticks that nobody has read. */
+    uint64_t left_ns = values[1] || !values[3] ? values[1] : values[2];
+    struct itimerspec left = {.it_value = lam_timespec_of((int64_t)left_ns),
                               .it_interval = lam_timespec_of((int64_t)values[2])};
     int descriptor = timerfd_create((int)values[0], flags);
     if (descriptor < 0 || timerfd_settime(descriptor, 0, &left, NULL) < 0 ||

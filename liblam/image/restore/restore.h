@@ -44,7 +44,8 @@ int lam_rewind_outputs(struct lam_restore *restore);
 int lam_become_image(struct lam_restore *restore);
 
 /* Whether the file starts with the bytes that it had. */
-bool lam_found_is_intact(int descriptor, const struct lam_image_file *file);
+bool lam_found_is_intact(const struct lam_restore *restore, int descriptor,
+                         const struct lam_image_file *file);
 
 /* A descriptor of the file's copy, which has been checked; or -1. */
 int lam_found_open_copy(struct lam_restore *restore, const struct lam_image_file *file);

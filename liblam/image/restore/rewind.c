@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <libgen.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -39,15 +40,23 @@ static int keep(const char *directory, const char *path, int descriptor, uint64_
     return is_kept ? 0 : -1;
 }
 
-static int put_back(struct lam_restore *restore, const struct lam_image_file *file, int descriptor)
+static int put_back(struct lam_restore *restore, const char *directory,
+                    const struct lam_image_file *file, int descriptor)
 {
     int copy = lam_found_open_copy(restore, file);
     if (copy < 0)
         return -1;
-    uint64_t unused;
-    int rc = lam_plain_pass(copy, 0, file->bytes, descriptor, &unused);
+    const char *path = restore->image.texts + file->path;
+    uint64_t checksum;
+    int rc = lam_plain_pass(copy, 0, file->bytes, descriptor, &checksum);
     if (rc < 0)
-        lam_error_errno(&restore->error, "cannot write %s", restore->image.texts + file->path);
+        lam_error_errno(&restore->error, "cannot write %s", path);
+    else if (checksum != file->checksum)
+        rc = lam_error_set(&restore->error, "the copy of %s is damaged", path);
+    else
+        dprintf(restore->error_descriptor,
+                "%s is back as it was at the checkpoint. Its later contents are in %s\n", path,
+                directory);
     close(copy);
     return rc;
 }
@@ -60,10 +69,10 @@ static int rewind_file(struct lam_restore *restore, const char *directory, uint6
     /* A network file system looks at the file afresh when it is opened. */
     close(open(path, O_RDONLY | O_CLOEXEC));
     bool has_changed =
-        restore->files[index].needs_its_copy && !lam_found_is_intact(descriptor, file);
+        restore->files[index].needs_its_copy && !lam_found_is_intact(restore, descriptor, file);
     if (keep(directory, path, descriptor, has_changed ? 0 : file->bytes) < 0)
         return lam_error_errno(&restore->error, "cannot keep the end of %s in %s", path, directory);
-    if (has_changed && put_back(restore, file, descriptor) < 0)
+    if (has_changed && put_back(restore, directory, file, descriptor) < 0)
         return -1;
     if (ftruncate(descriptor, (off_t)file->bytes) < 0 || fdatasync(descriptor) < 0)
         return lam_error_errno(&restore->error, "cannot cut %s back", path);
@@ -93,7 +102,9 @@ static int take_turn(struct lam_restore *restore, const char *directory)
 
 int lam_rewind_outputs(struct lam_restore *restore)
 {
-    char *copies = lam_text_copy(restore->image.copies);
+    char *copies = realpath(restore->image.copies, NULL);
+    if (!copies)
+        copies = lam_text_copy(restore->image.copies);
     char *directory = lam_format("%s/" LAM_IMAGE_TAILS, dirname(copies));
     int rc = 0, lock = -1;
     for (uint64_t i = 0; rc == 0 && i < restore->image.header->file_count; i++) {

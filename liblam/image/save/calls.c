@@ -1,12 +1,14 @@
 /* Finishes the system calls that stopping a thread has cut short. */
 #include "liblam/image/save/calls.h"
 
+#include "liblam/image/format.h"
 #include "liblam/image/plain.h"
 #include "liblam/util/memory.h"
 
 #include <errno.h>
 #include <linux/futex.h>
 #include <stddef.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
@@ -166,6 +168,22 @@ static void leave_frame(struct lam_syscall *call, struct user_regs_struct *regis
     registers->rsp += sizeof *frame + RED_ZONE_BYTES;
 }
 
+/* After SIGSTOP or a debugger, the kernel no longer says which call it has restarted. The code
+ * mostly does: it has loaded the number just before. */
+static long restarted_number(const struct user_regs_struct *registers)
+{
+    static const int32_t numbers[] = {SYS_poll, SYS_nanosleep, SYS_clock_nanosleep, SYS_futex};
+    enum { MOVE_TO_EAX = 0xb8, NEAR_BYTES = 32 };
+    for (size_t back = INSTRUCTION_BYTES + 1 + sizeof *numbers;
+         back <= LAM_MIN(NEAR_BYTES, registers->rip % LAM_IMAGE_PAGE); back++) {
+        const unsigned char *code = (const unsigned char *)registers->rip - back;
+        for (size_t i = 0; i < LAM_LENGTH(numbers); i++)
+            if (code[0] == MOVE_TO_EAX && memcmp(code + 1, &numbers[i], sizeof *numbers) == 0)
+                return numbers[i];
+    }
+    return SYS_restart_syscall;
+}
+
 struct lam_syscall lam_syscall_take(struct user_regs_struct *registers)
 {
     long result = (long)registers->rax;
@@ -179,9 +197,13 @@ struct lam_syscall lam_syscall_take(struct user_regs_struct *registers)
         return (struct lam_syscall){0};
     call.kernel_has_deadline = result == RESTART_BLOCK;
     call.done_bytes = result > 0 ? (uint64_t)result : 0;
-    if (registers->rip == (uintptr_t)lam_syscall_instruction + INSTRUCTION_BYTES)
+    if (registers->rip == (uintptr_t)lam_syscall_instruction + INSTRUCTION_BYTES) {
         leave_frame(&call, registers);
-    else if (form_of(call.number))
+        return call;
+    }
+    if (call.number == SYS_restart_syscall)
+        call.number = restarted_number(registers);
+    if (form_of(call.number))
         call.deadline_ns = deadline_of(form_of(call.number), registers);
     return call;
 }

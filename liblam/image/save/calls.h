@@ -29,8 +29,8 @@ bool lam_syscall_is_waiting(const struct user_regs_struct *registers);
 /* Takes over a call that the kernel cannot finish. The registers are then as at its start. */
 struct lam_syscall lam_syscall_take(struct user_regs_struct *registers);
 
-/* False if something else, such as SIGSTOP, has interrupted the call first: the kernel then no
- * longer says which it is. */
+/* False if something else, such as SIGSTOP, has interrupted the call first, and
+ * nothing shows which it is. */
 bool lam_syscall_is_known(const struct lam_syscall *call);
 
 /* For a restored thread: the call has as much time left as it had `elapsed_ns` ago. */

@@ -2,8 +2,7 @@
 #include "liblam/image/save/copies.h"
 
 #include "liblam/image/plain.h"
-#include "liblam/util/checksum.h"
-#include "liblam/util/memory.h"
+#include "liblam/image/sums.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,35 +14,6 @@
 
 /* An input that is larger, and not mapped, is known by its size and its time alone. */
 enum { MOST_CHECKED_INPUT_BYTES = 64 << 20 };
-
-/* Libraries are read once, and not for every image. */
-static struct known {
-    uint64_t identity, checksum;
-} known[1024];
-
-void lam_copies_forget(void)
-{
-    memset(known, 0, sizeof known);
-}
-
-static int find_checksum(struct lam_image_file *file, int descriptor, const struct stat *status)
-{
-    uint64_t facts[] = {status->st_dev, status->st_ino, file->bytes, file->modified_ns,
-                        (uint64_t)lam_ns_of(status->st_ctim)};
-    uint64_t identity = XXH64(facts, sizeof facts, 0);
-    struct known *entry = &known[identity % LAM_LENGTH(known)];
-    file->flags |= LAM_FILE_HAS_CHECKSUM;
-    if (file->kind == LAM_FILE_INPUT && entry->identity == identity) {
-        file->checksum = entry->checksum;
-        return 0;
-    }
-    if (lam_plain_pass(descriptor, 0, file->bytes, -1, &file->checksum) < 0)
-        return -1;
-    /* A file's times are coarse, so one that is new may yet change without them. */
-    if (file->kind == LAM_FILE_INPUT && status->st_ctime < time(NULL) - 2)
-        *entry = (struct known){identity, file->checksum};
-    return 0;
-}
 
 static bool is_whole(const char *copy, const struct lam_image_file *file)
 {
@@ -97,8 +67,11 @@ static int keep(struct lam_survey *survey, struct lam_image_file *file, const ch
     file->bytes = (uint64_t)status.st_size;
     file->modified_ns = (uint64_t)lam_ns_of(status.st_mtim);
     bool needs_copy = file->flags & LAM_FILE_HAS_COPY;
-    if ((needs_copy || file->kind == LAM_FILE_OUTPUT || file->bytes <= MOST_CHECKED_INPUT_BYTES) &&
-        find_checksum(file, descriptor, &status) < 0)
+    if (needs_copy || file->kind == LAM_FILE_OUTPUT || file->bytes <= MOST_CHECKED_INPUT_BYTES)
+        file->flags |= LAM_FILE_HAS_CHECKSUM;
+    if ((file->flags & LAM_FILE_HAS_CHECKSUM) &&
+        lam_sum_of(descriptor, file->bytes,
+                   file->flags & LAM_FILE_CHANGES_UNSEEN ? NULL : directory, &file->checksum) < 0)
         rc = lam_plain_errno(survey->error, "cannot read %s", path);
     else if (needs_copy && make_copy(directory, file, descriptor) < 0)
         rc = lam_plain_errno(survey->error, "cannot copy %s into %s", path, directory);

@@ -8,6 +8,3 @@ int lam_copies_sync_outputs(struct lam_survey *survey);
 
 /* Fills in the files' checksums, and makes the copies that are missing. */
 int lam_copies_make(struct lam_survey *survey);
-
-/* Forgets the checksums that it knows: inodes mean other files on another host. */
-void lam_copies_forget(void);

@@ -13,6 +13,8 @@
 
 #include <sys/mman.h>
 
+enum { MOST_TRIES = 8 };
+
 static uint64_t callers_mask;
 static struct lam_stored_seal seal;
 static struct lam_image_range restorers_remains;
@@ -49,22 +51,35 @@ static void unblock_signals(void)
     LAM_RAW(SYS_rt_sigprocmask, SIG_SETMASK, &callers_mask, NULL, sizeof callers_mask);
 }
 
-int lam_image_stop(struct lam_error *error)
+static int stop(struct lam_error *error)
 {
     const uint64_t all = UINT64_MAX;
     LAM_RAW(SYS_rt_sigprocmask, SIG_SETMASK, &all, &callers_mask, sizeof all);
-    if (restorers_remains.bytes)
-        munmap(restorers_remains.start, restorers_remains.bytes);
-    restorers_remains.bytes = 0;
     if (lam_tracer_stop(error) < 0) {
         unblock_signals();
         return -1;
     }
-    if (lam_process_note(error) < 0 || lam_survey_run(lam_copies_sync_outputs, NULL, error) < 0) {
+    if (lam_process_note(error) < 0) {
         lam_image_continue();
         return -1;
     }
     return 0;
+}
+
+int lam_image_stop(struct lam_error *error)
+{
+    if (restorers_remains.bytes)
+        munmap(restorers_remains.start, restorers_remains.bytes);
+    restorers_remains.bytes = 0;
+    int rc = stop(error);
+    /* Only a timer that repeats can spoil every try, and that may lose a tick. */
+    for (int tries = 1; rc == 0 && tries < MOST_TRIES && lam_process_has_new_signal(); tries++) {
+        lam_image_continue();
+        rc = stop(error);
+    }
+    if (rc == 0 && (rc = lam_survey_run(lam_copies_sync_outputs, NULL, error)) < 0)
+        lam_image_continue();
+    return rc;
 }
 
 static int save(struct lam_survey *survey)
@@ -98,7 +113,6 @@ int lam_image_save(const struct lam_image_request *request, struct lam_image_res
     }
     lam_arrival_finish();
     lam_survey_note_streams();
-    lam_copies_forget();
     restorers_remains = lam_arrival->remains;
     restored_from_ns = lam_threads.stopped_ns;
     *result = (struct lam_image_result){.handover = lam_arrival->handover};

@@ -112,6 +112,11 @@ static int read_details(struct lam_survey *survey, struct lam_image_open *entry)
         if (sscanf(line, "tfd: %ju events: %jx data: %jx", &target, &events, &data) == 3)
             rc = add_detail(survey, (struct lam_image_detail){
                                         entry->number, LAM_DETAIL_WATCH, {target, events, data}});
+        struct timespec time;
+        if (sscanf(line, "it_value: (%ld, %ld)", &time.tv_sec, &time.tv_nsec) == 2)
+            entry->values[1] = (uint64_t)lam_ns_of(time);
+        if (sscanf(line, "it_interval: (%ld, %ld)", &time.tv_sec, &time.tv_nsec) == 2)
+            entry->values[2] = (uint64_t)lam_ns_of(time);
         if (lam_text_after(line, "lock:"))
             rc = add_lock(survey, entry->number, line);
         for (size_t i = 0; i < LAM_LENGTH(fields); i++)
@@ -134,8 +139,6 @@ static int classify_anonymous(struct lam_survey *survey, struct lam_image_open *
         entry->kind = LAM_DESCRIPTOR_EPOLL;
     } else if (timerfd_gettime((int)entry->number, &left) == 0) {
         entry->kind = LAM_DESCRIPTOR_TIMERFD;
-        entry->values[1] = (uint64_t)lam_ns_of(left.it_value);
-        entry->values[2] = (uint64_t)lam_ns_of(left.it_interval);
     } else {
         return lam_error_set(survey->error, "descriptor %d is the kernel's %s", (int)entry->number,
                              kind);

@@ -117,6 +117,28 @@ int lam_process_note(struct lam_error *error)
     return note_timers(error);
 }
 
+static bool has_more(struct lam_proc *status, const char *field, const struct lam_pending *known)
+{
+    uint64_t pending = strtoull(lam_proc_field(status, field), NULL, 16);
+    for (int i = 0; i < known->count; i++)
+        pending &= ~(UINT64_C(1) << (known->signals[i].si_signo - 1));
+    return pending != 0;
+}
+
+bool lam_process_has_new_signal(void)
+{
+    bool found = false;
+    for (const struct lam_thread *thread = lam_threads.first; thread && !found;
+         thread = thread->next) {
+        struct lam_proc status;
+        lam_proc_open(&status, "/proc/self/task/%d/status", thread->id);
+        found = has_more(&status, "SigPnd:", &thread->pending) ||
+                has_more(&status, "ShdPnd:", &lam_threads.pending);
+        lam_proc_close(&status);
+    }
+    return found;
+}
+
 void lam_process_restore_early(void)
 {
     for (int signal = 1; signal <= SIGNALS; signal++)

@@ -157,7 +157,8 @@ static int classify_file(struct lam_survey *survey, const struct mapping *mappin
     if (lam_survey_file(survey, is_output ? LAM_FILE_OUTPUT : LAM_FILE_INPUT, mapping->path,
                         &status, &region->file) < 0)
         return -1;
-    survey->files[region->file].flags |= LAM_FILE_HAS_COPY;
+    survey->files[region->file].flags |=
+        LAM_FILE_HAS_COPY | (is_output ? LAM_FILE_CHANGES_UNSEEN : 0);
     return 0;
 }
 
