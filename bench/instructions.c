@@ -1,6 +1,6 @@
 /* The calls whose instructions bench/count counts, on rank 0 of two.
  *
- * usage: instructions send|receive|allreduce|put
+ * usage: instructions send|receive|allreduce|iallreduce|persistent|put
  *
  * Rank 0 comes late to each call, so that it finds what it needs and counts no polling. */
 #include <mpi.h>
@@ -10,6 +10,7 @@
 enum { ROUNDS = 60, LATE_US = 2000 };
 
 static MPI_Win window;
+static MPI_Request persistent_sum;
 static double mine, other;
 static int rank;
 
@@ -28,6 +29,19 @@ static void allreduce(void)
     MPI_Allreduce(&mine, &other, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
 }
 
+static void iallreduce(void)
+{
+    MPI_Request request;
+    MPI_Iallreduce(&mine, &other, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+static void persistent(void)
+{
+    MPI_Start(&persistent_sum);
+    MPI_Wait(&persistent_sum, MPI_STATUS_IGNORE);
+}
+
 static void put(void)
 {
     MPI_Put(&mine, 1, MPI_DOUBLE, 1 - rank, 0, 1, MPI_DOUBLE, window);
@@ -41,6 +55,8 @@ static const struct operation {
     {"send", send, receive},
     {"receive", receive, send},
     {"allreduce", allreduce, allreduce},
+    {"iallreduce", iallreduce, iallreduce},
+    {"persistent", persistent, persistent},
     {"put", put, put},
     {0},
 };
@@ -65,6 +81,8 @@ int main(int argc, char **argv)
     MPI_Win_allocate(sizeof *memory, sizeof *memory, MPI_INFO_NULL, MPI_COMM_WORLD, &memory,
                      &window);
     MPI_Win_lock_all(0, window);
+    MPI_Allreduce_init(&mine, &other, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD, MPI_INFO_NULL,
+                       &persistent_sum);
     for (int round = 0; round < ROUNDS; round++) {
         if (rank == 0) {
             send();
@@ -75,6 +93,7 @@ int main(int argc, char **argv)
             operation->partner();
         }
     }
+    MPI_Request_free(&persistent_sum);
     MPI_Win_unlock_all(window);
     MPI_Win_free(&window);
     return MPI_Finalize();

@@ -144,6 +144,13 @@ void lam_steps_replay(struct lam_steps *steps, void (*finished)(struct lam_steps
 /* The error class of the steps performed so far. */
 int lam_steps_result(const struct lam_steps *steps);
 
+/* Whether steps that were made to be performed at once are as good as new. */
+static inline bool lam_steps_are_fresh(const struct lam_steps *steps)
+{
+    return !steps->recording && !steps->scratch && steps->inline_bytes_used == 0 &&
+           steps->failure.kind == LAM_STEPS_OK;
+}
+
 void lam_steps_free_parts(struct lam_steps *steps);
 
 /* Nothing may be pending. */

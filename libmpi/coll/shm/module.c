@@ -35,13 +35,22 @@ enum {
     LONG_SCAN_BYTES = 128 << 10,
     /* Below this, one rank combines all operands sooner than all ranks can meet a second time. */
     SHORT_REDUCTION_BYTES = 1 << 10,
+    OVERSUBSCRIBED_SHORT_REDUCTION_BYTES = 8 << 10,
     FEWEST_BYTES_PER_PEER = 1 << 10,
-    /* From this on, a block for one rank is better sent, since the kernel can copy it in one go. */
-    SENT_BLOCK_BYTES = 256 << 10,
+    /* From this on, ranks that share cores had better send a block that is for one rank, since the
+     * kernel can copy it in one go. */
+    SENT_BLOCK_BYTES = 512 << 10,
     /* The fewest bytes per rank for which saving a copy is worth a meeting per rank. */
     ROTATION_SLICE_BYTES = 16 << 10,
-    OVERSUBSCRIBED_ROTATION_SLICE_BYTES = 64 << 10,
+    OVERSUBSCRIBED_ROTATION_SLICE_BYTES = 32 << 10,
 };
+
+static int64_t piece_bytes_of(const struct lam_comm *comm)
+{
+    /* Small pieces stay in the cache, but each costs an oversubscribed node a round of context
+     * switches. */
+    return comm->coll->oversubscribed ? stage_bytes : LAM_MIN(piece_bytes, stage_bytes);
+}
 
 static const struct lam_coll_shm_plan by_messages = {NULL, 0};
 
@@ -55,6 +64,27 @@ static struct lam_coll_shm_plan plan_long_reduction(const struct lam_collective 
         rotates ? lam_coll_shm_reduce_in_rotation : lam_coll_shm_reduce_by_slices, bytes};
 }
 
+/* The most bytes for which an allreduce has just one meeting. */
+static inline int64_t short_allreduce_bytes(const struct lam_comm *comm)
+{
+    if (comm->size == 2)
+        return piece_bytes_of(comm);
+    if (!comm->coll->oversubscribed)
+        return SHORT_REDUCTION_BYTES;
+    return comm->size > LAM_COLL_SHM_FEW_RANKS
+               ? LAM_COLL_SHM_OUTBOX_BYTES
+               : LAM_MIN(piece_bytes_of(comm), OVERSUBSCRIBED_SHORT_REDUCTION_BYTES);
+}
+
+LAM_ALWAYS_INLINE struct lam_coll_shm_plan plan_allreduce(const struct lam_collective *call,
+                                                          int64_t bytes)
+{
+    if (bytes > SHORT_REDUCTION_BYTES && bytes > short_allreduce_bytes(call->comm))
+        return plan_long_reduction(call, bytes);
+    return (struct lam_coll_shm_plan){
+        call->comm->size == 2 ? lam_coll_shm_allreduce_pair : lam_coll_shm_allreduce_short, bytes};
+}
+
 LAM_ALWAYS_INLINE struct lam_coll_shm_plan plan_reduction(const struct lam_collective *call)
 {
     const struct lam_comm *comm = call->comm;
@@ -65,13 +95,12 @@ LAM_ALWAYS_INLINE struct lam_coll_shm_plan plan_reduction(const struct lam_colle
     if (call->kind == LAM_REDUCE_SCATTER)
         data = lam_blocks_whole(call->send, comm->size);
     int64_t bytes = lam_buffer_bytes(data);
-    if (call->kind == LAM_ALLREDUCE) {
-        bool is_short =
-            bytes <= SHORT_REDUCTION_BYTES ||
-            (bytes <= LAM_COLL_SHM_OUTBOX_BYTES && (comm->size == 2 || comm->coll->oversubscribed));
-        return is_short ? (struct lam_coll_shm_plan){lam_coll_shm_allreduce_short, bytes}
-                        : plan_long_reduction(call, bytes);
-    }
+    if (call->kind == LAM_ALLREDUCE)
+        return plan_allreduce(call, bytes);
+    /* A user's operation may be slow enough to be worth sharing out. */
+    if (call->kind == LAM_REDUCE && comm->size == 2 && bytes >= LONG_BYTES &&
+        call->op->code != LAM_OP_USER)
+        return (struct lam_coll_shm_plan){lam_coll_shm_reduce_pair, bytes};
     if (call->kind == LAM_SCAN || call->kind == LAM_EXSCAN)
         return bytes >= LONG_SCAN_BYTES && comm->size > 2
                    ? (struct lam_coll_shm_plan){lam_coll_shm_scan, bytes}
@@ -79,15 +108,23 @@ LAM_ALWAYS_INLINE struct lam_coll_shm_plan plan_reduction(const struct lam_colle
     return bytes >= LONG_BYTES ? plan_long_reduction(call, bytes) : by_messages;
 }
 
+static struct lam_coll_shm_plan plan_allgather(const struct lam_collective *call)
+{
+    const struct lam_comm *comm = call->comm;
+    int64_t most = lam_blocks_most_bytes(call->receive, comm->size);
+    if (most == 0)
+        return by_messages;
+    return (struct lam_coll_shm_plan){lam_coll_shm_allgather, most};
+}
+
 static struct lam_coll_shm_plan plan_alltoall(const struct lam_collective *call)
 {
     const struct lam_comm *comm = call->comm;
     int64_t each = lam_buffer_bytes(call->receive.first);
-    /* A pair saves no messages by meeting. */
-    if (each >= (comm->size == 2 ? LONG_BYTES : SENT_BLOCK_BYTES) ||
+    if (each == 0 || (each >= SENT_BLOCK_BYTES && comm->coll->oversubscribed) ||
         LAM_MIN(each, FEWEST_BYTES_PER_PEER) * comm->size > LAM_MIN(stage_bytes, piece_bytes))
         return by_messages;
-    return (struct lam_coll_shm_plan){lam_coll_shm_alltoall, each * comm->size};
+    return (struct lam_coll_shm_plan){lam_coll_shm_alltoall, each * (comm->size - 1)};
 }
 
 LAM_ALWAYS_INLINE struct lam_coll_shm_plan plan_call(const struct lam_collective *call)
@@ -104,12 +141,8 @@ LAM_ALWAYS_INLINE struct lam_coll_shm_plan plan_call(const struct lam_collective
                    : by_messages;
     }
     case LAM_ALLGATHER:
-    case LAM_ALLGATHERV: {
-        int64_t most = lam_blocks_most_bytes(call->receive, comm->size);
-        return most < SENT_BLOCK_BYTES || comm->size > 2
-                   ? (struct lam_coll_shm_plan){lam_coll_shm_allgather, most}
-                   : by_messages;
-    }
+    case LAM_ALLGATHERV:
+        return plan_allgather(call);
     case LAM_ALLTOALL:
         return plan_alltoall(call);
     case LAM_REDUCE:
@@ -132,13 +165,6 @@ struct shm_state {
 };
 
 static const struct lam_coll_ops ops;
-
-static int64_t piece_bytes_of(const struct lam_comm *comm)
-{
-    /* Small pieces stay in the cache, but each costs an oversubscribed node a round of context
-     * switches. */
-    return comm->coll->oversubscribed ? stage_bytes : LAM_MIN(piece_bytes, stage_bytes);
-}
 
 static struct shm_state *state_of(void **state, struct lam_comm *comm)
 {
@@ -171,9 +197,9 @@ static void perform(struct lam_steps *steps, const struct lam_collective *call)
 {
     struct shm_state *state = lam_coll_module_state(call->comm, &ops);
     struct lam_coll_shm_team *team = &state->blocking;
-    struct lam_coll_shm_run run = {plan_call(call), call, team, .steps = steps};
-    lam_coll_shm_begin(&run);
-    for (bool meets = run.plan.algorithm(&run); meets;) {
+    struct lam_coll_shm_run run;
+    lam_coll_shm_prepare(&run, plan_call(call), call, team, steps);
+    for (bool meets = lam_coll_shm_begin(&run); meets;) {
         enum lam_coll_shm_meeting meeting;
         while ((meeting = lam_coll_shm_look(team)) == LAM_COLL_SHM_WAITING)
             lam_wait_explained(is_over, team, NULL, explain);

@@ -1,20 +1,38 @@
 /* Moving data through shared memory. Data is cut by bytes, so the ranks' datatypes may differ. */
 #include "libmpi/coll/shm/shm.h"
 
-/* Both of these move the bytes [at, at + most) of a buffer, or as many of them as it has. */
-
-static void put(char *area, struct lam_buffer buffer, int64_t at, int64_t most)
+/* Copies into the program's buffer. If the ranks together pass more than stays in the cache, the
+ * lines that it replaces are not fetched. */
+static inline void store(const struct lam_coll_shm_run *run, void *to, const void *from,
+                         int64_t bytes)
 {
-    struct lam_data data = lam_buffer_data(buffer);
-    if (at < (int64_t)data.bytes)
-        lam_data_read(&data, (uint64_t)at, area, (size_t)LAM_MIN(most, (int64_t)data.bytes - at));
+    if (LAM_UNLIKELY(bytes >= LAM_BYPASS_FEWEST_BYTES) &&
+        run->plan.bytes * run->team->size >= LAM_UNCACHED_BYTES)
+        lam_copy_past_cache(to, from, (size_t)bytes);
+    else
+        lam_copy(to, from, (size_t)bytes);
 }
 
-static void take(const char *area, struct lam_buffer buffer, int64_t at, int64_t most)
+/* Both of these move the current piece of a buffer, or as much of it as the buffer has. */
+
+static inline void put(const struct lam_coll_shm_run *run, char *area, struct lam_buffer buffer,
+                       int64_t piece)
 {
     struct lam_data data = lam_buffer_data(buffer);
-    if (at < (int64_t)data.bytes)
-        lam_data_write(&data, (uint64_t)at, area, (size_t)LAM_MIN(most, (int64_t)data.bytes - at));
+    int64_t bytes = LAM_MIN(piece, (int64_t)data.bytes - run->at);
+    if (bytes > 0)
+        lam_data_read(&data, (uint64_t)run->at, area, (size_t)bytes);
+}
+
+static inline void take(const struct lam_coll_shm_run *run, const char *area,
+                        struct lam_buffer buffer, int64_t piece)
+{
+    struct lam_data data = lam_buffer_data(buffer);
+    int64_t bytes = LAM_MIN(piece, (int64_t)data.bytes - run->at);
+    if (bytes > 0 && data.layout)
+        lam_data_write(&data, (uint64_t)run->at, area, (size_t)bytes);
+    else if (bytes > 0)
+        store(run, (char *)data.base + run->at, area, bytes);
 }
 
 bool lam_coll_shm_barrier(struct lam_coll_shm_run *run)
@@ -33,59 +51,88 @@ bool lam_coll_shm_bcast(struct lam_coll_shm_run *run)
     bool is_root = call->comm->rank == call->root;
     if (run->meetings > 0) {
         if (!is_root)
-            take(lam_coll_shm_area(run->team, call->root, piece), call->receive.first, run->at,
-                 piece);
+            take(run, lam_coll_shm_area(run->team, call->root, piece), call->receive.first, piece);
         lam_coll_shm_end_piece(run, piece);
     }
     if (!lam_coll_shm_begin_piece(run, run->plan.bytes))
         return false;
     if (is_root)
-        put(lam_coll_shm_area(run->team, call->root, piece), call->receive.first, run->at, piece);
+        put(run, lam_coll_shm_area(run->team, call->root, piece), call->receive.first, piece);
     return lam_coll_shm_meet(run);
+}
+
+/* Copies the current piece of a rank's block for itself, which it does while it waits for the
+ * others. Only a whole block can be copied between layouts, or found to be too long. */
+static inline void copy_own_piece(const struct lam_coll_shm_run *run, struct lam_buffer to,
+                                  struct lam_buffer from, int64_t piece)
+{
+    struct lam_data room = lam_buffer_data(to), data = lam_buffer_data(from);
+    int64_t left = (int64_t)data.bytes - run->at;
+    if (LAM_UNLIKELY(room.layout || data.layout || room.bytes < data.bytes)) {
+        if (run->at == 0)
+            lam_steps_copy(run->steps, to, from);
+    } else if (room.base != data.base && left > 0) {
+        store(run, (char *)room.base + run->at, (char *)data.base + run->at, LAM_MIN(piece, left));
+    }
 }
 
 bool lam_coll_shm_allgather(struct lam_coll_shm_run *run)
 {
     const struct lam_collective *call = run->call;
-    const struct lam_comm *comm = call->comm;
+    const struct lam_coll_shm_team *team = run->team;
     int64_t piece = lam_coll_shm_piece_bytes(run);
-    struct lam_buffer own = lam_block(call->receive, comm->rank);
     if (run->meetings > 0) {
-        for (int rank = 0; rank < comm->size; rank++)
-            if (rank != comm->rank)
-                take(lam_coll_shm_area(run->team, rank, piece), lam_block(call->receive, rank),
-                     run->at, piece);
+        for (int rank = 0; rank < team->size; rank++)
+            if (rank != team->rank)
+                take(run, lam_coll_shm_area(team, rank, piece), lam_block(call->receive, rank),
+                     piece);
         lam_coll_shm_end_piece(run, piece);
-    } else {
-        lam_steps_copy(run->steps, own, call->send.first);
     }
     if (!lam_coll_shm_begin_piece(run, run->plan.bytes))
         return false;
-    put(lam_coll_shm_area(run->team, comm->rank, piece), own, run->at, piece);
-    return lam_coll_shm_meet(run);
+    struct lam_buffer data = call->send.first, own = lam_block(call->receive, team->rank);
+    /* The others read a whole block, even if this rank has less to put in it. */
+    if (LAM_UNLIKELY(lam_buffer_bytes(data) != lam_buffer_bytes(own))) {
+        copy_own_piece(run, own, data, piece);
+        data = own;
+    }
+    put(run, lam_coll_shm_area(team, team->rank, piece), data, piece);
+    lam_coll_shm_meet(run);
+    copy_own_piece(run, own, data, piece);
+    return true;
 }
 
-/* A rank's area holds a piece of its block for each rank. */
+/* Where one rank leaves a piece for another. An area has a slot for each other rank, and on a stage
+ * the two slots between two ranks change hands. */
+static inline char *slot_of(const struct lam_coll_shm_run *run, int from, int to, int64_t piece)
+{
+    const struct lam_coll_shm_team *team = run->team;
+    if (lam_coll_shm_piece_bytes(run) <= LAM_COLL_SHM_OUTBOX_BYTES)
+        return lam_coll_shm_outbox(team, from)->data + (to - (to > from)) * piece;
+    int owner = lam_coll_shm_is_swapped(team) ? to : from, other = from + to - owner;
+    return lam_coll_shm_stage(team, owner) + (other - (other > owner)) * piece;
+}
+
 bool lam_coll_shm_alltoall(struct lam_coll_shm_run *run)
 {
     const struct lam_collective *call = run->call;
-    const struct lam_comm *comm = call->comm;
-    int64_t area_bytes = lam_coll_shm_piece_bytes(run), piece = area_bytes / comm->size;
+    int size = run->team->size, own = run->team->rank;
+    int64_t each = lam_buffer_bytes(call->receive.first);
+    int64_t piece = run->plan.bytes <= run->team->piece_bytes
+                        ? each
+                        : run->team->piece_bytes / (size - 1) & -LAM_REGION_ALIGNMENT;
     if (run->meetings > 0) {
-        for (int rank = 0; rank < comm->size; rank++)
-            if (rank != comm->rank)
-                take(lam_coll_shm_area(run->team, rank, area_bytes) + comm->rank * piece,
-                     lam_block(call->receive, rank), run->at, piece);
+        for (int rank = 0; rank < size; rank++)
+            if (rank != own)
+                take(run, slot_of(run, rank, own, piece), lam_block(call->receive, rank), piece);
         lam_coll_shm_end_piece(run, piece);
     }
-    if (!lam_coll_shm_begin_piece(run, lam_buffer_bytes(call->receive.first))) {
-        lam_steps_copy(run->steps, lam_block(call->receive, comm->rank),
-                       lam_block(call->send, comm->rank));
+    if (!lam_coll_shm_begin_piece(run, each))
         return false;
-    }
-    char *own = lam_coll_shm_area(run->team, comm->rank, area_bytes);
-    for (int rank = 0; rank < comm->size; rank++)
-        if (rank != comm->rank)
-            put(own + rank * piece, lam_block(call->send, rank), run->at, piece);
-    return lam_coll_shm_meet(run);
+    for (int rank = 0; rank < size; rank++)
+        if (rank != own)
+            put(run, slot_of(run, own, rank, piece), lam_block(call->send, rank), piece);
+    lam_coll_shm_meet(run);
+    copy_own_piece(run, lam_block(call->receive, own), lam_block(call->send, own), piece);
+    return true;
 }

@@ -67,7 +67,6 @@ static void begin_opening(struct queued_call *queued, struct lam_region *region)
     /* A program may have any number of persistent requests, which must not crowd out the rest. */
     bool declines = queued->request->persistent && lam_arena_is_half_full(&lam_engine);
     size_t bytes = declines ? 0 : lam_coll_shm_region_bytes(queued->run.team, region);
-    renew_steps(queued, true);
     lam_region_begin_opening(region, bytes, &queued->steps, queued->call.comm);
     queued->stage = OPENING;
     lam_steps_replay(&queued->steps, note_opened);
@@ -89,7 +88,6 @@ static void finish_by_messages(struct lam_steps *steps)
 
 static void pass_to_messages(struct queued_call *queued)
 {
-    renew_steps(queued, true);
     lam_coll_perform(&queued->steps, &queued->call);
     if (queued->steps.failure.kind != LAM_STEPS_OK) {
         finish_first(queued->queue);
@@ -100,30 +98,49 @@ static void pass_to_messages(struct queued_call *queued)
     lam_steps_replay(&queued->steps, finish_by_messages);
 }
 
-static inline bool is_closed(const struct queued_call *queued)
+static inline void begin_run(struct queued_call *queued)
 {
-    return lam_lane_is_closed(&queued->call.comm->health, LAM_LANE_COLLECTIVE);
+    queued->stage = MEETING;
+    if (!lam_coll_shm_begin(&queued->run))
+        finish_first(queued->queue);
 }
 
-static inline void begin(struct queued_call *queued)
+static __attribute__((noinline)) void begin_slowly(struct queued_call *queued,
+                                                   struct lam_region *region, bool closed)
 {
-    struct lam_coll_shm_run *run = &queued->run;
-    struct lam_region *region = lam_coll_shm_region_for(run->team, run->plan.bytes);
-    if (is_closed(queued)) {
-        renew_steps(queued, false);
+    renew_steps(queued, !closed && region->status != LAM_REGION_OPEN);
+    if (closed) {
         lam_steps_fail_comm(&queued->steps, queued->call.comm);
         finish_first(queued->queue);
-    } else if (LAM_LIKELY(region->status == LAM_REGION_OPEN)) {
-        renew_steps(queued, false);
-        lam_coll_shm_begin(run);
-        queued->stage = MEETING;
-        if (!run->plan.algorithm(run))
-            finish_first(queued->queue);
+    } else if (region->status == LAM_REGION_OPEN) {
+        begin_run(queued);
     } else if (region->status == LAM_REGION_UNTRIED) {
         begin_opening(queued, region);
     } else {
         pass_to_messages(queued);
     }
+}
+
+LAM_ALWAYS_INLINE void begin(struct queued_call *queued)
+{
+    struct lam_region *region = lam_coll_shm_region_for(queued->run.team, queued->run.plan.bytes);
+    bool closed = lam_lane_is_closed(&queued->call.comm->health, LAM_LANE_COLLECTIVE);
+    if (LAM_LIKELY(region->status == LAM_REGION_OPEN && !closed &&
+                   lam_steps_are_fresh(&queued->steps)))
+        begin_run(queued);
+    else
+        begin_slowly(queued, region, closed);
+}
+
+/* Returns false if the meeting is not over. */
+LAM_ALWAYS_INLINE bool leave_meeting(struct queued_call *queued)
+{
+    enum lam_coll_shm_meeting meeting = lam_coll_shm_look(queued->run.team);
+    if (meeting == LAM_COLL_SHM_WAITING)
+        return false;
+    if (!lam_coll_shm_resume(&queued->run, meeting))
+        finish_first(queued->queue);
+    return true;
 }
 
 /* Only a call of the program's may run its operations, or tell the daemon of a failure. */
@@ -137,19 +154,14 @@ static bool needs_program(const struct queued_call *queued)
 /* Returns false if the call has to wait. */
 static inline bool step(struct queued_call *queued)
 {
-    if (queued->stage == MEETING) {
-        enum lam_coll_shm_meeting meeting = lam_coll_shm_look(queued->run.team);
-        if (meeting == LAM_COLL_SHM_WAITING)
-            return false;
-        if (!lam_coll_shm_resume(&queued->run, meeting))
-            finish_first(queued->queue);
-    } else if (queued->stage == QUEUED) {
-        begin(queued);
-    } else if (queued->stage == OPENED) {
-        end_opening(queued);
-    } else {
+    if (queued->stage == MEETING)
+        return leave_meeting(queued);
+    if (queued->stage == OPENING)
         return false;
-    }
+    if (queued->stage == OPENED)
+        end_opening(queued);
+    else
+        begin(queued);
     return true;
 }
 
@@ -211,6 +223,9 @@ static int start(struct lam_request *request)
     }
     queue->first = queue->last = queued;
     begin(queued);
+    /* The last rank to start a short call can finish it. */
+    if (queued->stage == MEETING)
+        leave_meeting(queued);
     if (queue->first)
         lam_hook_add(&lam_engine, &queue->hook);
     return MPI_SUCCESS;
@@ -220,7 +235,8 @@ static int result(struct lam_request *request, MPI_Status *status)
 {
     const struct queued_call *queued = request->state;
     lam_status_store(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0);
-    return lam_steps_result(&queued->steps);
+    return queued->steps.failure.kind == LAM_STEPS_OK ? MPI_SUCCESS
+                                                      : lam_steps_result(&queued->steps);
 }
 
 static int destroy(struct lam_request *request)
@@ -291,12 +307,9 @@ struct lam_request *lam_coll_shm_request(struct lam_coll_shm_queue *queue,
     queue->spare = NULL;
     queued->stage = QUEUED;
     queued->queue = queue;
-    queued->run.plan = plan;
-    queued->run.call = &queued->call;
-    queued->run.team = &queue->team;
-    queued->run.steps = &queued->steps;
     keep_call(queued, later->call);
     lam_steps_create(&queued->steps, later->tag, false, lam_coll_needs_exact_lengths(later->call));
+    lam_coll_shm_prepare(&queued->run, plan, &queued->call, &queue->team, &queued->steps);
     struct lam_request *request = queued->request =
         lam_request_create(&request_ops, later->about, later->persistent);
     request->state = queued;

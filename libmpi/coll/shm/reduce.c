@@ -12,13 +12,13 @@ static void copy(void *to, struct lam_buffer from)
     lam_copy(to, from.base, (size_t)lam_buffer_bytes(from));
 }
 
-static void fold_outboxes(const struct lam_coll_shm_run *run, void *out)
+static void fold_areas(const struct lam_coll_shm_run *run, void *out)
 {
     const struct lam_collective *call = run->call;
     const void **operands = run->team->operands;
     int size = call->comm->size;
     for (int rank = 0; rank < size; rank++)
-        operands[rank] = lam_coll_shm_outbox(run->team, rank)->data;
+        operands[rank] = lam_coll_shm_area(run->team, rank, run->plan.bytes);
     const struct lam_buffer *data = &call->send.first;
     lam_fold(run->steps,
              &(struct lam_fold){call->op, data->type, data->count, size, operands, NULL}, out);
@@ -27,7 +27,7 @@ static void fold_outboxes(const struct lam_coll_shm_run *run, void *out)
 static void fold_for_all(void *subject)
 {
     const struct lam_coll_shm_run *run = subject;
-    fold_outboxes(run, lam_coll_shm_control(run->team, 0)->outcome.data);
+    fold_areas(run, lam_coll_shm_control(run->team, 0)->outcome.data);
 }
 
 /* A few ranks each work out the result. Of many, the last to arrive does it for all. */
@@ -38,12 +38,13 @@ bool lam_coll_shm_allreduce_short(struct lam_coll_shm_run *run)
     size_t bytes = (size_t)run->plan.bytes;
     if (run->meetings++ == 0) {
         team->turn++;
-        lam_copy(lam_coll_shm_outbox(team, call->comm->rank)->data, call->send.first.base, bytes);
+        lam_copy(lam_coll_shm_area(team, team->rank, run->plan.bytes), call->send.first.base,
+                 bytes);
         lam_coll_shm_arrive(team, fold_for_all, run);
         return true;
     }
     if (call->comm->size <= LAM_COLL_SHM_FEW_RANKS)
-        fold_outboxes(run, call->receive.first.base);
+        fold_areas(run, call->receive.first.base);
     else
         lam_copy(call->receive.first.base, lam_coll_shm_control(team, 0)->outcome.data, bytes);
     return false;
@@ -55,7 +56,10 @@ bool lam_coll_shm_allreduce_short(struct lam_coll_shm_run *run)
 
 static char *area_of(const struct lam_coll_shm_run *run, int rank)
 {
-    return lam_coll_shm_area(run->team, rank, lam_coll_shm_piece_bytes(run));
+    /* These areas are read and written by several ranks, and gain nothing by changing hands. */
+    const struct lam_coll_shm_team *team = run->team;
+    return run->plan.bytes <= LAM_COLL_SHM_OUTBOX_BYTES ? lam_coll_shm_outbox(team, rank)->data
+                                                        : lam_coll_shm_stage(team, rank);
 }
 
 /* The current segment, if a segment fills so many areas. It is empty at the end of the data. */

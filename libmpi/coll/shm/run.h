@@ -25,23 +25,35 @@ struct lam_coll_shm_run {
     const struct lam_collective *call;
     struct lam_coll_shm_team *team;
     struct lam_steps *steps; /* For scratch, copies and errors. They are not being recorded. */
-    int64_t at;              /* Where the current piece starts, in the algorithm's own unit. */
-    int meetings;            /* That this rank has come to for that piece. */
-    void *spare;             /* Scratch, once the algorithm has taken some. */
+    uint32_t signature;
+    int64_t at;   /* Where the current piece starts, in the algorithm's own unit. */
+    int meetings; /* That this rank has come to for that piece. */
+    void *spare;  /* Scratch, once the algorithm has taken some. */
 };
 
-/* Gives the team to a run, of which the first four fields are set. Its meetings fail unless all
- * ranks have the same kind, root, bytes and tag. The tag counts calls, of which one that a rank
- * took for empty has had no meeting. */
-static inline void lam_coll_shm_begin(struct lam_coll_shm_run *run)
+/* The meetings of a call fail unless all ranks have the same kind, root, bytes and tag. The tag
+ * counts calls, of which one that a rank took for empty has had no meeting. */
+static inline void lam_coll_shm_prepare(struct lam_coll_shm_run *run, struct lam_coll_shm_plan plan,
+                                        const struct lam_collective *call,
+                                        struct lam_coll_shm_team *team, struct lam_steps *steps)
 {
-    const struct lam_collective *call = run->call;
     uint64_t which =
-        ((uint64_t)run->steps->tag << 32) + (uint64_t)call->root * LAM_COLL_KINDS + call->kind;
-    run->team->signature = (uint32_t)lam_context_mix((uint64_t)run->plan.bytes, which);
+        ((uint64_t)steps->tag << 32) + (uint64_t)call->root * LAM_COLL_KINDS + call->kind;
+    run->plan = plan;
+    run->call = call;
+    run->team = team;
+    run->steps = steps;
+    run->signature = (uint32_t)lam_context_mix((uint64_t)plan.bytes, which);
+}
+
+/* Starts a run, whose team is free and has the memory for it. Returns whether it has come to a
+ * meeting. */
+static inline bool lam_coll_shm_begin(struct lam_coll_shm_run *run)
+{
+    run->team->signature = run->signature;
     run->at = 0;
     run->meetings = 0;
-    run->spare = NULL;
+    return run->plan.algorithm(run);
 }
 
 /* Goes on from a meeting that is no longer waiting. Returns whether it has come to another. */

@@ -10,8 +10,14 @@ lam_coll_shm_algorithm lam_coll_shm_barrier, lam_coll_shm_bcast, lam_coll_shm_al
 
 /* The reductions need a predefined datatype with no gaps. */
 
-/* For data that fits in an outbox. */
+/* For data that fits in an outbox or, among few ranks, in a piece. */
 lam_coll_shm_algorithm lam_coll_shm_allreduce_short;
+
+/* For two ranks, and data that fits in a piece. */
+lam_coll_shm_algorithm lam_coll_shm_allreduce_pair;
+
+/* For two ranks, and data that does not fit in an outbox. */
+lam_coll_shm_algorithm lam_coll_shm_reduce_pair;
 
 /* These serve allreduce, reduce and reduce-scatter. The second needs a commutative operation. */
 lam_coll_shm_algorithm lam_coll_shm_reduce_by_slices, lam_coll_shm_reduce_in_rotation;

@@ -11,6 +11,8 @@ void lam_coll_shm_team_create(struct lam_coll_shm_team *team, struct lam_comm *c
 {
     *team = (struct lam_coll_shm_team){
         .comm = comm,
+        .rank = comm->rank,
+        .size = comm->size,
         .id = id,
         .stage_bytes = piece_bytes + (-piece_bytes & (LAM_REGION_ALIGNMENT - 1)),
         .piece_bytes = piece_bytes,
@@ -45,7 +47,7 @@ static __attribute__((noinline)) void arrive_among_many(const struct lam_coll_sh
                                                         lam_coll_shm_summing *sum_up, void *subject)
 {
     struct lam_coll_shm_control *control = lam_coll_shm_control(team, 0);
-    uint32_t size = (uint32_t)team->comm->size;
+    uint32_t size = (uint32_t)team->size;
     uint64_t arrival = (uint64_t)team->signature << 32 | 1;
     /* Each arrival releases its rank's areas to the later ones, and the last to everyone. */
     uint64_t all =
@@ -64,10 +66,10 @@ void lam_coll_shm_arrive(struct lam_coll_shm_team *team, lam_coll_shm_summing *s
                          void *subject)
 {
     team->meeting++;
-    if (team->comm->size > LAM_COLL_SHM_FEW_RANKS)
+    if (team->size > LAM_COLL_SHM_FEW_RANKS)
         arrive_among_many(team, sum_up, subject);
     else
-        announce(team, lam_coll_shm_outbox(team, team->comm->rank), team->signature);
+        announce(team, lam_coll_shm_outbox(team, team->rank), team->signature);
 }
 
 void lam_coll_shm_explain(const struct lam_coll_shm_team *team, struct lam_needs *needs)

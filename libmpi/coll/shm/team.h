@@ -11,6 +11,11 @@
  * which all have finished with turn 1, so nobody ever waits to learn that an area is free. A rank
  * waits once per turn, which is what counts when ranks outnumber cores.
  *
+ * A cache line that a rank has read from another's cache has moved to its own. Writing there is
+ * free, while the first writer would have to fetch it back. So memory that one rank writes for one
+ * other changes hands each time that its side comes round, which between distant cores halves the
+ * time. A pair of ranks swaps whole areas in this way.
+ *
  * Short data goes in an outbox, right behind the flag that announces it. Longer data goes on a
  * stage, which is allocated only when a call needs it.
  *
@@ -20,6 +25,7 @@
 
 #include "libmpi/coll/shm/region.h"
 #include "libmpi/observer/needs.h"
+#include "rpi/shm/bypass.h"
 
 enum {
     LAM_COLL_SHM_OUTBOX_BYTES = 4096 - 16,
@@ -43,6 +49,7 @@ struct lam_coll_shm_control {
 
 struct lam_coll_shm_team {
     struct lam_comm *comm;
+    int rank, size; /* Those of `comm`. */
     uint64_t id; /* Tells it from the communicator's other teams, and is the same on all ranks. */
     struct lam_region controls, stages;
     int64_t stage_bytes; /* Of each side. */
@@ -50,6 +57,9 @@ struct lam_coll_shm_team {
     uint64_t turn, meeting;
     uint32_t signature;    /* Of the current call. */
     const void **operands; /* Room for a pointer per rank. */
+    /* For data that streams one way between a pair. */
+    struct lam_bypass_writer writer;
+    struct lam_bypass_reader reader;
 };
 
 void lam_coll_shm_team_create(struct lam_coll_shm_team *team, struct lam_comm *comm, uint64_t id,
@@ -79,20 +89,38 @@ lam_coll_shm_control(const struct lam_coll_shm_team *team, int rank)
     return (struct lam_coll_shm_control *)team->controls.blocks[rank];
 }
 
+/* Whether memory that changes hands is away from its owner in the current turn. */
+static inline bool lam_coll_shm_is_swapped(const struct lam_coll_shm_team *team)
+{
+    return team->turn / 2 % 2;
+}
+
+/* The rank in whose memory a rank has its areas in the current turn. */
+static inline int lam_coll_shm_host(const struct lam_coll_shm_team *team, int rank)
+{
+    return rank ^ (lam_coll_shm_is_swapped(team) & (team->size == 2));
+}
+
 /* A rank's outbox in the current turn. */
 static inline struct lam_coll_shm_outbox *lam_coll_shm_outbox(const struct lam_coll_shm_team *team,
                                                               int rank)
 {
-    return &lam_coll_shm_control(team, rank)->outboxes[team->turn % 2];
+    return &lam_coll_shm_control(team, lam_coll_shm_host(team, rank))->outboxes[team->turn % 2];
+}
+
+/* The current side of the stage in a rank's own memory. */
+static inline char *lam_coll_shm_stage(const struct lam_coll_shm_team *team, int rank)
+{
+    return team->stages.blocks[rank] + (int64_t)(team->turn % 2) * team->stage_bytes;
 }
 
 /* A rank's area in the current turn, for which each rank needs room for `bytes`. */
 static inline char *lam_coll_shm_area(const struct lam_coll_shm_team *team, int rank, int64_t bytes)
 {
-    if (bytes <= LAM_COLL_SHM_OUTBOX_BYTES)
-        return lam_coll_shm_outbox(team, rank)->data;
-    assert(bytes <= team->stage_bytes);
-    return team->stages.blocks[rank] + (int64_t)(team->turn % 2) * team->stage_bytes;
+    assert(bytes <= LAM_MAX(team->stage_bytes, LAM_COLL_SHM_OUTBOX_BYTES));
+    return bytes <= LAM_COLL_SHM_OUTBOX_BYTES
+               ? lam_coll_shm_outbox(team, rank)->data
+               : lam_coll_shm_stage(team, lam_coll_shm_host(team, rank));
 }
 
 typedef void lam_coll_shm_summing(void *subject);
@@ -130,12 +158,13 @@ lam_coll_shm_look_at(const struct lam_coll_shm_team *team, const struct lam_coll
 /* How things stand with the meeting that this rank has come to. */
 static inline enum lam_coll_shm_meeting lam_coll_shm_look(const struct lam_coll_shm_team *team)
 {
-    const struct lam_comm *comm = team->comm;
-    if (comm->size > LAM_COLL_SHM_FEW_RANKS)
+    if (team->size == 2)
+        return lam_coll_shm_look_at(team, lam_coll_shm_outbox(team, 1 - team->rank));
+    if (team->size > LAM_COLL_SHM_FEW_RANKS)
         return lam_coll_shm_look_at(team, &lam_coll_shm_control(team, 0)->outcome);
     enum lam_coll_shm_meeting all = LAM_COLL_SHM_MET;
-    for (int rank = 0; rank < comm->size; rank++) {
-        if (rank == comm->rank)
+    for (int rank = 0; rank < team->size; rank++) {
+        if (rank == team->rank)
             continue;
         enum lam_coll_shm_meeting one = lam_coll_shm_look_at(team, lam_coll_shm_outbox(team, rank));
         if (one == LAM_COLL_SHM_DISAGREED)
