@@ -140,6 +140,7 @@ int main(int count, char **words)
         {"signals", scene_signals}, {"waits", scene_waits},     {"writes", scene_writes},
         {"timers", scene_timers},   {"memory", scene_memory},   {"descriptors", scene_descriptors},
         {"left", scene_left},       {"churn", scene_churn},     {"clock", scene_clock},
+        {"sleeps", scene_sleeps},
     };
     EXPECT(count == 2);
     lam_image_init();

@@ -489,6 +489,19 @@ def test_the_monotonic_clock_does_not_go_back(subject, lam, is_plain_user):
     subject.finish()
 
 
+@pytest.mark.parametrize("offsets, flags", [((0, 9999999), []), ((9999999, 0), ["--any-clock"])])
+def test_a_sleep_until_a_time_keeps_its_length_when_the_clock_jumps(subject, lam, offsets, flags):
+    old, new = (["unshare", "--map-current-user", "--time", f"--monotonic={offset}"]
+                for offset in offsets)
+    if lam.run(*old, "true", status=None, **subject.user).status != 0:
+        pytest.skip("this user can have no time namespace")
+    subject.start("sleeps", before=old)
+    subject.save()
+    subject.kill()
+    subject.restore(*flags, before=new)
+    subject.finish()
+
+
 def test_a_clock_that_must_go_back_is_refused_unless_that_is_allowed(subject, lam):
     strict_host = ["unshare", "--map-root-user", "sh", "-c",
                    'echo 0 >/proc/sys/user/max_time_namespaces && exec "$@"', "-"]

@@ -1,6 +1,8 @@
 /* Scenes of system calls that are under way, and of timers. */
 #include "tests/images/subject.h"
 
+#include "liblam/util/system.h"
+
 #include <errno.h>
 #include <linux/futex.h>
 #include <poll.h>
@@ -8,6 +10,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/epoll.h>
 #include <sys/select.h>
 #include <sys/syscall.h>
@@ -169,4 +172,41 @@ void scene_clock(void)
     EXPECT(clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &end, NULL) == 0);
     struct timeval day;
     EXPECT(gettimeofday(&day, NULL) == 0 && day.tv_sec - time(NULL) <= 1);
+}
+
+static atomic_int sleepers[2];
+
+static void *sleep_until(void *id)
+{
+    struct timespec end, day;
+    sem_t semaphore;
+    sem_init(&semaphore, 0, 0);
+    clock_gettime(CLOCK_REALTIME, &day);
+    clock_gettime(CLOCK_MONOTONIC, &end);
+    end.tv_sec += 2;
+    *(atomic_int *)id = gettid();
+    EXPECT(id == sleepers
+               ? clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &end, NULL) == 0
+               : sem_clockwait(&semaphore, CLOCK_MONOTONIC, &end) == -1 && errno == ETIMEDOUT);
+    clock_gettime(CLOCK_REALTIME, &end);
+    EXPECT(end.tv_sec >= day.tv_sec + 2);
+    return NULL;
+}
+
+static bool is_asleep(int task)
+{
+    char path[64], status[512];
+    snprintf(path, sizeof path, "/proc/self/task/%d/stat", task);
+    return lam_file_read(path, status, sizeof status) > 0 && strstr(status, ") S");
+}
+
+/* The wall clock shows how long they last. */
+void scene_sleeps(void)
+{
+    pthread_t threads[] = {start(sleep_until, &sleepers[0]), start(sleep_until, &sleepers[1])};
+    while (!is_asleep(sleepers[0]) || !is_asleep(sleepers[1]))
+        usleep(1000);
+    stand_by();
+    join(threads[0]);
+    join(threads[1]);
 }

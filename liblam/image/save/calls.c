@@ -139,17 +139,29 @@ bool lam_syscall_is_waiting(const struct user_regs_struct *registers)
                      (result > 0 && (uint64_t)result < wanted_bytes(form, *registers))));
 }
 
+enum timing { RELATIVE, UNTIL_MONOTONIC, UNTIL_OTHER };
+
+static enum timing timing_of(long number, const struct user_regs_struct *registers)
+{
+    int second = (int)registers->rsi;
+    if (number == SYS_clock_nanosleep && (second & TIMER_ABSTIME))
+        return (int)registers->rdi == CLOCK_MONOTONIC ? UNTIL_MONOTONIC : UNTIL_OTHER;
+    if (number != SYS_futex || (second & FUTEX_CMD_MASK) == FUTEX_WAIT)
+        return RELATIVE;
+    return (second & ~FUTEX_PRIVATE_FLAG) == FUTEX_WAIT_BITSET ? UNTIL_MONOTONIC : UNTIL_OTHER;
+}
+
 /* The kernel does not tell when a call began, so one with no remainder gets its whole time. */
 static int64_t deadline_of(const struct form *form, struct user_regs_struct *registers)
 {
     uint64_t timeout = *argument(registers, form->argument);
     if (form->rest == MILLISECONDS && (int)timeout >= 0)
         return lam_ns_on(CLOCK_MONOTONIC) + (int)timeout * INT64_C(1000000);
-    bool is_absolute =
-        (form->number == SYS_futex && ((int)registers->rsi & FUTEX_CMD_MASK) != FUTEX_WAIT) ||
-        (form->number == SYS_clock_nanosleep && (registers->rsi & TIMER_ABSTIME));
-    if (form->rest != TIMESPEC || !timeout || is_absolute)
+    enum timing timing = timing_of(form->number, registers);
+    if (form->rest != TIMESPEC || !timeout || timing == UNTIL_OTHER)
         return 0;
+    if (timing == UNTIL_MONOTONIC)
+        return lam_ns_of(*(const struct timespec *)timeout);
     if (form->remainder && *argument(registers, form->remainder))
         timeout = *argument(registers, form->remainder);
     return lam_ns_on(CLOCK_MONOTONIC) + lam_ns_of(*(const struct timespec *)timeout);
@@ -193,7 +205,9 @@ struct lam_syscall lam_syscall_take(struct user_regs_struct *registers)
         leave_frame(&call, registers);
         return call;
     }
-    if (!lam_syscall_is_waiting(registers) || (will_restart(result) && result != RESTART_BLOCK))
+    bool needs_no_help =
+        will_restart(result) && result != RESTART_BLOCK && call.number != SYS_clock_nanosleep;
+    if (!lam_syscall_is_waiting(registers) || needs_no_help)
         return (struct lam_syscall){0};
     call.kernel_has_deadline = result == RESTART_BLOCK;
     call.done_bytes = result > 0 ? (uint64_t)result : 0;
@@ -217,7 +231,7 @@ void lam_syscall_move(struct lam_syscall *call, int64_t elapsed_ns)
 {
     call->kernel_has_deadline = false;
     if (call->deadline_ns)
-        call->deadline_ns += elapsed_ns;
+        call->deadline_ns = LAM_MAX(call->deadline_ns + elapsed_ns, 1);
 }
 
 static void shorten_time(const struct form *form, struct frame *frame,
@@ -225,7 +239,8 @@ static void shorten_time(const struct form *form, struct frame *frame,
 {
     int64_t left_ns = frame->deadline_ns - lam_ns_on(CLOCK_MONOTONIC);
     left_ns = LAM_MAX(left_ns, 0);
-    frame->timeout = lam_timespec_of(left_ns);
+    bool is_relative = timing_of(form->number, registers) == RELATIVE;
+    frame->timeout = lam_timespec_of(is_relative ? left_ns : frame->deadline_ns);
     *argument(registers, form->argument) = form->rest == TIMESPEC
                                                ? (uintptr_t)&frame->timeout
                                                : (uint64_t)(left_ns + 999999) / 1000000;

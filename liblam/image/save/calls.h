@@ -2,6 +2,7 @@
  *
  * The kernel restarts most calls by itself, from the registers alone. The rest are these:
  *  - It keeps the deadline of a sleep or a poll() to itself, and a restored thread has lost that.
+ *  - A deadline on the monotonic clock means another time on another host.
  *  - epoll_wait(), sigtimedwait(), semop() and sockets with timeouts fail with EINTR.
  *  - A write to a pipe returns early, with the count so far.
  * Such a call goes on in a few instructions of ours, with what is left of its time or its bytes.
