@@ -37,7 +37,7 @@ static inline void begin(struct lam_collective *call, enum lam_coll_kind kind, i
     call->root = root;
     call->comm = comm;
     call->op = op;
-    call->in_place = false;
+    call->in_place = call->internal = false;
     call->send = call->receive = (struct lam_blocks){0};
 }
 

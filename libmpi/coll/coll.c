@@ -5,7 +5,8 @@
 
 static int run(struct lam_collective call)
 {
-    return lam_coll_run(&call, (struct lam_coll_form){.internal = true});
+    call.internal = true;
+    return lam_coll_run(&call, LAM_BLOCKING);
 }
 
 int lam_coll_barrier(struct lam_comm *comm)

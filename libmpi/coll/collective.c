@@ -116,12 +116,12 @@ static __attribute__((cold, noinline)) bool announce(const struct lam_collective
         LAM_OBSERVE(collective_made, call, NULL);
     struct lam_meeting meeting = {call->comm, !form.request, .collective = call};
     bool synchronous = false;
-    if (!form.internal && !lam_lane_is_closed(&call->comm->health, LAM_LANE_COLLECTIVE))
+    if (!call->internal && !lam_lane_is_closed(&call->comm->health, LAM_LANE_COLLECTIVE))
         LAM_OBSERVE(meeting, &meeting, &synchronous);
     return synchronous && call->kind != LAM_BARRIER;
 }
 
-static __attribute__((noinline)) int run_blocking(const struct lam_collective *call, bool internal)
+static __attribute__((noinline)) int run_blocking(const struct lam_collective *call)
 {
     each_type(call, lam_object_hold);
     struct lam_about about = describe(call);
@@ -131,8 +131,7 @@ static __attribute__((noinline)) int run_blocking(const struct lam_collective *c
     struct lam_steps steps;
     lam_steps_create(&steps, next_tag(call->comm, LAM_CALLS_BLOCKING), false,
                      lam_coll_needs_exact_lengths(call));
-    if (LAM_UNLIKELY(lam_observed.collectives) &&
-        announce(call, (struct lam_coll_form){.internal = internal}))
+    if (LAM_UNLIKELY(lam_observed.collectives) && announce(call, LAM_BLOCKING))
         lam_perform_barrier(&steps, call->comm);
     lam_coll_perform(&steps, call);
     lam_call->about = outer;
@@ -252,7 +251,7 @@ int lam_coll_run(struct lam_collective *call, struct lam_coll_form form)
     /* Observers see even a call that has nothing to do. But if it spans jobs, only some of those
      * may be observed, and all must skip it alike. */
     if (!is_no_op(call) || (lam_observed.empty_collectives && lam_coll_state(call->comm)->one_job))
-        return run_blocking(call, form.internal);
+        return run_blocking(call);
     next_tag(call->comm, LAM_CALLS_BLOCKING);
     return MPI_SUCCESS;
 }

@@ -40,6 +40,7 @@ struct lam_collective {
     struct lam_blocks send, receive;
     struct lam_op *op;
     bool in_place;
+    bool internal; /* The library runs it for itself. */
 };
 
 /* A gather or the like often works when it is given more room than it needs, and programs rely on
@@ -57,10 +58,9 @@ struct lam_request;
 struct lam_coll_form {
     struct lam_request **request; /* NULL in a blocking call. */
     bool persistent;
-    bool internal; /* The library runs it for itself. */
 };
 
-#define LAM_BLOCKING ((struct lam_coll_form){.request = NULL})
+#define LAM_BLOCKING ((struct lam_coll_form){NULL, false})
 
 /* A nonblocking or persistent call. */
 struct lam_coll_later {

@@ -2,17 +2,8 @@
 #include "libmpi/coll/shown.h"
 
 #include "libmpi/comm/topology.h"
-#include "libmpi/core/call.h"
 #include "libmpi/datatype/shown.h"
 #include "libmpi/observer/observer.h"
-
-/* The name of the latest collective that this thread of the program has called. */
-static LAM_THREAD_LOCAL const char *expected;
-
-void lam_coll_expect_buffers(void)
-{
-    expected = lam_call->name;
-}
 
 /* Shows a side that has a block for each of `peers`. With a topology, `neighbors` lists them. */
 static void show_blocks(struct lam_shown_buffer shown, const struct lam_blocks *side, int peers,
@@ -100,7 +91,7 @@ static bool is_ignored(const struct lam_collective *call, const struct lam_block
 
 void lam_coll_show_buffers(const struct lam_collective *call)
 {
-    if (!lam_observed.buffers || expected != lam_call->name)
+    if (!lam_observed.buffers || call->internal)
         return;
     /* The side that the program left out is a part of the other. */
     bool scatters = call->kind == LAM_SCATTER || call->kind == LAM_SCATTERV;

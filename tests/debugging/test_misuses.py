@@ -75,6 +75,13 @@ def test_buffers_partitions_and_threads_are_checked(lam):
     check_findings(lam, OTHERS)
 
 
+def test_a_spawned_job_is_compared_with_its_parents(lam):
+    report = start(lam, "child_type", "--check").finish(1).err
+    assert "rank 0 sent 1 MPI_FLOAT with tag 0" in report and "the data of MPI_Allreduce" in report
+    assert report.endswith("--check found 2 mistakes\n")
+    check_source_lines(report)
+
+
 @pytest.mark.parametrize("scenario", CORRECT)
 def test_what_only_looks_like_a_mistake_is_not_reported(lam, scenario):
     assert start(lam, scenario, "--check").finish().err == ""

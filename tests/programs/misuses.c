@@ -11,6 +11,7 @@
 
 static const int ones[] = {1, 1, 1, 1}, places[] = {0, 2, 4, 6};
 static int *const room = numbers + 100;
+static const char *program;
 static MPI_Comm made;
 static MPI_Request requests[2];
 
@@ -150,6 +151,22 @@ static void read_or_write(void)
         MPI_File_read_all(file, numbers, 1, MPI_INT, IGNORE);
     else
         MPI_File_write_all(file, numbers, 1, MPI_INT, IGNORE);
+}
+
+/* The children play this too. */
+static void child_type(void)
+{
+    MPI_Comm_get_parent(&made);
+    bool is_child = made != MPI_COMM_NULL;
+    if (!is_child)
+        MPI_Comm_spawn(program, (char *[]){"child_type", NULL}, 1, MPI_INFO_NULL, 0, WORLD, &made,
+                       MPI_ERRCODES_IGNORE);
+    if (is_child)
+        MPI_Send(numbers, 1, MPI_FLOAT, 2, 0, made);
+    else if (rank == 2)
+        MPI_Recv(numbers, 1, MPI_INT, 0, 0, made, IGNORE);
+    MPI_Allreduce(numbers, room, 1, is_child ? MPI_UNSIGNED : MPI_INT, MPI_SUM, made);
+    MPI_Comm_disconnect(&made);
 }
 
 /* These two work only while the root may leave before the others have come. */
@@ -449,54 +466,34 @@ static void leaks(void)
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
-        CASE(gatherv_count),
-        CASE(scatterv_type),
-        CASE(allgather_own_type),
-        CASE(allgatherv_count),
-        CASE(alltoallw_type),
-        CASE(reduce_scatter_counts),
-        CASE(in_place_on_one),
-        CASE(neighbor_count),
-        CASE(inter_type),
-        CASE(merge_high),
-        CASE(dup_or_split),
-        CASE(create_group),
-        CASE(cart_dims),
-        CASE(one_way_edge),
-        CASE(fence_or_free),
-        CASE(view_datarep),
-        CASE(read_or_write),
-        CASE(root_ahead),
-        CASE(root_completes_ahead),
-        CASE(correct_collectives),
-        CASE(sendrecv_overlap),
-        CASE(receives_overlap),
-        CASE(collective_overlaps),
-        CASE(blocks_overlap),
-        CASE(send_changed),
-        CASE(send_freed),
-        CASE(room_changed),
-        CASE(operand_changed),
-        CASE(split_changed),
-        CASE(replace_type),
-        CASE(freed_receive_type),
-        CASE(correct_buffers),
-        CASE(correct_freed_receives),
-        CASE(partitions_size),
-        CASE(partitions_type),
-        CASE(partition_changed),
-        CASE(partition_not_ready),
-        CASE(partitions_freed),
-        CASE(correct_partitions),
-        CASE(other_thread),
-        CASE(at_once),
-        CASE(correct_funneled),
-        CASE(leaks),
+        CASE(gatherv_count),       CASE(scatterv_type),
+        CASE(allgather_own_type),  CASE(allgatherv_count),
+        CASE(alltoallw_type),      CASE(reduce_scatter_counts),
+        CASE(in_place_on_one),     CASE(neighbor_count),
+        CASE(inter_type),          CASE(merge_high),
+        CASE(dup_or_split),        CASE(create_group),
+        CASE(cart_dims),           CASE(one_way_edge),
+        CASE(fence_or_free),       CASE(view_datarep),
+        CASE(read_or_write),       CASE(child_type),
+        CASE(root_ahead),          CASE(root_completes_ahead),
+        CASE(correct_collectives), CASE(sendrecv_overlap),
+        CASE(receives_overlap),    CASE(collective_overlaps),
+        CASE(blocks_overlap),      CASE(send_changed),
+        CASE(send_freed),          CASE(room_changed),
+        CASE(operand_changed),     CASE(split_changed),
+        CASE(replace_type),        CASE(freed_receive_type),
+        CASE(correct_buffers),     CASE(correct_freed_receives),
+        CASE(partitions_size),     CASE(partitions_type),
+        CASE(partition_changed),   CASE(partition_not_ready),
+        CASE(partitions_freed),    CASE(correct_partitions),
+        CASE(other_thread),        CASE(at_once),
+        CASE(correct_funneled),    CASE(leaks),
     };
     int level = argc < 3                           ? MPI_THREAD_FUNNELED
                 : strcmp(argv[2], "multiple") == 0 ? MPI_THREAD_MULTIPLE
                                                    : MPI_THREAD_SERIALIZED;
     MPI_Info late;
+    program = argv[0];
     MPI_Init_thread(NULL, NULL, level, &level);
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &size);

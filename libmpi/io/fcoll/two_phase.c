@@ -136,7 +136,8 @@ static void start_collective(struct lam_fcoll_exchange *exchange, struct lam_col
 {
     struct lam_request *request = NULL;
     call.comm = exchange->comm;
-    int rc = lam_coll_run(&call, (struct lam_coll_form){&request, .internal = true});
+    call.internal = true;
+    int rc = lam_coll_run(&call, (struct lam_coll_form){&request, false});
     if (rc != MPI_SUCCESS) {
         exchange->access->lost_rc = rc;
         finish(exchange);
