@@ -17,6 +17,7 @@ static void *code_items(struct lam_wire *wire, void *items, int *count, size_t i
 void lam_snapshot_code(struct lam_wire *wire, struct lam_snapshot *snapshot)
 {
     lam_wire_code_raw(wire, &snapshot->standing, sizeof snapshot->standing);
+    CODE(waits, wait_count);
     CODE(needs, need_count);
     CODE(spans, span_count);
     CODE(flows, flow_count);
@@ -33,6 +34,7 @@ void lam_snapshot_code(struct lam_wire *wire, struct lam_snapshot *snapshot)
 
 void lam_snapshot_destroy(struct lam_snapshot *snapshot)
 {
+    free(snapshot->waits);
     free(snapshot->needs);
     free(snapshot->spans);
     free(snapshot->flows);

@@ -8,7 +8,7 @@
 #include "liblam/protocol/wire.h"
 
 enum lam_query_part {
-    LAM_QUERY_NEEDS = 1,    /* The long wait, and what could end it. */
+    LAM_QUERY_NEEDS = 1,    /* The long waits, and what could end them. */
     LAM_QUERY_COUNTERS = 2, /* Flows and communicators. */
     LAM_QUERY_MESSAGES = 4,
     LAM_QUERY_CONTENTS = 8,      /* Of the message with the query's `sequence`. */
@@ -16,6 +16,8 @@ enum lam_query_part {
     LAM_QUERY_TIMING = 32,       /* Has the rank time its calls for the query's `timing_ms`. */
     LAM_QUERY_CHECKPOINT = 64,   /* Has it carry out `directive`, and report in the contents. */
     LAM_QUERY_PROFILE = 1 << 10, /* Has it send mpirun its profile so far. */
+    /* With the needs: the polling loops that were seen since the last such query. */
+    LAM_QUERY_POLLS = 1 << 11,
 };
 
 /* With no part, no rank is asked, and the daemons only copy the status records. */
@@ -48,8 +50,11 @@ enum lam_need_kind {
 /* Why a send waits for its receive. */
 enum lam_send_hold { LAM_HOLD_SYNCHRONOUS, LAM_HOLD_LONG, LAM_HOLD_CREDIT, LAM_HOLD_CHECK };
 
+enum { LAM_NO_WAIT = -1 };
+
 struct lam_need {
     int32_t kind; /* enum lam_need_kind */
+    int32_t wait; /* Its index among the snapshot's, or LAM_NO_WAIT in the background. */
     /* The engine acts when this is met, as in a nonblocking collective, whatever the wait is. */
     int32_t background;
     int32_t first_span, span_count; /* The ranks. */
@@ -104,30 +109,40 @@ enum lam_excuse {
     LAM_EXCUSE_RUNNING,
     LAM_EXCUSE_THREADS,
     LAM_EXCUSE_MOVING,
+    /* Nothing in it computes, but a loop that polls might give up, or a thread that sleeps wake. */
+    LAM_EXCUSE_UNPROVED,
+};
+
+/* A thread that has long been in one call, or that does nothing but poll. */
+struct lam_thread_wait {
+    struct lam_record_wait about;
+    struct lam_site site;
+    int32_t needs_all; /* It needs all of its needs, and not just one. */
+    int32_t polls;
 };
 
 struct lam_snapshot {
     struct lam_standing {
-        int32_t excuse;    /* enum lam_excuse */
-        int32_t needs_all; /* The wait needs all of its needs, and not just one. */
-        int64_t tolerant;  /* The job runs under mpirun --ft. */
+        int32_t excuse;   /* enum lam_excuse */
+        int32_t sleepers; /* Threads outside MPI that sleep with no timeout. */
+        int64_t tolerant; /* The job runs under mpirun --ft. */
         int64_t job_size;
-        uint64_t wait;   /* Counts the rank's long waits. */
-        uint64_t fences; /* That it has entered. */
-        struct lam_record_wait about;
-        struct lam_site site;
+        uint64_t wait;    /* Counts the rank's long waits. */
+        uint64_t fences;  /* That it has entered. */
+        uint64_t threads; /* Changes when a thread outside MPI runs, if that is of account. */
     } standing;
+    struct lam_thread_wait *waits; /* If any is in a collective, the first is. */
     struct lam_need *needs;
     struct lam_rank_span *spans;
     struct lam_flow *flows; /* By rising rank. */
     struct lam_tally *tallies;
-    struct lam_rank_span *members; /* Of the communicator of a collective. */
+    struct lam_rank_span *members; /* Of the first wait's collective. */
     struct lam_record_message *messages;
     struct lam_open_request *requests;
     struct lam_open_epoch *epochs;
     char *contents;
     int need_count, span_count, flow_count, tally_count, member_count, message_count, request_count;
-    int epoch_count;
+    int wait_count, epoch_count;
     size_t content_bytes;
 };
 

@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/utsname.h>
 #include <time.h>
@@ -139,6 +140,19 @@ static size_t stack_bytes(void)
     return bytes;
 }
 
+struct thread_start {
+    void *(*body)(void *);
+    void *argument;
+};
+
+static void *start_thread(void *argument)
+{
+    struct thread_start start = *(struct thread_start *)argument;
+    prctl(PR_SET_NAME, LAM_THREAD_NAME);
+    free(argument);
+    return start.body(start.argument);
+}
+
 int lam_thread_create(pthread_t *created, void *(*body)(void *), void *argument)
 {
     pthread_attr_t attributes;
@@ -148,7 +162,11 @@ int lam_thread_create(pthread_t *created, void *(*body)(void *), void *argument)
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int failure = pthread_create(created, &attributes, body, argument);
+    struct thread_start *start =
+        lam_duplicate(&(struct thread_start){body, argument}, 1, sizeof *start);
+    int failure = pthread_create(created, &attributes, start_thread, start);
+    if (failure)
+        free(start);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
     errno = failure;

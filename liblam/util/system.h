@@ -30,6 +30,9 @@ long lam_file_read(const char *path, char *text, size_t room);
 /* Writes all of `bytes`, or fails with errno set. */
 int lam_write_all(int descriptor, const void *bytes, size_t length);
 
+/* What top and debuggers call our threads, and what tells them from the program's. */
+#define LAM_THREAD_NAME "(lamina)"
+
 /* Starts a thread that no signal reaches, or fails with errno set. Every thread of ours starts
  * here, since its stack must depend on neither ulimit -s nor the program's thread-local data. */
 int lam_thread_create(pthread_t *created, void *(*body)(void *), void *argument);

@@ -36,6 +36,7 @@ struct lam_comm {
     char *lineage;      /* Its name in a checkpoint, or NULL. See libmpi/cr/lineage.h. */
     uint64_t offspring; /* The children that have been named after it. */
     bool freed;         /* The program has let go of it, though operations may still hold it. */
+    bool is_private;    /* It is a file's, so none of its messages is the program's. */
     unsigned serial;    /* How many communicators the process made before it. */
     char number[12];    /* `serial` as text, once lam_comm_label() has needed it. */
     char name[MPI_MAX_OBJECT_NAME];

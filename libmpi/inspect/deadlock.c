@@ -1,19 +1,14 @@
-/* Puts a rank's long wait into a snapshot. Whatever is in doubt becomes an unknown need. */
+/* Puts the needs of a rank's waits into a snapshot. Whatever is in doubt becomes an unknown need.
+ */
 #include "libmpi/inspect/deadlock.h"
 
 #include "liblam/util/array.h"
 #include "libmpi/comm/comm.h"
 #include "libmpi/ft/agreement.h"
-#include "libmpi/io/worker.h"
 #include "libmpi/observer/needs.h"
-#include "libmpi/observer/site.h"
 #include "rpi/engine/hook.h"
 #include "rpi/engine/inspect.h"
-#include "rpi/engine/progress_thread.h"
-#include "rpi/engine/wait.h"
 
-#include <assert.h>
-#include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -31,6 +26,7 @@ struct collector {
     struct stalled *stalled; /* By address. */
     size_t stalled_count;
     int processes[MOST_NEEDS]; /* Of each need. */
+    int wait;                  /* Whose needs are being added. */
     bool overflowed;
 };
 
@@ -55,8 +51,9 @@ static bool is_repeat(const struct collector *collector, const struct lam_need *
     for (int i = 0; i < count; i++) {
         const struct lam_need *other = &collector->snapshot->needs[i];
         if (collector->processes[i] == process && other->kind == need->kind &&
-            other->background == need->background && other->context == need->context &&
-            other->number == need->number && (other->tag == need->tag || count >= DETAILED_NEEDS))
+            other->wait == need->wait && other->background == need->background &&
+            other->context == need->context && other->number == need->number &&
+            (other->tag == need->tag || count >= DETAILED_NEEDS))
             return true;
     }
     return false;
@@ -66,15 +63,18 @@ static bool is_repeat(const struct collector *collector, const struct lam_need *
 static void add(struct collector *collector, struct lam_need need, int process)
 {
     struct lam_snapshot *snapshot = collector->snapshot;
+    need.wait = need.background ? LAM_NO_WAIT : collector->wait;
     if (is_repeat(collector, &need, process))
         return;
     if (snapshot->need_count == MOST_NEEDS) {
         /* If the wait needs all, then some of its needs are enough to prove that it is stuck. */
-        collector->overflowed |= need.background || !snapshot->standing.needs_all;
+        collector->overflowed |= need.background || !snapshot->waits[need.wait].needs_all;
         return;
     }
     const struct lam_comm *comm = need.context ? lam_comm_of_context(need.context) : NULL;
     snprintf(need.comm, sizeof need.comm, "%.31s", comm ? lam_comm_label(comm) : "?");
+    if (comm && comm->is_private)
+        need.tag = LAM_RECORD_NONE;
     need.first_span = snapshot->span_count;
     if (need.kind == LAM_NEED_FENCE) {
         add_rank(&snapshot->spans, &snapshot->span_count, need.first_span, 0);
@@ -128,8 +128,11 @@ static void add_transfer(struct collector *collector, const struct lam_transfer 
 static void add_explanation(struct collector *collector, const struct lam_wait *wait)
 {
     struct lam_needs needs = {0};
-    wait->explain(wait->subject, &needs);
-    collector->snapshot->standing.needs_all = needs.all;
+    if (wait->explain)
+        wait->explain(wait->subject, &needs);
+    else
+        add(collector, (struct lam_need){.kind = LAM_NEED_UNKNOWN}, LAM_ANY);
+    collector->snapshot->waits[collector->wait].needs_all = needs.all;
     for (size_t i = 0; i < needs.count; i++) {
         const struct lam_listed_need *item = &needs.items[i];
         if (item->transfer)
@@ -171,32 +174,18 @@ static bool add_hooks(struct collector *collector)
 }
 
 /* Returns whether the background is stalled, and all needs found room. */
-static bool list_needs(struct lam_snapshot *snapshot, const struct lam_wait *wait)
+static bool list_needs(struct lam_snapshot *snapshot, const struct lam_long_wait *waits)
 {
     struct collector collector = {snapshot, .stalled = lam_allocate(1, sizeof *collector.stalled)};
     lam_rpi_each_stalled(&lam_engine, keep_stalled, &collector);
     qsort(collector.stalled, collector.stalled_count, sizeof *collector.stalled, by_address);
-    add_explanation(&collector, wait);
+    for (; collector.wait < snapshot->wait_count; collector.wait++)
+        add_explanation(&collector, waits[collector.wait].wait);
     for (size_t i = 0; i < collector.stalled_count; i++)
         if (works_in_background(collector.stalled[i].transfer))
             add_stalled(&collector, &collector.stalled[i], true);
     free(collector.stalled);
     return add_hooks(&collector) && !collector.overflowed;
-}
-
-/* Whether there is a thread beside the one that waits and the library's own. */
-static bool has_other_threads(void)
-{
-    DIR *tasks = opendir("/proc/self/task");
-    if (!tasks)
-        return true;
-    int count = 0;
-    for (const struct dirent *task; (task = readdir(tasks));)
-        count += task->d_name[0] != '.';
-    closedir(tasks);
-    enum { WAITER_AND_HELPER = 2 };
-    return count !=
-           WAITER_AND_HELPER + lam_progress_thread_exists(&lam_engine) + lam_worker_exists();
 }
 
 /* Whether fault tolerance may end the wait, with no call by a rank of this job. */
@@ -206,40 +195,23 @@ static bool may_hear_news(void)
     return others_may_revoke || lam_health_in_grace() || lam_agreement_in_background();
 }
 
-static enum lam_excuse find_excuse(struct lam_snapshot *snapshot, const struct lam_wait *wait)
+static void list_members(struct lam_snapshot *snapshot, const struct lam_record_wait *about)
 {
-    if (lam_wait_facts.multithreaded && has_other_threads())
-        return LAM_EXCUSE_THREADS;
-    if (!wait)
-        return LAM_EXCUSE_RUNNING;
-    if (!wait->explain) {
-        add(&(struct collector){.snapshot = snapshot}, (struct lam_need){.kind = LAM_NEED_UNKNOWN},
-            LAM_ANY);
-        return LAM_EXCUSE_NONE;
-    }
-    bool stalled = !wait->ready(wait->subject) && !lam_rpi_moving(&lam_engine) &&
-                   !may_hear_news() && list_needs(snapshot, wait);
-    return stalled ? LAM_EXCUSE_NONE : LAM_EXCUSE_MOVING;
-}
-
-void lam_inspect_needs(struct lam_snapshot *snapshot)
-{
-    assert(lam_engine_is_held(&lam_engine));
-    struct lam_standing *standing = &snapshot->standing;
-    const struct lam_wait *wait = lam_wait_long(&lam_engine, &standing->wait);
-    standing->wait += lam_engine.hook_moves; /* No message shows that a hook has moved. */
-    standing->excuse = find_excuse(snapshot, wait);
-    standing->tolerant = lam_self->tolerant;
-    standing->job_size = lam_self->size;
-    standing->fences = lam_wait_facts.fences;
-    if (!wait)
-        return;
-    standing->about = lam_self->record->wait;
-    lam_site_describe(&standing->site, (lam_site_id)standing->about.site);
-    const struct lam_comm *comm =
-        standing->about.collective ? lam_comm_of_context(standing->about.context) : NULL;
+    const struct lam_comm *comm = about->collective ? lam_comm_of_context(about->context) : NULL;
     if (comm)
         add_group(&snapshot->members, &snapshot->member_count, comm->group);
     if (comm && comm->remote != comm->group)
         add_group(&snapshot->members, &snapshot->member_count, comm->remote);
+}
+
+bool lam_inspect_needs(struct lam_snapshot *snapshot, const struct lam_long_wait *waits)
+{
+    for (int i = 0; i < snapshot->wait_count; i++) {
+        const struct lam_wait *wait = waits[i].wait;
+        if (wait->explain && wait->ready && wait->ready(wait->subject))
+            return false;
+    }
+    if (snapshot->wait_count > 0)
+        list_members(snapshot, &waits->about);
+    return !lam_rpi_moving(&lam_engine) && !may_hear_news() && list_needs(snapshot, waits);
 }

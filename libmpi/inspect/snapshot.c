@@ -5,8 +5,8 @@
 #include "liblam/util/array.h"
 #include "libmpi/coll/collective.h"
 #include "libmpi/cr/cr.h"
-#include "libmpi/inspect/deadlock.h"
 #include "libmpi/inspect/epochs.h"
+#include "libmpi/inspect/waits.h"
 #include "libmpi/p2p/request.h"
 #include "libmpi/profile/profile.h"
 #include "libmpi/profile/timing.h"
@@ -42,7 +42,7 @@ static void describe_message(const struct lam_unmatched *unmatched, const struct
     const struct lam_type *type = lam_type_of_basic(envelope->type);
     if (type->size == 0 || envelope->length % (uint64_t)type->size != 0)
         type = lam_type_of(LAM_ID_BYTE);
-    bool collective = envelope->lane == LAM_LANE_COLLECTIVE || envelope->lane == LAM_LANE_CREATION;
+    bool collective = envelope->lane != LAM_LANE_P2P || (comm && comm->is_private);
     lam_record_set_name(message->comm, comm ? lam_comm_label(comm) : "?");
     lam_record_set_name(message->datatype, type->name);
     message->count = (int64_t)envelope->length / type->size;
@@ -65,6 +65,7 @@ static bool list_message(const struct lam_unmatched *message, void *subject)
     const struct lam_query *query = listing->query;
     bool with_contents = query->parts & LAM_QUERY_CONTENTS;
     if (message->envelope->lane == LAM_LANE_CHECK ||
+        message->envelope->lane == LAM_LANE_PARTITIONED ||
         (with_contents && message->sequence != (uint64_t)query->sequence))
         return true;
     if (snapshot->message_count == 0 || listing->context != message->envelope->context) {
@@ -124,7 +125,7 @@ void lam_inspect_examine(const struct lam_query *query, struct lam_snapshot *sna
     for (int polls = 0; polls < MOST_POLLS && lam_rpi_poll(&lam_engine); polls++)
         continue;
     if (query->parts & LAM_QUERY_NEEDS)
-        lam_inspect_needs(snapshot);
+        lam_inspect_waits(snapshot, query->parts);
     if (query->parts & LAM_QUERY_COUNTERS)
         list_counters(snapshot);
     if (query->parts & (LAM_QUERY_MESSAGES | LAM_QUERY_CONTENTS))

@@ -181,6 +181,7 @@ static struct lam_file *create(struct lam_comm *comm, const char *name, int amod
     file->errhandler = lam_errhandler_hold(lam_no_file.errhandler);
     file->comm =
         lam_comm_assemble(lam_comm_draw_context(comm), comm->group, comm->group, comm->errhandler);
+    file->comm->is_private = true;
     snprintf(file->comm->name, sizeof file->comm->name, "%s", basename(path_of(name)));
     file->name = lam_format("%s", name);
     file->descriptor = -1;

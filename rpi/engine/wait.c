@@ -34,6 +34,7 @@ struct slow_wait {
     const struct lam_wait *wait;
     bool is_long;
     struct lam_list link;        /* In `long_waits`, if it is. */
+    struct lam_long_wait *shown; /* Filled in by then. */
     uint64_t began, last_looked; /* Readings of `threaded_waits_begun`, or 0. */
     int64_t idle_from_us;        /* 0 until it has outlasted WAITS_UNTIL_IDLE. */
 };
@@ -282,6 +283,8 @@ static void begin_long(struct lam_engine *engine, struct slow_wait *slow)
     engine->waiting.long_waits_begun++;
     if (lam_list_empty(&engine->waiting.long_waits))
         engine->record->waiting_since_ms = lam_clock_us() / 1000;
+    describe(engine, slow->wait);
+    *slow->shown = (struct lam_long_wait){slow->wait, gettid(), engine->record->wait};
     lam_list_append(&engine->waiting.long_waits, &slow->link);
 }
 
@@ -292,13 +295,13 @@ static void end_long(struct lam_engine *engine, struct slow_wait *slow)
         engine->record->waiting_since_ms = 0;
 }
 
-const struct lam_wait *lam_wait_long(const struct lam_engine *engine, uint64_t *serial)
+uint64_t lam_wait_each_long(struct lam_engine *engine,
+                            void (*visit)(const struct lam_long_wait *wait, void *argument),
+                            void *argument)
 {
-    *serial = engine->waiting.long_waits_begun;
-    if (lam_list_empty(&engine->waiting.long_waits) ||
-        engine->waiting.long_waits.next->next != &engine->waiting.long_waits)
-        return NULL;
-    return LAM_CONTAINER(engine->waiting.long_waits.next, struct slow_wait, link)->wait;
+    LAM_LIST_EACH(slow, &engine->waiting.long_waits, struct slow_wait, link)
+        visit(slow->shown, argument);
+    return engine->waiting.long_waits_begun;
 }
 
 static inline bool spins_alone(const struct lam_engine *engine, const struct lam_wait *wait)
@@ -310,7 +313,8 @@ static inline bool spins_alone(const struct lam_engine *engine, const struct lam
 static __attribute__((noinline)) void wait_slowly(struct lam_engine *engine,
                                                   const struct lam_wait *wait, bool *described)
 {
-    struct slow_wait slow = {.wait = wait};
+    struct lam_long_wait shown;
+    struct slow_wait slow = {.wait = wait, .shown = &shown};
     bool has_spun = true;
     do {
         bool moved;

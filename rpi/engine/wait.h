@@ -40,9 +40,17 @@ bool lam_rpi_test(struct lam_engine *engine, bool (*ready)(void *subject), void 
 /* Polls until something moves, or for so long. Returns whether something did. */
 bool lam_rpi_progress_within(struct lam_engine *engine, int64_t patience_ns);
 
-/* The wait that has come to sleep and is not over, or NULL unless there is exactly one. `serial`
- * counts such waits. */
-const struct lam_wait *lam_wait_long(const struct lam_engine *engine, uint64_t *serial);
+/* A wait that has come to sleep and is not over. */
+struct lam_long_wait {
+    const struct lam_wait *wait;
+    pid_t thread;
+    struct lam_record_wait about;
+};
+
+/* Visits those, and returns how many there have ever been. */
+uint64_t lam_wait_each_long(struct lam_engine *engine,
+                            void (*visit)(const struct lam_long_wait *wait, void *argument),
+                            void *argument);
 
 /* Has every wait that sleeps looked at again. It needs no lock. */
 void lam_wait_interrupt(struct lam_engine *engine);

@@ -63,6 +63,10 @@ KINDS = [
      "rank 1: MPI_File_close on results.bin"),
     ("while_another_computes", 3, "2 of 3 ranks", "cycle: rank 1 -> 2 -> 1"),
     ("with_workers", 2, PAIR),
+    ("all_threads_wait_multiple", 2, PAIR, SKIPPED.format("MPI_Barrier"),
+     "\n    and in another thread: MPI_Recv from rank 0, tag 4, 1 MPI_INT"),
+    ("unreceived_partitions", 2, PAIR),
+    ("skipped_alltoall", 3, "rank 0: MPI_Alltoall of 1000 MPI_INT, on MPI_COMM_WORLD at"),
     ("one_thread_multiple", 2, PAIR),
     ("after_file_work_multiple", 2, PAIR),
     ("after_a_port", 2, PAIR),
@@ -99,6 +103,8 @@ def test_each_kind_of_deadlock_is_reported_and_ends_the_job(lam, rpi, hosts):
         for words in expected:
             assert words in report, name
         check_source_lines(report)
+        if name.startswith(("skipped_", "unreceived_")):  # Their only messages are the library's.
+            assert not re.search("sent tag|a send to|a receive from|the message of", report), name
 
 
 @SETTINGS

@@ -296,6 +296,39 @@ static void with_workers(void)
     both_receive();
 }
 
+static void *receive_in_thread(void *unused)
+{
+    MPI_Recv(numbers + 1, 1, MPI_INT, 1 - rank, 4, WORLD, MPI_STATUS_IGNORE);
+    return unused;
+}
+
+static void all_threads_wait_multiple(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, receive_in_thread, NULL);
+    if (rank == 0)
+        MPI_Barrier(WORLD);
+    both_receive();
+}
+
+/* The partitions' own messages have come to rank 1, which never asks for them. */
+static void unreceived_partitions(void)
+{
+    MPI_Request request;
+    if (rank == 0) {
+        MPI_Psend_init(numbers, 1, 1, MPI_INT, 1, 5, WORLD, MPI_INFO_NULL, &request);
+        MPI_Start(&request);
+        MPI_Pready(0, request);
+    }
+    both_receive();
+}
+
+static void skipped_alltoall(void)
+{
+    if (rank == 0)
+        MPI_Alltoall(numbers, 1000, MPI_INT, numbers + LONG_COUNT / 2, 1000, MPI_INT, WORLD);
+}
+
 static void one_thread_multiple(void)
 {
     both_receive();
@@ -383,6 +416,9 @@ int main(int argc, char **argv)
         CASE(skipped_file_write),
         CASE(while_another_computes),
         CASE(with_workers),
+        CASE(all_threads_wait_multiple),
+        CASE(unreceived_partitions),
+        CASE(skipped_alltoall),
         CASE(one_thread_multiple),
         CASE(after_file_work_multiple),
         CASE(after_a_port),

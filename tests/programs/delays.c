@@ -110,6 +110,30 @@ static void thread_multiple(void)
         SEND(1, (rank + 1) % 3, 0);
 }
 
+static void *relay(void *unused)
+{
+    RECEIVE(1, 0, 0);
+    SEND(1, 2, 0);
+    return unused;
+}
+
+/* All of rank 1's threads wait, and one of them for rank 2, which waits for rank 1. */
+static void one_of_two_threads_multiple(void)
+{
+    pthread_t thread;
+    if (rank == 1) {
+        pthread_create(&thread, NULL, relay, NULL);
+        MPI_Recv(numbers + 1, 1, MPI_INT, 2, 0, WORLD, MPI_STATUS_IGNORE);
+        pthread_join(thread, NULL);
+        return;
+    }
+    if (rank == 0)
+        await_test();
+    else
+        RECEIVE(1, 1, 0);
+    SEND(1, 1, 0);
+}
+
 /* Rank 1 accepts, which rank 2 waits for. */
 static void pending_accept(void)
 {
@@ -165,6 +189,7 @@ int main(int argc, char **argv)
         CASE(late_for_finalize),
         CASE(relayed_in_the_background),
         CASE(thread_multiple),
+        CASE(one_of_two_threads_multiple),
         CASE(pending_accept),
         CASE(window_lock),
     };

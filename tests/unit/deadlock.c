@@ -10,6 +10,7 @@ enum { MOST_RANKS = 1000, MOST_NEEDS = 4 };
 
 static struct rank {
     struct lam_snapshot before, now;
+    struct lam_thread_wait waits[2];
     struct lam_need needs[MOST_NEEDS];
     struct lam_rank_span spans[MOST_NEEDS];
 } ranks[MOST_RANKS];
@@ -20,18 +21,21 @@ static struct lam_need *add_need(int rank, enum lam_need_kind kind, int first, i
 {
     struct lam_snapshot *now = &ranks[rank].now;
     int at = now->need_count++;
+    now->waits = ranks[rank].waits;
+    now->wait_count = LAM_MAX(now->wait_count, 1);
     now->needs = ranks[rank].needs;
     now->spans = ranks[rank].spans;
     now->spans[at] = (struct lam_rank_span){first, last};
-    now->needs[at] =
-        (struct lam_need){kind, .first_span = at, .span_count = kind != LAM_NEED_PARTS};
+    now->needs[at] = (struct lam_need){kind, now->wait_count - 1, .first_span = at,
+                                       .span_count = kind != LAM_NEED_PARTS};
     return &now->needs[at];
 }
 
 /* A rank is "-" if it runs and "x" if it has ended. Otherwise it is its needs: a digit receives
  * from that rank and "*" from any; "?" is unknown; "p" is parts; "m" and "n" are two meetings; "f"
  * is the fence. "b" puts the need before it in the background, and "&" asks for all. "!" is a wait
- * that began between the sweeps, and "t" one with other threads. */
+ * that began between the sweeps, and "t" one with other threads that run. "|" begins a second
+ * thread's wait. "s" is a thread that sleeps, and "w" one that has woken between the sweeps. */
 static void parse_rank(int rank, int size, const char *text)
 {
     struct lam_snapshot *now = &ranks[rank].now;
@@ -48,12 +52,18 @@ static void parse_rank(int rank, int size, const char *text)
         else if (*at == 'f')
             add_need(rank, LAM_NEED_FENCE, 0, size - 1)->number = now->standing.fences = 1;
         else if (*at == 'b' && need)
-            need->background = true;
+            *need =
+                (struct lam_need){need->kind, LAM_NO_WAIT, true, need->first_span, .span_count = 1};
+        else if (*at == '|')
+            now->wait_count++;
     }
-    now->standing.needs_all = strchr(text, '&') != NULL;
-    now->standing.excuse = strchr(text, 't') ? LAM_EXCUSE_THREADS : LAM_EXCUSE_NONE;
+    ranks[rank].waits[0].needs_all = strchr(text, '&') != NULL;
+    now->standing.excuse = strchr(text, 't')   ? LAM_EXCUSE_THREADS
+                           : strchr(text, 's') ? LAM_EXCUSE_UNPROVED
+                                               : LAM_EXCUSE_NONE;
     ranks[rank].before = *now;
     now->standing.wait += strchr(text, '!') != NULL;
+    now->standing.threads += strchr(text, 'w') != NULL;
     if (*text == '-' || *text == 'x')
         suspects[rank] = (struct lam_deadlock_rank){.verdict = *text == 'x' ? LAM_GONE : LAM_STUCK};
     else
@@ -91,10 +101,13 @@ UNIT_TEST(exactly_the_ranks_that_cannot_proceed_are_stuck)
         {{"m", "n"}, "01"},         {{"m", "0", "-"}, "01"},
         {{"m", "x"}, "0"},          {{"f", "f"}, ""},
         {{"f", "x"}, ""},           {{"f", "0"}, "01"},
-        {{"f", "2", "-"}, ""},
+        {{"f", "2", "-"}, ""},      {{"1|1", "0"}, "01"},
+        {{"1|2", "0", "-"}, ""},    {{"12&|2", "0", "-"}, ""},
+        {{"1|?", "0"}, ""},         {{"m|1", "m"}, ""},
+        {{"1s", "0"}, ""},          {{"1w", "0"}, ""},
     };
     for (size_t i = 0; i < LAM_LENGTH(cases); i++) {
-        int size = parse(cases[i].ranks), count = lam_deadlock_find(suspects, size);
+        int size = parse(cases[i].ranks), count = lam_deadlock_find(suspects, size, LAM_PROVE);
         char stuck[8] = "";
         for (int rank = 0; rank < size; rank++)
             if (suspects[rank].verdict == LAM_STUCK)
@@ -102,6 +115,18 @@ UNIT_TEST(exactly_the_ranks_that_cannot_proceed_are_stuck)
         if (strcmp(stuck, cases[i].stuck) != 0 || count != (int)strlen(stuck))
             fail_msg("case %zu: \"%s\" are stuck, not \"%s\"", i, stuck, cases[i].stuck);
     }
+}
+
+UNIT_TEST(a_suspicion_takes_sleep_for_waiting_but_not_waking_or_running)
+{
+    static const struct {
+        const char *ranks[3];
+        int stuck;
+    } cases[] = {
+        {{"1s", "0"}, 2}, {{"s", "0"}, 2}, {{"1sw", "0"}, 0}, {{"1s", "-"}, 0}, {{"1t", "0s"}, 0}};
+    for (size_t i = 0; i < LAM_LENGTH(cases); i++)
+        assert_int_equal(lam_deadlock_find(suspects, parse(cases[i].ranks), LAM_SUSPECT),
+                         cases[i].stuck);
 }
 
 UNIT_TEST(counters_must_be_balanced_and_unchanged)
@@ -125,7 +150,7 @@ UNIT_TEST(counters_must_be_balanced_and_unchanged)
             owners[k]->flows = &flows[k];
             owners[k]->flow_count = flows[k].sent || flows[k].arrived;
         }
-        assert_int_equal(lam_deadlock_find(suspects, 2), cases[i].stuck);
+        assert_int_equal(lam_deadlock_find(suspects, 2, LAM_PROVE), cases[i].stuck);
     }
 }
 
@@ -142,13 +167,14 @@ static char *report_on_many(int factor, bool own_tags)
     for (int rank = 0; rank < MOST_RANKS; rank++) {
         int peer = (rank * factor + 1) % MOST_RANKS;
         add_need(rank, LAM_NEED_RECEIVE, peer, peer);
-        ranks[rank].now.standing.about = (struct lam_record_wait){
+        ranks[rank].waits[0].about = (struct lam_record_wait){
             .call = "MPI_Recv", .peer = peer, .peer_world_rank = peer, .tag = own_tags ? rank : 0};
         suspects[rank] =
             (struct lam_deadlock_rank){&ranks[rank].now, &ranks[rank].now, .verdict = LAM_STUCK};
     }
-    assert_int_equal(lam_deadlock_find(suspects, MOST_RANKS), MOST_RANKS);
-    return lam_deadlock_report(&(struct lam_deadlock){suspects, MOST_RANKS, same_place, NULL});
+    assert_int_equal(lam_deadlock_find(suspects, MOST_RANKS, LAM_PROVE), MOST_RANKS);
+    return lam_deadlock_report(
+        &(struct lam_deadlock){suspects, MOST_RANKS, .place_of = same_place});
 }
 
 UNIT_TEST(a_thousand_ranks_take_three_lines)
@@ -183,6 +209,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(exactly_the_ranks_that_cannot_proceed_are_stuck),
+        cmocka_unit_test(a_suspicion_takes_sleep_for_waiting_but_not_waking_or_running),
         cmocka_unit_test(counters_must_be_balanced_and_unchanged),
         cmocka_unit_test(a_thousand_ranks_take_three_lines),
         cmocka_unit_test(sets_of_ranks_are_named_briefly),

@@ -17,7 +17,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { NOT_GIVEN = -1 };
+enum { NOT_GIVEN = -1, STANDSTILL_S = 10 };
 
 static void read_deadlock_variable(struct lam_options *options)
 {
@@ -114,6 +114,7 @@ void lam_command_line_read(struct lam_options *options, char **argv)
     lam_restart_clear_variables();
     read_deadlock_variable(options);
     options->watch.timeout_s = NOT_GIVEN;
+    options->watch.standstill_s = STANDSTILL_S;
     bool resuming = argv[1] && strcmp(argv[1], "--restart") == 0;
     if (resuming)
         read_for_restart(options, argv + 2);

@@ -9,6 +9,8 @@
 #include "tools/common/deadlock/detector.h"
 
 #include <fcntl.h>
+#include <limits.h>
+#include <math.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -16,18 +18,25 @@
 
 enum { INTERVAL_MS = 1000, LEAST_WAIT_MS = 500 };
 
+/* Enough to see a loop that sleeps for a second between its polls. */
+enum { STANDSTILL_LOOKS = 5 };
+
 struct monitored_job {
     struct lam_detector detector;
     char *session; /* A restart may bring a new universe. */
     bool spawned;
+    int standstill_s;    /* How long it must be quiet before that is looked into. 0 is never. */
+    double next_looks_s; /* Likewise, within the present quiet. */
+    int looks;
     struct monitored_job *next;
 };
 
 static struct monitored_job *_Atomic jobs; /* Only the main thread adds to it, at the front. */
 static int64_t due_ms;            /* 0 before the first job, and -1 once the time has come. */
-static int reports[2] = {-1, -1}; /* A pipe that carries pointers. */
+static int reports[2] = {-1, -1}; /* A pipe that carries reports. */
 
-void lam_deadlock_monitor_add(const char *session, uint64_t job, const struct lam_job *description)
+void lam_deadlock_monitor_add(const char *session, uint64_t job, const struct lam_job *description,
+                              int standstill_s)
 {
     struct monitored_job *entry = lam_allocate(1, sizeof *entry);
     entry->detector = (struct lam_detector){.job = job, .least_ms = LEAST_WAIT_MS};
@@ -35,10 +44,32 @@ void lam_deadlock_monitor_add(const char *session, uint64_t job, const struct la
         entry->detector.nodes = lam_nodes_create(description->nodes, description->size);
     entry->session = lam_text_copy(session);
     entry->spawned = !description;
+    entry->next_looks_s = entry->standstill_s = standstill_s;
     entry->next = jobs;
     jobs = entry;
     if (due_ms == 0)
         due_ms = lam_clock_ms() + INTERVAL_MS;
+}
+
+/* A job that computes in silence is asked ever more rarely. One whose standstills come to an end
+ * is given ever longer. */
+static char *find_standstill(struct monitored_job *entry, struct lam_channel *channel)
+{
+    struct lam_detector *detector = &entry->detector;
+    if (detector->quiet_s == 0)
+        entry->next_looks_s = entry->standstill_s;
+    bool is_due = entry->standstill_s > 0 && !detector->reported && detector->quiet_s > 0 &&
+                  detector->quiet_s >= entry->next_looks_s;
+    char *found = is_due ? lam_detector_look_for_standstill(detector, channel) : NULL;
+    if (is_due && !found && ++entry->looks < STANDSTILL_LOOKS)
+        return NULL;
+    if (is_due)
+        entry->next_looks_s = found ? INFINITY : 1.5 * detector->quiet_s;
+    if (found)
+        entry->standstill_s = 4 * (int)LAM_MIN(detector->quiet_s, INT_MAX / 4);
+    entry->looks = 0;
+    lam_task_list_destroy(&detector->last_look);
+    return found;
 }
 
 static void check(struct monitored_job *entry)
@@ -49,10 +80,15 @@ static void check(struct monitored_job *entry)
     if (lam_channel_open(&channel, entry->session, &ignored) < 0)
         return;
     char *found = lam_detector_check(&entry->detector, &channel);
+    bool proved = found != NULL;
+    if (!proved)
+        found = find_standstill(entry, &channel);
     lam_channel_close(&channel);
     if (!found)
         return;
-    char *report = lam_format("deadlock%s: %s", entry->spawned ? " in a spawned job" : "", found);
+    struct lam_hang_report report = {lam_format("%s%s: %s", proved ? "deadlock" : "standstill",
+                                                entry->spawned ? " in a spawned job" : "", found),
+                                     proved};
     free(found);
     lam_write_all(reports[1], &report, sizeof report);
 }
@@ -96,8 +132,9 @@ int lam_deadlock_monitor_descriptor(void)
     return reports[0];
 }
 
-char *lam_deadlock_monitor_take_report(void)
+struct lam_hang_report lam_deadlock_monitor_take_report(void)
 {
-    char *report;
-    return read(reports[0], &report, sizeof report) == sizeof report ? report : NULL;
+    struct lam_hang_report report;
+    return read(reports[0], &report, sizeof report) == sizeof report ? report
+                                                                     : (struct lam_hang_report){0};
 }

@@ -12,6 +12,7 @@
 #include "tools/mpirun/findings.h"
 #include "tools/mpirun/inheritance.h"
 #include "tools/mpirun/input.h"
+#include "tools/mpirun/last_look.h"
 #include "tools/mpirun/output.h"
 #include "tools/mpirun/profile/profile.h"
 
@@ -108,21 +109,6 @@ static _Noreturn void exit_without_waiting(void)
     exit(128 + watch.ending_signal);
 }
 
-static void print_stacks(void)
-{
-    struct lam_error error;
-    char number[16];
-    snprintf(number, sizeof number, "%d", lam_job_number(watch.job_id));
-    lam_output_end_line();
-    pid_t child = lam_child_start_ours(
-        (const char *[]){"mpitask", "--stack", "--job", number, NULL},
-        (struct lam_child){.input = LAM_CHILD_NULL, .output = STDERR_FILENO}, &error);
-    if (child < 0)
-        lam_command_say("%s", error.text);
-    else
-        lam_child_wait(child);
-}
-
 static void check_deadline(void)
 {
     if (!watch.deadline_ms || lam_clock_ms() < watch.deadline_ms)
@@ -133,8 +119,8 @@ static void check_deadline(void)
     if (watch.ending_signal) {
         kill_job();
     } else {
-        if (watch.options->stacks_at_timeout && watch.job_id)
-            print_stacks();
+        if (watch.job_id)
+            lam_last_look_print(watch.job_id);
         lam_profile_gather_early(watch.job_id);
         watch.ending_ms = lam_clock_ms();
         stop_job(TIMED_OUT, reason.text, true);
@@ -246,7 +232,8 @@ static int report_end(int status, const char *reason)
 static void monitor(uint64_t job, const struct lam_job *description)
 {
     if (watch.options->on_deadlock != LAM_DEADLOCK_OFF)
-        lam_deadlock_monitor_add(watch.options->session, job, description);
+        lam_deadlock_monitor_add(watch.options->session, job, description,
+                                 watch.options->standstill_s);
 }
 
 static void remark(const char *text)
@@ -257,14 +244,18 @@ static void remark(const char *text)
 
 static void take_deadlock(void)
 {
-    char *report = lam_deadlock_monitor_take_report();
+    struct lam_hang_report report = lam_deadlock_monitor_take_report();
     /* A rank that outlives an ending signal may well wait for one that did not. */
-    if (!report || watch.ending_ms) {
-        free(report);
+    if (!report.text || watch.ending_ms) {
+        free(report.text);
         return;
     }
-    remark(report);
-    free(report);
+    remark(report.text);
+    free(report.text);
+    if (!report.proved) {
+        lam_command_say("the job goes on. mpitask --stack shows where each thread is");
+        return;
+    }
     if (watch.options->on_deadlock == LAM_DEADLOCK_ABORT) {
         lam_profile_gather_early(watch.job_id);
         stop_job(DEADLOCKED, "the job was ended because of the deadlock", false);

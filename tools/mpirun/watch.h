@@ -11,9 +11,9 @@ enum lam_on_deadlock { LAM_DEADLOCK_WARN, LAM_DEADLOCK_ABORT, LAM_DEADLOCK_OFF }
 struct lam_watch_options {
     const char *session; /* The daemon's, for further connections. */
     enum lam_on_deadlock on_deadlock;
+    int standstill_s;                 /* See tools/mpirun/deadlock_monitor.h. */
     struct lam_output_options output; /* For lam_output_begin(). */
     int timeout_s;                    /* End the job after so long, with status 124. 0 is never. */
-    bool stacks_at_timeout;
     struct lam_checkpoint_options checkpoints;
     /* Optional. The first is called when all ranks run, the second if the job has `report_ends`. */
     void (*started)(void);

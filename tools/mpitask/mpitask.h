@@ -18,9 +18,6 @@ int lam_tasks_waiting(const struct lam_task_list *ranks);
 /* How long the current wait has lasted. A wait that has not yet slept counts as 0. */
 double lam_task_waited_s(const struct lam_task *task);
 
-/* How long none of the ranks has sent or received, or 0 if that is too short to tell. */
-double lam_tasks_quiet_s(const struct lam_task_list *ranks);
-
 const char *lam_request_sort_name(const struct lam_open_request *request);
 const char *lam_epoch_sort_name(const struct lam_open_epoch *epoch);
 
@@ -36,10 +33,6 @@ void lam_print_jobs_json(const struct lam_task_list *tasks);
  * lam_rank_texts_destroy() frees them. */
 char **lam_read_stacks(const struct lam_task_list *tasks, bool *incomplete);
 void lam_print_stacks(const struct lam_task_list *tasks, char *const *stacks);
-
-/* Prints each text once, with the ranks of a job that have it. */
-void lam_print_rank_sets(const struct lam_task_list *job, char *const *texts, const char *indent,
-                         const char *separator);
 
 /* why.c */
 void lam_print_why(struct lam_inspection *inspection);

@@ -50,15 +50,15 @@ char **lam_read_stacks(const struct lam_task_list *tasks, bool *incomplete)
     return stacks;
 }
 
-void lam_print_rank_sets(const struct lam_task_list *job, char *const *texts, const char *indent,
-                         const char *separator)
+/* Prints each text once, with the ranks of a job that have it. */
+static void print_rank_sets(const struct lam_task_list *job, char *const *texts,
+                            const char *heading)
 {
     struct lam_rank_set *sets = lam_rank_sets_by_text(texts, (int)job->count);
     for (const struct lam_rank_set *set = sets; set->count; set++) {
         for (int i = 0; i < set->count; i++)
             set->ranks[i] = job->ranks[set->ranks[i]].task.rank;
-        printf("%s%s:%s%s\n", indent, lam_ranks_describe(set->ranks, set->count).text, separator,
-               set->text);
+        printf("%s%s:\n%s\n", heading, lam_ranks_describe(set->ranks, set->count).text, set->text);
     }
     free(sets);
 }
@@ -70,7 +70,7 @@ void lam_print_stacks(const struct lam_task_list *tasks, char *const *stacks)
     LAM_TASK_LIST_EACH_JOB(job, tasks) {
         char *program = lam_escape(job.ranks->task.program);
         char *heading = lam_format("job %d (%s), ", lam_job_number(job.ranks->task.job), program);
-        lam_print_rank_sets(&job, stacks + (job.ranks - tasks->ranks), heading, "\n");
+        print_rank_sets(&job, stacks + (job.ranks - tasks->ranks), heading);
         free(heading);
         free(program);
     }

@@ -1,9 +1,5 @@
 /* What a rank's record means. */
-#include "liblam/util/memory.h"
 #include "tools/mpitask/mpitask.h"
-
-/* A rank's helper looks at its counters once a second. */
-enum { LEAST_QUIET_MS = 2000 };
 
 bool lam_task_is_waiting(const struct lam_task *task)
 {
@@ -31,17 +27,6 @@ double lam_task_waited_s(const struct lam_task *task)
 {
     int64_t since_ms = task->record.waiting_since_ms, now_ms = task->now_ns / 1000000;
     return since_ms ? (double)(now_ms - since_ms) / 1000 : 0;
-}
-
-double lam_tasks_quiet_s(const struct lam_task_list *ranks)
-{
-    int64_t quiet_ms = INT64_MAX;
-    for (size_t i = 0; i < ranks->count; i++) {
-        const struct lam_task *task = &ranks->ranks[i].task;
-        if (task->record.moved_ms)
-            quiet_ms = LAM_MIN(quiet_ms, task->now_ns / 1000000 - task->record.moved_ms);
-    }
-    return quiet_ms >= LEAST_QUIET_MS && quiet_ms < INT64_MAX ? (double)quiet_ms / 1000 : 0;
 }
 
 const char *lam_request_sort_name(const struct lam_open_request *request)

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 
 enum { PAUSE_MS = 250, MOST_MESSAGES = 16 };
+enum { PARTS = LAM_QUERY_NEEDS | LAM_QUERY_COUNTERS | LAM_QUERY_MESSAGES };
 
 static bool gather(struct lam_task_list *tasks, struct lam_detector *detector,
                    struct lam_channel *channel, int64_t parts)
@@ -20,20 +21,22 @@ static bool gather(struct lam_task_list *tasks, struct lam_detector *detector,
      * too. */
     int64_t least_ms =
         parts == LAM_QUERY_NEEDS ? detector->least_ms : LAM_MIN(detector->least_ms, 1);
-    struct lam_query query = {detector->job, parts, least_ms, .limit = MOST_MESSAGES};
+    struct lam_query query = {detector->job, parts, parts & LAM_QUERY_POLLS ? 0 : least_ms,
+                              .limit = MOST_MESSAGES};
     if (lam_task_list_gather(tasks, channel, detector->nodes, &query, &ignored) < 0) {
         /* The job may have outlived one of its nodes, so from now on all that remain are asked. */
         detector->nodes.count = 0;
         return false;
     }
     detector->ended = tasks->count == 0;
+    detector->quiet_s = lam_tasks_quiet_s(tasks);
     return !detector->ended;
 }
 
 /* Returns the ranks, for the caller to free(), if any is stuck. */
 static struct lam_deadlock_rank *find_stuck(const struct lam_detector *detector,
                                             const struct lam_task_list *before,
-                                            const struct lam_task_list *now)
+                                            const struct lam_task_list *now, enum lam_rigor rigor)
 {
     int size = before->ranks->task.size;
     struct lam_deadlock_rank *ranks = lam_allocate(size, sizeof *ranks);
@@ -53,7 +56,7 @@ static struct lam_deadlock_rank *find_stuck(const struct lam_detector *detector,
                                        second && second->answered ? &second->snapshot : NULL,
                                        .verdict = reported ? LAM_FREE : LAM_STUCK};
     }
-    if (lam_deadlock_find(ranks, size) > 0)
+    if (lam_deadlock_find(ranks, size, rigor) > 0)
         return ranks;
     free(ranks);
     return NULL;
@@ -63,12 +66,22 @@ static bool may_be_deadlocked(struct lam_detector *detector, struct lam_channel 
 {
     struct lam_task_list tasks = {0};
     struct lam_deadlock_rank *ranks = gather(&tasks, detector, channel, LAM_QUERY_NEEDS)
-                                          ? find_stuck(detector, &tasks, &tasks)
+                                          ? find_stuck(detector, &tasks, &tasks, LAM_PROVE)
                                           : NULL;
     bool any_stuck = ranks != NULL;
     free(ranks);
     lam_task_list_destroy(&tasks);
     return any_stuck;
+}
+
+static char *put_in_words(struct lam_channel *channel, const struct lam_deadlock_rank *ranks,
+                          int size, double quiet_s)
+{
+    struct lam_symbolizer symbolizer = {.channel = channel};
+    char *text = lam_deadlock_report(&(struct lam_deadlock){ranks, size, lam_symbolizer_locate,
+                                                            &symbolizer, .quiet_s = quiet_s});
+    lam_symbolizer_destroy(&symbolizer);
+    return text;
 }
 
 static char *report(struct lam_detector *detector, struct lam_channel *channel,
@@ -78,11 +91,7 @@ static char *report(struct lam_detector *detector, struct lam_channel *channel,
         detector->reported = lam_allocate(size, sizeof *detector->reported);
     for (int rank = 0; rank < size; rank++)
         detector->reported[rank] |= ranks[rank].verdict == LAM_STUCK;
-    struct lam_symbolizer symbolizer = {.channel = channel};
-    char *text = lam_deadlock_report(
-        &(struct lam_deadlock){ranks, size, lam_symbolizer_locate, &symbolizer});
-    lam_symbolizer_destroy(&symbolizer);
-    return text;
+    return put_in_words(channel, ranks, size, 0);
 }
 
 static int count_verdict(const struct lam_deadlock_rank *ranks, int size, enum lam_verdict verdict)
@@ -95,7 +104,6 @@ static int count_verdict(const struct lam_deadlock_rank *ranks, int size, enum l
 
 char *lam_detector_check(struct lam_detector *detector, struct lam_channel *channel)
 {
-    enum { PARTS = LAM_QUERY_NEEDS | LAM_QUERY_COUNTERS | LAM_QUERY_MESSAGES };
     struct lam_task_list before = {0}, now = {0};
     struct lam_deadlock_rank *ranks = NULL;
     bool growing = may_be_deadlocked(detector, channel) && gather(&now, detector, channel, PARTS);
@@ -105,7 +113,9 @@ char *lam_detector_check(struct lam_detector *detector, struct lam_channel *chan
         before = now;
         now = (struct lam_task_list){0};
         poll(NULL, 0, PAUSE_MS);
-        ranks = gather(&now, detector, channel, PARTS) ? find_stuck(detector, &before, &now) : NULL;
+        ranks = gather(&now, detector, channel, PARTS)
+                    ? find_stuck(detector, &before, &now, LAM_PROVE)
+                    : NULL;
         int size = ranks ? now.ranks->task.size : 0, earlier = stuck;
         stuck = count_verdict(ranks, size, LAM_STUCK);
         growing = stuck > earlier && count_verdict(ranks, size, LAM_FREE) > 0;
@@ -115,4 +125,37 @@ char *lam_detector_check(struct lam_detector *detector, struct lam_channel *chan
     lam_task_list_destroy(&before);
     lam_task_list_destroy(&now);
     return text;
+}
+
+/* If no rank has a doubt, the proof is about to succeed. */
+static bool is_standstill(const struct lam_deadlock_rank *ranks, int size)
+{
+    bool in_doubt = false;
+    for (int rank = 0; rank < size; rank++)
+        in_doubt |= ranks[rank].verdict == LAM_STUCK &&
+                    ranks[rank].now->standing.excuse == LAM_EXCUSE_UNPROVED;
+    return in_doubt && count_verdict(ranks, size, LAM_FREE) == 0;
+}
+
+char *lam_detector_look_for_standstill(struct lam_detector *detector, struct lam_channel *channel)
+{
+    struct lam_task_list before = detector->last_look, *now = &detector->last_look;
+    *now = (struct lam_task_list){0};
+    if (!gather(now, detector, channel, PARTS | LAM_QUERY_POLLS))
+        lam_task_list_destroy(now);
+    bool comparable = before.count > 0 && now->count > 0 && detector->quiet_s > 0;
+    struct lam_deadlock_rank *ranks =
+        comparable ? find_stuck(detector, &before, now, LAM_SUSPECT) : NULL;
+    int size = ranks ? now->ranks->task.size : 0;
+    char *text =
+        is_standstill(ranks, size) ? put_in_words(channel, ranks, size, detector->quiet_s) : NULL;
+    free(ranks);
+    lam_task_list_destroy(&before);
+    return text;
+}
+
+void lam_detector_destroy(struct lam_detector *detector)
+{
+    free(detector->reported);
+    lam_task_list_destroy(&detector->last_look);
 }

@@ -134,22 +134,26 @@ static int64_t collectives_begun(const struct lam_snapshot *snapshot, uint64_t c
     return -1;
 }
 
-static bool is_in_collective(const struct lam_snapshot *snapshot, uint64_t context)
+/* The rank's wait in a collective of this communicator, or NULL. */
+static const struct lam_record_wait *collective_on(const struct lam_snapshot *snapshot,
+                                                   uint64_t context)
 {
-    return snapshot && snapshot->standing.about.collective &&
-           snapshot->standing.about.context == context;
+    for (int i = 0; snapshot && i < snapshot->wait_count; i++)
+        if (snapshot->waits[i].about.collective && snapshot->waits[i].about.context == context)
+            return &snapshot->waits[i].about;
+    return NULL;
 }
 
 /* How a member's collectives differ from those of a rank that waits in one, or NULL. */
 static char *compare_member(const struct lam_snapshot *ours, const struct lam_snapshot *theirs)
 {
-    const struct lam_record_wait *call = &ours->standing.about, *other = &theirs->standing.about;
+    const struct lam_record_wait *call = &ours->waits->about,
+                                 *other = collective_on(theirs, call->context);
     int64_t our_count = collectives_begun(ours, call->context);
     int64_t their_count = collectives_begun(theirs, call->context);
-    bool inside = is_in_collective(theirs, call->context);
-    if (!inside && their_count < our_count)
+    if (!other && their_count < our_count)
         return lam_format("did not enter");
-    if (!inside || our_count != their_count)
+    if (!other || our_count != their_count)
         return their_count > our_count ? lam_format("went past") : NULL;
     if (strncmp(call->call, other->call, LAM_RECORD_NAME) != 0)
         return lam_format("called %s in place of", lam_name_escape(other->call).text);
@@ -160,12 +164,12 @@ static void hint_collective(struct hints *hints, int rank, bool *covered)
 {
     const struct lam_deadlock *deadlock = hints->deadlock;
     const struct lam_snapshot *ours = stuck_at(deadlock, rank);
-    const struct lam_record_wait *call = &ours->standing.about;
+    const struct lam_record_wait *call = &ours->waits->about;
     char **differences = lam_allocate(deadlock->size, sizeof *differences);
     for (int i = 0; i < ours->member_count; i++) {
         for (int member = ours->members[i].first; member <= ours->members[i].last; member++) {
             const struct lam_snapshot *theirs = stuck_at(deadlock, member);
-            covered[member] |= is_in_collective(theirs, call->context);
+            covered[member] |= collective_on(theirs, call->context) != NULL;
             differences[member] = theirs ? compare_member(ours, theirs) : NULL;
         }
     }
@@ -200,14 +204,14 @@ static void hint_window(struct hints *hints, int rank)
 static void hint_windows(struct hints hints)
 {
     for (int rank = 0; rank < hints.deadlock->size; rank++)
-        if (stuck_at(hints.deadlock, rank))
+        if (stuck_at(hints.deadlock, rank) && stuck_at(hints.deadlock, rank)->need_count > 0)
             hint_window(&hints, rank);
     sum_up(&hints);
 }
 
 static bool is_finalizing(const struct lam_snapshot *snapshot)
 {
-    return snapshot && snapshot->needs[0].kind == LAM_NEED_FENCE;
+    return snapshot && snapshot->need_count > 0 && snapshot->needs[0].kind == LAM_NEED_FENCE;
 }
 
 static void hint_finalized(struct hints *hints)

@@ -5,11 +5,17 @@
 
 enum { MAY_BE_MET = -2, NOBODY = -1 };
 
-static bool has_stood_still(const struct lam_deadlock_rank *rank)
+static bool is_still(const struct lam_snapshot *snapshot, enum lam_rigor rigor)
 {
-    return rank->before && rank->now && rank->before->standing.excuse == LAM_EXCUSE_NONE &&
-           rank->now->standing.excuse == LAM_EXCUSE_NONE &&
-           rank->before->standing.wait == rank->now->standing.wait;
+    return snapshot && (snapshot->standing.excuse == LAM_EXCUSE_NONE ||
+                        (snapshot->standing.excuse == LAM_EXCUSE_UNPROVED && rigor == LAM_SUSPECT));
+}
+
+static bool has_stood_still(const struct lam_deadlock_rank *rank, enum lam_rigor rigor)
+{
+    return is_still(rank->before, rigor) && is_still(rank->now, rigor) &&
+           rank->before->standing.wait == rank->now->standing.wait &&
+           rank->before->standing.threads == rank->now->standing.threads;
 }
 
 static int by_rank(const void *left, const void *right)
@@ -121,21 +127,32 @@ bool lam_need_may_be_met(const struct lam_deadlock_rank *ranks, int rank,
     return find_obstacle(ranks, rank, need) == MAY_BE_MET;
 }
 
-static bool may_proceed(struct lam_deadlock_rank *ranks, int rank)
+/* `wait` may be LAM_NO_WAIT, for the background. */
+static bool may_end(struct lam_deadlock_rank *ranks, int rank, int wait)
 {
     const struct lam_snapshot *snapshot = ranks[rank].now;
-    bool blocked = false;
-    ranks[rank].waits_for = NOBODY;
+    bool needs_all = wait != LAM_NO_WAIT && snapshot->waits[wait].needs_all, blocked = false;
     for (int i = 0; i < snapshot->need_count; i++) {
-        const struct lam_need *need = &snapshot->needs[i];
-        int obstacle = find_obstacle(ranks, rank, need);
-        if (obstacle == MAY_BE_MET && (need->background || !snapshot->standing.needs_all))
+        if (snapshot->needs[i].wait != wait)
+            continue;
+        int obstacle = find_obstacle(ranks, rank, &snapshot->needs[i]);
+        if (obstacle == MAY_BE_MET && !needs_all)
             return true;
-        blocked |= obstacle != MAY_BE_MET && !need->background;
+        blocked |= obstacle != MAY_BE_MET;
         if (obstacle >= 0 && ranks[rank].waits_for == NOBODY)
             ranks[rank].waits_for = obstacle;
     }
-    return !blocked;
+    return !blocked && wait != LAM_NO_WAIT;
+}
+
+/* One thread that proceeds might release all the others. */
+static bool may_proceed(struct lam_deadlock_rank *ranks, int rank)
+{
+    ranks[rank].waits_for = NOBODY;
+    for (int wait = 0; wait < ranks[rank].now->wait_count; wait++)
+        if (may_end(ranks, rank, wait))
+            return true;
+    return may_end(ranks, rank, LAM_NO_WAIT);
 }
 
 /* Under --ft, a rank that is free may yet revoke the communicators that the others wait in. */
@@ -154,10 +171,10 @@ static int allow_for_revocation(struct lam_deadlock_rank *ranks, int size, int s
     return 0;
 }
 
-int lam_deadlock_find(struct lam_deadlock_rank *ranks, int size)
+int lam_deadlock_find(struct lam_deadlock_rank *ranks, int size, enum lam_rigor rigor)
 {
     for (int rank = 0; rank < size; rank++)
-        if (ranks[rank].verdict == LAM_STUCK && !has_stood_still(&ranks[rank]))
+        if (ranks[rank].verdict == LAM_STUCK && !has_stood_still(&ranks[rank], rigor))
             ranks[rank].verdict = LAM_FREE;
     for (int rank = 0; rank < size; rank++)
         if (ranks[rank].verdict == LAM_STUCK)

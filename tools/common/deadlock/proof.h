@@ -1,8 +1,8 @@
 /* Proves deadlocks from snapshots. It does no input or output.
  *
- * A rank is free unless its snapshot shows a wait. A waiting rank is free too if free ranks could
- * meet its needs, or if anything is on its way to it. That is repeated until nothing changes, and
- * the ranks that remain can never proceed.
+ * A rank is free unless its snapshot shows that each thread which could call MPI waits. It is free
+ * too if free ranks could meet the needs of one of those, or if anything is on its way to it. That
+ * is repeated until nothing changes, and the ranks that remain can never proceed.
  *
  * Ranks are not seen at one instant, so each gives two snapshots, and all first ones come before
  * any second. A rank that is in the same wait in both, with the same counters, was so at the
@@ -13,6 +13,9 @@
 
 enum lam_verdict { LAM_FREE, LAM_STUCK, LAM_GONE };
 
+/* A suspicion also takes polling loops and sleeping threads for waits, and so is no proof. */
+enum lam_rigor { LAM_PROVE, LAM_SUSPECT };
+
 struct lam_deadlock_rank {
     const struct lam_snapshot *before, *now; /* NULL where the rank gave none. */
     enum lam_verdict verdict;
@@ -21,7 +24,7 @@ struct lam_deadlock_rank {
 
 /* On entry a verdict is LAM_GONE if the rank has ended, LAM_FREE if it is to be taken as free, and
  * otherwise LAM_STUCK. Returns how many ranks are still stuck on return. */
-int lam_deadlock_find(struct lam_deadlock_rank *ranks, int size);
+int lam_deadlock_find(struct lam_deadlock_rank *ranks, int size, enum lam_rigor rigor);
 
 /* Afterwards: whether the free ranks could meet a need of a stuck one. */
 bool lam_need_may_be_met(const struct lam_deadlock_rank *ranks, int rank,

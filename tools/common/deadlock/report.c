@@ -6,11 +6,10 @@
 #include "tools/common/format/rank_set.h"
 #include "tools/common/format/table.h"
 
-#include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { MOST_LINES = 16, MOST_NEEDS = 3, CYCLE_ENDS = 4, SMALLEST_SET = 4 };
+enum { MOST_LINES = 16, MOST_NEEDS = 3, MOST_THREADS = 4, CYCLE_ENDS = 4, SMALLEST_SET = 4 };
 
 /* Ranks that differ in every detail are described ever more loosely, until they are alike. */
 enum wording { EXACT, RELATIVE, VAGUE, WORDINGS };
@@ -20,6 +19,7 @@ struct phrase {
     const struct lam_deadlock *deadlock;
     int rank;
     enum wording wording;
+    int wait;
 };
 
 int lam_need_peer(const struct lam_snapshot *snapshot, const struct lam_need *need)
@@ -55,10 +55,14 @@ static void put_route(const struct phrase *phrase, const char *direction, int pe
         fprintf(phrase->out, ", tag %d", tag);
 }
 
+/* The messages that the library sends for itself have no tag. */
 static bool is_unmet_message(const struct phrase *phrase, const struct lam_need *need)
 {
-    return !need->background && (need->kind == LAM_NEED_SEND || need->kind == LAM_NEED_RECEIVE) &&
-           !lam_need_may_be_met(phrase->deadlock->ranks, phrase->rank, need);
+    const struct lam_deadlock_rank *ranks = phrase->deadlock->ranks;
+    return need->wait == phrase->wait && need->tag != LAM_RECORD_NONE &&
+           (need->kind == LAM_NEED_SEND || need->kind == LAM_NEED_RECEIVE) &&
+           (ranks[phrase->rank].verdict != LAM_STUCK ||
+            !lam_need_may_be_met(ranks, phrase->rank, need));
 }
 
 /* For a wait on several requests. */
@@ -69,7 +73,10 @@ static void put_needs(const struct phrase *phrase, const struct lam_snapshot *sn
         const struct lam_need *need = &snapshot->needs[i];
         if (!is_unmet_message(phrase, need) || count++ >= MOST_NEEDS)
             continue;
-        fputs(count == 1 ? " for" : snapshot->standing.needs_all ? "; and" : "; or", phrase->out);
+        fputs(count == 1                                ? " for"
+              : snapshot->waits[phrase->wait].needs_all ? "; and"
+                                                        : "; or",
+              phrase->out);
         put_route(phrase, need->kind == LAM_NEED_SEND ? "a send to" : "a receive from",
                   lam_need_peer(snapshot, need), need->tag);
         fprintf(phrase->out, ", on %s", lam_name_escape(need->comm).text);
@@ -95,28 +102,63 @@ static void put_call(const struct phrase *phrase, const struct lam_record_wait *
         fprintf(phrase->out, "%s on %s", detailed ? "," : "", lam_name_escape(about->comm).text);
 }
 
+static void put_wait(const struct phrase *phrase, const struct lam_snapshot *snapshot)
+{
+    const struct lam_thread_wait *wait = &snapshot->waits[phrase->wait];
+    enum lam_need_kind kind = LAM_NEED_UNKNOWN;
+    int awaited = 0, unmet = 0;
+    for (int i = 0; i < snapshot->need_count; i++) {
+        if (snapshot->needs[i].wait == phrase->wait && awaited++ == 0)
+            kind = snapshot->needs[i].kind;
+        unmet += is_unmet_message(phrase, &snapshot->needs[i]);
+    }
+    fprintf(phrase->out, "%s%s", wait->polls ? "polls " : "",
+            lam_name_escape(wait->about.call).text);
+    if (awaited > 1 && unmet > 0)
+        put_needs(phrase, snapshot);
+    else
+        put_call(phrase, &wait->about,
+                 kind == LAM_NEED_SEND      ? "to"
+                 : kind == LAM_NEED_RECEIVE ? "from"
+                                            : "with");
+    fprintf(phrase->out, " at %s",
+            phrase->deadlock->place_of(phrase->deadlock->context, &wait->site));
+}
+
+static void put_threads(struct phrase phrase, const struct lam_snapshot *snapshot)
+{
+    int sleepers = snapshot->standing.sleepers, left_out = snapshot->wait_count - MOST_THREADS;
+    for (; phrase.wait < LAM_MIN(snapshot->wait_count, MOST_THREADS); phrase.wait++) {
+        if (phrase.wait > 0)
+            fputs("\n    and in another thread: ", phrase.out);
+        put_wait(&phrase, snapshot);
+    }
+    if (left_out > 0)
+        fprintf(phrase.out, "\n    and %d more thread%s in MPI", left_out, lam_plural(left_out));
+    if (snapshot->standing.excuse != LAM_EXCUSE_UNPROVED)
+        return;
+    if (snapshot->wait_count == 0)
+        fputs("outside MPI, where every thread sleeps with no timeout", phrase.out);
+    else if (sleepers > 0)
+        fprintf(phrase.out, "\n    and outside MPI: %d thread%s asleep with no timeout", sleepers,
+                lam_plural(sleepers));
+}
+
+static bool has_line(const struct lam_deadlock *deadlock, int rank)
+{
+    return deadlock->states ? deadlock->states[rank] != NULL
+                            : deadlock->ranks[rank].verdict == LAM_STUCK;
+}
+
 static char *describe(const struct lam_deadlock *deadlock, int rank, enum wording wording)
 {
     char *text;
     size_t length;
-    assert(deadlock->ranks[rank].verdict == LAM_STUCK);
-    struct phrase phrase = {open_memstream(&text, &length), deadlock, rank, wording};
-    const struct lam_snapshot *snapshot = deadlock->ranks[rank].now;
-    int awaited = 0, unmet = 0;
-    for (int i = 0; i < snapshot->need_count; i++) {
-        awaited += !snapshot->needs[i].background;
-        unmet += is_unmet_message(&phrase, &snapshot->needs[i]);
-    }
-    enum lam_need_kind kind = snapshot->needs[0].kind;
-    fputs(lam_name_escape(snapshot->standing.about.call).text, phrase.out);
-    if (awaited > 1 && unmet > 0)
-        put_needs(&phrase, snapshot);
-    else
-        put_call(&phrase, &snapshot->standing.about,
-                 kind == LAM_NEED_SEND      ? "to"
-                 : kind == LAM_NEED_RECEIVE ? "from"
-                                            : "with");
-    fprintf(phrase.out, " at %s", deadlock->place_of(deadlock->context, &snapshot->standing.site));
+    struct phrase phrase = {open_memstream(&text, &length), deadlock, rank, wording, 0};
+    if (deadlock->ranks[rank].now)
+        put_threads(phrase, deadlock->ranks[rank].now);
+    if (deadlock->states)
+        fputs(deadlock->states[rank], phrase.out);
     fclose(phrase.out);
     return text;
 }
@@ -127,7 +169,7 @@ static void word_lines(const struct lam_deadlock *deadlock, char **lines, enum w
 {
     char **texts = lam_allocate(deadlock->size, sizeof *texts);
     for (int rank = 0; rank < deadlock->size; rank++)
-        if (deadlock->ranks[rank].verdict == LAM_STUCK && !lines[rank])
+        if (has_line(deadlock, rank) && !lines[rank])
             texts[rank] = describe(deadlock, rank, wording);
     struct lam_rank_set *sets = lam_rank_sets_by_text(texts, deadlock->size);
     for (const struct lam_rank_set *set = sets; set->count; set++)
@@ -137,7 +179,7 @@ static void word_lines(const struct lam_deadlock *deadlock, char **lines, enum w
     lam_rank_texts_destroy(texts, deadlock->size);
 }
 
-static void put_lines(FILE *out, const struct lam_deadlock *deadlock)
+void lam_deadlock_report_lines(FILE *out, const struct lam_deadlock *deadlock)
 {
     char **lines = lam_allocate(deadlock->size, sizeof *lines);
     for (enum wording wording = EXACT; wording < WORDINGS; wording++)
@@ -146,7 +188,7 @@ static void put_lines(FILE *out, const struct lam_deadlock *deadlock)
     struct lam_rank_set *sets = lam_rank_sets_by_text(lines, deadlock->size);
     int left_out = 0;
     for (const struct lam_rank_set *set = sets; set->count; set++) {
-        if (set - sets < MOST_LINES)
+        if (set - sets < MOST_LINES || deadlock->states)
             fprintf(out, "\n  %s: %s", lam_ranks_describe(set->ranks, set->count).text, set->text);
         else
             left_out += set->count;
@@ -203,10 +245,16 @@ char *lam_deadlock_report(const struct lam_deadlock *deadlock)
     char *text;
     size_t length;
     FILE *out = open_memstream(&text, &length);
-    fprintf(out, "%d of %d rank%s can never proceed", stuck, deadlock->size,
-            lam_plural(deadlock->size));
+    if (deadlock->quiet_s > 0)
+        fprintf(
+            out,
+            "no message has moved for %.0f s, and no rank computes. This is no proof of a deadlock",
+            deadlock->quiet_s);
+    else
+        fprintf(out, "%d of %d rank%s can never proceed", stuck, deadlock->size,
+                lam_plural(deadlock->size));
     put_cycle(out, deadlock, first);
-    put_lines(out, deadlock);
+    lam_deadlock_report_lines(out, deadlock);
     lam_deadlock_report_hints(out, deadlock);
     fclose(out);
     return text;

@@ -6,6 +6,9 @@
 
 #include <stdlib.h>
 
+/* A rank's helper looks at its counters once a second. */
+enum { LEAST_QUIET_MS = 2000 };
+
 struct collection {
     struct lam_task_list *tasks;
     struct lam_channel *channel;
@@ -82,6 +85,17 @@ struct lam_task_list lam_task_list_next_job(const struct lam_task_list *tasks,
     while (end < tasks->count && tasks->ranks[end].task.job == tasks->ranks[first].task.job)
         end++;
     return (struct lam_task_list){end > first ? &tasks->ranks[first] : NULL, end - first};
+}
+
+double lam_tasks_quiet_s(const struct lam_task_list *ranks)
+{
+    int64_t quiet_ms = INT64_MAX;
+    for (size_t i = 0; i < ranks->count; i++) {
+        const struct lam_task *task = &ranks->ranks[i].task;
+        if (task->record.moved_ms)
+            quiet_ms = LAM_MIN(quiet_ms, task->now_ns / 1000000 - task->record.moved_ms);
+    }
+    return quiet_ms >= LEAST_QUIET_MS && quiet_ms < INT64_MAX ? (double)quiet_ms / 1000 : 0;
 }
 
 void lam_task_list_destroy(struct lam_task_list *tasks)

@@ -45,4 +45,7 @@ struct lam_task_list lam_task_list_next_job(const struct lam_task_list *tasks,
 #define LAM_TASK_LIST_EACH_JOB(job, tasks) \
     for (struct lam_task_list job = {0}; (job = lam_task_list_next_job(tasks, job)).count > 0;)
 
+/* How long none of the ranks has sent or received, or 0 if that is too short to tell. */
+double lam_tasks_quiet_s(const struct lam_task_list *ranks);
+
 void lam_task_list_destroy(struct lam_task_list *tasks);
