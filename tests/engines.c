@@ -1,5 +1,5 @@
-/* A rank with two engines and no MPI, each driven by its own thread. The ranks pass
- * messages round a ring on both at once, and then close the engines, open them again and repeat. */
+/* A rank with an engine and no MPI. The ranks pass messages round a ring, and then close their
+ * engines, open them again and repeat. */
 #undef NDEBUG
 
 #include "liblam/util/system.h"
@@ -13,11 +13,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { ENGINES = 2, GENERATIONS = 3, LONGEST_BYTES = 1 << 20, STALE_TAG = 99 };
+enum { GENERATIONS = 3, LONGEST_BYTES = 1 << 20, STALE_TAG = 99 };
 
 static const struct lam_identity *self;
-static struct lam_engine engines[ENGINES] = {LAM_ENGINE_INITIALIZER, LAM_ENGINE_INITIALIZER};
-static struct lam_record records[ENGINES];
+static struct lam_engine only_engine;
+static struct lam_siblings siblings = {.engines = {&only_engine}};
+static struct lam_engine only_engine = LAM_ENGINE_INITIALIZER(&siblings);
 static struct lam_error error;
 static bool fence_passed;
 
@@ -71,11 +72,11 @@ static void await(struct lam_engine *engine, struct lam_transfer *transfer)
     assert(transfer->outcome == LAM_SUCCEEDED);
 }
 
-/* Every engine uses the same envelopes, so only the data shows where a message has come from. */
+/* Every generation uses the same envelopes, so only the data shows where a message has come from.
+ */
 static char stamp(const struct lam_engine *engine, int rank)
 {
-    return (char)(1 + (rank * GENERATIONS + (int)engine->id.generation) * ENGINES +
-                  engine->id.index);
+    return (char)(1 + rank * GENERATIONS + (int)engine->id.generation);
 }
 
 static void pass_messages(struct lam_engine *engine)
@@ -122,45 +123,27 @@ static void use_arena(struct lam_engine *engine)
     *block = 1;
 }
 
-static void *drive(void *argument)
+static void drive(struct lam_engine *engine)
 {
-    struct lam_engine *engine = argument;
-    struct lam_error why;
-    lam_engine_reenter(engine);
-    if (lam_helper_start(engine, NULL, &why) < 0)
-        lam_runtime_abort(1, why.text);
+    check(lam_helper_start(engine, NULL, &error));
     pass_messages(engine);
     use_arena(engine);
     lam_rpi_set_presence(engine, LAM_LEAVING);
     lam_rpi_drain(engine);
     lam_helper_stop(engine);
-    lam_engine_leave(engine);
-    return NULL;
 }
 
 static void run_generation(int generation)
 {
-    for (int i = 0; i < ENGINES; i++) {
-        lam_engine_reenter(&engines[i]);
-        assert(!lam_engine_is_held(&engines[(i + 1) % ENGINES]));
-        check(lam_engine_open(&engines[i], self, &records[i], i, ENGINES, &error));
-        lam_engine_leave(&engines[i]);
-    }
+    lam_engine_reenter(&only_engine);
+    check(lam_engine_open(&only_engine, self, 0, &error));
     if (generation == 0)
         check(lam_runtime_commit(&error));
     fence();
-
-    /* The first engine stays biased to this thread, and the second becomes a plain mutex. */
-    pthread_t second;
-    assert(lam_thread_create(&second, drive, &engines[1]) == 0);
-    drive(&engines[0]);
-    pthread_join(second, NULL);
-
-    for (int i = 0; i < ENGINES; i++) {
-        lam_engine_reenter(&engines[i]);
-        lam_engine_close(&engines[i]);
-        lam_engine_leave(&engines[i]);
-    }
+    drive(&only_engine);
+    fence();
+    lam_engine_close(&only_engine);
+    lam_engine_leave(&only_engine);
     fence();
 }
 
@@ -175,12 +158,11 @@ int main(void)
         run_generation(generation);
     assert(count_descriptors() == descriptors);
 
-    for (int i = 0; i < ENGINES; i++)
-        for (int row = 0; row < LAM_RECORD_TRANSPORTS; row++)
-            if (records[i].traffic[row].received_messages > 0)
-                printf("engine %d received %d messages by %s\n", i,
-                       (int)records[i].traffic[row].received_messages,
-                       records[i].traffic[row].name);
+    for (int row = 0; row < LAM_RECORD_TRANSPORTS; row++) {
+        const struct lam_record_traffic *traffic = &self->record->traffic[row];
+        if (traffic->received_messages > 0)
+            printf("received %d messages by %s\n", (int)traffic->received_messages, traffic->name);
+    }
     lam_runtime_set_active(false);
     return 0;
 }

@@ -43,6 +43,14 @@ static void report_done(struct lam_node_job *node_job)
     lam_node_job_report(node_job, LAM_TO_LEADER_DONE, NULL);
 }
 
+static void clear_shared_memory(struct lam_node_job *node_job)
+{
+    for (int part = 0; part < LAM_SHARED_PARTS; part++) {
+        lam_ipc_clear(&node_job->ipc[part]);
+        node_job->ipc[part] = (struct lam_ipc){0};
+    }
+}
+
 static void destroy(struct lam_node_job *node_job)
 {
     lam_node_job_advance(node_job, LAM_NODE_JOB_ON_DONE, "none is left on this node");
@@ -50,7 +58,7 @@ static void destroy(struct lam_node_job *node_job)
     for (int i = 0; i < node_job->size; i++)
         lam_rank_clear(&node_job->ranks[i]);
     lam_input_close(&node_job->input);
-    lam_ipc_clear(&node_job->ipc);
+    clear_shared_memory(node_job);
     lam_placement_clear(&node_job->placement);
     lam_names_withdraw(node_job->id);
     if (node_job->job_page)
@@ -241,8 +249,7 @@ static void create(uint64_t id, int leader, struct lam_wire *message)
 
 static void begin_next_round(struct lam_node_job *node_job)
 {
-    lam_ipc_clear(&node_job->ipc);
-    node_job->ipc = (struct lam_ipc){0};
+    clear_shared_memory(node_job);
     node_job->expects_all = false;
     lam_names_withdraw(node_job->id);
     for (int i = 0; i < node_job->size; i++)

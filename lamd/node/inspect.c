@@ -54,6 +54,42 @@ static void copy_record(struct lam_record *copy, struct lam_record *shared)
         copy->state = LAM_RECORD_RUNNING;
 }
 
+static void add_traffic(struct lam_record_traffic *sum, const struct lam_record_traffic *more)
+{
+    sum->sent_messages += more->sent_messages;
+    sum->sent_bytes += more->sent_bytes;
+    sum->received_messages += more->received_messages;
+    sum->received_bytes += more->received_bytes;
+}
+
+static bool has_waited_longer(const struct lam_record *one, const struct lam_record *other)
+{
+    if (one->state != LAM_RECORD_WAITING || other->state != LAM_RECORD_WAITING)
+        return one->state == LAM_RECORD_WAITING;
+    return one->waiting_since_ms &&
+           (!other->waiting_since_ms || one->waiting_since_ms < other->waiting_since_ms);
+}
+
+/* Makes one record of those of a rank's engines. It shows the longest wait. */
+static void merge_records(struct lam_record *sum, const struct lam_rank *rank)
+{
+    struct lam_record *records = lam_rank_page_entry(rank)->records;
+    copy_record(sum, &records[0]);
+    for (int index = 1; index < LAM_MOST_ENGINES && records[index].rpi[0]; index++) {
+        struct lam_record side;
+        copy_record(&side, &records[index]);
+        for (int row = 0; row < LAM_RECORD_TRANSPORTS; row++)
+            add_traffic(&sum->traffic[row], &side.traffic[row]);
+        sum->meeting += side.meeting;
+        sum->moved_ms = LAM_MAX((int64_t)sum->moved_ms, (int64_t)side.moved_ms);
+        if (has_waited_longer(&side, sum)) {
+            sum->state = LAM_RECORD_WAITING;
+            sum->wait = side.wait;
+            sum->waiting_since_ms = side.waiting_since_ms;
+        }
+    }
+}
+
 /* `snapshot` is NULL if the rank has given none. */
 static void put_task(struct survey *survey, struct lam_rank *rank, bool asked,
                      const struct lam_wire *snapshot)
@@ -73,7 +109,7 @@ static void put_task(struct survey *survey, struct lam_rank *rank, bool asked,
     task.asked = asked;
     snprintf(task.program, sizeof task.program, "%s",
              basename(job->programs[lam_job_program_of(job, rank->number)].arguments[0]));
-    copy_record(&task.record, &lam_rank_page_entry(rank)->record);
+    merge_records(&task.record, rank);
     task.now_ns = lam_clock_ns();
     lam_wire_put_raw(&survey->answer, &task, sizeof task);
     lam_wire_put_bytes(&survey->answer, snapshot ? snapshot->bytes + snapshot->at : NULL,
@@ -98,7 +134,9 @@ static bool is_asked(const struct lam_query *query, const struct lam_rank *rank)
     if (!query->parts || !rank->events || lam_rank_phase(rank) != LAM_PHASE_ACTIVE ||
         rank->node_job->spec.adopted)
         return false;
-    int64_t since_ms = lam_rank_page_entry(rank)->record.waiting_since_ms;
+    struct lam_record record;
+    merge_records(&record, rank);
+    int64_t since_ms = record.waiting_since_ms;
     return !query->least_ms || (since_ms && lam_clock_ms() - since_ms >= query->least_ms);
 }
 

@@ -63,7 +63,7 @@ struct lam_node_job {
 
     struct lam_job_page *job_page;
     int job_page_file;
-    struct lam_ipc ipc;
+    struct lam_ipc ipc[LAM_SHARED_PARTS];
     struct lam_placement placement;
     struct lam_input input;
     size_t uncredited_bytes; /* Output on its way to mpirun. */

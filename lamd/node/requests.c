@@ -154,9 +154,9 @@ static void rejoin(struct lam_rank *rank, struct lam_client *client)
     bool initialized = entry->initialized;
     *entry = (struct lam_rank_entry){
         .round = entry->round + 1,
-        .record = {.state = LAM_RECORD_WAITING,
-                   .wait = {"MPI_Init", .peer = LAM_RECORD_NONE, .peer_world_rank = LAM_RECORD_NONE,
-                            .tag = LAM_RECORD_NONE}}};
+        .records[0] = {.state = LAM_RECORD_WAITING,
+                       .wait = {"MPI_Init", .peer = LAM_RECORD_NONE,
+                                .peer_world_rank = LAM_RECORD_NONE, .tag = LAM_RECORD_NONE}}};
     attach(rank, client);
     rank->rejoined = true;
     lam_node_job_report(rank->node_job, LAM_TO_LEADER_REJOINED,
@@ -166,7 +166,7 @@ static void rejoin(struct lam_rank *rank, struct lam_client *client)
 void lam_rank_begin_next_round(struct lam_rank *rank)
 {
     if (rank->rejoined && rank->client) {
-        lam_rank_page_entry(rank)->record = (struct lam_record){0};
+        lam_rank_page_entry(rank)->records[0] = (struct lam_record){0};
         admit(rank);
     }
     rank->rejoined = false;
@@ -207,6 +207,7 @@ static bool runs_only(const struct lam_job *job, const char *program)
 void lam_rank_share(struct lam_client *client, struct lam_wire *request)
 {
     struct lam_node_job *node_job = client->rank->node_job;
+    bool for_sides = lam_wire_get_number(request) == LAM_FOR_SIDE_ENGINES;
     struct lam_ipc_wish wish;
     wish.wished_bytes = (size_t)lam_wire_get_number(request);
     wish.least_bytes = (size_t)lam_wire_get_number(request);
@@ -214,7 +215,7 @@ void lam_rank_share(struct lam_client *client, struct lam_wire *request)
     wish.semaphores = lam_wire_get_number(request) ? node_job->size : 0;
     wish.may_be_isolated = lam_wire_get_number(request) != lam_namespace_id("ipc");
     wish.may_be_isolated |= !runs_only(&node_job->spec, lam_wire_get_text(request));
-    struct lam_ipc *ipc = &node_job->ipc;
+    struct lam_ipc *ipc = &node_job->ipc[for_sides ? LAM_FOR_SIDE_ENGINES : LAM_FOR_FIRST_ENGINE];
     struct lam_error error;
     if (lam_ipc_provide(ipc, &wish, &error) < 0)
         lam_link_refuse(client->link, error.text);

@@ -40,9 +40,16 @@ struct lam_record_traffic {
 
 enum { LAM_RECORD_TRANSPORTS = 3 };
 
-/* One per rank, in memory that it shares with its daemon. Only the rank writes. `version` is odd
- * while `wait` changes: a reader copies `wait` between two equal, even readings, and gives up after
- * a few tries, since the rank may be stopped. */
+/* A rank's first engine, and its side engines: see rpi/engine/siblings.h. */
+enum { LAM_MOST_ENGINES = 9 };
+
+/* The node's shared memory comes in parts, so that a job without side engines maps none for them.
+ */
+enum lam_shared_part { LAM_FOR_FIRST_ENGINE, LAM_FOR_SIDE_ENGINES, LAM_SHARED_PARTS };
+
+/* One for each engine of a rank, in memory that it shares with its daemon, which adds them up. Only
+ * the rank writes. `version` is odd while `wait` changes: a reader copies `wait` between two equal,
+ * even readings, and gives up after a few tries, since the rank may be stopped. */
 struct lam_record {
     _Atomic uint32_t version;
     _Atomic uint32_t state; /* enum lam_record_state */
@@ -59,6 +66,8 @@ struct lam_record {
     _Atomic int64_t timed_ns, entered_ns;
 
     struct lam_python python; /* For reading the stacks of a rank in Python. */
+
+    char gap[128]; /* Keeps the records of two threads out of one cache line. */
 };
 
 /* How to read the items of a message. Their size is its bytes over its count. */

@@ -98,10 +98,10 @@ static void *map_shared_file(int file, size_t bytes, struct lam_error *error)
 static int share(struct lam_share *share, struct lam_error *error)
 {
     struct lam_channel *channel = &lam_rank_state.requests;
-    struct lam_wire message =
-        *LAM_WIRE(LAM_NUMBER(share->wished_bytes), LAM_NUMBER(share->least_bytes),
-                  LAM_NUMBER(lam_segment_budget()), LAM_NUMBER(share->wants_semaphores),
-                  LAM_NUMBER(lam_namespace_id("ipc")), LAM_TEXT(program_invocation_name));
+    struct lam_wire message = *LAM_WIRE(
+        LAM_NUMBER(share->part), LAM_NUMBER(share->wished_bytes), LAM_NUMBER(share->least_bytes),
+        LAM_NUMBER(lam_segment_budget()), LAM_NUMBER(share->wants_semaphores),
+        LAM_NUMBER(lam_namespace_id("ipc")), LAM_TEXT(program_invocation_name));
     channel->passed[0] = -1;
     if (lam_channel_call(channel, LAM_SHARE, &message, error) < 0)
         return -1;

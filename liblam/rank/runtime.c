@@ -77,7 +77,7 @@ static void fill_identity(struct lam_identity *identity, struct lam_job_page *pa
     identity->timeline_events = page->timeline_events;
     identity->profile_origin_ns = page->profile_origin_ns;
     identity->tolerant = page->tolerant;
-    identity->record = &page->entries[place.local_rank].record;
+    identity->record = page->entries[place.local_rank].records;
 }
 
 static void join(struct lam_error *error)
@@ -157,6 +157,13 @@ int lam_runtime_share(struct lam_share *share, struct lam_error *error)
     int rc = lam_rank_state.launcher->share(share, error);
     pthread_mutex_unlock(&lam_rank_state.lock);
     return rc;
+}
+
+bool lam_runtime_allows_side_engines(void)
+{
+    const struct lam_identity *self = &lam_rank_state.identity;
+    bool ports_are_few = lam_rank_state.job_page->ports.first != 0;
+    return self->size == 1 || (!ports_are_few && lam_limits_address_space_left() == SIZE_MAX);
 }
 
 void *lam_runtime_create_segment(size_t bytes, int64_t *ticket, struct lam_error *error)

@@ -37,7 +37,7 @@ struct lam_identity {
     int timeline_events;       /* How many a profile keeps for a timeline. */
     int64_t profile_origin_ns; /* See liblam/protocol/profile.h. */
     bool tolerant;             /* mpirun --ft: the job outlives its ranks. */
-    struct lam_record *record; /* Zeroed. Private memory in a singleton. */
+    struct lam_record *record; /* The first of LAM_MOST_ENGINES. Private in a singleton. */
 };
 
 /* Joins the job that started this process, or else makes it a singleton with no daemon. Fails if
@@ -61,6 +61,7 @@ int lam_runtime_node_of(int rank);
 int lam_runtime_local_rank_of(int rank);
 
 struct lam_share {
+    enum lam_shared_part part;
     size_t wished_bytes, least_bytes; /* Every rank of the node gives the same. */
     bool wants_semaphores;
 
@@ -79,6 +80,10 @@ enum { LAM_NO_SHARED_MEMORY = -2 };
  * Returns LAM_NO_SHARED_MEMORY if no rank of the node gets any, and -1 if this one cannot have what
  * the others have. Either way the error names the limit in the way. */
 int lam_runtime_share(struct lam_share *share, struct lam_error *error);
+
+/* Whether the rank may open more transports than those that it started with. Under a limit on ports
+ * or address space they would take what the job needs. Only our own launcher can serve them. */
+bool lam_runtime_allows_side_engines(void);
 
 /* A segment of this rank's own, as from lam_segment_create(). If the rank is killed while it makes
  * one, the daemon removes it. */

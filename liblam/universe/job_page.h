@@ -12,7 +12,7 @@
 
 /* Only its rank writes to an entry, `may_die` aside, and the daemon between two rounds. */
 struct lam_rank_entry {
-    _Alignas(128) struct lam_record record;
+    _Alignas(128) struct lam_record records[LAM_MOST_ENGINES];
     _Atomic uint32_t phase;  /* enum lam_phase */
     _Atomic int round;       /* See liblam/protocol/round.h. */
     _Atomic int segment_key; /* See lam_segment_create(). */

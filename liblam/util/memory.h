@@ -13,6 +13,9 @@
 #define LAM_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define LAM_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define LAM_ALWAYS_INLINE static inline __attribute__((always_inline))
+
+/* Processors fetch cache lines in pairs, so what has different writers is this far apart. */
+enum { LAM_APART = 128 };
 #define LAM_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define LAM_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 

@@ -3,6 +3,7 @@
 
 #include "libmpi/coll/meeting.h"
 #include "libmpi/coll/shown.h"
+#include "libmpi/comm/arguments_held.h"
 #include "libmpi/observer/observer.h"
 #include "libmpi/p2p/request.h"
 
@@ -123,7 +124,7 @@ static __attribute__((cold, noinline)) bool announce(const struct lam_collective
 
 static __attribute__((noinline)) int run_blocking(const struct lam_collective *call)
 {
-    each_type(call, lam_object_hold);
+    each_type(call, lam_type_hold_any);
     struct lam_about about = describe(call);
     const struct lam_about *outer = lam_call->about;
     if (!outer)
@@ -136,7 +137,7 @@ static __attribute__((noinline)) int run_blocking(const struct lam_collective *c
     lam_coll_perform(&steps, call);
     lam_call->about = outer;
     int rc = lam_steps_finish(&steps);
-    each_type(call, lam_object_release);
+    each_type(call, lam_type_release_any);
     return rc;
 }
 

@@ -8,7 +8,6 @@
 #include "libmpi/error/errhandler.h"
 #include "libmpi/info/info.h"
 #include "libmpi/observer/observer.h"
-#include "rpi/engine/failure.h"
 
 #include <assert.h>
 #include <stdio.h>
@@ -16,9 +15,43 @@
 
 struct lam_comm *lam_comm_world, *lam_comm_self, *lam_comm_parent;
 
-static void destroy(struct lam_object *object)
+static void destroy(struct lam_comm *comm)
 {
-    lam_comm_destroy((struct lam_comm *)object);
+    if (LAM_UNLIKELY(comm->health.closed))
+        lam_health_withdraw(comm->context, comm->health.closed);
+    if (comm->coll)
+        comm->destroy_coll(comm);
+    if (comm->local)
+        lam_comm_release(comm->local);
+    lam_topo_release(comm->topo);
+    lam_info_destroy(comm->hints);
+    lam_errhandler_release(comm->errhandler);
+    lam_group_release(comm->remote);
+    lam_group_release(comm->group);
+    lam_object_remove(&comm->object);
+    free(comm->lineage);
+    free(comm);
+}
+
+static void end_last_hold(struct lam_object *object)
+{
+    assert(lam_lock_is_held());
+    struct lam_comm *comm = (struct lam_comm *)object;
+    lam_engine_cover(comm->engine);
+    bool in_use = --comm->uses > 0;
+    lam_engine_uncover(comm->engine);
+    if (in_use)
+        lam_comm_hold(comm);
+    else
+        destroy(comm);
+}
+
+void lam_comm_end_last_use(struct lam_comm *comm)
+{
+    comm->uses = 1;
+    struct lam_engine *from = lam_library_enter();
+    lam_comm_release(comm);
+    lam_library_return(from);
 }
 
 static bool is_freed(const struct lam_object *object)
@@ -46,7 +79,7 @@ static bool predefined_attribute(struct lam_object *object, int key, void **valu
 }
 
 static const struct lam_object_ops object_ops = {.kind = LAM_KIND_COMM,
-                                                 .destroy = destroy,
+                                                 .destroy = end_last_hold,
                                                  .is_freed = is_freed,
                                                  .errhandler = errhandler_of,
                                                  .attributes = attributes_of,
@@ -63,6 +96,9 @@ static struct lam_comm *assemble_alone(uint64_t context, struct lam_group *group
                               .size = group->size,
                               .group = lam_group_hold(group),
                               .remote = lam_group_hold(remote),
+                              .engine = &lam_engine,
+                              .uses = 1,
+                              .side_count = LAM_SIDES_UNKNOWN,
                               .errhandler = lam_errhandler_hold(errhandler),
                               .serial = made++};
     lam_object_add(&comm->object, &object_ops);
@@ -120,25 +156,6 @@ struct lam_comm *lam_comm_of_first_ranks(struct lam_comm *parent, int count)
     return comm;
 }
 
-void lam_comm_destroy(struct lam_comm *comm)
-{
-    assert(lam_lock_is_held() && comm->object.holds == 0);
-    if (LAM_UNLIKELY(comm->health.closed))
-        lam_rpi_withdraw(&lam_engine, comm->context, comm->health.closed);
-    if (comm->coll)
-        comm->destroy_coll(comm);
-    if (comm->local)
-        lam_comm_release(comm->local);
-    lam_topo_release(comm->topo);
-    lam_info_destroy(comm->hints);
-    lam_errhandler_release(comm->errhandler);
-    lam_group_release(comm->remote);
-    lam_group_release(comm->group);
-    lam_object_remove(&comm->object);
-    free(comm->lineage);
-    free(comm);
-}
-
 static struct lam_comm *predefine(enum lam_id id, const char *name, uint64_t salt, int first,
                                   int size)
 {
@@ -182,7 +199,9 @@ void lam_comm_blame(struct lam_comm *comm)
     if (lam_blamed.kind == LAM_KIND_FILE)
         return;
     const struct lam_object *owner = comm->error_owner.ops ? &comm->error_owner : &comm->object;
+    struct lam_engine *from = lam_library_enter();
     lam_blame_set(&comm->errhandler->object, owner->kind, owner->index, &comm->object);
+    lam_library_return(from);
 }
 
 const char *lam_comm_label(const struct lam_comm *comm)
@@ -235,6 +254,8 @@ int lam_comm_compare(struct lam_comm *one, struct lam_comm *other, int *result)
 
 int lam_comm_set_name(struct lam_comm *comm, const char *name)
 {
+    lam_engine_cover(comm->engine); /* A thread that waits there shows the name. */
     lam_object_name_store(comm->name, name);
+    lam_engine_uncover(comm->engine);
     return MPI_SUCCESS;
 }

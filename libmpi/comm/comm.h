@@ -5,12 +5,15 @@
 #include "libmpi/comm/context.h"
 #include "libmpi/comm/group.h"
 #include "libmpi/comm/health.h"
+#include "libmpi/engine/engine.h"
 
 struct lam_bsend_pool;
 struct lam_coll_state;
 struct lam_errhandler;
 struct lam_info;
 struct lam_topo;
+
+enum { LAM_SIDES_UNKNOWN = -1 };
 
 struct lam_comm {
     struct lam_object object;
@@ -20,6 +23,10 @@ struct lam_comm {
     struct lam_group *remote; /* Whom a rank argument names: `group`, in an intracommunicator. */
     struct lam_comm *local;   /* The intracommunicator of `group`; NULL in an intracommunicator. */
     struct lam_health health;
+    /* It carries the program's messages. See libmpi/p2p/engines.h. */
+    struct lam_engine *engine;
+    int64_t uses;   /* See lam_comm_use(). */
+    int side_count; /* How many side engines all members have, or LAM_SIDES_UNKNOWN. */
     struct lam_errhandler *errhandler;
     /* The private communicator of a window raises its errors in the window's name. This is a copy
      * of that object's head, since a request may outlive it. It is {0} in any other. */
@@ -84,7 +91,7 @@ struct lam_comm *lam_comm_of_part(struct lam_comm *parent, struct lam_group *gro
 /* The same, of the parent's first `count` ranks. */
 struct lam_comm *lam_comm_of_first_ranks(struct lam_comm *parent, int count);
 
-void lam_comm_destroy(struct lam_comm *comm);
+/* These two need the library's lock. */
 
 static inline struct lam_comm *lam_comm_hold(struct lam_comm *comm)
 {
@@ -94,8 +101,37 @@ static inline struct lam_comm *lam_comm_hold(struct lam_comm *comm)
 
 static inline void lam_comm_release(struct lam_comm *comm)
 {
-    if (--comm->object.holds == 0)
-        lam_comm_destroy(comm);
+    lam_object_release(comm);
+}
+
+void lam_comm_end_last_use(struct lam_comm *comm) __attribute__((cold));
+
+/* A *use* is a hold that needs the lock of the communicator's engine instead. All holds together
+ * count as one use while there are any, and after that all uses count as one hold. */
+
+static inline void lam_comm_use(struct lam_comm *comm)
+{
+    comm->uses++;
+}
+
+static inline void lam_comm_end_use(struct lam_comm *comm)
+{
+    if (LAM_UNLIKELY(--comm->uses == 0))
+        lam_comm_end_last_use(comm);
+}
+
+/* The engine of the communicator with this index, or the first if there is none. It needs no lock.
+ */
+static inline struct lam_engine *lam_engine_of_comm(uintptr_t index)
+{
+    const struct lam_comm *comm = lam_object_peek(index, LAM_KIND_COMM);
+    return comm ? comm->engine : &lam_engine;
+}
+
+/* The engine that carries one of the communicator's lanes. */
+static inline struct lam_engine *lam_engine_of_lane(const struct lam_comm *comm, enum lam_lane lane)
+{
+    return lane == LAM_LANE_P2P ? comm->engine : &lam_engine;
 }
 
 /* Makes the current call's error go to this communicator's handler, for calls that name only a

@@ -78,6 +78,12 @@ static bool count_dead(struct lam_comm *comm)
     return overdue;
 }
 
+void lam_health_withdraw(uint64_t context, unsigned lanes)
+{
+    LAM_ENGINES_EACH(engine, &lam_engine)
+        lam_rpi_withdraw(engine, context, lanes);
+}
+
 void lam_health_review(struct lam_comm *comm)
 {
     assert(lam_lock_is_held());
@@ -96,11 +102,11 @@ void lam_health_review(struct lam_comm *comm)
         health->closed = ALL_LANES;
     unsigned newly_closed = health->closed & ~before;
     if (newly_closed)
-        lam_rpi_withdraw(&lam_engine, comm->context, newly_closed);
+        lam_health_withdraw(comm->context, newly_closed);
     for (unsigned lane = 0; lane < LAM_LENGTH(withdrawals); lane++)
         if (withdrawals[lane] && newly_closed & 1U << lane)
             withdrawals[lane](comm);
-    lam_engine.news = true;
+    lam_engine.news = comm->engine->news = true;
 }
 
 void lam_health_dedicate(struct lam_comm *comm, bool dedicated, struct lam_comm *owner)
@@ -118,6 +124,8 @@ bool lam_health_interrupts(const struct lam_comm *comm, int rank)
 
 static void review_all(void)
 {
+    if (!lam_any_failure)
+        lam_sides_cover(&lam_engine);
     lam_any_failure = true;
     LAM_OBJECTS_EACH(comm, struct lam_comm, LAM_KIND_COMM)
         lam_health_review(comm);
@@ -136,7 +144,7 @@ void lam_health_revoke(uint64_t context)
     add_context(&revoked_contexts, context);
     /* A buffered send may outlive its communicator. */
     if (!lam_comm_of_context(context))
-        lam_rpi_withdraw(&lam_engine, context, ALL_LANES);
+        lam_health_withdraw(context, ALL_LANES);
 }
 
 int lam_comm_revoke(struct lam_comm *comm)

@@ -28,7 +28,8 @@ struct lam_health {
     struct lam_comm *owner; /* Of an internal communicator: the one that it serves. */
 };
 
-/* Whether any process has died, or any communicator has been revoked or abandoned. */
+/* Whether any process has died, or any communicator has been revoked or abandoned. From then on
+ * the library's lock covers all engines. */
 extern bool lam_any_failure __attribute__((visibility("hidden")));
 
 /* Rises whenever a communicator's `sender_failed` is set. */
@@ -56,6 +57,9 @@ bool lam_health_is_member(const struct lam_comm *comm, int process);
 
 /* Whether a death's grace period is still running, at whose end lanes will close. */
 bool lam_health_in_grace(void);
+
+/* Cancels what the engines have in these lanes of a context, once there has been a failure. */
+void lam_health_withdraw(uint64_t context, unsigned lanes);
 
 /* Brings a communicator up to date with the deaths and revocations so far. */
 void lam_health_review(struct lam_comm *comm);

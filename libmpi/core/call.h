@@ -1,6 +1,7 @@
-/* The MPI call that a thread is in. One lock, the engine's, covers the whole library. It is held
- * from a call to its return, except while the thread waits or runs the program's code
- * (callback.h). An inquiry, such as MPI_Comm_rank, does without it and is no call in this sense. */
+/* The MPI call that a thread is in. A call holds one lock from its start to its return, except
+ * while the thread waits or runs the program's code (callback.h). That is the library's lock or, in
+ * a call that only moves a communicator's data, the lock of that one's engine. An inquiry, such as
+ * MPI_Comm_rank, needs none and is no call in this sense. */
 #pragma once
 
 #include "libmpi/core/object.h"
@@ -30,19 +31,24 @@ static inline bool lam_calls_are_observed(void)
     return atomic_load_explicit(&lam_engine.lock.diverted, memory_order_relaxed);
 }
 
-/* Every call takes these ways while calls are observed. */
-void lam_call_enter_slowly(void);
+/* Every call takes these ways while calls are observed, or several threads make them. The first
+ * returns whether calls are observed. */
+bool lam_call_enter_slowly(struct lam_engine *engine);
 void lam_call_leave_slowly(const struct lam_call *call);
 
-/* Returns whether it took the slow way. */
-LAM_ALWAYS_INLINE bool lam_call_enter(struct lam_call *call, const char *name, const void *caller)
+/* Returns whether that was all. If not, the caller goes on to lam_call_enter_slowly(). */
+LAM_ALWAYS_INLINE bool lam_call_enter_quickly(struct lam_call *call, const char *name,
+                                              const void *caller)
 {
     *call = (struct lam_call){.name = name, .caller = caller, .outer = lam_call};
     lam_call = call;
-    if (LAM_UNLIKELY(call->outer) || LAM_LIKELY(lam_engine_enter_biased(&lam_engine)))
-        return false;
-    lam_call_enter_slowly();
-    return true;
+    return LAM_UNLIKELY(call->outer) || LAM_LIKELY(lam_engine_enter_biased(&lam_engine));
+}
+
+static inline void lam_call_enter(struct lam_call *call, const char *name, const void *caller)
+{
+    if (!lam_call_enter_quickly(call, name, caller))
+        lam_call_enter_slowly(&lam_engine);
 }
 
 static inline void lam_call_leave(const struct lam_call *call)
@@ -53,5 +59,5 @@ static inline void lam_call_leave(const struct lam_call *call)
     if (LAM_UNLIKELY(lam_engine.lock.leave_slowly))
         lam_call_leave_slowly(call);
     else
-        lam_engine_leave(&lam_engine);
+        lam_engine_leave_biased(&lam_engine);
 }

@@ -31,6 +31,7 @@ static void grow(void)
         lam_abort_job(MPI_ERR_NO_MEM,
                       lam_format("%s: the process has %zu MPI objects, and can have no more",
                                  lam_call->name, reserved_slots - LAM_FIRST_INDEX));
+    lam_sides_cover(&lam_engine);
     struct lam_object **slots = lam_allocate(length, sizeof(struct lam_object *));
     for (uintptr_t slot = 0; slot < lam_objects.length; slot++)
         if (lam_objects.slots[slot])
@@ -40,6 +41,7 @@ static void grow(void)
     /* Pairs with the acquire in lam_object_peek(). */
     atomic_store_explicit(&lam_objects_view, view, memory_order_release);
     lam_objects = (struct lam_object_table){slots, length, length - 1, lam_objects.next_index};
+    lam_sides_uncover(&lam_engine);
 }
 
 void lam_objects_reserve(size_t count)
@@ -83,7 +85,9 @@ void lam_object_remove(struct lam_object *object)
 void lam_object_destroy(struct lam_object *object)
 {
     assert(object->holds == 0 && object->ops->destroy);
+    struct lam_engine *from = lam_library_enter();
     object->ops->destroy(object);
+    lam_library_return(from);
 }
 
 void lam_object_name_store(char name[MPI_MAX_OBJECT_NAME], const char *text)

@@ -8,6 +8,9 @@
  * A quarter of the slots are always vacant, so over 10 million indices are given out before any is
  * given again, as the manual promises.
  *
+ * The requests and messages of side engines are the exception. They keep their slots, so that no
+ * thread writes to the table, and take the next index of that slot for each use.
+ *
  * A table that gets too full is copied to one of twice the length. The old one stays where it is
  * and is never freed, so no pointer into a table ever dangles. Growing in place would mean to
  * reserve address space for the largest table, and ranks must run under a small `ulimit -v`. */
@@ -17,6 +20,7 @@
 #include "libmpi/abi/abi.h"
 #include "libmpi/core/closure.h"
 
+#include <assert.h>
 #include <stdatomic.h>
 
 enum lam_kind {
@@ -63,8 +67,8 @@ struct lam_object_ops {
 
 extern struct lam_object_table {
     struct lam_object **slots;
-    uintptr_t length, mask; /* A power of two, and one less. */
-    uint32_t next_index;
+    uintptr_t length, mask;                  /* A power of two, and one less. */
+    _Alignas(LAM_APART) uint32_t next_index; /* Threads in side engines read only the rest. */
 } lam_objects __attribute__((visibility("hidden")));
 
 /* The same table for those who lack the lock, and must see its slots and its mask change as one. */
@@ -112,6 +116,12 @@ static inline void lam_object_unlist(const struct lam_object *object)
     lam_objects.slots[object->index & lam_objects.mask] = NULL;
 }
 
+/* Makes the handle of an object invalid, and gives it another in the same slot. */
+static inline void lam_object_renew(struct lam_object *object)
+{
+    object->index = (object->index + (uint32_t)lam_objects.length) % LAM_INDEX_LIMIT;
+}
+
 /* The object of an index that is known to be valid. */
 static inline void *lam_object_at(uintptr_t index)
 {
@@ -149,11 +159,13 @@ static inline void *lam_object_in_slot(uintptr_t slot, enum lam_kind kind)
         for (type *item = lam_object_in_slot(item##_slot, kind); item; item = NULL)
 
 /* A call holds its arguments while it lasts, since another thread or a callback may free them.
- * These take NULL, or an object of a kind that has a `destroy`. */
+ * These take NULL, or an object of a kind that has a `destroy`, and need the library's lock. A
+ * datatype has functions of its own. */
 void lam_object_destroy(struct lam_object *object) __attribute__((cold));
 
 static inline void lam_object_hold(void *object)
 {
+    assert(!object || ((struct lam_object *)object)->kind != LAM_KIND_TYPE);
     if (object)
         ((struct lam_object *)object)->holds++;
 }

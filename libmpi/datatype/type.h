@@ -7,6 +7,7 @@
 
 #include "libmpi/attr/attr.h"
 #include "libmpi/core/object.h"
+#include "libmpi/core/shared_holds.h"
 #include "rpi/transport/data.h"
 
 struct lam_type_program;
@@ -127,9 +128,13 @@ static inline struct lam_range lam_type_reach(const struct lam_type *type, int64
 
 void lam_type_destroy(struct lam_type *type);
 
+/* These need the lock of any engine. A permanent type is not counted, so threads do not write to
+ * it.
+ */
 static inline struct lam_type *lam_type_hold(struct lam_type *type)
 {
-    type->object.holds++;
+    if (LAM_UNLIKELY(!type->permanent))
+        lam_object_hold_shared(&type->object);
     return type;
 }
 
@@ -143,8 +148,8 @@ static inline struct lam_type *lam_type_hand_out(struct lam_type *type)
 
 static inline void lam_type_release(struct lam_type *type)
 {
-    if (--type->object.holds == 0)
-        lam_type_destroy(type);
+    if (LAM_UNLIKELY(!type->permanent))
+        lam_object_release_shared(&type->object);
 }
 
 /* Displaces a buffer's base, which C's own sum may not do: the base can be MPI_BOTTOM, NULL where a

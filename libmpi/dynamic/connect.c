@@ -96,7 +96,7 @@ int lam_comm_join(int socket, struct lam_comm **intercomm)
 static bool has_no_pending_request(void *subject)
 {
     const struct lam_comm *comm = subject;
-    if (comm->object.holds == 1)
+    if (comm->object.holds == 1 && comm->uses == 1)
         return true;
     LAM_OBJECTS_EACH(request, const struct lam_request, LAM_KIND_REQUEST)
         if (request->about.comm == comm && request->active &&
@@ -116,7 +116,10 @@ int lam_comm_disconnect(struct lam_comm *comm)
     int rc = lam_comm_retire(comm);
     if (rc != MPI_SUCCESS)
         return rc;
-    lam_wait_until(has_no_pending_request, comm, NULL);
+    lam_sides_cover(&lam_engine);
+    lam_wait_in(comm->engine, &(struct lam_wait){has_no_pending_request, comm,
+                                                 .spans_engines = comm->engine != &lam_engine});
+    lam_sides_uncover(&lam_engine);
     /* Whatever it returns, the others are done with us: a peer that fails it has gone. */
     lam_coll_barrier(comm);
     /* A process that another communicator still needs is dialled again by its next message. */

@@ -1,13 +1,19 @@
-/* The library's one engine, and the process that it runs in. */
+/* The library's engines, and the process that they run in. */
 #pragma once
 
 #include "rpi/engine/lock.h"
 #include "rpi/engine/process.h"
 #include "rpi/engine/progress.h"
+#include "rpi/engine/siblings.h"
 
-/* Its lock covers the whole library, and works before MPI is first opened. That opens the engine,
- * which then stays open, since ranks close and reopen MPI without waiting for each other. */
+/* The first engine. Its lock is *the library's lock*, and works before MPI is first opened. That
+ * opens the engine, which then stays open, since ranks close and reopen MPI without waiting for
+ * each other.
+ *
+ * The lock covers all of the library but the side engines, which carry the traffic of some
+ * communicators (libmpi/p2p/engines.h). */
 extern struct lam_engine lam_engine __attribute__((visibility("hidden")));
+extern struct lam_siblings lam_engines __attribute__((visibility("hidden")));
 
 /* This process. It is NULL until the engine is open. */
 extern const struct lam_identity *lam_self __attribute__((visibility("hidden")));
@@ -16,4 +22,20 @@ extern const struct lam_identity *lam_self __attribute__((visibility("hidden")))
 static inline bool lam_lock_is_held(void)
 {
     return lam_engine_is_held(&lam_engine);
+}
+
+/* For code that needs the library's lock, and whose caller may hold a side engine's instead. The
+ * first returns that engine, for the second to go back to. */
+
+static inline struct lam_engine *lam_library_enter(void)
+{
+    struct lam_engine *from = lam_this_thread.mutex_of;
+    lam_engine_switch(&lam_engine);
+    return from;
+}
+
+static inline void lam_library_return(struct lam_engine *from)
+{
+    if (from)
+        lam_engine_switch(from);
 }

@@ -143,8 +143,10 @@ void lam_error_message_publish(int code)
     replace(&own->published, text);
     own->asked = false;
     own->in_status = own_of(MPI_ERR_IN_STATUS)->pending;
+    struct lam_engine *from = lam_library_enter();
     common->changes += replace(&common->published, text);
     own->change = common->changes;
+    lam_library_return(from);
     free(own->pending);
     own->pending = NULL;
     if (handled.code == code)

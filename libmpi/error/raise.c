@@ -67,6 +67,7 @@ void lam_blame_owner(struct lam_object *owner)
 {
     if (lam_blamed.errhandler)
         return;
+    struct lam_engine *from = lam_library_enter();
     if (owner && owner->kind == LAM_KIND_ERRHANDLER) {
         /* The call was to make a communicator or a session, and was given this handler for it. */
         bool for_comm = ((struct lam_errhandler *)owner)->serves == LAM_KIND_COMM;
@@ -79,6 +80,7 @@ void lam_blame_owner(struct lam_object *owner)
     } else {
         lam_blame_set(&lam_errhandler_initial()->object, LAM_KIND_NONE, 0, NULL);
     }
+    lam_library_return(from);
 }
 
 static void keep_lingering(struct lam_object *object)
@@ -96,6 +98,7 @@ void lam_errhandler_close(void)
 /* Does all that needs the lock. A fatal handler ends the job here. */
 static struct invocation prepare(struct lam_object *owner, int code)
 {
+    lam_library_enter();
     lam_blame_owner(owner);
     const struct lam_errhandler *errhandler = (struct lam_errhandler *)lam_blamed.errhandler;
     bool asked = code == RAISE_ASKED_CODE;

@@ -163,8 +163,9 @@ static bool add_hooks(struct collector *collector)
 {
     struct lam_needs needs = {0};
     bool stalled = true;
-    for (struct lam_hook *hook = lam_engine.hooks; hook && stalled; hook = hook->next)
-        stalled = hook->ops->explain(hook, &needs);
+    LAM_ENGINES_EACH(engine, &lam_engine)
+        for (struct lam_hook *hook = engine->hooks; hook && stalled; hook = hook->next)
+            stalled = hook->ops->explain(hook, &needs);
     for (size_t i = 0; i < needs.count; i++) {
         needs.items[i].need.background = true;
         add(collector, needs.items[i].need, needs.items[i].process);
@@ -177,7 +178,8 @@ static bool add_hooks(struct collector *collector)
 static bool list_needs(struct lam_snapshot *snapshot, const struct lam_long_wait *waits)
 {
     struct collector collector = {snapshot, .stalled = lam_allocate(1, sizeof *collector.stalled)};
-    lam_rpi_each_stalled(&lam_engine, keep_stalled, &collector);
+    LAM_ENGINES_EACH(engine, &lam_engine)
+        lam_rpi_each_stalled(engine, keep_stalled, &collector);
     qsort(collector.stalled, collector.stalled_count, sizeof *collector.stalled, by_address);
     for (; collector.wait < snapshot->wait_count; collector.wait++)
         add_explanation(&collector, waits[collector.wait].wait);
@@ -213,5 +215,8 @@ bool lam_inspect_needs(struct lam_snapshot *snapshot, const struct lam_long_wait
     }
     if (snapshot->wait_count > 0)
         list_members(snapshot, &waits->about);
-    return !lam_rpi_moving(&lam_engine) && !may_hear_news() && list_needs(snapshot, waits);
+    LAM_ENGINES_EACH(engine, &lam_engine)
+        if (lam_rpi_moving(engine))
+            return false;
+    return !may_hear_news() && list_needs(snapshot, waits);
 }

@@ -81,6 +81,14 @@ static bool list_message(const struct lam_unmatched *message, void *subject)
     return snapshot->message_count < query->limit;
 }
 
+static void list_messages(const struct lam_query *query, struct lam_snapshot *snapshot)
+{
+    struct message_listing listing = {query, .snapshot = snapshot};
+    LAM_ENGINES_EACH(engine, &lam_engine)
+        if (snapshot->message_count < query->limit)
+            lam_rpi_each_unmatched(engine, list_message, &listing);
+}
+
 static enum lam_request_sort sort_of(const struct lam_request *request)
 {
     if (request->about.collective)
@@ -105,10 +113,19 @@ static void list_requests(struct lam_snapshot *snapshot, int64_t limit)
 
 static void list_counters(struct lam_snapshot *snapshot)
 {
-    struct lam_flow flow;
-    for (int rank = 0; rank < lam_self->size; rank++)
-        if (lam_process_flow(&lam_engine, rank, &flow))
-            *LAM_ARRAY_APPEND(snapshot->flows, snapshot->flow_count) = flow;
+    for (int rank = 0; rank < lam_self->size; rank++) {
+        struct lam_flow sum = {.rank = rank}, flow;
+        bool met = false;
+        LAM_ENGINES_EACH(engine, &lam_engine) {
+            if (!lam_process_flow(engine, rank, &flow))
+                continue;
+            sum.sent += flow.sent;
+            sum.arrived += flow.arrived;
+            met = true;
+        }
+        if (met)
+            *LAM_ARRAY_APPEND(snapshot->flows, snapshot->flow_count) = sum;
+    }
     LAM_OBJECTS_EACH(comm, const struct lam_comm, LAM_KIND_COMM) {
         if (snapshot->tally_count == MOST_TALLIES)
             return;
@@ -121,16 +138,17 @@ static void list_counters(struct lam_snapshot *snapshot)
 void lam_inspect_examine(const struct lam_query *query, struct lam_snapshot *snapshot)
 {
     lam_engine_begin_visit(&lam_engine, true);
+    lam_sides_cover(&lam_engine);
     /* While the program computes, its messages are still in the channels. */
-    for (int polls = 0; polls < MOST_POLLS && lam_rpi_poll(&lam_engine); polls++)
-        continue;
+    LAM_ENGINES_EACH(engine, &lam_engine)
+        for (int polls = 0; polls < MOST_POLLS && lam_rpi_poll(engine); polls++)
+            continue;
     if (query->parts & LAM_QUERY_NEEDS)
         lam_inspect_waits(snapshot, query->parts);
     if (query->parts & LAM_QUERY_COUNTERS)
         list_counters(snapshot);
     if (query->parts & (LAM_QUERY_MESSAGES | LAM_QUERY_CONTENTS))
-        lam_rpi_each_unmatched(&lam_engine, list_message,
-                               &(struct message_listing){query, .snapshot = snapshot});
+        list_messages(query, snapshot);
     if (query->parts & LAM_QUERY_REQUESTS)
         list_requests(snapshot, query->limit);
     if (query->parts & (LAM_QUERY_NEEDS | LAM_QUERY_REQUESTS))
@@ -141,5 +159,6 @@ void lam_inspect_examine(const struct lam_query *query, struct lam_snapshot *sna
         lam_profile_send_early();
     if (query->parts & LAM_QUERY_CHECKPOINT)
         lam_cr_take_directive(&query->directive, snapshot);
+    lam_sides_uncover(&lam_engine);
     lam_engine_end_visit(&lam_engine);
 }

@@ -89,8 +89,10 @@ void lam_inspect_waits(struct lam_snapshot *snapshot, int64_t parts)
     assert(lam_engine_is_held(&lam_engine));
     struct lam_standing *standing = &snapshot->standing;
     struct wait_list list = {0};
-    standing->wait = lam_wait_each_long(&lam_engine, keep_wait, &list);
-    standing->wait += lam_engine.hook_moves; /* No message shows that a hook has moved. */
+    LAM_ENGINES_EACH(engine, &lam_engine) {
+        standing->wait += lam_wait_each_long(engine, keep_wait, &list);
+        standing->wait += engine->hook_moves; /* No message shows that a hook has moved. */
+    }
     size_t blocked = list.count;
     if (parts & LAM_QUERY_POLLS)
         add_pollers(&list);

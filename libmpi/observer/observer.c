@@ -55,6 +55,9 @@ void lam_observer_subscribe(struct lam_observer *observer, bool subscribed)
     assert(lam_engine_is_held(&lam_engine));
     if (observer->subscribed == subscribed)
         return;
+    /* An observer sees one event at a time, since the library's lock then covers all engines. */
+    if (subscribed)
+        lam_sides_cover(&lam_engine);
     if (!observer->listed) {
         observer->listed = true;
         observer->next = lam_observers;
@@ -62,4 +65,6 @@ void lam_observer_subscribe(struct lam_observer *observer, bool subscribed)
     }
     observer->subscribed = subscribed;
     review_subscriptions();
+    if (!subscribed)
+        lam_sides_uncover(&lam_engine);
 }

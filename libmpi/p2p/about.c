@@ -55,5 +55,7 @@ void lam_wait_describe(const void *about, struct lam_record_wait *record)
     LAM_OBSERVE(waiting, about);
     lam_about_describe(about ? about : &LAM_ABOUT_NOTHING, record);
     lam_record_set_name(record->call, lam_call->name);
-    record->site = lam_self->record->waiting_since_ms ? lam_call_site(lam_call) : 0;
+    record->site = LAM_CONTAINER(record, struct lam_record, wait)->waiting_since_ms
+                       ? lam_call_site(lam_call)
+                       : 0;
 }

@@ -56,10 +56,12 @@ static void sent(struct lam_transfer *send)
 {
     struct bsend_entry *entry = LAM_CONTAINER(send, struct bsend_entry, send);
     struct lam_bsend_pool *pool = entry->pool;
+    struct lam_engine *from = lam_library_enter();
     pool->used -= entry->bytes;
     lam_list_remove(&entry->link);
     free(entry);
     finish_flushes(pool);
+    lam_library_return(from);
 }
 
 int lam_bsend_iflush(struct lam_bsend_pool *pool, struct lam_request **request)
@@ -118,13 +120,9 @@ static bool has_room(const struct lam_bsend_pool *pool, int64_t bytes)
     return pool->memory == MPI_BUFFER_AUTOMATIC || bytes <= pool->bytes - pool->used;
 }
 
-int lam_bsend_start(struct lam_buffer data, struct lam_route to, const struct lam_comm *comm,
-                    struct lam_transfer *receipt)
+/* Takes room for a message from the communicator's pool, under the library's lock. */
+static int reserve(const struct lam_comm *comm, int64_t bytes, struct bsend_entry **entry)
 {
-    *receipt = (struct lam_transfer){.outcome = LAM_SUCCEEDED};
-    if (to.rank == MPI_PROC_NULL)
-        return comm->health.revoked ? lam_fail_comm(comm) : MPI_SUCCESS;
-    int64_t bytes = lam_buffer_bytes(data);
     struct lam_bsend_pool *pool;
     /* Progress may run a callback, during which another thread can detach the buffer. */
     for (;;) {
@@ -133,23 +131,37 @@ int lam_bsend_start(struct lam_buffer data, struct lam_route to, const struct la
             return lam_fail(MPI_ERR_BUFFER, "no buffer is attached: call MPI_Buffer_attach first");
         if (has_room(pool, bytes))
             break;
-        if (!lam_rpi_progress(&lam_engine))
+        int64_t room = pool->bytes, left = room - pool->used;
+        if (!lam_rpi_progress(&lam_engine) && !lam_siblings_sweep(&lam_engine))
             return lam_fail(MPI_ERR_BUFFER,
                             "the message has %lld bytes, but only %lld of the attached buffer's "
                             "%lld are free",
-                            (long long)bytes, (long long)(pool->bytes - pool->used),
-                            (long long)pool->bytes);
+                            (long long)bytes, (long long)left, (long long)room);
     }
-    struct bsend_entry *entry = malloc(sizeof *entry + (size_t)bytes);
-    if (!entry)
+    *entry = malloc(sizeof **entry + (size_t)bytes);
+    if (!*entry)
         return lam_fail(MPI_ERR_NO_MEM, "no memory to copy %lld bytes", (long long)bytes);
+    **entry = (struct bsend_entry){.pool = pool, .bytes = bytes};
+    lam_list_append(&pool->entries, &(*entry)->link);
+    pool->used += bytes;
+    return MPI_SUCCESS;
+}
+
+int lam_bsend_start(struct lam_buffer data, struct lam_route to, const struct lam_comm *comm,
+                    struct lam_transfer *receipt)
+{
+    *receipt = (struct lam_transfer){.outcome = LAM_SUCCEEDED};
+    if (to.rank == MPI_PROC_NULL)
+        return comm->health.revoked ? lam_fail_comm(comm) : MPI_SUCCESS;
+    int64_t bytes = lam_buffer_bytes(data);
+    struct bsend_entry *entry = NULL;
+    lam_library_enter();
+    int rc = reserve(comm, bytes, &entry);
+    lam_engine_switch(comm->engine);
+    if (!entry)
+        return rc;
     struct lam_data source = lam_buffer_data(data);
     lam_data_read(&source, 0, entry->data, (size_t)bytes);
-    entry->pool = pool;
-    entry->flush = NULL;
-    entry->bytes = bytes;
-    lam_list_append(&pool->entries, &entry->link);
-    pool->used += bytes;
 
     /* The copy goes as the basic type, so that mpimsg describes it as the program would. */
     struct lam_type *basic = lam_type_of_basic(data.type->basic);

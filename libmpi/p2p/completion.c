@@ -15,6 +15,11 @@ static LAM_THREAD_LOCAL struct {
     uint64_t failures;
 } found_sound;
 
+static inline struct lam_engine *engine_of(const struct lam_requests *requests)
+{
+    return lam_engines.engines[requests->engine];
+}
+
 /* The request at `i`, if it is active. */
 static inline struct lam_request *active_at(const struct lam_requests *requests, int i)
 {
@@ -33,11 +38,13 @@ static __attribute__((cold)) bool is_interrupted(const struct lam_request *reque
 /* Begins each wait and test, by sending what has been held back for a burst. After a failure it
  * also reads the messages that have come, since those still count for an interrupted receive. That
  * is done only here, so that a request which the call has found completable stays so. */
-static inline void catch_up(void)
+static inline void catch_up(const struct lam_requests *requests)
 {
-    lam_rpi_flush(&lam_engine);
+    if (LAM_UNLIKELY(requests->scattered))
+        lam_engine_switch(engine_of(requests));
+    lam_rpi_flush(engine_of(requests));
     if (LAM_UNLIKELY(lam_any_failure)) {
-        lam_rpi_progress(&lam_engine);
+        lam_rpi_progress(engine_of(requests));
         found_sound.handles = NULL;
     }
 }
@@ -46,15 +53,18 @@ static inline void catch_up(void)
  * calls would therefore be quadratic, so a call with many requests stays while messages flow. A
  * rank whose sends wait for room stays for longer than a scan takes, since their receiver may be in
  * one. */
-static __attribute__((noinline)) void poll_while_messages_flow(int count)
+static __attribute__((noinline)) void poll_while_messages_flow(struct lam_requests requests)
 {
     enum { SENDER_NS_PER_REQUEST = 16, RECEIVER_NS_PER_REQUEST = 1 };
-    if (!lam_rpi_progress(&lam_engine) && !lam_rpi_backlogged(&lam_engine))
+    struct lam_engine *engine = engine_of(&requests);
+    int count = requests.count;
+    lam_engine_switch(engine);
+    if (!lam_rpi_progress(engine) && !lam_rpi_backlogged(engine))
         return;
     for (int round = 0; round < count; round++) {
         int64_t ns_per_request =
-            lam_rpi_backlogged(&lam_engine) ? SENDER_NS_PER_REQUEST : RECEIVER_NS_PER_REQUEST;
-        if (!lam_rpi_progress_within(&lam_engine, ns_per_request * count))
+            lam_rpi_backlogged(engine) ? SENDER_NS_PER_REQUEST : RECEIVER_NS_PER_REQUEST;
+        if (!lam_rpi_progress_within(engine, ns_per_request * count))
             return;
     }
 }
@@ -62,7 +72,7 @@ static __attribute__((noinline)) void poll_while_messages_flow(int count)
 /* Whether a wait for the request would return. */
 static inline bool is_completable(const struct lam_request *request)
 {
-    return lam_transfer_done(&request->transfer) ||
+    return lam_transfer_seems_done(&request->transfer) ||
            (LAM_UNLIKELY(lam_any_failure) && is_interrupted(request));
 }
 
@@ -108,7 +118,9 @@ static void explain_all(void *subject, struct lam_needs *needs)
  * waiting for its other requests. It looks at them again only after another failure. */
 static __attribute__((cold)) bool any_has_failed_peer(const struct lam_requests *requests)
 {
-    uint64_t failures = lam_engine.failures + lam_health_interruptions;
+    uint64_t failures = lam_health_interruptions;
+    LAM_ENGINES_EACH(engine, &lam_engine)
+        failures += engine->failures;
     if (found_sound.handles == requests->handles && found_sound.failures == failures)
         return false;
     for (int i = 0; i < requests->count; i++) {
@@ -146,8 +158,11 @@ static __attribute__((cold)) int fail_as_pending(const struct lam_request *reque
 static __attribute__((noinline)) bool wait_for(struct lam_request *request, MPI_Request *handles,
                                                int count)
 {
-    struct scan scan = {&(struct lam_requests){handles, count, false}, .first_active = request};
-    lam_wait_explained(first_is_done, &scan, &request->about, explain_all);
+    struct scan scan = {&(struct lam_requests){handles, .count = count}, .first_active = request};
+    lam_wait_in(request->engine, &(struct lam_wait){.ready = first_is_done,
+                                                    .subject = &scan,
+                                                    .about = &request->about,
+                                                    .explain = explain_all});
     return lam_transfer_done(&request->transfer);
 }
 
@@ -159,6 +174,8 @@ LAM_ALWAYS_INLINE int complete(const struct lam_requests *requests, int i, MPI_S
         store_empty(status);
         return MPI_SUCCESS;
     }
+    if (LAM_UNLIKELY(requests->scattered))
+        lam_engine_switch(request->engine);
     if (!lam_transfer_done(&request->transfer) &&
         !wait_for(request, requests->handles, requests->count))
         return fail_as_pending(request);
@@ -199,8 +216,8 @@ static __attribute__((noinline)) void complete_into(struct results *results,
     MPI_Status *status = results->statuses ? &results->statuses[results->count] : NULL;
     const struct lam_request *left =
         LAM_UNLIKELY(results->peer_failed) ? active_at(requests, i) : NULL;
-    int rc = left && !lam_transfer_done(&left->transfer) ? fail_as_pending(left)
-                                                         : complete(requests, i, status);
+    int rc = left && !lam_transfer_seems_done(&left->transfer) ? fail_as_pending(left)
+                                                               : complete(requests, i, status);
     if (LAM_UNLIKELY(rc != MPI_SUCCESS))
         note_failure(results, i, rc);
     if (status)
@@ -210,14 +227,16 @@ static __attribute__((noinline)) void complete_into(struct results *results,
 
 int lam_wait(struct lam_requests requests, MPI_Status *status)
 {
-    catch_up();
+    catch_up(&requests);
     return complete(&requests, 0, status);
 }
 
 int lam_request_wait(struct lam_request *request, MPI_Status *status)
 {
     MPI_Request handle = LAM_HANDLE(MPI_Request, request);
-    return lam_wait((struct lam_requests){&handle, 1, false}, status);
+    lam_engine_switch(request->engine);
+    return lam_wait((struct lam_requests){&handle, 1, .engine = (uint8_t)request->engine->id.index},
+                    status);
 }
 
 /* The commonest case of complete_into(): a plain message that has succeeded. */
@@ -230,7 +249,6 @@ static inline bool complete_plainly(MPI_Request *handle, MPI_Status *status)
     if (status)
         status->MPI_ERROR = lam_p2p_result(&request->transfer, status);
     *handle = MPI_REQUEST_NULL;
-    request->active = false;
     lam_request_recycle(request);
     return true;
 }
@@ -239,7 +257,7 @@ static int complete_all(struct lam_requests requests, MPI_Status *statuses)
 {
     struct results results = {.statuses = statuses, .rc = MPI_SUCCESS};
     /* Observers hear of a receive from its `result`, which the plain case skips. */
-    bool plain = !requests.keep && !lam_observed.messages;
+    bool plain = !requests.keep && !requests.scattered && !lam_observed.messages;
     for (int i = 0; i < requests.count; i++) {
         if (LAM_LIKELY(plain &&
                        complete_plainly(&requests.handles[i], statuses ? &statuses[i] : NULL)))
@@ -252,7 +270,7 @@ static int complete_all(struct lam_requests requests, MPI_Status *statuses)
 
 int lam_waitall(struct lam_requests requests, MPI_Status *statuses)
 {
-    catch_up();
+    catch_up(&requests);
     return complete_all(requests, statuses);
 }
 
@@ -262,7 +280,7 @@ static bool all_done(void *subject)
     struct scan *scan = subject;
     for (; scan->at < scan->requests->count; scan->at++) {
         const struct lam_request *request = active_at(scan->requests, scan->at);
-        if (request && !lam_transfer_done(&request->transfer))
+        if (request && !lam_transfer_seems_done(&request->transfer))
             return LAM_UNLIKELY(lam_any_failure) && any_has_failed_peer(scan->requests);
     }
     return true;
@@ -286,22 +304,27 @@ static bool any_done(void *subject)
 
 static void wait_for_any(struct scan *scan)
 {
-    catch_up();
+    catch_up(scan->requests);
     if (!any_done(scan))
-        lam_wait_explained(any_done, scan, &scan->first_active->about, explain_any);
+        lam_wait_in(engine_of(scan->requests),
+                    &(struct lam_wait){.ready = any_done,
+                                       .subject = scan,
+                                       .about = &scan->first_active->about,
+                                       .explain = explain_any,
+                                       .spans_engines = scan->requests->scattered});
 }
 
 static bool test(bool (*ready)(void *scan), struct scan *scan)
 {
-    catch_up();
-    return lam_rpi_test(&lam_engine, ready, scan);
+    catch_up(scan->requests);
+    return lam_rpi_test(engine_of(scan->requests), ready, scan);
 }
 
 /* Clears a test's flag if its error has left a request pending. */
 static int conclude_test(int rc, const struct lam_requests *requests, int *flag)
 {
     for (int i = 0; LAM_UNLIKELY(rc != MPI_SUCCESS) && i < requests->count; i++)
-        if (active_at(requests, i) && !lam_transfer_done(&active_at(requests, i)->transfer))
+        if (active_at(requests, i) && !lam_transfer_seems_done(&active_at(requests, i)->transfer))
             *flag = false;
     return rc;
 }
@@ -315,7 +338,7 @@ int lam_test(struct lam_requests requests, int *flag, MPI_Status *status)
 int lam_testall(struct lam_requests requests, int *flag, MPI_Status *statuses)
 {
     if (LAM_UNLIKELY(requests.count >= MANY_REQUESTS))
-        poll_while_messages_flow(requests.count);
+        poll_while_messages_flow(requests);
     *flag = test(all_done, &(struct scan){.requests = &requests});
     return *flag ? conclude_test(complete_all(requests, statuses), &requests, flag) : MPI_SUCCESS;
 }
@@ -368,10 +391,14 @@ static int complete_some(const struct scan *scan, int *count, int *indices, MPI_
  * the others. */
 static void poll_for_some(const struct lam_requests *requests)
 {
+    if (LAM_UNLIKELY(requests->scattered)) {
+        lam_engine_switch(engine_of(requests));
+        lam_siblings_sweep(engine_of(requests));
+    }
     if (LAM_UNLIKELY(requests->count >= MANY_REQUESTS))
-        poll_while_messages_flow(requests->count);
+        poll_while_messages_flow(*requests);
     else
-        lam_rpi_progress(&lam_engine);
+        lam_rpi_progress(engine_of(requests));
 }
 
 int lam_waitsome(struct lam_requests requests, int *count, int *indices, MPI_Status *statuses)
@@ -387,7 +414,7 @@ int lam_testsome(struct lam_requests requests, int *count, int *indices, MPI_Sta
     struct scan scan = {.requests = &requests};
     *count = 0;
     poll_for_some(&requests);
-    if (!any_done(&scan) && !lam_rpi_test(&lam_engine, any_done, &scan))
+    if (!any_done(&scan) && !lam_rpi_test(engine_of(&requests), any_done, &scan))
         return MPI_SUCCESS;
     return complete_some(&scan, count, indices, statuses);
 }

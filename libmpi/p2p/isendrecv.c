@@ -60,7 +60,8 @@ int lam_isendrecv(struct lam_buffer data, struct lam_route to, struct lam_buffer
                   struct lam_route from, struct lam_comm *comm, struct lam_request **request)
 {
     struct sendrecv *both = lam_allocate(1, sizeof *both);
-    *request = lam_request_create(&ops, lam_about_message(room, from, comm), false);
+    *request =
+        lam_request_create_in(comm->engine, &ops, lam_about_message(room, from, comm), false);
     (*request)->state = both;
     both->pending = 2;
     both->data = data;

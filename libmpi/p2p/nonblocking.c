@@ -50,7 +50,7 @@ static int receive_result(struct lam_request *request, MPI_Status *status)
 
 static int cancel(struct lam_request *request)
 {
-    lam_rpi_cancel(&lam_engine, &request->transfer);
+    lam_rpi_cancel(request->engine, &request->transfer);
     return MPI_SUCCESS;
 }
 

@@ -13,8 +13,8 @@ LAM_ALWAYS_INLINE struct lam_request *lam_request_of_message(const struct lam_re
                                                              struct lam_route route,
                                                              struct lam_comm *comm, bool persistent)
 {
-    struct lam_request *request =
-        lam_request_create(ops, lam_about_message(buffer, route, comm), persistent);
+    struct lam_request *request = lam_request_create_in(
+        comm ? comm->engine : &lam_engine, ops, lam_about_message(buffer, route, comm), persistent);
     request->state = buffer.base;
     return request;
 }

@@ -26,7 +26,7 @@ void lam_observe_receive(struct lam_transfer *receive, struct lam_buffer room,
     receive->data = lam_buffer_data(room);
     lam_p2p_want(&receive->envelope, from, comm, LAM_LANE_P2P);
     LAM_OBSERVE(receiving, &receive->envelope, comm);
-    lam_rpi_receive(&lam_engine, receive, lam_p2p_source(&receive->envelope, comm));
+    lam_rpi_receive(comm->engine, receive, lam_p2p_source(&receive->envelope, comm));
 }
 
 static bool has_message(const struct lam_transfer *receive)

@@ -68,7 +68,7 @@ LAM_ALWAYS_INLINE void lam_p2p_send_in_open_lane(struct lam_transfer *transfer,
     lam_p2p_address(&transfer->envelope, comm->rank, to.tag, comm, lane);
     transfer->envelope.type = data.type->basic;
     transfer->envelope.flags = flags;
-    lam_rpi_send(&lam_engine, transfer, comm->remote->processes[to.rank]);
+    lam_rpi_send(lam_engine_of_lane(comm, lane), transfer, comm->remote->processes[to.rank]);
 }
 
 LAM_ALWAYS_INLINE void lam_p2p_receive_in_open_lane(struct lam_transfer *transfer,
@@ -77,7 +77,8 @@ LAM_ALWAYS_INLINE void lam_p2p_receive_in_open_lane(struct lam_transfer *transfe
 {
     assert(from.rank != MPI_PROC_NULL);
     transfer->data = lam_buffer_data(room);
-    lam_rpi_receive(&lam_engine, transfer, lam_p2p_want(&transfer->envelope, from, comm, lane));
+    lam_rpi_receive(lam_engine_of_lane(comm, lane), transfer,
+                    lam_p2p_want(&transfer->envelope, from, comm, lane));
 }
 
 /* Each of these starts a transfer, which may be done at once. The caller keeps the transfer, the
@@ -111,6 +112,10 @@ void lam_partitioned_withdraw(const struct lam_comm *comm);
 
 /* Drops the messages that MPI_Mprobe has claimed in a communicator, whose senders may wait. */
 void lam_messages_withdraw(const struct lam_comm *comm);
+
+/* The engine of the message that the program's handle names, or else the first. It needs no lock.
+ */
+struct lam_engine *lam_engine_of_message(const MPI_Message *handle);
 
 /* Makes the predefined message. */
 void lam_message_prepare(void);

@@ -9,17 +9,19 @@
 struct lam_message {
     struct lam_object object;
     struct lam_unexpected *claimed;
-    struct lam_comm *comm; /* Held. */
+    struct lam_comm *comm;     /* In use, or NULL in a spare message. */
+    struct lam_engine *engine; /* Whose lock covers it. This never changes. */
+    struct lam_message *next_spare;
 };
 
 struct message_search {
     struct lam_envelope wanted;
     int process; /* Or LAM_ANY. */
-    const struct lam_health *health;
+    const struct lam_comm *comm;
     struct lam_unexpected *found;
 };
 
-static struct lam_message no_process;
+static struct lam_message no_process = {.engine = &lam_engine};
 
 static const struct lam_object_ops message_ops = {.kind = LAM_KIND_MESSAGE};
 
@@ -28,16 +30,52 @@ void lam_message_prepare(void)
     lam_object_predefine(&no_process.object, &message_ops, LAM_ID_MESSAGE_NO_PROC);
 }
 
+struct lam_engine *lam_engine_of_message(const MPI_Message *handle)
+{
+    const struct lam_message *message =
+        handle ? lam_object_peek(LAM_INDEX(*handle), LAM_KIND_MESSAGE) : NULL;
+    return message ? message->engine : &lam_engine;
+}
+
+/* It may give up the lock for a moment. */
+static void provide_spare(struct lam_engine *engine)
+{
+    if (lam_spares[engine->id.index].messages)
+        return;
+    struct lam_message *message = lam_allocate(1, sizeof *message);
+    message->engine = engine;
+    struct lam_engine *from = lam_library_enter();
+    lam_object_add(&message->object, &message_ops);
+    if (engine == &lam_engine)
+        lam_object_unlist(&message->object);
+    lam_library_return(from);
+    message->next_spare = lam_spares[engine->id.index].messages;
+    lam_spares[engine->id.index].messages = message;
+}
+
+static void recycle(struct lam_message *message)
+{
+    lam_comm_end_use(message->comm);
+    message->comm = NULL;
+    if (message->engine == &lam_engine)
+        lam_object_unlist(&message->object);
+    else
+        lam_object_renew(&message->object);
+    message->next_spare = lam_spares[message->engine->id.index].messages;
+    lam_spares[message->engine->id.index].messages = message;
+}
+
 static bool search_is_over(void *subject)
 {
     struct message_search *search = subject;
-    if (search->health->revoked)
+    if (search->comm->health.revoked)
         return true;
-    search->found = lam_rpi_probe(&lam_engine, &search->wanted);
+    search->found = lam_rpi_probe(search->comm->engine, &search->wanted);
     if (search->found)
         return true;
-    return search->process == LAM_ANY ? search->health->sender_failed
-                                      : lam_process_failure(&lam_engine, search->process) != NULL;
+    return search->process == LAM_ANY
+               ? search->comm->health.sender_failed
+               : lam_process_failure(search->comm->engine, search->process) != NULL;
 }
 
 static void explain(void *subject, struct lam_needs *needs)
@@ -49,11 +87,16 @@ static void explain(void *subject, struct lam_needs *needs)
 
 static struct lam_message *claim(struct lam_unexpected *found, struct lam_comm *comm)
 {
-    struct lam_message *message = lam_allocate(1, sizeof *message);
-    lam_object_add(&message->object, &message_ops);
+    struct lam_engine *engine = comm->engine;
+    lam_rpi_claim(engine, found);
+    provide_spare(engine);
+    struct lam_message *message = lam_spares[engine->id.index].messages;
+    lam_spares[engine->id.index].messages = message->next_spare;
+    if (engine == &lam_engine)
+        lam_object_list(&message->object);
     message->claimed = found;
-    message->comm = lam_comm_hold(comm);
-    lam_rpi_claim(&lam_engine, found);
+    message->comm = comm;
+    lam_comm_use(comm);
     return message;
 }
 
@@ -81,26 +124,27 @@ static int probe(struct lam_route from, struct lam_comm *comm, bool *flag,
             *message = &no_process;
         return MPI_SUCCESS;
     }
-    struct message_search search = {.health = &comm->health};
+    struct message_search search = {.comm = comm};
     search.process = lam_p2p_want(&search.wanted, from, comm, LAM_LANE_P2P);
     if (LAM_UNLIKELY(comm->health.sender_failed))
-        lam_rpi_progress(&lam_engine);
+        lam_rpi_progress(comm->engine);
     if (LAM_UNLIKELY(lam_observed.messages)) {
         LAM_OBSERVE(probing, &search.wanted, comm);
         search.process = lam_p2p_source(&search.wanted, comm);
     }
     if (!flag) {
-        lam_wait_explained(search_is_over, &search,
-                           &(struct lam_about){.comm = comm, .route = from}, explain);
+        struct lam_about about = {.comm = comm, .route = from};
+        lam_wait_in(comm->engine, &(struct lam_wait){search_is_over, &search, .about = &about,
+                                                     .explain = explain});
     } else {
-        *flag = lam_rpi_test(&lam_engine, search_is_over, &search);
+        *flag = lam_rpi_test(comm->engine, search_is_over, &search);
         if (!*flag)
             return MPI_SUCCESS;
     }
     if (!search.found)
         return search.process == LAM_ANY || comm->health.revoked
                    ? lam_fail_comm(comm)
-                   : lam_fail_peer(lam_process_failure(&lam_engine, search.process));
+                   : lam_fail_peer(lam_process_failure(comm->engine, search.process));
     const struct lam_envelope *envelope = lam_unexpected_envelope(search.found);
     if (LAM_UNLIKELY(lam_observed.messages))
         LAM_OBSERVE(probed, &search.wanted, envelope, from, comm, message != NULL);
@@ -137,10 +181,10 @@ static void receive_claimed(struct lam_buffer room, const struct lam_message *me
 {
     const struct lam_envelope *envelope = lam_unexpected_envelope(message->claimed);
     struct lam_route from = {envelope->rank, envelope->tag};
-    *request =
-        lam_request_create(&lam_receive_ops, lam_about_message(room, from, message->comm), false);
+    *request = lam_request_create_in(message->engine, &lam_receive_ops,
+                                     lam_about_message(room, from, message->comm), false);
     (*request)->transfer.data = lam_buffer_data(room);
-    lam_rpi_receive_claimed(&lam_engine, &(*request)->transfer, message->claimed);
+    lam_rpi_receive_claimed(message->engine, &(*request)->transfer, message->claimed);
 }
 
 int lam_imrecv(struct lam_buffer room, MPI_Message *handle, struct lam_request **request)
@@ -157,9 +201,7 @@ int lam_imrecv(struct lam_buffer room, MPI_Message *handle, struct lam_request *
         receive_claimed(room, message, request);
     else /* It has been withdrawn, so any receive on the communicator fails. */
         lam_irecv(room, (struct lam_route){MPI_ANY_SOURCE, MPI_ANY_TAG}, message->comm, request);
-    lam_comm_release(message->comm);
-    lam_object_remove(&message->object);
-    free(message);
+    recycle(message);
     return MPI_SUCCESS;
 }
 

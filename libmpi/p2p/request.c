@@ -6,19 +6,41 @@
 
 enum { REQUESTS_PER_BLOCK = 32 };
 
-struct lam_request *lam_spare_requests;
+struct lam_spares lam_spares[LAM_MOST_ENGINES];
 
 static const struct lam_object_ops object_ops = {.kind = LAM_KIND_REQUEST};
 
-struct lam_request *lam_request_allocate(void)
+struct lam_request *lam_requests_allocate(struct lam_engine *engine)
 {
     struct lam_request *block = lam_allocate(REQUESTS_PER_BLOCK, sizeof *block);
+    struct lam_engine *from = lam_library_enter();
     lam_objects_reserve(REQUESTS_PER_BLOCK);
     for (int i = 0; i < REQUESTS_PER_BLOCK; i++) {
         block[i].object = (struct lam_object){.kind = LAM_KIND_REQUEST, .ops = &object_ops};
-        block[i].state = i + 1 < REQUESTS_PER_BLOCK ? &block[i + 1] : NULL;
+        block[i].engine = engine;
+        if (engine != &lam_engine)
+            lam_object_list(&block[i].object);
     }
+    lam_library_return(from);
+    for (int i = REQUESTS_PER_BLOCK - 1; i >= 0; i--)
+        lam_request_make_spare(&block[i], engine->id.index);
     return block;
+}
+
+struct lam_requests lam_requests_locate(struct lam_requests requests)
+{
+    const struct lam_engine *engine = NULL;
+    for (int i = 0; i < requests.count; i++) {
+        if (requests.handles[i] == MPI_REQUEST_NULL)
+            continue;
+        const struct lam_request *request = lam_object_at(LAM_INDEX(requests.handles[i]));
+        if (LAM_UNLIKELY(request->engine != engine)) {
+            requests.scattered |= engine != NULL;
+            engine = request->engine;
+        }
+    }
+    requests.engine = engine ? (uint8_t)engine->id.index : 0;
+    return requests;
 }
 
 int lam_arg_bad_requests(int count, const MPI_Request *handles, const char *count_name,
@@ -93,6 +115,8 @@ int lam_startall(struct lam_requests requests)
             lam_object_find(LAM_INDEX(requests.handles[i]), LAM_KIND_REQUEST);
         if (!request)
             return lam_fail(MPI_ERR_REQUEST, "request %d is MPI_REQUEST_NULL", i);
+        if (LAM_UNLIKELY(requests.scattered))
+            lam_engine_switch(request->engine);
         int rc = start(request);
         if (rc != MPI_SUCCESS)
             return lam_request_blame(request, rc);

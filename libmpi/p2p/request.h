@@ -7,6 +7,7 @@
 #include <assert.h>
 
 struct lam_call_operation;
+struct lam_message;
 struct lam_request;
 
 /* What differs between sorts of request. Any of these may be NULL. */
@@ -30,6 +31,7 @@ struct lam_request_ops {
 struct lam_request {
     struct lam_object object;
     const struct lam_request_ops *ops;
+    struct lam_engine *engine; /* Whose lock covers it. This never changes. */
     bool persistent;
     bool active; /* Started, and not yet completed by a wait or a test. */
     /* The request holds the communicator and the datatype that this names. */
@@ -46,7 +48,26 @@ struct lam_requests {
     MPI_Request *handles;
     int count;
     bool keep; /* A request that is done stays as it is. */
+    /* The index of their engine, whose lock the caller holds. If they are `scattered` over several,
+     * it is any of those, and the caller may hold the lock of another. */
+    uint8_t engine;
+    bool scattered;
 };
+
+/* The engine of the first request that is valid, or else the first engine. It needs no lock. */
+static inline struct lam_engine *lam_engine_of_requests(int count, const MPI_Request *handles)
+{
+    for (int i = 0; handles && i < count; i++) {
+        const struct lam_request *request =
+            lam_object_peek(LAM_INDEX(handles[i]), LAM_KIND_REQUEST);
+        if (request)
+            return request->engine;
+    }
+    return &lam_engine;
+}
+
+/* Returns the requests with their `engine` and `scattered`. */
+struct lam_requests lam_requests_locate(struct lam_requests requests);
 
 int lam_arg_bad_requests(int count, const MPI_Request *handles, const char *count_name,
                          const char *name) __attribute__((cold));
@@ -55,31 +76,63 @@ static inline int lam_arg_requests(int count, const MPI_Request *handles, bool k
                                    const char *count_name, const char *name,
                                    struct lam_requests *requests)
 {
-    *requests = (struct lam_requests){(MPI_Request *)handles, count, keep};
+    *requests = (struct lam_requests){(MPI_Request *)handles, count, .keep = keep};
     bool valid = count == 0 || (count > 0 && handles);
     for (int i = 0; valid && i < count; i++)
         valid = lam_object_find(LAM_INDEX(handles[i]), LAM_KIND_REQUEST) ||
                 handles[i] == MPI_REQUEST_NULL;
-    return LAM_LIKELY(valid) ? MPI_SUCCESS : lam_arg_bad_requests(count, handles, count_name, name);
+    if (LAM_UNLIKELY(!valid))
+        return lam_arg_bad_requests(count, handles, count_name, name);
+    if (LAM_UNLIKELY(atomic_load_explicit(&lam_engines.used, memory_order_relaxed)))
+        *requests = lam_requests_locate(*requests);
+    return MPI_SUCCESS;
 }
 
 /* Announces the collectives among the handles, not yet checked, that MPI_Startall is given. */
 void lam_show_starts(int count, const MPI_Request *handles) __attribute__((cold));
 
-/* Destroyed requests, linked by `state`. They keep their room in the table of objects. */
-extern struct lam_request *lam_spare_requests __attribute__((visibility("hidden")));
-struct lam_request *lam_request_allocate(void);
+/* The objects that each engine has used and may use again. Requests are linked by `state`. They
+ * keep their room in the table of objects and, in a side engine, their slots. */
+extern struct lam_spares {
+    _Alignas(LAM_APART) struct lam_request *requests;
+    struct lam_message *messages;
+} lam_spares[LAM_MOST_ENGINES] __attribute__((visibility("hidden")));
 
-/* Makes a request that is active and pending or, if persistent, inactive. */
-static inline struct lam_request *lam_request_create(const struct lam_request_ops *ops,
-                                                     struct lam_about about, bool persistent)
+/* Returns the first of some more spare requests. It may give up the lock for a moment. */
+struct lam_request *lam_requests_allocate(struct lam_engine *engine);
+
+static inline struct lam_request *lam_request_take_spare(struct lam_engine *engine, int index)
 {
-    assert(lam_engine_is_held(&lam_engine));
-    struct lam_request *request = lam_spare_requests;
+    struct lam_request *request = lam_spares[index].requests;
     if (LAM_UNLIKELY(!request))
-        request = lam_request_allocate();
-    lam_spare_requests = request->state;
-    lam_object_list(&request->object);
+        request = lam_requests_allocate(engine);
+    lam_spares[index].requests = request->state;
+    return request;
+}
+
+static inline void lam_request_make_spare(struct lam_request *request, int index)
+{
+    request->state = lam_spares[index].requests;
+    lam_spares[index].requests = request;
+}
+
+/* Makes a request that is active and pending or, if persistent, inactive. A side engine must be
+ * that of about.comm. */
+LAM_ALWAYS_INLINE struct lam_request *lam_request_create_in(struct lam_engine *engine,
+                                                            const struct lam_request_ops *ops,
+                                                            struct lam_about about, bool persistent)
+{
+    assert(lam_engine_is_held(engine));
+    struct lam_request *request;
+    if (LAM_LIKELY(engine == &lam_engine)) {
+        request = lam_request_take_spare(engine, 0);
+        lam_object_list(&request->object);
+        if (about.comm)
+            lam_comm_hold((struct lam_comm *)about.comm);
+    } else {
+        request = lam_request_take_spare(engine, engine->id.index);
+        lam_comm_use((struct lam_comm *)about.comm);
+    }
     request->ops = ops;
     request->persistent = persistent;
     request->active = !persistent;
@@ -87,22 +140,32 @@ static inline struct lam_request *lam_request_create(const struct lam_request_op
     request->state = NULL;
     request->transfer.outcome = persistent ? LAM_SUCCEEDED : LAM_PENDING;
     request->transfer.on_done = NULL;
-    if (about.comm)
-        lam_comm_hold((struct lam_comm *)about.comm);
     if (about.type)
         lam_type_hold((struct lam_type *)about.type);
     return request;
 }
 
-static inline void lam_request_recycle(struct lam_request *request)
+static inline struct lam_request *lam_request_create(const struct lam_request_ops *ops,
+                                                     struct lam_about about, bool persistent)
 {
-    if (request->about.comm)
-        lam_comm_release((struct lam_comm *)request->about.comm);
+    return lam_request_create_in(&lam_engine, ops, about, persistent);
+}
+
+LAM_ALWAYS_INLINE void lam_request_recycle(struct lam_request *request)
+{
+    assert(lam_engine_is_held(request->engine));
+    request->active = false;
     if (request->about.type)
         lam_type_release((struct lam_type *)request->about.type);
-    lam_object_unlist(&request->object);
-    request->state = lam_spare_requests;
-    lam_spare_requests = request;
+    if (LAM_LIKELY(request->engine == &lam_engine)) {
+        lam_comm_release((struct lam_comm *)request->about.comm);
+        lam_object_unlist(&request->object);
+        lam_request_make_spare(request, 0);
+    } else {
+        lam_comm_end_use((struct lam_comm *)request->about.comm);
+        lam_object_renew(&request->object);
+        lam_request_make_spare(request, request->engine->id.index);
+    }
 }
 
 /* For a request that is not pending. Returns what ops->destroy did. */
@@ -133,5 +196,5 @@ static inline bool lam_request_is_send(const struct lam_request *request)
 /* Marks an active request as done. */
 static inline void lam_request_finish(struct lam_request *request)
 {
-    lam_transfer_finish(&lam_engine, &request->transfer, LAM_SUCCEEDED);
+    lam_transfer_finish(request->engine, &request->transfer, LAM_SUCCEEDED);
 }

@@ -2,18 +2,14 @@
 #include "libmpi/p2p/wait.h"
 
 #include "rpi/engine/failure.h"
-#include "rpi/engine/wait.h"
 
 #include <stdlib.h>
 
 void lam_wait_explained(bool (*ready)(void *subject), void *subject, const struct lam_about *about,
                         void (*explain)(void *subject, struct lam_needs *needs))
 {
-    lam_rpi_wait(&lam_engine, &(struct lam_wait){.ready = ready,
-                                                 .subject = subject,
-                                                 .describe = lam_wait_describe,
-                                                 .about = about,
-                                                 .explain = explain});
+    lam_wait_in(&lam_engine,
+                &(struct lam_wait){ready, subject, .about = about, .explain = explain});
 }
 
 void lam_wait_until(bool (*ready)(void *subject), void *subject, const struct lam_about *about)
@@ -38,9 +34,16 @@ static void explain_transfer(void *transfer, struct lam_needs *needs)
     lam_needs_add_transfer(needs, transfer);
 }
 
+static inline void wait_for_transfer(struct lam_engine *engine, struct lam_transfer *transfer,
+                                     const struct lam_about *about)
+{
+    lam_wait_in(engine,
+                &(struct lam_wait){is_done, transfer, .about = about, .explain = explain_transfer});
+}
+
 void lam_wait_for_pending(struct lam_transfer *transfer, const struct lam_about *about)
 {
-    lam_wait_explained(is_done, transfer, about, explain_transfer);
+    wait_for_transfer(&lam_engine, transfer, about);
 }
 
 struct wildcard {
@@ -63,15 +66,17 @@ static void explain_wildcard(void *subject, struct lam_needs *needs)
 static __attribute__((noinline)) void wait_for_any_source(struct lam_transfer *receive,
                                                           const struct lam_about *about)
 {
+    struct lam_engine *engine = about->comm->engine;
     /* A message that has come already still counts. */
     if (LAM_UNLIKELY(about->comm->health.sender_failed))
-        lam_rpi_progress(&lam_engine);
-    lam_wait_explained(is_done_or_interrupted, &(struct wildcard){receive, about->comm}, about,
-                       explain_wildcard);
+        lam_rpi_progress(engine);
+    lam_wait_in(engine,
+                &(struct lam_wait){is_done_or_interrupted, &(struct wildcard){receive, about->comm},
+                                   .about = about, .explain = explain_wildcard});
     if (LAM_LIKELY(lam_transfer_done(receive)))
         return;
     int *dead, count = lam_health_list_dead(about->comm, &dead);
-    lam_receive_give_up(&lam_engine, receive, dead[count - 1]);
+    lam_receive_give_up(engine, receive, dead[count - 1]);
     free(dead);
 }
 
@@ -82,5 +87,5 @@ void lam_wait_for_message(struct lam_transfer *transfer, const struct lam_buffer
     if (route.rank == MPI_ANY_SOURCE)
         wait_for_any_source(transfer, &about);
     else
-        lam_wait_for_pending(transfer, &about);
+        wait_for_transfer(comm->engine, transfer, &about);
 }

@@ -4,6 +4,7 @@
 #include "libmpi/engine/engine.h"
 #include "libmpi/observer/needs.h"
 #include "libmpi/p2p/about.h"
+#include "rpi/engine/wait.h"
 
 /* Makes progress until ready(subject) holds. That may turn true through a transfer, or through
  * another process's store to an arena followed by lam_rpi_wake(). `about` may be NULL, and
@@ -14,6 +15,13 @@ void lam_wait_until(bool (*ready)(void *subject), void *subject, const struct la
  * taken for part of a deadlock. */
 void lam_wait_explained(bool (*ready)(void *subject), void *subject, const struct lam_about *about,
                         void (*explain)(void *subject, struct lam_needs *needs));
+
+/* The same in any engine, whose lock the caller holds. It fills in the wait's `describe`. */
+static inline void lam_wait_in(struct lam_engine *engine, struct lam_wait *wait)
+{
+    wait->describe = lam_wait_describe;
+    lam_rpi_wait(engine, wait);
+}
 
 /* Runs something slow that needs no engine, such as a system call. Other threads may use the engine
  * meanwhile. */

@@ -8,6 +8,7 @@
 #include "libmpi/info/info.h"
 #include "libmpi/observer/needs.h"
 #include "libmpi/p2p/bsend.h"
+#include "libmpi/p2p/engines.h"
 #include "libmpi/start/lifetime.h"
 
 enum stage { NOT_STARTED, RUNNING, FINALIZED };
@@ -35,7 +36,8 @@ int lam_init_thread(int required, int *provided)
     is_main_thread = true;
     lam_check_allow_threads(*provided);
     stage = RUNNING;
-    return lam_parents_join();
+    rc = lam_engines_announce(*provided == MPI_THREAD_MULTIPLE);
+    return rc != MPI_SUCCESS ? rc : lam_parents_join();
 }
 
 int lam_init(void)

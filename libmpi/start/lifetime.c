@@ -40,8 +40,7 @@ static const struct lam_runtime_events events = {
 
 static int open_engine(const struct lam_identity *self, struct lam_error *error)
 {
-    if (lam_ssi_load(error) < 0 ||
-        lam_engine_open(&lam_engine, self, self->record, 0, 1, error) < 0)
+    if (lam_ssi_load(error) < 0 || lam_engine_open(&lam_engine, self, 0, error) < 0)
         return -1;
     lam_self = self;
     return lam_runtime_commit(error);
@@ -129,7 +128,18 @@ int lam_library_fence(void)
 static bool has_sent_all(void *unused)
 {
     (void)unused;
-    return lam_rpi_sent_all(&lam_engine);
+    bool sent = true;
+    LAM_ENGINES_EACH(engine, &lam_engine)
+        sent &= lam_rpi_sent_all(engine);
+    return sent;
+}
+
+static void wait_for_sends(void)
+{
+    lam_sides_cover(&lam_engine);
+    lam_wait_in(&lam_engine,
+                &(struct lam_wait){has_sent_all, .spans_engines = lam_sides_used(&lam_engine)});
+    lam_sides_uncover(&lam_engine);
 }
 
 int lam_library_close(void)
@@ -147,7 +157,7 @@ int lam_library_close(void)
     bool awaited =
         openings == 1 && (!has_passed(NULL) || lam_process_count(&lam_engine) > lam_self->size);
     if (awaited)
-        lam_wait_until(has_sent_all, NULL, NULL);
+        wait_for_sends();
     if (openings == 1)
         lam_rpi_set_presence(&lam_engine, has_passed(NULL) ? LAM_LEAVING_WITH_JOB : LAM_LEAVING);
     if (awaited || (openings == 1 && lam_rpi_always_drains(&lam_engine)))

@@ -6,6 +6,7 @@
 #include "libmpi/info/info.h"
 #include "libmpi/observer/needs.h"
 #include "libmpi/p2p/bsend.h"
+#include "libmpi/p2p/engines.h"
 #include "libmpi/start/lifetime.h"
 
 int lam_session_init(struct lam_info *info, struct lam_errhandler *errhandler,
@@ -18,6 +19,8 @@ int lam_session_init(struct lam_info *info, struct lam_errhandler *errhandler,
                         "thread_level is \"%s\", but must be a name such as MPI_THREAD_MULTIPLE",
                         wanted);
     int rc = lam_library_open(true);
+    if (rc == MPI_SUCCESS)
+        rc = lam_engines_announce(thread_level == MPI_THREAD_MULTIPLE);
     if (rc != MPI_SUCCESS)
         return rc;
     *result = lam_session_assemble(errhandler, thread_level);

@@ -67,8 +67,9 @@ void lam_pvars_prepare(void)
 static uint64_t recorded(const struct pvar *pvar)
 {
     uint64_t sum = 0;
-    for (int i = 0; lam_self && i < LAM_RECORD_TRANSPORTS; i++) {
-        struct lam_record_traffic *row = &lam_self->record->traffic[i];
+    for (int i = 0; lam_self && i < LAM_MOST_ENGINES * LAM_RECORD_TRANSPORTS; i++) {
+        struct lam_record_traffic *row =
+            &lam_self->record[i / LAM_RECORD_TRANSPORTS].traffic[i % LAM_RECORD_TRANSPORTS];
         if (!pvar->transport || strcmp(row->name, pvar->transport) == 0)
             sum += atomic_load((_Atomic uint64_t *)((char *)row + pvar->counter->offset));
     }

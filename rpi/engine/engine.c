@@ -6,15 +6,14 @@
 #include "rpi/engine/transports.h"
 #include "rpi/engine/wait.h"
 
-int lam_engine_open(struct lam_engine *engine, const struct lam_identity *self,
-                    struct lam_record *record, int index, int count, struct lam_error *error)
+int lam_engine_open(struct lam_engine *engine, const struct lam_identity *self, int index,
+                    struct lam_error *error)
 {
     assert(lam_engine_is_held(engine) && !engine->self);
-    assert(index >= 0 && index < count);
+    assert(index >= 0 && index < LAM_MOST_ENGINES);
     engine->self = self;
-    engine->record = record;
+    engine->record = &self->record[index];
     engine->id.index = index;
-    engine->id.count = count;
     if (lam_transports_open(engine, error) < 0 || lam_wait_open(engine, error) < 0) {
         lam_transports_close(engine);
         engine->self = NULL;

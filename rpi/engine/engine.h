@@ -1,10 +1,10 @@
 /* An engine: all that it takes to send and receive messages, behind one lock. The other headers of
  * this folder hold its operations, and its members are theirs.
  *
- * A rank may have several engines. They share no lock and no state, and each talks only to the
- * engine of the same index in other ranks. */
+ * A rank may have several engines, as siblings.h describes. */
 #pragma once
 
+#include "liblam/util/memory.h"
 #include "rpi/engine/frame.h"
 #include "rpi/engine/oversubscription.h"
 
@@ -13,18 +13,29 @@
 
 /* See lock.h. */
 struct lam_engine_lock {
-    _Atomic(const void *) owner; /* The thread that the lock is biased to, or NULL. */
-    atomic_bool inside;          /* The owner holds the lock by its bias. */
-    atomic_bool wanted;          /* The owner must use the mutex. */
+    /* Nobody writes these once the lock is a plain mutex, so all threads can read them cheaply. */
+    _Alignas(LAM_APART) _Atomic(const void *) owner; /* The thread that it is biased to, or NULL. */
+    atomic_bool inside;                              /* The owner holds the lock by its bias. */
+    atomic_bool wanted;                              /* The owner must use the mutex. */
     /* Under the lock: leaving takes more than clearing `inside`, because the mutex is held or the
      * helper must be told of unfinished work. */
     bool leave_slowly;
     atomic_bool diverted;
-    atomic_int contenders; /* Threads that are waiting for the lock. */
+    enum { LAM_LOCK_UNOWNED, LAM_LOCK_BIASED, LAM_LOCK_PLAIN } mode; /* Changed under the mutex. */
 
-    pthread_mutex_t mutex;
-    _Atomic(const void *) holder; /* The thread that holds the lock by the mutex, or NULL. */
-    enum { LAM_LOCK_UNOWNED, LAM_LOCK_BIASED, LAM_LOCK_PLAIN } mode; /* Under the mutex. */
+    _Alignas(LAM_APART) pthread_mutex_t mutex;
+    atomic_int contenders; /* Threads that are waiting for the lock. */
+    unsigned covered;      /* The side engines that it covers too, with a bit for each index. */
+};
+
+/* See siblings.h. */
+struct lam_siblings {
+    _Alignas(LAM_APART) struct lam_engine *engines[LAM_MOST_ENGINES];
+    /* These have a bit for each side engine, and change under the first engine's lock. */
+    _Atomic unsigned open, used;
+    bool started;
+    /* The wait that came to sleep last. Only that one wakes often to poll the others' engines. */
+    _Alignas(LAM_APART) _Atomic(const struct lam_wait *) latest_sleeper;
 };
 
 /* See process.h. */
@@ -55,9 +66,10 @@ struct lam_waiting {
     bool bell_borrowed;
     bool bell_was_borrowed; /* During the watcher's present sleep. */
     uint64_t threaded_waits_begun;
-    bool settled;      /* The doorbell has stayed armed through a whole sleep. */
-    bool job_started;  /* No rank of this node needs a core in order to start. */
-    int interruptions; /* An eventfd, where there is no doorbell. */
+    _Atomic unsigned looks; /* Rises while threads wait or test here, if there are siblings. */
+    bool settled;           /* The doorbell has stayed armed through a whole sleep. */
+    bool job_started;       /* No rank of this node needs a core in order to start. */
+    int interruptions;      /* An eventfd, where there is no doorbell. */
     struct lam_list long_waits;
     uint64_t long_waits_begun;
     struct lam_oversubscription oversubscription;
@@ -65,15 +77,18 @@ struct lam_waiting {
 
 /* See helper.h. */
 struct lam_helper {
+    /* The thread's, which only the first engine has. */
     bool running;
     pthread_t thread;
     int epoll, alerts;
     const struct lam_runtime_events *events;
     atomic_bool stopping;
-    atomic_bool attentive;    /* It will visit the engine soon. */
-    _Atomic uint32_t clock_s; /* The monotonic clock, which it reads at least once a second. */
     struct lam_reminder *reminders; /* Those that are pending. */
     _Atomic int64_t first_due_us;
+
+    bool expects_work;        /* Leaving the engine must look for work that is unfinished. */
+    atomic_bool attentive;    /* It will visit the engine soon. */
+    _Atomic uint32_t clock_s; /* The monotonic clock, which it reads at least once a second. */
     int idle_visits;
     uint64_t messages_seen;
 };
@@ -90,6 +105,11 @@ struct lam_progress_thread {
 
 struct lam_engine {
     struct lam_engine_lock lock;
+    struct lam_siblings *siblings;
+    /* In a side engine: the first, while that one's lock stands in for this one's; or else NULL. */
+    _Atomic(struct lam_engine *) covered_by;
+    int covers; /* How many reasons there are for that. Under the first engine's lock. */
+
     bool news;         /* Something happened that a sleeping thread must see. */
     uint64_t failures; /* Counts the transfers that lam_transfer_finish() has failed. */
 
@@ -139,17 +159,17 @@ struct lam_engine {
 
 /* An engine that has never been open. Its lock works, and progress finds nothing to do. */
 /* clang-format off */
-#define LAM_ENGINE_INITIALIZER \
-    {.lock = {.mutex = PTHREAD_MUTEX_INITIALIZER}, .helper = {.first_due_us = INT64_MAX}}
+#define LAM_ENGINE_INITIALIZER(its_siblings) {.lock = {.mutex = PTHREAD_MUTEX_INITIALIZER}, \
+    .siblings = (its_siblings), .helper = {.first_due_us = INT64_MAX}}
 /* clang-format on */
 
-/* Selects a module and opens its transports, as number `index` of this rank's `count` engines. The
- * engine shows its waits and its traffic in `record`, which it shares with no other engine.
+/* Selects a module and opens its transports, as the rank's engine number `index`. The engine shows
+ * its waits and its traffic in the status record of that index.
  *
  * The caller holds the lock, and has called lam_ssi_load(). A rank opens or closes one engine at a
- * time, and calls lam_runtime_commit() once they are all open. */
-int lam_engine_open(struct lam_engine *engine, const struct lam_identity *self,
-                    struct lam_record *record, int index, int count, struct lam_error *error);
+ * time, and calls lam_runtime_commit() once the first is open. */
+int lam_engine_open(struct lam_engine *engine, const struct lam_identity *self, int index,
+                    struct lam_error *error);
 
 /* Closes the transports, drops the unmatched messages, and forgets the processes of other jobs. The
  * lock and the handlers of frames stay. The caller holds the lock, has finished its transfers,

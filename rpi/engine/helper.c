@@ -11,6 +11,7 @@
 #include "rpi/engine/process.h"
 #include "rpi/engine/progress.h"
 #include "rpi/engine/progress_thread.h"
+#include "rpi/engine/siblings.h"
 #include "rpi/engine/transports.h"
 #include "rpi/engine/wait.h"
 
@@ -28,13 +29,14 @@ enum {
     LINGER_US = 100, /* How long a visit that has moved something waits for more. */
 };
 
+/* A side engine adds its index to SOCKETS. */
 enum source { ALERT, DAEMON, SOCKETS };
 
 static int watch(struct lam_engine *engine, int operation, int descriptor, uint32_t events,
                  enum source source)
 {
-    return epoll_ctl(engine->helper.epoll, operation, descriptor,
-                     &(struct epoll_event){.events = events, .data.u32 = source});
+    struct epoll_event event = {.events = events, .data.u32 = source + (uint32_t)engine->id.index};
+    return epoll_ctl(lam_engine_first(engine)->helper.epoll, operation, descriptor, &event);
 }
 
 /* Without the helper, MPI_Finalize would wait for ever. */
@@ -57,16 +59,18 @@ void lam_helper_watch(struct lam_engine *engine, const struct lam_poll_set *desc
 
 void lam_helper_take_over(struct lam_engine *engine)
 {
+    const struct lam_helper *thread = &lam_engine_first(engine)->helper;
     struct lam_helper *helper = &engine->helper;
-    if (!helper->running || atomic_load_explicit(&helper->attentive, memory_order_relaxed) ||
+    helper->expects_work = false;
+    if (!thread->running || atomic_load_explicit(&helper->attentive, memory_order_relaxed) ||
         !lam_rpi_unfinished(engine))
         return;
     if (lam_wait_sleeping(engine)) {
-        engine->lock.leave_slowly = true; /* Ask again when the sleeper leaves for good. */
+        lam_helper_expect_work(engine); /* Ask again when the sleeper leaves for good. */
         return;
     }
     atomic_store_explicit(&helper->attentive, true, memory_order_relaxed);
-    eventfd_write(helper->alerts, 1);
+    eventfd_write(thread->alerts, 1);
 }
 
 static bool poll_once(struct lam_engine *engine)
@@ -122,6 +126,19 @@ static int visit(struct lam_engine *engine, int interval_ms)
     if (!atomic_load_explicit(&helper->attentive, memory_order_relaxed))
         return IDLE_INTERVAL_MS;
     return moved ? BUSY_INTERVAL_MS : LAM_MIN(2 * interval_ms, ATTENTIVE_INTERVAL_MS);
+}
+
+/* Visits the engines to which the helper is attentive, or all, and returns the shortest interval.
+ */
+static int visit_engines(struct lam_engine *first, int interval_ms, bool all)
+{
+    int next_ms = IDLE_INTERVAL_MS;
+    LAM_ENGINES_EACH(engine, first)
+        if (all || atomic_load_explicit(&engine->helper.attentive, memory_order_relaxed)) {
+            int wanted_ms = visit(engine, interval_ms);
+            next_ms = LAM_MIN(next_ms, wanted_ms);
+        }
+    return next_ms;
 }
 
 /* Keeps the times that the fast path cannot afford to. */
@@ -192,6 +209,7 @@ static void *run(void *argument)
     struct lam_engine *engine = argument;
     struct lam_helper *helper = &engine->helper;
     int interval_ms = IDLE_INTERVAL_MS, daemon = -1;
+    bool visits_all = false;
     while (!atomic_load(&helper->stopping)) {
         /* A singleton gets its daemon late, if at all. */
         if (helper->events && daemon < 0) {
@@ -207,15 +225,19 @@ static void *run(void *argument)
         int ready = epoll_wait(helper->epoll, &event, 1, timeout_ms);
         if (ready < 0 && errno != EINTR)
             give_up("wait for its descriptors, which the program must leave open");
-        keep_time(engine);
+        uint32_t before_s = helper->clock_s;
+        LAM_ENGINES_EACH(each, engine)
+            keep_time(each);
+        visits_all |= helper->clock_s != before_s;
         if (ready <= 0) {
             if (in_step)
                 sleep_until_whole_ms();
-            interval_ms = visit(engine, interval_ms);
+            interval_ms = visit_engines(engine, interval_ms, visits_all);
+            visits_all = false;
         } else if (event.data.u32 == DAEMON) {
             lam_runtime_serve(helper->events);
-        } else if (event.data.u32 == SOCKETS) {
-            lam_wait_interrupt(engine);
+        } else if (event.data.u32 >= SOCKETS) {
+            lam_wait_interrupt(engine->siblings->engines[event.data.u32 - SOCKETS]);
         } else {
             eventfd_read(helper->alerts, &count);
             interval_ms = BUSY_INTERVAL_MS;
@@ -241,7 +263,8 @@ int lam_helper_start(struct lam_engine *engine, const struct lam_runtime_events 
     helper->running = true;
     keep_time(engine);
     atomic_store(&helper->stopping, false);
-    atomic_store(&helper->attentive, false);
+    LAM_ENGINES_EACH(each, engine)
+        atomic_store(&each->helper.attentive, false);
     lam_limits_make_room(2);
     helper->epoll = epoll_create1(EPOLL_CLOEXEC);
     helper->alerts = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);

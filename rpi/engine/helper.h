@@ -1,5 +1,6 @@
-/* An engine's helper thread. It rings the doorbell for the sockets, and moves long messages and
- * collectives along while the program computes. It never runs a user's callback. */
+/* The helper thread of an engine and its siblings. It rings the doorbell for the sockets, and moves
+ * long messages and collectives along while the program computes. It never runs a user's callback.
+ */
 #pragma once
 
 #include "liblam/rank/runtime.h"
@@ -18,8 +19,12 @@ void lam_helper_stop(struct lam_engine *engine);
 /* Notes that work may be unfinished when this thread leaves the engine. */
 static inline void lam_helper_expect_work(struct lam_engine *engine)
 {
-    if (!atomic_load_explicit(&engine->helper.attentive, memory_order_relaxed))
-        engine->lock.leave_slowly = true;
+    if (atomic_load_explicit(&engine->helper.attentive, memory_order_relaxed))
+        return;
+    engine->helper.expects_work = true;
+    struct lam_engine_lock *lock = &lam_engine_guard(engine)->lock;
+    if (!lock->leave_slowly) /* Other threads read it once it is true for good. */
+        lock->leave_slowly = true;
 }
 
 /* Alerts the helper if work is unfinished and nobody attends to it. */

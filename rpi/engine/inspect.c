@@ -7,6 +7,9 @@
 
 #include <stdlib.h>
 
+/* Users name a message by its number, so each engine counts from a different one. */
+enum { SEQUENCES_APART = 100000000 };
+
 typedef void visitor(const struct lam_transfer *transfer, int process, void *argument);
 
 static void visit_queues(const struct lam_queues *queues, visitor *visit, void *argument)
@@ -73,7 +76,7 @@ void lam_rpi_each_unmatched(struct lam_engine *engine,
         struct lam_unmatched shown = {
             .envelope = &message->envelope,
             .process = message->peer->process,
-            .sequence = message->entry.sequence,
+            .sequence = message->entry.sequence + (uint64_t)engine->id.index * SEQUENCES_APART,
             .age_s = now_s - message->arrived_s,
             .data = message->data,
             /* What has come with an OFFER says where the data is. */

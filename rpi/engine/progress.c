@@ -5,6 +5,7 @@
 #include "rpi/engine/helper.h"
 #include "rpi/engine/hook.h"
 #include "rpi/engine/protocol.h"
+#include "rpi/engine/siblings.h"
 #include "rpi/engine/transports.h"
 
 #include <unistd.h>
@@ -18,7 +19,7 @@ void lam_transfer_finish(struct lam_engine *engine, struct lam_transfer *transfe
                          enum lam_outcome outcome)
 {
     assert(lam_engine_is_held(engine) && outcome != LAM_PENDING);
-    transfer->outcome = outcome;
+    lam_transfer_set_outcome(transfer, outcome);
     if (LAM_UNLIKELY(outcome == LAM_PEER_FAILED))
         engine->failures++;
     engine->news = true;
@@ -162,32 +163,41 @@ bool lam_rpi_sent_all(const struct lam_engine *engine)
     return !engine->backlog && engine->unanswered.entries == 0;
 }
 
-static bool is_drained(const struct lam_engine *engine)
+static bool is_drained(const struct lam_engine *first)
 {
-    for (struct lam_transport *each = engine->transports; each; each = each->next)
-        if (!(each->ops.flags & LAM_SHARES_MEMORY) && !each->ops.drained(each))
-            return false;
-    return true;
+    bool drained = true;
+    LAM_ENGINES_EACH(engine, first)
+        for (struct lam_transport *each = engine->transports; each; each = each->next)
+            drained &= each->ops.flags & LAM_SHARES_MEMORY || each->ops.drained(each);
+    return drained;
 }
 
-void lam_rpi_set_presence(struct lam_engine *engine, enum lam_presence presence)
+void lam_rpi_set_presence(struct lam_engine *first, enum lam_presence presence)
 {
-    for (struct lam_transport *each = engine->transports; each; each = each->next)
-        if (each->ops.flags & LAM_RESENDS)
-            each->ops.set_presence(each, presence);
+    lam_sides_cover(first);
+    LAM_ENGINES_EACH(engine, first)
+        for (struct lam_transport *each = engine->transports; each; each = each->next)
+            if (each->ops.flags & LAM_RESENDS)
+                each->ops.set_presence(each, presence);
+    lam_sides_uncover(first);
 }
 
-void lam_rpi_drain(struct lam_engine *engine)
+void lam_rpi_drain(struct lam_engine *first)
 {
+    lam_sides_cover(first);
     /* No descriptor tells of a peer's acknowledgement, so this has to look again and again. */
-    for (unsigned pause_us = FIRST_DRAIN_PAUSE_US; !is_drained(engine);
+    for (unsigned pause_us = FIRST_DRAIN_PAUSE_US; !is_drained(first);
          pause_us = LAM_MIN(2 * pause_us, LONGEST_DRAIN_PAUSE_US)) {
-        if (lam_rpi_progress(engine))
+        bool moved = false;
+        LAM_ENGINES_EACH(engine, first)
+            moved |= lam_rpi_progress(engine);
+        if (moved)
             continue;
-        lam_engine_leave(engine); /* The helper may have to say that a peer has died. */
+        lam_engine_leave(first); /* The helper may have to say that a peer has died. */
         usleep(pause_us);
-        lam_engine_reenter(engine);
+        lam_engine_reenter(first);
     }
+    lam_sides_uncover(first);
 }
 
 bool lam_rpi_always_drains(const struct lam_engine *engine)

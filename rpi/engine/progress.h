@@ -32,12 +32,14 @@ bool lam_rpi_backlogged(const struct lam_engine *engine);
 /* Whether every send to another process is done. */
 bool lam_rpi_sent_all(const struct lam_engine *engine);
 
+/* The next two take a rank's first engine, and serve its side engines too. */
+
 /* Says that this process is about to stop polling, or polls again. An engine opens as present. */
-void lam_rpi_set_presence(struct lam_engine *engine, enum lam_presence presence);
+void lam_rpi_set_presence(struct lam_engine *first, enum lam_presence presence);
 
 /* Waits until every frame that the transports took would reach its peer if this process ended. The
  * caller has said that it is leaving. */
-void lam_rpi_drain(struct lam_engine *engine);
+void lam_rpi_drain(struct lam_engine *first);
 
 /* Whether the engine must be drained even if no peer needs its frames. */
 bool lam_rpi_always_drains(const struct lam_engine *engine);

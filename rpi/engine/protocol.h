@@ -165,6 +165,12 @@ static inline void lam_count_received(struct lam_record_traffic *traffic, uint64
     lam_count(&traffic->received_bytes, bytes);
 }
 
+/* For a transfer that its owner may be looking at with lam_transfer_seems_done(). */
+static inline void lam_transfer_set_outcome(struct lam_transfer *transfer, enum lam_outcome outcome)
+{
+    __atomic_store_n(&transfer->outcome, outcome, __ATOMIC_RELAXED);
+}
+
 static inline void lam_transfers_push(struct lam_transfers *queue, struct lam_transfer *transfer)
 {
     transfer->next = NULL;

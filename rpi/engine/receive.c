@@ -367,7 +367,7 @@ bool lam_endpoint_deliver(struct lam_endpoint *endpoint, const struct lam_envelo
     peer->arrived++;
     lam_transfers_pop(&engine->matching.unhashed);
     lam_copy(receive->data.base, bytes, count);
-    receive->outcome = LAM_SUCCEEDED;
+    lam_transfer_set_outcome(receive, LAM_SUCCEEDED);
     engine->news = true;
     pair(receive, peer, envelope);
     return engine->matching.unhashed.first; /* Poll on only if another receive is posted. */

@@ -58,7 +58,7 @@ static long lend(struct lam_transfer *send)
 
 static void await_return(struct lam_transfer *send)
 {
-    send->outcome = LAM_PENDING;
+    lam_transfer_set_outcome(send, LAM_PENDING);
     lam_transfers_push(&send->peer->loans, send);
     join_backlog(send->peer);
 }

@@ -21,27 +21,40 @@ static bool is_over(const struct lam_wait *wait)
     return wait->ready(wait->subject);
 }
 
-void lam_sleepers_park(struct lam_engine *engine, const struct lam_wait *wait)
-{
-    assert(engine->waiting.watcher && lam_engine_has_threads(engine));
-    sem_t semaphore;
-    sem_init(&semaphore, 0, 0);
-    *LAM_ARRAY_APPEND(engine->waiting.parked, engine->waiting.parked_count) =
-        (struct lam_parked){wait->ready, wait->subject, &semaphore};
-    lam_engine_leave(engine);
-    while (sem_wait(&semaphore) < 0)
-        continue; /* A signal handler has run. */
-    lam_engine_reenter(engine);
-    engine->waiting.returning--;
-    sem_destroy(&semaphore);
-}
-
 static void unpark(struct lam_waiting *waiting, size_t index)
 {
     struct lam_parked *parked = &waiting->parked[index];
     sem_post(parked->semaphore);
     memmove(parked, parked + 1, (--waiting->parked_count - index) * sizeof *parked);
     waiting->returning++;
+}
+
+/* Returns whether the semaphore was posted. A signal handler may end the wait too. */
+static bool wait_for_post(sem_t *semaphore, long timeout_us)
+{
+    if (timeout_us == 0)
+        return sem_wait(semaphore) == 0;
+    int64_t end_us = lam_clock_us() + timeout_us;
+    struct timespec end = {end_us / 1000000, end_us % 1000000 * 1000};
+    return sem_clockwait(semaphore, CLOCK_MONOTONIC, &end) == 0;
+}
+
+void lam_sleepers_park(struct lam_engine *engine, const struct lam_wait *wait, long timeout_us)
+{
+    struct lam_waiting *waiting = &engine->waiting;
+    assert(waiting->watcher && lam_engine_has_threads(engine));
+    sem_t semaphore;
+    sem_init(&semaphore, 0, 0);
+    *LAM_ARRAY_APPEND(waiting->parked, waiting->parked_count) =
+        (struct lam_parked){wait->ready, wait->subject, &semaphore};
+    lam_engine_leave(engine);
+    bool posted = wait_for_post(&semaphore, timeout_us);
+    lam_engine_reenter(engine);
+    for (size_t i = 0; !posted && i < waiting->parked_count; i++)
+        if (waiting->parked[i].semaphore == &semaphore)
+            unpark(waiting, i);
+    waiting->returning--;
+    sem_destroy(&semaphore);
 }
 
 void lam_sleepers_unpark_ready(struct lam_engine *engine)

@@ -11,8 +11,9 @@
 #include "rpi/engine/engine.h"
 #include "rpi/engine/wait.h"
 
-/* Gives up the lock until the wait may be over, or a watcher is needed. There must be one now. */
-void lam_sleepers_park(struct lam_engine *engine, const struct lam_wait *wait);
+/* Gives up the lock until the wait may be over, or a watcher is needed, or the time is up, unless
+ * that is 0. There must be a watcher now. */
+void lam_sleepers_park(struct lam_engine *engine, const struct lam_wait *wait, long timeout_us);
 
 /* Wakes the parked threads whose waits are over. */
 void lam_sleepers_unpark_ready(struct lam_engine *engine);

@@ -57,6 +57,12 @@ static inline bool lam_transfer_done(const struct lam_transfer *transfer)
     return transfer->outcome != LAM_PENDING;
 }
 
+/* The same, for a thread that holds the lock of another engine. */
+static inline bool lam_transfer_seems_done(const struct lam_transfer *transfer)
+{
+    return __atomic_load_n(&transfer->outcome, __ATOMIC_RELAXED) != LAM_PENDING;
+}
+
 /* Starts a send. The caller has set `data`, and the envelope's context, lane, rank (its own), tag
  * and type. Its flags may hold LAM_FRAME_SYNCHRONOUS and LAM_FRAME_MAY_WAIT. */
 void lam_rpi_send(struct lam_engine *engine, struct lam_transfer *transfer, int process);

@@ -149,7 +149,7 @@ int lam_transports_open(struct lam_engine *engine, struct lam_error *error)
     engine->settings = ops_of(selected)->settings;
     set_name(engine->record->rpi, selected->name);
     set_name(engine->record->traffic[SELF_ROW].name, "self");
-    if (verbose > 0)
+    if (verbose > 0 && engine->id.index == 0)
         fprintf(stderr, "rank %d selected the %s RPI\n", self->name.rank, selected->name);
 
     int ranks_reached = engine->shared_memory ? self->local_size : 1;

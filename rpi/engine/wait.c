@@ -6,6 +6,7 @@
 #include "rpi/engine/oversubscription.h"
 #include "rpi/engine/progress.h"
 #include "rpi/engine/progress_thread.h"
+#include "rpi/engine/siblings.h"
 #include "rpi/engine/sleepers.h"
 #include "rpi/engine/transports.h"
 
@@ -29,6 +30,10 @@ enum { CROWDED_SPIN_US = 12 };
  * slept already goes back to sleep as soon as another begins. */
 enum { WAITS_UNTIL_IDLE = 16 };
 
+/* A wait polls all siblings of its engine about once in 50 microseconds while it spins or yields.
+ * Once it sleeps, it wakes for that often enough to add at most an eighth to its length. */
+enum { SPINS_PER_LOOK = 8, LOOKS_PER_SWEEP = 256, YIELDS_PER_SWEEP = 16, SLEEP_FRACTION = 8 };
+
 /* What a wait keeps once its first spin is over. */
 struct slow_wait {
     const struct lam_wait *wait;
@@ -42,7 +47,8 @@ struct slow_wait {
 int lam_wait_open(struct lam_engine *engine, struct lam_error *error)
 {
     lam_list_init(&engine->waiting.long_waits);
-    engine->waiting.spins_alone = !engine->self->crowded && !lam_engine_has_threads(engine);
+    engine->waiting.spins_alone =
+        engine->id.index == 0 && !engine->self->crowded && !lam_engine_has_threads(engine);
     if (engine->shared_memory)
         return 0;
     engine->waiting.interruptions = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -95,7 +101,7 @@ static inline void relax(void)
 }
 
 /* Sleeps as the watcher. Returns whether the time ran out with the bell armed throughout. */
-static bool sleep_once(struct lam_engine *engine, const struct lam_wait *wait)
+static bool sleep_once(struct lam_engine *engine, const struct lam_wait *wait, long longest_us)
 {
     struct lam_transport *shared = engine->shared_memory;
     if (shared && !lam_progress_thread_cede_bell(engine)) {
@@ -112,7 +118,7 @@ static bool sleep_once(struct lam_engine *engine, const struct lam_wait *wait)
         return false;
     }
     lam_sleepers_unpark_ready(engine);
-    long timeout_us = engine->waiting.settled ? LATER_SLEEP_US : FIRST_SLEEP_US;
+    long timeout_us = engine->waiting.settled ? longest_us : FIRST_SLEEP_US;
     struct lam_poll_set descriptors = lam_transports_prepare_sleep(engine, &timeout_us);
     if (shared)
         lam_helper_watch(engine, &descriptors);
@@ -150,10 +156,14 @@ static void share(struct lam_engine *engine)
 /* Each phase of a wait returns true as soon as anything moves or the wait is over, and false when
  * its time is up. */
 
-LAM_ALWAYS_INLINE bool spin(struct lam_engine *engine, const struct lam_wait *wait, bool *described)
+LAM_ALWAYS_INLINE bool spin(struct lam_engine *engine, const struct lam_wait *wait, bool *described,
+                            bool has_siblings)
 {
     int64_t deadline = 0;
     for (unsigned turn = 1;; turn++) {
+        if (has_siblings && turn % SPINS_PER_LOOK == 1 &&
+            lam_siblings_attend(engine, LOOKS_PER_SWEEP))
+            return true;
         if (lam_rpi_progress_briskly(engine) || wait->ready(wait->subject))
             return true;
         if (turn == SPINS_BEFORE_DESCRIBING && !*described) {
@@ -170,6 +180,17 @@ LAM_ALWAYS_INLINE bool spin(struct lam_engine *engine, const struct lam_wait *wa
         }
         relax();
     }
+}
+
+static bool may_spin(const struct lam_engine *engine, const struct lam_wait *wait)
+{
+    return !engine->self->crowded && !wait->on_daemon;
+}
+
+static bool spin_with_siblings(struct lam_engine *engine, const struct lam_wait *wait,
+                               bool *described)
+{
+    return may_spin(engine, wait) && spin(engine, wait, described, lam_sides_used(engine));
 }
 
 static void yield(struct lam_engine *engine)
@@ -213,6 +234,8 @@ static bool poll_and_yield(struct lam_engine *engine, const struct slow_wait *sl
     const struct lam_wait *wait = slow->wait;
     int64_t deadline = 0;
     for (unsigned turn = 0;; turn++) {
+        if (lam_sides_used(engine) && lam_siblings_attend(engine, YIELDS_PER_SWEEP))
+            return true;
         if (lam_rpi_progress(engine) || wait->ready(wait->subject))
             return true;
         if (!*described)
@@ -258,22 +281,37 @@ static bool poll_among_threads(struct lam_engine *engine, struct slow_wait *slow
         lam_sleepers_wake_ready(engine);
     if (is_idle(engine, slow))
         return false;
-    if (!engine->self->crowded && !wait->on_daemon) {
+    if (may_spin(engine, wait))
         lam_sleepers_borrow_bell(engine);
-        if (spin(engine, wait, described))
-            return true;
-    }
-    return poll_and_yield(engine, slow, described);
+    return spin_with_siblings(engine, wait, described) || poll_and_yield(engine, slow, described);
+}
+
+/* Returns whether nothing has moved meanwhile. */
+static bool nap(struct lam_engine *engine)
+{
+    lam_engine_leave(engine);
+    usleep(FIRST_SLEEP_US);
+    lam_engine_reenter(engine);
+    return !lam_rpi_progress(engine);
 }
 
 static void sleep_until_woken(struct lam_engine *engine, const struct lam_wait *wait)
 {
+    int64_t began_us = lam_clock_us();
+    engine->siblings->latest_sleeper = wait;
     for (bool undisturbed = true; undisturbed && !wait->ready(wait->subject);) {
         describe(engine, wait); /* Another thread may have written the record meanwhile. */
-        if (engine->waiting.watcher)
-            lam_sleepers_park(engine, wait);
+        long sweep_us = LATER_SLEEP_US;
+        if (lam_sides_used(engine) && engine->siblings->latest_sleeper == wait)
+            sweep_us = LAM_MAX(FIRST_SLEEP_US, (lam_clock_us() - began_us) / SLEEP_FRACTION);
+        if (wait->spans_engines)
+            undisturbed = nap(engine);
+        else if (engine->waiting.watcher)
+            lam_sleepers_park(engine, wait, sweep_us < LATER_SLEEP_US ? sweep_us : 0);
         else
-            undisturbed = sleep_once(engine, wait);
+            undisturbed = sleep_once(engine, wait, LAM_MIN(sweep_us, LATER_SLEEP_US));
+        if (undisturbed && lam_sides_used(engine) && !wait->ready(wait->subject))
+            undisturbed = !lam_siblings_sweep(engine);
     }
     stop_sleeping(engine);
 }
@@ -315,12 +353,12 @@ static __attribute__((noinline)) void wait_slowly(struct lam_engine *engine,
 {
     struct lam_long_wait shown;
     struct slow_wait slow = {.wait = wait, .shown = &shown};
-    bool has_spun = true;
+    bool has_spun = spins_alone(engine, wait);
     do {
         bool moved;
         if (lam_engine_has_threads(engine))
             moved = poll_among_threads(engine, &slow, described);
-        else if (!has_spun && spins_alone(engine, wait) && spin(engine, wait, described))
+        else if (!has_spun && spin_with_siblings(engine, wait, described))
             moved = true;
         else
             moved = poll_and_yield(engine, &slow, described);
@@ -342,7 +380,7 @@ void lam_rpi_wait(struct lam_engine *engine, const struct lam_wait *wait)
     bool described = false;
     lam_rpi_flush(engine);
     while (!wait->ready(wait->subject)) {
-        if (LAM_LIKELY(spins_alone(engine, wait) && spin(engine, wait, &described)))
+        if (LAM_LIKELY(spins_alone(engine, wait) && spin(engine, wait, &described, false)))
             continue;
         wait_slowly(engine, wait, &described);
         break;
@@ -366,7 +404,9 @@ bool lam_rpi_test(struct lam_engine *engine, bool (*ready)(void *subject), void 
     lam_rpi_flush(engine);
     if (ready(subject))
         return true;
-    if (lam_rpi_progress(engine))
+    bool moved =
+        LAM_UNLIKELY(lam_sides_used(engine)) && lam_siblings_attend(engine, LOOKS_PER_SWEEP);
+    if (lam_rpi_progress(engine) || moved)
         return ready(subject);
     give_way(engine);
     return false;

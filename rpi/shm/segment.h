@@ -9,11 +9,9 @@
  * Only the pages that are touched cost memory, so a pair that never talks costs none. */
 #pragma once
 
+#include "liblam/util/memory.h"
 #include "rpi/shm/bypass.h"
 #include "rpi/transport/transport.h"
-
-/* Processors fetch cache lines in pairs, so what has different writers is this far apart. */
-enum { LAM_APART = 128 };
 
 enum { LAM_TINY_BYTES = 88 };
 

@@ -23,7 +23,8 @@ struct lam_shm_settings {
 
 /* A module's operations, given the two in which the modules differ. */
 #define LAM_SHM_OPS(shm_settings, open_instance, sleep_on_bell) {                                 \
-    .flags = LAM_SHARES_MEMORY | LAM_READS_MEMORY, .settings = &(shm_settings).common,            \
+    .flags = LAM_SHARES_MEMORY | LAM_READS_MEMORY | LAM_SERVES_SIDE_ENGINES,                      \
+    .settings = &(shm_settings).common,                                                           \
     .instance_bytes = sizeof(struct lam_shm), .open = (open_instance), .close = lam_shm_close,    \
     .send = lam_shm_send, .poll = lam_shm_poll, .forget = lam_shm_forget, .arm = lam_shm_arm,     \
     .disarm = lam_shm_disarm, .sleep = (sleep_on_bell), .wake = lam_shm_wake,                     \

@@ -203,7 +203,7 @@ static void disconnect(struct lam_endpoint *endpoint)
 }
 
 static const struct lam_transport_ops ops = {
-    .flags = LAM_REACHES_JOB | LAM_REACHES_OTHER_JOBS | LAM_RESENDS,
+    .flags = LAM_REACHES_JOB | LAM_REACHES_OTHER_JOBS | LAM_RESENDS | LAM_SERVES_SIDE_ENGINES,
     .settings = &settings,
     .instance_bytes = sizeof(struct lam_tcp),
     .open = open_instance,

@@ -89,6 +89,7 @@ enum lam_transport_flag {
     LAM_READS_MEMORY = 8,  /* It can read a long message from the sender's memory. */
     LAM_SAYS_GOODBYE = 16, /* Its peers wait for its drained(), even when they need no frame. */
     LAM_RESENDS = 32,      /* It keeps what it has sent, until the peer acknowledges that. */
+    LAM_SERVES_SIDE_ENGINES = 64, /* Several instances in a rank can work at the same time. */
 };
 
 enum lam_presence {
@@ -178,7 +179,7 @@ struct lam_transport_ops {
 /* Tells the engines of a rank apart. An engine talks only to those of other ranks that have the
  * same id. */
 struct lam_engine_id {
-    int index, count;    /* Every rank of the job has `count` engines. */
+    int index;           /* 0 for the first. See rpi/engine/siblings.h. */
     unsigned generation; /* How often the engine has been closed. */
 };
 

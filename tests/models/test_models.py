@@ -21,7 +21,8 @@ def errors_in(lam, model, weakened):
     return int(re.search(r"errors: (\d+)", report)[1]), report
 
 
-@pytest.mark.parametrize("model", ["ring.pml", "doorbell.pml", "lock.pml", "sleepers.pml"])
+@pytest.mark.parametrize("model", ["ring.pml", "doorbell.pml", "lock.pml", "covering.pml",
+                                   "sleepers.pml"])
 def test_the_model_holds(lam, model):
     errors, report = errors_in(lam, model, 0)
     assert errors == 0 and "Search not completed" not in report, report

@@ -6,17 +6,20 @@
  *     ranks: 1 2 5                the rank counts (default: 2)
  *     rpi: usysv tcp              the RPIs (default: usysv; "all" is usysv, sysv and tcp)
  *     ssi: coll=basic | a=1 b=2   sets of SSI settings, in one line or more (default: none)
+ *     side: usysv tcp             more runs, on these RPIs, in which WORLD is a duplicate that has
+ * a side engine and a lock of its own (default: none)
  *
  * With arguments, a program runs only the cases that they name. */
 #pragma once
 
 #include <mpi.h>
+#include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define WORLD MPI_COMM_WORLD
+#define WORLD world_of_tests
 #define LENGTH(array) ((int)(sizeof(array) / sizeof *(array)))
 
 #define CHECK(ok) ((ok) ? (void)0 : check_failed(__FILE__, __LINE__, #ok, ""))
@@ -33,6 +36,7 @@ struct test_case {
 #define CASE(function) {#function, function}
 /* clang-format on */
 
+static MPI_Comm world_of_tests = MPI_COMM_WORLD;
 static int rank, size; /* In MPI_COMM_WORLD. */
 static const char *current_case = "main";
 
@@ -85,12 +89,23 @@ static inline uint32_t random_below(uint64_t *state, uint32_t bound)
     return (uint32_t)(*state >> 33) % bound;
 }
 
+static inline void *duplicate_world(void *unused)
+{
+    MPI_Comm_dup(MPI_COMM_WORLD, &WORLD);
+    MPI_Comm_set_name(WORLD, "MPI_COMM_WORLD");
+    return unused;
+}
+
 static inline int run_cases_threaded(int argc, char **argv, const struct test_case *cases,
                                      int count, int thread_level)
 {
     int provided, ran = 0;
-    MPI_Init_thread(&argc, &argv, thread_level, &provided);
+    int on_side = getenv("TEST_ON_SIDE_ENGINE") != NULL;
+    MPI_Init_thread(&argc, &argv, on_side ? MPI_THREAD_MULTIPLE : thread_level, &provided);
     CHECK(provided >= thread_level);
+    pthread_t second;
+    if (on_side) /* Once a second thread has called, each engine has its own lock. */
+        CHECK(!pthread_create(&second, NULL, duplicate_world, NULL) && !pthread_join(second, NULL));
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &size);
     for (int i = 0; i < count; i++) {

@@ -20,16 +20,17 @@ MARKS = dict.fromkeys(["coll/huge", "datatype/large", "p2p/large"],
 
 def read_directives(source):
     first_comment = source.read_text().partition("*/")[0]
-    found = re.findall(r"^[/* ]*(ranks|rpi|ssi):(.*)$", first_comment, re.MULTILINE)
+    found = re.findall(r"^[/* ]*(ranks|rpi|ssi|side):(.*)$", first_comment, re.MULTILINE)
     settings = "|".join(text for name, text in found if name == "ssi")
-    return {"ranks": "2", "rpi": "usysv", **dict(found), "ssi": settings}
+    return {"ranks": "2", "rpi": "usysv", "side": "", **dict(found), "ssi": settings}
 
 
-def runs():
+def runs(rpi_directive="rpi"):
     for source in sorted((ROOT / "tests/mpi").rglob("*.c")):
         name = source.relative_to(ROOT / "tests/mpi").with_suffix("")
         directives = read_directives(source)
-        rpis = RPIS if directives["rpi"].strip() == "all" else directives["rpi"].split()
+        named = directives[rpi_directive].split()
+        rpis = RPIS if named == ["all"] else named
         setting_sets = [settings.split() for settings in directives["ssi"].split("|")]
         for ranks, rpi, settings in itertools.product(directives["ranks"].split(), rpis,
                                                       setting_sets):
@@ -38,10 +39,10 @@ def runs():
                                marks=MARKS.get(str(name), ()))
 
 
-def one_run_of_each():
+def one_run_of_each(candidates):
     """The first with several ranks, if there is one."""
     chosen = {}
-    for each in sorted(runs(), key=lambda each: each.values[1] == 1):
+    for each in sorted(candidates, key=lambda each: each.values[1] == 1):
         chosen.setdefault(each.values[0], each)
     return chosen.values()
 
@@ -67,9 +68,18 @@ def test_program(lam, name, ranks, settings):
     run_program(lam, PROGRAMS, name, ranks, settings)
 
 
+@pytest.mark.deadline(120)
+@pytest.mark.parametrize("name, ranks, settings", [
+    each for rpi in RPIS
+    for each in one_run_of_each(run for run in runs("side") if f"rpi={rpi}" in run.values[2])])
+def test_program_on_a_side_engine(lam, name, ranks, settings):
+    lam.env["TEST_ON_SIDE_ENGINE"] = "1"
+    run_program(lam, "tests/mpi", name, ranks, settings)
+
+
 def runs_on_other_abis():
     """ARMCI exists only for the standard ABI."""
-    chosen = runs() if os.environ.get("ABI_RUNS") == "all" else one_run_of_each()
+    chosen = runs() if os.environ.get("ABI_RUNS") == "all" else one_run_of_each(runs())
     return [each for each in chosen if each.values[0].parts[0] != "armci"]
 
 

@@ -18,7 +18,7 @@ static struct {
 } state;
 
 static char **words;
-static MPI_Comm comms[COMMS] = {WORLD, WORLD};
+static MPI_Comm comms[COMMS] = {MPI_COMM_WORLD, MPI_COMM_WORLD};
 static int64_t last_step = INT64_MAX;
 static int restored, mistakes;
 

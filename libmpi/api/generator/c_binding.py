@@ -74,13 +74,15 @@ def result(function: Function) -> str:
 def operate(function: Function, owner: str) -> list[str]:
     """What a call does once its arguments have passed their checks."""
     held = [] if function.brief or parts(function, "returns") else parts(function, "holds")
-    releases = [f"lam_object_release({each});" for each in held]
+    where = "_IN_ENGINE" if parts(function, "engine") else ""
+    releases = [f"LAM_RELEASE{where}({each});" for each in held]
     # The owner may be gone once it is released, so its handler is looked up before that.
     failure = [f"lam_blame_owner({owner});", *releases, "return lam_raise_and_leave(NULL, rc);"]
     return [
-        *(f"lam_object_hold({each});" for each in held),
+        *(f"LAM_HOLD{where}({each});" for each in held),
         *(f"{step};" for step in parts(function, "before")),
         f"rc = {result(function)};",
+        *(f"if ({SUCCEEDED}) rc = {step};" for step in parts(function, "then")),
         *(f"if ({SUCCEEDED}) {step};" for step in parts(function, "done")),
         *only_if(held and function.errors == "raised", f"if ({FAILED}) {{ {' '.join(failure)} }}"),
         *releases,
@@ -96,15 +98,17 @@ def answer_without_lock(function: Function) -> list[str]:
 
 
 def enter(function: Function) -> str:
-    """Enters the library. Only the slow way, which observed calls take, shows the arguments."""
+    """Enters the library. Only a call that is observed shows the arguments."""
     steps = []
     for at, each in enumerate(function.parameters):
         later = (part(function, other, "absent") for other in function.parameters[at + 1:])
         absent = part(function, each, "absent") or next(filter(None, later), "")
         if shows := part(function, each, "shows"):
             steps.append(f"if (!({absent})) {shows};" if absent else f"{shows};")
-    entry = f'lam_call_enter(&call, "{function.name}", __builtin_return_address(0))'
-    return f"if (LAM_UNLIKELY({entry})) {{ {' '.join(steps)} }}" if steps else f"{entry};"
+    quickly = f'lam_call_enter_quickly(&call, "{function.name}", __builtin_return_address(0))'
+    slowly = f"lam_call_enter_slowly({first_part(function, 'engine', '&lam_engine')})"
+    rest = f"if ({slowly}) {{ {' '.join(steps)} }}" if steps else f"{slowly};"
+    return f"if (LAM_UNLIKELY(!{quickly})) {{ {rest} }}"
 
 
 def body(function: Function) -> list[str]:
@@ -141,8 +145,9 @@ def body(function: Function) -> list[str]:
 
 
 def boundary(chapter: Chapter) -> str:
-    lines = [f'#include "api/{chapter.name}.h"', '#include "libmpi/datatype/shown.h"',
-             '#include "libmpi/observer/observer.h"', '#include "libmpi/p2p/shown.h"']
+    headers = ["comm/arguments_held", "datatype/shown", "observer/observer", "p2p/shown"]
+    lines = [f'#include "api/{chapter.name}.h"',
+             *(f'#include "libmpi/{header}.h"' for header in headers)]
     for function in chapter.functions:
         lines += ["", f"LAM_EXPORT {prototype(function, 'P')}", "{",
                   *(f"    {line}" for line in body(function)), "}",

@@ -1,6 +1,7 @@
 /* The requests of the `shm` module, and the progress hook that runs them. */
 #include "libmpi/coll/shm/queue.h"
 
+#include "libmpi/comm/arguments_held.h"
 #include "libmpi/p2p/request.h"
 #include "rpi/engine/arena.h"
 #include "rpi/engine/hook.h"
@@ -257,8 +258,8 @@ static int destroy(struct lam_request *request)
         queue->spare = queued;
     if (request->persistent)
         lam_coll_shm_queue_destroy(queue);
-    lam_object_release(send_type);
-    lam_object_release(receive_type);
+    lam_type_release_any(send_type);
+    lam_type_release_any(receive_type);
     return MPI_SUCCESS;
 }
 
@@ -287,8 +288,8 @@ static inline void keep_call(struct queued_call *queued, const struct lam_collec
         keep_shape(queued, &queued->call.send);
     if (call->receive.shape)
         keep_shape(queued, &queued->call.receive);
-    lam_object_hold(call->send.first.type);
-    lam_object_hold(call->receive.first.type);
+    lam_type_hold_any(call->send.first.type);
+    lam_type_hold_any(call->receive.first.type);
     if (call->op)
         lam_op_hold(call->op);
 }

@@ -1,7 +1,7 @@
 /* Buffered sends, and the buffers of the process and of communicators.
  *
  * rpi: usysv tcp
- */
+ * side: usysv */
 #include "pattern.h"
 
 enum { BYTES = 1 << 20, ROOM = 2 * (BYTES + MPI_BSEND_OVERHEAD) };

@@ -2,7 +2,7 @@
  *
  * ranks: 2 3
  * ssi: rpi_usysv_direct=2 | rpi_usysv_direct=1 | rpi_usysv_direct=0
- */
+ * side: usysv */
 #include "forbid.h"
 #include "pattern.h"
 

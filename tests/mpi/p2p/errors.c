@@ -1,5 +1,5 @@
 /* A bad argument gives the standard's class, and a message with the call, the name and the value.
- */
+ * side: usysv */
 #include "pattern.h"
 
 static int value;

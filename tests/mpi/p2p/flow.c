@@ -2,7 +2,7 @@
  *
  * ranks: 6
  * rpi: all
- */
+ * side: usysv */
 #include "pattern.h"
 
 #include <malloc.h>

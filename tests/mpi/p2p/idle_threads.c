@@ -1,7 +1,8 @@
 /* Threads that wait for nothing sleep through the messages of others, and wake for their own.
+ * Each engine has a thread that watches for the others, so this keeps to two engines.
  *
  * rpi: all
- */
+ * ssi: rpi_side_engines=1 */
 #include "check.h"
 
 #include <pthread.h>

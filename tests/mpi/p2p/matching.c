@@ -2,7 +2,7 @@
  *
  * ranks: 2 5
  * rpi: all
- */
+ * side: usysv tcp */
 #include "pattern.h"
 
 enum { ROUNDS = 30, PER_SENDER = 60, TAGS = 4, LONG_INTS = 20000, MOST = 8 * PER_SENDER };

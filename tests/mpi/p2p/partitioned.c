@@ -2,7 +2,7 @@
  *
  * ranks: 1 2
  * rpi: usysv tcp
- */
+ * side: usysv */
 #include "pattern.h"
 
 #include <limits.h>

@@ -3,7 +3,7 @@
  * ranks: 1 2
  * rpi: all
  * ssi: rpi_verbose=0 | rpi_usysv_short=0 rpi_sysv_poolsize=1 rpi_tcp_sockbuf=16384
- */
+ * side: usysv tcp */
 #include "pattern.h"
 
 static const int limits[] = {1,        4,         8,         16,      24,       88,

@@ -2,7 +2,7 @@
  *
  * ranks: 1 3
  * rpi: all
- */
+ * side: sysv tcp */
 #include "pattern.h"
 
 #include <pthread.h>

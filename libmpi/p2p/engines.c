@@ -1,0 +1,122 @@
+/* Agrees on side engines, and deals them out. */
+#include "libmpi/p2p/engines.h"
+
+#include "liblam/protocol/protocol.h"
+#include "libmpi/error/error.h"
+#include "libmpi/p2p/wait.h"
+
+/* No call of the program's can give this tag to a message that makes a communicator. */
+enum { AGREEMENT_TAG = INT_MIN };
+
+static const char KEY[] = "side-engines";
+
+static bool announced, wanted;
+
+/* All ranks give the same answer. A job that is watched, saved or outlives its ranks keeps to one
+ * lock. */
+static bool job_may_have_sides(void)
+{
+    return !lam_self->tolerant && !lam_self->checked && !lam_self->profiled &&
+           !lam_runtime_checkpoint_path(LAM_ENV_CHECKPOINTS) &&
+           lam_runtime_require_lamd("", &(struct lam_error){0}) == 0;
+}
+
+int lam_engines_announce(bool multithreaded)
+{
+    if (announced || !job_may_have_sides())
+        return MPI_SUCCESS;
+    announced = true;
+    wanted = multithreaded;
+    struct lam_error error;
+    if (lam_self->size > 1 && lam_runtime_put(KEY, &wanted, sizeof wanted, &error) < 0)
+        return lam_fail(MPI_ERR_OTHER, "%s", error.text);
+    return MPI_SUCCESS;
+}
+
+/* The ranks agree over a binary tree, of which this is one edge. */
+struct neighbour {
+    int rank;
+    bool takes_part;
+};
+
+/* A neighbour that wants no side engines makes the count 0, and needs no message to say so. */
+static int meet(const struct lam_comm *comm, int rank, struct neighbour *neighbour, int *count)
+{
+    *neighbour = (struct neighbour){rank, false};
+    if (rank < 0 || rank >= comm->size)
+        return MPI_SUCCESS;
+    struct lam_error error;
+    if (lam_runtime_get(lam_process_name(&lam_engine, comm->group->processes[rank]), KEY,
+                        &neighbour->takes_part, sizeof neighbour->takes_part, &error) < 0)
+        return lam_fail(MPI_ERR_OTHER, "%s", error.text);
+    if (!neighbour->takes_part)
+        *count = 0;
+    return MPI_SUCCESS;
+}
+
+/* Tells the neighbour the count, or else lowers the count to the neighbour's. */
+static int pass_count(const struct lam_comm *comm, struct neighbour neighbour, bool sending,
+                      int *count)
+{
+    if (!neighbour.takes_part)
+        return MPI_SUCCESS;
+    int passed = *count;
+    struct lam_buffer buffer = lam_buffer_of_bytes(&passed, sizeof passed);
+    struct lam_route route = {neighbour.rank, AGREEMENT_TAG};
+    struct lam_transfer transfer;
+    if (sending)
+        lam_p2p_send(&transfer, buffer, route, comm, LAM_LANE_CREATION, 0);
+    else
+        lam_p2p_receive(&transfer, buffer, route, comm, LAM_LANE_CREATION);
+    lam_wait_for(&transfer, &(struct lam_about){comm, LAM_ABOUT_NOTHING.route, .collective = true});
+    *count = LAM_MIN(*count, passed);
+    return lam_p2p_result(&transfer, NULL);
+}
+
+static int agree(struct lam_comm *comm)
+{
+    enum { LEFT, RIGHT, PARENT, NEIGHBOURS };
+    static const struct {
+        int neighbour;
+        bool sending;
+    } steps[] = {{LEFT, false},   {RIGHT, false}, {PARENT, true},
+                 {PARENT, false}, {LEFT, true},   {RIGHT, true}};
+    const int ranks[] = {2 * comm->rank + 1, 2 * comm->rank + 2, (comm->rank + 1) / 2 - 1};
+    struct neighbour neighbours[NEIGHBOURS];
+    int count = lam_sides_start(&lam_engine), rc = MPI_SUCCESS;
+    for (int i = 0; i < NEIGHBOURS && rc == MPI_SUCCESS; i++)
+        rc = meet(comm, ranks[i], &neighbours[i], &count);
+    for (size_t i = 0; i < LAM_LENGTH(steps) && rc == MPI_SUCCESS; i++)
+        rc = pass_count(comm, neighbours[steps[i].neighbour], steps[i].sending, &count);
+    if (rc == MPI_SUCCESS)
+        comm->side_count = count;
+    return rc;
+}
+
+int lam_comm_inherit_engines(struct lam_comm *child, const struct lam_comm *parent)
+{
+    if (!child)
+        return MPI_SUCCESS;
+    child->side_count = parent->side_count;
+    if (parent->side_count <= 0)
+        return MPI_SUCCESS;
+    uint64_t turn = (uint64_t)parent->engine->id.index + parent->children - 1;
+    child->engine = lam_engines.engines[1 + turn % (uint64_t)parent->side_count];
+    lam_side_use(child->engine);
+    lam_comm_label(child); /* Its first use writes to the communicator, and needs this lock. */
+    return MPI_SUCCESS;
+}
+
+int lam_comm_choose_engine(struct lam_comm *child, struct lam_comm *parent)
+{
+    bool must_agree = wanted && parent->side_count == LAM_SIDES_UNKNOWN && !parent->local &&
+                      lam_group_is_within_job(parent->group);
+    int rc = must_agree ? agree(parent) : MPI_SUCCESS;
+    if (rc == MPI_SUCCESS)
+        return lam_comm_inherit_engines(child, parent);
+    if (child) {
+        lam_attributes_discard(&child->object);
+        lam_comm_release(child);
+    }
+    return rc;
+}
