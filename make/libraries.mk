@@ -9,13 +9,19 @@ IS_X86_64 := $(filter x86_64-%,$(shell $(CC) -dumpmachine))
 LEFT_OUT := $(if $(IS_X86_64),,$(filter-out %/main.o,$(RESTORER_OBJECTS)) \
     $(call objects_under,liblam/image/save))
 
-$(LIBLAM): $(filter-out $(RESTORER_OBJECTS) $(LEFT_OUT),$(call objects_under,liblam))
+$(LIBLAM): $(filter-out $(RESTORER_OBJECTS) $(LEFT_OUT) $(BUILD)/obj/liblam/image/preload/%, \
+        $(call objects_under,liblam))
 	$(call say,AR) $(ARCHIVE)
 
 $(RESTORER): $(filter-out $(LEFT_OUT),$(RESTORER_OBJECTS)) $(LIBLAM)
 	$(call say,LD) $(CC) $(CFLAGS) $(LDFLAGS) $^ $(LAM_LIBS) -o $@
 
-all: $(RESTORER)
+# It is preloaded into users' programs, so it takes none of the flags, which may ask for a sanitizer.
+$(BUILD)/lib/lamina/appended.so: liblam/image/preload/appended.c liblam/image/appended.h $(FLAG_FILES)
+	$(call say,CC) $(CC) $(LAM_CPPFLAGS) $(CPPFLAGS) $(LAM_CFLAGS) $(filter -Werror,$(CFLAGS)) -O2 \
+	    -shared $< -ldl -o $@
+
+all: $(RESTORER) $(if $(IS_X86_64),$(BUILD)/lib/lamina/appended.so)
 
 %/pmi_x.o %/pmi_x.ok: private LAM_CPPFLAGS += $(PMIX_CPPFLAGS)
 

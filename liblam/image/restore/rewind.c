@@ -83,7 +83,7 @@ static bool needs_rewinding(const struct lam_restore *restore, uint64_t index)
 {
     const struct lam_image_file *file = &restore->image.files[index];
     const struct lam_found_file *found = &restore->files[index];
-    return file->kind == LAM_FILE_OUTPUT &&
+    return file->kind == LAM_FILE_OUTPUT && found->descriptor >= 0 &&
            (found->needs_its_copy ||
             (uint64_t)lseek(found->descriptor, 0, SEEK_END) != file->bytes);
 }

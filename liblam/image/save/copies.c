@@ -63,6 +63,8 @@ static int keep(struct lam_survey *survey, struct lam_image_file *file, const ch
     struct stat status;
     if (descriptor < 0 || fstat(descriptor, &status) < 0)
         return lam_plain_errno(survey->error, "cannot read %s", path);
+    if ((file->flags & LAM_FILE_CLOSED) && fdatasync(descriptor) < 0 && errno != EINVAL)
+        return lam_plain_errno(survey->error, "cannot sync %s", path);
     /* On a network file system, only opening a file brings these up to date. */
     file->bytes = (uint64_t)status.st_size;
     file->modified_ns = (uint64_t)lam_ns_of(status.st_mtim);

@@ -3,6 +3,7 @@
 
 #include "liblam/image/plain.h"
 #include "liblam/image/save/arrival.h"
+#include "liblam/image/save/closed.h"
 #include "liblam/image/save/copies.h"
 #include "liblam/image/save/output.h"
 #include "liblam/image/save/owners.h"
@@ -24,6 +25,7 @@ void lam_image_init(void)
 {
     lam_survey_note_streams();
     lam_owners_init();
+    lam_closed_init();
 }
 
 static int survey_all(struct lam_survey *survey)
@@ -86,9 +88,12 @@ static int save(struct lam_survey *survey)
 {
     survey->process.entry = (uintptr_t)lam_arrival_enter;
     survey->process.thread_pointer = lam_threads.first->registers.fs_base;
-    if (survey_all(survey) < 0 || lam_copies_make(survey) < 0)
+    if (survey_all(survey) < 0 || lam_closed_survey(survey) < 0)
         return -1;
-    return lam_image_write(survey, &seal);
+    lam_closed_pause(true);
+    int rc = lam_copies_make(survey);
+    lam_closed_pause(false);
+    return rc < 0 ? -1 : lam_image_write(survey, &seal);
 }
 
 int lam_image_save(const struct lam_image_request *request, struct lam_image_result *result,
