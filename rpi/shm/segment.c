@@ -28,7 +28,8 @@ static void lay_out(struct lam_segment *segment)
     segment->mailbox_bytes =
         round_up(offsetof(struct lam_mailbox, writers) + round_up(ranks, 64) / 8, LAM_APART);
     segment->shuttle_bytes = round_up(segment->ring_slots * SHUTTLE_BYTES_PER_SLOT, LAM_APART);
-    segment->ring_bytes = sizeof(struct lam_ring) + segment->ring_slots * sizeof(struct lam_slot) + segment->shuttle_bytes;
+    segment->ring_bytes = sizeof(struct lam_ring) + segment->ring_slots * sizeof(struct lam_slot) +
+                          segment->shuttle_bytes;
     segment->rings_at = ranks * segment->mailbox_bytes;
     segment->pools_at =
         round_up(segment->rings_at + ranks * ranks * segment->ring_bytes, PAGE_BYTES);

@@ -16,9 +16,9 @@
 enum { LAM_TINY_BYTES = 88 };
 
 /* Behind the slots of each ring lies a *shuttle*: a cell that belongs to whichever of the pair has
- * last read it, and at first to the ring's writer. A reply thus goes in the lines that its sender has
- * just fetched, which saves it taking others back from its peer's cache. A slot names the shuttle of
- * its own ring, or that of the ring that goes the other way. */
+ * last read it, and at first to the ring's writer. A reply thus goes in the lines that its sender
+ * has just fetched, which saves it taking others back from its peer's cache. A slot names the
+ * shuttle of its own ring, or that of the ring that goes the other way. */
 enum { LAM_OWN_SHUTTLE = INT32_MAX - 1, LAM_OTHER_SHUTTLE = INT32_MAX };
 
 /* A frame. With up to 24 bytes of data it is one cache line, flag and all. */

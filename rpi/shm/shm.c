@@ -481,8 +481,9 @@ static __attribute__((noinline)) void time_cell(struct lam_shm *shm, uint32_t by
     lam_tuner_note_cell(&shm->direct.tuner, bytes, lam_clock_ns);
 }
 
-/* Where a cell's data belongs, if it is best put there past the cache; or else NULL. A buffer of half
- * of LAM_UNCACHED_BYTES stays in the cache only if no other such buffer is used in turn with it. */
+/* Where a cell's data belongs, if it is best put there past the cache; or else NULL. A buffer of
+ * half of LAM_UNCACHED_BYTES stays in the cache only if no other such buffer is used in turn with
+ * it. */
 static void *uncached_place(struct shm_peer *peer, const struct lam_slot *slot)
 {
     void *place = lam_endpoint_hidden_place(peer->endpoint, &slot->envelope, slot->bytes);
@@ -499,9 +500,10 @@ static __attribute__((noinline)) bool deliver_cell(struct shm_peer *peer,
 {
     const char *data = peer->cell_memory + slot->cell - 1;
     for (int at = 0; at < LAM_MIN(slot->bytes, BYTES_WHILE_MATCHING); at += LINE_BYTES)
- __builtin_prefetch(data + at);
+        __builtin_prefetch(data + at);
     int64_t start_ns = slot->filling.probe ? lam_clock_ns() : 0;
-    void *place = slot->envelope.length >= LAM_UNCACHED_BYTES / 2 ? uncached_place(peer, slot) : NULL;
+    void *place =
+        slot->envelope.length >= LAM_UNCACHED_BYTES / 2 ? uncached_place(peer, slot) : NULL;
     if (place)
         lam_copy_past_cache(place, data, slot->bytes);
     bool go_on =
@@ -513,13 +515,14 @@ static __attribute__((noinline)) bool deliver_cell(struct shm_peer *peer,
     return go_on;
 }
 
-static __attribute__((noinline)) bool deliver_shuttle(struct shm_peer *peer, const struct lam_slot *slot)
+static __attribute__((noinline)) bool deliver_shuttle(struct shm_peer *peer,
+                                                      const struct lam_slot *slot)
 {
     const struct lam_segment *segment = &peer->shm->segment;
     bool is_writers = slot->cell == LAM_OWN_SHUTTLE;
     const char *data = lam_segment_shuttle(segment, is_writers ? peer->in : peer->out);
     for (int at = 0; at < LAM_MIN(slot->bytes, BYTES_WHILE_MATCHING); at += LINE_BYTES)
- prefetch_to_write(data + at);
+        prefetch_to_write(data + at);
     bool go_on = lam_endpoint_deliver(peer->endpoint, &slot->envelope, data, slot->bytes);
     peer->shuttles[peer->shuttle_count++] = is_writers ? LAM_OTHER_SHUTTLE : LAM_OWN_SHUTTLE;
     return go_on;
