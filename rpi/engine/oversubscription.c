@@ -20,11 +20,11 @@ static long count_runnable(void)
 
 int lam_preferred_cpu(const struct lam_identity *rank, const cpu_set_t *allowed)
 {
-    /* Dealing in turn is even only among ranks with the same CPUs. */
+    /* The deal is even only among ranks with the same CPUs. */
     if (CPU_COUNT(allowed) != rank->crowded_cpus || rank->local_size <= rank->crowded_cpus)
         return -1;
     int cpu = 0;
-    for (int left = rank->local_rank % rank->crowded_cpus;; cpu++)
+    for (int left = rank->local_rank * rank->crowded_cpus / rank->local_size;; cpu++)
         if (CPU_ISSET(cpu, allowed) && left-- == 0)
             return cpu;
 }

@@ -2,8 +2,8 @@
  *
  * A rank that waits there yields, and so always looks busy. The kernel then leaves three ranks on
  * one core and one on another for tenths of a second, though every collective goes at the pace of
- * the fullest core. So each rank has a preferred CPU, dealt out in turn, to which it goes back now
- * and then. It is never bound there. */
+ * the fullest core. So each rank has a preferred CPU, to which it goes back now and then. It is
+ * never bound there. Consecutive ranks, which talk most, have the same, and so share its cache. */
 #pragma once
 
 #include "liblam/rank/runtime.h"

@@ -14,9 +14,9 @@ static int preferred(int local_rank, int local_size, int node_cpus, unsigned mas
     return lam_preferred_cpu(&rank, &allowed);
 }
 
-UNIT_TEST(the_allowed_cpus_are_dealt_out_in_turn)
+UNIT_TEST(consecutive_ranks_share_one_of_the_allowed_cpus)
 {
-    const int expected[] = {1, 4, 5, 1, 4};
+    const int expected[] = {1, 1, 4, 4, 5};
     for (int rank = 0; rank < 5; rank++)
         assert_int_equal(preferred(rank, 5, 3, 0x32), expected[rank]);
 }
@@ -43,7 +43,7 @@ UNIT_TEST(a_move_leaves_a_thread_all_its_cpus)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_allowed_cpus_are_dealt_out_in_turn),
+        cmocka_unit_test(consecutive_ranks_share_one_of_the_allowed_cpus),
         cmocka_unit_test(a_rank_that_is_bound_to_some_cpus_prefers_none),
         cmocka_unit_test(ranks_that_only_a_quota_crowds_have_none),
         cmocka_unit_test(a_move_leaves_a_thread_all_its_cpus),
