@@ -14,9 +14,13 @@
 #include <time.h>
 #include <unistd.h>
 
+#ifdef __x86_64__
+#include <emmintrin.h>
+#endif
+
 #define MUST(ok) ((ok) ? (void)0 : (perror(#ok), exit(1)))
 
-enum { BIG = 4 << 20, CHUNK = 32 << 10, SLOTS = 8 };
+enum { BIG = 4 << 20, CHUNK = 16 << 10, SLOTS = 48 };
 
 typedef struct {
     _Alignas(128) atomic_long value;
@@ -82,25 +86,55 @@ static void yield_on_one_core(long hop)
 /* Copies a chunk of a message to the ring or from it. */
 typedef void mover(int at, char *chunk, int sending);
 
+static void send_chunk(int at, mover *move)
+{
+    static long sent;
+    await(&shared->drained[side], sent - SLOTS + 1);
+    move(at, shared->ring[side][sent % SLOTS], 1);
+    post(&shared->filled[side], ++sent);
+}
+
+static void receive_chunk(int at, mover *move)
+{
+    static long received;
+    await(&shared->filled[!side], received + 1);
+    move(at, shared->ring[!side][received % SLOTS], 0);
+    post(&shared->drained[!side], ++received);
+}
+
 static void through_ring(long hop, int bytes, mover *move)
 {
-    static long sent, received;
-    for (int at = 0; at < bytes; at += CHUNK) {
-        if (hop % 2 == side) {
-            await(&shared->drained[side], sent - SLOTS + 1);
-            move(at, shared->ring[side][sent % SLOTS], 1);
-            post(&shared->filled[side], ++sent);
-        } else {
-            await(&shared->filled[!side], received + 1);
-            move(at, shared->ring[!side][received % SLOTS], 0);
-            post(&shared->drained[!side], ++received);
-        }
-    }
+    for (int at = 0; at < bytes; at += CHUNK)
+        (hop % 2 == side ? send_chunk : receive_chunk)(at, move);
+}
+
+/* Each side sends two messages of 128 KiB, and receives two. */
+static void exchange_through_ring(mover *move)
+{
+    enum { BYTES = 256 << 10 };
+    for (int at = 0; at < BYTES; at += CHUNK)
+        send_chunk(at, move);
+    for (int at = 0; at < BYTES; at += CHUNK)
+        receive_chunk(BYTES + at, move);
 }
 
 static void move_span(int at, char *chunk, int sending)
 {
     memcpy(sending ? chunk : buffer + at, sending ? buffer + at : chunk, CHUNK);
+}
+
+/* The sender uses non-temporal stores, where the processor has them. */
+static void move_past_cache(int at, char *chunk, int sending)
+{
+#ifdef __x86_64__
+    if (sending) {
+        for (size_t i = 0; i < CHUNK / sizeof(__m128i); i++)
+            _mm_stream_si128((__m128i *)chunk + i, ((const __m128i *)(buffer + at))[i]);
+        _mm_sfence();
+        return;
+    }
+#endif
+    move_span(at, chunk, sending);
 }
 
 static void move_every_fourth(int at, char *chunk, int sending)
@@ -115,6 +149,40 @@ static void move_every_fourth(int at, char *chunk, int sending)
 static void copy_through_ring(long hop)
 {
     through_ring(hop, BIG, move_span);
+}
+
+static void copy_past_cache(long hop)
+{
+    through_ring(hop, BIG, move_past_cache);
+}
+
+static void short_through_ring(long hop)
+{
+    through_ring(hop, 64 << 10, move_span);
+}
+
+static void short_past_cache(long hop)
+{
+    through_ring(hop, 64 << 10, move_past_cache);
+}
+
+static void exchange(long hop)
+{
+    (void)hop;
+    exchange_through_ring(move_span);
+}
+
+static void exchange_past_cache(long hop)
+{
+    (void)hop;
+    exchange_through_ring(move_past_cache);
+}
+
+static void plain_copy(long hop)
+{
+    (void)hop;
+    if (side == 0)
+        memcpy(buffer + BIG / 2, buffer, 1 << 20);
 }
 
 static void strided_through_ring(long hop)
@@ -224,6 +292,12 @@ int main(void)
     measure("one-line-each-way", line_each_way, 2000000, 2);
     measure("yield-on-one-core", yield_on_one_core, 100000, 1);
     measure("4m-through-ring", copy_through_ring, 400, 2);
+    measure("4m-past-cache", copy_past_cache, 400, 2);
+    measure("64k-through-ring", short_through_ring, 20000, 2);
+    measure("64k-past-cache", short_past_cache, 20000, 2);
+    measure("exchange-128k-through-ring", exchange, 4000, 2);
+    measure("exchange-128k-past-cache", exchange_past_cache, 4000, 2);
+    measure("1m-plain-copy", plain_copy, 2000, 2);
     measure("strided-32k-through-ring", strided_through_ring, 4000, 2);
     measure("4m-kernel-copy", kernel_copy, 400, 2);
     measure("4m-kernel-copy-by-both", kernel_copy_by_both, 400, 2);
