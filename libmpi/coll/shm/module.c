@@ -25,6 +25,11 @@ static const struct lam_ssi_param params[] = {
      .min = 4 << 10,
      .max = 1 << 30,
      .help = "Bytes that a rank passes at a time while it has a core of its own"},
+    {.name = "time_heaps",
+     .value = &lam_coll_shm_times_heaps,
+     .initial = 1,
+     .max = 1,
+     .help = "0 has ranks read each other's memory from MPI_Alloc_mem even where that is slow"},
     {0},
 };
 

@@ -136,3 +136,28 @@ bool lam_coll_shm_alltoall(struct lam_coll_shm_run *run)
     copy_own_piece(run, lam_block(call->receive, own), lam_block(call->send, own), piece);
     return true;
 }
+
+bool lam_coll_shm_move_from_heaps(struct lam_coll_shm_run *run)
+{
+    if (run->meetings > 0)
+        return false;
+    const struct lam_collective *call = run->call;
+    int size = run->team->size, own = run->team->rank;
+    int64_t bytes = run->plan.bytes;
+    if (call->kind == LAM_BCAST) {
+        if (own != call->root)
+            take(run, lam_coll_shm_shown(run, call->root, LAM_COLL_SHM_DATA), call->receive.first,
+                 bytes);
+        return lam_coll_shm_meet(run);
+    }
+    bool transposes = call->kind == LAM_ALLTOALL;
+    int64_t start = transposes ? own * lam_buffer_bytes(call->receive.first) : 0;
+    /* Each rank starts with another, so that they do not all read from one cache at once. */
+    for (int rank = (own + 1) % size; rank != own; rank = (rank + 1) % size)
+        take(run, lam_coll_shm_shown(run, rank, LAM_COLL_SHM_DATA) + start,
+             lam_block(call->receive, rank), bytes);
+    lam_coll_shm_meet(run);
+    copy_own_piece(run, lam_block(call->receive, own),
+                   transposes ? lam_block(call->send, own) : call->send.first, bytes);
+    return true;
+}

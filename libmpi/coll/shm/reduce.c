@@ -117,6 +117,13 @@ static void show_others_slices(const struct lam_coll_shm_run *run, struct lam_bu
     lam_copy(shown + end, (char *)segment.base + end, (size_t)(lam_buffer_bytes(segment) - end));
 }
 
+/* No later slice is longer than the first. */
+static void take_spare(struct lam_coll_shm_run *run, struct lam_buffer first_slice)
+{
+    int64_t count = lam_fold_spare_count(run->team->size, first_slice.count);
+    run->spare = lam_steps_scratch(run->steps, count, first_slice.type).base;
+}
+
 static void fold_own_slice(struct lam_coll_shm_run *run, struct lam_buffer segment)
 {
     const struct lam_comm *comm = run->call->comm;
@@ -125,10 +132,8 @@ static void fold_own_slice(struct lam_coll_shm_run *run, struct lam_buffer segme
     int64_t start = (char *)own.base - (char *)segment.base;
     for (int rank = 0; rank < comm->size; rank++)
         operands[rank] = rank == comm->rank ? own.base : area_of(run, rank) + start;
-    if (run->at == 0) { /* No later slice is longer. */
-        int64_t spare_count = lam_fold_spare_count(comm->size, own.count);
-        run->spare = lam_steps_scratch(run->steps, spare_count, own.type).base;
-    }
+    if (run->at == 0)
+        take_spare(run, own);
     run->team->turn++;
     struct lam_fold fold = {run->call->op, own.type, own.count, comm->size, operands, run->spare};
     lam_fold(run->steps, &fold, area_of(run, comm->rank));
@@ -166,6 +171,68 @@ bool lam_coll_shm_reduce_in_rotation(struct lam_coll_shm_run *run)
         copy(sum, slice);
     else
         lam_steps_combine(run->steps, run->call->op, slice.base, sum, moved_to(sum, slice));
+    return lam_coll_shm_meet(run);
+}
+
+/* From heaps, each rank works out its slices of all segments, and then fetches the others' slices.
+ * It combines in the order of the plan's algorithm, so that the result has the same bits. */
+
+static void combine_in_rotation(const struct lam_coll_shm_run *run, struct lam_buffer sum)
+{
+    const struct lam_coll_shm_team *team = run->team;
+    const void *so_far = team->operands[(team->rank + team->size - 1) % team->size];
+    for (int behind = 2; behind <= team->size; behind++) {
+        const void *operand = team->operands[(team->rank + team->size - behind) % team->size];
+        lam_steps_combine(run->steps, run->call->op, operand, so_far, sum);
+        so_far = sum.base;
+    }
+}
+
+static void reduce_slice_from_heaps(struct lam_coll_shm_run *run, struct lam_buffer slice,
+                                    int64_t start)
+{
+    const struct lam_collective *call = run->call;
+    const struct lam_coll_shm_team *team = run->team;
+    for (int rank = 0; rank < team->size; rank++)
+        team->operands[rank] = rank == team->rank
+                                   ? slice.base
+                                   : lam_coll_shm_shown(run, rank, LAM_COLL_SHM_DATA) + start;
+    char *result = (char *)call->receive.first.base + start;
+    /* Only this rank uses its own stage in this turn. */
+    char *out = call->in_place ? lam_coll_shm_stage(team, team->rank) : result;
+    if (run->plan.algorithm == lam_coll_shm_reduce_in_rotation) {
+        combine_in_rotation(run, moved_to(out, slice));
+    } else {
+        if (run->at == 0)
+            take_spare(run, slice);
+        lam_fold(run->steps,
+                 &(struct lam_fold){call->op, slice.type, slice.count, team->size, team->operands,
+                                    run->spare},
+                 out);
+    }
+    if (call->in_place)
+        copy(result, moved_to(out, slice));
+}
+
+bool lam_coll_shm_allreduce_from_heaps(struct lam_coll_shm_run *run)
+{
+    if (run->meetings == 2)
+        return false;
+    const struct lam_collective *call = run->call;
+    int size = run->team->size, own = run->team->rank;
+    int areas = run->plan.algorithm == lam_coll_shm_reduce_in_rotation ? size : 1;
+    struct lam_buffer segment;
+    for (run->at = 0; (segment = segment_of(run, areas)).count > 0; run->at += segment.count) {
+        for (int rank = 0; rank < size; rank++) {
+            struct lam_buffer slice = lam_buffer_slice(segment, rank, size);
+            int64_t start = (char *)slice.base - (char *)call->send.first.base;
+            if (run->meetings == 0 && rank == own)
+                reduce_slice_from_heaps(run, slice, start);
+            else if (run->meetings == 1 && rank != own)
+                copy((char *)call->receive.first.base + start,
+                     moved_to(lam_coll_shm_shown(run, rank, LAM_COLL_SHM_RESULT) + start, slice));
+        }
+    }
     return lam_coll_shm_meet(run);
 }
 

@@ -7,7 +7,7 @@
  * Long data goes piece by piece, and each piece has the same few meetings. */
 #pragma once
 
-#include "libmpi/coll/shm/team.h"
+#include "libmpi/coll/shm/heaps.h"
 
 struct lam_coll_shm_run;
 
@@ -22,6 +22,7 @@ struct lam_coll_shm_plan {
 
 struct lam_coll_shm_run {
     struct lam_coll_shm_plan plan;
+    lam_coll_shm_algorithm *algorithm; /* The plan's, or one that reads heaps. */
     const struct lam_collective *call;
     struct lam_coll_shm_team *team;
     struct lam_steps *steps; /* For scratch, copies and errors. They are not being recorded. */
@@ -53,7 +54,9 @@ static inline bool lam_coll_shm_begin(struct lam_coll_shm_run *run)
     run->team->signature = run->signature;
     run->at = 0;
     run->meetings = 0;
-    return run->plan.algorithm(run);
+    run->algorithm = run->plan.algorithm;
+    return LAM_UNLIKELY(run->plan.bytes >= LAM_COLL_SHM_HEAP_BYTES) ? lam_coll_shm_begin_long(run)
+                                                                    : run->algorithm(run);
 }
 
 /* Goes on from a meeting that is no longer waiting. Returns whether it has come to another. */
@@ -62,7 +65,7 @@ static inline bool lam_coll_shm_resume(struct lam_coll_shm_run *run,
 {
     atomic_store_explicit(&lam_self->record->meeting, run->team->meeting, memory_order_relaxed);
     if (LAM_LIKELY(meeting == LAM_COLL_SHM_MET))
-        return run->plan.algorithm(run);
+        return run->algorithm(run);
     if (meeting == LAM_COLL_SHM_DISAGREED)
         lam_steps_fail_length(run->steps, -1, run->plan.bytes);
     else

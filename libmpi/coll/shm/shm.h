@@ -24,4 +24,7 @@ lam_coll_shm_algorithm lam_coll_shm_reduce_by_slices, lam_coll_shm_reduce_in_rot
 
 lam_coll_shm_algorithm lam_coll_shm_scan;
 
+/* These go on with a call once its ranks have agreed to read heaps (heaps.h). */
+lam_coll_shm_algorithm lam_coll_shm_move_from_heaps, lam_coll_shm_allreduce_from_heaps;
+
 #pragma GCC visibility pop

@@ -57,6 +57,8 @@ struct lam_coll_shm_team {
     uint64_t turn, meeting;
     uint32_t signature;    /* Of the current call. */
     const void **operands; /* Room for a pointer per rank. */
+    /* These are the same on all ranks; see heaps.h. */
+    int calls_before_heaps, heap_pause, calls_before_inspection;
     /* For data that streams one way between a pair. */
     struct lam_bypass_writer writer;
     struct lam_bypass_reader reader;
