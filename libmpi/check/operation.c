@@ -1,15 +1,16 @@
-/* Finds buffers that the program changes while their operation is pending, by checksums. */
+/* Finds buffers that the program changes while their operation is pending. */
 #include "libmpi/check/operation.h"
 
 #include "libmpi/check/finding.h"
 #include "libmpi/coll/blocks.h"
 #include "libmpi/core/call.h"
+#include "libmpi/datatype/program.h"
 #include "rpi/engine/failure.h"
 
 #include <stdlib.h>
 
-/* Room is often far larger than its message, and reading it all would map its pages. */
-enum { ROOM_BYTES_SUMMED = 16384 };
+/* Room is often far larger than its message, and a rank may have very many receives. */
+enum { ROOM_BYTES_COPIED = 1024 };
 
 struct lam_call_operation *lam_operation_create(lam_site_id site)
 {
@@ -25,18 +26,36 @@ void lam_operation_release(struct lam_call_operation *operation)
         return;
     lam_footprint_clear(&operation->footprint);
     free(operation->data_sums);
+    free(operation->room.copy);
     free(operation->partitions.ready);
     free(operation);
 }
 
 static uint64_t sum_data(const struct lam_shown_buffer *shown)
 {
-    return shown->direction == LAM_READS ? lam_buffer_checksum(shown->buffer, INT64_MAX) : 0;
+    return shown->direction == LAM_READS ? lam_buffer_checksum(shown->buffer) : 0;
 }
 
-static uint64_t sum_room(const struct lam_call_operation *operation)
+static int64_t room_bytes(const struct lam_call_operation *operation)
 {
-    return lam_buffer_checksum(operation->footprint.buffers->buffer, ROOM_BYTES_SUMMED);
+    return LAM_MIN(lam_buffer_bytes(operation->footprint.buffers->buffer), ROOM_BYTES_COPIED);
+}
+
+/* Returns NULL if the room is not mapped. */
+static char *copy_room(const struct lam_call_operation *operation)
+{
+    struct lam_buffer room = operation->footprint.buffers->buffer;
+    if (!lam_buffer_is_mapped(room))
+        return NULL;
+    char *copy = lam_allocate((size_t)room_bytes(operation), 1);
+    lam_program_pack(lam_type_program(room.type), room.base, 0, copy, room_bytes(operation));
+    return copy;
+}
+
+static void forget_room(struct lam_call_operation *operation)
+{
+    free(operation->room.copy);
+    operation->room.copy = NULL;
 }
 
 /* Whether the library has not begun to write a receive's room or, with `done`, has ended. */
@@ -60,10 +79,9 @@ void lam_operation_start(struct lam_call_operation *operation, const struct lam_
         operation->partitions.ready =
             lam_allocate((size_t)operation->partitions.count, sizeof(bool));
     operation->room.done = lam_transfer_done(&request->transfer);
-    operation->room.known = request->ops->sort == LAM_REQUEST_RECEIVE && footprint->count == 1 &&
-                            room_is_still(&request->transfer, operation->room.done);
-    if (operation->room.known)
-        operation->room.sum = sum_room(operation);
+    if (request->ops->sort == LAM_REQUEST_RECEIVE && footprint->count == 1 &&
+        room_is_still(&request->transfer, operation->room.done))
+        operation->room.copy = copy_room(operation);
 }
 
 void lam_operation_add_partition(struct lam_call_operation *operation, int partition)
@@ -80,36 +98,50 @@ void lam_operation_add_partition(struct lam_call_operation *operation, int parti
     lam_footprint_claim(&operation->footprint);
 }
 
-static void report_change(const struct lam_call_operation *operation, const char *name,
-                          uint64_t sum, const struct lam_call *call)
+/* Its names are that of the buffer, and a verb. */
+static void report_change(const struct lam_suspicion *change)
 {
     struct lam_site start, end;
-    lam_site_describe(&start, operation->footprint.site);
-    lam_site_describe(&end, lam_call_site(call));
+    lam_site_describe(&start, change->sites[0]);
+    lam_site_describe(&end, change->sites[1]);
     lam_finding_report(&start, &end, "rank %d %s %s of %s while that was pending", start.rank,
-                       sum ? "changed" : "freed", name, start.call);
+                       change->names[1], change->names[0], start.call);
+}
+
+static struct lam_suspicion change_of(const struct lam_call_operation *operation, size_t buffer,
+                                      const char *verb, const struct lam_call *call)
+{
+    return (struct lam_suspicion){report_change,
+                                  .sites = {operation->footprint.site, lam_call_site(call)},
+                                  .names = {operation->footprint.buffers[buffer].name, verb}};
 }
 
 /* It looks only once, since a loop of tests would otherwise be slow. */
 void lam_operation_check_room(struct lam_call_operation *operation,
                               const struct lam_request *request, const struct lam_call *call)
 {
-    bool comparable =
-        operation->room.known && room_is_still(&request->transfer, operation->room.done);
-    uint64_t sum = comparable ? sum_room(operation) : operation->room.sum;
-    operation->room.known = false;
-    if (sum != operation->room.sum)
-        report_change(operation, operation->footprint.buffers->name, sum, call);
+    const char *then = operation->room.copy;
+    bool comparable = then && room_is_still(&request->transfer, operation->room.done);
+    char *now = comparable ? copy_room(operation) : NULL;
+    int64_t at = 0, end = now ? room_bytes(operation) : 0;
+    while (at < end && now[at] == then[at])
+        at++;
+    if (at < end)
+        lam_suspect(change_of(operation, 0, "changed", call),
+                    (struct lam_suspect){&operation->footprint.suspicions, at},
+                    (struct lam_suspect){0});
+    free(now);
+    forget_room(operation);
 }
 
 void lam_operation_check_data(const struct lam_call_operation *operation,
                               const struct lam_call *call)
 {
     for (size_t i = 0; i < operation->footprint.count; i++) {
-        const struct lam_shown_buffer *shown = &operation->footprint.buffers[i];
-        uint64_t sum = sum_data(shown);
+        uint64_t sum = sum_data(&operation->footprint.buffers[i]);
         if (sum != operation->data_sums[i]) {
-            report_change(operation, shown->name, sum, call);
+            struct lam_suspicion change = change_of(operation, i, sum ? "changed" : "freed", call);
+            report_change(&change);
             return;
         }
     }
@@ -118,7 +150,7 @@ void lam_operation_check_data(const struct lam_call_operation *operation,
 void lam_operation_stop(struct lam_call_operation *operation)
 {
     operation->stage = LAM_OPERATION_IDLE;
-    operation->room.known = false;
+    forget_room(operation);
     if (operation->partitions.is_set)
         lam_footprint_clear(&operation->footprint);
     lam_footprint_release(&operation->footprint);

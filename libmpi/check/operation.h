@@ -8,6 +8,7 @@
 struct lam_call_operation {
     int holds;
     uint32_t request_index;
+    const struct lam_call *completer;    /* The wait or the test that has been given the request. */
     struct lam_call_footprint footprint; /* Its site is that of the call. */
     enum {
         LAM_OPERATION_IDLE,
@@ -15,10 +16,10 @@ struct lam_call_operation {
         LAM_OPERATION_SEEN_DONE, /* By MPI_Request_get_status, which leaves the request active. */
     } stage;
     uint64_t *data_sums; /* One for each buffer, and 0 for one that is written. */
-    /* The room of a plain receive, if it was then all there or all to come. */
+    /* How a plain receive's room began, if its message was then all there or all to come. */
     struct {
-        bool known, done;
-        uint64_t sum;
+        char *copy; /* Otherwise NULL. */
+        bool done;
     } room;
     /* A partition is the program's until MPI_Pready, and again after MPI_Parrived. So only those
      * that are ready to be sent are in the footprint. */

@@ -19,8 +19,10 @@ enum { MOST_SPANS = 1024 };
 
 struct lam_pending_span {
     uintptr_t start, end;
+    int64_t position; /* Of its start, in the buffer's data. */
+    bool is_room;
     void **tree;
-    const struct lam_call_footprint *owner;
+    struct lam_call_footprint *owner;
     const char *name;              /* Of the argument. */
     struct lam_pending_span *next; /* Of the same owner. */
 };
@@ -34,40 +36,62 @@ static int by_place(const void *left, const void *right)
     return (a->start >= b->end) - (a->end <= b->start);
 }
 
-static void report_overlap(const struct lam_pending_span *old, const struct lam_pending_span *new)
+static void report_pending(const struct lam_suspicion *overlap)
 {
     struct lam_site first, second;
-    lam_site_describe(&first, old->owner->site);
-    lam_site_describe(&second, new->owner->site);
-    if (old->owner != new->owner)
-        lam_finding_report(&first, &second,
-                           "buffers overlap on rank %d: %s of %s, which is still pending, and %s "
-                           "of %s",
-                           first.rank, old->name, first.call, new->name, second.call);
-    else if (strcmp(old->name, new->name) != 0)
-        lam_finding_report(&first, NULL, "buffers overlap on rank %d: %s and %s of %s", first.rank,
-                           old->name, new->name, first.call);
-    else
-        lam_finding_report(&first, NULL, "parts of %s of %s overlap on rank %d, but are written",
-                           new->name, first.call, first.rank);
+    lam_site_describe(&first, overlap->sites[0]);
+    lam_site_describe(&second, overlap->sites[1]);
+    lam_finding_report(&first, &second,
+                       "buffers overlap on rank %d: %s of %s, which is still pending, and %s of %s",
+                       first.rank, overlap->names[0], first.call, overlap->names[1], second.call);
 }
 
-/* Returns false if it has reported the span. */
+static void report_within_call(const struct lam_suspicion *overlap)
+{
+    struct lam_site site;
+    lam_site_describe(&site, overlap->sites[0]);
+    if (strcmp(overlap->names[0], overlap->names[1]) != 0)
+        lam_finding_report(&site, NULL, "buffers overlap on rank %d: %s and %s of %s", site.rank,
+                           overlap->names[0], overlap->names[1], site.call);
+    else
+        lam_finding_report(&site, NULL, "parts of %s of %s overlap on rank %d, but are written",
+                           overlap->names[0], site.call, site.rank);
+}
+
+static struct lam_suspect suspect_at(const struct lam_pending_span *span, uintptr_t address)
+{
+    return (struct lam_suspect){span->is_room ? &span->owner->suspicions : NULL,
+                                span->position + (int64_t)(address - span->start)};
+}
+
+static void suspect_overlap(const struct lam_pending_span *old, const struct lam_pending_span *new)
+{
+    uintptr_t shared = LAM_MAX(old->start, new->start);
+    struct lam_suspicion overlap = {old->owner == new->owner ? report_within_call : report_pending,
+                                    .sites = {old->owner->site, new->owner->site},
+                                    .names = {old->name, new->name}};
+    lam_suspect(overlap, suspect_at(old, shared), suspect_at(new, shared));
+}
+
+/* Returns false if the span overlaps another. */
 static bool claim_span(struct lam_call_footprint *footprint, const struct lam_shown_buffer *shown,
-                       struct lam_span part)
+                       struct lam_span part, int64_t position)
 {
     bool writes = shown->direction & LAM_WRITES;
     uintptr_t start = (uintptr_t)lam_address_plus(shown->buffer.base, part.offset);
-    struct lam_pending_span span = {start,
-                                    start + (uintptr_t)part.bytes,
-                                    writes ? &written_spans : &read_spans,
-                                    footprint,
-                                    shown->name,
-                                    footprint->spans};
+    struct lam_pending_span span = {.start = start,
+                                    .end = start + (uintptr_t)part.bytes,
+                                    .position = position,
+                                    .is_room =
+                                        footprint->receives && shown->direction == LAM_WRITES,
+                                    .tree = writes ? &written_spans : &read_spans,
+                                    .owner = footprint,
+                                    .name = shown->name,
+                                    .next = footprint->spans};
     struct lam_pending_span **writer = tfind(&span, &written_spans, by_place);
     struct lam_pending_span **reader = tfind(&span, &read_spans, by_place);
     if (writer || (reader && writes)) {
-        report_overlap(writer ? *writer : *reader, &span);
+        suspect_overlap(writer ? *writer : *reader, &span);
         return false;
     }
     if (!reader) {
@@ -82,16 +106,16 @@ static void claim_buffer(struct lam_call_footprint *footprint, const struct lam_
     const struct lam_type *type = shown->buffer.type;
     int64_t left = lam_buffer_bytes(shown->buffer);
     if (type->dense) {
-        claim_span(footprint, shown, (struct lam_span){type->true_lb, left});
+        claim_span(footprint, shown, (struct lam_span){type->true_lb, left}, 0);
         return;
     }
     struct lam_cursor cursor;
     lam_cursor_seek(&cursor, lam_type_program(type), 0);
     for (int i = 0; i < MOST_SPANS && left > 0; i++) {
         struct lam_span part = lam_cursor_next(&cursor, left);
-        left -= part.bytes;
-        if (!claim_span(footprint, shown, part))
+        if (!claim_span(footprint, shown, part, lam_buffer_bytes(shown->buffer) - left))
             return;
+        left -= part.bytes;
     }
 }
 
@@ -116,6 +140,7 @@ void lam_footprint_release(struct lam_call_footprint *footprint)
         free(span);
     }
     footprint->claimed = 0;
+    lam_suspicions_settle(&footprint->suspicions, 0);
 }
 
 void lam_footprint_clear(struct lam_call_footprint *footprint)
@@ -133,14 +158,19 @@ static bool is_mapped(const void *base, int64_t offset)
     return msync((void *)page, 1, MS_ASYNC) == 0 || errno != ENOMEM;
 }
 
-uint64_t lam_buffer_checksum(struct lam_buffer buffer, int64_t most_bytes)
+bool lam_buffer_is_mapped(struct lam_buffer buffer)
 {
     struct lam_range reach = lam_type_reach(buffer.type, buffer.count);
-    if (!is_mapped(buffer.base, reach.low) || !is_mapped(buffer.base, reach.high - 1))
+    return is_mapped(buffer.base, reach.low) && is_mapped(buffer.base, reach.high - 1);
+}
+
+uint64_t lam_buffer_checksum(struct lam_buffer buffer)
+{
+    int64_t bytes = lam_buffer_bytes(buffer);
+    if (!lam_buffer_is_mapped(buffer))
         return 0;
-    int64_t bytes = LAM_MIN(lam_buffer_bytes(buffer), most_bytes);
     if (buffer.type->dense)
-        return XXH64(lam_address_plus(buffer.base, reach.low), (size_t)bytes, 0);
+        return XXH64(lam_address_plus(buffer.base, buffer.type->true_lb), (size_t)bytes, 0);
     uint64_t sum = 0;
     char packed[4096];
     for (int64_t at = 0; at < bytes; at += sizeof packed) {

@@ -1,8 +1,8 @@
 /* The memory that an operation uses, and that others must leave alone while it is pending. */
 #pragma once
 
+#include "libmpi/check/suspicion.h"
 #include "libmpi/datatype/shown.h"
-#include "libmpi/observer/site.h"
 
 /* It starts zeroed, apart from the site. */
 struct lam_call_footprint {
@@ -11,6 +11,8 @@ struct lam_call_footprint {
     size_t count;
     size_t claimed; /* So many of the buffers are in use. */
     struct lam_pending_span *spans;
+    bool receives; /* What it only writes is the room for a message. */
+    struct lam_suspicions suspicions;
 };
 
 void lam_footprint_add(struct lam_call_footprint *footprint, const struct lam_shown_buffer *buffer);
@@ -22,5 +24,8 @@ void lam_footprint_release(struct lam_call_footprint *footprint);
 /* Leaves it with no buffers. */
 void lam_footprint_clear(struct lam_call_footprint *footprint);
 
-/* A checksum of the first bytes of a buffer's data. It is 0 if the memory is no longer mapped. */
-uint64_t lam_buffer_checksum(struct lam_buffer buffer, int64_t most_bytes);
+/* Whether both ends of a buffer are still in the address space. */
+bool lam_buffer_is_mapped(struct lam_buffer buffer);
+
+/* It is 0 if the buffer is not mapped. */
+uint64_t lam_buffer_checksum(struct lam_buffer buffer);

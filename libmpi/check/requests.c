@@ -53,9 +53,22 @@ static void take_buffer(const struct lam_shown_buffer *shown)
     if (!current || current->outer || strcmp(shown->name, "compare_addr") == 0)
         return;
     struct lam_call_footprint *footprint = &operation_of_call()->footprint;
+    footprint->receives = strcasestr(current->call->name, "recv");
     lam_footprint_add(footprint, shown);
     if (!strstr(current->call->name, "_init"))
         lam_footprint_claim(footprint);
+}
+
+static void take_length(const struct lam_transfer *receive, const struct lam_type *type,
+                        const struct lam_comm *comm, const struct lam_request *request)
+{
+    (void)type;
+    (void)comm;
+    struct lam_call_operation *operation = request   ? operation_of(request)
+                                           : current ? current->operation
+                                                     : NULL;
+    if (operation)
+        lam_suspicions_settle(&operation->footprint.suspicions, (int64_t)receive->envelope.length);
 }
 
 static void take_partitions(struct lam_buffer whole, int count, struct lam_route route,
@@ -106,6 +119,21 @@ static void check_partitions(const struct lam_call_operation *operation, enum la
                        sites->rank, missing - ready);
 }
 
+/* Only one thread at a time may try to complete a request. */
+static void become_completer(struct lam_call_operation *operation)
+{
+    if (current->outer || operation->completer == current->call)
+        return;
+    if (!operation->completer) {
+        operation->completer = current->call;
+        return;
+    }
+    struct lam_site sites[2];
+    describe_both(operation, sites);
+    lam_finding_report(&sites[0], &sites[1],
+                       "two threads of rank %d wait for or test one request at once", sites->rank);
+}
+
 static void take_requests(const struct lam_shown_requests *shown)
 {
     const MPI_Request *handles = shown->handles;
@@ -124,6 +152,8 @@ static void take_requests(const struct lam_shown_requests *shown)
         *LAM_ARRAY_APPEND(current->given, current->given_count) = operation;
         if (operation->stage != LAM_OPERATION_PENDING)
             continue;
+        if (use == LAM_REQUESTS_USED || use == LAM_REQUESTS_AWAITED)
+            become_completer(operation);
         if (operation->partitions.is_set)
             check_partitions(operation, use);
         if (use != LAM_REQUESTS_FREED)
@@ -139,6 +169,8 @@ static void follow(struct lam_call_operation *operation, const struct open_call 
     bool active = request && request->active && !freed;
     bool seen_done =
         active && ended->use == LAM_REQUESTS_INSPECTED && lam_transfer_done(&request->transfer);
+    if (operation->completer == ended->call)
+        operation->completer = NULL;
     if (active && operation->stage == LAM_OPERATION_IDLE)
         lam_operation_start(operation, request);
     if (active && !seen_done)
@@ -193,6 +225,7 @@ struct lam_observer lam_request_checker = {.call_entered = enter,
                                            .call_leaving = leave,
                                            .buffer = take_buffer,
                                            .requests = take_requests,
+                                           .received = take_length,
                                            .partitioned = take_partitions,
                                            .partition_ready = take_ready_partition};
 

@@ -1,5 +1,6 @@
 """mpirun --check: collectives, pending buffers, partitions, threads and leaks."""
 import re
+import signal
 
 import pytest
 
@@ -48,7 +49,7 @@ OTHERS = {
     "at_once serialized": "at once, but its thread level is MPI_THREAD_SERIALIZED",
 }
 CORRECT = ["correct_collectives", "correct_buffers", "correct_freed_receives", "correct_partitions",
-           "correct_funneled", "other_thread serialized", "at_once multiple"]
+           "correct_spare_room", "correct_funneled", "other_thread serialized", "at_once multiple"]
 
 
 def start(lam, scenario, *flags):
@@ -73,6 +74,17 @@ def test_arguments_of_collectives_are_compared(lam, hosts):
 def test_buffers_partitions_and_threads_are_checked(lam):
     lam.boot()
     check_findings(lam, OTHERS)
+
+
+@pytest.mark.parametrize("scenario, finding", [
+    ("two_barriers", "are in MPI_Barrier and MPI_Barrier on MPI_COMM_WORLD at once"),
+    ("two_waits", "wait for or test one request at once")])
+def test_threads_must_not_share_a_collective_or_a_request(lam, scenario, finding):
+    job = lam.start("sh", "-c", 'exec "$@" 2>&1', "sh", "mpirun", "--check", "--deadlock=off",
+                    "-np", 2, program("misuses"), scenario, "multiple")
+    assert job.read_line().strip() == f"mpirun: check: two threads of rank 1 {finding}"
+    job.send_signal(signal.SIGTERM)
+    job.finish(None)
 
 
 def test_a_spawned_job_is_compared_with_its_parents(lam):

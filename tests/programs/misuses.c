@@ -5,6 +5,7 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #define IGNORE MPI_STATUS_IGNORE
 #define SELF MPI_COMM_SELF
@@ -226,6 +227,9 @@ static void receives_overlap(void)
 {
     MPI_Irecv(room, 1, every_other(), 0, 0, SELF, requests);
     MPI_Irecv(room + 14, 1, MPI_INT, 0, 0, SELF, requests + 1);
+    MPI_Send(numbers, 8, MPI_INT, 0, 0, SELF);
+    MPI_Send(numbers, 1, MPI_INT, 0, 0, SELF);
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
 }
 
 static void collective_overlaps(void)
@@ -263,6 +267,8 @@ static void room_changed(void)
     MPI_Irecv(room, 1, MPI_INT, 0, 0, SELF, requests);
     *room = 1;
     MPI_Test(requests, &done, IGNORE);
+    MPI_Send(numbers, 1, MPI_INT, 0, 0, SELF);
+    MPI_Wait(requests, IGNORE);
 }
 
 static void operand_changed(void)
@@ -317,6 +323,17 @@ static void correct_buffers(void)
     }
     MPI_Request_free(requests);
     MPI_Request_free(requests + 1);
+}
+
+/* The message leaves most of its room alone. */
+static void correct_spare_room(void)
+{
+    int done;
+    MPI_Irecv(room, 1000, MPI_INT, 0, 0, SELF, requests);
+    room[2] = 1;
+    MPI_Test(requests, &done, IGNORE);
+    MPI_Send(room + 2, 2, MPI_INT, 0, 0, SELF);
+    MPI_Wait(requests, IGNORE);
 }
 
 static void correct_freed_receives(void)
@@ -434,6 +451,39 @@ static void at_once(void)
     beside(send_to_self, receive_from_self);
 }
 
+/* With these two the other ranks never answer, and the test ends the job. */
+static void *enter_barrier(void *unused)
+{
+    MPI_Barrier(WORLD);
+    return unused;
+}
+
+static void *wait_for_first(void *unused)
+{
+    MPI_Wait(&(MPI_Request){requests[0]}, IGNORE);
+    return unused;
+}
+
+static void twice_on_rank_1(void *(*work)(void *))
+{
+    pthread_t thread;
+    if (rank != 1)
+        pause();
+    CHECK(pthread_create(&thread, NULL, work, NULL) == 0);
+    work(NULL);
+}
+
+static void two_barriers(void)
+{
+    twice_on_rank_1(enter_barrier);
+}
+
+static void two_waits(void)
+{
+    MPI_Irecv(room, 1, MPI_INT, 0, 0, WORLD, requests);
+    twice_on_rank_1(wait_for_first);
+}
+
 static void correct_funneled(void)
 {
     beside(use_info, NULL);
@@ -466,28 +516,53 @@ static void leaks(void)
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
-        CASE(gatherv_count),       CASE(scatterv_type),
-        CASE(allgather_own_type),  CASE(allgatherv_count),
-        CASE(alltoallw_type),      CASE(reduce_scatter_counts),
-        CASE(in_place_on_one),     CASE(neighbor_count),
-        CASE(inter_type),          CASE(merge_high),
-        CASE(dup_or_split),        CASE(create_group),
-        CASE(cart_dims),           CASE(one_way_edge),
-        CASE(fence_or_free),       CASE(view_datarep),
-        CASE(read_or_write),       CASE(child_type),
-        CASE(root_ahead),          CASE(root_completes_ahead),
-        CASE(correct_collectives), CASE(sendrecv_overlap),
-        CASE(receives_overlap),    CASE(collective_overlaps),
-        CASE(blocks_overlap),      CASE(send_changed),
-        CASE(send_freed),          CASE(room_changed),
-        CASE(operand_changed),     CASE(split_changed),
-        CASE(replace_type),        CASE(freed_receive_type),
-        CASE(correct_buffers),     CASE(correct_freed_receives),
-        CASE(partitions_size),     CASE(partitions_type),
-        CASE(partition_changed),   CASE(partition_not_ready),
-        CASE(partitions_freed),    CASE(correct_partitions),
-        CASE(other_thread),        CASE(at_once),
-        CASE(correct_funneled),    CASE(leaks),
+        CASE(gatherv_count),
+        CASE(scatterv_type),
+        CASE(allgather_own_type),
+        CASE(allgatherv_count),
+        CASE(alltoallw_type),
+        CASE(reduce_scatter_counts),
+        CASE(in_place_on_one),
+        CASE(neighbor_count),
+        CASE(inter_type),
+        CASE(merge_high),
+        CASE(dup_or_split),
+        CASE(create_group),
+        CASE(cart_dims),
+        CASE(one_way_edge),
+        CASE(fence_or_free),
+        CASE(view_datarep),
+        CASE(read_or_write),
+        CASE(child_type),
+        CASE(root_ahead),
+        CASE(root_completes_ahead),
+        CASE(correct_collectives),
+        CASE(sendrecv_overlap),
+        CASE(receives_overlap),
+        CASE(collective_overlaps),
+        CASE(blocks_overlap),
+        CASE(send_changed),
+        CASE(send_freed),
+        CASE(room_changed),
+        CASE(operand_changed),
+        CASE(split_changed),
+        CASE(replace_type),
+        CASE(freed_receive_type),
+        CASE(correct_buffers),
+        CASE(correct_spare_room),
+        CASE(correct_freed_receives),
+        CASE(partitions_size),
+        CASE(partitions_type),
+        CASE(partition_changed),
+        CASE(partition_not_ready),
+        CASE(partitions_freed),
+        CASE(correct_partitions),
+        CASE(other_thread),
+        CASE(at_once),
+        CASE(two_barriers),
+        CASE(two_waits),
+        CASE(correct_funneled),
+        CASE(leaks),
     };
     int level = argc < 3                           ? MPI_THREAD_FUNNELED
                 : strcmp(argv[2], "multiple") == 0 ? MPI_THREAD_MULTIPLE
