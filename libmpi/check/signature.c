@@ -25,6 +25,14 @@ static struct sequence repeat(struct sequence part, int64_t times)
     return whole;
 }
 
+/* Types that are held alike in memory, such as MPI_LONG and MPI_INT64_T, have the same digit. */
+static uint64_t digit_of(const struct lam_type *basic)
+{
+    if (basic->class == LAM_CLASS_OTHER)
+        return basic->basic + 1U;
+    return (uint64_t)basic->class << 16 | (uint64_t)basic->form << 8;
+}
+
 static struct sequence of_items(const struct lam_type *type, int64_t bytes);
 
 static struct sequence of_blocks(const struct lam_shape *shape, int64_t bytes)
@@ -43,7 +51,7 @@ static struct sequence of_items(const struct lam_type *type, int64_t bytes)
     if (bytes == 0 || type->size == 0)
         return empty;
     if (!type->shape.blocks)
-        return repeat((struct sequence){type->basic + 1U, base}, (bytes - 1) / type->size + 1);
+        return repeat((struct sequence){digit_of(type), base}, (bytes - 1) / type->size + 1);
     int64_t round_bytes = type->size / type->shape.repeats, rounds = bytes / round_bytes;
     struct sequence round = rounds > 0 ? of_blocks(&type->shape, round_bytes) : empty;
     return join(repeat(round, rounds), of_blocks(&type->shape, bytes % round_bytes));

@@ -33,6 +33,7 @@ static void correct(void)
     pass(3, mixed, 4, mixed);
     pass(4, MPI_INT, 2, MPI_2INT);
     pass(4, MPI_INT, 16, MPI_PACKED);
+    pass(4, MPI_LONG_LONG, 4, MPI_INT64_T);
     pass(0, MPI_INT, 1, MPI_FLOAT);
     MPI_Sendrecv_replace(numbers, 2, mixed, 1 - rank, 0, 1 - rank, 0, WORLD, MPI_STATUS_IGNORE);
     MPI_Bcast(numbers, rank ? 10 : 1, rank ? MPI_INT : strided, 0, WORLD);
