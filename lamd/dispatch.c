@@ -16,6 +16,7 @@
 #include "lamd/net/route.h"
 #include "lamd/net/silence.h"
 #include "lamd/node/control.h"
+#include "lamd/node/debugging.h"
 #include "lamd/node/inspect.h"
 #include "lamd/node/launch.h"
 #include "lamd/node/names.h"
@@ -82,6 +83,7 @@ static lam_service_handler *const services[LAM_SERVICES] = {
     [LAM_SERVICE_DISCARD] = lam_staging_serve_discard,
     [LAM_SERVICE_SIGNAL] = lam_runs_serve_signal,
     [LAM_SERVICE_CHECKPOINT] = lam_checkpoints_serve,
+    [LAM_SERVICE_PROCESSES] = lam_debugging_serve_processes,
     [LAM_SERVICE_LOG] = serve_log,
     [LAM_SERVICE_COUNT_OBJECTS] = lam_placement_serve_counts,
 };

@@ -88,3 +88,7 @@ $(WRAPPER_NAMES:%=$(PAGES)/%.1): $(PAGES)/mpicc.1
 ifneq ($(HELP2MAN),)
 all: $(patsubst %,$(PAGES)/%.1,lamd mpiexec lamexec $(TOOLS) $(WRAPPER_NAMES))
 endif
+
+# Parallel debuggers find MPIR's symbols even in a stripped mpirun, and its types in any other.
+mpirun_LIBS += '-Wl,--export-dynamic-symbol=MPIR_*'
+$(BUILD)/obj/tools/mpirun/mpir.o: private LAM_CPPFLAGS += -g

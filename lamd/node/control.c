@@ -7,6 +7,7 @@
 #include "lamd/exec/exec_spec.h"
 #include "lamd/leader/run.h"
 #include "lamd/net/job_messages.h"
+#include "lamd/node/debugging.h"
 #include "lamd/node/ipc.h"
 #include "lamd/node/job.h"
 #include "lamd/node/launch.h"
@@ -267,7 +268,7 @@ static void take_signal(struct lam_node_job *node_job, int signal)
 {
     if (signal == SIGKILL)
         kill_ranks(node_job, "their leader has asked for that");
-    else
+    else if (!lam_debugging_take_signal(node_job, signal))
         signal_ranks(node_job, signal);
 }
 

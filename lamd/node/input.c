@@ -46,22 +46,28 @@ static void on_writable(evutil_socket_t descriptor, short what, void *context)
         ask_for_more(pipe->input);
 }
 
-int lam_input_open(struct lam_rank *rank)
+void lam_input_attach(struct lam_rank *rank, int descriptor)
 {
     struct lam_node_job *node_job = rank->node_job;
     struct lam_input *input = &node_job->input;
-    int ends[2], readers = node_job->spec.input_rank == LAM_JOB_ALL_RANKS ? node_job->size : 1;
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return -1;
-    fcntl(ends[1], F_SETFL, O_NONBLOCK);
+    int readers = node_job->spec.input_rank == LAM_JOB_ALL_RANKS ? node_job->size : 1;
+    fcntl(descriptor, F_SETFL, O_NONBLOCK);
     input->node_job = node_job;
     if (!input->pipes)
         input->pipes = lam_allocate(readers, sizeof *input->pipes);
     struct lam_input_pipe *pipe = &input->pipes[input->count++];
     pipe->input = input;
-    pipe->writable = event_new(lamd.base, ends[1], EV_WRITE, on_writable, pipe);
+    pipe->writable = event_new(lamd.base, descriptor, EV_WRITE, on_writable, pipe);
     if (++input->open == readers)
         ask_for_more(input);
+}
+
+int lam_input_open(struct lam_rank *rank)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return -1;
+    lam_input_attach(rank, ends[1]);
     return ends[0];
 }
 

@@ -19,6 +19,9 @@ struct lam_input {
 /* Returns the rank's end of a new pipe, or -1 with errno set. */
 int lam_input_open(struct lam_rank *rank);
 
+/* Has the input written to this descriptor instead, which it then owns. */
+void lam_input_attach(struct lam_rank *rank, int descriptor);
+
 /* Takes a LAM_TO_NODE_INPUT. */
 void lam_input_take(struct lam_input *input, struct lam_wire *message);
 

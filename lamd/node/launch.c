@@ -99,6 +99,7 @@ static int make_job_page(struct lam_node_job *node_job, struct lam_error *error)
     page->timeline_events = job->timeline_events;
     if (lam_node_self()->id < job->origin_count)
         page->profile_origin_ns = job->origins_ns[lam_node_self()->id];
+    page->held = job->held;
     page->tolerant = node_job->spec.tolerant;
     if (count_ranks_here() > lam_cpus_usable(&node_job->cpus))
         page->crowded_cpus = CPU_COUNT(&node_job->cpus);

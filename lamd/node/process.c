@@ -3,11 +3,13 @@
 
 #include "liblam/util/memory.h"
 
+#include "lamd/node/debugging.h"
 #include "lamd/node/inheritance.h"
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -19,7 +21,8 @@ enum { CHILD_STACK_BYTES = 64 << 10 };
 struct child {
     const struct lam_rank *rank;
     const int *stdio;
-    int *failure; /* An errno. */
+    const char **gdb; /* The command to run in place of the program, or NULL. */
+    int *failure;     /* An errno. */
 };
 
 /* Runs while the daemon waits, and as a rule in its memory. The daemon's own standard descriptors
@@ -30,7 +33,10 @@ static int become_rank(void *context)
     const struct lam_node_job *node_job = child->rank->node_job;
     const struct lam_job *job = &node_job->spec;
     const struct lam_exec_spec *exec = &node_job->exec;
-    setpgid(0, 0);
+    if (lam_rank_has_console(child->rank) && setsid() > 0)
+        ioctl(child->stdio[STDIN_FILENO], TIOCSCTTY, 0);
+    else
+        setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     for (int descriptor = 0; descriptor < 3; descriptor++)
         if (child->stdio[descriptor] >= 0)
@@ -42,17 +48,20 @@ static int become_rank(void *context)
         chdir(exec->directory) == 0) {
         lam_attributes_apply_limits(&job->attributes, job->limits);
         lam_attributes_apply_signals(&job->attributes);
-        execve(exec->path, (char **)exec->program->arguments, (char **)exec->environment);
+        execve(child->gdb ? child->gdb[0] : exec->path,
+               (char **)(child->gdb ? child->gdb : exec->program->arguments),
+               (char **)exec->environment);
     }
     *child->failure = errno;
     return LAM_CANNOT_RUN;
 }
 
 /* Returns the pid, or -1 with errno set. `failure` gets the errno that kept it from its program. */
-static pid_t start_child(const struct lam_rank *rank, const int stdio[3], int *failure)
+static pid_t start_child(const struct lam_rank *rank, const int stdio[3], const char **gdb,
+                         int *failure)
 {
     static _Alignas(max_align_t) char stack[CHILD_STACK_BYTES];
-    struct child child = {rank, stdio, failure};
+    struct child child = {rank, stdio, gdb, failure};
     if (!rank->node_job->changes)
         return clone(become_rank, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, &child);
     /* Some attributes belong to the address space, so this child needs a copy of ours. */
@@ -85,7 +94,15 @@ int lam_process_start(struct lam_rank *rank, const int stdio[3], struct lam_erro
     struct lam_exec_spec *exec = &rank->node_job->exec;
     lam_exec_spec_set_rank(exec, lam_node_job_numbers_of(rank));
     int failure = 0;
-    rank->pid = start_child(rank, stdio, &failure);
+    const char **gdb = lam_rank_is_under_gdb(rank) ? lam_debugging_gdb_command(rank) : NULL;
+    if (lam_rank_is_under_gdb(rank) && !gdb) {
+        lam_error_set(error, "--gdb needs gdb on this node, and there is none in PATH");
+        return LAM_NOT_FOUND;
+    }
+    rank->pid = start_child(rank, stdio, gdb, &failure);
+    if (gdb)
+        free((char *)gdb[0]);
+    free(gdb);
     if (rank->pid < 0) {
         lam_error_set(error, "cannot make a process: %s. See ulimit -u, and the free memory",
                       strerror(errno));

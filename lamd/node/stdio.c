@@ -6,6 +6,7 @@
 
 #include "lamd/core/daemon.h"
 #include "lamd/net/job_messages.h"
+#include "lamd/node/debugging.h"
 #include "lamd/node/job.h"
 #include "lamd/node/rank.h"
 #include "lamd/services/client.h"
@@ -69,6 +70,8 @@ static ssize_t read_some(struct lam_output *output)
     output->prompt_pauses = 0;
     const char *newline = memrchr(bytes, '\n', length);
     size_t whole = newline ? newline + 1 - bytes : 0;
+    if (lam_rank_has_console(output->rank))
+        whole = length; /* It echoes each key. */
     lam_wire_put_raw(&output->line, bytes, whole);
     if (whole > 0 || output->line.length >= LINE_MAX_BYTES)
         send_line(output);
@@ -184,8 +187,8 @@ void lam_output_finish(struct lam_output *output)
     close_output(output);
 }
 
-/* A rank's output is a terminal where mpirun's is. It passes bytes unchanged. */
-static int open_terminal(int ends[2])
+/* Ours is the first end. A raw terminal passes bytes unchanged. */
+static int open_terminal(int ends[2], bool raw)
 {
     ends[0] = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
     if (ends[0] < 0)
@@ -197,32 +200,60 @@ static int open_terminal(int ends[2])
         close(ends[0]);
         return -1;
     }
-    cfmakeraw(&settings);
+    if (raw)
+        cfmakeraw(&settings);
     tcsetattr(ends[1], TCSANOW, &settings);
     return 0;
 }
 
-static int open_output(struct lam_rank *rank, int number)
+static void read_output(struct lam_rank *rank, int number, int descriptor)
 {
-    int ends[2];
-    /* A machine has only so many terminals; past those, ranks get pipes. */
-    bool terminal =
-        number == STDOUT_FILENO && rank->node_job->spec.terminal && open_terminal(ends) == 0;
-    if (!terminal && pipe2(ends, O_CLOEXEC) < 0)
-        return -1;
-    fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    fcntl(descriptor, F_SETFL, O_NONBLOCK);
     struct lam_output *output = &rank->outputs[number - 1];
     output->rank = rank;
     output->number = number;
-    output->readable = event_new(lamd.base, ends[0], EV_READ | EV_PERSIST, on_readable, output);
+    output->readable = event_new(lamd.base, descriptor, EV_READ | EV_PERSIST, on_readable, output);
     output->rest = evtimer_new(lamd.base, on_rested, output);
     event_add(output->readable, NULL);
+}
+
+/* A rank's output is a terminal where mpirun's is. A machine has only so many; past those, ranks
+ * get pipes. */
+static int open_output(struct lam_rank *rank, int number)
+{
+    int ends[2];
+    bool terminal =
+        number == STDOUT_FILENO && rank->node_job->spec.terminal && open_terminal(ends, true) == 0;
+    if (!terminal && pipe2(ends, O_CLOEXEC) < 0)
+        return -1;
+    read_output(rank, number, ends[0]);
     return ends[1];
+}
+
+/* All three streams are one terminal, which edits lines and turns Ctrl-C into a signal. */
+static int open_console(struct lam_rank *rank, int stdio[3], struct lam_error *error)
+{
+    const struct lam_job *job = &rank->node_job->spec;
+    int ends[2], keys;
+    if (open_terminal(ends, false) < 0)
+        return lam_error_errno(error, "cannot make a terminal for gdb");
+    ioctl(ends[0], TIOCSWINSZ,
+          &(struct winsize){.ws_row = job->console_rows, .ws_col = job->console_columns});
+    read_output(rank, STDOUT_FILENO, ends[0]);
+    stdio[STDIN_FILENO] = ends[1];
+    if ((stdio[STDOUT_FILENO] = fcntl(ends[1], F_DUPFD_CLOEXEC, 0)) < 0 ||
+        (stdio[STDERR_FILENO] = fcntl(ends[1], F_DUPFD_CLOEXEC, 0)) < 0 ||
+        (keys = fcntl(ends[0], F_DUPFD_CLOEXEC, 0)) < 0)
+        return lam_error_errno(error, "cannot make a terminal for gdb");
+    lam_input_attach(rank, keys);
+    return 0;
 }
 
 int lam_stdio_open(struct lam_rank *rank, int stdio[3], struct lam_error *error)
 {
     const struct lam_job *job = &rank->node_job->spec;
+    if (lam_rank_has_console(rank))
+        return open_console(rank, stdio, error);
     bool reads = job->input_rank == rank->number || job->input_rank == LAM_JOB_ALL_RANKS;
     if (job->input && reads && (stdio[STDIN_FILENO] = lam_input_open(rank)) < 0)
         return lam_error_errno(error, "cannot make a pipe for standard input");

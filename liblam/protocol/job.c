@@ -74,6 +74,10 @@ void lam_job_code(struct lam_wire *wire, struct lam_job *job)
     lam_wire_code_int(wire, &job->source);
     lam_wire_code_bool(wire, &job->input);
     lam_wire_code_int(wire, &job->input_rank);
+    lam_wire_code_bool(wire, &job->gdb);
+    lam_wire_code_int(wire, &job->console_rows);
+    lam_wire_code_int(wire, &job->console_columns);
+    lam_wire_code_bool(wire, &job->held);
     lam_wire_code_bool(wire, &job->merged);
     lam_wire_code_bool(wire, &job->quiet);
     lam_wire_code_bool(wire, &job->terminal);

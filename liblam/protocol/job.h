@@ -49,7 +49,11 @@ struct lam_job {
     bool tolerant;    /* mpirun --ft */
     bool report_ends; /* mpirun gets LAM_RANK_ENDED for each rank. */
 
-    int input_rank;    /* Or LAM_JOB_ALL_RANKS. */
+    int input_rank;                    /* Or LAM_JOB_ALL_RANKS. */
+    bool gdb;                          /* mpirun --gdb: `input_rank` runs under gdb. */
+    int console_rows, console_columns; /* Of that gdb's terminal. Zeros if it is to have pipes. */
+    bool held; /* Ranks wait in MPI_Init, for a parallel debugger, until the job is sent SIGCONT. */
+
     int universe_size; /* MPI_UNIVERSE_SIZE. 0 is the count of the universe's CPUs. */
     int grace_s;       /* How long the ranks may take to end, once a signal has asked them to. */
 

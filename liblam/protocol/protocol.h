@@ -110,6 +110,8 @@ enum lam_service {
      * many such objects the job could use */
     LAM_SERVICE_COUNT_OBJECTS,
     LAM_SERVICE_CLOCK, /* -> lam_clock_ns() */
+    /* job -> for each rank that runs: rank, whether it has started MPI, pid, host, executable */
+    LAM_SERVICE_PROCESSES,
     LAM_SERVICES
 };
 

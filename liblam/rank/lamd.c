@@ -58,6 +58,15 @@ struct lam_job_page *lam_self_map_job_page(int descriptor, struct lam_error *err
     return page == MAP_FAILED ? NULL : page;
 }
 
+/* Under Yama, a debugger that is not the rank's ancestor needs leave to attach. */
+static void wait_for_debugger(void)
+{
+    enum { PAUSE_US = 10000 };
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    while (atomic_load(&lam_rank_state.job_page->held))
+        usleep(PAUSE_US);
+}
+
 static int join(struct lam_error *error)
 {
     struct lam_identity *identity = &lam_rank_state.identity;
@@ -80,6 +89,8 @@ static int join(struct lam_error *error)
     int job_page_file = lam_rank_state.descriptor < 0 ? -1 : lam_rank_state.requests.passed[0];
     lam_rank_state.job_page = lam_self_map_job_page(job_page_file, error);
     lam_rank_state.shared = lam_rank_state.job_page;
+    if (lam_rank_state.job_page && lam_rank_state.job_page->held)
+        wait_for_debugger();
     return lam_rank_state.job_page ? 0 : -1;
 }
 

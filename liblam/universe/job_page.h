@@ -32,6 +32,7 @@ struct lam_job_page {
     int32_t checked, profiled, tolerant;
     int32_t timeline_events;
     int64_t profile_origin_ns;
+    atomic_bool held;          /* As in struct lam_job. The daemon clears it. */
     union lam_address address; /* Where ranks listen. */
     struct lam_ports ports;
     char host[LAM_HOST_BYTES];

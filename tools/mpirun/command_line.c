@@ -93,8 +93,13 @@ static void complete(struct lam_options *options)
     checkpoints->verbose = options->verbose;
     job->quiet = job->quiet || job->detached;
     job->input = !job->quiet && !options->no_input;
+    if (job->gdb && (!job->input || (job->input_rank && job->input_rank != options->gdb_rank)))
+        lam_command_misuse(
+            "--gdb needs mpirun's input and output, so it excludes -nw, -f and --stdin");
+    if (job->gdb)
+        job->input_rank = (int)options->gdb_rank;
     job->report_ends =
-        options->statuses_always || options->statuses_on_failure || options->exit_codes;
+        job->gdb || options->statuses_always || options->statuses_on_failure || options->exit_codes;
     job->report_bindings = job->report_bindings || options->displays_map;
     if (job->quiet && lam_output_has_files(&options->watch.output))
         lam_command_misuse("-nw and -f drop the output, so it cannot go to files");

@@ -1,4 +1,5 @@
-/* The thread that looks for deadlocks. It ends with the process. */
+/* The thread that looks for deadlocks, and that lists the ranks for debuggers. It ends with the
+ * process. */
 #include "tools/mpirun/deadlock_monitor.h"
 
 #include "liblam/util/limits.h"
@@ -7,16 +8,18 @@
 #include "liblam/util/text.h"
 #include "tools/common/command/command.h"
 #include "tools/common/deadlock/detector.h"
+#include "tools/mpirun/mpir.h"
 
 #include <fcntl.h>
 #include <limits.h>
 #include <math.h>
 #include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { INTERVAL_MS = 1000, LEAST_WAIT_MS = 500 };
+enum { INTERVAL_MS = 1000, LEAST_WAIT_MS = 500, HELD_INTERVAL_MS = 50 };
 
 /* Enough to see a loop that sleeps for a second between its polls. */
 enum { STANDSTILL_LOOKS = 5 };
@@ -25,6 +28,8 @@ struct monitored_job {
     struct lam_detector detector;
     char *session; /* A restart may bring a new universe. */
     bool spawned;
+    int size;            /* Unless it was spawned. */
+    bool held;           /* For a debugger. */
     int standstill_s;    /* How long it must be quiet before that is looked into. 0 is never. */
     double next_looks_s; /* Likewise, within the present quiet. */
     int looks;
@@ -36,19 +41,22 @@ static int64_t due_ms;            /* 0 before the first job, and -1 once the tim
 static int reports[2] = {-1, -1}; /* A pipe that carries reports. */
 
 void lam_deadlock_monitor_add(const char *session, uint64_t job, const struct lam_job *description,
-                              int standstill_s)
+                              bool search, int standstill_s)
 {
     struct monitored_job *entry = lam_allocate(1, sizeof *entry);
-    entry->detector = (struct lam_detector){.job = job, .least_ms = LEAST_WAIT_MS};
+    entry->detector =
+        (struct lam_detector){.job = job, .least_ms = LEAST_WAIT_MS, .ended = !search};
     if (description)
         entry->detector.nodes = lam_nodes_create(description->nodes, description->size);
     entry->session = lam_text_copy(session);
     entry->spawned = !description;
+    entry->size = description ? description->size : 0;
+    entry->held = description && description->held;
     entry->next_looks_s = entry->standstill_s = standstill_s;
     entry->next = jobs;
     jobs = entry;
     if (due_ms == 0)
-        due_ms = lam_clock_ms() + INTERVAL_MS;
+        due_ms = lam_clock_ms() + (entry->held ? 0 : INTERVAL_MS);
 }
 
 /* A job that computes in silence is asked ever more rarely. One whose standstills come to an end
@@ -93,12 +101,40 @@ static void check(struct monitored_job *entry)
     lam_write_all(reports[1], &report, sizeof report);
 }
 
+static void release(struct monitored_job *entry)
+{
+    struct lam_error ignored;
+    struct lam_channel channel;
+    entry->held = false;
+    if (lam_channel_open(&channel, entry->session, &ignored) < 0)
+        return;
+    lam_channel_ask_node(&channel, LAM_ALL_NODES, LAM_SERVICE_SIGNAL,
+                         LAM_WIRE(LAM_NUMBER(entry->detector.job), LAM_NUMBER(SIGCONT)), &ignored);
+    lam_channel_close(&channel);
+}
+
+/* Debuggers see the latest job that was not spawned. Returns whether that is still held. */
+static bool serve_debuggers(void)
+{
+    struct monitored_job *entry = jobs;
+    while (entry && entry->spawned)
+        entry = entry->next;
+    if (entry &&
+        lam_mpir_update(entry->session, entry->detector.job, entry->size, entry->detector.nodes) &&
+        entry->held)
+        release(entry);
+    return entry && entry->held;
+}
+
 static void *run(void *unused)
 {
-    for (;; poll(NULL, 0, INTERVAL_MS))
-        for (struct monitored_job *entry = jobs; entry; entry = entry->next)
+    for (;;) {
+        bool held = serve_debuggers();
+        for (struct monitored_job *entry = jobs; entry && !held; entry = entry->next)
             if (!entry->detector.ended)
                 check(entry);
+        poll(NULL, 0, held ? HELD_INTERVAL_MS : INTERVAL_MS);
+    }
     return unused;
 }
 

@@ -5,9 +5,10 @@
 #include "liblam/protocol/job.h"
 
 /* Adds a job whose ranks have all started. `description` is NULL for a spawned one. It has
- * to be quiet for `standstill_s` before a standstill is looked for; 0 is never. */
+ * to be quiet for `standstill_s` before a standstill is looked for; 0 is never. Without `search`
+ * its ranks are only listed for debuggers. */
 void lam_deadlock_monitor_add(const char *session, uint64_t job, const struct lam_job *description,
-                              int standstill_s);
+                              bool search, int standstill_s);
 
 /* Starts the thread if that is due. Returns the milliseconds until it is, or -1. */
 int lam_deadlock_monitor_start_if_due(void);

@@ -123,6 +123,13 @@ static int set_deadlock(struct lam_parser *parser)
     return lam_mpirun_set_deadlock(parser->context, parser->value, parser->error);
 }
 
+static int set_gdb(struct lam_parser *parser)
+{
+    struct lam_options *options = parser->context;
+    options->job.gdb = true;
+    return lam_number_parse(parser->value, 0, LAM_JOB_RANKS - 1, &options->gdb_rank, parser->error);
+}
+
 static int set_checkpoint_interval(struct lam_parser *parser)
 {
     struct lam_options *options = parser->context;
@@ -309,6 +316,7 @@ int lam_mpirun_read_flags(struct lam_parser *parser, struct lam_app_context *own
         {.names = "--get-stack-traces --report-state-on-timeout"},
         {"--deadlock", "WHAT", "on a deadlock: warn (the default), abort with status 125, or off",
          .action = set_deadlock},
+        {"--gdb", "RANK", "run this rank under gdb, on mpirun's terminal", .action = set_gdb},
         {"--standstill", "SECONDS",
          "report a job that only polls or sleeps for so long (10); 0 is never",
          .number = &options->watch.standstill_s, 0, INT_MAX},

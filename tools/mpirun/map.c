@@ -257,7 +257,8 @@ int lam_map_job(struct lam_options *options, struct lam_connection *connection,
     if (mapping->rank_file_path)
         copy_cpu_lists(options);
     if (rc == 0 && options->job.input_rank >= options->job.size)
-        return lam_error_set(error, "--stdin names rank %d, but the last is %d",
-                             options->job.input_rank, options->job.size - 1);
+        return lam_error_set(error, "%s names rank %d, but the last is %d",
+                             options->job.gdb ? "--gdb" : "--stdin", options->job.input_rank,
+                             options->job.size - 1);
     return rc;
 }

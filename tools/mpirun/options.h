@@ -58,6 +58,7 @@ struct lam_options {
     struct lam_launcher_flags launcher;
     bool bare_environment; /* -nx */
     bool no_input;
+    long gdb_rank; /* If the job has `gdb`. */
     bool verbose, displays_allocation, displays_map;
     const char *pid_place;
     bool statuses_always, statuses_on_failure, exit_codes;

@@ -10,9 +10,11 @@
 #include "tools/common/command/command.h"
 #include "tools/mpirun/deadlock_monitor.h"
 #include "tools/mpirun/findings.h"
+#include "tools/mpirun/gdb.h"
 #include "tools/mpirun/inheritance.h"
 #include "tools/mpirun/input.h"
 #include "tools/mpirun/last_look.h"
+#include "tools/mpirun/mpir.h"
 #include "tools/mpirun/output.h"
 #include "tools/mpirun/profile/profile.h"
 
@@ -164,7 +166,8 @@ static void take_signal(int signal)
 {
     if (signal == SIGALRM) {
         check_deadline();
-    } else if (signal == SIGUSR1 || signal == SIGUSR2 || signal == SIGCONT) {
+    } else if (signal == SIGUSR1 || signal == SIGUSR2 || signal == SIGCONT ||
+               (signal == SIGINT && lam_gdb_is_running() && !watch.ending_ms)) {
         signal_job(signal, false);
     } else if (signal == SIGTSTP) {
         signal_job(SIGSTOP, false);
@@ -231,9 +234,9 @@ static int report_end(int status, const char *reason)
 
 static void monitor(uint64_t job, const struct lam_job *description)
 {
-    if (watch.options->on_deadlock != LAM_DEADLOCK_OFF)
-        lam_deadlock_monitor_add(watch.options->session, job, description,
-                                 watch.options->standstill_s);
+    lam_deadlock_monitor_add(watch.options->session, job, description,
+                             watch.options->on_deadlock != LAM_DEADLOCK_OFF,
+                             watch.options->standstill_s);
 }
 
 static void remark(const char *text)
@@ -309,8 +312,10 @@ static int take_message(int type, struct lam_wire *message)
         watch.input_wanted = true;
     } else if (type == LAM_RANK_ENDED && watch.options->rank_ended) {
         struct lam_rank_end end;
-        lam_wire_get_number(message);
+        uint64_t job = lam_wire_get_number(message);
         lam_wire_get_raw(message, &end, sizeof end);
+        if (job == watch.job_id && end.rank == watch.job->input_rank)
+            lam_gdb_end();
         watch.options->rank_ended(&end);
     } else if (type == LAM_NOTE) {
         take_note(message);
@@ -355,6 +360,8 @@ int lam_watch_job(struct lam_channel *channel, struct lam_job *job,
     watch.options = options;
     watch.input_wanted = watch.failed = watch.rejected = false;
     watch.job_id = 0;
+    job->held = lam_mpir_is_wanted() && !job->detached && !job->adopted;
+    lam_gdb_begin(job);
     lam_input_rewind();
     if (options->timeout_s && !watch.deadline_ms)
         watch.deadline_ms = lam_clock_ms() + 1000 * (int64_t)options->timeout_s;
@@ -389,6 +396,7 @@ int lam_watch_job(struct lam_channel *channel, struct lam_job *job,
         else
             explain_wait();
     }
+    lam_gdb_end();
     lam_checkpoints_end();
     watch.failed = status != 0;
     return status;
