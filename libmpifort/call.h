@@ -11,6 +11,9 @@
 #define LAM_FORTRAN_ALIAS(name, original) \
     LAM_FORTRAN_EXPORT extern __typeof__(original)(name) __attribute__((weak, alias(#original)))
 
+/* The MPI library sets this, to be told of descriptors. */
+extern __attribute__((visibility("hidden"))) bool lam_fortran_shows_arrays;
+
 typedef void lam_fortran_procedure(void);
 
 enum { LAM_FORTRAN_MOST_CALLBACKS = 3 };

@@ -3,7 +3,8 @@
 
 TOOLS := $(filter-out $(if $(LIBDW),,lamtrace),$(patsubst tools/%/main.c,%,$(wildcard tools/*/main.c)))
 WRAPPER_NAMES := mpicxx mpic++ mpiCC $(if $(HAVE_FORTRAN),mpifort mpif90 mpif77)
-LAMD_OBJECTS := $(filter-out $(BUILD)/obj/lamd/exec/auditor/%,$(call objects_under,lamd))
+LAMD_OBJECTS := $(filter-out $(BUILD)/obj/lamd/exec/auditor/% $(BUILD)/obj/lamd/exec/tracker/%, \
+    $(call objects_under,lamd))
 
 lamd_LIBS := $(call libraries_of,$(HWLOC))
 lamtrace_LIBS := $(call libraries_of,$(LIBDW))
@@ -56,6 +57,15 @@ $(BUILD)/lib/lamina-auditor.supp: lamd/exec/auditor/valgrind.supp
 	$(call say,CP) cp $< $@
 
 all: $(BUILD)/lib/lamina-auditor.so $(BUILD)/lib/lamina-auditor.supp
+
+# ---- The tracker, which tells --check of the heap's blocks
+
+# It stands in front of any sanitizer's allocator, so it too takes none of the user's flags.
+$(BUILD)/lib/lamina-tracker.so: lamd/exec/tracker/tracker.c liblam/protocol/tracker.h $(FLAG_FILES)
+	$(call say,CC) $(CC) -I. -D_GNU_SOURCE -std=c11 -Wall -Wextra $(filter -Werror,$(CFLAGS)) -O2 \
+	    -fPIC -fvisibility=hidden -fno-builtin -pthread -shared -Wl,-z,now $< -ldl -o $@
+
+all: $(BUILD)/lib/lamina-tracker.so
 
 # ---- Man pages and completion for bash
 

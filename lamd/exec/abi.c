@@ -240,6 +240,8 @@ int lam_abi_arrange(struct lam_exec_spec *exec, struct lam_error *error)
     }
     if (!prefix && !(prefix = lam_prefix(error)))
         return EXIT_FAILURE;
+    if (exec->job->checked)
+        lam_loader_add_tracker(exec, prefix);
     struct lam_linkage linkage = lam_linkage_read(exec->path);
     /* What a program inherits may be of another ABI. An interpreter keeps the user's choice. */
     if (*exec->job->parent_port || lam_linkage_mentions(&linkage, "libmpi"))

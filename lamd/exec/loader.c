@@ -2,6 +2,7 @@
 #include "lamd/exec/loader.h"
 
 #include "lamd/exec/auditor/auditor.h"
+#include "liblam/protocol/tracker.h"
 #include "liblam/util/abi.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/text.h"
@@ -13,6 +14,7 @@
 #define SEARCH_PATH "LD_LIBRARY_PATH="
 #define PRELOADS "LD_PRELOAD="
 #define AUDITORS "LD_AUDIT="
+#define ASAN_OPTIONS "ASAN_OPTIONS="
 #define VALGRIND_OPTIONS "VALGRIND_OPTS="
 
 static char *join(const char *first, const char *second)
@@ -139,4 +141,21 @@ void lam_loader_disarm_auditor(struct lam_exec_spec *exec)
 {
     if (*lam_exec_spec_value(exec, LAM_AUDITOR_LIBRARIES, ""))
         export_empty(exec, LAM_AUDITOR_LIBRARIES);
+}
+
+void lam_loader_add_tracker(struct lam_exec_spec *exec, const char *prefix)
+{
+    const char *preloads = lam_exec_spec_value(exec, PRELOADS, "");
+    char *path = lam_format("%s/lib/" LAM_TRACKER_FILE, prefix);
+    if (!strchr(prefix, ':') && !strstr(preloads, LAM_TRACKER_FILE) && access(path, R_OK) == 0) {
+        /* LD_PRELOAD cannot hold a space either, but LD_LIBRARY_PATH can. */
+        bool has_space = strchr(prefix, ' ');
+        export_joined(exec, PRELOADS, has_space ? LAM_TRACKER_FILE : path, preloads);
+        *strrchr(path, '/') = '\0';
+        if (has_space)
+            append(exec, SEARCH_PATH, path);
+        /* AddressSanitizer would refuse to run behind another library. */
+        append(exec, ASAN_OPTIONS, "verify_asan_link_order=0");
+    }
+    free(path);
 }

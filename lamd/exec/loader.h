@@ -23,3 +23,6 @@ int lam_loader_add_auditor(struct lam_exec_spec *exec, const char *prefix, struc
 
 /* Makes an auditor that the rank inherits from a parent job replace nothing. */
 void lam_loader_disarm_auditor(struct lam_exec_spec *exec);
+
+/* Preloads the tracker of the heap (liblam/protocol/tracker.h), if the loader can be told of it. */
+void lam_loader_add_tracker(struct lam_exec_spec *exec, const char *prefix);

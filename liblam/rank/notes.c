@@ -5,6 +5,7 @@
 #include "liblam/rank/dynamic.h"
 #include "liblam/rank/self.h"
 #include "liblam/rank/survival.h"
+#include "liblam/util/text.h"
 
 #include <poll.h>
 #include <stdlib.h>
@@ -20,6 +21,21 @@ void lam_runtime_note(struct lam_wire *note)
         lam_channel_call(&lam_rank_state.requests, LAM_NOTE, note, &ignored);
     pthread_mutex_unlock(&lam_rank_state.lock);
     lam_wire_destroy(note);
+}
+
+char *lam_runtime_trace(const char **words)
+{
+    struct lam_wire message = {0};
+    struct lam_error ignored;
+    lam_wire_code_texts(&message, &words);
+    pthread_mutex_lock(&lam_rank_state.lock);
+    bool answered = lam_rank_state.session &&
+                    lam_channel_ask_node(&lam_rank_state.requests, lam_rank_state.identity.node,
+                                         LAM_SERVICE_TRACE, &message, &ignored) == 0;
+    pthread_mutex_unlock(&lam_rank_state.lock);
+    char *output = answered ? lam_text_copy(lam_wire_get_text(&message)) : NULL;
+    lam_wire_destroy(&message);
+    return output;
 }
 
 static struct lam_rank_entry *own_entry(void)

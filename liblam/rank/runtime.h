@@ -130,6 +130,10 @@ _Noreturn void lam_runtime_abort(int status, const char *reason);
  * does. */
 void lam_runtime_note(struct lam_wire *note);
 
+/* Has this node's daemon run lamtrace, with its name as the first of the words, and waits. Returns
+ * the output for the caller to free, or NULL if there is no daemon or no lamtrace. */
+char *lam_runtime_trace(const char **words);
+
 /* The value of LAM_ENV_CHECKPOINTS or LAM_ENV_RESTART, or NULL if it does not apply to this
  * process. */
 const char *lam_runtime_checkpoint_path(const char *variable);

@@ -3,6 +3,7 @@
 
 #include "libmpi/attr/attr.h"
 #include "libmpi/error/errhandler.h"
+#include "libmpi/observer/observer.h"
 #include "libmpi/op/op.h"
 #include "libmpi/p2p/request.h"
 
@@ -11,6 +12,7 @@
 void lam_binding_attach(const struct lam_binding_hooks *hooks)
 {
     lam_binding = hooks;
+    *hooks->shows_arrays = lam_self && lam_self->checked;
 }
 
 /* These services are no calls of the program's, so profiles must not count them. A thread that is
@@ -78,6 +80,13 @@ void lam_binding_define_throwing_errhandler(void (*function)(void *owner, const 
     static struct lam_errhandler throws;
     throws.function = (lam_any_function *)function;
     lam_object_predefine(&throws.object, &ops, LAM_ID_ERRORS_THROW_EXCEPTIONS);
+}
+
+void lam_binding_show_array(const struct lam_fortran_array *array)
+{
+    lock();
+    LAM_OBSERVE(fortran_array, array);
+    unlock();
 }
 
 void lam_binding_raise(const char *call_name, int class, const char *message)

@@ -6,6 +6,7 @@
 #include "abi_integer.h"
 #include "libmpi/core/closure.h"
 #include "libmpi/core/fortran.h"
+#include "libmpi/observer/arrays.h"
 
 #include <stddef.h>
 
@@ -38,6 +39,9 @@ void lam_binding_copy_keyval_state(int keyval, const void *state, size_t bytes);
 
 /* Makes C++'s MPI::ERRORS_THROW_EXCEPTIONS, which serves every kind of object. */
 void lam_binding_define_throwing_errhandler(void (*function)(void *owner, const int *code));
+
+/* Tells observers of a buffer of the next call, if the hooks' `shows_arrays` is set. */
+void lam_binding_show_array(const struct lam_fortran_array *array);
 
 /* Raises an error that the binding found in a call. */
 void lam_binding_raise(const char *call_name, int class, const char *message);

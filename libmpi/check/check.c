@@ -3,6 +3,9 @@
 
 #include "liblam/util/array.h"
 #include "libmpi/check/checks.h"
+#include "libmpi/check/fit.h"
+#include "libmpi/check/windows.h"
+#include "libmpi/core/fortran.h"
 #include "libmpi/engine/engine.h"
 
 /* By process: whether one of another job is checked. */
@@ -25,12 +28,17 @@ bool lam_check_covers(int process)
 
 void lam_check_open(void)
 {
+    if (lam_binding)
+        *lam_binding->shows_arrays = lam_self->checked;
     lam_observer_subscribe(&other_jobs, lam_self->checked);
     lam_observer_subscribe(&lam_thread_checker, lam_self->checked);
     lam_observer_subscribe(&lam_leak_checker, lam_self->checked);
     lam_observer_subscribe(&lam_request_checker, lam_self->checked);
     lam_observer_subscribe(&lam_message_checker, lam_self->checked);
     lam_observer_subscribe(&lam_collective_checker, lam_self->checked);
+    lam_observer_subscribe(&lam_fit_checker, lam_self->checked);
+    lam_observer_subscribe(&lam_window_checker, lam_self->checked);
+    lam_observer_subscribe(&lam_round_checker, lam_self->checked);
 }
 
 void lam_check_close(void)

@@ -13,6 +13,9 @@ bool lam_check_allows_overlapping_calls(void);
 /* The program has a handle that it must free, from the call at this site. */
 void lam_check_note_handle(const struct lam_object *object, lam_site_id site);
 
+/* The operation of this thread's call (operation.h), or NULL in a callback. */
+struct lam_call_operation *lam_check_current_operation(void);
+
 /* Whether the process runs under --check too. One of another mpirun may not. */
 bool lam_check_covers(int process);
 

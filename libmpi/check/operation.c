@@ -78,6 +78,8 @@ void lam_operation_start(struct lam_call_operation *operation, const struct lam_
     if (operation->partitions.is_set)
         operation->partitions.ready =
             lam_allocate((size_t)operation->partitions.count, sizeof(bool));
+    if (!request)
+        return;
     operation->room.done = lam_transfer_done(&request->transfer);
     if (request->ops->sort == LAM_REQUEST_RECEIVE && footprint->count == 1 &&
         room_is_still(&request->transfer, operation->room.done))
@@ -116,6 +118,13 @@ static struct lam_suspicion change_of(const struct lam_call_operation *operation
                                   .names = {operation->footprint.buffers[buffer].name, verb}};
 }
 
+void lam_operation_report_change(const struct lam_call_operation *operation, size_t buffer,
+                                 uint64_t sum, const struct lam_call *call)
+{
+    struct lam_suspicion change = change_of(operation, buffer, sum ? "changed" : "freed", call);
+    report_change(&change);
+}
+
 /* It looks only once, since a loop of tests would otherwise be slow. */
 void lam_operation_check_room(struct lam_call_operation *operation,
                               const struct lam_request *request, const struct lam_call *call)
@@ -140,8 +149,7 @@ void lam_operation_check_data(const struct lam_call_operation *operation,
     for (size_t i = 0; i < operation->footprint.count; i++) {
         uint64_t sum = sum_data(&operation->footprint.buffers[i]);
         if (sum != operation->data_sums[i]) {
-            struct lam_suspicion change = change_of(operation, i, sum ? "changed" : "freed", call);
-            report_change(&change);
+            lam_operation_report_change(operation, i, sum, call);
             return;
         }
     }

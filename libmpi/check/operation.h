@@ -15,6 +15,7 @@ struct lam_call_operation {
         LAM_OPERATION_PENDING,
         LAM_OPERATION_SEEN_DONE, /* By MPI_Request_get_status, which leaves the request active. */
     } stage;
+    bool is_kept;        /* By a window, whose synchronisation ends it (origins.h). */
     uint64_t *data_sums; /* One for each buffer, and 0 for one that is written. */
     /* How a plain receive's room began, if its message was then all there or all to come. */
     struct {
@@ -35,6 +36,7 @@ struct lam_call_operation {
 struct lam_call_operation *lam_operation_create(lam_site_id site);
 void lam_operation_release(struct lam_call_operation *operation);
 
+/* A one-sided operation may have no request. */
 void lam_operation_start(struct lam_call_operation *operation, const struct lam_request *request);
 
 /* The program has marked a partition as ready. */
@@ -47,6 +49,10 @@ void lam_operation_check_room(struct lam_call_operation *operation,
 /* Reports the buffers that have changed by the time of this call. */
 void lam_operation_check_data(const struct lam_call_operation *operation,
                               const struct lam_call *call);
+
+/* Reports the buffer with this index, which now has this checksum. */
+void lam_operation_report_change(const struct lam_call_operation *operation, size_t buffer,
+                                 uint64_t sum, const struct lam_call *call);
 
 /* The buffers are the program's again. */
 void lam_operation_stop(struct lam_call_operation *operation);

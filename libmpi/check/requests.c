@@ -37,6 +37,11 @@ static struct lam_call_operation *operation_of_call(void)
     return current->operation;
 }
 
+struct lam_call_operation *lam_check_current_operation(void)
+{
+    return current && !current->outer ? operation_of_call() : NULL;
+}
+
 /* A request keeps its operation even when it is destroyed, until a call makes it anew. So one that
  * the library has made for itself may have an old one. */
 static struct lam_call_operation *operation_of(const struct lam_request *request)
@@ -184,7 +189,8 @@ static void follow(struct lam_call_operation *operation, const struct open_call 
         lam_footprint_clear(&operation->footprint);
 }
 
-/* A flush, too, ends the use of a one-sided call's buffers, so those do not go to its request. */
+/* A flush, too, ends the use of a one-sided call's buffers, so they go to its request only if
+ * its window knows of them. */
 static void adopt(struct lam_request *request)
 {
     struct lam_call_operation *operation = operation_of_call();
@@ -193,7 +199,8 @@ static void adopt(struct lam_request *request)
     request->operation = operation;
     operation->request_index = request->object.index;
     operation->holds++;
-    if (request->about.comm && request->about.comm->error_owner.kind == LAM_KIND_WIN)
+    if (request->about.comm && request->about.comm->error_owner.kind == LAM_KIND_WIN &&
+        !operation->is_kept)
         lam_footprint_clear(&operation->footprint);
     if (request->persistent)
         lam_check_note_handle(&request->object, operation->footprint.site);

@@ -40,6 +40,11 @@ void lam_contents_attach(struct lam_type *type, struct lam_construction construc
     type->handles = 1;
 }
 
+int lam_contents_combiner(const struct lam_contents *contents)
+{
+    return contents ? contents->combiner : MPI_COMBINER_NAMED;
+}
+
 void lam_contents_destroy(struct lam_contents *contents)
 {
     if (contents && contents->old)

@@ -37,5 +37,8 @@ static inline enum lam_argument_sort lam_widened(enum lam_argument_sort sort, bo
 /* Gives a new type a copy of its arguments, and makes its one hold the program's. */
 void lam_contents_attach(struct lam_type *type, struct lam_construction construction);
 
+/* The constructor that the program called. It accepts NULL. */
+int lam_contents_combiner(const struct lam_contents *contents);
+
 /* It accepts NULL. */
 void lam_contents_destroy(struct lam_contents *contents);

@@ -9,8 +9,7 @@ void lam_show(const struct lam_shown_buffer *shown)
         LAM_OBSERVE(buffer, shown);
 }
 
-/* Returns NULL if the call will refuse so many items of this datatype. */
-static struct lam_type *usable_type(int64_t count, MPI_Datatype handle)
+struct lam_type *lam_usable_type(int64_t count, MPI_Datatype handle)
 {
     struct lam_type *type = lam_object_find(LAM_INDEX(handle), LAM_KIND_TYPE);
     int64_t bytes;
@@ -23,7 +22,7 @@ static struct lam_type *usable_type(int64_t count, MPI_Datatype handle)
 void lam_show_buffer(enum lam_direction direction, const char *name, const void *base,
                      int64_t count, MPI_Datatype handle)
 {
-    struct lam_type *type = lam_observed.buffers ? usable_type(count, handle) : NULL;
+    struct lam_type *type = lam_observed.buffers ? lam_usable_type(count, handle) : NULL;
     /* A null address is MPI_BOTTOM only with a datatype that holds addresses. */
     if (type && base != MPI_IN_PLACE && (base || type->true_lb != 0))
         lam_show(&(struct lam_shown_buffer){name, base, {(void *)base, count, type}, direction});
@@ -32,7 +31,7 @@ void lam_show_buffer(enum lam_direction direction, const char *name, const void 
 void lam_show_packed(enum lam_direction direction, const char *name, const void *base,
                      int64_t position, int64_t count, MPI_Datatype handle)
 {
-    const struct lam_type *type = lam_observed.buffers ? usable_type(count, handle) : NULL;
+    const struct lam_type *type = lam_observed.buffers ? lam_usable_type(count, handle) : NULL;
     if (!type || !base || position < 0)
         return;
     struct lam_buffer part = {lam_address_plus(base, position), count * type->size,

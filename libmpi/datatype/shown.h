@@ -19,6 +19,9 @@ struct lam_shown_buffer {
     enum lam_direction direction;
 };
 
+/* Returns NULL if the call will refuse so many items of this datatype. */
+struct lam_type *lam_usable_type(int64_t count, MPI_Datatype handle);
+
 /* Announces the buffer, unless it is empty. */
 void lam_show(const struct lam_shown_buffer *shown);
 

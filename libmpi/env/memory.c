@@ -31,7 +31,7 @@ extern void __asan_init(void) __attribute__((weak));
 static bool may_share(void)
 {
     return lam_self && lam_self->local_size > 1 && lam_engine.shared_memory &&
-           !lam_self->tolerant && !__asan_init && !lam_runs_under_valgrind();
+           !lam_self->tolerant && !lam_self->checked && !__asan_init && !lam_runs_under_valgrind();
 }
 
 int lam_alloc_mem(MPI_Aint bytes, struct lam_info *info, void **base)

@@ -2,22 +2,18 @@
 #include "libmpi/observer/frames.h"
 
 #include "liblam/util/prefix.h"
+#include "libmpi/observer/unwinder.h"
 
 #include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
 #include <pthread.h>
 #include <unistd.h>
-#include <unwind.h>
 
 /* A return address is at the top of its frame or, on some processors, near its bottom. */
 enum { MOST_SEARCHED_WORDS = 512 };
 
-static struct {
-    __typeof__(_Unwind_Backtrace) *walk;
-    __typeof__(_Unwind_GetIP) *address;
-    __typeof__(_Unwind_GetCFA) *stack_pointer;
-} unwinder;
+static struct lam_unwinder unwinder;
 
 struct walk {
     struct lam_stack_frame *frames;
@@ -29,8 +25,16 @@ static void load_unwinder(void)
 {
     void *library = dlopen("libgcc_s.so.1", RTLD_NOW);
     if (library && (unwinder.address = dlsym(library, "_Unwind_GetIP")) &&
-        (unwinder.stack_pointer = dlsym(library, "_Unwind_GetCFA")))
+        (unwinder.stack_pointer = dlsym(library, "_Unwind_GetCFA")) &&
+        (unwinder.read_register = dlsym(library, "_Unwind_GetGR")))
         unwinder.walk = dlsym(library, "_Unwind_Backtrace");
+}
+
+const struct lam_unwinder *lam_unwinder(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_unwinder);
+    return &unwinder;
 }
 
 static __attribute__((no_sanitize_address)) _Unwind_Reason_Code
@@ -52,10 +56,8 @@ take_frame(struct _Unwind_Context *context, void *argument)
 
 int lam_frames_unwind(struct lam_stack_frame frames[LAM_MOST_FRAMES])
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load_unwinder);
     struct walk walk = {.frames = frames};
-    if (unwinder.walk)
+    if (lam_unwinder()->walk)
         unwinder.walk(take_frame, &walk);
     return walk.count;
 }

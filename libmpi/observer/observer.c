@@ -44,9 +44,10 @@ static void review_subscriptions(void)
             each->sending || each->receiving || each->probing || each->probed || each->received;
         lam_observed.empty_collectives |= each->collective || each->meeting || each->buffer;
         lam_observed.collectives |= lam_observed.empty_collectives || each->collective_made;
+        lam_observed.windows |= each->window || each->window_access;
         lam_observed.epochs |= each->epoch != NULL;
     }
-    lam_engine_divert(&lam_engine, calls);
+    lam_engine_divert(&lam_engine, calls || lam_observed.windows);
     lam_rpi_observer = matching ? &relay : NULL;
 }
 

@@ -18,6 +18,7 @@ struct lam_call;
 struct lam_coll_form;
 struct lam_collective;
 struct lam_comm;
+struct lam_fortran_array;
 struct lam_meeting;
 struct lam_object;
 struct lam_request;
@@ -25,8 +26,10 @@ struct lam_route;
 struct lam_shown_buffer;
 struct lam_shown_requests;
 struct lam_type;
+struct lam_window_access;
+struct lam_window_event;
 
-/* Any event may be NULL. Only `collective` and `meeting` may wait. */
+/* Any event may be NULL. Only `collective`, `meeting` and `window` may wait. */
 struct lam_observer {
     /* Calls. One that a signal handler makes inside another is not announced. */
 
@@ -45,6 +48,8 @@ struct lam_observer {
      * condition of `collective`. A persistent request shows its buffers only as it is made. Those
      * that stay untouched, as with MPI_PROC_NULL, are not shown. */
     void (*buffer)(const struct lam_shown_buffer *shown);
+    /* What a descriptor tells of a buffer of this thread's next call (arrays.h). */
+    void (*fortran_array)(const struct lam_fortran_array *array);
 
     /* The requests of the current call (p2p/shown.h), after `call_entered`. */
     void (*requests)(const struct lam_shown_requests *shown);
@@ -120,6 +125,12 @@ struct lam_observer {
      * as an epoch opens, and again once the epoch's operations are complete. */
     void (*epoch)(const struct lam_comm *comm, int process);
 
+    /* The program's windows (rma/observed.h). All ranks of a job must subscribe alike. */
+
+    /* It may wait as a fence begins, as a window is freed, and once an exposure epoch is over. */
+    void (*window)(const struct lam_window_event *event);
+    void (*window_access)(const struct lam_window_access *access);
+
     /* The rest is private. */
     bool listed, subscribed;
     struct lam_observer *next;
@@ -133,7 +144,7 @@ extern struct lam_observer *lam_observers;
 
 /* The groups of events that have a subscriber. */
 extern struct lam_observed {
-    bool buffers, messages, collectives, epochs;
+    bool buffers, messages, collectives, epochs, windows;
     bool empty_collectives; /* Those that move no data must take their steps too. */
 } lam_observed;
 

@@ -3,6 +3,7 @@
 #include "libmpi/coll/coll.h"
 #include "libmpi/rma/control.h"
 #include "libmpi/rma/epoch.h"
+#include "libmpi/rma/observed.h"
 #include "libmpi/rma/origin.h"
 #include "rpi/engine/wait.h"
 
@@ -13,12 +14,15 @@ int lam_win_fence(int assertions, struct lam_win *win)
     int rc = lam_epoch_check_none(win, LAM_EPOCH_ANY & ~LAM_EPOCH_FENCE);
     if (rc != MPI_SUCCESS)
         return rc;
+    LAM_OBSERVE_WINDOW(FENCING, win, .assertions = assertions);
     if (win->fence_used)
         rc = lam_origin_flush_all(win);
     win->fence_used = false;
     win->fenced = !(assertions & MPI_MODE_NOSUCCEED);
     /* Past this, every operation before is complete, and every rank is ready for the next ones. */
-    return lam_first_error(rc, lam_coll_barrier(win->comm));
+    rc = lam_first_error(rc, lam_coll_barrier(win->comm));
+    LAM_OBSERVE_WINDOW(FENCED, win, .assertions = assertions);
+    return rc;
 }
 
 static int open_group(struct lam_win *win, const struct lam_group *group,
@@ -60,6 +64,8 @@ int lam_win_post(struct lam_group *group, int assertions, struct lam_win *win)
     int rc = lam_epoch_check_none(win, LAM_EPOCH_POST | LAM_EPOCH_FENCE);
     if (rc == MPI_SUCCESS)
         rc = open_group(win, group, &win->exposure);
+    if (rc == MPI_SUCCESS)
+        LAM_OBSERVE_WINDOW(POSTED, win, .assertions = assertions);
     if (rc != MPI_SUCCESS || assertions & MPI_MODE_NOCHECK)
         return rc;
     for (int i = 0; i < group->size; i++)
@@ -93,6 +99,7 @@ int lam_win_start(struct lam_group *group, int assertions, struct lam_win *win)
         rc = open_group(win, group, &win->access);
     if (rc != MPI_SUCCESS)
         return rc;
+    LAM_OBSERVE_WINDOW(STARTED, win, .assertions = assertions);
     for (int i = 0; i < group->size; i++) {
         struct lam_target *target = member(win, &win->access, i);
         target->started = true;
@@ -121,6 +128,7 @@ int lam_win_complete(struct lam_win *win)
     int rc = check_active(win, peers);
     if (rc != MPI_SUCCESS)
         return rc;
+    LAM_OBSERVE_WINDOW(COMPLETING, win);
     /* Only an answer tells of an operation that missed the attached memory. */
     for (int i = 0; i < peers->count && win->flavor == MPI_WIN_FLAVOR_DYNAMIC; i++)
         lam_origin_confirm(win, member(win, peers, i));
@@ -153,6 +161,8 @@ int lam_win_wait(struct lam_win *win)
         if (has_completed(origin))
             origin->completes--;
     }
+    if (rc == MPI_SUCCESS)
+        LAM_OBSERVE_WINDOW(WAITED, win);
     peers->active = false;
     return rc;
 }

@@ -7,6 +7,7 @@
 
 #include "api/rma.h"
 #include "libmpi/datatype/cursor.h"
+#include "libmpi/rma/observed.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -92,6 +93,7 @@ int lam_win_attach(struct lam_win *win, void *base, int64_t bytes)
     if (*place != attachment)
         attachment->older = *place;
     *place = attachment;
+    LAM_OBSERVE_WINDOW(ATTACHED, win, .base = base, .bytes = bytes);
     return MPI_SUCCESS;
 }
 
@@ -118,6 +120,7 @@ int lam_win_detach(struct lam_win *win, const void *base)
     if (!place)
         return lam_fail(MPI_ERR_BASE, "nothing is attached at %p", base);
     detach(&win->attachments, place);
+    LAM_OBSERVE_WINDOW(DETACHED, win, .base = base);
     return MPI_SUCCESS;
 }
 

@@ -7,6 +7,7 @@
 #include "libmpi/rma/dynamic.h"
 #include "libmpi/rma/epoch.h"
 #include "libmpi/rma/memory.h"
+#include "libmpi/rma/observed.h"
 #include "libmpi/rma/serve.h"
 #include "libmpi/rma/target.h"
 #include "rpi/engine/progress_thread.h"
@@ -141,13 +142,24 @@ static int create(int flavor, void *base, struct lam_part part, const struct lam
     return rc;
 }
 
+/* The same for a window of the program's. */
+static int create_observed(int flavor, void *base, struct lam_part part,
+                           const struct lam_info *info, struct lam_comm *comm,
+                           struct lam_win **result)
+{
+    int rc = create(flavor, base, part, info, comm, result);
+    if (rc == MPI_SUCCESS)
+        LAM_OBSERVE_WINDOW(CREATED, *result);
+    return rc;
+}
+
 int lam_win_create(void *base, int64_t bytes, int64_t unit, struct lam_info *info,
                    struct lam_comm *comm, struct lam_win **win)
 {
     if (!base && bytes > 0)
         return lam_fail(MPI_ERR_BASE, "base is NULL, but size is %lld", (long long)bytes);
-    return create(MPI_WIN_FLAVOR_CREATE, base, (struct lam_part){.bytes = bytes, .unit = unit},
-                  info, comm, win);
+    return create_observed(MPI_WIN_FLAVOR_CREATE, base,
+                           (struct lam_part){.bytes = bytes, .unit = unit}, info, comm, win);
 }
 
 int lam_win_create_counter(int64_t *counter, struct lam_comm *comm, struct lam_win **win)
@@ -160,8 +172,8 @@ int lam_win_create_counter(int64_t *counter, struct lam_comm *comm, struct lam_w
 
 int lam_win_create_dynamic(struct lam_info *info, struct lam_comm *comm, struct lam_win **win)
 {
-    return create(MPI_WIN_FLAVOR_DYNAMIC, MPI_BOTTOM, (struct lam_part){.unit = 1}, info, comm,
-                  win);
+    return create_observed(MPI_WIN_FLAVOR_DYNAMIC, MPI_BOTTOM, (struct lam_part){.unit = 1}, info,
+                           comm, win);
 }
 
 int lam_win_allocate(int64_t bytes, int64_t unit, struct lam_info *info, struct lam_comm *comm,
@@ -170,7 +182,7 @@ int lam_win_allocate(int64_t bytes, int64_t unit, struct lam_info *info, struct 
     struct lam_part part = {.bytes = bytes, .unit = unit};
     int rc = lam_hint_alignment(info, &part.alignment);
     if (rc == MPI_SUCCESS)
-        rc = create(flavor, NULL, part, info, comm, win);
+        rc = create_observed(flavor, NULL, part, info, comm, win);
     if (rc == MPI_SUCCESS)
         *base = (*win)->base;
     return rc;
@@ -182,6 +194,8 @@ int lam_win_free(struct lam_win *win, MPI_Win *handle)
     int rc = lam_epoch_check_none(win, LAM_EPOCH_ANY);
     if (rc == MPI_SUCCESS)
         rc = lam_attributes_delete(&win->object);
+    if (rc == MPI_SUCCESS)
+        LAM_OBSERVE_WINDOW(FREEING, win);
     /* Until every rank is here, one may still lock this rank's memory. */
     if (rc == MPI_SUCCESS)
         rc = lam_coll_barrier(win->comm);

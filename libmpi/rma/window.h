@@ -101,6 +101,7 @@ struct lam_win {
     int *ranks_by_process, process_count; /* Made for the first such group. */
     struct lam_list lock_queue; /* The ranks that wait for our engine to grant the lock. */
 
+    struct lam_checked_window *checked; /* It belongs to --check. */
     struct lam_info *hints;
     struct lam_attribute_list attributes;
     int number; /* Counts the windows that this process has made, from 1. */

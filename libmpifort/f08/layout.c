@@ -51,6 +51,22 @@ void lam_fortran_describe(const void *descriptor, struct lam_fortran_layout *lay
     layout->contiguous |= layout->elements == 0 || layout->element_bytes == 0;
 }
 
+void lam_fortran_show(const void *descriptor, const void *base)
+{
+    const struct gfortran_descriptor *array = descriptor;
+    struct lam_fortran_layout layout;
+    lam_fortran_describe(descriptor, &layout);
+    struct lam_fortran_array shown = {base, .element_bytes = layout.element_bytes};
+    /* An element may stand for the rest of its array, and so may a dummy declared as a(1). */
+    if (layout.elements > 1 && (layout.contiguous || base != layout.base))
+        shown.bytes = layout.elements * layout.element_bytes;
+    /* gfortran numbers the intrinsic types in the same way. */
+    if (array->type <= LAM_FORTRAN_COMPLEX && layout.element_bytes > 1)
+        shown.type = (enum lam_fortran_type)array->type;
+    if (base && layout.element_bytes > 0)
+        lam_binding_show_array(&shown);
+}
+
 bool lam_fortran_is_simple(const void *descriptor, void **address)
 {
     const struct gfortran_descriptor *array = descriptor;

@@ -20,6 +20,9 @@ struct lam_fortran_layout {
 /* Reads a descriptor as gfortran passes it. */
 void lam_fortran_describe(const void *descriptor, struct lam_fortran_layout *layout);
 
+/* Shows observers a buffer, which the call is about to get at `base`. */
+void lam_fortran_show(const void *descriptor, const void *base) __attribute__((cold));
+
 /* A quick test for the usual buffers: a scalar, or a variable of one dimension with no gaps. */
 bool lam_fortran_is_simple(const void *descriptor, void **address);
 

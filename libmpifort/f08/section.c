@@ -22,6 +22,16 @@ __attribute__((format(printf, 3, 4))) static void *refuse(struct lam_fortran_cal
     return NULL;
 }
 
+/* Returns `base`. A sentinel has a type too, which means nothing. */
+static inline void *shown(const void *descriptor, const struct lam_fortran_layout *layout,
+                          void *base)
+{
+    if (__builtin_expect(lam_fortran_shows_arrays, 0) &&
+        lam_fortran_buffer(layout->base) == layout->base)
+        lam_fortran_show(descriptor, base);
+    return base;
+}
+
 bool lam_fortran_is_plain(void *descriptor, void **address)
 {
     if (lam_fortran_is_simple(descriptor, address))
@@ -90,8 +100,8 @@ void *lam_fortran_copied(struct lam_fortran_call *call, void *descriptor, bool w
     struct lam_fortran_layout layout;
     lam_fortran_describe(descriptor, &layout);
     if (!layout.contiguous || must_copy_temporary(call, descriptor, &layout, written))
-        return copy(call, &layout, written);
-    return lam_fortran_buffer(layout.base);
+        return shown(descriptor, &layout, copy(call, &layout, written));
+    return shown(descriptor, &layout, lam_fortran_buffer(layout.base));
 }
 
 static void free_type(void *type)
@@ -180,5 +190,6 @@ struct lam_fortran_data lam_fortran_data(struct lam_fortran_call *call, void *de
     if (count > 0 && data.type != MPI_DATATYPE_NULL &&
         (!layout.contiguous || must_copy_temporary(call, descriptor, &layout, written)))
         convert(call, &layout, &data, written);
+    shown(descriptor, &layout, data.base);
     return data;
 }

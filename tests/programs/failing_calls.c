@@ -37,7 +37,7 @@ static void move(void *from, void *to)
 
 static void *map(int protection)
 {
-    return mmap(NULL, sizeof numbers, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return mmap(NULL, sizeof scenario_memory, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 }
 
 static void unreadable(void)

@@ -7,6 +7,7 @@
 #include "tools/common/command/flags.h"
 #include "tools/lamtrace/source.h"
 #include "tools/lamtrace/stack.h"
+#include "tools/lamtrace/variables.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -95,6 +96,26 @@ static int show_place(struct lam_parser *parser)
     return 0;
 }
 
+static int show_variables(struct lam_parser *parser, void (*print)(Dwfl_Module *, Dwarf_Addr))
+{
+    Dwfl_Module *module = module_of(parser->value);
+    if (lam_parser_read_value(parser) < 0)
+        return -1;
+    if (module)
+        print(module, strtoull(parser->value, NULL, 16));
+    return 0;
+}
+
+static int show_frame(struct lam_parser *parser)
+{
+    return show_variables(parser, lam_variables_print_frame);
+}
+
+static int show_static(struct lam_parser *parser)
+{
+    return show_variables(parser, lam_variables_print_static);
+}
+
 static int set_python(struct lam_parser *parser)
 {
     if (!lam_python_parse(parser->value, &python))
@@ -126,6 +147,9 @@ static const struct lam_flag flags[] = {
      "print the line of the call that returns to an offset, as in heat+0x11a9, or an empty line. "
      "Of a list of frames such as 11a9,1230 it takes the first that is not in a library's header",
      .action = show_place},
+    {"--frame", "FILE OFFSET",
+     "print the variables of the function with the call that returns there", .action = show_frame},
+    {"--static", "FILE OFFSET", "print the static variable that lies there", .action = show_static},
     {"--python", "WHERE", "where the next process has its interpreter, as a rank tells its daemon",
      .action = set_python},
     {"--stack", "PID", "print the stack of each of a program's threads, and an empty line",

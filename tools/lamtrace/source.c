@@ -53,18 +53,31 @@ static bool find_inlined(Dwarf_Die *parent, Dwarf_Addr address, Dwarf_Die *calls
     return false;
 }
 
+/* clang leaves out the table of addresses, without which libdw finds no unit, or another one. */
+Dwarf_Die *lam_source_unit(Dwfl_Module *module, Dwarf_Addr address, Dwarf_Addr *bias)
+{
+    Dwarf_Die *unit = dwfl_module_addrdie(module, address, bias);
+    if (unit && dwarf_haspc(unit, address - *bias) > 0)
+        return unit;
+    for (unit = NULL; (unit = dwfl_module_nextcu(module, unit, bias));)
+        if (dwarf_haspc(unit, address - *bias) > 0)
+            break;
+    return unit;
+}
+
 int lam_source_lines(Dwfl_Module *module, Dwarf_Addr address,
                      struct lam_source_line lines[LAM_MOST_INLINED])
 {
-    Dwfl_Line *line = module ? dwfl_module_getsrc(module, address) : NULL;
-    lines[0].path = line ? dwfl_lineinfo(line, NULL, &lines[0].number, NULL, NULL, NULL) : NULL;
-    if (!lines[0].path || lines[0].number <= 0)
-        return 0;
     Dwarf_Addr bias;
+    Dwarf_Die *unit = module ? lam_source_unit(module, address, &bias) : NULL;
+    Dwarf_Line *line = unit ? dwarf_getsrc_die(unit, address - bias) : NULL;
+    lines[0].path = line ? dwarf_linesrc(line, NULL, NULL) : NULL;
+    if (!lines[0].path || dwarf_lineno(line, &lines[0].number) != 0 || lines[0].number <= 0)
+        return 0;
     Dwarf_Files *files;
-    Dwarf_Die *unit = dwfl_module_addrdie(module, address, &bias), calls[LAM_MOST_INLINED];
+    Dwarf_Die calls[LAM_MOST_INLINED];
     int inlined = 0, count = 1;
-    if (unit && dwarf_getsrcfiles(unit, &files, NULL) == 0)
+    if (dwarf_getsrcfiles(unit, &files, NULL) == 0)
         find_inlined(unit, address - bias, calls, &inlined);
     while (inlined-- > 0) {
         Dwarf_Die *call = &calls[inlined];

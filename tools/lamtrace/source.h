@@ -14,6 +14,10 @@ struct lam_source_line {
     int number;
 };
 
+/* The compilation unit with the code at an address, or NULL. `bias` is what the module adds to the
+ * unit's addresses. */
+Dwarf_Die *lam_source_unit(Dwfl_Module *module, Dwarf_Addr address, Dwarf_Addr *bias);
+
 /* The line of an address and then, if its function was inlined, the lines that call it. Returns
  * their count, which is 0 if the file was compiled without -g. */
 int lam_source_lines(Dwfl_Module *module, Dwarf_Addr address,

@@ -97,12 +97,17 @@ def answer_without_lock(function: Function) -> list[str]:
     return [f"if (LAM_LIKELY({' && '.join(conditions)})) {{ {steps}return MPI_SUCCESS; }}"]
 
 
+def absence(function: Function, at: int) -> str:
+    """The condition under which the call leaves that parameter's buffer untouched, if any."""
+    conditions = (part(function, each, "absent") for each in function.parameters[at:])
+    return next(filter(None, conditions), "")
+
+
 def enter(function: Function) -> str:
     """Enters the library. Only a call that is observed shows the arguments."""
     steps = []
     for at, each in enumerate(function.parameters):
-        later = (part(function, other, "absent") for other in function.parameters[at + 1:])
-        absent = part(function, each, "absent") or next(filter(None, later), "")
+        absent = absence(function, at)
         if shows := part(function, each, "shows"):
             steps.append(f"if (!({absent})) {shows};" if absent else f"{shows};")
     quickly = f'lam_call_enter_quickly(&call, "{function.name}", __builtin_return_address(0))'

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import abis
 import c_binding
+import compiler_warnings
 from abis import Abi, Constant
 from table import Chapter, TableError, read_table
 
@@ -36,10 +37,12 @@ def internal_header(abi: Abi) -> str:
 def public_header(chapters: list[Chapter], abi: Abi) -> str:
     functions = sorted((each for chapter in chapters for each in chapter.functions),
                        key=lambda each: each.name)
-    prototypes = "".join(f"{c_binding.prototype(each, prefix)};\n"
-                         for prefix in ("", "P") for each in functions)
+    prototypes = "".join(f"{c_binding.prototype(each)}{compiler_warnings.attributes(each)};\n"
+                         for each in functions)
+    prototypes += "".join(f"{c_binding.prototype(each, 'P')};\n" for each in functions)
     frame = (LIBMPI / "api/mpi.h.in").read_text().replace("@TITLE@", abi.title)
     frame = frame.replace("@DEFINITIONS@\n", definitions(abi, abi.constants()))
+    frame = frame.replace("@TYPE_TAGS@\n", compiler_warnings.type_tags(abi))
     return frame.replace("@PROTOTYPES@\n", prototypes)
 
 
