@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_OPERATIONS = 4096, RESULT_BYTES_SUMMED = 16384 };
+enum { MOST_OPERATIONS = 4096 };
 
 struct lam_kept_operation {
     struct lam_call_operation *operation; /* NULL once it is complete. */
@@ -55,7 +55,7 @@ void lam_origin_buffers_note_return(const struct lam_call *call)
     kept->in_call = false;
     const struct lam_shown_buffer *result = result_of(kept->operation);
     if (result && kept->target->pending_count == 0 && !kept->target->unanswered)
-        kept->result_sum = lam_buffer_checksum(result->buffer, RESULT_BYTES_SUMMED);
+        kept->result_sum = lam_buffer_checksum(result->buffer);
 }
 
 static void complete(struct lam_kept_operation *kept)
@@ -63,7 +63,7 @@ static void complete(struct lam_kept_operation *kept)
     struct lam_call_operation *operation = kept->operation;
     if (operation->stage == LAM_OPERATION_PENDING) {
         const struct lam_shown_buffer *result = kept->result_sum ? result_of(operation) : NULL;
-        uint64_t sum = result ? lam_buffer_checksum(result->buffer, RESULT_BYTES_SUMMED) : 0;
+        uint64_t sum = result ? lam_buffer_checksum(result->buffer) : 0;
         if (result && sum != kept->result_sum)
             lam_operation_report_change(operation, operation->footprint.count - 1, sum, lam_call);
         lam_operation_check_data(operation, lam_call);
