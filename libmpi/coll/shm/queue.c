@@ -94,9 +94,10 @@ static void pass_to_messages(struct queued_call *queued)
         finish_first(queued->queue);
         return;
     }
-    queued->queue->first = queued->next;
     queued->stage = BY_MESSAGES;
     lam_steps_replay(&queued->steps, finish_by_messages);
+    /* That may give up the lock, and another thread must not find the queue idle meanwhile. */
+    queued->queue->first = queued->next;
 }
 
 static inline void begin_run(struct queued_call *queued)
