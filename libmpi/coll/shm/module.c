@@ -161,12 +161,17 @@ LAM_ALWAYS_INLINE struct lam_coll_shm_plan plan_call(const struct lam_collective
     }
 }
 
-/* What the module keeps for a communicator. Blocking and nonblocking calls have a team each, so
+enum { NONBLOCKING_QUEUES = 16 };
+
+/* What the module keeps for a communicator. Blocking and nonblocking calls have different teams, so
  * that ranks may make them in different orders, as they may with messages. */
 struct shm_state {
     struct lam_coll_shm_team blocking;
-    struct lam_coll_shm_queue *nonblocking; /* NULL until it is needed. */
-    long calls_declined[LAM_CALLS_NONBLOCKING + 1];
+    long blocking_calls_declined;
+    struct shm_nonblocking {
+        struct lam_coll_shm_queue *queue; /* NULL until it is needed. */
+        long calls_declined;
+    } nonblocking[NONBLOCKING_QUEUES];
 };
 
 static const struct lam_coll_ops ops;
@@ -181,9 +186,9 @@ static struct shm_state *state_of(void **state, struct lam_comm *comm)
 }
 
 /* Setting up takes messages and page faults. A communicator that is little used is spared. */
-static bool puts_off_setting_up(struct shm_state *state, enum lam_coll_counter form, int64_t bytes)
+static bool puts_off_setting_up(long *calls_declined, int64_t bytes)
 {
-    return bytes < LONG_BYTES && state->calls_declined[form]++ < calls_before;
+    return bytes < LONG_BYTES && (*calls_declined)++ < calls_before;
 }
 
 /* Blocking calls */
@@ -234,7 +239,7 @@ static void enable(void **opaque, struct lam_steps *steps, const struct lam_coll
     struct shm_state *state = state_of(opaque, call->comm);
     struct lam_coll_shm_team *team = &state->blocking;
     int64_t bytes = plan_call(call).bytes;
-    if (puts_off_setting_up(state, LAM_CALLS_BLOCKING, bytes))
+    if (puts_off_setting_up(&state->blocking_calls_declined, bytes))
         return;
     struct lam_region *region;
     while ((region = lam_coll_shm_region_for(team, bytes))->status == LAM_REGION_UNTRIED) {
@@ -257,22 +262,26 @@ static struct lam_request *take_later(void **opaque, const struct lam_coll_later
         return lam_coll_shm_request(lam_coll_shm_queue_create(comm, (uint64_t)later->tag, piece),
                                     plan, later);
     }
-    struct shm_state *state = state_of(opaque, comm);
-    if (LAM_UNLIKELY(!state->nonblocking)) {
-        if (puts_off_setting_up(state, LAM_CALLS_NONBLOCKING, plan.bytes))
+    /* Where a meeting takes a round of context switches, several short calls should share one. */
+    bool spreads = comm->coll->oversubscribed && plan.bytes <= LAM_COLL_SHM_OUTBOX_BYTES;
+    unsigned index = spreads ? (unsigned)later->tag % NONBLOCKING_QUEUES : 0;
+    struct shm_nonblocking *chosen = &state_of(opaque, comm)->nonblocking[index];
+    if (LAM_UNLIKELY(!chosen->queue)) {
+        if (puts_off_setting_up(&chosen->calls_declined, plan.bytes))
             return NULL;
-        state->nonblocking =
-            lam_coll_shm_queue_create(comm, LAM_CALLS_NONBLOCKING, piece_bytes_of(comm));
+        chosen->queue =
+            lam_coll_shm_queue_create(comm, LAM_CALLS_NONBLOCKING + index, piece_bytes_of(comm));
     }
-    return lam_coll_shm_request(state->nonblocking, plan, later);
+    return lam_coll_shm_request(chosen->queue, plan, later);
 }
 
 static void destroy(void *opaque)
 {
     struct shm_state *state = opaque;
     lam_coll_shm_team_destroy(&state->blocking);
-    if (state->nonblocking)
-        lam_coll_shm_queue_destroy(state->nonblocking);
+    for (int i = 0; i < NONBLOCKING_QUEUES; i++)
+        if (state->nonblocking[i].queue)
+            lam_coll_shm_queue_destroy(state->nonblocking[i].queue);
     free(state);
 }
 

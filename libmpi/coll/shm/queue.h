@@ -2,8 +2,8 @@
  *
  * A queue is a team, with the calls that have been started on it. They run one after another, from
  * the polls of the engine, and so also while the program computes. All ranks start a communicator's
- * nonblocking calls in the same order, so those share a queue. Persistent ones may be started in
- * any order, so each has its own.
+ * nonblocking calls in the same order, so those can share a queue. Persistent ones may be started
+ * in any order, so each has its own.
  *
  * A call opens the memory that it lacks when its turn comes, by messages and without waiting. If
  * the ranks find none, each passes the call on to the modules that use messages. */

@@ -19,8 +19,8 @@
  * Short data goes in an outbox, right behind the flag that announces it. Longer data goes on a
  * stage, which is allocated only when a call needs it.
  *
- * A team works on one call at a time. A communicator has one team for its blocking calls, one for
- * its nonblocking calls, and one for each persistent request. */
+ * A team works on one call at a time. A communicator has one team for its blocking calls, one or a
+ * few for its nonblocking calls, and one for each persistent request. */
 #pragma once
 
 #include "libmpi/coll/shm/region.h"

@@ -2,7 +2,7 @@
  * by messages.
  *
  * ranks: 2 3 5
- * ssi: coll_shm_after=0 coll_crowded=0 | coll_shm_after=3 | coll=tuned
+ * ssi: coll_shm_after=0 coll_crowded=0 | coll_shm_after=1 coll_crowded=1 | coll=tuned
  */
 #include "check.h"
 
@@ -14,7 +14,7 @@ enum { LONG_COUNT = 100000 };
 
 static int *filled(int count, int value)
 {
-    int *items = malloc((size_t)count * sizeof *items);
+    int *items = malloc(((size_t)count + 1) * sizeof *items);
     for (int i = 0; i < count; i++)
         items[i] = value + i;
     return items;
@@ -66,14 +66,51 @@ static void calls_advance_while_the_program_computes(void)
     MPI_Win_free(&window);
 }
 
+static void add(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    (void)type;
+    for (int i = 0; i < *count; i++)
+        ((int *)inout)[i] += ((int *)in)[i];
+}
+
+static void *sum_repeatedly(void *comm)
+{
+    MPI_Op op;
+    MPI_Op_create(add, 1, &op);
+    for (int round = 0; round < 20; round++) {
+        MPI_Request requests[2];
+        int *sums[] = {filled(10000, rank + round), filled(3, rank)};
+        MPI_Iallreduce(MPI_IN_PLACE, sums[0], 10000, MPI_INT, op, *(MPI_Comm *)comm, &requests[0]);
+        MPI_Iallreduce(MPI_IN_PLACE, sums[1], 3, MPI_INT, MPI_SUM, *(MPI_Comm *)comm, &requests[1]);
+        MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+        check_sum(sums[0], 10000, round);
+        check_sum(sums[1], 3, 0);
+    }
+    MPI_Op_free(&op);
+    return NULL;
+}
+
+static void threads_advance_each_others_calls(void)
+{
+    enum { THREADS = 3 };
+    MPI_Comm comms[THREADS];
+    pthread_t threads[THREADS];
+    for (int i = 0; i < THREADS; i++)
+        MPI_Comm_dup(WORLD, &comms[i]);
+    for (int i = 0; i < THREADS; i++)
+        CHECK(pthread_create(&threads[i], NULL, sum_repeatedly, &comms[i]) == 0);
+    for (int i = 0; i < THREADS; i++) {
+        pthread_join(threads[i], NULL);
+        MPI_Comm_free(&comms[i]);
+    }
+}
+
 static pthread_t main_thread;
 
 static void add_in_main_thread(void *in, void *inout, int *count, MPI_Datatype *type)
 {
-    (void)type;
     CHECK(pthread_equal(pthread_self(), main_thread));
-    for (int i = 0; i < *count; i++)
-        ((int *)inout)[i] += ((int *)in)[i];
+    add(in, inout, count, type);
 }
 
 static void a_users_operation_waits_for_the_next_call(void)
@@ -112,6 +149,21 @@ static void calls_queue_up_on_new_communicators(void)
         check_sum(sums[i], COUNTS[i % CALLS], i);
     for (int i = 0; i < COMMS; i++)
         MPI_Comm_free(&comms[i]);
+}
+
+static void many_short_calls_are_outstanding(void)
+{
+    enum { CALLS = 100 };
+    MPI_Request requests[CALLS];
+    int *sums[CALLS];
+    for (int i = 0; i < CALLS; i++) {
+        sums[i] = filled(i, rank + i);
+        MPI_Iallreduce(MPI_IN_PLACE, sums[i], i, MPI_INT, MPI_SUM, WORLD, &requests[i]);
+    }
+    for (int i = CALLS - 1; i >= 0; i--) {
+        MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
+        check_sum(sums[i], i, i);
+    }
 }
 
 static void more_persistent_calls_than_fit_start_in_any_order(void)
@@ -165,8 +217,10 @@ int main(int argc, char **argv)
         CASE(calls_advance_while_the_program_computes),
         CASE(a_users_operation_waits_for_the_next_call),
         CASE(calls_queue_up_on_new_communicators),
+        CASE(many_short_calls_are_outstanding),
         CASE(more_persistent_calls_than_fit_start_in_any_order),
         CASE(a_persistent_call_keeps_its_own_counts),
+        CASE(threads_advance_each_others_calls),
     };
-    return run_cases(argc, argv, cases, LENGTH(cases));
+    return run_cases_threaded(argc, argv, cases, LENGTH(cases), MPI_THREAD_MULTIPLE);
 }
