@@ -24,23 +24,32 @@ enum lam_interval_kind {
     /* Steps that another rank may wait for. The step is at the interval's end. The interval starts
      * at the last step with the same kind and key, so the one that covers a moment tells what was
      * still to come then. */
-    LAM_INTERVAL_SEND,  /* Of the message `number`, to the rank `key`. */
+    LAM_INTERVAL_SEND,  /* Of the message `number`, on the route `key`. */
     LAM_INTERVAL_MATCH, /* Of a message from the rank `key`, whose sender waits for that. */
     LAM_INTERVAL_ENTRY, /* Into the collective `number` of the group `key`. */
 
-    LAM_INTERVAL_RECEIPT, /* A moment: the program has the message `number`, from the rank `key`. */
+    LAM_INTERVAL_RECEIPT, /* A moment: the program has the message `number` of the route `key`. */
 };
 
 /* What a call needs from other ranks. */
 enum lam_call_need {
     LAM_CALL_NEEDS_NOTHING,
-    LAM_CALL_NEEDS_MESSAGE, /* `peer` must send the message `number`, or match one of ours. */
-    LAM_CALL_NEEDS_GROUP,   /* The group `key` must enter its collective `number`. */
-    LAM_CALL_NEEDS_EPOCH,   /* `peer` must open or close an epoch of a window. */
-    LAM_CALL_NEEDS_LOCK,    /* Whoever holds a window's lock must give it up. */
+    /* `peer` must send the message `number` on the engine `key`, or match one of ours. */
+    LAM_CALL_NEEDS_MESSAGE,
+    LAM_CALL_NEEDS_GROUP, /* The group `key` must enter its collective `number`. */
+    LAM_CALL_NEEDS_EPOCH, /* `peer` must open or close an epoch of a window. */
+    LAM_CALL_NEEDS_LOCK,  /* Whoever holds a window's lock must give it up. */
 };
 
 enum { LAM_NO_PEER = -1, LAM_ANY_NUMBER = 0 };
+
+/* Each engine numbers its messages to each rank by itself. A route is such a pair. */
+enum { LAM_ROUTE_RANKS = 1 << 24 };
+
+static inline uint32_t lam_route_key(uint32_t engine, int rank)
+{
+    return engine * LAM_ROUTE_RANKS + (uint32_t)rank;
+}
 
 struct lam_interval {
     int64_t start_ns, end_ns;

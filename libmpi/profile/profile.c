@@ -41,6 +41,11 @@ static int peer_of(const struct lam_comm *comm, int rank)
     return rank >= 0 ? lam_recording_peer(comm->remote->processes[rank]) : LAM_NO_PEER;
 }
 
+static uint32_t engine_of(const struct lam_comm *comm)
+{
+    return (uint32_t)comm->engine->id.index;
+}
+
 static void note_wait(const struct lam_about *about)
 {
     struct lam_track *track = lam_track_current();
@@ -48,7 +53,8 @@ static void note_wait(const struct lam_about *about)
         lam_profile_note_finalize();
     if (!track || !about || !about->comm || track->manner == LAM_MANNER_FINALIZES)
         return;
-    struct lam_interval need = {.peer = peer_of(about->comm, about->route.rank)};
+    struct lam_interval need = {.key = engine_of(about->comm),
+                                .peer = peer_of(about->comm, about->route.rank)};
     if (about->collective) {
         lam_profile_await_collective(about);
         return;
@@ -82,11 +88,11 @@ static void note_message(uint64_t bytes, struct lam_route to, const struct lam_c
     lam_recording_add_traffic(LAM_TRAFFIC_MESSAGES, peer, bytes);
     if (track->now.need == LAM_CALL_NEEDS_NOTHING)
         track->now.peer = peer;
-    int64_t *sent_ns = &lam_recording.peers[peer].sent_ns;
+    int64_t *sent_ns = &lam_recording.peers[peer].sent_ns[engine_of(comm)];
     struct lam_interval send = {.end_ns = lam_track_step_ns(track, *sent_ns),
                                 .bytes = bytes,
-                                .key = (uint32_t)peer,
-                                .number = lam_process_next_id(&lam_engine, peer),
+                                .key = lam_route_key(engine_of(comm), peer),
+                                .number = lam_process_next_id(comm->engine, peer),
                                 .tag = to.tag,
                                 .track = track->now.track,
                                 .kind = LAM_INTERVAL_SEND};
@@ -124,7 +130,8 @@ static void note_probe(const struct lam_envelope *wanted, const struct lam_envel
 {
     (void)wanted, (void)from, (void)matching;
     if (lam_track_current())
-        lam_track_find_message(lam_track_current(), peer_of(comm, found->rank), found->id);
+        lam_track_find_message(lam_track_current(), peer_of(comm, found->rank), engine_of(comm),
+                               found->id);
 }
 
 static void note_receipt(const struct lam_transfer *receive, const struct lam_type *type,
@@ -135,7 +142,7 @@ static void note_receipt(const struct lam_transfer *receive, const struct lam_ty
     const struct lam_envelope *envelope = &receive->envelope;
     int peer = peer_of(comm, envelope->rank);
     if (track)
-        lam_track_find_message(track, peer, envelope->id);
+        lam_track_find_message(track, peer, engine_of(comm), envelope->id);
     if (!track || track->manner == LAM_MANNER_PEEKS)
         return;
     lam_track_count_message(track, envelope->length);
@@ -145,7 +152,7 @@ static void note_receipt(const struct lam_transfer *receive, const struct lam_ty
     struct lam_interval receipt = {.start_ns = now_ns,
                                    .end_ns = now_ns,
                                    .bytes = envelope->length,
-                                   .key = (uint32_t)peer,
+                                   .key = lam_route_key(engine_of(comm), peer),
                                    .number = envelope->id,
                                    .tag = envelope->tag,
                                    .track = track->now.track,
@@ -206,6 +213,7 @@ static void send_profile(bool finalized)
     struct lam_rank_profile profile = lam_recording_copy(now_ns);
     profile.opened_ns = opened_ns;
     profile.finalized = finalized;
+    profile.crowded = lam_self->crowded;
     lam_tracks_add_unfinished(&profile);
     lam_profile_add_entries_to_come(&profile);
 

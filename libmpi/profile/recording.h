@@ -27,7 +27,8 @@ struct lam_recorded_site {
 /* This rank's dealings with another rank of the job. */
 struct lam_recorded_peer {
     uint64_t bytes[LAM_TRAFFIC_KINDS];
-    int64_t sent_ns, matched_ns; /* Of the last LAM_INTERVAL_SEND and LAM_INTERVAL_MATCH. */
+    int64_t sent_ns[LAM_MOST_ENGINES]; /* Of the last LAM_INTERVAL_SEND on each engine, */
+    int64_t matched_ns;                /* and of the last LAM_INTERVAL_MATCH. */
 };
 
 extern struct lam_recording {

@@ -114,21 +114,24 @@ static void explain_polls(struct lam_interval_log *log, const struct lam_track *
             poll->start_ns >= track->polling_ns) {
             poll->need = LAM_CALL_NEEDS_MESSAGE;
             poll->peer = track->now.peer;
+            poll->key = track->now.key;
             poll->number = track->now.number;
         }
     }
 }
 
-void lam_track_find_message(struct lam_track *track, int peer, uint32_t number)
+void lam_track_find_message(struct lam_track *track, int peer, uint32_t engine, uint32_t number)
 {
     struct lam_interval *now = &track->now;
     bool has_waited = now->need == LAM_CALL_NEEDS_MESSAGE;
     bool takes_any = now->peer == LAM_NO_PEER ||
                      (track->manner == LAM_MANNER_CHOOSES && now->number == LAM_ANY_NUMBER);
-    if (!track->polling_ns && !(has_waited && (takes_any || now->peer == peer)))
+    if (!track->polling_ns &&
+        !(has_waited && (takes_any || (now->peer == peer && now->key == engine))))
         return;
     now->need = LAM_CALL_NEEDS_MESSAGE;
     now->peer = peer;
+    now->key = engine;
     now->number = number;
     if (track->polling_ns) {
         explain_polls(&lam_recording.samples, track);

@@ -36,7 +36,7 @@ static inline void lam_track_count_message(const struct lam_track *track, uint64
 void lam_track_set_need(struct lam_track *track, struct lam_interval need);
 
 /* The call has found the message `number` from `peer`, which may be the one that it waited for. */
-void lam_track_find_message(struct lam_track *track, int peer, uint32_t number);
+void lam_track_find_message(struct lam_track *track, int peer, uint32_t engine, uint32_t number);
 
 /* Counts the time of the calls that are under way. */
 void lam_tracks_count_until(int64_t now_ns);

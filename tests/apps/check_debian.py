@@ -24,6 +24,13 @@ def test_lammps(application):
     application.compare("mpirun.openmpi", "lmp", "-in", HERE / "salt.lammps", read=read)
 
 
+def test_a_profile_names_the_rank_that_holds_lammps_up(lam):
+    lam.env["OMP_NUM_THREADS"] = "1"
+    report = lam.run("mpirun", "-np", 4, "--profile", "lmp", "-in", HERE / "lopsided.lammps").err
+    # A rank that shares its core is late too.
+    assert re.search(r"for [\w, -]*3, which w\w+ computing after .*::forward_comm", report)
+
+
 def test_gromacs(lam, application):
     def read(_result, folder):
         log = (folder / "md.log").read_text()

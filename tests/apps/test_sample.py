@@ -1,9 +1,10 @@
-"""The application that `make check` runs too: Debian's h5py, over its mpi4py and HDF5."""
+"""The applications that `make check` runs too: Debian's mpi4py, and its h5py over that."""
 from pathlib import Path
 
 import pytest
 
 from harness import BUILD
+from harness.profiles import causes, place
 from harness.sanitizers import unsanitized
 
 HERE = Path(__file__).parent
@@ -19,3 +20,11 @@ def test_h5py(application):
         pytest.skip("python3-h5py-mpi is not installed")
     figures = application.compare("mpirun.openmpi", "/usr/bin/python3", HERE / "slabs.py")
     assert figures == {"share of right cells": 1}
+
+
+def test_a_profile_names_the_lines_of_a_python_programs_imbalance(lam):
+    lam.env["OMP_NUM_THREADS"] = "1"
+    report = lam.run("mpirun", "-np", 3, "--profile", "/usr/bin/python3", HERE / "lopsided.py").err
+    halo, total = (place(mark, "tests/apps/lopsided.py") for mark in ("halo", "total"))
+    cause = f"at {total} for rank 2, which was computing after MPI_Sendrecv at {halo}"
+    assert any(why.endswith(cause) for _, _, why in causes(report)), report

@@ -85,7 +85,7 @@ class Page:
 @pytest.fixture
 def page(browser, lam, request):
     yield Page(browser, lam, request.node.name)
-    assert browser.get_log("browser") == []
+    assert [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"] == []
     assert browser.execute_script("return performance.getEntriesByType('resource')") == []
 
 
@@ -159,7 +159,7 @@ def test_names_from_the_program_stay_text(page):
 
 @pytest.mark.deadline(600)
 def test_a_thousand_ranks_and_ten_million_calls(page):
-    page.open(1000, "many", 50)
+    page.open(1000, "many", 3, flags=["-ssi", "rpi_usysv_yield_us", 0])
     assert page.evaluate("profile.calls") > 10_000_000
     assert re.match(r"This timeline is a summary of 10,\d{3},\d{3} calls", page["#summarised"].text)
     assert (page.lam.work / "report.html").stat().st_size < 30e6

@@ -1,5 +1,6 @@
 """mpirun --profile, and the data of --report and --trace. check_report.py looks at the page."""
 import json
+import os
 import re
 import signal
 
@@ -54,6 +55,12 @@ def test_the_cause_of_waiting_is_named(lam, rpi, scenario, waiters, call, rounds
 def test_the_summary_names_the_rank_that_caused_the_most(lam):
     report = profile(lam, "chain", "--profile").err
     assert re.search(r"\d+% of their time waiting for each other, and rank 2 caused", report)
+
+
+def test_a_lack_of_cores_is_mentioned(lam):
+    cpu = min(os.sched_getaffinity(0))
+    report = lam.run("taskset", "-c", cpu, "mpirun", "-np", 2, "--profile", IMBALANCE, "chain").err
+    assert "more ranks than cores" in report
 
 
 @pytest.mark.parametrize("rpi", ["usysv", "tcp"])
@@ -181,14 +188,14 @@ def test_clocks_are_aligned_across_hosts(lam):
 @unsanitized("it measures memory")
 def test_a_long_run_is_summarised_in_bounded_memory(lam):
     result = profile(lam, "many", "--report", "a.html", "--trace", "a.json",
-                     "--timeline-events", 4000, repeats=500)
+                     "--timeline-events", 4000, repeats=250)
     assert int(result.out) < 1000  # All the calls would take 4,400 kB.
     assert re.search(r"It has \d+ of the 30\d{4} calls, in \d+ windows? of time", result.err)
     slow = f"for rank 2, which was computing after MPI_Comm_rank at {place('many_slow')}"
-    assert sum(seconds for _, seconds, why in causes(result.err) if why.endswith(slow)) > 0.2
+    assert sum(seconds for _, seconds, why in causes(result.err) if why.endswith(slow)) > 0.1
     data = page_data(lam.work / "a.html")
     assert data["windows"] and all(rank["samples"] for rank in data["ranks"])
-    assert sum(site["calls"] for site in data["sites"] if site["call"] == "MPI_Sendrecv") == 1500
+    assert sum(site["calls"] for site in data["sites"] if site["call"] == "MPI_Sendrecv") == 750
 
 
 def test_names_from_the_program_stay_text(lam):

@@ -15,6 +15,7 @@ enum { ROUNDS = 4, DELAY_US = 60000, LONG_BYTES = 4 << 20 };
 
 static int rank, size, last, repeats;
 static char *data, *room;
+static MPI_Comm duplicate;
 
 /* The last rank is the slow one. */
 static void compute(void)
@@ -41,9 +42,9 @@ static void iallreduce(void)
 static void chain(void)
 {
     if (rank < last)
-        MPI_Recv(room, 8, MPI_BYTE, rank + 1, 7, WORLD, MPI_STATUS_IGNORE); /* @chain */
+        MPI_Recv(room, 8, MPI_BYTE, rank + 1, 7, duplicate, MPI_STATUS_IGNORE); /* @chain */
     if (rank > 0)
-        MPI_Send(data, 8, MPI_BYTE, rank - 1, 7, WORLD);
+        MPI_Send(data, 8, MPI_BYTE, rank - 1, 7, duplicate);
 }
 
 static void any_source(void)
@@ -205,10 +206,10 @@ static void traffic(void)
     MPI_Request_free(&request);
 }
 
-static void exchange(void)
+static void exchange(MPI_Comm comm)
 {
     MPI_Sendrecv(data, 800, MPI_BYTE, (rank + 1) % size, 5, room, 800, MPI_BYTE,
-                 (rank + last) % size, 5, WORLD, MPI_STATUS_IGNORE);
+                 (rank + last) % size, 5, comm, MPI_STATUS_IGNORE);
 }
 
 /* More calls than a rank can keep. Rank 0 prints the kilobytes that the last nine tenths took. */
@@ -216,9 +217,9 @@ static void many(void)
 {
     struct rusage early = {0}, late;
     for (int i = 0, ignored; i < repeats; i++) {
-        for (int inquiry = 0; inquiry < 200; inquiry++)
+        for (int inquiry = 0; inquiry < 400 + 3 * size; inquiry++)
             MPI_Comm_size(WORLD, &ignored);
-        exchange();
+        exchange(WORLD);
         MPI_Comm_rank(WORLD, &ignored); /* @many_slow */
         if (rank == last)
             usleep(1000 + 20 * size);
@@ -231,9 +232,11 @@ static void many(void)
         printf("%ld\n", late.ru_maxrss - early.ru_maxrss);
 }
 
+/* Every other round is on a communicator that may have an engine of its own. */
 static void ring(void)
 {
-    exchange();
+    static int round;
+    exchange(round++ % 2 ? duplicate : WORLD);
     allreduce();
 }
 
@@ -291,6 +294,7 @@ int main(int argc, char **argv)
     repeats = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 0;
     data = calloc(LONG_BYTES, 1);
     room = calloc(LONG_BYTES, 1);
+    MPI_Comm_dup(WORLD, &duplicate);
     MPI_Barrier(WORLD);
     for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++) {
         if (strcmp(argv[1], scenarios[i].name) != 0)
@@ -302,6 +306,7 @@ int main(int argc, char **argv)
             scenarios[i].run();
         }
     }
+    MPI_Comm_free(&duplicate);
     free(data);
     free(room);
     return MPI_Finalize();

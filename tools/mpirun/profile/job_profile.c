@@ -115,6 +115,7 @@ static void add_figures(struct lam_job_profile *profile, struct site_merger *mer
     if (profile->present_count++ == 0 || own->opened_ns < profile->start_ns)
         profile->start_ns = own->opened_ns;
     profile->end_ns = LAM_MAX(profile->end_ns, own->taken_ns);
+    profile->crowded |= own->crowded;
     profile->finalized_count += own->finalized;
     profile->open_ns += (uint64_t)(own->taken_ns - own->opened_ns);
     profile->mpi_ns += rank->mpi_ns;

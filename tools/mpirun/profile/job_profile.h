@@ -29,6 +29,7 @@ struct lam_job_profile {
 
     /* The rest comes from lam_job_profile_settle(). */
     int present_count, finalized_count;
+    bool crowded;             /* Some node had more ranks than cores. */
     int64_t start_ns, end_ns; /* From the first rank's opening of MPI to the last one's closing. */
     uint64_t open_ns, mpi_ns; /* Sums over the ranks, */
     uint64_t waiting_ns, calls; /* like these. */

@@ -92,7 +92,7 @@ const struct lam_interval *lam_call_awaited_step(const struct lam_job_profile *p
 {
     int64_t deadline_ns = lam_call_deadline_ns(profile, rank, call, call->peer);
     const struct lam_interval *send =
-        lam_intervals_step_at(steps, LAM_INTERVAL_SEND, (uint32_t)rank, time_ns);
+        lam_intervals_step_at(steps, LAM_INTERVAL_SEND, lam_route_key(call->key, rank), time_ns);
     if (send &&
         (call->number == LAM_ANY_NUMBER ? send->end_ns <= deadline_ns
                                         : lam_number_is_at_most(send->number, call->number)))

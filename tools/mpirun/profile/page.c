@@ -11,9 +11,9 @@
 #include <string.h>
 
 /* Makes a file's contents a text of that name. make/commands.mk has the dependencies. */
-#define EMBED(name, path)                                                            \
-    __asm__(".pushsection .rodata\n" #name ":\n"                                     \
-            ".incbin \"tools/mpirun/profile/page/" path "\"\n.byte 0\n.popsection"); \
+#define EMBED(name, path)                                                             \
+    __asm__(".pushsection .rodata\n.globl " #name "\n.hidden " #name "\n" #name ":\n" \
+            ".incbin \"tools/mpirun/profile/page/" path "\"\n.byte 0\n.popsection");  \
     extern const char name[] __attribute__((visibility("hidden")))
 
 EMBED(lam_page_html, "page.html");
@@ -178,13 +178,13 @@ static json_t *describe(const struct lam_job_profile *profile, const struct lam_
 {
     char *command = lam_job_profile_command(profile);
     json_t *data = json_pack(
-        "{ss sI si sb sI ss so so so so so sI sI sI so}", "command", command, "duration",
+        "{ss sI si sb sb sI ss so so so so so sI sI sI so}", "command", command, "duration",
         (json_int_t)(profile->end_ns - profile->start_ns), "profiledRanks", profile->present_count,
-        "finalized", profile->finalized_count == profile->present_count, "calls",
-        (json_int_t)profile->calls, "summary", causes->summary, "causes",
-        describe_causes(profile, causes), "sites", describe_sites(profile), "ranks",
-        describe_ranks(profile, causes, timeline), "messages", describe_messages(timeline),
-        "windows", describe_windows(timeline), "firstSample",
+        "crowded", profile->crowded, "finalized",
+        profile->finalized_count == profile->present_count, "calls", (json_int_t)profile->calls,
+        "summary", causes->summary, "causes", describe_causes(profile, causes), "sites",
+        describe_sites(profile), "ranks", describe_ranks(profile, causes, timeline), "messages",
+        describe_messages(timeline), "windows", describe_windows(timeline), "firstSample",
         (json_int_t)(causes->first_tick_ns - profile->start_ns), "samplePeriod",
         (json_int_t)causes->period_ns * (json_int_t)sample_stride(profile, causes), "clockError",
         (json_int_t)timeline->clock_error_ns, "traffic", describe_traffic(profile));

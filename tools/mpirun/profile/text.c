@@ -158,6 +158,9 @@ void lam_profile_print(const struct lam_job_profile *profile, const struct lam_c
     fprintf(stderr, "  %s\n", causes->summary);
     for (size_t i = 0; i < causes->count; i++)
         fprintf(stderr, "  - %s\n", causes->items[i].text);
+    if (profile->crowded && causes->count > 0)
+        fputs("  There were more ranks than cores, so a late rank may just have had no core.\n",
+              stderr);
     if (with_tables) {
         print_sites(profile);
         print_functions(profile);

@@ -126,15 +126,16 @@ static struct lam_timeline_end end_of(const struct timeline_builder *builder, in
 static void add_message(struct timeline_builder *builder, int rank,
                         const struct lam_interval *receipt)
 {
+    int sender = (int)(receipt->key % LAM_ROUTE_RANKS);
     struct lam_interval wanted = {.end_ns = INT64_MAX,
-                                  .key = (uint32_t)rank,
+                                  .key = lam_route_key(receipt->key / LAM_ROUTE_RANKS, rank),
                                   .number = receipt->number,
                                   .kind = LAM_INTERVAL_SEND};
-    const struct numbered_step *send = last_up_to(builder, (int)receipt->key, wanted);
+    const struct numbered_step *send = last_up_to(builder, sender, wanted);
     /* Under --check, a message of the checker's may have taken the number that the send expected.
      */
     uint32_t leeway = builder->profile->job->checked ? 1 : 0;
-    if (!send || send->rank != (int)receipt->key || receipt->number - send->step->number > leeway)
+    if (!send || send->rank != sender || receipt->number - send->step->number > leeway)
         return;
     struct lam_timeline *timeline = &builder->timeline;
     *LAM_ARRAY_APPEND(timeline->messages, timeline->message_count) =

@@ -8,16 +8,16 @@
 
 #include <stdlib.h>
 
-/* A cause is named if it cost each of its ranks this share of the run, and rests on so many
- * samples. */
-enum { LEAST_PERCENT = 1, LEAST_SAMPLES = 8, MOST_CAUSES = 6 };
+/* A cause is named if it cost each of its ranks this share of the run, rests on so many samples,
+ * and is at least this part of the largest. */
+enum { LEAST_PERCENT = 1, LEAST_SAMPLES = 8, LEAST_PART = 50, MOST_CAUSES = 6 };
 
 /* A sentence names the ranks that have at least this part of the largest one's share. */
 enum { NAMED_PART = 4 };
 
 /* Some ranks, and what they add up to. */
 struct named_ranks {
-    struct lam_ranks_text text;
+    char text[2 * sizeof(struct lam_ranks_text)];
     int count, foremost;
     uint64_t sum;
 };
@@ -42,7 +42,13 @@ static struct named_ranks name_foremost(uint64_t *amounts, int size)
             ranks[named.count++] = rank;
         named.sum += amounts[rank];
     }
-    named.text = lam_ranks_describe(ranks, named.count);
+    /* In a sentence, "0,939,973" would read as one number. */
+    struct lam_ranks_text list = lam_ranks_describe(ranks, named.count);
+    for (char *from = list.text, *to = named.text; *from; from++) {
+        *to++ = *from;
+        if (*from == ',')
+            *to++ = ' ';
+    }
     free(ranks);
     return named;
 }
@@ -51,7 +57,7 @@ static char *describe_culprits(const struct lam_job_profile *profile,
                                const struct lam_blamed_sample *sample,
                                const struct named_ranks *culprits)
 {
-    const char *ranks = culprits->text.text, *was = culprits->count == 1 ? "was" : "were";
+    const char *ranks = culprits->text, *was = culprits->count == 1 ? "was" : "were";
     if (sample->culprit_state == LAM_CULPRIT_UNKNOWN)
         return lam_text_copy("a rank that cannot be named");
     if (sample->culprit_state == LAM_CULPRIT_UNSEEN)
@@ -91,7 +97,7 @@ static void add_cause(struct lam_causes *causes, const struct lam_job_profile *p
     const struct lam_job_site *site = &profile->sites[samples->site];
     char *whom = describe_culprits(profile, samples, &culprits);
     *LAM_ARRAY_APPEND(causes->items, causes->count) = (struct lam_cause){
-        .text = lam_format("%s waited %s%s in %s at %s for %s", waiters.text.text,
+        .text = lam_format("%s waited %s%s in %s at %s for %s", waiters.text,
                            lam_cell_duration(each_ns).text, waiters.count > 1 ? " each" : "",
                            site->call, site->place, whom),
         .waiting_ns = waiting_ns,
@@ -114,10 +120,10 @@ static char *summarise(const struct lam_job_profile *profile)
     char *start =
         lam_format("The ranks spent %.0f%% of their time waiting for each other", percent);
     double share = (double)culprits.sum / (double)LAM_MAX(all_ns, profile->waiting_ns);
-    char *summary = culprits.count == 0 || culprits.count == profile->size || share < 0.5
-                        ? lam_format("%s, and no few of them stand out as the cause.", start)
-                        : lam_format("%s, and %s caused %.0f%% of that.", start, culprits.text.text,
-                                     100 * share);
+    char *summary =
+        culprits.count == 0 || culprits.count == profile->size || share < 0.5
+            ? lam_format("%s, and no rank stands out as the cause.", start)
+            : lam_format("%s, and %s caused %.0f%% of that.", start, culprits.text, 100 * share);
     free(start);
     return summary;
 }
@@ -159,6 +165,8 @@ void lam_verdict_reach(struct lam_causes *causes, const struct lam_job_profile *
     }
     if (causes->count > 0)
         qsort(causes->items, causes->count, sizeof *causes->items, by_falling_time);
-    while (causes->count > MOST_CAUSES)
+    while (causes->count > MOST_CAUSES ||
+           (causes->count > 0 &&
+            causes->items[causes->count - 1].waiting_ns * LEAST_PART < causes->items[0].waiting_ns))
         free(causes->items[--causes->count].text);
 }

@@ -1,9 +1,9 @@
 /* Reads the profile that page.c has written. Times are nanoseconds from its start. The long lists
  * are flat, with a few numbers for each item:
  *
- *   ranks[].tracks[]  a call: the gap before it, its length, how long it waited, site, awaited rank
- *   ranks[].samples   a run of equal samples: how many, state, site, the rank that caused the waiting
- *   messages          sender, receiver, when it was sent, how long until it was received, bytes, tag
+ *   ranks[].tracks[]  a call: the gap before it, its length, its waiting, site, the awaited rank
+ *   ranks[].samples   a run of equal samples: how many, state, site, the cause of the waiting
+ *   messages          sender, receiver, when it was sent, the time until its receipt, bytes, tag
  *   windows           start, end. They have every call, and samples stand for the time between
  *                     them. With null, the whole run has every call.
  */
@@ -12,12 +12,7 @@ const profile = JSON.parse(document.getElementById("data").textContent);
 const ABSENT = 0, COMPUTING = 1, TRANSFER = 2, WAITING = 3, STATES = 4;
 const NOBODY = -1;
 
-/* Calls `visit` with the numbers of each item of a flat list. It has a parameter for each. */
-function forEachItem(list, visit) {
-  for (let at = 0; at < list.length; at += visit.length)
-    visit(...list.slice(at, at + visit.length));
-}
-
+/* Makes an object of each item of a flat list. `make` has a parameter for each of its numbers. */
 function itemsOf(list, make) {
   const items = [];
   for (let at = 0; at < list.length; at += make.length)
@@ -47,8 +42,10 @@ function addCalls(segments, rank, track, isFirstTrack) {
   let time = 0, lastSite = null;
   const add = (start, end, state, site, other, call) =>
     addWithin(segments, windows, {start, end, state, site, other, call});
-  forEachItem(track, (gap, length, waited, site, awaited) => {
-    const start = time + gap, call = {start, length, waited};
+  const calls = itemsOf(track, (gap, length, waited, site, awaited) =>
+    ({gap, length, waited, site, awaited}));
+  for (const call of calls) {
+    const {length, waited, site, awaited} = call, start = time + call.gap;
     if (isFirstTrack || lastSite !== null) {
       /* The call before is not known if it lay between two windows. */
       const follows = windows.some(span => span.start <= time && start <= span.end);
@@ -58,19 +55,20 @@ function addCalls(segments, rank, track, isFirstTrack) {
     add(start + waited, start + length, TRANSFER, site, awaited, call);
     time = start + length;
     lastSite = site;
-  });
+  }
   if (isFirstTrack)
     add(Math.max(time, rank.start), rank.end, COMPUTING, lastSite, NOBODY, null);
 }
 
 function addSamples(segments, rank) {
   let start = profile.firstSample - profile.samplePeriod / 2;
-  forEachItem(rank.samples, (count, state, site, other) => {
+  const runs = itemsOf(rank.samples, (count, state, site, other) => ({count, state, site, other}));
+  for (const {count, state, site, other} of runs) {
     const end = start + count * profile.samplePeriod;
     if (state !== ABSENT)
       addWithin(segments, betweenWindows, {start, end, state, site, other, sampled: true});
     start = end;
-  });
+  }
 }
 
 /* The timeline has a row for each rank, and further ones where its threads were in MPI at once. A

@@ -1,5 +1,5 @@
 /* Draws the part of the timeline that is in view. A pixel's colour is a mixture of all that
- * happened within it, so that nothing is lost or stands out by chance, however far one zooms out. */
+ * happened within it, so that nothing is lost or stands out by chance at any zoom. */
 const LEFT = 66, TOP = 28;
 const TALLEST_ROW = 34, TALLEST_PLOT = 520;
 const MOST_ARROWS = 500;
@@ -111,7 +111,8 @@ function drawNames(context, view) {
       if (room < 30 || segment.site === null)
         continue;
       const {call, place} = profile.sites[segment.site], brief = call.replace("MPI_", "");
-      const names = segment.state === COMPUTING ? [`after ${place}`] : [`${brief}  ${place}`, brief];
+      const names =
+        segment.state === COMPUTING ? [`after ${place}`] : [`${brief}  ${place}`, brief];
       const name = names.find(text => context.measureText(text).width <= room);
       context.fillStyle = colour(segment.state === COMPUTING ? "quiet" : "paper");
       context.fillText(name ?? "", left, view.yOf(row + 0.5));
@@ -184,13 +185,15 @@ function drawAxes(context, view) {
   context.textAlign = "right";
   for (let row = view.topRow; row < view.endRow; row++) {
     const {rank, track} = rows[row], y = view.yOf(row + 0.5);
-    if (y >= TOP && y < TOP + view.height - 4 && (track === 0 ? rank % rankStep === 0 : rankStep === 1))
+    const isLabelled = track === 0 ? rank % rankStep === 0 : rankStep === 1;
+    if (isLabelled && y >= TOP && y < TOP + view.height - 4)
       context.fillText(track === 0 ? `rank ${rank}` : "thread", LEFT - 8, y);
   }
 
   context.fillStyle = colour("window");
   for (const {start, end} of isSummarised ? windows : []) {
-    const left = Math.max(view.xOf(start), LEFT), right = Math.min(view.xOf(end), LEFT + view.width);
+    const left = Math.max(view.xOf(start), LEFT);
+    const right = Math.min(view.xOf(end), LEFT + view.width);
     if (right > left)
       context.fillRect(left, TOP - 7, Math.max(right - left, 3), 5);
   }

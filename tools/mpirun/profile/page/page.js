@@ -32,7 +32,9 @@ function showVerdict(timeline) {
   const missing = profile.ranks.length - profile.profiledRanks;
   showNotice("caveat", [
     profile.finalized ? "" : "The job was ended early, and this is its profile until then.",
-    missing > 0 ? `${counted(missing, "rank")} sent no profile.` : ""].join(" ").trim());
+    missing > 0 ? `${counted(missing, "rank")} sent no profile.` : "",
+  ].join(" ").trim());
+  byId("crowded").hidden = !profile.crowded || profile.causes.length === 0;
 
   const inMpi = sum(profile.sites.map(site => site.time));
   const waiting = sum(profile.sites.map(site => site.waiting));
@@ -112,14 +114,16 @@ function showSites() {
 }
 
 function showRanks() {
-  const open = rank => rank.end - rank.start, computing = rank => Math.max(open(rank) - rank.mpi, 0);
+  const open = rank => rank.end - rank.start;
+  const computing = rank => Math.max(open(rank) - rank.mpi, 0);
   const time = value => ({value, cell: rank => value(rank) > 0 ? formatTime(value(rank)) : ""});
   const partsOf = rank =>
     ({computing: computing(rank), transfer: rank.mpi - rank.waiting, waiting: rank.waiting});
   new SortedTable(byId("ranks"), [
     {title: "Rank", left: true, value: rank => rank.number, cell: rank => `${rank.number}`},
     {title: "Node", left: true, value: rank => rank.node, cell: rank => `n${rank.node}`},
-    {title: "", value: computing, cell: rank => makeBar(partsOf(rank), sum(Object.values(partsOf(rank))))},
+    {title: "", value: computing,
+     cell: rank => makeBar(partsOf(rank), sum(Object.values(partsOf(rank))))},
     {title: "Computing", ...time(computing)},
     {title: "Waiting", ...time(rank => rank.waiting)},
     {title: "Waiting caused", ...time(rank => rank.caused)},

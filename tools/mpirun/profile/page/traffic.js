@@ -6,7 +6,8 @@ const TRAFFIC_KINDS = {messages: "Messages", collectives: "Collectives", oneSide
 function heatColour(share) {
   const place = clamp(share, 0, 1) * (HEAT.length - 1);
   const below = Math.min(Math.floor(place), HEAT.length - 2);
-  return HEAT[below].map((low, channel) => low + (place - below) * (HEAT[below + 1][channel] - low));
+  const above = HEAT[below + 1];
+  return HEAT[below].map((low, channel) => low + (place - below) * (above[channel] - low));
 }
 
 class HeatMap {
@@ -20,11 +21,13 @@ class HeatMap {
     this.size = Math.ceil(profile.ranks.length / this.each);
     const all = traffic.messages.map((_, cell) => sum(kinds.map(kind => traffic[kind][cell])));
     this.buttons = [["All", all], ...kinds.map(kind => [TRAFFIC_KINDS[kind], traffic[kind]])].map(
-      ([title, bytes], index) => element(
-        "button", {disabled: index > 0 && sum(bytes) === 0, onclick: () => this.choose(index, bytes)},
-        title));
+      ([title, bytes], index) => element("button", {
+        disabled: index > 0 && sum(bytes) === 0,
+        onclick: () => this.choose(index, bytes),
+      }, title));
     byId("traffic-kinds").append(...this.buttons);
-    canvas.onpointermove = event => showTooltip(event, this.describeAt(event.offsetX, event.offsetY));
+    canvas.onpointermove = event =>
+      showTooltip(event, this.describeAt(event.offsetX, event.offsetY));
     canvas.onpointerleave = event => showTooltip(event, null);
     addEventListener("resize", () => this.draw());
     this.choose(0, all);
@@ -69,7 +72,8 @@ class HeatMap {
     this.drawAxes(context, side);
     if (sum(bytes) === 0)
       return;
-    drawCells(context, 1, 64, (_, row) => heatColour(1 - row / 63), LEFT + side + 18, TOP, 12, side);
+    drawCells(context, 1, 64, (_, row) => heatColour(1 - row / 63),
+              LEFT + side + 18, TOP, 12, side);
     context.textAlign = "left";
     for (const share of [0, 0.5, 1])
       context.fillText(formatBytes(least * (most / least) ** share), LEFT + side + 36,

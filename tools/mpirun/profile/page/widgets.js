@@ -55,7 +55,9 @@ const makeBar = (parts, whole) => fillBar(element("div", {className: "bar"}), pa
  * shows, and whether it is set to the `left`. Setting `limit` and calling show() adds rows. */
 class SortedTable {
   constructor(table, columns, items, firstSorted, limit) {
-    Object.assign(this, {table, columns, items, limit, sorted: columns[firstSorted], rising: false});
+    Object.assign(this, {table, columns, items, limit});
+    this.sorted = columns[firstSorted];
+    this.rising = false;
     this.show();
   }
 
@@ -92,7 +94,8 @@ function showTooltip(event, lines) {
     return;
   tooltip.replaceChildren(...lines.filter(Boolean).map(line => element("div", {}, line)));
   tooltip.style.left = "0";
-  tooltip.style.left = `${Math.min(event.clientX + gap, innerWidth - tooltip.offsetWidth - 2 * gap)}px`;
+  const rightmost = innerWidth - tooltip.offsetWidth - 2 * gap;
+  tooltip.style.left = `${Math.min(event.clientX + gap, rightmost)}px`;
   const below = event.clientY + gap + tooltip.offsetHeight < innerHeight;
   tooltip.style.top = `${event.clientY + (below ? gap : -gap - tooltip.offsetHeight)}px`;
 }
@@ -115,12 +118,13 @@ function prepareCanvas(canvas, height) {
 
 /* Stretches a table of colours over a rectangle. colourAt(column, row) gives three channels. */
 function drawCells(context, columns, rowCount, colourAt, x, y, width, height) {
-  const image = new ImageData(columns, rowCount);
+  const image = new ImageData(columns, rowCount), {data} = image;
   for (let row = 0, at = 0; row < rowCount; row++) {
     for (let column = 0; column < columns; column++) {
       const channels = colourAt(column, row);
-      for (let channel = 0; channel < 4; channel++)
-        image.data[at++] = channels[channel] ?? 255;
+      for (let channel = 0; channel < 3; channel++)
+        data[at++] = channels[channel];
+      data[at++] = 255;
     }
   }
   const small = element("canvas", {width: columns, height: rowCount});
