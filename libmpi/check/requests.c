@@ -139,6 +139,16 @@ static void become_completer(struct lam_call_operation *operation)
                        "two threads of rank %d wait for or test one request at once", sites->rank);
 }
 
+/* Fortran's binding gives a request other `ops` if its buffers are copies, which die with it. */
+static void forget_copies(struct lam_call_operation *operation, const struct lam_request *request)
+{
+    if (operation->ops == request->ops)
+        return;
+    operation->ops = request->ops;
+    lam_operation_stop(operation);
+    lam_footprint_clear(&operation->footprint);
+}
+
 static void take_requests(const struct lam_shown_requests *shown)
 {
     const MPI_Request *handles = shown->handles;
@@ -153,6 +163,7 @@ static void take_requests(const struct lam_shown_requests *shown)
         struct lam_call_operation *operation = request ? operation_of(request) : NULL;
         if (!operation)
             continue;
+        forget_copies(operation, request);
         operation->holds++;
         *LAM_ARRAY_APPEND(current->given, current->given_count) = operation;
         if (operation->stage != LAM_OPERATION_PENDING)
@@ -198,6 +209,7 @@ static void adopt(struct lam_request *request)
         lam_operation_release(request->operation);
     request->operation = operation;
     operation->request_index = request->object.index;
+    operation->ops = request->ops;
     operation->holds++;
     if (request->about.comm && request->about.comm->error_owner.kind == LAM_KIND_WIN &&
         !operation->is_kept)

@@ -31,6 +31,7 @@ def test_array_sections_and_large_counts(lam, flags):
 @pytest.mark.parametrize("binding", ["mpi", "mpi_f08"])
 def test_a_buffer_that_a_call_keeps_is_no_temporary(lam, binding):
     passes(lam, program(f"tests/fortran/{binding}/kept"))
+    passes(lam, "--check", program(f"tests/fortran/{binding}/kept"))
 
 
 @pytest.mark.parametrize("flags", [[], ["-fsecond-underscore"]], ids=" ".join)
