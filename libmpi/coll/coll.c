@@ -6,7 +6,10 @@
 static int run(struct lam_collective call)
 {
     call.internal = true;
-    return lam_coll_run(&call, LAM_BLOCKING);
+    lam_engine_switch(call.comm->engine);
+    int rc = lam_coll_run(&call, LAM_BLOCKING);
+    lam_engine_switch(&lam_engine);
+    return rc;
 }
 
 int lam_coll_barrier(struct lam_comm *comm)

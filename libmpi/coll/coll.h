@@ -2,7 +2,8 @@
  *
  * Each does what the standard's call of that name does, on intra- and intercommunicators, and
  * counts as one collective call on `comm`. Nothing is checked. A `data` whose base is MPI_IN_PLACE
- * means what it does in the standard. mpitask shows the MPI call that is being served. */
+ * means what it does in the standard. mpitask shows the MPI call that is being served. The caller
+ * holds the library's lock. */
 #pragma once
 
 #include "libmpi/comm/comm.h"

@@ -130,7 +130,7 @@ static __attribute__((noinline)) int run_blocking(const struct lam_collective *c
     if (!outer)
         lam_call->about = &about;
     struct lam_steps steps;
-    lam_steps_create(&steps, next_tag(call->comm, LAM_CALLS_BLOCKING), false,
+    lam_steps_create(&steps, call->comm->engine, next_tag(call->comm, LAM_CALLS_BLOCKING), false,
                      lam_coll_needs_exact_lengths(call));
     if (LAM_UNLIKELY(lam_observed.collectives) && announce(call, LAM_BLOCKING))
         lam_perform_barrier(&steps, call->comm);
@@ -181,7 +181,8 @@ static int record(const struct lam_coll_later *later, bool synchronous,
 {
     struct schedule *schedule = lam_reallocate(NULL, 1, sizeof *schedule);
     struct lam_steps *steps = &schedule->steps;
-    lam_steps_create(steps, later->tag, true, lam_coll_needs_exact_lengths(later->call));
+    lam_steps_create(steps, later->call->comm->engine, later->tag, true,
+                     lam_coll_needs_exact_lengths(later->call));
     if (synchronous)
         lam_perform_barrier(steps, later->call->comm);
     lam_coll_perform(steps, later->call);
@@ -192,7 +193,7 @@ static int record(const struct lam_coll_later *later, bool synchronous,
         return rc;
     }
     *request = schedule->request =
-        lam_request_create(&request_ops, later->about, later->persistent);
+        lam_request_create_in(steps->engine, &request_ops, later->about, later->persistent);
     schedule->request->state = schedule;
     return later->persistent ? MPI_SUCCESS : start(schedule->request);
 }

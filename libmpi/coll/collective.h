@@ -171,5 +171,6 @@ void lam_perform_reduce(struct lam_steps *steps, struct lam_buffer data, struct 
 void lam_perform_allreduce(struct lam_steps *steps, struct lam_buffer data,
                            struct lam_buffer result, struct lam_op *op, struct lam_comm *comm);
 
-/* Carries out or starts a whole call, whose arguments are valid and may be MPI_IN_PLACE. */
+/* Carries out or starts a whole call, whose arguments are valid and may be MPI_IN_PLACE. This and
+ * all that a module does need the lock of the communicator's engine. */
 int lam_coll_run(struct lam_collective *call, struct lam_coll_form form);

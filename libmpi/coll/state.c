@@ -52,7 +52,7 @@ static void locate_ranks(struct lam_coll_state *state, const struct lam_comm *co
 
 static const struct lam_coll_ops *find_fallback(void)
 {
-    static const struct lam_coll_ops *fallback;
+    static const struct lam_coll_ops *_Atomic fallback;
     size_t count;
     const struct lam_ssi_entry *entries = lam_ssi_entries(&count);
     for (size_t i = 0; i < count && !fallback; i++) {

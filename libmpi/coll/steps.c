@@ -249,7 +249,7 @@ void lam_steps_wait(struct lam_steps *steps)
     if (steps->recording)
         record(steps, (struct lam_step){.kind = WAIT});
     for (struct lam_step_message *message; (message = settle(steps));)
-        lam_wait_for_pending(&message->followed.transfer, NULL);
+        lam_wait_for_pending(steps->engine, &message->followed.transfer, NULL);
 }
 
 void lam_steps_exchange(struct lam_steps *steps, struct lam_buffer data, int to,
@@ -275,7 +275,7 @@ void lam_steps_combine(struct lam_steps *steps, struct lam_op *op, const void *l
     if (out.count == 0)
         return;
     if (is_due(steps))
-        lam_op_combine(op, left, right, out.base, out.count, out.type);
+        lam_steps_combine_now(steps, op, left, right, out);
     else
         record(steps,
                (struct lam_step){COMBINE, .buffer = out, .op = op, .left = left, .right = right});
@@ -310,7 +310,7 @@ static void resume_after(struct lam_step_message *message)
     if (message->steps->calls_program)
         message->followed.transfer.on_done = resume_in_call;
     else
-        lam_sequel_set(&lam_engine, &message->followed, resume);
+        lam_sequel_set(message->steps->engine, &message->followed, resume);
 }
 
 static void advance(struct lam_steps *steps)
@@ -324,8 +324,7 @@ static void advance(struct lam_steps *steps)
         if (step->kind == COPY) {
             copy(steps, buffer, step->from);
         } else if (step->kind == COMBINE) {
-            lam_op_combine(step->op, step->left, step->right, buffer.base, buffer.count,
-                           buffer.type);
+            lam_steps_combine_now(steps, step->op, step->left, step->right, buffer);
         } else if (step->kind == ACT) {
             steps->recording = false;
             step->action(steps, step->state, buffer, step->rank);

@@ -25,6 +25,7 @@ struct lam_step_message {
 };
 
 struct lam_steps {
+    struct lam_engine *engine; /* That of its communicators. */
     int tag;
     bool recording;
     bool exact;   /* A message that is too short is an error, like one that is too long. */
@@ -121,8 +122,10 @@ void lam_steps_fail_comm(struct lam_steps *steps, const struct lam_comm *comm);
 
 /* For whoever runs an algorithm. */
 
-static inline void lam_steps_create(struct lam_steps *steps, int tag, bool recording, bool exact)
+static inline void lam_steps_create(struct lam_steps *steps, struct lam_engine *engine, int tag,
+                                    bool recording, bool exact)
 {
+    steps->engine = engine;
     steps->tag = tag;
     steps->recording = recording;
     steps->exact = exact;
@@ -171,4 +174,14 @@ static inline int lam_steps_finish(struct lam_steps *steps)
     int rc = lam_steps_result(steps);
     lam_steps_destroy(steps);
     return rc;
+}
+
+/* lam_op_combine(), for steps that are being performed. */
+static inline void lam_steps_combine_now(const struct lam_steps *steps, const struct lam_op *op,
+                                         const void *left, const void *right, struct lam_buffer out)
+{
+    lam_op_combine(op, left, right, out.base, out.count, out.type);
+    /* While the program's function ran, the library's lock may have stopped covering the engine. */
+    if (LAM_UNLIKELY(op->code == LAM_OP_USER))
+        lam_engine_switch(steps->engine);
 }

@@ -37,13 +37,13 @@ static void end_last_hold(struct lam_object *object)
 {
     assert(lam_lock_is_held());
     struct lam_comm *comm = (struct lam_comm *)object;
-    lam_engine_cover(comm->engine);
-    bool in_use = --comm->uses > 0;
-    lam_engine_uncover(comm->engine);
-    if (in_use)
+    struct lam_engine *engine = comm->engine;
+    lam_engine_cover(engine);
+    if (--comm->uses > 0)
         lam_comm_hold(comm);
     else
         destroy(comm);
+    lam_engine_uncover(engine);
 }
 
 void lam_comm_end_last_use(struct lam_comm *comm)
@@ -128,12 +128,25 @@ struct lam_comm *lam_comm_assemble(uint64_t context, struct lam_group *group,
     return comm;
 }
 
+void lam_comm_set_engine(struct lam_comm *comm, struct lam_engine *engine)
+{
+    assert(lam_lock_is_held() && !comm->coll && comm->uses == 1);
+    comm->engine = engine;
+    if (engine == &lam_engine)
+        return;
+    lam_side_use(engine);
+    lam_comm_label(comm); /* Its first use writes to the communicator, and needs this lock. */
+}
+
 struct lam_comm *lam_comm_subset(const struct lam_comm *parent, enum lam_comm_purpose purpose,
                                  const int *ranks, int count)
 {
+    struct lam_engine *from = lam_library_enter();
     struct lam_group *group = lam_group_of_ranks(parent->group, ranks, count);
     struct lam_comm *comm = assemble_internal(parent, purpose, group);
+    lam_comm_set_engine(comm, parent->engine);
     lam_group_release(group);
+    lam_library_return(from);
     return comm;
 }
 

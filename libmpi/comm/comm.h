@@ -23,7 +23,8 @@ struct lam_comm {
     struct lam_group *remote; /* Whom a rank argument names: `group`, in an intracommunicator. */
     struct lam_comm *local;   /* The intracommunicator of `group`; NULL in an intracommunicator. */
     struct lam_health health;
-    /* It carries the program's messages. See libmpi/p2p/engines.h. */
+    /* It carries the messages and the collectives, and its lock covers `coll`. See
+     * libmpi/p2p/engines.h. */
     struct lam_engine *engine;
     int64_t uses;   /* See lam_comm_use(). */
     int side_count; /* How many side engines all members have, or LAM_SIDES_UNKNOWN. */
@@ -75,12 +76,15 @@ static inline uint64_t lam_comm_draw_context(struct lam_comm *parent)
 struct lam_comm *lam_comm_assemble(uint64_t context, struct lam_group *group,
                                    struct lam_group *remote, struct lam_errhandler *errhandler);
 
+/* Gives a new communicator another engine than the first. All its members choose the same. */
+void lam_comm_set_engine(struct lam_comm *comm, struct lam_engine *engine);
+
 /* What the library makes a communicator of its own for. */
 enum lam_comm_purpose { LAM_COMM_LOCAL, LAM_COMM_NODE, LAM_COMM_LEADERS };
 
 /* Makes an internal intracommunicator of these ranks of the parent's local group, which include
  * this process's. Only they call it, at any time, and once for each parent and purpose. No message
- * is sent, and the parent is not held. */
+ * is sent, and the parent is not held. It gets the parent's engine, whose lock is enough. */
 struct lam_comm *lam_comm_subset(const struct lam_comm *parent, enum lam_comm_purpose purpose,
                                  const int *ranks, int count);
 
@@ -131,7 +135,7 @@ static inline struct lam_engine *lam_engine_of_comm(uintptr_t index)
 /* The engine that carries one of the communicator's lanes. */
 static inline struct lam_engine *lam_engine_of_lane(const struct lam_comm *comm, enum lam_lane lane)
 {
-    return lane == LAM_LANE_P2P ? comm->engine : &lam_engine;
+    return lane == LAM_LANE_P2P || lane == LAM_LANE_COLLECTIVE ? comm->engine : &lam_engine;
 }
 
 /* Makes the current call's error go to this communicator's handler, for calls that name only a

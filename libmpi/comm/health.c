@@ -163,7 +163,7 @@ void lam_health_note_abandonment(uint64_t context)
     add_context(&abandoned_contexts, context);
 }
 
-bool lam_health_abandon(struct lam_comm *comm)
+static bool abandon(struct lam_comm *comm)
 {
     if (!lam_self->tolerant && !comm->health.closed &&
         lam_process_count(&lam_engine) == lam_self->size)
@@ -178,6 +178,14 @@ bool lam_health_abandon(struct lam_comm *comm)
     if (!comm->health.failed)
         lam_comm_notify(comm, &(struct lam_notice){comm->context, .kind = LAM_NOTICE_ABANDONMENT});
     return true;
+}
+
+bool lam_health_abandon(struct lam_comm *comm)
+{
+    struct lam_engine *from = lam_library_enter();
+    bool abandoned = abandon(comm);
+    lam_library_return(from);
+    return abandoned;
 }
 
 bool lam_health_in_grace(void)

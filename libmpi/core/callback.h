@@ -10,6 +10,7 @@
 struct lam_callback {
     struct lam_call *call;
     struct lam_blame blame;
+    struct lam_engine *engine; /* Whose lock it had. */
 };
 
 void lam_callback_begin(struct lam_callback *callback);

@@ -159,13 +159,14 @@ static inline void *lam_object_in_slot(uintptr_t slot, enum lam_kind kind)
         for (type *item = lam_object_in_slot(item##_slot, kind); item; item = NULL)
 
 /* A call holds its arguments while it lasts, since another thread or a callback may free them.
- * These take NULL, or an object of a kind that has a `destroy`, and need the library's lock. A
- * datatype has functions of its own. */
+ * These take NULL, or an object of a kind that has a `destroy`, and need the library's lock.
+ * Datatypes and operations have functions of their own. */
 void lam_object_destroy(struct lam_object *object) __attribute__((cold));
 
 static inline void lam_object_hold(void *object)
 {
-    assert(!object || ((struct lam_object *)object)->kind != LAM_KIND_TYPE);
+    assert(!object || (((struct lam_object *)object)->kind != LAM_KIND_TYPE &&
+                       ((struct lam_object *)object)->kind != LAM_KIND_OP));
     if (object)
         ((struct lam_object *)object)->holds++;
 }

@@ -232,6 +232,7 @@ static struct lam_type_step repeat_endlessly(struct compiler *compiler, struct l
 
 static void compile_program(struct lam_type *type)
 {
+    assert(!lam_engine_is_elsewhere(&lam_engine));
     struct compiler compiler = {0};
     push(&compiler.program, (struct lam_type_step){0});
     struct lam_type_step item = compile(&compiler, type);

@@ -33,7 +33,12 @@ static struct lam_op predefined[LAM_OP_USER];
 
 static void destroy(struct lam_object *object)
 {
-    lam_op_destroy((struct lam_op *)object);
+    struct lam_op *op = (struct lam_op *)object;
+    assert(op->code == LAM_OP_USER);
+    lam_object_remove(&op->object);
+    if (op->inner.destroy)
+        op->inner.destroy(op->inner.state);
+    free(op);
 }
 
 static const struct lam_object_ops object_ops = {.kind = LAM_KIND_OP, .destroy = destroy};
@@ -70,15 +75,6 @@ int lam_op_create(lam_any_function *function, bool commutative, struct lam_op **
     lam_object_add(&op->object, &object_ops);
     *result = op;
     return MPI_SUCCESS;
-}
-
-void lam_op_destroy(struct lam_op *op)
-{
-    assert(op->code == LAM_OP_USER);
-    lam_object_remove(&op->object);
-    if (op->inner.destroy)
-        op->inner.destroy(op->inner.state);
-    free(op);
 }
 
 int lam_op_free(struct lam_op *op)

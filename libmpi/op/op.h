@@ -46,18 +46,19 @@ static inline struct lam_op *lam_op_of(enum lam_id id)
     return lam_object_at(id);
 }
 
-void lam_op_destroy(struct lam_op *op);
+/* These need the lock of any engine. A predefined operation is not counted. */
 
 static inline struct lam_op *lam_op_hold(struct lam_op *op)
 {
-    op->object.holds++;
+    if (LAM_UNLIKELY(op->code == LAM_OP_USER))
+        lam_object_hold_shared(&op->object);
     return op;
 }
 
 static inline void lam_op_release(struct lam_op *op)
 {
-    if (--op->object.holds == 0)
-        lam_op_destroy(op);
+    if (LAM_UNLIKELY(op->code == LAM_OP_USER))
+        lam_object_release_shared(&op->object);
 }
 
 /* MPI_ERR_OP unless a reduction may use the operation on this type. A predefined operation also

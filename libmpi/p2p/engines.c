@@ -2,6 +2,7 @@
 #include "libmpi/p2p/engines.h"
 
 #include "liblam/protocol/protocol.h"
+#include "libmpi/datatype/program.h"
 #include "libmpi/error/error.h"
 #include "libmpi/p2p/wait.h"
 
@@ -73,6 +74,16 @@ static int pass_count(const struct lam_comm *comm, struct neighbour neighbour, b
     return lam_p2p_result(&transfer, NULL);
 }
 
+/* Compiling needs the library's lock, and a predefined datatype leaves it until it is needed. */
+static void compile_predefined_types(void)
+{
+    for (uintptr_t id = 0; id < LAM_FIRST_INDEX; id++) {
+        const struct lam_type *type = lam_object_find(id, LAM_KIND_TYPE);
+        if (type)
+            lam_type_program(type);
+    }
+}
+
 static int agree(struct lam_comm *comm)
 {
     enum { LEFT, RIGHT, PARENT, NEIGHBOURS };
@@ -83,6 +94,7 @@ static int agree(struct lam_comm *comm)
                  {PARENT, false}, {LEFT, true},   {RIGHT, true}};
     const int ranks[] = {2 * comm->rank + 1, 2 * comm->rank + 2, (comm->rank + 1) / 2 - 1};
     struct neighbour neighbours[NEIGHBOURS];
+    compile_predefined_types();
     int count = lam_sides_start(&lam_engine), rc = MPI_SUCCESS;
     for (int i = 0; i < NEIGHBOURS && rc == MPI_SUCCESS; i++)
         rc = meet(comm, ranks[i], &neighbours[i], &count);
@@ -101,9 +113,7 @@ int lam_comm_inherit_engines(struct lam_comm *child, const struct lam_comm *pare
     if (parent->side_count <= 0)
         return MPI_SUCCESS;
     uint64_t turn = (uint64_t)parent->engine->id.index + parent->children - 1;
-    child->engine = lam_engines.engines[1 + turn % (uint64_t)parent->side_count];
-    lam_side_use(child->engine);
-    lam_comm_label(child); /* Its first use writes to the communicator, and needs this lock. */
+    lam_comm_set_engine(child, lam_engines.engines[1 + turn % (uint64_t)parent->side_count]);
     return MPI_SUCCESS;
 }
 

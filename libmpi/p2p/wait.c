@@ -34,16 +34,11 @@ static void explain_transfer(void *transfer, struct lam_needs *needs)
     lam_needs_add_transfer(needs, transfer);
 }
 
-static inline void wait_for_transfer(struct lam_engine *engine, struct lam_transfer *transfer,
-                                     const struct lam_about *about)
+void lam_wait_for_pending(struct lam_engine *engine, struct lam_transfer *transfer,
+                          const struct lam_about *about)
 {
     lam_wait_in(engine,
                 &(struct lam_wait){is_done, transfer, .about = about, .explain = explain_transfer});
-}
-
-void lam_wait_for_pending(struct lam_transfer *transfer, const struct lam_about *about)
-{
-    wait_for_transfer(&lam_engine, transfer, about);
 }
 
 struct wildcard {
@@ -87,5 +82,5 @@ void lam_wait_for_message(struct lam_transfer *transfer, const struct lam_buffer
     if (route.rank == MPI_ANY_SOURCE)
         wait_for_any_source(transfer, &about);
     else
-        wait_for_transfer(comm->engine, transfer, &about);
+        lam_wait_for_pending(comm->engine, transfer, &about);
 }

@@ -28,7 +28,8 @@ static inline void lam_wait_in(struct lam_engine *engine, struct lam_wait *wait)
 void lam_work_aside(void (*work)(void *subject), void *subject, const struct lam_about *about);
 
 /* Waits for a transfer that is not done. The wait is explained as needing the transfer's peer. */
-void lam_wait_for_pending(struct lam_transfer *transfer, const struct lam_about *about);
+void lam_wait_for_pending(struct lam_engine *engine, struct lam_transfer *transfer,
+                          const struct lam_about *about);
 
 /* The same for a blocking send or receive. One from MPI_ANY_SOURCE also fails if one of the sources
  * has died. The buffer comes by address, so that the caller need not keep it in registers. */
@@ -38,5 +39,5 @@ void lam_wait_for_message(struct lam_transfer *transfer, const struct lam_buffer
 static inline void lam_wait_for(struct lam_transfer *transfer, const struct lam_about *about)
 {
     if (!lam_transfer_done(transfer))
-        lam_wait_for_pending(transfer, about);
+        lam_wait_for_pending(&lam_engine, transfer, about);
 }

@@ -1,6 +1,49 @@
 """Threads that call MPI side by side."""
-from harness import program
+import re
+import signal
+
+import pytest
+
+from harness import RPIS, program
 
 
 def test_inquiries_do_not_wait_for_the_lock(lam):
     assert lam.run("mpirun", "-np", 1, program("inquiries")).lines == ["answered"]
+
+
+@pytest.mark.parametrize("rpi", RPIS)
+def test_threads_on_different_communicators_share_no_lock(lam, rpi):
+    # The search for deadlocks would need the stopped thread's lock.
+    result = lam.run("mpirun", "-np", 2, "-ssi", "rpi", rpi, "--deadlock=off",
+                     program("side_by_side"))
+    assert result.lines == ["2 cases passed"]
+
+
+@pytest.mark.parametrize("single", range(4))
+def test_one_rank_without_threads_keeps_all_in_the_first_engine(lam, single):
+    programs = [["-np", 1, program("side_waits"), "leave", "single" if rank == single else "threads",
+                 ":"] for rank in range(4)]
+    assert lam.run("mpirun", *sum(programs, [])[:-1]).lines == ["6"] * 4
+
+
+def test_ranks_with_different_counts_of_side_engines_agree_on_the_least(lam):
+    result = lam.run("mpirun", "-np", 2, program("side_waits"), "leave", ":", "-np", 1, "env",
+                     "LAM_MPI_SSI_rpi_side_engines=0", program("side_waits"), "leave")
+    assert result.lines == ["3"] * 3
+
+
+def test_side_engines_span_hosts(lam):
+    lam.boot(lam.hosts(2).schema(cpus=2))
+    assert lam.run("mpirun", "C", program("tests/mpi/p2p/side_engines")).lines == ["8 cases passed"]
+
+
+def test_the_commands_see_into_side_engines(lam):
+    lam.boot()
+    job = lam.start("mpirun", "-np", 2, "--deadlock=report", program("side_waits"), "wait")
+    job.read_until("Ctrl-C ends it\n", job.child.stderr.fileno())
+    tasks = lam.run("mpitask").out
+    assert tasks.count("MPI_Recv") == 2 and tasks.count("copy") == 2
+    number = re.search(r"n0,#(\d+)", lam.run("mpimsg").out)[1]
+    assert "42" in lam.run("mpimsg", "-m", number).out
+    job.send_signal(signal.SIGTERM)
+    job.finish(None)

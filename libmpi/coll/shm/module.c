@@ -212,7 +212,7 @@ static void perform(struct lam_steps *steps, const struct lam_collective *call)
     for (bool meets = lam_coll_shm_begin(&run); meets;) {
         enum lam_coll_shm_meeting meeting;
         while ((meeting = lam_coll_shm_look(team)) == LAM_COLL_SHM_WAITING)
-            lam_wait_explained(is_over, team, NULL, explain);
+            lam_wait_in(steps->engine, &(struct lam_wait){is_over, team, .explain = explain});
         meets = lam_coll_shm_resume(&run, meeting);
     }
 }

@@ -9,8 +9,8 @@ static inline void combine_pair(const struct lam_coll_shm_run *run, const void *
                                 const void *other, void *out, int64_t count)
 {
     bool is_left = run->team->rank == 0;
-    lam_op_combine(run->call->op, is_left ? own : other, is_left ? other : own, out, count,
-                   run->call->send.first.type);
+    lam_steps_combine_now(run->steps, run->call->op, is_left ? own : other, is_left ? other : own,
+                          (struct lam_buffer){out, count, run->call->send.first.type});
 }
 
 /* Each of two ranks shows its data, and works out the result. The data fits in an area. */

@@ -47,7 +47,7 @@ static inline void renew_steps(struct queued_call *queued, bool recording)
 {
     struct lam_steps *steps = &queued->steps;
     lam_steps_destroy(steps);
-    lam_steps_create(steps, steps->tag, recording, steps->exact);
+    lam_steps_create(steps, steps->engine, steps->tag, recording, steps->exact);
 }
 
 static inline void finish_first(struct lam_coll_shm_queue *queue)
@@ -66,7 +66,7 @@ static void note_opened(struct lam_steps *steps)
 static void begin_opening(struct queued_call *queued, struct lam_region *region)
 {
     /* A program may have any number of persistent requests, which must not crowd out the rest. */
-    bool declines = queued->request->persistent && lam_arena_is_half_full(&lam_engine);
+    bool declines = queued->request->persistent && lam_arena_is_half_full(queued->steps.engine);
     size_t bytes = declines ? 0 : lam_coll_shm_region_bytes(queued->run.team, region);
     lam_region_begin_opening(region, bytes, &queued->steps, queued->call.comm);
     queued->stage = OPENING;
@@ -175,7 +175,7 @@ static bool advance(struct lam_hook *hook, bool in_call)
            step(queue->first))
         steps++;
     if (queue->first)
-        lam_hook_add(&lam_engine, hook);
+        lam_hook_add(queue->team.comm->engine, hook);
     return steps > 0;
 }
 
@@ -229,7 +229,7 @@ static int start(struct lam_request *request)
     if (queued->stage == MEETING)
         leave_meeting(queued);
     if (queue->first)
-        lam_hook_add(&lam_engine, &queue->hook);
+        lam_hook_add(queue->team.comm->engine, &queue->hook);
     return MPI_SUCCESS;
 }
 
@@ -310,10 +310,11 @@ struct lam_request *lam_coll_shm_request(struct lam_coll_shm_queue *queue,
     queued->stage = QUEUED;
     queued->queue = queue;
     keep_call(queued, later->call);
-    lam_steps_create(&queued->steps, later->tag, false, lam_coll_needs_exact_lengths(later->call));
+    lam_steps_create(&queued->steps, later->call->comm->engine, later->tag, false,
+                     lam_coll_needs_exact_lengths(later->call));
     lam_coll_shm_prepare(&queued->run, plan, &queued->call, &queue->team, &queued->steps);
     struct lam_request *request = queued->request =
-        lam_request_create(&request_ops, later->about, later->persistent);
+        lam_request_create_in(queued->steps.engine, &request_ops, later->about, later->persistent);
     request->state = queued;
     if (!later->persistent)
         start(request);

@@ -1,14 +1,14 @@
 /* Allocates a region from the ranks' arenas, and frees it when no rank needs it. */
 #include "libmpi/coll/shm/region.h"
 
-#include "liblam/util/list.h"
 #include "rpi/engine/arena.h"
 
 #include <stdlib.h>
 
 /* This rank's block. It starts with a flag for each rank, which that raises when it closes. */
 struct lam_region_block {
-    struct lam_list link;
+    struct lam_region_block *next_closing;
+    struct lam_engine *engine;
     uint64_t offset;
     size_t bytes;
     int rank, size;
@@ -18,8 +18,8 @@ struct lam_region_block {
     } * offers; /* By rank. */
 };
 
-/* Blocks that this rank has closed, while others may still be reading. */
-static struct lam_list closing = {&closing, &closing};
+/* By engine: the blocks that this rank has closed, while others may still be reading. */
+static struct lam_region_block *closing[LAM_MOST_ENGINES];
 
 static size_t header_bytes(int users)
 {
@@ -29,11 +29,11 @@ static size_t header_bytes(int users)
 
 static bool is_in_use(const struct lam_region_block *block)
 {
-    atomic_bool *closed = lam_arena_address(&lam_engine, block->offset);
+    atomic_bool *closed = lam_arena_address(block->engine, block->offset);
     for (int rank = 0; rank < block->size; rank++)
         /* Pairs with the release in lam_region_close(). */
         if (!atomic_load_explicit(&closed[rank], memory_order_acquire) &&
-            !lam_process_failure(&lam_engine, block->users[rank]))
+            !lam_process_failure(block->engine, block->users[rank]))
             return true;
     return false;
 }
@@ -45,13 +45,16 @@ static void forget(struct lam_region_block *block)
     free(block);
 }
 
-static void free_unused(void)
+static void free_unused(const struct lam_engine *engine)
 {
-    LAM_LIST_EACH(block, &closing, struct lam_region_block, link) {
-        if (is_in_use(block))
+    for (struct lam_region_block **link = &closing[engine->id.index]; *link;) {
+        struct lam_region_block *block = *link;
+        if (is_in_use(block)) {
+            link = &block->next_closing;
             continue;
-        lam_arena_free(&lam_engine, block->offset, block->bytes);
-        lam_list_remove(&block->link);
+        }
+        *link = block->next_closing;
+        lam_arena_free(block->engine, block->offset, block->bytes);
         forget(block);
     }
 }
@@ -60,16 +63,17 @@ void lam_region_begin_opening(struct lam_region *region, size_t bytes, struct la
                               struct lam_comm *comm)
 {
     assert(region->status == LAM_REGION_UNTRIED);
-    free_unused();
+    free_unused(comm->engine);
     region->status = LAM_REGION_OPENING;
     size_t size = (size_t)comm->size;
     struct lam_region_block *block = region->own = lam_allocate(1, sizeof *block);
+    block->engine = comm->engine;
     block->rank = comm->rank;
     block->size = comm->size;
     block->users = lam_duplicate(comm->group->processes, size, sizeof *block->users);
     block->offers = lam_allocate(size, sizeof *block->offers);
     block->bytes = header_bytes(comm->size) + bytes;
-    block->offset = bytes > 0 ? lam_arena_allocate(&lam_engine, block->bytes) : 0;
+    block->offset = bytes > 0 ? lam_arena_allocate(block->engine, block->bytes) : 0;
     struct region_offer *own = &block->offers[comm->rank];
     *own = (struct region_offer){block->offset, bytes};
     lam_coll_perform(steps, &(struct lam_collective){
@@ -96,14 +100,14 @@ void lam_region_end_opening(struct lam_region *region, const struct lam_steps *s
         region->blocks = lam_allocate((size_t)block->size, sizeof *region->blocks);
         for (int rank = 0; rank < block->size; rank++)
             region->blocks[rank] =
-                (char *)lam_arena_address(&lam_engine, block->offers[rank].offset) +
+                (char *)lam_arena_address(block->engine, block->offers[rank].offset) +
                 header_bytes(block->size);
         return;
     }
     region->status = LAM_REGION_UNUSABLE;
     /* After a failure the block stays allocated, since another rank may go on to use it. */
     if (block->offset != 0 && steps->failure.kind == LAM_STEPS_OK)
-        lam_arena_free(&lam_engine, block->offset, block->bytes);
+        lam_arena_free(block->engine, block->offset, block->bytes);
     forget(block);
     region->own = NULL;
 }
@@ -112,12 +116,13 @@ void lam_region_close(struct lam_region *region)
 {
     if (region->status != LAM_REGION_OPEN)
         return;
-    const struct lam_region_block *block = region->own;
+    struct lam_region_block *block = region->own;
     for (int rank = 0; rank < block->size; rank++) {
         atomic_bool *closed = (atomic_bool *)(region->blocks[rank] - header_bytes(block->size));
         atomic_store_explicit(&closed[block->rank], true, memory_order_release);
     }
-    lam_list_append(&closing, &region->own->link);
+    block->next_closing = closing[block->engine->id.index];
+    closing[block->engine->id.index] = block;
     free((void *)region->blocks);
-    free_unused();
+    free_unused(block->engine);
 }

@@ -63,7 +63,8 @@ static inline bool lam_coll_shm_begin(struct lam_coll_shm_run *run)
 static inline bool lam_coll_shm_resume(struct lam_coll_shm_run *run,
                                        enum lam_coll_shm_meeting meeting)
 {
-    atomic_store_explicit(&lam_self->record->meeting, run->team->meeting, memory_order_relaxed);
+    atomic_store_explicit(&run->steps->engine->record->meeting, run->team->meeting,
+                          memory_order_relaxed);
     if (LAM_LIKELY(meeting == LAM_COLL_SHM_MET))
         return run->algorithm(run);
     if (meeting == LAM_COLL_SHM_DISAGREED)

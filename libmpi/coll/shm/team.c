@@ -30,7 +30,7 @@ static inline void wake_others(const struct lam_comm *comm)
 {
     for (int rank = 0; rank < comm->size; rank++)
         if (rank != comm->rank)
-            lam_rpi_wake(&lam_engine, comm->group->processes[rank]);
+            lam_rpi_wake(comm->engine, comm->group->processes[rank]);
 }
 
 LAM_ALWAYS_INLINE void announce(const struct lam_coll_shm_team *team,

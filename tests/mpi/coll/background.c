@@ -3,7 +3,7 @@
  *
  * ranks: 2 3 5
  * ssi: coll_shm_after=0 coll_crowded=0 | coll_shm_after=1 coll_crowded=1 | coll=tuned
- */
+ * side: usysv */
 #include "check.h"
 
 #include <pthread.h>

@@ -3,7 +3,7 @@
  * ranks: 2 6
  * rpi: all
  * ssi: coll_crowded=0 | coll_crowded=1
- */
+ * side: usysv tcp */
 #include "check.h"
 
 static void barrier_holds_everyone_until_the_last_arrives(void)

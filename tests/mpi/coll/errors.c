@@ -2,7 +2,7 @@
  *
  * ranks: 2 5
  * ssi: coll_shm_after=0
- */
+ * side: usysv */
 #include "check.h"
 
 enum { ROOM = 64 };

@@ -132,6 +132,12 @@ static void several_threads_do_that_at_once(void)
 }
 
 static MPI_Datatype every_other;
+static MPI_Op own_sum;
+
+static void add(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    MPI_Reduce_local(in, inout, *count, *type, MPI_SUM);
+}
 
 static void *use_every_sort_of_call(void *own)
 {
@@ -157,21 +163,26 @@ static void *use_every_sort_of_call(void *own)
         CHECK_ERROR(MPI_Sendrecv(out, 2, MPI_INT, next, 1, in, 1, MPI_INT, previous, 1, comm,
                                  MPI_STATUS_IGNORE),
                     MPI_ERR_TRUNCATE, "");
-        MPI_Allreduce(MPI_IN_PLACE, &stamp, 1, MPI_INT, MPI_SUM, comm);
-        CHECK_EQ(stamp, size * out[0]);
+        int sums[2];
+        MPI_Iallreduce(&stamp, &sums[0], 1, MPI_INT, round % 2 ? own_sum : MPI_SUM, comm, &request);
+        MPI_Allreduce(&stamp, &sums[1], 1, MPI_INT, round % 3 ? own_sum : MPI_SUM, comm);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        CHECK(sums[0] == size * stamp && sums[1] == size * stamp);
     }
     return NULL;
 }
 
-static void threads_share_datatypes_buffers_and_error_handlers(void)
+static void threads_share_datatypes_operations_and_buffers(void)
 {
     expect_errors();
     make_comms();
     MPI_Type_vector(2, 1, 2, MPI_INT, &every_other);
     MPI_Type_commit(&every_other);
+    MPI_Op_create(add, true, &own_sum);
     MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
     in_threads(use_every_sort_of_call);
     MPI_Buffer_detach(&(void *){0}, &(int){0});
+    MPI_Op_free(&own_sum);
     MPI_Type_free(&every_other);
     free_comms();
 }
@@ -249,7 +260,7 @@ int main(int argc, char **argv)
         CASE(a_wait_moves_the_messages_of_other_engines),
         CASE(one_thread_completes_the_requests_of_several_engines),
         CASE(several_threads_do_that_at_once),
-        CASE(threads_share_datatypes_buffers_and_error_handlers),
+        CASE(threads_share_datatypes_operations_and_buffers),
         CASE(a_wait_moves_the_messages_of_other_engines),
         CASE(requests_outlive_their_communicators),
         CASE(a_stale_handle_is_refused),
