@@ -7,7 +7,9 @@
 #include "libmpi/observer/observer.h"
 #include "libmpi/p2p/request.h"
 
+#include <string.h>
 #include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
 
 /* What a loop may spend between two polls, and on each sleep, if it is in Python too. */
@@ -19,12 +21,12 @@ enum { ENOUGH_POLLS = 1000, ENOUGH_MS = 100, CURRENT_MS = 2500 };
 static struct polling_sample {
     int64_t began_ms, latest_ms;
     int polls;
-    bool works; /* A call has done more than poll or inquire. */
+    bool works; /* A call has moved data, or found a message. */
     int count;
     struct sampled_thread {
         struct lam_poller poller;
-        struct rusage left; /* As its last poll returned. */
-        int64_t gaps, sleeps, cpu_us;
+        int64_t gaps, sleeps, cpu_ns; /* Between its polls. */
+        int64_t sleeps_at_return, cpu_ns_at_return;
     } threads[LAM_MOST_POLLERS];
 } sample;
 
@@ -42,11 +44,15 @@ static bool is_poll(const struct lam_call *call)
     return is_probe(call) || lam_text_starts_any(call->name, tests);
 }
 
-static bool is_inquiry(const struct lam_call *call)
+/* These calls can move data with no message that would end the quiet. */
+static bool is_silent_work(const struct lam_call *call)
 {
-    static const char *const inquiries[] = {"MPI_Get_count", "MPI_Status_",    "MPI_Type_",
-                                            "MPI_Comm_get_", "MPI_Comm_test_", NULL};
-    return lam_text_starts_any(call->name, inquiries);
+    static const char *const starts[] = {
+        "MPI_Put",        "MPI_Rput",        "MPI_Rget",           "MPI_Get_c",
+        "MPI_Accumulate", "MPI_Raccumulate", "MPI_Get_accumulate", "MPI_Fetch_",
+        "MPI_Compare_",   "MPI_Win_",        "MPI_File_",          NULL};
+    return strcmp(call->name, "MPI_Get") == 0 || (lam_text_starts_any(call->name, starts) &&
+                                                  !lam_text_after(call->name, "MPI_Get_count"));
 }
 
 /* NULL if this thread has not been seen to poll. */
@@ -59,26 +65,35 @@ static struct sampled_thread *this_thread(void)
     return NULL;
 }
 
-static int64_t cpu_us(const struct rusage *usage)
+/* The times of getrusage() would not do, since they move only with the scheduler's ticks. */
+static int64_t cpu_ns(void)
 {
-    return (usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * 1000000 + usage->ru_utime.tv_usec +
-           usage->ru_stime.tv_usec;
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return used.tv_sec * INT64_C(1000000000) + used.tv_nsec;
+}
+
+static int64_t sleeps(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
 }
 
 static void note_entry(const struct lam_call *call)
 {
-    struct rusage now;
-    getrusage(RUSAGE_THREAD, &now);
     if (!is_poll(call)) {
-        sample.works = !is_inquiry(call);
-        lam_observer_subscribe(&sampler, !sample.works);
+        sample.works = is_silent_work(call);
+        if (sample.works)
+            lam_observer_subscribe(&sampler, false);
         return;
     }
+    int64_t now_ns = cpu_ns();
     struct sampled_thread *thread = this_thread();
     if (thread) {
         thread->gaps++;
-        thread->sleeps += now.ru_nvcsw - thread->left.ru_nvcsw;
-        thread->cpu_us += cpu_us(&now) - cpu_us(&thread->left);
+        thread->sleeps += sleeps() - thread->sleeps_at_return;
+        thread->cpu_ns += now_ns - thread->cpu_ns_at_return;
     } else if (sample.count < LAM_MOST_POLLERS) {
         thread = &sample.threads[sample.count++];
         thread->poller.thread = gettid();
@@ -117,8 +132,10 @@ static void note_return(const struct lam_call *call)
     sample.latest_ms = lam_clock_ms();
     if (++sample.polls >= ENOUGH_POLLS && sample.latest_ms - sample.began_ms >= ENOUGH_MS)
         lam_observer_subscribe(&sampler, false);
-    if (thread)
-        getrusage(RUSAGE_THREAD, &thread->left);
+    if (thread) {
+        thread->sleeps_at_return = sleeps();
+        thread->cpu_ns_at_return = cpu_ns();
+    }
 }
 
 static struct lam_observer sampler = {.call_entered = note_entry,
@@ -167,7 +184,7 @@ int lam_polling_list(struct lam_poller pollers[LAM_MOST_POLLERS])
     for (int i = 0; i < sample.count && !sample.works && is_current(); i++) {
         const struct sampled_thread *thread = &sample.threads[i];
         if (thread->gaps == 0 ||
-            thread->cpu_us > thread->gaps * POLL_US + thread->sleeps * SLEEP_US)
+            thread->cpu_ns / 1000 > thread->gaps * POLL_US + thread->sleeps * SLEEP_US)
             continue;
         pollers[count] = thread->poller;
         if (!thread->poller.probes)

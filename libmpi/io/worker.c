@@ -64,11 +64,6 @@ void lam_worker_submit(struct lam_worker_task *task)
     pthread_cond_signal(&changed);
 }
 
-bool lam_worker_exists(void)
-{
-    return running;
-}
-
 void lam_worker_stop(void)
 {
     if (!running)

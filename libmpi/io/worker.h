@@ -12,8 +12,5 @@ struct lam_worker_task {
 /* Tasks run one at a time, in order. */
 void lam_worker_submit(struct lam_worker_task *task);
 
-/* Whether the thread has been started. The caller holds the engine. */
-bool lam_worker_exists(void);
-
 /* Ends the thread, if there is one, once its tasks are done. */
 void lam_worker_stop(void);

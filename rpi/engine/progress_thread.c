@@ -142,11 +142,6 @@ bool lam_progress_thread_cede_bell(struct lam_engine *engine)
     return false;
 }
 
-bool lam_progress_thread_exists(const struct lam_engine *engine)
-{
-    return engine->progress_thread.running;
-}
-
 void lam_progress_thread_stop(struct lam_engine *engine)
 {
     struct lam_progress_thread *thread = &engine->progress_thread;

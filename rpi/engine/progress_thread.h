@@ -17,7 +17,5 @@ void lam_progress_thread_release(struct lam_engine *engine);
  * not, the progress thread is told to leave it. */
 bool lam_progress_thread_cede_bell(struct lam_engine *engine);
 
-bool lam_progress_thread_exists(const struct lam_engine *engine);
-
 /* Ends the thread, if there is one. */
 void lam_progress_thread_stop(struct lam_engine *engine);

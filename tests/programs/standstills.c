@@ -4,7 +4,6 @@
 
 #include <pthread.h>
 #include <semaphore.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { NAP_US = 20000 };
@@ -60,11 +59,12 @@ static void tight_test(void)
         MPI_Test(&request, &done, MPI_STATUS_IGNORE);
 }
 
-static void probe_between(int work_us)
+static void probe_between(int steps)
 {
     for (int found = 0; !found; usleep(NAP_US)) {
+        MPI_Comm_rank(WORLD, &rank);
         MPI_Iprobe(1 - rank, 3, WORLD, &found, MPI_STATUS_IGNORE);
-        for (clock_t end = clock() + work_us; clock() < end;)
+        for (volatile int step = 0; step < steps; step++)
             continue;
     }
 }
@@ -76,7 +76,7 @@ static void napping_probe(void)
 
 static void busy_probe(void)
 {
-    probe_between(rank == 0 ? 1000 : 0);
+    probe_between(rank == 0 ? 3000000 : 0);
 }
 
 static void busy_peer(void)

@@ -140,8 +140,9 @@ static void shorten(char *name)
 
 char *lam_source_readable(const char *symbol)
 {
-    /* The compiler's copies and parts of a function have names such as solve.part.0. */
-    char *plain = lam_format("%.*s", (int)(1 + strcspn(symbol + 1, ".")), symbol), *name = NULL;
+    /* The compiler's copies and parts of a function have names such as solve.part.0, and a
+     * library's may end in a version. */
+    char *plain = lam_format("%.*s", (int)(1 + strcspn(symbol + 1, ".@")), symbol), *name = NULL;
     const char *member = strstr(plain, "_MOD_");
     if (lam_text_after(plain, "__") && member && member > plain + 2)
         name =

@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char **keys; /* One for each finding that has been printed. */
+static const char **keys; /* Of the findings so far, by their sites and by their places. */
 static int mistakes;
 
 static bool is_new(char *key)
@@ -43,7 +43,6 @@ void lam_findings_take(struct lam_wire *note, const char *session, bool is_leak)
         lam_wire_get_raw(note, &sites[i], sizeof *sites);
     if (!is_new(lam_format("%s %ju %ju", sort, (uintmax_t)sites[0].key, (uintmax_t)sites[1].key)))
         return;
-    mistakes += !is_leak;
     /* The job's connection is busy with output. With none at all, places stay offsets. */
     struct lam_error ignored;
     struct lam_channel channel = {.socket = -1};
@@ -51,8 +50,14 @@ void lam_findings_take(struct lam_wire *note, const char *session, bool is_leak)
     struct lam_symbolizer symbolizer = {.channel = &channel};
     char *parts[] = {lam_escape(text), describe(&symbolizer, &sites[0]),
                      describe(&symbolizer, &sites[1])};
-    lam_output_end_line();
-    lam_command_say("check: %s%s%s%s", is_leak ? "leak: " : "", parts[0], parts[1], parts[2]);
+    /* A line has several sites if it was unrolled or, in C++, has several callers. */
+    if (is_new(lam_format("%s %s %s %s %s", sort, sites[0].call,
+                          lam_symbolizer_locate(&symbolizer, &sites[0]), sites[1].call,
+                          lam_symbolizer_locate(&symbolizer, &sites[1])))) {
+        mistakes += !is_leak;
+        lam_output_end_line();
+        lam_command_say("check: %s%s%s%s", is_leak ? "leak: " : "", parts[0], parts[1], parts[2]);
+    }
     for (size_t i = 0; i < LAM_LENGTH(parts); i++)
         free(parts[i]);
     lam_symbolizer_destroy(&symbolizer);
