@@ -49,6 +49,7 @@ void lam_rank_profile_code(struct lam_wire *wire, struct lam_rank_profile *profi
 {
     lam_wire_code_raw(wire, &profile->opened_ns, sizeof profile->opened_ns);
     lam_wire_code_raw(wire, &profile->taken_ns, sizeof profile->taken_ns);
+    lam_wire_code_raw(wire, &profile->overlap_ns, sizeof profile->overlap_ns);
     lam_wire_code_bool(wire, &profile->finalized);
     lam_wire_code_bool(wire, &profile->crowded);
     profile->sites = code_items(wire, profile->sites, &profile->site_count, sizeof *profile->sites);

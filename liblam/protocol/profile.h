@@ -43,8 +43,9 @@ struct lam_traffic_run {
 
 struct lam_rank_profile {
     int64_t opened_ns, taken_ns;
-    bool finalized;                  /* Otherwise mpirun has asked for it early. */
-    bool crowded;                    /* Its node had more ranks than cores. */
+    int64_t overlap_ns; /* The time in calls while another thread was in one already. */
+    bool finalized;     /* Otherwise mpirun has asked for it early. */
+    bool crowded;       /* Its node had more ranks than cores. */
     struct lam_profiled_site *sites; /* By the numbers that intervals have. 0 is no site. */
     struct lam_traffic_run *traffic;
     size_t site_count, traffic_count;

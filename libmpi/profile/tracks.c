@@ -10,6 +10,18 @@ static size_t track_count, last_left;
 static LAM_THREAD_LOCAL size_t own_track;
 static LAM_THREAD_LOCAL bool in_call;
 
+static int busy_count;
+static int64_t busy_count_ns; /* When that last changed. */
+static int64_t overlap_ns;    /* As in struct lam_rank_profile. */
+
+static void change_busy_count(int change, int64_t now_ns)
+{
+    if (busy_count > 1)
+        overlap_ns += (busy_count - 1) * (now_ns - busy_count_ns);
+    busy_count += change;
+    busy_count_ns = now_ns;
+}
+
 static bool is_busy(size_t index)
 {
     return tracks[index].now.kind == LAM_INTERVAL_CALL;
@@ -55,6 +67,7 @@ struct lam_track *lam_track_enter(lam_site_id site)
         track->polling_ns = 0;
     else if (!track->polling_ns)
         track->polling_ns = now_ns;
+    change_busy_count(1, now_ns);
     in_call = true;
     return track;
 }
@@ -73,6 +86,7 @@ void lam_track_leave(void)
     int64_t now_ns = lam_recording_now_ns();
     count_until(track, now_ns);
     turn(track, now_ns, LAM_INTERVAL_COMPUTING, track->now.site);
+    change_busy_count(-1, now_ns);
     last_left = own_track;
     in_call = false;
 }
@@ -142,6 +156,7 @@ void lam_track_find_message(struct lam_track *track, int peer, uint32_t engine, 
 
 void lam_tracks_count_until(int64_t now_ns)
 {
+    change_busy_count(0, now_ns);
     for (size_t i = 0; i < track_count; i++)
         if (is_busy(i))
             count_until(&tracks[i], now_ns);
@@ -150,6 +165,7 @@ void lam_tracks_count_until(int64_t now_ns)
 /* The thread of an idle track may be long gone, so only the last to be left counts as computing. */
 void lam_tracks_add_unfinished(struct lam_rank_profile *profile)
 {
+    profile->overlap_ns = overlap_ns;
     for (size_t i = 0; i < track_count; i++) {
         struct lam_interval interval = tracks[i].now;
         interval.end_ns = profile->taken_ns;

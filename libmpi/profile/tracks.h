@@ -41,5 +41,5 @@ void lam_track_find_message(struct lam_track *track, int peer, uint32_t engine, 
 /* Counts the time of the calls that are under way. */
 void lam_tracks_count_until(int64_t now_ns);
 
-/* Adds what the tracks are doing to a copy of the recording. */
+/* Adds what the tracks are doing, and how long they have overlapped, to a copy of the recording. */
 void lam_tracks_add_unfinished(struct lam_rank_profile *profile);

@@ -57,6 +57,13 @@ def test_the_summary_names_the_rank_that_caused_the_most(lam):
     assert re.search(r"\d+% of their time waiting for each other, and rank 2 caused", report)
 
 
+def test_threads_that_wait_at_once_add_to_the_whole(lam):
+    profile(lam, "threads", "--report", "a.html", ranks=2)
+    rank = page_data(lam.work / "a.html")["ranks"][0]
+    assert rank["overlap"] > 2e9 * DELAY
+    assert rank["end"] - rank["start"] + rank["overlap"] >= rank["mpi"]
+
+
 def test_a_lack_of_cores_is_mentioned(lam):
     cpu = min(os.sched_getaffinity(0))
     report = lam.run("taskset", "-c", cpu, "mpirun", "-np", 2, "--profile", IMBALANCE, "chain").err

@@ -118,6 +118,7 @@ static void add_figures(struct lam_job_profile *profile, struct site_merger *mer
     profile->crowded |= own->crowded;
     profile->finalized_count += own->finalized;
     profile->open_ns += (uint64_t)(own->taken_ns - own->opened_ns);
+    profile->whole_ns += (uint64_t)(own->taken_ns - own->opened_ns + own->overlap_ns);
     profile->mpi_ns += rank->mpi_ns;
 }
 

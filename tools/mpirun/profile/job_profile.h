@@ -33,6 +33,7 @@ struct lam_job_profile {
     int64_t start_ns, end_ns; /* From the first rank's opening of MPI to the last one's closing. */
     uint64_t open_ns, mpi_ns; /* Sums over the ranks, */
     uint64_t waiting_ns, calls; /* like these. */
+    uint64_t whole_ns; /* What shares are of: `open_ns`, and the time of further threads in MPI. */
     /* By falling time. The intervals of all ranks now have these numbers for their sites. */
     struct lam_job_site *sites;
     size_t site_count;

@@ -125,11 +125,12 @@ static json_t *describe_ranks(const struct lam_job_profile *profile,
         int64_t start_ns = rank->is_present ? rank->profile.opened_ns - profile->start_ns : 0;
         json_array_append_new(
             list,
-            json_pack("{si sI sI sI sI sI so so}", "node", profile->job->nodes[number], "start",
+            json_pack("{si sI sI sI sI sI sI so so}", "node", profile->job->nodes[number], "start",
                       (json_int_t)start_ns, "end",
                       (json_int_t)(start_ns + rank->profile.taken_ns - rank->profile.opened_ns),
-                      "mpi", (json_int_t)rank->mpi_ns, "waiting", (json_int_t)rank->waiting_ns,
-                      "caused", (json_int_t)rank->caused_ns, "tracks",
+                      "overlap", (json_int_t)rank->profile.overlap_ns, "mpi",
+                      (json_int_t)rank->mpi_ns, "waiting", (json_int_t)rank->waiting_ns, "caused",
+                      (json_int_t)rank->caused_ns, "tracks",
                       describe_tracks(timeline, number, &next_call), "samples",
                       timeline->is_whole
                           ? json_array()

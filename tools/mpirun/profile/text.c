@@ -28,7 +28,7 @@ static double mean_s(const struct lam_job_profile *profile, uint64_t time_ns)
 
 static double percent(const struct lam_job_profile *profile, uint64_t time_ns)
 {
-    return 100.0 * (double)time_ns / (double)LAM_MAX(profile->open_ns, 1);
+    return 100.0 * (double)time_ns / (double)LAM_MAX(profile->whole_ns, 1);
 }
 
 static struct lam_cell sizes_of(const struct lam_site_figures *figures)

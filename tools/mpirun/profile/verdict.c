@@ -108,7 +108,7 @@ static void add_cause(struct lam_causes *causes, const struct lam_job_profile *p
 
 static char *summarise(const struct lam_job_profile *profile)
 {
-    double percent = 100.0 * (double)profile->waiting_ns / (double)LAM_MAX(profile->open_ns, 1);
+    double percent = 100.0 * (double)profile->waiting_ns / (double)LAM_MAX(profile->whole_ns, 1);
     if (percent < LEAST_PERCENT)
         return lam_format("The ranks spent under %d%% of their time waiting for each other.",
                           LEAST_PERCENT);

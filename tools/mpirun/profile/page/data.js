@@ -106,4 +106,7 @@ function segmentAt(row, time) {
 }
 
 const sum = numbers => numbers.reduce((total, number) => total + number, 0);
-const totalTime = sum(profile.ranks.map(rank => rank.end - rank.start));
+
+/* A thread that is in MPI beside another adds its time to the rank's. */
+const timeOfRank = rank => rank.end - rank.start + rank.overlap;
+const totalTime = sum(profile.ranks.map(timeOfRank));

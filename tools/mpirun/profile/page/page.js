@@ -114,8 +114,7 @@ function showSites() {
 }
 
 function showRanks() {
-  const open = rank => rank.end - rank.start;
-  const computing = rank => Math.max(open(rank) - rank.mpi, 0);
+  const computing = rank => Math.max(timeOfRank(rank) - rank.mpi, 0);
   const time = value => ({value, cell: rank => value(rank) > 0 ? formatTime(value(rank)) : ""});
   const partsOf = rank =>
     ({computing: computing(rank), transfer: rank.mpi - rank.waiting, waiting: rank.waiting});
