@@ -8,7 +8,9 @@
 #include "lamd/core/daemon.h"
 #include "lamd/exec/capture.h"
 #include "lamd/services/staging.h"
+#include "liblam/image/image.h"
 #include "liblam/util/memory.h"
+#include "liblam/util/prefix.h"
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -163,6 +165,13 @@ int lam_exec_spec_prepare(struct lam_exec_spec *exec, const struct lam_job *job,
         start = lam_exec_spec_value(exec, "HOME=", "/");
     if (!lam_path_is_directory(start))
         start = "/";
+    /* An image has its own directory, and its own libraries. */
+    if (*job->images) {
+        exec->directory = lam_text_copy(start);
+        exec->path = lam_prefix_path(LAM_IMAGE_RESTORER, error);
+        exec->ready = true;
+        return exec->path ? 0 : EXIT_FAILURE;
+    }
     exec->directory =
         *program->directory ? lam_path_join(start, program->directory) : lam_text_copy(start);
     if (!lam_path_is_directory(exec->directory)) {

@@ -37,7 +37,8 @@ void lam_checkpoints_serve(struct lam_asker asker, struct lam_wire *question)
                                            .run = job->run,
                                            .stop = lam_wire_get_number(question)};
     lam_list_append(&requests, &request->link);
-    lam_leader_note(job, LAM_WIRE(LAM_NUMBER(LAM_NOTE_CHECKPOINT), LAM_NUMBER(request->ticket)));
+    lam_leader_note(job, LAM_WIRE(LAM_NUMBER(LAM_NOTE_CHECKPOINT), LAM_NUMBER(request->ticket),
+                                  LAM_NUMBER(request->stop)));
 }
 
 static void answer(struct checkpoint_request *request, const char *failure)

@@ -5,11 +5,15 @@
 #include "lamd/node/job.h"
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 struct lam_input_pipe {
     struct lam_input *input;
+    struct lam_rank *reader;
     struct event *writable; /* NULL once the pipe is closed. */
     size_t written;         /* Of the piece. */
 };
@@ -38,6 +42,7 @@ static void on_writable(evutil_socket_t descriptor, short what, void *context)
     ssize_t written =
         write(descriptor, piece->bytes + pipe->written, piece->length - pipe->written);
     pipe->written += LAM_MAX(written, 0);
+    pipe->reader->input_bytes += LAM_MAX(written, 0);
     if (written < 0 && errno != EAGAIN)
         close_pipe(pipe);
     if (pipe->writable && pipe->written < piece->length)
@@ -57,6 +62,9 @@ void lam_input_attach(struct lam_rank *rank, int descriptor)
         input->pipes = lam_allocate(readers, sizeof *input->pipes);
     struct lam_input_pipe *pipe = &input->pipes[input->count++];
     pipe->input = input;
+    pipe->reader = rank;
+    struct stat status;
+    rank->input_pipe = fstat(descriptor, &status) == 0 ? status.st_ino : 0;
     pipe->writable = event_new(lamd.base, descriptor, EV_WRITE, on_writable, pipe);
     if (++input->open == readers)
         ask_for_more(input);
@@ -69,6 +77,22 @@ int lam_input_open(struct lam_rank *rank)
         return -1;
     lam_input_attach(rank, ends[1]);
     return ends[0];
+}
+
+/* Our own end may be closed by now. A program that has closed the other needs no more input. */
+uint64_t lam_input_count_read(const struct lam_rank *rank)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/fd/0", rank->pid);
+    struct stat status;
+    bool is_ours =
+        stat(path, &status) == 0 && S_ISFIFO(status.st_mode) && status.st_ino == rank->input_pipe;
+    int unread = 0, end = is_ours ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+    if (end >= 0) {
+        ioctl(end, FIONREAD, &unread);
+        close(end);
+    }
+    return rank->input_bytes - (uint64_t)unread;
 }
 
 void lam_input_take(struct lam_input *input, struct lam_wire *message)

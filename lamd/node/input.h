@@ -22,6 +22,9 @@ int lam_input_open(struct lam_rank *rank);
 /* Has the input written to this descriptor instead, which it then owns. */
 void lam_input_attach(struct lam_rank *rank, int descriptor);
 
+/* How many bytes a rank whose threads are stopped has read from its pipe. */
+uint64_t lam_input_count_read(const struct lam_rank *rank);
+
 /* Takes a LAM_TO_NODE_INPUT. */
 void lam_input_take(struct lam_input *input, struct lam_wire *message);
 

@@ -6,6 +6,7 @@
 #include "liblam/util/system.h"
 
 #include "lamd/core/daemon.h"
+#include "lamd/node/freeze.h"
 #include "lamd/node/job.h"
 #include <stdio.h>
 #include <stdlib.h>
@@ -142,8 +143,15 @@ static bool is_asked(const struct lam_query *query, const struct lam_rank *rank)
 
 static void survey_rank(struct survey *survey, struct lam_rank *rank)
 {
+    if (survey->query.parts & LAM_QUERY_FREEZE) {
+        struct lam_wire report = lam_freeze_relay(rank, &survey->query);
+        put_task(survey, rank, true, &report);
+        lam_wire_destroy(&report);
+        return;
+    }
     bool asked = is_asked(&survey->query, rank);
-    if (!asked || is_stopped(rank) || lam_link_backlog(rank->events) > 0) {
+    if (!asked || lam_freeze_is_on(&lam_rank_page_entry(rank)->freeze) || is_stopped(rank) ||
+        lam_link_backlog(rank->events) > 0) {
         put_task(survey, rank, asked, NULL);
         return;
     }

@@ -101,6 +101,7 @@ static int make_job_page(struct lam_node_job *node_job, struct lam_error *error)
         page->profile_origin_ns = job->origins_ns[lam_node_self()->id];
     page->held = job->held;
     page->tolerant = node_job->spec.tolerant;
+    page->movable = node_job->spec.movable;
     if (count_ranks_here() > lam_cpus_usable(&node_job->cpus))
         page->crowded_cpus = CPU_COUNT(&node_job->cpus);
     if (node_job->placement.overloaded_cpus)
@@ -143,6 +144,8 @@ static int prepare_exec_spec(const struct lam_rank *rank, struct lam_error *erro
         if (status != 0)
             return status;
         exec->resume = node_job->launcher;
+        if (*node_job->spec.images)
+            lam_exec_spec_export(exec, lam_format(LAM_ENV_JOB_PAGE "=%d", node_job->job_page_file));
     }
     return exec->ready ? 0 : lam_abi_arrange(exec, error);
 }

@@ -5,7 +5,9 @@
 
 #include "lamd/node/debugging.h"
 #include "lamd/node/inheritance.h"
+#include "liblam/protocol/checkpoint.h"
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,8 +23,8 @@ enum { CHILD_STACK_BYTES = 64 << 10 };
 struct child {
     const struct lam_rank *rank;
     const int *stdio;
-    const char **gdb; /* The command to run in place of the program, or NULL. */
-    int *failure;     /* An errno. */
+    const char **instead; /* The command to run in place of the program, or NULL. */
+    int *failure;         /* An errno. */
 };
 
 /* Runs while the daemon waits, and as a rule in its memory. The daemon's own standard descriptors
@@ -41,6 +43,8 @@ static int become_rank(void *context)
     for (int descriptor = 0; descriptor < 3; descriptor++)
         if (child->stdio[descriptor] >= 0)
             dup2(child->stdio[descriptor], descriptor);
+    if (*job->images)
+        fcntl(node_job->job_page_file, F_SETFD, 0);
     umask(job->umask);
     lam_placement_apply(node_job, child->rank - node_job->ranks);
     lam_attributes_apply(&job->attributes, node_job->changes);
@@ -48,8 +52,8 @@ static int become_rank(void *context)
         chdir(exec->directory) == 0) {
         lam_attributes_apply_limits(&job->attributes, job->limits);
         lam_attributes_apply_signals(&job->attributes);
-        execve(child->gdb ? child->gdb[0] : exec->path,
-               (char **)(child->gdb ? child->gdb : exec->program->arguments),
+        execve(child->instead ? child->instead[0] : exec->path,
+               (char **)(child->instead ? child->instead : exec->program->arguments),
                (char **)exec->environment);
     }
     *child->failure = errno;
@@ -57,11 +61,11 @@ static int become_rank(void *context)
 }
 
 /* Returns the pid, or -1 with errno set. `failure` gets the errno that kept it from its program. */
-static pid_t start_child(const struct lam_rank *rank, const int stdio[3], const char **gdb,
+static pid_t start_child(const struct lam_rank *rank, const int stdio[3], const char **instead,
                          int *failure)
 {
     static _Alignas(max_align_t) char stack[CHILD_STACK_BYTES];
-    struct child child = {rank, stdio, gdb, failure};
+    struct child child = {rank, stdio, instead, failure};
     if (!rank->node_job->changes)
         return clone(become_rank, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, &child);
     /* Some attributes belong to the address space, so this child needs a copy of ours. */
@@ -99,7 +103,11 @@ int lam_process_start(struct lam_rank *rank, const int stdio[3], struct lam_erro
         lam_error_set(error, "--gdb needs gdb on this node, and there is none in PATH");
         return LAM_NOT_FOUND;
     }
-    rank->pid = start_child(rank, stdio, gdb, &failure);
+    const char *images = rank->node_job->spec.images;
+    char *image = *images ? lam_format(LAM_CR_RANK_PATH, images, rank->number) : NULL;
+    const char *restorer[] = {exec->path, image, NULL};
+    rank->pid = start_child(rank, stdio, image ? restorer : gdb, &failure);
+    free(image);
     if (gdb)
         free((char *)gdb[0]);
     free(gdb);
@@ -111,7 +119,7 @@ int lam_process_start(struct lam_rank *rank, const int stdio[3], struct lam_erro
     if (failure == 0)
         return 0;
     waitpid(rank->pid, NULL, 0);
-    lam_error_set(error, "cannot run %s: %s%s", exec->program->arguments[0], strerror(failure),
-                  advice_for(failure));
+    lam_error_set(error, "cannot run %s: %s%s", *images ? exec->path : exec->program->arguments[0],
+                  strerror(failure), advice_for(failure));
     return LAM_CANNOT_RUN;
 }

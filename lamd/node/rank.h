@@ -22,6 +22,8 @@ struct lam_rank {
     char *stack;             /* Of a crash, a frame per line; or NULL. */
     struct lam_wire notices; /* Those that came before it joined. */
     struct lam_output outputs[2];
+    ino_t input_pipe;                /* 0 if it reads none. */
+    uint64_t input_bytes;            /* Written to that pipe. */
     struct lam_list values, waiters; /* See lamd/node/store.h. */
 };
 

@@ -131,6 +131,7 @@ static void admit(struct lam_rank *rank)
                                                   .closed = close_events};
     struct lam_node_job *node_job = rank->node_job;
     assert(rank->client && !rank->events);
+    lam_rank_page_entry(rank)->wrapped = rank->wrapped;
     int event_sockets[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, event_sockets) < 0) {
         struct lam_error error;
@@ -214,7 +215,8 @@ void lam_rank_share(struct lam_client *client, struct lam_wire *request)
     wish.budget_bytes = (size_t)lam_wire_get_number(request);
     wish.semaphores = lam_wire_get_number(request) ? node_job->size : 0;
     wish.may_be_isolated = lam_wire_get_number(request) != lam_namespace_id("ipc");
-    wish.may_be_isolated |= !runs_only(&node_job->spec, lam_wire_get_text(request));
+    wish.may_be_isolated |=
+        !*node_job->spec.images && !runs_only(&node_job->spec, lam_wire_get_text(request));
     struct lam_ipc *ipc = &node_job->ipc[for_sides ? LAM_FOR_SIDE_ENGINES : LAM_FOR_FIRST_ENGINE];
     struct lam_error error;
     if (lam_ipc_provide(ipc, &wish, &error) < 0)

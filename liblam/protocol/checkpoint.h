@@ -62,6 +62,10 @@ struct lam_cr_report {
 #define LAM_CR_ATTEMPT_PATH "%s/partial-%ju"
 #define LAM_CR_RANK_PATH "%s/rank-%d"
 
+/* With images: a rank's shared windows in a checkpoint, and the folder of the mapped files. */
+#define LAM_CR_WINDOWS_PATH "%s/windows-%d"
+#define LAM_CR_COPIES "files"
+
 /* What mpirun tells the ranks through their environment: the directory of checkpoints, and the
  * checkpoint to restore. */
 #define LAM_ENV_CHECKPOINTS "LAM_JOB_CHECKPOINTS"

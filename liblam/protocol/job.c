@@ -94,6 +94,8 @@ void lam_job_code(struct lam_wire *wire, struct lam_job *job)
     lam_wire_code_raw(wire, job->origins_ns, job->origin_count * sizeof *job->origins_ns);
     lam_wire_code_int(wire, &job->timeline_events);
     lam_wire_code_bool(wire, &job->tolerant);
+    lam_wire_code_bool(wire, &job->movable);
+    lam_wire_code_text(wire, &job->images);
     lam_wire_code_text(wire, &job->interfaces);
     lam_wire_code_raw(wire, &job->ports, sizeof job->ports);
     lam_wire_code_text(wire, &job->parent_port);

@@ -47,6 +47,7 @@ struct lam_job {
     bool checked;     /* mpirun --check */
     bool profiled;    /* mpirun --profile */
     bool tolerant;    /* mpirun --ft */
+    bool movable;     /* Its ranks may be saved as images, and restored elsewhere. */
     bool report_ends; /* mpirun gets LAM_RANK_ENDED for each rank. */
 
     int input_rank;                    /* Or LAM_JOB_ALL_RANKS. */
@@ -69,6 +70,7 @@ struct lam_job {
     const char *interfaces; /* Empty or zeros: as the universe was booted. */
     struct lam_ports ports;
 
+    const char *images;      /* A checkpoint whose images are restored in place of the programs. */
     const char *parent_port; /* For a spawn: what the children connect to. */
     uint64_t adopted;        /* If not 0, the one rank is a running singleton with this job id. */
 };

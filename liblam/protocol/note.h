@@ -10,7 +10,7 @@ enum lam_note {
     /* A piece of a struct lam_rank_profile: rank, the piece's offset, the whole length, bytes */
     LAM_NOTE_PROFILE,
     LAM_NOTE_DEATH,      /* From the daemon: a text that names a rank, and how it died. */
-    LAM_NOTE_CHECKPOINT, /* From the daemon, for lamcheckpoint: a ticket */
+    LAM_NOTE_CHECKPOINT, /* From the daemon, for lamcheckpoint: a ticket, whether to stop */
     LAM_NOTE_REJECTION,  /* The job is about to end, because its checkpoint is no good. */
     LAM_NOTE_REMARK,     /* A text to print. */
     /* From a daemon: its node's name, what ranks there cannot inherit, whether it is mpirun's */

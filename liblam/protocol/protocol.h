@@ -79,6 +79,7 @@ enum lam_message_type {
     LAM_NOTICE,
 
     LAM_CHECKPOINTED, /* From mpirun: the ticket of a note, success, the path or else the reason */
+    LAM_FREEZE,       /* On a rank's event socket: see liblam/protocol/freeze.h. */
     LAM_DELAYED, /* To a command, among the answers to LAM_ASK: a text that explains the wait */
 
     LAM_MESSAGES

@@ -18,6 +18,7 @@ enum lam_query_part {
     LAM_QUERY_PROFILE = 1 << 10, /* Has it send mpirun its profile so far. */
     /* With the needs: the polling loops that were seen since the last such query. */
     LAM_QUERY_POLLS = 1 << 11,
+    LAM_QUERY_FREEZE = 1 << 16, /* The daemon answers this one itself: see freeze.h. */
 };
 
 /* With no part, no rank is asked, and the daemons only copy the status records. */
@@ -29,6 +30,7 @@ struct lam_query {
     int64_t sequence, content_bytes;
     int64_t timing_ms;
     struct lam_cr_directive directive;
+    int64_t freeze_order; /* 0 only asks for the reports. */
 };
 
 struct lam_rank_span {

@@ -75,7 +75,8 @@ int lam_runtime_spawn(const struct lam_spawn_program *programs, int program_coun
     struct lam_wire message = {0};
     int rc = check_port(port, error) < 0 ? -1 : describe(&job, programs, program_count, error);
     if (rc == 0) {
-        lam_wire_put_number(&message, (int64_t)lam_rank_state.identity.name.job);
+        lam_wire_put_number(&message,
+                            (int64_t)lam_self_present_id(lam_rank_state.identity.name.job));
         lam_job_code(&message, &job);
         rc = ask(LEADER_NODE, LAM_SERVICE_SPAWN, &message, error);
         *id = lam_wire_get_number(&message);
@@ -121,7 +122,7 @@ int lam_runtime_publish(const char *name, const char *port, struct lam_error *er
     int rc = check_port(port, error) < 0 ? -1 : find(name, other, error);
     if (rc != 0)
         return rc < 0 ? -1 : lam_error_set(error, "the name \"%s\" is published already", name);
-    uint64_t job = lam_rank_state.identity.name.job;
+    uint64_t job = lam_self_present_id(lam_rank_state.identity.name.job);
     return ask(THIS_NODE, LAM_SERVICE_PUBLISH,
                LAM_WIRE(LAM_NUMBER(job), LAM_TEXT(name), LAM_TEXT(port)), error);
 }

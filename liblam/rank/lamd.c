@@ -44,6 +44,15 @@ int lam_self_connect(const char *session, struct lam_name name, struct lam_error
     return appnum;
 }
 
+void lam_self_take_events(void)
+{
+    lam_rank_state.descriptor = lam_rank_state.events.socket = lam_rank_state.requests.passed[1];
+    /* Under Yama, ranks may read each other's memory only if they name a common ancestor. */
+    pid_t daemon = lam_process_peer(lam_rank_state.requests.socket);
+    if (daemon > 0)
+        prctl(PR_SET_PTRACER, daemon);
+}
+
 struct lam_job_page *lam_self_map_job_page(int descriptor, struct lam_error *error)
 {
     struct stat status;
@@ -80,11 +89,7 @@ static int join(struct lam_error *error)
     if (appnum < 0)
         return appnum == LAM_SELF_TAKEN ? LAM_LAUNCHER_ABSENT : -1;
     identity->appnum = appnum;
-    lam_rank_state.descriptor = lam_rank_state.events.socket = lam_rank_state.requests.passed[1];
-    /* Under Yama, ranks may read each other's memory only if they name a common ancestor. */
-    pid_t daemon = lam_process_peer(lam_rank_state.requests.socket);
-    if (daemon > 0)
-        prctl(PR_SET_PTRACER, daemon);
+    lam_self_take_events();
     /* The kernel passes only the descriptors that there is room for. */
     int job_page_file = lam_rank_state.descriptor < 0 ? -1 : lam_rank_state.requests.passed[0];
     lam_rank_state.job_page = lam_self_map_job_page(job_page_file, error);
@@ -116,11 +121,12 @@ static int share(struct lam_share *share, struct lam_error *error)
     channel->passed[0] = -1;
     if (lam_channel_call(channel, LAM_SHARE, &message, error) < 0)
         return -1;
-    share->bytes = (size_t)lam_wire_get_number(&message);
+    share->mapped_bytes = share->bytes = (size_t)lam_wire_get_number(&message);
     if (share->bytes == 0) {
         lam_error_set(error, "%s", lam_wire_get_text(&message));
     } else if (lam_wire_has_more(&message)) {
         share->memory = lam_segment_attach(lam_wire_get_number(&message), share->bytes, error);
+        share->mapped_bytes += LAM_SEGMENT_MARK_BYTES;
         share->semaphores = lam_wire_get_int(&message);
     } else {
         share->memory = map_shared_file(channel->passed[0], share->bytes, error);
@@ -147,8 +153,9 @@ static long fetch(struct lam_name owner, const char *key, bool waits, void *valu
     bool ours = owner.job == lam_rank_state.identity.name.job && lam_rank_state.events.socket >= 0;
     int node = ours ? lam_runtime_node_of(owner.rank) : LAM_ALL_NODES;
     int leader = ours ? lam_rank_state.job_page->leader : -1;
-    struct lam_wire message = *LAM_WIRE(LAM_NUMBER(owner.job), LAM_NUMBER(owner.rank),
-                                        LAM_TEXT(key), LAM_NUMBER(leader), LAM_NUMBER(waits));
+    struct lam_wire message =
+        *LAM_WIRE(LAM_NUMBER(lam_self_present_id(owner.job)), LAM_NUMBER(owner.rank), LAM_TEXT(key),
+                  LAM_NUMBER(leader), LAM_NUMBER(waits));
     int rc = lam_channel_ask_node(&lam_rank_state.requests, node, LAM_SERVICE_GET, &message, error);
     size_t length;
     const void *bytes = lam_wire_get_bytes(&message, &length);
@@ -201,16 +208,24 @@ static void serve(const struct lam_runtime_events *events)
         int type = lam_channel_receive(&lam_rank_state.events, &message, &ignored);
         if (type < 0)
             lam_self_die();
-        if (type == LAM_FENCE_DONE)
+        if (type == LAM_FENCE_DONE) {
+            lam_rank_state.in_fence = false;
             events->fence_done();
+        }
         if (type == LAM_EXAMINE)
             examine(events, &message);
         if (type == LAM_NOTICE) {
             struct lam_notice notice;
             lam_wire_get_raw(&message, &notice, sizeof notice);
+            if (lam_rank_state.present_job && notice.process.job == lam_rank_state.present_job)
+                notice.process.job = lam_rank_state.identity.name.job;
             events->notice(&notice);
         }
         lam_wire_destroy(&message);
+        if (type == LAM_FREEZE) {
+            events->freeze();
+            return; /* The socket may be another by now. */
+        }
     }
 }
 
@@ -218,6 +233,7 @@ static void serve(const struct lam_runtime_events *events)
 static int report_abort(int status, const char *reason)
 {
     struct lam_name name = lam_rank_state.identity.name;
+    name.job = lam_self_present_id(name.job);
     /* Before joining, only the environment tells of a daemon. A singleton reports to none. */
     const char *session = NULL;
     if (!lam_rank_state.job_page)

@@ -95,8 +95,14 @@ int lam_runtime_notify(const struct lam_notice *notice, const struct lam_members
 {
     if (lam_rank_state.events.socket < 0)
         return lam_error_set(error, "it needs Lamina's daemons, so start the job with mpirun");
-    struct lam_wire message =
-        *LAM_WIRE(LAM_RAW(*notice), LAM_BYTES(members, count * sizeof *members));
+    lam_rank_state.has_notified = true;
+    struct lam_notice sent = *notice;
+    sent.process.job = lam_self_present_id(sent.process.job);
+    struct lam_members *named = lam_duplicate(members, count, sizeof *members);
+    for (size_t i = 0; i < count; i++)
+        named[i].job = lam_self_present_id(named[i].job);
+    struct lam_wire message = *LAM_WIRE(LAM_RAW(sent), LAM_BYTES(named, count * sizeof *named));
+    free(named);
     pthread_mutex_lock(&lam_rank_state.lock);
     int rc = lam_channel_call(&lam_rank_state.requests, LAM_NOTICE, &message, error);
     pthread_mutex_unlock(&lam_rank_state.lock);

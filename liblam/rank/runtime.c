@@ -57,12 +57,11 @@ struct lam_job_page *lam_job_page_create_private(int size, int local_size, struc
     return page;
 }
 
-static void fill_identity(struct lam_identity *identity, struct lam_job_page *page)
+void lam_self_take_place(struct lam_job_page *page)
 {
+    struct lam_identity *identity = &lam_rank_state.identity;
     struct lam_place place = lam_job_page_places(page)[identity->name.rank];
-    lam_rank_state.round = page->entries[place.local_rank].round;
-    identity->name.job = lam_round_id(identity->name.job, lam_rank_state.round);
-    identity->size = page->size;
+    identity->pid = getpid();
     identity->universe_size = page->universe_size;
     identity->node_count = page->node_count;
     identity->local_rank = place.local_rank;
@@ -72,12 +71,25 @@ static void fill_identity(struct lam_identity *identity, struct lam_job_page *pa
     identity->crowded = page->crowded_cpus > 0;
     identity->crowded_cpus = page->crowded_cpus;
     identity->patience_s = page->patience_s;
+    identity->record = page->entries[place.local_rank].records;
+}
+
+static void fill_identity(struct lam_identity *identity, struct lam_job_page *page)
+{
+    lam_self_take_place(page);
+    lam_rank_state.round = page->entries[identity->local_rank].round;
+    identity->name.job = lam_round_id(identity->name.job, lam_rank_state.round);
+    identity->size = page->size;
     identity->checked = page->checked;
     identity->profiled = page->profiled;
     identity->timeline_events = page->timeline_events;
     identity->profile_origin_ns = page->profile_origin_ns;
     identity->tolerant = page->tolerant;
-    identity->record = page->entries[place.local_rank].records;
+    identity->movable = page->movable;
+    identity->first_crowded = identity->crowded;
+    if (identity->movable)
+        lam_rank_state.first_places =
+            lam_duplicate(lam_job_page_places(page), (size_t)page->size, sizeof(struct lam_place));
 }
 
 static void join(struct lam_error *error)
@@ -117,6 +129,12 @@ int lam_runtime_node_of(int rank)
     return lam_job_page_places(lam_rank_state.job_page)[rank].node;
 }
 
+int lam_runtime_first_node_of(int rank)
+{
+    const struct lam_place *first = lam_rank_state.first_places;
+    return first ? first[rank].node : lam_runtime_node_of(rank);
+}
+
 int lam_runtime_local_rank_of(int rank)
 {
     assert(rank >= 0 && rank < lam_rank_state.job_page->size);
@@ -154,7 +172,12 @@ int lam_runtime_share(struct lam_share *share, struct lam_error *error)
     assert(lam_rank_state.launcher && lam_rank_state.launcher->share);
     share->semaphores = -1;
     pthread_mutex_lock(&lam_rank_state.lock);
-    int rc = lam_rank_state.launcher->share(share, error);
+    int rc = 0;
+    struct lam_share *mapped = &lam_rank_state.shares[share->part];
+    if (mapped->memory)
+        *share = *mapped;
+    else if ((rc = lam_rank_state.launcher->share(share, error)) == 0)
+        *mapped = *share;
     pthread_mutex_unlock(&lam_rank_state.lock);
     return rc;
 }
@@ -163,6 +186,8 @@ bool lam_runtime_allows_side_engines(void)
 {
     const struct lam_identity *self = &lam_rank_state.identity;
     bool ports_are_few = lam_rank_state.job_page->ports.first != 0;
+    if (self->movable)
+        return false;
     return self->size == 1 || (!ports_are_few && lam_limits_address_space_left() == SIZE_MAX);
 }
 
@@ -243,6 +268,7 @@ int lam_runtime_fence(struct lam_error *error)
     if (lam_rank_state.descriptor < 0)
         return 0;
     pthread_mutex_lock(&lam_rank_state.lock);
+    lam_rank_state.in_fence = true;
     int rc = lam_rank_state.launcher->fence(error);
     pthread_mutex_unlock(&lam_rank_state.lock);
     return rc;

@@ -37,6 +37,10 @@ struct lam_identity {
     int timeline_events;       /* How many a profile keeps for a timeline. */
     int64_t profile_origin_ns; /* See liblam/protocol/profile.h. */
     bool tolerant;             /* mpirun --ft: the job outlives its ranks. */
+    /* Its image may be restored elsewhere, so it shares with other ranks only what it must. */
+    bool movable;
+    bool first_crowded; /* If so, `crowded` as it was before any such move. */
+    pid_t pid;
     struct lam_record *record; /* The first of LAM_MOST_ENGINES. Private in a singleton. */
 };
 
@@ -60,6 +64,10 @@ int lam_runtime_require_lamd(const char *feature, struct lam_error *error);
 int lam_runtime_node_of(int rank);
 int lam_runtime_local_rank_of(int rank);
 
+/* The node that held a rank before the job was ever moved. Collectives choose their algorithms by
+ * this, so that all ranks agree across a checkpoint, and sums are rounded as before it. */
+int lam_runtime_first_node_of(int rank);
+
 struct lam_share {
     enum lam_shared_part part;
     size_t wished_bytes, least_bytes; /* Every rank of the node gives the same. */
@@ -67,22 +75,23 @@ struct lam_share {
 
     /* The answer. */
     void *memory;
-    size_t bytes;
-    int semaphores; /* A set with a zeroed semaphore for each local rank, or -1. */
+    size_t bytes, mapped_bytes; /* The second has a segment's mark too. */
+    int semaphores;             /* A set with a zeroed semaphore for each local rank, or -1. */
 };
 
 enum { LAM_NO_SHARED_MEMORY = -2 };
 
-/* Maps the job's shared memory on this node, as much of it as the limits allow. The daemon makes it
- * for the first rank that asks, and removes it when the job ends. It starts as zeros, and its pages
- * cost nothing until touched. Semaphores come only with a System V segment of a daemon's.
+/* Maps the job's shared memory on this node, once, and as much as the limits allow. The daemon
+ * makes it for the first rank that asks, and removes it when the job ends. It starts as zeros, and
+ * its pages cost nothing until touched. Semaphores come only with a System V segment of a daemon's.
  *
  * Returns LAM_NO_SHARED_MEMORY if no rank of the node gets any, and -1 if this one cannot have what
  * the others have. Either way the error names the limit in the way. */
 int lam_runtime_share(struct lam_share *share, struct lam_error *error);
 
 /* Whether the rank may open more transports than those that it started with. Under a limit on ports
- * or address space they would take what the job needs. Only our own launcher can serve them. */
+ * or address space they would take what the job needs. Only our own launcher can serve them, and
+ * a checkpoint of images can detach only the first. */
 bool lam_runtime_allows_side_engines(void);
 
 /* A segment of this rank's own, as from lam_segment_create(). If the rank is killed while it makes
@@ -151,6 +160,7 @@ struct lam_runtime_events {
     /* Fills in a zeroed snapshot, for the caller to destroy. */
     void (*examine)(const struct lam_query *query, struct lam_snapshot *snapshot);
     void (*notice)(const struct lam_notice *notice); /* See liblam/rank/survival.h. */
+    void (*freeze)(void);                            /* See liblam/protocol/freeze.h. */
 };
 
 /* The rank's helper thread calls lam_runtime_serve() whenever this descriptor is readable. It is -1

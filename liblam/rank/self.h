@@ -20,7 +20,12 @@ struct lam_rank_state {
      * their settings. */
     struct lam_ssi_settings settings;
 
+    struct lam_share shares[LAM_SHARED_PARTS]; /* Once they are mapped. */
+
     /* The rest is for lamd alone. */
+    uint64_t present_job; /* The daemon's id for the job of a restored rank, and otherwise 0. */
+    struct lam_place *first_places; /* NULL unless the job is movable. */
+    atomic_bool in_fence, has_notified;
     /* The daemon's job page. That is `job_page`, except in a singleton that got a daemon later. */
     struct lam_job_page *_Atomic shared;
     struct lam_channel requests; /* Closed in a singleton, until it gets a daemon. */
@@ -34,6 +39,19 @@ extern struct lam_rank_state lam_rank_state;
  * job page and the event socket in `requests.passed`; LAM_SELF_TAKEN if another process has it. */
 enum { LAM_SELF_TAKEN = -2 };
 int lam_self_connect(const char *session, struct lam_name name, struct lam_error *error);
+
+/* Takes the event socket that has come with that. */
+void lam_self_take_events(void);
+
+/* Fills in as much of the identity as tells where the rank is. */
+void lam_self_take_place(struct lam_job_page *page);
+
+/* The id by which the daemons know a job. See liblam/rank/moving.h. */
+static inline uint64_t lam_self_present_id(uint64_t job)
+{
+    bool has_moved = lam_rank_state.present_job && job == lam_rank_state.identity.name.job;
+    return has_moved ? lam_rank_state.present_job : job;
+}
 
 /* If this process descends from a rank, puts Lamina's variables back into its environment. */
 void lam_self_recall_variables(void);

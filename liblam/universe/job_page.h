@@ -6,11 +6,13 @@
  * whatever the job's size, and the node holds one copy of the job's layout. */
 #pragma once
 
+#include "liblam/protocol/freeze.h"
 #include "liblam/protocol/port.h"
 #include "liblam/protocol/record.h"
 #include "liblam/universe/universe.h"
 
-/* Only its rank writes to an entry, `may_die` aside, and the daemon between two rounds. */
+/* Only its rank writes to an entry, but for `may_die`, `wrapped` and the orders of `freeze`, and
+ * the daemon between two rounds. */
 struct lam_rank_entry {
     _Alignas(128) struct lam_record records[LAM_MOST_ENGINES];
     _Atomic uint32_t phase;  /* enum lam_phase */
@@ -18,6 +20,9 @@ struct lam_rank_entry {
     _Atomic int segment_key; /* See lam_segment_create(). */
     atomic_bool initialized; /* It has called MPI_Init, and not only opened sessions. */
     atomic_bool may_die;     /* The daemon has read the stack of a rank that has crashed. */
+    atomic_bool wrapped;     /* The MPI program is not the process that the daemon started. */
+    _Atomic int64_t ticket;  /* See lam_runtime_ticket_of(). */
+    struct lam_freeze freeze;
 };
 
 struct lam_place {
@@ -29,7 +34,7 @@ struct lam_job_page {
     int32_t leader;       /* The id of mpirun's node. */
     int32_t crowded_cpus; /* As in struct lam_identity. */
     int32_t patience_s;   /* Likewise. */
-    int32_t checked, profiled, tolerant;
+    int32_t checked, profiled, tolerant, movable;
     int32_t timeline_events;
     int64_t profile_origin_ns;
     atomic_bool held;          /* As in struct lam_job. The daemon clears it. */

@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 /* A ticket is a random mark above the segment's id. The segment has the mark behind its bytes. */
-enum { MARK_BYTES = sizeof(int32_t), MARK_SHIFT = 32 };
+enum { MARK_BYTES = LAM_SEGMENT_MARK_BYTES, MARK_SHIFT = 32 };
 
 /* The rest of what ulimit -v leaves is the program's. */
 enum { ADDRESS_SPACE_PARTS = 8 };

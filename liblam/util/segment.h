@@ -6,6 +6,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* A segment is so much longer than was asked for. */
+enum { LAM_SEGMENT_MARK_BYTES = sizeof(int32_t) };
+
 /* Makes a zeroed segment, attaches it and marks it for removal, so that it lasts until the last
  * process detaches. Stores a ticket, which is never negative, for others to attach it with.
  * Returns NULL with an error that names the limit in the way.

@@ -44,7 +44,7 @@ static uint64_t take_pages(struct lam_arena *arena, size_t first, size_t count)
 uint64_t lam_arena_allocate(struct lam_engine *engine, size_t bytes)
 {
     assert(lam_engine_is_held(engine));
-    if (!engine->shared_memory)
+    if (!engine->shared_memory || engine->self->movable)
         return 0;
     struct lam_arena *arena = arena_of(engine);
     size_t wanted = pages_for(bytes), run = 0;

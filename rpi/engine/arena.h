@@ -10,7 +10,8 @@
 struct lam_engine;
 
 /* Returns the offset of a zeroed, page-aligned block, or 0 if there is no room. A rank has a few
- * MiB, and less where the system limits shared memory. Pages cost nothing until touched. */
+ * MiB, and less where the system limits shared memory. A movable rank has none. Pages cost
+ * nothing until touched. */
 uint64_t lam_arena_allocate(struct lam_engine *engine, size_t bytes);
 
 bool lam_arena_is_half_full(struct lam_engine *engine);

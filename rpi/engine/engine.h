@@ -44,6 +44,7 @@ struct lam_peers {
     int count, room;
     void *of_other_jobs;    /* A search tree, by name. */
     struct lam_list losses; /* Peers that a transport has given up on, and that have yet to fail. */
+    bool have_our_address;  /* Those of other jobs may. */
 };
 
 /* See match.h. */
@@ -68,6 +69,7 @@ struct lam_waiting {
     uint64_t threaded_waits_begun;
     _Atomic unsigned looks; /* Rises while threads wait or test here, if there are siblings. */
     bool settled;           /* The doorbell has stayed armed through a whole sleep. */
+    bool stays_awake;       /* See detach.h. */
     bool job_started;       /* No rank of this node needs a core in order to start. */
     int interruptions;      /* An eventfd, where there is no doorbell. */
     struct lam_list long_waits;
@@ -81,6 +83,7 @@ struct lam_helper {
     bool running;
     pthread_t thread;
     int epoll, alerts;
+    bool watches_daemon;
     const struct lam_runtime_events *events;
     atomic_bool stopping;
     struct lam_reminder *reminders; /* Those that are pending. */

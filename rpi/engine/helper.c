@@ -208,13 +208,13 @@ static void *run(void *argument)
 {
     struct lam_engine *engine = argument;
     struct lam_helper *helper = &engine->helper;
-    int interval_ms = IDLE_INTERVAL_MS, daemon = -1;
+    int interval_ms = IDLE_INTERVAL_MS;
     bool visits_all = false;
     while (!atomic_load(&helper->stopping)) {
-        /* A singleton gets its daemon late, if at all. */
-        if (helper->events && daemon < 0) {
-            daemon = lam_runtime_descriptor();
-            if (daemon >= 0 && watch(engine, EPOLL_CTL_ADD, daemon, EPOLLIN, DAEMON) < 0)
+        /* A singleton gets its daemon late, if at all, and a checkpoint replaces the epoll. */
+        if (helper->events && !helper->watches_daemon && lam_runtime_descriptor() >= 0) {
+            helper->watches_daemon = true;
+            if (watch(engine, EPOLL_CTL_ADD, lam_runtime_descriptor(), EPOLLIN, DAEMON) < 0)
                 give_up("watch the link to the launcher");
         }
         struct epoll_event event;
@@ -246,12 +246,28 @@ static void *run(void *argument)
     return NULL;
 }
 
-static void close_descriptors(struct lam_engine *engine)
+void lam_helper_close_descriptors(struct lam_engine *engine)
 {
     struct lam_helper *helper = &engine->helper;
     close(helper->epoll);
     close(helper->alerts);
-    helper->running = false;
+    helper->running = helper->watches_daemon = false;
+}
+
+int lam_helper_open_descriptors(struct lam_engine *engine, struct lam_error *error)
+{
+    struct lam_helper *helper = &engine->helper;
+    helper->running = true;
+    lam_limits_make_room(2);
+    helper->epoll = epoll_create1(EPOLL_CLOEXEC);
+    /* It starts with an alert if it is to look in soon, or to stop. */
+    helper->alerts = eventfd(helper->attentive || helper->stopping, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (helper->epoll >= 0 && helper->alerts >= 0 &&
+        watch(engine, EPOLL_CTL_ADD, helper->alerts, EPOLLIN, ALERT) == 0)
+        return 0;
+    lam_thread_explain(error, "the helper thread");
+    lam_helper_close_descriptors(engine);
+    return -1;
 }
 
 int lam_helper_start(struct lam_engine *engine, const struct lam_runtime_events *events,
@@ -260,20 +276,16 @@ int lam_helper_start(struct lam_engine *engine, const struct lam_runtime_events 
     struct lam_helper *helper = &engine->helper;
     assert(lam_engine_is_held(engine));
     helper->events = events;
-    helper->running = true;
     keep_time(engine);
     atomic_store(&helper->stopping, false);
     LAM_ENGINES_EACH(each, engine)
         atomic_store(&each->helper.attentive, false);
-    lam_limits_make_room(2);
-    helper->epoll = epoll_create1(EPOLL_CLOEXEC);
-    helper->alerts = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (helper->epoll >= 0 && helper->alerts >= 0 &&
-        watch(engine, EPOLL_CTL_ADD, helper->alerts, EPOLLIN, ALERT) == 0 &&
-        lam_thread_create(&helper->thread, run, engine) == 0)
+    if (lam_helper_open_descriptors(engine, error) < 0)
+        return -1;
+    if (lam_thread_create(&helper->thread, run, engine) == 0)
         return 0;
     lam_thread_explain(error, "the helper thread");
-    close_descriptors(engine);
+    lam_helper_close_descriptors(engine);
     return -1;
 }
 
@@ -287,5 +299,5 @@ void lam_helper_stop(struct lam_engine *engine)
     lam_engine_leave(engine);
     pthread_join(helper->thread, NULL);
     lam_engine_reenter(engine);
-    close_descriptors(engine);
+    lam_helper_close_descriptors(engine);
 }

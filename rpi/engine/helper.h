@@ -16,6 +16,10 @@ int lam_helper_start(struct lam_engine *engine, const struct lam_runtime_events 
 /* Stops the progress thread too. The caller holds the lock, which is given up meanwhile. */
 void lam_helper_stop(struct lam_engine *engine);
 
+/* For rpi/engine/detach.h. */
+void lam_helper_close_descriptors(struct lam_engine *engine);
+int lam_helper_open_descriptors(struct lam_engine *engine, struct lam_error *error);
+
 /* Notes that work may be unfinished when this thread leaves the engine. */
 static inline void lam_helper_expect_work(struct lam_engine *engine)
 {

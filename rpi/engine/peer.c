@@ -80,16 +80,29 @@ static struct lam_transport *transport_for(struct lam_engine *engine, int proces
     return transport;
 }
 
-static struct lam_peer *create(struct lam_engine *engine, int process, struct lam_name name)
+static void attach(struct lam_peer *peer, struct lam_name name)
 {
-    struct lam_transport *transport = transport_for(engine, process);
-    struct lam_peer *peer = lam_allocate(1, sizeof *peer);
+    struct lam_engine *engine = peer->engine;
+    struct lam_transport *transport = transport_for(engine, peer->process);
     peer->endpoint = (struct lam_endpoint){.transport = transport, .name = name};
-    peer->engine = engine;
-    peer->process = process;
     peer->traffic = lam_transport_traffic(engine, transport);
     peer->short_bytes =
         (uint64_t)(transport ? transport->ops.settings : engine->settings)->short_bytes;
+}
+
+void lam_peers_attach(struct lam_engine *engine)
+{
+    for (int process = 0; process < engine->peers.count; process++)
+        if (engine->peers.by_process[process])
+            attach(engine->peers.by_process[process], lam_process_name(engine, process));
+}
+
+static struct lam_peer *create(struct lam_engine *engine, int process, struct lam_name name)
+{
+    struct lam_peer *peer = lam_allocate(1, sizeof *peer);
+    peer->engine = engine;
+    peer->process = process;
+    attach(peer, name);
     lam_list_init(&peer->replies);
 
     /* Both ends must arrive at the same credit, and another job's size is not known here. */
@@ -171,6 +184,7 @@ int lam_rpi_own_address(struct lam_engine *engine, struct lam_rpi_address *addre
     if (!transport)
         return -1;
     transport->ops.own_address(transport, address);
+    engine->peers.have_our_address = true;
     return 0;
 }
 

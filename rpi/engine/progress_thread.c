@@ -128,6 +128,11 @@ int lam_progress_thread_hold(struct lam_engine *engine, struct lam_error *error)
     return 0;
 }
 
+int lam_progress_thread_resume(struct lam_engine *engine, struct lam_error *error)
+{
+    return engine->progress_thread.holds > 0 ? start(engine, error) : 0;
+}
+
 void lam_progress_thread_release(struct lam_engine *engine)
 {
     assert(engine->progress_thread.holds > 0);

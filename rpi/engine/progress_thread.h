@@ -19,3 +19,6 @@ bool lam_progress_thread_cede_bell(struct lam_engine *engine);
 
 /* Ends the thread, if there is one. */
 void lam_progress_thread_stop(struct lam_engine *engine);
+
+/* Starts it again after that, if it is held. */
+int lam_progress_thread_resume(struct lam_engine *engine, struct lam_error *error);

@@ -102,6 +102,8 @@ struct lam_peer {
 /* peer.c */
 void lam_peers_open(struct lam_engine *engine);
 void lam_peers_close(struct lam_engine *engine);
+/* Gives each peer a new endpoint, on the transport that reaches it now. */
+void lam_peers_attach(struct lam_engine *engine);
 struct lam_peer *lam_peer_create(struct lam_engine *engine, int process);
 /* Fails the peers that were lost long enough ago. Returns whether there were any. */
 bool lam_peers_expire(struct lam_engine *engine);

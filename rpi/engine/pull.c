@@ -108,14 +108,19 @@ void lam_pulls_fail(struct lam_peer *peer)
     LAM_LIST_EACH(get, &peer->engine->gets, struct lam_rpi_get, link)
         if (get->receive->peer == peer)
             end(get, false);
-    if (peer->engine->exposures.entries == 0)
+    lam_pulls_conceal(peer->engine, peer);
+}
+
+void lam_pulls_conceal(struct lam_engine *engine, const struct lam_peer *peer)
+{
+    if (engine->exposures.entries == 0)
         return;
     size_t count;
-    struct lam_queue_entry **entries = lam_queues_list(&peer->engine->exposures, &count);
+    struct lam_queue_entry **entries = lam_queues_list(&engine->exposures, &count);
     for (size_t i = 0; i < count; i++) {
         const struct exposure *exposure = LAM_CONTAINER(entries[i], struct exposure, entry);
-        if (exposure->peer == peer)
-            lam_pull_conceal(peer, exposure->id);
+        if (!peer || exposure->peer == peer)
+            lam_pull_conceal(exposure->peer, exposure->id);
     }
     free(entries);
 }

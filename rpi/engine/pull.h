@@ -20,6 +20,9 @@ void lam_pull_conceal(struct lam_peer *peer, uint32_t id);
 /* Returns whether the transport has begun to read. If so, the receive goes on when that ends. */
 bool lam_pull_start(struct lam_transfer *receive, const void *region);
 
+/* Withdraws the regions for a peer or, with NULL, for all. */
+void lam_pulls_conceal(struct lam_engine *engine, const struct lam_peer *peer);
+
 /* Withdraws the regions for a peer that has failed, and ends the receives that read from it. */
 void lam_pulls_fail(struct lam_peer *peer);
 

@@ -47,6 +47,11 @@ struct slow_wait {
 int lam_wait_open(struct lam_engine *engine, struct lam_error *error)
 {
     lam_list_init(&engine->waiting.long_waits);
+    return lam_wait_attach(engine, error);
+}
+
+int lam_wait_attach(struct lam_engine *engine, struct lam_error *error)
+{
     engine->waiting.spins_alone =
         engine->id.index == 0 && !engine->self->crowded && !lam_engine_has_threads(engine);
     if (engine->shared_memory)
@@ -60,6 +65,11 @@ void lam_wait_close(struct lam_engine *engine)
     assert(lam_list_empty(&engine->waiting.long_waits));
     free(engine->waiting.parked);
     engine->waiting.parked = NULL;
+    lam_wait_detach(engine);
+}
+
+void lam_wait_detach(struct lam_engine *engine)
+{
     if (!engine->shared_memory)
         close(engine->waiting.interruptions);
 }
@@ -100,9 +110,22 @@ static inline void relax(void)
 #endif
 }
 
+static void yield(struct lam_engine *engine)
+{
+    engine->waiting.returning++;
+    lam_engine_leave(engine);
+    sched_yield();
+    lam_engine_reenter(engine);
+    engine->waiting.returning--;
+}
+
 /* Sleeps as the watcher. Returns whether the time ran out with the bell armed throughout. */
 static bool sleep_once(struct lam_engine *engine, const struct lam_wait *wait, long longest_us)
 {
+    if (engine->waiting.stays_awake) {
+        yield(engine);
+        return false;
+    }
     struct lam_transport *shared = engine->shared_memory;
     if (shared && !lam_progress_thread_cede_bell(engine)) {
         engine->waiting.settled = false;
@@ -191,15 +214,6 @@ static bool spin_with_siblings(struct lam_engine *engine, const struct lam_wait 
                                bool *described)
 {
     return may_spin(engine, wait) && spin(engine, wait, described, lam_sides_used(engine));
-}
-
-static void yield(struct lam_engine *engine)
-{
-    engine->waiting.returning++;
-    lam_engine_leave(engine);
-    sched_yield();
-    lam_engine_reenter(engine);
-    engine->waiting.returning--;
 }
 
 /* Ranks that yield to each other use the cores that the ranks still to start need. */

@@ -29,6 +29,10 @@ struct lam_wait {
 int lam_wait_open(struct lam_engine *engine, struct lam_error *error);
 void lam_wait_close(struct lam_engine *engine);
 
+/* The part of those that depends on the transports. */
+int lam_wait_attach(struct lam_engine *engine, struct lam_error *error);
+void lam_wait_detach(struct lam_engine *engine);
+
 /* Makes progress until the wait is over. Other threads may use the engine meanwhile. */
 void lam_rpi_wait(struct lam_engine *engine, const struct lam_wait *wait);
 

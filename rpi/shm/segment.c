@@ -70,31 +70,24 @@ void lam_segment_plan(struct lam_segment *segment, int ranks, size_t pool_bytes,
 int lam_segment_map(struct lam_segment *segment, const struct lam_transport *transport,
                     size_t pool_bytes, int *semaphores, struct lam_error *error)
 {
-    /* A process maps each part of the job's memory once and for good. The side engines divide
-     * theirs evenly. */
-    static struct lam_share parts[LAM_SHARED_PARTS];
+    /* The side engines divide their part of the job's memory evenly. */
     int ranks = transport->self->local_size, index = transport->engine_id.index;
-    enum lam_shared_part part = index == 0 ? LAM_FOR_FIRST_ENGINE : LAM_FOR_SIDE_ENGINES;
     size_t engines = index == 0 ? 1 : LAM_MOST_ENGINES - 1;
-    struct lam_share *mapped = &parts[part];
-    if (!mapped->memory) {
-        struct lam_segment best, smallest;
-        lam_segment_plan(&best, ranks, pool_bytes, SIZE_MAX);
-        lam_segment_plan(&smallest, ranks, pool_bytes, 0);
-        struct lam_share share = {.part = part,
-                                  .wished_bytes = engines * round_up(best.bytes, PAGE_BYTES),
-                                  .least_bytes = engines * round_up(smallest.bytes, PAGE_BYTES),
-                                  .wants_semaphores = semaphores && index == 0};
-        int rc = lam_runtime_share(&share, error);
-        if (rc < 0)
-            return rc;
-        *mapped = share;
-    }
-    size_t each_bytes = mapped->bytes / engines / PAGE_BYTES * PAGE_BYTES;
+    struct lam_segment best, smallest;
+    lam_segment_plan(&best, ranks, pool_bytes, SIZE_MAX);
+    lam_segment_plan(&smallest, ranks, pool_bytes, 0);
+    struct lam_share mapped = {.part = index == 0 ? LAM_FOR_FIRST_ENGINE : LAM_FOR_SIDE_ENGINES,
+                               .wished_bytes = engines * round_up(best.bytes, PAGE_BYTES),
+                               .least_bytes = engines * round_up(smallest.bytes, PAGE_BYTES),
+                               .wants_semaphores = semaphores && index == 0};
+    int rc = lam_runtime_share(&mapped, error);
+    if (rc < 0)
+        return rc;
+    size_t each_bytes = mapped.bytes / engines / PAGE_BYTES * PAGE_BYTES;
     lam_segment_plan(segment, ranks, pool_bytes, each_bytes);
     assert(segment->bytes <= each_bytes);
-    segment->base = (char *)mapped->memory + (size_t)LAM_MAX(index - 1, 0) * each_bytes;
+    segment->base = (char *)mapped.memory + (size_t)LAM_MAX(index - 1, 0) * each_bytes;
     if (semaphores)
-        *semaphores = index == 0 ? mapped->semaphores : -1;
+        *semaphores = index == 0 ? mapped.semaphores : -1;
     return 0;
 }
