@@ -88,7 +88,7 @@ check-report:
 # A real Slurm on hosts in namespaces. It needs root.
 check-slurm:
 	@make/install-packages build check slurm
-	@$(MAKE) $(IN_TEST_BUILD) all $(addprefix $(TEST_BUILD)/tests/programs/,launched misbehave)
+	@$(MAKE) $(IN_TEST_BUILD) all $(addprefix $(TEST_BUILD)/tests/programs/,launched misbehave unaware)
 	$(PYTEST) tests/slurm/check_slurm.py $(TESTS)
 
 # A real Grid Engine, likewise.
@@ -121,7 +121,7 @@ check-apps:
 	@$(MAKE) $(IN_TEST_BUILD) all
 	@$(if $(shell command -v micromamba),$(MAKE) $(CONDA_PYTHONS))
 	CONDA_APPS='$(CONDA_APPS)' $(PYTEST) $(addprefix tests/apps/,test_sample.py check_debian.py \
-	    check_conda.py) $(TESTS)
+	    check_conda.py check_restarts.py) $(TESTS)
 
 $(CONDA_PYTHONS): $(CONDA_APPS)/%/bin/python:
 	micromamba create -y -q -p $(CONDA_APPS)/$* -c conda-forge $(filter mpich,$*) mpi4py petsc4py \

@@ -22,7 +22,7 @@ enum {
     QUICK_BYTES = 16 << 20,  /* So much is read, or allocated, in no time to speak of. */
 };
 
-static const char magic[] = {'L', 'A', 'M', 'I', 'N', 'A', 'C', 'R'};
+static const char magic[LAM_STORED_MAGIC_BYTES] __attribute__((nonstring)) = LAM_STORED_MAGIC;
 
 struct lam_stored {
     char *path;
@@ -282,14 +282,14 @@ int lam_stored_close(struct lam_stored *file, struct lam_stored_seal *seal, stru
     return rc;
 }
 
-bool lam_stored_recognize(const char *path)
+bool lam_stored_recognize(const char *path, const char *expected)
 {
     struct stat status;
     if (lstat(path, &status) < 0 || !S_ISREG(status.st_mode))
         return false;
     char start[sizeof magic + 1];
     long length = lam_file_read(path, start, sizeof start);
-    return length >= 0 && memcmp(start, magic, (size_t)length) == 0;
+    return length >= 0 && memcmp(start, expected, (size_t)length) == 0;
 }
 
 int lam_stored_check_seal(const char *path, struct lam_stored_seal seal, struct lam_error *error)

@@ -14,7 +14,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { LAM_STORED_VERSION = 2 };
+#define LAM_STORED_MAGIC "LAMINACR"
+enum { LAM_STORED_MAGIC_BYTES = 8, LAM_STORED_VERSION = 3 };
 
 struct lam_stored;
 
@@ -67,8 +68,9 @@ void lam_stored_vouch_for(struct lam_stored *file, uint64_t length);
 /* For the caller to free(). */
 char *lam_stored_get_text(struct lam_stored *file);
 
-/* Whether it is a regular file that starts, as far as it goes, as those of a checkpoint do. */
-bool lam_stored_recognize(const char *path);
+/* Whether it is a regular file that starts, as far as it goes, with these LAM_STORED_MAGIC_BYTES.
+ */
+bool lam_stored_recognize(const char *path, const char *expected);
 
 /* Fails unless the file has this size and ends with this checksum. It reads no more than that. */
 int lam_stored_check_seal(const char *path, struct lam_stored_seal seal, struct lam_error *error);

@@ -13,7 +13,7 @@ static int wtime_is_global, appnum, universe_size, tolerant;
 int *lam_job_attribute(int key)
 {
     if (lam_self && universe_size == 0) {
-        wtime_is_global = lam_self->node_count == 1;
+        wtime_is_global = lam_self->node_count == 1 && !lam_self->movable;
         appnum = lam_self->appnum;
         tolerant = lam_self->tolerant;
         universe_size = LAM_MAX(lam_self->universe_size, lam_self->size);

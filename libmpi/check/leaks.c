@@ -21,7 +21,6 @@ struct handles {
 };
 
 static void *tree;
-static pid_t owner; /* A child that the rank forks has a copy of the tree. */
 
 static int by_index(const void *left, const void *right)
 {
@@ -36,8 +35,6 @@ void lam_check_note_handle(const struct lam_object *object, lam_site_id site)
     if (!known)
         known = (void *)lam_tree_insert(lam_duplicate(&key, 1, sizeof key), &tree, by_index);
     *LAM_ARRAY_APPEND((*known)->sites, (*known)->count) = site;
-    if (!owner)
-        owner = getpid();
 }
 
 static void take_given(const struct lam_object *object)
@@ -109,7 +106,9 @@ static void report(lam_site_id id, struct leak leak)
 /* A rank that exits with MPI open has had no chance to free anything. */
 static __attribute__((destructor)) void report_leaks(void)
 {
-    if (!tree || owner != getpid() || atomic_load(&lam_self->record->state) != LAM_RECORD_FINALIZED)
+    /* A child that the rank forks has a copy of the tree. */
+    if (!tree || lam_self->pid != getpid() ||
+        atomic_load(&lam_self->record->state) != LAM_RECORD_FINALIZED)
         return;
     struct leaks leaks = {0};
     twalk_r(tree, count_leaks, &leaks);

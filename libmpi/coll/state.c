@@ -31,7 +31,8 @@ static void locate_group(struct lam_coll_state *state, const struct lam_group *g
         int process = group->processes[rank];
         if (process >= lam_self->size)
             state->one_job = state->one_node = false;
-        else if (lam_runtime_node_of(process) != lam_self->node)
+        else if (lam_runtime_first_node_of(process) !=
+                 lam_runtime_first_node_of(lam_self->name.rank))
             state->one_node = false;
     }
 }
@@ -43,11 +44,15 @@ static void locate_ranks(struct lam_coll_state *state, const struct lam_comm *co
     if (comm->local)
         locate_group(state, comm->remote);
     int ranks = comm->size + (comm->local ? comm->remote->size : 0);
-    state->shares_memory =
-        state->one_node && lam_process_shares_memory(&lam_engine, lam_self->name.rank);
-    state->spares_connections = !state->shares_memory && ranks > direct_ranks;
+    /* The ranks of a movable job must choose alike before and after a move. */
+    bool movable = lam_self->movable;
+    bool near =
+        state->one_node && (movable || lam_process_shares_memory(&lam_engine, lam_self->name.rank));
+    bool crowded = movable ? lam_self->first_crowded : lam_self->crowded;
+    state->shares_memory = near && !movable;
+    state->spares_connections = !near && ranks > direct_ranks;
     state->oversubscribed = state->one_node && !state->spares_connections &&
-                            (oversubscribed < 0 ? lam_self->crowded : oversubscribed);
+                            (oversubscribed < 0 ? crowded : oversubscribed);
 }
 
 static const struct lam_coll_ops *find_fallback(void)

@@ -31,7 +31,7 @@ uint64_t lam_context_of_node(void)
 uint64_t lam_context_of_memory(void)
 {
     static uint64_t hash;
-    if (!hash)
+    if (!hash || lam_self->movable)
         hash = lam_context_mix(lam_context_of_node(), lam_namespace_id("ipc"));
     return hash;
 }

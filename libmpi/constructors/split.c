@@ -168,7 +168,12 @@ static int split_by_type(struct lam_comm *comm, int type, int key, struct lam_in
 int lam_comm_split_type(struct lam_comm *comm, int type, int key, struct lam_info *info,
                         struct lam_comm **part)
 {
-    int rc = split_by_type(comm, type, key, info, part);
+    *part = NULL;
+    int rc = lam_self->movable ? lam_coll_barrier(comm) : MPI_SUCCESS;
+    lam_uncuttable_steps++;
+    if (rc == MPI_SUCCESS)
+        rc = split_by_type(comm, type, key, info, part);
+    lam_uncuttable_steps--;
     if (*part)
         lam_comm_set_info(*part, info);
     return rc;

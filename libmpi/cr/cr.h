@@ -1,5 +1,6 @@
-/* A rank's side of checkpoints. liblam/protocol/checkpoint.h has the course of one, and events.c is
- * where the program's doings come in.
+/* A rank's side of checkpoints. image.c and shared_windows.c save whole processes. The rest serves
+ * programs that name their memory and have safe points: liblam/protocol/checkpoint.h has the course
+ * of such a checkpoint, and events.c is where the program's doings come in.
  *
  * Every rank cuts at the same safe point, but each in its own time, so messages cross the cut:
  *
@@ -23,3 +24,7 @@ void lam_cr_finish(void);
 
 /* Carries out a directive of mpirun's, and puts the report into the snapshot's contents. */
 void lam_cr_take_directive(const struct lam_cr_directive *directive, struct lam_snapshot *snapshot);
+
+/* Carries out the orders of a freeze (liblam/protocol/freeze.h), to its end. It runs in the helper
+ * thread, and may return in another process. */
+void lam_cr_freeze(void);

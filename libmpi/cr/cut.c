@@ -19,6 +19,7 @@
 
 struct lam_attempt lam_attempt;
 const struct lam_cr_ops *lam_cr_module;
+bool lam_cr_was_called;
 
 static const char *directory;             /* That checkpoints are written to. */
 static const char *checkpoint;            /* That this run restores, or NULL in a fresh start. */
@@ -64,6 +65,7 @@ static bool is_at_cut(void)
 
 static __attribute__((cold, noinline)) void pass_safe_point(void)
 {
+    lam_cr_was_called = true;
     if (safe_points == 1 && checkpoint && !restore_called)
         lam_runtime_reject_checkpoint("the program came to a safe point without calling "
                                       "MPIX_Checkpoint_restore");
@@ -89,6 +91,7 @@ int lam_checkpoint(void)
 
 int lam_checkpoint_restore(bool *restored)
 {
+    lam_cr_was_called = true;
     if (safe_points > 0)
         return lam_fail(MPI_ERR_OTHER, "it must come before the first MPIX_Checkpoint");
     /* A fresh run fails too, or the mistake would come to light only when a restart is needed. */
@@ -201,6 +204,8 @@ int lam_cr_open(struct lam_error *error)
     const struct lam_ssi_module *module = lam_ssi_select(LAM_SSI_CR, lam_self, error);
     if (!module)
         return -1;
+    if (!module->ops)
+        return 0;
     lam_cr_module = module->ops;
     directory = lam_format("%s", wanted);
     const char *restart = lam_runtime_checkpoint_path(LAM_ENV_RESTART);
@@ -208,6 +213,11 @@ int lam_cr_open(struct lam_error *error)
     lam_markers_open();
     lam_cr_review_subscriptions();
     return 0;
+}
+
+bool lam_cr_is_finishing(void)
+{
+    return finishing;
 }
 
 void lam_cr_finish(void)

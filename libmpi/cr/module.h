@@ -13,5 +13,11 @@ struct lam_cr_ops {
     uint64_t (*checksum)(void);
 };
 
-/* The selected one. NULL in a job that takes no checkpoints. */
+/* The selected one. NULL in a job that takes no checkpoints, or only images. */
 extern const struct lam_cr_ops *lam_cr_module;
+
+/* Whether the program has made any of the calls that go with it. */
+extern bool lam_cr_was_called;
+
+/* Whether the program has come to MPI_Finalize, or is closing its last session. */
+bool lam_cr_is_finishing(void);

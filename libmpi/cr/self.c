@@ -29,6 +29,7 @@ static struct region *find(const char *name)
 
 int lam_checkpoint_protect(const char *name, void *base, MPI_Aint bytes)
 {
+    lam_cr_was_called = true;
     if (!*name)
         return lam_fail(MPI_ERR_ARG, "name is empty");
     if (bytes < 0)

@@ -18,6 +18,10 @@ extern struct lam_siblings lam_engines __attribute__((visibility("hidden")));
 /* This process. It is NULL until the engine is open. */
 extern const struct lam_identity *lam_self __attribute__((visibility("hidden")));
 
+/* Counts the steps under way that no image may be taken in, because they rely on where the ranks
+ * are, or hold a lock on a file. Such a step must wait for no rank that has yet to come to it. */
+extern atomic_int lam_uncuttable_steps __attribute__((visibility("hidden")));
+
 /* Whether this thread holds the library's lock. It is meant for assertions. */
 static inline bool lam_lock_is_held(void)
 {

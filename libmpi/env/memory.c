@@ -27,11 +27,12 @@ LAM_SSI_REGISTER(heap);
 extern void __asan_init(void) __attribute__((weak));
 
 /* Checkers of memory know only the blocks of malloc(). And under --ft, nothing would tell whether a
- * failed rank can still write to a block. */
+ * failed rank can still write to a block. An image holds only private memory. */
 static bool may_share(void)
 {
     return lam_self && lam_self->local_size > 1 && lam_engine.shared_memory &&
-           !lam_self->tolerant && !lam_self->checked && !__asan_init && !lam_runs_under_valgrind();
+           !lam_self->tolerant && !lam_self->checked && !lam_self->movable && !__asan_init &&
+           !lam_runs_under_valgrind();
 }
 
 int lam_alloc_mem(MPI_Aint bytes, struct lam_info *info, void **base)

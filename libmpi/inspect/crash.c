@@ -4,15 +4,16 @@
 #include "liblam/rank/runtime.h"
 #include "liblam/util/memory.h"
 #include "libmpi/core/streams.h"
+#include "libmpi/engine/engine.h"
 
 #include <signal.h>
 #include <unistd.h>
 
-static pid_t rank_pid;
+static bool is_catching;
 
 static void on_crash(int signal)
 {
-    if (getpid() == rank_pid) {
+    if (getpid() == lam_self->pid) {
         lam_runtime_report_crash();
         lam_streams_flush_cxx();
     }
@@ -23,9 +24,9 @@ void lam_crash_catch(void)
 {
     static const int fatal[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
     static char spare_stack[64 << 10]; /* For a crash that is the main stack's overflow. */
-    if (rank_pid || lam_runtime_descriptor() < 0)
+    if (is_catching || lam_runtime_descriptor() < 0)
         return;
-    rank_pid = getpid();
+    is_catching = true;
     stack_t stack;
     if (sigaltstack(NULL, &stack) == 0 && stack.ss_flags & SS_DISABLE)
         sigaltstack(&(stack_t){.ss_sp = spare_stack, .ss_size = sizeof spare_stack}, NULL);

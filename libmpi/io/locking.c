@@ -1,6 +1,8 @@
 /* Locks on ranges of a file. */
 #include "libmpi/io/locking.h"
 
+#include "libmpi/coll/coll.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -42,12 +44,14 @@ static int move_under_lock(const struct lam_file *file, struct lam_locked_access
     if (flushes)
         access.cover = whole_pages(access.cover);
     pthread_mutex_lock(&locking);
+    lam_uncuttable_steps++;
     int cause = lock(file, F_OFD_SETLKW, access.writing ? F_WRLCK : F_RDLCK, access.cover);
     if (!cause) {
         cause = flushes ? move_between_flushes(file, access) : access.move(access.subject);
         int unlocked = lock(file, F_OFD_SETLK, F_UNLCK, access.cover);
         cause = cause ? cause : unlocked;
     }
+    lam_uncuttable_steps--;
     pthread_mutex_unlock(&locking);
     return cause;
 }
@@ -80,7 +84,7 @@ static int find_lock(const struct lam_file *file, struct lam_span span)
 /* With NFS's `nolock`, Lustre's `localflock` and most FUSE servers, a lock succeeds but binds only
  * its own node. So rank 0 locks a byte that no access and no other open uses, and the others look
  * for that lock. */
-int lam_file_check_locks(struct lam_file *file, const char *need)
+static int check_locks(struct lam_file *file, const char *need)
 {
     struct lam_span byte = {INT64_MAX / 2 + (int64_t)(file->comm->context >> 3), 1};
     bool first = file->comm->rank == 0;
@@ -102,4 +106,14 @@ int lam_file_check_locks(struct lam_file *file, const char *need)
                     "cannot use %.200s: its locks do not reach every rank (%s), and %s needs "
                     "them. Mount it with fcntl locks that all nodes share",
                     file->name, strerror(cause), need);
+}
+
+int lam_file_check_locks(struct lam_file *file, const char *need)
+{
+    int rc = lam_self->movable ? lam_coll_barrier(file->comm) : MPI_SUCCESS;
+    lam_uncuttable_steps++;
+    if (rc == MPI_SUCCESS)
+        rc = check_locks(file, need);
+    lam_uncuttable_steps--;
+    return rc;
 }

@@ -132,3 +132,6 @@ static inline int lam_p2p_result(const struct lam_transfer *transfer, MPI_Status
     lam_status_store(status, envelope->rank, envelope->tag, (int64_t)envelope->length);
     return MPI_SUCCESS;
 }
+
+/* For rpi/engine/detach.h: the messages that MPI_Mprobe has claimed. */
+void lam_messages_detach(void);

@@ -1,6 +1,7 @@
 /* Probes, and the receives of probed messages. */
 #include "api/p2p.h"
 #include "libmpi/observer/observer.h"
+#include "rpi/engine/detach.h"
 #include "rpi/engine/failure.h"
 #include "rpi/engine/wait.h"
 
@@ -108,6 +109,13 @@ void lam_messages_withdraw(const struct lam_comm *comm)
             message->claimed = NULL;
         }
     }
+}
+
+void lam_messages_detach(void)
+{
+    LAM_OBJECTS_EACH(message, struct lam_message, LAM_KIND_MESSAGE)
+        if (message->claimed)
+            lam_unexpected_detach(message->claimed);
 }
 
 /* With `flag` NULL it waits, and with `message` it claims what it finds. */

@@ -22,6 +22,8 @@ enum { PAGE_BYTES = 4096 };
 /* No machine has this much, and sums of two such sizes do not overflow. */
 #define MOST_BYTES (INT64_C(1) << 60)
 
+static bool *shared_with; /* By rank of a movable job, once it has made a shared window. */
+
 struct memory_plan {
     int first, count;  /* Of the neighbours. */
     int64_t bytes;     /* In all. */
@@ -113,12 +115,29 @@ static void allocate_privately(struct lam_win *win, int64_t bytes, struct lam_er
     lam_limits_explain(failure, ENOMEM);
 }
 
+static void note_sharing(const struct lam_win *win)
+{
+    if (!shared_with)
+        shared_with = lam_allocate((size_t)lam_self->size, sizeof *shared_with);
+    for (int rank = 0; rank < win->comm->size; rank++)
+        if (win->targets[rank].process < lam_self->size)
+            shared_with[win->targets[rank].process] = true;
+}
+
+bool lam_win_was_shared_with(int process)
+{
+    return shared_with && shared_with[process];
+}
+
 /* Leaves a failure of the last step in `failure`, for the caller to share. */
 static int obtain(struct lam_win *win, struct lam_comm *comm, const struct memory_plan *plan,
                   struct lam_error *failure, int64_t *numbers)
 {
     int64_t segment = 0;
     win->in_segment = plan->count > 1;
+    win->memory_bytes = (size_t)plan->bytes;
+    if (win->flavor == MPI_WIN_FLAVOR_SHARED && lam_self->movable)
+        note_sharing(win);
     if (!win->in_segment)
         allocate_privately(win, plan->bytes, failure);
     else if (win->flavor == MPI_WIN_FLAVOR_ALLOCATE &&

@@ -36,3 +36,7 @@ int lam_win_create_memory(struct lam_win *win, struct lam_comm *comm, const stru
 void lam_win_map_heaps(struct lam_win *win, const struct lam_part *parts);
 
 void lam_win_destroy_memory(struct lam_win *win);
+
+/* Whether a rank of this movable job has ever been in a shared window with this one. The program
+ * then counts on their sharing a node. */
+bool lam_win_was_shared_with(int process);

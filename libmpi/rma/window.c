@@ -1,5 +1,6 @@
 /* Making and freeing windows. */
 #include "api/rma.h"
+#include "liblam/settings/ssi.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/error/errhandler.h"
 #include "libmpi/info/hints.h"
@@ -13,6 +14,30 @@
 #include "rpi/engine/progress_thread.h"
 
 #include <stdlib.h>
+
+static long shares_when_movable;
+static const struct lam_ssi_param params[] = {
+    {.name = "together",
+     .value = &shares_when_movable,
+     .max = 1,
+     .help = "1 keeps allocated windows in shared memory; a restart must then keep their ranks "
+             "together"},
+    {0},
+};
+static const struct lam_ssi_module settings = {.kind = LAM_SSI_CR, .params = params};
+LAM_SSI_REGISTER(settings);
+
+static bool may_share(void)
+{
+    return !lam_self->movable || shares_when_movable;
+}
+
+/* No image may have a window's segment on some of its ranks only. */
+static bool is_uncuttable(const struct lam_win *win)
+{
+    return lam_self->movable && lam_win_allocates(win) &&
+           (may_share() || win->flavor == MPI_WIN_FLAVOR_SHARED);
+}
 
 static struct lam_win *assemble(int flavor, void *base, const struct lam_part *part,
                                 struct lam_comm *comm)
@@ -114,7 +139,7 @@ static int join(struct lam_win *win, struct lam_part *part, struct lam_comm *com
     if (rc == MPI_SUCCESS && win->flavor == MPI_WIN_FLAVOR_SHARED)
         rc = check_one_node(parts, comm);
     if (rc == MPI_SUCCESS)
-        rc = set_up_targets(win, comm, parts, true);
+        rc = set_up_targets(win, comm, parts, may_share());
     /* Each rank's own part may fit where a segment with those of all its neighbours does not. */
     if (rc == MPI_ERR_NO_MEM && win->flavor == MPI_WIN_FLAVOR_ALLOCATE) {
         lam_win_destroy_memory(win);
@@ -131,7 +156,11 @@ static int create(int flavor, void *base, struct lam_part part, const struct lam
 {
     struct lam_win *win = assemble(flavor, base, &part, comm);
     lam_win_take_hints(win, info);
-    int rc = join(win, &part, comm);
+    int rc = is_uncuttable(win) ? lam_coll_barrier(comm) : MPI_SUCCESS;
+    lam_uncuttable_steps += is_uncuttable(win);
+    if (rc == MPI_SUCCESS)
+        rc = join(win, &part, comm);
+    lam_uncuttable_steps -= is_uncuttable(win);
     /* This is the last step of MPI_File_open too, whose communicator is of no use once closed. */
     if (rc == MPI_SUCCESS && comm->health.revoked)
         rc = lam_fail_comm(comm);
@@ -199,6 +228,11 @@ int lam_win_free(struct lam_win *win, MPI_Win *handle)
     /* Until every rank is here, one may still lock this rank's memory. */
     if (rc == MPI_SUCCESS)
         rc = lam_coll_barrier(win->comm);
+    if (rc == MPI_SUCCESS && is_uncuttable(win)) {
+        lam_uncuttable_steps++;
+        rc = lam_coll_barrier(win->comm);
+        lam_uncuttable_steps--;
+    }
     if (rc != MPI_SUCCESS && !tells_of_death(rc))
         return rc;
     /* The error is raised when the window has gone. */

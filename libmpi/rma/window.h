@@ -87,6 +87,7 @@ struct lam_win {
 
     void *memory; /* What the library allocated, with the locks at its start. */
     bool in_segment;
+    size_t memory_bytes;
     struct lam_attachments attachments;
 
     int calls_before_yield; /* See lam_win_make_progress(). */

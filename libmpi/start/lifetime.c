@@ -35,8 +35,10 @@ static void fence_done(void)
     lam_wait_interrupt(&lam_engine);
 }
 
-static const struct lam_runtime_events events = {
-    .fence_done = fence_done, .examine = lam_inspect_examine, .notice = lam_ft_take_notice};
+static const struct lam_runtime_events events = {.fence_done = fence_done,
+                                                 .examine = lam_inspect_examine,
+                                                 .notice = lam_ft_take_notice,
+                                                 .freeze = lam_cr_freeze};
 
 static int open_engine(const struct lam_identity *self, struct lam_error *error)
 {

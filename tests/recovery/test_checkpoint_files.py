@@ -40,7 +40,7 @@ def test_a_bad_checkpoint_gives_way_to_the_one_before(lam, saved):
         ("rank-1", os.unlink, ": No such file"),
         ("rank-1", lambda path: shutil.copy(saved / "checkpoint-2/rank-1", path),
          "is damaged, or belongs to another checkpoint"),
-        ("manifest", lambda path: flip(path, 9), "has format version 514"),
+        ("manifest", lambda path: flip(path, 9), "has format version 515"),
         ("manifest", lambda path: flip(path, 40), "is damaged or truncated"),
         ("manifest", lambda path: os.truncate(path, 90), "is damaged or truncated"),
         ("manifest", lambda path: os.truncate(path, 0), "is truncated"),
@@ -62,7 +62,7 @@ def stretch(checkpoint, size):
     """Make rank 1's file sparse and huge, with a manifest that agrees."""
     path, manifest = checkpoint / "rank-1", checkpoint / "manifest"
     patch(path, size - 8, int.from_bytes(path.read_bytes()[-8:], "little"))
-    patch(manifest, manifest.stat().st_size - 24, size)
+    patch(manifest, manifest.stat().st_size - 32, size)
     fields = manifest.read_bytes()[:-8]
     xxh64 = ctypes.CDLL("libxxhash.so.0").XXH64
     xxh64.restype = ctypes.c_uint64

@@ -29,6 +29,7 @@ SchedulerParameters=batch_sched_delay=0,sched_min_interval=0
 GresTypes=gpu,fpga
 MpiDefault=none
 ReturnToService=2
+RequeueExit=75
 PartitionName=all Nodes=ALL Default=YES
 """
 GPUS = 4  # On each node.

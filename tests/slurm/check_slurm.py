@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, program
+from harness.images import check_steps
 from harness.launchers import census_of, held_pids
 from slurm.bed import Slurm
 from transports.test_ofi import select
@@ -205,3 +206,23 @@ def test_killed_tasks_leave_nothing(lam, slurm, plugin):
 def test_srun_without_a_plugin_is_explained(lam, slurm):
     said = lam.refuse("srun", "--mpi=none", *TWO_NODES, program("launched"), "census")
     assert "--mpi=pmi2" in said
+
+
+def test_a_requeued_job_goes_on_from_its_warning(lam, slurm):
+    """Slurm looks at time limits only twice a minute, so scancel sends what --signal would."""
+    job = slurm.submit(f"exec mpirun --checkpoint-dir saved --checkpoint-on USR1 "
+                       f"{program('unaware')} messages,collectives,files",
+                       "--nodes=1-2", "--ntasks=4", "--requeue", "--open-mode=append")
+    steps = lam.work / "steps"
+    for run, reach in enumerate(["--batch", "--full"], start=1):
+        made = steps.stat().st_size if steps.exists() else 0
+        lam.until(lambda made=made: steps.exists() and steps.stat().st_size > made + 10, "steps")
+        lam.run("scancel", reach, "--signal=USR1", job)
+        lam.until(lambda run=run: f"Restarts={run}" in lam.run("scontrol", "show", "job", job).out
+                  and slurm.states() == ["idle", "idle"], "the requeueing")
+        lam.run("scontrol", "update", f"JobId={job}", "StartTime=now", f"NumNodes={3 - run}-{3 - run}")
+    lam.write("finish", "")
+    lines = slurm.finish(job)
+    assert sum("restarting from" in line for line in lines) == 2, lines
+    assert lines.count("running") == 1 and lines[-1] == "done", lines
+    check_steps(lam.work)

@@ -9,12 +9,12 @@ import time
 
 import pytest
 
-from soak import links, restarts, survival
+from soak import images, links, restarts, survival
 from soak.rounds import Round
 
 # A workload is a function of a Round. It starts a job, harms it, and checks how it ends.
-ON_ONE_NODE = [survival.run, restarts.run]
-OVER_HOSTS = [survival.run, restarts.run, links.run, links.run]
+ON_ONE_NODE = [survival.run, restarts.run, images.run]
+OVER_HOSTS = [survival.run, restarts.run, links.run, links.run, images.run]
 
 FIRST = int(os.environ.get("SOAK_SEED", 0))
 SEEDS = range(FIRST, FIRST + int(os.environ.get("SOAK_ROUNDS", 24)))

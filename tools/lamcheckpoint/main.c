@@ -2,6 +2,7 @@
 #include "liblam/util/escape.h"
 #include "tools/common/command/flags.h"
 #include "tools/common/inspect/inspect.h"
+#include "tools/lamcheckpoint/progress.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -28,8 +29,10 @@ static void request(const struct lam_task_report *rank)
 {
     struct lam_error error;
     struct lam_wire message = *LAM_WIRE(LAM_NUMBER(rank->task.job), LAM_NUMBER(stop));
+    lam_checkpoint_progress_begin(rank->task.job);
     int rc = lam_channel_ask_node(rank->channel, LAM_ALL_NODES, LAM_SERVICE_CHECKPOINT, &message,
                                   &error);
+    lam_checkpoint_progress_end();
     char *path = lam_escape(lam_wire_get_text(&message));
     if (message.failed)
         lam_command_fail("no checkpoint was taken: %s",

@@ -1,6 +1,7 @@
 /* Lists, reads, commits and removes checkpoints. */
 #include "tools/mpirun/checkpoint_store.h"
 
+#include "liblam/image/format.h"
 #include "liblam/protocol/checkpoint.h"
 #include "liblam/protocol/job.h"
 #include "liblam/util/memory.h"
@@ -56,8 +57,10 @@ static bool is_our_entry(const char *directory, const char *name)
     if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
         return true;
     char *path = lam_format("%s/%s", directory, name);
-    bool ours = (strcmp(name, "manifest") == 0 || number_after("rank-", name) >= 0) &&
-                lam_stored_recognize(path);
+    bool ours = (strcmp(name, "manifest") == 0 || number_after("rank-", name) >= 0 ||
+                 number_after("windows-", name) >= 0) &&
+                (lam_stored_recognize(path, LAM_STORED_MAGIC) ||
+                 lam_stored_recognize(path, LAM_IMAGE_MAGIC));
     free(path);
     return ours;
 }
@@ -149,6 +152,12 @@ static int write_manifest(const char *checkpoint, const struct lam_manifest *man
         lam_stored_put_number(file, manifest->seals[rank].bytes);
         lam_stored_put_number(file, manifest->seals[rank].checksum);
     }
+    lam_stored_put_number(file, manifest->has_images);
+    if (manifest->has_images) {
+        lam_stored_put_text(file, manifest->commands);
+        lam_stored_put_text(file, manifest->input.path);
+        lam_stored_put_number(file, manifest->input.offset);
+    }
     return lam_stored_close(file, NULL, error);
 }
 
@@ -175,6 +184,12 @@ static int read_manifest(const char *checkpoint, struct lam_manifest *manifest,
         manifest->seals[rank].bytes = lam_stored_get_number(file, INT64_MAX);
         manifest->seals[rank].checksum = lam_stored_get_number(file, UINT64_MAX);
     }
+    manifest->has_images = lam_stored_version(file) >= 3 && lam_stored_get_number(file, 1);
+    if (manifest->has_images) {
+        manifest->commands = lam_stored_get_text(file);
+        manifest->input.path = lam_stored_get_text(file);
+        manifest->input.offset = lam_stored_get_number(file, INT64_MAX);
+    }
     return lam_stored_close(file, NULL, error);
 }
 
@@ -184,6 +199,8 @@ void lam_manifest_destroy(struct lam_manifest *manifest)
     free(manifest->directory);
     free(manifest->counts);
     free(manifest->seals);
+    free(manifest->commands);
+    free(manifest->input.path);
     *manifest = (struct lam_manifest){0};
 }
 
@@ -234,6 +251,23 @@ static void remove_older(const struct lam_checkpoint_store *store, const char *s
     }
 }
 
+/* A checkpoint that holds something of the user's has stayed, and needs its copies too. */
+static void prune_copies(const struct lam_checkpoint_store *store, int ranks)
+{
+    const char **images = NULL;
+    for (long number = LONG_MAX; (number = find_highest(store, "checkpoint-", number));) {
+        char *path = lam_format(CHECKPOINT_PATH, store->path, number);
+        for (int rank = 0; rank < ranks; rank++)
+            lam_texts_append(&images, lam_format(LAM_CR_RANK_PATH, path, rank));
+        free(path);
+    }
+    char *copies = lam_path_join(store->path, LAM_CR_COPIES);
+    if (images)
+        lam_image_prune_copies(copies, images);
+    free(copies);
+    lam_texts_destroy(images);
+}
+
 /* Of two jobs that have both got the directory, the first to commit keeps it. The other finds a
  * checkpoint that it has neither made nor seen at its start, or else its rename fails. */
 static int check_alone(const struct lam_checkpoint_store *store, long latest,
@@ -243,7 +277,7 @@ static int check_alone(const struct lam_checkpoint_store *store, long latest,
     for (long number = latest; rc == 0 && number > store->highest;
          number = find_highest(store, "checkpoint-", number)) {
         char *path = lam_format(CHECKPOINT_PATH "/manifest", store->path, number);
-        if (lam_stored_recognize(path))
+        if (lam_stored_recognize(path, LAM_STORED_MAGIC))
             rc = lam_error_set(error,
                                "another job is using the checkpoint directory %s, and has made "
                                "checkpoint-%ld there",
@@ -272,5 +306,7 @@ int lam_checkpoint_store_commit(struct lam_checkpoint_store *store, const char *
     store->highest = number;
     remove_older(store, attempt);
     store->good = number;
+    if (manifest->has_images)
+        prune_copies(store, manifest->size);
     return 0;
 }

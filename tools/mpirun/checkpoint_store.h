@@ -2,10 +2,13 @@
  *
  *     DIR/partial-7/        an attempt, which becomes a checkpoint by being renamed
  *     DIR/checkpoint-12/    manifest, rank-0, rank-1, ...
+ *     DIR/files/            with images: a copy of each file that they map
+ *     DIR/commands-0123/    with images: see kept_commands.h
  */
 #pragma once
 
 #include "liblam/protocol/checkpoint_file.h"
+#include "tools/mpirun/input.h"
 
 /* What a checkpoint says of its job. */
 struct lam_manifest {
@@ -14,6 +17,10 @@ struct lam_manifest {
     int program_count, size;
     int *counts;                   /* The ranks of each program. */
     struct lam_stored_seal *seals; /* Of each rank's file. */
+
+    bool has_images; /* And not regions. Only then does it have the rest. */
+    char *commands;  /* The folder of those that took it. */
+    struct lam_input_place input;
 };
 
 struct lam_checkpoint_store {

@@ -88,6 +88,8 @@ static void complete(struct lam_options *options)
         options->watch.timeout_s = read_timeout_variable();
     if (checkpoints->every_ms && !checkpoints->directory)
         lam_command_misuse("--checkpoint-every needs --checkpoint-dir");
+    if (checkpoints->signal && !checkpoints->directory)
+        lam_command_misuse("--checkpoint-on needs --checkpoint-dir");
     if (job->detached && (checkpoints->directory || checkpoints->restarts))
         lam_command_misuse("-nw leaves no mpirun to take checkpoints or to restart the job");
     checkpoints->verbose = options->verbose;
@@ -116,7 +118,7 @@ static void complete(struct lam_options *options)
 void lam_command_line_read(struct lam_options *options, char **argv)
 {
     lam_command_begin();
-    lam_restart_clear_variables();
+    lam_restart_prepare(argv);
     read_deadlock_variable(options);
     options->watch.timeout_s = NOT_GIVEN;
     options->watch.standstill_s = STANDSTILL_S;
@@ -127,5 +129,5 @@ void lam_command_line_read(struct lam_options *options, char **argv)
         lam_options_parse(options, argv + 1);
     complete(options);
     if (options->watch.checkpoints.directory && !resuming)
-        lam_restart_begin(options, argv);
+        lam_restart_begin(options);
 }

@@ -58,9 +58,7 @@ static int poll_ranks(struct attempt *attempt)
     for (const struct lam_task_report *rank = tasks->ranks; rank < tasks->ranks + tasks->count;
          rank++) {
         if (rank->task.round > 0)
-            return lam_error_set(attempt->error,
-                                 "only the first MPI program of a script can be saved. Give each "
-                                 "program its own mpirun");
+            return lam_error_set(attempt->error, LAM_COORDINATOR_LATER_PROGRAM);
         struct lam_cr_report report;
         struct lam_wire rest = read_report(rank, &report);
         enum lam_cr_stage stage = (enum lam_cr_stage)report.stage;
@@ -84,6 +82,12 @@ static int poll_ranks(struct attempt *attempt)
     return ending ? too_late(attempt) : 0;
 }
 
+bool lam_coordinator_pause(const struct lam_coordinator *coordinator, int64_t start_ms)
+{
+    int64_t pause_ms = 1 + (lam_clock_ms() - start_ms) / PAUSE_SHARE;
+    return coordinator->pause((int)LAM_MIN(pause_ms, LONGEST_PAUSE_MS));
+}
+
 /* Repeats a command until all ranks have come to a stage. */
 static int drive(struct attempt *attempt, enum lam_cr_command command, enum lam_cr_stage goal)
 {
@@ -101,8 +105,7 @@ static int drive(struct attempt *attempt, enum lam_cr_command command, enum lam_
             reviewed = attempt->furthest;
             review_ms = now_ms + REVIEW_MS;
         }
-        int pause_ms = (int)LAM_MIN(1 + (now_ms - start_ms) / PAUSE_SHARE, LONGEST_PAUSE_MS);
-        if (!attempt->coordinator->pause(pause_ms))
+        if (!lam_coordinator_pause(attempt->coordinator, start_ms))
             return too_late(attempt);
     }
 }
@@ -195,17 +198,28 @@ static int collect(struct attempt *attempt)
     return rc;
 }
 
+char *lam_coordinator_begin_attempt(struct lam_coordinator *coordinator, struct lam_error *error)
+{
+    for (;;) {
+        char *path = lam_format(LAM_CR_ATTEMPT_PATH, coordinator->store->path,
+                                (uintmax_t)++coordinator->attempt);
+        if (mkdir(path, 0700) == 0)
+            return path;
+        bool is_taken = errno == EEXIST; /* What has this name is the user's. */
+        lam_error_errno(error, "cannot make %s", path);
+        free(path);
+        if (!is_taken)
+            return NULL;
+    }
+}
+
 static int try_once(struct lam_coordinator *coordinator, struct lam_error *error)
 {
-    struct attempt attempt = {coordinator, {.attempt = ++coordinator->attempt}, .error = error};
-    char *path =
-        lam_format(LAM_CR_ATTEMPT_PATH, coordinator->store->path, (uintmax_t)coordinator->attempt);
-    if (mkdir(path, 0700) < 0) {
-        /* What has this name is the user's. */
-        int rc = errno == EEXIST ? AGAIN : lam_error_errno(error, "cannot make %s", path);
-        free(path);
-        return rc;
-    }
+    char *path = lam_coordinator_begin_attempt(coordinator, error);
+    if (!path)
+        return -1;
+    struct attempt attempt = {coordinator, {.attempt = coordinator->attempt}, .error = error};
+    coordinator->manifest->has_images = false;
     int rc = cut(&attempt);
     if (rc == 0)
         rc = drive(&attempt, LAM_CR_SEAL, LAM_CR_SEALED);

@@ -4,6 +4,7 @@
 #include "liblam/universe/location.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/number.h"
+#include "liblam/util/process.h"
 #include "liblam/util/text.h"
 #include "liblam/util/words.h"
 #include "tools/common/command/command.h"
@@ -128,6 +129,18 @@ static int set_gdb(struct lam_parser *parser)
     struct lam_options *options = parser->context;
     options->job.gdb = true;
     return lam_number_parse(parser->value, 0, LAM_JOB_RANKS - 1, &options->gdb_rank, parser->error);
+}
+
+static int set_checkpoint_signal(struct lam_parser *parser)
+{
+    struct lam_options *options = parser->context;
+    int signal = lam_signal_named(parser->value);
+    if (signal != SIGUSR1 && signal != SIGUSR2 && signal != SIGTERM && signal != SIGHUP &&
+        signal != SIGXCPU && signal != SIGURG)
+        return lam_error_set(
+            parser->error, "'%s' is not one of USR1, USR2, TERM, HUP, XCPU and URG", parser->value);
+    options->watch.checkpoints.signal = signal;
+    return 0;
 }
 
 static int set_checkpoint_interval(struct lam_parser *parser)
@@ -337,6 +350,9 @@ int lam_mpirun_read_flags(struct lam_parser *parser, struct lam_app_context *own
         {"--checkpoint-dir", "DIR", "keep checkpoints in DIR, for lamcheckpoint and lamrestart",
          .action = set_directory, &checkpoints->directory},
         {"--checkpoint-every", "SECONDS", "take one this often", .action = set_checkpoint_interval},
+        {"--checkpoint-on", "SIGNAL",
+         "take one and stop on SIGNAL; the same command then resumes the job",
+         .action = set_checkpoint_signal},
         {"--restarts", "N", "after a failure, restart from the last checkpoint, up to N times",
          .number = &checkpoints->restarts, 0, INT_MAX},
         {"-nw", .help = "return once the job has started, and drop its output",

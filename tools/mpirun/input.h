@@ -12,3 +12,15 @@ bool lam_input_in_background(void);
 
 /* Reads once, and sends a LAM_INPUT. Returns false if there was nothing to read yet. */
 bool lam_input_forward(struct lam_channel *channel);
+
+/* How far an image has read. */
+struct lam_input_place {
+    char *path; /* Empty unless the input is a file. */
+    uint64_t offset;
+};
+
+/* The place that is so far behind the start of this run's input. The caller frees its path. */
+struct lam_input_place lam_input_locate(uint64_t read_bytes);
+
+/* Has the next run's input go on from there. A pipe is taken to bring the same bytes again. */
+int lam_input_resume(const struct lam_input_place *place, struct lam_error *error);

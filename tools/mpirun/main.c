@@ -13,6 +13,7 @@
 #include "tools/mpirun/findings.h"
 #include "tools/mpirun/hosts.h"
 #include "tools/mpirun/inheritance.h"
+#include "tools/mpirun/kept_commands.h"
 #include "tools/mpirun/lookup.h"
 #include "tools/mpirun/map.h"
 #include "tools/mpirun/restart.h"
@@ -122,10 +123,14 @@ static int prepare(struct lam_options *options, struct lam_connection *connectio
     job->interfaces = lam_boot_settings.interfaces;
     if (lam_ports_parse(lam_boot_settings.ports, &job->ports, error) < 0 ||
         lam_map_job(options, connection, error) < 0 ||
-        lam_output_begin(&options->watch.output, job, connection, error) < 0 ||
-        lam_inheritance_pass_descriptors(&connection->local.channel, error) < 0)
+        lam_output_begin(&options->watch.output, job, connection, error) < 0)
         return -1;
     lam_restart_note_job(options);
+    /* An image has its descriptors, and a copy of its program. */
+    if (job->images)
+        return 0;
+    if (lam_inheritance_pass_descriptors(&connection->local.channel, error) < 0)
+        return -1;
     for (int i = 0; i < options->context_count; i++)
         if (options->contexts[i].source && stage(options, i, connection, error) < 0)
             return -1;
@@ -190,7 +195,10 @@ int main(int argc, char **argv)
     static struct lam_options options;
     lam_command_line_read(&options, argv);
     lam_inheritance_note(&options.job);
-    lam_settings_load_for_job();
+    if (options.watch.checkpoints.directory && lam_commands_are_kept())
+        lam_settings_load();
+    else
+        lam_settings_load_for_job();
     struct lam_error error;
     if (options.pid_place && lam_display_pid(options.pid_place, &error) < 0)
         lam_command_fail("%s", error.text);
@@ -200,6 +208,8 @@ int main(int argc, char **argv)
     do
         status = run(&options, &connection);
     while (prepare_restart(&options, &connection));
+    if (status == 0)
+        lam_restart_note_success(&options);
 
     /* A temporary universe that holds a detached job halts by itself, after that job. */
     bool left_running = options.job.detached && status == 0;

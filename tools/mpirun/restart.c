@@ -5,7 +5,10 @@
 #include "liblam/protocol/checkpoint.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/path.h"
+#include "liblam/util/text.h"
 #include "tools/common/command/command.h"
+#include "tools/mpirun/kept_commands.h"
+#include "tools/mpirun/safe_points.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,9 +18,16 @@
 
 static struct lam_checkpoint_store store;
 static struct lam_manifest manifest; /* Of the job that runs. */
+static char **own_arguments;
 
-void lam_restart_clear_variables(void)
+/* What the job starts from. */
+static enum { FROM_BEGINNING, FROM_REGIONS, FROM_IMAGES } origin;
+
+#define FINISHED_MARK "finished"
+
+void lam_restart_prepare(char **argv)
 {
+    own_arguments = lam_duplicate(argv, lam_texts_count((const char **)argv) + 1, sizeof *argv);
     unsetenv(LAM_ENV_CHECKPOINTS);
     unsetenv(LAM_ENV_RESTART);
 }
@@ -32,20 +42,32 @@ static void open_store(struct lam_options *options, const char *path)
     options->watch.checkpoints.manifest = &manifest;
 }
 
+static int take_up(const struct lam_manifest *found, struct lam_error *error)
+{
+    origin = found->has_images ? FROM_IMAGES : FROM_REGIONS;
+    if (!found->has_images)
+        return 0;
+    if (lam_commands_hand_over(store.path, found->commands, own_arguments, error) < 0)
+        return -1;
+    /* An earlier checkpoint would need the input too. */
+    if (lam_input_resume(&found->input, error) < 0)
+        lam_command_fail("%s", error->text);
+    return 0;
+}
+
 static int read_checkpoint(struct lam_error *error)
 {
     struct lam_manifest found;
     if (lam_checkpoint_store_read(&store, &found, error) < 0)
         return -1;
-    if (!manifest.arguments) {
-        manifest = found;
-        return 0;
-    }
-    int rc = found.size == manifest.size
-                 ? 0
+    int rc = !manifest.arguments || found.size == manifest.size
+                 ? take_up(&found, error)
                  : lam_error_set(error, "it has %d ranks, but the job has %d", found.size,
                                  manifest.size);
-    lam_manifest_destroy(&found);
+    if (rc == 0 && !manifest.arguments)
+        manifest = found;
+    else
+        lam_manifest_destroy(&found);
     return rc;
 }
 
@@ -88,24 +110,83 @@ const struct lam_manifest *lam_restart_resume(struct lam_options *options, const
     return &manifest;
 }
 
-void lam_restart_begin(struct lam_options *options, char **argv)
+/* The flags may differ, as a batch job's hosts do. */
+static bool runs_same_programs(const struct lam_options *options)
+{
+    for (int i = 0; i < options->context_count; i++) {
+        const struct lam_program *program = &options->contexts[i].program;
+        if (i >= manifest.program_count || (program->count && program->count != manifest.counts[i]))
+            return false;
+    }
+    /* The last program's words end the command line, unless a schema has them. */
+    const char **words = options->contexts[options->context_count - 1].program.arguments;
+    size_t own = lam_texts_count((const char **)own_arguments);
+    size_t stored = lam_texts_count((const char **)manifest.arguments);
+    size_t count = LAM_MIN(lam_texts_count(words), own - 1);
+    if (strcmp(own_arguments[own - count], words[0]) != 0)
+        count = 1;
+    for (size_t back = 1; back <= count; back++)
+        if (back > stored ||
+            strcmp(own_arguments[own - back], manifest.arguments[stored - back]) != 0)
+            return false;
+    return true;
+}
+
+static void resume_same_command(struct lam_options *options, const char *path)
+{
+    if (faccessat(store.descriptor, FINISHED_MARK, F_OK, 0) == 0)
+        lam_command_fail("the job in %s has run to its end. To run it anew, remove that directory "
+                         "or choose another",
+                         path);
+    if (!choose_checkpoint())
+        exit(EXIT_FAILURE);
+    if (!runs_same_programs(options))
+        lam_command_fail("%s holds the checkpoints of a job with other programs, arguments or "
+                         "ranks. Resume that with lamrestart, or else choose another directory",
+                         path);
+    lam_restart_keep_counts(options);
+    options->watch.output.appends = true;
+}
+
+void lam_restart_begin(struct lam_options *options)
 {
     const char *path = options->watch.checkpoints.directory;
     struct lam_error error;
     if (lam_path_make_parents(lam_options_keep(options, lam_format("%s/", path)), &error) < 0)
         lam_command_fail("%s", error.text);
     open_store(options, path);
+    if (store.highest && options->watch.checkpoints.signal) {
+        resume_same_command(options, path);
+        return;
+    }
     if (store.highest)
         lam_command_fail("%s holds the checkpoints of an earlier job. Resume that with lamrestart, "
                          "or else remove them or choose another directory",
                          path);
-    manifest.arguments = argv;
+    unlinkat(store.descriptor, FINISHED_MARK, 0);
+    manifest.arguments = own_arguments;
     if (!(manifest.directory = get_current_dir_name()))
         lam_command_fail("cannot find the current directory: %s", strerror(errno));
 }
 
+static void choose_module(struct lam_options *options)
+{
+    struct lam_job *job = &options->job;
+    job->images =
+        origin == FROM_IMAGES ? lam_options_keep(options, lam_checkpoint_store_path(&store)) : NULL;
+    job->movable = job->images || (origin == FROM_BEGINNING && !lam_job_has_safe_points(options));
+    if (job->movable)
+        lam_commands_open();
+    /* A batch system may warn the ranks too. Only TERM must still be able to end them. */
+    int signal = options->watch.checkpoints.signal;
+    if (signal && signal != SIGTERM)
+        sigaddset(&job->attributes.ignored, signal);
+}
+
 void lam_restart_note_job(struct lam_options *options)
 {
+    if (store.path)
+        choose_module(options);
     if (manifest.counts)
         return;
     const struct lam_job *job = &options->job;
@@ -135,4 +216,10 @@ bool lam_restart_is_due(struct lam_options *options, enum lam_ending ending)
         return choose_checkpoint();
     lam_command_say("restarting from the beginning, since there is no checkpoint");
     return true;
+}
+
+void lam_restart_note_success(const struct lam_options *options)
+{
+    if (options->watch.checkpoints.signal && store.highest)
+        close(openat(store.descriptor, FINISHED_MARK, O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
 }

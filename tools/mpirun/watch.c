@@ -3,6 +3,7 @@
 #include "tools/mpirun/watch.h"
 
 #include "liblam/boot/module.h"
+#include "liblam/image/image.h"
 #include "liblam/protocol/note.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/process.h"
@@ -83,7 +84,7 @@ static void note_signal(int signal)
     errno = saved;
 }
 
-static void catch_signals(void)
+static void catch_signals(int checkpoint_signal)
 {
     if (pipe2(watch.signals, O_NONBLOCK | O_CLOEXEC) < 0)
         lam_command_fail("cannot make a pipe: %s", strerror(errno));
@@ -94,6 +95,8 @@ static void catch_signals(void)
         if (old.sa_handler != SIG_IGN || caught_signals[i] != SIGHUP)
             sigaction(caught_signals[i], &(struct sigaction){.sa_handler = note_signal}, NULL);
     }
+    if (checkpoint_signal)
+        sigaction(checkpoint_signal, &(struct sigaction){.sa_handler = note_signal}, NULL);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGTTIN, SIG_IGN);
 }
@@ -162,10 +165,21 @@ static void explain_wait(void)
                     watch.job->grace_s);
 }
 
+static void check_checkpoints(void)
+{
+    struct lam_error reason;
+    int status = lam_checkpoints_take_ending(&reason);
+    if (status != 0)
+        stop_job(status, reason.text, false);
+}
+
 static void take_signal(int signal)
 {
     if (signal == SIGALRM) {
+        check_checkpoints();
         check_deadline();
+    } else if (signal == watch.options->checkpoints.signal) {
+        lam_checkpoints_take_signal();
     } else if (signal == SIGUSR1 || signal == SIGUSR2 || signal == SIGCONT ||
                (signal == SIGINT && lam_gdb_is_running() && !watch.ending_ms)) {
         signal_job(signal, false);
@@ -332,6 +346,11 @@ static int take_message(int type, struct lam_wire *message)
         int status = lam_wire_get_int(message);
         const char *reason = lam_wire_get_text(message);
         watch.stopped = lam_wire_get_number(message);
+        if (watch.job->images && status == LAM_IMAGE_REFUSED && !lam_checkpoints_has_thawed()) {
+            watch.rejected = true;
+            watch.stopped = false;
+            return report_end(EXIT_FAILURE, reason);
+        }
         return report_end(status, reason);
     }
     return GOING_ON;
@@ -353,7 +372,7 @@ int lam_watch_job(struct lam_channel *channel, struct lam_job *job,
                   const struct lam_watch_options *options)
 {
     if (!watch.options)
-        catch_signals();
+        catch_signals(options->checkpoints.signal);
     watch.channel = channel;
     job->grace_s = (int)lam_boot_settings.grace_s;
     watch.job = job;

@@ -8,7 +8,7 @@ static int *zeros_by_node_id(const struct lam_group *group)
 {
     int highest_id = 0;
     for (int rank = 0; rank < group->size; rank++)
-        highest_id = LAM_MAX(highest_id, lam_runtime_node_of(group->processes[rank]));
+        highest_id = LAM_MAX(highest_id, lam_runtime_first_node_of(group->processes[rank]));
     return lam_allocate((size_t)highest_id + 1, sizeof(int));
 }
 
@@ -17,7 +17,7 @@ bool lam_smp_some_share_a_node(const struct lam_comm *comm)
     int *seen = zeros_by_node_id(comm->group);
     bool shared = false;
     for (int rank = 0; rank < comm->size && !shared; rank++)
-        shared = seen[lam_runtime_node_of(comm->group->processes[rank])]++ > 0;
+        shared = seen[lam_runtime_first_node_of(comm->group->processes[rank])]++ > 0;
     free(seen);
     return shared;
 }
@@ -27,7 +27,7 @@ static void place_ranks(struct lam_smp_layout *layout, const struct lam_group *g
 {
     int *numbers = zeros_by_node_id(group); /* From 1; 0 if unseen. */
     for (int rank = 0; rank < group->size; rank++) {
-        int *number = &numbers[lam_runtime_node_of(group->processes[rank])];
+        int *number = &numbers[lam_runtime_first_node_of(group->processes[rank])];
         if (*number == 0)
             *number = ++layout->nodes;
         layout->places[rank] = (struct lam_smp_place){*number - 1, layout->starts[*number]++};

@@ -70,6 +70,14 @@ int lam_task_list_gather(struct lam_task_list *tasks, struct lam_channel *channe
     return rc;
 }
 
+struct lam_freeze lam_task_freeze(const struct lam_task_report *rank)
+{
+    struct lam_freeze freeze;
+    struct lam_wire bytes = lam_wire_borrow(rank->snapshot.contents, rank->snapshot.content_bytes);
+    lam_wire_get_raw(&bytes, &freeze, sizeof freeze);
+    return freeze;
+}
+
 const struct lam_task_report *lam_task_list_find(const struct lam_task_list *tasks,
                                                  const struct lam_task_report *rank)
 {

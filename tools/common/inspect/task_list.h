@@ -1,6 +1,7 @@
 /* The ranks of some nodes, as their daemons report them at one time. */
 #pragma once
 
+#include "liblam/protocol/freeze.h"
 #include "liblam/protocol/job.h"
 #include "liblam/protocol/snapshot.h"
 #include "liblam/universe/channel.h"
@@ -32,6 +33,9 @@ struct lam_nodes lam_nodes_create(const int *ids, size_t count);
 int lam_task_list_gather(struct lam_task_list *tasks, struct lam_channel *channel,
                          struct lam_nodes nodes, const struct lam_query *query,
                          struct lam_error *error);
+
+/* What a rank's daemon has answered to LAM_QUERY_FREEZE. */
+struct lam_freeze lam_task_freeze(const struct lam_task_report *rank);
 
 /* The same rank in another list, or NULL. */
 const struct lam_task_report *lam_task_list_find(const struct lam_task_list *tasks,

@@ -1,0 +1,185 @@
+"""Checkpoints of programs that know nothing of them."""
+import os
+import pty
+import shutil
+import signal
+import stat
+
+import pytest
+
+from harness import BUILD, program
+from harness.checkpoints import STOPPED, await_checkpoint, listing
+from harness.images import (MOVABLE_SCENARIOS, await_steps, command, finish, restart, start, stop,
+                            tasks_of)
+
+EVERYTHING = ",".join(MOVABLE_SCENARIOS)
+
+
+def ranks_of(lam):
+    return [task["pid"] for task in tasks_of(lam)]
+
+
+@pytest.mark.parametrize("scenario", [*MOVABLE_SCENARIOS, "shared", "alone"])
+def test_a_job_goes_on_from_wherever_it_was_cut(lam, scenario):
+    job = start(lam, scenario, ranks=4)
+    lam.run("lamcheckpoint")
+    await_steps(lam, job)
+    for rpi in "tcp", "sysv":
+        stop(lam, job)
+        job = restart(lam, "-ssi", "rpi", rpi)
+        assert {task["rpi"] for task in tasks_of(lam)} == {rpi}
+    finish(lam, job)
+
+
+def test_a_job_moves_between_hosts_and_rounds_its_sums_as_before(lam):
+    lam.boot(lam.hosts(2).schema(cpus=4))
+    job = start(lam, EVERYTHING, "-host", "node0", ranks=4)
+    for hosts in "node0:1,node1:3", "node1:4", "node1:2,node0:2":
+        stop(lam, job)
+        job = restart(lam, "-host", hosts)
+    assert [task["node"] for task in tasks_of(lam)] == [1, 1, 0, 0]
+    finish(lam, job)
+
+
+def test_ranks_that_share_a_window_must_stay_together(lam):
+    lam.boot(lam.hosts(2).schema(cpus=4))
+    stop(lam, start(lam, "shared", "-host", "node0", ranks=4))
+    said = lam.refuse("lamrestart", "-host", "node0:1,node1:3", "saved")
+    assert "rank 0 cannot be restored: it has shared a window with rank 1" in said
+    finish(lam, restart(lam, "-host", "node0:2,node1:2"))
+
+
+def test_allocated_windows_may_stay_in_shared_memory(lam):
+    lam.boot(lam.hosts(2).schema(cpus=4))
+    stop(lam, start(lam, "windows", "-ssi", "cr_together", 1, "-host", "node0:2,node1:2", ranks=4))
+    assert "must be on one node" in lam.refuse("lamrestart", "-host", "node0:1,node1:3", "saved")
+    finish(lam, restart(lam, "-host", "node1:4"))
+
+
+def test_a_window_with_locks_in_shared_memory_needs_such_an_rpi(lam):
+    stop(lam, start(lam, "windows", "-ssi", "cr_together", 1))
+    assert "needs an RPI with shared" in lam.refuse("lamrestart", "-ssi", "rpi", "tcp", "saved")
+    finish(lam, restart(lam))
+
+
+def test_a_killed_job_restarts_by_itself_and_keeps_what_it_cuts_off(lam):
+    job = start(lam, "messages", "--restarts", 1)
+    lam.run("lamcheckpoint")
+    await_steps(lam, job)
+    os.kill(ranks_of(lam)[1], signal.SIGKILL)
+    lam.until(lambda: list(lam.work.glob("saved/cut-off/*")), "the restart")
+    assert "restarting from" in finish(lam, job).err
+
+
+@pytest.mark.parametrize("scenario, reason", [
+    ("socket", "socket"), ("port", "has opened a port")])
+def test_what_cannot_be_saved_is_named_and_the_job_goes_on(lam, scenario, reason):
+    job = start(lam, scenario)
+    said = lam.refuse("lamcheckpoint", "--stop")
+    assert "rank 1 " in said and reason in said
+    assert not list(lam.work.glob("saved/*-[0-9]"))
+    await_steps(lam, job)
+    if scenario == "socket":
+        lam.write("closed", "")
+        job.read_until("closed\n")
+        lam.run("lamcheckpoint")
+    assert reason in finish(lam, job).err
+
+
+def test_the_rest_of_a_script_is_never_dropped(lam):
+    job = lam.start("mpirun", "-np", 2, "--checkpoint-dir", "saved", "sh", "-c",
+                    '"$0" sleeping; true', program("unaware"))
+    job.read_until("running\n")
+    assert "start the program with exec" in lam.refuse("lamcheckpoint")
+    finish(lam, job)
+
+
+@pytest.mark.parametrize("source", ["file", "pipe"])
+def test_standard_input_goes_on_where_it_was(lam, source):
+    numbers = lam.write("numbers", "".join(f"{step:>500}\n" for step in range(20000)))
+
+    def begin(*words):
+        if source == "pipe":
+            return lam.start("sh", "-c", 'cat numbers | "$@"', "sh", *words)
+        with numbers.open() as file:
+            return lam.start(*words, **({"stdin": file} if words[0] == "mpirun" else {}))
+
+    job = begin(*command("input"))
+    job.read_until("running\n")
+    for _ in range(2):
+        await_steps(lam, job, 200)
+        stop(lam, job)
+        job = begin("lamrestart", "saved")
+    await_steps(lam, job, 200)
+    finish(lam, job)
+
+
+@pytest.mark.parametrize("damaged", ["rank-1", "windows-0"])
+def test_a_damaged_checkpoint_gives_way_to_the_one_before(lam, damaged):
+    job = start(lam, "shared")
+    for _ in range(2):
+        lam.run("lamcheckpoint")
+    stop(lam, job)
+    assert [name for name in listing(lam) if name.startswith("checkpoint")] == [
+        "checkpoint-2", "checkpoint-3"]
+    for name in "checkpoint-3", "files":
+        assert stat.S_IMODE((lam.work / "saved" / name).stat().st_mode) == 0o700
+    with (lam.work / "saved/checkpoint-3" / damaged).open("r+b") as file:
+        file.seek(-30000, os.SEEK_END)
+        file.write(b"damage")
+    lam.write("finish", "")
+    said = finish(lam, lam.start("lamrestart", "saved")).err
+    assert "checkpoint-3 is refused" in said and "checkpoint-2" in said
+
+
+def test_a_signal_stops_the_job_and_the_same_command_resumes_it(lam):
+    words = command("messages", "--checkpoint-on", "USR1")
+    job = start(lam, "messages", "--checkpoint-on", "USR1")
+    for _ in range(2):
+        for pid in *ranks_of(lam), job.pid:
+            os.kill(pid, signal.SIGUSR1)
+        assert "SIGUSR1 has stopped the job" in job.finish(STOPPED).err
+        assert "other programs, arguments or ranks" in lam.refuse(*words[:-1], "offers")
+        job = lam.start(*words)
+        await_steps(lam, job)
+    finish(lam, job)
+    assert "has run to its end" in lam.refuse(*words)
+
+
+def test_an_upgrade_strands_no_image(lam):
+    prefix = lam.root / "prefix"
+    for folder in "bin", "lib":
+        shutil.copytree(BUILD / folder, prefix / folder, symlinks=True)
+    with (prefix / "bin/lamd").open("ab") as file:
+        file.write(b"an earlier build")
+    shutil.copy(program("unaware"), prefix)
+    job = lam.start(prefix / "bin/mpirun", *command("messages")[1:-2], prefix / "unaware",
+                    "messages")
+    job.read_until("running\n")
+    stop(lam, job)
+    shutil.rmtree(prefix)
+    job = restart(lam, "-ssi", "rpi", "tcp")
+    assert any("saved/commands-" in os.readlink(f"/proc/{pid}/exe")
+               for pid in lam.processes("lamd"))
+    assert "another build of Lamina" in stop(lam, job).err
+    finish(lam, restart(lam))
+
+
+def test_lamcheckpoint_says_what_it_waits_for(lam):
+    job = start(lam, "messages")
+    pid = ranks_of(lam)[1]
+    os.kill(pid, signal.SIGSTOP)
+    terminal, end = pty.openpty()
+    saving = lam.start("lamcheckpoint", stderr=end)
+    saving.read_until("waiting for rank 1, which a signal or a debugger has stopped", terminal)
+    os.kill(pid, signal.SIGCONT)
+    assert saving.finish().out.endswith("checkpoint-1\n")
+    os.close(terminal)
+    os.close(end)
+    finish(lam, job)
+
+
+def test_checkpoints_come_by_the_clock_and_the_job_ends_as_usual(lam):
+    job = start(lam, EVERYTHING, "--checkpoint-every", 0.01, ranks=3)
+    await_checkpoint(lam, 5)
+    assert "no checkpoint" not in finish(lam, job).err
