@@ -61,7 +61,7 @@ struct lam_ring {
     struct lam_slot slots[];
 };
 
-/* Each state is woken by all that wakes those before it, and must_ring() relies on that order. */
+/* Each state is woken by all that wakes those before it, an order that lam_shm_must_ring() uses. */
 enum lam_bell_state { LAM_AWAKE, LAM_WANTS_FRAMES, LAM_WANTS_ROOM_TOO };
 
 struct lam_mailbox {

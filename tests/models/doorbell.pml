@@ -1,4 +1,4 @@
-/* The doorbell of rpi/shm/shm.c and rpi/engine/wait.c: a rank never stays in a long sleep while a
+/* The doorbell of rpi/shm/peer.h and rpi/engine/wait.c: a rank never stays in a long sleep while a
  * frame waits for it, although senders look at the bell without a fence.
  *
  * That rests on one thing which C11 does not promise and processors do: a store is visible to all

@@ -1,4 +1,4 @@
-/* The ring of rpi/shm/shm.c: every frame arrives once, in order, and no slot or cell is touched by
+/* The ring of rpi/shm/peer.h: every frame arrives once, in order, and no slot or cell is touched by
  * both sides at once. The frames go round the ring more than twice, and their turns wrap round. */
 #define SLOTS 2
 #define FRAMES 5
