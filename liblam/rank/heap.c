@@ -266,18 +266,3 @@ void *lam_heap_reach(const struct lam_heap_name *name, uint64_t address, uint64_
     char *memory = peer->ticket == name->ticket ? peer->memory : attach(name);
     return memory ? memory + (address - name->address) : NULL;
 }
-
-void lam_heap_unmap_peers(void)
-{
-    pthread_mutex_lock(&lock);
-    unmap_peers();
-    pthread_mutex_unlock(&lock);
-}
-
-void lam_heap_make_private(void)
-{
-    pthread_mutex_lock(&lock);
-    fill_spare();
-    switch_to_spare();
-    pthread_mutex_unlock(&lock);
-}

@@ -32,15 +32,6 @@ enum lam_heap_release lam_heap_free(void *block);
 struct lam_heap_name lam_heap_holding(const void *base, uint64_t bytes);
 
 /* Where some bytes at an `address` of another process are in this one, or NULL if they are not in
- * the named heap, or if that cannot be mapped. The answer for a heap stays the same, and its
- * pointers stay valid, until lam_heap_unmap_peers(). Only the first call for a heap takes a lock.
- */
+ * the named heap, or if that cannot be mapped. A heap stays mapped, or unmapped, for good. Only the
+ * first call for it takes a lock. */
 void *lam_heap_reach(const struct lam_heap_name *name, uint64_t address, uint64_t bytes);
-
-/* No thread may be using what lam_heap_reach() gave. */
-void lam_heap_unmap_peers(void);
-
-/* Turns the heap into private, anonymous memory at the same address and with the same contents, for
- * good, and unmaps the peers' heaps. No other thread or process may be using either meanwhile. A
- * checkpoint can call this before it saves the process, or after it has restored it. */
-void lam_heap_make_private(void);

@@ -35,7 +35,7 @@ int lam_win_shared_query(struct lam_win *win, int rank, MPI_Aint *bytes, int64_t
         return lam_fail(MPI_ERR_RMA_FLAVOR, "a dynamic window has no memory to share");
     const struct lam_target *target =
         rank == MPI_PROC_NULL ? first_with_memory(win) : &win->targets[rank];
-    /* A checkpoint may unmap a peer's heap, so the program gets no pointer into one. */
+    /* With no pointer into a peer's heap, the program leaves MPI_Win_lock_all free to be lazy. */
     *bytes = target == win->self || (target->mapped && win->flavor != MPI_WIN_FLAVOR_CREATE)
                  ? target->bytes
                  : 0;

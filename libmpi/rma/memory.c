@@ -208,9 +208,7 @@ void lam_win_map_heaps(struct lam_win *win, const struct lam_part *parts)
         struct lam_target *target = &win->targets[rank];
         if (target == win->self || !lam_process_shares_memory(&lam_engine, target->process))
             continue;
-        target->base =
-            parts ? lam_heap_reach(&parts[rank].heap, target->address, (uint64_t)target->bytes)
-                  : NULL;
+        target->base = lam_heap_reach(&parts[rank].heap, target->address, (uint64_t)target->bytes);
         target->mapped = target->base;
     }
     lam_win_choose_ops(win);

@@ -30,9 +30,7 @@ void lam_win_choose_mapped(struct lam_win *win, const struct lam_part *parts, bo
 int lam_win_create_memory(struct lam_win *win, struct lam_comm *comm, const struct lam_part *parts,
                           struct lam_error *failure);
 
-/* In a created window that has its memory, maps the targets whose parts lie in shared heaps.
- * Without `parts` it unmaps them, as it must before lam_heap_unmap_peers(). It may do so within an
- * epoch. */
+/* In a created window that has its memory, maps the targets whose parts lie in shared heaps. */
 void lam_win_map_heaps(struct lam_win *win, const struct lam_part *parts);
 
 void lam_win_destroy_memory(struct lam_win *win);

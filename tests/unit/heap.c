@@ -122,19 +122,6 @@ UNIT_TEST(a_child_has_a_private_copy)
     release(block);
 }
 
-UNIT_TEST(a_heap_that_turns_private_keeps_its_contents_and_leaves_no_segment)
-{
-    char *block = memset(allocate(MIB), 'a', MIB);
-    struct lam_heap_name name = lam_heap_holding(block, MIB);
-    assert_non_null(lam_heap_reach(&name, (uintptr_t)block, MIB));
-    lam_heap_make_private();
-    assert_int_equal(block[MIB - 1], 'a');
-    assert_int_equal(lam_heap_holding(block, MIB).ticket, 0);
-    assert_null(lam_heap_reach(&name, (uintptr_t)block, MIB));
-    release(block);
-    assert_null(allocate(MIB));
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -145,7 +132,6 @@ int main(void)
         cmocka_unit_test(the_number_of_blocks_is_bounded),
         cmocka_unit_test(a_large_gap_keeps_only_its_first_pages),
         cmocka_unit_test(a_child_has_a_private_copy),
-        cmocka_unit_test(a_heap_that_turns_private_keeps_its_contents_and_leaves_no_segment),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
