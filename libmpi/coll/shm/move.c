@@ -1,13 +1,20 @@
 /* Moving data through shared memory. Data is cut by bytes, so the ranks' datatypes may differ. */
 #include "libmpi/coll/shm/shm.h"
 
-/* Copies into the program's buffer. If the ranks together pass more than stays in the cache, the
- * lines that it replaces are not fetched. */
+/* The shortest piece for which copies_in_turns() pays. */
+enum { IN_TURNS_BYTES = 16 << 10 };
+
+/* Whether the ranks together pass more than stays in the cache. */
+static inline bool is_uncached(const struct lam_coll_shm_run *run)
+{
+    return run->plan.bytes * run->team->size >= LAM_UNCACHED_BYTES;
+}
+
+/* Copies into the program's buffer. Uncached data does not fetch the lines that it replaces. */
 static inline void store(const struct lam_coll_shm_run *run, void *to, const void *from,
                          int64_t bytes)
 {
-    if (LAM_UNLIKELY(bytes >= LAM_BYPASS_FEWEST_BYTES) &&
-        run->plan.bytes * run->team->size >= LAM_UNCACHED_BYTES)
+    if (LAM_UNLIKELY(bytes >= LAM_BYPASS_FEWEST_BYTES) && is_uncached(run))
         lam_copy_past_cache(to, from, (size_t)bytes);
     else
         lam_copy(to, from, (size_t)bytes);
@@ -76,6 +83,51 @@ static inline void copy_own_piece(const struct lam_coll_shm_run *run, struct lam
     }
 }
 
+/* Reading from another core leaves this one idle, so a long piece is better copied in turns with
+ * the rank's own, a few lines at a time. That needs plain blocks of one length. */
+static inline bool copies_in_turns(const struct lam_coll_shm_run *run, int64_t piece)
+{
+    const struct lam_collective *call = run->call;
+    if (LAM_LIKELY(piece < IN_TURNS_BYTES) || call->in_place || call->receive.shape ||
+        is_uncached(run))
+        return false;
+    return call->send.first.type->dense && call->receive.first.type->dense &&
+           lam_buffer_bytes(call->send.first) == lam_buffer_bytes(call->receive.first);
+}
+
+/* As take() of a rank's block, and copy_own_piece() from `own`. */
+static void take_with_own(const struct lam_coll_shm_run *run, const char *area, int rank,
+                          struct lam_buffer own, int64_t piece)
+{
+    enum { LINE = 64, STEP = 2 * LINE, AHEAD = 4 << 10 };
+    struct lam_blocks rooms = run->call->receive;
+    char *to = (char *)lam_buffer_data(lam_block(rooms, rank)).base + run->at;
+    char *own_to = (char *)lam_buffer_data(lam_block(rooms, run->team->rank)).base + run->at;
+    const char *own_from = (char *)lam_buffer_data(own).base + run->at;
+    size_t bytes = (size_t)LAM_MIN(piece, lam_buffer_bytes(own) - run->at), at = 0;
+    for (; at + AHEAD + STEP <= bytes; at += STEP) {
+        __builtin_prefetch(area + at + AHEAD, 0, 2);
+        __builtin_prefetch(area + at + AHEAD + LINE, 0, 2);
+        memcpy(own_to + at, own_from + at, STEP);
+        memcpy(to + at, area + at, STEP);
+    }
+    lam_copy(own_to + at, own_from + at, bytes - at);
+    lam_copy(to + at, area + at, bytes - at);
+}
+
+/* Takes a rank's piece and, with the first of them, this rank's own if that is still to do. */
+static inline void take_block(const struct lam_coll_shm_run *run, const char *area, int rank,
+                              int64_t piece)
+{
+    const struct lam_collective *call = run->call;
+    int own = run->team->rank;
+    if (copies_in_turns(run, piece) && rank == (own == 0 ? 1 : 0))
+        take_with_own(run, area, rank, lam_block(call->send, call->kind == LAM_ALLTOALL ? own : 0),
+                      piece);
+    else
+        take(run, area, lam_block(call->receive, rank), piece);
+}
+
 bool lam_coll_shm_allgather(struct lam_coll_shm_run *run)
 {
     const struct lam_collective *call = run->call;
@@ -84,8 +136,7 @@ bool lam_coll_shm_allgather(struct lam_coll_shm_run *run)
     if (run->meetings > 0) {
         for (int rank = 0; rank < team->size; rank++)
             if (rank != team->rank)
-                take(run, lam_coll_shm_area(team, rank, piece), lam_block(call->receive, rank),
-                     piece);
+                take_block(run, lam_coll_shm_area(team, rank, piece), rank, piece);
         lam_coll_shm_end_piece(run, piece);
     }
     if (!lam_coll_shm_begin_piece(run, run->plan.bytes))
@@ -98,7 +149,8 @@ bool lam_coll_shm_allgather(struct lam_coll_shm_run *run)
     }
     put(run, lam_coll_shm_area(team, team->rank, piece), data, piece);
     lam_coll_shm_meet(run);
-    copy_own_piece(run, own, data, piece);
+    if (!copies_in_turns(run, piece))
+        copy_own_piece(run, own, data, piece);
     return true;
 }
 
@@ -124,7 +176,7 @@ bool lam_coll_shm_alltoall(struct lam_coll_shm_run *run)
     if (run->meetings > 0) {
         for (int rank = 0; rank < size; rank++)
             if (rank != own)
-                take(run, slot_of(run, rank, own, piece), lam_block(call->receive, rank), piece);
+                take_block(run, slot_of(run, rank, own, piece), rank, piece);
         lam_coll_shm_end_piece(run, piece);
     }
     if (!lam_coll_shm_begin_piece(run, each))
@@ -133,7 +185,8 @@ bool lam_coll_shm_alltoall(struct lam_coll_shm_run *run)
         if (rank != own)
             put(run, slot_of(run, own, rank, piece), lam_block(call->send, rank), piece);
     lam_coll_shm_meet(run);
-    copy_own_piece(run, lam_block(call->receive, own), lam_block(call->send, own), piece);
+    if (!copies_in_turns(run, piece))
+        copy_own_piece(run, lam_block(call->receive, own), lam_block(call->send, own), piece);
     return true;
 }
 
