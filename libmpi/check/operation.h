@@ -8,7 +8,7 @@
 struct lam_call_operation {
     int holds;
     uint32_t request_index;
-    const struct lam_request_ops *ops; /* That request's. */
+    const struct lam_request_ops *ops;   /* That request's. */
     const struct lam_call *completer;    /* The wait or the test that has been given the request. */
     struct lam_call_footprint footprint; /* Its site is that of the call. */
     enum {
