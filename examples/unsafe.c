@@ -18,10 +18,11 @@ int main(int argc, char **argv)
     MPI_Comm_size(MPI_COMM_WORLD, &size);
 
     int total = 42;
+    float received;
     if (rank == 0 && size > 1)
         MPI_Send(&total, 1, MPI_INT, 1, 0, MPI_COMM_WORLD);
     if (rank == 1)
-        MPI_Recv(&total, 1, MPI_FLOAT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        MPI_Recv(&received, 1, MPI_FLOAT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 
     double *edge = calloc(count, sizeof *edge);
     int next = (rank + 1) % size, previous = (rank + size - 1) % size;
