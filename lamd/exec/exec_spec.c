@@ -7,6 +7,7 @@
 
 #include "lamd/core/daemon.h"
 #include "lamd/exec/capture.h"
+#include "lamd/exec/loader.h"
 #include "lamd/services/staging.h"
 #include "liblam/image/image.h"
 #include "liblam/util/memory.h"
@@ -172,6 +173,8 @@ int lam_exec_spec_prepare(struct lam_exec_spec *exec, const struct lam_job *job,
         exec->ready = true;
         return exec->path ? 0 : EXIT_FAILURE;
     }
+    if (job->movable)
+        lam_loader_note_appends(exec);
     exec->directory =
         *program->directory ? lam_path_join(start, program->directory) : lam_text_copy(start);
     if (!lam_path_is_directory(exec->directory)) {

@@ -2,9 +2,11 @@
 #include "lamd/exec/loader.h"
 
 #include "lamd/exec/auditor/auditor.h"
+#include "liblam/image/appended.h"
 #include "liblam/protocol/tracker.h"
 #include "liblam/util/abi.h"
 #include "liblam/util/memory.h"
+#include "liblam/util/prefix.h"
 #include "liblam/util/text.h"
 
 #include <stdlib.h>
@@ -143,14 +145,14 @@ void lam_loader_disarm_auditor(struct lam_exec_spec *exec)
         export_empty(exec, LAM_AUDITOR_LIBRARIES);
 }
 
-void lam_loader_add_tracker(struct lam_exec_spec *exec, const char *prefix)
+static void preload(struct lam_exec_spec *exec, const char *prefix, const char *library)
 {
     const char *preloads = lam_exec_spec_value(exec, PRELOADS, "");
-    char *path = lam_format("%s/lib/" LAM_TRACKER_FILE, prefix);
-    if (!strchr(prefix, ':') && !strstr(preloads, LAM_TRACKER_FILE) && access(path, R_OK) == 0) {
+    char *path = lam_format("%s/%s", prefix, library);
+    if (!strchr(prefix, ':') && !strstr(preloads, basename(path)) && access(path, R_OK) == 0) {
         /* LD_PRELOAD cannot hold a space either, but LD_LIBRARY_PATH can. */
         bool has_space = strchr(prefix, ' ');
-        export_joined(exec, PRELOADS, has_space ? LAM_TRACKER_FILE : path, preloads);
+        export_joined(exec, PRELOADS, has_space ? basename(path) : path, preloads);
         *strrchr(path, '/') = '\0';
         if (has_space)
             append(exec, SEARCH_PATH, path);
@@ -158,4 +160,18 @@ void lam_loader_add_tracker(struct lam_exec_spec *exec, const char *prefix)
         append(exec, ASAN_OPTIONS, "verify_asan_link_order=0");
     }
     free(path);
+}
+
+void lam_loader_add_tracker(struct lam_exec_spec *exec, const char *prefix)
+{
+    preload(exec, prefix, "lib/" LAM_TRACKER_FILE);
+}
+
+void lam_loader_note_appends(struct lam_exec_spec *exec)
+{
+    struct lam_error ignored;
+    char *prefix = lam_prefix(&ignored);
+    if (prefix)
+        preload(exec, prefix, LAM_APPENDED_LIBRARY);
+    free(prefix);
 }

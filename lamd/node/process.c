@@ -105,7 +105,9 @@ int lam_process_start(struct lam_rank *rank, const int stdio[3], struct lam_erro
     }
     const char *images = rank->node_job->spec.images;
     char *image = *images ? lam_format(LAM_CR_RANK_PATH, images, rank->number) : NULL;
-    const char *restorer[] = {exec->path, image, NULL};
+    bool any_clock = strcmp(lam_exec_spec_value(exec, "LAM_MPI_SSI_cr_any_clock=", ""), "1") == 0;
+    const char *restorer[] = {exec->path, any_clock ? "--any-clock" : image,
+                              any_clock ? image : NULL, NULL};
     rank->pid = start_child(rank, stdio, image ? restorer : gdb, &failure);
     free(image);
     if (gdb)

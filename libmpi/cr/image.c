@@ -26,6 +26,17 @@ enum { POLL_PAUSE_NS = 100000 };
 static const struct lam_ssi_module image = {.kind = LAM_SSI_CR, .name = "image", .priority = 5};
 LAM_SSI_REGISTER(image);
 
+static long allows_any_clock; /* The daemon reads it, as it starts the restorer. */
+static const struct lam_ssi_param params[] = {
+    {.name = "any_clock",
+     .value = &allows_any_clock,
+     .max = 1,
+     .help = "1 lets a restart set the monotonic clock back, and needs no time namespace"},
+    {0},
+};
+static const struct lam_ssi_module restarts = {.kind = LAM_SSI_CR, .params = params};
+LAM_SSI_REGISTER(restarts);
+
 /* What the orders so far have done, and so what CONTINUE must undo. */
 struct freezing {
     bool polls, detached, has_runtime, stopped;

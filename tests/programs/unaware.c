@@ -287,12 +287,16 @@ static void play(const char *names, int64_t steps)
             if (strstr(names, current_case))
                 scenarios[i].play(step);
         }
-        CHECK(MPI_Wtime() >= time);
+        CHECK(MPI_Wtime() >= time || getenv("ANY_CLOCK"));
         time = MPI_Wtime();
         ends = rank == 0 && (step + 1 == steps || access("finish", F_OK) == 0);
         MPI_Allreduce(MPI_IN_PLACE, &ends, 1, MPI_INT64_T, MPI_MAX, players);
         if (log)
             CHECK(fprintf(log, "%lld\n", (long long)step) > 0 && fflush(log) == 0);
+        if (log && getenv("REOPENED")) {
+            FILE *again = fopen(getenv("REOPENED"), "a");
+            CHECK(fprintf(again, "%lld\n", (long long)step) > 0 && fclose(again) == 0);
+        }
         if (log && step == 0)
             puts("running");
     }

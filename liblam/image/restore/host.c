@@ -176,6 +176,7 @@ int lam_host_keep_clock(struct lam_restore *restore)
     return lam_error_set(
         &restore->error,
         "its monotonic clock would go back by %jd seconds, since this host started "
-        "later, and the host gives no time namespace: %s",
+        "later, and the host gives no time namespace: %s. "
+        "-ssi cr_any_clock 1 allows that",
         (intmax_t)(behind_ns / LAM_NS_PER_S), strerror(errno));
 }
