@@ -11,7 +11,7 @@ static inline void lam_type_hold_any(void *type)
         lam_type_hold(type);
 }
 
-static inline void lam_type_release_any(void *type)
+LAM_ALWAYS_INLINE void lam_type_release_any(void *type)
 {
     if (type)
         lam_type_release(type);
@@ -23,7 +23,7 @@ static inline void lam_op_hold_any(struct lam_op *op)
         lam_op_hold(op);
 }
 
-static inline void lam_op_release_any(struct lam_op *op)
+LAM_ALWAYS_INLINE void lam_op_release_any(struct lam_op *op)
 {
     if (op)
         lam_op_release(op);

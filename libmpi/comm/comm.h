@@ -118,7 +118,7 @@ static inline void lam_comm_use(struct lam_comm *comm)
     comm->uses++;
 }
 
-static inline void lam_comm_end_use(struct lam_comm *comm)
+LAM_ALWAYS_INLINE void lam_comm_end_use(struct lam_comm *comm)
 {
     if (LAM_UNLIKELY(--comm->uses == 0))
         lam_comm_end_last_use(comm);
@@ -126,7 +126,7 @@ static inline void lam_comm_end_use(struct lam_comm *comm)
 
 /* The engine of the communicator with this index, or the first if there is none. It needs no lock.
  */
-static inline struct lam_engine *lam_engine_of_comm(uintptr_t index)
+LAM_ALWAYS_INLINE struct lam_engine *lam_engine_of_comm(uintptr_t index)
 {
     const struct lam_comm *comm = lam_object_peek(index, LAM_KIND_COMM);
     return comm ? comm->engine : &lam_engine;

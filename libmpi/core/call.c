@@ -5,21 +5,31 @@
 
 LAM_THREAD_LOCAL struct lam_call *lam_call;
 
-bool lam_call_enter_slowly(struct lam_engine *engine)
+static __attribute__((noinline)) bool announce_entry(struct lam_engine *engine)
 {
-    lam_engine_enter(engine);
-    if (LAM_LIKELY(!lam_calls_are_observed()))
-        return false;
     LAM_OBSERVE(call_entered, lam_call);
     lam_engine_switch(engine); /* The last observer may have left. */
     return true;
 }
 
+bool lam_call_enter_slowly(struct lam_engine *engine)
+{
+    if (lam_engine_is_owner(&lam_engine) || LAM_UNLIKELY(!lam_engine_enter_plain(engine)))
+        lam_engine_enter(engine);
+    return LAM_UNLIKELY(lam_calls_are_observed()) && announce_entry(engine);
+}
+
+static __attribute__((noinline)) void leave_observed(const struct lam_call *call)
+{
+    LAM_OBSERVE(call_leaving, call);
+    LAM_OBSERVE(call_over, );
+    lam_engine_leave_slowly(&lam_engine);
+}
+
 void lam_call_leave_slowly(const struct lam_call *call)
 {
-    if (LAM_UNLIKELY(lam_calls_are_observed())) {
-        LAM_OBSERVE(call_leaving, call);
-        LAM_OBSERVE(call_over, );
-    }
-    lam_engine_leave_slowly(&lam_engine);
+    if (LAM_UNLIKELY(lam_calls_are_observed()))
+        leave_observed(call);
+    else if (!lam_engine_leave_plain())
+        lam_engine_leave_slowly(&lam_engine);
 }

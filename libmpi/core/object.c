@@ -90,6 +90,25 @@ void lam_object_destroy(struct lam_object *object)
     lam_library_return(from);
 }
 
+/* Returns how many there are now. A program with one thread is spared the atomic addition. */
+static int64_t add_shared_holds(struct lam_object *object, int64_t change)
+{
+    if (lam_engine.lock.mode != LAM_LOCK_PLAIN)
+        return object->holds += change;
+    return __atomic_add_fetch(&object->holds, change, __ATOMIC_ACQ_REL);
+}
+
+void lam_object_hold_shared(struct lam_object *object)
+{
+    add_shared_holds(object, +1);
+}
+
+void lam_object_release_shared(struct lam_object *object)
+{
+    if (add_shared_holds(object, -1) == 0)
+        lam_object_destroy(object);
+}
+
 void lam_object_name_store(char name[MPI_MAX_OBJECT_NAME], const char *text)
 {
     size_t length = strnlen(text, MPI_MAX_OBJECT_NAME - 1);

@@ -171,11 +171,15 @@ static inline void lam_object_hold(void *object)
         ((struct lam_object *)object)->holds++;
 }
 
-static inline void lam_object_release(void *object)
+LAM_ALWAYS_INLINE void lam_object_release(void *object)
 {
     if (object && LAM_UNLIKELY(--((struct lam_object *)object)->holds == 0))
         lam_object_destroy(object);
 }
+
+/* The same for an object that threads hold under the locks of different engines. */
+void lam_object_hold_shared(struct lam_object *object);
+void lam_object_release_shared(struct lam_object *object);
 
 static inline bool lam_object_is_predefined(const struct lam_object *object)
 {

@@ -42,7 +42,7 @@ int lam_arg_unusual_buffer(const void *base, int64_t count, MPI_Datatype handle,
                            const char *base_name, const char *count_name, const char *type_name)
     __attribute__((cold));
 
-static inline int lam_arg_buffer(const void *base, int64_t count, MPI_Datatype handle,
+LAM_ALWAYS_INLINE int lam_arg_buffer(const void *base, int64_t count, MPI_Datatype handle,
                                  const char *base_name, const char *count_name,
                                  const char *type_name, struct lam_buffer *buffer)
 {

@@ -7,7 +7,6 @@
 
 #include "libmpi/attr/attr.h"
 #include "libmpi/core/object.h"
-#include "libmpi/core/shared_holds.h"
 #include "rpi/transport/data.h"
 
 struct lam_type_program;
@@ -146,7 +145,7 @@ static inline struct lam_type *lam_type_hand_out(struct lam_type *type)
     return type;
 }
 
-static inline void lam_type_release(struct lam_type *type)
+LAM_ALWAYS_INLINE void lam_type_release(struct lam_type *type)
 {
     if (LAM_UNLIKELY(!type->permanent))
         lam_object_release_shared(&type->object);

@@ -55,7 +55,7 @@ static inline struct lam_op *lam_op_hold(struct lam_op *op)
     return op;
 }
 
-static inline void lam_op_release(struct lam_op *op)
+LAM_ALWAYS_INLINE void lam_op_release(struct lam_op *op)
 {
     if (LAM_UNLIKELY(op->code == LAM_OP_USER))
         lam_object_release_shared(&op->object);

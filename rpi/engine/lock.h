@@ -61,6 +61,34 @@ LAM_ALWAYS_INLINE void lam_engine_leave_biased(struct lam_engine *first)
     atomic_store_explicit(&first->lock.inside, false, memory_order_release);
 }
 
+/* Takes an engine's own lock, if that is a plain mutex that is free and counts for the engine. The
+ * thread must not be the first engine's owner. */
+LAM_ALWAYS_INLINE bool lam_engine_enter_plain(struct lam_engine *engine)
+{
+    if (LAM_UNLIKELY(pthread_mutex_trylock(&engine->lock.mutex) != 0))
+        return false;
+    if (LAM_UNLIKELY(engine->lock.mode != LAM_LOCK_PLAIN || lam_engine_guard(engine) != engine)) {
+        pthread_mutex_unlock(&engine->lock.mutex);
+        return false;
+    }
+    lam_this_thread.mutex_of = engine;
+    lam_this_thread.entered |= 1U << engine->id.index;
+    return true;
+}
+
+/* Gives up such a lock, if the thread has one and nobody needs to hear of that. */
+LAM_ALWAYS_INLINE bool lam_engine_leave_plain(void)
+{
+    struct lam_engine *engine = lam_this_thread.mutex_of;
+    if (LAM_UNLIKELY(!engine || engine->lock.mode != LAM_LOCK_PLAIN || engine->lock.covered ||
+                     engine->helper.expects_work || engine->waiting.watcher ||
+                     engine->waiting.parked_count > 0))
+        return false;
+    lam_this_thread.mutex_of = NULL;
+    pthread_mutex_unlock(&engine->lock.mutex);
+    return true;
+}
+
 /* Whether this thread holds the lock, in any way. It is meant for assertions. */
 bool lam_engine_is_held(const struct lam_engine *engine);
 
