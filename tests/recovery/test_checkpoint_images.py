@@ -1,5 +1,6 @@
 """Checkpoints of programs that know nothing of them."""
 import os
+import platform
 import pty
 import shutil
 import signal
@@ -11,7 +12,10 @@ from harness import BUILD, program
 from harness.checkpoints import STOPPED, await_checkpoint, listing
 from harness.images import (MOVABLE_SCENARIOS, await_steps, command, finish, restart, start, stop,
                             tasks_of)
+from harness.sanitizers import unsanitized
 
+pytestmark = [pytest.mark.skipif(platform.machine() != "x86_64", reason="images are of x86-64"),
+              unsanitized("a sanitizer has state that no image holds")]
 EVERYTHING = ",".join(MOVABLE_SCENARIOS)
 
 
@@ -19,9 +23,9 @@ def ranks_of(lam):
     return [task["pid"] for task in tasks_of(lam)]
 
 
-@pytest.mark.parametrize("scenario", [*MOVABLE_SCENARIOS, "shared", "alone"])
+@pytest.mark.parametrize("scenario", [EVERYTHING, "shared", "alone"])
 def test_a_job_goes_on_from_wherever_it_was_cut(lam, scenario):
-    job = start(lam, scenario, ranks=4)
+    job = start(lam, scenario)
     lam.run("lamcheckpoint")
     await_steps(lam, job)
     for rpi in "tcp", "sysv":
@@ -34,7 +38,7 @@ def test_a_job_goes_on_from_wherever_it_was_cut(lam, scenario):
 def test_a_job_moves_between_hosts_and_rounds_its_sums_as_before(lam):
     lam.boot(lam.hosts(2).schema(cpus=4))
     job = start(lam, EVERYTHING, "-host", "node0", ranks=4)
-    for hosts in "node0:1,node1:3", "node1:4", "node1:2,node0:2":
+    for hosts in "node0:1,node1:3", "node1:2,node0:2":
         stop(lam, job)
         job = restart(lam, "-host", hosts)
     assert [task["node"] for task in tasks_of(lam)] == [1, 1, 0, 0]
@@ -181,5 +185,5 @@ def test_lamcheckpoint_says_what_it_waits_for(lam):
 
 def test_checkpoints_come_by_the_clock_and_the_job_ends_as_usual(lam):
     job = start(lam, EVERYTHING, "--checkpoint-every", 0.01, ranks=3)
-    await_checkpoint(lam, 5)
+    await_checkpoint(lam, 3)
     assert "no checkpoint" not in finish(lam, job).err

@@ -220,7 +220,8 @@ def test_a_requeued_job_goes_on_from_its_warning(lam, slurm):
         lam.run("scancel", reach, "--signal=USR1", job)
         lam.until(lambda run=run: f"Restarts={run}" in lam.run("scontrol", "show", "job", job).out
                   and slurm.states() == ["idle", "idle"], "the requeueing")
-        lam.run("scontrol", "update", f"JobId={job}", "StartTime=now", f"NumNodes={3 - run}-{3 - run}")
+        lam.run("scontrol", "update", f"JobId={job}", "StartTime=now",
+                f"NumNodes={3 - run}-{3 - run}")
     lam.write("finish", "")
     lines = slurm.finish(job)
     assert sum("restarting from" in line for line in lines) == 2, lines

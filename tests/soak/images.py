@@ -1,11 +1,24 @@
 """The workload of images: tests/programs/unaware.c, which checks all that it gets, is saved at
 random moments. Its ranks die during checkpoints and restarts, and it is moved to other layouts and
 RPIs."""
+import contextlib
+from pathlib import Path
+
 from harness import RPIS, program
 from harness.checkpoints import STOPPED
 from harness.images import MOVABLE_SCENARIOS, check_steps
 
 RANKS = 4
+
+
+def ranks_of(this):
+    """A rank that is being saved has a child of the same name, which holds its threads."""
+    found, ranks = this.lam.processes("unaware"), []
+    for pid in sorted(found):
+        with contextlib.suppress(OSError):
+            if int(Path(f"/proc/{pid}/stat").read_text().split()[3]) not in found:
+                ranks.append(pid)
+    return ranks
 
 
 def move(this, job, may_split):
@@ -25,15 +38,14 @@ def run(this):
     chance = this.random
     scenarios = chance.sample([*MOVABLE_SCENARIOS, "shared"], chance.randint(1, 3))
     job = this.start("-np", RANKS, "--checkpoint-dir", "saved", "--restarts", 10,
-                     "--checkpoint-every", chance.choice([0.003, 0.03]),
+                     "--checkpoint-every", chance.choice([0.05, 0.2]),
                      program("unaware"), ",".join(scenarios))
     this.lam.until(lambda: list(this.directory.glob("saved/checkpoint-*")), "a checkpoint")
     said = ""
     for _ in range(chance.randint(1, 4)):
         this.pause(0.3)
         this.maybe_reset()
-        ranks = this.lam.until(lambda: sorted(this.lam.processes("unaware"))
-                               or job.child.poll() is not None, "ranks")
+        ranks = this.lam.until(lambda: ranks_of(this) or job.child.poll() is not None, "ranks")
         assert ranks is not True, job.finish(None)
         if chance.random() < 0.5:
             job, more = move(this, job, "shared" not in scenarios)

@@ -5,16 +5,19 @@ hangs, wrong answers and leftovers.
 names its round's seed, and with SOAK_ROUNDS=1 that seed makes the same choices again.
 """
 import os
+import platform
 import time
 
 import pytest
 
+from harness.sanitizers import SANITIZER
 from soak import images, links, restarts, survival
 from soak.rounds import Round
 
 # A workload is a function of a Round. It starts a job, harms it, and checks how it ends.
-ON_ONE_NODE = [survival.run, restarts.run, images.run]
-OVER_HOSTS = [survival.run, restarts.run, links.run, links.run, images.run]
+WITH_IMAGES = [images.run] if platform.machine() == "x86_64" and not SANITIZER else []
+ON_ONE_NODE = [survival.run, restarts.run, *WITH_IMAGES]
+OVER_HOSTS = [survival.run, restarts.run, links.run, links.run, *WITH_IMAGES]
 
 FIRST = int(os.environ.get("SOAK_SEED", 0))
 SEEDS = range(FIRST, FIRST + int(os.environ.get("SOAK_ROUNDS", 24)))

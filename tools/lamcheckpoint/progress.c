@@ -48,7 +48,11 @@ static void describe(struct lam_task_list job, struct lam_error *state)
 {
     for (size_t i = 0; i < job.count; i++) {
         const struct lam_task *task = &job.ranks[i].task;
-        if (task->stopped) {
+        /* A frozen rank has stopped its own threads. */
+        struct lam_freeze freeze = lam_task_freeze(&job.ranks[i]);
+        bool is_frozen =
+            lam_freeze_is_on(&freeze) && lam_freeze_command_of(freeze.order) >= LAM_FREEZE_HALT;
+        if (task->stopped && !is_frozen) {
             lam_error_set(state, "waiting for rank %d, which a signal or a debugger has stopped",
                           task->rank);
             return;
@@ -92,7 +96,9 @@ static void *run(void *unused)
     bool on_terminal = isatty(STDERR_FILENO);
     usleep(1000 * (on_terminal ? REDRAW_MS : FIRST_LINE_MS));
     struct lam_inspection inspection = {0};
-    for (bool is_open = lam_inspection_open(&inspection); is_open;) {
+    if (!lam_inspection_open(&inspection))
+        return unused;
+    for (;;) {
         struct lam_task_list job = lam_inspection_gather(
             &inspection, (struct lam_query){watched_job, .parts = LAM_QUERY_FREEZE});
         struct lam_error state = {"waiting for the job to end"};
@@ -102,7 +108,6 @@ static void *run(void *unused)
         show(&state, on_terminal);
         usleep(1000 * (on_terminal ? REDRAW_MS : NEXT_LINE_MS));
     }
-    return unused;
 }
 
 void lam_checkpoint_progress_begin(uint64_t job)

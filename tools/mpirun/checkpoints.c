@@ -16,9 +16,6 @@
 #include <sysexits.h>
 #include <unistd.h>
 
-/* The daemons end a job whose rank has ended well within this, unless it runs under --ft. */
-enum { LOSS_PATIENCE_MS = 3000 };
-
 struct tickets {
     int64_t *items;
     size_t count;
@@ -38,7 +35,7 @@ static bool job_is_over;
 static int ending_status;
 static struct lam_error ending_reason;
 
-static bool takes_images;
+static bool takes_images, outlives_ranks;
 static atomic_bool is_restoring;
 static _Atomic uint64_t damaged_job; /* The id of our job, once it has lost a rank. */
 
@@ -147,14 +144,14 @@ static bool take_checkpoint(struct tickets tickets)
     return rc != 0 || !stop;
 }
 
-/* Returns whether the job goes on. If a rank has ended, the daemons end it. */
+/* Returns whether the job goes on. If a rank has ended, the daemons end it, except under --ft. */
 static bool thaw(void)
 {
     struct lam_error error;
     int rc = lam_freezer_thaw(&coordinator, &error);
     if (rc == -1 || rc == LAM_COORDINATOR_DAMAGED)
         end_job(rc == -1 ? EXIT_FAILURE : LAM_IMAGE_REFUSED, &error);
-    else if (rc != 0 && pause_for(LOSS_PATIENCE_MS))
+    else if (rc != 0 && outlives_ranks)
         end_job(LAM_IMAGE_REFUSED, &(struct lam_error){"a rank could not be restored"});
     is_restoring = rc != 0;
     return rc == 0;
@@ -176,6 +173,7 @@ void lam_checkpoints_begin(const struct lam_checkpoint_options *options, const c
         return;
     settings = options;
     takes_images = description->movable;
+    outlives_ranks = description->tolerant;
     is_restoring = description->images != NULL;
     /* Attempts go on counting, since a rank of the last job may not have died yet. */
     coordinator = (struct lam_coordinator){
