@@ -4,6 +4,7 @@
  * compared with its own storage, unless a whole item lies in one. Any other lies in one storage. */
 #include "libmpi/check/fit.h"
 
+#include "liblam/util/thread_data.h"
 #include "libmpi/check/finding.h"
 #include "libmpi/check/misfit.h"
 #include "libmpi/core/call.h"
@@ -16,8 +17,16 @@
 enum { MOST_BLOCKS = 32, MOST_ARRAYS = 4 };
 
 /* What Fortran's descriptors have told of the buffers of this thread's next or current call. */
-static _Thread_local struct lam_fortran_array arrays[MOST_ARRAYS];
-static _Thread_local int array_count;
+struct described_arrays {
+    int count;
+    struct lam_fortran_array each[MOST_ARRAYS];
+};
+
+static struct described_arrays *own_arrays(void)
+{
+    static struct lam_thread_data data;
+    return lam_thread_data(&data, sizeof(struct described_arrays));
+}
 
 static const struct {
     enum lam_part_sort sort;
@@ -154,9 +163,10 @@ void lam_check_fit(const struct lam_shown_buffer *shown)
     /* If two arguments start at one address, it is not known which of them this is. */
     const struct lam_fortran_array *array = NULL;
     int matches = 0;
-    for (int i = 0; i < array_count; i++) {
-        if (arrays[i].base == shown->buffer.base && shown->given == shown->buffer.base) {
-            array = &arrays[i];
+    const struct described_arrays *arrays = own_arrays();
+    for (int i = 0; i < arrays->count; i++) {
+        if (arrays->each[i].base == shown->buffer.base && shown->given == shown->buffer.base) {
+            array = &arrays->each[i];
             matches++;
         }
     }
@@ -166,14 +176,15 @@ void lam_check_fit(const struct lam_shown_buffer *shown)
 
 static void note_array(const struct lam_fortran_array *array)
 {
-    if (array_count < MOST_ARRAYS)
-        arrays[array_count++] = *array;
+    struct described_arrays *arrays = own_arrays();
+    if (arrays->count < MOST_ARRAYS)
+        arrays->each[arrays->count++] = *array;
 }
 
 static void forget_arrays(const struct lam_call *call)
 {
     (void)call;
-    array_count = 0;
+    own_arrays()->count = 0;
 }
 
 struct lam_observer lam_fit_checker = {

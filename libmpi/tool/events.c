@@ -4,6 +4,7 @@
 #include "liblam/util/array.h"
 #include "liblam/util/system.h"
 #include "liblam/util/text.h"
+#include "liblam/util/thread_data.h"
 #include "libmpi/core/call.h"
 #include "libmpi/observer/observer.h"
 #include "libmpi/p2p/request.h"
@@ -45,15 +46,20 @@ static int64_t dropped[LAM_EVENT_TYPES];
 
 static LAM_THREAD_LOCAL bool is_muted;
 
-/* The calls that this thread is in, of which all but the last have run a callback. It is kept out
- * of the scarce room for fast thread-local data. */
-static _Thread_local struct {
+/* The calls that this thread is in, of which all but the last have run a callback. */
+struct nesting {
     int count;
     struct {
         const struct lam_call *call;
         int64_t start_ns;
     } calls[MOST_NESTED];
-} nesting;
+};
+
+static struct nesting *own_nesting(void)
+{
+    static struct lam_thread_data data;
+    return lam_thread_data(&data, sizeof(struct nesting));
+}
 
 static void raise_event(struct lam_event event)
 {
@@ -72,20 +78,23 @@ static void raise_event(struct lam_event event)
  */
 static void enter_call(const struct lam_call *call)
 {
-    while (nesting.count > 0 && (uintptr_t)nesting.calls[nesting.count - 1].call <= (uintptr_t)call)
-        nesting.count--;
-    if (nesting.count == MOST_NESTED || lam_text_after(call->name, "MPI_T_"))
+    struct nesting *nesting = own_nesting();
+    while (nesting->count > 0 &&
+           (uintptr_t)nesting->calls[nesting->count - 1].call <= (uintptr_t)call)
+        nesting->count--;
+    if (nesting->count == MOST_NESTED || lam_text_after(call->name, "MPI_T_"))
         return;
-    nesting.calls[nesting.count].call = call;
-    nesting.calls[nesting.count++].start_ns = lam_clock_ns();
+    nesting->calls[nesting->count].call = call;
+    nesting->calls[nesting->count++].start_ns = lam_clock_ns();
 }
 
 static void leave_call(const struct lam_call *call)
 {
-    if (nesting.count == 0 || nesting.calls[nesting.count - 1].call != call ||
+    struct nesting *nesting = own_nesting();
+    if (nesting->count == 0 || nesting->calls[nesting->count - 1].call != call ||
         lam_text_after(call->name, "MPI_T_"))
         return;
-    int64_t now_ns = lam_clock_ns(), start_ns = nesting.calls[--nesting.count].start_ns;
+    int64_t now_ns = lam_clock_ns(), start_ns = nesting->calls[--nesting->count].start_ns;
     raise_event((struct lam_event){
         LAM_EVENT_CALL, now_ns, {(intptr_t)call->name, (intptr_t)call->caller, now_ns - start_ns}});
 }

@@ -23,8 +23,8 @@ static const struct lam_ssi_param params[] = {
 static const struct lam_ssi_module module = {.kind = LAM_SSI_RPI, .params = params};
 LAM_SSI_REGISTER(module);
 
-/* Each engine's `looks`, as this thread last saw or left them. */
-static LAM_THREAD_LOCAL unsigned looks_seen[LAM_MOST_ENGINES];
+/* The low bits of each engine's `looks`, as this thread last saw or left them. */
+static LAM_THREAD_LOCAL uint16_t looks_seen[LAM_MOST_ENGINES];
 
 static bool transports_allow_sides(const struct lam_engine *first)
 {
@@ -105,9 +105,9 @@ void lam_sides_uncover(struct lam_engine *first)
 /* Whether another thread sleeps in the engine, or has polled it since this one last asked. */
 static bool is_attended(const struct lam_engine *engine)
 {
-    unsigned before = looks_seen[engine->id.index];
+    uint16_t before = looks_seen[engine->id.index];
     looks_seen[engine->id.index] =
-        atomic_load_explicit(&engine->waiting.looks, memory_order_relaxed);
+        (uint16_t)atomic_load_explicit(&engine->waiting.looks, memory_order_relaxed);
     return looks_seen[engine->id.index] != before || lam_wait_sleeping(engine);
 }
 
@@ -158,7 +158,7 @@ bool lam_siblings_attend(struct lam_engine *engine, unsigned period)
     _Atomic unsigned *looks = &engine->waiting.looks;
     unsigned look = atomic_load_explicit(looks, memory_order_relaxed) + 1;
     atomic_store_explicit(looks, look, memory_order_relaxed);
-    looks_seen[engine->id.index] = look;
+    looks_seen[engine->id.index] = (uint16_t)look;
     if (look % period == 0)
         return lam_siblings_sweep(engine);
     /* Taking the lock by its bias leaves no trace in `entered`. */

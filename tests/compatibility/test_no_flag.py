@@ -168,3 +168,13 @@ def test_a_library_may_have_much_static_thread_local_storage(lam, tunables):
     result = lam.run("mpirun", "-np", 2, "env", "./a.out", "my word",
                      env={"GLIBC_TUNABLES": tunables})
     assert result.lines == ["2 my word"] * 2
+
+
+@unsanitized("its runtime has thread-local data of its own")
+def test_our_own_thread_local_data_needs_no_second_start(lam):
+    """A program that is executed anew leaves valgrind, or whatever else runs it."""
+    lam.write("main.c", '#include <mpi.h>\n#include <stdio.h>\n#include <stdlib.h>\n'
+                        'int main(void) { MPI_Init(NULL, NULL); '
+                        'printf("%d\\n", !getenv("GLIBC_TUNABLES")); return MPI_Finalize(); }')
+    lam.run("mpicc", "main.c")
+    assert lam.run("mpirun", "-np", 1, "env", "./a.out", env={"GLIBC_TUNABLES": None}).lines == ["1"]
