@@ -3,6 +3,7 @@
 
 #include "liblam/util/memory.h"
 
+#include <stdbool.h>
 #include <stdlib.h>
 
 static void create_key(struct lam_thread_data *data)

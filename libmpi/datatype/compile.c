@@ -2,6 +2,7 @@
  * steps at equal distances, so that the way in which a type was built hardly affects its speed. */
 #include "liblam/util/array.h"
 #include "libmpi/datatype/program.h"
+#include "libmpi/engine/engine.h"
 
 #include <stdlib.h>
 
