@@ -79,6 +79,12 @@ CORRECT_CALLS = """
     for (int i = 0; i < count; i++)
         MPI_Irecv(&grid, 4, MPI_INT, 0, 0, MPI_COMM_WORLD, &requests[i]);
     MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
+    MPI_Request pairs[64][2];
+    for (int i = 0; i < 128; i++)
+        MPI_Irecv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, &pairs[i / 2][i % 2]);
+    MPI_Waitall(128, pairs[0], MPI_STATUSES_IGNORE);
+    MPI_Win win;
+    MPI_Win_create(grid[0], sizeof grid, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &win);
 """
 
 
@@ -99,14 +105,14 @@ def test_correct_calls_get_no_warning(lam, compiler, language):
     assert compile_calls(lam, CORRECT_CALLS, compiler, "-O2", "-x", language) == []
 
 
-def test_gcc_warns_of_an_array_that_is_shorter_than_its_count(lam):
+def test_gcc_warns_of_an_array_that_is_shorter_than_its_count_when_asked(lam):
     assert compile_calls(lam, """
         MPI_Request requests[2] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
         MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
         MPI_Waitall(3, requests, MPI_STATUSES_IGNORE);
         MPI_Win win;
         MPI_Win_create(&count, 5, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &win);
-    """, "gcc") == [3, 5]
+    """, "gcc", "-DLAMINA_WARN_BUFFERS") == [3, 5]
 
 
 @needs_clang
