@@ -78,7 +78,8 @@ def test_the_reference_has_the_flags_that_commands_have(lam):
             listed = re.findall(r"^  (-.*?)  ", lam.run(command, "--help").out, re.MULTILINE)
             missing = set(re.findall(FLAG, " ".join(listed))) - documented
             assert not missing, command.name
-    of_compilers = {"g", "o", "fno-optimize-sibling-calls"}
+    of_compilers = {"g", "o", "O0", "fno-omit-frame-pointer", "fno-optimize-sibling-calls",
+                    "DLAMINA_WARN_BUFFERS"}
     unknown = documented - set(re.findall(FLAG, source("tools"))) - of_compilers
     assert not unknown
 
