@@ -211,7 +211,7 @@ contains
     HANDLE(MPI_Request) :: request
     integer(AINT) :: places(2)
     integer, volatile :: values(2), received(2)
-    integer :: integers(3)
+    integer :: integers(3), swapped(2)
     call MPI_Type_create_struct(2, [1, 1], [0_AINT, 4_AINT], [MPI_INTEGER, MPI_REAL], pair, ierror)
     types = MPI_BYTE
     call MPI_Type_get_contents(pair, 3, 2, 3, integers, places, types, ierror)
@@ -219,17 +219,18 @@ contains
     call MPI_Type_free(pair, ierror)
 
     values = [10, 20] + rank
+    swapped = values
     types = MPI_INTEGER
     call MPI_Ialltoallw(values, [1, 1], [0, 4], types, received, [1, 1], [0, 4], types, &
                         MPI_COMM_WORLD, request, ierror)
-    call MPI_Alltoallw(MPI_IN_PLACE, integers, integers, unused, values, [1, 1], [0, 4], types, &
+    call MPI_Alltoallw(MPI_IN_PLACE, integers, integers, unused, swapped, [1, 1], [0, 4], types, &
                        MPI_COMM_WORLD, ierror)
     call MPI_Wait(request, MPI_STATUS_IGNORE, ierror)
-    CHECK(all(values == 10 * (rank + 1) + [0, 1]) .and. all(received == values))
+    CHECK(all(swapped == 10 * (rank + 1) + [0, 1]) .and. all(received == swapped))
 
     call MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, rank, [0], MPI_UNWEIGHTED, 1 - rank, [1], &
                                         MPI_UNWEIGHTED, MPI_INFO_NULL, .false., one_way, ierror)
-    call MPI_Neighbor_alltoallw(values, [1], [4_AINT], types, received, [1], [0_AINT], types, &
+    call MPI_Neighbor_alltoallw(swapped, [1], [4_AINT], types, received, [1], [0_AINT], types, &
                                 one_way, ierror)
     CHECK(received(1) == merge(10, 11, rank == 0))
     call MPI_Comm_free(one_way, ierror)

@@ -21,6 +21,7 @@ def passes(lam, *command):
 @pytest.mark.parametrize("name", ["arguments", "callbacks"])
 def test_program(lam, binding, name):
     passes(lam, program(f"tests/fortran/{binding}/{name}"))
+    passes(lam, "--check", program(f"tests/fortran/{binding}/{name}"))
 
 
 @pytest.mark.parametrize("flags", [[], ["-ssi", "rpi", "tcp"], ["--check"]], ids=" ".join)
