@@ -1,7 +1,7 @@
 """Lamina's own features on the ABIs of other MPIs."""
 import pytest
 
-from harness import BUILD, ROOT
+from harness import BUILD, ROOT, images
 from harness.checkpoints import read_pids, resume, stop
 
 LIBRARIES = {"mpich": "libmpich.so.12", "openmpi": "libmpi.so.40"}
@@ -48,3 +48,12 @@ def test_a_job_restarts_from_its_checkpoint(lam, build, scenario):
     read_pids(job, 2)
     stop(lam, job)
     resume(lam)
+
+
+@images.needs_images
+def test_a_job_restarts_from_its_images(lam, build):
+    job = lam.start("mpirun", "-np", 2, "--checkpoint-dir", "saved",
+                    build("tests/programs/unaware.c"), "offers,collectives,windows")
+    job.read_until("running\n")
+    images.stop(lam, job)
+    images.finish(lam, images.restart(lam, "-ssi", "rpi", "tcp"))

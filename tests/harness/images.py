@@ -1,9 +1,15 @@
 """Jobs of tests/programs/unaware.c, whose images are kept in the directory "saved"."""
 import json
+import platform
+
+import pytest
 
 from harness.checkpoints import STOPPED
 from harness.sandbox import program
+from harness.sanitizers import SANITIZER
 
+HAS_IMAGES = platform.machine() == "x86_64" and not SANITIZER
+needs_images = pytest.mark.skipif(not HAS_IMAGES, reason="images need x86-64, and no sanitizer")
 MOVABLE_SCENARIOS = ["messages", "offers", "collectives", "windows", "files", "threads"]
 
 

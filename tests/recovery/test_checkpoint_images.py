@@ -1,6 +1,5 @@
 """Checkpoints of programs that know nothing of them."""
 import os
-import platform
 import pty
 import shutil
 import signal
@@ -10,12 +9,10 @@ import pytest
 
 from harness import BUILD, program
 from harness.checkpoints import STOPPED, await_checkpoint, listing
-from harness.images import (MOVABLE_SCENARIOS, await_steps, command, finish, restart, start, stop,
-                            tasks_of)
-from harness.sanitizers import unsanitized
+from harness.images import (MOVABLE_SCENARIOS, await_steps, command, finish, needs_images, restart,
+                            start, stop, tasks_of)
 
-pytestmark = [pytest.mark.skipif(platform.machine() != "x86_64", reason="images are of x86-64"),
-              unsanitized("a sanitizer has state that no image holds")]
+pytestmark = needs_images
 EVERYTHING = ",".join(MOVABLE_SCENARIOS)
 
 
@@ -64,6 +61,17 @@ def test_a_window_with_locks_in_shared_memory_needs_such_an_rpi(lam):
     stop(lam, start(lam, "windows", "-ssi", "cr_together", 1))
     assert "needs an RPI with shared" in lam.refuse("lamrestart", "-ssi", "rpi", "tcp", "saved")
     finish(lam, restart(lam))
+
+
+@pytest.mark.parametrize("flag", ["--ft", "--profile"])
+def test_a_job_keeps_its_features_across_a_restart(lam, flag):
+    stop(lam, start(lam, "messages,collectives", flag))
+    job = restart(lam)
+    if flag == "--ft":
+        os.kill(ranks_of(lam)[1], signal.SIGKILL)
+        assert "MPIX_ERR_PROC_FAILED" in job.finish(None).err
+    else:
+        assert "MPI_Allgather" in finish(lam, job).err
 
 
 def test_a_killed_job_restarts_by_itself_and_keeps_what_it_cuts_off(lam):

@@ -5,17 +5,16 @@ hangs, wrong answers and leftovers.
 names its round's seed, and with SOAK_ROUNDS=1 that seed makes the same choices again.
 """
 import os
-import platform
 import time
 
 import pytest
 
-from harness.sanitizers import SANITIZER
+from harness.images import HAS_IMAGES
 from soak import images, links, restarts, survival
 from soak.rounds import Round
 
 # A workload is a function of a Round. It starts a job, harms it, and checks how it ends.
-WITH_IMAGES = [images.run] if platform.machine() == "x86_64" and not SANITIZER else []
+WITH_IMAGES = [images.run] if HAS_IMAGES else []
 ON_ONE_NODE = [survival.run, restarts.run, *WITH_IMAGES]
 OVER_HOSTS = [survival.run, restarts.run, links.run, links.run, *WITH_IMAGES]
 
