@@ -1,6 +1,7 @@
 """Checkpoints of programs that know nothing of them."""
 import os
 import pty
+import re
 import shutil
 import signal
 import stat
@@ -69,7 +70,7 @@ def test_a_job_keeps_its_features_across_a_restart(lam, flag):
     job = restart(lam)
     if flag == "--ft":
         os.kill(ranks_of(lam)[1], signal.SIGKILL)
-        assert "MPIX_ERR_PROC_FAILED" in job.finish(None).err
+        assert re.search("rank 0 on .*(has died|PROC_FAILED)", job.finish(None).err)
     else:
         assert "MPI_Allgather" in finish(lam, job).err
 
