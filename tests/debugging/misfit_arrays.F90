@@ -41,6 +41,18 @@ subroutine without_descriptors()
   USE_AS(ids, 6, MPI_INTEGER8)
 end subroutine
 
+subroutine with_temporaries(number)
+  use mpi
+  integer :: number, total, ierror
+  real(8) :: later, mean
+  call MPI_Allreduce(number + 1, total, 1, MPI_INTEGER, MPI_SUM, MPI_COMM_SELF, ierror) ! No mean.
+  later = total
+  call MPI_Allreduce(later, mean, 1, MPI_REAL8, MPI_SUM, MPI_COMM_SELF, ierror)
+  call MPI_Bcast(MEAN, 1, &
+  ! <taken for MPI_REAL, but mean is real(kind=8)>
+                 MPI_REAL, 0, MPI_COMM_SELF, ierror)
+end subroutine
+
 subroutine with_descriptors(grid, old_style)
   use mpi_f08
   real(8) :: grid(4, 4), old_style(1)
@@ -62,6 +74,7 @@ program misfit_arrays
   real(8) :: grid(4, 4) = 0, other(16) = 0
   call MPI_Init()
   call without_descriptors()
+  call with_temporaries(command_argument_count())
   call with_descriptors(grid, other)
   call MPI_Finalize()
 end program

@@ -50,8 +50,9 @@ def test_sizes_are_checked_without_debugging_information(lam):
 
 @needs_heap
 @pytest.mark.skipif(not (BUILD / "bin/mpifort").exists(), reason="no gfortran")
-def test_fortran_arrays_that_do_not_fit_are_found_and_no_others(lam):
-    lam.run("mpifort", "-g", "-w", "-fallow-argument-mismatch", ARRAYS)
+@pytest.mark.parametrize("flag", ["-O0", "-fstack-protector-strong"])
+def test_fortran_arrays_that_do_not_fit_are_found_and_no_others(lam, flag):
+    lam.run("mpifort", "-g", flag, "-w", "-fallow-argument-mismatch", ARRAYS)
     compare_with_marks(lam.run("mpirun", "--check", "-np", 1, "./a.out", status=1).err, ARRAYS)
 
 

@@ -122,6 +122,19 @@ static void in_shared_slots(void)
     }
 }
 
+/* A temporary may have the slot of a variable that is not in use yet. */
+static __attribute__((noinline)) void in_temporaries(void)
+{
+    double later, sum;
+    for (int i = 0; i <= rank; i++)
+        USE(&(int){1}, 1, MPI_INT); /* Neither later nor sum. */
+    later = 1;
+    MPI_Allreduce(&later, &sum, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_SELF);
+    /* <recvbuf is taken for MPI_INT64_T, but sum is double> */
+    MPI_Allreduce((const int64_t[]){1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18},
+                  &sum, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_SELF);
+}
+
 static void of_variable_length(int length)
 {
     int row[length];
@@ -192,6 +205,7 @@ int main(void)
     else if (pthread_create(&thread, NULL, on_stack, NULL) == 0)
         pthread_join(thread, NULL);
     in_shared_slots();
+    in_temporaries();
     of_variable_length(3);
     with_derived_types();
     in_other_calls();

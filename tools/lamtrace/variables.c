@@ -4,8 +4,10 @@
 
 #include "liblam/protocol/variables.h"
 #include "liblam/util/memory.h"
+#include "liblam/util/text.h"
 #include "tools/lamtrace/parts.h"
 #include "tools/lamtrace/source.h"
+#include "tools/lamtrace/statement.h"
 
 #include <dwarf.h>
 #include <inttypes.h>
@@ -24,6 +26,15 @@ struct call_frame {
     Dwarf_Addr address; /* Within the call. */
     int frame_base;     /* An enum lam_place_base, or -1. */
     bool is_fortran;
+    const char *folder; /* Where it was compiled. */
+    struct lam_source_line lines[LAM_MOST_INLINED];
+};
+
+/* Where in a function a variable is declared. */
+struct block {
+    bool has_call;
+    bool keeps_slots; /* Its variables share their memory with nothing. */
+    int line;         /* Of the frame's lines, the one in the same inlined function; or below 0. */
 };
 
 static size_t read_expression(Dwarf_Attribute *attribute, Dwarf_Op **steps)
@@ -135,7 +146,32 @@ static void print_variable_length_array(Dwarf_Die *variable, Dwarf_Die *type, st
 
 /* Frames */
 
-static void print_local(Dwarf_Die *variable, const struct call_frame *function, bool in_scope)
+static const char *text_of(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr(die, name, &attribute));
+}
+
+/* Whether gcc gives a slot of its own to each variable of a function's outermost block. */
+static bool keeps_outer_slots(Dwarf_Die *unit)
+{
+    const char *flags = text_of(unit, DW_AT_producer);
+    return flags && lam_text_matches(flags, "GNU * -g*") &&
+           !lam_text_matches(flags, "* -@(O[!0]|O |fstack-protector)*");
+}
+
+/* Until a variable is first used, its slot may hold a temporary, of which DWARF says nothing. So a
+ * variable is known to have its slot only if the call's own statement names it. */
+static bool has_its_slot(Dwarf_Die *variable, const struct call_frame *function, struct block block)
+{
+    const char *name = dwarf_diename(variable);
+    return block.keeps_slots ||
+           (name && block.line >= 0 &&
+            lam_statement_has_name(&function->lines[block.line], function->folder, name,
+                                   function->is_fortran));
+}
+
+static void print_local(Dwarf_Die *variable, const struct call_frame *function, struct block block)
 {
     struct location place;
     Dwarf_Die type, element;
@@ -143,6 +179,9 @@ static void print_local(Dwarf_Die *variable, const struct call_frame *function, 
         !lam_dwarf_type_of(variable, &type))
         return;
     bool is_array = dwarf_tag(&type) == DW_TAG_array_type;
+    bool is_in_frame = place.base != LAM_BASE_FILE && !place.indirect &&
+                       !dwarf_hasattr(&type, DW_AT_data_location);
+    bool in_scope = block.has_call && (!is_in_frame || has_its_slot(variable, function, block));
     unsigned flags = (in_scope ? LAM_VARIABLE_IN_SCOPE : 0) |
                      (function->is_fortran && is_array ? LAM_VARIABLE_WORK_SPACE : 0);
     if (place.indirect) {
@@ -162,16 +201,18 @@ static void print_local(Dwarf_Die *variable, const struct call_frame *function, 
 }
 
 /* The variables of other blocks are printed too, since an optimiser merges equal calls. */
-static void print_scope(Dwarf_Die *scope, const struct call_frame *function, bool in_scope)
+static void print_scope(Dwarf_Die *scope, const struct call_frame *function, struct block block)
 {
     Dwarf_Die child;
     EACH_CHILD(&child, scope)
     {
         int tag = dwarf_tag(&child);
         if (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter)
-            print_local(&child, function, in_scope);
+            print_local(&child, function, block);
         else if (tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine)
-            print_scope(&child, function, in_scope && dwarf_haspc(&child, function->address) > 0);
+            print_scope(&child, function,
+                        (struct block){block.has_call && dwarf_haspc(&child, function->address) > 0,
+                                       .line = block.line - (tag == DW_TAG_inlined_subroutine)});
     }
 }
 
@@ -208,8 +249,9 @@ void lam_variables_print_frame(Dwfl_Module *module, Dwarf_Addr return_address)
     if (!unit || !find_function(unit, return_address - 1 - bias, &found))
         return;
     struct call_frame function = {return_address - 1 - bias, read_frame_base(&found),
-                                  is_fortran(unit)};
-    print_scope(&found, &function, true);
+                                  is_fortran(unit), .folder = text_of(unit, DW_AT_comp_dir)};
+    int line_count = lam_source_lines(module, return_address - 1, function.lines);
+    print_scope(&found, &function, (struct block){true, keeps_outer_slots(unit), line_count - 1});
 }
 
 /* Static variables */
