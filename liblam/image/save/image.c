@@ -12,7 +12,9 @@
 #include "liblam/image/save/thread.h"
 #include "liblam/image/save/tracer.h"
 
+#include <signal.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum { MOST_TRIES = 8 };
 
@@ -113,6 +115,10 @@ int lam_image_save(const struct lam_image_request *request, struct lam_image_res
     if (!*(const struct lam_image_arrival *volatile *)&lam_arrival) {
         if (lam_survey_run(save, request, error) < 0)
             return -1;
+        if (!lam_tracer_holds()) {
+            unlink(request->path);
+            return lam_error_set(error, "the process that stops the threads has been killed");
+        }
         *result = (struct lam_image_result){.seal = seal};
         return LAM_IMAGE_SAVED;
     }
@@ -126,6 +132,9 @@ int lam_image_save(const struct lam_image_request *request, struct lam_image_res
 
 void lam_image_continue(void)
 {
+    /* Restored threads get their registers from the tracer, and without it would wait for ever. */
+    if (restored_from_ns && !lam_tracer_holds())
+        kill(getpid(), SIGKILL);
     for (struct lam_thread *thread = lam_threads.first; restored_from_ns && thread;
          thread = thread->next)
         lam_syscall_move(&thread->call, lam_ns_on(CLOCK_MONOTONIC) - restored_from_ns);

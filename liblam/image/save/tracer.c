@@ -298,6 +298,11 @@ int lam_tracer_adopt(struct lam_error *error)
     return start(adopt_all, error);
 }
 
+bool lam_tracer_holds(void)
+{
+    return atomic_load(&tracer.turn) == CALLERS_TURN;
+}
+
 void lam_tracer_release(void)
 {
     int expected = CALLERS_TURN;

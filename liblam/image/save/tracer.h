@@ -7,6 +7,7 @@
 
 #include "liblam/util/error.h"
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 /* Fills lam_threads, and leaves all but the caller stopped. On failure they all run. */
@@ -14,6 +15,9 @@ int lam_tracer_stop(struct lam_error *error);
 
 /* Stops the threads of a restored process, which are in lam_threads already. */
 int lam_tracer_adopt(struct lam_error *error);
+
+/* False once the tracer has been killed, and so has let go of the threads. */
+bool lam_tracer_holds(void);
 
 /* Lets the threads go, and empties lam_threads. */
 void lam_tracer_release(void);
