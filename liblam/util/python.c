@@ -205,6 +205,11 @@ uint64_t lam_python_identify(const struct lam_python *python, struct lam_python_
 /* Returns the end of what it wrote, which is at most four bytes. */
 static char *put_utf8(char *at, uint32_t character)
 {
+    /* Python keeps a byte of a file's name that is not UTF-8 as one of these surrogates. */
+    if (character >= 0xdc80 && character <= 0xdcff) {
+        *at = (char)(character & 0xff);
+        return at + 1;
+    }
     int following = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
     *at++ = (char)((following ? 0xff80 >> following : 0) | character >> 6 * following);
     while (following-- > 0)

@@ -1,5 +1,6 @@
 """Reports name the user's own line: in Python, in C++ and Fortran, and through libraries."""
 import json
+import os
 import re
 import shutil
 import signal
@@ -71,6 +72,14 @@ def test_so_do_a_finding_a_crash_and_a_fatal_error(lam, python):
     crash = lam.run("mpirun", "-np", 1, *python, "größe", status=128 + signal.SIGSEGV).err
     assert crash.endswith("  größe at app.py:11\n  <module> at app.py:27\n")
     assert lam.refuse("mpirun", "-np", 1, *python, "fatal").endswith("\n  at app.py:22\n")
+
+
+@foreign_program
+def test_a_scripts_name_keeps_bytes_that_are_not_utf8(lam, python):
+    name = os.fsdecode(b"caf\xe9.py")
+    lam.write(name, SCRIPT)
+    assert lam.refuse("mpirun", "-np", 1, *python[:-1], name, "fatal").endswith(
+        "\n  at caf\\xe9.py:22\n")
 
 
 @foreign_program
