@@ -26,6 +26,9 @@ static bool misfits_scalar(const struct lam_variable_part *scalar, int64_t offse
     int64_t bytes = scalar->sort == LAM_PART_COMPLEX ? scalar->bytes / 2 : scalar->bytes;
     bool is_complex = element->class == LAM_CLASS_COMPLEX;
     bool is_real = is_complex || element->class == LAM_CLASS_REAL;
+    /* C has no datatype for __int128, so programs send its halves. */
+    if (scalar->sort == LAM_PART_INTEGER && bytes > (int64_t)sizeof(int64_t))
+        bytes = LAM_MIN(bytes, element->size);
     bool fits = is_real == (scalar->sort != LAM_PART_INTEGER) &&
                 bytes == (is_complex ? element->size / 2 : element->size);
     if (fits && offset % bytes == 0)

@@ -81,7 +81,9 @@ static void collect(const struct lam_variables *variables, struct storage_search
         struct lam_storage storage = locate(&variables->items[i], search);
         if (search->address - storage.start >= (uintptr_t)storage.bytes)
             continue;
-        if (count == LAM_MOST_STORAGES)
+        /* A variable that holds this very frame is a coroutine's stack. */
+        if (count == LAM_MOST_STORAGES ||
+            (uintptr_t)__builtin_frame_address(0) - storage.start < (uintptr_t)storage.bytes)
             return;
         found->items[count++] = storage;
         if (!any_in_scope && (variables->items[i].flags & LAM_VARIABLE_IN_SCOPE)) {

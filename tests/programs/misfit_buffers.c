@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stddef.h>
 #include <stdlib.h>
+#include <ucontext.h>
 
 #define USE(buffer, count, type) MPI_Bcast(buffer, count, type, 0, MPI_COMM_SELF)
 
@@ -100,6 +101,8 @@ static void *on_stack(void *unused)
     /* <taken for MPI_INT, but total is long> */
     USE(&total, 1, MPI_INT);
     USE(&total, 1, MPI_UINT64_T);
+    __int128 wide[2] = {0};
+    USE(wide + 1, 2, MPI_UINT64_T);
     USE(&wave, 2, MPI_DOUBLE);
     USE(raw, 2, MPI_DOUBLE);
     USE(&either, 1, MPI_FLOAT);
@@ -130,9 +133,27 @@ static __attribute__((noinline)) void in_temporaries(void)
         USE(&(int){1}, 1, MPI_INT); /* Neither later nor sum. */
     later = 1;
     MPI_Allreduce(&later, &sum, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_SELF);
-    /* <recvbuf is taken for MPI_INT64_T, but sum is double> */
-    MPI_Allreduce((const int64_t[]){1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18},
-                  &sum, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_SELF);
+    /* <recvbuf is taken for MPI_INT, but sum is double> */
+    MPI_Allreduce(counts, /* The name is on a later line of the call. */
+
+                  &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_SELF);
+}
+
+static void coroutine(void)
+{
+    double value = 0;
+    USE(&value, 1, MPI_DOUBLE);
+}
+
+static void on_a_stack_in_a_variable(void)
+{
+    static long stack[1 << 16];
+    ucontext_t ours, theirs;
+    getcontext(&theirs);
+    theirs.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    theirs.uc_link = &ours;
+    makecontext(&theirs, coroutine, 0);
+    swapcontext(&ours, &theirs);
 }
 
 static void of_variable_length(int length)
@@ -206,6 +227,7 @@ int main(void)
         pthread_join(thread, NULL);
     in_shared_slots();
     in_temporaries();
+    on_a_stack_in_a_variable();
     of_variable_length(3);
     with_derived_types();
     in_other_calls();
