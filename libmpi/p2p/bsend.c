@@ -120,6 +120,33 @@ static bool has_room(const struct lam_bsend_pool *pool, int64_t bytes)
     return pool->memory == MPI_BUFFER_AUTOMATIC || bytes <= pool->bytes - pool->used;
 }
 
+/* Another thread may have seen a send end, and still be waiting for the lock in sent(). Returns
+ * whether that has made room. */
+static bool take_back_room_of_sent(struct lam_bsend_pool *pool)
+{
+    int64_t before = pool->used;
+    LAM_LIST_EACH(entry, &pool->entries, struct bsend_entry, link) {
+        if (lam_transfer_done(&entry->send)) {
+            pool->used -= entry->bytes;
+            entry->bytes = 0;
+        }
+    }
+    return pool->used < before;
+}
+
+/* Returns whether there may be more room now. A sweep of the siblings would not do, since it passes
+ * over an engine that another thread holds or has polled. */
+static bool try_to_make_room(const struct lam_comm *comm)
+{
+    bool moved = false;
+    lam_sides_cover(&lam_engine);
+    LAM_ENGINES_EACH(engine, &lam_engine)
+        moved |= lam_rpi_progress(engine);
+    moved = moved || !pool_for(comm) || take_back_room_of_sent(pool_for(comm));
+    lam_sides_uncover(&lam_engine);
+    return moved;
+}
+
 /* Takes room for a message from the communicator's pool, under the library's lock. */
 static int reserve(const struct lam_comm *comm, int64_t bytes, struct bsend_entry **entry)
 {
@@ -132,7 +159,7 @@ static int reserve(const struct lam_comm *comm, int64_t bytes, struct bsend_entr
         if (has_room(pool, bytes))
             break;
         int64_t room = pool->bytes, left = room - pool->used;
-        if (!lam_rpi_progress(&lam_engine) && !lam_siblings_sweep(&lam_engine))
+        if (!try_to_make_room(comm))
             return lam_fail(MPI_ERR_BUFFER,
                             "the message has %lld bytes, but only %lld of the attached buffer's "
                             "%lld are free",

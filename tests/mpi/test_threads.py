@@ -47,3 +47,12 @@ def test_the_commands_see_into_side_engines(lam):
     assert "42" in lam.run("mpimsg", "-m", number).out
     job.send_signal(signal.SIGTERM)
     job.finish(None)
+
+
+def side_case(name, tmp_path):
+    return [program("side_cases"), name, tmp_path / "cue"]
+
+
+def test_a_buffered_send_finds_the_room_that_a_side_engine_has_freed(lam, tmp_path):
+    case = side_case("a_received_message_gives_its_buffer_back", tmp_path)
+    assert lam.run("mpirun", "-np", 2, *case).lines == ["done"] * 2

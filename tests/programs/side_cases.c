@@ -1,0 +1,86 @@
+/* Usage: side_cases CASE FILE. Two ranks, whose traffic is in a side engine, meet something that
+ * concerns the whole rank. A rank that has to wait for its cue waits until FILE exists. */
+#include "check.h"
+
+#include <fcntl.h>
+#include <mpi-ext.h>
+#include <unistd.h>
+
+enum { LONG_BYTES = 1 << 20, PAUSE_US = 20000 };
+
+static const char *cue;
+static MPI_Comm copy;
+static char data[LONG_BYTES];
+
+static void await_cue(void)
+{
+    while (access(cue, F_OK) != 0)
+        usleep(PAUSE_US);
+}
+
+static void start(void)
+{
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &(int){0});
+    MPI_Comm_rank(WORLD, &rank);
+}
+
+static void start_with_a_copy(void)
+{
+    start();
+    MPI_Comm_dup(WORLD, &copy);
+}
+
+static void in_thread(void *(*work)(void *unused))
+{
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, work, NULL) == 0);
+    pthread_join(thread, NULL);
+}
+
+static void *poll_once(void *unused)
+{
+    MPI_Iprobe(MPI_ANY_SOURCE, 0, copy, &(int){0}, MPI_STATUS_IGNORE);
+    return unused;
+}
+
+static void *send_buffered(void *unused)
+{
+    MPI_Bsend(data, LONG_BYTES, MPI_CHAR, 1, 0, copy);
+    return poll_once(unused);
+}
+
+static void a_received_message_gives_its_buffer_back(void)
+{
+    static char buffer[LONG_BYTES + MPI_BSEND_OVERHEAD];
+    start_with_a_copy();
+    if (rank == 0) {
+        MPI_Buffer_attach(buffer, sizeof buffer);
+        in_thread(send_buffered);
+        MPI_Send(NULL, 0, MPI_CHAR, 1, 0, WORLD);
+        await_cue();
+        send_buffered(NULL);
+    } else {
+        MPI_Recv(NULL, 0, MPI_CHAR, 0, 0, WORLD, MPI_STATUS_IGNORE);
+        MPI_Recv(data, LONG_BYTES, MPI_CHAR, 0, 0, copy, MPI_STATUS_IGNORE);
+        close(creat(cue, 0600));
+        MPI_Recv(data, LONG_BYTES, MPI_CHAR, 0, 0, copy, MPI_STATUS_IGNORE);
+    }
+    MPI_Finalize();
+}
+
+int main(int argc, char **argv)
+{
+    static const struct test_case cases[] = {
+        CASE(a_received_message_gives_its_buffer_back),
+    };
+    CHECK(argc == 3);
+    current_case = argv[1];
+    cue = argv[2];
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        if (strcmp(cases[i].name, current_case) == 0) {
+            cases[i].run();
+            puts("done");
+        }
+    }
+    return 0;
+}
