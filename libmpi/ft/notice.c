@@ -8,6 +8,16 @@
 #include "rpi/engine/failure.h"
 #include "rpi/engine/helper.h"
 
+/* Side engines know only the ranks of this job. */
+static void note_departure(int process)
+{
+    lam_sides_cover(&lam_engine);
+    LAM_ENGINES_EACH(engine, &lam_engine)
+        if (engine == &lam_engine || process < lam_self->size)
+            lam_process_mark_failed(engine, process, "has finalized and exited");
+    lam_sides_uncover(&lam_engine);
+}
+
 void lam_ft_take_notice(const struct lam_notice *notice)
 {
     lam_engine_begin_visit(&lam_engine, true);
@@ -16,8 +26,7 @@ void lam_ft_take_notice(const struct lam_notice *notice)
     else if (notice->kind == LAM_NOTICE_LOSS)
         lam_connected_note_loss(lam_process_named(&lam_engine, notice->process));
     else if (notice->kind == LAM_NOTICE_DEPARTURE)
-        lam_process_mark_failed(&lam_engine, lam_process_named(&lam_engine, notice->process),
-                                "has finalized and exited");
+        note_departure(lam_process_named(&lam_engine, notice->process));
     else if (notice->kind == LAM_NOTICE_REVOCATION)
         lam_health_revoke(notice->id);
     else if (notice->kind == LAM_NOTICE_ABANDONMENT)

@@ -56,3 +56,8 @@ def side_case(name, tmp_path):
 def test_a_buffered_send_finds_the_room_that_a_side_engine_has_freed(lam, tmp_path):
     case = side_case("a_received_message_gives_its_buffer_back", tmp_path)
     assert lam.run("mpirun", "-np", 2, *case).lines == ["done"] * 2
+
+
+def test_a_side_engine_hears_that_a_rank_has_left(lam, tmp_path):
+    case = side_case("a_session_ends_before_a_send_to_it", tmp_path)
+    assert lam.run("mpirun", "-np", 2, *case).lines == ["done"] * 2

@@ -68,10 +68,40 @@ static void a_received_message_gives_its_buffer_back(void)
     MPI_Finalize();
 }
 
+/* Rank 1 has closed MPI, and so cannot answer when the revocation cancels the send to it. */
+static void a_session_ends_before_a_send_to_it(void)
+{
+    MPI_Session session;
+    MPI_Group group;
+    MPI_Comm comm;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session);
+    MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
+    MPI_Comm_create_from_group(group, "tag", MPI_INFO_NULL, MPI_ERRORS_RETURN, &comm);
+    MPI_Comm_dup(comm, &copy);
+    MPI_Comm_rank(comm, &rank);
+    if (rank == 0) {
+        MPI_Request request;
+        MPI_Isend(data, LONG_BYTES, MPI_CHAR, 1, 0, copy, &request);
+        await_cue();
+        MPIX_Comm_revoke(copy);
+        CHECK_ERROR(MPI_Wait(&request, MPI_STATUS_IGNORE), MPIX_ERR_REVOKED, "");
+    } else {
+        MPI_Probe(0, 0, copy, MPI_STATUS_IGNORE);
+        MPIX_Comm_revoke(comm);
+    }
+    MPI_Comm_free(&copy);
+    MPI_Comm_free(&comm);
+    MPI_Group_free(&group);
+    MPI_Session_finalize(&session);
+    if (rank == 1)
+        close(creat(cue, 0600));
+}
+
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
         CASE(a_received_message_gives_its_buffer_back),
+        CASE(a_session_ends_before_a_send_to_it),
     };
     CHECK(argc == 3);
     current_case = argv[1];
