@@ -40,16 +40,43 @@ struct neighbour {
     bool takes_part;
 };
 
+/* The search for what a neighbour has announced, which it does as it starts MPI. */
+struct announcement {
+    struct lam_name owner;
+    bool wanted;
+    long bytes; /* 0 until it has been made, or -1 after an error. */
+    int64_t due_us, pause_us;
+    struct lam_error error;
+};
+
+static bool search_is_over(void *subject)
+{
+    enum { FIRST_PAUSE_US = 1000, LONGEST_PAUSE_US = 32000 };
+    struct announcement *sought = subject;
+    if (sought->bytes != 0 || lam_clock_us() < sought->due_us)
+        return sought->bytes != 0;
+    sought->bytes = lam_runtime_peek(sought->owner, KEY, &sought->wanted, sizeof sought->wanted,
+                                     &sought->error);
+    sought->pause_us = LAM_MIN(LAM_MAX(2 * sought->pause_us, FIRST_PAUSE_US), LONGEST_PAUSE_US);
+    sought->due_us = lam_clock_us() + sought->pause_us;
+    return sought->bytes != 0;
+}
+
 /* A neighbour that wants no side engines makes the count 0, and needs no message to say so. */
 static int meet(const struct lam_comm *comm, int rank, struct neighbour *neighbour, int *count)
 {
     *neighbour = (struct neighbour){rank, false};
     if (rank < 0 || rank >= comm->size)
         return MPI_SUCCESS;
-    struct lam_error error;
-    if (lam_runtime_get(lam_process_name(&lam_engine, comm->group->processes[rank]), KEY,
-                        &neighbour->takes_part, sizeof neighbour->takes_part, &error) < 0)
-        return lam_fail(MPI_ERR_OTHER, "%s", error.text);
+    /* To wait in the daemon would keep the lock from other threads, and stop all progress. */
+    struct announcement sought = {.owner =
+                                      lam_process_name(&lam_engine, comm->group->processes[rank])};
+    struct lam_about about = {comm, LAM_ABOUT_NOTHING.route, .collective = true};
+    lam_wait_in(&lam_engine, &(struct lam_wait){search_is_over, &sought, .about = &about,
+                                                .on_daemon = true, .spans_engines = true});
+    if (sought.bytes < 0)
+        return lam_fail(MPI_ERR_OTHER, "%s", sought.error.text);
+    neighbour->takes_part = sought.wanted;
     if (!neighbour->takes_part)
         *count = 0;
     return MPI_SUCCESS;

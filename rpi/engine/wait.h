@@ -21,8 +21,8 @@ struct lam_wait {
      * runs in the helper thread. */
     void (*explain)(void *subject, struct lam_needs *needs);
     bool on_daemon; /* The daemon needs the core that spinning would take. */
-    /* What happens in a sibling of the engine may end the wait too. Nothing would wake it for that,
-     * so it takes short naps and does not sleep. */
+    /* What happens outside the engine, as in a sibling, may end the wait too. Nothing would wake it
+     * for that, so it takes short naps and does not sleep. */
     bool spans_engines;
 };
 

@@ -61,3 +61,9 @@ def test_a_buffered_send_finds_the_room_that_a_side_engine_has_freed(lam, tmp_pa
 def test_a_side_engine_hears_that_a_rank_has_left(lam, tmp_path):
     case = side_case("a_session_ends_before_a_send_to_it", tmp_path)
     assert lam.run("mpirun", "-np", 2, *case).lines == ["done"] * 2
+
+
+def test_threads_go_on_while_a_duplicate_waits_for_a_rank_to_start(lam, tmp_path):
+    result = lam.run("mpirun", "-np", 1, *side_case("duplicate_beside_a_thread", tmp_path), ":",
+                     "-np", 1, *side_case("start_late", tmp_path))
+    assert result.lines == ["done"] * 2

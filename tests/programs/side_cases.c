@@ -97,11 +97,38 @@ static void a_session_ends_before_a_send_to_it(void)
         close(creat(cue, 0600));
 }
 
+static void *give_cue_after_a_call(void *unused)
+{
+    usleep(10 * PAUSE_US);
+    MPI_Barrier(MPI_COMM_SELF);
+    close(creat(cue, 0600));
+    return unused;
+}
+
+static void duplicate_beside_a_thread(void)
+{
+    pthread_t thread;
+    start();
+    CHECK(pthread_create(&thread, NULL, give_cue_after_a_call, NULL) == 0);
+    MPI_Comm_dup(WORLD, &copy);
+    pthread_join(thread, NULL);
+    MPI_Finalize();
+}
+
+static void start_late(void)
+{
+    await_cue();
+    start_with_a_copy();
+    MPI_Finalize();
+}
+
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
         CASE(a_received_message_gives_its_buffer_back),
         CASE(a_session_ends_before_a_send_to_it),
+        CASE(duplicate_beside_a_thread),
+        CASE(start_late),
     };
     CHECK(argc == 3);
     current_case = argv[1];
