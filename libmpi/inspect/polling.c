@@ -123,14 +123,14 @@ static void note_found(const struct lam_envelope *wanted, const struct lam_envel
 {
     (void)wanted, (void)found, (void)from, (void)comm, (void)matching;
     sample.works = true;
-    lam_observer_subscribe(&sampler, false);
 }
 
 static void note_return(const struct lam_call *call)
 {
     struct sampled_thread *thread = is_poll(call) ? this_thread() : NULL;
     sample.latest_ms = lam_clock_ms();
-    if (++sample.polls >= ENOUGH_POLLS && sample.latest_ms - sample.began_ms >= ENOUGH_MS)
+    if (sample.works ||
+        (++sample.polls >= ENOUGH_POLLS && sample.latest_ms - sample.began_ms >= ENOUGH_MS))
         lam_observer_subscribe(&sampler, false);
     if (thread) {
         thread->sleeps_at_return = sleeps();

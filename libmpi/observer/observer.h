@@ -148,7 +148,9 @@ extern struct lam_observed {
     bool empty_collectives; /* Those that move no data must take their steps too. */
 } lam_observed;
 
-/* Subscribes the observer or ends its subscription. It must never be freed. */
+/* Subscribes the observer or ends its subscription. It must never be freed. It may end its own only
+ * as a call enters, pauses or leaves: in any other event the call would lose its hold on a side
+ * engine, which the library's lock covers only during a subscription. */
 void lam_observer_subscribe(struct lam_observer *observer, bool subscribed);
 
 #pragma GCC visibility pop

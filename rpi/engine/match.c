@@ -1,6 +1,8 @@
 /* Matching by hash, wildcards and unexpected messages. */
 #include "rpi/engine/match.h"
 
+#include "rpi/engine/lock.h"
+
 #include <stdlib.h>
 
 /* A message has a key for each form of receive that could accept it. A form is a set of bits. */
@@ -169,6 +171,7 @@ struct lam_unexpected *lam_match_find_sent(struct lam_engine *engine, const stru
 
 void lam_rpi_claim(struct lam_engine *engine, struct lam_unexpected *message)
 {
+    assert(lam_engine_is_held(engine));
     lam_queues_remove(&engine->matching.unexpected, &message->entry);
     lam_list_remove(&message->arrival);
     if (LAM_LIKELY(!message->aliases))

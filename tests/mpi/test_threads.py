@@ -67,3 +67,12 @@ def test_threads_go_on_while_a_duplicate_waits_for_a_rank_to_start(lam, tmp_path
     result = lam.run("mpirun", "-np", 1, *side_case("duplicate_beside_a_thread", tmp_path), ":",
                      "-np", 1, *side_case("start_late", tmp_path))
     assert result.lines == ["done"] * 2
+
+
+def test_a_probe_keeps_its_lock_when_it_ends_a_sample_of_polls(lam, tmp_path):
+    lam.boot()
+    job = lam.start("mpirun", "-np", 2, *side_case("poll_for_a_message", tmp_path))
+    job.read_until("polling\n")
+    lam.until(lambda: re.search("standstill|no message has moved", lam.run("mpitask", "--why").out))
+    (tmp_path / "cue").touch()
+    assert job.finish().out.count("done") == 2

@@ -122,6 +122,26 @@ static void start_late(void)
     MPI_Finalize();
 }
 
+static void poll_for_a_message(void)
+{
+    start_with_a_copy();
+    in_thread(poll_once);
+    int number = 42;
+    if (rank == 0) {
+        MPI_Message message;
+        puts("polling");
+        fflush(stdout);
+        for (int found = number = 0; !found; usleep(PAUSE_US))
+            MPI_Improbe(1, 0, copy, &found, &message, MPI_STATUS_IGNORE);
+        MPI_Mrecv(&number, 1, MPI_INT, &message, MPI_STATUS_IGNORE);
+    } else {
+        await_cue();
+        MPI_Send(&number, 1, MPI_INT, 0, 0, copy);
+    }
+    CHECK_EQ(number, 42);
+    MPI_Finalize();
+}
+
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
@@ -129,6 +149,7 @@ int main(int argc, char **argv)
         CASE(a_session_ends_before_a_send_to_it),
         CASE(duplicate_beside_a_thread),
         CASE(start_late),
+        CASE(poll_for_a_message),
     };
     CHECK(argc == 3);
     current_case = argv[1];
