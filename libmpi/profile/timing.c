@@ -42,11 +42,19 @@ static struct lam_observer timer = {.call_entered = start_clock,
                                     .call_paused = stop_clock,
                                     .call_resumed = start_clock};
 
+static bool any_thread_waits(void)
+{
+    bool waits = false;
+    LAM_ENGINES_EACH(engine, &lam_engine)
+        waits |= engine->record->state == LAM_RECORD_WAITING;
+    return waits;
+}
+
 void lam_timing_extend(int64_t duration_ms)
 {
     struct lam_record *record = lam_self->record;
     int64_t now_ns = lam_clock_ns();
-    if (!until_ns && record->state == LAM_RECORD_WAITING)
+    if (!until_ns && any_thread_waits())
         record->entered_ns = now_ns;
     until_ns = LAM_MAX(until_ns, now_ns + duration_ms * 1000000);
     lam_observer_subscribe(&timer, true);

@@ -76,3 +76,13 @@ def test_a_probe_keeps_its_lock_when_it_ends_a_sample_of_polls(lam, tmp_path):
     lam.until(lambda: re.search("standstill|no message has moved", lam.run("mpitask", "--why").out))
     (tmp_path / "cue").touch()
     assert job.finish().out.count("done") == 2
+
+
+def test_watch_counts_a_wait_in_a_side_engine(lam):
+    lam.boot()
+    job = lam.start("mpirun", "-np", 2, "--deadlock=off", program("side_waits"), "wait")
+    lam.until(lambda: lam.run("mpitask").out.count("Recv") == 2)
+    rows = [line.split() for line in lam.run("mpitask", "--watch", "--count", 1).lines[3:5]]
+    assert [row[3] for row in rows] == ["100", "100"]
+    job.send_signal(signal.SIGTERM)
+    job.finish(None)
