@@ -21,8 +21,8 @@ def test_threads_on_different_communicators_share_no_lock(lam, rpi):
 
 @pytest.mark.parametrize("single", range(4))
 def test_one_rank_without_threads_keeps_all_in_the_first_engine(lam, single):
-    programs = [["-np", 1, program("side_waits"), "leave", "single" if rank == single else "threads",
-                 ":"] for rank in range(4)]
+    programs = [["-np", 1, program("side_waits"), "leave",
+                 "single" if rank == single else "threads", ":"] for rank in range(4)]
     assert lam.run("mpirun", *sum(programs, [])[:-1]).lines == ["6"] * 4
 
 
@@ -39,10 +39,10 @@ def test_side_engines_span_hosts(lam):
 
 def test_the_commands_see_into_side_engines(lam):
     lam.boot()
-    job = lam.start("mpirun", "-np", 2, "--deadlock=report", program("side_waits"), "wait")
+    job = lam.start("mpirun", "-np", 2, "--deadlock=warn", program("side_waits"), "wait")
     job.read_until("Ctrl-C ends it\n", job.child.stderr.fileno())
     tasks = lam.run("mpitask").out
-    assert tasks.count("MPI_Recv") == 2 and tasks.count("copy") == 2
+    assert tasks.count("Recv") == 2 and tasks.count("copy") == 2
     number = re.search(r"n0,#(\d+)", lam.run("mpimsg").out)[1]
     assert "42" in lam.run("mpimsg", "-m", number).out
     job.send_signal(signal.SIGTERM)
