@@ -73,13 +73,16 @@ def mpich(launcher: str = "mpiexec.mpich") -> Mpi:
                {"shm": [run + bound], "cold": [run], "tcp": [tcp + bound]}, LOOPBACK)
 
 
-def openmpi(root: Path = PEERS / "openmpi") -> Mpi:
+def openmpi(root: Path = PEERS / "openmpi", launcher: str | None = None,
+            shared_memory: str = "sm") -> Mpi:
+    """Open MPI 4 calls its shared memory `vader`."""
     def run(**parameters: str) -> list[str]:
         flags = [word for pair in parameters.items() for word in ("--mca", *pair)]
-        return [f"{root}/bin/mpirun", "--allow-run-as-root", "--oversubscribe", *flags]
+        return [launcher or f"{root}/bin/mpirun", "--allow-run-as-root", "--oversubscribe", *flags]
 
-    own = run(pml="ob1", btl="self,sm")
-    ucx = [*run(pml="ucx", btl="self,sm", pml_ucx_tls="any", pml_ucx_devices="any"),
+    local = f"self,{shared_memory}"
+    own = run(pml="ob1", btl=local)
+    ucx = [*run(pml="ucx", btl=local, pml_ucx_tls="any", pml_ucx_devices="any"),
            "-x", "UCX_TLS=sm,self"]
     tcp = run(pml="ob1", btl="self,tcp", btl_tcp_if_include="lo")
     return Mpi("openmpi", [*conda_compile(root), f"-I{root}/include", "-lmpi"],
