@@ -122,11 +122,16 @@ bool lam_health_interrupts(const struct lam_comm *comm, int rank)
     return comm && rank == MPI_ANY_SOURCE && comm->health.sender_failed;
 }
 
-static void review_all(void)
+static void note_failure(void)
 {
     if (!lam_any_failure)
         lam_sides_cover(&lam_engine);
     lam_any_failure = true;
+}
+
+static void review_all(void)
+{
+    note_failure();
     LAM_OBJECTS_EACH(comm, struct lam_comm, LAM_KIND_COMM)
         lam_health_review(comm);
 }
@@ -217,6 +222,7 @@ void lam_health_note_death(int process)
 {
     assert(lam_lock_is_held());
     lam_process_mark_failed(&lam_engine, process, "has died");
+    note_failure();
     *LAM_ARRAY_APPEND(deaths, death_count) = (struct death){process, lam_clock_us() + GRACE_US};
     lam_helper_remind(&lam_engine, &grace_reminder, deaths[overdue_count].due_us);
     review_all();

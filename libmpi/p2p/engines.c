@@ -44,9 +44,8 @@ struct neighbour {
 struct announcement {
     struct lam_name owner;
     bool wanted;
-    long bytes; /* 0 until it has been made, or -1 after an error. */
+    long bytes; /* 0 until it has been made, or -1 if its owner has ended. */
     int64_t due_us, pause_us;
-    struct lam_error error;
 };
 
 static bool search_is_over(void *subject)
@@ -56,30 +55,27 @@ static bool search_is_over(void *subject)
     if (sought->bytes != 0 || lam_clock_us() < sought->due_us)
         return sought->bytes != 0;
     sought->bytes = lam_runtime_peek(sought->owner, KEY, &sought->wanted, sizeof sought->wanted,
-                                     &sought->error);
+                                     &(struct lam_error){0});
     sought->pause_us = LAM_MIN(LAM_MAX(2 * sought->pause_us, FIRST_PAUSE_US), LONGEST_PAUSE_US);
     sought->due_us = lam_clock_us() + sought->pause_us;
     return sought->bytes != 0;
 }
 
-/* A neighbour that wants no side engines makes the count 0, and needs no message to say so. */
-static int meet(const struct lam_comm *comm, int rank, struct neighbour *neighbour, int *count)
+/* A neighbour that wants no side engines makes the count 0, and needs no message to say so. It
+ * need not wait for this rank, so it may even have ended. */
+static struct neighbour meet(const struct lam_comm *comm, int rank, int *count)
 {
-    *neighbour = (struct neighbour){rank, false};
     if (rank < 0 || rank >= comm->size)
-        return MPI_SUCCESS;
+        return (struct neighbour){rank, false};
     /* To wait in the daemon would keep the lock from other threads, and stop all progress. */
     struct announcement sought = {.owner =
                                       lam_process_name(&lam_engine, comm->group->processes[rank])};
     struct lam_about about = {comm, LAM_ABOUT_NOTHING.route, .collective = true};
     lam_wait_in(&lam_engine, &(struct lam_wait){search_is_over, &sought, .about = &about,
                                                 .on_daemon = true, .spans_engines = true});
-    if (sought.bytes < 0)
-        return lam_fail(MPI_ERR_OTHER, "%s", sought.error.text);
-    neighbour->takes_part = sought.wanted;
-    if (!neighbour->takes_part)
+    if (!sought.wanted)
         *count = 0;
-    return MPI_SUCCESS;
+    return (struct neighbour){rank, sought.wanted};
 }
 
 /* Tells the neighbour the count, or else lowers the count to the neighbour's. */
@@ -123,8 +119,8 @@ static int agree(struct lam_comm *comm)
     struct neighbour neighbours[NEIGHBOURS];
     compile_predefined_types();
     int count = lam_sides_start(&lam_engine), rc = MPI_SUCCESS;
-    for (int i = 0; i < NEIGHBOURS && rc == MPI_SUCCESS; i++)
-        rc = meet(comm, ranks[i], &neighbours[i], &count);
+    for (int i = 0; i < NEIGHBOURS; i++)
+        neighbours[i] = meet(comm, ranks[i], &count);
     for (size_t i = 0; i < LAM_LENGTH(steps) && rc == MPI_SUCCESS; i++)
         rc = pass_count(comm, neighbours[steps[i].neighbour], steps[i].sending, &count);
     if (rc == MPI_SUCCESS)
@@ -132,28 +128,20 @@ static int agree(struct lam_comm *comm)
     return rc;
 }
 
-int lam_comm_inherit_engines(struct lam_comm *child, const struct lam_comm *parent)
-{
-    if (!child)
-        return MPI_SUCCESS;
-    child->side_count = parent->side_count;
-    if (parent->side_count <= 0)
-        return MPI_SUCCESS;
-    uint64_t turn = (uint64_t)parent->engine->id.index + parent->children - 1;
-    lam_comm_set_engine(child, lam_engines.engines[1 + turn % (uint64_t)parent->side_count]);
-    return MPI_SUCCESS;
-}
-
-int lam_comm_choose_engine(struct lam_comm *child, struct lam_comm *parent)
+int lam_comm_agree_on_engines(struct lam_comm *parent)
 {
     bool must_agree = wanted && parent->side_count == LAM_SIDES_UNKNOWN && !parent->local &&
                       lam_group_is_within_job(parent->group);
-    int rc = must_agree ? agree(parent) : MPI_SUCCESS;
-    if (rc == MPI_SUCCESS)
-        return lam_comm_inherit_engines(child, parent);
-    if (child) {
-        lam_attributes_discard(&child->object);
-        lam_comm_release(child);
-    }
-    return rc;
+    return must_agree ? agree(parent) : MPI_SUCCESS;
+}
+
+void lam_comm_choose_engine(struct lam_comm *child, const struct lam_comm *parent)
+{
+    if (!child)
+        return;
+    child->side_count = parent->side_count;
+    if (parent->side_count <= 0)
+        return;
+    uint64_t turn = (uint64_t)parent->engine->id.index + parent->children - 1;
+    lam_comm_set_engine(child, lam_engines.engines[1 + turn % (uint64_t)parent->side_count]);
 }

@@ -13,9 +13,10 @@
  * none takes no part in any agreement, so its constructors never wait for one. */
 int lam_engines_announce(bool multithreaded);
 
-/* Every member of the parent calls one of these for each child, which may be NULL, and which must
- * have had no traffic yet. The first may wait for the others, and releases the child if it fails.
- * The second leaves the child in the first engine if the members have not agreed, and cannot fail.
- */
-int lam_comm_choose_engine(struct lam_comm *child, struct lam_comm *parent);
-int lam_comm_inherit_engines(struct lam_comm *child, const struct lam_comm *parent);
+/* Every member calls this as it begins to make a child in a blocking call. The first time, it waits
+ * for the others. */
+int lam_comm_agree_on_engines(struct lam_comm *parent);
+
+/* For the child that the parent has just had, which may be NULL and has had no traffic. It stays in
+ * the first engine if the members have not agreed. */
+void lam_comm_choose_engine(struct lam_comm *child, const struct lam_comm *parent);

@@ -69,6 +69,11 @@ def test_threads_go_on_while_a_duplicate_waits_for_a_rank_to_start(lam, tmp_path
     assert result.lines == ["done"] * 2
 
 
+def test_a_constructor_that_fails_on_one_rank_leaves_none_waiting(lam, tmp_path):
+    result = lam.run("mpirun", "-np", 2, *side_case("the_first_copy_fails_on_one_rank", tmp_path))
+    assert result.lines == ["done"] * 2
+
+
 def test_a_probe_keeps_its_lock_when_it_ends_a_sample_of_polls(lam, tmp_path):
     lam.boot()
     job = lam.start("mpirun", "-np", 2, *side_case("poll_for_a_message", tmp_path))

@@ -142,6 +142,26 @@ static void poll_for_a_message(void)
     MPI_Finalize();
 }
 
+static int copy_on_all_but_rank_0(MPI_Comm comm, int key, void *state, void *in, void *out,
+                                  int *flag)
+{
+    (void)comm, (void)key, (void)state, (void)in, (void)out;
+    *flag = 0;
+    return rank == 0 ? MPI_ERR_OTHER : MPI_SUCCESS;
+}
+
+static void the_first_copy_fails_on_one_rank(void)
+{
+    int provided, key;
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided);
+    MPI_Comm_rank(WORLD, &rank);
+    expect_errors();
+    MPI_Comm_create_keyval(copy_on_all_but_rank_0, MPI_COMM_NULL_DELETE_FN, &key, NULL);
+    MPI_Comm_set_attr(WORLD, key, NULL);
+    CHECK_EQ(MPI_Comm_dup(WORLD, &copy) != MPI_SUCCESS, rank == 0);
+    MPI_Finalize();
+}
+
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
@@ -149,6 +169,7 @@ int main(int argc, char **argv)
         CASE(a_session_ends_before_a_send_to_it),
         CASE(duplicate_beside_a_thread),
         CASE(start_late),
+        CASE(the_first_copy_fails_on_one_rank),
         CASE(poll_for_a_message),
     };
     CHECK(argc == 3);

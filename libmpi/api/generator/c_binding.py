@@ -81,8 +81,8 @@ def operate(function: Function, owner: str) -> list[str]:
     return [
         *(f"LAM_HOLD{where}({each});" for each in held),
         *(f"{step};" for step in parts(function, "before")),
-        f"rc = {result(function)};",
-        *(f"if ({SUCCEEDED}) rc = {step};" for step in parts(function, "then")),
+        *(f"if ({SUCCEEDED}) rc = {step};"
+          for step in [*parts(function, "first"), result(function)]),
         *(f"if ({SUCCEEDED}) {step};" for step in parts(function, "done")),
         *only_if(held and function.errors == "raised", f"if ({FAILED}) {{ {' '.join(failure)} }}"),
         *releases,

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Iterator
 
 FIELDS = {"like", "c", "large", "type", "local", "check", "pass", "holds", "done", "owner",
-          "returns", "fortran", "valid", "shows", "absent", "before", "engine", "then",
+          "returns", "fortran", "valid", "shows", "absent", "before", "engine", "first",
           "warns"}
 # The C type of each handle, and the word for it in the names of functions.
 HANDLES = {f"MPI_{name}": name.lower() for name in
