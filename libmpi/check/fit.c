@@ -1,7 +1,8 @@
 /* Compares buffers with their storage.
  *
  * A datatype with displacements in bytes may gather separate variables, so each of its blocks is
- * compared with its own storage, unless a whole item lies in one. Any other lies in one storage. */
+ * compared with its own storage, unless a whole item lies in one. An indexed or a resized one may
+ * do so too, and passes if all its bytes lie in some storage. Any other lies in one storage. */
 #include "libmpi/check/fit.h"
 
 #include "liblam/util/thread_data.h"
@@ -9,12 +10,13 @@
 #include "libmpi/check/misfit.h"
 #include "libmpi/core/call.h"
 #include "libmpi/datatype/contents.h"
+#include "libmpi/datatype/cursor.h"
 #include "libmpi/observer/arrays.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { MOST_BLOCKS = 32, MOST_ARRAYS = 4 };
+enum { MOST_BLOCKS = 32, MOST_SPANS = 1024, MOST_ARRAYS = 4 };
 
 /* What Fortran's descriptors have told of the buffers of this thread's next or current call. */
 struct described_arrays {
@@ -39,16 +41,64 @@ static const struct {
     [LAM_FORTRAN_COMPLEX] = {LAM_PART_COMPLEX, "complex"},
 };
 
+static bool is_part_of_array(const struct lam_type *type)
+{
+    int made_by = lam_contents_combiner(type->contents);
+    return made_by == MPI_COMBINER_SUBARRAY || made_by == MPI_COMBINER_DARRAY;
+}
+
 static bool may_be_scattered(const struct lam_type *type)
 {
-    if (type->permanent)
+    if (type->permanent || (type->uniform && is_part_of_array(type)))
         return false;
-    int made_by = lam_contents_combiner(type->contents), combiner = type->shape.combiner;
-    if (type->uniform && (made_by == MPI_COMBINER_SUBARRAY || made_by == MPI_COMBINER_DARRAY))
-        return false;
+    int combiner = type->shape.combiner;
     return combiner == MPI_COMBINER_STRUCT || combiner == MPI_COMBINER_HVECTOR ||
            combiner == MPI_COMBINER_HINDEXED || combiner == MPI_COMBINER_HINDEXED_BLOCK ||
            (type->shape.block_count > 0 && may_be_scattered(type->shape.blocks->type));
+}
+
+/* Whether an index, an extent or a stride may be the distance from this storage to another. */
+static bool may_leap(const struct lam_type *type, const struct lam_storage *storage)
+{
+    if (type->permanent || is_part_of_array(type))
+        return false;
+    const struct lam_shape *shape = &type->shape;
+    return shape->combiner == MPI_COMBINER_INDEXED ||
+           shape->combiner == MPI_COMBINER_INDEXED_BLOCK || type->ub_markers.exists ||
+           (shape->repeats > 1 && imaxabs(shape->stride) >= storage->bytes) ||
+           (shape->block_count > 0 && may_leap(shape->blocks->type, storage));
+}
+
+static bool span_is_stored(const void *base, struct lam_span span)
+{
+    uintptr_t at = (uintptr_t)lam_address_plus(base, span.offset);
+    while (span.bytes > 0) {
+        int64_t bytes = lam_storage_bytes_from(at);
+        if (bytes == 0)
+            return false;
+        at += (uintptr_t)bytes;
+        span.bytes -= bytes;
+    }
+    return true;
+}
+
+/* Whether each byte lies in some storage, to judge by the outermost two and the first spans. */
+static bool is_stored(struct lam_buffer buffer)
+{
+    struct lam_range reach = lam_type_reach(buffer.type, buffer.count);
+    if (!span_is_stored(buffer.base, (struct lam_span){reach.low, 1}) ||
+        !span_is_stored(buffer.base, (struct lam_span){reach.high - 1, 1}))
+        return false;
+    struct lam_cursor cursor;
+    lam_cursor_seek(&cursor, lam_type_program(buffer.type), 0);
+    int64_t left = lam_buffer_bytes(buffer);
+    for (int i = 0; i < MOST_SPANS && left > 0; i++) {
+        struct lam_span span = lam_cursor_next(&cursor, left);
+        if (!span_is_stored(buffer.base, span))
+            return false;
+        left -= span.bytes;
+    }
+    return true;
 }
 
 /* How far the data goes past the storage's end or, as a negative number, before its start. */
@@ -95,7 +145,7 @@ static bool compare(const char *argument, struct lam_buffer buffer, const struct
     for (int i = count - 1; i >= 0; i--)
         if (!lam_misfit_find(buffer, &items[i], &misfit) && excess(buffer, &items[i]) == 0)
             return false;
-    if (count == 0)
+    if (count == 0 || (!misfit.element && may_leap(buffer.type, items) && is_stored(buffer)))
         return false;
     if (misfit.element)
         report_type(argument, &misfit);

@@ -3,6 +3,7 @@
 #include "libmpi/check/storage.h"
 
 #include "liblam/protocol/tracker.h"
+#include "liblam/util/memory.h"
 #include "libmpi/check/stack.h"
 #include "libmpi/core/fortran.h"
 
@@ -24,6 +25,7 @@ struct storage_search {
     struct lam_storages *found;
     struct lam_heap_block block; /* That holds the address, or zeros. */
     bool past_caller;            /* The frame that made the MPI call has been seen. */
+    bool in_any_scope;           /* Variables that the program may not mean count too. */
 
     /* Of the variables that are being looked at. */
     uintptr_t bases[LAM_PLACE_BASES];
@@ -92,7 +94,7 @@ static void collect(const struct lam_variables *variables, struct storage_search
             found->items[0] = storage;
         }
     }
-    found->count = any_in_scope ? count : 0;
+    found->count = any_in_scope || search->in_any_scope ? count : 0;
 }
 
 static void collect_in_frame(const struct lam_live_frame *frame, struct storage_search *search)
@@ -121,9 +123,9 @@ static bool try_holder(const struct lam_live_frame *frame, void *context)
     return search->address < frame->high;
 }
 
-void lam_storage_find(uintptr_t address, struct lam_storages *found)
+static void find_storages(uintptr_t address, bool in_any_scope, struct lam_storages *found)
 {
-    struct storage_search search = {address, .found = found};
+    struct storage_search search = {address, .found = found, .in_any_scope = in_any_scope};
     found->count = 0;
     bool on_heap = find_block(address, &search.block);
     if (lam_binding)
@@ -141,6 +143,21 @@ void lam_storage_find(uintptr_t address, struct lam_storages *found)
         if (variables)
             collect(variables, &search);
     }
+}
+
+void lam_storage_find(uintptr_t address, struct lam_storages *found)
+{
+    find_storages(address, false, found);
+}
+
+int64_t lam_storage_bytes_from(uintptr_t address)
+{
+    struct lam_storages found;
+    find_storages(address, true, &found);
+    int64_t most = 0;
+    for (const struct lam_storage *each = found.items; each < found.items + found.count; each++)
+        most = LAM_MAX(most, each->bytes - (int64_t)(address - each->start));
+    return most;
 }
 
 static bool note_frame(const struct lam_live_frame *frame, void *context)

@@ -23,6 +23,10 @@ struct lam_storages {
 
 void lam_storage_find(uintptr_t address, struct lam_storages *found);
 
+/* How many bytes from this address on belong to one block or variable, even to a local that the
+ * call does not name. 0 if none is known there. */
+int64_t lam_storage_bytes_from(uintptr_t address);
+
 /* What tells later whether some memory is still the same block, or in the same frame. */
 struct lam_lifetime {
     uintptr_t address;

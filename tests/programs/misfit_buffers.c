@@ -177,8 +177,10 @@ static void with_derived_types(void)
     USE(&matrix[1][0], 1, column);
     MPI_Type_create_resized(fields, 0, sizeof *cells, &cell);
     USE(cells, 3, commit(&cell));
-    /* <past the end of cells> */
-    USE(cells, 4, cell);
+    struct cell *few = calloc(3, sizeof *few);
+    /* <past the end of a block of the heap, which has 72> */
+    USE(few, 4, cell);
+    free(few);
     /* <taken for MPI_INT, but cells.flag is char> */
     USE(cells, 2, fields);
     MPI_Datatype right = pair(MPI_DOUBLE, distance(&alone, apart), MPI_INT);
@@ -189,6 +191,46 @@ static void with_derived_types(void)
     for (MPI_Datatype *type = (MPI_Datatype[]){column, fields, cell, right, wrong, 0}; *type;)
         MPI_Type_free(type++);
     free(apart);
+}
+
+static MPI_Datatype leaping(const int *from, const int *to)
+{
+    MPI_Datatype type;
+    MPI_Type_create_resized(MPI_INT, 0, distance(from, to), &type);
+    return commit(&type);
+}
+
+static void over_separate_blocks(void)
+{
+    int *rows[3], places[3], first = 0, second = 0;
+    for (int i = 0; i < 3; i++) {
+        rows[i] = calloc(2, sizeof(int));
+        places[i] = (int)(distance(rows[0], rows[i]) / (MPI_Aint)sizeof(int));
+    }
+    MPI_Datatype indexed, blocks, strided, too_long;
+    MPI_Type_indexed(3, (int[]){2, 2, 2}, places, MPI_INT, &indexed);
+    USE(rows[0], 1, commit(&indexed));
+    MPI_Type_create_indexed_block(3, 2, places, MPI_INT, &blocks);
+    USE(rows[0], 1, commit(&blocks));
+    MPI_Type_vector(2, 2, places[1], MPI_INT, &strided);
+    USE(rows[0], 1, commit(&strided));
+    MPI_Type_indexed(3, (int[]){2, 3, 2}, places, MPI_INT, &too_long);
+    /* <a buffer is too small> */
+    USE(rows[0], 1, commit(&too_long));
+    MPI_Datatype up = leaping(rows[0], rows[1]), down = leaping(rows[1], rows[0]);
+    MPI_Datatype locals = leaping(&first, &second), to_static = leaping(rows[0], counts);
+    USE(rows[0], 2, up);
+    USE(rows[1], 2, down);
+    USE(&first, 2, locals);
+    USE(rows[0], 2, to_static);
+    free(rows[1]);
+    /* <a buffer is too small> */
+    USE(rows[0], 2, up);
+    MPI_Datatype all[] = {indexed, blocks, strided, too_long, up, down, locals, to_static, 0};
+    for (MPI_Datatype *type = all; *type;)
+        MPI_Type_free(type++);
+    free(rows[0]);
+    free(rows[2]);
 }
 
 static void in_other_calls(void)
@@ -230,6 +272,7 @@ int main(void)
     on_a_stack_in_a_variable();
     of_variable_length(3);
     with_derived_types();
+    over_separate_blocks();
     in_other_calls();
     return MPI_Finalize();
 }
