@@ -1,5 +1,5 @@
-/* Notes each handle that the program gets and must free, and reports those that it still has when
- * it exits. That is later than MPI_Finalize, since some may be freed after it. */
+/* Notes each handle and resource that the program gets and must free, and reports those that it
+ * still has when it exits. That is later than MPI_Finalize, since some may be freed after it. */
 #include "liblam/util/array.h"
 #include "liblam/util/text.h"
 #include "libmpi/check/checks.h"
@@ -12,29 +12,70 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* The program's handles of one object. A group, for one, may have many. */
+/* How a report names a sort of thing, and what the program should have done with it. */
+struct leak_words {
+    const char *noun, *verb;
+};
+
+static const struct leak_words kind_words[] = {
+    [LAM_KIND_COMM] = {"communicator", "freed"},
+    [LAM_KIND_ERRHANDLER] = {"error handler", "freed"},
+    [LAM_KIND_FILE] = {"file", "closed"},
+    [LAM_KIND_GROUP] = {"group", "freed"},
+    [LAM_KIND_INFO] = {"info object", "freed"},
+    [LAM_KIND_KEYVAL] = {"attribute key", "freed"},
+    [LAM_KIND_MESSAGE] = {"matched message", "received"},
+    [LAM_KIND_OP] = {"operation", "freed"},
+    [LAM_KIND_REQUEST] = {"persistent request", "freed"},
+    [LAM_KIND_SESSION] = {"session", "finalized"},
+    [LAM_KIND_TYPE] = {"datatype", "freed"},
+    [LAM_KIND_WIN] = {"window", "freed"},
+};
+
+static const struct leak_words resource_words[] = {
+    [LAM_RESOURCE_MEMORY] = {"memory block", "freed"},
+    [LAM_RESOURCE_PORT] = {"port", "closed"},
+};
+
+/* The program's handles of one object or resource. A group, for one, may have many. */
 struct handles {
-    uintptr_t index;
-    enum lam_kind kind;
+    uint64_t id;
+    const struct leak_words *words;
     lam_site_id *sites; /* One that is freed counts as the latest. */
     size_t count;
 };
 
-static void *tree;
+/* Search trees. An object's id is its index. */
+static void *objects, *resources[LAM_LENGTH(resource_words)];
 
-static int by_index(const void *left, const void *right)
+static int by_id(const void *left, const void *right)
 {
     const struct handles *a = left, *b = right;
-    return (a->index > b->index) - (a->index < b->index);
+    return (a->id > b->id) - (a->id < b->id);
+}
+
+static void remember(void **tree, struct handles key, lam_site_id site)
+{
+    struct handles **known = tfind(&key, tree, by_id);
+    if (!known)
+        known = (void *)lam_tree_insert(lam_duplicate(&key, 1, sizeof key), tree, by_id);
+    *LAM_ARRAY_APPEND((*known)->sites, (*known)->count) = site;
+}
+
+static void forget(void **tree, uint64_t id)
+{
+    struct handles **known = tfind(&(struct handles){.id = id}, tree, by_id);
+    if (!known || --(*known)->count > 0)
+        return;
+    struct handles *last = *known;
+    tdelete(last, tree, by_id);
+    free(last->sites);
+    free(last);
 }
 
 void lam_check_note_handle(const struct lam_object *object, lam_site_id site)
 {
-    struct handles key = {object->index, .kind = object->kind};
-    struct handles **known = tfind(&key, &tree, by_index);
-    if (!known)
-        known = (void *)lam_tree_insert(lam_duplicate(&key, 1, sizeof key), &tree, by_index);
-    *LAM_ARRAY_APPEND((*known)->sites, (*known)->count) = site;
+    remember(&objects, (struct handles){object->index, .words = &kind_words[object->kind]}, site);
 }
 
 static void take_given(const struct lam_object *object)
@@ -48,22 +89,30 @@ static void take_given(const struct lam_object *object)
 
 static void take_freed(uintptr_t index)
 {
-    struct handles **known = tfind(&(struct handles){.index = index}, &tree, by_index);
-    if (!known || --(*known)->count > 0)
-        return;
-    struct handles *last = *known;
-    tdelete(last, &tree, by_index);
-    free(last->sites);
-    free(last);
+    forget(&objects, index);
 }
 
-struct lam_observer lam_leak_checker = {.handle_given = take_given, .handle_freed = take_freed};
+static void take_given_resource(enum lam_resource resource, uint64_t id)
+{
+    remember(&resources[resource], (struct handles){id, .words = &resource_words[resource]},
+             lam_call_site(lam_call));
+}
+
+static void take_freed_resource(enum lam_resource resource, uint64_t id)
+{
+    forget(&resources[resource], id);
+}
+
+struct lam_observer lam_leak_checker = {.handle_given = take_given,
+                                        .handle_freed = take_freed,
+                                        .resource_given = take_given_resource,
+                                        .resource_freed = take_freed_resource};
 
 /* By site. */
 struct leaks {
     struct leak {
         size_t count;
-        enum lam_kind kind;
+        const struct leak_words *words;
     } * items;
     size_t count;
 };
@@ -75,45 +124,38 @@ static void count_leaks(const void *node, VISIT order, void *argument)
     for (size_t i = 0; i < handles->count && (order == postorder || order == leaf); i++) {
         while (leaks->count <= handles->sites[i])
             LAM_ARRAY_APPEND(leaks->items, leaks->count)->count = 0;
-        leaks->items[handles->sites[i]].kind = handles->kind;
+        leaks->items[handles->sites[i]].words = handles->words;
         leaks->items[handles->sites[i]].count++;
     }
 }
 
 static void report(lam_site_id id, struct leak leak)
 {
-    static const char *const nouns[] = {[LAM_KIND_COMM] = "communicator",
-                                        [LAM_KIND_ERRHANDLER] = "error handler",
-                                        [LAM_KIND_FILE] = "file",
-                                        [LAM_KIND_GROUP] = "group",
-                                        [LAM_KIND_INFO] = "info object",
-                                        [LAM_KIND_KEYVAL] = "attribute key",
-                                        [LAM_KIND_MESSAGE] = "matched message",
-                                        [LAM_KIND_OP] = "operation",
-                                        [LAM_KIND_REQUEST] = "persistent request",
-                                        [LAM_KIND_SESSION] = "session",
-                                        [LAM_KIND_TYPE] = "datatype",
-                                        [LAM_KIND_WIN] = "window"};
-    const char *verb = leak.kind == LAM_KIND_FILE      ? "closed"
-                       : leak.kind == LAM_KIND_MESSAGE ? "received"
-                                                       : "freed";
     struct lam_site site;
     lam_site_describe(&site, id);
-    lam_finding_report_leak(&site, "rank %d never %s %zu %s%s", site.rank, verb, leak.count,
-                            nouns[leak.kind], lam_plural(leak.count));
+    lam_finding_report_leak(&site, "rank %d never %s %zu %s%s", site.rank, leak.words->verb,
+                            leak.count, leak.words->noun, lam_plural(leak.count));
 }
 
-/* A rank that exits with MPI open has had no chance to free anything. */
+/* A rank that exits with MPI open has had no chance to free anything, so only its sessions are
+ * listed. Its other threads may still be making calls. */
 static __attribute__((destructor)) void report_leaks(void)
 {
-    /* A child that the rank forks has a copy of the tree. */
-    if (!tree || lam_self->pid != getpid() ||
-        atomic_load(&lam_self->record->state) != LAM_RECORD_FINALIZED)
+    /* A child that the rank forks has a copy of the trees. */
+    if (!lam_self || !lam_self->checked || lam_self->pid != getpid())
+        return;
+    bool is_open = atomic_load(&lam_self->record->state) != LAM_RECORD_FINALIZED;
+    if (is_open && (lam_call || !lam_engine_begin_visit(&lam_engine, true)))
         return;
     struct leaks leaks = {0};
-    twalk_r(tree, count_leaks, &leaks);
+    twalk_r(objects, count_leaks, &leaks);
+    for (size_t i = 0; i < LAM_LENGTH(resources); i++)
+        twalk_r(resources[i], count_leaks, &leaks);
     for (size_t id = 0; id < leaks.count; id++)
-        if (leaks.items[id].count > 0)
+        if (leaks.items[id].count > 0 &&
+            (!is_open || leaks.items[id].words == &kind_words[LAM_KIND_SESSION]))
             report((lam_site_id)id, leaks.items[id]);
     free(leaks.items);
+    if (is_open)
+        lam_engine_end_visit(&lam_engine);
 }

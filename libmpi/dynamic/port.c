@@ -3,6 +3,7 @@
 
 #include "liblam/util/list.h"
 #include "libmpi/constructors/create.h"
+#include "libmpi/observer/observer.h"
 #include "libmpi/p2p/wait.h"
 #include "rpi/engine/connect.h"
 
@@ -173,6 +174,7 @@ int lam_port_open(char *name)
     if (!listening)
         keep_listening(&listener);
     listening = true;
+    LAM_OBSERVE(resource_given, LAM_RESOURCE_PORT, port->number);
     return MPI_SUCCESS;
 }
 
@@ -184,6 +186,7 @@ int lam_port_close(const char *name)
         return rc;
     LAM_LIST_EACH(client, &port->clients, struct port_client, link)
         refuse(client);
+    LAM_OBSERVE(resource_freed, LAM_RESOURCE_PORT, port->number);
     lam_list_remove(&port->link);
     free(port);
     return MPI_SUCCESS;

@@ -5,6 +5,7 @@
 #include "liblam/util/system.h"
 #include "libmpi/engine/engine.h"
 #include "libmpi/info/hints.h"
+#include "libmpi/observer/observer.h"
 
 #include <stdlib.h>
 
@@ -50,6 +51,7 @@ int lam_alloc_mem(MPI_Aint bytes, struct lam_info *info, void **base)
         *base = shared;
     else if (posix_memalign(base, (size_t)alignment, (size_t)bytes) != 0)
         return lam_fail(MPI_ERR_NO_MEM, "there is no memory for %lld bytes", (long long)bytes);
+    LAM_OBSERVE(resource_given, LAM_RESOURCE_MEMORY, (uintptr_t)*base);
     return MPI_SUCCESS;
 }
 
@@ -60,6 +62,7 @@ int lam_free_mem(void *base)
         return lam_fail(MPI_ERR_BASE,
                         "%p is not the start of a block from MPI_Alloc_mem, or has been freed",
                         base);
+    LAM_OBSERVE(resource_freed, LAM_RESOURCE_MEMORY, (uintptr_t)base);
     if (release == LAM_HEAP_FOREIGN)
         free(base);
     return MPI_SUCCESS;

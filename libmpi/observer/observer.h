@@ -29,6 +29,12 @@ struct lam_type;
 struct lam_window_access;
 struct lam_window_event;
 
+/* What the program must give back, though it has no handle. */
+enum lam_resource {
+    LAM_RESOURCE_MEMORY, /* From MPI_Alloc_mem. Its id is its address. */
+    LAM_RESOURCE_PORT,
+};
+
 /* Any event may be NULL. Only `collective`, `meeting` and `window` may wait. */
 struct lam_observer {
     /* Calls. One that a signal handler makes inside another is not announced. */
@@ -58,6 +64,9 @@ struct lam_observer {
      * only while calls are observed, and the index has not been checked. */
     void (*handle_given)(const struct lam_object *object);
     void (*handle_freed)(uintptr_t index);
+    /* The same for resources. The ports that a call opens and closes for itself come too. */
+    void (*resource_given)(enum lam_resource resource, uint64_t id);
+    void (*resource_freed)(enum lam_resource resource, uint64_t id);
 
     /* The program's point-to-point messages. Those with MPI_PROC_NULL are not announced, nor are
      * partitions, or the messages that the library sends for itself. */

@@ -109,6 +109,7 @@ def test_leaks_are_listed_once_with_their_lines_and_leave_the_status(lam):
     report = start(lam, "leaks", "--check").finish(0).err
     assert sorted(re.findall(r"leak: rank \d never (.*)\n  rank \d: (\w+) at", report)) == [
         ("closed 1 file", "MPI_File_open"),
+        ("closed 2 ports", "MPI_Open_port"),
         ("freed 1 attribute key", "MPI_Comm_create_keyval"),
         ("freed 1 communicator", "MPI_Comm_dup"),
         ("freed 1 error handler", "MPI_Comm_create_errhandler"),
@@ -117,6 +118,15 @@ def test_leaks_are_listed_once_with_their_lines_and_leave_the_status(lam):
         ("freed 1 operation", "MPI_Op_create"),
         ("freed 1 persistent request", "MPI_Recv_init"),
         ("freed 1 window", "MPI_Win_create_dynamic"),
+        ("freed 2 memory blocks", "MPI_Alloc_mem"),
         ("freed 3 datatypes", "MPI_Type_vector"),
+        ("received 1 matched message", "MPI_Mprobe"),
     ]
+    check_source_lines(report)
+
+
+def test_a_session_that_is_left_open_is_listed_with_its_line(lam):
+    report = start(lam, "open_session", "--check").finish(1).err
+    assert re.findall(r"leak: rank \d never (.*)\n  rank \d: (\w+) at", report) == [
+        ("finalized 1 session", "MPI_Session_init")]
     check_source_lines(report)

@@ -510,6 +510,24 @@ static void leaks(void)
     MPI_Win_create_dynamic(MPI_INFO_NULL, WORLD, &win);
     MPI_Recv_init(room, 1, MPI_INT, 0, 0, SELF, requests);
     open_file();
+    void *block;
+    char port[MPI_MAX_PORT_NAME];
+    for (int i = 0; i < 3; i++) {
+        MPI_Alloc_mem(1 << (8 * i), MPI_INFO_NULL, &block);
+        MPI_Open_port(MPI_INFO_NULL, port);
+    }
+    MPI_Free_mem(block);
+    MPI_Close_port(port);
+    MPI_Message message;
+    MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
+    MPI_Bsend(numbers, 1, MPI_INT, 0, 0, SELF);
+    MPI_Mprobe(0, 0, SELF, &message, IGNORE);
+}
+
+static void open_session(void)
+{
+    MPI_Session session;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
 }
 
 /* A second argument is the thread level. */
@@ -563,6 +581,7 @@ int main(int argc, char **argv)
         CASE(two_waits),
         CASE(correct_funneled),
         CASE(leaks),
+        CASE(open_session),
     };
     int level = argc < 3                           ? MPI_THREAD_FUNNELED
                 : strcmp(argv[2], "multiple") == 0 ? MPI_THREAD_MULTIPLE
