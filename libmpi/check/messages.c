@@ -8,15 +8,19 @@
 #include "libmpi/check/signature.h"
 #include "libmpi/core/call.h"
 #include "libmpi/datatype/shown.h"
+#include "rpi/engine/failure.h"
 #include "rpi/engine/inspect.h"
 
 #include <stdlib.h>
 
-enum { MOST_LEFTOVERS = 1000 };
+enum { MOST_LEFTOVERS = 1000, RECENT_COMMS = 256 };
 
-/* Of every communicator that the program has had on this rank. */
-static uint64_t *contexts;
-static size_t context_count;
+/* The communicators that the program has had on this rank, oldest first. */
+static struct known_comm {
+    uint64_t context;
+    uint32_t index;
+} * comms;
+static size_t comm_count;
 
 /* MPI_Sendrecv_replace sends a packed copy of its buffer, whose datatype this is. */
 static LAM_THREAD_LOCAL struct {
@@ -48,13 +52,38 @@ static void check_send(struct lam_buffer data, struct lam_route to, const struct
     lam_piggyback_send(&ours, to, comm);
 }
 
-static void take_piggyback(struct lam_envelope message, const struct lam_piggyback *ours,
-                           lam_piggyback_compare *compare)
+static struct lam_envelope piggyback_of(struct lam_envelope message)
 {
     message.lane = LAM_LANE_CHECK;
     message.tag = lam_piggyback_tag(LAM_PIGGYBACK_OF_MESSAGE, message.id);
-    if (lam_rpi_probe(&lam_engine, &message))
-        lam_piggyback_receive(ours, &message, LAM_ANY, compare);
+    return message;
+}
+
+static void take_piggyback(struct lam_envelope message, const struct lam_piggyback *ours,
+                           lam_piggyback_compare *compare)
+{
+    struct lam_envelope wanted = piggyback_of(message);
+    if (lam_rpi_probe(&lam_engine, &wanted))
+        lam_piggyback_receive(ours, &wanted, LAM_ANY, compare);
+}
+
+/* The piggyback of a cancelled message goes with it: at the receiver, or still at the sender. */
+
+static void drop_piggyback(const struct lam_envelope *message)
+{
+    struct lam_envelope wanted = piggyback_of(*message);
+    struct lam_unexpected *piggyback = lam_rpi_probe(&lam_engine, &wanted);
+    if (!piggyback)
+        return;
+    lam_rpi_claim(&lam_engine, piggyback);
+    lam_rpi_discard_claimed(piggyback);
+}
+
+static void cancel_piggyback(const struct lam_transfer *send, struct lam_transfer *ahead)
+{
+    struct lam_envelope wanted = piggyback_of(send->envelope);
+    if (ahead->envelope.lane == wanted.lane && ahead->envelope.tag == wanted.tag)
+        lam_rpi_cancel(&lam_engine, ahead);
 }
 
 static void compare_types(const struct lam_piggyback *sent, const struct lam_piggyback *received)
@@ -110,10 +139,27 @@ static void check_partitioned(struct lam_buffer whole, int partitions, struct la
     lam_piggyback_receive(&ours, &wanted, process, compare_partitioned);
 }
 
-static void note_context(struct lam_comm *comm, struct lam_comm *parent)
+static bool may_have_leftovers(struct known_comm comm)
+{
+    struct lam_envelope any = {
+        .context = comm.context, .lane = LAM_LANE_P2P, .rank = LAM_ANY, .tag = LAM_ANY};
+    return lam_object_find(comm.index, LAM_KIND_COMM) || lam_rpi_probe(&lam_engine, &any);
+}
+
+/* Now and then it forgets the old ones that are gone and have no message. */
+static void note_comm(struct lam_comm *comm, struct lam_comm *parent)
 {
     (void)parent;
-    *LAM_ARRAY_APPEND(contexts, context_count) = comm->context;
+    static size_t review_at;
+    *LAM_ARRAY_APPEND(comms, comm_count) = (struct known_comm){comm->context, comm->object.index};
+    if (comm_count < review_at)
+        return;
+    size_t kept = 0;
+    for (size_t i = 0; i < comm_count; i++)
+        if (comm_count - i <= RECENT_COMMS || may_have_leftovers(comms[i]))
+            comms[kept++] = comms[i];
+    comm_count = kept;
+    review_at = 2 * kept;
 }
 
 struct lam_observer lam_message_checker = {.buffer = note_replaced,
@@ -121,13 +167,15 @@ struct lam_observer lam_message_checker = {.buffer = note_replaced,
                                            .received = check_receive,
                                            .received_unseen = check_receive,
                                            .partitioned = check_partitioned,
-                                           .comm_created = note_context};
+                                           .message_withdrawn = drop_piggyback,
+                                           .send_unqueued = cancel_piggyback,
+                                           .comm_created = note_comm};
 
 /* A message may be for a communicator that a later session, or MPI_Init, has yet to make. */
 static bool is_early(const struct lam_envelope *message)
 {
-    for (size_t i = 0; i < context_count; i++)
-        if (contexts[i] == message->context)
+    for (size_t i = 0; i < comm_count; i++)
+        if (comms[i].context == message->context)
             return false;
     return true;
 }

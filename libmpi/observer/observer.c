@@ -19,6 +19,16 @@ static void pass_ended(const struct lam_transfer *receive, int process, enum lam
     LAM_OBSERVE(receive_ended, receive, process, outcome);
 }
 
+static void pass_withdrawn(const struct lam_envelope *message)
+{
+    LAM_OBSERVE(message_withdrawn, message);
+}
+
+static void pass_unqueued(const struct lam_transfer *send, struct lam_transfer *ahead)
+{
+    LAM_OBSERVE(send_unqueued, send, ahead);
+}
+
 /* A channel has only one first frame, so the first subscriber that offers one has it. */
 static bool pass_opened(struct lam_envelope *first)
 {
@@ -30,7 +40,8 @@ static bool pass_opened(struct lam_envelope *first)
 
 static void review_subscriptions(void)
 {
-    static const struct lam_rpi_observer relay = {pass_accepted, pass_ended, pass_opened};
+    static const struct lam_rpi_observer relay = {pass_accepted, pass_ended, pass_withdrawn,
+                                                  pass_unqueued, pass_opened};
     bool calls = false, matching = false;
     lam_observed = (struct lam_observed){0};
     for (const struct lam_observer *each = lam_observers; each; each = each->next) {
@@ -39,7 +50,8 @@ static void review_subscriptions(void)
         calls |= each->call_entered || each->call_leaving || each->call_over || each->requests ||
                  each->handle_freed || each->buffer;
         lam_observed.buffers |= each->buffer != NULL;
-        matching |= each->receive_accepted || each->receive_ended || each->channel_opened;
+        matching |= each->receive_accepted || each->receive_ended || each->message_withdrawn ||
+                    each->send_unqueued || each->channel_opened;
         lam_observed.messages |=
             each->sending || each->receiving || each->probing || each->probed || each->received;
         lam_observed.empty_collectives |= each->collective || each->meeting || each->buffer;

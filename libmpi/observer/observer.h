@@ -103,6 +103,8 @@ struct lam_observer {
     void (*receive_accepted)(const struct lam_transfer *receive, int process);
     void (*receive_ended)(const struct lam_transfer *receive, int process,
                           enum lam_outcome outcome);
+    void (*message_withdrawn)(const struct lam_envelope *message);
+    void (*send_unqueued)(const struct lam_transfer *send, struct lam_transfer *ahead);
     bool (*channel_opened)(struct lam_envelope *first);
 
     /* A collective has been counted, and its steps come next. While this event has a subscriber,

@@ -9,6 +9,10 @@ struct lam_rpi_observer {
     void (*accepted)(const struct lam_transfer *receive, int process);
     /* A receive is about to be done. `process` is LAM_ANY if it has none. */
     void (*ended)(const struct lam_transfer *receive, int process, enum lam_outcome outcome);
+    /* The sender has cancelled a message that was waiting here for its receive. */
+    void (*withdrawn)(const struct lam_envelope *message);
+    /* A send was cancelled before it left, while it was queued just behind `ahead`. */
+    void (*unqueued)(const struct lam_transfer *send, struct lam_transfer *ahead);
     /* A channel is new. If this returns true, it has filled in the channel's first frame, which
      * belongs to LAM_LAYER_CHECKPOINTS and has no data. */
     bool (*opened)(struct lam_envelope *first);

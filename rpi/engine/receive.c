@@ -260,9 +260,12 @@ void lam_rpi_discard_claimed(struct lam_unexpected *message)
 bool lam_receive_withdraw(struct lam_peer *peer, uint32_t id)
 {
     struct lam_unexpected *message = lam_match_find_sent(peer->engine, peer, id);
-    if (message)
-        lam_receive_drop(message);
-    return message;
+    if (!message)
+        return false;
+    if (lam_rpi_observer)
+        lam_rpi_observer->withdrawn(&message->envelope);
+    lam_receive_drop(message);
+    return true;
 }
 
 /* Each of these two returns whether it may have completed a transfer. The poll then stops unless a

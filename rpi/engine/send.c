@@ -1,6 +1,7 @@
 /* The sender's side of the protocols. */
 #include "rpi/engine/helper.h"
 #include "rpi/engine/lock.h"
+#include "rpi/engine/observer.h"
 #include "rpi/engine/pull.h"
 
 #include <stdlib.h>
@@ -379,11 +380,14 @@ static void unqueue(struct lam_transfers *queue, const struct lam_transfer *send
 static void cancel_queued(struct lam_transfer *send)
 {
     struct lam_peer *peer = send->peer;
+    struct lam_transfer *ahead = peer->envelopes.first == send ? NULL : send->ahead;
     unqueue(&peer->envelopes, send);
     peer->sent_beside_ids--;
     lam_pull_conceal(peer, send->envelope.id);
     if (send->envelope.kind == LAM_FRAME_MESSAGE)
         peer->credit += (int64_t)send->data.bytes + LAM_MESSAGE_OVERHEAD;
+    if (lam_rpi_observer && ahead)
+        lam_rpi_observer->unqueued(send, ahead);
     lam_transfer_finish(peer->engine, send, LAM_CANCELLED);
 }
 

@@ -39,6 +39,7 @@ OTHERS = {
     "split_changed": "changed buf of MPI_File_write_all_begin",
     "replace_type": "rank 0 sent 1 MPI_INT with tag 0 on MPI_COMM_WORLD, but rank 1 received",
     "freed_receive_type": "received them as 1 MPI_FLOAT",
+    "message_on_old_communicator": "a message was never received",
     "partitions_size": "expects 9 MPI_INT",
     "partitions_type": "expects 8 MPI_FLOAT",
     "partition_changed": "changed a partition of MPI_Psend_init",
@@ -49,7 +50,8 @@ OTHERS = {
     "at_once serialized": "at once, but its thread level is MPI_THREAD_SERIALIZED",
 }
 CORRECT = ["correct_collectives", "correct_buffers", "correct_freed_receives", "correct_partitions",
-           "correct_spare_room", "correct_funneled", "other_thread serialized", "at_once multiple"]
+           "correct_spare_room", "correct_funneled", "other_thread serialized", "at_once multiple",
+           "correct_cancelled_sends", "correct_communicators"]
 
 
 def start(lam, scenario, *flags):

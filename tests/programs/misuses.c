@@ -349,6 +349,68 @@ static void correct_freed_receives(void)
     CHECK(mallinfo2().uordblks < before + 20000);
 }
 
+static size_t heap_in_use(void)
+{
+    MPI_Barrier(WORLD);
+    struct mallinfo2 heap = mallinfo2();
+    return heap.uordblks + heap.hblkhd;
+}
+
+/* A burst outruns its transport, so some sends are cancelled before they leave. */
+static void cancel_sends(int to, int count)
+{
+    static MPI_Request sends[500];
+    for (int i = 0; i < count; i++)
+        MPI_Isend(numbers, 256, MPI_INT, to, 0, WORLD, &sends[i]);
+    for (int i = 0; i < count; i++)
+        MPI_Cancel(&sends[i]);
+    for (int i = 0; i < count; i++) {
+        MPI_Status status;
+        int cancelled;
+        MPI_Wait(&sends[i], &status);
+        MPI_Test_cancelled(&status, &cancelled);
+        CHECK(cancelled);
+    }
+}
+
+static void correct_cancelled_sends(void)
+{
+    size_t before = 0;
+    for (int round = 0; round < 4; round++) {
+        before = round == 2 ? heap_in_use() : before;
+        cancel_sends(rank, 500);
+        for (int i = 0; i < 500; i++)
+            cancel_sends(rank ^ 1, 1);
+        cancel_sends(rank ^ 1, 500);
+    }
+    CHECK(heap_in_use() < before + 300000);
+}
+
+static void make_communicators(int count)
+{
+    for (int i = 0; i < count; i++) {
+        MPI_Comm_dup(SELF, &made);
+        MPI_Comm_free(&made);
+    }
+}
+
+static void correct_communicators(void)
+{
+    make_communicators(1000);
+    size_t before = heap_in_use();
+    make_communicators(10000);
+    CHECK(heap_in_use() < before + 40000);
+}
+
+static void message_on_old_communicator(void)
+{
+    MPI_Comm_dup(SELF, &made);
+    MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
+    MPI_Bsend(numbers, 1, MPI_INT, 0, 7, made);
+    MPI_Comm_free(&made);
+    make_communicators(1000);
+}
+
 /* Partitions */
 
 static void start_partitioned(int count, MPI_Datatype type)
@@ -569,6 +631,9 @@ int main(int argc, char **argv)
         CASE(correct_buffers),
         CASE(correct_spare_room),
         CASE(correct_freed_receives),
+        CASE(correct_cancelled_sends),
+        CASE(correct_communicators),
+        CASE(message_on_old_communicator),
         CASE(partitions_size),
         CASE(partitions_type),
         CASE(partition_changed),
