@@ -133,6 +133,17 @@ def test_a_job_that_is_ended_has_its_profile(lam, ending):
     assert not page_data(lam.work / "a.html")["finalized"]
 
 
+def test_the_profile_does_not_wait_for_ranks_that_outlast_ctrl_c(lam):
+    job = lam.start("sh", "-c", 'exec "$@" 2>&1', "sh", "mpirun", "-np", 3, "--profile",
+                    "env", "--ignore-signal=INT", IMBALANCE, "forever")
+    job.read_until("stuck")
+    job.send_signal(signal.SIGINT)
+    report = job.read_until("Ctrl-C or another signal kills them now")
+    assert "profile of 3 ranks" in report and place("allreduce") in report
+    job.send_signal(signal.SIGINT)
+    assert "profile" not in job.finish(128 + signal.SIGINT).out
+
+
 def test_a_deadlocked_job_has_its_profile(lam):
     report = profile(lam, "deadlock", "--profile", "--deadlock=abort", status=125).err
     call = f"MPI_Recv at {place('deadlock')}"

@@ -153,7 +153,7 @@ static void take_ending_signal(int signal)
         kill_job();
 }
 
-/* Whoever has pressed Ctrl-C should not take the grace for a hang. */
+/* Whoever has pressed Ctrl-C should not take the grace for a hang, nor wait for the profile. */
 static void explain_wait(void)
 {
     if (!watch.ending_ms || watch.killing || watch.wait_explained ||
@@ -161,6 +161,7 @@ static void explain_wait(void)
         return;
     watch.wait_explained = true;
     lam_output_end_line();
+    lam_profile_end_early();
     lam_command_say("the ranks have %d s in all to end. Ctrl-C or another signal kills them now",
                     watch.job->grace_s);
 }

@@ -25,6 +25,7 @@ static struct {
     struct lam_job_profile profile;
     int written_count; /* Of profiles, over all rounds and restarts. */
     bool write_failed;
+    bool ended_early;
 } profiler;
 
 /* It leaves a file that exists as it is, and makes none. */
@@ -89,7 +90,7 @@ int lam_profile_begin(const struct lam_profile_options *options, struct lam_job 
 
 void lam_profile_take(struct lam_wire *note)
 {
-    if (profiler.options)
+    if (profiler.options && !profiler.ended_early)
         lam_job_profile_take(&profiler.profile, note);
 }
 
@@ -160,7 +161,7 @@ static void write_files(const struct lam_causes *causes)
 
 void lam_profile_end_round(void)
 {
-    if (!profiler.options)
+    if (!profiler.options || profiler.ended_early)
         return;
     struct lam_job_profile *profile = &profiler.profile;
     /* With no connection, places stay offsets. */
@@ -181,6 +182,17 @@ void lam_profile_end_round(void)
         lam_causes_destroy(&causes);
     }
     lam_job_profile_clear(profile);
+}
+
+void lam_profile_end_early(void)
+{
+    if (!profiler.options)
+        return;
+    for (int rank = 0; rank < profiler.profile.size; rank++)
+        if (!profiler.profile.ranks[rank].is_present)
+            return;
+    lam_profile_end_round();
+    profiler.ended_early = true;
 }
 
 bool lam_profile_end(void)

@@ -25,6 +25,10 @@ void lam_profile_take(struct lam_wire *note);
 /* Has the ranks of a profiled job send what they have, before it is ended. */
 void lam_profile_gather_early(uint64_t job);
 
+/* The job is slow to end: prints and writes its profile now, if every rank has sent one. That is
+ * then the last of the run. */
+void lam_profile_end_early(void);
+
 /* The ranks go on to their next program: prints and writes the profile of the last one. */
 void lam_profile_end_round(void);
 
