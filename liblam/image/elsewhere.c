@@ -30,6 +30,11 @@ int lam_image_save(const struct lam_image_request *request, struct lam_image_res
     return lam_image_check(request, error);
 }
 
+void lam_image_keep_journal(const char *store)
+{
+    (void)store;
+}
+
 void lam_image_continue(void)
 {
 }

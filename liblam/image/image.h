@@ -92,6 +92,10 @@ int lam_image_stop(struct lam_error *error);
 int lam_image_save(const struct lam_image_request *request, struct lam_image_result *result,
                    struct lam_error *error);
 
+/* From now on, the process enters the files that it opens for appending in the journal of this
+ * directory. See journal.h. Call it while the threads are stopped. */
+void lam_image_keep_journal(const char *store);
+
 /* Lets the threads go on. A system call that one was in goes on too. */
 void lam_image_continue(void);
 

@@ -231,8 +231,11 @@ static void go_on(struct freezing *freezing)
         refuse_restart(-1, &error);
         return;
     }
-    if (freezing->stopped)
+    if (freezing->stopped) {
+        lam_image_keep_journal(handover ? lam_handover_find(handover, LAM_ENV_CHECKPOINTS)
+                                        : lam_runtime_checkpoint_path(LAM_ENV_CHECKPOINTS));
         lam_image_continue();
+    }
     int rc = handover ? lam_runtime_rejoin(handover, &error) : 0;
     if (freezing->has_runtime)
         lam_runtime_unlock();

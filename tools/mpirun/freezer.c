@@ -1,9 +1,11 @@
 /* Gives the orders of a freeze, and commits the images. */
 #include "tools/mpirun/freezer.h"
 
+#include "liblam/image/journal.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/path.h"
 #include "liblam/util/system.h"
+#include "liblam/util/text.h"
 #include "tools/mpirun/input.h"
 #include "tools/mpirun/kept_commands.h"
 
@@ -189,7 +191,12 @@ static int save_images(struct freezer *freezer)
         rc = drain(freezer);
     for (enum lam_freeze_command next = LAM_FREEZE_HALT; rc == 0 && next <= LAM_FREEZE_SAVE; next++)
         rc = command(freezer, next);
-    return rc == 0 ? collect(freezer) : rc;
+    if (rc == 0)
+        rc = collect(freezer);
+    const struct lam_checkpoint_store *store = freezer->coordinator->store;
+    return rc == 0
+               ? lam_journal_advance(store->path, store->good, store->highest + 1, freezer->error)
+               : rc;
 }
 
 static void let_go(const struct freezer *freezer)
@@ -234,10 +241,25 @@ int lam_freezer_save(struct lam_coordinator *coordinator, bool stays_frozen,
     return rc == AGAIN ? -1 : rc;
 }
 
+static int undo_journal(const struct freezer *freezer)
+{
+    const struct lam_checkpoint_store *store = freezer->coordinator->store;
+    char *checkpoint = lam_checkpoint_store_path(store);
+    const char **images = NULL;
+    for (int rank = 0; rank < freezer->coordinator->manifest->size; rank++)
+        lam_texts_append(&images, lam_format(LAM_CR_RANK_PATH, checkpoint, rank));
+    int rc = lam_journal_undo(store->path, store->good, images, freezer->error);
+    lam_texts_destroy(images);
+    free(checkpoint);
+    return rc;
+}
+
 int lam_freezer_thaw(struct lam_coordinator *coordinator, struct lam_error *error)
 {
     struct freezer freezer = {coordinator, .error = error};
     int rc = command(&freezer, LAM_FREEZE_HALT);
+    if (rc == 0)
+        rc = undo_journal(&freezer);
     if (rc == 0)
         rc = command(&freezer, LAM_FREEZE_CONTINUE);
     if (rc == 0)

@@ -5,6 +5,7 @@
 
 #include "liblam/image/appended.h"
 
+#include "liblam/image/journal.h"
 #include "liblam/util/checksum.h"
 
 #include <dlfcn.h>
@@ -39,7 +40,8 @@ static void add_path(const char *path, size_t length)
         lam_appended.paths[index] = memcpy(texts + offset, path, length);
 }
 
-static void note_size(const char *path, size_t length, off_t bytes)
+/* Returns whether the file was known before. */
+static bool note_size(const char *path, size_t length, off_t bytes)
 {
     static atomic_uint turn;
     uint64_t key = XXH64(path, length, 0) | 1;
@@ -53,7 +55,7 @@ static void note_size(const char *path, size_t length, off_t bytes)
                                                bytes > before ? NOTED : bytes) &&
                 bytes > before)
                 add_path(path, length);
-            return;
+            return before == NOTED;
         }
         if (!slot->key || (!spare && before != NOTED))
             spare = slot;
@@ -62,6 +64,38 @@ static void note_size(const char *path, size_t length, off_t bytes)
         spare->bytes = bytes;
         spare->key = key;
     }
+    return false;
+}
+
+static bool sum_up(int descriptor, off_t bytes, uint64_t *checksum)
+{
+    char piece[1024];
+    XXH64_state_t sum;
+    XXH64_reset(&sum, 0);
+    for (off_t done = 0, count; done < bytes; done += count) {
+        if ((count = pread(descriptor, piece, sizeof piece, done)) <= 0)
+            return false;
+        XXH64_update(&sum, piece, (size_t)(count < bytes - done ? count : bytes - done));
+    }
+    *checksum = XXH64_digest(&sum);
+    return true;
+}
+
+/* The program may write anywhere in a file that it has opened without O_APPEND, as Fortran does to
+ * append. So a restart must be able to tell that it has not. */
+static void add_entry(int descriptor, int flags, const char *path, const struct stat *status)
+{
+    uint64_t checksum = LAM_JOURNAL_NO_CHECKSUM;
+    if (!(flags & O_APPEND) && (status->st_size > LAM_JOURNAL_MOST_CHECKED_BYTES ||
+                                !sum_up(descriptor, status->st_size, &checksum)))
+        return;
+    char entry[PATH_MAX + LAM_JOURNAL_NAME_BYTES];
+    snprintf(entry, sizeof entry, "%s/" LAM_JOURNAL_ENTRY, lam_appended.journal, 0L,
+             (uintmax_t)status->st_ino, (uintmax_t)status->st_size, (uintmax_t)checksum,
+             (uintmax_t)XXH64(path, strlen(path), 0));
+    /* The program's open() must not fail because of checkpoints. */
+    if (symlink(path, entry) < 0)
+        return;
 }
 
 /* Returns the descriptor. */
@@ -75,8 +109,12 @@ static int note(int descriptor, int flags)
     struct stat status;
     ssize_t length;
     if (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) &&
-        (length = readlink(link, path, sizeof path)) > 0)
-        note_size(path, (size_t)length, status.st_size);
+        (length = readlink(link, path, sizeof path - 1)) > 0) {
+        path[length] = '\0';
+        if (!note_size(path, (size_t)length, status.st_size) && *lam_appended.journal &&
+            !(flags & O_TRUNC))
+            add_entry(descriptor, flags, path, &status);
+    }
     errno = saved_errno;
     return descriptor;
 }
@@ -126,7 +164,9 @@ EXPORTED FILE *fopen(const char *filename, const char *modes)
     find_next();
     FILE *stream = next_fopen(filename, modes);
     if (stream && (modes[0] != 'r' || strchr(modes, '+')))
-        note(fileno(stream), O_WRONLY);
+        note(fileno(stream), O_WRONLY | (modes[0] == 'a'   ? O_APPEND
+                                         : modes[0] == 'w' ? O_TRUNC
+                                                           : 0));
     return stream;
 }
 

@@ -2,43 +2,16 @@
  * Several restorers may have the same file, so they take turns, and the first does the work. */
 #include "liblam/image/plain.h"
 #include "liblam/image/restore/restore.h"
+#include "liblam/image/tails.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/text.h"
 
-#include <errno.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-/* Keeps the file's bytes from `offset` on as NAME.from-OFFSET, and a number if that is taken. */
-static int keep(const char *directory, const char *path, int descriptor, uint64_t offset)
-{
-    struct stat status;
-    if (fstat(descriptor, &status) < 0)
-        return -1;
-    if ((uint64_t)status.st_size <= offset)
-        return 0;
-    int kept = -1;
-    for (int number = 1; kept < 0; number++) {
-        char *name = lam_format("%s/%.200s.from-%ju%s%.0d", directory, strrchr(path, '/') + 1,
-                                (uintmax_t)offset, number > 1 ? "." : "", number > 1 ? number : 0);
-        kept = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-        free(name);
-        if (kept < 0 && errno != EEXIST)
-            return -1;
-    }
-    uint64_t unused;
-    int rc = lam_plain_pass(descriptor, offset, (uint64_t)status.st_size - offset, kept, &unused);
-    /* Where locks keep to one machine, another restorer may have kept it all and cut it by now. */
-    bool is_kept =
-        (rc == 0 || errno == ENODATA) && fsync(kept) == 0 && lam_plain_sync_directory(directory);
-    close(kept);
-    return is_kept ? 0 : -1;
-}
 
 static int put_back(struct lam_restore *restore, const char *directory,
                     const struct lam_image_file *file, int descriptor)
@@ -55,7 +28,7 @@ static int put_back(struct lam_restore *restore, const char *directory,
         rc = lam_error_set(&restore->error, "the copy of %s is damaged", path);
     else
         dprintf(restore->error_descriptor,
-                "%s is back as it was at the checkpoint. Its later contents are in %s\n", path,
+                "%s is back as it was at the checkpoint. Any later contents are in %s\n", path,
                 directory);
     close(copy);
     return rc;
@@ -70,7 +43,7 @@ static int rewind_file(struct lam_restore *restore, const char *directory, uint6
     close(open(path, O_RDONLY | O_CLOEXEC));
     bool has_changed =
         restore->files[index].needs_its_copy && !lam_found_is_intact(restore, descriptor, file);
-    if (keep(directory, path, descriptor, has_changed ? 0 : file->bytes) < 0)
+    if (lam_tail_keep(directory, path, descriptor, has_changed ? 0 : file->bytes) < 0)
         return lam_error_errno(&restore->error, "cannot keep the end of %s in %s", path, directory);
     if (has_changed && put_back(restore, directory, file, descriptor) < 0)
         return -1;

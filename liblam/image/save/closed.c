@@ -2,8 +2,10 @@
 #include "liblam/image/save/closed.h"
 
 #include "liblam/image/appended.h"
+#include "liblam/image/journal.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
 
 static struct lam_appended *appended;
 
@@ -33,4 +35,10 @@ void lam_closed_pause(bool is_paused)
 {
     if (appended)
         appended->is_paused = is_paused;
+}
+
+void lam_image_keep_journal(const char *store)
+{
+    if (appended)
+        snprintf(appended->journal, sizeof appended->journal, "%s/" LAM_JOURNAL, store);
 }
