@@ -99,10 +99,13 @@ static void *hold_locks(void *unused)
     EXPECT(pthread_mutex_lock(&mutexes[0]) == 0 && pthread_rwlock_wrlock(&rwlock) == 0);
     /* Data that happens to have the id stays as it is. */
     pid_t id = gettid();
-    _Alignas(8) volatile int bystander[10] = {1, 1, id, 1, 1, 0, 0, 0, 0, 7};
+    _Alignas(8) volatile int bystanders[][10] = {{1, 1, id, 1, 1, 0, 0, 0, 0, 7},
+                                                 {id, 1, id, 1, 16, 0, 0, 0, 0, 0},
+                                                 {id, 1, id, 1, 32, 0, 5, 6, 7, 8}};
     meet();
     meet();
-    EXPECT(bystander[2] == id);
+    for (int i = 0; i < 3; i++)
+        EXPECT(bystanders[i][2] == id);
     EXPECT(pthread_mutex_trylock(&mutexes[0]) == 0 && pthread_mutex_lock(&mutexes[1]) == EDEADLK);
     EXPECT(pthread_mutex_unlock(&mutexes[0]) == 0 && pthread_mutex_unlock(&mutexes[0]) == 0);
     for (int i = 0; i < MUTEXES; i++)

@@ -1,4 +1,4 @@
-/* Renumbers threads in glibc's data. Nothing lists the locks that a thread holds, so memory is
+/* Renumbers threads in glibc's data. Only its robust locks are listed for a thread, so memory is
  * searched for a saved id, amid all the other values that a held lock must have. */
 #include "liblam/image/save/owners.h"
 
@@ -30,17 +30,36 @@ void lam_owners_init(void)
     id_offset = field ? field[2] : 0;
 }
 
-static bool is_held_mutex(const struct __pthread_mutex_s *mutex)
+/* The kernel reads this list when a thread dies. A link's low bit marks priority inheritance. */
+static bool is_on_robust_list(const struct lam_thread *owner, const struct __pthread_mutex_s *mutex)
+{
+    const struct robust_list_head *head = owner->robust_list;
+    for (const struct robust_list *link = head ? &head->list : NULL; link;) {
+        link = (const void *)((uintptr_t)link->next & ~(uintptr_t)1);
+        if (link == &head->list)
+            break;
+        if ((const void *)link == &mutex->__list.__next)
+            return true;
+    }
+    return false;
+}
+
+static bool is_held_mutex(const struct lam_thread *owner, const struct __pthread_mutex_s *mutex)
 {
     int type = mutex->__kind & TYPE;
     if ((mutex->__kind & ~(TYPE | ROBUST | INHERITS_PRIORITY | SHARED | ELISION)) ||
         mutex->__nusers - 1 >= MOST_THREADS || mutex->__spins || mutex->__elision)
         return false;
-    if (mutex->__kind & (ROBUST | INHERITS_PRIORITY))
-        return (mutex->__lock & FUTEX_TID_MASK) == mutex->__owner;
+    if (mutex->__kind & ROBUST)
+        return is_on_robust_list(owner, mutex);
+    if (mutex->__list.__prev || mutex->__list.__next)
+        return false;
+    if (mutex->__kind & INHERITS_PRIORITY)
+        return (mutex->__lock & FUTEX_TID_MASK) == mutex->__owner &&
+               (type == PTHREAD_MUTEX_RECURSIVE ? mutex->__count - 1 < MOST_THREADS
+                                                : mutex->__count == 1);
     /* Other types never look at their owner. */
-    return (mutex->__lock == 1 || mutex->__lock == 2) && !mutex->__list.__prev &&
-           !mutex->__list.__next &&
+    return (mutex->__lock == 1 || mutex->__lock == 2) &&
            (type == PTHREAD_MUTEX_RECURSIVE ? mutex->__count - 1 < MOST_THREADS
                                             : type == PTHREAD_MUTEX_ERRORCHECK && !mutex->__count);
 }
@@ -112,7 +131,7 @@ static void renumber_word(const struct lam_survey *survey, const struct lam_imag
     struct __pthread_mutex_s *mutex = LAM_CONTAINER(word, struct __pthread_mutex_s, __owner);
     struct __pthread_rwlock_arch_t *rwlock =
         LAM_CONTAINER(word, struct __pthread_rwlock_arch_t, __cur_writer);
-    if (can_hold(survey, region, mutex, sizeof *mutex) && is_held_mutex(mutex)) {
+    if (can_hold(survey, region, mutex, sizeof *mutex) && is_held_mutex(owner, mutex)) {
         if (mutex->__kind & (ROBUST | INHERITS_PRIORITY))
             mutex->__lock = (mutex->__lock & ~FUTEX_TID_MASK) | owner->id;
         *word = owner->id;
