@@ -15,6 +15,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define FOLDER_START "commands-"
@@ -90,7 +91,8 @@ static int copy_all(const char *folder, struct lam_error *error)
 {
     char *unfinished = lam_format("%s.partial", folder);
     lam_path_remove(unfinished);
-    int rc = 0;
+    /* A restart runs what is in here, so nobody else may change it, whatever the umask. */
+    int rc = mkdir(unfinished, 0700) < 0 ? lam_error_errno(error, "cannot make %s", unfinished) : 0;
     for (size_t i = 0; i < LAM_LENGTH(files) && rc == 0; i++)
         rc = copy(&files[i], unfinished, error);
     if (rc == 0 && rename(unfinished, folder) < 0)
