@@ -15,7 +15,7 @@
 #include <stdint.h>
 
 #define LAM_STORED_MAGIC "LAMINACR"
-enum { LAM_STORED_MAGIC_BYTES = 8, LAM_STORED_VERSION = 3 };
+enum { LAM_STORED_MAGIC_BYTES = 8, LAM_STORED_VERSION = 4 };
 
 struct lam_stored;
 

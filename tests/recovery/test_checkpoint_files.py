@@ -40,7 +40,7 @@ def test_a_bad_checkpoint_gives_way_to_the_one_before(lam, saved):
         ("rank-1", os.unlink, ": No such file"),
         ("rank-1", lambda path: shutil.copy(saved / "checkpoint-2/rank-1", path),
          "is damaged, or belongs to another checkpoint"),
-        ("manifest", lambda path: flip(path, 9), "has format version 515"),
+        ("manifest", lambda path: flip(path, 9), "has format version 516"),
         ("manifest", lambda path: flip(path, 40), "is damaged or truncated"),
         ("manifest", lambda path: os.truncate(path, 90), "is damaged or truncated"),
         ("manifest", lambda path: os.truncate(path, 0), "is truncated"),

@@ -163,7 +163,7 @@ def test_a_damaged_checkpoint_gives_way_to_the_one_before(lam, damaged):
     stop(lam, job)
     assert [name for name in listing(lam) if name.startswith("checkpoint")] == [
         "checkpoint-2", "checkpoint-3"]
-    for name in "checkpoint-3", "files":
+    for name in listing(lam):
         assert stat.S_IMODE((lam.work / "saved" / name).stat().st_mode) == 0o700
     with (lam.work / "saved/checkpoint-3" / damaged).open("r+b") as file:
         file.seek(-30000, os.SEEK_END)
@@ -185,6 +185,34 @@ def test_a_signal_stops_the_job_and_the_same_command_resumes_it(lam):
         await_steps(lam, job)
     finish(lam, job)
     assert "has run to its end" in lam.refuse(*words)
+
+
+def test_a_command_that_differs_in_its_first_program_or_its_input_resumes_nothing(lam):
+    def mpirun(first, source):
+        return ["sh", "-c", f'exec "$@" <{source}', "sh", "mpirun", "--checkpoint-dir", "saved",
+                "--checkpoint-on", "USR1", "-np", 1, program("unaware"), first, ":",
+                "-np", 1, program("unaware"), "sleeping"]
+
+    lam.write("first", "1")
+    lam.write("second", "2")
+    for _ in range(2):
+        job = lam.start(*mpirun("sleeping", "first"))
+        lam.until(lambda: (lam.work / "steps").exists())
+        await_steps(lam, job)
+        job.send_signal(signal.SIGUSR1)
+        job.finish(STOPPED)
+        assert "other programs" in lam.refuse(*mpirun("messages", "first"))
+        assert "another standard input" in lam.refuse(*mpirun("sleeping", "second"))
+
+
+def test_a_standard_input_that_has_changed_refuses_the_restart(lam):
+    numbers = lam.write("numbers", "".join(f"{step:>500}\n" for step in range(20000)))
+    with numbers.open() as file:
+        job = lam.start(*command("input"), stdin=file)
+    job.read_until("running\n")
+    stop(lam, job)
+    numbers.write_text(numbers.read_text().replace("7", "8"))
+    assert f"standard input {numbers} has changed" in lam.refuse("lamrestart", "saved")
 
 
 def test_an_upgrade_strands_no_image(lam):

@@ -157,6 +157,8 @@ static int write_manifest(const char *checkpoint, const struct lam_manifest *man
         lam_stored_put_text(file, manifest->commands);
         lam_stored_put_text(file, manifest->input.path);
         lam_stored_put_number(file, manifest->input.offset);
+        lam_stored_put_number(file, manifest->input.print.bytes);
+        lam_stored_put_number(file, manifest->input.print.checksum);
     }
     return lam_stored_close(file, NULL, error);
 }
@@ -189,6 +191,10 @@ static int read_manifest(const char *checkpoint, struct lam_manifest *manifest,
         manifest->commands = lam_stored_get_text(file);
         manifest->input.path = lam_stored_get_text(file);
         manifest->input.offset = lam_stored_get_number(file, INT64_MAX);
+    }
+    if (manifest->has_images && lam_stored_version(file) >= 4) {
+        manifest->input.print.bytes = lam_stored_get_number(file, INT64_MAX);
+        manifest->input.print.checksum = lam_stored_get_number(file, UINT64_MAX);
     }
     return lam_stored_close(file, NULL, error);
 }

@@ -1,6 +1,7 @@
 /* Reads standard input, and remembers how much one run of the job has taken. */
 #include "tools/mpirun/input.h"
 
+#include "liblam/image/plain.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/text.h"
 #include "tools/common/command/command.h"
@@ -8,15 +9,17 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { PIECE_BYTES = 64 << 10 };
+enum { PIECE_BYTES = 64 << 10, MOST_CHECKED_BYTES = 64 << 20 };
 
 static off_t taken_bytes;
 static uint64_t start;          /* Where in the input this run began. */
 static uint64_t unwanted_bytes; /* Of a pipe: so much is still to come before that place. */
 static bool is_resumed;
+static struct lam_input_print exhausted; /* The file that /dev/null stands in for. */
 
 static void say_lost(uint64_t bytes)
 {
@@ -33,13 +36,30 @@ static char *find_file(struct stat *status)
     return is_file && status->st_nlink > 0 ? realpath("/proc/self/fd/0", NULL) : NULL;
 }
 
+struct lam_input_print lam_input_identify(void)
+{
+    struct stat status;
+    struct lam_input_print print = {0};
+    if (fstat(STDIN_FILENO, &status) == 0 && S_ISREG(status.st_mode) &&
+        lam_plain_pass(STDIN_FILENO, 0, LAM_MIN((uint64_t)status.st_size, MOST_CHECKED_BYTES), -1,
+                       &print.checksum) == 0)
+        print.bytes = (uint64_t)status.st_size;
+    return print;
+}
+
+bool lam_input_differs(struct lam_input_print a, struct lam_input_print b)
+{
+    return a.checksum && b.checksum && (a.bytes != b.bytes || a.checksum != b.checksum);
+}
+
 struct lam_input_place lam_input_locate(uint64_t read_bytes)
 {
     struct stat status;
-    struct lam_input_place place = {find_file(&status), start + read_bytes};
+    struct lam_input_place place = {find_file(&status), start + read_bytes,
+                                    exhausted.checksum ? exhausted : lam_input_identify()};
     if (place.path && place.offset >= (uint64_t)status.st_size) {
         free(place.path);
-        return (struct lam_input_place){lam_text_copy("/dev/null"), 0};
+        return (struct lam_input_place){lam_text_copy("/dev/null"), 0, place.print};
     }
     if (!place.path)
         place.path = lam_text_copy("");
@@ -54,6 +74,10 @@ int lam_input_resume(const struct lam_input_place *place, struct lam_error *erro
             return lam_error_errno(error, "cannot open the job's standard input, %s", place->path);
         close(file);
     }
+    if (lam_input_differs(lam_input_identify(), place->print))
+        return lam_error_set(error, "the job's standard input%s%s has changed since the checkpoint",
+                             *place->path ? " " : "", place->path);
+    exhausted = strcmp(place->path, "/dev/null") == 0 ? place->print : (struct lam_input_print){0};
     uint64_t reached = start - unwanted_bytes + (uint64_t)taken_bytes;
     start = place->offset;
     taken_bytes = 0;

@@ -110,6 +110,19 @@ const struct lam_manifest *lam_restart_resume(struct lam_options *options, const
     return &manifest;
 }
 
+/* Whether these words end one of the programs of a command line. */
+static bool has_program(char *const *line, const char *const *words)
+{
+    for (; *line; line++) {
+        size_t i = 0;
+        while (words[i] && line[i] && strcmp(words[i], line[i]) == 0)
+            i++;
+        if (!words[i] && (!line[i] || strcmp(line[i], ":") == 0))
+            return true;
+    }
+    return false;
+}
+
 /* The flags may differ, as a batch job's hosts do. */
 static bool runs_same_programs(const struct lam_options *options)
 {
@@ -117,18 +130,14 @@ static bool runs_same_programs(const struct lam_options *options)
         const struct lam_program *program = &options->contexts[i].program;
         if (i >= manifest.program_count || (program->count && program->count != manifest.counts[i]))
             return false;
-    }
-    /* The last program's words end the command line, unless a schema has them. */
-    const char **words = options->contexts[options->context_count - 1].program.arguments;
-    size_t own = lam_texts_count((const char **)own_arguments);
-    size_t stored = lam_texts_count((const char **)manifest.arguments);
-    size_t count = LAM_MIN(lam_texts_count(words), own - 1);
-    if (strcmp(own_arguments[own - count], words[0]) != 0)
-        count = 1;
-    for (size_t back = 1; back <= count; back++)
-        if (back > stored ||
-            strcmp(own_arguments[own - back], manifest.arguments[stored - back]) != 0)
+        /* Words that are not on the command line are in a schema, whose name ends it. */
+        const char *last[] = {own_arguments[lam_texts_count((const char **)own_arguments) - 1],
+                              NULL};
+        if (!has_program(manifest.arguments, has_program(own_arguments, program->arguments)
+                                                 ? program->arguments
+                                                 : last))
             return false;
+    }
     return true;
 }
 
@@ -138,8 +147,13 @@ static void resume_same_command(struct lam_options *options, const char *path)
         lam_command_fail("the job in %s has run to its end. To run it anew, remove that directory "
                          "or choose another",
                          path);
+    struct lam_input_print given = lam_input_identify();
     if (!choose_checkpoint())
         exit(EXIT_FAILURE);
+    if (lam_input_differs(given, manifest.input.print))
+        lam_command_fail("%s holds the checkpoints of a job with another standard input. Resume "
+                         "that with lamrestart, or else choose another directory",
+                         path);
     if (!runs_same_programs(options))
         lam_command_fail("%s holds the checkpoints of a job with other programs, arguments or "
                          "ranks. Resume that with lamrestart, or else choose another directory",
