@@ -15,7 +15,7 @@
  *     keeps-memory  bound memory cannot close before its endpoint, as libfabric 1 allowed
  *     lazy          an injected packet waits for a while, and closing drops it
  *     falls-silent  after a while nothing leaves, and no error says so
- *     loses-one     just one packet is lost
+ *     loses-one     just one packet of data is lost
  *     forger        a stranger sends an altered copy ahead of each injected packet */
 #include <dlfcn.h>
 #include <rdma/fi_domain.h>
@@ -40,6 +40,8 @@
 enum { MESSAGE_MAX = 100000, INJECT_MAX = 64, RECEIVES_MAX = 24, SCRIBBLE = 0xa5, KEY_BITS = 16 };
 
 enum { INJECTS_BEFORE_FAULT = 20, LAZY_MS = 30 };
+
+enum { PROBE_BYTES = 16 }; /* Nobody misses a packet as short as this. */
 
 struct region {
     struct fid_mr face, *real; /* The real one exists once this one is enabled. */
@@ -215,7 +217,11 @@ static ssize_t inject(struct fid_ep *endpoint, const void *buffer, size_t bytes,
     REQUIRE(bytes <= INJECT_MAX);
     if (refuses() || has("unreachable") || is_lazy())
         return -FI_EAGAIN;
-    if ((++injects == INJECTS_BEFORE_FAULT && has("loses-one")) || is_silent() || has("cut-off"))
+    static bool has_lost_one;
+    bool loses = ++injects >= INJECTS_BEFORE_FAULT && bytes > PROBE_BYTES && !has_lost_one &&
+                 has("loses-one");
+    has_lost_one |= loses;
+    if (loses || is_silent() || has("cut-off"))
         return 0;
     if (has("lazy")) {
         memcpy(lazy.packet, buffer, bytes);
