@@ -73,6 +73,15 @@ void lam_object_add(struct lam_object *object, const struct lam_object_ops *ops)
     lam_object_list(object);
 }
 
+void lam_object_move(struct lam_object *object)
+{
+    struct lam_engine *from = lam_library_enter();
+    struct lam_object **old_slot = &lam_objects.slots[object->index & lam_objects.mask];
+    lam_object_list(object);
+    *old_slot = NULL;
+    lam_library_return(from);
+}
+
 void lam_object_remove(struct lam_object *object)
 {
     if (lam_object_at(object->index) != object)

@@ -116,10 +116,16 @@ static inline void lam_object_unlist(const struct lam_object *object)
     lam_objects.slots[object->index & lam_objects.mask] = NULL;
 }
 
-/* Makes the handle of an object invalid, and gives it another in the same slot. */
+void lam_object_move(struct lam_object *object) __attribute__((cold));
+
+/* Makes the handle of an object invalid, and gives it the next index of its slot. When those run
+ * out it takes another slot, and gives up a side engine's lock for a moment. */
 static inline void lam_object_renew(struct lam_object *object)
 {
-    object->index = (object->index + (uint32_t)lam_objects.length) % LAM_INDEX_LIMIT;
+    if (LAM_LIKELY(object->index + lam_objects.length < LAM_INDEX_LIMIT))
+        object->index += (uint32_t)lam_objects.length;
+    else
+        lam_object_move(object);
 }
 
 /* The object of an index that is known to be valid. */

@@ -226,7 +226,7 @@ static void a_stale_handle_is_refused(void)
     MPI_Isend(NULL, 0, MPI_INT, MPI_PROC_NULL, 0, comms[1], &request);
     stale = request;
     MPI_Wait(&request, MPI_STATUS_IGNORE);
-    for (int i = 0; i < 1000; i++) {
+    for (int i = 0; i < 10000; i++) {
         MPI_Isend(NULL, 0, MPI_INT, MPI_PROC_NULL, 0, comms[1], &request);
         CHECK_ERROR(MPI_Wait(&stale, MPI_STATUS_IGNORE), MPI_ERR_REQUEST, "");
         MPI_Wait(&request, MPI_STATUS_IGNORE);
