@@ -44,7 +44,8 @@ $(ARMCI_PROGRAMS): $(ARMCI_HEADERS) | $(BUILD)/lib/libarmci.so
 $(BUILD)/bench/sockets: private override LDFLAGS += $(call libraries_of,libgcrypt)
 
 # Their tests read source lines from reports, and a call that is compiled as a jump leaves none.
-$(addprefix $(BUILD)/tests/programs/,deadlocks imbalance mistakes misuses ring window_mistakes): \
+$(addprefix $(BUILD)/tests/programs/,deadlocks delays imbalance mistakes misuses ring \
+    window_mistakes): \
     private PROGRAM_CFLAGS += -g -fno-optimize-sibling-calls
 
 mpi-programs: $(MPI_PROGRAMS)

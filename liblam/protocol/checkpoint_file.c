@@ -22,8 +22,6 @@ enum {
     QUICK_BYTES = 16 << 20,  /* So much is read, or allocated, in no time to speak of. */
 };
 
-static const char magic[LAM_STORED_MAGIC_BYTES] __attribute__((nonstring)) = LAM_STORED_MAGIC;
-
 struct lam_stored {
     char *path;
     FILE *stream;
@@ -85,7 +83,7 @@ static struct lam_stored *begin(const char *path, bool writing)
 struct lam_stored *lam_stored_create(const char *path)
 {
     struct lam_stored *file = begin(path, true);
-    lam_stored_put_bytes(file, magic, sizeof magic);
+    lam_stored_put_bytes(file, LAM_STORED_MAGIC, LAM_STORED_MAGIC_BYTES);
     lam_stored_put_number(file, LAM_STORED_VERSION);
     return file;
 }
@@ -132,12 +130,12 @@ struct lam_stored *lam_stored_open(const char *path)
         fail_system(file);
         return file;
     }
-    char start[sizeof magic] = "";
-    if (status.st_size < (off_t)(sizeof magic + 2 * sizeof(uint64_t)))
+    char start[LAM_STORED_MAGIC_BYTES] = "";
+    if (status.st_size < (off_t)(LAM_STORED_MAGIC_BYTES + 2 * sizeof(uint64_t)))
         lam_stored_fail(file, "%s is truncated: it has %jd bytes", path, (intmax_t)status.st_size);
     file->end = (uint64_t)status.st_size - sizeof(uint64_t);
     lam_stored_get_bytes(file, start, sizeof start);
-    if (memcmp(start, magic, sizeof magic) != 0)
+    if (memcmp(start, LAM_STORED_MAGIC, LAM_STORED_MAGIC_BYTES) != 0)
         lam_stored_fail(file, "%s is damaged: it does not start as a checkpoint's files do", path);
     uint64_t version = lam_stored_get_number(file, UINT64_MAX);
     if (version < 1 || version > LAM_STORED_VERSION)
@@ -287,7 +285,7 @@ bool lam_stored_recognize(const char *path, const char *expected)
     struct stat status;
     if (lstat(path, &status) < 0 || !S_ISREG(status.st_mode))
         return false;
-    char start[sizeof magic + 1];
+    char start[LAM_STORED_MAGIC_BYTES + 1];
     long length = lam_file_read(path, start, sizeof start);
     return length >= 0 && memcmp(start, expected, (size_t)length) == 0;
 }

@@ -43,8 +43,8 @@ int lam_arg_unusual_buffer(const void *base, int64_t count, MPI_Datatype handle,
     __attribute__((cold));
 
 LAM_ALWAYS_INLINE int lam_arg_buffer(const void *base, int64_t count, MPI_Datatype handle,
-                                 const char *base_name, const char *count_name,
-                                 const char *type_name, struct lam_buffer *buffer)
+                                     const char *base_name, const char *count_name,
+                                     const char *type_name, struct lam_buffer *buffer)
 {
     struct lam_type *type = lam_object_find(LAM_INDEX(handle), LAM_KIND_TYPE);
     *buffer = (struct lam_buffer){(void *)base, count, type};

@@ -177,4 +177,5 @@ def test_our_own_thread_local_data_needs_no_second_start(lam):
                         'int main(void) { MPI_Init(NULL, NULL); '
                         'printf("%d\\n", !getenv("GLIBC_TUNABLES")); return MPI_Finalize(); }')
     lam.run("mpicc", "main.c")
-    assert lam.run("mpirun", "-np", 1, "env", "./a.out", env={"GLIBC_TUNABLES": None}).lines == ["1"]
+    result = lam.run("mpirun", "-np", 1, "env", "./a.out", env={"GLIBC_TUNABLES": None})
+    assert result.lines == ["1"]

@@ -29,7 +29,7 @@ def complete(lam, *words):
 
 
 @pytest.mark.parametrize("words, expected", [
-    (["mpirun", "--ti"], {"--timeout", "--timestamp-output"}),
+    (["mpirun", "--ti"], {"--timeline-events", "--timeout", "--timestamp-output"}),
     (["mpiexec", "--tag"], {"--tag-output"}),
     (["lamhalt", "-"], {"-i", "-v", "-h", "--help", "--version"}),
     (["mpirun", "-ssi", "boot_f"], {"boot_fanout"}),

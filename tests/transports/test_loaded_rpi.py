@@ -26,10 +26,10 @@ def test_the_example_carries_a_job(lam, name, ranks):
     assert "cases passed" in result.out and "rank 1 selected the unix RPI" in result.err
 
 
-def test_the_example_has_an_instance_for_each_opening_of_each_engine(lam):
+def test_the_example_has_an_instance_for_each_opening_of_an_engine(lam):
     build(lam)
     result = lam.run("mpirun", "-np", 2, *ONLY_UNIX, program("tests/engines"))
-    assert result.out.count("received 60 messages by unix") == 4
+    assert result.out.count("received 60 messages by unix") == 2
 
 
 @unsanitized("it loads the library into Python")

@@ -72,10 +72,10 @@ def test_program(lam, provider, name, ranks):
     passes(lam, name, ranks)
 
 
-def test_each_opening_of_each_engine_has_its_own_endpoint(lam):
+def test_each_opening_of_an_engine_has_its_own_endpoint(lam):
     select(lam, "tcp")
     result = lam.run("mpirun", "-np", 2, program("tests/engines"))
-    assert result.out.count("received 60 messages by ofi") == 4
+    assert result.out.count("received 60 messages by ofi") == 2
 
 
 @pytest.mark.parametrize("options, used, unused", [

@@ -107,9 +107,9 @@ def test_the_log_comes_back_whole_after_a_cleaner(lam):
 
 
 def test_the_log_is_whole_where_its_file_cannot_grow(lam):
-    jobs = 3 * f"; mpirun -np 1 {1000 * 'x'}"
+    jobs = 6 * f"; mpirun -np 1 {1000 * 'x'}"
     lam.booted = True
-    lam.run("sh", "-c", f"ulimit -f 8; lamboot{jobs}", status=127)
+    lam.run("sh", "-c", f"ulimit -f 16; lamboot{jobs}", status=127)
     lines = log(lam)
     assert len(changes(lines, "daemon")) == 2 and "killed -> ended" in lines[-1]
     assert not list(lam.tmp.glob("*/*/log"))
