@@ -127,6 +127,14 @@ def test_what_cannot_be_saved_is_named_and_the_job_goes_on(lam, scenario, reason
     assert reason in finish(lam, job).err
 
 
+def test_a_checkpoint_that_finds_no_room_gives_back_what_it_took(lam):
+    job = start(lam, "sleeping")
+    lam.run("prlimit", "--pid", ranks_of(lam)[1], "--fsize=100000")
+    assert "File too large" in lam.refuse("lamcheckpoint")
+    assert not list(lam.work.glob("saved/*/*"))
+    finish(lam, job)
+
+
 def test_the_rest_of_a_script_is_never_dropped(lam):
     job = lam.start("mpirun", "-np", 2, "--checkpoint-dir", "saved", "sh", "-c",
                     '"$0" sleeping; true', program("unaware"))

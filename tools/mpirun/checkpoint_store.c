@@ -258,8 +258,11 @@ static void remove_older(const struct lam_checkpoint_store *store, const char *s
 }
 
 /* A checkpoint that holds something of the user's has stayed, and needs its copies too. */
-static void prune_copies(const struct lam_checkpoint_store *store, int ranks)
+void lam_checkpoint_store_prune(const struct lam_checkpoint_store *store, int ranks)
 {
+    /* Another job has got the directory, and may be writing images. */
+    if (find_highest(store, "checkpoint-", LONG_MAX) > store->highest)
+        return;
     const char **images = NULL;
     for (long number = LONG_MAX; (number = find_highest(store, "checkpoint-", number));) {
         char *path = lam_format(CHECKPOINT_PATH, store->path, number);
@@ -268,8 +271,7 @@ static void prune_copies(const struct lam_checkpoint_store *store, int ranks)
         free(path);
     }
     char *copies = lam_path_join(store->path, LAM_CR_COPIES);
-    if (images)
-        lam_image_prune_copies(copies, images);
+    lam_image_prune_copies(copies, images ? images : (const char *[]){NULL});
     free(copies);
     lam_texts_destroy(images);
 }
@@ -313,6 +315,6 @@ int lam_checkpoint_store_commit(struct lam_checkpoint_store *store, const char *
     remove_older(store, attempt);
     store->good = number;
     if (manifest->has_images)
-        prune_copies(store, manifest->size);
+        lam_checkpoint_store_prune(store, manifest->size);
     return 0;
 }

@@ -44,6 +44,9 @@ void lam_checkpoint_store_step_back(struct lam_checkpoint_store *store);
 int lam_checkpoint_store_read(const struct lam_checkpoint_store *store,
                               struct lam_manifest *manifest, struct lam_error *error);
 
+/* Removes the copies of files that no checkpoint needs. A commit does so by itself. */
+void lam_checkpoint_store_prune(const struct lam_checkpoint_store *store, int ranks);
+
 void lam_manifest_destroy(struct lam_manifest *manifest);
 
 /* Makes the next checkpoint of an attempt's directory, and removes all others but the last good

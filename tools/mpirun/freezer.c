@@ -238,6 +238,9 @@ int lam_freezer_save(struct lam_coordinator *coordinator, bool stays_frozen,
     while ((rc = try_once(&freezer, stays_frozen)) == AGAIN && lam_clock_ms() < deadline_ms)
         coordinator->pause(1 + (int)(lam_random() % LONGEST_BUSY_PAUSE_MS));
     lam_task_list_destroy(&freezer.tasks);
+    /* If they have filled the disk, the job needs the room back. */
+    if (rc == -1)
+        lam_checkpoint_store_prune(coordinator->store, coordinator->manifest->size);
     return rc == AGAIN ? -1 : rc;
 }
 
