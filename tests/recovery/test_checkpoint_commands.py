@@ -18,7 +18,7 @@ KILLED = 128 + signal.SIGKILL
 def steps_done(checkpoint):
     """Read heat's first region, as docs/safe-points.md describes the format."""
     *head, steps = struct.unpack_from("<8sQQ8xQ10sQ8xi", (checkpoint / "rank-0").read_bytes())
-    assert head == [b"LAMINACR", 3, 2, 10, b"steps done", 4]
+    assert head == [b"LAMINACR", 4, 2, 10, b"steps done", 4]
     return steps
 
 
