@@ -18,9 +18,10 @@ check:
 	@make/install-packages build check
 	@$(MAKE) $(IN_PARALLEL) test
 
+# Many tests mostly wait for a timeout, so one more runs than there are cores.
 test:
 	@$(MAKE) $(IN_TEST_BUILD) test-programs
-	$(PYTEST) -n $(CORES) $(TESTS)
+	$(PYTEST) -n $$(($(CORES) + 1)) $(TESTS)
 
 test-programs: all mpi-programs
 
