@@ -51,7 +51,7 @@ static inline void lam_call_enter(struct lam_call *call, const char *name, const
         lam_call_enter_slowly(&lam_engine);
 }
 
-static inline void lam_call_leave(const struct lam_call *call)
+LAM_ALWAYS_INLINE void lam_call_leave(const struct lam_call *call)
 {
     lam_call = call->outer;
     if (LAM_UNLIKELY(call->outer))

@@ -143,7 +143,7 @@ static inline void *lam_object_find(uintptr_t index, enum lam_kind kind)
 
 /* The same without the lock. The slot of a valid handle does not change, in the present table or in
  * one that has been outgrown meanwhile. */
-static inline void *lam_object_peek(uintptr_t index, enum lam_kind kind)
+LAM_ALWAYS_INLINE void *lam_object_peek(uintptr_t index, enum lam_kind kind)
 {
     /* Pairs with the release in grow(). */
     const struct lam_object_view *view =

@@ -36,8 +36,9 @@ static inline int lam_arg_window_rank(int rank, const struct lam_win *win, const
                     win->comm->size - 1);
 }
 
-static inline int lam_arg_remote(int rank, int64_t displacement, int64_t count, MPI_Datatype type,
-                                 const struct lam_win *win, struct lam_remote *remote)
+LAM_ALWAYS_INLINE int lam_arg_remote(int rank, int64_t displacement, int64_t count,
+                                     MPI_Datatype type, const struct lam_win *win,
+                                     struct lam_remote *remote)
 {
     /* The target has no address here, so any that is not NULL passes for the buffer. */
     struct lam_buffer items;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "api/definitions.h"
+#include "liblam/util/memory.h"
 #include "libmpi/abi/id.h"
 
 #include <stdbool.h>
@@ -19,7 +20,7 @@ extern const uint16_t lam_mpich_ids[LAM_MPICH_FOLD(UINT32_MAX) + 1]
     __attribute__((visibility("hidden")));
 extern const uint32_t lam_mpich_handles[LAM_FIRST_INDEX] __attribute__((visibility("hidden")));
 
-static inline uintptr_t lam_mpich_index(uint32_t bits)
+LAM_ALWAYS_INLINE uintptr_t lam_mpich_index(uint32_t bits)
 {
     uintptr_t id = lam_mpich_ids[LAM_MPICH_FOLD(bits)];
     if (lam_mpich_handles[id] == bits)

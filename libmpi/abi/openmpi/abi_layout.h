@@ -40,7 +40,7 @@ static inline uintptr_t lam_openmpi_hash(uintptr_t handle)
     return (uint32_t)handle * UINT32_C(0x9e3779) >> (32 - LAM_OPENMPI_HASH_BITS);
 }
 
-static inline uintptr_t lam_openmpi_index(uintptr_t handle)
+LAM_ALWAYS_INLINE uintptr_t lam_openmpi_index(uintptr_t handle)
 {
     uintptr_t slot = lam_openmpi_hash(handle);
     while (LAM_UNLIKELY(lam_openmpi_predefined.handle_in_slot[slot] != handle))
