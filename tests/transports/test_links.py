@@ -104,11 +104,12 @@ def test_resets_on_loopback_lose_nothing(lam):
 
 def test_resets_between_jobs_that_connect_and_disconnect_are_no_deaths(lam):
     host = lam.hosts(1)[0]
-    job = lam.start("mpirun", "-np", 2, program("dynamic"), "spawn", 20, 2)
     resets = ""
-    while job.child.poll() is None and lam.seconds_left() > 1:
-        resets += host.space.shell("ss -HKt state established; sleep 0.01")
-    assert job.finish().lines == ["20 rounds"] and resets
+    while not resets:  # A job's connections are so brief that the resets may miss them all.
+        job = lam.start("mpirun", "-np", 2, program("dynamic"), "spawn", 20, 2)
+        while job.child.poll() is None and lam.seconds_left() > 1:
+            resets += host.space.shell("ss -HKt state established; sleep 0.01")
+        assert job.finish().lines == ["20 rounds"]
 
 
 @pytest.mark.parametrize("flags", [[], PLAIN], ids=["sealed", "plain"])
