@@ -129,6 +129,12 @@ def test_waiting_for_a_rank_that_has_ended_is_a_deadlock(lam):
     assert "rank 1 waits for rank 0, which has ended" in result.err
 
 
+def test_a_singleton_lives_to_hear_of_the_deadlock_of_its_children(lam):
+    """That takes more than a second, after which its mpirun has begun to look for one."""
+    report = lam.run(program("deadlocks"), "spawned", status=None).err
+    assert "deadlock in a spawned job" in report and PAIR in report
+
+
 def test_mpitask_shows_the_file_that_a_rank_works_on(lam):
     job = lam.start("mpirun", "--deadlock=off", "-np", 2, program("deadlocks"),
                     "skipped_file_write")

@@ -19,8 +19,9 @@
 
 enum { NOT_GIVEN = -1, STANDSTILL_S = 10 };
 
-static void read_deadlock_variable(struct lam_options *options)
+void lam_command_line_set_defaults(struct lam_options *options)
 {
+    options->watch.standstill_s = STANDSTILL_S;
     struct lam_error error;
     const char *value = lam_getenv("LAM_MPI_DEADLOCK");
     if (value && lam_mpirun_set_deadlock(options, value, &error) < 0)
@@ -119,9 +120,8 @@ void lam_command_line_read(struct lam_options *options, char **argv)
 {
     lam_command_begin();
     lam_restart_prepare(argv);
-    read_deadlock_variable(options);
+    lam_command_line_set_defaults(options);
     options->watch.timeout_s = NOT_GIVEN;
-    options->watch.standstill_s = STANDSTILL_S;
     bool resuming = argv[1] && strcmp(argv[1], "--restart") == 0;
     if (resuming)
         read_for_restart(options, argv + 2);

@@ -5,6 +5,7 @@
 #include "tools/common/command/command.h"
 #include "tools/common/command/settings.h"
 #include "tools/common/universe/connection.h"
+#include "tools/mpirun/command_line.h"
 #include "tools/mpirun/watch.h"
 
 #include <signal.h>
@@ -45,6 +46,8 @@ void lam_singleton_adopt_if_asked(int argc, char **argv)
     lam_file_read(path, name, sizeof name);
     *strchrnul(name, '\n') = '\0';
     detach();
+    struct lam_options options = {.watch.started = tell_singleton};
+    lam_command_line_set_defaults(&options);
     lam_settings_load_for_job();
     if (!lam_connection_open(&connection))
         lam_connection_boot_temporary(&connection, NULL, NULL, 0);
@@ -59,8 +62,8 @@ void lam_singleton_adopt_if_asked(int argc, char **argv)
         .adopted = strtoull(argv[2], NULL, 10),
     };
     lam_attributes_read(&job.attributes);
-    lam_watch_job(&connection.local.channel, &job,
-                  &(struct lam_watch_options){.started = tell_singleton});
+    options.watch.session = connection.local.session;
+    lam_watch_job(&connection.local.channel, &job, &options.watch);
     struct lam_error ignored;
     if (connection.universe.temporary)
         lam_local_halt(&connection.local, true, true, &ignored);

@@ -19,6 +19,7 @@
 #include "tools/mpirun/output.h"
 #include "tools/mpirun/profile/profile.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -372,6 +373,7 @@ static int receive(void)
 int lam_watch_job(struct lam_channel *channel, struct lam_job *job,
                   const struct lam_watch_options *options)
 {
+    assert(options->session);
     if (!watch.options)
         catch_signals(options->checkpoints.signal);
     watch.channel = channel;
