@@ -28,7 +28,8 @@ test-programs: all mpi-programs
 # ---- MPI programs in C
 
 programs_of = $(patsubst %.c,$(BUILD)/%,$(filter %.c,$(wildcard $(1))))
-MPI_PROGRAMS := $(call programs_of,$(call files_under,tests/mpi tests/programs) examples/*.c bench/*.c)
+MPI_PROGRAMS := $(call programs_of,$(call files_under,tests/mpi tests/programs) tests/gpu/*.c \
+    examples/*.c bench/*.c)
 ARMCI_PROGRAMS := $(call programs_of,tests/mpi/armci/*.c \
     $(addsuffix /armci*.c,tests/programs examples bench))
 
@@ -50,6 +51,21 @@ $(addprefix $(BUILD)/tests/programs/,deadlocks delays imbalance mistakes misuses
     private PROGRAM_CFLAGS += -g -fno-optimize-sibling-calls
 
 mpi-programs: $(MPI_PROGRAMS)
+
+# ---- Programs that use a GPU
+
+# They are linked with the mock driver but do not record where it is, so they also run on a real one.
+MOCK_CUDA := $(BUILD)/tests/gpu/mock/libcuda.so.1
+GPU_PROGRAMS := $(call programs_of,tests/gpu/*.c)
+
+$(MOCK_CUDA): $(call objects,tests/gpu/mock/*.c)
+	$(call say,LD) $(CC) $(CFLAGS) $(LDFLAGS) -shared -pthread -Wl,-soname,$(@F) $^ -o $@
+
+$(GPU_PROGRAMS): private override LDFLAGS += $(MOCK_CUDA) -ldl
+$(GPU_PROGRAMS): | $(MOCK_CUDA)
+
+.PHONY: gpu-programs
+gpu-programs: $(GPU_PROGRAMS)
 
 # ---- MPI programs in Fortran
 
