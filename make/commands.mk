@@ -48,7 +48,8 @@ all: $(addprefix $(BUILD)/bin/,lamd lamexec mpiexec $(TOOLS) $(WRAPPER_NAMES))
 # ---- The auditor, which makes the dynamic loader choose Lamina
 
 # It has no C library, so it takes none of the user's flags, which may ask for a sanitizer.
-$(BUILD)/lib/lamina-auditor.so: $(wildcard lamd/exec/auditor/*.[ch]) $(FLAG_FILES)
+$(BUILD)/lib/lamina-auditor.so: $(wildcard lamd/exec/auditor/*.[ch]) liblam/util/system_call.h \
+        $(FLAG_FILES)
 	$(call say,CC) $(CC) -I. -D_GNU_SOURCE -std=c11 -Wall -Wextra $(filter -Werror,$(CFLAGS)) -O2 \
 	    -fPIC -fvisibility=hidden -ffreestanding -fno-stack-protector -nostdlib -shared -Wl,-z,defs \
 	    $(filter %.c,$^) -o $@

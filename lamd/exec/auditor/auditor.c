@@ -37,9 +37,9 @@ static size_t read_segments(const char *path, ElfW(Phdr) segments[MOST_SEGMENTS]
     long file = open_file(path, O_RDONLY), bytes = 0;
     if (file < 0)
         return 0;
-    if (system_call(SYS_pread64, file, (long)&header, sizeof header, 0) == sizeof header)
-        bytes = system_call(SYS_pread64, file, (long)segments, MOST_SEGMENTS * sizeof *segments,
-                            (long)header.e_phoff);
+    if (LAM_SYSTEM_CALL(SYS_pread64, file, &header, sizeof header, 0) == sizeof header)
+        bytes = LAM_SYSTEM_CALL(SYS_pread64, file, segments, MOST_SEGMENTS * sizeof *segments,
+                            header.e_phoff);
     close_file(file);
     size_t count = bytes < 0 ? 0 : (size_t)bytes / sizeof *segments;
     return count < header.e_phnum ? count : header.e_phnum;
@@ -51,8 +51,8 @@ static void refuse(const char *path)
     append(&message, "mpirun: ");
     append(&message, path);
     append(&message, " " LAM_FOREIGN_ADVICE "\n");
-    system_call(SYS_write, STDERR_FILENO, (long)message.letters, (long)message.length, 0);
-    system_call(SYS_exit_group, CANNOT_RUN, 0, 0, 0);
+    LAM_SYSTEM_CALL(SYS_write, STDERR_FILENO, message.letters, message.length);
+    LAM_SYSTEM_CALL(SYS_exit_group, CANNOT_RUN);
 }
 
 static void examine_executable(const struct link_map *executable)

@@ -2,42 +2,21 @@
  * into a namespace of its own, and each would otherwise map and start a second copy of that. */
 #pragma once
 
-#include <errno.h>
+#include "liblam/util/system_call.h"
+
 #include <fcntl.h>
 #include <link.h>
 #include <stdbool.h>
 #include <stddef.h>
-#include <sys/syscall.h>
-
-/* Returns the result, or a negative errno. */
-static inline long system_call(long number, long first, long second, long third, long fourth)
-{
-#if defined __x86_64__
-    register long r10 __asm__("r10") = fourth;
-    __asm__ volatile("syscall"
-                     : "+a"(number)
-                     : "D"(first), "S"(second), "d"(third), "r"(r10)
-                     : "rcx", "r11", "memory");
-    return number;
-#elif defined __aarch64__
-    register long x8 __asm__("x8") = number, x0 __asm__("x0") = first, x1 __asm__("x1") = second;
-    register long x2 __asm__("x2") = third, x3 __asm__("x3") = fourth;
-    __asm__ volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3) : "memory");
-    return x0;
-#else /* The auditor then redirects sonames, and does nothing else. */
-    (void)number, (void)first, (void)second, (void)third, (void)fourth;
-    return -ENOSYS;
-#endif
-}
 
 static inline long open_file(const char *path, int flags)
 {
-    return system_call(SYS_openat, AT_FDCWD, (long)path, flags | O_CLOEXEC, 0);
+    return LAM_SYSTEM_CALL(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC);
 }
 
 static inline void close_file(long file)
 {
-    system_call(SYS_close, file, 0, 0, 0);
+    LAM_SYSTEM_CALL(SYS_close, file);
 }
 
 /* What follows `start` in the text, or NULL if the text does not start so. */
@@ -108,7 +87,7 @@ static inline void append_number(struct short_text *text, size_t number)
 
 static inline bool read_link(const char *path, struct short_text *target)
 {
-    long length = system_call(SYS_readlinkat, AT_FDCWD, (long)path, (long)target->letters,
+    long length = LAM_SYSTEM_CALL(SYS_readlinkat, AT_FDCWD, path, target->letters,
                               sizeof target->letters - 1);
     target->length = length < 0 ? 0 : (size_t)length;
     target->letters[target->length] = '\0';

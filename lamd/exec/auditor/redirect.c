@@ -46,7 +46,7 @@ bool lam_redirect_is_ours(const char *path)
 
 static bool is_absent(const char *path)
 {
-    return system_call(SYS_faccessat, AT_FDCWD, (long)path, 0, 0) == -ENOENT;
+    return LAM_SYSTEM_CALL(SYS_faccessat, AT_FDCWD, path, 0) == -ENOENT;
 }
 
 /* A path must exist: mpi4py tries one for each ABI, to learn which its environment has. */

@@ -52,7 +52,7 @@ static void execute_anew(size_t bytes)
     /* A setting that was cut short would have us do this for ever. */
     if (setting.length < sizeof setting.letters - 1 && !is_loader_the_program(environment) &&
         read_link("/proc/self/exe", &program))
-        system_call(SYS_execve, (long)program.letters, (long)arguments, (long)changed, 0);
+        LAM_SYSTEM_CALL(SYS_execve, program.letters, arguments, changed);
 }
 
 void lam_static_tls_add(size_t bytes)

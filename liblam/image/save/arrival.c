@@ -29,31 +29,31 @@ static _Noreturn void refuse(struct lam_error *error)
 static _Noreturn int arrive(void *record)
 {
     struct lam_thread *thread = record;
-    thread->id = (pid_t)LAM_RAW(SYS_set_tid_address, thread->exit_word);
-    LAM_RAW(SYS_set_robust_list, thread->robust_list, thread->robust_list_bytes);
-    LAM_RAW(SYS_sigaltstack, &thread->signal_stack);
-    LAM_RAW(SYS_prctl, PR_SET_NAME, thread->name);
+    thread->id = (pid_t)LAM_SYSTEM_CALL(SYS_set_tid_address, thread->exit_word);
+    LAM_SYSTEM_CALL(SYS_set_robust_list, thread->robust_list, thread->robust_list_bytes);
+    LAM_SYSTEM_CALL(SYS_sigaltstack, &thread->signal_stack);
+    LAM_SYSTEM_CALL(SYS_prctl, PR_SET_NAME, thread->name);
     for (siginfo_t *info = thread->pending.signals;
          info < thread->pending.signals + thread->pending.count; info++)
-        LAM_RAW(SYS_rt_tgsigqueueinfo, lam_threads.process, thread->id, info->si_signo, info);
-    long failure = thread->rseq.address ? LAM_RAW(SYS_rseq, thread->rseq.address,
+        LAM_SYSTEM_CALL(SYS_rt_tgsigqueueinfo, lam_threads.process, thread->id, info->si_signo, info);
+    long failure = thread->rseq.address ? LAM_SYSTEM_CALL(SYS_rseq, thread->rseq.address,
                                                   thread->rseq.bytes, 0, thread->rseq.signature)
                                         : 0;
     lam_raw_post(&thread->arrival, failure ? (int)failure : 1);
     if (thread == lam_threads.caller)
         setcontext(&lam_arrival_context);
     for (;;)
-        LAM_RAW(SYS_pause, 0);
+        LAM_SYSTEM_CALL(SYS_pause, 0);
 }
 
 void lam_arrival_enter(const struct lam_image_arrival *arrival)
 {
     lam_arrival = arrival;
-    lam_threads.process = (pid_t)LAM_RAW(SYS_getpid, 0);
+    lam_threads.process = (pid_t)LAM_SYSTEM_CALL(SYS_getpid, 0);
     lam_process_restore_early();
     for (siginfo_t *info = lam_threads.pending.signals;
          info < lam_threads.pending.signals + lam_threads.pending.count; info++)
-        LAM_RAW(SYS_rt_sigqueueinfo, lam_threads.process, info->si_signo, info);
+        LAM_SYSTEM_CALL(SYS_rt_sigqueueinfo, lam_threads.process, info->si_signo, info);
     const int as_a_thread = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD |
                             CLONE_SYSVSEM | CLONE_SETTLS;
     for (struct lam_thread *thread = lam_threads.first->next; thread; thread = thread->next)

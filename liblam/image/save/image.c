@@ -8,7 +8,7 @@
 #include "liblam/image/save/output.h"
 #include "liblam/image/save/owners.h"
 #include "liblam/image/save/process.h"
-#include "liblam/image/save/raw.h"
+#include "liblam/util/system_call.h"
 #include "liblam/image/save/thread.h"
 #include "liblam/image/save/tracer.h"
 
@@ -52,13 +52,13 @@ int lam_image_check(const struct lam_image_request *request, struct lam_error *e
 
 static void unblock_signals(void)
 {
-    LAM_RAW(SYS_rt_sigprocmask, SIG_SETMASK, &callers_mask, NULL, sizeof callers_mask);
+    LAM_SYSTEM_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &callers_mask, NULL, sizeof callers_mask);
 }
 
 static int stop(struct lam_error *error)
 {
     const uint64_t all = UINT64_MAX;
-    LAM_RAW(SYS_rt_sigprocmask, SIG_SETMASK, &all, &callers_mask, sizeof all);
+    LAM_SYSTEM_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &all, &callers_mask, sizeof all);
     if (lam_tracer_stop(error) < 0) {
         unblock_signals();
         return -1;

@@ -2,7 +2,7 @@
 #include "liblam/image/save/process.h"
 
 #include "liblam/image/plain.h"
-#include "liblam/image/save/raw.h"
+#include "liblam/util/system_call.h"
 #include "liblam/image/save/thread.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/text.h"
@@ -89,7 +89,7 @@ static int note_timers(struct lam_error *error)
         return lam_error_set(error, "it has more than %d timers", MOST_TIMERS);
     noted.timer_count = count;
     for (struct posix_timer *timer = noted.timers; timer < noted.timers + count; timer++) {
-        LAM_RAW(SYS_timer_gettime, timer->id, &timer->left);
+        LAM_SYSTEM_CALL(SYS_timer_gettime, timer->id, &timer->left);
         if (timer->clock >= 0)
             continue;
         /* A timer of the calling thread's time most likely signals that thread. */
@@ -106,13 +106,13 @@ static int note_timers(struct lam_error *error)
 int lam_process_note(struct lam_error *error)
 {
     for (int signal = 1; signal <= SIGNALS; signal++)
-        LAM_RAW(SYS_rt_sigaction, signal, NULL, noted.actions[signal - 1], sizeof(uint64_t));
+        LAM_SYSTEM_CALL(SYS_rt_sigaction, signal, NULL, noted.actions[signal - 1], sizeof(uint64_t));
     for (size_t i = 0; i < LAM_LENGTH(noted.intervals); i++)
-        LAM_RAW(SYS_getitimer, i, &noted.intervals[i]);
+        LAM_SYSTEM_CALL(SYS_getitimer, i, &noted.intervals[i]);
     for (size_t i = 0; i < LAM_LENGTH(barriers); i++)
-        noted.has_barrier[i] = LAM_RAW(SYS_membarrier, barriers[i].use) == 0;
-    LAM_RAW(SYS_arch_prctl, GET_REGISTER_PERMISSION, &noted.permitted_registers);
-    noted.has_no_huge_pages = LAM_RAW(SYS_prctl, PR_GET_THP_DISABLE) > 0;
+        noted.has_barrier[i] = LAM_SYSTEM_CALL(SYS_membarrier, barriers[i].use) == 0;
+    LAM_SYSTEM_CALL(SYS_arch_prctl, GET_REGISTER_PERMISSION, &noted.permitted_registers);
+    noted.has_no_huge_pages = LAM_SYSTEM_CALL(SYS_prctl, PR_GET_THP_DISABLE) > 0;
     umask(noted.umask = umask(077));
     return note_timers(error);
 }
@@ -142,10 +142,10 @@ bool lam_process_has_new_signal(void)
 void lam_process_restore_early(void)
 {
     for (int signal = 1; signal <= SIGNALS; signal++)
-        LAM_RAW(SYS_rt_sigaction, signal, noted.actions[signal - 1], NULL, sizeof(uint64_t));
-    LAM_RAW(SYS_umask, noted.umask);
+        LAM_SYSTEM_CALL(SYS_rt_sigaction, signal, noted.actions[signal - 1], NULL, sizeof(uint64_t));
+    LAM_SYSTEM_CALL(SYS_umask, noted.umask);
     if (noted.has_no_huge_pages)
-        LAM_RAW(SYS_prctl, PR_SET_THP_DISABLE, 1);
+        LAM_SYSTEM_CALL(SYS_prctl, PR_SET_THP_DISABLE, 1);
 }
 
 static pid_t id_now(pid_t saved_id)
@@ -169,7 +169,7 @@ static int restore_timer(const struct posix_timer *timer)
     }
     for (int id = -1; id != timer->id;) {
         if (id >= 0)
-            LAM_RAW(SYS_timer_delete, id);
+            LAM_SYSTEM_CALL(SYS_timer_delete, id);
         errno = ERANGE;
         if (id > timer->id || syscall(SYS_timer_create, clock, &event, &id) < 0)
             return -1;
@@ -198,6 +198,6 @@ int lam_process_restore(struct lam_error *error)
         if (restore_timer(timer) < 0)
             return lam_plain_errno(error, "cannot make timer %d again", timer->id);
     for (size_t i = 0; i < LAM_LENGTH(noted.intervals); i++)
-        LAM_RAW(SYS_setitimer, i, &noted.intervals[i]);
+        LAM_SYSTEM_CALL(SYS_setitimer, i, &noted.intervals[i]);
     return 0;
 }

@@ -3,7 +3,7 @@
 
 #include "liblam/image/plain.h"
 #include "liblam/image/processor.h"
-#include "liblam/image/save/raw.h"
+#include "liblam/util/system_call.h"
 #include "liblam/image/save/tracer.h"
 #include "liblam/util/memory.h"
 
@@ -42,15 +42,15 @@ int lam_survey_run(int (*work)(struct lam_survey *survey), const struct lam_imag
     survey->error = error;
     struct run run = {work, survey, -1};
     uint64_t all = UINT64_MAX, blocked;
-    LAM_RAW(SYS_rt_sigprocmask, SIG_SETMASK, &all, &blocked, sizeof all);
+    LAM_SYSTEM_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &all, &blocked, sizeof all);
     pid_t id = clone(run_work, survey->stack + sizeof survey->stack,
                      CLONE_VM | CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_VFORK, &run);
     if (id < 0)
         lam_plain_errno(error, "cannot start a thread");
     /* Its copies of the descriptors stay open until it has quite gone. */
-    while (id > 0 && LAM_RAW(SYS_tgkill, getpid(), id, 0) == 0)
+    while (id > 0 && LAM_SYSTEM_CALL(SYS_tgkill, getpid(), id, 0) == 0)
         nanosleep(&(struct timespec){.tv_nsec = 20000}, NULL);
-    LAM_RAW(SYS_rt_sigprocmask, SIG_SETMASK, &blocked, NULL, sizeof all);
+    LAM_SYSTEM_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &blocked, NULL, sizeof all);
     munmap(survey, sizeof *survey);
     return run.rc;
 }
@@ -131,7 +131,7 @@ static void read_layout(struct lam_image_process *process)
 {
     /* The fields of /proc/self/stat, in the order of struct prctl_mm_map. It lacks the break. */
     static const int fields[] = {26, 27, 45, 46, 47, 0, 28, 48, 49, 50, 51};
-    uint64_t values[52] = {(uint64_t)LAM_RAW(SYS_brk, 0)};
+    uint64_t values[52] = {(uint64_t)LAM_SYSTEM_CALL(SYS_brk, 0)};
     struct lam_proc stat;
     lam_proc_open(&stat, "/proc/self/stat");
     ssize_t bytes = read(stat.descriptor, stat.buffer, sizeof stat.buffer - 1);

@@ -232,7 +232,7 @@ static int trace(void *unused)
 
 static void reap(void)
 {
-    LAM_RAW(SYS_wait4, tracer.pid, NULL, __WALL);
+    LAM_SYSTEM_CALL(SYS_wait4, tracer.pid, NULL, __WALL);
     munmap(tracer.stack, STACK_BYTES);
     tracer.pid = 0;
 }
@@ -251,7 +251,7 @@ static int start(int (*work)(struct lam_error *error), struct lam_error *error)
     tracer.work = work;
     tracer.error = error;
     tracer.was_denied = false;
-    tracer.caller = (pid_t)LAM_RAW(SYS_gettid);
+    tracer.caller = (pid_t)LAM_SYSTEM_CALL(SYS_gettid);
     atomic_store(&tracer.turn, TRACERS_TURN);
     lam_error_set(error, "the process that stops the threads has been killed");
     if (!(tracer.stack = allocate(STACK_BYTES)))
@@ -307,7 +307,7 @@ void lam_tracer_release(void)
 {
     int expected = CALLERS_TURN;
     if (atomic_compare_exchange_strong(&tracer.turn, &expected, TRACERS_TURN))
-        LAM_RAW(SYS_futex, &tracer.turn, FUTEX_WAKE, 1);
+        LAM_SYSTEM_CALL(SYS_futex, &tracer.turn, FUTEX_WAKE, 1);
     reap();
     forget_threads();
 }
