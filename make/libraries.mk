@@ -17,10 +17,9 @@ $(RESTORER): $(filter-out $(LEFT_OUT),$(RESTORER_OBJECTS)) $(LIBLAM)
 	$(call say,LD) $(CC) $(CFLAGS) $(LDFLAGS) $^ $(LAM_LIBS) -o $@
 
 # It is preloaded into users' programs, so it takes none of the flags, which may ask for a sanitizer.
-$(BUILD)/lib/lamina/appended.so: liblam/image/preload/appended.c liblam/image/appended.h \
-        liblam/image/journal.h $(FLAG_FILES)
+$(BUILD)/lib/lamina/appended.so: $(wildcard liblam/image/preload/*.c liblam/image/*.h) $(FLAG_FILES)
 	$(call say,CC) $(CC) $(LAM_CPPFLAGS) $(CPPFLAGS) $(LAM_CFLAGS) $(filter -Werror,$(CFLAGS)) -O2 \
-	    -shared $< -ldl -o $@
+	    -shared $(filter %.c,$^) -ldl -o $@
 
 all: $(RESTORER) $(if $(IS_X86_64),$(BUILD)/lib/lamina/appended.so)
 

@@ -118,7 +118,7 @@ $(BUILD)/tests/engines: $(BUILD)/obj/tests/engines.o $(filter $(BUILD)/obj/rpi/%
 	$(call say,LD) $(LINK_COMMAND)
 
 # A process that saves itself, with no MPI.
-$(BUILD)/tests/subject: $(call objects,tests/images/*.c) $(LIBLAM)
+$(BUILD)/tests/subject: $(call objects,tests/images/*.c liblam/image/preload/locks.c) $(LIBLAM)
 	$(call say,LD) $(LINK_COMMAND) -lm -lrt
 
 $(STRICT_FABRIC): $(BUILD)/obj/tests/ofi/strict.o

@@ -2,11 +2,12 @@
  * docs/images.md has the method, the format and the limits.
  *
  *     lam_image_stop()
+ *     lam_image_check()
  *     lam_image_save() ──▶ LAM_IMAGE_SAVED        lib/lamina/restore IMAGE
  *                      ──▶ LAM_IMAGE_RESTORED ◀───┘
  *     lam_image_continue()
  *
- * One thread makes all three calls, and it may be any. Between the first and the last it has every
+ * One thread makes all four calls, and it may be any. Between the first and the last it has every
  * signal blocked, and must take no lock that a stopped thread may hold: no malloc(), stdio stream,
  * dlopen() or pthread_create(). System calls and snprintf() are fine.
  *
@@ -73,17 +74,21 @@ struct lam_image_result {
 
 enum { LAM_IMAGE_SAVED, LAM_IMAGE_RESTORED };
 
+/* A failure that a moment may cure, as when a thread is in the middle of taking a lock. */
+enum { LAM_IMAGE_BUSY = -2 };
+
 /* Notes which files the standard streams are, so that they and their duplicates become the
  * restorer's, wherever the program moves them. Call it once, early. */
 void lam_image_init(void);
 
-/* Fails, with the name of the first thing that cannot be saved, such as a socket, a child, a device
- * or this architecture. It uses only what the request leaves to the caller. The threads may be
- * running or stopped; lam_image_save() checks again. */
-int lam_image_check(const struct lam_image_request *request, struct lam_error *error);
-
-/* Stops every other thread, whatever signals it blocks. On failure they all run. */
+/* Stops every other thread, whatever signals it blocks. It fails with -1 or LAM_IMAGE_BUSY, and
+ * then they all run. */
 int lam_image_stop(struct lam_error *error);
+
+/* Fails in the same way, with the name of the first thing that cannot be saved, such as a socket, a
+ * child or a device. It uses only what the request leaves to the caller. While the threads run, it
+ * checks all but them. */
+int lam_image_check(const struct lam_image_request *request, struct lam_error *error);
 
 /* Writes the image and syncs it. Returns LAM_IMAGE_SAVED, or -1 with no image left behind, and
  * returns once more with LAM_IMAGE_RESTORED in each process that is restored from it. In all three

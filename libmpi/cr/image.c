@@ -70,9 +70,10 @@ static LAM_PRINTF(2, 3) void object(enum lam_freeze_objection objection, const c
     va_end(values);
 }
 
-static void refuse(const struct lam_error *error)
+static void refuse(int rc, const struct lam_error *error)
 {
-    object(LAM_FREEZE_REFUSED, "cannot be saved: %s", error->text);
+    object(rc == LAM_IMAGE_BUSY ? LAM_FREEZE_BUSY : LAM_FREEZE_REFUSED, "cannot be saved: %s",
+           error->text);
 }
 
 static void begin(struct freezing *freezing)
@@ -162,11 +163,13 @@ static void stop(struct freezing *freezing)
     }
     describe_image(freezing);
     struct lam_error error;
-    freezing->stopped = lam_image_stop(&error) == 0;
+    int rc = lam_image_stop(&error);
+    freezing->stopped = rc == 0;
     check_steps();
-    if (!freezing->stopped ||
-        (!report()->objection && lam_image_check(&freezing->request, &error) < 0))
-        refuse(&error);
+    if (rc == 0 && !report()->objection)
+        rc = lam_image_check(&freezing->request, &error);
+    if (rc < 0)
+        refuse(rc, &error);
 }
 
 static void refuse_restart(int rc, const struct lam_error *error)
@@ -198,7 +201,7 @@ static void save(struct freezing *freezing)
     if (rc == 0)
         rc = lam_image_save(&freezing->request, &result, &error);
     if (rc < 0)
-        refuse(&error);
+        refuse(-1, &error);
     else if (rc == LAM_IMAGE_SAVED)
         report()->seal = result.seal;
     else

@@ -1,6 +1,7 @@
 /* A process that saves itself when it is told to. */
 #include "tests/images/subject.h"
 
+#include "liblam/image/save/tracer.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/text.h"
 
@@ -61,7 +62,11 @@ static void save(const char *path)
     reports = last_written = 0;
     int rc = lam_image_stop(&error);
     if (rc == 0) {
-        rc = lam_image_save(&request, &result, &error);
+        rc = lam_image_check(&request, &error);
+        if (rc == 0)
+            rc = lam_image_save(&request, &result, &error);
+        if (rc == LAM_IMAGE_RESTORED && getenv("LOSES_TRACER"))
+            EXPECT(kill(lam_tracer_pid(), SIGKILL) == 0);
         lam_image_continue();
     }
     if (rc == LAM_IMAGE_SAVED) {
@@ -136,11 +141,13 @@ int main(int count, char **words)
         const char *name;
         void (*play)(void);
     } scenes[] = {
-        {"plain", stand_by},        {"threads", scene_threads}, {"locks", scene_locks},
-        {"signals", scene_signals}, {"waits", scene_waits},     {"writes", scene_writes},
-        {"timers", scene_timers},   {"memory", scene_memory},   {"descriptors", scene_descriptors},
-        {"left", scene_left},       {"churn", scene_churn},     {"clock", scene_clock},
-        {"sleeps", scene_sleeps},
+        {"plain", stand_by},        {"threads", scene_threads},
+        {"locks", scene_locks},     {"doubts", scene_doubts},
+        {"signals", scene_signals}, {"waits", scene_waits},
+        {"writes", scene_writes},   {"timers", scene_timers},
+        {"memory", scene_memory},   {"descriptors", scene_descriptors},
+        {"left", scene_left},       {"churn", scene_churn},
+        {"clock", scene_clock},     {"sleeps", scene_sleeps},
     };
     EXPECT(count == 2);
     lam_image_init();

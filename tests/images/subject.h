@@ -31,6 +31,7 @@ double now_s(void);
 
 bool obey_file_command(char *line);
 
-void scene_threads(void), scene_locks(void), scene_signals(void), scene_waits(void),
-    scene_writes(void), scene_timers(void), scene_memory(void), scene_descriptors(void),
-    scene_left(void), scene_churn(void), scene_clock(void), scene_sleeps(void);
+void scene_threads(void), scene_locks(void), scene_doubts(void), scene_signals(void),
+    scene_waits(void), scene_writes(void), scene_timers(void), scene_memory(void),
+    scene_descriptors(void), scene_left(void), scene_churn(void), scene_clock(void),
+    scene_sleeps(void);

@@ -426,6 +426,21 @@ def test_a_wait_that_hides_a_threads_id_is_named(subject, lam, mutex, reason):
     subject.finish()
 
 
+@pytest.mark.parametrize("doubt, reason", [
+    ("data", "cannot be told from data"), ("shared", "holds a lock in shared memory")])
+def test_what_may_be_a_lock_is_never_guessed_at(subject, doubt, reason):
+    subject.start("doubts", env={"DOUBT": doubt})
+    assert reason in subject.ask("save image")
+    subject.finish()
+
+
+def test_a_restored_process_dies_with_the_one_that_holds_its_threads(subject, lam):
+    subject.start("locks", env={"LOSES_TRACER": 1})
+    subject.save()
+    subject.kill()
+    lam.run(lam.root / "restore", subject.image, status=-signal.SIGKILL, **subject.user)
+
+
 def test_a_pipe_from_another_process_is_named(subject):
     ends = os.pipe()
     subject.start(pass_fds=ends[:1])

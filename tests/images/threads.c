@@ -3,13 +3,16 @@
 
 #include <errno.h>
 #include <fenv.h>
+#include <link.h>
 #include <linux/membarrier.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <threads.h>
 #include <unistd.h>
 
 static pthread_barrier_t barrier;
@@ -92,20 +95,40 @@ enum { MUTEXES = 4 };
 static pthread_mutex_t mutexes[MUTEXES];
 static pthread_rwlock_t rwlock = PTHREAD_RWLOCK_INITIALIZER;
 
+/* Its caller holds a lock of the dynamic loader's. */
+static int meet_twice(struct dl_phdr_info *library, size_t bytes, void *unused)
+{
+    (void)library, (void)bytes, (void)unused;
+    meet();
+    meet();
+    return 1;
+}
+
+static int stop_at_once(struct dl_phdr_info *library, size_t bytes, void *unused)
+{
+    (void)library, (void)bytes, (void)unused;
+    return 1;
+}
+
 static void *hold_locks(void *unused)
 {
     for (int i = 0; i < MUTEXES; i++)
         EXPECT(pthread_mutex_lock(&mutexes[i]) == 0);
     EXPECT(pthread_mutex_lock(&mutexes[0]) == 0 && pthread_rwlock_wrlock(&rwlock) == 0);
+    mtx_t standard;
+    EXPECT(mtx_init(&standard, mtx_recursive) == thrd_success &&
+           mtx_trylock(&standard) == thrd_success);
     /* Data that happens to have the id stays as it is. */
     pid_t id = gettid();
     _Alignas(8) volatile int bystanders[][10] = {{1, 1, id, 1, 1, 0, 0, 0, 0, 7},
                                                  {id, 1, id, 1, 16, 0, 0, 0, 0, 0},
-                                                 {id, 1, id, 1, 32, 0, 5, 6, 7, 8}};
-    meet();
-    meet();
-    for (int i = 0; i < 3; i++)
-        EXPECT(bystanders[i][2] == id);
+                                                 {id, 1, id, 1, 32, 0, 5, 6, 7, 8},
+                                                 {id, 0, 0, 0, 33},
+                                                 {1, 0, id, 0, 1}};
+    dl_iterate_phdr(meet_twice, NULL);
+    EXPECT(mtx_unlock(&standard) == thrd_success);
+    for (int i = 0; i < 5; i++)
+        EXPECT(bystanders[i][i == 3 ? 0 : 2] == id);
     EXPECT(pthread_mutex_trylock(&mutexes[0]) == 0 && pthread_mutex_lock(&mutexes[1]) == EDEADLK);
     EXPECT(pthread_mutex_unlock(&mutexes[0]) == 0 && pthread_mutex_unlock(&mutexes[0]) == 0);
     for (int i = 0; i < MUTEXES; i++)
@@ -157,6 +180,22 @@ void scene_locks(void)
     join(holder);
     for (int i = 0; i < 4; i++)
         join(waiters[i]);
+    EXPECT(dl_iterate_phdr(stop_at_once, NULL) == 1);
+}
+
+/* DOUBT is "data", which is just like a held mutex, or "shared", for one in shared memory. */
+void scene_doubts(void)
+{
+    const char *doubt = getenv("DOUBT");
+    bool is_data = doubt && strcmp(doubt, "data") == 0;
+    pthread_mutex_t *mutex = mmap(NULL, sizeof *mutex, PROT_READ | PROT_WRITE,
+                                  MAP_ANONYMOUS | (is_data ? MAP_PRIVATE : MAP_SHARED), -1, 0);
+    *mutex = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    for (size_t i = 0; is_data && i < 10; i++)
+        ((int *)mutex)[i] = i == 2 ? gettid() : i < 5;
+    EXPECT(is_data || pthread_mutex_lock(mutex) == 0);
+    stand_by();
+    EXPECT(pthread_mutex_unlock(mutex) == 0);
 }
 
 static char signal_stack[1 << 16];

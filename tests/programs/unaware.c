@@ -329,7 +329,11 @@ int main(int argc, char **argv)
     CHECK(argc > 1 && size <= MOST_RANKS);
     next = (rank + 1) % size;
     previous = (rank + size - 1) % size;
+    /* It holds its thread's id, which a restart changes. */
+    pthread_mutex_t held = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    CHECK(pthread_mutex_lock(&held) == 0);
     play(argv[1], argc > 2 ? strtoll(argv[2], NULL, 10) : -1);
+    CHECK(pthread_mutex_unlock(&held) == 0);
     MPI_Finalize();
     if (rank == 0)
         puts("done");

@@ -39,7 +39,7 @@ static size_t read_segments(const char *path, ElfW(Phdr) segments[MOST_SEGMENTS]
         return 0;
     if (LAM_SYSTEM_CALL(SYS_pread64, file, &header, sizeof header, 0) == sizeof header)
         bytes = LAM_SYSTEM_CALL(SYS_pread64, file, segments, MOST_SEGMENTS * sizeof *segments,
-                            header.e_phoff);
+                                header.e_phoff);
     close_file(file);
     size_t count = bytes < 0 ? 0 : (size_t)bytes / sizeof *segments;
     return count < header.e_phnum ? count : header.e_phnum;

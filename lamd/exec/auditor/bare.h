@@ -88,7 +88,7 @@ static inline void append_number(struct short_text *text, size_t number)
 static inline bool read_link(const char *path, struct short_text *target)
 {
     long length = LAM_SYSTEM_CALL(SYS_readlinkat, AT_FDCWD, path, target->letters,
-                              sizeof target->letters - 1);
+                                  sizeof target->letters - 1);
     target->length = length < 0 ? 0 : (size_t)length;
     target->letters[target->length] = '\0';
     return length > 0;

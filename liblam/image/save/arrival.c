@@ -35,10 +35,12 @@ static _Noreturn int arrive(void *record)
     LAM_SYSTEM_CALL(SYS_prctl, PR_SET_NAME, thread->name);
     for (siginfo_t *info = thread->pending.signals;
          info < thread->pending.signals + thread->pending.count; info++)
-        LAM_SYSTEM_CALL(SYS_rt_tgsigqueueinfo, lam_threads.process, thread->id, info->si_signo, info);
-    long failure = thread->rseq.address ? LAM_SYSTEM_CALL(SYS_rseq, thread->rseq.address,
-                                                  thread->rseq.bytes, 0, thread->rseq.signature)
-                                        : 0;
+        LAM_SYSTEM_CALL(SYS_rt_tgsigqueueinfo, lam_threads.process, thread->id, info->si_signo,
+                        info);
+    long failure = thread->rseq.address
+                       ? LAM_SYSTEM_CALL(SYS_rseq, thread->rseq.address, thread->rseq.bytes, 0,
+                                         thread->rseq.signature)
+                       : 0;
     lam_raw_post(&thread->arrival, failure ? (int)failure : 1);
     if (thread == lam_threads.caller)
         setcontext(&lam_arrival_context);

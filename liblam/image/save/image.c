@@ -8,13 +8,12 @@
 #include "liblam/image/save/output.h"
 #include "liblam/image/save/owners.h"
 #include "liblam/image/save/process.h"
-#include "liblam/util/system_call.h"
 #include "liblam/image/save/thread.h"
 #include "liblam/image/save/tracer.h"
+#include "liblam/util/system_call.h"
 
 #include <signal.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 enum { MOST_TRIES = 8 };
 
@@ -42,7 +41,17 @@ static int survey_all(struct lam_survey *survey)
 static int check(struct lam_survey *survey)
 {
     survey->is_only_check = true;
-    return survey_all(survey);
+    if (survey_all(survey) < 0)
+        return -1;
+    for (const struct lam_thread *thread = lam_threads.first; thread; thread = thread->next)
+        if (!lam_syscall_is_known(&thread->call)) {
+            lam_error_set(survey->error,
+                          "thread %d is in a timed wait that SIGSTOP or a debugger has "
+                          "interrupted, so the kernel no longer says which",
+                          thread->id);
+            return LAM_IMAGE_BUSY;
+        }
+    return lam_threads.first ? lam_owners_check(survey) : 0;
 }
 
 int lam_image_check(const struct lam_image_request *request, struct lam_error *error)
@@ -59,9 +68,10 @@ static int stop(struct lam_error *error)
 {
     const uint64_t all = UINT64_MAX;
     LAM_SYSTEM_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &all, &callers_mask, sizeof all);
-    if (lam_tracer_stop(error) < 0) {
+    int rc = lam_tracer_stop(error);
+    if (rc < 0) {
         unblock_signals();
-        return -1;
+        return rc;
     }
     if (lam_process_note(error) < 0) {
         lam_image_continue();
@@ -101,24 +111,12 @@ static int save(struct lam_survey *survey)
 int lam_image_save(const struct lam_image_request *request, struct lam_image_result *result,
                    struct lam_error *error)
 {
-    for (const struct lam_thread *thread = lam_threads.first; thread; thread = thread->next)
-        if (!lam_syscall_is_known(&thread->call))
-            return lam_error_set(error,
-                                 "thread %d is in a timed wait that SIGSTOP or a debugger has "
-                                 "interrupted, so the kernel no longer says which",
-                                 thread->id);
-    if (lam_owners_check(error) < 0)
-        return -1;
     lam_arrival = NULL;
     getcontext(&lam_arrival_context);
     /* No compiler can see who changes this in between. */
     if (!*(const struct lam_image_arrival *volatile *)&lam_arrival) {
         if (lam_survey_run(save, request, error) < 0)
             return -1;
-        if (!lam_tracer_holds()) {
-            unlink(request->path);
-            return lam_error_set(error, "the process that stops the threads has been killed");
-        }
         *result = (struct lam_image_result){.seal = seal};
         return LAM_IMAGE_SAVED;
     }
@@ -132,9 +130,6 @@ int lam_image_save(const struct lam_image_request *request, struct lam_image_res
 
 void lam_image_continue(void)
 {
-    /* Restored threads get their registers from the tracer, and without it would wait for ever. */
-    if (restored_from_ns && !lam_tracer_holds())
-        kill(getpid(), SIGKILL);
     for (struct lam_thread *thread = lam_threads.first; restored_from_ns && thread;
          thread = thread->next)
         lam_syscall_move(&thread->call, lam_ns_on(CLOCK_MONOTONIC) - restored_from_ns);

@@ -2,13 +2,14 @@
  * thread has a new id, so it could be neither signalled nor allowed to unlock. */
 #pragma once
 
-#include "liblam/util/error.h"
+#include "liblam/image/save/survey.h"
 
-/* Learns where the descriptor has the id. It takes the dynamic loader's lock. */
+/* Learns where glibc has the ids. It takes the dynamic loader's lock. */
 void lam_owners_init(void);
 
-/* Fails if a stopped thread has its id where it cannot be found. */
-int lam_owners_check(struct lam_error *error);
+/* Returns LAM_IMAGE_BUSY if a stopped thread may have its id where lam_owners_renumber() would not
+ * change it. It needs the survey of the memory, and spoils that for writing an image. */
+int lam_owners_check(struct lam_survey *survey);
 
 /* Gives the descriptors and the held locks their threads' new ids. */
 int lam_owners_renumber(struct lam_error *error);

@@ -2,9 +2,9 @@
 #include "liblam/image/save/process.h"
 
 #include "liblam/image/plain.h"
-#include "liblam/util/system_call.h"
 #include "liblam/image/save/thread.h"
 #include "liblam/util/memory.h"
+#include "liblam/util/system_call.h"
 #include "liblam/util/text.h"
 
 #include <errno.h>
@@ -106,7 +106,8 @@ static int note_timers(struct lam_error *error)
 int lam_process_note(struct lam_error *error)
 {
     for (int signal = 1; signal <= SIGNALS; signal++)
-        LAM_SYSTEM_CALL(SYS_rt_sigaction, signal, NULL, noted.actions[signal - 1], sizeof(uint64_t));
+        LAM_SYSTEM_CALL(SYS_rt_sigaction, signal, NULL, noted.actions[signal - 1],
+                        sizeof(uint64_t));
     for (size_t i = 0; i < LAM_LENGTH(noted.intervals); i++)
         LAM_SYSTEM_CALL(SYS_getitimer, i, &noted.intervals[i]);
     for (size_t i = 0; i < LAM_LENGTH(barriers); i++)
@@ -142,7 +143,8 @@ bool lam_process_has_new_signal(void)
 void lam_process_restore_early(void)
 {
     for (int signal = 1; signal <= SIGNALS; signal++)
-        LAM_SYSTEM_CALL(SYS_rt_sigaction, signal, noted.actions[signal - 1], NULL, sizeof(uint64_t));
+        LAM_SYSTEM_CALL(SYS_rt_sigaction, signal, noted.actions[signal - 1], NULL,
+                        sizeof(uint64_t));
     LAM_SYSTEM_CALL(SYS_umask, noted.umask);
     if (noted.has_no_huge_pages)
         LAM_SYSTEM_CALL(SYS_prctl, PR_SET_THP_DISABLE, 1);

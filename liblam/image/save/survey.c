@@ -3,9 +3,9 @@
 
 #include "liblam/image/plain.h"
 #include "liblam/image/processor.h"
-#include "liblam/util/system_call.h"
 #include "liblam/image/save/tracer.h"
 #include "liblam/util/memory.h"
+#include "liblam/util/system_call.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -54,7 +54,7 @@ static bool is_interruption(int status)
 
 int lam_tracee_seize(struct lam_thread *thread)
 {
-    if (trace(PTRACE_SEIZE, thread, 0, (void *)PTRACE_O_TRACESYSGOOD) < 0)
+    if (trace(PTRACE_SEIZE, thread, 0, NULL) < 0)
         return -1;
     trace(PTRACE_INTERRUPT, thread, 0, NULL);
     return 0;
@@ -78,6 +78,12 @@ int lam_tracee_nudge(struct lam_thread *thread)
     nanosleep(&(struct timespec){.tv_nsec = NUDGE_NS}, NULL);
     trace(PTRACE_INTERRUPT, thread, 0, NULL);
     return lam_tracee_await(thread, &thread->registers);
+}
+
+/* For a thread whose registers are not its own. Any other may outlive the tracer. */
+static long bind_to_tracer(const struct lam_thread *thread)
+{
+    return trace(PTRACE_SETOPTIONS, thread, 0, (void *)(PTRACE_O_TRACESYSGOOD | PTRACE_O_EXITKILL));
 }
 
 /* Has the thread make a system call, for what the kernel tells nobody else. */
@@ -108,7 +114,8 @@ static int call_in(struct lam_thread *thread, long number, long first, void *sec
 static int ask_thread(struct lam_thread *thread)
 {
     const uint64_t all = UINT64_MAX;
-    if (trace(PTRACE_GETSIGMASK, thread, sizeof all, &thread->blocked_signals) < 0)
+    if (bind_to_tracer(thread) < 0 ||
+        trace(PTRACE_GETSIGMASK, thread, sizeof all, &thread->blocked_signals) < 0)
         return -1;
     trace(PTRACE_SETSIGMASK, thread, sizeof all, &all);
     if (call_in(thread, SYS_sigaltstack, 0, &thread->signal_stack) < 0 ||
@@ -163,7 +170,7 @@ int lam_tracee_reinstate(struct lam_thread *thread)
 {
     char area[LAM_VECTOR_BYTES];
     struct iovec vectors = {area, sizeof area};
-    if (trace(PTRACE_GETREGSET, thread, NT_X86_XSTATE, &vectors) < 0)
+    if (bind_to_tracer(thread) < 0 || trace(PTRACE_GETREGSET, thread, NT_X86_XSTATE, &vectors) < 0)
         return -1;
     uint64_t in_use, here[LAM_IMAGE_PROCESSOR_WORDS];
     lam_processor_describe(here);

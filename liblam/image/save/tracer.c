@@ -2,6 +2,7 @@
  * of the two uses the C library at a time. */
 #include "liblam/image/save/tracer.h"
 
+#include "liblam/image/image.h"
 #include "liblam/image/plain.h"
 #include "liblam/image/save/raw.h"
 #include "liblam/image/save/tracee.h"
@@ -21,7 +22,7 @@ struct lam_threads lam_threads;
 /* The kernel sets ENDED when the tracer exits. */
 enum turn { ENDED, TRACERS_TURN, CALLERS_TURN };
 
-enum { STACK_BYTES = 256 << 10, NUDGES_FOR_IDS = 20, NUDGES_FOR_VDSO = 20000 };
+enum { STACK_BYTES = 256 << 10, SETTLING_S = 2 };
 
 static struct {
     pid_t pid, caller;
@@ -29,7 +30,7 @@ static struct {
     char *stack;
     int (*work)(struct lam_error *error);
     struct lam_error *error;
-    bool was_denied;
+    int cause; /* The errno of a failure with a thread. */
 } tracer;
 
 struct code {
@@ -62,19 +63,21 @@ static bool has_ended(pid_t id)
 
 static int explain(const struct lam_thread *thread, struct lam_error *error)
 {
-    int cause = errno;
+    int cause = tracer.cause = errno;
     long debugger = status_field(thread->id, "TracerPid:", NULL);
     if (cause == ETIMEDOUT)
         return lam_error_set(error, "thread %d has been held up in the kernel for %d seconds",
                              thread->id, LAM_TRACEE_PATIENCE_S);
+    if (cause == EBUSY)
+        return lam_error_set(error, "thread %d stays in the C library with an id in a register",
+                             thread->id);
     if (cause == EOVERFLOW)
         return lam_error_set(error, "%d or more signals are pending", LAM_MOST_PENDING);
     if (cause == EPERM && debugger && debugger != getpid())
         return lam_error_set(error, "a debugger, process %ld, is attached", debugger);
     errno = cause;
     lam_plain_errno(error, "cannot stop thread %d with ptrace()", thread->id);
-    tracer.was_denied = cause == EPERM;
-    if (tracer.was_denied)
+    if (cause == EPERM)
         lam_error_append(error, ". kernel.yama.ptrace_scope must be 0 or 1");
     return -1;
 }
@@ -152,12 +155,12 @@ static bool holds_an_id(const struct user_regs_struct *r)
 
 /* Moves a thread on from where it could not be restored: from the vdso, which another kernel
  * replaces, and from where the C library has a thread's id in a register, as when it locks a mutex.
- * A number that only looks like an id may stay there, so that gets few tries. */
+ */
 static int settle(struct lam_thread *thread, struct code vdso, struct code libc)
 {
-    for (int nudges = 0; nudges < NUDGES_FOR_VDSO; nudges++) {
-        if (!is_in(thread, vdso) &&
-            !(nudges < NUDGES_FOR_IDS && is_in(thread, libc) && holds_an_id(&thread->registers)))
+    int64_t deadline_ns = lam_ns_on(CLOCK_MONOTONIC) + SETTLING_S * LAM_NS_PER_S;
+    while (lam_ns_on(CLOCK_MONOTONIC) < deadline_ns) {
+        if (!is_in(thread, vdso) && !(is_in(thread, libc) && holds_an_id(&thread->registers)))
             return 0;
         if (lam_tracee_nudge(thread) < 0)
             return -1;
@@ -250,7 +253,7 @@ static int start(int (*work)(struct lam_error *error), struct lam_error *error)
 {
     tracer.work = work;
     tracer.error = error;
-    tracer.was_denied = false;
+    tracer.cause = 0;
     tracer.caller = (pid_t)LAM_SYSTEM_CALL(SYS_gettid);
     atomic_store(&tracer.turn, TRACERS_TURN);
     lam_error_set(error, "the process that stops the threads has been killed");
@@ -282,13 +285,13 @@ int lam_tracer_stop(struct lam_error *error)
 {
     lam_threads.process = lam_threads.saved_process = getpid();
     int rc = start(stop_all, error);
-    if (rc < 0 && tracer.was_denied && !lam_threads.first) {
+    if (rc < 0 && tracer.cause == EPERM && !lam_threads.first) {
         allow_children();
         rc = start(stop_all, error);
     }
     if (rc < 0)
         forget_threads();
-    return rc;
+    return rc < 0 && tracer.cause == EBUSY ? LAM_IMAGE_BUSY : rc;
 }
 
 int lam_tracer_adopt(struct lam_error *error)
@@ -298,16 +301,9 @@ int lam_tracer_adopt(struct lam_error *error)
     return start(adopt_all, error);
 }
 
-bool lam_tracer_holds(void)
-{
-    return atomic_load(&tracer.turn) == CALLERS_TURN;
-}
-
 void lam_tracer_release(void)
 {
-    int expected = CALLERS_TURN;
-    if (atomic_compare_exchange_strong(&tracer.turn, &expected, TRACERS_TURN))
-        LAM_SYSTEM_CALL(SYS_futex, &tracer.turn, FUTEX_WAKE, 1);
+    lam_raw_post(&tracer.turn, TRACERS_TURN);
     reap();
     forget_threads();
 }
