@@ -19,8 +19,8 @@ $(PKG_CONFIG_NAMES): $(BUILD)/lib/pkgconfig/lamina.pc
 $(BUILD)/lib/pkgconfig/mpi-fort.pc: $(BUILD)/lib/pkgconfig/lamina-fort.pc
 	$(call say,LN) ln -sf $(<F) $@
 
-MANUAL := $(patsubst %,$(BUILD)/share/doc/lamina/%,README.md $(wildcard docs/*.* examples/*.* \
-    examples/rpi/*.*))
+MANUAL := $(patsubst %,$(BUILD)/share/doc/lamina/%,README.md CHANGELOG.md \
+    $(wildcard docs/*.* examples/*.* examples/rpi/*.*))
 
 $(MANUAL): $(BUILD)/share/doc/lamina/%: %
 	@mkdir -p $(@D) && cp $< $@

@@ -127,6 +127,13 @@ $(CONDA_PYTHONS): $(CONDA_APPS)/%/bin/python:
 	micromamba create -y -q -p $(CONDA_APPS)/$* -c conda-forge $(filter mpich,$*) mpi4py petsc4py \
 	    fenics-dolfinx 'h5py=*=mpi_*'
 
+# ---- The README and the quick start, followed by a new user in a clean Debian. It needs root
+
+.PHONY: check-install
+check-install:
+	@make/install-packages stranger
+	tests/installing/stranger '$(BUILD)/stranger'
+
 # ---- A build without a warning on two other compilers
 
 CONDA := $(abspath $(BUILD))/conda

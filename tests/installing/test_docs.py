@@ -86,8 +86,7 @@ def test_the_reference_has_the_flags_that_commands_have(lam):
 
 def test_the_quick_start_runs(lam):
     section = PAGES[ROOT / "docs/quick-start.md"].split("## Run a job")[1].split("\n## ")[0]
-    for folder in "examples", "share":
-        (lam.work / folder).symlink_to(ROOT / folder)
+    (lam.work / "examples").symlink_to(ROOT / "examples")
     lam.booted = True
     script = "".join(re.findall(SCRIPT, section))
     assert lam.run("sh", "-ec", script).out.count("Hello from rank 3 of 4") == 3
