@@ -24,14 +24,14 @@ def anchors(text):
 
 
 def links(page):
-    for target in re.findall(r"\]\(([^):]+)\)", PAGES[page]):
+    for target in re.findall(r"\]\(([^):]+)\)", page.read_text()):
         name, _, anchor = target.partition("#")
         yield (page.parent / name).resolve() if name else page, anchor
 
 
 def test_links_lead_somewhere():
     assert not [f"{page.name}: {target.name}#{anchor}"
-                for page in PAGES for target, anchor in links(page)
+                for page in [*PAGES, ROOT / "CHANGELOG.md"] for target, anchor in links(page)
                 if not target.exists() or anchor and anchor not in anchors(PAGES[target])]
 
 
