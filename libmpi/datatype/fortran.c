@@ -50,7 +50,10 @@ static int find_or_make(struct made wanted, enum lam_id base, struct lam_type **
         construction.arguments[0] = LAM_ARGUMENT(LAM_AS_INTEGER, wanted.precision);
     construction.arguments[1] = LAM_ARGUMENT(LAM_AS_INTEGER, wanted.range);
     lam_contents_attach(*type, construction);
+    /* The standard counts it as predefined, so the atomic calls on windows compute with it. */
     (*type)->permanent = true;
+    (*type)->class = lam_type_of(base)->class;
+    (*type)->form = lam_type_of(base)->form;
     wanted.type = *type;
     *LAM_ARRAY_APPEND(made, made_count) = wanted;
     return lam_type_commit(*type);

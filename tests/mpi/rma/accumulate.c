@@ -180,6 +180,31 @@ static void a_single_fetch_changes_only_its_element(void)
     on_each_flavour(16, fetch_singly);
 }
 
+static void fetch_fortran_kinds(const struct window *window)
+{
+    int to = next_rank(), operand = 1000, swapped = 7, ints[2];
+    double half = 0.5, before;
+    MPI_Aint at = window->starts[to];
+    MPI_Datatype integer, real;
+    MPI_Type_create_f90_integer(9, &integer);
+    MPI_Type_create_f90_real(15, MPI_UNDEFINED, &real);
+    MPI_Win_lock_all(0, window->win);
+    MPI_Fetch_and_op(&half, &before, real, to, at, MPI_SUM, window->win);
+    MPI_Fetch_and_op(&operand, &ints[0], integer, to, at + 8, MPI_SUM, window->win);
+    settle(window);
+    CHECK(*(double *)window->base == half);
+    MPI_Compare_and_swap(&swapped, &operand, &ints[1], integer, to, at + 8, window->win);
+    settle(window);
+    MPI_Win_unlock_all(window->win);
+    CHECK(before == 0 && ints[0] == 0 && ints[1] == operand);
+    CHECK_EQ(((int *)window->base)[2], swapped);
+}
+
+static void the_types_of_fortran_kinds_count_as_predefined(void)
+{
+    on_each_flavour(16, fetch_fortran_kinds);
+}
+
 enum { INCREMENTS = 50 };
 
 static void count_by_swapping(const struct window *window)
@@ -270,6 +295,7 @@ int main(int argc, char **argv)
         CASE(one_origins_accumulates_keep_their_order),
         CASE(only_one_swap_of_a_value_succeeds),
         CASE(a_single_fetch_changes_only_its_element),
+        CASE(the_types_of_fortran_kinds_count_as_predefined),
         CASE(rows_of_different_lengths_meet),
         CASE(rows_that_run_backwards_meet_plain_memory),
         CASE(bytes_count_as_unsigned_numbers),
