@@ -6,7 +6,7 @@
 /* This rank's neighbours in one direction, in the order of the neighbourhood collectives. */
 struct lam_neighbors {
     int count;
-    int *ranks;   /* MPI_PROC_NULL beyond the edge of a grid. */
+    int *ranks;   /* Any may be MPI_PROC_NULL. */
     int *weights; /* NULL unless the topology is weighted. */
 };
 

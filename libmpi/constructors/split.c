@@ -71,12 +71,11 @@ int lam_comm_split_by(struct lam_comm *comm, int64_t color, int key, struct lam_
     return rc;
 }
 
+/* The standard allows no negative colour, but MPICH does, and programs give it hashes. */
 int lam_comm_split(struct lam_comm *comm, int color, int key, struct lam_comm **part)
 {
-    if (color < 0 && color != MPI_UNDEFINED)
-        return lam_fail(MPI_ERR_ARG, "color is %d, but must be MPI_UNDEFINED or not negative",
-                        color);
-    return lam_comm_split_by(comm, color == MPI_UNDEFINED ? NO_COLOR : color, key, part);
+    int64_t wide = (uint32_t)color;
+    return lam_comm_split_by(comm, color == MPI_UNDEFINED ? NO_COLOR : wide, key, part);
 }
 
 static int64_t color_of_hash(uint64_t hash)

@@ -52,7 +52,7 @@ int lam_pack_size(int64_t count, struct lam_type *type, struct lam_comm *comm, i
 
 int lam_pack_external_size(const char *datarep, int64_t count, struct lam_type *type, int64_t *size)
 {
-    if (strcmp(datarep, "external32") != 0)
+    if (strcasecmp(datarep, "external32") != 0)
         return lam_fail(MPI_ERR_UNSUPPORTED_DATAREP,
                         "datarep is \"%s\", but must be \"external32\"", datarep);
     return lam_arg_total(count, type->external_size, "incount", size);

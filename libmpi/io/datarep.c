@@ -28,10 +28,16 @@ static const struct lam_datarep internal = {.name = "internal", .next = &externa
 static const struct lam_datarep native = {.name = "native", .next = &internal};
 static const struct lam_datarep *datareps = &native;
 
+/* Fortran programs write "NATIVE", which other MPIs take. */
+static bool is_named(const struct lam_datarep *datarep, const char *name)
+{
+    return (datarep->extent ? strcmp : strcasecmp)(datarep->name, name) == 0;
+}
+
 const struct lam_datarep *lam_datarep_find(const char *name)
 {
     const struct lam_datarep *datarep = datareps;
-    while (datarep && strcmp(datarep->name, name) != 0)
+    while (datarep && !is_named(datarep, name))
         datarep = datarep->next;
     return datarep;
 }

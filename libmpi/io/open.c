@@ -48,7 +48,7 @@ static const char *path_of(const char *name)
 {
     static const char *const prefixes[] = {"ufs:", "nfs:", "lustre:", "gpfs:"};
     for (size_t i = 0; i < LAM_LENGTH(prefixes); i++)
-        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+        if (strncasecmp(name, prefixes[i], strlen(prefixes[i])) == 0)
             return name + strlen(prefixes[i]);
     return name;
 }
@@ -100,7 +100,7 @@ static int choose_caching(struct lam_file *file)
     enum lam_caching caching = lam_caching_of(file->descriptor);
     /* The prefix nfs: distrusts a file system that seems coherent. Any other vouches for an unknown
      * one. */
-    if (strncmp(file->name, "nfs:", strlen("nfs:")) == 0)
+    if (strncasecmp(file->name, "nfs:", strlen("nfs:")) == 0)
         caching = caching == LAM_CACHE_COHERENT ? LAM_CACHE_LOCKED : caching;
     else if (path_of(file->name) != file->name && caching == LAM_CACHE_LOCKED)
         caching = LAM_CACHE_COHERENT;

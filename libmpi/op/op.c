@@ -5,13 +5,13 @@
 #include <assert.h>
 #include <stdlib.h>
 
-/* Sets of classes. Like other MPIs, we allow logic on every integer, not only on those of C. */
+/* Sets of classes. Like other MPIs, we allow logic on every integer, not only on those of C, and
+ * take bytes for unsigned integers. */
 enum {
-    INTEGERS = 1 << LAM_CLASS_SIGNED | 1 << LAM_CLASS_UNSIGNED,
+    INTEGERS = 1 << LAM_CLASS_SIGNED | 1 << LAM_CLASS_UNSIGNED | 1 << LAM_CLASS_BYTE,
     ORDERED = INTEGERS | 1 << LAM_CLASS_REAL,
     NUMBERS = ORDERED | 1 << LAM_CLASS_COMPLEX,
     TRUTHS = INTEGERS | 1 << LAM_CLASS_LOGICAL,
-    BITS = INTEGERS | 1 << LAM_CLASS_BYTE,
     PAIRS = 1 << LAM_CLASS_PAIR,
     ANYTHING = ~0,
 };
@@ -24,8 +24,8 @@ static const struct row {
     int classes;
 } rows[LAM_OP_USER] = {
     ROW(SUM, NUMBERS),      ROW(PROD, NUMBERS),   ROW(MIN, ORDERED),  ROW(MAX, ORDERED),
-    ROW(LAND, TRUTHS),      ROW(LOR, TRUTHS),     ROW(LXOR, TRUTHS),  ROW(BAND, BITS),
-    ROW(BOR, BITS),         ROW(BXOR, BITS),      ROW(MINLOC, PAIRS), ROW(MAXLOC, PAIRS),
+    ROW(LAND, TRUTHS),      ROW(LOR, TRUTHS),     ROW(LXOR, TRUTHS),  ROW(BAND, INTEGERS),
+    ROW(BOR, INTEGERS),     ROW(BXOR, INTEGERS),  ROW(MINLOC, PAIRS), ROW(MAXLOC, PAIRS),
     ROW(REPLACE, ANYTHING), ROW(NO_OP, ANYTHING),
 };
 
@@ -121,8 +121,5 @@ int lam_op_check_accumulate(const struct lam_op *op, const struct lam_type *type
 {
     if (op->code == LAM_OP_USER)
         return lam_fail(MPI_ERR_OP, "an accumulate takes only predefined operations");
-    /* Other MPIs let an accumulate treat bytes as unsigned numbers, and programs rely on it. */
-    if (type->uniform && type->uniform->class == LAM_CLASS_BYTE)
-        type = lam_type_of(LAM_ID_UNSIGNED_CHAR);
     return check_type(op, type);
 }

@@ -22,7 +22,7 @@ static int check_weights(const int *weights, int64_t count, const char *name)
 static int check_edges(const struct lam_comm *comm, int64_t count, const int *ranks,
                        const char *ranks_name, const int *weights, const char *weights_name)
 {
-    int rc = lam_arg_ranks(ranks, count, comm->size, ranks_name);
+    int rc = lam_arg_neighbors(ranks, count, comm->size, ranks_name);
     return rc != MPI_SUCCESS ? rc : check_weights(weights, count, weights_name);
 }
 
@@ -149,23 +149,25 @@ int lam_dist_graph_create(struct lam_comm *comm, int source_count, const int *so
                             degrees[i]);
         edges += degrees[i];
     }
-    int rc = lam_arg_ranks(sources, source_count, comm->size, "sources");
+    int rc = lam_arg_neighbors(sources, source_count, comm->size, "sources");
     if (rc == MPI_SUCCESS)
         rc = check_edges(comm, edges, destinations, "destinations", weights, "weights");
     if (rc != MPI_SUCCESS)
         return rc;
 
     bool weighted = weights != MPI_UNWEIGHTED;
-    struct edge_end *ends = lam_allocate(2 * (size_t)edges, sizeof *ends);
+    struct edge_end *ends = lam_allocate(2 * (size_t)edges, sizeof *ends), *next = ends;
     for (int64_t i = 0, edge = 0; i < source_count; i++) {
         for (int k = 0; k < degrees[i]; k++, edge++) {
             int weight = weighted ? weights[edge] : 0;
-            ends[2 * edge] = (struct edge_end){sources[i], destinations[edge], weight, true};
-            ends[2 * edge + 1] = (struct edge_end){destinations[edge], sources[i], weight, false};
+            if (sources[i] != MPI_PROC_NULL)
+                *next++ = (struct edge_end){sources[i], destinations[edge], weight, true};
+            if (destinations[edge] != MPI_PROC_NULL)
+                *next++ = (struct edge_end){destinations[edge], sources[i], weight, false};
         }
     }
     struct end_blocks mine = {0};
-    rc = deliver(comm, ends, 2 * edges, &mine);
+    rc = deliver(comm, ends, next - ends, &mine);
     if (rc == MPI_SUCCESS) {
         *result = create(comm, info);
         (*result)->topo->in = neighbors_among(&mine, false, weighted);

@@ -21,7 +21,7 @@ static int check_graph(const struct lam_comm *comm, int nodes, const int *index,
         if (index[node] < first_edge(index, node))
             return lam_fail(MPI_ERR_ARG, "index[%d] is %d, but must be at least %d", node,
                             index[node], first_edge(index, node));
-    return lam_arg_ranks(edges, first_edge(index, nodes), nodes, "edges");
+    return lam_arg_neighbors(edges, first_edge(index, nodes), nodes, "edges");
 }
 
 static struct lam_neighbors neighbors_of(const struct lam_topo *graph, int node)

@@ -12,12 +12,12 @@ int lam_arg_topo(const struct lam_comm *comm, int kind)
                     kind == MPI_CART ? "Cartesian" : graph);
 }
 
-int lam_arg_ranks(const int *ranks, int64_t count, int size, const char *name)
+int lam_arg_neighbors(const int *ranks, int64_t count, int size, const char *name)
 {
     if (count > 0 && !ranks)
         return lam_arg_null(name);
     for (int64_t i = 0; i < count; i++)
-        if (ranks[i] < 0 || ranks[i] >= size)
+        if ((ranks[i] < 0 && ranks[i] != MPI_PROC_NULL) || ranks[i] >= size)
             return lam_fail(MPI_ERR_RANK, "%s[%lld] is %d, but must be from 0 to %d", name,
                             (long long)i, ranks[i], size - 1);
     return MPI_SUCCESS;

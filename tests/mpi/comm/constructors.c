@@ -47,7 +47,7 @@ static void a_message_may_arrive_before_its_communicator_is_made(void)
 static void split_orders_by_key_and_then_by_rank(void)
 {
     MPI_Comm part;
-    int colors[] = {9, INT32_MAX, 9, MPI_UNDEFINED, 9},
+    int colors[] = {-1, INT32_MAX, -1, MPI_UNDEFINED, -1},
         keys[] = {INT32_MAX, 0, INT32_MIN, 0, INT32_MIN};
     MPI_Comm_split(WORLD, colors[rank], keys[rank], &part);
     if (rank == 3)
@@ -232,7 +232,6 @@ static void bad_arguments_are_refused(void)
     CHECK_ERROR(MPI_Comm_free(&world), MPI_ERR_COMM, "MPI_COMM_WORLD is predefined");
     CHECK_ERROR(MPI_Comm_dup(MPI_COMM_NULL, &result), MPI_ERR_COMM, "MPI_COMM_NULL");
     CHECK_ERROR(MPI_Comm_dup(WORLD, NULL), MPI_ERR_ARG, "newcomm");
-    CHECK_ERROR(MPI_Comm_split(WORLD, -5, 0, &result), MPI_ERR_ARG, "color is -5");
     CHECK_ERROR(MPI_Comm_split_type(WORLD, 77, 0, MPI_INFO_NULL, &result), MPI_ERR_ARG,
                 "split_type is 77");
     CHECK_ERROR(MPI_Comm_create(MPI_COMM_SELF, all, &result), MPI_ERR_GROUP, "4 of the 5");

@@ -157,6 +157,28 @@ static void any_rank_may_declare_an_edge_of_a_distributed_graph(void)
     check_double_ring(ring);
 }
 
+/* Each rank hears from the one before it, and tells the one after it. */
+static void check_chain(MPI_Comm chain)
+{
+    int got = -1;
+    MPI_Neighbor_alltoall(&rank, 1, MPI_INT, &got, 1, MPI_INT, chain);
+    CHECK_EQ(got, rank - 1);
+    MPI_Comm_free(&chain);
+}
+
+static void a_neighbor_beyond_the_border_may_be_proc_null(void)
+{
+    int previous = rank > 0 ? rank - 1 : MPI_PROC_NULL;
+    int next = rank + 1 < size ? rank + 1 : MPI_PROC_NULL;
+    MPI_Comm chain;
+    MPI_Dist_graph_create_adjacent(WORLD, 1, &previous, MPI_UNWEIGHTED, 1, &next, MPI_UNWEIGHTED,
+                                   MPI_INFO_NULL, 0, &chain);
+    check_chain(chain);
+    MPI_Dist_graph_create(WORLD, rank == 0 ? 2 : 1, (int[]){rank, MPI_PROC_NULL}, (int[]){1, 1},
+                          (int[]){next, 0}, MPI_UNWEIGHTED, MPI_INFO_NULL, 0, &chain);
+    check_chain(chain);
+}
+
 static void a_graph_without_edges_still_knows_if_it_is_weighted(void)
 {
     for (int weighted = 0, counts[3]; weighted < 2; weighted++) {
@@ -247,6 +269,7 @@ int main(int argc, char **argv)
         CASE(slices_keep_the_chosen_dimensions),
         CASE(a_graph_is_known_to_all_its_nodes),
         CASE(any_rank_may_declare_an_edge_of_a_distributed_graph),
+        CASE(a_neighbor_beyond_the_border_may_be_proc_null),
         CASE(a_graph_without_edges_still_knows_if_it_is_weighted),
         CASE(no_rank_has_its_distributed_graph_before_all_have_asked),
         CASE(bad_topologies_are_refused),

@@ -71,6 +71,7 @@ static void a_local_file_takes_no_lock(void)
 static void the_nfs_prefix_asks_for_care(void)
 {
     check_accesses(open_as("nfs:" NAME, EXT4_SUPER_MAGIC), 1);
+    check_accesses(open_as("NFS:" NAME, EXT4_SUPER_MAGIC), 1);
 }
 
 static void one_ranks_unknown_file_system_makes_all_take_locks(void)

@@ -31,6 +31,21 @@ static void external32_is_big_endian_with_the_standards_sizes(void)
     OK(MPI_File_close(&file));
 }
 
+static void predefined_names_may_be_in_capitals(void)
+{
+    MPI_Aint extent;
+    MPI_File file = open_file(SCRATCH, MPI_INFO_NULL);
+    OK(MPI_File_set_view(file, 0, MPI_LONG, MPI_LONG, "NATIVE", MPI_INFO_NULL));
+    MPI_File_get_type_extent(file, MPI_LONG, &extent);
+    CHECK_EQ(extent, sizeof(long));
+    OK(MPI_File_set_view(file, 0, MPI_LONG, MPI_LONG, "EXTERNAL32", MPI_INFO_NULL));
+    MPI_File_get_type_extent(file, MPI_LONG, &extent);
+    CHECK_EQ(extent, 4);
+    OK(MPI_File_close(&file));
+    MPI_Pack_external_size("EXTERNAL32", 2, MPI_LONG, &extent);
+    CHECK_EQ(extent, 8);
+}
+
 static void a_cut_item_of_mixed_types_gives_its_whole_elements(void)
 {
     struct mixed {
@@ -143,6 +158,7 @@ int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
         CASE(external32_is_big_endian_with_the_standards_sizes),
+        CASE(predefined_names_may_be_in_capitals),
         CASE(a_cut_item_of_mixed_types_gives_its_whole_elements),
         CASE(byte_displacements_are_not_scaled),
         CASE(a_registered_representation_converts_both_ways),

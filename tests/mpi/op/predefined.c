@@ -47,7 +47,7 @@ ACCESSORS(f128, lam_quad);
 ACCESSORS(f16, lam_half);
 #endif
 
-enum { INTEGER = 1, REAL = 2, COMPLEX = 4, LOGICAL = 8, BYTE = 16, PAIR = 32 };
+enum { INTEGER = 1, REAL = 2, COMPLEX = 4, LOGICAL = 8, PAIR = 16 };
 
 /* clang-format off */
 static const struct type {
@@ -87,7 +87,7 @@ static const struct type {
     {MPI_LOGICAL1, LOGICAL, &i8, 0}, {MPI_LOGICAL2, LOGICAL, &i16, 0},
     {MPI_LOGICAL4, LOGICAL, &i32, 0}, {MPI_LOGICAL8, LOGICAL, &i64, 0},
     {MPI_LOGICAL16, LOGICAL, &i128, 0},
-    {MPI_BYTE, BYTE, &u8, 0}, {MPI_PACKED, 0, &u8, 0}, {MPI_WCHAR, 0, &i32, 0},
+    {MPI_BYTE, INTEGER, &u8, 0}, {MPI_PACKED, 0, &u8, 0}, {MPI_WCHAR, 0, &i32, 0},
     {MPI_SHORT_INT, PAIR, &i16, &i32}, {MPI_2INT, PAIR, &i32, &i32},
     {MPI_LONG_INT, PAIR, &i64, &i32}, {MPI_FLOAT_INT, PAIR, &f32, &i32},
     {MPI_DOUBLE_INT, PAIR, &f64, &i32}, {MPI_LONG_DOUBLE_INT, PAIR, &extended, &i32},
@@ -102,7 +102,7 @@ static const struct op {
     {MPI_SUM, INTEGER | REAL | COMPLEX}, {MPI_PROD, INTEGER | REAL | COMPLEX},
     {MPI_MIN, INTEGER | REAL}, {MPI_MAX, INTEGER | REAL},
     {MPI_LAND, INTEGER | LOGICAL}, {MPI_LOR, INTEGER | LOGICAL}, {MPI_LXOR, INTEGER | LOGICAL},
-    {MPI_BAND, INTEGER | BYTE}, {MPI_BOR, INTEGER | BYTE}, {MPI_BXOR, INTEGER | BYTE},
+    {MPI_BAND, INTEGER}, {MPI_BOR, INTEGER}, {MPI_BXOR, INTEGER},
     {MPI_MINLOC, PAIR}, {MPI_MAXLOC, PAIR},
 };
 /* clang-format on */
