@@ -6,6 +6,8 @@
 #include "lamd/node/debugging.h"
 #include "lamd/node/inheritance.h"
 #include "liblam/protocol/checkpoint.h"
+#include "liblam/util/system.h"
+#include "liblam/util/text.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -79,18 +81,28 @@ static pid_t start_child(const struct lam_rank *rank, const int stdio[3], const 
     return pid;
 }
 
-static const char *advice_for(int failure)
+static void blame_interpreter(const char *path, struct lam_error *error)
 {
-    switch (failure) {
-    case ENOENT:
-        return ". The file exists, so its interpreter or loader does not";
-    case ENOEXEC:
-        return ". It is not a program for this machine, nor a script that starts with #!";
-    case EACCES:
-        return ". It must be an executable file (chmod +x), on a file system that allows that";
-    default:
-        return "";
-    }
+    char line[256];
+    lam_file_read(path, line, sizeof line);
+    *strchrnul(line, '\n') = '\0';
+    lam_error_append(error, ". The file exists, so its interpreter or loader does not");
+    if (lam_text_after(line, "#!"))
+        lam_error_append(error, ". It starts with %s", line);
+    if (lam_text_matches(line, "#!*\r"))
+        lam_error_append(error, ", so it has the line ends of Windows. Convert it with dos2unix");
+}
+
+static void advise(const char *path, int failure, struct lam_error *error)
+{
+    if (failure == ENOENT)
+        blame_interpreter(path, error);
+    else if (failure == ENOEXEC)
+        lam_error_append(
+            error, ". It is not a program for this machine, nor a script that starts with #!");
+    else if (failure == EACCES)
+        lam_error_append(
+            error, ". It must be an executable file (chmod +x), on a file system that allows that");
 }
 
 int lam_process_start(struct lam_rank *rank, const int stdio[3], struct lam_error *error)
@@ -121,7 +133,8 @@ int lam_process_start(struct lam_rank *rank, const int stdio[3], struct lam_erro
     if (failure == 0)
         return 0;
     waitpid(rank->pid, NULL, 0);
-    lam_error_set(error, "cannot run %s: %s%s", *images ? exec->path : exec->program->arguments[0],
-                  strerror(failure), advice_for(failure));
+    lam_error_set(error, "cannot run %s: %s", *images ? exec->path : exec->program->arguments[0],
+                  strerror(failure));
+    advise(exec->path, failure, error);
     return LAM_CANNOT_RUN;
 }

@@ -37,23 +37,36 @@ static bool resolves_to_us(const char *name)
     return is_own_address(&address);
 }
 
-static bool hosts_file_names_us(const char *name)
+/* A cluster's /etc/hosts has a line for each of its hosts, so it is read only once. */
+static const char **read_own_aliases(void)
 {
+    const char **aliases = lam_allocate(1, sizeof *aliases);
     FILE *hosts = fopen("/etc/hosts", "re");
-    bool found = false;
     char *line = NULL;
-    for (size_t room; hosts && !found && getline(&line, &room, hosts) > 0;) {
+    for (size_t room; hosts && getline(&line, &room, hosts) > 0;) {
         *strchrnul(line, '#') = '\0';
         char *rest, *number = strtok_r(line, " \t\n", &rest);
         union lam_address address;
-        for (const char *alias; number && !found && (alias = strtok_r(NULL, " \t\n", &rest));)
-            found = strcasecmp(alias, name) == 0 && lam_address_parse(number, &address) &&
-                    is_own_address(&address);
+        if (!number || !lam_address_parse(number, &address) || !is_own_address(&address))
+            continue;
+        for (const char *alias; (alias = strtok_r(NULL, " \t\n", &rest));)
+            lam_texts_append(&aliases, lam_text_copy(alias));
     }
     free(line);
     if (hosts)
         fclose(hosts);
-    return found;
+    return aliases;
+}
+
+static bool is_own_alias(const char *name)
+{
+    static const char **aliases;
+    if (!aliases)
+        aliases = read_own_aliases();
+    const char **alias = aliases;
+    while (*alias && strcasecmp(*alias, name) != 0)
+        alias++;
+    return *alias;
 }
 
 const char *lam_plan_node_name(void)
@@ -73,7 +86,7 @@ bool lam_plan_is_local(const char *name)
         return is_own_address(&address);
     size_t label = strcspn(own, ".");
     bool starts_alike = strcspn(name, ".") == label && strncasecmp(name, own, label) == 0;
-    return hosts_file_names_us(name) || (starts_alike && (!name[label] || resolves_to_us(name)));
+    return is_own_alias(name) || (starts_alike && (!name[label] || resolves_to_us(name)));
 }
 
 /* The variables that carry the session's name and the boot settings to other nodes. */

@@ -6,6 +6,7 @@
 #include "liblam/util/memory.h"
 #include "liblam/util/prefix.h"
 #include "liblam/util/text.h"
+#include "liblam/util/words.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -14,6 +15,8 @@
 
 #define VARIABLE_PREFIX "LAM_MPI_SSI_"
 #define FILE_VARIABLE "LAM_MPI_PARAM_FILE"
+
+enum { MOST_SETTINGS = 1000 }; /* In files. */
 
 /* The beginnings of names. */
 static const struct {
@@ -114,6 +117,17 @@ static char *trim(char *text)
     return text;
 }
 
+/* Takes off quotes around one word, as laminfo prints it. In a command with blanks, quotes group
+ * the words, and stay. */
+static char *unquote(char *value)
+{
+    char *end = *value ? strpbrk(value + 1, "\"' \t") : NULL;
+    if (!end || end[1] || *end != *value)
+        return value;
+    *end = '\0';
+    return value + 1;
+}
+
 struct parameter_file {
     struct lam_ssi_settings *settings;
     const char *path;
@@ -123,12 +137,16 @@ static int put_line(char *line, void *context, struct lam_error *error)
 {
     const struct parameter_file *file = context;
     line[strcspn(line, "#")] = '\0';
+    for (char *blank = line; (blank = strstr(blank, LAM_NO_BREAK_SPACE));)
+        memset(blank, ' ', strlen(LAM_NO_BREAK_SPACE));
     char *name = trim(strsep(&line, "="));
     if (!line && name[0] == '\0')
         return 0;
     if (!line || name[0] == '\0')
         return lam_error_set(error, "expected NAME = VALUE");
-    lam_ssi_settings_put(file->settings, name, trim(line), file->path);
+    if (file->settings->count == MOST_SETTINGS)
+        return lam_error_set(error, "more than the limit of %d settings", MOST_SETTINGS);
+    lam_ssi_settings_put(file->settings, name, unquote(trim(line)), file->path);
     return 0;
 }
 

@@ -321,15 +321,14 @@ int lam_hostfile_parse(struct lam_hostfile *hostfile, const char *origin, const 
 
 int lam_hostfile_add_list(struct lam_hostfile *hostfile, const char *list, struct lam_error *error)
 {
-    char *copy = lam_text_copy(list);
+    if (!list[strspn(list, ", ")])
+        return lam_error_set(error, "the list names no host");
+    char *copy = lam_text_copy(list), *rest;
     int rc = 0;
-    for (char *rest = copy; rest && rc == 0;) {
-        struct lam_host host;
-        rest += strspn(rest, " ");
-        if (parse_host(&host, strsep(&rest, ","), error) < 0 ||
-            lam_hostfile_add(hostfile, &host, error) < 0)
-            rc = -1;
-    }
+    struct lam_host host;
+    for (char *word = strtok_r(copy, ", ", &rest); word && rc == 0;
+         word = strtok_r(NULL, ", ", &rest))
+        rc = parse_host(&host, word, error) < 0 ? -1 : lam_hostfile_add(hostfile, &host, error);
     free(copy);
     return rc;
 }

@@ -55,7 +55,8 @@ int lam_hostfile_read_any(struct lam_hostfile *hostfile, const char *path, struc
 int lam_hostfile_parse(struct lam_hostfile *hostfile, const char *origin, const char *text,
                        size_t bytes, struct lam_error *error);
 
-/* Adds the hosts of a command line's list, such as "oak,elm:4,ann@ash". */
+/* Adds the hosts of a command line's list, such as "oak,elm:4,ann@ash". It must name at least one,
+ * and may have spare commas and spaces, as a list that a script has joined does. */
 int lam_hostfile_add_list(struct lam_hostfile *hostfile, const char *list, struct lam_error *error);
 
 /* Adds `cpus` to a host, whose name is checked. */

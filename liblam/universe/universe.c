@@ -39,9 +39,12 @@ void lam_universe_code(struct lam_wire *wire, struct lam_universe *universe)
 
 int lam_universe_find(const struct lam_universe *universe, int id)
 {
-    for (int slot = 0; slot < universe->count; slot++)
+    /* It is asked for each rank of a job. A boot puts a node in the slot of its id, or the next. */
+    for (unsigned i = 0; i < (unsigned)universe->count; i++) {
+        int slot = (int)(((unsigned)id + i) % (unsigned)universe->count);
         if (universe->nodes[slot].id == id && universe->nodes[slot].state == LAM_NODE_UP)
             return slot;
+    }
     return -1;
 }
 

@@ -1,6 +1,7 @@
 /* Compares, chooses and lists addresses, and opens listeners. */
 #include "liblam/util/network.h"
 
+#include "liblam/util/number.h"
 #include "liblam/util/system.h"
 #include "liblam/util/text.h"
 
@@ -32,7 +33,7 @@ static int host_bits(const union lam_address *address)
 
 static bool same_subnet(const union lam_address *a, const union lam_address *b, long bits)
 {
-    if (a->any.sa_family != b->any.sa_family || bits < 0 || bits > host_bits(a))
+    if (a->any.sa_family != b->any.sa_family)
         return false;
     const unsigned char *x = host_bytes(a), *y = host_bytes(b);
     return memcmp(x, y, bits / 8) == 0 &&
@@ -155,18 +156,29 @@ int lam_ports_parse(const char *text, struct lam_ports *ports, struct lam_error 
     return 0;
 }
 
-static bool is_allowed(const char *interfaces, const char *name, const union lam_address *address)
+/* Whether one word of the list takes in the address: 1 or 0, or -1 for a malformed subnet. */
+static int takes_in(char *word, const char *name, const union lam_address *address,
+                    struct lam_error *error)
+{
+    const char *host = strsep(&word, "/");
+    union lam_address subnet;
+    bool is_address = lam_address_parse(host, &subnet);
+    long bits = host_bits(&subnet);
+    if (word && (!is_address || lam_number_parse(word, 0, bits, &bits, error) < 0))
+        return lam_error_set(
+            error, "boot_interfaces has %s/%s, which is no subnet such as 10.1.0.0/16", host, word);
+    return is_address ? same_subnet(&subnet, address, bits) : strcmp(host, name) == 0;
+}
+
+/* The same for the whole list. */
+static int is_allowed(const char *interfaces, const char *name, const union lam_address *address,
+                      struct lam_error *error)
 {
     char *list = lam_text_copy(interfaces), *rest = list;
-    bool allowed = !*interfaces;
-    for (char *bits; !allowed && (bits = strsep(&rest, ", "));) {
-        const char *word = strsep(&bits, "/");
-        union lam_address subnet;
-        if (lam_address_parse(word, &subnet))
-            allowed =
-                same_subnet(&subnet, address, bits ? strtol(bits, 0, 10) : host_bits(&subnet));
-        else
-            allowed = strcmp(word, name) == 0;
+    int allowed = !*interfaces;
+    for (char *word; allowed >= 0 && (word = strsep(&rest, ", "));) {
+        int taken = takes_in(word, name, address, error);
+        allowed = taken ? taken : allowed;
     }
     free(list);
     return allowed;
@@ -179,7 +191,8 @@ int lam_network_addresses(const char *interfaces, struct lam_contact *found,
     struct ifaddrs *all;
     if (getifaddrs(&all) < 0)
         return lam_error_errno(error, "cannot list the network interfaces");
-    for (struct ifaddrs *one = all; one && found->count < LAM_NETWORK_ADDRESSES;
+    int allowed = 0;
+    for (struct ifaddrs *one = all; one && allowed >= 0 && found->count < LAM_NETWORK_ADDRESSES;
          one = one->ifa_next) {
         int family = one->ifa_addr ? one->ifa_addr->sa_family : AF_UNSPEC;
         if ((family != AF_INET && family != AF_INET6) || !(one->ifa_flags & IFF_UP))
@@ -189,10 +202,12 @@ int lam_network_addresses(const char *interfaces, struct lam_contact *found,
         /* A link-local address means nothing without the other host's own scope. */
         if (is_v6(&address) && IN6_IS_ADDR_LINKLOCAL(&address.v6.sin6_addr))
             continue;
-        if (is_allowed(interfaces, one->ifa_name, &address))
+        if ((allowed = is_allowed(interfaces, one->ifa_name, &address, error)) > 0)
             found->addresses[found->count++] = address;
     }
     freeifaddrs(all);
+    if (allowed < 0)
+        return -1;
     if (found->count == 0)
         return lam_error_set(error,
                              "%s has no interface that is up and matches boot_interfaces \"%s\". "

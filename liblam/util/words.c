@@ -2,16 +2,17 @@
 #include "liblam/util/words.h"
 
 #include "liblam/util/memory.h"
+#include "liblam/util/text.h"
 
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* The length of the blank that `text` starts with. Text pasted from the web has no-break spaces. */
+/* The length of the blank that `text` starts with. */
 static size_t blank_length(const char *text)
 {
-    if (text[0] == '\xc2' && text[1] == '\xa0')
-        return 2;
+    if (lam_text_after(text, LAM_NO_BREAK_SPACE))
+        return strlen(LAM_NO_BREAK_SPACE);
     return text[0] && strchr(" \t\n\r\f\v", text[0]);
 }
 

@@ -4,6 +4,9 @@
 
 #include "liblam/util/error.h"
 
+/* It counts as a blank, since text that is pasted from the web has it. */
+#define LAM_NO_BREAK_SPACE "\xc2\xa0"
+
 /* Where an unquoted '#' starts a comment. */
 enum lam_words_comment { LAM_WORDS_AT_WORD_START, LAM_WORDS_ANYWHERE };
 

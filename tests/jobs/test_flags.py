@@ -93,8 +93,8 @@ def test_a_rank_can_be_bound_to_one_cpu(lam, flags):
 
 
 def test_timeout_ends_a_stuck_job(lam):
-    result = lam.run("mpirun", "--deadlock=off", "--timeout", 1, "-np", 2,
-                     program("examples/stuck"), status=124)
+    result = lam.run("env", "--block-signal=ALRM", "mpirun", "--deadlock=off", "--timeout", 1,
+                     "-np", 2, program("examples/stuck"), status=124)
     assert "time limit" in result.err
 
 
@@ -144,6 +144,10 @@ def test_v_says_what_starts_where(lam):
     ("-host -v true", "not a host name"),
     ("-f absent true", "no hostfile 'absent'"),
     ("-boot -host 127.0.0.1:0 true", "CPU count"),
+    ("-host , true", "names no host"),
+    ("-iface lo,10.0.0.0/ true", "10.0.0.0/, which is no subnet"),
+    ("-iface 127.0.0.0/255.0.0.0 true", "which is no subnet"),
+    ("-nw --timeout 9 true", "leaves no mpirun"),
     ("-env A", "a value must follow"),
     ("-x =1 true", "no name"),
     ("-l=1 true", "takes no value"),
@@ -154,6 +158,11 @@ def test_v_says_what_starts_where(lam):
 ])
 def test_a_bad_flag_is_refused_with_the_cause(lam, words, cause):
     assert cause in lam.refuse("mpirun", *words.split())
+
+
+def test_a_program_with_the_name_of_a_location_gets_a_hint(lam):
+    lam.write("c1", "#!/bin/sh\n", 0o755)
+    assert "write ./c1" in lam.refuse("mpirun", "-np", 1, "c1")
 
 
 SCHEMA = """\ufeff# A manager and its workers\r

@@ -37,6 +37,11 @@ def test_programs_between_colons_share_one_world(lam):
         "Hello from rank 0 of 3", "Hello from rank 1 of 3", "Hello from rank 2 of 3", "a"]
 
 
+def test_a_script_with_the_line_ends_of_windows_is_named_as_one(lam):
+    message = lam.refuse("mpirun", "-np", 1, lam.write("script", "#!/bin/sh\r\ntrue\r\n", 0o755))
+    assert "It starts with #!/bin/sh\\x0d, so it has the line ends of Windows" in message
+
+
 def test_arguments_arrive_as_typed(lam):
     words = ["", "a b", "$HOME", "-np", "*", "'\"", ":", "--"]
     assert lam.run("mpirun", "-np", 1, "printf", "--", "%s\\n", *words).lines == words

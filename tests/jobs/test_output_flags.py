@@ -100,6 +100,19 @@ def test_a_file_that_is_mpiruns_own_output_loses_nothing(lam):
     assert (first, pid.isdigit(), sorted(middle), last) == ("before", True, ["a", "b"], "after")
 
 
+@pytest.mark.parametrize("flag", ["--report", "--trace"])
+def test_a_profile_on_mpiruns_own_output_loses_nothing(lam, flag):
+    lam.run("sh", "-c", f'exec >log; mpirun -np 1 {flag} /dev/stdout "$0"; echo after',
+            program("examples/hello"))
+    log = (lam.work / "log").read_text()
+    assert log.startswith("Hello") and "MPI_Comm_rank" in log and log.endswith("\nafter\n")
+
+
+def test_a_profile_can_go_through_a_named_pipe(lam):
+    script = 'mkfifo pipe; mpirun -np 1 --trace pipe "$0" >/dev/null & cat pipe; wait'
+    assert "traceEvents" in lam.run("sh", "-c", script, program("examples/hello")).out
+
+
 def test_all_ranks_get_a_long_input_though_some_stop_reading(lam):
     lam.boot(lam.hosts(2).schema())
     text = "".join(f"{number}\n" for number in range(100_000))

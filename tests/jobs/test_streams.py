@@ -60,6 +60,11 @@ def test_lost_output_is_a_failure(lam):
     assert "No space" in lam.refuse("sh", "-c", "mpirun -np 1 echo result >/dev/full")
 
 
+def test_an_input_that_cannot_be_read_is_named(lam):
+    assert "cannot be read: Is a directory" in lam.run("sh", "-c", "mpirun -np 1 cat <.").err
+    assert lam.run("sh", "-c", "mpirun -np 1 cat 0>/dev/null").err == ""  # As under nohup.
+
+
 def test_mpirun_works_with_its_input_closed(lam):
     assert lam.run("sh", "-c", "mpirun -np 1 sh -c 'cat; echo end' <&-").out == "end\n"
 

@@ -118,7 +118,7 @@ UNIT_TEST(the_limits_are_exact)
 UNIT_TEST(a_list_names_hosts_between_commas)
 {
     struct lam_hostfile hostfile = {0};
-    assert_int_equal(lam_hostfile_add_list(&hostfile, "oak,elm:4, ann@ash,oak", &error), 0);
+    assert_int_equal(lam_hostfile_add_list(&hostfile, "oak,elm:4, ann@ash,,oak,", &error), 0);
     assert_true(hostfile.hosts[0].counted && hostfile.hosts[1].counted);
     assert_false(hostfile.hosts[2].counted);
     assert_int_equal(lam_hostfile_add_list(&hostfile, ",", &error), -1);

@@ -92,9 +92,12 @@ UNIT_TEST(a_signal_is_named_in_any_case_or_numbered)
     static const struct {
         const char *word;
         int signal;
-    } cases[] = {{"TERM", SIGTERM}, {"sigstop", SIGSTOP}, {"9", SIGKILL}, {"SIG", 0}, {"0", 0}};
+    } cases[] = {{"TERM", SIGTERM}, {"sigstop", SIGSTOP}, {"9", SIGKILL},
+                 {"URG", SIGURG},   {"SIG", 0},           {"0", 0}};
     for (size_t i = 0; i < LAM_LENGTH(cases); i++)
         assert_int_equal(lam_signal_named(cases[i].word), cases[i].signal);
+    for (int signal = 1; signal <= SIGSYS; signal++)
+        assert_non_null(strstr(lam_signal_describe(signal).text, "(SIG"));
 }
 
 UNIT_TEST(a_path_is_seen_from_a_directory_unless_it_is_absolute)

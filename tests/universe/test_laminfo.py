@@ -97,6 +97,19 @@ def test_a_mistake_in_a_file_names_the_file(lam):
     assert "params:2: expected NAME = VALUE" in lam.refuse("laminfo", env=env)
 
 
+def test_a_file_may_have_quotes_and_the_blanks_of_a_web_page(lam):
+    text = """rpi = "tcp"\nboot_fanout\u00a0=\u00a0'4'\nboot_ssh_agent = "/a b/ssh"\n"""
+    values = parameters(lam, LAM_MPI_PARAM_FILE=lam.write("params", text))
+    assert [values[name] for name in ("rpi", "boot_fanout", "boot_ssh_agent")] == [
+        "tcp", "4", '"/a b/ssh"']
+
+
+def test_a_file_of_too_many_settings_is_refused_at_once(lam):
+    text = "".join(f"rpi_{number}=1\n" for number in range(200_000))
+    env = {"LAM_MPI_PARAM_FILE": lam.write("params", text)}
+    assert "params:1001: more than the limit" in lam.refuse("laminfo", env=env)
+
+
 def test_mpirun_holds_no_code_of_the_mpi_library(lam):
     exported = lam.run("nm", "--extern-only", "--defined-only", BUILD / "obj/libmpi.a").out
     library = set(re.findall(r"\blam_\w+$", exported, re.MULTILINE))

@@ -87,6 +87,19 @@ def test_a_stopped_daemon_with_no_directory_is_named_and_wiped(lam):
     assert not lam.leftovers()
 
 
+def test_a_stopped_daemon_hides_no_job_of_another_universe(lam):
+    lam.boot()
+    stop(lam, daemon_pid(lam.tmp))
+    job = lam.start("mpirun", "-boot", "-np", 1, "sh", "-c", "echo ready; cat")
+    job.read_until("ready")
+    jobs = lam.run("mpitask", "--jobs", status=1)
+    assert "is stopped" in jobs.err and jobs.lines[1].endswith(" sh")
+    assert "name one with --job" in lam.refuse("lamcheckpoint")
+    assert "the boot has succeeded" in lam.run("lamlog", "-a", status=1).out
+    lam.run("lamwipe")
+    job.finish(None)
+
+
 def test_services_name_a_directory_that_cannot_be_made_again(lam):
     prefix = lam.work / "prefix"
     prefix.mkdir()

@@ -49,6 +49,9 @@ int main(int argc, char **argv)
     lam_flags_parse(argv, usage, flags);
     lam_inspection_require(&inspection);
     struct lam_task_list tasks = lam_inspection_gather(&inspection, (struct lam_query){0});
+    /* The job that is meant may be one that cannot be seen. */
+    if (inspection.incomplete && !inspection.job_number)
+        lam_command_fail("not all jobs could be listed, so name one with --job");
     if (tasks.count == 0)
         lam_command_fail("no job is running");
     if (tasks.ranks[0].task.job != tasks.ranks[tasks.count - 1].task.job)

@@ -75,21 +75,28 @@ static void take_answer(void *unused, int node, struct lam_wire *answer)
         take_lines(log);
 }
 
-/* Returns whether the session has a daemon. */
+static void note_failure(const struct lam_error *error)
+{
+    lam_command_say("%s", error->text);
+    exit_status = EXIT_FAILURE;
+}
+
+/* Returns whether the session has a daemon that can be asked. */
 static bool ask_daemons(const char *session)
 {
     struct lam_connection connection;
-    if (!lam_connection_open_session(&connection, session))
+    struct lam_error error;
+    int rc = lam_connection_open_session(&connection, session, &error);
+    if (rc < 0)
+        note_failure(&error);
+    if (rc <= 0)
         return false;
     struct lam_question question = {LAM_SERVICE_LOG, .nodes = &connection.map.here,
                                     .node_count = all_nodes ? 0 : 1, .answered = take_answer};
-    struct lam_error error;
     /* A temporary universe may halt by itself at any moment. */
     if (lam_channel_ask(&connection.local.channel, &question, &error) < 0 &&
-        !(connection.universe.temporary && connection.local.channel.lost)) {
-        lam_command_say("%s", error.text);
-        exit_status = EXIT_FAILURE;
-    }
+        !(connection.universe.temporary && connection.local.channel.lost))
+        note_failure(&error);
     lam_connection_close(&connection);
     return true;
 }

@@ -1,6 +1,7 @@
 /* Asks the universe for its nodes and jobs each time that Tab is pressed. */
 #include "tools/lamsh/complete.h"
 
+#include "liblam/universe/session.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/text.h"
 #include "tools/common/inspect/inspect.h"
@@ -29,7 +30,11 @@ static void offer_jobs(void)
 static void offer_nodes(void)
 {
     struct lam_connection connection;
-    if (!lam_connection_open(&connection))
+    struct lam_error ignored;
+    char *session = lam_session_path(0);
+    int rc = lam_connection_open_session(&connection, session, &ignored);
+    free(session);
+    if (rc <= 0)
         return;
     for (size_t i = 0; i < connection.map.count; i++)
         lam_texts_append(&choices, lam_format("n%d", connection.map.nodes[i].id));

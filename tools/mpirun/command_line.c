@@ -85,6 +85,8 @@ static void complete(struct lam_options *options)
 {
     struct lam_job *job = &options->job;
     struct lam_checkpoint_options *checkpoints = &options->watch.checkpoints;
+    if (job->detached && options->watch.timeout_s > 0)
+        lam_command_misuse("-nw leaves no mpirun to end the job at its --timeout");
     if (options->watch.timeout_s == NOT_GIVEN)
         options->watch.timeout_s = read_timeout_variable();
     if (checkpoints->every_ms && !checkpoints->directory)

@@ -4,7 +4,7 @@
 #include "liblam/util/escape.h"
 #include "liblam/util/memory.h"
 #include "tools/common/command/command.h"
-#include "tools/mpirun/sinks.h"
+#include "tools/common/command/output_file.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -56,14 +56,12 @@ void lam_display_job(const struct lam_options *options, const struct lam_connect
 
 int lam_display_pid(const char *place, struct lam_error *error)
 {
-    int descriptor = strcmp(place, "-") == 0   ? STDOUT_FILENO
-                     : strcmp(place, "+") == 0 ? STDERR_FILENO
-                                               : lam_sinks_find_own_stream(place);
-    FILE *stream = descriptor < 0 ? NULL : descriptor == STDOUT_FILENO ? stdout : stderr;
-    FILE *file = stream ? stream : fopen(place, "we");
+    FILE *file = lam_output_file_create(strcmp(place, "-") == 0   ? "/dev/stdout"
+                                        : strcmp(place, "+") == 0 ? "/dev/stderr"
+                                                                  : place);
     if (file)
         fprintf(file, "%d\n", getpid());
-    if (!file || (stream ? fflush(stream) : fclose(file)) != 0)
+    if (!file || fclose(file) != 0)
         return lam_error_errno(error, "cannot write the pid to %s", place);
     return 0;
 }

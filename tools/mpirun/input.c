@@ -122,7 +122,11 @@ bool lam_input_forward(struct lam_channel *channel)
         unwanted_bytes -= (uint64_t)length;
         return false;
     }
-    length = LAM_MAX(length, 0); /* Any other failure counts as the end of the input. */
+    /* nohup gives a command an input that is open only for writing. */
+    if (length < 0 && errno != EBADF)
+        lam_command_say("the job's standard input ends here, as it cannot be read: %s",
+                        strerror(errno));
+    length = LAM_MAX(length, 0);
     /* If the daemon is gone, the next read from it finds that out. */
     struct lam_error ignored;
     lam_channel_send(channel, LAM_INPUT, LAM_WIRE(LAM_BYTES(bytes, length)), &ignored);

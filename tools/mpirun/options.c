@@ -53,11 +53,22 @@ static bool is_next(const struct lam_parser *parser, const char *word)
     return *parser->next && strcmp(*parser->next, word) == 0;
 }
 
-/* Reads the program and its arguments. After `PROGRAM --` a colon is an argument too. */
-static int read_program(struct lam_parser *parser, struct lam_program *program)
+/* A program may have a name such as c1 or h. */
+static int refuse_no_program(const char **locations, struct lam_error *error)
 {
+    lam_error_set(error, "no program was named");
+    const char *last = locations ? locations[lam_texts_count(locations) - 1] : "";
+    if (access(last, X_OK) == 0)
+        lam_error_append(error, ", as %s says where to run. For the file, write ./%s", last, last);
+    return -1;
+}
+
+/* Reads the program and its arguments. After `PROGRAM --` a colon is an argument too. */
+static int read_program(struct lam_parser *parser, struct lam_app_context *context)
+{
+    struct lam_program *program = &context->program;
     if (!*parser->next || is_next(parser, ":") || is_next(parser, ""))
-        return lam_error_set(parser->error, "no program was named");
+        return refuse_no_program(context->locations, parser->error);
     const char *name = *parser->next++;
     bool literal = is_next(parser, "--");
     if (literal)
@@ -117,7 +128,7 @@ static int read_contexts(struct lam_parser *parser, bool in_schema)
             destroy_context(&options->contexts[--options->context_count]);
             return 0;
         }
-        if (read_program(parser, &context->program) < 0)
+        if (read_program(parser, context) < 0)
             return -1;
         if (!is_next(parser, ":"))
             return 0;

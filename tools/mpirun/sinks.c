@@ -4,14 +4,13 @@
 #include "liblam/util/memory.h"
 #include "liblam/util/path.h"
 #include "liblam/util/text.h"
+#include "tools/common/command/output_file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <search.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { MAX_OPEN = 4096 };
@@ -45,26 +44,6 @@ static bool has_room(void)
     return open_count < MAX_OPEN && open_count < limit.rlim_cur / 2;
 }
 
-int lam_sinks_find_own_stream(const char *path)
-{
-    struct stat file, stream;
-    if (stat(path, &file) < 0)
-        return -1;
-    for (int descriptor = STDOUT_FILENO; descriptor <= STDERR_FILENO; descriptor++)
-        if (fstat(descriptor, &stream) == 0 && stream.st_dev == file.st_dev &&
-            stream.st_ino == file.st_ino && (fcntl(descriptor, F_GETFL) & O_ACCMODE) != O_RDONLY)
-            return descriptor;
-    return -1;
-}
-
-static int open_for_appending(const char *path, bool keep)
-{
-    int stream = lam_sinks_find_own_stream(path);
-    if (stream >= 0)
-        return fcntl(stream, F_DUPFD_CLOEXEC, 0);
-    return open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (keep ? 0 : O_TRUNC), 0666);
-}
-
 struct lam_sink *lam_sinks_open(const char *path, bool keep, struct lam_error *error)
 {
     struct lam_sink key = {.path = (char *)path};
@@ -74,7 +53,7 @@ struct lam_sink *lam_sinks_open(const char *path, bool keep, struct lam_error *e
     if ((!has_room() && lam_sinks_close_all(error) < 0) ||
         (!found && lam_path_make_parents(path, error) < 0))
         return NULL;
-    int file = open_for_appending(path, found || keep);
+    int file = lam_output_file_open(path, found || keep);
     if (file < 0) {
         lam_error_errno(error, "cannot write %s", path);
         return NULL;

@@ -15,10 +15,6 @@ struct lam_sink {
     struct lam_origin writer; /* and comes from here. The host is not kept. */
 };
 
-/* The descriptor of mpirun's standard output or error, if the path leads to that file; or -1.
- * Opening such a file anew would empty it, and write over what the stream writes. */
-int lam_sinks_find_own_stream(const char *path);
-
 /* The open sink of this file. The first call makes it, with its directories, and empties it unless
  * it is to be kept. It stays open until the next call. Returns NULL, with errno set, on failure. */
 struct lam_sink *lam_sinks_open(const char *path, bool keep, struct lam_error *error);

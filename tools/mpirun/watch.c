@@ -98,6 +98,11 @@ static void catch_signals(int checkpoint_signal)
     }
     if (checkpoint_signal)
         sigaction(checkpoint_signal, &(struct sigaction){.sa_handler = note_signal}, NULL);
+    /* The time limit needs the alarm, whatever our caller has blocked. */
+    sigset_t alarms;
+    sigemptyset(&alarms);
+    sigaddset(&alarms, SIGALRM);
+    sigprocmask(SIG_UNBLOCK, &alarms, NULL);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGTTIN, SIG_IGN);
 }

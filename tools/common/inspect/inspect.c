@@ -52,14 +52,19 @@ int lam_inspection_set_pid(struct lam_parser *parser)
     return 0;
 }
 
+static void note_gap(struct lam_inspection *inspection, const struct lam_error *error)
+{
+    lam_command_say("%s", error->text);
+    inspection->incomplete = true;
+}
+
 static void add_universe(struct lam_inspection *inspection, struct lam_connection *connection)
 {
     struct lam_error error;
     struct lam_location_list list = {0};
     if (inspection->locations &&
         lam_connection_locate(connection, inspection->locations, NULL, &list, &error) < 0) {
-        lam_command_say("%s", error.text);
-        inspection->incomplete = true;
+        note_gap(inspection, &error);
         lam_connection_close(connection);
     } else {
         inspection->universes = lam_reallocate(
@@ -76,10 +81,13 @@ bool lam_inspection_open(struct lam_inspection *inspection)
     const char **sessions = lam_session_list();
     for (const char **session = sessions; *session; session++) {
         struct lam_connection connection;
-        if (lam_connection_open_session(&connection, *session)) {
-            found = true;
+        struct lam_error error;
+        int rc = lam_connection_open_session(&connection, *session, &error);
+        found |= rc != 0;
+        if (rc > 0)
             add_universe(inspection, &connection);
-        }
+        else if (rc < 0)
+            note_gap(inspection, &error);
     }
     lam_texts_destroy(sessions);
     return found;
@@ -110,8 +118,7 @@ static struct lam_task_list gather_all(struct lam_inspection *inspection,
         if (lam_task_list_gather(&tasks, &connection->local.channel, nodes, query, &error) == 0 ||
             (connection->universe.temporary && connection->local.channel.lost))
             continue;
-        lam_command_say("%s", error.text);
-        inspection->incomplete = true;
+        note_gap(inspection, &error);
     }
     return tasks;
 }

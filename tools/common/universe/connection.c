@@ -42,9 +42,8 @@ int lam_connection_refresh(struct lam_connection *connection, struct lam_error *
     return 0;
 }
 
-/* Returns 1 if the session's daemon is up, 0 if it is not, and -1 if it is of no use. */
-static int open_session(struct lam_connection *connection, const char *session,
-                        struct lam_error *error)
+int lam_connection_open_session(struct lam_connection *connection, const char *session,
+                                struct lam_error *error)
 {
     *connection = (struct lam_connection){0};
     int rc = lam_local_open(&connection->local, session, error);
@@ -55,22 +54,16 @@ static int open_session(struct lam_connection *connection, const char *session,
     return rc;
 }
 
-bool lam_connection_open_session(struct lam_connection *connection, const char *session)
-{
-    struct lam_error error;
-    int rc = open_session(connection, session, &error);
-    if (rc < 0)
-        lam_command_fail("%s", error.text);
-    return rc > 0;
-}
-
 bool lam_connection_open(struct lam_connection *connection)
 {
     lam_session_remove_all_dead();
     char *session = lam_session_path(0);
-    bool found = lam_connection_open_session(connection, session);
+    struct lam_error error;
+    int rc = lam_connection_open_session(connection, session, &error);
     free(session);
-    return found;
+    if (rc < 0)
+        lam_command_fail("%s", error.text);
+    return rc > 0;
 }
 
 void lam_connection_each_stand_in(const struct lam_connection *connection,
@@ -81,7 +74,7 @@ void lam_connection_each_stand_in(const struct lam_connection *connection,
     for (const char **session = sessions; *session; session++) {
         struct lam_connection other;
         struct lam_error error;
-        if (open_session(&other, *session, &error) <= 0)
+        if (lam_connection_open_session(&other, *session, &error) <= 0)
             continue;
         /* A stand-in may halt by itself at any moment. */
         if (other.universe.stands_in_for == connection->universe.id && act(&other, &error) < 0 &&

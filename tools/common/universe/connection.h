@@ -19,8 +19,10 @@ bool lam_connection_open(struct lam_connection *connection);
 void lam_connection_require(struct lam_connection *connection);
 _Noreturn void lam_connection_fail_absent(void);
 
-/* The same for any session, such as those of lam_session_list(). */
-bool lam_connection_open_session(struct lam_connection *connection, const char *session);
+/* Connects to any session, such as those of lam_session_list(). Returns 1 if its daemon is up, 0 if
+ * it is not, and -1 if it is of no use, as when it is stopped. */
+int lam_connection_open_session(struct lam_connection *connection, const char *session,
+                                struct lam_error *error);
 
 /* Boots a temporary universe on the hosts, or with NULL on this machine, or exits. It halts when
  * the connection is closed and its jobs have ended. `prefix` is as for lam_plan_create(), and

@@ -2,8 +2,10 @@
 #include "tools/mpirun/profile/profile.h"
 
 #include "liblam/util/memory.h"
+#include "liblam/util/path.h"
 #include "liblam/util/text.h"
 #include "tools/common/command/command.h"
+#include "tools/common/command/output_file.h"
 #include "tools/common/inspect/task_list.h"
 #include "tools/mpirun/profile/page.h"
 #include "tools/mpirun/profile/text.h"
@@ -13,6 +15,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* These keep a page at about 10 MB, up to 2,000 ranks. */
@@ -28,20 +31,23 @@ static struct {
     bool ended_early;
 } profiler;
 
-/* It leaves a file that exists as it is, and makes none. */
+/* It opens no file that exists, which would end the input of a named pipe's reader. It leaves no
+ * new one behind. */
 static int check_writable(const char *path, struct lam_error *error)
 {
     if (!path)
         return 0;
     int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (file >= 0)
+    if (file >= 0) {
         unlink(path);
-    else if (errno == EEXIST)
-        file = open(path, O_WRONLY | O_CREAT | O_NONBLOCK | O_CLOEXEC, 0666);
-    if (file < 0)
+        return close(file);
+    }
+    /* A symbolic link may lead to no file yet. */
+    if (errno != EEXIST || (access(path, W_OK) < 0 && errno != ENOENT))
         return lam_error_errno(error, "cannot write %s", path);
-    close(file);
-    return 0;
+    return lam_path_is_directory(path)
+               ? lam_error_set(error, "cannot write %s: Is a directory", path)
+               : 0;
 }
 
 static int check_options(const struct lam_profile_options *options, const struct lam_job *job,
@@ -111,10 +117,13 @@ void lam_profile_gather_early(uint64_t job)
 }
 
 /* A later program or restart of the job must not replace the file of the first: "a.html" is
- * followed by "a.2.html". The caller frees the path. */
+ * followed by "a.2.html". A stream or a device takes one after the other. The caller frees the
+ * path. */
 static char *numbered(const char *path)
 {
-    if (profiler.written_count == 0)
+    struct stat status;
+    if (profiler.written_count == 0 || lam_output_file_own_stream(path) >= 0 ||
+        (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
         return lam_text_copy(path);
     const char *ending = strrchr(basename(path), '.');
     if (!ending)
@@ -127,7 +136,7 @@ static void write_file(const char *given_path, const struct lam_causes *causes,
                        const struct lam_timeline *timeline)
 {
     char *path = numbered(given_path);
-    FILE *file = fopen(path, "we");
+    FILE *file = lam_output_file_create(path);
     if (file && causes)
         lam_page_write(file, &profiler.profile, causes, timeline);
     else if (file)
