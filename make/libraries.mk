@@ -5,7 +5,7 @@ LIBLAM := $(BUILD)/obj/liblam.a
 RESTORER := $(BUILD)/lib/lamina/restore
 RESTORER_OBJECTS := $(call objects_under,liblam/image/restore)
 # Only on x86-64 can a whole process be saved. Elsewhere the rest of liblam/image says so.
-IS_X86_64 := $(filter x86_64-%,$(shell $(CC) -dumpmachine))
+IS_X86_64 := $(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null))
 LEFT_OUT := $(if $(IS_X86_64),,$(filter-out %/main.o,$(RESTORER_OBJECTS)) \
     $(call objects_under,liblam/image/save))
 
