@@ -137,56 +137,67 @@ struct lam_buffer lam_steps_as_bytes(struct lam_steps *steps, struct lam_buffer 
 
 /* Messages */
 
-static void check_transfer(struct lam_steps *steps, const struct lam_step_message *message)
+static __attribute__((cold)) void note_fault(struct lam_steps *steps,
+                                             const struct lam_step_message *message)
 {
     const struct lam_transfer *transfer = &message->followed.transfer;
-    int64_t bytes = (int64_t)transfer->envelope.length, room = (int64_t)transfer->data.bytes;
-    if (LAM_LIKELY(transfer->outcome == LAM_SUCCEEDED)) {
-        if (steps->exact && transfer->receiving && bytes != room)
-            lam_steps_fail_length(steps, bytes, room);
-    } else if (transfer->outcome == LAM_TRUNCATED) {
-        lam_steps_fail_length(steps, bytes, room);
-    } else {
-        fail(steps,
-             (struct lam_steps_failure){.kind = LAM_STEPS_TRANSFER,
-                                        .transfer = lam_duplicate(transfer, 1, sizeof *transfer)});
-        lam_steps_fail_comm(steps, message->comm);
+    if (transfer->outcome == LAM_SUCCEEDED || transfer->outcome == LAM_TRUNCATED) {
+        lam_steps_fail_length(steps, (int64_t)transfer->envelope.length,
+                              (int64_t)transfer->data.bytes);
+        return;
     }
+    fail(steps,
+         (struct lam_steps_failure){.kind = LAM_STEPS_TRANSFER,
+                                    .transfer = lam_duplicate(transfer, 1, sizeof *transfer)});
+    lam_steps_fail_comm(steps, message->comm);
 }
 
-/* Forgets the pending messages that are done, up to the first that is not, which it returns. */
-static struct lam_step_message *settle(struct lam_steps *steps)
+/* Checks and frees a message that is done, and is no longer counted as pending. */
+static inline void end_message(struct lam_steps *steps, struct lam_step_message *message)
 {
-    while (steps->pending) {
-        struct lam_step_message *message = steps->pending;
-        if (!lam_transfer_done(&message->followed.transfer))
-            return message;
-        check_transfer(steps, message);
+    const struct lam_transfer *transfer = &message->followed.transfer;
+    if (LAM_UNLIKELY(transfer->outcome != LAM_SUCCEEDED) ||
+        (steps->exact && transfer->envelope.length != transfer->data.bytes))
+        note_fault(steps, message);
+    /* The pending messages are a stack, so the inline ones are at its bottom. */
+    if (LAM_UNLIKELY(steps->pending_count >= LAM_STEPS_INLINE_MESSAGES))
+        free(message);
+}
+
+/* Ends the pending messages that are done, up to the first that is not, which it returns. */
+static inline struct lam_step_message *settle(struct lam_steps *steps)
+{
+    struct lam_step_message *message;
+    while ((message = steps->pending) && lam_transfer_done(&message->followed.transfer)) {
         steps->pending = message->next;
-        /* The list is a stack, so the inline messages are at its bottom. */
-        if (--steps->pending_count >= LAM_STEPS_INLINE_MESSAGES)
-            free(message);
+        steps->pending_count--;
+        end_message(steps, message);
     }
-    return NULL;
+    return message;
 }
 
-static void start_message(struct lam_steps *steps, enum step_kind kind, struct lam_buffer buffer,
-                          int rank, const struct lam_comm *comm)
+LAM_ALWAYS_INLINE void start_message(struct lam_steps *steps, enum step_kind kind,
+                                     struct lam_buffer buffer, int rank,
+                                     const struct lam_comm *comm)
 {
-    size_t depth = steps->pending_count++;
-    struct lam_step_message *message = depth < LAM_STEPS_INLINE_MESSAGES
-                                           ? &steps->inline_messages[depth]
+    struct lam_step_message *message = steps->pending_count < LAM_STEPS_INLINE_MESSAGES
+                                           ? &steps->inline_messages[steps->pending_count]
                                            : lam_reallocate(NULL, 1, sizeof *message);
-    message->steps = steps;
+    struct lam_transfer *transfer = &message->followed.transfer;
+    struct lam_route route = {rank, steps->tag};
     message->comm = comm;
+    if (kind == SEND)
+        lam_p2p_send(transfer, buffer, route, comm, LAM_LANE_COLLECTIVE, 0);
+    else
+        lam_p2p_receive(transfer, buffer, route, comm, LAM_LANE_COLLECTIVE);
+    if (lam_transfer_done(transfer)) {
+        end_message(steps, message);
+        return;
+    }
+    message->steps = steps;
     message->next = steps->pending;
     steps->pending = message;
-    struct lam_route route = {rank, steps->tag};
-    if (kind == SEND)
-        lam_p2p_send(&message->followed.transfer, buffer, route, comm, LAM_LANE_COLLECTIVE, false);
-    else
-        lam_p2p_receive(&message->followed.transfer, buffer, route, comm, LAM_LANE_COLLECTIVE);
-    settle(steps);
+    steps->pending_count++;
 }
 
 static void copy(struct lam_steps *steps, struct lam_buffer to, struct lam_buffer from)
@@ -223,8 +234,8 @@ static void record(struct lam_steps *steps, struct lam_step step)
         steps->calls_program |= lam_op_hold(step.op)->code == LAM_OP_USER;
 }
 
-static void message_step(struct lam_steps *steps, enum step_kind kind, struct lam_buffer buffer,
-                         int rank, const struct lam_comm *comm)
+LAM_ALWAYS_INLINE void message_step(struct lam_steps *steps, enum step_kind kind,
+                                    struct lam_buffer buffer, int rank, const struct lam_comm *comm)
 {
     if (is_due(steps))
         start_message(steps, kind, buffer, rank, comm);

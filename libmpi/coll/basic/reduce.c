@@ -9,29 +9,31 @@ void lam_basic_reduce_linear(struct lam_steps *steps, const struct lam_collectiv
         lam_steps_send(steps, data, call->root, comm);
         return;
     }
-    /* The result grows leftwards from the last rank's data, which may overwrite the root's own. */
+    /* The total grows leftwards from the last rank's data, which may overwrite the root's own. */
     int last = comm->size - 1;
-    if (comm->rank == last) {
-        lam_steps_copy(steps, result, data);
-    } else {
-        if (data.base == result.base) {
-            data = lam_steps_scratch_like(steps, result);
-            lam_steps_copy(steps, data, result);
-        }
-        lam_steps_receive(steps, result, last, comm);
-        lam_steps_wait(steps);
+    if (comm->rank != last && data.base == result.base) {
+        data = lam_steps_scratch_like(steps, result);
+        lam_steps_copy(steps, data, result);
     }
-    int others_left = comm->rank == last ? last : last - 1;
-    struct lam_buffer incoming =
-        lam_steps_scratch(steps, others_left > 0 ? data.count : 0, data.type);
-    for (int rank = last - 1; rank >= 0; rank--) {
+    const void *total = data.base;
+    bool result_is_free = data.base != result.base;
+    struct lam_buffer spare = {0};
+    for (int rank = last; rank >= 0; rank--) {
+        struct lam_buffer operand = data;
         if (rank != comm->rank) {
-            lam_steps_receive(steps, incoming, rank, comm);
+            if (!result_is_free && !spare.type)
+                spare = lam_steps_scratch_like(steps, data);
+            operand = result_is_free ? result : spare;
+            result_is_free = false;
+            lam_steps_receive(steps, operand, rank, comm);
             lam_steps_wait(steps);
         }
-        lam_steps_combine(steps, call->op, rank == comm->rank ? data.base : incoming.base,
-                          result.base, result);
+        if (rank < last)
+            lam_steps_combine(steps, call->op, operand.base, total, result);
+        total = rank < last ? result.base : operand.base;
     }
+    if (last == 0)
+        lam_steps_copy(steps, result, data);
 }
 
 void lam_basic_reduce_tree(struct lam_steps *steps, const struct lam_collective *call)
