@@ -95,29 +95,62 @@ void lam_descriptors_close_from(int first)
         closedir(open_ones);
 }
 
-/* The whole CPUs that one cgroup allows. Its cpu.max holds "QUOTA PERIOD" or "max PERIOD". */
-static long quota_of(const char *group)
+/* Where each version of cgroups keeps a CPU quota and its period. */
+static const struct quota_files {
+    const char *controller, *root, *quota, *period;
+} quota_files[] = {
+    {"", "/sys/fs/cgroup", "cpu.max", NULL}, /* It holds "QUOTA PERIOD" or "max PERIOD". */
+    {"cpu", "/sys/fs/cgroup/cpu", "cpu.cfs_quota_us", "cpu.cfs_period_us"},
+    {"cpu,cpuacct", "/sys/fs/cgroup/cpu,cpuacct", "cpu.cfs_quota_us", "cpu.cfs_period_us"},
+};
+
+static void read_in_group(const struct quota_files *files, const char *group, const char *name,
+                          char *text, size_t size)
 {
-    char *path = lam_format("/sys/fs/cgroup%s/cpu.max", group);
-    char text[64], *end;
-    lam_file_read(path, text, sizeof text);
+    char *path = lam_format("%s%s/%s", files->root, group, name);
+    lam_file_read(path, text, size);
     free(path);
-    long quota = strtol(text, &end, 10), period = strtol(end, NULL, 10);
-    return quota > 0 && period > 0 ? (quota + period - 1) / period : LONG_MAX;
+}
+
+/* The whole CPUs that one cgroup allows. */
+static long quota_of(const struct quota_files *files, const char *group)
+{
+    char text[64], *rest;
+    read_in_group(files, group, files->quota, text, sizeof text);
+    long quota = strtol(text, &rest, 10);
+    if (quota <= 0)
+        return LONG_MAX;
+    if (files->period)
+        read_in_group(files, group, files->period, rest = text, sizeof text);
+    long period = strtol(rest, NULL, 10);
+    return period > 0 ? (quota + period - 1) / period : LONG_MAX;
+}
+
+/* The same for our cgroup and all above it. `groups` has lines of ID:CONTROLLERS:GROUP. */
+static long least_quota(const struct quota_files *files, const char *groups)
+{
+    char mark[32], group[PATH_MAX];
+    snprintf(mark, sizeof mark, ":%s:/", files->controller);
+    const char *found = strstr(groups, mark);
+    if (!found)
+        return LONG_MAX;
+    snprintf(group, sizeof group, "%s", strchr(found, '/'));
+    long least = LONG_MAX;
+    for (char *end = strchrnul(group, '\n'); end; end = strrchr(group, '/')) {
+        *end = '\0';
+        long quota = quota_of(files, group);
+        least = LAM_MIN(least, quota);
+    }
+    return least;
 }
 
 int lam_cpus_usable(const cpu_set_t *cpus)
 {
     long usable = CPU_COUNT(cpus);
-    char text[PATH_MAX];
-    lam_file_read("/proc/self/cgroup", text, sizeof text);
-    char *line = strstr(text, "0::/");
-    if (!line)
-        return (int)usable;
-    char *group = line + strlen("0::");
-    for (char *end = strchrnul(group, '\n'); end; end = strrchr(group, '/')) {
-        *end = '\0';
-        long quota = quota_of(group);
+    char groups[PATH_MAX];
+    lam_file_read("/proc/self/cgroup", groups, sizeof groups);
+    for (size_t i = 0; i < LAM_LENGTH(quota_files); i++) {
+        long quota = least_quota(&quota_files[i], groups);
         usable = LAM_MIN(usable, quota);
     }
     return (int)usable;

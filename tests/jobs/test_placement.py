@@ -77,3 +77,21 @@ def test_the_survey_is_saved_and_a_damaged_copy_is_made_anew(lam, alone):
 
 def test_more_cpus_per_rank_than_there_are_is_refused(lam):
     assert "do not fit" in lam.refuse("mpirun", "-np", 2, "--cpus-per-rank", 1000, "true")
+
+
+@pytest.mark.parametrize("groups, files, ranks", [
+    ("0::/a/b", {"a/cpu.max": "50000 100000", "a/b/cpu.max": "max 100000"}, 1),
+    ("0::/", {"cpu.max": "150000 100000"}, 2),
+    ("3:cpuset:/\n2:cpu,cpuacct:/docker/c\n0::/",
+     {"cpu,cpuacct/cpu.cfs_quota_us": "100000", "cpu,cpuacct/cpu.cfs_period_us": "100000"}, 1),
+    ("1:cpu:/a", {"cpu/a/cpu.cfs_quota_us": "5000", "cpu/a/cpu.cfs_period_us": "5000"}, 1),
+    ("1:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 2)])
+def test_a_cgroups_quota_counts_as_the_number_of_cpus(lam, groups, files, ranks):
+    if lam.run("unshare", "--mount", "true", status=None).status:
+        pytest.skip("cannot make a mount namespace")
+    lam.write("groups", groups + "\n")
+    for name, text in files.items():
+        lam.write(f"cgroup/{name}", text + "\n")
+    script = f"""mount --bind cgroup /sys/fs/cgroup; mount --bind groups /proc/$$/cgroup
+                 exec taskset -c {CPUS[0]},{CPUS[1]} mpirun echo rank"""
+    assert lam.run("unshare", "--mount", "sh", "-ec", script).lines == ["rank"] * ranks
