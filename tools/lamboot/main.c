@@ -15,7 +15,7 @@ static const char usage[] =
     "Usage: lamboot [FLAGS] [HOSTFILE]\n"
     "Starts a daemon on each host, and replaces a universe that is idle. With no HOSTFILE it\n"
     "takes $LAMBHOST, or else the hosts of the batch job, or else lam-bhost.def. A line is:\n"
-    "HOST [cpu=N] [user=NAME] [schedule=no] [prefix=DIR]\n"
+    "HOST [cpu=N] [user=NAME] [port=N] [schedule=no] [prefix=DIR]\n"
     "\n"
     "LAMRSH names the remote shell, with its options. The default is ssh -x -T.\n";
 
