@@ -10,7 +10,9 @@
 #include "lamd/leader/run.h"
 #include "lamd/net/job_messages.h"
 #include "lamd/node/job.h"
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -78,6 +80,46 @@ const struct lam_descriptors *lam_inheritance_descriptors(const struct lam_node_
     static const struct lam_descriptors none;
     const struct lam_leader_job *job = lam_runs_find_job(node_job->id);
     return job && job->run->client ? &job->run->client->descriptors : &none;
+}
+
+/* As for a shell's <(COMMAND). The program is then sure to use it. */
+static bool names_descriptor(const struct lam_program *program, int number)
+{
+    for (const char **word = program->arguments; *word; word++)
+        for (const char *path = *word; (path = strstr(path, "/fd/")); path++)
+            if (strtol(path + strlen("/fd/"), NULL, 10) == number)
+                return true;
+    return false;
+}
+
+/* As after `exec 3>&1` in a batch script. A restart must not cut that file back. */
+static bool is_mpiruns_output(const struct lam_node_job *node_job,
+                              const struct lam_given_descriptor *given)
+{
+    pid_t mpirun = lam_runs_find_job(node_job->id)->run->client->pid;
+    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++) {
+        char path[32];
+        snprintf(path, sizeof path, "/proc/%d/fd/%d", mpirun, stream);
+        struct stat status;
+        if (stat(path, &status) == 0 && lam_descriptor_is(given, &status))
+            return true;
+    }
+    return false;
+}
+
+void lam_inheritance_list_given(const struct lam_rank *rank, const int stdio[3])
+{
+    struct lam_rank_entry *entry = lam_rank_page_entry(rank);
+    for (int number = 0; number < 3; number++)
+        lam_descriptors_give(entry->given, &entry->given_count, stdio[number], number);
+    const struct lam_descriptors *passed = lam_inheritance_descriptors(rank->node_job);
+    for (int i = 0; i < passed->count; i++)
+        if (!names_descriptor(rank->node_job->exec.program, passed->items[i].number))
+            lam_descriptors_give(entry->given, &entry->given_count, passed->items[i].copy,
+                                 passed->items[i].number);
+    for (size_t i = 0; i < entry->given_count; i++)
+        if (entry->given[i].is_jobs_file && is_mpiruns_output(rank->node_job, &entry->given[i]))
+            entry->given[i].is_jobs_file = false;
 }
 
 void lam_inheritance_try(struct lam_client *client, struct lam_wire *request)

@@ -8,6 +8,7 @@
 #include "lamd/node/inheritance.h"
 #include "lamd/node/process.h"
 #include "lamd/node/strays.h"
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -79,12 +80,24 @@ static void fill_places(struct lam_job_page *page, const struct lam_job *job)
     free(counts);
 }
 
+/* A rank that is being restored inherits the file, beside mpirun's descriptors. */
+static int make_page_file(const struct lam_node_job *node_job)
+{
+    const struct lam_descriptors *passed = lam_inheritance_descriptors(node_job);
+    int file = memfd_create("lamina-job-page", MFD_CLOEXEC);
+    if (file < 0 || !*node_job->spec.images || passed->count == 0)
+        return file;
+    int above = fcntl(file, F_DUPFD_CLOEXEC, passed->items[passed->count - 1].number + 1);
+    close(file);
+    return above;
+}
+
 static int make_job_page(struct lam_node_job *node_job, struct lam_error *error)
 {
     const struct lam_job *job = &node_job->spec;
     size_t bytes = lam_job_page_bytes(job->size, node_job->size);
     struct lam_job_page *page = MAP_FAILED;
-    node_job->job_page_file = memfd_create("lamina-job-page", MFD_CLOEXEC);
+    node_job->job_page_file = make_page_file(node_job);
     if (node_job->job_page_file >= 0 && ftruncate(node_job->job_page_file, (off_t)bytes) == 0)
         page = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, node_job->job_page_file, 0);
     if (page == MAP_FAILED)
@@ -156,6 +169,8 @@ static int launch_rank(struct lam_rank *rank, struct lam_error *error)
     int status = EXIT_FAILURE;
     if (lam_stdio_open(rank, stdio, error) == 0) {
         lam_placement_report(rank);
+        if (rank->node_job->spec.movable)
+            lam_inheritance_list_given(rank, stdio);
         status = lam_process_start(rank, stdio, error);
     }
     for (size_t i = 0; i < LAM_LENGTH(stdio); i++)

@@ -16,6 +16,7 @@
 #pragma once
 
 #include "liblam/protocol/checkpoint_file.h"
+#include "liblam/util/descriptors.h"
 #include "liblam/util/error.h"
 
 #include <stddef.h>
@@ -48,6 +49,14 @@ struct lam_image_request {
     const struct lam_image_range *ranges;
     size_t range_count;
 
+    /* What the process was started with. The standard streams and their duplicates become the
+     * restorer's, wherever the program has moved them. Any other, but for a file of the job's, is
+     * most likely an oversight, as of an editor or a test runner, so it is left out unless it
+     * brings input. One for output becomes the restorer's of that number. Otherwise it is lost, and
+     * any use of it fails. */
+    const struct lam_given_descriptor *given;
+    size_t given_count;
+
     /* May be NULL. It is called every few MiB, under the rules above. */
     void (*progress)(uint64_t written_bytes, uint64_t total_bytes, void *context);
     void *context;
@@ -70,6 +79,7 @@ struct lam_image_handover {
 struct lam_image_result {
     struct lam_stored_seal seal;               /* If saved. lam_stored_check_seal() can check it. */
     const struct lam_image_handover *handover; /* If restored. It lasts until the next stop. */
+    const char *lost_descriptors; /* If restored: those of `given`, as in "3, 5"; or "". */
 };
 
 enum { LAM_IMAGE_SAVED, LAM_IMAGE_RESTORED };
@@ -77,8 +87,7 @@ enum { LAM_IMAGE_SAVED, LAM_IMAGE_RESTORED };
 /* A failure that a moment may cure, as when a thread is in the middle of taking a lock. */
 enum { LAM_IMAGE_BUSY = -2 };
 
-/* Notes which files the standard streams are, so that they and their duplicates become the
- * restorer's, wherever the program moves them. Call it once, early. */
+/* Call it once, before any of the following. */
 void lam_image_init(void);
 
 /* Stops every other thread, whatever signals it blocks. It fails with -1 or LAM_IMAGE_BUSY, and

@@ -39,11 +39,13 @@ bool lam_runtime_is_in_fence(void)
     return lam_rank_state.in_fence;
 }
 
+bool lam_runtime_is_wrapped(void)
+{
+    return own_entry()->wrapped;
+}
+
 const char *lam_runtime_why_unmovable(void)
 {
-    if (own_entry()->wrapped)
-        return "was started by a script or another command, which cannot be saved with it. Have "
-               "that start the program with exec";
     if (lam_rank_state.has_notified)
         return "has revoked a communicator or taken part in an agreement, of which the daemons "
                "keep the state";
@@ -61,7 +63,9 @@ bool lam_runtime_lock(struct lam_runtime_ties *ties)
     *ties = (struct lam_runtime_ties){
         .descriptors = {state->requests.socket, state->events.socket},
         .ranges = {{state->job_page, last_page_bytes}, {share->memory, share->mapped_bytes}},
-        .range_count = share->memory ? 2 : 1};
+        .range_count = share->memory ? 2 : 1,
+        .given = own_entry()->given,
+        .given_count = own_entry()->given_count};
     return true;
 }
 
@@ -80,19 +84,23 @@ const char *lam_handover_find(const struct lam_image_handover *handover, const c
     return NULL;
 }
 
-static int find_page_file(const struct lam_image_handover *handover)
+/* Closes the others, which are mpirun's. The image has taken those that it needs. */
+static int take_page_file(const struct lam_image_handover *handover)
 {
     const char *number = lam_handover_find(handover, LAM_ENV_JOB_PAGE);
+    int file = -1;
     for (uint64_t i = 0; number && i < handover->descriptor_count; i++)
         if (handover->descriptors[i].inherited_as == strtol(number, NULL, 10))
-            return handover->descriptors[i].now;
-    return -1;
+            file = handover->descriptors[i].now;
+        else
+            close(handover->descriptors[i].now);
+    return file;
 }
 
 int lam_runtime_enter_page(const struct lam_image_handover *handover, struct lam_error *error)
 {
     struct lam_rank_state *state = &lam_rank_state;
-    int file = find_page_file(handover);
+    int file = take_page_file(handover);
     if (file < 0)
         return lam_error_set(error, "only lamrestart can restore the image of a rank");
     struct lam_job_page *page = lam_self_map_job_page(file, error);

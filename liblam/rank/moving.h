@@ -15,6 +15,9 @@ struct lam_freeze *lam_runtime_freeze(void);
 /* Whether the rank has entered the job's fence, and has yet to hear that all have. */
 bool lam_runtime_is_in_fence(void);
 
+/* Whether the daemon has started another process, such as a script, and that this one. */
+bool lam_runtime_is_wrapped(void);
+
 /* Why the daemons hold something of this rank's that no image would have, or NULL. */
 const char *lam_runtime_why_unmovable(void);
 
@@ -23,6 +26,8 @@ struct lam_runtime_ties {
     int descriptors[2];
     struct lam_image_range ranges[2];
     size_t range_count;
+    const struct lam_given_descriptor *given;
+    size_t given_count;
 };
 
 /* Keeps other threads from talking to the daemon. Fails if one is doing so now. */

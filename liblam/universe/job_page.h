@@ -10,9 +10,10 @@
 #include "liblam/protocol/port.h"
 #include "liblam/protocol/record.h"
 #include "liblam/universe/universe.h"
+#include "liblam/util/descriptors.h"
 
-/* Only its rank writes to an entry, but for `may_die`, `wrapped` and the orders of `freeze`, and
- * the daemon between two rounds. */
+/* Only its rank writes to an entry, but for `may_die`, `wrapped`, `given` and the orders of
+ * `freeze`, and the daemon between two rounds. */
 struct lam_rank_entry {
     _Alignas(128) struct lam_record records[LAM_MOST_ENGINES];
     _Atomic uint32_t phase;  /* enum lam_phase */
@@ -23,6 +24,8 @@ struct lam_rank_entry {
     atomic_bool wrapped;     /* The MPI program is not the process that the daemon started. */
     _Atomic int64_t ticket;  /* See lam_runtime_ticket_of(). */
     struct lam_freeze freeze;
+    size_t given_count; /* In a movable job: what the daemon has started the rank with. */
+    struct lam_given_descriptor given[LAM_MOST_GIVEN];
 };
 
 struct lam_place {

@@ -32,3 +32,14 @@ void lam_descriptors_explain(struct lam_error *error)
     if (errno == EBADF || errno == ENOTSOCK)
         lam_error_append(error, ". The program must leave the library's descriptors open");
 }
+
+void lam_descriptors_give(struct lam_given_descriptor list[LAM_MOST_GIVEN], size_t *count,
+                          int descriptor, int number)
+{
+    struct stat status;
+    if (*count < LAM_MOST_GIVEN && fstat(descriptor, &status) == 0 &&
+        (S_ISREG(status.st_mode) || S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) ||
+         isatty(descriptor)))
+        list[(*count)++] = (struct lam_given_descriptor){number, S_ISREG(status.st_mode),
+                                                         status.st_dev, status.st_ino};
+}

@@ -22,6 +22,9 @@
 int lam_cr_open(struct lam_error *error);
 void lam_cr_finish(void);
 
+/* As the library opens, before the helper thread may get an order. */
+void lam_cr_open_images(void);
+
 /* Carries out a directive of mpirun's, and puts the report into the snapshot's contents. */
 void lam_cr_take_directive(const struct lam_cr_directive *directive, struct lam_snapshot *snapshot);
 

@@ -4,6 +4,7 @@
  * The library's objects are plain memory, so a transfer or a collective that is under way needs no
  * care: once no frame is on its way, the transports can be exchanged beneath it. */
 #include "liblam/protocol/checkpoint.h"
+#include "liblam/protocol/note.h"
 #include "liblam/rank/moving.h"
 #include "liblam/settings/ssi.h"
 #include "liblam/util/system.h"
@@ -26,12 +27,21 @@ enum { POLL_PAUSE_NS = 100000 };
 static const struct lam_ssi_module image = {.kind = LAM_SSI_CR, .name = "image", .priority = 5};
 LAM_SSI_REGISTER(image);
 
+#define WRAPPED                                                                                    \
+    "is the child of a script or another command, which cannot be saved. Have that start it with " \
+    "exec, or give -ssi cr_drop_wrapper 1 if a restart can do without the rest of it"
+
+static long drops_wrappers;
 static long allows_any_clock; /* The daemon reads it, as it starts the restorer. */
 static const struct lam_ssi_param params[] = {
     {.name = "any_clock",
      .value = &allows_any_clock,
      .max = 1,
      .help = "1 lets a restart set the monotonic clock back, and needs no time namespace"},
+    {.name = "drop_wrapper",
+     .value = &drops_wrappers,
+     .max = 1,
+     .help = "1 saves a rank without the script that has started it, whose rest a restart lacks"},
     {0},
 };
 static const struct lam_ssi_module restarts = {.kind = LAM_SSI_CR, .params = params};
@@ -44,14 +54,32 @@ struct freezing {
     struct lam_image_range *ranges;
     struct lam_image_request request;
     const struct lam_image_handover *handover; /* Once this is a restored process. */
+    const char *lost_descriptors;              /* Likewise, in the one rank that is to name them. */
     char directory[PATH_MAX], path[PATH_MAX];  /* The attempt's, and the image's. */
 };
 
-/* The program may move its standard streams before it starts MPI. */
-__attribute__((constructor)) static void note_streams(void)
+static bool is_held_by_wrapper(void)
 {
-    if (getenv(LAM_ENV_CHECKPOINTS))
-        lam_image_init();
+    return lam_runtime_is_wrapped() && !drops_wrappers;
+}
+
+static void remark(char *text)
+{
+    lam_runtime_note(LAM_WIRE(LAM_NUMBER(LAM_NOTE_REMARK), LAM_TEXT(text)));
+    free(text);
+}
+
+void lam_cr_open_images(void)
+{
+    static bool is_open;
+    if (is_open || !lam_self->movable)
+        return;
+    is_open = true;
+    lam_image_init();
+    /* The first checkpoint may be due only when the job's time has run out. */
+    if (lam_self->name.rank == 0 && is_held_by_wrapper())
+        remark(lam_format("checkpoints will be refused, since rank 0 " WRAPPED ". If the program "
+                          "has MPIX_Checkpoint calls, give -ssi cr self"));
 }
 
 static struct lam_freeze_report *report(void)
@@ -86,6 +114,8 @@ static void begin(struct freezing *freezing)
         object(LAM_FREEZE_FINISHED, "is closing MPI");
     if (!directory)
         object(LAM_FREEZE_REFUSED, "has lost " LAM_ENV_CHECKPOINTS " from its environment");
+    if (is_held_by_wrapper())
+        object(LAM_FREEZE_REFUSED, WRAPPED);
     if (lam_runtime_why_unmovable())
         object(LAM_FREEZE_REFUSED, "%s", lam_runtime_why_unmovable());
     if (lam_engine_is_known_outside(&lam_engine))
@@ -148,6 +178,8 @@ static void describe_image(struct freezing *freezing)
                                    .descriptor_count = LAM_LENGTH(ties->descriptors),
                                    .ranges = freezing->ranges,
                                    .range_count = count + ties->range_count,
+                                   .given = ties->given,
+                                   .given_count = ties->given_count,
                                    .progress = show_progress};
 }
 
@@ -178,10 +210,12 @@ static void refuse_restart(int rc, const struct lam_error *error)
            "cannot be restored: %s", error->text);
 }
 
-static void arrive(struct freezing *freezing, const struct lam_image_handover *handover)
+static void arrive(struct freezing *freezing, const struct lam_image_result *result)
 {
     struct lam_error error;
-    freezing->handover = handover;
+    const struct lam_image_handover *handover = freezing->handover = result->handover;
+    if (lam_self->local_rank == 0 && *result->lost_descriptors)
+        freezing->lost_descriptors = result->lost_descriptors;
     if (lam_runtime_enter_page(handover, &error) < 0) {
         lam_error_append(&error, "\n");
         lam_write_all(STDERR_FILENO, error.text, strlen(error.text));
@@ -205,7 +239,7 @@ static void save(struct freezing *freezing)
     else if (rc == LAM_IMAGE_SAVED)
         report()->seal = result.seal;
     else
-        arrive(freezing, result.handover);
+        arrive(freezing, &result);
 }
 
 /* Only the RPI may change. The ranks are at different points of their collectives, and so would not
@@ -242,6 +276,10 @@ static void go_on(struct freezing *freezing)
     int rc = handover ? lam_runtime_rejoin(handover, &error) : 0;
     if (freezing->has_runtime)
         lam_runtime_unlock();
+    if (rc == 0 && freezing->lost_descriptors)
+        remark(
+            lam_format("the job goes on without these descriptors, which mpirun had inherited: %s",
+                       freezing->lost_descriptors));
     if (rc == 0 && handover)
         rc = take_settings(handover, &error);
     if (rc == 0 && freezing->detached)

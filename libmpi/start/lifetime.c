@@ -74,6 +74,7 @@ static int start(bool for_session, struct lam_error *error)
     lam_rpi_set_presence(&lam_engine, LAM_PRESENT);
     if (lam_cr_open(error) < 0)
         return -1;
+    lam_cr_open_images();
     lam_connected_open();
     lam_self->record->python = lam_python_here();
     lam_crash_catch();

@@ -44,6 +44,15 @@ double now_s(void)
     return now.tv_sec + now.tv_nsec * 1e-9;
 }
 
+static void note_streams(void)
+{
+    static struct lam_given_descriptor streams[LAM_MOST_GIVEN];
+    request.given = streams;
+    request.given_count = 0;
+    for (int i = 0; i < 3; i++)
+        lam_descriptors_give(streams, &request.given_count, i, i);
+}
+
 static void note_progress(uint64_t written, uint64_t total, void *context)
 {
     EXPECT(context == &reports && written >= last_written && written <= total);
@@ -75,6 +84,7 @@ static void save(const char *path)
         dprintf(STDOUT_FILENO, "saved %ju:%ju\n", result.seal.bytes, result.seal.checksum);
     } else if (rc == LAM_IMAGE_RESTORED) {
         handover = result.handover;
+        note_streams();
         dprintf(STDOUT_FILENO, "restored\n");
     } else {
         dprintf(STDOUT_FILENO, "refused: %s\n", error.text);
@@ -151,6 +161,7 @@ int main(int count, char **words)
     };
     EXPECT(count == 2);
     lam_image_init();
+    note_streams();
     sem_init(&finish, 0, 0);
     for (size_t i = 0; i < LAM_LENGTH(scenes); i++)
         if (strcmp(words[1], scenes[i].name) == 0) {

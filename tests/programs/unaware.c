@@ -246,6 +246,14 @@ static void with_socket(int64_t step)
     messages(step);
 }
 
+/* The ranks take turns to write the step to descriptor 3. */
+static void third(int64_t step)
+{
+    if (step % size == rank)
+        CHECK(dprintf(3, "%lld\n", (long long)step) > 0);
+    CHECK(usleep(10 * PAUSE_US) == 0);
+}
+
 static void with_port(int64_t step)
 {
     char port[MPI_MAX_PORT_NAME];
@@ -289,7 +297,7 @@ static const struct scenario {
     {"windows", windows},   {"shared", shared},     {"files", files},
     {"threads", threads},   {"input", input},       {"socket", with_socket},
     {"port", with_port},    {"sleeping", sleeping}, {"alone", alone},
-    {"appends", appends},
+    {"appends", appends},   {"third", third},
 };
 
 static void play(const char *names, int64_t steps)

@@ -4,6 +4,7 @@ import pty
 import re
 import shutil
 import signal
+import socket
 import stat
 
 import pytest
@@ -135,12 +136,80 @@ def test_a_checkpoint_that_finds_no_room_gives_back_what_it_took(lam):
     finish(lam, job)
 
 
-def test_the_rest_of_a_script_is_never_dropped(lam):
-    job = lam.start("mpirun", "-np", 2, "--checkpoint-dir", "saved", "sh", "-c",
-                    '"$0" sleeping; true', program("unaware"))
+def start_script(lam, script, *flags):
+    job = lam.start("mpirun", "-np", 2, "--checkpoint-dir", "saved", *flags, "sh", "-c", script,
+                    program("unaware"))
+    lam.until(lambda: (lam.work / "steps").exists())
+    return job
+
+
+def test_the_rest_of_a_script_is_not_dropped_unasked(lam):
+    job = start_script(lam, '"$0" sleeping; true')
     job.read_until("running\n")
-    assert "start the program with exec" in lam.refuse("lamcheckpoint")
+    assert "start it with exec" in lam.refuse("lamcheckpoint")
+    assert finish(lam, job).err.startswith("mpirun: checkpoints will be refused")
+    (lam.work / "finish").unlink()
+    job = start_script(lam, '"$0" sleeping; true', "-ssi", "cr_drop_wrapper", 1)
+    job.read_until("running\n")
+    assert "refused" not in stop(lam, job).err
+    finish(lam, restart(lam))
+
+
+def test_output_that_a_script_has_sent_to_a_file_stays_there(lam):
+    stop(lam, start_script(lam, 'exec "$0" sleeping >out.$LAMRANK'))
+    job = restart(lam)
+    lam.write("finish", "")
+    assert job.finish().out == "" and (lam.work / "out.0").read_text() == "running\ndone\n"
+
+
+def test_descriptors_that_mpirun_merely_inherited_refuse_nothing(lam):
+    idle, full, jobserver, terminal = os.pipe(), os.pipe(), os.pipe(), pty.openpty()
+    for _, end in full, jobserver:
+        os.write(end, b"+")
+    sockets = [end.detach() for end in socket.socketpair()]
+    leaked = [idle[0], full[1], *jobserver, terminal[1], sockets[0]]
+    job = start(lam, "sleeping", pass_fds=leaked)
+    os.write(idle[1], b"input")
+    assert f"descriptor {idle[0]} has input" in lam.refuse("lamcheckpoint")
+    os.read(idle[0], 5)
+    stop(lam, job)
+    job = restart(lam, pass_fds=leaked)
+    assert stop(lam, job).err.count(f"inherited: {idle[0]}, {jobserver[0]}, {sockets[0]}\n") == 1
+    finish(lam, restart(lam))
+    for descriptor in *idle, *full, *jobserver, *terminal, *sockets:
+        os.close(descriptor)
+
+
+@pytest.mark.parametrize("first, then", [("3>log", ""), ("3> >(cat >log)", "3> >(cat >>log)")])
+def test_an_inherited_output_goes_on(lam, first, then):
+    job = lam.start("bash", "-c", f'exec "$@" {first}', "-", *command("third"))
+    job.read_until("running\n")
+    for _ in range(2):
+        stop(lam, job)
+        job = lam.start("bash", "-c", f"exec lamrestart saved {then}")
+        await_steps(lam, job)
+    assert "descriptor" not in finish(lam, job).err
+    lam.until(lambda: (lam.work / "log").read_text() == (lam.work / "steps").read_text())
+
+
+def test_a_batch_scripts_lock_and_output_are_left_to_the_script(lam):
+    script = ["flock", "lock", "sh", "-c", 'exec "$@" >out 7>&1', "-"]
+    job = lam.start(*script, *command("sleeping"))
+    lam.until(lambda: (lam.work / "out").exists() and (lam.work / "out").read_text())
+    stop(lam, job)
+    lam.write("finish", "")
+    lam.run(*script, "lamrestart", "saved")
+    assert (lam.work / "out").read_text() == "done\n"
+
+
+def test_a_pipe_that_the_command_line_names_is_not_left_out(lam):
+    ends = os.pipe()
+    job = lam.start(*command("sleeping"), -1, f"/dev/fd/{ends[0]}", pass_fds=ends[:1])
+    job.read_until("running\n")
+    assert "pipe from another process" in lam.refuse("lamcheckpoint")
     finish(lam, job)
+    for end in ends:
+        os.close(end)
 
 
 @pytest.mark.parametrize("source", ["file", "pipe"])

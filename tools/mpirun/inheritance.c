@@ -58,7 +58,7 @@ void lam_inheritance_choose_universe(struct lam_connection *connection, const st
     lam_wire_destroy(&message);
 }
 
-/* A restarted program runs from its beginning, and so reads its inputs again. */
+/* A program that is restarted from its beginning reads its inputs again. */
 static void rewind_inputs(void)
 {
     for (size_t i = 0; i < descriptor_count; i++)
@@ -76,12 +76,13 @@ static void note_offsets(void)
         offsets[i] = lseek(descriptors[i], 0, SEEK_CUR);
 }
 
-int lam_inheritance_pass_descriptors(struct lam_channel *channel, struct lam_error *error)
+int lam_inheritance_pass_descriptors(struct lam_channel *channel, const struct lam_job *job,
+                                     struct lam_error *error)
 {
-    if (offsets)
-        rewind_inputs();
-    else
+    if (!offsets)
         note_offsets();
+    else if (!job->images)
+        rewind_inputs();
     int rc = 0;
     for (size_t i = 0; i < descriptor_count && rc >= 0; i++) {
         if (lam_channel_send_descriptors(channel->socket, LAM_PASS_DESCRIPTOR, descriptors[i],

@@ -13,7 +13,8 @@ void lam_inheritance_choose_universe(struct lam_connection *connection, const st
                                      int verbosity);
 
 /* Passes the daemon our descriptors, for one run of the job. */
-int lam_inheritance_pass_descriptors(struct lam_channel *channel, struct lam_error *error);
+int lam_inheritance_pass_descriptors(struct lam_channel *channel, const struct lam_job *job,
+                                     struct lam_error *error);
 
 /* Takes LAM_NOTE_NOT_INHERITED. */
 void lam_inheritance_take_note(struct lam_wire *note);

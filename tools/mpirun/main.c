@@ -114,9 +114,10 @@ static void refresh_pwd(void)
 static int supply_programs(struct lam_options *options, struct lam_connection *connection,
                            struct lam_error *error)
 {
-    if (lam_inheritance_pass_descriptors(&connection->local.channel, error) < 0)
+    if (lam_inheritance_pass_descriptors(&connection->local.channel, &options->job, error) < 0)
         return -1;
-    for (int i = 0; i < options->context_count; i++)
+    /* An image has a copy of its program. */
+    for (int i = 0; i < options->context_count && !options->job.images; i++)
         if (options->contexts[i].source && stage(options, i, connection, error) < 0)
             return -1;
     return 0;
@@ -137,8 +138,7 @@ static int prepare(struct lam_options *options, struct lam_connection *connectio
         lam_output_begin(&options->watch.output, job, connection, error) < 0)
         return -1;
     lam_restart_note_job(options);
-    /* An image has its descriptors, and a copy of its program. */
-    if (!job->images && supply_programs(options, connection, error) < 0)
+    if (supply_programs(options, connection, error) < 0)
         return -1;
     return lam_profile_begin(&options->profile, job, connection->local.session, error);
 }

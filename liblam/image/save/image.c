@@ -5,6 +5,7 @@
 #include "liblam/image/save/arrival.h"
 #include "liblam/image/save/closed.h"
 #include "liblam/image/save/copies.h"
+#include "liblam/image/save/given.h"
 #include "liblam/image/save/output.h"
 #include "liblam/image/save/owners.h"
 #include "liblam/image/save/process.h"
@@ -24,7 +25,6 @@ static int64_t restored_from_ns; /* When the saved process was stopped, or 0 in 
 
 void lam_image_init(void)
 {
-    lam_survey_note_streams();
     lam_owners_init();
     lam_closed_init();
 }
@@ -121,10 +121,11 @@ int lam_image_save(const struct lam_image_request *request, struct lam_image_res
         return LAM_IMAGE_SAVED;
     }
     lam_arrival_finish();
-    lam_survey_note_streams();
     restorers_remains = lam_arrival->remains;
     restored_from_ns = lam_threads.stopped_ns;
-    *result = (struct lam_image_result){.handover = lam_arrival->handover};
+    *result =
+        (struct lam_image_result){.handover = lam_arrival->handover,
+                                  .lost_descriptors = lam_given_replace(lam_arrival->handover)};
     return LAM_IMAGE_RESTORED;
 }
 

@@ -1,5 +1,6 @@
 /* Surveys the process's descriptors, from /proc/self/fd and /proc/self/fdinfo. */
 #include "liblam/image/plain.h"
+#include "liblam/image/save/given.h"
 #include "liblam/image/save/survey.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/text.h"
@@ -16,16 +17,6 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-static struct stat streams[3];
-
-void lam_survey_note_streams(void)
-{
-    for (int i = 0; i < 3; i++)
-        /* Input from a file has an offset to come back to, as any other file has. */
-        if (fstat(i, &streams[i]) < 0 || (i == STDIN_FILENO && S_ISREG(streams[i].st_mode)))
-            streams[i] = (struct stat){0};
-}
-
 static bool is_same_file(const struct stat *a, const struct stat *b)
 {
     return a->st_ino == b->st_ino && a->st_dev == b->st_dev;
@@ -34,17 +25,6 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
 static bool is_harmless_device(const char *path)
 {
     return lam_text_is_one_of(path, "/dev/null /dev/zero /dev/full /dev/random /dev/urandom");
-}
-
-/* Which standard stream the descriptor is, or -1. */
-static int stream_of(int number, const char *path, const struct stat *status)
-{
-    if (number < 3 && is_same_file(status, &streams[number]))
-        return number;
-    for (int i = 1; i <= 3 && !is_harmless_device(path); i++)
-        if (is_same_file(status, &streams[i % 3]))
-            return i % 3;
-    return -1;
 }
 
 /* Duplicates share their flags. kcmp() would tell too, but containers forbid it. */
@@ -83,10 +63,14 @@ static int add_detail(struct lam_survey *survey, struct lam_image_detail detail)
 static int add_lock(struct lam_survey *survey, uint64_t number, const char *line)
 {
     char kind[16], access[16], last[24];
-    uintmax_t first;
-    if (sscanf(line, "lock: %*s %15s %*s %15s %*s %*s %ju %23s", kind, access, &first, last) != 4 ||
+    uintmax_t taker, first;
+    if (sscanf(line, "lock: %*s %15s %*s %15s %ju %*s %ju %23s", kind, access, &taker, &first,
+               last) != 5 ||
         !lam_text_is_one_of(kind, "FLOCK POSIX OFDLCK"))
         return lam_error_set(survey->error, "descriptor %ju holds a lease", (uintmax_t)number);
+    /* As with `flock FILE mpirun`. It is for whoever starts the restart to take it again. */
+    if (kind[0] == 'F' && taker != (uintmax_t)getpid())
+        return 0;
     uint64_t bytes = strcmp(last, "EOF") == 0 ? 0 : strtoull(last, NULL, 10) + 1 - first;
     return add_detail(survey, (struct lam_image_detail){number,
                                                         kind[0] == 'F'   ? LAM_DETAIL_FLOCK
@@ -243,12 +227,9 @@ static int add_descriptor(struct lam_survey *survey, int number)
     entry->flags = (uint64_t)(fcntl(number, F_GETFL) | (fcntl(number, F_GETFD) ? O_CLOEXEC : 0));
     if (is_left(survey->request, number))
         return 0;
-    int stream = stream_of(number, path, &status);
-    if (stream >= 0) {
-        entry->kind = LAM_DESCRIPTOR_STREAM;
-        entry->source = (uint64_t)stream;
-        return 0;
-    }
+    int given = lam_given_classify(survey, entry, &status);
+    if (given != 0)
+        return given < 0 ? -1 : 0;
     if (S_ISSOCK(status.st_mode))
         return refuse_socket(survey, number);
     const char *anonymous = lam_text_after(path, "anon_inode:");
@@ -277,6 +258,7 @@ int lam_survey_descriptors(struct lam_survey *survey)
     struct lam_proc list;
     if (lam_proc_open(&list, "/proc/self/fd") < 0)
         return lam_plain_errno(survey->error, "cannot read /proc/self/fd");
+    lam_given_begin();
     int rc = 0;
     for (int number; rc == 0 && (number = lam_proc_entry(&list)) >= 0;)
         if (number != list.descriptor)

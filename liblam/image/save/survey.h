@@ -72,6 +72,3 @@ int lam_survey_file(struct lam_survey *survey, enum lam_image_file_kind kind, co
 
 /* Fails with "it has more than `most` `things`" if `count` has reached that. */
 int lam_survey_has_room(struct lam_survey *survey, uint64_t count, int most, const char *things);
-
-/* Notes the standard streams, for lam_survey_descriptors(). */
-void lam_survey_note_streams(void);
