@@ -8,13 +8,11 @@
 #include "liblam/util/text.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { MOST_ITEMS = 1 << 20, MOST_TEXT_BYTES = 64 << 20 };
@@ -88,32 +86,6 @@ char *lam_description_copy(const struct lam_description *image, const struct lam
 {
     return lam_format("%s/" LAM_IMAGE_COPY_NAME, image->copies, (uintmax_t)file->checksum,
                       (uintmax_t)file->bytes);
-}
-
-static int examine_copy(const struct lam_description *image, const struct lam_image_file *file,
-                        struct lam_error *error)
-{
-    char *copy = lam_description_copy(image, file);
-    const char *original = image->texts + file->path;
-    struct stat status;
-    int rc = 0;
-    if (stat(copy, &status) < 0)
-        rc = lam_error_errno(error, "cannot read %s, the copy of %s", copy, original);
-    else if ((uint64_t)status.st_size != file->bytes)
-        rc = lam_error_set(error, "%s, the copy of %s, is damaged", copy, original);
-    free(copy);
-    return rc;
-}
-
-int lam_image_examine(const char *path, struct lam_error *error)
-{
-    struct lam_description image;
-    int rc = lam_description_open(&image, path, error);
-    for (uint64_t i = 0; rc == 0 && i < image.header->file_count; i++)
-        if (image.files[i].flags & LAM_FILE_HAS_COPY)
-            rc = examine_copy(&image, &image.files[i], error);
-    lam_description_close(&image);
-    return rc;
 }
 
 static int compare_names(const void *a, const void *b)

@@ -22,8 +22,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The restorer, under the prefix: `restore [--seal BYTES:CHECKSUM] [--any-clock] IMAGE`, with the
- * seal in decimal. Start it as the saved process was started. It becomes that process, under its
+/* The restorer, under the prefix: `restore [--any-clock] IMAGE`.
+ * Start it as the saved process was started. It becomes that process, under its
  * own pid, CPU binding, limits and standard streams. Or it prints one line that says why not to
  * standard error, and exits with LAM_IMAGE_REFUSED. */
 #define LAM_IMAGE_RESTORER "lib/lamina/restore"
@@ -114,10 +114,6 @@ void lam_image_keep_journal(const char *store);
 void lam_image_continue(void);
 
 /* ---- For the commands that keep images */
-
-/* Fails, with the reason, if the image is damaged, if a copy that it needs is missing, or if it is
- * of a later format. It does not read the saved memory, nor look at the host. */
-int lam_image_examine(const char *path, struct lam_error *error);
 
 /* Removes each file from the directory of copies that none of these images needs. The list ends
  * with NULL. No image may be being written. If one cannot be read, nothing is removed. */

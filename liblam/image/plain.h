@@ -37,6 +37,7 @@ int lam_proc_entry(struct lam_proc *proc);
  * that file. Fails with errno set, which is ENODATA if the file ends too soon. */
 int lam_plain_pass(int from, uint64_t offset, uint64_t bytes, int to, uint64_t *checksum);
 
+/* Some file systems cannot sync a directory, and need not. Fails with errno set. */
 bool lam_plain_sync_directory(const char *path);
 
 /* Times beyond a century count as one. */

@@ -91,10 +91,10 @@ static void save(const char *path)
     }
 }
 
-static void check(const char *image)
+static void check(void)
 {
     struct lam_error error;
-    if ((image ? lam_image_examine(image, &error) : lam_image_check(&request, &error)) == 0)
+    if (lam_image_check(&request, &error) == 0)
         dprintf(STDOUT_FILENO, "fit\n");
     else
         dprintf(STDOUT_FILENO, "refused: %s\n", error.text);
@@ -125,9 +125,7 @@ static void *obey(void *unused)
         if (lam_text_after(line, "save "))
             save(line + strlen("save "));
         else if (strcmp(line, "check") == 0)
-            check(NULL);
-        else if (lam_text_after(line, "examine "))
-            check(line + strlen("examine "));
+            check();
         else if (lam_text_after(line, "prune "))
             prune(line + strlen("prune "));
         else

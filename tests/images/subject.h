@@ -2,7 +2,6 @@
  *
  *     save PATH     answers "saved SEAL" or "refused: WHY"; a restored process says "restored"
  *     check         answers "fit" or "refused: WHY"
- *     examine PATH  answers in the same way about an image
  *     prune PATH    keeps only the copies that this image needs, and answers "done"
  *     finish        has the scene check that all is as it left it, says "finished" and exits
  *

@@ -50,8 +50,8 @@ class Subject:
     def save(self):
         self.images += 1
         self.image = self.lam.work / f"image-{self.images}"
-        verdict, _, self.seal = self.ask(f"save {self.image}").partition(" ")
-        assert verdict == "saved", self.seal
+        verdict, _, rest = self.ask(f"save {self.image}").partition(" ")
+        assert verdict == "saved", rest
 
     def kill(self):
         self.process.send_signal(signal.SIGKILL)
@@ -72,7 +72,7 @@ class Subject:
         for _ in range(times):
             self.save()
             self.kill()
-            self.restore("--seal", self.seal)
+            self.restore()
 
     def finish(self):
         assert self.process.finish(input="finish\n").lines[-1] == "finished"
@@ -350,10 +350,9 @@ def test_copies_go_when_no_image_needs_them(subject, lam):
     subject.save()
     own = subject.write("copies/notes", "mine")
     subject.ask("prune absent")
-    assert subject.ask("examine image-1") == "fit"
+    assert len(list(lam.work.glob("copies/*-5"))) == 2
     subject.ask("prune image-2")
-    assert subject.ask("examine image-2") == "fit" and own.exists()
-    assert f"the copy of {lam.work}/table: No such file" in subject.ask("examine image-1")
+    assert [copy.read_text() for copy in lam.work.glob("copies/*-5")] == ["Xbcde"] and own.exists()
     subject.finish()
 
 
@@ -474,7 +473,6 @@ def test_damage_anywhere_is_refused_and_changes_nothing(subject, lam):
         subject.image.write_bytes(whole[:length])
         assert "truncated" in subject.refusal()
     subject.image.write_bytes(whole)
-    assert "belongs to another checkpoint" in subject.refusal("--seal", f"{len(whole)}:1")
     subject.forge(VERSION, 2)
     assert "has format version 2, but this release reads version 1" in subject.refusal()
     assert (lam.work / "log").read_text() == "later"

@@ -325,6 +325,13 @@ def test_lamcheckpoint_says_what_it_waits_for(lam):
     finish(lam, job)
 
 
+def test_a_program_that_never_starts_mpi_is_not_left_unsaved_in_silence(lam):
+    job = lam.start("mpirun", "-np", 1, "--checkpoint-dir", "saved", "--checkpoint-every", 0.01,
+                    "cat")
+    job.read_until("a checkpoint is waiting for rank 0 to start MPI\n", job.child.stderr.fileno())
+    job.finish(input="")
+
+
 def test_checkpoints_come_by_the_clock_and_the_job_ends_as_usual(lam):
     job = start(lam, EVERYTHING, "--checkpoint-every", 0.01, ranks=3)
     await_checkpoint(lam, 3)

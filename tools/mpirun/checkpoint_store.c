@@ -2,6 +2,7 @@
 #include "tools/mpirun/checkpoint_store.h"
 
 #include "liblam/image/format.h"
+#include "liblam/image/plain.h"
 #include "liblam/protocol/checkpoint.h"
 #include "liblam/protocol/job.h"
 #include "liblam/util/memory.h"
@@ -236,14 +237,7 @@ int lam_checkpoint_store_read(const struct lam_checkpoint_store *store,
 
 static int sync_directory(const char *path, struct lam_error *error)
 {
-    int descriptor = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    /* Some file systems cannot sync a directory, and need not. */
-    int rc = descriptor < 0 || (fsync(descriptor) < 0 && errno != EINVAL)
-                 ? lam_error_errno(error, "cannot sync %s", path)
-                 : 0;
-    if (descriptor >= 0)
-        close(descriptor);
-    return rc;
+    return lam_plain_sync_directory(path) ? 0 : lam_error_errno(error, "cannot sync %s", path);
 }
 
 /* Each is renamed first, so that no half of one is ever left under a checkpoint's name. */

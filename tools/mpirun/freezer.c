@@ -6,6 +6,7 @@
 #include "liblam/util/path.h"
 #include "liblam/util/system.h"
 #include "liblam/util/text.h"
+#include "tools/common/command/command.h"
 #include "tools/mpirun/input.h"
 #include "tools/mpirun/kept_commands.h"
 
@@ -13,6 +14,7 @@
 
 enum {
     AGAIN = 1,
+    SILENT_WAIT_MS = 10000,
     BUSY_PATIENCE_MS = 60000,
     LONGEST_BUSY_PAUSE_MS = 20,
 };
@@ -55,20 +57,32 @@ static int check_all_there(const struct freezer *freezer)
     return ending ? too_late(freezer) : 0;
 }
 
+static const struct lam_task *find_unready(const struct freezer *freezer)
+{
+    for (size_t i = 0; i < freezer->tasks.count; i++) {
+        const struct lam_task *task = &freezer->tasks.ranks[i].task;
+        if (task->phase != LAM_PHASE_ACTIVE || task->stopped)
+            return task;
+    }
+    return NULL;
+}
+
 /* No rank is held up while another has yet to start MPI. */
 static int await_start(struct freezer *freezer)
 {
+    bool has_said = false;
     for (int64_t start_ms = lam_clock_ms();;) {
         if (poll_ranks(freezer, 0) < 0)
             return freezer->coordinator->channel.lost ? too_late(freezer) : -1;
         int rc = check_all_there(freezer);
-        bool all_ready = true;
-        for (size_t i = 0; i < freezer->tasks.count; i++) {
-            const struct lam_task *task = &freezer->tasks.ranks[i].task;
-            all_ready &= task->phase == LAM_PHASE_ACTIVE && !task->stopped;
-        }
-        if (rc != 0 || all_ready)
+        const struct lam_task *late = find_unready(freezer);
+        if (rc != 0 || !late)
             return rc;
+        if (!has_said && lam_clock_ms() - start_ms > SILENT_WAIT_MS) {
+            lam_command_say("a checkpoint is waiting for rank %d to %s", late->rank,
+                            late->stopped ? "be continued" : "start MPI");
+            has_said = true;
+        }
         if (!lam_coordinator_pause(freezer->coordinator, start_ms))
             return too_late(freezer);
     }

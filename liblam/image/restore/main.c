@@ -8,22 +8,10 @@
 
 static int read_arguments(struct lam_restore *restore, char **words)
 {
-    static struct lam_stored_seal seal;
-    for (; words[0] && words[1]; words++) {
-        uintmax_t bytes, checksum;
-        if (strcmp(words[0], "--any-clock") == 0) {
-            restore->allows_any_clock = true;
-        } else if (strcmp(words[0], "--seal") == 0 &&
-                   sscanf(*++words, "%ju:%ju", &bytes, &checksum) == 2) {
-            seal = (struct lam_stored_seal){bytes, checksum};
-            restore->seal = &seal;
-        } else {
-            break;
-        }
-    }
+    restore->allows_any_clock = words[0] && strcmp(words[0], "--any-clock") == 0;
+    words += restore->allows_any_clock;
     if (!words[0] || words[1] || words[0][0] == '-')
-        return lam_error_set(&restore->error,
-                             "usage: restore [--seal BYTES:CHECKSUM] [--any-clock] IMAGE");
+        return lam_error_set(&restore->error, "usage: restore [--any-clock] IMAGE");
     restore->path = words[0];
     return 0;
 }
@@ -35,9 +23,7 @@ static void become(struct lam_restore *restore)
         lam_reopen_make_room, lam_host_check,         lam_found_open,     lam_chunks_read,
         lam_host_keep_clock,  lam_reopen_descriptors, lam_rewind_outputs, lam_become_image,
     };
-    if ((restore->seal &&
-         lam_stored_check_seal(restore->path, *restore->seal, &restore->error) < 0) ||
-        lam_description_open(&restore->image, restore->path, &restore->error) < 0)
+    if (lam_description_open(&restore->image, restore->path, &restore->error) < 0)
         return;
     for (size_t i = 0; steps[i](restore) == 0; i++)
         continue;

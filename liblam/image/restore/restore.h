@@ -15,7 +15,6 @@ struct lam_found_file {
 
 struct lam_restore {
     const char *path;
-    const struct lam_stored_seal *seal; /* Or NULL. */
     bool allows_any_clock;
     struct lam_error error;
     int error_descriptor; /* Standard error, wherever that has moved. */
