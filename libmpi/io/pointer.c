@@ -65,8 +65,7 @@ static struct lam_buffer numbers(int64_t *values, int count)
     return (struct lam_buffer){values, count, lam_type_of(LAM_ID_INT64_T)};
 }
 
-/* Once every rank has come, rank 0 adds to the pointer and tells them its value before. */
-static int advance_together(struct lam_file *file, int64_t etypes, int64_t *before)
+int lam_shared_pointer_advance_together(struct lam_file *file, int64_t etypes, int64_t *before)
 {
     int rc = file->comm->rank == 0 ? lam_shared_pointer_advance(file, etypes, before) : MPI_SUCCESS;
     int told = lam_coll_bcast(numbers(before, 1), 0, file->comm);
@@ -84,23 +83,15 @@ int lam_shared_pointer_advance_in_order(struct lam_file *file, int64_t etypes, i
     free(all);
     *before = 0;
     if (rc == MPI_SUCCESS)
-        rc = advance_together(file, total, before);
+        rc = lam_shared_pointer_advance_together(file, total, before);
     *before += earlier;
     return rc;
 }
 
-/* Collective. Gives every rank the value that all earlier accesses have left. */
-static int read_together(struct lam_file *file, int64_t *value)
+int lam_shared_pointer_read_together(struct lam_file *file, int64_t *value)
 {
     int rc = lam_coll_barrier(file->comm);
-    return rc != MPI_SUCCESS ? rc : advance_together(file, 0, value);
-}
-
-int lam_shared_pointer_reset(struct lam_file *file, int64_t *before)
-{
-    int64_t unused;
-    int rc = read_together(file, before);
-    return rc != MPI_SUCCESS ? rc : advance_together(file, -*before, &unused);
+    return rc != MPI_SUCCESS ? rc : lam_shared_pointer_advance_together(file, 0, value);
 }
 
 static int find_target(struct lam_file *file, int64_t current, int64_t offset, int whence,
@@ -152,11 +143,12 @@ int lam_file_seek_shared(struct lam_file *file, MPI_Offset offset, int whence)
     if (rc == MPI_SUCCESS)
         rc = lam_file_check_same(file->comm, whence_to_wire(whence), "whence");
     if (rc == MPI_SUCCESS)
-        rc = advance_together(file, 0, &current);
+        rc = lam_shared_pointer_advance_together(file, 0, &current);
     if (rc != MPI_SUCCESS)
         return rc;
     rc = find_target(file, current, offset, whence, &target);
-    int moved = advance_together(file, rc == MPI_SUCCESS ? target - current : 0, &current);
+    int moved = lam_shared_pointer_advance_together(file, rc == MPI_SUCCESS ? target - current : 0,
+                                                    &current);
     return rc != MPI_SUCCESS ? rc : moved;
 }
 

@@ -14,5 +14,9 @@ int lam_shared_pointer_advance(struct lam_file *file, int64_t etypes, int64_t *b
 /* The same for all ranks together, as if they did it one after the other. */
 int lam_shared_pointer_advance_in_order(struct lam_file *file, int64_t etypes, int64_t *before);
 
-/* Collective. Sets the pointer to 0, and gives every rank its last value. */
-int lam_shared_pointer_reset(struct lam_file *file, int64_t *before);
+/* Collective. Gives every rank the value that all earlier accesses have left. */
+int lam_shared_pointer_read_together(struct lam_file *file, int64_t *value);
+
+/* Collective, for ranks that have just met. Adds rank 0's `etypes` to the pointer, and gives every
+ * rank its value before. */
+int lam_shared_pointer_advance_together(struct lam_file *file, int64_t etypes, int64_t *before);

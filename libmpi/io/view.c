@@ -107,22 +107,25 @@ int lam_file_set_view(struct lam_file *file, MPI_Offset displacement, struct lam
                         "file was opened with MPI_MODE_SEQUENTIAL",
                         (long long)displacement);
     lam_file_wait_for_accesses(file);
-    /* A rank with a bad type still takes part, so that the others do not wait for it. */
     int64_t reached;
     int rc = lam_file_set_info(file, info);
     if (rc == MPI_SUCCESS)
-        rc = lam_shared_pointer_reset(file, &reached);
+        rc = lam_shared_pointer_read_together(file, &reached);
     if (rc != MPI_SUCCESS)
         return rc;
     if (sequential)
         displacement = lam_file_view_locate(&file->view, reached * file->view.etype_bytes);
     struct lam_file_view view;
-    if ((rc = create(&view, displacement, etype, filetype, datarep)) != MPI_SUCCESS)
+    rc = create(&view, displacement, etype, filetype, datarep);
+    /* A rank whose view is refused still takes part, so that the others do not wait for it. */
+    int64_t change = rc == MPI_SUCCESS ? -reached : 0;
+    int reset = lam_shared_pointer_advance_together(file, change, &reached);
+    if (rc != MPI_SUCCESS)
         return rc;
     lam_file_view_destroy(&file->view);
     file->view = view;
     file->pointer = 0;
-    return MPI_SUCCESS;
+    return reset;
 }
 
 int lam_file_get_view(struct lam_file *file, int64_t *displacement, struct lam_type **etype,

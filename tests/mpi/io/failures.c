@@ -94,6 +94,17 @@ static void an_aggregators_failure_reaches_every_rank(void)
     OK(MPI_File_close(&file));
 }
 
+static void a_refused_view_leaves_the_shared_pointer_alone(void)
+{
+    MPI_File file = open_file(SCRATCH, MPI_INFO_NULL);
+    OK(MPI_File_write_ordered(file, &rank, 1, MPI_INT, MPI_STATUS_IGNORE));
+    CHECK_ERROR(MPI_File_set_view(file, 0, MPI_INT, MPI_INT, "odd", MPI_INFO_NULL),
+                MPI_ERR_UNSUPPORTED_DATAREP, "\"odd\"");
+    OK(MPI_File_write_ordered(file, &(int){10 + rank}, 1, MPI_INT, MPI_STATUS_IGNORE));
+    check_contents((int[]){0, 1, 2, 10, 11, 12}, 6 * sizeof(int));
+    OK(MPI_File_close(&file));
+}
+
 static void a_refused_rank_does_not_hold_up_the_others(void)
 {
     MPI_File file = open_file(SCRATCH, MPI_INFO_NULL);
@@ -269,6 +280,7 @@ int main(int argc, char **argv)
         CASE(opening_names_the_file_and_the_cause),
         CASE(misuse_is_refused),
         CASE(an_aggregators_failure_reaches_every_rank),
+        CASE(a_refused_view_leaves_the_shared_pointer_alone),
         CASE(a_refused_rank_does_not_hold_up_the_others),
         CASE(a_full_disk_is_reported),
         CASE(errors_go_to_the_files_handler),
