@@ -26,7 +26,19 @@ struct lam_attribute {
     bool dying; /* Its delete callback is running. It can still be read. */
 };
 
-static const struct lam_object_ops keyval_ops = {.kind = LAM_KIND_KEYVAL};
+static void destroy_keyval(struct lam_object *object)
+{
+    struct lam_keyval *keyval = (struct lam_keyval *)object;
+    lam_object_remove(object);
+    if (lam_binding)
+        lam_binding->release(keyval->state);
+    if (keyval->owns_state)
+        free(keyval->state);
+    free(keyval);
+}
+
+static const struct lam_object_ops keyval_ops = {.kind = LAM_KIND_KEYVAL,
+                                                 .destroy = destroy_keyval};
 
 /* How many copy callbacks this thread is in. */
 static LAM_THREAD_LOCAL int copying;
@@ -42,24 +54,6 @@ int lam_keyval_create(enum lam_kind serves, lam_any_function *copy, lam_any_func
     return MPI_SUCCESS;
 }
 
-static struct lam_keyval *hold_keyval(struct lam_keyval *keyval)
-{
-    keyval->object.holds++;
-    return keyval;
-}
-
-static void release_keyval(struct lam_keyval *keyval)
-{
-    if (--keyval->object.holds > 0)
-        return;
-    lam_object_remove(&keyval->object);
-    if (lam_binding)
-        lam_binding->release(keyval->state);
-    if (keyval->owns_state)
-        free(keyval->state);
-    free(keyval);
-}
-
 int lam_keyval_free(struct lam_keyval *keyval)
 {
     /* Libraries free a key from its delete callback, which runs once for each attribute. */
@@ -67,7 +61,7 @@ int lam_keyval_free(struct lam_keyval *keyval)
         return MPI_SUCCESS;
     LAM_OBSERVE(handle_freed, keyval->object.index);
     keyval->freed = true;
-    release_keyval(keyval);
+    lam_object_release(keyval);
     return MPI_SUCCESS;
 }
 
@@ -146,7 +140,8 @@ static void add(struct lam_attribute_list *attributes, struct lam_keyval *keyval
 {
     struct lam_attribute *attribute = lam_allocate(1, sizeof *attribute);
     *attribute = (struct lam_attribute){
-        .older = attributes->newest, .keyval = hold_keyval(keyval), .value = value, .holds = 1};
+        .older = attributes->newest, .keyval = keyval, .value = value, .holds = 1};
+    lam_object_hold(keyval);
     if (attribute->older)
         attribute->older->newer = attribute;
     attributes->newest = attribute;
@@ -180,7 +175,7 @@ static void release_attribute(struct lam_attribute *attribute)
         return;
     if (lam_binding)
         lam_binding->release(attribute->value);
-    release_keyval(attribute->keyval);
+    lam_object_release(attribute->keyval);
     free(attribute);
 }
 
@@ -248,11 +243,11 @@ int lam_attr_delete(struct lam_object *owner, struct lam_keyval *keyval)
 
 int lam_attr_put(struct lam_object *owner, struct lam_keyval *keyval, void *value)
 {
-    hold_keyval(keyval);
+    lam_object_hold(keyval);
     int rc = delete_all(owner, keyval);
     if (rc == MPI_SUCCESS)
         add(attributes_of(owner), keyval, value);
-    release_keyval(keyval);
+    lam_object_release(keyval);
     return rc;
 }
 

@@ -114,7 +114,7 @@ static void hear_all(const struct lam_meeting *meeting, struct lam_seating seati
         receive(speaker, &hearing->summaries[at], sizeof(struct lam_call_summary),
                 LAM_PIGGYBACK_OF_MEETING);
     }
-    struct lam_about about = {meeting->comm, {MPI_UNDEFINED, MPI_UNDEFINED}, .collective = true};
+    struct lam_about about = LAM_ABOUT_COLLECTIVE(meeting->comm);
     if (meeting->blocking)
         lam_wait_explained(has_heard_all, hearing, &about, explain_hearing);
     count_down(hearing);

@@ -51,7 +51,8 @@ void lam_window_check_free(struct lam_checked_window *window)
     struct lam_comm *comm = window->win->comm;
     if (!window->exchanges || window->win->flavor != MPI_WIN_FLAVOR_CREATE)
         return;
-    /* The first round in which the memory may go. */
+    /* Each target learns the first round in which its memory may go. That is the round of our last
+     * access if we have since sent something that can tell of its end, and otherwise the next. */
     uint64_t *ours = lam_allocate(2 * (size_t)comm->size, sizeof *ours),
              *theirs = ours + comm->size;
     for (int rank = 0; rank < comm->size; rank++) {

@@ -38,7 +38,7 @@ static void take_access(const struct lam_window_access *access)
     const struct lam_target *target = &win->targets[access->remote.rank];
     int64_t bytes =
         LAM_MIN(lam_buffer_bytes(access->origin), access->remote.count * access->remote.type->size);
-    lam_window_other_calls--;
+    lam_window_other_calls--; /* count_call() has counted this one, which is an operation. */
     if (!window || bytes == 0 ||
         !(win->fenced || win->locked_all || target->started || target->lock != LAM_UNLOCKED))
         return;
@@ -86,15 +86,6 @@ void lam_window_check_no_put(const struct lam_checked_window *window, struct lam
     }
 }
 
-/* Another job may not be checked. Under --ft, a failure would cut the exchanges short. */
-static bool can_exchange(const struct lam_comm *comm)
-{
-    for (int rank = 0; rank < comm->size; rank++)
-        if (comm->group->processes[rank] >= lam_self->size)
-            return false;
-    return !lam_self->tolerant;
-}
-
 static void begin(struct lam_win *win)
 {
     struct lam_checked_window *window = win->checked = lam_allocate(1, sizeof *window);
@@ -102,7 +93,8 @@ static void begin(struct lam_win *win)
     window->logs = lam_allocate((size_t)win->comm->size, sizeof *window->logs);
     window->buffers = lam_allocate((size_t)win->comm->size, sizeof *window->buffers);
     window->last_accesses = lam_allocate((size_t)win->comm->size, sizeof *window->last_accesses);
-    window->exchanges = can_exchange(win->comm);
+    /* Another job may not be checked. Under --ft, a failure would cut the exchanges short. */
+    window->exchanges = lam_group_is_within_job(win->comm->group) && !lam_self->tolerant;
     if (win->flavor == MPI_WIN_FLAVOR_CREATE)
         lam_exposed_add(&window->exposed, win->base, win->bytes);
 }

@@ -110,9 +110,9 @@ static inline void lam_comm_release(struct lam_comm *comm)
 
 void lam_comm_end_last_use(struct lam_comm *comm) __attribute__((cold));
 
-/* A *use* is a hold that needs the lock of the communicator's engine instead. All holds together
- * count as one use while there are any, and after that all uses count as one hold. */
-
+/* A *use* keeps the communicator alive as a hold does, but needs the lock of its engine instead of
+ * the library's. The two counts keep each other alive: `uses` has one for all the holds. If the
+ * last hold goes first, one hold is put back, which the end of the last use then releases. */
 static inline void lam_comm_use(struct lam_comm *comm)
 {
     comm->uses++;

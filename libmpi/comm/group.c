@@ -12,7 +12,7 @@ static struct lam_group empty = {.rank = MPI_UNDEFINED};
 static void destroy(struct lam_object *object)
 {
     struct lam_group *group = (struct lam_group *)object;
-    lam_session_release(group->session);
+    lam_object_release(group->session);
     lam_object_remove(object);
     free(group);
 }
@@ -45,7 +45,10 @@ static struct lam_group *finish(struct lam_group *group, struct lam_session *ses
         free(group);
         return &empty;
     }
-    group->session = lam_session_hold(session);
+    /* A small part of a large group must not keep the room for all of it. */
+    group = lam_reallocate(group, 1, sizeof *group + (size_t)group->size * sizeof(int));
+    group->session = session;
+    lam_object_hold(session);
     lam_object_add(&group->object, &object_ops);
     return group;
 }

@@ -17,8 +17,14 @@ static struct lam_errhandler **errhandler_of(struct lam_object *object)
     return &((struct lam_session *)object)->errhandler;
 }
 
-static const struct lam_object_ops object_ops = {.kind = LAM_KIND_SESSION,
-                                                 .errhandler = errhandler_of};
+static void destroy(struct lam_object *object)
+{
+    lam_errhandler_release(*errhandler_of(object));
+    free(object);
+}
+
+static const struct lam_object_ops object_ops = {
+    .kind = LAM_KIND_SESSION, .destroy = destroy, .errhandler = errhandler_of};
 
 struct lam_session *lam_session_assemble(struct lam_errhandler *errhandler, int thread_level)
 {
@@ -27,21 +33,6 @@ struct lam_session *lam_session_assemble(struct lam_errhandler *errhandler, int 
     session->errhandler = lam_errhandler_hold(errhandler);
     session->thread_level = thread_level;
     return session;
-}
-
-struct lam_session *lam_session_hold(struct lam_session *session)
-{
-    if (session)
-        session->object.holds++;
-    return session;
-}
-
-void lam_session_release(struct lam_session *session)
-{
-    if (!session || --session->object.holds > 0)
-        return;
-    lam_errhandler_release(session->errhandler);
-    free(session);
 }
 
 int lam_session_get_info(struct lam_session *session, struct lam_info **info)

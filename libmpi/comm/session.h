@@ -16,9 +16,5 @@ struct lam_session {
 /* A session with one hold. It takes its own hold on the handler. */
 struct lam_session *lam_session_assemble(struct lam_errhandler *errhandler, int thread_level);
 
-/* Both accept NULL. */
-struct lam_session *lam_session_hold(struct lam_session *session);
-void lam_session_release(struct lam_session *session);
-
 /* A new group of the process set with this name, or NULL if there is none. */
 struct lam_group *lam_pset_group(struct lam_session *session, const char *name);

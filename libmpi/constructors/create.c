@@ -31,9 +31,7 @@ int lam_comm_idup_with_info(struct lam_comm *comm, struct lam_info *info, struct
     int rc = lam_comm_dup_with_info(comm, info, result);
     if (rc != MPI_SUCCESS)
         return rc;
-    struct lam_about about = {
-        .comm = comm, .route = {MPI_UNDEFINED, MPI_UNDEFINED}, .collective = true};
-    *request = lam_request_create(&done_already, about, false);
+    *request = lam_request_create(&done_already, LAM_ABOUT_COLLECTIVE(comm), false);
     lam_request_finish(*request);
     return MPI_SUCCESS;
 }

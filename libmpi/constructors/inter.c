@@ -71,6 +71,7 @@ int lam_intercomm_create_from_groups(struct lam_group *group, int leader, MPI_Gr
     if (rc == MPI_SUCCESS)
         rc = lam_comm_of_tagged_group(group, tag, errhandler, &local);
     struct lam_bridge bridge = {0};
+    /* The other group waits for our leader, who must tell it if a member of ours has died. */
     if (rc == MPIX_ERR_PROC_FAILED && group->rank == leader &&
         bridge_by_group(group, remote, remote_leader, tag, &bridge) == MPI_SUCCESS)
         lam_bridge_decline(bridge);

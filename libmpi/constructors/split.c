@@ -168,6 +168,8 @@ int lam_comm_split_type(struct lam_comm *comm, int type, int key, struct lam_inf
                         struct lam_comm **part)
 {
     *part = NULL;
+    /* A restart may move the ranks, so no checkpoint may come between finding a colour and sharing
+     * it. The barrier keeps that step short: no rank begins it before all have come. */
     int rc = lam_self->movable ? lam_coll_barrier(comm) : MPI_SUCCESS;
     lam_uncuttable_steps++;
     if (rc == MPI_SUCCESS)

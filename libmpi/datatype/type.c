@@ -15,7 +15,15 @@ int lam_type_too_large(void)
 
 static void destroy(struct lam_object *object)
 {
-    lam_type_destroy((struct lam_type *)object);
+    struct lam_type *type = (struct lam_type *)object;
+    assert(!lam_object_is_predefined(object));
+    lam_object_remove(object);
+    for (int64_t i = 0; i < type->shape.block_count; i++)
+        lam_type_release(type->shape.blocks[i].type);
+    lam_contents_destroy(type->contents);
+    free(type->shape.blocks);
+    free(type->program);
+    free(type);
 }
 
 static struct lam_attribute_list *attributes_of(struct lam_object *object)
@@ -39,7 +47,7 @@ int lam_type_create(struct lam_shape shape, struct lam_type **result)
     if (rc == MPI_SUCCESS)
         *result = type;
     else
-        lam_type_destroy(type);
+        lam_type_release(type);
     return rc;
 }
 
@@ -62,18 +70,6 @@ int lam_type_resize(struct lam_type *type, int64_t lb, int64_t extent)
     type->lb = lb;
     type->extent = extent;
     return MPI_SUCCESS;
-}
-
-void lam_type_destroy(struct lam_type *type)
-{
-    assert(!lam_object_is_predefined(&type->object));
-    lam_object_remove(&type->object);
-    for (int64_t i = 0; i < type->shape.block_count; i++)
-        lam_type_release(type->shape.blocks[i].type);
-    lam_contents_destroy(type->contents);
-    free(type->shape.blocks);
-    free(type->program);
-    free(type);
 }
 
 const char *lam_type_label(const struct lam_type *type)

@@ -125,11 +125,7 @@ static inline struct lam_range lam_type_reach(const struct lam_type *type, int64
                               type->true_lb + type->true_extent + LAM_MAX(last, 0), true};
 }
 
-void lam_type_destroy(struct lam_type *type);
-
-/* These need the lock of any engine. A permanent type is not counted, so threads do not write to
- * it.
- */
+/* These need the lock of any engine. A permanent type is not counted, so no thread writes to it. */
 static inline struct lam_type *lam_type_hold(struct lam_type *type)
 {
     if (LAM_UNLIKELY(!type->permanent))

@@ -5,6 +5,7 @@
 #include "api/dynamic.h"
 #include "liblam/protocol/protocol.h"
 #include "liblam/rank/survival.h"
+#include "liblam/util/text.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/dynamic/port.h"
 #include "libmpi/error/code.h"
@@ -26,13 +27,10 @@ struct spawn_request {
 
 static const char *const *command_line(const char *command, char **arguments)
 {
-    size_t count = 0;
-    while (arguments != MPI_ARGV_NULL && arguments[count])
-        count++;
-    const char **words = lam_allocate(count + 2, sizeof *words);
-    words[0] = command;
-    for (size_t i = 0; i < count; i++)
-        words[i + 1] = arguments[i];
+    const char **words = NULL;
+    lam_texts_append(&words, command);
+    if (arguments != MPI_ARGV_NULL)
+        lam_texts_extend(&words, (const char *const *)arguments);
     return words;
 }
 
@@ -40,28 +38,18 @@ static const char *const *command_line(const char *command, char **arguments)
 static const char *const *exports_of(const struct lam_info *info)
 {
     const char *path = lam_info_find(info, "path"), *lines = lam_info_find(info, "env");
-    const char **exports = lam_allocate((lines ? strlen(lines) : 0) + 3, sizeof *exports);
-    size_t count = 0;
-    const char *errhandler = lam_info_find(info, "mpi_initial_errhandler");
-    exports[count++] = lam_format(LAM_ENV_ERRHANDLER "=%s", errhandler ? errhandler : "");
+    const char *errhandler = lam_info_find(info, "mpi_initial_errhandler"), **exports = NULL;
+    lam_texts_append(&exports, lam_format(LAM_ENV_ERRHANDLER "=%s", errhandler ? errhandler : ""));
     while (lines && *(lines += strspn(lines, "\n"))) {
         size_t length = strcspn(lines, "\n");
-        exports[count++] = lam_format("%.*s", (int)length, lines);
+        lam_texts_append(&exports, lam_format("%.*s", (int)length, lines));
         lines += length;
     }
     const char *inherited = getenv("PATH");
     if (path)
-        exports[count] =
-            inherited ? lam_format("PATH=%s:%s", path, inherited) : lam_format("PATH=%s", path);
+        lam_texts_append(&exports, inherited ? lam_format("PATH=%s:%s", path, inherited)
+                                             : lam_format("PATH=%s", path));
     return exports;
-}
-
-static void free_program(struct lam_spawn_program *program)
-{
-    for (size_t i = 0; program->exports && program->exports[i]; i++)
-        free((void *)program->exports[i]);
-    free((void *)program->exports);
-    free((void *)program->arguments);
 }
 
 static int describe_program(const struct spawn_request *request, int i,
@@ -97,8 +85,10 @@ static int launch(const struct spawn_request *request, const char *port, uint64_
     struct lam_error error;
     if (rc == MPI_SUCCESS && lam_runtime_spawn(programs, request->count, port, job, &error) < 0)
         rc = lam_fail(MPI_ERR_SPAWN, "%s", error.text);
-    for (int i = 0; i < request->count; i++)
-        free_program(&programs[i]);
+    for (int i = 0; i < request->count; i++) {
+        lam_texts_destroy((const char **)programs[i].exports);
+        free((void *)programs[i].arguments);
+    }
     free(programs);
     return rc;
 }

@@ -79,9 +79,7 @@ int lam_comm_iagree(struct lam_comm *comm, int *flag, struct lam_request **reque
     int rc = lam_comm_is_alone(comm) ? MPI_SUCCESS : lam_comm_notify(comm, &vote);
     if (rc != MPI_SUCCESS)
         return rc;
-    struct lam_about about = {
-        .comm = comm, .route = {MPI_UNDEFINED, MPI_UNDEFINED}, .collective = true};
-    *request = lam_request_create(&ops, about, false);
+    *request = lam_request_create(&ops, LAM_ABOUT_COLLECTIVE(comm), false);
     struct agreement *agreement = (*request)->state = lam_allocate(1, sizeof *agreement);
     *agreement = (struct agreement){.request = *request, .id = vote.id, .flag = flag, .side = side};
     lam_list_append(&undecided, &agreement->link);

@@ -143,7 +143,7 @@ static int destroy(struct lam_request *request)
     bool failed = access->failure || access->lost_rc != MPI_SUCCESS || access->rc != MPI_SUCCESS;
     if (failed && !access->reported)
         access->file->unreported = access->failure ? access->failure : EIO;
-    lam_file_release(access->file);
+    lam_object_release(access->file);
     free(access->converted);
     free(access);
     return MPI_SUCCESS;
@@ -196,7 +196,7 @@ static struct lam_request *launch(const struct lam_io *prepared, bool by_module)
     struct lam_file *file = access->file;
     access->request = lam_request_create(&ops, about(access), false);
     access->request->state = access;
-    file->object.holds++;
+    lam_object_hold(file);
     file->pending++;
     if (by_module)
         ((const struct lam_fcoll_ops *)file->fcoll->ops)->start(access);

@@ -1,9 +1,9 @@
 /* The predefined data representations, and those that the program registers. */
 #include "libmpi/io/datarep.h"
 
-#include "api/datatype.h"
 #include "api/io.h"
 #include "libmpi/core/callback.h"
+#include "libmpi/datatype/contents.h"
 #include "libmpi/datatype/external.h"
 
 #include <stdio.h>
@@ -102,13 +102,11 @@ static int lay_out_predefined(const struct lam_datarep *datarep, struct lam_type
 
 /* Whether the type's displacements count items of its old type, and so grow and shrink with that.
  * The inner parts of a subarray have no constructor of their own, and follow the outer one. */
-static bool is_portable(struct lam_type *type, bool outer)
+static bool is_portable(const struct lam_type *type, bool outer)
 {
-    int64_t unused;
-    int combiner;
     if (!type->contents)
         return outer;
-    lam_type_get_envelope(type, &unused, &unused, &unused, &unused, &combiner);
+    int combiner = lam_contents_combiner(type->contents);
     return combiner != MPI_COMBINER_HVECTOR && combiner != MPI_COMBINER_HINDEXED &&
            combiner != MPI_COMBINER_HINDEXED_BLOCK && combiner != MPI_COMBINER_STRUCT &&
            combiner != MPI_COMBINER_RESIZED;

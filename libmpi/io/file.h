@@ -67,6 +67,3 @@ void lam_file_wait_for_accesses(struct lam_file *file);
 /* Sends this rank's writes to the storage device, and lets it see those of others. Returns an
  * errno, or 0. */
 int lam_file_flush(struct lam_file *file);
-
-/* A closed file lives on while requests hold it, for its name and its error handler. */
-void lam_file_release(struct lam_file *file);

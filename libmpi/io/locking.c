@@ -110,6 +110,8 @@ static int check_locks(struct lam_file *file, const char *need)
 
 int lam_file_check_locks(struct lam_file *file, const char *need)
 {
+    /* No checkpoint is taken while rank 0 has its lock, so it must not wait for a late rank then.
+     */
     int rc = lam_self->movable ? lam_coll_barrier(file->comm) : MPI_SUCCESS;
     lam_uncuttable_steps++;
     if (rc == MPI_SUCCESS)

@@ -23,8 +23,21 @@ static struct lam_errhandler **errhandler_of(struct lam_object *object)
     return &((struct lam_file *)object)->errhandler;
 }
 
-static const struct lam_object_ops object_ops = {.kind = LAM_KIND_FILE,
-                                                 .errhandler = errhandler_of};
+/* A closed file lives on while requests hold it, for its name and its error handler. */
+static void destroy(struct lam_object *object)
+{
+    struct lam_file *file = (struct lam_file *)object;
+    lam_file_view_destroy(&file->view);
+    lam_comm_release(file->comm);
+    lam_errhandler_release(file->errhandler);
+    lam_object_remove(object);
+    free(file->path_to_delete);
+    free(file->name);
+    free(file);
+}
+
+static const struct lam_object_ops object_ops = {
+    .kind = LAM_KIND_FILE, .destroy = destroy, .errhandler = errhandler_of};
 
 void lam_file_prepare(void)
 {
@@ -190,19 +203,6 @@ static struct lam_file *create(struct lam_comm *comm, const char *name, int amod
     return file;
 }
 
-void lam_file_release(struct lam_file *file)
-{
-    if (--file->object.holds > 0)
-        return;
-    lam_file_view_destroy(&file->view);
-    lam_comm_release(file->comm);
-    lam_errhandler_release(file->errhandler);
-    lam_object_remove(&file->object);
-    free(file->path_to_delete);
-    free(file->name);
-    free(file);
-}
-
 static int select_module(struct lam_file *file)
 {
     struct lam_error error;
@@ -239,7 +239,7 @@ int lam_file_open(struct lam_comm *comm, const char *name, int amode, struct lam
         lam_comm_revoke(file->comm);
     if (file->descriptor >= 0)
         close(file->descriptor);
-    lam_file_release(file);
+    lam_object_release(file);
     return rc;
 }
 
@@ -288,7 +288,7 @@ int lam_file_close(MPI_File *handle)
     if (rc != MPI_SUCCESS)
         lam_blame_object(&file->object);
     *handle = MPI_FILE_NULL;
-    lam_file_release(file);
+    lam_object_release(file);
     return rc;
 }
 

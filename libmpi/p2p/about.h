@@ -13,6 +13,8 @@ struct lam_about {
 };
 
 #define LAM_ABOUT_NOTHING ((struct lam_about){.route = {MPI_UNDEFINED, MPI_UNDEFINED}})
+#define LAM_ABOUT_COLLECTIVE(comm) \
+    ((struct lam_about){comm, {MPI_UNDEFINED, MPI_UNDEFINED}, .collective = true})
 
 static inline struct lam_about lam_about_message(struct lam_buffer buffer, struct lam_route route,
                                                  const struct lam_comm *comm)

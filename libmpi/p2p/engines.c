@@ -22,12 +22,24 @@ static bool job_may_have_sides(void)
            lam_runtime_require_lamd("", &(struct lam_error){0}) == 0;
 }
 
+/* Compiling needs the library's lock, and a predefined datatype leaves it until it is needed. */
+static void compile_predefined_types(void)
+{
+    for (uintptr_t id = 0; id < LAM_FIRST_INDEX; id++) {
+        const struct lam_type *type = lam_object_find(id, LAM_KIND_TYPE);
+        if (type)
+            lam_type_program(type);
+    }
+}
+
 int lam_engines_announce(bool multithreaded)
 {
     if (announced || !job_may_have_sides())
         return MPI_SUCCESS;
     announced = true;
     wanted = multithreaded;
+    if (wanted)
+        compile_predefined_types();
     struct lam_error error;
     if (lam_self->size > 1 && lam_runtime_put(KEY, &wanted, sizeof wanted, &error) < 0)
         return lam_fail(MPI_ERR_OTHER, "%s", error.text);
@@ -70,7 +82,7 @@ static struct neighbour meet(const struct lam_comm *comm, int rank, int *count)
     /* To wait in the daemon would keep the lock from other threads, and stop all progress. */
     struct announcement sought = {.owner =
                                       lam_process_name(&lam_engine, comm->group->processes[rank])};
-    struct lam_about about = {comm, LAM_ABOUT_NOTHING.route, .collective = true};
+    struct lam_about about = LAM_ABOUT_COLLECTIVE(comm);
     lam_wait_in(&lam_engine, &(struct lam_wait){search_is_over, &sought, .about = &about,
                                                 .on_daemon = true, .spans_engines = true});
     if (!sought.wanted)
@@ -92,19 +104,9 @@ static int pass_count(const struct lam_comm *comm, struct neighbour neighbour, b
         lam_p2p_send(&transfer, buffer, route, comm, LAM_LANE_CREATION, 0);
     else
         lam_p2p_receive(&transfer, buffer, route, comm, LAM_LANE_CREATION);
-    lam_wait_for(&transfer, &(struct lam_about){comm, LAM_ABOUT_NOTHING.route, .collective = true});
+    lam_wait_for(&transfer, &LAM_ABOUT_COLLECTIVE(comm));
     *count = LAM_MIN(*count, passed);
     return lam_p2p_result(&transfer, NULL);
-}
-
-/* Compiling needs the library's lock, and a predefined datatype leaves it until it is needed. */
-static void compile_predefined_types(void)
-{
-    for (uintptr_t id = 0; id < LAM_FIRST_INDEX; id++) {
-        const struct lam_type *type = lam_object_find(id, LAM_KIND_TYPE);
-        if (type)
-            lam_type_program(type);
-    }
 }
 
 static int agree(struct lam_comm *comm)
@@ -117,7 +119,6 @@ static int agree(struct lam_comm *comm)
                  {PARENT, false}, {LEFT, true},   {RIGHT, true}};
     const int ranks[] = {2 * comm->rank + 1, 2 * comm->rank + 2, (comm->rank + 1) / 2 - 1};
     struct neighbour neighbours[NEIGHBOURS];
-    compile_predefined_types();
     int count = lam_sides_start(&lam_engine), rc = MPI_SUCCESS;
     for (int i = 0; i < NEIGHBOURS; i++)
         neighbours[i] = meet(comm, ranks[i], &count);

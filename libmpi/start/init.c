@@ -50,7 +50,7 @@ int lam_init(void)
 static void raise_first(int *first, struct lam_comm *comm, int rc)
 {
     if (rc != MPI_SUCCESS && *first == MPI_SUCCESS)
-        *first = lam_raise((struct lam_object *)comm, rc);
+        *first = lam_raise(&comm->object, rc);
 }
 
 int lam_finalize(void)
@@ -70,7 +70,7 @@ int lam_finalize(void)
     lam_bsend_drop(&lam_bsend_process_pool);
     raise_first(&rc, lam_comm_world, lam_library_fence());
     lam_comm_destroy_predefined();
-    raise_first(&rc, NULL, lam_library_close());
+    lam_library_close();
     stage = FINALIZED;
     return rc;
 }

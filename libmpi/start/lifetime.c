@@ -145,7 +145,7 @@ static void wait_for_sends(void)
     lam_sides_uncover(&lam_engine);
 }
 
-int lam_library_close(void)
+void lam_library_close(void)
 {
     assert(openings > 0);
     /* These steps may wait, and another thread may open a session meanwhile, so each asks anew
@@ -167,7 +167,7 @@ int lam_library_close(void)
         lam_rpi_drain(&lam_engine);
     if (--openings > 0) {
         lam_rpi_set_presence(&lam_engine, LAM_PRESENT);
-        return MPI_SUCCESS;
+        return;
     }
     lam_errhandler_close();
     stopping = true;
@@ -177,5 +177,4 @@ int lam_library_close(void)
     lam_profile_close();
     atomic_store(&lam_self->record->state, LAM_RECORD_FINALIZED);
     lam_runtime_set_active(false);
-    return MPI_SUCCESS;
 }

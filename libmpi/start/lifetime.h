@@ -11,4 +11,4 @@ int lam_library_open(bool for_session);
 int lam_library_fence(void);
 
 /* The last closing finishes this process's sends. The library can be opened again. */
-int lam_library_close(void);
+void lam_library_close(void);

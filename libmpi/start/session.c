@@ -33,10 +33,8 @@ int lam_session_init(struct lam_info *info, struct lam_errhandler *errhandler,
 int lam_session_finalize(struct lam_session *session)
 {
     lam_bsend_drop(&session->bsend);
-    int rc = lam_library_close();
-    if (rc != MPI_SUCCESS)
-        return rc;
+    lam_library_close();
     lam_object_remove(&session->object);
-    lam_session_release(session);
+    lam_object_release(session);
     return MPI_SUCCESS;
 }
