@@ -34,7 +34,7 @@ MPI_HEADER := $(BUILD)/include/mpi.h
 MPI_EXT_HEADER := $(BUILD)/include/mpi-ext.h
 LIBMPI := $(BUILD)/lib/$(firstword $($(OWN_ABI).c))
 LIBMPI_ARCHIVE := $(BUILD)/obj/libmpi.a
-LIBMPI_OBJECTS := $(filter-out $(BUILD)/obj/rpi/ofi/% $(call objects_under,libmpi/abi), \
+LIBMPI_OBJECTS := $(filter-out $(BUILD)/obj/rpi/ofi/% $(call objects_under,libmpi/abi libmpi/gpu/bookmark), \
     $(call objects_under,rpi libmpi))
 API_OBJECTS := $(API_SOURCES:$(BUILD)/gen/%.c=$(BUILD)/obj/gen/%.o)
 
@@ -63,7 +63,11 @@ $(LIBMPI_ARCHIVE): $(LIBMPI_OBJECTS)
 $(MPI_EXT_HEADER): libmpi/api/mpi-ext.h
 	$(call say,CP) cp $< $@
 
-all: $(MPI_HEADER) $(MPI_EXT_HEADER) $(BUILD)/lib/libmpi_abi.so
+# It has no code and needs no other library, so that it loads at once.
+$(BUILD)/lib/lamina/bookmark.so: libmpi/gpu/bookmark/bookmark.c $(FLAG_FILES)
+	$(call say,CC) $(CC) -fPIC -shared -nostdlib $< -o $@
+
+all: $(MPI_HEADER) $(MPI_EXT_HEADER) $(BUILD)/lib/libmpi_abi.so $(BUILD)/lib/lamina/bookmark.so
 
 # ---- The header for RPI modules in files of their own, and the one such module that Lamina has
 

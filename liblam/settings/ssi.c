@@ -25,11 +25,9 @@ struct candidate {
     long priority;
 };
 
-static const char *const kind_names[LAM_SSI_KINDS] = {[LAM_SSI_BOOT] = "boot",
-                                                      [LAM_SSI_RPI] = "rpi",
-                                                      [LAM_SSI_COLL] = "coll",
-                                                      [LAM_SSI_FCOLL] = "fcoll",
-                                                      [LAM_SSI_CR] = "cr"};
+static const char *const kind_names[LAM_SSI_KINDS] = {
+    [LAM_SSI_BOOT] = "boot",   [LAM_SSI_RPI] = "rpi", [LAM_SSI_COLL] = "coll",
+    [LAM_SSI_FCOLL] = "fcoll", [LAM_SSI_CR] = "cr",   [LAM_SSI_GPU] = "gpu"};
 
 static struct candidate *candidates; /* Every module, by kind and then by name. */
 static size_t candidate_count;

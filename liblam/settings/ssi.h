@@ -17,6 +17,7 @@ enum lam_ssi_kind {
     LAM_SSI_COLL,
     LAM_SSI_FCOLL,
     LAM_SSI_CR,
+    LAM_SSI_GPU,
     LAM_SSI_KINDS
 };
 

@@ -8,6 +8,7 @@
 #include "libmpi/core/fortran.h"
 #include "libmpi/observer/arrays.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #pragma GCC visibility push(default)
@@ -42,6 +43,15 @@ void lam_binding_define_throwing_errhandler(void (*function)(void *owner, const 
 
 /* Tells observers of a buffer of the next call, if the hooks' `shows_arrays` is set. */
 void lam_binding_show_array(const struct lam_fortran_array *array);
+
+/* For an array section that the binding copies itself, and that lies within these bytes. Returns
+ * NULL unless they are in GPU memory. The result is released with free(). */
+struct lam_binding_gpu *lam_binding_find_gpu(const void *low, size_t bytes);
+
+/* These copy from and to such memory, and need no lock. Each round of them must be finished. */
+void lam_binding_read_gpu(struct lam_binding_gpu *gpu, void *to, const void *from, size_t bytes);
+void lam_binding_write_gpu(struct lam_binding_gpu *gpu, void *to, const void *from, size_t bytes);
+void lam_binding_finish_gpu(struct lam_binding_gpu *gpu);
 
 /* Raises an error that the binding found in a call. */
 void lam_binding_raise(const char *call_name, int class, const char *message);

@@ -147,7 +147,7 @@ void lam_operation_check_data(const struct lam_call_operation *operation,
                               const struct lam_call *call)
 {
     for (size_t i = 0; i < operation->footprint.count; i++) {
-        uint64_t sum = sum_data(&operation->footprint.buffers[i]);
+        uint64_t sum = operation->data_sums[i] ? sum_data(&operation->footprint.buffers[i]) : 0;
         if (sum != operation->data_sums[i]) {
             lam_operation_report_change(operation, i, sum, call);
             return;

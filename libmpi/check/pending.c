@@ -7,6 +7,7 @@
 #include "liblam/util/checksum.h"
 #include "libmpi/check/finding.h"
 #include "libmpi/datatype/cursor.h"
+#include "libmpi/gpu/driver.h"
 
 #include <errno.h>
 #include <search.h>
@@ -155,7 +156,8 @@ void lam_footprint_clear(struct lam_call_footprint *footprint)
 static bool is_mapped(const void *base, int64_t offset)
 {
     uintptr_t page = (uintptr_t)lam_address_plus(base, offset) & -(uintptr_t)getpagesize();
-    return msync((void *)page, 1, MS_ASYNC) == 0 || errno != ENOMEM;
+    return !lam_gpu_has(lam_address_plus(base, offset)) &&
+           (msync((void *)page, 1, MS_ASYNC) == 0 || errno != ENOMEM);
 }
 
 bool lam_buffer_is_mapped(struct lam_buffer buffer)

@@ -22,7 +22,7 @@ static inline int next_tag(struct lam_comm *comm, enum lam_coll_counter counter)
            (comm->local ? TAG_INTER : 0);
 }
 
-static __attribute__((noinline)) void resolve_in_place(struct lam_collective *call)
+__attribute__((noinline)) void lam_coll_resolve_in_place(struct lam_collective *call)
 {
     int rank = call->comm->rank;
     call->in_place = true;
@@ -122,7 +122,10 @@ static __attribute__((cold, noinline)) bool announce(const struct lam_collective
     return synchronous && call->kind != LAM_BARRIER;
 }
 
-static __attribute__((noinline)) int run_blocking(const struct lam_collective *call)
+static int run_observed(const struct lam_collective *call, struct lam_coll_form form)
+    __attribute__((cold, noinline));
+
+LAM_ALWAYS_INLINE int take_steps(const struct lam_collective *call, bool is_observed)
 {
     each_type(call, lam_type_hold_any);
     struct lam_about about = describe(call);
@@ -132,13 +135,19 @@ static __attribute__((noinline)) int run_blocking(const struct lam_collective *c
     struct lam_steps steps;
     lam_steps_create(&steps, call->comm->engine, next_tag(call->comm, LAM_CALLS_BLOCKING), false,
                      lam_coll_needs_exact_lengths(call));
-    if (LAM_UNLIKELY(lam_observed.collectives) && announce(call, LAM_BLOCKING))
+    if (is_observed && announce(call, LAM_BLOCKING))
         lam_perform_barrier(&steps, call->comm);
     lam_coll_perform(&steps, call);
     lam_call->about = outer;
     int rc = lam_steps_finish(&steps);
     each_type(call, lam_type_release_any);
     return rc;
+}
+
+static __attribute__((noinline)) int run_blocking(const struct lam_collective *call)
+{
+    return LAM_UNLIKELY(lam_observed.collectives) ? run_observed(call, LAM_BLOCKING)
+                                                  : take_steps(call, false);
 }
 
 struct schedule {
@@ -224,28 +233,44 @@ LAM_ALWAYS_INLINE int make_request(const struct lam_collective *call, struct lam
     return MPI_SUCCESS;
 }
 
-static __attribute__((cold, noinline)) int make_observed(const struct lam_collective *call,
-                                                         struct lam_coll_form form, int tag)
+static inline int tag_for_request(const struct lam_collective *call, struct lam_coll_form form)
 {
+    return next_tag(call->comm, form.persistent ? LAM_CALLS_PERSISTENT : LAM_CALLS_NONBLOCKING);
+}
+
+static int make_observed(const struct lam_collective *call, struct lam_coll_form form)
+{
+    int tag = tag_for_request(call, form);
     int rc = make_request(call, form, tag, announce(call, form));
     if (rc == MPI_SUCCESS)
         LAM_OBSERVE(collective_made, call, *form.request);
     return rc;
 }
 
+static int run_observed(const struct lam_collective *call, struct lam_coll_form form)
+{
+    struct lam_given_collective given = {.call = *call};
+    LAM_OBSERVE(collective_given, &given);
+    int rc = given.rc;
+    if (rc == MPI_SUCCESS)
+        rc = form.request ? make_observed(&given.call, form) : take_steps(&given.call, true);
+    free(given.shapes[0].types);
+    free(given.shapes[1].types);
+    return rc;
+}
+
 static __attribute__((noinline)) int run_later(const struct lam_collective *call,
                                                struct lam_coll_form form)
 {
-    int tag = next_tag(call->comm, form.persistent ? LAM_CALLS_PERSISTENT : LAM_CALLS_NONBLOCKING);
     if (LAM_UNLIKELY(lam_observed.collectives))
-        return make_observed(call, form, tag);
-    return make_request(call, form, tag, false);
+        return run_observed(call, form);
+    return make_request(call, form, tag_for_request(call, form), false);
 }
 
 int lam_coll_run(struct lam_collective *call, struct lam_coll_form form)
 {
     if (call->send.first.base == MPI_IN_PLACE || call->receive.first.base == MPI_IN_PLACE)
-        resolve_in_place(call);
+        lam_coll_resolve_in_place(call);
     if (form.request)
         return run_later(call, form);
     if (lam_lane_is_closed(&call->comm->health, LAM_LANE_COLLECTIVE))

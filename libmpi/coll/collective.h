@@ -43,6 +43,19 @@ struct lam_collective {
     bool internal; /* The library runs it for itself. */
 };
 
+/* A call, as observers may change it. */
+struct lam_given_collective {
+    struct lam_collective call;
+    struct lam_own_shape {
+        struct lam_block_shape shape;
+        MPI_Datatype *types; /* It is freed after the call. */
+    } shapes[2];
+    int rc;
+};
+
+/* Describes the side that the program has left out by the part of the other that stands for it. */
+void lam_coll_resolve_in_place(struct lam_collective *call);
+
 /* A gather or the like often works when it is given more room than it needs, and programs rely on
  * that. A broadcast or a reduction would pass on bytes that nobody sent. */
 static inline bool lam_coll_needs_exact_lengths(const struct lam_collective *call)

@@ -2,30 +2,35 @@
 #include "libmpi/coll/shown.h"
 
 #include "libmpi/comm/topology.h"
-#include "libmpi/datatype/shown.h"
 #include "libmpi/observer/observer.h"
 
+struct showing {
+    struct lam_shown_buffer buffer;
+    lam_buffer_visitor *visit;
+    void *context;
+};
+
 /* Shows a side that has a block for each of `peers`. With a topology, `neighbors` lists them. */
-static void show_blocks(struct lam_shown_buffer shown, const struct lam_blocks *side, int peers,
+static void show_blocks(struct showing shown, const struct lam_blocks *side, int peers,
                         const int *neighbors)
 {
-    shown.given = side->first.base;
+    shown.buffer.given = side->first.base;
     if (!side->shape && !neighbors) {
-        shown.buffer = lam_blocks_whole(*side, peers);
-        lam_show(&shown);
+        shown.buffer.buffer = lam_blocks_whole(*side, peers);
+        shown.visit(&shown.buffer, shown.context);
         return;
     }
     for (int peer = 0; peer < peers; peer++) {
         if (neighbors && neighbors[peer] == MPI_PROC_NULL)
             continue;
-        shown.buffer = lam_block(*side, peer);
-        lam_show(&shown);
+        shown.buffer.buffer = lam_block(*side, peer);
+        shown.visit(&shown.buffer, shown.context);
     }
 }
 
-static void show_data(const struct lam_collective *call)
+static void show_data(const struct lam_collective *call, struct showing shown)
 {
-    struct lam_shown_buffer shown = {"sendbuf", .direction = LAM_READS};
+    shown.buffer = (struct lam_shown_buffer){"sendbuf", .direction = LAM_READS};
     const struct lam_comm *comm = call->comm;
     switch (call->kind) {
     case LAM_SCATTER:
@@ -46,16 +51,16 @@ static void show_data(const struct lam_collective *call)
     }
 }
 
-static void show_room(const struct lam_collective *call)
+static void show_room(const struct lam_collective *call, struct showing shown)
 {
-    struct lam_shown_buffer shown = {"recvbuf",
-                                     .direction = call->in_place ? LAM_UPDATES : LAM_WRITES};
+    shown.buffer = (struct lam_shown_buffer){"recvbuf", .direction = call->in_place ? LAM_UPDATES
+                                                                                    : LAM_WRITES};
     const struct lam_comm *comm = call->comm;
     switch (call->kind) {
     case LAM_BCAST:
-        shown.name = "buffer";
+        shown.buffer.name = "buffer";
         if (call->root == (comm->local ? MPI_ROOT : comm->rank))
-            shown.direction = LAM_READS;
+            shown.buffer.direction = LAM_READS;
         show_blocks(shown, &call->receive, 1, NULL);
         break;
     case LAM_GATHER:
@@ -82,21 +87,34 @@ static void show_room(const struct lam_collective *call)
     }
 }
 
-/* An operand that a reduction ignores keeps its count, and has a null address. Since MPI_BOTTOM
- * cannot be told from that, it is not shown either. */
+/* An operand that a reduction ignores keeps its count, and has a null address. */
 static bool is_ignored(const struct lam_collective *call, const struct lam_blocks *side)
 {
-    return !side->first.type || (call->op && !side->first.base);
+    return !side->first.type || (call->op && !side->first.base && side->first.type->true_lb == 0);
+}
+
+void lam_coll_visit_buffers(const struct lam_collective *call, lam_buffer_visitor *visit,
+                            void *context)
+{
+    if (call->internal)
+        return;
+    struct showing shown = {.visit = visit, .context = context};
+    /* The side that the program left out is a part of the other. */
+    bool scatters = call->kind == LAM_SCATTER || call->kind == LAM_SCATTERV;
+    if (!is_ignored(call, &call->send) && (!call->in_place || scatters))
+        show_data(call, shown);
+    if (!is_ignored(call, &call->receive) && !(call->in_place && scatters))
+        show_room(call, shown);
+}
+
+static void announce(const struct lam_shown_buffer *shown, void *call)
+{
+    if (shown->given || !((const struct lam_collective *)call)->op)
+        lam_show(shown);
 }
 
 void lam_coll_show_buffers(const struct lam_collective *call)
 {
-    if (!lam_observed.buffers || call->internal)
-        return;
-    /* The side that the program left out is a part of the other. */
-    bool scatters = call->kind == LAM_SCATTER || call->kind == LAM_SCATTERV;
-    if (!is_ignored(call, &call->send) && (!call->in_place || scatters))
-        show_data(call);
-    if (!is_ignored(call, &call->receive) && !(call->in_place && scatters))
-        show_room(call);
+    if (lam_observed.buffers)
+        lam_coll_visit_buffers(call, announce, (void *)call);
 }

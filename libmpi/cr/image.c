@@ -11,6 +11,7 @@
 #include "libmpi/cr/cr.h"
 #include "libmpi/cr/module.h"
 #include "libmpi/cr/shared_windows.h"
+#include "libmpi/gpu/driver.h"
 #include "libmpi/p2p/p2p.h"
 #include "rpi/engine/detach.h"
 
@@ -118,6 +119,9 @@ static void begin(struct freezing *freezing)
         object(LAM_FREEZE_REFUSED, WRAPPED);
     if (lam_runtime_why_unmovable())
         object(LAM_FREEZE_REFUSED, "%s", lam_runtime_why_unmovable());
+    if (lam_gpu_look() && lam_gpu->is_started())
+        object(LAM_FREEZE_REFUSED, "cannot be saved: it holds a device, since it has started the "
+                                   "driver of a GPU");
     if (lam_engine_is_known_outside(&lam_engine))
         object(LAM_FREEZE_REFUSED, "has spawned or connected to another job, or has opened a port, "
                                    "and only a job that keeps to itself can be saved");

@@ -4,6 +4,7 @@
 #include "liblam/util/checksum.h"
 #include "liblam/util/list.h"
 #include "libmpi/cr/module.h"
+#include "libmpi/gpu/driver.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -36,6 +37,11 @@ int lam_checkpoint_protect(const char *name, void *base, MPI_Aint bytes)
         return lam_arg_natural(bytes, MPI_ERR_ARG, "bytes");
     if (!base && bytes > 0)
         return lam_fail(MPI_ERR_BUFFER, "base is NULL, but bytes is %jd", (intmax_t)bytes);
+    if (bytes > 0 && lam_gpu_has(base))
+        return lam_fail(MPI_ERR_BUFFER,
+                        "base (%p) is in GPU memory, which no checkpoint can hold. Protect a copy "
+                        "in the host's memory",
+                        base);
     struct region *region = find(name);
     if (!region) {
         region = lam_allocate(1, sizeof *region);

@@ -21,6 +21,29 @@ void lam_buffer_destroy(struct lam_buffer *buffer)
     buffer->base = NULL;
 }
 
+void lam_buffer_copy(struct lam_buffer to, struct lam_buffer from)
+{
+    struct lam_data room = lam_buffer_data(to), data = lam_buffer_data(from);
+    lam_data_copy(&room, &data, data.bytes);
+}
+
+int lam_mirror_create(struct lam_buffer model, bool filled, struct lam_mirror *mirror)
+{
+    /* The program's functions may assign whole structs, so their padding must exist too. */
+    struct lam_range reach = lam_type_reach(model.type, model.count);
+    int64_t padding = _Alignof(max_align_t), low = reach.low & -padding;
+    mirror->memory = malloc((size_t)(reach.high - low + padding));
+    mirror->buffer = (struct lam_buffer){lam_address_plus(mirror->memory, -low), model.count,
+                                         lam_type_original(model.type)};
+    if (!mirror->memory)
+        return lam_fail(
+            MPI_ERR_NO_MEM, "no memory for a copy of the buffer at %p, which spans %jd bytes",
+            lam_address_plus(model.base, reach.low), (intmax_t)(reach.high - reach.low));
+    if (filled)
+        lam_buffer_copy(mirror->buffer, model);
+    return MPI_SUCCESS;
+}
+
 int lam_arg_total(int64_t count, int64_t item_bytes, const char *count_name, int64_t *bytes)
 {
     if (!__builtin_mul_overflow(count, item_bytes, bytes))
@@ -39,6 +62,8 @@ int lam_arg_unusual_buffer(const void *base, int64_t count, MPI_Datatype handle,
     const struct lam_type *type = lam_object_find(index, LAM_KIND_TYPE);
     if (!type)
         return lam_arg_bad_handle(index, LAM_KIND_TYPE, MPI_ERR_TYPE, type_name);
+    if (!type->committed && lam_type_is_view(type))
+        return lam_arg_view(type);
     if (!type->committed)
         return lam_fail(MPI_ERR_TYPE, "%s (%s) is not committed; call MPI_Type_commit first",
                         type_name, lam_type_label(type));

@@ -34,8 +34,27 @@ static inline struct lam_data lam_buffer_data(struct lam_buffer buffer)
 int lam_buffer_create_packed(struct lam_buffer data, struct lam_buffer *copy);
 void lam_buffer_destroy(struct lam_buffer *buffer);
 
+/* Copies between two buffers that have as many bytes. */
+void lam_buffer_copy(struct lam_buffer to, struct lam_buffer from);
+
+/* Host memory that is laid out as a buffer is, for code that must touch items where they lie. */
+struct lam_mirror {
+    struct lam_buffer buffer; /* Its datatype is no view. */
+    void *memory;             /* For free(). */
+};
+
+/* Makes a mirror, which holds a copy of the buffer's data if it is `filled`. */
+int lam_mirror_create(struct lam_buffer model, bool filled, struct lam_mirror *mirror);
+
 /* Multiplies a count by the size of an item, unless that overflows. */
 int lam_arg_total(int64_t count, int64_t item_bytes, const char *count_name, int64_t *bytes);
+
+/* Refuses a view of memory that cannot be served. Such a view is not committed. */
+static inline int lam_arg_view(const struct lam_type *view)
+{
+    return view->committed ? MPI_SUCCESS
+                           : lam_fail(MPI_ERR_BUFFER, "%s", view->layout.device->refusal);
+}
 
 /* Checks whatever lam_arg_buffer() does not accept at a glance. */
 int lam_arg_unusual_buffer(const void *base, int64_t count, MPI_Datatype handle,

@@ -225,7 +225,7 @@ static void move_stream(struct move move, char *base, int64_t position, char *st
     const struct lam_type_step *root = move.program->steps;
     if (bytes == 0)
         return;
-    if (lam_step_has_span(root) && root->stride == root->bytes)
+    if (lam_program_is_dense(move.program))
         move_span(move, lam_address_plus(base, root->offset + position), stream, bytes);
     else
         move_part(move, root, base, position, stream, bytes);
@@ -257,4 +257,4 @@ static void unpack(const struct lam_layout *layout, void *base, uint64_t offset,
     lam_program_unpack(lam_type_program(type), base, (int64_t)offset, from, (int64_t)bytes);
 }
 
-const struct lam_layout lam_type_layout = {pack, unpack};
+const struct lam_layout lam_type_layout = {pack, unpack, NULL};

@@ -2,10 +2,13 @@
 #include "api/datatype.h"
 #include "libmpi/datatype/external.h"
 
-/* Checks that the packed buffer, which is `side`buf, has `bytes` from `position` on. */
-static int check_packed(const char *side, const void *packed, int64_t size, int64_t position,
-                        int64_t bytes)
+#include <stdlib.h>
+
+/* Finds the `bytes` from `position` on in the packed buffer, which is `side`buf. */
+static int find_packed(const char *side, const void *packed, int64_t size, int64_t position,
+                       int64_t bytes, struct lam_type *view, struct lam_buffer *part)
 {
+    *part = lam_buffer_of_bytes(lam_address_plus(packed, position), bytes);
     if (position > size)
         return lam_fail(MPI_ERR_ARG, "*position is %lld, but %ssize is only %lld",
                         (long long)position, side, (long long)size);
@@ -15,32 +18,35 @@ static int check_packed(const char *side, const void *packed, int64_t size, int6
                         (long long)bytes, (long long)position, side, (long long)size);
     if (!packed && bytes > 0)
         return lam_fail(MPI_ERR_BUFFER, "%sbuf is NULL", side);
-    return MPI_SUCCESS;
+    if (!view)
+        return MPI_SUCCESS;
+    part->type = view;
+    return lam_arg_view(view);
 }
 
 int lam_pack(struct lam_buffer data, void *packed, int64_t size, int64_t *position,
-             struct lam_comm *comm)
+             struct lam_comm *comm, struct lam_type *view)
 {
     (void)comm;
-    struct lam_data from = lam_buffer_data(data);
-    int rc = check_packed("out", packed, size, *position, (int64_t)from.bytes);
+    struct lam_buffer room;
+    int rc = find_packed("out", packed, size, *position, lam_buffer_bytes(data), view, &room);
     if (rc != MPI_SUCCESS)
         return rc;
-    lam_data_read(&from, 0, (char *)packed + *position, from.bytes);
-    *position += (int64_t)from.bytes;
+    lam_buffer_copy(room, data);
+    *position += room.count;
     return MPI_SUCCESS;
 }
 
 int lam_unpack(const void *packed, int64_t size, int64_t *position, struct lam_buffer room,
-               struct lam_comm *comm)
+               struct lam_comm *comm, struct lam_type *view)
 {
     (void)comm;
-    struct lam_data to = lam_buffer_data(room);
-    int rc = check_packed("in", packed, size, *position, (int64_t)to.bytes);
+    struct lam_buffer data;
+    int rc = find_packed("in", packed, size, *position, lam_buffer_bytes(room), view, &data);
     if (rc != MPI_SUCCESS)
         return rc;
-    lam_data_write(&to, 0, (const char *)packed + *position, to.bytes);
-    *position += (int64_t)to.bytes;
+    lam_buffer_copy(room, data);
+    *position += data.count;
     return MPI_SUCCESS;
 }
 
@@ -58,30 +64,50 @@ int lam_pack_external_size(const char *datarep, int64_t count, struct lam_type *
     return lam_arg_total(count, type->external_size, "incount", size);
 }
 
-int lam_pack_external(const char *datarep, struct lam_buffer data, void *packed, int64_t size,
-                      int64_t *position)
+/* The conversion touches each element where it lies, so it works on mirrors of GPU memory. */
+static int convert(struct lam_buffer items, struct lam_buffer packed, bool encoding)
 {
-    int64_t bytes = 0;
-    int rc = lam_pack_external_size(datarep, data.count, data.type, &bytes);
-    if (rc == MPI_SUCCESS)
-        rc = check_packed("out", packed, size, *position, bytes);
-    if (rc != MPI_SUCCESS)
-        return rc;
-    rc = lam_external_encode(data, (char *)packed + *position);
-    *position += bytes;
+    struct lam_mirror own = {items, NULL}, external = {packed, NULL};
+    int rc = lam_type_is_view(items.type) ? lam_mirror_create(items, encoding, &own) : MPI_SUCCESS;
+    if (rc == MPI_SUCCESS && lam_type_is_view(packed.type))
+        rc = lam_mirror_create(packed, !encoding, &external);
+    if (rc == MPI_SUCCESS && encoding)
+        rc = lam_external_encode(own.buffer, external.buffer.base);
+    else if (rc == MPI_SUCCESS)
+        lam_external_decode(external.buffer.base, own.buffer);
+    if (rc == MPI_SUCCESS && encoding && external.memory)
+        lam_buffer_copy(packed, external.buffer);
+    else if (rc == MPI_SUCCESS && !encoding && own.memory)
+        lam_buffer_copy(items, own.buffer);
+    free(own.memory);
+    free(external.memory);
     return rc;
 }
 
-int lam_unpack_external(const char *datarep, const void *packed, int64_t size, int64_t *position,
-                        struct lam_buffer room)
+int lam_pack_external(const char *datarep, struct lam_buffer data, void *packed, int64_t size,
+                      int64_t *position, struct lam_type *view)
 {
     int64_t bytes = 0;
-    int rc = lam_pack_external_size(datarep, room.count, room.type, &bytes);
+    struct lam_buffer room;
+    int rc = lam_pack_external_size(datarep, data.count, data.type, &bytes);
     if (rc == MPI_SUCCESS)
-        rc = check_packed("in", packed, size, *position, bytes);
+        rc = find_packed("out", packed, size, *position, bytes, view, &room);
     if (rc != MPI_SUCCESS)
         return rc;
-    lam_external_decode((const char *)packed + *position, room);
     *position += bytes;
-    return MPI_SUCCESS;
+    return convert(data, room, true);
+}
+
+int lam_unpack_external(const char *datarep, const void *packed, int64_t size, int64_t *position,
+                        struct lam_buffer room, struct lam_type *view)
+{
+    int64_t bytes = 0;
+    struct lam_buffer data;
+    int rc = lam_pack_external_size(datarep, room.count, room.type, &bytes);
+    if (rc == MPI_SUCCESS)
+        rc = find_packed("in", packed, size, *position, bytes, view, &data);
+    if (rc != MPI_SUCCESS)
+        return rc;
+    *position += bytes;
+    return convert(room, data, false);
 }

@@ -45,6 +45,12 @@ static inline bool lam_step_has_span(const struct lam_type_step *step)
     return step->first == 0;
 }
 
+/* Whether the whole stream is one span of memory. */
+static inline bool lam_program_is_dense(const struct lam_type_program *program)
+{
+    return lam_step_has_span(program->steps) && program->steps->stride == program->steps->bytes;
+}
+
 /* The table that is the step's body, or NULL. */
 static inline const struct lam_table *lam_step_table(const struct lam_type_program *program,
                                                      const struct lam_type_step *step)

@@ -125,6 +125,19 @@ static inline struct lam_range lam_type_reach(const struct lam_type *type, int64
                               type->true_lb + type->true_extent + LAM_MAX(last, 0), true};
 }
 
+/* A *view* is a duplicate of a datatype that stands for it in one operation on GPU memory
+ * (libmpi/gpu/calls/views.h). It is never dense, so its data moves by its layout. */
+static inline bool lam_type_is_view(const struct lam_type *type)
+{
+    return type->layout.device;
+}
+
+/* The datatype that the program gave. */
+static inline struct lam_type *lam_type_original(const struct lam_type *type)
+{
+    return lam_type_is_view(type) ? type->shape.blocks->type : (struct lam_type *)type;
+}
+
 /* These need the lock of any engine. A permanent type is not counted, so no thread writes to it. */
 static inline struct lam_type *lam_type_hold(struct lam_type *type)
 {

@@ -2,7 +2,7 @@
  * generated boundary then raises it. */
 #pragma once
 
-#include "libmpi/core/object.h"
+#include "libmpi/core/call.h"
 #include "libmpi/error/message.h"
 
 /* Keeps "CALL: message" for the error of this class that the call is about to return (message.h).
@@ -22,7 +22,22 @@ void lam_blame_owner(struct lam_object *owner) __attribute__((cold));
  * `code`, unless the handler changes it or ends the job. */
 int lam_raise_and_leave(struct lam_object *owner, int code) __attribute__((cold));
 
-/* The same for a call that goes on afterwards, and must be fit to be abandoned here. */
+int lam_succeed_and_leave_slowly(struct lam_call *call);
+
+/* Ends a call that has worked, and returns MPI_SUCCESS unless an observer raises an error. */
+LAM_ALWAYS_INLINE int lam_succeed_and_leave(struct lam_call *call)
+{
+    lam_call = call->outer;
+    if (LAM_UNLIKELY(call->outer))
+        return MPI_SUCCESS;
+    if (LAM_UNLIKELY(lam_engine.lock.leave_slowly))
+        return lam_succeed_and_leave_slowly(call);
+    lam_engine_leave_biased(&lam_engine);
+    return MPI_SUCCESS;
+}
+
+/* As lam_raise_and_leave(), for a call that goes on afterwards, and must be fit to be abandoned
+ * here. */
 int lam_raise(struct lam_object *owner, int code) __attribute__((cold));
 
 /* For a call that takes no lock, and so has no boundary: raises that an argument is NULL. */

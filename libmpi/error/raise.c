@@ -3,6 +3,7 @@
 #include "libmpi/core/callback.h"
 #include "libmpi/error/code.h"
 #include "libmpi/error/errhandler.h"
+#include "libmpi/observer/observer.h"
 
 /* The latest object to have an error after the program had freed it. It is held, so that its
  * handler can use the handle; and it is held here, because that handler may never return. */
@@ -134,6 +135,27 @@ int lam_raise_and_leave(struct lam_object *owner, int code)
         lam_engine_leave(&lam_engine);
     }
     return code;
+}
+
+static __attribute__((noinline)) int succeed_observed(struct lam_call *call)
+{
+    int rc = MPI_SUCCESS;
+    lam_call = call;
+    LAM_OBSERVE(call_succeeding, call, &rc);
+    if (rc != MPI_SUCCESS)
+        return lam_raise_and_leave(NULL, rc);
+    lam_call = NULL;
+    lam_call_leave_slowly(call);
+    return MPI_SUCCESS;
+}
+
+int lam_succeed_and_leave_slowly(struct lam_call *call)
+{
+    if (LAM_UNLIKELY(lam_calls_are_observed()))
+        return succeed_observed(call);
+    if (!lam_engine_leave_plain())
+        lam_engine_leave_slowly(&lam_engine);
+    return MPI_SUCCESS;
 }
 
 int lam_raise(struct lam_object *owner, int code)

@@ -3,8 +3,10 @@
 
 #include <stdlib.h>
 
-int lam_io_convert(struct lam_io *access, const struct lam_datarep *datarep)
+static int convert(struct lam_io *access)
 {
+    const struct lam_datarep *datarep = access->datarep;
+    access->datarep = NULL; /* Unless there is data. */
     struct lam_type *in_file;
     int64_t bytes;
     int rc = lam_datarep_layout(datarep, access->user.type, &in_file);
@@ -80,7 +82,7 @@ static int decode_remnant(struct remnant *left, struct lam_buffer room)
     return rc;
 }
 
-int lam_io_convert_back(struct lam_io *access)
+static int convert_back(struct lam_io *access)
 {
     int64_t item_bytes = lam_buffer_bytes(access->buffer) / access->user.count;
     struct lam_buffer whole = {access->user.base, access->moved / item_bytes, access->user.type};
@@ -97,4 +99,35 @@ int lam_io_convert_back(struct lam_io *access)
         return MPI_SUCCESS;
     void *next = lam_address_plus(whole.base, whole.count * whole.type->extent);
     return decode_remnant(&left, (struct lam_buffer){next, 1, whole.type});
+}
+
+/* A conversion touches each element where it lies, so it works on a mirror of GPU memory. */
+static int on_host(int (*work)(struct lam_io *access), struct lam_io *access, bool reads,
+                   bool writes)
+{
+    struct lam_buffer user = access->user;
+    if (!lam_type_is_view(user.type))
+        return work(access);
+    struct lam_mirror mirror;
+    int rc = lam_mirror_create(user, reads || writes, &mirror);
+    if (rc != MPI_SUCCESS)
+        return rc;
+    access->user = mirror.buffer;
+    rc = work(access);
+    access->user = user;
+    if (writes)
+        lam_buffer_copy(user, mirror.buffer);
+    free(mirror.memory);
+    return rc;
+}
+
+int lam_io_convert(struct lam_io *access, const struct lam_datarep *datarep)
+{
+    access->datarep = datarep;
+    return on_host(convert, access, access->writing, false);
+}
+
+int lam_io_convert_back(struct lam_io *access)
+{
+    return on_host(convert_back, access, false, !access->writing);
 }

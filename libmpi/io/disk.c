@@ -111,7 +111,7 @@ static bool move_piece(struct mover *mover)
     struct iovec parts[VECTOR_PARTS];
     int count = list_memory(mover, parts, &span.bytes);
     int64_t moved;
-    if (count == 1 || span.bytes / count >= VECTORED_BYTES) {
+    if ((count == 1 || span.bytes / count >= VECTORED_BYTES) && !lam_data_device(&mover->data)) {
         moved =
             move_vector(access->file, access->writing, parts, count, span.offset, &access->failure);
     } else {

@@ -55,7 +55,8 @@ static void review_subscriptions(void)
         lam_observed.messages |=
             each->sending || each->receiving || each->probing || each->probed || each->received;
         lam_observed.empty_collectives |= each->collective || each->meeting || each->buffer;
-        lam_observed.collectives |= lam_observed.empty_collectives || each->collective_made;
+        lam_observed.collectives |=
+            lam_observed.empty_collectives || each->collective_made || each->collective_given;
         lam_observed.windows |= each->window || each->window_access;
         lam_observed.epochs |= each->epoch != NULL;
     }

@@ -19,6 +19,7 @@ struct lam_coll_form;
 struct lam_collective;
 struct lam_comm;
 struct lam_fortran_array;
+struct lam_given_collective;
 struct lam_meeting;
 struct lam_object;
 struct lam_request;
@@ -40,6 +41,8 @@ struct lam_observer {
     /* Calls. One that a signal handler makes inside another is not announced. */
 
     void (*call_entered)(const struct lam_call *call);
+    /* The call has worked. A subscriber may yet fail it, by setting *rc as lam_fail() gives it. */
+    void (*call_succeeding)(const struct lam_call *call, int *rc);
     void (*call_leaving)(const struct lam_call *call);
     /* The call runs the program's code between these two, and that code may make calls too. */
     void (*call_paused)(const struct lam_call *call);
@@ -106,6 +109,10 @@ struct lam_observer {
     void (*message_withdrawn)(const struct lam_envelope *message);
     void (*send_unqueued)(const struct lam_transfer *send, struct lam_transfer *ahead);
     bool (*channel_opened)(struct lam_envelope *first);
+
+    /* A collective has passed its checks. One rank alone may subscribe, and exchange its datatypes
+     * for views, or refuse it. */
+    void (*collective_given)(struct lam_given_collective *given);
 
     /* A collective has been counted, and its steps come next. While this event has a subscriber,
      * calls that move no data take their steps too, so all ranks of a job must subscribe alike. */

@@ -1,10 +1,10 @@
 /* Applies an operation to buffers of any datatype. */
 #include "api/op.h"
+#include "libmpi/core/abort.h"
 #include "libmpi/core/callback.h"
 #include "libmpi/datatype/cursor.h"
 #include "libmpi/op/kernel.h"
 
-#include <stdalign.h>
 #include <stdlib.h>
 
 enum { TEMPORARY_BYTES = 64 << 10 };
@@ -14,9 +14,8 @@ static void copy(void *to, const void *from, int64_t count, const struct lam_typ
     if (to == from)
         return;
     struct lam_type *items = (struct lam_type *)type;
-    struct lam_data target = lam_buffer_data((struct lam_buffer){to, count, items});
-    struct lam_data source = lam_buffer_data((struct lam_buffer){(void *)from, count, items});
-    lam_data_copy(&target, &source, source.bytes);
+    lam_buffer_copy((struct lam_buffer){to, count, items},
+                    (struct lam_buffer){(void *)from, count, items});
 }
 
 typedef void wrapper_function(void *in, void *inout, int *count, void *datatype,
@@ -48,31 +47,64 @@ static void call_user(const struct lam_op *op, const char *in, char *inout, int6
     lam_callback_end(&callback);
 }
 
+/* Room for a batch of at most `count` items. Its buffer's count is that of a batch. */
+static struct lam_mirror create_temporary(int64_t count, const struct lam_type *type)
+{
+    struct lam_buffer batch = {NULL,
+                               LAM_MIN(count, TEMPORARY_BYTES / (llabs(type->extent) + 1) + 1),
+                               (struct lam_type *)type};
+    struct lam_mirror temporary;
+    if (lam_mirror_create(batch, false, &temporary) != MPI_SUCCESS)
+        lam_abort_job(MPI_ERR_NO_MEM, lam_format("no memory for an item of %s, to reduce it",
+                                                 lam_type_label(type)));
+    return temporary;
+}
+
 /* A user's function overwrites its right operand, so a result for the left goes through a copy. */
 static void call_user_into_left(const struct lam_op *op, char *left, const char *right,
                                 int64_t count, const struct lam_type *type)
 {
-    int64_t batch = LAM_MIN(count, TEMPORARY_BYTES / (llabs(type->extent) + 1) + 1);
-    /* The function may assign whole structs, so their padding must exist too. */
-    struct lam_range reach = lam_type_reach(type, batch);
-    int64_t padding = alignof(max_align_t), low = reach.low & -padding;
-    char *memory = lam_reallocate(NULL, (size_t)(reach.high - low + padding), 1);
-    char *temporary = lam_address_plus(memory, -low);
-    for (int64_t done = 0; done < count; done += batch) {
-        int64_t length = LAM_MIN(batch, count - done), offset = done * type->extent;
-        char *part = lam_address_plus(left, offset);
-        copy(temporary, lam_address_plus(right, offset), length, type);
-        call_user(op, part, temporary, length, type);
-        copy(part, temporary, length, type);
+    struct lam_mirror temporary = create_temporary(count, type);
+    char *result = temporary.buffer.base;
+    for (int64_t done = 0, length; done < count; done += length) {
+        length = LAM_MIN(temporary.buffer.count, count - done);
+        char *part = lam_address_plus(left, done * type->extent);
+        copy(result, lam_address_plus(right, done * type->extent), length, type);
+        call_user(op, part, result, length, type);
+        copy(part, result, length, type);
     }
-    free(memory);
+    free(temporary.memory);
+}
+
+/* Any of the three may be in GPU memory, so the work is done on copies, a batch at a time. */
+static __attribute__((noinline)) void combine_on_host(const struct lam_op *op, const void *left,
+                                                      const void *right, void *out, int64_t count,
+                                                      const struct lam_type *view)
+{
+    struct lam_mirror lefts = create_temporary(count, view), rights = create_temporary(count, view);
+    for (int64_t done = 0, length; done < count; done += length) {
+        length = lefts.buffer.count = rights.buffer.count =
+            LAM_MIN(lefts.buffer.count, count - done);
+        struct lam_buffer part = {NULL, length, (struct lam_type *)view};
+        part.base = lam_address_plus(left, done * view->extent);
+        lam_buffer_copy(lefts.buffer, part);
+        part.base = lam_address_plus(right, done * view->extent);
+        lam_buffer_copy(rights.buffer, part);
+        lam_op_apply(op, lefts.buffer.base, rights.buffer.base, length, rights.buffer.type);
+        part.base = lam_address_plus(out, done * view->extent);
+        lam_buffer_copy(part, rights.buffer);
+    }
+    free(lefts.memory);
+    free(rights.memory);
 }
 
 static __attribute__((noinline)) void combine_by_user(const struct lam_op *op, const void *left,
                                                       const void *right, void *out, int64_t count,
                                                       const struct lam_type *type)
 {
-    if (out == left && out != right) {
+    if (lam_type_is_view(type)) {
+        combine_on_host(op, left, right, out, count, type);
+    } else if (out == left && out != right) {
         call_user_into_left(op, out, right, count, type);
     } else {
         copy(out, right, count, type);
@@ -111,6 +143,8 @@ void lam_op_combine(const struct lam_op *op, const void *left, const void *right
         copy(out, op->code == LAM_OP_REPLACE ? left : right, count, type);
     else if (LAM_LIKELY(type->uniform == type))
         lam_kernel_run(op->code, type, left, right, out, count);
+    else if (lam_type_is_view(type))
+        combine_on_host(op, left, right, out, count, type);
     else
         combine_by_spans(op->code, left, right, out, count, type);
 }

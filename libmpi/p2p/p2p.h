@@ -117,6 +117,9 @@ void lam_messages_withdraw(const struct lam_comm *comm);
  */
 struct lam_engine *lam_engine_of_message(const MPI_Message *handle);
 
+/* The index of that message's communicator, or 0. */
+uintptr_t lam_owner_of_message(const MPI_Message *handle);
+
 /* Makes the predefined message. */
 void lam_message_prepare(void);
 

@@ -38,6 +38,13 @@ struct lam_engine *lam_engine_of_message(const MPI_Message *handle)
     return message ? message->engine : &lam_engine;
 }
 
+uintptr_t lam_owner_of_message(const MPI_Message *handle)
+{
+    const struct lam_message *message =
+        handle ? lam_object_find(LAM_INDEX(*handle), LAM_KIND_MESSAGE) : NULL;
+    return message && message->comm ? message->comm->object.index : 0;
+}
+
 /* It may give up the lock for a moment. */
 static void provide_spare(struct lam_engine *engine)
 {

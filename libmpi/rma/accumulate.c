@@ -1,6 +1,7 @@
 /* The checks of the accumulates. */
 #include "api/rma.h"
 #include "libmpi/rma/locate.h"
+#include "libmpi/rma/update.h"
 
 /* Types of the same form pass for each other, as MPI_LONG and MPI_INT64_T do in many programs. */
 static int check_element(struct lam_buffer buffer, const struct lam_remote *remote,
@@ -62,7 +63,8 @@ static __attribute__((cold)) int null_buffer(const char *name)
 int lam_fetch_and_op_slow_path(const void *operand, void *result, struct lam_type *type, int rank,
                                MPI_Aint displacement, struct lam_op *op, struct lam_win *win)
 {
-    if (LAM_UNLIKELY(!type->permanent))
+    const struct lam_type *element = lam_type_original(type);
+    if (LAM_UNLIKELY(!element->permanent))
         return lam_fail(MPI_ERR_TYPE, "datatype is %s, but must be predefined",
                         lam_type_label(type));
     bool reads_operand = op->code != LAM_OP_NO_OP;
@@ -70,7 +72,7 @@ int lam_fetch_and_op_slow_path(const void *operand, void *result, struct lam_typ
         return null_buffer(result ? "origin_addr" : "result_addr");
     struct lam_access access = {.action = LAM_ACTION_FETCH,
                                 .op = op->code,
-                                .element = type,
+                                .element = element,
                                 .operand = {(void *)operand, reads_operand ? 1 : 0, type},
                                 .result = {result, 1, type}};
     int rc = lam_op_check_accumulate(op, type);
@@ -86,11 +88,19 @@ static bool can_be_compared(const struct lam_type *type)
             type->class == LAM_CLASS_UNSIGNED || type->class == LAM_CLASS_LOGICAL);
 }
 
+static const void *copy_to_host(void *copy, const void *item, struct lam_type *view)
+{
+    lam_buffer_copy(lam_buffer_of_bytes(copy, view->size),
+                    (struct lam_buffer){(void *)item, 1, view});
+    return copy;
+}
+
 int lam_compare_and_swap(const void *value, const void *expected, void *result,
                          struct lam_type *type, int rank, MPI_Aint displacement,
                          struct lam_win *win)
 {
-    if (!can_be_compared(type))
+    struct lam_type *element = lam_type_original(type);
+    if (!can_be_compared(element))
         return lam_fail(MPI_ERR_TYPE,
                         "datatype is %s, but must be a predefined integer, logical or byte type",
                         lam_type_label(type));
@@ -98,9 +108,14 @@ int lam_compare_and_swap(const void *value, const void *expected, void *result,
         return null_buffer(value ? "compare_addr" : "origin_addr");
     if (rank != MPI_PROC_NULL && !result)
         return null_buffer("result_addr");
+    char copies[2][LAM_ELEMENT_BYTES];
+    if (rank != MPI_PROC_NULL && type != element) {
+        value = copy_to_host(copies[0], value, type);
+        expected = copy_to_host(copies[1], expected, type);
+    }
     struct lam_access access = {.action = LAM_ACTION_SWAP,
-                                .element = type,
-                                .operand = {(void *)value, 1, type},
+                                .element = element,
+                                .operand = {(void *)value, 1, element},
                                 .result = {result, 1, type},
                                 .expected = expected};
     int rc = lam_access_locate(win, &(struct lam_remote){rank, displacement, 1, type}, &access);

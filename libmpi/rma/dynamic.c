@@ -7,6 +7,7 @@
 
 #include "api/rma.h"
 #include "libmpi/datatype/cursor.h"
+#include "libmpi/gpu/driver.h"
 #include "libmpi/rma/observed.h"
 
 #include <search.h>
@@ -93,6 +94,7 @@ int lam_win_attach(struct lam_win *win, void *base, int64_t bytes)
     if (*place != attachment)
         attachment->older = *place;
     *place = attachment;
+    win->has_gpu_memory |= lam_gpu_has(base);
     LAM_OBSERVE_WINDOW(ATTACHED, win, .base = base, .bytes = bytes);
     return MPI_SUCCESS;
 }

@@ -73,8 +73,11 @@ static void apply_scattered(const struct lam_update *update, uint64_t at, struct
 {
     char packed[TURN_BYTES];
     const struct lam_type_program *program = lam_type_program(operand.type);
-    size_t done = lam_update_apply_rows(update, at, operand.base, program, bytes);
-    lam_program_pack(program, operand.base, (int64_t)(at + done), packed, (int64_t)(bytes - done));
+    struct lam_data data = lam_buffer_data(operand);
+    size_t done = lam_data_device(&data)
+                      ? 0
+                      : lam_update_apply_rows(update, at, operand.base, program, bytes);
+    lam_data_read(&data, at + done, packed, bytes - done);
     lam_update_apply(update, at + done, packed, bytes - done);
 }
 
@@ -117,7 +120,7 @@ int lam_mapped_fetch_and_op(struct lam_win *win, const struct lam_access *access
                             struct lam_request **request)
 {
     const struct lam_type *type = access->element;
-    if (!type->dense)
+    if (!access->result.type->dense)
         return lam_mapped_accumulate(win, access, request);
     char old[LAM_ELEMENT_BYTES], *place = place_of(access).base;
     size_t bytes = (size_t)type->size;
@@ -135,9 +138,9 @@ int lam_mapped_fetch_and_op(struct lam_win *win, const struct lam_access *access
 int lam_mapped_compare_and_swap(struct lam_win *win, const struct lam_access *access,
                                 struct lam_request **request)
 {
+    struct lam_data place = place_of(access), result = lam_buffer_data(access->result);
     begin_update(win, access->target);
-    lam_update_swap(place_of(access).base, access->operand.base, access->expected,
-                    access->result.base, (size_t)access->element->size);
+    lam_update_swap(&place, access->operand.base, access->expected, &result);
     lam_updater_leave(access->target->locks);
     return lam_access_done_at_once(win, request, MPI_SUCCESS);
 }

@@ -2,6 +2,7 @@
 #include "libmpi/rma/serve.h"
 
 #include "libmpi/engine/engine.h"
+#include "libmpi/gpu/staging.h"
 #include "libmpi/rma/abandon.h"
 #include "libmpi/rma/control.h"
 #include "libmpi/rma/origin.h"
@@ -17,7 +18,8 @@ enum { SHORT_ANSWER_BYTES = 256 };
  * too. */
 struct served_frame {
     struct lam_transfer transfer;
-    struct lam_layout layout; /* Of a shape. */
+    struct lam_layout layout; /* Of a shape, or of a place in GPU memory. */
+    struct lam_gpu_buffer gpu;
     _Alignas(16) char data[];
 };
 
@@ -66,8 +68,35 @@ static void take_shape(struct lam_inbound *inbound, const struct lam_envelope *e
         inbound->shape = malloc(sizeof *inbound->shape + envelope->length);
     if (!inbound->shape)
         return;
-    inbound->shape->layout = (struct lam_layout){pack, unpack};
+    inbound->shape->layout = (struct lam_layout){pack, unpack, NULL};
     memcpy(inbound->shape->data + offset, bytes, count);
+}
+
+/* Gives the place another layout, if it is in GPU memory. */
+static void look_for_gpu(const struct lam_win *win, struct lam_inbound *inbound,
+                         struct lam_footprint footprint)
+{
+    struct lam_update *update = &inbound->update;
+    const struct lam_type_program *program =
+        update->program ? update->program : lam_type_program(lam_type_of(LAM_ID_BYTE));
+    struct lam_gpu_survey survey = {0};
+    lam_gpu_survey_add(&survey, program, update->place.base, footprint.bytes,
+                       (struct lam_range){footprint.low, footprint.high, true});
+    if (!survey.on_gpu)
+        return;
+    if (!inbound->shape)
+        inbound->shape = lam_allocate(1, sizeof *inbound->shape);
+    struct served_frame *frame = inbound->shape;
+    lam_gpu_buffer_init(&frame->gpu, program, (struct lam_object *)&win->object, &frame->layout);
+    lam_gpu_buffer_add(&frame->gpu, "the window's memory", &survey);
+    update->place.layout = &frame->layout;
+}
+
+/* An operation is complete only when its writes have reached the GPU. */
+static void settle(const struct lam_inbound *inbound)
+{
+    if (inbound->shape && inbound->shape->layout.device)
+        lam_gpu_settle(&inbound->shape->gpu);
 }
 
 static enum lam_fault find_place(const struct lam_win *win, struct lam_inbound *inbound,
@@ -89,6 +118,8 @@ static enum lam_fault find_place(const struct lam_win *win, struct lam_inbound *
     if (win->flavor == MPI_WIN_FLAVOR_DYNAMIC &&
         !lam_win_has_attached(win, offset, &footprint, inbound->update.program))
         return LAM_FAULT_UNATTACHED;
+    if (LAM_UNLIKELY(win->has_gpu_memory))
+        look_for_gpu(win, inbound, footprint);
     return LAM_FAULT_NONE;
 }
 
@@ -190,11 +221,12 @@ static void end_question(const struct lam_win *win, struct lam_target *origin,
         return;
     }
     if (question->action == LAM_ACTION_SWAP)
-        lam_update_swap(place.base, inbound->carry, inbound->carry + place.bytes, inbound->old,
-                        place.bytes);
+        lam_update_swap(&place, inbound->carry, inbound->carry + place.bytes,
+                        &(struct lam_data){inbound->old, place.bytes, NULL});
     else /* What the operand did not cover, which with MPI_NO_OP is everything. */
         lam_data_read(&place, question->length, inbound->old + question->length,
                       place.bytes - question->length);
+    settle(inbound);
     answer(win, origin, question, (struct lam_data){inbound->old, place.bytes, NULL},
            inbound->answer);
     inbound->answer = NULL;
@@ -229,6 +261,7 @@ static void take_operation(const struct lam_win *win, struct lam_target *origin,
         take_data(inbound, header->action, offset, bytes, count);
     if (offset + count < header->length)
         return;
+    settle(inbound);
     if (lam_action_asks_for_data(header->action) && !inbound->refused)
         end_question(win, origin, header);
     else if (lam_rma_header_wants_answer(header))
@@ -325,6 +358,7 @@ void lam_serve_end(struct lam_win *win)
         struct lam_inbound *inbound = win->targets[rank].inbound;
         if (!inbound)
             continue;
+        settle(inbound);
         free(inbound->shape);
         free(inbound->answer);
         free(inbound);

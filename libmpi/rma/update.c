@@ -77,7 +77,7 @@ size_t lam_update_apply_rows(const struct lam_update *update, uint64_t position,
                              size_t bytes)
 {
     size_t done = 0;
-    while (done < bytes && update->element->dense) {
+    while (done < bytes && update->element->dense && !lam_data_device(&update->place)) {
         int64_t at = (int64_t)(position + done), left = (int64_t)(bytes - done);
         struct lam_rows to = lam_program_rows(update->program, at, left);
         struct lam_rows from = lam_program_rows(program, program ? at : (int64_t)done, left);

@@ -26,12 +26,12 @@ size_t lam_update_apply_rows(const struct lam_update *update, uint64_t position,
                              size_t bytes);
 
 /* `old` may be either of the other operands. */
-static inline void lam_update_swap(void *place, const void *value, const void *expected, void *old,
-                                   size_t bytes)
+static inline void lam_update_swap(const struct lam_data *place, const void *value,
+                                   const void *expected, const struct lam_data *old)
 {
     char before[LAM_ELEMENT_BYTES];
-    lam_copy(before, place, bytes);
-    if (memcmp(before, expected, bytes) == 0)
-        lam_copy(place, value, bytes);
-    lam_copy(old, before, bytes);
+    lam_data_read(place, 0, before, place->bytes);
+    if (memcmp(before, expected, place->bytes) == 0)
+        lam_data_write(place, 0, value, place->bytes);
+    lam_data_write(old, 0, before, place->bytes);
 }

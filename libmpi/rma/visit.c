@@ -20,7 +20,7 @@ static __attribute__((noinline)) int try_visit(struct lam_win *win, const struct
                                        (uint64_t)(access->offset + access->footprint.low),
                               .bytes = writes ? here.bytes : (uint64_t)access->footprint.bytes,
                               .writes = writes};
-    if (access->shape || here.layout || visit.bytes < SHORTEST_VISIT_BYTES ||
+    if (access->shape || here.layout || !target->address || visit.bytes < SHORTEST_VISIT_BYTES ||
         !lam_rpi_visit(&lam_engine, target->process, &visit))
         return lam_origin_issue(win, access, request);
     /* The flush will have nothing to wait for, and others may be waiting for this rank. */

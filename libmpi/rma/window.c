@@ -3,6 +3,7 @@
 #include "liblam/settings/ssi.h"
 #include "libmpi/coll/coll.h"
 #include "libmpi/error/errhandler.h"
+#include "libmpi/gpu/driver.h"
 #include "libmpi/info/hints.h"
 #include "libmpi/rma/abandon.h"
 #include "libmpi/rma/dynamic.h"
@@ -123,7 +124,8 @@ static int join(struct lam_win *win, struct lam_part *part, struct lam_comm *com
 {
     lam_serve_begin();
     part->memory = lam_context_of_memory();
-    part->address = (uintptr_t)win->base;
+    win->has_gpu_memory = win->bytes > 0 && lam_gpu_has(win->base);
+    part->address = win->has_gpu_memory ? 0 : (uintptr_t)win->base;
     part->heap = lam_heap_holding(win->base, (uint64_t)win->bytes);
     part->index = win->object.index;
     part->apart = !lam_win_is_contiguous(win);

@@ -29,7 +29,7 @@ struct lam_refusal {
 struct lam_target {
     const struct lam_target_ops *ops;
     char *base;       /* In this process, if it is mapped. */
-    uint64_t address; /* In its own process, in a created window. */
+    uint64_t address; /* In its own process, in a created window; 0 in GPU memory. */
     int64_t bytes, unit;
     struct lam_locks *locks;  /* NULL if only its engine can reach them. */
     _Atomic uint64_t *claims; /* By rank; see bakery.h. NULL where tickets are enough. */
@@ -78,6 +78,7 @@ struct lam_win {
     struct lam_comm *comm; /* Private. It has the error handler, and the name for reports. */
     struct lam_target *targets, *self;
     bool direct;
+    bool has_gpu_memory; /* This rank's part is there, or some that it has attached. */
     bool holds_progress_thread;
 
     /* The predefined attributes. */

@@ -10,6 +10,7 @@
 #include "libmpi/error/errhandler.h"
 #include "libmpi/ft/connected.h"
 #include "libmpi/ft/notice.h"
+#include "libmpi/gpu/calls/views.h"
 #include "libmpi/inspect/crash.h"
 #include "libmpi/inspect/snapshot.h"
 #include "libmpi/io/worker.h"
@@ -175,6 +176,7 @@ void lam_library_close(void)
     lam_helper_stop(&lam_engine);
     stopping = false;
     lam_profile_close();
+    lam_gpu_close();
     atomic_store(&lam_self->record->state, LAM_RECORD_FINALIZED);
     lam_runtime_set_active(false);
 }

@@ -5,6 +5,7 @@
  * from that go back. */
 #include "libmpifort/f08/copy.h"
 
+#include "libmpi/binding/binding.h"
 #include "libmpifort/f08/section.h"
 
 #include <stdlib.h>
@@ -13,7 +14,8 @@
 struct lam_fortran_copy {
     struct lam_fortran_copy *next;
     struct lam_fortran_layout layout;
-    char *original; /* It follows the data. NULL if MPI only reads. */
+    char *original;              /* It follows the data. NULL if MPI only reads. */
+    struct lam_binding_gpu *gpu; /* NULL if the section is in the host's memory. */
     _Alignas(max_align_t) char data[];
 };
 
@@ -21,9 +23,17 @@ static void fill(struct lam_fortran_copy *copy)
 {
     const struct lam_fortran_layout *layout = &copy->layout;
     struct lam_fortran_walk walk = {.at = layout->base};
+    size_t bytes = (size_t)layout->element_bytes;
     char *end = copy->data;
-    for (MPI_Count i = 0; i < layout->elements; i++, lam_fortran_step(layout, &walk))
-        end = mempcpy(end, walk.at, (size_t)layout->element_bytes);
+    for (MPI_Count i = 0; i < layout->elements;
+         i++, end += bytes, lam_fortran_step(layout, &walk)) {
+        if (copy->gpu)
+            lam_binding_read_gpu(copy->gpu, end, walk.at, bytes);
+        else
+            memcpy(end, walk.at, bytes);
+    }
+    if (copy->gpu)
+        lam_binding_finish_gpu(copy->gpu);
     if (copy->original)
         memcpy(copy->original, copy->data, (size_t)(end - copy->data));
 }
@@ -32,13 +42,29 @@ static void write_back(struct lam_fortran_copy *copy)
 {
     const struct lam_fortran_layout *layout = &copy->layout;
     struct lam_fortran_walk walk = {.at = layout->base};
+    size_t bytes = (size_t)layout->element_bytes;
     for (MPI_Count i = 0; i < layout->elements; i++, lam_fortran_step(layout, &walk)) {
         const char *now = copy->data + i * layout->element_bytes;
         char *before = copy->original + i * layout->element_bytes;
-        for (MPI_Count byte = 0; byte < layout->element_bytes; byte++)
+        /* A GPU gets whole elements, since each write costs it microseconds. */
+        if (copy->gpu && memcmp(now, before, bytes) != 0)
+            lam_binding_write_gpu(copy->gpu, walk.at, memcpy(before, now, bytes), bytes);
+        for (size_t byte = 0; byte < bytes; byte++)
             if (now[byte] != before[byte])
                 walk.at[byte] = before[byte] = now[byte];
     }
+    if (copy->gpu)
+        lam_binding_finish_gpu(copy->gpu);
+}
+
+static struct lam_binding_gpu *find_gpu(const struct lam_fortran_layout *layout)
+{
+    MPI_Count low = 0, high = layout->element_bytes;
+    for (int i = 0; i < layout->rank; i++) {
+        MPI_Count last = (layout->dimensions[i].extent - 1) * layout->dimensions[i].stride_bytes;
+        *(last < 0 ? &low : &high) += last;
+    }
+    return lam_binding_find_gpu(layout->base + low, layout->elements ? (size_t)(high - low) : 0);
 }
 
 static void fill_all(void *copies)
@@ -59,6 +85,7 @@ static void destroy_all(void *copies)
     write_all_back(copies);
     for (struct lam_fortran_copy *copy = copies, *next; copy; copy = next) {
         next = copy->next;
+        free(copy->gpu);
         free(copy);
     }
 }
@@ -81,7 +108,8 @@ void *lam_fortran_copy(struct lam_fortran_call *call, const struct lam_fortran_l
         struct lam_fortran_call **room = lam_fortran_borrow(call, 1, sizeof(void *), end_call);
         *room = call;
     }
-    *copy = (struct lam_fortran_copy){call->copies, *layout, written ? copy->data + bytes : NULL};
+    *copy = (struct lam_fortran_copy){call->copies, *layout, written ? copy->data + bytes : NULL,
+                                      find_gpu(layout)};
     call->copies = copy;
     fill(copy);
     return copy->data;

@@ -39,6 +39,13 @@ static struct exposure *expose(const struct lam_transfer *send)
     return exposure;
 }
 
+static bool shares_device(const struct lam_transfer *send, struct lam_device_region *region)
+{
+    const struct lam_device_memory *device = lam_data_device(&send->data);
+    return device && send->peer->endpoint.transport->ops.flags & LAM_SHARES_MEMORY &&
+           send->data.bytes > send->peer->short_bytes && device->ops->share(&send->data, region);
+}
+
 bool lam_pull_offer(struct lam_transfer *send)
 {
     struct lam_peer *peer = send->peer;
@@ -46,8 +53,11 @@ bool lam_pull_offer(struct lam_transfer *send)
     if (!exposure)
         exposure = expose(send);
     struct lam_data region = {.base = ""};
+    struct lam_device_region on_device;
     if (exposure)
         region = (struct lam_data){&exposure->region, sizeof exposure->region, NULL};
+    else if (shares_device(send, &on_device))
+        region = (struct lam_data){&on_device, sizeof on_device, NULL};
     return peer->endpoint.transport->ops.send(&peer->endpoint, &send->envelope, &region, 0,
                                               region.bytes) != LAM_RPI_FULL;
 }
@@ -62,11 +72,27 @@ void lam_pull_conceal(struct lam_peer *peer, uint32_t id)
     free(exposure);
 }
 
-bool lam_pull_start(struct lam_transfer *receive, const void *region)
+static bool fetch_from_device(struct lam_transfer *receive, const void *region, uint64_t bytes)
+{
+    const struct lam_device_memory *device = lam_data_device(&receive->data);
+    struct lam_device_region aligned;
+    memcpy(&aligned, region, sizeof aligned);
+    if (!device || !device->ops->fetch(&receive->data, bytes, receive->peer->process, &aligned))
+        return false;
+    lam_receive_complete_read(receive);
+    return true;
+}
+
+bool lam_pull_start(struct lam_transfer *receive, const void *region, size_t count)
 {
     struct lam_peer *peer = receive->peer;
     uint64_t bytes = LAM_MIN(receive->to_move, receive->data.bytes);
-    if (receive->data.layout || bytes == 0 || peer->failed)
+    if (bytes == 0 || peer->failed)
+        return false;
+    if (count != sizeof(struct lam_rpi_region))
+        return count == sizeof(struct lam_device_region) &&
+               fetch_from_device(receive, region, bytes);
+    if (receive->data.layout)
         return false;
     struct lam_rpi_region aligned;
     memcpy(&aligned, region, sizeof aligned);

@@ -99,7 +99,7 @@ static void take_offer(struct lam_transfer *receive, const void *region, size_t 
 {
     if (LAM_UNLIKELY(lam_rpi_observer))
         lam_rpi_observer->accepted(receive, receive->peer->process);
-    if (count != sizeof(struct lam_rpi_region) || !lam_pull_start(receive, region))
+    if (!lam_pull_start(receive, region, count))
         lam_receive_accept(receive);
 }
 
@@ -127,8 +127,7 @@ static inline void begin(struct lam_transfer *receive, const void *bytes, size_t
 /* Queues an unexpected message, with room for its data or for an OFFER's region. */
 static struct lam_unexpected *keep(struct lam_peer *peer, const struct lam_envelope *envelope)
 {
-    size_t bytes =
-        envelope->kind == LAM_FRAME_MESSAGE ? envelope->length : sizeof(struct lam_rpi_region);
+    size_t bytes = envelope->kind == LAM_FRAME_MESSAGE ? envelope->length : LAM_OFFERED_BYTES;
     struct lam_unexpected *message = lam_reallocate(NULL, 1, sizeof *message + bytes);
     message->envelope = *envelope;
     message->peer = peer;
@@ -335,7 +334,7 @@ static __attribute__((noinline)) bool deliver_slowly(struct lam_peer *peer,
     struct lam_unexpected *message = keep(peer, envelope);
     if (envelope->kind == LAM_FRAME_MESSAGE) {
         store(message, bytes, count);
-    } else if (count == sizeof(struct lam_rpi_region)) {
+    } else if (count > 0 && count <= LAM_OFFERED_BYTES) {
         memcpy(message->data, bytes, count);
         message->arrived = count;
     }

@@ -14,6 +14,7 @@
 #include "rpi/transport/transport.h"
 
 enum { LAM_TINY_BYTES = 88 };
+_Static_assert(sizeof(struct lam_device_region) <= LAM_TINY_BYTES, "an OFFER comes in one piece");
 
 /* Behind the slots of each ring lies a *shuttle*: a cell that belongs to whichever of the pair has
  * last read it, and at first to the ring's writer. A reply thus goes in the lines that its sender

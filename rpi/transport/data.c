@@ -126,7 +126,8 @@ void lam_data_copy(const struct lam_data *to, const struct lam_data *from, uint6
         lam_data_write(to, 0, from->base, bytes);
     } else if (!to->layout) {
         lam_data_read(from, 0, to->base, bytes);
-    } else {
+    } else if (bytes <= STAGED_BYTES || !to->layout->device || !from->layout->device ||
+               !to->layout->device->ops->copy(to, from, bytes)) {
         char staged[STAGED_BYTES];
         for (uint64_t offset = 0; offset < bytes; offset += sizeof staged) {
             size_t piece = LAM_MIN(sizeof staged, bytes - offset);
@@ -153,6 +154,6 @@ struct lam_data lam_data_part(const struct lam_data *whole, uint64_t offset, uin
 {
     if (!whole->layout)
         return (struct lam_data){(char *)whole->base + offset, bytes, NULL};
-    *part = (struct lam_excerpt){{pack_part, unpack_part}, offset};
+    *part = (struct lam_excerpt){{pack_part, unpack_part, NULL}, offset};
     return (struct lam_data){(void *)whole, bytes, &part->layout};
 }

@@ -13,6 +13,7 @@ struct lam_layout {
                  size_t bytes);
     void (*unpack)(const struct lam_layout *layout, void *base, uint64_t offset, const void *from,
                    size_t bytes);
+    struct lam_device_memory *device; /* NULL unless the memory may be a GPU's. */
 };
 
 struct lam_data {
@@ -20,6 +21,31 @@ struct lam_data {
     uint64_t bytes;
     const struct lam_layout *layout; /* NULL for one span. */
 };
+
+/* Says where some data is on a device, to the other ranks of the node. It fills a tiny frame. */
+struct lam_device_region {
+    uint64_t words[11];
+};
+
+/* Copies between devices, which need not pass through the host as `pack` and `unpack` do. Each
+ * returns false if it leaves the work to those. */
+struct lam_device_ops {
+    bool (*share)(const struct lam_data *data, struct lam_device_region *region);
+    /* Reads the first `bytes` of what a process has shared. */
+    bool (*fetch)(const struct lam_data *room, uint64_t bytes, int process,
+                  const struct lam_device_region *region);
+    bool (*copy)(const struct lam_data *to, const struct lam_data *from, uint64_t bytes);
+};
+
+struct lam_device_memory {
+    const struct lam_device_ops *ops;
+    char *refusal; /* Why no call may use it, or NULL. */
+};
+
+static inline struct lam_device_memory *lam_data_device(const struct lam_data *data)
+{
+    return data->layout ? data->layout->device : NULL;
+}
 
 enum { LAM_COPY_INLINE_BYTES = 16 };
 

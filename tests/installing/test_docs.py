@@ -59,7 +59,7 @@ def test_parameters_exist(lam):
     known = set(re.findall(r":param:(\w+):", lam.run("laminfo", "-parsable", "-all").out))
     text = "".join(text for page, text in PAGES.items() if page.name not in {
         "migrating.md", "writing-an-rpi.md"})  # These name LAM's, and those of other modules.
-    named = set(re.findall(r"\b(?:boot|rpi|coll|fcoll|cr)_[a-z_]+\b", text))
+    named = set(re.findall(r"\b(?:boot|rpi|coll|fcoll|cr|gpu)_[a-z_]+\b", text))
     counters = {name for name in named if re.search("_(sent|received)_", name)}
     assert named - counters - known == {"rpi_ofi_"}  # It heads a table of endings.
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Iterator
+
 from table import Chapter, Function, Parameter
 
 WIDTHS = {
@@ -17,13 +19,21 @@ def only_if(condition: object, *lines: str) -> list[str]:
     return list(lines) if condition else []
 
 
+def owner_index(function: Function) -> str:
+    """The unchecked index of the object whose error handler is raised, or 0."""
+    names = (each.names[0] for each in function.parameters
+             if "owner" in each.kind.fields and "c" in each.kind.fields)
+    return next((f"LAM_INDEX({name})" for name in names), "0")
+
+
 def part(function: Function, parameter: Parameter, field: str) -> str:
     """One field of the parameter's kind, with the names filled in."""
     fields = parameter.kind.fields
     if field == "c" and function.large and "large" in fields:
         field = "large"
     local = f"{parameter.names[0]}_" if parameter.names else ""
-    return fields.get(field, "").format(*parameter.names, _=local, **WIDTHS[function.large])
+    return fields.get(field, "").format(*parameter.names, _=local, owner=owner_index(function),
+                                        **WIDTHS[function.large])
 
 
 def parts(function: Function, field: str) -> list[str]:
@@ -103,15 +113,22 @@ def absence(function: Function, at: int) -> str:
     return next(filter(None, conditions), "")
 
 
-def enter(function: Function) -> str:
-    """Enters the library. Only a call that is observed shows the arguments."""
-    steps = []
+def unless_absent(function: Function, field: str) -> Iterator[str]:
     for at, each in enumerate(function.parameters):
         absent = absence(function, at)
-        if shows := part(function, each, "shows"):
-            steps.append(f"if (!({absent})) {shows};" if absent else f"{shows};")
+        if step := part(function, each, field):
+            yield f"if (!({absent})) {step};" if absent else f"{step};"
+
+
+def enter(function: Function) -> str:
+    """Enters the library. Only a call that is observed shows the arguments, or serves a GPU."""
+    steps = [*unless_absent(function, "shows"), *unless_absent(function, "gpu")]
+    engine = first_part(function, "engine", "&lam_engine")
     quickly = f'lam_call_enter_quickly(&call, "{function.name}", __builtin_return_address(0))'
-    slowly = f"lam_call_enter_slowly({first_part(function, 'engine', '&lam_engine')})"
+    slowly = f"lam_call_enter_slowly({engine})"
+    if parts(function, "gpu"):
+        quickly = f"({quickly} && lam_libraries_are_known())"
+        slowly = f"lam_call_enter_with_buffer({engine})"
     rest = f"if ({slowly}) {{ {' '.join(steps)} }}" if steps else f"{slowly};"
     return f"if (LAM_UNLIKELY(!{quickly})) {{ {rest} }}"
 
@@ -126,10 +143,12 @@ def body(function: Function) -> list[str]:
     ordered = sorted(function.parameters, key=lambda each: "owner" not in each.kind.fields)
     checks = [part(function, each, "check") for each in ordered]
     owner = "(struct lam_object *)" + first_part(function, "owner", "NULL")
-    failure: dict[str, list[str]] = {
-        "raised": [f"if ({FAILED}) return lam_raise_and_leave({owner}, rc);"],
-        "quiet": [f"if ({FAILED}) lam_error_message_publish(rc);"],
-        "raises": [],
+    leave = ["lam_call_leave(&call);", "return rc;"]
+    ending: dict[str, list[str]] = {
+        "raised": [f"if ({FAILED}) return lam_raise_and_leave({owner}, rc);",
+                   "return lam_succeed_and_leave(&call);"],
+        "quiet": [f"if ({FAILED}) lam_error_message_publish(rc);", *leave],
+        "raises": leave,
     }
     return [
         *unused,
@@ -143,14 +162,13 @@ def body(function: Function) -> list[str]:
         f"if ({SUCCEEDED}) {{",
         *(f"    {line}" for line in operate(function, owner)),
         "}",
-        *failure[function.errors],
-        "lam_call_leave(&call);",
-        "return rc;",
+        *ending[function.errors],
     ]
 
 
 def boundary(chapter: Chapter) -> str:
-    headers = ["comm/arguments_held", "datatype/shown", "observer/observer", "p2p/shown"]
+    headers = ["comm/arguments_held", "datatype/shown", "gpu/calls/loader", "gpu/calls/views",
+               "observer/observer", "p2p/shown"]
     lines = [f'#include "api/{chapter.name}.h"',
              *(f'#include "libmpi/{header}.h"' for header in headers)]
     for function in chapter.functions:

@@ -9,7 +9,7 @@ from typing import Iterator
 
 FIELDS = {"like", "c", "large", "type", "local", "check", "pass", "holds", "done", "owner",
           "returns", "fortran", "valid", "shows", "absent", "before", "engine", "first",
-          "warns"}
+          "warns", "gpu"}
 # The C type of each handle, and the word for it in the names of functions.
 HANDLES = {f"MPI_{name}": name.lower() for name in
            "Comm Errhandler File Group Info Message Op Request Session Win".split()}

@@ -90,13 +90,10 @@ LAM_ALWAYS_INLINE struct lam_coll_shm_plan plan_allreduce(const struct lam_colle
         call->comm->size == 2 ? lam_coll_shm_allreduce_pair : lam_coll_shm_allreduce_short, bytes};
 }
 
-LAM_ALWAYS_INLINE struct lam_coll_shm_plan plan_reduction(const struct lam_collective *call)
+LAM_ALWAYS_INLINE struct lam_coll_shm_plan plan_plain_reduction(const struct lam_collective *call)
 {
     const struct lam_comm *comm = call->comm;
     struct lam_buffer data = call->send.first;
-    /* A derived type may have another layout on another rank. */
-    if (!lam_object_is_predefined(&data.type->object) || !data.type->dense)
-        return by_messages;
     if (call->kind == LAM_REDUCE_SCATTER)
         data = lam_blocks_whole(call->send, comm->size);
     int64_t bytes = lam_buffer_bytes(data);
@@ -111,6 +108,25 @@ LAM_ALWAYS_INLINE struct lam_coll_shm_plan plan_reduction(const struct lam_colle
                    ? (struct lam_coll_shm_plan){lam_coll_shm_scan, bytes}
                    : by_messages;
     return bytes >= LONG_BYTES ? plan_long_reduction(call, bytes) : by_messages;
+}
+
+/* A derived type may have another layout on another rank. */
+static inline bool is_plain(const struct lam_type *type)
+{
+    return lam_object_is_predefined(&type->object) && type->dense;
+}
+
+/* The plan must be that of the other ranks, whose buffers may be on the host. */
+static __attribute__((cold, noinline)) struct lam_coll_shm_plan
+plan_other_reduction(const struct lam_collective *call)
+{
+    if (!is_plain(lam_type_original(call->send.first.type)))
+        return by_messages;
+    struct lam_coll_shm_plan plan = plan_plain_reduction(call);
+    if (plan.algorithm == lam_coll_shm_allreduce_pair ||
+        plan.algorithm == lam_coll_shm_allreduce_short)
+        plan.algorithm = lam_coll_shm_allreduce_short_on_gpu;
+    return plan;
 }
 
 static struct lam_coll_shm_plan plan_allgather(const struct lam_collective *call)
@@ -155,7 +171,8 @@ LAM_ALWAYS_INLINE struct lam_coll_shm_plan plan_call(const struct lam_collective
     case LAM_REDUCE_SCATTER:
     case LAM_SCAN:
     case LAM_EXSCAN:
-        return plan_reduction(call);
+        return is_plain(call->send.first.type) ? plan_plain_reduction(call)
+                                               : plan_other_reduction(call);
     default:
         return by_messages;
     }

@@ -37,8 +37,11 @@ static void write_piece(struct lam_coll_shm_team *team, char *area, struct lam_b
 {
     struct lam_filling filling = lam_bypass_choose(&team->writer);
     int64_t start_ns = filling.probe ? lam_clock_ns() : 0;
-    (filling.bypasses ? lam_copy_past_cache : lam_copy_long)(area, piece.base,
-                                                             (size_t)lam_buffer_bytes(piece));
+    struct lam_data data = lam_buffer_data(piece);
+    if (filling.bypasses)
+        lam_data_read_past_cache(&data, 0, area, data.bytes);
+    else
+        lam_data_read(&data, 0, area, data.bytes);
     if (filling.probe)
         filling.ns = (uint32_t)(lam_clock_ns() - start_ns);
     memcpy(lam_coll_shm_outbox(team, team->rank)->data, &filling, sizeof filling);

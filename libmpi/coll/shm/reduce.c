@@ -7,9 +7,17 @@ static struct lam_buffer moved_to(void *base, struct lam_buffer buffer)
     return (struct lam_buffer){base, buffer.count, buffer.type};
 }
 
-static void copy(void *to, struct lam_buffer from)
+/* These two copy from and to the program's memory, which may be a GPU's. */
+static void copy_out(void *to, struct lam_buffer from)
 {
-    lam_copy(to, from.base, (size_t)lam_buffer_bytes(from));
+    struct lam_data data = lam_buffer_data(from);
+    lam_data_read(&data, 0, to, data.bytes);
+}
+
+static void copy_in(struct lam_buffer to, const void *from)
+{
+    struct lam_data room = lam_buffer_data(to);
+    lam_data_write(&room, 0, from, room.bytes);
 }
 
 static void fold_areas(const struct lam_coll_shm_run *run, void *out)
@@ -48,6 +56,29 @@ bool lam_coll_shm_allreduce_short(struct lam_coll_shm_run *run)
     else
         lam_copy(call->receive.first.base, lam_coll_shm_control(team, 0)->outcome.data, bytes);
     return false;
+}
+
+bool lam_coll_shm_allreduce_short_on_gpu(struct lam_coll_shm_run *run)
+{
+    const struct lam_collective *call = run->call;
+    struct lam_collective on_host = *call;
+    struct lam_buffer *copy = &on_host.send.first;
+    copy->type = lam_type_original(copy->type);
+    if (run->meetings == 0) {
+        run->spare = lam_steps_scratch_like(run->steps, *copy).base;
+        if (!run->spare)
+            return false;
+        copy_out(run->spare, call->send.first);
+    }
+    copy->base = run->spare;
+    on_host.receive.first = *copy;
+    run->call = &on_host;
+    bool meets = call->comm->size == 2 ? lam_coll_shm_allreduce_pair(run)
+                                       : lam_coll_shm_allreduce_short(run);
+    run->call = call;
+    if (!meets)
+        copy_in(call->receive.first, run->spare);
+    return meets;
 }
 
 /* Longer data goes by one segment after another, and `at` counts items. Each rank owns a slice of
@@ -92,6 +123,7 @@ static void collect(struct lam_coll_shm_run *run, struct lam_buffer segment)
 {
     const struct lam_collective *call = run->call;
     struct lam_buffer wanted = wanted_part(call);
+    struct lam_data result = lam_buffer_data(moved_to(call->receive.first.base, wanted));
     const char *first = wanted.base, *last = first + lam_buffer_bytes(wanted);
     for (int i = 0; i < call->comm->size && wanted.count > 0; i++) {
         /* This rank's own slice is still in its cache. */
@@ -101,8 +133,8 @@ static void collect(struct lam_coll_shm_run *run, struct lam_buffer segment)
         const char *from = LAM_MAX(first, start),
                    *to = LAM_MIN(last, start + lam_buffer_bytes(slice));
         if (from < to)
-            lam_copy((char *)call->receive.first.base + (from - first),
-                     area_of(run, owner) + (from - start), (size_t)(to - from));
+            lam_data_write(&result, (uint64_t)(from - first), area_of(run, owner) + (from - start),
+                           (size_t)(to - from));
     }
     lam_coll_shm_end_piece(run, segment.count);
 }
@@ -113,8 +145,9 @@ static void show_others_slices(const struct lam_coll_shm_run *run, struct lam_bu
     struct lam_buffer own = lam_buffer_slice(segment, comm->rank, comm->size);
     int64_t start = (char *)own.base - (char *)segment.base, end = start + lam_buffer_bytes(own);
     char *shown = area_of(run, comm->rank);
-    lam_copy(shown, segment.base, (size_t)start);
-    lam_copy(shown + end, (char *)segment.base + end, (size_t)(lam_buffer_bytes(segment) - end));
+    struct lam_data data = lam_buffer_data(segment);
+    lam_data_read(&data, 0, shown, (size_t)start);
+    lam_data_read(&data, (uint64_t)end, shown + end, data.bytes - (size_t)end);
 }
 
 /* No later slice is longer than the first. */
@@ -168,7 +201,7 @@ bool lam_coll_shm_reduce_in_rotation(struct lam_coll_shm_run *run)
     struct lam_buffer slice = lam_buffer_slice(segment, owner, comm->size);
     char *sum = area_of(run, owner);
     if (run->meetings == 0)
-        copy(sum, slice);
+        copy_out(sum, slice);
     else
         lam_steps_combine(run->steps, run->call->op, slice.base, sum, moved_to(sum, slice));
     return lam_coll_shm_meet(run);
@@ -211,7 +244,7 @@ static void reduce_slice_from_heaps(struct lam_coll_shm_run *run, struct lam_buf
                  out);
     }
     if (call->in_place)
-        copy(result, moved_to(out, slice));
+        copy_in(moved_to(result, slice), out);
 }
 
 bool lam_coll_shm_allreduce_from_heaps(struct lam_coll_shm_run *run)
@@ -229,8 +262,8 @@ bool lam_coll_shm_allreduce_from_heaps(struct lam_coll_shm_run *run)
             if (run->meetings == 0 && rank == own)
                 reduce_slice_from_heaps(run, slice, start);
             else if (run->meetings == 1 && rank != own)
-                copy((char *)call->receive.first.base + start,
-                     moved_to(lam_coll_shm_shown(run, rank, LAM_COLL_SHM_RESULT) + start, slice));
+                copy_in(moved_to((char *)call->receive.first.base + start, slice),
+                        lam_coll_shm_shown(run, rank, LAM_COLL_SHM_RESULT) + start);
         }
     }
     return lam_coll_shm_meet(run);
@@ -261,12 +294,12 @@ bool lam_coll_shm_scan(struct lam_coll_shm_run *run)
     if (run->meetings == 2) {
         int last_operand = call->kind == LAM_SCAN ? call->comm->rank : call->comm->rank - 1;
         if (last_operand >= 0)
-            copy(lam_buffer_part(call->receive.first, run->at, 0).base,
-                 moved_to(area_of(run, last_operand), segment));
+            copy_in(lam_buffer_part(call->receive.first, run->at, segment.count),
+                    area_of(run, last_operand));
         lam_coll_shm_end_piece(run, segment.count);
     }
     if (!begin_segment(run, 1, &segment))
         return false;
-    copy(area_of(run, call->comm->rank), segment);
+    copy_out(area_of(run, call->comm->rank), segment);
     return lam_coll_shm_meet(run);
 }

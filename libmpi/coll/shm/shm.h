@@ -12,6 +12,8 @@ lam_coll_shm_algorithm lam_coll_shm_barrier, lam_coll_shm_bcast, lam_coll_shm_al
 
 /* For data that fits in an outbox or, among few ranks, in a piece. */
 lam_coll_shm_algorithm lam_coll_shm_allreduce_short;
+/* Runs that one, or the one for a pair, on a copy in the host's memory. */
+lam_coll_shm_algorithm lam_coll_shm_allreduce_short_on_gpu;
 
 /* For two ranks, and data that fits in a piece. */
 lam_coll_shm_algorithm lam_coll_shm_allreduce_pair;

@@ -164,7 +164,7 @@ static void follow_plan(struct lam_fcoll_exchange *exchange, struct lam_file_dom
         domain->clients--;
     if (plan->bytes == 0)
         return;
-    batch->layout = (struct lam_layout){pack, unpack};
+    batch->layout = (struct lam_layout){pack, unpack, NULL};
     message->transfer.data = (struct lam_data){domain->bytes, plan->bytes, &batch->layout};
     if (exchange->access->writing) {
         lam_plan_mark(plan, domain->written);

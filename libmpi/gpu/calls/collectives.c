@@ -1,0 +1,78 @@
+/* Surveys the two sides of a collective, and exchanges their datatypes. */
+#include "libmpi/gpu/calls/collectives.h"
+
+#include "libmpi/coll/shown.h"
+#include "libmpi/gpu/calls/views.h"
+
+struct side {
+    const char *name;
+    struct lam_gpu_survey survey;
+};
+
+struct sides {
+    struct side send, receive;
+};
+
+static void survey_block(const struct lam_shown_buffer *shown, void *context)
+{
+    struct sides *sides = context;
+    struct side *side = strcmp(shown->name, "sendbuf") == 0 ? &sides->send : &sides->receive;
+    side->name = shown->name;
+    lam_gpu_survey_buffer(&side->survey, shown->buffer);
+}
+
+static struct lam_type *view_for(struct lam_given_collective *given, struct lam_type *type,
+                                 const struct side *side)
+{
+    if (!side->survey.on_gpu)
+        return type;
+    type = lam_gpu_view_add(type, &given->call.comm->object, side->name, &side->survey);
+    if (given->rc == MPI_SUCCESS)
+        given->rc = lam_arg_view(type);
+    return type;
+}
+
+/* The calls whose names end in w have a datatype for each peer, and so a view for each. */
+static void view_each_block(struct lam_given_collective *given, struct lam_blocks *blocks,
+                            const char *name, struct lam_own_shape *own)
+{
+    own->shape = *blocks->shape;
+    own->types = lam_duplicate(own->shape.types, (size_t)own->shape.peers, sizeof(MPI_Datatype));
+    for (int peer = 0; peer < own->shape.peers; peer++) {
+        struct lam_buffer block = lam_block(*blocks, peer);
+        struct side side = {.name = name};
+        lam_gpu_survey_buffer(&side.survey, block);
+        if (side.survey.on_gpu)
+            own->types[peer] = LAM_HANDLE(MPI_Datatype, view_for(given, block.type, &side));
+    }
+    own->shape.types = own->types;
+    blocks->shape = &own->shape;
+}
+
+static void view_side(struct lam_given_collective *given, struct lam_blocks *blocks,
+                      const struct side *side, struct lam_own_shape *own)
+{
+    if (side->survey.on_gpu && !side->survey.overruns && blocks->shape && blocks->shape->types)
+        view_each_block(given, blocks, side->name, own);
+    else
+        blocks->first.type = view_for(given, blocks->first.type, side);
+}
+
+void lam_gpu_view_collective(struct lam_given_collective *given)
+{
+    struct lam_collective *call = &given->call;
+    struct sides sides = {0};
+    lam_coll_visit_buffers(call, survey_block, &sides);
+    if (!sides.send.survey.on_gpu && !sides.receive.survey.on_gpu)
+        return;
+    if (call->op) {
+        /* Operands and results have one datatype, wherever each of them is. */
+        call->send.first.type = call->receive.first.type =
+            view_for(given, view_for(given, call->send.first.type, &sides.send), &sides.receive);
+        return;
+    }
+    view_side(given, &call->send, &sides.send, &given->shapes[0]);
+    view_side(given, &call->receive, &sides.receive, &given->shapes[1]);
+    if (call->in_place)
+        lam_coll_resolve_in_place(call);
+}

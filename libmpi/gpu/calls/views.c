@@ -1,0 +1,210 @@
+/* Makes the views of a call, and finishes their copies as it returns. */
+#include "libmpi/gpu/calls/views.h"
+
+#include "libmpi/datatype/shown.h"
+#include "libmpi/gpu/calls/collectives.h"
+#include "libmpi/gpu/failure.h"
+#include "libmpi/gpu/sharing.h"
+#include "libmpi/gpu/staging.h"
+#include "libmpi/observer/observer.h"
+#include "libmpi/p2p/request.h"
+#include "libmpi/rma/window.h"
+
+#include <stdlib.h>
+
+struct view {
+    struct lam_gpu_buffer buffer;
+    struct lam_type *type;
+    struct lam_list link; /* While its call lasts. */
+};
+
+static struct lam_list views_of_calls = {&views_of_calls, &views_of_calls};
+
+/* Where the thread's call stores the request that it makes. */
+static LAM_THREAD_LOCAL struct {
+    const struct lam_call *call;
+    const MPI_Request *handle;
+} making;
+
+static struct view *view_of(const struct lam_type *type)
+{
+    return LAM_CONTAINER(lam_gpu_buffer_of(&type->layout), struct view, buffer);
+}
+
+static void destroy(struct lam_object *object)
+{
+    struct view *view = view_of((struct lam_type *)object);
+    lam_gpu_settle(&view->buffer);
+    lam_type_object_ops.destroy(object);
+    free(view->buffer.memory.refusal);
+    free(view);
+}
+
+static struct view *create(struct lam_type *original, struct lam_object *owner)
+{
+    static const struct lam_object_ops ops = {.kind = LAM_KIND_TYPE, .destroy = destroy};
+    struct view *view = lam_allocate(1, sizeof *view);
+    /* A duplicate is no larger than its original, so this cannot fail. */
+    lam_type_create_regular(1, 0, (struct lam_block){0, 1, original}, MPI_COMBINER_DUP,
+                            &view->type);
+    struct lam_type *type = view->type;
+    type->object.ops = &ops;
+    type->committed = true;
+    type->dense = type->one_span = false;
+    memcpy(type->name, original->name, sizeof type->name);
+    lam_gpu_buffer_init(&view->buffer, lam_type_program(original), owner, &type->layout);
+    view->buffer.recipient.call = lam_call;
+    lam_list_append(&views_of_calls, &view->link);
+    return view;
+}
+
+struct lam_type *lam_gpu_view_add(struct lam_type *type, struct lam_object *owner, const char *name,
+                                  const struct lam_gpu_survey *survey)
+{
+    struct view *view = lam_type_is_view(type) ? view_of(type) : create(type, owner);
+    lam_gpu_buffer_add(&view->buffer, name, survey);
+    if (survey->overruns && view->type->committed) {
+        view->type->committed = false;
+        view->buffer.memory.refusal = lam_format(
+            "%s is in GPU memory, and reaches from %#jx to %#jx, but its allocation from %#jx to "
+            "%#jx",
+            name, (uintmax_t)survey->bounds.low, (uintmax_t)survey->bounds.high,
+            (uintmax_t)survey->allocation.start, (uintmax_t)survey->allocation.end);
+    }
+    return view->type;
+}
+
+void lam_gpu_survey_buffer(struct lam_gpu_survey *survey, struct lam_buffer buffer)
+{
+    lam_gpu_survey_add(survey, lam_type_program(lam_type_original(buffer.type)), buffer.base,
+                       lam_buffer_bytes(buffer), lam_type_reach(buffer.type, buffer.count));
+}
+
+static struct lam_type *view_if_on_gpu(uintptr_t owner, const char *name, struct lam_buffer buffer)
+{
+    struct lam_gpu_survey survey = {0};
+    lam_gpu_survey_buffer(&survey, buffer);
+    if (!survey.on_gpu)
+        return buffer.type;
+    return lam_gpu_view_add(buffer.type, lam_gpu_owner(owner), name, &survey);
+}
+
+MPI_Datatype lam_gpu_view(uintptr_t owner, const char *name, const void *base, int64_t count,
+                          MPI_Datatype handle)
+{
+    struct lam_type *type = lam_gpu_is_observing() ? lam_usable_type(count, handle) : NULL;
+    if (!type || base == MPI_IN_PLACE)
+        return handle;
+    return LAM_HANDLE(MPI_Datatype,
+                      view_if_on_gpu(owner, name, (struct lam_buffer){(void *)base, count, type}));
+}
+
+struct lam_type *lam_gpu_view_packed(uintptr_t owner, const char *name, const void *base,
+                                     int64_t bytes)
+{
+    if (!lam_gpu_is_observing() || bytes <= 0)
+        return NULL;
+    struct lam_type *type = view_if_on_gpu(owner, name, lam_buffer_of_bytes((void *)base, bytes));
+    return lam_type_is_view(type) ? type : NULL;
+}
+
+MPI_Datatype lam_gpu_view_target(MPI_Win window, int rank, int64_t displacement, int64_t count,
+                                 MPI_Datatype handle)
+{
+    const struct lam_win *win = lam_object_find(LAM_INDEX(window), LAM_KIND_WIN);
+    int64_t offset;
+    if (!win || !win->has_gpu_memory || rank != win->self->rank ||
+        __builtin_mul_overflow(displacement, win->self->unit, &offset))
+        return handle;
+    MPI_Datatype viewed = lam_gpu_view(win->object.index, "the window's memory",
+                                       lam_address_plus(win->base, offset), count, handle);
+    /* The window's own check of the range has the better error. */
+    if (viewed != handle)
+        ((struct lam_type *)lam_object_at(LAM_INDEX(viewed)))->committed = true;
+    return viewed;
+}
+
+/* Observing calls */
+
+static void see_requests(const struct lam_shown_requests *shown)
+{
+    if (shown->use == LAM_REQUESTS_MADE) {
+        making.call = lam_call;
+        making.handle = shown->handles;
+        return;
+    }
+    for (int i = 0; shown->use == LAM_REQUESTS_USED && i < shown->count; i++) {
+        const struct lam_request *request =
+            lam_object_find(LAM_INDEX(shown->handles[i]), LAM_KIND_REQUEST);
+        if (request && !request->active) {
+            lam_gpu_forget_reads(); /* This may be MPI_Start, with new data in the buffer. */
+            return;
+        }
+    }
+}
+
+static void see_partition(const struct lam_request *request, int partition)
+{
+    (void)request, (void)partition;
+    lam_gpu_forget_reads();
+}
+
+static bool is_over(uint32_t index)
+{
+    const struct lam_request *request = lam_object_find(index, LAM_KIND_REQUEST);
+    return !request || !request->active;
+}
+
+static void release_views(const struct lam_call *call, uint32_t request)
+{
+    LAM_LIST_EACH(view, &views_of_calls, struct view, link) {
+        if (view->buffer.recipient.call != call)
+            continue;
+        lam_gpu_buffer_pass_on(&view->buffer, request);
+        lam_list_remove(&view->link);
+        lam_type_release(view->type);
+    }
+    if (making.call == call)
+        making.call = NULL;
+}
+
+static void see_success(const struct lam_call *call, int *rc)
+{
+    lam_gpu_settle(NULL);
+    uint32_t request = making.call == call ? (uint32_t)LAM_INDEX(*making.handle) : 0;
+    if (request)
+        lam_gpu_failures_pass_on(call, request);
+    *rc = lam_gpu_failure_take(call, is_over);
+    release_views(call, request);
+    lam_gpu_unmap(true);
+}
+
+/* This has work to do only after a call that has failed. */
+static void see_leaving(const struct lam_call *call)
+{
+    lam_gpu_settle(NULL);
+    release_views(call, 0);
+    lam_gpu_failures_pass_on(call, 0);
+}
+
+static struct lam_observer observer = {.requests = see_requests,
+                                       .partition_ready = see_partition,
+                                       .collective_given = lam_gpu_view_collective,
+                                       .call_succeeding = see_success,
+                                       .call_leaving = see_leaving};
+
+void lam_gpu_begin_observing(void)
+{
+    lam_observer_subscribe(&observer, true);
+}
+
+bool lam_gpu_is_observing(void)
+{
+    return observer.subscribed;
+}
+
+void lam_gpu_close(void)
+{
+    if (lam_gpu)
+        lam_gpu_unmap(false);
+}
