@@ -67,6 +67,22 @@ $(GPU_PROGRAMS): | $(MOCK_CUDA)
 .PHONY: gpu-programs
 gpu-programs: $(GPU_PROGRAMS)
 
+# ---- The random program, on each ABI
+
+RANDOM_OBJECTS := $(call objects,tests/random/*.c)
+RANDOM_ABIS := $(foreach abi,$(OTHER_ABIS),$(if $(filter yes,$($(abi).wanted)),$(abi)))
+
+$(RANDOM_OBJECTS) $(foreach abi,$(OTHER_ABIS),$(call abi_objects,$(abi),$(RANDOM_OBJECTS))): \
+    | $(MPI_HEADER) $(API_STAMP)
+
+$(BUILD)/tests/random/random: $(RANDOM_OBJECTS) | $(BUILD)/bin/mpicc $(BUILD)/lib/libmpi_abi.so
+	$(call say,LD) LAMMPICC='$(CC)' $(BUILD)/bin/mpicc -pthread $(CFLAGS) $^ -o $@ $(LDFLAGS)
+
+$(BUILD)/%/tests/random/random: $$(call abi_objects,$$*,$(RANDOM_OBJECTS)) | $$(call abi_library,$$*,c)
+	$(call say,LD) $(CC) -pthread $(CFLAGS) $^ -o $@ $(LDFLAGS) $|
+
+test-programs: $(BUILD)/tests/random/random $(RANDOM_ABIS:%=$(BUILD)/%/tests/random/random)
+
 # ---- MPI programs in Fortran
 
 # Each tests/fortran/NAME.F90 becomes three programs, one for each binding. See checks.inc there.
