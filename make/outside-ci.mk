@@ -10,11 +10,17 @@ demo:
 
 SOAK_ROUNDS ?= 1000
 SOAK_SEED ?= 0
+RANDOM_ROUNDS ?= $(SOAK_ROUNDS)
 
-.PHONY: soak check-ofi
+.PHONY: soak check-random check-ofi
 soak:
 	@SOAK_ROUNDS=$(SOAK_ROUNDS) SOAK_SEED=$(SOAK_SEED) \
 	    $(MAKE) $(IN_PARALLEL) test TESTS='-v tests/soak/test_soak.py'
+	@$(MAKE) check-random
+
+check-random:
+	@RANDOM_ROUNDS=$(RANDOM_ROUNDS) SOAK_SEED=$(SOAK_SEED) \
+	    $(MAKE) $(IN_PARALLEL) test TESTS='tests/random $(TESTS)'
 
 check-ofi:
 	@make/install-packages build check
@@ -165,6 +171,14 @@ SANITIZE := -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=al
 
 rank_file_FUZZED := $(BUILD)/obj/tools/mpirun/rank_file.o
 schema_FUZZED := $(filter-out %/main.o,$(call objects_under,tools/mpirun))
+checkpoint_FUZZED := $(schema_FUZZED)
+command_line_FUZZED := $(schema_FUZZED)
+elf_FUZZED := $(BUILD)/obj/lamd/exec/linkage.o
+texts_FUZZED := $(BUILD)/obj/tools/mpirun/pattern.o
+command_line_FUZZ_LDFLAGS := -Wl,--wrap=exit
+# What asks the dynamic loader needs a whole daemon, and is not called.
+elf_FUZZ_LDFLAGS := -Wl,--defsym=lam_capture_start=0
+pmi_FUZZ_LDFLAGS := -Wl,--wrap=send
 
 .PHONY: fuzz $(FUZZ_TARGETS:%=fuzz-%)
 fuzz:
@@ -173,12 +187,17 @@ fuzz:
 	    CFLAGS='-O1 -g $(SANITIZE)' $(FUZZ_TARGETS:%=fuzz-%)
 
 $(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $$($$*_FUZZED) $(LIBTOOLS) $(LIBLAM)
-	$(call say,LD) $(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) $^ -o $@ $(LAM_LIBS) $(mpirun_LIBS)
+	$(call say,LD) $(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) $^ -o $@ $(LAM_LIBS) $(mpirun_LIBS) \
+	    $($*_FUZZ_LDFLAGS)
 
-$(FUZZ_TARGETS:%=fuzz-%): fuzz-%: $(BUILD)/tests/fuzz/%
+# The fuzzers get the names of mpirun's flags from its source.
+$(BUILD)/words.dict: tests/fuzz/words.dict $(wildcard tools/mpirun/*flags.c)
+	@{ cat $<; grep -ohE '"--?[a-zA-Z][-a-zA-Z]*' $(filter %.c,$^) | sed 's/"\(.*\)/" \1 "/'; } > $@
+
+$(FUZZ_TARGETS:%=fuzz-%): fuzz-%: $(BUILD)/tests/fuzz/% $(BUILD)/words.dict
 	@mkdir -p $(BUILD)/corpus/$*
 	$< -max_total_time=$(FUZZ_SECONDS) -len_control=0 -verbosity=0 -print_funcs=0 -print_final_stats=1 \
-	    -dict=tests/fuzz/words.dict -artifact_prefix=$(BUILD)/$*- $(BUILD)/corpus/$* share
+	    -close_fd_mask=3 -dict=$(BUILD)/words.dict -artifact_prefix=$(BUILD)/$*- $(BUILD)/corpus/$* share
 
 # ---- The benchmarks of docs/performance.md
 

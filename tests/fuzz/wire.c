@@ -1,5 +1,8 @@
 /* Any bytes are either refused, or read as a structure that survives being written and read. */
+#include "liblam/boot/config.h"
 #include "liblam/protocol/job.h"
+#include "liblam/protocol/profile.h"
+#include "liblam/protocol/snapshot.h"
 #include "liblam/universe/universe.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -31,6 +34,39 @@ static void copy_universe(struct lam_wire *in, struct lam_wire *out)
     lam_universe_code(out, &universe);
 }
 
+static void copy_profile(struct lam_wire *in, struct lam_wire *out)
+{
+    struct lam_rank_profile profile = {0};
+    lam_rank_profile_code(in, &profile);
+    if (!in->failed)
+        lam_rank_profile_code(out, &profile);
+    lam_rank_profile_destroy(&profile);
+}
+
+static void copy_snapshot(struct lam_wire *in, struct lam_wire *out)
+{
+    struct lam_snapshot snapshot = {0};
+    lam_snapshot_code(in, &snapshot);
+    if (!in->failed)
+        lam_snapshot_code(out, &snapshot);
+}
+
+static void copy_policy(struct lam_wire *in, struct lam_wire *out)
+{
+    struct lam_policy policy = {0};
+    lam_policy_code(in, &policy, 2);
+    if (!in->failed)
+        lam_policy_code(out, &policy, 2);
+}
+
+static void copy_boot_config(struct lam_wire *in, struct lam_wire *out)
+{
+    struct lam_boot_config config = {0};
+    lam_boot_config_code(in, &config);
+    if (!in->failed)
+        lam_boot_config_code(out, &config);
+}
+
 static void check(void (*copy)(struct lam_wire *, struct lam_wire *), const void *data, size_t size)
 {
     struct lam_wire in = lam_wire_borrow(data, size), first = {0}, second = {0};
@@ -47,8 +83,6 @@ static void check(void (*copy)(struct lam_wire *, struct lam_wire *), const void
     lam_wire_destroy(&in);
 }
 
-/* Random bytes seldom get far into a job, so they also serve as changes to a sound one: two bytes
- * of position, then a byte to put there. */
 static void check_damaged_job(const uint8_t *data, size_t size)
 {
     const char *words[] = {"A=1", "b", NULL};
@@ -61,8 +95,7 @@ static void check_damaged_job(const uint8_t *data, size_t size)
                           .environment = words};
     struct lam_wire sound = {0};
     lam_job_code(&sound, &job);
-    for (; size >= 3; data += 3, size -= 3)
-        sound.bytes[(data[0] << 8 | data[1]) % sound.length] = (char)data[2];
+    damage(sound.bytes, sound.length, data, size);
     check(copy_job, sound.bytes, sound.length);
     lam_wire_destroy(&sound);
 }
@@ -71,6 +104,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     check(copy_job, data, size);
     check(copy_universe, data, size);
+    check(copy_profile, data, size);
+    check(copy_snapshot, data, size);
+    check(copy_policy, data, size);
+    check(copy_boot_config, data, size);
     check_damaged_job(data, size % 32);
     return 0;
 }
