@@ -17,11 +17,14 @@ $(RESTORER): $(filter-out $(LEFT_OUT),$(RESTORER_OBJECTS)) $(LIBLAM)
 	$(call say,LD) $(CC) $(CFLAGS) $(LDFLAGS) $^ $(LAM_LIBS) -o $@
 
 # It is preloaded into users' programs, so it takes none of the flags, which may ask for a sanitizer.
-$(BUILD)/lib/lamina/appended.so: $(wildcard liblam/image/preload/*.c liblam/image/*.h) $(FLAG_FILES)
+$(BUILD)/lib/lamina/image.so: $(wildcard liblam/image/preload/* liblam/image/*.h) \
+        $(wildcard liblam/image/journal/*.h) $(addprefix liblam/,image/plain.c \
+        $(addprefix image/journal/,entry.c journal.c name.c note.c) util/error.c util/system.c \
+        util/text.c) $(FLAG_FILES)
 	$(call say,CC) $(CC) $(LAM_CPPFLAGS) $(CPPFLAGS) $(LAM_CFLAGS) $(filter -Werror,$(CFLAGS)) -O2 \
-	    -shared $(filter %.c,$^) -ldl -o $@
+	    -ffunction-sections -shared -Wl,--gc-sections,-z,defs,-z,now $(filter %.c,$^) -ldl -o $@
 
-all: $(RESTORER) $(if $(IS_X86_64),$(BUILD)/lib/lamina/appended.so)
+all: $(RESTORER) $(if $(IS_X86_64),$(BUILD)/lib/lamina/image.so)
 
 %/pmi_x.o %/pmi_x.ok: private LAM_CPPFLAGS += $(PMIX_CPPFLAGS)
 

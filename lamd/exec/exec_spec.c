@@ -174,7 +174,7 @@ int lam_exec_spec_prepare(struct lam_exec_spec *exec, const struct lam_job *job,
         return exec->path ? 0 : EXIT_FAILURE;
     }
     if (job->movable)
-        lam_loader_note_appends(exec);
+        lam_loader_prepare_images(exec);
     exec->directory =
         *program->directory ? lam_path_join(start, program->directory) : lam_text_copy(start);
     if (!lam_path_is_directory(exec->directory)) {

@@ -2,7 +2,7 @@
 #include "lamd/exec/loader.h"
 
 #include "lamd/exec/auditor/auditor.h"
-#include "liblam/image/appended.h"
+#include "liblam/image/image.h"
 #include "liblam/protocol/tracker.h"
 #include "liblam/util/abi.h"
 #include "liblam/util/memory.h"
@@ -167,11 +167,11 @@ void lam_loader_add_tracker(struct lam_exec_spec *exec, const char *prefix)
     preload(exec, prefix, "lib/" LAM_TRACKER_FILE);
 }
 
-void lam_loader_note_appends(struct lam_exec_spec *exec)
+void lam_loader_prepare_images(struct lam_exec_spec *exec)
 {
     struct lam_error ignored;
     char *prefix = lam_prefix(&ignored);
     if (prefix)
-        preload(exec, prefix, LAM_APPENDED_LIBRARY);
+        preload(exec, prefix, LAM_IMAGE_PRELOAD);
     free(prefix);
 }

@@ -18,8 +18,8 @@ void lam_loader_search_first(struct lam_exec_spec *exec, const char *folder);
 /* Takes MPIs out of LD_PRELOAD, where they would get the calls for the program's own library. */
 void lam_loader_forget_preloaded_mpis(struct lam_exec_spec *exec);
 
-/* Preloads the library that notes which files the rank appends to, for its images. */
-void lam_loader_note_appends(struct lam_exec_spec *exec);
+/* Preloads the library that the rank needs for its images, which keeps the journal of its files. */
+void lam_loader_prepare_images(struct lam_exec_spec *exec);
 
 /* Adds the auditor, which beats any search path and serves programs of every ABI. */
 int lam_loader_add_auditor(struct lam_exec_spec *exec, const char *prefix, struct lam_error *error);

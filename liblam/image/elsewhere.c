@@ -30,9 +30,10 @@ int lam_image_save(const struct lam_image_request *request, struct lam_image_res
     return lam_image_check(request, error);
 }
 
-void lam_image_keep_journal(const char *store)
+int lam_image_follow_journal(const char *store, struct lam_error *error)
 {
     (void)store;
+    return lam_image_stop(error);
 }
 
 void lam_image_continue(void)

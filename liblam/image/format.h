@@ -83,7 +83,6 @@ enum lam_image_file_flag {
     LAM_FILE_HAS_CHECKSUM = 1 << 0,
     LAM_FILE_HAS_COPY = 1 << 1,
     LAM_FILE_CHANGES_UNSEEN = 1 << 2, /* Through a mapping, so its times say nothing. */
-    LAM_FILE_CLOSED = 1 << 3, /* An output between two appends. It may have been rewritten since. */
 };
 
 struct lam_image_file {

@@ -29,6 +29,9 @@
 #define LAM_IMAGE_RESTORER "lib/lamina/restore"
 enum { LAM_IMAGE_REFUSED = 78 };
 
+/* The library to preload where an image may be wanted, under the prefix. */
+#define LAM_IMAGE_PRELOAD "lib/lamina/image.so"
+
 struct lam_image_range {
     void *start;
     size_t bytes;
@@ -106,9 +109,10 @@ int lam_image_check(const struct lam_image_request *request, struct lam_error *e
 int lam_image_save(const struct lam_image_request *request, struct lam_image_result *result,
                    struct lam_error *error);
 
-/* From now on, the process enters the files that it opens for appending in the journal of this
- * directory. See journal.h. Call it while the threads are stopped. */
-void lam_image_keep_journal(const char *store);
+/* From now on, the process enters its changes to files in the present epoch of this directory's
+ * journal. See journal/journal.h. Call it while the threads are stopped: before saving, and once
+ * restored. */
+int lam_image_follow_journal(const char *store, struct lam_error *error);
 
 /* Lets the threads go on. A system call that one was in goes on too. */
 void lam_image_continue(void);

@@ -11,6 +11,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -124,6 +125,16 @@ bool lam_plain_sync_directory(const char *path)
     bool synced = fsync(directory) == 0 || errno == EINVAL;
     close(directory);
     return synced;
+}
+
+int lam_plain_run_apart(int (*work)(void *argument), void *argument, char *top_of_stack)
+{
+    pid_t id = clone(work, top_of_stack,
+                     CLONE_VM | CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_VFORK, argument);
+    /* Its copies of the descriptors stay open until it has quite gone. */
+    while (id > 0 && syscall(SYS_tgkill, getpid(), id, 0) == 0)
+        nanosleep(&(struct timespec){.tv_nsec = 20000}, NULL);
+    return id < 0 ? -1 : 0;
 }
 
 int64_t lam_ns_of(struct timespec time)

@@ -40,6 +40,11 @@ int lam_plain_pass(int from, uint64_t offset, uint64_t bytes, int to, uint64_t *
 /* Some file systems cannot sync a directory, and need not. Fails with errno set. */
 bool lam_plain_sync_directory(const char *path);
 
+/* Calls `work` on a thread that has a copy of the descriptors, and waits. So what it opens is not
+ * in /proc/self/fd, and what it closes loses no lock. It shares the caller's thread-local data, and
+ * all signals must be blocked. Fails with errno set. */
+int lam_plain_run_apart(int (*work)(void *argument), void *argument, char *top_of_stack);
+
 /* Times beyond a century count as one. */
 int64_t lam_ns_of(struct timespec time);
 struct timespec lam_timespec_of(int64_t ns);

@@ -3,6 +3,7 @@
  *
  * The library's objects are plain memory, so a transfer or a collective that is under way needs no
  * care: once no frame is on its way, the transports can be exchanged beneath it. */
+#include "liblam/image/journal/journal.h"
 #include "liblam/protocol/checkpoint.h"
 #include "liblam/protocol/note.h"
 #include "liblam/rank/moving.h"
@@ -33,12 +34,22 @@ LAM_SSI_REGISTER(image);
     "exec, or give -ssi cr_drop_wrapper 1 if a restart can do without the rest of it"
 
 static long drops_wrappers;
-static long allows_any_clock; /* The daemon reads it, as it starts the restorer. */
+static long allows_any_clock;             /* The daemon reads it, as it starts the restorer. */
+static long allows_any_files, copy_limit; /* mpirun reads these. */
 static const struct lam_ssi_param params[] = {
     {.name = "any_clock",
      .value = &allows_any_clock,
      .max = 1,
      .help = "1 lets a restart set the monotonic clock back, and needs no time namespace"},
+    {.name = "any_files",
+     .value = &allows_any_files,
+     .max = 1,
+     .help = "1 lets a restart go on, with a warning, where it cannot put a closed file back"},
+    {.name = "copy_limit",
+     .value = &copy_limit,
+     .initial = LAM_JOURNAL_COPY_LIMIT,
+     .max = LONG_MAX,
+     .help = "Bytes of the largest file that is copied before the job overwrites it"},
     {.name = "drop_wrapper",
      .value = &drops_wrappers,
      .max = 1,
@@ -226,6 +237,8 @@ static void arrive(struct freezing *freezing, const struct lam_image_result *res
         _exit(EXIT_FAILURE);
     }
     int rc = lam_shared_windows_load(lam_handover_find(handover, LAM_ENV_RESTART), &error);
+    if (rc == 0)
+        rc = lam_image_follow_journal(lam_handover_find(handover, LAM_ENV_CHECKPOINTS), &error);
     if (rc < 0)
         refuse_restart(rc, &error);
 }
@@ -235,7 +248,9 @@ static void save(struct freezing *freezing)
     assert(freezing->stopped);
     struct lam_error error;
     struct lam_image_result result;
-    int rc = lam_shared_windows_save(freezing->directory, &error);
+    int rc = lam_image_follow_journal(lam_runtime_checkpoint_path(LAM_ENV_CHECKPOINTS), &error);
+    if (rc == 0)
+        rc = lam_shared_windows_save(freezing->directory, &error);
     if (rc == 0)
         rc = lam_image_save(&freezing->request, &result, &error);
     if (rc < 0)
@@ -272,11 +287,11 @@ static void go_on(struct freezing *freezing)
         refuse_restart(-1, &error);
         return;
     }
-    if (freezing->stopped) {
-        lam_image_keep_journal(handover ? lam_handover_find(handover, LAM_ENV_CHECKPOINTS)
-                                        : lam_runtime_checkpoint_path(LAM_ENV_CHECKPOINTS));
+    /* If the checkpoint has failed, the journal is back in its last epoch. Either will do. */
+    if (freezing->stopped && !handover)
+        lam_image_follow_journal(lam_runtime_checkpoint_path(LAM_ENV_CHECKPOINTS), &error);
+    if (freezing->stopped)
         lam_image_continue();
-    }
     int rc = handover ? lam_runtime_rejoin(handover, &error) : 0;
     if (freezing->has_runtime)
         lam_runtime_unlock();

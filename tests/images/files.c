@@ -93,17 +93,6 @@ static int make_obstacle(const char *kind)
 }
 
 /* To three files, as C, Python and Fortran do. */
-static void log_and_close(const char *text)
-{
-    FILE *stream = fopen("c.log", "a");
-    EXPECT(fputs(text, stream) >= 0 && fclose(stream) == 0);
-    int files[] = {open("python.log", O_WRONLY | O_CREAT | O_APPEND, 0600),
-                   openat(AT_FDCWD, "fortran.log", O_RDWR | O_CREAT, 0600)};
-    for (int i = 0; i < 2; i++)
-        EXPECT(lseek(files[i], 0, SEEK_END) >= 0 && dprintf(files[i], "%s", text) > 0 &&
-               close(files[i]) == 0);
-}
-
 /* They work on the file that was opened last, and answer with a line. */
 bool obey_file_command(char *line)
 {
@@ -131,8 +120,6 @@ bool obey_file_command(char *line)
         memcpy(mapped, rest, strlen(rest));
     else if (strcmp(line, "lock") == 0)
         EXPECT(lockf(file, F_TLOCK, 0) == 0 && flock(file, LOCK_EX | LOCK_NB) == 0);
-    else if ((rest = lam_text_after(line, "log ")))
-        log_and_close(rest);
     else if (strcmp(line, "close") == 0)
         EXPECT(close(file) == 0);
     else if ((rest = lam_text_after(line, "make ")))

@@ -241,27 +241,6 @@ def test_a_file_that_grew_is_cut_back_and_its_tail_is_kept(subject, lam, command
     assert subject.cut_off() == {"a log\\012.from-4": "two,", "a log\\012.from-4.2": "zwei,"}
 
 
-def test_a_file_that_is_closed_after_each_append_is_cut_back_too(subject, lam):
-    subject.start(env={"LD_PRELOAD": shutil.copy(BUILD / "lib/lamina/appended.so", lam.root)})
-    subject.ask("append-to everybodys", "write mine,", "close", "log a", "log b")
-    for text in "cd":
-        subject.save()
-        subject.ask("log X")
-        subject.kill()
-        subject.write("everybodys", "mine,theirs")
-        subject.restore()
-        subject.ask(f"log {text}")
-    assert [path.read_text() for path in lam.work.glob("*.log")] == ["abcd"] * 3
-    assert (lam.work / "everybodys").read_text() == "mine,theirs"
-    # The program itself may have done this, so it is no reason to refuse.
-    subject.kill()
-    (lam.work / "c.log").unlink()
-    (lam.work / "python.log").write_text("rewritten")
-    subject.restore()
-    assert (lam.work / "python.log").read_text() == "rewritten"
-    subject.finish()
-
-
 def test_processes_that_share_a_file_cut_it_back_once(lam):
     first, second = Subject(lam), Subject(lam)
     second.images = 100

@@ -274,21 +274,6 @@ static void alone(int64_t step)
     sleeping(step);
 }
 
-/* Each rank appends to two files whenever it finds its request, as C and as Fortran do. */
-static void appends(int64_t step)
-{
-    char request[32];
-    snprintf(request, sizeof request, "append-%d", rank);
-    sleeping(step);
-    if (access(request, F_OK) != 0)
-        return;
-    for (int fortran = 0; fortran < 2; fortran++) {
-        FILE *file = fortran ? fopen("fortran.log", "r+") : fopen("c.log", "a");
-        CHECK(fseek(file, 0, SEEK_END) == 0 && fprintf(file, "%d", rank) > 0 && fclose(file) == 0);
-    }
-    CHECK(unlink(request) == 0);
-}
-
 static const struct scenario {
     const char *name;
     void (*play)(int64_t step);
@@ -297,7 +282,7 @@ static const struct scenario {
     {"windows", windows},   {"shared", shared},     {"files", files},
     {"threads", threads},   {"input", input},       {"socket", with_socket},
     {"port", with_port},    {"sleeping", sleeping}, {"alone", alone},
-    {"appends", appends},   {"third", third},
+    {"third", third},
 };
 
 static void play(const char *names, int64_t steps)

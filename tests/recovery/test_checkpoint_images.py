@@ -85,34 +85,6 @@ def test_a_killed_job_restarts_by_itself_and_keeps_what_it_cuts_off(lam):
     assert "restarting from" in finish(lam, job).err
 
 
-def test_a_file_that_is_first_appended_to_after_the_cut_is_cut_back(lam):
-    logs = [lam.write(name, "head") for name in ("c.log", "fortran.log")]
-
-    def append(rank):
-        request = lam.write(f"append-{rank}", "")
-        lam.until(lambda: not request.exists())
-
-    def kill_and_restart(job):
-        os.kill(ranks_of(lam)[1], signal.SIGKILL)
-        job.finish(None)
-        return restart(lam)
-
-    job = start(lam, "appends")
-    lam.run("lamcheckpoint")
-    append(0)
-    lam.run("lamcheckpoint")
-    for _ in range(2):
-        append(1)
-        job = kill_and_restart(job)
-        assert [log.read_text() for log in logs] == ["head0"] * 2
-    assert (lam.work / "saved/cut-off/c.log.from-5").read_text() == "1"
-    # The checkpoint before has an earlier length, and a file that has changed within that stays.
-    (lam.work / "saved/checkpoint-2/manifest").write_text("damaged")
-    logs[1].write_text("HEAD0")
-    finish(lam, kill_and_restart(job))
-    assert [log.read_text() for log in logs] == ["head", "HEAD0"]
-
-
 @pytest.mark.parametrize("scenario, reason", [
     ("socket", "socket"), ("port", "has opened a port")])
 def test_what_cannot_be_saved_is_named_and_the_job_goes_on(lam, scenario, reason):
@@ -132,7 +104,7 @@ def test_a_checkpoint_that_finds_no_room_gives_back_what_it_took(lam):
     job = start(lam, "sleeping")
     lam.run("prlimit", "--pid", ranks_of(lam)[1], "--fsize=100000")
     assert "File too large" in lam.refuse("lamcheckpoint")
-    assert not list(lam.work.glob("saved/*/*"))
+    assert {path.parent.name for path in lam.work.glob("saved/*/*")} == {"undo"}
     finish(lam, job)
 
 

@@ -9,6 +9,7 @@
 #include "liblam/util/number.h"
 #include "liblam/util/path.h"
 #include "liblam/util/text.h"
+#include "tools/mpirun/job_files.h"
 
 #include <dirent.h>
 #include <endian.h>
@@ -58,8 +59,8 @@ static bool is_our_entry(const char *directory, const char *name)
     if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
         return true;
     char *path = lam_format("%s/%s", directory, name);
-    bool ours = (strcmp(name, "manifest") == 0 || number_after("rank-", name) >= 0 ||
-                 number_after("windows-", name) >= 0) &&
+    bool ours = (lam_text_is_one_of(name, "manifest " LAM_EPOCH_FILE) ||
+                 number_after("rank-", name) >= 0 || number_after("windows-", name) >= 0) &&
                 (lam_stored_recognize(path, LAM_STORED_MAGIC) ||
                  lam_stored_recognize(path, LAM_IMAGE_MAGIC));
     free(path);

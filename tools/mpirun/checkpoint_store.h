@@ -3,6 +3,7 @@
  *     DIR/partial-7/        an attempt, which becomes a checkpoint by being renamed
  *     DIR/checkpoint-12/    manifest, rank-0, rank-1, ...
  *     DIR/files/            with images: a copy of each file that they map
+ *     DIR/undo/             with images: see job_files.h
  *     DIR/commands-0123/    with images: see kept_commands.h
  */
 #pragma once

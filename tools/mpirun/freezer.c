@@ -1,13 +1,12 @@
 /* Gives the orders of a freeze, and commits the images. */
 #include "tools/mpirun/freezer.h"
 
-#include "liblam/image/journal.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/path.h"
 #include "liblam/util/system.h"
-#include "liblam/util/text.h"
 #include "tools/common/command/command.h"
 #include "tools/mpirun/input.h"
+#include "tools/mpirun/job_files.h"
 #include "tools/mpirun/kept_commands.h"
 
 #include <stdlib.h>
@@ -195,22 +194,25 @@ static int commit(const struct freezer *freezer, const char *path)
     struct lam_manifest *manifest = coordinator->manifest;
     if (lam_commands_keep(coordinator->store->path, &manifest->commands, freezer->error) < 0)
         return -1;
-    return lam_checkpoint_store_commit(coordinator->store, path, manifest, freezer->error);
+    long before = coordinator->store->good;
+    if (lam_checkpoint_store_commit(coordinator->store, path, manifest, freezer->error) < 0)
+        return -1;
+    lam_job_files_prune(coordinator->store, before);
+    return 0;
 }
 
-static int save_images(struct freezer *freezer)
+static int save_images(struct freezer *freezer, const char *path)
 {
     int rc = command(freezer, LAM_FREEZE_BEGIN);
     if (rc == 0)
         rc = drain(freezer);
-    for (enum lam_freeze_command next = LAM_FREEZE_HALT; rc == 0 && next <= LAM_FREEZE_SAVE; next++)
+    for (enum lam_freeze_command next = LAM_FREEZE_HALT; rc == 0 && next <= LAM_FREEZE_STOP; next++)
         rc = command(freezer, next);
     if (rc == 0)
-        rc = collect(freezer);
-    const struct lam_checkpoint_store *store = freezer->coordinator->store;
-    return rc == 0
-               ? lam_journal_advance(store->path, store->good, store->highest + 1, freezer->error)
-               : rc;
+        rc = lam_job_files_cut(freezer->coordinator->store, path, freezer->error);
+    if (rc == 0 && (rc = command(freezer, LAM_FREEZE_SAVE)) != 0)
+        lam_job_files_withdraw_cut(freezer->coordinator->store);
+    return rc == 0 ? collect(freezer) : rc;
 }
 
 static void let_go(const struct freezer *freezer)
@@ -230,7 +232,7 @@ static int try_once(struct freezer *freezer, bool stays_frozen)
     char *path = lam_coordinator_begin_attempt(freezer->coordinator, freezer->error);
     if (!path)
         return -1;
-    rc = save_images(freezer);
+    rc = save_images(freezer, path);
     if (!stays_frozen)
         let_go(freezer);
     if (rc == 0)
@@ -258,25 +260,12 @@ int lam_freezer_save(struct lam_coordinator *coordinator, bool stays_frozen,
     return rc == AGAIN ? -1 : rc;
 }
 
-static int undo_journal(const struct freezer *freezer)
-{
-    const struct lam_checkpoint_store *store = freezer->coordinator->store;
-    char *checkpoint = lam_checkpoint_store_path(store);
-    const char **images = NULL;
-    for (int rank = 0; rank < freezer->coordinator->manifest->size; rank++)
-        lam_texts_append(&images, lam_format(LAM_CR_RANK_PATH, checkpoint, rank));
-    int rc = lam_journal_undo(store->path, store->good, images, freezer->error);
-    lam_texts_destroy(images);
-    free(checkpoint);
-    return rc;
-}
-
 int lam_freezer_thaw(struct lam_coordinator *coordinator, struct lam_error *error)
 {
     struct freezer freezer = {coordinator, .error = error};
     int rc = command(&freezer, LAM_FREEZE_HALT);
     if (rc == 0)
-        rc = undo_journal(&freezer);
+        rc = lam_job_files_check(coordinator->store, error);
     if (rc == 0)
         rc = command(&freezer, LAM_FREEZE_CONTINUE);
     if (rc == 0)

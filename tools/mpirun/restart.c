@@ -2,11 +2,13 @@
  * rest as they read it, and end the job if they must refuse it. */
 #include "tools/mpirun/restart.h"
 
+#include "liblam/image/journal/journal.h"
 #include "liblam/protocol/checkpoint.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/path.h"
 #include "liblam/util/text.h"
 #include "tools/common/command/command.h"
+#include "tools/mpirun/job_files.h"
 #include "tools/mpirun/kept_commands.h"
 #include "tools/mpirun/safe_points.h"
 
@@ -178,9 +180,23 @@ void lam_restart_begin(struct lam_options *options)
                          "or else remove them or choose another directory",
                          path);
     unlinkat(store.descriptor, FINISHED_MARK, 0);
+    lam_journal_clear(store.path);
     manifest.arguments = own_arguments;
     if (!(manifest.directory = get_current_dir_name()))
         lam_command_fail("cannot find the current directory: %s", strerror(errno));
+}
+
+int lam_restart_undo_files(struct lam_error *error)
+{
+    while (origin == FROM_IMAGES && lam_job_files_undo(&store, error) < 0) {
+        char *path = lam_checkpoint_store_path(&store);
+        lam_command_say("%s is refused: %s", path, error->text);
+        free(path);
+        lam_checkpoint_store_step_back(&store);
+        if (!choose_checkpoint())
+            return lam_error_set(error, "the job has not been restarted");
+    }
+    return 0;
 }
 
 static void choose_module(struct lam_options *options)

@@ -72,13 +72,6 @@ static int find_output(struct lam_restore *restore, const struct lam_image_file 
 {
     const char *path = restore->image.texts + file->path;
     found->descriptor = open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC);
-    if (file->flags & LAM_FILE_CLOSED) {
-        if (!lam_found_is_intact(restore, found->descriptor, file)) {
-            close(found->descriptor);
-            found->descriptor = -1;
-        }
-        return 0;
-    }
     if (found->descriptor < 0 && errno == ENOENT &&
         (!file->bytes || (file->flags & LAM_FILE_HAS_COPY)))
         found->descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC, file->mode & 0777);

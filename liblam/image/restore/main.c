@@ -20,8 +20,9 @@ static void become(struct lam_restore *restore)
 {
 #ifdef __x86_64__
     int (*const steps[])(struct lam_restore *) = {
-        lam_reopen_make_room, lam_host_check,         lam_found_open,     lam_chunks_read,
-        lam_host_keep_clock,  lam_reopen_descriptors, lam_rewind_outputs, lam_become_image,
+        lam_reopen_make_room,   lam_host_check,     lam_rewind_local_files,
+        lam_found_open,         lam_chunks_read,    lam_host_keep_clock,
+        lam_reopen_descriptors, lam_rewind_outputs, lam_become_image,
     };
     if (lam_description_open(&restore->image, restore->path, &restore->error) < 0)
         return;

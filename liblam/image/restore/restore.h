@@ -1,4 +1,4 @@
-/* The restorer's steps. Until the files are rewound, a refusal has changed nothing. */
+/* The restorer's steps. Only those that rewind files change anything outside the process. */
 #pragma once
 
 #include "liblam/image/description.h"
@@ -33,6 +33,7 @@ struct lam_restore {
 /* Each of these fails through restore->error. They stand in their order. */
 int lam_reopen_make_room(struct lam_restore *restore);
 int lam_host_check(struct lam_restore *restore);
+int lam_rewind_local_files(struct lam_restore *restore);
 int lam_found_open(struct lam_restore *restore);
 int lam_chunks_read(struct lam_restore *restore);
 int lam_host_keep_clock(struct lam_restore *restore);

@@ -1,8 +1,10 @@
 /* Takes the files that the process was writing back to how they were, and keeps what that removes.
  * Several restorers may have the same file, so they take turns, and the first does the work. */
+#include "liblam/image/journal/journal.h"
 #include "liblam/image/plain.h"
 #include "liblam/image/restore/restore.h"
 #include "liblam/image/tails.h"
+#include "liblam/protocol/checkpoint.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/text.h"
 
@@ -12,6 +14,17 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+static void say(const char *text)
+{
+    dprintf(STDERR_FILENO, "%s\n", text);
+}
+
+int lam_rewind_local_files(struct lam_restore *restore)
+{
+    const char *store = getenv(LAM_ENV_CHECKPOINTS);
+    return store ? lam_journal_undo_local(store, say, &restore->error) : 0;
+}
 
 static int put_back(struct lam_restore *restore, const char *directory,
                     const struct lam_image_file *file, int descriptor)

@@ -2,6 +2,7 @@
 #include "liblam/image/save/copies.h"
 
 #include "liblam/image/plain.h"
+#include "liblam/image/save/gate.h"
 #include "liblam/image/sums.h"
 
 #include <errno.h>
@@ -63,8 +64,6 @@ static int keep(struct lam_survey *survey, struct lam_image_file *file, const ch
     struct stat status;
     if (descriptor < 0 || fstat(descriptor, &status) < 0)
         return lam_plain_errno(survey->error, "cannot read %s", path);
-    if ((file->flags & LAM_FILE_CLOSED) && fdatasync(descriptor) < 0 && errno != EINVAL)
-        return lam_plain_errno(survey->error, "cannot sync %s", path);
     /* On a network file system, only opening a file brings these up to date. */
     file->bytes = (uint64_t)status.st_size;
     file->modified_ns = (uint64_t)lam_ns_of(status.st_mtim);
@@ -77,6 +76,8 @@ static int keep(struct lam_survey *survey, struct lam_image_file *file, const ch
         rc = lam_plain_errno(survey->error, "cannot read %s", path);
     else if (needs_copy && make_copy(directory, file, descriptor) < 0)
         rc = lam_plain_errno(survey->error, "cannot copy %s into %s", path, directory);
+    else if (file->kind == LAM_FILE_OUTPUT)
+        lam_journal_note_open(lam_gate_journal(), path, file->bytes, file->checksum);
     close(descriptor);
     return rc;
 }

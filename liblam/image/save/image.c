@@ -3,8 +3,8 @@
 
 #include "liblam/image/plain.h"
 #include "liblam/image/save/arrival.h"
-#include "liblam/image/save/closed.h"
 #include "liblam/image/save/copies.h"
+#include "liblam/image/save/gate.h"
 #include "liblam/image/save/given.h"
 #include "liblam/image/save/output.h"
 #include "liblam/image/save/owners.h"
@@ -26,7 +26,7 @@ static int64_t restored_from_ns; /* When the saved process was stopped, or 0 in 
 void lam_image_init(void)
 {
     lam_owners_init();
-    lam_closed_init();
+    lam_gate_init();
 }
 
 static int survey_all(struct lam_survey *survey)
@@ -68,8 +68,10 @@ static int stop(struct lam_error *error)
 {
     const uint64_t all = UINT64_MAX;
     LAM_SYSTEM_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &all, &callers_mask, sizeof all);
+    lam_gate_close();
     int rc = lam_tracer_stop(error);
     if (rc < 0) {
+        lam_gate_open();
         unblock_signals();
         return rc;
     }
@@ -100,12 +102,9 @@ static int save(struct lam_survey *survey)
 {
     survey->process.entry = (uintptr_t)lam_arrival_enter;
     survey->process.thread_pointer = lam_threads.first->registers.fs_base;
-    if (survey_all(survey) < 0 || lam_closed_survey(survey) < 0)
+    if (survey_all(survey) < 0 || lam_copies_make(survey) < 0)
         return -1;
-    lam_closed_pause(true);
-    int rc = lam_copies_make(survey);
-    lam_closed_pause(false);
-    return rc < 0 ? -1 : lam_image_write(survey, &seal);
+    return lam_image_write(survey, &seal);
 }
 
 int lam_image_save(const struct lam_image_request *request, struct lam_image_result *result,
@@ -135,6 +134,7 @@ void lam_image_continue(void)
          thread = thread->next)
         lam_syscall_move(&thread->call, lam_ns_on(CLOCK_MONOTONIC) - restored_from_ns);
     restored_from_ns = 0;
+    lam_gate_open();
     lam_tracer_release();
     unblock_signals();
 }

@@ -9,7 +9,6 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,13 +42,8 @@ int lam_survey_run(int (*work)(struct lam_survey *survey), const struct lam_imag
     struct run run = {work, survey, -1};
     uint64_t all = UINT64_MAX, blocked;
     LAM_SYSTEM_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &all, &blocked, sizeof all);
-    pid_t id = clone(run_work, survey->stack + sizeof survey->stack,
-                     CLONE_VM | CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_VFORK, &run);
-    if (id < 0)
+    if (lam_plain_run_apart(run_work, &run, survey->stack + sizeof survey->stack) < 0)
         lam_plain_errno(error, "cannot start a thread");
-    /* Its copies of the descriptors stay open until it has quite gone. */
-    while (id > 0 && LAM_SYSTEM_CALL(SYS_tgkill, getpid(), id, 0) == 0)
-        nanosleep(&(struct timespec){.tv_nsec = 20000}, NULL);
     LAM_SYSTEM_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &blocked, NULL, sizeof all);
     munmap(survey, sizeof *survey);
     return run.rc;

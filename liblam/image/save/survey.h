@@ -49,8 +49,7 @@ struct lam_survey {
     char stack[1 << 20];
 };
 
-/* Calls `work` with an empty survey, on a thread that has a copy of the descriptors, while the
- * caller waits. So what it opens is not in /proc/self/fd, and what it closes loses no lock. */
+/* Calls `work` with an empty survey, as lam_plain_run_apart() does. */
 int lam_survey_run(int (*work)(struct lam_survey *survey), const struct lam_image_request *request,
                    struct lam_error *error);
 

@@ -1,0 +1,19 @@
+/* What the preloaded library shares with the code that saves the process.
+ *
+ * A cut must not come between an entry and its change, which would then be missing from the new
+ * epoch. So a thread passes a gate for both, and the gate is closed before the threads stop. */
+#pragma once
+
+#include "liblam/image/journal/journal.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#define LAM_GATE_SYMBOL "lam_gate"
+
+struct lam_gate {
+    atomic_int inside;    /* So many threads have passed, and have not finished. */
+    atomic_int closed_in; /* A pid, since a child has no part in it; or 0. It is a futex. */
+    pthread_t keeper;     /* While it is closed, this thread's files are not the program's. */
+    struct lam_journal journal;
+};

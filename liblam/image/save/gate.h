@@ -1,0 +1,15 @@
+/* This side of the preloaded library's gate. See liblam/image/journal/gate.h. */
+#pragma once
+
+#include "liblam/image/journal/journal.h"
+
+/* Looks for the library. It takes the dynamic loader's lock. */
+void lam_gate_init(void);
+
+/* Returns once no other thread is changing a file's name, and keeps them from doing so. */
+void lam_gate_close(void);
+
+/* Call it before the threads run, which without the library may change files unseen. */
+void lam_gate_open(void);
+
+const struct lam_journal *lam_gate_journal(void);

@@ -1,0 +1,94 @@
+/* Ties the journal's epochs to checkpoints, and gives it the user's settings. */
+#include "tools/mpirun/job_files.h"
+
+#include "liblam/image/journal/journal.h"
+#include "liblam/util/number.h"
+#include "liblam/util/path.h"
+#include "liblam/util/system.h"
+#include "tools/common/command/command.h"
+
+#include <stdlib.h>
+
+static struct lam_journal before_cut;
+
+static int read_setting(const char *variable, long most, long *value, struct lam_error *error)
+{
+    const char *text = lam_getenv(variable);
+    if (text && lam_number_parse_size(text, 0, most, value, error) < 0)
+        return lam_error_prefix(error, "%s", variable);
+    return 0;
+}
+
+static int begin_epoch(const struct lam_checkpoint_store *store, struct lam_journal_terms *terms,
+                       struct lam_error *error)
+{
+    long copy_limit = LAM_JOURNAL_COPY_LIMIT, allows_any_files = 0;
+    if (read_setting("LAM_MPI_SSI_cr_copy_limit", LONG_MAX, &copy_limit, error) < 0 ||
+        read_setting("LAM_MPI_SSI_cr_any_files", 1, &allows_any_files, error) < 0)
+        return -1;
+    terms->copy_limit = (uint64_t)copy_limit;
+    terms->allows_any_files = (uint64_t)allows_any_files;
+    return lam_journal_begin_epoch(store->path, terms, error);
+}
+
+int lam_job_files_cut(const struct lam_checkpoint_store *store, const char *attempt,
+                      struct lam_error *error)
+{
+    if (lam_journal_open(&before_cut, store->path) < 0)
+        return lam_error_errno(error, "cannot read the journal in %s", store->path);
+    struct lam_journal_terms terms = {0};
+    if (begin_epoch(store, &terms, error) < 0)
+        return -1;
+    char *path = lam_path_join(attempt, LAM_EPOCH_FILE);
+    struct lam_stored *file = lam_stored_create(path);
+    free(path);
+    lam_stored_put_number(file, terms.epoch);
+    int rc = lam_stored_close(file, NULL, error);
+    if (rc < 0)
+        lam_job_files_withdraw_cut(store);
+    return rc;
+}
+
+void lam_job_files_withdraw_cut(const struct lam_checkpoint_store *store)
+{
+    lam_journal_resume_epoch(store->path, &before_cut.terms);
+}
+
+static int read_epoch(struct lam_checkpoint_store store, long checkpoint, uint64_t *epoch,
+                      struct lam_error *error)
+{
+    store.good = checkpoint;
+    char *folder = lam_checkpoint_store_path(&store), *path = lam_path_join(folder, LAM_EPOCH_FILE);
+    struct lam_stored *file = lam_stored_open(path);
+    free(path);
+    free(folder);
+    *epoch = lam_stored_get_number(file, INT64_MAX);
+    return lam_stored_close(file, NULL, error);
+}
+
+void lam_job_files_prune(const struct lam_checkpoint_store *store, long kept)
+{
+    uint64_t epoch;
+    struct lam_error ignored;
+    if (read_epoch(*store, kept ? kept : store->good, &epoch, &ignored) == 0)
+        lam_journal_prune(store->path, epoch);
+}
+
+static void say(const char *text)
+{
+    lam_command_say("%s", text);
+}
+
+int lam_job_files_undo(const struct lam_checkpoint_store *store, struct lam_error *error)
+{
+    struct lam_journal_terms terms = {.passes_over = store->good < store->highest};
+    if (read_epoch(*store, store->good, &terms.undo_from, error) < 0 ||
+        begin_epoch(store, &terms, error) < 0)
+        return -1;
+    return lam_journal_undo_shared(store->path, say, error);
+}
+
+int lam_job_files_check(const struct lam_checkpoint_store *store, struct lam_error *error)
+{
+    return lam_journal_check_hosts(store->path, say, error);
+}
