@@ -101,19 +101,6 @@ static int carry_out(bool stays, struct lam_error *error)
     return -1;
 }
 
-static int report(int rc, const struct lam_error *error)
-{
-    lam_boot_launch_report(rc == 0 ? "done" : "failed", rc == 0 ? NULL : error->text);
-    return rc == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
-}
-
-int lam_boot_agent_run(void)
-{
-    struct lam_error error;
-    int rc = lam_boot_config_read(STDIN_FILENO, &message, &config, &error);
-    return report(rc < 0 ? rc : carry_out(false, &error), &error);
-}
-
 static sigset_t block_signals(void)
 {
     sigset_t signals;
@@ -124,7 +111,7 @@ static sigset_t block_signals(void)
 
 /* When we end, the batch system kills what is left, and removes our TMPDIR. So its warning goes to
  * the daemon, and we stay until that has cleared up. */
-static int stay_with_daemon(void)
+static void stay_with_daemon(void)
 {
     sigset_t signals = block_signals();
     while (waitpid(local.supervisor, NULL, WNOHANG) == 0) {
@@ -133,16 +120,6 @@ static int stay_with_daemon(void)
         if (daemon > 0)
             kill(daemon, SIGTERM);
     }
-    return EXIT_SUCCESS;
-}
-
-int lam_boot_agent_run_and_stay(void)
-{
-    struct lam_error error;
-    int rc = lam_boot_config_read(STDIN_FILENO, &message, &config, &error);
-    if (report(rc < 0 ? rc : carry_out(true, &error), &error) != EXIT_SUCCESS)
-        return EXIT_FAILURE;
-    return stay_with_daemon();
 }
 
 /* All hosts of a step get one config, which has the first one's slot. */
@@ -159,14 +136,19 @@ static int carry_out_in_step(struct lam_error *error)
     return carry_out(true, error) < 0 ? lam_boot_launch_blame(&config, universe->self, error) : 0;
 }
 
-int lam_boot_agent_run_in_step(void)
+int lam_boot_agent_run(enum lam_boot_agent_mode mode)
 {
-    block_signals();
+    if (mode == LAM_AGENT_IN_STEP)
+        block_signals();
     struct lam_error error;
     int rc = lam_boot_config_read(STDIN_FILENO, &message, &config, &error);
-    if (report(rc < 0 ? rc : carry_out_in_step(&error), &error) != EXIT_SUCCESS)
-        return EXIT_FAILURE;
-    return stay_with_daemon();
+    if (rc == 0)
+        rc = mode == LAM_AGENT_IN_STEP ? carry_out_in_step(&error)
+                                       : carry_out(mode == LAM_AGENT_STAYS, &error);
+    lam_boot_launch_report(rc == 0 ? "done" : "failed", rc == 0 ? NULL : error.text);
+    if (rc == 0 && mode != LAM_AGENT_LEAVES)
+        stay_with_daemon();
+    return rc == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 int lam_boot_agent_tether(void)

@@ -1,7 +1,6 @@
 /* lamd: the daemon of one node, and the command that a remote shell runs to start it. */
 #include "liblam/universe/session.h"
 #include "liblam/util/memory.h"
-#include "liblam/util/system.h"
 
 #include "lamd/boot_agent.h"
 #include "lamd/core/daemon.h"
@@ -10,6 +9,7 @@
 #include "lamd/node/orphans.h"
 #include "lamd/services/directory.h"
 #include "lamd/supervisor.h"
+#include "liblam/util/descriptors.h"
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
@@ -32,7 +32,7 @@ static void leave_starter(void)
         signal(number, SIG_DFL);
     lamd.starter_session = getsid(0);
     setsid();
-    lam_descriptors_close_from(STDERR_FILENO + 1);
+    lam_descriptors_close_inheritable();
 }
 
 static int refuse(int owner, const struct lam_error *error)
@@ -79,11 +79,11 @@ int main(int argc, char **argv)
     if (strcmp(mode, "--daemon") == 0)
         return run_daemon();
     if (strcmp(mode, "--boot") == 0)
-        return lam_boot_agent_run();
+        return lam_boot_agent_run(LAM_AGENT_LEAVES);
     if (strcmp(mode, "--stay") == 0)
-        return lam_boot_agent_run_and_stay();
+        return lam_boot_agent_run(LAM_AGENT_STAYS);
     if (strcmp(mode, "--step") == 0)
-        return lam_boot_agent_run_in_step();
+        return lam_boot_agent_run(LAM_AGENT_IN_STEP);
     if (strcmp(mode, "--tether") == 0)
         return lam_boot_agent_tether();
     if (strcmp(mode, "--version") == 0)

@@ -105,6 +105,12 @@ static void build_environment(struct lam_exec_spec *exec, uint64_t job_id)
     lam_exec_spec_export(exec, lam_format(LAM_ENV_SESSION "=%s", lamd.session));
 }
 
+char *lam_exec_spec_search(const struct lam_exec_spec *exec, const char *name)
+{
+    const char *search = lam_exec_spec_value(exec, "PATH=", "/usr/local/bin:/usr/bin:/bin");
+    return lam_path_search(name, search, exec->directory);
+}
+
 static int refuse_directory(const char *name, struct lam_error *error)
 {
     lam_error_set(error, "cannot run %s: it is a directory", name);
@@ -121,8 +127,7 @@ static int find_program(struct lam_exec_spec *exec, const char *start, struct la
         free(shipped);
         return 0;
     }
-    const char *search = lam_exec_spec_value(exec, "PATH=", "/usr/local/bin:/usr/bin:/bin");
-    if (!strchr(name, '/') && (exec->path = lam_path_search(name, search, exec->directory)))
+    if (!strchr(name, '/') && (exec->path = lam_exec_spec_search(exec, name)))
         return 0;
     const char *const places[] = {exec->directory, start};
     for (size_t i = 0; i < LAM_LENGTH(places); i++) {

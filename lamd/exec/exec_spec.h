@@ -37,5 +37,8 @@ void lam_exec_spec_clear(struct lam_exec_spec *exec);
 const char *lam_exec_spec_value(const struct lam_exec_spec *exec, const char *name_and_equals,
                                 const char *otherwise);
 
+/* Finds a command in the ranks' PATH. Returns its path, for the caller to free(), or NULL. */
+char *lam_exec_spec_search(const struct lam_exec_spec *exec, const char *name);
+
 /* Sets NAME=VALUE in the environment. The text becomes the exec spec's. */
 void lam_exec_spec_export(struct lam_exec_spec *exec, char *setting);

@@ -1,7 +1,7 @@
 /* Reads an executable's dynamic section, and asks the loader for the rest. */
 #include "lamd/exec/linkage.h"
 
-#include "lamd/exec/auditor/auditor.h"
+#include "lamd/exec/auditor/marks.h"
 #include "lamd/exec/capture.h"
 #include "liblam/util/memory.h"
 
@@ -84,18 +84,6 @@ bool lam_linkage_names(const struct lam_linkage *linkage, const char *text)
     return memmem(linkage->names, linkage->names_bytes, text, strlen(text) + 1);
 }
 
-static bool has_mark(const char *bytes, size_t count)
-{
-    static const char *const marks[] = {LAM_FOREIGN_MARKS};
-    bool found = false;
-    for (size_t i = 0; i < LAM_LENGTH(marks) && !found; i++) {
-        char *mark = lam_format("%.*s", (int)strcspn(marks[i], " "), marks[i]);
-        found = memmem(bytes, count, mark, strlen(mark) + 1);
-        free(mark);
-    }
-    return found;
-}
-
 /* Reads pieces that overlap by more than a mark. Of a huge segment it reads the end,
  * since texts come after any code. */
 static bool segment_has_mark(int file, const Elf64_Phdr *segment)
@@ -105,7 +93,7 @@ static bool segment_has_mark(int file, const Elf64_Phdr *segment)
     uint64_t start = segment->p_filesz - LAM_MIN(segment->p_filesz, MOST_NAMES_BYTES);
     for (uint64_t at = start; at < segment->p_filesz; at += PIECE_BYTES) {
         size_t count = read_items(file, piece, sizeof piece, 1, segment->p_offset + at);
-        if (count == 0 || has_mark(piece, count))
+        if (count == 0 || lam_marks_are_in(piece, count))
             return count > 0;
     }
     return false;

@@ -9,6 +9,7 @@
 #include "lamd/core/daemon.h"
 #include "lamd/core/log.h"
 #include "lamd/core/states.h"
+#include "liblam/util/array.h"
 #include <assert.h>
 #include <stdlib.h>
 
@@ -134,8 +135,7 @@ int lam_leader_launch(struct lam_leader_job *job, struct lam_run *run, struct la
     job->fates = lam_allocate(job->spec.size, sizeof *job->fates);
     job->rejoined = lam_allocate(job->spec.size, sizeof *job->rejoined);
     job->run = run;
-    run->launched = lam_reallocate(run->launched, run->launched_count + 1, sizeof *run->launched);
-    run->launched[run->launched_count++] = job->id;
+    *LAM_ARRAY_APPEND(run->launched, run->launched_count) = job->id;
     lam_list_append(&run->jobs, &job->link);
     log_launch(job);
     struct lam_wire message = *LAM_WIRE(LAM_RAW(run->cpus));

@@ -18,7 +18,7 @@ enum {
     REFUSALS_MS = 500,  /* What has reset a link may refuse new ones for a moment too. */
     LAST_TRY_MS = 1500, /* For a dial to succeed, before the user is told. */
     ADOPTION_MS = 4000, /* The least time for a new neighbour. A dial times out sooner. */
-    LOOK_MS = 1000, /* Between two looks at the deadline. One so late finds that we were stopped. */
+    LOOK_MS = 1000, /* Between two looks at the deadline. If one is this late, we were stopped. */
     CUT_OFF_PARENTS = 3, /* So many silent parents in a row mean that the fault is ours. */
 };
 

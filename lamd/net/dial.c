@@ -63,21 +63,26 @@ static void give_up(evutil_socket_t unused, short what, void *context)
     finish(dial, NULL, why.text);
 }
 
-static void on_closed(void *context, const char *why)
+/* The dial keeps the failure that tells the most. */
+static void fail_attempt(struct dial_attempt *attempt, enum lam_dial_failure failure,
+                         const char *why)
 {
-    struct dial_attempt *attempt = context;
     struct lam_dial *dial = attempt->dial;
     snprintf(attempt->outcome, sizeof attempt->outcome, "%s", why);
-    bool closed = strcmp(why, strerror(ECONNREFUSED)) == 0 &&
-                  !(attempt->link && lam_network_was_barred(lam_link_socket(attempt->link)));
-    if (dial->failure == LAM_DIAL_SILENT && closed)
-        dial->failure = LAM_DIAL_CLOSED;
+    dial->failure = LAM_MAX(dial->failure, failure);
     if (attempt->link)
         lam_link_destroy(attempt->link);
     attempt->link = NULL;
     /* With no address left it is time to give up. Otherwise the others need wait no longer. */
     dial->failed++;
     lam_timer_start(dial->failed == dial->count ? dial->deadline : dial->others, 0);
+}
+
+static void on_closed(void *context, const char *why)
+{
+    struct dial_attempt *attempt = context;
+    fail_attempt(attempt, lam_link_was_refused(attempt->link) ? LAM_DIAL_CLOSED : LAM_DIAL_SILENT,
+                 why);
 }
 
 static void on_greeted(void *context)
@@ -93,8 +98,8 @@ static void on_message(void *context, uint32_t type, struct lam_wire *message)
     struct dial_attempt *attempt = context;
     if (type != LAM_OVERLAY_WELCOME) {
         bool halting = type == LAM_OVERLAY_HALT;
-        attempt->dial->failure = LAM_DIAL_REJECTED;
-        on_closed(attempt, halting ? "the universe is halting" : lam_wire_get_text(message));
+        fail_attempt(attempt, LAM_DIAL_REJECTED,
+                     halting ? "the universe is halting" : lam_wire_get_text(message));
         return;
     }
     struct lam_link *link = attempt->link;
@@ -114,7 +119,8 @@ static void start_next(struct lam_dial *dial)
         attempt->link = lam_link_create(end, LAM_LINK_DIALLED, &events, attempt);
         return;
     }
-    on_closed(attempt, strerror(errno));
+    fail_attempt(attempt, errno == ECONNREFUSED ? LAM_DIAL_CLOSED : LAM_DIAL_SILENT,
+                 strerror(errno));
     if (end >= 0)
         close(end);
 }

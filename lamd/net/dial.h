@@ -7,6 +7,7 @@
 #include "lamd/net/neighbours.h"
 #include "liblam/util/network.h"
 
+/* Each tells more than the one before. */
 enum lam_dial_failure {
     LAM_DIAL_SILENT,   /* No host answered, a firewall did, or the connection broke. */
     LAM_DIAL_CLOSED,   /* The host answered, but no daemon did. */

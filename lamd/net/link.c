@@ -25,7 +25,6 @@ enum {
     UNPROVED_MAX = 1024,    /* The longest message from an end that has not yet proved the key. */
     ENVELOPE_MAX = 2 << 20, /* What routing may add to a client's message. */
     READ_BYTES = 128 << 10,
-    ACCEPT_PAUSE_MS = 100,
 };
 
 struct lam_link {
@@ -327,6 +326,11 @@ bool lam_link_was_hung_up(const struct lam_link *link)
     return link->ended && (link->failure == 0 || link->failure == EPIPE);
 }
 
+bool lam_link_was_refused(const struct lam_link *link)
+{
+    return link->failure == ECONNREFUSED && !lam_network_was_barred(link->socket);
+}
+
 int lam_link_silent_ms(const struct lam_link *link)
 {
     bool was_reset = link->failure == ECONNRESET || link->failure == ECONNABORTED;
@@ -341,48 +345,4 @@ size_t lam_link_backlog(const struct lam_link *link)
 int lam_link_socket(const struct lam_link *link)
 {
     return link->socket;
-}
-
-struct lam_acceptor {
-    struct event *readable, *pause;
-    void (*accepted)(int socket);
-};
-
-static void resume_accepting(evutil_socket_t unused, short what, void *acceptor)
-{
-    (void)unused, (void)what;
-    event_add(((struct lam_acceptor *)acceptor)->readable, NULL);
-}
-
-static void on_connection(evutil_socket_t listener, short what, void *context)
-{
-    (void)what;
-    struct lam_acceptor *acceptor = context;
-    int socket = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-    if (socket >= 0) {
-        acceptor->accepted(socket);
-    } else if (errno == EMFILE || errno == ENFILE) {
-        event_del(acceptor->readable);
-        lam_timer_start(acceptor->pause, ACCEPT_PAUSE_MS);
-    }
-}
-
-struct lam_acceptor *lam_acceptor_create(int listener, void (*accepted)(int socket))
-{
-    struct lam_acceptor *acceptor = lam_allocate(1, sizeof *acceptor);
-    acceptor->accepted = accepted;
-    acceptor->readable =
-        event_new(lamd.base, listener, EV_READ | EV_PERSIST, on_connection, acceptor);
-    acceptor->pause = evtimer_new(lamd.base, resume_accepting, acceptor);
-    event_add(acceptor->readable, NULL);
-    return acceptor;
-}
-
-void lam_acceptor_destroy(struct lam_acceptor *acceptor)
-{
-    int listener = event_get_fd(acceptor->readable);
-    event_free(acceptor->readable);
-    event_free(acceptor->pause);
-    close(listener);
-    free(acceptor);
 }

@@ -49,14 +49,11 @@ int lam_link_received(const struct lam_link *link);
 /* Writes now what the socket will take. Returns whether closing the link would lose nothing. */
 bool lam_link_flush(struct lam_link *link);
 
-/* Of a link that has closed: whether the other end closed it in good order, and for how long its
- * host had been silent. */
+/* Of a link that has closed: whether the other end closed it in good order; whether its host
+ * itself, and no firewall, refused the connection; and for how long that host had been silent. */
 bool lam_link_was_hung_up(const struct lam_link *link);
+bool lam_link_was_refused(const struct lam_link *link);
 int lam_link_silent_ms(const struct lam_link *link);
 
 size_t lam_link_backlog(const struct lam_link *link);
 int lam_link_socket(const struct lam_link *link);
-
-/* Calls `accepted` with each new connection, which is nonblocking. It owns the listener. */
-struct lam_acceptor *lam_acceptor_create(int listener, void (*accepted)(int socket));
-void lam_acceptor_destroy(struct lam_acceptor *acceptor);

@@ -5,6 +5,7 @@
 
 #include "lamd/core/daemon.h"
 #include "lamd/net/absence.h"
+#include "lamd/net/acceptor.h"
 #include "lamd/net/dial.h"
 #include "lamd/net/link.h"
 #include "lamd/net/members.h"

@@ -240,8 +240,7 @@ void lam_route_receive(struct lam_wire *message)
     header.source = lam_wire_get_int(message);
     header.hops = lam_wire_get_int(message);
     header.destinations =
-        lam_wire_code_array(message, NULL, &header.count, sizeof *header.destinations);
-    lam_wire_get_raw(message, header.destinations, header.count * sizeof(struct destination));
+        lam_wire_code_items(message, NULL, &header.count, sizeof *header.destinations);
     header.type = lam_wire_get_int(message);
     if (message->failed || header.hops > MAX_HOPS || !is_reachable(header.source) ||
         (unsigned)header.type >= LAM_ROUTE_MESSAGES)

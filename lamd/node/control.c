@@ -29,9 +29,10 @@
 /* Ranks per turn of the loop, so that a large job holds up no other. */
 enum { LAUNCH_BATCH = 8 };
 
-/* If this node goes away alone, a leader elsewhere is to learn of that as a loss, so that it takes
- * no killed rank for one that ended well, and restarts nothing here. But a draining daemon with
- * runs of its own does report, or two nodes with a run on each other would deadlock. */
+/* A daemon that ends by itself tells a leader on another node nothing, and that leader then finds
+ * the node lost. So it takes no killed rank for one that ended well, and restarts nothing here.
+ * The exception is a draining daemon that leads runs too. It waits for those to end, so two such
+ * daemons with ranks on each other's nodes would wait for ever. */
 static void report_done(struct lam_node_job *node_job)
 {
     if (node_job->leader != lamd.universe.self) {

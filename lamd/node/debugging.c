@@ -1,7 +1,6 @@
 /* Starts gdb in a rank's place, and tells mpirun where the ranks are. */
 #include "lamd/node/debugging.h"
 
-#include "liblam/util/path.h"
 #include "liblam/util/text.h"
 
 #include "lamd/core/daemon.h"
@@ -25,8 +24,7 @@ bool lam_rank_has_console(const struct lam_rank *rank)
 const char **lam_debugging_gdb_command(const struct lam_rank *rank)
 {
     const struct lam_exec_spec *exec = &rank->node_job->exec;
-    const char *search = lam_exec_spec_value(exec, "PATH=", "/usr/local/bin:/usr/bin:/bin");
-    const char *gdb = lam_path_search("gdb", search, exec->directory), **words = NULL;
+    const char *gdb = lam_exec_spec_search(exec, "gdb"), **words = NULL;
     if (!gdb)
         return NULL;
     lam_texts_extend(&words, (const char *[]){gdb, "--quiet", "--return-child-result", "--args",
@@ -58,7 +56,7 @@ void lam_debugging_serve_processes(struct lam_asker asker, struct lam_wire *ques
         const struct lam_rank *rank = &node_job->ranks[i];
         if (!rank->running)
             continue;
-        pid_t pid = rank->client ? rank->client->pid : rank->pid;
+        pid_t pid = lam_rank_program_pid(rank);
         char link[32], path[PATH_MAX] = "";
         snprintf(link, sizeof link, "/proc/%d/exe", pid);
         (void)!readlink(link, path, sizeof path - 1);

@@ -8,6 +8,7 @@
 #include "lamd/core/daemon.h"
 #include "lamd/node/freeze.h"
 #include "lamd/node/job.h"
+#include "liblam/util/array.h"
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,14 +29,9 @@ struct survey {
 
 static struct lam_list surveys = {&surveys, &surveys};
 
-static pid_t program_pid(const struct lam_rank *rank)
-{
-    return rank->client ? rank->client->pid : rank->pid;
-}
-
 static bool is_stopped(const struct lam_rank *rank)
 {
-    char state = lam_process_examine(program_pid(rank)).state;
+    char state = lam_process_examine(lam_rank_program_pid(rank)).state;
     return state == 'T' || state == 't';
 }
 
@@ -102,7 +98,7 @@ static void put_task(struct survey *survey, struct lam_rank *rank, bool asked,
     task.rank = rank->number;
     task.size = job->size;
     task.node = lam_node_self()->id;
-    task.pid = program_pid(rank);
+    task.pid = lam_rank_program_pid(rank);
     task.phase = (int32_t)lam_rank_phase(rank);
     /* The search for deadlocks comes every second, and needs no more than the lack of an answer. */
     task.stopped = !survey->query.least_ms && is_stopped(rank);
@@ -157,8 +153,7 @@ static void survey_rank(struct survey *survey, struct lam_rank *rank)
     }
     lam_link_send(rank->events, LAM_EXAMINE,
                   LAM_WIRE(LAM_NUMBER(survey->serial), LAM_RAW(survey->query)));
-    survey->awaited = lam_reallocate(survey->awaited, survey->count + 1, sizeof(void *));
-    survey->awaited[survey->count++] = rank;
+    *LAM_ARRAY_APPEND(survey->awaited, survey->count) = rank;
 }
 
 void lam_inspect_serve_tasks(struct lam_asker asker, struct lam_wire *question)

@@ -1,13 +1,13 @@
 /* Starting a node job's ranks. */
 #include "lamd/node/launch.h"
 
-#include "liblam/util/system.h"
-
 #include "lamd/core/daemon.h"
 #include "lamd/exec/abi.h"
 #include "lamd/node/inheritance.h"
 #include "lamd/node/process.h"
 #include "lamd/node/strays.h"
+#include "liblam/util/limits.h"
+
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -47,21 +47,12 @@ static enum answer is_orphan_of(const struct lam_node_job *node_job, pid_t orpha
  * cannot pass to another until we have reaped it. */
 static pid_t *list_orphans(void)
 {
-    FILE *children = fopen("/proc/thread-self/children", "re");
-    pid_t *orphans = lam_allocate(1, sizeof *orphans);
-    char *word = NULL;
-    for (size_t room, count = 0; children && getdelim(&word, &room, ' ', children) > 0;) {
-        pid_t child = (pid_t)strtol(word, NULL, 10);
-        /* What the daemon runs for itself stays in its group. */
-        if (child <= 0 || lam_node_jobs_find_child(child) || getpgid(child) == getpgrp())
-            continue;
-        orphans = lam_reallocate(orphans, count + 2, sizeof *orphans);
-        orphans[count++] = child;
-        orphans[count] = 0;
-    }
-    if (children)
-        fclose(children);
-    free(word);
+    pid_t *orphans = lam_process_children(getpid()), *end = orphans;
+    /* What the daemon runs for itself stays in its group. */
+    for (const pid_t *child = orphans; *child; child++)
+        if (!lam_node_jobs_find_child(*child) && getpgid(*child) != getpgrp())
+            *end++ = *child;
+    *end = 0;
     return orphans;
 }
 

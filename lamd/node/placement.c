@@ -1,7 +1,6 @@
 /* Chooses between equal shares, a layout and the user's lists, and applies the result. */
 #include "lamd/node/placement.h"
 
-#include "liblam/util/system.h"
 #include "liblam/util/text.h"
 
 #include "lamd/core/daemon.h"
@@ -11,6 +10,7 @@
 #include "lamd/node/job.h"
 #include "lamd/node/rank.h"
 #include "lamd/node/stdio.h"
+#include "liblam/util/limits.h"
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

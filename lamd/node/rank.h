@@ -27,6 +27,12 @@ struct lam_rank {
     struct lam_list values, waiters; /* See lamd/node/store.h. */
 };
 
+/* The MPI program while it is connected, and otherwise the process that the daemon started. */
+static inline pid_t lam_rank_program_pid(const struct lam_rank *rank)
+{
+    return rank->client ? rank->client->pid : rank->pid;
+}
+
 enum lam_phase lam_rank_phase(const struct lam_rank *rank);
 struct lam_rank_entry *lam_rank_page_entry(const struct lam_rank *rank);
 

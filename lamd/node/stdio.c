@@ -93,7 +93,7 @@ static bool is_prompt_due(struct lam_output *output)
 {
     const struct lam_rank *rank = output->rank;
     return rank->node_job->spec.terminal || ++output->prompt_pauses >= BUSY_PROMPT_PAUSES ||
-           lam_process_examine(rank->client ? rank->client->pid : rank->pid).state != 'R';
+           lam_process_examine(lam_rank_program_pid(rank)).state != 'R';
 }
 
 /* Waking the daemon and mpirun for a line costs many times what writing it does. So bulk output is

@@ -5,7 +5,7 @@
 #include "lamd/exec/auditor/auditor.h"
 #include "lamd/exec/linkage.h"
 #include "liblam/util/memory.h"
-#include "liblam/util/system.h"
+#include "liblam/util/process.h"
 #include "liblam/util/text.h"
 
 #include <limits.h>
@@ -75,11 +75,10 @@ static char *find_in_family(struct lam_strays *strays, pid_t ancestor)
     char *found = NULL;
     for (int next = 0, count = 1; next < count && !found; next++) {
         found = find_in_process(strays, family[next]);
-        char name[64], children[256], *rest = children;
-        snprintf(name, sizeof name, "/proc/%d/task/%d/children", family[next], family[next]);
-        lam_file_read(name, children, sizeof children);
-        for (long child; count < MOST_PROCESSES && (child = strtol(rest, &rest, 10)) > 0 && *rest;)
-            family[count++] = (pid_t)child;
+        pid_t *children = lam_process_children(family[next]);
+        for (const pid_t *child = children; *child && count < MOST_PROCESSES; child++)
+            family[count++] = *child;
+        free(children);
     }
     return found;
 }

@@ -2,7 +2,6 @@
 #include "lamd/node/writers.h"
 
 #include "liblam/util/process.h"
-#include "liblam/util/system.h"
 #include "liblam/util/text.h"
 
 #include <event2/event.h>
@@ -42,7 +41,7 @@ static const char **name_streams(const struct lam_node_job *node_job)
         snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
         if (ptsname_r(descriptor, name, sizeof name) == 0 ||
             readlink(path, name, sizeof name - 1) > 0)
-            lam_texts_append(&names, lam_text_copy(name));
+            lam_texts_add_copy(&names, name);
     }
     return names;
 }
@@ -50,20 +49,7 @@ static const char **name_streams(const struct lam_node_job *node_job)
 static bool links_to_any(const char *path, const char **targets)
 {
     char target[NAME_BYTES] = "";
-    if (readlink(path, target, sizeof target - 1) < 0)
-        return false;
-    while (*targets && strcmp(*targets, target) != 0)
-        targets++;
-    return *targets;
-}
-
-static void add_name(struct lam_error *list, pid_t pid)
-{
-    char path[NAME_BYTES], name[NAME_BYTES];
-    snprintf(path, sizeof path, "/proc/%d/comm", pid);
-    lam_file_read(path, name, sizeof name);
-    *strchrnul(name, '\n') = '\0';
-    lam_error_append(list, "%s%s (pid %d)", *list->text ? ", " : "", name, pid);
+    return readlink(path, target, sizeof target - 1) > 0 && lam_texts_have(targets, target);
 }
 
 char *lam_writers_name(const struct lam_node_job *node_job)
@@ -81,7 +67,8 @@ char *lam_writers_name(const struct lam_node_job *node_job)
             continue;
         last = pid;
         if (++count <= NAMED_MAX)
-            add_name(&list, pid);
+            lam_error_append(&list, "%s%s (pid %d)", count > 1 ? ", " : "",
+                             lam_process_examine(pid).name, pid);
     }
     if (count > NAMED_MAX)
         lam_error_append(&list, " and %d more", count - NAMED_MAX);

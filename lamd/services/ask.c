@@ -94,8 +94,9 @@ static bool answer_for(struct ask *ask, int slot, const char *what_happened)
     return more;
 }
 
-/* Those nearest the root go first, since a stopped daemon also holds up the nodes below it.
- * We go last, since we can only be waiting for one of them. */
+/* Answers for all that are late. Clients show only the first error, which should name the node at
+ * fault. So those nearest the root go first, since a stopped daemon holds up the nodes below it,
+ * and this node goes last, since it can only be waiting for another. */
 static void on_deadline(evutil_socket_t unused, short what, void *context)
 {
     (void)unused, (void)what;

@@ -6,6 +6,7 @@
 
 #include "lamd/net/link.h"
 #include "lamd/services/client.h"
+#include "liblam/util/array.h"
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -29,8 +30,7 @@ void lam_descriptors_take(struct lam_client *client, struct lam_wire *request)
         lam_link_refuse(client->link, error.text);
         return;
     }
-    all->items = lam_reallocate(all->items, all->count + 1, sizeof *all->items);
-    all->items[all->count++] = (struct lam_passed_descriptor){number, copy};
+    *LAM_ARRAY_APPEND(all->items, all->count) = (struct lam_passed_descriptor){number, copy};
     lam_link_send(client->link, LAM_REPLY, NULL);
 }
 

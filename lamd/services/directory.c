@@ -8,6 +8,7 @@
 
 #include "lamd/core/daemon.h"
 #include "lamd/core/log.h"
+#include "lamd/net/acceptor.h"
 #include "lamd/net/link.h"
 #include <errno.h>
 #include <stdlib.h>

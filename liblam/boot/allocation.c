@@ -122,8 +122,8 @@ const char **lam_allocation_attach_command(void)
     const char *job = lam_getenv("PBS_JOBID"), **words = NULL;
     char *path = job ? lam_path_search("pbs_attach", getenv("PATH"), NULL) : NULL;
     if (path)
-        lam_texts_extend(&words, (const char *[]){path, lam_text_copy("-j"), lam_text_copy(job),
-                                                  lam_text_copy("-p"), NULL});
+        lam_texts_add_copies(&words, (const char *[]){path, "-j", job, "-p", NULL});
+    free(path);
     return words;
 }
 

@@ -2,7 +2,6 @@
  * remote shell, so that the daemons are tasks of the job. */
 #include "liblam/boot/module.h"
 #include "liblam/settings/ssi.h"
-#include "liblam/util/escape.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/path.h"
 #include "liblam/util/system.h"
@@ -58,9 +57,7 @@ static const char **command(const struct lam_boot_target *target, struct lam_err
     const char **words = find_shell(error);
     if (!words)
         return NULL;
-    lam_texts_append(&words, lam_text_copy(target->nodes->host));
-    lam_texts_append(&words,
-                     lam_escape_command((const char *[]){target->program, target->argument, NULL}));
+    lam_boot_add_shell_operands(&words, target);
     return words;
 }
 

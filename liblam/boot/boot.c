@@ -50,8 +50,8 @@ int lam_boot_start_here(struct lam_local *local, const struct lam_boot_config *c
     return lam_local_start(local, config, error);
 }
 
-/* Each node is announced before its answer arrives, so afterwards our table of nodes is complete.
- */
+/* Tells every node that the boot has succeeded. The news of a node's arrival travels ahead of its
+ * answer, so afterwards this node's daemon knows them all. */
 static int commit(struct lam_local *local, const struct lam_universe *universe,
                   struct lam_error *error)
 {
@@ -72,8 +72,9 @@ static bool is_only_from_origin(const struct lam_boot_config *config)
     return ops && ops->only_from_origin;
 }
 
-/* Lets a universe outlast the command that booted it, but not a scheduler's job. The daemon here is
- * in no step, and may not even be on one of the job's hosts, so a step becomes its owner. */
+/* Lets a universe outlast the command that booted it, but not a Slurm job. Slurm does not know of
+ * the daemon here, which may not even be on one of the job's hosts. So a step of the job, the
+ * tether, takes over our connection to it, and the daemon halts when Slurm ends that step. */
 static int detach(struct lam_local *local, const struct lam_boot_config *config,
                   const struct lam_progress *progress, struct lam_error *error)
 {

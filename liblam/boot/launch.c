@@ -281,8 +281,8 @@ static int advance(struct fan_out *fan_out, struct launch *launch, const struct 
     return GOING_ON;
 }
 
-/* All hosts share one spell of patience, since a site that forbids the agent refuses it for each.
- */
+/* Pauses, and returns true, if the launch was refused in a way that may pass. All hosts share one
+ * deadline for that, since a site that forbids the agent refuses it for each in the same words. */
 static bool wait_if_busy(const struct launch *launch)
 {
     static int64_t deadline_ms;

@@ -2,6 +2,7 @@
 #include "liblam/boot/module.h"
 
 #include "liblam/settings/ssi.h"
+#include "liblam/util/escape.h"
 #include "liblam/util/text.h"
 #include "liblam/util/words.h"
 
@@ -25,10 +26,16 @@ const char **lam_boot_split_agent(const char *line, struct lam_error *error)
 {
     char **given = lam_words_split(line, LAM_WORDS_AT_WORD_START, error);
     const char **words = NULL;
-    for (char **word = given; word && *word; word++)
-        lam_texts_append(&words, lam_text_copy(*word));
+    lam_texts_add_copies(&words, (const char **)given);
     free(given);
     if (!words)
         lam_error_set(error, "the remote shell \"%s\" is empty, or has an open quote", line);
     return words;
+}
+
+void lam_boot_add_shell_operands(const char ***words, const struct lam_boot_target *target)
+{
+    lam_texts_add_copy(words, target->nodes->host);
+    lam_texts_append(words,
+                     lam_escape_command((const char *[]){target->program, target->argument, NULL}));
 }

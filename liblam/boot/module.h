@@ -39,6 +39,9 @@ static inline bool lam_boot_has_steps(const struct lam_boot_ops *ops)
 extern const struct lam_boot_ops lam_boot_ssh;
 bool lam_boot_ssh_is_customised(const struct lam_boot_config *config);
 
+/* Its command line, where no setting gives one. */
+const char *lam_boot_ssh_default_agent(void);
+
 /* The module that reaches the hosts of `config`, or NULL. */
 const struct lam_boot_ops *lam_boot_module(const struct lam_boot_config *config,
                                            struct lam_error *error);
@@ -48,6 +51,9 @@ bool lam_boot_uses_steps(const struct lam_boot_config *config);
 
 /* For a module: the words of the user's `line`, as the start of such a list. */
 const char **lam_boot_split_agent(const char *line, struct lam_error *error);
+
+/* For a remote shell: ends that list with the host, and the command for the host's own shell. */
+void lam_boot_add_shell_operands(const char ***words, const struct lam_boot_target *target);
 
 /* Valid after lam_ssi_load(). */
 extern struct lam_boot_settings {

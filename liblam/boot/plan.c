@@ -4,6 +4,7 @@
 #include "liblam/boot/allocation.h"
 #include "liblam/boot/module.h"
 #include "liblam/universe/session.h"
+#include "liblam/util/limits.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/system.h"
 #include "liblam/util/text.h"
@@ -50,7 +51,7 @@ static const char **read_own_aliases(void)
         if (!number || !lam_address_parse(number, &address) || !is_own_address(&address))
             continue;
         for (const char *alias; (alias = strtok_r(NULL, " \t\n", &rest));)
-            lam_texts_append(&aliases, lam_text_copy(alias));
+            lam_texts_add_copy(&aliases, alias);
     }
     free(line);
     if (hosts)
@@ -100,7 +101,7 @@ static const char **list_settings(void)
     free(suffix);
     for (char **setting = environ; *setting; setting++)
         if (lam_text_starts_any(*setting, passed))
-            lam_texts_append(&settings, lam_text_copy(*setting));
+            lam_texts_add_copy(&settings, *setting);
     return settings;
 }
 

@@ -87,22 +87,28 @@ static const char **command(const struct lam_boot_target *target, struct lam_err
 {
     /* The loss of one daemon or node is for the universe to handle, and must not end the step. */
     static const char *const options[] = {
-        "--job-name=lamd",      "--ntasks-per-node=1", "--cpu-bind=none", "--mpi=none",
-        "--kill-on-bad-exit=0", "--no-kill",           "--wait=0",        "--export=ALL",
-        "--input=all",          "--chdir=/",
+        "--job-name=lamd",
+        "--ntasks-per-node=1",
+        "--cpu-bind=none",
+        "--mpi=none",
+        "--kill-on-bad-exit=0",
+        "--no-kill",
+        "--wait=0",
+        "--export=ALL",
+        "--input=all",
+        "--chdir=/",
+        NULL,
     };
     const char **words = lam_boot_split_agent(agent, error);
     if (!words)
         return NULL;
     lam_slurm_resources_request(&words, &ops);
-    for (size_t i = 0; i < LAM_LENGTH(options); i++)
-        lam_texts_append(&words, lam_text_copy(options[i]));
+    lam_texts_add_copies(&words, options);
     lam_texts_append(&words, lam_format("--nodes=%d", LAM_MAX(target->count, 1)));
     lam_texts_append(&words, lam_format("--ntasks=%d", LAM_MAX(target->count, 1)));
     if (target->count > 0)
         lam_texts_append(&words, list_nodes(target));
-    lam_texts_append(&words, lam_text_copy(target->program));
-    lam_texts_append(&words, lam_text_copy(target->argument));
+    lam_texts_add_copies(&words, (const char *[]){target->program, target->argument, NULL});
     return words;
 }
 

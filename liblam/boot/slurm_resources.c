@@ -106,6 +106,5 @@ void lam_slurm_resources_request(const char ***words, const struct lam_boot_ops 
         lam_texts_extend(&options, (const char *[]){"--overlap", "--whole", "--mem=0", NULL});
         request_gpus(&options, ops);
     }
-    for (const char **option = options; *option; option++)
-        lam_texts_append(words, lam_text_copy(*option));
+    lam_texts_add_copies(words, options);
 }

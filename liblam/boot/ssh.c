@@ -2,7 +2,6 @@
 #include "liblam/boot/module.h"
 #include "liblam/settings/ssi.h"
 #include "liblam/universe/hostfile.h"
-#include "liblam/util/escape.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/system.h"
 #include "liblam/util/text.h"
@@ -23,23 +22,26 @@ static const struct lam_ssi_param params[] = {
     {0},
 };
 
+const char *lam_boot_ssh_default_agent(void)
+{
+    const char *line = lam_getenv("LAMRSH");
+    return line ? line : "ssh -x -T";
+}
+
 static const char **command(const struct lam_boot_target *target, struct lam_error *error)
 {
     const char *user = *target->user ? target->user : username;
     if (*user && lam_hostfile_check_user(user, error) < 0)
         return NULL;
-    const char *line = *agent ? agent : lam_getenv("LAMRSH");
-    const char **words = lam_boot_split_agent(line ? line : "ssh -x -T", error);
+    const char **words = lam_boot_split_agent(*agent ? agent : lam_boot_ssh_default_agent(), error);
     if (!words)
         return NULL;
     if (*user)
-        lam_texts_extend(&words, (const char *[]){lam_text_copy("-l"), lam_text_copy(user), NULL});
+        lam_texts_add_copies(&words, (const char *[]){"-l", user, NULL});
     if (target->port)
         lam_texts_extend(
             &words, (const char *[]){lam_text_copy("-p"), lam_format("%d", target->port), NULL});
-    lam_texts_append(&words, lam_text_copy(target->nodes->host));
-    lam_texts_append(&words,
-                     lam_escape_command((const char *[]){target->program, target->argument, NULL}));
+    lam_boot_add_shell_operands(&words, target);
     return words;
 }
 

@@ -62,8 +62,7 @@ void lam_job_code(struct lam_wire *wire, struct lam_job *job)
         lam_wire_code_array(wire, job->programs, &job->program_count, sizeof *job->programs);
     for (int i = 0; i < job->program_count; i++)
         code_program(wire, &job->programs[i]);
-    job->nodes = lam_wire_code_array(wire, job->nodes, &job->size, sizeof *job->nodes);
-    lam_wire_code_raw(wire, job->nodes, job->size * sizeof *job->nodes);
+    job->nodes = lam_wire_code_items(wire, job->nodes, &job->size, sizeof *job->nodes);
 
     lam_wire_code_texts(wire, &job->environment);
     lam_wire_code_text(wire, &job->directory);
@@ -90,8 +89,7 @@ void lam_job_code(struct lam_wire *wire, struct lam_job *job)
     lam_wire_code_bool(wire, &job->checked);
     lam_wire_code_bool(wire, &job->profiled);
     job->origins_ns =
-        lam_wire_code_array(wire, job->origins_ns, &job->origin_count, sizeof *job->origins_ns);
-    lam_wire_code_raw(wire, job->origins_ns, job->origin_count * sizeof *job->origins_ns);
+        lam_wire_code_items(wire, job->origins_ns, &job->origin_count, sizeof *job->origins_ns);
     lam_wire_code_int(wire, &job->timeline_events);
     lam_wire_code_bool(wire, &job->tolerant);
     lam_wire_code_bool(wire, &job->movable);

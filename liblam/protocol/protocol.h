@@ -30,33 +30,32 @@ enum lam_message_type {
     LAM_HALT, /* whether the whole universe halts, or just this node; the connection closes */
     LAM_RELEASE,         /* -> empty. From whoever started the daemon, which may now outlive it. */
     LAM_GET_BOOT_CONFIG, /* -> struct lam_boot_config, with the nodes as they are now */
-    LAM_CLAIM_STAGING,   /* -> a new staging area, which lasts as long as the connection, or its run
-                          */
+    LAM_CLAIM_STAGING,   /* -> a staging area that lasts as long as the connection, or its run */
     LAM_ANSWER,          /* To the client: node, success, then the answer or else a text. */
 
     /* From mpirun. */
-    LAM_TRY_ATTRIBUTES,  /* struct lam_attributes -> a text that names those which ranks cannot get
-                          */
+    LAM_TRY_ATTRIBUTES,  /* struct lam_attributes -> the names of those that ranks cannot get */
     LAM_PASS_DESCRIPTOR, /* its number, and passes it -> empty. Before LAM_RUN, in rising order. */
     LAM_RUN,             /* struct lam_job -> the next group of messages, or a refusal */
     LAM_INPUT,           /* bytes for ranks, none at the end; one for each LAM_INPUT_WANTED */
     LAM_SIGNAL,          /* signal, whether the ranks are now expected to end */
-    LAM_STOP,            /* status, reason: kills the ranks */
+    LAM_STOP,            /* status, reason, whether the ranks get their grace: ends the run */
 
     /* To mpirun. */
     LAM_STARTED,      /* job: every rank of it runs */
     LAM_INPUT_WANTED, /* (nothing) */
     LAM_OUTPUT,       /* job, rank, descriptor (1 or 2), bytes, whether spawned, node, host */
     LAM_RANK_ENDED,   /* job, struct lam_rank_end */
-    LAM_ENDED, /* status, reason (empty on success), whether on purpose: nothing of the run is left
-                */
+    LAM_ENDED,        /* status, reason (empty on success), whether on purpose. The run is gone. */
 
     /* From a rank. */
     LAM_RECALL_VARIABLES, /* -> NAME=VALUE for each of ours that the sender's rank was given */
     LAM_JOIN, /* job, rank -> appnum, or -1 if taken; passes the job page and the event socket */
-    /* Bytes wished for, least bytes, lam_segment_budget(), whether semaphores are wanted, IPC
-     * namespace, argv[0] -> one of: bytes, segment ticket, semaphore set id; bytes, and passes a
-     * file; 0, why the node has no shared memory */
+    /* enum lam_shared_part, bytes wished for, least bytes, lam_segment_budget(), whether semaphores
+     * are wanted, IPC namespace, argv[0] -> one of these:
+     *     bytes, a segment's ticket, the id of a semaphore set
+     *     bytes, and passes a file
+     *     0, why the node has no shared memory */
     LAM_SHARE,
     LAM_EXPECT_ALL, /* (nothing) */
     LAM_EXPECT,     /* rank -> empty */
@@ -95,7 +94,8 @@ enum lam_service {
     LAM_SERVICE_LISTEN, /* -> struct lam_contact */
     LAM_SERVICE_COMMIT, /* -> empty. The boot has succeeded. */
     LAM_SERVICE_LEAVE,  /* node -> empty, once that node's daemon has left the universe */
-    /* job, rank, key, the job's leader or -1 -> bytes; empty if the rank is elsewhere */
+    /* job, rank, key, the job's leader or -1, whether to wait for the value -> bytes; empty if the
+     * rank is elsewhere */
     LAM_SERVICE_GET,
     LAM_SERVICE_SPAWN,     /* parent job, struct lam_job -> job */
     LAM_SERVICE_PUBLISH,   /* job, name, port -> empty */

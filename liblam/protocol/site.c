@@ -119,7 +119,7 @@ char *lam_site_look_up(const struct lam_site *site)
 {
     char output[ANSWER_BYTES] = "";
     const char **words = NULL, *answers = output;
-    lam_texts_append(&words, lam_text_copy("lamtrace"));
+    lam_texts_add_copy(&words, "lamtrace");
     lam_site_ask(site, &words);
     if (words[1])
         run_lamtrace(words, output, sizeof output);

@@ -3,16 +3,9 @@
 
 #include <stdlib.h>
 
-static void *code_items(struct lam_wire *wire, void *items, int *count, size_t item_bytes)
-{
-    items = lam_wire_code_array(wire, items, count, item_bytes);
-    if (*count > 0)
-        lam_wire_code_raw(wire, items, *count * item_bytes);
-    return items;
-}
-
 #define CODE(items, count) \
-    snapshot->items = code_items(wire, snapshot->items, &snapshot->count, sizeof *snapshot->items)
+    snapshot->items =      \
+        lam_wire_code_items(wire, snapshot->items, &snapshot->count, sizeof *snapshot->items)
 
 void lam_snapshot_code(struct lam_wire *wire, struct lam_snapshot *snapshot)
 {

@@ -217,3 +217,11 @@ void *lam_wire_code_array(struct lam_wire *wire, void *items, int *count, size_t
     wire->blocks = block;
     return block->items;
 }
+
+void *lam_wire_code_items(struct lam_wire *wire, void *items, int *count, size_t item_bytes)
+{
+    items = lam_wire_code_array(wire, items, count, item_bytes);
+    if (*count > 0)
+        lam_wire_code_raw(wire, items, *count * item_bytes);
+    return items;
+}

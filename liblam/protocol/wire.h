@@ -97,3 +97,6 @@ void lam_wire_code_texts(struct lam_wire *wire, const char ***texts); /* A NULL 
 /* Codes `count`, and returns the array whose items the caller then codes: `items` when writing, and
  * when reading, zeroed room for one more than `count`, which the message owns. */
 void *lam_wire_code_array(struct lam_wire *wire, void *items, int *count, size_t item_bytes);
+
+/* The same, and codes the items too, as they lie in memory. */
+void *lam_wire_code_items(struct lam_wire *wire, void *items, int *count, size_t item_bytes);

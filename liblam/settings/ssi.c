@@ -3,6 +3,7 @@
 
 #include "liblam/settings/ssi_files.h"
 #include "liblam/settings/ssi_settings.h"
+#include "liblam/util/array.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/number.h"
 #include "liblam/util/suggest.h"
@@ -57,8 +58,7 @@ static int compare_candidates(const void *left, const void *right)
 static void add_entry(enum lam_ssi_kind kind, const struct lam_ssi_module *module,
                       struct lam_ssi_param param)
 {
-    entries = lam_reallocate(entries, entry_count + 1, sizeof *entries);
-    struct lam_ssi_entry *entry = &entries[entry_count++];
+    struct lam_ssi_entry *entry = LAM_ARRAY_APPEND(entries, entry_count);
     *entry = (struct lam_ssi_entry){module, kind, .param = param, .source = "default"};
     if (!module)
         snprintf(entry->name, sizeof entry->name, "%s", kind_names[kind]);
@@ -139,7 +139,7 @@ static int open_file(const struct lam_ssi_module *base, const struct lam_ssi_fil
     lam_error_prefix(error, "cannot load the %s module %s", kind_names[base->kind], file->name);
     if (file->wanted)
         return -1;
-    lam_texts_append(&warnings, lam_text_copy(error->text));
+    lam_texts_add_copy(&warnings, error->text);
     return 0;
 }
 

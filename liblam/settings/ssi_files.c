@@ -1,6 +1,7 @@
 /* Lists the modules' files, and opens none. */
 #include "liblam/settings/ssi_files.h"
 
+#include "liblam/util/array.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/prefix.h"
 #include "liblam/util/text.h"
@@ -20,8 +21,7 @@ static void add(struct lam_ssi_files *files, const char *directory, const char *
             return;
         }
     }
-    files->items = lam_reallocate(files->items, files->count + 1, sizeof *files->items);
-    files->items[files->count++] =
+    *LAM_ARRAY_APPEND(files->items, files->count) =
         (struct lam_ssi_file){.name = name, .path = lam_format("%s/%s", directory, file)};
 }
 

@@ -2,6 +2,7 @@
 #include "liblam/settings/ssi_settings.h"
 
 #include "liblam/settings/ssi.h"
+#include "liblam/util/array.h"
 #include "liblam/util/lines.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/prefix.h"
@@ -91,16 +92,14 @@ void lam_ssi_settings_put(struct lam_ssi_settings *settings, const char *written
     size_t i = 0;
     while (i < settings->count && strcmp(settings->items[i].name, name) != 0)
         i++;
-    if (i == settings->count) {
-        settings->items =
-            lam_reallocate(settings->items, ++settings->count, sizeof *settings->items);
-    } else {
-        free(settings->items[i].name);
-        free(settings->items[i].value);
-        free(settings->items[i].written);
-        free(settings->items[i].file);
-    }
-    settings->items[i] = (struct lam_ssi_setting){
+    struct lam_ssi_setting *setting = i < settings->count
+                                          ? &settings->items[i]
+                                          : LAM_ARRAY_APPEND(settings->items, settings->count);
+    free(setting->name);
+    free(setting->value);
+    free(setting->written);
+    free(setting->file);
+    *setting = (struct lam_ssi_setting){
         .name = name,
         .value = lam_text_copy(our_value(name, value)),
         .written = lam_text_copy(written),

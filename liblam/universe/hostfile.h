@@ -5,7 +5,7 @@
  * The keys of Open MPI and MPICH are read too. A host that is named again adds its CPUs to the
  * first entry. Names and users hold only letters, digits and a few harmless marks, and never start
  * with '-', so they are safe as arguments of ssh. A prefix is an absolute path with no control
- * character; it may hold anything else, so it goes through lam_escape_shell() on its way to a
+ * character; it may hold anything else, so it goes through lam_escape_command() on its way to a
  * remote shell. */
 #pragma once
 

@@ -120,13 +120,6 @@ int lam_session_daemon(const char *session)
     return daemon > 0 ? daemon : -1;
 }
 
-static bool is_listed(const char **sessions, const char *session)
-{
-    while (*sessions && strcmp(*sessions, session) != 0)
-        sessions++;
-    return *sessions;
-}
-
 void lam_session_list_listening(const char *like, const char ***sessions)
 {
     char *stem = abstract_stem(like), *line = NULL;
@@ -139,7 +132,7 @@ void lam_session_list_listening(const char *like, const char ***sessions)
             continue;
         char *session = lam_format("%.*s%.*s", stem_length(like), like,
                                    (int)strspn(ending, ".0123456789abcdef"), ending);
-        if (!is_listed(*sessions, session) && lam_session_daemon(session))
+        if (!lam_texts_have(*sessions, session) && lam_session_daemon(session))
             lam_texts_append(sessions, session);
         else
             free(session);

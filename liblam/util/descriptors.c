@@ -1,7 +1,7 @@
 /* Lists this process's descriptors, and explains the loss of one. */
 #include "liblam/util/descriptors.h"
 
-#include "liblam/util/memory.h"
+#include "liblam/util/array.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -17,14 +17,21 @@ int *lam_descriptors_inheritable(size_t *count)
     DIR *open_ones = opendir("/proc/self/fd");
     for (struct dirent *entry; open_ones && (entry = readdir(open_ones));) {
         int descriptor = (int)strtol(entry->d_name, NULL, 10);
-        if (descriptor <= STDERR_FILENO || fcntl(descriptor, F_GETFD) & FD_CLOEXEC)
-            continue;
-        descriptors = lam_reallocate(descriptors, *count + 1, sizeof *descriptors);
-        descriptors[(*count)++] = descriptor;
+        if (descriptor > STDERR_FILENO && !(fcntl(descriptor, F_GETFD) & FD_CLOEXEC))
+            *LAM_ARRAY_APPEND(descriptors, *count) = descriptor;
     }
     if (open_ones)
         closedir(open_ones);
     return descriptors;
+}
+
+void lam_descriptors_close_inheritable(void)
+{
+    size_t count;
+    int *descriptors = lam_descriptors_inheritable(&count);
+    for (size_t i = 0; i < count; i++)
+        close(descriptors[i]);
+    free(descriptors);
 }
 
 void lam_descriptors_explain(struct lam_error *error)

@@ -12,6 +12,9 @@
  * frees the array. */
 int *lam_descriptors_inheritable(size_t *count);
 
+/* Closes all that a child would inherit. */
+void lam_descriptors_close_inheritable(void);
+
 /* Appends advice if errno suggests that the program has closed a descriptor of ours. */
 void lam_descriptors_explain(struct lam_error *error);
 

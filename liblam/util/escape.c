@@ -80,11 +80,6 @@ static char *append_quoted(char *out, const char *word)
     return stpcpy(out, "'");
 }
 
-char *lam_escape_shell(const char *word)
-{
-    return lam_escape_command((const char *[]){word, NULL});
-}
-
 char *lam_escape_command(const char *const *words)
 {
     size_t room = 1;

@@ -9,8 +9,5 @@ char *lam_escape(const char *text);
 /* The same, but newlines stay: for a whole message of several lines. */
 char *lam_escape_lines(const char *text);
 
-/* `word` as one word of a shell's command line, in single quotes unless it needs none. */
-char *lam_escape_shell(const char *word);
-
-/* The words of a NULL-terminated list, each quoted so, with spaces between them. */
+/* A NULL-terminated list of words as a shell's command line, in single quotes where needed. */
 char *lam_escape_command(const char *const *words);

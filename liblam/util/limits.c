@@ -6,8 +6,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -51,6 +53,67 @@ size_t lam_limits_address_space_left(void)
     lam_file_read("/proc/self/statm", pages, sizeof pages);
     size_t used = strtoull(pages, NULL, 10) * (size_t)getpagesize();
     return limit > used ? limit - used : 0;
+}
+
+/* Where each version of cgroups keeps a CPU quota and its period. */
+static const struct quota_files {
+    const char *controller, *root, *quota, *period;
+} quota_files[] = {
+    {"", "/sys/fs/cgroup", "cpu.max", NULL}, /* It holds "QUOTA PERIOD" or "max PERIOD". */
+    {"cpu", "/sys/fs/cgroup/cpu", "cpu.cfs_quota_us", "cpu.cfs_period_us"},
+    {"cpu,cpuacct", "/sys/fs/cgroup/cpu,cpuacct", "cpu.cfs_quota_us", "cpu.cfs_period_us"},
+};
+
+static void read_in_group(const struct quota_files *files, const char *group, const char *name,
+                          char *text, size_t size)
+{
+    char *path = lam_format("%s%s/%s", files->root, group, name);
+    lam_file_read(path, text, size);
+    free(path);
+}
+
+/* The whole CPUs that one cgroup allows. */
+static long quota_of(const struct quota_files *files, const char *group)
+{
+    char text[64], *rest;
+    read_in_group(files, group, files->quota, text, sizeof text);
+    long quota = strtol(text, &rest, 10);
+    if (quota <= 0)
+        return LONG_MAX;
+    if (files->period)
+        read_in_group(files, group, files->period, rest = text, sizeof text);
+    long period = strtol(rest, NULL, 10);
+    return period > 0 ? (quota + period - 1) / period : LONG_MAX;
+}
+
+/* The same for our cgroup and all above it. `groups` has lines of ID:CONTROLLERS:GROUP. */
+static long least_quota(const struct quota_files *files, const char *groups)
+{
+    char mark[32], group[PATH_MAX];
+    snprintf(mark, sizeof mark, ":%s:/", files->controller);
+    const char *found = strstr(groups, mark);
+    if (!found)
+        return LONG_MAX;
+    snprintf(group, sizeof group, "%s", strchr(found, '/'));
+    long least = LONG_MAX;
+    for (char *end = strchrnul(group, '\n'); end; end = strrchr(group, '/')) {
+        *end = '\0';
+        long quota = quota_of(files, group);
+        least = LAM_MIN(least, quota);
+    }
+    return least;
+}
+
+int lam_cpus_usable(const cpu_set_t *cpus)
+{
+    long usable = CPU_COUNT(cpus);
+    char groups[PATH_MAX];
+    lam_file_read("/proc/self/cgroup", groups, sizeof groups);
+    for (size_t i = 0; i < LAM_LENGTH(quota_files); i++) {
+        long quota = least_quota(&quota_files[i], groups);
+        usable = LAM_MIN(usable, quota);
+    }
+    return (int)usable;
 }
 
 int lam_limits_explain(struct lam_error *error, int cause)

@@ -3,6 +3,7 @@
 
 #include "liblam/util/error.h"
 
+#include <sched.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/resource.h>
@@ -16,6 +17,9 @@ rlim_t lam_limits_given(int resource);
 
 /* The bytes of address space that ulimit -v leaves, or SIZE_MAX. We never raise that limit. */
 size_t lam_limits_address_space_left(void);
+
+/* How many of `cpus` this process can keep busy under its cgroup's quota. */
+int lam_cpus_usable(const cpu_set_t *cpus);
 
 /* Appends the limit that `cause`, an errno, points to, if there is one. Returns -1. */
 int lam_limits_explain(struct lam_error *error, int cause);

@@ -40,14 +40,6 @@ static const char *names_of(const struct dl_phdr_info *file, const ElfW(Dyn) * e
 
 /* NOLINTEND(performance-no-int-to-ptr) */
 
-static bool is_soname(const char *name, const struct lam_abi *abi)
-{
-    for (const char *const *soname = abi->sonames; *soname; soname++)
-        if (strcmp(name, *soname) == 0)
-            return true;
-    return false;
-}
-
 static bool has_folder(const char *run_path, const char *folder)
 {
     const char *found = folder ? strstr(run_path, folder) : NULL;
@@ -63,7 +55,7 @@ static bool uses(const struct dl_phdr_info *file, const struct abi_search *searc
     bool needs = false;
     for (; entry && entry->d_tag != DT_NULL; entry++) {
         if (entry->d_tag == DT_NEEDED)
-            needs = needs || is_soname(names + entry->d_un.d_val, search->abi);
+            needs = needs || lam_texts_have(search->abi->sonames, names + entry->d_un.d_val);
         else if ((entry->d_tag == DT_RUNPATH || entry->d_tag == DT_RPATH) &&
                  has_folder(names + entry->d_un.d_val, search->own_folder))
             return search->abi == LAM_OWN_ABI;

@@ -1,6 +1,7 @@
 /* Starts and watches other processes, and names their signals. */
 #include "liblam/util/process.h"
 
+#include "liblam/util/array.h"
 #include "liblam/util/descriptors.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/number.h"
@@ -111,20 +112,38 @@ struct lam_process_state lam_process_examine(pid_t pid)
     snprintf(path, sizeof path, "/proc/%d/stat", pid);
     lam_file_read(path, text, sizeof text);
     /* "PID (NAME) STATE PARENT ...", where the name may hold anything. */
-    char *end = strrchr(text, ')');
-    if (!end || strlen(end) < 4)
+    char *start = strchr(text, '('), *end = strrchr(text, ')');
+    if (!start || !end || strlen(end) < 4)
         return (struct lam_process_state){0};
     unsigned long long fields[FIELDS];
     char *next = end + 3;
     for (int i = PARENT; i < FIELDS; i++)
         fields[i] = strtoull(next, &next, 10);
-    return (struct lam_process_state){
+    struct lam_process_state process = {
         .state = end[2],
         .parent = (pid_t)fields[PARENT],
         .has_program = fields[CODE_START] != 0,
         .environment_bytes = fields[ENVIRONMENT_END] - fields[ENVIRONMENT_START],
         .ignored_signals = (unsigned)fields[IGNORED],
     };
+    snprintf(process.name, sizeof process.name, "%.*s", (int)(end - start - 1), start + 1);
+    return process;
+}
+
+pid_t *lam_process_children(pid_t pid)
+{
+    char path[64], *word = NULL;
+    snprintf(path, sizeof path, "/proc/%d/task/%d/children", pid, pid);
+    FILE *file = fopen(path, "re");
+    pid_t *children = NULL;
+    size_t count = 0;
+    for (size_t room; file && getdelim(&word, &room, ' ', file) > 0;)
+        *LAM_ARRAY_APPEND(children, count) = (pid_t)strtol(word, NULL, 10);
+    *LAM_ARRAY_APPEND(children, count) = 0;
+    if (file)
+        fclose(file);
+    free(word);
+    return children;
 }
 
 /* sigabbrev_np() would need glibc 2.32. */

@@ -32,6 +32,7 @@ pid_t lam_process_peer(int socket);
 
 struct lam_process_state {
     char state; /* As ps shows it; 0 if the process is gone. */
+    char name[16];
     pid_t parent;
     bool has_program;         /* False in the middle of an exec or an exit. */
     size_t environment_bytes; /* 0 if we may not look. */
@@ -39,6 +40,9 @@ struct lam_process_state {
 };
 
 struct lam_process_state lam_process_examine(pid_t pid);
+
+/* The children of its main thread, with a 0 after the last, for the caller to free(). */
+pid_t *lam_process_children(pid_t pid);
 
 /* Signals that ask for the end within this count as one, since timeout(1) sends two. */
 enum { LAM_SIGNAL_ECHO_MS = 1000 };

@@ -29,19 +29,3 @@ long lam_file_read(const char *path, char *text, size_t room);
 
 /* Writes all of `bytes`, or fails with errno set. */
 int lam_write_all(int descriptor, const void *bytes, size_t length);
-
-/* What top and debuggers call our threads, and what tells them from the program's. */
-#define LAM_THREAD_NAME "(lamina)"
-
-/* Starts a thread that no signal reaches, or fails with errno set. Every thread of ours starts
- * here, since its stack must depend on neither ulimit -s nor the program's thread-local data. */
-int lam_thread_create(pthread_t *created, void *(*body)(void *), void *argument);
-
-/* After that has failed, says that `thread` cannot start, and names the limit. Returns -1. */
-int lam_thread_explain(struct lam_error *error, const char *thread);
-
-/* Closes every descriptor from `first` on. */
-void lam_descriptors_close_from(int first);
-
-/* How many of `cpus` this process can keep busy under its cgroup's quota. */
-int lam_cpus_usable(const cpu_set_t *cpus);

@@ -68,6 +68,24 @@ void lam_texts_extend(const char ***texts, const char *const *more)
     memcpy(*texts + count, more, (added + 1) * sizeof *more);
 }
 
+bool lam_texts_have(const char *const *texts, const char *text)
+{
+    while (texts && *texts && strcmp(*texts, text) != 0)
+        texts++;
+    return texts && *texts;
+}
+
+void lam_texts_add_copy(const char ***texts, const char *text)
+{
+    lam_texts_append(texts, lam_text_copy(text));
+}
+
+void lam_texts_add_copies(const char ***texts, const char *const *more)
+{
+    for (; more && *more; more++)
+        lam_texts_add_copy(texts, *more);
+}
+
 void lam_texts_destroy(const char **texts)
 {
     for (const char **text = texts; text && *text; text++)

@@ -26,6 +26,9 @@ const char *lam_plural(size_t count);
 size_t lam_texts_count(const char *const *texts);
 void lam_texts_append(const char ***texts, const char *text);
 void lam_texts_extend(const char ***texts, const char *const *more);
+bool lam_texts_have(const char *const *texts, const char *text);
 
-/* Frees a list that owns its texts. For any other, free() does. */
+/* For a list that owns its texts. Any other needs only free(). */
+void lam_texts_add_copy(const char ***texts, const char *text);
+void lam_texts_add_copies(const char ***texts, const char *const *more);
 void lam_texts_destroy(const char **texts);

@@ -2,7 +2,7 @@
  * Fortran. */
 #include "libmpi/core/streams.h"
 
-#include "liblam/util/system.h"
+#include "liblam/util/thread.h"
 #include "libmpi/core/fortran.h"
 
 #include <stdbool.h>

@@ -5,6 +5,7 @@
 #include "liblam/util/memory.h"
 #include "liblam/util/system.h"
 #include "liblam/util/text.h"
+#include "liblam/util/thread.h"
 #include "libmpi/observer/frames.h"
 
 #include <dirent.h>

@@ -1,7 +1,7 @@
 /* The file worker. */
 #include "libmpi/io/worker.h"
 
-#include "liblam/util/system.h"
+#include "liblam/util/thread.h"
 #include "libmpi/engine/engine.h"
 
 #include <assert.h>

@@ -7,6 +7,7 @@
 
 #include "liblam/util/descriptors.h"
 #include "liblam/util/limits.h"
+#include "liblam/util/thread.h"
 #include "rpi/engine/hook.h"
 #include "rpi/engine/process.h"
 #include "rpi/engine/progress.h"

@@ -7,6 +7,7 @@
 #include "rpi/engine/progress_thread.h"
 
 #include "liblam/util/limits.h"
+#include "liblam/util/thread.h"
 #include "rpi/engine/helper.h"
 #include "rpi/engine/progress.h"
 #include "rpi/engine/protocol.h"

@@ -8,7 +8,7 @@
 
 static void assert_plain_word(const char *word)
 {
-    char *quoted = lam_escape_shell(word);
+    char *quoted = lam_escape_command((const char *[]){word, NULL});
     assert(word[0] != '-' && strcmp(quoted, word) == 0);
     free(quoted);
 }

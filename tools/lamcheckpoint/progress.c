@@ -1,7 +1,7 @@
 /* Reads the ranks' reports from their daemons, which answer even for a frozen rank. */
 #include "tools/lamcheckpoint/progress.h"
 
-#include "liblam/util/system.h"
+#include "liblam/util/thread.h"
 
 #include <stdio.h>
 #include <unistd.h>

@@ -4,6 +4,7 @@
  * PATH would not do: conda keeps it there when another environment is activated. The compiler
  * wrappers stay, since the environment's libraries need those of its own MPI. */
 #include "liblam/util/memory.h"
+#include "liblam/util/path.h"
 #include "liblam/util/prefix.h"
 #include "liblam/util/system.h"
 #include "tools/common/command/command.h"
@@ -64,12 +65,9 @@ static void remove_file(const char *path)
 
 static void make_folders_above(const char *path)
 {
-    for (const char *slash = path; (slash = strchr(slash, '/')); slash++) {
-        char *folder = lam_format("%.*s", (int)(slash - path), path);
-        if (mkdir(folder, 0777) < 0 && errno != EEXIST)
-            fail_at("make", folder);
-        free(folder);
-    }
+    struct lam_error error;
+    if (lam_path_make_parents(path, &error) < 0)
+        lam_command_fail("in %s: %s", environment, error.text);
 }
 
 static void make_link(const char *target, const char *path)

@@ -1,6 +1,7 @@
 /* laminfo: describes this installation, its modules and their parameters. */
 #include "liblam/settings/ssi.h"
 #include "liblam/util/abi.h"
+#include "liblam/util/array.h"
 #include "liblam/util/escape.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/prefix.h"
@@ -263,8 +264,7 @@ static int add_topic(struct lam_parser *parser)
     if (has_two_values && lam_parser_read_value(parser) < 0)
         return -1;
     topic.words[1] = parser->value;
-    topics = lam_reallocate(topics, topic_count + 1, sizeof *topics);
-    topics[topic_count++] = topic;
+    *LAM_ARRAY_APPEND(topics, topic_count) = topic;
     return 0;
 }
 

@@ -1,5 +1,6 @@
 /* lamlog: shows why nodes were lost and jobs ended. */
 #include "liblam/universe/session.h"
+#include "liblam/util/array.h"
 #include "liblam/util/escape.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/path.h"
@@ -39,10 +40,10 @@ static int exit_status = EXIT_SUCCESS;
 static void take_lines(FILE *log)
 {
     char *text = NULL;
-    for (size_t room; getline(&text, &room, log) > 0; line_count++) {
+    for (size_t room; getline(&text, &room, log) > 0;) {
         text[strcspn(text, "\n")] = '\0';
-        lines = lam_reallocate(lines, line_count + 1, sizeof *lines);
-        lines[line_count] = (struct printed_line){lam_escape(text), line_count};
+        struct printed_line line = {lam_escape(text), line_count};
+        *LAM_ARRAY_APPEND(lines, line_count) = line;
     }
     free(text);
     fclose(log);

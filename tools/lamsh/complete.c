@@ -67,7 +67,7 @@ char **lam_complete(const char *word, int start, int end)
     int takes = command ? command->takes : LAM_TAKES_NOTHING;
     free(name);
     for (command = lam_console_commands; wants_command && command->name; command++)
-        lam_texts_append(&choices, lam_text_copy(command->name));
+        lam_texts_add_copy(&choices, command->name);
     if (takes & LAM_TAKES_JOB)
         offer_jobs();
     if (takes & LAM_TAKES_NODE)

@@ -29,7 +29,7 @@ int64_t lam_dwarf_bytes_of(Dwarf_Die *type)
     return dwarf_aggregate_size(type, &bytes) == 0 ? (int64_t)bytes : -1;
 }
 
-static int64_t number_of(Dwarf_Die *die, unsigned name)
+int64_t lam_dwarf_number_of(Dwarf_Die *die, unsigned name)
 {
     Dwarf_Attribute attribute;
     Dwarf_Word number;
@@ -38,7 +38,7 @@ static int64_t number_of(Dwarf_Die *die, unsigned name)
 
 static enum lam_part_sort sort_of_base_type(Dwarf_Die *type)
 {
-    switch (number_of(type, DW_AT_encoding)) {
+    switch (lam_dwarf_number_of(type, DW_AT_encoding)) {
     case DW_ATE_float:
         return LAM_PART_REAL;
     case DW_ATE_complex_float:
@@ -95,7 +95,7 @@ static void print_members(Dwarf_Die *whole, int depth, int *budget)
     for (int rc = dwarf_child(whole, &member); rc == 0 && *budget > 0;
          rc = dwarf_siblingof(&member, &member)) {
         int tag = dwarf_tag(&member);
-        int64_t offset = number_of(&member, DW_AT_data_member_location);
+        int64_t offset = lam_dwarf_number_of(&member, DW_AT_data_member_location);
         /* A Fortran component with a data location is a descriptor, and not the array itself. */
         if ((tag == DW_TAG_member || tag == DW_TAG_inheritance) && offset >= 0 &&
             !dwarf_hasattr(&member, DW_AT_bit_size) && lam_dwarf_type_of(&member, &type) &&

@@ -8,6 +8,9 @@
 /* Gives the type of a variable, a member or an array, without typedefs and qualifiers. */
 bool lam_dwarf_type_of(Dwarf_Die *die, Dwarf_Die *type);
 
+/* An attribute that is a constant, or -1. */
+int64_t lam_dwarf_number_of(Dwarf_Die *die, unsigned name);
+
 /* The size of a type, or -1 if that is not a constant. */
 int64_t lam_dwarf_bytes_of(Dwarf_Die *type);
 

@@ -3,6 +3,7 @@
 
 #include "liblam/util/memory.h"
 #include "liblam/util/text.h"
+#include "tools/lamtrace/parts.h"
 
 #include <dlfcn.h>
 #include <dwarf.h>
@@ -27,14 +28,6 @@ static const char *name_of(Dwarf_Die *function)
     const char *name =
         dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
     return name ? name : dwarf_diename(function);
-}
-
-static Dwarf_Word number_of(Dwarf_Die *entry, unsigned name)
-{
-    Dwarf_Attribute attribute;
-    Dwarf_Word value = 0;
-    dwarf_formudata(dwarf_attr(entry, name, &attribute), &value);
-    return value;
 }
 
 /* Lists the inlined calls around an address, from the outermost in. The code of a function can be
@@ -82,8 +75,9 @@ int lam_source_lines(Dwfl_Module *module, Dwarf_Addr address,
     while (inlined-- > 0) {
         Dwarf_Die *call = &calls[inlined];
         lines[count - 1].function = name_of(call);
-        lines[count].path = dwarf_filesrc(files, number_of(call, DW_AT_call_file), NULL, NULL);
-        lines[count].number = (int)number_of(call, DW_AT_call_line);
+        lines[count].path =
+            dwarf_filesrc(files, lam_dwarf_number_of(call, DW_AT_call_file), NULL, NULL);
+        lines[count].number = (int)lam_dwarf_number_of(call, DW_AT_call_line);
         count += lines[count].path != NULL;
     }
     GElf_Off offset;

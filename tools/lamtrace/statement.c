@@ -4,6 +4,8 @@
 
 #include "liblam/util/array.h"
 #include "liblam/util/memory.h"
+#include "liblam/util/path.h"
+#include "liblam/util/text.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -28,7 +30,7 @@ static void read_excerpt(struct excerpt *excerpt)
     for (int at = MOST_LINES + 1 - excerpt->number;
          file && at <= 2 * MOST_LINES && getline(&text, &room, file) >= 0; at++)
         if (at >= 0)
-            excerpt->lines[at] = lam_format("%s", text);
+            excerpt->lines[at] = lam_text_copy(text);
     free(text);
     if (file)
         fclose(file);
@@ -84,9 +86,7 @@ static bool line_has_name(const char *line, const char *name, bool is_fortran, i
 bool lam_statement_has_name(const struct lam_source_line *line, const char *folder,
                             const char *name, bool is_fortran)
 {
-    char *path = *line->path == '/' || !folder ? lam_format("%s", line->path)
-                                               : lam_format("%s/%s", folder, line->path);
-    const struct excerpt *excerpt = excerpt_at(path, line->number);
+    const struct excerpt *excerpt = excerpt_at(lam_path_join(folder, line->path), line->number);
     int step = is_fortran ? -1 : 1, depth = 0;
     for (int at = MOST_LINES; at >= 0 && at <= 2 * MOST_LINES && excerpt->lines[at]; at += step) {
         if (line_has_name(excerpt->lines[at], name, is_fortran, &depth))

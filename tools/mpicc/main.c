@@ -44,12 +44,6 @@ static char *own_name;
 static const char *include_directory, *library_directory;
 static const char *chosen_compiler; /* By -cc=COMMAND or its kin. */
 
-static _Noreturn void fail(int status, const struct lam_error *error)
-{
-    lam_command_say("%s", error->text);
-    exit(status);
-}
-
 static void add(const char *word)
 {
     lam_texts_append(&command, word);
@@ -91,17 +85,9 @@ static const char **split(const char *text)
 {
     struct lam_error error;
     char **words = lam_words_split(text ? text : "", LAM_WORDS_AT_WORD_START, &error);
-    if (!words) {
-        lam_error_prefix(&error, "%s", compiler_source());
-        fail(1, &error);
-    }
+    if (!words)
+        lam_command_fail("%s: %s", compiler_source(), error.text);
     return (const char **)words;
-}
-
-static void add_copies(const char **words)
-{
-    while (*words)
-        add(lam_text_copy(*words++));
 }
 
 static void add_compiler(void)
@@ -111,11 +97,11 @@ static void add_compiler(void)
     if (!words[0] || strcmp(basename(words[0]), own_name) == 0 ||
         strcmp(basename(words[0]), program_invocation_short_name) == 0) {
         const char **usual = split(is_fortran() ? LAM_FC : is_cxx() ? "c++" : "cc");
-        add_copies(usual);
-        add_copies(words + (words[0] != NULL));
+        lam_texts_add_copies(&command, usual);
+        lam_texts_add_copies(&command, words + (words[0] != NULL));
         free(usual);
     } else {
-        add_copies(words);
+        lam_texts_add_copies(&command, words);
     }
     free(words);
 }
@@ -143,7 +129,7 @@ static void add_link_flags(void)
     add("-l" LIBRARY);
     /* Where the libraries that ours needs are, unless they are the system's. */
     const char **link_path = split(LAM_LINK_PATH);
-    add_copies(link_path);
+    lam_texts_add_copies(&command, link_path);
     free(link_path);
 }
 
@@ -184,20 +170,17 @@ static int show_part(const char *part)
     } else if (strcmp(part, "version") == 0) {
         return puts(VERSION_LINE) < 0;
     } else {
-        struct lam_error error;
-        lam_error_set(&error, "there is no -showme:%s; see --help", part);
-        fail(1, &error);
+        lam_command_fail("there is no -showme:%s; see --help", part);
     }
     return print();
 }
 
 static _Noreturn void run(void)
 {
-    struct lam_error error;
     execvp(command[0], (char *const *)command);
-    lam_error_set(&error, "cannot run the compiler %s: %s. Install it, or name another in %s",
-                  command[0], strerror(errno), compiler_source());
-    fail(STATUS_NO_COMPILER, &error);
+    lam_command_say("cannot run the compiler %s: %s. Install it, or name another in %s", command[0],
+                    strerror(errno), compiler_source());
+    exit(STATUS_NO_COMPILER);
 }
 
 /* Build systems take the first lines of --version for the compiler's, so ours comes last. */
@@ -268,11 +251,11 @@ int main(int argc, char **argv)
                           program_invocation_short_name);
     lam_other_abi_delegate(is_fortran() ? "mpifort" : is_cxx() ? "mpicxx" : "mpicc", argv);
     if (lam_parser_read(&parser, flags) < 0)
-        fail(1, &error);
+        lam_command_fail("%s", error.text);
     include_directory = lam_prefix_path("include", &error);
     library_directory = lam_prefix_path("lib", &error);
     if (!include_directory || !library_directory)
-        fail(1, &error);
+        lam_command_fail("%s", error.text);
 
     if (parts)
         return show_part(part_named(*parts));

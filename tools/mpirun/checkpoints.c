@@ -4,6 +4,7 @@
 #include "liblam/image/image.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/system.h"
+#include "liblam/util/thread.h"
 #include "tools/common/command/command.h"
 #include "tools/mpirun/coordinator.h"
 #include "tools/mpirun/freezer.h"

@@ -6,6 +6,7 @@
 #include "liblam/util/memory.h"
 #include "liblam/util/system.h"
 #include "liblam/util/text.h"
+#include "liblam/util/thread.h"
 #include "tools/common/command/command.h"
 #include "tools/common/deadlock/detector.h"
 #include "tools/mpirun/mpir.h"
@@ -59,8 +60,9 @@ void lam_deadlock_monitor_add(const char *session, uint64_t job, const struct la
         due_ms = lam_clock_ms() + (entry->held ? 0 : INTERVAL_MS);
 }
 
-/* A job that computes in silence is asked ever more rarely. One whose standstills come to an end
- * is given ever longer. */
+/* Once the job has been quiet for long enough, takes a series of looks at it, one at each call. If
+ * those find it computing, the next series waits until the quiet has lasted half as long again.
+ * After a report, the job must be quiet four times as long for another. */
 static char *find_standstill(struct monitored_job *entry, struct lam_channel *channel)
 {
     struct lam_detector *detector = &entry->detector;

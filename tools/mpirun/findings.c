@@ -17,14 +17,12 @@ static int mistakes;
 
 static bool is_new(char *key)
 {
-    for (const char **known = keys; known && *known; known++) {
-        if (strcmp(*known, key) == 0) {
-            free(key);
-            return false;
-        }
-    }
-    lam_texts_append(&keys, key);
-    return true;
+    bool known = lam_texts_have(keys, key);
+    if (known)
+        free(key);
+    else
+        lam_texts_append(&keys, key);
+    return !known;
 }
 
 static char *describe(struct lam_symbolizer *symbolizer, const struct lam_site *site)

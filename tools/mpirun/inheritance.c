@@ -103,10 +103,9 @@ void lam_inheritance_take_note(struct lam_wire *note)
     static const char **said;
     const char *node = lam_wire_get_text(note), *lacking = lam_wire_get_text(note);
     bool is_here = lam_wire_get_number(note);
-    for (const char **earlier = said; earlier && *earlier; earlier++)
-        if (strcmp(*earlier, lacking) == 0)
-            return;
-    lam_texts_append(&said, lam_text_copy(lacking));
+    if (lam_texts_have(said, lacking))
+        return;
+    lam_texts_add_copy(&said, lacking);
     if (is_here)
         lam_command_say("ranks on %s do not get mpirun's %s, but the booted daemon's. Run lamboot "
                         "as you run mpirun, or give the job its own daemons with -hostfile",

@@ -1,7 +1,7 @@
 /* The flags by which the other MPIs choose how hosts are reached. */
+#include "liblam/boot/module.h"
 #include "liblam/settings/ssi.h"
 #include "liblam/util/memory.h"
-#include "liblam/util/system.h"
 #include "liblam/util/text.h"
 #include "tools/mpirun/flags.h"
 
@@ -33,7 +33,7 @@ int lam_launcher_flags_complete(struct lam_options *options, struct lam_error *e
     if (!command && is_rsh)
         command = "rsh";
     if (!command && launcher->arguments)
-        command = lam_getenv("LAMRSH") ? lam_getenv("LAMRSH") : "ssh -x -T";
+        command = lam_boot_ssh_default_agent();
     if (!command)
         return 0;
     /* Open MPI lists alternatives, as in "ssh : rsh". */

@@ -1,6 +1,7 @@
 /* Reads mpirun's command line, and application schemas, into app contexts. */
 #include "tools/mpirun/options.h"
 
+#include "liblam/util/array.h"
 #include "liblam/util/lines.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/path.h"
@@ -83,14 +84,6 @@ static int read_program(struct lam_parser *parser, struct lam_app_context *conte
     return 0;
 }
 
-static struct lam_app_context *add_context(struct lam_options *options)
-{
-    options->contexts =
-        lam_reallocate(options->contexts, options->context_count + 1, sizeof *options->contexts);
-    options->contexts[options->context_count] = (struct lam_app_context){0};
-    return &options->contexts[options->context_count++];
-}
-
 static bool has_own_flags(const struct lam_app_context *context)
 {
     return context->program.count || context->locations || context->hosts.count ||
@@ -108,7 +101,8 @@ static int read_contexts(struct lam_parser *parser, bool in_schema)
 {
     struct lam_options *options = parser->context;
     for (;; parser->next++) {
-        struct lam_app_context *context = add_context(options);
+        struct lam_app_context *context =
+            LAM_ARRAY_APPEND(options->contexts, options->context_count);
         bool is_first = !in_schema && options->context_count == 1;
         struct lam_app_context *shared = is_first ? &options->defaults : context;
         struct lam_placement_flags placement = lam_placement_flags_save(options);

@@ -1,7 +1,8 @@
 /* Standing in as a singleton's mpirun. */
 #include "tools/mpirun/singleton.h"
 
-#include "liblam/util/system.h"
+#include "liblam/util/descriptors.h"
+#include "liblam/util/process.h"
 #include "tools/common/command/command.h"
 #include "tools/common/command/settings.h"
 #include "tools/common/universe/connection.h"
@@ -9,7 +10,6 @@
 #include "tools/mpirun/watch.h"
 
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -31,7 +31,7 @@ static void detach(void)
     if (child != 0)
         _exit(child < 0);
     setsid();
-    lam_descriptors_close_from(STDERR_FILENO + 1);
+    lam_descriptors_close_inheritable();
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
@@ -41,10 +41,7 @@ void lam_singleton_adopt_if_asked(int argc, char **argv)
 {
     if (argc != 3 || strcmp(argv[1], "--adopt") != 0)
         return;
-    char path[32], name[32];
-    snprintf(path, sizeof path, "/proc/%d/comm", getppid());
-    lam_file_read(path, name, sizeof name);
-    *strchrnul(name, '\n') = '\0';
+    struct lam_process_state singleton = lam_process_examine(getppid());
     detach();
     struct lam_options options = {.watch.started = tell_singleton};
     lam_command_line_set_defaults(&options);
@@ -52,7 +49,7 @@ void lam_singleton_adopt_if_asked(int argc, char **argv)
     if (!lam_connection_open(&connection))
         lam_connection_boot_temporary(&connection, NULL, NULL, 0);
 
-    struct lam_program program = {.arguments = (const char *[]){name, NULL}, .count = 1};
+    struct lam_program program = {.arguments = (const char *[]){singleton.name, NULL}, .count = 1};
     struct lam_job job = {
         .program_count = 1,
         .programs = &program,

@@ -1,6 +1,7 @@
 /* Collects how ranks ended. */
 #include "tools/mpirun/statuses.h"
 
+#include "liblam/util/array.h"
 #include "liblam/util/escape.h"
 #include "liblam/util/memory.h"
 
@@ -13,8 +14,7 @@ static size_t count;
 
 void lam_statuses_note(const struct lam_rank_end *end)
 {
-    ends = lam_reallocate(ends, count + 1, sizeof *ends);
-    ends[count++] = *end;
+    *LAM_ARRAY_APPEND(ends, count) = *end;
 }
 
 static int by_rank(const void *a, const void *b)

@@ -76,7 +76,8 @@ static void signal_job(int signal, bool ending)
     tell(LAM_SIGNAL, LAM_WIRE(LAM_NUMBER(signal), LAM_NUMBER(ending)));
 }
 
-/* A write that starts just after this may block, so the alarm goes on until the byte is read. */
+/* A write to a slow reader that starts just after this handler would block with the signal unseen.
+ * So an alarm interrupts it, each second until take_signals() has read the byte. */
 static void note_signal(int signal)
 {
     int saved = errno;

@@ -16,12 +16,7 @@
 /* How the names of MPI libraries start. */
 #define LAM_FOREIGN_STEM "libmpi"
 
-/* Texts of 11 letters or more that MPICH, Open MPI and LAM keep for their messages, even if they
- * are linked statically and stripped. The blanks keep Lamina's own files from matching. */
-#define LAM_FOREIGN_MARKS \
-    "MPII_Init_thread ", "MPIR_Init_thread ", "mpi_init:startup:internal-failure ", "lam-helpfile "
-
-/* What a user is told after the name of a file with such a mark. */
+/* What a user is told after the name of a file that has one of the marks of marks.h. */
 #define LAM_FOREIGN_ADVICE                                                                       \
     "holds another MPI, which Lamina cannot replace, so each rank would be a world of size 1. "  \
     "Rebuild the program with Lamina's mpicc or mpifort. For a serial tool or separate copies, " \

@@ -1,13 +1,11 @@
-/* Every process under a script passes through here, so both searches skip most of a file. */
+/* Every process under a script passes through here, so the searches skip most of a file. */
 #include "lamd/exec/auditor/foreign.h"
 
 #include "lamd/exec/auditor/auditor.h"
 #include "lamd/exec/auditor/bare.h"
+#include "lamd/exec/auditor/marks.h"
 
 #include <stdint.h>
-
-static const char *const marks[] = {LAM_FOREIGN_MARKS};
-enum { MARK_COUNT = sizeof marks / sizeof *marks, STRIDE = 8, HASH_BITS = 12 };
 
 /* NOLINTBEGIN(performance-no-int-to-ptr) */
 
@@ -46,43 +44,6 @@ bool lam_foreign_may_be_mpi(const struct link_map *library)
            (table && (defines(table, "MPI_Init") || defines(table, "PMPI_Init")));
 }
 
-static bool starts_with_mark(const char *bytes, size_t count)
-{
-    for (int i = 0; i < MARK_COUNT; i++) {
-        size_t same = 0;
-        while (same < count && marks[i][same] != ' ' && marks[i][same] == bytes[same])
-            same++;
-        if (same < count && marks[i][same] == ' ' && !bytes[same])
-            return true;
-    }
-    return false;
-}
-
-static uint32_t hash_word(const char *bytes)
-{
-    uint32_t word;
-    __builtin_memcpy(&word, bytes, sizeof word);
-    return word * 0x9e3779b1U >> (32 - HASH_BITS);
-}
-
-/* Reads a word at each stride. No mark is shorter than a stride and a word, so one of those words
- * lies within it. */
-static bool holds_mark(const char *bytes, size_t count)
-{
-    static bool is_in_mark[1 << HASH_BITS];
-    for (int i = 0; i < MARK_COUNT; i++)
-        for (int place = 0; place < STRIDE; place++)
-            is_in_mark[hash_word(marks[i] + place)] = true;
-    for (size_t at = 0; at + sizeof(uint32_t) <= count; at += STRIDE) {
-        if (!is_in_mark[hash_word(bytes + at)])
-            continue;
-        for (size_t start = at < STRIDE ? 0 : at - STRIDE + 1; start <= at; start++)
-            if (starts_with_mark(bytes + start, count - start))
-                return true;
-    }
-    return false;
-}
-
 static bool is_constant(const ElfW(Phdr) * segment)
 {
     return segment->p_type == PT_LOAD && (segment->p_flags & (PF_R | PF_W)) == PF_R;
@@ -94,7 +55,7 @@ bool lam_foreign_has_mark(const struct link_map *object, const ElfW(Phdr) * segm
         bool is_only_code =
             (segment->p_flags & PF_X) && segment + 1 < segments + count && is_constant(segment + 1);
         if (is_constant(segment) && !is_only_code &&
-            holds_mark((const void *)(object->l_addr + segment->p_vaddr), segment->p_filesz))
+            lam_marks_are_in((const void *)(object->l_addr + segment->p_vaddr), segment->p_filesz))
             return true;
     }
     return false;

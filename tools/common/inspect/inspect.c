@@ -3,6 +3,7 @@
 #include "tools/common/inspect/inspect.h"
 
 #include "liblam/universe/session.h"
+#include "liblam/util/array.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/number.h"
 #include "liblam/util/text.h"
@@ -24,9 +25,8 @@ static int add_span(struct lam_inspection *inspection, char *text, struct lam_er
     if (lam_number_parse(from, 0, LAM_JOB_RANKS, &first, error) < 0 ||
         lam_number_parse(to, first, LAM_JOB_RANKS, &last, error) < 0)
         return -1;
-    inspection->spans =
-        lam_reallocate(inspection->spans, inspection->span_count + 1, sizeof *inspection->spans);
-    inspection->spans[inspection->span_count++] = (struct lam_rank_span){(int)first, (int)last};
+    *LAM_ARRAY_APPEND(inspection->spans, inspection->span_count) =
+        (struct lam_rank_span){(int)first, (int)last};
     return 0;
 }
 
@@ -67,9 +67,7 @@ static void add_universe(struct lam_inspection *inspection, struct lam_connectio
         note_gap(inspection, &error);
         lam_connection_close(connection);
     } else {
-        inspection->universes = lam_reallocate(
-            inspection->universes, inspection->universe_count + 1, sizeof *inspection->universes);
-        inspection->universes[inspection->universe_count++] =
+        *LAM_ARRAY_APPEND(inspection->universes, inspection->universe_count) =
             (struct lam_inspected){*connection, lam_nodes_create(list.nodes, list.count)};
     }
     free(list.nodes);

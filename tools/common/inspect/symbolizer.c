@@ -41,7 +41,7 @@ static void look_up_batch(struct lam_symbolizer *symbolizer, const struct lam_si
 {
     const struct lam_site *batch[BATCH];
     const char **words = NULL;
-    lam_texts_append(&words, lam_text_copy("lamtrace"));
+    lam_texts_add_copy(&words, "lamtrace");
     size_t first = symbolizer->count, size = 0;
     for (size_t i = 0; i < count && size < BATCH; i++) {
         if (sites[i]->node != sites[0]->node || find(symbolizer, sites[i]))

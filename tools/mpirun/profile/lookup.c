@@ -8,8 +8,9 @@
 /* The intervals of one series do not overlap. */
 static uint64_t series_of(const struct lam_interval *interval)
 {
-    return lam_interval_is_activity(interval) ? interval->track
-                                              : (uint64_t)interval->kind << 32 | interval->key;
+    bool is_activity =
+        interval->kind == LAM_INTERVAL_COMPUTING || interval->kind == LAM_INTERVAL_CALL;
+    return is_activity ? interval->track : (uint64_t)interval->kind << 32 | interval->key;
 }
 
 static int by_series_and_time(const void *left, const void *right)

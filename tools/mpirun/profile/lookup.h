@@ -8,11 +8,6 @@
 /* Puts computing and calls first, by track and time, and then the steps by kind, key and time. */
 void lam_intervals_sort(struct lam_interval_log *log);
 
-static inline bool lam_interval_is_activity(const struct lam_interval *interval)
-{
-    return interval->kind == LAM_INTERVAL_COMPUTING || interval->kind == LAM_INTERVAL_CALL;
-}
-
 /* How many tracks a sorted log has. */
 int lam_intervals_track_count(const struct lam_interval_log *log);
 

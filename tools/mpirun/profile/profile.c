@@ -68,7 +68,8 @@ int lam_profile_begin(const struct lam_profile_options *options, struct lam_job 
 {
     if (check_options(options, job, error) < 0)
         return -1;
-    job->profiled = lam_profile_is_wanted(options) && !job->detached;
+    job->profiled =
+        (options->prints || options->page_path || options->trace_path) && !job->detached;
     if (!job->profiled)
         return 0;
     if (options->page_path || options->trace_path)

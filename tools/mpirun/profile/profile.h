@@ -9,11 +9,6 @@ struct lam_profile_options {
     int timeline_events;                /* For each rank. 0 lets the job's size decide. */
 };
 
-static inline bool lam_profile_is_wanted(const struct lam_profile_options *options)
-{
-    return options->prints || options->page_path || options->trace_path;
-}
-
 /* Makes a mapped job a profiled one, if the options ask for that. It fails if a file cannot be
  * written, so that no run is wasted. The arguments must last until lam_profile_end(). */
 int lam_profile_begin(const struct lam_profile_options *options, struct lam_job *job,
