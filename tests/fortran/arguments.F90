@@ -275,7 +275,7 @@ contains
     HANDLE(MPI_File) :: file
     integer(MPI_OFFSET_KIND) :: bytes
     logical :: exists
-    call MPI_File_open(MPI_COMM_WORLD, 'a file   ', MPI_MODE_CREATE + MPI_MODE_RDWR, MPI_INFO_NULL, &
+    call MPI_File_open(MPI_COMM_WORLD, '  a file ', MPI_MODE_CREATE + MPI_MODE_RDWR, MPI_INFO_NULL, &
                        file, ierror)
     call MPI_File_write_at_all(file, 2_MPI_OFFSET_KIND**32, rank, 1, MPI_INTEGER, MPI_STATUS_IGNORE, ierror)
     call MPI_File_get_size(file, bytes, ierror)
