@@ -1,5 +1,6 @@
 /* Sizes, bounds, names and addresses. */
 #include "api/datatype.h"
+#include "libmpi/engine/engine.h"
 
 int lam_type_size(struct lam_type *type, int64_t *size)
 {
@@ -41,7 +42,9 @@ int lam_type_ub(struct lam_type *type, int64_t *ub)
 
 int lam_type_set_name(struct lam_type *type, const char *name)
 {
+    lam_sides_cover(&lam_engine); /* A thread that waits in any engine may show the name. */
     lam_object_name_store(type->name, name);
+    lam_sides_uncover(&lam_engine);
     return MPI_SUCCESS;
 }
 

@@ -79,6 +79,9 @@ const char *lam_type_label(const struct lam_type *type)
 
 int lam_type_commit(struct lam_type *type)
 {
+    /* Threads in side engines may be reading one that is committed already. */
+    if (type->committed)
+        return MPI_SUCCESS;
     lam_type_program(type);
     type->committed = true;
     return MPI_SUCCESS;

@@ -149,6 +149,8 @@ static void *use_every_sort_of_call(void *own)
         MPI_Datatype pair;
         MPI_Type_contiguous(2, MPI_INT, &pair);
         MPI_Type_commit(&pair);
+        MPI_Type_commit(&every_other); /* Other threads are using it. */
+        MPI_Type_set_name(every_other, "every other");
         if (round % 2)
             MPI_Ibsend(out, 1, every_other, next, 0, comm, &request);
         else
