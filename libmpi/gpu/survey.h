@@ -13,9 +13,10 @@ struct lam_gpu_bounds {
 /* All is zero at first. */
 struct lam_gpu_survey {
     bool on_gpu, on_host;
+    bool is_spread; /* Over several allocations that are no one array. */
     bool overruns; /* Some data lies past the end of an allocation. */
     struct lam_gpu_bounds bounds;
-    struct lam_gpu_allocation allocation; /* With `on_gpu`: the last that was met. */
+    struct lam_gpu_allocation allocation; /* With `on_gpu`: one that was met, or overrun. */
 };
 
 /* Adds a block: the first `bytes` of a program's stream, which lie within `reach` of `base`. */

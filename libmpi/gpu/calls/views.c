@@ -58,12 +58,24 @@ static struct view *create(struct lam_type *original, struct lam_object *owner)
     return view;
 }
 
+/* Whether the datatype has displacements in bytes, which may lead from one array to another. */
+static bool may_leave_array(const struct lam_type *type)
+{
+    const struct lam_shape *shape = &type->shape;
+    if (type->permanent || shape->block_count == 0)
+        return false;
+    return shape->combiner == MPI_COMBINER_STRUCT || shape->combiner == MPI_COMBINER_HVECTOR ||
+           shape->combiner == MPI_COMBINER_HINDEXED ||
+           shape->combiner == MPI_COMBINER_HINDEXED_BLOCK || may_leave_array(shape->blocks->type);
+}
+
 struct lam_type *lam_gpu_view_add(struct lam_type *type, struct lam_object *owner, const char *name,
                                   const struct lam_gpu_survey *survey)
 {
     struct view *view = lam_type_is_view(type) ? view_of(type) : create(type, owner);
     lam_gpu_buffer_add(&view->buffer, name, survey);
-    if (survey->overruns && view->type->committed) {
+    bool strays = (survey->is_spread || survey->on_host) && !may_leave_array(type);
+    if ((survey->overruns || strays) && view->type->committed) {
         view->type->committed = false;
         view->buffer.memory.refusal = lam_format(
             "%s is in GPU memory, and reaches from %#jx to %#jx, but its allocation from %#jx to "
