@@ -130,6 +130,10 @@ struct lam_buffer lam_steps_scratch(struct lam_steps *steps, int64_t count, stru
 struct lam_buffer lam_steps_as_bytes(struct lam_steps *steps, struct lam_buffer buffer)
 {
     struct lam_data data = lam_buffer_data(buffer);
+    if (lam_type_original(buffer.type) == lam_type_of(LAM_ID_BYTE))
+        return buffer;
+    if (buffer.type->view_of_bytes)
+        return (struct lam_buffer){buffer.base, (int64_t)data.bytes, buffer.type->view_of_bytes};
     if (data.layout)
         return lam_steps_scratch_bytes(steps, (int64_t)data.bytes);
     return lam_buffer_of_bytes(data.base, (int64_t)data.bytes);
@@ -205,7 +209,9 @@ static void copy(struct lam_steps *steps, struct lam_buffer to, struct lam_buffe
     struct lam_data room = lam_buffer_data(to), data = lam_buffer_data(from);
     if (data.bytes > room.bytes)
         lam_steps_fail_length(steps, (int64_t)data.bytes, (int64_t)room.bytes);
-    if (room.base != data.base || room.layout != data.layout)
+    bool alike = room.layout == data.layout || to.type == from.type->view_of_bytes ||
+                 from.type == to.type->view_of_bytes;
+    if (room.base != data.base || !alike)
         lam_data_copy(&room, &data, LAM_MIN(data.bytes, room.bytes));
 }
 

@@ -239,7 +239,7 @@ static void compile_program(struct lam_type *type)
     struct lam_type_step item = compile(&compiler, type);
     struct lam_type_step root = repeat_endlessly(&compiler, item, type->extent);
     compiler.program.steps[0] = root;
-    type->one_span = is_span(&item);
+    type->one_span = is_span(&item) && !lam_type_is_view(type);
     type->dense = type->size == 0 || (type->one_span && type->extent == type->size);
 
     size_t bytes = compiler.program.length * sizeof root;

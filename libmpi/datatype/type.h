@@ -80,6 +80,8 @@ struct lam_type {
     struct lam_contents *contents;    /* What MPI_Type_get_contents gives; NULL for a named type. */
     struct lam_type_program *program; /* Read it through lam_type_program(). */
     size_t memo;                      /* For the compiler; zero outside it. */
+    /* In some views of a plain array: a view of MPI_BYTE for the same memory, which it holds. */
+    struct lam_type *view_of_bytes;
     struct lam_attribute_list attributes;
     char name[MPI_MAX_OBJECT_NAME];
 };

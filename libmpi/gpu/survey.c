@@ -29,7 +29,8 @@ static bool add_whole(struct lam_gpu_survey *survey, uintptr_t low, uintptr_t hi
             high <= first.end || (is_one_span && first.adjoins && lam_gpu_find(high - 1, &last));
         if (!fits && !is_one_span)
             return false;
-        survey->is_spread |= survey->on_gpu && first.start != survey->allocation.start && !first.adjoins;
+        survey->is_spread |=
+            survey->on_gpu && first.start != survey->allocation.start && !first.adjoins;
         survey->on_gpu = true;
         survey->overruns |= !fits;
         if (!survey->is_spread || !fits)

@@ -14,7 +14,7 @@ struct lam_gpu_bounds {
 struct lam_gpu_survey {
     bool on_gpu, on_host;
     bool is_spread; /* Over several allocations that are no one array. */
-    bool overruns; /* Some data lies past the end of an allocation. */
+    bool overruns;  /* Some data lies past the end of an allocation. */
     struct lam_gpu_bounds bounds;
     struct lam_gpu_allocation allocation; /* With `on_gpu`: one that was met, or overrun. */
 };

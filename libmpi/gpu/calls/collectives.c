@@ -58,6 +58,15 @@ static void view_side(struct lam_given_collective *given, struct lam_blocks *blo
         blocks->first.type = view_for(given, blocks->first.type, side);
 }
 
+/* Some algorithms cut a long buffer into bytes, which would otherwise take a copy of it all. */
+static void add_view_of_bytes(struct lam_given_collective *given, const struct side *side)
+{
+    struct lam_type *view = given->call.receive.first.type;
+    struct lam_type *original = lam_type_original(view), *byte = lam_type_of(LAM_ID_BYTE);
+    if (side->survey.on_gpu && original != byte && original->dense && original->true_lb == 0)
+        view->view_of_bytes = lam_type_hold(view_for(given, byte, side));
+}
+
 void lam_gpu_view_collective(struct lam_given_collective *given)
 {
     struct lam_collective *call = &given->call;
@@ -73,6 +82,8 @@ void lam_gpu_view_collective(struct lam_given_collective *given)
     }
     view_side(given, &call->send, &sides.send, &given->shapes[0]);
     view_side(given, &call->receive, &sides.receive, &given->shapes[1]);
+    if (call->kind == LAM_BCAST || call->kind == LAM_ALLGATHER)
+        add_view_of_bytes(given, &sides.receive);
     if (call->in_place)
         lam_coll_resolve_in_place(call);
 }

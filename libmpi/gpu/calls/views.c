@@ -35,6 +35,8 @@ static void destroy(struct lam_object *object)
 {
     struct view *view = view_of((struct lam_type *)object);
     lam_gpu_settle(&view->buffer);
+    if (view->type->view_of_bytes)
+        lam_type_release(view->type->view_of_bytes);
     lam_type_object_ops.destroy(object);
     free(view->buffer.memory.refusal);
     free(view);
