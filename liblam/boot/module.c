@@ -29,7 +29,7 @@ const char **lam_boot_split_agent(const char *line, struct lam_error *error)
     lam_texts_add_copies(&words, (const char **)given);
     free(given);
     if (!words)
-        lam_error_set(error, "the remote shell \"%s\" is empty, or has an open quote", line);
+        lam_error_set(error, "the remote shell \"%s\" is empty or unfinished", line);
     return words;
 }
 

@@ -16,13 +16,18 @@ static size_t blank_length(const char *text)
     return text[0] && strchr(" \t\n\r\f\v", text[0]);
 }
 
-/* Copies one word to `*out`, and returns where it ends, or NULL if a quote is left open. */
-static const char *copy_word(const char *in, char **out, enum lam_words_comment comment)
+/* Copies one word to `*out`, and returns where it ends, or NULL if it is unfinished. */
+static const char *copy_word(const char *in, char **out, enum lam_words_comment comment,
+                             struct lam_error *error)
 {
     char quote = '\0';
     for (; *in; in++) {
         if (!quote && (blank_length(in) || (*in == '#' && comment == LAM_WORDS_ANYWHERE)))
             break;
+        if (!quote && *in == '\\' && !in[1]) {
+            lam_error_set(error, "a backslash ends the line, but a line cannot be continued");
+            return NULL;
+        }
         bool escapes = *in == '\\' && in[1] && (!quote || (quote == '"' && strchr("\"\\", in[1])));
         if (escapes)
             *(*out)++ = *++in;
@@ -34,6 +39,8 @@ static const char *copy_word(const char *in, char **out, enum lam_words_comment 
             *(*out)++ = *in;
     }
     *(*out)++ = '\0';
+    if (quote)
+        lam_error_set(error, "a quote is not closed");
     return quote ? NULL : in;
 }
 
@@ -50,10 +57,9 @@ char **lam_words_split(const char *line, enum lam_words_comment comment, struct 
         if (*line == '\0' || *line == '#')
             return words;
         words[count] = out;
-        line = copy_word(line, &out, comment);
+        line = copy_word(line, &out, comment, error);
         if (!line) {
             free(words);
-            lam_error_set(error, "a quote is not closed");
             return NULL;
         }
     }

@@ -10,5 +10,6 @@
 /* Where an unquoted '#' starts a comment. */
 enum lam_words_comment { LAM_WORDS_AT_WORD_START, LAM_WORDS_ANYWHERE };
 
-/* Returns a NULL-terminated list, which one free() releases, or NULL if a quote is left open. */
+/* Returns a NULL-terminated list, which one free() releases, or NULL if a quote is left open or a
+ * backslash ends the line. */
 char **lam_words_split(const char *line, enum lam_words_comment comment, struct lam_error *error);

@@ -42,7 +42,8 @@ def test_the_environment_names_the_compiler(lam):
     shown = lam.run("mpicxx", "-show", env={"LAMMPICXX": "'my c++' -m64", "LAMMPICC": "no"}).out
     assert shown.startswith("'my c++' -m64 -I")
     assert "LAMMPICC" in lam.refuse("mpicc", HELLO, env={"LAMMPICC": "absent"})
-    lam.run("mpicc", HELLO, env={"LAMMPICC": "mpicc"})
+    for itself in "mpicc", "env mpicc":
+        lam.run("mpicc", HELLO, env={"LAMMPICC": itself})
 
 
 @pytest.mark.parametrize("wrapper, ours, kind", [

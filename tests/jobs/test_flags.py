@@ -1,6 +1,7 @@
 """mpirun's flags, other MPIs' habits, and application schemas."""
 import os
 import shutil
+import sys
 
 import pytest
 
@@ -69,6 +70,12 @@ def test_directories(lam):
     assert sorted(lines) == [f"0 {lam.work}/sub", f"1 {lam.work}"]
 
 
+def test_ranks_do_not_run_at_home_in_place_of_a_directory_that_is_gone(lam):
+    script = 'mkdir gone; cd gone; rmdir ../gone; mpirun -np 1 "$@" pwd'
+    assert "no longer exists" in lam.refuse("bash", "-c", script, "bash")
+    assert lam.run("bash", "-c", script, "bash", "-wd", "/").out == "/\n"
+
+
 def test_harmless_habits_pass(lam):
     flags = "--oversubscribe --allow-run-as-root -O -c2c -lamd -nger -npty -sigs -w --bind-to none"
     flags += " --noprefix --leave-session-attached -disable-x -disable-hostname-propagation"
@@ -96,6 +103,11 @@ def test_timeout_ends_a_stuck_job(lam):
     result = lam.run("env", "--block-signal=ALRM", "mpirun", "--deadlock=off", "--timeout", 1,
                      "-np", 2, program("examples/stuck"), status=124)
     assert "time limit" in result.err
+
+
+def test_an_alarm_that_mpirun_inherits_is_a_time_limit(lam):
+    script = "import os, signal, sys; signal.alarm(2); os.execvp(sys.argv[1], sys.argv[1:])"
+    lam.run(sys.executable, "-c", script, "mpirun", "-np", 1, "sleep", 999, status=124)
 
 
 def test_mpiexec_timeout_is_the_default_time_limit(lam):
@@ -185,6 +197,7 @@ def test_a_schemas_lines_share_one_world(lam, words):
     ("true\n-np two true", "job:2: -np: 'two' is not a whole number"),
     ("n0 -np 2", "job:1: no program"),
     ("echo 'a", "job:1: a quote is not closed"),
+    ("echo a \\\n true", "job:1: a backslash ends the line"),
     ("-ssi rpi tcp true", "job:1: -ssi: it holds for the whole job"),
     ("-configfile job", "job:1: -configfile: it holds for the whole job"),
     ("# nothing", "names no program"),

@@ -2,6 +2,7 @@
 #include "liblam/util/escape.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/prefix.h"
+#include "liblam/util/process.h"
 #include "liblam/util/system.h"
 #include "liblam/util/text.h"
 #include "liblam/util/words.h"
@@ -14,7 +15,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 static const char usage[] =
@@ -177,21 +177,23 @@ static int show_part(const char *part)
 
 static _Noreturn void run(void)
 {
+    const char *source = compiler_source();
+    /* The command may run us in turn, as "ccache mpicc" does. That one must get the usual compiler.
+     */
+    unsetenv(compiler_variable());
     execvp(command[0], (char *const *)command);
     lam_command_say("cannot run the compiler %s: %s. Install it, or name another in %s", command[0],
-                    strerror(errno), compiler_source());
+                    strerror(errno), source);
     exit(STATUS_NO_COMPILER);
 }
 
 /* Build systems take the first lines of --version for the compiler's, so ours comes last. */
 static int show_version(void)
 {
-    int status = 1;
     pid_t compiler = fork();
     if (compiler == 0)
         run();
-    if (compiler > 0)
-        waitpid(compiler, &status, 0);
+    int status = compiler > 0 ? lam_child_wait(compiler) : EXIT_FAILURE;
     printf("%s (Lamina) %s\n", program_invocation_short_name, LAM_VERSION);
     return status != 0;
 }

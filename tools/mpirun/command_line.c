@@ -89,6 +89,11 @@ static void complete(struct lam_options *options)
         lam_command_misuse("-nw leaves no mpirun to end the job at its --timeout");
     if (options->watch.timeout_s == NOT_GIVEN)
         options->watch.timeout_s = read_timeout_variable();
+    /* An alarm that was set before our exec is a time limit too, and we need the alarm ourselves.
+     */
+    int alarm_s = (int)alarm(0);
+    if (alarm_s > 0 && (!options->watch.timeout_s || alarm_s < options->watch.timeout_s))
+        options->watch.timeout_s = alarm_s;
     if (checkpoints->every_ms && !checkpoints->directory)
         lam_command_misuse("--checkpoint-every needs --checkpoint-dir");
     if (checkpoints->signal && !checkpoints->directory)

@@ -111,6 +111,21 @@ static void refresh_pwd(void)
     free(directory);
 }
 
+/* A node that lacks the job's directory runs its ranks at home. That must not happen to all. */
+static int check_directory(const struct lam_job *job, struct lam_error *error)
+{
+    const char *typed = getenv("PWD");
+    if (job->directory || job->images || (typed && lam_path_is_directory(typed)))
+        return 0;
+    for (const struct lam_program *program = job->programs;
+         program < job->programs + job->program_count; program++)
+        if (!program->in_own_directory && !(program->directory && *program->directory == '/'))
+            return lam_error_set(
+                error,
+                "the current directory no longer exists. Go to another, or name one with -wd");
+    return 0;
+}
+
 static int supply_programs(struct lam_options *options, struct lam_connection *connection,
                            struct lam_error *error)
 {
@@ -134,7 +149,7 @@ static int prepare(struct lam_options *options, struct lam_connection *connectio
     job->terminal = isatty(STDOUT_FILENO) && !lam_output_has_files(&options->watch.output);
     job->interfaces = lam_boot_settings.interfaces;
     if (lam_ports_parse(lam_boot_settings.ports, &job->ports, error) < 0 ||
-        lam_map_job(options, connection, error) < 0 ||
+        lam_map_job(options, connection, error) < 0 || check_directory(job, error) < 0 ||
         lam_output_begin(&options->watch.output, job, connection, error) < 0 ||
         lam_restart_undo_files(error) < 0)
         return -1;
