@@ -12,6 +12,7 @@
  *         LAM_INDEX(handle)        the index of a handle's object; garbage leads to none
  *         LAM_HANDLE_BITS(index)   the way back
  *         LAM_ABI_SPLIT_RESOURCES  optional: by split type, the resource that it splits by
+ *         LAM_ABI_TAKES_ALIASES    optional: 1 if a collective may get one buffer as both sides
  *         lam_status_bytes(), lam_status_cancelled() and lam_status_store_hidden()
  *
  *     abi_integer.h, which the Fortran library includes too
@@ -37,6 +38,9 @@
 
 #ifndef LAM_ABI_SPLIT_RESOURCES
 #define LAM_ABI_SPLIT_RESOURCES NULL
+#endif
+#ifndef LAM_ABI_TAKES_ALIASES
+#define LAM_ABI_TAKES_ALIASES 0
 #endif
 
 /* The handle of the object with this index or id. */

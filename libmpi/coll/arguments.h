@@ -61,14 +61,20 @@ LAM_ALWAYS_INLINE int lam_arg_blocks(const struct lam_given *given, enum lam_use
     return rc == MPI_SUCCESS && given->arrays ? lam_arg_block_arrays(given, peers) : rc;
 }
 
-/* Refuses a buffer that is given as both data and room, where MPI_IN_PLACE is meant. */
-static inline int lam_arg_apart(struct lam_buffer data, struct lam_buffer room)
+/* Looks for a buffer that is given as both data and room, where MPI_IN_PLACE is meant. That is an
+ * error, except on an ABI whose own MPI lets it pass. There `left_out`, the side that may be
+ * MPI_IN_PLACE, becomes that. With NULL it is an error on every ABI. */
+static inline int lam_arg_apart(struct lam_buffer data, struct lam_buffer room,
+                                struct lam_buffer *left_out)
 {
     if (LAM_LIKELY(data.base != room.base) || data.type != room.type ||
         lam_buffer_bytes(data) == 0 || lam_buffer_bytes(room) == 0)
         return MPI_SUCCESS;
-    return lam_fail(MPI_ERR_BUFFER,
-                    "sendbuf and recvbuf are the same memory (%p); use MPI_IN_PLACE", data.base);
+    if (!LAM_ABI_TAKES_ALIASES || !left_out)
+        return lam_fail(MPI_ERR_BUFFER,
+                        "sendbuf and recvbuf are the same memory (%p); use MPI_IN_PLACE", data.base);
+    left_out->base = MPI_IN_PLACE;
+    return MPI_SUCCESS;
 }
 
 int lam_arg_bad_root(int root, const struct lam_comm *comm) __attribute__((cold));

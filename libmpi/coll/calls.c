@@ -85,7 +85,7 @@ static inline int gather(enum lam_coll_kind kind, const struct lam_given *send,
     int rc = check_sides(&call, send, rooted ? use_at_leaves(root, comm) : use_everywhere(comm),
                          receive, rooted ? use_at_root(root, comm) : LAM_NEEDED);
     if (rc == MPI_SUCCESS)
-        rc = lam_arg_apart(call.send.first, own_block(call.receive, comm));
+        rc = lam_arg_apart(call.send.first, own_block(call.receive, comm), &call.send.first);
     return rc == MPI_SUCCESS ? lam_coll_run(&call, form) : rc;
 }
 
@@ -108,7 +108,7 @@ int lam_scatter(const struct lam_given *send, const struct lam_given *receive, i
     begin(&call, send->arrays ? LAM_SCATTERV : LAM_SCATTER, root, NULL, comm);
     int rc = check_sides(&call, send, use_at_root(root, comm), receive, use_at_leaves(root, comm));
     if (rc == MPI_SUCCESS)
-        rc = lam_arg_apart(own_block(call.send, comm), call.receive.first);
+        rc = lam_arg_apart(own_block(call.send, comm), call.receive.first, &call.receive.first);
     return rc == MPI_SUCCESS ? lam_coll_run(&call, form) : rc;
 }
 
@@ -119,7 +119,7 @@ int lam_alltoall(const struct lam_given *send, const struct lam_given *receive,
     begin(&call, receive->arrays ? LAM_ALLTOALLV : LAM_ALLTOALL, 0, NULL, comm);
     int rc = check_sides(&call, send, use_everywhere(comm), receive, LAM_NEEDED);
     if (rc == MPI_SUCCESS)
-        rc = lam_arg_apart(own_block(call.send, comm), own_block(call.receive, comm));
+        rc = lam_arg_apart(own_block(call.send, comm), own_block(call.receive, comm), NULL);
     return rc == MPI_SUCCESS ? lam_coll_run(&call, form) : rc;
 }
 
@@ -179,7 +179,7 @@ LAM_ALWAYS_INLINE int check_operands(struct lam_collective *call,
         rc = lam_op_check(call->op, call->send.first.type);
     if (rc == MPI_SUCCESS && given->data == given->result && data_use != LAM_IGNORED &&
         result_use != LAM_IGNORED)
-        rc = lam_arg_apart(call->send.first, call->receive.first);
+        rc = lam_arg_apart(call->send.first, call->receive.first, &call->send.first);
     return rc;
 }
 
@@ -223,7 +223,7 @@ int lam_scan(const struct lam_given_operands *given, struct lam_op *op, struct l
 int lam_exscan(const struct lam_given_operands *given, struct lam_op *op, struct lam_comm *comm,
                struct lam_coll_form form)
 {
-    /* Rank 0 gets no result, but must refuse one buffer given twice as the other ranks do. */
+    /* Rank 0 gets no result, but must treat one buffer given twice as the other ranks do. */
     bool needs_room = comm->rank > 0 || given->data == MPI_IN_PLACE || given->data == given->result;
     return scan((struct lam_collective){LAM_EXSCAN, .comm = comm, .op = op}, given,
                 needs_room ? LAM_NEEDED : LAM_IGNORED, form);

@@ -70,6 +70,9 @@ static inline uintptr_t lam_openmpi_bits(uintptr_t index)
     NULL, "PU", "Core", "Core", "L2Cache", "L3Cache", "Package", "NUMANode", "Machine", "Machine", \
         "Machine", "Machine"
 
+/* Open MPI gathers, scatters and scans within one buffer, and programs rely on that. */
+#define LAM_ABI_TAKES_ALIASES 1
+
 /* A status from Fortran has only the alignment of an int. */
 static inline int64_t lam_status_bytes(const MPI_Status *status)
 {

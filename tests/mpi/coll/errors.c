@@ -24,13 +24,44 @@ static void wrong_buffers_are_refused(void)
     CHECK_ERROR(MPI_Allreduce(data, NULL, 1, MPI_INT, MPI_SUM, WORLD), MPI_ERR_BUFFER, "recvbuf");
     CHECK_ERROR(MPI_Allreduce(data, MPI_IN_PLACE, 1, MPI_INT, MPI_SUM, WORLD), MPI_ERR_BUFFER,
                 "recvbuf");
-    CHECK_ERROR(MPI_Exscan(data, data, 1, MPI_INT, MPI_SUM, WORLD), MPI_ERR_BUFFER, "same memory");
-    CHECK_ERROR(MPI_Scan(data, data, 1, MPI_INT, MPI_SUM, WORLD), MPI_ERR_BUFFER, "MPI_IN_PLACE");
-    CHECK_ERROR(MPI_Allgather(&room[rank], 1, MPI_INT, room, 1, MPI_INT, WORLD), MPI_ERR_BUFFER,
+    CHECK_ERROR(MPI_Alltoall(data, 1, MPI_INT, data, 1, MPI_INT, WORLD), MPI_ERR_BUFFER,
                 "same memory");
     CHECK_ERROR(MPI_Gather(MPI_IN_PLACE, 1, MPI_INT, room, 1, MPI_INT, (rank + 1) % size, WORLD),
                 MPI_ERR_BUFFER, "sendbuf");
 }
+
+#ifdef LAMINA_OPENMPI_ABI
+static void one_buffer_on_both_sides_is_treated_as_its_abi_does(void)
+{
+    int sum = rank + 1, running = rank + 1, before = rank + 1, all[ROOM];
+    MPI_Allreduce(&sum, &sum, 1, MPI_INT, MPI_SUM, WORLD);
+    CHECK_EQ(sum, size * (size + 1) / 2);
+    MPI_Scan(&running, &running, 1, MPI_INT, MPI_SUM, WORLD);
+    CHECK_EQ(running, (rank + 1) * (rank + 2) / 2);
+    MPI_Exscan(&before, &before, 1, MPI_INT, MPI_SUM, WORLD);
+    CHECK_EQ(before, rank == 0 ? 1 : rank * (rank + 1) / 2);
+
+    all[rank] = 10 + rank;
+    MPI_Allgather(&all[rank], 1, MPI_INT, all, 1, MPI_INT, WORLD);
+    for (int i = 0; i < size; i++)
+        CHECK_EQ(all[i], 10 + i);
+    MPI_Scatter(all, 1, MPI_INT, all, 1, MPI_INT, 0, WORLD);
+    CHECK_EQ(all[0], 10 + rank);
+    all[0] += 10;
+    MPI_Gather(all, 1, MPI_INT, all, 1, MPI_INT, 0, WORLD);
+    for (int i = 0; rank == 0 && i < size; i++)
+        CHECK_EQ(all[i], 20 + i);
+}
+#else
+static void one_buffer_on_both_sides_is_treated_as_its_abi_does(void)
+{
+    expect_errors();
+    CHECK_ERROR(MPI_Exscan(data, data, 1, MPI_INT, MPI_SUM, WORLD), MPI_ERR_BUFFER, "same memory");
+    CHECK_ERROR(MPI_Scan(data, data, 1, MPI_INT, MPI_SUM, WORLD), MPI_ERR_BUFFER, "MPI_IN_PLACE");
+    CHECK_ERROR(MPI_Allgather(&room[rank], 1, MPI_INT, room, 1, MPI_INT, WORLD), MPI_ERR_BUFFER,
+                "same memory");
+}
+#endif
 
 static void wrong_counts_and_types_are_refused(void)
 {
@@ -109,6 +140,7 @@ int main(int argc, char **argv)
     static const struct test_case cases[] = {
         CASE(wrong_roots_are_refused),
         CASE(wrong_buffers_are_refused),
+        CASE(one_buffer_on_both_sides_is_treated_as_its_abi_does),
         CASE(wrong_counts_and_types_are_refused),
         CASE(wrong_operations_and_communicators_are_refused),
         CASE(intercommunicators_take_no_scan_and_nothing_in_place),
