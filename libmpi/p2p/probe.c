@@ -5,14 +5,11 @@
 #include "rpi/engine/failure.h"
 #include "rpi/engine/wait.h"
 
-#include <stdlib.h>
-
+/* A matched message borrows a request, under its own kind of handle. So it gets its memory, its
+ * slot and its hold on the communicator in the same way. The request's `state` is the claimed
+ * message, or NULL once that has been withdrawn. */
 struct lam_message {
-    struct lam_object object;
-    struct lam_unexpected *claimed;
-    struct lam_comm *comm;     /* In use, or NULL in a spare message. */
-    struct lam_engine *engine; /* Whose lock covers it. This never changes. */
-    struct lam_message *next_spare;
+    struct lam_request request;
 };
 
 struct message_search {
@@ -22,55 +19,28 @@ struct message_search {
     struct lam_unexpected *found;
 };
 
-static struct lam_message no_process = {.engine = &lam_engine};
+static struct lam_message no_process = {.request.engine = &lam_engine};
 
 static const struct lam_object_ops message_ops = {.kind = LAM_KIND_MESSAGE};
 
 void lam_message_prepare(void)
 {
-    lam_object_predefine(&no_process.object, &message_ops, LAM_ID_MESSAGE_NO_PROC);
+    lam_object_predefine(&no_process.request.object, &message_ops, LAM_ID_MESSAGE_NO_PROC);
 }
 
 struct lam_engine *lam_engine_of_message(const MPI_Message *handle)
 {
     const struct lam_message *message =
         handle ? lam_object_peek(LAM_INDEX(*handle), LAM_KIND_MESSAGE) : NULL;
-    return message ? message->engine : &lam_engine;
+    return message ? message->request.engine : &lam_engine;
 }
 
 uintptr_t lam_owner_of_message(const MPI_Message *handle)
 {
     const struct lam_message *message =
         handle ? lam_object_find(LAM_INDEX(*handle), LAM_KIND_MESSAGE) : NULL;
-    return message && message->comm ? message->comm->object.index : 0;
-}
-
-/* It may give up the lock for a moment. */
-static void provide_spare(struct lam_engine *engine)
-{
-    if (lam_spares[engine->id.index].messages)
-        return;
-    struct lam_message *message = lam_allocate(1, sizeof *message);
-    message->engine = engine;
-    struct lam_engine *from = lam_library_enter();
-    lam_object_add(&message->object, &message_ops);
-    if (engine == &lam_engine)
-        lam_object_unlist(&message->object);
-    lam_library_return(from);
-    message->next_spare = lam_spares[engine->id.index].messages;
-    lam_spares[engine->id.index].messages = message;
-}
-
-static void recycle(struct lam_message *message)
-{
-    lam_comm_end_use(message->comm);
-    message->comm = NULL;
-    if (message->engine == &lam_engine)
-        lam_object_unlist(&message->object);
-    else
-        lam_object_renew(&message->object);
-    message->next_spare = lam_spares[message->engine->id.index].messages;
-    lam_spares[message->engine->id.index].messages = message;
+    const struct lam_comm *comm = message ? message->request.about.comm : NULL;
+    return comm ? comm->object.index : 0;
 }
 
 static bool search_is_over(void *subject)
@@ -95,25 +65,26 @@ static void explain(void *subject, struct lam_needs *needs)
 
 static struct lam_message *claim(struct lam_unexpected *found, struct lam_comm *comm)
 {
-    struct lam_engine *engine = comm->engine;
-    lam_rpi_claim(engine, found);
-    provide_spare(engine);
-    struct lam_message *message = lam_spares[engine->id.index].messages;
-    lam_spares[engine->id.index].messages = message->next_spare;
-    if (engine == &lam_engine)
-        lam_object_list(&message->object);
-    message->claimed = found;
-    message->comm = comm;
-    lam_comm_use(comm);
-    return message;
+    lam_rpi_claim(comm->engine, found);
+    struct lam_request *request = lam_request_create_in(comm->engine, &lam_receive_ops,
+                                                        (struct lam_about){.comm = comm}, false);
+    request->object.kind = LAM_KIND_MESSAGE;
+    request->state = found;
+    return LAM_CONTAINER(request, struct lam_message, request);
+}
+
+static void recycle(struct lam_message *message)
+{
+    message->request.object.kind = LAM_KIND_REQUEST;
+    lam_request_recycle(&message->request);
 }
 
 void lam_messages_withdraw(const struct lam_comm *comm)
 {
     LAM_OBJECTS_EACH(message, struct lam_message, LAM_KIND_MESSAGE) {
-        if (message->comm == comm && message->claimed) {
-            lam_rpi_discard_claimed(message->claimed);
-            message->claimed = NULL;
+        if (message->request.about.comm == comm && message->request.state) {
+            lam_rpi_discard_claimed(message->request.state);
+            message->request.state = NULL;
         }
     }
 }
@@ -121,8 +92,8 @@ void lam_messages_withdraw(const struct lam_comm *comm)
 void lam_messages_detach(void)
 {
     LAM_OBJECTS_EACH(message, struct lam_message, LAM_KIND_MESSAGE)
-        if (message->claimed)
-            lam_unexpected_detach(message->claimed);
+        if (message->request.state)
+            lam_unexpected_detach(message->request.state);
 }
 
 /* With `flag` NULL it waits, and with `message` it claims what it finds. */
@@ -191,15 +162,14 @@ int lam_improbe(struct lam_route from, struct lam_comm *comm, bool *flag,
     return probe(from, comm, flag, message, status);
 }
 
-static void receive_claimed(struct lam_buffer room, const struct lam_message *message,
-                            struct lam_request **request)
+static void receive_claimed(struct lam_buffer room, struct lam_unexpected *claimed,
+                            struct lam_comm *comm, struct lam_request **request)
 {
-    const struct lam_envelope *envelope = lam_unexpected_envelope(message->claimed);
+    const struct lam_envelope *envelope = lam_unexpected_envelope(claimed);
     struct lam_route from = {envelope->rank, envelope->tag};
-    *request = lam_request_create_in(message->engine, &lam_receive_ops,
-                                     lam_about_message(room, from, message->comm), false);
+    *request = lam_request_of_message(&lam_receive_ops, room, from, comm, false);
     (*request)->transfer.data = lam_buffer_data(room);
-    lam_rpi_receive_claimed(message->engine, &(*request)->transfer, message->claimed);
+    lam_rpi_receive_claimed(comm->engine, &(*request)->transfer, claimed);
 }
 
 int lam_imrecv(struct lam_buffer room, MPI_Message *handle, struct lam_request **request)
@@ -212,10 +182,11 @@ int lam_imrecv(struct lam_buffer room, MPI_Message *handle, struct lam_request *
         lam_p2p_receive_nothing(&(*request)->transfer);
         return MPI_SUCCESS;
     }
-    if (message->claimed)
-        receive_claimed(room, message, request);
+    struct lam_comm *comm = (struct lam_comm *)message->request.about.comm;
+    if (message->request.state)
+        receive_claimed(room, message->request.state, comm, request);
     else /* It has been withdrawn, so any receive on the communicator fails. */
-        lam_irecv(room, (struct lam_route){MPI_ANY_SOURCE, MPI_ANY_TAG}, message->comm, request);
+        lam_irecv(room, (struct lam_route){MPI_ANY_SOURCE, MPI_ANY_TAG}, comm, request);
     recycle(message);
     return MPI_SUCCESS;
 }

@@ -7,7 +7,6 @@
 #include <assert.h>
 
 struct lam_call_operation;
-struct lam_message;
 struct lam_request;
 
 /* What differs between sorts of request. Any of these may be NULL. */
@@ -91,11 +90,10 @@ static inline int lam_arg_requests(int count, const MPI_Request *handles, bool k
 /* Announces the collectives among the handles, not yet checked, that MPI_Startall is given. */
 void lam_show_starts(int count, const MPI_Request *handles) __attribute__((cold));
 
-/* The objects that each engine has used and may use again. Requests are linked by `state`. They
- * keep their room in the table of objects and, in a side engine, their slots. */
+/* The requests that each engine has used and may use again, linked by `state`. They keep their room
+ * in the table of objects and, in a side engine, their slots. */
 extern struct lam_spares {
     _Alignas(LAM_APART) struct lam_request *requests;
-    struct lam_message *messages;
 } lam_spares[LAM_MOST_ENGINES] __attribute__((visibility("hidden")));
 
 /* Returns the first of some more spare requests. It may give up the lock for a moment. */
