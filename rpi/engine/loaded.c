@@ -9,16 +9,11 @@ static int check(const struct lam_rpi_module *definition, struct lam_error *erro
 {
     if (!definition)
         return lam_error_set(error, "it does not define lam_rpi_module");
-    if (definition->version < LAM_RPI_VERSION)
+    if (definition->version != LAM_RPI_VERSION)
         return lam_error_set(error,
                              "it was built for version %d of rpi.h, and this Lamina has version "
-                             "%d, in which every function takes an instance. Port it as Lamina's "
-                             "changelog describes, and build it again",
-                             definition->version, LAM_RPI_VERSION);
-    if (definition->version > LAM_RPI_VERSION)
-        return lam_error_set(error,
-                             "it was built for version %d of rpi.h, and this Lamina has version "
-                             "%d. Build it again with this Lamina's header",
+                             "%d. Build it again with this Lamina's header; the changelog says "
+                             "what has changed",
                              definition->version, LAM_RPI_VERSION);
     if (!definition->start || !definition->send || !definition->poll)
         return lam_error_set(error, "it lacks start, send or poll");

@@ -119,7 +119,9 @@ void lam_engine_enter(struct lam_engine *engine)
 /* Tells the helper and the sleeping threads what they need to know, as the lock is given up. */
 static inline void hand_over(struct lam_engine *engine)
 {
-    if (LAM_UNLIKELY(engine->helper.expects_work))
+    if (LAM_LIKELY(!lam_engine_must_hand_over(engine)))
+        return;
+    if (engine->helper.expects_work)
         lam_helper_take_over(engine);
     lam_sleepers_pass_news(engine);
 }

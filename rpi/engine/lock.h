@@ -76,13 +76,19 @@ LAM_ALWAYS_INLINE bool lam_engine_enter_plain(struct lam_engine *engine)
     return true;
 }
 
-/* Gives up such a lock, if the thread has one and nobody needs to hear of that. */
+/* Whether the helper or a sleeping thread may have to hear something as the lock is given up. */
+LAM_ALWAYS_INLINE bool lam_engine_must_hand_over(const struct lam_engine *engine)
+{
+    return engine->helper.expects_work || engine->waiting.watcher ||
+           engine->waiting.parked_count > 0;
+}
+
+/* Gives up a plain mutex, if the thread has one and there is nothing to hand over. */
 LAM_ALWAYS_INLINE bool lam_engine_leave_plain(void)
 {
     struct lam_engine *engine = lam_this_thread.mutex_of;
     if (LAM_UNLIKELY(!engine || engine->lock.mode != LAM_LOCK_PLAIN || engine->lock.covered ||
-                     engine->helper.expects_work || engine->waiting.watcher ||
-                     engine->waiting.parked_count > 0))
+                     lam_engine_must_hand_over(engine)))
         return false;
     lam_this_thread.mutex_of = NULL;
     pthread_mutex_unlock(&engine->lock.mutex);

@@ -23,11 +23,6 @@ static struct lam_key key_in_form(const struct lam_envelope *message, int form)
     return (struct lam_key){message->context + message->lane, (uint64_t)rank << 32 | tag};
 }
 
-static struct lam_key key_by_id(const struct lam_peer *peer, uint32_t id)
-{
-    return (struct lam_key){0, (uint64_t)peer->process << 32 | id};
-}
-
 /* A message has an alias for each form. The exact form needs none, so its place holds the alias by
  * peer and id. */
 static struct lam_queues *aliases_in(struct lam_engine *engine, int form)
@@ -130,7 +125,7 @@ static void complete_aliases(struct lam_engine *engine)
         message->aliases = lam_reallocate(NULL, FORMS, sizeof *message->aliases);
         for (int form = 0; form < FORMS; form++) {
             struct lam_key key = form != EXACT ? key_in_form(&message->envelope, form)
-                                               : key_by_id(message->peer, message->envelope.id);
+                                               : lam_key_of_send(message->peer, message->envelope.id);
             message->aliases[form].message = message;
             lam_queues_add(aliases_in(engine, form), &message->aliases[form].entry, key);
         }
@@ -166,7 +161,7 @@ struct lam_unexpected *lam_rpi_probe(struct lam_engine *engine, const struct lam
 struct lam_unexpected *lam_match_find_sent(struct lam_engine *engine, const struct lam_peer *peer,
                                            uint32_t id)
 {
-    return find_alias(engine, &engine->matching.by_id, key_by_id(peer, id));
+    return find_alias(engine, &engine->matching.by_id, lam_key_of_send(peer, id));
 }
 
 void lam_rpi_claim(struct lam_engine *engine, struct lam_unexpected *message)

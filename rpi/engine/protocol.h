@@ -143,6 +143,12 @@ static inline bool lam_envelope_is_matched(const struct lam_envelope *envelope)
     return envelope->kind == LAM_FRAME_MESSAGE || envelope->kind == LAM_FRAME_OFFER;
 }
 
+/* The key under which a table finds a send between this process and the peer. */
+static inline struct lam_key lam_key_of_send(const struct lam_peer *peer, uint32_t id)
+{
+    return (struct lam_key){0, (uint64_t)peer->process << 32 | id};
+}
+
 static inline bool lam_peer_is_self(const struct lam_peer *peer)
 {
     return !peer->endpoint.transport;

@@ -15,14 +15,9 @@ struct lam_rpi_get {
     struct lam_transfer *receive; /* NULL once it has ended. */
 };
 
-static struct lam_key key_of(const struct lam_peer *peer, uint32_t id)
-{
-    return (struct lam_key){0, (uint64_t)peer->process << 32 | id};
-}
-
 static struct exposure *find(const struct lam_peer *peer, uint32_t id)
 {
-    struct lam_queue_entry *entry = *lam_queues_find(&peer->engine->exposures, key_of(peer, id));
+    struct lam_queue_entry *entry = *lam_queues_find(&peer->engine->exposures, lam_key_of_send(peer, id));
     return entry ? LAM_CONTAINER(entry, struct exposure, entry) : NULL;
 }
 
@@ -35,7 +30,7 @@ static struct exposure *expose(const struct lam_transfer *send)
         !transport->ops.expose(transport, send->data.base, send->data.bytes, &made.region))
         return NULL;
     struct exposure *exposure = lam_duplicate(&made, 1, sizeof made);
-    lam_queues_add(&peer->engine->exposures, &exposure->entry, key_of(peer, made.id));
+    lam_queues_add(&peer->engine->exposures, &exposure->entry, lam_key_of_send(peer, made.id));
     return exposure;
 }
 

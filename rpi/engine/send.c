@@ -20,7 +20,7 @@ static const struct lam_data no_data = {.base = ""};
 
 static struct lam_key key_of(const struct lam_peer *peer, uint32_t id, bool recall)
 {
-    return (struct lam_key){recall, (uint64_t)peer->process << 32 | id};
+    return (struct lam_key){recall, lam_key_of_send(peer, id).source_and_tag};
 }
 
 static void join_backlog(struct lam_peer *peer)

@@ -106,13 +106,13 @@ static bool needs_polling(const struct lam_engine *engine)
     return engine->has_network || engine->finished.first || lam_rpi_unfinished(engine);
 }
 
-void lam_sleepers_pass_news_slowly(struct lam_engine *engine)
+void lam_sleepers_pass_news(struct lam_engine *engine)
 {
     struct lam_waiting *waiting = &engine->waiting;
     if (!waiting->watcher) {
         lam_sleepers_unpark_ready(engine);
         /* The oldest is the least likely to leave soon, and hand the job on again. */
-        if (waiting->returning == 0)
+        if (waiting->returning == 0 && waiting->parked_count > 0)
             unpark(waiting, 0);
         return;
     }

@@ -24,11 +24,5 @@ void lam_sleepers_wake_ready(struct lam_engine *engine);
 /* Disarms the watcher's doorbell until the lock is given up, if that is safe. */
 void lam_sleepers_borrow_bell(struct lam_engine *engine);
 
-void lam_sleepers_pass_news_slowly(struct lam_engine *engine);
-
-/* Whoever gives up the mutex calls this. */
-static inline void lam_sleepers_pass_news(struct lam_engine *engine)
-{
-    if (engine->waiting.watcher || engine->waiting.parked_count > 0)
-        lam_sleepers_pass_news_slowly(engine);
-}
+/* For whoever gives up the lock: wakes those whose waits are over, and one that is to watch. */
+void lam_sleepers_pass_news(struct lam_engine *engine);

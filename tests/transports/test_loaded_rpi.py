@@ -55,7 +55,7 @@ def test_the_commands_know_it_and_its_parameters(lam):
 
 @pytest.mark.parametrize("old, new, message", [
     ("= LAM_RPI_VERSION", "= LAM_RPI_VERSION + 1", "built for version 3 of rpi.h"),
-    ("= LAM_RPI_VERSION", "= 1", "version 1 of rpi.h, and this Lamina has version 2, in which"),
+    ("= LAM_RPI_VERSION", "= 1", "version 1 of rpi.h, and this Lamina has version 2"),
     (".poll = poll_mailbox", ".holding = poll_mailbox", "lacks start, send or poll"),
     (" lam_rpi_module = ", " another_name = ", "does not define lam_rpi_module"),
 ])
