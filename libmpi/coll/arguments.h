@@ -72,7 +72,8 @@ static inline int lam_arg_apart(struct lam_buffer data, struct lam_buffer room,
         return MPI_SUCCESS;
     if (!LAM_ABI_TAKES_ALIASES || !left_out)
         return lam_fail(MPI_ERR_BUFFER,
-                        "sendbuf and recvbuf are the same memory (%p); use MPI_IN_PLACE", data.base);
+                        "sendbuf and recvbuf are the same memory (%p); use MPI_IN_PLACE",
+                        data.base);
     left_out->base = MPI_IN_PLACE;
     return MPI_SUCCESS;
 }

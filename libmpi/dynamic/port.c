@@ -7,10 +7,14 @@
 #include "libmpi/p2p/wait.h"
 #include "rpi/engine/connect.h"
 
+#include <ctype.h>
 #include <sodium.h>
 #include <stdlib.h>
 
-#define NAME_PREFIX "lamina-1:"
+#define TEXT_OF(number) #number
+#define PREFIX_OF(version) NAME_START TEXT_OF(version) ":"
+#define NAME_START "lamina-"
+#define NAME_PREFIX PREFIX_OF(LAM_FRAMES_VERSION)
 #define BASE64 sodium_base64_VARIANT_URLSAFE_NO_PADDING
 #define LISTEN_CONTEXT UINT64_C(0x6c616d696e612d31) /* Any number that all processes know. */
 
@@ -69,6 +73,13 @@ static int parse_name(const char *name, struct port_address *address)
                           strlen(name + prefix), " \r\n", &bytes, NULL, BASE64) == 0 &&
         bytes == sizeof *address && address->check == checksum(address))
         return MPI_SUCCESS;
+    if (strncmp(name, NAME_START, strlen(NAME_START)) == 0 &&
+        isdigit((unsigned char)name[strlen(NAME_START)]) &&
+        strncmp(name, NAME_PREFIX, prefix) != 0) {
+        lam_fail(MPI_ERR_PORT, "the port was opened under another release of Lamina, with which "
+                               "this one cannot talk. Run both programs with the same");
+        return MPI_ERR_PORT;
+    }
     /* The rest of a nearly right name would give away the secret. */
     lam_fail(MPI_ERR_PORT, "the port name that starts \"%.24s\" is not from MPI_Open_port", name);
     return MPI_ERR_PORT;

@@ -124,8 +124,9 @@ static void complete_aliases(struct lam_engine *engine)
         struct lam_unexpected *message = arrival_at(engine, link);
         message->aliases = lam_reallocate(NULL, FORMS, sizeof *message->aliases);
         for (int form = 0; form < FORMS; form++) {
-            struct lam_key key = form != EXACT ? key_in_form(&message->envelope, form)
-                                               : lam_key_of_send(message->peer, message->envelope.id);
+            struct lam_key key = form != EXACT
+                                     ? key_in_form(&message->envelope, form)
+                                     : lam_key_of_send(message->peer, message->envelope.id);
             message->aliases[form].message = message;
             lam_queues_add(aliases_in(engine, form), &message->aliases[form].entry, key);
         }

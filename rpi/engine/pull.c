@@ -17,7 +17,8 @@ struct lam_rpi_get {
 
 static struct exposure *find(const struct lam_peer *peer, uint32_t id)
 {
-    struct lam_queue_entry *entry = *lam_queues_find(&peer->engine->exposures, lam_key_of_send(peer, id));
+    struct lam_queue_entry *entry =
+        *lam_queues_find(&peer->engine->exposures, lam_key_of_send(peer, id));
     return entry ? LAM_CONTAINER(entry, struct exposure, entry) : NULL;
 }
 

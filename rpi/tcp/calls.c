@@ -264,6 +264,18 @@ static void take_call(struct lam_tcp_connection *connection)
         open_link(connection, secret);
 }
 
+/* Nothing proves the other side's claim, so the link goes on trying, and only names the cause. */
+static void refuse_version(struct lam_tcp_connection *connection)
+{
+    if (connection->link) {
+        lam_tcp_break(connection->link, EPROTONOSUPPORT);
+        return;
+    }
+    struct iovec version = lam_hello_version();
+    lam_tcp_connection_write(connection, &version, 1);
+    lam_tcp_connection_close(connection);
+}
+
 void lam_tcp_greet(struct lam_tcp_connection *connection)
 {
     if (connection->stage == LAM_TCP_CONNECTING) {
@@ -278,6 +290,9 @@ void lam_tcp_greet(struct lam_tcp_connection *connection)
         lam_tcp_break(connection->link, errno);
     else if (got < 0)
         lam_tcp_connection_close(connection);
+    else if (connection->their_bytes >= sizeof connection->theirs.version &&
+             lam_hello_has_other_version(&connection->theirs))
+        refuse_version(connection);
     else if ((size_t)got < rest.iov_len)
         lam_tcp_connection_watch(connection);
     else if (connection->link)

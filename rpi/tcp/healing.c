@@ -82,6 +82,8 @@ static const char *cause_of(const struct lam_tcp_link *link)
 {
     if (link->trouble.cause == EBADMSG)
         return "what it sends arrives damaged";
+    if (link->trouble.cause == EPROTONOSUPPORT)
+        return "it runs another release of Lamina";
     if (link->trouble.cause)
         return strerror(link->trouble.cause);
     return link->connection ? "no answer" : "the connection keeps ending";

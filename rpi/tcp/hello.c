@@ -4,8 +4,8 @@
 #include <sodium.h>
 #include <stdio.h>
 
-/* It changes with the envelope or the protocols, and reads differently in another byte order. */
-enum { VERSION = 0x4c414d02 };
+/* The letters LAM and a byte for the version. It reads differently in another byte order. */
+enum { VERSION_BITS = 8, VERSION = 0x4c414d << VERSION_BITS | LAM_FRAMES_VERSION };
 
 _Static_assert(sizeof(struct lam_tcp_address) <= sizeof((struct lam_rpi_address){0}.bytes),
                "the address fits");
@@ -62,6 +62,17 @@ void lam_hello_sign(struct lam_hello *hello, struct lam_name from, struct lam_na
     hello->to_rank = to.rank;
     crypto_auth(hello->signature, (const unsigned char *)hello,
                 offsetof(struct lam_hello, signature), secret);
+}
+
+bool lam_hello_has_other_version(const struct lam_hello *hello)
+{
+    return hello->version != VERSION && hello->version >> VERSION_BITS == VERSION >> VERSION_BITS;
+}
+
+struct iovec lam_hello_version(void)
+{
+    static const uint32_t version = VERSION;
+    return (struct iovec){(void *)&version, sizeof version};
 }
 
 bool lam_hello_is_genuine(const struct lam_hello *hello, struct lam_name self,

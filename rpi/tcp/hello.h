@@ -10,6 +10,8 @@
 #include "liblam/util/network.h"
 #include "rpi/transport/transport.h"
 
+#include <sys/uio.h>
+
 /* Where a process listens. It is shorter than a union lam_address. */
 struct lam_tcp_listener {
     uint16_t is_ipv6;
@@ -59,6 +61,11 @@ struct lam_tcp_listener_text lam_tcp_listener_format(const struct lam_tcp_listen
 /* Fills in the version, the names and the signature. */
 void lam_hello_sign(struct lam_hello *hello, struct lam_name from, struct lam_name to,
                     const unsigned char *secret);
+
+/* Whether a hello, of which `version` has come, claims to be from another release of Lamina. */
+bool lam_hello_has_other_version(const struct lam_hello *hello);
+/* The start of our hellos, which is the whole answer to such a call. */
+struct iovec lam_hello_version(void);
 
 /* Whether the hello is signed with the secret, and meant for this process and protocol. */
 bool lam_hello_is_genuine(const struct lam_hello *hello, struct lam_name self,

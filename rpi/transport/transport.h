@@ -15,6 +15,10 @@
 #include "rpi/include/rpi.h"
 #include "rpi/transport/data.h"
 
+/* It rises with any change of the envelope or the protocols. Processes that differ in it cannot
+ * talk, and say so: it is part of a TCP hello and of a port's name. */
+#define LAM_FRAMES_VERSION 2
+
 enum lam_frame_flag {
     LAM_FRAME_SYNCHRONOUS = 1, /* The sender wants to hear when a receive has the message. */
     /* The sender will be back, so the module may keep the frame until its next poll. */

@@ -285,6 +285,17 @@ def test_an_altered_or_replayed_hello_is_refused(lam, hosts):
     assert len({hello[OFFER] for hello in hellos}) == len(hellos)  # Every key is fresh.
 
 
+def test_a_peer_of_another_release_is_named_as_that(lam):
+    hosts = lam.hosts(2)
+    lam.boot(hosts.schema(), "-ssi", "boot_patience", 2)
+
+    def change_version(stream):
+        stream.write(bytes([stream.read(1)[0] + 1]))
+
+    with Relay(hosts, change_version):
+        assert "it runs another release of Lamina" in start(lam, "traffic").finish(1).err
+
+
 def test_a_last_record_that_claims_to_be_longer_does_not_hang_the_job(lam, hosts):
     lengthened = threading.Event()
 

@@ -91,6 +91,8 @@ static void a_closed_or_damaged_port_is_refused_at_once(void)
                 "not from MPI_Open_port");
     CHECK_ERROR(MPI_Comm_connect("", MPI_INFO_NULL, 0, WORLD, &inter), MPI_ERR_PORT,
                 "not from MPI_Open_port");
+    CHECK_ERROR(MPI_Comm_connect("lamina-1:AAAA", MPI_INFO_NULL, 0, WORLD, &inter), MPI_ERR_PORT,
+                "another release of Lamina");
     CHECK(inter == MPI_COMM_NULL);
 }
 
