@@ -55,6 +55,9 @@ static void misused_requests_are_refused(void)
     CHECK_ERROR(MPI_Waitall(2, requests, MPI_STATUSES_IGNORE), MPI_ERR_REQUEST,
                 "array_of_requests[1] is 0x");
     CHECK_ERROR(MPI_Waitall(-1, requests, MPI_STATUSES_IGNORE), MPI_ERR_COUNT, "count is -1");
+    CHECK_ERROR(MPI_Waitany(2, requests, &value, MPI_STATUS_IGNORE), MPI_ERR_REQUEST,
+                "array_of_requests[1] is 0x");
+    CHECK_ERROR(MPI_Waitany(-1, requests, &value, MPI_STATUS_IGNORE), MPI_ERR_COUNT, "count is -1");
     MPI_Recv_init(&value, 1, MPI_INT, MPI_PROC_NULL, 0, WORLD, &requests[0]);
     MPI_Start(&requests[0]);
     CHECK_ERROR(MPI_Start(&requests[0]), MPI_ERR_REQUEST, "is active");
