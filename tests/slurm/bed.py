@@ -117,5 +117,6 @@ class Slurm:
 
     def finish(self, job, state="COMPLETED"):
         """Wait until the job has ended, check its state, and return its lines."""
-        assert self.lam.until(lambda: self.ending(job), "the job's end") == state, self.output(job)
+        ending = self.lam.until(lambda: self.ending(job), "the job's end")
+        assert ending == state, f"{ending}:\n{self.output(job)}"
         return self.output(job).splitlines()

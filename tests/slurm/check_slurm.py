@@ -4,6 +4,7 @@ import re
 import shutil
 import signal
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -220,6 +221,8 @@ def test_a_requeued_job_goes_on_from_its_warning(lam, slurm):
         lam.run("scancel", reach, "--signal=USR1", job)
         lam.until(lambda run=run: f"Restarts={run}" in lam.run("scontrol", "show", "job", job).out
                   and slurm.states() == ["idle", "idle"], "the requeueing")
+        # A node refuses a job in the same second in which it has ended that job's last run.
+        lam.until(lambda ended=int(time.time()): int(time.time()) > ended)
         lam.run("scontrol", "update", f"JobId={job}", "StartTime=now",
                 f"NumNodes={3 - run}-{3 - run}")
     lam.write("finish", "")
