@@ -37,7 +37,10 @@ static inline bool lam_ticket_is_up(struct lam_locks *locks, struct lam_ticket t
 {
     /* Pairs with lam_ticket_return(): the new holder sees what the earlier ones did. */
     uint64_t done = atomic_load(&locks->done);
-    return ticket.exclusive ? done == ticket.earlier : (uint32_t)done == (uint32_t)ticket.earlier;
+    if (ticket.exclusive)
+        return done == ticket.earlier;
+    /* Later exclusive tickets may have given way since this one's turn came. */
+    return (int32_t)(done - ticket.earlier) >= 0;
 }
 
 static inline void lam_ticket_return(struct lam_locks *locks, bool exclusive)
