@@ -1,7 +1,6 @@
 /* A damaged manifest is refused, or read within its bounds. Its checksum is made right after the
  * damage, or nothing would get past that. Any damage to the description of an image is refused. */
 #include "liblam/image/description.h"
-#include "liblam/image/image.h"
 #include "liblam/util/checksum.h"
 #include "tests/fuzz/fuzz.h"
 #include "tools/mpirun/checkpoint_store.h"
@@ -52,6 +51,15 @@ static void read_manifest(int version, const uint8_t *data, size_t size)
     }
 }
 
+static bool opens_as_image(const char *path)
+{
+    struct lam_error error;
+    struct lam_description image;
+    int rc = lam_description_open(&image, path, &error);
+    lam_description_close(&image);
+    return rc == 0;
+}
+
 static void read_image(const uint8_t *data, size_t size)
 {
     struct {
@@ -63,12 +71,11 @@ static void read_image(const uint8_t *data, size_t size)
     } sample = {.header = {.version = LAM_IMAGE_VERSION, .file_count = 2, .text_bytes = 16},
                 .texts = "files"};
     memcpy(sample.header.magic, LAM_IMAGE_MAGIC, sizeof sample.header.magic);
-    struct lam_error error;
-    assert(lam_image_examine(seal((char *)&sample, sizeof sample), &error) == 0);
+    assert(opens_as_image(seal((char *)&sample, sizeof sample)));
     char damaged[sizeof sample];
     damage(memcpy(damaged, &sample, sizeof sample), sizeof sample, data, size);
     if (memcmp(damaged, (char *)&sample, sizeof sample) != 0)
-        assert(lam_image_examine(file_holding(damaged, sizeof damaged), &error) < 0);
+        assert(!opens_as_image(file_holding(damaged, sizeof damaged)));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

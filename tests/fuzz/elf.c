@@ -15,8 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const char *path = file_holding(sample, size > 256 ? size * 8 % length : length);
 
     struct lam_linkage linkage = lam_linkage_read(path);
-    assert(!linkage.names_bytes || linkage.run_path < linkage.names_bytes);
-    assert(!linkage.names_bytes || linkage.names[linkage.names_bytes - 1] == '\0');
+    assert(linkage.run_path <= linkage.names_bytes && linkage.names[linkage.names_bytes] == '\0');
     lam_linkage_mentions(&linkage, "libmpi");
     lam_linkage_names(&linkage, "MPI_Init");
     lam_linkage_holds_mpi(path);
