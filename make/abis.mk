@@ -27,7 +27,8 @@ ABI_FORTRAN_OBJECTS := $(BUILD)/obj/gen/fortran/entries.o $(call objects,libmpif
 ABI_DESCRIPTOR_OBJECTS := $(BUILD)/obj/gen/fortran/f08_entries.o $(call objects_under,libmpifort/f08)
 abi_fortran_objects = $(call abi_objects,$(1),$(ABI_FORTRAN_OBJECTS) \
     $(if $($(1).descriptors),$(ABI_DESCRIPTOR_OBJECTS)))
-ABI_TESTS := $(basename $(filter-out tests/mpi/armci/%,$(wildcard tests/mpi/*.c tests/mpi/*/*.c)))
+ABI_TESTS := $(basename $(filter-out tests/mpi/armci/%,$(wildcard tests/mpi/*.c tests/mpi/*/*.c))) \
+    $(addprefix tests/gpu/,messages collectives datatypes windows files)
 
 define abi_rules
 $(call abi_header,$(1)) $(addprefix $(BUILD)/$(1)/gen/api/,definitions.h handle_names.h): \

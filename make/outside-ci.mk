@@ -26,6 +26,20 @@ check-ofi:
 	@make/install-packages build check
 	@OFI_TESTS=all $(MAKE) $(IN_PARALLEL) test TESTS='tests/transports/test_ofi.py $(TESTS)'
 
+# ---- On a real GPU. Both fail at once if there is none
+
+.PHONY: check-gpu bench-gpu
+check-gpu:
+	@make/install-packages build check
+	@$(MAKE) $(IN_TEST_BUILD) $(TEST_BUILD)/tests/gpu/present
+	@$(TEST_BUILD)/tests/gpu/present
+	@GPU_DRIVER=real $(MAKE) $(IN_PARALLEL) test TESTS='tests/gpu $(TESTS)'
+
+bench-gpu: all $(BUILD)/tests/gpu/present $(BUILD)/bench/gpu
+	@$(BUILD)/tests/gpu/present
+	$(BUILD)/bin/mpirun -np 2 $(BUILD)/bench/gpu
+	$(BUILD)/bin/mpirun -np 2 -ssi gpu_ipc 0 $(BUILD)/bench/gpu
+
 # ---- The whole suite under sanitizers, as tests/harness/sanitizers.py describes
 
 SANITIZE_CFLAGS_thread := -fsanitize=thread -Wno-tsan

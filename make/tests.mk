@@ -57,12 +57,15 @@ mpi-programs: $(MPI_PROGRAMS)
 # They are linked with the mock driver but do not record where it is, so they also run on a real one.
 MOCK_CUDA := $(BUILD)/tests/gpu/mock/libcuda.so.1
 GPU_PROGRAMS := $(call programs_of,tests/gpu/*.c)
+GPU_LINKED := $(filter-out %/loading %/present,$(GPU_PROGRAMS)) $(BUILD)/bench/gpu \
+    $(foreach abi,$(OTHER_ABIS),$(filter $(BUILD)/$(abi)/tests/gpu/%,$(call abi_programs,$(abi))))
 
 $(MOCK_CUDA): $(call objects,tests/gpu/mock/*.c)
 	$(call say,LD) $(CC) $(CFLAGS) $(LDFLAGS) -shared -pthread -Wl,-soname,$(@F) $^ -o $@
 
-$(GPU_PROGRAMS): private override LDFLAGS += $(MOCK_CUDA) -ldl
-$(GPU_PROGRAMS): | $(MOCK_CUDA)
+$(GPU_LINKED): private override LDFLAGS += $(MOCK_CUDA)
+$(GPU_LINKED): | $(MOCK_CUDA)
+$(GPU_PROGRAMS) $(GPU_LINKED): private override LDFLAGS += -ldl
 
 .PHONY: gpu-programs
 gpu-programs: $(GPU_PROGRAMS)

@@ -7,6 +7,7 @@
 #include "tests/gpu/mock/controls.h"
 
 #include <dlfcn.h>
+#include <malloc.h>
 #include <stdbool.h>
 
 #define CUDA(call) CHECK_EQ(call, CUDA_SUCCESS)
@@ -31,6 +32,9 @@ static inline void use_gpu(int ordinal)
     CUDA(cuDevicePrimaryCtxRetain(&context, device));
     CUDA(cuCtxSetCurrent(context));
     mock = dlsym(RTLD_DEFAULT, "cuda_mock");
+    /* Most of the tests' time would otherwise go to faulting in memory that was just freed. */
+    mallopt(M_MMAP_MAX, 0);
+    mallopt(M_TRIM_THRESHOLD, -1);
 }
 
 /* ---- Memory of each kind */
@@ -131,4 +135,61 @@ static inline void copy(void *to, const void *from, size_t bytes)
     stream_context = id;
     CUDA(cuMemcpyAsync((CUdeviceptr)to, (CUdeviceptr)from, bytes, stream));
     CUDA(cuStreamSynchronize(stream));
+}
+
+/* ---- Contents */
+
+enum { PERIOD_BYTES = 1000003 }; /* A prime, so a chunk in the wrong place shows. */
+
+static uint64_t pattern_words[2 * PERIOD_BYTES / sizeof(uint64_t) + 1];
+
+__attribute__((constructor)) static void make_pattern(void)
+{
+    uint64_t state = 1;
+    for (int i = 0; i < LENGTH(pattern_words); i++) {
+        state = state * 6364136223846793005U + 1442695040888963407U;
+        pattern_words[i] = state ^ state >> 32;
+    }
+}
+
+/* One period of the contents that `seed` stands for. */
+static inline const char *pattern(unsigned seed)
+{
+    return (const char *)pattern_words + seed * 101 % PERIOD_BYTES;
+}
+
+static inline size_t period_at(size_t at, size_t bytes)
+{
+    return bytes - at < PERIOD_BYTES ? bytes - at : PERIOD_BYTES;
+}
+
+static inline void fill(char *start, size_t bytes, unsigned seed)
+{
+    for (size_t at = 0; at < bytes; at += PERIOD_BYTES)
+        copy(start + at, pattern(seed), period_at(at, bytes));
+}
+
+static inline bool is_pattern(const char *start, size_t bytes, unsigned seed)
+{
+    char *seen = malloc(period_at(0, bytes) + 1);
+    bool same = true;
+    for (size_t at = 0; at < bytes && same; at += PERIOD_BYTES) {
+        copy(seen, start + at, period_at(at, bytes));
+        same = memcmp(seen, pattern(seed), period_at(at, bytes)) == 0;
+    }
+    free(seen);
+    return same;
+}
+
+static inline struct block filled(enum memory kind, size_t bytes, unsigned seed)
+{
+    struct block block = allocate(kind, bytes);
+    fill(block.at, bytes, seed);
+    return block;
+}
+
+static inline bool effort_is(const char *level)
+{
+    const char *effort = getenv("TEST_EFFORT");
+    return effort && strcmp(effort, level) == 0;
 }

@@ -51,10 +51,8 @@ enum kind { PLAIN, POOLED, RESERVED, IMPORTED, MANAGED, PINNED };
 /* Where another process finds the data of a region. */
 struct origin {
     pid_t pid;
-    int descriptor;
-    off_t offset;
-    CUdeviceptr start;
-    size_t bytes;
+    int file;
+    size_t offset, bytes;
     unsigned long long id;
 };
 
@@ -75,6 +73,7 @@ struct region {
     CUcontext context; /* NULL for POOLED and RESERVED. */
     CUdevice device;
     struct origin origin;
+    struct store *store;      /* Of IMPORTED. */
     int opens;                /* Of IMPORTED. */
     struct granule *granules; /* Of RESERVED. */
 };

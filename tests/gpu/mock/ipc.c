@@ -23,8 +23,9 @@ static struct region *earlier_import(const struct origin *origin)
     struct region *each;
     for (size_t i = 0; (each = region_numbered(i)); i++)
         if (each->kind == IMPORTED && each->device == current_context()->device &&
-            each->origin.pid == origin->pid && each->origin.start < origin->start + origin->bytes &&
-            origin->start < each->origin.start + each->bytes)
+            each->origin.pid == origin->pid &&
+            each->origin.offset < origin->offset + origin->bytes &&
+            origin->offset < each->origin.offset + each->bytes)
             break;
     return each;
 }

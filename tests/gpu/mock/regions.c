@@ -2,11 +2,8 @@
  *
  * Device addresses come from one PROT_NONE arena, so the host crashes when it touches one. The
  * lowest that fits is taken, so allocations touch each other and a freed address is soon back.
- * The data is in a file in memory, which other processes map for IPC:
- *
- *     | id | data ... |  | id | data ... |  ...
- *
- * No part of that file is used twice, and freeing clears the id, which exposes a stale mapping. */
+ * The data is at the same offset of a file in memory, which other processes map for IPC. That file
+ * also holds the id of the allocation that starts at each place, which exposes a stale mapping. */
 #include "tests/gpu/mock/driver.h"
 
 #include <fcntl.h>
@@ -15,13 +12,18 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define ARENA_BYTES ((size_t)64 << 30)
+#define ARENA_BYTES ((size_t)4 << 30)
 
-enum { ALIGNMENT = 512, HEADER_BYTES = 64 };
+enum { ALIGNMENT = 512 };
+
+struct store {
+    char data[ARENA_BYTES];
+    unsigned long long ids[ARENA_BYTES / ALIGNMENT];
+};
 
 static CUdeviceptr arena;
-static int file = -1;
-static off_t file_bytes;
+static int own_file;
+static struct store *own_store;
 static struct region **regions; /* In the order of their addresses. */
 static size_t region_count;
 
@@ -30,14 +32,9 @@ static size_t round_up(size_t value, size_t unit)
     return (value + unit - 1) / unit * unit;
 }
 
-static size_t stored_bytes(size_t bytes)
+static unsigned long long *id_in(struct store *store, const struct origin *origin)
 {
-    return round_up(HEADER_BYTES + bytes, getpagesize());
-}
-
-static unsigned long long *header_of(const struct region *region)
-{
-    return (unsigned long long *)(region->data - HEADER_BYTES);
+    return &store->ids[origin->offset / ALIGNMENT];
 }
 
 /* The index of the first region that ends after `address`. */
@@ -72,18 +69,32 @@ bool is_device_address(CUdeviceptr address)
 
 bool region_is_orphan(const struct region *region)
 {
-    return region->kind == IMPORTED && *header_of(region) != region->origin.id;
+    return region->kind == IMPORTED && *id_in(region->store, &region->origin) != region->origin.id;
+}
+
+static struct store *map_store(int file)
+{
+    void *store = mmap(NULL, sizeof(struct store), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    if (store == MAP_FAILED || madvise(store, sizeof(struct store), MADV_DONTDUMP) != 0)
+        misuse("the device's memory cannot be mapped");
+    return store;
+}
+
+static void create_arena(void)
+{
+    void *space =
+        mmap(NULL, ARENA_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    own_file = memfd_create("mock-cuda", MFD_CLOEXEC);
+    if (space == MAP_FAILED || ftruncate(own_file, sizeof(struct store)) != 0)
+        misuse("there is no room for the device's memory");
+    arena = (CUdeviceptr)space;
+    own_store = map_store(own_file);
 }
 
 static CUdeviceptr find_room(size_t bytes, size_t alignment)
 {
-    if (!arena) {
-        void *space =
-            mmap(NULL, ARENA_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-        if (space == MAP_FAILED)
-            misuse("there is no room for the device's addresses");
-        arena = (CUdeviceptr)space;
-    }
+    if (!arena)
+        create_arena();
     CUdeviceptr start = round_up(arena + GRANULE_BYTES, GRANULE_BYTES);
     for (struct region *other; (other = region_overlapping(start, bytes));)
         start = round_up(other->start + other->bytes, alignment);
@@ -110,45 +121,50 @@ static struct region *insert(enum kind kind, CUdeviceptr start, size_t bytes, ch
     return regions[index] = region;
 }
 
-static struct region *map_stored(enum kind kind, size_t bytes, int descriptor, off_t offset)
-{
-    CUdeviceptr start = find_room(bytes, kind == RESERVED ? GRANULE_BYTES : ALIGNMENT);
-    REQUIRE(start, NULL);
-    char *stored =
-        mmap(NULL, stored_bytes(bytes), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, offset);
-    return stored == MAP_FAILED ? NULL : insert(kind, start, bytes, stored + HEADER_BYTES);
-}
-
 struct region *region_allocate(enum kind kind, size_t bytes)
 {
     if (kind == MANAGED) {
-        char *data = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        return data == MAP_FAILED ? NULL : insert(kind, (CUdeviceptr)data, bytes, data);
+        char *data = aligned_alloc(ALIGNMENT, round_up(bytes, ALIGNMENT));
+        return data ? insert(kind, (CUdeviceptr)data, bytes, data) : NULL;
     }
-    if (file < 0)
-        file = memfd_create("mock-cuda", MFD_CLOEXEC);
-    REQUIRE(ftruncate(file, file_bytes + stored_bytes(bytes)) == 0, NULL);
-    struct region *region = map_stored(kind, bytes, file, file_bytes);
-    REQUIRE(region, NULL);
-    region->origin = (struct origin){getpid(), file, file_bytes, region->start, bytes, region->id};
-    file_bytes += stored_bytes(bytes);
-    *header_of(region) = region->id;
+    CUdeviceptr start = find_room(bytes, kind == RESERVED ? GRANULE_BYTES : ALIGNMENT);
+    REQUIRE(start, NULL);
+    struct region *region = insert(kind, start, bytes, own_store->data + (start - arena));
+    region->origin = (struct origin){getpid(), own_file, start - arena, bytes, region->id};
+    *id_in(own_store, &region->origin) = region->id;
     return region;
+}
+
+/* Another process's store, which stays mapped. */
+static struct store *store_of(const struct origin *origin)
+{
+    static struct peer {
+        pid_t pid;
+        struct store *store;
+        struct peer *next;
+    } * peers;
+    for (const struct peer *peer = peers; peer; peer = peer->next)
+        if (peer->pid == origin->pid)
+            return peer->store;
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", (int)origin->pid, origin->file);
+    int file = open(path, O_RDWR | O_CLOEXEC);
+    REQUIRE(file >= 0, NULL);
+    struct peer *peer = malloc(sizeof *peer);
+    *peer = (struct peer){origin->pid, map_store(file), peers};
+    peers = peer;
+    close(file);
+    return peer->store;
 }
 
 struct region *region_import(const struct origin *origin)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/fd/%d", (int)origin->pid, origin->descriptor);
-    int descriptor = open(path, O_RDWR | O_CLOEXEC);
-    REQUIRE(descriptor >= 0, NULL);
-    unsigned long long id;
-    struct region *region = NULL;
-    if (pread(descriptor, &id, sizeof id, origin->offset) == sizeof id && id == origin->id)
-        region = map_stored(IMPORTED, origin->bytes, descriptor, origin->offset);
-    close(descriptor);
-    if (region)
-        region->origin = *origin;
+    struct store *store = store_of(origin);
+    CUdeviceptr start = find_room(origin->bytes, ALIGNMENT);
+    REQUIRE(store && start && *id_in(store, origin) == origin->id, NULL);
+    struct region *region = insert(IMPORTED, start, origin->bytes, store->data + origin->offset);
+    region->origin = *origin;
+    region->store = store;
     return region;
 }
 
@@ -168,12 +184,9 @@ void region_destroy(struct region *region)
     if (region->kind == PINNED)
         cuda_mock.pinned_bytes -= region->bytes;
     else if (region->kind == MANAGED)
-        munmap(region->data, region->bytes);
-    else
-        munmap(header_of(region), stored_bytes(region->bytes));
-    if (region->origin.pid == getpid())
-        fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, region->origin.offset,
-                  stored_bytes(region->bytes));
+        free(region->data);
+    else if (region->kind != IMPORTED)
+        *id_in(own_store, &region->origin) = 0;
     size_t index = index_after(region->start);
     memmove(regions + index, regions + index + 1, (--region_count - index) * sizeof *regions);
     free(region->granules);

@@ -93,6 +93,9 @@ static CUresult wait_until(CUstream stream, unsigned long long number)
 {
     for (CUstream next; (next = next_to_run(stream, number));)
         perform_first(next);
+    for (CUstream each = streams; each && cuda_mock.broken; each = each->next)
+        while (each->first)
+            perform_first(each); /* This only drops it. */
     return cuda_mock.broken ? CUDA_ERROR_ECC_UNCORRECTABLE : CUDA_SUCCESS;
 }
 
@@ -103,7 +106,7 @@ static CUresult query(CUstream stream, unsigned long long number)
         return wait_until(stream, number);
     if (++next->first->queries == QUERIES_PER_COPY)
         perform_first(next);
-    return CUDA_ERROR_NOT_READY;
+    return cuda_mock.broken ? wait_until(stream, number) : CUDA_ERROR_NOT_READY;
 }
 
 void stream_finish(CUstream stream)
