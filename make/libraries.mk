@@ -19,7 +19,7 @@ $(RESTORER): $(filter-out $(LEFT_OUT),$(RESTORER_OBJECTS)) $(LIBLAM)
 # It is preloaded into users' programs, so it takes none of the flags, which may ask for a sanitizer.
 $(BUILD)/lib/lamina/image.so: $(wildcard liblam/image/preload/* liblam/image/*.h) \
         $(wildcard liblam/image/journal/*.h) $(addprefix liblam/,image/plain.c \
-        $(addprefix image/journal/,entry.c journal.c name.c note.c) util/error.c util/system.c \
+        $(addprefix image/journal/,entry.c journal.c name.c note.c unsynced.c) util/error.c util/system.c \
         util/text.c) $(FLAG_FILES)
 	$(call say,CC) $(CC) $(LAM_CPPFLAGS) $(CPPFLAGS) $(LAM_CFLAGS) $(filter -Werror,$(CFLAGS)) -O2 \
 	    -ffunction-sections -shared -Wl,--gc-sections,-z,defs,-z,now $(filter %.c,$^) -ldl -o $@

@@ -1,8 +1,11 @@
 """A restart takes the job's files back to the cut, or is refused."""
+import contextlib
+import fcntl
 import os
 import shutil
 import signal
 import stat
+import struct
 import sys
 import textwrap
 from pathlib import Path
@@ -420,4 +423,32 @@ def test_a_file_on_a_hosts_own_disk_is_put_back_there_or_refused(lam):
         assert {path.name: path.read_text() for path in Path().iterdir()} == {
             "state": "old " + os.uname().nodename, "log": ""}
     """)
+    job.kill()
+
+
+def is_only_in_memory(path):
+    """Whether the file's first extent has no place on the disk yet."""
+    fiemap, delayed = 0xC020660B, 4
+    request = bytearray(struct.pack("QQIIII56x", 0, 1 << 30, 0, 0, 1, 0))
+    with open(path, "rb") as file, contextlib.suppress(OSError):
+        fcntl.ioctl(file, fiemap, request)
+    return struct.unpack_from("I", request, 72)[0] & delayed
+
+
+@pytest.mark.parametrize("others", [0, 100])
+def test_closed_files_reach_the_disk_before_the_checkpoint(lam, others):
+    job = Job(lam)
+    job.do(f"""
+        for number in range({others}):
+            Path(str(number)).touch()
+        with open("dump.tmp", "xb") as dump:
+            dump.write(bytes(1 << 16))
+        os.rename("dump.tmp", "dump")
+        with open("log", "ab") as log:
+            log.write(bytes(1 << 16))
+    """)
+    if not is_only_in_memory(job.folder / "log"):
+        pytest.skip("this file system does not show what it has yet to write")
+    job.save()
+    assert not is_only_in_memory(job.folder / "dump") and not is_only_in_memory(job.folder / "log")
     job.kill()

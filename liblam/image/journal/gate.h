@@ -4,7 +4,7 @@
  * epoch. So a thread passes a gate for both, and the gate is closed before the threads stop. */
 #pragma once
 
-#include "liblam/image/journal/journal.h"
+#include "liblam/image/journal/unsynced.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -16,4 +16,5 @@ struct lam_gate {
     atomic_int closed_in; /* A pid, since a child has no part in it; or 0. It is a futex. */
     pthread_t keeper;     /* While it is closed, this thread's files are not the program's. */
     struct lam_journal journal;
+    struct lam_unsynced unsynced;
 };

@@ -66,6 +66,7 @@ static int spell(struct lam_file_name *name, const struct lam_journal *journal, 
     errno = ENAMETOOLONG;
     if ((size_t)snprintf(name->path + length, room, "%s%s", length > 1 ? "/" : "", last) >= room)
         return -1;
+    name->device = status.st_dev;
     name->is_local = status.st_dev != journal->device && is_of_one_host(&system);
     return !is_kernels(&system);
 }
@@ -73,7 +74,7 @@ static int spell(struct lam_file_name *name, const struct lam_journal *journal, 
 int lam_file_name_find(struct lam_file_name *name, const struct lam_journal *journal, int directory,
                        const char *path, bool follows)
 {
-    if (snprintf(name->path, sizeof name->path, "%s", path) >= PATH_MAX)
+    if (!path || snprintf(name->path, sizeof name->path, "%s", path) >= PATH_MAX)
         return 0;
     char last[NAME_MAX + 1];
     int parent = open_parent(directory, name->path, last);

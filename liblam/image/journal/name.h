@@ -5,6 +5,7 @@
 
 struct lam_file_name {
     bool is_local;       /* On a disk that other hosts do not see. */
+    dev_t device;        /* Its directory's. */
     char path[PATH_MAX]; /* Absolute, and through no symbolic link. */
 };
 

@@ -26,7 +26,6 @@ enum {
     SMALL_BYTES = 4 << 20, /* Such a file always gets a checksum, and ranks do not queue for it. */
     MOST_RENAMED = 100000,
     STACK_BYTES = 256 << 10,
-    WRITES = LAM_CHANGE_APPENDS | LAM_CHANGE_UPDATES | LAM_CHANGE_TRUNCATES,
     DESTROYS = LAM_CHANGE_TRUNCATES | LAM_CHANGE_REMOVES,
 };
 
@@ -111,7 +110,7 @@ static bool must_keep(struct change *change)
     bool is_linked = is_beside_store(change) && exists(PLACE(change, LAM_JOURNAL_LINK, id));
     bool is_needed = change->is_entered && S_ISREG(change->entry.mode) && change->entry.bytes &&
                      change->entry.inode == change->status.st_ino;
-    if (is_linked ? !(change->kinds & WRITES)
+    if (is_linked ? !(change->kinds & LAM_CHANGE_WRITES)
                   : !is_needed || !(change->kinds & (LAM_CHANGE_UPDATES | DESTROYS)))
         return false;
     return !exists(PLACE(change, LAM_JOURNAL_COPY, id));
@@ -278,7 +277,7 @@ static void note_name(const struct lam_journal *journal, const struct lam_file_n
 static bool find_name(struct lam_file_name *name, const struct lam_journal *journal, int directory,
                       const char *path, unsigned kinds)
 {
-    if (!journal->terms.epoch || !path)
+    if (!journal->terms.epoch)
         return false;
     int rc = lam_file_name_find(name, journal, directory, path, kinds & LAM_CHANGE_FOLLOWS);
     if (rc < 0)

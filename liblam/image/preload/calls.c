@@ -55,7 +55,7 @@
         lam_passage_begin(&passage);                                            \
         type result = next arguments;                                           \
         if (is_made)                                                            \
-            lam_passage_note(&passage, AT_FDCWD, path, LAM_CHANGE_HAS_CREATED); \
+            lam_passage_note(&passage, AT_FDCWD, path, LAM_CHANGE_HAS_CREATED | LAM_CHANGE_FILLS); \
         return result;                                                          \
     }
 
@@ -87,7 +87,7 @@ static bool is_pipe_or_device(int directory, const char *path)
 static void opening(struct lam_passage *passage, int directory, const char *path, int flags)
 {
     bool writes = (flags & O_ACCMODE) != O_RDONLY;
-    unsigned changes = flags & O_CREAT ? LAM_CHANGE_CREATES : 0;
+    unsigned changes = flags & O_CREAT ? LAM_CHANGE_CREATES | LAM_CHANGE_FILLS : 0;
     if (!changes || !(flags & O_EXCL))
         changes |= (flags & O_NOFOLLOW ? 0 : LAM_CHANGE_FOLLOWS) |
                    (flags & O_TRUNC    ? LAM_CHANGE_TRUNCATES

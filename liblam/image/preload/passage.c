@@ -79,6 +79,8 @@ void lam_passage_note(const struct lam_passage *passage, int directory, const ch
     int saved_errno = errno;
     if (passage->journal)
         lam_journal_note(passage->journal, directory, path, changes);
+    if (passage->journal && (changes & (LAM_CHANGE_WRITES | LAM_CHANGE_FILLS)))
+        lam_unsynced_add(&lam_gate.unsynced, passage->journal, directory, path);
     errno = saved_errno;
 }
 
@@ -86,7 +88,9 @@ void lam_passage_note_rename(const struct lam_passage *passage, int from_directo
                              const char *from, int to_directory, const char *to)
 {
     int saved_errno = errno;
-    if (passage->journal)
+    if (passage->journal) {
         lam_journal_note_rename(passage->journal, from_directory, from, to_directory, to);
+        lam_unsynced_add(&lam_gate.unsynced, passage->journal, to_directory, to);
+    }
     errno = saved_errno;
 }

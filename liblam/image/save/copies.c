@@ -115,5 +115,5 @@ int lam_copies_sync_outputs(struct lam_survey *survey)
             rc = lam_plain_errno(survey->error, "cannot sync the file of descriptor %d", number);
     }
     lam_proc_close(&list);
-    return rc;
+    return rc < 0 ? -1 : lam_gate_sync_files(survey->error);
 }

@@ -40,6 +40,11 @@ void lam_gate_open(void)
     syscall(SYS_futex, &gate->closed_in, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
 }
 
+int lam_gate_sync_files(struct lam_error *error)
+{
+    return lam_unsynced_flush(&gate->unsynced, error);
+}
+
 const struct lam_journal *lam_gate_journal(void)
 {
     return &gate->journal;

@@ -12,4 +12,7 @@ void lam_gate_close(void);
 /* Call it before the threads run, which without the library may change files unseen. */
 void lam_gate_open(void);
 
+/* Syncs the files that the process has written and closed. Call it from a survey. */
+int lam_gate_sync_files(struct lam_error *error);
+
 const struct lam_journal *lam_gate_journal(void);
