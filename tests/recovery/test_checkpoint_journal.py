@@ -166,7 +166,7 @@ def test_each_kind_of_change_is_undone_in_each_restart(lam, folder):
     assert (folder / "table").samefile(folder / "table's twin")
     assert job.cut_off("counter") == [b"1+old counter"] * 2
     assert job.cut_off("log.from-7") == job.cut_off("field") == [b"new"] * 2
-    assert "are back as they were at the checkpoint. What came later is in" in job.kill()
+    assert "are back as they were. What came later is in" in job.kill()
 
 
 CALLS = """
@@ -306,6 +306,19 @@ def test_the_checkpoint_before_has_its_own_files_and_leaves_the_latest_whole(lam
         job.restart()
         assert job.files() == state
         job.kill()
+
+
+def test_a_restart_from_the_beginning_has_the_files_of_the_beginning(lam):
+    job = Job(lam, "--restarts", 2)
+    (job.folder / "counter").write_text("1")
+    at_start = job.files()
+    for _ in range(2):
+        job.do("Path('counter').write_text('2'); os.mkdir('results')")
+        job.order("")
+        os.kill(tasks_of(lam)[0]["pid"], signal.SIGKILL)
+        job.do(f"os.chdir({str(job.folder)!r})")
+        assert job.files() == at_start
+    assert job.kill().count("restarting from the beginning") == 2
 
 
 def test_a_restart_that_stops_half_way_can_be_begun_again(lam):

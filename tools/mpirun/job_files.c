@@ -88,6 +88,21 @@ int lam_job_files_undo(const struct lam_checkpoint_store *store, struct lam_erro
     return lam_journal_undo_shared(store->path, say, error);
 }
 
+/* No restorer will run, so only this host's own disks can be seen to. */
+int lam_job_files_start(const struct lam_checkpoint_store *store, struct lam_error *error)
+{
+    static uint64_t first_epoch;
+    struct lam_journal_terms terms = {.undo_from = first_epoch};
+    if (begin_epoch(store, &terms, error) < 0)
+        return -1;
+    if (!first_epoch)
+        first_epoch = terms.epoch;
+    if (lam_journal_undo_shared(store->path, say, error) < 0 ||
+        lam_journal_undo_local(store->path, say, error) < 0)
+        return -1;
+    return lam_journal_check_hosts(store->path, say, error);
+}
+
 int lam_job_files_check(const struct lam_checkpoint_store *store, struct lam_error *error)
 {
     return lam_journal_check_hosts(store->path, say, error);

@@ -6,6 +6,10 @@
 
 #define LAM_EPOCH_FILE "epoch"
 
+/* For a job that will be run again if it fails before its first checkpoint: has the journal start
+ * with the job. In a later run it first takes the files back to that start. */
+int lam_job_files_start(const struct lam_checkpoint_store *store, struct lam_error *error);
+
 /* Begins an epoch for the cut of an attempt, while the ranks are stopped. */
 int lam_job_files_cut(const struct lam_checkpoint_store *store, const char *attempt,
                       struct lam_error *error);

@@ -151,7 +151,7 @@ static int prepare(struct lam_options *options, struct lam_connection *connectio
     if (lam_ports_parse(lam_boot_settings.ports, &job->ports, error) < 0 ||
         lam_map_job(options, connection, error) < 0 || check_directory(job, error) < 0 ||
         lam_output_begin(&options->watch.output, job, connection, error) < 0 ||
-        lam_restart_undo_files(error) < 0)
+        lam_restart_undo_files(options, error) < 0)
         return -1;
     lam_restart_note_job(options);
     if (supply_programs(options, connection, error) < 0)

@@ -186,8 +186,13 @@ void lam_restart_begin(struct lam_options *options)
         lam_command_fail("cannot find the current directory: %s", strerror(errno));
 }
 
-int lam_restart_undo_files(struct lam_error *error)
+int lam_restart_undo_files(const struct lam_options *options, struct lam_error *error)
 {
+    static bool may_start_again;
+    if (store.path && origin == FROM_BEGINNING && options->watch.checkpoints.restarts > 0)
+        may_start_again = !lam_job_has_safe_points(options);
+    if (origin == FROM_BEGINNING && may_start_again)
+        return lam_job_files_start(&store, error);
     while (origin == FROM_IMAGES && lam_job_files_undo(&store, error) < 0) {
         char *path = lam_checkpoint_store_path(&store);
         lam_command_say("%s is refused: %s", path, error->text);

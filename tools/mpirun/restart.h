@@ -19,9 +19,9 @@ const struct lam_manifest *lam_restart_resume(struct lam_options *options, const
 /* Gives each program as many ranks as it had before. */
 void lam_restart_keep_counts(struct lam_options *options);
 
-/* Takes the job's files back to the chosen checkpoint, or else to the one before. Call it before
- * each run, once little else can refuse that. */
-int lam_restart_undo_files(struct lam_error *error);
+/* Takes the job's files back to the chosen checkpoint, or else to the one before; or to the
+ * job's start, if it has none yet. Call it before each run, once little else can refuse that. */
+int lam_restart_undo_files(const struct lam_options *options, struct lam_error *error);
 
 /* Call this when the job has been mapped, before each run. */
 void lam_restart_note_job(struct lam_options *options);
