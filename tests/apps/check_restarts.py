@@ -28,8 +28,19 @@ def python(_lam):
     return ["/usr/bin/python3", HERE / "walkers.py"]
 
 
+def lammps_files(_lam):
+    return ["lmp", "-var", "here", HERE, "-in", HERE / "stages.lammps", "-log", "none"]
+
+
+def python_files(_lam):
+    return ["/usr/bin/python3", HERE / "bookkeeper.py"]
+
+
 def files_in(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+    """A DCD file has the time of day in its header."""
+    return {path.relative_to(folder).as_posix(): path.read_bytes()[
+        260 if path.suffix == ".dcd" else 0:] for path in folder.rglob("*")
+        if path.is_file() and not path.is_relative_to(folder / "saved")}
 
 
 def await_results(lam, job, folder):
@@ -45,7 +56,7 @@ def await_results(lam, job, folder):
 
 
 @pytest.mark.parametrize("places", [ONE_HOST, TWO_HOSTS], ids=["one-host", "two-hosts"])
-@pytest.mark.parametrize("prepare", [lammps, fortran, python])
+@pytest.mark.parametrize("prepare", [lammps, fortran, python, lammps_files, python_files])
 def test_three_restarts_change_nothing(lam, prepare, places):
     lam.boot(lam.hosts("oak", "elm").schema(cpus=4))
     lam.env["OMP_NUM_THREADS"] = "1"
@@ -65,3 +76,28 @@ def test_three_restarts_change_nothing(lam, prepare, places):
         job = lam.start("lamrestart", "-host", hosts, "saved", cwd=broken)
     assert "restarting from" in job.finish().err
     assert files_in(broken)["results"] and files_in(broken) == files_in(unbroken)
+
+
+def test_gromacs_backs_up_and_renames_its_files_once(lam):
+    lam.env["OMP_NUM_THREADS"] = "1"
+    settings = (HERE / "water.mdp").read_text() + "nstxout = 10\nnstenergy = 10\nnstcalcenergy = 10"
+    lam.run("gmx", "genconf", "-f", "/usr/share/gromacs/top/spc216.gro", "-nbox", 2,
+            "-o", "conf.gro")
+    lam.run("gmx", "grompp", "-f", lam.write("often.mdp", settings), "-p", HERE / "water.top")
+    command = ["mpirun", "-np", 2, "--checkpoint-dir", "saved", "gmx_mpi", "mdrun", "-s",
+               "../topol.tpr", "-reprod", "-nsteps", 600, "-cpt", 0.002]
+    unbroken, broken = lam.work / "unbroken", lam.work / "broken"
+    for folder in unbroken, broken:
+        folder.mkdir()
+        (folder / "confout.gro").write_text("from an earlier run")
+    lam.run(*command, cwd=unbroken)
+
+    job = lam.start(*command, cwd=broken)
+    lam.until(lambda: (broken / "state_prev.cpt").exists(), "two of its own checkpoints")
+    lam.run("lamcheckpoint")
+    job.finish()
+    assert "are back as they were" in lam.run("lamrestart", "saved", cwd=broken).err
+    files, expected = files_in(broken), files_in(unbroken)
+    assert files.keys() == expected.keys() and files["md.log"].count(b"Finished mdrun") == 1
+    for name in "traj.trr", "confout.gro", "#confout.gro.1#":
+        assert files[name] == expected[name], name

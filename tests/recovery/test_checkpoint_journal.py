@@ -221,6 +221,36 @@ def test_each_function_of_the_c_library_is_seen(lam):
     job.kill()
 
 
+def test_an_output_whose_header_is_rewritten_is_put_back(lam):
+    job = Job(lam)
+    job.do("""
+        c.fopen.restype = ctypes.c_void_p
+        start = (ctypes.c_long * 2)()
+        backs = {"fseek": (start[0], 0), "fseeko": (ctypes.c_long(-5), 1), "rewind": (),
+                 "fseeko64": (ctypes.c_long(-5), 2), "fsetpos": (start,), "fsetpos64": (start,)}
+        streams = {name: ctypes.c_void_p(c.fopen(name.encode(), b"w")) for name in backs}
+        for stream in streams.values():
+            c.fputs(b"0 one", stream), c.fflush(stream)
+        seeker, writer, grower = (open(name, "wb", 0) for name in ("lseek", "pwrite", "grows"))
+        for file in seeker, writer, grower:
+            file.write(b"0 one")
+    """)
+    at_cut = job.save()
+    for _ in range(2):
+        job.do("""
+            for name, stream in streams.items():
+                getattr(c, name)(stream, *backs[name]), c.fputs(b"1", stream), c.fflush(stream)
+            seeker.seek(0), seeker.write(b"1"), os.pwrite(writer.fileno(), b"1", 0)
+            grower.write(b"0 two"), grower.seek(5), grower.write(b"1")
+        """)
+        assert {text for _, text in job.files().values()} == {b"1 one", b"0 one1 two"}
+        assert not list(lam.work.glob(f"saved/undo/*/{(job.folder / 'grows').stat().st_ino:x}.*"))
+        job.kill()
+        job.restart()
+        assert job.files() == at_cut
+    job.kill()
+
+
 def test_ranks_that_change_one_file_have_it_copied_once(lam):
     job = Job(lam, ranks=4)
     for name in "shared", "deleted", "log":

@@ -74,7 +74,7 @@ enum lam_change {
     LAM_CHANGE_TRUNCATES = 1 << 4,
     LAM_CHANGE_REMOVES = 1 << 5,     /* Or gives the contents another name. */
     LAM_CHANGE_HAS_CREATED = 1 << 6, /* It has just made up this name. */
-    LAM_CHANGE_FILLS = 1 << 7, /* It will write to a file that it creates. */
+    LAM_CHANGE_FILLS = 1 << 7,       /* It will write to a file that it creates. */
     LAM_CHANGE_WRITES = LAM_CHANGE_APPENDS | LAM_CHANGE_UPDATES | LAM_CHANGE_TRUNCATES,
 };
 

@@ -212,8 +212,7 @@ static int take_steps(const struct undo *undo, const char *shelf)
     if (count == 1)
         lam_error_set(&news, "%s is back as it was", example);
     else
-        lam_error_set(&news, "%zu files, such as %s, are back as they were",
-                      count, example);
+        lam_error_set(&news, "%zu files, such as %s, are back as they were", count, example);
     if (access(shelf, F_OK) == 0)
         lam_error_append(&news, ". What came later is in %s", shelf);
     undo->say(news.text);

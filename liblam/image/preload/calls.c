@@ -46,17 +46,17 @@
     }
 
 /* One that fills in a template of a name. `is_made` tests its `result`. */
-#define TEMPORARY(type, name, parameters, arguments, is_made)                   \
-    EXPORTED type name parameters                                               \
-    {                                                                           \
-        static void *_Atomic next_##name;                                       \
-        __typeof__(&(name)) next = NEXT(name);                                  \
-        PASSAGE(passage);                                                       \
-        lam_passage_begin(&passage);                                            \
-        type result = next arguments;                                           \
-        if (is_made)                                                            \
+#define TEMPORARY(type, name, parameters, arguments, is_made)                                      \
+    EXPORTED type name parameters                                                                  \
+    {                                                                                              \
+        static void *_Atomic next_##name;                                                          \
+        __typeof__(&(name)) next = NEXT(name);                                                     \
+        PASSAGE(passage);                                                                          \
+        lam_passage_begin(&passage);                                                               \
+        type result = next arguments;                                                              \
+        if (is_made)                                                                               \
             lam_passage_note(&passage, AT_FDCWD, path, LAM_CHANGE_HAS_CREATED | LAM_CHANGE_FILLS); \
-        return result;                                                          \
+        return result;                                                                             \
     }
 
 /* Finding one takes the dynamic loader's lock, so it is done before the gate. */
@@ -174,6 +174,59 @@ BEFORE(int, fchmodat, (int directory, const char *path, mode_t mode, int flags),
        change(&passage, directory, path, LAM_CHANGE_FOLLOWS | LAM_CHANGE_APPENDS))
 ALSO(truncate64, truncate);
 ALSO(ftruncate64, ftruncate);
+
+/* ---- Going back in an output, as to the count of frames in its header */
+
+static void seeking(struct lam_passage *passage, int descriptor, off_t offset, int whence)
+{
+    if (descriptor < 0 || descriptor >= LAM_WATCHED_DESCRIPTORS ||
+        !lam_gate.lengths_at_cut[descriptor] || (whence != SEEK_SET && offset >= 0))
+        return;
+    /* The present offset of such a file is its end. */
+    struct stat status;
+    if (fstat(descriptor, &status) < 0 || !S_ISREG(status.st_mode) ||
+        offset + (whence == SEEK_SET ? 0 : status.st_size) >= lam_gate.lengths_at_cut[descriptor])
+        return;
+    lam_passage_begin(passage);
+    /* The number may have passed to another file. */
+    if ((fcntl(descriptor, F_GETFL) & O_ACCMODE) != O_RDONLY)
+        lam_passage_note(passage, AT_FDCWD, path_of((char[48]){0}, descriptor),
+                         LAM_CHANGE_FOLLOWS | LAM_CHANGE_UPDATES);
+    lam_gate.lengths_at_cut[descriptor] = 0;
+    /* The call itself may wait for the stream's lock, whose holder may be at the gate. */
+    lam_passage_end(passage);
+    passage->journal = NULL;
+}
+
+static int descriptor_of(FILE *stream)
+{
+    int saved_errno = errno, descriptor = fileno_unlocked(stream);
+    errno = saved_errno;
+    return descriptor;
+}
+
+BEFORE(off_t, lseek, (int descriptor, off_t offset, int whence), (descriptor, offset, whence),
+       seeking(&passage, descriptor, offset, whence))
+BEFORE(ssize_t, pwrite, (int descriptor, const void *bytes, size_t count, off_t offset),
+       (descriptor, bytes, count, offset), seeking(&passage, descriptor, offset, SEEK_SET))
+BEFORE(int, fseek, (FILE * stream, long offset, int whence), (stream, offset, whence),
+       seeking(&passage, descriptor_of(stream), offset, whence))
+BEFORE(int, fsetpos, (FILE * stream, const fpos_t *place), (stream, place),
+       seeking(&passage, descriptor_of(stream), place->__pos, SEEK_SET))
+ALSO(lseek64, lseek);
+ALSO(pwrite64, pwrite);
+ALSO(fseeko, fseek);
+ALSO(fseeko64, fseek);
+EXPORTED int fsetpos64(FILE *stream, const fpos64_t *place)
+{
+    return fsetpos(stream, (const fpos_t *)place);
+}
+
+EXPORTED void rewind(FILE *stream)
+{
+    fseek(stream, 0, SEEK_SET);
+    clearerr(stream);
+}
 
 /* ---- New names */
 

@@ -1,7 +1,6 @@
 /* The gate, and the journal of a rank or of one of its children. */
 #include "liblam/image/preload/passage.h"
 
-#include "liblam/image/journal/gate.h"
 #include "liblam/protocol/checkpoint.h"
 
 #include <errno.h>
@@ -10,7 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-__attribute__((visibility("default"))) struct lam_gate lam_gate;
+struct lam_gate lam_gate;
 
 static _Thread_local bool is_inside __attribute__((tls_model("initial-exec")));
 

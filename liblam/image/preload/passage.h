@@ -1,9 +1,11 @@
 /* A call's way through the gate. See liblam/image/journal/gate.h. */
 #pragma once
 
-#include "liblam/image/journal/journal.h"
+#include "liblam/image/journal/gate.h"
 
 #include <signal.h>
+
+extern struct lam_gate lam_gate __attribute__((visibility("default")));
 
 struct lam_passage {
     const struct lam_journal *journal; /* NULL if the call is not the program's own. */

@@ -40,6 +40,12 @@ void lam_gate_open(void)
     syscall(SYS_futex, &gate->closed_in, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
 }
 
+void lam_gate_watch(int descriptor, off_t length)
+{
+    if (descriptor < LAM_WATCHED_DESCRIPTORS)
+        gate->lengths_at_cut[descriptor] = length;
+}
+
 int lam_gate_sync_files(struct lam_error *error)
 {
     return lam_unsynced_flush(&gate->unsynced, error);

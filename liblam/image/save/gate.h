@@ -12,6 +12,9 @@ void lam_gate_close(void);
 /* Call it before the threads run, which without the library may change files unseen. */
 void lam_gate_open(void);
 
+/* Has the journal keep the file, if the program is about to write within this length. */
+void lam_gate_watch(int descriptor, off_t length);
+
 /* Syncs the files that the process has written and closed. Call it from a survey. */
 int lam_gate_sync_files(struct lam_error *error);
 

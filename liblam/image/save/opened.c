@@ -1,5 +1,6 @@
 /* Surveys the process's descriptors, from /proc/self/fd and /proc/self/fdinfo. */
 #include "liblam/image/plain.h"
+#include "liblam/image/save/gate.h"
 #include "liblam/image/save/given.h"
 #include "liblam/image/save/survey.h"
 #include "liblam/util/memory.h"
@@ -186,6 +187,8 @@ static int classify_file(struct lam_survey *survey, struct lam_image_open *entry
     /* What is written in place cannot be undone by cutting the file back. */
     if (kind == LAM_FILE_OUTPUT && !(entry->flags & O_APPEND) && offset != status->st_size)
         file->flags |= LAM_FILE_HAS_COPY;
+    else if (kind == LAM_FILE_OUTPUT && !(entry->flags & O_APPEND) && !survey->is_only_check)
+        lam_gate_watch(number, offset);
     source->descriptor = number;
     source->is_read |= (entry->flags & O_ACCMODE) != O_WRONLY;
     source->is_written |= (entry->flags & O_ACCMODE) != O_RDONLY;
