@@ -37,10 +37,8 @@ def python_files(_lam):
 
 
 def files_in(folder):
-    """A DCD file has the time of day in its header."""
-    return {path.relative_to(folder).as_posix(): path.read_bytes()[
-        260 if path.suffix == ".dcd" else 0:] for path in folder.rglob("*")
-        if path.is_file() and not path.is_relative_to(folder / "saved")}
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*")
+            if path.is_file() and not path.is_relative_to(folder / "saved")}
 
 
 def await_results(lam, job, folder):

@@ -495,3 +495,16 @@ def test_closed_files_reach_the_disk_before_the_checkpoint(lam, others):
     job.save()
     assert not is_only_in_memory(job.folder / "dump") and not is_only_in_memory(job.folder / "log")
     job.kill()
+
+
+def test_a_file_that_is_one_hosts_own_and_also_shared_is_refused(lam):
+    hosts = lam.hosts(2)
+    (lam.work / "job").mkdir()
+    hosts[1].space.shell(f"mount -t tmpfs own {lam.work}/job")
+    lam.boot(hosts.schema(cpus=4))
+    job = Job(lam, "-host", "node0:1,node1:1", ranks=2)
+    job.do("Path('state').write_text(str(rank))")
+    job.save()
+    job.do("Path('state').write_text('new')")
+    job.kill()
+    assert "state after the checkpoint both on the own disk of node1 and" in job.refusal()

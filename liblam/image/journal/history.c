@@ -88,6 +88,21 @@ bool lam_history_is_first(const struct lam_history *history, size_t index)
     return index == 0 || compare_names(&history->items[index - 1], &history->items[index]) != 0;
 }
 
+static int compare_to_shared(const void *path, const void *item)
+{
+    const struct lam_past *past = item;
+    return *past->host ? -1 : strcmp(path, past->path);
+}
+
+const struct lam_past *lam_history_find_shared(const struct lam_history *history, const char *path)
+{
+    const struct lam_past *past =
+        bsearch(path, history->items, history->count, sizeof *past, compare_to_shared);
+    while (past && !lam_history_is_first(history, (size_t)(past - history->items)))
+        past--;
+    return past;
+}
+
 int lam_history_check_whole(const struct lam_journal *journal, struct lam_error *error)
 {
     char place[LAM_JOURNAL_PATH_BYTES];

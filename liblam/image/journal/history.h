@@ -24,5 +24,8 @@ void lam_history_destroy(struct lam_history *history);
 /* Whether the item is the first of its name, and so tells what was there at the cut. */
 bool lam_history_is_first(const struct lam_history *history, size_t index);
 
+/* The first item of a shared file, or NULL. */
+const struct lam_past *lam_history_find_shared(const struct lam_history *history, const char *path);
+
 /* Fails, with the reason, if a change since the cut may have no entry. */
 int lam_history_check_whole(const struct lam_journal *journal, struct lam_error *error);

@@ -296,6 +296,15 @@ static bool is_stranded(const struct undo *undo, const struct lam_past *past)
            (past->entry.mode || access(past->path, F_OK) == 0);
 }
 
+/* A host may export its own disk to the others. Then neither entry is known to be the earlier. */
+static bool is_disputed(const struct undo *undo, const struct lam_past *past)
+{
+    const struct lam_past *shared = lam_history_find_shared(&undo->history, past->path);
+    return shared &&
+           (shared->entry.mode != past->entry.mode || shared->entry.bytes != past->entry.bytes ||
+            shared->entry.checksum != past->entry.checksum);
+}
+
 int lam_journal_check_hosts(const char *store, void (*say)(const char *text),
                             struct lam_error *error)
 {
@@ -306,12 +315,20 @@ int lam_journal_check_hosts(const char *store, void (*say)(const char *text),
     rc = lam_history_read(&undo.history, &undo.journal, NULL, error);
     for (size_t i = 0; rc == 0 && i < undo.history.count; i++) {
         const struct lam_past *past = &undo.history.items[i];
-        if (!lam_history_is_first(&undo.history, i) || !is_stranded(&undo, past))
+        if (!lam_history_is_first(&undo.history, i))
             continue;
-        lam_error_set(error,
-                      "the job changed %s after the checkpoint, on the own disk of %s, and has no "
-                      "rank there to put it back",
-                      past->path, past->host);
+        if (is_stranded(&undo, past))
+            lam_error_set(error,
+                          "the job changed %s after the checkpoint, on the own disk of %s, and has "
+                          "no rank there to put it back",
+                          past->path, past->host);
+        else if (is_disputed(&undo, past))
+            lam_error_set(error,
+                          "the job changed %s after the checkpoint both on the own disk of %s and "
+                          "from elsewhere, and the order is unknown",
+                          past->path, past->host);
+        else
+            continue;
         rc = object(&undo);
     }
     lam_history_destroy(&undo.history);

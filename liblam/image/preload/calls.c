@@ -26,8 +26,15 @@
 #define copy(name)
 #endif
 
-/* The function that this one stands in front of. */
-#define NEXT(name) ((__typeof__(&(name)))find_next(&next_##name, #name))
+/* Finds the function that one stands in front of. That takes the dynamic loader's lock, so it is
+ * done at the start. But another library's constructor may come first. */
+#define DEFINE_NEXT(name)                                      \
+    static __typeof__(name) *next_##name;                      \
+    __attribute__((constructor)) static void find_##name(void) \
+    {                                                          \
+        if (!next_##name)                                      \
+            next_##name = dlsym(RTLD_NEXT, #name);             \
+    }
 
 /* Declares the passage of a call, which ends as the call returns. */
 #define PASSAGE(passage)                                                  \
@@ -36,36 +43,28 @@
 
 /* Defines a function that does something with `passage`, and then makes the real call. */
 #define BEFORE(type, name, parameters, arguments, action) \
+    DEFINE_NEXT(name)                                     \
     EXPORTED type name parameters                         \
     {                                                     \
-        static void *_Atomic next_##name;                 \
-        __typeof__(&(name)) next = NEXT(name);            \
+        find_##name();                                    \
         PASSAGE(passage);                                 \
         action;                                           \
-        return next arguments;                            \
+        return next_##name arguments;                     \
     }
 
 /* One that fills in a template of a name. `is_made` tests its `result`. */
 #define TEMPORARY(type, name, parameters, arguments, is_made)                                      \
+    DEFINE_NEXT(name)                                                                              \
     EXPORTED type name parameters                                                                  \
     {                                                                                              \
-        static void *_Atomic next_##name;                                                          \
-        __typeof__(&(name)) next = NEXT(name);                                                     \
+        find_##name();                                                                             \
         PASSAGE(passage);                                                                          \
         lam_passage_begin(&passage);                                                               \
-        type result = next arguments;                                                              \
+        type result = next_##name arguments;                                                       \
         if (is_made)                                                                               \
             lam_passage_note(&passage, AT_FDCWD, path, LAM_CHANGE_HAS_CREATED | LAM_CHANGE_FILLS); \
         return result;                                                                             \
     }
-
-/* Finding one takes the dynamic loader's lock, so it is done before the gate. */
-static void *find_next(void *_Atomic *next, const char *name)
-{
-    if (!*next)
-        *next = dlsym(RTLD_NEXT, name);
-    return *next;
-}
 
 static void change(struct lam_passage *passage, int directory, const char *path, unsigned changes)
 {
