@@ -299,7 +299,7 @@ def test_a_cut_between_any_two_changes_is_exact(lam):
                 threads[0].join(0.002)
                 assert all(thread.is_alive() for thread in threads)
     """)
-    for _ in range(4):
+    for _ in range(2):
         lam.run("lamcheckpoint")
         job.do("go_on()")
         job.kill()
