@@ -53,6 +53,8 @@ static void note_end(struct lam_leader_job *job, int rank, bool finalized)
 
 void lam_deaths_lose_part(struct lam_leader_job *job, int part)
 {
+    if (job->parts[part].unreported == 0)
+        return;
     int slot = job->slots[part];
     for (int rank = 0; rank < job->spec.size; rank++) {
         if (job->ended[rank] || job->spec.nodes[rank] != lamd.universe.nodes[slot].id)
@@ -208,6 +210,7 @@ static void judge(struct lam_leader_job *job, int part, const struct lam_rank_en
 
 void lam_deaths_take_end(struct lam_leader_job *job, int part, struct lam_wire *message)
 {
+    job->parts[part].unreported--;
     if (job->spec.report_ends)
         lam_leader_relay(job, LAM_RANK_ENDED, message);
     struct lam_rank_end end;

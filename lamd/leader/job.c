@@ -87,25 +87,22 @@ void lam_leader_destroy(struct lam_leader_job *job)
     free(job);
 }
 
-/* Lists the job's nodes, with that of rank 0 first. */
-static int find_slots(struct lam_leader_job *job, struct lam_error *error)
+/* Makes a part for each of the job's nodes, with that of rank 0 first. */
+static int find_parts(struct lam_leader_job *job, struct lam_error *error)
 {
-    const int *nodes = job->spec.nodes;
+    int *counts = lam_allocate(lamd.universe.count, sizeof *counts), rc = 0; /* By slot. */
     job->slots = lam_allocate(lamd.universe.count, sizeof *job->slots);
-    bool *listed = lam_allocate(lamd.universe.count, sizeof *listed);
-    int rc = 0;
     for (int rank = 0; rank < job->spec.size && rc == 0; rank++) {
-        if (rank > 0 && nodes[rank] == nodes[rank - 1])
-            continue;
-        int slot = lam_universe_find(&lamd.universe, nodes[rank]);
-        if (slot < 0) {
-            rc = lam_error_set(error, "node n%d is no longer in the universe", nodes[rank]);
-        } else if (!listed[slot]) {
-            listed[slot] = true;
+        int node = job->spec.nodes[rank], slot = lam_universe_find(&lamd.universe, node);
+        if (slot < 0)
+            rc = lam_error_set(error, "node n%d is no longer in the universe", node);
+        else if (counts[slot]++ == 0)
             job->slots[job->node_count++] = slot;
-        }
     }
-    free(listed);
+    job->parts = lam_allocate(job->node_count, sizeof *job->parts);
+    for (int part = 0; part < job->node_count; part++)
+        job->parts[part].unreported = counts[job->slots[part]];
+    free(counts);
     return rc;
 }
 
@@ -126,9 +123,8 @@ int lam_leader_launch(struct lam_leader_job *job, struct lam_run *run, struct la
     if (run->state == LAM_RUN_INTERRUPTED)
         return lam_error_set(error, "a signal is ending the job");
     job->spec.grace_s = run->grace_s;
-    if (find_slots(job, error) < 0)
+    if (find_parts(job, error) < 0)
         return -1;
-    job->parts = lam_allocate(job->node_count, sizeof *job->parts);
     for (int part = 0; job->spec.input_rank == LAM_JOB_ALL_RANKS && part < job->node_count; part++)
         job->parts[part].input = LAM_PART_INPUT_BUSY; /* No piece may come before all are ready. */
     job->ended = lam_allocate(job->spec.size, sizeof *job->ended);

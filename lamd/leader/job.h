@@ -31,6 +31,7 @@ struct lam_leader_part {
         LAM_PART_DONE
     } state;
     enum { LAM_PART_INPUT_NONE, LAM_PART_INPUT_BUSY, LAM_PART_INPUT_WANTED } input;
+    int unreported;    /* Its ranks whose ends it has not reported. */
     bool fenced;       /* Its ranks wait in the daemons' barrier of MPI_Finalize. */
     size_t owed_bytes; /* Output that the node job has not yet been credited for. */
 };

@@ -26,11 +26,12 @@ static void print_allocation(const struct lam_connection *connection)
 static void print_map(const struct lam_options *options, const struct lam_connection *connection)
 {
     const struct lam_job *job = &options->job;
-    for (int first = 0, next; first < job->size; first = next) {
-        int program = lam_job_program_of(job, first), node = job->nodes[first];
+    for (int first = 0, next, program = -1, program_end = 0; first < job->size; first = next) {
+        if (first == program_end)
+            program_end += job->programs[++program].count;
+        int node = job->nodes[first];
         next = first + 1;
-        while (next < job->size && job->nodes[next] == node &&
-               lam_job_program_of(job, next) == program)
+        while (next < program_end && job->nodes[next] == node)
             next++;
         char *ranks = next == first + 1 ? lam_format("rank %d", first)
                                         : lam_format("ranks %d-%d", first, next - 1);
