@@ -4,25 +4,26 @@
 #include "libmpi/coll/shown.h"
 #include "libmpi/gpu/calls/views.h"
 
-struct side {
+struct surveyed_side {
     const char *name;
     struct lam_gpu_survey survey;
 };
 
-struct sides {
-    struct side send, receive;
+struct surveyed_sides {
+    struct surveyed_side send, receive;
 };
 
 static void survey_block(const struct lam_shown_buffer *shown, void *context)
 {
-    struct sides *sides = context;
-    struct side *side = strcmp(shown->name, "sendbuf") == 0 ? &sides->send : &sides->receive;
+    struct surveyed_sides *sides = context;
+    struct surveyed_side *side =
+        strcmp(shown->name, "sendbuf") == 0 ? &sides->send : &sides->receive;
     side->name = shown->name;
     lam_gpu_survey_buffer(&side->survey, shown->buffer);
 }
 
 static struct lam_type *view_for(struct lam_given_collective *given, struct lam_type *type,
-                                 const struct side *side)
+                                 const struct surveyed_side *side)
 {
     if (!side->survey.on_gpu)
         return type;
@@ -40,7 +41,7 @@ static void view_each_block(struct lam_given_collective *given, struct lam_block
     own->types = lam_duplicate(own->shape.types, (size_t)own->shape.peers, sizeof(MPI_Datatype));
     for (int peer = 0; peer < own->shape.peers; peer++) {
         struct lam_buffer block = lam_block(*blocks, peer);
-        struct side side = {.name = name};
+        struct surveyed_side side = {.name = name};
         lam_gpu_survey_buffer(&side.survey, block);
         if (side.survey.on_gpu)
             own->types[peer] = LAM_HANDLE(MPI_Datatype, view_for(given, block.type, &side));
@@ -50,7 +51,7 @@ static void view_each_block(struct lam_given_collective *given, struct lam_block
 }
 
 static void view_side(struct lam_given_collective *given, struct lam_blocks *blocks,
-                      const struct side *side, struct lam_own_shape *own)
+                      const struct surveyed_side *side, struct lam_own_shape *own)
 {
     if (side->survey.on_gpu && !side->survey.overruns && blocks->shape && blocks->shape->types)
         view_each_block(given, blocks, side->name, own);
@@ -59,7 +60,7 @@ static void view_side(struct lam_given_collective *given, struct lam_blocks *blo
 }
 
 /* Some algorithms cut a long buffer into bytes, which would otherwise take a copy of it all. */
-static void add_view_of_bytes(struct lam_given_collective *given, const struct side *side)
+static void add_view_of_bytes(struct lam_given_collective *given, const struct surveyed_side *side)
 {
     struct lam_type *view = given->call.receive.first.type;
     struct lam_type *original = lam_type_original(view), *byte = lam_type_of(LAM_ID_BYTE);
@@ -70,7 +71,7 @@ static void add_view_of_bytes(struct lam_given_collective *given, const struct s
 void lam_gpu_view_collective(struct lam_given_collective *given)
 {
     struct lam_collective *call = &given->call;
-    struct sides sides = {0};
+    struct surveyed_sides sides = {0};
     lam_coll_visit_buffers(call, survey_block, &sides);
     if (!sides.send.survey.on_gpu && !sides.receive.survey.on_gpu)
         return;
