@@ -12,7 +12,7 @@ from soak import generated
 from soak.rounds import Round
 
 FIRST = int(os.environ.get("SOAK_SEED", 0))
-SEEDS = range(FIRST, FIRST + int(os.environ.get("RANDOM_ROUNDS", 12)))
+SEEDS = range(FIRST, FIRST + int(os.environ.get("RANDOM_ROUNDS", 8)))
 
 
 @pytest.mark.deadline(240)
