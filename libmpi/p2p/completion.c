@@ -290,16 +290,11 @@ static bool all_done(void *subject)
 static bool any_done(void *subject)
 {
     struct scan *scan = subject;
-    const struct lam_requests *requests = scan->requests;
     scan->first_active = NULL;
-    for (int i = 0; i < requests->count; i++) {
-        if (requests->handles[i] == MPI_REQUEST_NULL)
-            continue;
-        struct lam_request *request = active_at(requests, i);
-        if (request && is_completable(request)) {
-            scan->at = i;
+    for (scan->at = 0; scan->at < scan->requests->count; scan->at++) {
+        struct lam_request *request = active_at(scan->requests, scan->at);
+        if (request && is_completable(request))
             return true;
-        }
         if (!scan->first_active)
             scan->first_active = request;
     }

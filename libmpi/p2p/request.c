@@ -60,29 +60,6 @@ int lam_arg_bad_requests(int count, const MPI_Request *handles, const char *coun
                               *count_name ? item : name);
 }
 
-int lam_arg_any_requests(int count, const MPI_Request *handles, const char *count_name,
-                         const char *name, struct lam_requests *requests)
-{
-    if (count < 0 || (count > 0 && !handles))
-        return lam_arg_bad_requests(count, handles, count_name, name);
-    *requests = (struct lam_requests){(MPI_Request *)handles, count, .keep = false};
-    for (int i = 0; i < count; i++) {
-        if (handles[i] == MPI_REQUEST_NULL)
-            continue;
-        const struct lam_request *request =
-            lam_object_find(LAM_INDEX(handles[i]), LAM_KIND_REQUEST);
-        if (!request)
-            return lam_arg_bad_requests(count, handles, count_name, name);
-        if (request->active && lam_transfer_seems_done(&request->transfer)) {
-            requests->count = i + 1;
-            break;
-        }
-    }
-    if (LAM_UNLIKELY(lam_sides_used(&lam_engine)))
-        *requests = lam_requests_locate(*requests);
-    return MPI_SUCCESS;
-}
-
 void lam_show_requests(const MPI_Request *handles, int count, enum lam_request_use use)
 {
     if (!handles)

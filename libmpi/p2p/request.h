@@ -87,11 +87,6 @@ static inline int lam_arg_requests(int count, const MPI_Request *handles, bool k
     return MPI_SUCCESS;
 }
 
-/* The same for MPI_Waitany and MPI_Testany, but `requests` ends with the first that is done. A loop
- * of such calls would otherwise visit every pending request in each. */
-int lam_arg_any_requests(int count, const MPI_Request *handles, const char *count_name,
-                         const char *name, struct lam_requests *requests);
-
 /* Announces the collectives among the handles, not yet checked, that MPI_Startall is given. */
 void lam_show_starts(int count, const MPI_Request *handles) __attribute__((cold));
 
