@@ -47,7 +47,7 @@ def test_each_mix_of_memory_acts_as_the_hosts(lam, name):
 
 @pytest.mark.parametrize("name", CHAPTERS)
 @pytest.mark.parametrize("flags, ranks", [
-    ("-ssi rpi sysv", 3), ("-ssi rpi tcp", 2), ("--check", 2), ("--profile", 2)])
+    ("-ssi rpi sysv -ssi gpu_piece 4096", 3), ("-ssi rpi tcp", 2), ("--check", 2), ("--profile", 2)])
 def test_each_transport_and_tool_takes_gpu_memory(lam, name, flags, ranks):
     sample_passes(lam, name, *flags.split(), ranks=ranks)
 
