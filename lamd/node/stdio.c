@@ -227,6 +227,7 @@ static int open_output(struct lam_rank *rank, int number)
     if (!terminal && pipe2(ends, O_CLOEXEC) < 0)
         return -1;
     read_output(rank, number, ends[0]);
+    fcntl(ends[1], F_SETSIG, LAM_OUTPUT_MARK);
     return ends[1];
 }
 

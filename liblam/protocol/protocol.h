@@ -135,6 +135,10 @@ struct lam_rank_end {
 /* A daemon keeps the path of its session in a file in memory that has this name. */
 #define LAM_SESSION_FILE "lamina-session"
 
+/* A daemon gives its ranks' output streams this F_SETSIG, which has no effect without O_ASYNC. It
+ * stays with them in a container that hides both the variables and the daemon. */
+enum { LAM_OUTPUT_MARK = 59 };
+
 /* What `mpirun -initial-errhandler`, or a spawn's info, tells the library. */
 #define LAM_ENV_ERRHANDLER "LAM_MPI_INITIAL_ERRHANDLER"
 

@@ -10,6 +10,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -65,6 +66,12 @@ static int ask_daemon(pid_t daemon, struct lam_wire *settings, struct lam_error 
     return rc;
 }
 
+static bool has_a_ranks_output(void)
+{
+    return fcntl(STDOUT_FILENO, F_GETSIG) == LAM_OUTPUT_MARK ||
+           fcntl(STDERR_FILENO, F_GETSIG) == LAM_OUTPUT_MARK;
+}
+
 void lam_self_recall_variables(void)
 {
     struct lam_error error;
@@ -76,7 +83,13 @@ void lam_self_recall_variables(void)
     while (ancestor > 0 && !is_daemon(ancestor))
         ancestor = lam_process_examine(ancestor).parent;
     struct lam_wire settings = {0};
-    if (ancestor > 0 && ask_daemon(ancestor, &settings, &error) < 0)
+    int rc = 0;
+    if (ancestor > 0)
+        rc = ask_daemon(ancestor, &settings, &error);
+    else if (has_a_ranks_output())
+        rc = lam_error_set(&error, "it cannot see its daemon, as in a PID namespace of its own. "
+                                   "Pass the variables that start with LAM into the container");
+    if (rc < 0)
         dprintf(STDERR_FILENO,
                 "%s: this process is a world of size 1. It descends from a rank, but has lost the "
                 "LAM variables of its environment, and cannot get them back: %s\n",

@@ -1,4 +1,5 @@
 """Ranks in namespaces of their own, as in containers."""
+import re
 import shutil
 
 import pytest
@@ -34,6 +35,15 @@ def test_only_a_late_rank_may_be_in_a_container(lam, flags):
     plain = ["-np", 2, program("neighbours")]
     boxed = ["-np", 1, *allowed(lam, OWN_IPC), program("neighbours")]
     assert lam.run("mpirun", *flags, *plain, ":", *boxed).lines == ["2 2 1"]
+
+
+@pytest.mark.parametrize("redirection", ["", ">/dev/null", "2>&1"])
+def test_a_rank_that_can_see_neither_its_variables_nor_its_daemon_says_so(lam, redirection):
+    boxed = ["sh", "-c", f'"$@" {redirection}', "sh", "env", "-i", *allowed(lam, OWN_PIDS),
+             program("examples/hello")]
+    job, singleton = lam.run("mpirun", "-np", 2, *boxed), lam.run(*boxed)
+    assert len(re.findall("is a world of size 1.*PID namespace", job.out + job.err)) == 2
+    assert "world of size 1" not in singleton.out + singleton.err
 
 
 def test_a_pid_of_another_namespace_never_reaches_the_kernels_copy(lam):

@@ -43,7 +43,7 @@ def test_a_boot_and_a_good_job_are_logged_step_by_step(lam):
     assert lines[-1] == "n0 run JOB: running -> ended: status 0"
     lam.run("lamhalt")
     assert not lam.leftovers()
-    assert "no universe is running" in lam.refuse("lamlog")
+    assert "no job of yours is running" in lam.refuse("lamlog")
 
 
 def test_the_log_tells_why_a_detached_job_ended(lam):

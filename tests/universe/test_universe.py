@@ -66,9 +66,15 @@ def test_a_long_tmpdir_works(lam):
     assert len(result.lines) == 2 and list(deep.iterdir()) == []
 
 
-@pytest.mark.parametrize("command", ["lamnodes", "mpitask", "mpimsg"])
-def test_with_no_universe_commands_point_to_lamboot(lam, command):
-    assert "lamboot" in lam.refuse(command)
+@pytest.mark.parametrize("command", ["lamnodes", "lamhalt"])
+def test_with_no_universe_commands_for_one_point_to_lamboot(lam, command):
+    assert "Start one with lamboot" in lam.refuse(command)
+
+
+@pytest.mark.parametrize("command", ["mpitask", "mpimsg", "lamcheckpoint"])
+def test_with_no_universe_commands_for_jobs_speak_only_of_jobs(lam, command):
+    message = lam.refuse(command)
+    assert "no job of yours is running" in message and "lamboot" not in message
 
 
 def test_two_hosts_boot_over_ssh(lam):

@@ -124,7 +124,7 @@ int main(int argc, char **argv)
     }
     lam_texts_destroy(sessions);
     if (line_count == 0 && exit_status == EXIT_SUCCESS)
-        lam_connection_fail_absent();
+        lam_connection_fail_without_job();
 
     if (line_count > 0)
         qsort(lines, line_count, sizeof *lines, by_time);

@@ -136,7 +136,7 @@ static uint64_t find_job(struct lam_inspection *inspection)
 void lam_inspection_require(struct lam_inspection *inspection)
 {
     if (!lam_inspection_open(inspection))
-        lam_connection_fail_absent();
+        lam_connection_fail_without_job();
     if (inspection->job_number && !find_job(inspection))
         lam_command_fail("job %d is not running. mpitask --jobs lists those that are",
                          inspection->job_number);

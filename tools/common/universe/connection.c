@@ -85,17 +85,23 @@ void lam_connection_each_stand_in(const struct lam_connection *connection,
     lam_texts_destroy(sessions);
 }
 
-_Noreturn void lam_connection_fail_absent(void)
+static _Noreturn void fail_absent(const char *what, const char *advice)
 {
     const char *suffix = lam_session_suffix();
-    lam_command_fail("no universe is running on %s%s%s. Start one with lamboot", lam_host_name(),
-                     *suffix ? " under the session suffix " : "", suffix);
+    lam_command_fail("no %s is running on %s%s%s. %s", what, lam_host_name(),
+                     *suffix ? " under the session suffix " : "", suffix, advice);
+}
+
+_Noreturn void lam_connection_fail_without_job(void)
+{
+    fail_absent("job of yours",
+                "Run this while a job runs, on one of its hosts, and with the same TMPDIR");
 }
 
 void lam_connection_require(struct lam_connection *connection)
 {
     if (!lam_connection_open(connection))
-        lam_connection_fail_absent();
+        fail_absent("universe", "Start one with lamboot");
 }
 
 void lam_connection_close(struct lam_connection *connection)

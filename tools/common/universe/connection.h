@@ -17,7 +17,9 @@ bool lam_connection_open(struct lam_connection *connection);
 
 /* The same, but exits with advice if none is up. */
 void lam_connection_require(struct lam_connection *connection);
-_Noreturn void lam_connection_fail_absent(void);
+
+/* Ends a command that looks at jobs and has found no daemon. Its user may never need lamboot. */
+_Noreturn void lam_connection_fail_without_job(void);
 
 /* Connects to any session, such as those of lam_session_list(). Returns 1 if its daemon is up, 0 if
  * it is not, and -1 if it is of no use, as when it is stopped. */
