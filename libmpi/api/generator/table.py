@@ -110,9 +110,13 @@ def inherit(name: str, kinds: dict[str, Kind]) -> dict[str, str]:
     if name not in kinds:
         raise TableError(f"a kind is like {name}, which does not exist")
     own = kinds[name].fields
-    fields = {**inherit(own["like"], kinds), **own} if "like" in own else own
-    if "check" in own:
-        fields = {**fields, "valid": own.get("valid", "-")}
+    fields = inherit(own["like"], kinds) if "like" in own else {}
+    for key, value in own.items():
+        if "@like" in value and key not in fields:
+            raise TableError(f"the kind {name} inherits no field {key} that @like could stand for")
+        fields[key] = value.replace("@like", fields.get(key, ""))
+    if "check" in own and "valid" not in own:
+        fields.pop("valid", None)
     return {key: value for key, value in fields.items() if value != "-"}
 
 
