@@ -9,6 +9,7 @@ own network, host name, /etc/hosts, HOME and TMPDIR; it shares the files and Sys
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import shlex
 import shutil
@@ -24,6 +25,7 @@ PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 SSH_OPTIONS = "KexAlgorithms curve25519-sha256\n"
 
 
+@functools.cache
 def why_unavailable() -> str | None:
     for tool in "sshd", "ssh", "ip", "unshare", "nsenter":
         if not shutil.which(tool, path=PATH):

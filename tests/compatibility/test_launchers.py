@@ -6,46 +6,41 @@ import socket
 import pytest
 
 from harness import RPIS, program
-from harness.launchers import census_of, held_pids, installed, open_mpirun
-
-HOST = socket.gethostname()
+from harness.launchers import census_of, held_pids, hydra, hydra_over_ssh, open_mpirun
 
 
-def hydra(*words):
-    return [installed("mpiexec.mpich"), "-launcher", "fork", "-hosts", "127.0.0.1", *words]
-
-
-def launched(ranks, *words):
-    return hydra("-n", ranks, program("launched"), *words)
+def launched(lam, ranks, *words):
+    return [*hydra(lam), "-n", ranks, program("launched"), *words]
 
 
 @pytest.mark.parametrize("rpi", RPIS)
 def test_ranks_form_one_job(lam, rpi):
-    result = lam.run(*launched(3, "census"), env={"LAM_MPI_SSI_rpi": rpi})
-    assert sorted(result.lines) == census_of([HOST] * 3)
+    result = lam.run(*launched(lam, 3, "census"), env={"LAM_MPI_SSI_rpi": rpi})
+    assert sorted(result.lines) == census_of(["oak"] * 3)
 
 
 def test_each_program_has_its_appnum(lam):
-    result = lam.run(*launched(1, "census"), ":", "-n", 2, program("launched"), "census")
-    assert sorted(result.lines) == census_of([HOST] * 3, appnums=[0, 1, 1])
+    result = lam.run(*launched(lam, 1, "census"), ":", "-n", 2, program("launched"), "census")
+    assert sorted(result.lines) == census_of(["oak"] * 3, appnums=[0, 1, 1])
 
 
 def test_a_session_may_follow_another(lam):
-    assert sorted(lam.run(*launched(2, "sessions")).lines) == sorted(2 * census_of([HOST] * 2))
+    result = lam.run(*launched(lam, 2, "sessions"))
+    assert sorted(result.lines) == sorted(2 * census_of(["oak"] * 2))
 
 
 def test_ports_need_no_daemon(lam):
-    assert lam.run(*launched(3, "port")).lines == ["connected"] * 3
+    assert lam.run(*launched(lam, 3, "port")).lines == ["connected"] * 3
 
 
 def test_what_needs_a_daemon_says_so(lam):
-    lines = lam.run(*launched(2, "daemons")).lines
+    lines = lam.run(*launched(lam, 2, "daemons")).lines
     assert ["needs Lamina's daemons" in line for line in lines] == [True] * 3
 
 
 def test_what_a_rank_starts_is_a_singleton(lam):
-    result = lam.run(*launched(2, "run", program("launched"), "census"))
-    assert result.lines == census_of([HOST])
+    result = lam.run(*launched(lam, 2, "run", program("launched"), "census"))
+    assert result.lines == census_of(["oak"])
 
 
 @pytest.mark.parametrize("how, code, status, words", [
@@ -54,13 +49,13 @@ def test_what_a_rank_starts_is_a_singleton(lam):
     ("exit", 0, 1, "without calling MPI_Finalize"), ("after-finalize", 3, 3, ""),
 ])
 def test_a_job_ends_with_its_culprits_status(lam, how, code, status, words):
-    result = lam.run(*hydra("-n", 3, program("misbehave"), how, 1, code), status=status)
+    result = lam.run(*hydra(lam), "-n", 3, program("misbehave"), how, 1, code, status=status)
     assert words in result.err
 
 
 @pytest.mark.parametrize("victims", ["launched", "hydra_pmi_proxy"])
 def test_kill_leaves_nothing(lam, victims):
-    job = lam.start(*launched(3, "hold"), env={"LAM_MPI_SSI_rpi": "sysv"})
+    job = lam.start(*launched(lam, 3, "hold"), env={"LAM_MPI_SSI_rpi": "sysv"})
     held_pids(job, 3)
     assert lam.ipc_objects() or not lam.owns_ipc
     os.kill(min(lam.processes(victims)), signal.SIGKILL)
@@ -71,11 +66,12 @@ def test_crowding_counts_the_cpus_of_all_the_nodes_ranks(lam):
     cpus = sorted(os.sched_getaffinity(0))
     if len(cpus) < 2:
         pytest.skip("it takes two CPUs")
+    launcher = hydra(lam)
 
     def crowded(first, second):
         probe = [program("tests/probe"), "crowded"]
-        return lam.run(*hydra("-n", 1, "taskset", "-c", first, *probe, ":",
-                              "-n", 1, "taskset", "-c", second, *probe))
+        return lam.run(*launcher, "-n", 1, "taskset", "-c", first, *probe, ":",
+                       "-n", 1, "taskset", "-c", second, *probe)
 
     assert crowded(cpus[0], cpus[1]).lines == ["0", "0"]
     assert crowded(cpus[0], cpus[0]).lines == ["1", "1"]
@@ -90,9 +86,8 @@ def test_nodes_find_the_network_that_they_share(lam):
                          "ip link set docker0 up; ip link add lan type bridge; ip link set lan up;"
                          "ip address flush dev eth0; ip link set eth0 master lan;"
                          f"ip address add {host.address}/16 dev lan")
-    shell = lam.write("remote", f'#!/bin/sh\nexec {hosts.agent} "$@"\n', mode=0o755)
-    result = lam.run(installed("mpiexec.mpich"), "-launcher", "ssh", "-launcher-exec", shell,
-                     "-hosts", "oak:2,elm", "-n", 5, program("launched"), "census")
+    result = lam.run(*hydra_over_ssh(lam), "-hosts", "oak:2,elm", "-n", 5, program("launched"),
+                     "census")
     assert sorted(result.lines) == census_of(["oak", "oak", "elm", "oak", "oak"])
 
 
@@ -118,8 +113,8 @@ def test_a_launcher_that_does_not_answer_is_explained(lam, variables, words):
 
 
 def test_ranks_that_are_offered_only_a_port_are_no_singletons(lam):
-    lam.hosts("oak")  # That launcher listens on every address.
-    assert "PMI_PORT" in lam.refuse(*hydra("-pmi-port", "-n", 2, program("launched"), "census"))
+    assert "PMI_PORT" in lam.refuse(*hydra(lam), "-pmi-port", "-n", 2, program("launched"),
+                                    "census")
 
 
 @pytest.mark.parametrize("variables", [
@@ -128,4 +123,5 @@ def test_ranks_that_are_offered_only_a_port_are_no_singletons(lam):
     {"OMPI_COMM_WORLD_SIZE": 1, "PMIX_NAMESPACE": "absent", "SLURM_STEP_NUM_TASKS": 2},
 ])
 def test_a_launchers_only_rank_is_a_singleton(lam, variables):
-    assert lam.run(program("launched"), "census", env=variables).lines == census_of([HOST])
+    result = lam.run(program("launched"), "census", env=variables)
+    assert result.lines == census_of([socket.gethostname()])

@@ -7,11 +7,9 @@ import signal
 import pytest
 
 from harness import ROOT, RPIS, program
-from harness.reports import check_source_lines
+from harness.reports import DEADLOCKED, PAIR, check_source_lines
 from harness.sanitizers import SANITIZER, unsanitized
 
-DEADLOCKED = 125
-PAIR = "cycle: rank 0 -> 1 -> 0 (each waits for the next)"
 SKIPPED = "hint: rank 1 did not enter the {} on MPI_COMM_WORLD that rank 0 is in"
 
 # The scenario of tests/programs/deadlocks.c, its ranks, and what its report must hold.
@@ -115,7 +113,9 @@ def test_a_job_that_only_looks_stuck_is_left_alone(lam, rpi, hosts):
     # By then mpirun has looked twice at each.
     lam.until(lambda: sum(waited_s(task) > 3 for task in tasks(lam, "--rank", "1-2"))
               == 2 * len(jobs))
-    why = lam.run("mpitask", "--why").out
+    askers = [lam.start("mpitask", "--why", "--job", number)
+              for number in {task["job"] for task in tasks(lam)}]
+    why = "".join(asker.finish().out for asker in askers)
     assert why.count("no deadlock can be proved, but no message has moved for") == len(jobs)
     assert "another thread may call MPI" in why
     for job in jobs:

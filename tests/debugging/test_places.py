@@ -7,9 +7,9 @@ import signal
 
 import pytest
 
+from harness.reports import DEADLOCKED
 from harness.sanitizers import unsanitized
 
-DEADLOCKED = 125
 PYTHON = "/usr/bin/python3"
 
 SCRIPT = """\

@@ -6,11 +6,11 @@ import signal
 
 import pytest
 
-from harness import program
+from harness import BUILD, program
 from harness.profiles import causes, items, page_data, place
 from harness.sanitizers import unsanitized
 
-IMBALANCE = program("tests/programs/imbalance")
+IMBALANCE = BUILD / "tests/programs/imbalance"
 DELAY = 0.06  # Of the last rank, in each of four rounds.
 SLOW = f"for rank 2, which was computing after MPI_Comm_rank at {place('slow')}"
 

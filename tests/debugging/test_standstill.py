@@ -5,11 +5,8 @@ import signal
 import pytest
 
 from harness import program
-from harness.reports import check_source_lines
+from harness.reports import DEADLOCKED, PAIR, TIMED_OUT, check_source_lines
 from harness.sanitizers import unsanitized
-
-DEADLOCKED, TIMED_OUT = 125, 124
-PAIR = "cycle: rank 0 -> 1 -> 0 (each waits for the next)"
 
 pytestmark = unsanitized("the sanitizer's thread might yet call MPI", only=["thread"])
 

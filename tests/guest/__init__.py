@@ -1,4 +1,5 @@
 """A qemu guest that sees the host's files read-only, has no network card, and runs commands."""
+import contextlib
 import shlex
 import subprocess
 
@@ -45,6 +46,25 @@ class Guest:
             pytest.fail(f"{script}\ngave status {int(status)}:\n{output}", pytrace=False)
         return output
 
+    def run_on(self, host, *words, directory="/run", **env):
+        """Runs a command on a host that the script `set-up` has made."""
+        settings = [f"{name}={value}" for name, value in env.items()]
+        command = f"cd {directory} && {PATH} {shlex.join(['env', *settings, *map(str, words)])}"
+        return self.run(f"/run/on {host} {shlex.quote(command)}")
+
     def stop(self):
         self.qemu.kill()
         self.qemu.communicate()
+
+
+@contextlib.contextmanager
+def booted_guest(folder, set_up, *hosts):
+    """A guest in which the script `set_up` has made these hosts, and a universe runs on them."""
+    guest = Guest(folder / "console")
+    try:
+        guest.run(f"{PATH} {shlex.quote(str(set_up))}")
+        guest.run(f"printf '%s\\n' {shlex.join(hosts)} >/run/schema")
+        guest.run_on(hosts[0], "lamboot", "-ssi", "boot_timeout", 600, "schema", LAMRSH="/run/on")
+        yield guest
+    finally:
+        guest.stop()

@@ -12,6 +12,13 @@ def probe():
     return program("tests/probe")
 
 
+def boot_tree(lam, count, *flags):
+    """n0 has the children n1 and n2, n1 has n3 and n4, n2 has n5 and n6."""
+    hosts = lam.hosts(count)
+    lam.boot(hosts.schema(), "-ssi", "boot_fanout", 2, *flags)
+    return hosts
+
+
 def daemon_pid(tmp):
     """The daemon whose session directory is under `tmp`."""
     [path] = tmp.glob("*/*/socket")

@@ -8,6 +8,18 @@ def installed(command):
     return shutil.which(command) or pytest.skip(f"{command} is not installed")
 
 
+def hydra(lam):
+    """The words that start a PMI job on a new host, oak."""
+    lam.hosts("oak")  # That launcher listens on every address.
+    return [installed("mpiexec.mpich"), "-launcher", "fork", "-hosts", "127.0.0.1"]
+
+
+def hydra_over_ssh(lam):
+    """The words that start a PMI job on the test's hosts, which -hosts must then name."""
+    agent = lam.write("agent", f'#!/bin/sh\nexec {lam.cluster.agent} "$@"\n', mode=0o755)
+    return [installed("mpiexec.mpich"), "-launcher", "ssh", "-launcher-exec", agent]
+
+
 def open_mpirun(lam, ranks):
     """The words that start a PMIx job on a new host, oak."""
     if "missing" in lam.run("laminfo", "-parsable").out.partition("option:pmix")[2].split("\n")[0]:

@@ -3,6 +3,9 @@ import re
 
 from harness.sandbox import ROOT
 
+DEADLOCKED, TIMED_OUT = 125, 124
+PAIR = "cycle: rank 0 -> 1 -> 0 (each waits for the next)"
+
 
 def check_source_lines(report):
     """Each call that the report places in a file of tests/programs must be on that line."""

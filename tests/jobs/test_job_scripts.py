@@ -3,10 +3,10 @@ import re
 
 import pytest
 
-from harness import program
+from harness import BUILD, program
 from harness.launchers import installed
 
-HELLO = program("examples/hello")
+HELLO = BUILD / "examples/hello"
 
 
 @pytest.mark.parametrize("names", [

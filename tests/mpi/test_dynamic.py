@@ -10,9 +10,10 @@ def dynamic():
 
 
 @pytest.mark.deadline(120)
-def test_a_thousand_spawns_leave_no_descriptors_or_processes(lam, dynamic):
-    result = lam.run("prlimit", "--nofile=1024", "mpirun", "-np", 1, dynamic, "spawn", 1000, 1)
-    assert result.lines == ["1000 rounds"]
+def test_spawns_leave_no_descriptors_or_processes(lam, dynamic):
+    """There are more spawns than any process of the job, or its daemon, may have descriptors."""
+    result = lam.run("prlimit", "--nofile=256", "mpirun", "-np", 1, dynamic, "spawn", 300, 1)
+    assert result.lines == ["300 rounds"]
 
 
 @pytest.mark.parametrize("booted", [False, True])

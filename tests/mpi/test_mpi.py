@@ -78,8 +78,10 @@ def test_program_on_a_side_engine(lam, name, ranks, settings):
 
 
 def runs_on_other_abis():
-    """ARMCI exists only for the standard ABI."""
-    chosen = runs() if os.environ.get("ABI_RUNS") == "all" else one_run_of_each(runs())
+    """ARMCI exists only for the standard ABI. The sample has p2p/large for the counts past 2^31
+    that an ABI's status must hold, and so leaves out the program that fills gigabytes."""
+    sample = [each for each in one_run_of_each(runs()) if str(each.values[0]) != "datatype/large"]
+    chosen = runs() if os.environ.get("ABI_RUNS") == "all" else sample
     return [each for each in chosen if each.values[0].parts[0] != "armci"]
 
 

@@ -2,7 +2,7 @@
 import pytest
 
 from harness import BUILD, RPIS, program
-from harness.launchers import installed
+from harness.launchers import hydra
 from transports.test_ofi import select
 
 
@@ -91,8 +91,7 @@ def test_under_another_launcher_a_session_says_what_it_waits_for(lam):
     session = ["-n", 1, program("lone_session"), "self"]
     late = ["-n", 1, "sh", "-c", 'until [ -e go ]; do sleep 0.1; done; exec "$@"', "sh",
             program("lone_session"), "self"]
-    running = lam.start("sh", "-c", 'exec "$@" 2>&1', "sh", installed("mpiexec.mpich"),
-                        "-launcher", "fork", "-hosts", "127.0.0.1", *session, ":", *late)
+    running = lam.start("sh", "-c", 'exec "$@" 2>&1', "sh", *hydra(lam), *session, ":", *late)
     running.read_until("every rank must open a session")
     lam.write("go", "")
     assert running.finish().out.count("sum 1") == 2

@@ -39,11 +39,13 @@ def test_a_killed_rank_leaves_no_segment(lam, when):
     lam.until(lambda: not lam.ipc_objects(), "the segments to go")
 
 
-@pytest.mark.parametrize("flags", [[], ["--ft"], ["-ssi", "rpi", "tcp"]], ids=" ".join)
-def test_shared_locks_overtake_exclusive_ones_without_starving_them(lam, flags):
+def test_shared_locks_overtake_exclusive_ones_without_starving_them(lam):
+    """The jobs mostly sleep, so they run side by side."""
     jobs = [lam.start("mpirun", "-np", 4, *flags, program("windows"), scenario)
+            for flags in [[], ["--ft"], ["-ssi", "rpi", "tcp"]]
             for scenario in ["meet", "long-epochs"]]
-    assert [job.finish().err for job in jobs] == ["", ""]
+    for job in jobs:
+        assert job.finish().err == "", job.command
 
 
 def test_mpitask_shows_locks_and_epochs(lam):

@@ -1,33 +1,20 @@
 """MPI-IO from two clients of a real NFS server. Only `make check-nfs` runs this file."""
 import re
-import shlex
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from guest import PATH, Guest
+from guest import booted_guest
 from harness import BUILD, ROOT, program
 
-HERE = Path(__file__).resolve().parent
-
-
-def on_client1(guest, *words, directory="/run", **env):
-    settings = [f"{name}={value}" for name, value in env.items()]
-    command = f"cd {directory} && {PATH} {shlex.join(['env', *settings, *map(str, words)])}"
-    return guest.run(f"/run/on client1 {shlex.quote(command)}")
+SET_UP = Path(__file__).resolve().with_name("set-up")
 
 
 @pytest.fixture(scope="module")
 def guest(tmp_path_factory):
-    guest = Guest(tmp_path_factory.mktemp("guest") / "console")
-    try:
-        guest.run(f"{PATH} {shlex.quote(str(HERE))}/set-up")
-        guest.run("printf 'client1\\nclient2\\n' >/run/schema")
-        on_client1(guest, "lamboot", "-ssi", "boot_timeout", 600, "schema", LAMRSH="/run/on")
-        yield guest
-    finally:
-        guest.stop()
+    with booted_guest(tmp_path_factory.mktemp("guest"), SET_UP, "client1", "client2") as booted:
+        yield booted
 
 
 @pytest.fixture
@@ -40,8 +27,8 @@ def mpirun(guest, request):
 
     def run(mount, *words, **env):
         env["SERVER_DIRECTORY"] = f"/run/export/{name}"
-        return on_client1(guest, "mpirun", "-x", ",".join(env), "N", *words,
-                          directory=f"/run/mnt/{mount}/{name}", **env)
+        return guest.run_on("client1", "mpirun", "-x", ",".join(env), "N", *words,
+                            directory=f"/run/mnt/{mount}/{name}", **env)
 
     return run
 

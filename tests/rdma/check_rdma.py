@@ -4,15 +4,14 @@ No variable of libfabric's is set. The guest is emulated, and a message takes ab
 millisecond, so the tests that send very many are left out.
 """
 import re
-import shlex
 from pathlib import Path
 
 import pytest
 
-from guest import PATH, Guest
+from guest import booted_guest
 from harness import program
 
-HERE = Path(__file__).resolve().parent
+SET_UP = Path(__file__).resolve().with_name("set-up")
 # The nodes of the ranks, a program, and its cases if not all.
 RUNS = [("n0 n1", "p2p/protocols", ""), ("n0 n1", "p2p/requests", ""),
         ("n0 n1", "coll/behaviour", ""), ("n0 n1 n1", "rma/epochs", ""),
@@ -20,25 +19,15 @@ RUNS = [("n0 n1", "p2p/protocols", ""), ("n0 n1", "p2p/requests", ""),
         ("n0 n1", "rma/moving", "every_length_arrives_whole derived_types_work_on_both_sides")]
 
 
-def on_node1(guest, *words):
-    command = f"cd /run && {PATH} {shlex.join(map(str, words))}"
-    return guest.run(f"/run/on node1 {shlex.quote(command)}")
-
-
 @pytest.fixture(scope="module")
 def guest(tmp_path_factory):
-    guest = Guest(tmp_path_factory.mktemp("guest") / "console")
-    try:
-        guest.run(f"{PATH} {shlex.quote(str(HERE))}/set-up")
-        guest.run("printf 'node1\\nnode2\\n' >/run/schema")
-        on_node1(guest, "LAMRSH=/run/on", "lamboot", "-ssi", "boot_timeout", 600, "schema")
-        yield guest
-    finally:
-        guest.stop()
+    with booted_guest(tmp_path_factory.mktemp("guest"), SET_UP, "node1", "node2") as booted:
+        yield booted
 
 
 def mpirun(guest, *words):
-    return on_node1(guest, "mpirun", "-ssi", "rpi", "ofi", "-ssi", "rpi_ofi_verbose", 1, *words)
+    return guest.run_on("node1", "mpirun", "-ssi", "rpi", "ofi", "-ssi", "rpi_ofi_verbose", 1,
+                        *words)
 
 
 def check_passes(output):

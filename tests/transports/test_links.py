@@ -10,7 +10,7 @@ import time
 import pytest
 
 from harness import program
-from harness.launchers import installed
+from harness.launchers import hydra_over_ssh, installed
 from harness.relay import HELLO_BYTES, Relay, Reset
 from harness.sanitizers import SLOWDOWN, unsanitized
 
@@ -31,10 +31,8 @@ def start(lam, scenario, *flags):
 
 
 def start_under_mpich(lam, hosts, scenario, **options):
-    agent = lam.write("agent", f'#!/bin/sh\nexec {hosts.agent} "$@"\n', 0o755)
-    return lam.start(installed("mpiexec.mpich"), "-launcher", "ssh", "-launcher-exec", agent,
-                     "-localhost", hosts[0].address, "-hosts", "node0,node1", program("links"),
-                     scenario, **options)
+    return lam.start(*hydra_over_ssh(lam), "-localhost", hosts[0].address, "-hosts", "node0,node1",
+                     program("links"), scenario, **options)
 
 
 def run_traffic_until(job, enough):

@@ -1,11 +1,10 @@
 """Ranks in namespaces of their own, as in containers."""
 import re
-import shutil
 
 import pytest
 
 from harness import program
-from harness.launchers import installed
+from harness.launchers import hydra, installed
 from harness.sanitizers import unsanitized
 
 pytestmark = unsanitized("the leak check cannot trace a process in another namespace")
@@ -47,11 +46,8 @@ def test_a_rank_that_can_see_neither_its_variables_nor_its_daemon_says_so(lam, r
 
 
 def test_a_pid_of_another_namespace_never_reaches_the_kernels_copy(lam):
-    if not shutil.which("strace"):
-        pytest.skip("strace is not installed")
-
     def copies(*box):
-        traced = ["strace", "-fqq", "-e", "trace=process_vm_readv,process_vm_writev"]
+        traced = [installed("strace"), "-fqq", "-e", "trace=process_vm_readv,process_vm_writev"]
         return lam.run("mpirun", "-np", 2, "-ssi", "rpi_usysv_direct", 2, *box, *traced,
                        program("neighbours")).err.count("process_vm_")
 
@@ -60,9 +56,7 @@ def test_a_pid_of_another_namespace_never_reaches_the_kernels_copy(lam):
 
 
 def test_a_kernel_that_has_refused_a_copy_is_not_asked_again(lam):
-    if not shutil.which("strace"):
-        pytest.skip("strace is not installed")
-    refusing = ["strace", "-fqq", "-e", "trace=process_vm_readv",
+    refusing = [installed("strace"), "-fqq", "-e", "trace=process_vm_readv",
                 "-e", "inject=process_vm_readv:error=EPERM"]
     result = lam.run("mpirun", "-np", 2, "-ssi", "rpi_usysv_direct", 2, *refusing,
                      program("tests/mpi/p2p/direct"), "every_byte_arrives")
@@ -71,8 +65,7 @@ def test_a_kernel_that_has_refused_a_copy_is_not_asked_again(lam):
 
 
 def test_under_another_launcher_such_ranks_use_tcp(lam):
-    result = lam.run(installed("mpiexec.mpich"), "-launcher", "fork", "-hosts", "127.0.0.1",
-                     "-n", 2, program("neighbours"), ":",
+    result = lam.run(*hydra(lam), "-n", 2, program("neighbours"), ":",
                      "-n", 1, *allowed(lam, OWN_IPC), program("neighbours"),
                      env={"LAM_MPI_SSI_rpi_verbose": 1})
     assert result.lines == ["2 2 1"]

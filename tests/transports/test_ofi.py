@@ -14,7 +14,8 @@ import pytest
 
 import cluster
 from harness import BUILD, ROOT, checkpoints, program
-from harness.launchers import census_of, installed, open_mpirun
+from harness.launchers import census_of, hydra_over_ssh, open_mpirun
+from harness.process import FAILURE
 from mpi.test_mpi import read_directives
 from recovery.test_survival import survive
 
@@ -30,9 +31,10 @@ ABOUT_SHARED_MEMORY = ["coll/errors", "p2p/direct", "rma/created"]
 
 
 def select(lam, provider, /, interface="lo", **settings):
-    """Make the test's jobs use ofi, even within a node."""
+    """Make the jobs that the test starts from now on use ofi, even within a node."""
     name, _, options = provider.partition(":")
-    lam.env = {key: value for key, value in lam.env.items() if not key.startswith("FI_")}
+    lam.env = {key: value for key, value in lam.env.items()
+               if not key.startswith(("FI_", "LAM_MPI_SSI_rpi_ofi_"))}
     lam.env.update(FI_PROVIDER="tcp" if name == "strict" else name, FI_TCP_IFACE=interface,
                    FI_SOCKETS_IFACE=interface, LAM_MPI_SSI_rpi="ofi")
     for key, value in {"shared_memory": 0, **settings}.items():
@@ -175,11 +177,10 @@ def test_a_node_shares_memory_and_the_fabric_joins_nodes(lam):
 
 
 def test_a_pmi_launchers_nodes_meet_on_the_fabric(lam):
-    hosts = lam.hosts("oak", "elm")
+    lam.hosts("oak", "elm")
     select(lam, "tcp", "eth0", shared_memory=1, verbose=1)
-    shell = lam.write("remote", f'#!/bin/sh\nexec {hosts.agent} "$@"\n', mode=0o755)
-    result = lam.run(installed("mpiexec.mpich"), "-launcher", "ssh", "-launcher-exec", shell,
-                     "-hosts", "oak:2,elm", "-n", 3, program("launched"), "sessions")
+    result = lam.run(*hydra_over_ssh(lam), "-hosts", "oak:2,elm", "-n", 3, program("launched"),
+                     "sessions")
     assert sorted(result.lines) == sorted(2 * census_of(["oak", "oak", "elm"]))
     assert result.err.count("provider on eth0") == 3
 
@@ -201,17 +202,24 @@ def test_only_a_rank_that_needs_libfabric_loads_it(lam):
     assert "rpi_ofi.so" in loaded(*job) and "libfabric" not in loaded(*job) + loaded("laminfo")
 
 
-@pytest.mark.parametrize("provider, settings, message", [
+FAULTS = [
     ("tcp", {"provider": "none"}, "that fits rpi_ofi_provider 'none'"),
     ("strict:unreachable", {"timeout": 1}, "cannot be reached: it has taken no connection for"),
     ("strict:falls-silent", {}, " provider (boot_patience)"),
     ("strict:loses-one", {"timeout": 4}, "cannot be reached: it has missed a packet for"),
     ("strict:cut-off", {}, "cannot be reached: fi_send: "),
-])
-def test_a_fabric_that_does_not_work_is_explained(lam, provider, settings, message):
-    select(lam, provider, **settings)
-    assert message in lam.refuse("mpirun", "-np", 2, "-ssi", "boot_patience", 2,
-                                 program("bench/cases"), "pingpong-8")
+]
+
+
+def test_a_fabric_that_does_not_work_is_explained(lam):
+    """The jobs run side by side, since most wait for a time limit."""
+    jobs = []
+    for provider, settings, _ in FAULTS:
+        select(lam, provider, **settings)
+        jobs.append(lam.start("mpirun", "-np", 2, "-ssi", "boot_patience", 2,
+                              program("bench/cases"), "pingpong-8"))
+    for job, (provider, _, message) in zip(jobs, FAULTS):
+        assert message in job.finish(FAILURE).err, provider
 
 
 def test_a_provider_on_plain_sockets_joins_hosts_only_if_it_is_named(lam):

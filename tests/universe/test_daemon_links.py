@@ -7,17 +7,10 @@ import subprocess
 import time
 
 from harness import program
-from harness.daemons import daemon_pid, node_ids, start_waiting
+from harness.daemons import boot_tree, daemon_pid, node_ids, start_waiting
 from harness.relay import TAG_BYTES, Relay
 
 GREETING_BYTES = 40  # With the offer.
-
-
-def boot_tree(lam, count, *flags):
-    """n0 has the children n1 and n2, n1 has n3 and n4."""
-    hosts = lam.hosts(count)
-    lam.boot(hosts.schema(), "-ssi", "boot_fanout", 2, *flags)
-    return hosts
 
 
 def test_input_and_output_survive_resets_at_either_end_of_any_link(lam):

@@ -5,15 +5,8 @@ import time
 
 import pytest
 
-from harness.daemons import daemon_pid, node_ids, probe, start_waiting, stop
+from harness.daemons import boot_tree, daemon_pid, node_ids, probe, start_waiting, stop
 from harness.sanitizers import unsanitized
-
-
-def boot_tree(lam, count, *flags):
-    """n0 has the children n1 and n2, n1 has n3 and n4, n2 has n5 and n6."""
-    hosts = lam.hosts(count)
-    lam.boot(hosts.schema(), "-ssi", "boot_fanout", 2, *flags)
-    return hosts
 
 
 def kill_daemon(host):

@@ -4,7 +4,7 @@ import re
 import shutil
 import signal
 
-from harness.daemons import daemon_pid, node_ids, start_waiting, stop
+from harness.daemons import boot_tree, daemon_pid, node_ids, start_waiting, stop
 
 LINE = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z (n\d+) (.*)")
 
@@ -23,13 +23,6 @@ def cause_of_loss(lam, node, **options):
     lam.until(lambda: node not in node_ids(lam, **options), f"the loss of {node}")
     [line] = [line for line in log(lam, **options) if re.match(rf"n\d+ node {node} ", line)]
     return line.partition(": lost: ")[2]
-
-
-def boot_tree(lam, count):
-    """n0 has the children n1 and n2, n1 has n3 and n4."""
-    hosts = lam.hosts(count)
-    lam.boot(hosts.schema(), "-ssi", "boot_fanout", 2, "-ssi", "boot_patience", 2)
-    return hosts
 
 
 def test_a_boot_and_a_good_job_are_logged_step_by_step(lam):
@@ -124,7 +117,7 @@ def test_the_log_of_a_stopped_daemon_can_be_read(lam):
 
 
 def test_every_node_knows_why_another_was_lost(lam):
-    hosts = boot_tree(lam, 5)
+    hosts = boot_tree(lam, 5, "-ssi", "boot_patience", 2)
     job = start_waiting(lam, ["n0", "n3"])
     os.kill(daemon_pid(hosts[3].tmp), signal.SIGKILL)
     assert "lamlog tells more" in job.finish(1).err
