@@ -1,7 +1,6 @@
 /* Lets a binding copy array sections that are in GPU memory. */
 #include "libmpi/binding/binding.h"
 #include "libmpi/gpu/calls/loader.h"
-#include "libmpi/gpu/calls/views.h"
 #include "libmpi/gpu/staging.h"
 
 struct lam_binding_gpu {

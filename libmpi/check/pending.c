@@ -7,7 +7,7 @@
 #include "liblam/util/checksum.h"
 #include "libmpi/check/finding.h"
 #include "libmpi/datatype/cursor.h"
-#include "libmpi/gpu/driver.h"
+#include "libmpi/gpu/survey.h"
 
 #include <errno.h>
 #include <search.h>
@@ -156,14 +156,16 @@ void lam_footprint_clear(struct lam_call_footprint *footprint)
 static bool is_mapped(const void *base, int64_t offset)
 {
     uintptr_t page = (uintptr_t)lam_address_plus(base, offset) & -(uintptr_t)getpagesize();
-    return !lam_gpu_has(lam_address_plus(base, offset)) &&
-           (msync((void *)page, 1, MS_ASYNC) == 0 || errno != ENOMEM);
+    return msync((void *)page, 1, MS_ASYNC) == 0 || errno != ENOMEM;
 }
 
 bool lam_buffer_is_mapped(struct lam_buffer buffer)
 {
     struct lam_range reach = lam_type_reach(buffer.type, buffer.count);
-    return is_mapped(buffer.base, reach.low) && is_mapped(buffer.base, reach.high - 1);
+    struct lam_gpu_survey survey = {0};
+    if (lam_gpu)
+        lam_gpu_survey_buffer(&survey, buffer);
+    return !survey.on_gpu && is_mapped(buffer.base, reach.low) && is_mapped(buffer.base, reach.high - 1);
 }
 
 uint64_t lam_buffer_checksum(struct lam_buffer buffer)

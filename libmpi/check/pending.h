@@ -24,7 +24,7 @@ void lam_footprint_release(struct lam_call_footprint *footprint);
 /* Leaves it with no buffers. */
 void lam_footprint_clear(struct lam_call_footprint *footprint);
 
-/* Whether both ends of a buffer are still in the address space, and not in GPU memory. */
+/* Whether both ends of a buffer are still in the address space, and none of it is in GPU memory. */
 bool lam_buffer_is_mapped(struct lam_buffer buffer);
 
 /* It is 0 if the buffer is not mapped. */

@@ -51,7 +51,7 @@ enum lam_gpu_reach lam_gpu_reach(struct lam_gpu_buffer *buffer, const struct lam
     uintptr_t address = lam_gpu_part_start(part);
     const char *failure = NULL;
     struct lam_gpu_allocation found;
-    if (address < buffer->allocation.start || address >= buffer->allocation.end) {
+    if (!lam_gpu_allocation_has(&buffer->allocation, address)) {
         if (lam_gpu_find(address, &found)) {
             buffer->allocation = found;
             buffer->device = NULL;
@@ -68,13 +68,19 @@ enum lam_gpu_reach lam_gpu_reach(struct lam_gpu_buffer *buffer, const struct lam
     return failure ? LAM_GPU_LOST : LAM_GPU_REACHED;
 }
 
-/* The driver takes rows that lie in one allocation, in rising order. */
-static bool go_together(const struct lam_gpu_buffer *buffer, struct lam_rows rows, uintptr_t first)
+/* Cuts rows that start at `first` down to what the driver takes in one copy: bytes that lie in one
+ * allocation, in rising order. It tells the host's pieces of a mixed buffer apart by itself. */
+static struct lam_rows for_one_copy(const struct lam_gpu_buffer *buffer, struct lam_rows rows,
+                                    uintptr_t first)
 {
-    return rows.stride >= rows.bytes && rows.stride <= INT32_MAX &&
-           first >= buffer->allocation.start &&
-           first + (uintptr_t)((rows.count - 1) * rows.stride + rows.bytes) <=
-               buffer->allocation.end;
+    struct lam_gpu_allocation home = buffer->allocation;
+    if (!lam_gpu_allocation_has(&home, first) && !lam_gpu_find(first, &home))
+        home.end = first + (uintptr_t)rows.bytes;
+    int64_t room = (int64_t)(home.end - first);
+    bool go_together = rows.bytes < room && rows.bytes <= rows.stride && rows.stride <= INT32_MAX;
+    rows.count = go_together ? LAM_MIN(rows.count, (room - rows.bytes) / rows.stride + 1) : 1;
+    rows.bytes = LAM_MIN(rows.bytes, room);
+    return rows;
 }
 
 int lam_gpu_queue(const struct lam_gpu_buffer *buffer, int lane, const struct lam_gpu_part *part,
@@ -85,14 +91,11 @@ int lam_gpu_queue(const struct lam_gpu_buffer *buffer, int lane, const struct la
         struct lam_rows rows =
             lam_program_rows(part->program, part->position + done, part->bytes - done);
         uintptr_t first = part->base + (uintptr_t)rows.offset, stream = packed + (uintptr_t)done;
-        if (!go_together(buffer, rows, first))
-            rows.count = 1;
+        rows = for_one_copy(buffer, rows, first);
         size_t bytes = (size_t)rows.bytes, count = (size_t)rows.count, stride = (size_t)rows.stride;
         struct lam_gpu_rows copy = {stream, first, bytes, count, bytes, stride};
         if (writes_part)
             copy = (struct lam_gpu_rows){first, stream, bytes, count, stride, bytes};
-        /* The host's pieces of a mixed buffer go the same way, since the driver tells them apart.
-         */
         error = lam_gpu->copy(buffer->device, lane, &copy);
         done += rows.count * rows.bytes;
     }

@@ -23,8 +23,14 @@ struct lam_gpu_allocation {
     int ordinal;
 };
 
+static inline bool lam_gpu_allocation_has(const struct lam_gpu_allocation *allocation,
+                                          uintptr_t address)
+{
+    return address >= allocation->start && address < allocation->end;
+}
+
 /* `count` rows of `bytes` each. The strides count only if there are several, and are then no less
- * than `bytes`, and below 2 GiB. */
+ * than `bytes`, and below 2 GiB. Neither side goes from one allocation into another. */
 struct lam_gpu_rows {
     uintptr_t to, from;
     size_t bytes, count, to_stride, from_stride;

@@ -32,9 +32,11 @@ static bool reach(const struct lam_data *data, uint64_t bytes, struct lam_gpu_pa
     return !buffer->is_mixed && lam_gpu_reach(buffer, part) == LAM_GPU_REACHED;
 }
 
-static bool is_one_span(const struct lam_gpu_part *part)
+/* Whether a part that has just been reached is one span of one allocation. */
+static bool is_one_span(const struct lam_gpu_buffer *buffer, const struct lam_gpu_part *part)
 {
-    return lam_program_rows(part->program, part->position, part->bytes).bytes == part->bytes;
+    return lam_program_rows(part->program, part->position, part->bytes).bytes == part->bytes &&
+           lam_gpu_part_start(part) + (uintptr_t)part->bytes <= buffer->allocation.end;
 }
 
 /* Copies between a part and some packed bytes on a device, and waits for that. */
@@ -68,10 +70,10 @@ bool lam_gpu_copy(const struct lam_data *to, const struct lam_data *from, uint64
     bool copied = false;
     pthread_mutex_lock(&lam_gpu_mutex);
     if (reach(to, bytes, &room) && reach(from, bytes, &data)) {
-        if (is_one_span(&data))
+        if (is_one_span(source, &data))
             copied = make_ready(source, &data, false) &&
                      copy_now(target, &room, lam_gpu_part_start(&data), true);
-        else if (is_one_span(&room))
+        else if (reach(to, bytes, &room) && is_one_span(target, &room))
             copied = make_ready(target, &room, true) &&
                      copy_now(source, &data, lam_gpu_part_start(&room), false);
     }
@@ -86,7 +88,7 @@ bool lam_gpu_share(const struct lam_data *data, struct lam_device_region *region
     struct shared_data shared = {0};
     pthread_mutex_lock(&lam_gpu_mutex);
     bool shares = lam_gpu_settings.uses_ipc && reach(data, data->bytes, &part) &&
-                  is_one_span(&part) &&
+                  is_one_span(buffer, &part) &&
                   lam_gpu->share(buffer->device, buffer->allocation.start, &shared.handle) == 0 &&
                   make_ready(buffer, &part, false);
     if (shares) {

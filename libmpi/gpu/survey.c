@@ -18,23 +18,48 @@ static bool is_hole(uintptr_t address)
     return process_vm_readv(getpid(), &to, 1, &from, 1, 0) < 0 && errno == EFAULT;
 }
 
-/* Adds the memory [low, high), and returns true, if that is all on the host or in one allocation.
- * It is taken to be the host's if it starts there and `is_one_span`. */
+/* An allocation's range may end in addresses that are only reserved. */
+static bool holds_up_to(const struct lam_gpu_allocation *allocation, uintptr_t high)
+{
+    return high <= allocation->end && (!allocation->adjoins || lam_gpu_has((void *)(high - 1)));
+}
+
+static void add_allocation(struct lam_gpu_survey *survey, const struct lam_gpu_allocation *met)
+{
+    const struct lam_gpu_allocation *known = &survey->allocation;
+    survey->is_spread |=
+        survey->on_gpu && met->start != known->start && !(met->adjoins && known->adjoins);
+    survey->on_gpu = true;
+    if (!survey->is_spread)
+        survey->allocation = *met;
+}
+
+/* Adds a span that leaves its first allocation. It may be several arrays that happen to touch. */
+static void add_long_span(struct lam_gpu_survey *survey, const struct lam_gpu_allocation *first,
+                          uintptr_t high)
+{
+    struct lam_gpu_allocation last = *first, next;
+    for (; last.end < high && lam_gpu_find(last.end, &next) && next.end > last.end; last = next)
+        add_allocation(survey, &next);
+    if (!holds_up_to(&last, high)) {
+        survey->overruns = true;
+        survey->allocation = *first;
+    }
+}
+
+/* Adds the memory [low, high), and returns true, if that is all on the host or in one allocation,
+ * or `is_one_span`. A span is taken to be the host's if it starts there. */
 static bool add_whole(struct lam_gpu_survey *survey, uintptr_t low, uintptr_t high,
                       bool is_one_span)
 {
     struct lam_gpu_allocation first = survey->allocation, last;
-    if ((low >= first.start && low < first.end) || lam_gpu_find(low, &first)) {
-        bool fits =
-            high <= first.end || (is_one_span && first.adjoins && lam_gpu_find(high - 1, &last));
+    if (lam_gpu_allocation_has(&first, low) || lam_gpu_find(low, &first)) {
+        bool fits = holds_up_to(&first, high);
         if (!fits && !is_one_span)
             return false;
-        survey->is_spread |=
-            survey->on_gpu && first.start != survey->allocation.start && !first.adjoins;
-        survey->on_gpu = true;
-        survey->overruns |= !fits;
-        if (!survey->is_spread || !fits)
-            survey->allocation = first;
+        add_allocation(survey, &first);
+        if (!fits)
+            add_long_span(survey, &first, high);
         return true;
     }
     if (!is_one_span && (high - low >= FAR_APART_BYTES || lam_gpu_find(high - 1, &last)))
@@ -76,4 +101,10 @@ void lam_gpu_survey_add(struct lam_gpu_survey *survey, const struct lam_type_pro
     bool is_one_span = lam_program_is_dense(program);
     if ((!base && !is_one_span) || !add_whole(survey, low, high, is_one_span))
         add_pieces(survey, program, (uintptr_t)base, bytes);
+}
+
+void lam_gpu_survey_buffer(struct lam_gpu_survey *survey, struct lam_buffer buffer)
+{
+    lam_gpu_survey_add(survey, lam_type_program(lam_type_original(buffer.type)), buffer.base,
+                       lam_buffer_bytes(buffer), lam_type_reach(buffer.type, buffer.count));
 }

@@ -1,6 +1,7 @@
 /* Finds out whether the data of an argument is in GPU memory. */
 #pragma once
 
+#include "libmpi/datatype/buffer.h"
 #include "libmpi/datatype/program.h"
 #include "libmpi/gpu/driver.h"
 
@@ -22,3 +23,6 @@ struct lam_gpu_survey {
 /* Adds a block: the first `bytes` of a program's stream, which lie within `reach` of `base`. */
 void lam_gpu_survey_add(struct lam_gpu_survey *survey, const struct lam_type_program *program,
                         const void *base, int64_t bytes, struct lam_range reach);
+
+/* The same for a block that has a datatype. */
+void lam_gpu_survey_buffer(struct lam_gpu_survey *survey, struct lam_buffer buffer);

@@ -58,6 +58,22 @@ def test_each_abi_takes_gpu_memory(lam, abi, name):
     sample_passes(lam, name, folder=f"{abi}/tests/gpu")
 
 
+@pytest.mark.parametrize("flags", [
+    "-ssi coll basic", "-ssi coll tuned", "-ssi coll_shm_after 0",
+    "-ssi rpi tcp -ssi coll_direct 0"])
+def test_each_collective_module_takes_gpu_memory(lam, flags):
+    sample_passes(lam, "collectives", *flags.split(), ranks=5)
+
+
+@pytest.mark.parametrize("placement", ["n0 n0 n1 n1", "n1 n0 n1"])
+def test_collectives_take_gpu_memory_across_hosts(lam, placement):
+    lam.boot(lam.hosts(2).schema(cpus=2))
+    exports = [f"{name}={lam.env[name]}" for name in ["LD_LIBRARY_PATH"] if name in lam.env]
+    result = lam.run("mpirun", "-x", ",".join(["TEST_EFFORT=usual", *exports]), *placement.split(),
+                     program("tests/gpu/collectives"))
+    assert "cases passed" in result.out
+
+
 def test_side_engines_take_gpu_memory(lam):
     sample_passes(lam, "messages", TEST_ON_SIDE_ENGINE="1")
 
@@ -71,6 +87,11 @@ def test_a_drivers_quirks_change_no_result(lam, quirk):
 
 def test_threads_contexts_and_allocations_come_and_go(lam):
     passes(lam, "contexts")
+
+
+@pytest.mark.parametrize("flags", ["", "--check"])
+def test_a_buffer_may_span_allocations(lam, flags):
+    passes(lam, "allocations", *flags.split())
 
 
 def test_the_driver_may_be_loaded_late(lam):

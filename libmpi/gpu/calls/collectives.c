@@ -2,6 +2,7 @@
 #include "libmpi/gpu/calls/collectives.h"
 
 #include "libmpi/coll/shown.h"
+#include "libmpi/comm/topology.h"
 #include "libmpi/gpu/calls/views.h"
 
 struct surveyed_side {
@@ -33,6 +34,14 @@ static struct lam_type *view_for(struct lam_given_collective *given, struct lam_
     return type;
 }
 
+static bool is_missing_neighbor(const struct lam_collective *call, const struct lam_blocks *blocks,
+                                int peer)
+{
+    const struct lam_topo *topo = call->comm->topo;
+    return call->kind == LAM_NEIGHBOR_ALLTOALL &&
+           (blocks == &call->send ? topo->out : topo->in).ranks[peer] == MPI_PROC_NULL;
+}
+
 /* The calls whose names end in w have a datatype for each peer, and so a view for each. */
 static void view_each_block(struct lam_given_collective *given, struct lam_blocks *blocks,
                             const char *name, struct lam_own_shape *own)
@@ -40,6 +49,8 @@ static void view_each_block(struct lam_given_collective *given, struct lam_block
     own->shape = *blocks->shape;
     own->types = lam_duplicate(own->shape.types, (size_t)own->shape.peers, sizeof(MPI_Datatype));
     for (int peer = 0; peer < own->shape.peers; peer++) {
+        if (is_missing_neighbor(&given->call, blocks, peer))
+            continue;
         struct lam_buffer block = lam_block(*blocks, peer);
         struct surveyed_side side = {.name = name};
         lam_gpu_survey_buffer(&side.survey, block);
@@ -53,7 +64,7 @@ static void view_each_block(struct lam_given_collective *given, struct lam_block
 static void view_side(struct lam_given_collective *given, struct lam_blocks *blocks,
                       const struct surveyed_side *side, struct lam_own_shape *own)
 {
-    if (side->survey.on_gpu && !side->survey.overruns && blocks->shape && blocks->shape->types)
+    if (side->survey.on_gpu && blocks->shape && blocks->shape->types)
         view_each_block(given, blocks, side->name, own);
     else
         blocks->first.type = view_for(given, blocks->first.type, side);

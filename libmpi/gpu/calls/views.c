@@ -71,6 +71,16 @@ static bool may_leave_array(const struct lam_type *type)
            shape->combiner == MPI_COMBINER_HINDEXED_BLOCK || may_leave_array(shape->blocks->type);
 }
 
+static char *refusal_of(const char *name, const struct lam_gpu_survey *survey)
+{
+    uintmax_t low = survey->bounds.low, high = survey->bounds.high;
+    uintmax_t start = survey->allocation.start, end = survey->allocation.end;
+    bool is_inside = low >= start && high <= end;
+    return lam_format(
+        "%s is in GPU memory, and reaches from %#jx to %#jx, but its allocation from %#jx to %#jx%s",
+        name, low, high, start, end, is_inside ? " is only partly mapped" : "");
+}
+
 struct lam_type *lam_gpu_view_add(struct lam_type *type, struct lam_object *owner, const char *name,
                                   const struct lam_gpu_survey *survey)
 {
@@ -79,19 +89,9 @@ struct lam_type *lam_gpu_view_add(struct lam_type *type, struct lam_object *owne
     bool strays = (survey->is_spread || survey->on_host) && !may_leave_array(type);
     if ((survey->overruns || strays) && view->type->committed) {
         view->type->committed = false;
-        view->buffer.memory.refusal = lam_format(
-            "%s is in GPU memory, and reaches from %#jx to %#jx, but its allocation from %#jx to "
-            "%#jx",
-            name, (uintmax_t)survey->bounds.low, (uintmax_t)survey->bounds.high,
-            (uintmax_t)survey->allocation.start, (uintmax_t)survey->allocation.end);
+        view->buffer.memory.refusal = refusal_of(name, survey);
     }
     return view->type;
-}
-
-void lam_gpu_survey_buffer(struct lam_gpu_survey *survey, struct lam_buffer buffer)
-{
-    lam_gpu_survey_add(survey, lam_type_program(lam_type_original(buffer.type)), buffer.base,
-                       lam_buffer_bytes(buffer), lam_type_reach(buffer.type, buffer.count));
 }
 
 static struct lam_type *view_if_on_gpu(uintptr_t owner, const char *name, struct lam_buffer buffer)

@@ -32,8 +32,6 @@ __attribute__((cold)) MPI_Datatype lam_gpu_view_target(MPI_Win window, int rank,
 
 /* For the rest of this folder. */
 
-void lam_gpu_survey_buffer(struct lam_gpu_survey *survey, struct lam_buffer buffer);
-
 /* Adds an argument to a view, or else to a new view of that type, which the call holds. */
 struct lam_type *lam_gpu_view_add(struct lam_type *type, struct lam_object *owner, const char *name,
                                   const struct lam_gpu_survey *survey);
