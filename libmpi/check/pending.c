@@ -165,7 +165,8 @@ bool lam_buffer_is_mapped(struct lam_buffer buffer)
     struct lam_gpu_survey survey = {0};
     if (lam_gpu)
         lam_gpu_survey_buffer(&survey, buffer);
-    return !survey.on_gpu && is_mapped(buffer.base, reach.low) && is_mapped(buffer.base, reach.high - 1);
+    return !survey.on_gpu && is_mapped(buffer.base, reach.low) &&
+           is_mapped(buffer.base, reach.high - 1);
 }
 
 uint64_t lam_buffer_checksum(struct lam_buffer buffer)

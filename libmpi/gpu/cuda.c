@@ -20,7 +20,7 @@ enum {
 };
 
 enum { MEMORY_TYPE_HOST = 1, MEMORY_TYPE_UNIFIED = 4 };
-enum { STREAM_DEFAULT = 0, REGISTER_PORTABLE = 1, IPC_LAZY_PEER_ACCESS = 1 };
+enum { STREAM_DEFAULT = 0, REGISTER_PORTABLE = 1, IPC_LAZY_PEER_ACCESS = 1, CAPTURE_RELAXED = 2 };
 
 /* CUDA_MEMCPY2D. */
 struct copy_2d {
@@ -45,6 +45,7 @@ static struct {
     int (*cuCtxGetId)(void *, unsigned long long *);
     int (*cuCtxPushCurrent_v2)(void *);
     int (*cuCtxPopCurrent_v2)(void **);
+    int (*cuThreadExchangeStreamCaptureMode)(int *);
     int (*cuStreamCreate)(void **, unsigned);
     int (*cuStreamSynchronize)(void *);
     int (*cuMemHostRegister_v2)(void *, size_t, unsigned);
@@ -75,9 +76,10 @@ static bool bind_functions(void *library)
     has_all_functions =
         BIND(cuDeviceGet) && BIND(cuDevicePrimaryCtxRetain) && BIND(cuDevicePrimaryCtxRelease_v2) &&
         BIND(cuCtxGetId) && BIND(cuCtxPushCurrent_v2) && BIND(cuCtxPopCurrent_v2) &&
-        BIND(cuStreamCreate) && BIND(cuStreamSynchronize) && BIND(cuMemHostRegister_v2) &&
-        BIND(cuMemcpyAsync) && BIND(cuMemcpy2DAsync_v2) && BIND(cuIpcGetMemHandle) &&
-        BIND(cuIpcOpenMemHandle_v2) && BIND(cuIpcCloseMemHandle);
+        BIND(cuThreadExchangeStreamCaptureMode) && BIND(cuStreamCreate) &&
+        BIND(cuStreamSynchronize) && BIND(cuMemHostRegister_v2) && BIND(cuMemcpyAsync) &&
+        BIND(cuMemcpy2DAsync_v2) && BIND(cuIpcGetMemHandle) && BIND(cuIpcOpenMemHandle_v2) &&
+        BIND(cuIpcCloseMemHandle);
 #undef BIND
     return can_find;
 }
@@ -102,9 +104,9 @@ static bool find(uintptr_t address, struct lam_gpu_allocation *found)
         return false;
     found->end = found->start + bytes;
     /* Memory from a pool or from cuMemCreate() has no context, and may be reported as the host's.
-     */
+     * Unlike the host's own, it has a range. */
     found->adjoins = !found->context;
-    return type != 0 && (type != MEMORY_TYPE_HOST || managed || !found->context);
+    return type == MEMORY_TYPE_HOST ? bytes > 0 && (managed || !found->context) : type != 0;
 }
 
 /* The program has the device in use, so it holds the primary context. If it does not, our hold
@@ -115,9 +117,24 @@ static int find_primary_context(int ordinal, void **context, int *device)
     return rc == SUCCESS ? cuda.cuDevicePrimaryCtxRetain(context, *device) : rc;
 }
 
+/* The thread's own mode, between enter() and leave(). */
+static int capture_mode;
+
+/* While the program captures a graph, a wait in any thread that is not in the relaxed mode fails,
+ * and spoils the capture. */
+static int enter(const struct lam_gpu_device *device)
+{
+    int rc = cuda.cuCtxPushCurrent_v2(device->context);
+    capture_mode = CAPTURE_RELAXED;
+    if (rc == SUCCESS)
+        cuda.cuThreadExchangeStreamCaptureMode(&capture_mode);
+    return rc;
+}
+
 static int leave(int rc)
 {
     void *context;
+    cuda.cuThreadExchangeStreamCaptureMode(&capture_mode);
     cuda.cuCtxPopCurrent_v2(&context);
     return rc;
 }
@@ -148,7 +165,7 @@ static int open_device(const struct lam_gpu_allocation *allocation, void *stagin
             cuda.cuDevicePrimaryCtxRelease_v2(primary);
         return SUCCESS;
     }
-    if ((rc = cuda.cuCtxPushCurrent_v2(made.context)) != SUCCESS)
+    if ((rc = enter(&made)) != SUCCESS)
         return rc;
     /* This fails if another context has pinned it. Copies are right even if none has. */
     cuda.cuMemHostRegister_v2(staging, bytes, REGISTER_PORTABLE);
@@ -172,7 +189,7 @@ static int copy_rows(const struct lam_gpu_rows *rows, void *stream)
 
 static int copy(struct lam_gpu_device *device, int lane, const struct lam_gpu_rows *rows)
 {
-    int rc = cuda.cuCtxPushCurrent_v2(device->context);
+    int rc = enter(device);
     if (rc != SUCCESS)
         return rc;
     /* Such a stream waits for the default one. So it sees what a cudaMemcpy() has written, though
@@ -186,26 +203,26 @@ static int wait_for_lane(struct lam_gpu_device *device, int lane)
 {
     if (!device->streams[lane])
         return SUCCESS;
-    int rc = cuda.cuCtxPushCurrent_v2(device->context);
+    int rc = enter(device);
     return rc == SUCCESS ? leave(cuda.cuStreamSynchronize(device->streams[lane])) : rc;
 }
 
 static int share(struct lam_gpu_device *device, uintptr_t start, struct lam_gpu_handle *handle)
 {
-    int rc = cuda.cuCtxPushCurrent_v2(device->context);
+    int rc = enter(device);
     return rc == SUCCESS ? leave(cuda.cuIpcGetMemHandle(handle, start)) : rc;
 }
 
 static int map(struct lam_gpu_device *device, const struct lam_gpu_handle *handle, uintptr_t *start)
 {
-    int rc = cuda.cuCtxPushCurrent_v2(device->context);
+    int rc = enter(device);
     return rc == SUCCESS ? leave(cuda.cuIpcOpenMemHandle_v2(start, *handle, IPC_LAZY_PEER_ACCESS))
                          : rc;
 }
 
 static void unmap(struct lam_gpu_device *device, uintptr_t start)
 {
-    if (cuda.cuCtxPushCurrent_v2(device->context) == SUCCESS)
+    if (enter(device) == SUCCESS)
         leave(cuda.cuIpcCloseMemHandle(start));
 }
 

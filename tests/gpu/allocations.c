@@ -97,6 +97,23 @@ static void the_block_of_a_missing_neighbour_may_be_anywhere(void)
     release(in);
 }
 
+static void structs_may_not_run_on_into_the_next_allocation(void)
+{
+    MPI_Datatype pair;
+    use_gpu(0);
+    expect_errors();
+    MPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){0, 4},
+                           (MPI_Datatype[]){MPI_INT32_T, MPI_FLOAT}, &pair);
+    MPI_Type_commit(&pair);
+    struct block array = allocate(DEVICE, KIB), next = allocate(DEVICE, KIB);
+    CHECK_ERROR(MPI_Sendrecv_replace(array.at, KIB / 8 + 1, pair, rank, 0, rank, 0, WORLD,
+                                     MPI_STATUS_IGNORE),
+                MPI_ERR_BUFFER, "reaches from");
+    MPI_Type_free(&pair);
+    release(array);
+    release(next);
+}
+
 static void reserved_addresses_are_no_memory(void)
 {
     CUdeviceptr start;
@@ -105,8 +122,8 @@ static void reserved_addresses_are_no_memory(void)
     size_t bytes = granule_bytes();
     CUDA(cuMemAddressReserve(&start, 2 * bytes, 0, 0, 0));
     map_granules(start, bytes);
-    CHECK_ERROR(MPI_Sendrecv_replace((char *)start + bytes - 1, 2, MPI_BYTE, rank, 0, rank, 0, WORLD,
-                                     MPI_STATUS_IGNORE),
+    CHECK_ERROR(MPI_Sendrecv_replace((char *)start + bytes - 1, 2, MPI_BYTE, rank, 0, rank, 0,
+                                     WORLD, MPI_STATUS_IGNORE),
                 MPI_ERR_BUFFER, "only partly mapped");
     CUDA(cuMemUnmap(start, bytes));
     CUDA(cuMemAddressFree(start, 2 * bytes));
@@ -137,6 +154,7 @@ int main(int argc, char **argv)
         CASE(arrays_that_touch_are_packed_on_the_device),
         CASE(a_datatype_may_start_and_end_on_the_host),
         CASE(the_block_of_a_missing_neighbour_may_be_anywhere),
+        CASE(structs_may_not_run_on_into_the_next_allocation),
         CASE(reserved_addresses_are_no_memory),
         CASE(one_element_may_not_overrun_either),
     };

@@ -143,6 +143,28 @@ static void another_thread_completes_a_request(void)
     release(block);
 }
 
+/* The library's threads may copy at any time, so this can happen between two calls too. */
+static void a_message_leaves_a_capture_intact(void)
+{
+    CUstream stream;
+    CUgraph graph;
+    use_gpu(0);
+    CUDA(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+    for (int i = 0; i < LENGTH(sizes); i++) {
+        struct block block = filled(DEVICE, sizes[i], rank);
+        CUDA(cuStreamBeginCapture_v2(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+        pass(block, 0);
+        CUDA(cuStreamEndCapture(stream, &graph));
+        CUDA(cuGraphDestroy(graph));
+        CHECK(rank > 1 || is_pattern(block.at, block.bytes, 0));
+        release(block);
+    }
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+    CUDA(cuThreadExchangeStreamCaptureMode(&mode));
+    CHECK_EQ(mode, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    CUDA(cuStreamDestroy_v2(stream));
+}
+
 /* Many programs also reset the device just before MPI_Finalize, so this case comes last. */
 static void a_device_may_be_reset(void)
 {
@@ -164,6 +186,7 @@ int main(int argc, char **argv)
         CASE(a_program_may_create_and_destroy_contexts),
         CASE(threads_transfer_at_once),
         CASE(another_thread_completes_a_request),
+        CASE(a_message_leaves_a_capture_intact),
         CASE(a_device_may_be_reset),
     };
     return run_cases_threaded(argc, argv, cases, LENGTH(cases), MPI_THREAD_MULTIPLE);

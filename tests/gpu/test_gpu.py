@@ -13,6 +13,7 @@ CHAPTERS = ["messages", "collectives", "datatypes", "windows", "files"]
 
 pytestmark = pytest.mark.deadline(1800 if THOROUGH else 120)
 mock_only = pytest.mark.skipif(REAL_DRIVER, reason="only the mock driver can be told to")
+thorough_only = pytest.mark.skipif(not THOROUGH, reason="it is slow: set GPU_TESTS=all")
 
 
 @pytest.fixture(autouse=True)
@@ -47,7 +48,8 @@ def test_each_mix_of_memory_acts_as_the_hosts(lam, name):
 
 @pytest.mark.parametrize("name", CHAPTERS)
 @pytest.mark.parametrize("flags, ranks", [
-    ("-ssi rpi sysv -ssi gpu_piece 4096", 3), ("-ssi rpi tcp", 2), ("--check", 2), ("--profile", 2)])
+    ("-ssi rpi sysv -ssi gpu_piece 4096", 3), ("-ssi rpi tcp", 2), ("--check", 2),
+    ("--profile", 2)])
 def test_each_transport_and_tool_takes_gpu_memory(lam, name, flags, ranks):
     sample_passes(lam, name, *flags.split(), ranks=ranks)
 
@@ -58,6 +60,7 @@ def test_each_abi_takes_gpu_memory(lam, abi, name):
     sample_passes(lam, name, folder=f"{abi}/tests/gpu")
 
 
+@thorough_only
 @pytest.mark.parametrize("flags", [
     "-ssi coll basic", "-ssi coll tuned", "-ssi coll_shm_after 0",
     "-ssi rpi tcp -ssi coll_direct 0"])
@@ -65,6 +68,7 @@ def test_each_collective_module_takes_gpu_memory(lam, flags):
     sample_passes(lam, "collectives", *flags.split(), ranks=5)
 
 
+@thorough_only
 @pytest.mark.parametrize("placement", ["n0 n0 n1 n1", "n1 n0 n1"])
 def test_collectives_take_gpu_memory_across_hosts(lam, placement):
     lam.boot(lam.hosts(2).schema(cpus=2))

@@ -71,14 +71,24 @@ static bool may_leave_array(const struct lam_type *type)
            shape->combiner == MPI_COMBINER_HINDEXED_BLOCK || may_leave_array(shape->blocks->type);
 }
 
+/* Whether the data has left its array by mistake. Only a datatype whose first item is in several
+ * arrays can mean that. */
+static bool strays(const struct lam_type *type, const struct lam_gpu_survey *survey)
+{
+    uintptr_t low = survey->bounds.base + (uintptr_t)type->true_lb;
+    bool starts_in_one = lam_gpu_allocation_has(&survey->allocation, low) &&
+                         low + (uintptr_t)type->true_extent <= survey->allocation.end;
+    return (survey->is_spread || survey->on_host) && (starts_in_one || !may_leave_array(type));
+}
+
 static char *refusal_of(const char *name, const struct lam_gpu_survey *survey)
 {
     uintmax_t low = survey->bounds.low, high = survey->bounds.high;
     uintmax_t start = survey->allocation.start, end = survey->allocation.end;
     bool is_inside = low >= start && high <= end;
-    return lam_format(
-        "%s is in GPU memory, and reaches from %#jx to %#jx, but its allocation from %#jx to %#jx%s",
-        name, low, high, start, end, is_inside ? " is only partly mapped" : "");
+    return lam_format("%s is in GPU memory, and reaches from %#jx to %#jx, but its allocation from "
+                      "%#jx to %#jx%s",
+                      name, low, high, start, end, is_inside ? " is only partly mapped" : "");
 }
 
 struct lam_type *lam_gpu_view_add(struct lam_type *type, struct lam_object *owner, const char *name,
@@ -86,8 +96,7 @@ struct lam_type *lam_gpu_view_add(struct lam_type *type, struct lam_object *owne
 {
     struct view *view = lam_type_is_view(type) ? view_of(type) : create(type, owner);
     lam_gpu_buffer_add(&view->buffer, name, survey);
-    bool strays = (survey->is_spread || survey->on_host) && !may_leave_array(type);
-    if ((survey->overruns || strays) && view->type->committed) {
+    if ((survey->overruns || strays(type, survey)) && view->type->committed) {
         view->type->committed = false;
         view->buffer.memory.refusal = refusal_of(name, survey);
     }

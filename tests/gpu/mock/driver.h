@@ -95,6 +95,11 @@ bool is_device_address(CUdeviceptr address);
 bool granules_accessible(const struct region *region, CUdeviceptr start, size_t bytes);
 struct granule *granule_at(const struct region *region, CUdeviceptr address);
 
+/* ---- capture.c */
+
+/* Whether a wait of this thread's is refused, which also spoils the capture. */
+bool capture_forbids_waiting(void);
+
 /* ---- streams.c */
 
 struct side {

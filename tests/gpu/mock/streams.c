@@ -174,6 +174,7 @@ CUresult cuStreamQuery(CUstream stream)
 CUresult cuStreamSynchronize(CUstream stream)
 {
     ENTER(NEEDS_CONTEXT);
+    REQUIRE(!capture_forbids_waiting(), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     CUresult result = stream_resolve(&stream);
     return result ? result : wait_until(stream, new_id());
 }
