@@ -129,6 +129,12 @@ def test_waiting_for_a_rank_that_has_ended_is_a_deadlock(lam):
     assert "rank 1 waits for rank 0, which has ended" in result.err
 
 
+def test_the_example_in_which_a_rank_skips_a_collective(lam):
+    assert lam.run("mpirun", "-np", 7, program("examples/skipped")).out == "the sum is 21\n"
+    report = lam.run("mpirun", "-np", 8, program("examples/skipped"), status=DEADLOCKED).err
+    assert "rank 7 did not enter the MPI_Allreduce" in report
+
+
 def test_a_singleton_lives_to_hear_of_the_deadlock_of_its_children(lam):
     """That takes more than a second, after which its mpirun has begun to look for one."""
     report = lam.run(program("deadlocks"), "spawned", status=None).err

@@ -74,7 +74,7 @@ def test_a_busy_job_can_be_inspected(lam, rpi):
     lam.boot()
     job, _ = start_ring(lam, 2, "-ssi", "rpi", rpi, forever=True)
     for _ in range(20):
-        assert {row[2] for row in table(lam, "mpitask")} <= {"Sendrecv", "<running>"}
+        assert [row[2] in ("Sendrecv", "<running>") for row in table(lam, "mpitask")] == [True] * 2
         assert all(row[2:6] == ["0", "WORLD", "100000", "CHAR"] for row in table(lam, "mpimsg"))
     assert job.child.poll() is None
 

@@ -132,11 +132,12 @@ def test_output_that_is_on_its_way_outlasts_the_job(lam, node, ending):
     lam.until(lambda: rank not in lam.processes(), "the rank's end")
     result = job.finish(None)
     assert result.status != 0 and list(map(int, result.lines)) == list(range(count))
-    assert not command or command.finish()
+    if command:
+        command.finish()
 
 
 def test_bulk_output_arrives_whole_and_before_the_error_that_follows(lam):
     script = "import os\nfor i in range(50000): os.write(1, b'%d\\n' % i)\nos.write(2, b'end\\n')"
     result = lam.run("sh", "-c", '"$@" 2>&1', "sh", "mpirun", "-np", 1, sys.executable, "-c",
                      script)
-    assert sorted(result.lines[:-1], key=int) == result.lines[:-1] and len(result.lines) == 50001
+    assert result.lines == [*map(str, range(50000)), "end"]

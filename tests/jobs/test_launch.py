@@ -24,7 +24,7 @@ def test_heat_gives_one_result_for_any_rank_count(lam, rpi):
 
 
 def test_more_ranks_than_cores_need_no_flag_and_no_universe(lam):
-    ranks = 4 * os.cpu_count()
+    ranks = len(os.sched_getaffinity(0)) + 6
     lines = lam.run("mpirun", "-np", ranks, program(HELLO)).lines
     assert sorted(int(line.split()[3]) for line in lines) == list(range(ranks))
     assert lam.leftovers() == []

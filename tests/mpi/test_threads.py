@@ -49,37 +49,37 @@ def test_the_commands_see_into_side_engines(lam):
     job.finish(None)
 
 
-def side_case(name, tmp_path):
-    return [program("side_cases"), name, tmp_path / "cue"]
+def side_case(name):
+    return [program("side_cases"), name, "cue"]
 
 
-def test_a_buffered_send_finds_the_room_that_a_side_engine_has_freed(lam, tmp_path):
-    case = side_case("a_received_message_gives_its_buffer_back", tmp_path)
+def test_a_buffered_send_finds_the_room_that_a_side_engine_has_freed(lam):
+    case = side_case("a_received_message_gives_its_buffer_back")
     assert lam.run("mpirun", "-np", 2, *case).lines == ["done"] * 2
 
 
-def test_a_side_engine_hears_that_a_rank_has_left(lam, tmp_path):
-    case = side_case("a_session_ends_before_a_send_to_it", tmp_path)
+def test_a_side_engine_hears_that_a_rank_has_left(lam):
+    case = side_case("a_session_ends_before_a_send_to_it")
     assert lam.run("mpirun", "-np", 2, *case).lines == ["done"] * 2
 
 
-def test_threads_go_on_while_a_duplicate_waits_for_a_rank_to_start(lam, tmp_path):
-    result = lam.run("mpirun", "-np", 1, *side_case("duplicate_beside_a_thread", tmp_path), ":",
-                     "-np", 1, *side_case("start_late", tmp_path))
+def test_threads_go_on_while_a_duplicate_waits_for_a_rank_to_start(lam):
+    result = lam.run("mpirun", "-np", 1, *side_case("duplicate_beside_a_thread"), ":",
+                     "-np", 1, *side_case("start_late"))
     assert result.lines == ["done"] * 2
 
 
-def test_a_constructor_that_fails_on_one_rank_leaves_none_waiting(lam, tmp_path):
-    result = lam.run("mpirun", "-np", 2, *side_case("the_first_copy_fails_on_one_rank", tmp_path))
+def test_a_constructor_that_fails_on_one_rank_leaves_none_waiting(lam):
+    result = lam.run("mpirun", "-np", 2, *side_case("the_first_copy_fails_on_one_rank"))
     assert result.lines == ["done"] * 2
 
 
-def test_a_probe_keeps_its_lock_when_it_ends_a_sample_of_polls(lam, tmp_path):
+def test_a_probe_keeps_its_lock_when_it_ends_a_sample_of_polls(lam):
     lam.boot()
-    job = lam.start("mpirun", "-np", 2, *side_case("poll_for_a_message", tmp_path))
+    job = lam.start("mpirun", "-np", 2, *side_case("poll_for_a_message"))
     job.read_until("polling\n")
     lam.until(lambda: re.search("standstill|no message has moved", lam.run("mpitask", "--why").out))
-    (tmp_path / "cue").touch()
+    lam.write("cue", "")
     assert job.finish().out.count("done") == 2
 
 
