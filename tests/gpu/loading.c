@@ -28,6 +28,19 @@ static void mpi_does_not_load_the_driver(void)
     CHECK(!dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD));
 }
 
+/* Ranks often agree on a failure before they print it. */
+static void the_loaders_error_outlasts_a_call(void)
+{
+    void *library = dlopen("libresolv.so.2", RTLD_NOW);
+    CHECK(library && !dlsym(library, "no_such_function"));
+    exchange_on_the_host();
+    const char *error = dlerror();
+    CHECK(error && strstr(error, "no_such_function"));
+    CHECK_EQ(dlclose(library), 0);
+    exchange_on_the_host();
+    CHECK(!dlerror());
+}
+
 static void mpi_does_not_start_the_driver(void)
 {
     int count;
@@ -74,9 +87,9 @@ static void the_program_may_unload_the_driver(void)
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
-        CASE(mpi_does_not_load_the_driver),         CASE(mpi_does_not_start_the_driver),
-        CASE(mpi_makes_no_context_for_host_memory), CASE(the_first_device_buffer_is_recognised),
-        CASE(the_program_may_unload_the_driver),
+        CASE(mpi_does_not_load_the_driver),          CASE(the_loaders_error_outlasts_a_call),
+        CASE(mpi_does_not_start_the_driver),         CASE(mpi_makes_no_context_for_host_memory),
+        CASE(the_first_device_buffer_is_recognised), CASE(the_program_may_unload_the_driver),
     };
     return run_cases(argc, argv, cases, LENGTH(cases));
 }

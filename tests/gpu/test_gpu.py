@@ -13,7 +13,6 @@ CHAPTERS = ["messages", "collectives", "datatypes", "windows", "files"]
 
 pytestmark = pytest.mark.deadline(1800 if THOROUGH else 120)
 mock_only = pytest.mark.skipif(REAL_DRIVER, reason="only the mock driver can be told to")
-thorough_only = pytest.mark.skipif(not THOROUGH, reason="it is slow: set GPU_TESTS=all")
 
 
 @pytest.fixture(autouse=True)
@@ -60,20 +59,16 @@ def test_each_abi_takes_gpu_memory(lam, abi, name):
     sample_passes(lam, name, folder=f"{abi}/tests/gpu")
 
 
-@thorough_only
-@pytest.mark.parametrize("flags", [
-    "-ssi coll basic", "-ssi coll tuned", "-ssi coll_shm_after 0",
-    "-ssi rpi tcp -ssi coll_direct 0"])
-def test_each_collective_module_takes_gpu_memory(lam, flags):
-    sample_passes(lam, "collectives", *flags.split(), ranks=5)
+MORE_LAUNCHES = ["n0 n0 n1 n1", "-np 5 -ssi coll basic", "-np 5 -ssi coll tuned",
+                 "-np 5 -ssi coll_shm_after 0", "-np 5 -ssi rpi tcp -ssi coll_direct 0"]
 
 
-@thorough_only
-@pytest.mark.parametrize("placement", ["n0 n0 n1 n1", "n1 n0 n1"])
-def test_collectives_take_gpu_memory_across_hosts(lam, placement):
-    lam.boot(lam.hosts(2).schema(cpus=2))
+@pytest.mark.parametrize("launch", ["n1 n0 n1", *(MORE_LAUNCHES if THOROUGH else [])])
+def test_each_collective_module_takes_gpu_memory(lam, launch):
+    lam.boot(lam.hosts(2).schema(cpus=5))
     exports = [f"{name}={lam.env[name]}" for name in ["LD_LIBRARY_PATH"] if name in lam.env]
-    result = lam.run("mpirun", "-x", ",".join(["TEST_EFFORT=usual", *exports]), *placement.split(),
+    exports.append(f"TEST_EFFORT={'usual' if THOROUGH else 'sample'}")
+    result = lam.run("mpirun", "-x", ",".join(exports), *launch.split(),
                      program("tests/gpu/collectives"))
     assert "cases passed" in result.out
 

@@ -2,6 +2,7 @@
 #include "libmpi/gpu/calls/loader.h"
 
 #include "liblam/util/prefix.h"
+#include "liblam/util/text.h"
 #include "libmpi/gpu/calls/views.h"
 #include "libmpi/gpu/driver.h"
 
@@ -49,6 +50,22 @@ static void *const *move_bookmark(void)
     return (void *const *)&map->l_next;
 }
 
+/* Any call of the loader's clears the error that the program has yet to ask dlerror() for. */
+static char *take_loaders_error(void)
+{
+    const char *error = dlerror();
+    return error ? lam_format("%s", error) : NULL;
+}
+
+/* No function sets that error, but the one for a missing symbol quotes it. This frees `error`. */
+static void restore_loaders_error(char *error)
+{
+    dlerror();
+    if (error)
+        (void)dlsym(RTLD_DEFAULT, error);
+    free(error);
+}
+
 /* No thread has the old link afterwards. */
 static void set_last_link(void *const *link)
 {
@@ -68,8 +85,10 @@ void lam_libraries_review(void)
         set_last_link(&something_new);
     /* A constructor may call MPI, and holds the loader's lock then. */
     lam_engine_leave(&lam_engine);
+    char *error = take_loaders_error();
     void *const *link = moves ? move_bookmark() : NULL;
     lam_gpu_look();
+    restore_loaders_error(error);
     lam_engine_enter(&lam_engine);
     if (moves)
         is_moving = false;
