@@ -13,7 +13,8 @@ enum { MOST_OPERATIONS = 4096 };
 struct lam_kept_operation {
     struct lam_call_operation *operation; /* NULL once it is complete. */
     const struct lam_target *target;
-    bool in_call;        /* Its call has not returned, and will free it if it is complete. */
+    /* NULL once its call has returned. Until then, that will free it if it is complete. */
+    const struct lam_call *call;
     uint64_t result_sum; /* 0 unless the result had come when the call returned. */
 };
 
@@ -32,7 +33,7 @@ void lam_origin_buffers_add(struct lam_origin_buffers *buffers,
         lam_operation_start(operation, NULL);
     current = *LAM_ARRAY_APPEND(buffers->items, buffers->count) = lam_allocate(1, sizeof *current);
     *current = (struct lam_kept_operation){operation, &access->win->targets[access->remote.rank],
-                                           .in_call = true};
+                                           .call = lam_call};
 }
 
 /* A call shows its result last. */
@@ -45,14 +46,15 @@ static const struct lam_shown_buffer *result_of(const struct lam_call_operation 
 
 void lam_origin_buffers_note_return(const struct lam_call *call)
 {
-    (void)call;
     struct lam_kept_operation *kept = current;
+    if (!kept || kept->call != call) /* A callback may make calls while that one waits. */
+        return;
     current = NULL;
-    if (!kept || !kept->operation) {
+    if (!kept->operation) {
         free(kept);
         return;
     }
-    kept->in_call = false;
+    kept->call = NULL;
     const struct lam_shown_buffer *result = result_of(kept->operation);
     if (result && kept->target->pending_count == 0 && !kept->target->unanswered)
         kept->result_sum = lam_buffer_checksum(result->buffer);
@@ -72,7 +74,7 @@ static void complete(struct lam_kept_operation *kept)
     operation->stage = LAM_OPERATION_SEEN_DONE;
     lam_operation_release(operation);
     kept->operation = NULL;
-    if (!kept->in_call)
+    if (!kept->call)
         free(kept);
 }
 

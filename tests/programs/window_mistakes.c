@@ -2,6 +2,7 @@
  * names the next line, and any other call must pass. */
 #include <mpi.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define PUT(count, target, at) MPI_Put(ones, count, MPI_INT, target, at, count, MPI_INT, win)
 #define GET(into, target, at) MPI_Get(&got[into], 1, MPI_INT, target, at, 1, MPI_INT, win)
@@ -156,6 +157,41 @@ static void in_groups(void)
     MPI_Group_free(&all);
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter) */
+static void ask_for_size(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    (void)in, (void)inout, (void)count;
+    MPI_Type_size(*type, &(int){0});
+}
+
+/* The reduction's function makes a call while rank 0's get waits for its target to post. */
+static void with_a_callback_in_the_wait(void)
+{
+    MPI_Op op;
+    MPI_Request request;
+    MPI_Group all, peer;
+    MPI_Op_create(ask_for_size, 1, &op);
+    MPI_Win_get_group(win, &all);
+    MPI_Group_incl(all, 1, &(int){!rank}, &peer);
+    memory[7] = 77;
+    MPI_Barrier(MPI_COMM_WORLD);
+    usleep(rank == 0 ? 0 : 20000);
+    MPI_Ireduce(ones, &got[1], 1, MPI_INT, op, 0, MPI_COMM_WORLD, &request);
+    if (rank == 0) {
+        MPI_Win_start(peer, 0, win);
+        GET(0, 1, 7);
+        MPI_Win_complete(win);
+    } else if (rank == 1) {
+        usleep(20000);
+        MPI_Win_post(peer, 0, win);
+        MPI_Win_wait(win);
+    }
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Group_free(&peer);
+    MPI_Group_free(&all);
+    MPI_Op_free(&op);
+}
+
 static __attribute__((noinline)) void expose_local(MPI_Win *made)
 {
     int local[4] = {0};
@@ -222,6 +258,7 @@ int main(int argc, char **argv)
     under_locks();
     at_the_origin();
     in_groups();
+    with_a_callback_in_the_wait();
     MPI_Win_free(&win);
     freed_under_locks();
     with_own_memory(16 + argc);
