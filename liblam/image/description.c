@@ -1,6 +1,7 @@
 /* Reads the description of an image, and looks after the copies that descriptions name. */
 #include "liblam/image/description.h"
 
+#include "liblam/image/references.h"
 #include "liblam/image/sums.h"
 #include "liblam/util/checksum.h"
 #include "liblam/util/memory.h"
@@ -61,12 +62,16 @@ int lam_description_open(struct lam_description *image, const char *path, struct
     image->descriptors = (const void *)(image->files + header.file_count);
     image->details = (const void *)(image->descriptors + header.descriptor_count);
     image->texts = (const void *)(image->details + header.detail_count);
-    if (pread(image->descriptor, image->header, image->bytes, 0) < 0)
+    ssize_t count = pread(image->descriptor, image->header, image->bytes, 0);
+    if (count < 0)
         return lam_error_errno(error, "cannot read %s", path);
     memcpy(&checksum, image->texts + header.text_bytes, sizeof checksum);
-    if (checksum != XXH64(image->header, image->bytes - sizeof checksum, 0))
+    if ((uint64_t)count < image->bytes ||
+        checksum != XXH64(image->header, image->bytes - sizeof checksum, 0))
         return lam_error_set(error, "%s is damaged or truncated: its first checksum is wrong",
                              path);
+    if (lam_references_check(image, error) < 0)
+        return -1;
 
     char *absolute = lam_path_absolute(path);
     image->copies = lam_path_join(dirname(absolute), image->texts + image->process->copies);

@@ -17,7 +17,8 @@ struct lam_description {
     const char *texts;
 };
 
-/* The image must be closed even if this fails. */
+/* After this, each offset and index of the description is safe to follow. The image must be closed
+ * even if this fails. */
 int lam_description_open(struct lam_description *image, const char *path, struct lam_error *error);
 void lam_description_close(struct lam_description *image);
 

@@ -1,9 +1,12 @@
 /* What libFuzzer calls, how a target reports a broken promise, and what targets share. */
 #pragma once
 
+#include "liblam/util/checksum.h"
+
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -21,6 +24,14 @@ static inline const char *file_holding(const void *data, size_t size)
         snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor = memfd_create("input", 0));
     assert(ftruncate(descriptor, 0) == 0 && pwrite(descriptor, data, size, 0) == (ssize_t)size);
     return path;
+}
+
+/* The same, after making the last bytes the checksum of the others, as in a checkpoint's files. */
+static inline const char *file_sealing(char *bytes, size_t length)
+{
+    uint64_t checksum = XXH64(bytes, length - sizeof checksum, 0);
+    memcpy(bytes + length - sizeof checksum, &checksum, sizeof checksum);
+    return file_holding(bytes, length);
 }
 
 /* Random bytes seldom get far into a binary format, so they also serve as changes to a sound

@@ -22,6 +22,7 @@ NOBODY = 65534
 REFUSED = 78
 # Where the image has some of its fields. See liblam/image/format.h.
 VERSION, PROCESSOR, MONOTONIC, VDSO, HEADER_END, PROCESS_END = 8, 72, 136, 192, 56, 808
+DIRECTORY, COPIES, PROGRAM, AUXV_BYTES = 168, 176, 184, 288
 
 
 class Subject:
@@ -83,11 +84,19 @@ class Subject:
     def number_at(self, offset):
         return struct.unpack_from("Q", self.image.read_bytes(), offset)[0]
 
+    def tables(self):
+        """Where each of the image's regions, files, descriptors, details and bytes of text is."""
+        tables, end = [], PROCESS_END
+        counts = struct.unpack_from("5Q", self.image.read_bytes(), 16)
+        for count, size in zip(counts, [56, 56, 64, 40, 1]):
+            tables.append(range(end, end + count * size, size))
+            end += count * size
+        return tables
+
     def texts(self):
         """Where the image's texts start and end."""
-        *counts, text_bytes = struct.unpack_from("5Q", self.image.read_bytes(), 16)
-        start = PROCESS_END + sum(count * size for count, size in zip(counts, [56, 56, 64, 40]))
-        return start, start + text_bytes
+        texts = self.tables()[-1]
+        return texts.start, texts.stop
 
     def forge(self, offset, number):
         """Change the image as if another host had written it."""
@@ -455,6 +464,30 @@ def test_damage_anywhere_is_refused_and_changes_nothing(subject, lam):
     subject.forge(VERSION, 2)
     assert "has format version 2, but this release reads version 1" in subject.refusal()
     assert (lam.work / "log").read_text() == "later"
+
+
+def test_a_reference_that_leads_nowhere_is_refused_though_the_checksums_are_right(subject):
+    subject.start("descriptors")
+    subject.save()
+    subject.kill()
+    whole = subject.image.read_bytes()
+    regions, files, descriptors, details, texts = subject.tables()
+    of_kind = {struct.unpack_from("Q", whole, at + 8)[0]: at for at in descriptors}
+    stream, duplicate, file = (of_kind[kind] + 24 for kind in (1, 2, 3))
+    vdso = texts.start + subject.number_at(VDSO)
+    for offset, number, part in [
+            (DIRECTORY, len(texts), "process"), (COPIES, 1 << 50, "process"),
+            (PROGRAM, len(files), "process"), (AUXV_BYTES, 513, "process"),
+            (texts.stop - 8, 1 << 63, "texts"),
+            (VDSO, len(texts) - 8, "regions"), (vdso + 40, 1 << 50, "regions"),
+            (regions[0] + 8, 0, "regions"), (regions[0] + 40, len(files), "regions"),
+            (files[0], 5, "files"), (files[-1] + 16, len(texts), "files"),
+            (descriptors[1], 0, "descriptors"), (stream, 3, "descriptors"),
+            (duplicate, 9999, "descriptors"), (file, len(files), "descriptors"),
+            (details[0], 9999, "details")]:
+        subject.image.write_bytes(whole)
+        subject.forge(offset, number)
+        assert f"{subject.image} is damaged in its {part}" in subject.refusal(), offset
 
 
 # ---- Another host

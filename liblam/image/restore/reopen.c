@@ -1,5 +1,6 @@
 /* Gives the process its descriptors again, under their numbers. */
 #include "liblam/image/plain.h"
+#include "liblam/image/references.h"
 #include "liblam/image/restore/restore.h"
 #include "liblam/util/array.h"
 #include "liblam/util/descriptors.h"
@@ -19,14 +20,6 @@
 
 /* linux/timerfd.h has it, but clashes with the C library's headers. */
 #define SET_TICKS _IOW('T', 0, uint64_t)
-
-static const struct lam_image_open *find(const struct lam_description *image, uint64_t number)
-{
-    for (uint64_t i = 0; i < image->header->descriptor_count; i++)
-        if (image->descriptors[i].number == number)
-            return &image->descriptors[i];
-    return NULL;
-}
 
 /* A program may have raised its own limit. */
 static void raise_limit(int resource, uint64_t wanted)
@@ -59,7 +52,7 @@ static int reserve(int number)
 static int vacate(const struct lam_description *image, int *descriptor)
 {
     int number = *descriptor;
-    if (!find(image, (uint64_t)number))
+    if (!lam_references_find_open(image, (uint64_t)number))
         return fcntl(number, F_SETFD, FD_CLOEXEC);
     if ((*descriptor = copy_aside(number)) < 0)
         return -1;
@@ -195,9 +188,11 @@ static int add_detail(struct lam_restore *restore, const struct lam_image_detail
                      &lock)) == 0)
         return 0;
     const struct lam_description *image = &restore->image;
+    const struct lam_image_open *entry = lam_references_find_open(image, detail->descriptor);
+    if (entry->kind != LAM_DESCRIPTOR_FILE)
+        return lam_error_errno(&restore->error, "cannot lock descriptor %d again", descriptor);
     return lam_error_errno(&restore->error, "cannot lock %s again",
-                           image->texts +
-                               image->files[find(image, detail->descriptor)->source].path);
+                           image->texts + image->files[entry->source].path);
 }
 
 int lam_reopen_descriptors(struct lam_restore *restore)
@@ -212,7 +207,7 @@ int lam_reopen_descriptors(struct lam_restore *restore)
     close(restore->streams[STDIN_FILENO]);
     close(restore->streams[STDOUT_FILENO]);
     for (int stream = 0; stream < 3; stream++)
-        if (!find(image, (uint64_t)stream))
+        if (!lam_references_find_open(image, (uint64_t)stream))
             close(stream);
     return 0;
 }
