@@ -127,10 +127,13 @@ bool lam_plain_sync_directory(const char *path)
     return synced;
 }
 
+/* ThreadSanitizer takes clone() for a fork, and then reports races that there are not. */
+extern __typeof__(clone) __clone; /* NOLINT(bugprone-reserved-identifier) */
+
 int lam_plain_run_apart(int (*work)(void *argument), void *argument, char *top_of_stack)
 {
-    pid_t id = clone(work, top_of_stack,
-                     CLONE_VM | CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_VFORK, argument);
+    pid_t id = __clone(work, top_of_stack,
+                       CLONE_VM | CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_VFORK, argument);
     /* Its copies of the descriptors stay open until it has quite gone. */
     while (id > 0 && syscall(SYS_tgkill, getpid(), id, 0) == 0)
         nanosleep(&(struct timespec){.tv_nsec = 20000}, NULL);

@@ -104,7 +104,7 @@ def test_a_checkpoint_that_finds_no_room_gives_back_what_it_took(lam):
     job = start(lam, "sleeping")
     lam.run("prlimit", "--pid", ranks_of(lam)[1], "--fsize=100000")
     assert "File too large" in lam.refuse("lamcheckpoint")
-    assert {path.parent.name for path in lam.work.glob("saved/*/*")} == {"undo"}
+    assert {path.parent.name for path in lam.work.glob("saved/*/*")} == {"lamina-undo"}
     finish(lam, job)
 
 

@@ -244,7 +244,7 @@ def test_an_output_whose_header_is_rewritten_is_put_back(lam):
             grower.write(b"0 two"), grower.seek(5), grower.write(b"1")
         """)
         assert {text for _, text in job.files().values()} == {b"1 one", b"0 one1 two"}
-        assert not list(lam.work.glob(f"saved/undo/*/{(job.folder / 'grows').stat().st_ino:x}.*"))
+        assert not list(lam.work.glob(f"saved/lamina-undo/*/{(job.folder / 'grows').stat().st_ino:x}.*"))
         job.kill()
         job.restart()
         assert job.files() == at_cut
@@ -269,7 +269,7 @@ def test_ranks_that_change_one_file_have_it_copied_once(lam):
     """)
     assert (job.folder / "shared").read_bytes()[:5] == b"nnnno"
     # What is only appended to, deleted, or made since the cut costs no copy.
-    assert [path.stat().st_size for path in lam.work.glob("saved/undo/*/*.copy")] == [LARGE]
+    assert [path.stat().st_size for path in lam.work.glob("saved/lamina-undo/*/*.copy")] == [LARGE]
     job.kill()
     job.restart()
     assert job.files() == at_cut
@@ -328,7 +328,7 @@ def test_the_checkpoint_before_has_its_own_files_and_leaves_the_latest_whole(lam
         states.append(job.save())
     job.do(step)
     job.kill()
-    assert sorted(path.name for path in lam.work.glob("saved/undo/[0-9]*")) == ["2", "3"]
+    assert sorted(path.name for path in lam.work.glob("saved/lamina-undo/[0-9]*")) == ["2", "3"]
     manifest = lam.work / "saved/checkpoint-3/manifest"
     sound = manifest.read_bytes()
     for text, state in (b"damaged", states[1]), (sound, states[2]):
@@ -381,7 +381,7 @@ def test_what_cannot_be_undone_is_refused_by_name(lam, change, by_user, reason):
     job.do(f"{change}; Path('new').touch()")
     said = job.kill()
     if by_user == "true":
-        if [path.stat().st_size for path in lam.work.glob("saved/undo/*/*.copy")] == [9]:
+        if [path.stat().st_size for path in lam.work.glob("saved/lamina-undo/*/*.copy")] == [9]:
             pytest.skip("this file system clones files, whatever their size")
         assert f"{job.folder}/file is larger than cr_copy_limit" in said
     lam.run("sh", "-c", by_user, cwd=job.folder)
@@ -508,3 +508,111 @@ def test_a_file_that_is_one_hosts_own_and_also_shared_is_refused(lam):
     job.do("Path('state').write_text('new')")
     job.kill()
     assert "state after the checkpoint both on the own disk of node1 and" in job.refusal()
+
+
+def test_no_file_gains_a_hard_link_which_gzip_would_refuse(lam):
+    job = Job(lam)
+    job.do(f"""
+        os.mkdir("step")
+        for name in "packed", "rotated", "moved", "twice", "step/field":
+            Path(name).write_bytes(name.encode().ljust({LARGE}))
+    """)
+    at_cut = job.save()
+    for _ in range(2):
+        job.do("""
+            for name in "rotated", "moved", "twice", "step":
+                os.rename(name, name + ".1")
+            os.rename("twice.1", "twice.2")
+            assert os.system("gzip -1 packed rotated.1 step.1/field") == 0
+        """)
+        assert {path.stat().st_nlink for path in job.folder.glob("*") if path.is_file()} == {1}
+        job.kill()
+        job.restart()
+        assert job.files() == at_cut
+        assert {path.stat().st_nlink for path in job.folder.rglob("*") if path.is_file()} == {1}
+    job.kill()
+
+
+def test_a_later_job_leaves_alone_what_was_cut_off_for_an_earlier_one(lam):
+    for text in "first", "second":
+        lam.run("mpirun", "-np", 1, "--checkpoint-dir", "saved", "--restarts", 1, "sh", "-c",
+                f"echo {text} >result; kill -9 $$", status=None)
+        (lam.work / "result").unlink()
+    assert sorted(path.read_text() for path in (lam.work / "saved/cut-off").rglob("result")) == [
+        "first\n", "second\n"]
+
+
+def test_the_users_own_files_in_the_directory_stay(lam):
+    (lam.work / "saved/undo/1").mkdir(parents=True)
+    mine = [lam.write(f"saved/{name}", "mine") for name in ("undo/1/a", "undo/current", "finished")]
+    job = Job(lam)
+    for _ in range(3):
+        job.save()
+    job.kill()
+    assert [path.read_text() for path in mine] == ["mine"] * 3
+
+
+def test_a_copy_of_the_checkpoints_leaves_the_running_jobs_files_alone(lam):
+    job = Job(lam)
+    job.do("log = open('log', 'wb', 0)")
+    job.save()
+    lam.run("cp", "-a", "saved", "backup")
+    job.do("log.write(b'later')")
+    assert f"is using {lam.work}/saved" in lam.refuse("lamrestart", "backup")
+    assert (job.folder / "log").read_text() == "later"
+    job.kill()
+
+
+SMALL_STACK = """
+    #include <fcntl.h>
+    #include <signal.h>
+    #include <stdio.h>
+    #include <sys/mman.h>
+    static void report(int signal) { creat("report", 0600), rename("report", "old"); }
+    int main(void) {
+        enum { GUARD = 1 << 20, ROOM = 2048 };
+        long bytes = sysconf(_SC_MINSIGSTKSZ) + ROOM;
+        char *memory = mmap(0, GUARD + bytes, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        mprotect(memory, GUARD, PROT_NONE);
+        sigaltstack(&(stack_t){.ss_sp = memory + GUARD, .ss_size = bytes}, 0);
+        sigaction(SIGUSR1, &(struct sigaction){.sa_handler = report, .sa_flags = SA_ONSTACK}, 0);
+        return raise(SIGUSR1);
+    }
+"""
+
+
+def test_a_handler_on_a_small_stack_can_change_files(lam):
+    lam.write("handler.c", SMALL_STACK)
+    lam.run("cc", "-D_GNU_SOURCE", "-Wl,-z,now", "handler.c", "-o", "handler")
+    lam.write("old", "old")
+    lam.run("mpirun", "-np", 1, "--checkpoint-dir", "saved", "--restarts", 1, "./handler")
+    assert (lam.work / "old").read_text() == ""
+
+
+LOCKED_WRITES = """
+    #include <pthread.h>
+    #include <stdio.h>
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static int count;
+    static void *work(void *name) {
+        pthread_mutex_lock(&lock), count++, fclose(fopen(name, "w")), pthread_mutex_unlock(&lock);
+        return 0;
+    }
+    int main(void) {
+        pthread_t thread;
+        pthread_create(&thread, 0, work, "one"), work("two"), pthread_join(thread, 0);
+    }
+"""
+
+
+@pytest.mark.parametrize("flag, tool", [("-fsanitize=thread", "setarch -R"), ("-g", "valgrind -q")])
+def test_the_journal_disturbs_no_debugging_tool(lam, flag, tool):
+    lam.write("writes.c", LOCKED_WRITES)
+    built = lam.run("cc", flag, "-pthread", "writes.c", "-o", "writes", status=None)
+    if built.status or lam.run("env", *tool.split(), "./writes", status=None).status:
+        pytest.skip(f"{flag} and {tool} do not work here")
+    for name in "one", "two":
+        lam.write(name, "old")
+    lam.run("mpirun", "-np", 1, "--checkpoint-dir", "saved", "--restarts", 1, "-ssi", "cr", "image",
+            *tool.split(), "./writes", env={"TSAN_OPTIONS": "halt_on_error=1"})
+    assert (lam.work / "one").read_text() == (lam.work / "two").read_text() == ""

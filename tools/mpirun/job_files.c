@@ -7,7 +7,12 @@
 #include "liblam/util/system.h"
 #include "tools/common/command/command.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 static struct lam_journal before_cut;
 
@@ -43,6 +48,7 @@ int lam_job_files_cut(const struct lam_checkpoint_store *store, const char *atte
     struct lam_stored *file = lam_stored_create(path);
     free(path);
     lam_stored_put_number(file, terms.epoch);
+    lam_stored_put_text(file, store->path);
     int rc = lam_stored_close(file, NULL, error);
     if (rc < 0)
         lam_job_files_withdraw_cut(store);
@@ -54,8 +60,9 @@ void lam_job_files_withdraw_cut(const struct lam_checkpoint_store *store)
     lam_journal_resume_epoch(store->path, &before_cut.terms);
 }
 
+/* `home` gets the store's path at the time, which the caller frees even if this fails. */
 static int read_epoch(struct lam_checkpoint_store store, long checkpoint, uint64_t *epoch,
-                      struct lam_error *error)
+                      char **home, struct lam_error *error)
 {
     store.good = checkpoint;
     char *folder = lam_checkpoint_store_path(&store), *path = lam_path_join(folder, LAM_EPOCH_FILE);
@@ -63,15 +70,18 @@ static int read_epoch(struct lam_checkpoint_store store, long checkpoint, uint64
     free(path);
     free(folder);
     *epoch = lam_stored_get_number(file, INT64_MAX);
+    *home = lam_stored_get_text(file);
     return lam_stored_close(file, NULL, error);
 }
 
 void lam_job_files_prune(const struct lam_checkpoint_store *store, long kept)
 {
     uint64_t epoch;
+    char *home;
     struct lam_error ignored;
-    if (read_epoch(*store, kept ? kept : store->good, &epoch, &ignored) == 0)
+    if (read_epoch(*store, kept ? kept : store->good, &epoch, &home, &ignored) == 0)
         lam_journal_prune(store->path, epoch);
+    free(home);
 }
 
 static void say(const char *text)
@@ -79,11 +89,38 @@ static void say(const char *text)
     lam_command_say("%s", text);
 }
 
+/* A copy of a store names the same files as the original. So its job takes the original's lock too,
+ * and keeps it. */
+static int claim_files(const struct lam_checkpoint_store *store, const char *home,
+                       struct lam_error *error)
+{
+    static bool has_claimed;
+    struct stat ours, theirs;
+    if (has_claimed || stat(home, &theirs) < 0 || fstat(store->descriptor, &ours) < 0 ||
+        (ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino))
+        return 0;
+    int original = open(home, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (flock(original, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
+        close(original);
+        return lam_error_set(
+            error, "it is a copy, and would change the files of the job that is using %s", home);
+    }
+    has_claimed = true;
+    lam_command_say("this is a copy of %s. The job has its files under their old paths, and what "
+                    "it did to them after the copy was made is not undone",
+                    home);
+    return 0;
+}
+
 int lam_job_files_undo(const struct lam_checkpoint_store *store, struct lam_error *error)
 {
     struct lam_journal_terms terms = {.passes_over = store->good < store->highest};
-    if (read_epoch(*store, store->good, &terms.undo_from, error) < 0 ||
-        begin_epoch(store, &terms, error) < 0)
+    char *home;
+    int rc = read_epoch(*store, store->good, &terms.undo_from, &home, error);
+    if (rc == 0)
+        rc = claim_files(store, home, error);
+    free(home);
+    if (rc < 0 || begin_epoch(store, &terms, error) < 0)
         return -1;
     return lam_journal_undo_shared(store->path, say, error);
 }

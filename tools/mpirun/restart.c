@@ -25,7 +25,7 @@ static char **own_arguments;
 /* What the job starts from. */
 static enum { FROM_BEGINNING, FROM_REGIONS, FROM_IMAGES } origin;
 
-#define FINISHED_MARK "finished"
+#define FINISHED_MARK "lamina-finished" /* A job script may well make a file "finished". */
 
 void lam_restart_prepare(char **argv)
 {

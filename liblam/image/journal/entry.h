@@ -6,6 +6,7 @@
 
 #define LAM_JOURNAL_LINK "%jx.link"
 #define LAM_JOURNAL_COPY "%jx.copy"
+#define LAM_JOURNAL_MOVED "%jx.moved"
 
 enum { LAM_JOURNAL_KEY_DIGITS = 16 };
 

@@ -4,11 +4,15 @@
  * preloaded library enters what is there. Before it destroys those contents, it keeps them. So the
  * state of a name at a cut is its earliest entry since, and no order among ranks is needed.
  *
- *     STORE/undo/current        struct lam_journal_terms
- *     STORE/undo/7/fault        zeros, or why epoch 7 is incomplete
- *     STORE/undo/7/KEY          an entry: see entry.h. On a host's own disk it is KEY@HOST.
- *     STORE/undo/7/ID.link      contents that were about to lose their name
- *     STORE/undo/7/ID.copy      contents that were about to be overwritten
+ * Its folder has a name that no user would choose, since the store may hold their files too:
+ *
+ *     current        struct lam_journal_terms
+ *     7/fault        zeros, or why epoch 7 is incomplete
+ *     7/KEY          an entry: see entry.h. On a host's own disk it is KEY@HOST.
+ *     7/ID.link      contents that were about to lose their name
+ *     7/ID.copy      contents that were about to be overwritten
+ *     7/ID.moved     a mark on contents that live on under another name. A link would do, but
+ *                    programs see those: gzip and xz refuse a file that has one.
  *
  * Undoing removes no entry, so it can be repeated, and begun again if it is killed. */
 #pragma once
@@ -20,7 +24,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#define LAM_JOURNAL "undo"
+#define LAM_JOURNAL "lamina-undo"
 #define LAM_JOURNAL_CURRENT "current"
 #define LAM_JOURNAL_FAULT "fault"
 #define LAM_JOURNAL_COPY_LIMIT (4L << 30) /* The default of cr_copy_limit. */
@@ -72,9 +76,10 @@ enum lam_change {
     LAM_CHANGE_APPENDS = 1 << 2, /* Or changes the mode: the present bytes stay. */
     LAM_CHANGE_UPDATES = 1 << 3, /* It may write anywhere. */
     LAM_CHANGE_TRUNCATES = 1 << 4,
-    LAM_CHANGE_REMOVES = 1 << 5,     /* Or gives the contents another name. */
+    LAM_CHANGE_REMOVES = 1 << 5,
     LAM_CHANGE_HAS_CREATED = 1 << 6, /* It has just made up this name. */
     LAM_CHANGE_FILLS = 1 << 7,       /* It will write to a file that it creates. */
+    LAM_CHANGE_MOVES = 1 << 8,       /* With REMOVES: the contents get another name. */
     LAM_CHANGE_WRITES = LAM_CHANGE_APPENDS | LAM_CHANGE_UPDATES | LAM_CHANGE_TRUNCATES,
 };
 
@@ -83,7 +88,11 @@ enum lam_change {
 void lam_journal_note(const struct lam_journal *journal, int directory, const char *path,
                       unsigned changes);
 void lam_journal_note_rename(const struct lam_journal *journal, int from_directory,
-                             const char *from, int to_directory, const char *to);
+                             const char *from, int to_directory, const char *to, bool swaps);
+
+/* Has the job keep a file beside the store before it changes that, under whatever name. Fails with
+ * errno set. */
+int lam_journal_mark_moved(const struct lam_journal *journal, uintmax_t inode);
 
 /* Enters an output that is open at the cut. The restorer cuts that back, but it needs the journal
  * if the job goes on to rename, delete or truncate it. */

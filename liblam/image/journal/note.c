@@ -108,10 +108,15 @@ static bool must_keep(struct change *change)
 {
     uintmax_t id = id_of(change);
     bool is_linked = is_beside_store(change) && exists(PLACE(change, LAM_JOURNAL_LINK, id));
-    bool is_needed = change->is_entered && S_ISREG(change->entry.mode) && change->entry.bytes &&
-                     change->entry.inode == change->status.st_ino;
-    if (is_linked ? !(change->kinds & LAM_CHANGE_WRITES)
-                  : !is_needed || !(change->kinds & (LAM_CHANGE_UPDATES | DESTROYS)))
+    bool is_moved = is_beside_store(change) && exists(PLACE(change, LAM_JOURNAL_MOVED, id));
+    if (is_moved && (change->kinds & LAM_CHANGE_MOVES))
+        return false;
+    bool is_needed =
+        is_moved || (change->is_entered && S_ISREG(change->entry.mode) && change->entry.bytes &&
+                     change->entry.inode == change->status.st_ino);
+    /* The entry under which a moved file is needed may have no checksum, to show that it grew. */
+    unsigned dangers = DESTROYS | (is_moved ? LAM_CHANGE_WRITES : LAM_CHANGE_UPDATES);
+    if (is_linked ? !(change->kinds & LAM_CHANGE_WRITES) : !is_needed || !(change->kinds & dangers))
         return false;
     return !exists(PLACE(change, LAM_JOURNAL_COPY, id));
 }
@@ -165,11 +170,21 @@ static void make_copy(struct change *change, int file)
     unlink(partial);
 }
 
-static bool make_link(struct change *change)
+int lam_journal_mark_moved(const struct lam_journal *journal, uintmax_t inode)
 {
-    return (change->kinds & LAM_CHANGE_REMOVES) && is_beside_store(change) &&
-           (link(change->name->path, PLACE(change, LAM_JOURNAL_LINK, id_of(change))) == 0 ||
-            errno == EEXIST);
+    char place[LAM_JOURNAL_PATH_BYTES];
+    lam_journal_path(place, journal, journal->terms.epoch, LAM_JOURNAL_MOVED, inode);
+    return symlink("moved", place) < 0 && errno != EEXIST ? -1 : 0;
+}
+
+static bool keep_without_copy(struct change *change)
+{
+    if (!(change->kinds & LAM_CHANGE_REMOVES) || !is_beside_store(change))
+        return false;
+    if (change->kinds & LAM_CHANGE_MOVES)
+        return lam_journal_mark_moved(change->journal, id_of(change)) == 0;
+    return link(change->name->path, PLACE(change, LAM_JOURNAL_LINK, id_of(change))) == 0 ||
+           errno == EEXIST;
 }
 
 /* A checksum lets a restart see that a file has only grown. */
@@ -205,7 +220,7 @@ static int examine_contents(void *argument)
     fstat(file, &change->status);
     if (!change->is_entered && !find_entry(change))
         enter_contents(change, file);
-    if (must_keep(change) && !make_link(change))
+    if (must_keep(change) && !keep_without_copy(change))
         make_copy(change, file);
     sync_epoch(change);
     return 0;
@@ -302,7 +317,7 @@ static bool descend(struct lam_file_name *name, size_t length, const char *child
 
 /* Renaming a directory changes every name below it. Fails with errno set. */
 static int note_tree(const struct lam_journal *journal, struct lam_file_name *from,
-                     struct lam_file_name *to, int *count)
+                     struct lam_file_name *to, unsigned targets_fate, int *count)
 {
     struct stat status;
     if (lstat(from->path, &status) < 0)
@@ -310,8 +325,8 @@ static int note_tree(const struct lam_journal *journal, struct lam_file_name *fr
     errno = E2BIG;
     if (++*count > MOST_RENAMED)
         return -1;
-    note_name(journal, from, LAM_CHANGE_REMOVES);
-    note_name(journal, to, LAM_CHANGE_CREATES | LAM_CHANGE_REMOVES);
+    note_name(journal, from, LAM_CHANGE_REMOVES | LAM_CHANGE_MOVES);
+    note_name(journal, to, LAM_CHANGE_CREATES | LAM_CHANGE_REMOVES | targets_fate);
     if (!S_ISDIR(status.st_mode))
         return 0;
     DIR *children = opendir(from->path);
@@ -322,20 +337,20 @@ static int note_tree(const struct lam_journal *journal, struct lam_file_name *fr
     for (const struct dirent *child; rc == 0 && (child = readdir(children));)
         if (strcmp(child->d_name, ".") != 0 && strcmp(child->d_name, "..") != 0)
             rc = descend(from, from_length, child->d_name) && descend(to, to_length, child->d_name)
-                     ? note_tree(journal, from, to, count)
+                     ? note_tree(journal, from, to, targets_fate, count)
                      : -1;
     closedir(children);
     return rc;
 }
 
 void lam_journal_note_rename(const struct lam_journal *journal, int from_directory,
-                             const char *from, int to_directory, const char *to)
+                             const char *from, int to_directory, const char *to, bool swaps)
 {
     struct lam_file_name old_name, new_name;
     int count = 0;
     if (find_name(&old_name, journal, from_directory, from, 0) &&
         find_name(&new_name, journal, to_directory, to, 0) &&
-        note_tree(journal, &old_name, &new_name, &count) < 0)
+        note_tree(journal, &old_name, &new_name, swaps ? LAM_CHANGE_MOVES : 0, &count) < 0)
         fail(journal, from);
 }
 

@@ -60,7 +60,7 @@ int lam_undo_step_clear(const struct lam_undo_step *step, const char *shelf)
     if (S_ISDIR(step->now.st_mode))
         return rmdir(step->path);
     if (step->kind == LAM_UNDO_REPLACE) {
-        int rc = shelve(step, shelf, 0, true);
+        int rc = step->moves_back ? 0 : shelve(step, shelf, 0, true);
         return rc == 0 ? unlink(step->path) : LAM_MIN(rc, 0);
     }
     uint64_t length = step->kind == LAM_UNDO_CUT_BACK ? step->then.bytes : 0;
@@ -74,11 +74,8 @@ int lam_undo_step_clear(const struct lam_undo_step *step, const char *shelf)
 
 static int fill_file(const struct lam_undo_step *step)
 {
-    struct stat kept;
-    bool is_very_file = step->kind == LAM_UNDO_REPLACE && step->source &&
-                        stat(step->source, &kept) == 0 && kept.st_ino == step->then.inode &&
-                        (uintmax_t)kept.st_size == step->then.bytes;
-    if (step->kind != LAM_UNDO_CUT_BACK && !(is_very_file && link(step->source, step->path) == 0) &&
+    if (step->kind != LAM_UNDO_CUT_BACK &&
+        !(step->relinks && link(step->source, step->path) == 0) &&
         copy(step->source, 0, step->then.bytes, step->path) < 0)
         return -1;
     const struct timespec times[] = {{.tv_nsec = UTIME_OMIT},

@@ -17,7 +17,9 @@ struct lam_undo_step {
     struct lam_journal_entry then;
     struct stat now; /* Zeros if nothing is there. */
     enum lam_undo_step_kind kind;
-    char *source; /* Kept contents that fit, or NULL. */
+    char *source;    /* Kept contents that fit, or NULL. */
+    bool relinks;    /* The source is the very file that was here, and as it was. */
+    bool moves_back; /* Another step relinks what is here now, so it needs no shelf. */
 };
 
 /* All steps clear their names, children first. Then all fill them, parents first. `shelf` is the

@@ -1,7 +1,6 @@
 /* Plans the steps that take the job's files back to a cut, and takes them if all are possible. */
 #include "liblam/image/image.h"
-#include "liblam/image/journal/history.h"
-#include "liblam/image/journal/step.h"
+#include "liblam/image/journal/links.h"
 #include "liblam/image/plain.h"
 #include "liblam/util/memory.h"
 #include "liblam/util/text.h"
@@ -169,6 +168,7 @@ static int check_emptied(const struct undo *undo, struct lam_undo_step *step)
 
 static int plan(struct undo *undo)
 {
+    lam_links_gather(&undo->journal, &undo->history);
     undo->steps = lam_allocate(undo->history.count, sizeof *undo->steps);
     for (size_t i = 0; i < undo->history.count; i++)
         if (lam_history_is_first(&undo->history, i) && plan_step(undo, i) < 0)
@@ -177,6 +177,7 @@ static int plan(struct undo *undo)
         if (undo->steps[i].kind && S_ISDIR(undo->steps[i].now.st_mode) &&
             check_emptied(undo, &undo->steps[i]) < 0)
             return -1;
+    lam_links_plan(&undo->journal, undo->steps, undo->count);
     return 0;
 }
 
@@ -219,12 +220,22 @@ static int take_steps(const struct undo *undo, const char *shelf)
     return 0;
 }
 
+/* An earlier job in this store has numbered its epochs as we do. */
+static char *choose_shelf(const struct lam_journal *journal, const char *tails, const char *host)
+{
+    for (uintmax_t number = journal->terms.epoch;; number++) {
+        char *shelf = lam_format("%s/restart-%ju%s%s", tails, number, *host ? "-" : "", host);
+        if (access(shelf, F_OK) < 0)
+            return shelf;
+        free(shelf);
+    }
+}
+
 static int undo_host(struct undo *undo, const char *host)
 {
     const struct lam_journal *journal = &undo->journal;
     char *tails = lam_format("%s/" LAM_IMAGE_TAILS, journal->store);
-    char *shelf = lam_format("%s/restart-%ju%s%s", tails, (uintmax_t)journal->terms.epoch,
-                             *host ? "-" : "", host);
+    char *shelf = choose_shelf(journal, tails, host);
     int rc = lam_history_read(&undo->history, journal, host, undo->error) < 0 ? -1 : plan(undo);
     if (rc == 0 && journal->terms.passes_over)
         enter_own_changes(undo);
@@ -232,6 +243,7 @@ static int undo_host(struct undo *undo, const char *host)
         mkdir(tails, 0700);
         rc = take_steps(undo, shelf);
     }
+    lam_links_release(journal, &undo->history);
     for (size_t i = 0; i < undo->count; i++)
         free(undo->steps[i].source);
     free(undo->steps);

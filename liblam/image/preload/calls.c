@@ -235,7 +235,8 @@ static void linking(struct lam_passage *passage, int from_directory, const char 
 {
     change(passage, to_directory, to, LAM_CHANGE_CREATES);
     lam_passage_note(passage, from_directory, from,
-                     LAM_CHANGE_REMOVES | (flags & AT_SYMLINK_FOLLOW ? LAM_CHANGE_FOLLOWS : 0));
+                     LAM_CHANGE_REMOVES | LAM_CHANGE_MOVES |
+                         (flags & AT_SYMLINK_FOLLOW ? LAM_CHANGE_FOLLOWS : 0));
 }
 
 BEFORE(int, mkdir, (const char *path, mode_t mode), (path, mode),
@@ -273,9 +274,16 @@ static void renaming(struct lam_passage *passage, int from_directory, const char
                      int to_directory, const char *to, unsigned flags)
 {
     lam_passage_begin(passage);
-    lam_passage_note_rename(passage, from_directory, from, to_directory, to);
-    if (flags & RENAME_EXCHANGE)
-        lam_passage_note_rename(passage, to_directory, to, from_directory, from);
+    /* mv tries this first, and a file that stays must not be linked. */
+    int saved_errno = errno;
+    bool will_fail = (flags & RENAME_NOREPLACE) &&
+                     fstatat(to_directory, to, &(struct stat){0}, AT_SYMLINK_NOFOLLOW) == 0;
+    errno = saved_errno;
+    bool swaps = flags & RENAME_EXCHANGE;
+    if (!will_fail)
+        lam_passage_note_rename(passage, from_directory, from, to_directory, to, swaps);
+    if (swaps)
+        lam_passage_note_rename(passage, to_directory, to, from_directory, from, swaps);
 }
 
 BEFORE(int, unlink, (const char *path), (path),

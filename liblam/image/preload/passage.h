@@ -22,4 +22,4 @@ void lam_passage_end(struct lam_passage *passage);
 void lam_passage_note(const struct lam_passage *passage, int directory, const char *path,
                       unsigned changes);
 void lam_passage_note_rename(const struct lam_passage *passage, int from_directory,
-                             const char *from, int to_directory, const char *to);
+                             const char *from, int to_directory, const char *to, bool swaps);
