@@ -82,7 +82,8 @@ struct lam_image_handover {
 struct lam_image_result {
     struct lam_stored_seal seal;               /* If saved. lam_stored_check_seal() can check it. */
     const struct lam_image_handover *handover; /* If restored. It lasts until the next stop. */
-    const char *lost_descriptors; /* If restored: those of `given`, as in "3, 5"; or "". */
+    const char *lost_descriptors;   /* If restored: those of `given`, as in "3, 5"; or "". */
+    const char *parted_descriptors; /* Likewise: the files that no longer share their offsets. */
 };
 
 enum { LAM_IMAGE_SAVED, LAM_IMAGE_RESTORED };

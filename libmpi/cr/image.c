@@ -6,6 +6,7 @@
 #include "liblam/image/journal/journal.h"
 #include "liblam/protocol/checkpoint.h"
 #include "liblam/protocol/note.h"
+#include "liblam/protocol/safe_points.h"
 #include "liblam/rank/moving.h"
 #include "liblam/settings/ssi.h"
 #include "liblam/util/system.h"
@@ -66,8 +67,9 @@ struct freezing {
     struct lam_image_range *ranges;
     struct lam_image_request request;
     const struct lam_image_handover *handover; /* Once this is a restored process. */
-    const char *lost_descriptors;              /* Likewise, in the one rank that is to name them. */
-    char directory[PATH_MAX], path[PATH_MAX];  /* The attempt's, and the image's. */
+    /* Likewise, in the one rank that is to name them. */
+    const char *lost_descriptors, *parted_descriptors;
+    char directory[PATH_MAX], path[PATH_MAX]; /* The attempt's, and the image's. */
 };
 
 static bool is_held_by_wrapper(void)
@@ -89,8 +91,9 @@ void lam_cr_open_images(void)
     is_open = true;
     lam_image_init();
     /* The first checkpoint may be due only when the job's time has run out. */
-    if (lam_self->name.rank == 0 && is_held_by_wrapper())
-        remark(lam_format("checkpoints will be refused, since rank 0 " WRAPPED ". If the program "
+    if (lam_self->name.rank == 0 && is_held_by_wrapper() &&
+        !(lam_cr_module && lam_program_has_safe_points("/proc/self/exe")))
+        remark(lam_format("checkpoints will be refused, since rank 0 " WRAPPED ". If a library "
                           "has MPIX_Checkpoint calls, give -ssi cr self"));
 }
 
@@ -231,6 +234,8 @@ static void arrive(struct freezing *freezing, const struct lam_image_result *res
     const struct lam_image_handover *handover = freezing->handover = result->handover;
     if (lam_self->local_rank == 0 && *result->lost_descriptors)
         freezing->lost_descriptors = result->lost_descriptors;
+    if (lam_self->local_rank == 0 && lam_self->size > 1 && *result->parted_descriptors)
+        freezing->parted_descriptors = result->parted_descriptors;
     if (lam_runtime_enter_page(handover, &error) < 0) {
         lam_error_append(&error, "\n");
         lam_write_all(STDERR_FILENO, error.text, strlen(error.text));
@@ -299,6 +304,10 @@ static void go_on(struct freezing *freezing)
         remark(
             lam_format("the job goes on without these descriptors, which mpirun had inherited: %s",
                        freezing->lost_descriptors));
+    if (rc == 0 && freezing->parted_descriptors)
+        remark(lam_format("each rank now has an offset of its own in these descriptors, which "
+                          "matters if several ranks use one: %s",
+                          freezing->parted_descriptors));
     if (rc == 0 && handover)
         rc = take_settings(handover, &error);
     if (rc == 0 && freezing->detached)

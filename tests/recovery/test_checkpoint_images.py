@@ -164,6 +164,26 @@ def test_an_inherited_output_goes_on(lam, first, then):
     lam.until(lambda: (lam.work / "log").read_text() == (lam.work / "steps").read_text())
 
 
+def test_an_inherited_input_goes_on_where_it_was_and_the_restart_says_so(lam):
+    with open(lam.write("data", "0123456789"), "rb", 0) as data:
+        data.read(4)
+        number = data.fileno()
+        stop(lam, start(lam, "sleeping", pass_fds=[number]))
+    job = restart(lam)
+    for pid in ranks_of(lam):
+        assert os.readlink(f"/proc/{pid}/fd/{number}") == data.name
+        with open(f"/proc/{pid}/fdinfo/{number}") as info:
+            assert info.readline().split() == ["pos:", "4"]
+    assert finish(lam, job).err.count(f"if several ranks use one: {number}\n") == 1
+
+
+def test_a_wrapped_program_with_safe_points_is_saved_with_no_warning(lam):
+    script = lam.write("script", f'#!/bin/sh\n{program("safe_points")} sizes; true\n', 0o755)
+    job = lam.start("mpirun", "-np", 2, "--checkpoint-dir", "saved", script)
+    job.read_line()
+    assert "refused" not in stop(lam, job).err
+
+
 def test_a_batch_scripts_lock_and_output_are_left_to_the_script(lam):
     script = ["flock", "lock", "sh", "-c", 'exec "$@" >out 7>&1', "-"]
     job = lam.start(*script, *command("sleeping"))

@@ -1,33 +1,12 @@
-/* Looks for the names of the calls in the programs' files. */
+/* Asks that of the setting, and then of each program that the command line names. */
 #include "tools/mpirun/safe_points.h"
 
+#include "liblam/protocol/safe_points.h"
 #include "liblam/util/system.h"
 #include "tools/mpirun/lookup.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-static bool mentions_calls(const char *path)
-{
-    static const char in_c[] = "MPIX_Checkpoint", in_fortran[] = "mpix_checkpoint";
-    int file = access(path, X_OK) == 0 ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
-    if (file < 0)
-        return false;
-    struct stat status;
-    size_t bytes = fstat(file, &status) == 0 ? (size_t)status.st_size : 0;
-    void *text = mmap(NULL, bytes, PROT_READ, MAP_PRIVATE, file, 0);
-    close(file);
-    if (text == MAP_FAILED)
-        return false;
-    bool found = memmem(text, bytes, in_c, strlen(in_c)) ||
-                 memmem(text, bytes, in_fortran, strlen(in_fortran));
-    munmap(text, bytes);
-    return found;
-}
 
 bool lam_job_has_safe_points(const struct lam_options *options)
 {
@@ -40,7 +19,7 @@ bool lam_job_has_safe_points(const struct lam_options *options)
         /* The program may be an argument of another, as of env or numactl. */
         for (const char **word = program->arguments; *word && !found; word++) {
             char *path = lam_lookup_program(*word, program->directory);
-            found = path && mentions_calls(path);
+            found = path && lam_program_has_safe_points(path);
             free(path);
         }
     }

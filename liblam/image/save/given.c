@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -18,9 +19,24 @@ static struct left_out {
 } left_out[LAM_MOST_GIVEN];
 static size_t left_out_count;
 
+/* Numbers, as in "3, 5". */
+enum { LIST_BYTES = LAM_MOST_GIVEN * sizeof ", 2147483647" };
+static char parted[LIST_BYTES];
+
+static void add_number(char list[static LIST_BYTES], int number)
+{
+    sprintf(list + strlen(list), *list ? ", %d" : "%d", number);
+}
+
 void lam_given_begin(void)
 {
     left_out_count = 0;
+    *parted = '\0';
+}
+
+const char *lam_given_parted(void)
+{
+    return parted;
 }
 
 static bool may_write(int number)
@@ -91,8 +107,12 @@ int lam_given_classify(struct lam_survey *survey, struct lam_image_open *entry,
         return 0;
     if (found->is_jobs_file) {
         /* Processes that inherit it share an offset. Apart, they would write over each other. */
-        if ((entry->flags & O_ACCMODE) == O_WRONLY && lseek(number, 0, SEEK_CUR) == status->st_size)
+        bool is_at_end = lseek(number, 0, SEEK_CUR) == status->st_size;
+        if ((entry->flags & O_ACCMODE) == O_WRONLY && is_at_end)
             entry->flags |= O_APPEND;
+        if (number == found->number && number > STDERR_FILENO && !(entry->flags & O_APPEND) &&
+            (!is_at_end || may_write(number)))
+            add_number(parted, number);
         return 0;
     }
     if (found->number > STDERR_FILENO)
@@ -114,15 +134,14 @@ static int find_output(const struct lam_image_handover *handover, int number)
 
 const char *lam_given_replace(const struct lam_image_handover *handover)
 {
-    static char lost[LAM_MOST_GIVEN * sizeof ", 2147483647"];
-    char *end = lost;
-    *end = '\0';
+    static char lost[LIST_BYTES];
+    *lost = '\0';
     /* It keeps the number taken. It can be neither read nor written, even by way of /dev/fd. */
     int useless = open("/", O_PATH | O_CLOEXEC);
     for (const struct left_out *old = left_out; old < left_out + left_out_count; old++) {
         int new = old->is_output ? find_output(handover, old->number) : -1;
         if (new < 0)
-            end += sprintf(end, end == lost ? "%d" : ", %d", old->number);
+            add_number(lost, old->number);
         dup3(new < 0 ? useless : new, old->number, fcntl(old->number, F_GETFD) ? O_CLOEXEC : 0);
     }
     close(useless);

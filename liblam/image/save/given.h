@@ -14,3 +14,6 @@ int lam_given_classify(struct lam_survey *survey, struct lam_image_open *entry,
 /* In the restored process, puts the restorer's descriptors in their place. Returns a list of those
  * that are lost. */
 const char *lam_given_replace(const struct lam_image_handover *handover);
+
+/* A list of the files whose offset may have mattered to other processes that inherited them. */
+const char *lam_given_parted(void);

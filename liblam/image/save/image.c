@@ -124,7 +124,8 @@ int lam_image_save(const struct lam_image_request *request, struct lam_image_res
     restored_from_ns = lam_threads.stopped_ns;
     *result =
         (struct lam_image_result){.handover = lam_arrival->handover,
-                                  .lost_descriptors = lam_given_replace(lam_arrival->handover)};
+                                  .lost_descriptors = lam_given_replace(lam_arrival->handover),
+                                  .parted_descriptors = lam_given_parted()};
     return LAM_IMAGE_RESTORED;
 }
 
