@@ -316,6 +316,7 @@ def test_the_checkpoint_before_has_its_own_files_and_leaves_the_latest_whole(lam
         Path(f"dump-{step}").write_text("dump")
         with open("log", "a") as log:
             print(step, file=log)
+        os.rename(f"moved-{step - 1}", f"moved-{step}")
         if step == 3:
             with open("dump-1", "a") as dump:
                 dump.write("more")
@@ -323,6 +324,7 @@ def test_the_checkpoint_before_has_its_own_files_and_leaves_the_latest_whole(lam
             os.unlink("dump-1")
     """
     states = []
+    (job.folder / "moved-0").write_text("moved")
     for _ in range(3):
         job.do(step)
         states.append(job.save())
@@ -331,10 +333,11 @@ def test_the_checkpoint_before_has_its_own_files_and_leaves_the_latest_whole(lam
     assert sorted(path.name for path in lam.work.glob("saved/lamina-undo/[0-9]*")) == ["2", "3"]
     manifest = lam.work / "saved/checkpoint-3/manifest"
     sound = manifest.read_bytes()
-    for text, state in (b"damaged", states[1]), (sound, states[2]):
+    for text, state in [(b"damaged", states[1]), (sound, states[2])] * 2:
         manifest.write_bytes(text)
         job.restart()
         assert job.files() == state
+        job.do("Path(f'moved-{step}').write_text('overwritten')")
         job.kill()
 
 
