@@ -244,7 +244,8 @@ def test_an_output_whose_header_is_rewritten_is_put_back(lam):
             grower.write(b"0 two"), grower.seek(5), grower.write(b"1")
         """)
         assert {text for _, text in job.files().values()} == {b"1 one", b"0 one1 two"}
-        assert not list(lam.work.glob(f"saved/lamina-undo/*/{(job.folder / 'grows').stat().st_ino:x}.*"))
+        inode = (job.folder / "grows").stat().st_ino
+        assert not list(lam.work.glob(f"saved/lamina-undo/*/{inode:x}.*"))
         job.kill()
         job.restart()
         assert job.files() == at_cut
