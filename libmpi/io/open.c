@@ -139,7 +139,7 @@ static int open_here(struct lam_file *file, bool creates, const struct lam_info 
     const char *hint = lam_info_find(info, "file_perm");
     char *end = NULL;
     long permissions = hint ? strtol(hint, &end, 8) : 0;
-    if (!hint || end == hint || end[strspn(end, " ")])
+    if (!hint || end == hint || end[strspn(end, " ")] || permissions & ~(S_IFMT | ALLPERMS))
         permissions = 0666;
     const char *path = path_of(file->name);
     lam_limits_make_room(1);

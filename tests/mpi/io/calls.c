@@ -176,6 +176,23 @@ static void check_hint(const char *key, const char *expected)
     MPI_Info_free(&info);
 }
 
+static void permissions_that_are_no_mode_are_ignored(void)
+{
+    const char *const values[] = {"-1", "7777777777777777777777777", "rwx"};
+    mode_t mask = umask(022);
+    MPI_Info info;
+    MPI_Info_create(&info);
+    for (size_t i = 0; i < sizeof values / sizeof *values; i++) {
+        struct stat facts;
+        MPI_Info_set(info, "file_perm", values[i]);
+        file = open_file(SCRATCH, info);
+        CHECK(stat(NAME, &facts) == 0 && (facts.st_mode & 07777) == 0644);
+        OK(MPI_File_close(&file));
+    }
+    MPI_Info_free(&info);
+    umask(mask);
+}
+
 static void a_file_tells_its_size_mode_group_and_hints(void)
 {
     MPI_Info info;
@@ -239,6 +256,7 @@ int main(int argc, char **argv)
         CASE(pointers_count_etypes_of_the_view),
         CASE(racing_shared_writes_lose_nothing_and_leave_nothing),
         CASE(appending_and_sequential_files_go_on_from_the_end),
+        CASE(permissions_that_are_no_mode_are_ignored),
         CASE(a_file_tells_its_size_mode_group_and_hints),
     };
     return run_cases(argc, argv, cases, LENGTH(cases));
