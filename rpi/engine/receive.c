@@ -22,13 +22,25 @@ static inline void end_receive(struct lam_engine *engine, struct lam_transfer *r
     lam_transfer_finish(engine, receive, outcome);
 }
 
+static inline void end_as_matched(struct lam_transfer *receive)
+{
+    end_receive(receive->peer->engine, receive,
+                receive->envelope.length > receive->data.bytes ? LAM_TRUNCATED : LAM_SUCCEEDED);
+}
+
+/* The ACK comes last, or a profile could time the match after the sender had returned. */
+static __attribute__((noinline)) void complete_synchronous(struct lam_transfer *receive)
+{
+    end_as_matched(receive);
+    lam_send_reply(receive->peer, LAM_FRAME_ACK, receive->envelope.id, 0);
+}
+
 static inline void complete(struct lam_transfer *receive)
 {
-    const struct lam_envelope *envelope = &receive->envelope;
-    if (LAM_UNLIKELY(envelope->flags & LAM_FRAME_SYNCHRONOUS))
-        lam_send_reply(receive->peer, LAM_FRAME_ACK, envelope->id, 0);
-    end_receive(receive->peer->engine, receive,
-                envelope->length > receive->data.bytes ? LAM_TRUNCATED : LAM_SUCCEEDED);
+    if (LAM_UNLIKELY(receive->envelope.flags & LAM_FRAME_SYNCHRONOUS))
+        complete_synchronous(receive);
+    else
+        end_as_matched(receive);
 }
 
 /* Takes the next bytes of the message, and drops those that do not fit. Returns whether they were

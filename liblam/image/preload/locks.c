@@ -43,6 +43,7 @@ static void mark_rwlock(pthread_rwlock_t *lock)
     STAND_IN(name, mark, (type * lock, clockid_t clock, const struct timespec *end), lock, clock, \
              end)
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 UNTIMED(pthread_mutex_lock, pthread_mutex_t, mark_mutex)
 UNTIMED(pthread_mutex_trylock, pthread_mutex_t, mark_mutex)
 TIMED(pthread_mutex_timedlock, pthread_mutex_t, mark_mutex)
@@ -54,5 +55,6 @@ UNTIMED(pthread_rwlock_wrlock, pthread_rwlock_t, mark_rwlock)
 UNTIMED(pthread_rwlock_trywrlock, pthread_rwlock_t, mark_rwlock)
 TIMED(pthread_rwlock_timedwrlock, pthread_rwlock_t, mark_rwlock)
 CLOCKED(pthread_rwlock_clockwrlock, pthread_rwlock_t, mark_rwlock)
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
 #endif
