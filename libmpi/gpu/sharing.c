@@ -2,8 +2,9 @@
 #include "libmpi/gpu/sharing.h"
 
 #include "libmpi/datatype/cursor.h"
+#include "libmpi/engine/engine.h"
 #include "libmpi/gpu/staging.h"
-#include "rpi/transport/transport.h"
+#include "rpi/engine/helper.h"
 
 enum { MOST_MAPPINGS = 64, IDLE_US = 1000000 };
 
@@ -135,6 +136,22 @@ static void unmap_oldest(void)
     unmap(oldest);
 }
 
+static void unmap_idle(void);
+static struct lam_reminder idle_reminder = {.remind = unmap_idle};
+
+static void unmap_idle(void)
+{
+    pthread_mutex_lock(&lam_gpu_mutex);
+    for (int i = mapping_count - 1; i >= 0; i--) {
+        int64_t due_us = mappings[i].last_use_us + IDLE_US;
+        if (due_us <= lam_clock_us())
+            unmap(&mappings[i]);
+        else
+            lam_helper_remind(&lam_engine, &idle_reminder, due_us);
+    }
+    pthread_mutex_unlock(&lam_gpu_mutex);
+}
+
 static struct lam_gpu_allocation open_mapping(struct lam_gpu_device *device, int process,
                                               const struct lam_gpu_handle *handle)
 {
@@ -165,6 +182,7 @@ static uintptr_t map(struct lam_gpu_device *device, int process, const struct sh
         *mapping = (struct gpu_mapping){device, process, shared->id, shared->start, mapped, 0};
     }
     mapping->last_use_us = lam_clock_us();
+    lam_helper_remind(&lam_engine, &idle_reminder, mapping->last_use_us + IDLE_US);
     return mapping->mapped.start ? mapping->mapped.start + (shared->address - shared->start) : 0;
 }
 
@@ -184,12 +202,10 @@ bool lam_gpu_fetch(const struct lam_data *room, uint64_t bytes, int process,
     return fetched;
 }
 
-void lam_gpu_unmap(bool only_idle)
+void lam_gpu_unmap_all(void)
 {
     pthread_mutex_lock(&lam_gpu_mutex);
-    int64_t now_us = mapping_count > 0 ? lam_clock_us() : 0;
-    for (int i = mapping_count - 1; i >= 0; i--)
-        if (!only_idle || now_us - mappings[i].last_use_us > IDLE_US)
-            unmap(&mappings[i]);
+    while (mapping_count > 0)
+        unmap(mappings);
     pthread_mutex_unlock(&lam_gpu_mutex);
 }

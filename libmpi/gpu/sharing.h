@@ -10,5 +10,5 @@ bool lam_gpu_fetch(const struct lam_data *room, uint64_t bytes, int process,
 bool lam_gpu_copy(const struct lam_data *to, const struct lam_data *from, uint64_t bytes);
 
 /* Mapping a peer's allocation takes far longer than most copies, so a mapping is kept. But the peer
- * does not get that memory back meanwhile, so this ends those that are idle, or else all. */
-void lam_gpu_unmap(bool only_idle);
+ * does not get that memory back meanwhile, so the helper thread ends one that has been idle. */
+void lam_gpu_unmap_all(void);

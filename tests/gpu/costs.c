@@ -3,6 +3,7 @@
 #include "tests/gpu/gpu.h"
 
 #include <sys/resource.h>
+#include <unistd.h>
 
 #define MOST_PINNED_BYTES (64 * MIB)
 
@@ -88,6 +89,17 @@ static void a_stale_mapping_gives_way(void)
         check_and_release(block);
         release(padding);
     }
+}
+
+/* The sender gets its memory back, though the receiver makes no further call. */
+static void an_idle_mapping_ends(void)
+{
+    use_gpu(0);
+    struct block block = filled(DEVICE, MIB, rank);
+    pass(block);
+    while (mock && mock->ipc_closes < mock->ipc_opens)
+        usleep(10000);
+    check_and_release(block);
 }
 
 static void pooled_memory_is_staged_in_pieces(void)
@@ -177,6 +189,7 @@ int main(int argc, char **argv)
         CASE(host_memory_starts_nothing_on_the_device),
         CASE(ranks_of_a_node_copy_from_device_to_device),
         CASE(a_stale_mapping_gives_way),
+        CASE(an_idle_mapping_ends),
         CASE(pooled_memory_is_staged_in_pieces),
         CASE(a_receive_copies_only_what_arrives),
         CASE(a_huge_message_needs_little_host_memory),

@@ -199,7 +199,6 @@ static void see_success(const struct lam_call *call, int *rc)
         lam_gpu_failures_pass_on(call, request);
     *rc = lam_gpu_failure_take(call, is_over);
     release_views(call, request);
-    lam_gpu_unmap(true);
 }
 
 /* This has work to do only after a call that has failed. */
@@ -229,5 +228,5 @@ bool lam_gpu_is_observing(void)
 void lam_gpu_close(void)
 {
     if (lam_gpu)
-        lam_gpu_unmap(false);
+        lam_gpu_unmap_all();
 }
