@@ -189,10 +189,17 @@ checkpoint_FUZZED := $(schema_FUZZED)
 command_line_FUZZED := $(schema_FUZZED)
 elf_FUZZED := $(BUILD)/obj/lamd/exec/linkage.o
 texts_FUZZED := $(BUILD)/obj/tools/mpirun/pattern.o
+mpi_texts_FUZZED := $(LIBMPI_ARCHIVE)
+regions_FUZZED := $(LIBMPI_ARCHIVE)
+tcp_FUZZED := $(filter-out %/tcp.o,$(call objects,rpi/tcp/*.c rpi/transport/*.c))
 command_line_FUZZ_LDFLAGS := -Wl,--wrap=exit
 # What asks the dynamic loader needs a whole daemon, and is not called.
 elf_FUZZ_LDFLAGS := -Wl,--defsym=lam_capture_start=0
 pmi_FUZZ_LDFLAGS := -Wl,--wrap=send
+tcp_FUZZ_LDFLAGS := -Wl,--wrap=connect $(foreach name,__wrap_connect lam_endpoint_lose \
+    lam_endpoint_return lam_transport_peek,-Xlinker --defsym=$(name)=never_called)
+# A record must be this long to be decrypted in place.
+tcp_FUZZ_FLAGS := -max_len=6000
 
 .PHONY: fuzz $(FUZZ_TARGETS:%=fuzz-%)
 fuzz:
@@ -204,6 +211,8 @@ $(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $$($$*_FUZZED) $(LIBTOOLS) $(
 	$(call say,LD) $(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) $^ -o $@ $(LAM_LIBS) $(mpirun_LIBS) \
 	    $($*_FUZZ_LDFLAGS)
 
+$(call objects,tests/fuzz/*.c): | $(API_STAMP)
+
 # The fuzzers get the names of mpirun's flags from its source.
 $(BUILD)/words.dict: tests/fuzz/words.dict $(wildcard tools/mpirun/*flags.c)
 	@{ cat $<; grep -ohE '"--?[a-zA-Z][-a-zA-Z]*' $(filter %.c,$^) | sed 's/"\(.*\)/" \1 "/'; } > $@
@@ -211,7 +220,8 @@ $(BUILD)/words.dict: tests/fuzz/words.dict $(wildcard tools/mpirun/*flags.c)
 $(FUZZ_TARGETS:%=fuzz-%): fuzz-%: $(BUILD)/tests/fuzz/% $(BUILD)/words.dict
 	@mkdir -p $(BUILD)/corpus/$*
 	$< -max_total_time=$(FUZZ_SECONDS) -len_control=0 -verbosity=0 -print_funcs=0 -print_final_stats=1 \
-	    -close_fd_mask=3 -dict=$(BUILD)/words.dict -artifact_prefix=$(BUILD)/$*- $(BUILD)/corpus/$* share
+	    -close_fd_mask=3 -dict=$(BUILD)/words.dict -artifact_prefix=$(BUILD)/$*- $($*_FUZZ_FLAGS) \
+	    $(BUILD)/corpus/$* share
 
 # ---- The benchmarks of docs/performance.md
 
