@@ -244,6 +244,11 @@ int lam_hostfile_add(struct lam_hostfile *hostfile, const struct lam_host *host,
 {
     if (host->cpus > LAM_HOSTFILE_MAX_CPUS - hostfile->cpus)
         return lam_error_set(error, "more than the limit of %d CPUs", LAM_HOSTFILE_MAX_CPUS);
+    if (host->binding && hostfile->binding && strcmp(host->binding, hostfile->binding) != 0)
+        return lam_error_set(error,
+                             "all hosts are bound alike, but there are binding=%.64s and "
+                             "binding=%.64s. A rank file can bind each rank in its own way",
+                             hostfile->binding, host->binding);
     struct lam_host *entry = entry_for(hostfile, host->name, error);
     if (!entry || check_agreement(entry, "user", entry->user, host->user, error) < 0 ||
         check_agreement(entry, "prefix", entry->prefix, host->prefix, error) < 0)
@@ -251,11 +256,6 @@ int lam_hostfile_add(struct lam_hostfile *hostfile, const struct lam_host *host,
     if (entry->port && host->port && entry->port != host->port)
         return lam_error_set(error, "%s has both port=%d and port=%d", entry->name, entry->port,
                              host->port);
-    if (host->binding && hostfile->binding && strcmp(host->binding, hostfile->binding) != 0)
-        return lam_error_set(error,
-                             "all hosts are bound alike, but there are binding=%.64s and "
-                             "binding=%.64s. A rank file can bind each rank in its own way",
-                             hostfile->binding, host->binding);
     if (!hostfile->binding)
         hostfile->binding = lam_text_copy(host->binding);
     entry->port = LAM_MAX(entry->port, host->port);

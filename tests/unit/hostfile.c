@@ -97,6 +97,14 @@ UNIT_TEST(a_bad_line_is_refused_with_its_number_and_cause)
     assert_refused("\xff\xfeo\0a\0k\0", 8, "UTF-16");
 }
 
+UNIT_TEST(a_refused_line_adds_no_host)
+{
+    const char *text = "oak binding=core\nelm binding=socket";
+    struct lam_hostfile hostfile = {0};
+    assert_int_equal(lam_hostfile_parse(&hostfile, "f", text, strlen(text), &error), -1);
+    assert_hosts(&hostfile, "(oak 1)");
+}
+
 UNIT_TEST(the_limits_are_exact)
 {
     char *text = lam_allocate(LAM_LINES_MAX_BYTES + 1, 1);
@@ -130,6 +138,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_usual_form_is_read),
         cmocka_unit_test(a_bad_line_is_refused_with_its_number_and_cause),
+        cmocka_unit_test(a_refused_line_adds_no_host),
         cmocka_unit_test(the_limits_are_exact),
         cmocka_unit_test(a_list_names_hosts_between_commas),
     };
