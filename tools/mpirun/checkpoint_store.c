@@ -176,15 +176,15 @@ static int read_manifest(const char *checkpoint, struct lam_manifest *manifest,
     uint64_t count = lam_stored_get_number(file, MOST_ARGUMENTS);
     manifest->arguments = lam_allocate(count + 2, sizeof *manifest->arguments);
     manifest->arguments[0] = lam_format("mpirun");
-    for (uint64_t i = 1; i <= count; i++)
+    for (uint64_t i = 1; i <= count && !lam_stored_failure(file); i++)
         manifest->arguments[i] = lam_stored_get_text(file);
     manifest->program_count = (int)lam_stored_get_number(file, LAM_JOB_RANKS);
     manifest->counts = lam_allocate((size_t)manifest->program_count, sizeof *manifest->counts);
-    for (int i = 0; i < manifest->program_count; i++)
+    for (int i = 0; i < manifest->program_count && !lam_stored_failure(file); i++)
         manifest->size += manifest->counts[i] =
             (int)lam_stored_get_number(file, (uint64_t)(LAM_JOB_RANKS - manifest->size));
     manifest->seals = lam_allocate((size_t)manifest->size, sizeof *manifest->seals);
-    for (int rank = 0; rank < manifest->size; rank++) {
+    for (int rank = 0; rank < manifest->size && !lam_stored_failure(file); rank++) {
         manifest->seals[rank].bytes = lam_stored_get_number(file, INT64_MAX);
         manifest->seals[rank].checksum = lam_stored_get_number(file, UINT64_MAX);
     }
