@@ -4,11 +4,13 @@ import shutil
 import pytest
 
 from harness import BUILD, ROOT
+from harness.sanitizers import unsanitized
 
 TYPES = 20000
 
 
 @pytest.mark.parametrize("abi", ["mpich", "openmpi"])
+@unsanitized("the other MPI leaks", only=["address"])
 def test_random_datatypes_have_the_bounds_of_the_programs_own_mpi(lam, abi):
     if not shutil.which(f"mpicc.{abi}") or not (BUILD / f"lib/lamina-{abi}").exists():
         pytest.skip("that MPI is not installed, or the build is without its ABI")

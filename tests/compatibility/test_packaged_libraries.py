@@ -64,6 +64,7 @@ target_link_libraries(main MPI::MPI_C ${CMAKE_SOURCE_DIR}/libpackaged.so)
 
 
 @pytest.mark.parametrize("names_their_mpi", [False, True])
+@unsanitized("two of the libraries define the same variables", only=["address"])
 def test_a_mixture_is_named(lam, abi, names_their_mpi):
     theirs = lam.run("pkg-config", "--libs", {"mpich": "mpich", "openmpi": "ompi-c"}[abi]).out
     lam.run("mpicc", "main.c", "./libpackaged.so", *(theirs.split() if names_their_mpi else []))

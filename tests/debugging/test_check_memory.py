@@ -65,9 +65,11 @@ def test_mistakes_with_windows_are_found_and_no_others(lam, hosts):
 
 
 @needs_heap
-def test_a_program_with_a_sanitizer_runs_under_check(lam):
-    lam.run("mpicc", "-fsanitize=address", ROOT / "examples/hello.c", env={"LAMMPICC": "gcc"})
-    assert lam.run("mpirun", "--check", "-np", 2, "./a.out").err == ""
+@pytest.mark.parametrize("flags", ["--check", "--checkpoint-dir saved"])
+def test_a_program_with_a_sanitizer_runs_beside_a_preloaded_library(lam, flags):
+    lam.run("mpicc", "-fsanitize=address", ROOT / "examples/heat.c", "-lm", env={"LAMMPICC": "gcc"})
+    options = {"ASAN_OPTIONS": "log_path=reports/of-rank"}
+    assert lam.run("mpirun", *flags.split(), "-np", 2, "./a.out", env=options).err == ""
 
 
 CORRECT_CALLS = """

@@ -6,6 +6,7 @@ import pytest
 
 from harness import program
 from harness.reports import check_source_lines
+from harness.sanitizers import unsanitized
 
 # The scenario of tests/programs/misuses.c, and its first finding.
 COLLECTIVES = {
@@ -73,6 +74,7 @@ def test_arguments_of_collectives_are_compared(lam, hosts):
     check_findings(lam, COLLECTIVES)
 
 
+@unsanitized("it finds the overlapping buffers first", only=["address"])
 def test_buffers_partitions_and_threads_are_checked(lam):
     lam.boot()
     check_findings(lam, OTHERS)

@@ -20,8 +20,8 @@ OPTIONS = {
     # By default a process with a live thread lingers for a second, and a forked one may start none.
     "TSAN": "allocator_may_return_null=1 atexit_sleep_ms=0 die_after_fork=0",
 }
-# Other libraries' leaks, by the function that allocates. Nothing of Lamina's belongs here.
-FOREIGN_LEAKS = ["pmix_rte_init", "pmix_bfrops_base_value_load"]
+# Other libraries' leaks, by the function or file that allocates. Nothing of Lamina's belongs here.
+FOREIGN_LEAKS = ["pmix_rte_init", "pmix_bfrops_base_value_load", "libfabric.so"]
 HARMLESS = re.compile(r".*WARNING: \w+Sanitizer failed to allocate .*")
 
 

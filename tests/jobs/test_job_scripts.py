@@ -5,6 +5,7 @@ import pytest
 
 from harness import BUILD, program
 from harness.launchers import installed
+from harness.sanitizers import unsanitized
 
 HELLO = BUILD / "examples/hello"
 
@@ -34,6 +35,7 @@ def test_a_wrapper_that_keeps_only_the_others_variables_still_starts_a_rank(lam)
 
 
 @pytest.mark.parametrize("mpi", ["mpich", "openmpi"])
+@unsanitized("the other MPI leaks", only=["address"])
 def test_another_mpi_does_not_take_the_variables_for_its_launcher(lam, mpi):
     lam.hosts(1)  # These libraries listen on every address.
     lam.write("alone.c", """#include <mpi.h>

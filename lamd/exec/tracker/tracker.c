@@ -142,14 +142,22 @@ bool lam_tracker_find(uintptr_t address, struct lam_heap_block *block)
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 
+/* Beside a sanitizer, the three that the dynamic loader uses end in a tail call. The leak checker
+ * passes over the loader's blocks only if it sees that as their caller. */
+
 EXPORT void *malloc(size_t bytes)
 {
-    return is_ready() ? remember(next.malloc(bytes), bytes, 0) : NULL;
+    if (!is_ready())
+        return NULL;
+    return tracks ? remember(next.malloc(bytes), bytes, 0) : next.malloc(bytes);
 }
 
 EXPORT void *calloc(size_t count, size_t bytes)
 {
-    return is_ready() ? remember(next.calloc(count, bytes), count * bytes, 0) : NULL;
+    if (!is_ready())
+        return NULL;
+    return tracks ? remember(next.calloc(count, bytes), count * bytes, 0)
+                  : next.calloc(count, bytes);
 }
 
 EXPORT void *aligned_alloc(size_t alignment, size_t bytes)
@@ -175,6 +183,8 @@ EXPORT void *realloc(void *memory, size_t bytes)
 {
     if (!is_ready())
         return NULL;
+    if (!tracks)
+        return next.realloc(memory, bytes);
     struct lam_heap_block old = forget(memory);
     void *moved = next.realloc(memory, bytes);
     if (!moved && bytes > 0 && old.serial)

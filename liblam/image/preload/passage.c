@@ -15,6 +15,8 @@ enum { STACK_BYTES = 1 << 20 }; /* Enough to rename the deepest tree that a path
 
 struct lam_gate lam_gate;
 
+static bool has_started;
+
 static _Thread_local bool is_inside __attribute__((tls_model("initial-exec")));
 
 static void open_journal(void)
@@ -48,6 +50,10 @@ static void pass(void)
 void lam_passage_begin(struct lam_passage *passage)
 {
     passage->journal = NULL;
+    /* Before the C library has set `environ`, the caller is a sanitizer whose own stand-ins for
+     * that library do not work yet. */
+    if (!has_started && !environ)
+        return;
     if (is_inside || (lam_gate.closed_in && pthread_equal(lam_gate.keeper, pthread_self())))
         return;
     int saved_errno = errno;
@@ -76,6 +82,7 @@ void lam_passage_end(struct lam_passage *passage)
 /* The program may clear its environment. Another library's constructor may call us before this. */
 __attribute__((constructor)) static void start(void)
 {
+    has_started = true;
     struct lam_passage passage;
     lam_passage_begin(&passage);
     lam_passage_end(&passage);
