@@ -65,7 +65,7 @@ def test_mistakes_with_windows_are_found_and_no_others(lam, hosts):
 
 
 @needs_heap
-@pytest.mark.parametrize("flags", ["--check", "--checkpoint-dir saved"])
+@pytest.mark.parametrize("flags", ["--check", "--checkpoint-dir saved -ssi cr image"])
 def test_a_program_with_a_sanitizer_runs_beside_a_preloaded_library(lam, flags):
     lam.run("mpicc", "-fsanitize=address", ROOT / "examples/heat.c", "-lm", env={"LAMMPICC": "gcc"})
     options = {"ASAN_OPTIONS": "log_path=reports/of-rank"}
