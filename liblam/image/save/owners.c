@@ -142,9 +142,24 @@ static bool is_shared(const struct lam_image_region *region)
     return region->kind == LAM_REGION_LEFT || (region->flags & LAM_REGION_SHARED);
 }
 
+/* Passes over most pages as fast as memory can be read. */
+static bool may_have_an_id(uint64_t address)
+{
+    typedef int four_words __attribute__((vector_size(4 * sizeof(int)), may_alias));
+    const four_words *page = (const four_words *)address;
+    four_words found = {0};
+    for (size_t i = 0; i < LAM_IMAGE_PAGE / sizeof *page; i++) {
+        four_words ids = page[i] & FUTEX_TID_MASK;
+        found |= (ids >= lowest_id) & (ids <= highest_id);
+    }
+    return found[0] | found[2];
+}
+
 static int search_page(struct lam_survey *survey, const struct lam_image_region *region,
                        uint64_t address)
 {
+    if (!may_have_an_id(address))
+        return 0;
     /* In each kind of lock, the id is at a multiple of 8. */
     for (int *word = (int *)address; word < (int *)(address + LAM_IMAGE_PAGE); word += 2) {
         pid_t id = *word & FUTEX_TID_MASK;
