@@ -5,7 +5,7 @@
 
 LAM_THREAD_LOCAL struct lam_call *lam_call;
 
-static __attribute__((noinline)) bool announce_entry(struct lam_engine *engine)
+__attribute__((noinline)) bool lam_call_announce(struct lam_engine *engine)
 {
     LAM_OBSERVE(call_entered, lam_call);
     lam_engine_switch(engine); /* The last observer may have left. */
@@ -14,9 +14,8 @@ static __attribute__((noinline)) bool announce_entry(struct lam_engine *engine)
 
 bool lam_call_enter_slowly(struct lam_engine *engine)
 {
-    if (lam_engine_is_owner(&lam_engine) || LAM_UNLIKELY(!lam_engine_enter_plain(engine)))
-        lam_engine_enter(engine);
-    return LAM_UNLIKELY(lam_calls_are_observed()) && announce_entry(engine);
+    lam_call_take_lock(engine);
+    return LAM_UNLIKELY(lam_calls_are_observed()) && lam_call_announce(engine);
 }
 
 static __attribute__((noinline)) void leave_observed(const struct lam_call *call)

@@ -36,6 +36,16 @@ static inline bool lam_calls_are_observed(void)
 bool lam_call_enter_slowly(struct lam_engine *engine);
 void lam_call_leave_slowly(const struct lam_call *call);
 
+/* The two halves of lam_call_enter_slowly(). The second is for an observed call, and returns true.
+ */
+LAM_ALWAYS_INLINE void lam_call_take_lock(struct lam_engine *engine)
+{
+    if (lam_engine_is_owner(&lam_engine) || LAM_UNLIKELY(!lam_engine_enter_plain(engine)))
+        lam_engine_enter(engine);
+}
+
+bool lam_call_announce(struct lam_engine *engine);
+
 /* Returns whether that was all. If not, the caller goes on to lam_call_enter_slowly(). */
 LAM_ALWAYS_INLINE bool lam_call_enter_quickly(struct lam_call *call, const char *name,
                                               const void *caller)

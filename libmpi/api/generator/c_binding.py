@@ -127,7 +127,7 @@ def enter(function: Function) -> str:
     quickly = f'lam_call_enter_quickly(&call, "{function.name}", __builtin_return_address(0))'
     slowly = f"lam_call_enter_slowly({engine})"
     if parts(function, "gpu"):
-        quickly = f"({quickly} && lam_libraries_are_known())"
+        quickly = f"({quickly} && (LAM_LIKELY(lam_libraries_are_known()) || call.outer))"
         slowly = f"lam_call_enter_with_buffer({engine})"
     rest = f"if ({slowly}) {{ {' '.join(steps)} }}" if steps else f"{slowly};"
     return f"if (LAM_UNLIKELY(!{quickly})) {{ {rest} }}"

@@ -98,14 +98,17 @@ void lam_libraries_review(void)
         set_last_link(lam_gpu ? &nothing_new : link);
 }
 
-bool lam_call_enter_with_buffer(struct lam_engine *engine)
+static __attribute__((noinline)) bool review_and_announce(struct lam_engine *engine)
 {
-    if (LAM_UNLIKELY(lam_call->outer))
-        return false;
-    bool is_observed = lam_call_enter_slowly(engine);
-    if (LAM_LIKELY(lam_libraries_are_known()))
-        return is_observed;
     lam_libraries_review();
     lam_engine_switch(engine);
-    return is_observed || lam_gpu_is_observing();
+    return lam_calls_are_observed() && lam_call_announce(engine);
+}
+
+bool lam_call_enter_with_buffer(struct lam_engine *engine)
+{
+    lam_call_take_lock(engine);
+    if (LAM_UNLIKELY(!lam_libraries_are_known()))
+        return review_and_announce(engine);
+    return LAM_UNLIKELY(lam_calls_are_observed()) && lam_call_announce(engine);
 }
