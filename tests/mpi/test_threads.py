@@ -5,6 +5,7 @@ import signal
 import pytest
 
 from harness import RPIS, program
+from harness.sanitizers import unsanitized
 
 
 def test_inquiries_do_not_wait_for_the_lock(lam):
@@ -37,6 +38,7 @@ def test_side_engines_span_hosts(lam):
     assert lam.run("mpirun", "C", program("tests/mpi/p2p/side_engines")).lines == ["8 cases passed"]
 
 
+@unsanitized("its own thread might yet send, so no deadlock is proved", only=["thread"])
 def test_the_commands_see_into_side_engines(lam):
     lam.boot()
     job = lam.start("mpirun", "-np", 2, "--deadlock=warn", program("side_waits"), "wait")
