@@ -6,6 +6,7 @@ import pytest
 
 from harness import BUILD, ROOT, program
 from harness.checkpoints import stop
+from harness.sanitizers import unsanitized
 
 SOURCES = ROOT / "tests/fortran"
 MPICH_LIBRARIES = BUILD / "lib/lamina-mpich"
@@ -30,6 +31,7 @@ def test_array_sections_and_large_counts(lam, flags):
 
 
 @pytest.mark.parametrize("binding", ["mpi", "mpi_f08"])
+@unsanitized("it passes an array that is not allocated, on purpose", only=["address"])
 def test_a_buffer_that_a_call_keeps_is_no_temporary(lam, binding):
     passes(lam, program(f"tests/fortran/{binding}/kept"))
     passes(lam, "--check", program(f"tests/fortran/{binding}/kept"))
