@@ -3,13 +3,23 @@
 
 #include <stdlib.h>
 
-static int convert(struct lam_io *access)
+/* A conversion touches each element where it lies, so it works on a mirror of GPU memory. */
+static int encode(const struct lam_io *access)
 {
-    const struct lam_datarep *datarep = access->datarep;
-    access->datarep = NULL; /* Unless there is data. */
+    struct lam_mirror mirror = {access->user, NULL};
+    int rc = lam_type_is_view(access->user.type) ? lam_mirror_create(access->user, true, &mirror)
+                                                 : MPI_SUCCESS;
+    if (rc == MPI_SUCCESS)
+        rc = lam_datarep_encode(access->datarep, mirror.buffer, access->converted);
+    free(mirror.memory);
+    return rc;
+}
+
+int lam_io_convert(struct lam_io *access, const struct lam_datarep *datarep)
+{
     struct lam_type *in_file;
     int64_t bytes;
-    int rc = lam_datarep_layout(datarep, access->user.type, &in_file);
+    int rc = lam_datarep_layout(datarep, lam_type_original(access->user.type), &in_file);
     if (rc != MPI_SUCCESS)
         return rc;
     rc = lam_arg_total(access->user.count, in_file->size, "count", &bytes);
@@ -20,8 +30,7 @@ static int convert(struct lam_io *access)
         return lam_fail(MPI_ERR_NO_MEM, "no memory to convert %lld bytes", (long long)bytes);
     access->buffer = lam_buffer_of_bytes(access->converted, bytes);
     access->datarep = datarep;
-    return access->writing ? lam_datarep_encode(datarep, access->user, access->converted)
-                           : MPI_SUCCESS;
+    return access->writing ? encode(access) : MPI_SUCCESS;
 }
 
 /* What is left of an item that the end of the file has cut. */
@@ -101,33 +110,20 @@ static int convert_back(struct lam_io *access)
     return decode_remnant(&left, (struct lam_buffer){next, 1, whole.type});
 }
 
-/* A conversion touches each element where it lies, so it works on a mirror of GPU memory. */
-static int on_host(int (*work)(struct lam_io *access), struct lam_io *access, bool reads,
-                   bool writes)
+int lam_io_convert_back(struct lam_io *access)
 {
     struct lam_buffer user = access->user;
-    if (!lam_type_is_view(user.type))
-        return work(access);
+    if (access->writing || !lam_type_is_view(user.type))
+        return convert_back(access);
+    /* The mirror is filled, so that what the file did not reach stays as it is. */
     struct lam_mirror mirror;
-    int rc = lam_mirror_create(user, reads || writes, &mirror);
+    int rc = lam_mirror_create(user, true, &mirror);
     if (rc != MPI_SUCCESS)
         return rc;
     access->user = mirror.buffer;
-    rc = work(access);
+    rc = convert_back(access);
     access->user = user;
-    if (writes)
-        lam_buffer_copy(user, mirror.buffer);
+    lam_buffer_copy(user, mirror.buffer);
     free(mirror.memory);
     return rc;
-}
-
-int lam_io_convert(struct lam_io *access, const struct lam_datarep *datarep)
-{
-    access->datarep = datarep;
-    return on_host(convert, access, access->writing, false);
-}
-
-int lam_io_convert_back(struct lam_io *access)
-{
-    return on_host(convert_back, access, false, !access->writing);
 }
